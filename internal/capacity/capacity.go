@@ -1,0 +1,139 @@
+// Package capacity works out what is free on nodes, and where a pod may go.
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	resourcehelper "k8s.io/component-helpers/resource"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+)
+
+// Amounts holds CPU in thousandths and every other resource in its own unit.
+type Amounts map[corev1.ResourceName]int64
+
+// Of converts quantities.
+func Of(list corev1.ResourceList) Amounts {
+	amounts := make(Amounts, len(list))
+	for name, quantity := range list {
+		if amounts[name] = quantity.Value(); name == corev1.ResourceCPU {
+			amounts[name] = quantity.MilliValue()
+		}
+	}
+	return amounts
+}
+
+// Add adds a multiple of other, which may be negative.
+func (a Amounts) Add(other Amounts, times int64) {
+	for name, amount := range other {
+		a[name] += amount * times
+	}
+}
+
+// Lacks names the first resource, by name, of which a has less than wanted, or is empty.
+func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
+	for name, amount := range wanted {
+		if amount > 0 && amount > a[name] && (lacking == "" || name < lacking) {
+			lacking = name
+		}
+	}
+	return lacking
+}
+
+// Requests is what a pod takes on its node, its own slot included.
+func Requests(pod *corev1.Pod) Amounts {
+	requests := Of(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+	requests[corev1.ResourcePods] = 1
+	return requests
+}
+
+// Finished reports whether a pod has ended, and so takes nothing.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Room is a node with what is free on it.
+type Room struct {
+	*corev1.Node
+	Free Amounts
+}
+
+// Rooms subtracts the bound, unfinished pods from each node.
+func Rooms(nodes []*corev1.Node, pods []*corev1.Pod) []Room {
+	rooms, free := make([]Room, len(nodes)), map[string]Amounts{}
+	for i, node := range nodes {
+		rooms[i] = Room{node, Of(node.Status.Allocatable)}
+		free[node.Name] = rooms[i].Free
+	}
+	for _, pod := range pods {
+		if amounts, ok := free[pod.Spec.NodeName]; ok && !Finished(pod) {
+			amounts.Add(Requests(pod), -1)
+		}
+	}
+	return rooms
+}
+
+// Ready reports the node's condition of that name.
+func Ready(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// Tolerates reports whether no taint keeps a pod with these tolerations away.
+func Tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
+	_, blocked := schedulinghelper.FindMatchingUntoleratedTaint(klog.Background(), taints, tolerations,
+		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
+	return !blocked
+}
+
+// Excludes says why a pod may not go to a node whatever is free there, or is empty.
+func Excludes(node *corev1.Node, pod *corev1.Pod) string {
+	cordon := []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}
+	switch {
+	case node.Spec.Unschedulable && !Tolerates(pod.Spec.Tolerations, cordon):
+		return "node(s) were unschedulable"
+	case !Tolerates(pod.Spec.Tolerations, node.Spec.Taints):
+		return "node(s) had untolerated taint(s)"
+	}
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
+		return "node(s) didn't match Pod's node affinity/selector"
+	}
+	return ""
+}
+
+// Place returns the index of the room with the most free CPU among those that take the pod.
+// Where none does it returns -1, and how many refused for each reason.
+func Place(rooms []Room, pod *corev1.Pod) (best int, refusals map[string]int) {
+	best, refusals = -1, map[string]int{}
+	requests := Requests(pod)
+	for i, room := range rooms {
+		if best >= 0 && room.Free[corev1.ResourceCPU] <= rooms[best].Free[corev1.ResourceCPU] {
+			continue
+		}
+		if reason := Excludes(room.Node, pod); reason != "" {
+			refusals[reason]++
+		} else if lacking := room.Free.Lacks(requests); lacking != "" {
+			refusals["Insufficient "+string(lacking)]++
+		} else {
+			best = i
+		}
+	}
+	return best, refusals
+}
+
+// Usable returns the rooms that are Ready, not cordoned, tolerated and selected, the one with the most free CPU first.
+func Usable(rooms []Room, selector map[string]string, tolerations []corev1.Toleration) []Room {
+	usable := slices.DeleteFunc(slices.Clone(rooms), func(r Room) bool {
+		return !Ready(r.Node) || r.Spec.Unschedulable || r.DeletionTimestamp != nil || !Tolerates(tolerations, r.Spec.Taints) ||
+			!labels.SelectorFromSet(selector).Matches(labels.Set(r.Labels))
+	})
+	slices.SortFunc(usable, func(a, b Room) int {
+		return cmp.Or(cmp.Compare(b.Free[corev1.ResourceCPU], a.Free[corev1.ResourceCPU]), cmp.Compare(a.Name, b.Name))
+	})
+	return usable
+}

@@ -1,0 +1,142 @@
+// Package expr compiles and evaluates the CEL of scenarios: checks, and ${{ }} inside values.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+)
+
+// MaxCost bounds one evaluation, in CEL's units of about one operation.
+const MaxCost = 5_000_000
+
+// Vars are the values of an expression's variables.
+type Vars map[string]any
+
+// With returns a copy that has one more variable.
+func (v Vars) With(name string, value any) Vars {
+	wider := make(Vars, len(v)+1)
+	maps.Copy(wider, v)
+	wider[name] = value
+	return wider
+}
+
+// Expr is a compiled expression.
+type Expr struct {
+	Source  string
+	checked *cel.Ast
+	program func() (cel.Program, error)
+}
+
+var compiled sync.Map
+
+// Compile parses and checks an expression.
+func Compile(source string) (*Expr, error) {
+	source = strings.TrimSpace(source)
+	if cached, ok := compiled.Load(source); ok {
+		return cached.(*Expr), nil
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(escapeNamespace(source))
+	if issues.Err() != nil {
+		return nil, fmt.Errorf("bad expression %q: %s", source, issues.Errors()[0].Message)
+	}
+	e := &Expr{Source: source, checked: checked}
+	e.program = sync.OnceValues(func() (cel.Program, error) { return env.Program(checked, cel.CostLimit(MaxCost)) })
+	compiled.Store(source, e)
+	return e, nil
+}
+
+// CanBeBool reports whether the expression's type allows true or false.
+func (e *Expr) CanBeBool() bool {
+	kind := e.checked.OutputType().Kind()
+	return kind == types.BoolKind || kind == types.DynKind
+}
+
+// Uses reports whether the expression names a variable.
+func (e *Expr) Uses(variable string) bool {
+	return len(e.find(func(n ast.NavigableExpr) bool { return n.Kind() == ast.IdentKind && n.AsIdent() == variable })) > 0
+}
+
+func (e *Expr) find(matcher ast.ExprMatcher) []ast.NavigableExpr {
+	return ast.MatchDescendants(ast.NavigateAST(e.checked.NativeRep()), matcher)
+}
+
+// Eval returns the expression's value as JSON would hold it.
+func (e *Expr) Eval(vars Vars) (any, error) {
+	program, err := e.program()
+	if err != nil {
+		return nil, err
+	}
+	result, _, err := program.Eval(map[string]any(vars))
+	if err != nil {
+		if strings.Contains(err.Error(), "cost limit exceeded") {
+			err = fmt.Errorf("it costs more than the limit of %d operations", MaxCost)
+		}
+		return nil, fmt.Errorf("%s: %w", e.Source, err)
+	}
+	value, err := native(result)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e.Source, err)
+	}
+	return value, nil
+}
+
+// Bool evaluates a condition.
+func (e *Expr) Bool(vars Vars) (bool, error) {
+	value, err := e.Eval(vars)
+	truth, ok := value.(bool)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s gives neither true nor false", e.Source)
+	}
+	return truth, err
+}
+
+func native(value ref.Val) (any, error) {
+	switch v := value.(type) {
+	case types.Null:
+		return nil, nil
+	case types.Bool, types.Int, types.Double, types.String:
+		return v.Value(), nil
+	case types.Uint:
+		return int64(v), nil
+	case types.Duration:
+		return v.String(), nil
+	case traits.Mapper:
+		result := map[string]any{}
+		for keys := v.Iterator(); keys.HasNext() == types.True; {
+			key := keys.Next()
+			name, ok := key.Value().(string)
+			if !ok {
+				return nil, errors.New("a map's keys must be text")
+			}
+			var err error
+			if result[name], err = native(v.Get(key)); err != nil {
+				return nil, err
+			}
+		}
+		return result, nil
+	case traits.Lister:
+		result := []any{}
+		for items := v.Iterator(); items.HasNext() == types.True; {
+			item, err := native(items.Next())
+			if err != nil {
+				return nil, err
+			}
+			result = append(result, item)
+		}
+		return result, nil
+	}
+	return nil, fmt.Errorf("a value of type %s cannot go into a document", value.Type().TypeName())
+}

@@ -1,0 +1,128 @@
+package expr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Template is a text with ${{ }} expressions in it.
+type Template struct {
+	Exprs []*Expr
+	// texts has one more entry than Exprs: what stands before, between and after them.
+	texts []string
+}
+
+// ParseTemplate compiles the expressions in a text.
+func ParseTemplate(text string) (Template, error) {
+	var t Template
+	for {
+		before, rest, found := strings.Cut(text, "${{")
+		t.texts = append(t.texts, before)
+		if !found {
+			return t, nil
+		}
+		e, length, err := compileUpToBraces(rest)
+		if err != nil {
+			return t, err
+		}
+		t.Exprs = append(t.Exprs, e)
+		text = rest[length:]
+	}
+}
+
+// compileUpToBraces tries each "}}" in turn, because CEL's own maps and strings can hold that pair.
+func compileUpToBraces(text string) (*Expr, int, error) {
+	const maxPairs = 50
+	var firstErr error
+	for end, tries := 0, 0; tries < maxPairs; end, tries = end+1, tries+1 {
+		offset := strings.Index(text[end:], "}}")
+		if offset < 0 {
+			break
+		}
+		end += offset
+		e, err := Compile(text[:end])
+		if err == nil {
+			return e, end + len("}}"), nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return nil, 0, cmp.Or(firstErr, errors.New("${{ has no closing }}"))
+}
+
+// Eval gives the expression's own value where it is the whole text, and otherwise text.
+func (t Template) Eval(vars Vars) (any, error) {
+	if len(t.Exprs) == 1 && t.texts[0] == "" && strings.Trim(t.texts[1], "\n") == "" {
+		return t.Exprs[0].Eval(vars)
+	}
+	var result strings.Builder
+	for i, e := range t.Exprs {
+		value, err := e.Eval(vars)
+		if err != nil {
+			return nil, err
+		}
+		result.WriteString(t.texts[i])
+		switch v := value.(type) {
+		case float64:
+			result.WriteString(strconv.FormatFloat(v, 'f', -1, 64))
+		case string, int64, bool:
+			fmt.Fprint(&result, v)
+		default:
+			return nil, fmt.Errorf("%s gives a list, a map or null in the middle of a text; json() turns one into text", e.Source)
+		}
+	}
+	return result.String() + t.texts[len(t.Exprs)], nil
+}
+
+// Render returns a copy of a document with its expressions replaced. What they give is never read again.
+func Render(document any, vars Vars) (any, error) {
+	switch d := document.(type) {
+	case string:
+		t, err := ParseTemplate(d)
+		if err != nil {
+			return nil, err
+		}
+		return t.Eval(vars)
+	case []any:
+		list := make([]any, len(d))
+		for i, item := range d {
+			var err error
+			if list[i], err = Render(item, vars); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case map[string]any:
+		return renderMap(d, vars)
+	}
+	return document, nil
+}
+
+func renderMap(document map[string]any, vars Vars) (any, error) {
+	result := make(map[string]any, len(document))
+	for key, value := range document {
+		name, err := RenderText(key, vars)
+		if err != nil {
+			return nil, err
+		}
+		if _, taken := result[name]; taken {
+			return nil, fmt.Errorf("two keys of one map both become %q", name)
+		}
+		if result[name], err = Render(value, vars); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// RenderText renders a template that must give text.
+func RenderText(template string, vars Vars) (string, error) {
+	value, err := Render(template, vars)
+	text, ok := value.(string)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s gives %v where text belongs; string() converts it", template, value)
+	}
+	return text, err
+}

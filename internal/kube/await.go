@@ -1,0 +1,87 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Await watches a scope until the judge, given all its objects, returns "". Anything else that it
+// returns says what is still missing, and is the error when the context ends.
+func (c *Client) Await(ctx context.Context, scope Scope, judge func([]*Object) (missing string, err error)) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	seen := &mirror{objects: map[types.UID]*Object{}, changed: make(chan struct{}, 1), fail: stop}
+	if err := NewWatcher(ctx, c, seen).Sync(ctx, scope); err != nil {
+		return err
+	}
+	for {
+		missing, err := judge(seen.list())
+		if missing == "" || err != nil {
+			return err
+		}
+		select {
+		case <-seen.changed:
+		case <-ctx.Done():
+			return fmt.Errorf("%s: %w", missing, context.Cause(ctx))
+		}
+	}
+}
+
+// Retry calls try until it succeeds. It is for what no watch can show, such as a webhook's answer.
+func Retry(ctx context.Context, try func() error) error {
+	var last error
+	for delay := firstRetryDelay; ; delay = min(delay*3/2, time.Second/2) {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
+		case <-time.After(delay):
+		}
+	}
+}
+
+type mirror struct {
+	mu      sync.Mutex
+	objects map[types.UID]*Object
+	changed chan struct{}
+	fail    context.CancelCauseFunc
+}
+
+func (m *mirror) Changed(change Change) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.objects[change.Object.GetUID()] = change.Object; change.Deleted {
+		delete(m.objects, change.Object.GetUID())
+	}
+	Nudge(m.changed)
+}
+
+func (*mirror) Missed() {}
+
+func (m *mirror) Blinded(err error) { m.fail(err) }
+
+func (m *mirror) list() []*Object {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.SortedFunc(maps.Values(m.objects), ByAge)
+}
+
+// Nudge signals on a channel with room for one, and never blocks.
+func Nudge(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,146 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// Create creates an object, and has the server refuse fields that it does not know.
+func (c *Client) Create(ctx context.Context, object *Object) (*Object, error) {
+	resource, err := c.ResourceOf(object)
+	if err != nil {
+		return nil, err
+	}
+	return resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+}
+
+// Merge merges a change into an object as kubectl patch does: by list keys where the kind is built in.
+func (c *Client) Merge(ctx context.Context, object *Object, change map[string]any, subresource ...string) (*Object, error) {
+	data, err := json.Marshal(change)
+	if err != nil {
+		return nil, err
+	}
+	return c.patch(ctx, object, data, subresource...)
+}
+
+// Reapply updates an object as kubectl apply does: what the last manifest had and the new one lacks is removed.
+func (c *Client) Reapply(ctx context.Context, last, wanted, current *Object) (*Object, error) {
+	var documents [3][]byte
+	for i, object := range []*Object{last, wanted, current} {
+		var err error
+		if documents[i], err = json.Marshal(object.Object); err != nil {
+			return nil, err
+		}
+	}
+	data, err := threeWayPatch(wanted.GroupVersionKind(), documents[0], documents[1], documents[2])
+	if err != nil {
+		return nil, err
+	}
+	return c.patch(ctx, current, data)
+}
+
+func threeWayPatch(kind Kind, last, wanted, current []byte) ([]byte, error) {
+	typed, err := scheme.Scheme.New(kind)
+	if err != nil {
+		return jsonmergepatch.CreateThreeWayJSONMergePatch(last, wanted, current)
+	}
+	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return nil, err
+	}
+	return strategicpatch.CreateThreeWayMergePatch(last, wanted, current, keys, true)
+}
+
+func (c *Client) patch(ctx context.Context, object *Object, data []byte, subresource ...string) (*Object, error) {
+	resource, err := c.ResourceOf(object)
+	if err != nil {
+		return nil, err
+	}
+	patchType := types.MergePatchType
+	if scheme.Scheme.Recognizes(object.GroupVersionKind()) {
+		patchType = types.StrategicMergePatchType
+	}
+	options := metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}
+	return resource.Patch(ctx, object.GetName(), patchType, data, options, subresource...)
+}
+
+// Delete asks for an object's deletion, with its dependants'. One that is gone or was replaced is no error.
+func (c *Client) Delete(ctx context.Context, object *Object) error {
+	resource, err := c.ResourceOf(object)
+	if err != nil {
+		return err
+	}
+	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if uid := object.GetUID(); uid != "" {
+		options.Preconditions = &metav1.Preconditions{UID: &uid}
+	}
+	err = resource.Delete(ctx, object.GetName(), options)
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
+// NewObject makes an object that has only its identity.
+func NewObject(kind Kind, namespace, name string) *Object {
+	object := &Object{}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
+}
+
+// AddLabels sets labels and keeps the others.
+func AddLabels(object metav1.Object, labels map[string]string) {
+	all := map[string]string{}
+	maps.Copy(all, object.GetLabels())
+	maps.Copy(all, labels)
+	object.SetLabels(all)
+}
+
+// Typed converts an object to a Go type, dropping the fields that the type lacks.
+func Typed[T any](object *Object) (*T, error) {
+	typed := new(T)
+	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+}
+
+// Untyped converts a pointer to a Go type to an object of the kind.
+func Untyped(kind Kind, typed any) (*Object, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	object := &Object{Object: fields}
+	object.SetGroupVersionKind(kind)
+	return object, err
+}
+
+// Field reads a field without copying it. It gives the zero value where the field is missing or of another type.
+func Field[T any](object *Object, path ...string) T {
+	found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+	value, _ := found.(T)
+	return value
+}
+
+// ByAge orders objects from the oldest, and by name within one second.
+func ByAge(a, b *Object) int {
+	return cmp.Or(
+		cmp.Compare(Field[string](a, "metadata", "creationTimestamp"), Field[string](b, "metadata", "creationTimestamp")),
+		cmp.Compare(a.GetName(), b.GetName()),
+	)
+}
+
+// Version is a resource version as a number: later changes of one kind have larger ones.
+func Version(resourceVersion string) uint64 {
+	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return version
+}

@@ -1,0 +1,81 @@
+package kube
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"path"
+
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Recording returns a client that reports the outcome of each write before the write returns.
+// A deleted object may come with nothing but its UID.
+func (c *Client) Recording(record func(Change)) (*Client, error) {
+	return c.over(recorder{c.transport, record})
+}
+
+type recorder struct {
+	base   http.RoundTripper
+	record func(Change)
+}
+
+func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.base.RoundTrip(request)
+	if err != nil || request.Method == http.MethodGet || response.StatusCode >= http.StatusMultipleChoices || request.URL.Query().Has("dryRun") {
+		return response, err
+	}
+	object, err := readObject(response)
+	if err != nil {
+		return nil, err
+	}
+	deleting := request.Method == http.MethodDelete
+	switch kind := object.GetKind(); {
+	case kind == "Scale", kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
+		err = r.recordParent(request)
+	case kind == "Status" && deleting:
+		gone := &Object{}
+		gone.SetUID(types.UID(Field[string](object, "details", "uid")))
+		r.record(Change{gone, true})
+	case object.GetResourceVersion() != "" && object.GetUID() != "":
+		terminating := object.GetDeletionTimestamp() != nil
+		r.record(Change{object, terminating && !isHeld(object) || deleting && !terminating})
+	}
+	return response, err
+}
+
+// recordParent reads the object behind a subresource whose answer does not hold it.
+func (r recorder) recordParent(write *http.Request) error {
+	read := write.Clone(write.Context())
+	read.Method, read.Body, read.GetBody, read.ContentLength = http.MethodGet, nil, nil, 0
+	read.URL.Path, read.URL.RawQuery = path.Dir(write.URL.Path), ""
+	response, err := r.base.RoundTrip(read)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	object, err := readObject(response)
+	if err == nil && response.StatusCode == http.StatusOK {
+		r.record(Change{Object: object})
+	}
+	return err
+}
+
+// isHeld reports whether something keeps a terminating object in the API server.
+func isHeld(object *Object) bool {
+	return len(object.GetFinalizers()) > 0 || Field[int64](object, "metadata", "deletionGracePeriodSeconds") > 0 ||
+		object.GroupVersionKind() == Namespace && len(Field[[]any](object, "spec", "finalizers")) > 0
+}
+
+// readObject decodes the body, and leaves it to be read again.
+func readObject(response *http.Response) (*Object, error) {
+	body, err := io.ReadAll(response.Body)
+	response.Body.Close()
+	if err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	object := &Object{}
+	return object, utiljson.Unmarshal(body, &object.Object)
+}

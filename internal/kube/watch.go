@@ -1,0 +1,222 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// Change is a new state of an object, or its last one. Nobody may modify the object.
+type Change struct {
+	Object  *Object
+	Deleted bool
+}
+
+// Observer hears what a Watcher sees.
+type Observer interface {
+	// Changed gets the changes of one scope in their order.
+	Changed(Change)
+	// Missed says that some changes were not seen, and that the state is current again.
+	Missed()
+	// Blinded says that a scope can no longer be watched.
+	Blinded(error)
+}
+
+// Watcher follows scopes until its context ends.
+type Watcher struct {
+	life     context.Context
+	client   *Client
+	observer Observer
+
+	mu      sync.Mutex
+	streams map[Scope]*stream
+}
+
+// NewWatcher makes a watcher that follows nothing yet.
+func NewWatcher(life context.Context, client *Client, observer Observer) *Watcher {
+	return &Watcher{life: life, client: client, observer: observer, streams: map[Scope]*stream{}}
+}
+
+// Sync follows a scope, and returns once the observer has heard of all that a fresh read shows.
+func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	objects, version, err := w.client.list(ctx, scope)
+	if err != nil {
+		return fmt.Errorf("cannot list %s: %w", scope.Kind.Kind, err)
+	}
+	if s, ok := w.streams[scope]; ok {
+		return s.catchUp(ctx, objects, Version(version))
+	}
+	s := &stream{Watcher: w, scope: scope, objects: map[types.UID]*Object{}, moved: make(chan struct{})}
+	s.replace(objects, version)
+	events, err := s.open()
+	if err != nil && !isRecoverable(err) {
+		return fmt.Errorf("cannot watch %s: %w", scope.Kind.Kind, err)
+	}
+	w.streams[scope] = s
+	go s.follow(events, err)
+	return nil
+}
+
+type stream struct {
+	*Watcher
+	scope Scope
+
+	state   sync.Mutex
+	objects map[types.UID]*Object
+	version string
+	broken  error
+	moved   chan struct{}
+}
+
+func (s *stream) open() (watch.Interface, error) {
+	resource, err := s.client.Resource(s.scope.Kind, s.scope.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return resource.Watch(s.life, s.scope.options(metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}))
+}
+
+func (s *stream) follow(events watch.Interface, err error) {
+	const pause = 50 * time.Millisecond
+	for {
+		if err == nil {
+			err = s.consume(events)
+		}
+		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+			err = s.relist()
+		}
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(pause):
+		}
+		if err != nil && !isRecoverable(err) {
+			err = fmt.Errorf("cannot watch %s: %w", s.scope.Kind.Kind, err)
+			s.update(func() { s.broken = err })
+			s.observer.Blinded(err)
+			return
+		}
+		events, err = s.open()
+	}
+}
+
+func isRecoverable(err error) bool {
+	return !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) && !apierrors.IsNotFound(err) &&
+		!apierrors.IsMethodNotSupported(err) && !apierrors.IsBadRequest(err)
+}
+
+func (s *stream) consume(events watch.Interface) error {
+	defer events.Stop()
+	for {
+		select {
+		case <-s.life.Done():
+			return nil
+		case event, open := <-events.ResultChan():
+			if !open {
+				return nil
+			}
+			object, isObject := event.Object.(*Object)
+			if event.Type == watch.Error || !isObject {
+				return apierrors.FromObject(event.Object)
+			}
+			s.update(func() {
+				if s.version = object.GetResourceVersion(); event.Type != watch.Bookmark {
+					s.deliver(Change{object, event.Type == watch.Deleted})
+				}
+			})
+		}
+	}
+}
+
+func (s *stream) relist() error {
+	objects, version, err := s.client.list(s.life, s.scope)
+	if err == nil {
+		s.observer.Missed()
+		s.replace(objects, version)
+	}
+	return err
+}
+
+func (s *stream) replace(objects []*Object, version string) {
+	s.update(func() {
+		listed := map[types.UID]bool{}
+		for _, object := range objects {
+			listed[object.GetUID()] = true
+		}
+		for uid, object := range s.objects {
+			if !listed[uid] {
+				s.deliver(Change{object, true})
+			}
+		}
+		for _, object := range objects {
+			if !s.has(object) {
+				s.deliver(Change{Object: object})
+			}
+		}
+		s.version = version
+	})
+}
+
+func (s *stream) has(object *Object) bool {
+	known := s.objects[object.GetUID()]
+	return known != nil && known.GetResourceVersion() == object.GetResourceVersion()
+}
+
+func (s *stream) deliver(change Change) {
+	if change.Deleted {
+		delete(s.objects, change.Object.GetUID())
+	} else {
+		s.objects[change.Object.GetUID()] = change.Object
+	}
+	s.observer.Changed(change)
+}
+
+func (s *stream) update(change func()) {
+	s.state.Lock()
+	defer s.state.Unlock()
+	change()
+	close(s.moved)
+	s.moved = make(chan struct{})
+}
+
+// catchUp waits for the watch instead of taking the listed state, so that no change in between is skipped.
+func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) error {
+	giveUp := time.NewTimer(retryPatience)
+	defer giveUp.Stop()
+	for {
+		s.state.Lock()
+		current, broken, moved := Version(s.version) >= version || s.equals(listed), s.broken, s.moved
+		s.state.Unlock()
+		if current || broken != nil {
+			return broken
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-giveUp.C:
+			return errors.New("the watch of " + s.scope.Kind.Kind + " stays behind the API server, so nothing can be observed")
+		}
+	}
+}
+
+func (s *stream) equals(listed []*Object) bool {
+	if len(listed) != len(s.objects) {
+		return false
+	}
+	for _, object := range listed {
+		if !s.has(object) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,76 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+const fileName = "scenario.yaml"
+
+// Root is a tree of scenario folders.
+type Root struct {
+	// FS is nil for a tree that is read from Dir.
+	FS fs.FS
+	// Dir is where the tree is on disk, if anywhere.
+	Dir string
+	// Shown is how messages name the tree.
+	Shown string
+}
+
+// open takes a slash-separated name. On disk it may lead out of the tree, to files that trees share.
+func (r Root) open(name string) (fs.File, error) {
+	if r.FS != nil {
+		return r.FS.Open(name)
+	}
+	return os.Open(filepath.Join(r.Dir, filepath.FromSlash(name)))
+}
+
+func (r Root) show(name string) string { return path.Join(filepath.ToSlash(r.Shown), name) }
+
+// LoadAll loads each scenario under the root, and reports all that are wrong.
+func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
+	tree := root.FS
+	if tree == nil {
+		tree = os.DirFS(root.Dir)
+	}
+	var scenarios []*Scenario
+	var problems []error
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("reading scenarios from %s: %w", root.Shown, err)
+		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.Name() == fileName:
+			s, err := load(root, path.Dir(name), known)
+			scenarios, problems = append(scenarios, s), append(problems, err)
+		case strings.EqualFold(entry.Name(), fileName), strings.EqualFold(entry.Name(), "scenario.yml"):
+			problems = append(problems, fmt.Errorf("%s: this would never run; name it %s", root.show(name), fileName))
+		case entry.Type()&fs.ModeSymlink != 0:
+			if target, err := fs.Stat(tree, name); err == nil && target.IsDir() && holdsScenario(tree, name) {
+				problems = append(problems, fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.show(name)))
+			}
+		}
+		return nil
+	})
+	if err := errors.Join(append(problems, err)...); err != nil {
+		return nil, err
+	}
+	if len(scenarios) == 0 {
+		return nil, fmt.Errorf("no %s under %s", fileName, root.Shown)
+	}
+	return scenarios, nil
+}
+
+func holdsScenario(tree fs.FS, dir string) (found bool) {
+	_ = fs.WalkDir(tree, dir, func(name string, _ fs.DirEntry, _ error) error {
+		found = found || path.Base(name) == fileName
+		return nil
+	})
+	return found
+}

@@ -1,0 +1,129 @@
+package scenario
+
+import (
+	"encoding/json"
+
+	"github.com/invopop/jsonschema"
+)
+
+// File is the format of scenario.yaml.
+type File struct {
+	Description    string         `json:"description" jsonschema_description:"The behaviour that the scenario proves, in a sentence."`
+	Needs          []string       `json:"needs,omitempty" jsonschema_description:"Components that must be installed."`
+	Without        []string       `json:"without,omitempty" jsonschema_description:"Components that must not be installed."`
+	Labels         Labels         `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
+	Catches        []string       `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
+	CatchesNothing string         `json:"catchesNothing,omitempty" jsonschema_description:"Why the scenario lists no fault."`
+	Exclusive      bool           `json:"exclusive,omitempty" jsonschema_description:"Run alone on a shared cluster, for example to fill a node."`
+	Requires       []Requirement  `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
+	Values         map[string]any `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
+	Cases          []Case         `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
+	Invariants     []InvariantRef `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
+	Setup          []StepRef      `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
+	Steps          []StepRef      `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
+}
+
+// Labels are a scenario's labels.
+type Labels map[string]string
+
+// Case is a row of a scenario's table.
+type Case map[string]any
+
+// Requirement is a condition for running.
+type Requirement struct {
+	Check   string `json:"check" jsonschema_description:"CEL that must be true."`
+	Missing string `json:"missing" jsonschema_description:"What the cluster lacks when it is false."`
+}
+
+// InvariantFormat is the long form of an invariant.
+type InvariantFormat struct {
+	Name        string `json:"name,omitempty"`
+	Check       string `json:"check" jsonschema_description:"CEL that must always be true."`
+	NeverExists bool   `json:"neverExists,omitempty" jsonschema_description:"It is no mistake if objects() never finds anything."`
+}
+
+// StepFormat is the format of one step: one verb and its options.
+type StepFormat struct {
+	Name string `json:"name,omitempty" jsonschema_description:"What the step shows."`
+	When string `json:"when,omitempty" jsonschema_description:"CEL. The step is left out where it is false."`
+
+	Apply    Objects     `json:"apply,omitempty" jsonschema_description:"Create objects, or update those that this scenario created."`
+	Reject   Objects     `json:"reject,omitempty" jsonschema_description:"The API server must refuse these objects."`
+	Patch    Objects     `json:"patch,omitempty" jsonschema_description:"Merge a change into the selected objects."`
+	Delete   Objects     `json:"delete,omitempty" jsonschema_description:"Delete the selected objects."`
+	Expect   Objects     `json:"expect,omitempty" jsonschema_description:"Becomes true, for all its objects at the same moment."`
+	Hold     Objects     `json:"hold,omitempty" jsonschema_description:"Is true now and on every change for a time."`
+	Logs     Objects     `json:"logs,omitempty" jsonschema_description:"The log of each selected pod matches the pattern."`
+	Start    string      `json:"start,omitempty" jsonschema_description:"Start a component."`
+	Stop     string      `json:"stop,omitempty" jsonschema_description:"Stop a component."`
+	Restart  string      `json:"restart,omitempty" jsonschema_description:"Stop a component and start it again."`
+	Node     *NodeChange `json:"node,omitempty" jsonschema_description:"Label, taint or cordon a node until teardown."`
+	Validate string      `json:"validate,omitempty" jsonschema_description:"Run a named Go check."`
+
+	Repeat      *Number        `json:"repeat,omitempty" jsonschema_description:"apply: how many times, with index counting from 0."`
+	As          string         `json:"as,omitempty" jsonschema_description:"apply, reject: write as this ServiceAccount of the scenario's namespace."`
+	Message     string         `json:"message,omitempty" jsonschema_description:"reject: text that the refusal must hold."`
+	Limit       *Number        `json:"limit,omitempty" jsonschema_description:"delete: at most this many, the oldest first."`
+	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: false goes on at once."`
+	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: exactly this many of the selected objects match."`
+	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: it is no mistake if the selector never selects anything."`
+	Check       string         `json:"check,omitempty" jsonschema_description:"expect, hold: CEL over self, which a matching object must also satisfy."`
+	Save        string         `json:"save,omitempty" jsonschema_description:"expect: keep the selected objects as saved.NAME."`
+	Same        string         `json:"same,omitempty" jsonschema_description:"expect, hold: the selected objects are exactly those saved under this name."`
+	Abort       Objects        `json:"abort,omitempty" jsonschema_description:"expect: objects whose match fails the step at once."`
+	Timeout     *Duration      `json:"timeout,omitempty" jsonschema_description:"The longest that the step waits."`
+	For         *Duration      `json:"for,omitempty" jsonschema_description:"hold: for how long."`
+	Pattern     string         `json:"pattern,omitempty" jsonschema_description:"logs: a regular expression."`
+	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments."`
+}
+
+// NodeChange is what the node verb does.
+type NodeChange struct {
+	Name    string             `json:"name"`
+	Labels  map[string]*string `json:"labels,omitempty" jsonschema_description:"Labels to set. null removes one."`
+	Taints  []Taint            `json:"taints,omitempty" jsonschema_description:"Taints to add."`
+	Untaint []string           `json:"untaint,omitempty" jsonschema_description:"Keys of taints to remove."`
+	Cordon  *bool              `json:"cordon,omitempty"`
+}
+
+// Taint is a node's taint.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect" jsonschema:"enum=NoSchedule,enum=PreferNoSchedule,enum=NoExecute"`
+}
+
+// later is a value that the loader reads from its node, to keep its lines.
+type later struct{}
+
+func (later) Deferred() {}
+
+// UnmarshalJSON leaves the value to the loader.
+func (*later) UnmarshalJSON([]byte) error { return nil }
+
+var _ json.Unmarshaler = (*later)(nil)
+
+// Objects is a file name, one object or a list of these.
+type Objects struct{ later }
+
+// JSONSchema describes the three forms.
+func (Objects) JSONSchema() *jsonschema.Schema {
+	one := []*jsonschema.Schema{{Type: "string"}, {Type: "object", Required: []string{"apiVersion", "kind"}}}
+	return &jsonschema.Schema{AnyOf: append(one, &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: one}})}
+}
+
+// StepRef stands for a StepFormat.
+type StepRef struct{ later }
+
+// JSONSchemaAlias names the type that describes a step.
+func (StepRef) JSONSchemaAlias() any { return StepFormat{} }
+
+// InvariantRef is an expression, or an InvariantFormat.
+type InvariantRef struct{ later }
+
+// JSONSchema describes both forms.
+func (InvariantRef) JSONSchema() *jsonschema.Schema {
+	long := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(InvariantFormat{})
+	long.Version = ""
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, long}}
+}

@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/yamlfile"
+)
+
+type schemaProps = apiextensionsv1.JSONSchemaProps
+
+const quantityPattern = `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`
+
+var intOrString = []schemaProps{{Type: "integer"}, {Type: "string"}}
+
+// Spelling out a pod's schema would slow every start and every write, so those fields stay open
+// and name their type for the matcher.
+var fixedSchemas = map[reflect.Type]schemaProps{
+	reflect.TypeFor[resource.Quantity]():      {XIntOrString: true, AnyOf: intOrString, Pattern: quantityPattern},
+	reflect.TypeFor[intstr.IntOrString]():     {XIntOrString: true, AnyOf: intOrString},
+	reflect.TypeFor[metav1.Time]():            {Type: "string", Format: "date-time"},
+	reflect.TypeFor[metav1.MicroTime]():       {Type: "string", Format: "date-time"},
+	reflect.TypeFor[metav1.Duration]():        {Type: "string"},
+	reflect.TypeFor[any]():                    {XPreserveUnknownFields: new(true)},
+	reflect.TypeFor[map[string]any]():         {Type: "object", XPreserveUnknownFields: new(true)},
+	reflect.TypeFor[runtime.RawExtension]():   {Type: "object", XPreserveUnknownFields: new(true)},
+	reflect.TypeFor[metav1.ObjectMeta]():      {Type: "object", XPreserveUnknownFields: new(true)},
+	reflect.TypeFor[corev1.PodTemplateSpec](): {Type: "object", XPreserveUnknownFields: new(true), Description: kube.CoreTypePrefix + "PodTemplateSpec"},
+}
+
+// CRDs generates the model's CRDs. Kinds that differ only in their version share one, and the first is stored.
+func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, kind := range m.Kinds {
+		guess, _ := meta.UnsafeGuessKindToResource(kind.Kind)
+		plural := cmp.Or(kind.Plural, guess.Resource)
+		name := plural + "." + kind.Kind.Group
+		version := m.crdVersion(kind)
+		if i := slices.IndexFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == name }); i >= 0 {
+			crds[i].Spec.Versions = append(crds[i].Spec.Versions, version)
+			continue
+		}
+		version.Storage = true
+		crd := &apiextensionsv1.CustomResourceDefinition{
+			// A group under k8s.io needs this annotation.
+			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a simulation"}},
+			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+				Group: kind.Kind.Group, Scope: apiextensionsv1.NamespaceScoped,
+				Names:    apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind.Kind, Plural: plural},
+				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{version},
+			},
+		}
+		if kind.ClusterScoped {
+			crd.Spec.Scope = apiextensionsv1.ClusterScoped
+		}
+		crds = append(crds, crd)
+	}
+	return crds
+}
+
+func (m *Model) crdVersion(kind CustomKind) apiextensionsv1.CustomResourceDefinitionVersion {
+	root := m.schemaOf(kind.Type)
+	root.Properties["metadata"] = schemaProps{Type: "object"}
+	version := apiextensionsv1.CustomResourceDefinitionVersion{
+		Name: kind.Kind.Version, Served: true, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root},
+	}
+	if _, hasStatus := root.Properties["status"]; hasStatus && !kind.InlineStatus {
+		version.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
+	}
+	return version
+}
+
+func (m *Model) schemaOf(t reflect.Type) schemaProps {
+	if fixed, ok := fixedSchemas[t]; ok {
+		return fixed
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return m.schemaOf(t.Elem())
+	case reflect.String:
+		return schemaProps{Type: "string"}
+	case reflect.Bool:
+		return schemaProps{Type: "boolean"}
+	case reflect.Float32, reflect.Float64:
+		return schemaProps{Type: "number"}
+	case reflect.Int32:
+		return schemaProps{Type: "integer", Format: "int32"}
+	case reflect.Slice:
+		return schemaProps{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: new(m.schemaOf(t.Elem()))}}
+	case reflect.Map:
+		return schemaProps{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(m.schemaOf(t.Elem()))}}
+	case reflect.Struct:
+		return m.structSchema(t)
+	default:
+		return schemaProps{Type: "integer"}
+	}
+}
+
+func (m *Model) structSchema(t reflect.Type) schemaProps {
+	object := schemaProps{Type: "object", Properties: map[string]schemaProps{}}
+	for name, field := range yamlfile.JSONFields(t) {
+		property := m.schemaOf(field.Type)
+		if value, ok := field.Tag.Lookup("default"); ok {
+			property.Default = new(tagValue(value, property.Type))
+		}
+		if values, ok := field.Tag.Lookup("enum"); ok {
+			for value := range strings.SplitSeq(values, "|") {
+				property.Enum = append(property.Enum, tagValue(value, property.Type))
+			}
+		}
+		if field.Tag.Get("required") == "true" {
+			object.Required = append(object.Required, name)
+		}
+		if field.Tag.Get("sim") == "refused" {
+			property.Description = kube.RefusalPrefix + m.refusal("this field")
+		}
+		object.Properties[name] = property
+	}
+	slices.Sort(object.Required)
+	return object
+}
+
+func tagValue(text, schemaType string) apiextensionsv1.JSON {
+	if schemaType != "string" {
+		return apiextensionsv1.JSON{Raw: []byte(text)}
+	}
+	quoted, _ := json.Marshal(text)
+	return apiextensionsv1.JSON{Raw: quoted}
+}

@@ -1,0 +1,51 @@
+package deployment
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// size is a ReplicaSet's count of pods.
+type size struct{ wanted, existing, ready int32 }
+
+func sizeOf(set *appsv1.ReplicaSet) size {
+	return size{*set.Spec.Replicas, set.Status.Replicas, min(set.Status.ReadyReplicas, *set.Spec.Replicas)}
+}
+
+// roll takes one step of a rollout, and returns the replicas of the current ReplicaSet and of each old one.
+func roll(spec *appsv1.DeploymentSpec, current size, old []size) (int32, []int32) {
+	goal, next := *spec.Replicas, make([]int32, len(old))
+	total, remaining := current.wanted, int32(0)
+	for _, set := range old {
+		total, remaining = total+set.wanted, remaining+set.existing+set.wanted
+	}
+	switch {
+	case remaining == 0:
+		return goal, next
+	case spec.Strategy.RollingUpdate == nil:
+		return 0, next
+	}
+	surge, unavailable := margins(spec)
+	spare := current.ready - (goal - unavailable)
+	for _, set := range old {
+		spare += set.ready
+	}
+	for i, set := range old {
+		removed := min(set.ready, max(spare, 0))
+		next[i], spare = set.ready-removed, spare-removed
+	}
+	return min(goal, current.wanted+max(goal+surge-total, 0)), next
+}
+
+func margins(spec *appsv1.DeploymentSpec) (surge, unavailable int32) {
+	rolling := spec.Strategy.RollingUpdate
+	if rolling == nil {
+		return 0, 0
+	}
+	above, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, int(*spec.Replicas), true)
+	below, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, int(*spec.Replicas), false)
+	if above == 0 && below == 0 {
+		below = 1
+	}
+	return int32(above), int32(below)
+}

@@ -1,0 +1,136 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/yamlfile"
+)
+
+// Fields says what a fake makes of a kind's fields. Paths are dotted, with [] for each entry of a list.
+type Fields struct {
+	Kind kube.Kind
+	// Ignored fields cannot change an outcome.
+	Modelled, Ignored, Refused []string
+}
+
+// BuiltIn classifies the fields of a built-in kind's spec. Those that are not named are refused,
+// so a field that Kubernetes adds cannot slip through. Also names deeper paths to refuse.
+func BuiltIn[Spec any](kind kube.Kind, modelled, ignored string, also ...string) Fields {
+	fields := Fields{Kind: kind}
+	for _, name := range slices.Sorted(maps.Keys(yamlfile.JSONFields(reflect.TypeFor[Spec]()))) {
+		switch {
+		case slices.Contains(strings.Fields(modelled), name):
+			fields.Modelled = append(fields.Modelled, "spec."+name)
+		case slices.Contains(strings.Fields(ignored), name):
+			fields.Ignored = append(fields.Ignored, "spec."+name)
+		default:
+			fields.Refused = append(fields.Refused, "spec."+name)
+		}
+	}
+	fields.Refused = append(fields.Refused, also...)
+	return fields
+}
+
+var fieldsOfModel sync.Map
+
+// AllFields classifies the fields of the model's built-in and custom kinds.
+func (m *Model) AllFields() []Fields {
+	if cached, ok := fieldsOfModel.Load(m); ok {
+		return cached.([]Fields)
+	}
+	all := slices.Clone(m.Fields)
+	for _, kind := range m.Kinds {
+		fields := Fields{Kind: kind.Kind}
+		fields.classify(kind.Type, "")
+		all = append(all, fields)
+	}
+	fieldsOfModel.Store(m, all)
+	return all
+}
+
+func (f *Fields) classify(t reflect.Type, path string) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		if t.Kind() != reflect.Pointer {
+			path += match.Item
+		}
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || strings.HasPrefix(t.PkgPath(), "k8s.io/") {
+		f.Modelled = append(f.Modelled, strings.TrimSuffix(path, match.Item))
+		return
+	}
+	fields := yamlfile.JSONFields(t)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		inner := strings.TrimPrefix(path+"."+name, ".")
+		switch tag := fields[name].Tag.Get("sim"); {
+		case slices.Contains([]string{"apiVersion", "kind", "metadata"}, inner):
+		case tag == "ignored":
+			f.Ignored = append(f.Ignored, inner)
+		case tag == "refused":
+			f.Refused = append(f.Refused, inner)
+		default:
+			f.classify(fields[name].Type, inner)
+		}
+	}
+}
+
+func (w *World) refuseUnmodelled(object *kube.Object) {
+	kind := object.GroupVersionKind()
+	for _, i := range w.instances {
+		if slices.Contains(i.RefusedKinds, kind) {
+			w.refuse(i.Model, object, "the kind "+kind.Kind)
+		}
+		for _, fields := range i.AllFields() {
+			for _, path := range fields.Refused {
+				if fields.Kind == kind && isSet(object.Object, path) {
+					w.refuse(i.Model, object, path)
+				}
+			}
+		}
+	}
+}
+
+func isSet(value any, path string) bool {
+	if path == "" {
+		return value != nil && value != false
+	}
+	step, rest, _ := strings.Cut(path, ".")
+	key, each := strings.CutSuffix(step, match.Item)
+	fields, _ := value.(map[string]any)
+	if !each {
+		return fields[key] != nil && isSet(fields[key], rest)
+	}
+	entries, _ := fields[key].([]any)
+	if byKey, ok := fields[key].(map[string]any); ok {
+		entries = slices.Collect(maps.Values(byKey))
+	}
+	return slices.ContainsFunc(entries, func(entry any) bool { return isSet(entry, rest) })
+}
+
+// Refuse ends the object's scenario, because the current fake does not model what it asks for.
+func (w *World) Refuse(object metav1.Object, what string) {
+	if current := w.Object(object.GetUID()); current != nil {
+		w.refuse(w.current.Model, current, what)
+	}
+}
+
+func (w *World) refuse(model *Model, object *kube.Object, what string) {
+	w.fail(object, fmt.Errorf("%s: %s", kube.Describe(object), model.refusal(what)))
+}
+
+func (m *Model) refusal(what string) string {
+	advice := "run this scenario on a cluster, with --kind or --kubeconfig"
+	if len(m.Kinds) > 0 {
+		advice = "use --real=" + m.Name + ", or a cluster"
+	}
+	return fmt.Sprintf("the fake %s does not model %s; %s", m.Name, what, advice)
+}

@@ -1,0 +1,63 @@
+// Package garbage is the fake of the garbage collector.
+package garbage
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// Model describes the fake.
+var Model = &sim.Model{Name: "garbage-collector", ComparedWith: sim.KubernetesRelease, Start: sim.Stateless(pass)}
+
+func pass(w *sim.World) {
+	var waiting []*kube.Object
+	blocked := map[types.UID]bool{}
+	for _, object := range w.Objects() {
+		if waitsFor(object, metav1.FinalizerDeleteDependents) || waitsFor(object, metav1.FinalizerOrphanDependents) {
+			waiting = append(waiting, object)
+		}
+		if owners := object.GetOwnerReferences(); len(owners) > 0 {
+			collect(w, object, owners, blocked)
+		}
+	}
+	for _, owner := range waiting {
+		if !blocked[owner.GetUID()] {
+			w.UpdateObject(owner, func(o *kube.Object) {
+				o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool {
+					return name == metav1.FinalizerDeleteDependents || name == metav1.FinalizerOrphanDependents
+				}))
+			})
+		}
+	}
+}
+
+// collect deletes or orphans one dependant, and notes the owners that must still wait for it.
+func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
+	var kept []metav1.OwnerReference
+	orphaned := false
+	for _, reference := range owners {
+		switch owner := w.Object(reference.UID); {
+		case waitsFor(owner, metav1.FinalizerOrphanDependents):
+			orphaned, blocked[reference.UID] = true, true
+		case waitsFor(owner, metav1.FinalizerDeleteDependents):
+			blocked[reference.UID] = blocked[reference.UID] || reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion
+		case w.OwnerExists(reference, object.GetNamespace()):
+			kept = append(kept, reference)
+		}
+	}
+	switch {
+	case len(kept) == 0 && !orphaned:
+		w.Delete(object)
+	case len(kept) < len(owners):
+		w.UpdateObject(object, func(o *kube.Object) { o.SetOwnerReferences(kept) })
+	}
+}
+
+func waitsFor(object *kube.Object, finalizer string) bool {
+	return object != nil && kube.Field[string](object, "metadata", "deletionTimestamp") != "" && slices.Contains(object.GetFinalizers(), finalizer)
+}

@@ -1,0 +1,51 @@
+package job
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+)
+
+// tally counts a Job's pods. Ended pods stay counted after they are deleted.
+type tally struct {
+	active, succeeded, failed int32
+	// restarts are those of the active pods' containers.
+	restarts int32
+}
+
+// outcome returns the condition that ends the Job and its reason, or nothing while it goes on.
+func outcome(spec *batchv1.JobSpec, pods tally, pastDeadline bool) (batchv1.JobConditionType, string) {
+	limit := ptr.Deref(spec.BackoffLimit, 6)
+	switch {
+	case pods.failed > limit, pods.restarts > 0 && pods.restarts >= limit:
+		return batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded
+	case pastDeadline:
+		return batchv1.JobFailed, batchv1.JobReasonDeadlineExceeded
+	case pods.active == 0 && pods.succeeded >= ptr.Deref(spec.Completions, 1):
+		return batchv1.JobComplete, batchv1.JobReasonCompletionsReached
+	}
+	return "", ""
+}
+
+// wantedPods is how many pods of an unfinished Job should be active.
+func wantedPods(spec *batchv1.JobSpec, pods tally) int32 {
+	parallelism := ptr.Deref(spec.Parallelism, 1)
+	switch {
+	case ptr.Deref(spec.Suspend, false):
+		return 0
+	case spec.Completions != nil:
+		return max(min(parallelism, *spec.Completions-pods.succeeded), 0)
+	case pods.succeeded > 0:
+		return pods.active
+	}
+	return parallelism
+}
+
+// retryDelay is the wait before a failed pod is replaced.
+func retryDelay(failuresInARow int) time.Duration {
+	if failuresInARow == 0 {
+		return 0
+	}
+	return min(10*time.Second<<min(failuresInARow-1, 6), 10*time.Minute)
+}

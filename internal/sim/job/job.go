@@ -1,0 +1,167 @@
+// Package job is the fake of the Job controller.
+package job
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+const indexed = "spec.completionMode: Indexed"
+
+// Model describes the fake.
+var Model = &sim.Model{
+	Name: "job", ComparedWith: sim.KubernetesRelease,
+	Watches: []kube.Kind{kube.Job, kube.Pod},
+	Fields: []sim.Fields{sim.BuiltIn[batchv1.JobSpec](kube.Job,
+		"activeDeadlineSeconds backoffLimit completionMode completions parallelism suspend template ttlSecondsAfterFinished",
+		"manualSelector podReplacementPolicy selector",
+	)},
+	RefusedKinds: []kube.Kind{kube.KindOf("batch/v1", "CronJob")},
+	RefusedUses:  []string{indexed},
+	Start:        func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}, nil },
+}
+
+// controller remembers what the real one keeps in pod finalizers, which would double the writes.
+type controller map[types.UID]*history
+
+type history struct {
+	tally
+	// open are the pods whose end is yet to be counted.
+	open           map[types.UID]bool
+	failuresInARow int
+	lastFailure    time.Time
+	// seen is the state that the last complete sync left, and needs no second one.
+	seen     *batchv1.Job
+	seenPods []*corev1.Pod
+}
+
+func (c controller) Pass(w *sim.World) {
+	pods := sim.ByController[corev1.Pod](w)
+	for _, job := range sim.List[batchv1.Job](w) {
+		if c[job.UID] == nil {
+			c[job.UID] = &history{open: map[types.UID]bool{}}
+		}
+		h := c[job.UID]
+		switch ended := End(job); {
+		case job.DeletionTimestamp != nil:
+		case ptr.Deref(job.Spec.CompletionMode, "") == batchv1.IndexedCompletion:
+			w.Refuse(job, indexed)
+		case ended != nil:
+			if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && w.Reached(ended.LastTransitionTime.Add(time.Duration(*ttl)*time.Second)) {
+				w.Delete(job)
+			}
+		case h.seen != job || !slices.Equal(h.seenPods, pods[job.UID]):
+			h.sync(w, job, pods[job.UID])
+		}
+	}
+}
+
+// End returns the Job's condition Complete or Failed, or nil.
+func End(job *batchv1.Job) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+func (h *history) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
+	active := h.count(w.Now(), pods)
+	deadline := job.Spec.ActiveDeadlineSeconds
+	timed := deadline != nil && job.Status.StartTime != nil && !ptr.Deref(job.Spec.Suspend, false)
+	ending, reason := outcome(&job.Spec, h.tally, timed && w.Reached(job.Status.StartTime.Add(time.Duration(*deadline)*time.Second)))
+	wanted := int(wantedPods(&job.Spec, h.tally))
+	if ending != "" {
+		wanted, h.failed = 0, h.failed+h.active
+	}
+	for len(active) > wanted {
+		last := active[len(active)-1]
+		active = active[:len(active)-1]
+		delete(h.open, last.UID)
+		w.Delete(last)
+	}
+	for len(active) < wanted && w.Reached(h.lastFailure.Add(retryDelay(h.failuresInARow))) {
+		pod, err := sim.Create(w, w.PodFrom(&job.Spec.Template, job))
+		if err != nil {
+			break
+		}
+		active, h.open[pod.UID] = append(active, pod), true
+	}
+	written := sim.UpdateStatus(w, job, func(j *batchv1.Job) { h.report(j, active, ending, reason, metav1.NewTime(w.Now())) })
+	if h.seen = nil; written == job && len(active) == wanted && !timed {
+		h.seen, h.seenPods = job, pods
+	}
+}
+
+// count brings the tally up to date, and returns the active pods. A pod that someone else deleted has failed.
+func (h *history) count(now time.Time, pods []*corev1.Pod) (active []*corev1.Pod) {
+	stillOpen := map[types.UID]bool{}
+	h.restarts = 0
+	for _, pod := range pods {
+		switch {
+		case !h.open[pod.UID]:
+		case pod.Status.Phase == corev1.PodSucceeded:
+			h.succeeded, h.failuresInARow = h.succeeded+1, 0
+			delete(h.open, pod.UID)
+		case pod.Status.Phase != corev1.PodFailed && pod.DeletionTimestamp == nil:
+			active, stillOpen[pod.UID] = append(active, pod), true
+			for _, container := range pod.Status.ContainerStatuses {
+				h.restarts += container.RestartCount
+			}
+		}
+	}
+	if lost := len(h.open) - len(stillOpen); lost > 0 {
+		h.failed, h.failuresInARow, h.lastFailure = h.failed+int32(lost), h.failuresInARow+lost, now
+	}
+	h.open, h.active = stillOpen, int32(len(active))
+	return active
+}
+
+func (h *history) report(job *batchv1.Job, active []*corev1.Pod, ending batchv1.JobConditionType, reason string, now metav1.Time) {
+	status := &job.Status
+	status.Active, status.Succeeded, status.Failed = int32(len(active)), h.succeeded, h.failed
+	status.Ready, status.Terminating = new(int32), new(int32)
+	for _, pod := range active {
+		if sim.PodReady(pod) {
+			*status.Ready++
+		}
+	}
+	set := func(name batchv1.JobConditionType, value corev1.ConditionStatus, reason string) {
+		condition := batchv1.JobCondition{Type: name, Status: value, Reason: reason, LastProbeTime: now, LastTransitionTime: now}
+		switch i := slices.IndexFunc(status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == name }); {
+		case i < 0 && value == corev1.ConditionTrue:
+			status.Conditions = append(status.Conditions, condition)
+		case i >= 0 && status.Conditions[i].Status != value:
+			status.Conditions[i] = condition
+		}
+	}
+	if ptr.Deref(job.Spec.Suspend, false) && ending == "" {
+		status.StartTime = nil
+		set(batchv1.JobSuspended, corev1.ConditionTrue, "JobSuspended")
+		return
+	}
+	set(batchv1.JobSuspended, corev1.ConditionFalse, "JobResumed")
+	if status.StartTime == nil {
+		status.StartTime = &now
+	}
+	switch ending {
+	case batchv1.JobComplete:
+		status.CompletionTime = &now
+		set(batchv1.JobSuccessCriteriaMet, corev1.ConditionTrue, reason)
+	case batchv1.JobFailed:
+		set(batchv1.JobFailureTarget, corev1.ConditionTrue, reason)
+	default:
+		return
+	}
+	set(ending, corev1.ConditionTrue, reason)
+}

@@ -1,0 +1,57 @@
+package kueue
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// integration is what Kueue must know of one kind of job. Every kind is paused through spec.suspend.
+type integration struct {
+	kind kube.Kind
+	// podSets returns templates that are parts of the job, so that changing them changes it.
+	podSets func(job *kube.Object) []podSetRef
+	// ending reports whether the job has ended, and how.
+	ending func(job *kube.Object) (ended, succeeded bool)
+	// isActive reports whether a suspended job still has pods, and so still needs its quota.
+	isActive func(job *kube.Object) bool
+	// afterSuspend, if set, runs before the job's templates are restored.
+	afterSuspend func(w *sim.World, job *kube.Object)
+}
+
+type podSetRef struct {
+	name     string
+	template map[string]any
+	count    int64
+	// done is how many of the pods the job will never need again.
+	done int64
+}
+
+var integrations = []integration{batchJobs}
+
+var batchJobs = integration{
+	kind: kube.Job,
+	podSets: func(job *kube.Object) []podSetRef {
+		set := podSetRef{name: "main", template: kube.Field[map[string]any](job, "spec", "template"), count: kube.Field[int64](job, "spec", "parallelism")}
+		remaining := set.count
+		if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
+			set.count, remaining = min(set.count, completions), completions
+		}
+		if set.count > 1 {
+			set.done = max(set.count-(remaining-kube.Field[int64](job, "status", "succeeded")), 0)
+		}
+		return []podSetRef{set}
+	},
+	ending: func(job *kube.Object) (bool, bool) {
+		complete := match.Condition(job.Object, string(batchv1.JobComplete))
+		return complete || match.Condition(job.Object, string(batchv1.JobFailed)), complete
+	},
+	isActive: func(job *kube.Object) bool { return kube.Field[int64](job, "status", "active") > 0 },
+	afterSuspend: func(w *sim.World, job *kube.Object) {
+		// A Job's template can change only while it has no start time.
+		w.UpdateObject(job, func(j *kube.Object) { unstructured.RemoveNestedField(j.Object, "status", "startTime") }, "status")
+	},
+}

@@ -1,0 +1,104 @@
+// Package kueue is the fake of Kueue.
+package kueue
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// APIVersion is the version of Kueue's API that the fake serves.
+const APIVersion = "kueue.x-k8s.io/v1beta2"
+
+// Kueue's kinds.
+var (
+	ResourceFlavor = kube.KindOf(APIVersion, "ResourceFlavor")
+	ClusterQueue   = kube.KindOf(APIVersion, "ClusterQueue")
+	LocalQueue     = kube.KindOf(APIVersion, "LocalQueue")
+	Workload       = kube.KindOf(APIVersion, "Workload")
+)
+
+// QueueLabel names a job's LocalQueue.
+const QueueLabel = "kueue.x-k8s.io/queue-name"
+
+const (
+	priorityLabel  = "kueue.x-k8s.io/priority-class"
+	jobUIDLabel    = "kueue.x-k8s.io/job-uid"
+	inUseFinalizer = "kueue.x-k8s.io/resource-in-use"
+)
+
+// What the fake refuses besides fields.
+const (
+	preemptToBorrow = "spec.preemption.borrowWithinCohort.policy: LowerPriority"
+	queuedPods      = "a Pod or Deployment that names a queue"
+	otherSettings   = "labels and annotations under kueue.x-k8s.io other than queue-name and priority-class"
+	limitRanges     = "requests that a LimitRange or a RuntimeClass changes"
+)
+
+// Model describes the fake.
+var Model = newModel()
+
+func newModel() *sim.Model {
+	priorityClass := kube.KindOf(APIVersion, "WorkloadPriorityClass")
+	model := &sim.Model{
+		Name: "kueue", ComparedWith: "Kueue v0.17.8",
+		Kinds: []sim.CustomKind{
+			{Kind: ResourceFlavor, Type: reflect.TypeFor[resourceFlavor](), ClusterScoped: true},
+			{Kind: ClusterQueue, Type: reflect.TypeFor[clusterQueue](), ClusterScoped: true},
+			{Kind: LocalQueue, Type: reflect.TypeFor[localQueue]()},
+			{Kind: Workload, Type: reflect.TypeFor[workload]()},
+			{Kind: priorityClass, Type: reflect.TypeFor[workloadPriorityClass](), ClusterScoped: true},
+		},
+		Watches: []kube.Kind{
+			ResourceFlavor, ClusterQueue, LocalQueue, Workload, priorityClass, kube.Namespace, kube.Pod, kube.Deployment,
+			kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), kube.KindOf("v1", "LimitRange"),
+		},
+		RefusedUses: []string{preemptToBorrow, queuedPods, otherSettings, limitRanges},
+		Faults:      faults,
+		Webhooks:    queueWebhooks(),
+		Start:       start,
+	}
+	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology"} {
+		kind := kube.KindOf(APIVersion, name)
+		model.Kinds = append(model.Kinds, sim.CustomKind{Kind: kind, Type: reflect.TypeFor[refusedKind](), ClusterScoped: true})
+		model.RefusedKinds = append(model.RefusedKinds, kind)
+	}
+	for _, jobs := range integrations {
+		model.Watches = append(model.Watches, jobs.kind)
+		model.Webhooks = append(model.Webhooks, jobs.webhooks()...)
+	}
+	return model
+}
+
+type controller struct {
+	// inherited are the Workloads that held quota when the controller started.
+	inherited map[types.UID]bool
+	// reconciled is the state of each job and its Workload that needed no write.
+	reconciled map[types.UID]jobState
+	// requests caches what each state of a waiting Workload asks for.
+	requests map[*workload][]request
+	// firstSpecs serves the fault stale-quota.
+	firstSpecs map[types.UID]clusterQueueSpec
+}
+
+func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
+	c := &controller{inherited: map[types.UID]bool{}, reconciled: map[types.UID]jobState{}, firstSpecs: map[types.UID]clusterQueueSpec{}}
+	for _, wl := range sim.List[workload](w) {
+		c.inherited[wl.UID] = wl.Status.Admission != nil
+		if w.Has(evictOnRestart) && wl.Status.Admission != nil && !wl.is(finished) {
+			evict(w, wl, "Restarted", "")
+		}
+	}
+	return c, nil
+}
+
+func (c *controller) Pass(w *sim.World) {
+	refuseUnmodelled(w)
+	c.reconcileJobs(w)
+	reconcileWorkloads(w)
+	c.schedule(w)
+	c.reportQueues(w)
+}

@@ -1,0 +1,128 @@
+package kueue
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+func reconcileWorkloads(w *sim.World) {
+	for _, wl := range sim.List[workload](w) {
+		owner := metav1.GetControllerOfNoCopy(wl)
+		orphaned := owner != nil && !w.OwnerExists(*owner, wl.Namespace) || wl.DeletionTimestamp != nil && (owner == nil || wl.Status.Admission == nil)
+		switch {
+		case wl.is(finished), orphaned && !w.Has(deletedKeepsQuota):
+			setFinalizer(w, wl, false)
+		case wl.Status.Admission == nil:
+		case wl.is(evicted) && owner == nil:
+			release(w, wl)
+		case !wl.isActive():
+			evict(w, wl, "Deactivated", "")
+		case !w.Has(skipDrain):
+			drain(w, wl)
+		}
+	}
+}
+
+func drain(w *sim.World, wl *workload) {
+	if local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName); local != nil && local.Spec.StopPolicy == "HoldAndDrain" {
+		evict(w, wl, "LocalQueueStopped", "")
+	} else if queue := sim.Get[clusterQueue](w, "", wl.Status.Admission.ClusterQueue); queue != nil && queue.Spec.StopPolicy == "HoldAndDrain" {
+		evict(w, wl, "ClusterQueueStopped", "")
+	}
+}
+
+func setFinalizer[T any, P sim.Pointer[T]](w *sim.World, object P, wanted bool) {
+	if slices.Contains(object.GetFinalizers(), inUseFinalizer) == wanted {
+		return
+	}
+	sim.Update(w, object, func(o *T) {
+		finalizers := slices.DeleteFunc(P(o).GetFinalizers(), func(name string) bool { return name == inUseFinalizer })
+		if wanted {
+			finalizers = append(finalizers, inUseFinalizer)
+		}
+		P(o).SetFinalizers(finalizers)
+	})
+}
+
+func setCondition(w *sim.World, conditions *[]metav1.Condition, generation int64, name string, value bool, reason, message string) {
+	status := metav1.ConditionFalse
+	if value {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: name, Status: status, Reason: reason, Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(w.Now()),
+	})
+}
+
+func (wl *workload) set(w *sim.World, name string, value bool, reason, message string) {
+	setCondition(w, &wl.Status.Conditions, wl.Generation, name, value, reason, message)
+}
+
+func admit(w *sim.World, d decision) {
+	granted := &admission{ClusterQueue: d.claim.ledger.name}
+	for i, r := range d.claim.requests {
+		assigned := podSetAssignment{Name: r.name, Count: r.count, Flavors: d.flavors[i], ResourceUsage: corev1.ResourceList{}}
+		for name := range assigned.Flavors {
+			assigned.ResourceUsage[name] = quantityOf(name, r.amounts[name])
+		}
+		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
+	}
+	sim.UpdateStatus(w, d.claim.workload, func(wl *workload) {
+		wl.Status.Admission = granted
+		wl.set(w, quotaReserved, true, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
+		wl.set(w, admitted, true, admitted, "The workload is admitted")
+		for _, past := range []string{evicted, preempted} {
+			if wl.is(past) {
+				wl.set(w, past, false, quotaReserved, "")
+			}
+		}
+		if back := meta.FindStatusCondition(wl.Status.Conditions, requeued); back != nil && !wl.is(requeued) {
+			wl.set(w, requeued, true, returnReasons[back.Reason], "")
+		}
+	})
+}
+
+var returnReasons = map[string]string{
+	"ClusterQueueStopped": "ClusterQueueRestarted", "LocalQueueStopped": "LocalQueueRestarted", "Deactivated": "Reactivated",
+}
+
+func keepWaiting(w *sim.World, wl *workload, reason, message string) {
+	old := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved)
+	if old == nil || old.Reason != reason || old.Message != message || old.ObservedGeneration != wl.Generation {
+		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, quotaReserved, false, reason, message) })
+	}
+}
+
+// evict asks for a Workload's quota back. It keeps it until its job has stopped.
+func evict(w *sim.World, wl *workload, reason, preemptionCause string) {
+	sim.UpdateStatus(w, wl, func(wl *workload) {
+		if wl.is(evicted) {
+			return
+		}
+		wl.set(w, evicted, true, reason, "")
+		if preemptionCause != "" {
+			wl.set(w, preempted, true, preemptionCause, "")
+		}
+		counts := &wl.Status.SchedulingStats.Evictions
+		if i := slices.IndexFunc(*counts, func(e evictionCount) bool { return e.Reason == reason }); i >= 0 {
+			(*counts)[i].Count++
+		} else {
+			*counts = append(*counts, evictionCount{Reason: reason, Count: 1})
+		}
+	})
+}
+
+func release(w *sim.World, wl *workload) {
+	sim.UpdateStatus(w, wl, func(wl *workload) {
+		reason := meta.FindStatusCondition(wl.Status.Conditions, evicted).Reason
+		wl.Status.Admission = nil
+		wl.set(w, quotaReserved, false, "Pending", "")
+		wl.set(w, admitted, false, "NoReservation", "The workload has no reservation")
+		wl.set(w, requeued, returnReasons[reason] == "", reason, "")
+	})
+}

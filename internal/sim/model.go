@@ -1,0 +1,91 @@
+// Package sim runs fakes of controllers in worlds of their own, against a real API server.
+package sim
+
+import (
+	"fmt"
+	"reflect"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Fake is a running controller. Stopping it discards the value, and with it all its memory.
+type Fake interface {
+	// Pass brings the world's objects one step closer to what they ask for.
+	Pass(w *World)
+}
+
+// PassFunc is a fake without memory.
+type PassFunc func(w *World)
+
+// Pass calls the function.
+func (f PassFunc) Pass(w *World) { f(w) }
+
+// Model describes a fake.
+type Model struct {
+	Name string
+	// ComparedWith is the release whose behaviour the fake was checked against.
+	ComparedWith string
+	// Kinds become CRDs.
+	Kinds []CustomKind
+	// Fields classifies the fields of built-in kinds. Those of custom kinds carry struct tags.
+	Fields []Fields
+	// RefusedKinds would need a controller that the fake lacks.
+	RefusedKinds []kube.Kind
+	// RefusedUses lists, for the manual, what the fake refuses through World.Refuse.
+	RefusedUses []string
+	// Watches are the kinds whose changes give the fake a pass. None means all.
+	Watches  []kube.Kind
+	Faults   []*Fault
+	Webhooks []Webhook
+	// Start rebuilds the fake from the world's objects. An error is the controller exiting.
+	Start func(w *World, settings map[string]any) (Fake, error)
+}
+
+// Stateless is the Start of a fake that has neither memory nor settings.
+func Stateless(pass PassFunc) func(*World, map[string]any) (Fake, error) {
+	return func(*World, map[string]any) (Fake, error) { return pass, nil }
+}
+
+// Fault is a misbehaviour that a fake can be switched to.
+type Fault struct {
+	Name string
+	// Description is one sentence.
+	Description string
+	// Upstream names the bug, where there was one.
+	Upstream string
+}
+
+// CustomKind is a kind whose CRD is generated from a Go type.
+//
+// Besides json, its fields may have the tags default and enum (values joined by "|"), required:"true",
+// and sim:"ignored" or sim:"refused". A field without a sim tag is modelled.
+type CustomKind struct {
+	Kind kube.Kind
+	Type reflect.Type
+	// Plural is needed only where English misleads.
+	Plural        string
+	ClusterScoped bool
+	// InlineStatus is for a kind whose status is no subresource.
+	InlineStatus bool
+}
+
+// Webhook is an admission webhook that the API server really calls. It has Mutate or Validate.
+// Both may read the world and must not write to it.
+type Webhook struct {
+	Name       string
+	Kind       kube.Kind
+	Operations []admissionv1.OperationType
+	Mutate     func(w *World, object *kube.Object) error
+	// Validate gets nil as old on creation.
+	Validate func(w *World, object, old *kube.Object) error
+}
+
+// ExitError is a fake that ended as its original would.
+type ExitError struct {
+	Name   string
+	Reason error
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("%s exited: %v", e.Name, e.Reason) }

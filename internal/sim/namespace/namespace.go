@@ -1,0 +1,46 @@
+// Package namespace is the fake of the namespace controller.
+package namespace
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// Model describes the fake.
+var Model = &sim.Model{
+	Name: "namespace", ComparedWith: sim.KubernetesRelease,
+	RefusedKinds: []kube.Kind{kube.KindOf("v1", "ResourceQuota"), kube.KindOf("policy/v1", "PodDisruptionBudget")},
+	Start:        sim.Stateless(pass),
+}
+
+func pass(w *sim.World) {
+	for _, namespace := range sim.List[corev1.Namespace](w) {
+		if namespace.DeletionTimestamp == nil || len(namespace.Spec.Finalizers) == 0 || !empty(w, namespace.Name) {
+			continue
+		}
+		finalized := namespace.DeepCopy()
+		finalized.Spec.Finalizers = nil
+		_, err := w.Client().CoreV1().Namespaces().Finalize(w.Context(), finalized, metav1.UpdateOptions{})
+		w.Wrote("finalize", namespace, err)
+	}
+}
+
+// empty deletes what is in a namespace, and reports whether nothing was left.
+func empty(w *sim.World, namespace string) bool {
+	wasEmpty := true
+	for _, object := range w.Objects() {
+		if object.GetNamespace() != namespace {
+			continue
+		}
+		wasEmpty = false
+		if object.GroupVersionKind() == kube.Pod && object.GetDeletionTimestamp() == nil {
+			w.Kill(object)
+		} else {
+			w.Delete(object)
+		}
+	}
+	return wasEmpty
+}

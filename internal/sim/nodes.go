@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/profile"
+)
+
+// AddNodes gives the world its nodes, and the pods of others that are already on them.
+func (w *World) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup) error {
+	number := 0
+	for _, group := range groups {
+		for range max(group.Count, 1) {
+			number++
+			node := newNode(fmt.Sprintf("%s-node-%d", prefix, number), group)
+			node.Labels[kube.RunLabel] = w.config.Run
+			if _, err := w.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
+				return fmt.Errorf("simulation.nodes: %w", err)
+			}
+			if len(group.Used) == 0 {
+				continue
+			}
+			pod := &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: map[string]string{kube.RunLabel: w.config.Run}},
+				Spec: corev1.PodSpec{
+					NodeName: node.Name, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+					Containers: []corev1.Container{{Name: "tenant", Image: "tenant", Resources: corev1.ResourceRequirements{Limits: group.Used}}},
+				},
+			}
+			if _, err := w.client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+				return fmt.Errorf("simulation.nodes: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func newNode(name string, group profile.NodeGroup) *corev1.Node {
+	size := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),
+	}
+	maps.Copy(size, group.Allocatable)
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
+		Spec:       corev1.NodeSpec{Taints: slices.Clone(group.Taints), Unschedulable: group.Cordoned},
+		Status: corev1.NodeStatus{
+			Capacity: size, Allocatable: size, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
+	}
+	maps.Copy(node.Labels, group.Labels)
+	if group.NotReady {
+		node.Status.Conditions[0].Status = corev1.ConditionFalse
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return node
+}

@@ -1,0 +1,55 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// KubernetesRelease is the release that the fakes of Kubernetes' own controllers were compared with.
+const KubernetesRelease = "Kubernetes v1.34.3"
+
+// PodFrom makes the pod that a controller creates from its owner's template.
+func (w *World) PodFrom(template *corev1.PodTemplateSpec, owner metav1.Object) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName: owner.GetName() + "-", Namespace: owner.GetNamespace(), OwnerReferences: w.ControlledBy(owner),
+			Labels: maps.Clone(template.Labels), Annotations: maps.Clone(template.Annotations),
+		},
+		Spec: *template.Spec.DeepCopy(),
+	}
+}
+
+// PodReady reports the pod's condition of that name.
+func PodReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// SetPodCondition replaces the condition of the same type, and keeps its time unless the status changes.
+func (w *World) SetPodCondition(pod *corev1.Pod, condition corev1.PodCondition) {
+	condition.LastTransitionTime = metav1.NewTime(w.Now())
+	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
+	if i < 0 {
+		pod.Status.Conditions = append(pod.Status.Conditions, condition)
+		return
+	}
+	if pod.Status.Conditions[i].Status == condition.Status {
+		condition.LastTransitionTime = pod.Status.Conditions[i].LastTransitionTime
+	}
+	pod.Status.Conditions[i] = condition
+}
+
+// MarkUnschedulable sets the condition that a scheduler gives a pod that fits nowhere, once.
+func (w *World) MarkUnschedulable(pod *corev1.Pod, message string) {
+	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
+		return
+	}
+	UpdateStatus(w, pod, func(p *corev1.Pod) {
+		w.SetPodCondition(p, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message})
+	})
+	w.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
+}

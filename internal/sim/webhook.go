@@ -1,0 +1,155 @@
+package sim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+const (
+	probeLabel   = "seatrial.test/webhook-probe"
+	probeMessage = "the fakes' webhooks are registered"
+)
+
+// Webhooks routes the API server's admission calls to the world that each object belongs to.
+type Webhooks struct {
+	http.ServeMux
+	worlds sync.Map
+}
+
+// Add routes the calls about a scenario's objects to its world. The id "" stands for all others.
+func (h *Webhooks) Add(id string, w *World) (remove func()) {
+	h.worlds.Store(id, w)
+	h.worlds.Store(w.config.Namespace, w)
+	return func() {
+		h.worlds.Delete(id)
+		h.worlds.Delete(w.config.Namespace)
+	}
+}
+
+// Register tells the API server about the models' webhooks, served at url, and waits until it calls them.
+func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*Model, url string, authority []byte) error {
+	var mutating registrationv1.MutatingWebhookConfiguration
+	var validating registrationv1.ValidatingWebhookConfiguration
+	add := func(model *Model, hook Webhook, selector *metav1.LabelSelector) {
+		path := fmt.Sprintf("/%d", len(mutating.Webhooks)+len(validating.Webhooks))
+		h.HandleFunc(path, func(out http.ResponseWriter, in *http.Request) { h.serve(out, in, model, hook) })
+		resource, _ := meta.UnsafeGuessKindToResource(hook.Kind)
+		entry := registrationv1.ValidatingWebhook{
+			Name: hook.Name, ClientConfig: registrationv1.WebhookClientConfig{URL: new(url + path), CABundle: authority},
+			Rules: []registrationv1.RuleWithOperations{{Operations: hook.Operations, Rule: registrationv1.Rule{
+				APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource},
+			}}},
+			ObjectSelector: selector, SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+			TimeoutSeconds: new(int32(30)),
+		}
+		if hook.Mutate == nil {
+			validating.Webhooks = append(validating.Webhooks, entry)
+			return
+		}
+		mutating.Webhooks = append(mutating.Webhooks, registrationv1.MutatingWebhook{
+			Name: entry.Name, ClientConfig: entry.ClientConfig, Rules: entry.Rules, ObjectSelector: selector,
+			SideEffects: entry.SideEffects, AdmissionReviewVersions: entry.AdmissionReviewVersions, TimeoutSeconds: entry.TimeoutSeconds,
+		})
+	}
+	for _, model := range models {
+		for _, hook := range model.Webhooks {
+			add(model, hook, nil)
+		}
+	}
+	probes := map[string]func(*World, *kube.Object) error{"validating": nil, "mutating": func(*World, *kube.Object) error { return nil }}
+	for role, mutate := range probes {
+		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.KindOf("v1", "ConfigMap"), Operations: []registrationv1.OperationType{registrationv1.Create}, Mutate: mutate}
+		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: role}})
+	}
+	mutating.Name, validating.Name = "seatrial-fakes", "seatrial-fakes"
+	_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &mutating, metav1.CreateOptions{})
+	if err == nil {
+		_, err = client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(ctx, &validating, metav1.CreateOptions{})
+	}
+	for role := range probes {
+		if err == nil {
+			err = kube.Retry(ctx, func() error { return probe(ctx, client, role) })
+		}
+	}
+	return err
+}
+
+func probe(ctx context.Context, client *kube.Client, role string) error {
+	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{probeLabel: role}}}
+	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && strings.Contains(err.Error(), probeMessage) {
+		return nil
+	}
+	return errors.Join(errors.New("the API server does not call the fakes' webhooks yet"), err)
+}
+
+func (h *Webhooks) serve(out http.ResponseWriter, in *http.Request, model *Model, hook Webhook) {
+	var review admissionv1.AdmissionReview
+	object := &kube.Object{}
+	if err := json.NewDecoder(in.Body).Decode(&review); err != nil || review.Request == nil || object.UnmarshalJSON(review.Request.Object.Raw) != nil {
+		http.Error(out, "not an admission review", http.StatusBadRequest)
+		return
+	}
+	response := admission.Allowed("")
+	switch w := h.worldOf(review.Request.Namespace, object); {
+	case model == nil:
+		response = admission.Denied(probeMessage)
+	case w == nil || w.instance(model.Name) == nil:
+	case !w.Running(model.Name):
+		http.Error(out, model.Name+" is stopped", http.StatusServiceUnavailable)
+		return
+	default:
+		response = admit(w, hook, object, review.Request)
+	}
+	if err := response.Complete(admission.Request{AdmissionRequest: *review.Request}); err != nil {
+		http.Error(out, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	review.Request, review.Response = nil, &response.AdmissionResponse
+	out.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(out).Encode(review)
+}
+
+func (h *Webhooks) worldOf(namespace string, object *kube.Object) *World {
+	for _, key := range []string{namespace, object.GetLabels()[kube.ScenarioLabel], ""} {
+		if w, ok := h.worlds.Load(key); ok {
+			return w.(*World)
+		}
+	}
+	return nil
+}
+
+func admit(w *World, hook Webhook, object *kube.Object, request *admissionv1.AdmissionRequest) admission.Response {
+	if hook.Mutate == nil {
+		old := &kube.Object{}
+		if old.UnmarshalJSON(request.OldObject.Raw) != nil {
+			old = nil
+		}
+		if err := hook.Validate(w, object, old); err != nil {
+			return admission.Denied(err.Error())
+		}
+		return admission.Allowed("")
+	}
+	if err := hook.Mutate(w, object); err != nil {
+		return admission.Denied(err.Error())
+	}
+	mutated, err := object.MarshalJSON()
+	if err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
+	return admission.PatchResponseFromRaw(request.Object.Raw, mutated)
+}

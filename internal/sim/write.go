@@ -1,0 +1,179 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// A write that fails is logged and tried again in a later pass, as a controller would, so most
+// callers need not look at the result. One that can only be a fake's own mistake ends the world.
+
+// Create creates an object and returns it as stored.
+func Create[T any](w *World, object *T) (*T, error) {
+	untyped, err := kube.Untyped(kindOf[T](w), object)
+	if err != nil {
+		w.Fail(err)
+		return nil, err
+	}
+	created, err := w.CreateObject(untyped)
+	if err != nil {
+		return nil, err
+	}
+	return typed[T](w, w.store.withUID(created.GetUID())), nil
+}
+
+// CreateObject is Create for a kind without a Go type.
+func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
+	if !w.onWallClock() && object.GetNamespace() != w.config.Namespace {
+		kube.AddLabels(object, map[string]string{kube.RunLabel: w.config.Run})
+	}
+	resource, err := w.client.ResourceOf(object)
+	var created *kube.Object
+	if err == nil {
+		created, err = resource.Create(w.ctx, object, metav1.CreateOptions{})
+	}
+	if err != nil {
+		w.retryLater("create", object, err)
+	}
+	return created, err
+}
+
+// Update writes what change does to a copy of the object's latest state, if anything.
+// It returns the new state, or nil if the write failed or the object is gone.
+func Update[T any, P Pointer[T]](w *World, object P, change func(*T)) *T {
+	return update(w, object, change)
+}
+
+// UpdateStatus is Update for the status subresource.
+func UpdateStatus[T any, P Pointer[T]](w *World, object P, change func(*T)) *T {
+	return update(w, object, change, "status")
+}
+
+func update[T any](w *World, object metav1.Object, change func(*T), subresource ...string) *T {
+	e := w.store.withUID(object.GetUID())
+	if e == nil {
+		return nil
+	}
+	changed := new(T)
+	before, err := json.Marshal(typed[T](w, e))
+	if err = errors.Join(err, utiljson.Unmarshal(before, changed)); err != nil {
+		w.Fail(err)
+		return nil
+	}
+	change(changed)
+	if !w.patch(e.object, before, changed, subresource) {
+		return nil
+	}
+	return typed[T](w, w.store.withUID(object.GetUID()))
+}
+
+// UpdateObject is Update for a kind without a Go type. It reports whether the object is now as wanted.
+func (w *World) UpdateObject(object metav1.Object, change func(*kube.Object), subresource ...string) bool {
+	current := w.Object(object.GetUID())
+	if current == nil {
+		return false
+	}
+	before, err := json.Marshal(current.Object)
+	if err != nil {
+		w.Fail(err)
+		return false
+	}
+	changed := current.DeepCopy()
+	change(changed)
+	return w.patch(current, before, changed.Object, subresource)
+}
+
+// patch sends only the difference, which spares the fields that our small types lack.
+func (w *World) patch(current *kube.Object, before []byte, changed any, subresource []string) bool {
+	after, err := json.Marshal(changed)
+	if err == nil && bytes.Equal(before, after) {
+		return true
+	}
+	var patch []byte
+	if err == nil {
+		patch, err = jsonpatch.CreateMergePatch(before, after)
+	}
+	if err == nil && w.onWallClock() {
+		patch, err = jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, current.GetResourceVersion()))
+	}
+	resource, mappingErr := w.client.ResourceOf(current)
+	if err = errors.Join(err, mappingErr); err == nil {
+		_, err = resource.Patch(w.ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
+	}
+	return w.Wrote("update", current, err)
+}
+
+// Delete deletes an object in the background. A pod gets its grace period.
+func (w *World) Delete(object metav1.Object) {
+	if current := w.Object(object.GetUID()); current != nil && current.GetDeletionTimestamp() == nil {
+		w.Wrote("delete", current, w.client.Delete(w.ctx, current))
+	}
+}
+
+// Kill deletes a pod without a grace period.
+func (w *World) Kill(pod metav1.Object) {
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.GetUID()))}
+	w.Wrote("delete", pod, w.client.CoreV1().Pods(pod.GetNamespace()).Delete(w.ctx, pod.GetName(), options))
+}
+
+// Bind assigns a pod to a node, and reports whether that worked.
+func (w *World) Bind(pod *corev1.Pod, node string) bool {
+	binding := &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
+	}
+	return w.Wrote("bind", pod, w.client.CoreV1().Pods(pod.Namespace).Bind(w.ctx, binding, metav1.CreateOptions{}))
+}
+
+// Event records an event about an object.
+func (w *World) Event(about metav1.Object, eventType, reason, message string) {
+	object := w.Object(about.GetUID())
+	if object == nil || object.GetNamespace() == "" {
+		return
+	}
+	now := metav1.NewTime(w.Now())
+	_, _ = Create(w, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: object.GetName() + "-", Namespace: object.GetNamespace()},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+		},
+		Type: eventType, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
+		Source: corev1.EventSource{Component: w.current.Name},
+	})
+}
+
+// Wrote takes the outcome of a write through Client, and reports whether it succeeded.
+func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
+	switch {
+	case err == nil:
+	case w.onWallClock(), w.ctx.Err() != nil, apierrors.IsForbidden(err), strings.Contains(err.Error(), "webhook"):
+		w.retryLater(verb, object, err)
+	default:
+		w.Fail(fmt.Errorf("the fake %s could not %s %s: %w", w.current.Name, verb, object.GetName(), err))
+	}
+	return err == nil
+}
+
+func (w *World) retryLater(verb string, object metav1.Object, err error) {
+	const pause = 200 * time.Millisecond
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		w.Logf("cannot %s %s: %v", verb, object.GetName()+object.GetGenerateName(), err)
+	}
+	// In a virtual world only a change can bring another answer, and a change brings a pass.
+	if w.onWallClock() {
+		w.Reached(w.Now().Add(pause))
+	}
+}

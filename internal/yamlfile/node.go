@@ -1,0 +1,144 @@
+package yamlfile
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Node is a value with its position. Aliases and merge keys are already resolved.
+type Node struct {
+	Pos
+	Items  []*Node
+	Fields []Field
+
+	kind   yaml.Kind
+	scalar *yaml.Node
+}
+
+// Field is one entry of a map.
+type Field struct {
+	Pos
+	Key   string
+	Value *Node
+}
+
+// IsMap reports whether the node is a map.
+func (n *Node) IsMap() bool { return n != nil && n.kind == yaml.MappingNode }
+
+// IsList reports whether the node is a list.
+func (n *Node) IsList() bool { return n != nil && n.kind == yaml.SequenceNode }
+
+// IsNull reports whether the node is null or missing.
+func (n *Node) IsNull() bool { return n == nil || n.scalar != nil && n.scalar.ShortTag() == "!!null" }
+
+// Text is a scalar as it was written, and empty for anything else.
+func (n *Node) Text() string {
+	if n.IsNull() || n.scalar == nil {
+		return ""
+	}
+	return n.scalar.Value
+}
+
+// Get follows keys through maps. It returns nil where one is missing.
+func (n *Node) Get(keys ...string) *Node {
+	for _, key := range keys {
+		if n == nil {
+			return nil
+		}
+		i := slices.IndexFunc(n.Fields, func(f Field) bool { return f.Key == key })
+		if i < 0 {
+			return nil
+		}
+		n = n.Fields[i].Value
+	}
+	return n
+}
+
+// List is the items of a list, and empty for a missing node.
+func (n *Node) List() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Items
+}
+
+// Remove takes keys out of a map.
+func (n *Node) Remove(keys ...string) {
+	if n != nil {
+		n.Fields = slices.DeleteFunc(n.Fields, func(f Field) bool { return slices.Contains(keys, f.Key) })
+	}
+}
+
+type builder struct {
+	file   string
+	values int
+	open   map[*yaml.Node]bool
+}
+
+func (b *builder) build(from *yaml.Node) (*Node, error) {
+	node := &Node{Pos: Pos{b.file, from.Line}, kind: from.Kind}
+	if b.values++; b.values > MaxValues {
+		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
+	}
+	switch from.Kind {
+	case yaml.AliasNode:
+		if b.open[from.Alias] {
+			return nil, node.Errorf("the alias *%s is inside its own anchor", from.Value)
+		}
+		b.open[from.Alias] = true
+		defer delete(b.open, from.Alias)
+		return b.build(from.Alias)
+	case yaml.MappingNode:
+		return node, b.buildFields(node, from.Content)
+	case yaml.SequenceNode:
+		for _, item := range from.Content {
+			built, err := b.build(item)
+			if err != nil {
+				return nil, err
+			}
+			node.Items = append(node.Items, built)
+		}
+	default:
+		node.scalar = from
+	}
+	return node, nil
+}
+
+func (b *builder) buildFields(node *Node, content []*yaml.Node) error {
+	lines := map[string]int{}
+	var merged []*Node
+	for pair := range slices.Chunk(content, 2) {
+		key, at := pair[0], Pos{b.file, pair[0].Line}
+		if key.Kind != yaml.ScalarNode {
+			return at.Errorf("a key must be plain text")
+		}
+		if first, seen := lines[key.Value]; seen {
+			return at.Errorf("the key %q appears twice; it was first on line %d", key.Value, first)
+		}
+		lines[key.Value] = key.Line
+		value, err := b.build(pair[1])
+		switch {
+		case err != nil:
+			return err
+		case key.ShortTag() != "!!merge":
+			node.Fields = append(node.Fields, Field{at, key.Value, value})
+		case value.IsList():
+			merged = value.Items
+		default:
+			merged = []*Node{value}
+		}
+	}
+	for _, source := range merged {
+		if !source.IsMap() {
+			return source.Errorf("<< merges only maps")
+		}
+		for _, field := range source.Fields {
+			if _, seen := lines[field.Key]; !seen {
+				lines[field.Key] = field.Line
+				node.Fields = append(node.Fields, field)
+			}
+		}
+	}
+	return nil
+}

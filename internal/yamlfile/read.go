@@ -1,0 +1,118 @@
+// Package yamlfile reads the YAML that users write, and says on which line it is wrong.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on one file.
+const (
+	MaxBytes  = 4 << 20
+	MaxValues = 500_000 // after aliases are expanded
+)
+
+// Pos is a line of a file.
+type Pos struct {
+	File string
+	Line int
+}
+
+func (p Pos) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
+
+// Errorf makes an error that begins with the position.
+func (p Pos) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
+}
+
+// Read returns the file's documents, without the empty ones.
+func Read(name string, from io.Reader) ([]*Node, error) {
+	data, err := ReadBytes(name, from)
+	if err != nil {
+		return nil, err
+	}
+	var documents []*Node
+	tree := builder{file: name, open: map[*yaml.Node]bool{}}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, syntaxError(name, data, err)
+		}
+		node, err := tree.build(document.Content[0])
+		if err != nil {
+			return nil, err
+		}
+		if !node.IsNull() {
+			documents = append(documents, node)
+		}
+	}
+}
+
+// ReadOne reads a file that holds one document. A file without any reads as an empty map.
+func ReadOne(name string, from io.Reader) (*Node, error) {
+	documents, err := Read(name, from)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return &Node{Pos: Pos{name, 1}, kind: yaml.MappingNode}, nil
+	case len(documents) > 1:
+		return nil, documents[1].Errorf("a second document begins here, and this file takes only one")
+	}
+	return documents[0], nil
+}
+
+// ReadBytes reads a whole file that is within the size limit.
+func ReadBytes(name string, from io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, MaxBytes>>20)
+	}
+	return data, nil
+}
+
+var (
+	parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent     = regexp.MustCompile(`^ *\t`)
+)
+
+func syntaxError(name string, data []byte, err error) error {
+	parts := parserMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	line, _ := strconv.Atoi(parts[1])
+	lines := strings.Split(string(data), "\n")
+	// The parser names the line before a tab as often as the line that has it.
+	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
+		if tabIndent.MatchString(lines[n-1]) {
+			return Pos{name, n}.Errorf("this line is indented with a tab; YAML takes only spaces")
+		}
+	}
+	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
+		if strings.Contains(lines[n-1], "${{") {
+			return Pos{name, n}.Errorf("%s; put quotes around a value that holds ${{ }}", parts[2])
+		}
+	}
+	return Pos{name, line}.Errorf("%s", parts[2])
+}
