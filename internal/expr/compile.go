@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
@@ -66,11 +65,12 @@ func (e *Expr) CanBeBool() bool {
 
 // Uses reports whether the expression names a variable.
 func (e *Expr) Uses(variable string) bool {
-	return len(e.find(func(n ast.NavigableExpr) bool { return n.Kind() == ast.IdentKind && n.AsIdent() == variable })) > 0
-}
-
-func (e *Expr) find(matcher ast.ExprMatcher) []ast.NavigableExpr {
-	return ast.MatchDescendants(ast.NavigateAST(e.checked.NativeRep()), matcher)
+	for _, reference := range e.checked.NativeRep().ReferenceMap() {
+		if reference.Name == variable {
+			return true
+		}
+	}
+	return false
 }
 
 // Eval returns the expression's value as JSON would hold it.

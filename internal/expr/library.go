@@ -34,6 +34,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("params", record),
 		cel.Variable("case", record),
 		cel.Variable("values", record),
+		cel.Variable("with", record),
 		cel.Variable("cluster", record),
 		cel.Variable("self", record),
 		cel.Variable("nodes", cel.ListType(record)),

@@ -2,12 +2,14 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -84,4 +86,43 @@ func Nudge(signal chan<- struct{}) {
 	case signal <- struct{}{}:
 	default:
 	}
+}
+
+// Remove deletes objects, and then waits until they are gone.
+func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
+	for _, object := range objects {
+		err = errors.Join(err, c.Delete(ctx, object))
+	}
+	for _, object := range objects {
+		if err != nil {
+			return err
+		}
+		err = c.Await(ctx, ScopeOf(object), func(found []*Object) (string, error) {
+			if len(found) > 0 && (object.GetUID() == "" || found[0].GetUID() == object.GetUID()) {
+				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(object), found[0].GetFinalizers()), nil
+			}
+			return "", nil
+		})
+		// Its kind went too.
+		if apierrors.IsNotFound(err) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// AwaitCRD waits until each served version of a new CRD can be used.
+func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return Retry(ctx, func() error {
+		for _, entry := range Field[[]any](crd, "spec", "versions") {
+			version, _ := entry.(map[string]any)
+			kind := Kind{Group: Field[string](crd, "spec", "group"), Version: fmt.Sprint(version["name"]), Kind: Field[string](crd, "spec", "names", "kind")}
+			if _, err := c.Namespaced(kind); err != nil && version["served"] == true {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -105,3 +105,6 @@ func typeOf(value any) string {
 	}
 	return "string"
 }
+
+// List returns the schema of a list of these.
+func (s *Schema) List() *Schema { return &Schema{Type: "array", Entries: s} }

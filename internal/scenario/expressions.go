@@ -61,6 +61,7 @@ func (l *loader) checkExpression(e *expr.Expr, at yamlfile.Pos, extra string) er
 	if err != nil {
 		return at.Errorf("%w", err)
 	}
+	l.exprs = append(l.exprs, e)
 	for _, reference := range references {
 		l.uses = append(l.uses, use{at, reference})
 		if len(reference.Path) != 1 {
@@ -86,8 +87,11 @@ func (l *loader) loadText(name string, at yamlfile.Pos) error {
 	if err == nil && !utf8.Valid(data) {
 		err = at.Errorf("%s is not UTF-8 text", name)
 	}
+	if l.Files[at.File] == nil {
+		l.Files[at.File] = map[string]string{}
+	}
 	// A script saved on Windows must run in a Linux container.
-	l.Files[name] = strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	l.Files[at.File][name] = strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
 	return err
 }
 
@@ -116,6 +120,11 @@ func (l *loader) loadInvariants(document *yamlfile.Node) error {
 		l.Invariants = append(l.Invariants, Invariant{node.Pos, format.Name, check, format.NeverExists})
 	}
 	return nil
+}
+
+// Uses reports whether any of the scenario's expressions names a variable.
+func (s *Scenario) Uses(variable string) bool {
+	return slices.ContainsFunc(s.exprs, func(e *expr.Expr) bool { return e.Uses(variable) })
 }
 
 // CheckVariables reports each field that an expression requires of the given variables and that they lack.

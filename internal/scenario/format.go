@@ -65,6 +65,7 @@ type StepFormat struct {
 	Message     string         `json:"message,omitempty" jsonschema_description:"reject: text that the refusal must hold."`
 	Limit       *Number        `json:"limit,omitempty" jsonschema_description:"delete: at most this many, the oldest first."`
 	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: false goes on at once."`
+	Kill        bool           `json:"kill,omitempty" jsonschema_description:"stop, restart: give the component no time to shut down."`
 	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: exactly this many of the selected objects match."`
 	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: it is no mistake if the selector never selects anything."`
 	Check       string         `json:"check,omitempty" jsonschema_description:"expect, hold: CEL over self, which a matching object must also satisfy."`
@@ -74,7 +75,7 @@ type StepFormat struct {
 	Timeout     *Duration      `json:"timeout,omitempty" jsonschema_description:"The longest that the step waits."`
 	For         *Duration      `json:"for,omitempty" jsonschema_description:"hold: for how long."`
 	Pattern     string         `json:"pattern,omitempty" jsonschema_description:"logs: a regular expression."`
-	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments."`
+	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects read as with.NAME."`
 }
 
 // NodeChange is what the node verb does.

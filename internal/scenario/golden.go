@@ -35,20 +35,27 @@ func (l *loader) loadGolden(*yamlfile.Node) error {
 	if err != nil {
 		return err
 	}
-	l.Golden = &Golden{Pos: document.Pos}
-	return document.Decode(l.Golden)
+	l.golden = &Golden{Pos: document.Pos}
+	return document.Decode(l.golden)
 }
 
 var goldenUpdates sync.Mutex
+
+// Golden returns the golden file, or nil.
+func (s *Scenario) Golden() *Golden {
+	goldenUpdates.Lock()
+	defer goldenUpdates.Unlock()
+	return s.golden
+}
 
 // WantedSummary returns the run's part of the golden file, and whether the file has one.
 func (r Run) WantedSummary() ([]Entry, bool) {
 	goldenUpdates.Lock()
 	defer goldenUpdates.Unlock()
-	if entries, ok := r.Golden.Cases[r.CaseName()]; ok {
+	if entries, ok := r.golden.Cases[r.CaseName()]; ok {
 		return entries, true
 	}
-	return r.Golden.Objects, r.Golden.Objects != nil
+	return r.golden.Objects, r.golden.Objects != nil
 }
 
 // UpdateGolden rewrites the run's part of the golden file, and keeps the other cases' parts.
@@ -60,14 +67,14 @@ func (r Run) UpdateGolden(entries []Entry) error {
 	defer goldenUpdates.Unlock()
 	byCase := map[string][]Entry{}
 	for _, run := range r.Runs() {
-		if name := run.CaseName(); r.Golden != nil && r.Golden.Cases[name] != nil {
-			byCase[name] = r.Golden.Cases[name]
-		} else if r.Golden != nil && r.Golden.Objects != nil {
-			byCase[name] = r.Golden.Objects
+		if name := run.CaseName(); r.golden != nil && r.golden.Cases[name] != nil {
+			byCase[name] = r.golden.Cases[name]
+		} else if r.golden != nil && r.golden.Objects != nil {
+			byCase[name] = r.golden.Objects
 		}
 	}
 	byCase[r.CaseName()] = append([]Entry{}, entries...)
-	r.Scenario.Golden = &Golden{Cases: byCase}
+	r.golden = &Golden{Pos: r.Pos, Cases: byCase}
 	data, err := encodeGolden(byCase, len(r.Runs()))
 	if err != nil {
 		return err

@@ -16,14 +16,16 @@ import (
 
 type loader struct {
 	*Scenario
-	root   Root
-	folder string
-	known  Vocabulary
-	saved  []string
+	root Root
+	// folders has the folder of each file that was read, by the name that messages give the file.
+	folders map[string]string
+	known   Vocabulary
+	saved   []string
 }
 
 func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
-	l := loader{Scenario: &Scenario{Name: folder, Files: map[string]string{}}, root: root, folder: folder, known: known}
+	l := loader{Scenario: &Scenario{Name: folder, Files: map[string]map[string]string{}}, root: root, known: known}
+	l.folders = map[string]string{root.show(folder): folder}
 	if root.Dir != "" {
 		l.Dir = filepath.Join(root.Dir, filepath.FromSlash(folder))
 	}
@@ -48,13 +50,13 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 	return l.Scenario, nil
 }
 
-// read opens a file by its name relative to the scenario's folder.
+// read opens a file by its name relative to the file that names it.
 func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, io.Reader) (T, error)) (T, error) {
 	var none T
 	if path.IsAbs(name) {
-		return none, from.Errorf("%s: give a path relative to the scenario's folder", name)
+		return none, from.Errorf("%s: give a path relative to this file", name)
 	}
-	full := path.Join(l.folder, name)
+	full := path.Join(l.folders[from.File], name)
 	file, err := l.root.open(full)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -63,6 +65,7 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 		return none, from.Errorf("cannot read %s: %w", name, err)
 	}
 	defer file.Close()
+	l.folders[l.root.show(full)] = path.Dir(full)
 	return parse(l.root.show(full), file)
 }
 
@@ -152,7 +155,7 @@ func (l *loader) checkPurpose(document *yamlfile.Node) error {
 	if len(l.Steps) == 0 {
 		return document.Errorf("a scenario needs steps")
 	}
-	if l.Golden == nil && len(l.Invariants) == 0 && !slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Verb.Checks() }) {
+	if l.golden == nil && len(l.Invariants) == 0 && !slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Verb.Checks() }) {
 		return document.Get("steps").Errorf("this scenario checks nothing: no step is an expect, hold, reject, logs or validate")
 	}
 	return nil

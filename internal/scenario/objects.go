@@ -17,7 +17,7 @@ type anyObject struct {
 }
 
 // objects reads a file name, one object or a list of these.
-func (l *loader) objects(node *yamlfile.Node, verb Verb) ([]Object, error) {
+func (l *loader) objects(node *yamlfile.Node, verb Verb, with map[string]any) ([]Object, error) {
 	entries := []*yamlfile.Node{node}
 	if node.IsList() {
 		entries = node.Items
@@ -36,6 +36,7 @@ func (l *loader) objects(node *yamlfile.Node, verb Verb) ([]Object, error) {
 			if err != nil {
 				return nil, err
 			}
+			object.With = with
 			objects = append(objects, object)
 		}
 	}
@@ -97,7 +98,7 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 	case verb == Logs && gvk.Kind != "Pod":
 		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
 	}
-	return Object{node.Pos, body.(map[string]any)}, nil
+	return Object{Pos: node.Pos, Body: body.(map[string]any)}, nil
 }
 
 // isExport recognises the output of kubectl get.

@@ -38,11 +38,12 @@ type Scenario struct {
 	Requires   []Condition
 	// Values are templates, in the order of the file.
 	Values []Value
-	// Files has the text of each file that file() names.
-	Files  map[string]string
-	Golden *Golden
+	// Files has what file() reads, by the file in which it is called and then by its argument.
+	Files map[string]map[string]string
 
-	uses []use
+	golden *Golden
+	exprs  []*expr.Expr
+	uses   []use
 }
 
 // Value is one entry of the key values.
@@ -71,6 +72,8 @@ type Invariant struct {
 type Object struct {
 	yamlfile.Pos
 	Body map[string]any
+	// With is the step's option of that name.
+	With map[string]any
 }
 
 // Verb is what a step does.

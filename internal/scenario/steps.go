@@ -14,22 +14,22 @@ import (
 )
 
 var optionsOf = map[Verb][]string{
-	Apply:    {"repeat", "as"},
-	Reject:   {"message", "as"},
-	Patch:    {},
-	Delete:   {"limit", "wait", "timeout"},
-	Expect:   {"count", "neverExists", "check", "save", "same", "timeout", "abort"},
-	Hold:     {"count", "neverExists", "check", "same", "for"},
+	Apply:    {"repeat", "as", "with"},
+	Reject:   {"message", "as", "with"},
+	Patch:    {"with"},
+	Delete:   {"limit", "wait", "timeout", "with"},
+	Expect:   {"count", "neverExists", "check", "save", "same", "timeout", "abort", "with"},
+	Hold:     {"count", "neverExists", "check", "same", "for", "with"},
 	Logs:     {"pattern", "timeout"},
 	Start:    {"with", "wait", "timeout"},
-	Stop:     {"wait", "timeout"},
-	Restart:  {"with", "wait", "timeout"},
+	Stop:     {"kill", "wait", "timeout"},
+	Restart:  {"with", "kill", "wait", "timeout"},
 	Node:     {},
 	Validate: {"with", "timeout"},
 }
 
 var (
-	plainOptions = []string{"name", "wait", "neverExists", "save", "same", "start", "stop", "restart", "validate"}
+	plainOptions = []string{"name", "wait", "kill", "neverExists", "save", "same", "start", "stop", "restart", "validate"}
 	identifier   = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 )
 
@@ -128,11 +128,39 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) (err error) {
 			return subject.Errorf("node needs a name, and one of labels, taints, untaint and cordon")
 		}
 	default:
-		if step.Objects, err = l.objects(subject, step.Verb); err == nil && node.Get("abort") != nil {
-			step.Aborts, err = l.objects(node.Get("abort"), Expect)
+		earlier := len(l.uses)
+		if step.Objects, err = l.objects(subject, step.Verb, step.With); err == nil && node.Get("abort") != nil {
+			step.Aborts, err = l.objects(node.Get("abort"), Expect, step.With)
+		}
+		if err == nil {
+			err = checkArguments(node, l.uses[earlier:])
 		}
 	}
 	return err
+}
+
+// checkArguments holds a step's `with` to what its objects read, so that a misspelt key cannot fall back to a default.
+func checkArguments(step *yamlfile.Node, uses []use) error {
+	optional := map[string]bool{}
+	for _, u := range uses {
+		if u.Root == "with" && len(u.Path) == 1 {
+			optional[u.Path[0]] = optional[u.Path[0]] || u.Optional
+		}
+	}
+	read := slices.Sorted(maps.Keys(optional))
+	if with := step.Get("with"); with != nil {
+		for _, field := range with.Fields {
+			if !slices.Contains(read, field.Key) {
+				return field.Errorf("the step's objects do not read with.%s; %s", field.Key, yamlfile.Suggest(field.Key, read))
+			}
+		}
+	}
+	for _, key := range read {
+		if !optional[key] && step.Get("with", key) == nil {
+			return step.Errorf("the step's objects read with.%s, which it does not give", key)
+		}
+	}
+	return nil
 }
 
 func (l *loader) checkSettings(component string, with *yamlfile.Node) error {

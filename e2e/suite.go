@@ -1,0 +1,129 @@
+// Package e2e runs Seatrial's scenarios as a Go test. A module with scenarios of its own needs one test file:
+//
+//	var suite = e2e.Suite{Scenarios: "scenarios"}
+//
+//	func TestMain(m *testing.M)      { suite.Main(m) }
+//	func TestScenarios(t *testing.T) { suite.Run(t) }
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"testing"
+
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+
+	"github.com/seatrial-k8s/seatrial/fixtures"
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/suite"
+)
+
+// Suite is the built-in scenarios, and what a module adds to them. Its paths count from the test's folder.
+type Suite struct {
+	// Scenarios is a folder of further scenarios.
+	Scenarios string
+	// Profile is a profile file. Those that --config names are laid over it.
+	Profile string
+	// CRDs is a folder of manifests that the simulation and KinD install first.
+	CRDs string
+	// Validators are checks that the verb validate can name.
+	Validators map[string]Validator
+}
+
+// Flags belong to the process, so this does too.
+var invocation struct {
+	flags  *suite.Flags
+	config *envconf.Config
+	ran    bool
+}
+
+// Main parses the flags, runs the tests and exits. Call it from TestMain.
+func (s Suite) Main(m *testing.M) {
+	code, err := s.main(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// Such a pattern can be meant for another package's tests, as in go test ./... -run TestOther.
+var otherTests = regexp.MustCompile(`^\^?(\$|(Test|Fuzz|Example|Benchmark)([^S]|S[^c]|Sc[^e]|Sce[^n]))`)
+
+func (s Suite) main(m *testing.M) (code int, err error) {
+	flags := suite.Register(flag.CommandLine)
+	if invocation.config, err = suite.ParseFrameworkFlags(); err == nil {
+		err = flags.Finish()
+	}
+	if err != nil {
+		return 0, err
+	}
+	invocation.flags = flags
+	var out io.Writer = os.Stdout
+	// Without -v, go test shows nothing until the end, and nothing at all of a pass.
+	if flags.UnderGoTest() && !testing.Verbose() {
+		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			out = terminal
+			progress.To(terminal)
+		}
+	}
+	if asked, err := suite.Command(flags, s.inputs("TestScenarios"), invocation.config, out); asked {
+		return 0, err
+	}
+	code = m.Run()
+	value := func(name string) string { return flag.Lookup(name).Value.String() }
+	if code == 0 && !invocation.ran && value("test.list")+value("test.bench")+value("test.skip") == "" && !otherTests.MatchString(value("test.run")) {
+		return 0, fmt.Errorf("-run %s matches no scenario; they are named TestScenarios/FOLDER[/CASE], and --list shows them", value("test.run"))
+	}
+	return code, nil
+}
+
+// Run runs the selected scenarios as subtests.
+func (s Suite) Run(t *testing.T) {
+	t.Helper()
+	if invocation.ran = true; invocation.flags == nil {
+		t.Fatal("call Suite.Main from TestMain")
+	}
+	inputs := s.inputs(t.Name())
+	plan, err := suite.Configure(invocation.flags, inputs)
+	if err == nil {
+		err = plan.Select(inputs, invocation.config)
+	}
+	if err != nil {
+		t.Fatalf("\n%v", err)
+	}
+	plan.Execute(t)
+}
+
+func (s Suite) inputs(test string) suite.Inputs {
+	inputs := suite.Inputs{Components: catalog.BuiltIn(), BuiltIn: builtIn(), Profile: s.Profile, Test: test}
+	inputs.Components.Validators = map[string]component.Validator{}
+	for name, validator := range s.Validators {
+		inputs.Components.Validators[name] = validator.internal
+	}
+	if s.Scenarios != "" {
+		inputs.Own = []scenario.Root{{Dir: s.Scenarios, Shown: s.Scenarios}}
+	}
+	if s.CRDs != "" {
+		inputs.CRDs = os.DirFS(s.CRDs)
+	}
+	return inputs
+}
+
+// builtIn names the folder on disk, for --update, only when the test runs inside this repository.
+func builtIn() scenario.Root {
+	root := scenario.Root{FS: fixtures.FS, Shown: "fixtures"}
+	_, source, _, _ := runtime.Caller(0)
+	if repository := filepath.Dir(filepath.Dir(source)); repository == invocation.flags.Root {
+		root.Dir = filepath.Join(repository, "fixtures")
+	}
+	return root
+}

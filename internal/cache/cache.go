@@ -1,0 +1,92 @@
+// Package cache keeps the programs that a run installs in the user's cache folder.
+package cache
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+)
+
+// Path returns the place of an entry, and creates the folder that holds it.
+func Path(name string) (string, error) {
+	home, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	root := filepath.Join(home, "seatrial")
+	return filepath.Join(root, strings.ReplaceAll(name, "/", "_")), os.MkdirAll(root, 0o755)
+}
+
+// Ensure returns an entry's folder. If that is not complete, fill makes it, while other runs wait.
+func Ensure(ctx context.Context, name, doing string, fill func(dir string) error) (string, error) {
+	dir, err := Path(name)
+	if err != nil {
+		return "", err
+	}
+	marker := filepath.Join(dir, ".complete")
+	if _, err := os.Stat(marker); err == nil {
+		return dir, nil
+	}
+	progress.Say("%s (once, into %s)", doing, dir)
+	defer progress.Waitingf("still %s", doing)()
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return "", fmt.Errorf("waiting for another run that is %s: %w", doing, err)
+	}
+	defer lock.Close()
+	if _, err := os.Stat(marker); err == nil {
+		return dir, nil
+	}
+	// A run that was killed may have left half of it.
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	if err := fill(dir); err != nil {
+		return "", err
+	}
+	return dir, os.WriteFile(marker, nil, 0o644)
+}
+
+// Conda returns the bin folder of some packages from conda-forge. It needs micromamba on PATH.
+func Conda(ctx context.Context, packages ...string) (string, error) {
+	list := strings.Join(packages, " ")
+	dir, err := Ensure(ctx, strings.NewReplacer(" ", "+", "=", "-").Replace(list), "installing "+list+" from conda-forge", func(dir string) error {
+		args := append([]string{"create", "--quiet", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
+		_, err := Output(exec.CommandContext(ctx, "micromamba", args...))
+		return err
+	})
+	return filepath.Join(dir, "bin"), err
+}
+
+// GoInstall returns the program that a Go package builds at a version.
+func GoInstall(ctx context.Context, pkg, version string) (string, error) {
+	target := pkg + "@" + version
+	dir, err := Ensure(ctx, target, "building "+target+", which takes minutes", func(dir string) error {
+		build := exec.CommandContext(ctx, "go", "install", target)
+		build.Dir, build.Env = os.TempDir(), append(os.Environ(), "GOBIN="+dir)
+		_, err := Output(build)
+		return err
+	})
+	return filepath.Join(dir, filepath.Base(pkg)), err
+}
+
+// Output runs a command. Its error has the end of what the command said.
+func Output(command *exec.Cmd) ([]byte, error) {
+	const shown = 2000
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	out, err := command.Output()
+	if err != nil {
+		said := strings.TrimSpace(stderr.String() + string(out))
+		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, said[max(len(said)-shown, 0):])
+	}
+	return out, nil
+}

@@ -1,0 +1,57 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/discovery"
+)
+
+// Inventory lists the objects of every kind that can be listed and deleted, in a namespace or, for "", everywhere.
+// It returns what it could read, with an error for the rest.
+func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Object, error) {
+	groups, err := discovery.ServerPreferredResources(c.Discovery())
+	problems := []error{err}
+	var objects []*Object
+	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
+		for _, resource := range group.APIResources {
+			if namespace != "" && !resource.Namespaced {
+				continue
+			}
+			found, err := c.List(ctx, Scope{Kind: KindOf(group.GroupVersion, resource.Kind), Namespace: namespace, Labels: labels})
+			objects, problems = append(objects, found...), append(problems, err)
+		}
+	}
+	return objects, errors.Join(problems...)
+}
+
+// ExplainStuck says what holds each deleted object that is still there. It is nil if none is.
+func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
+	const shown = 5
+	var problems []error
+	for _, object := range deleted {
+		current, err := c.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+		switch {
+		case apierrors.IsNotFound(err):
+			continue
+		case err != nil:
+			problems = append(problems, fmt.Errorf("%s may still be there: %w", Describe(object), err))
+			continue
+		}
+		holders := []*Object{current}
+		if current.GroupVersionKind() == Namespace {
+			inside, _ := c.Inventory(ctx, current.GetName(), "")
+			holders = append(holders, inside...)
+		}
+		text := Describe(current) + " is stuck"
+		holders = slices.DeleteFunc(holders, func(o *Object) bool { return len(o.GetFinalizers()) == 0 })
+		for _, holder := range holders[:min(len(holders), shown)] {
+			text += fmt.Sprintf("\n  %s has the finalizers %v", Describe(holder), holder.GetFinalizers())
+		}
+		problems = append(problems, errors.New(text))
+	}
+	return errors.Join(problems...)
+}

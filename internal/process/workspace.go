@@ -1,0 +1,84 @@
+// Package process starts child processes that cannot outlive the run.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// The reaper's input closes when this process ends, however it ends.
+const reaperScript = `cat >/dev/null; kill -KILL $(cat "$1"/*.pid) 2>/dev/null; sleep 0.2; rm -rf "$1"`
+
+// Workspace is a temporary folder, and the processes that work in it.
+type Workspace struct {
+	Dir      string
+	reaper   *exec.Cmd
+	lifeline io.Closer
+}
+
+// NewWorkspace makes the folder, and starts the reaper that cleans up if Close is never called.
+func NewWorkspace() (*Workspace, error) {
+	dir, err := os.MkdirTemp("", "seatrial-")
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Dir: dir, reaper: exec.Command("/bin/sh", "-c", reaperScript, "seatrial-reaper", dir)}
+	w.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if w.lifeline, err = w.reaper.StdinPipe(); err == nil {
+		err = w.reaper.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	return w, nil
+}
+
+// Wrap returns a program that becomes the given one, after noting its process id for the reaper.
+// It is for a library that starts processes itself. The prelude is shell code that runs first.
+func (w *Workspace) Wrap(program, prelude string) (string, error) {
+	wrapper := filepath.Join(w.Dir, filepath.Base(program))
+	script := fmt.Sprintf("#!/bin/sh\n%s\necho $$ >\"$0.pid\"\nexec \"$0.real\" \"$@\"\n", prelude)
+	// A fork in between would hold the script open, and running it would fail as "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return wrapper, errors.Join(os.Symlink(program, wrapper+".real"), os.WriteFile(wrapper, []byte(script), 0o700))
+}
+
+// Kill ends the workspace's processes at once. Nothing in a workspace is worth a graceful shutdown.
+func (w *Workspace) Kill() {
+	files, _ := filepath.Glob(filepath.Join(w.Dir, "*.pid"))
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		_ = os.Remove(file)
+	}
+}
+
+// Close kills what still runs, and removes the folder.
+func (w *Workspace) Close() error {
+	w.Kill()
+	err := os.RemoveAll(w.Dir)
+	_ = syscall.Kill(-w.reaper.Process.Pid, syscall.SIGKILL)
+	_ = w.reaper.Wait()
+	return err
+}
+
+// FreePort returns a port of 127.0.0.1 that is free now, or 0.
+func FreePort() int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}

@@ -1,0 +1,82 @@
+// Package report holds the results of a run, and writes them as JSON, Markdown and HTML.
+package report
+
+import "time"
+
+// Status is how a scenario or step ended.
+type Status string
+
+// The statuses.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Known   Status = "known failure"
+	Skipped Status = "skipped"
+)
+
+// Report is one run.
+type Report struct {
+	Run     string    `json:"run"`
+	Started time.Time `json:"started"`
+	Seconds float64   `json:"seconds"`
+	// Notices say what a reader must know before trusting the results.
+	Notices   []string   `json:"notices,omitempty"`
+	Clusters  []Cluster  `json:"clusters"`
+	Scenarios []Scenario `json:"scenarios"`
+	// Errors are failures outside any scenario.
+	Errors []string `json:"errors,omitempty"`
+}
+
+// Cluster is a control plane on which scenarios ran.
+type Cluster struct {
+	Name           string      `json:"name"`
+	Kubernetes     string      `json:"kubernetes"`
+	Simulated      bool        `json:"simulated"`
+	RunsContainers bool        `json:"runsContainers"`
+	Components     []Component `json:"components,omitempty"`
+}
+
+// Component is a controller under test.
+type Component struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Fake    bool   `json:"fake"`
+}
+
+// Scenario is one run of a scenario. Times are in seconds from its start, on its own clock.
+type Scenario struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Status      Status `json:"status"`
+	Reason      string `json:"reason,omitempty"`
+	// Seconds is wall time, also where the clock is virtual.
+	Seconds      float64 `json:"seconds"`
+	VirtualClock bool    `json:"virtualClock,omitempty"`
+	Evidence     string  `json:"evidence,omitempty"`
+	Steps        []Step  `json:"steps,omitempty"`
+	Tracks       []Track `json:"tracks,omitempty"`
+}
+
+// Step is one step of a scenario.
+type Step struct {
+	Name   string  `json:"name"`
+	Verb   string  `json:"verb"`
+	Status Status  `json:"status"`
+	Reason string  `json:"reason,omitempty"`
+	From   float64 `json:"from"`
+	To     float64 `json:"to"`
+}
+
+// Track is the states of one workload or component.
+type Track struct {
+	Name   string  `json:"name"`
+	States []State `json:"states"`
+}
+
+// State lasts until the next one.
+type State struct {
+	Name string  `json:"name"`
+	From float64 `json:"from"`
+	// Step is the index of the step in which it began.
+	Step int `json:"step"`
+}

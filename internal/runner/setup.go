@@ -1,0 +1,186 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/expr"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/profile"
+	"github.com/seatrial-k8s/seatrial/internal/scenario"
+)
+
+// Variables are those that come from the profile.
+func Variables(p profile.Profile, runsContainers bool) expr.Vars {
+	placement, _ := kube.Untyped(kube.Pod, &corev1.PodSpec{NodeSelector: p.NodeSelector, Tolerations: p.Tolerations})
+	images := map[string]any{}
+	for name, image := range p.Images {
+		images[name] = image
+	}
+	return expr.Vars{"images": images, "params": p.Params, "index": int64(0), "cluster": map[string]any{
+		"runsContainers": runsContainers,
+		"nodeSelector":   maps.Collect(maps.All(kube.Field[map[string]any](placement, "nodeSelector"))),
+		"tolerations":    append([]any{}, kube.Field[[]any](placement, "tolerations")...),
+	}}
+}
+
+func (r *Run) enter() (err error) {
+	r.sight = newSight(r.namespace, r.id, r.abort, &r.secrets)
+	demand := demandOf(r.Run, r.needs, r.vars)
+	demand.ID, demand.Namespace, demand.Faults, demand.Observer = r.id, r.namespace, r.options.Faults, r.sight
+	if r.stage, err = r.venue.Enter(r.ctx, demand); err != nil {
+		return err
+	}
+	r.client, r.started, r.result.VirtualClock = r.stage.Client(), time.Now(), r.stage.Virtual()
+	r.timeline = newTimeline(r.stage.Now)
+	for _, part := range []func() error{r.workOutValues, r.prepareComponents, r.createNamespace, r.watchFromTheStart, r.stopThoseThatSetupStarts} {
+		if err := part(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// workOutValues checks the requirements that need no values first, since they guard the values.
+func (r *Run) workOutValues() error {
+	if r.Uses("nodes") {
+		rooms, err := r.stage.Rooms(r.ctx)
+		if err != nil {
+			return err
+		}
+		r.vars["nodes"] = describeNodes(capacity.Usable(rooms, r.options.Profile.NodeSelector, r.options.Profile.Tolerations))
+	}
+	row, err := expr.Render(map[string]any(r.Case), r.vars)
+	if err != nil {
+		return fmt.Errorf("the case: %w", err)
+	}
+	values := map[string]any{}
+	r.vars["case"], r.vars["values"] = row, values
+	if err := r.checkRequirements(false); err != nil {
+		return err
+	}
+	for _, value := range r.Values {
+		if values[value.Name], err = expr.Render(value.Template, r.vars); err != nil {
+			return value.Errorf("%w", err)
+		}
+	}
+	return r.checkRequirements(true)
+}
+
+func (r *Run) checkRequirements(thatUseValues bool) error {
+	for _, requirement := range r.Requires {
+		if requirement.Check.Uses("values") != thatUseValues {
+			continue
+		}
+		met, err := requirement.Check.Bool(r.vars)
+		if err != nil {
+			return requirement.Errorf("%w", err)
+		}
+		if !met {
+			missing, err := expr.RenderText(requirement.Missing, r.vars)
+			if err != nil {
+				return requirement.Errorf("%w", err)
+			}
+			return component.Skip("needs " + missing)
+		}
+	}
+	return nil
+}
+
+func describeNodes(rooms []capacity.Room) []any {
+	amounts := func(all capacity.Amounts) map[string]any {
+		described := map[string]any{}
+		for name, amount := range all {
+			described[string(name)] = max(amount, 0)
+		}
+		return described
+	}
+	nodes := make([]any, len(rooms))
+	for i, room := range rooms {
+		nodes[i] = map[string]any{
+			"name": room.Name, "labels": room.Labels, "free": amounts(room.Free), "allocatable": amounts(capacity.Of(room.Status.Allocatable)),
+		}
+	}
+	return nodes
+}
+
+func (r *Run) prepareComponents() error {
+	for _, c := range r.needs {
+		if c.Prepare != nil {
+			if err := c.Prepare(r.ctx, r.scene()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Run) createNamespace() error {
+	namespace := kube.NewObject(kube.Namespace, "", r.namespace)
+	annotations := map[string]string{"seatrial.test/name": r.FullName()}
+	for _, c := range r.options.Components.Components {
+		if len(c.Bystander) > 0 && !slices.Contains(r.needs, c) {
+			maps.Copy(annotations, c.Bystander)
+		}
+	}
+	namespace.SetAnnotations(annotations)
+	if err := r.write(r.client, namespace); err != nil || r.venue.Info().Simulated {
+		return err
+	}
+	// Until its default ServiceAccount exists, a namespace takes no pod.
+	ctx, cancel := context.WithTimeout(r.ctx, r.options.Profile.Timeouts.Step.Time())
+	defer cancel()
+	scope := kube.Scope{Kind: serviceAccountKind, Namespace: r.namespace, Name: "default"}
+	return r.client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
+		if len(found) == 0 {
+			return "the namespace has no default ServiceAccount", nil
+		}
+		return "", nil
+	})
+}
+
+// watchFromTheStart follows the kinds that the timeline draws, and those whose history a `count: 0` needs.
+func (r *Run) watchFromTheStart() error {
+	r.sight.listen(r.draw)
+	kinds := r.summaryKinds()
+	for _, step := range r.AllSteps() {
+		for _, object := range step.Objects {
+			identity, err := expr.Render(map[string]any{"apiVersion": object.Body["apiVersion"], "kind": object.Body["kind"]}, r.vars)
+			if err == nil && step.Count != nil {
+				kinds = append(kinds, (&kube.Object{Object: identity.(map[string]any)}).GroupVersionKind())
+			}
+		}
+	}
+	for _, kind := range kinds {
+		served, err := r.client.Serves(kind)
+		if served {
+			err = r.follow(kind, r.namespace)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Run) stopThoseThatSetupStarts() error {
+	seen := map[string]bool{"": true}
+	for _, step := range r.Setup {
+		if wanted, err := isWanted(step, r.vars); seen[step.Component] || err == nil && !wanted {
+			continue
+		}
+		if seen[step.Component] = true; step.Verb == scenario.Start {
+			if err := r.stopComponent(step, r.options.Profile.Timeouts.Start.Time(), true); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

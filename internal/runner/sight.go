@@ -1,0 +1,152 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// sight is what a scenario has seen of the cluster. Its lock also guards what its listeners keep.
+type sight struct {
+	id      string
+	abort   context.CancelCauseFunc
+	secrets *secrets
+	changed chan struct{}
+
+	sync.Mutex
+	namespaces map[string]bool
+	objects    map[kube.Kind]map[types.UID]*kube.Object
+	// past has one state for each name and set of labels that was ever seen.
+	past      map[kube.Kind][]*kube.Object
+	listeners []*func(kube.Change)
+	gaps      int
+}
+
+func newSight(namespace, id string, abort context.CancelCauseFunc, secrets *secrets) *sight {
+	return &sight{
+		id: id, abort: abort, secrets: secrets, changed: make(chan struct{}, 1), namespaces: map[string]bool{namespace: true},
+		objects: map[kube.Kind]map[types.UID]*kube.Object{}, past: map[kube.Kind][]*kube.Object{},
+	}
+}
+
+func (s *sight) Changed(change kube.Change) {
+	s.Lock()
+	defer s.Unlock()
+	object, kind := change.Object, change.Object.GroupVersionKind()
+	if s.objects[kind] == nil {
+		s.objects[kind] = map[types.UID]*kube.Object{}
+	}
+	if old := s.objects[kind][object.GetUID()]; old == nil || !maps.Equal(labelsOf(old), labelsOf(object)) {
+		s.past[kind] = append(s.past[kind], object)
+	}
+	if s.objects[kind][object.GetUID()] = object; change.Deleted {
+		delete(s.objects[kind], object.GetUID())
+	}
+	s.secrets.learn(object)
+	// A listener may run in a watch's goroutine, where a panic would end the process without teardown.
+	if err := guard(func() error {
+		for _, listener := range s.listeners {
+			(*listener)(change)
+		}
+		return nil
+	}); err != nil {
+		s.abort(err)
+	}
+	kube.Nudge(s.changed)
+}
+
+func (s *sight) Missed() {
+	s.Lock()
+	defer s.Unlock()
+	s.gaps++
+	kube.Nudge(s.changed)
+}
+
+func (s *sight) Blinded(err error) { s.abort(err) }
+
+// listen calls the listener, under the lock, for each change until stop is called.
+func (s *sight) listen(listener func(kube.Change)) (stop func()) {
+	return s.listenFrom(func() {}, listener)
+}
+
+// listenFrom first calls start under the same lock, so that no change falls between the two.
+func (s *sight) listenFrom(start func(), listener func(kube.Change)) (stop func()) {
+	s.Lock()
+	defer s.Unlock()
+	start()
+	s.listeners = append(s.listeners, &listener)
+	return func() {
+		s.Lock()
+		defer s.Unlock()
+		s.listeners = slices.DeleteFunc(s.listeners, func(l *func(kube.Change)) bool { return l == &listener })
+	}
+}
+
+// locked reads what the lock guards.
+func locked[T any](s *sight, read func() T) T {
+	s.Lock()
+	defer s.Unlock()
+	return read()
+}
+
+// owns reports whether an object is the scenario's. It needs the lock.
+func (s *sight) owns(object *kube.Object) bool {
+	return s.namespaces[object.GetNamespace()] || labelsOf(object)[kube.ScenarioLabel] == s.id
+}
+
+// owned returns the scenario's objects of a kind, by name. It needs the lock.
+func (s *sight) owned(kind kube.Kind) []*kube.Object {
+	objects := slices.DeleteFunc(slices.Collect(maps.Values(s.objects[kind])), func(o *kube.Object) bool { return !s.owns(o) })
+	slices.SortFunc(objects, byName)
+	return objects
+}
+
+func byName(a, b *kube.Object) int {
+	return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetKind(), b.GetKind()), cmp.Compare(a.GetNamespace(), b.GetNamespace()))
+}
+
+func labelsOf(object *kube.Object) map[string]any {
+	return kube.Field[map[string]any](object, "metadata", "labels")
+}
+
+func (r *Run) scopeOf(kind kube.Kind, namespace string) (kube.Scope, error) {
+	namespaced, err := r.client.Namespaced(kind)
+	if !namespaced {
+		return kube.Scope{Kind: kind}, err
+	}
+	return kube.Scope{Kind: kind, Namespace: cmp.Or(namespace, r.namespace)}, err
+}
+
+// follow starts watching a kind, unless that was done.
+func (r *Run) follow(kind kube.Kind, namespace string) error {
+	scope, err := r.scopeOf(kind, namespace)
+	if err != nil || r.synced[scope] {
+		return err
+	}
+	return r.sync(r.ctx, scope)
+}
+
+// sync makes the sight of some scopes as fresh as a read.
+func (r *Run) sync(ctx context.Context, scopes ...kube.Scope) error {
+	for i, scope := range scopes {
+		if slices.Contains(scopes[:i], scope) {
+			continue
+		}
+		if err := r.stage.Sync(ctx, scope); err != nil {
+			return err
+		}
+		r.synced[scope] = true
+	}
+	return nil
+}
+
+// syncKinds is sync for every followed scope of some kinds.
+func (r *Run) syncKinds(ctx context.Context, kinds []kube.Kind) error {
+	return r.sync(ctx, slices.DeleteFunc(slices.Collect(maps.Keys(r.synced)), func(s kube.Scope) bool { return !slices.Contains(kinds, s.Kind) })...)
+}

@@ -1,0 +1,42 @@
+package suite
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// command returns the shell command that runs one scenario again, on the same target and with the same seed.
+func (f *Flags) command(test, name string) string {
+	elements := strings.Split(test+"/"+testName(name), "/")
+	for i, element := range elements {
+		elements[i] = "^" + regexp.QuoteMeta(element) + "$"
+	}
+	pattern := strings.Join(elements, "/")
+	words := []string{os.Args[0], "-test.run", pattern}
+	if dir, err := os.Getwd(); err == nil && f.UnderGoTest() {
+		pkg, _ := filepath.Rel(f.Root, dir)
+		words = []string{"go", "test", "./" + filepath.ToSlash(pkg), "-count=1", "-run", pattern, "-args"}
+	}
+	f.set.Visit(func(given *flag.Flag) {
+		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed"}, given.Name) {
+			return
+		}
+		values := []string{given.Value.String()}
+		if repeated, ok := given.Value.(*list); ok {
+			values = *repeated
+		}
+		for _, value := range values {
+			words = append(words, "--"+given.Name+"="+value)
+		}
+	})
+	if !f.Kind && !f.onCluster() {
+		words = append(words, "--seed="+f.other("seed"))
+	}
+	return shellescape.QuoteCommand(words)
+}

@@ -1,0 +1,70 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+
+	"github.com/seatrial-k8s/seatrial/internal/target"
+)
+
+// Command carries out --list, --lint or --sweep, and reports whether one was asked for.
+func Command(flags *Flags, inputs Inputs, config *envconf.Config, out io.Writer) (asked bool, err error) {
+	if !flags.List && !flags.Lint && !flags.Sweep {
+		return false, nil
+	}
+	plan, err := Configure(flags, inputs)
+	if err == nil && flags.Sweep {
+		return true, plan.sweep(out)
+	}
+	if err == nil {
+		err = plan.Select(inputs, config)
+	}
+	if err != nil {
+		return true, err
+	}
+	if flags.List {
+		plan.list(out)
+	}
+	fmt.Fprintf(out, "%d scenarios with %d runs, and no problem found\n", len(plan.selected()), len(plan.runs))
+	return true, nil
+}
+
+func (p *Plan) list(out io.Writer) {
+	for _, s := range p.selected() {
+		var cases []string
+		for _, run := range p.runs {
+			if run.Scenario == s && run.CaseName() != "" {
+				cases = append(cases, run.CaseName())
+			}
+		}
+		fmt.Fprintf(out, "%s\n    %s\n", s.Name, strings.Join(strings.Fields(s.Description), " "))
+		for i, names := range [][]string{s.Needs, s.Without, cases} {
+			if len(names) > 0 {
+				fmt.Fprintf(out, "    %s: %s\n", []string{"needs", "without", "cases"}[i], strings.Join(names, ", "))
+			}
+		}
+	}
+}
+
+func (p *Plan) sweep(out io.Writer) (err error) {
+	ctx, stop := Interruptible(context.Background())
+	defer stop()
+	count := 0
+	say := func(leftover string) {
+		count++
+		fmt.Fprintln(out, "left behind:", leftover)
+	}
+	if kind, ok := p.target().(target.Kind); ok {
+		err = kind.Sweep(say)
+	} else {
+		err = p.Cluster().Sweep(ctx, say)
+	}
+	if err == nil {
+		fmt.Fprintf(out, "%d leftovers removed or restored\n", count)
+	}
+	return err
+}

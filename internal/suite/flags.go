@@ -1,0 +1,167 @@
+// Package suite is one invocation: its flags, the scenarios that they select, and their way through the target.
+package suite
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+)
+
+// Flags are Seatrial's own, and those of go test and e2e-framework that it must know.
+type Flags struct {
+	Scenarios, Configs, Real, Faults list
+	Artifacts, Kubeconfig, Context   string
+	Seed                             uint64
+
+	Kind, AllowDisruptive, Update, Keep bool
+	FaultMatrix, List, Lint, Sweep      bool
+
+	// Root is where the user typed the command, and so where relative paths count from.
+	Root string
+	set  *flag.FlagSet
+}
+
+// list is a flag that can be repeated.
+type list []string
+
+func (l *list) String() string { return strings.Join(*l, ",") }
+
+func (l *list) Set(value string) error {
+	if value == "" {
+		return errors.New("it needs a value")
+	}
+	*l = append(*l, value)
+	return nil
+}
+
+// Register declares the flags. e2e-framework and controller-runtime declare --kubeconfig and --context.
+func Register(set *flag.FlagSet) *Flags {
+	f := &Flags{set: set}
+	set.Var(&f.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
+	set.Var(&f.Configs, "config", "a profile `file`; of several, the later wins")
+	set.Var(&f.Real, "real", "run a real controller in place of its fake: `NAME`, NAME@VERSION or NAME=PATH; can be repeated")
+	set.Var(&f.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
+	set.Uint64Var(&f.Seed, "seed", 0, "simulation: the order in which fakes take their turns")
+	set.StringVar(&f.Artifacts, "artifacts", "artifacts", "the `folder` for reports and evidence")
+	set.BoolVar(&f.Kind, "kind", false, "run on a new KinD cluster")
+	set.BoolVar(&f.AllowDisruptive, "allow-disruptive", false, "on an existing cluster, permit restarting components and changing nodes")
+	set.BoolVar(&f.Update, "update", false, "rewrite golden files from this run")
+	set.BoolVar(&f.Keep, "keep", false, "leave a failed scenario's objects on the cluster")
+	set.BoolVar(&f.FaultMatrix, "faults", false, "run each scenario under each fault that it claims to catch")
+	set.BoolVar(&f.List, "list", false, "list the scenarios, and run nothing")
+	set.BoolVar(&f.Lint, "lint", false, "check scenarios and profiles, and run nothing")
+	set.BoolVar(&f.Sweep, "sweep", false, "remove what dead runs left on the cluster, and run nothing")
+	return f
+}
+
+// ParseFrameworkFlags adds e2e-framework's flags to the command line, and parses it.
+func ParseFrameworkFlags() (config *envconf.Config, err error) {
+	// The framework panics over a bad pattern, or flags that do not go together.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return envconf.NewFromFlags()
+}
+
+func (f *Flags) other(name string) string {
+	if found := f.set.Lookup(name); found != nil {
+		return found.Value.String()
+	}
+	return ""
+}
+
+func (f *Flags) given(name string) (given bool) {
+	f.set.Visit(func(found *flag.Flag) { given = given || found.Name == name })
+	return given
+}
+
+// UnderGoTest tells go test, which always passes this flag, from a compiled binary.
+func (f *Flags) UnderGoTest() bool { return f.given("test.paniconexit0") }
+
+// Finish reads the flags of others after parsing, and refuses those that contradict each other.
+func (f *Flags) Finish() (err error) {
+	f.Kubeconfig, f.Context = f.other("kubeconfig"), f.other("context")
+	if f.Root, err = os.Getwd(); err != nil {
+		return err
+	}
+	if f.UnderGoTest() {
+		f.Root = moduleRoot(f.Root)
+	}
+	if f.set.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", f.set.Arg(0))
+	}
+	for _, name := range []string{"kubeconfig", "context", "artifacts"} {
+		if f.given(name) && f.other(name) == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	for _, name := range []string{"assess", "skip-assessment", "dry-run", "namespace"} {
+		if f.given(name) {
+			return fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; select with -run, and look with --list", name)
+		}
+	}
+	return f.checkTarget()
+}
+
+func (f *Flags) onCluster() bool { return f.Kubeconfig != "" || f.Context != "" }
+
+func (f *Flags) checkTarget() error {
+	simulationOnly := slices.DeleteFunc([]string{"real", "fault", "faults", "seed"}, func(name string) bool { return !f.given(name) })
+	var targets []string
+	if f.other("test.short") == "true" {
+		targets = append(targets, "-short")
+	} else if len(simulationOnly) > 0 {
+		targets = append(targets, "--"+simulationOnly[0])
+	}
+	if f.Kind {
+		targets = append(targets, "--kind")
+	}
+	if f.Kubeconfig != "" {
+		targets = append(targets, "--kubeconfig")
+	} else if f.Context != "" {
+		targets = append(targets, "--context")
+	}
+	switch {
+	case len(targets) > 1:
+		return fmt.Errorf("%s and %s mean different targets; choose one", targets[0], targets[1])
+	case f.Sweep && !f.Kind && !f.onCluster():
+		return errors.New("--sweep needs --kubeconfig, --context or --kind; a simulation leaves nothing behind")
+	case f.Update && (len(f.Faults) > 0 || f.FaultMatrix):
+		return errors.New("--update under a fault would write that fault into the golden files")
+	case f.FaultMatrix && len(f.Faults)+len(f.Real) > 0:
+		return errors.New("--faults switches on each fault by itself, on fakes; leave out --fault and --real")
+	}
+	return nil
+}
+
+// Path makes a path from a flag absolute.
+func (f *Flags) Path(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		// A shell leaves the tilde alone after "=".
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(f.Root, path)
+}
+
+// moduleRoot undoes go test's move into the package's folder.
+func moduleRoot(start string) string {
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	return start
+}

@@ -1,0 +1,109 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+
+	"github.com/seatrial-k8s/seatrial/internal/runner"
+	"github.com/seatrial-k8s/seatrial/internal/scenario"
+)
+
+// Select loads the scenarios, and keeps those that the flags ask for.
+func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
+	p.config = config
+	if err := p.loadScenarios(inputs); err != nil {
+		return err
+	}
+	var runs []scenario.Run
+	names := map[string]*scenario.Scenario{}
+	for _, s := range p.all {
+		for _, run := range s.Runs() {
+			if other := names[testName(run.FullName())]; other != nil {
+				return s.Errorf("its name %s is also that of %s", run.FullName(), other.Pos.File)
+			}
+			runs, names[testName(run.FullName())] = append(runs, run), s
+		}
+	}
+	var err error
+	if p.runs, err = selectRuns(runs, p.test, p.flags.other("test.run"), p.flags.other("test.skip"), config); err != nil {
+		return err
+	}
+	if p.whole = len(p.runs) == len(runs); len(p.runs) == 0 {
+		return fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s/%s, and --list shows them", len(runs), p.test, runs[0].FullName())
+	}
+	return errors.Join(p.checkSelected(), p.checkKnownFailures())
+}
+
+func (p *Plan) loadScenarios(inputs Inputs) (err error) {
+	known, roots := p.Components.Vocabulary(), inputs.Own
+	if len(p.flags.Scenarios) == 0 {
+		p.builtIn, err = scenario.LoadAll(inputs.BuiltIn, known)
+		p.all = slices.Clone(p.builtIn)
+	} else {
+		roots = nil
+	}
+	for _, dir := range p.flags.Scenarios {
+		roots = append(roots, scenario.Root{Dir: p.flags.Path(dir), Shown: dir})
+	}
+	for _, root := range roots {
+		loaded, loadErr := scenario.LoadAll(root, known)
+		p.all, err = append(p.all, loaded...), errors.Join(err, loadErr)
+	}
+	return err
+}
+
+func (p *Plan) selected() []*scenario.Scenario {
+	var scenarios []*scenario.Scenario
+	for _, run := range p.runs {
+		scenarios = append(scenarios, run.Scenario)
+	}
+	return slices.Compact(scenarios)
+}
+
+func (p *Plan) checkSelected() (err error) {
+	vars := runner.Variables(p.Profile, true)
+	for _, s := range p.selected() {
+		err = errors.Join(err, s.CheckVariables(vars))
+		needs := p.Components.Named(s.Needs...)
+		for _, c := range needs {
+			if i := slices.IndexFunc(needs, c.Clashes); i >= 0 {
+				return s.Errorf("%s and %s cannot share a cluster", c.Name, needs[i].Name)
+			}
+		}
+	}
+	// Otherwise a green run would seem to have tried them.
+	for _, name := range slices.Concat(p.real, p.flags.Faults) {
+		if name, _, _ = strings.Cut(name, "/"); !slices.Contains(needsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
+			err = errors.Join(err, fmt.Errorf("--real or --fault names %s, which no selected scenario needs", name))
+		}
+	}
+	return err
+}
+
+func (p *Plan) checkKnownFailures() (err error) {
+	for _, known := range p.Profile.KnownFailures {
+		i := slices.IndexFunc(p.all, func(s *scenario.Scenario) bool {
+			return s.Name == known.Scenario || slices.ContainsFunc(s.Runs(), func(r scenario.Run) bool { return r.FullName() == known.Scenario })
+		})
+		isStep := func(step *scenario.Step) bool { return step.Is(string(known.Step)) }
+		switch {
+		case i < 0 && len(p.flags.Scenarios) == 0:
+			err = errors.Join(err, known.Errorf("there is no scenario %q", known.Scenario))
+		case i >= 0 && known.Step != "golden" && !slices.ContainsFunc(p.all[i].Steps, isStep):
+			err = errors.Join(err, known.Errorf("%s has no step %q", known.Scenario, known.Step))
+		}
+	}
+	return err
+}
+
+func needsOf(runs []scenario.Run) (needs []string) {
+	for _, run := range runs {
+		needs = append(needs, run.Needs...)
+	}
+	slices.Sort(needs)
+	return slices.Compact(needs)
+}

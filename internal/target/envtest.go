@@ -1,0 +1,138 @@
+package target
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/seatrial-k8s/seatrial/internal/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/process"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// Plane is an envtest control plane that cannot outlive the run.
+type Plane struct {
+	Client     *kube.Client
+	Kubeconfig []byte
+
+	environment *envtest.Environment
+	workspace   *process.Workspace
+	webhooks    sim.Webhooks
+	server      *http.Server
+}
+
+// StartPlane starts etcd and an API server. Where nothing will watch, leaving out the watch cache saves time.
+func StartPlane(ctx context.Context, version string, watched bool) (*Plane, error) {
+	bin, err := Binaries(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	defer progress.Waitingf("starting etcd and the API server")()
+	p := &Plane{environment: &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}}
+	if p.workspace, err = process.NewWorkspace(); err != nil {
+		return nil, err
+	}
+	if err := p.start(bin, watched); err != nil {
+		err = fmt.Errorf("cannot start the control plane from %s: %w\n%s", bin, err, process.Tail(p.logPath(), 2000))
+		return nil, errors.Join(err, p.Stop())
+	}
+	return p, nil
+}
+
+func (p *Plane) logPath() string { return filepath.Join(p.workspace.Dir, "control-plane.log") }
+
+func (p *Plane) start(bin string, watched bool) error {
+	// Both run for seconds, so they trade memory for time. envtest's look at --help would cost a start of its own.
+	const prelude = `[ "$1" = --help ] && exit; export GOGC=400`
+	out, logErr := os.Create(p.logPath())
+	defer out.Close()
+	etcd := &envtest.Etcd{DataDir: filepath.Join(p.workspace.Dir, "data"), Err: out}
+	server := p.environment.ControlPlane.GetAPIServer()
+	p.environment.ControlPlane.Etcd, server.CertDir, server.Err = etcd, p.workspace.Dir, out
+	var etcdErr, serverErr error
+	etcd.Path, etcdErr = p.workspace.Wrap(filepath.Join(bin, "etcd"), prelude)
+	server.Path, serverErr = p.workspace.Wrap(filepath.Join(bin, "kube-apiserver"), prelude)
+	if err := errors.Join(logErr, etcdErr, serverErr); err != nil {
+		return err
+	}
+	etcd.Configure().Set("unsafe-no-fsync", "true").Set("heartbeat-interval", "10").Set("election-timeout", "100")
+	server.Configure().
+		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition").
+		Set("enable-priority-and-fairness", "false").
+		Set("watch-cache", fmt.Sprint(watched)).
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("service-cluster-ip-range", "10.96.0.0/16")
+	config, err := p.environment.Start()
+	if err != nil {
+		return err
+	}
+	p.Kubeconfig = p.environment.KubeConfig
+	p.Client, err = kube.New(config)
+	return err
+}
+
+// addFakes installs the fakes' CRDs and other objects, and serves the fakes' webhooks.
+func (p *Plane) addFakes(ctx context.Context, models []*sim.Model, others []*kube.Object) error {
+	objects, err := crdsOf(models...)
+	if err == nil {
+		err = install.Apply(ctx, p.Client, "", append(objects, others...))
+	}
+	if err != nil {
+		return err
+	}
+	chain, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	p.server = &http.Server{
+		Handler: &p.webhooks, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+	}
+	go func() { _ = p.server.ServeTLS(listener, "", "") }()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return p.webhooks.Register(ctx, p.Client, models, "https://"+listener.Addr().String(), chain)
+}
+
+func crdsOf(models ...*sim.Model) (objects []*kube.Object, err error) {
+	for _, model := range models {
+		for _, crd := range model.CRDs() {
+			object, convertErr := kube.Untyped(kube.CRD, crd)
+			delete(object.Object, "status")
+			objects, err = append(objects, object), errors.Join(err, convertErr)
+		}
+	}
+	return objects, err
+}
+
+// Stop ends the control plane, and every other process of its workspace.
+func (p *Plane) Stop() error {
+	if p.server != nil {
+		p.server.Close()
+	}
+	p.workspace.Kill()
+	// This only waits: it cannot signal processes that are gone, and says so.
+	_ = p.environment.Stop()
+	return p.workspace.Close()
+}

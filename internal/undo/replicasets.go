@@ -1,0 +1,32 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// tidyReplicaSets removes the revisions that a run added to a Deployment's history. They can be
+// told by the record, which the Deployment controller copies to each ReplicaSet that it uses.
+func tidyReplicaSets(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
+	sets, err := client.List(ctx, kube.Scope{Kind: kube.KindOf("apps/v1", "ReplicaSet"), Namespace: deployment.GetNamespace()})
+	for _, set := range sets {
+		if _, used := set.GetAnnotations()[recordAnnotation]; !used || !metav1.IsControlledBy(set, deployment) {
+			continue
+		}
+		unstructured.RemoveNestedField(set.Object, "spec", "template", "metadata", "labels", appsv1.DefaultDeploymentUniqueLabelKey)
+		if !reflect.DeepEqual(kube.Field[any](set, "spec", "template"), kube.Field[any](deployment, "spec", "template")) {
+			err = errors.Join(err, client.Delete(ctx, set))
+			continue
+		}
+		_, mergeErr := client.Merge(ctx, set, map[string]any{"metadata": map[string]any{"annotations": map[string]any{recordAnnotation: nil}}})
+		err = errors.Join(err, mergeErr)
+	}
+	return err
+}
