@@ -30,10 +30,12 @@ func init() {
 			Install:  profile.Source{Module: "sigs.k8s.io/kueue", Kustomize: "config/default"},
 			Releases: map[string]profile.Release{"previous": {Version: "v0.17.0"}},
 		},
-		Model:   kueue.Model,
-		Process: &component.Process{Package: "sigs.k8s.io/kueue/cmd/kueue", CertSecret: "kueue-webhook-server-cert", Adapt: adaptKueue},
-		APIs:    []kube.Kind{kueue.ClusterQueue, kueue.Workload},
-		Works:   kueueWorks,
+		Model: kueue.Model,
+		Process: &component.Process{
+			Package: "sigs.k8s.io/kueue/cmd/kueue", CertSecret: "kueue-webhook-server-cert", CertAuthority: "kueue-ca", Adapt: adaptKueue,
+		},
+		APIs:  []kube.Kind{kueue.ClusterQueue, kueue.Workload},
+		Works: kueueWorks,
 		Summaries: []component.Summary{
 			{Kind: kueue.ClusterQueue, Settled: settledQueue},
 			{Kind: kueue.LocalQueue, Settled: settledQueue},

@@ -12,7 +12,8 @@ type Process struct {
 	// Package is what go install builds. Without one, --real needs a path.
 	Package string
 	// CertSecret names the Secret, in the component's namespace, in which it keeps its webhooks' certificate.
-	CertSecret string
+	// CertAuthority is the DNS name that it demands of that certificate's authority.
+	CertSecret, CertAuthority string
 	// Adapt changes a launch so that the controller finds its files and listens on loopback only.
 	// Helpers that it starts, such as a stand-in server, run until life ends, when the process has.
 	Adapt func(life context.Context, launch *Launch) error

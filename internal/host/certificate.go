@@ -14,7 +14,7 @@ import (
 
 // certificateFiles makes an authority and a certificate for 127.0.0.1 and the given names. They are what a
 // controller that manages its own certificate expects in its Secret, so it keeps them instead of making new ones.
-func certificateFiles(names []string) (map[string][]byte, error) {
+func certificateFiles(authorityName string, names []string) (map[string][]byte, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, err
@@ -22,6 +22,9 @@ func certificateFiles(names []string) (map[string][]byte, error) {
 	authority := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "seatrial"}, IsCA: true, BasicConstraintsValid: true,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(5, 0, 0), KeyUsage: x509.KeyUsageCertSign,
+	}
+	if authorityName != "" {
+		authority.DNSNames = []string{authorityName}
 	}
 	server := &x509.Certificate{
 		SerialNumber: big.NewInt(2), Subject: pkix.Name{CommonName: "webhook"}, DNSNames: names, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},

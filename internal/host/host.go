@@ -66,7 +66,7 @@ func (h *Host) redirectWebhooks() (err error) {
 	if len(configs) == 0 {
 		return nil
 	}
-	if h.certificate, err = certificateFiles(slices.Compact(names)); err != nil {
+	if h.certificate, err = certificateFiles(h.Component.Process.CertAuthority, slices.Compact(names)); err != nil {
 		return err
 	}
 	data := map[string]any{}

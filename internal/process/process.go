@@ -60,10 +60,13 @@ func (p *Process) Stop(grace time.Duration) {
 }
 
 // Exit describes how an ended process ended, with the end of its log.
-func (p *Process) Exit() error {
+func (p *Process) Exit() error { return fmt.Errorf("%s; %s", p.command.ProcessState, p.LogEnd()) }
+
+// LogEnd is the last lines of the process's log, for a message.
+func (p *Process) LogEnd() string {
 	const shown = 15
 	lines := strings.Split(strings.TrimSpace(string(Tail(p.log, 64<<10))), "\n")
-	return fmt.Errorf("%s; its log ends:\n    %s", p.command.ProcessState, strings.Join(lines[max(len(lines)-shown, 0):], "\n    "))
+	return "its log ends:\n    " + strings.Join(lines[max(len(lines)-shown, 0):], "\n    ")
 }
 
 // Tail returns at most so many bytes from the end of a file, and nothing for one that cannot be read.

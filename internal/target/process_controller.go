@@ -119,8 +119,11 @@ func (p *processController) AwaitStart(ctx context.Context) error {
 	case <-started.Done:
 		return &sim.ExitError{Name: p.host.Component.Name, Reason: started.Exit()}
 	default:
-		return err
 	}
+	if err != nil {
+		err = fmt.Errorf("%w; %s", err, started.LogEnd())
+	}
+	return err
 }
 
 func (p *processController) Stop(context.Context, bool) error {

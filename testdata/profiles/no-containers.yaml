@@ -1,0 +1,2 @@
+# For a cluster whose nodes only pretend to run pods, such as KWOK's.
+runsContainers: false
