@@ -28,17 +28,11 @@ type selection struct {
 
 // render gives an object its values, and its namespace if its kind has one.
 func (r *Run) render(template scenario.Object, vars expr.Vars) (*kube.Object, error) {
-	arguments, err := expr.Render(template.With, vars)
+	body, err := r.Render(template, vars)
 	if err != nil {
-		return nil, fmt.Errorf("with: %w", err)
+		return nil, err
 	}
-	vars = vars.With("with", arguments)
-	vars[expr.FilesVar] = r.Files[template.File]
-	body, err := expr.Render(template.Body, vars)
-	if err != nil {
-		return nil, template.Errorf("%w", err)
-	}
-	object := &kube.Object{Object: body.(map[string]any)}
+	object := &kube.Object{Object: body}
 	r.secrets.learn(object)
 	for _, key := range []string{"name", "namespace"} {
 		if value, given := kube.Field[map[string]any](object, "metadata")[key]; given && kube.Field[string](object, "metadata", key) == "" {

@@ -76,6 +76,21 @@ type Object struct {
 	With map[string]any
 }
 
+// Render replaces the expressions of one of the scenario's objects.
+func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error) {
+	arguments, err := expr.Render(object.With, vars)
+	if err != nil {
+		return nil, fmt.Errorf("with: %w", err)
+	}
+	vars = vars.With("with", arguments)
+	vars[expr.FilesVar] = s.Files[object.File]
+	body, err := expr.Render(object.Body, vars)
+	if err != nil {
+		return nil, object.Errorf("%w", err)
+	}
+	return body.(map[string]any), nil
+}
+
 // Verb is what a step does.
 type Verb string
 
