@@ -1,10 +1,13 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Count returns how many scenarios ended with a status.
@@ -22,11 +25,64 @@ func (r Report) Totals() string {
 	return fmt.Sprintf("%d passed, %d failed, %d known failures, %d skipped", r.Count(Passed), r.Count(Failed), r.Count(Known), r.Count(Skipped))
 }
 
-// Write saves the report in a folder.
+// Verdict is the result in a word.
+func (r Report) Verdict() Status {
+	if r.Count(Failed) > 0 || len(r.Errors) > 0 {
+		return Failed
+	}
+	return Passed
+}
+
+// caveats say what the run cannot show.
+func (r Report) caveats() (notices []string) {
+	for _, c := range r.Clusters {
+		notice := ""
+		switch {
+		case c.Simulated && slices.ContainsFunc(c.Components, func(c Component) bool { return !c.Fake }):
+			notice = "This run was simulated in part: real controllers ran beside fakes of the scheduler, the kubelet and Kubernetes' own controllers. No container ran."
+		case c.Simulated:
+			notice = "This run was simulated: fakes stood in for the controllers, and no container ran. It shows nothing about a real cluster."
+		case !c.RunsContainers:
+			notice = "This cluster runs no containers: pods only pretended to run, and no log was checked."
+		}
+		if notice != "" && !slices.Contains(notices, notice) {
+			notices = append(notices, notice)
+		}
+	}
+	return notices
+}
+
+// Write saves report.json, report.md and report.html in a folder.
 func (r Report) Write(dir string) error {
+	r.Notices = append(r.caveats(), r.Notices...)
 	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
+	var page bytes.Buffer
+	if err = errors.Join(err, htmlPage.Execute(&page, r)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "report.json"), data, 0o644)
+	for name, content := range map[string][]byte{"report.json": data, "report.md": r.markdown(), "report.html": page.Bytes()} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+	}
+	return err
+}
+
+// ByUrgency returns the scenarios with the failures first.
+func (r Report) ByUrgency() []Scenario {
+	order := []Status{Failed, Known, Skipped, Passed}
+	return slices.SortedStableFunc(slices.Values(r.Scenarios), func(a, b Scenario) int {
+		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+	})
+}
+
+// SkippedSteps returns the steps that did not run, besides a golden file that is not there.
+func (s Scenario) SkippedSteps() []Step {
+	return slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Status != Skipped || step.Verb == "golden" })
+}
+
+// String is the component with its version.
+func (c Component) String() string {
+	if c.Fake {
+		return fmt.Sprintf("%s (fake, %s)", c.Name, c.Version)
+	}
+	return c.Name + " " + c.Version
 }

@@ -1,0 +1,45 @@
+name: Simulation
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  make:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [lint, test, test-race, test-real, test-workloads]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/seatrial
+          key: seatrial-${{ matrix.target }}-${{ hashFiles('internal/catalog/*.go', 'internal/workloads/install.sh', '.ci/lint') }}
+      - name: Allow the network namespace in which Ray runs
+        if: matrix.target == 'test-workloads'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make ${{ matrix.target }}
+      - name: Show the report
+        if: always()
+        run: cat artifacts/test-{sim,real}/report.md >> "$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: ${{ matrix.target }}
+          path: artifacts
+          if-no-files-found: ignore

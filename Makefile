@@ -1,0 +1,75 @@
+# ARGS goes to the suite, and RUN selects scenarios, as in: make run RUN=kueue/quota ARGS=--seed=3
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/seatrial
+ARTIFACTS ?= $(CURDIR)/artifacts
+SEEDS ?= 50
+RUN ?=
+ARGS ?=
+
+# Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
+GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
+SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
+
+.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-real test-kind \
+	test-workloads bench lint generate dist aws-purge
+
+help: ## List the targets
+	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
+
+run: ## Run the scenarios, in simulation unless ARGS names a target
+	go test $(SUITE) -v -args $(ARGS)
+
+list: ## List the scenarios
+	@go test $(SUITE) -v -args --list $(ARGS)
+
+lint-scenarios: ## Check scenarios and profiles without a cluster
+	@go test $(SUITE) -v -args --lint $(ARGS)
+
+test: test-unit test-sim faults test-shapes ## Run all tests that need neither a real controller nor Docker
+
+test-unit: ## Test the suite itself, and the AWS purge
+	$(GOTESTSUM) -- -timeout=30m ./internal/...
+	go -C internal/awspurge test ./...
+
+test-sim: ## Run the scenarios in simulation
+	$(GOTESTSUM) -- -short $(SUITE) -args --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+faults: ## Show that each scenario fails under the faults that it claims to catch
+	go test -short $(SUITE) -v -args --faults $(ARGS)
+
+test-shapes: ## Run the YuniKorn scenarios on each shape of cluster
+	for shape in testdata/profiles/shapes/*.yaml; do \
+		go test -short ./e2e -count=1 -run TestScenarios/yunikorn -args --config=$$shape --artifacts=$(ARTIFACTS)/$@ || exit; \
+	done
+
+test-seeds: ## Run the simulation with SEEDS seeds
+	for seed in $$(seq $(SEEDS)); do go test -short $(SUITE) -args --seed=$$seed --artifacts=$(ARTIFACTS)/$@ $(ARGS) || exit; done
+
+test-race: ## Run the suite's tests and the simulation under the race detector
+	go test -race -timeout=60m ./internal/... ./e2e
+
+test-real: RUN = ^(kueue|ray)$$
+test-real: ## Run scenarios with real Kueue, KubeRay and AppWrapper as processes
+	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-kind: ## Run the scenarios on KinD (needs Docker)
+	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -args --kind --config=testdata/profiles/kind.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-workloads: ## Train MNIST with the fixtures' own commands (installs PyTorch and Ray; needs micromamba)
+	internal/workloads/install.sh $(CACHE)/workloads
+	SEATRIAL_WORKLOADS=$(CACHE)/workloads $(GOTESTSUM) -- -count=1 -timeout=20m ./internal/workloads
+
+bench: ## Measure the speed and memory ratios
+	go test ./internal/selftest -run '^$$' -bench . -benchtime=3x -timeout=60m
+
+lint: ## Run the linters and type checkers (installs them; needs micromamba)
+	.ci/lint $(CACHE)
+
+generate: ## Rewrite the JSON Schemas and the table of fakes
+	go test ./internal/manual -count=1 -run TestGeneratedFilesAreCurrent -args -write
+
+dist: ## Build dist/seatrial, one binary that holds the scenarios
+	go test -c -ldflags='-s -w' -o dist/seatrial ./e2e
+
+aws-purge: export CLUSTER_NAME := $(value CLUSTER_NAME)
+aws-purge: ## List what CLUSTER_NAME left in AWS; with CONFIRM=yes, delete it
+	go -C internal/awspurge run . --cluster-name="$$CLUSTER_NAME" $(if $(filter yes,$(CONFIRM)),--confirm)

@@ -1,0 +1,90 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"strings"
+	"time"
+)
+
+//go:embed report.html.tmpl
+var htmlSource string
+
+var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
+	"chart": chartOf,
+	"class": func(status Status) string { return strings.Fields(string(status))[0] },
+	"clock": clock,
+	"add":   func(a, b int) int { return a + b },
+}).Parse(htmlSource))
+
+// chart is a scenario's timeline. Each step gets the same width, since in a simulation most take no time at all.
+type chart struct {
+	Steps []bar
+	Rows  []row
+}
+
+type row struct {
+	Name string
+	Bars []bar
+}
+
+// bar has its place in percent of the chart's width.
+type bar struct {
+	Label, Title, Class string
+	Left, Width         float64
+}
+
+var tones = map[string][]string{
+	"good":    {"running", "admitted", "available", "ready", "started", "provisioned", "runningholdcompletion"},
+	"done":    {"complete", "completed", "finished", "succeeded"},
+	"bad":     {"failed", "stopped"},
+	"deleted": {"deleted"},
+}
+
+func toneOf(state string) string {
+	for tone, states := range tones {
+		for _, name := range states {
+			if strings.EqualFold(state, name) {
+				return tone
+			}
+		}
+	}
+	return "waiting"
+}
+
+func chartOf(s Scenario) (c chart) {
+	width := 100 / float64(max(len(s.Steps), 1))
+	for i, step := range s.Steps {
+		class := strings.Fields(string(step.Status))[0]
+		if step.Status == Passed && (step.Verb == "start" || step.Verb == "stop" || step.Verb == "restart") {
+			class = "restart"
+		}
+		c.Steps = append(c.Steps, bar{Title: step.Name + " (" + clock(step.From) + " to " + clock(step.To) + ")", Class: class, Left: float64(i) * width, Width: width})
+	}
+	for _, track := range s.Tracks {
+		c.Rows = append(c.Rows, row{track.Name, barsOf(track.States, width)})
+	}
+	return c
+}
+
+// barsOf spreads the states that began in one step evenly over it.
+func barsOf(states []State, stepWidth float64) []bar {
+	inStep, placed := map[int]float64{}, map[int]float64{}
+	for _, state := range states {
+		inStep[state.Step]++
+	}
+	bars := make([]bar, len(states))
+	for i, state := range states {
+		left := (float64(state.Step) + placed[state.Step]/inStep[state.Step]) * stepWidth
+		placed[state.Step]++
+		bars[i] = bar{Label: state.Name, Title: state.Name + " from " + clock(state.From), Class: toneOf(state.Name), Left: left, Width: 100 - left}
+		if i > 0 {
+			bars[i-1].Width = left - bars[i-1].Left
+		}
+	}
+	return bars
+}
+
+func clock(seconds float64) string {
+	return time.Duration(seconds * float64(time.Second)).Round(100 * time.Millisecond).String()
+}
