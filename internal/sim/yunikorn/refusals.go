@@ -1,0 +1,75 @@
+package yunikorn
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+const (
+	configuration     = "the ConfigMaps yunikorn-configs and yunikorn-defaults"
+	namespaceSettings = "a namespace's annotations under yunikorn.apache.org other than namespace.quota and namespace.enableYuniKorn"
+	takeover          = "its admission controller, which would take over a pod without schedulerName: yunikorn"
+	priorities        = "pods with a priority"
+	reservations      = "the reservation of nodes, which decides whether a pod may pass one that waits for room"
+)
+
+// YuniKorn may reserve a node for a pod that is older than this.
+const reservationDelay = 2 * time.Second
+
+func refuseUnmodelled(w *sim.World) {
+	for _, configMap := range w.Objects(configMapKind) {
+		if name := configMap.GetName(); name == "yunikorn-configs" || name == "yunikorn-defaults" {
+			w.Refuse(configMap, configuration)
+		}
+	}
+	admitted := map[string]bool{}
+	for _, namespace := range sim.List[corev1.Namespace](w) {
+		admitted[namespace.Name] = namespace.Labels[kube.ScenarioLabel] != "" && namespace.Annotations[EnableAnnotation] != "false"
+		for key := range namespace.Annotations {
+			if strings.HasPrefix(key, domain) && key != quotaAnnotation && key != EnableAnnotation {
+				w.Refuse(namespace, namespaceSettings)
+			}
+		}
+	}
+	for _, pod := range sim.List[corev1.Pod](w) {
+		switch ours := pod.Spec.SchedulerName == SchedulerName; {
+		case ours && schedulinghelper.PodPriority(pod) != 0:
+			w.Refuse(pod, priorities)
+		case !ours && admitted[pod.Namespace]:
+			w.Refuse(pod, takeover)
+		}
+	}
+}
+
+func refuseOvertaking(w *sim.World, books ledger, grants []grant) {
+	starved := func(pod *corev1.Pod) bool { return w.Now().Sub(w.Created(pod)) > reservationDelay }
+	for _, pod := range books.overtakers(grants, starved) {
+		w.Refuse(pod, reservations)
+	}
+}
+
+// overtakers returns the pods that were granted a node for whose room a starved pod ahead of them waits.
+func (l ledger) overtakers(grants []grant, starved func(*corev1.Pod) bool) (pods []*corev1.Pod) {
+	var ahead []*corev1.Pod
+	for _, g := range grants {
+		if g.node == "" && starved(g.pod) {
+			ahead = append(ahead, g.pod)
+		}
+		if g.node != "" && g.replaces == nil && slices.ContainsFunc(ahead, func(pod *corev1.Pod) bool { return fitsWhenEmpty(l.room(g.node).Node, pod) }) {
+			pods = append(pods, g.pod)
+		}
+	}
+	return pods
+}
+
+func fitsWhenEmpty(node *corev1.Node, pod *corev1.Pod) bool {
+	return capacity.Excludes(node, pod) == "" && capacity.Of(node.Status.Allocatable).Lacks(capacity.Requests(pod)) == ""
+}

@@ -1,0 +1,2 @@
+simulation:
+  nodes: [{count: 500}]
