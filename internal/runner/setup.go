@@ -26,8 +26,10 @@ func Variables(p profile.Profile, runsContainers bool) expr.Vars {
 	}
 	return expr.Vars{"images": images, "params": p.Params, "index": int64(0), "cluster": map[string]any{
 		"runsContainers": runsContainers,
-		"nodeSelector":   maps.Collect(maps.All(kube.Field[map[string]any](placement, "nodeSelector"))),
-		"tolerations":    append([]any{}, kube.Field[[]any](placement, "tolerations")...),
+		// Only a run can tell what is free.
+		"free":         nil,
+		"nodeSelector": maps.Collect(maps.All(kube.Field[map[string]any](placement, "nodeSelector"))),
+		"tolerations":  append([]any{}, kube.Field[[]any](placement, "tolerations")...),
 	}}
 }
 
@@ -50,12 +52,13 @@ func (r *Run) enter() (err error) {
 
 // workOutValues checks the requirements that need no values first, since they guard the values.
 func (r *Run) workOutValues() error {
-	if r.Uses("nodes") {
+	if r.Uses("nodes") || r.Reads("cluster", "free") {
 		rooms, err := r.stage.Rooms(r.ctx)
 		if err != nil {
 			return err
 		}
 		r.vars["nodes"] = describeNodes(capacity.Usable(rooms, r.options.Profile.NodeSelector, r.options.Profile.Tolerations))
+		r.vars["cluster"].(map[string]any)["free"] = describeAmounts(capacity.TotalFree(rooms))
 	}
 	row, err := expr.Render(map[string]any(r.Case), r.vars)
 	if err != nil {
@@ -94,18 +97,19 @@ func (r *Run) checkRequirements(thatUseValues bool) error {
 	return nil
 }
 
-func describeNodes(rooms []capacity.Room) []any {
-	amounts := func(all capacity.Amounts) map[string]any {
-		described := map[string]any{}
-		for name, amount := range all {
-			described[string(name)] = max(amount, 0)
-		}
-		return described
+func describeAmounts(all capacity.Amounts) map[string]any {
+	described := map[string]any{}
+	for name, amount := range all {
+		described[string(name)] = max(amount, 0)
 	}
+	return described
+}
+
+func describeNodes(rooms []capacity.Room) []any {
 	nodes := make([]any, len(rooms))
 	for i, room := range rooms {
 		nodes[i] = map[string]any{
-			"name": room.Name, "labels": room.Labels, "free": amounts(room.Free), "allocatable": amounts(capacity.Of(room.Status.Allocatable)),
+			"name": room.Name, "labels": room.Labels, "free": describeAmounts(room.Free), "allocatable": describeAmounts(capacity.Of(room.Status.Allocatable)),
 		}
 	}
 	return nodes

@@ -127,6 +127,11 @@ func (s *Scenario) Uses(variable string) bool {
 	return slices.ContainsFunc(s.exprs, func(e *expr.Expr) bool { return e.Uses(variable) })
 }
 
+// Reads reports whether any of the scenario's expressions names a field of a variable.
+func (s *Scenario) Reads(variable, field string) bool {
+	return slices.ContainsFunc(s.uses, func(u use) bool { return u.Root == variable && len(u.Path) > 0 && u.Path[0] == field })
+}
+
 // CheckVariables reports each field that an expression requires of the given variables and that they lack.
 func (s *Scenario) CheckVariables(given map[string]any) error {
 	values := map[string]any{}
