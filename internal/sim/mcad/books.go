@@ -1,0 +1,82 @@
+package mcad
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+func (c *controller) loadTrees(w *sim.World) {
+	if !c.quota {
+		return
+	}
+	for _, subtree := range sim.List[quotaSubtree](w) {
+		if c.loaded[subtree.UID] == subtree.ResourceVersion {
+			continue
+		}
+		c.loaded[subtree.UID] = subtree.ResourceVersion
+		c.forest.add(subtree)
+		if t := c.forest[subtree.Labels[treeLabel]]; t != nil && t.roots() > 1 {
+			w.Refuse(subtree, severalRoots)
+		}
+	}
+}
+
+// keepBooks makes the ledger hold exactly the admitted AppWrappers. At a start, and when a tree
+// arrives, that charges the running ones.
+func (c *controller) keepBooks(w *sim.World) {
+	wrappers := sim.List[appWrapper](w)
+	maps.DeleteFunc(c.memories, func(id types.UID, _ *memory) bool { return w.Object(id) == nil })
+	wrappers = slices.DeleteFunc(wrappers, func(aw *appWrapper) bool { return !c.holdsQuota(w, aw) })
+	for _, name := range c.forest.names() {
+		t := c.forest[name]
+		t.seats = slices.DeleteFunc(t.seats, func(s seat) bool {
+			return !slices.ContainsFunc(wrappers, func(aw *appWrapper) bool { return aw.UID == s.id })
+		})
+		t.settle()
+		for _, aw := range wrappers {
+			if t.indexOf(aw.UID) < 0 {
+				c.charge(w, name, aw)
+			}
+			if i := t.indexOf(aw.UID); i >= 0 && w.Has(evictOverQuota) && !t.hasRoom(t.seats[i].node, amounts{}) {
+				t.remove(aw.UID)
+				requeue(w, aw)
+			}
+		}
+	}
+}
+
+func (c *controller) holdsQuota(w *sim.World, aw *appWrapper) bool {
+	switch m := c.memoryOf(w, aw); {
+	case aw.Status.State == completed && m.completedBeforeStartUp:
+		return w.Has(chargeCompleted)
+	case aw.Status.State == completed:
+		return w.Has(completedKeepsQuota)
+	case w.Has(forgetUsage) && m.inherited:
+		return false
+	case w.Has(waiterLosesCharge) && aw.Status.CanRun && !m.inherited && aw.Status.has(backoff):
+		return !w.Reached(m.admittedAt.Add(c.backoff))
+	}
+	return aw.Status.CanRun
+}
+
+func (c *controller) charge(w *sim.World, name string, aw *appWrapper) {
+	t, leaf, m := c.forest[name], leafIn(name, aw.Labels), c.memoryOf(w, aw)
+	switch known := slices.Contains(m.treesAtAdmission, name); {
+	case w.Has(lateTreeChargesNothing) && !known:
+	case w.Has(restartHidesBorrowers) && known && m.inherited && t.pathOf(leaf) != nil:
+		t.seats = append(t.seats, seat{claimOf(w, aw), leaf, leaf})
+	default:
+		t.charge(claimOf(w, aw), leaf)
+	}
+}
+
+func claimOf(w *sim.World, aw *appWrapper) claim {
+	if w.Has(ignorePriority) {
+		return claim{id: aw.UID, demand: aw.demand()}
+	}
+	return claim{aw.UID, aw.demand(), aw.Spec.Priority}
+}

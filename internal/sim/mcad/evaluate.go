@@ -1,0 +1,88 @@
+package mcad
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// evaluate admits or refuses an AppWrapper that waits. After its back-off it is tried on every change,
+// which comes to the same as trying it once a period and lets the world rest.
+func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
+	m := c.memoryOf(w, aw)
+	if aw.Status.State != pending || aw.Status.CanRun || aw.DeletionTimestamp != nil || len(itemsOf(w, aw)) > 0 || !w.Reached(m.retryAt) {
+		return
+	}
+	if aw = c.labelDefaults(w, aw); aw == nil {
+		return
+	}
+	after, victims, fits := c.decide(w, aw)
+	if !fits {
+		c.refuse(w, aw)
+		return
+	}
+	for _, victim := range sim.List[appWrapper](w) {
+		if slices.Contains(victims, victim.UID) && !requeue(w, victim) {
+			return
+		}
+	}
+	if sim.UpdateStatus(w, aw, func(aw *appWrapper) { aw.Status.CanRun = true; aw.Status.reachHeadOfLine(w.Now()) }) != nil {
+		c.forest = after
+		*m = memory{since: m.since, admittedAt: w.Now(), treesAtAdmission: after.names()}
+	}
+}
+
+func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
+	missing := c.forest.unlabelled(aw.Labels)
+	if len(missing) == 0 || w.Has(noDefaultLeaf) || w.Has(defaultInOneTree) && len(missing) < len(c.forest) {
+		return aw
+	}
+	return sim.Update(w, aw, func(aw *appWrapper) {
+		for _, name := range missing {
+			kube.AddLabels(aw, map[string]string{name: defaultLeaf})
+		}
+	})
+}
+
+// decide asks the quota first, so that what its victims take counts as capacity.
+func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims []types.UID, fits bool) {
+	after = c.forest
+	if c.quota && !w.Has(ignoreQuota) {
+		labels := maps.Clone(aw.Labels)
+		for name, t := range c.forest {
+			if leaf, picks := labels[name]; picks && w.Has(unknownLeafIsDefault) && t.pathOf(leaf) == nil {
+				labels[name] = defaultLeaf
+			}
+		}
+		after, victims = c.forest.admit(claimOf(w, aw), labels, c.policy)
+		if after == nil || w.Has(duplicateOnRetry) && c.memoryOf(w, aw).refusedSinceStartUp {
+			return nil, nil, false
+		}
+	}
+	free := freeCapacity(sim.List[corev1.Node](w), sim.List[corev1.Pod](w), sim.List[appWrapper](w), func(other *appWrapper) bool {
+		// MCAD counts on the scheduler to preempt the pods of lower priorities.
+		return slices.Contains(victims, other.UID) && !w.Has(capacityBeforeQuota) || c.policy.preemption && other.Spec.Priority < aw.Spec.Priority
+	})
+	return after, victims, aw.demand().within(free) || w.Has(ignoreCapacity)
+}
+
+func (c *controller) refuse(w *sim.World, aw *appWrapper) {
+	// With quota on, MCAD gives one reason whatever the cause.
+	reason, message := "AppWrapperNotRunnable.", "The cluster has too little free capacity."
+	if c.quota {
+		reason, message = "quota limit exceeded", "There is too little quota or free capacity."
+	}
+	if m := c.memoryOf(w, aw); aw.Status.QueueJobState != backoff || !m.refusedSinceStartUp {
+		m.refusedSinceStartUp, m.retryAt = true, w.Now().Add(c.backoff)
+		w.Reached(m.retryAt)
+	}
+	sim.UpdateStatus(w, aw, func(aw *appWrapper) {
+		aw.Status.reachHeadOfLine(w.Now())
+		aw.Status.enter(w.Now(), backoff, reason, message)
+	})
+}
