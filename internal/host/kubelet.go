@@ -38,7 +38,7 @@ func (h *Host) ServePods(life context.Context, client *kube.Client, binaries map
 	// The manifests' own image stands for the current release where the profile names none.
 	binaries[install.MainContainer(&deployment.Spec.Template).Image] = binaries[h.Component.Profile.TaggedImage()]
 	server := &podServer{Host: h, life: life, client: client, binaries: binaries, ending: map[types.UID]chan time.Duration{}, slot: make(chan struct{}, 1)}
-	scope := kube.Scope{Kind: kube.Pod, Namespace: h.Component.Profile.Namespace, Labels: metav1.FormatLabelSelector(deployment.Spec.Selector)}
+	scope := install.PodsOf(deployment, h.Component.Profile.Namespace)
 	return kube.NewWatcher(life, client, server).Sync(life, scope)
 }
 

@@ -47,7 +47,7 @@ func (d deploymentController) pods(ctx context.Context) (kube.Scope, error) {
 	if err != nil {
 		return kube.Scope{}, err
 	}
-	return kube.Scope{Kind: kube.Pod, Namespace: deployment.Namespace, Labels: metav1.FormatLabelSelector(deployment.Spec.Selector)}, nil
+	return install.PodsOf(deployment, deployment.Namespace), nil
 }
 
 func (d deploymentController) Start(ctx context.Context, settings map[string]any) error {
