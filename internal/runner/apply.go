@@ -119,6 +119,7 @@ func (r *Run) manifest(template scenario.Object, vars expr.Vars) (*kube.Object, 
 		}
 	}
 	place(object.Object, r.vars["cluster"].(map[string]any))
+	keepBystandersOut(object, r.options.Components.Components, r.needs)
 	return object, nil
 }
 
