@@ -59,7 +59,8 @@ test-workloads: ## Train MNIST with the fixtures' own commands (installs PyTorch
 	SEATRIAL_WORKLOADS=$(CACHE)/workloads $(GOTESTSUM) -- -count=1 -timeout=20m ./internal/workloads
 
 bench: ## Measure the speed and memory ratios
-	go test ./internal/selftest -run '^$$' -bench . -benchtime=3x -timeout=60m
+	go test ./internal/selftest -run '^$$' -bench 'OneScenario|WholeSuite' -benchtime=3x -timeout=60m
+	go test ./internal/selftest -run '^$$' -bench ManyWorkloads -benchtime=1x -timeout=60m
 
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)

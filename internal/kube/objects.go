@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +24,20 @@ func (c *Client) Create(ctx context.Context, object *Object) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := Lingering(ctx)
+	defer cancel()
 	return resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+}
+
+// Lingering returns a context that ends some seconds after its parent. A write that was cut short
+// could land after teardown has looked for it, so one that has begun gets time to finish.
+func Lingering(parent context.Context) (context.Context, context.CancelFunc) {
+	if parent.Err() != nil {
+		return parent, func() {}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(10*time.Second, cancel) })
+	return ctx, func() { stop(); cancel() }
 }
 
 // Merge merges a change into an object as kubectl patch does: by list keys where the kind is built in.

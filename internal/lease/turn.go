@@ -22,10 +22,7 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool) (release
 	if exclusive {
 		role = roleExclusive
 	}
-	// Were this cut short, a ticket might stay behind that nobody knows of.
-	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	ticket, err := p.create(creating, id, role)
+	ticket, err := p.create(ctx, id, role)
 	if err != nil {
 		return nil, err
 	}

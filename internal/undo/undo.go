@@ -114,6 +114,8 @@ func rewrite(ctx context.Context, client *kube.Client, target *kube.Object, edit
 	if err != nil {
 		return err
 	}
+	ctx, cancel := kube.Lingering(ctx)
+	defer cancel()
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		object, err := resource.Get(ctx, target.GetName(), metav1.GetOptions{})
 		if err != nil {

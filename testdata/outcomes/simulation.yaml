@@ -1,0 +1,73 @@
+# passed
+description: hours pass at once
+steps:
+  - apply: &sleeper {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {restartPolicy: Never, containers: [{name: c, image: i, command: [sh, -c, sleep 7200]}]}}
+  - expect: &running {apiVersion: v1, kind: Pod, status: {phase: Running}}
+  - {hold: *running, for: 119m}
+  - {expect: {apiVersion: v1, kind: Pod, status: {phase: Succeeded}}, timeout: 1m}
+---
+# failed: not true within 1m0s (in virtual time; the next timer is 14m0s further on)
+description: a wait of one minute cannot succeed through a timer of fifteen
+steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {restartPolicy: Never, containers: [{name: c, image: i, command: [sleep, "900"]}]}}
+  - {expect: {apiVersion: v1, kind: Pod, status: {phase: Succeeded}}, timeout: 1m}
+---
+# failed: nothing more would happen
+description: what can no longer come true fails at once
+steps:
+  - {expect: {apiVersion: v1, kind: Pod}, timeout: 1000h}
+---
+# failed: the fake kueue does not model spec.fairSharing; use --real=kueue
+description: an unmodelled field of a manifest
+needs: [kueue]
+steps:
+  - apply: {apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: "${{ id }}"}, spec: {fairSharing: {weight: 1}}}
+  - expect: {apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue}
+---
+# failed: status.admissionChecks: the fake kueue does not model this field
+description: an unmodelled field of a pattern
+needs: [kueue]
+steps:
+  - expect: {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, status: {admissionChecks: null}}
+---
+# failed: status.pendingWorkload: no such field; did you mean "pendingWorkloads"?
+description: a misspelt field that zero would match
+needs: [kueue]
+steps:
+  - expect: {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, status: {pendingWorkload: 0}}
+---
+# failed: LocalQueue belongs to kueue, which is not in the scenario's needs
+description: a kind whose component is not needed
+steps:
+  - {expect: {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue}, count: 0, neverExists: true}
+---
+# failed: does not model the kind CronJob
+description: a kind without a controller
+steps:
+  - apply:
+      apiVersion: batch/v1
+      kind: CronJob
+      metadata: {name: c}
+      spec: {schedule: "* * * * *", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}}
+  - {hold: {apiVersion: batch/v1, kind: Job}, count: 0, neverExists: true}
+---
+# failed: does not model spec.topologySpreadConstraints
+description: an unmodelled field of a pod
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: p}
+      spec: {containers: [{name: c, image: i}], topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]}
+  - expect: {apiVersion: v1, kind: Pod}
+---
+# passed
+description: without a component, its webhook leaves a Job alone
+without: [kueue]
+steps:
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}
+  - expect: {apiVersion: batch/v1, kind: Job, spec: {suspend: false}, status: {ready: 1}}
