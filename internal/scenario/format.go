@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"encoding/json"
-
 	"github.com/invopop/jsonschema"
 )
 
@@ -87,6 +85,11 @@ type NodeChange struct {
 	Cordon  *bool              `json:"cordon,omitempty"`
 }
 
+// JSONSchemaExtend lets a label be null.
+func (NodeChange) JSONSchemaExtend(schema *jsonschema.Schema) {
+	schema.Properties.Value("labels").AdditionalProperties = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "null"}}}
+}
+
 // Taint is a node's taint.
 type Taint struct {
 	Key    string `json:"key"`
@@ -101,8 +104,6 @@ func (later) Deferred() {}
 
 // UnmarshalJSON leaves the value to the loader.
 func (*later) UnmarshalJSON([]byte) error { return nil }
-
-var _ json.Unmarshaler = (*later)(nil)
 
 // Objects is a file name, one object or a list of these.
 type Objects struct{ later }

@@ -34,7 +34,8 @@ steps:
       metadata: {name: p, annotations: {note: "${{ case.text }}"}}
       spec: {containers: [{name: c, image: i, resources: {requests: {cpu: 500m, memory: 1Gi}}}]}
   - expect: {apiVersion: v1, kind: Pod, spec: {containers: [{resources: {requests: {cpu: 0.5, memory: 1024Mi}}}]}}
-    check: self.metadata.annotations.note == 'a: b\n---\n- ${{ id }}'
+    check: >-
+      self.metadata.annotations.note == 'a: b\n---\n- ${{ id }}'
 ---
 # passed
 description: as writes with the rights of a ServiceAccount

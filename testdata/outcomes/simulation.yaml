@@ -71,3 +71,12 @@ steps:
       metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: main}}
       spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}
   - expect: {apiVersion: batch/v1, kind: Job, spec: {suspend: false}, status: {ready: 1}}
+---
+# passed
+# KWOK strips the finalizer by which the real Job controller counts such a pod, so its clusters cannot show this.
+description: a Job's pod that someone deletes has failed
+steps:
+  - apply: {apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
+  - expect: {apiVersion: batch/v1, kind: Job, status: {ready: 1}}
+  - delete: {apiVersion: v1, kind: Pod}
+  - expect: {apiVersion: batch/v1, kind: Job, status: {failed: 1, conditions: [{type: Failed, reason: BackoffLimitExceeded}]}}
