@@ -107,15 +107,17 @@ func TestTheStageDecidesWhoAsks(t *testing.T) {
 func TestOvertakers(t *testing.T) {
 	for name, tc := range map[string]struct {
 		ahead    *corev1.Pod
+		nodes    []int64
 		starved  bool
 		overtook bool
 	}{
-		"it waits for the node's room": {member("x", "", 8), true, true},
-		"it has only just arrived":     {member("x", "", 8), false, false},
-		"it would never fit":           {member("x", "", 11), true, false},
-		"it needs another node":        {only("n9", member("x", "", 8)), true, false},
+		"it waits for the node's room": {member("x", "", 8), []int64{10, 4}, true, true},
+		"there is only one node":       {member("x", "", 8), []int64{10}, true, false},
+		"it has only just arrived":     {member("x", "", 8), []int64{10, 4}, false, false},
+		"it would never fit":           {member("x", "", 11), []int64{10, 4}, true, false},
+		"it needs another node":        {only("n9", member("x", "", 8)), []int64{10, 4}, true, false},
 	} {
-		l := newLedger([]int64{10}, nil, placeholderOn("n0", "a", 5))
+		l := newLedger(tc.nodes, nil, placeholderOn("n0", "a", 5))
 		grants := l.allocate(asksOf(running, tc.ahead, member("small", "", 1)))
 		assert.Equal(t, tc.overtook, len(l.overtakers(grants, func(*corev1.Pod) bool { return tc.starved })) == 1, name)
 	}

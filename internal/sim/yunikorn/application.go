@@ -16,7 +16,7 @@ const (
 	// While an application is reserving, only its placeholders are scheduled. While it is running, only its members.
 	reserving stage = iota
 	running
-	// resuming lasts until the placeholders of a gang that has given up are gone.
+	// resuming lasts until the placeholders that are no longer wanted are gone.
 	resuming
 	failed
 )
@@ -112,8 +112,10 @@ func (c *controller) advance(w *sim.World, a *application) (over bool) {
 	}
 	if a.stage <= running && len(a.placeholders) > 0 && !a.deadline.IsZero() && w.Reached(a.deadline) {
 		w.Event(a.originator, corev1.EventTypeWarning, gangEvent, "the placeholders have timed out")
-		if a.stage = resuming; a.hard && !a.hasRun {
-			a.fail("ResourceReservationTimeout", "the gang did not start in time")
+		if a.stage == reserving && a.hard {
+			a.fail("ResourceReservationTimeout", "the gang was not complete in time")
+		} else {
+			a.stage = resuming
 		}
 	}
 	switch a.stage {

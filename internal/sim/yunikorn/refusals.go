@@ -58,6 +58,10 @@ func refuseOvertaking(w *sim.World, books ledger, grants []grant) {
 
 // overtakers returns the pods that were granted a node for whose room a starved pod ahead of them waits.
 func (l ledger) overtakers(grants []grant, starved func(*corev1.Pod) bool) (pods []*corev1.Pod) {
+	// A pod that exceeds what the whole cluster has free reserves nothing.
+	if len(l.rooms) == 1 {
+		return nil
+	}
 	var ahead []*corev1.Pod
 	for _, g := range grants {
 		if g.node == "" && starved(g.pod) {
