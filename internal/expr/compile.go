@@ -53,8 +53,9 @@ func Compile(source string) (*Expr, error) {
 	}
 	e := &Expr{Source: source, checked: checked}
 	e.program = sync.OnceValues(func() (cel.Program, error) { return env.Program(checked, cel.CostLimit(MaxCost)) })
-	compiled.Store(source, e)
-	return e, nil
+	// One source has one Expr, so that callers can compare them.
+	first, _ := compiled.LoadOrStore(source, e)
+	return first.(*Expr), nil
 }
 
 // CanBeBool reports whether the expression's type allows true or false.

@@ -58,6 +58,9 @@ func (r *Run) explain(cause error) string {
 
 // gather reads the scenario's objects of all kinds that it wrote or watched.
 func (r *Run) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object, problems []error) {
+	if r.stage.Virtual() {
+		problems = append(problems, r.stage.Sync(ctx, kube.Scope{Kind: kube.Event, Namespace: r.namespace}))
+	}
 	scopes := maps.Clone(r.synced)
 	for _, kind := range []kube.Kind{kube.Pod, kube.Event, kube.Secret} {
 		scopes[kube.Scope{Kind: kind, Namespace: r.namespace}] = true

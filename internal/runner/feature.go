@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
@@ -22,10 +23,7 @@ func (r *Run) Feature() features.Feature {
 		t.Helper()
 		switch result := r.Result(); {
 		case result.Status == report.Failed && result.Reason != reported:
-			fresh := result.Reason
-			if len(reported) < len(fresh) && fresh[:len(reported)] == reported {
-				fresh = fresh[len(reported):]
-			}
+			fresh := strings.TrimSpace(strings.TrimPrefix(result.Reason, reported))
 			reported = result.Reason
 			t.Fatal("\n" + fresh)
 		case result.Status == report.Skipped, result.Status == report.Known:

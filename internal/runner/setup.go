@@ -150,14 +150,14 @@ func (r *Run) createNamespace() error {
 	})
 }
 
-// watchFromTheStart follows the kinds that the timeline draws, and those whose history a `count: 0` needs.
+// watchFromTheStart follows the kinds that the timeline draws, those whose history a `count: 0` needs, and events, which pass.
 func (r *Run) watchFromTheStart() error {
 	r.sight.listen(r.draw)
 	kinds := r.summaryKinds()
 	for _, step := range r.AllSteps() {
 		for _, object := range step.Objects {
 			identity, err := expr.Render(map[string]any{"apiVersion": object.Body["apiVersion"], "kind": object.Body["kind"]}, r.vars)
-			if err == nil && step.Count != nil {
+			if err == nil && (step.Count != nil || object.Body["kind"] == kube.Event.Kind) {
 				kinds = append(kinds, (&kube.Object{Object: identity.(map[string]any)}).GroupVersionKind())
 			}
 		}

@@ -62,6 +62,8 @@ func (r *Run) tearDown() error {
 		do(r.after...)
 	} else if !r.venue.Info().Simulated {
 		r.result.Reason += "\nkept:     namespace " + r.namespace + "; --sweep removes it"
+	} else if r.options.Keep {
+		r.result.Reason += "\nkept:     only the evidence, since a simulated cluster ends with the run"
 	}
 	return errors.Join(append(problems, r.restoreComponents(true))...)
 }

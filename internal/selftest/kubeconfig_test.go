@@ -18,7 +18,7 @@ func TestKubeconfigsAreMergedAndExecCredentialsWork(t *testing.T) {
 	admin := startStandIn(t).Client.Config
 	credential, err := json.Marshal(map[string]any{
 		"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
-		"status": map[string]string{"clientCertificateData": string(admin.CertData), "clientKeyData": string(admin.KeyData)},
+		"status": map[string]string{"token": admin.BearerToken},
 	})
 	require.NoError(t, err)
 	dir := writeFiles(t, map[string]string{"credential.json": string(credential)})

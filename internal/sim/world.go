@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -42,10 +44,12 @@ type World struct {
 	random *rand.Rand
 	wake   chan struct{}
 
-	// turn is held during a pass, and guards ctx and current.
-	turn    sync.Mutex
-	ctx     context.Context
-	current *instance
+	// turn is held during a pass, and guards what follows it.
+	turn         sync.Mutex
+	ctx          context.Context
+	current      *instance
+	events       []*corev1.Event
+	eventsWanted bool
 
 	mu        sync.Mutex
 	now       time.Time
@@ -114,6 +118,7 @@ func (w *World) record(change kube.Change) {
 
 // Import adds the objects of a scope that belong to no run, such as the default namespace.
 func (w *World) Import(ctx context.Context, scope kube.Scope) error {
+	w.releaseEventsFor(ctx, scope.Kind)
 	if scope.Namespace == w.config.Namespace || w.imported[scope] {
 		return nil
 	}

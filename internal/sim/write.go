@@ -138,23 +138,6 @@ func (w *World) Bind(pod *corev1.Pod, node string) bool {
 	return w.Wrote("bind", pod, w.client.CoreV1().Pods(pod.Namespace).Bind(w.ctx, binding, metav1.CreateOptions{}))
 }
 
-// Event records an event about an object.
-func (w *World) Event(about metav1.Object, eventType, reason, message string) {
-	object := w.Object(about.GetUID())
-	if object == nil || object.GetNamespace() == "" {
-		return
-	}
-	now := metav1.NewTime(w.Now())
-	_, _ = Create(w, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: object.GetName() + "-", Namespace: object.GetNamespace()},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
-		},
-		Type: eventType, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
-		Source: corev1.EventSource{Component: w.current.Name},
-	})
-}
-
 // Wrote takes the outcome of a write through Client, and reports whether it succeeded.
 func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
 	switch {

@@ -51,14 +51,14 @@ func (p *Plan) list(out io.Writer) {
 }
 
 func (p *Plan) sweep(out io.Writer) (err error) {
-	ctx, stop := Interruptible(context.Background())
+	ctx, stop := interruptible(context.Background())
 	defer stop()
 	count := 0
 	say := func(leftover string) {
 		count++
 		fmt.Fprintln(out, "left behind:", leftover)
 	}
-	if kind, ok := p.target().(target.Kind); ok {
+	if kind, ok := p.target(nil).(target.Kind); ok {
 		err = kind.Sweep(say)
 	} else {
 		err = p.Cluster().Sweep(ctx, say)

@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +38,9 @@ type execution struct {
 // Execute runs the selected scenarios as subtests, and writes the report.
 func (p *Plan) Execute(t *testing.T) {
 	t.Helper()
-	ctx, stop := Interruptible(context.Background())
+	// The heap is small and short-lived, and by default collecting it takes an eighth of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	ctx, stop := interruptible(context.Background())
 	defer stop()
 	ctx, cancel := beforeDeadline(ctx, t)
 	defer cancel()
@@ -62,53 +63,49 @@ func (p *Plan) Execute(t *testing.T) {
 	e.conclude(ctx)
 }
 
-// Interruptible returns a context that the first Ctrl-C or SIGTERM ends. A second one ends the process.
-func Interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	// If go test dies first, writing to it must not end the cleanup.
-	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	quiet := context.AfterFunc(ctx, func() {
-		progress.Say("%v: saving evidence and cleaning up; a second signal leaves that to --sweep", context.Cause(ctx))
-		// go test hands on a signal that the terminal has already sent to both.
-		time.AfterFunc(time.Second, stop)
-	})
-	return ctx, func() { quiet(); stop() }
-}
+// submitter puts a venue's scenarios into a pool.
+type submitter func(target.Venue, []scenario.Run, *errgroup.Group)
 
-// beforeDeadline ends the steps while there is still time to clean up, since go test's own timeout is a panic.
-func beforeDeadline(ctx context.Context, t *testing.T) (context.Context, context.CancelFunc) {
-	deadline, ok := t.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
+// onEachVenue opens one control plane after the other, except in pure simulation, where no verdict depends on the load.
+func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
+	where, venues := e.target(e.t.Failed), &errgroup.Group{}
+	if _, simulated := where.(target.Simulation); !simulated || len(e.real) > 0 || e.flags.given("test.parallel") {
+		venues.SetLimit(1)
 	}
-	margin := min(time.Until(deadline)/3, 2*time.Minute)
-	return context.WithDeadlineCause(ctx, deadline.Add(-margin), errors.New("stopped ahead of go test's deadline; raise -timeout"))
-}
-
-// onEachVenue opens one control plane after the other, and has submit put its scenarios into a pool.
-func (e *execution) onEachVenue(ctx context.Context, submit func(target.Venue, []scenario.Run, *errgroup.Group)) {
-	where := e.target()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	for _, group := range target.Groups(where, e.runs) {
-		if ctx.Err() != nil {
-			return
-		}
-		venue, err := where.Open(ctx, needsOf(group))
-		if err != nil {
-			e.fail(err)
-			return
-		}
-		e.report.Clusters = append(e.report.Clusters, venue.Info())
-		pool := &errgroup.Group{}
-		pool.SetLimit(venue.Parallelism())
-		if limit, err := strconv.Atoi(e.flags.other("test.parallel")); err == nil && e.flags.given("test.parallel") {
-			pool.SetLimit(limit)
-		}
-		submit(venue, sharersFirst(group), pool)
-		_ = pool.Wait()
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Profile.Timeouts.Teardown.Time())
-		e.fail(venue.Close(closing))
-		cancel()
+		venues.Go(func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			venue, err := where.Open(ctx, needsOf(group))
+			if err == nil {
+				e.use(ctx, venue, group, submit)
+			} else if ctx.Err() == nil {
+				stop(errors.New("another control plane could not be opened"))
+				e.fail(err)
+			}
+			return nil
+		})
 	}
+	_ = venues.Wait()
+}
+
+func (e *execution) use(ctx context.Context, venue target.Venue, runs []scenario.Run, submit submitter) {
+	e.mu.Lock()
+	e.report.Clusters = append(e.report.Clusters, venue.Info())
+	e.mu.Unlock()
+	pool := &errgroup.Group{}
+	pool.SetLimit(venue.Parallelism())
+	if limit, err := strconv.Atoi(e.flags.other("test.parallel")); err == nil && e.flags.given("test.parallel") {
+		pool.SetLimit(limit)
+	}
+	submit(venue, sharersFirst(runs), pool)
+	_ = pool.Wait()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Profile.Timeouts.Teardown.Time())
+	defer cancel()
+	e.fail(venue.Close(closing))
 }
 
 // sharersFirst keeps scenarios that take turns from holding up those that can run side by side.

@@ -153,10 +153,10 @@ func (p *Plan) loadCRDs(inputs Inputs) error {
 	})
 }
 
-func (p *Plan) target() target.Target {
+func (p *Plan) target(failed func() bool) target.Target {
 	switch {
 	case p.flags.Kind:
-		return target.Kind{Setting: p.Setting, Engine: target.Docker{}}
+		return target.Kind{Setting: p.Setting, Engine: target.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
 		return p.Cluster()
 	}

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -65,13 +67,16 @@ func (p *Plane) start(bin string, watched bool) error {
 	var etcdErr, serverErr error
 	etcd.Path, etcdErr = p.workspace.Wrap(filepath.Join(bin, "etcd"), prelude)
 	server.Path, serverErr = p.workspace.Wrap(filepath.Join(bin, "kube-apiserver"), prelude)
-	if err := errors.Join(logErr, etcdErr, serverErr); err != nil {
+	// The server would verify a client certificate on every request, and looks a token up.
+	token, tokens := rand.Text(), filepath.Join(p.workspace.Dir, "tokens")
+	if err := errors.Join(logErr, etcdErr, serverErr, os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
 		return err
 	}
 	etcd.Configure().Set("unsafe-no-fsync", "true").Set("heartbeat-interval", "10").Set("election-timeout", "100")
 	server.Configure().
 		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition").
 		Set("enable-priority-and-fairness", "false").
+		Set("token-auth-file", tokens).
 		Set("watch-cache", fmt.Sprint(watched)).
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "10.96.0.0/16")
@@ -80,6 +85,10 @@ func (p *Plane) start(bin string, watched bool) error {
 		return err
 	}
 	p.Kubeconfig = p.environment.KubeConfig
+	config = rest.AnonymousClientConfig(config)
+	if config.BearerToken = token; !watched {
+		config.NextProtos = []string{"http/1.1"}
+	}
 	p.Client, err = kube.New(config)
 	return err
 }

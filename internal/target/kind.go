@@ -34,6 +34,8 @@ type Engine interface {
 type Kind struct {
 	Setting
 	Engine Engine
+	// Keep, if set, is asked whether a cluster should outlast the run.
+	Keep func() bool
 }
 
 // Clash is true where one scenario needs what the other cannot have.
@@ -59,7 +61,13 @@ func (k Kind) Open(ctx context.Context, needs []string) (Venue, error) {
 	if err != nil {
 		return nil, err
 	}
-	remove := func(context.Context) error { return k.remove(claim) }
+	remove := func(context.Context) error {
+		if k.Keep == nil || !k.Keep() {
+			return k.remove(claim)
+		}
+		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and --kind --sweep deletes it", claim.name, claim.kubeconfig())
+		return claim.lock.Close()
+	}
 	venue, err := k.create(ctx, claim, manifests)
 	if err != nil {
 		return nil, errors.Join(err, remove(ctx))

@@ -39,6 +39,7 @@ type history struct {
 	open           map[types.UID]bool
 	failuresInARow int
 	lastFailure    time.Time
+	refused        bool
 	// seen is the state that the last complete sync left, and needs no second one.
 	seen     *batchv1.Job
 	seenPods []*corev1.Pod
@@ -83,23 +84,34 @@ func (h *history) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
 	wanted := int(wantedPods(&job.Spec, h.tally))
 	if ending != "" {
 		wanted, h.failed = 0, h.failed+h.active
+		w.Event(job, map[bool]string{true: corev1.EventTypeWarning, false: corev1.EventTypeNormal}[ending == batchv1.JobFailed], reason, "Job is "+string(ending))
 	}
 	for len(active) > wanted {
 		last := active[len(active)-1]
 		active = active[:len(active)-1]
 		delete(h.open, last.UID)
 		w.Delete(last)
+		w.Event(job, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: "+last.Name)
 	}
 	for len(active) < wanted && w.Reached(h.lastFailure.Add(retryDelay(h.failuresInARow))) {
 		pod, err := sim.Create(w, w.PodFrom(&job.Spec.Template, job))
 		if err != nil {
+			h.reportRefusal(w, job, err)
 			break
 		}
+		w.Event(job, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: "+pod.Name)
 		active, h.open[pod.UID] = append(active, pod), true
 	}
 	written := sim.UpdateStatus(w, job, func(j *batchv1.Job) { h.report(j, active, ending, reason, metav1.NewTime(w.Now())) })
 	if h.seen = nil; written == job && len(active) == wanted && !timed {
 		h.seen, h.seenPods = job, pods
+	}
+}
+
+func (h *history) reportRefusal(w *sim.World, job *batchv1.Job, err error) {
+	if !h.refused {
+		h.refused = true
+		w.Event(job, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+err.Error())
 	}
 }
 

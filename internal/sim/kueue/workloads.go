@@ -72,6 +72,7 @@ func admit(w *sim.World, d decision) {
 		}
 		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
 	}
+	w.Event(d.claim.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
 	sim.UpdateStatus(w, d.claim.workload, func(wl *workload) {
 		wl.Status.Admission = granted
 		wl.set(w, quotaReserved, true, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
@@ -95,15 +96,17 @@ func keepWaiting(w *sim.World, wl *workload, reason, message string) {
 	old := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved)
 	if old == nil || old.Reason != reason || old.Message != message || old.ObservedGeneration != wl.Generation {
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, quotaReserved, false, reason, message) })
+		w.Event(wl, corev1.EventTypeWarning, reason, message)
 	}
 }
 
 // evict asks for a Workload's quota back. It keeps it until its job has stopped.
 func evict(w *sim.World, wl *workload, reason, preemptionCause string) {
+	if wl.is(evicted) {
+		return
+	}
+	w.Event(wl, corev1.EventTypeNormal, "EvictedDueTo"+reason, preemptionCause)
 	sim.UpdateStatus(w, wl, func(wl *workload) {
-		if wl.is(evicted) {
-			return
-		}
 		wl.set(w, evicted, true, reason, "")
 		if preemptionCause != "" {
 			wl.set(w, preempted, true, preemptionCause, "")
