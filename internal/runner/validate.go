@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/expr"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -57,6 +59,7 @@ func (a alarm) Blinded(error)       { kube.Nudge(a) }
 func (r *Run) waitFor(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
 	var last atomic.Value
 	last.Store("")
+	defer r.askNowAndThen()()
 	done, err := r.wait(ctx, limit, func() string { return last.Load().(string) }, func() (bool, error) {
 		missing, err := judge()
 		if last.Swap(missing) != missing && missing != "" && r.options.Artifacts != "" {
@@ -68,4 +71,12 @@ func (r *Run) waitFor(ctx context.Context, limit time.Duration, judge func() (st
 		return err
 	}
 	return component.Failf("%s: %s", r.tooLate(limit), last.Load())
+}
+
+// askNowAndThen is for what no watch shows, such as a server that begins to answer.
+func (r *Run) askNowAndThen() (stop func()) {
+	const interval = 10 * time.Second
+	ctx, stop := context.WithCancel(r.life)
+	go wait.Until(func() { kube.Nudge(r.sight.changed) }, interval, ctx.Done())
+	return stop
 }
