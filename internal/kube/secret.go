@@ -1,0 +1,51 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// KubeconfigKey is where Cluster API keeps a kubeconfig in its Secret.
+const KubeconfigKey = "value"
+
+// FromSecret makes a client of the cluster whose kubeconfig a Secret holds. Its errors quote none of it.
+func FromSecret(secret *corev1.Secret) (*Client, error) {
+	client, err := fromKubeconfig(secret.Data[KubeconfigKey])
+	if err != nil {
+		return nil, fmt.Errorf("the key %s of the Secret %s/%s: %w", KubeconfigKey, secret.Namespace, secret.Name, err)
+	}
+	return client, nil
+}
+
+func fromKubeconfig(data []byte) (*Client, error) {
+	kubeconfig, err := clientcmd.Load(data)
+	if err != nil || len(kubeconfig.Clusters) == 0 {
+		return nil, errors.New("it holds no kubeconfig")
+	}
+	if !selfContained(kubeconfig) {
+		return nil, errors.New("its kubeconfig names a program or a file, and a cluster may not choose those on this machine")
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, errors.New("its kubeconfig has no usable current context")
+	}
+	return New(config)
+}
+
+func selfContained(kubeconfig *clientcmdapi.Config) bool {
+	for _, user := range kubeconfig.AuthInfos {
+		if user.Exec != nil || user.AuthProvider != nil {
+			return false
+		}
+	}
+	for _, file := range clientcmd.GetConfigFileReferences(kubeconfig) {
+		if *file != "" {
+			return false
+		}
+	}
+	return true
+}
