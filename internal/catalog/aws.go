@@ -1,0 +1,84 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+)
+
+func init() {
+	register(6, &component.Component{
+		Name: "aws", CostsMoney: true, Model: provisioner.AWS, APIs: []kube.Kind{provisioner.AWSCluster}, Prepare: prepareAWS,
+		Params: map[string]any{"aws": map[string]any{
+			"standaloneTemplate": "aws-standalone-cp-1-0-43", "hostedTemplate": "aws-hosted-cp-1-0-45",
+			"region": "us-west-2", "instanceType": "t3.small", "hostInstanceType": "t3.xlarge", "purge": "",
+		}},
+	})
+}
+
+func prepareAWS(ctx context.Context, scene *component.Scene) error {
+	if scene.Faked("aws") {
+		// The simulation never reads the user's credentials.
+		return createAWSIdentity(ctx, scene, map[string]any{"AccessKeyID": "simulated-key-id", "SecretAccessKey": "simulated-secret-key"})
+	}
+	credentials, err := awsCredentials()
+	if err != nil {
+		return err
+	}
+	for _, value := range credentials {
+		scene.Hide(fmt.Sprint(value))
+	}
+	if err := purgeAtTeardown(ctx, scene); err != nil {
+		return err
+	}
+	return createAWSIdentity(ctx, scene, credentials)
+}
+
+// awsCredentials returns the usual environment variables by the keys of the provider's Secret.
+func awsCredentials() (map[string]any, error) {
+	credentials := map[string]any{}
+	var missing []string
+	for key, variable := range map[string]string{
+		"AccessKeyID": "AWS_ACCESS_KEY_ID", "SecretAccessKey": "AWS_SECRET_ACCESS_KEY", "SessionToken": "AWS_SESSION_TOKEN",
+	} {
+		if value := strings.TrimSpace(os.Getenv(variable)); value != "" {
+			credentials[key] = value
+		} else if key != "SessionToken" {
+			missing = append(missing, variable)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		return nil, fmt.Errorf("the environment lacks %s; nothing was created", strings.Join(missing, " and "))
+	}
+	return credentials, nil
+}
+
+// createAWSIdentity makes an identity that is named after the scenario's namespace, and serves only that.
+func createAWSIdentity(ctx context.Context, scene *component.Scene, credentials map[string]any) error {
+	name, system := scene.Namespace, kcmNamespace(scene)
+	secret := kube.NewObject(kube.Secret, system, name)
+	secret.Object["stringData"] = credentials
+	identity := kube.NewObject(provisioner.AWSIdentity, "", name)
+	identity.Object["spec"] = map[string]any{"secretRef": name, "allowedNamespaces": map[string]any{"list": []any{scene.Namespace}}}
+	// The manager copies what this holds into each new cluster. AWS needs nothing there, but it must exist.
+	resources := kube.NewObject(kube.KindOf("v1", "ConfigMap"), system, name+"-resource-template")
+	resources.SetAnnotations(map[string]string{"projectsveltos.io/template": "true"})
+	for _, object := range []*kube.Object{secret, identity, resources} {
+		object.SetLabels(scene.Labels)
+		// The manager marks its own objects so.
+		kube.AddLabels(object, map[string]string{"k0rdent.mirantis.com/component": kcm})
+		scene.AfterTeardown(func(ctx context.Context) error { return scene.Client.Delete(ctx, object) })
+		if _, err := scene.Client.Create(ctx, object); err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("cannot create %s; is kcm in the scenario's needs? %w", kube.Describe(object), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/seatrial-k8s/seatrial/internal/cache"
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+)
+
+// purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
+func purgeAtTeardown(ctx context.Context, scene *component.Scene) error {
+	program, err := purgeProgram(ctx, kube.Field[string](provisioningParams(scene.Profile), "aws", "purge"))
+	if err != nil {
+		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)
+	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	seen := &awsClusters{}
+	watcher, scope := kube.NewWatcher(life, scene.Client, seen), kube.Scope{Kind: provisioner.ClusterDeployment, Namespace: scene.Namespace}
+	scene.AfterTeardown(func(ctx context.Context) error {
+		defer stop()
+		// The purge matters most when the cluster can no longer be read.
+		syncErr := watcher.Sync(ctx, scope)
+		return errors.Join(syncErr, seen.purge(ctx, program, scene.ID))
+	})
+	return watcher.Sync(ctx, scope)
+}
+
+// purgeProgram builds the purge from the checkout that the run is in, unless the profile names a built one.
+func purgeProgram(ctx context.Context, named string) (string, error) {
+	if named != "" {
+		return exec.LookPath(named)
+	}
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		module := filepath.Join(dir, "internal", "awspurge")
+		if _, err := os.Stat(filepath.Join(module, "go.mod")); err != nil {
+			continue
+		}
+		defer progress.Waitingf("building the AWS purge")()
+		program, err := cache.Path("awspurge")
+		if err == nil {
+			_, err = cache.Output(exec.CommandContext(ctx, "go", "-C", module, "build", "-o", program, "."))
+		}
+		return program, err
+	}
+	return "", errors.New("outside a checkout, params.aws.purge must name the program built from internal/awspurge")
+}
+
+type awsCluster struct{ name, region string }
+
+// awsClusters notes the ClusterDeployments whose config has a region, in the order of their creation.
+type awsClusters struct {
+	mu       sync.Mutex
+	clusters []awsCluster
+	blinded  error
+}
+
+func (a *awsClusters) Changed(change kube.Change) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	cluster := awsCluster{change.Object.GetName(), kube.Field[string](change.Object, "spec", "config", "region")}
+	if cluster.region != "" && !slices.Contains(a.clusters, cluster) {
+		a.clusters = append(a.clusters, cluster)
+	}
+}
+
+func (*awsClusters) Missed() {}
+
+func (a *awsClusters) Blinded(err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.blinded = fmt.Errorf("a cluster may not have been purged: %w", err)
+}
+
+// purge goes from the newest, since a hosted cluster lives in an older one's network.
+func (a *awsClusters) purge(ctx context.Context, program, id string) error {
+	a.mu.Lock()
+	clusters, problems := slices.Clone(a.clusters), []error{a.blinded}
+	a.mu.Unlock()
+	for _, cluster := range slices.Backward(clusters) {
+		// AWS knows no namespaces, so any other name could be somebody else's cluster as well.
+		if !strings.Contains(cluster.name, id) {
+			problems = append(problems, fmt.Errorf("%s was not purged, because its name does not hold ${{ id }}", cluster.name))
+			continue
+		}
+		done := progress.Waitingf("purging %s in %s", cluster.name, cluster.region)
+		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm")
+		// In a group of its own, Ctrl-C does not end it half way.
+		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		out, err := cache.Output(command)
+		if done(); err == nil {
+			progress.Say("%s", strings.TrimSpace(string(out)))
+		}
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+	"github.com/seatrial-k8s/seatrial/internal/target"
+)
+
+// realAWSScene has no client, so anything that it would create is a panic.
+func realAWSScene(t *testing.T, keyID, secretKey string) *component.Scene {
+	t.Setenv("AWS_ACCESS_KEY_ID", keyID)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
+	t.Setenv("AWS_SESSION_TOKEN", "")
+	scene := &component.Scene{
+		ID: "run-1", Namespace: "default", Profile: BuiltIn().DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
+	}
+	scene.Profile.Params["aws"] = map[string]any{"purge": filepath.Join(t.TempDir(), "purge")}
+	return scene
+}
+
+func TestAWSReportsWhatIsMissingBeforeItCreatesAnything(t *testing.T) {
+	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "", " ")), "lacks AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY;")
+	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "")), "lacks AWS_SECRET_ACCESS_KEY;")
+	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "secret-key")), "without the purge at hand")
+}
+
+func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
+	ctx, scene := t.Context(), realAWSScene(t, "key-id", "secret-key")
+	plane, err := target.StartPlane(ctx, scene.Profile.Simulation.Kubernetes, true)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
+	var crds []*kube.Object
+	for _, crd := range slices.Concat(provisioner.Manager(provisioner.V1beta2).CRDs()[:1], provisioner.AWS.CRDs()) {
+		object, err := kube.Untyped(kube.CRD, crd)
+		require.NoError(t, err)
+		crds = append(crds, object)
+	}
+	require.NoError(t, install.Apply(ctx, plane.Client, kcmSystem, crds))
+
+	// This stands in for the purge: it notes its arguments, and fails for one cluster.
+	program := kube.Field[string](provisioningParams(scene.Profile), "aws", "purge")
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >>\"$0.log\"\ncase $1 in *guest) echo a VPC remains; exit 1; esac\n"), 0o700))
+	var hidden []string
+	var after []func(context.Context) error
+	scene.Client, scene.Hide = plane.Client, func(secret string) { hidden = append(hidden, secret) }
+	scene.AfterTeardown = func(work func(context.Context) error) { after = append(after, work) }
+
+	require.NoError(t, prepareAWS(ctx, scene))
+	assert.ElementsMatch(t, []string{"key-id", "secret-key"}, hidden)
+	secret, err := plane.Client.Get(ctx, kube.Secret, kcmSystem, scene.Namespace)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"AccessKeyID": "a2V5LWlk", "SecretAccessKey": "c2VjcmV0LWtleQ=="}, secret.Object["data"])
+
+	for _, name := range []string{"run-1-host", "production", "run-1-guest"} {
+		deployment := kube.NewObject(provisioner.ClusterDeployment, scene.Namespace, name)
+		deployment.Object["spec"] = map[string]any{"template": "any", "config": map[string]any{"region": "eu-west-1"}}
+		_, err := plane.Client.Create(ctx, deployment)
+		require.NoError(t, errors.Join(err, plane.Client.Delete(ctx, deployment)))
+	}
+	for _, work := range slices.Backward(after) {
+		err = errors.Join(err, work(ctx))
+	}
+	assert.ErrorContains(t, err, "a VPC remains")
+	assert.ErrorContains(t, err, "production was not purged")
+	calls, err := os.ReadFile(program + ".log")
+	require.NoError(t, err)
+	assert.Equal(t, "--cluster-name=run-1-guest --region=eu-west-1 --confirm\n--cluster-name=run-1-host --region=eu-west-1 --confirm\n", string(calls))
+	secrets, err := plane.Client.List(ctx, kube.Scope{Kind: kube.Secret, Namespace: kcmSystem})
+	require.NoError(t, err)
+	assert.Empty(t, secrets)
+}

@@ -1,0 +1,163 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/profile"
+	"github.com/seatrial-k8s/seatrial/internal/provision"
+	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+)
+
+const (
+	kcm       = "kcm"
+	kcmSystem = "kcm-system"
+)
+
+func init() {
+	clusters := provision.New()
+	var providers []any
+	for _, name := range provisioner.Providers {
+		providers = append(providers, name)
+	}
+	register(5, &component.Component{
+		Name:    kcm,
+		Profile: profile.Component{Release: profile.Release{Version: "1.11.0"}, Namespace: kcmSystem, Deployment: "kcm-controller-manager"},
+		Params:  map[string]any{kcm: map[string]any{"clusterAPI": provisioner.V1beta2, "providers": providers, "namespace": kcmSystem}},
+		Adapt:   adaptKCM,
+		Model:   provisioner.Manager(provisioner.V1beta2),
+		APIs:    []kube.Kind{provisioner.ClusterDeployment},
+		Works:   kcmWorks,
+		Prepare: prepareKCM,
+		Validators: map[string]component.Validator{
+			"controllers-ready":         controllersReady,
+			"cluster-created":           clusters.ClusterCreated,
+			"cluster-deleted":           clusters.ClusterDeleted,
+			"mark-infrastructure-ready": clusters.MarkInfrastructureReady,
+		},
+	})
+}
+
+// provisioningParams gives access to a profile's parameters through kube.Field.
+func provisioningParams(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
+
+func adaptKCM(c *component.Component, p profile.Profile) error {
+	version := kube.Field[string](provisioningParams(p), kcm, "clusterAPI")
+	if version != provisioner.V1beta1 && version != provisioner.V1beta2 {
+		return fmt.Errorf("params.kcm.clusterAPI is %q; want v1beta1 or v1beta2", version)
+	}
+	if namespace := kube.Field[string](provisioningParams(p), kcm, "namespace"); namespace != c.Profile.Namespace {
+		return fmt.Errorf("scenarios read its namespace from params.kcm.namespace, so set that to %s too", c.Profile.Namespace)
+	}
+	c.Model = provisioner.Manager(version)
+	byCondition := func(object *kube.Object) map[string]any {
+		return map[string]any{"state": firstCondition(object, "Pending", "Ready")}
+	}
+	byPhase := func(object *kube.Object) map[string]any {
+		return map[string]any{"state": kube.Field[string](object, "status", "phase")}
+	}
+	byFlag := func(flag string) func(*kube.Object) map[string]any {
+		return func(object *kube.Object) map[string]any {
+			return map[string]any{flag: kube.Field[bool](object, "status", flag)}
+		}
+	}
+	c.Summaries = []component.Summary{
+		{Kind: provisioner.ClusterTemplate, Settled: byFlag("valid")},
+		{Kind: provisioner.Credential, Settled: byFlag("ready")},
+		{Kind: provisioner.Region, Settled: byCondition},
+		{Kind: provisioner.ClusterDeployment, Settled: byCondition},
+		{Kind: provisioner.ClusterAPI(version, "Cluster"), Settled: byPhase},
+		{Kind: provisioner.ClusterAPI(version, "Machine"), Settled: func(machine *kube.Object) map[string]any {
+			return profile.Merge(byPhase(machine), map[string]any{"name": kube.Field[string](machine, "spec", "clusterName") + "-*"})
+		}},
+	}
+	return nil
+}
+
+// kcmWorks waits for the providers too, which the manager installs by itself.
+func kcmWorks(ctx context.Context, probe component.Probe) error {
+	management, err := probe.Client.Get(ctx, provisioner.ClusterDeployment.GroupVersion().WithKind("Management"), "", kcm)
+	if err == nil && !match.Condition(management.Object, "Ready") {
+		err = errors.New("the Management kcm is not ready")
+	}
+	return err
+}
+
+func kcmNamespace(scene *component.Scene) string {
+	if scene.Faked(kcm) {
+		return provisioner.SystemNamespace(scene.Namespace)
+	}
+	return scene.Profile.Components[kcm].Namespace
+}
+
+func controllersReady(ctx context.Context, scene *component.Scene) error {
+	wanted := provision.Controllers{Namespace: kcmNamespace(scene), Manager: "app.kubernetes.io/name=kcm"}
+	for _, name := range kube.Field[[]any](provisioningParams(scene.Profile), kcm, "providers") {
+		wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
+	}
+	return provision.ControllersReady(ctx, scene, wanted)
+}
+
+func prepareKCM(ctx context.Context, scene *component.Scene) error {
+	scene.BeforeTeardown(func(ctx context.Context) error { return removeClusters(ctx, scene) })
+	if !scene.Faked(kcm) {
+		return nil
+	}
+	// Like a world's nodes, it goes with the control plane.
+	system := kube.NewObject(kube.Namespace, "", kcmNamespace(scene))
+	system.SetLabels(scene.Labels)
+	_, err := scene.Client.Create(ctx, system)
+	return err
+}
+
+// removeClusters comes before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
+// Each round removes what nothing else depends on.
+func removeClusters(ctx context.Context, scene *component.Scene) error {
+	const limit = 20 * time.Minute
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	deployments := kube.Scope{Kind: provisioner.ClusterDeployment, Namespace: scene.Namespace}
+	credentials := kube.Scope{Kind: provisioner.Credential, Namespace: scene.Namespace}
+	regions := kube.Scope{Kind: provisioner.Region, Labels: kube.ScenarioLabel + "=" + scene.ID}
+	all, err := scene.Client.List(ctx, credentials)
+	if err != nil {
+		return err
+	}
+	regional := map[string]bool{}
+	for _, credential := range all {
+		regional[credential.GetName()] = kube.Field[string](credential, "spec", "region") != ""
+	}
+	remove := func(scope kube.Scope, keep func(*kube.Object) bool) error {
+		list := func() ([]*kube.Object, error) {
+			found, err := scene.Client.List(ctx, scope)
+			return slices.DeleteFunc(found, keep), err
+		}
+		doomed, err := list()
+		for _, object := range doomed {
+			err = errors.Join(err, scene.Client.Delete(ctx, object))
+		}
+		if err != nil || len(doomed) == 0 {
+			return err
+		}
+		return scene.Wait(ctx, limit, func() (string, error) {
+			left, err := list()
+			if len(left) > 0 {
+				return kube.Describe(left[0]) + " is still there", err
+			}
+			return "", err
+		})
+	}
+	none := func(*kube.Object) bool { return false }
+	return errors.Join(
+		remove(deployments, func(d *kube.Object) bool { return !regional[kube.Field[string](d, "spec", "credential")] }),
+		remove(credentials, func(c *kube.Object) bool { return !regional[c.GetName()] }),
+		remove(regions, none),
+		remove(deployments, none),
+	)
+}

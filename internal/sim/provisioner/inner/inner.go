@@ -1,0 +1,93 @@
+// Package inner serves simulated workload clusters without a control plane for each.
+//
+// A workload cluster is the namespaces of the world's own API server whose names have its prefix. A server
+// on loopback knows the cluster by the token in its kubeconfig, and shows those namespaces without the prefix.
+package inner
+
+import (
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// clusters has the open clusters by their tokens. They outlive a restart of the fake that made them, as real ones do.
+var clusters sync.Map
+
+type cluster struct {
+	prefix string
+	proxy  *httputil.ReverseProxy
+}
+
+var quiet = log.New(io.Discard, "", 0)
+
+var server = sync.OnceValue(func() *httptest.Server {
+	s := httptest.NewUnstartedServer(http.HandlerFunc(serve))
+	s.Config.ErrorLog = quiet
+	s.StartTLS()
+	return s
+})
+
+// Open returns the kubeconfig of a new cluster. Its requests go through the client, so a world hears of their writes.
+func Open(client *kube.Client, prefix string) ([]byte, error) {
+	outer, isREST := client.Discovery().RESTClient().(*rest.RESTClient)
+	target, err := url.Parse(client.Config.Host)
+	if err != nil || !isREST {
+		return nil, errors.Join(errors.New("a workload cluster needs a real API server"), err)
+	}
+	token, c := rand.Text(), &cluster{prefix: prefix}
+	c.proxy = &httputil.ReverseProxy{
+		Transport: outer.Client.Transport, ErrorLog: quiet, ModifyResponse: c.translateResponse,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.SetURL(target)
+			request.Out.Header.Del("Authorization")
+			request.Out.Header.Del("Accept-Encoding")
+		},
+	}
+	clusters.Store(token, c)
+	const name = "workload"
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server().Certificate().Raw})
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server().URL, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+}
+
+// Close ends a cluster: its kubeconfig is no longer accepted.
+func Close(prefix string) {
+	clusters.Range(func(token, c any) bool {
+		if c.(*cluster).prefix == prefix {
+			clusters.Delete(token)
+		}
+		return true
+	})
+}
+
+func serve(out http.ResponseWriter, in *http.Request) {
+	found, ok := clusters.Load(strings.TrimPrefix(in.Header.Get("Authorization"), "Bearer "))
+	if !ok {
+		http.Error(out, "no simulated cluster has this token", http.StatusUnauthorized)
+		return
+	}
+	c := found.(*cluster)
+	if err := c.translateRequest(in); err != nil {
+		http.Error(out, "a simulated workload cluster does not model this: "+err.Error(), http.StatusForbidden)
+		return
+	}
+	c.proxy.ServeHTTP(out, in)
+}

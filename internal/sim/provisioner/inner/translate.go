@@ -1,0 +1,112 @@
+package inner
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+var (
+	discoveryPath  = regexp.MustCompile(`^/(version|api(/v1)?|apis(/[^/]+){0,2})$`)
+	namespacedPath = regexp.MustCompile(`^(/(?:api|apis/[^/]+)/[^/]+/namespaces/)([^/]+/.+)$`)
+	// A volume is named after its claim's UID, which only its own cluster knows.
+	volumePath = regexp.MustCompile(`^/api/v1/persistentvolumes/pvc-[^/]+$`)
+)
+
+// outerPath gives the place on the world's API server of what a request asks for.
+func (c *cluster) outerPath(request *http.Request) (string, error) {
+	path, query := request.URL.Path, request.URL.Query()
+	switch parts := namespacedPath.FindStringSubmatch(path); {
+	case query.Has("watch"):
+		return "", errors.New("a watch")
+	case parts != nil:
+		return parts[1] + c.prefix + parts[2], nil
+	case discoveryPath.MatchString(path), volumePath.MatchString(path),
+		path == "/api/v1/persistentvolumes" && strings.HasPrefix(query.Get("fieldSelector"), "metadata.name=pvc-"):
+		return path, nil
+	}
+	return "", fmt.Errorf("%s, which is in no namespace", path)
+}
+
+func (c *cluster) translateRequest(request *http.Request) (err error) {
+	if request.URL.Path, err = c.outerPath(request); err != nil || request.Method != http.MethodPost && request.Method != http.MethodPut {
+		return err
+	}
+	request.Body, request.ContentLength, err = rewrite(request.Body, func(object *kube.Object) (err error) {
+		if namespace := object.GetNamespace(); namespace != "" {
+			object.SetNamespace(c.prefix + namespace)
+		}
+		if object.GroupVersionKind() == kube.Pod && request.Method == http.MethodPost {
+			err = keepOffTheWorldsNodes(object)
+		}
+		return err
+	})
+	return err
+}
+
+func (c *cluster) translateResponse(response *http.Response) (err error) {
+	strip := func(object *kube.Object) { object.SetNamespace(strings.TrimPrefix(object.GetNamespace(), c.prefix)) }
+	if !namespacedPath.MatchString(response.Request.URL.Path) || response.StatusCode >= http.StatusMultipleChoices {
+		return nil
+	}
+	response.Body, response.ContentLength, err = rewrite(response.Body, func(object *kube.Object) error {
+		strip(object)
+		for _, item := range kube.Field[[]any](object, "items") {
+			fields, _ := item.(map[string]any)
+			strip(&kube.Object{Object: fields})
+		}
+		return nil
+	})
+	response.Header.Set("Content-Length", strconv.FormatInt(response.ContentLength, 10))
+	return err
+}
+
+func rewrite(body io.ReadCloser, change func(*kube.Object) error) (io.ReadCloser, int64, error) {
+	defer body.Close()
+	object := &kube.Object{}
+	data, err := io.ReadAll(body)
+	if err = errors.Join(err, utiljson.Unmarshal(data, &object.Object)); err == nil {
+		err = change(object)
+	}
+	if err == nil {
+		data, err = json.Marshal(object.Object)
+	}
+	return io.NopCloser(bytes.NewReader(data)), int64(len(data)), err
+}
+
+const claimsAnnotation = "seatrial.test/claims"
+
+// keepOffTheWorldsNodes gates a pod, and moves its claims where the world's scheduler, which models none, does not look.
+func keepOffTheWorldsNodes(object *kube.Object) error {
+	pod, err := kube.Typed[corev1.Pod](object)
+	if err != nil {
+		return err
+	}
+	var claims []string
+	for i, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+			pod.Spec.Volumes[i].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+		}
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, claimsAnnotation, strings.Join(claims, " "))
+	pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "seatrial.test/workload-cluster"})
+	gated, err := kube.Untyped(kube.Pod, pod)
+	object.Object = gated.Object
+	return err
+}
+
+// Claims returns the names of the claims that a workload cluster's pod mounts.
+func Claims(pod *corev1.Pod) []string { return strings.Fields(pod.Annotations[claimsAnnotation]) }
