@@ -99,11 +99,13 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm")
 		// In a group of its own, Ctrl-C does not end it half way.
 		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		out, err := cache.Output(command)
-		if done(); err == nil {
-			progress.Say("%s", strings.TrimSpace(string(out)))
+		out, err := command.CombinedOutput()
+		said := strings.TrimSpace(string(out))
+		if done(); err != nil {
+			problems = append(problems, fmt.Errorf("the purge of %s: %w\n%s", cluster.name, err, said))
+		} else {
+			progress.Say("%s", said)
 		}
-		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
 }

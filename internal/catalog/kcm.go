@@ -21,27 +21,31 @@ const (
 )
 
 func init() {
-	clusters := provision.New()
 	var providers []any
 	for _, name := range provisioner.Providers {
 		providers = append(providers, name)
 	}
 	register(5, &component.Component{
-		Name:    kcm,
-		Profile: profile.Component{Release: profile.Release{Version: "1.11.0"}, Namespace: kcmSystem, Deployment: "kcm-controller-manager"},
-		Params:  map[string]any{kcm: map[string]any{"clusterAPI": provisioner.V1beta2, "providers": providers, "namespace": kcmSystem}},
-		Adapt:   adaptKCM,
-		Model:   provisioner.Manager(provisioner.V1beta2),
-		APIs:    []kube.Kind{provisioner.ClusterDeployment},
-		Works:   kcmWorks,
-		Prepare: prepareKCM,
-		Validators: map[string]component.Validator{
-			"controllers-ready":         controllersReady,
-			"cluster-created":           clusters.ClusterCreated,
-			"cluster-deleted":           clusters.ClusterDeleted,
-			"mark-infrastructure-ready": clusters.MarkInfrastructureReady,
-		},
+		Name:       kcm,
+		Profile:    profile.Component{Release: profile.Release{Version: "1.11.0"}, Namespace: kcmSystem, Deployment: "kcm-controller-manager"},
+		Params:     map[string]any{kcm: map[string]any{"clusterAPI": provisioner.V1beta2, "providers": providers, "namespace": kcmSystem}},
+		Adapt:      adaptKCM,
+		Model:      provisioner.Manager(provisioner.V1beta2),
+		APIs:       []kube.Kind{provisioner.ClusterDeployment},
+		Works:      kcmWorks,
+		Prepare:    prepareKCM,
+		Validators: clusterValidators(),
 	})
+}
+
+func clusterValidators() map[string]component.Validator {
+	clusters := provision.New()
+	return map[string]component.Validator{
+		"controllers-ready":         controllersReady,
+		"cluster-created":           clusters.ClusterCreated,
+		"cluster-deleted":           clusters.ClusterDeleted,
+		"mark-infrastructure-ready": clusters.MarkInfrastructureReady,
+	}
 }
 
 // provisioningParams gives access to a profile's parameters through kube.Field.
@@ -55,7 +59,8 @@ func adaptKCM(c *component.Component, p profile.Profile) error {
 	if namespace := kube.Field[string](provisioningParams(p), kcm, "namespace"); namespace != c.Profile.Namespace {
 		return fmt.Errorf("scenarios read its namespace from params.kcm.namespace, so set that to %s too", c.Profile.Namespace)
 	}
-	c.Model = provisioner.Manager(version)
+	// Each run gets validators with a memory of their own.
+	c.Model, c.Validators = provisioner.Manager(version), clusterValidators()
 	byCondition := func(object *kube.Object) map[string]any {
 		return map[string]any{"state": firstCondition(object, "Pending", "Ready")}
 	}

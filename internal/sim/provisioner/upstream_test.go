@@ -2,15 +2,18 @@ package provisioner_test
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
@@ -28,11 +31,12 @@ import (
 // Upstream's CRDs are installed under another group, beside the fake's.
 const upstreamGroup = "upstream.seatrial.test"
 
-// recordingVenue keeps every state of every Cluster API object.
+// recordingVenue keeps every state of every Cluster API object, and the credentials in every Secret.
 type recordingVenue struct {
 	target.Venue
-	client *kube.Client
-	states []*kube.Object
+	client  *kube.Client
+	states  []*kube.Object
+	secrets []string
 }
 
 func (v *recordingVenue) Enter(ctx context.Context, demand runner.Demand) (runner.Stage, error) {
@@ -52,6 +56,13 @@ type recorder struct {
 func (r recorder) Changed(change kube.Change) {
 	if change.Object.GroupVersionKind().Group == "cluster.x-k8s.io" && !change.Deleted {
 		r.venue.states = append(r.venue.states, change.Object)
+	}
+	if secret, err := kube.Typed[corev1.Secret](change.Object); err == nil && change.Object.GroupVersionKind() == kube.Secret {
+		for _, value := range secret.Data {
+			// A kubeconfig ends with its token.
+			words := strings.Fields(string(value))
+			r.venue.secrets = append(r.venue.secrets, words[len(words)-1], base64.StdEncoding.EncodeToString(value))
+		}
 	}
 	r.Observer.Changed(change)
 }
@@ -97,21 +108,45 @@ func playScenarios(t *testing.T, version string) *recordingVenue {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, opened.Close(context.Background())) })
 	venue, number := &recordingVenue{Venue: opened}, 0
+	options := runner.Options{RunID: "test", Profile: p, Components: components, Artifacts: t.TempDir()}
 	play := func(s *scenario.Scenario, faults ...*sim.Fault) report.Scenario {
 		number++
-		return runner.New(s.Runs()[0], number, venue, runner.Options{RunID: "test", Profile: p, Components: components, Faults: faults}).Play(t.Context())
+		options.Faults = faults
+		return runner.New(s.Runs()[0], number, venue, options).Play(t.Context())
 	}
 	for _, s := range scenarios {
 		result := play(s)
 		assert.Equal(t, report.Passed, result.Status, "%s: %s", s.Name, result.Reason)
-		// A failed Machine has fields of its own. Teardown must also clear a cluster that no step deleted.
-		if slices.Contains(s.Catches, "kcm/machine-fails") {
-			reason := play(s, components.Faults()["kcm/machine-fails"]).Reason
-			assert.Contains(t, reason, "has failed: the instance was terminated")
-			assert.NotContains(t, reason, "teardown")
+		// A failed Machine has fields of its own. Teardown must also clear, in order, the clusters that no step deleted.
+		for fault, want := range map[string]string{
+			"kcm/machine-fails": "has failed: the instance was terminated", "kcm/hosted-service-gets-no-address": "has no address",
+		} {
+			if slices.Contains(s.Catches, fault) {
+				reason := play(s, components.Faults()[fault]).Reason
+				assert.Contains(t, reason, want)
+				assert.NotContains(t, reason, "teardown:")
+			}
 		}
 	}
+	left, err := venue.client.List(t.Context(), kube.Scope{Kind: provisioner.ClusterAPI(version, "Cluster")})
+	require.NoError(t, err)
+	assert.Empty(t, left)
+	assertNoSecrets(t, options.Artifacts, venue.secrets)
 	return venue
+}
+
+func assertNoSecrets(t *testing.T, artifacts string, secrets []string) {
+	evidence, err := filepath.Glob(filepath.Join(artifacts, "evidence", "*", "*", "*"))
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(evidence, func(path string) bool { return filepath.Base(path) == "secret.yaml" }))
+	require.Contains(t, secrets, "simulated-secret-key")
+	for _, path := range evidence {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, secret := range secrets {
+			assert.NotContains(t, string(data), secret, path)
+		}
+	}
 }
 
 func installUpstream(t *testing.T, client *kube.Client, module, version string) {

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// pageSize is the most that every one of these calls allows. Without one, AWS tries to answer in a single page.
+const pageSize = 100
+
+// tagged lists what has any of the keys. Each gets a call of its own, since not every server takes several.
+func tagged(list func(context.Context, []types.Filter) ([]resource, error), keys ...string) func(context.Context) ([]resource, error) {
+	return func(ctx context.Context) (all []resource, err error) {
+		for _, key := range keys {
+			found, err := list(ctx, []types.Filter{{Name: new("tag-key"), Values: []string{key}}})
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, found...)
+		}
+		return all, nil
+	}
+}
+
+func ec2Resource(id *string, list []types.Tag, remove ...func(context.Context) error) resource {
+	r := resource{id: aws.ToString(id), tags: tags{}, remove: inTurn(remove...)}
+	for _, tag := range list {
+		r.tags.set(tag.Key, tag.Value)
+	}
+	return r
+}
+
+func (a *account) instances(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeInstancesPaginator(a.ec2, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeInstancesOutput) (found []resource) {
+		for _, reservation := range page.Reservations {
+			for _, i := range reservation.Instances {
+				r := ec2Resource(i.InstanceId, i.Tags, calling(a.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{*i.InstanceId}}))
+				if r.leaving = i.State.Name == types.InstanceStateNameShuttingDown; i.State.Name != types.InstanceStateNameTerminated {
+					found = append(found, r)
+				}
+			}
+		}
+		return found
+	})
+}
+
+// volumes are never detached: once the cluster's instances are gone, whatever still has one is somebody else's.
+func (a *account) volumes(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeVolumesPaginator(a.ec2, &ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeVolumesOutput) (found []resource) {
+		for _, v := range page.Volumes {
+			r := ec2Resource(v.VolumeId, v.Tags, calling(a.ec2.DeleteVolume, &ec2.DeleteVolumeInput{VolumeId: v.VolumeId}))
+			if r.leaving = v.State == types.VolumeStateDeleting; v.State != types.VolumeStateDeleted {
+				found = append(found, r)
+			}
+		}
+		return found
+	})
+}
+
+func (a *account) natGateways(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeNatGatewaysPaginator(a.ec2, &ec2.DescribeNatGatewaysInput{Filter: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeNatGatewaysOutput) (found []resource) {
+		for _, g := range page.NatGateways {
+			r := ec2Resource(g.NatGatewayId, g.Tags, calling(a.ec2.DeleteNatGateway, &ec2.DeleteNatGatewayInput{NatGatewayId: g.NatGatewayId}))
+			if r.leaving = g.State == types.NatGatewayStateDeleting; g.State != types.NatGatewayStateDeleted && g.State != types.NatGatewayStateFailed {
+				found = append(found, r)
+			}
+		}
+		return found
+	})
+}
+
+func (a *account) interfaces(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeNetworkInterfacesPaginator(a.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeNetworkInterfacesOutput) (found []resource) {
+		for _, i := range page.NetworkInterfaces {
+			remove := calling(a.ec2.DeleteNetworkInterface, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: i.NetworkInterfaceId})
+			found = append(found, ec2Resource(i.NetworkInterfaceId, i.TagSet, remove))
+		}
+		return found
+	})
+}
+
+func (a *account) addresses(ctx context.Context, filters []types.Filter) (found []resource, err error) {
+	// This call has no pages.
+	answer, err := a.ec2.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{Filters: filters})
+	if err != nil {
+		return nil, err
+	}
+	for _, address := range answer.Addresses {
+		remove := calling(a.ec2.ReleaseAddress, &ec2.ReleaseAddressInput{AllocationId: address.AllocationId})
+		found = append(found, ec2Resource(address.AllocationId, address.Tags, remove))
+	}
+	return found, nil
+}
+
+func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeSecurityGroupsPaginator(a.ec2, &ec2.DescribeSecurityGroupsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) (found []resource) {
+		for _, g := range page.SecurityGroups {
+			// A default group goes with its VPC, and in no other way.
+			if aws.ToString(g.GroupName) == "default" {
+				continue
+			}
+			var calls []func(context.Context) error
+			if rules := groupRules(g.IpPermissions); len(rules) > 0 {
+				calls = append(calls, calling(a.ec2.RevokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{GroupId: g.GroupId, IpPermissions: rules}))
+			}
+			if rules := groupRules(g.IpPermissionsEgress); len(rules) > 0 {
+				calls = append(calls, calling(a.ec2.RevokeSecurityGroupEgress, &ec2.RevokeSecurityGroupEgressInput{GroupId: g.GroupId, IpPermissions: rules}))
+			}
+			calls = append(calls, calling(a.ec2.DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{GroupId: g.GroupId}))
+			found = append(found, ec2Resource(g.GroupId, g.Tags, calls...))
+		}
+		return found
+	})
+}
+
+// groupRules returns the rules that name other groups, by which two groups can hold each other.
+func groupRules(all []types.IpPermission) (rules []types.IpPermission) {
+	for _, rule := range all {
+		for _, pair := range rule.UserIdGroupPairs {
+			rules = append(rules, types.IpPermission{
+				IpProtocol: rule.IpProtocol, FromPort: rule.FromPort, ToPort: rule.ToPort,
+				UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: pair.GroupId, UserId: pair.UserId}},
+			})
+		}
+	}
+	return rules
+}
+
+func (a *account) routeTables(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeRouteTablesPaginator(a.ec2, &ec2.DescribeRouteTablesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) (found []resource) {
+		for _, t := range page.RouteTables {
+			// The main table goes with its VPC.
+			if slices.ContainsFunc(t.Associations, func(link types.RouteTableAssociation) bool { return aws.ToBool(link.Main) }) {
+				continue
+			}
+			var calls []func(context.Context) error
+			for _, link := range t.Associations {
+				calls = append(calls, calling(a.ec2.DisassociateRouteTable, &ec2.DisassociateRouteTableInput{AssociationId: link.RouteTableAssociationId}))
+			}
+			calls = append(calls, calling(a.ec2.DeleteRouteTable, &ec2.DeleteRouteTableInput{RouteTableId: t.RouteTableId}))
+			found = append(found, ec2Resource(t.RouteTableId, t.Tags, calls...))
+		}
+		return found
+	})
+}
+
+func (a *account) internetGateways(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeInternetGatewaysPaginator(a.ec2, &ec2.DescribeInternetGatewaysInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeInternetGatewaysOutput) (found []resource) {
+		for _, g := range page.InternetGateways {
+			var calls []func(context.Context) error
+			for _, link := range g.Attachments {
+				calls = append(calls, calling(a.ec2.DetachInternetGateway, &ec2.DetachInternetGatewayInput{InternetGatewayId: g.InternetGatewayId, VpcId: link.VpcId}))
+			}
+			calls = append(calls, calling(a.ec2.DeleteInternetGateway, &ec2.DeleteInternetGatewayInput{InternetGatewayId: g.InternetGatewayId}))
+			found = append(found, ec2Resource(g.InternetGatewayId, g.Tags, calls...))
+		}
+		return found
+	})
+}
+
+func (a *account) subnets(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeSubnetsPaginator(a.ec2, &ec2.DescribeSubnetsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeSubnetsOutput) (found []resource) {
+		for _, s := range page.Subnets {
+			found = append(found, ec2Resource(s.SubnetId, s.Tags, calling(a.ec2.DeleteSubnet, &ec2.DeleteSubnetInput{SubnetId: s.SubnetId})))
+		}
+		return found
+	})
+}
+
+func (a *account) vpcs(ctx context.Context, filters []types.Filter) ([]resource, error) {
+	pages := ec2.NewDescribeVpcsPaginator(a.ec2, &ec2.DescribeVpcsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
+	return collect(ctx, pages, func(page *ec2.DescribeVpcsOutput) (found []resource) {
+		for _, v := range page.Vpcs {
+			found = append(found, ec2Resource(v.VpcId, v.Tags, calling(a.ec2.DeleteVpc, &ec2.DeleteVpcInput{VpcId: v.VpcId})))
+		}
+		return found
+	})
+}

@@ -1,0 +1,63 @@
+// Command awspurge removes what one cluster left in one region of AWS.
+//
+// It is a module of its own, so that the suite does not build the AWS SDK.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/config"
+)
+
+func main() {
+	if err := run(context.Background(), os.Args[1:], os.Stdout); err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "awspurge:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, out io.Writer) error {
+	flags := flag.NewFlagSet("awspurge", flag.ContinueOnError)
+	flags.SetOutput(out)
+	name := flags.String("cluster-name", "", "the cluster whose resources go")
+	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
+	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
+	patience := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
+	pause := flags.Duration("pause", 2*time.Second, "the first pause between tries, which grows eightfold")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	cluster, err := parseCluster(*name)
+	switch {
+	case err != nil:
+		return err
+	case flags.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case *patience <= 0 || *pause <= 0:
+		return errors.New("--patience and --pause must be above zero")
+	}
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(*region), config.WithRetryer(func() aws.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts, o.RateLimiter = 8, ratelimit.None
+			o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return backoff(*pause, attempt-1), nil })
+		})
+	}))
+	if err != nil {
+		return err
+	}
+	if settings.Region == "" {
+		return errors.New("no region: set AWS_REGION, or give --region")
+	}
+	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
+	p := &purge{kinds: newAccount(settings, cluster).kinds(), cluster: cluster, out: out, patience: *patience, pause: *pause, sleep: time.Sleep}
+	return p.run(ctx, *confirm)
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+)
+
+// kind is one type of resource.
+type kind struct {
+	name string
+	// list returns at least those that have one of the cluster's tags, and none that is gone for good.
+	list func(context.Context) ([]resource, error)
+}
+
+type resource struct {
+	id   string
+	tags tags
+	// leaving is set while AWS is deleting it.
+	leaving bool
+	remove  func(context.Context) error
+
+	kind    string
+	verdict verdict
+}
+
+func (r resource) String() string { return r.kind + " " + r.id }
+
+var whyItStays = map[verdict]string{
+	borrowed:  "it is tagged shared",
+	contested: "it is owned, but also tagged shared or for another cluster",
+	unproven:  "no tag says which cluster its claim was in",
+}
+
+type purge struct {
+	// kinds are in the order of deletion.
+	kinds           []kind
+	cluster         cluster
+	out             io.Writer
+	patience, pause time.Duration
+	sleep           func(time.Duration)
+
+	// refusals has the last error about each resource, and deleted those whose deletion AWS has accepted.
+	refusals map[string]error
+	deleted  map[string]bool
+}
+
+func (p *purge) run(ctx context.Context, confirmed bool) error {
+	p.refusals, p.deleted = map[string]error{}, map[string]bool{}
+	found, err := p.survey(ctx, p.kinds...)
+	if err != nil {
+		return err
+	}
+	for _, r := range found {
+		if r.verdict == doomed {
+			fmt.Fprintf(p.out, "delete  %s\n", r)
+		} else {
+			fmt.Fprintf(p.out, "keep    %s: %s\n", r, whyItStays[r.verdict])
+		}
+	}
+	if planned := len(having(found, doomed)); !confirmed && planned > 0 {
+		fmt.Fprintf(p.out, "nothing was deleted; --confirm deletes these %d\n", planned)
+		return nil
+	}
+	// A controller that still runs may create more meanwhile, and listings lag.
+	const rounds = 3
+	for round, stuck := 0, false; round < rounds && !stuck && len(having(found, doomed)) > 0; round++ {
+		for _, k := range p.kinds {
+			cleared, err := p.clear(ctx, k, !stuck)
+			if err != nil {
+				fmt.Fprintln(p.out, err)
+			}
+			stuck = stuck || !cleared
+		}
+		if found, err = p.survey(ctx, p.kinds...); err != nil {
+			return err
+		}
+	}
+	return p.conclude(having(found, doomed, contested))
+}
+
+// conclude goes by what is still listed, and not by what the deletions answered.
+func (p *purge) conclude(left []resource) error {
+	if len(left) == 0 {
+		fmt.Fprintf(p.out, "nothing that %s owns is left\n", p.cluster)
+		return nil
+	}
+	text := fmt.Sprintf("%d resources of %s remain:", len(left), p.cluster)
+	for _, r := range left {
+		why := "it is still listed"
+		if r.verdict == contested {
+			why = whyItStays[contested]
+		} else if err := p.refusals[r.String()]; err != nil {
+			why = err.Error()
+		}
+		text += fmt.Sprintf("\n  %s: %s", r, why)
+	}
+	return errors.New(text)
+}
+
+// clear deletes the cluster's resources of a kind, and reports whether they are gone.
+// Behind something that stays, it waits for what is leaving, but not for what that may hold.
+func (p *purge) clear(ctx context.Context, k kind, patient bool) (cleared bool, err error) {
+	const triesWhenImpatient = 3
+	tries := 0
+	p.repeat(func() bool {
+		var found []resource
+		found, err = p.survey(ctx, k)
+		left := having(found, doomed)
+		cleared = len(left) == 0 && err == nil
+		hope := false
+		tries++
+		for _, r := range left {
+			hope = p.remove(ctx, r) && (patient || r.leaving || tries < triesWhenImpatient) || hope
+		}
+		return hope
+	})
+	return cleared, err
+}
+
+// remove reports whether the resource may yet go.
+func (p *purge) remove(ctx context.Context, r resource) bool {
+	key := r.String()
+	if last := p.refusals[key]; r.leaving || p.deleted[key] || last != nil && !isPassing(last) {
+		return r.leaving || p.deleted[key]
+	}
+	err := r.remove(ctx)
+	if p.refusals[key] = err; err == nil {
+		p.deleted[key] = true
+		fmt.Fprintf(p.out, "deleted %s\n", r)
+	}
+	// Even a refusal earns another look: releasing an address that is gone gives AuthFailure.
+	return true
+}
+
+// survey lists the resources that concern the cluster. Tags are judged here, because a server may ignore a filter.
+func (p *purge) survey(ctx context.Context, kinds ...kind) (found []resource, err error) {
+	for _, k := range kinds {
+		var listed []resource
+		p.repeat(func() bool {
+			listed, err = k.list(ctx)
+			return isPassing(err)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("cannot list each %s: %w", k.name, err)
+		}
+		slices.SortFunc(listed, func(a, b resource) int { return strings.Compare(a.id, b.id) })
+		for _, r := range slices.CompactFunc(listed, func(a, b resource) bool { return a.id == b.id }) {
+			if r.kind, r.verdict = k.name, p.cluster.judge(r.tags, k.name == volume); r.verdict != foreign {
+				found = append(found, r)
+			}
+		}
+	}
+	return found, nil
+}
+
+// repeat calls again with growing pauses, until it returns false or the patience is spent.
+func (p *purge) repeat(again func() bool) {
+	var waited time.Duration
+	for tries := 0; again() && waited < p.patience; tries++ {
+		pause := backoff(p.pause, tries)
+		p.sleep(pause)
+		waited += pause
+	}
+}
+
+func backoff(first time.Duration, tries int) time.Duration { return first << min(tries, 3) }
+
+func having(resources []resource, verdicts ...verdict) []resource {
+	return slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return !slices.Contains(verdicts, r.verdict) })
+}
+
+// isPassing is true of throttling, of something that is still in use, and of something that went since it was listed.
+func isPassing(err error) bool {
+	code := codeOf(err)
+	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	return throttled || isNotFound(err) || strings.HasSuffix(code, "InUse") ||
+		slices.Contains([]string{"DependencyViolation", "IncorrectState", "IncorrectInstanceState", "Gateway.NotAttached"}, code)
+}
+
+func isNotFound(err error) bool { return strings.HasSuffix(codeOf(err), "NotFound") }
+
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+// addCluster adds everything that a cluster has, with so many classic balancers, and returns the ids.
+func (s *standIn) addCluster(name string, balancers int) (ids []string) {
+	add := func(id string, with tags, uses, links string) {
+		named := func(list string) []string {
+			return each(strings.Fields(list), func(id string) string { return id + "-" + name })
+		}
+		t := &thing{id: id + "-" + name, tags: with, uses: named(uses), links: named(links)}
+		s.things, ids = append(s.things, t), append(ids, t.id)
+	}
+	provider, controller := tags{providerTag + name: "owned"}, tags{controllerTag + name: "owned"}
+	add("vpc", provider, "", "")
+	add("subnet", provider, "vpc", "")
+	add("igw", provider, "", "vpc")
+	add("rtb", provider, "vpc", "subnet")
+	add("sg-node", provider, "vpc", "sg-elb")
+	add("sg-elb", controller, "vpc", "sg-node")
+	add("eip-nat", provider, "", "")
+	add("eip-eni", provider, "", "")
+	add("eni", provider, "subnet sg-node eip-eni", "")
+	add("nat", provider, "subnet eip-nat igw", "")
+	add("vol-tagged", controller, "", "")
+	add("vol-probe", claimOf(name+claimSuffix, probeNamespace), "", "")
+	add("i", provider, "subnet sg-node igw eni vol-tagged vol-probe", "")
+	add("tg", provider, "vpc", "")
+	add("nlb", provider, "subnet igw tg", "")
+	for i := range balancers {
+		add(fmt.Sprint("elb-", i), controller, "subnet sg-elb igw", "")
+	}
+	return ids
+}
+
+func (s *standIn) purge(name cluster, confirmed bool) (string, error) {
+	var out strings.Builder
+	p := &purge{
+		kinds: newAccount(s.config(), name).kinds(), cluster: name, out: &out,
+		patience: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
+	}
+	err := p.run(context.Background(), confirmed)
+	return out.String(), err
+}
+
+func TestPurgeTakesAllOfOneClusterInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := &standIn{delay: rapid.IntRange(0, 12).Draw(t, "delay"), pageSize: rapid.IntRange(1, 30).Draw(t, "page size")}
+		neighbours := append(s.addCluster("ab", rapid.IntRange(0, 22).Draw(t, "their balancers")), s.addCluster("a-b", 1)...)
+		ours := s.addCluster("a", rapid.IntRange(0, 3).Draw(t, "our balancers"))
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		random.Shuffle(len(s.things), func(a, b int) { s.things[a], s.things[b] = s.things[b], s.things[a] })
+		if rapid.Bool().Draw(t, "throttled") {
+			s.throttle = func() bool { return random.IntN(25) == 0 }
+		}
+
+		out, err := s.purge("a", true)
+		require.NoError(t, err, out)
+		assert.ElementsMatch(t, neighbours, s.alive())
+		assert.Subset(t, ours, s.touched)
+		assert.Empty(t, s.early)
+
+		s.touched = nil
+		_, err = s.purge("a", true)
+		require.NoError(t, err)
+		assert.Empty(t, s.touched, "a second run has nothing to do")
+	})
+}
+
+func TestPlanChangesNothing(t *testing.T) {
+	s := &standIn{pageSize: 1}
+	s.addCluster("ab", 2)
+	ours := s.addCluster("a", 2)
+	out, err := s.purge("a", false)
+	require.NoError(t, err)
+	assert.Empty(t, s.touched)
+	assert.Equal(t, len(ours), strings.Count(out, "\ndelete  ")+1)
+	for _, id := range ours {
+		assert.Contains(t, out, " "+id+"\n")
+	}
+}
+
+func TestWhatRemainsIsListed(t *testing.T) {
+	for name, test := range map[string]struct {
+		obstruct func(s *standIn)
+		left     []string
+		why      string
+		// patient is set where only waiting can show that the obstacle stays.
+		patient bool
+	}{
+		"a protected balancer": {
+			obstruct: func(s *standIn) { s.find("nlb-a").refusal = "OperationNotPermitted" },
+			left:     []string{"nlb-a", "tg-a", "igw-a", "subnet-a", "vpc-a"}, why: "OperationNotPermitted",
+		},
+		"a stranger in the subnet": {
+			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "eni-stranger", uses: []string{"subnet-a"}}) },
+			left:     []string{"subnet-a", "vpc-a"}, why: "DependencyViolation", patient: true,
+		},
+		"the probe's volume on a stranger": {
+			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "i-stranger", uses: []string{"vol-probe-a"}}) },
+			left:     []string{"vol-probe-a"}, why: "VolumeInUse", patient: true,
+		},
+		"a subnet that is lent": {
+			obstruct: func(s *standIn) {
+				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
+			},
+			left: []string{"subnet-a", "vpc-a"}, why: "also tagged shared", patient: true,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &standIn{pageSize: 5}
+			s.addCluster("a", 1)
+			test.obstruct(s)
+			_, err := s.purge("a", true)
+			require.ErrorContains(t, err, fmt.Sprintf("%d resources of a remain", len(test.left)))
+			assert.ErrorContains(t, err, test.why)
+			for _, id := range test.left {
+				assert.ErrorContains(t, err, " "+id+": ")
+			}
+			assert.NotContains(t, strings.Join(s.touched, " "), "stranger")
+			assert.Equal(t, test.patient, s.now > 35, "%d pauses", s.now)
+		})
+	}
+}
+
+func TestSlowDeletionIsAwaitedBesideWhatStays(t *testing.T) {
+	s := &standIn{pageSize: 5, delay: 10}
+	s.addCluster("a", 1)
+	s.find("vpc-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
+	_, err := s.purge("a", true)
+	require.ErrorContains(t, err, "1 resources of a remain")
+	assert.Equal(t, []string{"vpc-a"}, s.alive())
+}
+
+func TestWhatAppearsMeanwhileGoesToo(t *testing.T) {
+	s := &standIn{pageSize: 5}
+	s.addCluster("a", 1)
+	late := &thing{id: "elb-late", tags: tags{controllerTag + "a": "owned"}}
+	s.throttle = func() bool {
+		if s.find("vpc-a").deleted && s.things[len(s.things)-1] != late {
+			s.things = append(s.things, late)
+		}
+		return false
+	}
+	_, err := s.purge("a", true)
+	require.NoError(t, err)
+	assert.True(t, late.deleted)
+}
+
+func TestAFailedListingIsNoSuccess(t *testing.T) {
+	s := &standIn{pageSize: 5, throttle: func() bool { return true }}
+	_, err := s.purge("a", true)
+	assert.ErrorContains(t, err, "RequestLimitExceeded")
+}
