@@ -39,7 +39,7 @@ func ClusterAPI(version, kind string) kube.Kind {
 	return kube.KindOf("cluster.x-k8s.io/"+version, kind)
 }
 
-// How long each stage takes. A standalone cluster passes its probes after about 20 minutes, as on AWS.
+// How long each stage takes. A standalone cluster passes its probes after 18 minutes, much as on AWS.
 const (
 	providerInstall = 2 * time.Minute
 	chartInstall    = 20 * time.Second
