@@ -24,10 +24,16 @@ var (
 	staleQuota           = &sim.Fault{Name: "stale-quota", Description: "A change to a ClusterQueue's quota has no effect."}
 	forgetUsage          = &sim.Fault{Name: "forget-usage-on-restart", Description: "Work that was admitted before a restart no longer counts against the quota."}
 	evictOnRestart       = &sim.Fault{Name: "evict-on-restart", Description: "A restart evicts admitted work and admits it a second time."}
+
+	forgetSubmitter     = &sim.Fault{Name: "forget-submitter", Description: "The pod that submits a RayJob takes no quota."}
+	overlookRayClusters = &sim.Fault{
+		Name: "overlook-rayclusters", Description: "A RayCluster runs without ever being admitted.",
+		Upstream: "the CodeFlare operator's own tests passed this way until May 2024",
+	}
 )
 
 var faults = []*sim.Fault{
 	ignoreQuota, skipSuspend, neverResume, failedKeepsQuota, deletedKeepsQuota, ignoreBorrowingLimit, ignoreLendingLimit, neverReclaim,
 	preemptHighestFirst, dropVictim, overtakeStrictHead, blockBehindHead, firstFlavorOnly, dropNodeLabels, admitWhileStopped, skipDrain,
-	loseEarlyWorkload, staleQuota, forgetUsage, evictOnRestart,
+	loseEarlyWorkload, staleQuota, forgetUsage, evictOnRestart, forgetSubmitter, overlookRayClusters,
 }

@@ -1,6 +1,8 @@
 package kueue
 
 import (
+	"slices"
+
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -20,6 +22,10 @@ type integration struct {
 	isActive func(job *kube.Object) bool
 	// afterSuspend, if set, runs before the job's templates are restored.
 	afterSuspend func(w *sim.World, job *kube.Object)
+	// restore, if set, undoes the placement of a job that keeps it outside its templates.
+	restore func(job *kube.Object)
+	// validate, if set, is what the webhook demands of a job that names a queue.
+	validate func(job *kube.Object) error
 }
 
 type podSetRef struct {
@@ -28,9 +34,16 @@ type podSetRef struct {
 	count    int64
 	// done is how many of the pods the job will never need again.
 	done int64
+	// placement, if set, makes the part of the job that takes the node selector and tolerations. Otherwise that is the template's spec.
+	placement func() map[string]any
 }
 
-var integrations = []integration{batchJobs}
+var integrations = []integration{batchJobs, rayClusters, rayJobs, appWrappers}
+
+// counted returns the pod sets that take quota.
+func (i integration) counted(w *sim.World, job *kube.Object) []podSetRef {
+	return slices.DeleteFunc(i.podSets(job), func(set podSetRef) bool { return set.name == submitterPodSet && w.Has(forgetSubmitter) })
+}
 
 var batchJobs = integration{
 	kind: kube.Job,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/sim/kuberay"
 )
 
 type jobState struct {
@@ -41,6 +42,9 @@ func (c *controller) reconcileJobs(w *sim.World) {
 
 // isQueued reports whether Kueue manages the job itself. One that belongs to a queued job shares that job's quota.
 func isQueued(w *sim.World, job *kube.Object) bool {
+	if w.Has(overlookRayClusters) && job.GroupVersionKind() == kuberay.RayCluster {
+		return false
+	}
 	return kube.Field[string](job, "metadata", "labels", QueueLabel) != "" && !hasQueuedAncestor(w, job)
 }
 
@@ -56,7 +60,7 @@ func hasQueuedAncestor(w *sim.World, object metav1.Object) bool {
 // reconcile takes one step, and reports whether there was none to take.
 func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (settled bool) {
 	ended, succeeded := i.ending(job)
-	suspended, sets := kube.Field[bool](job, "spec", "suspend"), i.podSets(job)
+	suspended, sets := kube.Field[bool](job, "spec", "suspend"), i.counted(w, job)
 	refuseUnmodelledJob(w, job, sets)
 	switch {
 	case job.GetDeletionTimestamp() != nil:
@@ -162,7 +166,7 @@ func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, boo
 func (i integration) resume(w *sim.World, job *kube.Object, wl *workload) {
 	w.UpdateObject(job, func(j *kube.Object) {
 		setSuspend(j, false)
-		for n, set := range i.podSets(j) {
+		for n, set := range i.counted(w, j) {
 			pod := wl.Spec.PodSets[n].Template.Spec.DeepCopy()
 			for _, name := range slices.Compact(slices.Sorted(maps.Values(wl.Status.Admission.PodSetAssignments[n].Flavors))) {
 				if flavor := sim.Get[resourceFlavor](w, "", name); flavor != nil && !w.Has(dropNodeLabels) {
@@ -184,7 +188,9 @@ func (i integration) suspend(w *sim.World, job *kube.Object, wl *workload) {
 		i.afterSuspend(w, job)
 	}
 	w.UpdateObject(job, func(j *kube.Object) {
-		if sets := i.podSets(j); len(sets) == len(wl.Spec.PodSets) {
+		if i.restore != nil {
+			i.restore(j)
+		} else if sets := i.counted(w, j); len(sets) == len(wl.Spec.PodSets) {
 			for n, set := range sets {
 				setPlacement(w, set, &wl.Spec.PodSets[n].Template.Spec)
 			}
@@ -200,6 +206,9 @@ func setSuspend(job *kube.Object, suspend bool) {
 func setPlacement(w *sim.World, set podSetRef, pod *corev1.PodSpec) {
 	from, err := kube.Untyped(kube.Pod, pod)
 	spec, ok := set.template["spec"].(map[string]any)
+	if set.placement != nil {
+		spec = set.placement()
+	}
 	if err != nil || !ok {
 		w.Logf("the pod set %s has no pod spec", set.name)
 		return

@@ -36,6 +36,7 @@ const (
 	queuedPods      = "a Pod or Deployment that names a queue"
 	otherSettings   = "labels and annotations under kueue.x-k8s.io other than queue-name and priority-class"
 	limitRanges     = "requests that a LimitRange or a RuntimeClass changes"
+	queuedSelector  = "a RayJob that names a queue and has a clusterSelector"
 )
 
 // Model describes the fake.
@@ -56,7 +57,7 @@ func newModel() *sim.Model {
 			ResourceFlavor, ClusterQueue, LocalQueue, Workload, priorityClass, kube.Namespace, kube.Pod, kube.Deployment,
 			kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), kube.KindOf("v1", "LimitRange"),
 		},
-		RefusedUses: []string{preemptToBorrow, queuedPods, otherSettings, limitRanges},
+		RefusedUses: []string{preemptToBorrow, queuedPods, otherSettings, limitRanges, queuedSelector},
 		Faults:      faults,
 		Webhooks:    queueWebhooks(),
 		Start:       start,

@@ -27,6 +27,9 @@ func refuseUnmodelled(w *sim.World) {
 }
 
 func refuseUnmodelledJob(w *sim.World, job *kube.Object, sets []podSetRef) {
+	if selectsCluster(job) {
+		w.Refuse(job, queuedSelector)
+	}
 	parts := []*kube.Object{job}
 	for _, set := range sets {
 		parts = append(parts, &kube.Object{Object: set.template})

@@ -25,8 +25,15 @@ func (i integration) webhooks() []sim.Webhook {
 	name := strings.ToLower(i.kind.Kind) + ".kb.io"
 	return []sim.Webhook{
 		{Name: "m" + name, Kind: i.kind, Operations: onCreate, Mutate: suspendQueued},
-		{Name: "v" + name, Kind: i.kind, Operations: onWrite, Validate: keepQueueWhileRunning},
+		{Name: "v" + name, Kind: i.kind, Operations: onWrite, Validate: i.validateJob},
 	}
+}
+
+func (i integration) validateJob(_ *sim.World, job, old *kube.Object) error {
+	if i.validate != nil && job.GetLabels()[QueueLabel] != "" {
+		return errors.Join(i.validate(job), keepQueueWhileRunning(job, old))
+	}
+	return keepQueueWhileRunning(job, old)
 }
 
 func queueWebhooks() []sim.Webhook {
@@ -51,7 +58,7 @@ func suspendQueued(w *sim.World, job *kube.Object) error {
 	return nil
 }
 
-func keepQueueWhileRunning(_ *sim.World, job, old *kube.Object) error {
+func keepQueueWhileRunning(job, old *kube.Object) error {
 	if old != nil && !kube.Field[bool](job, "spec", "suspend") && job.GetLabels()[QueueLabel] != old.GetLabels()[QueueLabel] {
 		return fmt.Errorf("metadata.labels[%s]: Invalid value: %q: field is immutable", QueueLabel, job.GetLabels()[QueueLabel])
 	}

@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim/kuberay"
+	"github.com/seatrial-k8s/seatrial/internal/sim/kueue"
+)
+
+// These validators make the CodeFlare SDK's calls for which no verb takes `as`, as the ServiceAccount with.as.
+
+// sdkCanLook lists what the SDK lists. It tries for a while, since a new Role takes a moment to count.
+func sdkCanLook(ctx context.Context, scene *component.Scene) error {
+	client, err := sdkClient(scene)
+	if err != nil {
+		return err
+	}
+	patience, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	_ = kube.Retry(patience, func() error {
+		for _, kind := range []kube.Kind{kueue.LocalQueue, kuberay.RayCluster, kube.KindOf("networking.k8s.io/v1", "Ingress")} {
+			if _, err = client.List(ctx, kube.Scope{Kind: kind, Namespace: scene.Namespace}); err != nil {
+				break
+			}
+		}
+		return err
+	})
+	return failIfForbidden(err)
+}
+
+// sdkTakesDown deletes the RayCluster with.name. It patches it first, since the SDK's apply is a patch.
+func sdkTakesDown(ctx context.Context, scene *component.Scene) error {
+	name, _ := scene.Args["name"].(string)
+	if name == "" {
+		return errors.New("with.name must name a RayCluster")
+	}
+	client, err := sdkClient(scene)
+	if err != nil {
+		return err
+	}
+	cluster, err := client.Merge(ctx, kube.NewObject(kuberay.RayCluster, scene.Namespace, name), map[string]any{})
+	if err == nil {
+		err = client.Delete(ctx, cluster)
+	}
+	return failIfForbidden(err)
+}
+
+func sdkClient(scene *component.Scene) (*kube.Client, error) {
+	account, _ := scene.Args["as"].(string)
+	if account == "" {
+		return nil, errors.New("with.as must name a ServiceAccount")
+	}
+	return scene.Client.As(scene.Namespace, account)
+}
+
+func failIfForbidden(err error) error {
+	if apierrors.IsForbidden(err) {
+		return component.Failf("%v", err)
+	}
+	return err
+}
