@@ -14,6 +14,8 @@ type Process struct {
 	// CertSecret names the Secret, in the component's namespace, in which it keeps its webhooks' certificate.
 	// CertAuthority is the DNS name that it demands of that certificate's authority.
 	CertSecret, CertAuthority string
+	// WithoutWebhooks leaves its webhooks unregistered, for a controller that cannot serve them on loopback alone.
+	WithoutWebhooks bool
 	// Adapt changes a launch so that the controller finds its files and listens on loopback only.
 	// Helpers that it starts, such as a stand-in server, run until life ends, when the process has.
 	Adapt func(life context.Context, launch *Launch) error

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -43,7 +44,9 @@ func New(ctx context.Context, c *component.Component, p profile.Profile, workspa
 	}
 	h := &Host{Component: c, Log: filepath.Join(workspace.Dir, c.Name+".log"), profile: p, workspace: workspace, port: process.FreePort()}
 	// An APIService that leads nowhere would break discovery, and with it the deletion of namespaces.
-	h.Objects = slices.DeleteFunc(objects, func(o *kube.Object) bool { return o.GetKind() == "APIService" })
+	h.Objects = slices.DeleteFunc(objects, func(o *kube.Object) bool {
+		return o.GetKind() == "APIService" || c.Process.WithoutWebhooks && strings.HasSuffix(o.GetKind(), "WebhookConfiguration")
+	})
 	return h, h.redirectWebhooks()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
@@ -60,13 +61,18 @@ func (s Simulation) populate(ctx, life context.Context, plane *Plane, venue *sha
 		}
 		return logs
 	}
-	for _, c := range components {
+	// They start together, because one's probe may have to pass another's webhooks.
+	var starting sync.WaitGroup
+	problems := make([]error, len(components))
+	for i, c := range components {
 		if controller := processes[c.Name]; controller != nil {
 			venue.controllers[c.Name] = controller
-			if err := controller.Restore(ctx); err != nil {
-				return err
-			}
+			starting.Go(func() { problems[i] = controller.Restore(ctx) })
 		}
+	}
+	starting.Wait()
+	if err := errors.Join(problems...); err != nil {
+		return err
 	}
 	return venue.announce(ctx, s.Setting)
 }

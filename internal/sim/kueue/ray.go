@@ -80,7 +80,9 @@ func submitterOf(job *kube.Object, head podSetRef) podSetRef {
 	return set
 }
 
-func selectsCluster(job *kube.Object) bool { return len(part(job, "spec", "clusterSelector").Object) > 0 }
+func selectsCluster(job *kube.Object) bool {
+	return len(part(job, "spec", "clusterSelector").Object) > 0
+}
 
 func validateRayJob(job *kube.Object) error {
 	switch spec := part(job, "spec", "rayClusterSpec"); {
