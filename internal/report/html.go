@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"strings"
@@ -14,7 +15,6 @@ var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
 	"chart": chartOf,
 	"class": func(status Status) string { return strings.Fields(string(status))[0] },
 	"clock": clock,
-	"add":   func(a, b int) int { return a + b },
 }).Parse(htmlSource))
 
 // chart is a scenario's timeline. Each step gets the same width, since in a simulation most take no time at all.
@@ -59,7 +59,8 @@ func chartOf(s Scenario) (c chart) {
 		if step.Status == Passed && (step.Verb == "start" || step.Verb == "stop" || step.Verb == "restart") {
 			class = "restart"
 		}
-		c.Steps = append(c.Steps, bar{Title: step.Name + " (" + clock(step.From) + " to " + clock(step.To) + ")", Class: class, Left: float64(i) * width, Width: width})
+		title := step.Name + " (" + clock(step.From) + " to " + clock(step.To) + ")"
+		c.Steps = append(c.Steps, bar{Label: cmp.Or(step.Label, "end"), Title: title, Class: class, Left: float64(i) * width, Width: width})
 	}
 	for _, track := range s.Tracks {
 		c.Rows = append(c.Rows, row{track.Name, barsOf(track.States, width)})

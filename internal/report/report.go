@@ -59,6 +59,8 @@ type Scenario struct {
 
 // Step is one step of a scenario.
 type Step struct {
+	// Label is its number, with an S in front for a step of setup. The final checks have none.
+	Label  string  `json:"label,omitempty"`
 	Name   string  `json:"name"`
 	Verb   string  `json:"verb"`
 	Status Status  `json:"status"`

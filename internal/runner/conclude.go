@@ -22,7 +22,7 @@ const (
 
 // conclude compares the golden file, and refuses a pass that proved nothing.
 func (r *Run) conclude() error {
-	return r.record(goldenStep, goldenStep, func() (skipped string, err error) {
+	return r.record(report.Step{Name: goldenStep, Verb: goldenStep}, func() (skipped string, err error) {
 		golden, at := r.Golden(), r.Pos
 		if golden != nil {
 			at = golden.Pos

@@ -105,7 +105,7 @@ func (r *Run) Begin(ctx context.Context) {
 		return
 	}
 	for _, step := range r.Setup {
-		if r.step(step, "setup ") != nil {
+		if r.step(step, true) != nil {
 			return
 		}
 	}
@@ -118,16 +118,20 @@ func (r *Run) Advance(count int) {
 	for ; r.done < count && r.cause == nil; r.done++ {
 		if r.done < len(r.Steps) {
 			step := r.Steps[r.done]
-			r.matchKnown(r.step(step, ""), step.Is)
+			r.matchKnown(r.step(step, false), step.Is)
 		} else {
 			r.matchKnown(r.conclude(), func(name string) bool { return name == goldenStep })
 		}
 	}
 }
 
-func (r *Run) step(step *scenario.Step, phase string) error {
-	title := fmt.Sprintf("%sstep %d (%s)", phase, step.Number, step.Title())
-	return r.record(phase+step.Title(), string(step.Verb), func() (skipped string, err error) {
+func (r *Run) step(step *scenario.Step, inSetup bool) error {
+	entry := report.Step{Label: fmt.Sprint(step.Number), Name: step.Title(), Verb: string(step.Verb)}
+	title := fmt.Sprintf("step %d (%s)", step.Number, step.Title())
+	if inSetup {
+		entry.Label, title = "S"+entry.Label, "setup "+title
+	}
+	return r.record(entry, func() (skipped string, err error) {
 		err = r.attempt(step.Pos, title, func() error {
 			skipped, err = r.carryOut(step)
 			return err
@@ -136,8 +140,8 @@ func (r *Run) step(step *scenario.Step, phase string) error {
 	})
 }
 
-func (r *Run) record(name, verb string, work func() (skipped string, err error)) error {
-	entry := report.Step{Name: name, Verb: verb, Status: report.Passed, From: r.timeline.beginStep(len(r.result.Steps))}
+func (r *Run) record(entry report.Step, work func() (skipped string, err error)) error {
+	entry.Status, entry.From = report.Passed, r.timeline.beginStep(len(r.result.Steps))
 	skipped, err := work()
 	switch entry.To = r.timeline.elapsed(); {
 	case err != nil:
