@@ -9,10 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
@@ -77,21 +75,9 @@ func adaptKueue(_ context.Context, launch *component.Launch) error {
 
 // kueueWorks creates a queue, which passes the webhooks, and waits for the controller to give it a status.
 func kueueWorks(ctx context.Context, probe component.Probe) error {
-	canary := kube.NewObject(kueue.ClusterQueue, "", "seatrial-canary-"+rand.String(6))
-	canary.SetLabels(probe.Labels)
+	canary := kube.NewObject(kueue.ClusterQueue, "", component.CanaryName())
 	canary.Object["spec"] = map[string]any{}
-	if _, err := probe.Client.Create(ctx, canary); err != nil {
-		return err
-	}
-	seen := probe.Client.Await(ctx, kube.ScopeOf(canary), func(found []*kube.Object) (string, error) {
-		if len(found) == 0 || len(kube.Field[[]any](found[0], "status", "conditions")) == 0 {
-			return "Kueue has not looked at a new ClusterQueue", nil
-		}
-		return "", nil
-	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return errors.Join(seen, probe.Client.Remove(ctx, canary))
+	return probe.TryStatus(ctx, canary, "conditions")
 }
 
 func settledQueue(queue *kube.Object) map[string]any {

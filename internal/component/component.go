@@ -58,15 +58,6 @@ type Component struct {
 	Validators map[string]Validator
 }
 
-// Probe is what Works gets.
-type Probe struct {
-	Client  *kube.Client
-	Profile profile.Profile
-	// Namespace takes any canary, which Works deletes again. Labels go on it.
-	Namespace string
-	Labels    map[string]string
-}
-
 // Summary turns objects of one kind into entries of the golden file.
 type Summary struct {
 	Kind kube.Kind

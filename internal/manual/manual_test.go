@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"flag"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
@@ -79,7 +82,7 @@ func pages(t *testing.T) []string {
 	return append(docs, filepath.Join(root, "README.md"))
 }
 
-// A YAML example whose first line names a file is part of a scenario. Any other is a profile.
+// A YAML example whose first line names a file is part of a scenario, and is run. A list is steps, and any other a profile.
 var (
 	example  = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	fileName = regexp.MustCompile(`^# (\S+/\S+\.yaml)\n`)
@@ -90,6 +93,13 @@ func TestTheExamplesWork(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, found := range example.FindAllStringSubmatch(read(t, page), -1) {
 			name := fileName.FindStringSubmatch(found[1])
+			if strings.HasPrefix(found[1], "- ") {
+				needs := strings.Join(slices.Collect(maps.Keys(set.Vocabulary().Components)), ", ")
+				text := "description: d\nneeds: [" + needs + "]\nsteps:\n- expect: {apiVersion: v1, kind: Pod}\n" + found[1]
+				_, err := scenario.LoadAll(scenario.Root{FS: fstest.MapFS{"s/scenario.yaml": {Data: []byte(text)}}}, set.Vocabulary())
+				require.NoError(t, err, page)
+				continue
+			}
 			if name == nil {
 				p, err := set.DefaultProfile().Overlay(page, dir, strings.NewReader(found[1]))
 				require.NoError(t, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -128,13 +127,8 @@ func (r *Run) prepareComponents() error {
 
 func (r *Run) createNamespace() error {
 	namespace := kube.NewObject(kube.Namespace, "", r.namespace)
-	annotations := map[string]string{"seatrial.test/name": r.FullName()}
-	for _, c := range r.options.Components.Components {
-		if len(c.Bystander) > 0 && !slices.Contains(r.needs, c) {
-			maps.Copy(annotations, c.Bystander)
-		}
-	}
-	namespace.SetAnnotations(annotations)
+	namespace.SetAnnotations(map[string]string{"seatrial.test/name": r.FullName()})
+	keepBystandersOut(namespace, r.options.Components.Components, r.needs)
 	if err := r.write(r.client, namespace); err != nil || r.venue.Info().Simulated {
 		return err
 	}
