@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -93,19 +91,7 @@ func adaptMCADLaunch(_ context.Context, launch *component.Launch) error {
 // mcadWorks creates an AppWrapper that wraps nothing, and waits for its state. MCAD's one worker starts
 // once the ledger is loaded and takes AppWrappers in order, so by then it has tried all older ones.
 func mcadWorks(ctx context.Context, probe component.Probe, wrapper kube.Kind) error {
-	canary := kube.NewObject(wrapper, probe.Namespace, "seatrial-canary-"+rand.String(6))
-	canary.SetLabels(probe.Labels)
+	canary := kube.NewObject(wrapper, probe.Namespace, component.CanaryName())
 	canary.Object["spec"] = map[string]any{"resources": map[string]any{}}
-	if _, err := probe.Client.Create(ctx, canary); err != nil {
-		return err
-	}
-	seen := probe.Client.Await(ctx, kube.ScopeOf(canary), func(found []*kube.Object) (string, error) {
-		if len(found) == 0 || kube.Field[string](found[0], "status", "state") == "" {
-			return "MCAD has not looked at a new AppWrapper", nil
-		}
-		return "", nil
-	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return errors.Join(seen, probe.Client.Remove(ctx, canary))
+	return probe.TryStatus(ctx, canary, "state")
 }

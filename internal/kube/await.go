@@ -48,6 +48,9 @@ func Retry(ctx context.Context, try func() error) error {
 		}
 		select {
 		case <-ctx.Done():
+			if errors.Is(last, context.Cause(ctx)) {
+				return last
+			}
 			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
 		case <-time.After(delay):
 		}
