@@ -44,7 +44,8 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 	return ids
 }
 
-func (s *standIn) purge(name cluster, confirmed bool) (string, error) {
+func (s *standIn) purge(confirmed bool) (string, error) {
+	const name = "a"
 	var out strings.Builder
 	p := &purge{
 		kinds: newAccount(s.config(), name).kinds(), cluster: name, out: &out,
@@ -65,14 +66,14 @@ func TestPurgeTakesAllOfOneClusterInOrder(t *testing.T) {
 			s.throttle = func() bool { return random.IntN(25) == 0 }
 		}
 
-		out, err := s.purge("a", true)
+		out, err := s.purge(true)
 		require.NoError(t, err, out)
 		assert.ElementsMatch(t, neighbours, s.alive())
 		assert.Subset(t, ours, s.touched)
 		assert.Empty(t, s.early)
 
 		s.touched = nil
-		_, err = s.purge("a", true)
+		_, err = s.purge(true)
 		require.NoError(t, err)
 		assert.Empty(t, s.touched, "a second run has nothing to do")
 	})
@@ -82,7 +83,7 @@ func TestPlanChangesNothing(t *testing.T) {
 	s := &standIn{pageSize: 1}
 	s.addCluster("ab", 2)
 	ours := s.addCluster("a", 2)
-	out, err := s.purge("a", false)
+	out, err := s.purge(false)
 	require.NoError(t, err)
 	assert.Empty(t, s.touched)
 	assert.Equal(t, len(ours), strings.Count(out, "\ndelete  ")+1)
@@ -122,7 +123,7 @@ func TestWhatRemainsIsListed(t *testing.T) {
 			s := &standIn{pageSize: 5}
 			s.addCluster("a", 1)
 			test.obstruct(s)
-			_, err := s.purge("a", true)
+			_, err := s.purge(true)
 			require.ErrorContains(t, err, fmt.Sprintf("%d resources of a remain", len(test.left)))
 			assert.ErrorContains(t, err, test.why)
 			for _, id := range test.left {
@@ -138,7 +139,7 @@ func TestSlowDeletionIsAwaitedBesideWhatStays(t *testing.T) {
 	s := &standIn{pageSize: 5, delay: 10}
 	s.addCluster("a", 1)
 	s.find("vpc-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
-	_, err := s.purge("a", true)
+	_, err := s.purge(true)
 	require.ErrorContains(t, err, "1 resources of a remain")
 	assert.Equal(t, []string{"vpc-a"}, s.alive())
 }
@@ -153,13 +154,13 @@ func TestWhatAppearsMeanwhileGoesToo(t *testing.T) {
 		}
 		return false
 	}
-	_, err := s.purge("a", true)
+	_, err := s.purge(true)
 	require.NoError(t, err)
 	assert.True(t, late.deleted)
 }
 
 func TestAFailedListingIsNoSuccess(t *testing.T) {
 	s := &standIn{pageSize: 5, throttle: func() bool { return true }}
-	_, err := s.purge("a", true)
+	_, err := s.purge(true)
 	assert.ErrorContains(t, err, "RequestLimitExceeded")
 }

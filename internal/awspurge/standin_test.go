@@ -67,7 +67,7 @@ func (s *standIn) checkUnused(t *thing, code string) error {
 	for _, user := range s.things {
 		if !s.gone(user) && user != t && slices.Contains(slices.Concat(user.uses, user.links), t.id) {
 			// Only waiting helps against what no listing shows, and against groups that name each other.
-			if !(user.is("elb", "nlb") && user.deleted) && !(user.is("sg") && t.is("sg")) {
+			if unavoidable := user.is("elb", "nlb") && user.deleted || user.is("sg") && t.is("sg"); !unavoidable {
 				s.early = append(s.early, t.id+" before "+user.id)
 			}
 			return refuse(code)
