@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/profile"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/sim/yunikorn"
 )
 
@@ -32,6 +31,7 @@ func init() {
 
 // adaptYuniKorn cannot keep it to loopback: its REST API is on port 9080 of all addresses, and no setting moves it.
 func adaptYuniKorn(_ context.Context, launch *component.Launch) error {
+	progress.Say("YuniKorn serves its REST API on port 9080 of every address; a network namespace keeps that private")
 	launch.Env["NAMESPACE"] = launch.Profile.Components["yunikorn"].Namespace
 	return nil
 }
@@ -39,28 +39,20 @@ func adaptYuniKorn(_ context.Context, launch *component.Launch) error {
 // yuniKornWorks waits until a small pod is bound. The scheduler has no readiness probe, and is Ready before it has recovered.
 func yuniKornWorks(ctx context.Context, probe component.Probe) error {
 	canary, err := kube.Untyped(kube.Pod, yuniKornCanary(probe))
-	if err == nil {
-		_, err = probe.Client.Create(ctx, canary)
-	}
 	if err != nil {
 		return err
 	}
-	seen := probe.Client.Await(ctx, kube.ScopeOf(canary), func(found []*kube.Object) (string, error) {
+	return probe.Try(ctx, canary, func(pod *kube.Object) (string, error) {
 		switch {
-		case len(found) == 0:
-			return "", errors.New("the canary pod was deleted")
-		case kube.Field[string](found[0], "spec", "nodeName") != "":
+		case kube.Field[string](pod, "spec", "nodeName") != "":
 			return "", nil
-		case kube.Field[string](found[0], "status", "phase") == string(corev1.PodFailed):
-			return "", errors.New("YuniKorn rejected a canary pod: " + kube.Field[string](found[0], "status", "message"))
-		case isUnschedulable(found[0]):
-			return waitsBehindAnother(ctx, probe.Client, found[0])
+		case kube.Field[string](pod, "status", "phase") == string(corev1.PodFailed):
+			return "", errors.New("YuniKorn rejected a canary pod: " + kube.Field[string](pod, "status", "message"))
+		case isUnschedulable(pod):
+			return waitsBehindAnother(ctx, probe.Client, pod)
 		}
 		return "YuniKorn has not bound a canary pod", nil
 	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return errors.Join(seen, probe.Client.Remove(ctx, canary))
 }
 
 // waitsBehindAnother excuses a canary that YuniKorn has tried and found no node for. It reserves a node for
@@ -83,9 +75,9 @@ func isUnschedulable(pod *kube.Object) bool {
 }
 
 func yuniKornCanary(probe component.Probe) *corev1.Pod {
-	name := "seatrial-canary-" + rand.String(6)
+	name := component.CanaryName()
 	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m")}
-	canary := &corev1.Pod{
+	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: probe.Namespace, Labels: map[string]string{yunikorn.ApplicationKey: name}},
 		Spec: corev1.PodSpec{
 			SchedulerName: yunikorn.SchedulerName, NodeSelector: probe.Profile.NodeSelector, Tolerations: probe.Profile.Tolerations,
@@ -95,8 +87,6 @@ func yuniKornCanary(probe component.Probe) *corev1.Pod {
 			}},
 		},
 	}
-	kube.AddLabels(canary, probe.Labels)
-	return canary
 }
 
 // settledPlaceholder names a placeholder by its group, since its own name ends in random letters.

@@ -21,9 +21,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// While this finalizer is on a pod, its process may still run.
-const podFinalizer = "seatrial.test/process"
-
 // ServePods stands in for a kubelet on a cluster that runs no containers, until life ends: for as long as a pod of
 // the component's Deployment exists, the program of its image runs, as its ServiceAccount and with its settings.
 func (h *Host) ServePods(life context.Context, client *kube.Client, binaries map[string]string) error {
@@ -65,7 +62,7 @@ func (s *podServer) Changed(change kube.Change) {
 		}
 	case !known && !change.Deleted && pod.DeletionTimestamp == nil && pod.Spec.NodeName != "":
 		s.ending[pod.UID] = make(chan time.Duration, 1)
-		go s.serve(change.Object, pod, s.ending[pod.UID])
+		go s.serve(pod, s.ending[pod.UID])
 	}
 }
 
@@ -73,13 +70,7 @@ func (*podServer) Missed() {}
 
 func (s *podServer) Blinded(err error) { progress.Say("%s: %v", s.Component.Name, err) }
 
-func (s *podServer) serve(object *kube.Object, pod *corev1.Pod, ending <-chan time.Duration) {
-	if _, err := s.client.Merge(s.life, object, map[string]any{"metadata": map[string]any{"finalizers": []any{podFinalizer}}}); err != nil {
-		return
-	}
-	defer func() {
-		_, _ = s.client.Merge(s.life, object, map[string]any{"metadata": map[string]any{"$deleteFromPrimitiveList/finalizers": []any{podFinalizer}}})
-	}()
+func (s *podServer) serve(pod *corev1.Pod, ending <-chan time.Duration) {
 	select {
 	case s.slot <- struct{}{}:
 		defer func() { <-s.slot }()
