@@ -39,7 +39,8 @@ func isolate(t *testing.T) (inside bool) {
 	require.NoError(t, err)
 	command := exec.CommandContext(t.Context(), "unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child",
 		self, "-test.v", "-test.timeout=15m", "-test.run=^"+t.Name()+"$")
-	command.Env = append(os.Environ(), isolatedVariable+"=1", "RAY_USAGE_STATS_ENABLED=0",
+	// Ray lowers its workers' priority, and on a busy machine they would starve.
+	command.Env = append(os.Environ(), isolatedVariable+"=1", "RAY_USAGE_STATS_ENABLED=0", "RAY_worker_niceness=0",
 		"PATH="+filepath.Join(Home(t), "python", "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	out, err := command.CombinedOutput()
 	t.Logf("%s", out)
