@@ -38,23 +38,25 @@ func pass(w *sim.World) {
 
 // collect deletes or orphans one dependant, and notes the owners that must still wait for it.
 func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
-	var kept []metav1.OwnerReference
-	orphaned := false
-	for _, reference := range owners {
+	fate := decide(owners, func(reference metav1.OwnerReference) ownerState {
 		switch owner := w.Object(reference.UID); {
 		case waitsFor(owner, metav1.FinalizerOrphanDependents):
-			orphaned, blocked[reference.UID] = true, true
+			return orphaning
 		case waitsFor(owner, metav1.FinalizerDeleteDependents):
-			blocked[reference.UID] = blocked[reference.UID] || reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion
+			return deletingDependants
 		case w.OwnerExists(reference, object.GetNamespace()):
-			kept = append(kept, reference)
+			return alive
 		}
+		return gone
+	})
+	for _, uid := range fate.blocks {
+		blocked[uid] = true
 	}
 	switch {
-	case len(kept) == 0 && !orphaned:
+	case fate.doomed:
 		w.Delete(object)
-	case len(kept) < len(owners):
-		w.UpdateObject(object, func(o *kube.Object) { o.SetOwnerReferences(kept) })
+	case len(fate.kept) < len(owners):
+		w.UpdateObject(object, func(o *kube.Object) { o.SetOwnerReferences(fate.kept) })
 	}
 }
 
