@@ -41,7 +41,7 @@ func (s *Scene) Wait(ctx context.Context, done func() error, kinds ...schema.Gro
 	}
 	return s.inner.Wait(ctx, limit, func() (string, error) {
 		if err := done(); err != nil {
-			return "still: " + err.Error(), nil
+			return "still: " + err.Error(), nil //nolint:nilerr // The error says what to wait for.
 		}
 		return "", nil
 	})

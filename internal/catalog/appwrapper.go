@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"k8s.io/apimachinery/pkg/util/rand"
-
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -52,9 +50,9 @@ func adaptAppWrapper(life context.Context, launch *component.Launch) error {
 
 // appWrapperWorks has the controller give a phase to a suspended AppWrapper, which creates nothing.
 func appWrapperWorks(ctx context.Context, probe component.Probe) error {
-	canary := kube.NewObject(appwrapper.Kind, probe.Namespace, "seatrial-canary-"+rand.String(6))
+	canary := kube.NewObject(appwrapper.Kind, probe.Namespace, component.CanaryName())
 	pod := kube.NewObject(kube.Pod, "", canary.GetName())
 	pod.Object["spec"] = canaryPodSpec(probe)
 	canary.Object["spec"] = map[string]any{"suspend": true, "components": []any{map[string]any{"template": pod.Object}}}
-	return awaitStatus(ctx, probe, canary, "phase")
+	return probe.TryStatus(ctx, canary, "phase")
 }

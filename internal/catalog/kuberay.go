@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/profile"
 	"github.com/seatrial-k8s/seatrial/internal/sim/kuberay"
-	"github.com/seatrial-k8s/seatrial/policies"
 )
 
 func init() {
@@ -61,8 +59,9 @@ func ingressRule(p profile.Profile) (kuberay.IngressRule, error) {
 
 func ingressPolicy(p profile.Profile) ([]*kube.Object, error) {
 	rule, ruleErr := ingressRule(p)
-	objects, err := install.Parse(policies.RayIngress)
-	if err = errors.Join(ruleErr, err); err != nil {
+	text, readErr := fixtures.FS.ReadFile("ray/ingress-policy.yaml")
+	objects, err := install.Parse(text)
+	if err = errors.Join(ruleErr, readErr, err); err != nil {
 		return nil, err
 	}
 	allowUnset := kube.Field[[]any](objects[0], "spec", "variables")[0].(map[string]any)
@@ -82,11 +81,11 @@ func kubeRayWorks(ctx context.Context, probe component.Probe) error {
 	if err := policyIsInForce(ctx, probe); err != nil {
 		return err
 	}
-	return awaitStatus(ctx, probe, rayCanary(probe, false), "state")
+	return probe.TryStatus(ctx, rayCanary(probe, false), "state")
 }
 
 func rayCanary(probe component.Probe, ingress bool) *kube.Object {
-	canary := kube.NewObject(kuberay.RayCluster, probe.Namespace, "seatrial-canary-"+rand.String(6))
+	canary := kube.NewObject(kuberay.RayCluster, probe.Namespace, component.CanaryName())
 	canary.Object["spec"] = map[string]any{
 		"suspend": true, "headGroupSpec": map[string]any{"enableIngress": ingress, "template": map[string]any{"spec": canaryPodSpec(probe)}},
 	}
@@ -113,23 +112,6 @@ func policyIsInForce(ctx context.Context, probe component.Probe) error {
 		return errors.Join(errors.New("the policy ray-ingress is not in force"), err)
 	}
 	return nil
-}
-
-// awaitStatus creates a canary, waits until its controller has written a field of its status, and removes it.
-func awaitStatus(ctx context.Context, probe component.Probe, canary *kube.Object, field string) error {
-	canary.SetLabels(probe.Labels)
-	if _, err := probe.Client.Create(ctx, canary); err != nil {
-		return err
-	}
-	seen := probe.Client.Await(ctx, kube.ScopeOf(canary), func(found []*kube.Object) (string, error) {
-		if len(found) == 0 || kube.Field[any](found[0], "status", field) == nil {
-			return "no controller has looked at a new " + canary.GetKind(), nil
-		}
-		return "", nil
-	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return errors.Join(seen, probe.Client.Remove(ctx, canary))
 }
 
 func settledRayCluster(cluster *kube.Object) map[string]any {

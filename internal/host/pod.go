@@ -54,9 +54,10 @@ func readPod(ctx context.Context, client kubernetes.Interface, namespace string,
 			continue
 		}
 		for key, content := range configMap(pod.Spec.Volumes[i].ConfigMap.Name, pod.Spec.Volumes[i].ConfigMap.Optional) {
-			if mount.SubPath == "" {
+			switch mount.SubPath {
+			case "":
 				launch.Files[path.Join(mount.MountPath, key)] = content
-			} else if mount.SubPath == key {
+			case key:
 				launch.Files[mount.MountPath] = content
 			}
 		}

@@ -37,7 +37,7 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 		return nil, err
 	}
 	l.Pos = document.Pos
-	if err := document.Decode(&l.Scenario.File); err != nil {
+	if err := document.Decode(&l.File); err != nil {
 		return nil, err
 	}
 	for _, part := range []func(*yamlfile.Node) error{

@@ -77,7 +77,7 @@ func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
 	for _, group := range target.Groups(where, e.runs) {
 		venues.Go(func() error {
 			if ctx.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // Whoever stopped the run reports why.
 			}
 			venue, err := where.Open(ctx, needsOf(group))
 			if err == nil {

@@ -59,7 +59,10 @@ func (p *Plane) logPath() string { return filepath.Join(p.workspace.Dir, "contro
 func (p *Plane) start(bin string, watched bool) error {
 	// Both run for seconds, so they trade memory for time. envtest's look at --help would cost a start of its own.
 	const prelude = `[ "$1" = --help ] && exit; export GOGC=400`
-	out, logErr := os.Create(p.logPath())
+	out, err := os.Create(p.logPath())
+	if err != nil {
+		return err
+	}
 	defer out.Close()
 	etcd := &envtest.Etcd{DataDir: filepath.Join(p.workspace.Dir, "data"), Err: out}
 	server := p.environment.ControlPlane.GetAPIServer()
@@ -69,7 +72,7 @@ func (p *Plane) start(bin string, watched bool) error {
 	server.Path, serverErr = p.workspace.Wrap(filepath.Join(bin, "kube-apiserver"), prelude)
 	// The server would verify a client certificate on every request, and looks a token up.
 	token, tokens := rand.Text(), filepath.Join(p.workspace.Dir, "tokens")
-	if err := errors.Join(logErr, etcdErr, serverErr, os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
+	if err := errors.Join(etcdErr, serverErr, os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
 		return err
 	}
 	etcd.Configure().Set("unsafe-no-fsync", "true").Set("heartbeat-interval", "10").Set("election-timeout", "100")

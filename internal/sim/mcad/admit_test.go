@@ -46,7 +46,7 @@ func seatsOf(t *tree) seating {
 func TestAdmit(t *testing.T) {
 	flat := map[string]node{"root": soft("", 10), "small": soft("root", 2), "large": soft("root", 8)}
 	walled := map[string]node{"root": soft("", 10), "gold": hard("root", 6)}
-	grouped := map[string]node{"root": soft("", 20), "group": hard("root", 10), "small": soft("group", 2), "large": soft("group", 8)}
+	grouped := map[string]node{"root": hard("", 20), "group": hard("root", 10), "small": soft("group", 2), "large": soft("group", 8)}
 	broken := map[string]node{"root": soft("", 10), "orphan": soft("gone", 5), "a": soft("b", 5), "b": soft("a", 5), "looped": soft("a", 5)}
 	preempt := policy{preemption: true}
 	for name, tc := range map[string]struct {
