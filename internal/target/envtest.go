@@ -3,19 +3,20 @@ package target
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log"
-	"net"
-	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"time"
 
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/seatrial-k8s/seatrial/internal/install"
@@ -33,7 +34,7 @@ type Plane struct {
 	environment *envtest.Environment
 	workspace   *process.Workspace
 	webhooks    sim.Webhooks
-	server      *http.Server
+	server      *httptest.Server
 }
 
 // StartPlane starts etcd and an API server. Where nothing will watch, leaving out the watch cache saves time.
@@ -99,32 +100,51 @@ func (p *Plane) start(bin string, watched bool) error {
 // addFakes installs the fakes' CRDs and other objects, and serves the fakes' webhooks.
 func (p *Plane) addFakes(ctx context.Context, models []*sim.Model, others []*kube.Object) error {
 	objects, err := crdsOf(models...)
+	if objects = append(objects, others...); err == nil {
+		err = install.Apply(ctx, p.Client, "", objects)
+	}
 	if err == nil {
-		err = install.Apply(ctx, p.Client, "", append(objects, others...))
+		err = p.backdateCRDs(ctx, objects)
 	}
 	if err != nil {
 		return err
 	}
-	chain, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	p.server = httptest.NewUnstartedServer(&p.webhooks)
+	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	p.server.StartTLS()
+	authority, err := certutil.EncodeCertificates(p.server.Certificate())
 	if err != nil {
 		return err
 	}
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	p.server = &http.Server{
-		Handler: &p.webhooks, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
-	}
-	go func() { _ = p.server.ServeTLS(listener, "", "") }()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return p.webhooks.Register(ctx, p.Client, models, "https://"+listener.Addr().String(), chain)
+	return p.webhooks.Register(ctx, p.Client, models, p.server.URL, authority)
+}
+
+// backdateCRDs saves 2 s: the API server holds back creations of a newly established kind, so that its peers can catch up.
+// This one has no peers.
+func (p *Plane) backdateCRDs(ctx context.Context, objects []*kube.Object) error {
+	crds := apiextensionsclient.NewForConfigOrDie(p.Client.Config).CustomResourceDefinitions()
+	for _, object := range objects {
+		if object.GroupVersionKind() != kube.CRD {
+			continue
+		}
+		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			crd, err := crds.Get(ctx, object.GetName(), metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			for i := range crd.Status.Conditions {
+				crd.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Minute))
+			}
+			_, err = crds.UpdateStatus(ctx, crd, metav1.UpdateOptions{})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func crdsOf(models ...*sim.Model) (objects []*kube.Object, err error) {
@@ -140,10 +160,10 @@ func crdsOf(models ...*sim.Model) (objects []*kube.Object, err error) {
 
 // Stop ends the control plane, and every other process of its workspace.
 func (p *Plane) Stop() error {
+	p.workspace.Kill()
 	if p.server != nil {
 		p.server.Close()
 	}
-	p.workspace.Kill()
 	// This only waits: it cannot signal processes that are gone, and says so.
 	_ = p.environment.Stop()
 	return p.workspace.Close()
