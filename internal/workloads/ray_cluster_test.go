@@ -52,8 +52,7 @@ func isolate(t *testing.T) (inside bool) {
 // startRay starts a head and one worker.
 func startRay(t *testing.T) {
 	t.Helper()
-	// Ray's sockets lie below this folder, so its path must be short.
-	dir, err := os.MkdirTemp("", "ray")
+	dir, err := os.MkdirTemp("", "ray") //nolint:usetesting // Ray's sockets lie below this folder, so its path must be short.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	start := func(args ...string) {

@@ -23,7 +23,10 @@ def convert(source: Path, folder: Path) -> None:
         rows = [bytes(int(float(cell)) for cell in row) for row in csv.reader(text)]
     random.Random(0).shuffle(rows)
     folder.mkdir(parents=True, exist_ok=True)
-    for split, part in {"t10k": rows[:TEST_DIGITS], "train": rows[TEST_DIGITS:]}.items():
+    for split, part in {
+        "t10k": rows[:TEST_DIGITS],
+        "train": rows[TEST_DIGITS:],
+    }.items():
         pixels = b"".join(row[:-1] for row in part)
         write_idx(folder / f"{split}-images-idx3-ubyte.gz", (len(part), 28, 28), pixels)
         labels = bytes(row[-1] for row in part)
