@@ -3,12 +3,10 @@ package component
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/profile"
 	"github.com/seatrial-k8s/seatrial/internal/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -93,15 +91,14 @@ func (s Set) Vocabulary() scenario.Vocabulary {
 		Components: map[string]map[string]any{},
 		Faults:     slices.Sorted(maps.Keys(s.Faults())),
 		Validators: slices.Sorted(maps.Keys(s.AllValidators())),
+		Types:      maps.Clone(scheme.Scheme.AllKnownTypes()),
 	}
-	types := maps.Clone(scheme.Scheme.AllKnownTypes())
 	for _, c := range s.Components {
 		known.Components[c.Name] = profile.Merge(c.Settings, map[string]any{ReleaseSetting: profile.CurrentRelease})
 		for _, kind := range c.Model.Kinds {
-			types[kind.Kind] = kind.Type
+			known.Types[kind.Kind] = kind.Type
 		}
 	}
-	known.TypeOf = func(kind kube.Kind) reflect.Type { return types[kind] }
 	return known
 }
 

@@ -114,7 +114,7 @@ func checkParams(node *yamlfile.Node, defaults map[string]any, closed bool) erro
 		var err error
 		switch old := defaults[field.Key].(type) {
 		case nil:
-			if closed {
+			if err = field.Value.CheckNumbers(); closed {
 				err = field.Errorf("unknown parameter %q; %s", field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(defaults))))
 			}
 		case map[string]any:

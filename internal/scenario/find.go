@@ -51,6 +51,8 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 			scenarios, problems = append(scenarios, s), append(problems, err)
 		case strings.EqualFold(entry.Name(), fileName), strings.EqualFold(entry.Name(), "scenario.yml"):
 			problems = append(problems, fmt.Errorf("%s: this would never run; name it %s", root.show(name), fileName))
+		case entry.Name() != goldenName && (strings.EqualFold(entry.Name(), goldenName) || strings.EqualFold(entry.Name(), "golden.yml")):
+			problems = append(problems, fmt.Errorf("%s: this would never be compared; name it %s", root.show(name), goldenName))
 		case entry.Type()&fs.ModeSymlink != 0:
 			if target, err := fs.Stat(tree, name); err == nil && target.IsDir() && holdsScenario(tree, name) {
 				problems = append(problems, fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.show(name)))

@@ -36,7 +36,19 @@ func (l *loader) loadGolden(*yamlfile.Node) error {
 		return err
 	}
 	l.golden = &Golden{Pos: document.Pos}
-	return document.Decode(l.golden)
+	if err := document.Decode(l.golden); err != nil || l.golden.Cases == nil {
+		return err
+	}
+	var names []string
+	for _, run := range l.Runs() {
+		names = append(names, run.CaseName())
+	}
+	for _, field := range document.Get("cases").Fields {
+		if !slices.Contains(names, field.Key) {
+			return field.Errorf("the scenario has no case %q; %s", field.Key, yamlfile.Suggest(field.Key, names))
+		}
+	}
+	return nil
 }
 
 var goldenUpdates sync.Mutex

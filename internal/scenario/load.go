@@ -41,7 +41,7 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 		return nil, err
 	}
 	for _, part := range []func(*yamlfile.Node) error{
-		l.checkNames, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
+		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
 	} {
 		if err := part(document); err != nil {
 			return nil, err
@@ -94,6 +94,14 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 		return document.Get("catchesNothing").Errorf("give either catches or catchesNothing")
 	}
 	return nil
+}
+
+func checkNumbers(document *yamlfile.Node) error {
+	err := errors.Join(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
+	for _, step := range slices.Concat(document.Get("setup").List(), document.Get("steps").List()) {
+		err = errors.Join(err, step.Get("with").CheckNumbers())
+	}
+	return err
 }
 
 func (l *loader) checkCases(document *yamlfile.Node) error {

@@ -2,14 +2,12 @@ package scenario
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/expr"
@@ -19,7 +17,7 @@ import (
 var vocabulary = Vocabulary{
 	Components: map[string]map[string]any{"queue": {"quota": false}, "other": {}},
 	Faults:     []string{"queue/sleepy"},
-	TypeOf:     func(kind schema.GroupVersionKind) reflect.Type { return scheme.Scheme.AllKnownTypes()[kind] },
+	Types:      scheme.Scheme.AllKnownTypes(),
 }
 
 const (
@@ -102,7 +100,8 @@ func TestBadManifests(t *testing.T) {
 		clean + "  flag: yes\n":                       `s/m.yaml:10: an unquoted yes can mean text or true; write "yes" or true`,
 		clean + "  version: 1.10\n":                   `s/m.yaml:10: 1.10 reads as a number where text belongs; write "1.10"`,
 		clean + "  mode: 0644\n":                      `s/m.yaml:10: 0644 reads as a whole number where text belongs; write "0644"`,
-		clean + "  word: !important x\n":              "s/m.yaml:10: !important reads as a YAML tag",
+		clean + "  word: !important x\n":              "s/m.yaml:10: a value that begins with ! reads as a YAML tag",
+		"apiVersion: v1\nkind: Configmap\n":           `s/m.yaml:2: unknown kind "Configmap"; did you mean "ConfigMap"?`,
 		clean + "  bad: ${{ 1 + }}\n":                 "s/m.yaml:10: bad expression",
 		clean + "  open: ${{ id\n":                    "s/m.yaml:10: ${{ has no closing }}",
 		clean + "binaryData: {a: ${{ id }}}\n":        "put quotes around a value that holds ${{ }}",
@@ -125,26 +124,33 @@ func TestBadManifests(t *testing.T) {
 
 func TestBadScenarios(t *testing.T) {
 	for text, want := range map[string]string{
-		"steps:\n" + check:                                                        ":1: a scenario needs a description",
-		head + check + "step: []\n":                                               `:5: unknown key "step"; did you mean "steps"?`,
-		head + "  - {expect: a, hold: b}\n":                                       ":4: a step has one verb, and this has both expect and hold",
-		head + "  - name: only\n":                                                 ":4: a step is a map with one verb",
-		head + "  - apply: gone.yaml\n":                                           ":4: cannot read gone.yaml",
-		head + "  - expect: []\n":                                                 ":4: expect has no value",
-		head + check + "    count:\n":                                             ":5: count has no value",
-		head + check + "    count: -1\n":                                          ":5: -1 is not a valid number",
-		head + check + "    for: 3s\n":                                            ":5: expect does not take for",
-		head + check + "    timeout: 30\n":                                        ":5: 30 is not a valid duration: want a time with its unit",
-		head + check + "    timeout: 0s\n":                                        "nothing can be observed in no time",
-		head + check + "    check: self.\n":                                       ":5: bad expression",
-		head + check + "    check: 1 + 1\n":                                       ":5: 1 + 1 gives neither true nor false",
-		head + check + "    when: ${{ true }}\n":                                  ":5: this is CEL already",
-		head + check + "    when: case.nope\n":                                    `:5: no case has the key "nope"`,
-		head + check + "    same: pods\n":                                         `:5: no earlier step saves "pods"`,
-		head + check + "    neverExists: true\n":                                  ":5: neverExists goes with count: 0",
-		head + check + "    with: {cpu: 1}\n":                                     ":5: the step's objects do not read with.cpu",
-		head + "  - expect: {apiVersion: v1, kind: '${{ with.kind }}'}\n":         ":4: the step's objects read with.kind, which it does not give",
-		head + "  - {reject: {apiVersion: v1, kind: Pod, metadata: {name: p}}}\n": ":4: reject needs a message",
+		"steps:\n" + check:                                                                      ":1: a scenario needs a description",
+		head + check + "step: []\n":                                                             `:5: unknown key "step"; did you mean "steps"?`,
+		head + "  - {expect: a, hold: b}\n":                                                     ":4: a step has one verb, and this has both expect and hold",
+		head + "  - name: only\n":                                                               ":4: a step is a map with one verb",
+		head + "  - apply: gone.yaml\n":                                                         ":4: cannot read gone.yaml",
+		head + "  - expect: []\n":                                                               ":4: expect has no value",
+		head + check + "    count:\n":                                                           ":5: count has no value",
+		head + check + "    count: -1\n":                                                        ":5: -1 is not a valid number",
+		head + check + "    for: 3s\n":                                                          ":5: expect does not take for",
+		head + check + "    timeout: 30\n":                                                      ":5: 30 is not a valid duration: want a time with its unit",
+		head + check + "    timeout: 0s\n":                                                      "nothing can be observed in no time",
+		head + check + "    check: self.\n":                                                     ":5: bad expression",
+		head + check + "    check: 1 + 1\n":                                                     ":5: 1 + 1 gives neither true nor false",
+		head + check + "    when: ${{ true }}\n":                                                ":5: this is CEL already",
+		head + check + "    when: case.nope\n":                                                  `:5: no case has the key "nope"`,
+		head + check + "    check: ! has(self.spec)\n":                                          ":5: a value that begins with !",
+		head + check + "    when: !true\n":                                                      ":5: a value that begins with !",
+		head + "  - {name: é, expect: " + pod + ", check: &a ! true}\n":                         ":4: a value that begins with !",
+		head + check + "    check: !condition(self, 'Failed')\n":                                "see line 5: a value that begins with !",
+		head + check + "cases: [{name: a, version: 1.10}]\n":                                    `:5: 1.10 reads as the number 1.1; write 1.1 or "1.10"`,
+		head + check + "values: {zones: [010]}\n":                                               `:5: 010 reads as the number 8`,
+		head + check + "    with: {commit: 1e3}\n":                                              `:5: 1e3 reads as the number 1000`,
+		head + check + "    same: pods\n":                                                       `:5: no earlier step saves "pods"`,
+		head + check + "    neverExists: true\n":                                                ":5: neverExists goes with count: 0",
+		head + check + "    with: {cpu: 1}\n":                                                   ":5: the step's objects do not read with.cpu",
+		head + "  - expect: {apiVersion: v1, kind: '${{ with.kind }}'}\n":                       ":4: the step's objects read with.kind, which it does not give",
+		head + "  - {reject: {apiVersion: v1, kind: Pod, metadata: {name: p}}}\n":               ":4: reject needs a message",
 		head + "  - {apply: {apiVersion: v1, kind: Pod, metadata: {name: p}}, repeat: 99999}\n": ":4: repeat is 99999, and must be from 1 to the limit of 20000",
 		head + "  - {logs: " + pod + ", pattern: '('}\n":                                        ":4: error parsing regexp",
 		head + "  - restart: other\n":                                                           ":4: other is not in the scenario's needs",
@@ -167,9 +173,34 @@ func TestBadScenarios(t *testing.T) {
 	}
 }
 
-func TestAMisnamedScenarioFileIsNotPassedOver(t *testing.T) {
-	_, err := loadFiles(map[string]string{"a/scenario.yaml": head + check, "b/scenario.yml": head + check})
-	assert.ErrorContains(t, err, "b/scenario.yml: this would never run")
+func TestNoFileIsPassedOver(t *testing.T) {
+	for name, want := range map[string]string{
+		"b/scenario.yml": "b/scenario.yml: this would never run",
+		"a/golden.yml":   "a/golden.yml: this would never be compared",
+		"a/Golden.yaml":  "a/Golden.yaml: this would never be compared",
+		"a/golden.yaml":  `a/golden.yaml:1: the scenario has no case "wied"; did you mean "wide"?`,
+	} {
+		_, err := loadFiles(map[string]string{"a/scenario.yaml": head + check + "cases: [{name: wide}]\n", name: "cases: {wied: []}"})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAnExclamationMarkThatIsNoTagStays(t *testing.T) {
+	for text, want := range map[string]string{
+		`"! a"`: "! a", "a ! b": "a ! b", "a && !b": "a && !b", "!!str 1": "1", ">-\n    ! a": "! a", "a # ! b": "a",
+	} {
+		s, err := loadManifest(clean + "  word: " + text + "\n")
+		require.NoError(t, err, text)
+		assert.Equal(t, want, s.Steps[0].Objects[0].Body["data"].(map[string]any)["word"])
+	}
+}
+
+func TestAMessageDoesNotQuoteASecret(t *testing.T) {
+	for _, data := range []string{"stringData: {pin: 83920174}", "data: {pin: 83920174}", "stringData: 83920174", "stringData: {pin: !83920174 }"} {
+		_, err := loadManifest("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + data)
+		require.ErrorContains(t, err, "s/m.yaml:4: ")
+		assert.NotContains(t, err.Error(), "83920174")
+	}
 }
 
 func TestFileCountsFromTheFileThatNamesIt(t *testing.T) {

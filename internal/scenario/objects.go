@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,9 +81,14 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 	}
 	rules := l.rules()
 	gvk := schema.FromAPIVersionAndKind(node.Get("apiVersion").Text(), node.Get("kind").Text())
-	goType := l.known.TypeOf(gvk)
-	if goType == nil {
-		goType = reflect.TypeFor[anyObject]()
+	goType, err := l.typeOf(gvk)
+	if err != nil {
+		return Object{}, node.Get("kind").Errorf("%w", err)
+	}
+	if gvk.Kind == "Secret" {
+		if err := l.checkSecret(node); err != nil {
+			return Object{}, err
+		}
 	}
 	// Only Kubernetes' own types are complete, and a reject step may be about a field that does not exist.
 	rules.IsPartial = func(t reflect.Type) bool { return verb == Reject || !strings.HasPrefix(t.PkgPath(), "k8s.io/") }
@@ -99,6 +105,36 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
 	}
 	return Object{Pos: node.Pos, Body: body.(map[string]any)}, nil
+}
+
+func (l *loader) typeOf(kind schema.GroupVersionKind) (reflect.Type, error) {
+	if goType := l.known.Types[kind]; goType != nil {
+		return goType, nil
+	}
+	for known := range l.known.Types {
+		if strings.EqualFold(known.Kind, kind.Kind) && known.GroupVersion() == kind.GroupVersion() {
+			return nil, fmt.Errorf("unknown kind %q; did you mean %q?", kind.Kind, known.Kind)
+		}
+	}
+	return reflect.TypeFor[anyObject](), nil
+}
+
+// checkSecret comes before the other checks, whose messages would quote the value.
+func (l *loader) checkSecret(node *yamlfile.Node) error {
+	for _, data := range []*yamlfile.Node{node.Get("data"), node.Get("stringData")} {
+		if data.IsNull() {
+			continue
+		}
+		if !data.IsMap() && !isTemplate(data.Text()) {
+			return data.Errorf("a Secret's data is a map")
+		}
+		for _, field := range data.Fields {
+			if _, err := field.Value.Value(reflect.TypeFor[string](), yamlfile.Rules{}); err != nil {
+				return field.Errorf("the Secret's %s is not text; put quotes around it", field.Key)
+			}
+		}
+	}
+	return nil
 }
 
 // isExport recognises the output of kubectl get.

@@ -20,8 +20,7 @@ type Vocabulary struct {
 	Components map[string]map[string]any
 	Faults     []string
 	Validators []string
-	// TypeOf returns a kind's Go type or nil.
-	TypeOf func(schema.GroupVersionKind) reflect.Type
+	Types      map[schema.GroupVersionKind]reflect.Type
 }
 
 // Scenario is a loaded folder.

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"reflect"
@@ -147,8 +148,6 @@ func (n *Node) scalarValue(as reflect.Type) (any, error) {
 	var value any
 	if n.scalar.ShortTag() == "!!timestamp" {
 		value = n.Text()
-	} else if !strings.HasPrefix(n.scalar.ShortTag(), "!!") {
-		return nil, n.Errorf("%s reads as a YAML tag; put quotes around a value that begins with !", n.scalar.Tag)
 	} else if err := n.scalar.Decode(&value); err != nil {
 		return nil, n.Errorf("%w", err)
 	}
@@ -177,6 +176,27 @@ func (n *Node) scalarValue(as reflect.Type) (any, error) {
 		return nil, n.Errorf("%s reads as %s where text belongs; write \"%[1]s\"", n.Text(), describe(found))
 	}
 	return nil, n.Errorf("found %q where %s belongs", n.Text(), wanted)
+}
+
+// CheckNumbers refuses a number that would be spelt otherwise inside a text, for values whose type nothing else gives.
+func (n *Node) CheckNumbers() error {
+	if n == nil {
+		return nil
+	}
+	if n.scalar != nil && slices.Contains([]string{"!!int", "!!float"}, n.scalar.ShortTag()) {
+		value, err := n.scalarValue(anyType)
+		if spelt, _ := json.Marshal(value); err == nil && string(spelt) != n.Text() {
+			return n.Errorf("%s reads as the number %s; write %[2]s or \"%[1]s\"", n.Text(), spelt)
+		}
+	}
+	var problems []error
+	for _, item := range n.Items {
+		problems = append(problems, item.CheckNumbers())
+	}
+	for _, field := range n.Fields {
+		problems = append(problems, field.Value.CheckNumbers())
+	}
+	return errors.Join(problems...)
 }
 
 func describe(t reflect.Type) string {

@@ -74,12 +74,16 @@ type builder struct {
 	file   string
 	values int
 	open   map[*yaml.Node]bool
+	tags   map[place]bool
 }
 
 func (b *builder) build(from *yaml.Node) (*Node, error) {
 	node := &Node{Pos: Pos{b.file, from.Line}, kind: from.Kind}
 	if b.values++; b.values > MaxValues {
 		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
+	}
+	if b.tags[place{from.Line, from.Column}] {
+		return nil, node.Errorf(tagAdvice)
 	}
 	switch from.Kind {
 	case yaml.AliasNode:

@@ -44,7 +44,7 @@ func Read(name string, from io.Reader) ([]*Node, error) {
 		return nil, err
 	}
 	var documents []*Node
-	tree := builder{file: name, open: map[*yaml.Node]bool{}}
+	tree := builder{file: name, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
@@ -112,6 +112,12 @@ func syntaxError(name string, data []byte, err error) error {
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
 		if strings.Contains(lines[n-1], "${{") {
 			return Pos{name, n}.Errorf("%s; put quotes around a value that holds ${{ }}", parts[2])
+		}
+	}
+	// After a tag, the parser names the line on which the enclosing map began.
+	for n := max(line, 1); n <= len(lines); n++ {
+		if tagInLine.MatchString(lines[n-1]) {
+			return Pos{name, line}.Errorf("%s; see line %d: %s", parts[2], n, tagAdvice)
 		}
 	}
 	return Pos{name, line}.Errorf("%s", parts[2])
