@@ -33,6 +33,21 @@ func TestRender(t *testing.T) {
 	}
 }
 
+func TestFits(t *testing.T) {
+	const rooms = "[{'cpu': 1000, 'memory': 3000}, {'cpu': 500, 'memory': 1000}]"
+	for requests, want := range map[string]bool{
+		"[{'cpu': 1}, {'cpu': '500m'}]":        true,
+		"[{'cpu': '600m'}, {'cpu': '600m'}]":   false,
+		"[{'memory': '1k'}, {'memory': '3k'}]": true,
+		"[{'memory': '2k'}, {'memory': '2k'}]": false,
+		"[{'example.com/gpu': 1}]":             false,
+	} {
+		got, err := Render("${{ fits("+rooms+", "+requests+") }}", vars)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, requests)
+	}
+}
+
 func TestRenderRefuses(t *testing.T) {
 	for want, document := range map[string]any{
 		"in the middle of a text":  "x${{ [1] }}",
@@ -58,13 +73,18 @@ func TestAValueNeverChangesTheDocument(t *testing.T) {
 
 func TestReferences(t *testing.T) {
 	for source, want := range map[string]string{
-		"has(self.a.b)":                  "self.a.b",
-		"self.?a['b'].orValue(1) == 1":   "self.a.b",
-		"self.l.exists(x, x.b == 1)":     "self.l.[].b",
-		"self.l.filter(x, true)[0].b":    "self.l.[].b",
-		"cel.bind(s, self.a, s.b)":       "self.a.b",
-		"objects('v1', id).all(o, o.b)":  "@objects.[].b",
-		"self.l.map(x, 1).all(y, y > 0)": "self.l.[]",
+		"has(self.a.b)":                          "self.a.b",
+		"self.?a['b'].orValue(1) == 1":           "self.a.b",
+		"self.l.exists(x, x.b == 1)":             "self.l.[].b",
+		"self.l.filter(x, true)[0].b":            "self.l.[].b",
+		"cel.bind(s, self.a, s.b)":               "self.a.b",
+		"objects('v1', id).all(o, o.b)":          "@objects.[].b",
+		"!('b' in self.a)":                       "self.a.b",
+		"self.?a.orValue({}).?b.hasValue()":      "self.a.b",
+		"self.?l.orValue([]).all(x, x.b)":        "self.l.[].b",
+		"self.l.map(x, x.a).all(y, y.b)":         "self.l.[].a.b",
+		"self.l.map(x, x.m.map(y, y.a))[0][0].b": "self.l.[].m.[].a.b",
+		"self.l.map(x, 1).all(y, y > 0)":         "self.l.[]",
 	} {
 		e, err := Compile(source)
 		require.NoError(t, err)

@@ -47,6 +47,8 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Function("json", cel.Overload("json_dyn", []*cel.Type{cel.DynType}, cel.StringType, cel.UnaryBinding(toJSON))),
 		cel.Function("condition", cel.Overload("condition_dyn_string", []*cel.Type{cel.DynType, cel.StringType}, cel.BoolType,
 			cel.BinaryBinding(condition))),
+		cel.Function("fits", cel.Overload("fits_list_list", []*cel.Type{cel.ListType(cel.DynType), cel.ListType(cel.DynType)}, cel.BoolType,
+			cel.BinaryBinding(fits))),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Bindings(), ext.Encoders(),
 	)

@@ -22,19 +22,22 @@ type Reference struct {
 	Path []string
 	// Optional is set where the expression allows for the last field's absence.
 	Optional bool
+	// lists counts the lists that map() and filter() have put around the value.
+	lists int
 }
 
 // References lists what the expression reads.
 func (e *Expr) References() ([]Reference, error) {
-	w := referenceWalker{info: e.checked.NativeRep().SourceInfo()}
+	w := referenceWalker{info: e.checked.NativeRep().SourceInfo(), walked: map[int64]*Reference{}}
 	w.walk(e.checked.NativeRep().Expr(), map[string]*Reference{})
 	return w.found, w.err
 }
 
 type referenceWalker struct {
-	info  *ast.SourceInfo
-	found []Reference
-	err   error
+	info   *ast.SourceInfo
+	walked map[int64]*Reference
+	found  []Reference
+	err    error
 }
 
 // walk returns what the node refers to, or nil for a computed value.
@@ -53,7 +56,7 @@ func (w *referenceWalker) walk(node ast.Expr, bound map[string]*Reference) *Refe
 		return w.walkLoop(node.AsComprehension(), bound)
 	case ast.ListKind:
 		for _, item := range node.AsList().Elements() {
-			w.walk(item, bound)
+			w.walked[item.ID()] = w.walk(item, bound)
 		}
 	case ast.MapKind:
 		for _, entry := range node.AsMap().Entries() {
@@ -66,24 +69,32 @@ func (w *referenceWalker) walk(node ast.Expr, bound map[string]*Reference) *Refe
 }
 
 func (w *referenceWalker) walkCall(call ast.CallExpr, bound map[string]*Reference) *Reference {
+	var operands []*Reference
 	if call.IsMemberFunction() {
-		w.walk(call.Target(), bound)
+		operands = append(operands, w.walk(call.Target(), bound))
 	}
-	var operand *Reference
-	for i, arg := range call.Args() {
-		if reference := w.walk(arg, bound); i == 0 {
-			operand = reference
+	for _, arg := range call.Args() {
+		operands = append(operands, w.walk(arg, bound))
+	}
+	switch name := call.FunctionName(); name {
+	case "orValue", "or", "value":
+		return operands[0]
+	case operators.In:
+		if key, ok := literalText(call.Args()[0]); ok {
+			w.extend(operands[1], key, true)
 		}
+	case operators.Index, operators.OptIndex, operators.OptSelect:
+		return w.walkIndex(operands[0], call.Args()[1], name != operators.Index)
 	}
-	if operand == nil || !slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName()) {
-		return nil
-	}
-	index := call.Args()[1]
-	if operand.Root == ObjectsVar && operand.Kind == nil {
+	return nil
+}
+
+func (w *referenceWalker) walkIndex(operand *Reference, index ast.Expr, optional bool) *Reference {
+	if operand != nil && operand.Root == ObjectsVar && operand.Kind == nil {
 		return w.objects(index)
 	}
 	if key, ok := literalText(index); ok {
-		return w.extend(operand, key, call.FunctionName() != operators.Index)
+		return w.extend(operand, key, optional)
 	}
 	return w.extend(operand, match.Item, false)
 }
@@ -109,29 +120,34 @@ func (w *referenceWalker) walkLoop(loop ast.ComprehensionExpr, outer map[string]
 	bound[loop.IterVar()] = w.extend(over, match.Item, false)
 	w.walk(loop.LoopStep(), bound)
 	w.walk(loop.Result(), bound)
-	if isFilter(loop) {
-		return over
+	if item := collected(loop); item != nil && w.walked[item.ID()] != nil {
+		list := *w.walked[item.ID()]
+		list.lists++
+		return &list
 	}
 	return nil
 }
 
-// isFilter recognises the step that filter() expands to: test ? result + [item] : result.
-func isFilter(loop ast.ComprehensionExpr) bool {
+// collected finds the item in the step that map() and filter() expand to: result + [item], perhaps under a test.
+func collected(loop ast.ComprehensionExpr) ast.Expr {
 	step := loop.LoopStep().AsCall()
-	if step.FunctionName() != operators.Conditional {
-		return false
+	if step.FunctionName() == operators.Conditional {
+		step = step.Args()[1].AsCall()
 	}
-	kept := step.Args()[1].AsCall()
-	if kept.FunctionName() != operators.Add {
-		return false
+	if step.FunctionName() != operators.Add || step.Args()[1].AsList().Size() != 1 {
+		return nil
 	}
-	added := kept.Args()[1].AsList().Elements()
-	return len(added) == 1 && added[0].AsIdent() == loop.IterVar()
+	return step.Args()[1].AsList().Elements()[0]
 }
 
 func (w *referenceWalker) extend(from *Reference, step string, optional bool) *Reference {
 	if from == nil {
 		return nil
+	}
+	if from.lists > 0 {
+		item := *from
+		item.lists--
+		return &item
 	}
 	longer := Reference{Root: from.Root, Kind: from.Kind, Path: append(slices.Clone(from.Path), step), Optional: optional}
 	w.found = append(w.found, longer)
