@@ -7,6 +7,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -56,7 +57,7 @@ func (s Suite) Main(m *testing.M) {
 }
 
 // Such a pattern can be meant for another package's tests, as in go test ./... -run TestOther.
-var otherTests = regexp.MustCompile(`^\^?(\$|(Test|Fuzz|Example|Benchmark)([^S]|S[^c]|Sc[^e]|Sce[^n]))`)
+var otherTests = regexp.MustCompile(`^\^?(\$|(Test|Fuzz|Example|Benchmark)(?i:[^S]|S[^c]|Sc[^e]|Sce[^n]))`)
 
 func (s Suite) main(m *testing.M) (code int, err error) {
 	flags := suite.Register(flag.CommandLine)
@@ -80,7 +81,9 @@ func (s Suite) main(m *testing.M) (code int, err error) {
 	}
 	code = m.Run()
 	value := func(name string) string { return flag.Lookup(name).Value.String() }
-	if code == 0 && !invocation.ran && value("test.list")+value("test.bench")+value("test.skip") == "" && !otherTests.MatchString(value("test.run")) {
+	mayHaveOtherTests := !flags.AnyGiven() && (flags.UnderGoTest() || s.Scenarios != "")
+	meantForOthers := value("test.run") == "" || mayHaveOtherTests && otherTests.MatchString(value("test.run"))
+	if code == 0 && !invocation.ran && value("test.list")+value("test.bench") == "" && !meantForOthers {
 		return 0, fmt.Errorf("-run %s matches no scenario; they are named TestScenarios/FOLDER[/CASE], and --list shows them", value("test.run"))
 	}
 	return code, nil
@@ -98,7 +101,7 @@ func (s Suite) Run(t *testing.T) {
 		err = plan.Select(inputs, invocation.config)
 	}
 	if err != nil {
-		t.Fatalf("\n%v", err)
+		t.Fatalf("\n%v", errors.Join(err, invocation.flags.ReportFailure(err)))
 	}
 	plan.Execute(t)
 }

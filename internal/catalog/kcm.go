@@ -34,6 +34,7 @@ func init() {
 		APIs:       []kube.Kind{provisioner.ClusterDeployment},
 		Works:      kcmWorks,
 		Prepare:    prepareKCM,
+		Dismantle:  removeClusters,
 		Validators: clusterValidators(),
 	})
 }
@@ -110,7 +111,6 @@ func controllersReady(ctx context.Context, scene *component.Scene) error {
 }
 
 func prepareKCM(ctx context.Context, scene *component.Scene) error {
-	scene.BeforeTeardown(func(ctx context.Context) error { return removeClusters(ctx, scene) })
 	if !scene.Faked(kcm) {
 		return nil
 	}

@@ -54,7 +54,10 @@ type Component struct {
 	// Summaries say what golden files and timelines hold of its kinds.
 	Summaries []Summary
 	// Prepare, if set, runs before anything of a scenario that needs the component is created.
-	Prepare    func(ctx context.Context, scene *Scene) error
+	Prepare func(ctx context.Context, scene *Scene) error
+	// Dismantle, if set, removes in the right order what must go before a scenario's namespace does.
+	// A sweep calls it too, with only the scene's Client, ID, Namespace and Wait.
+	Dismantle  func(ctx context.Context, scene *Scene) error
 	Validators map[string]Validator
 }
 

@@ -44,6 +44,7 @@ type openAPISchema struct {
 	Type                 string
 	Description          string
 	Pattern              string
+	Enum                 []any
 	Properties           map[string]*openAPISchema
 	Items                *openAPISchema
 	AdditionalProperties json.RawMessage
@@ -128,7 +129,7 @@ func (s *schemas) link(from *openAPISchema) *match.Schema {
 	case s.linked[from] != nil:
 		return s.linked[from]
 	}
-	linked := &match.Schema{Type: from.Type, Open: from.PreserveUnknown || from.Embedded}
+	linked := &match.Schema{Type: from.Type, Enum: from.Enum, Open: from.PreserveUnknown || from.Embedded}
 	s.linked[from] = linked
 	linked.Entries = s.link(from.Items)
 	var values *openAPISchema

@@ -48,6 +48,9 @@ func fakesPage() string {
 A fake acts on a **modelled** field. An **ignored** one cannot change an outcome. A **refused** one fails the
 scenario, with its name. ` + "`--fault=FAKE/NAME`" + ` switches on a fault.
 
+No container runs, so whatever depends on one is taken to succeed: images, probes, init containers, mounts and the network.
+A pod does wait for the ConfigMaps and Secrets that it requires, though not for their keys.
+
 | Fake | Compared with | Faults |
 |---|---|---|
 `)

@@ -22,6 +22,8 @@ type Schema struct {
 	// Type is the OpenAPI type, or empty where there are several.
 	Type     string
 	Quantity bool
+	// Enum, if set, has all the values that the field can take.
+	Enum []any
 	// Open allows fields besides those in Fields.
 	Open bool
 	// Refusal says why the field cannot be used on this target.
@@ -74,6 +76,10 @@ func (s *Schema) check(value any, path string) error {
 	}
 	var problems []error
 	switch v := value.(type) {
+	case string:
+		if v != "" && s.Enum != nil && !slices.Contains(s.Enum, value) {
+			return fmt.Errorf("%s: %q is none of %s", path, v, show(s.Enum))
+		}
 	case []any:
 		for _, item := range v {
 			problems = append(problems, s.Entries.check(item, path+Item))

@@ -72,6 +72,7 @@ type KnownFailure struct {
 	Scenario     string `json:"scenario" jsonschema_description:"A folder path, with /CASE for one case."`
 	Step         Step   `json:"step" jsonschema_description:"The step's name or number, or golden."`
 	Reason       string `json:"reason"`
+	Message      string `json:"message,omitempty" jsonschema_description:"Text that the failure must hold, so that no other failure of that step passes for it."`
 	Intermittent bool   `json:"intermittent,omitempty" jsonschema_description:"The scenario may also pass."`
 }
 

@@ -3,6 +3,8 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -71,13 +73,30 @@ func (r *Run) reject(step *scenario.Step) error {
 		switch {
 		case err == nil:
 			return &component.Failure{Message: fmt.Sprintf("the API server accepted %s; want a refusal with %q", kube.Describe(object), message)}
-		case !isRefusal, strings.Contains(err.Error(), "unknown field") && !strings.Contains(message, "unknown field"):
+		case !isRefusal, isMishap(err.Error(), message):
 			return template.Errorf("%s: %w", kube.Describe(object), err)
-		case !strings.Contains(err.Error(), message):
+		case !givesReason(err.Error(), message, object):
 			return component.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", kube.Describe(object), message, err)
 		}
 	}
 	return nil
+}
+
+// isMishap recognises a refusal that came before any rule could judge the object, unless the step asks for it.
+func isMishap(refusal, message string) bool {
+	return slices.ContainsFunc([]string{"unknown field", "cannot impersonate"}, func(sign string) bool {
+		return strings.Contains(refusal, sign) && !strings.Contains(message, sign)
+	})
+}
+
+// givesReason does not take the object's own name, which the server repeats, for the reason.
+func givesReason(refusal, message string, object *kube.Object) bool {
+	for _, echo := range []string{object.GetName(), object.GetNamespace()} {
+		if strings.Contains(echo, message) {
+			refusal = strings.ReplaceAll(refusal, strconv.Quote(echo), "")
+		}
+	}
+	return strings.Contains(refusal, message)
 }
 
 func (r *Run) clientFor(step *scenario.Step) (*kube.Client, error) {

@@ -27,6 +27,8 @@ type assertion struct {
 	count   int
 	check   *expr.Expr
 	vars    expr.Vars
+	// current is set where a status from before the last change of the spec must not count.
+	current bool
 
 	sameName string
 	same     map[types.UID]*kube.Object
@@ -54,6 +56,7 @@ func (r *Run) newAssertion(step *scenario.Step) (*assertion, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.check, a.current = step.CheckExpr, step.Verb == scenario.Expect
 	if a.count, err = step.Count.Eval(r.vars, anyCount); err != nil {
 		return nil, fmt.Errorf("count: %w", err)
 	}
@@ -61,10 +64,8 @@ func (r *Run) newAssertion(step *scenario.Step) (*assertion, error) {
 		if a.count == 0 && !step.NeverExists {
 			r.mustExist = append(r.mustExist, t.selection)
 		}
-		if a.check = step.CheckExpr; a.check != nil {
-			if err := checkFields(a.check, t.schema, func(from expr.Reference) bool { return from.Root == "self" }); err != nil {
-				return nil, err
-			}
+		if err := checkFields(step.CheckExpr, t.schema, rootedAt("self")); err != nil {
+			return nil, err
 		}
 	}
 	if a.sameName = step.Same; a.sameName != "" {
@@ -140,6 +141,9 @@ func (a *assertion) add(t *tally, v verdict, sign int) {
 
 func (a *assertion) judge(t *tally, object *kube.Object) verdict {
 	v := verdict{object: object, wrong: t.differences(object)}
+	if a.current && (t.rest["status"] != nil || a.check != nil) && statusIsStale(object) {
+		v.wrong, v.undecided = append(v.wrong, "status.observedGeneration: the controller has not seen the latest spec"), true
+	}
 	if len(v.wrong) > 0 || a.check == nil {
 		return v
 	}
@@ -151,6 +155,11 @@ func (a *assertion) judge(t *tally, object *kube.Object) verdict {
 		v.wrong = []string{"the check is false: " + a.check.Source}
 	}
 	return v
+}
+
+// statusIsStale trusts only Kubernetes' own workload controllers to acknowledge every generation.
+func statusIsStale(object *kube.Object) bool {
+	return object.GroupVersionKind().Group == kube.Deployment.Group && kube.Field[int64](object, "status", "observedGeneration") < object.GetGeneration()
 }
 
 func (a *assertion) holds() bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scenario"
 )
@@ -25,7 +24,7 @@ func (r *Run) conclude() error {
 			if err := r.settleAndSync(); err != nil {
 				return err
 			}
-			if err := errors.Join(r.checkInvariants(r.ctx), r.checkSomethingWasSeen(golden != nil)); err != nil {
+			if err := errors.Join(r.checkInvariants(r.ctx), r.checkSomethingWasSeen()); err != nil {
 				return err
 			}
 			if r.options.Update {
@@ -46,24 +45,31 @@ func (r *Run) settleAndSync() error {
 	return r.sync(r.ctx, slices.Collect(maps.Keys(r.synced))...)
 }
 
-func (r *Run) checkSomethingWasSeen(hasGolden bool) error {
+func (r *Run) checkSomethingWasSeen() error {
+	comparesGolden := false
+	if r.Golden() != nil {
+		wanted, _ := r.WantedSummary()
+		comparesGolden = len(wanted) > 0 || len(r.summarise()) > 0
+	}
 	r.sight.Lock()
 	defer r.sight.Unlock()
 	for _, s := range r.mustExist {
-		if !slices.ContainsFunc(r.sight.past[s.scope.Kind], func(o *kube.Object) bool { return s.selects(o, r.sight) }) {
+		if !s.everSelected(r.sight) {
 			return s.Errorf("count: 0 proved nothing, because there never was a %s; if that is meant, add neverExists: true", s)
 		}
 	}
 	for _, i := range r.invariants {
-		if !i.sawObject && !i.NeverExists {
-			return i.Errorf("the invariant proved nothing, because it never saw an object; if that is meant, add neverExists: true")
+		for _, kind := range i.kinds {
+			if !i.saw[kind] && !i.NeverExists {
+				return i.Errorf("the invariant proved nothing, because it never saw a %s; if that is meant, add neverExists: true", kind.Kind)
+			}
 		}
 	}
 	switch {
-	case r.checked || hasGolden:
+	case r.checked || comparesGolden:
 		return nil
 	case slices.ContainsFunc(r.result.Steps, func(s report.Step) bool { return s.Verb == string(scenario.Logs) }):
 		return component.Skip("it checks only logs, and none could be read here")
 	}
-	return errors.New("this run checked nothing: `when` left out every step that does")
+	return errors.New("this run checked nothing: no step that checks has run, and no object was held to a golden file")
 }

@@ -62,8 +62,10 @@ func (r *Run) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object,
 		problems = append(problems, r.stage.Sync(ctx, kube.Scope{Kind: kube.Event, Namespace: r.namespace}))
 	}
 	scopes := maps.Clone(r.synced)
-	for _, kind := range []kube.Kind{kube.Pod, kube.Event, kube.Secret} {
-		scopes[kube.Scope{Kind: kind, Namespace: r.namespace}] = true
+	for _, namespace := range r.sight.ownNamespaces() {
+		for _, kind := range []kube.Kind{kube.Pod, kube.Event, kube.Secret} {
+			scopes[kube.Scope{Kind: kind, Namespace: namespace}] = true
+		}
 	}
 	for _, object := range r.applied {
 		scopes[kube.Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace()}] = true

@@ -19,12 +19,12 @@ type invariant struct {
 	vars  expr.Vars
 	// violation is the first that has not been refuted.
 	violation error
-	sawObject bool
+	saw       map[kube.Kind]bool
 }
 
 func (r *Run) watchInvariants() error {
 	for _, declared := range r.Invariants {
-		i := &invariant{Invariant: declared, vars: r.vars.With(expr.ObjectsVar, nil)}
+		i := &invariant{Invariant: declared, vars: r.vars.With(expr.ObjectsVar, nil), saw: map[kube.Kind]bool{}}
 		if err := r.findKinds(i); err != nil {
 			return i.Errorf("%w", err)
 		}
@@ -61,7 +61,7 @@ func (r *Run) findKinds(i *invariant) error {
 			err = checkFields(i.Check, item.List(), func(from expr.Reference) bool { return from.Kind == reference.Kind })
 		}
 		if err == nil {
-			err = r.follow(kind, "")
+			err = r.followEverywhere(kind)
 		}
 		if err != nil {
 			return err
@@ -79,8 +79,9 @@ func (i *invariant) judge(view *sight) {
 	for _, kind := range i.kinds {
 		owned := view.owned(kind)
 		lists[kind.GroupVersion().String()+" "+kind.Kind], objects = fieldsOf(owned), append(objects, owned...)
+		i.saw[kind] = i.saw[kind] || len(owned) > 0
 	}
-	i.vars[expr.ObjectsVar], i.sawObject, i.violation = lists, i.sawObject || len(objects) > 0, nil
+	i.vars[expr.ObjectsVar], i.violation = lists, nil
 	switch holds, err := i.Check.Bool(i.vars); {
 	case err != nil:
 		i.violation = i.Errorf("the invariant cannot be worked out: %w", err)

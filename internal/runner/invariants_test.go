@@ -36,7 +36,7 @@ func TestAViolationAcrossKindsCountsOnlyIfFreshReadsConfirmIt(t *testing.T) {
 			object.SetUID(types.UID(kind.Kind))
 			view.Changed(kube.Change{Object: object})
 		}
-		i := &invariant{Invariant: scenario.Invariant{Check: check}, kinds: []kube.Kind{kube.Pod, kube.Job}, vars: expr.Vars{}}
+		i := &invariant{saw: map[kube.Kind]bool{}, Invariant: scenario.Invariant{Check: check}, kinds: []kube.Kind{kube.Pod, kube.Job}, vars: expr.Vars{}}
 		r := &Run{sight: view, invariants: []*invariant{i}, synced: map[kube.Scope]bool{{Kind: kube.Job}: true}, stage: lagging{catchUp: func() {
 			if jobExists {
 				arrive(kube.Job)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/profile"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -22,13 +23,20 @@ func (r *Run) matchKnown(err error, isStep func(nameOrNumber string) bool) {
 		return
 	}
 	for _, known := range r.knownFailures() {
-		if isStep(string(known.Step)) {
+		if isStep(string(known.Step)) && strings.Contains(r.cause.Error(), known.Message) {
 			r.known = &known
 			r.result.Status, r.result.Reason = report.Known, known.Reason+"\n"+r.result.Reason
 			r.result.Steps[len(r.result.Steps)-1].Status = report.Known
 			return
 		}
 	}
+}
+
+func saying(known profile.KnownFailure) string {
+	if known.Message == "" {
+		return ""
+	}
+	return fmt.Sprintf(" that says %q", known.Message)
 }
 
 // checkKnown fails a scenario whose listed failure did not come.
@@ -39,7 +47,7 @@ func (r *Run) checkKnown() {
 		case r.result.Status == report.Passed && !known.Intermittent:
 			r.fail(fmt.Sprintf("%s: the scenario passed, though the profile lists a failure at step %q; remove that entry, or mark it intermittent", known.Pos, known.Step))
 		case r.cause != nil && r.result.Status == report.Failed:
-			r.fail(fmt.Sprintf("%s: this is not the known failure, which is a failed assertion at step %q", known.Pos, known.Step))
+			r.fail(fmt.Sprintf("%s: this is not the known failure, which is a failed assertion at step %q%s", known.Pos, known.Step, saying(known)))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 // wait returns when done is true or fails, an invariant breaks, or the limit is over.
 func (r *Run) wait(ctx context.Context, limit time.Duration, what func() string, done func() (bool, error)) (bool, error) {
 	defer progress.Waiting(func() string {
-		return r.secrets.redact(r.FullName() + ": " + strings.Join(strings.Fields(what()), " "))
+		return fmt.Sprintf("%s: %.300s", r.FullName(), strings.Join(strings.Fields(r.secrets.redact(what())), " "))
 	})()
 	var cause error
 	isDone, err := r.stage.Wait(ctx, limit, r.sight.changed, func() (isDone bool) {
@@ -50,6 +51,12 @@ func (r *Run) expect(step *scenario.Step) error {
 	feared, err := r.assertAll(step.Aborts)
 	if err != nil {
 		return err
+	}
+	// Otherwise "none" would be true only because a controller has not had its turn yet.
+	if wanted.count == 0 && locked(r.sight, wanted.selectedNothingYet) {
+		if err := r.stage.Settle(r.ctx); err != nil {
+			return err
+		}
 	}
 	var met bool
 	var selected []*kube.Object
@@ -92,7 +99,10 @@ func (r *Run) expect(step *scenario.Step) error {
 		return wanted.failure(headline)
 	}
 	if step.Save != "" {
-		r.saved[step.Save] = fieldsOf(selected)
+		r.saved[step.Save], r.savedSchemas[step.Save] = fieldsOf(selected), nil
+		if len(wanted.scopes()) == 1 {
+			r.savedSchemas[step.Save] = wanted.tallies[0].schema.List()
+		}
 	}
 	return nil
 }
@@ -103,6 +113,10 @@ func fieldsOf(objects []*kube.Object) []any {
 		list[i] = object.Object
 	}
 	return list
+}
+
+func (a *assertion) selectedNothingYet() bool {
+	return slices.ContainsFunc(a.tallies, func(t *tally) bool { return !t.everSelected(a.view) })
 }
 
 func (a *assertion) firstMatch() error {

@@ -8,9 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/expr"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/profile"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scenario"
@@ -47,12 +50,15 @@ type Run struct {
 	sight          *sight
 	vars           expr.Vars
 	saved          map[string]any
+	savedSchemas   map[string]*match.Schema
 	secrets        secrets
 	timeline       *timeline
 
 	synced     map[kube.Scope]bool
+	everywhere []kube.Kind
 	applied    map[objectKey]*kube.Object
 	outside    []*kube.Object
+	made       map[types.UID]bool
 	nodes      []string
 	controls   map[string]*control
 	invariants []*invariant
@@ -77,6 +83,7 @@ func New(run scenario.Run, number int, venue Venue, options Options) *Run {
 	r := &Run{
 		Run: run, options: options, venue: venue, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...),
 		saved: map[string]any{}, synced: map[kube.Scope]bool{}, applied: map[objectKey]*kube.Object{}, controls: map[string]*control{},
+		savedSchemas: map[string]*match.Schema{}, made: map[types.UID]bool{},
 		result: report.Scenario{Name: run.FullName(), Description: strings.TrimSpace(run.Description), Status: report.Passed},
 	}
 	r.vars = Variables(options.Profile, venue.Info().RunsContainers).WithNamespace(r.namespace)

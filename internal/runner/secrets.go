@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -36,10 +37,10 @@ func (s *secrets) learn(object *kube.Object) {
 	}
 }
 
-// add also takes each line, because YAML and JSON break a longer text up. Replacing
-// a text shorter than four bytes would garble everything else and so give it away.
+// add also takes each line, because YAML and JSON break a longer text up. Replacing a text shorter than four
+// bytes, or a line as common as "kind: Config", would garble everything else and so give it away.
 func (s *secrets) add(secret string) {
-	const shortest, shortestLine = 4, 16
+	const shortest, shortestLine, shortestField = 4, 8, 16
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(strings.TrimSpace(secret)) < shortest {
@@ -48,11 +49,20 @@ func (s *secrets) add(secret string) {
 	if s.values == nil {
 		s.values = map[string]bool{}
 	}
-	s.values[strings.TrimSpace(secret)], s.values[base64.StdEncoding.EncodeToString([]byte(secret))] = true, true
+	s.addSpellings(strings.TrimSpace(secret))
+	s.values[base64.StdEncoding.EncodeToString([]byte(secret))] = true
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= shortestLine {
-			s.values[line] = true
+		if line = strings.TrimSpace(line); len(line) >= shortestField || len(line) >= shortestLine && !strings.Contains(line, ":") {
+			s.addSpellings(line)
 		}
+	}
+}
+
+// addSpellings allows for JSON inside JSON, which a message makes of a field that holds some.
+func (s *secrets) addSpellings(text string) {
+	data, _ := json.Marshal(text)
+	for _, spelling := range []string{text, jsonEscaper.Replace(text), string(data[1 : len(data)-1])} {
+		s.values[spelling], s.values[jsonEscaper.Replace(spelling)] = true, true
 	}
 }
 
@@ -61,7 +71,6 @@ func (s *secrets) redact(text string) string {
 	defer s.mu.Unlock()
 	for _, secret := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		text = strings.ReplaceAll(text, secret, hidden)
-		text = strings.ReplaceAll(text, jsonEscaper.Replace(secret), hidden)
 	}
 	return text
 }

@@ -136,8 +136,13 @@ func (s *selection) current(view *sight) []*kube.Object {
 			objects = append(objects, object)
 		}
 	}
-	slices.SortFunc(objects, kube.ByAge)
+	slices.SortFunc(objects, view.byAge)
 	return objects
+}
+
+// everSelected needs the sight's lock.
+func (s *selection) everSelected(view *sight) bool {
+	return slices.ContainsFunc(view.past[s.scope.Kind], func(o *kube.Object) bool { return s.selects(o, view) })
 }
 
 func (s *selection) differences(object *kube.Object) []string {
@@ -161,8 +166,15 @@ func (s *selection) String() string {
 	return s.scope.Kind.Kind + " of this scenario"
 }
 
+func rootedAt(variable string) func(expr.Reference) bool {
+	return func(from expr.Reference) bool { return from.Root == variable }
+}
+
 // checkFields reports the fields that an expression reads from a root, and that the schema lacks.
 func checkFields(e *expr.Expr, schema *match.Schema, isRoot func(expr.Reference) bool) error {
+	if e == nil {
+		return nil
+	}
 	references, err := e.References()
 	for _, reference := range references {
 		if isRoot(reference) && err == nil {

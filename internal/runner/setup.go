@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,11 +42,26 @@ func (r *Run) enter() (err error) {
 	}
 	r.client, r.started, r.result.VirtualClock = r.stage.Client(), time.Now(), r.stage.Virtual()
 	r.timeline = newTimeline(r.stage.Now)
-	for _, part := range []func() error{r.workOutValues, r.prepareComponents, r.createNamespace, r.watchFromTheStart, r.stopThoseThatSetupStarts} {
+	for _, part := range []func() error{r.leaveTimeToStopPaying, r.workOutValues, r.prepareComponents, r.createNamespace, r.watchFromTheStart, r.stopThoseThatSetupStarts} {
 		if err := part(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// leaveTimeToStopPaying ends a scenario that costs money long before the run's deadline, after which nothing cleans up.
+func (r *Run) leaveTimeToStopPaying() error {
+	const reserve = 45 * time.Minute
+	deadline, limited := r.ctx.Deadline()
+	if !limited || r.venue.Info().Simulated || !slices.ContainsFunc(r.needs, func(c *component.Component) bool { return c.CostsMoney }) {
+		return nil
+	}
+	tooLate := fmt.Errorf("a scenario that costs money needs the last %s before go test's deadline to clean up; raise -timeout", reserve)
+	if time.Until(deadline) <= reserve {
+		return tooLate
+	}
+	time.AfterFunc(time.Until(deadline)-reserve, func() { r.abort(tooLate) })
 	return nil
 }
 
@@ -116,6 +132,9 @@ func describeNodes(rooms []capacity.Room) []any {
 
 func (r *Run) prepareComponents() error {
 	for _, c := range r.needs {
+		if c.Dismantle != nil {
+			r.before = append(r.before, func(ctx context.Context) error { return c.Dismantle(ctx, r.scene()) })
+		}
 		if c.Prepare != nil {
 			if err := c.Prepare(r.ctx, r.scene()); err != nil {
 				return err
@@ -144,14 +163,14 @@ func (r *Run) createNamespace() error {
 	})
 }
 
-// watchFromTheStart follows the kinds that the timeline draws, those whose history a `count: 0` needs, and events, which pass.
+// watchFromTheStart follows the kinds that the timeline draws, those whose history a `count: 0` or a `limit` needs, and events, which pass.
 func (r *Run) watchFromTheStart() error {
 	r.sight.listen(r.draw)
 	kinds := r.summaryKinds()
 	for _, step := range r.AllSteps() {
 		for _, object := range step.Objects {
 			identity, err := expr.Render(map[string]any{"apiVersion": object.Body["apiVersion"], "kind": object.Body["kind"]}, r.vars)
-			if err == nil && (step.Count != nil || object.Body["kind"] == kube.Event.Kind) {
+			if err == nil && (step.Count != nil || step.Limit != nil || object.Body["kind"] == kube.Event.Kind) {
 				kinds = append(kinds, (&kube.Object{Object: identity.(map[string]any)}).GroupVersionKind())
 			}
 		}
@@ -159,7 +178,7 @@ func (r *Run) watchFromTheStart() error {
 	for _, kind := range kinds {
 		served, err := r.client.Serves(kind)
 		if served {
-			err = r.follow(kind, r.namespace)
+			err = r.followEverywhere(kind)
 		}
 		if err != nil {
 			return err

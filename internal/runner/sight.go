@@ -24,6 +24,7 @@ type sight struct {
 	objects    map[kube.Kind]map[types.UID]*kube.Object
 	// past has one state for each name and set of labels that was ever seen.
 	past      map[kube.Kind][]*kube.Object
+	firstSeen map[types.UID]uint64
 	listeners []*func(kube.Change)
 	gaps      int
 }
@@ -31,7 +32,7 @@ type sight struct {
 func newSight(namespace, id string, abort context.CancelCauseFunc, secrets *secrets) *sight {
 	return &sight{
 		id: id, abort: abort, secrets: secrets, changed: make(chan struct{}, 1), namespaces: map[string]bool{namespace: true},
-		objects: map[kube.Kind]map[types.UID]*kube.Object{}, past: map[kube.Kind][]*kube.Object{},
+		objects: map[kube.Kind]map[types.UID]*kube.Object{}, past: map[kube.Kind][]*kube.Object{}, firstSeen: map[types.UID]uint64{},
 	}
 }
 
@@ -45,6 +46,7 @@ func (s *sight) Changed(change kube.Change) {
 	if old := s.objects[kind][object.GetUID()]; old == nil || !maps.Equal(labelsOf(old), labelsOf(object)) {
 		s.past[kind] = append(s.past[kind], object)
 	}
+	s.firstSeen[object.GetUID()] = cmp.Or(s.firstSeen[object.GetUID()], kube.Version(object.GetResourceVersion()))
 	if s.objects[kind][object.GetUID()] = object; change.Deleted {
 		delete(s.objects[kind], object.GetUID())
 	}
@@ -107,46 +109,19 @@ func (s *sight) owned(kind kube.Kind) []*kube.Object {
 	return objects
 }
 
+// byAge needs the lock. A creation time has only seconds, so the version at first sight decides within one.
+func (s *sight) byAge(a, b *kube.Object) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(s.firstSeen[a.GetUID()], s.firstSeen[b.GetUID()]))
+}
+
+func (s *sight) ownNamespaces() []string {
+	return locked(s, func() []string { return slices.Sorted(maps.Keys(s.namespaces)) })
+}
+
 func byName(a, b *kube.Object) int {
 	return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetKind(), b.GetKind()), cmp.Compare(a.GetNamespace(), b.GetNamespace()))
 }
 
 func labelsOf(object *kube.Object) map[string]any {
 	return kube.Field[map[string]any](object, "metadata", "labels")
-}
-
-func (r *Run) scopeOf(kind kube.Kind, namespace string) (kube.Scope, error) {
-	namespaced, err := r.client.Namespaced(kind)
-	if !namespaced {
-		return kube.Scope{Kind: kind}, err
-	}
-	return kube.Scope{Kind: kind, Namespace: cmp.Or(namespace, r.namespace)}, err
-}
-
-// follow starts watching a kind, unless that was done.
-func (r *Run) follow(kind kube.Kind, namespace string) error {
-	scope, err := r.scopeOf(kind, namespace)
-	if err != nil || r.synced[scope] {
-		return err
-	}
-	return r.sync(r.ctx, scope)
-}
-
-// sync makes the sight of some scopes as fresh as a read.
-func (r *Run) sync(ctx context.Context, scopes ...kube.Scope) error {
-	for i, scope := range scopes {
-		if slices.Contains(scopes[:i], scope) {
-			continue
-		}
-		if err := r.stage.Sync(ctx, scope); err != nil {
-			return err
-		}
-		r.synced[scope] = true
-	}
-	return nil
-}
-
-// syncKinds is sync for every followed scope of some kinds.
-func (r *Run) syncKinds(ctx context.Context, kinds []kube.Kind) error {
-	return r.sync(ctx, slices.DeleteFunc(slices.Collect(maps.Keys(r.synced)), func(s kube.Scope) bool { return !slices.Contains(kinds, s.Kind) })...)
 }

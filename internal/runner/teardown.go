@@ -112,7 +112,7 @@ func (r *Run) removeObjects(ctx context.Context) error {
 	var problems []error
 	for _, written := range slices.Backward(r.outside) {
 		object, err := r.client.Get(ctx, written.GroupVersionKind(), written.GetNamespace(), written.GetName())
-		if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) || err == nil && labelsOf(object)[kube.ScenarioLabel] != r.id {
+		if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) || err == nil && !r.made[object.GetUID()] && labelsOf(object)[kube.ScenarioLabel] != r.id {
 			continue
 		}
 		if err == nil {

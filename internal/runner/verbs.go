@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/scenario"
 )
 
@@ -14,6 +16,10 @@ var verbs = map[scenario.Verb]func(*Run, *scenario.Step) error{
 
 // carryOut runs a step, or says why it is skipped.
 func (r *Run) carryOut(step *scenario.Step) (skipped string, err error) {
+	saved := &match.Schema{Fields: r.savedSchemas, Open: true}
+	if err := errors.Join(checkFields(step.WhenExpr, saved, rootedAt("saved")), checkFields(step.CheckExpr, saved, rootedAt("saved"))); err != nil {
+		return "", err
+	}
 	switch wanted, err := isWanted(step, r.vars); {
 	case err != nil:
 		return "", fmt.Errorf("when: %w", err)

@@ -37,7 +37,10 @@ func (r *Run) write(client *kube.Client, object *kube.Object) error {
 	if !locked(r.sight, func() bool { return r.sight.namespaces[key.namespace] }) {
 		r.outside = append(r.outside, object)
 	}
-	_, err := client.Create(r.ctx, object)
+	created, err := client.Create(r.ctx, object)
+	if err == nil {
+		r.made[created.GetUID()] = true
+	}
 	if apierrors.IsAlreadyExists(err) {
 		err = r.adopt(object)
 	}
@@ -68,6 +71,7 @@ func (r *Run) created(object *kube.Object) error {
 	switch kind := object.GroupVersionKind(); {
 	case kind == kube.Namespace:
 		locked(r.sight, func() bool { r.sight.namespaces[object.GetName()] = true; return true })
+		return r.followEverywhere()
 	case kind == kube.CRD:
 		return r.client.AwaitCRD(r.ctx, object)
 	case object.GetNamespace() != r.namespace:

@@ -86,6 +86,8 @@ func TestKnownFailures(t *testing.T) {
 	}{
 		"at its step":              {failing, profile.KnownFailure{Step: "second"}, report.Known},
 		"at its step, by number":   {failing, profile.KnownFailure{Step: "2"}, report.Known},
+		"with its message":         {failing, profile.KnownFailure{Step: "second", Message: `data.k: want "2"`}, report.Known},
+		"with another message":     {failing, profile.KnownFailure{Step: "second", Message: "the invariant"}, report.Failed},
 		"elsewhere":                {failing, profile.KnownFailure{Step: "first"}, report.Failed},
 		"elsewhere, intermittent":  {failing, profile.KnownFailure{Step: "first", Intermittent: true}, report.Failed},
 		"passes":                   {configMapIsOne, profile.KnownFailure{Step: "second"}, report.Failed},

@@ -75,6 +75,9 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"--assess=x":                          "a scenario runs whole",
 		"-test.run=TestScenarios/nope":        "matches none of the",
 		"-test.run=mnist":                     "matches no scenario",
+		"-test.run=mnist -test.skip=zzz":      "matches no scenario",
+		"-test.run=Testscenarios/kueue":       "matches no scenario",
+		"-test.run=TestKueue":                 "matches no scenario",
 		"--labels=no=such":                    "matches none of the",
 		"--scenarios=empty":                   "no scenario.yaml under empty",
 		"--scenarios=bad":                     `bad/s/scenario.yaml:3: unknown verb or option "expcet"; did you mean "expect"?`,
@@ -109,6 +112,10 @@ func TestTheBinaryRunsInAnEmptyFolder(t *testing.T) {
 	assert.Equal(t, report.Passed, r.Scenarios[0].Status)
 	assert.Equal(t, "golden", r.Scenarios[0].Steps[len(r.Scenarios[0].Steps)-1].Name)
 	assert.Contains(t, r.Notices[0], "simulated")
+
+	_, err = run(t, dir, "--scenarios=missing")
+	require.Error(t, err)
+	assert.Equal(t, report.Failed, readReport(t, dir).Verdict(), "the earlier report must not stay")
 }
 
 func TestAFailurePrintsTheCommandThatRepeatsIt(t *testing.T) {
@@ -136,6 +143,7 @@ steps:
 	dir := writeFiles(t, map[string]string{"s/scenario.yaml": text})
 	out, err := run(t, dir, "--scenarios=s", "--update")
 	require.NoError(t, err, out)
+	assert.Contains(t, readReport(t, dir).Notices, "Golden files were rewritten, and not compared.")
 	golden, err := os.ReadFile(filepath.Join(dir, "s/golden.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, "cases:\n  long:\n    - {kind: Pod, name: ID, state: Running}\n  short:\n    - {kind: Pod, name: ID, state: Succeeded}\n", string(golden))

@@ -55,12 +55,22 @@ func (p *Plan) Execute(t *testing.T) {
 		e.proveFaults(ctx)
 		return
 	}
+	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
 	e.onEachVenue(ctx, func(venue target.Venue, runs []scenario.Run, pool *errgroup.Group) {
 		for _, run := range runs {
 			pool.Go(func() error { e.runFeature(ctx, venue, run); return nil })
 		}
 	})
 	e.conclude(ctx)
+}
+
+// ReportFailure writes a report without scenarios, so that an earlier run's cannot pass for this one's.
+func (f *Flags) ReportFailure(cause error) error {
+	dir := f.Path(f.Artifacts)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return report.Report{Started: time.Now(), Errors: []string{cause.Error()}}.Write(dir)
 }
 
 // submitter puts a venue's scenarios into a pool.
@@ -169,6 +179,9 @@ func (e *execution) conclude(ctx context.Context) {
 	}
 	for _, name := range e.flags.Faults {
 		e.report.Notices = append(e.report.Notices, "The fault "+name+" was switched on.")
+	}
+	if e.flags.Update {
+		e.report.Notices = append(e.report.Notices, "Golden files were rewritten, and not compared.")
 	}
 	e.report.Seconds = time.Since(e.report.Started).Round(time.Millisecond).Seconds()
 	e.fail(e.report.Write(e.options.Artifacts))

@@ -83,6 +83,12 @@ func (f *Flags) given(name string) (given bool) {
 	return given
 }
 
+// AnyGiven reports whether the command has a flag that is not go test's own.
+func (f *Flags) AnyGiven() (given bool) {
+	f.set.Visit(func(found *flag.Flag) { given = given || !strings.HasPrefix(found.Name, "test.") })
+	return given
+}
+
 // UnderGoTest tells go test, which always passes this flag, from a compiled binary.
 func (f *Flags) UnderGoTest() bool { return f.given("test.paniconexit0") }
 

@@ -103,6 +103,12 @@ func (c Cluster) open(ctx context.Context, client *kube.Client, info report.Clus
 		}
 	}
 	venue.admit = func(demand runner.Demand) error { return c.admit(demand, found) }
+	venue.ready = func(ctx context.Context, demand runner.Demand) (err error) {
+		for _, name := range demand.Needs {
+			err = errors.Join(err, venue.controllers[name].(deploymentController).awaitAsFound(ctx))
+		}
+		return err
+	}
 	venue.logs = func(ctx context.Context, needs []string, since time.Time) map[string][]byte {
 		logs := map[string][]byte{}
 		for _, name := range needs {

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/profile"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/undo"
 )
 
@@ -50,6 +51,27 @@ func (d deploymentController) pods(ctx context.Context) (kube.Scope, error) {
 	return install.PodsOf(deployment, deployment.Namespace), nil
 }
 
+// awaitAsFound keeps a scenario from a controller that is down, or that a dead run left stopped or altered.
+func (d deploymentController) awaitAsFound(ctx context.Context) error {
+	if d.component.Profile.Deployment == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, d.setting.Profile.Timeouts.Start.Time())
+	defer cancel()
+	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
+	return d.client.Await(ctx, kube.ScopeOf(d.identity()), func(found []*kube.Object) (string, error) {
+		switch name := kube.Describe(d.identity()); {
+		case len(found) == 0:
+			return "", fmt.Errorf("there is no %s", name)
+		case found[0].GetLabels()[undo.ChangedByLabel] != "":
+			return "", fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", found[0].GetLabels()[undo.ChangedByLabel], name)
+		case kube.Field[int64](found[0], "status", "readyReplicas") == 0:
+			return name + " has no ready pod", nil
+		}
+		return "", nil
+	})
+}
+
 func (d deploymentController) Start(ctx context.Context, settings map[string]any) error {
 	wanted, err := d.asFound(ctx)
 	if err != nil {
@@ -80,10 +102,10 @@ func (d deploymentController) AwaitStart(ctx context.Context) error {
 
 func (d deploymentController) Stop(ctx context.Context, kill bool) error {
 	if kill {
-		// Scaling down first would send the pods a SIGTERM.
+		// Scaling down first would give the pods their whole grace period. With none, they would vanish while they still run.
 		scope, err := d.pods(ctx)
 		if err == nil {
-			err = d.client.CoreV1().Pods(scope.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: scope.Labels})
+			err = d.client.CoreV1().Pods(scope.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(1), metav1.ListOptions{LabelSelector: scope.Labels})
 		}
 		if err != nil {
 			return err

@@ -27,6 +27,8 @@ type shared struct {
 	controllers map[string]runner.Controller
 	// admit returns a component.Skip for a scenario that cannot run here.
 	admit func(runner.Demand) error
+	// ready, if set, is asked once a scenario has its turn.
+	ready func(context.Context, runner.Demand) error
 	// logs are the components', from a moment on.
 	logs     func(ctx context.Context, needs []string, since time.Time) map[string][]byte
 	presence *lease.Presence
@@ -77,6 +79,11 @@ func (v *shared) Enter(ctx context.Context, demand runner.Demand) (runner.Stage,
 	release, err := v.presence.Turn(ctx, demand.ID, demand.Exclusive)
 	if done(); err != nil {
 		return nil, err
+	}
+	if v.ready != nil {
+		if err := v.ready(ctx, demand); err != nil {
+			return nil, errors.Join(err, release(context.WithoutCancel(ctx)))
+		}
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	v.mu.Lock()

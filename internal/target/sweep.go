@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -16,7 +18,11 @@ import (
 )
 
 // leftovers are what dead runs created and changed.
-type leftovers struct{ created, changed []*kube.Object }
+type leftovers struct {
+	created, changed []*kube.Object
+	// unsearched says where there may be more.
+	unsearched error
+}
 
 // Sweep lists what dead runs left on the cluster, then restores and removes it.
 func (c Cluster) Sweep(ctx context.Context, say func(string)) (err error) {
@@ -48,13 +54,13 @@ func (c Cluster) Sweep(ctx context.Context, say func(string)) (err error) {
 		}
 		defer func() { _ = release(context.WithoutCancel(ctx)) }()
 	}
-	return c.remove(ctx, client, left)
+	return errors.Join(c.remove(ctx, client, left), left.unsearched)
 }
 
 // findLeftovers lists first and asks who lives second, so that a run which starts in between is not taken for dead.
 func findLeftovers(ctx context.Context, client *kube.Client, presence *lease.Presence) (left leftovers, err error) {
 	if left.created, err = client.Inventory(ctx, "", kube.RunLabel); err != nil {
-		progress.Say("some kinds could not be searched: %v", err)
+		left.unsearched = fmt.Errorf("more may be left, because some kinds could not be searched: %w", err)
 	}
 	for _, kind := range undo.Kinds {
 		changed, err := client.List(ctx, kube.Scope{Kind: kind, Labels: undo.ChangedByLabel})
@@ -101,12 +107,45 @@ func (c Cluster) remove(ctx context.Context, client *kube.Client, left leftovers
 			err = errors.Join(err, within(controller.Restore))
 		}
 	}
+	if dismantleErr := c.dismantle(ctx, client, left.created); dismantleErr != nil {
+		// What is left, such as credentials, may be needed to finish that.
+		err, left.created = errors.Join(err, dismantleErr), nil
+	}
 	defer progress.Waitingf("waiting until the deleted objects are gone")()
 	if removeErr := within(func(ctx context.Context) error { return client.Remove(ctx, left.created...) }); removeErr != nil {
 		err = errors.Join(err, removeErr, client.ExplainStuck(ctx, left.created))
 	}
 	for _, controller := range last {
 		err = errors.Join(err, within(controller.Restore))
+	}
+	return err
+}
+
+// dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
+func (c Cluster) dismantle(ctx context.Context, client *kube.Client, created []*kube.Object) (err error) {
+	for _, known := range c.Components.Components {
+		if known.Dismantle == nil || c.detect(ctx, client, known).missing != "" {
+			continue
+		}
+		for _, object := range created {
+			if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
+				done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
+				err = errors.Join(err, known.Dismantle(ctx, &component.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
+				done()
+			}
+		}
+	}
+	return err
+}
+
+func poll(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
+	missing := ""
+	err := wait.PollUntilContextTimeout(ctx, 2*time.Second, limit, true, func(context.Context) (_ bool, err error) {
+		missing, err = judge()
+		return missing == "", err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("%s: %w", missing, err)
 	}
 	return err
 }

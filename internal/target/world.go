@@ -2,11 +2,13 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/component"
@@ -23,7 +25,12 @@ type worldStage struct {
 	leave       func()
 }
 
-func (s *worldStage) Sync(ctx context.Context, scope kube.Scope) error { return s.Import(ctx, scope) }
+func (s *worldStage) Sync(ctx context.Context, scope kube.Scope) error {
+	if scope.Kind.Group == eventsv1.GroupName {
+		return errors.New("the simulation shows events only with apiVersion: v1")
+	}
+	return s.Import(ctx, scope)
+}
 
 func (*worldStage) Virtual() bool { return true }
 

@@ -201,3 +201,68 @@ requires: [{check: size(nodes) >= 100, missing: "100 nodes, and there are ${{ si
 values: {last: "${{ nodes[99].name }}"}
 steps:
   - expect: {apiVersion: v1, kind: Pod}
+---
+# failed: not true within 2s
+description: a status from before the last change does not count
+steps:
+  - apply:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: d}
+      spec:
+        strategy: {type: Recreate}
+        selector: {matchLabels: {app: d}}
+        template: {metadata: {labels: {app: d}}, spec: {containers: [{name: c, image: i}]}}
+  - expect: &rolledOut {apiVersion: apps/v1, kind: Deployment, status: {updatedReplicas: 1, readyReplicas: 1}}
+  - patch: {apiVersion: apps/v1, kind: Deployment, metadata: {name: d}, spec: {template: {spec: {nodeSelector: {such: none}}}}}
+  - {expect: *rolledOut, timeout: 2s}
+---
+# failed: the invariant proved nothing, because it never saw a Job
+description: an invariant of which one kind never exists
+invariants: ["objects('batch/v1', 'Job').all(j, size(objects('v1', 'ConfigMap')) < 0)"]
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
+---
+# failed: is broken: no pods
+# failed: FailedScheduling
+description: invariants and evidence cover a second namespace
+invariants: [{name: no pods, check: "!objects('v1', 'Pod').exists(p, has(p.status.conditions)) || size(objects('v1', 'Event')) == 0"}]
+steps:
+  - apply:
+      - {apiVersion: v1, kind: Namespace, metadata: {name: "${{ namespace }}-b"}}
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: j, namespace: "${{ namespace }}-b"}
+        spec: {template: {spec: {restartPolicy: Never, nodeSelector: {such: none}, containers: [{name: c, image: i}]}}}
+  - {hold: {apiVersion: batch/v1, kind: Job, metadata: {namespace: "${{ namespace }}-b"}}, for: 1m}
+---
+# failed: was refused for another reason
+description: an object's name is no reason for its refusal
+steps:
+  - {reject: {apiVersion: v1, kind: Pod, metadata: {name: over-quota}}, message: quota}
+---
+# failed: first[].dta: no such field
+description: a misspelt field of saved objects
+steps:
+  - apply: &c {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
+  - {expect: *c, save: first}
+  - {expect: *c, check: "!has(saved.first[0].dta)"}
+---
+# failed: status.phase: "running" is none of
+description: a value that the field cannot take
+steps:
+  - {hold: {apiVersion: v1, kind: Pod, status: {phase: running}}, count: 0, neverExists: true}
+---
+# passed
+description: limit takes the oldest, whatever their names
+steps:
+  - apply: [{apiVersion: v1, kind: Secret, metadata: {name: old}}, {apiVersion: v1, kind: Secret, metadata: {name: new}}]
+  - {delete: {apiVersion: v1, kind: Secret}, limit: 1}
+  - {hold: {apiVersion: v1, kind: Secret, metadata: {name: new}}, for: 100ms}
+---
+# passed
+description: what has lost its labels is still removed
+steps:
+  - apply: &role {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "${{ id }}"}}
+  - patch: {<<: *role, metadata: {name: "${{ id }}", labels: {seatrial.test/scenario: null}}}
+  - expect: *role

@@ -80,3 +80,31 @@ steps:
   - expect: {apiVersion: batch/v1, kind: Job, status: {ready: 1}}
   - delete: {apiVersion: v1, kind: Pod}
   - expect: {apiVersion: batch/v1, kind: Job, status: {failed: 1, conditions: [{type: Failed, reason: BackoffLimitExceeded}]}}
+---
+# failed: want 0 to match, got 1 of 1
+description: none is not true merely because a controller has not had its turn
+steps:
+  - apply: {apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
+  - {expect: {apiVersion: v1, kind: Pod}, count: 0}
+---
+# failed: shows events only with apiVersion: v1
+description: events by their other API
+steps:
+  - {hold: {apiVersion: events.k8s.io/v1, kind: Event}, count: 0, neverExists: true}
+---
+# passed
+description: a pod waits for the ConfigMaps and Secrets that it requires
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: p}
+      spec:
+        volumes: [{name: a, secret: {secretName: s}}, {name: b, configMap: {name: never, optional: true}}]
+        containers: [{name: c, image: i, envFrom: [{configMapRef: {name: c}}]}]
+  - expect: {apiVersion: v1, kind: Event, message: secret "s" not found}
+    count: 1
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: s}}
+  - hold: {apiVersion: v1, kind: Pod, status: {phase: Pending}}
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
+  - expect: {apiVersion: v1, kind: Pod, status: {phase: Running}}

@@ -19,16 +19,17 @@ const eviction = "the eviction of pods by a NoExecute taint"
 // Model describes the fake.
 var Model = &sim.Model{
 	Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
-	Watches:     []kube.Kind{kube.Pod, kube.Node},
+	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.KindOf("v1", "ConfigMap")},
 	RefusedUses: []string{eviction},
 	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-		return &kubelet{started: map[types.UID]time.Time{}}, nil
+		return &kubelet{started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}}, nil
 	},
 }
 
 type kubelet struct {
 	// started is finer than the seconds that a pod's status holds.
 	started map[types.UID]time.Time
+	lacks   map[types.UID]reference
 	podIPs  int
 }
 
@@ -67,7 +68,9 @@ func (k *kubelet) run(w *sim.World, pod *corev1.Pod) {
 		return
 	}
 	if pod.Status.Phase != corev1.PodRunning || len(pod.Status.ContainerStatuses) == 0 {
-		k.start(w, pod, 0)
+		if k.canStart(w, pod) {
+			k.start(w, pod, 0)
+		}
 		return
 	}
 	restarts, end := pod.Status.ContainerStatuses[0].RestartCount, k.started[pod.UID].Add(program.After)
