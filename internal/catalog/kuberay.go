@@ -32,7 +32,7 @@ func init() {
 		Params: map[string]any{"ray": map[string]any{
 			"version": "2.54.0", "pip": []any{"torch==2.9.1"}, "sdk": "codeflare-sdk==0.33.1",
 			"head": size("250m", "2Gi"), "worker": size("500m", "2Gi"), "submitter": size("100m", "256Mi"),
-			"startTimeout": "10m", "ingressRule": string(kuberay.Strict),
+			"sdkLimits": size("2", "6Gi"), "startTimeout": "10m", "ingressRule": string(kuberay.Strict),
 		}},
 		Adapt: func(c *component.Component, to profile.Profile) error {
 			rule, err := ingressRule(to)

@@ -55,19 +55,23 @@ func startRay(t *testing.T) {
 	dir, err := os.MkdirTemp("", "ray") //nolint:usetesting // Ray's sockets lie below this folder, so its path must be short.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	start := func(args ...string) {
-		common := []string{"start", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000", "--disable-usage-stats"}
+	start := func(words ...string) {
+		common := []string{"--node-ip-address=127.0.0.1", "--object-store-memory=100000000", "--disable-usage-stats"}
 		log, err := os.CreateTemp(dir, "start")
 		require.NoError(t, err)
 		defer log.Close()
-		command := exec.CommandContext(t.Context(), "ray", append(common, args...)...)
+		command := exec.CommandContext(t.Context(), words[0], append(words[1:], common...)...)
 		command.Stdout, command.Stderr = log, log
 		err = command.Run()
 		out, _ := os.ReadFile(log.Name())
 		require.NoError(t, err, "%s", out)
 	}
-	start("--head", "--num-cpus=0", "--temp-dir="+dir)
-	start("--address=127.0.0.1:6379", "--num-cpus=1", "--dashboard-agent-listen-port=52366")
+	start("ray", "start", "--head", "--num-cpus=0", "--temp-dir="+dir)
+	// A worker in a pod cannot read the head's files, so this one cannot read the test's.
+	hidden := t.TempDir()
+	start("unshare", "--mount", "sh", "-ec", `mount -t tmpfs none "$0"; exec "$@"`, hidden,
+		"ray", "start", "--address=127.0.0.1:6379", "--num-cpus=1", "--dashboard-agent-listen-port=52366")
+	t.Setenv("GOTMPDIR", hidden)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	require.NoError(t, kube.Retry(ctx, func() error {
