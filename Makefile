@@ -51,9 +51,10 @@ test-real: RUN = ^(kueue|ray)$$
 test-real: ## Run scenarios with real Kueue, KubeRay and AppWrapper as processes
 	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
-test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
+test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
+test-kind: MCAD = $(if $(shell docker images --quiet mcad-controller:v1.40.0),kind-mcad.yaml)
 test-kind: ## Run the scenarios on KinD (needs Docker)
-	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -parallel=3 -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-workloads: ## Train MNIST with the fixtures' own commands (installs PyTorch and Ray; needs micromamba)
 	internal/workloads/install.sh $(CACHE)/workloads

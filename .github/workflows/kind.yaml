@@ -16,7 +16,8 @@ concurrency:
 jobs:
   kind:
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    # Above the limit of go test, so that the report is still written.
+    timeout-minutes: 210
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
