@@ -31,6 +31,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	name := flags.String("cluster-name", "", "the cluster whose resources go")
 	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
 	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
+	expectNothing := flags.Bool("expect-nothing", false, "with --confirm, fail after deleting if there was anything to delete")
 	patience := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
 	pause := flags.Duration("pause", 2*time.Second, "the first pause between tries, which grows eightfold")
 	if err := flags.Parse(args); err != nil {
@@ -42,6 +43,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return err
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case *expectNothing && !*confirm:
+		return errors.New("--expect-nothing needs --confirm")
 	case *patience <= 0 || *pause <= 0:
 		return errors.New("--patience and --pause must be above zero")
 	}
@@ -59,5 +62,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
 	p := &purge{kinds: newAccount(settings, cluster).kinds(), cluster: cluster, out: out, patience: *patience, pause: *pause, sleep: time.Sleep}
-	return p.run(ctx, *confirm)
+	if err = p.run(ctx, *confirm); *expectNothing {
+		err = errors.Join(err, p.leaks())
+	}
+	return err
 }

@@ -226,10 +226,15 @@ func TestAgainstMoto(t *testing.T) {
 
 	throttled, refused := throttling(t, moto)
 	t.Setenv("AWS_ENDPOINT_URL", throttled)
-	purge := func(args ...string) string {
+	try := func(args ...string) (string, error) {
 		var out strings.Builder
-		require.NoError(t, run(t.Context(), append(args, "--cluster-name=a", "--region="+motoRegion, "--pause=1ms", "--patience=50ms"), &out), out.String())
-		return out.String()
+		err := run(t.Context(), append(args, "--cluster-name=a", "--region="+motoRegion, "--pause=1ms", "--patience=50ms"), &out)
+		return out.String(), err
+	}
+	purge := func(args ...string) string {
+		out, err := try(args...)
+		require.NoError(t, err, out)
+		return out
 	}
 
 	plan := purge()
@@ -252,6 +257,11 @@ func TestAgainstMoto(t *testing.T) {
 			assert.Equal(t, attachments, after[id], id)
 		}
 	}
-	assert.NotContains(t, purge("--confirm"), "delete")
+	assert.NotContains(t, purge("--confirm", "--expect-nothing"), "delete")
+
+	leaked := *createVolume(t, a, claimOf("a"+claimSuffix, probeNamespace))
+	_, err := try("--confirm", "--expect-nothing")
+	assert.EqualError(t, err, "a leaked 1 resources, which the purge had to delete:\n  volume "+leaked)
+	assert.NotContains(t, existing(t, a), leaked)
 	assert.Positive(t, refused.Load())
 }

@@ -98,6 +98,7 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 		"--cluster-name must be": {{"--confirm"}, {"--cluster-name="}, {"--cluster-name= "}, {"--cluster-name=*"}, {"--cluster-name=a?"}, {"--cluster-name=a\n"}},
 		"unexpected argument":    {{"--cluster-name=a", "--confirm", "no"}},
 		"above zero":             {{"--cluster-name=a", "--pause=0s"}},
+		"needs --confirm":        {{"--cluster-name=a", "--expect-nothing"}},
 		"no region":              {{"--cluster-name=a"}},
 	} {
 		for _, args := range commands {

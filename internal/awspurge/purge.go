@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +104,15 @@ func (p *purge) conclude(left []resource) error {
 		text += fmt.Sprintf("\n  %s: %s", r, why)
 	}
 	return errors.New(text)
+}
+
+// leaks lists what the run had to delete. What AWS was deleting already is no leak.
+func (p *purge) leaks() error {
+	if len(p.deleted) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s leaked %d resources, which the purge had to delete:\n  %s",
+		p.cluster, len(p.deleted), strings.Join(slices.Sorted(maps.Keys(p.deleted)), "\n  "))
 }
 
 // clear deletes the cluster's resources of a kind, and reports whether they are gone.

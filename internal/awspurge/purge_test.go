@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -44,14 +45,16 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 	return ids
 }
 
-func (s *standIn) purge(confirmed bool) (string, error) {
-	const name = "a"
-	var out strings.Builder
-	p := &purge{
-		kinds: newAccount(s.config(), name).kinds(), cluster: name, out: &out,
+func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
+	return &purge{
+		kinds: newAccount(s.config(), name).kinds(), cluster: name, out: out,
 		patience: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
 	}
-	err := p.run(context.Background(), confirmed)
+}
+
+func (s *standIn) purge(confirmed bool) (string, error) {
+	var out strings.Builder
+	err := s.purgeOf("a", &out).run(context.Background(), confirmed)
 	return out.String(), err
 }
 
@@ -89,6 +92,35 @@ func TestPlanChangesNothing(t *testing.T) {
 	assert.Equal(t, len(ours), strings.Count(out, "\ndelete  ")+1)
 	for _, id := range ours {
 		assert.Contains(t, out, " "+id+"\n")
+	}
+}
+
+func TestALeakIsWhatHadToBeDeleted(t *testing.T) {
+	owned := tags{controllerTag + "a": "owned"}
+	for name, test := range map[string]struct {
+		found []*thing
+		want  string
+	}{
+		"nothing":                    {},
+		"a volume on its way out":    {found: []*thing{{id: "vol-1", tags: owned, deleted: true, goneAt: 3}}},
+		"a subnet that was borrowed": {found: []*thing{{id: "subnet-1", tags: tags{controllerTag + "a": "shared"}}}},
+		"a balancer and the probe's volume": {
+			found: []*thing{{id: "vol-1", tags: claimOf("a"+claimSuffix, probeNamespace)}, {id: "elb-1", tags: owned}},
+			want:  "a leaked 2 resources, which the purge had to delete:\n  classic load balancer elb-1\n  volume vol-1",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &standIn{pageSize: 5, things: test.found}
+			neighbours := s.addCluster("ab", 1)
+			p := s.purgeOf("a", io.Discard)
+			require.NoError(t, p.run(t.Context(), true))
+			if test.want == "" {
+				assert.NoError(t, p.leaks())
+				return
+			}
+			assert.EqualError(t, p.leaks(), test.want)
+			assert.ElementsMatch(t, neighbours, s.alive())
+		})
 	}
 }
 

@@ -96,7 +96,8 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 			continue
 		}
 		done := progress.Waitingf("purging %s in %s", cluster.name, cluster.region)
-		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm")
+		// The cluster has been deleted by now, so whatever the purge finds has leaked, and must fail the scenario.
+		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm", "--expect-nothing")
 		// In a group of its own, Ctrl-C does not end it half way.
 		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		out, err := command.CombinedOutput()

@@ -76,7 +76,8 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	assert.ErrorContains(t, err, "production was not purged")
 	calls, err := os.ReadFile(program + ".log")
 	require.NoError(t, err)
-	assert.Equal(t, "--cluster-name=run-1-guest --region=eu-west-1 --confirm\n--cluster-name=run-1-host --region=eu-west-1 --confirm\n", string(calls))
+	const flags = " --region=eu-west-1 --confirm --expect-nothing\n"
+	assert.Equal(t, "--cluster-name=run-1-guest"+flags+"--cluster-name=run-1-host"+flags, string(calls))
 	secrets, err := plane.Client.List(ctx, kube.Scope{Kind: kube.Secret, Namespace: kcmSystem})
 	require.NoError(t, err)
 	assert.Empty(t, secrets)
