@@ -9,7 +9,12 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 )
 
-const volume = "volume"
+const (
+	classicBalancer = "classic load balancer"
+	instance        = "instance"
+	volume          = "volume"
+	natGateway      = "NAT gateway"
+)
 
 // account reads and deletes in one region.
 type account struct {
@@ -27,20 +32,25 @@ func newAccount(settings aws.Config, c cluster) *account {
 func (a *account) kinds() []kind {
 	keys := a.cluster.tagKeys()
 	return []kind{
-		{"classic load balancer", a.classicBalancers},
-		{"load balancer", a.balancers},
-		{"target group", a.targetGroups},
-		{"instance", tagged(a.instances, keys...)},
-		{volume, tagged(a.volumes, append([]string{claimNameTag}, keys...)...)},
-		{"NAT gateway", tagged(a.natGateways, keys...)},
-		{"network interface", tagged(a.interfaces, keys...)},
-		{"address", tagged(a.addresses, keys...)},
-		{"security group", tagged(a.securityGroups, keys...)},
-		{"route table", tagged(a.routeTables, keys...)},
-		{"internet gateway", tagged(a.internetGateways, keys...)},
-		{"subnet", tagged(a.subnets, keys...)},
-		{"VPC", tagged(a.vpcs, keys...)},
+		{classicBalancer, services, a.classicBalancers},
+		{"load balancer", services, a.balancers},
+		{"target group", services, a.targetGroups},
+		{instance, private, tagged(a.instances, keys...)},
+		{volume, private, tagged(a.volumes, append([]string{claimNameTag}, keys...)...)},
+		{natGateway, network, tagged(a.natGateways, keys...)},
+		{"network interface", private, tagged(a.interfaces, keys...)},
+		{"address", network, tagged(a.addresses, keys...)},
+		{"security group", network, tagged(a.securityGroups, keys...)},
+		{"route table", network, tagged(a.routeTables, keys...)},
+		{"internet gateway", network, tagged(a.internetGateways, keys...)},
+		{"subnet", network, tagged(a.subnets, keys...)},
+		{"VPC", network, tagged(a.vpcs, keys...)},
 	}
+}
+
+// instancesIn lists a VPC's instances, whoever owns them.
+func (a *account) instancesIn(vpc string) kind {
+	return kind{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }}
 }
 
 type paginator[Page, Options any] interface {

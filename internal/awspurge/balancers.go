@@ -14,7 +14,11 @@ func (a *account) classicBalancers(ctx context.Context) ([]resource, error) {
 	all, err := collect(ctx, pages, func(page *elb.DescribeLoadBalancersOutput) (found []resource) {
 		for _, b := range page.LoadBalancerDescriptions {
 			remove := calling(a.elb.DeleteLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerName: b.LoadBalancerName})
-			found = append(found, resource{id: aws.ToString(b.LoadBalancerName), remove: remove})
+			r := resource{id: aws.ToString(b.LoadBalancerName), vpc: aws.ToString(b.VPCId), remove: remove}
+			for _, target := range b.Instances {
+				r.uses = append(r.uses, aws.ToString(target.InstanceId))
+			}
+			found = append(found, r)
 		}
 		return found
 	})
@@ -40,7 +44,7 @@ func (a *account) balancers(ctx context.Context) ([]resource, error) {
 	all, err := collect(ctx, pages, func(page *elbv2.DescribeLoadBalancersOutput) (found []resource) {
 		for _, b := range page.LoadBalancers {
 			remove := calling(a.elbv2.DeleteLoadBalancer, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: b.LoadBalancerArn})
-			found = append(found, resource{id: aws.ToString(b.LoadBalancerArn), remove: remove})
+			found = append(found, resource{id: aws.ToString(b.LoadBalancerArn), vpc: aws.ToString(b.VpcId), remove: remove})
 		}
 		return found
 	})
@@ -55,7 +59,7 @@ func (a *account) targetGroups(ctx context.Context) ([]resource, error) {
 	all, err := collect(ctx, pages, func(page *elbv2.DescribeTargetGroupsOutput) (found []resource) {
 		for _, g := range page.TargetGroups {
 			remove := calling(a.elbv2.DeleteTargetGroup, &elbv2.DeleteTargetGroupInput{TargetGroupArn: g.TargetGroupArn})
-			found = append(found, resource{id: aws.ToString(g.TargetGroupArn), remove: remove})
+			found = append(found, resource{id: aws.ToString(g.TargetGroupArn), vpc: aws.ToString(g.VpcId), remove: remove})
 		}
 		return found
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go"
 )
 
 // pageSize is the most that every one of these calls allows. Without one, AWS tries to answer in a single page.
@@ -16,7 +17,7 @@ const pageSize = 100
 func tagged(list func(context.Context, []types.Filter) ([]resource, error), keys ...string) func(context.Context) ([]resource, error) {
 	return func(ctx context.Context) (all []resource, err error) {
 		for _, key := range keys {
-			found, err := list(ctx, []types.Filter{{Name: new("tag-key"), Values: []string{key}}})
+			found, err := list(ctx, filter("tag-key", key))
 			if err != nil {
 				return nil, err
 			}
@@ -26,8 +27,12 @@ func tagged(list func(context.Context, []types.Filter) ([]resource, error), keys
 	}
 }
 
-func ec2Resource(id *string, list []types.Tag, remove ...func(context.Context) error) resource {
-	r := resource{id: aws.ToString(id), tags: tags{}, remove: inTurn(remove...)}
+func filter(name, value string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: []string{value}}}
+}
+
+func ec2Resource(id, vpc *string, list []types.Tag, remove ...func(context.Context) error) resource {
+	r := resource{id: aws.ToString(id), vpc: aws.ToString(vpc), tags: tags{}, remove: inTurn(remove...)}
 	for _, tag := range list {
 		r.tags.set(tag.Key, tag.Value)
 	}
@@ -39,7 +44,8 @@ func (a *account) instances(ctx context.Context, filters []types.Filter) ([]reso
 	return collect(ctx, pages, func(page *ec2.DescribeInstancesOutput) (found []resource) {
 		for _, reservation := range page.Reservations {
 			for _, i := range reservation.Instances {
-				r := ec2Resource(i.InstanceId, i.Tags, calling(a.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{*i.InstanceId}}))
+				r := ec2Resource(i.InstanceId, i.VpcId, i.Tags, calling(a.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{*i.InstanceId}}))
+				r.uses = append(groupIDs(i.SecurityGroups), aws.ToString(i.SubnetId))
 				if r.leaving = i.State.Name == types.InstanceStateNameShuttingDown; i.State.Name != types.InstanceStateNameTerminated {
 					found = append(found, r)
 				}
@@ -54,7 +60,7 @@ func (a *account) volumes(ctx context.Context, filters []types.Filter) ([]resour
 	pages := ec2.NewDescribeVolumesPaginator(a.ec2, &ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeVolumesOutput) (found []resource) {
 		for _, v := range page.Volumes {
-			r := ec2Resource(v.VolumeId, v.Tags, calling(a.ec2.DeleteVolume, &ec2.DeleteVolumeInput{VolumeId: v.VolumeId}))
+			r := ec2Resource(v.VolumeId, nil, v.Tags, calling(a.ec2.DeleteVolume, &ec2.DeleteVolumeInput{VolumeId: v.VolumeId}))
 			if r.leaving = v.State == types.VolumeStateDeleting; v.State != types.VolumeStateDeleted {
 				found = append(found, r)
 			}
@@ -67,7 +73,12 @@ func (a *account) natGateways(ctx context.Context, filters []types.Filter) ([]re
 	pages := ec2.NewDescribeNatGatewaysPaginator(a.ec2, &ec2.DescribeNatGatewaysInput{Filter: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeNatGatewaysOutput) (found []resource) {
 		for _, g := range page.NatGateways {
-			r := ec2Resource(g.NatGatewayId, g.Tags, calling(a.ec2.DeleteNatGateway, &ec2.DeleteNatGatewayInput{NatGatewayId: g.NatGatewayId}))
+			r := ec2Resource(g.NatGatewayId, g.VpcId, g.Tags, calling(a.ec2.DeleteNatGateway, &ec2.DeleteNatGatewayInput{NatGatewayId: g.NatGatewayId}))
+			for _, address := range g.NatGatewayAddresses {
+				if address.AllocationId != nil {
+					r.uses = append(r.uses, *address.AllocationId)
+				}
+			}
 			if r.leaving = g.State == types.NatGatewayStateDeleting; g.State != types.NatGatewayStateDeleted && g.State != types.NatGatewayStateFailed {
 				found = append(found, r)
 			}
@@ -81,7 +92,9 @@ func (a *account) interfaces(ctx context.Context, filters []types.Filter) ([]res
 	return collect(ctx, pages, func(page *ec2.DescribeNetworkInterfacesOutput) (found []resource) {
 		for _, i := range page.NetworkInterfaces {
 			remove := calling(a.ec2.DeleteNetworkInterface, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: i.NetworkInterfaceId})
-			found = append(found, ec2Resource(i.NetworkInterfaceId, i.TagSet, remove))
+			r := ec2Resource(i.NetworkInterfaceId, i.VpcId, i.TagSet, remove)
+			r.uses = groupIDs(i.Groups)
+			found = append(found, r)
 		}
 		return found
 	})
@@ -95,7 +108,7 @@ func (a *account) addresses(ctx context.Context, filters []types.Filter) (found 
 	}
 	for _, address := range answer.Addresses {
 		remove := calling(a.ec2.ReleaseAddress, &ec2.ReleaseAddressInput{AllocationId: address.AllocationId})
-		found = append(found, ec2Resource(address.AllocationId, address.Tags, remove))
+		found = append(found, ec2Resource(address.AllocationId, nil, address.Tags, remove))
 	}
 	return found, nil
 }
@@ -108,7 +121,7 @@ func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([
 			if aws.ToString(g.GroupName) == "default" {
 				continue
 			}
-			var calls []func(context.Context) error
+			calls := []func(context.Context) error{a.checkUnused(aws.ToString(g.GroupId))}
 			if rules := groupRules(g.IpPermissions); len(rules) > 0 {
 				calls = append(calls, calling(a.ec2.RevokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{GroupId: g.GroupId, IpPermissions: rules}))
 			}
@@ -116,10 +129,31 @@ func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([
 				calls = append(calls, calling(a.ec2.RevokeSecurityGroupEgress, &ec2.RevokeSecurityGroupEgressInput{GroupId: g.GroupId, IpPermissions: rules}))
 			}
 			calls = append(calls, calling(a.ec2.DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{GroupId: g.GroupId}))
-			found = append(found, ec2Resource(g.GroupId, g.Tags, calls...))
+			found = append(found, ec2Resource(g.GroupId, g.VpcId, g.Tags, calls...))
 		}
 		return found
 	})
+}
+
+// checkUnused comes before a group loses its rules, which AWS would revoke even under a running instance.
+func (a *account) checkUnused(group string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		users, err := a.interfaces(ctx, filter("group-id", group))
+		for _, user := range users {
+			if slices.Contains(user.uses, group) {
+				// The deletion would be refused with this code, which is tried again.
+				return &smithy.GenericAPIError{Code: "DependencyViolation", Message: "network interface " + user.id + " still uses it"}
+			}
+		}
+		return err
+	}
+}
+
+func groupIDs(groups []types.GroupIdentifier) (ids []string) {
+	for _, group := range groups {
+		ids = append(ids, aws.ToString(group.GroupId))
+	}
+	return ids
 }
 
 // groupRules returns the rules that name other groups, by which two groups can hold each other.
@@ -148,7 +182,7 @@ func (a *account) routeTables(ctx context.Context, filters []types.Filter) ([]re
 				calls = append(calls, calling(a.ec2.DisassociateRouteTable, &ec2.DisassociateRouteTableInput{AssociationId: link.RouteTableAssociationId}))
 			}
 			calls = append(calls, calling(a.ec2.DeleteRouteTable, &ec2.DeleteRouteTableInput{RouteTableId: t.RouteTableId}))
-			found = append(found, ec2Resource(t.RouteTableId, t.Tags, calls...))
+			found = append(found, ec2Resource(t.RouteTableId, t.VpcId, t.Tags, calls...))
 		}
 		return found
 	})
@@ -159,11 +193,13 @@ func (a *account) internetGateways(ctx context.Context, filters []types.Filter) 
 	return collect(ctx, pages, func(page *ec2.DescribeInternetGatewaysOutput) (found []resource) {
 		for _, g := range page.InternetGateways {
 			var calls []func(context.Context) error
+			var vpc *string
 			for _, link := range g.Attachments {
+				vpc = link.VpcId
 				calls = append(calls, calling(a.ec2.DetachInternetGateway, &ec2.DetachInternetGatewayInput{InternetGatewayId: g.InternetGatewayId, VpcId: link.VpcId}))
 			}
 			calls = append(calls, calling(a.ec2.DeleteInternetGateway, &ec2.DeleteInternetGatewayInput{InternetGatewayId: g.InternetGatewayId}))
-			found = append(found, ec2Resource(g.InternetGatewayId, g.Tags, calls...))
+			found = append(found, ec2Resource(g.InternetGatewayId, vpc, g.Tags, calls...))
 		}
 		return found
 	})
@@ -173,7 +209,7 @@ func (a *account) subnets(ctx context.Context, filters []types.Filter) ([]resour
 	pages := ec2.NewDescribeSubnetsPaginator(a.ec2, &ec2.DescribeSubnetsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeSubnetsOutput) (found []resource) {
 		for _, s := range page.Subnets {
-			found = append(found, ec2Resource(s.SubnetId, s.Tags, calling(a.ec2.DeleteSubnet, &ec2.DeleteSubnetInput{SubnetId: s.SubnetId})))
+			found = append(found, ec2Resource(s.SubnetId, s.VpcId, s.Tags, calling(a.ec2.DeleteSubnet, &ec2.DeleteSubnetInput{SubnetId: s.SubnetId})))
 		}
 		return found
 	})
@@ -183,7 +219,7 @@ func (a *account) vpcs(ctx context.Context, filters []types.Filter) ([]resource,
 	pages := ec2.NewDescribeVpcsPaginator(a.ec2, &ec2.DescribeVpcsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeVpcsOutput) (found []resource) {
 		for _, v := range page.Vpcs {
-			found = append(found, ec2Resource(v.VpcId, v.Tags, calling(a.ec2.DeleteVpc, &ec2.DeleteVpcInput{VpcId: v.VpcId})))
+			found = append(found, ec2Resource(v.VpcId, v.VpcId, v.Tags, calling(a.ec2.DeleteVpc, &ec2.DeleteVpcInput{VpcId: v.VpcId})))
 		}
 		return found
 	})

@@ -61,7 +61,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return errors.New("no region: set AWS_REGION, or give --region")
 	}
 	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
-	p := &purge{kinds: newAccount(settings, cluster).kinds(), cluster: cluster, out: out, patience: *patience, pause: *pause, sleep: time.Sleep}
+	a := newAccount(settings, cluster)
+	p := &purge{kinds: a.kinds(), instancesIn: a.instancesIn, cluster: cluster, out: out, patience: *patience, pause: *pause, sleep: time.Sleep}
 	if err = p.run(ctx, *confirm); *expectNothing {
 		err = errors.Join(err, p.leaks())
 	}

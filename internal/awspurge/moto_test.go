@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -138,11 +139,11 @@ func createCluster(t *testing.T, a *account, name string) []string {
 	card := must(a.ec2.CreateNetworkInterface(ctx, &ec2.CreateNetworkInterfaceInput{
 		SubnetId: subnet, TagSpecifications: tagging("network-interface", provider),
 	})).NetworkInterface.NetworkInterfaceId
-	instance := must(a.ec2.RunInstances(ctx, &ec2.RunInstancesInput{
+	machine := must(a.ec2.RunInstances(ctx, &ec2.RunInstancesInput{
 		ImageId: new("ami-12345678"), MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: subnet, TagSpecifications: tagging("instance", provider),
 	})).Instances[0].InstanceId
 	probe := createVolume(t, a, claimOf(name+claimSuffix, probeNamespace))
-	must(a.ec2.AttachVolume(ctx, &ec2.AttachVolumeInput{VolumeId: probe, InstanceId: instance, Device: new("/dev/sdf")}))
+	must(a.ec2.AttachVolume(ctx, &ec2.AttachVolumeInput{VolumeId: probe, InstanceId: machine, Device: new("/dev/sdf")}))
 
 	// The cloud controller names a balancer after its Service's UID.
 	classic := fmt.Sprintf("x%x", name)
@@ -160,7 +161,7 @@ func createCluster(t *testing.T, a *account, name string) []string {
 		LoadBalancerArn: balancer, Protocol: "TCP", Port: aws.Int32(6443), DefaultActions: []elbv2types.Action{{Type: "forward", TargetGroupArn: targets}},
 	}))
 	return append(groups, aws.ToStringSlice([]*string{
-		vpc, subnet, gateway, table, address, nat, card, instance, probe, createVolume(t, a, controller), &classic, balancer, targets,
+		vpc, subnet, gateway, table, address, nat, card, machine, probe, createVolume(t, a, controller), &classic, balancer, targets,
 	})...)
 }
 
@@ -247,6 +248,26 @@ func TestAgainstMoto(t *testing.T) {
 	assert.Contains(t, plan, "keep    volume "+shared)
 	assert.Contains(t, plan, "keep    volume "+unclaimed)
 
+	// A hosted cluster's worker keeps the network, and the balancer that may be its own.
+	subnet := ours[slices.IndexFunc(ours, func(id string) bool { return strings.HasPrefix(id, "subnet-") })]
+	guest := must(a.ec2.RunInstances(t.Context(), &ec2.RunInstancesInput{
+		ImageId: new("ami-12345678"), MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: &subnet,
+		TagSpecifications: tagging("instance", tags{providerTag + "guest": "owned"}),
+	})).Instances[0].InstanceId
+	_, err := try("--confirm")
+	require.ErrorContains(t, err, "9 resources of a remain")
+	lent := existing(t, a)
+	for _, id := range ours {
+		kind, _, _ := strings.Cut(id, "-")
+		if attachments, kept := lent[id]; slices.Contains(strings.Fields("vpc subnet igw rtb nat eipalloc sg x61"), kind) {
+			assert.True(t, kept, id)
+			assert.Equal(t, before[id], attachments, id)
+		} else {
+			assert.False(t, kept, id)
+		}
+	}
+	must(a.ec2.TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{*guest}}))
+
 	purge("--confirm")
 	after := existing(t, a)
 	for _, id := range ours {
@@ -260,7 +281,7 @@ func TestAgainstMoto(t *testing.T) {
 	assert.NotContains(t, purge("--confirm", "--expect-nothing"), "delete")
 
 	leaked := *createVolume(t, a, claimOf("a"+claimSuffix, probeNamespace))
-	_, err := try("--confirm", "--expect-nothing")
+	_, err = try("--confirm", "--expect-nothing")
 	assert.EqualError(t, err, "a leaked 1 resources, which the purge had to delete:\n  volume "+leaked)
 	assert.NotContains(t, existing(t, a), leaked)
 	assert.Positive(t, refused.Load())

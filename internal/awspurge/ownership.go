@@ -2,12 +2,19 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // A cluster's name follows these in the keys of the tags of Cluster API's provider and of the cloud controller.
-var ownerPrefixes = []string{"sigs.k8s.io/cluster-api-provider-aws/cluster/", "kubernetes.io/cluster/"}
+const (
+	providerPrefix   = "sigs.k8s.io/cluster-api-provider-aws/cluster/"
+	controllerPrefix = "kubernetes.io/cluster/"
+)
+
+var ownerPrefixes = []string{providerPrefix, controllerPrefix}
 
 // The CSI driver's tags, and what they hold for the claim that the validator cluster-created makes.
 const (
@@ -38,6 +45,18 @@ func (c cluster) tagKeys() (keys []string) {
 	return keys
 }
 
+// othersTag returns a tag that names another cluster, as KEY=VALUE, or "".
+func (c cluster) othersTag(resource tags) string {
+	for _, key := range slices.Sorted(maps.Keys(resource)) {
+		for _, prefix := range ownerPrefixes {
+			if name, isOwnerTag := strings.CutPrefix(key, prefix); isOwnerTag && name != string(c) {
+				return key + "=" + resource[key]
+			}
+		}
+	}
+	return ""
+}
+
 // verdict is what becomes of a resource.
 type verdict int
 
@@ -50,7 +69,29 @@ const (
 	contested
 	// unproven is a claim's volume that no tag gives to any cluster.
 	unproven
+	// entangled is what two clusters may depend on, though it is tagged for one. It stays, and the purge fails.
+	entangled
 )
+
+// explain says why a resource's tags keep it.
+func (c cluster) explain(v verdict, resource tags) string {
+	switch v {
+	case borrowed:
+		return "it is tagged shared"
+	case contested:
+		tag := c.othersTag(resource)
+		for _, key := range c.tagKeys() {
+			if value, has := resource[key]; has && value != "owned" {
+				tag = key + "=" + value
+			}
+		}
+		return "it is owned, but also tagged " + tag + "; if no cluster needs it any more, remove that tag and purge again"
+	case unproven:
+		return "no tag says which cluster its claim was in"
+	default:
+		return ""
+	}
+}
 
 func (c cluster) judge(resource tags, isVolume bool) verdict {
 	var owned, lent, others bool

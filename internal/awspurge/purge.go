@@ -16,7 +16,8 @@ import (
 
 // kind is one type of resource.
 type kind struct {
-	name string
+	name    string
+	sharing sharing
 	// list returns at least those that have one of the cluster's tags, and none that is gone for good.
 	list func(context.Context) ([]resource, error)
 }
@@ -24,25 +25,27 @@ type kind struct {
 type resource struct {
 	id   string
 	tags tags
+	// vpc holds it, if any does. uses has an instance's subnet and groups, an interface's groups,
+	// a NAT gateway's addresses, or a classic balancer's instances.
+	vpc  string
+	uses []string
 	// leaving is set while AWS is deleting it.
 	leaving bool
 	remove  func(context.Context) error
 
 	kind    string
+	sharing sharing
 	verdict verdict
+	// why is the reason that it stays.
+	why string
 }
 
 func (r resource) String() string { return r.kind + " " + r.id }
 
-var whyItStays = map[verdict]string{
-	borrowed:  "it is tagged shared",
-	contested: "it is owned, but also tagged shared or for another cluster",
-	unproven:  "no tag says which cluster its claim was in",
-}
-
 type purge struct {
 	// kinds are in the order of deletion.
 	kinds           []kind
+	instancesIn     func(vpc string) kind
 	cluster         cluster
 	out             io.Writer
 	patience, pause time.Duration
@@ -51,11 +54,13 @@ type purge struct {
 	// refusals has the last error about each resource, and deleted those whose deletion AWS has accepted.
 	refusals map[string]error
 	deleted  map[string]bool
+	// lent has the reason to spare each VPC or address, by its id, and strays the reason to report each balancer.
+	lent, strays map[string]string
 }
 
 func (p *purge) run(ctx context.Context, confirmed bool) error {
-	p.refusals, p.deleted = map[string]error{}, map[string]bool{}
-	found, err := p.survey(ctx, p.kinds...)
+	p.refusals, p.deleted, p.strays = map[string]error{}, map[string]bool{}, map[string]string{}
+	found, err := p.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (p *purge) run(ctx context.Context, confirmed bool) error {
 		if r.verdict == doomed {
 			fmt.Fprintf(p.out, "delete  %s\n", r)
 		} else {
-			fmt.Fprintf(p.out, "keep    %s: %s\n", r, whyItStays[r.verdict])
+			fmt.Fprintf(p.out, "keep    %s: %s\n", r, r.why)
 		}
 	}
 	if planned := len(having(found, doomed)); !confirmed && planned > 0 {
@@ -80,11 +85,11 @@ func (p *purge) run(ctx context.Context, confirmed bool) error {
 			}
 			stuck = stuck || !cleared
 		}
-		if found, err = p.survey(ctx, p.kinds...); err != nil {
+		if found, err = p.survey(ctx); err != nil {
 			return err
 		}
 	}
-	return p.conclude(having(found, doomed, contested))
+	return p.conclude(having(found, doomed, contested, entangled))
 }
 
 // conclude goes by what is still listed, and not by what the deletions answered.
@@ -96,8 +101,8 @@ func (p *purge) conclude(left []resource) error {
 	text := fmt.Sprintf("%d resources of %s remain:", len(left), p.cluster)
 	for _, r := range left {
 		why := "it is still listed"
-		if r.verdict == contested {
-			why = whyItStays[contested]
+		if r.verdict != doomed {
+			why = r.why
 		} else if err := p.refusals[r.String()]; err != nil {
 			why = err.Error()
 		}
@@ -122,8 +127,8 @@ func (p *purge) clear(ctx context.Context, k kind, patient bool) (cleared bool, 
 	tries := 0
 	p.repeat(func() bool {
 		var found []resource
-		found, err = p.survey(ctx, k)
-		left := having(found, doomed)
+		found, err = p.list(ctx, k)
+		left := having(p.sift(found), doomed)
 		cleared = len(left) == 0 && err == nil
 		hope := false
 		tries++
@@ -150,8 +155,34 @@ func (p *purge) remove(ctx context.Context, r resource) bool {
 	return true
 }
 
-// survey lists the resources that concern the cluster. Tags are judged here, because a server may ignore a filter.
-func (p *purge) survey(ctx context.Context, kinds ...kind) (found []resource, err error) {
+// survey lists everything that concerns the cluster, and looks afresh at what other clusters need of it.
+func (p *purge) survey(ctx context.Context) ([]resource, error) {
+	listed, err := p.list(ctx, p.kinds...)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.noteLoans(ctx, listed); err != nil {
+		return nil, err
+	}
+	p.noteStrays(listed)
+	return p.sift(listed), nil
+}
+
+// sift spares what is entangled, and drops what is foreign.
+func (p *purge) sift(listed []resource) (found []resource) {
+	for _, r := range listed {
+		if why := p.entanglement(r); why != "" {
+			r.verdict, r.why = entangled, why
+		}
+		if r.verdict != foreign {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// list judges the tags itself, because a server may ignore a filter.
+func (p *purge) list(ctx context.Context, kinds ...kind) (found []resource, err error) {
 	for _, k := range kinds {
 		var listed []resource
 		p.repeat(func() bool {
@@ -163,9 +194,9 @@ func (p *purge) survey(ctx context.Context, kinds ...kind) (found []resource, er
 		}
 		slices.SortFunc(listed, func(a, b resource) int { return strings.Compare(a.id, b.id) })
 		for _, r := range slices.CompactFunc(listed, func(a, b resource) bool { return a.id == b.id }) {
-			if r.kind, r.verdict = k.name, p.cluster.judge(r.tags, k.name == volume); r.verdict != foreign {
-				found = append(found, r)
-			}
+			r.kind, r.sharing, r.verdict = k.name, k.sharing, p.cluster.judge(r.tags, k.name == volume)
+			r.why = p.cluster.explain(r.verdict, r.tags)
+			found = append(found, r)
 		}
 	}
 	return found, nil

@@ -46,8 +46,9 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 }
 
 func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
+	a := newAccount(s.config(), name)
 	return &purge{
-		kinds: newAccount(s.config(), name).kinds(), cluster: name, out: out,
+		kinds: a.kinds(), instancesIn: a.instancesIn, cluster: name, out: out,
 		patience: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
 	}
 }
@@ -144,11 +145,11 @@ func TestWhatRemainsIsListed(t *testing.T) {
 			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "i-stranger", uses: []string{"vol-probe-a"}}) },
 			left:     []string{"vol-probe-a"}, why: "VolumeInUse", patient: true,
 		},
-		"a subnet that is lent": {
+		"a subnet that is both owned and shared": {
 			obstruct: func(s *standIn) {
-				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
+				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 			},
-			left: []string{"subnet-a", "vpc-a"}, why: "also tagged shared", patient: true,
+			left: []string{"subnet-a", "vpc-a"}, why: "also tagged kubernetes.io/cluster/a=shared;", patient: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -170,7 +171,7 @@ func TestWhatRemainsIsListed(t *testing.T) {
 func TestSlowDeletionIsAwaitedBesideWhatStays(t *testing.T) {
 	s := &standIn{pageSize: 5, delay: 10}
 	s.addCluster("a", 1)
-	s.find("vpc-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
+	s.find("vpc-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 	_, err := s.purge(true)
 	require.ErrorContains(t, err, "1 resources of a remain")
 	assert.Equal(t, []string{"vpc-a"}, s.alive())

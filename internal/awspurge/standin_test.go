@@ -36,9 +36,11 @@ type thing struct {
 	tags tags
 	// uses are the ids that cannot go before it, and links those that it must be parted from before it can go.
 	uses, links []string
-	refusal     string
-	deleted     bool
-	goneAt      int
+	// targets are a classic balancer's instances, which it does not hold.
+	targets []string
+	refusal string
+	deleted bool
+	goneAt  int
 }
 
 func (t *thing) is(kinds ...string) bool {
@@ -61,12 +63,31 @@ func (s *standIn) alive() (ids []string) {
 	return ids
 }
 
+// vpcOf follows what a thing uses, or is attached to, up to a VPC.
+func (s *standIn) vpcOf(t *thing) *string {
+	if t.is("vpc") {
+		return &t.id
+	}
+	if above := slices.Concat(t.uses, t.links); len(above) > 0 {
+		return s.vpcOf(s.find(above[0]))
+	}
+	return nil
+}
+
+func (t *thing) used(kind string) []string {
+	return slices.DeleteFunc(slices.Clone(t.uses), func(id string) bool { return !strings.HasPrefix(id, kind+"-") })
+}
+
+func (t *thing) groups() []types.GroupIdentifier {
+	return each(t.used("sg"), func(id string) types.GroupIdentifier { return types.GroupIdentifier{GroupId: &id} })
+}
+
 func refuse(code string) error { return &smithy.GenericAPIError{Code: code, Message: "refused"} }
 
 func (s *standIn) checkUnused(t *thing, code string) error {
 	for _, user := range s.things {
 		if !s.gone(user) && user != t && slices.Contains(slices.Concat(user.uses, user.links), t.id) {
-			// Only waiting helps against what no listing shows, and against groups that name each other.
+			// Only waiting helps against a deleted balancer's interfaces, and against groups that name each other.
 			if unavoidable := user.is("elb", "nlb") && user.deleted || user.is("sg") && t.is("sg"); !unavoidable {
 				s.early = append(s.early, t.id+" before "+user.id)
 			}
@@ -100,6 +121,11 @@ func (s *standIn) unlink(id string, others ...string) error {
 	if t.is("igw") {
 		if err := s.checkUnused(t, "DependencyViolation"); err != nil {
 			return err
+		}
+	}
+	for _, user := range s.things {
+		if t.is("sg") && !s.gone(user) && slices.Contains(user.uses, id) {
+			s.early = append(s.early, "the rules of "+id+" before "+user.id)
 		}
 	}
 	t.links = slices.DeleteFunc(t.links, func(link string) bool { return slices.Contains(others, link) })
@@ -231,7 +257,8 @@ func (s *standIn) describe(input any) (any, error) {
 	switch in := input.(type) {
 	case *elb.DescribeLoadBalancersInput:
 		items, next := page(s, "elb", in.Marker, func(t *thing) elbtypes.LoadBalancerDescription {
-			return elbtypes.LoadBalancerDescription{LoadBalancerName: &t.id}
+			targets := each(t.targets, func(id string) elbtypes.Instance { return elbtypes.Instance{InstanceId: &id} })
+			return elbtypes.LoadBalancerDescription{LoadBalancerName: &t.id, VPCId: s.vpcOf(t), Instances: targets}
 		})
 		return &elb.DescribeLoadBalancersOutput{LoadBalancerDescriptions: items, NextMarker: next}, nil
 	case *elb.DescribeTagsInput:
@@ -239,10 +266,14 @@ func (s *standIn) describe(input any) (any, error) {
 			return elbtypes.TagDescription{LoadBalancerName: &id, Tags: elbTags(s.find(id).tags)}
 		})}, atMost20(in.LoadBalancerNames)
 	case *elbv2.DescribeLoadBalancersInput:
-		items, next := page(s, "nlb", in.Marker, func(t *thing) elbv2types.LoadBalancer { return elbv2types.LoadBalancer{LoadBalancerArn: &t.id} })
+		items, next := page(s, "nlb", in.Marker, func(t *thing) elbv2types.LoadBalancer {
+			return elbv2types.LoadBalancer{LoadBalancerArn: &t.id, VpcId: s.vpcOf(t)}
+		})
 		return &elbv2.DescribeLoadBalancersOutput{LoadBalancers: items, NextMarker: next}, nil
 	case *elbv2.DescribeTargetGroupsInput:
-		items, next := page(s, "tg", in.Marker, func(t *thing) elbv2types.TargetGroup { return elbv2types.TargetGroup{TargetGroupArn: &t.id} })
+		items, next := page(s, "tg", in.Marker, func(t *thing) elbv2types.TargetGroup {
+			return elbv2types.TargetGroup{TargetGroupArn: &t.id, VpcId: s.vpcOf(t)}
+		})
 		return &elbv2.DescribeTargetGroupsOutput{TargetGroups: items, NextMarker: next}, nil
 	case *elbv2.DescribeTagsInput:
 		return &elbv2.DescribeTagsOutput{TagDescriptions: each(in.ResourceArns, func(id string) elbv2types.TagDescription {
@@ -251,7 +282,7 @@ func (s *standIn) describe(input any) (any, error) {
 	case *ec2.DescribeInstancesInput:
 		items, next := page(s, "i", in.NextToken, func(t *thing) types.Instance {
 			name := state[types.InstanceStateName](s, t, "running", "shutting-down", "terminated")
-			return types.Instance{InstanceId: &t.id, Tags: ec2Tags(t.tags), State: &types.InstanceState{Name: name}}
+			return types.Instance{InstanceId: &t.id, VpcId: s.vpcOf(t), SecurityGroups: t.groups(), Tags: ec2Tags(t.tags), State: &types.InstanceState{Name: name}}
 		})
 		return &ec2.DescribeInstancesOutput{Reservations: []types.Reservation{{Instances: items}}, NextToken: next}, nil
 	case *ec2.DescribeVolumesInput:
@@ -261,13 +292,22 @@ func (s *standIn) describe(input any) (any, error) {
 		return &ec2.DescribeVolumesOutput{Volumes: items, NextToken: next}, nil
 	case *ec2.DescribeNatGatewaysInput:
 		items, next := page(s, "nat", in.NextToken, func(t *thing) types.NatGateway {
-			return types.NatGateway{NatGatewayId: &t.id, Tags: ec2Tags(t.tags), State: state[types.NatGatewayState](s, t, "available", "deleting", "deleted")}
+			return types.NatGateway{
+				NatGatewayId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), State: state[types.NatGatewayState](s, t, "available", "deleting", "deleted"),
+				NatGatewayAddresses: each(t.used("eip"), func(id string) types.NatGatewayAddress { return types.NatGatewayAddress{AllocationId: &id} }),
+			}
 		})
 		return &ec2.DescribeNatGatewaysOutput{NatGateways: items, NextToken: next}, nil
 	case *ec2.DescribeNetworkInterfacesInput:
 		items, next := page(s, "eni", in.NextToken, func(t *thing) types.NetworkInterface {
-			return types.NetworkInterface{NetworkInterfaceId: &t.id, TagSet: ec2Tags(t.tags)}
+			return types.NetworkInterface{NetworkInterfaceId: &t.id, VpcId: s.vpcOf(t), Groups: t.groups(), TagSet: ec2Tags(t.tags)}
 		})
+		// The last page has the untagged interfaces of instances and balancers.
+		for _, t := range s.things {
+			if next == nil && t.is("i", "elb") && !s.gone(t) {
+				items = append(items, types.NetworkInterface{NetworkInterfaceId: new("eni-of-" + t.id), Groups: t.groups()})
+			}
+		}
 		return &ec2.DescribeNetworkInterfacesOutput{NetworkInterfaces: items, NextToken: next}, nil
 	case *ec2.DescribeAddressesInput:
 		items, _ := page(s, "eip", nil, func(t *thing) types.Address { return types.Address{AllocationId: &t.id, Tags: ec2Tags(t.tags)} })
@@ -275,12 +315,12 @@ func (s *standIn) describe(input any) (any, error) {
 	case *ec2.DescribeSecurityGroupsInput:
 		items, next := page(s, "sg", in.NextToken, func(t *thing) types.SecurityGroup {
 			pairs := each(t.links, func(id string) types.UserIdGroupPair { return types.UserIdGroupPair{GroupId: &id} })
-			return types.SecurityGroup{GroupId: &t.id, Tags: ec2Tags(t.tags), IpPermissions: []types.IpPermission{{UserIdGroupPairs: pairs}}}
+			return types.SecurityGroup{GroupId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), IpPermissions: []types.IpPermission{{UserIdGroupPairs: pairs}}}
 		})
 		return &ec2.DescribeSecurityGroupsOutput{SecurityGroups: items, NextToken: next}, nil
 	case *ec2.DescribeRouteTablesInput:
 		items, next := page(s, "rtb", in.NextToken, func(t *thing) types.RouteTable {
-			return types.RouteTable{RouteTableId: &t.id, Tags: ec2Tags(t.tags), Associations: each(t.links, func(id string) types.RouteTableAssociation {
+			return types.RouteTable{RouteTableId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), Associations: each(t.links, func(id string) types.RouteTableAssociation {
 				return types.RouteTableAssociation{RouteTableAssociationId: new(t.id + " " + id)}
 			})}
 		})
@@ -292,7 +332,9 @@ func (s *standIn) describe(input any) (any, error) {
 		})
 		return &ec2.DescribeInternetGatewaysOutput{InternetGateways: items, NextToken: next}, nil
 	case *ec2.DescribeSubnetsInput:
-		items, next := page(s, "subnet", in.NextToken, func(t *thing) types.Subnet { return types.Subnet{SubnetId: &t.id, Tags: ec2Tags(t.tags)} })
+		items, next := page(s, "subnet", in.NextToken, func(t *thing) types.Subnet {
+			return types.Subnet{SubnetId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags)}
+		})
 		return &ec2.DescribeSubnetsOutput{Subnets: items, NextToken: next}, nil
 	case *ec2.DescribeVpcsInput:
 		items, next := page(s, "vpc", in.NextToken, func(t *thing) types.Vpc { return types.Vpc{VpcId: &t.id, Tags: ec2Tags(t.tags)} })

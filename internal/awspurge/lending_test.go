@@ -1,0 +1,127 @@
+package main
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func worker(id, of string, uses ...string) *thing {
+	return &thing{id: id, tags: tags{providerTag + of: "owned", controllerTag + of: "owned"}, uses: uses}
+}
+
+func TestABorrowerKeepsItsNetwork(t *testing.T) {
+	needed := strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a sg-node-a sg-elb-a elb-0-a")
+	for name, test := range map[string]struct {
+		lend, takeBack func(s *standIn)
+		why            string
+		notOurs        []string
+	}{
+		"a subnet tagged shared": {
+			lend: func(s *standIn) {
+				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
+			},
+			takeBack: func(s *standIn) { delete(s.find("subnet-a").tags, controllerTag+"b") },
+			why:      "subnet subnet-a: it is owned, but also tagged kubernetes.io/cluster/b=shared; if no cluster needs it any more, remove that tag",
+		},
+		"a hosted cluster's worker": {
+			lend:     func(s *standIn) { s.things = append(s.things, worker("i-b", "b", "subnet-a")) },
+			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			why:      "classic load balancer elb-0-a: another cluster may depend on it, since instance i-b, tagged kubernetes.io/cluster/b=owned,",
+		},
+		"a worker with our group, in a network that is not ours": {
+			lend: func(s *standIn) {
+				s.find("vpc-a").tags, s.find("subnet-a").tags = nil, nil
+				s.things = append(s.things, worker("i-b", "b", "subnet-a", "sg-node-a"))
+			},
+			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			why:      "security group sg-node-a: another cluster may depend on it", notOurs: []string{"vpc-a", "subnet-a"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &standIn{pageSize: 5, delay: 2}
+			ours := s.addCluster("a", 1)
+			left := func() []string {
+				return slices.DeleteFunc(s.alive(), func(id string) bool { return !slices.Contains(ours, id) })
+			}
+			test.lend(s)
+			plan, err := s.purge(false)
+			require.NoError(t, err)
+			assert.Contains(t, plan, "keep    "+test.why)
+
+			_, err = s.purge(true)
+			require.ErrorContains(t, err, test.why)
+			assert.ElementsMatch(t, needed, left())
+			for _, id := range needed {
+				assert.NotContains(t, s.touched, id)
+				assert.Equal(t, !slices.Contains(test.notOurs, id), strings.Contains(err.Error(), " "+id+": "), id)
+			}
+
+			test.takeBack(s)
+			_, err = s.purge(true)
+			require.NoError(t, err)
+			assert.ElementsMatch(t, test.notOurs, left())
+		})
+	}
+}
+
+func TestWhatIsNoLoan(t *testing.T) {
+	for name, test := range map[string]struct {
+		arrange func(s *standIn)
+		left    []string
+	}{
+		"a worker that is shutting down": {
+			arrange: func(s *standIn) { s.find("i-b").deleted, s.find("i-b").goneAt = true, 20 },
+		},
+		"a neighbour in a network that is not ours": {
+			arrange: func(s *standIn) { s.find("vpc-a").tags, s.find("subnet-a").tags = nil, nil },
+			left:    []string{"i-b", "vpc-a", "subnet-a"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &standIn{pageSize: 5, things: []*thing{worker("i-b", "b", "subnet-a")}}
+			s.addCluster("a", 1)
+			test.arrange(s)
+			_, err := s.purge(true)
+			require.NoError(t, err)
+			assert.ElementsMatch(t, test.left, s.alive())
+		})
+	}
+}
+
+func TestAGroupInUseKeepsItsRules(t *testing.T) {
+	for _, user := range []string{"eni-stranger", "i-stranger", "elb-stranger"} {
+		t.Run(user, func(t *testing.T) {
+			s := &standIn{pageSize: 1}
+			s.addCluster("ab", 1)
+			s.addCluster("a", 1)
+			s.things = append(s.things, &thing{id: user, uses: []string{"sg-node-a"}})
+			_, err := s.purge(true)
+			assert.Regexp(t, "security group sg-node-a: .*"+user+" still uses it", err)
+			assert.Equal(t, []string{"sg-elb-a"}, s.find("sg-node-a").links)
+		})
+	}
+}
+
+func TestAGuestsPurgeReportsTheBalancerThatIsTaggedForItsHost(t *testing.T) {
+	for target, want := range map[string]string{
+		"i-guest": "classic load balancer elb-0-host: it serves instances of guest, but is tagged kubernetes.io/cluster/host=owned",
+		"i-host":  "",
+	} {
+		t.Run(target, func(t *testing.T) {
+			s := &standIn{pageSize: 5, things: []*thing{worker("i-guest", "guest", "subnet-host", "sg-node-host")}}
+			hosts := s.addCluster("host", 1)
+			s.find("elb-0-host").targets = []string{target}
+			if err := s.purgeOf("guest", io.Discard).run(t.Context(), true); want == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, want)
+			}
+			assert.ElementsMatch(t, hosts, s.alive())
+		})
+	}
+}
