@@ -11,7 +11,11 @@ import (
 
 // ClusterCreated waits for the Cluster, its Machines and its control plane, and then for a volume and a load balancer inside it.
 func (v *Validators) ClusterCreated(ctx context.Context, scene *component.Scene) error {
-	s, err := v.subject(ctx, scene, creationLimit)
+	var args creationArgs
+	if err := readArgs(scene, &args); err != nil {
+		return err
+	}
+	s, err := v.subjectOf(ctx, scene, clusterArgs{args.Cluster, args.Host}, creationLimit)
 	if err != nil {
 		return err
 	}
@@ -25,6 +29,11 @@ func (v *Validators) ClusterCreated(ctx context.Context, scene *component.Scene)
 	probes := &probes{subject: s, workload: workload}
 	if err = probes.bindVolume(ctx); err == nil {
 		err = probes.getAddress(ctx)
+	}
+	if err == nil && args.KeepProbes {
+		if err = probes.keep(ctx); err == nil {
+			return nil
+		}
 	}
 	return errors.Join(err, probes.remove(context.WithoutCancel(ctx)))
 }
@@ -48,7 +57,7 @@ func (s *subject) awaitUnlessHopeless(ctx context.Context, judge func(parts) (mi
 	})
 }
 
-// ClusterDeleted waits until the Cluster and all its parts are gone.
+// ClusterDeleted waits until the Cluster and all its parts are gone. The volume of a kept probe must go before them.
 func (v *Validators) ClusterDeleted(ctx context.Context, scene *component.Scene) error {
 	s, err := v.subject(ctx, scene, deletionLimit)
 	if err != nil {
@@ -58,6 +67,9 @@ func (v *Validators) ClusterDeleted(ctx context.Context, scene *component.Scene)
 		p, err := s.read(ctx)
 		if err == nil && !p.existed && p.notYetGone() == "" {
 			err = fmt.Errorf("this proves nothing, because no validator ever saw a Cluster %s; check the name, or delete with wait: false", s.Cluster)
+		}
+		if err == nil {
+			err = s.checkKeptVolume(ctx, p.notYetGone() == "")
 		}
 		return p.notYetGone(), err
 	})

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strconv"
 	"testing"
@@ -9,6 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -97,6 +102,75 @@ func TestClusterDeletedWaitsForEveryPart(t *testing.T) {
 			require.NoError(t, b.ClusterDeleted(t.Context(), b.scene))
 		}
 	})
+}
+
+// keepProbes also makes the volume that the claim will get.
+func (b *bench) keepProbes() {
+	b.scene.Args["keepProbes"] = true
+	require.NoError(b, b.reactions.Tracker().Add(kube.NewObject(volumeKind, "", b.volume)))
+}
+
+func TestKeepProbes(t *testing.T) {
+	for name, test := range map[string]struct {
+		arrange func(b *bench)
+		want    string
+	}{
+		"they stay":                       {arrange: func(*bench) {}},
+		"they go after a failure":         {arrange: func(b *bench) { b.address = map[string]any{} }, want: "has no address"},
+		"a volume that was there already": {arrange: func(b *bench) { b.volume = "static" }, want: "would prove nothing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, v1beta2)
+			b.add(healthyParts(v1beta2, "a"))
+			b.keepProbes()
+			test.arrange(b)
+			if err := b.ClusterCreated(t.Context(), b.scene); test.want == "" {
+				require.NoError(t, err)
+				assert.Equal(t, []string{"create persistentvolumeclaims", "create pods", "create services", "patch persistentvolumes"}, b.writes())
+			} else {
+				require.ErrorContains(t, err, test.want)
+				assert.Subset(t, b.writes(), []string{"delete services", "delete pods", "delete persistentvolumeclaims"})
+			}
+			assert.ErrorContains(t, b.ClusterDeleted(t.Context(), b.scene), `unknown field "keepProbes"`)
+		})
+	}
+}
+
+func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
+	gone, silent := apierrors.NewNotFound(schema.GroupResource{}, "pvc-claim"), errors.New("connection refused")
+	for name, test := range map[string]struct {
+		// answers are those about the volume, minute by minute. The cluster is gone at the last.
+		answers []error
+		passes  bool
+	}{
+		"it goes first":            {[]error{nil, gone, silent}, true},
+		"it goes during an outage": {[]error{silent, gone, silent}, true},
+		"it stays":                 {[]error{nil, nil, nil}, false},
+		"it is there to the end":   {[]error{nil, nil, silent}, false},
+		"the cluster never tells":  {[]error{silent, silent}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, p := newBench(t, v1beta2), healthyParts(v1beta2, "a")
+			b.add(p)
+			b.keepProbes()
+			require.NoError(t, b.ClusterCreated(t.Context(), b.scene))
+			delete(b.scene.Args, "keepProbes")
+			answers := test.answers
+			b.reactions.PrependReactor("get", "persistentvolumes", func(clienttesting.Action) (bool, runtime.Object, error) {
+				return true, kube.NewObject(volumeKind, "", "pvc-claim"), answers[0]
+			})
+			b.meanwhile = func() {
+				if answers = answers[1:]; len(answers) == 1 {
+					b.remove(p.all()...)
+				}
+			}
+			if err := b.ClusterDeleted(t.Context(), b.scene); test.passes {
+				require.NoError(t, err)
+			} else {
+				requireFailure(t, err, "PersistentVolume pvc-claim was not seen to go first")
+			}
+		})
+	}
 }
 
 func TestDeletionOfAClusterThatNeverWasProvesNothing(t *testing.T) {

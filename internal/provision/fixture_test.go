@@ -103,8 +103,9 @@ type bench struct {
 	workload *kube.Client
 	// reactions are the workload cluster's.
 	reactions *dynamicfake.FakeDynamicClient
-	// binds and address say what the workload cluster does with the probes.
+	// binds, volume and address say what the workload cluster does with the probes.
 	binds   bool
+	volume  string
 	address map[string]any
 	elapsed time.Duration
 	// meanwhile runs after each look that found something missing.
@@ -115,14 +116,14 @@ type bench struct {
 
 func newBench(t *testing.T, version string) *bench {
 	p := healthyParts(version, "")
-	b := &bench{T: t, binds: true, address: map[string]any{"hostname": "balancer.invalid"}, meanwhile: func() {}}
+	b := &bench{T: t, binds: true, volume: "pvc-claim", address: map[string]any{"hostname": "balancer.invalid"}, meanwhile: func() {}}
 	manager, _ := fakeClient(p.cluster.GroupVersionKind(), p.deployments[0].GroupVersionKind(), p.machines[0].GroupVersionKind(), planeKind, networkKind, kube.Deployment)
 	b.workload, b.reactions = fakeClient(claimKind, volumeKind, serviceKind, kube.Pod)
 	b.reactions.PrependReactor("create", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		switch object := action.(clienttesting.CreateAction).GetObject().(*kube.Object); {
 		case object.GroupVersionKind() == claimKind && b.binds:
 			object.SetUID("claim")
-			object.Object["spec"], object.Object["status"] = map[string]any{"volumeName": "pvc-claim"}, map[string]any{"phase": "Bound"}
+			object.Object["spec"], object.Object["status"] = map[string]any{"volumeName": b.volume}, map[string]any{"phase": "Bound"}
 		case object.GroupVersionKind() == serviceKind:
 			object.Object["status"] = map[string]any{"loadBalancer": map[string]any{"ingress": []any{b.address}}}
 		}

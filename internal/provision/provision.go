@@ -28,6 +28,8 @@ type Validators struct {
 	connect func(*corev1.Secret) (*kube.Client, error)
 	// seen has the last state of each Cluster that a check has met, by its sighting.
 	seen sync.Map
+	// kept has the volume that keepProbes left in each cluster, by its sighting.
+	kept sync.Map
 }
 
 type sighting struct{ scenario, host, cluster string }

@@ -31,6 +31,13 @@ type clusterArgs struct {
 	Host string `json:"host,omitempty"`
 }
 
+// creationArgs are those of cluster-created.
+type creationArgs struct {
+	Cluster    string `json:"cluster"`
+	Host       string `json:"host,omitempty"`
+	KeepProbes bool   `json:"keepProbes,omitempty"`
+}
+
 // subject is the cluster that a step checks.
 type subject struct {
 	*check
@@ -41,11 +48,16 @@ type subject struct {
 	version string
 }
 
-func (v *Validators) subject(ctx context.Context, scene *component.Scene, defaultLimit time.Duration) (_ *subject, err error) {
-	s := &subject{check: newCheck(scene, defaultLimit), validators: v, manager: scene.Client}
-	if err := readArgs(scene, &s.clusterArgs); err != nil {
+func (v *Validators) subject(ctx context.Context, scene *component.Scene, defaultLimit time.Duration) (*subject, error) {
+	var args clusterArgs
+	if err := readArgs(scene, &args); err != nil {
 		return nil, err
 	}
+	return v.subjectOf(ctx, scene, args, defaultLimit)
+}
+
+func (v *Validators) subjectOf(ctx context.Context, scene *component.Scene, args clusterArgs, defaultLimit time.Duration) (_ *subject, err error) {
+	s := &subject{check: newCheck(scene, defaultLimit), clusterArgs: args, validators: v, manager: scene.Client}
 	if s.Cluster == "" {
 		return nil, errNoClusterName
 	}
@@ -129,9 +141,11 @@ func (s *subject) read(ctx context.Context) (p parts, err error) {
 	return p, errors.Join(problems[:]...)
 }
 
+func (s *subject) sighting() sighting { return sighting{s.scene.ID, s.Host, s.Cluster} }
+
 // remember returns the Cluster's last known state, whose references still lead to what outlives it.
 func (s *subject) remember(cluster *kube.Object) *kube.Object {
-	key, seen := sighting{s.scene.ID, s.Host, s.Cluster}, &s.validators.seen
+	key, seen := s.sighting(), &s.validators.seen
 	if cluster == nil {
 		last, _ := seen.Load(key)
 		cluster, _ = last.(*kube.Object)

@@ -25,7 +25,7 @@ var (
 			{Kind: AWSCluster, Type: reflect.TypeFor[awsCluster]()},
 			{Kind: AWSIdentity, Type: reflect.TypeFor[awsIdentity](), ClusterScoped: true},
 		},
-		Faults: []*sim.Fault{balancerHoldsVPC}, Start: aws.start,
+		Faults: []*sim.Fault{balancerHoldsVPC, balancerOutlivesService}, Start: aws.start,
 	}
 	Azure = &sim.Model{
 		Name: azure.name, ComparedWith: "Cluster API's contract for providers, not a running one",
@@ -62,7 +62,7 @@ var (
 	}
 )
 
-// leakAnnotation stands for a load balancer that is in the network, though no Service has it any more.
+// leakAnnotation stands for a load balancer that is in the network, and that nothing will remove.
 const leakAnnotation = "seatrial.test/leaked-load-balancer"
 
 func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {

@@ -64,6 +64,7 @@ func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 			controlPlane:   c.Status.ControlPlaneReady || c.Status.Initialization.ControlPlaneInitialized,
 			deleting:       true,
 		})
+		abandon(w, p)
 		dismantle(w, p)
 	case p.infrastructure != nil && p.plane != nil && p.pool != nil:
 		m.reportCluster(w, c, m.build(w, p))

@@ -19,7 +19,9 @@ func (m *manager) reconcileDeployment(w *sim.World, deployment *clusterDeploymen
 	case deleting(deployment) && made == nil:
 		release(w, deployment)
 	case deleting(deployment):
-		w.Delete(made)
+		if !deployment.Spec.CleanupOnDeletion || deleting(made) || cleanUp(w, made) {
+			w.Delete(made)
+		}
 	case deployment.Generation > 1:
 		w.Refuse(deployment, laterChanges)
 	case made == nil:

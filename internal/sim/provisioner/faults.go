@@ -13,9 +13,11 @@ var (
 	staleKubeconfig = &sim.Fault{Name: "stale-kubeconfig", Description: "The new cluster does not accept the credentials in its Secret."}
 	volumeUnbound   = &sim.Fault{Name: "volume-never-binds", Description: "The new cluster has no default StorageClass, so a claim stays pending."}
 	volumeSurvives  = &sim.Fault{
-		Name: "volume-survives", Description: "A volume outlives its claim.", Upstream: "kcm before December 2025 left CSI volumes behind",
+		Name: "volume-survives", Description: "cleanupOnDeletion deletes the claims but does not wait for their volumes, which outlive the cluster.",
+		Upstream: "kcm before December 2025 left CSI volumes behind",
 	}
-	hostedNoAddress = &sim.Fault{
+	volumeOutlivesClaim = &sim.Fault{Name: "volume-outlives-claim", Description: "A running cluster never removes the volume of a deleted claim."}
+	hostedNoAddress     = &sim.Fault{
 		Name: "hosted-service-gets-no-address", Description: "In a hosted cluster the cloud controller has no node to run on, so no Service gets an address.",
 		Upstream: "kcm issue 290",
 	}
@@ -28,12 +30,16 @@ var (
 	unfinishedStays    = &sim.Fault{Name: "unfinished-cluster-stays", Description: "A Cluster that is deleted before it is ready is never removed."}
 
 	balancerHoldsVPC = &sim.Fault{
-		Name: "load-balancer-holds-vpc", Description: "A Service's load balancer outlives it and blocks the removal of the VPC.", Upstream: "kcm issue 152",
+		Name: "load-balancer-holds-vpc", Description: "Neither the manager nor the provider removes the load balancer of a Service in a deleted cluster, and it holds the VPC.",
+		Upstream: "kcm issue 152",
+	}
+	balancerOutlivesService = &sim.Fault{
+		Name: "load-balancer-outlives-service", Description: "The load balancer of a deleted Service is never removed, and later holds the VPC.",
 	}
 	networkNeverReady = &sim.Fault{Name: "network-never-ready", Description: "An AzureCluster never turns ready."}
 )
 
 var managerFaults = []*sim.Fault{
 	providerMissing, providerDown, silentCluster, noWorkers, workerNotReady, machineFails, planeNotReady, staleKubeconfig,
-	volumeUnbound, volumeSurvives, hostedNoAddress, infrastructureFirst, orphanMachines, orphanControlPlane, unfinishedStays,
+	volumeUnbound, volumeSurvives, volumeOutlivesClaim, hostedNoAddress, infrastructureFirst, orphanMachines, orphanControlPlane, unfinishedStays,
 }

@@ -18,8 +18,7 @@ type clusterDeployment struct {
 		Credential string         `json:"credential,omitempty"`
 		Config     map[string]any `json:"config,omitempty"`
 
-		// Nothing but a validator's probes can be in the new cluster, and it removes those itself.
-		CleanupOnDeletion    bool  `json:"cleanupOnDeletion,omitempty" sim:"ignored"`
+		CleanupOnDeletion    bool  `json:"cleanupOnDeletion,omitempty"`
 		PropagateCredentials *bool `json:"propagateCredentials,omitempty" sim:"ignored"`
 
 		DryRun      bool           `json:"dryRun,omitempty" sim:"refused"`

@@ -49,7 +49,8 @@ const (
 	hostedStart     = 2 * time.Minute
 	volumeCreation  = 40 * time.Second
 	balancerStart   = 2 * time.Minute
-	cloudRelease    = 30 * time.Second
+	balancerRemoval = 30 * time.Second
+	volumeRemoval   = 45 * time.Second
 	machineShutdown = 90 * time.Second
 	networkRemoval  = 3 * time.Minute
 )

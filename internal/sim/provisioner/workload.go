@@ -62,12 +62,26 @@ func inside[T any, P sim.Pointer[T]](w *sim.World, c *cluster) []*T {
 	return slices.DeleteFunc(sim.List[T](w), func(object *T) bool { return !strings.HasPrefix(P(object).GetNamespace(), innerPrefix(c)) })
 }
 
+func usersOf(w *sim.World, c *cluster, claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
+	return slices.DeleteFunc(inside[corev1.Pod](w, c), func(pod *corev1.Pod) bool {
+		return pod.Namespace != claim.Namespace || !slices.Contains(inner.Claims(pod), claim.Name)
+	})
+}
+
+func volumesOf(w *sim.World, c *cluster) []*corev1.PersistentVolume {
+	return slices.DeleteFunc(sim.List[corev1.PersistentVolume](w), func(volume *corev1.PersistentVolume) bool {
+		return volume.Spec.ClaimRef == nil || !strings.HasPrefix(volume.Spec.ClaimRef.Namespace, innerPrefix(c))
+	})
+}
+
+func balancedServices(w *sim.World, c *cluster) []*corev1.Service {
+	return slices.DeleteFunc(inside[corev1.Service](w, c), func(s *corev1.Service) bool { return s.Spec.Type != corev1.ServiceTypeLoadBalancer })
+}
+
 // runStorage is the workload cluster's CSI driver, with a default class that waits for a claim's first pod.
 func (m *manager) runStorage(w *sim.World, p parts) {
 	for _, claim := range inside[corev1.PersistentVolumeClaim](w, p.cluster) {
-		used := slices.ContainsFunc(inside[corev1.Pod](w, p.cluster), func(pod *corev1.Pod) bool {
-			return pod.Namespace == claim.Namespace && slices.Contains(inner.Claims(pod), claim.Name)
-		})
+		used := len(usersOf(w, p.cluster, claim)) > 0
 		switch {
 		case deleting(claim) && !used:
 			release(w, claim)
@@ -78,10 +92,9 @@ func (m *manager) runStorage(w *sim.World, p parts) {
 			bind(w, claim, p.cloud)
 		}
 	}
-	for _, volume := range sim.List[corev1.PersistentVolume](w) {
-		claim := volume.Spec.ClaimRef
-		released := claim != nil && strings.HasPrefix(claim.Namespace, innerPrefix(p.cluster)) && w.Object(claim.UID) == nil
-		if released && !w.Has(volumeSurvives) && m.took(w, volume, "removal", cloudRelease) {
+	for _, volume := range volumesOf(w, p.cluster) {
+		released := w.Object(volume.Spec.ClaimRef.UID) == nil
+		if released && !w.Has(volumeOutlivesClaim) && m.took(w, volume, "removal", volumeRemoval) {
 			release(w, volume)
 			w.Delete(volume)
 		}
@@ -107,9 +120,9 @@ func bind(w *sim.World, claim *corev1.PersistentVolumeClaim, in *cloud) {
 
 // runBalancers is the workload cluster's cloud controller.
 func (m *manager) runBalancers(w *sim.World, p parts) {
-	for _, service := range inside[corev1.Service](w, p.cluster) {
+	for _, service := range balancedServices(w, p.cluster) {
 		switch {
-		case service.Spec.Type != corev1.ServiceTypeLoadBalancer, p.hosted && w.Has(hostedNoAddress):
+		case p.hosted && w.Has(hostedNoAddress):
 		case !deleting(service):
 			if hold(w, service); m.took(w, service, "start", balancerStart) {
 				sim.UpdateStatus(w, service, func(s *corev1.Service) {
@@ -118,9 +131,9 @@ func (m *manager) runBalancers(w *sim.World, p parts) {
 					}
 				})
 			}
-		case m.took(w, service, "removal", cloudRelease):
-			if p.cloud == aws && !p.hosted && w.Has(balancerHoldsVPC) {
-				w.UpdateObject(p.infrastructure, func(o *kube.Object) { o.SetAnnotations(map[string]string{leakAnnotation: service.Name}) })
+		case m.took(w, service, "removal", balancerRemoval):
+			if w.Has(balancerOutlivesService) {
+				leakBalancer(w, p, service)
 			}
 			release(w, service)
 		}
