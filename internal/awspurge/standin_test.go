@@ -320,9 +320,10 @@ func (s *standIn) describe(input any) (any, error) {
 		return &ec2.DescribeSecurityGroupsOutput{SecurityGroups: items, NextToken: next}, nil
 	case *ec2.DescribeRouteTablesInput:
 		items, next := page(s, "rtb", in.NextToken, func(t *thing) types.RouteTable {
-			return types.RouteTable{RouteTableId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), Associations: each(t.links, func(id string) types.RouteTableAssociation {
+			links := each(t.links, func(id string) types.RouteTableAssociation {
 				return types.RouteTableAssociation{RouteTableAssociationId: new(t.id + " " + id)}
-			})}
+			})
+			return types.RouteTable{RouteTableId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), Associations: links}
 		})
 		return &ec2.DescribeRouteTablesOutput{RouteTables: items, NextToken: next}, nil
 	case *ec2.DescribeInternetGatewaysInput:

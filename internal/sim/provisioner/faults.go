@@ -30,8 +30,9 @@ var (
 	unfinishedStays    = &sim.Fault{Name: "unfinished-cluster-stays", Description: "A Cluster that is deleted before it is ready is never removed."}
 
 	balancerHoldsVPC = &sim.Fault{
-		Name: "load-balancer-holds-vpc", Description: "Neither the manager nor the provider removes the load balancer of a Service in a deleted cluster, and it holds the VPC.",
-		Upstream: "kcm issue 152",
+		Name:        "load-balancer-holds-vpc",
+		Description: "Neither the manager nor the provider removes the load balancer of a Service in a deleted cluster, and it holds the VPC.",
+		Upstream:    "kcm issue 152",
 	}
 	balancerOutlivesService = &sim.Fault{
 		Name: "load-balancer-outlives-service", Description: "The load balancer of a deleted Service is never removed, and later holds the VPC.",
