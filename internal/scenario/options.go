@@ -40,7 +40,7 @@ func (n *Number) Eval(vars expr.Vars, fallback int) (int, error) {
 	value, err := expr.Render(n.template, vars)
 	number, ok := value.(int64)
 	if err == nil && (!ok || number < 0) {
-		err = fmt.Errorf("want a whole number from 0 up, got %v", value)
+		err = fmt.Errorf("want a whole number from 0 up, without quotes; got %#v", value)
 	}
 	return int(number), err
 }

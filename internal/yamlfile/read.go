@@ -102,6 +102,10 @@ func syntaxError(name string, data []byte, err error) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	line, _ := strconv.Atoi(parts[1])
+	if strings.Contains(parts[2], "cannot start any token") || strings.Contains(parts[2], "not allowed in this context") {
+		// The parser leaves out the number of the first line.
+		line = max(line, 1)
+	}
 	lines := strings.Split(string(data), "\n")
 	// The parser names the line before a tab as often as the line that has it.
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
@@ -112,6 +116,11 @@ func syntaxError(name string, data []byte, err error) error {
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
 		if strings.Contains(lines[n-1], "${{") {
 			return Pos{name, n}.Errorf("%s; put quotes around a value that holds ${{ }}", parts[2])
+		}
+	}
+	for n := max(line-1, 1); n <= min(line+1, len(lines)); n++ {
+		if strings.ContainsRune(lines[n-1], '\u00a0') {
+			return Pos{name, n}.Errorf("%s; this line has a no-break space, which YAML does not take for a space", parts[2])
 		}
 	}
 	// After a tag, the parser names the line on which the enclosing map began.
