@@ -38,26 +38,23 @@ func (r *Run) write(client *kube.Client, object *kube.Object) error {
 		r.outside = append(r.outside, object)
 	}
 	created, err := client.Create(r.ctx, object)
-	if err == nil {
-		r.made[created.GetUID()] = true
-	}
 	if apierrors.IsAlreadyExists(err) {
-		err = r.adopt(object)
+		created, err = r.adopt(object)
 	}
 	if err != nil {
 		return err
 	}
-	r.applied[key] = object
+	r.applied[key], r.made[created.GetUID()] = object, true
 	return r.created(object)
 }
 
 // adopt accepts an object that exists because an earlier try of the same request landed.
-func (r *Run) adopt(object *kube.Object) error {
+func (r *Run) adopt(object *kube.Object) (*kube.Object, error) {
 	found, err := r.client.Get(r.ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
 	if err == nil && labelsOf(found)[kube.ScenarioLabel] != r.id {
-		return errors.New("it exists already, and this scenario did not create it; put ${{ id }} into a cluster-wide name, or use patch")
+		return nil, errors.New("it exists already, and this scenario did not create it; put ${{ id }} into a cluster-wide name, or use patch")
 	}
-	return err
+	return found, err
 }
 
 func (r *Run) checkOwned(object *kube.Object) error {
