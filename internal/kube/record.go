@@ -2,12 +2,16 @@ package kube
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"path"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Recording returns a client that reports the outcome of each write before the write returns.
@@ -38,6 +42,8 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		gone := &Object{}
 		gone.SetUID(types.UID(Field[string](object, "details", "uid")))
 		r.record(Change{gone, true})
+	case object.GroupVersionKind() == CRD && slices.Equal(object.GetFinalizers(), []string{crdCleanup}):
+		r.record(Change{object, r.awaitEnd(request)})
 	case object.GetResourceVersion() != "" && object.GetUID() != "":
 		terminating := object.GetDeletionTimestamp() != nil
 		r.record(Change{object, terminating && !isHeld(object) || deleting && !terminating})
@@ -47,10 +53,7 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // recordParent reads the object behind a subresource whose answer does not hold it.
 func (r recorder) recordParent(write *http.Request) error {
-	read := write.Clone(write.Context())
-	read.Method, read.Body, read.GetBody, read.ContentLength = http.MethodGet, nil, nil, 0
-	read.URL.Path, read.URL.RawQuery = path.Dir(write.URL.Path), ""
-	response, err := r.base.RoundTrip(read)
+	response, err := r.base.RoundTrip(readOf(write, path.Dir(write.URL.Path)))
 	if err != nil {
 		return err
 	}
@@ -60,6 +63,27 @@ func (r recorder) recordParent(write *http.Request) error {
 		r.record(Change{Object: object})
 	}
 	return err
+}
+
+// The API server lifts this finalizer by itself, in its own time, so no later write tells of it.
+const crdCleanup = "customresourcecleanup.apiextensions.k8s.io"
+
+// awaitEnd reports whether the object of a write goes within half a minute.
+func (r recorder) awaitEnd(write *http.Request) bool {
+	return wait.PollUntilContextTimeout(write.Context(), 20*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
+		response, err := r.base.RoundTrip(readOf(write, write.URL.Path))
+		if err != nil {
+			return false, err
+		}
+		return response.StatusCode == http.StatusNotFound, response.Body.Close()
+	}) == nil
+}
+
+func readOf(write *http.Request, urlPath string) *http.Request {
+	read := write.Clone(write.Context())
+	read.Method, read.Body, read.GetBody, read.ContentLength = http.MethodGet, nil, nil, 0
+	read.URL.Path, read.URL.RawQuery = urlPath, ""
+	return read
 }
 
 // isHeld reports whether something keeps a terminating object in the API server.

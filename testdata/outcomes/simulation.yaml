@@ -108,3 +108,18 @@ steps:
   - hold: {apiVersion: v1, kind: Pod, status: {phase: Pending}}
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
   - expect: {apiVersion: v1, kind: Pod, status: {phase: Running}}
+---
+# passed
+description: the end of a CRD, which the API server brings about by itself, is seen
+steps:
+  - apply:
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata: {name: "things.${{ id }}.example.com"}
+      spec:
+        group: ${{ id }}.example.com
+        scope: Cluster
+        names: {kind: Thing, plural: things}
+        versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+  - delete: &crd {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition}
+  - {expect: *crd, count: 0}
