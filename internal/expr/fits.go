@@ -7,11 +7,11 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-)
 
-// amounts have CPU in thousandths, and all else in whole units, as the variable nodes has them.
-type amounts map[string]int64
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+)
 
 // fits reports whether pods with these requests can all be placed into rooms, such as the nodes' allocatable.
 func fits(roomList, requestList ref.Val) ref.Val {
@@ -20,29 +20,18 @@ func fits(roomList, requestList ref.Val) ref.Val {
 	if err := errors.Join(roomErr, requestErr); err != nil {
 		return types.WrapErr(fmt.Errorf("fits(): %w", err))
 	}
-	slices.SortStableFunc(requests, func(a, b amounts) int { return int(b["memory"] - a["memory"]) })
+	slices.SortStableFunc(requests, func(a, b capacity.Amounts) int { return int(b["memory"] - a["memory"]) })
 	for _, request := range requests {
-		i := slices.IndexFunc(rooms, request.within)
+		i := slices.IndexFunc(rooms, func(room capacity.Amounts) bool { return room.Lacks(request) == "" })
 		if i < 0 {
 			return types.False
 		}
-		for name, amount := range request {
-			rooms[i][name] -= amount
-		}
+		rooms[i].Add(request, -1)
 	}
 	return types.True
 }
 
-func (a amounts) within(room amounts) bool {
-	for name, amount := range a {
-		if amount > room[name] {
-			return false
-		}
-	}
-	return true
-}
-
-func readAmounts(list ref.Val, cpuInCores bool) (all []amounts, err error) {
+func readAmounts(list ref.Val, cpuInCores bool) (all []capacity.Amounts, err error) {
 	items, err := native(list)
 	if err != nil {
 		return nil, err
@@ -52,14 +41,14 @@ func readAmounts(list ref.Val, cpuInCores bool) (all []amounts, err error) {
 		if !ok {
 			return nil, fmt.Errorf("%v is not a map of resources", item)
 		}
-		read := amounts{}
+		read := capacity.Amounts{}
 		for name, value := range fields {
 			quantity, err := resource.ParseQuantity(fmt.Sprint(value))
 			if err != nil {
 				return nil, fmt.Errorf("%v is not a quantity", value)
 			}
-			if read[name] = quantity.Value(); name == "cpu" && cpuInCores {
-				read[name] = quantity.MilliValue()
+			if read[corev1.ResourceName(name)] = quantity.Value(); name == "cpu" && cpuInCores {
+				read[corev1.ResourceCPU] = quantity.MilliValue()
 			}
 		}
 		all = append(all, read)
