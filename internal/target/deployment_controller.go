@@ -60,15 +60,14 @@ func (d deploymentController) awaitAsFound(ctx context.Context) error {
 	defer cancel()
 	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
 	return d.client.Await(ctx, kube.ScopeOf(d.identity()), func(found []*kube.Object) (string, error) {
-		switch name := kube.Describe(d.identity()); {
-		case len(found) == 0:
+		name := kube.Describe(d.identity())
+		if len(found) == 0 {
 			return "", fmt.Errorf("there is no %s", name)
-		case found[0].GetLabels()[undo.ChangedByLabel] != "":
-			return "", fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", found[0].GetLabels()[undo.ChangedByLabel], name)
-		case kube.Field[int64](found[0], "status", "readyReplicas") == 0:
-			return name + " has no ready pod", nil
 		}
-		return "", nil
+		if err := undo.Unrestored(found[0]); err != nil || kube.Field[int64](found[0], "status", "readyReplicas") > 0 {
+			return "", err
+		}
+		return name + " has no ready pod", nil
 	})
 }
 

@@ -40,8 +40,8 @@ type record struct {
 // Change applies a change to a Node or a Deployment.
 func Change[T any](ctx context.Context, client *kube.Client, run string, target *kube.Object, change func(*T)) error {
 	return rewrite(ctx, client, target, func(object *kube.Object) (before, after *kube.Object, err error) {
-		if by := object.GetLabels()[ChangedByLabel]; by != "" && by != run {
-			return nil, nil, fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", by, kube.Describe(object))
+		if err := Unrestored(object); err != nil && object.GetLabels()[ChangedByLabel] != run {
+			return nil, nil, err
 		}
 		typed, err := kube.Typed[T](object)
 		if err != nil {
@@ -55,6 +55,14 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 		}
 		return before, after, note(before, after, run)
 	})
+}
+
+// Unrestored is an error for an object that a run has changed and not put back.
+func Unrestored(object *kube.Object) error {
+	if by := object.GetLabels()[ChangedByLabel]; by != "" {
+		return fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", by, kube.Describe(object))
+	}
+	return nil
 }
 
 func note(before, after *kube.Object, run string) error {
