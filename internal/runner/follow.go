@@ -29,8 +29,12 @@ func (r *Run) follow(kind kube.Kind, namespace string) error {
 // followEverywhere watches kinds in each namespace of the scenario, also in those that it creates later.
 func (r *Run) followEverywhere(kinds ...kube.Kind) error {
 	r.everywhere = append(r.everywhere, kinds...)
-	for _, namespace := range r.sight.ownNamespaces() {
-		for _, kind := range r.everywhere {
+	return r.followIn(r.sight.ownNamespaces(), kinds)
+}
+
+func (r *Run) followIn(namespaces []string, kinds []kube.Kind) error {
+	for _, namespace := range namespaces {
+		for _, kind := range kinds {
 			if err := r.follow(kind, namespace); err != nil {
 				return err
 			}

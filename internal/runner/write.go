@@ -68,7 +68,7 @@ func (r *Run) created(object *kube.Object) error {
 	switch kind := object.GroupVersionKind(); {
 	case kind == kube.Namespace:
 		locked(r.sight, func() bool { r.sight.namespaces[object.GetName()] = true; return true })
-		return r.followEverywhere()
+		return r.followIn([]string{object.GetName()}, r.everywhere)
 	case kind == kube.CRD:
 		return r.client.AwaitCRD(r.ctx, object)
 	case object.GetNamespace() != r.namespace:
