@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -82,7 +83,7 @@ func (b *builder) build(from *yaml.Node) (*Node, error) {
 	if b.values++; b.values > MaxValues {
 		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
 	}
-	if b.tags[place{from.Line, from.Column}] {
+	if b.tags[place{from.Line, from.Column}] || !strings.HasPrefix(from.ShortTag(), "!!") {
 		return nil, node.Errorf(tagAdvice)
 	}
 	switch from.Kind {
