@@ -28,7 +28,7 @@ test: test-unit test-sim faults test-shapes ## Run all tests that need neither a
 
 test-unit: ## Test the suite itself, and the AWS purge
 	$(GOTESTSUM) -- -timeout=30m ./internal/...
-	go -C internal/awspurge test ./...
+	go -C cmd/aws-purge test ./...
 
 test-sim: ## Run the scenarios in simulation
 	$(GOTESTSUM) -- -short $(SUITE) -args --artifacts=$(ARTIFACTS)/$@ $(ARGS)
@@ -57,22 +57,22 @@ test-kind: ## Run the scenarios on KinD (needs Docker)
 	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -parallel=3 -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-workloads: ## Train MNIST with the fixtures' own commands (installs PyTorch and Ray; needs micromamba)
-	internal/workloads/install.sh $(CACHE)/workloads
-	SEATRIAL_WORKLOADS=$(CACHE)/workloads $(GOTESTSUM) -- -count=1 -timeout=20m ./internal/workloads
+	internal/tests/workloads/install.sh $(CACHE)/workloads
+	SEATRIAL_WORKLOADS=$(CACHE)/workloads $(GOTESTSUM) -- -count=1 -timeout=20m ./internal/tests/workloads
 
 bench: ## Measure the speed and memory ratios
-	go test ./internal/selftest -run '^$$' -bench 'OneScenario|WholeSuite' -benchtime=3x -timeout=60m
-	go test ./internal/selftest -run '^$$' -bench ManyWorkloads -benchtime=1x -timeout=60m
+	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite' -benchtime=3x -timeout=60m
+	go test ./internal/tests/selftest -run '^$$' -bench ManyWorkloads -benchtime=1x -timeout=60m
 
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)
 
 generate: ## Rewrite the JSON Schemas and the table of fakes
-	go test ./internal/manual -count=1 -run TestGeneratedFilesAreCurrent -args -write
+	go test ./internal/tests/manual -count=1 -run TestGeneratedFilesAreCurrent -args -write
 
 dist: ## Build dist/seatrial, one binary that holds the scenarios
 	go test -c -ldflags='-s -w' -o dist/seatrial ./e2e
 
 aws-purge: export CLUSTER_NAME := $(value CLUSTER_NAME)
 aws-purge: ## List what CLUSTER_NAME left in AWS; with CONFIRM=yes, delete it
-	go -C internal/awspurge run . --cluster-name="$$CLUSTER_NAME" $(if $(filter yes,$(CONFIRM)),--confirm)
+	go -C cmd/aws-purge run . --cluster-name="$$CLUSTER_NAME" $(if $(filter yes,$(CONFIRM)),--confirm)

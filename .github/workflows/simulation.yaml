@@ -29,7 +29,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/seatrial
-          key: seatrial-${{ matrix.target }}-${{ hashFiles('internal/catalog/*.go', 'internal/workloads/install.sh', '.ci/lint') }}
+          key: seatrial-${{ matrix.target }}-${{ hashFiles('internal/catalog/*.go', 'internal/tests/workloads/install.sh', '.ci/lint') }}
       - name: Allow the network namespace in which Ray runs
         if: matrix.target == 'test-workloads'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

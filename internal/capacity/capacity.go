@@ -56,17 +56,17 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Room is a node with what is free on it.
-type Room struct {
+// Node is a node with what is free on it.
+type Node struct {
 	*corev1.Node
 	Free Amounts
 }
 
-// Rooms subtracts the bound, unfinished pods from each node.
-func Rooms(nodes []*corev1.Node, pods []*corev1.Pod) []Room {
-	rooms, free := make([]Room, len(nodes)), map[string]Amounts{}
+// Nodes subtracts the bound, unfinished pods from each node.
+func Nodes(nodes []*corev1.Node, pods []*corev1.Pod) []Node {
+	rooms, free := make([]Node, len(nodes)), map[string]Amounts{}
 	for i, node := range nodes {
-		rooms[i] = Room{node, Of(node.Status.Allocatable)}
+		rooms[i] = Node{node, Of(node.Status.Allocatable)}
 		free[node.Name] = rooms[i].Free
 	}
 	for _, pod := range pods {
@@ -108,7 +108,7 @@ func Excludes(node *corev1.Node, pod *corev1.Pod) string {
 
 // Place returns the index of the room with the most free CPU among those that take the pod.
 // Where none does it returns -1, and how many refused for each reason.
-func Place(rooms []Room, pod *corev1.Pod) (best int, refusals map[string]int) {
+func Place(rooms []Node, pod *corev1.Pod) (best int, refusals map[string]int) {
 	best, refusals = -1, map[string]int{}
 	requests := Requests(pod)
 	for i, room := range rooms {
@@ -127,12 +127,12 @@ func Place(rooms []Room, pod *corev1.Pod) (best int, refusals map[string]int) {
 }
 
 // Usable returns the rooms that are Ready, not cordoned, tolerated and selected, the one with the most free CPU first.
-func Usable(rooms []Room, selector map[string]string, tolerations []corev1.Toleration) []Room {
-	usable := slices.DeleteFunc(slices.Clone(rooms), func(r Room) bool {
+func Usable(rooms []Node, selector map[string]string, tolerations []corev1.Toleration) []Node {
+	usable := slices.DeleteFunc(slices.Clone(rooms), func(r Node) bool {
 		return !Ready(r.Node) || r.Spec.Unschedulable || r.DeletionTimestamp != nil || !Tolerates(tolerations, r.Spec.Taints) ||
 			!labels.SelectorFromSet(selector).Matches(labels.Set(r.Labels))
 	})
-	slices.SortFunc(usable, func(a, b Room) int {
+	slices.SortFunc(usable, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(b.Free[corev1.ResourceCPU], a.Free[corev1.ResourceCPU]), cmp.Compare(a.Name, b.Name))
 	})
 	return usable

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"pgregory.net/rapid"
 
-	"github.com/seatrial-k8s/seatrial/internal/testkit"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func node(name string, milliCPU int64, change func(*corev1.Node)) *corev1.Node {
@@ -50,7 +50,7 @@ func TestUsable(t *testing.T) {
 		"only discouraged": {taint("other", corev1.TaintEffectPreferNoSchedule), true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rooms := Rooms([]*corev1.Node{node("a", 1000, tc.change)}, nil)
+			rooms := Nodes([]*corev1.Node{node("a", 1000, tc.change)}, nil)
 			usable := Usable(rooms, map[string]string{"pool": "batch"}, []corev1.Toleration{{Key: "ours", Operator: corev1.TolerationOpExists}})
 			assert.Equal(t, tc.usable, len(usable) == 1)
 		})
@@ -59,7 +59,7 @@ func TestUsable(t *testing.T) {
 
 func TestOnlyBoundUnfinishedPodsTakeRoom(t *testing.T) {
 	pods := []*corev1.Pod{pod("a", 100, corev1.PodRunning), pod("a", 20, corev1.PodPending), pod("a", 300, corev1.PodSucceeded), pod("", 400, corev1.PodPending)}
-	assert.Equal(t, Amounts{"cpu": 880, "pods": 108}, Rooms([]*corev1.Node{node("a", 1000, nil)}, pods)[0].Free)
+	assert.Equal(t, Amounts{"cpu": 880, "pods": 108}, Nodes([]*corev1.Node{node("a", 1000, nil)}, pods)[0].Free)
 }
 
 func TestPlaceNeverOverfillsAndRefusesOnlyWhatFitsNowhere(t *testing.T) {
@@ -68,7 +68,7 @@ func TestPlaceNeverOverfillsAndRefusesOnlyWhatFitsNowhere(t *testing.T) {
 		for i, size := range rapid.SliceOfN(rapid.Int64Range(1, 4000), 0, 5).Draw(t, "nodes") {
 			nodes = append(nodes, node(fmt.Sprint(i), size, nil))
 		}
-		rooms := Rooms(nodes, nil)
+		rooms := Nodes(nodes, nil)
 		for _, size := range rapid.SliceOf(rapid.Int64Range(1, 2000)).Draw(t, "pods") {
 			best, _ := Place(rooms, pod("", size, corev1.PodPending))
 			if best >= 0 {

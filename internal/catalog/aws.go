@@ -9,14 +9,14 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 func init() {
 	register(6, &component.Component{
-		Name: "aws", CostsMoney: true, Model: provisioner.AWS, APIs: []kube.Kind{provisioner.AWSCluster}, Prepare: prepareAWS,
+		Name: "aws", CostsMoney: true, Model: capi.AWS, APIs: []kube.Kind{capi.AWSCluster}, Prepare: prepareAWS,
 		Params: map[string]any{"aws": map[string]any{
 			"standaloneTemplate": "aws-standalone-cp-1-0-43", "hostedTemplate": "aws-hosted-cp-1-0-45",
 			"region": "us-west-2", "instanceType": "t3.small", "hostInstanceType": "t3.xlarge", "purge": "",
@@ -66,7 +66,7 @@ func createAWSIdentity(ctx context.Context, scene *component.Scene, credentials 
 	name, system := scene.Namespace, kcmNamespace(scene)
 	secret := kube.NewObject(kube.Secret, system, name)
 	secret.Object["stringData"] = credentials
-	identity := kube.NewObject(provisioner.AWSIdentity, "", name)
+	identity := kube.NewObject(capi.AWSIdentity, "", name)
 	identity.Object["spec"] = map[string]any{"secretRef": name, "allowedNamespaces": map[string]any{"list": []any{scene.Namespace}}}
 	// The manager copies what this holds into each new cluster. AWS needs nothing there, but it must exist.
 	resources := kube.NewObject(kube.KindOf("v1", "ConfigMap"), system, name+"-resource-template")

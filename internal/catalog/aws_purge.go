@@ -12,11 +12,11 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/seatrial-k8s/seatrial/internal/cache"
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
@@ -27,7 +27,7 @@ func purgeAtTeardown(ctx context.Context, scene *component.Scene) error {
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	seen := &awsClusters{}
-	watcher, scope := kube.NewWatcher(life, scene.Client, seen), kube.Scope{Kind: provisioner.ClusterDeployment, Namespace: scene.Namespace}
+	watcher, scope := kube.NewWatcher(life, scene.Client, seen), kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}
 	scene.AfterTeardown(func(ctx context.Context) error {
 		defer stop()
 		// The purge matters most when the cluster can no longer be read.
@@ -44,7 +44,7 @@ func purgeProgram(ctx context.Context, named string) (string, error) {
 	}
 	dir, err := os.Getwd()
 	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		module := filepath.Join(dir, "internal", "awspurge")
+		module := filepath.Join(dir, "cmd", "aws-purge")
 		if _, err := os.Stat(filepath.Join(module, "go.mod")); err != nil {
 			continue
 		}
@@ -55,7 +55,7 @@ func purgeProgram(ctx context.Context, named string) (string, error) {
 		}
 		return program, err
 	}
-	return "", errors.New("outside a checkout, params.aws.purge must name the program built from internal/awspurge")
+	return "", errors.New("outside a checkout, params.aws.purge must name the program built from cmd/aws-purge")
 }
 
 type awsCluster struct{ name, region string }
@@ -64,10 +64,10 @@ type awsCluster struct{ name, region string }
 type awsClusters struct {
 	mu       sync.Mutex
 	clusters []awsCluster
-	blinded  error
+	watchErr  error
 }
 
-func (a *awsClusters) Changed(change kube.Change) {
+func (a *awsClusters) OnChange(change kube.Change) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	cluster := awsCluster{change.Object.GetName(), kube.Field[string](change.Object, "spec", "config", "region")}
@@ -76,18 +76,18 @@ func (a *awsClusters) Changed(change kube.Change) {
 	}
 }
 
-func (*awsClusters) Missed() {}
+func (*awsClusters) OnRelist() {}
 
-func (a *awsClusters) Blinded(err error) {
+func (a *awsClusters) OnWatchError(err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.blinded = fmt.Errorf("a cluster may not have been purged: %w", err)
+	a.watchErr = fmt.Errorf("a cluster may not have been purged: %w", err)
 }
 
 // purge goes from the newest, since a hosted cluster lives in an older one's network.
 func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 	a.mu.Lock()
-	clusters, problems := slices.Clone(a.clusters), []error{a.blinded}
+	clusters, problems := slices.Clone(a.clusters), []error{a.watchErr}
 	a.mu.Unlock()
 	for _, cluster := range slices.Backward(clusters) {
 		// AWS knows no namespaces, so any other name could be somebody else's cluster as well.

@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
-	"github.com/seatrial-k8s/seatrial/internal/install"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
-	"github.com/seatrial-k8s/seatrial/internal/target"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // realAWSScene has no client, so anything that it would create is a panic.
@@ -38,11 +38,11 @@ func TestAWSReportsWhatIsMissingBeforeItCreatesAnything(t *testing.T) {
 
 func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	ctx, scene := t.Context(), realAWSScene(t, "key-id", "secret-key")
-	plane, err := target.StartPlane(ctx, scene.Profile.Simulation.Kubernetes, true)
+	plane, err := cluster.StartPlane(ctx, scene.Profile.Simulation.Kubernetes, true)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	var crds []*kube.Object
-	for _, crd := range slices.Concat(provisioner.Manager(provisioner.V1beta2).CRDs()[:1], provisioner.AWS.CRDs()) {
+	for _, crd := range slices.Concat(capi.Manager(capi.V1beta2).CRDs()[:1], capi.AWS.CRDs()) {
 		object, err := kube.Untyped(kube.CRD, crd)
 		require.NoError(t, err)
 		crds = append(crds, object)
@@ -64,7 +64,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	assert.Equal(t, map[string]any{"AccessKeyID": "a2V5LWlk", "SecretAccessKey": "c2VjcmV0LWtleQ=="}, secret.Object["data"])
 
 	for _, name := range []string{"run-1-host", "production", "run-1-guest"} {
-		deployment := kube.NewObject(provisioner.ClusterDeployment, scene.Namespace, name)
+		deployment := kube.NewObject(capi.ClusterDeployment, scene.Namespace, name)
 		deployment.Object["spec"] = map[string]any{"template": "any", "config": map[string]any{"region": "eu-west-1"}}
 		_, err := plane.Client.Create(ctx, deployment)
 		require.NoError(t, errors.Join(err, plane.Client.Delete(ctx, deployment)))

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 func init() {
 	register(6, &component.Component{
-		Name: "azure", CostsMoney: true, Model: provisioner.Azure, APIs: []kube.Kind{provisioner.AzureCluster}, Prepare: prepareAzure,
+		Name: "azure", CostsMoney: true, Model: capi.Azure, APIs: []kube.Kind{capi.AzureCluster}, Prepare: prepareAzure,
 		Params: map[string]any{"azure": map[string]any{
 			"standaloneTemplate": "azure-standalone-cp-1-0-45", "identity": "azure-cluster-identity",
 			"subscriptionID": "", "location": "westus", "vmSize": "Standard_A4_v2",
@@ -29,7 +29,7 @@ func prepareAzure(ctx context.Context, scene *component.Scene) error {
 	if param("subscriptionID") == "" {
 		return errors.New("set params.azure.subscriptionID in the profile; nothing was created")
 	}
-	identity := provisioner.AzureCluster.GroupVersion().WithKind("AzureClusterIdentity")
+	identity := capi.AzureCluster.GroupVersion().WithKind("AzureClusterIdentity")
 	if _, err := scene.Client.Get(ctx, identity, kcmNamespace(scene), param("identity")); err != nil {
 		return fmt.Errorf("params.azure.identity must name an AzureClusterIdentity in %s; nothing was created: %w", kcmNamespace(scene), err)
 	}

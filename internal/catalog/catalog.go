@@ -5,14 +5,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/deployment"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/garbage"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/namespace"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/scheduler"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/sim/deployment"
-	"github.com/seatrial-k8s/seatrial/internal/sim/garbage"
-	"github.com/seatrial-k8s/seatrial/internal/sim/job"
-	"github.com/seatrial-k8s/seatrial/internal/sim/kubelet"
-	"github.com/seatrial-k8s/seatrial/internal/sim/namespace"
-	"github.com/seatrial-k8s/seatrial/internal/sim/scheduler"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 var components []*component.Component

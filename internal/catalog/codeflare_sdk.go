@@ -7,10 +7,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/sim/kuberay"
-	"github.com/seatrial-k8s/seatrial/internal/sim/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // These validators make the CodeFlare SDK's calls for which no verb takes `as`, as the ServiceAccount with.as.
@@ -24,7 +24,7 @@ func sdkCanLook(ctx context.Context, scene *component.Scene) error {
 	patience, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	_ = kube.Retry(patience, func() error {
-		for _, kind := range []kube.Kind{kueue.LocalQueue, kuberay.RayCluster, kube.KindOf("networking.k8s.io/v1", "Ingress")} {
+		for _, kind := range []kube.Kind{kueue.LocalQueue, ray.RayCluster, kube.KindOf("networking.k8s.io/v1", "Ingress")} {
 			if _, err = client.List(ctx, kube.Scope{Kind: kind, Namespace: scene.Namespace}); err != nil {
 				break
 			}
@@ -44,7 +44,7 @@ func sdkTakesDown(ctx context.Context, scene *component.Scene) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := client.Merge(ctx, kube.NewObject(kuberay.RayCluster, scene.Namespace, name), map[string]any{})
+	cluster, err := client.Merge(ctx, kube.NewObject(ray.RayCluster, scene.Namespace, name), map[string]any{})
 	if err == nil {
 		err = client.Delete(ctx, cluster)
 	}

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
+	"github.com/seatrial-k8s/seatrial/internal/catalog/provision"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
-	"github.com/seatrial-k8s/seatrial/internal/profile"
-	"github.com/seatrial-k8s/seatrial/internal/provision"
-	"github.com/seatrial-k8s/seatrial/internal/sim/provisioner"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 const (
@@ -22,16 +22,16 @@ const (
 
 func init() {
 	var providers []any
-	for _, name := range provisioner.Providers {
+	for _, name := range capi.Providers {
 		providers = append(providers, name)
 	}
 	register(5, &component.Component{
 		Name:       kcm,
 		Profile:    profile.Component{Release: profile.Release{Version: "1.11.0"}, Namespace: kcmSystem, Deployment: "kcm-controller-manager"},
-		Params:     map[string]any{kcm: map[string]any{"clusterAPI": provisioner.V1beta2, "providers": providers, "namespace": kcmSystem}},
+		Params:     map[string]any{kcm: map[string]any{"clusterAPI": capi.V1beta2, "providers": providers, "namespace": kcmSystem}},
 		Adapt:      adaptKCM,
-		Model:      provisioner.Manager(provisioner.V1beta2),
-		APIs:       []kube.Kind{provisioner.ClusterDeployment},
+		Model:      capi.Manager(capi.V1beta2),
+		APIs:       []kube.Kind{capi.ClusterDeployment},
 		Works:      kcmWorks,
 		Prepare:    prepareKCM,
 		Dismantle:  removeClusters,
@@ -54,14 +54,14 @@ func provisioningParams(p profile.Profile) *kube.Object { return &kube.Object{Ob
 
 func adaptKCM(c *component.Component, p profile.Profile) error {
 	version := kube.Field[string](provisioningParams(p), kcm, "clusterAPI")
-	if version != provisioner.V1beta1 && version != provisioner.V1beta2 {
+	if version != capi.V1beta1 && version != capi.V1beta2 {
 		return fmt.Errorf("params.kcm.clusterAPI is %q; want v1beta1 or v1beta2", version)
 	}
 	if namespace := kube.Field[string](provisioningParams(p), kcm, "namespace"); namespace != c.Profile.Namespace {
 		return fmt.Errorf("scenarios read its namespace from params.kcm.namespace, so set that to %s too", c.Profile.Namespace)
 	}
 	// Each run gets validators with a memory of their own.
-	c.Model, c.Validators = provisioner.Manager(version), clusterValidators()
+	c.Model, c.Validators = capi.Manager(version), clusterValidators()
 	byCondition := func(object *kube.Object) map[string]any {
 		return map[string]any{"state": firstCondition(object, "Pending", "Ready")}
 	}
@@ -74,12 +74,12 @@ func adaptKCM(c *component.Component, p profile.Profile) error {
 		}
 	}
 	c.Summaries = []component.Summary{
-		{Kind: provisioner.ClusterTemplate, Settled: byFlag("valid")},
-		{Kind: provisioner.Credential, Settled: byFlag("ready")},
-		{Kind: provisioner.Region, Settled: byCondition},
-		{Kind: provisioner.ClusterDeployment, Settled: byCondition},
-		{Kind: provisioner.ClusterAPI(version, "Cluster"), Settled: byPhase},
-		{Kind: provisioner.ClusterAPI(version, "Machine"), Settled: func(machine *kube.Object) map[string]any {
+		{Kind: capi.ClusterTemplate, Settled: byFlag("valid")},
+		{Kind: capi.Credential, Settled: byFlag("ready")},
+		{Kind: capi.Region, Settled: byCondition},
+		{Kind: capi.ClusterDeployment, Settled: byCondition},
+		{Kind: capi.ClusterAPI(version, "Cluster"), Settled: byPhase},
+		{Kind: capi.ClusterAPI(version, "Machine"), Settled: func(machine *kube.Object) map[string]any {
 			return profile.Merge(byPhase(machine), map[string]any{"name": kube.Field[string](machine, "spec", "clusterName") + "-*"})
 		}},
 	}
@@ -88,7 +88,7 @@ func adaptKCM(c *component.Component, p profile.Profile) error {
 
 // kcmWorks waits for the providers too, which the manager installs by itself.
 func kcmWorks(ctx context.Context, probe component.Probe) error {
-	management, err := probe.Client.Get(ctx, provisioner.ClusterDeployment.GroupVersion().WithKind("Management"), "", kcm)
+	management, err := probe.Client.Get(ctx, capi.ClusterDeployment.GroupVersion().WithKind("Management"), "", kcm)
 	if err == nil && !match.Condition(management.Object, "Ready") {
 		err = errors.New("the Management kcm is not ready")
 	}
@@ -97,7 +97,7 @@ func kcmWorks(ctx context.Context, probe component.Probe) error {
 
 func kcmNamespace(scene *component.Scene) string {
 	if scene.Faked(kcm) {
-		return provisioner.SystemNamespace(scene.Namespace)
+		return capi.SystemNamespace(scene.Namespace)
 	}
 	return scene.Profile.Components[kcm].Namespace
 }
@@ -127,9 +127,9 @@ func removeClusters(ctx context.Context, scene *component.Scene) error {
 	const limit = 20 * time.Minute
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	deployments := kube.Scope{Kind: provisioner.ClusterDeployment, Namespace: scene.Namespace}
-	credentials := kube.Scope{Kind: provisioner.Credential, Namespace: scene.Namespace}
-	regions := kube.Scope{Kind: provisioner.Region, Labels: kube.ScenarioLabel + "=" + scene.ID}
+	deployments := kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}
+	credentials := kube.Scope{Kind: capi.Credential, Namespace: scene.Namespace}
+	regions := kube.Scope{Kind: capi.Region, Labels: kube.ScenarioLabel + "=" + scene.ID}
 	all, err := scene.Client.List(ctx, credentials)
 	if err != nil {
 		return err

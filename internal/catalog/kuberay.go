@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
-	"github.com/seatrial-k8s/seatrial/internal/component"
-	"github.com/seatrial-k8s/seatrial/internal/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/profile"
-	"github.com/seatrial-k8s/seatrial/internal/sim/kuberay"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 func init() {
@@ -32,27 +32,27 @@ func init() {
 		Params: map[string]any{"ray": map[string]any{
 			"version": "2.54.0", "pip": []any{"torch==2.9.1"}, "sdk": "codeflare-sdk==0.33.1",
 			"head": size("250m", "2Gi"), "worker": size("500m", "2Gi"), "submitter": size("100m", "256Mi"),
-			"sdkLimits": size("2", "6Gi"), "startTimeout": "10m", "ingressRule": string(kuberay.Strict),
+			"sdkLimits": size("2", "6Gi"), "startTimeout": "10m", "ingressRule": string(ray.Strict),
 		}},
 		Adapt: func(c *component.Component, to profile.Profile) error {
 			rule, err := ingressRule(to)
-			c.Model = kuberay.NewModel(rule)
+			c.Model = ray.NewModel(rule)
 			return err
 		},
-		Model:      kuberay.NewModel(kuberay.Strict),
+		Model:      ray.NewModel(ray.Strict),
 		Process:    &component.Process{Package: module, Adapt: adaptKubeRay},
-		APIs:       []kube.Kind{kuberay.RayCluster, kuberay.RayJob},
+		APIs:       []kube.Kind{ray.RayCluster, ray.RayJob},
 		Manifests:  ingressPolicy,
 		Works:      kubeRayWorks,
-		Summaries:  []component.Summary{{Kind: kuberay.RayCluster, Settled: settledRayCluster}, {Kind: kuberay.RayJob, Settled: settledRayJob}},
+		Summaries:  []component.Summary{{Kind: ray.RayCluster, Settled: settledRayCluster}, {Kind: ray.RayJob, Settled: settledRayJob}},
 		Validators: map[string]component.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 	})
 }
 
-func ingressRule(p profile.Profile) (kuberay.IngressRule, error) {
-	rule := kuberay.IngressRule(kube.Field[string](&kube.Object{Object: p.Params}, "ray", "ingressRule"))
-	if rule != kuberay.Strict && rule != kuberay.Lenient {
-		return rule, fmt.Errorf("params.ray.ingressRule is %q; want %s or %s", rule, kuberay.Strict, kuberay.Lenient)
+func ingressRule(p profile.Profile) (ray.IngressRule, error) {
+	rule := ray.IngressRule(kube.Field[string](&kube.Object{Object: p.Params}, "ray", "ingressRule"))
+	if rule != ray.Strict && rule != ray.Lenient {
+		return rule, fmt.Errorf("params.ray.ingressRule is %q; want %s or %s", rule, ray.Strict, ray.Lenient)
 	}
 	return rule, nil
 }
@@ -65,14 +65,14 @@ func ingressPolicy(p profile.Profile) ([]*kube.Object, error) {
 		return nil, err
 	}
 	allowUnset := kube.Field[[]any](objects[0], "spec", "variables")[0].(map[string]any)
-	allowUnset["expression"] = strconv.FormatBool(rule == kuberay.Lenient)
+	allowUnset["expression"] = strconv.FormatBool(rule == ray.Lenient)
 	return objects, nil
 }
 
 func adaptKubeRay(life context.Context, launch *component.Launch) (err error) {
 	launch.Args = append(launch.Args, "--metrics-addr=0", "--health-probe-bind-address=0",
 		"--enable-leader-election="+strconv.FormatBool(launch.InPod), "--leader-election-namespace="+launch.Profile.Components["kuberay"].Namespace)
-	launch.Env["HTTP_PROXY"], err = kuberay.ServeDashboard(life, launch.Client)
+	launch.Env["HTTP_PROXY"], err = ray.ServeDashboard(life, launch.Client)
 	return err
 }
 
@@ -85,7 +85,7 @@ func kubeRayWorks(ctx context.Context, probe component.Probe) error {
 }
 
 func rayCanary(probe component.Probe, ingress bool) *kube.Object {
-	canary := kube.NewObject(kuberay.RayCluster, probe.Namespace, component.CanaryName())
+	canary := kube.NewObject(ray.RayCluster, probe.Namespace, component.CanaryName())
 	canary.Object["spec"] = map[string]any{
 		"suspend": true, "headGroupSpec": map[string]any{"enableIngress": ingress, "template": map[string]any{"spec": canaryPodSpec(probe)}},
 	}
@@ -122,7 +122,7 @@ func settledRayCluster(cluster *kube.Object) map[string]any {
 	case state == "suspended" && kube.Field[bool](cluster, "spec", "suspend"):
 		entry["state"] = "Suspended"
 	}
-	if owner := metav1.GetControllerOfNoCopy(cluster); owner != nil && owner.Kind == kuberay.RayJob.Kind {
+	if owner := metav1.GetControllerOfNoCopy(cluster); owner != nil && owner.Kind == ray.RayJob.Kind {
 		entry["name"] = owner.Name + "-*"
 	}
 	return entry

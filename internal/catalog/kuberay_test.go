@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 func withIngressRule(rule string) profile.Profile {

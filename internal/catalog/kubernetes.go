@@ -1,9 +1,9 @@
 package catalog
 
 import (
-	"github.com/seatrial-k8s/seatrial/internal/component"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // Counts of pods are left out, because scenarios size their work from the cluster.

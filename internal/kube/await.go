@@ -64,18 +64,18 @@ type mirror struct {
 	fail    context.CancelCauseFunc
 }
 
-func (m *mirror) Changed(change Change) {
+func (m *mirror) OnChange(change Change) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.objects[change.Object.GetUID()] = change.Object; change.Deleted {
 		delete(m.objects, change.Object.GetUID())
 	}
-	Nudge(m.changed)
+	Notify(m.changed)
 }
 
-func (*mirror) Missed() {}
+func (*mirror) OnRelist() {}
 
-func (m *mirror) Blinded(err error) { m.fail(err) }
+func (m *mirror) OnWatchError(err error) { m.fail(err) }
 
 func (m *mirror) list() []*Object {
 	m.mu.Lock()
@@ -83,8 +83,8 @@ func (m *mirror) list() []*Object {
 	return slices.SortedFunc(maps.Values(m.objects), ByAge)
 }
 
-// Nudge signals on a channel with room for one, and never blocks.
-func Nudge(signal chan<- struct{}) {
+// Notify signals on a channel with room for one, and never blocks.
+func Notify(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:

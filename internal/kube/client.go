@@ -56,7 +56,7 @@ type Client struct {
 	schemas   *schemas
 }
 
-// New makes a client that has no rate limit of its own and rides out passing errors.
+// New makes a client that has no rate limit of its own and rides out transient errors.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, "seatrial", rest.NoWarnings{}

@@ -17,7 +17,7 @@ const (
 	retryPatience   = 30 * time.Second
 )
 
-// retryTransport repeats a request that met a passing error. A write may have landed before its
+// retryTransport repeats a request that met a transient error. A write may have landed before its
 // answer was lost, so callers treat AlreadyExists and NotFound as possibly their own doing.
 type retryTransport struct{ base http.RoundTripper }
 
@@ -25,7 +25,7 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	giveUp := time.Now().Add(retryPatience)
 	for delay := firstRetryDelay; ; delay = min(2*delay, lastRetryDelay) {
 		response, err := t.base.RoundTrip(request)
-		if !isPassing(request, response, err) || time.Now().After(giveUp) || request.Body != nil && request.GetBody == nil {
+		if !isTransient(request, response, err) || time.Now().After(giveUp) || request.Body != nil && request.GetBody == nil {
 			return response, err
 		}
 		if response != nil {
@@ -45,7 +45,7 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 }
 
-func isPassing(request *http.Request, response *http.Response, err error) bool {
+func isTransient(request *http.Request, response *http.Response, err error) bool {
 	if err != nil {
 		_, isNetwork := errors.AsType[*net.OpError](err)
 		return isNetwork || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||

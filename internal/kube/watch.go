@@ -21,12 +21,12 @@ type Change struct {
 
 // Observer hears what a Watcher sees.
 type Observer interface {
-	// Changed gets the changes of one scope in their order.
-	Changed(Change)
-	// Missed says that some changes were not seen, and that the state is current again.
-	Missed()
-	// Blinded says that a scope can no longer be watched.
-	Blinded(error)
+	// OnChange gets the changes of one scope in their order.
+	OnChange(Change)
+	// OnRelist says that some changes were not seen, and that the state is current again.
+	OnRelist()
+	// OnWatchError says that a scope can no longer be watched.
+	OnWatchError(error)
 }
 
 // Watcher follows scopes until its context ends.
@@ -102,7 +102,7 @@ func (s *stream) follow(events watch.Interface, err error) {
 		if err != nil && !isRecoverable(err) {
 			err = fmt.Errorf("cannot watch %s: %w", s.scope.Kind.Kind, err)
 			s.update(func() { s.broken = err })
-			s.observer.Blinded(err)
+			s.observer.OnWatchError(err)
 			return
 		}
 		events, err = s.open()
@@ -140,7 +140,7 @@ func (s *stream) consume(events watch.Interface) error {
 func (s *stream) relist() error {
 	objects, version, err := s.client.list(s.life, s.scope)
 	if err == nil {
-		s.observer.Missed()
+		s.observer.OnRelist()
 		s.replace(objects, version)
 	}
 	return err
@@ -177,7 +177,7 @@ func (s *stream) deliver(change Change) {
 	} else {
 		s.objects[change.Object.GetUID()] = change.Object
 	}
-	s.observer.Changed(change)
+	s.observer.OnChange(change)
 }
 
 func (s *stream) update(change func()) {

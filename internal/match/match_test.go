@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"pgregory.net/rapid"
 
-	"github.com/seatrial-k8s/seatrial/internal/testkit"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func parse(t *testing.T, text string) (fields map[string]any) {

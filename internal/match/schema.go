@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial-k8s/seatrial/internal/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Item stands in a path for any entry of a list or map.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 type schemaProps = apiextensionsv1.JSONSchemaProps

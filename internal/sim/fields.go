@@ -12,7 +12,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
-	"github.com/seatrial-k8s/seatrial/internal/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Fields says what a fake makes of a kind's fields. Paths are dotted, with [] for each entry of a list.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/testkit"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 // Writes and watches report the same changes, at different times.

@@ -56,16 +56,16 @@ func (w *World) run(life context.Context) {
 // watchQueue keeps watched changes until the next pass, so that a pass sees only its own.
 type watchQueue struct{ *World }
 
-func (q watchQueue) Changed(change kube.Change) {
+func (q watchQueue) OnChange(change kube.Change) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.watched = append(q.watched, change)
-	kube.Nudge(q.wake)
+	kube.Notify(q.wake)
 }
 
-func (watchQueue) Missed() {}
+func (watchQueue) OnRelist() {}
 
-func (q watchQueue) Blinded(err error) { q.Fail(err) }
+func (q watchQueue) OnWatchError(err error) { q.Fail(err) }
 
 func (w *World) takeWatched() {
 	w.mu.Lock()

@@ -113,7 +113,7 @@ func (w *World) record(change kube.Change) {
 	if w.config.Changed != nil {
 		w.config.Changed(change)
 	}
-	kube.Nudge(w.wake)
+	kube.Notify(w.wake)
 }
 
 // Import adds the objects of a scope that belong to no run, such as the default namespace.
@@ -154,7 +154,7 @@ func (w *World) Start(ctx context.Context, name string, settings map[string]any)
 	for _, other := range w.instances {
 		other.due = true
 	}
-	kube.Nudge(w.wake)
+	kube.Notify(w.wake)
 	return w.err
 }
 

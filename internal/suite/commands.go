@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/seatrial-k8s/seatrial/internal/target"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 )
 
 // Command carries out --list, --lint or --sweep, and reports whether one was asked for.
@@ -58,7 +58,7 @@ func (p *Plan) sweep(out io.Writer) (err error) {
 		count++
 		fmt.Fprintln(out, "left behind:", leftover)
 	}
-	if kind, ok := p.target(nil).(target.Kind); ok {
+	if kind, ok := p.target(nil).(cluster.Kind); ok {
 		err = kind.Sweep(say)
 	} else {
 		err = p.Cluster().Sweep(ctx, say)

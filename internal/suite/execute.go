@@ -17,18 +17,18 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/e2e-framework/pkg/env"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/runner"
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
-	"github.com/seatrial-k8s/seatrial/internal/target"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // execution is a plan on its way.
 type execution struct {
 	*Plan
 	t       *testing.T
-	options runner.Options
+	options engine.Options
 	numbers atomic.Int64
 
 	mu     sync.Mutex
@@ -44,7 +44,7 @@ func (p *Plan) Execute(t *testing.T) {
 	defer stop()
 	ctx, cancel := beforeDeadline(ctx, t)
 	defer cancel()
-	e := &execution{Plan: p, t: t, report: report.Report{Run: p.Run, Started: time.Now()}, options: runner.Options{
+	e := &execution{Plan: p, t: t, report: report.Report{Run: p.Run, Started: time.Now()}, options: engine.Options{
 		RunID: p.Run, Profile: p.Profile, Components: p.Components, Faults: p.faults, Artifacts: p.flags.Path(p.flags.Artifacts),
 		Update: p.flags.Update, Keep: p.flags.Keep, Command: func(name string) string { return p.flags.command(t.Name(), name) },
 	}}
@@ -56,7 +56,7 @@ func (p *Plan) Execute(t *testing.T) {
 		return
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
-	e.onEachVenue(ctx, func(venue target.Venue, runs []scenario.Run, pool *errgroup.Group) {
+	e.onEachVenue(ctx, func(venue cluster.Venue, runs []scenario.Run, pool *errgroup.Group) {
 		for _, run := range runs {
 			pool.Go(func() error { e.runFeature(ctx, venue, run); return nil })
 		}
@@ -74,17 +74,17 @@ func (f *Flags) ReportFailure(cause error) error {
 }
 
 // submitter puts a venue's scenarios into a pool.
-type submitter func(target.Venue, []scenario.Run, *errgroup.Group)
+type submitter func(cluster.Venue, []scenario.Run, *errgroup.Group)
 
 // onEachVenue opens one control plane after the other, except in pure simulation, where no verdict depends on the load.
 func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
 	where, venues := e.target(e.t.Failed), &errgroup.Group{}
-	if _, simulated := where.(target.Simulation); !simulated || len(e.real) > 0 || e.flags.given("test.parallel") {
+	if _, simulated := where.(cluster.Simulation); !simulated || len(e.real) > 0 || e.flags.given("test.parallel") {
 		venues.SetLimit(1)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	for _, group := range target.Groups(where, e.runs) {
+	for _, group := range cluster.Groups(where, e.runs) {
 		venues.Go(func() error {
 			if ctx.Err() != nil {
 				return nil //nolint:nilerr // Whoever stopped the run reports why.
@@ -102,7 +102,7 @@ func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
 	_ = venues.Wait()
 }
 
-func (e *execution) use(ctx context.Context, venue target.Venue, runs []scenario.Run, submit submitter) {
+func (e *execution) use(ctx context.Context, venue cluster.Venue, runs []scenario.Run, submit submitter) {
 	e.mu.Lock()
 	e.report.Clusters = append(e.report.Clusters, venue.Info())
 	e.mu.Unlock()
@@ -129,11 +129,11 @@ func sharersFirst(runs []scenario.Run) []scenario.Run {
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b scenario.Run) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-func (e *execution) newRun(run scenario.Run, venue target.Venue, options runner.Options) *runner.Run {
-	return runner.New(run, int(e.numbers.Add(1)), venue, options)
+func (e *execution) newRun(run scenario.Run, venue cluster.Venue, options engine.Options) *engine.Run {
+	return engine.New(run, int(e.numbers.Add(1)), venue, options)
 }
 
-func (e *execution) runFeature(ctx context.Context, venue target.Venue, run scenario.Run) {
+func (e *execution) runFeature(ctx context.Context, venue cluster.Venue, run scenario.Run) {
 	if ctx.Err() != nil || e.config.FailFast() && e.t.Failed() {
 		return
 	}

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/target"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // trial is one scenario under one fault, or under none.
@@ -28,7 +28,7 @@ type trial struct {
 // because a scenario that always fails would seem to catch them all.
 func (e *execution) proveFaults(ctx context.Context) {
 	var trials []trial
-	e.onEachVenue(ctx, func(venue target.Venue, runs []scenario.Run, pool *errgroup.Group) {
+	e.onEachVenue(ctx, func(venue cluster.Venue, runs []scenario.Run, pool *errgroup.Group) {
 		for _, s := range e.selected() {
 			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
 			if len(cases) == 0 || len(s.Catches) == 0 {
@@ -55,7 +55,7 @@ func (e *execution) proveFaults(ctx context.Context) {
 }
 
 // try stops at the first case that fails.
-func (e *execution) try(ctx context.Context, venue target.Venue, cases []scenario.Run, fault string) trial {
+func (e *execution) try(ctx context.Context, venue cluster.Venue, cases []scenario.Run, fault string) trial {
 	outcome := trial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
 	options := e.options
 	options.Artifacts, options.Profile.KnownFailures = "", nil

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/seatrial-k8s/seatrial/internal/component"
-	"github.com/seatrial-k8s/seatrial/internal/install"
-	"github.com/seatrial-k8s/seatrial/internal/profile"
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/target"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // Inputs are what a program brings, as against what its user types.
@@ -36,7 +36,7 @@ type Inputs struct {
 
 // Plan is everything that can be worked out, and checked, without a cluster.
 type Plan struct {
-	target.Setting
+	cluster.Setting
 	flags   *Flags
 	config  *envconf.Config
 	test    string
@@ -153,17 +153,17 @@ func (p *Plan) loadCRDs(inputs Inputs) error {
 	})
 }
 
-func (p *Plan) target(failed func() bool) target.Target {
+func (p *Plan) target(failed func() bool) cluster.Target {
 	switch {
 	case p.flags.Kind:
-		return target.Kind{Setting: p.Setting, Engine: target.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
+		return cluster.Kind{Setting: p.Setting, Engine: cluster.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
 		return p.Cluster()
 	}
-	return target.Simulation{Setting: p.Setting, Seed: p.flags.Seed, Real: p.real, Faults: p.faults}
+	return cluster.Simulation{Setting: p.Setting, Seed: p.flags.Seed, Real: p.real, Faults: p.faults}
 }
 
 // Cluster is the existing cluster that the flags name.
-func (p *Plan) Cluster() target.Cluster {
-	return target.Cluster{Setting: p.Setting, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
+func (p *Plan) Cluster() cluster.Cluster {
+	return cluster.Cluster{Setting: p.Setting, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
 }

@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/seatrial-k8s/seatrial/internal/runner"
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // Select loads the scenarios, and keeps those that the flags ask for.
@@ -65,7 +65,7 @@ func (p *Plan) selected() []*scenario.Scenario {
 }
 
 func (p *Plan) checkSelected() (err error) {
-	vars := runner.Variables(p.Profile, true)
+	vars := engine.Variables(p.Profile, true)
 	for _, s := range p.selected() {
 		err = errors.Join(err, s.CheckVariables(vars))
 		needs := p.Components.Named(s.Needs...)

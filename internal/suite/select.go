@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // The selection must be known before a cluster starts, while go test and e2e-framework

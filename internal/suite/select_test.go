@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/seatrial-k8s/seatrial/internal/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 func TestSelectRuns(t *testing.T) {

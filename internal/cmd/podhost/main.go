@@ -18,11 +18,11 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
-	"github.com/seatrial-k8s/seatrial/internal/component"
-	"github.com/seatrial-k8s/seatrial/internal/host"
-	"github.com/seatrial-k8s/seatrial/internal/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/process"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
@@ -73,14 +73,14 @@ func serve(life context.Context, plan *suite.Plan, client *kube.Client, workspac
 	binaries := map[string]string{}
 	for _, name := range append(slices.Collect(maps.Keys(c.Profile.Releases)), "") {
 		release, err := c.Profile.ReleaseNamed(name)
-		if err == nil && (name == "" || host.CanRun(c, release)) {
-			binaries[release.TaggedImage()], err = host.Binary(life, c, release)
+		if err == nil && (name == "" || driver.CanRun(c, release)) {
+			binaries[release.TaggedImage()], err = driver.Binary(life, c, release)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	h, err := host.New(life, c, plan.Profile, workspace)
+	h, err := driver.New(life, c, plan.Profile, workspace)
 	if err != nil {
 		return err
 	}

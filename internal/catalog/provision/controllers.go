@@ -1,0 +1,77 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+const providerLabel = "cluster.x-k8s.io/provider"
+
+// Controllers says which controllers must run. A step's `with` can replace each field.
+type Controllers struct {
+	Namespace string `json:"namespace,omitempty"`
+	// Manager is a label selector.
+	Manager string `json:"manager,omitempty"`
+	// Providers are values of Cluster API's provider label.
+	Providers []string `json:"providers,omitempty"`
+}
+
+// ControllersReady waits until the manager, the wanted providers and any other provider beside them are available.
+func ControllersReady(ctx context.Context, scene *component.Scene, wanted Controllers) error {
+	var given Controllers
+	if err := readArgs(scene, &given); err != nil {
+		return err
+	}
+	wanted.Namespace, wanted.Manager = cmp.Or(given.Namespace, wanted.Namespace), cmp.Or(given.Manager, wanted.Manager)
+	if given.Providers != nil {
+		wanted.Providers = given.Providers
+	}
+	manager, err := labels.Parse(wanted.Manager)
+	if err != nil || manager.Empty() || len(wanted.Providers) == 0 {
+		return errors.Join(errors.New("controllers-ready needs a selector for the manager, and at least one provider"), err)
+	}
+	c := newCheck(scene, controllersLimit)
+	return c.await(ctx, func() (string, error) {
+		objects, err := c.list(ctx, scene.Client, kube.Scope{Kind: kube.Deployment, Namespace: wanted.Namespace})
+		deployments := make([]*appsv1.Deployment, len(objects))
+		for i := 0; i < len(objects) && err == nil; i++ {
+			deployments[i], err = kube.Typed[appsv1.Deployment](objects[i])
+		}
+		if err != nil {
+			return "", err
+		}
+		return missingController(deployments, manager, wanted), nil
+	})
+}
+
+func missingController(deployments []*appsv1.Deployment, manager labels.Selector, wanted Controllers) string {
+	selectors := []labels.Selector{manager}
+	for _, provider := range wanted.Providers {
+		selectors = append(selectors, labels.Set{providerLabel: provider}.AsSelector())
+	}
+	for _, selector := range selectors {
+		if !slices.ContainsFunc(deployments, func(d *appsv1.Deployment) bool { return selector.Matches(labels.Set(d.Labels)) }) {
+			return fmt.Sprintf("the namespace %s has no Deployment with %s", wanted.Namespace, selector)
+		}
+	}
+	for _, d := range deployments {
+		// Pods are not counted against the spec: during a rollout there are more, and the old ones still serve.
+		switch {
+		case d.Labels[providerLabel] == "" && !manager.Matches(labels.Set(d.Labels)):
+		case d.DeletionTimestamp != nil:
+			return fmt.Sprintf("Deployment %s is being deleted", d.Name)
+		case d.Status.AvailableReplicas == 0, d.Spec.Replicas != nil && *d.Spec.Replicas == 0:
+			return fmt.Sprintf("Deployment %s has no available pod", d.Name)
+		}
+	}
+	return ""
+}

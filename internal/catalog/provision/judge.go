@@ -1,0 +1,169 @@
+package provision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// healthy has the conditions that must be true, by version and kind. They are named one by one,
+// because an absent one must not pass, and because in v1beta2 others are false when all is well.
+var healthy = map[string]map[string][]string{
+	v1beta1: {
+		"Cluster": {"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"},
+		"Machine": {"Ready", "NodeHealthy"},
+	},
+	v1beta2: {
+		"Cluster": {
+			"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable", "ControlPlaneMachinesReady",
+			"WorkersAvailable", "WorkerMachinesReady", "Available",
+		},
+		"Machine": {"Ready", "Available"},
+	},
+}
+
+// hopeless returns the failure of a creation that waiting cannot mend.
+func (p parts) hopeless() error {
+	giveUp := func(object *kube.Object, why string) error {
+		return &component.Failure{Message: fmt.Sprintf("gave up: %s %s", title(object), why), Objects: []*kube.Object{object}}
+	}
+	if p.cluster == nil {
+		return nil
+	}
+	if p.cluster.GetDeletionTimestamp() != nil || phase(p.cluster) == "Deleting" {
+		return giveUp(p.cluster, "is being deleted")
+	}
+	for _, object := range append([]*kube.Object{p.cluster}, p.machines...) {
+		if reason := failure(object); reason != "" && object.GetDeletionTimestamp() == nil {
+			return giveUp(object, "has failed: "+reason)
+		}
+	}
+	return nil
+}
+
+func failure(object *kube.Object) string {
+	for _, status := range [][]string{{"status"}, {"status", "deprecated", v1beta1}} {
+		field := func(name string) string { return kube.Field[string](object, append(status, name)...) }
+		if reason := cmp.Or(field("failureMessage"), field("failureReason")); reason != "" {
+			return reason
+		}
+	}
+	if phase(object) == "Failed" {
+		return "its phase is Failed"
+	}
+	return ""
+}
+
+// notYetUp says what the first unfinished stage lacks: the Cluster, its Machines, or its control plane.
+func (p parts) notYetUp() string {
+	if p.cluster == nil {
+		return "there is no Cluster " + p.name
+	}
+	return cmp.Or(unhealthy(p.cluster), p.missingMachines(), p.missingControlPlane())
+}
+
+func (p parts) missingMachines() string {
+	switch {
+	case len(p.machines) == 0:
+		return title(p.cluster) + " has no Machines"
+	case len(p.deployments) == 0:
+		return title(p.cluster) + " has no MachineDeployments"
+	}
+	for _, deployment := range p.deployments {
+		var count int64
+		for _, machine := range p.machines {
+			if machine.GetLabels()[deploymentLabel] == deployment.GetName() {
+				count++
+			}
+		}
+		if wanted := kube.Field[int64](deployment, "spec", "replicas"); count < wanted {
+			return fmt.Sprintf("%s has %d of %d Machines", title(deployment), count, wanted)
+		}
+	}
+	for _, machine := range p.machines {
+		if machine.GetDeletionTimestamp() != nil {
+			return title(machine) + " is being deleted"
+		}
+		if missing := unhealthy(machine); missing != "" {
+			return missing
+		}
+	}
+	return ""
+}
+
+// missingControlPlane takes the flag of the older contract, the condition of the newer, or both where both are given.
+func (p parts) missingControlPlane() string {
+	if p.controlPlane == nil {
+		return title(p.cluster) + " has no control plane"
+	}
+	ready, hasFlag := kube.Field[any](p.controlPlane, "status", "ready").(bool)
+	switch {
+	case hasFlag && !ready:
+		return title(p.controlPlane) + " is not ready"
+	case hasFlag && condition(p.controlPlane, "Available") == nil:
+		return ""
+	}
+	return lacks(p.controlPlane, "Available")
+}
+
+// notYetGone names what is left of the cluster.
+func (p parts) notYetGone() string {
+	var left []string
+	for _, object := range slices.Concat([]*kube.Object{p.cluster}, p.deployments, p.machines, []*kube.Object{p.controlPlane, p.infrastructure}) {
+		switch {
+		case object == nil:
+		case object.GetDeletionTimestamp() == nil:
+			left = append(left, title(object))
+		default:
+			left = append(left, title(object)+" (deleting)")
+		}
+	}
+	if len(left) == 0 {
+		return ""
+	}
+	return "still there: " + strings.Join(left, ", ")
+}
+
+func unhealthy(object *kube.Object) string {
+	return lacks(object, healthy[object.GroupVersionKind().Version][object.GetKind()]...)
+}
+
+// lacks describes the first of the conditions that is not true.
+func lacks(object *kube.Object, conditions ...string) string {
+	for _, name := range conditions {
+		switch found := condition(object, name); {
+		case match.Condition(object.Object, name):
+		case found == nil:
+			return fmt.Sprintf("%s has no condition %s", title(object), name)
+		case found["status"] == "True":
+			return fmt.Sprintf("%s has %s only for an earlier generation", title(object), name)
+		default:
+			text := fmt.Sprintf("%s has %s=%v", title(object), name, found["status"])
+			for _, key := range []string{"reason", "message"} {
+				if detail, _ := found[key].(string); detail != "" {
+					text += ": " + strings.Join(strings.Fields(detail), " ")
+				}
+			}
+			return text
+		}
+	}
+	return ""
+}
+
+func condition(object *kube.Object, name string) map[string]any {
+	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
+		if fields, _ := entry.(map[string]any); fields["type"] == name {
+			return fields
+		}
+	}
+	return nil
+}
+
+func phase(object *kube.Object) string { return kube.Field[string](object, "status", "phase") }
+
+func title(object *kube.Object) string { return object.GetKind() + " " + object.GetName() }

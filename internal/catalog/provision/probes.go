@@ -1,0 +1,175 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// The AWS purge knows a probe's volume by the namespace and name of its claim.
+const (
+	probeNamespace = "default"
+	claimSuffix    = "-seatrial-probe"
+)
+
+const (
+	probeName    = "seatrial-probe"
+	removalLimit = 5 * time.Minute
+)
+
+var (
+	claimKind   = kube.KindOf("v1", "PersistentVolumeClaim")
+	volumeKind  = kube.KindOf("v1", "PersistentVolume")
+	serviceKind = kube.KindOf("v1", "Service")
+)
+
+// probes are what one step creates inside the new cluster.
+type probes struct {
+	*subject
+	workload *kube.Client
+	created  []*kube.Object
+}
+
+func (p *probes) bindVolume(ctx context.Context) error {
+	name := p.Cluster + claimSuffix
+	claim := &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+	}}
+	// Most classes bind a claim only once a pod uses it.
+	pod := &corev1.Pod{Spec: corev1.PodSpec{
+		TerminationGracePeriodSeconds: new(int64(1)),
+		Containers: []corev1.Container{{
+			Name: "probe", Image: p.scene.Profile.Images["base"], Command: []string{"sleep", "infinity"},
+			VolumeMounts: []corev1.VolumeMount{{Name: "probe", MountPath: "/probe"}},
+		}},
+		Volumes: []corev1.Volume{{Name: "probe", VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+		}}},
+	}}
+	if err := errors.Join(p.create(ctx, claimKind, name, claim), p.create(ctx, kube.Pod, probeName, pod)); err != nil {
+		return err
+	}
+	return p.awaitProbe(ctx, claimKind, name, unbound)
+}
+
+func unbound(claim *kube.Object) (missing string, err error) {
+	switch {
+	case phase(claim) == string(corev1.ClaimBound):
+		return "", nil
+	case phase(claim) == string(corev1.ClaimLost):
+		return "", component.Failf("gave up: %s has lost its volume", title(claim))
+	case kube.Field[string](claim, "spec", "storageClassName") == "":
+		return title(claim) + " is not bound, and the new cluster has no default StorageClass", nil
+	}
+	return title(claim) + " is not bound", nil
+}
+
+func (p *probes) getAddress(ctx context.Context) error {
+	service := &corev1.Service{Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 8765}},
+		// It selects no pod, so the address exposes nothing.
+		Selector: map[string]string{"seatrial.test/probe": "none"},
+	}}
+	if err := p.create(ctx, serviceKind, probeName, service); err != nil {
+		return err
+	}
+	return p.awaitProbe(ctx, serviceKind, probeName, withoutAddress)
+}
+
+func withoutAddress(service *kube.Object) (missing string, err error) {
+	typed, err := kube.Typed[corev1.Service](service)
+	if slices.ContainsFunc(typed.Status.LoadBalancer.Ingress, func(i corev1.LoadBalancerIngress) bool { return cmp.Or(i.Hostname, i.IP) != "" }) {
+		return "", err
+	}
+	return "the LoadBalancer " + title(service) + " has no address", err
+}
+
+func (p *probes) create(ctx context.Context, kind kube.Kind, name string, typed any) error {
+	object, err := kube.Untyped(kind, typed)
+	if err != nil {
+		return err
+	}
+	object.SetNamespace(probeNamespace)
+	object.SetName(name)
+	object.SetLabels(p.scene.Labels)
+	// Noted first, because the write may land although its answer never comes.
+	p.created = append(p.created, object)
+	if _, err = p.workload.Create(ctx, object); apierrors.IsAlreadyExists(err) {
+		var found *kube.Object
+		if found, err = p.workload.Get(ctx, kind, probeNamespace, name); err == nil && !p.isOurs(found) {
+			err = errors.New("it exists already, and this scenario did not create it")
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create %s in the cluster %s: %w", title(object), p.Cluster, err)
+	}
+	return nil
+}
+
+func (p *probes) isOurs(object *kube.Object) bool {
+	return object.GetLabels()[kube.ScenarioLabel] == p.scene.ID
+}
+
+func (p *probes) awaitProbe(ctx context.Context, kind kube.Kind, name string, judge func(*kube.Object) (string, error)) error {
+	return p.awaitUnlessHopeless(ctx, func(parts) (string, error) {
+		switch probe, err := p.get(ctx, p.workload, kind, probeNamespace, name); {
+		case err != nil:
+			return fmt.Sprintf("the cluster %s does not answer: %v", p.Cluster, err), nil
+		case probe == nil:
+			return "", component.Failf("gave up: something deleted the %s %s", kind.Kind, name)
+		default:
+			return judge(probe)
+		}
+	})
+}
+
+// remove waits until the probes are gone, since only then has the cloud let go of their disk and balancer.
+func (p *probes) remove(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, removalLimit+time.Minute)
+	defer cancel()
+	var doomed []*kube.Object
+	var problems []error
+	for _, written := range slices.Backward(p.created) {
+		object, err := p.workload.Get(ctx, written.GroupVersionKind(), probeNamespace, written.GetName())
+		if err == nil && p.isOurs(object) {
+			volumes, volumeErr := p.releaseVolume(ctx, object)
+			doomed, err = append(append(doomed, object), volumes...), errors.Join(volumeErr, p.workload.Delete(ctx, object))
+		}
+		if !apierrors.IsNotFound(err) {
+			problems = append(problems, err)
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return fmt.Errorf("cannot remove the probes from the cluster %s: %w", p.Cluster, err)
+	}
+	return p.scene.Wait(ctx, removalLimit, func() (string, error) {
+		for _, object := range doomed {
+			if left, err := p.get(ctx, p.workload, object.GroupVersionKind(), object.GetNamespace(), object.GetName()); left != nil || err != nil {
+				return fmt.Sprintf("the probe's %s is still in the cluster %s", title(object), p.Cluster), err
+			}
+		}
+		return "", nil
+	})
+}
+
+// releaseVolume has a volume that was made for the claim go with it, whatever its class says. It returns that volume.
+func (p *probes) releaseVolume(ctx context.Context, claim *kube.Object) ([]*kube.Object, error) {
+	name := kube.Field[string](claim, "spec", "volumeName")
+	if name != "pvc-"+string(claim.GetUID()) {
+		return nil, nil
+	}
+	volume := kube.NewObject(volumeKind, "", name)
+	_, err := p.workload.Merge(ctx, volume, map[string]any{"spec": map[string]any{"persistentVolumeReclaimPolicy": "Delete"}})
+	return []*kube.Object{volume}, err
+}

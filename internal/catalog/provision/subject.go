@@ -1,0 +1,178 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// Names in Cluster API.
+const (
+	apiGroup        = "cluster.x-k8s.io"
+	v1beta1         = "v1beta1"
+	v1beta2         = "v1beta2"
+	clusterLabel    = "cluster.x-k8s.io/cluster-name"
+	deploymentLabel = "cluster.x-k8s.io/deployment-name"
+)
+
+type clusterArgs struct {
+	Cluster string `json:"cluster"`
+	// Host names the cluster that holds its Cluster API objects, if that is not the scenario's own.
+	Host string `json:"host,omitempty"`
+}
+
+// creationArgs are those of cluster-created.
+type creationArgs struct {
+	Cluster    string `json:"cluster"`
+	Host       string `json:"host,omitempty"`
+	KeepProbes bool   `json:"keepProbes,omitempty"`
+}
+
+// subject is the cluster that a step checks.
+type subject struct {
+	*check
+	clusterArgs
+	validators *Validators
+	// manager is the cluster that holds its objects, and version the newest Cluster API there.
+	manager *kube.Client
+	version string
+}
+
+func (v *Validators) subject(ctx context.Context, scene *component.Scene, defaultLimit time.Duration) (*subject, error) {
+	var args clusterArgs
+	if err := readArgs(scene, &args); err != nil {
+		return nil, err
+	}
+	return v.subjectOf(ctx, scene, args, defaultLimit)
+}
+
+func (v *Validators) subjectOf(ctx context.Context, scene *component.Scene, args clusterArgs, defaultLimit time.Duration) (_ *subject, err error) {
+	s := &subject{check: newCheck(scene, defaultLimit), clusterArgs: args, validators: v, manager: scene.Client}
+	if s.Cluster == "" {
+		return nil, errNoClusterName
+	}
+	if s.Host != "" {
+		if s.manager, err = s.reach(ctx, s.Host); err != nil {
+			return nil, err
+		}
+	}
+	for _, s.version = range []string{v1beta2, v1beta1} {
+		if served, err := s.manager.Serves(s.kind("Cluster")); served || err != nil {
+			return s, err
+		}
+	}
+	return nil, errors.New("the cluster serves Cluster API in neither v1beta2 nor v1beta1")
+}
+
+func (s *subject) kind(name string) kube.Kind {
+	return kube.Kind{Group: apiGroup, Version: s.version, Kind: name}
+}
+
+// reach waits until the server in a cluster's kubeconfig Secret answers.
+func (s *subject) reach(ctx context.Context, cluster string) (client *kube.Client, err error) {
+	err = s.await(ctx, func() (string, error) {
+		secret, err := s.manager.CoreV1().Secrets(s.scene.Namespace).Get(ctx, kubeconfigName(cluster), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return "there is no Secret " + kubeconfigName(cluster), nil
+		}
+		if err != nil {
+			return "", err
+		}
+		hideKubeconfig(s.scene, secret.Data[kube.KubeconfigKey])
+		if client, err = s.validators.connect(secret); err != nil {
+			return "", component.Failf("%v", err)
+		}
+		if _, err := client.CoreV1().Services(probeNamespace).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			return fmt.Sprintf("the cluster %s does not answer: %v", cluster, err), nil
+		}
+		return "", nil
+	})
+	return client, err
+}
+
+func kubeconfigName(cluster string) string { return cluster + "-kubeconfig" }
+
+func hideKubeconfig(scene *component.Scene, data []byte) {
+	scene.Hide(string(data))
+	if kubeconfig, err := clientcmd.Load(data); err == nil {
+		for _, user := range kubeconfig.AuthInfos {
+			for _, secret := range []string{user.Token, user.Password, string(user.ClientKeyData)} {
+				scene.Hide(secret)
+			}
+		}
+	}
+}
+
+// parts are a cluster's objects at one time. Those that do not exist are nil.
+type parts struct {
+	name                                  string
+	cluster, controlPlane, infrastructure *kube.Object
+	deployments, machines                 []*kube.Object
+	// existed is set once a check of this scenario has met the Cluster.
+	existed bool
+}
+
+func (s *subject) read(ctx context.Context) (p parts, err error) {
+	p.name = s.Cluster
+	if p.cluster, err = s.get(ctx, s.manager, s.kind("Cluster"), s.scene.Namespace, s.Cluster); err != nil {
+		return p, err
+	}
+	members := func(kind string) ([]*kube.Object, error) {
+		return s.list(ctx, s.manager, kube.Scope{Kind: s.kind(kind), Namespace: s.scene.Namespace, Labels: clusterLabel + "=" + s.Cluster})
+	}
+	var problems [4]error
+	p.deployments, problems[0] = members("MachineDeployment")
+	p.machines, problems[1] = members("Machine")
+	if last := s.remember(p.cluster); last != nil {
+		p.existed = true
+		p.controlPlane, problems[2] = s.follow(ctx, last, "controlPlaneRef")
+		p.infrastructure, problems[3] = s.follow(ctx, last, "infrastructureRef")
+	}
+	return p, errors.Join(problems[:]...)
+}
+
+func (s *subject) sighting() sighting { return sighting{s.scene.ID, s.Host, s.Cluster} }
+
+// remember returns the Cluster's last known state, whose references still lead to what outlives it.
+func (s *subject) remember(cluster *kube.Object) *kube.Object {
+	key, seen := s.sighting(), &s.validators.seen
+	if cluster == nil {
+		last, _ := seen.Load(key)
+		cluster, _ = last.(*kube.Object)
+		return cluster
+	}
+	if _, known := seen.Swap(key, cluster); !known {
+		s.scene.AfterTeardown(func(context.Context) error { seen.Delete(key); return nil })
+	}
+	return cluster
+}
+
+// follow reads what a reference names. In v1beta1 that has an apiVersion, and in v1beta2 only a group.
+func (s *subject) follow(ctx context.Context, cluster *kube.Object, reference string) (*kube.Object, error) {
+	field := func(name string) string { return kube.Field[string](cluster, "spec", reference, name) }
+	if field("name") == "" {
+		return nil, nil
+	}
+	kind := schema.GroupKind{Group: field("apiGroup"), Kind: field("kind")}
+	if kind.Group == "" {
+		kind = kube.KindOf(field("apiVersion"), field("kind")).GroupKind()
+	}
+	mapping, err := s.manager.Mapper.RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.get(ctx, s.manager, mapping.GroupVersionKind, s.scene.Namespace, field("name"))
+}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"time"
+
+	"sigs.k8s.io/kind/pkg/cluster"
+	"sigs.k8s.io/kind/pkg/cmd"
+	load "sigs.k8s.io/kind/pkg/cmd/kind/load/docker-image"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Docker is the Engine of kind's own code.
+type Docker struct{}
+
+func (Docker) provider() *cluster.Provider {
+	return cluster.NewProvider(cluster.ProviderWithDocker(), cluster.ProviderWithLogger(cmd.NewLogger()))
+}
+
+// List names the KinD clusters.
+func (d Docker) List() ([]string, error) { return d.provider().List() }
+
+// Create writes the cluster's kubeconfig to the given file, and to no other.
+func (d Docker) Create(name, kubeconfig string, settings profile.Kind, patience time.Duration) error {
+	options := []cluster.CreateOption{
+		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithNodeImage(settings.NodeImage), cluster.CreateWithWaitForReady(patience),
+	}
+	if settings.Config != "" {
+		options = append(options, cluster.CreateWithConfigFile(settings.Config))
+	}
+	return d.provider().Create(name, options...)
+}
+
+// Load copies local images into the cluster's nodes.
+func (Docker) Load(name string, images []string) error {
+	command := load.NewCommand(cmd.NewLogger(), cmd.StandardIOStreams())
+	command.SetArgs(append([]string{"--name", name, "--"}, images...))
+	command.SilenceUsage, command.SilenceErrors = true, true
+	return command.Execute()
+}
+
+// Delete removes the cluster.
+func (d Docker) Delete(name, kubeconfig string) error { return d.provider().Delete(name, kubeconfig) }

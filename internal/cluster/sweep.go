@@ -1,0 +1,151 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// leftovers are what dead runs created and changed.
+type leftovers struct {
+	created, changed []*kube.Object
+	// unsearched says where there may be more.
+	unsearched error
+}
+
+// Sweep lists what dead runs left on the cluster, then restores and removes it.
+func (c Cluster) Sweep(ctx context.Context, say func(string)) (err error) {
+	client, _, err := c.Connect()
+	if err != nil {
+		return err
+	}
+	presence, err := lease.Announce(ctx, client, c.Profile.LeaseNamespace, c.Run, func(error) {})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, presence.Withdraw(context.WithoutCancel(ctx))) }()
+	left, err := findLeftovers(ctx, client, presence)
+	if err != nil {
+		return err
+	}
+	for _, object := range left.changed {
+		say(fmt.Sprintf("%s, changed by run %s", kube.Describe(object), object.GetLabels()[undo.ChangedByLabel]))
+	}
+	for _, object := range left.created {
+		say(fmt.Sprintf("%s, created by run %s", kube.Describe(object), object.GetLabels()[kube.RunLabel]))
+	}
+	if len(left.changed) > 0 {
+		// Restoring restarts components, which a live run's scenario must not meet.
+		done := progress.Waitingf("waiting for a turn of its own")
+		release, err := presence.Turn(ctx, c.Run+"-sweep", true)
+		if done(); err != nil {
+			return err
+		}
+		defer func() { _ = release(context.WithoutCancel(ctx)) }()
+	}
+	return errors.Join(c.remove(ctx, client, left), left.unsearched)
+}
+
+// findLeftovers lists first and asks who lives second, so that a run which starts in between is not taken for dead.
+func findLeftovers(ctx context.Context, client *kube.Client, presence *lease.Presence) (left leftovers, err error) {
+	if left.created, err = client.Inventory(ctx, "", kube.RunLabel); err != nil {
+		left.unsearched = fmt.Errorf("more may be left, because some kinds could not be searched: %w", err)
+	}
+	for _, kind := range undo.Kinds {
+		changed, err := client.List(ctx, kube.Scope{Kind: kind, Labels: undo.ChangedByLabel})
+		if err != nil {
+			return left, err
+		}
+		left.changed = append(left.changed, changed...)
+	}
+	defer progress.Waitingf("waiting to see which runs still renew their lease")()
+	live, err := presence.LiveRuns(ctx)
+	doomedNamespaces := map[string]bool{}
+	for _, object := range left.created {
+		doomedNamespaces[object.GetName()] = doomedNamespaces[object.GetName()] || object.GroupVersionKind() == kube.Namespace
+	}
+	left.created = slices.DeleteFunc(left.created, func(o *kube.Object) bool {
+		return live[o.GetLabels()[kube.RunLabel]] || doomedNamespaces[o.GetNamespace()] || metav1.GetControllerOfNoCopy(o) != nil
+	})
+	left.changed = slices.DeleteFunc(left.changed, func(o *kube.Object) bool { return live[o.GetLabels()[undo.ChangedByLabel]] })
+	return left, err
+}
+
+// remove follows a scenario's teardown: controllers come back first to release their finalizers, and those with a ledger last.
+func (c Cluster) remove(ctx context.Context, client *kube.Client, left leftovers) (err error) {
+	limit := c.Profile.Timeouts.Teardown.Time()
+	within := func(work func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return work(ctx)
+	}
+	var last []deploymentController
+	for _, object := range left.changed {
+		i := slices.IndexFunc(c.Components.Components, func(known *component.Component) bool {
+			return known.Profile.Namespace == object.GetNamespace() && known.Profile.Deployment == object.GetName()
+		})
+		if i < 0 {
+			err = errors.Join(err, undo.Restore(ctx, client, object))
+			continue
+		}
+		dead := c.Setting
+		dead.Run = object.GetLabels()[undo.ChangedByLabel]
+		if controller := (deploymentController{dead, client, c.Components.Components[i]}); controller.component.Ledger {
+			last = append(last, controller)
+		} else {
+			err = errors.Join(err, within(controller.Restore))
+		}
+	}
+	if dismantleErr := c.dismantle(ctx, client, left.created); dismantleErr != nil {
+		// What is left, such as credentials, may be needed to finish that.
+		err, left.created = errors.Join(err, dismantleErr), nil
+	}
+	defer progress.Waitingf("waiting until the deleted objects are gone")()
+	if removeErr := within(func(ctx context.Context) error { return client.Remove(ctx, left.created...) }); removeErr != nil {
+		err = errors.Join(err, removeErr, client.ExplainStuck(ctx, left.created))
+	}
+	for _, controller := range last {
+		err = errors.Join(err, within(controller.Restore))
+	}
+	return err
+}
+
+// dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
+func (c Cluster) dismantle(ctx context.Context, client *kube.Client, created []*kube.Object) (err error) {
+	for _, known := range c.Components.Components {
+		if known.Dismantle == nil || c.detect(ctx, client, known).missing != "" {
+			continue
+		}
+		for _, object := range created {
+			if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
+				done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
+				err = errors.Join(err, known.Dismantle(ctx, &component.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
+				done()
+			}
+		}
+	}
+	return err
+}
+
+func poll(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
+	missing := ""
+	err := wait.PollUntilContextTimeout(ctx, 2*time.Second, limit, true, func(context.Context) (_ bool, err error) {
+		missing, err = judge()
+		return missing == "", err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("%s: %w", missing, err)
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+// Package cluster provides the places where scenarios run: the simulation, KinD and existing clusters.
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Target opens control planes.
+type Target interface {
+	// Clash reports whether two scenarios need different control planes.
+	Clash(a, b *scenario.Scenario) bool
+	// Open returns a control plane with the named components. After an error, nothing is left to close.
+	Open(ctx context.Context, needs []string) (Venue, error)
+}
+
+// Venue is an open control plane.
+type Venue interface {
+	engine.Venue
+	// Parallelism is how many scenarios should run at once, unless the user says.
+	Parallelism() int
+	Close(ctx context.Context) error
+}
+
+// Setting is what all targets need to know of a run.
+type Setting struct {
+	Run        string
+	Profile    profile.Profile
+	Components component.Set
+	// CRDs are a downstream suite's own, for control planes that the run creates.
+	CRDs []*kube.Object
+}
+
+func (s Setting) crdsClash(a, b *scenario.Scenario) bool {
+	others := s.Components.Named(b.Needs...)
+	return slices.ContainsFunc(s.Components.Named(a.Needs...), func(c *component.Component) bool { return slices.ContainsFunc(others, c.Clashes) })
+}
+
+// installsClash is for control planes on which a component is there for all scenarios or for none.
+func (s Setting) installsClash(a, b *scenario.Scenario) bool {
+	return s.crdsClash(a, b) || overlap(a.Needs, b.Without) || overlap(b.Needs, a.Without)
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// Groups splits runs into few groups that can each share a control plane.
+func Groups(target Target, runs []scenario.Run) [][]scenario.Run {
+	var groups [][]scenario.Run
+	for _, run := range runs {
+		i := slices.IndexFunc(groups, func(group []scenario.Run) bool {
+			return !slices.ContainsFunc(group, func(member scenario.Run) bool { return target.Clash(run.Scenario, member.Scenario) })
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], run)
+	}
+	return groups
+}

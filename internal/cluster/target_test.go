@@ -1,0 +1,38 @@
+package cluster
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+func TestGroups(t *testing.T) {
+	setting := Setting{Components: component.Set{Components: []*component.Component{{Name: "old"}, {Name: "new", Conflicts: []string{"old"}}, {Name: "queue"}}}}
+	runs := []scenario.Run{
+		{Scenario: &scenario.Scenario{Name: "old", File: scenario.File{Needs: []string{"old"}}}},
+		{Scenario: &scenario.Scenario{Name: "new", File: scenario.File{Needs: []string{"new"}}}},
+		{Scenario: &scenario.Scenario{Name: "queue", File: scenario.File{Needs: []string{"queue"}}}},
+		{Scenario: &scenario.Scenario{Name: "no-queue", File: scenario.File{Without: []string{"queue"}}}},
+	}
+	for name, tc := range map[string]struct {
+		target Target
+		want   [][]string
+	}{
+		"simulation": {Simulation{Setting: setting}, [][]string{{"old", "queue", "no-queue"}, {"new"}}},
+		"real queue": {Simulation{Setting: setting, Real: []string{"queue"}}, [][]string{{"old", "no-queue"}, {"new"}, {"queue"}}},
+		"KinD":       {Kind{Setting: setting}, [][]string{{"old", "queue"}, {"new", "no-queue"}}},
+		"cluster":    {Cluster{Setting: setting}, [][]string{{"old", "new", "queue", "no-queue"}}},
+	} {
+		var got [][]string
+		for i, group := range Groups(tc.target, runs) {
+			got = append(got, nil)
+			for _, run := range group {
+				got[i] = append(got[i], run.Name)
+			}
+		}
+		assert.Equal(t, tc.want, got, name)
+	}
+}

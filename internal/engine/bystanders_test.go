@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+func TestKeepBystandersOut(t *testing.T) {
+	type annotations = map[string]string
+	all := []*component.Component{{Bystander: annotations{"enable": "false"}}}
+	for name, tc := range map[string]struct {
+		kind      kube.Kind
+		needed    []*component.Component
+		own, want annotations
+	}{
+		"a namespace":            {kube.Namespace, nil, annotations{"a": "b"}, annotations{"a": "b", "enable": "false"}},
+		"one that says its own":  {kube.Namespace, nil, annotations{"enable": "true"}, annotations{"enable": "true"}},
+		"one that needs it":      {kube.Namespace, all, nil, nil},
+		"another kind of object": {kube.Pod, nil, nil, nil},
+	} {
+		object := kube.NewObject(tc.kind, "", "name")
+		object.SetAnnotations(tc.own)
+		keepBystandersOut(object, all, tc.needed)
+		assert.Equal(t, tc.want, object.GetAnnotations(), name)
+	}
+}

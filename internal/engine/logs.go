@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+const maxLogBytes = 16 << 20
+
+// logs waits until the pods are as the pattern says, and then until each one's log matches. The logs are kept as evidence.
+func (r *Run) logs(step *scenario.Step) error {
+	limit, limitErr := step.Timeout.Eval(r.vars, r.options.Profile.Timeouts.Step.Time())
+	source, err := expr.RenderText(step.Pattern, r.vars)
+	pattern, patternErr := regexp.Compile("(?m)" + source)
+	if err = errors.Join(limitErr, err, patternErr); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, limit)
+	defer cancel()
+	if err := r.expect(step); err != nil {
+		return err
+	}
+	selections, err := r.selections(step.Objects)
+	if err != nil {
+		return err
+	}
+	defer progress.Waitingf("%s: waiting for a log that matches %s", r.FullName(), source)()
+	for _, s := range selections {
+		pods := s.current(r.sight)
+		if len(pods) == 0 {
+			return component.Failf("there is no %s any more", s)
+		}
+		for _, pod := range pods {
+			log, matched, err := searchLog(ctx, r.client, pod, pattern)
+			r.saveEvidence("logs/"+pod.GetName()+".log", log)
+			if err != nil {
+				return fmt.Errorf("cannot read the log of %s: %w", kube.Describe(pod), err)
+			}
+			if !matched {
+				message := fmt.Sprintf("the log of %s does not match %s; it ends:\n%s", kube.Describe(pod), source, tail(log, 10))
+				return &component.Failure{Message: message, Objects: []*kube.Object{pod}}
+			}
+		}
+	}
+	return nil
+}
+
+// searchLog follows the log of a pod's main container until it matches, the pod has ended or the context does.
+func searchLog(ctx context.Context, client kubernetes.Interface, pod *kube.Object, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
+	pods := client.CoreV1().Pods(pod.GetNamespace())
+	options := &corev1.PodLogOptions{Container: mainContainer(pod), Follow: true}
+	var lasting error
+	_ = kube.Retry(ctx, func() error {
+		state, err := pods.Get(ctx, pod.GetName(), metav1.GetOptions{})
+		var stream io.ReadCloser
+		if err == nil {
+			stream, err = pods.GetLogs(pod.GetName(), options).Stream(ctx)
+		}
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			lasting = err
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		log, matched, err = readUntil(io.LimitReader(stream, maxLogBytes), pattern)
+		if matched || err == nil && (state.Status.Phase == corev1.PodSucceeded || state.Status.Phase == corev1.PodFailed) {
+			return nil
+		}
+		return errors.New("no match yet")
+	})
+	return log, matched, lasting
+}
+
+func readUntil(stream io.Reader, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
+	chunk := make([]byte, 1<<20)
+	for {
+		n, err := stream.Read(chunk)
+		if log = append(log, chunk[:n]...); pattern.Match(log) {
+			return log, true, nil
+		}
+		if errors.Is(err, io.EOF) {
+			return log, false, nil
+		}
+		if err != nil {
+			return log, false, err
+		}
+	}
+}
+
+func containersOf(pod *kube.Object, field string) (names []string) {
+	for _, container := range kube.Field[[]any](pod, "spec", field) {
+		fields, _ := container.(map[string]any)
+		names = append(names, fmt.Sprint(fields["name"]))
+	}
+	return names
+}
+
+// mainContainer is the one that kubectl logs would pick.
+func mainContainer(pod *kube.Object) string {
+	containers := containersOf(pod, "containers")
+	if name := pod.GetAnnotations()["kubectl.kubernetes.io/default-container"]; slices.Contains(containers, name) {
+		return name
+	}
+	return containers[0]
+}
+
+func tail(log []byte, lines int) string {
+	all := strings.Split(string(bytes.TrimSpace(log)), "\n")
+	return "    " + strings.Join(all[max(len(all)-lines, 0):], "\n    ")
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+const hidden = "[hidden]"
+
+// secrets are the texts that no message, report or evidence may hold.
+type secrets struct {
+	mu     sync.Mutex
+	values map[string]bool
+}
+
+// learn takes the values of a Secret, and ignores other objects.
+func (s *secrets) learn(object *kube.Object) {
+	if object.GetKind() != kube.Secret.Kind {
+		return
+	}
+	for _, value := range kube.Field[map[string]any](object, "stringData") {
+		text, _ := value.(string)
+		s.add(text)
+	}
+	for _, value := range kube.Field[map[string]any](object, "data") {
+		encoded, _ := value.(string)
+		if text, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			s.add(string(text))
+		}
+	}
+}
+
+// add also takes each line, because YAML and JSON break a longer text up. Replacing a text shorter than four
+// bytes, or a line as common as "kind: Config", would garble everything else and so give it away.
+func (s *secrets) add(secret string) {
+	const shortest, shortestLine, shortestField = 4, 8, 16
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(strings.TrimSpace(secret)) < shortest {
+		return
+	}
+	if s.values == nil {
+		s.values = map[string]bool{}
+	}
+	s.addSpellings(strings.TrimSpace(secret))
+	s.values[base64.StdEncoding.EncodeToString([]byte(secret))] = true
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= shortestField || len(line) >= shortestLine && !strings.Contains(line, ":") {
+			s.addSpellings(line)
+		}
+	}
+}
+
+// addSpellings allows for JSON inside JSON, which a message makes of a field that holds some.
+func (s *secrets) addSpellings(text string) {
+	data, _ := json.Marshal(text)
+	for _, spelling := range []string{text, jsonEscaper.Replace(text), string(data[1 : len(data)-1])} {
+		s.values[spelling], s.values[jsonEscaper.Replace(spelling)] = true, true
+	}
+}
+
+func (s *secrets) redact(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, secret := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		text = strings.ReplaceAll(text, secret, hidden)
+	}
+	return text
+}
+
+var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
+
+// scrub returns a copy of a value without secrets: neither known ones, nor the data of any Secret inside it.
+func (s *secrets) scrub(value any) any {
+	switch v := value.(type) {
+	case string:
+		return s.redact(v)
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = s.scrub(item)
+		}
+		return list
+	case map[string]any:
+		fields := make(map[string]any, len(v))
+		for key, field := range v {
+			switch {
+			case key == "managedFields", key == "kubectl.kubernetes.io/last-applied-configuration":
+			case v["kind"] == kube.Secret.Kind && (key == "data" || key == "stringData"):
+				fields[key] = hidden
+			default:
+				fields[key] = s.scrub(field)
+			}
+		}
+		return fields
+	}
+	return value
+}

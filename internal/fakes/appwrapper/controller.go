@@ -1,0 +1,186 @@
+package appwrapper
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// Conditions of an AppWrapper that Kueue reads.
+const (
+	QuotaReserved     = "QuotaReserved"
+	ResourcesDeployed = "ResourcesDeployed"
+)
+
+// How long the real controller lets pods be missing, and be pending.
+const (
+	admissionGrace = time.Minute
+	warmupGrace    = 5 * time.Minute
+)
+
+func pass(w *sim.World) {
+	for _, wrapper := range sim.List[appWrapper](w) {
+		for key := range wrapper.Annotations {
+			if strings.HasPrefix(key, annotationPrefix) && key != warmupAnnotation {
+				w.Refuse(wrapper, otherAnnotations)
+			}
+		}
+		reconcile(w, wrapper)
+	}
+}
+
+func reconcile(w *sim.World, wrapper *appWrapper) {
+	existing := componentsOf(w, wrapper)
+	found := takeCensus(w, wrapper, len(existing))
+	next := nextPhase(wrapper.Status.Phase, wrapper.Spec.Suspend && !w.Has(ignoreSuspend), found)
+	switch {
+	case wrapper.DeletionTimestamp != nil && found.isEmpty():
+		setFinalizer(w, wrapper, false)
+		return
+	case wrapper.DeletionTimestamp != nil:
+		next = terminating
+	case next == suspending && w.Has(keepWrapped):
+		next = suspended
+	case next == resuming && !setFinalizer(w, wrapper, true):
+		return
+	}
+	if sim.UpdateStatus(w, wrapper, func(a *appWrapper) { a.report(next, found, metav1.NewTime(w.Now())) }) != wrapper {
+		return
+	}
+	switch next {
+	case resuming:
+		createComponents(w, wrapper, existing)
+	case running:
+		refuseReset(w, wrapper, found)
+	case suspending, failed, terminating:
+		for _, component := range existing {
+			w.Delete(component)
+		}
+	default:
+	}
+}
+
+func setFinalizer(w *sim.World, wrapper *appWrapper, wanted bool) bool {
+	return slices.Contains(wrapper.Finalizers, finalizer) == wanted || w.UpdateObject(wrapper, func(o *kube.Object) {
+		finalizers := slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer })
+		if wanted {
+			finalizers = append(finalizers, finalizer)
+		}
+		o.SetFinalizers(finalizers)
+	})
+}
+
+// componentsOf returns the components that exist, by their index.
+func componentsOf(w *sim.World, wrapper *appWrapper) map[int]*kube.Object {
+	existing := map[int]*kube.Object{}
+	for i, component := range wrapper.Spec.Components {
+		template := &kube.Object{Object: component.Template}
+		for _, object := range w.Objects(template.GroupVersionKind()) {
+			named := object.GetName() == template.GetName() || template.GetName() == "" && object.GetGenerateName() == template.GetGenerateName()
+			if named && metav1.IsControlledBy(object, wrapper) {
+				existing[i] = object
+			}
+		}
+	}
+	return existing
+}
+
+func takeCensus(w *sim.World, wrapper *appWrapper, components int) census {
+	found := census{components: components, wantedComponents: len(wrapper.Spec.Components), pods: map[corev1.PodPhase]int64{}}
+	for _, component := range Components(w.Object(wrapper.UID)) {
+		for _, set := range PodSets(component) {
+			found.wantedPods += set.Count
+		}
+	}
+	for _, pod := range sim.List[corev1.Pod](w) {
+		if pod.Namespace == wrapper.Namespace && pod.Labels[wrapperLabel] == wrapper.Name {
+			found.pods[pod.Status.Phase]++
+		}
+	}
+	return found
+}
+
+func (a *appWrapper) report(next phase, found census, now metav1.Time) {
+	if a.Status.Phase = next; next == suspended && len(a.Status.Conditions) == 0 {
+		return
+	}
+	set := func(name string, value bool) {
+		truth := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}[value]
+		meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: truth, Reason: string(next), LastTransitionTime: now})
+	}
+	set(QuotaReserved, holdsQuota(next, found))
+	set(ResourcesDeployed, holdsQuota(next, found) || next == succeeded)
+	set("PodsReady", (next == running || next == succeeded) && found.podsReady())
+}
+
+func refuseReset(w *sim.World, wrapper *appWrapper, found census) {
+	grace := admissionGrace
+	if found.allPods() >= found.wantedPods {
+		var err error
+		if grace, err = time.ParseDuration(wrapper.Annotations[warmupAnnotation]); err != nil {
+			grace = warmupGrace
+		}
+	}
+	deployed := meta.FindStatusCondition(wrapper.Status.Conditions, ResourcesDeployed).LastTransitionTime
+	if found.pods[corev1.PodFailed] > 0 || !found.podsReady() && w.Reached(deployed.Add(grace)) {
+		w.Refuse(wrapper, resets)
+	}
+}
+
+func createComponents(w *sim.World, wrapper *appWrapper, existing map[int]*kube.Object) {
+	for i, component := range Components(w.Object(wrapper.UID).DeepCopy()) {
+		object := templateOf(component)
+		if existing[i] != nil || w.Has(noRayRights) && object.GroupVersionKind() == ray.RayCluster {
+			continue
+		}
+		label := map[string]string{wrapperLabel: wrapper.Name}
+		for n, set := range PodSets(component) {
+			var info podSetInfo
+			if infos := wrapper.Spec.Components[i].PodSetInfos; n < len(infos) {
+				info = infos[n]
+			}
+			if err := info.addTo(set.Template, label); err != nil {
+				w.Logf("the pod set %s of %s: %v", set.Path, wrapper.Name, err)
+				return
+			}
+		}
+		kube.AddLabels(object, label)
+		object.SetNamespace(wrapper.Namespace)
+		object.SetOwnerReferences(w.ControlledBy(wrapper))
+		_, _ = w.CreateObject(object)
+	}
+}
+
+func (info podSetInfo) addTo(template map[string]any, labels map[string]string) error {
+	add := func(entries map[string]string, path ...string) error {
+		all, _, err := unstructured.NestedStringMap(template, path...)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		all = maps.Collect(maps.All(all))
+		maps.Copy(all, entries)
+		return unstructured.SetNestedStringMap(template, all, path...)
+	}
+	problems := []error{
+		add(info.Labels, "metadata", "labels"), add(labels, "metadata", "labels"),
+		add(info.Annotations, "metadata", "annotations"), add(info.NodeSelector, "spec", "nodeSelector"),
+	}
+	for _, toleration := range info.Tolerations {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&toleration)
+		all, _ := at(template, "spec.tolerations").([]any)
+		problems = append(problems, err, unstructured.SetNestedSlice(template, append(all, fields), "spec", "tolerations"))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,104 @@
+package capi
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+type awsIdentity struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec struct {
+		SecretRef         string         `json:"secretRef" required:"true"`
+		AllowedNamespaces map[string]any `json:"allowedNamespaces,omitempty" sim:"ignored"`
+	} `json:"spec"`
+}
+
+type awsCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec struct {
+		Region  string `json:"region"`
+		Network struct {
+			VPC     identified `json:"vpc,omitzero"`
+			Subnets []subnet   `json:"subnets,omitempty"`
+			// NodeGroups stands for the setting of the machine template, which the fake does not create.
+			NodeGroups []identified `json:"additionalNodeSecurityGroups,omitempty"`
+		} `json:"network,omitzero"`
+	} `json:"spec"`
+	Status struct {
+		Ready         bool `json:"ready,omitempty"`
+		NetworkStatus struct {
+			SecurityGroups map[string]identified `json:"securityGroups,omitempty"`
+		} `json:"networkStatus,omitzero"`
+	} `json:"status,omitzero"`
+}
+
+type identified struct {
+	ID string `json:"id,omitempty"`
+}
+
+type subnet struct {
+	// ID is only a name where the provider made the subnet. ResourceID is then what AWS calls it.
+	ID               string `json:"id"`
+	ResourceID       string `json:"resourceID,omitempty"`
+	AvailabilityZone string `json:"availabilityZone,omitempty"`
+	IsPublic         bool   `json:"isPublic"`
+	RouteTableID     string `json:"routeTableId,omitempty"`
+	NatGatewayID     string `json:"natGatewayId,omitempty"`
+}
+
+func awsSpec(config map[string]any) map[string]any {
+	spec := map[string]any{"region": config["region"]}
+	if config["vpcID"] != nil {
+		var groups []any
+		ids, _ := config["securityGroupIDs"].([]any)
+		for _, id := range ids {
+			groups = append(groups, map[string]any{"id": id})
+		}
+		spec["network"] = map[string]any{"vpc": map[string]any{"id": config["vpcID"]}, "subnets": config["subnets"], "additionalNodeSecurityGroups": groups}
+	}
+	return spec
+}
+
+func createVPC(w *sim.World, infrastructure *kube.Object) {
+	c := sim.Get[awsCluster](w, infrastructure.GetNamespace(), infrastructure.GetName())
+	id, zone := shortID(c), c.Spec.Region+"a"
+	sim.Update(w, c, func(c *awsCluster) {
+		c.Spec.Network.VPC.ID = "vpc-" + id
+		c.Spec.Network.Subnets = []subnet{
+			{ID: c.Name + "-public", ResourceID: "subnet-1" + id, AvailabilityZone: zone, IsPublic: true, RouteTableID: "rtb-1" + id, NatGatewayID: "nat-" + id},
+			{ID: c.Name + "-private", ResourceID: "subnet-2" + id, AvailabilityZone: zone, RouteTableID: "rtb-2" + id},
+		}
+	})
+	sim.UpdateStatus(w, c, func(c *awsCluster) {
+		c.Status.Ready = true
+		c.Status.NetworkStatus.SecurityGroups = map[string]identified{"controlplane": {"sg-1" + id}, "node": {"sg-2" + id}}
+	})
+}
+
+// networkExists reports whether the network that a hosted cluster borrows is one that the provider made.
+func networkExists(w *sim.World, infrastructure *kube.Object) bool {
+	if infrastructure == nil {
+		return false
+	}
+	borrower := sim.Get[awsCluster](w, infrastructure.GetNamespace(), infrastructure.GetName())
+	return slices.ContainsFunc(sim.List[awsCluster](w), func(owner *awsCluster) bool { return owner != borrower && lends(owner, borrower) })
+}
+
+func lends(owner, borrower *awsCluster) bool {
+	has, wants := owner.Spec.Network, borrower.Spec.Network
+	for _, wanted := range wants.Subnets {
+		if !slices.ContainsFunc(has.Subnets, func(s subnet) bool { return s.ResourceID == wanted.ID && s.AvailabilityZone == wanted.AvailabilityZone }) {
+			return false
+		}
+	}
+	return owner.Spec.Region == borrower.Spec.Region && has.VPC == wants.VPC &&
+		slices.Contains(wants.NodeGroups, owner.Status.NetworkStatus.SecurityGroups["node"])
+}

@@ -1,0 +1,107 @@
+package capi
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+const managedByAnnotation = "cluster.x-k8s.io/managed-by"
+
+// chart is a cluster template that the fake can render.
+type chart struct {
+	name   string
+	cloud  *cloud
+	hosted bool
+	// required are the keys of spec.config without which it does not install.
+	required []string
+}
+
+var charts = []*chart{
+	{name: "aws-standalone-cp", cloud: aws, required: []string{"region"}},
+	{name: "aws-hosted-cp", cloud: aws, hosted: true, required: []string{"region", "vpcID", "subnets", "securityGroupIDs", "managementClusterName"}},
+	{name: "azure-standalone-cp", cloud: azure, required: []string{"location"}},
+}
+
+// chartNamed takes a name with or without its version.
+func chartNamed(name string) *chart {
+	for _, c := range charts {
+		if name == c.name || strings.HasPrefix(name, c.name+"-") {
+			return c
+		}
+	}
+	return nil
+}
+
+func (c *chart) accepts(config map[string]any) bool {
+	for _, key := range c.required {
+		if list, isList := config[key].([]any); config[key] == nil || config[key] == "" || isList && len(list) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// machineCounts applies the charts' defaults. It reports false for a number that the fake does not model.
+func machineCounts(config map[string]any) (controlPlane, workers int32, ok bool) {
+	const most = 20
+	count := func(key string, fallback int32) int32 {
+		if config[key] == nil {
+			return fallback
+		}
+		if number, _ := config[key].(int64); number > 0 && number <= most {
+			return int32(number)
+		}
+		return 0
+	}
+	controlPlane, workers = count("controlPlaneNumber", 3), count("workersNumber", 2)
+	return controlPlane, workers, controlPlane > 0 && workers > 0
+}
+
+// render creates a deployment's objects in a namespace. The Cluster comes last, as the sign that all are there.
+func (m *manager) render(w *sim.World, c *chart, deployment *clusterDeployment, namespace string) {
+	name, config := deployment.Name, deployment.Spec.Config
+	controlPlanes, workers, _ := machineCounts(config)
+	planeKind := standaloneControlPlane
+	infrastructure := member(c.cloud.kind, namespace, name, name)
+	infrastructure.Object["spec"] = c.cloud.spec(config)
+	infrastructure.SetFinalizers([]string{finalizer})
+	if c.hosted {
+		planeKind = hostedControlPlane
+		infrastructure.SetAnnotations(map[string]string{managedByAnnotation: "k0smotron"})
+	}
+	plane := member(planeKind, namespace, name+"-cp", name)
+	plane.Object["spec"] = map[string]any{"replicas": int64(controlPlanes)}
+	_, _ = w.CreateObject(infrastructure)
+	_, _ = w.CreateObject(plane)
+
+	pool := &machineDeployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-md", Labels: map[string]string{clusterLabel: name}}}
+	pool.Spec.ClusterName, pool.Spec.Replicas = name, workers
+	pool.Spec.Selector.MatchLabels = map[string]string{clusterLabel: name, deploymentLabel: pool.Name}
+	pool.Spec.Template.Metadata.Labels = pool.Spec.Selector.MatchLabels
+	pool.Spec.Template.Spec = m.machineSpec(name, c.cloud, "MachineTemplate", pool.Name)
+	_, _ = sim.Create(w, pool)
+
+	made := &cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: []string{finalizer}}}
+	made.Spec.InfrastructureRef = referTo(m.version, c.cloud.kind, name)
+	made.Spec.ControlPlaneRef = referTo(m.version, planeKind, plane.GetName())
+	_, _ = sim.Create(w, made)
+}
+
+func member(kind kube.Kind, namespace, name, clusterName string) *kube.Object {
+	object := kube.NewObject(kind, namespace, name)
+	object.SetLabels(map[string]string{clusterLabel: clusterName})
+	return object
+}
+
+// machineSpec names a provider's object and bootstrap data that the fake does not create.
+func (m *manager) machineSpec(clusterName string, in *cloud, kindSuffix, name string) machineSpec {
+	kind := in.kind
+	kind.Kind = strings.TrimSuffix(kind.Kind, "Cluster") + kindSuffix
+	spec := machineSpec{ClusterName: clusterName, InfrastructureRef: referTo(m.version, kind, name)}
+	spec.Bootstrap.DataSecretName = name
+	return spec
+}

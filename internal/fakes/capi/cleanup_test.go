@@ -1,0 +1,63 @@
+package capi_test
+
+import (
+	"context"
+	"io/fs"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/fixtures"
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// deletionInUse loads that scenario with another value of cleanupOnDeletion.
+func deletionInUse(t *testing.T, cleanup string) fs.FS {
+	shared, err := fs.Glob(fixtures.FS, "provisioning/*.yaml")
+	require.NoError(t, err)
+	folder := fstest.MapFS{}
+	for _, name := range append(shared, "provisioning/delete-in-use/scenario.yaml") {
+		data, err := fs.ReadFile(fixtures.FS, name)
+		require.NoError(t, err)
+		folder[name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(data), "cleanupOnDeletion: true", "cleanupOnDeletion: "+cleanup))}
+	}
+	return folder
+}
+
+func TestWhatADeletedClusterLeaves(t *testing.T) {
+	p := catalog.BuiltIn().DefaultProfile()
+	components, err := catalog.BuiltIn().Resolve(p)
+	require.NoError(t, err)
+	simulation := cluster.Simulation{Setting: cluster.Setting{Run: "test", Profile: p, Components: components}}
+	venue, err := simulation.Open(t.Context(), []string{"kcm", "aws"})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, venue.Close(context.Background())) })
+
+	const volumeLeft, networkLeft = "was not seen to go first", "-aws (deleting), AWSCluster "
+	for i, test := range []struct{ name, cleanup, fault, want string }{
+		{name: "nothing, with the cleanup", cleanup: "true"},
+		{name: "the volume, without it", cleanup: "false", want: volumeLeft},
+		{name: "the volume, if it does not wait", cleanup: "true", fault: "kcm/volume-survives", want: volumeLeft},
+		{name: "the network, if the balancer stays", cleanup: "true", fault: "aws/load-balancer-holds-vpc", want: networkLeft},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			scenarios, err := scenario.LoadAll(scenario.Root{FS: deletionInUse(t, test.cleanup)}, components.Vocabulary())
+			require.NoError(t, err)
+			options := engine.Options{RunID: "test", Profile: p, Components: components}
+			if test.fault != "" {
+				options.Faults = []*sim.Fault{components.Faults()[test.fault]}
+			}
+			result := engine.New(scenarios[0].Runs()[0], i+1, venue, options).Play(t.Context())
+			assert.Equal(t, test.want == "", result.Status == report.Passed, result.Reason)
+			assert.Contains(t, result.Reason, test.want)
+		})
+	}
+}

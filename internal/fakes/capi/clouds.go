@@ -1,0 +1,97 @@
+package capi
+
+import (
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// The providers' kinds.
+var (
+	AWSCluster   = kube.KindOf("infrastructure.cluster.x-k8s.io/v1beta2", "AWSCluster")
+	AWSIdentity  = kube.KindOf("infrastructure.cluster.x-k8s.io/v1beta2", "AWSClusterStaticIdentity")
+	AzureCluster = kube.KindOf("infrastructure.cluster.x-k8s.io/v1beta1", "AzureCluster")
+)
+
+// AWS and Azure describe the fakes of two infrastructure providers.
+var (
+	AWS = &sim.Model{
+		Name: aws.name, ComparedWith: "the source of Cluster API's AWS provider, not a running one",
+		Kinds: []sim.CustomKind{
+			{Kind: AWSCluster, Type: reflect.TypeFor[awsCluster]()},
+			{Kind: AWSIdentity, Type: reflect.TypeFor[awsIdentity](), ClusterScoped: true},
+		},
+		Faults: []*sim.Fault{balancerHoldsVPC, balancerOutlivesService}, Start: aws.start,
+	}
+	Azure = &sim.Model{
+		Name: azure.name, ComparedWith: "Cluster API's contract for providers, not a running one",
+		Kinds:  []sim.CustomKind{{Kind: AzureCluster, Type: reflect.TypeFor[azureCluster]()}},
+		Faults: []*sim.Fault{networkNeverReady}, Start: azure.start,
+	}
+)
+
+// cloud is what differs between providers.
+type cloud struct {
+	name, storageClass, storageDriver string
+	kind                              kube.Kind
+	// address is what a load balancer gets. Both lead nowhere.
+	address corev1.LoadBalancerIngress
+	// spec is that of the infrastructure object, from a deployment's config.
+	spec func(config map[string]any) map[string]any
+	// create finishes the network and marks it ready.
+	create func(w *sim.World, infrastructure *kube.Object)
+}
+
+var (
+	aws = &cloud{
+		name: "aws", kind: AWSCluster, storageClass: "ebs-csi-default-sc", storageDriver: "ebs.csi.aws.com",
+		address: corev1.LoadBalancerIngress{Hostname: "balancer.invalid"}, spec: awsSpec, create: createVPC,
+	}
+	azure = &cloud{
+		name: "azure", kind: AzureCluster, storageClass: "managed", storageDriver: "disk.csi.azure.com",
+		address: corev1.LoadBalancerIngress{IP: "192.0.2.1"},
+		spec:    func(config map[string]any) map[string]any { return map[string]any{"location": config["location"]} },
+		create: func(w *sim.World, infrastructure *kube.Object) {
+			ready := !w.Has(networkNeverReady)
+			sim.UpdateStatus(w, sim.Get[azureCluster](w, infrastructure.GetNamespace(), infrastructure.GetName()), func(c *azureCluster) { c.Status.Ready = ready })
+		},
+	}
+)
+
+// leakAnnotation stands for a load balancer that is in the network, and that nothing will remove.
+const leakAnnotation = "seatrial.test/leaked-load-balancer"
+
+func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {
+	stages := stages{}
+	return sim.PassFunc(func(w *sim.World) {
+		for _, infrastructure := range w.Objects(c.kind) {
+			_, external := infrastructure.GetAnnotations()[managedByAnnotation]
+			switch {
+			case !deleting(infrastructure):
+				if !external && stages.took(w, infrastructure, "creation", networkCreation) {
+					c.create(w, infrastructure)
+				}
+			case infrastructure.GetAnnotations()[leakAnnotation] != "":
+				w.Logf("cannot remove the network of %s: a load balancer is still in it", infrastructure.GetName())
+			case external || stages.took(w, infrastructure, "removal", networkRemoval):
+				release(w, infrastructure)
+			}
+		}
+	}), nil
+}
+
+type azureCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec struct {
+		Location string `json:"location" sim:"ignored"`
+	} `json:"spec"`
+	Status struct {
+		Ready bool `json:"ready,omitempty"`
+	} `json:"status,omitzero"`
+}

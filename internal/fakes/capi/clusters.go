@@ -1,0 +1,197 @@
+package capi
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// parts are a Cluster and what exists of the rest.
+type parts struct {
+	*cluster
+	cloud                  *cloud
+	hosted                 bool
+	infrastructure, plane  *kube.Object
+	pool                   *machineDeployment
+	planeMachines, workers []*machine
+}
+
+func partsOf(w *sim.World, c *cluster) parts {
+	p := parts{cluster: c, cloud: aws, hosted: c.Spec.ControlPlaneRef.Kind == hostedControlPlane.Kind}
+	if c.Spec.InfrastructureRef.Kind == azure.kind.Kind {
+		p.cloud = azure
+	}
+	planeKind := standaloneControlPlane
+	if p.hosted {
+		planeKind = hostedControlPlane
+	}
+	p.infrastructure, p.plane = find(w, p.cloud.kind, c.Namespace, c.Name), find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
+	p.pool = sim.Get[machineDeployment](w, c.Namespace, c.Name+"-md")
+	for _, member := range machinesOf(w, c) {
+		if member.Labels[deploymentLabel] == "" {
+			p.planeMachines = append(p.planeMachines, member)
+		} else {
+			p.workers = append(p.workers, member)
+		}
+	}
+	return p
+}
+
+// machinesOf takes a Cluster, or its infrastructure object, which has the same name.
+func machinesOf(w *sim.World, c metav1.Object) []*machine {
+	return slices.DeleteFunc(sim.List[machine](w), func(m *machine) bool {
+		return m.Namespace != c.GetNamespace() || m.Spec.ClusterName != c.GetName()
+	})
+}
+
+func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
+	p := partsOf(w, c)
+	for _, member := range slices.Concat(p.planeMachines, p.workers) {
+		m.reconcileMachine(w, p, member)
+	}
+	switch {
+	case !slices.Contains(c.Finalizers, finalizer):
+		w.Refuse(c, ownClusters)
+	case deleting(c):
+		m.reportCluster(w, c, progress{
+			infrastructure: c.Status.InfrastructureReady || c.Status.Initialization.InfrastructureProvisioned,
+			controlPlane:   c.Status.ControlPlaneReady || c.Status.Initialization.ControlPlaneInitialized,
+			deleting:       true,
+		})
+		abandon(w, p)
+		dismantle(w, p)
+	case p.infrastructure != nil && p.plane != nil && p.pool != nil:
+		m.reportCluster(w, c, m.build(w, p))
+	}
+}
+
+func (m *manager) build(w *sim.World, p parts) (done progress) {
+	done.infrastructure = kube.Field[bool](p.infrastructure, "status", "ready")
+	switch {
+	case p.hosted:
+		done.controlPlane = m.took(w, p.plane, "start", hostedStart)
+	case done.infrastructure:
+		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
+		done.controlPlane = m.scale(w, p, p.planeMachines, p.plane.GetName(), labels, int(kube.Field[int64](p.plane, "spec", "replicas")))
+	}
+	m.reportControlPlane(w, p, done.controlPlane && !w.Has(planeNotReady))
+	if !done.controlPlane {
+		return done
+	}
+	openWorkloadCluster(w, p.cluster)
+	if done.infrastructure {
+		done.workers = w.Has(noWorkers) || m.scale(w, p, p.workers, p.pool.Name, p.pool.Spec.Template.Metadata.Labels, int(p.pool.Spec.Replicas))
+	}
+	if done.workers {
+		m.runStorage(w, p)
+		m.runBalancers(w, p)
+	}
+	return done
+}
+
+// scale creates the Machines that are missing, and reports whether all have booted.
+func (m *manager) scale(w *sim.World, p parts, machines []*machine, prefix string, labels map[string]string, wanted int) bool {
+	for i := range wanted {
+		if name := fmt.Sprintf("%s-%d", prefix, i); sim.Get[machine](w, p.Namespace, name) == nil {
+			_, _ = sim.Create(w, &machine{
+				ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: maps.Clone(labels), Finalizers: []string{finalizer}},
+				Spec:       m.machineSpec(p.Name, p.cloud, "Machine", name),
+			})
+		}
+	}
+	return len(machines) == wanted && !slices.ContainsFunc(machines, func(member *machine) bool {
+		return member.Status.Phase != running && member.Status.Phase != provisioned
+	})
+}
+
+func (m *manager) reconcileMachine(w *sim.World, p parts, member *machine) {
+	phase, failure := running, ""
+	switch {
+	case deleting(member):
+		phase = phaseDeleting
+		// The provider finds an instance through its cluster's infrastructure object.
+		if m.took(w, member, "shutdown", machineShutdown) && p.infrastructure != nil {
+			release(w, member)
+			return
+		}
+	case member.Status.Phase == running:
+	case !m.took(w, member, "boot", machineBoot):
+		phase = provisioning
+	case w.Has(machineFails):
+		phase, failure = failed, "the instance was terminated as it booted"
+	case p.hosted && !networkExists(w, p.infrastructure):
+		phase, failure = failed, "its VPC, a subnet or a security group does not exist"
+	case w.Has(workerNotReady) && member.Labels[deploymentLabel] != "":
+		phase = provisioned
+	}
+	sim.UpdateStatus(w, member, func(member *machine) {
+		reporter{m.version, member.Generation, w.Now()}.machine(&member.Status, phase, failure)
+	})
+}
+
+func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
+	sim.UpdateStatus(w, c, func(c *cluster) {
+		reporter{m.version, c.Generation, w.Now()}.cluster(&c.Status, done)
+		if w.Has(silentCluster) {
+			c.Status.Conditions = nil
+		}
+	})
+}
+
+func (m *manager) reportControlPlane(w *sim.World, p parts, ready bool) {
+	r := reporter{m.version, p.plane.GetGeneration(), w.Now()}
+	if p.hosted {
+		plane := sim.Get[k0smotronControlPlane](w, p.Namespace, p.plane.GetName())
+		sim.UpdateStatus(w, plane, func(plane *k0smotronControlPlane) { r.controlPlane(&plane.Status, ready) })
+		return
+	}
+	plane := sim.Get[k0sControlPlane](w, p.Namespace, p.plane.GetName())
+	sim.UpdateStatus(w, plane, func(plane *k0sControlPlane) { r.controlPlane(&plane.Status, ready) })
+}
+
+// dismantle removes the workers, then the control plane, then the infrastructure, each when the last is gone.
+func dismantle(w *sim.World, p parts) {
+	if w.Has(unfinishedStays) && sim.Get[corev1.Secret](w, p.Namespace, kubeconfigName(p.cluster)) == nil {
+		return
+	}
+	var workers, plane, infrastructure []metav1.Object
+	if p.pool != nil {
+		workers = append(workers, p.pool)
+	}
+	if p.plane != nil && !w.Has(orphanControlPlane) {
+		plane = append(plane, p.plane)
+	}
+	if !w.Has(orphanMachines) {
+		workers, plane = appendMachines(workers, p.workers), appendMachines(plane, p.planeMachines)
+	}
+	if p.infrastructure != nil {
+		infrastructure = append(infrastructure, p.infrastructure)
+	}
+	order := [][]metav1.Object{workers, plane, infrastructure}
+	if w.Has(infrastructureFirst) {
+		slices.Reverse(order)
+	}
+	for _, doomed := range order {
+		for _, object := range doomed {
+			w.Delete(object)
+		}
+		if len(doomed) > 0 {
+			return
+		}
+	}
+	closeWorkloadCluster(w, p.cluster)
+	release(w, p.cluster)
+}
+
+func appendMachines(objects []metav1.Object, machines []*machine) []metav1.Object {
+	for _, member := range machines {
+		objects = append(objects, member)
+	}
+	return objects
+}

@@ -1,0 +1,149 @@
+// Package capi holds the fakes of k0rdent's cluster manager with Cluster API, and of two clouds.
+package capi
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// The versions of Cluster API.
+const (
+	V1beta1 = "v1beta1"
+	V1beta2 = "v1beta2"
+)
+
+const managerAPI = "k0rdent.mirantis.com/v1beta1"
+
+// The manager's kinds.
+var (
+	ClusterDeployment = kube.KindOf(managerAPI, "ClusterDeployment")
+	ClusterTemplate   = kube.KindOf(managerAPI, "ClusterTemplate")
+	Credential        = kube.KindOf(managerAPI, "Credential")
+	Region            = kube.KindOf(managerAPI, "Region")
+)
+
+var (
+	standaloneControlPlane = kube.KindOf("controlplane.cluster.x-k8s.io/v1beta1", "K0sControlPlane")
+	hostedControlPlane     = kube.KindOf("controlplane.cluster.x-k8s.io/v1beta1", "K0smotronControlPlane")
+)
+
+// ClusterAPI names one of Cluster API's own kinds.
+func ClusterAPI(version, kind string) kube.Kind {
+	return kube.KindOf("cluster.x-k8s.io/"+version, kind)
+}
+
+// How long each stage takes. A standalone cluster passes its probes after 18 minutes, much as on AWS.
+const (
+	providerInstall = 2 * time.Minute
+	chartInstall    = 20 * time.Second
+	regionInstall   = 4 * time.Minute
+	networkCreation = 5 * time.Minute
+	machineBoot     = 5 * time.Minute
+	hostedStart     = 2 * time.Minute
+	volumeCreation  = 40 * time.Second
+	balancerStart   = 2 * time.Minute
+	balancerRemoval = 30 * time.Second
+	volumeRemoval   = 45 * time.Second
+	machineShutdown = 90 * time.Second
+	networkRemoval  = 3 * time.Minute
+)
+
+// What the fake refuses besides fields.
+const (
+	otherCharts      = "a chart other than aws-standalone-cp, aws-hosted-cp and azure-standalone-cp"
+	absentCloud      = "a template whose cloud is not in the scenario's needs"
+	ownClusters      = "a Cluster that no ClusterDeployment made"
+	laterChanges     = "a change to a ClusterDeployment's spec"
+	hostInUse        = "the deletion of a cluster that a Region still uses"
+	hostedAtHome     = "a hosted control plane outside a Region"
+	oddMachineCounts = "a number of machines that is not a whole number from 1 to 20"
+)
+
+// Manager describes the fake manager, beside one version of Cluster API.
+func Manager(version string) *sim.Model {
+	return &sim.Model{
+		Name: "kcm", ComparedWith: "the source of kcm v1.11, not a running one",
+		Kinds: []sim.CustomKind{
+			{Kind: ClusterDeployment, Type: reflect.TypeFor[clusterDeployment]()},
+			{Kind: ClusterTemplate, Type: reflect.TypeFor[clusterTemplate]()},
+			{Kind: Credential, Type: reflect.TypeFor[credential]()},
+			{Kind: Region, Type: reflect.TypeFor[region](), ClusterScoped: true},
+			{Kind: ClusterAPI(version, "Cluster"), Type: reflect.TypeFor[cluster]()},
+			{Kind: ClusterAPI(version, "MachineDeployment"), Type: reflect.TypeFor[machineDeployment]()},
+			{Kind: ClusterAPI(version, "Machine"), Type: reflect.TypeFor[machine]()},
+			{Kind: standaloneControlPlane, Type: reflect.TypeFor[k0sControlPlane]()},
+			{Kind: hostedControlPlane, Type: reflect.TypeFor[k0smotronControlPlane]()},
+		},
+		RefusedUses: []string{otherCharts, absentCloud, ownClusters, laterChanges, hostInUse, hostedAtHome, oddMachineCounts},
+		Faults:      managerFaults,
+		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
+			return &manager{version: version, stages: stages{}}, nil
+		},
+	}
+}
+
+type manager struct {
+	stages
+	version string
+}
+
+func (m *manager) Pass(w *sim.World) {
+	m.installControllers(w)
+	validateTemplates(w)
+	m.installRegions(w)
+	validateCredentials(w)
+	for _, deployment := range sim.List[clusterDeployment](w) {
+		m.reconcileDeployment(w, deployment)
+	}
+	for _, c := range sim.List[cluster](w) {
+		m.reconcileCluster(w, c)
+	}
+}
+
+// stages has the moment at which each stage of an object began.
+type stages map[stage]time.Time
+
+type stage struct {
+	uid  types.UID
+	name string
+}
+
+// took reports whether a stage is over. It begins when it is first asked about.
+func (s stages) took(w *sim.World, object metav1.Object, name string, length time.Duration) bool {
+	key := stage{object.GetUID(), name}
+	if s[key].IsZero() {
+		s[key] = w.Now()
+	}
+	return w.Reached(s[key].Add(length))
+}
+
+// finalizer stands for those of all the controllers that are faked here.
+const finalizer = "seatrial.test/provisioner"
+
+func deleting(object metav1.Object) bool { return object.GetDeletionTimestamp() != nil }
+
+func hold(w *sim.World, object metav1.Object) {
+	if !slices.Contains(object.GetFinalizers(), finalizer) {
+		w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(append(o.GetFinalizers(), finalizer)) })
+	}
+}
+
+func release(w *sim.World, object metav1.Object) {
+	w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(nil) })
+}
+
+func find(w *sim.World, kind kube.Kind, namespace, name string) *kube.Object {
+	for _, object := range w.Objects(kind) {
+		if object.GetNamespace() == namespace && object.GetName() == name {
+			return object
+		}
+	}
+	return nil
+}

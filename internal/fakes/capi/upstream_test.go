@@ -1,0 +1,181 @@
+package capi_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/fixtures"
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Upstream's CRDs are installed under another group, beside the fake's.
+const upstreamGroup = "upstream.seatrial.test"
+
+// recordingVenue keeps every state of every Cluster API object, and the credentials in every Secret.
+type recordingVenue struct {
+	cluster.Venue
+	client  *kube.Client
+	states  []*kube.Object
+	secrets []string
+}
+
+func (v *recordingVenue) Enter(ctx context.Context, demand engine.Demand) (engine.Stage, error) {
+	demand.Observer = recorder{demand.Observer, v}
+	stage, err := v.Venue.Enter(ctx, demand)
+	if err == nil {
+		v.client = stage.Client()
+	}
+	return stage, err
+}
+
+type recorder struct {
+	kube.Observer
+	venue *recordingVenue
+}
+
+func (r recorder) OnChange(change kube.Change) {
+	if change.Object.GroupVersionKind().Group == "cluster.x-k8s.io" && !change.Deleted {
+		r.venue.states = append(r.venue.states, change.Object)
+	}
+	if secret, err := kube.Typed[corev1.Secret](change.Object); err == nil && change.Object.GroupVersionKind() == kube.Secret {
+		for _, value := range secret.Data {
+			// A kubeconfig ends with its token.
+			words := strings.Fields(string(value))
+			r.venue.secrets = append(r.venue.secrets, words[len(words)-1], base64.StdEncoding.EncodeToString(value))
+		}
+	}
+	r.Observer.OnChange(change)
+}
+
+func TestScenariosPassWithObjectsThatUpstreamAccepts(t *testing.T) {
+	module, err := install.ModuleDir(t.Context(), "sigs.k8s.io/cluster-api", "v1.14.2")
+	require.NoError(t, err)
+	for _, version := range []string{capi.V1beta1, capi.V1beta2} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			venue := playScenarios(t, version)
+			// This one does not record, so that no world hears of the copies.
+			client, err := kube.New(venue.client.Config)
+			require.NoError(t, err)
+			installUpstream(t, client, module, version)
+			kinds := map[string]bool{}
+			for i, state := range venue.states {
+				kinds[state.GetKind()] = true
+				require.Equal(t, version, state.GroupVersionKind().Version)
+				require.NoError(t, submit(t.Context(), client, fmt.Sprint("copy-", i), state), "%v", state.Object)
+			}
+			assert.Len(t, kinds, 3)
+
+			wrong := venue.states[slices.IndexFunc(venue.states, func(o *kube.Object) bool { return o.GetKind() == "Cluster" })].DeepCopy()
+			wrong.Object["status"] = map[string]any{"unheardOf": true}
+			assert.ErrorContains(t, submit(t.Context(), client, "wrong", wrong), "unknown field", "the check itself can fail")
+		})
+	}
+}
+
+func playScenarios(t *testing.T, version string) *recordingVenue {
+	p := catalog.BuiltIn().DefaultProfile()
+	p.Params = profile.Merge(p.Params, map[string]any{"kcm": map[string]any{"clusterAPI": version}})
+	components, err := catalog.BuiltIn().Resolve(p)
+	require.NoError(t, err)
+	folder, err := fs.Sub(fixtures.FS, "provisioning")
+	require.NoError(t, err)
+	scenarios, err := scenario.LoadAll(scenario.Root{FS: folder}, components.Vocabulary())
+	require.NoError(t, err)
+
+	simulation := cluster.Simulation{Setting: cluster.Setting{Run: "test", Profile: p, Components: components}}
+	opened, err := simulation.Open(t.Context(), []string{"kcm", "aws", "azure"})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, opened.Close(context.Background())) })
+	venue, number := &recordingVenue{Venue: opened}, 0
+	options := engine.Options{RunID: "test", Profile: p, Components: components, Artifacts: t.TempDir()}
+	play := func(s *scenario.Scenario, faults ...*sim.Fault) report.Scenario {
+		number++
+		options.Faults = faults
+		return engine.New(s.Runs()[0], number, venue, options).Play(t.Context())
+	}
+	for _, s := range scenarios {
+		result := play(s)
+		assert.Equal(t, report.Passed, result.Status, "%s: %s", s.Name, result.Reason)
+		// A failed Machine has fields of its own. Teardown must also clear, in order, the clusters that no step deleted.
+		for fault, want := range map[string]string{
+			"kcm/machine-fails": "has failed: the instance was terminated", "kcm/hosted-service-gets-no-address": "has no address",
+		} {
+			if slices.Contains(s.Catches, fault) {
+				reason := play(s, components.Faults()[fault]).Reason
+				assert.Contains(t, reason, want)
+				assert.NotContains(t, reason, "teardown:")
+			}
+		}
+	}
+	left, err := venue.client.List(t.Context(), kube.Scope{Kind: capi.ClusterAPI(version, "Cluster")})
+	require.NoError(t, err)
+	assert.Empty(t, left)
+	assertNoSecrets(t, options.Artifacts, venue.secrets)
+	return venue
+}
+
+func assertNoSecrets(t *testing.T, artifacts string, secrets []string) {
+	evidence, err := filepath.Glob(filepath.Join(artifacts, "evidence", "*", "*", "*"))
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(evidence, func(path string) bool { return filepath.Base(path) == "secret.yaml" }))
+	require.Contains(t, secrets, "simulated-secret-key")
+	for _, path := range evidence {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, secret := range secrets {
+			assert.NotContains(t, string(data), secret, path)
+		}
+	}
+}
+
+func installUpstream(t *testing.T, client *kube.Client, module, version string) {
+	var crds []*kube.Object
+	for _, plural := range []string{"clusters", "machinedeployments", "machines"} {
+		data, err := os.ReadFile(filepath.Join(module, "core/config/crd/bases", "cluster.x-k8s.io_"+plural+".yaml"))
+		require.NoError(t, err)
+		parsed, err := install.Parse(data)
+		require.NoError(t, err)
+		crd := parsed[0]
+		crd.SetName(plural + "." + upstreamGroup)
+		versions := slices.DeleteFunc(kube.Field[[]any](crd, "spec", "versions"), func(v any) bool { return v.(map[string]any)["name"] != version })
+		versions[0].(map[string]any)["storage"] = true
+		spec := kube.Field[map[string]any](crd, "spec")
+		spec["group"], spec["versions"] = upstreamGroup, versions
+		crds = append(crds, crd)
+	}
+	require.NoError(t, install.Apply(t.Context(), client, "", crds))
+}
+
+// submit has the API server judge a copy strictly, with its status.
+func submit(ctx context.Context, client *kube.Client, name string, state *kube.Object) error {
+	kind := state.GroupVersionKind()
+	kind.Group = upstreamGroup
+	object := kube.NewObject(kind, "default", name)
+	object.Object["spec"] = state.Object["spec"]
+	_, err := client.Create(ctx, object)
+	if status := state.Object["status"]; status != nil && err == nil {
+		_, err = client.Merge(ctx, object, map[string]any{"status": status}, "status")
+	}
+	return err
+}

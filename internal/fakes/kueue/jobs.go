@@ -1,0 +1,221 @@
+package kueue
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+type jobState struct {
+	job      *kube.Object
+	workload *workload
+}
+
+func (c *controller) reconcileJobs(w *sim.World) {
+	workloads := sim.ByController[workload](w)
+	for _, jobs := range integrations {
+		for _, job := range w.Objects(jobs.kind) {
+			state := jobState{job: job}
+			if own := workloads[job.GetUID()]; len(own) > 0 {
+				state.workload = own[0]
+			}
+			if c.reconciled[job.GetUID()] == state || !isQueued(w, job) {
+				continue
+			}
+			if jobs.reconcile(w, job, state.workload) {
+				c.reconciled[job.GetUID()] = state
+			}
+		}
+	}
+}
+
+// isQueued reports whether Kueue manages the job itself. One that belongs to a queued job shares that job's quota.
+func isQueued(w *sim.World, job *kube.Object) bool {
+	if w.Has(overlookRayClusters) && job.GroupVersionKind() == ray.RayCluster {
+		return false
+	}
+	return kube.Field[string](job, "metadata", "labels", QueueLabel) != "" && !hasQueuedAncestor(w, job)
+}
+
+func hasQueuedAncestor(w *sim.World, object metav1.Object) bool {
+	reference := metav1.GetControllerOfNoCopy(object)
+	if reference == nil {
+		return false
+	}
+	owner := w.Object(reference.UID)
+	return owner != nil && (owner.GetLabels()[QueueLabel] != "" || hasQueuedAncestor(w, owner))
+}
+
+// reconcile takes one step, and reports whether there was none to take.
+func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (settled bool) {
+	ended, succeeded := i.ending(job)
+	suspended, sets := kube.Field[bool](job, "spec", "suspend"), i.counted(w, job)
+	refuseUnmodelledJob(w, job, sets)
+	switch {
+	case job.GetDeletionTimestamp() != nil:
+		if wl != nil && !w.Has(deletedKeepsQuota) {
+			setFinalizer(w, wl, false)
+		}
+	case ended && (wl == nil || wl.is(finished) || !succeeded && w.Has(failedKeepsQuota)):
+		return true
+	case ended:
+		reason := map[bool]string{true: "Succeeded", false: "Failed"}[succeeded]
+		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, finished, true, reason, "") })
+	case !suspended && (wl == nil || wl.Status.Admission == nil || wl.is(evicted) || wl.DeletionTimestamp != nil || !sameCounts(sets, wl)):
+		i.suspend(w, job, wl)
+	case wl == nil:
+		createWorkload(w, job, sets)
+	case wl.DeletionTimestamp != nil, !sameCounts(sets, wl) && wl.Status.Admission != nil:
+		setFinalizer(w, wl, false)
+		w.Delete(wl)
+	case !slices.Equal(reclaimable(sets), wl.Status.ReclaimablePods):
+		sim.UpdateStatus(w, wl, func(wl *workload) { wl.Status.ReclaimablePods = reclaimable(sets) })
+	case wl.Status.Admission == nil:
+		spec, ok := specOf(w, job, sets)
+		spec.Active, spec.Priority = wl.Spec.Active, keptPriority(spec, wl)
+		if ok && !equality.Semantic.DeepEqual(spec, wl.Spec) {
+			sim.Update(w, wl, func(wl *workload) { wl.Spec = spec })
+			return false
+		}
+		return ok
+	case wl.is(evicted) && !i.isActive(job):
+		release(w, wl)
+	case suspended && !wl.is(evicted) && !w.Has(neverResume):
+		i.resume(w, job, wl)
+	default:
+		return true
+	}
+	return false
+}
+
+// keptPriority leaves a priority alone, so that a user can change it, until the job names another class.
+func keptPriority(spec workloadSpec, wl *workload) *int32 {
+	if equality.Semantic.DeepEqual(spec.PriorityClassRef, wl.Spec.PriorityClassRef) {
+		return wl.Spec.Priority
+	}
+	return spec.Priority
+}
+
+func sameCounts(sets []podSetRef, wl *workload) bool {
+	return slices.EqualFunc(sets, wl.Spec.PodSets, func(ref podSetRef, set podSet) bool { return ref.name == set.Name && ref.count == int64(set.Count) })
+}
+
+func reclaimable(sets []podSetRef) (pods []reclaimablePods) {
+	for _, set := range sets {
+		if set.done > 0 {
+			pods = append(pods, reclaimablePods{set.name, int32(set.done)})
+		}
+	}
+	return pods
+}
+
+func createWorkload(w *sim.World, job *kube.Object, sets []podSetRef) {
+	spec, ok := specOf(w, job, sets)
+	if !ok {
+		return
+	}
+	_, _ = sim.Create(w, &workload{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Name: fmt.Sprintf("%s-%s-%.5s", strings.ToLower(job.GetKind()), job.GetName(), job.GetUID()), Namespace: job.GetNamespace(),
+		Labels: map[string]string{jobUIDLabel: string(job.GetUID())}, Finalizers: []string{inUseFinalizer}, OwnerReferences: w.ControlledBy(job),
+	}})
+}
+
+// specOf describes a job to the scheduler. It cannot while the job's priority class is missing.
+func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, bool) {
+	spec := workloadSpec{QueueName: job.GetLabels()[QueueLabel], Priority: new(int32)}
+	podClass := ""
+	for _, set := range sets {
+		template, err := kube.Typed[corev1.PodTemplateSpec](&kube.Object{Object: set.template})
+		if err != nil {
+			w.Logf("%s: %v", kube.Describe(job), err)
+			return spec, false
+		}
+		template.ObjectMeta = metav1.ObjectMeta{}
+		spec.PodSets = append(spec.PodSets, podSet{Name: set.name, Count: int32(set.count), Template: *template})
+		if podClass == "" {
+			podClass = template.Spec.PriorityClassName
+		}
+	}
+	if name := job.GetLabels()[priorityLabel]; name != "" {
+		class := sim.Get[workloadPriorityClass](w, "", name)
+		if class == nil {
+			return spec, false
+		}
+		spec.Priority, spec.PriorityClassRef = &class.Value, &priorityClassRef{Workload.Group, "WorkloadPriorityClass", name}
+	} else if podClass != "" {
+		class := sim.Get[schedulingv1.PriorityClass](w, "", podClass)
+		if class == nil {
+			return spec, false
+		}
+		spec.Priority, spec.PriorityClassRef = &class.Value, &priorityClassRef{schedulingv1.GroupName, "PriorityClass", podClass}
+	}
+	return spec, true
+}
+
+func (i integration) resume(w *sim.World, job *kube.Object, wl *workload) {
+	w.UpdateObject(job, func(j *kube.Object) {
+		setSuspend(j, false)
+		for n, set := range i.counted(w, j) {
+			pod := wl.Spec.PodSets[n].Template.Spec.DeepCopy()
+			for _, name := range slices.Compact(slices.Sorted(maps.Values(wl.Status.Admission.PodSetAssignments[n].Flavors))) {
+				if flavor := sim.Get[resourceFlavor](w, "", name); flavor != nil && !w.Has(dropNodeLabels) {
+					pod.NodeSelector = maps.Collect(maps.All(pod.NodeSelector))
+					maps.Copy(pod.NodeSelector, flavor.Spec.NodeLabels)
+					pod.Tolerations = append(pod.Tolerations, flavor.Spec.Tolerations...)
+				}
+			}
+			setPlacement(w, set, pod)
+		}
+	})
+}
+
+func (i integration) suspend(w *sim.World, job *kube.Object, wl *workload) {
+	if !w.UpdateObject(job, func(j *kube.Object) { setSuspend(j, true) }) || wl == nil {
+		return
+	}
+	if i.afterSuspend != nil {
+		i.afterSuspend(w, job)
+	}
+	w.UpdateObject(job, func(j *kube.Object) {
+		if i.restore != nil {
+			i.restore(j)
+		} else if sets := i.counted(w, j); len(sets) == len(wl.Spec.PodSets) {
+			for n, set := range sets {
+				setPlacement(w, set, &wl.Spec.PodSets[n].Template.Spec)
+			}
+		}
+	})
+}
+
+func setSuspend(job *kube.Object, suspend bool) {
+	_ = unstructured.SetNestedField(job.Object, suspend, "spec", "suspend")
+}
+
+// setPlacement gives a job's template the node selector and tolerations of a pod.
+func setPlacement(w *sim.World, set podSetRef, pod *corev1.PodSpec) {
+	from, err := kube.Untyped(kube.Pod, pod)
+	spec, ok := set.template["spec"].(map[string]any)
+	if set.placement != nil {
+		spec = set.placement()
+	}
+	if err != nil || !ok {
+		w.Logf("the pod set %s has no pod spec", set.name)
+		return
+	}
+	for _, key := range []string{"nodeSelector", "tolerations"} {
+		if spec[key] = from.Object[key]; spec[key] == nil {
+			delete(spec, key)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package kueue
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+const (
+	headPodSet      = "head"
+	submitterPodSet = "submitter"
+	maxWorkerGroups = 7
+)
+
+var rayClusters = integration{
+	kind:     ray.RayCluster,
+	podSets:  func(cluster *kube.Object) []podSetRef { return rayPodSets(part(cluster, "spec")) },
+	ending:   func(*kube.Object) (bool, bool) { return false, false },
+	isActive: func(cluster *kube.Object) bool { return kube.Field[string](cluster, "status", "state") == "ready" },
+	validate: func(cluster *kube.Object) error { return validateRaySpec(part(cluster, "spec"), "spec") },
+}
+
+var rayJobs = integration{
+	kind: ray.RayJob,
+	podSets: func(job *kube.Object) []podSetRef {
+		sets := rayPodSets(part(job, "spec", "rayClusterSpec"))
+		if kube.Field[string](job, "spec", "submissionMode") == "K8sJobMode" {
+			sets = append(sets, submitterOf(job, sets[0]))
+		}
+		return sets
+	},
+	ending: func(job *kube.Object) (bool, bool) {
+		stage := kube.Field[string](job, "status", "jobDeploymentStatus")
+		return stage == "Complete" || stage == "Failed", kube.Field[string](job, "status", "jobStatus") == "SUCCEEDED"
+	},
+	isActive: func(job *kube.Object) bool {
+		return !slices.Contains([]string{"", "Suspended"}, kube.Field[string](job, "status", "jobDeploymentStatus"))
+	},
+	validate: validateRayJob,
+}
+
+func part(object *kube.Object, path ...string) *kube.Object {
+	return &kube.Object{Object: kube.Field[map[string]any](object, path...)}
+}
+
+func entries(object *kube.Object, path ...string) (list []*kube.Object) {
+	for _, entry := range kube.Field[[]any](object, path...) {
+		fields, _ := entry.(map[string]any)
+		list = append(list, &kube.Object{Object: fields})
+	}
+	return list
+}
+
+func rayPodSets(spec *kube.Object) []podSetRef {
+	sets := []podSetRef{{name: headPodSet, template: part(spec, "headGroupSpec", "template").Object, count: 1}}
+	for _, group := range entries(spec, "workerGroupSpecs") {
+		sets = append(sets, podSetRef{
+			name: strings.ToLower(kube.Field[string](group, "groupName")), template: part(group, "template").Object,
+			count: kube.Field[int64](group, "replicas") * max(kube.Field[int64](group, "numOfHosts"), 1),
+		})
+	}
+	return sets
+}
+
+// submitterOf counts KubeRay's default submitter where the job has no template, and writes it into the job to place it.
+func submitterOf(job *kube.Object, head podSetRef) podSetRef {
+	set := podSetRef{name: submitterPodSet, template: part(job, "spec", "submitterPodTemplate").Object, count: 1}
+	if containers := entries(&kube.Object{Object: head.template}, "spec", "containers"); set.template == nil && len(containers) > 0 {
+		template, _ := kube.Untyped(kube.Kind{}, ray.DefaultSubmitter(kube.Field[string](containers[0], "image")))
+		set.template = map[string]any{"spec": template.Object["spec"]}
+		set.placement = func() map[string]any {
+			part(job, "spec").Object["submitterPodTemplate"] = set.template
+			return part(template, "spec").Object
+		}
+	}
+	return set
+}
+
+func selectsCluster(job *kube.Object) bool {
+	return len(part(job, "spec", "clusterSelector").Object) > 0
+}
+
+func validateRayJob(job *kube.Object) error {
+	switch spec := part(job, "spec", "rayClusterSpec"); {
+	case selectsCluster(job) && spec.Object != nil:
+		return errors.New("spec.clusterSelector: a kueue managed job should not use an existing cluster")
+	case selectsCluster(job):
+		return nil
+	case spec.Object == nil:
+		return errors.New("spec.rayClusterSpec: Required value")
+	case !kube.Field[bool](job, "spec", "shutdownAfterJobFinishes"):
+		return errors.New("spec.shutdownAfterJobFinishes: a kueue managed job should delete the cluster after finishing")
+	default:
+		return validateRaySpec(spec, "spec.rayClusterSpec")
+	}
+}
+
+func validateRaySpec(spec *kube.Object, path string) error {
+	groups := entries(spec, "workerGroupSpecs")
+	switch i := slices.IndexFunc(groups, func(g *kube.Object) bool { return kube.Field[string](g, "groupName") == headPodSet }); {
+	case kube.Field[bool](spec, "enableInTreeAutoscaling"):
+		return fmt.Errorf("%s.enableInTreeAutoscaling: a kueue managed job can use autoscaling only if it is elastic", path)
+	case len(groups) > maxWorkerGroups:
+		return fmt.Errorf("%s.workerGroupSpecs: Too many: must have at most %d items", path, maxWorkerGroups)
+	case i >= 0:
+		return fmt.Errorf("%s.workerGroupSpecs[%d].groupName: %q is reserved for the head group", path, i, headPodSet)
+	}
+	return nil
+}

@@ -1,0 +1,213 @@
+package mcad
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func cpus(n int64) amounts { return amounts{n} }
+
+func soft(parent string, cpu int64) node { return node{parent, cpus(cpu), false} }
+
+func hard(parent string, cpu int64) node { return node{parent, cpus(cpu), true} }
+
+// work is a claim on a leaf.
+type work struct {
+	id       types.UID
+	leaf     string
+	cpu      int64
+	priority int32
+}
+
+func (w work) claim() claim { return claim{w.id, cpus(w.cpu), w.priority} }
+
+type seating = map[types.UID]string
+
+func seatsOf(t *tree) seating {
+	if t == nil {
+		return nil
+	}
+	seats := seating{}
+	for _, s := range t.seats {
+		seats[s.id] = s.node
+	}
+	return seats
+}
+
+func TestAdmit(t *testing.T) {
+	flat := map[string]node{"root": soft("", 10), "small": soft("root", 2), "large": soft("root", 8)}
+	walled := map[string]node{"root": soft("", 10), "gold": hard("root", 6)}
+	grouped := map[string]node{"root": hard("", 20), "group": hard("root", 10), "small": soft("group", 2), "large": soft("group", 8)}
+	broken := map[string]node{"root": soft("", 10), "orphan": soft("gone", 5), "a": soft("b", 5), "b": soft("a", 5), "looped": soft("a", 5)}
+	preempt := policy{preemption: true}
+	for name, tc := range map[string]struct {
+		nodes  map[string]node
+		policy policy
+		// The last is the newcomer.
+		works []work
+		want  seating
+	}{
+		"all of its leaf":           {flat, policy{}, []work{{"a", "large", 8, 0}}, seating{"a": "large"}},
+		"borrows as a whole":        {flat, policy{}, []work{{"a", "small", 3, 0}}, seating{"a": "root"}},
+		"the root is a limit":       {flat, preempt, []work{{"a", "small", 11, 0}}, nil},
+		"a hard leaf is a limit":    {walled, preempt, []work{{"a", "gold", 7, 0}}, nil},
+		"a hard parent is a limit":  {grouped, preempt, []work{{"a", "small", 11, 0}}, nil},
+		"an unknown node":           {flat, preempt, []work{{"a", "silver", 1, 0}}, nil},
+		"an inner node":             {flat, preempt, []work{{"a", "root", 1, 0}}, nil},
+		"no label":                  {flat, preempt, []work{{"a", "", 1, 0}}, nil},
+		"a leaf without its parent": {broken, preempt, []work{{"a", "orphan", 1, 0}}, nil},
+		"a leaf under a cycle":      {broken, preempt, []work{{"a", "looped", 1, 0}}, nil},
+
+		"reclaim ignores priority":    {flat, preempt, []work{{"b", "small", 6, 5}, {"o", "large", 6, 0}}, seating{"o": "large"}},
+		"reclaim needs preemption":    {flat, policy{}, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, nil},
+		"a borrower does not reclaim": {flat, preempt, []work{{"b", "small", 6, 0}, {"c", "small", 6, 0}}, nil},
+		"reclaim takes the oldest, and no more than it needs": {
+			flat, preempt, []work{{"old", "small", 4, 9}, {"new", "small", 4, 0}, {"o", "large", 6, 0}}, seating{"new": "root", "o": "large"},
+		},
+		"reclaim under a hard parent": {grouped, preempt, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, seating{"o": "large"}},
+		"the same, under the fault":   {grouped, policy{true, true}, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, nil},
+
+		"higher priority evicts":    {walled, preempt, []work{{"low", "gold", 4, 1}, {"high", "gold", 4, 2}}, seating{"high": "gold"}},
+		"equal priority waits":      {walled, preempt, []work{{"a", "gold", 4, 1}, {"b", "gold", 4, 1}}, nil},
+		"priority needs preemption": {walled, policy{}, []work{{"low", "gold", 4, 1}, {"high", "gold", 4, 2}}, nil},
+		"the oldest goes, not the lowest": {
+			walled, preempt, []work{{"old", "gold", 3, 2}, {"lowest", "gold", 3, 1}, {"high", "gold", 3, 5}}, seating{"lowest": "gold", "high": "gold"},
+		},
+		"lower priority is made a borrower where there is room": {
+			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 2, 1}}, seating{"low": "root", "high": "small"},
+		},
+		"a borrower evicts lower priority on its own leaf": {
+			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 9, 1}}, seating{"high": "root"},
+		},
+		"priority does not reach another leaf": {flat, preempt, []work{{"low", "large", 8, 0}, {"high", "small", 3, 9}}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ledger := &tree{nodes: tc.nodes}
+			for _, w := range tc.works {
+				require.NotNil(t, ledger, "work before %s was refused", w.id)
+				ledger = ledger.admit(w.claim(), w.leaf, tc.policy)
+			}
+			assert.Equal(t, tc.want, seatsOf(ledger))
+		})
+	}
+}
+
+func TestAnOmittedResourceIsZero(t *testing.T) {
+	ledger := &tree{nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 10)}}
+	assert.Nil(t, ledger.admit(claim{id: "a", demand: amounts{1, 1}}, "gold", policy{}))
+}
+
+func TestAForestAdmitsInAllTreesOrNone(t *testing.T) {
+	nodes := map[string]node{"root": soft("", 10), "a": hard("root", 4), "b": hard("root", 4)}
+	p := policy{preemption: true}
+	f, _ := forest{"x": {nodes: nodes}, "y": {nodes: nodes}}.admit(claim{"low", cpus(4), 0}, map[string]string{"x": "a", "y": "a"}, p)
+	require.NotNil(t, f)
+
+	refused, _ := f.admit(claim{"equal", cpus(4), 0}, map[string]string{"x": "b", "y": "a"}, p)
+	assert.Nil(t, refused)
+
+	after, victims := f.admit(claim{"high", cpus(4), 1}, map[string]string{"x": "b", "y": "a"}, p)
+	assert.Equal(t, []types.UID{"low"}, victims)
+	assert.Equal(t, seating{"high": "b"}, seatsOf(after["x"]), "a victim of one tree leaves all")
+
+	none, _ := forest{}.admit(claim{id: "a"}, nil, p)
+	assert.Nil(t, none, "without a tree nothing is admitted")
+}
+
+func drawTree(t *rapid.T) *tree {
+	nodes, names := map[string]node{}, []string{""}
+	for i := range rapid.IntRange(1, 6).Draw(t, "nodes") {
+		parent := rapid.SampledFrom(names[min(i, 1):]).Draw(t, "parent")
+		names = append(names, fmt.Sprint("n", i))
+		nodes[names[i+1]] = node{parent, amounts{rapid.Int64Range(0, 12).Draw(t, "cpu"), rapid.Int64Range(2, 6).Draw(t, "memory")}, rapid.Bool().Draw(t, "hard")}
+	}
+	return &tree{nodes: nodes}
+}
+
+func drawLeaf(t *rapid.T, from *tree) string {
+	leaves := slices.DeleteFunc(slices.Sorted(maps.Keys(from.nodes)), func(name string) bool { return from.pathOf(name) == nil })
+	return rapid.SampledFrom(leaves).Draw(t, "leaf")
+}
+
+func drawClaim(t *rapid.T, number int) claim {
+	demand := amounts{rapid.Int64Range(1, 5).Draw(t, "cpu"), rapid.Int64Range(0, 2).Draw(t, "memory")}
+	return claim{types.UID(fmt.Sprint(number)), demand, rapid.Int32Range(0, 2).Draw(t, "priority")}
+}
+
+// requireWithinLimits counts by leaf, so that it does not rely on where the ledger seats anything.
+func requireWithinLimits(t *rapid.T, ledger *tree) {
+	for name, n := range ledger.nodes {
+		var below amounts
+		for _, s := range ledger.seats {
+			if slices.Contains(ledger.upFrom(s.leaf), name) {
+				below = below.plus(s.demand, 1)
+			}
+		}
+		require.True(t, !n.hard && n.parent != "" || below.within(n.quota), "the work under %s exceeds its limit", name)
+		require.True(t, ledger.usage(name).within(n.quota), "%s is overdrawn", name)
+	}
+}
+
+func TestAdmissionKeepsItsPromises(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		f, p := forest{"x": drawTree(t)}, policy{preemption: rapid.Bool().Draw(t, "preemption")}
+		if rapid.Bool().Draw(t, "two trees") {
+			f["y"] = drawTree(t)
+		}
+		for number := range 20 {
+			if seats := f["x"].seats; len(seats) > 0 && rapid.IntRange(0, 3).Draw(t, "action") == 0 {
+				f.release(rapid.SampledFrom(seats).Draw(t, "released").id)
+			}
+			c, labels, before := drawClaim(t, number), map[string]string{}, map[string]seating{}
+			for _, name := range f.names() {
+				labels[name], before[name] = drawLeaf(t, f[name]), seatsOf(f[name])
+			}
+			after, victims := f.admit(c, labels, p)
+			for name, ledger := range f {
+				require.Equal(t, before[name], seatsOf(ledger), "asking changed the ledger")
+			}
+			require.True(t, p.preemption || len(victims) == 0, "an eviction without preemption")
+			for _, victim := range victims {
+				require.True(t, slices.ContainsFunc(f.names(), func(name string) bool {
+					s := f[name].seats[f[name].indexOf(victim)]
+					return s.node != s.leaf || s.priority < c.priority
+				}), "%s neither borrowed nor had a lower priority", victim)
+			}
+			if after == nil {
+				continue
+			}
+			for name, ledger := range after {
+				requireWithinLimits(t, ledger)
+				require.ElementsMatch(t, append(slices.Collect(maps.Keys(before[name])), c.id), slices.Concat(slices.Collect(maps.Keys(seatsOf(ledger))), victims))
+			}
+			f = after
+		}
+	})
+}
+
+func TestWorkThatFitsEverywhereDisturbsNobody(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		ledger := drawTree(t)
+		for number := range 10 {
+			c, leaf := drawClaim(t, number), drawLeaf(t, ledger)
+			after := ledger.admit(c, leaf, policy{preemption: true})
+			if !slices.ContainsFunc(ledger.pathOf(leaf), func(name string) bool { return !ledger.hasRoom(name, c.demand) }) {
+				want := seatsOf(ledger)
+				want[c.id] = leaf
+				require.Equal(t, want, seatsOf(after))
+			}
+			if after != nil {
+				ledger = after
+			}
+		}
+	})
+}

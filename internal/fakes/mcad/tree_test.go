@@ -1,0 +1,86 @@
+package mcad
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func subtree(treeName, parent, name, cpu string) *quotaSubtree {
+	return &quotaSubtree{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{treeLabel: treeName}},
+		Spec:       subtreeSpec{Parent: parent, Children: []child{{Name: name, Quotas: quotas{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}}},
+	}
+}
+
+func TestSubtreesJoinInAnyOrder(t *testing.T) {
+	f := forest{}
+	f.add(subtree("", "", "root", "1"))
+	assert.Empty(t, f, "a subtree that names no tree is ignored")
+
+	f.add(subtree("x", "root", "gold", "5m"))
+	assert.False(t, f["x"].complete())
+	assert.Nil(t, f["x"].pathOf("gold"))
+
+	f.add(subtree("x", "", "root", "10m"))
+	assert.True(t, f["x"].complete())
+	assert.Equal(t, []string{"gold", "root"}, f["x"].pathOf("gold"))
+	assert.Equal(t, 1, f["x"].roots())
+}
+
+func TestATreeChangeKeepsTheSeatsThatItAllows(t *testing.T) {
+	f := forest{}
+	f.add(subtree("x", "", "root", "10m"))
+	f.add(subtree("x", "root", "gold", "10m"))
+	f["x"].charge(claim{id: "a", demand: cpus(8)}, "gold")
+
+	f.add(subtree("x", "root", "gold", "5m"))
+	assert.Equal(t, seating{"a": "gold"}, seatsOf(f["x"]), "shrinking makes nobody a borrower")
+
+	f.add(subtree("x", "gold", "below", "5m"))
+	assert.Empty(t, seatsOf(f["x"]), "gold is no longer a leaf")
+}
+
+func TestChargeNeverRefusesWorkThatHasALeaf(t *testing.T) {
+	ledger := &tree{nodes: map[string]node{"root": soft("", 10), "soft": soft("root", 2), "hard": hard("root", 2)}}
+	for _, w := range []work{{"fits", "soft", 2, 0}, {"borrows", "soft", 20, 0}, {"over", "hard", 6, 0}, {"lost", "gone", 1, 0}} {
+		ledger.charge(w.claim(), w.leaf)
+	}
+	assert.Equal(t, seating{"fits": "soft", "borrows": "root", "over": "hard"}, seatsOf(ledger))
+}
+
+func TestABorrowerMovesDownWhenQuotaIsFreed(t *testing.T) {
+	f := forest{"x": {nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 4)}}}
+	f["x"].charge(claim{id: "first", demand: cpus(3)}, "gold")
+	f["x"].charge(claim{id: "second", demand: cpus(3)}, "gold")
+	require.Equal(t, "root", seatsOf(f["x"])["second"])
+	f.release("first")
+	assert.Equal(t, seating{"second": "gold"}, seatsOf(f["x"]))
+}
+
+func TestARestartRebuildsTheUsageOfEveryLimit(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		ledger := drawTree(t)
+		for number := range 12 {
+			if after := ledger.admit(drawClaim(t, number), drawLeaf(t, ledger), policy{preemption: true}); after != nil {
+				ledger = after
+			}
+		}
+		rebuilt := &tree{nodes: ledger.nodes}
+		for _, s := range rapid.Permutation(ledger.seats).Draw(t, "order") {
+			rebuilt.charge(s.claim, s.leaf)
+		}
+		for name := range ledger.nodes {
+			if ledger.isCeiling(name) {
+				require.Equal(t, ledger.usage(name), rebuilt.usage(name), name)
+			}
+		}
+	})
+}

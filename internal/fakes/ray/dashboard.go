@@ -1,0 +1,156 @@
+package ray
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// cluster is what the dashboard needs of the API server.
+type cluster interface {
+	List(ctx context.Context, scope kube.Scope) ([]*kube.Object, error)
+	Merge(ctx context.Context, object *kube.Object, change map[string]any, subresource ...string) (*kube.Object, error)
+}
+
+// dashboard answers for the heads of all RayClusters, on a cluster where no Ray runs.
+type dashboard struct {
+	cluster cluster
+	now     func() time.Time
+	// submitted is when each job reached Ray, by its head and its id.
+	submitted sync.Map
+}
+
+// ServeDashboard serves the job API of every head on loopback until life ends. The real operator takes
+// the URL as its HTTP proxy, which spares it the cluster's DNS. Nothing is ever passed on.
+func ServeDashboard(life context.Context, client *kube.Client) (url string, err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: (&dashboard{cluster: client, now: time.Now}).routes(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	context.AfterFunc(life, func() { server.Close() })
+	return "http://" + listener.Addr().String(), nil
+}
+
+func (d *dashboard) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /api/jobs/{$}", d.submit)
+	mux.HandleFunc("GET /api/jobs/{id}", d.describe)
+	mux.HandleFunc("POST /api/jobs/{id}/stop", func(out http.ResponseWriter, _ *http.Request) { answer(out, map[string]any{"stopped": true}) })
+	return mux
+}
+
+func answer(out http.ResponseWriter, body map[string]any) {
+	out.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(out).Encode(body)
+}
+
+func (d *dashboard) submit(out http.ResponseWriter, in *http.Request) {
+	var request struct {
+		ID string `json:"submission_id"`
+	}
+	if err := json.NewDecoder(in.Body).Decode(&request); err != nil || request.ID == "" {
+		http.Error(out, "want JSON with a submission_id", http.StatusBadRequest)
+		return
+	}
+	d.submitted.LoadOrStore(in.Host+"/"+request.ID, d.now())
+	answer(out, map[string]any{"job_id": request.ID, "submission_id": request.ID})
+}
+
+func (d *dashboard) describe(out http.ResponseWriter, in *http.Request) {
+	switch state, started, err := d.look(in.Context(), in.Host, in.PathValue("id")); {
+	case err != nil:
+		http.Error(out, err.Error(), http.StatusServiceUnavailable)
+	case state == unknown:
+		http.NotFound(out, in)
+	default:
+		answer(out, map[string]any{"submission_id": in.PathValue("id"), "status": state, "start_time": started.UnixMilli()})
+	}
+}
+
+func (d *dashboard) look(ctx context.Context, host, id string) (state progress, started time.Time, err error) {
+	job, err := d.find(ctx, host, id)
+	if job == nil {
+		return unknown, started, err
+	}
+	program, err := job.program()
+	if err != nil {
+		return unknown, started, err
+	}
+	scope := kube.Scope{Kind: kube.Pod, Namespace: job.Namespace, Labels: batchv1.JobNameLabel + "=" + job.Name}
+	objects, pods, err := list[corev1.Pod](ctx, d.cluster, scope)
+	if first := firstStart(pods); !first.IsZero() {
+		d.submitted.LoadOrStore(host+"/"+id, first)
+	}
+	known, ok := d.submitted.Load(host + "/" + id)
+	if !ok || err != nil {
+		return unknown, started, err
+	}
+	started = known.(time.Time)
+	if state = progressOf(program, d.now().Sub(started)); state.isFinal() {
+		err = d.endSubmitters(ctx, objects)
+	}
+	return state, started, err
+}
+
+// find returns the RayJob that has this id on the head at this address, or nil. A head that is not ready is an error.
+func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) {
+	parts := strings.Split(host, ".")
+	if len(parts) < 3 || parts[2] != "svc" {
+		return nil, fmt.Errorf("%s is no Service", host)
+	}
+	_, jobs, err := list[rayJob](ctx, d.cluster, kube.Scope{Kind: RayJob, Namespace: parts[1]})
+	for _, job := range jobs {
+		if job.Status.JobID != id || job.Status.DashboardURL != host {
+			continue
+		}
+		_, clusters, err := list[rayCluster](ctx, d.cluster, kube.Scope{Kind: RayCluster, Namespace: job.Namespace, Name: job.Status.RayClusterName})
+		if err != nil {
+			return nil, err
+		}
+		if len(clusters) == 0 || !clusters[0].headIsReady() {
+			return nil, fmt.Errorf("the head at %s is not ready", host)
+		}
+		return job, nil
+	}
+	return nil, err
+}
+
+// endSubmitters leaves the pods' status to whatever plays the kubelet.
+func (d *dashboard) endSubmitters(ctx context.Context, pods []*kube.Object) error {
+	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{kubelet.RunsFor: "0s", kubelet.ExitCode: "0"}}}
+	for _, pod := range pods {
+		if pod.GetAnnotations()[kubelet.RunsFor] == "" {
+			if _, err := d.cluster.Merge(ctx, pod, change); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func list[T any](ctx context.Context, from cluster, scope kube.Scope) (objects []*kube.Object, typed []*T, err error) {
+	if objects, err = from.List(ctx, scope); err != nil {
+		return nil, nil, err
+	}
+	for _, object := range objects {
+		one, err := kube.Typed[T](object)
+		if err != nil {
+			return nil, nil, err
+		}
+		typed = append(typed, one)
+	}
+	return objects, typed, nil
+}

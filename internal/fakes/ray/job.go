@@ -1,0 +1,165 @@
+package ray
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	batchjob "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// attempt is a RayJob with the cluster and the submitter that it has at present.
+type attempt struct {
+	*rayJob
+	w         *sim.World
+	cluster   *rayCluster
+	submitter *batchv1.Job
+}
+
+func reconcileJobs(w *sim.World) {
+	for _, job := range sim.List[rayJob](w) {
+		a := attempt{job, w, sim.Get[rayCluster](w, job.Namespace, job.Status.RayClusterName), sim.Get[batchv1.Job](w, job.Namespace, job.Name)}
+		switch invalid, unmodelled := job.Spec.validate(), job.unmodelled(); {
+		case job.DeletionTimestamp != nil:
+		case invalid != nil:
+			sim.UpdateStatus(w, job, func(j *rayJob) {
+				j.Status.Stage, j.Status.Reason, j.Status.Message = stageInvalid, string(stageInvalid), invalid.Error()
+			})
+		case unmodelled != "":
+			w.Refuse(job, unmodelled)
+		case w.Has(staySuspended) && job.Status.Stage == stageSuspended && job.Status.StartTime != nil:
+		default:
+			a.advance(a.act())
+		}
+	}
+}
+
+func (j *rayJob) unmodelled() string {
+	template := j.Spec.SubmitterPodTemplate
+	switch _, err := j.program(); {
+	case err != nil:
+		return "a RayJob whose " + err.Error()
+	case j.Spec.SubmissionMode != k8sJobMode && j.Spec.SubmissionMode != httpMode:
+		return otherModes
+	case j.Spec.BackoffLimit != 0:
+		return retries
+	case template != nil && (len(template.Spec.Containers) == 0 || len(template.Spec.Containers[0].Command) > 0):
+		return ownSubmitter
+	}
+	return ""
+}
+
+func (j *rayJob) ownsCluster() bool { return len(j.Spec.ClusterSelector) == 0 }
+
+// act does the work of the present stage.
+func (a attempt) act() (f facts) {
+	switch a.Status.Stage {
+	case stageInitializing:
+		if a.cluster == nil && a.ownsCluster() {
+			a.createCluster()
+		}
+		f.clusterReady = a.cluster != nil && a.cluster.Status.State == ready && a.ensureSubmitter()
+	case stageRunning:
+		return a.follow()
+	case stageSuspending:
+		if f.leftovers = a.cluster != nil || a.submitter != nil; a.submitter != nil {
+			a.w.Delete(a.submitter)
+		}
+		a.deleteCluster()
+	case stageComplete, stageFailed:
+		ttl := time.Duration(a.Spec.TTLSecondsAfterFinished) * time.Second
+		if a.Spec.ShutdownAfterJobFinishes && !a.w.Has(leakCluster) && a.Status.EndTime != nil && a.w.Reached(a.Status.EndTime.Add(ttl)) {
+			a.deleteCluster()
+		}
+	default:
+	}
+	return f
+}
+
+func (a attempt) createCluster() {
+	cluster := kube.NewObject(RayCluster, a.Namespace, a.Status.RayClusterName)
+	cluster.SetLabels(maps.Clone(a.Labels))
+	cluster.SetAnnotations(maps.Clone(a.Annotations))
+	cluster.SetOwnerReferences(a.w.ControlledBy(a.rayJob))
+	cluster.Object["spec"] = kube.Field[map[string]any](a.w.Object(a.UID), "spec", "rayClusterSpec")
+	_, _ = a.w.CreateObject(cluster)
+}
+
+func (a attempt) deleteCluster() {
+	if a.cluster != nil && a.ownsCluster() {
+		a.w.Delete(a.cluster)
+	}
+}
+
+// follow plays Ray's part. The submitter prints the job's log, and ends well when the job ends, however it does.
+func (a attempt) follow() facts {
+	f := facts{submitter: batchv1.JobComplete, progress: a.Status.JobStatus}
+	var pods []*corev1.Pod
+	started := a.w.Now()
+	if a.Spec.SubmissionMode == k8sJobMode {
+		if f.submitter = ""; a.submitter != nil {
+			pods = sim.ByController[corev1.Pod](a.w)[a.submitter.UID]
+			if end := batchjob.End(a.submitter); end != nil {
+				f.submitter = end.Type
+			}
+		}
+		started = firstStart(pods)
+	}
+	switch known := a.Status.RayJobInfo.StartTime; {
+	case !a.cluster.headIsReady():
+	case known != nil:
+		program, _ := a.program()
+		if f.progress = progressOf(program, a.w.Now().Sub(known.Time)); program.Ends {
+			a.w.Reached(known.Add(program.After))
+		}
+	case !started.IsZero():
+		sim.UpdateStatus(a.w, a.rayJob, func(j *rayJob) { j.Status.RayJobInfo.StartTime = new(metav1.NewTime(started)) })
+	}
+	for _, pod := range pods {
+		if f.progress.isFinal() && pod.Status.Phase == corev1.PodRunning {
+			kubelet.Finish(a.w, pod, 0)
+		}
+	}
+	return f
+}
+
+func (a attempt) advance(f facts) {
+	next, reason := nextStage(a.Status.Stage, a.Spec.Suspend, f)
+	if next == stageFailed && f.submitter == batchv1.JobComplete && a.w.Has(failureAsSuccess) {
+		next, reason = stageComplete, ""
+	}
+	sim.UpdateStatus(a.w, a.rayJob, func(j *rayJob) {
+		if j.Status.JobStatus = cmp.Or(f.progress, j.Status.JobStatus); next != j.Status.Stage {
+			j.enter(next, reason, metav1.NewTime(a.w.Now()))
+		}
+	})
+}
+
+func (j *rayJob) enter(next stage, reason string, now metav1.Time) {
+	status := &j.Status
+	status.Stage, status.Reason = next, reason
+	switch next {
+	case stageInitializing:
+		status.StartTime = &now
+		status.JobID = cmp.Or(j.Spec.JobID, j.Name+"-"+rand.String(5))
+		status.RayClusterName = cmp.Or(j.Spec.ClusterSelector[clusterLabel], j.Name+"-"+rand.String(5))
+	case stageRunning:
+		status.DashboardURL = fmt.Sprintf("%s.%s.svc.cluster.local:%d", headService(status.RayClusterName), j.Namespace, dashboardPort)
+	case stageSuspended:
+		*status = jobStatus{Stage: next, StartTime: status.StartTime}
+	case stageComplete:
+		status.EndTime, status.Succeeded = &now, 1
+	case stageFailed:
+		status.EndTime, status.Failed = &now, 1
+	default:
+	}
+}

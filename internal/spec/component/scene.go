@@ -1,0 +1,59 @@
+package component
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Validator is a Go check that the verb validate runs. Only a Failure counts as a failed assertion.
+type Validator func(ctx context.Context, scene *Scene) error
+
+// Scene is what Go code sees of a running scenario.
+type Scene struct {
+	Client        *kube.Client
+	ID, Namespace string
+	// Labels belong on whatever is created outside the namespace.
+	Labels  map[string]string
+	Profile profile.Profile
+	// Faked reports whether a component of the scenario is a fake.
+	Faked func(component string) bool
+	// Args are the step's `with`. Timeout is its `timeout`, or zero.
+	Args    map[string]any
+	Timeout time.Duration
+
+	// Now is the scenario's time, which in simulation is virtual.
+	Now func() time.Time
+	// Watch has changes in a scope, on any cluster, wake Wait until ctx ends.
+	Watch func(ctx context.Context, client *kube.Client, scope kube.Scope) error
+	// Wait asks the judge after each change until it returns "" or an error. What else it returns is
+	// what it waits for: that is printed when it changes, and is the Failure at the limit.
+	Wait func(ctx context.Context, limit time.Duration, judge func() (missing string, err error)) error
+	// BeforeTeardown adds work that comes after evidence is saved, and before the scenario's objects
+	// are deleted. AfterTeardown's comes after that. Both run last first, pass or fail.
+	BeforeTeardown, AfterTeardown func(work func(ctx context.Context) error)
+	// Hide keeps a text out of all messages, reports and evidence.
+	Hide func(secret string)
+}
+
+// Failure is a failed assertion: the cluster was observed, and is not as the scenario says.
+type Failure struct {
+	Message string
+	// Objects are those whose events explain it.
+	Objects []*kube.Object
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Failf makes a Failure.
+func Failf(format string, args ...any) *Failure {
+	return &Failure{Message: fmt.Sprintf(format, args...)}
+}
+
+// Skip is the reason why a scenario cannot run here.
+type Skip string
+
+func (s Skip) Error() string { return string(s) }

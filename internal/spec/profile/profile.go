@@ -1,0 +1,163 @@
+// Package profile holds the settings that belong to an environment and not to a scenario.
+package profile
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/invopop/jsonschema"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Profile is the format of the file that --config names.
+type Profile struct {
+	Images         map[string]string    `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
+	Params         map[string]any       `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
+	Timeouts       Timeouts             `json:"timeouts,omitzero"`
+	NodeSelector   map[string]string    `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
+	Tolerations    []corev1.Toleration  `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
+	RunsContainers bool                 `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
+	Require        []string             `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
+	Components     map[string]Component `json:"components,omitempty"`
+	KnownFailures  []KnownFailure       `json:"knownFailures,omitempty"`
+	LeaseNamespace string               `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
+	Simulation     Simulation           `json:"simulation,omitzero"`
+	Kind           Kind                 `json:"kind,omitzero"`
+}
+
+// Timeouts are the limits of waits that name none.
+type Timeouts struct {
+	Step     Duration `json:"step,omitempty" jsonschema_description:"expect, delete and logs."`
+	Hold     Duration `json:"hold,omitempty" jsonschema_description:"A hold without for."`
+	Start    Duration `json:"start,omitempty" jsonschema_description:"Starting or stopping a component."`
+	Install  Duration `json:"install,omitempty" jsonschema_description:"Creating a KinD cluster, and installing one component."`
+	Teardown Duration `json:"teardown,omitempty" jsonschema_description:"Removing what one scenario made."`
+}
+
+// Component says which release of a component is meant, and where it lives.
+type Component struct {
+	Release
+	Namespace  string             `json:"namespace,omitempty"`
+	Deployment string             `json:"deployment,omitempty"`
+	Install    Source             `json:"install,omitzero"`
+	Releases   map[string]Release `json:"releases,omitempty" jsonschema_description:"Other versions, which a step names in with.release."`
+	OptIn      bool               `json:"optIn,omitempty" jsonschema_description:"Agree to scenarios that cost money on a real cluster."`
+}
+
+// Release is one version of a component.
+type Release struct {
+	Version string `json:"version,omitempty"`
+	Image   string `json:"image,omitempty" jsonschema_description:"Without a tag, the version is the tag."`
+	Binary  string `json:"binary,omitempty" jsonschema_description:"The program that --real runs."`
+}
+
+// Source is where a component's manifests come from. Paths count from the profile's folder.
+type Source struct {
+	Module    string         `json:"module,omitempty" jsonschema_description:"A Go module, at the component's version, inside which the paths lie."`
+	Kustomize string         `json:"kustomize,omitempty" jsonschema_description:"A folder with a kustomization."`
+	Manifests []string       `json:"manifests,omitempty" jsonschema_description:"Files, folders or URLs."`
+	Chart     string         `json:"chart,omitempty" jsonschema_description:"A Helm chart: a folder, an archive, a URL or an oci:// reference."`
+	Values    map[string]any `json:"values,omitempty" jsonschema_description:"The chart's values."`
+}
+
+// IsEmpty reports whether the source names no manifests.
+func (s Source) IsEmpty() bool { return s.Kustomize == "" && s.Chart == "" && len(s.Manifests) == 0 }
+
+// KnownFailure is a defect of the release under test.
+type KnownFailure struct {
+	yamlfile.Pos `json:"-"`
+	Scenario     string `json:"scenario" jsonschema_description:"A folder path, with /CASE for one case."`
+	Step         Step   `json:"step" jsonschema_description:"The step's name or number, or golden."`
+	Reason       string `json:"reason"`
+	Message      string `json:"message,omitempty" jsonschema_description:"Text that the failure must hold, so that no other failure of that step passes for it."`
+	Intermittent bool   `json:"intermittent,omitempty" jsonschema_description:"The scenario may also pass."`
+}
+
+// Step is a step's name or number.
+type Step string
+
+// UnmarshalJSON takes a number as its text.
+func (s *Step) UnmarshalJSON(data []byte) error {
+	var number uint
+	if json.Unmarshal(data, &number) == nil {
+		*s = Step(data)
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(s))
+}
+
+// JSONSchema describes both forms.
+func (Step) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
+}
+
+// Simulation shapes the simulated cluster.
+type Simulation struct {
+	Kubernetes string      `json:"kubernetes,omitempty" jsonschema_description:"The version of the API server that is installed."`
+	Nodes      []NodeGroup `json:"nodes,omitempty"`
+}
+
+// NodeGroup is some simulated nodes that are alike.
+type NodeGroup struct {
+	Count       int                 `json:"count,omitempty" jsonschema_description:"1 if left out."`
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty" jsonschema_description:"4 CPUs, 16Gi and 110 pods unless given."`
+	Used        corev1.ResourceList `json:"used,omitempty" jsonschema_description:"What someone else's pod takes on each."`
+	Labels      map[string]string   `json:"labels,omitempty"`
+	Taints      []corev1.Taint      `json:"taints,omitempty"`
+	Cordoned    bool                `json:"cordoned,omitempty"`
+	NotReady    bool                `json:"notReady,omitempty"`
+}
+
+// Kind shapes the cluster that --kind creates.
+type Kind struct {
+	NodeImage  string   `json:"nodeImage,omitempty"`
+	Config     string   `json:"config,omitempty" jsonschema_description:"A kind configuration file."`
+	LoadImages []string `json:"loadImages,omitempty" jsonschema_description:"Local images to load into the nodes."`
+}
+
+// Duration is a time above zero, such as 90s.
+type Duration time.Duration
+
+// UnmarshalJSON reads Go's notation.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	var text string
+	_ = json.Unmarshal(data, &text)
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("want a time above zero with its unit, such as 30s or 5m")
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// MarshalJSON writes Go's notation.
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.Time().String()) }
+
+// JSONSchema describes the text.
+func (Duration) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
+
+// Time converts the duration.
+func (d Duration) Time() time.Duration { return time.Duration(d) }
+
+// Default returns the settings that belong to no component.
+func Default() Profile {
+	return Profile{
+		Images: map[string]string{"base": "busybox:1.37", "pytorch": "pytorch/pytorch:2.9.1-cuda12.8-cudnn9-runtime"},
+		Params: map[string]any{"mnist": map[string]any{
+			"data": "https://ossci-datasets.s3.amazonaws.com/mnist", "epochs": int64(3), "minAccuracy": 0.85,
+			"cpu": "500m", "memory": "1Gi", "timeout": "15m",
+		}},
+		Timeouts: Timeouts{
+			Step: Duration(2 * time.Minute), Hold: Duration(5 * time.Second), Start: Duration(3 * time.Minute),
+			Install: Duration(10 * time.Minute), Teardown: Duration(3 * time.Minute),
+		},
+		RunsContainers: true,
+		Components:     map[string]Component{},
+		LeaseNamespace: "default",
+		Simulation:     Simulation{Kubernetes: "1.34.3", Nodes: []NodeGroup{{Count: 2}}},
+		Kind:           Kind{NodeImage: "kindest/node:v1.34.3"},
+	}
+}

@@ -1,0 +1,170 @@
+package scenario
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+type loader struct {
+	*Scenario
+	root Root
+	// folders has the folder of each file that was read, by the name that messages give the file.
+	folders map[string]string
+	known   Vocabulary
+	saved   []string
+}
+
+func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
+	l := loader{Scenario: &Scenario{Name: folder, Files: map[string]map[string]string{}}, root: root, known: known}
+	l.folders = map[string]string{root.show(folder): folder}
+	if root.Dir != "" {
+		l.Dir = filepath.Join(root.Dir, filepath.FromSlash(folder))
+	}
+	if folder == "." {
+		l.Name = filepath.Base(filepath.Join(root.Shown, root.Dir))
+	}
+	document, err := read(&l, fileName, yamlfile.Pos{File: root.show(folder)}, yamlfile.ReadOne)
+	if err != nil {
+		return nil, err
+	}
+	l.Pos = document.Pos
+	if err := document.Decode(&l.File); err != nil {
+		return nil, err
+	}
+	for _, part := range []func(*yamlfile.Node) error{
+		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
+	} {
+		if err := part(document); err != nil {
+			return nil, err
+		}
+	}
+	return l.Scenario, nil
+}
+
+// read opens a file by its name relative to the file that names it.
+func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, io.Reader) (T, error)) (T, error) {
+	var none T
+	if path.IsAbs(name) {
+		return none, from.Errorf("%s: give a path relative to this file", name)
+	}
+	full := path.Join(l.folders[from.File], name)
+	file, err := l.root.open(full)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return none, from.Errorf("cannot read %s: %w", name, err)
+	}
+	defer file.Close()
+	l.folders[l.root.show(full)] = path.Dir(full)
+	return parse(l.root.show(full), file)
+}
+
+func (l *loader) checkNames(document *yamlfile.Node) error {
+	if strings.TrimSpace(l.Description) == "" {
+		return document.Errorf("a scenario needs a description")
+	}
+	components := slices.Sorted(maps.Keys(l.known.Components))
+	for _, name := range slices.Concat(document.Get("needs").List(), document.Get("without").List()) {
+		if !slices.Contains(components, name.Text()) {
+			return name.Errorf("unknown component %q; %s", name.Text(), yamlfile.Suggest(name.Text(), components))
+		}
+		if slices.Contains(l.Needs, name.Text()) && slices.Contains(l.Without, name.Text()) {
+			return name.Errorf("%s is in both needs and without", name.Text())
+		}
+	}
+	for _, fault := range document.Get("catches").List() {
+		if !slices.Contains(l.known.Faults, fault.Text()) {
+			return fault.Errorf("unknown fault %q; %s", fault.Text(), yamlfile.Suggest(fault.Text(), l.known.Faults))
+		}
+		if owner := path.Dir(fault.Text()); slices.Contains(components, owner) && !slices.Contains(l.Needs, owner) {
+			return fault.Errorf("%s is a fault of %s, which is not in needs", fault.Text(), owner)
+		}
+	}
+	if l.CatchesNothing != "" && len(l.Catches) > 0 {
+		return document.Get("catchesNothing").Errorf("give either catches or catchesNothing")
+	}
+	return nil
+}
+
+func checkNumbers(document *yamlfile.Node) error {
+	err := errors.Join(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
+	for _, step := range slices.Concat(document.Get("setup").List(), document.Get("steps").List()) {
+		err = errors.Join(err, step.Get("with").CheckNumbers())
+	}
+	return err
+}
+
+func (l *loader) checkCases(document *yamlfile.Node) error {
+	if cases := document.Get("cases"); cases != nil && len(cases.Items) == 0 {
+		return cases.Errorf("cases has no rows, so nothing would run")
+	}
+	seen := map[string]bool{}
+	for i, row := range document.Get("cases").List() {
+		if _, err := row.Get("name").Value(reflect.TypeFor[string](), yamlfile.Rules{}); err != nil {
+			return err
+		}
+		name, _ := l.Cases[i]["name"].(string)
+		switch {
+		case name == "" || strings.Contains(name, "/") || isTemplate(name):
+			return row.Errorf("a case needs a name, without a slash or an expression")
+		case seen[name]:
+			return row.Errorf("two cases are named %q", name)
+		}
+		seen[name] = true
+		if _, err := row.Value(nil, l.rules()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) loadValues(document *yamlfile.Node) error {
+	if values := document.Get("values"); values != nil {
+		for _, field := range values.Fields {
+			template, err := field.Value.Value(nil, l.rules())
+			if err != nil {
+				return err
+			}
+			l.Values = append(l.Values, Value{field.Pos, field.Key, template})
+		}
+	}
+	return nil
+}
+
+func (l *loader) loadRequirements(document *yamlfile.Node) error {
+	for _, node := range document.Get("requires").List() {
+		missing := node.Get("missing")
+		if node.Get("check").Text() == "" || missing.Text() == "" {
+			return node.Errorf("a requirement needs check and missing")
+		}
+		check, err := l.condition(node.Get("check"), "")
+		if err != nil {
+			return err
+		}
+		if _, err := missing.Value(nil, l.rules()); err != nil {
+			return err
+		}
+		l.Requires = append(l.Requires, Condition{node.Pos, check, missing.Text()})
+	}
+	return nil
+}
+
+func (l *loader) checkPurpose(document *yamlfile.Node) error {
+	if len(l.Steps) == 0 {
+		return document.Errorf("a scenario needs steps")
+	}
+	if l.golden == nil && len(l.Invariants) == 0 && !slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Verb.Checks() }) {
+		return document.Get("steps").Errorf("this scenario checks nothing: no step is an expect, hold, reject, logs or validate")
+	}
+	return nil
+}

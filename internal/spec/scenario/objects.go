@@ -1,0 +1,170 @@
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+type anyObject struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+}
+
+// objects reads a file name, one object or a list of these.
+func (l *loader) objects(node *yamlfile.Node, verb Verb, with map[string]any) ([]Object, error) {
+	entries := []*yamlfile.Node{node}
+	if node.IsList() {
+		entries = node.Items
+	}
+	var objects []Object
+	for _, entry := range entries {
+		documents, err := l.documents(entry)
+		if err != nil {
+			return nil, err
+		}
+		if documents = unwrapLists(documents); len(documents) == 0 {
+			return nil, entry.Errorf("%s holds no object", strings.TrimSpace("this "+entry.Text()))
+		}
+		for _, document := range documents {
+			object, err := l.object(document, verb)
+			if err != nil {
+				return nil, err
+			}
+			object.With = with
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func (l *loader) documents(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
+	switch {
+	case entry.IsMap():
+		return []*yamlfile.Node{entry}, nil
+	case entry.Text() == "":
+		return nil, entry.Errorf("want a file name or an object")
+	case isTemplate(entry.Text()):
+		return nil, entry.Errorf("a file name takes no expression; choose between steps with when")
+	}
+	return read(l, entry.Text(), entry.Pos, yamlfile.Read)
+}
+
+func unwrapLists(documents []*yamlfile.Node) []*yamlfile.Node {
+	var objects []*yamlfile.Node
+	for _, document := range documents {
+		switch items := document.Get("items"); {
+		case document.IsList():
+			objects = append(objects, unwrapLists(document.Items)...)
+		case strings.HasSuffix(document.Get("kind").Text(), "List") && items.IsList():
+			objects = append(objects, unwrapLists(items.Items)...)
+		default:
+			objects = append(objects, document)
+		}
+	}
+	return objects
+}
+
+func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
+	if !node.IsMap() {
+		return Object{}, node.Errorf("want an object with apiVersion and kind")
+	}
+	writes := verb == Apply || verb == Reject
+	if isExport(node) {
+		stripExport(node, writes)
+	}
+	rules := l.rules()
+	gvk := schema.FromAPIVersionAndKind(node.Get("apiVersion").Text(), node.Get("kind").Text())
+	goType, err := l.typeOf(gvk)
+	if err != nil {
+		return Object{}, node.Get("kind").Errorf("%w", err)
+	}
+	if gvk.Kind == "Secret" {
+		if err := l.checkSecret(node); err != nil {
+			return Object{}, err
+		}
+	}
+	// Only Kubernetes' own types are complete, and a reject step may be about a field that does not exist.
+	rules.IsPartial = func(t reflect.Type) bool { return verb == Reject || !strings.HasPrefix(t.PkgPath(), "k8s.io/") }
+	body, err := node.Value(goType, rules)
+	metadata := node.Get("metadata")
+	switch {
+	case err != nil:
+		return Object{}, err
+	case node.Get("apiVersion").Text() == "" || gvk.Kind == "":
+		return Object{}, node.Errorf("an object needs apiVersion and kind")
+	case writes && metadata.Get("name").Text()+metadata.Get("generateName").Text()+metadata.Text() == "":
+		return Object{}, node.Errorf("this %s needs metadata.name", gvk.Kind)
+	case verb == Logs && gvk.Kind != "Pod":
+		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
+	}
+	return Object{Pos: node.Pos, Body: body.(map[string]any)}, nil
+}
+
+func (l *loader) typeOf(kind schema.GroupVersionKind) (reflect.Type, error) {
+	if goType := l.known.Types[kind]; goType != nil {
+		return goType, nil
+	}
+	for known := range l.known.Types {
+		if strings.EqualFold(known.Kind, kind.Kind) && known.GroupVersion() == kind.GroupVersion() {
+			return nil, fmt.Errorf("unknown kind %q; did you mean %q?", kind.Kind, known.Kind)
+		}
+	}
+	return reflect.TypeFor[anyObject](), nil
+}
+
+// checkSecret comes before the other checks, whose messages would quote the value.
+func (l *loader) checkSecret(node *yamlfile.Node) error {
+	for _, data := range []*yamlfile.Node{node.Get("data"), node.Get("stringData")} {
+		if data.IsNull() {
+			continue
+		}
+		if !data.IsMap() && !isTemplate(data.Text()) {
+			return data.Errorf("a Secret's data is a map")
+		}
+		for _, field := range data.Fields {
+			if _, err := field.Value.Value(reflect.TypeFor[string](), yamlfile.Rules{}); err != nil {
+				return field.Errorf("the Secret's %s is not text; put quotes around it", field.Key)
+			}
+		}
+	}
+	return nil
+}
+
+// isExport recognises the output of kubectl get.
+func isExport(node *yamlfile.Node) bool {
+	uid := node.Get("metadata", "uid").Text()
+	return uid != "" && !isTemplate(uid) && node.Get("metadata", "creationTimestamp").Text() != ""
+}
+
+// stripExport removes what tied an exported object to the place that it came from.
+func stripExport(node *yamlfile.Node, writes bool) {
+	metadata, spec := node.Get("metadata"), node.Get("spec")
+	metadata.Remove("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace",
+		"ownerReferences", "finalizers", "deletionTimestamp", "deletionGracePeriodSeconds")
+	metadata.Get("annotations").Remove("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+	if writes {
+		node.Remove("status")
+	}
+	switch node.Get("kind").Text() {
+	case "Job":
+		if spec.Get("manualSelector").Text() != "true" {
+			spec.Remove("selector")
+			for _, labels := range []*yamlfile.Node{metadata.Get("labels"), spec.Get("template", "metadata", "labels")} {
+				labels.Remove("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+			}
+		}
+	case "Pod":
+		spec.Remove("nodeName", "priority")
+	case "Service":
+		if !slices.Contains([]string{"", "None"}, spec.Get("clusterIP").Text()) {
+			spec.Remove("clusterIP", "clusterIPs")
+		}
+	}
+}

@@ -1,0 +1,182 @@
+// Package scenario loads and validates scenario folders. It knows no cluster.
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Vocabulary is what scenarios may name.
+type Vocabulary struct {
+	// Components has each component's settings, with their defaults.
+	Components map[string]map[string]any
+	Faults     []string
+	Validators []string
+	Types      map[schema.GroupVersionKind]reflect.Type
+}
+
+// Scenario is a loaded folder.
+type Scenario struct {
+	File
+	yamlfile.Pos
+	// Name is the folder's path under its root.
+	Name string
+	// Dir is the folder on disk, and empty for an embedded one outside its repository.
+	Dir        string
+	Setup      []*Step
+	Steps      []*Step
+	Invariants []Invariant
+	Requires   []Condition
+	// Values are templates, in the order of the file.
+	Values []Value
+	// Files has what file() reads, by the file in which it is called and then by its argument.
+	Files map[string]map[string]string
+
+	golden *Golden
+	exprs  []*expr.Expr
+	uses   []use
+}
+
+// Value is one entry of the key values.
+type Value struct {
+	yamlfile.Pos
+	Name     string
+	Template any
+}
+
+// Condition is a compiled Requirement.
+type Condition struct {
+	yamlfile.Pos
+	Check   *expr.Expr
+	Missing string
+}
+
+// Invariant is a compiled InvariantFormat.
+type Invariant struct {
+	yamlfile.Pos
+	Name        string
+	Check       *expr.Expr
+	NeverExists bool
+}
+
+// Object is a manifest or a pattern, with its expressions still in it.
+type Object struct {
+	yamlfile.Pos
+	Body map[string]any
+	// With is the step's option of that name.
+	With map[string]any
+}
+
+// Render replaces the expressions of one of the scenario's objects.
+func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error) {
+	arguments, err := expr.Render(object.With, vars)
+	if err != nil {
+		return nil, fmt.Errorf("with: %w", err)
+	}
+	vars = vars.With("with", arguments)
+	vars[expr.FilesVar] = s.Files[object.File]
+	body, err := expr.Render(object.Body, vars)
+	if err != nil {
+		return nil, object.Errorf("%w", err)
+	}
+	return body.(map[string]any), nil
+}
+
+// Verb is what a step does.
+type Verb string
+
+// The verbs.
+const (
+	Apply    Verb = "apply"
+	Reject   Verb = "reject"
+	Patch    Verb = "patch"
+	Delete   Verb = "delete"
+	Expect   Verb = "expect"
+	Hold     Verb = "hold"
+	Logs     Verb = "logs"
+	Start    Verb = "start"
+	Stop     Verb = "stop"
+	Restart  Verb = "restart"
+	Node     Verb = "node"
+	Validate Verb = "validate"
+)
+
+// Checks reports whether a step with this verb asserts something.
+func (v Verb) Checks() bool { return slices.Contains([]Verb{Reject, Expect, Hold, Logs, Validate}, v) }
+
+// Step is a loaded step.
+type Step struct {
+	StepFormat
+	yamlfile.Pos
+	// Number counts from 1, within setup or steps.
+	Number  int
+	Verb    Verb
+	Objects []Object
+	Aborts  []Object
+	// Component is the one that start, stop or restart names.
+	Component string
+	// NodeTemplate renders to a NodeChange.
+	NodeTemplate        any
+	WhenExpr, CheckExpr *expr.Expr
+}
+
+// Waits reports whether the step waits for its effect.
+func (s *Step) Waits() bool { return s.Wait == nil || *s.Wait }
+
+// Title is the step's name, or else its verb and subject.
+func (s *Step) Title() string {
+	if s.Name != "" {
+		return s.Name
+	}
+	subjects := []string{s.Component + s.Validate}
+	for _, object := range s.Objects {
+		if kind := fmt.Sprint(object.Body["kind"]); !slices.Contains(subjects, kind) {
+			subjects = append(subjects, kind)
+		}
+	}
+	return strings.Join(strings.Fields(string(s.Verb)+" "+strings.Join(subjects, " ")), " ")
+}
+
+// Is reports whether a name or number means this step.
+func (s *Step) Is(nameOrNumber string) bool {
+	return nameOrNumber == s.Title() || nameOrNumber == strconv.Itoa(s.Number)
+}
+
+// Run is a scenario with one of its cases.
+type Run struct {
+	*Scenario
+	// Case is empty where the scenario has no table.
+	Case Case
+}
+
+// Runs returns one run for each case.
+func (s *Scenario) Runs() []Run {
+	if len(s.Cases) == 0 {
+		return []Run{{s, Case{}}}
+	}
+	runs := make([]Run, len(s.Cases))
+	for i, row := range s.Cases {
+		runs[i] = Run{s, row}
+	}
+	return runs
+}
+
+// CaseName is empty where the scenario has no table.
+func (r Run) CaseName() string {
+	name, _ := r.Case["name"].(string)
+	return name
+}
+
+// FullName is the folder path and the case.
+func (r Run) FullName() string { return strings.TrimSuffix(r.Name+"/"+r.CaseName(), "/") }
+
+// AllSteps returns setup and then steps.
+func (s *Scenario) AllSteps() []*Step { return slices.Concat(s.Setup, s.Steps) }

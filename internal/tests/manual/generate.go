@@ -1,0 +1,111 @@
+// Package manual generates the parts of the manual that come from the code, and tests the manual's examples.
+package manual
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Files returns the generated files by their path under docs.
+func Files() (map[string][]byte, error) {
+	files := map[string][]byte{"fakes.md": []byte(fakesPage())}
+	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, Mapper: func(t reflect.Type) *jsonschema.Schema {
+		switch t {
+		case reflect.TypeFor[resource.Quantity]():
+			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}}}
+		case reflect.TypeFor[metav1.Time]():
+			return &jsonschema.Schema{Type: "string"}
+		}
+		return nil
+	}}
+	for name, format := range map[string]any{"scenario": scenario.File{}, "golden": scenario.Golden{}, "profile": profile.Profile{}} {
+		data, err := json.MarshalIndent(reflector.Reflect(format), "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		files["schemas/"+name+".json"] = append(data, '\n')
+	}
+	return files, nil
+}
+
+func fakesPage() string {
+	var page strings.Builder
+	page.WriteString(`# The fakes
+
+<!-- make generate writes this page from the fakes' own descriptions. -->
+
+A fake acts on a **modelled** field. An **ignored** one cannot change an outcome. A **refused** one fails the
+scenario, with its name. ` + "`--fault=FAKE/NAME`" + ` switches on a fault.
+
+No container runs, so whatever depends on one is taken to succeed: images, probes, init containers, mounts and the network.
+A pod does wait for the ConfigMaps and Secrets that it requires, though not for their keys.
+
+| Fake | Compared with | Faults |
+|---|---|---|
+`)
+	models := catalog.BuiltIn().Models()
+	for _, model := range models {
+		fmt.Fprintf(&page, "| [%s](#%[1]s) | %s | %d |\n", model.Name, model.ComparedWith, len(model.Faults))
+	}
+	for _, model := range models {
+		describe(&page, model)
+	}
+	return page.String()
+}
+
+func describe(page *strings.Builder, model *sim.Model) {
+	fmt.Fprintf(page, "\n## %s\n", model.Name)
+	if len(model.AllFields()) > 0 {
+		page.WriteString("\n| Kind | Modelled | Ignored | Refused |\n|---|---|---|---|\n")
+	}
+	for _, f := range model.AllFields() {
+		fmt.Fprintf(page, "| %s %s | %s | %s | %s |\n", f.Kind.Kind, f.Kind.Version, paths(f.Modelled), paths(f.Ignored), paths(f.Refused))
+	}
+	refused := model.RefusedUses
+	for _, kind := range model.RefusedKinds {
+		refused = append(refused[:len(refused):len(refused)], kind.Kind+" "+kind.Version)
+	}
+	if len(refused) > 0 {
+		fmt.Fprintf(page, "\nIt refuses: %s.\n", strings.Join(refused, "; "))
+	} else if len(model.AllFields()) == 0 {
+		page.WriteString("\nIt reads only metadata, and refuses nothing.\n")
+	}
+	if len(model.Faults) > 0 {
+		page.WriteString("\n| Fault | Behaviour | Upstream |\n|---|---|---|\n")
+	}
+	for _, fault := range model.Faults {
+		fmt.Fprintf(page, "| `%s` | %s | %s |\n", fault.Name, fault.Description, fault.Upstream)
+	}
+}
+
+// paths writes sorted paths with their common beginnings once, as in spec.{a, b}.
+func paths(all []string) string {
+	var groups []string
+	for len(all) > 0 {
+		head, _, _ := strings.Cut(all[0], ".")
+		var tails []string
+		for ; len(all) > 0 && strings.HasPrefix(all[0], head+"."); all = all[1:] {
+			tails = append(tails, strings.TrimPrefix(all[0], head+"."))
+		}
+		switch len(tails) {
+		case 0:
+			groups, all = append(groups, head), all[1:]
+		case 1:
+			groups = append(groups, head+"."+tails[0])
+		default:
+			groups = append(groups, head+".{"+paths(tails)+"}")
+		}
+	}
+	return strings.Join(groups, ", ")
+}

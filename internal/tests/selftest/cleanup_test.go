@@ -1,0 +1,205 @@
+package selftest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+const (
+	makeAMess = `
+description: d
+steps:
+  - apply: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "${{ id }}"}}
+  - node: {name: one-node-1, labels: {mess: made, kubernetes.io/os: other}, taints: [{key: mess, effect: NoSchedule}], cordon: true}
+  - apply: &mark {apiVersion: v1, kind: ConfigMap, metadata: {name: mark, labels: {mess: made}}}
+`
+	thenWait = "  - {hold: *mark, for: 1h}\n"
+	patience = 2 * time.Minute
+)
+
+func (s standIn) awaitMarks(t *testing.T, count int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.NoError(t, s.Client.Await(ctx, kube.Scope{Kind: kube.KindOf("v1", "ConfigMap"), Labels: "mess=made"}, func(found []*kube.Object) (string, error) {
+		return map[bool]string{false: "the scenario has not got that far"}[len(found) == count], nil
+	}))
+}
+
+func (s standIn) assertUntouched(t *testing.T) {
+	t.Helper()
+	assert.Empty(t, s.leftovers(t))
+	node, err := s.Client.CoreV1().Nodes().Get(t.Context(), "one-node-1", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"kubernetes.io/hostname": "one-node-1", "kubernetes.io/os": "linux"}, node.Labels)
+	assert.Empty(t, node.Annotations)
+	assert.Empty(t, node.Spec)
+}
+
+func (s standIn) start(t *testing.T, text string, args ...string) (*exec.Cmd, *bytes.Buffer) {
+	t.Helper()
+	dir := writeFiles(t, map[string]string{"s/scenario.yaml": text})
+	command, out := program(t, dir, append(args, "--scenarios=s", "--allow-disruptive", "--kubeconfig="+s.kubeconfig)...), &bytes.Buffer{}
+	command.Stdout, command.Stderr = out, out
+	require.NoError(t, command.Start())
+	return command, out
+}
+
+func TestNothingRemainsOnACluster(t *testing.T) {
+	existing := startStandIn(t)
+	for name, tc := range map[string]struct {
+		signal  os.Signal
+		timeout string
+		says    string
+	}{
+		"Ctrl-C":       {os.Interrupt, "0", "interrupt"},
+		"SIGTERM":      {syscall.SIGTERM, "0", "terminated"},
+		"the deadline": {nil, "30s", "ahead of go test's deadline"},
+	} {
+		t.Run("after "+name, func(t *testing.T) {
+			command, out := existing.start(t, makeAMess+thenWait, "-test.timeout="+tc.timeout)
+			if tc.signal != nil {
+				existing.awaitMarks(t, 1)
+				require.NoError(t, command.Process.Signal(tc.signal))
+			}
+			require.Error(t, command.Wait())
+			assert.Contains(t, out.String(), tc.says)
+			assert.FileExists(t, filepath.Join(command.Dir, "artifacts", readReport(t, command.Dir).Scenarios[0].Evidence, "objects/configmap.yaml"))
+			existing.assertUntouched(t)
+		})
+	}
+
+	t.Run("after a panic", func(t *testing.T) {
+		t.Run("run", func(t *testing.T) {
+			setting := newSetting()
+			setting.Components.Validators = map[string]component.Validator{"boom": func(context.Context, *component.Scene) error { panic("boom") }}
+			dir := writeFiles(t, map[string]string{"s/scenario.yaml": makeAMess + "  - validate: boom\n"})
+			loaded, err := scenario.LoadAll(scenario.Root{Dir: dir}, setting.Components.Vocabulary())
+			require.NoError(t, err)
+			venue := open(t, cluster.Cluster{Setting: setting, Kubeconfig: existing.kubeconfig, AllowDisruptive: true})
+			result := engine.New(loaded[0].Runs()[0], 1, venue, newOptions(t, setting)).Play(t.Context())
+			assert.Contains(t, result.Reason, "panic: boom")
+			assert.NotEmpty(t, result.Evidence)
+		})
+		existing.assertUntouched(t)
+	})
+
+	t.Run("after SIGKILL and a sweep, which spares a live run", func(t *testing.T) {
+		dead, _ := existing.start(t, makeAMess+thenWait)
+		existing.awaitMarks(t, 1)
+		require.NoError(t, dead.Process.Kill())
+		require.Error(t, dead.Wait())
+		// Its lease would take half a minute to expire.
+		leases, err := existing.Client.List(t.Context(), kube.Scope{Kind: kube.KindOf("coordination.k8s.io/v1", "Lease"), Labels: "seatrial.test/lease=run"})
+		require.NoError(t, err)
+		_, err = existing.Client.Merge(t.Context(), leases[0], map[string]any{"spec": map[string]any{"leaseDurationSeconds": 1}})
+		require.NoError(t, err)
+
+		const quiet = "description: d\nsteps:\n  - apply: &mark {apiVersion: v1, kind: ConfigMap, metadata: {name: mark, labels: {mess: made}}}\n"
+		live, liveOut := existing.start(t, quiet+"  - {hold: *mark, for: 15s}\n")
+		existing.awaitMarks(t, 2)
+		out, err := run(t, t.TempDir(), "--sweep", "--kubeconfig="+existing.kubeconfig)
+		require.NoError(t, err, out)
+		run := leases[0].GetLabels()[kube.RunLabel]
+		assert.Contains(t, out, "left behind: Node one-node-1, changed by run "+run)
+		assert.Equal(t, 1, strings.Count(out, "left behind: Namespace"), out)
+		require.NoError(t, live.Wait(), liveOut)
+		existing.assertUntouched(t)
+	})
+
+	t.Run("after two runs, whose disruptive scenarios take turns", func(t *testing.T) {
+		const text = `
+description: d
+cases: [{name: a}, {name: b}]
+steps:
+  - node: {name: one-node-1, labels: {turn: "${{ id }}"}}
+  - {hold: {apiVersion: v1, kind: Node, metadata: {name: one-node-1, labels: {turn: "${{ id }}"}}}, for: 1s}
+`
+		first, firstOut := existing.start(t, text)
+		second, secondOut := existing.start(t, text)
+		assert.NoError(t, first.Wait(), firstOut)
+		assert.NoError(t, second.Wait(), secondOut)
+		existing.assertUntouched(t)
+	})
+
+	t.Run("but for what --keep keeps", func(t *testing.T) {
+		command, out := existing.start(t, makeAMess+"  - {hold: *mark, count: 2}\n", "--keep")
+		require.Error(t, command.Wait())
+		assert.Contains(t, out.String(), "kept:")
+		existing.awaitMarks(t, 1)
+		swept, err := run(t, t.TempDir(), "--sweep", "--kubeconfig="+existing.kubeconfig)
+		require.NoError(t, err, swept)
+		existing.assertUntouched(t)
+	})
+}
+
+func TestChildProcessesEndWithTheRun(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			// The controller never answers, so the run waits for it.
+			dir := writeFiles(t, map[string]string{"controller": "#!/bin/sh\nwhile sleep 1; do :; done\n", "tmp/.keep": ""})
+			command := fakeKueue(t, dir)
+			command.Env = append(command.Env, "TMPDIR="+filepath.Join(dir, "tmp"))
+			require.NoError(t, command.Start())
+			children := func() int {
+				out, err := exec.Command("ps", "-A", "-ww", "-o", "args").Output()
+				assert.NoError(t, err)
+				return len(linesWith(string(out), dir+"/tmp/seatrial-"))
+			}
+			require.Eventually(t, func() bool { return children() >= 4 }, patience, 100*time.Millisecond, "the reaper, etcd, the API server and the controller")
+			require.NoError(t, command.Process.Signal(signal))
+			require.Error(t, command.Wait())
+			assert.Eventually(t, func() bool {
+				left, _ := filepath.Glob(filepath.Join(dir, "tmp", "seatrial-*"))
+				return children() == 0 && len(left) == 0
+			}, patience, 100*time.Millisecond)
+		})
+	}
+}
+
+func linesWith(text, part string) (lines []string) {
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, part) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// fakeKueue runs a scenario with the folder's program "controller" as the real Kueue.
+func fakeKueue(t *testing.T, dir string) *exec.Cmd {
+	t.Helper()
+	crds, err := kueueCRDs()
+	require.NoError(t, err)
+	source := writeFiles(t, map[string]string{"crds.json": crds, "deployment.yaml": kueueDeployment})
+	profile := fmt.Sprintf("components: {kueue: {install: {manifests: [%q]}}}", source)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "profile.yaml"), []byte(profile), 0o644))
+	return program(t, dir, "--real=kueue=controller", "--config=profile.yaml", "-test.run=TestScenarios/kueue/mnist")
+}
+
+func TestAControllerThatDiesFailsWithTheEndOfItsLog(t *testing.T) {
+	dir := writeFiles(t, map[string]string{"controller": "#!/bin/sh\necho 'panic: out of cheese'\nexit 2\n"})
+	out, err := fakeKueue(t, dir).CombinedOutput()
+	require.Error(t, err)
+	assert.Regexp(t, `kueue exited: exit status 2; its log ends:\s+panic: out of cheese`, string(out))
+	assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
+}

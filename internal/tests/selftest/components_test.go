@@ -1,0 +1,114 @@
+package selftest
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+func (s standIn) with(c *component.Component) cluster.Cluster {
+	setting := newSetting()
+	c.Name, c.Model = "mine", &sim.Model{}
+	setting.Components.Components = []*component.Component{c}
+	return cluster.Cluster{Setting: setting, Kubeconfig: s.kubeconfig}
+}
+
+func playOn(ctx context.Context, t *testing.T, existing cluster.Cluster, steps string) report.Scenario {
+	t.Helper()
+	dir := writeFiles(t, map[string]string{"s/scenario.yaml": "description: d\nneeds: [mine]\nsteps: " + steps})
+	loaded, err := scenario.LoadAll(scenario.Root{Dir: dir}, existing.Components.Vocabulary())
+	require.NoError(t, err)
+	return engine.New(loaded[0].Runs()[0], 1, open(t, existing), newOptions(t, existing.Setting)).Play(ctx)
+}
+
+func (s standIn) create(t *testing.T, manifest string) {
+	t.Helper()
+	objects, err := install.Parse([]byte(manifest))
+	require.NoError(t, err)
+	_, err = s.Client.Create(t.Context(), objects[0])
+	require.NoError(t, err)
+}
+
+func nothingHappens(length string) string {
+	return "[{hold: {apiVersion: v1, kind: Pod}, count: 0, neverExists: true, for: " + length + "}]"
+}
+
+func TestNoScenarioMeetsAControllerThatIsDownOrAltered(t *testing.T) {
+	standIn := startStandIn(t)
+	for name, tc := range map[string]struct{ labels, nodeSelector, want string }{
+		"well":    {"{}", "{}", ""},
+		"down":    {"{}", "{such: none}", "Deployment default/down has no ready pod"},
+		"altered": {"{seatrial.test/changed-by: rdead}", "{}", "run rdead changed Deployment default/altered and has not restored it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			standIn.create(t, `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: `+name+`, namespace: default, labels: `+tc.labels+`}
+spec:
+  selector: {matchLabels: {app: `+name+`}}
+  template: {metadata: {labels: {app: `+name+`}}, spec: {nodeSelector: `+tc.nodeSelector+`, containers: [{name: c, image: i}]}}
+`)
+			existing := standIn.with(&component.Component{Profile: profile.Component{Namespace: "default", Deployment: name}})
+			if tc.want != "" {
+				existing.Profile.Timeouts.Start = profile.Duration(5 * time.Second)
+			}
+			result := playOn(t.Context(), t, existing, nothingHappens("10ms"))
+			assert.Equal(t, tc.want == "", result.Status == report.Passed, result.Reason)
+			assert.Contains(t, result.Reason, tc.want)
+		})
+	}
+}
+
+func TestWhatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
+	standIn := startStandIn(t)
+	for name, tc := range map[string]struct {
+		left         time.Duration
+		length, want string
+	}{
+		"enough time":    {time.Hour, "10ms", ""},
+		"too little":     {10 * time.Minute, "10ms", "set-up: a scenario that costs money needs the last 45m0s"},
+		"used up midway": {45*time.Minute + 3*time.Second, "1h", "a scenario that costs money needs the last 45m0s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), tc.left)
+			defer cancel()
+			result := playOn(ctx, t, standIn.with(&component.Component{CostsMoney: true, Profile: profile.Component{OptIn: true}}), nothingHappens(tc.length))
+			assert.Equal(t, tc.want == "", result.Status == report.Passed, result.Reason)
+			assert.Contains(t, result.Reason, tc.want)
+		})
+	}
+}
+
+func TestASweepDismantlesBeforeItDeletes(t *testing.T) {
+	standIn := startStandIn(t)
+	standIn.create(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: left, labels: {seatrial.test/run: rdead, seatrial.test/scenario: rdead-1}}")
+	outcome, calls := errors.New("the cluster is still there"), 0
+	existing := standIn.with(&component.Component{Dismantle: func(ctx context.Context, scene *component.Scene) error {
+		namespace, err := scene.Client.Get(ctx, kube.Namespace, "", scene.Namespace)
+		require.NoError(t, err)
+		assert.Nil(t, namespace.GetDeletionTimestamp())
+		assert.Equal(t, "rdead-1", scene.ID)
+		calls++
+		return scene.Wait(ctx, time.Minute, func() (string, error) { return "", outcome })
+	}})
+	require.ErrorIs(t, existing.Sweep(t.Context(), func(string) {}), outcome)
+	outcome = nil
+	require.NoError(t, existing.Sweep(t.Context(), func(string) {}))
+	assert.Equal(t, 2, calls)
+	assert.Empty(t, standIn.leftovers(t))
+}

@@ -1,0 +1,144 @@
+package selftest
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+const kueueDeployment = `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: config}
+data: {config.yaml: "{}"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: kueue-controller-manager}
+spec:
+  selector: {matchLabels: {app: kueue}}
+  template:
+    metadata: {labels: {app: kueue}}
+    spec:
+      containers: [{name: manager, image: staging, args: [--config=/etc/config.yaml], volumeMounts: [{name: config, mountPath: /etc}]}]
+      volumes: [{name: config, configMap: {name: config}}]
+`
+
+const dnsEndpoints = `
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: kube-dns, namespace: kube-system, labels: {kubernetes.io/service-name: kube-dns}}
+addressType: IPv4
+endpoints: [{addresses: [198.18.0.1], conditions: {ready: true}}]
+`
+
+func kueueCRDs() (string, error) {
+	crds := kueue.Model.CRDs()
+	for _, crd := range crds {
+		crd.SetGroupVersionKind(kube.CRD)
+	}
+	data, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": crds})
+	return string(data), err
+}
+
+// fakeDocker stands in for Docker.
+type fakeDocker struct {
+	kubeconfig []byte
+	clusters   []string
+	calls      []string
+	createErr  error
+}
+
+func (e *fakeDocker) List() ([]string, error) { return e.clusters, nil }
+
+func (e *fakeDocker) Create(name, kubeconfig string, _ profile.Kind, _ time.Duration) error {
+	e.clusters, e.calls = append(e.clusters, name), append(e.calls, "create")
+	return errors.Join(e.createErr, os.WriteFile(kubeconfig, e.kubeconfig, 0o600))
+}
+
+func (e *fakeDocker) Load(_ string, images []string) error {
+	e.calls = append(e.calls, "load "+strings.Join(images, " "))
+	return nil
+}
+
+func (e *fakeDocker) Delete(name, _ string) error {
+	e.calls = append(e.calls, "delete "+name)
+	return nil
+}
+
+func TestKindCreatesInstallsRunsAndDeletes(t *testing.T) {
+	existing, setting := startStandIn(t), newSetting()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	dns, err := install.Parse([]byte(dnsEndpoints))
+	require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "", dns)))
+	crds, err := kueueCRDs()
+	require.NoError(t, err)
+	c := setting.Components.Named("kueue")[0]
+	c.Profile.Install = profile.Source{Kustomize: writeFiles(t, map[string]string{
+		"kustomization.yaml": "resources: [crds.json, deployment.yaml]", "crds.json": crds, "deployment.yaml": kueueDeployment,
+	})}
+	c.Works, c.Settings = nil, map[string]any{}
+	c.Configure = func(container *corev1.Container, _ map[string]any) { component.SetEnv(container, "CHANGED", "yes") }
+	setting.Profile.Kind.LoadImages = []string{"mine:1"}
+	docker := &fakeDocker{kubeconfig: existing.Kubeconfig, clusters: []string{"someone-elses"}}
+	kind := cluster.Kind{Setting: setting, Engine: docker}
+
+	venue, err := kind.Open(t.Context(), []string{"kueue"})
+	require.NoError(t, err)
+	assert.Equal(t, []report.Component{{Name: "kueue", Version: "registry.k8s.io/kueue/kueue:v0.17.8"}}, venue.Info().Components)
+	deployments := existing.Client.AppsV1().Deployments("kueue-system")
+	before, err := deployments.Get(t.Context(), "kueue-controller-manager", metav1.GetOptions{})
+	require.NoError(t, err)
+
+	result := prepare(t, `
+description: d
+needs: [kueue]
+steps:
+  - {expect: &pods {apiVersion: v1, kind: Pod, metadata: {namespace: kueue-system, labels: {app: kueue}}}, count: 1}
+  - {stop: kueue, kill: true}
+  - {hold: *pods, count: 0, for: 100ms}
+  - {start: kueue, with: {release: previous}}
+  - hold: {<<: *pods, spec: {containers: [{image: "registry.k8s.io/kueue/kueue:v0.17.0", env: [{name: CHANGED}]}]}, status: {phase: Running}}
+    for: 100ms
+`, venue, newOptions(t, setting)).Play(t.Context())
+	assert.Equal(t, report.Passed, result.Status, result.Reason)
+	after, err := deployments.Get(t.Context(), before.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, before.Spec, after.Spec)
+	assert.Equal(t, int32(1), after.Status.ReadyReplicas)
+
+	// A sweep takes a dead run's cluster, and neither a live run's nor a stranger's.
+	dead, err := cache.Path("seatrial-dead")
+	require.NoError(t, errors.Join(err, os.Mkdir(dead, 0o700)))
+	docker.clusters = append(docker.clusters, filepath.Base(dead), "seatrial-of-another-user")
+	require.NoError(t, kind.Sweep(func(string) {}))
+	require.NoError(t, venue.Close(t.Context()))
+	assert.Equal(t, []string{"create", "load mine:1", "delete seatrial-dead", "delete " + docker.clusters[1]}, docker.calls)
+	assert.Empty(t, existing.leftovers(t))
+}
+
+func TestKindDeletesAClusterThatFailedToComeUp(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	docker := &fakeDocker{createErr: errors.New("no space left")}
+	_, err := cluster.Kind{Setting: newSetting(), Engine: docker}.Open(t.Context(), nil)
+	require.ErrorContains(t, err, "no space left")
+	assert.Equal(t, []string{"create", "delete " + docker.clusters[0]}, docker.calls)
+}

@@ -1,0 +1,172 @@
+package selftest
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+)
+
+// proxy returns a kubeconfig that leads through a handler on loopback.
+func (s standIn) proxy(t *testing.T, meddle func(out http.ResponseWriter, in *http.Request, upstream http.Handler)) string {
+	t.Helper()
+	address, err := url.Parse(s.Client.Config.Host)
+	require.NoError(t, err)
+	upstream := httputil.NewSingleHostReverseProxy(address)
+	upstream.FlushInterval, upstream.ErrorHandler = -1, func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	upstream.ErrorLog = log.New(io.Discard, "", 0)
+	upstream.Transport, err = rest.TransportFor(s.Client.Config)
+	require.NoError(t, err)
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) { meddle(out, in, upstream) }))
+	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	kubeconfig, err := driver.Kubeconfig(&rest.Config{Host: server.URL}, "default", "")
+	require.NoError(t, err)
+	return filepath.Join(writeFiles(t, map[string]string{"kubeconfig": string(kubeconfig)}), "kubeconfig")
+}
+
+func isWatch(in *http.Request) bool { return in.URL.Query().Get("watch") == "true" }
+
+func serveFor(limit time.Duration, out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+	ctx, cancel := context.WithTimeout(in.Context(), limit)
+	defer cancel()
+	upstream.ServeHTTP(out, in.WithContext(ctx))
+}
+
+func answer(out http.ResponseWriter, refusal *apierrors.StatusError) {
+	status := refusal.ErrStatus
+	status.Kind, status.APIVersion = "Status", "v1"
+	out.Header().Set("Content-Type", "application/json")
+	out.WriteHeader(int(status.Code))
+	_ = json.NewEncoder(out).Encode(status)
+}
+
+const holdSteady = `
+description: d
+steps:
+  - apply: &steady {apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {test: steady}}, data: {k: steady}}
+  - {hold: *steady, for: 3s}
+`
+
+func TestOnABadNetwork(t *testing.T) {
+	existing := startStandIn(t)
+	var requests atomic.Int64
+	flaky := existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+		switch n := requests.Add(1) % 13; {
+		case n == 2:
+			answer(out, apierrors.NewTooManyRequests("busy", 0))
+		case n == 5:
+			answer(out, apierrors.NewServiceUnavailable("down"))
+		case n == 8:
+			panic(http.ErrAbortHandler)
+		case isWatch(in):
+			serveFor(300*time.Millisecond, out, in, upstream)
+		case n == 11:
+			// The request lands, and its answer is lost.
+			upstream.ServeHTTP(httptest.NewRecorder(), in)
+			panic(http.ErrAbortHandler)
+		default:
+			upstream.ServeHTTP(out, in)
+		}
+	})
+	through := func(t *testing.T, kubeconfig string) (cluster.Venue, existing.Setting) {
+		setting := newSetting()
+		return open(t, cluster.Cluster{Setting: setting, Kubeconfig: kubeconfig}), setting
+	}
+
+	t.Run("verdicts stay right", func(t *testing.T) {
+		venue, setting := through(t, flaky)
+		checkOutcomes(t, "anywhere.yaml", venue, setting)
+	})
+
+	t.Run("a hold catches a violation of 20 ms", func(t *testing.T) {
+		venue, setting := through(t, flaky)
+		run := prepare(t, strings.Replace(holdSteady, "3s", "1m", 1), venue, newOptions(t, setting))
+		run.Begin(t.Context())
+		run.Advance(1)
+		found, err := existing.Client.List(t.Context(), kube.Scope{Kind: kube.KindOf("v1", "ConfigMap"), Labels: "test=steady"})
+		require.NoError(t, err)
+		held := make(chan struct{})
+		go func() { defer close(held); run.Advance(run.Length()) }()
+		for waiting := true; waiting; {
+			select {
+			case <-held:
+				waiting = false
+			case <-time.After(time.Second):
+				for _, value := range []string{"blip", "steady"} {
+					_, err := existing.Client.Merge(t.Context(), found[0], map[string]any{"data": map[string]any{"k": value}})
+					assert.NoError(t, err)
+					time.Sleep(20 * time.Millisecond)
+				}
+			}
+		}
+		run.End()
+		assert.Contains(t, run.Result().Reason, `data.k: want "steady", got "blip"`)
+	})
+
+	for name, tc := range map[string]struct {
+		meddle func(nth int64) *apierrors.StatusError
+		status report.Status
+		reason string
+	}{
+		"an expired version is survived": {func(nth int64) *apierrors.StatusError {
+			return map[int64]*apierrors.StatusError{2: apierrors.NewResourceExpired("too old"), 3: apierrors.NewInternalError(context.Canceled)}[nth]
+		}, report.Passed, ""},
+		"a 403 in the middle is a 403": {func(nth int64) *apierrors.StatusError {
+			return map[int64]*apierrors.StatusError{3: apierrors.NewForbidden(kube.Pod.GroupVersion().WithResource("configmaps").GroupResource(), "", context.Canceled)}[nth]
+		}, report.Failed, "cannot watch ConfigMap: configmaps is forbidden"},
+		"a hold that is never whole fails": {func(nth int64) *apierrors.StatusError {
+			return map[bool]*apierrors.StatusError{true: apierrors.NewResourceExpired("too old")}[nth%2 == 0]
+		}, report.Failed, "no whole hold could be observed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var watches atomic.Int64
+			venue, setting := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+				if !isWatch(in) || !strings.HasSuffix(in.URL.Path, "/configmaps") {
+					upstream.ServeHTTP(out, in)
+				} else if refusal := tc.meddle(watches.Add(1)); refusal != nil {
+					answer(out, refusal)
+				} else {
+					serveFor(200*time.Millisecond, out, in, upstream)
+				}
+			}))
+			result := prepare(t, holdSteady, venue, newOptions(t, setting)).Play(t.Context())
+			assert.Equal(t, tc.status, result.Status, result.Reason)
+			assert.Contains(t, result.Reason, tc.reason)
+			assert.GreaterOrEqual(t, watches.Load(), int64(3))
+		})
+	}
+
+	t.Run("a 403 never counts as absent", func(t *testing.T) {
+		venue, setting := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+			if strings.HasSuffix(in.URL.Path, "/secrets") {
+				answer(out, apierrors.NewForbidden(kube.Secret.GroupVersion().WithResource("secrets").GroupResource(), "", context.Canceled))
+				return
+			}
+			upstream.ServeHTTP(out, in)
+		}))
+		text := "description: d\nsteps: [{expect: {apiVersion: v1, kind: Secret}, count: 0, neverExists: true}]"
+		result := prepare(t, text, venue, newOptions(t, setting)).Play(t.Context())
+		assert.Equal(t, report.Failed, result.Status)
+		assert.Contains(t, result.Reason, "secrets is forbidden")
+	})
+	assert.Empty(t, existing.leftovers(t))
+}

@@ -1,0 +1,201 @@
+package selftest
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+)
+
+var compiled = sync.OnceValues(func() (string, error) {
+	dir, err := os.MkdirTemp("", "seatrial-program-")
+	if err != nil {
+		return "", err
+	}
+	atExit(func() { _ = os.RemoveAll(dir) })
+	binary := filepath.Join(dir, "seatrial")
+	_, err = cache.Output(exec.Command("go", "test", "-c", "-ldflags=-s -w", "-o", binary, "../../../e2e"))
+	return binary, err
+})
+
+// program is the compiled suite, about to run in a folder.
+func program(t testing.TB, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	binary, err := compiled()
+	require.NoError(t, err)
+	command := exec.CommandContext(t.Context(), binary, args...)
+	command.Dir, command.Env = dir, append(os.Environ(), "KUBECONFIG="+filepath.Join(dir, "no-kubeconfig"))
+	return command
+}
+
+func run(t testing.TB, dir string, args ...string) (string, error) {
+	t.Helper()
+	out, err := program(t, dir, args...).CombinedOutput()
+	return string(out), err
+}
+
+func readReport(t testing.TB, dir string) (r report.Report) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir, "artifacts", "report.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &r))
+	return r
+}
+
+func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
+	dir := writeFiles(t, map[string]string{
+		"bad/s/scenario.yaml":   "description: d\nsteps:\n  - expcet: x.yaml\n",
+		"param/s/scenario.yaml": "description: d\nsteps:\n  - expect: {apiVersion: v1, kind: Pod}\n    timeout: ${{ params.mnist.timout }}\n",
+		"good/s/scenario.yaml":  configMapIsOne,
+		"known.yaml":            "knownFailures:\n  - {scenario: kueue/quota, step: no such step, reason: r}\n",
+		"empty/README":          "",
+		"bin/docker":            "#!/bin/sh\necho 'Cannot connect to the Docker daemon' >&2\nexit 1\n",
+	})
+	for args, want := range map[string]string{
+		"-test.short --kubeconfig=x":          "-short and --kubeconfig mean different targets",
+		"--kind --context=x":                  "--kind and --context mean different targets",
+		"--real=kueue --kind":                 "--real and --kind mean different targets",
+		"--kubeconfig=":                       "--kubeconfig is empty",
+		"--kubeconfig=missing":                "missing: no such file",
+		"--kind":                              "--kind needs a running Docker engine",
+		"--fault=kueue/nope":                  "kueue/ignore-quota: Every Workload",
+		"--real=kuue":                         `did you mean "kueue"?`,
+		"--real=kueue --scenarios=good":       "which no selected scenario needs",
+		"--update --fault=kueue/ignore-quota": "would write that fault into the golden files",
+		"--assess=x":                          "a scenario runs whole",
+		"-test.run=TestScenarios/nope":        "matches none of the",
+		"-test.run=mnist":                     "matches no scenario",
+		"-test.run=mnist -test.skip=zzz":      "matches no scenario",
+		"-test.run=Testscenarios/kueue":       "matches no scenario",
+		"-test.run=TestKueue":                 "matches no scenario",
+		"--labels=no=such":                    "matches none of the",
+		"--scenarios=empty":                   "no scenario.yaml under empty",
+		"--scenarios=bad":                     `bad/s/scenario.yaml:3: unknown verb or option "expcet"; did you mean "expect"?`,
+		"--scenarios=bad --lint":              "bad/s/scenario.yaml:3:",
+		"--scenarios=param":                   `param/s/scenario.yaml:4: params.mnist.timout is not set; did you mean "timeout"?`,
+		"--config=known.yaml --lint":          `known.yaml:2: kueue/quota has no step "no such step"`,
+		"--sweep":                             "--sweep needs --kubeconfig",
+	} {
+		t.Run(args, func(t *testing.T) {
+			command := program(t, dir, strings.Fields(args)...)
+			// A control plane could not start, and the only docker is ours.
+			command.Env = append(command.Env, "KUBEBUILDER_ASSETS="+dir, "PATH="+filepath.Join(dir, "bin"))
+			out, err := command.CombinedOutput()
+			require.Error(t, err)
+			assert.Contains(t, string(out), want)
+		})
+	}
+}
+
+func TestTheBinaryRunsInAnEmptyFolder(t *testing.T) {
+	dir := t.TempDir()
+	out, err := run(t, dir, "--list", "--labels=workload=mnist")
+	require.NoError(t, err, out)
+	assert.Contains(t, out, "kueue/mnist\n    MNIST trains as a batch Job that Kueue admits.\n    needs: kueue\n")
+	assert.NotContains(t, out, "kueue/quota")
+
+	// A pattern that names one step still runs the scenario whole.
+	out, err = run(t, dir, "-test.run=TestScenarios/kueue/^quota$/02")
+	require.NoError(t, err, out)
+	r := readReport(t, dir)
+	require.Len(t, r.Scenarios, 1)
+	assert.Equal(t, report.Passed, r.Scenarios[0].Status)
+	assert.Equal(t, "golden", r.Scenarios[0].Steps[len(r.Scenarios[0].Steps)-1].Name)
+	assert.Contains(t, r.Notices[0], "simulated")
+
+	_, err = run(t, dir, "--scenarios=missing")
+	require.Error(t, err)
+	assert.Equal(t, report.Failed, readReport(t, dir).Verdict(), "the earlier report must not stay")
+}
+
+func TestAFailurePrintsTheCommandThatRepeatsIt(t *testing.T) {
+	dir := t.TempDir()
+	out, err := run(t, dir, "-test.run=TestScenarios/kueue/(mnist|quota)$", "--fault=kueue/ignore-quota", "--seed=7")
+	require.Error(t, err)
+	command := regexp.MustCompile(`repeat: +(.*)`).FindStringSubmatch(out)
+	require.NotNil(t, command, out)
+	assert.Contains(t, command[1], "--seed=7")
+	again := exec.Command("sh", "-c", command[1])
+	again.Dir = dir
+	require.Error(t, again.Run())
+	r := readReport(t, dir)
+	assert.Equal(t, "0 passed, 1 failed, 0 known failures, 0 skipped", r.Totals())
+}
+
+func TestUpdateWritesAGoldenFileThatThenHolds(t *testing.T) {
+	const text = `
+description: d
+cases: [{name: short, seconds: "1"}, {name: long, seconds: "999"}]
+steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: "${{ id }}"}, spec: {restartPolicy: Never, containers: [{name: c, image: i, command: [sleep, "${{ case.seconds }}"]}]}}
+  - {hold: {apiVersion: v1, kind: Pod}, for: 5s}
+`
+	dir := writeFiles(t, map[string]string{"s/scenario.yaml": text})
+	out, err := run(t, dir, "--scenarios=s", "--update")
+	require.NoError(t, err, out)
+	assert.Contains(t, readReport(t, dir).Notices, "Golden files were rewritten, and not compared.")
+	golden, err := os.ReadFile(filepath.Join(dir, "s/golden.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, "cases:\n  long:\n    - {kind: Pod, name: ID, state: Running}\n  short:\n    - {kind: Pod, name: ID, state: Succeeded}\n", string(golden))
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "s/golden.yaml"), []byte(strings.Replace(string(golden), "Succeeded", "Failed", 1)), 0o644))
+	out, err = run(t, dir, "--scenarios=s")
+	require.Error(t, err)
+	assert.Regexp(t, `want \{kind: Pod, name: ID, state: Failed\}\s+got  \{kind: Pod, name: ID, state: Succeeded\}`, out)
+	assert.Equal(t, "1 passed, 1 failed, 0 known failures, 0 skipped", readReport(t, dir).Totals())
+}
+
+func TestTheFaultMatrixAcceptsOnlyFailedAssertions(t *testing.T) {
+	const head = "description: d\nneeds: [kueue]\ncatches: [kueue/skip-suspend]\n"
+	const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: q}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`
+	const check = "[{apply: " + job + "}, {hold: {apiVersion: batch/v1, kind: Job, spec: {suspend: true}}}]\n"
+	dir := writeFiles(t, map[string]string{
+		"s/honest/scenario.yaml":   head + "steps: " + check,
+		"s/blind/scenario.yaml":    head + "steps: [{apply: " + job + "}, {expect: {apiVersion: batch/v1, kind: Job}}]",
+		"s/in-setup/scenario.yaml": head + "setup: " + check + "steps: [{expect: {apiVersion: batch/v1, kind: Job}}]",
+		"s/always/scenario.yaml":   head + "steps: [{expect: {apiVersion: batch/v1, kind: Job}}]",
+	})
+	out, err := run(t, dir, "--scenarios=s", "--faults")
+	require.Error(t, err)
+	assert.Regexp(t, `kueue/skip-suspend +honest +hold Job`, out)
+	assert.NotContains(t, out, "honest claims")
+	assert.Contains(t, out, "blind claims to catch kueue/skip-suspend, but it passes")
+	assert.Contains(t, out, "in-setup claims to catch kueue/skip-suspend, but it fails, and not by an assertion")
+	assert.Contains(t, out, "always must pass without a fault")
+}
+
+func TestAModuleImportsTheSuiteFromAGitURL(t *testing.T) {
+	const module = "github.com/seatrial-k8s/seatrial"
+	origin, user := t.TempDir(), t.TempDir()
+	// Go remembers a version for good, so each run has a new one.
+	version := "v0.0.1-t" + filepath.Base(filepath.Dir(origin))[len(t.Name()):]
+	shell := func(dir, script string) string {
+		command := exec.Command("sh", "-ec", script)
+		command.Dir, command.Env = dir, append(os.Environ(),
+			"ORIGIN="+origin, "VERSION="+version, "MODULE="+module, "GOPRIVATE="+module, "GONOSUMDB=*", "GOFLAGS=-mod=mod -modcacherw", "GOWORK=off",
+			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+origin+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module, "GIT_ALLOW_PROTOCOL=file")
+		out, err := command.CombinedOutput()
+		require.NoError(t, err, string(out))
+		return string(out)
+	}
+	shell("../../..", `cp -R go.mod go.sum e2e fixtures internal "$ORIGIN"`)
+	shell(origin, `git init -q; git add .; git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm all; git update-ref "refs/tags/$VERSION" HEAD`)
+	require.NoError(t, os.CopyFS(user, os.DirFS("../../../testdata/downstream")))
+	t.Cleanup(func() { shell(user, `rm -rf "$(go env GOMODCACHE)/$MODULE@$VERSION"`) })
+	shell(user, `go mod init example.com/platform; go get "$MODULE/e2e@$VERSION"; go test -vet=off -run 'TestScenarios/(kueue|widget)/(mnist|0)' .`)
+	var passed []string
+	for _, s := range readReport(t, user).Scenarios {
+		passed = append(passed, s.Name+" "+string(s.Status))
+	}
+	assert.Equal(t, []string{"kueue/mnist passed", "widget passed"}, passed)
+}
