@@ -16,25 +16,26 @@ import (
 // Amounts holds CPU in thousandths and every other resource in its own unit.
 type Amounts map[corev1.ResourceName]int64
 
-// Of converts quantities.
+// Of converts a resource list to Amounts.
 func Of(list corev1.ResourceList) Amounts {
 	amounts := make(Amounts, len(list))
 	for name, quantity := range list {
-		if amounts[name] = quantity.Value(); name == corev1.ResourceCPU {
+		amounts[name] = quantity.Value()
+		if name == corev1.ResourceCPU {
 			amounts[name] = quantity.MilliValue()
 		}
 	}
 	return amounts
 }
 
-// Add adds a multiple of other, which may be negative.
+// Add adds other, multiplied by times. A negative times subtracts.
 func (a Amounts) Add(other Amounts, times int64) {
 	for name, amount := range other {
 		a[name] += amount * times
 	}
 }
 
-// Lacks names the first resource, by name, of which a has less than wanted, or is empty.
+// Lacks returns a resource of which a has less than wanted, or "" if there is none. Of several, it returns the first by name.
 func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
 	for name, amount := range wanted {
 		if amount > 0 && amount > a[name] && (lacking == "" || name < lacking) {
@@ -44,40 +45,41 @@ func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
 	return lacking
 }
 
-// Requests is what a pod takes on its node, its own slot included.
+// Requests returns what a pod takes on its node, including 1 of the resource "pods".
 func Requests(pod *corev1.Pod) Amounts {
 	requests := Of(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	requests[corev1.ResourcePods] = 1
 	return requests
 }
 
-// Finished reports whether a pod has ended, and so takes nothing.
+// Finished reports whether a pod has ended. Such a pod takes no capacity.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Node is a node with what is free on it.
+// Node is a node and its free capacity.
 type Node struct {
 	*corev1.Node
 	Free Amounts
 }
 
-// Nodes subtracts the bound, unfinished pods from each node.
+// Nodes returns each node's free capacity: its allocatable, less the requests of its unfinished pods.
 func Nodes(nodes []*corev1.Node, pods []*corev1.Pod) []Node {
-	rooms, free := make([]Node, len(nodes)), map[string]Amounts{}
+	result := make([]Node, len(nodes))
+	free := map[string]Amounts{}
 	for i, node := range nodes {
-		rooms[i] = Node{node, Of(node.Status.Allocatable)}
-		free[node.Name] = rooms[i].Free
+		result[i] = Node{node, Of(node.Status.Allocatable)}
+		free[node.Name] = result[i].Free
 	}
 	for _, pod := range pods {
 		if amounts, ok := free[pod.Spec.NodeName]; ok && !Finished(pod) {
 			amounts.Add(Requests(pod), -1)
 		}
 	}
-	return rooms
+	return result
 }
 
-// Ready reports the node's condition of that name.
+// Ready reports whether the node's Ready condition is true.
 func Ready(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -91,7 +93,7 @@ func Tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
 	return !blocked
 }
 
-// Excludes says why a pod may not go to a node whatever is free there, or is empty.
+// Excludes returns why a pod may not run on a node regardless of free capacity, or "" if it may.
 func Excludes(node *corev1.Node, pod *corev1.Pod) string {
 	cordon := []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}
 	switch {
@@ -106,18 +108,18 @@ func Excludes(node *corev1.Node, pod *corev1.Pod) string {
 	return ""
 }
 
-// Place returns the index of the room with the most free CPU among those that take the pod.
-// Where none does it returns -1, and how many refused for each reason.
-func Place(rooms []Node, pod *corev1.Pod) (best int, refusals map[string]int) {
+// Place returns the index of the node with the most free CPU among those that can run the pod.
+// If there is none, it returns -1 and the number of nodes that were ruled out for each reason.
+func Place(nodes []Node, pod *corev1.Pod) (best int, refusals map[string]int) {
 	best, refusals = -1, map[string]int{}
 	requests := Requests(pod)
-	for i, room := range rooms {
-		if best >= 0 && room.Free[corev1.ResourceCPU] <= rooms[best].Free[corev1.ResourceCPU] {
+	for i, node := range nodes {
+		if best >= 0 && node.Free[corev1.ResourceCPU] <= nodes[best].Free[corev1.ResourceCPU] {
 			continue
 		}
-		if reason := Excludes(room.Node, pod); reason != "" {
+		if reason := Excludes(node.Node, pod); reason != "" {
 			refusals[reason]++
-		} else if lacking := room.Free.Lacks(requests); lacking != "" {
+		} else if lacking := node.Free.Lacks(requests); lacking != "" {
 			refusals["Insufficient "+string(lacking)]++
 		} else {
 			best = i
@@ -126,11 +128,11 @@ func Place(rooms []Node, pod *corev1.Pod) (best int, refusals map[string]int) {
 	return best, refusals
 }
 
-// Usable returns the rooms that are Ready, not cordoned, tolerated and selected, the one with the most free CPU first.
-func Usable(rooms []Node, selector map[string]string, tolerations []corev1.Toleration) []Node {
-	usable := slices.DeleteFunc(slices.Clone(rooms), func(r Node) bool {
-		return !Ready(r.Node) || r.Spec.Unschedulable || r.DeletionTimestamp != nil || !Tolerates(tolerations, r.Spec.Taints) ||
-			!labels.SelectorFromSet(selector).Matches(labels.Set(r.Labels))
+// Usable returns the nodes that are Ready, not cordoned, tolerated and selected, the one with the most free CPU first.
+func Usable(nodes []Node, selector map[string]string, tolerations []corev1.Toleration) []Node {
+	usable := slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool {
+		return !Ready(n.Node) || n.Spec.Unschedulable || n.DeletionTimestamp != nil || !Tolerates(tolerations, n.Spec.Taints) ||
+			!labels.SelectorFromSet(selector).Matches(labels.Set(n.Labels))
 	})
 	slices.SortFunc(usable, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(b.Free[corev1.ResourceCPU], a.Free[corev1.ResourceCPU]), cmp.Compare(a.Name, b.Name))

@@ -50,14 +50,14 @@ func TestUsable(t *testing.T) {
 		"only discouraged": {taint("other", corev1.TaintEffectPreferNoSchedule), true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rooms := Nodes([]*corev1.Node{node("a", 1000, tc.change)}, nil)
-			usable := Usable(rooms, map[string]string{"pool": "batch"}, []corev1.Toleration{{Key: "ours", Operator: corev1.TolerationOpExists}})
+			capacities := Nodes([]*corev1.Node{node("a", 1000, tc.change)}, nil)
+			usable := Usable(capacities, map[string]string{"pool": "batch"}, []corev1.Toleration{{Key: "ours", Operator: corev1.TolerationOpExists}})
 			assert.Equal(t, tc.usable, len(usable) == 1)
 		})
 	}
 }
 
-func TestOnlyBoundUnfinishedPodsTakeRoom(t *testing.T) {
+func TestOnlyBoundUnfinishedPodsTakeCapacity(t *testing.T) {
 	pods := []*corev1.Pod{pod("a", 100, corev1.PodRunning), pod("a", 20, corev1.PodPending), pod("a", 300, corev1.PodSucceeded), pod("", 400, corev1.PodPending)}
 	assert.Equal(t, Amounts{"cpu": 880, "pods": 108}, Nodes([]*corev1.Node{node("a", 1000, nil)}, pods)[0].Free)
 }
@@ -68,15 +68,15 @@ func TestPlaceNeverOverfillsAndRefusesOnlyWhatFitsNowhere(t *testing.T) {
 		for i, size := range rapid.SliceOfN(rapid.Int64Range(1, 4000), 0, 5).Draw(t, "nodes") {
 			nodes = append(nodes, node(fmt.Sprint(i), size, nil))
 		}
-		rooms := Nodes(nodes, nil)
+		capacities := Nodes(nodes, nil)
 		for _, size := range rapid.SliceOf(rapid.Int64Range(1, 2000)).Draw(t, "pods") {
-			best, _ := Place(rooms, pod("", size, corev1.PodPending))
+			best, _ := Place(capacities, pod("", size, corev1.PodPending))
 			if best >= 0 {
-				rooms[best].Free["cpu"] -= size
+				capacities[best].Free["cpu"] -= size
 			}
-			for _, room := range rooms {
-				require.GreaterOrEqual(t, room.Free["cpu"], int64(0))
-				require.True(t, best >= 0 || room.Free["cpu"] < size)
+			for _, n := range capacities {
+				require.GreaterOrEqual(t, n.Free["cpu"], int64(0))
+				require.True(t, best >= 0 || n.Free["cpu"] < size)
 			}
 		}
 	})
