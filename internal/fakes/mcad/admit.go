@@ -6,70 +6,74 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// policy says whom a newcomer may evict.
+// policy says which AppWrappers a new one may evict.
 type policy struct {
 	preemption bool
 	// hardParentBlocks serves the fault hard-parent-blocks-reclaim.
 	hardParentBlocks bool
 }
 
-// admit returns the tree with the claim seated and its victims gone, or nil. It leaves t as it is.
+// admit returns a copy of the tree with the claim allocated and its victims removed, or nil if the claim does not fit.
 func (t *tree) admit(c claim, leaf string, p policy) *tree {
-	if seated := t.seatLowest(c, leaf, p); seated != nil || !p.preemption {
-		return seated
+	if allocated := t.allocateLowest(c, leaf, p); allocated != nil || !p.preemption {
+		return allocated
 	}
-	// Victims go from the top of the path down, and on each node the oldest first, whatever their priorities.
+	// Evict lower priorities one by one until the claim fits. The order is from the top of the path down,
+	// and on each node the oldest first, even if a newer one has a still lower priority.
 	rest := t.clone()
-	for _, name := range slices.Backward(t.reach(leaf)) {
-		for _, s := range t.seats {
-			if s.node != name || s.priority >= c.priority {
+	for _, name := range slices.Backward(t.eligibleNodes(leaf)) {
+		for _, a := range t.allocations {
+			if a.node != name || a.priority >= c.priority {
 				continue
 			}
-			rest.remove(s.id)
-			if seated := rest.seatLowest(c, leaf, p); seated != nil {
-				return seated
+			rest.remove(a.id)
+			if allocated := rest.allocateLowest(c, leaf, p); allocated != nil {
+				return allocated
 			}
 		}
 	}
 	return nil
 }
 
-// seatLowest tries each node within reach. There the claim displaces only lower priorities,
-// and above it any borrower, since quota that it owns comes before quota that others borrow.
-func (t *tree) seatLowest(c claim, leaf string, p policy) *tree {
-	for _, name := range t.reach(leaf) {
+// allocateLowest allocates the claim on the lowest eligible node where it fits, and returns the new tree or nil.
+// On that node the claim displaces only lower priorities. On the nodes above it displaces any borrower,
+// because owned quota comes before borrowed quota.
+func (t *tree) allocateLowest(c claim, leaf string, p policy) *tree {
+	for _, name := range t.eligibleNodes(leaf) {
 		trial := t.clone()
-		fits := trial.makeRoom(name, c.demand, p, func(s seat) bool { return s.priority < c.priority })
+		fits := trial.freeQuota(name, c.demand, p, func(a allocation) bool { return a.priority < c.priority })
 		for _, ancestor := range t.upFrom(name)[1:] {
 			blocked := p.hardParentBlocks && t.nodes[ancestor].hard && t.nodes[ancestor].parent != ""
-			fits = fits && trial.makeRoom(ancestor, c.demand, p, func(seat) bool { return !blocked })
+			fits = fits && trial.freeQuota(ancestor, c.demand, p, func(allocation) bool { return !blocked })
 		}
 		if fits {
-			trial.seats = append(trial.seats, seat{c, leaf, name})
+			trial.allocations = append(trial.allocations, allocation{c, leaf, name})
 			return trial
 		}
 	}
 	return nil
 }
 
-// makeRoom pushes a node's seats up, the oldest first, until the demand fits. Pushed off a ceiling, they are evicted.
-func (t *tree) makeRoom(name string, demand amounts, p policy, mayPush func(seat) bool) bool {
-	for !t.hasRoom(name, demand) {
-		i := slices.IndexFunc(t.seats, func(s seat) bool { return s.node == name && mayPush(s) })
+// freeQuota moves a node's allocations to its parent, the oldest first, and reports whether the demand then fits.
+// An allocation on a ceiling cannot move up, so it is evicted instead.
+func (t *tree) freeQuota(name string, demand amounts, p policy, mayMove func(allocation) bool) bool {
+	for !t.hasQuota(name, demand) {
+		i := slices.IndexFunc(t.allocations, func(a allocation) bool { return a.node == name && mayMove(a) })
 		if i < 0 || t.isCeiling(name) && !p.preemption {
 			return false
 		}
-		pushed := t.seats[i]
-		if t.remove(pushed.id); !t.isCeiling(name) {
-			pushed.node = t.nodes[name].parent
-			t.seats = append(t.seats, pushed)
+		moved := t.allocations[i]
+		t.remove(moved.id)
+		if !t.isCeiling(name) {
+			moved.node = t.nodes[name].parent
+			t.allocations = append(t.allocations, moved)
 		}
 	}
 	return true
 }
 
-// admit returns the forest with the claim seated in every tree, and who must go for it. It leaves f as it is,
-// and returns nil if a tree refuses or there is none.
+// admit returns a copy of the forest with the claim allocated in every tree, and the AppWrappers to evict for it.
+// It returns nil if the claim does not fit in some tree, or if there is no tree.
 func (f forest) admit(c claim, labels map[string]string, p policy) (after forest, victims []types.UID) {
 	if len(f) == 0 {
 		return nil, nil
@@ -80,13 +84,14 @@ func (f forest) admit(c claim, labels map[string]string, p policy) (after forest
 	}
 	for _, name := range f.names() {
 		before := after[name]
-		if after[name] = before.admit(c, labels[name], p); after[name] == nil {
+		after[name] = before.admit(c, labels[name], p)
+		if after[name] == nil {
 			return nil, nil
 		}
-		for _, s := range before.seats {
-			if after[name].indexOf(s.id) < 0 {
-				victims = append(victims, s.id)
-				after.release(s.id)
+		for _, a := range before.allocations {
+			if after[name].indexOf(a.id) < 0 {
+				victims = append(victims, a.id)
+				after.release(a.id)
 			}
 		}
 	}

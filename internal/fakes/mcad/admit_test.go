@@ -30,17 +30,17 @@ type work struct {
 
 func (w work) claim() claim { return claim{w.id, cpus(w.cpu), w.priority} }
 
-type seating = map[types.UID]string
+type nodeByID = map[types.UID]string
 
-func seatsOf(t *tree) seating {
+func allocationsOf(t *tree) nodeByID {
 	if t == nil {
 		return nil
 	}
-	seats := seating{}
-	for _, s := range t.seats {
-		seats[s.id] = s.node
+	allocations := nodeByID{}
+	for _, a := range t.allocations {
+		allocations[a.id] = a.node
 	}
-	return seats
+	return allocations
 }
 
 func TestAdmit(t *testing.T) {
@@ -52,12 +52,12 @@ func TestAdmit(t *testing.T) {
 	for name, tc := range map[string]struct {
 		nodes  map[string]node
 		policy policy
-		// The last is the newcomer.
+		// The last is the one under test.
 		works []work
-		want  seating
+		want  nodeByID
 	}{
-		"all of its leaf":           {flat, policy{}, []work{{"a", "large", 8, 0}}, seating{"a": "large"}},
-		"borrows as a whole":        {flat, policy{}, []work{{"a", "small", 3, 0}}, seating{"a": "root"}},
+		"all of its leaf":           {flat, policy{}, []work{{"a", "large", 8, 0}}, nodeByID{"a": "large"}},
+		"borrows as a whole":        {flat, policy{}, []work{{"a", "small", 3, 0}}, nodeByID{"a": "root"}},
 		"the root is a limit":       {flat, preempt, []work{{"a", "small", 11, 0}}, nil},
 		"a hard leaf is a limit":    {walled, preempt, []work{{"a", "gold", 7, 0}}, nil},
 		"a hard parent is a limit":  {grouped, preempt, []work{{"a", "small", 11, 0}}, nil},
@@ -67,43 +67,43 @@ func TestAdmit(t *testing.T) {
 		"a leaf without its parent": {broken, preempt, []work{{"a", "orphan", 1, 0}}, nil},
 		"a leaf under a cycle":      {broken, preempt, []work{{"a", "looped", 1, 0}}, nil},
 
-		"reclaim ignores priority":    {flat, preempt, []work{{"b", "small", 6, 5}, {"o", "large", 6, 0}}, seating{"o": "large"}},
+		"reclaim ignores priority":    {flat, preempt, []work{{"b", "small", 6, 5}, {"o", "large", 6, 0}}, nodeByID{"o": "large"}},
 		"reclaim needs preemption":    {flat, policy{}, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, nil},
 		"a borrower does not reclaim": {flat, preempt, []work{{"b", "small", 6, 0}, {"c", "small", 6, 0}}, nil},
 		"reclaim takes the oldest, and no more than it needs": {
-			flat, preempt, []work{{"old", "small", 4, 9}, {"new", "small", 4, 0}, {"o", "large", 6, 0}}, seating{"new": "root", "o": "large"},
+			flat, preempt, []work{{"old", "small", 4, 9}, {"new", "small", 4, 0}, {"o", "large", 6, 0}}, nodeByID{"new": "root", "o": "large"},
 		},
-		"reclaim under a hard parent": {grouped, preempt, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, seating{"o": "large"}},
+		"reclaim under a hard parent": {grouped, preempt, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, nodeByID{"o": "large"}},
 		"the same, under the fault":   {grouped, policy{true, true}, []work{{"b", "small", 6, 0}, {"o", "large", 6, 0}}, nil},
 
-		"higher priority evicts":    {walled, preempt, []work{{"low", "gold", 4, 1}, {"high", "gold", 4, 2}}, seating{"high": "gold"}},
+		"higher priority evicts":    {walled, preempt, []work{{"low", "gold", 4, 1}, {"high", "gold", 4, 2}}, nodeByID{"high": "gold"}},
 		"equal priority waits":      {walled, preempt, []work{{"a", "gold", 4, 1}, {"b", "gold", 4, 1}}, nil},
 		"priority needs preemption": {walled, policy{}, []work{{"low", "gold", 4, 1}, {"high", "gold", 4, 2}}, nil},
 		"the oldest goes, not the lowest": {
-			walled, preempt, []work{{"old", "gold", 3, 2}, {"lowest", "gold", 3, 1}, {"high", "gold", 3, 5}}, seating{"lowest": "gold", "high": "gold"},
+			walled, preempt, []work{{"old", "gold", 3, 2}, {"lowest", "gold", 3, 1}, {"high", "gold", 3, 5}}, nodeByID{"lowest": "gold", "high": "gold"},
 		},
-		"lower priority is made a borrower where there is room": {
-			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 2, 1}}, seating{"low": "root", "high": "small"},
+		"lower priority is made a borrower where quota is free": {
+			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 2, 1}}, nodeByID{"low": "root", "high": "small"},
 		},
 		"a borrower evicts lower priority on its own leaf": {
-			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 9, 1}}, seating{"high": "root"},
+			flat, preempt, []work{{"low", "small", 2, 0}, {"high", "small", 9, 1}}, nodeByID{"high": "root"},
 		},
 		"priority does not reach another leaf": {flat, preempt, []work{{"low", "large", 8, 0}, {"high", "small", 3, 9}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ledger := &tree{nodes: tc.nodes}
+			quotaTree := &tree{nodes: tc.nodes}
 			for _, w := range tc.works {
-				require.NotNil(t, ledger, "work before %s was refused", w.id)
-				ledger = ledger.admit(w.claim(), w.leaf, tc.policy)
+				require.NotNil(t, quotaTree, "work before %s was refused", w.id)
+				quotaTree = quotaTree.admit(w.claim(), w.leaf, tc.policy)
 			}
-			assert.Equal(t, tc.want, seatsOf(ledger))
+			assert.Equal(t, tc.want, allocationsOf(quotaTree))
 		})
 	}
 }
 
 func TestAnOmittedResourceIsZero(t *testing.T) {
-	ledger := &tree{nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 10)}}
-	assert.Nil(t, ledger.admit(claim{id: "a", demand: amounts{1, 1}}, "gold", policy{}))
+	quotaTree := &tree{nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 10)}}
+	assert.Nil(t, quotaTree.admit(claim{id: "a", demand: amounts{1, 1}}, "gold", policy{}))
 }
 
 func TestAForestAdmitsInAllTreesOrNone(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAForestAdmitsInAllTreesOrNone(t *testing.T) {
 
 	after, victims := f.admit(claim{"high", cpus(4), 1}, map[string]string{"x": "b", "y": "a"}, p)
 	assert.Equal(t, []types.UID{"low"}, victims)
-	assert.Equal(t, seating{"high": "b"}, seatsOf(after["x"]), "a victim of one tree leaves all")
+	assert.Equal(t, nodeByID{"high": "b"}, allocationsOf(after["x"]), "a victim of one tree leaves all")
 
 	none, _ := forest{}.admit(claim{id: "a"}, nil, p)
 	assert.Nil(t, none, "without a tree nothing is admitted")
@@ -143,17 +143,17 @@ func drawClaim(t *rapid.T, number int) claim {
 	return claim{types.UID(fmt.Sprint(number)), demand, rapid.Int32Range(0, 2).Draw(t, "priority")}
 }
 
-// requireWithinLimits counts by leaf, so that it does not rely on where the ledger seats anything.
-func requireWithinLimits(t *rapid.T, ledger *tree) {
-	for name, n := range ledger.nodes {
+// requireWithinLimits counts by leaf, so that it does not rely on the node that each allocation is on.
+func requireWithinLimits(t *rapid.T, quotaTree *tree) {
+	for name, n := range quotaTree.nodes {
 		var below amounts
-		for _, s := range ledger.seats {
-			if slices.Contains(ledger.upFrom(s.leaf), name) {
-				below = below.plus(s.demand, 1)
+		for _, a := range quotaTree.allocations {
+			if slices.Contains(quotaTree.upFrom(a.leaf), name) {
+				below = below.plus(a.demand, 1)
 			}
 		}
 		require.True(t, !n.hard && n.parent != "" || below.within(n.quota), "the work under %s exceeds its limit", name)
-		require.True(t, ledger.usage(name).within(n.quota), "%s is overdrawn", name)
+		require.True(t, quotaTree.usage(name).within(n.quota), "%s is overdrawn", name)
 	}
 }
 
@@ -164,30 +164,30 @@ func TestAdmissionKeepsItsPromises(t *testing.T) {
 			f["y"] = drawTree(t)
 		}
 		for number := range 20 {
-			if seats := f["x"].seats; len(seats) > 0 && rapid.IntRange(0, 3).Draw(t, "action") == 0 {
-				f.release(rapid.SampledFrom(seats).Draw(t, "released").id)
+			if allocations := f["x"].allocations; len(allocations) > 0 && rapid.IntRange(0, 3).Draw(t, "action") == 0 {
+				f.release(rapid.SampledFrom(allocations).Draw(t, "released").id)
 			}
-			c, labels, before := drawClaim(t, number), map[string]string{}, map[string]seating{}
+			c, labels, before := drawClaim(t, number), map[string]string{}, map[string]nodeByID{}
 			for _, name := range f.names() {
-				labels[name], before[name] = drawLeaf(t, f[name]), seatsOf(f[name])
+				labels[name], before[name] = drawLeaf(t, f[name]), allocationsOf(f[name])
 			}
 			after, victims := f.admit(c, labels, p)
-			for name, ledger := range f {
-				require.Equal(t, before[name], seatsOf(ledger), "asking changed the ledger")
+			for name, quotaTree := range f {
+				require.Equal(t, before[name], allocationsOf(quotaTree), "admit changed its receiver")
 			}
 			require.True(t, p.preemption || len(victims) == 0, "an eviction without preemption")
 			for _, victim := range victims {
 				require.True(t, slices.ContainsFunc(f.names(), func(name string) bool {
-					s := f[name].seats[f[name].indexOf(victim)]
-					return s.node != s.leaf || s.priority < c.priority
+					a := f[name].allocations[f[name].indexOf(victim)]
+					return a.node != a.leaf || a.priority < c.priority
 				}), "%s neither borrowed nor had a lower priority", victim)
 			}
 			if after == nil {
 				continue
 			}
-			for name, ledger := range after {
-				requireWithinLimits(t, ledger)
-				require.ElementsMatch(t, append(slices.Collect(maps.Keys(before[name])), c.id), slices.Concat(slices.Collect(maps.Keys(seatsOf(ledger))), victims))
+			for name, quotaTree := range after {
+				requireWithinLimits(t, quotaTree)
+				require.ElementsMatch(t, append(slices.Collect(maps.Keys(before[name])), c.id), slices.Concat(slices.Collect(maps.Keys(allocationsOf(quotaTree))), victims))
 			}
 			f = after
 		}
@@ -196,17 +196,17 @@ func TestAdmissionKeepsItsPromises(t *testing.T) {
 
 func TestWorkThatFitsEverywhereDisturbsNobody(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
-		ledger := drawTree(t)
+		quotaTree := drawTree(t)
 		for number := range 10 {
-			c, leaf := drawClaim(t, number), drawLeaf(t, ledger)
-			after := ledger.admit(c, leaf, policy{preemption: true})
-			if !slices.ContainsFunc(ledger.pathOf(leaf), func(name string) bool { return !ledger.hasRoom(name, c.demand) }) {
-				want := seatsOf(ledger)
+			c, leaf := drawClaim(t, number), drawLeaf(t, quotaTree)
+			after := quotaTree.admit(c, leaf, policy{preemption: true})
+			if !slices.ContainsFunc(quotaTree.pathOf(leaf), func(name string) bool { return !quotaTree.hasQuota(name, c.demand) }) {
+				want := allocationsOf(quotaTree)
 				want[c.id] = leaf
-				require.Equal(t, want, seatsOf(after))
+				require.Equal(t, want, allocationsOf(after))
 			}
 			if after != nil {
-				ledger = after
+				quotaTree = after
 			}
 		}
 	})

@@ -36,7 +36,7 @@ func (a amounts) atLeastZero() amounts {
 
 func (a amounts) within(limit amounts) bool { return a.plus(limit, -1).atLeastZero() == amounts{} }
 
-// requested takes the limit where the request is zero or missing.
+// requested returns the requests, or the limit for a resource whose request is zero or missing.
 func requested(requests, limits corev1.ResourceList) amounts {
 	a, fallback := amountsOf(capacity.Of(requests)), amountsOf(capacity.Of(limits))
 	for i := range a {
@@ -92,9 +92,9 @@ func (aw *appWrapper) owns(pod *corev1.Pod) bool {
 	return pod.Namespace == aw.Namespace && pod.Labels[wrapperLabel] == aw.Name
 }
 
-// freeCapacity is one total for the cluster, whatever fits on a single node. Admitted AppWrappers
-// take their whole demand before their pods exist, and those that yield take nothing.
-func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapper, yields func(*appWrapper) bool) (free amounts) {
+// freeCapacity returns the cluster's free capacity as one total, regardless of what fits on a single node.
+// An admitted AppWrapper takes its whole demand even before its pods exist. A preemptible one takes nothing.
+func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapper, preemptible func(*appWrapper) bool) (free amounts) {
 	free = amountsOf(capacity.TotalFree(capacity.Nodes(nodes, pods)))
 	usable := map[string]bool{}
 	for _, n := range nodes {
@@ -104,7 +104,8 @@ func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapp
 		if !aw.Status.CanRun {
 			continue
 		}
-		var bound, covered amounts
+		// bound is what its pods take from the total above. started is what its running and succeeded pods request.
+		var bound, started amounts
 		for _, pod := range pods {
 			if !aw.owns(pod) {
 				continue
@@ -114,13 +115,13 @@ func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapp
 				bound = bound.plus(requests, 1)
 			}
 			if pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodSucceeded {
-				covered = covered.plus(requests, 1)
+				started = started.plus(requests, 1)
 			}
 		}
-		if yields(aw) {
+		if preemptible(aw) {
 			free = free.plus(bound, 1)
 		} else {
-			free = free.plus(aw.demand().plus(covered, -1).atLeastZero(), -1)
+			free = free.plus(aw.demand().plus(started, -1).atLeastZero(), -1)
 		}
 	}
 	return free.atLeastZero()

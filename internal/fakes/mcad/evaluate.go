@@ -11,8 +11,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// evaluate admits or refuses an AppWrapper that waits. After its back-off it is tried on every change,
-// which comes to the same as trying it once a period and lets the world rest.
+// evaluate admits or refuses a pending AppWrapper. After one back-off period it is retried on every change.
+// That has the same result as retrying once a period, and needs no timer that would keep the simulation busy.
 func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
 	m := c.memoryOf(w, aw)
 	if aw.Status.State != pending || aw.Status.CanRun || aw.DeletionTimestamp != nil || len(itemsOf(w, aw)) > 0 || !w.Reached(m.retryAt) {
@@ -31,12 +31,17 @@ func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
 			return
 		}
 	}
-	if sim.UpdateStatus(w, aw, func(aw *appWrapper) { aw.Status.CanRun = true; aw.Status.reachHeadOfLine(w.Now()) }) != nil {
+	admitted := sim.UpdateStatus(w, aw, func(aw *appWrapper) {
+		aw.Status.CanRun = true
+		aw.Status.reachHeadOfLine(w.Now())
+	})
+	if admitted != nil {
 		c.forest = after
 		*m = memory{since: m.since, admittedAt: w.Now(), treesAtAdmission: after.names()}
 	}
 }
 
+// labelDefaults assigns the default leaf in each tree for which the AppWrapper has no label. It returns nil if the write fails.
 func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 	missing := c.forest.unlabelled(aw.Labels)
 	if len(missing) == 0 || w.Has(noDefaultLeaf) || w.Has(defaultInOneTree) && len(missing) < len(c.forest) {
@@ -49,7 +54,7 @@ func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 	})
 }
 
-// decide asks the quota first, so that what its victims take counts as capacity.
+// decide checks quota before capacity, so that the capacity of the quota's victims counts as free.
 func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims []types.UID, fits bool) {
 	after = c.forest
 	if c.quota && !w.Has(ignoreQuota) {
@@ -78,8 +83,9 @@ func (c *controller) refuse(w *sim.World, aw *appWrapper) {
 		reason, message = "quota limit exceeded", "There is too little quota or free capacity."
 	}
 	if m := c.memoryOf(w, aw); aw.Status.QueueJobState != backoff || !m.refusedSinceStartUp {
-		m.refusedSinceStartUp, m.retryAt = true, w.Now().Add(c.backoff)
-		w.Reached(m.retryAt)
+		m.refusedSinceStartUp = true
+		m.retryAt = w.Now().Add(c.backoff)
+		w.Reached(m.retryAt) // Sets the timer for the retry.
 	}
 	sim.UpdateStatus(w, aw, func(aw *appWrapper) {
 		aw.Status.reachHeadOfLine(w.Now())

@@ -27,7 +27,7 @@ var (
 	}
 	duplicateOnRetry = &sim.Fault{
 		Name: "duplicate-on-retry", Upstream: upstream + "#370",
-		Description: "A refusal leaves an entry in the ledger, so every retry fails as a duplicate.",
+		Description: "A refused AppWrapper stays registered with the quota manager, so every retry fails as a duplicate.",
 	}
 	capacityBeforeQuota = &sim.Fault{
 		Name: "capacity-before-quota", Upstream: upstream + "#556",
@@ -43,7 +43,7 @@ var (
 	}
 	restartHidesBorrowers = &sim.Fault{
 		Name: "restart-hides-borrowers", Upstream: inLatest,
-		Description: "A restart seats each borrower on its own leaf, so that no owner can reclaim from it.",
+		Description: "A restart allocates each borrower on its own leaf, so that no owner can reclaim from it.",
 	}
 	waiterLosesCharge = &sim.Fault{
 		Name: "waiter-loses-charge", Upstream: inLatest,
@@ -59,10 +59,10 @@ var (
 	}
 )
 
-// Breaches of the promises that no known bug broke.
+// Invented bugs, for the guarantees that no known bug has broken.
 var (
-	ignoreQuota          = &sim.Fault{Name: "ignore-quota", Description: "Every AppWrapper that the cluster has room for is admitted."}
-	ignoreCapacity       = &sim.Fault{Name: "ignore-capacity", Description: "An AppWrapper is admitted though the cluster has no room for it."}
+	ignoreQuota          = &sim.Fault{Name: "ignore-quota", Description: "Every AppWrapper that fits the cluster's free capacity is admitted."}
+	ignoreCapacity       = &sim.Fault{Name: "ignore-capacity", Description: "An AppWrapper is admitted though the cluster has too little free capacity for it."}
 	neverComplete        = &sim.Fault{Name: "never-complete", Description: "An AppWrapper stays Running after its items have completed."}
 	forgetUsage          = &sim.Fault{Name: "forget-usage-on-restart", Description: "Work that was admitted before a restart no longer counts against the quota."}
 	chargeCompleted      = &sim.Fault{Name: "charge-completed-on-restart", Description: "A restart charges Completed AppWrappers again."}

@@ -9,12 +9,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// forest holds the quota trees by name. An AppWrapper's label of that name picks its leaf.
+// forest holds the quota trees by name. An AppWrapper picks its leaf in a tree with a label whose key is the tree's name.
 type forest map[string]*tree
 
 func (f forest) names() []string { return slices.Sorted(maps.Keys(f)) }
 
-// unlabelled returns the trees in which the labels pick nothing.
+// unlabelled returns the names of the trees for which there is no label.
 func (f forest) unlabelled(labels map[string]string) []string {
 	return slices.DeleteFunc(f.names(), func(name string) bool { _, picks := labels[name]; return picks })
 }
@@ -30,12 +30,12 @@ func (f forest) release(id types.UID) {
 	for _, t := range f {
 		if t.indexOf(id) >= 0 {
 			t.remove(id)
-			t.settle()
+			t.moveBorrowersDown()
 		}
 	}
 }
 
-// add puts a subtree's nodes into the tree that it names. Nothing takes a node away again.
+// add puts a subtree's nodes into the tree that it names. Nodes are never removed.
 func (f forest) add(subtree *quotaSubtree) {
 	name := subtree.Labels[treeLabel]
 	if name == "" {
@@ -48,6 +48,6 @@ func (f forest) add(subtree *quotaSubtree) {
 	for _, c := range subtree.Spec.Children {
 		t.nodes[c.Name] = node{subtree.Spec.Parent, amountsOf(capacity.Of(c.Quotas.Requests)), c.Quotas.HardLimit}
 	}
-	// A seat that the new shape does not allow is given up, to be charged afresh.
-	t.seats = slices.DeleteFunc(t.seats, func(s seat) bool { return !slices.Contains(t.reach(s.leaf), s.node) })
+	// Drop the allocations that the new shape does not allow. syncUsage charges their AppWrappers again.
+	t.allocations = slices.DeleteFunc(t.allocations, func(a allocation) bool { return !slices.Contains(t.eligibleNodes(a.leaf), a.node) })
 }

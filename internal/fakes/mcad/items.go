@@ -68,15 +68,16 @@ func (i item) objectFor(aw *appWrapper) (*kube.Object, error) {
 	return object, nil
 }
 
-// itemsDone reports whether some item has a completionstatus, and all such have reached it.
+// itemsDone reports whether every item with a completionstatus has reached it. It is false if no item has one.
 func itemsDone(items []item, objects []*kube.Object) (done bool) {
 	for _, i := range items {
 		if i.CompletionStatus == "" {
 			continue
 		}
-		if done = slices.ContainsFunc(objects, func(o *kube.Object) bool { return i.describes(o) && i.isDone(o) }); !done {
-			break
+		if !slices.ContainsFunc(objects, func(o *kube.Object) bool { return i.describes(o) && i.isDone(o) }) {
+			return false
 		}
+		done = true
 	}
 	return done
 }

@@ -16,7 +16,7 @@ const (
 	pollPeriod = 5 * time.Second
 )
 
-// enter sets queuejobstate. The conditions are a history, to which a repeat adds nothing.
+// enter sets queuejobstate and appends a condition for it, unless the same condition is there already.
 func (s *wrapperStatus) enter(now time.Time, phase, reason, message string) {
 	s.QueueJobState = phase
 	if !slices.ContainsFunc(s.Conditions, func(c condition) bool { return c.Type == phase && c.Reason == reason && c.Message == message }) {
@@ -33,11 +33,13 @@ func (s *wrapperStatus) has(phase string) bool {
 	return slices.ContainsFunc(s.Conditions, func(c condition) bool { return c.Type == phase })
 }
 
-// advance does for an AppWrapper all that needs no decision about quota or capacity.
+// advance takes the steps of an AppWrapper's lifecycle that need no decision about quota or capacity.
 func (c *controller) advance(w *sim.World, aw *appWrapper) {
 	switch m := c.memoryOf(w, aw); {
 	case aw.Status.State == completed, aw.DeletionTimestamp != nil:
+		// Nothing is left to do.
 	case !aw.Status.CanRun:
+		// It is new, waiting, failed or evicted, so it may have no items.
 		for _, object := range itemsOf(w, aw) {
 			w.Delete(object)
 		}
@@ -45,6 +47,7 @@ func (c *controller) advance(w *sim.World, aw *appWrapper) {
 			requeue(w, aw)
 		}
 	case aw.Status.State == pending:
+		// It was just admitted.
 		c.dispatch(w, aw)
 	case !w.Has(neverComplete):
 		c.noticeCompletion(w, aw)
@@ -53,14 +56,16 @@ func (c *controller) advance(w *sim.World, aw *appWrapper) {
 
 // requeue puts a new, failed or evicted AppWrapper into the queue, and reports whether that worked.
 func requeue(w *sim.World, aw *appWrapper) bool {
-	return nil != sim.UpdateStatus(w, aw, func(aw *appWrapper) {
+	updated := sim.UpdateStatus(w, aw, func(aw *appWrapper) {
 		if aw.Status.QueueJobState == "" {
-			aw.Status.FirstSeen, aw.Status.SystemPriority = metav1.NewMicroTime(w.Now()), float64(aw.Spec.Priority)
+			aw.Status.FirstSeen = metav1.NewMicroTime(w.Now())
+			aw.Status.SystemPriority = float64(aw.Spec.Priority)
 			aw.Status.enter(w.Now(), "Init", "", "")
 		}
 		aw.Status.State, aw.Status.CanRun = pending, false
 		aw.Status.enter(w.Now(), "Queueing", "AwaitingHeadOfLine", "")
 	})
+	return updated != nil
 }
 
 func (c *controller) dispatch(w *sim.World, aw *appWrapper) {
@@ -79,6 +84,7 @@ func (c *controller) dispatch(w *sim.World, aw *appWrapper) {
 	})
 }
 
+// noticeCompletion updates the state of an AppWrapper whose items are done. MCAD polls for this, so the update waits for the next poll.
 func (c *controller) noticeCompletion(w *sim.World, aw *appWrapper) {
 	if !itemsDone(aw.Spec.Resources.GenericItems, itemsOf(w, aw)) {
 		return

@@ -12,23 +12,24 @@ type node struct {
 	hard   bool
 }
 
-// claim is what an AppWrapper asks of every tree.
+// claim is an AppWrapper's request for quota. It is the same in every tree.
 type claim struct {
 	id       types.UID
 	demand   amounts
 	priority int32
 }
 
-// seat is a claim in one tree. It counts at its node and all above, and borrows if that is not its leaf.
-type seat struct {
+// allocation is a claim that one tree has granted. It counts against its node and that node's ancestors.
+// If the node is not its leaf, the allocation borrows.
+type allocation struct {
 	claim
 	leaf, node string
 }
 
-// tree is one quota tree and its ledger. The seats are in the order in which they were taken.
+// tree is one quota tree and its allocations, the oldest first.
 type tree struct {
-	nodes map[string]node
-	seats []seat
+	nodes       map[string]node
+	allocations []allocation
 }
 
 // upFrom returns a node and its ancestors, or nil if they do not lead to a root.
@@ -43,7 +44,7 @@ func (t *tree) upFrom(name string) (path []string) {
 	return path
 }
 
-// pathOf is upFrom for a leaf, and nil for anything else.
+// pathOf returns a leaf and its ancestors, or nil if the name is not that of a leaf under a root.
 func (t *tree) pathOf(leaf string) []string {
 	for _, n := range t.nodes {
 		if n.parent == leaf {
@@ -71,56 +72,56 @@ func (t *tree) roots() (count int) {
 	return count
 }
 
-// isCeiling reports whether no seat may climb past a node.
+// isCeiling reports whether a node is a root or has a hard limit. Nothing below it can borrow from above it.
 func (t *tree) isCeiling(name string) bool { return t.nodes[name].hard || t.nodes[name].parent == "" }
 
-// reach returns the nodes on which a leaf's work may be seated, the lowest first.
-func (t *tree) reach(leaf string) []string {
+// eligibleNodes returns the nodes on which a leaf's claims may be allocated: from the leaf up to the first ceiling.
+func (t *tree) eligibleNodes(leaf string) []string {
 	path := t.pathOf(leaf)
 	return path[:slices.IndexFunc(path, t.isCeiling)+1]
 }
 
 func (t *tree) usage(name string) (total amounts) {
-	for _, s := range t.seats {
-		if slices.Contains(t.upFrom(s.node), name) {
-			total = total.plus(s.demand, 1)
+	for _, a := range t.allocations {
+		if slices.Contains(t.upFrom(a.node), name) {
+			total = total.plus(a.demand, 1)
 		}
 	}
 	return total
 }
 
-func (t *tree) hasRoom(name string, demand amounts) bool {
+func (t *tree) hasQuota(name string, demand amounts) bool {
 	return t.usage(name).plus(demand, 1).within(t.nodes[name].quota)
 }
 
 func (t *tree) indexOf(id types.UID) int {
-	return slices.IndexFunc(t.seats, func(s seat) bool { return s.id == id })
+	return slices.IndexFunc(t.allocations, func(a allocation) bool { return a.id == id })
 }
 
-func (t *tree) clone() *tree { return &tree{t.nodes, slices.Clone(t.seats)} }
+func (t *tree) clone() *tree { return &tree{t.nodes, slices.Clone(t.allocations)} }
 
 func (t *tree) remove(id types.UID) {
-	t.seats = slices.DeleteFunc(t.seats, func(s seat) bool { return s.id == id })
+	t.allocations = slices.DeleteFunc(t.allocations, func(a allocation) bool { return a.id == id })
 }
 
-// charge seats work that already runs, so it cannot be refused and displaces nobody.
+// charge allocates a claim whose AppWrapper already runs. It displaces nothing, and exceeds the ceiling's quota if it must.
 func (t *tree) charge(c claim, leaf string) {
-	reach := t.reach(leaf)
-	for i, name := range reach {
-		if i == len(reach)-1 || t.hasRoom(name, c.demand) {
-			t.seats = append(t.seats, seat{c, leaf, name})
+	eligible := t.eligibleNodes(leaf)
+	for i, name := range eligible {
+		if i == len(eligible)-1 || t.hasQuota(name, c.demand) {
+			t.allocations = append(t.allocations, allocation{c, leaf, name})
 			return
 		}
 	}
 }
 
-// settle moves borrowers down as far as there is room.
-func (t *tree) settle() {
-	for i := range t.seats {
-		s := &t.seats[i]
-		path := t.pathOf(s.leaf)
-		for at := slices.Index(path, s.node); at > 0 && t.hasRoom(path[at-1], s.demand); at-- {
-			s.node = path[at-1]
+// moveBorrowersDown moves each borrower towards its leaf, as far as the free quota allows.
+func (t *tree) moveBorrowersDown() {
+	for i := range t.allocations {
+		a := &t.allocations[i]
+		path := t.pathOf(a.leaf)
+		for at := slices.Index(path, a.node); at > 0 && t.hasQuota(path[at-1], a.demand); at-- {
+			a.node = path[at-1]
 		}
 	}
 }

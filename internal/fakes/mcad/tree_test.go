@@ -35,51 +35,51 @@ func TestSubtreesJoinInAnyOrder(t *testing.T) {
 	assert.Equal(t, 1, f["x"].roots())
 }
 
-func TestATreeChangeKeepsTheSeatsThatItAllows(t *testing.T) {
+func TestATreeChangeKeepsTheAllocationsThatItAllows(t *testing.T) {
 	f := forest{}
 	f.add(subtree("x", "", "root", "10m"))
 	f.add(subtree("x", "root", "gold", "10m"))
 	f["x"].charge(claim{id: "a", demand: cpus(8)}, "gold")
 
 	f.add(subtree("x", "root", "gold", "5m"))
-	assert.Equal(t, seating{"a": "gold"}, seatsOf(f["x"]), "shrinking makes nobody a borrower")
+	assert.Equal(t, nodeByID{"a": "gold"}, allocationsOf(f["x"]), "shrinking makes nobody a borrower")
 
 	f.add(subtree("x", "gold", "below", "5m"))
-	assert.Empty(t, seatsOf(f["x"]), "gold is no longer a leaf")
+	assert.Empty(t, allocationsOf(f["x"]), "gold is no longer a leaf")
 }
 
 func TestChargeNeverRefusesWorkThatHasALeaf(t *testing.T) {
-	ledger := &tree{nodes: map[string]node{"root": soft("", 10), "soft": soft("root", 2), "hard": hard("root", 2)}}
+	quotaTree := &tree{nodes: map[string]node{"root": soft("", 10), "soft": soft("root", 2), "hard": hard("root", 2)}}
 	for _, w := range []work{{"fits", "soft", 2, 0}, {"borrows", "soft", 20, 0}, {"over", "hard", 6, 0}, {"lost", "gone", 1, 0}} {
-		ledger.charge(w.claim(), w.leaf)
+		quotaTree.charge(w.claim(), w.leaf)
 	}
-	assert.Equal(t, seating{"fits": "soft", "borrows": "root", "over": "hard"}, seatsOf(ledger))
+	assert.Equal(t, nodeByID{"fits": "soft", "borrows": "root", "over": "hard"}, allocationsOf(quotaTree))
 }
 
 func TestABorrowerMovesDownWhenQuotaIsFreed(t *testing.T) {
 	f := forest{"x": {nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 4)}}}
 	f["x"].charge(claim{id: "first", demand: cpus(3)}, "gold")
 	f["x"].charge(claim{id: "second", demand: cpus(3)}, "gold")
-	require.Equal(t, "root", seatsOf(f["x"])["second"])
+	require.Equal(t, "root", allocationsOf(f["x"])["second"])
 	f.release("first")
-	assert.Equal(t, seating{"second": "gold"}, seatsOf(f["x"]))
+	assert.Equal(t, nodeByID{"second": "gold"}, allocationsOf(f["x"]))
 }
 
 func TestARestartRebuildsTheUsageOfEveryLimit(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
-		ledger := drawTree(t)
+		quotaTree := drawTree(t)
 		for number := range 12 {
-			if after := ledger.admit(drawClaim(t, number), drawLeaf(t, ledger), policy{preemption: true}); after != nil {
-				ledger = after
+			if after := quotaTree.admit(drawClaim(t, number), drawLeaf(t, quotaTree), policy{preemption: true}); after != nil {
+				quotaTree = after
 			}
 		}
-		rebuilt := &tree{nodes: ledger.nodes}
-		for _, s := range rapid.Permutation(ledger.seats).Draw(t, "order") {
-			rebuilt.charge(s.claim, s.leaf)
+		rebuilt := &tree{nodes: quotaTree.nodes}
+		for _, a := range rapid.Permutation(quotaTree.allocations).Draw(t, "order") {
+			rebuilt.charge(a.claim, a.leaf)
 		}
-		for name := range ledger.nodes {
-			if ledger.isCeiling(name) {
-				require.Equal(t, ledger.usage(name), rebuilt.usage(name), name)
+		for name := range quotaTree.nodes {
+			if quotaTree.isCeiling(name) {
+				require.Equal(t, quotaTree.usage(name), rebuilt.usage(name), name)
 			}
 		}
 	})

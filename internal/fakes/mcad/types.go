@@ -66,8 +66,8 @@ type wrapperStatus struct {
 	SystemPriority float64          `json:"systempriority,omitempty"`
 	FirstSeen      metav1.MicroTime `json:"controllerfirsttimestamp,omitzero"`
 
-	// MCAD writes these only now and then, so no scenario can rely on them. They are here for
-	// a real controller that runs against this CRD.
+	// MCAD does not keep these up to date, so no scenario can rely on them. They are declared
+	// so that a real controller can run against this CRD.
 	Pending              int32  `json:"pending,omitempty" sim:"ignored"`
 	Running              int32  `json:"running,omitempty" sim:"ignored"`
 	Succeeded            int32  `json:"Succeeded,omitempty" sim:"ignored"`

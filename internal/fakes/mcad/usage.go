@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
+// loadTrees adds new and changed QuotaSubtrees to the forest.
 func (c *controller) loadTrees(w *sim.World) {
 	if !c.quota {
 		return
@@ -25,23 +26,23 @@ func (c *controller) loadTrees(w *sim.World) {
 	}
 }
 
-// keepBooks makes the ledger hold exactly the admitted AppWrappers. At a start, and when a tree
-// arrives, that charges the running ones.
-func (c *controller) keepBooks(w *sim.World) {
+// syncUsage makes each tree hold an allocation for exactly the AppWrappers that hold quota.
+// This is how running AppWrappers get charged after a restart, or to a new tree.
+func (c *controller) syncUsage(w *sim.World) {
 	wrappers := sim.List[appWrapper](w)
 	maps.DeleteFunc(c.memories, func(id types.UID, _ *memory) bool { return w.Object(id) == nil })
 	wrappers = slices.DeleteFunc(wrappers, func(aw *appWrapper) bool { return !c.holdsQuota(w, aw) })
 	for _, name := range c.forest.names() {
 		t := c.forest[name]
-		t.seats = slices.DeleteFunc(t.seats, func(s seat) bool {
-			return !slices.ContainsFunc(wrappers, func(aw *appWrapper) bool { return aw.UID == s.id })
+		t.allocations = slices.DeleteFunc(t.allocations, func(a allocation) bool {
+			return !slices.ContainsFunc(wrappers, func(aw *appWrapper) bool { return aw.UID == a.id })
 		})
-		t.settle()
+		t.moveBorrowersDown()
 		for _, aw := range wrappers {
 			if t.indexOf(aw.UID) < 0 {
 				c.charge(w, name, aw)
 			}
-			if i := t.indexOf(aw.UID); i >= 0 && w.Has(evictOverQuota) && !t.hasRoom(t.seats[i].node, amounts{}) {
+			if i := t.indexOf(aw.UID); i >= 0 && w.Has(evictOverQuota) && !t.hasQuota(t.allocations[i].node, amounts{}) {
 				t.remove(aw.UID)
 				requeue(w, aw)
 			}
@@ -49,6 +50,7 @@ func (c *controller) keepBooks(w *sim.World) {
 	}
 }
 
+// holdsQuota reports whether an AppWrapper counts against the quota. Without a fault, it does from admission to completion.
 func (c *controller) holdsQuota(w *sim.World, aw *appWrapper) bool {
 	switch m := c.memoryOf(w, aw); {
 	case aw.Status.State == completed && m.completedBeforeStartUp:
@@ -63,12 +65,14 @@ func (c *controller) holdsQuota(w *sim.World, aw *appWrapper) bool {
 	return aw.Status.CanRun
 }
 
+// charge allocates a running AppWrapper in the named tree.
 func (c *controller) charge(w *sim.World, name string, aw *appWrapper) {
 	t, leaf, m := c.forest[name], leafIn(name, aw.Labels), c.memoryOf(w, aw)
 	switch known := slices.Contains(m.treesAtAdmission, name); {
 	case w.Has(lateTreeChargesNothing) && !known:
+		// The fault skips the charge.
 	case w.Has(restartHidesBorrowers) && known && m.inherited && t.pathOf(leaf) != nil:
-		t.seats = append(t.seats, seat{claimOf(w, aw), leaf, leaf})
+		t.allocations = append(t.allocations, allocation{claimOf(w, aw), leaf, leaf})
 	default:
 		t.charge(claimOf(w, aw), leaf)
 	}
