@@ -8,91 +8,97 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// ask is a pod that wants a node.
+// ask is YuniKorn's term for a pod that waits for a node.
 type ask struct {
 	pod   *corev1.Pod
 	queue string
-	// held are the bound placeholders of a member's group.
-	held []*corev1.Pod
+	// placeholders are the bound placeholders of the pod's task group.
+	placeholders []*corev1.Pod
 }
 
-// grant is the answer to an ask. One without a node says that the pod is within its quota and fits nowhere.
-type grant struct {
+// allocation is the result of an ask. If node is empty, the pod is within its queue's quota but fits on no node.
+type allocation struct {
 	pod      *corev1.Pod
 	node     string
 	replaces *corev1.Pod
 }
 
-// ledger is what is free on each node, and what each queue has and may have.
-type ledger struct {
-	rooms  []capacity.Node
+// snapshot is the free capacity of each node, and the quota and usage of each queue.
+type snapshot struct {
+	nodes  []capacity.Node
 	quotas map[string]quota
 	used   map[string]capacity.Amounts
 }
 
-// allocate answers asks in order, and books what it grants. An ask that must wait for its queue or its placeholder gets no answer.
-func (l ledger) allocate(asks []ask) (grants []grant) {
+// allocate serves asks in order, and updates the snapshot as it goes.
+// An ask that must wait for quota or for its placeholder gets no allocation.
+func (s snapshot) allocate(asks []ask) (allocations []allocation) {
 	replaced := map[*corev1.Pod]bool{}
 	for _, a := range asks {
-		g := grant{pod: a.pod}
-		if held := filter(a.held, func(pod *corev1.Pod) bool { return !replaced[pod] }); len(held) > 0 {
-			if g.replaces, g.node = l.swap(a.pod, held); g.node == "" {
+		alloc := allocation{pod: a.pod}
+		placeholders := filter(a.placeholders, func(pod *corev1.Pod) bool { return !replaced[pod] })
+		switch {
+		case len(placeholders) > 0:
+			// The pod takes over a placeholder's quota, so there is no quota check.
+			alloc.replaces, alloc.node = s.pickPlaceholder(a.pod, placeholders)
+			if alloc.node == "" {
 				continue
 			}
-			replaced[g.replaces] = true
-			l.book(a.queue, g.replaces, g.replaces.Spec.NodeName, -1)
-		} else if l.quotas[a.queue].allows(l.used[a.queue], capacity.Requests(a.pod)) {
-			g.node = l.place(a.pod)
-		} else {
+			replaced[alloc.replaces] = true
+			s.chargeQueueAndNode(a.queue, alloc.replaces, alloc.replaces.Spec.NodeName, -1)
+		case s.quotas[a.queue].allows(s.used[a.queue], capacity.Requests(a.pod)):
+			alloc.node = s.place(a.pod)
+		default:
 			continue
 		}
-		if g.node != "" {
-			l.book(a.queue, a.pod, g.node, 1)
+		if alloc.node != "" {
+			s.chargeQueueAndNode(a.queue, a.pod, alloc.node, 1)
 		}
-		grants = append(grants, g)
+		allocations = append(allocations, alloc)
 	}
-	return grants
+	return allocations
 }
 
-// swap prefers a placeholder's own node. A member that may go to none of them still uses one up.
-func (l ledger) swap(member *corev1.Pod, held []*corev1.Pod) (placeholder *corev1.Pod, node string) {
-	for _, placeholder := range held {
-		if room := l.room(placeholder.Spec.NodeName); room != nil && capacity.Excludes(room.Node, member) == "" {
-			return placeholder, room.Name
+// pickPlaceholder returns the placeholder that a member replaces, and the member's node. It prefers the
+// placeholder's own node. If no placeholder's node suits the member, it replaces the first and runs elsewhere.
+func (s snapshot) pickPlaceholder(member *corev1.Pod, placeholders []*corev1.Pod) (placeholder *corev1.Pod, node string) {
+	for _, placeholder := range placeholders {
+		if n := s.nodeNamed(placeholder.Spec.NodeName); n != nil && capacity.Excludes(n.Node, member) == "" {
+			return placeholder, n.Name
 		}
 	}
-	return held[0], l.place(member)
+	return placeholders[0], s.place(member)
 }
 
-func (l ledger) place(pod *corev1.Pod) string {
-	if best, _ := capacity.Place(l.rooms, pod); best >= 0 {
-		return l.rooms[best].Name
+func (s snapshot) place(pod *corev1.Pod) string {
+	if best, _ := capacity.Place(s.nodes, pod); best >= 0 {
+		return s.nodes[best].Name
 	}
 	return ""
 }
 
-func (l ledger) room(node string) *capacity.Node {
-	if i := slices.IndexFunc(l.rooms, func(r capacity.Node) bool { return r.Name == node }); i >= 0 {
-		return &l.rooms[i]
+func (s snapshot) nodeNamed(name string) *capacity.Node {
+	if i := slices.IndexFunc(s.nodes, func(n capacity.Node) bool { return n.Name == name }); i >= 0 {
+		return &s.nodes[i]
 	}
 	return nil
 }
 
-func (l ledger) charge(queue string, pod *corev1.Pod, times int64) {
-	if l.used[queue] == nil {
-		l.used[queue] = capacity.Amounts{}
+func (s snapshot) chargeQueue(queue string, pod *corev1.Pod, times int64) {
+	if s.used[queue] == nil {
+		s.used[queue] = capacity.Amounts{}
 	}
-	l.used[queue].Add(capacity.Requests(pod), times)
+	s.used[queue].Add(capacity.Requests(pod), times)
 }
 
-func (l ledger) book(queue string, pod *corev1.Pod, node string, times int64) {
-	l.charge(queue, pod, times)
-	if room := l.room(node); room != nil {
-		room.Free.Add(capacity.Requests(pod), -times)
+func (s snapshot) chargeQueueAndNode(queue string, pod *corev1.Pod, node string, times int64) {
+	s.chargeQueue(queue, pod, times)
+	if n := s.nodeNamed(node); n != nil {
+		n.Free.Add(capacity.Requests(pod), -times)
 	}
 }
 
-// asks returns the pods that the application's stage lets through.
+// asks returns the pods that may be scheduled in the application's current stage.
 func (a *application) asks() (asks []ask) {
 	if a.stage == reserving {
 		for _, placeholder := range filter(a.placeholders, isWaiting) {
@@ -102,8 +108,8 @@ func (a *application) asks() (asks []ask) {
 	if a.stage == running {
 		for _, member := range filter(a.members, isWaiting) {
 			// A member is bound only after the placeholder that it replaces is gone.
-			if held := filter(inGroup(a.placeholders, groupOf(member)), isBound); !slices.ContainsFunc(held, isLeaving) {
-				asks = append(asks, ask{pod: member, queue: a.queue(), held: held})
+			if placeholders := filter(inGroup(a.placeholders, groupOf(member)), isBound); !slices.ContainsFunc(placeholders, isTerminating) {
+				asks = append(asks, ask{pod: member, queue: a.queue(), placeholders: placeholders})
 			}
 		}
 	}

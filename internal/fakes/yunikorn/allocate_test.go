@@ -16,8 +16,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// newLedger has the nodes n0, n1 and so on, and the queue team, which is charged for the bound pods.
-func newLedger(sizes []int64, limit quota, bound ...*corev1.Pod) ledger {
+// newSnapshot has the nodes n0, n1 and so on, and the queue team, which is charged for the bound pods.
+func newSnapshot(sizes []int64, limit quota, bound ...*corev1.Pod) snapshot {
 	var nodes []*corev1.Node
 	for i, size := range sizes {
 		name, allocatable := fmt.Sprint("n", i), cpus(size)
@@ -26,11 +26,11 @@ func newLedger(sizes []int64, limit quota, bound ...*corev1.Pod) ledger {
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": name}}, Status: corev1.NodeStatus{Allocatable: allocatable},
 		})
 	}
-	l := ledger{rooms: capacity.Nodes(nodes, bound), quotas: map[string]quota{"team": limit}, used: map[string]capacity.Amounts{}}
+	s := snapshot{nodes: capacity.Nodes(nodes, bound), quotas: map[string]quota{"team": limit}, used: map[string]capacity.Amounts{}}
 	for _, pod := range bound {
-		l.charge("team", pod, 1)
+		s.chargeQueue("team", pod, 1)
 	}
-	return l
+	return s
 }
 
 func only(node string, pod *corev1.Pod) *corev1.Pod {
@@ -79,13 +79,14 @@ func TestAllocate(t *testing.T) {
 			nodes: []int64{5}, pods: pods{placeholderOn("n0", "a", 5), only("n9", member("x", "a", 5))},
 		},
 		"a member waits for a placeholder that is being deleted": {
-			nodes: []int64{100}, pods: pods{leaving(placeholderOn("n0", "a", 5)), member("x", "a", 5)},
+			nodes: []int64{100}, pods: pods{terminating(placeholderOn("n0", "a", 5)), member("x", "a", 5)},
 		},
 	} {
 		var got []string
-		for _, g := range newLedger(tc.nodes, tc.limit, filter(tc.pods, isBound)...).allocate(asksOf(running, tc.pods...)) {
-			if got = append(got, g.pod.Name+" on "+g.node); g.replaces != nil {
-				got[len(got)-1] += " for " + g.replaces.Spec.NodeName
+		for _, alloc := range newSnapshot(tc.nodes, tc.limit, filter(tc.pods, isBound)...).allocate(asksOf(running, tc.pods...)) {
+			got = append(got, alloc.pod.Name+" on "+alloc.node)
+			if alloc.replaces != nil {
+				got[len(got)-1] += " for " + alloc.replaces.Spec.NodeName
 			}
 		}
 		assert.Equal(t, tc.want, got, name)
@@ -111,37 +112,38 @@ func TestOvertakers(t *testing.T) {
 		starved  bool
 		overtook bool
 	}{
-		"it waits for the node's room": {member("x", "", 8), []int64{10, 4}, true, true},
-		"there is only one node":       {member("x", "", 8), []int64{10}, true, false},
-		"it has only just arrived":     {member("x", "", 8), []int64{10, 4}, false, false},
-		"it would never fit":           {member("x", "", 11), []int64{10, 4}, true, false},
-		"it needs another node":        {only("n9", member("x", "", 8)), []int64{10, 4}, true, false},
+		"it waits for the node's capacity": {member("x", "", 8), []int64{10, 4}, true, true},
+		"there is only one node":           {member("x", "", 8), []int64{10}, true, false},
+		"it has only just arrived":         {member("x", "", 8), []int64{10, 4}, false, false},
+		"it would never fit":               {member("x", "", 11), []int64{10, 4}, true, false},
+		"it needs another node":            {only("n9", member("x", "", 8)), []int64{10, 4}, true, false},
 	} {
-		l := newLedger(tc.nodes, nil, placeholderOn("n0", "a", 5))
-		grants := l.allocate(asksOf(running, tc.ahead, member("small", "", 1)))
-		assert.Equal(t, tc.overtook, len(l.overtakers(grants, func(*corev1.Pod) bool { return tc.starved })) == 1, name)
+		s := newSnapshot(tc.nodes, nil, placeholderOn("n0", "a", 5))
+		allocations := s.allocate(asksOf(running, tc.ahead, member("small", "", 1)))
+		assert.Equal(t, tc.overtook, len(s.overtakers(allocations, func(*corev1.Pod) bool { return tc.starved })) == 1, name)
 	}
 }
 
-// Gangs reserve and then start, on nodes and in a queue of any size. What is bound is counted afresh, not read from the ledger.
+// Gangs reserve and then start, on nodes and in a queue of any size. What is bound is counted afresh, not read from the snapshot.
 func TestGangsStayWithinNodesAndQuota(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		sizes := rapid.SliceOfN(rapid.Int64Range(0, 30), 1, 4).Draw(t, "nodes")
 		limit := quota{"cpu": rapid.Int64Range(1, 80).Draw(t, "quota")}
 		var bound []*corev1.Pod
 		carryOut := func(asks []ask) {
-			for _, g := range newLedger(sizes, limit, bound...).allocate(asks) {
-				if g.replaces != nil {
-					require.Contains(t, bound, g.replaces)
-					bound = filter(bound, func(pod *corev1.Pod) bool { return pod != g.replaces })
+			for _, alloc := range newSnapshot(sizes, limit, bound...).allocate(asks) {
+				if alloc.replaces != nil {
+					require.Contains(t, bound, alloc.replaces)
+					bound = filter(bound, func(pod *corev1.Pod) bool { return pod != alloc.replaces })
 				}
-				if g.pod.Spec.NodeName = g.node; g.node != "" {
-					bound = append(bound, g.pod)
+				alloc.pod.Spec.NodeName = alloc.node
+				if alloc.node != "" {
+					bound = append(bound, alloc.pod)
 				}
 			}
-			after := newLedger(sizes, limit, bound...)
+			after := newSnapshot(sizes, limit, bound...)
 			require.LessOrEqual(t, after.used["team"]["cpu"], limit["cpu"])
-			require.False(t, slices.ContainsFunc(after.rooms, func(r capacity.Node) bool { return r.Free["cpu"] < 0 }))
+			require.False(t, slices.ContainsFunc(after.nodes, func(r capacity.Node) bool { return r.Free["cpu"] < 0 }))
 		}
 		for range rapid.IntRange(1, 4).Draw(t, "gangs") {
 			group, size := taskGroup{Name: "a", MinMember: rapid.Int32Range(1, 4).Draw(t, "minMember")}, rapid.Int64Range(1, 12).Draw(t, "size")

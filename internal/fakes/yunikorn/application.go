@@ -21,24 +21,24 @@ const (
 	failed
 )
 
-// An application that has run is remembered, with its unused placeholders, for this long after its last pod.
-const linger = 30 * time.Second
+// idleTimeout is how long an application that has run is kept, with its unused placeholders, after its last pod ends.
+const idleTimeout = 30 * time.Second
 
 const gangEvent = "GangScheduling"
 
-// application is the pods that share an id.
+// application is the set of pods that share an application ID.
 type application struct {
-	roster
+	podList
 	originator *corev1.Pod
 	groups     []taskGroup
-	// The policy's timeout is what was left of it on submission. It runs from when a placeholder is bound.
+	// policy.timeout is the time that was left at submission. It starts when the first placeholder is bound, and ends at deadline.
 	policy
 	deadline time.Time
 
 	stage stage
 	// failure is the status that a failed application's unbound pods get.
 	failure corev1.PodStatus
-	// hasRun is set once a member was bound, and idleSince while there is none.
+	// hasRun is set once a member has been bound. idleSince is set while the application has no members.
 	hasRun    bool
 	idleSince time.Time
 }
@@ -46,14 +46,16 @@ type application struct {
 func (a *application) queue() string { return a.originator.Namespace }
 
 func (a *application) fail(reason, message string) {
-	a.stage, a.failure = failed, corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, Message: message}
+	a.stage = failed
+	a.failure = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, Message: message}
 }
 
-// submit checks a new application against its queue, and tops up its placeholders.
+// submit checks a new application against its queue's quota, and creates the placeholders that it lacks.
 func (c *controller) submit(w *sim.World, a *application) {
 	first := a.originator
 	var err error
-	if a.groups, err = parseGroups(first.Annotations[groupsAnnotation]); err != nil {
+	a.groups, err = parseGroups(first.Annotations[groupsAnnotation])
+	if err != nil {
 		w.Event(first, corev1.EventTypeWarning, gangEvent, "invalid task groups: "+err.Error())
 	}
 	a.policy = parsePolicy(first.Annotations[policyAnnotation])
@@ -66,6 +68,7 @@ func (c *controller) submit(w *sim.World, a *application) {
 	checked := queueExisted || !w.Has(skipFirstSizeCheck)
 	switch {
 	case len(a.groups) == 0, slices.ContainsFunc(a.members, isBound) && !w.Has(reserveAgain):
+		// It is not a gang, or it is one that started before a restart.
 		a.stage = running
 	case checked && !c.quotas[a.queue()].allows(nil, gangSize(a.groups)):
 		a.fail("ApplicationRejected", "the gang is larger than the maximum of the queue root."+a.queue())
@@ -74,7 +77,8 @@ func (c *controller) submit(w *sim.World, a *application) {
 	}
 }
 
-// readQuota is called for each new application. A change to the annotation has no effect before that.
+// readQuota reads a queue's quota from its namespace's annotation. It is called only when an application
+// is submitted, so a change to the annotation has no effect until then.
 func (c *controller) readQuota(w *sim.World, queue string) {
 	limit := c.quotas[queue]
 	if namespace := sim.Get[corev1.Namespace](w, "", queue); namespace != nil {
@@ -86,7 +90,7 @@ func (c *controller) readQuota(w *sim.World, queue string) {
 }
 
 func (a *application) createPlaceholders(w *sim.World) {
-	for _, group := range shortfall(a.groups, a.placeholders) {
+	for _, group := range missingPlaceholders(a.groups, a.placeholders) {
 		placeholder := newPlaceholder(a.originator, group, rand.String(10))
 		if w.Has(orphanPlaceholders) {
 			placeholder.OwnerReferences = nil
@@ -120,10 +124,12 @@ func (c *controller) advance(w *sim.World, a *application) (over bool) {
 	}
 	switch a.stage {
 	case reserving:
+		// The placeholders wait for the scheduler.
 	case running:
-		a.release(w, a.outgrown())
+		a.release(w, a.undersized())
 	case resuming:
-		if a.release(w, a.placeholders); len(a.placeholders) == 0 {
+		a.release(w, a.placeholders)
+		if len(a.placeholders) == 0 {
 			a.stage = running
 		}
 	case failed:
@@ -151,6 +157,7 @@ func (a *application) release(w *sim.World, placeholders []*corev1.Pod) {
 	a.placeholders = filter(a.placeholders, func(pod *corev1.Pod) bool { return w.Object(pod.UID) != nil })
 }
 
+// failMembers fails the members that are not bound, and forgets those whose status it could write.
 func (a *application) failMembers(w *sim.World) {
 	a.members = filter(a.members, func(member *corev1.Pod) bool {
 		if isBound(member) {
@@ -172,7 +179,7 @@ func (a *application) isOver(w *sim.World) bool {
 		if a.idleSince.IsZero() {
 			a.idleSince = w.Now()
 		}
-		if !w.Reached(a.idleSince.Add(linger)) {
+		if !w.Reached(a.idleSince.Add(idleTimeout)) {
 			return false
 		}
 		a.release(w, a.placeholders)

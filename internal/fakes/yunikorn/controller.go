@@ -10,13 +10,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// controller stores nothing in the cluster. After a start, it finds its applications again in their pods.
+// controller stores nothing in the cluster. After a restart, it rebuilds its applications from their pods.
 type controller struct {
 	// applications are in the order of their submission, which is the order in which they are served.
 	applications []*application
 	// quotas has an entry for each queue that exists.
 	quotas map[string]quota
-	// boundAtStart and recounted serve the faults.
+	// boundAtStart and recounted are read only by faults.
 	boundAtStart map[types.UID]bool
 	recounted    bool
 }
@@ -41,11 +41,13 @@ func (c *controller) Pass(w *sim.World) {
 	c.recounted = true
 }
 
-// gather sorts the pods into their applications, and returns those that are new.
+// gather assigns the pods to their applications, and returns the applications that are new.
 func (c *controller) gather(pods []*corev1.Pod) []*application {
-	known, byID := len(c.applications), map[string]*application{}
+	known := len(c.applications)
+	byID := map[string]*application{}
 	for _, a := range c.applications {
-		a.roster, byID[applicationID(a.originator)] = roster{}, a
+		a.podList = podList{}
+		byID[applicationID(a.originator)] = a
 	}
 	for _, pod := range pods {
 		if pod.Spec.SchedulerName != SchedulerName || capacity.Finished(pod) {
@@ -69,33 +71,34 @@ func (c *controller) schedule(w *sim.World) {
 	if len(asks) == 0 {
 		return
 	}
-	books := c.ledger(w)
-	grants := books.allocate(asks)
-	refuseOvertaking(w, books, grants)
-	for _, g := range grants {
-		if g.node == "" {
-			w.MarkUnschedulable(g.pod, "no node has room for the pod and suits it")
+	state := c.snapshot(w)
+	allocations := state.allocate(asks)
+	refuseOvertaking(w, state, allocations)
+	for _, alloc := range allocations {
+		if alloc.node == "" {
+			w.MarkUnschedulable(alloc.pod, "no node that suits the pod has enough free capacity")
 			continue
 		}
-		if g.replaces != nil {
-			if w.Delete(g.replaces); w.Object(g.replaces.UID) != nil {
-				// The later grants count on its room.
+		if alloc.replaces != nil {
+			w.Delete(alloc.replaces)
+			if w.Object(alloc.replaces.UID) != nil {
+				// The placeholder is still there, and the remaining allocations assume that its capacity is free.
 				return
 			}
 		}
-		w.Bind(g.pod, g.node)
+		w.Bind(alloc.pod, alloc.node)
 	}
 }
 
-func (c *controller) ledger(w *sim.World) ledger {
-	books := ledger{rooms: capacity.Nodes(sim.List[corev1.Node](w), sim.List[corev1.Pod](w)), quotas: c.quotas, used: map[string]capacity.Amounts{}}
-	forgetful := w.Has(forgetUsage) || w.Has(scheduleBeforeRecount) && !c.recounted
+func (c *controller) snapshot(w *sim.World) snapshot {
+	state := snapshot{nodes: capacity.Nodes(sim.List[corev1.Node](w), sim.List[corev1.Pod](w)), quotas: c.quotas, used: map[string]capacity.Amounts{}}
+	forgetsUsage := w.Has(forgetUsage) || w.Has(scheduleBeforeRecount) && !c.recounted
 	for _, a := range c.applications {
 		for _, pod := range filter(slices.Concat(a.members, a.placeholders), isBound) {
-			if !forgetful || !c.wasBoundAtStart(pod) {
-				books.charge(a.queue(), pod, 1)
+			if !forgetsUsage || !c.wasBoundAtStart(pod) {
+				state.chargeQueue(a.queue(), pod, 1)
 			}
 		}
 	}
-	return books
+	return state
 }

@@ -17,7 +17,7 @@ import (
 
 const domain = "yunikorn.apache.org/"
 
-// What pods and namespaces say to YuniKorn.
+// The scheduler name, labels and annotations through which pods and namespaces configure YuniKorn.
 const (
 	SchedulerName = "yunikorn"
 	// ApplicationKey is the label or annotation that names a pod's application.
@@ -36,7 +36,7 @@ const (
 
 const defaultTimeout = 15 * time.Minute
 
-// IsPlaceholder reports whether a pod only holds room for a member of a gang.
+// IsPlaceholder reports whether a pod only reserves capacity for a member of a gang.
 func IsPlaceholder(pod metav1.Object) bool {
 	return pod.GetAnnotations()[placeholderAnnotation] == "true"
 }
@@ -48,7 +48,7 @@ func applicationID(pod *corev1.Pod) string {
 
 func groupOf(pod *corev1.Pod) string { return pod.Annotations[GroupAnnotation] }
 
-// taskGroup is some members of a gang that are alike.
+// taskGroup is a set of a gang's members that have the same requests and placement.
 type taskGroup struct {
 	Name                      string                            `json:"name"`
 	MinMember                 int32                             `json:"minMember"`
@@ -61,7 +61,7 @@ type taskGroup struct {
 	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints"`
 }
 
-// parseGroups returns no groups with an error, which makes ordinary pods of the gang.
+// parseGroups parses the task-groups annotation. On an error it returns no groups, so the pods are scheduled as ordinary ones.
 func parseGroups(text string) ([]taskGroup, error) {
 	if text == "" {
 		return nil, nil
@@ -114,7 +114,7 @@ type quota capacity.Amounts
 
 // parseQuota returns nil, which is no limit, for a text that is invalid or allows nothing at all.
 func parseQuota(text string) quota {
-	// A quantity alone would also take a JSON number.
+	// The values must be strings. A ResourceList also accepts JSON numbers, so the text is decoded into both types.
 	var texts map[string]string
 	var list corev1.ResourceList
 	if json.Unmarshal([]byte(text), &texts) != nil || json.Unmarshal([]byte(text), &list) != nil {

@@ -32,12 +32,12 @@ func placeholderOn(node, group string, milli int64) *corev1.Pod {
 	return pod
 }
 
-func leaving(pod *corev1.Pod) *corev1.Pod {
+func terminating(pod *corev1.Pod) *corev1.Pod {
 	pod.DeletionTimestamp = &metav1.Time{}
 	return pod
 }
 
-func TestShortfallAndCompleteness(t *testing.T) {
+func TestMissingPlaceholdersAndCompleteness(t *testing.T) {
 	groups := []taskGroup{{Name: "a", MinMember: 2}, {Name: "b", MinMember: 1}}
 	a, b := placeholderOn("node", "a", 1), placeholderOn("node", "b", 1)
 	for name, tc := range map[string]struct {
@@ -48,12 +48,12 @@ func TestShortfallAndCompleteness(t *testing.T) {
 		"none yet":                    {nil, "aab", false},
 		"all bound":                   {[]*corev1.Pod{a, a, b}, "", true},
 		"one unbound":                 {[]*corev1.Pod{a, a, placeholderOn("", "b", 1)}, "", false},
-		"one being deleted":           {[]*corev1.Pod{a, leaving(placeholderOn("node", "a", 1)), b}, "a", false},
+		"one being deleted":           {[]*corev1.Pod{a, terminating(placeholderOn("node", "a", 1)), b}, "a", false},
 		"a surplus in another group":  {[]*corev1.Pod{a, a, a}, "b", false},
 		"one of a group that is none": {[]*corev1.Pod{a, a, placeholderOn("node", "c", 1)}, "b", false},
 	} {
 		lacking := ""
-		for _, group := range shortfall(groups, tc.placeholders) {
+		for _, group := range missingPlaceholders(groups, tc.placeholders) {
 			lacking += group.Name
 		}
 		assert.Equal(t, tc.lacking, lacking, name)
@@ -74,7 +74,7 @@ func TestToppingUpIsExact(t *testing.T) {
 			}
 		}
 		for range rapid.IntRange(1, 3).Draw(t, "restarts") {
-			for _, group := range shortfall(groups, placeholders) {
+			for _, group := range missingPlaceholders(groups, placeholders) {
 				placeholders = append(placeholders, placeholderOn("", group.Name, 1))
 			}
 		}
@@ -85,10 +85,10 @@ func TestToppingUpIsExact(t *testing.T) {
 	})
 }
 
-func TestOutgrown(t *testing.T) {
+func TestUndersized(t *testing.T) {
 	small, enough := placeholderOn("node", "a", 10), placeholderOn("node", "b", 10)
-	r := roster{members: []*corev1.Pod{member("large", "a", 11), member("exact", "b", 10)}, placeholders: []*corev1.Pod{small, enough}}
-	assert.Equal(t, []*corev1.Pod{small}, r.outgrown())
+	r := podList{members: []*corev1.Pod{member("large", "a", 11), member("exact", "b", 10)}, placeholders: []*corev1.Pod{small, enough}}
+	assert.Equal(t, []*corev1.Pod{small}, r.undersized())
 }
 
 func TestNewPlaceholder(t *testing.T) {

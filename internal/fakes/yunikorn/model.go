@@ -8,7 +8,7 @@ import (
 
 var configMapKind = kube.KindOf("v1", "ConfigMap")
 
-// Model describes the fake. The fake of the default scheduler classifies the fields of all pods, these included.
+// Model describes the fake. It lists no pod fields, because the fake of the default scheduler does that for all pods.
 var Model = &sim.Model{
 	Name: "yunikorn", ComparedWith: "YuniKorn 1.9.0",
 	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Namespace, configMapKind},

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// newPlaceholder makes a pod that holds room for one member of a group. The originator is the application's first pod.
+// newPlaceholder makes a pod that reserves capacity for one member of a group. The originator is the application's first pod.
 func newPlaceholder(originator *corev1.Pod, group taskGroup, suffix string) *corev1.Pod {
 	id := applicationID(originator)
 	labels, annotations := map[string]string{}, map[string]string{}
@@ -17,7 +17,8 @@ func newPlaceholder(originator *corev1.Pod, group taskGroup, suffix string) *cor
 	labels[ApplicationKey] = id
 	labels[queueKey] = cmp.Or(originator.Labels[queueKey], originator.Annotations[queueKey], originator.Labels["queue"])
 	maps.Copy(annotations, group.Annotations)
-	annotations[placeholderAnnotation], annotations[GroupAnnotation] = "true", group.Name
+	annotations[placeholderAnnotation] = "true"
+	annotations[GroupAnnotation] = group.Name
 	for _, key := range []string{groupsAnnotation, policyAnnotation} {
 		if value := originator.Annotations[key]; value != "" {
 			annotations[key] = value

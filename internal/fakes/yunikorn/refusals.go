@@ -18,7 +18,7 @@ const (
 	namespaceSettings = "a namespace's annotations under yunikorn.apache.org other than namespace.quota and namespace.enableYuniKorn"
 	takeover          = "its admission controller, which would take over a pod without schedulerName: yunikorn"
 	priorities        = "pods with a priority"
-	reservations      = "the reservation of nodes, which decides whether a pod may pass one that waits for room"
+	reservations      = "the reservation of nodes, which decides whether a pod may overtake one that waits for capacity"
 )
 
 // YuniKorn may reserve a node for a pod that is older than this.
@@ -49,26 +49,31 @@ func refuseUnmodelled(w *sim.World) {
 	}
 }
 
-func refuseOvertaking(w *sim.World, books ledger, grants []grant) {
+func refuseOvertaking(w *sim.World, state snapshot, allocations []allocation) {
 	starved := func(pod *corev1.Pod) bool { return w.Now().Sub(w.Created(pod)) > reservationDelay }
-	for _, pod := range books.overtakers(grants, starved) {
+	for _, pod := range state.overtakers(allocations, starved) {
 		w.Refuse(pod, reservations)
 	}
 }
 
-// overtakers returns the pods that were granted a node for whose room a starved pod ahead of them waits.
-func (l ledger) overtakers(grants []grant, starved func(*corev1.Pod) bool) (pods []*corev1.Pod) {
-	// A pod that exceeds what the whole cluster has free reserves nothing.
-	if len(l.rooms) == 1 {
+// overtakers returns the pods that were allocated a node which an earlier, starved pod is waiting for.
+// The real scheduler might have reserved that node.
+func (s snapshot) overtakers(allocations []allocation, starved func(*corev1.Pod) bool) (pods []*corev1.Pod) {
+	// YuniKorn reserves no node for a pod that exceeds the whole cluster's free capacity.
+	// With a single node, that is true of every pod that waits for capacity.
+	if len(s.nodes) == 1 {
 		return nil
 	}
 	var ahead []*corev1.Pod
-	for _, g := range grants {
-		if g.node == "" && starved(g.pod) {
-			ahead = append(ahead, g.pod)
+	for _, alloc := range allocations {
+		if alloc.node == "" && starved(alloc.pod) {
+			ahead = append(ahead, alloc.pod)
 		}
-		if g.node != "" && g.replaces == nil && slices.ContainsFunc(ahead, func(pod *corev1.Pod) bool { return fitsWhenEmpty(l.room(g.node).Node, pod) }) {
-			pods = append(pods, g.pod)
+		if alloc.node == "" || alloc.replaces != nil {
+			continue
+		}
+		if slices.ContainsFunc(ahead, func(pod *corev1.Pod) bool { return fitsWhenEmpty(s.nodeNamed(alloc.node).Node, pod) }) {
+			pods = append(pods, alloc.pod)
 		}
 	}
 	return pods
