@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// An AppWrapper's templates are immutable, so the placement of its pods goes beside them, into podSetInfos.
+// An AppWrapper's templates are immutable, so the node selector and tolerations of its pods go into podSetInfos instead.
 var appWrappers = integration{
 	kind: appwrapper.Kind,
 	podSets: func(wrapper *kube.Object) (sets []podSetRef) {

@@ -14,17 +14,17 @@ import (
 // claim is a Workload as the scheduler sees it.
 type claim struct {
 	workload *workload
-	ledger   *ledger
+	queue    *queueSnapshot
 	priority int32
-	// arrival and admittedAt only order claims.
+	// arrival and admittedAt are used only for sorting.
 	arrival, admittedAt int64
 	requests            []request
-	// held is set while the claim holds quota, and leaving once it has been evicted.
+	// held is the quota that the claim holds. An evicted claim keeps it until its job has stopped.
 	held    usage
-	leaving bool
+	evicted bool
 }
 
-// request is what one pod set asks for in all.
+// request is the total that the pods of one pod set request.
 type request struct {
 	name    string
 	count   int32
@@ -54,14 +54,15 @@ type assignment struct {
 // planner makes the scheduler's decisions. It writes nothing.
 type planner struct {
 	flavors map[string]flavorSpec
-	has     faulty
+	has     hasFault
 }
 
+// assign chooses a flavor for each pod set in each resource group. The result's fit is the worst of the choices.
 func (p planner) assign(c *claim) assignment {
 	result := assignment{fit: withinQuota, usage: usage{}}
 	for _, r := range c.requests {
 		chosen := map[corev1.ResourceName]string{}
-		for _, group := range c.ledger.spec.ResourceGroups {
+		for _, group := range c.queue.spec.ResourceGroups {
 			wanted := capacity.Amounts{}
 			for _, name := range group.CoveredResources {
 				if amount, ok := r.amounts[name]; ok {
@@ -74,9 +75,10 @@ func (p planner) assign(c *claim) assignment {
 			flavor, how := p.chooseFlavor(c, r.pod, group, wanted, result.usage)
 			for name, amount := range wanted {
 				chosen[name] = flavor
-				result.usage[slot{flavor, name}] += amount
+				result.usage[flavorResource{flavor, name}] += amount
 			}
-			if result.fit = min(result.fit, how); how <= byPreempting {
+			result.fit = min(result.fit, how)
+			if how <= byPreempting {
 				result.whyNot = fmt.Sprintf("couldn't assign flavors to pod set %s: insufficient unused quota, or no flavor suits its pods", r.name)
 			}
 		}
@@ -90,9 +92,11 @@ func (p planner) assign(c *claim) assignment {
 	return result
 }
 
+// chooseFlavor returns the first flavor at which flavorFungibility stops the search, or else the one that fits best.
+// taken is what the claim's earlier pod sets were assigned.
 func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup, wanted capacity.Amounts, taken usage) (string, fit) {
 	best, bestFit := "", noFit
-	search := c.ledger.spec.FlavorFungibility
+	search := c.queue.spec.FlavorFungibility
 	for i, flavor := range group.Flavors {
 		if i > 0 && p.has(firstFlavorOnly) {
 			break
@@ -102,7 +106,7 @@ func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup
 		}
 		total := usage{}
 		for name, amount := range wanted {
-			total[slot{flavor.Name, name}] = amount + taken[slot{flavor.Name, name}]
+			total[flavorResource{flavor.Name, name}] = amount + taken[flavorResource{flavor.Name, name}]
 		}
 		how := p.fitOf(c, total)
 		if how == withinQuota || how == byBorrowing && search.WhenCanBorrow != "TryNextFlavor" || how == byPreempting && search.WhenCanPreempt == "MayStopSearch" {
@@ -116,8 +120,8 @@ func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup
 }
 
 func (p planner) fitOf(c *claim, wanted usage) fit {
-	switch fits := c.ledger.fits(wanted); {
-	case fits && c.ledger.wouldBorrow(wanted):
+	switch fits := c.queue.fits(wanted); {
+	case fits && c.queue.wouldBorrow(wanted):
 		return byBorrowing
 	case fits, p.has(ignoreQuota):
 		return withinQuota
@@ -127,7 +131,8 @@ func (p planner) fitOf(c *claim, wanted usage) fit {
 	return noFit
 }
 
-// suits reports whether a pod could run on the flavor's nodes. Only labels that the group's flavors set count.
+// suits reports whether a pod could run on the flavor's nodes. The pod's node selector and affinity count
+// only for the label keys that some flavor of the group sets.
 func (p planner) suits(name string, pod *corev1.PodSpec, group resourceGroup) bool {
 	flavor := p.flavors[name]
 	if !capacity.Tolerates(slices.Concat(pod.Tolerations, flavor.Tolerations), flavor.NodeTaints) {
@@ -145,6 +150,7 @@ func (p planner) suits(name string, pod *corev1.PodSpec, group resourceGroup) bo
 			terms[i].MatchFields = nil
 			terms[i].MatchExpressions = slices.DeleteFunc(terms[i].MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return irrelevant(r.Key) })
 			if len(terms[i].MatchExpressions) == 0 {
+				// This term now matches every node, and one matching term is enough.
 				affinity = nil
 			}
 		}

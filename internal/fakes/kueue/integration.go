@@ -14,7 +14,7 @@ import (
 // integration is what Kueue must know of one kind of job. Every kind is paused through spec.suspend.
 type integration struct {
 	kind kube.Kind
-	// podSets returns templates that are parts of the job, so that changing them changes it.
+	// podSets returns the job's pod sets. Their templates are not copies, so changing them changes the job.
 	podSets func(job *kube.Object) []podSetRef
 	// ending reports whether the job has ended, and how.
 	ending func(job *kube.Object) (ended, succeeded bool)
@@ -24,7 +24,7 @@ type integration struct {
 	afterSuspend func(w *sim.World, job *kube.Object)
 	// restore, if set, undoes the placement of a job that keeps it outside its templates.
 	restore func(job *kube.Object)
-	// validate, if set, is what the webhook demands of a job that names a queue.
+	// validate, if set, is the webhook's check of a job that names a queue.
 	validate func(job *kube.Object) error
 }
 
@@ -34,7 +34,8 @@ type podSetRef struct {
 	count    int64
 	// done is how many of the pods the job will never need again.
 	done int64
-	// placement, if set, makes the part of the job that takes the node selector and tolerations. Otherwise that is the template's spec.
+	// placement, if set, returns the map in the job that gets the node selector and tolerations, and creates it if needed.
+	// By default they go into the template's spec.
 	placement func() map[string]any
 }
 
@@ -51,7 +52,8 @@ var batchJobs = integration{
 		set := podSetRef{name: "main", template: kube.Field[map[string]any](job, "spec", "template"), count: kube.Field[int64](job, "spec", "parallelism")}
 		remaining := set.count
 		if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
-			set.count, remaining = min(set.count, completions), completions
+			set.count = min(set.count, completions)
+			remaining = completions
 		}
 		if set.count > 1 {
 			set.done = max(set.count-(remaining-kube.Field[int64](job, "status", "succeeded")), 0)

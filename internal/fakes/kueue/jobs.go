@@ -57,41 +57,49 @@ func hasQueuedAncestor(w *sim.World, object metav1.Object) bool {
 	return owner != nil && (owner.GetLabels()[QueueLabel] != "" || hasQueuedAncestor(w, owner))
 }
 
-// reconcile takes one step, and reports whether there was none to take.
+// reconcile takes the next step for a job and its Workload, which may be nil. It reports whether there was nothing to do.
 func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (settled bool) {
 	ended, succeeded := i.ending(job)
-	suspended, sets := kube.Field[bool](job, "spec", "suspend"), i.counted(w, job)
+	suspended := kube.Field[bool](job, "spec", "suspend")
+	sets := i.counted(w, job)
 	refuseUnmodelledJob(w, job, sets)
 	switch {
 	case job.GetDeletionTimestamp() != nil:
+		// The job is being deleted: let its Workload go with it.
 		if wl != nil && !w.Has(deletedKeepsQuota) {
 			setFinalizer(w, wl, false)
 		}
 	case ended && (wl == nil || wl.is(finished) || !succeeded && w.Has(failedKeepsQuota)):
+		// The job has ended, and there is no Workload left to finish.
 		return true
 	case ended:
-		reason := map[bool]string{true: "Succeeded", false: "Failed"}[succeeded]
+		// The job has just ended: finish its Workload, which frees the quota.
+		reason := "Failed"
+		if succeeded {
+			reason = "Succeeded"
+		}
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, finished, true, reason, "") })
 	case !suspended && (wl == nil || wl.Status.Admission == nil || wl.is(evicted) || wl.DeletionTimestamp != nil || !sameCounts(sets, wl)):
+		// The job runs without a valid admission: stop it.
 		i.suspend(w, job, wl)
 	case wl == nil:
+		// The job is suspended and not queued yet.
 		createWorkload(w, job, sets)
 	case wl.DeletionTimestamp != nil, !sameCounts(sets, wl) && wl.Status.Admission != nil:
+		// The Workload is being deleted, or was admitted for other pod counts: remove it, so that a new one is created.
 		setFinalizer(w, wl, false)
 		w.Delete(wl)
 	case !slices.Equal(reclaimable(sets), wl.Status.ReclaimablePods):
+		// Some pods are done: give their quota back.
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.Status.ReclaimablePods = reclaimable(sets) })
 	case wl.Status.Admission == nil:
-		spec, ok := specOf(w, job, sets)
-		spec.Active, spec.Priority = wl.Spec.Active, keptPriority(spec, wl)
-		if ok && !equality.Semantic.DeepEqual(spec, wl.Spec) {
-			sim.Update(w, wl, func(wl *workload) { wl.Spec = spec })
-			return false
-		}
-		return ok
+		// The Workload is waiting: keep it in step with the job.
+		return syncWorkloadSpec(w, job, sets, wl)
 	case wl.is(evicted) && !i.isActive(job):
-		release(w, wl)
+		// The evicted job has stopped: free its quota.
+		releaseQuota(w, wl)
 	case suspended && !wl.is(evicted) && !w.Has(neverResume):
+		// The Workload is admitted: start the job.
 		i.resume(w, job, wl)
 	default:
 		return true
@@ -99,7 +107,23 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	return false
 }
 
-// keptPriority leaves a priority alone, so that a user can change it, until the job names another class.
+// syncWorkloadSpec copies a job's changes to its waiting Workload. It reports whether that was up to date already.
+func syncWorkloadSpec(w *sim.World, job *kube.Object, sets []podSetRef, wl *workload) (upToDate bool) {
+	spec, ok := specOf(w, job, sets)
+	if !ok {
+		return false
+	}
+	spec.Active = wl.Spec.Active
+	spec.Priority = keptPriority(spec, wl)
+	if equality.Semantic.DeepEqual(spec, wl.Spec) {
+		return true
+	}
+	sim.Update(w, wl, func(wl *workload) { wl.Spec = spec })
+	return false
+}
+
+// keptPriority returns the Workload's current priority, because a user may have changed it.
+// If the job now names another priority class, it returns that class's priority.
 func keptPriority(spec workloadSpec, wl *workload) *int32 {
 	if equality.Semantic.DeepEqual(spec.PriorityClassRef, wl.Spec.PriorityClassRef) {
 		return wl.Spec.Priority
@@ -131,7 +155,7 @@ func createWorkload(w *sim.World, job *kube.Object, sets []podSetRef) {
 	}})
 }
 
-// specOf describes a job to the scheduler. It cannot while the job's priority class is missing.
+// specOf builds the spec of a job's Workload. It reports false if a template is invalid or the priority class is missing.
 func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, bool) {
 	spec := workloadSpec{QueueName: job.GetLabels()[QueueLabel], Priority: new(int32)}
 	podClass := ""
@@ -214,7 +238,8 @@ func setPlacement(w *sim.World, set podSetRef, pod *corev1.PodSpec) {
 		return
 	}
 	for _, key := range []string{"nodeSelector", "tolerations"} {
-		if spec[key] = from.Object[key]; spec[key] == nil {
+		spec[key] = from.Object[key]
+		if spec[key] == nil {
 			delete(spec, key)
 		}
 	}

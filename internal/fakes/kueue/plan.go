@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// decision is what becomes of one waiting claim.
+// decision is the scheduler's result for one waiting claim.
 type decision struct {
 	claim *claim
 	assignment
@@ -14,30 +14,32 @@ type decision struct {
 
 func (d decision) admits() bool { return d.fit >= byBorrowing }
 
-func byTurn(a, b *claim) int {
+func byQueueOrder(a, b *claim) int {
 	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.arrival, b.arrival))
 }
 
-// plan goes through Kueue's cycles until no queue has a head left to try. Each cycle takes
-// one head from every queue, and serves first those that need not borrow.
-func (p planner) plan(ledgers []*ledger) []decision {
+// plan runs Kueue's scheduling cycles until no queue has a head left to try.
+func (p planner) plan(queues []*queueSnapshot) []decision {
 	var decisions []decision
-	for _, l := range ledgers {
-		slices.SortFunc(l.waiting, byTurn)
+	for _, q := range queues {
+		slices.SortFunc(q.waiting, byQueueOrder)
 	}
 	for {
+		// 1. Take the head of every queue, and assign it flavors.
 		var heads []decision
-		for _, l := range ledgers {
-			if len(l.waiting) > 0 {
-				heads = append(heads, decision{claim: l.waiting[0], assignment: p.assign(l.waiting[0])})
+		for _, q := range queues {
+			if len(q.waiting) > 0 {
+				heads = append(heads, decision{claim: q.waiting[0], assignment: p.assign(q.waiting[0])})
 			}
 		}
 		if len(heads) == 0 {
 			return decisions
 		}
+		// 2. Put the heads that need not borrow first.
 		slices.SortFunc(heads, func(a, b decision) int {
-			return cmp.Or(trueFirst(a.fit != byBorrowing, b.fit != byBorrowing), byTurn(a.claim, b.claim))
+			return cmp.Or(trueFirst(a.fit != byBorrowing, b.fit != byBorrowing), byQueueOrder(a.claim, b.claim))
 		})
+		// 3. Decide on each. All but the first are assigned again, because an earlier head may have taken their quota.
 		for i, head := range heads {
 			if i > 0 {
 				head.assignment = p.assign(head.claim)
@@ -47,23 +49,25 @@ func (p planner) plan(ledgers []*ledger) []decision {
 	}
 }
 
+// decide takes a head off its queue, and admits it, picks victims for it or leaves it waiting.
 func (p planner) decide(head decision) decision {
-	c, l := head.claim, head.claim.ledger
-	l.waiting = l.waiting[1:]
+	c, q := head.claim, head.claim.queue
+	q.waiting = q.waiting[1:]
 	if head.fit == byPreempting {
 		head.victims = p.victims(c, head.usage)
 	}
-	strict := l.spec.QueueingStrategy == "StrictFIFO"
+	strict := q.spec.QueueingStrategy == "StrictFIFO"
 	switch {
 	case head.admits():
 		c.held = head.usage
-		l.used.add(c.held, 1)
+		q.used.add(c.held, 1)
 	case len(head.victims) > 0:
-		// The room that the victims leave is spoken for.
-		l.used.add(head.usage, 1)
-		l.waiting = nil
+		// Reserve the quota that the victims will free, so that no other claim takes it.
+		q.used.add(head.usage, 1)
+		q.waiting = nil
 	case strict && !p.has(overtakeStrictHead), !strict && p.has(blockBehindHead):
-		l.waiting = nil
+		// The head does not fit, and blocks the claims behind it.
+		q.waiting = nil
 	}
 	return head
 }

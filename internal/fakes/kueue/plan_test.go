@@ -15,26 +15,26 @@ import (
 )
 
 var (
-	cpuSlot = slot{"f", corev1.ResourceCPU}
-	sound   = planner{has: func(*sim.Fault) bool { return false }}
+	cpuResource = flavorResource{"f", corev1.ResourceCPU}
+	faultless   = planner{has: func(*sim.Fault) bool { return false }}
 )
 
-func queueOf(q quota, policies preemptionPolicies) *ledger {
+func queueOf(q quota, policies preemptionPolicies) *queueSnapshot {
 	group := resourceGroup{CoveredResources: []corev1.ResourceName{corev1.ResourceCPU}, Flavors: []flavorQuotas{{Name: "f"}}}
 	spec := clusterQueueSpec{CohortName: "c", ResourceGroups: []resourceGroup{group}, Preemption: policies}
-	return &ledger{spec: spec, quotas: map[slot]quota{cpuSlot: q}, used: usage{}}
+	return &queueSnapshot{spec: spec, quotas: map[flavorResource]quota{cpuResource: q}, used: usage{}}
 }
 
-func (l *ledger) claim(cpu int64, priority int32) *claim {
+func (cq *queueSnapshot) claim(cpu int64, priority int32) *claim {
 	wanted := request{amounts: capacity.Amounts{corev1.ResourceCPU: cpu}, pod: &corev1.PodSpec{}}
-	return &claim{ledger: l, priority: priority, arrival: int64(len(l.holders) + len(l.waiting)), requests: []request{wanted}}
+	return &claim{queue: cq, priority: priority, arrival: int64(len(cq.holders) + len(cq.waiting)), requests: []request{wanted}}
 }
 
-func (l *ledger) hold(cpu int64, priority int32) {
-	c := l.claim(cpu, priority)
-	c.held = usage{cpuSlot: cpu}
-	l.used.add(c.held, 1)
-	l.holders = append(l.holders, c)
+func (cq *queueSnapshot) hold(cpu int64, priority int32) {
+	c := cq.claim(cpu, priority)
+	c.held = usage{cpuResource: cpu}
+	cq.used.add(c.held, 1)
+	cq.holders = append(cq.holders, c)
 }
 
 func TestAvailable(t *testing.T) {
@@ -50,9 +50,9 @@ func TestAvailable(t *testing.T) {
 		"nothing above a lowered quota":                 {quota{1, unlimited, 1}, quota{0, unlimited, 0}, 3, 0, 0},
 	} {
 		ours, theirs := queueOf(tc.ours, preemptionPolicies{}), queueOf(tc.theirs, preemptionPolicies{})
-		joinCohorts([]*ledger{ours, theirs})
-		ours.used[cpuSlot], theirs.used[cpuSlot] = tc.weUse, tc.theyUse
-		assert.Equal(t, tc.wants, ours.available(cpuSlot), name)
+		joinCohorts([]*queueSnapshot{ours, theirs})
+		ours.used[cpuResource], theirs.used[cpuResource] = tc.weUse, tc.theyUse
+		assert.Equal(t, tc.wants, ours.available(cpuResource), name)
 	}
 }
 
@@ -68,13 +68,13 @@ func TestVictims(t *testing.T) {
 		"no equal priority":      {[][2]int64{{2, 5}, {2, 1}}, 4, "[]"},
 		"none for the too large": {[][2]int64{{4, 1}}, 5, "[]"},
 	} {
-		l := queueOf(quota{4, unlimited, 4}, preemptionPolicies{WithinClusterQueue: "LowerPriority"})
-		joinCohorts([]*ledger{l})
+		cq := queueOf(quota{4, unlimited, 4}, preemptionPolicies{WithinClusterQueue: "LowerPriority"})
+		joinCohorts([]*queueSnapshot{cq})
 		for _, holder := range tc.holders {
-			l.hold(holder[0], int32(holder[1]))
+			cq.hold(holder[0], int32(holder[1]))
 		}
 		var got []int64
-		for _, victim := range sound.victims(l.claim(tc.cpu, 5), usage{cpuSlot: tc.cpu}) {
+		for _, victim := range faultless.victims(cq.claim(tc.cpu, 5), usage{cpuResource: tc.cpu}) {
 			got = append(got, victim.arrival)
 		}
 		assert.Equal(t, tc.want, fmt.Sprint(got), name)
@@ -83,35 +83,36 @@ func TestVictims(t *testing.T) {
 
 func TestNoPlanBreaksALimitOrEvictsWithoutRight(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
-		var ledgers []*ledger
+		var queues []*queueSnapshot
 		for range rapid.IntRange(1, 3).Draw(t, "queues") {
 			nominal := rapid.Int64Range(0, 6).Draw(t, "nominal")
 			q := quota{nominal, rapid.Int64Range(0, 6).Draw(t, "borrowingLimit"), rapid.Int64Range(0, nominal).Draw(t, "lendingLimit")}
-			ledgers = append(ledgers, queueOf(q, preemptionPolicies{WithinClusterQueue: "LowerPriority", ReclaimWithinCohort: "Any"}))
+			queues = append(queues, queueOf(q, preemptionPolicies{WithinClusterQueue: "LowerPriority", ReclaimWithinCohort: "Any"}))
 		}
-		joinCohorts(ledgers)
+		joinCohorts(queues)
 		for range 4 {
-			for _, l := range ledgers {
+			for _, cq := range queues {
 				for range rapid.IntRange(0, 3).Draw(t, "arrivals") {
-					l.waiting = append(l.waiting, l.claim(rapid.Int64Range(1, 4).Draw(t, "cpu"), rapid.Int32Range(0, 2).Draw(t, "priority")))
+					cq.waiting = append(cq.waiting, cq.claim(rapid.Int64Range(1, 4).Draw(t, "cpu"), rapid.Int32Range(0, 2).Draw(t, "priority")))
 				}
 			}
-			for _, d := range sound.plan(ledgers) {
-				if l := d.claim.ledger; d.admits() {
-					l.holders = append(l.holders, d.claim)
+			for _, d := range faultless.plan(queues) {
+				if d.admits() {
+					cq := d.claim.queue
+					cq.holders = append(cq.holders, d.claim)
 				}
 				for _, victim := range d.victims {
-					own := victim.ledger == d.claim.ledger
-					require.True(t, own && victim.priority < d.claim.priority || !own && victim.ledger.wouldBorrow(usage{cpuSlot: 0}))
+					own := victim.queue == d.claim.queue
+					require.True(t, own && victim.priority < d.claim.priority || !own && victim.queue.wouldBorrow(usage{cpuResource: 0}))
 				}
 			}
 			var borrowed, lent int64
-			for _, l := range ledgers {
-				l.used = usage{}
-				for _, holder := range l.holders {
-					l.used.add(holder.held, 1)
+			for _, cq := range queues {
+				cq.used = usage{}
+				for _, holder := range cq.holders {
+					cq.used.add(holder.held, 1)
 				}
-				q, used := l.quotas[cpuSlot], l.used[cpuSlot]
+				q, used := cq.quotas[cpuResource], cq.used[cpuResource]
 				require.LessOrEqual(t, used, q.nominal+q.borrowingLimit)
 				borrowed, lent = borrowed+max(used-q.nominal, 0), lent+min(q.lendable, max(q.nominal-used, 0))
 			}

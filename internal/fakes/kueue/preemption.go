@@ -5,35 +5,37 @@ import (
 	"slices"
 )
 
-// victims returns the fewest claims, in Kueue's order, whose eviction makes room, or none.
+// victims returns the claims to evict so that wanted fits, chosen in Kueue's order. It returns nil if eviction does not help.
 func (p planner) victims(c *claim, wanted usage) []*claim {
+	// short has a key for each resource that is lacking. Its amounts are zero, so wouldBorrow(short) asks whether a queue borrows one now.
 	short := usage{}
-	for s, amount := range wanted {
-		if amount <= c.ledger.available(s) {
+	for fr, amount := range wanted {
+		if amount <= c.queue.available(fr) {
 			continue
 		}
-		if amount > c.ledger.quotas[s].nominal {
+		if amount > c.queue.quotas[fr].nominal {
 			return nil
 		}
-		short[s] = 0
+		short[fr] = 0
 	}
 	candidates := p.candidates(c, short)
-	// Other queues give way only to a queue that stays within its own quota.
-	if chosen := fewestThatMakeRoom(c, candidates, short, func() bool { return c.ledger.fits(wanted) && !c.ledger.wouldBorrow(wanted) }); chosen != nil {
+	// A queue may evict from other queues only if it stays within its nominal quota. Otherwise it evicts only its own claims.
+	if chosen := minimalVictims(c, candidates, short, func() bool { return c.queue.fits(wanted) && !c.queue.wouldBorrow(wanted) }); chosen != nil {
 		return chosen
 	}
-	own := slices.DeleteFunc(candidates, func(other *claim) bool { return other.ledger != c.ledger })
-	return fewestThatMakeRoom(c, own, short, func() bool { return c.ledger.fits(wanted) })
+	own := slices.DeleteFunc(candidates, func(other *claim) bool { return other.queue != c.queue })
+	return minimalVictims(c, own, short, func() bool { return c.queue.fits(wanted) })
 }
 
+// candidates returns the admitted claims that the preemption policies let c evict, in the order of eviction.
 func (p planner) candidates(c *claim, short usage) []*claim {
 	var candidates []*claim
-	for _, member := range c.ledger.cohort {
-		policy := c.ledger.spec.Preemption.WithinClusterQueue
-		if member != c.ledger {
-			policy = c.ledger.spec.Preemption.ReclaimWithinCohort
+	for _, member := range c.queue.cohort {
+		policy := c.queue.spec.Preemption.WithinClusterQueue
+		if member != c.queue {
+			policy = c.queue.spec.Preemption.ReclaimWithinCohort
 		}
-		if policy == "Never" || policy == "" || member != c.ledger && p.has(neverReclaim) {
+		if policy == "Never" || policy == "" || member != c.queue && p.has(neverReclaim) {
 			continue
 		}
 		for _, holder := range member.holders {
@@ -49,47 +51,49 @@ func (p planner) candidates(c *claim, short usage) []*claim {
 	}
 	slices.SortFunc(candidates, func(a, b *claim) int {
 		return cmp.Or(
-			trueFirst(a.leaving, b.leaving), trueFirst(a.ledger != c.ledger, b.ledger != c.ledger),
+			trueFirst(a.evicted, b.evicted), trueFirst(a.queue != c.queue, b.queue != c.queue),
 			direction*cmp.Compare(a.priority, b.priority), cmp.Compare(b.admittedAt, a.admittedAt), cmp.Compare(b.arrival, a.arrival),
 		)
 	})
 	return candidates
 }
 
-// fewestThatMakeRoom removes candidates until there is room, then spares those that it can. It leaves the ledgers as they were.
-func fewestThatMakeRoom(c *claim, candidates []*claim, short usage, hasRoom func() bool) []*claim {
+// minimalVictims removes candidates in order until fits is true, and then puts back those that need not go.
+// It restores the usage of all queues before it returns.
+func minimalVictims(c *claim, candidates []*claim, short usage, fits func() bool) []*claim {
 	var chosen []*claim
 	defer func() {
 		for _, victim := range chosen {
-			victim.ledger.used.add(victim.held, 1)
+			victim.queue.used.add(victim.held, 1)
 		}
 	}()
 	for _, candidate := range candidates {
-		if hasRoom() {
+		if fits() {
 			break
 		}
-		if candidate.ledger == c.ledger || candidate.ledger.wouldBorrow(short) {
-			candidate.ledger.used.add(candidate.held, -1)
+		if candidate.queue == c.queue || candidate.queue.wouldBorrow(short) {
+			candidate.queue.used.add(candidate.held, -1)
 			chosen = append(chosen, candidate)
 		}
 	}
-	if !hasRoom() {
+	if !fits() {
 		return nil
 	}
 	for i := len(chosen) - 2; i >= 0; i-- {
 		victim := chosen[i]
-		if victim.ledger.used.add(victim.held, 1); hasRoom() {
+		victim.queue.used.add(victim.held, 1)
+		if fits() {
 			chosen = slices.Delete(chosen, i, i+1)
 		} else {
-			victim.ledger.used.add(victim.held, -1)
+			victim.queue.used.add(victim.held, -1)
 		}
 	}
 	return chosen
 }
 
-func holdsAny(holder *claim, slots usage) bool {
-	for s := range slots {
-		if holder.held[s] > 0 {
+func holdsAny(holder *claim, resources usage) bool {
+	for fr := range resources {
+		if holder.held[fr] > 0 {
 			return true
 		}
 	}

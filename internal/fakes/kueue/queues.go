@@ -13,7 +13,7 @@ const stopped = "Stopped"
 
 func isStopped(policy string) bool { return policy == "Hold" || policy == "HoldAndDrain" }
 
-// whyInactive returns the reason of a ClusterQueue that admits nothing, or is empty.
+// whyInactive returns the reason that a ClusterQueue admits nothing, or "" if it is active.
 func whyInactive(w *sim.World, queue *clusterQueue) string {
 	switch {
 	case queue.DeletionTimestamp != nil:
@@ -35,24 +35,26 @@ func (q *clusterQueue) flavorNames() (names []string) {
 	return names
 }
 
-// load is the work in one queue.
-type load struct {
+// queueStats counts the Workloads of one queue, and the quota that they use.
+type queueStats struct {
 	pending, admitted int32
 	used              usage
 }
 
+// queueKey names a LocalQueue or, without a namespace, a ClusterQueue.
 type queueKey struct{ namespace, name string }
 
-func (c *controller) loads(w *sim.World) map[queueKey]*load {
-	loads := map[queueKey]*load{}
+func (c *controller) stats(w *sim.World) map[queueKey]*queueStats {
+	stats := map[queueKey]*queueStats{}
 	for _, queue := range sim.List[clusterQueue](w) {
-		loads[queueKey{name: queue.Name}] = &load{used: usage{}}
+		stats[queueKey{name: queue.Name}] = &queueStats{used: usage{}}
 	}
 	for _, queue := range sim.List[localQueue](w) {
-		loads[queueKey{queue.Namespace, queue.Name}] = &load{used: usage{}}
+		stats[queueKey{queue.Namespace, queue.Name}] = &queueStats{used: usage{}}
 	}
 	for _, wl := range sim.List[workload](w) {
-		local, holds := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName), wl.Status.Admission != nil
+		local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
+		holds := wl.Status.Admission != nil
 		keys := []queueKey{{wl.Namespace, wl.Spec.QueueName}}
 		switch {
 		case wl.is(finished):
@@ -65,30 +67,32 @@ func (c *controller) loads(w *sim.World) map[queueKey]*load {
 			keys = append(keys, queueKey{name: local.Spec.ClusterQueue})
 		}
 		for _, key := range keys {
-			switch l := loads[key]; {
-			case l == nil:
+			switch s := stats[key]; {
+			case s == nil:
 			case !holds:
-				l.pending++
-			case c.counts(w, wl):
-				l.admitted++
-				l.used.add(heldBy(wl), 1)
+				s.pending++
+			case c.countsAgainstQuota(w, wl):
+				s.admitted++
+				s.used.add(heldBy(wl), 1)
 			}
 		}
 	}
-	return loads
+	return stats
 }
 
+// reportQueues writes the status of all queues, and keeps a finalizer on the ClusterQueues and flavors that are in use.
 func (c *controller) reportQueues(w *sim.World) {
-	loads, flavorsInUse := c.loads(w), map[string]bool{}
+	stats := c.stats(w)
+	flavorsInUse := map[string]bool{}
 	for _, queue := range sim.List[clusterQueue](w) {
-		l := loads[queueKey{name: queue.Name}]
+		s := stats[queueKey{name: queue.Name}]
 		for _, name := range queue.flavorNames() {
 			flavorsInUse[name] = true
 		}
-		if queue.DeletionTimestamp == nil || l.admitted == 0 {
+		if queue.DeletionTimestamp == nil || s.admitted == 0 {
 			setFinalizer(w, queue, queue.DeletionTimestamp == nil)
 		}
-		sim.UpdateStatus(w, queue, func(q *clusterQueue) { l.report(w, &q.Status, q.Generation, whyInactive(w, q), q, true) })
+		sim.UpdateStatus(w, queue, func(q *clusterQueue) { s.report(w, &q.Status, q.Generation, whyInactive(w, q), q, true) })
 	}
 	for _, flavor := range sim.List[resourceFlavor](w) {
 		if flavor.DeletionTimestamp == nil || !flavorsInUse[flavor.Name] {
@@ -96,7 +100,8 @@ func (c *controller) reportQueues(w *sim.World) {
 		}
 	}
 	for _, local := range sim.List[localQueue](w) {
-		queue, reason := sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue), ""
+		queue := sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue)
+		reason := ""
 		switch {
 		case local.DeletionTimestamp != nil:
 			continue
@@ -107,14 +112,14 @@ func (c *controller) reportQueues(w *sim.World) {
 		case whyInactive(w, queue) != "":
 			reason = "ClusterQueueIsInactive"
 		}
-		l := loads[queueKey{local.Namespace, local.Name}]
-		sim.UpdateStatus(w, local, func(q *localQueue) { l.report(w, &q.Status, q.Generation, reason, queue, false) })
+		s := stats[queueKey{local.Namespace, local.Name}]
+		sim.UpdateStatus(w, local, func(q *localQueue) { s.report(w, &q.Status, q.Generation, reason, queue, false) })
 	}
 }
 
-func (l *load) report(w *sim.World, status *queueStatus, generation int64, inactive string, queue *clusterQueue, withBorrowed bool) {
+func (s *queueStats) report(w *sim.World, status *queueStatus, generation int64, inactive string, queue *clusterQueue, withBorrowed bool) {
 	setCondition(w, &status.Conditions, generation, "Active", inactive == "", cmp.Or(inactive, "Ready"), "")
-	status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads = l.pending, l.admitted, l.admitted
+	status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads = s.pending, s.admitted, s.admitted
 	status.FlavorsUsage, status.FlavorsReservation = nil, nil
 	if queue == nil {
 		return
@@ -123,7 +128,7 @@ func (l *load) report(w *sim.World, status *queueStatus, generation int64, inact
 		for _, flavor := range group.Flavors {
 			entry := flavorUsage{Name: flavor.Name}
 			for _, r := range flavor.Resources {
-				used := l.used[slot{flavor.Name, r.Name}]
+				used := s.used[flavorResource{flavor.Name, r.Name}]
 				var borrowed *resource.Quantity
 				if withBorrowed {
 					borrowed = &resource.Quantity{}

@@ -10,17 +10,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// slot is one resource of one flavor.
-type slot struct {
+// flavorResource is one resource of one flavor.
+type flavorResource struct {
 	flavor   string
 	resource corev1.ResourceName
 }
 
-type usage map[slot]int64
+type usage map[flavorResource]int64
 
 func (u usage) add(other usage, times int64) {
-	for s, amount := range other {
-		u[s] += amount * times
+	for fr, amount := range other {
+		u[fr] += amount * times
 	}
 }
 
@@ -28,79 +28,79 @@ const unlimited = math.MaxInt64 / 4
 
 type quota struct{ nominal, borrowingLimit, lendable int64 }
 
-// ledger is a ClusterQueue as the scheduler sees it.
-type ledger struct {
+// queueSnapshot is a ClusterQueue as the scheduler sees it.
+type queueSnapshot struct {
 	name   string
 	spec   clusterQueueSpec
-	quotas map[slot]quota
+	quotas map[flavorResource]quota
 	used   usage
-	// cohort includes this ledger.
-	cohort []*ledger
-	// holders hold quota here. Those that wait are in the order in which they are tried.
+	// cohort has all queues of the cohort, including this one.
+	cohort []*queueSnapshot
+	// holders are the claims that hold quota here. waiting are the others, in the order in which they are tried.
 	holders, waiting []*claim
 }
 
-// faulty tells the pure decisions which faults are on.
-type faulty func(*sim.Fault) bool
+// hasFault reports whether a fault is switched on. It lets the planner work without a sim.World.
+type hasFault func(*sim.Fault) bool
 
-func newLedger(name string, spec clusterQueueSpec, has faulty) *ledger {
-	l := &ledger{name: name, spec: spec, quotas: map[slot]quota{}, used: usage{}}
-	l.cohort = []*ledger{l}
+func newQueueSnapshot(name string, spec clusterQueueSpec, has hasFault) *queueSnapshot {
+	q := &queueSnapshot{name: name, spec: spec, quotas: map[flavorResource]quota{}, used: usage{}}
+	q.cohort = []*queueSnapshot{q}
 	for _, group := range spec.ResourceGroups {
 		for _, flavor := range group.Flavors {
 			for _, r := range flavor.Resources {
-				q := quota{nominal: amountOf(r.Name, r.NominalQuota), borrowingLimit: unlimited}
-				q.lendable = q.nominal
+				limits := quota{nominal: amountOf(r.Name, r.NominalQuota), borrowingLimit: unlimited}
+				limits.lendable = limits.nominal
 				if r.BorrowingLimit != nil && !has(ignoreBorrowingLimit) {
-					q.borrowingLimit = amountOf(r.Name, *r.BorrowingLimit)
+					limits.borrowingLimit = amountOf(r.Name, *r.BorrowingLimit)
 				}
 				if r.LendingLimit != nil && !has(ignoreLendingLimit) {
-					q.lendable = amountOf(r.Name, *r.LendingLimit)
+					limits.lendable = amountOf(r.Name, *r.LendingLimit)
 				}
-				l.quotas[slot{flavor.Name, r.Name}] = q
+				q.quotas[flavorResource{flavor.Name, r.Name}] = limits
 			}
 		}
 	}
-	return l
+	return q
 }
 
-func joinCohorts(ledgers []*ledger) {
-	cohorts := map[string][]*ledger{}
-	for _, l := range ledgers {
-		cohorts[l.spec.CohortName] = append(cohorts[l.spec.CohortName], l)
+func joinCohorts(queues []*queueSnapshot) {
+	cohorts := map[string][]*queueSnapshot{}
+	for _, q := range queues {
+		cohorts[q.spec.CohortName] = append(cohorts[q.spec.CohortName], q)
 	}
-	for _, l := range ledgers {
-		if l.spec.CohortName != "" {
-			l.cohort = cohorts[l.spec.CohortName]
+	for _, q := range queues {
+		if q.spec.CohortName != "" {
+			q.cohort = cohorts[q.spec.CohortName]
 		}
 	}
 }
 
-// available is what the queue could take now, by borrowing too. What a queue does not lend is
-// its own, and whatever it uses beyond that comes out of the cohort's pool.
-func (l *ledger) available(s slot) int64 {
+// available returns how much the queue could take now, including by borrowing. The quota that a queue
+// does not lend is reserved for it. Whatever it uses beyond that comes out of the cohort's shared pool.
+func (q *queueSnapshot) available(fr flavorResource) int64 {
 	var pool int64
-	for _, member := range l.cohort {
-		q := member.quotas[s]
-		pool += q.lendable - max(member.used[s]-(q.nominal-q.lendable), 0)
+	for _, member := range q.cohort {
+		limits := member.quotas[fr]
+		pool += limits.lendable - max(member.used[fr]-(limits.nominal-limits.lendable), 0)
 	}
-	q := l.quotas[s]
-	own := max(q.nominal-q.lendable-l.used[s], 0)
-	return max(min(own+pool, q.nominal+q.borrowingLimit-l.used[s]), 0)
+	limits := q.quotas[fr]
+	own := max(limits.nominal-limits.lendable-q.used[fr], 0)
+	return max(min(own+pool, limits.nominal+limits.borrowingLimit-q.used[fr]), 0)
 }
 
-func (l *ledger) fits(wanted usage) bool {
-	for s, amount := range wanted {
-		if amount > l.available(s) {
+func (q *queueSnapshot) fits(wanted usage) bool {
+	for fr, amount := range wanted {
+		if amount > q.available(fr) {
 			return false
 		}
 	}
 	return true
 }
 
-func (l *ledger) wouldBorrow(wanted usage) bool {
-	for s, amount := range wanted {
-		if l.used[s]+amount > l.quotas[s].nominal {
+func (q *queueSnapshot) wouldBorrow(wanted usage) bool {
+	for fr, amount := range wanted {
+		if q.used[fr]+amount > q.quotas[fr].nominal {
 			return true
 		}
 	}

@@ -66,7 +66,8 @@ func rayPodSets(spec *kube.Object) []podSetRef {
 	return sets
 }
 
-// submitterOf counts KubeRay's default submitter where the job has no template, and writes it into the job to place it.
+// submitterOf returns the pod set of a RayJob's submitter. If the job has no template for it, KubeRay's
+// default is used. That default is written into the job on admission, to carry the node selector and tolerations.
 func submitterOf(job *kube.Object, head podSetRef) podSetRef {
 	set := podSetRef{name: submitterPodSet, template: part(job, "spec", "submitterPodTemplate").Object, count: 1}
 	if containers := entries(&kube.Object{Object: head.template}, "spec", "containers"); set.template == nil && len(containers) > 0 {

@@ -18,7 +18,7 @@ func (c *controller) schedule(w *sim.World) {
 	for _, flavor := range sim.List[resourceFlavor](w) {
 		p.flavors[flavor.Name] = flavor.Spec
 	}
-	for _, d := range p.plan(c.ledgers(w)) {
+	for _, d := range p.plan(c.snapshot(w)) {
 		if d.admits() {
 			admit(w, d)
 			continue
@@ -26,7 +26,7 @@ func (c *controller) schedule(w *sim.World) {
 		keepWaiting(w, d.claim.workload, "Pending", d.whyNot)
 		for _, victim := range d.victims {
 			cause := "InClusterQueue"
-			if victim.ledger != d.claim.ledger {
+			if victim.queue != d.claim.queue {
 				cause = "InCohortReclamation"
 			}
 			evict(w, victim.workload, preempted, cause)
@@ -34,57 +34,65 @@ func (c *controller) schedule(w *sim.World) {
 	}
 }
 
-// ledgers reads the active ClusterQueues, with their holders and waiting claims.
-func (c *controller) ledgers(w *sim.World) []*ledger {
-	var ledgers []*ledger
-	byName := map[string]*ledger{}
+// snapshot returns the active ClusterQueues, with their admitted and waiting claims.
+func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
+	var queues []*queueSnapshot
+	byName := map[string]*queueSnapshot{}
 	for _, queue := range sim.List[clusterQueue](w) {
 		if _, known := c.firstSpecs[queue.UID]; !known || !w.Has(staleQuota) {
 			c.firstSpecs[queue.UID] = queue.Spec
 		}
 		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.Has(admitWhileStopped) {
-			byName[queue.Name] = newLedger(queue.Name, c.firstSpecs[queue.UID], w.Has)
-			ledgers = append(ledgers, byName[queue.Name])
+			byName[queue.Name] = newQueueSnapshot(queue.Name, c.firstSpecs[queue.UID], w.Has)
+			queues = append(queues, byName[queue.Name])
 		}
 	}
-	joinCohorts(ledgers)
+	joinCohorts(queues)
 	cached := c.requests
 	c.requests = map[*workload][]request{}
 	for _, wl := range sim.List[workload](w) {
-		entry := &claim{workload: wl, priority: ptr.Deref(wl.Spec.Priority, 0), arrival: int64(w.Order(wl)), leaving: wl.is(evicted)}
+		entry := &claim{workload: wl, priority: ptr.Deref(wl.Spec.Priority, 0), arrival: int64(w.Order(wl)), evicted: wl.is(evicted)}
 		switch {
 		case wl.is(finished):
+			// It neither holds quota nor waits for any.
 		case wl.Status.Admission != nil:
-			if entry.ledger = byName[wl.Status.Admission.ClusterQueue]; entry.ledger != nil && c.counts(w, wl) {
-				entry.held = heldBy(wl)
-				if reserved := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved); reserved != nil {
-					entry.admittedAt = reserved.LastTransitionTime.Unix()
-				}
-				entry.ledger.holders = append(entry.ledger.holders, entry)
-				entry.ledger.used.add(entry.held, 1)
+			entry.queue = byName[wl.Status.Admission.ClusterQueue]
+			if entry.queue == nil || !c.countsAgainstQuota(w, wl) {
+				continue
 			}
+			entry.held = heldBy(wl)
+			if reserved := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved); reserved != nil {
+				entry.admittedAt = reserved.LastTransitionTime.Unix()
+			}
+			entry.queue.holders = append(entry.queue.holders, entry)
+			entry.queue.used.add(entry.held, 1)
 		default:
-			if entry.ledger = queueFor(w, wl, byName); entry.ledger != nil {
-				if entry.requests = cached[wl]; entry.requests == nil {
-					entry.requests = requestsOf(wl)
-				}
-				c.requests[wl] = entry.requests
-				entry.ledger.waiting = append(entry.ledger.waiting, entry)
+			entry.queue = queueFor(w, wl, byName)
+			if entry.queue == nil {
+				continue
 			}
+			entry.requests = cached[wl]
+			if entry.requests == nil {
+				entry.requests = requestsOf(wl)
+			}
+			c.requests[wl] = entry.requests
+			entry.queue.waiting = append(entry.queue.waiting, entry)
 		}
 	}
-	return ledgers
+	return queues
 }
 
-func (c *controller) counts(w *sim.World, wl *workload) bool {
+// countsAgainstQuota is true of every admitted Workload, except under the fault forget-usage-on-restart.
+func (c *controller) countsAgainstQuota(w *sim.World, wl *workload) bool {
 	return !c.inherited[wl.UID] || !w.Has(forgetUsage)
 }
 
-// queueFor returns the ledger in which a Workload waits. If there is none, the Workload is told why.
-func queueFor(w *sim.World, wl *workload, active map[string]*ledger) *ledger {
+// queueFor returns the ClusterQueue in which a Workload waits, or nil. If the Workload wants one, its status then says why it has none.
+func queueFor(w *sim.World, wl *workload, active map[string]*queueSnapshot) *queueSnapshot {
 	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
 	switch {
 	case !wl.isActive(), wl.DeletionTimestamp != nil, wl.is(evicted) && w.Has(dropVictim):
+		// It is not asking for admission.
 	case local == nil, w.Has(loseEarlyWorkload) && w.Order(local) > w.Order(wl):
 		keepWaiting(w, wl, "Inadmissible", "LocalQueue "+wl.Spec.QueueName+" doesn't exist")
 	case isStopped(local.Spec.StopPolicy) && !w.Has(admitWhileStopped):
@@ -113,7 +121,7 @@ func requestsOf(wl *workload) []request {
 		pod := &corev1.Pod{Spec: *set.Template.Spec.DeepCopy()}
 		for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 			for i := range containers {
-				requestLimits(&containers[i].Resources)
+				defaultRequestsToLimits(&containers[i].Resources)
 			}
 		}
 		r := request{name: set.Name, count: wl.podsOf(set), amounts: capacity.Amounts{}, pod: &pod.Spec}
@@ -123,8 +131,8 @@ func requestsOf(wl *workload) []request {
 	return requests
 }
 
-// requestLimits does for a template what the API server does for a pod.
-func requestLimits(resources *corev1.ResourceRequirements) {
+// defaultRequestsToLimits sets each missing request to its limit. The API server does that for pods, but not for templates.
+func defaultRequestsToLimits(resources *corev1.ResourceRequirements) {
 	if resources.Requests == nil {
 		resources.Requests = corev1.ResourceList{}
 	}
@@ -145,7 +153,7 @@ func heldBy(wl *workload) usage {
 		}
 		pods := min(wl.podsOf(wl.Spec.PodSets[i]), assigned.Count)
 		for name, amount := range capacity.Of(assigned.ResourceUsage) {
-			held[slot{assigned.Flavors[name], name}] += amount / int64(assigned.Count) * int64(pods)
+			held[flavorResource{assigned.Flavors[name], name}] += amount / int64(assigned.Count) * int64(pods)
 		}
 	}
 	return held

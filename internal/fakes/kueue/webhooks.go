@@ -40,7 +40,7 @@ func queueWebhooks() []sim.Webhook {
 	pass := func(*sim.World, *kube.Object) error { return nil }
 	return []sim.Webhook{
 		{Name: "vclusterqueue.kb.io", Kind: ClusterQueue, Operations: onWrite, Validate: validateClusterQueue},
-		// These change nothing that the fake models, but like the real ones they fail while Kueue is down.
+		// These webhooks change nothing. They exist because, like the real ones, they make writes fail while Kueue is down.
 		{Name: "mresourceflavor.kb.io", Kind: ResourceFlavor, Operations: onCreate, Mutate: pass},
 		{Name: "mworkload.kb.io", Kind: Workload, Operations: onCreate, Mutate: pass},
 		{Name: "mpod.kb.io", Kind: kube.Pod, Operations: onCreate, Mutate: pass},

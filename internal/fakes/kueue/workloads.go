@@ -18,8 +18,10 @@ func reconcileWorkloads(w *sim.World) {
 		case wl.is(finished), orphaned && !w.Has(deletedKeepsQuota):
 			setFinalizer(w, wl, false)
 		case wl.Status.Admission == nil:
+		// It is waiting, which is the scheduler's business.
 		case wl.is(evicted) && owner == nil:
-			release(w, wl)
+			// There is no job to stop first, so its quota is free at once.
+			releaseQuota(w, wl)
 		case !wl.isActive():
 			evict(w, wl, "Deactivated", "")
 		case !w.Has(skipDrain):
@@ -28,6 +30,7 @@ func reconcileWorkloads(w *sim.World) {
 	}
 }
 
+// drain evicts an admitted Workload if its LocalQueue or ClusterQueue has the stop policy HoldAndDrain.
 func drain(w *sim.World, wl *workload) {
 	if local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName); local != nil && local.Spec.StopPolicy == "HoldAndDrain" {
 		evict(w, wl, "LocalQueueStopped", "")
@@ -64,7 +67,7 @@ func (wl *workload) set(w *sim.World, name string, value bool, reason, message s
 }
 
 func admit(w *sim.World, d decision) {
-	granted := &admission{ClusterQueue: d.claim.ledger.name}
+	granted := &admission{ClusterQueue: d.claim.queue.name}
 	for i, r := range d.claim.requests {
 		assigned := podSetAssignment{Name: r.name, Count: r.count, Flavors: d.flavors[i], ResourceUsage: corev1.ResourceList{}}
 		for name := range assigned.Flavors {
@@ -83,12 +86,13 @@ func admit(w *sim.World, d decision) {
 			}
 		}
 		if back := meta.FindStatusCondition(wl.Status.Conditions, requeued); back != nil && !wl.is(requeued) {
-			wl.set(w, requeued, true, returnReasons[back.Reason], "")
+			wl.set(w, requeued, true, requeueReasons[back.Reason], "")
 		}
 	})
 }
 
-var returnReasons = map[string]string{
+// requeueReasons maps the reason for an eviction that blocks requeueing to the reason given once the block is lifted.
+var requeueReasons = map[string]string{
 	"ClusterQueueStopped": "ClusterQueueRestarted", "LocalQueueStopped": "LocalQueueRestarted", "Deactivated": "Reactivated",
 }
 
@@ -100,7 +104,7 @@ func keepWaiting(w *sim.World, wl *workload, reason, message string) {
 	}
 }
 
-// evict asks for a Workload's quota back. It keeps it until its job has stopped.
+// evict marks a Workload as evicted. The Workload keeps its quota until its job has stopped.
 func evict(w *sim.World, wl *workload, reason, preemptionCause string) {
 	if wl.is(evicted) {
 		return
@@ -120,12 +124,13 @@ func evict(w *sim.World, wl *workload, reason, preemptionCause string) {
 	})
 }
 
-func release(w *sim.World, wl *workload) {
+// releaseQuota clears the admission of an evicted Workload.
+func releaseQuota(w *sim.World, wl *workload) {
 	sim.UpdateStatus(w, wl, func(wl *workload) {
 		reason := meta.FindStatusCondition(wl.Status.Conditions, evicted).Reason
 		wl.Status.Admission = nil
 		wl.set(w, quotaReserved, false, "Pending", "")
 		wl.set(w, admitted, false, "NoReservation", "The workload has no reservation")
-		wl.set(w, requeued, returnReasons[reason] == "", reason, "")
+		wl.set(w, requeued, requeueReasons[reason] == "", reason, "")
 	})
 }
