@@ -62,13 +62,13 @@ func TestValidate(t *testing.T) {
 }
 
 func TestNextPhase(t *testing.T) {
-	with := func(components int, phase corev1.PodPhase, pods int64) census {
-		return census{components: components, wantedComponents: 1, wantedPods: 2, pods: map[corev1.PodPhase]int64{phase: pods}}
+	with := func(components int, phase corev1.PodPhase, pods int64) resourceCounts {
+		return resourceCounts{components: components, wantedComponents: 1, wantedPods: 2, pods: map[corev1.PodPhase]int64{phase: pods}}
 	}
 	for name, tc := range map[string]struct {
 		from, want phase
 		suspend    bool
-		found      census
+		found      resourceCounts
 	}{
 		"begins suspended":         {want: suspended},
 		"resumes":                  {from: suspended, want: resuming},
@@ -87,7 +87,7 @@ func TestNextPhase(t *testing.T) {
 func TestQuotaIsHeldWhilePodsRun(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		now := rapid.SampledFrom([]phase{resuming, running, suspending, failed}).Draw(t, "phase")
-		found := census{
+		found := resourceCounts{
 			components: rapid.IntRange(0, 2).Draw(t, "components"), wantedComponents: 2, wantedPods: rapid.Int64Range(1, 3).Draw(t, "wanted"),
 			pods: map[corev1.PodPhase]int64{
 				corev1.PodRunning: rapid.Int64Range(1, 3).Draw(t, "running"), corev1.PodSucceeded: rapid.Int64Range(0, 3).Draw(t, "succeeded"),

@@ -24,7 +24,7 @@ const (
 	ResourcesDeployed = "ResourcesDeployed"
 )
 
-// How long the real controller lets pods be missing, and be pending.
+// The real controller resets an AppWrapper whose pods are missing for admissionGrace, or pending for warmupGrace.
 const (
 	admissionGrace = time.Minute
 	warmupGrace    = 5 * time.Minute
@@ -41,9 +41,10 @@ func pass(w *sim.World) {
 	}
 }
 
+// reconcile moves an AppWrapper to its next phase. It does that phase's work only once the status shows the phase.
 func reconcile(w *sim.World, wrapper *appWrapper) {
 	existing := componentsOf(w, wrapper)
-	found := takeCensus(w, wrapper, len(existing))
+	found := countResources(w, wrapper, len(existing))
 	next := nextPhase(wrapper.Status.Phase, wrapper.Spec.Suspend && !w.Has(ignoreSuspend), found)
 	switch {
 	case wrapper.DeletionTimestamp != nil && found.isEmpty():
@@ -56,7 +57,9 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 	case next == resuming && !setFinalizer(w, wrapper, true):
 		return
 	}
-	if sim.UpdateStatus(w, wrapper, func(a *appWrapper) { a.report(next, found, metav1.NewTime(w.Now())) }) != wrapper {
+	updated := sim.UpdateStatus(w, wrapper, func(a *appWrapper) { a.report(next, found, metav1.NewTime(w.Now())) })
+	if updated != wrapper {
+		// The status changed, or the write failed. The next pass continues from there.
 		return
 	}
 	switch next {
@@ -72,8 +75,12 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 	}
 }
 
+// setFinalizer adds or removes the finalizer, and reports whether it is now as wanted.
 func setFinalizer(w *sim.World, wrapper *appWrapper, wanted bool) bool {
-	return slices.Contains(wrapper.Finalizers, finalizer) == wanted || w.UpdateObject(wrapper, func(o *kube.Object) {
+	if slices.Contains(wrapper.Finalizers, finalizer) == wanted {
+		return true
+	}
+	return w.UpdateObject(wrapper, func(o *kube.Object) {
 		finalizers := slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer })
 		if wanted {
 			finalizers = append(finalizers, finalizer)
@@ -97,8 +104,8 @@ func componentsOf(w *sim.World, wrapper *appWrapper) map[int]*kube.Object {
 	return existing
 }
 
-func takeCensus(w *sim.World, wrapper *appWrapper, components int) census {
-	found := census{components: components, wantedComponents: len(wrapper.Spec.Components), pods: map[corev1.PodPhase]int64{}}
+func countResources(w *sim.World, wrapper *appWrapper, components int) resourceCounts {
+	found := resourceCounts{components: components, wantedComponents: len(wrapper.Spec.Components), pods: map[corev1.PodPhase]int64{}}
 	for _, component := range Components(w.Object(wrapper.UID)) {
 		for _, set := range PodSets(component) {
 			found.wantedPods += set.Count
@@ -112,25 +119,30 @@ func takeCensus(w *sim.World, wrapper *appWrapper, components int) census {
 	return found
 }
 
-func (a *appWrapper) report(next phase, found census, now metav1.Time) {
-	if a.Status.Phase = next; next == suspended && len(a.Status.Conditions) == 0 {
+func (a *appWrapper) report(next phase, found resourceCounts, now metav1.Time) {
+	a.Status.Phase = next
+	if next == suspended && len(a.Status.Conditions) == 0 {
 		return
 	}
 	set := func(name string, value bool) {
-		truth := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}[value]
-		meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: truth, Reason: string(next), LastTransitionTime: now})
+		status := metav1.ConditionFalse
+		if value {
+			status = metav1.ConditionTrue
+		}
+		meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: status, Reason: string(next), LastTransitionTime: now})
 	}
 	set(QuotaReserved, holdsQuota(next, found))
 	set(ResourcesDeployed, holdsQuota(next, found) || next == succeeded)
 	set("PodsReady", (next == running || next == succeeded) && found.podsReady())
 }
 
-func refuseReset(w *sim.World, wrapper *appWrapper, found census) {
+// refuseReset ends the scenario where the real controller would reset the AppWrapper, which the fake does not model.
+func refuseReset(w *sim.World, wrapper *appWrapper, found resourceCounts) {
 	grace := admissionGrace
 	if found.allPods() >= found.wantedPods {
-		var err error
-		if grace, err = time.ParseDuration(wrapper.Annotations[warmupAnnotation]); err != nil {
-			grace = warmupGrace
+		grace = warmupGrace
+		if given, err := time.ParseDuration(wrapper.Annotations[warmupAnnotation]); err == nil {
+			grace = given
 		}
 	}
 	deployed := meta.FindStatusCondition(wrapper.Status.Conditions, ResourcesDeployed).LastTransitionTime
@@ -179,7 +191,7 @@ func (info podSetInfo) addTo(template map[string]any, labels map[string]string) 
 	}
 	for _, toleration := range info.Tolerations {
 		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&toleration)
-		all, _ := at(template, "spec.tolerations").([]any)
+		all, _ := valueAt(template, "spec.tolerations").([]any)
 		problems = append(problems, err, unstructured.SetNestedSlice(template, append(all, fields), "spec", "tolerations"))
 	}
 	return errors.Join(problems...)

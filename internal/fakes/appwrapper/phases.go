@@ -14,47 +14,50 @@ const (
 	terminating phase = "Terminating"
 )
 
-// census counts what exists of an AppWrapper, and what should.
-type census struct {
+// resourceCounts holds how many of an AppWrapper's components and pods exist, and how many should.
+type resourceCounts struct {
 	components, wantedComponents int
 	pods                         map[corev1.PodPhase]int64
 	wantedPods                   int64
 }
 
-func (c census) allPods() (total int64) {
+func (c resourceCounts) allPods() (total int64) {
 	for _, pods := range c.pods {
 		total += pods
 	}
 	return total
 }
 
-func (c census) isEmpty() bool { return c.components == 0 && c.allPods() == 0 }
+func (c resourceCounts) isEmpty() bool { return c.components == 0 && c.allPods() == 0 }
 
-func (c census) podsReady() bool {
+func (c resourceCounts) podsReady() bool {
 	return c.pods[corev1.PodRunning]+c.pods[corev1.PodSucceeded] >= c.wantedPods
 }
 
-func nextPhase(now phase, suspend bool, c census) phase {
+func nextPhase(current phase, suspend bool, c resourceCounts) phase {
 	switch {
-	case now == "", now == suspending && c.isEmpty():
+	case current == "", current == suspending && c.isEmpty():
 		return suspended
-	case now == suspended && !suspend:
+	case current == suspended && !suspend:
 		return resuming
-	case now != resuming && now != running:
+	case current != resuming && current != running:
+		// The other phases are final, or wait for one of the cases above.
 	case suspend:
 		return suspending
-	case now == resuming && c.components == c.wantedComponents:
+	case current == resuming && c.components == c.wantedComponents:
 		return running
-	case now == resuming:
+	case current == resuming:
+	// Some components are yet to be created.
 	case c.components < c.wantedComponents:
+		// A component was deleted while it ran.
 		return failed
 	case c.pods[corev1.PodSucceeded] >= c.wantedPods && c.pods[corev1.PodSucceeded] == c.allPods():
 		return succeeded
 	}
-	return now
+	return current
 }
 
 // holdsQuota is true from before the first component is created until the last pod has ended.
-func holdsQuota(p phase, c census) bool {
+func holdsQuota(p phase, c resourceCounts) bool {
 	return p == resuming || p == running || p != suspended && p != succeeded && !c.isEmpty()
 }

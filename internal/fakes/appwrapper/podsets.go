@@ -9,10 +9,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// PodSet is some pods of one template in a component.
+// PodSet is the pods that a component creates from one pod template.
 type PodSet struct {
 	Path string
-	// Template is a part of the component. It is nil where the path leads to no pod template.
+	// Template points into the component. It is nil if there is no pod template at the path.
 	Template map[string]any
 	Count    int64
 }
@@ -31,8 +31,8 @@ func Components(wrapper *kube.Object) (components []map[string]any) {
 func PodSets(component map[string]any) (sets []PodSet) {
 	declared, _ := component["podSets"].([]any)
 	for _, entry := range declared {
-		path, _ := at(entry, "path").(string)
-		sets = append(sets, podSetAt(component, path, count(at(entry, "replicas"))))
+		path, _ := valueAt(entry, "path").(string)
+		sets = append(sets, podSetAt(component, path, replicasOrOne(valueAt(entry, "replicas"))))
 	}
 	if len(sets) == 0 {
 		return impliedPodSets(component)
@@ -45,10 +45,10 @@ func impliedPodSets(component map[string]any) []PodSet {
 	case kube.Pod:
 		return []PodSet{podSetAt(component, "template", 1)}
 	case kube.Deployment, kube.KindOf("apps/v1", "StatefulSet"):
-		return []PodSet{podSetAt(component, "template.spec.template", count(at(component, "template.spec.replicas")))}
+		return []PodSet{podSetAt(component, "template.spec.template", replicasOrOne(valueAt(component, "template.spec.replicas")))}
 	case kube.Job:
-		pods := count(at(component, "template.spec.parallelism"))
-		if completions, ok := at(component, "template.spec.completions").(int64); ok {
+		pods := replicasOrOne(valueAt(component, "template.spec.parallelism"))
+		if completions, ok := valueAt(component, "template.spec.completions").(int64); ok {
 			pods = min(pods, completions)
 		}
 		return []PodSet{podSetAt(component, "template.spec.template", pods)}
@@ -63,9 +63,9 @@ func impliedPodSets(component map[string]any) []PodSet {
 
 func rayPodSets(component map[string]any, spec string) []PodSet {
 	sets := []PodSet{podSetAt(component, spec+".headGroupSpec.template", 1)}
-	groups, _ := at(component, spec+".workerGroupSpecs").([]any)
+	groups, _ := valueAt(component, spec+".workerGroupSpecs").([]any)
 	for i, group := range groups {
-		sets = append(sets, podSetAt(component, fmt.Sprintf("%s.workerGroupSpecs[%d].template", spec, i), count(at(group, "replicas"))))
+		sets = append(sets, podSetAt(component, fmt.Sprintf("%s.workerGroupSpecs[%d].template", spec, i), replicasOrOne(valueAt(group, "replicas"))))
 	}
 	return sets
 }
@@ -77,21 +77,22 @@ func templateOf(component map[string]any) *kube.Object {
 
 func podSetAt(component map[string]any, path string, pods int64) PodSet {
 	set := PodSet{Path: path, Count: pods}
-	if at(component, path+".spec.containers") != nil {
-		set.Template, _ = at(component, path).(map[string]any)
+	if valueAt(component, path+".spec.containers") != nil {
+		set.Template, _ = valueAt(component, path).(map[string]any)
 	}
 	return set
 }
 
-func count(value any) int64 {
+// replicasOrOne returns a number of replicas, or 1 if it is unset.
+func replicasOrOne(value any) int64 {
 	if number, ok := value.(int64); ok {
 		return number
 	}
 	return 1
 }
 
-// at follows a path such as a.b[0].c, and gives nil where it leads nowhere.
-func at(value any, path string) any {
+// valueAt returns the value at a path such as a.b[0].c, or nil if there is none.
+func valueAt(value any, path string) any {
 	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
 		switch holder := value.(type) {
 		case map[string]any:
