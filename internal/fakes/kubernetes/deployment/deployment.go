@@ -54,10 +54,10 @@ func sync(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet
 		oldSizes[j] = sizeOf(set)
 	}
 	currentReplicas, oldReplicas := roll(&deployment.Spec, sizeOf(current), oldSizes)
-	for j, set := range append(old, current) {
-		replicas := append(oldReplicas, currentReplicas)[j]
-		sim.Update(w, set, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = &replicas })
+	for j, set := range old {
+		sim.Update(w, set, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = new(oldReplicas[j]) })
 	}
+	sim.Update(w, current, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = &currentReplicas })
 	sim.UpdateStatus(w, deployment, func(d *appsv1.Deployment) { report(d, current, sets, metav1.NewTime(w.Now())) })
 }
 
@@ -85,9 +85,10 @@ func report(deployment *appsv1.Deployment, current *appsv1.ReplicaSet, sets []*a
 		status.Replicas += set.Status.Replicas
 		status.ReadyReplicas += set.Status.ReadyReplicas
 	}
-	status.AvailableReplicas, status.UnavailableReplicas = status.ReadyReplicas, max(wanted-status.ReadyReplicas, 0)
+	status.AvailableReplicas = status.ReadyReplicas
+	status.UnavailableReplicas = max(wanted-status.ReadyReplicas, 0)
 	available := appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable"}
-	if _, unavailable := margins(&deployment.Spec); status.ReadyReplicas < wanted-unavailable {
+	if _, unavailable := rollingLimits(&deployment.Spec); status.ReadyReplicas < wanted-unavailable {
 		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
 	}
 	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "ReplicaSetUpdated"}
@@ -96,6 +97,7 @@ func report(deployment *appsv1.Deployment, current *appsv1.ReplicaSet, sets []*a
 	}
 	for _, condition := range []appsv1.DeploymentCondition{available, progressing} {
 		condition.LastTransitionTime, condition.LastUpdateTime = now, now
+		// A condition that has not changed keeps its timestamps.
 		for _, old := range deployment.Status.Conditions {
 			if old.Reason == condition.Reason {
 				condition = old

@@ -30,7 +30,9 @@ func syncReplicaSets(w *sim.World) {
 				unready = append(unready, pod)
 			}
 		}
-		active, wanted := slices.Concat(ready, unready), int(*set.Spec.Replicas)
+		// The unready pods come last, so that they are the first to be deleted.
+		active := slices.Concat(ready, unready)
+		wanted := int(*set.Spec.Replicas)
 		for _, pod := range active[min(wanted, len(active)):] {
 			w.Delete(pod)
 		}

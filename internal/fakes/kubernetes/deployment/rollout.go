@@ -14,30 +14,37 @@ func sizeOf(set *appsv1.ReplicaSet) size {
 
 // roll takes one step of a rollout, and returns the replicas of the current ReplicaSet and of each old one.
 func roll(spec *appsv1.DeploymentSpec, current size, old []size) (int32, []int32) {
-	goal, next := *spec.Replicas, make([]int32, len(old))
+	goal := *spec.Replicas
+	next := make([]int32, len(old))
 	total, remaining := current.wanted, int32(0)
 	for _, set := range old {
-		total, remaining = total+set.wanted, remaining+set.existing+set.wanted
+		total += set.wanted
+		remaining += set.existing + set.wanted
 	}
 	switch {
 	case remaining == 0:
+		// The old pods are gone.
 		return goal, next
 	case spec.Strategy.RollingUpdate == nil:
+		// The strategy is Recreate, so no new pod starts before the old ones are gone.
 		return 0, next
 	}
-	surge, unavailable := margins(spec)
+	surge, unavailable := rollingLimits(spec)
+	// spare is how many ready pods can go without breaking maxUnavailable.
 	spare := current.ready - (goal - unavailable)
 	for _, set := range old {
 		spare += set.ready
 	}
 	for i, set := range old {
 		removed := min(set.ready, max(spare, 0))
-		next[i], spare = set.ready-removed, spare-removed
+		next[i] = set.ready - removed
+		spare -= removed
 	}
 	return min(goal, current.wanted+max(goal+surge-total, 0)), next
 }
 
-func margins(spec *appsv1.DeploymentSpec) (surge, unavailable int32) {
+// rollingLimits returns maxSurge and maxUnavailable as numbers of pods.
+func rollingLimits(spec *appsv1.DeploymentSpec) (surge, unavailable int32) {
 	rolling := spec.Strategy.RollingUpdate
 	if rolling == nil {
 		return 0, 0

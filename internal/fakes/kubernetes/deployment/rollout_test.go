@@ -17,7 +17,7 @@ func TestARolloutEndsAndKeepsItsMargins(t *testing.T) {
 		spec := &appsv1.DeploymentSpec{Replicas: &goal, Strategy: appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{
 			MaxSurge: new(intstr.FromInt32(rapid.Int32Range(0, 3).Draw(t, "surge"))), MaxUnavailable: new(intstr.FromInt32(rapid.Int32Range(0, 3).Draw(t, "unavailable"))),
 		}}}
-		surge, unavailable := margins(spec)
+		surge, unavailable := rollingLimits(spec)
 		current, old := size{}, size{goal, goal, goal}
 		for range 4 * goal {
 			wanted, rest := roll(spec, current, []size{old})

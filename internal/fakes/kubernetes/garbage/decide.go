@@ -14,24 +14,28 @@ const (
 	orphaning
 )
 
-// fate is what becomes of a dependant, and which owners cannot go before that has happened.
-type fate struct {
-	doomed bool
-	kept   []metav1.OwnerReference
+// decision is what the collector does with a dependant.
+type decision struct {
+	shouldDelete bool
+	// kept are the owner references that the dependant keeps if it stays.
+	kept []metav1.OwnerReference
+	// blocks are the owners that cannot go before the dependant is deleted or orphaned.
 	blocks []types.UID
 }
 
-func decide(owners []metav1.OwnerReference, stateOf func(metav1.OwnerReference) ownerState) fate {
-	f := fate{doomed: true}
+func decide(owners []metav1.OwnerReference, stateOf func(metav1.OwnerReference) ownerState) decision {
+	d := decision{shouldDelete: true}
 	for _, owner := range owners {
 		switch state := stateOf(owner); {
 		case state == alive:
-			f.doomed, f.kept = false, append(f.kept, owner)
+			d.shouldDelete = false
+			d.kept = append(d.kept, owner)
 		case state == orphaning:
-			f.doomed, f.blocks = false, append(f.blocks, owner.UID)
+			d.shouldDelete = false
+			d.blocks = append(d.blocks, owner.UID)
 		case state == deletingDependants && owner.BlockOwnerDeletion != nil && *owner.BlockOwnerDeletion:
-			f.blocks = append(f.blocks, owner.UID)
+			d.blocks = append(d.blocks, owner.UID)
 		}
 	}
-	return f
+	return d
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// fateUnder gives a dependant one owner in each state, with the UIDs 0, 1 and so on.
-func fateUnder(blocking bool, states ...ownerState) (fate, map[types.UID]ownerState) {
+// decisionUnder gives a dependant one owner in each state, with the UIDs 0, 1 and so on.
+func decisionUnder(blocking bool, states ...ownerState) (decision, map[types.UID]ownerState) {
 	var owners []metav1.OwnerReference
 	byUID := map[types.UID]ownerState{}
 	for i, state := range states {
@@ -29,15 +29,15 @@ func TestFateUnderOneOwner(t *testing.T) {
 	for name, tc := range map[string]struct {
 		state    ownerState
 		blocking bool
-		want     fate
+		want     decision
 	}{
-		"background deletion":               {gone, true, fate{doomed: true}},
-		"foreground deletion":               {deletingDependants, true, fate{doomed: true, blocks: []types.UID{"0"}}},
-		"foreground deletion, not blocking": {deletingDependants, false, fate{doomed: true}},
-		"orphaning":                         {orphaning, false, fate{blocks: []types.UID{"0"}}},
+		"background deletion":               {gone, true, decision{shouldDelete: true}},
+		"foreground deletion":               {deletingDependants, true, decision{shouldDelete: true, blocks: []types.UID{"0"}}},
+		"foreground deletion, not blocking": {deletingDependants, false, decision{shouldDelete: true}},
+		"orphaning":                         {orphaning, false, decision{blocks: []types.UID{"0"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, _ := fateUnder(tc.blocking, tc.state)
+			got, _ := decisionUnder(tc.blocking, tc.state)
 			assert.Equal(t, tc.want, got)
 		})
 	}
@@ -46,8 +46,8 @@ func TestFateUnderOneOwner(t *testing.T) {
 func TestALivingOwnerKeepsItsDependantAndNeverWaits(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		states := rapid.SliceOfN(rapid.SampledFrom([]ownerState{gone, alive, deletingDependants, orphaning}), 1, 4).Draw(t, "owners")
-		got, byUID := fateUnder(rapid.Bool().Draw(t, "blocking"), states...)
-		require.Equal(t, !slices.Contains(states, alive) && !slices.Contains(states, orphaning), got.doomed)
+		got, byUID := decisionUnder(rapid.Bool().Draw(t, "blocking"), states...)
+		require.Equal(t, !slices.Contains(states, alive) && !slices.Contains(states, orphaning), got.shouldDelete)
 		for uid, state := range byUID {
 			require.Equal(t, state == alive, slices.ContainsFunc(got.kept, func(o metav1.OwnerReference) bool { return o.UID == uid }))
 			if state == alive || state == gone {

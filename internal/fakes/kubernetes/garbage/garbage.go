@@ -18,7 +18,7 @@ func pass(w *sim.World) {
 	var waiting []*kube.Object
 	blocked := map[types.UID]bool{}
 	for _, object := range w.Objects() {
-		if waitsFor(object, metav1.FinalizerDeleteDependents) || waitsFor(object, metav1.FinalizerOrphanDependents) {
+		if isTerminatingWith(object, metav1.FinalizerDeleteDependents) || isTerminatingWith(object, metav1.FinalizerOrphanDependents) {
 			waiting = append(waiting, object)
 		}
 		if owners := object.GetOwnerReferences(); len(owners) > 0 {
@@ -38,28 +38,28 @@ func pass(w *sim.World) {
 
 // collect deletes or orphans one dependant, and notes the owners that must still wait for it.
 func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
-	fate := decide(owners, func(reference metav1.OwnerReference) ownerState {
+	d := decide(owners, func(reference metav1.OwnerReference) ownerState {
 		switch owner := w.Object(reference.UID); {
-		case waitsFor(owner, metav1.FinalizerOrphanDependents):
+		case isTerminatingWith(owner, metav1.FinalizerOrphanDependents):
 			return orphaning
-		case waitsFor(owner, metav1.FinalizerDeleteDependents):
+		case isTerminatingWith(owner, metav1.FinalizerDeleteDependents):
 			return deletingDependants
 		case w.OwnerExists(reference, object.GetNamespace()):
 			return alive
 		}
 		return gone
 	})
-	for _, uid := range fate.blocks {
+	for _, uid := range d.blocks {
 		blocked[uid] = true
 	}
 	switch {
-	case fate.doomed:
+	case d.shouldDelete:
 		w.Delete(object)
-	case len(fate.kept) < len(owners):
-		w.UpdateObject(object, func(o *kube.Object) { o.SetOwnerReferences(fate.kept) })
+	case len(d.kept) < len(owners):
+		w.UpdateObject(object, func(o *kube.Object) { o.SetOwnerReferences(d.kept) })
 	}
 }
 
-func waitsFor(object *kube.Object, finalizer string) bool {
+func isTerminatingWith(object *kube.Object, finalizer string) bool {
 	return object != nil && kube.Field[string](object, "metadata", "deletionTimestamp") != "" && slices.Contains(object.GetFinalizers(), finalizer)
 }

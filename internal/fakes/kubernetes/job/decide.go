@@ -7,15 +7,15 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// tally counts a Job's pods. Ended pods stay counted after they are deleted.
-type tally struct {
+// podCounts counts a Job's pods. Ended pods stay counted after they are deleted.
+type podCounts struct {
 	active, succeeded, failed int32
 	// restarts are those of the active pods' containers.
 	restarts int32
 }
 
-// outcome returns the condition that ends the Job and its reason, or nothing while it goes on.
-func outcome(spec *batchv1.JobSpec, pods tally, pastDeadline bool) (batchv1.JobConditionType, string) {
+// outcome returns the condition that ends the Job and its reason. Both are empty while the Job goes on.
+func outcome(spec *batchv1.JobSpec, pods podCounts, pastDeadline bool) (batchv1.JobConditionType, string) {
 	limit := ptr.Deref(spec.BackoffLimit, 6)
 	switch {
 	case pods.failed > limit, pods.restarts > 0 && pods.restarts >= limit:
@@ -29,7 +29,7 @@ func outcome(spec *batchv1.JobSpec, pods tally, pastDeadline bool) (batchv1.JobC
 }
 
 // wantedPods is how many pods of an unfinished Job should be active.
-func wantedPods(spec *batchv1.JobSpec, pods tally) int32 {
+func wantedPods(spec *batchv1.JobSpec, pods podCounts) int32 {
 	parallelism := ptr.Deref(spec.Parallelism, 1)
 	switch {
 	case ptr.Deref(spec.Suspend, false):
@@ -37,6 +37,7 @@ func wantedPods(spec *batchv1.JobSpec, pods tally) int32 {
 	case spec.Completions != nil:
 		return max(min(parallelism, *spec.Completions-pods.succeeded), 0)
 	case pods.succeeded > 0:
+		// Without completions, no new pod starts once one has succeeded.
 		return pods.active
 	}
 	return parallelism

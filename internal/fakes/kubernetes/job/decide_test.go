@@ -24,7 +24,7 @@ func TestEveryJobEndsWithinItsLimits(t *testing.T) {
 			Parallelism: new(rapid.Int32Range(1, 4).Draw(t, "parallelism")), Completions: rapid.Ptr(rapid.Int32Range(1, 6), true).Draw(t, "completions"),
 			BackoffLimit: new(rapid.Int32Range(0, 3).Draw(t, "backoffLimit")),
 		}
-		var pods tally
+		var pods podCounts
 		for range 20 {
 			switch ending, _ := outcome(spec, pods, false); ending {
 			case batchv1.JobFailed:
@@ -36,7 +36,8 @@ func TestEveryJobEndsWithinItsLimits(t *testing.T) {
 			}
 			pods.active = wantedPods(spec, pods)
 			require.True(t, pods.active >= 1 && pods.active <= *spec.Parallelism)
-			if pods.active--; rapid.Bool().Draw(t, "succeeds") {
+			pods.active--
+			if rapid.Bool().Draw(t, "succeeds") {
 				pods.succeeded++
 			} else {
 				pods.failed++

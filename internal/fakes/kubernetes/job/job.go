@@ -30,28 +30,28 @@ var Model = &sim.Model{
 	Start:        func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}, nil },
 }
 
-// controller remembers what the real one keeps in pod finalizers, which would double the writes.
-type controller map[types.UID]*history
+// controller keeps in memory which pods it has counted. The real one uses pod finalizers, which would double the writes.
+type controller map[types.UID]*jobState
 
-type history struct {
-	tally
-	// open are the pods whose end is yet to be counted.
-	open           map[types.UID]bool
+type jobState struct {
+	podCounts
+	// uncounted are the pods that are not yet counted as succeeded or failed.
+	uncounted      map[types.UID]bool
 	failuresInARow int
 	lastFailure    time.Time
 	refused        bool
-	// seen is the state that the last complete sync left, and needs no second one.
-	seen     *batchv1.Job
-	seenPods []*corev1.Pod
+	// synced and syncedPods are the last state that needed no further work. It is not synced again.
+	synced     *batchv1.Job
+	syncedPods []*corev1.Pod
 }
 
 func (c controller) Pass(w *sim.World) {
 	pods := sim.ByController[corev1.Pod](w)
 	for _, job := range sim.List[batchv1.Job](w) {
 		if c[job.UID] == nil {
-			c[job.UID] = &history{open: map[types.UID]bool{}}
+			c[job.UID] = &jobState{uncounted: map[types.UID]bool{}}
 		}
-		h := c[job.UID]
+		s := c[job.UID]
 		switch ended := End(job); {
 		case job.DeletionTimestamp != nil:
 		case ptr.Deref(job.Spec.CompletionMode, "") == batchv1.IndexedCompletion:
@@ -60,8 +60,8 @@ func (c controller) Pass(w *sim.World) {
 			if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && w.Reached(ended.LastTransitionTime.Add(time.Duration(*ttl)*time.Second)) {
 				w.Delete(job)
 			}
-		case h.seen != job || !slices.Equal(h.seenPods, pods[job.UID]):
-			h.sync(w, job, pods[job.UID])
+		case s.synced != job || !slices.Equal(s.syncedPods, pods[job.UID]):
+			s.sync(w, job, pods[job.UID])
 		}
 	}
 }
@@ -76,72 +76,90 @@ func End(job *batchv1.Job) *batchv1.JobCondition {
 	return nil
 }
 
-func (h *history) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
-	active := h.count(w.Now(), pods)
+func (s *jobState) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
+	// 1. Count the pods, and see whether the Job has ended.
+	active := s.count(w.Now(), pods)
 	deadline := job.Spec.ActiveDeadlineSeconds
 	timed := deadline != nil && job.Status.StartTime != nil && !ptr.Deref(job.Spec.Suspend, false)
-	ending, reason := outcome(&job.Spec, h.tally, timed && w.Reached(job.Status.StartTime.Add(time.Duration(*deadline)*time.Second)))
-	wanted := int(wantedPods(&job.Spec, h.tally))
+	ending, reason := outcome(&job.Spec, s.podCounts, timed && w.Reached(job.Status.StartTime.Add(time.Duration(*deadline)*time.Second)))
+	wanted := int(wantedPods(&job.Spec, s.podCounts))
 	if ending != "" {
-		wanted, h.failed = 0, h.failed+h.active
-		w.Event(job, map[bool]string{true: corev1.EventTypeWarning, false: corev1.EventTypeNormal}[ending == batchv1.JobFailed], reason, "Job is "+string(ending))
+		wanted = 0
+		s.failed += s.active
+		eventType := corev1.EventTypeNormal
+		if ending == batchv1.JobFailed {
+			eventType = corev1.EventTypeWarning
+		}
+		w.Event(job, eventType, reason, "Job is "+string(ending))
 	}
+
+	// 2. Delete or create pods until the wanted number is active.
 	for len(active) > wanted {
 		last := active[len(active)-1]
 		active = active[:len(active)-1]
-		delete(h.open, last.UID)
+		delete(s.uncounted, last.UID)
 		w.Delete(last)
 		w.Event(job, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: "+last.Name)
 	}
-	for len(active) < wanted && w.Reached(h.lastFailure.Add(retryDelay(h.failuresInARow))) {
+	for len(active) < wanted && w.Reached(s.lastFailure.Add(retryDelay(s.failuresInARow))) {
 		pod, err := sim.Create(w, w.PodFrom(&job.Spec.Template, job))
 		if err != nil {
-			h.reportRefusal(w, job, err)
+			s.reportRefusal(w, job, err)
 			break
 		}
 		w.Event(job, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: "+pod.Name)
-		active, h.open[pod.UID] = append(active, pod), true
+		active = append(active, pod)
+		s.uncounted[pod.UID] = true
 	}
-	written := sim.UpdateStatus(w, job, func(j *batchv1.Job) { h.report(j, active, ending, reason, metav1.NewTime(w.Now())) })
-	if h.seen = nil; written == job && len(active) == wanted && !timed {
-		h.seen, h.seenPods = job, pods
+
+	// 3. Write the status.
+	written := sim.UpdateStatus(w, job, func(j *batchv1.Job) { s.report(j, active, ending, reason, metav1.NewTime(w.Now())) })
+	s.synced = nil
+	if written == job && len(active) == wanted && !timed {
+		s.synced, s.syncedPods = job, pods
 	}
 }
 
-func (h *history) reportRefusal(w *sim.World, job *batchv1.Job, err error) {
-	if !h.refused {
-		h.refused = true
+func (s *jobState) reportRefusal(w *sim.World, job *batchv1.Job, err error) {
+	if !s.refused {
+		s.refused = true
 		w.Event(job, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+err.Error())
 	}
 }
 
-// count brings the tally up to date, and returns the active pods. A pod that someone else deleted has failed.
-func (h *history) count(now time.Time, pods []*corev1.Pod) (active []*corev1.Pod) {
-	stillOpen := map[types.UID]bool{}
-	h.restarts = 0
+// count brings the counts up to date, and returns the active pods. A pod that someone else deleted counts as failed.
+func (s *jobState) count(now time.Time, pods []*corev1.Pod) (active []*corev1.Pod) {
+	stillActive := map[types.UID]bool{}
+	s.restarts = 0
 	for _, pod := range pods {
 		switch {
-		case !h.open[pod.UID]:
+		case !s.uncounted[pod.UID]:
+			// It was counted before, or this controller deleted it.
 		case pod.Status.Phase == corev1.PodSucceeded:
-			h.succeeded, h.failuresInARow = h.succeeded+1, 0
-			delete(h.open, pod.UID)
+			s.succeeded++
+			s.failuresInARow = 0
+			delete(s.uncounted, pod.UID)
 		case pod.Status.Phase != corev1.PodFailed && pod.DeletionTimestamp == nil:
-			active, stillOpen[pod.UID] = append(active, pod), true
+			active = append(active, pod)
+			stillActive[pod.UID] = true
 			for _, container := range pod.Status.ContainerStatuses {
-				h.restarts += container.RestartCount
+				s.restarts += container.RestartCount
 			}
 		}
 	}
-	if lost := len(h.open) - len(stillOpen); lost > 0 {
-		h.failed, h.failuresInARow, h.lastFailure = h.failed+int32(lost), h.failuresInARow+lost, now
+	if lost := len(s.uncounted) - len(stillActive); lost > 0 {
+		s.failed += int32(lost)
+		s.failuresInARow += lost
+		s.lastFailure = now
 	}
-	h.open, h.active = stillOpen, int32(len(active))
+	s.uncounted = stillActive
+	s.active = int32(len(active))
 	return active
 }
 
-func (h *history) report(job *batchv1.Job, active []*corev1.Pod, ending batchv1.JobConditionType, reason string, now metav1.Time) {
+func (s *jobState) report(job *batchv1.Job, active []*corev1.Pod, ending batchv1.JobConditionType, reason string, now metav1.Time) {
 	status := &job.Status
-	status.Active, status.Succeeded, status.Failed = int32(len(active)), h.succeeded, h.failed
+	status.Active, status.Succeeded, status.Failed = int32(len(active)), s.succeeded, s.failed
 	status.Ready, status.Terminating = new(int32), new(int32)
 	for _, pod := range active {
 		if sim.PodReady(pod) {

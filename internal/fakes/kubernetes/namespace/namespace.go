@@ -18,7 +18,10 @@ var Model = &sim.Model{
 
 func pass(w *sim.World) {
 	for _, namespace := range sim.List[corev1.Namespace](w) {
-		if namespace.DeletionTimestamp == nil || len(namespace.Spec.Finalizers) == 0 || !empty(w, namespace.Name) {
+		if namespace.DeletionTimestamp == nil || len(namespace.Spec.Finalizers) == 0 {
+			continue
+		}
+		if wasEmpty := deleteContents(w, namespace.Name); !wasEmpty {
 			continue
 		}
 		finalized := namespace.DeepCopy()
@@ -28,8 +31,8 @@ func pass(w *sim.World) {
 	}
 }
 
-// empty deletes what is in a namespace, and reports whether nothing was left.
-func empty(w *sim.World, namespace string) bool {
+// deleteContents deletes what is in a namespace, and reports whether it was empty already.
+func deleteContents(w *sim.World, namespace string) bool {
 	wasEmpty := true
 	for _, object := range w.Objects() {
 		if object.GetNamespace() != namespace {

@@ -43,16 +43,16 @@ func pass(w *sim.World) {
 		return
 	}
 	nodes := sim.List[corev1.Node](w)
-	rooms := capacity.Nodes(nodes, pods)
+	capacities := capacity.Nodes(nodes, pods)
 	for _, pod := range waiting {
-		best, refusals := capacity.Place(rooms, pod)
+		best, refusals := capacity.Place(capacities, pod)
 		switch {
 		case best < 0 && couldPreempt(pod, nodes, pods):
 			w.Refuse(pod, preemption)
 		case best < 0:
-			w.MarkUnschedulable(pod, explain(len(rooms), refusals))
-		case w.Bind(pod, rooms[best].Name):
-			rooms[best].Free.Add(capacity.Requests(pod), -1)
+			w.MarkUnschedulable(pod, explain(len(capacities), refusals))
+		case w.Bind(pod, capacities[best].Name):
+			capacities[best].Free.Add(capacity.Requests(pod), -1)
 		}
 	}
 }

@@ -65,7 +65,8 @@ func TestOnlyLowerPrioritiesCouldBePreempted(t *testing.T) {
 		var full []*corev1.Pod
 		lower := 0
 		for _, priority := range rapid.SliceOfN(rapid.Int32Range(0, 2), size, size).Draw(t, "priorities") {
-			if full = append(full, newPod("n", priority, "1")); priority < 1 {
+			full = append(full, newPod("n", priority, "1"))
+			if priority < 1 {
 				lower++
 			}
 		}
