@@ -87,27 +87,28 @@ func scale(w *sim.World, cluster *rayCluster, pods []*corev1.Pod) {
 	}
 }
 
-// plan returns the group of each pod to create, and the pods to delete. A pod keeps its place until it is gone.
+// plan returns the group of each pod to create, and the pods to delete. A pod is replaced only once it is gone.
 func plan(spec *clusterSpec, pods []*corev1.Pod) (missing []group, surplus []*corev1.Pod) {
 	if spec.isSuspended() {
 		return nil, pods
 	}
 	for _, g := range spec.groups() {
-		places := g.size
+		lacking := g.size
 		for _, pod := range pods {
 			if pod.Labels[groupLabel] != g.name || pod.Labels[nodeTypeLabel] != g.nodeType {
 				continue
 			}
-			if places--; places < 0 || capacity.Finished(pod) {
+			lacking--
+			if lacking < 0 || capacity.Finished(pod) {
 				surplus = append(surplus, pod)
 			}
 		}
-		missing = append(missing, slices.Repeat([]group{g}, max(places, 0))...)
+		missing = append(missing, slices.Repeat([]group{g}, max(lacking, 0))...)
 	}
 	return missing, surplus
 }
 
-// report fills in the status. The state ready and the condition Provisioned outlast the loss of a pod.
+// report fills in the status. As in KubeRay, a cluster stays ready and provisioned when it loses a pod.
 func (c *rayCluster) report(pods []*corev1.Pod, now metav1.Time) {
 	status := &c.Status
 	status.DesiredWorkerReplicas, status.AvailableWorkerReplicas, status.ReadyWorkerReplicas = 0, 0, 0
@@ -132,8 +133,11 @@ func (c *rayCluster) report(pods []*corev1.Pod, now metav1.Time) {
 		status.State = ready
 	}
 	set := func(name string, value bool) {
-		truth := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}[value]
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: truth, Reason: name, LastTransitionTime: now})
+		conditionStatus := metav1.ConditionFalse
+		if value {
+			conditionStatus = metav1.ConditionTrue
+		}
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: conditionStatus, Reason: name, LastTransitionTime: now})
 	}
 	set(headReady, headIsReady)
 	set(provisioned, status.State == ready)

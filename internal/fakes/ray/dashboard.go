@@ -27,20 +27,20 @@ type cluster interface {
 type dashboard struct {
 	cluster cluster
 	now     func() time.Time
-	// submitted is when each job reached Ray, by its head and its id.
+	// submitted holds the time at which each job was submitted. The key is HOST/ID.
 	submitted sync.Map
 }
 
-// ServeDashboard serves the job API of every head on loopback until life ends. The real operator takes
-// the URL as its HTTP proxy, which spares it the cluster's DNS. Nothing is ever passed on.
-func ServeDashboard(life context.Context, client *kube.Client) (url string, err error) {
+// ServeDashboard serves the job API of every Ray head on loopback until ctx ends. The real operator is given
+// the URL as its HTTP proxy, so that it needs no cluster DNS. No request is ever forwarded.
+func ServeDashboard(ctx context.Context, client *kube.Client) (url string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
 	server := &http.Server{Handler: (&dashboard{cluster: client, now: time.Now}).routes(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(life, func() { server.Close() })
+	context.AfterFunc(ctx, func() { server.Close() })
 	return "http://" + listener.Addr().String(), nil
 }
 
@@ -48,11 +48,11 @@ func (d *dashboard) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/jobs/{$}", d.submit)
 	mux.HandleFunc("GET /api/jobs/{id}", d.describe)
-	mux.HandleFunc("POST /api/jobs/{id}/stop", func(out http.ResponseWriter, _ *http.Request) { answer(out, map[string]any{"stopped": true}) })
+	mux.HandleFunc("POST /api/jobs/{id}/stop", func(out http.ResponseWriter, _ *http.Request) { writeJSON(out, map[string]any{"stopped": true}) })
 	return mux
 }
 
-func answer(out http.ResponseWriter, body map[string]any) {
+func writeJSON(out http.ResponseWriter, body map[string]any) {
 	out.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(out).Encode(body)
 }
@@ -66,21 +66,22 @@ func (d *dashboard) submit(out http.ResponseWriter, in *http.Request) {
 		return
 	}
 	d.submitted.LoadOrStore(in.Host+"/"+request.ID, d.now())
-	answer(out, map[string]any{"job_id": request.ID, "submission_id": request.ID})
+	writeJSON(out, map[string]any{"job_id": request.ID, "submission_id": request.ID})
 }
 
 func (d *dashboard) describe(out http.ResponseWriter, in *http.Request) {
-	switch state, started, err := d.look(in.Context(), in.Host, in.PathValue("id")); {
+	switch state, started, err := d.jobProgress(in.Context(), in.Host, in.PathValue("id")); {
 	case err != nil:
 		http.Error(out, err.Error(), http.StatusServiceUnavailable)
 	case state == unknown:
 		http.NotFound(out, in)
 	default:
-		answer(out, map[string]any{"submission_id": in.PathValue("id"), "status": state, "start_time": started.UnixMilli()})
+		writeJSON(out, map[string]any{"submission_id": in.PathValue("id"), "status": state, "start_time": started.UnixMilli()})
 	}
 }
 
-func (d *dashboard) look(ctx context.Context, host, id string) (state progress, started time.Time, err error) {
+// jobProgress returns a job's state and start time. Once the job has ended, it also ends the job's submitter pods.
+func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state progress, started time.Time, err error) {
 	job, err := d.find(ctx, host, id)
 	if job == nil {
 		return unknown, started, err
@@ -99,7 +100,8 @@ func (d *dashboard) look(ctx context.Context, host, id string) (state progress, 
 		return unknown, started, err
 	}
 	started = known.(time.Time)
-	if state = progressOf(program, d.now().Sub(started)); state.isFinal() {
+	state = progressOf(program, d.now().Sub(started))
+	if state.isFinal() {
 		err = d.endSubmitters(ctx, objects)
 	}
 	return state, started, err
@@ -128,7 +130,7 @@ func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) 
 	return nil, err
 }
 
-// endSubmitters leaves the pods' status to whatever plays the kubelet.
+// endSubmitters annotates the pods to exit with 0 at once. The fake kubelet then writes their status.
 func (d *dashboard) endSubmitters(ctx context.Context, pods []*kube.Object) error {
 	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{kubelet.RunsFor: "0s", kubelet.ExitCode: "0"}}}
 	for _, pod := range pods {

@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
 )
 
-// progress is what Ray says of a job.
+// progress is a job's status as Ray reports it.
 type progress string
 
 const (
@@ -20,7 +20,7 @@ const (
 
 func (p progress) isFinal() bool { return p == succeeded || p == failed }
 
-// program reads what the entry point does as it would be read of a pod: from the annotations, or else from the command.
+// program returns what the entry point does. As for a pod, that comes from the annotations, or else from the command.
 func (j *rayJob) program() (kubelet.Program, error) {
 	return kubelet.ProgramOf(j.Annotations, []corev1.Container{{Command: []string{"sh", "-c", j.Spec.Entrypoint}}})
 }
@@ -35,7 +35,7 @@ func progressOf(program kubelet.Program, elapsed time.Duration) progress {
 	return succeeded
 }
 
-// firstStart is when the first of a submitter's pods began, and so handed the job to Ray. It is zero before that.
+// firstStart returns when the first submitter pod started, which is when Ray got the job. It is zero if none has started.
 func firstStart(pods []*corev1.Pod) (first time.Time) {
 	for _, pod := range pods {
 		if start := pod.Status.StartTime; start != nil && pod.Status.Phase != corev1.PodPending && (first.IsZero() || start.Time.Before(first)) {

@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// attempt is a RayJob with the cluster and the submitter that it has at present.
+// attempt is a RayJob with its current cluster and submitter. Either may be nil.
 type attempt struct {
 	*rayJob
 	w         *sim.World
@@ -27,7 +27,11 @@ type attempt struct {
 
 func reconcileJobs(w *sim.World) {
 	for _, job := range sim.List[rayJob](w) {
-		a := attempt{job, w, sim.Get[rayCluster](w, job.Namespace, job.Status.RayClusterName), sim.Get[batchv1.Job](w, job.Namespace, job.Name)}
+		a := attempt{
+			rayJob: job, w: w,
+			cluster:   sim.Get[rayCluster](w, job.Namespace, job.Status.RayClusterName),
+			submitter: sim.Get[batchv1.Job](w, job.Namespace, job.Name),
+		}
 		switch invalid, unmodelled := job.Spec.validate(), job.unmodelled(); {
 		case job.DeletionTimestamp != nil:
 		case invalid != nil:
@@ -38,7 +42,7 @@ func reconcileJobs(w *sim.World) {
 			w.Refuse(job, unmodelled)
 		case w.Has(staySuspended) && job.Status.Stage == stageSuspended && job.Status.StartTime != nil:
 		default:
-			a.advance(a.act())
+			a.advance(a.runStage())
 		}
 	}
 }
@@ -60,18 +64,19 @@ func (j *rayJob) unmodelled() string {
 
 func (j *rayJob) ownsCluster() bool { return len(j.Spec.ClusterSelector) == 0 }
 
-// act does the work of the present stage.
-func (a attempt) act() (f facts) {
+// runStage does the work of the current stage, and returns what decides the next one.
+func (a attempt) runStage() (observed observation) {
 	switch a.Status.Stage {
 	case stageInitializing:
 		if a.cluster == nil && a.ownsCluster() {
 			a.createCluster()
 		}
-		f.clusterReady = a.cluster != nil && a.cluster.Status.State == ready && a.ensureSubmitter()
+		observed.clusterReady = a.cluster != nil && a.cluster.Status.State == ready && a.ensureSubmitter()
 	case stageRunning:
-		return a.follow()
+		return a.simulateRay()
 	case stageSuspending:
-		if f.leftovers = a.cluster != nil || a.submitter != nil; a.submitter != nil {
+		observed.leftovers = a.cluster != nil || a.submitter != nil
+		if a.submitter != nil {
 			a.w.Delete(a.submitter)
 		}
 		a.deleteCluster()
@@ -82,7 +87,7 @@ func (a attempt) act() (f facts) {
 		}
 	default:
 	}
-	return f
+	return observed
 }
 
 func (a attempt) createCluster() {
@@ -100,45 +105,50 @@ func (a attempt) deleteCluster() {
 	}
 }
 
-// follow plays Ray's part. The submitter prints the job's log, and ends well when the job ends, however it does.
-func (a attempt) follow() facts {
-	f := facts{submitter: batchv1.JobComplete, progress: a.Status.JobStatus}
+// simulateRay works out the progress of a running job, as Ray would report it.
+// The submitter only prints the job's log, so it exits with 0 when the job ends, even if the job failed.
+func (a attempt) simulateRay() observation {
+	observed := observation{submitter: batchv1.JobComplete, progress: a.Status.JobStatus}
 	var pods []*corev1.Pod
 	started := a.w.Now()
 	if a.Spec.SubmissionMode == k8sJobMode {
-		if f.submitter = ""; a.submitter != nil {
+		observed.submitter = ""
+		if a.submitter != nil {
 			pods = sim.ByController[corev1.Pod](a.w)[a.submitter.UID]
 			if end := batchjob.End(a.submitter); end != nil {
-				f.submitter = end.Type
+				observed.submitter = end.Type
 			}
 		}
 		started = firstStart(pods)
 	}
 	switch known := a.Status.RayJobInfo.StartTime; {
 	case !a.cluster.headIsReady():
+		// Ray does not answer, so the last known progress stands.
 	case known != nil:
 		program, _ := a.program()
-		if f.progress = progressOf(program, a.w.Now().Sub(known.Time)); program.Ends {
-			a.w.Reached(known.Add(program.After))
+		observed.progress = progressOf(program, a.w.Now().Sub(known.Time))
+		if program.Ends {
+			a.w.Reached(known.Add(program.After)) // Sets the timer for the job's end.
 		}
 	case !started.IsZero():
 		sim.UpdateStatus(a.w, a.rayJob, func(j *rayJob) { j.Status.RayJobInfo.StartTime = new(metav1.NewTime(started)) })
 	}
 	for _, pod := range pods {
-		if f.progress.isFinal() && pod.Status.Phase == corev1.PodRunning {
+		if observed.progress.isFinal() && pod.Status.Phase == corev1.PodRunning {
 			kubelet.Finish(a.w, pod, 0)
 		}
 	}
-	return f
+	return observed
 }
 
-func (a attempt) advance(f facts) {
-	next, reason := nextStage(a.Status.Stage, a.Spec.Suspend, f)
-	if next == stageFailed && f.submitter == batchv1.JobComplete && a.w.Has(failureAsSuccess) {
+func (a attempt) advance(observed observation) {
+	next, reason := nextStage(a.Status.Stage, a.Spec.Suspend, observed)
+	if next == stageFailed && observed.submitter == batchv1.JobComplete && a.w.Has(failureAsSuccess) {
 		next, reason = stageComplete, ""
 	}
 	sim.UpdateStatus(a.w, a.rayJob, func(j *rayJob) {
-		if j.Status.JobStatus = cmp.Or(f.progress, j.Status.JobStatus); next != j.Status.Stage {
+		j.Status.JobStatus = cmp.Or(observed.progress, j.Status.JobStatus)
+		if next != j.Status.Stage {
 			j.enter(next, reason, metav1.NewTime(a.w.Now()))
 		}
 	})

@@ -6,12 +6,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 )
 
-// facts are what the operator sees of a RayJob's surroundings.
-type facts struct {
+// observation is what the operator sees of a RayJob's cluster, its submitter and its job in Ray.
+type observation struct {
 	// leftovers is set while the RayJob's own cluster or its submitter exists.
 	leftovers    bool
 	clusterReady bool
-	// submitter is Complete, Failed or "". Without a submitter it is Complete.
+	// submitter is Complete, Failed, or "" while it runs. In a mode that has no submitter it is Complete.
 	submitter batchv1.JobConditionType
 	progress  progress
 }
@@ -38,28 +38,30 @@ func (s *jobSpec) validate() error {
 }
 
 // nextStage returns the stage that follows, which may be the same, and the reason for a failure.
-func nextStage(now stage, suspend bool, f facts) (next stage, reason string) {
+func nextStage(current stage, suspend bool, observed observation) (next stage, reason string) {
 	switch {
-	case now == stageNew && suspend:
+	case current == stageNew && suspend:
 		return stageSuspended, ""
-	case now == stageNew:
+	case current == stageNew:
 		return stageInitializing, ""
-	case now == stageSuspended && !suspend:
+	case current == stageSuspended && !suspend:
 		return stageNew, ""
-	case now == stageSuspending && !f.leftovers:
+	case current == stageSuspending && !observed.leftovers:
 		return stageSuspended, ""
-	case now != stageInitializing && now != stageRunning:
+	case current != stageInitializing && current != stageRunning:
+		// The other stages are final, or wait for one of the cases above.
 	case suspend:
 		return stageSuspending, ""
-	case now == stageInitializing && f.clusterReady:
+	case current == stageInitializing && observed.clusterReady:
 		return stageRunning, ""
-	case now == stageInitializing, f.submitter == "":
-	case f.progress == failed:
+	case current == stageInitializing, observed.submitter == "":
+		// The cluster is not ready, or the submitter still runs.
+	case observed.progress == failed:
 		return stageFailed, "AppFailed"
-	case f.submitter == batchv1.JobFailed:
+	case observed.submitter == batchv1.JobFailed:
 		return stageFailed, "SubmissionFailed"
-	case f.progress == succeeded:
+	case observed.progress == succeeded:
 		return stageComplete, ""
 	}
-	return now, ""
+	return current, ""
 }

@@ -14,23 +14,23 @@ func TestNextStage(t *testing.T) {
 	for name, tc := range map[string]struct {
 		from, want stage
 		suspend    bool
-		facts      facts
+		seen       observation
 		reason     string
 	}{
 		"starts":                    {from: stageNew, want: stageInitializing},
 		"is created suspended":      {from: stageNew, suspend: true, want: stageSuspended},
 		"waits for its cluster":     {from: stageInitializing, want: stageInitializing},
-		"runs on a ready cluster":   {from: stageInitializing, facts: facts{clusterReady: true}, want: stageRunning},
-		"waits for its submitter":   {from: stageRunning, facts: facts{progress: succeeded}, want: stageRunning},
-		"waits for Ray":             {from: stageRunning, facts: facts{progress: running, submitter: batchv1.JobComplete}, want: stageRunning},
-		"completes":                 {from: stageRunning, facts: facts{progress: succeeded, submitter: batchv1.JobComplete}, want: stageComplete},
-		"its entry point fails":     {from: stageRunning, facts: facts{progress: failed, submitter: batchv1.JobComplete}, want: stageFailed, reason: "AppFailed"},
-		"its submitter fails":       {from: stageRunning, facts: facts{submitter: batchv1.JobFailed}, want: stageFailed, reason: "SubmissionFailed"},
+		"runs on a ready cluster":   {from: stageInitializing, seen: observation{clusterReady: true}, want: stageRunning},
+		"waits for its submitter":   {from: stageRunning, seen: observation{progress: succeeded}, want: stageRunning},
+		"waits for Ray":             {from: stageRunning, seen: observation{progress: running, submitter: batchv1.JobComplete}, want: stageRunning},
+		"completes":                 {from: stageRunning, seen: observation{progress: succeeded, submitter: batchv1.JobComplete}, want: stageComplete},
+		"its entry point fails":     {from: stageRunning, seen: observation{progress: failed, submitter: batchv1.JobComplete}, want: stageFailed, reason: "AppFailed"},
+		"its submitter fails":       {from: stageRunning, seen: observation{submitter: batchv1.JobFailed}, want: stageFailed, reason: "SubmissionFailed"},
 		"is preempted":              {from: stageRunning, suspend: true, want: stageSuspending},
-		"finishes suspending first": {from: stageSuspending, facts: facts{leftovers: true}, want: stageSuspending},
+		"finishes suspending first": {from: stageSuspending, seen: observation{leftovers: true}, want: stageSuspending},
 		"resumes":                   {from: stageSuspended, want: stageNew},
 	} {
-		next, reason := nextStage(tc.from, tc.suspend, tc.facts)
+		next, reason := nextStage(tc.from, tc.suspend, tc.seen)
 		assert.Equal(t, tc.want, next, name)
 		assert.Equal(t, tc.reason, reason, name)
 	}
@@ -40,19 +40,19 @@ func TestStagesKeepTheirPromises(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		now := stageNew
 		for range 30 {
-			suspend, f := rapid.Bool().Draw(t, "suspend"), facts{
+			suspend, observed := rapid.Bool().Draw(t, "suspend"), observation{
 				leftovers: rapid.Bool().Draw(t, "leftovers"), clusterReady: rapid.Bool().Draw(t, "ready"),
 				submitter: rapid.SampledFrom([]batchv1.JobConditionType{"", batchv1.JobComplete, batchv1.JobFailed}).Draw(t, "submitter"),
 				progress:  rapid.SampledFrom([]progress{unknown, running, succeeded, failed}).Draw(t, "progress"),
 			}
-			next, _ := nextStage(now, suspend, f)
+			next, _ := nextStage(now, suspend, observed)
 			switch {
 			case now == stageComplete || now == stageFailed:
 				assert.Equal(t, now, next, "an end is final")
 			case next == stageComplete:
-				assert.Equal(t, succeeded, f.progress)
+				assert.Equal(t, succeeded, observed.progress)
 			case next == stageSuspended && now != stageNew && now != stageSuspended:
-				assert.False(t, f.leftovers, "Kueue would give away quota that is in use")
+				assert.False(t, observed.leftovers, "Kueue would give away quota that is in use")
 			case suspend:
 				assert.NotContains(t, []stage{stageInitializing, stageRunning}, next)
 			}
