@@ -26,26 +26,26 @@ type awsCluster struct {
 	Spec struct {
 		Region  string `json:"region"`
 		Network struct {
-			VPC     identified `json:"vpc,omitzero"`
-			Subnets []subnet   `json:"subnets,omitempty"`
-			// NodeGroups stands for the setting of the machine template, which the fake does not create.
-			NodeGroups []identified `json:"additionalNodeSecurityGroups,omitempty"`
+			VPC     resourceRef `json:"vpc,omitzero"`
+			Subnets []subnet    `json:"subnets,omitempty"`
+			// NodeGroups really belongs to the machine template. It is here because the fake creates no such template.
+			NodeGroups []resourceRef `json:"additionalNodeSecurityGroups,omitempty"`
 		} `json:"network,omitzero"`
 	} `json:"spec"`
 	Status struct {
 		Ready         bool `json:"ready,omitempty"`
 		NetworkStatus struct {
-			SecurityGroups map[string]identified `json:"securityGroups,omitempty"`
+			SecurityGroups map[string]resourceRef `json:"securityGroups,omitempty"`
 		} `json:"networkStatus,omitzero"`
 	} `json:"status,omitzero"`
 }
 
-type identified struct {
+type resourceRef struct {
 	ID string `json:"id,omitempty"`
 }
 
 type subnet struct {
-	// ID is only a name where the provider made the subnet. ResourceID is then what AWS calls it.
+	// If the provider created the subnet, ID is only a name, and ResourceID is its ID in AWS.
 	ID               string `json:"id"`
 	ResourceID       string `json:"resourceID,omitempty"`
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
@@ -79,20 +79,21 @@ func createVPC(w *sim.World, infrastructure *kube.Object) {
 	})
 	sim.UpdateStatus(w, c, func(c *awsCluster) {
 		c.Status.Ready = true
-		c.Status.NetworkStatus.SecurityGroups = map[string]identified{"controlplane": {"sg-1" + id}, "node": {"sg-2" + id}}
+		c.Status.NetworkStatus.SecurityGroups = map[string]resourceRef{"controlplane": {"sg-1" + id}, "node": {"sg-2" + id}}
 	})
 }
 
-// networkExists reports whether the network that a hosted cluster borrows is one that the provider made.
+// networkExists reports whether the network that a hosted cluster names is that of another AWSCluster.
 func networkExists(w *sim.World, infrastructure *kube.Object) bool {
 	if infrastructure == nil {
 		return false
 	}
 	borrower := sim.Get[awsCluster](w, infrastructure.GetNamespace(), infrastructure.GetName())
-	return slices.ContainsFunc(sim.List[awsCluster](w), func(owner *awsCluster) bool { return owner != borrower && lends(owner, borrower) })
+	return slices.ContainsFunc(sim.List[awsCluster](w), func(owner *awsCluster) bool { return owner != borrower && providesNetwork(owner, borrower) })
 }
 
-func lends(owner, borrower *awsCluster) bool {
+// providesNetwork reports whether the owner has the region, VPC, subnets and node security group that the borrower names.
+func providesNetwork(owner, borrower *awsCluster) bool {
 	has, wants := owner.Spec.Network, borrower.Spec.Network
 	for _, wanted := range wants.Subnets {
 		if !slices.ContainsFunc(has.Subnets, func(s subnet) bool { return s.ResourceID == wanted.ID && s.AvailabilityZone == wanted.AvailabilityZone }) {

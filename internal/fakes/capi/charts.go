@@ -26,7 +26,7 @@ var charts = []*chart{
 	{name: "azure-standalone-cp", cloud: azure, required: []string{"location"}},
 }
 
-// chartNamed takes a name with or without its version.
+// chartNamed returns the chart of that name, or nil. The name may end in a version.
 func chartNamed(name string) *chart {
 	for _, c := range charts {
 		if name == c.name || strings.HasPrefix(name, c.name+"-") {
@@ -45,14 +45,14 @@ func (c *chart) accepts(config map[string]any) bool {
 	return true
 }
 
-// machineCounts applies the charts' defaults. It reports false for a number that the fake does not model.
+// machineCounts returns the configured numbers of machines, or the charts' defaults. It reports false for a number that the fake does not model.
 func machineCounts(config map[string]any) (controlPlane, workers int32, ok bool) {
-	const most = 20
+	const maxMachines = 20
 	count := func(key string, fallback int32) int32 {
 		if config[key] == nil {
 			return fallback
 		}
-		if number, _ := config[key].(int64); number > 0 && number <= most {
+		if number, _ := config[key].(int64); number > 0 && number <= maxMachines {
 			return int32(number)
 		}
 		return 0
@@ -61,19 +61,19 @@ func machineCounts(config map[string]any) (controlPlane, workers int32, ok bool)
 	return controlPlane, workers, controlPlane > 0 && workers > 0
 }
 
-// render creates a deployment's objects in a namespace. The Cluster comes last, as the sign that all are there.
+// render creates a deployment's objects in a namespace. The Cluster comes last, so its existence shows that the others exist.
 func (m *manager) render(w *sim.World, c *chart, deployment *clusterDeployment, namespace string) {
 	name, config := deployment.Name, deployment.Spec.Config
 	controlPlanes, workers, _ := machineCounts(config)
 	planeKind := standaloneControlPlane
-	infrastructure := member(c.cloud.kind, namespace, name, name)
+	infrastructure := newClusterObject(c.cloud.kind, namespace, name, name)
 	infrastructure.Object["spec"] = c.cloud.spec(config)
 	infrastructure.SetFinalizers([]string{finalizer})
 	if c.hosted {
 		planeKind = hostedControlPlane
 		infrastructure.SetAnnotations(map[string]string{managedByAnnotation: "k0smotron"})
 	}
-	plane := member(planeKind, namespace, name+"-cp", name)
+	plane := newClusterObject(planeKind, namespace, name+"-cp", name)
 	plane.Object["spec"] = map[string]any{"replicas": int64(controlPlanes)}
 	_, _ = w.CreateObject(infrastructure)
 	_, _ = w.CreateObject(plane)
@@ -85,21 +85,21 @@ func (m *manager) render(w *sim.World, c *chart, deployment *clusterDeployment, 
 	pool.Spec.Template.Spec = m.machineSpec(name, c.cloud, "MachineTemplate", pool.Name)
 	_, _ = sim.Create(w, pool)
 
-	made := &cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: []string{finalizer}}}
-	made.Spec.InfrastructureRef = referTo(m.version, c.cloud.kind, name)
-	made.Spec.ControlPlaneRef = referTo(m.version, planeKind, plane.GetName())
-	_, _ = sim.Create(w, made)
+	capiCluster := &cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: []string{finalizer}}}
+	capiCluster.Spec.InfrastructureRef = referTo(m.version, c.cloud.kind, name)
+	capiCluster.Spec.ControlPlaneRef = referTo(m.version, planeKind, plane.GetName())
+	_, _ = sim.Create(w, capiCluster)
 }
 
-func member(kind kube.Kind, namespace, name, clusterName string) *kube.Object {
+func newClusterObject(kind kube.Kind, namespace, name, clusterName string) *kube.Object {
 	object := kube.NewObject(kind, namespace, name)
 	object.SetLabels(map[string]string{clusterLabel: clusterName})
 	return object
 }
 
-// machineSpec names a provider's object and bootstrap data that the fake does not create.
-func (m *manager) machineSpec(clusterName string, in *cloud, kindSuffix, name string) machineSpec {
-	kind := in.kind
+// machineSpec returns a Machine's spec. The provider's object and the bootstrap Secret that it names are never created.
+func (m *manager) machineSpec(clusterName string, provider *cloud, kindSuffix, name string) machineSpec {
+	kind := provider.kind
 	kind.Kind = strings.TrimSuffix(kind.Kind, "Cluster") + kindSuffix
 	spec := machineSpec{ClusterName: clusterName, InfrastructureRef: referTo(m.version, kind, name)}
 	spec.Bootstrap.DataSecretName = name

@@ -7,17 +7,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// cleanUp is cleanupOnDeletion. It reports whether the cluster's load balancers and volumes are gone.
+// cleanUp implements cleanupOnDeletion: it deletes the cluster's load balancers and volumes, and reports whether they are gone.
 func cleanUp(w *sim.World, c *cluster) bool {
-	services := balancedServices(w, c)
+	services := loadBalancerServices(w, c)
 	if w.Has(balancerHoldsVPC) {
 		services = nil
 	}
 	for _, service := range services {
 		w.Delete(service)
 	}
-	for _, claim := range inside[corev1.PersistentVolumeClaim](w, c) {
-		for _, pod := range usersOf(w, c, claim) {
+	for _, claim := range listInside[corev1.PersistentVolumeClaim](w, c) {
+		for _, pod := range podsUsing(w, c, claim) {
 			w.Delete(pod)
 		}
 		w.Delete(claim)
@@ -25,17 +25,17 @@ func cleanUp(w *sim.World, c *cluster) bool {
 	return len(services) == 0 && (len(volumesOf(w, c)) == 0 || w.Has(volumeSurvives))
 }
 
-// abandon is the end of a deleted cluster's cloud controller and CSI driver. Its volumes stay for good,
-// and its load balancers are left to the provider, which collects them with the network.
-func abandon(w *sim.World, p parts) {
-	for _, service := range balancedServices(w, p.cluster) {
+// stopCloudControllers models the end of a deleted cluster's cloud controller and CSI driver. Nothing removes its
+// volumes after that. Its load balancers are left to the provider, which removes them with the network.
+func stopCloudControllers(w *sim.World, p parts) {
+	for _, service := range loadBalancerServices(w, p.cluster) {
 		if w.Has(balancerHoldsVPC) {
 			leakBalancer(w, p, service)
 		}
-		release(w, service)
+		removeFinalizers(w, service)
 	}
-	for _, claim := range inside[corev1.PersistentVolumeClaim](w, p.cluster) {
-		release(w, claim)
+	for _, claim := range listInside[corev1.PersistentVolumeClaim](w, p.cluster) {
+		removeFinalizers(w, claim)
 	}
 }
 

@@ -38,9 +38,9 @@ var (
 type cloud struct {
 	name, storageClass, storageDriver string
 	kind                              kube.Kind
-	// address is what a load balancer gets. Both lead nowhere.
+	// address is what a load balancer gets. It is a reserved one, which cannot be reached.
 	address corev1.LoadBalancerIngress
-	// spec is that of the infrastructure object, from a deployment's config.
+	// spec builds the infrastructure object's spec from a deployment's config.
 	spec func(config map[string]any) map[string]any
 	// create finishes the network and marks it ready.
 	create func(w *sim.World, infrastructure *kube.Object)
@@ -62,7 +62,7 @@ var (
 	}
 )
 
-// leakAnnotation stands for a load balancer that is in the network, and that nothing will remove.
+// leakAnnotation marks a network that holds a load balancer which nothing will remove.
 const leakAnnotation = "seatrial.test/leaked-load-balancer"
 
 func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {
@@ -72,13 +72,13 @@ func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {
 			_, external := infrastructure.GetAnnotations()[managedByAnnotation]
 			switch {
 			case !deleting(infrastructure):
-				if !external && stages.took(w, infrastructure, "creation", networkCreation) {
+				if !external && stages.elapsed(w, infrastructure, "creation", networkCreation) {
 					c.create(w, infrastructure)
 				}
 			case infrastructure.GetAnnotations()[leakAnnotation] != "":
 				w.Logf("cannot remove the network of %s: a load balancer is still in it", infrastructure.GetName())
-			case external || stages.took(w, infrastructure, "removal", networkRemoval):
-				release(w, infrastructure)
+			case external || stages.elapsed(w, infrastructure, "removal", networkRemoval):
+				removeFinalizers(w, infrastructure)
 			}
 		}
 	}), nil

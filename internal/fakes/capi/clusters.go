@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// parts are a Cluster and what exists of the rest.
+// parts are a Cluster and those of its objects that exist.
 type parts struct {
 	*cluster
 	cloud                  *cloud
@@ -31,19 +31,20 @@ func partsOf(w *sim.World, c *cluster) parts {
 	if p.hosted {
 		planeKind = hostedControlPlane
 	}
-	p.infrastructure, p.plane = find(w, p.cloud.kind, c.Namespace, c.Name), find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
+	p.infrastructure = find(w, p.cloud.kind, c.Namespace, c.Name)
+	p.plane = find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
 	p.pool = sim.Get[machineDeployment](w, c.Namespace, c.Name+"-md")
-	for _, member := range machinesOf(w, c) {
-		if member.Labels[deploymentLabel] == "" {
-			p.planeMachines = append(p.planeMachines, member)
+	for _, mach := range machinesOf(w, c) {
+		if mach.Labels[deploymentLabel] == "" {
+			p.planeMachines = append(p.planeMachines, mach)
 		} else {
-			p.workers = append(p.workers, member)
+			p.workers = append(p.workers, mach)
 		}
 	}
 	return p
 }
 
-// machinesOf takes a Cluster, or its infrastructure object, which has the same name.
+// machinesOf returns a cluster's Machines. c is the Cluster or its infrastructure object, which has the same name.
 func machinesOf(w *sim.World, c metav1.Object) []*machine {
 	return slices.DeleteFunc(sim.List[machine](w), func(m *machine) bool {
 		return m.Namespace != c.GetNamespace() || m.Spec.ClusterName != c.GetName()
@@ -52,8 +53,8 @@ func machinesOf(w *sim.World, c metav1.Object) []*machine {
 
 func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 	p := partsOf(w, c)
-	for _, member := range slices.Concat(p.planeMachines, p.workers) {
-		m.reconcileMachine(w, p, member)
+	for _, mach := range slices.Concat(p.planeMachines, p.workers) {
+		m.reconcileMachine(w, p, mach)
 	}
 	switch {
 	case !slices.Contains(c.Finalizers, finalizer):
@@ -64,18 +65,19 @@ func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 			controlPlane:   c.Status.ControlPlaneReady || c.Status.Initialization.ControlPlaneInitialized,
 			deleting:       true,
 		})
-		abandon(w, p)
-		dismantle(w, p)
+		stopCloudControllers(w, p)
+		tearDown(w, p)
 	case p.infrastructure != nil && p.plane != nil && p.pool != nil:
 		m.reportCluster(w, c, m.build(w, p))
 	}
 }
 
+// build brings up the infrastructure, the control plane, the workers and then the cluster's own controllers. It returns how far they are.
 func (m *manager) build(w *sim.World, p parts) (done progress) {
 	done.infrastructure = kube.Field[bool](p.infrastructure, "status", "ready")
 	switch {
 	case p.hosted:
-		done.controlPlane = m.took(w, p.plane, "start", hostedStart)
+		done.controlPlane = m.elapsed(w, p.plane, "start", hostedStart)
 	case done.infrastructure:
 		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
 		done.controlPlane = m.scale(w, p, p.planeMachines, p.plane.GetName(), labels, int(kube.Field[int64](p.plane, "spec", "replicas")))
@@ -105,33 +107,34 @@ func (m *manager) scale(w *sim.World, p parts, machines []*machine, prefix strin
 			})
 		}
 	}
-	return len(machines) == wanted && !slices.ContainsFunc(machines, func(member *machine) bool {
-		return member.Status.Phase != running && member.Status.Phase != provisioned
+	return len(machines) == wanted && !slices.ContainsFunc(machines, func(mach *machine) bool {
+		return mach.Status.Phase != running && mach.Status.Phase != provisioned
 	})
 }
 
-func (m *manager) reconcileMachine(w *sim.World, p parts, member *machine) {
+func (m *manager) reconcileMachine(w *sim.World, p parts, mach *machine) {
 	phase, failure := running, ""
 	switch {
-	case deleting(member):
+	case deleting(mach):
 		phase = phaseDeleting
-		// The provider finds an instance through its cluster's infrastructure object.
-		if m.took(w, member, "shutdown", machineShutdown) && p.infrastructure != nil {
-			release(w, member)
+		// The provider finds an instance through the infrastructure object, so without that the deletion hangs.
+		if m.elapsed(w, mach, "shutdown", machineShutdown) && p.infrastructure != nil {
+			removeFinalizers(w, mach)
 			return
 		}
-	case member.Status.Phase == running:
-	case !m.took(w, member, "boot", machineBoot):
+	case mach.Status.Phase == running:
+		// Once it runs, it keeps running.
+	case !m.elapsed(w, mach, "boot", machineBoot):
 		phase = provisioning
 	case w.Has(machineFails):
 		phase, failure = failed, "the instance was terminated as it booted"
 	case p.hosted && !networkExists(w, p.infrastructure):
 		phase, failure = failed, "its VPC, a subnet or a security group does not exist"
-	case w.Has(workerNotReady) && member.Labels[deploymentLabel] != "":
+	case w.Has(workerNotReady) && mach.Labels[deploymentLabel] != "":
 		phase = provisioned
 	}
-	sim.UpdateStatus(w, member, func(member *machine) {
-		reporter{m.version, member.Generation, w.Now()}.machine(&member.Status, phase, failure)
+	sim.UpdateStatus(w, mach, func(mach *machine) {
+		reporter{m.version, mach.Generation, w.Now()}.machine(&mach.Status, phase, failure)
 	})
 }
 
@@ -155,8 +158,8 @@ func (m *manager) reportControlPlane(w *sim.World, p parts, ready bool) {
 	sim.UpdateStatus(w, plane, func(plane *k0sControlPlane) { r.controlPlane(&plane.Status, ready) })
 }
 
-// dismantle removes the workers, then the control plane, then the infrastructure, each when the last is gone.
-func dismantle(w *sim.World, p parts) {
+// tearDown deletes the workers, then the control plane, then the infrastructure. Each waits until the one before is gone.
+func tearDown(w *sim.World, p parts) {
 	if w.Has(unfinishedStays) && sim.Get[corev1.Secret](w, p.Namespace, kubeconfigName(p.cluster)) == nil {
 		return
 	}
@@ -168,7 +171,8 @@ func dismantle(w *sim.World, p parts) {
 		plane = append(plane, p.plane)
 	}
 	if !w.Has(orphanMachines) {
-		workers, plane = appendMachines(workers, p.workers), appendMachines(plane, p.planeMachines)
+		workers = appendMachines(workers, p.workers)
+		plane = appendMachines(plane, p.planeMachines)
 	}
 	if p.infrastructure != nil {
 		infrastructure = append(infrastructure, p.infrastructure)
@@ -177,21 +181,21 @@ func dismantle(w *sim.World, p parts) {
 	if w.Has(infrastructureFirst) {
 		slices.Reverse(order)
 	}
-	for _, doomed := range order {
-		for _, object := range doomed {
+	for _, toDelete := range order {
+		for _, object := range toDelete {
 			w.Delete(object)
 		}
-		if len(doomed) > 0 {
+		if len(toDelete) > 0 {
 			return
 		}
 	}
 	closeWorkloadCluster(w, p.cluster)
-	release(w, p.cluster)
+	removeFinalizers(w, p.cluster)
 }
 
 func appendMachines(objects []metav1.Object, machines []*machine) []metav1.Object {
-	for _, member := range machines {
-		objects = append(objects, member)
+	for _, mach := range machines {
+		objects = append(objects, mach)
 	}
 	return objects
 }

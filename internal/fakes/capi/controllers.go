@@ -12,7 +12,8 @@ import (
 
 const systemSuffix = "-kcm-system"
 
-// SystemNamespace stands in for the manager's namespace, which worlds cannot share. The fake runs its controllers there once it exists.
+// SystemNamespace returns the namespace that replaces kcm-system for one scenario, because scenarios cannot share one.
+// The fake installs its controllers there once the namespace exists.
 func SystemNamespace(scenarioNamespace string) string { return scenarioNamespace + systemSuffix }
 
 // Providers are those that the fake installs.
@@ -25,7 +26,7 @@ func (m *manager) installControllers(w *sim.World) {
 			continue
 		}
 		ensureController(w, namespace.Name, "app.kubernetes.io/name", "kcm", true)
-		if !m.took(w, namespace, "providers", providerInstall) {
+		if !m.elapsed(w, namespace, "providers", providerInstall) {
 			continue
 		}
 		for i, provider := range Providers {

@@ -60,7 +60,7 @@ func TestAHostedClusterNeedsItsHostsNetwork(t *testing.T) {
 	owner := &awsCluster{}
 	owner.Spec.Network.VPC.ID = "vpc-1"
 	owner.Spec.Network.Subnets = []subnet{{ID: "a-name", ResourceID: "subnet-1", AvailabilityZone: "a"}}
-	owner.Status.NetworkStatus.SecurityGroups = map[string]identified{"node": {"sg-1"}, "controlplane": {"sg-2"}}
+	owner.Status.NetworkStatus.SecurityGroups = map[string]resourceRef{"node": {"sg-1"}, "controlplane": {"sg-2"}}
 	for name, spoil := range map[string]func(*awsCluster){
 		"":                func(*awsCluster) {},
 		"another region":  func(c *awsCluster) { c.Spec.Region = "far" },
@@ -71,8 +71,8 @@ func TestAHostedClusterNeedsItsHostsNetwork(t *testing.T) {
 	} {
 		borrower := &awsCluster{}
 		network := &borrower.Spec.Network
-		network.VPC.ID, network.Subnets, network.NodeGroups = "vpc-1", []subnet{{ID: "subnet-1", AvailabilityZone: "a"}}, []identified{{"sg-1"}}
+		network.VPC.ID, network.Subnets, network.NodeGroups = "vpc-1", []subnet{{ID: "subnet-1", AvailabilityZone: "a"}}, []resourceRef{{"sg-1"}}
 		spoil(borrower)
-		assert.Equal(t, name == "", lends(owner, borrower), name)
+		assert.Equal(t, name == "", providesNetwork(owner, borrower), name)
 	}
 }

@@ -27,7 +27,8 @@ func validateCredentials(w *sim.World) {
 	}
 }
 
-// hasIdentity takes an Azure identity on trust, because it is the user's and lies outside the scenario.
+// hasIdentity reports whether a Credential's identity exists and has its keys. An Azure identity is assumed to,
+// because the user creates it outside the scenario.
 func hasIdentity(w *sim.World, c *credential) bool {
 	if c.Spec.IdentityRef.Kind != AWSIdentity.Kind {
 		return c.Spec.IdentityRef.Kind == "AzureClusterIdentity"
@@ -40,14 +41,14 @@ func hasIdentity(w *sim.World, c *credential) bool {
 	return secret != nil && kube.Field[string](secret, "data", "AccessKeyID") != "" && kube.Field[string](secret, "data", "SecretAccessKey") != ""
 }
 
-// installRegions stands for the installation of the providers on a cluster that the manager made.
+// installRegions simulates installing the providers on each Region's cluster, and reports the Region ready after that.
 func (m *manager) installRegions(w *sim.World) {
 	for _, r := range sim.List[region](w) {
 		host := sim.Get[clusterDeployment](w, r.Spec.ClusterDeployment.Namespace, r.Spec.ClusterDeployment.Name)
 		if host != nil && deleting(host) {
 			w.Refuse(host, hostInUse)
 		}
-		ready := host != nil && meta.IsStatusConditionTrue(host.Status.Conditions, "Ready") && m.took(w, r, "install", regionInstall)
+		ready := host != nil && meta.IsStatusConditionTrue(host.Status.Conditions, "Ready") && m.elapsed(w, r, "install", regionInstall)
 		sim.UpdateStatus(w, r, func(r *region) { reporter{V1beta2, r.Generation, w.Now()}.set(&r.Status.Conditions, ready, "Ready") })
 	}
 }

@@ -57,13 +57,13 @@ const (
 
 // What the fake refuses besides fields.
 const (
-	otherCharts      = "a chart other than aws-standalone-cp, aws-hosted-cp and azure-standalone-cp"
-	absentCloud      = "a template whose cloud is not in the scenario's needs"
-	ownClusters      = "a Cluster that no ClusterDeployment made"
-	laterChanges     = "a change to a ClusterDeployment's spec"
-	hostInUse        = "the deletion of a cluster that a Region still uses"
-	hostedAtHome     = "a hosted control plane outside a Region"
-	oddMachineCounts = "a number of machines that is not a whole number from 1 to 20"
+	otherCharts         = "a chart other than aws-standalone-cp, aws-hosted-cp and azure-standalone-cp"
+	absentCloud         = "a template whose cloud is not in the scenario's needs"
+	ownClusters         = "a Cluster that no ClusterDeployment made"
+	laterChanges        = "a change to a ClusterDeployment's spec"
+	hostInUse           = "the deletion of a cluster that a Region still uses"
+	hostedOutsideRegion = "a hosted control plane outside a Region"
+	oddMachineCounts    = "a number of machines that is not a whole number from 1 to 20"
 )
 
 // Manager describes the fake manager, beside one version of Cluster API.
@@ -81,7 +81,7 @@ func Manager(version string) *sim.Model {
 			{Kind: standaloneControlPlane, Type: reflect.TypeFor[k0sControlPlane]()},
 			{Kind: hostedControlPlane, Type: reflect.TypeFor[k0smotronControlPlane]()},
 		},
-		RefusedUses: []string{otherCharts, absentCloud, ownClusters, laterChanges, hostInUse, hostedAtHome, oddMachineCounts},
+		RefusedUses: []string{otherCharts, absentCloud, ownClusters, laterChanges, hostInUse, hostedOutsideRegion, oddMachineCounts},
 		Faults:      managerFaults,
 		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
 			return &manager{version: version, stages: stages{}}, nil
@@ -107,7 +107,7 @@ func (m *manager) Pass(w *sim.World) {
 	}
 }
 
-// stages has the moment at which each stage of an object began.
+// stages holds the time at which each timed stage of an object began.
 type stages map[stage]time.Time
 
 type stage struct {
@@ -115,27 +115,27 @@ type stage struct {
 	name string
 }
 
-// took reports whether a stage is over. It begins when it is first asked about.
-func (s stages) took(w *sim.World, object metav1.Object, name string, length time.Duration) bool {
+// elapsed reports whether a stage has lasted its length. The first call for a stage starts it.
+func (s stages) elapsed(w *sim.World, object metav1.Object, name string, length time.Duration) bool {
 	key := stage{object.GetUID(), name}
 	if s[key].IsZero() {
 		s[key] = w.Now()
 	}
-	return w.Reached(s[key].Add(length))
+	return w.Reached(s[key].Add(w.Shortened(length)))
 }
 
-// finalizer stands for those of all the controllers that are faked here.
+// finalizer replaces the finalizers of all the controllers that this package fakes.
 const finalizer = "seatrial.test/provisioner"
 
 func deleting(object metav1.Object) bool { return object.GetDeletionTimestamp() != nil }
 
-func hold(w *sim.World, object metav1.Object) {
+func addFinalizer(w *sim.World, object metav1.Object) {
 	if !slices.Contains(object.GetFinalizers(), finalizer) {
 		w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(append(o.GetFinalizers(), finalizer)) })
 	}
 }
 
-func release(w *sim.World, object metav1.Object) {
+func removeFinalizers(w *sim.World, object metav1.Object) {
 	w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(nil) })
 }
 

@@ -50,13 +50,14 @@ func (r reporter) cluster(status *clusterStatus, p progress) {
 	default:
 		status.Phase = provisioning
 	}
-	list, up := &status.Conditions, p.infrastructure && p.controlPlane && !p.deleting
+	list := &status.Conditions
+	up := p.infrastructure && p.controlPlane && !p.deleting
 	r.set(list, p.infrastructure, "InfrastructureReady")
 	r.set(list, p.controlPlane, "ControlPlaneInitialized")
 	if r.version == V1beta1 {
 		status.InfrastructureReady, status.ControlPlaneReady = p.infrastructure, p.controlPlane
 		r.set(list, p.controlPlane, "ControlPlaneReady")
-		// This version's summary does not look at workers.
+		// In v1beta1, Ready does not depend on the workers.
 		r.set(list, up, "Ready")
 		return
 	}

@@ -14,7 +14,7 @@ import (
 
 func shortID(object metav1.Object) string { return string(object.GetUID())[:8] }
 
-// innerPrefix begins the names of the namespaces that make up a workload cluster.
+// innerPrefix is the name prefix of the namespaces that make up a workload cluster.
 func innerPrefix(c *cluster) string { return "in-" + shortID(c) + "-" }
 
 func kubeconfigName(c *cluster) string { return c.Name + "-kubeconfig" }
@@ -58,12 +58,13 @@ func closeWorkloadCluster(w *sim.World, c *cluster) {
 	}
 }
 
-func inside[T any, P sim.Pointer[T]](w *sim.World, c *cluster) []*T {
+// listInside lists the objects of a type in a workload cluster.
+func listInside[T any, P sim.Pointer[T]](w *sim.World, c *cluster) []*T {
 	return slices.DeleteFunc(sim.List[T](w), func(object *T) bool { return !strings.HasPrefix(P(object).GetNamespace(), innerPrefix(c)) })
 }
 
-func usersOf(w *sim.World, c *cluster, claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
-	return slices.DeleteFunc(inside[corev1.Pod](w, c), func(pod *corev1.Pod) bool {
+func podsUsing(w *sim.World, c *cluster, claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
+	return slices.DeleteFunc(listInside[corev1.Pod](w, c), func(pod *corev1.Pod) bool {
 		return pod.Namespace != claim.Namespace || !slices.Contains(inner.Claims(pod), claim.Name)
 	})
 }
@@ -74,28 +75,29 @@ func volumesOf(w *sim.World, c *cluster) []*corev1.PersistentVolume {
 	})
 }
 
-func balancedServices(w *sim.World, c *cluster) []*corev1.Service {
-	return slices.DeleteFunc(inside[corev1.Service](w, c), func(s *corev1.Service) bool { return s.Spec.Type != corev1.ServiceTypeLoadBalancer })
+func loadBalancerServices(w *sim.World, c *cluster) []*corev1.Service {
+	return slices.DeleteFunc(listInside[corev1.Service](w, c), func(s *corev1.Service) bool { return s.Spec.Type != corev1.ServiceTypeLoadBalancer })
 }
 
-// runStorage is the workload cluster's CSI driver, with a default class that waits for a claim's first pod.
+// runStorage fakes the workload cluster's CSI driver. Its default StorageClass binds a claim once a pod uses it.
 func (m *manager) runStorage(w *sim.World, p parts) {
-	for _, claim := range inside[corev1.PersistentVolumeClaim](w, p.cluster) {
-		used := len(usersOf(w, p.cluster, claim)) > 0
+	for _, claim := range listInside[corev1.PersistentVolumeClaim](w, p.cluster) {
+		used := len(podsUsing(w, p.cluster, claim)) > 0
 		switch {
 		case deleting(claim) && !used:
-			release(w, claim)
+			removeFinalizers(w, claim)
 		case deleting(claim), claim.Spec.VolumeName != "", w.Has(volumeUnbound):
+			// There is nothing to bind.
 		case claim.Spec.StorageClassName == nil:
 			sim.Update(w, claim, func(c *corev1.PersistentVolumeClaim) { c.Spec.StorageClassName = &p.cloud.storageClass })
-		case used && m.took(w, claim, "creation", volumeCreation):
+		case used && m.elapsed(w, claim, "creation", volumeCreation):
 			bind(w, claim, p.cloud)
 		}
 	}
 	for _, volume := range volumesOf(w, p.cluster) {
 		released := w.Object(volume.Spec.ClaimRef.UID) == nil
-		if released && !w.Has(volumeOutlivesClaim) && m.took(w, volume, "removal", volumeRemoval) {
-			release(w, volume)
+		if released && !w.Has(volumeOutlivesClaim) && m.elapsed(w, volume, "removal", volumeRemoval) {
+			removeFinalizers(w, volume)
 			w.Delete(volume)
 		}
 	}
@@ -118,24 +120,25 @@ func bind(w *sim.World, claim *corev1.PersistentVolumeClaim, in *cloud) {
 	}
 }
 
-// runBalancers is the workload cluster's cloud controller.
+// runBalancers fakes the workload cluster's cloud controller.
 func (m *manager) runBalancers(w *sim.World, p parts) {
-	for _, service := range balancedServices(w, p.cluster) {
+	for _, service := range loadBalancerServices(w, p.cluster) {
 		switch {
 		case p.hosted && w.Has(hostedNoAddress):
 		case !deleting(service):
-			if hold(w, service); m.took(w, service, "start", balancerStart) {
+			addFinalizer(w, service)
+			if m.elapsed(w, service, "start", balancerStart) {
 				sim.UpdateStatus(w, service, func(s *corev1.Service) {
 					if len(s.Status.LoadBalancer.Ingress) == 0 {
 						s.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{p.cloud.address}
 					}
 				})
 			}
-		case m.took(w, service, "removal", balancerRemoval):
+		case m.elapsed(w, service, "removal", balancerRemoval):
 			if w.Has(balancerOutlivesService) {
 				leakBalancer(w, p, service)
 			}
-			release(w, service)
+			removeFinalizers(w, service)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package inner serves simulated workload clusters without a control plane for each.
 //
-// A workload cluster is the namespaces of the world's own API server whose names have its prefix. A server
-// on loopback knows the cluster by the token in its kubeconfig, and shows those namespaces without the prefix.
+// A workload cluster is a set of namespaces on the simulation's own API server, whose names share a prefix. A proxy
+// on loopback identifies the cluster by the token in its kubeconfig, and shows those namespaces without the prefix.
 package inner
 
 import (
@@ -24,7 +24,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// clusters has the open clusters by their tokens. They outlive a restart of the fake that made them, as real ones do.
+// clusters holds the open clusters by token. It is global so that, like real clusters, they outlive a restart of their manager.
 var clusters sync.Map
 
 type cluster struct {
@@ -41,14 +41,15 @@ var server = sync.OnceValue(func() *httptest.Server {
 	return s
 })
 
-// Open returns the kubeconfig of a new cluster. Its requests go through the client, so a world hears of their writes.
+// Open returns the kubeconfig of a new cluster. Its requests go through the client's transport, so the simulation sees their writes.
 func Open(client *kube.Client, prefix string) ([]byte, error) {
 	outer, isREST := client.Discovery().RESTClient().(*rest.RESTClient)
 	target, err := url.Parse(client.Config.Host)
 	if err != nil || !isREST {
 		return nil, errors.Join(errors.New("a workload cluster needs a real API server"), err)
 	}
-	token, c := rand.Text(), &cluster{prefix: prefix}
+	token := rand.Text()
+	c := &cluster{prefix: prefix}
 	c.proxy = &httputil.ReverseProxy{
 		Transport: outer.Client.Transport, ErrorLog: quiet, ModifyResponse: c.translateResponse,
 		Rewrite: func(request *httputil.ProxyRequest) {

@@ -21,11 +21,11 @@ import (
 var (
 	discoveryPath  = regexp.MustCompile(`^/(version|api(/v1)?|apis(/[^/]+){0,2})$`)
 	namespacedPath = regexp.MustCompile(`^(/(?:api|apis/[^/]+)/[^/]+/namespaces/)([^/]+/.+)$`)
-	// A volume is named after its claim's UID, which only its own cluster knows.
+	// Volumes need no prefix: each is named after its claim's UID, which only its own cluster knows.
 	volumePath = regexp.MustCompile(`^/api/v1/persistentvolumes/pvc-[^/]+$`)
 )
 
-// outerPath gives the place on the world's API server of what a request asks for.
+// outerPath translates a request's path to the path on the simulation's API server.
 func (c *cluster) outerPath(request *http.Request) (string, error) {
 	path, query := request.URL.Path, request.URL.Query()
 	switch parts := namespacedPath.FindStringSubmatch(path); {
@@ -41,7 +41,8 @@ func (c *cluster) outerPath(request *http.Request) (string, error) {
 }
 
 func (c *cluster) translateRequest(request *http.Request) (err error) {
-	if request.URL.Path, err = c.outerPath(request); err != nil || request.Method != http.MethodPost && request.Method != http.MethodPut {
+	request.URL.Path, err = c.outerPath(request)
+	if err != nil || request.Method != http.MethodPost && request.Method != http.MethodPut {
 		return err
 	}
 	request.Body, request.ContentLength, err = rewrite(request.Body, func(object *kube.Object) (err error) {
@@ -49,7 +50,7 @@ func (c *cluster) translateRequest(request *http.Request) (err error) {
 			object.SetNamespace(c.prefix + namespace)
 		}
 		if object.GroupVersionKind() == kube.Pod && request.Method == http.MethodPost {
-			err = keepOffTheWorldsNodes(object)
+			err = gatePod(object)
 		}
 		return err
 	})
@@ -75,21 +76,26 @@ func (c *cluster) translateResponse(response *http.Response) (err error) {
 
 func rewrite(body io.ReadCloser, change func(*kube.Object) error) (io.ReadCloser, int64, error) {
 	defer body.Close()
-	object := &kube.Object{}
 	data, err := io.ReadAll(body)
-	if err = errors.Join(err, utiljson.Unmarshal(data, &object.Object)); err == nil {
-		err = change(object)
+	if err != nil {
+		return http.NoBody, 0, err
 	}
-	if err == nil {
-		data, err = json.Marshal(object.Object)
+	object := &kube.Object{}
+	if err := utiljson.Unmarshal(data, &object.Object); err != nil {
+		return http.NoBody, 0, err
 	}
+	if err := change(object); err != nil {
+		return http.NoBody, 0, err
+	}
+	data, err = json.Marshal(object.Object)
 	return io.NopCloser(bytes.NewReader(data)), int64(len(data)), err
 }
 
 const claimsAnnotation = "seatrial.test/claims"
 
-// keepOffTheWorldsNodes gates a pod, and moves its claims where the world's scheduler, which models none, does not look.
-func keepOffTheWorldsNodes(object *kube.Object) error {
+// gatePod adds a scheduling gate, so that a workload cluster's pod never runs on the simulation's nodes.
+// It also moves the pod's claims into an annotation, because the fake scheduler refuses pods that have claims.
+func gatePod(object *kube.Object) error {
 	pod, err := kube.Typed[corev1.Pod](object)
 	if err != nil {
 		return err
