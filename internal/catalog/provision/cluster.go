@@ -5,41 +5,44 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // ClusterCreated waits for the Cluster, its Machines and its control plane, and then for a volume and a load balancer inside it.
-func (v *Validators) ClusterCreated(ctx context.Context, scene *component.Scene) error {
+func (v *Validators) ClusterCreated(ctx context.Context, scene *hook.Scene) error {
 	var args creationArgs
 	if err := readArgs(scene, &args); err != nil {
 		return err
 	}
-	s, err := v.subjectOf(ctx, scene, clusterArgs{args.Cluster, args.Host}, creationLimit)
+	s, err := v.subjectOf(ctx, scene, clusterArgs{args.Cluster, args.Host}, creationTimeout)
 	if err != nil {
 		return err
 	}
-	if err := s.awaitUnlessHopeless(ctx, func(p parts) (string, error) { return p.notYetUp(), nil }); err != nil {
+	if err := s.awaitCreation(ctx, func(p parts) (string, error) { return p.notYetUp(), nil }); err != nil {
 		return err
 	}
-	workload, err := s.reach(ctx, s.Cluster)
+	workload, err := s.connect(ctx, s.Cluster)
 	if err != nil {
 		return err
 	}
 	probes := &probes{subject: s, workload: workload}
-	if err = probes.bindVolume(ctx); err == nil {
+	err = probes.bindVolume(ctx)
+	if err == nil {
 		err = probes.getAddress(ctx)
 	}
 	if err == nil && args.KeepProbes {
-		if err = probes.keep(ctx); err == nil {
+		err = probes.keep(ctx)
+		if err == nil {
 			return nil
 		}
 	}
+	// The probes are removed after a failure too.
 	return errors.Join(err, probes.remove(context.WithoutCancel(ctx)))
 }
 
-// awaitUnlessHopeless waits for a stage of creation.
-func (s *subject) awaitUnlessHopeless(ctx context.Context, judge func(parts) (missing string, err error)) error {
+// awaitCreation waits until the condition reports nothing missing. It gives up early if the cluster fails or is deleted.
+func (s *subject) awaitCreation(ctx context.Context, condition func(parts) (missing string, err error)) error {
 	appeared := false
 	return s.await(ctx, func() (string, error) {
 		p, err := s.read(ctx)
@@ -47,19 +50,19 @@ func (s *subject) awaitUnlessHopeless(ctx context.Context, judge func(parts) (mi
 			return "", err
 		}
 		if appeared && p.cluster == nil {
-			return "", component.Failf("gave up: Cluster %s was deleted", s.Cluster)
+			return "", hook.Failf("gave up: Cluster %s was deleted", s.Cluster)
 		}
 		appeared = p.cluster != nil
-		if err := p.hopeless(); err != nil {
+		if err := p.terminalFailure(); err != nil {
 			return "", err
 		}
-		return judge(p)
+		return condition(p)
 	})
 }
 
 // ClusterDeleted waits until the Cluster and all its parts are gone. The volume of a kept probe must go before them.
-func (v *Validators) ClusterDeleted(ctx context.Context, scene *component.Scene) error {
-	s, err := v.subject(ctx, scene, deletionLimit)
+func (v *Validators) ClusterDeleted(ctx context.Context, scene *hook.Scene) error {
+	s, err := v.subject(ctx, scene, deletionTimeout)
 	if err != nil {
 		return err
 	}
@@ -75,16 +78,18 @@ func (v *Validators) ClusterDeleted(ctx context.Context, scene *component.Scene)
 	})
 }
 
-// MarkInfrastructureReady does what Cluster API leaves to whoever manages a cluster's infrastructure from outside.
-func (v *Validators) MarkInfrastructureReady(ctx context.Context, scene *component.Scene) error {
+// MarkInfrastructureReady sets status.ready on an externally managed infrastructure object.
+// Cluster API leaves that to whoever manages the object.
+func (v *Validators) MarkInfrastructureReady(ctx context.Context, scene *hook.Scene) error {
 	const managedBy = "cluster.x-k8s.io/managed-by"
-	s, err := v.subject(ctx, scene, controllersLimit)
+	s, err := v.subject(ctx, scene, controllersTimeout)
 	if err != nil {
 		return err
 	}
 	var infrastructure *kube.Object
-	err = s.awaitUnlessHopeless(ctx, func(p parts) (string, error) {
-		if infrastructure = p.infrastructure; infrastructure == nil {
+	err = s.awaitCreation(ctx, func(p parts) (string, error) {
+		infrastructure = p.infrastructure
+		if infrastructure == nil {
 			return fmt.Sprintf("there is no Cluster %s with an infrastructure object", s.Cluster), nil
 		}
 		return "", nil

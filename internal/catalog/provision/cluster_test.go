@@ -15,14 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 func requireFailure(t *testing.T, err error, text string) {
 	t.Helper()
 	require.ErrorContains(t, err, text)
-	require.ErrorAs(t, err, new(*component.Failure))
+	require.ErrorAs(t, err, new(*hook.Failure))
 }
 
 var allProbes = []string{
@@ -160,7 +160,8 @@ func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
 				return true, kube.NewObject(volumeKind, "", "pvc-claim"), answers[0]
 			})
 			b.meanwhile = func() {
-				if answers = answers[1:]; len(answers) == 1 {
+				answers = answers[1:]
+				if len(answers) == 1 {
 					b.remove(p.all()...)
 				}
 			}
@@ -216,7 +217,7 @@ func TestBadArguments(t *testing.T) {
 
 // The purge is a module of its own, so the two cannot share the constants.
 func TestThePurgeKnowsTheProbe(t *testing.T) {
-	source, err := os.ReadFile("../awspurge/ownership.go")
+	source, err := os.ReadFile("../../../cmd/aws-purge/ownership.go")
 	require.NoError(t, err)
 	assert.Regexp(t, `claimSuffix += `+strconv.Quote(claimSuffix), string(source))
 	assert.Regexp(t, `probeNamespace += `+strconv.Quote(probeNamespace), string(source))

@@ -10,8 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 const providerLabel = "cluster.x-k8s.io/provider"
@@ -26,12 +26,13 @@ type Controllers struct {
 }
 
 // ControllersReady waits until the manager, the wanted providers and any other provider beside them are available.
-func ControllersReady(ctx context.Context, scene *component.Scene, wanted Controllers) error {
+func ControllersReady(ctx context.Context, scene *hook.Scene, wanted Controllers) error {
 	var given Controllers
 	if err := readArgs(scene, &given); err != nil {
 		return err
 	}
-	wanted.Namespace, wanted.Manager = cmp.Or(given.Namespace, wanted.Namespace), cmp.Or(given.Manager, wanted.Manager)
+	wanted.Namespace = cmp.Or(given.Namespace, wanted.Namespace)
+	wanted.Manager = cmp.Or(given.Manager, wanted.Manager)
 	if given.Providers != nil {
 		wanted.Providers = given.Providers
 	}
@@ -39,15 +40,17 @@ func ControllersReady(ctx context.Context, scene *component.Scene, wanted Contro
 	if err != nil || manager.Empty() || len(wanted.Providers) == 0 {
 		return errors.Join(errors.New("controllers-ready needs a selector for the manager, and at least one provider"), err)
 	}
-	c := newCheck(scene, controllersLimit)
+	c := newCheck(scene, controllersTimeout)
 	return c.await(ctx, func() (string, error) {
 		objects, err := c.list(ctx, scene.Client, kube.Scope{Kind: kube.Deployment, Namespace: wanted.Namespace})
-		deployments := make([]*appsv1.Deployment, len(objects))
-		for i := 0; i < len(objects) && err == nil; i++ {
-			deployments[i], err = kube.Typed[appsv1.Deployment](objects[i])
-		}
 		if err != nil {
 			return "", err
+		}
+		deployments := make([]*appsv1.Deployment, len(objects))
+		for i, object := range objects {
+			if deployments[i], err = kube.Typed[appsv1.Deployment](object); err != nil {
+				return "", err
+			}
 		}
 		return missingController(deployments, manager, wanted), nil
 	})
@@ -64,9 +67,10 @@ func missingController(deployments []*appsv1.Deployment, manager labels.Selector
 		}
 	}
 	for _, d := range deployments {
-		// Pods are not counted against the spec: during a rollout there are more, and the old ones still serve.
+		// One available pod is enough. The count can differ from spec.replicas during a rollout, while the old pods still serve.
 		switch {
 		case d.Labels[providerLabel] == "" && !manager.Matches(labels.Set(d.Labels)):
+			// It is neither the manager nor a provider.
 		case d.DeletionTimestamp != nil:
 			return fmt.Sprintf("Deployment %s is being deleted", d.Name)
 		case d.Status.AvailableReplicas == 0, d.Spec.Replicas != nil && *d.Spec.Replicas == 0:

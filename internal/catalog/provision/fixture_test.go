@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 var (
@@ -87,7 +87,8 @@ func fakeClient(kinds ...kube.Kind) (*kube.Client, *dynamicfake.FakeDynamicClien
 	for _, kind := range kinds {
 		resource, _ := meta.UnsafeGuessKindToResource(kind)
 		lists[resource] = kind.Kind + "List"
-		if mapper.Add(kind, meta.RESTScopeNamespace); kind == volumeKind {
+		mapper.Add(kind, meta.RESTScopeNamespace)
+		if kind == volumeKind {
 			mapper.Add(kind, meta.RESTScopeRoot)
 		}
 	}
@@ -99,7 +100,7 @@ func fakeClient(kinds ...kube.Kind) (*kube.Client, *dynamicfake.FakeDynamicClien
 type bench struct {
 	*testing.T
 	*Validators
-	scene    *component.Scene
+	scene    *hook.Scene
 	workload *kube.Client
 	// reactions are the workload cluster's.
 	reactions *dynamicfake.FakeDynamicClient
@@ -130,7 +131,7 @@ func newBench(t *testing.T, version string) *bench {
 		return false, nil, nil
 	})
 	b.Validators = &Validators{connect: func(*corev1.Secret) (*kube.Client, error) { return b.workload, nil }}
-	b.scene = &component.Scene{
+	b.scene = &hook.Scene{
 		Client: manager, ID: "id", Namespace: "test", Labels: map[string]string{kube.ScenarioLabel: "id"}, Args: map[string]any{"cluster": "a"},
 		Now:           func() time.Time { return time.Unix(0, 0).Add(b.elapsed) },
 		Watch:         func(context.Context, *kube.Client, kube.Scope) error { return nil },
@@ -141,14 +142,14 @@ func newBench(t *testing.T, version string) *bench {
 	return b
 }
 
-func (b *bench) wait(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
+func (b *bench) wait(ctx context.Context, limit time.Duration, condition func() (string, error)) error {
 	for end := b.elapsed + limit; ctx.Err() == nil; b.elapsed += time.Minute {
-		missing, err := judge()
+		missing, err := condition()
 		if missing == "" || err != nil {
 			return err
 		}
 		if b.elapsed >= end {
-			return component.Failf("too late: %s", missing)
+			return hook.Failf("too late: %s", missing)
 		}
 		b.meanwhile()
 	}

@@ -7,49 +7,54 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// keptVolume is that of a probe which stays in its cluster, for the cluster's deletion to remove.
+// keptVolume is the volume of a probe that keepProbes left in the cluster. Deleting the cluster must remove it.
 type keptVolume struct {
 	workload *kube.Client
 	name     string
 	gone     bool
 }
 
-// keep leaves the probes in the cluster, and has cluster-deleted look after their volume.
+// keep leaves the probes in the cluster, and records their volume for cluster-deleted to check.
 func (p *probes) keep(ctx context.Context) error {
 	claim, err := p.workload.Get(ctx, claimKind, probeNamespace, p.Cluster+claimSuffix)
 	if err != nil {
 		return err
 	}
-	volumes, err := p.releaseVolume(ctx, claim)
+	volumes, err := p.deleteVolumeWithClaim(ctx, claim)
 	if err != nil {
 		return err
 	}
 	if len(volumes) == 0 {
 		return fmt.Errorf("keepProbes would prove nothing, because the volume of %s was not made for it, and need not go with it", title(claim))
 	}
-	key, kept := p.sighting(), &p.validators.kept
-	kept.Store(key, &keptVolume{workload: p.workload, name: volumes[0].GetName()})
-	p.scene.AfterTeardown(func(context.Context) error { kept.Delete(key); return nil })
+	key := p.clusterKey()
+	p.validators.kept.Store(key, &keptVolume{workload: p.workload, name: volumes[0].GetName()})
+	p.scene.AfterTeardown(func(context.Context) error {
+		p.validators.kept.Delete(key)
+		return nil
+	})
 	return nil
 }
 
-// checkKeptVolume demands that a kept volume is seen to go, since nothing removes its disk once the cluster has gone.
+// checkKeptVolume fails if the cluster is gone and its kept volume was not seen to go first.
+// Nothing removes the volume's disk once the cluster is gone.
 func (s *subject) checkKeptVolume(ctx context.Context, clusterIsGone bool) error {
-	found, _ := s.validators.kept.Load(s.sighting())
+	found, _ := s.validators.kept.Load(s.clusterKey())
 	volume, isKept := found.(*keptVolume)
 	if !isKept || volume.gone {
 		return nil
 	}
-	// A server that is being shut down may neither answer nor refuse.
+	// A request to an API server that is shutting down can hang.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	_, err := volume.workload.Get(ctx, volumeKind, "", volume.name)
-	if volume.gone = apierrors.IsNotFound(err); clusterIsGone && !volume.gone {
-		return component.Failf("the cluster %s is gone, but its PersistentVolume %s was not seen to go first, so its disk may be left", s.Cluster, volume.name)
+	volume.gone = apierrors.IsNotFound(err)
+	if clusterIsGone && !volume.gone {
+		return hook.Failf("the cluster %s is gone, but its PersistentVolume %s was not seen to go first, so its disk may be left", s.Cluster, volume.name)
 	}
 	return nil
 }

@@ -12,19 +12,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// The AWS purge knows a probe's volume by the namespace and name of its claim.
+// cmd/aws-purge identifies a probe's volume by the namespace and name of its claim.
 const (
 	probeNamespace = "default"
 	claimSuffix    = "-seatrial-probe"
 )
 
 const (
-	probeName    = "seatrial-probe"
-	removalLimit = 5 * time.Minute
+	probeName      = "seatrial-probe"
+	removalTimeout = 5 * time.Minute
 )
 
 var (
@@ -57,7 +57,10 @@ func (p *probes) bindVolume(ctx context.Context) error {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
 		}}},
 	}}
-	if err := errors.Join(p.create(ctx, claimKind, name, claim), p.create(ctx, kube.Pod, probeName, pod)); err != nil {
+	if err := p.create(ctx, claimKind, name, claim); err != nil {
+		return err
+	}
+	if err := p.create(ctx, kube.Pod, probeName, pod); err != nil {
 		return err
 	}
 	return p.awaitProbe(ctx, claimKind, name, unbound)
@@ -68,7 +71,7 @@ func unbound(claim *kube.Object) (missing string, err error) {
 	case phase(claim) == string(corev1.ClaimBound):
 		return "", nil
 	case phase(claim) == string(corev1.ClaimLost):
-		return "", component.Failf("gave up: %s has lost its volume", title(claim))
+		return "", hook.Failf("gave up: %s has lost its volume", title(claim))
 	case kube.Field[string](claim, "spec", "storageClassName") == "":
 		return title(claim) + " is not bound, and the new cluster has no default StorageClass", nil
 	}
@@ -103,11 +106,13 @@ func (p *probes) create(ctx context.Context, kind kube.Kind, name string, typed 
 	object.SetNamespace(probeNamespace)
 	object.SetName(name)
 	object.SetLabels(p.scene.Labels)
-	// Noted first, because the write may land although its answer never comes.
+	// Record it before the write, because the write may succeed even if its response is lost.
 	p.created = append(p.created, object)
-	if _, err = p.workload.Create(ctx, object); apierrors.IsAlreadyExists(err) {
+	_, err = p.workload.Create(ctx, object)
+	if apierrors.IsAlreadyExists(err) {
 		var found *kube.Object
-		if found, err = p.workload.Get(ctx, kind, probeNamespace, name); err == nil && !p.isOurs(found) {
+		found, err = p.workload.Get(ctx, kind, probeNamespace, name)
+		if err == nil && !p.isOurs(found) {
 			err = errors.New("it exists already, and this scenario did not create it")
 		}
 	}
@@ -121,30 +126,32 @@ func (p *probes) isOurs(object *kube.Object) bool {
 	return object.GetLabels()[kube.ScenarioLabel] == p.scene.ID
 }
 
-func (p *probes) awaitProbe(ctx context.Context, kind kube.Kind, name string, judge func(*kube.Object) (string, error)) error {
-	return p.awaitUnlessHopeless(ctx, func(parts) (string, error) {
+func (p *probes) awaitProbe(ctx context.Context, kind kube.Kind, name string, condition func(*kube.Object) (string, error)) error {
+	return p.awaitCreation(ctx, func(parts) (string, error) {
 		switch probe, err := p.get(ctx, p.workload, kind, probeNamespace, name); {
 		case err != nil:
 			return fmt.Sprintf("the cluster %s does not answer: %v", p.Cluster, err), nil
 		case probe == nil:
-			return "", component.Failf("gave up: something deleted the %s %s", kind.Kind, name)
+			return "", hook.Failf("gave up: something deleted the %s %s", kind.Kind, name)
 		default:
-			return judge(probe)
+			return condition(probe)
 		}
 	})
 }
 
-// remove waits until the probes are gone, since only then has the cloud let go of their disk and balancer.
+// remove deletes the probes and waits until they are gone, because only then has the cloud released their disk and load balancer.
 func (p *probes) remove(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, removalLimit+time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout+time.Minute)
 	defer cancel()
-	var doomed []*kube.Object
+	var deleted []*kube.Object
 	var problems []error
 	for _, written := range slices.Backward(p.created) {
 		object, err := p.workload.Get(ctx, written.GroupVersionKind(), probeNamespace, written.GetName())
 		if err == nil && p.isOurs(object) {
-			volumes, volumeErr := p.releaseVolume(ctx, object)
-			doomed, err = append(append(doomed, object), volumes...), errors.Join(volumeErr, p.workload.Delete(ctx, object))
+			volumes, volumeErr := p.deleteVolumeWithClaim(ctx, object)
+			deleted = append(deleted, object)
+			deleted = append(deleted, volumes...)
+			err = errors.Join(volumeErr, p.workload.Delete(ctx, object))
 		}
 		if !apierrors.IsNotFound(err) {
 			problems = append(problems, err)
@@ -153,8 +160,8 @@ func (p *probes) remove(ctx context.Context) error {
 	if err := errors.Join(problems...); err != nil {
 		return fmt.Errorf("cannot remove the probes from the cluster %s: %w", p.Cluster, err)
 	}
-	return p.scene.Wait(ctx, removalLimit, func() (string, error) {
-		for _, object := range doomed {
+	return p.scene.Wait(ctx, removalTimeout, func() (string, error) {
+		for _, object := range deleted {
 			if left, err := p.get(ctx, p.workload, object.GroupVersionKind(), object.GetNamespace(), object.GetName()); left != nil || err != nil {
 				return fmt.Sprintf("the probe's %s is still in the cluster %s", title(object), p.Cluster), err
 			}
@@ -163,8 +170,9 @@ func (p *probes) remove(ctx context.Context) error {
 	})
 }
 
-// releaseVolume has a volume that was made for the claim go with it, whatever its class says. It returns that volume.
-func (p *probes) releaseVolume(ctx context.Context, claim *kube.Object) ([]*kube.Object, error) {
+// deleteVolumeWithClaim sets the reclaim policy Delete on the claim's volume, and returns that volume.
+// It returns nothing unless the volume was provisioned for this claim.
+func (p *probes) deleteVolumeWithClaim(ctx context.Context, claim *kube.Object) ([]*kube.Object, error) {
 	name := kube.Field[string](claim, "spec", "volumeName")
 	if name != "pvc-"+string(claim.GetUID()) {
 		return nil, nil

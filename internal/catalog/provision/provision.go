@@ -1,4 +1,4 @@
-// Package provision checks that a cluster of Cluster API really came up, and really went away. It knows no provider.
+// Package provision checks that a cluster of Cluster API really came up, and really went away. It works with any provider.
 package provision
 
 import (
@@ -12,34 +12,34 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// The limits of steps that name none.
+// The default timeouts of the steps.
 const (
-	controllersLimit = 15 * time.Minute
-	creationLimit    = 30 * time.Minute
-	deletionLimit    = 10 * time.Minute
+	controllersTimeout = 15 * time.Minute
+	creationTimeout    = 30 * time.Minute
+	deletionTimeout    = 10 * time.Minute
 )
 
 // Validators holds the checks of clusters, and what they remember within one scenario.
 type Validators struct {
 	connect func(*corev1.Secret) (*kube.Client, error)
-	// seen has the last state of each Cluster that a check has met, by its sighting.
+	// seen holds the last state of each Cluster that a check has read, by clusterKey.
 	seen sync.Map
-	// kept has the volume that keepProbes left in each cluster, by its sighting.
+	// kept holds the volume that keepProbes left in each cluster, by clusterKey.
 	kept sync.Map
 }
 
-type sighting struct{ scenario, host, cluster string }
+type clusterKey struct{ scenario, host, cluster string }
 
 // New makes the validators.
 func New() *Validators { return &Validators{connect: kube.FromSecret} }
 
-// check is one step's wait, whose stages share a limit.
+// check is the waiting that one step does. All its waits share one deadline.
 type check struct {
-	scene    *component.Scene
+	scene    *hook.Scene
 	deadline time.Time
 	watched  map[watch]bool
 }
@@ -49,19 +49,19 @@ type watch struct {
 	scope  kube.Scope
 }
 
-func newCheck(scene *component.Scene, defaultLimit time.Duration) *check {
-	return &check{scene: scene, deadline: scene.Now().Add(cmp.Or(scene.Timeout, defaultLimit)), watched: map[watch]bool{}}
+func newCheck(scene *hook.Scene, defaultTimeout time.Duration) *check {
+	return &check{scene: scene, deadline: scene.Now().Add(cmp.Or(scene.Timeout, defaultTimeout)), watched: map[watch]bool{}}
 }
 
-func (c *check) await(ctx context.Context, judge func() (missing string, err error)) error {
-	return c.scene.Wait(ctx, max(c.deadline.Sub(c.scene.Now()).Round(time.Second), 0), judge)
+func (c *check) await(ctx context.Context, condition func() (missing string, err error)) error {
+	return c.scene.Wait(ctx, max(c.deadline.Sub(c.scene.Now()).Round(time.Second), 0), condition)
 }
 
-// list reads a scope, whose changes from then on wake the wait.
+// list reads a scope and starts to watch it, so that later changes wake the wait.
 func (c *check) list(ctx context.Context, client *kube.Client, scope kube.Scope) ([]*kube.Object, error) {
 	if key := (watch{client, scope}); !c.watched[key] {
 		c.watched[key] = true
-		// Without its watch a wait is only slower, and the read below meets any real error.
+		// The error is ignored: without the watch the wait is only slower, and List reports any real problem.
 		_ = c.scene.Watch(ctx, client, scope)
 	}
 	return client.List(ctx, scope)
@@ -78,8 +78,8 @@ func (c *check) get(ctx context.Context, client *kube.Client, kind kube.Kind, na
 	return nil, err
 }
 
-// readArgs refuses a key that the validator does not take.
-func readArgs(scene *component.Scene, into any) error {
+// readArgs decodes the step's `with`. An unknown key is an error.
+func readArgs(scene *hook.Scene, into any) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(scene.Args, into, true); err != nil {
 		return fmt.Errorf("with: %w", err)
 	}

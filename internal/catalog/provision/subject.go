@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // Names in Cluster API.
@@ -43,30 +43,31 @@ type subject struct {
 	*check
 	clusterArgs
 	validators *Validators
-	// manager is the cluster that holds its objects, and version the newest Cluster API there.
+	// manager is the client of the management cluster. version is the newest version of Cluster API that it serves.
 	manager *kube.Client
 	version string
 }
 
-func (v *Validators) subject(ctx context.Context, scene *component.Scene, defaultLimit time.Duration) (*subject, error) {
+func (v *Validators) subject(ctx context.Context, scene *hook.Scene, defaultTimeout time.Duration) (*subject, error) {
 	var args clusterArgs
 	if err := readArgs(scene, &args); err != nil {
 		return nil, err
 	}
-	return v.subjectOf(ctx, scene, args, defaultLimit)
+	return v.subjectOf(ctx, scene, args, defaultTimeout)
 }
 
-func (v *Validators) subjectOf(ctx context.Context, scene *component.Scene, args clusterArgs, defaultLimit time.Duration) (_ *subject, err error) {
-	s := &subject{check: newCheck(scene, defaultLimit), clusterArgs: args, validators: v, manager: scene.Client}
+func (v *Validators) subjectOf(ctx context.Context, scene *hook.Scene, args clusterArgs, defaultTimeout time.Duration) (_ *subject, err error) {
+	s := &subject{check: newCheck(scene, defaultTimeout), clusterArgs: args, validators: v, manager: scene.Client}
 	if s.Cluster == "" {
 		return nil, errNoClusterName
 	}
 	if s.Host != "" {
-		if s.manager, err = s.reach(ctx, s.Host); err != nil {
+		if s.manager, err = s.connect(ctx, s.Host); err != nil {
 			return nil, err
 		}
 	}
-	for _, s.version = range []string{v1beta2, v1beta1} {
+	for _, version := range []string{v1beta2, v1beta1} {
+		s.version = version
 		if served, err := s.manager.Serves(s.kind("Cluster")); served || err != nil {
 			return s, err
 		}
@@ -78,8 +79,8 @@ func (s *subject) kind(name string) kube.Kind {
 	return kube.Kind{Group: apiGroup, Version: s.version, Kind: name}
 }
 
-// reach waits until the server in a cluster's kubeconfig Secret answers.
-func (s *subject) reach(ctx context.Context, cluster string) (client *kube.Client, err error) {
+// connect returns a client made from a cluster's kubeconfig Secret. It waits until the Secret exists and the API server answers.
+func (s *subject) connect(ctx context.Context, cluster string) (client *kube.Client, err error) {
 	err = s.await(ctx, func() (string, error) {
 		secret, err := s.manager.CoreV1().Secrets(s.scene.Namespace).Get(ctx, kubeconfigName(cluster), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
@@ -90,7 +91,7 @@ func (s *subject) reach(ctx context.Context, cluster string) (client *kube.Clien
 		}
 		hideKubeconfig(s.scene, secret.Data[kube.KubeconfigKey])
 		if client, err = s.validators.connect(secret); err != nil {
-			return "", component.Failf("%v", err)
+			return "", hook.Failf("%v", err)
 		}
 		if _, err := client.CoreV1().Services(probeNamespace).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 			return fmt.Sprintf("the cluster %s does not answer: %v", cluster, err), nil
@@ -102,7 +103,7 @@ func (s *subject) reach(ctx context.Context, cluster string) (client *kube.Clien
 
 func kubeconfigName(cluster string) string { return cluster + "-kubeconfig" }
 
-func hideKubeconfig(scene *component.Scene, data []byte) {
+func hideKubeconfig(scene *hook.Scene, data []byte) {
 	scene.Hide(string(data))
 	if kubeconfig, err := clientcmd.Load(data); err == nil {
 		for _, user := range kubeconfig.AuthInfos {
@@ -118,7 +119,7 @@ type parts struct {
 	name                                  string
 	cluster, controlPlane, infrastructure *kube.Object
 	deployments, machines                 []*kube.Object
-	// existed is set once a check of this scenario has met the Cluster.
+	// existed is set once a check of this scenario has seen the Cluster.
 	existed bool
 }
 
@@ -135,30 +136,36 @@ func (s *subject) read(ctx context.Context) (p parts, err error) {
 	p.machines, problems[1] = members("Machine")
 	if last := s.remember(p.cluster); last != nil {
 		p.existed = true
-		p.controlPlane, problems[2] = s.follow(ctx, last, "controlPlaneRef")
-		p.infrastructure, problems[3] = s.follow(ctx, last, "infrastructureRef")
+		p.controlPlane, problems[2] = s.getReferenced(ctx, last, "controlPlaneRef")
+		p.infrastructure, problems[3] = s.getReferenced(ctx, last, "infrastructureRef")
 	}
 	return p, errors.Join(problems[:]...)
 }
 
-func (s *subject) sighting() sighting { return sighting{s.scene.ID, s.Host, s.Cluster} }
+func (s *subject) clusterKey() clusterKey { return clusterKey{s.scene.ID, s.Host, s.Cluster} }
 
-// remember returns the Cluster's last known state, whose references still lead to what outlives it.
+// remember stores the Cluster's state and returns it. For nil it returns the last stored state,
+// whose references lead to the objects that outlive the Cluster.
 func (s *subject) remember(cluster *kube.Object) *kube.Object {
-	key, seen := s.sighting(), &s.validators.seen
+	key := s.clusterKey()
+	seen := &s.validators.seen
 	if cluster == nil {
 		last, _ := seen.Load(key)
 		cluster, _ = last.(*kube.Object)
 		return cluster
 	}
 	if _, known := seen.Swap(key, cluster); !known {
-		s.scene.AfterTeardown(func(context.Context) error { seen.Delete(key); return nil })
+		s.scene.AfterTeardown(func(context.Context) error {
+			seen.Delete(key)
+			return nil
+		})
 	}
 	return cluster
 }
 
-// follow reads what a reference names. In v1beta1 that has an apiVersion, and in v1beta2 only a group.
-func (s *subject) follow(ctx context.Context, cluster *kube.Object, reference string) (*kube.Object, error) {
+// getReferenced reads the object that a reference in the Cluster's spec names, or returns nil.
+// A reference has an apiVersion in v1beta1, and only an apiGroup in v1beta2.
+func (s *subject) getReferenced(ctx context.Context, cluster *kube.Object, reference string) (*kube.Object, error) {
 	field := func(name string) string { return kube.Field[string](cluster, "spec", reference, name) }
 	if field("name") == "" {
 		return nil, nil

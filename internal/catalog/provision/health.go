@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// healthy has the conditions that must be true, by version and kind. They are named one by one,
-// because an absent one must not pass, and because in v1beta2 others are false when all is well.
-var healthy = map[string]map[string][]string{
+// requiredConditions lists the conditions that must be true, by version and kind. Checking every condition
+// that is present would not do: a missing one must fail, and v1beta2 has some that are false when all is well.
+var requiredConditions = map[string]map[string][]string{
 	v1beta1: {
 		"Cluster": {"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"},
 		"Machine": {"Ready", "NodeHealthy"},
@@ -27,10 +27,10 @@ var healthy = map[string]map[string][]string{
 	},
 }
 
-// hopeless returns the failure of a creation that waiting cannot mend.
-func (p parts) hopeless() error {
+// terminalFailure returns an error if the cluster has failed or is being deleted, so that waiting cannot help.
+func (p parts) terminalFailure() error {
 	giveUp := func(object *kube.Object, why string) error {
-		return &component.Failure{Message: fmt.Sprintf("gave up: %s %s", title(object), why), Objects: []*kube.Object{object}}
+		return &hook.Failure{Message: fmt.Sprintf("gave up: %s %s", title(object), why), Objects: []*kube.Object{object}}
 	}
 	if p.cluster == nil {
 		return nil
@@ -96,7 +96,8 @@ func (p parts) missingMachines() string {
 	return ""
 }
 
-// missingControlPlane takes the flag of the older contract, the condition of the newer, or both where both are given.
+// missingControlPlane says why the control plane is not ready, or returns "". The older provider contract reports
+// readiness in status.ready, and the newer in the condition Available. If both are present, both must be true.
 func (p parts) missingControlPlane() string {
 	if p.controlPlane == nil {
 		return title(p.cluster) + " has no control plane"
@@ -105,7 +106,7 @@ func (p parts) missingControlPlane() string {
 	switch {
 	case hasFlag && !ready:
 		return title(p.controlPlane) + " is not ready"
-	case hasFlag && condition(p.controlPlane, "Available") == nil:
+	case hasFlag && findCondition(p.controlPlane, "Available") == nil:
 		return ""
 	}
 	return lacks(p.controlPlane, "Available")
@@ -130,13 +131,13 @@ func (p parts) notYetGone() string {
 }
 
 func unhealthy(object *kube.Object) string {
-	return lacks(object, healthy[object.GroupVersionKind().Version][object.GetKind()]...)
+	return lacks(object, requiredConditions[object.GroupVersionKind().Version][object.GetKind()]...)
 }
 
 // lacks describes the first of the conditions that is not true.
 func lacks(object *kube.Object, conditions ...string) string {
 	for _, name := range conditions {
-		switch found := condition(object, name); {
+		switch found := findCondition(object, name); {
 		case match.Condition(object.Object, name):
 		case found == nil:
 			return fmt.Sprintf("%s has no condition %s", title(object), name)
@@ -155,7 +156,7 @@ func lacks(object *kube.Object, conditions ...string) string {
 	return ""
 }
 
-func condition(object *kube.Object, name string) map[string]any {
+func findCondition(object *kube.Object, name string) map[string]any {
 	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
 		if fields, _ := entry.(map[string]any); fields["type"] == name {
 			return fields

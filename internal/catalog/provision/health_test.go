@@ -45,7 +45,7 @@ func TestNotYetUp(t *testing.T) {
 			p := healthyParts(version, "a")
 			test.spoil(&p)
 			assert.Equal(t, test.want, p.notYetUp(), name)
-			assert.NoError(t, p.hopeless(), name)
+			assert.NoError(t, p.terminalFailure(), name)
 		}
 	})
 }
@@ -66,16 +66,16 @@ func TestNoSpoiltConditionPasses(t *testing.T) {
 			})
 		case "stale":
 			object.SetGeneration(2)
-			condition(object, name)["observedGeneration"] = int64(1)
+			findCondition(object, name)["observedGeneration"] = int64(1)
 		default:
-			condition(object, name)["status"] = how
+			findCondition(object, name)["status"] = how
 		}
 		assert.Contains(t, p.notYetUp(), title(object)+" has ")
 		assert.Contains(t, p.notYetUp(), name)
 	})
 }
 
-func TestHopeless(t *testing.T) {
+func TestTerminalFailure(t *testing.T) {
 	for want, spoil := range map[string]func(parts){
 		"Cluster a is being deleted":                     func(p parts) { p.cluster.SetDeletionTimestamp(new(metav1.Now())) },
 		"Cluster a has failed: InvalidConfiguration":     func(p parts) { statusOf(p.cluster)["failureReason"] = "InvalidConfiguration" },
@@ -86,6 +86,6 @@ func TestHopeless(t *testing.T) {
 	} {
 		p := healthyParts(v1beta2, "a")
 		spoil(p)
-		assert.EqualError(t, p.hopeless(), "gave up: "+want)
+		assert.EqualError(t, p.terminalFailure(), "gave up: "+want)
 	}
 }
