@@ -6,6 +6,7 @@ import (
 	"strings"
 )
 
+// diffList compares a list of objects as an unordered subset, and any other list entry by entry.
 func (c comparison) diffList(want, got []any, schema *Schema, path string) []Difference {
 	entries, _ := schema.child(Item)
 	if len(want) > 0 && typeOf(want[0]) == "object" {
@@ -20,13 +21,16 @@ func (c comparison) diffList(want, got []any, schema *Schema, path string) []Dif
 	return []Difference{{path, show(want), show(got)}}
 }
 
+// diffUnordered pairs each wanted entry with a different actual one, and reports those that are left without a match.
 func (c comparison) diffUnordered(want, got []any, entries *Schema, path string) []Difference {
+	// between[w][g] holds the differences between want[w] and got[g].
 	between := make([][][]Difference, len(want))
 	for w := range want {
 		for g := range got {
 			between[w] = append(between[w], c.diffEntry(want[w], got[g], entries, path, g))
 		}
 	}
+	// taken maps an index in got to the index in want that it is paired with.
 	taken := map[int]int{}
 	var unmatched []int
 	for w := range want {
@@ -58,7 +62,8 @@ func (c comparison) diffEntry(want, got any, entries *Schema, listPath string, i
 	return differences
 }
 
-// assign finds an actual entry for a wanted one, moving earlier choices aside where that helps.
+// assign pairs the wanted entry w with a matching actual one, and reports whether it could. If that one is taken,
+// it tries to pair its holder with another. This is the augmenting-path step of bipartite matching.
 func assign(w int, between [][][]Difference, taken map[int]int, tried map[int]bool) bool {
 	for g, differences := range between[w] {
 		if len(differences) > 0 || tried[g] {
@@ -73,7 +78,7 @@ func assign(w int, between [][][]Difference, taken map[int]int, tried map[int]bo
 	return false
 }
 
-// closestFree picks the entry that the user most likely meant, or -1.
+// closestFree returns the index of the unpaired entry that the user most likely meant, or -1.
 func closestFree(want any, got []any, differences [][]Difference, taken map[int]int) int {
 	key, name := identity(want)
 	closest := -1
@@ -103,7 +108,8 @@ func describeEntries(entries []any) string {
 	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
-		if _, names[i] = identity(entry); names[i] == "" {
+		_, names[i] = identity(entry)
+		if names[i] == "" {
 			names[i] = show(entry)
 		}
 	}

@@ -60,6 +60,7 @@ func (c comparison) diffFields(want, got map[string]any, schema *Schema, path st
 	return differences
 }
 
+// equal compares scalars. Under status, a missing field equals the zero value, because controllers omit those.
 func (c comparison) equal(want, got any, schema *Schema) bool {
 	if want == nil {
 		return got == nil

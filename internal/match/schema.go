@@ -47,7 +47,7 @@ func (s *Schema) child(key string) (*Schema, error) {
 	return child, nil
 }
 
-// CheckPath reports a step of the path that the schema lacks.
+// CheckPath returns an error for the first step of the path that the schema lacks.
 func (s *Schema) CheckPath(path []string) error {
 	for i, key := range path {
 		var err error
@@ -112,5 +112,5 @@ func typeOf(value any) string {
 	return "string"
 }
 
-// List returns the schema of a list of these.
+// List returns the schema of a list whose entries have this schema.
 func (s *Schema) List() *Schema { return &Schema{Type: "array", Entries: s} }
