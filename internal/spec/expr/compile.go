@@ -53,7 +53,7 @@ func Compile(source string) (*Expr, error) {
 	}
 	e := &Expr{Source: source, checked: checked}
 	e.program = sync.OnceValues(func() (cel.Program, error) { return env.Program(checked, cel.CostLimit(MaxCost)) })
-	// One source has one Expr, so that callers can compare them.
+	// The same source always gives the same *Expr, so that callers can compare the pointers.
 	first, _ := compiled.LoadOrStore(source, e)
 	return first.(*Expr), nil
 }

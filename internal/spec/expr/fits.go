@@ -13,20 +13,21 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// fits reports whether pods with these requests can all be placed into rooms, such as the nodes' allocatable.
-func fits(roomList, requestList ref.Val) ref.Val {
-	rooms, roomErr := readAmounts(roomList, false)
+// fits reports whether pods with these requests can all be placed on nodes with these capacities.
+// It places the pod with the most memory first, each on the first node that has enough left.
+func fits(nodeList, requestList ref.Val) ref.Val {
+	nodes, nodeErr := readAmounts(nodeList, false)
 	requests, requestErr := readAmounts(requestList, true)
-	if err := errors.Join(roomErr, requestErr); err != nil {
+	if err := errors.Join(nodeErr, requestErr); err != nil {
 		return types.WrapErr(fmt.Errorf("fits(): %w", err))
 	}
 	slices.SortStableFunc(requests, func(a, b capacity.Amounts) int { return int(b["memory"] - a["memory"]) })
 	for _, request := range requests {
-		i := slices.IndexFunc(rooms, func(room capacity.Amounts) bool { return room.Lacks(request) == "" })
+		i := slices.IndexFunc(nodes, func(node capacity.Amounts) bool { return node.Lacks(request) == "" })
 		if i < 0 {
 			return types.False
 		}
-		rooms[i].Add(request, -1)
+		nodes[i].Add(request, -1)
 	}
 	return types.True
 }
@@ -47,7 +48,8 @@ func readAmounts(list ref.Val, cpuInCores bool) (all []capacity.Amounts, err err
 			if err != nil {
 				return nil, fmt.Errorf("%v is not a quantity", value)
 			}
-			if read[corev1.ResourceName(name)] = quantity.Value(); name == "cpu" && cpuInCores {
+			read[corev1.ResourceName(name)] = quantity.Value()
+			if name == "cpu" && cpuInCores {
 				read[corev1.ResourceCPU] = quantity.MilliValue()
 			}
 		}

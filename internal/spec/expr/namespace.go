@@ -5,7 +5,7 @@ import "regexp"
 // CEL reserves the word "namespace", so the variable has another name inside it.
 const namespaceVar = "__namespace__"
 
-// Quoted text and field selections are matched only to be stepped over.
+// namespaceWord also matches string literals and field selections, so that the word inside them is left alone.
 var namespaceWord = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.\??\s*\w+|\bnamespace\b`)
 
 func escapeNamespace(source string) string {

@@ -16,7 +16,7 @@ import (
 type Reference struct {
 	// Root is a variable's name.
 	Root string
-	// Kind gives "APIVERSION KIND" where the root is a call of objects().
+	// Kind evaluates to "APIVERSION KIND". It is set if the root is a call of objects().
 	Kind *Expr
 	// Path has match.Item where it goes into a list.
 	Path []string
@@ -120,7 +120,7 @@ func (w *referenceWalker) walkLoop(loop ast.ComprehensionExpr, outer map[string]
 	bound[loop.IterVar()] = w.extend(over, match.Item, false)
 	w.walk(loop.LoopStep(), bound)
 	w.walk(loop.Result(), bound)
-	if item := collected(loop); item != nil && w.walked[item.ID()] != nil {
+	if item := collectedItem(loop); item != nil && w.walked[item.ID()] != nil {
 		list := *w.walked[item.ID()]
 		list.lists++
 		return &list
@@ -128,8 +128,9 @@ func (w *referenceWalker) walkLoop(loop ast.ComprehensionExpr, outer map[string]
 	return nil
 }
 
-// collected finds the item in the step that map() and filter() expand to: result + [item], perhaps under a test.
-func collected(loop ast.ComprehensionExpr) ast.Expr {
+// collectedItem returns the item that a loop appends to its result, or nil. map() and filter() expand to
+// a loop whose step is "result + [item]", which may be inside a conditional.
+func collectedItem(loop ast.ComprehensionExpr) ast.Expr {
 	step := loop.LoopStep().AsCall()
 	if step.FunctionName() == operators.Conditional {
 		step = step.Args()[1].AsCall()

@@ -52,7 +52,7 @@ func compileUpToBraces(text string) (*Expr, int, error) {
 	return nil, 0, cmp.Or(firstErr, errors.New("${{ has no closing }}"))
 }
 
-// Eval gives the expression's own value where it is the whole text, and otherwise text.
+// Eval returns the text with its expressions replaced. If the text is a single expression, the value keeps its type.
 func (t Template) Eval(vars Vars) (any, error) {
 	if len(t.Exprs) == 1 && t.texts[0] == "" && strings.Trim(t.texts[1], "\n") == "" {
 		return t.Exprs[0].Eval(vars)
@@ -76,7 +76,7 @@ func (t Template) Eval(vars Vars) (any, error) {
 	return result.String() + t.texts[len(t.Exprs)], nil
 }
 
-// Render returns a copy of a document with its expressions replaced. What they give is never read again.
+// Render returns a copy of a document with its expressions replaced. A ${{ }} inside a result is not evaluated.
 func Render(document any, vars Vars) (any, error) {
 	switch d := document.(type) {
 	case string:

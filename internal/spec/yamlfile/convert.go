@@ -16,7 +16,7 @@ import (
 type Rules struct {
 	// Expression is called for each text that holds "${{". Such a text may stand where any type belongs.
 	Expression func(text string, at Pos) error
-	// IsPartial names the structs that let through keys which they lack, unless only the letter case is wrong.
+	// IsPartial reports whether a struct accepts unknown keys. A key that differs from a known one only in case is still an error.
 	IsPartial func(reflect.Type) bool
 }
 
@@ -45,7 +45,7 @@ func (n *Node) Decode(target any) error {
 	return nil
 }
 
-// Value checks the node against a type with JSON tags, or nil for any, and returns it as JSON would hold it.
+// Value checks the node against a type with JSON tags, and returns it as decoded JSON. A nil type allows anything.
 func (n *Node) Value(as reflect.Type, rules Rules) (any, error) {
 	if as == nil {
 		as = anyType
@@ -59,7 +59,7 @@ func (n *Node) Value(as reflect.Type, rules Rules) (any, error) {
 	case rules.Expression != nil && strings.Contains(n.Text(), "${{"):
 		return n.Text(), rules.Expression(n.Text(), n.Pos)
 	case reflect.PointerTo(as).Implements(unmarshalerType):
-		return n.selfDecoding(as, rules)
+		return n.unmarshalerValue(as, rules)
 	case n.IsMap():
 		return n.mapValue(as, rules)
 	case n.IsList():
@@ -68,7 +68,8 @@ func (n *Node) Value(as reflect.Type, rules Rules) (any, error) {
 	return n.scalarValue(as)
 }
 
-func (n *Node) selfDecoding(as reflect.Type, rules Rules) (any, error) {
+// unmarshalerValue checks the node against a type that has its own UnmarshalJSON.
+func (n *Node) unmarshalerValue(as reflect.Type, rules Rules) (any, error) {
 	value, err := n.Value(anyType, rules)
 	if err != nil || n.IsMap() && rules.Expression != nil {
 		return value, err
@@ -178,7 +179,8 @@ func (n *Node) scalarValue(as reflect.Type) (any, error) {
 	return nil, n.Errorf("found %q where %s belongs", n.Text(), wanted)
 }
 
-// CheckNumbers refuses a number that would be spelt otherwise inside a text, for values whose type nothing else gives.
+// CheckNumbers rejects a number that would not be printed as it was written, such as 1.10.
+// It is for values that have no declared type, where the user may have meant text.
 func (n *Node) CheckNumbers() error {
 	if n == nil {
 		return nil

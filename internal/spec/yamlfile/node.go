@@ -74,13 +74,15 @@ func (n *Node) Remove(keys ...string) {
 type builder struct {
 	file   string
 	values int
-	open   map[*yaml.Node]bool
-	tags   map[place]bool
+	// open holds the anchors that are being expanded, to detect a cycle.
+	open map[*yaml.Node]bool
+	tags map[place]bool
 }
 
 func (b *builder) build(from *yaml.Node) (*Node, error) {
 	node := &Node{Pos: Pos{b.file, from.Line}, kind: from.Kind}
-	if b.values++; b.values > MaxValues {
+	b.values++
+	if b.values > MaxValues {
 		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
 	}
 	if b.tags[place{from.Line, from.Column}] || !strings.HasPrefix(from.ShortTag(), "!!") {

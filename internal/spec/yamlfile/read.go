@@ -96,6 +96,7 @@ var (
 	tabIndent     = regexp.MustCompile(`^ *\t`)
 )
 
+// syntaxError rewrites a parser error. It looks near the reported line for the common causes, and names the first that it finds.
 func syntaxError(name string, data []byte, err error) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	if parts == nil {
@@ -107,7 +108,7 @@ func syntaxError(name string, data []byte, err error) error {
 		line = max(line, 1)
 	}
 	lines := strings.Split(string(data), "\n")
-	// The parser names the line before a tab as often as the line that has it.
+	// For a tab, the parser reports either its line or the line before.
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
 		if tabIndent.MatchString(lines[n-1]) {
 			return Pos{name, n}.Errorf("this line is indented with a tab; YAML takes only spaces")

@@ -15,10 +15,11 @@ var (
 
 type place struct{ line, column int }
 
-// tagPlaces finds where a node would have a tag other than YAML's own. The source must tell,
-// because the parser drops a lone "!" without a trace, which would invert a check.
+// tagPlaces finds the positions in the source at which a node would have a tag other than YAML's own "!!" ones.
+// The parsed tree cannot show this: the parser silently drops a lone "!", which would invert a CEL check.
 func tagPlaces(data []byte) map[place]bool {
-	places, number := map[place]bool{}, 0
+	places := map[place]bool{}
+	number := 0
 	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
 		number++
 		if !bytes.ContainsRune(line, '!') {
@@ -26,7 +27,8 @@ func tagPlaces(data []byte) map[place]bool {
 		}
 		column, counted := 1, 0
 		for _, found := range tagStart.FindAllIndex(line, -1) {
-			column, counted = column+utf8.RuneCount(line[counted:found[0]]), found[0]
+			column += utf8.RuneCount(line[counted:found[0]])
+			counted = found[0]
 			places[place{number, column}] = !bytes.HasSuffix(line[:found[1]], []byte("!!"))
 		}
 	}
