@@ -13,29 +13,29 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Await watches a scope until the judge, given all its objects, returns "". Anything else that it
-// returns says what is still missing, and is the error when the context ends.
-func (c *Client) Await(ctx context.Context, scope Scope, judge func([]*Object) (missing string, err error)) error {
+// Await watches a scope until condition, given all its objects, returns "". Any other text says what is
+// still missing. If the context ends first, the last such text becomes the error.
+func (c *Client) Await(ctx context.Context, scope Scope, condition func([]*Object) (missing string, err error)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	seen := &mirror{objects: map[types.UID]*Object{}, changed: make(chan struct{}, 1), fail: stop}
-	if err := NewWatcher(ctx, c, seen).Sync(ctx, scope); err != nil {
+	cache := &awaitCache{objects: map[types.UID]*Object{}, changed: make(chan struct{}, 1), fail: stop}
+	if err := NewWatcher(ctx, c, cache).Sync(ctx, scope); err != nil {
 		return err
 	}
 	for {
-		missing, err := judge(seen.list())
+		missing, err := condition(cache.list())
 		if missing == "" || err != nil {
 			return err
 		}
 		select {
-		case <-seen.changed:
+		case <-cache.changed:
 		case <-ctx.Done():
 			return fmt.Errorf("%s: %w", missing, context.Cause(ctx))
 		}
 	}
 }
 
-// Retry calls try until it succeeds. It is for what no watch can show, such as a webhook's answer.
+// Retry calls try until it succeeds or the context ends. It is for what cannot be watched, such as whether a webhook answers.
 func Retry(ctx context.Context, try func() error) error {
 	var last error
 	for delay := firstRetryDelay; ; delay = min(delay*3/2, time.Second/2) {
@@ -43,6 +43,7 @@ func Retry(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
+		// An error from after the context ended says less than the one before it.
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
@@ -57,33 +58,36 @@ func Retry(ctx context.Context, try func() error) error {
 	}
 }
 
-type mirror struct {
+// awaitCache is the Observer that holds the objects for Await.
+type awaitCache struct {
 	mu      sync.Mutex
 	objects map[types.UID]*Object
 	changed chan struct{}
 	fail    context.CancelCauseFunc
 }
 
-func (m *mirror) OnChange(change Change) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.objects[change.Object.GetUID()] = change.Object; change.Deleted {
-		delete(m.objects, change.Object.GetUID())
+func (a *awaitCache) OnChange(change Change) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if change.Deleted {
+		delete(a.objects, change.Object.GetUID())
+	} else {
+		a.objects[change.Object.GetUID()] = change.Object
 	}
-	Notify(m.changed)
+	Notify(a.changed)
 }
 
-func (*mirror) OnRelist() {}
+func (*awaitCache) OnRelist() {}
 
-func (m *mirror) OnWatchError(err error) { m.fail(err) }
+func (a *awaitCache) OnWatchError(err error) { a.fail(err) }
 
-func (m *mirror) list() []*Object {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.SortedFunc(maps.Values(m.objects), ByAge)
+func (a *awaitCache) list() []*Object {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.SortedFunc(maps.Values(a.objects), ByAge)
 }
 
-// Notify signals on a channel with room for one, and never blocks.
+// Notify signals on a channel that has a buffer of one. It never blocks.
 func Notify(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:
@@ -96,22 +100,22 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
 	for _, object := range objects {
 		err = errors.Join(err, c.Delete(ctx, object))
 	}
+	if err != nil {
+		return err
+	}
 	for _, object := range objects {
-		if err != nil {
-			return err
-		}
-		err = c.Await(ctx, ScopeOf(object), func(found []*Object) (string, error) {
+		err := c.Await(ctx, ScopeOf(object), func(found []*Object) (string, error) {
 			if len(found) > 0 && (object.GetUID() == "" || found[0].GetUID() == object.GetUID()) {
 				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(object), found[0].GetFinalizers()), nil
 			}
 			return "", nil
 		})
-		// Its kind went too.
-		if apierrors.IsNotFound(err) {
-			err = nil
+		// NotFound means that the object's CRD is gone too.
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // AwaitCRD waits until each served version of a new CRD can be used.

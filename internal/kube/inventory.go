@@ -22,13 +22,15 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 				continue
 			}
 			found, err := c.List(ctx, Scope{Kind: KindOf(group.GroupVersion, resource.Kind), Namespace: namespace, Labels: labels})
-			objects, problems = append(objects, found...), append(problems, err)
+			objects = append(objects, found...)
+			problems = append(problems, err)
 		}
 	}
 	return objects, errors.Join(problems...)
 }
 
-// ExplainStuck says what holds each deleted object that is still there. It is nil if none is.
+// ExplainStuck returns an error that names each deleted object that is still there, and the finalizers that hold it.
+// It returns nil if all are gone.
 func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
 	const shown = 5
 	var problems []error

@@ -29,18 +29,21 @@ func (c *Client) Create(ctx context.Context, object *Object) (*Object, error) {
 	return resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 }
 
-// Lingering returns a context that ends some seconds after its parent. A write that was cut short
-// could land after teardown has looked for it, so one that has begun gets time to finish.
+// Lingering returns a context that ends 10 seconds after its parent, so that a write in flight can finish.
+// A cancelled write could still be applied after teardown has looked for its object.
 func Lingering(parent context.Context) (context.Context, context.CancelFunc) {
 	if parent.Err() != nil {
 		return parent, func() {}
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() { time.AfterFunc(10*time.Second, cancel) })
-	return ctx, func() { stop(); cancel() }
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
-// Merge merges a change into an object as kubectl patch does: by list keys where the kind is built in.
+// Merge patches an object as kubectl patch does: with a strategic merge patch for a built-in kind, and a JSON merge patch otherwise.
 func (c *Client) Merge(ctx context.Context, object *Object, change map[string]any, subresource ...string) (*Object, error) {
 	data, err := json.Marshal(change)
 	if err != nil {
@@ -90,7 +93,7 @@ func (c *Client) patch(ctx context.Context, object *Object, data []byte, subreso
 	return resource.Patch(ctx, object.GetName(), patchType, data, options, subresource...)
 }
 
-// Delete asks for an object's deletion, with its dependants'. One that is gone or was replaced is no error.
+// Delete deletes an object and, in the background, its dependants. It is no error if the object is gone or was replaced.
 func (c *Client) Delete(ctx context.Context, object *Object) error {
 	resource, err := c.ResourceOf(object)
 	if err != nil {
@@ -153,7 +156,7 @@ func ByAge(a, b *Object) int {
 	)
 }
 
-// Version is a resource version as a number: later changes of one kind have larger ones.
+// Version parses a resource version. Within one kind, a later change has a larger number.
 func Version(resourceVersion string) uint64 {
 	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
 	return version

@@ -37,23 +37,27 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	deleting := request.Method == http.MethodDelete
 	switch kind := object.GetKind(); {
 	case kind == "Scale", kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
+		// A write to a subresource changed an object that the response does not hold.
 		err = r.recordParent(request)
 	case kind == "Status" && deleting:
+		// The object was deleted at once, and the response has only its UID.
 		gone := &Object{}
 		gone.SetUID(types.UID(Field[string](object, "details", "uid")))
 		r.record(Change{gone, true})
 	case object.GroupVersionKind() == CRD && slices.Equal(object.GetFinalizers(), []string{crdCleanup}):
-		r.record(Change{object, r.awaitEnd(request)})
+		// The API server is deleting a CRD by itself.
+		r.record(Change{object, r.awaitGone(request)})
 	case object.GetResourceVersion() != "" && object.GetUID() != "":
+		// The response is the object. It is gone if nothing holds it any more, or if a delete left no deletion timestamp.
 		terminating := object.GetDeletionTimestamp() != nil
 		r.record(Change{object, terminating && !isHeld(object) || deleting && !terminating})
 	}
 	return response, err
 }
 
-// recordParent reads the object behind a subresource whose answer does not hold it.
+// recordParent reads and records the object whose subresource was written.
 func (r recorder) recordParent(write *http.Request) error {
-	response, err := r.base.RoundTrip(readOf(write, path.Dir(write.URL.Path)))
+	response, err := r.base.RoundTrip(asGet(write, path.Dir(write.URL.Path)))
 	if err != nil {
 		return err
 	}
@@ -65,23 +69,25 @@ func (r recorder) recordParent(write *http.Request) error {
 	return err
 }
 
-// The API server lifts this finalizer by itself, in its own time, so no later write tells of it.
+// crdCleanup is a finalizer that the API server removes by itself, so no recorded write shows that the CRD is gone.
 const crdCleanup = "customresourcecleanup.apiextensions.k8s.io"
 
-// awaitEnd reports whether the object of a write goes within half a minute.
-func (r recorder) awaitEnd(write *http.Request) bool {
-	return wait.PollUntilContextTimeout(write.Context(), 20*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
-		response, err := r.base.RoundTrip(readOf(write, write.URL.Path))
+// awaitGone reports whether the written object is gone within 30 seconds.
+func (r recorder) awaitGone(write *http.Request) bool {
+	err := wait.PollUntilContextTimeout(write.Context(), 20*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
+		response, err := r.base.RoundTrip(asGet(write, write.URL.Path))
 		if err != nil {
 			return false, err
 		}
 		return response.StatusCode == http.StatusNotFound, response.Body.Close()
-	}) == nil
+	})
+	return err == nil
 }
 
-func readOf(write *http.Request, urlPath string) *http.Request {
+func asGet(write *http.Request, urlPath string) *http.Request {
 	read := write.Clone(write.Context())
-	read.Method, read.Body, read.GetBody, read.ContentLength = http.MethodGet, nil, nil, 0
+	read.Method = http.MethodGet
+	read.Body, read.GetBody, read.ContentLength = nil, nil, 0
 	read.URL.Path, read.URL.RawQuery = urlPath, ""
 	return read
 }

@@ -13,19 +13,19 @@ import (
 
 const (
 	firstRetryDelay = 20 * time.Millisecond
-	lastRetryDelay  = 2 * time.Second
-	retryPatience   = 30 * time.Second
+	maxRetryDelay   = 2 * time.Second
+	retryTimeout    = 30 * time.Second
 )
 
-// retryTransport repeats a request that met a transient error. A write may have landed before its
-// answer was lost, so callers treat AlreadyExists and NotFound as possibly their own doing.
+// retryTransport repeats a request that met a transient error. A write may have succeeded although its
+// response was lost, so callers must expect AlreadyExists or NotFound from their own first attempt.
 type retryTransport struct{ base http.RoundTripper }
 
 func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	giveUp := time.Now().Add(retryPatience)
-	for delay := firstRetryDelay; ; delay = min(2*delay, lastRetryDelay) {
+	deadline := time.Now().Add(retryTimeout)
+	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		response, err := t.base.RoundTrip(request)
-		if !isTransient(request, response, err) || time.Now().After(giveUp) || request.Body != nil && request.GetBody == nil {
+		if !isTransient(request, response, err) || time.Now().After(deadline) || request.Body != nil && request.GetBody == nil {
 			return response, err
 		}
 		if response != nil {
@@ -55,7 +55,7 @@ func isTransient(request *http.Request, response *http.Response, err error) bool
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	case http.StatusInternalServerError:
-		// For a write this is how a webhook's failure arrives, which is a result.
+		// A failing webhook answers a write with 500. The caller must see that, so only reads are retried.
 		return request.Method == http.MethodGet
 	}
 	return false

@@ -13,13 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// Change is a new state of an object, or its last one. Nobody may modify the object.
+// Change is an object's new state or, if it was deleted, its last state. The object is shared and must not be modified.
 type Change struct {
 	Object  *Object
 	Deleted bool
 }
 
-// Observer hears what a Watcher sees.
+// Observer receives a Watcher's events.
 type Observer interface {
 	// OnChange gets the changes of one scope in their order.
 	OnChange(Change)
@@ -31,7 +31,8 @@ type Observer interface {
 
 // Watcher follows scopes until its context ends.
 type Watcher struct {
-	life     context.Context
+	// ctx ends all the watches.
+	ctx      context.Context
 	client   *Client
 	observer Observer
 
@@ -40,11 +41,11 @@ type Watcher struct {
 }
 
 // NewWatcher makes a watcher that follows nothing yet.
-func NewWatcher(life context.Context, client *Client, observer Observer) *Watcher {
-	return &Watcher{life: life, client: client, observer: observer, streams: map[Scope]*stream{}}
+func NewWatcher(ctx context.Context, client *Client, observer Observer) *Watcher {
+	return &Watcher{ctx: ctx, client: client, observer: observer, streams: map[Scope]*stream{}}
 }
 
-// Sync follows a scope, and returns once the observer has heard of all that a fresh read shows.
+// Sync starts to watch a scope if necessary. It returns once the observer has received everything that a fresh list shows.
 func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -55,7 +56,7 @@ func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	if s, ok := w.streams[scope]; ok {
 		return s.catchUp(ctx, objects, Version(version))
 	}
-	s := &stream{Watcher: w, scope: scope, objects: map[types.UID]*Object{}, moved: make(chan struct{})}
+	s := &stream{Watcher: w, scope: scope, objects: map[types.UID]*Object{}, updated: make(chan struct{})}
 	s.replace(objects, version)
 	events, err := s.open()
 	if err != nil && !isRecoverable(err) {
@@ -66,15 +67,18 @@ func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	return nil
 }
 
+// stream is the watch of one scope.
 type stream struct {
 	*Watcher
 	scope Scope
 
-	state   sync.Mutex
+	stateMu sync.Mutex
 	objects map[types.UID]*Object
 	version string
-	broken  error
-	moved   chan struct{}
+	// broken is the error that ended the watch for good.
+	broken error
+	// updated is closed and replaced on every update.
+	updated chan struct{}
 }
 
 func (s *stream) open() (watch.Interface, error) {
@@ -82,9 +86,10 @@ func (s *stream) open() (watch.Interface, error) {
 	if err != nil {
 		return nil, err
 	}
-	return resource.Watch(s.life, s.scope.options(metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}))
+	return resource.Watch(s.ctx, s.scope.options(metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}))
 }
 
+// follow consumes events, and reopens the watch whenever it ends. Its arguments are the result of the first open.
 func (s *stream) follow(events watch.Interface, err error) {
 	const pause = 50 * time.Millisecond
 	for {
@@ -95,7 +100,7 @@ func (s *stream) follow(events watch.Interface, err error) {
 			err = s.relist()
 		}
 		select {
-		case <-s.life.Done():
+		case <-s.ctx.Done():
 			return
 		case <-time.After(pause):
 		}
@@ -118,7 +123,7 @@ func (s *stream) consume(events watch.Interface) error {
 	defer events.Stop()
 	for {
 		select {
-		case <-s.life.Done():
+		case <-s.ctx.Done():
 			return nil
 		case event, open := <-events.ResultChan():
 			if !open {
@@ -129,7 +134,8 @@ func (s *stream) consume(events watch.Interface) error {
 				return apierrors.FromObject(event.Object)
 			}
 			s.update(func() {
-				if s.version = object.GetResourceVersion(); event.Type != watch.Bookmark {
+				s.version = object.GetResourceVersion()
+				if event.Type != watch.Bookmark {
 					s.deliver(Change{object, event.Type == watch.Deleted})
 				}
 			})
@@ -138,7 +144,7 @@ func (s *stream) consume(events watch.Interface) error {
 }
 
 func (s *stream) relist() error {
-	objects, version, err := s.client.list(s.life, s.scope)
+	objects, version, err := s.client.list(s.ctx, s.scope)
 	if err == nil {
 		s.observer.OnRelist()
 		s.replace(objects, version)
@@ -146,6 +152,7 @@ func (s *stream) relist() error {
 	return err
 }
 
+// replace delivers the changes that turn the known objects into the listed ones.
 func (s *stream) replace(objects []*Object, version string) {
 	s.update(func() {
 		listed := map[types.UID]bool{}
@@ -181,29 +188,30 @@ func (s *stream) deliver(change Change) {
 }
 
 func (s *stream) update(change func()) {
-	s.state.Lock()
-	defer s.state.Unlock()
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
 	change()
-	close(s.moved)
-	s.moved = make(chan struct{})
+	close(s.updated)
+	s.updated = make(chan struct{})
 }
 
-// catchUp waits for the watch instead of taking the listed state, so that no change in between is skipped.
+// catchUp waits until the watch has reached the listed state. Taking that state directly would skip the changes in between.
 func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) error {
-	giveUp := time.NewTimer(retryPatience)
-	defer giveUp.Stop()
+	deadline := time.NewTimer(retryTimeout)
+	defer deadline.Stop()
 	for {
-		s.state.Lock()
-		current, broken, moved := Version(s.version) >= version || s.equals(listed), s.broken, s.moved
-		s.state.Unlock()
+		s.stateMu.Lock()
+		current := Version(s.version) >= version || s.equals(listed)
+		broken, updated := s.broken, s.updated
+		s.stateMu.Unlock()
 		if current || broken != nil {
 			return broken
 		}
 		select {
-		case <-moved:
+		case <-updated:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-giveUp.C:
+		case <-deadline.C:
 			return errors.New("the watch of " + s.scope.Kind.Kind + " stays behind the API server, so nothing can be observed")
 		}
 	}
