@@ -12,9 +12,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// tidyReplicaSets removes the revisions that a run added to a Deployment's history. They can be
-// told by the record, which the Deployment controller copies to each ReplicaSet that it uses.
-func tidyReplicaSets(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
+// cleanUpReplicaSets removes the revisions that a run added to a Deployment's history. They carry the restore
+// annotation, because the Deployment controller copies annotations to each ReplicaSet that it uses.
+func cleanUpReplicaSets(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
 	sets, err := client.List(ctx, kube.Scope{Kind: kube.KindOf("apps/v1", "ReplicaSet"), Namespace: deployment.GetNamespace()})
 	for _, set := range sets {
 		if _, used := set.GetAnnotations()[recordAnnotation]; !used || !metav1.IsControlledBy(set, deployment) {
@@ -25,6 +25,7 @@ func tidyReplicaSets(ctx context.Context, client *kube.Client, deployment *kube.
 			err = errors.Join(err, client.Delete(ctx, set))
 			continue
 		}
+		// This is the restored revision, so it stays and loses only the annotation.
 		_, mergeErr := client.Merge(ctx, set, map[string]any{"metadata": map[string]any{"annotations": map[string]any{recordAnnotation: nil}}})
 		err = errors.Join(err, mergeErr)
 	}

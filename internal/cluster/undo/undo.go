@@ -1,12 +1,11 @@
-// Package undo changes objects that a run did not create. The old value goes onto the object
-// in the same write, so that a later sweep can restore it.
+// Package undo changes objects that a run did not create. The same write stores the old values
+// in an annotation, so that a later sweep can restore them.
 package undo
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -29,8 +28,8 @@ const recordAnnotation = "seatrial.test/restore"
 // Kinds are those that a run may change.
 var Kinds = []kube.Kind{kube.Node, kube.Deployment}
 
-// record leads back to the old state. Taints are apart, because a patch would replace
-// the whole list and so drop those that others added meanwhile.
+// record says how to restore an object. Taints are kept out of the patch, because a merge patch
+// replaces the whole list and would drop the taints that others have added since.
 type record struct {
 	Patch         json.RawMessage `json:"patch"`
 	AddedTaints   []corev1.Taint  `json:"addedTaints,omitempty"`
@@ -47,17 +46,18 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 		if err != nil {
 			return nil, nil, err
 		}
-		before, beforeErr := kube.Untyped(object.GroupVersionKind(), typed)
-		change(typed)
-		after, err = kube.Untyped(object.GroupVersionKind(), typed)
-		if err = errors.Join(beforeErr, err); err != nil {
+		if before, err = kube.Untyped(object.GroupVersionKind(), typed); err != nil {
 			return nil, nil, err
 		}
-		return before, after, note(before, after, run)
+		change(typed)
+		if after, err = kube.Untyped(object.GroupVersionKind(), typed); err != nil {
+			return nil, nil, err
+		}
+		return before, after, addRecord(before, after, run)
 	})
 }
 
-// Unrestored is an error for an object that a run has changed and not put back.
+// Unrestored returns an error if a run has changed the object and not restored it.
 func Unrestored(object *kube.Object) error {
 	if by := object.GetLabels()[ChangedByLabel]; by != "" {
 		return fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", by, kube.Describe(object))
@@ -65,19 +65,26 @@ func Unrestored(object *kube.Object) error {
 	return nil
 }
 
-func note(before, after *kube.Object, run string) error {
+// addRecord labels after with the run, and annotates it with the record that undoes this change and any earlier ones.
+func addRecord(before, after *kube.Object, run string) error {
 	var r record
 	if err := json.Unmarshal([]byte(cmp.Or(before.GetAnnotations()[recordAnnotation], `{"patch":{}}`)), &r); err != nil {
 		return err
 	}
 	r.AddedTaints, r.RemovedTaints = mergeTaints(r, taintsOf(before), taintsOf(after))
 	back, err := diff(withTaints(after, nil), withTaints(before, nil))
-	if err == nil {
-		r.Patch, err = jsonpatch.MergeMergePatches(back, r.Patch)
+	if err != nil {
+		return err
 	}
-	data, encodeErr := json.Marshal(r)
+	if r.Patch, err = jsonpatch.MergeMergePatches(back, r.Patch); err != nil {
+		return err
+	}
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
 	kube.AddLabels(after, map[string]string{ChangedByLabel: run})
-	return errors.Join(err, encodeErr, unstructured.SetNestedField(after.Object, string(data), "metadata", "annotations", recordAnnotation))
+	return unstructured.SetNestedField(after.Object, string(data), "metadata", "annotations", recordAnnotation)
 }
 
 // Restore puts back what Change changed. An object that is gone or unchanged is no error.
@@ -88,7 +95,7 @@ func Restore(ctx context.Context, client *kube.Client, target *kube.Object) erro
 		return object, restored, err
 	})
 	if err == nil && target.GroupVersionKind() == kube.Deployment {
-		err = tidyReplicaSets(ctx, client, restored)
+		err = cleanUpReplicaSets(ctx, client, restored)
 	}
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -102,14 +109,28 @@ func Original(object *kube.Object) (*kube.Object, error) {
 	if !changed {
 		return object, nil
 	}
+	original, err := applyRecord(object, text)
+	if err != nil {
+		return nil, fmt.Errorf("the annotation %s of %s: %w", recordAnnotation, kube.Describe(object), err)
+	}
+	return original, nil
+}
+
+func applyRecord(object *kube.Object, text string) (*kube.Object, error) {
 	var r record
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
+		return nil, err
+	}
 	data, err := object.MarshalJSON()
-	if err = errors.Join(err, json.Unmarshal([]byte(text), &r)); err == nil {
-		data, err = jsonpatch.MergePatch(data, r.Patch)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = jsonpatch.MergePatch(data, r.Patch); err != nil {
+		return nil, err
 	}
 	original := &kube.Object{}
-	if err = errors.Join(err, original.UnmarshalJSON(data)); err != nil {
-		return nil, fmt.Errorf("the annotation %s of %s: %w", recordAnnotation, kube.Describe(object), err)
+	if err := original.UnmarshalJSON(data); err != nil {
+		return nil, err
 	}
 	unstructured.RemoveNestedField(original.Object, "metadata", "labels", ChangedByLabel)
 	unstructured.RemoveNestedField(original.Object, "metadata", "annotations", recordAnnotation)
@@ -117,6 +138,7 @@ func Original(object *kube.Object) (*kube.Object, error) {
 	return withTaints(original, append(kept, r.RemovedTaints...)), nil
 }
 
+// rewrite reads the target, and patches it with the difference between the two states that edit returns. It retries on a conflict.
 func rewrite(ctx context.Context, client *kube.Client, target *kube.Object, edit func(*kube.Object) (before, after *kube.Object, err error)) error {
 	resource, err := client.ResourceOf(target)
 	if err != nil {
@@ -133,7 +155,7 @@ func rewrite(ctx context.Context, client *kube.Client, target *kube.Object, edit
 		if err != nil || before == after {
 			return err
 		}
-		// Leaving it out of one side puts the version into the patch, as a precondition.
+		// Clearing the resource version on one side puts it into the patch, where it acts as a precondition.
 		before = before.DeepCopy()
 		before.SetResourceVersion("")
 		patch, err := diff(before, after)
@@ -146,13 +168,17 @@ func rewrite(ctx context.Context, client *kube.Client, target *kube.Object, edit
 
 func diff(from, to *kube.Object) ([]byte, error) {
 	before, err := from.MarshalJSON()
-	after, afterErr := to.MarshalJSON()
-	if err = errors.Join(err, afterErr); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	after, err := to.MarshalJSON()
+	if err != nil {
 		return nil, err
 	}
 	return jsonpatch.CreateMergePatch(before, after)
 }
 
+// mergeTaints adds one change to the record's taints. Adding a taint and removing it again cancel out.
 func mergeTaints(r record, before, after []corev1.Taint) (added, removed []corev1.Taint) {
 	gone, arrived := without(before, after), without(after, before)
 	return append(without(r.AddedTaints, gone), without(arrived, r.RemovedTaints)...),
