@@ -28,10 +28,10 @@ func newAccount(settings aws.Config, c cluster) *account {
 	return &account{cluster: c, ec2: ec2.NewFromConfig(settings), elb: elb.NewFromConfig(settings), elbv2: elbv2.NewFromConfig(settings)}
 }
 
-// kinds lists each before those that it uses.
-func (a *account) kinds() []kind {
+// resourceTypes returns the types in the order of deletion: each comes before the types that it uses.
+func (a *account) resourceTypes() []resourceType {
 	keys := a.cluster.tagKeys()
-	return []kind{
+	return []resourceType{
 		{classicBalancer, services, a.classicBalancers},
 		{"load balancer", services, a.balancers},
 		{"target group", services, a.targetGroups},
@@ -49,8 +49,8 @@ func (a *account) kinds() []kind {
 }
 
 // instancesIn lists a VPC's instances, whoever owns them.
-func (a *account) instancesIn(vpc string) kind {
-	return kind{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }}
+func (a *account) instancesIn(vpc string) resourceType {
+	return resourceType{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }}
 }
 
 type paginator[Page, Options any] interface {
@@ -70,7 +70,7 @@ func collect[Page, Options any](ctx context.Context, pages paginator[Page, Optio
 	return all, nil
 }
 
-// calling makes a deletion of one call.
+// calling binds an API call to its input.
 func calling[In, Out, Options any](call func(context.Context, In, ...func(*Options)) (Out, error), input In) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := call(ctx, input)
@@ -78,11 +78,11 @@ func calling[In, Out, Options any](call func(context.Context, In, ...func(*Optio
 	}
 }
 
-// inTurn makes a deletion of several calls. After a failure, the next try is built from a new listing.
-func inTurn(calls ...func(context.Context) error) func(context.Context) error {
+// inSequence joins calls into one deletion that stops at the first error. The next try is built from a new listing.
+func inSequence(calls ...func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for i, call := range calls {
-			// A rule or a link that is gone already is not in the way.
+			// The calls before the last remove rules and attachments. It is no error if those are gone already.
 			if err := call(ctx); err != nil && (i == len(calls)-1 || !isNotFound(err)) {
 				return err
 			}

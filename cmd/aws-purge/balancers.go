@@ -84,15 +84,16 @@ func (a *account) readTagsByARN(ctx context.Context, all []resource) error {
 	})
 }
 
-// readTags fills in the tags, which neither API lists or filters by.
+// readTags fills in the tags. Neither load balancer API returns them in a listing, or can filter by them.
 func readTags(all []resource, describe func(ids []string, into map[string]tags) error) error {
-	const mostPerCall = 20
-	for batch := range slices.Chunk(all, mostPerCall) {
+	const maxPerCall = 20
+	for batch := range slices.Chunk(all, maxPerCall) {
 		var ids []string
 		into := map[string]tags{}
 		for i := range batch {
 			batch[i].tags = tags{}
-			ids, into[batch[i].id] = append(ids, batch[i].id), batch[i].tags
+			ids = append(ids, batch[i].id)
+			into[batch[i].id] = batch[i].tags
 		}
 		if err := describe(ids, into); err != nil {
 			return err

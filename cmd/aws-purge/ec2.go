@@ -10,10 +10,10 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// pageSize is the most that every one of these calls allows. Without one, AWS tries to answer in a single page.
+// pageSize is the largest size that all of these calls allow. Without a size, AWS tries to answer in a single page.
 const pageSize = 100
 
-// tagged lists what has any of the keys. Each gets a call of its own, since not every server takes several.
+// tagged lists the resources that have any of the tag keys. It makes one call for each key, because not every server accepts several.
 func tagged(list func(context.Context, []types.Filter) ([]resource, error), keys ...string) func(context.Context) ([]resource, error) {
 	return func(ctx context.Context) (all []resource, err error) {
 		for _, key := range keys {
@@ -32,7 +32,7 @@ func filter(name, value string) []types.Filter {
 }
 
 func ec2Resource(id, vpc *string, list []types.Tag, remove ...func(context.Context) error) resource {
-	r := resource{id: aws.ToString(id), vpc: aws.ToString(vpc), tags: tags{}, remove: inTurn(remove...)}
+	r := resource{id: aws.ToString(id), vpc: aws.ToString(vpc), tags: tags{}, remove: inSequence(remove...)}
 	for _, tag := range list {
 		r.tags.set(tag.Key, tag.Value)
 	}
@@ -46,7 +46,8 @@ func (a *account) instances(ctx context.Context, filters []types.Filter) ([]reso
 			for _, i := range reservation.Instances {
 				r := ec2Resource(i.InstanceId, i.VpcId, i.Tags, calling(a.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{*i.InstanceId}}))
 				r.uses = append(groupIDs(i.SecurityGroups), aws.ToString(i.SubnetId))
-				if r.leaving = i.State.Name == types.InstanceStateNameShuttingDown; i.State.Name != types.InstanceStateNameTerminated {
+				r.deleting = i.State.Name == types.InstanceStateNameShuttingDown
+				if i.State.Name != types.InstanceStateNameTerminated {
 					found = append(found, r)
 				}
 			}
@@ -55,13 +56,15 @@ func (a *account) instances(ctx context.Context, filters []types.Filter) ([]reso
 	})
 }
 
-// volumes are never detached: once the cluster's instances are gone, whatever still has one is somebody else's.
+// volumes lists EBS volumes. Their deletion never detaches them: once the cluster's instances are gone,
+// a volume that is still attached is in use by someone else.
 func (a *account) volumes(ctx context.Context, filters []types.Filter) ([]resource, error) {
 	pages := ec2.NewDescribeVolumesPaginator(a.ec2, &ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeVolumesOutput) (found []resource) {
 		for _, v := range page.Volumes {
 			r := ec2Resource(v.VolumeId, nil, v.Tags, calling(a.ec2.DeleteVolume, &ec2.DeleteVolumeInput{VolumeId: v.VolumeId}))
-			if r.leaving = v.State == types.VolumeStateDeleting; v.State != types.VolumeStateDeleted {
+			r.deleting = v.State == types.VolumeStateDeleting
+			if v.State != types.VolumeStateDeleted {
 				found = append(found, r)
 			}
 		}
@@ -79,7 +82,8 @@ func (a *account) natGateways(ctx context.Context, filters []types.Filter) ([]re
 					r.uses = append(r.uses, *address.AllocationId)
 				}
 			}
-			if r.leaving = g.State == types.NatGatewayStateDeleting; g.State != types.NatGatewayStateDeleted && g.State != types.NatGatewayStateFailed {
+			r.deleting = g.State == types.NatGatewayStateDeleting
+			if g.State != types.NatGatewayStateDeleted && g.State != types.NatGatewayStateFailed {
 				found = append(found, r)
 			}
 		}
@@ -117,7 +121,7 @@ func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([
 	pages := ec2.NewDescribeSecurityGroupsPaginator(a.ec2, &ec2.DescribeSecurityGroupsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeSecurityGroupsOutput) (found []resource) {
 		for _, g := range page.SecurityGroups {
-			// A default group goes with its VPC, and in no other way.
+			// A default group cannot be deleted. AWS removes it with its VPC.
 			if aws.ToString(g.GroupName) == "default" {
 				continue
 			}
@@ -135,13 +139,14 @@ func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([
 	})
 }
 
-// checkUnused comes before a group loses its rules, which AWS would revoke even under a running instance.
+// checkUnused fails while a network interface uses the group. It runs before the group's rules are revoked,
+// because AWS would revoke them even under a running instance.
 func (a *account) checkUnused(group string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		users, err := a.interfaces(ctx, filter("group-id", group))
 		for _, user := range users {
 			if slices.Contains(user.uses, group) {
-				// The deletion would be refused with this code, which is tried again.
+				// AWS would refuse the deletion with this code, which counts as transient.
 				return &smithy.GenericAPIError{Code: "DependencyViolation", Message: "network interface " + user.id + " still uses it"}
 			}
 		}
@@ -156,7 +161,7 @@ func groupIDs(groups []types.GroupIdentifier) (ids []string) {
 	return ids
 }
 
-// groupRules returns the rules that name other groups, by which two groups can hold each other.
+// groupRules returns the rules that refer to security groups. Such rules can keep two groups from ever being deleted.
 func groupRules(all []types.IpPermission) (rules []types.IpPermission) {
 	for _, rule := range all {
 		for _, pair := range rule.UserIdGroupPairs {
@@ -173,7 +178,7 @@ func (a *account) routeTables(ctx context.Context, filters []types.Filter) ([]re
 	pages := ec2.NewDescribeRouteTablesPaginator(a.ec2, &ec2.DescribeRouteTablesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) (found []resource) {
 		for _, t := range page.RouteTables {
-			// The main table goes with its VPC.
+			// AWS removes the main table with its VPC.
 			if slices.ContainsFunc(t.Associations, func(link types.RouteTableAssociation) bool { return aws.ToBool(link.Main) }) {
 				continue
 			}

@@ -32,7 +32,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
 	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
 	expectNothing := flags.Bool("expect-nothing", false, "with --confirm, fail after deleting if there was anything to delete")
-	patience := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
+	timeout := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
 	pause := flags.Duration("pause", 2*time.Second, "the first pause between tries, which grows eightfold")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -45,12 +45,13 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case *expectNothing && !*confirm:
 		return errors.New("--expect-nothing needs --confirm")
-	case *patience <= 0 || *pause <= 0:
+	case *timeout <= 0 || *pause <= 0:
 		return errors.New("--patience and --pause must be above zero")
 	}
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(*region), config.WithRetryer(func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
-			o.MaxAttempts, o.RateLimiter = 8, ratelimit.None
+			o.MaxAttempts = 8
+			o.RateLimiter = ratelimit.None
 			o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return backoff(*pause, attempt-1), nil })
 		})
 	}))
@@ -62,8 +63,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
 	a := newAccount(settings, cluster)
-	p := &purge{kinds: a.kinds(), instancesIn: a.instancesIn, cluster: cluster, out: out, patience: *patience, pause: *pause, sleep: time.Sleep}
-	if err = p.run(ctx, *confirm); *expectNothing {
+	p := &purge{resourceTypes: a.resourceTypes(), instancesIn: a.instancesIn, cluster: cluster, out: out, timeout: *timeout, pause: *pause, sleep: time.Sleep}
+	err = p.run(ctx, *confirm)
+	if *expectNothing {
 		err = errors.Join(err, p.leaks())
 	}
 	return err

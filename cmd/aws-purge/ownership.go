@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A cluster's name follows these in the keys of the tags of Cluster API's provider and of the cloud controller.
+// Cluster API's AWS provider and the cloud controller each tag a resource with one of these prefixes and the cluster's name.
 const (
 	providerPrefix   = "sigs.k8s.io/cluster-api-provider-aws/cluster/"
 	controllerPrefix = "kubernetes.io/cluster/"
@@ -16,7 +16,7 @@ const (
 
 var ownerPrefixes = []string{providerPrefix, controllerPrefix}
 
-// The CSI driver's tags, and what they hold for the claim that the validator cluster-created makes.
+// The CSI driver's tags, and their values for the claim that the validator cluster-created makes.
 const (
 	claimNameTag      = "kubernetes.io/created-for/pvc/name"
 	claimNamespaceTag = "kubernetes.io/created-for/pvc/namespace"
@@ -26,7 +26,7 @@ const (
 
 type tags map[string]string
 
-// cluster is a name that is safe in a filter, where * and ? would be wildcards.
+// cluster is a cluster's name. It is safe in a filter, because it has neither of the wildcards * and ?.
 type cluster string
 
 var clusterName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
@@ -57,23 +57,25 @@ func (c cluster) othersTag(resource tags) string {
 	return ""
 }
 
-// verdict is what becomes of a resource.
+// verdict is what the purge does with a resource.
 type verdict int
 
 const (
+	// foreign has nothing to do with the cluster, and is ignored.
 	foreign verdict = iota
-	doomed
-	// borrowed is tagged for the cluster, but not as owned.
+	// toDelete belongs to the cluster alone.
+	toDelete
+	// borrowed is tagged for the cluster, but not as owned. It stays.
 	borrowed
 	// contested is owned, but also shared or another cluster's. It stays, and the purge fails.
 	contested
-	// unproven is a claim's volume that no tag gives to any cluster.
-	unproven
-	// entangled is what two clusters may depend on, though it is tagged for one. It stays, and the purge fails.
-	entangled
+	// unknownOwner is a claim's volume whose tags name no cluster. It stays.
+	unknownOwner
+	// sharedUse is tagged for one cluster, but two may depend on it. It stays, and the purge fails.
+	sharedUse
 )
 
-// explain says why a resource's tags keep it.
+// explain says why a resource with these tags stays.
 func (c cluster) explain(v verdict, resource tags) string {
 	switch v {
 	case borrowed:
@@ -86,15 +88,15 @@ func (c cluster) explain(v verdict, resource tags) string {
 			}
 		}
 		return "it is owned, but also tagged " + tag + "; if no cluster needs it any more, remove that tag and purge again"
-	case unproven:
+	case unknownOwner:
 		return "no tag says which cluster its claim was in"
 	default:
 		return ""
 	}
 }
 
-func (c cluster) judge(resource tags, isVolume bool) verdict {
-	var owned, lent, others bool
+func (c cluster) classify(resource tags, isVolume bool) verdict {
+	var owned, shared, others bool
 	for key, value := range resource {
 		for _, prefix := range ownerPrefixes {
 			switch name, isOwnerTag := strings.CutPrefix(key, prefix); {
@@ -104,21 +106,21 @@ func (c cluster) judge(resource tags, isVolume bool) verdict {
 			case value == "owned":
 				owned = true
 			default:
-				lent = true
+				shared = true
 			}
 		}
 	}
 	switch {
-	case owned && (lent || others):
+	case owned && (shared || others):
 		return contested
 	case owned:
-		return doomed
-	case lent:
+		return toDelete
+	case shared:
 		return borrowed
 	case others || !isVolume || resource[claimNameTag] == "":
 		return foreign
 	case resource[claimNameTag] == string(c)+claimSuffix && resource[claimNamespaceTag] == probeNamespace:
-		return doomed
+		return toDelete
 	}
-	return unproven
+	return unknownOwner
 }

@@ -48,8 +48,8 @@ func TestJudge(t *testing.T) {
 		volume bool
 		want   verdict
 	}{
-		"the provider's tag":           {tags{providerTag + "a": "owned"}, false, doomed},
-		"the cloud controller's tag":   {tags{controllerTag + "a": "owned"}, false, doomed},
+		"the provider's tag":           {tags{providerTag + "a": "owned"}, false, toDelete},
+		"the cloud controller's tag":   {tags{controllerTag + "a": "owned"}, false, toDelete},
 		"no tags":                      {nil, true, foreign},
 		"only a name":                  {tags{"Name": "a"}, false, foreign},
 		"a longer name":                {tags{providerTag + "ab": "owned"}, false, foreign},
@@ -59,15 +59,15 @@ func TestJudge(t *testing.T) {
 		"borrowed from its owner":      {tags{controllerTag + "a": "shared", providerTag + "b": "owned"}, false, borrowed},
 		"owned and shared":             {tags{providerTag + "a": "owned", controllerTag + "a": "shared"}, false, contested},
 		"lent to another":              {tags{providerTag + "a": "owned", controllerTag + "b": "shared"}, false, contested},
-		"the probe's volume":           {claimOf("a-seatrial-probe", "default"), true, doomed},
+		"the probe's volume":           {claimOf("a-seatrial-probe", "default"), true, toDelete},
 		"a claim's tags on no volume":  {claimOf("a-seatrial-probe", "default"), false, foreign},
-		"another cluster's probe":      {claimOf("ba-seatrial-probe", "default"), true, unproven},
-		"a claim in another namespace": {claimOf("a-seatrial-probe", "prod"), true, unproven},
+		"another cluster's probe":      {claimOf("ba-seatrial-probe", "default"), true, unknownOwner},
+		"a claim in another namespace": {claimOf("a-seatrial-probe", "prod"), true, unknownOwner},
 		"a probe's name, owned elsewhere": {
 			tags{claimNameTag: "a-seatrial-probe", claimNamespaceTag: "default", controllerTag + "b": "owned"}, true, foreign,
 		},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, test.want, cluster("a").judge(test.tags, test.volume)) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, test.want, cluster("a").classify(test.tags, test.volume)) })
 	}
 }
 
@@ -84,7 +84,7 @@ func TestNothingGoesForTwoClustersOrWhenShared(t *testing.T) {
 		}
 		takers := 0
 		for _, c := range []cluster{"a", "ab", "a-b", "b"} {
-			if c.judge(resource, true) == doomed {
+			if c.classify(resource, true) == toDelete {
 				takers++
 			}
 		}

@@ -14,86 +14,90 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// kind is one type of resource.
-type kind struct {
+// resourceType is one type of AWS resource.
+type resourceType struct {
 	name    string
 	sharing sharing
-	// list returns at least those that have one of the cluster's tags, and none that is gone for good.
+	// list returns the resources that have one of the cluster's tags, and perhaps others. It leaves out deleted ones.
 	list func(context.Context) ([]resource, error)
 }
 
 type resource struct {
 	id   string
 	tags tags
-	// vpc holds it, if any does. uses has an instance's subnet and groups, an interface's groups,
+	// vpc is empty for a resource that is in no VPC.
+	vpc string
+	// uses has the IDs of an instance's subnet and groups, an interface's groups,
 	// a NAT gateway's addresses, or a classic balancer's instances.
-	vpc  string
 	uses []string
-	// leaving is set while AWS is deleting it.
-	leaving bool
-	remove  func(context.Context) error
+	// deleting is set while AWS is deleting it.
+	deleting bool
+	remove   func(context.Context) error
 
-	kind    string
-	sharing sharing
-	verdict verdict
+	typeName string
+	sharing  sharing
+	verdict  verdict
 	// why is the reason that it stays.
 	why string
 }
 
-func (r resource) String() string { return r.kind + " " + r.id }
+func (r resource) String() string { return r.typeName + " " + r.id }
 
 type purge struct {
-	// kinds are in the order of deletion.
-	kinds           []kind
-	instancesIn     func(vpc string) kind
-	cluster         cluster
-	out             io.Writer
-	patience, pause time.Duration
-	sleep           func(time.Duration)
+	// resourceTypes are in the order of deletion.
+	resourceTypes  []resourceType
+	instancesIn    func(vpc string) resourceType
+	cluster        cluster
+	out            io.Writer
+	timeout, pause time.Duration
+	sleep          func(time.Duration)
 
-	// refusals has the last error about each resource, and deleted those whose deletion AWS has accepted.
-	refusals map[string]error
-	deleted  map[string]bool
-	// lent has the reason to spare each VPC or address, by its id, and strays the reason to report each balancer.
-	lent, strays map[string]string
+	// lastErrors has the last error from deleting each resource. deleted has those whose deletion AWS has accepted.
+	lastErrors map[string]error
+	deleted    map[string]bool
+	// shared has the reason to keep each shared VPC or address, by its ID.
+	shared map[string]string
+	// mistagged has the reason to report each load balancer that findMistaggedBalancers found.
+	mistagged map[string]string
 }
 
 func (p *purge) run(ctx context.Context, confirmed bool) error {
-	p.refusals, p.deleted, p.strays = map[string]error{}, map[string]bool{}, map[string]string{}
-	found, err := p.survey(ctx)
+	p.lastErrors, p.deleted, p.mistagged = map[string]error{}, map[string]bool{}, map[string]string{}
+	found, err := p.discover(ctx)
 	if err != nil {
 		return err
 	}
 	for _, r := range found {
-		if r.verdict == doomed {
+		if r.verdict == toDelete {
 			fmt.Fprintf(p.out, "delete  %s\n", r)
 		} else {
 			fmt.Fprintf(p.out, "keep    %s: %s\n", r, r.why)
 		}
 	}
-	if planned := len(having(found, doomed)); !confirmed && planned > 0 {
+	if planned := len(withVerdict(found, toDelete)); !confirmed && planned > 0 {
 		fmt.Fprintf(p.out, "nothing was deleted; --confirm deletes these %d\n", planned)
 		return nil
 	}
-	// A controller that still runs may create more meanwhile, and listings lag.
+	// Deletion takes several rounds, because listings lag and a controller that still runs may create more.
 	const rounds = 3
-	for round, stuck := 0, false; round < rounds && !stuck && len(having(found, doomed)) > 0; round++ {
-		for _, k := range p.kinds {
-			cleared, err := p.clear(ctx, k, !stuck)
+	stuck := false
+	for round := 0; round < rounds && !stuck && len(withVerdict(found, toDelete)) > 0; round++ {
+		for _, t := range p.resourceTypes {
+			cleared, err := p.deleteAll(ctx, t, !stuck)
 			if err != nil {
 				fmt.Fprintln(p.out, err)
 			}
 			stuck = stuck || !cleared
 		}
-		if found, err = p.survey(ctx); err != nil {
+		if found, err = p.discover(ctx); err != nil {
 			return err
 		}
 	}
-	return p.conclude(having(found, doomed, contested, entangled))
+	return p.reportRemaining(withVerdict(found, toDelete, contested, sharedUse))
 }
 
-// conclude goes by what is still listed, and not by what the deletions answered.
-func (p *purge) conclude(left []resource) error {
+// reportRemaining fails if any resources are left. It relies on a new listing, and not on what the deletions returned.
+func (p *purge) reportRemaining(left []resource) error {
 	if len(left) == 0 {
 		fmt.Fprintf(p.out, "nothing that %s owns is left\n", p.cluster)
 		return nil
@@ -101,9 +105,9 @@ func (p *purge) conclude(left []resource) error {
 	text := fmt.Sprintf("%d resources of %s remain:", len(left), p.cluster)
 	for _, r := range left {
 		why := "it is still listed"
-		if r.verdict != doomed {
+		if r.verdict != toDelete {
 			why = r.why
-		} else if err := p.refusals[r.String()]; err != nil {
+		} else if err := p.lastErrors[r.String()]; err != nil {
 			why = err.Error()
 		}
 		text += fmt.Sprintf("\n  %s: %s", r, why)
@@ -111,7 +115,7 @@ func (p *purge) conclude(left []resource) error {
 	return errors.New(text)
 }
 
-// leaks lists what the run had to delete. What AWS was deleting already is no leak.
+// leaks returns an error that lists what the purge had to delete. What AWS was deleting already is no leak.
 func (p *purge) leaks() error {
 	if len(p.deleted) == 0 {
 		return nil
@@ -120,59 +124,67 @@ func (p *purge) leaks() error {
 		p.cluster, len(p.deleted), strings.Join(slices.Sorted(maps.Keys(p.deleted)), "\n  "))
 }
 
-// clear deletes the cluster's resources of a kind, and reports whether they are gone.
-// Behind something that stays, it waits for what is leaving, but not for what that may hold.
-func (p *purge) clear(ctx context.Context, k kind, patient bool) (cleared bool, err error) {
-	const triesWhenImpatient = 3
+// deleteAll deletes the cluster's resources of one type, and reports whether they are gone.
+// waitForBlocked is false once a resource of an earlier type is stuck, because that may block these for good.
+// It then gives up after a few tries, and waits only for the resources that AWS is already deleting.
+func (p *purge) deleteAll(ctx context.Context, t resourceType, waitForBlocked bool) (cleared bool, err error) {
+	const triesWhenBlocked = 3
 	tries := 0
 	p.repeat(func() bool {
 		var found []resource
-		found, err = p.list(ctx, k)
-		left := having(p.sift(found), doomed)
+		found, err = p.list(ctx, t)
+		left := withVerdict(p.relevant(found), toDelete)
 		cleared = len(left) == 0 && err == nil
-		hope := false
+		again := false
 		tries++
 		for _, r := range left {
-			hope = p.remove(ctx, r) && (patient || r.leaving || tries < triesWhenImpatient) || hope
+			mayGo := p.remove(ctx, r)
+			if mayGo && (waitForBlocked || r.deleting || tries < triesWhenBlocked) {
+				again = true
+			}
 		}
-		return hope
+		return again
 	})
 	return cleared, err
 }
 
-// remove reports whether the resource may yet go.
+// remove tries to delete a resource, and reports whether it is worth checking again.
 func (p *purge) remove(ctx context.Context, r resource) bool {
 	key := r.String()
-	if last := p.refusals[key]; r.leaving || p.deleted[key] || last != nil && !isTransient(last) {
-		return r.leaving || p.deleted[key]
+	if r.deleting || p.deleted[key] {
+		return true
+	}
+	if last := p.lastErrors[key]; last != nil && !isTransient(last) {
+		return false
 	}
 	err := r.remove(ctx)
-	if p.refusals[key] = err; err == nil {
+	p.lastErrors[key] = err
+	if err == nil {
 		p.deleted[key] = true
 		fmt.Fprintf(p.out, "deleted %s\n", r)
 	}
-	// Even a refusal earns another look: releasing an address that is gone gives AuthFailure.
+	// Check again even after a permanent error, because releasing an address that is already gone gives AuthFailure.
 	return true
 }
 
-// survey lists everything that concerns the cluster, and looks afresh at what other clusters need of it.
-func (p *purge) survey(ctx context.Context) ([]resource, error) {
-	listed, err := p.list(ctx, p.kinds...)
+// discover lists everything that concerns the cluster, and works out again what other clusters depend on.
+func (p *purge) discover(ctx context.Context) ([]resource, error) {
+	listed, err := p.list(ctx, p.resourceTypes...)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.noteLoans(ctx, listed); err != nil {
+	if err := p.findSharedVPCs(ctx, listed); err != nil {
 		return nil, err
 	}
-	p.noteStrays(listed)
-	return p.sift(listed), nil
+	p.findMistaggedBalancers(listed)
+	return p.relevant(listed), nil
 }
 
-// sift spares what is entangled, and drops what is foreign.
-func (p *purge) sift(listed []resource) (found []resource) {
+// relevant marks the resources that are in shared use, and drops the foreign ones.
+func (p *purge) relevant(listed []resource) (found []resource) {
 	for _, r := range listed {
-		if why := p.entanglement(r); why != "" {
-			r.verdict, r.why = entangled, why
+		if why := p.sharedReason(r); why != "" {
+			r.verdict, r.why = sharedUse, why
 		}
 		if r.verdict != foreign {
 			found = append(found, r)
@@ -181,20 +193,21 @@ func (p *purge) sift(listed []resource) (found []resource) {
 	return found
 }
 
-// list judges the tags itself, because a server may ignore a filter.
-func (p *purge) list(ctx context.Context, kinds ...kind) (found []resource, err error) {
-	for _, k := range kinds {
+// list lists and classifies resources. It checks their tags itself, because a server may ignore a filter.
+func (p *purge) list(ctx context.Context, resourceTypes ...resourceType) (found []resource, err error) {
+	for _, t := range resourceTypes {
 		var listed []resource
 		p.repeat(func() bool {
-			listed, err = k.list(ctx)
+			listed, err = t.list(ctx)
 			return isTransient(err)
 		})
 		if err != nil {
-			return nil, fmt.Errorf("cannot list each %s: %w", k.name, err)
+			return nil, fmt.Errorf("cannot list each %s: %w", t.name, err)
 		}
 		slices.SortFunc(listed, func(a, b resource) int { return strings.Compare(a.id, b.id) })
 		for _, r := range slices.CompactFunc(listed, func(a, b resource) bool { return a.id == b.id }) {
-			r.kind, r.sharing, r.verdict = k.name, k.sharing, p.cluster.judge(r.tags, k.name == volume)
+			r.typeName, r.sharing = t.name, t.sharing
+			r.verdict = p.cluster.classify(r.tags, t.name == volume)
 			r.why = p.cluster.explain(r.verdict, r.tags)
 			found = append(found, r)
 		}
@@ -202,10 +215,10 @@ func (p *purge) list(ctx context.Context, kinds ...kind) (found []resource, err 
 	return found, nil
 }
 
-// repeat calls again with growing pauses, until it returns false or the patience is spent.
+// repeat calls again with growing pauses, until it returns false or the pauses add up to the timeout.
 func (p *purge) repeat(again func() bool) {
 	var waited time.Duration
-	for tries := 0; again() && waited < p.patience; tries++ {
+	for tries := 0; again() && waited < p.timeout; tries++ {
 		pause := backoff(p.pause, tries)
 		p.sleep(pause)
 		waited += pause
@@ -214,11 +227,11 @@ func (p *purge) repeat(again func() bool) {
 
 func backoff(first time.Duration, tries int) time.Duration { return first << min(tries, 3) }
 
-func having(resources []resource, verdicts ...verdict) []resource {
+func withVerdict(resources []resource, verdicts ...verdict) []resource {
 	return slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return !slices.Contains(verdicts, r.verdict) })
 }
 
-// isTransient is true of throttling, of something that is still in use, and of something that went since it was listed.
+// isTransient reports whether an error means throttling, a resource that is still in use, or one that is gone since it was listed.
 func isTransient(err error) bool {
 	code := codeOf(err)
 	_, throttled := retry.DefaultThrottleErrorCodes[code]

@@ -48,8 +48,8 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
 	a := newAccount(s.config(), name)
 	return &purge{
-		kinds: a.kinds(), instancesIn: a.instancesIn, cluster: name, out: out,
-		patience: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
+		resourceTypes: a.resourceTypes(), instancesIn: a.instancesIn, cluster: name, out: out,
+		timeout: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
 	}
 }
 
@@ -130,8 +130,8 @@ func TestWhatRemainsIsListed(t *testing.T) {
 		obstruct func(s *standIn)
 		left     []string
 		why      string
-		// patient is set where only waiting can show that the obstacle stays.
-		patient bool
+		// waits is set where only waiting can show that the obstacle stays.
+		waits bool
 	}{
 		"a protected balancer": {
 			obstruct: func(s *standIn) { s.find("nlb-a").refusal = "OperationNotPermitted" },
@@ -139,17 +139,17 @@ func TestWhatRemainsIsListed(t *testing.T) {
 		},
 		"a stranger in the subnet": {
 			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "eni-stranger", uses: []string{"subnet-a"}}) },
-			left:     []string{"subnet-a", "vpc-a"}, why: "DependencyViolation", patient: true,
+			left:     []string{"subnet-a", "vpc-a"}, why: "DependencyViolation", waits: true,
 		},
 		"the probe's volume on a stranger": {
 			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "i-stranger", uses: []string{"vol-probe-a"}}) },
-			left:     []string{"vol-probe-a"}, why: "VolumeInUse", patient: true,
+			left:     []string{"vol-probe-a"}, why: "VolumeInUse", waits: true,
 		},
 		"a subnet that is both owned and shared": {
 			obstruct: func(s *standIn) {
 				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 			},
-			left: []string{"subnet-a", "vpc-a"}, why: "also tagged kubernetes.io/cluster/a=shared;", patient: true,
+			left: []string{"subnet-a", "vpc-a"}, why: "also tagged kubernetes.io/cluster/a=shared;", waits: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -163,7 +163,7 @@ func TestWhatRemainsIsListed(t *testing.T) {
 				assert.ErrorContains(t, err, " "+id+": ")
 			}
 			assert.NotContains(t, strings.Join(s.touched, " "), "stranger")
-			assert.Equal(t, test.patient, s.now > 35, "%d pauses", s.now)
+			assert.Equal(t, test.waits, s.now > 35, "%d pauses", s.now)
 		})
 	}
 }

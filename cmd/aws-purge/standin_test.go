@@ -109,7 +109,9 @@ func (s *standIn) delete(id *string, inUse string) error {
 		return refuse("DependencyViolation")
 	}
 	err := s.checkUnused(t, inUse)
-	if t.deleted, t.goneAt = err == nil, s.now; t.is("elb", "nlb", "i", "vol", "nat") {
+	t.deleted = err == nil
+	t.goneAt = s.now
+	if t.is("elb", "nlb", "i", "vol", "nat") {
 		t.goneAt += s.delay
 	}
 	return err
@@ -194,7 +196,8 @@ func (s *standIn) config() aws.Config {
 			if s.throttle != nil && s.throttle() {
 				return out, middleware.Metadata{}, refuse("RequestLimitExceeded")
 			}
-			if out.Result, err = s.change(in.Parameters); out.Result == nil {
+			out.Result, err = s.change(in.Parameters)
+			if out.Result == nil {
 				out.Result, err = s.describe(in.Parameters)
 			}
 			return out, middleware.Metadata{}, err
