@@ -108,7 +108,7 @@ func (s Suite) Run(t *testing.T) {
 
 func (s Suite) inputs(test string) suite.Inputs {
 	inputs := suite.Inputs{Components: catalog.BuiltIn(), BuiltIn: builtIn(), Profile: s.Profile, Test: test}
-	inputs.Components.Validators = map[string]component.Validator{}
+	inputs.Components.Validators = map[string]hook.Validator{}
 	for name, validator := range s.Validators {
 		inputs.Components.Validators[name] = validator.internal
 	}

@@ -24,7 +24,7 @@ type Scene struct {
 	// Args are the step's `with`.
 	Args map[string]any
 
-	inner *component.Scene
+	inner *hook.Scene
 }
 
 // Wait asks done now, and whenever an object of the given kinds changes in the scenario's namespace, until it returns nil.
@@ -47,10 +47,10 @@ func (s *Scene) Wait(ctx context.Context, done func() error, kinds ...schema.Gro
 	})
 }
 
-func (v Validator) internal(ctx context.Context, inner *component.Scene) error {
+func (v Validator) internal(ctx context.Context, inner *hook.Scene) error {
 	scene := &Scene{Client: inner.Client, Dynamic: inner.Client.Dynamic, Namespace: inner.Namespace, ID: inner.ID, Args: inner.Args, inner: inner}
 	if err := v(ctx, scene); err != nil {
-		return component.Failf("%v", err)
+		return hook.Failf("%v", err)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func init() {
 	})
 }
 
-func prepareAWS(ctx context.Context, scene *component.Scene) error {
+func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("aws") {
 		// The simulation never reads the user's credentials.
 		return createAWSIdentity(ctx, scene, map[string]any{"AccessKeyID": "simulated-key-id", "SecretAccessKey": "simulated-secret-key"})
@@ -62,7 +62,7 @@ func awsCredentials() (map[string]any, error) {
 }
 
 // createAWSIdentity makes an identity that is named after the scenario's namespace, and serves only that.
-func createAWSIdentity(ctx context.Context, scene *component.Scene, credentials map[string]any) error {
+func createAWSIdentity(ctx context.Context, scene *hook.Scene, credentials map[string]any) error {
 	name, system := scene.Namespace, kcmNamespace(scene)
 	secret := kube.NewObject(kube.Secret, system, name)
 	secret.Object["stringData"] = credentials

@@ -20,7 +20,7 @@ import (
 )
 
 // purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
-func purgeAtTeardown(ctx context.Context, scene *component.Scene) error {
+func purgeAtTeardown(ctx context.Context, scene *hook.Scene) error {
 	program, err := purgeProgram(ctx, kube.Field[string](provisioningParams(scene.Profile), "aws", "purge"))
 	if err != nil {
 		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)

@@ -19,11 +19,11 @@ import (
 )
 
 // realAWSScene has no client, so anything that it would create is a panic.
-func realAWSScene(t *testing.T, keyID, secretKey string) *component.Scene {
+func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
 	t.Setenv("AWS_ACCESS_KEY_ID", keyID)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
 	t.Setenv("AWS_SESSION_TOKEN", "")
-	scene := &component.Scene{
+	scene := &hook.Scene{
 		ID: "run-1", Namespace: "default", Profile: BuiltIn().DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
 	}
 	scene.Profile.Params["aws"] = map[string]any{"purge": filepath.Join(t.TempDir(), "purge")}

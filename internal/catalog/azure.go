@@ -21,7 +21,7 @@ func init() {
 }
 
 // prepareAzure creates nothing: the identity, with the cloud configuration that belongs to it, is the user's.
-func prepareAzure(ctx context.Context, scene *component.Scene) error {
+func prepareAzure(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("azure") {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 // These validators make the CodeFlare SDK's calls for which no verb takes `as`, as the ServiceAccount with.as.
 
 // sdkCanLook lists what the SDK lists. It tries for a while, since a new Role takes a moment to count.
-func sdkCanLook(ctx context.Context, scene *component.Scene) error {
+func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	client, err := sdkClient(scene)
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func sdkCanLook(ctx context.Context, scene *component.Scene) error {
 }
 
 // sdkTakesDown deletes the RayCluster with.name. It patches it first, since the SDK's apply is a patch.
-func sdkTakesDown(ctx context.Context, scene *component.Scene) error {
+func sdkTakesDown(ctx context.Context, scene *hook.Scene) error {
 	name, _ := scene.Args["name"].(string)
 	if name == "" {
 		return errors.New("with.name must name a RayCluster")
@@ -51,7 +51,7 @@ func sdkTakesDown(ctx context.Context, scene *component.Scene) error {
 	return failIfForbidden(err)
 }
 
-func sdkClient(scene *component.Scene) (*kube.Client, error) {
+func sdkClient(scene *hook.Scene) (*kube.Client, error) {
 	account, _ := scene.Args["as"].(string)
 	if account == "" {
 		return nil, errors.New("with.as must name a ServiceAccount")
@@ -61,7 +61,7 @@ func sdkClient(scene *component.Scene) (*kube.Client, error) {
 
 func failIfForbidden(err error) error {
 	if apierrors.IsForbidden(err) {
-		return component.Failf("%v", err)
+		return hook.Failf("%v", err)
 	}
 	return err
 }

@@ -39,9 +39,9 @@ func init() {
 	})
 }
 
-func clusterValidators() map[string]component.Validator {
+func clusterValidators() map[string]hook.Validator {
 	clusters := provision.New()
-	return map[string]component.Validator{
+	return map[string]hook.Validator{
 		"controllers-ready":         controllersReady,
 		"cluster-created":           clusters.ClusterCreated,
 		"cluster-deleted":           clusters.ClusterDeleted,
@@ -95,14 +95,14 @@ func kcmWorks(ctx context.Context, probe component.Probe) error {
 	return err
 }
 
-func kcmNamespace(scene *component.Scene) string {
+func kcmNamespace(scene *hook.Scene) string {
 	if scene.Faked(kcm) {
 		return capi.SystemNamespace(scene.Namespace)
 	}
 	return scene.Profile.Components[kcm].Namespace
 }
 
-func controllersReady(ctx context.Context, scene *component.Scene) error {
+func controllersReady(ctx context.Context, scene *hook.Scene) error {
 	wanted := provision.Controllers{Namespace: kcmNamespace(scene), Manager: "app.kubernetes.io/name=kcm"}
 	for _, name := range kube.Field[[]any](provisioningParams(scene.Profile), kcm, "providers") {
 		wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
@@ -110,7 +110,7 @@ func controllersReady(ctx context.Context, scene *component.Scene) error {
 	return provision.ControllersReady(ctx, scene, wanted)
 }
 
-func prepareKCM(ctx context.Context, scene *component.Scene) error {
+func prepareKCM(ctx context.Context, scene *hook.Scene) error {
 	if !scene.Faked(kcm) {
 		return nil
 	}
@@ -123,7 +123,7 @@ func prepareKCM(ctx context.Context, scene *component.Scene) error {
 
 // removeClusters comes before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
 // Each round removes what nothing else depends on.
-func removeClusters(ctx context.Context, scene *component.Scene) error {
+func removeClusters(ctx context.Context, scene *hook.Scene) error {
 	const limit = 20 * time.Minute
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -45,7 +45,7 @@ func init() {
 		Manifests:  ingressPolicy,
 		Works:      kubeRayWorks,
 		Summaries:  []component.Summary{{Kind: ray.RayCluster, Settled: settledRayCluster}, {Kind: ray.RayJob, Settled: settledRayJob}},
-		Validators: map[string]component.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
+		Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 	})
 }
 

@@ -162,7 +162,7 @@ func checkScale(deployment *appsv1.Deployment) error {
 }
 
 func (c Cluster) admit(demand engine.Demand, found map[string]finding) error {
-	skip := func(format string, args ...any) error { return component.Skip(fmt.Sprintf(format, args...)) }
+	skip := func(format string, args ...any) error { return hook.Skip(fmt.Sprintf(format, args...)) }
 	for _, needed := range c.Components.Named(demand.Needs...) {
 		switch f := found[needed.Name]; {
 		case needed.CostsMoney && !needed.Profile.OptIn:

@@ -105,7 +105,7 @@ func (s Simulation) buildReleases(ctx context.Context, demand engine.Demand) err
 		for _, name := range demand.Releases[c.Name] {
 			release, err := c.Profile.ReleaseNamed(name)
 			if err != nil || !driver.CanRun(c, release) {
-				return component.Skip(fmt.Sprintf("needs another release of %s: set components.%[1]s.releases.%s.binary in the profile", c.Name, name))
+				return hook.Skip(fmt.Sprintf("needs another release of %s: set components.%[1]s.releases.%s.binary in the profile", c.Name, name))
 			}
 			if _, err := driver.Binary(ctx, c, release); err != nil {
 				return err

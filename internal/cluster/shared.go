@@ -25,7 +25,7 @@ type shared struct {
 	client      *kube.Client
 	info        report.Cluster
 	controllers map[string]engine.Controller
-	// admit returns a component.Skip for a scenario that cannot run here.
+	// admit returns a hook.Skip for a scenario that cannot run here.
 	admit func(engine.Demand) error
 	// ready, if set, is asked once a scenario has its turn.
 	ready func(context.Context, engine.Demand) error

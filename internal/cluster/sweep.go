@@ -130,7 +130,7 @@ func (c Cluster) dismantle(ctx context.Context, client *kube.Client, created []*
 		for _, object := range created {
 			if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
 				done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
-				err = errors.Join(err, known.Dismantle(ctx, &component.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
+				err = errors.Join(err, known.Dismantle(ctx, &hook.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
 				done()
 			}
 		}

@@ -49,7 +49,7 @@ func (r *Run) apply(step *scenario.Step) error {
 func refusal(template scenario.Object, object *kube.Object, err error) error {
 	err = template.Errorf("%s: %w", kube.Describe(object), err)
 	if text := err.Error(); strings.Contains(text, "denied the request") || strings.Contains(text, "denied request") {
-		return component.Failf("%s", text)
+		return hook.Failf("%s", text)
 	}
 	return err
 }
@@ -72,11 +72,11 @@ func (r *Run) reject(step *scenario.Step) error {
 		_, isRefusal := errors.AsType[*apierrors.StatusError](err)
 		switch {
 		case err == nil:
-			return &component.Failure{Message: fmt.Sprintf("the API server accepted %s; want a refusal with %q", kube.Describe(object), message)}
+			return &hook.Failure{Message: fmt.Sprintf("the API server accepted %s; want a refusal with %q", kube.Describe(object), message)}
 		case !isRefusal, isMishap(err.Error(), message):
 			return template.Errorf("%s: %w", kube.Describe(object), err)
 		case !givesReason(err.Error(), message, object):
-			return component.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", kube.Describe(object), message, err)
+			return hook.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", kube.Describe(object), message, err)
 		}
 	}
 	return nil

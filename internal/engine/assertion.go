@@ -191,8 +191,8 @@ func (a *assertion) objects(test func(verdict) bool) []*kube.Object {
 }
 
 // failure says what is wrong now.
-func (a *assertion) failure(headline string) *component.Failure {
-	failure := &component.Failure{}
+func (a *assertion) failure(headline string) *hook.Failure {
+	failure := &hook.Failure{}
 	lines := []string{headline}
 	for _, t := range a.tallies {
 		if !t.holds(a.count) {
@@ -209,7 +209,7 @@ func (a *assertion) failure(headline string) *component.Failure {
 	return failure
 }
 
-func (t *tally) describe(count int, failure *component.Failure) (lines []string) {
+func (t *tally) describe(count int, failure *hook.Failure) (lines []string) {
 	switch {
 	case len(t.verdicts) == 0:
 		return []string{fmt.Sprintf("  there is no %s", t.selection)}

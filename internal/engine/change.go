@@ -20,7 +20,7 @@ import (
 func (r *Run) targets(s *selection, mustMatch bool) ([]*kube.Object, error) {
 	objects := slices.DeleteFunc(s.current(r.sight), func(o *kube.Object) bool { return mustMatch && len(s.differences(o)) > 0 })
 	if len(objects) == 0 {
-		return nil, component.Failf("%s: there is no %s that matches", s.Pos, s)
+		return nil, hook.Failf("%s: there is no %s that matches", s.Pos, s)
 	}
 	for _, object := range objects {
 		if err := r.checkOwned(object); err != nil {
@@ -103,7 +103,7 @@ func (r *Run) delete(step *scenario.Step) error {
 	if gone || err != nil {
 		return err
 	}
-	return &component.Failure{Message: fmt.Sprintf("not gone within %s:%s", timeout, holders(left())), Objects: left()}
+	return &hook.Failure{Message: fmt.Sprintf("not gone within %s:%s", timeout, holders(left())), Objects: left()}
 }
 
 // stillThere returns the latest state of those objects that still exist.

@@ -122,7 +122,7 @@ func (r *Run) await(limit time.Duration, what string, wait func(context.Context)
 	defer progress.Waitingf("%s: waiting until %s", r.FullName(), what)()
 	err := wait(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return component.Failf("not true within %s: %s: %v", limit, what, err)
+		return hook.Failf("not true within %s: %s: %v", limit, what, err)
 	}
 	return err
 }

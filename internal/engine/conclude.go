@@ -69,7 +69,7 @@ func (r *Run) checkSomethingWasSeen() error {
 	case r.checked || comparesGolden:
 		return nil
 	case slices.ContainsFunc(r.result.Steps, func(s report.Step) bool { return s.Verb == string(scenario.Logs) }):
-		return component.Skip("it checks only logs, and none could be read here")
+		return hook.Skip("it checks only logs, and none could be read here")
 	}
 	return errors.New("this run checked nothing: no step that checks has run, and no object was held to a golden file")
 }

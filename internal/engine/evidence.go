@@ -31,7 +31,7 @@ func (r *Run) explain(cause error) string {
 	ctx, cancel := context.WithTimeout(r.life, evidenceLimit)
 	defer cancel()
 	objects, problems := r.gather(ctx)
-	if failure, ok := errors.AsType[*component.Failure](cause); ok {
+	if failure, ok := errors.AsType[*hook.Failure](cause); ok {
 		text += recentEvents(objects[kube.Event], failure.Objects)
 	}
 	for kind, list := range objects {

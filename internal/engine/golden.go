@@ -91,7 +91,7 @@ func (r *Run) compareGolden() error {
 	if equal || err != nil {
 		return err
 	}
-	return component.Failf("the summary differs from the golden file; if it is right, rewrite the file with --update%s", diffEntries(wanted, r.summarise()))
+	return hook.Failf("the summary differs from the golden file; if it is right, rewrite the file with --update%s", diffEntries(wanted, r.summarise()))
 }
 
 func diffEntries(wanted, got []scenario.Entry) string {

@@ -86,7 +86,7 @@ func (i *invariant) judge(view *sight) {
 	case err != nil:
 		i.violation = i.Errorf("the invariant cannot be worked out: %w", err)
 	case !holds:
-		i.violation = &component.Failure{Message: fmt.Sprintf("the invariant at %s is broken: %s\n  over %s", i.Pos, i.Name, names(objects)), Objects: objects}
+		i.violation = &hook.Failure{Message: fmt.Sprintf("the invariant at %s is broken: %s\n  over %s", i.Pos, i.Name, names(objects)), Objects: objects}
 	}
 }
 

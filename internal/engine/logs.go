@@ -45,7 +45,7 @@ func (r *Run) logs(step *scenario.Step) error {
 	for _, s := range selections {
 		pods := s.current(r.sight)
 		if len(pods) == 0 {
-			return component.Failf("there is no %s any more", s)
+			return hook.Failf("there is no %s any more", s)
 		}
 		for _, pod := range pods {
 			log, matched, err := searchLog(ctx, r.client, pod, pattern)
@@ -55,7 +55,7 @@ func (r *Run) logs(step *scenario.Step) error {
 			}
 			if !matched {
 				message := fmt.Sprintf("the log of %s does not match %s; it ends:\n%s", kube.Describe(pod), source, tail(log, 10))
-				return &component.Failure{Message: message, Objects: []*kube.Object{pod}}
+				return &hook.Failure{Message: message, Objects: []*kube.Object{pod}}
 			}
 		}
 	}

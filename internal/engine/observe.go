@@ -123,7 +123,7 @@ func (a *assertion) firstMatch() error {
 	for _, t := range a.tallies {
 		if t.matching > 0 {
 			objects := a.objects(func(v verdict) bool { return len(v.wrong) == 0 })
-			return &component.Failure{Message: fmt.Sprintf("aborted: %s matches the pattern at %s", names(objects), t.Pos), Objects: objects}
+			return &hook.Failure{Message: fmt.Sprintf("aborted: %s matches the pattern at %s", names(objects), t.Pos), Objects: objects}
 		}
 	}
 	return nil

@@ -170,10 +170,10 @@ func (r *Run) attempt(at yamlfile.Pos, title string, work func() error) error {
 		return nil
 	}
 	if exit, ok := errors.AsType[*sim.ExitError](err); ok {
-		r.exited, err = exit.Name, component.Failf("%v", exit)
+		r.exited, err = exit.Name, hook.Failf("%v", exit)
 	}
 	r.cause = err
-	if skip, ok := errors.AsType[component.Skip](err); ok {
+	if skip, ok := errors.AsType[hook.Skip](err); ok {
 		r.result.Status, r.result.Reason = report.Skipped, string(skip)
 		return err
 	}
@@ -201,7 +201,7 @@ func (r *Run) fail(reason string) {
 func (r *Run) FailedAssertion() bool { return isAssertion(r.cause) && r.done > 0 }
 
 func isAssertion(err error) bool {
-	_, ok := errors.AsType[*component.Failure](err)
+	_, ok := errors.AsType[*hook.Failure](err)
 	return ok
 }
 

@@ -106,7 +106,7 @@ func (r *Run) checkRequirements(thatUseValues bool) error {
 			if err != nil {
 				return requirement.Errorf("%w", err)
 			}
-			return component.Skip("needs " + missing)
+			return hook.Skip("needs " + missing)
 		}
 	}
 	return nil

@@ -30,8 +30,8 @@ func (r *Run) validate(step *scenario.Step) error {
 	return r.options.Components.AllValidators()[step.Validate](ctx, scene)
 }
 
-func (r *Run) scene() *component.Scene {
-	return &component.Scene{
+func (r *Run) scene() *hook.Scene {
+	return &hook.Scene{
 		Client: r.client, ID: r.id, Namespace: r.namespace, Labels: r.labels(), Profile: r.options.Profile,
 		Faked: func(name string) bool {
 			return slices.ContainsFunc(r.venue.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake })
@@ -70,7 +70,7 @@ func (r *Run) waitFor(ctx context.Context, limit time.Duration, judge func() (st
 	if done || err != nil {
 		return err
 	}
-	return component.Failf("%s: %s", r.tooLate(limit), last.Load())
+	return hook.Failf("%s: %s", r.tooLate(limit), last.Load())
 }
 
 // askNowAndThen is for what no watch shows, such as a server that begins to answer.

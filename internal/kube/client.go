@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
 // Labels on what a run creates.
@@ -23,6 +25,9 @@ const (
 	RunLabel      = "seatrial.test/run"
 	ScenarioLabel = "seatrial.test/scenario"
 )
+
+// ControllerAnnotation marks the pod of a controller whose program runs as a local process. The simulated kubelet leaves such a pod alone.
+const ControllerAnnotation = "seatrial.test/controller"
 
 // Object is an object of any kind.
 type Object = unstructured.Unstructured
@@ -35,14 +40,16 @@ func KindOf(apiVersion, kind string) Kind { return schema.FromAPIVersionAndKind(
 
 // Kinds that many packages name.
 var (
-	Pod        = KindOf("v1", "Pod")
-	Node       = KindOf("v1", "Node")
-	Namespace  = KindOf("v1", "Namespace")
-	Secret     = KindOf("v1", "Secret")
-	Event      = KindOf("v1", "Event")
-	Job        = KindOf("batch/v1", "Job")
-	Deployment = KindOf("apps/v1", "Deployment")
-	CRD        = KindOf("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+	Pod            = KindOf("v1", "Pod")
+	Node           = KindOf("v1", "Node")
+	Namespace      = KindOf("v1", "Namespace")
+	Secret         = KindOf("v1", "Secret")
+	ConfigMap      = KindOf("v1", "ConfigMap")
+	ServiceAccount = KindOf("v1", "ServiceAccount")
+	Event          = KindOf("v1", "Event")
+	Job            = KindOf("batch/v1", "Job")
+	Deployment     = KindOf("apps/v1", "Deployment")
+	CRD            = KindOf("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 )
 
 // Client talks to one cluster.
@@ -52,8 +59,10 @@ type Client struct {
 	Mapper  meta.RESTMapper
 	Config  *rest.Config
 
+	// Schemas finds the schema of a kind. A client without it knows none.
+	Schemas func(ctx context.Context, kind Kind) (*match.Schema, error)
+
 	transport http.RoundTripper
-	schemas   *schemas
 }
 
 // New makes a client that has no rate limit of its own and rides out transient errors.
@@ -74,7 +83,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.schemas = newSchemas(client.Discovery().RESTClient())
+	client.Schemas = newSchemas(client.Discovery().RESTClient()).find
 	return client, nil
 }
 
@@ -176,7 +185,8 @@ func ScopeOf(object *Object) Scope {
 }
 
 func (s Scope) options(options metav1.ListOptions) metav1.ListOptions {
-	if options.LabelSelector = s.Labels; s.Name != "" {
+	options.LabelSelector = s.Labels
+	if s.Name != "" {
 		options.FieldSelector = "metadata.name=" + s.Name
 	}
 	return options

@@ -24,7 +24,7 @@ const (
 
 // Schema returns the kind's schema as the cluster publishes it.
 func (c *Client) Schema(ctx context.Context, kind Kind) (*match.Schema, error) {
-	if _, err := c.Namespaced(kind); err != nil {
+	if _, err := c.Namespaced(kind); err != nil || c.Schemas == nil {
 		return nil, err
 	}
 	// A new CRD is served a moment before its schema is.
@@ -32,7 +32,7 @@ func (c *Client) Schema(ctx context.Context, kind Kind) (*match.Schema, error) {
 	defer cancel()
 	var found *match.Schema
 	err := Retry(ctx, func() (err error) {
-		found, err = c.schemas.find(ctx, kind)
+		found, err = c.Schemas(ctx, kind)
 		return err
 	})
 	return found, err

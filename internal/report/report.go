@@ -33,6 +33,7 @@ type Cluster struct {
 	Kubernetes     string      `json:"kubernetes"`
 	Simulated      bool        `json:"simulated"`
 	RunsContainers bool        `json:"runsContainers"`
+	VirtualClock   bool        `json:"virtualClock,omitempty"`
 	Components     []Component `json:"components,omitempty"`
 }
 
@@ -41,6 +42,8 @@ type Component struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	Fake    bool   `json:"fake"`
+	// Settings are those that it was installed with.
+	Settings map[string]any `json:"settings,omitempty"`
 }
 
 // Scenario is one run of a scenario. Times are in seconds from its start, on its own clock.
@@ -67,6 +70,8 @@ type Step struct {
 	Reason string  `json:"reason,omitempty"`
 	From   float64 `json:"from"`
 	To     float64 `json:"to"`
+	// Settings are those that a start or restart gave its component.
+	Settings map[string]any `json:"settings,omitempty"`
 }
 
 // Track is the states of one workload or component.

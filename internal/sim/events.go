@@ -19,7 +19,7 @@ func (w *World) Event(about metav1.Object, eventType, reason, message string) {
 	}
 	now := metav1.NewTime(w.Now())
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: object.GetName() + "-", Namespace: object.GetNamespace()},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: object.GetName() + "-", Namespace: object.GetNamespace(), Labels: w.runLabel(object)},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 		},

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -128,9 +129,19 @@ func (w *World) refuse(model *Model, object *kube.Object, what string) {
 }
 
 func (m *Model) refusal(what string) string {
-	advice := "run this scenario on a cluster, with --kind or --kubeconfig"
+	real := "all"
 	if len(m.Kinds) > 0 {
-		advice = "use --real=" + m.Name + ", or a cluster"
+		real = m.Name
 	}
-	return fmt.Sprintf("the fake %s does not model %s; %s", m.Name, what, advice)
+	return fmt.Sprintf("the fake %s does not model %s; use --real=%s, or a cluster", m.Name, what, real)
+}
+
+// CheckSettings refuses a setting that the fake does not model.
+func (m *Model) CheckSettings(settings map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !slices.Contains(m.Settings, name) {
+			return errors.New(m.refusal("the setting " + name))
+		}
+	}
+	return nil
 }

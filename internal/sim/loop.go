@@ -2,140 +2,132 @@ package sim
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
+	"math/rand/v2"
+	"reflect"
 	"slices"
+	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Fakes that need more rounds than this at one instant are undoing each other's work.
-const maxRounds = 10_000
+// Config says what a world consists of.
+type Config struct {
+	// Client must not be a recording one; the world derives its own.
+	Client *kube.Client
+	// Run labels what the fakes of a virtual world create outside its namespace.
+	Run string
+	// Namespace is the scenario's. It is empty for a world that spans the control plane on the wall clock.
+	Namespace string
+	// Models are faked in this world. They begin stopped.
+	Models []*Model
+	// Kinds are the custom kinds of the control plane that have a Go type.
+	Kinds  []CustomKind
+	Faults []*Fault
+	// Seed 0 keeps the fakes in the order of Models.
+	Seed uint64
+	// OnChange hears of every change, in order.
+	OnChange func(kube.Change)
+	// OnFailure hears that the world cannot go on. The object is nil unless only its scenario is concerned.
+	OnFailure func(object *kube.Object, err error)
+}
 
-// Now is the world's time.
-func (w *World) Now() time.Time {
-	if w.onWallClock() {
-		return time.Now()
+// Loop drives a world: it starts and stops the fakes, gives them their passes and moves the clock. No fake sees it.
+type Loop struct {
+	World *World
+
+	random *rand.Rand
+	wake   chan struct{}
+	// passLock is held while a fake acts.
+	passLock sync.Mutex
+	// watched are the changes that wait for the next pass. The world's lock guards them.
+	watched        []kube.Change
+	importedScopes map[kube.Scope]bool
+	imported       map[types.UID]bool
+}
+
+// NewLoop makes a world without objects, and its loop.
+func NewLoop(config Config) (*Loop, error) {
+	w := &World{config: config, store: newStore(), kinds: map[reflect.Type]kube.Kind{}, now: time.Now().Truncate(time.Second)}
+	for _, kind := range config.Kinds {
+		w.kinds[kind.Type] = kind.Kind
 	}
+	for _, model := range config.Models {
+		w.instances = append(w.instances, &instance{Model: model})
+	}
+	l := &Loop{
+		World: w, random: rand.New(rand.NewPCG(config.Seed, 0)), wake: make(chan struct{}, 1),
+		importedScopes: map[kube.Scope]bool{}, imported: map[types.UID]bool{},
+	}
+	var err error
+	w.client, err = config.Client.Recording(l.record)
+	return l, err
+}
+
+func (l *Loop) record(change kube.Change) {
+	w := l.World
+	change, isNew := w.store.apply(change, w.Now())
+	if !isNew {
+		return
+	}
+	kind := change.Object.GroupVersionKind()
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.now
-}
-
-// Reached reports whether a moment has come. If not, the current fake gets a pass when it does.
-// Timers last until the fake's next pass, which sets again those that it still needs.
-func (w *World) Reached(moment time.Time) bool {
-	if !w.Now().Before(moment) {
-		return true
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.current.timer.IsZero() || moment.Before(w.current.timer) {
-		w.current.timer = moment
-	}
-	return false
-}
-
-// Settle runs the fakes until none has anything to do. No time passes.
-func (w *World) Settle(ctx context.Context) error {
-	order := slices.Clone(w.instances)
-	for range maxRounds {
-		if w.config.Seed != 0 {
-			w.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-		}
-		busy := false
-		for _, i := range order {
-			if err := w.interruption(ctx); err != nil {
-				return err
-			}
-			busy = w.pass(ctx, i) || busy
-		}
-		if !busy {
-			return w.interruption(ctx)
-		}
-	}
-	w.Fail(fmt.Errorf("the fakes did not come to rest in %d rounds", maxRounds))
-	return w.Err()
-}
-
-func (w *World) interruption(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return w.Err()
-}
-
-func (w *World) pass(ctx context.Context, i *instance) (ran bool) {
-	w.takeTurn(ctx, i, func() {
-		now := w.Now()
-		w.mu.Lock()
-		fake := i.fake
-		if ran = fake != nil && (i.due || !i.timer.IsZero() && !now.Before(i.timer)); ran {
-			i.due, i.timer = false, time.Time{}
-		}
-		w.mu.Unlock()
-		if ran {
-			fake.Pass(w)
-		}
-	})
-	return ran
-}
-
-func (w *World) takeTurn(ctx context.Context, i *instance, work func()) {
-	w.turn.Lock()
-	defer w.turn.Unlock()
-	defer func() {
-		if cause := recover(); cause != nil {
-			w.Fail(fmt.Errorf("the fake %s panicked: %v\n%s", i.Name, cause, debug.Stack()))
-		}
-	}()
-	w.takeWatched()
-	w.ctx, w.current = ctx, i
-	work()
-	if ctx.Err() != nil {
-		// The pass was cut short, and teardown will need the rest of it.
-		w.mu.Lock()
-		i.due = true
-		w.mu.Unlock()
-	}
-}
-
-func (w *World) nextTimer() (next time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	for _, i := range w.instances {
-		if !i.timer.IsZero() && (next.IsZero() || i.timer.Before(next)) {
-			next = i.timer
-		}
+		i.due = i.due || len(i.Watches) == 0 || slices.Contains(i.Watches, kind)
 	}
-	return next
+	w.mu.Unlock()
+	if !change.Deleted {
+		w.refuseUnmodelled(change.Object)
+	}
+	if w.config.OnChange != nil {
+		w.config.OnChange(change)
+	}
+	kube.Notify(l.wake)
 }
 
-// Wait runs the world until done is true at rest, jumping from timer to timer, for at most the limit.
-func (w *World) Wait(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
-	deadline := w.Now().Add(limit)
-	for {
-		if err := w.Settle(ctx); err != nil {
-			return false, err
-		}
-		if done() {
-			return true, nil
-		}
-		next := w.nextTimer()
-		timedOut := next.IsZero() || next.After(deadline)
-		if timedOut {
-			next = deadline
-		}
-		w.mu.Lock()
-		w.now = next
-		w.mu.Unlock()
-		if timedOut {
-			return false, nil
-		}
+// Start gives a fake a fresh memory and these settings.
+func (l *Loop) Start(ctx context.Context, name string, settings map[string]any) error {
+	w, i := l.World, l.World.instance(name)
+	var fake Fake
+	var exit error
+	l.asFake(ctx, i, func() { fake, exit = i.Start(w, settings) })
+	if exit != nil {
+		return &hook.ExitError{Name: name, Reason: exit}
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	i.fake = fake
+	// Writes that its webhooks failed can now succeed, so every fake gets a pass.
+	for _, other := range w.instances {
+		other.due = true
+	}
+	kube.Notify(l.wake)
+	return w.err
 }
 
-// NextChange says how long it is until a fake acts by itself, if one ever will.
-func (w *World) NextChange() (time.Duration, bool) {
-	next := w.nextTimer()
-	return next.Sub(w.Now()), !next.IsZero()
+// Stop discards a fake, and with it all that it remembers.
+func (l *Loop) Stop(name string) {
+	l.passLock.Lock()
+	defer l.passLock.Unlock()
+	l.World.mu.Lock()
+	defer l.World.mu.Unlock()
+	i := l.World.instance(name)
+	i.fake, i.timer = nil, time.Time{}
+}
+
+// Err returns what ended the world.
+func (l *Loop) Err() error {
+	l.World.mu.Lock()
+	defer l.World.mu.Unlock()
+	return l.World.err
+}
+
+// Log returns the fakes' latest lines.
+func (l *Loop) Log() []string {
+	l.World.mu.Lock()
+	defer l.World.mu.Unlock()
+	return slices.Clone(l.World.log)
 }

@@ -2,7 +2,6 @@
 package sim
 
 import (
-	"fmt"
 	"reflect"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -39,6 +38,10 @@ type Model struct {
 	Watches  []kube.Kind
 	Faults   []*Fault
 	Webhooks []Webhook
+	// Objects are installed with its CRDs.
+	Objects []*kube.Object
+	// Settings are those of its component that the fake models. It refuses any other.
+	Settings []string
 	// Start rebuilds the fake from the world's objects. An error is the controller exiting.
 	Start func(w *World, settings map[string]any) (Fake, error)
 }
@@ -77,15 +80,9 @@ type Webhook struct {
 	Name       string
 	Kind       kube.Kind
 	Operations []admissionv1.OperationType
-	Mutate     func(w *World, object *kube.Object) error
+	// WhileStopped is set for a webhook that the real controller lacks, and that so must not fail while the fake is stopped.
+	WhileStopped bool
+	Mutate       func(w *World, object *kube.Object) error
 	// Validate gets nil as old on creation.
 	Validate func(w *World, object, old *kube.Object) error
 }
-
-// ExitError is a fake that ended as its original would.
-type ExitError struct {
-	Name   string
-	Reason error
-}
-
-func (e *ExitError) Error() string { return fmt.Sprintf("%s exited: %v", e.Name, e.Reason) }

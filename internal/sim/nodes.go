@@ -15,13 +15,14 @@ import (
 )
 
 // AddNodes gives the world its nodes, and the pods of others that are already on them.
-func (w *World) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup) error {
+func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup) error {
+	w := l.World
 	number := 0
 	for _, group := range groups {
 		for range max(group.Count, 1) {
 			number++
-			node := newNode(fmt.Sprintf("%s-node-%d", prefix, number), group)
-			node.Labels[kube.RunLabel] = w.config.Run
+			node := NewNode(fmt.Sprintf("%s-node-%d", prefix, number), group)
+			kube.AddLabels(node, w.runLabel(node))
 			if _, err := w.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 				return fmt.Errorf("simulation.nodes: %w", err)
 			}
@@ -29,7 +30,7 @@ func (w *World) AddNodes(ctx context.Context, prefix string, groups []profile.No
 				continue
 			}
 			pod := &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: map[string]string{kube.RunLabel: w.config.Run}},
+				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: w.runLabel(node)},
 				Spec: corev1.PodSpec{
 					NodeName: node.Name, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 					Containers: []corev1.Container{{Name: "tenant", Image: "tenant", Resources: corev1.ResourceRequirements{Limits: group.Used}}},
@@ -43,13 +44,14 @@ func (w *World) AddNodes(ctx context.Context, prefix string, groups []profile.No
 	return nil
 }
 
-func newNode(name string, group profile.NodeGroup) *corev1.Node {
+// NewNode describes a simulated node.
+func NewNode(name string, group profile.NodeGroup) *corev1.Node {
 	size := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),
 	}
 	maps.Copy(size, group.Allocatable)
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}},
 		Spec:       corev1.NodeSpec{Taints: slices.Clone(group.Taints), Unschedulable: group.Cordoned},
 		Status: corev1.NodeStatus{
 			Capacity: size, Allocatable: size, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},

@@ -8,71 +8,68 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Kinds that real controllers commonly own, so that the garbage collector must see them.
-var commonKinds = []kube.Kind{
-	kube.Namespace, kube.Secret, kube.KindOf("v1", "ConfigMap"), kube.KindOf("v1", "Service"), kube.KindOf("v1", "ServiceAccount"),
+// CommonKinds are those that fakes read besides their own, and that real controllers commonly own.
+var CommonKinds = []kube.Kind{
+	kube.Namespace, kube.Node, kube.Pod, kube.Job, kube.Deployment, kube.Secret, kube.ConfigMap, kube.ServiceAccount,
+	kube.KindOf("v1", "Service"), kube.KindOf("v1", "PersistentVolumeClaim"), kube.KindOf("v1", "PersistentVolume"),
 	kube.KindOf("rbac.authorization.k8s.io/v1", "Role"), kube.KindOf("rbac.authorization.k8s.io/v1", "RoleBinding"),
 	kube.KindOf("networking.k8s.io/v1", "Ingress"),
 }
 
-// Follow has a world on the wall's clock watch the control plane, where real controllers write too,
-// and run its fakes in the background until life ends.
-func (w *World) Follow(life context.Context) error {
-	kinds := slices.Clone(commonKinds)
-	for _, kind := range w.config.Kinds {
-		kinds = append(kinds, kind.Kind)
+// Follow runs a world on the wall clock in the background, until the context ends. Real controllers write to
+// its control plane too, so it watches the kinds that its fakes name, and the given ones.
+func (l *Loop) Follow(ctx context.Context, kinds []kube.Kind) error {
+	for _, i := range l.World.instances {
+		kinds = slices.Concat(kinds, i.Watches)
 	}
-	for _, i := range w.instances {
-		kinds = append(kinds, i.Watches...)
-	}
-	watcher := kube.NewWatcher(life, w.client, watchQueue{w})
+	watcher := kube.NewWatcher(ctx, l.World.client, watchQueue{l})
 	for _, kind := range kinds {
-		served, err := w.client.Serves(kind)
+		served, err := l.World.client.Serves(kind)
 		if served {
-			err = watcher.Sync(life, kube.Scope{Kind: kind})
+			err = watcher.Sync(ctx, kube.Scope{Kind: kind})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	go w.run(life)
+	go l.run(ctx)
 	return nil
 }
 
-func (w *World) run(life context.Context) {
-	for w.Settle(life) == nil {
+func (l *Loop) run(ctx context.Context) {
+	for l.Settle(ctx) == nil {
 		var timer <-chan time.Time
-		if wait, ok := w.NextChange(); ok {
+		if wait, ok := l.NextChange(); ok {
 			timer = time.After(wait)
 		}
 		select {
-		case <-w.wake:
+		case <-l.wake:
 		case <-timer:
-		case <-life.Done():
+		case <-ctx.Done():
 		}
 	}
 }
 
 // watchQueue keeps watched changes until the next pass, so that a pass sees only its own.
-type watchQueue struct{ *World }
+type watchQueue struct{ loop *Loop }
 
 func (q watchQueue) OnChange(change kube.Change) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.watched = append(q.watched, change)
-	kube.Notify(q.wake)
+	q.loop.World.mu.Lock()
+	defer q.loop.World.mu.Unlock()
+	q.loop.watched = append(q.loop.watched, change)
+	kube.Notify(q.loop.wake)
 }
 
 func (watchQueue) OnRelist() {}
 
-func (q watchQueue) OnWatchError(err error) { q.Fail(err) }
+func (q watchQueue) OnWatchError(err error) { q.loop.World.Fail(err) }
 
-func (w *World) takeWatched() {
-	w.mu.Lock()
-	changes := w.watched
-	w.watched = nil
-	w.mu.Unlock()
+func (l *Loop) takeWatched() {
+	l.World.mu.Lock()
+	changes := l.watched
+	l.watched = nil
+	l.World.mu.Unlock()
 	for _, change := range changes {
-		w.record(change)
+		l.record(change)
 	}
 }

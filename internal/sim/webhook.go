@@ -109,7 +109,7 @@ func (h *Webhooks) serve(out http.ResponseWriter, in *http.Request, model *Model
 	case model == nil:
 		response = admission.Denied(probeMessage)
 	case w == nil || w.instance(model.Name) == nil:
-	case !w.Running(model.Name):
+	case !w.Running(model.Name) && !hook.WhileStopped:
 		http.Error(out, model.Name+" is stopped", http.StatusServiceUnavailable)
 		return
 	default:

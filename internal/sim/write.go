@@ -37,8 +37,8 @@ func Create[T any](w *World, object *T) (*T, error) {
 
 // CreateObject is Create for a kind without a Go type.
 func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
-	if !w.onWallClock() && object.GetNamespace() != w.config.Namespace {
-		kube.AddLabels(object, map[string]string{kube.RunLabel: w.config.Run})
+	if label := w.runLabel(object); label != nil {
+		kube.AddLabels(object, label)
 	}
 	resource, err := w.client.ResourceOf(object)
 	var created *kube.Object
@@ -49,6 +49,14 @@ func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 		w.retryLater("create", object, err)
 	}
 	return created, err
+}
+
+// runLabel keeps other virtual worlds from importing what this one makes outside its namespace.
+func (w *World) runLabel(object metav1.Object) map[string]string {
+	if w.onWallClock() || object.GetNamespace() == w.config.Namespace {
+		return nil
+	}
+	return map[string]string{kube.RunLabel: w.config.Run}
 }
 
 // Update writes what change does to a copy of the object's latest state, if anything.

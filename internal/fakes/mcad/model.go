@@ -44,6 +44,7 @@ func NewModel(wrapperKind, subtreeKind kube.Kind) *sim.Model {
 		},
 		RefusedUses: []string{severalRoots},
 		Faults:      faults,
+		Settings: []string{QuotaSetting, PreemptionSetting, BackoffSetting},
 		Start:       start,
 	}
 }
@@ -130,7 +131,7 @@ func (c *controller) Pass(w *sim.World) {
 	if !w.Has(staleTree) {
 		c.loadTrees(w)
 	}
-	c.keepBooks(w)
+	c.syncUsage(w)
 	for _, aw := range sim.List[appWrapper](w) {
 		c.evaluate(w, aw)
 	}

@@ -98,20 +98,3 @@ func TestPlanConvergesOnTheSpec(t *testing.T) {
 		}
 	})
 }
-
-func TestCheckIngress(t *testing.T) {
-	for name, tc := range map[string]struct {
-		enable          *bool
-		deleted         *metav1.Time
-		strict, lenient bool
-	}{
-		"true":                    {enable: new(true)},
-		"unset":                   {lenient: true},
-		"false":                   {enable: new(false), strict: true, lenient: true},
-		"true, and being deleted": {enable: new(true), deleted: new(metav1.Now()), strict: true, lenient: true},
-	} {
-		cluster := &rayCluster{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: tc.deleted}, Spec: clusterSpec{Head: headSpec{EnableIngress: tc.enable}}}
-		assert.Equal(t, tc.strict, checkIngress(cluster, false) == nil, name)
-		assert.Equal(t, tc.lenient, checkIngress(cluster, true) == nil, name)
-	}
-}

@@ -32,30 +32,14 @@ const (
 )
 
 var (
-	admitIngress = &sim.Fault{
-		Name: "admit-ingress", Description: "A RayCluster with enableIngress: true is admitted.",
-		Upstream: "RHOAIENG-5116: no rule existed before April 2024",
-	}
-	skipUnqueuedUpdate = &sim.Fault{
-		Name: "skip-unqueued-update", Description: "The ingress rule judges an update only if the RayCluster names a queue.",
-		Upstream: "the rule as the OpenDataHub fork of Kueue had it in April 2024",
-	}
-	misjudgeUnset = &sim.Fault{
-		Name: "misjudge-unset-ingress", Description: "An unset enableIngress is admitted under the strict rule, and refused under the lenient one.",
-		Upstream: "the OpenDataHub fork of Kueue and the CodeFlare operator disagreed; SDKs before 0.16.0 leave it unset",
-	}
-	needWorkers = &sim.Fault{
-		Name: "webhook-needs-workers", Description: "The webhook fails on a RayCluster without worker groups.",
-		Upstream: "the CodeFlare operator before v1.4.3",
-	}
 	keepWorkerLost   = &sim.Fault{Name: "keep-worker-lost", Description: "Once a RayCluster is ready, no worker is replaced."}
 	failureAsSuccess = &sim.Fault{Name: "failure-as-success", Description: "A RayJob whose entry point failed is Complete, because its submitter is."}
 	staySuspended    = &sim.Fault{Name: "stay-suspended", Description: "A RayJob that was suspended while it ran never starts again."}
 	leakCluster      = &sim.Fault{Name: "leak-cluster", Description: "A RayJob that has ended keeps its RayCluster."}
 )
 
-// NewModel describes the fake, with one of the two ingress rules as its webhook.
-func NewModel(rule IngressRule) *sim.Model {
+// NewModel describes the fake. The ingress policy and its binding are the real ones, or none.
+func NewModel(policy []*kube.Object) *sim.Model {
 	rayService, rayCronJob := kube.KindOf("ray.io/v1", "RayService"), kube.KindOf("ray.io/v1", "RayCronJob")
 	return &sim.Model{
 		Name: "kuberay", ComparedWith: "KubeRay v1.8.0",
@@ -71,7 +55,8 @@ func NewModel(rule IngressRule) *sim.Model {
 		Faults: []*sim.Fault{
 			admitIngress, skipUnqueuedUpdate, misjudgeUnset, needWorkers, keepWorkerLost, failureAsSuccess, staySuspended, leakCluster,
 		},
-		Webhooks: []sim.Webhook{rule.webhook()},
+		Objects:  withFaultyCopies(policy),
+		Webhooks: []sim.Webhook{markFault},
 		Start: sim.Stateless(func(w *sim.World) {
 			reconcileJobs(w)
 			reconcileClusters(w)

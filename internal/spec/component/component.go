@@ -1,81 +1,145 @@
-// Package component says what the suite must know of a controller under test, on every target.
+// Package component loads component.yaml, which says how to install, build, run, configure, probe and summarise a controller.
 package component
 
 import (
-	"context"
+	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// ReleaseSetting is the setting, common to all components, that picks a version from the profile.
-const ReleaseSetting = "release"
-
-// Component describes one thing that scenarios can need.
+// Component is one thing that scenarios can need.
 type Component struct {
-	Name string
-	// Conflicts cannot share a control plane with it. Naming a conflict on one side is enough.
-	Conflicts []string
-	// Profile, Images and Params are defaults of the profile. After Resolve, Profile is the run's.
+	File
+	yamlfile.Pos
+	// Profile has the defaults that the file gives. After Set.Resolve it is the run's.
 	Profile profile.Component
-	Images  map[string]string
-	Params  map[string]any
-	// Adapt, if set, adjusts a copy of the descriptor to the run's profile.
-	Adapt func(c *Component, to profile.Profile) error
+	// FakeKinds are the kinds on which its fake acts. It is empty for a component without a fake.
+	FakeKinds []schema.GroupVersionKind
 
-	// Settings are the keys of `with`, and their values on a fake or process that was given none.
-	Settings map[string]any
-	// Configure writes the settings that were given into the controller's container.
-	Configure func(container *corev1.Container, settings map[string]any)
-	// Ledger is set for a controller that remembers deleted objects. On a shared one its
-	// scenarios are disruptive, take turns, and end with a restart.
-	Ledger bool
-	// CostsMoney keeps its scenarios off a real cluster unless the profile opts in.
-	CostsMoney bool
-
-	Model   *sim.Model
-	Process *Process
-
-	// APIs must be served, and Profile.Deployment exist if it names one, for the component to count as installed.
-	APIs []kube.Kind
-	// Detect, if set, says what else is missing on a cluster, or returns "".
-	Detect func(ctx context.Context, client *kube.Client, p profile.Profile) (missing string, err error)
-	// Manifests, if set, returns objects of our own that are installed after those of Profile.Install.
-	Manifests func(p profile.Profile) ([]*kube.Object, error)
-	// Works, if set, is tried until it shows that the real controller does its job.
-	Works func(ctx context.Context, probe Probe) error
-	// Bystander annotates the namespaces of scenarios that do not need the component, to keep it out of them.
-	Bystander map[string]string
-
-	// Summaries say what golden files and timelines hold of its kinds.
-	Summaries []Summary
-	// Prepare, if set, runs before anything of a scenario that needs the component is created.
-	Prepare func(ctx context.Context, scene *Scene) error
-	// Dismantle, if set, removes in the right order what must go before a scenario's namespace does.
-	// A sweep calls it too, with only the scene's Client, ID, Namespace and Wait.
-	Dismantle  func(ctx context.Context, scene *Scene) error
-	Validators map[string]Validator
+	// extraObjects has the objects of each entry of ExtraManifests.
+	extraObjects [][]map[string]any
+	// references are checked once the profile and the other components are known.
+	references []reference
+	document   *yamlfile.Node
 }
 
-// Summary turns objects of one kind into entries of the golden file.
-type Summary struct {
-	Kind kube.Kind
-	// Settled returns the fields that are the same on every target, or nil to leave the object out.
-	// "state" is drawn in the report's timeline, and "name" replaces a name that is not settled.
-	Settled func(object *kube.Object) map[string]any
-}
-
-// Clashes reports whether two components cannot share a control plane.
+// Clashes reports whether two components cannot share a cluster.
 func (c *Component) Clashes(other *Component) bool {
 	return slices.Contains(c.Conflicts, other.Name) || slices.Contains(other.Conflicts, c.Name)
 }
 
-// SetEnv sets a container's variable, which then wins over any from a ConfigMap.
-func SetEnv(container *corev1.Container, name, value string) {
-	container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == name })
-	container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
+// Program says where a controller's program comes from. The first of Binary, Source and Module that is set counts.
+type Program struct {
+	Binary, Source           string
+	Module, Version, Package string
+}
+
+// Available reports whether the program exists or can be built.
+func (p Program) Available() bool {
+	return p.Binary != "" || p.Source != "" || p.Module != "" && p.Version != "" && p.Package != ""
+}
+
+// Program returns the program of a controller, by its index, in one release.
+func (c *Component) Program(index int, release profile.Release) Program {
+	controller := c.Controllers[index]
+	program := Program{
+		Binary: controller.Binary, Source: controller.Source,
+		Module: cmp.Or(controller.Module, c.Install.Module), Version: release.Version, Package: controller.Package,
+	}
+	switch {
+	case index == 0:
+		program.Binary, program.Source = release.Binary, release.Source
+	case release.Source != "" && program.Module == c.Program(0, release).Module && controller.Source == c.Controllers[0].Source:
+		// A controller from the same source tree as the first follows it to another tree.
+		program.Source = release.Source
+	}
+	return program
+}
+
+// CanRun reports whether each controller has a program in the release.
+func (c *Component) CanRun(release profile.Release) bool {
+	for i := range c.Controllers {
+		if !c.Program(i, release).Available() {
+			return false
+		}
+	}
+	return len(c.Controllers) > 0
+}
+
+// ExtraObjects renders the extra manifests, for the local cluster or for another.
+func (c *Component) ExtraObjects(p profile.Profile, local bool) ([]*unstructured.Unstructured, error) {
+	vars := c.Vars(p).With("cluster", map[string]any{"local": local})
+	var objects []*unstructured.Unstructured
+	for i, extra := range c.ExtraManifests {
+		at := c.document.Get("extraManifests").List()[i]
+		wanted, err := holds(extra.When, vars)
+		if err != nil {
+			return nil, at.Errorf("%w", err)
+		}
+		if !wanted {
+			continue
+		}
+		for _, template := range c.extraObjects[i] {
+			if template["kind"] == extra.Patch["kind"] {
+				template = profile.Merge(template, extra.Patch)
+			}
+			object, err := expr.Render(template, vars)
+			if err != nil {
+				return nil, at.Errorf("%w", err)
+			}
+			objects = append(objects, &unstructured.Unstructured{Object: object.(map[string]any)})
+		}
+	}
+	return objects, nil
+}
+
+// Vars are the variables that all expressions of the file can read.
+func (c *Component) Vars(p profile.Profile) expr.Vars {
+	return expr.Vars{"params": p.Params, "images": p.ImageVars()}.WithNamespace(c.Profile.Namespace)
+}
+
+// holds evaluates a condition. An empty one is true.
+func holds(condition string, vars expr.Vars) (bool, error) {
+	if condition == "" {
+		return true, nil
+	}
+	compiled, err := expr.Compile(condition)
+	if err != nil {
+		return false, err
+	}
+	return compiled.Bool(vars)
+}
+
+// Entry returns the state and the fields of an object, or nil if the summary leaves it out.
+func (s Summary) Entry(object map[string]any, vars expr.Vars) (map[string]any, error) {
+	vars = vars.With("self", object)
+	if wanted, err := holds(s.When, vars); !wanted {
+		return nil, err
+	}
+	fields, err := expr.Render(s.Fields, vars)
+	if err != nil {
+		return nil, err
+	}
+	entry := profile.Merge(nil, fields.(map[string]any))
+	for _, state := range s.States {
+		applies, err := holds(state.When, vars)
+		if applies {
+			entry["state"] = state.Name
+		}
+		if applies || err != nil {
+			return entry, err
+		}
+	}
+	return entry, nil
+}
+
+// Passes evaluates the probe's check on an object.
+func (p Probe) Passes(object map[string]any, vars expr.Vars) (bool, error) {
+	return holds(p.Check, vars.With("self", object))
 }

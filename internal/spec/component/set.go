@@ -1,26 +1,35 @@
 package component
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"k8s.io/client-go/kubernetes/scheme"
-
-	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Set is all that a run knows of.
+// Set is all the components that a run knows.
 type Set struct {
+	// Components are in the order of their installation.
 	Components []*Component
-	// Core are the fakes of Kubernetes itself, and CoreSummaries the summaries of its kinds.
-	Core          []*sim.Model
-	CoreSummaries []Summary
-	// Validators come in addition to the components'.
-	Validators map[string]Validator
+	// Kubernetes summarises the kinds of Kubernetes itself.
+	Kubernetes *Component
+}
+
+// With returns the set with more components. Each replaces the one of its name.
+func (s Set) With(more ...*Component) Set {
+	s.Components = slices.DeleteFunc(slices.Clone(s.Components), func(old *Component) bool {
+		return slices.ContainsFunc(more, func(c *Component) bool { return c.Name == old.Name })
+	})
+	s.Components = append(s.Components, more...)
+	slices.SortFunc(s.Components, func(a, b *Component) int {
+		return cmp.Or(cmp.Compare(a.InstallOrder, b.InstallOrder), cmp.Compare(a.Name, b.Name))
+	})
+	return s
 }
 
 // DefaultProfile is the profile of a run that names none.
@@ -34,72 +43,80 @@ func (s Set) DefaultProfile() profile.Profile {
 	return p
 }
 
-// Resolve returns the set with each component adapted to the profile.
-func (s Set) Resolve(p profile.Profile) (Set, error) {
+// Resolve returns the set with each component adapted to the profile. It checks the names that the files use.
+func (s Set) Resolve(p profile.Profile, hooks []string) (Set, error) {
 	s.Components = slices.Clone(s.Components)
 	for i, c := range s.Components {
-		resolved := *c
-		resolved.Profile = p.Components[c.Name]
-		if c.Adapt != nil {
-			if err := c.Adapt(&resolved, p); err != nil {
-				return s, fmt.Errorf("the profile's settings for %s: %w", c.Name, err)
-			}
+		if err := errors.Join(s.checkNames(c, hooks), c.checkReferences(p)); err != nil {
+			return s, err
 		}
-		s.Components[i] = &resolved
+		resolved, err := c.resolve(p)
+		if err != nil {
+			return s, c.Errorf("%w", err)
+		}
+		s.Components[i] = resolved
 	}
 	return s, nil
+}
+
+func (s Set) checkNames(c *Component, hooks []string) error {
+	for _, name := range slices.Concat(c.document.Get("needs").List(), c.document.Get("conflicts").List()) {
+		if _, err := s.Find(name.Text()); err != nil {
+			return name.Errorf("%w", err)
+		}
+	}
+	for _, field := range fieldsOf(c.document.Get("configures")) {
+		if err := s.CheckSettings(field.Key, field.Value, yamlfile.Rules{}); err != nil {
+			return err
+		}
+	}
+	for _, name := range c.document.Get("hooks").List() {
+		if !slices.Contains(hooks, name.Text()) {
+			return name.Errorf("unknown hook %q; %s", name.Text(), yamlfile.Suggest(name.Text(), hooks))
+		}
+	}
+	return nil
+}
+
+func (c *Component) resolve(p profile.Profile) (_ *Component, err error) {
+	resolved := *c
+	resolved.Profile = p.Components[c.Name]
+	resolved.Controllers = slices.Clone(c.Controllers)
+	for i := range resolved.Controllers {
+		controller := &resolved.Controllers[i]
+		controller.Namespace = cmp.Or(controller.Namespace, resolved.Profile.Namespace)
+		if i == 0 {
+			controller.Deployment = resolved.Profile.Deployment
+		}
+	}
+	resolved.APIs, resolved.Summary = slices.Clone(c.APIs), slices.Clone(c.Summary)
+	var apis []*API
+	for i := range resolved.APIs {
+		apis = append(apis, &resolved.APIs[i])
+	}
+	for i := range resolved.Summary {
+		apis = append(apis, &resolved.Summary[i].API)
+	}
+	for _, api := range apis {
+		if api.APIVersion, err = expr.RenderText(api.APIVersion, resolved.Vars(p)); err != nil {
+			return nil, err
+		}
+	}
+	return &resolved, nil
+}
+
+// CheckSettings holds the settings in a file to a component's names and types.
+func (s Set) CheckSettings(name string, given *yamlfile.Node, rules yamlfile.Rules) error {
+	c, err := s.Find(name)
+	if err != nil {
+		return given.Errorf("%w", err)
+	}
+	return c.checkSettings(given, rules)
 }
 
 // Named returns the components that have these names, in the set's order.
 func (s Set) Named(names ...string) []*Component {
 	return slices.DeleteFunc(slices.Clone(s.Components), func(c *Component) bool { return !slices.Contains(names, c.Name) })
-}
-
-// Models returns all fakes.
-func (s Set) Models() []*sim.Model {
-	models := slices.Clone(s.Core)
-	for _, c := range s.Components {
-		models = append(models, c.Model)
-	}
-	return models
-}
-
-// Faults returns all faults by their COMPONENT/NAME.
-func (s Set) Faults() map[string]*sim.Fault {
-	faults := map[string]*sim.Fault{}
-	for _, model := range s.Models() {
-		for _, fault := range model.Faults {
-			faults[model.Name+"/"+fault.Name] = fault
-		}
-	}
-	return faults
-}
-
-// AllValidators returns all validators by name.
-func (s Set) AllValidators() map[string]Validator {
-	validators := map[string]Validator{}
-	for _, c := range s.Components {
-		maps.Copy(validators, c.Validators)
-	}
-	maps.Copy(validators, s.Validators)
-	return validators
-}
-
-// Vocabulary is what scenarios may name.
-func (s Set) Vocabulary() scenario.Vocabulary {
-	known := scenario.Vocabulary{
-		Components: map[string]map[string]any{},
-		Faults:     slices.Sorted(maps.Keys(s.Faults())),
-		Validators: slices.Sorted(maps.Keys(s.AllValidators())),
-		Types:      maps.Clone(scheme.Scheme.AllKnownTypes()),
-	}
-	for _, c := range s.Components {
-		known.Components[c.Name] = profile.Merge(c.Settings, map[string]any{ReleaseSetting: profile.CurrentRelease})
-		for _, kind := range c.Model.Kinds {
-			known.Types[kind.Kind] = kind.Type
-		}
-	}
-	return known
 }
 
 // Find returns a component, or an error that lists the known ones.

@@ -37,6 +37,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("with", record),
 		cel.Variable("cluster", record),
 		cel.Variable("self", record),
+		cel.Variable("local", record),
 		cel.Variable("nodes", cel.ListType(record)),
 		cel.Variable("saved", cel.MapType(cel.StringType, cel.ListType(record))),
 		cel.Variable(FilesVar, cel.MapType(cel.StringType, cel.StringType)),

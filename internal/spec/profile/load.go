@@ -3,13 +3,10 @@ package profile
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -19,8 +16,11 @@ import (
 // MaxNodes bounds the simulated cluster.
 const MaxNodes = 5000
 
+// SettingsCheck checks the settings that a file gives to a component. The node may be nil.
+type SettingsCheck func(component string, settings *yamlfile.Node, rules yamlfile.Rules) error
+
 // Overlay returns the profile with a file's settings on top. Maps merge, lists replace, and known failures add up.
-func (p Profile) Overlay(name, dir string, from io.Reader) (Profile, error) {
+func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings SettingsCheck) (Profile, error) {
 	document, err := yamlfile.ReadOne(name, from)
 	if err != nil {
 		return p, err
@@ -29,7 +29,7 @@ func (p Profile) Overlay(name, dir string, from io.Reader) (Profile, error) {
 	if err := document.Decode(&own); err != nil {
 		return p, err
 	}
-	if err := errors.Join(p.checkComponents(document), checkParams(document.Get("params"), p.Params, false), own.check(document)); err != nil {
+	if err := errors.Join(p.checkComponents(document, checkSettings), checkParams(document.Get("params"), p.Params, false), own.check(document)); err != nil {
 		return p, err
 	}
 	value, err := document.Value(reflect.TypeFor[Profile](), yamlfile.Rules{})
@@ -38,12 +38,9 @@ func (p Profile) Overlay(name, dir string, from io.Reader) (Profile, error) {
 	}
 	p.Components = maps.Clone(p.Components)
 	for name, component := range own.Components {
-		if replaced := p.Components[name]; !component.Install.IsEmpty() {
-			replaced.Install = Source{Values: replaced.Install.Values}
-			p.Components[name] = replaced
-		}
+		p.Components[name] = p.Components[name].without(component)
 	}
-	resolvePaths(value.(map[string]any), dir)
+	resolveProfilePaths(value.(map[string]any), dir)
 	merged, err := p.merged(value.(map[string]any))
 	if err != nil {
 		return p, document.Errorf("%w", err)
@@ -86,7 +83,7 @@ func Merge(base, changes map[string]any) map[string]any {
 	return result
 }
 
-func (p Profile) checkComponents(document *yamlfile.Node) error {
+func (p Profile) checkComponents(document *yamlfile.Node, checkSettings SettingsCheck) error {
 	known := slices.Sorted(maps.Keys(p.Components))
 	var problems []error
 	check := func(name string, at yamlfile.Pos) {
@@ -100,6 +97,9 @@ func (p Profile) checkComponents(document *yamlfile.Node) error {
 	if components := document.Get("components"); components != nil {
 		for _, field := range components.Fields {
 			check(field.Key, field.Pos)
+			if slices.Contains(known, field.Key) {
+				problems = append(problems, checkSettings(field.Key, field.Value.Get("settings"), yamlfile.Rules{}))
+			}
 		}
 	}
 	return errors.Join(problems...)
@@ -114,7 +114,8 @@ func checkParams(node *yamlfile.Node, defaults map[string]any, closed bool) erro
 		var err error
 		switch old := defaults[field.Key].(type) {
 		case nil:
-			if err = field.Value.CheckNumbers(); closed {
+			err = field.Value.CheckNumbers()
+			if closed {
 				err = field.Errorf("unknown parameter %q; %s", field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(defaults))))
 			}
 		case map[string]any:
@@ -134,78 +135,29 @@ func checkParams(node *yamlfile.Node, defaults map[string]any, closed bool) erro
 func (p Profile) check(document *yamlfile.Node) error {
 	for i, node := range document.Get("knownFailures").List() {
 		known := &p.KnownFailures[i]
-		if known.Pos = node.Pos; known.Scenario == "" || known.Step == "" || known.Reason == "" {
+		known.Pos = node.Pos
+		if known.Scenario == "" || known.Step == "" || known.Reason == "" {
 			return node.Errorf("a known failure needs scenario, step and reason")
 		}
 	}
 	total := 0
 	for i, node := range document.Get("simulation", "nodes").List() {
 		count := p.Simulation.Nodes[i].Count
-		if total += max(count, 1); count > MaxNodes || total > MaxNodes || count < 1 && node.Get("count") != nil {
+		total += max(count, 1)
+		if count > MaxNodes || total > MaxNodes || count < 1 && node.Get("count") != nil {
 			return node.Errorf("a count is at least 1, and all nodes together are at most the limit of %d", MaxNodes)
 		}
 	}
 	return nil
 }
 
-func resolvePaths(document map[string]any, dir string) {
-	resolve := func(value any) any {
-		if path, ok := value.(string); ok && path != "" && !strings.Contains(path, "://") && !filepath.IsAbs(path) {
-			return filepath.Join(dir, path)
-		}
-		return value
+// without drops the defaults that an overlay replaces as a whole: the install source, and where the program comes from.
+func (c Component) without(overlay Component) Component {
+	if !overlay.Install.IsEmpty() {
+		c.Install = Source{Values: c.Install.Values}
 	}
-	in := func(parent any, keys ...string) map[string]any {
-		fields, _ := parent.(map[string]any)
-		for _, key := range keys {
-			if list, ok := fields[key].([]any); ok {
-				for i := range list {
-					list[i] = resolve(list[i])
-				}
-			} else if fields[key] != nil {
-				fields[key] = resolve(fields[key])
-			}
-		}
-		return fields
+	if overlay.Binary != "" || overlay.Source != "" {
+		c.Binary, c.Source = "", ""
 	}
-	in(document["kind"], "config")
-	for _, entry := range in(document["components"]) {
-		component := in(entry, "binary")
-		if in(component["install"])["module"] == nil {
-			in(component["install"], "kustomize", "manifests", "chart")
-		}
-		for _, release := range in(component["releases"]) {
-			in(release, "binary")
-		}
-	}
-}
-
-// ReleaseNamed returns one of the component's versions. "current" and "" mean its own.
-func (c Component) ReleaseNamed(name string) (Release, error) {
-	if name == "" || name == CurrentRelease {
-		return c.Release, nil
-	}
-	release, ok := c.Releases[name]
-	if !ok {
-		return release, fmt.Errorf("the profile names no release %q", name)
-	}
-	if release.Image == "" && release.Version != "" && !hasTag(c.Image) {
-		release.Image = c.Image
-	}
-	return release, nil
-}
-
-// CurrentRelease names the version under test.
-const CurrentRelease = "current"
-
-// TaggedImage is the release's image with its tag, or empty.
-func (r Release) TaggedImage() string {
-	if r.Image == "" || r.Version == "" || hasTag(r.Image) {
-		return r.Image
-	}
-	return r.Image + ":" + r.Version
-}
-
-func hasTag(image string) bool {
-	return strings.ContainsAny(image[strings.LastIndex(image, "/")+1:], ":@")
+	return c
 }

@@ -28,12 +28,21 @@ type Profile struct {
 	Kind           Kind                 `json:"kind,omitzero"`
 }
 
+// ImageVars returns the images as expressions read them.
+func (p Profile) ImageVars() map[string]any {
+	images := map[string]any{}
+	for name, image := range p.Images {
+		images[name] = image
+	}
+	return images
+}
+
 // Timeouts are the limits of waits that name none.
 type Timeouts struct {
 	Step     Duration `json:"step,omitempty" jsonschema_description:"expect, delete and logs."`
 	Hold     Duration `json:"hold,omitempty" jsonschema_description:"A hold without for."`
 	Start    Duration `json:"start,omitempty" jsonschema_description:"Starting or stopping a component."`
-	Install  Duration `json:"install,omitempty" jsonschema_description:"Creating a KinD cluster, and installing one component."`
+	Install  Duration `json:"install,omitempty" jsonschema_description:"Creating a cluster, and installing one component."`
 	Teardown Duration `json:"teardown,omitempty" jsonschema_description:"Removing what one scenario made."`
 }
 
@@ -44,6 +53,7 @@ type Component struct {
 	Deployment string             `json:"deployment,omitempty"`
 	Install    Source             `json:"install,omitzero"`
 	Releases   map[string]Release `json:"releases,omitempty" jsonschema_description:"Other versions, which a step names in with.release."`
+	Settings   map[string]any     `json:"settings,omitempty" jsonschema_description:"The component's settings for the whole run. Its component.yaml lists them."`
 	OptIn      bool               `json:"optIn,omitempty" jsonschema_description:"Agree to scenarios that cost money on a real cluster."`
 }
 
@@ -52,19 +62,23 @@ type Release struct {
 	Version string `json:"version,omitempty"`
 	Image   string `json:"image,omitempty" jsonschema_description:"Without a tag, the version is the tag."`
 	Binary  string `json:"binary,omitempty" jsonschema_description:"The program that --real runs."`
+	Source  string `json:"source,omitempty" jsonschema_description:"A folder of Go source that --real builds, and that stands in for the module."`
 }
 
-// Source is where a component's manifests come from. Paths count from the profile's folder.
+// Source is where a component's manifests come from. Paths count from the folder of the file that gives them.
 type Source struct {
-	Module    string         `json:"module,omitempty" jsonschema_description:"A Go module, at the component's version, inside which the paths lie."`
-	Kustomize string         `json:"kustomize,omitempty" jsonschema_description:"A folder with a kustomization."`
-	Manifests []string       `json:"manifests,omitempty" jsonschema_description:"Files, folders or URLs."`
-	Chart     string         `json:"chart,omitempty" jsonschema_description:"A Helm chart: a folder, an archive, a URL or an oci:// reference."`
-	Values    map[string]any `json:"values,omitempty" jsonschema_description:"The chart's values."`
+	Module        string         `json:"module,omitempty" jsonschema_description:"A Go module, at the component's version, inside which the paths lie."`
+	Kustomize     string         `json:"kustomize,omitempty" jsonschema_description:"A folder with a kustomization."`
+	Kustomization map[string]any `json:"kustomization,omitempty" jsonschema_description:"A kustomization written in place. Its resources are folders."`
+	Manifests     []string       `json:"manifests,omitempty" jsonschema_description:"Files, folders or URLs."`
+	Chart         string         `json:"chart,omitempty" jsonschema_description:"A Helm chart: a folder, an archive, a URL or an oci:// reference."`
+	Values        map[string]any `json:"values,omitempty" jsonschema_description:"The chart's values."`
 }
 
 // IsEmpty reports whether the source names no manifests.
-func (s Source) IsEmpty() bool { return s.Kustomize == "" && s.Chart == "" && len(s.Manifests) == 0 }
+func (s Source) IsEmpty() bool {
+	return s.Kustomize == "" && s.Kustomization == nil && s.Chart == "" && len(s.Manifests) == 0
+}
 
 // KnownFailure is a defect of the release under test.
 type KnownFailure struct {

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -38,14 +37,9 @@ func (l *loader) condition(node *yamlfile.Node, extra string) (*expr.Expr, error
 	if node == nil {
 		return nil, nil
 	}
-	e, err := expr.Compile(node.Text())
-	switch {
-	case err != nil && isTemplate(node.Text()):
-		return nil, node.Errorf("this is CEL already; leave out ${{ }}")
-	case err != nil:
+	e, err := expr.CompileCondition(node.Text())
+	if err != nil {
 		return nil, node.Errorf("%w", err)
-	case !e.CanBeBool():
-		return nil, node.Errorf("%s gives neither true nor false", e.Source)
 	}
 	return e, l.checkExpression(e, node.Pos, extra)
 }
@@ -57,6 +51,9 @@ func (l *loader) checkExpression(e *expr.Expr, at yamlfile.Pos, extra string) er
 	if extra != expr.ObjectsVar && e.Uses(expr.ObjectsVar) {
 		return at.Errorf("objects() exists only in invariants")
 	}
+	if e.Uses("local") {
+		return at.Errorf("local exists only in a component.yaml")
+	}
 	references, err := e.References()
 	if err != nil {
 		return at.Errorf("%w", err)
@@ -64,6 +61,9 @@ func (l *loader) checkExpression(e *expr.Expr, at yamlfile.Pos, extra string) er
 	l.exprs = append(l.exprs, e)
 	for _, reference := range references {
 		l.uses = append(l.uses, use{at, reference})
+		if reference.Root == "with" {
+			l.arguments = append(l.arguments, reference)
+		}
 		if len(reference.Path) != 1 {
 			continue
 		}
@@ -95,33 +95,6 @@ func (l *loader) loadText(name string, at yamlfile.Pos) error {
 	return err
 }
 
-func (l *loader) loadInvariants(document *yamlfile.Node) error {
-	for _, node := range document.Get("invariants").List() {
-		format, source := InvariantFormat{Name: node.Text()}, node
-		if node.IsMap() {
-			if err := node.Decode(&format); err != nil {
-				return err
-			}
-			source = node.Get("check")
-		}
-		if source.Text() == "" {
-			return node.Errorf("an invariant is an expression, or a map with name and check")
-		}
-		check, err := l.condition(source, expr.ObjectsVar)
-		if err != nil {
-			return err
-		}
-		if !check.Uses(expr.ObjectsVar) {
-			return source.Errorf("this invariant looks at no object; read them with objects(APIVERSION, KIND)")
-		}
-		if format.Name == "" {
-			format.Name = check.Source
-		}
-		l.Invariants = append(l.Invariants, Invariant{node.Pos, format.Name, check, format.NeverExists})
-	}
-	return nil
-}
-
 // Uses reports whether any of the scenario's expressions names a variable.
 func (s *Scenario) Uses(variable string) bool {
 	return slices.ContainsFunc(s.exprs, func(e *expr.Expr) bool { return e.Uses(variable) })
@@ -142,28 +115,14 @@ func (s *Scenario) CheckVariables(given map[string]any) error {
 	var problems []error
 	reported := map[string]bool{}
 	for _, u := range s.uses {
-		parent, ok := lookUp(given[u.Root], u.Path[:max(len(u.Path)-1, 0)]).(map[string]any)
-		if !ok || len(u.Path) == 0 {
-			continue
+		if err := u.CheckIn(given); err != nil && !reported[err.Error()] && !s.allowsAbsence(u) {
+			reported[err.Error()] = true
+			problems = append(problems, u.Errorf("%w", err))
 		}
-		key, name := u.Path[len(u.Path)-1], u.Root+"."+strings.Join(u.Path, ".")
-		if _, found := parent[key]; found || key == match.Item || reported[name] || s.allowsAbsence(u) {
-			continue
-		}
-		reported[name] = true
-		problems = append(problems, u.Errorf("%s is not set; %s", name, yamlfile.Suggest(key, slices.Sorted(maps.Keys(parent)))))
 	}
 	return errors.Join(problems...)
 }
 
 func (s *Scenario) allowsAbsence(of use) bool {
 	return slices.ContainsFunc(s.uses, func(u use) bool { return u.Optional && u.Root == of.Root && slices.Equal(u.Path, of.Path) })
-}
-
-func lookUp(value any, path []string) any {
-	for _, key := range path {
-		fields, _ := value.(map[string]any)
-		value = fields[key]
-	}
-	return value
 }

@@ -22,22 +22,31 @@ type Root struct {
 	Shown string
 }
 
-// open takes a slash-separated name. On disk it may lead out of the tree, to files that trees share.
-func (r Root) open(name string) (fs.File, error) {
+// Open takes a slash-separated name. On disk it may lead out of the tree, to files that trees share.
+func (r Root) Open(name string) (fs.File, error) {
 	if r.FS != nil {
 		return r.FS.Open(name)
 	}
 	return os.Open(filepath.Join(r.Dir, filepath.FromSlash(name)))
 }
 
-func (r Root) show(name string) string { return path.Join(filepath.ToSlash(r.Shown), name) }
+// Show is how messages name a file of the tree.
+func (r Root) Show(name string) string { return path.Join(filepath.ToSlash(r.Shown), name) }
+
+// Tree returns the files under the root.
+func (r Root) Tree() fs.FS {
+	if r.FS != nil {
+		return r.FS
+	}
+	return os.DirFS(r.Dir)
+}
+
+// ErrNoScenario is the error of a root that holds no scenario.
+var ErrNoScenario = errors.New("no " + fileName)
 
 // LoadAll loads each scenario under the root, and reports all that are wrong.
 func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
-	tree := root.FS
-	if tree == nil {
-		tree = os.DirFS(root.Dir)
-	}
+	tree := root.Tree()
 	var scenarios []*Scenario
 	var problems []error
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -50,12 +59,12 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 			s, err := load(root, path.Dir(name), known)
 			scenarios, problems = append(scenarios, s), append(problems, err)
 		case strings.EqualFold(entry.Name(), fileName), strings.EqualFold(entry.Name(), "scenario.yml"):
-			problems = append(problems, fmt.Errorf("%s: this would never run; name it %s", root.show(name), fileName))
+			problems = append(problems, fmt.Errorf("%s: this would never run; name it %s", root.Show(name), fileName))
 		case entry.Name() != goldenName && (strings.EqualFold(entry.Name(), goldenName) || strings.EqualFold(entry.Name(), "golden.yml")):
-			problems = append(problems, fmt.Errorf("%s: this would never be compared; name it %s", root.show(name), goldenName))
+			problems = append(problems, fmt.Errorf("%s: this would never be compared; name it %s", root.Show(name), goldenName))
 		case entry.Type()&fs.ModeSymlink != 0:
 			if target, err := fs.Stat(tree, name); err == nil && target.IsDir() && holdsScenario(tree, name) {
-				problems = append(problems, fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.show(name)))
+				problems = append(problems, fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.Show(name)))
 			}
 		}
 		return nil
@@ -64,7 +73,7 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 		return nil, err
 	}
 	if len(scenarios) == 0 {
-		return nil, fmt.Errorf("no %s under %s", fileName, root.Shown)
+		return nil, fmt.Errorf("%w under %s", ErrNoScenario, root.Shown)
 	}
 	return scenarios, nil
 }

@@ -1,8 +1,6 @@
 package scenario
 
-import (
-	"github.com/invopop/jsonschema"
-)
+import "github.com/invopop/jsonschema"
 
 // File is the format of scenario.yaml.
 type File struct {
@@ -12,7 +10,8 @@ type File struct {
 	Labels         Labels         `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
 	Catches        []string       `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
 	CatchesNothing string         `json:"catchesNothing,omitempty" jsonschema_description:"Why the scenario lists no fault."`
-	Exclusive      bool           `json:"exclusive,omitempty" jsonschema_description:"Run alone on a shared cluster, for example to fill a node."`
+	Exclusive      bool           `json:"exclusive,omitempty" jsonschema_description:"Run alone on the cluster, for example to fill a node."`
+	Real           bool           `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
 	Requires       []Requirement  `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
 	Values         map[string]any `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
 	Cases          []Case         `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
@@ -40,6 +39,12 @@ type InvariantFormat struct {
 	NeverExists bool   `json:"neverExists,omitempty" jsonschema_description:"It is no mistake if objects() never finds anything."`
 }
 
+// IncludeFormat stands for the invariants of another file.
+type IncludeFormat struct {
+	Include string         `json:"include" jsonschema_description:"A file with a list of invariants."`
+	With    map[string]any `json:"with,omitempty" jsonschema_description:"Values that the invariants read as with.NAME."`
+}
+
 // StepFormat is the format of one step: one verb and its options.
 type StepFormat struct {
 	Name string `json:"name,omitempty" jsonschema_description:"What the step shows."`
@@ -55,8 +60,9 @@ type StepFormat struct {
 	Start    string      `json:"start,omitempty" jsonschema_description:"Start a component."`
 	Stop     string      `json:"stop,omitempty" jsonschema_description:"Stop a component."`
 	Restart  string      `json:"restart,omitempty" jsonschema_description:"Stop a component and start it again."`
-	Node     *NodeChange `json:"node,omitempty" jsonschema_description:"Label, taint or cordon a node until teardown."`
+	Node     *NodeChange `json:"node,omitempty" jsonschema_description:"Label, taint, cordon or fail a node until teardown."`
 	Validate string      `json:"validate,omitempty" jsonschema_description:"Run a named Go check."`
+	Include  string      `json:"include,omitempty" jsonschema_description:"A file with a list of steps, which take this step's place."`
 
 	Repeat      *Number        `json:"repeat,omitempty" jsonschema_description:"apply: how many times, with index counting from 0."`
 	As          string         `json:"as,omitempty" jsonschema_description:"apply, reject: write as this ServiceAccount of the scenario's namespace."`
@@ -73,7 +79,7 @@ type StepFormat struct {
 	Timeout     *Duration      `json:"timeout,omitempty" jsonschema_description:"The longest that the step waits."`
 	For         *Duration      `json:"for,omitempty" jsonschema_description:"hold: for how long."`
 	Pattern     string         `json:"pattern,omitempty" jsonschema_description:"logs: a regular expression."`
-	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects read as with.NAME."`
+	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects, or the included steps, read as with.NAME."`
 }
 
 // NodeChange is what the node verb does.
@@ -83,6 +89,7 @@ type NodeChange struct {
 	Taints  []Taint            `json:"taints,omitempty" jsonschema_description:"Taints to add."`
 	Untaint []string           `json:"untaint,omitempty" jsonschema_description:"Keys of taints to remove."`
 	Cordon  *bool              `json:"cordon,omitempty"`
+	Failed  *bool              `json:"failed,omitempty" jsonschema_description:"On the local cluster: true makes the node stop answering, and false makes it recover."`
 }
 
 // JSONSchemaExtend lets a label be null.
@@ -120,12 +127,16 @@ type StepRef struct{ later }
 // JSONSchemaAlias names the type that describes a step.
 func (StepRef) JSONSchemaAlias() any { return StepFormat{} }
 
-// InvariantRef is an expression, or an InvariantFormat.
+// InvariantRef is an expression, an InvariantFormat or an IncludeFormat.
 type InvariantRef struct{ later }
 
-// JSONSchema describes both forms.
+// JSONSchema describes the three forms.
 func (InvariantRef) JSONSchema() *jsonschema.Schema {
-	long := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(InvariantFormat{})
-	long.Version = ""
-	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, long}}
+	forms := []*jsonschema.Schema{{Type: "string"}}
+	for _, format := range []any{InvariantFormat{}, IncludeFormat{}} {
+		form := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(format)
+		form.Version = ""
+		forms = append(forms, form)
+	}
+	return &jsonschema.Schema{AnyOf: forms}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -21,18 +22,23 @@ type loader struct {
 	folders map[string]string
 	known   Vocabulary
 	saved   []string
+	// includes lead to the file that is being loaded, and included counts all includes so far.
+	includes Includes
+	included int
+	// arguments are the reads of the innermost `with`.
+	arguments []expr.Reference
 }
 
 func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 	l := loader{Scenario: &Scenario{Name: folder, Files: map[string]map[string]string{}}, root: root, known: known}
-	l.folders = map[string]string{root.show(folder): folder}
+	l.folders = map[string]string{root.Show(folder): folder}
 	if root.Dir != "" {
 		l.Dir = filepath.Join(root.Dir, filepath.FromSlash(folder))
 	}
 	if folder == "." {
 		l.Name = filepath.Base(filepath.Join(root.Shown, root.Dir))
 	}
-	document, err := read(&l, fileName, yamlfile.Pos{File: root.show(folder)}, yamlfile.ReadOne)
+	document, err := read(&l, fileName, yamlfile.Pos{File: root.Show(folder)}, yamlfile.ReadOne)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +63,7 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 		return none, from.Errorf("%s: give a path relative to this file", name)
 	}
 	full := path.Join(l.folders[from.File], name)
-	file, err := l.root.open(full)
+	file, err := l.root.Open(full)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -65,8 +71,8 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 		return none, from.Errorf("cannot read %s: %w", name, err)
 	}
 	defer file.Close()
-	l.folders[l.root.show(full)] = path.Dir(full)
-	return parse(l.root.show(full), file)
+	l.folders[l.root.Show(full)] = path.Dir(full)
+	return parse(l.root.Show(full), file)
 }
 
 func (l *loader) checkNames(document *yamlfile.Node) error {
@@ -74,6 +80,7 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 		return document.Errorf("a scenario needs a description")
 	}
 	components := slices.Sorted(maps.Keys(l.known.Components))
+	l.addIndirectNeeds()
 	for _, name := range slices.Concat(document.Get("needs").List(), document.Get("without").List()) {
 		if !slices.Contains(components, name.Text()) {
 			return name.Errorf("unknown component %q; %s", name.Text(), yamlfile.Suggest(name.Text(), components))
@@ -96,12 +103,19 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 	return nil
 }
 
-func checkNumbers(document *yamlfile.Node) error {
-	err := errors.Join(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
-	for _, step := range slices.Concat(document.Get("setup").List(), document.Get("steps").List()) {
-		err = errors.Join(err, step.Get("with").CheckNumbers())
+// addIndirectNeeds adds the components that the needed ones need in turn.
+func (l *loader) addIndirectNeeds() {
+	for i := 0; i < len(l.Needs); i++ {
+		for _, name := range l.known.Components[l.Needs[i]] {
+			if !slices.Contains(l.Needs, name) {
+				l.Needs = append(l.Needs, name)
+			}
+		}
 	}
-	return err
+}
+
+func checkNumbers(document *yamlfile.Node) error {
+	return errors.Join(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
 }
 
 func (l *loader) checkCases(document *yamlfile.Node) error {

@@ -11,16 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Vocabulary is what scenarios may name.
 type Vocabulary struct {
-	// Components has each component's settings, with their defaults.
-	Components map[string]map[string]any
-	Faults     []string
-	Validators []string
-	Types      map[schema.GroupVersionKind]reflect.Type
+	// Components has, for each component, those that it needs in turn.
+	Components    map[string][]string
+	CheckSettings profile.SettingsCheck
+	Faults        []string
+	Validators    []string
+	Types         map[schema.GroupVersionKind]reflect.Type
 }
 
 // Scenario is a loaded folder.
@@ -65,25 +67,27 @@ type Invariant struct {
 	Name        string
 	Check       *expr.Expr
 	NeverExists bool
+	Includes    Includes
 }
 
 // Object is a manifest or a pattern, with its expressions still in it.
 type Object struct {
 	yamlfile.Pos
 	Body map[string]any
-	// With is the step's option of that name.
+	// With is the step's option of that name. Without it, the object reads the `with` of the step's include.
 	With map[string]any
 }
 
 // Render replaces the expressions of one of the scenario's objects.
 func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error) {
-	arguments, err := expr.Render(object.With, vars)
-	if err != nil {
-		return nil, fmt.Errorf("with: %w", err)
+	if object.With != nil || vars["with"] == nil {
+		arguments, err := expr.Render(object.With, vars)
+		if err != nil {
+			return nil, fmt.Errorf("with: %w", err)
+		}
+		vars = vars.With("with", arguments)
 	}
-	vars = vars.With("with", arguments)
-	vars[expr.FilesVar] = s.Files[object.File]
-	body, err := expr.Render(object.Body, vars)
+	body, err := expr.Render(object.Body, vars.With(expr.FilesVar, s.Files[object.File]))
 	if err != nil {
 		return nil, object.Errorf("%w", err)
 	}
@@ -116,7 +120,7 @@ func (v Verb) Checks() bool { return slices.Contains([]Verb{Reject, Expect, Hold
 type Step struct {
 	StepFormat
 	yamlfile.Pos
-	// Number counts from 1, within setup or steps.
+	// Number counts from 1, within setup or steps. Included steps count as if they were written in place.
 	Number  int
 	Verb    Verb
 	Objects []Object
@@ -126,6 +130,7 @@ type Step struct {
 	// NodeTemplate renders to a NodeChange.
 	NodeTemplate        any
 	WhenExpr, CheckExpr *expr.Expr
+	Includes            Includes
 }
 
 // Waits reports whether the step waits for its effect.

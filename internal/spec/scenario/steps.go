@@ -34,24 +34,25 @@ var (
 )
 
 func (l *loader) loadSteps(document *yamlfile.Node) (err error) {
-	if l.Setup, err = l.stepList(document.Get("setup")); err == nil {
-		l.Steps, err = l.stepList(document.Get("steps"))
+	if l.Setup, err = l.stepList(document.Get("setup")); err != nil {
+		return err
 	}
+	l.Steps, err = l.stepList(document.Get("steps"))
 	return err
 }
 
-func (l *loader) stepList(list *yamlfile.Node) ([]*Step, error) {
-	var steps []*Step
-	for i, node := range list.List() {
-		step := &Step{Pos: node.Pos, Number: i + 1}
+func (l *loader) stepList(list *yamlfile.Node) (steps []*Step, err error) {
+	err = l.expand(list.List(), func(node *yamlfile.Node) error {
+		step := &Step{Pos: node.Pos, Number: len(steps) + 1, Includes: slices.Clone(l.includes)}
 		for _, part := range []func(*Step, *yamlfile.Node) error{findVerb, l.readOptions, l.readSubject, l.checkOptions} {
 			if err := part(step, node); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		steps = append(steps, step)
-	}
-	return steps, nil
+		return nil
+	})
+	return steps, err
 }
 
 func findVerb(step *Step, node *yamlfile.Node) error {
@@ -67,6 +68,7 @@ func findVerb(step *Step, node *yamlfile.Node) error {
 			return field.Errorf("a step has one verb, and this has both %s and %s", step.Verb, field.Key)
 		case isVerb:
 			step.Verb = Verb(field.Key)
+		case field.Key == "name" && len(step.Includes) > 0:
 		case slices.Contains(plainOptions, field.Key) && isTemplate(field.Value.Text()):
 			return field.Errorf("%s takes no expression", field.Key)
 		}
@@ -90,6 +92,9 @@ func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
 	if step.CheckExpr, err = l.condition(node.Get("check"), "self"); err != nil {
 		return err
 	}
+	if err := node.Get("with").CheckNumbers(); err != nil {
+		return err
+	}
 	options := *node
 	options.Fields = slices.Clone(node.Fields)
 	options.Remove("when", "check")
@@ -107,10 +112,11 @@ func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
 	if err != nil {
 		return node.Errorf("%w", err)
 	}
-	return nil
+	step.Name, err = l.includedName(node.Get("name"))
+	return err
 }
 
-func (l *loader) readSubject(step *Step, node *yamlfile.Node) (err error) {
+func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 	subject := node.Get(string(step.Verb))
 	switch step.Verb {
 	case Start, Stop, Restart:
@@ -125,59 +131,24 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) (err error) {
 		}
 	case Node:
 		if subject.Get("name").Text() == "" || len(subject.Fields) < 2 {
-			return subject.Errorf("node needs a name, and one of labels, taints, untaint and cordon")
+			return subject.Errorf("node needs a name, and one of labels, taints, untaint, cordon and failed")
 		}
 	default:
-		earlier := len(l.uses)
-		if step.Objects, err = l.objects(subject, step.Verb, step.With); err == nil && node.Get("abort") != nil {
-			step.Aborts, err = l.objects(node.Get("abort"), Expect, step.With)
+		if len(step.Includes) > 0 && step.With == nil {
+			// The objects read the include's `with`.
+			return l.readObjects(step, node)
 		}
-		if err == nil {
-			err = checkArguments(node, l.uses[earlier:])
-		}
+		return l.readArguments(node, "step's objects", func() error { return l.readObjects(step, node) })
 	}
+	return nil
+}
+
+func (l *loader) readObjects(step *Step, node *yamlfile.Node) (err error) {
+	if step.Objects, err = l.objects(node.Get(string(step.Verb)), step.Verb, step.With); err != nil || node.Get("abort") == nil {
+		return err
+	}
+	step.Aborts, err = l.objects(node.Get("abort"), Expect, step.With)
 	return err
-}
-
-// checkArguments holds a step's `with` to what its objects read, so that a misspelt key cannot fall back to a default.
-func checkArguments(step *yamlfile.Node, uses []use) error {
-	optional := map[string]bool{}
-	for _, u := range uses {
-		if u.Root == "with" && len(u.Path) == 1 {
-			optional[u.Path[0]] = optional[u.Path[0]] || u.Optional
-		}
-	}
-	read := slices.Sorted(maps.Keys(optional))
-	if with := step.Get("with"); with != nil {
-		for _, field := range with.Fields {
-			if !slices.Contains(read, field.Key) {
-				return field.Errorf("the step's objects do not read with.%s; %s", field.Key, yamlfile.Suggest(field.Key, read))
-			}
-		}
-	}
-	for _, key := range read {
-		if !optional[key] && step.Get("with", key) == nil {
-			return step.Errorf("the step's objects read with.%s, which it does not give", key)
-		}
-	}
-	return nil
-}
-
-func (l *loader) checkSettings(component string, with *yamlfile.Node) error {
-	if with == nil {
-		return nil
-	}
-	settings := l.known.Components[component]
-	for _, field := range with.Fields {
-		example, ok := settings[field.Key]
-		if !ok {
-			return field.Errorf("%s has no setting %q; %s", component, field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(settings))))
-		}
-		if _, err := field.Value.Value(reflect.TypeOf(example), l.rules()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (l *loader) checkOptions(step *Step, node *yamlfile.Node) error {
@@ -205,4 +176,20 @@ func (l *loader) checkOptions(step *Step, node *yamlfile.Node) error {
 	}
 	l.saved = append(l.saved, step.Save)
 	return nil
+}
+
+// ReleaseSetting is the key of `with` that picks one of a component's releases. Every component has it.
+const ReleaseSetting = "release"
+
+func (l *loader) checkSettings(component string, with *yamlfile.Node) error {
+	if with == nil {
+		return nil
+	}
+	if _, err := with.Get(ReleaseSetting).Value(reflect.TypeFor[string](), l.rules()); err != nil {
+		return err
+	}
+	settings := *with
+	settings.Fields = slices.Clone(with.Fields)
+	settings.Remove(ReleaseSetting)
+	return l.known.CheckSettings(component, &settings, l.rules())
 }

@@ -91,7 +91,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 	t.Run("after a panic", func(t *testing.T) {
 		t.Run("run", func(t *testing.T) {
 			setting := newSetting()
-			setting.Components.Validators = map[string]component.Validator{"boom": func(context.Context, *component.Scene) error { panic("boom") }}
+			setting.Components.Validators = map[string]hook.Validator{"boom": func(context.Context, *hook.Scene) error { panic("boom") }}
 			dir := writeFiles(t, map[string]string{"s/scenario.yaml": makeAMess + "  - validate: boom\n"})
 			loaded, err := scenario.LoadAll(scenario.Root{Dir: dir}, setting.Components.Vocabulary())
 			require.NoError(t, err)

@@ -98,7 +98,7 @@ func TestASweepDismantlesBeforeItDeletes(t *testing.T) {
 	standIn := startStandIn(t)
 	standIn.create(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: left, labels: {seatrial.test/run: rdead, seatrial.test/scenario: rdead-1}}")
 	outcome, calls := errors.New("the cluster is still there"), 0
-	existing := standIn.with(&component.Component{Dismantle: func(ctx context.Context, scene *component.Scene) error {
+	existing := standIn.with(&component.Component{Dismantle: func(ctx context.Context, scene *hook.Scene) error {
 		namespace, err := scene.Client.Get(ctx, kube.Namespace, "", scene.Namespace)
 		require.NoError(t, err)
 		assert.Nil(t, namespace.GetDeletionTimestamp())

@@ -1,8 +1,9 @@
-// Package kubelet is the fake of the nodes' agents. It runs no container: it only tells the story of one.
+// Package kubelet is the fake of the nodes' agents. It runs no container, and only writes the status that one would have.
 package kubelet
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,17 +17,25 @@ import (
 
 const eviction = "the eviction of pods by a NoExecute taint"
 
-// Model describes the fake.
-var Model = &sim.Model{
-	Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
-	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.KindOf("v1", "ConfigMap")},
-	RefusedUses: []string{eviction},
-	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-		return &kubelet{started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}}, nil
-	},
+// Model is the fake beside the fakes of Kubernetes' controllers, none of which evicts pods.
+var Model = newModel(eviction)
+
+// LocalModel is the fake beside the real controller manager.
+var LocalModel = newModel()
+
+func newModel(refused ...string) *sim.Model {
+	return &sim.Model{
+		Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
+		Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.ConfigMap},
+		RefusedUses: refused,
+		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
+			return &kubelet{refusesEviction: slices.Contains(refused, eviction), started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}}, nil
+		},
+	}
 }
 
 type kubelet struct {
+	refusesEviction bool
 	// started is finer than the seconds that a pod's status holds.
 	started map[types.UID]time.Time
 	lacks   map[types.UID]reference
@@ -37,14 +46,14 @@ func (k *kubelet) Pass(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {
 		node := sim.Get[corev1.Node](w, "", pod.Spec.NodeName)
 		switch {
-		case node == nil || !capacity.Ready(node):
+		case node == nil || !capacity.Ready(node), pod.Annotations[kube.ControllerAnnotation] != "":
 		case pod.DeletionTimestamp != nil:
 			if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace > 0 {
 				w.Kill(pod)
 			}
 			delete(k.started, pod.UID)
 		case capacity.Finished(pod):
-		case isEvicted(pod, node):
+		case k.refusesEviction && isEvicted(pod, node):
 			w.Refuse(pod, eviction)
 		default:
 			k.run(w, pod)

@@ -19,7 +19,7 @@ import (
 // Venue is a control plane on which scenarios can run.
 type Venue interface {
 	Info() report.Cluster
-	// Enter waits for the scenario's turn. It returns a component.Skip if the scenario cannot run here.
+	// Enter waits for the scenario's turn. It returns a hook.Skip if the scenario cannot run here.
 	Enter(ctx context.Context, demand Demand) (Stage, error)
 }
 

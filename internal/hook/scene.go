@@ -1,4 +1,4 @@
-package component
+package hook
 
 import (
 	"context"
@@ -57,3 +57,14 @@ func Failf(format string, args ...any) *Failure {
 type Skip string
 
 func (s Skip) Error() string { return string(s) }
+
+// Skipf makes a Skip.
+func Skipf(format string, args ...any) Skip { return Skip(fmt.Sprintf(format, args...)) }
+
+// ExitError is a controller, real or fake, that exited although nobody stopped it.
+type ExitError struct {
+	Name   string
+	Reason error
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("%s exited: %v", e.Name, e.Reason) }

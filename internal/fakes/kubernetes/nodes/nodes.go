@@ -1,0 +1,101 @@
+// Package nodes keeps simulated nodes alive in the eyes of the real controller manager, and lets them fail.
+package nodes
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationac "k8s.io/client-go/applyconfigurations/coordination/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// FailedAnnotation makes a node fail for as long as it has it.
+const FailedAnnotation = "seatrial.test/failed"
+
+// A kubelet renews its Lease this often, and for this long.
+const (
+	renewInterval = 10 * time.Second
+	leaseSeconds  = 40
+)
+
+// Model describes the fake.
+var Model = &sim.Model{
+	Name: "nodes", ComparedWith: sim.KubernetesRelease, Watches: []kube.Kind{kube.Node, kube.Pod},
+	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
+		return &agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}, recovered: map[string]bool{}}, nil
+	},
+}
+
+// agents remembers each node by its name.
+type agents struct {
+	renewed       map[string]time.Time
+	beforeFailure map[string]corev1.ConditionStatus
+	recovered     map[string]bool
+}
+
+func (a *agents) Pass(w *sim.World) {
+	for _, node := range sim.List[corev1.Node](w) {
+		if node.Annotations[FailedAnnotation] != "" {
+			a.fail(w, node)
+			continue
+		}
+		if status, failed := a.beforeFailure[node.Name]; failed && setReady(w, node, status, "KubeletReady", "kubelet is posting ready status") {
+			delete(a.beforeFailure, node.Name)
+			a.recovered[node.Name] = true
+		}
+		if w.Reached(a.renewed[node.Name].Add(renewInterval)) && renewLease(w, node) {
+			a.renewed[node.Name] = w.Now()
+			w.Reached(w.Now().Add(renewInterval))
+		}
+	}
+	if len(a.recovered) > 0 {
+		a.markPodsReady(w)
+	}
+}
+
+// fail writes at once what the controller manager would write after 50 seconds without a Lease. The taints and evictions are its own.
+func (a *agents) fail(w *sim.World, node *corev1.Node) {
+	if _, failed := a.beforeFailure[node.Name]; !failed {
+		a.beforeFailure[node.Name] = corev1.ConditionFalse
+		if capacity.Ready(node) {
+			a.beforeFailure[node.Name] = corev1.ConditionTrue
+		}
+	}
+	delete(a.recovered, node.Name)
+	setReady(w, node, corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status.")
+}
+
+func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, reason, message string) bool {
+	return nil != sim.UpdateStatus(w, node, func(n *corev1.Node) {
+		// The controller manager sets the other conditions of a silent node to Unknown too, and a kubelet would replace them.
+		if !slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == status }) {
+			now := metav1.NewTime(w.Now())
+			n.Status.Conditions = []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: status, Reason: reason, Message: message, LastHeartbeatTime: now, LastTransitionTime: now},
+			}
+		}
+	})
+}
+
+func renewLease(w *sim.World, node *corev1.Node) bool {
+	lease := coordinationac.Lease(node.Name, corev1.NamespaceNodeLease).WithSpec(
+		coordinationac.LeaseSpec().WithHolderIdentity(node.Name).WithLeaseDurationSeconds(leaseSeconds).WithRenewTime(metav1.NewMicroTime(w.Now())))
+	_, err := w.Client().CoordinationV1().Leases(corev1.NamespaceNodeLease).Apply(w.Context(), lease, metav1.ApplyOptions{FieldManager: "kubelet", Force: true})
+	return w.Wrote("renew the Lease of", node, err)
+}
+
+// markPodsReady undoes what the controller manager did to the pods of a failed node.
+func (a *agents) markPodsReady(w *sim.World) {
+	for _, pod := range sim.List[corev1.Pod](w) {
+		if a.recovered[pod.Spec.NodeName] && pod.Status.Phase == corev1.PodRunning && !sim.PodReady(pod) {
+			sim.UpdateStatus(w, pod, func(p *corev1.Pod) {
+				w.SetPodCondition(p, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
+			})
+		}
+	}
+}

@@ -1,0 +1,45 @@
+// Package hook declares the Go code that a component.yaml can name, and what that code sees of a run.
+package hook
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Hook is Go code for what a component.yaml cannot say. Every field is optional.
+type Hook struct {
+	// Prepare runs before a scenario that needs the component creates anything.
+	Prepare func(ctx context.Context, scene *Scene) error
+	// Dismantle removes what must go before a scenario's namespace does.
+	// A sweep calls it too, with only the scene's Client, ID, Namespace and Wait.
+	Dismantle func(ctx context.Context, scene *Scene) error
+	// Ready is retried until it shows that the real controller does its job.
+	Ready func(ctx context.Context, probe Probe) error
+	// Launch runs before each start of a local process, and returns more variables for it.
+	// The context ends when the process does.
+	Launch     func(ctx context.Context, client *kube.Client) (env map[string]string, err error)
+	Validators map[string]Validator
+}
+
+// Registry has the hooks by name.
+type Registry map[string]Hook
+
+// Named returns the hooks that have these names.
+func (r Registry) Named(names []string) (hooks []Hook) {
+	for _, name := range names {
+		hooks = append(hooks, r[name])
+	}
+	return hooks
+}
+
+// Validators returns the validators of all hooks by name.
+func (r Registry) Validators() map[string]Validator {
+	validators := map[string]Validator{}
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		maps.Copy(validators, r[name].Validators)
+	}
+	return validators
+}

@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+// Fakes that need more rounds than this at one instant are undoing each other's work.
+const maxRounds = 10_000
+
+// Settle runs the fakes until none has anything to do. No time passes.
+func (l *Loop) Settle(ctx context.Context) error {
+	order := slices.Clone(l.World.instances)
+	for range maxRounds {
+		if l.World.config.Seed != 0 {
+			l.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+		}
+		busy := false
+		for _, i := range order {
+			if err := l.interruption(ctx); err != nil {
+				return err
+			}
+			busy = l.pass(ctx, i) || busy
+		}
+		if !busy {
+			return l.interruption(ctx)
+		}
+	}
+	l.World.Fail(fmt.Errorf("the fakes did not come to rest in %d rounds", maxRounds))
+	return l.Err()
+}
+
+func (l *Loop) interruption(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return l.Err()
+}
+
+func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
+	l.asFake(ctx, i, func() {
+		now := l.World.Now()
+		l.World.mu.Lock()
+		fake := i.fake
+		ran = fake != nil && (i.due || !i.timer.IsZero() && !now.Before(i.timer))
+		if ran {
+			i.due, i.timer = false, time.Time{}
+		}
+		l.World.mu.Unlock()
+		if ran {
+			fake.Pass(l.World)
+		}
+	})
+	return ran
+}
+
+// asFake runs some work of one fake. No other fake acts meanwhile.
+func (l *Loop) asFake(ctx context.Context, i *instance, work func()) {
+	l.passLock.Lock()
+	defer l.passLock.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.World.Fail(fmt.Errorf("the fake %s panicked: %v\n%s", i.Name, cause, debug.Stack()))
+		}
+	}()
+	l.takeWatched()
+	l.World.ctx, l.World.current = ctx, i
+	work()
+	if ctx.Err() != nil {
+		// The pass was cut short, and teardown will need the rest of it.
+		l.World.mu.Lock()
+		i.due = true
+		l.World.mu.Unlock()
+	}
+}
+
+func (l *Loop) nextTimer() (next time.Time) {
+	l.World.mu.Lock()
+	defer l.World.mu.Unlock()
+	for _, i := range l.World.instances {
+		if !i.timer.IsZero() && (next.IsZero() || i.timer.Before(next)) {
+			next = i.timer
+		}
+	}
+	return next
+}
+
+// Wait runs the world until done is true at rest, jumping from timer to timer, for at most the limit.
+func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	deadline := l.World.Now().Add(limit)
+	for {
+		if err := l.Settle(ctx); err != nil {
+			return false, err
+		}
+		if done() {
+			return true, nil
+		}
+		next := l.nextTimer()
+		timedOut := next.IsZero() || next.After(deadline)
+		if timedOut {
+			next = deadline
+		}
+		l.World.mu.Lock()
+		l.World.now = next
+		l.World.mu.Unlock()
+		if timedOut {
+			return false, nil
+		}
+	}
+}
+
+// NextChange says how long it is until a fake acts by itself, if one ever will.
+func (l *Loop) NextChange() (time.Duration, bool) {
+	next := l.nextTimer()
+	return next.Sub(l.World.Now()), !next.IsZero()
+}

@@ -1,0 +1,85 @@
+package component
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+const fileName = "component.yaml"
+
+// LoadAll loads each component under the root, and those in the folders above it that are named.
+// Such a folder is a slash-separated path from the root, such as "..".
+func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
+	var names []string
+	for _, folder := range above {
+		name := path.Join(folder, fileName)
+		if _, err := os.Stat(filepath.Join(root.Dir, name)); err == nil {
+			names = append(names, name)
+		}
+	}
+	err := fs.WalkDir(root.Tree(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("reading scenarios from %s: %w", root.Shown, err)
+		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && (strings.EqualFold(entry.Name(), fileName) || strings.EqualFold(entry.Name(), "component.yml")):
+			names = append(names, name)
+		}
+		return nil
+	})
+	var components []*Component
+	problems := []error{err}
+	for _, name := range names {
+		loaded, err := loadFile(root, name)
+		components = append(components, loaded...)
+		problems = append(problems, err)
+	}
+	return components, errors.Join(problems...)
+}
+
+func loadFile(root scenario.Root, name string) ([]*Component, error) {
+	documents, err := readFile(root, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case slices.ContainsFunc(documents, isManifest):
+		// A scenario may have given that name to objects which it applies.
+		return nil, nil
+	case path.Base(name) != fileName:
+		return nil, fmt.Errorf("%s: this would never be loaded; name it %s", root.Show(name), fileName)
+	case len(documents) == 0:
+		return nil, fmt.Errorf("%s: the file holds no component", root.Show(name))
+	}
+	var components []*Component
+	for _, document := range documents {
+		c, err := load(root, path.Dir(name), document)
+		if err != nil {
+			return nil, err
+		}
+		components = append(components, c)
+	}
+	return components, nil
+}
+
+func isManifest(document *yamlfile.Node) bool {
+	return document.IsList() || document.Get("apiVersion") != nil && document.Get("kind") != nil
+}
+
+func readFile(root scenario.Root, name string) ([]*yamlfile.Node, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return yamlfile.Read(root.Show(name), file)
+}

@@ -1,0 +1,196 @@
+package component
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// All stands for every component in --real, so no component may have that name.
+const All = "all"
+
+func load(root scenario.Root, folder string, document *yamlfile.Node) (*Component, error) {
+	c := &Component{Pos: document.Pos, document: document}
+	value, err := document.Value(reflect.TypeFor[File](), yamlfile.Rules{})
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Join(root.Dir, folder))
+	if err != nil {
+		return nil, err
+	}
+	profile.ResolveComponentPaths(value, dir)
+	fields, _ := value.(map[string]any)
+	controllers, _ := fields["controllers"].([]any)
+	for _, controller := range controllers {
+		profile.ResolvePaths(controller, dir, "binary", "source")
+	}
+	if err := apiruntime.DefaultUnstructuredConverter.FromUnstructured(fields, &c.File); err != nil {
+		return nil, document.Errorf("%w", err)
+	}
+	for _, check := range []func() error{c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkKinds, c.checkExpressions} {
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
+	c.Profile = profile.Component{
+		Release:   profile.Release{Version: c.Version, Image: c.Image},
+		Namespace: cmp.Or(c.Namespace, metav1.NamespaceDefault), Install: c.Install, Releases: c.Releases,
+	}
+	if len(c.Controllers) > 0 {
+		first := c.Controllers[0]
+		c.Profile.Deployment, c.Profile.Binary, c.Profile.Source = first.Deployment, first.Binary, first.Source
+	}
+	return c, c.readExtraManifests(root, folder)
+}
+
+func (c *Component) checkName() error {
+	if len(validation.IsDNS1123Label(c.Name)) > 0 || c.Name == All {
+		return cmp.Or(c.document.Get("name"), c.document).Errorf("a component needs a name of small letters, digits and -, other than all")
+	}
+	if c.Install.Module != "" && c.Version == "" {
+		return c.document.Get("install", "module").Errorf("a module needs the component's version")
+	}
+	return nil
+}
+
+func (c *Component) checkControllers() error {
+	seen := map[string]bool{}
+	for i, node := range c.document.Get("controllers").List() {
+		controller := c.Controllers[i]
+		module := cmp.Or(controller.Module, c.Install.Module)
+		fromModule := controller.Package != "" && controller.Source == ""
+		switch {
+		case controller.Deployment == "":
+			return node.Errorf("a controller needs the name of its deployment")
+		case seen[controller.Deployment]:
+			return node.Errorf("two controllers have the deployment %s", controller.Deployment)
+		case controller.Binary != "" && controller.Source+controller.Package != "":
+			return node.Get("binary").Errorf("a program comes from binary, or is built from source or package; give one of them")
+		case fromModule && (module == "" || !strings.HasPrefix(controller.Package+"/", module+"/")):
+			return node.Get("package").Errorf("give the module that holds this package, or a source folder")
+		case fromModule && c.Version == "":
+			return node.Get("package").Errorf("a package needs the component's version")
+		case controller.ConfigFile == "" && node.Get("local", "config") != nil:
+			return node.Get("local", "config").Errorf("config changes the controller's configFile, which is not given")
+		}
+		seen[controller.Deployment] = true
+	}
+	return nil
+}
+
+func (c *Component) checkSettingFormats() error {
+	for _, field := range fieldsOf(c.document.Get("settings")) {
+		setting := c.Settings[field.Key]
+		index := c.controllerOf(setting)
+		_, isMap := setting.Default.(map[string]any)
+		switch {
+		case field.Key == scenario.ReleaseSetting:
+			return field.Errorf("every component has the setting release; choose another name")
+		case setting.Default == nil:
+			return field.Errorf("a setting needs a default, which gives its type")
+		case setting.Env+setting.Flag+setting.Config == "":
+			return field.Errorf("a setting needs env, flag or config, or it would change nothing")
+		case index < 0:
+			return field.Errorf("the component has no such controller for this setting")
+		case setting.Flag != "" && !strings.HasPrefix(setting.Flag, "-"):
+			return field.Value.Get("flag").Errorf("write the flag with its dashes, as in --%s", setting.Flag)
+		case setting.Config != "" && c.Controllers[index].ConfigFile == "":
+			return field.Value.Get("config").Errorf("config changes the controller's configFile, which is not given")
+		case setting.Config == "." && !isMap:
+			return field.Value.Get("default").Errorf("a setting for the whole file is a map")
+		}
+	}
+	return nil
+}
+
+func (c *Component) checkProbes() error {
+	for _, node := range c.document.Get("ready").List() {
+		create, get := node.Get("create"), node.Get("get")
+		switch {
+		case (create == nil) == (get == nil) || node.Get("check").Text() == "":
+			return node.Errorf("a probe needs check, and either create or get")
+		case get != nil && get.Get("metadata", "name").Text() == "":
+			return get.Errorf("get needs metadata.name")
+		case create.Get("metadata", "name") != nil:
+			return create.Get("metadata", "name").Errorf("leave the name out; each probe gets a new one")
+		}
+	}
+	return nil
+}
+
+// checkKinds covers every place that names a kind.
+func (c *Component) checkKinds() error {
+	nodes := slices.Concat(c.document.Get("apis").List(), c.document.Get("summary").List())
+	for _, node := range slices.Concat(c.document.Get("ready").List(), c.document.Get("extraManifests").List()) {
+		nodes = append(nodes, node.Get("create"), node.Get("get"), node.Get("object"))
+	}
+	for _, node := range nodes {
+		if node != nil && (node.Get("apiVersion").Text() == "" || node.Get("kind").Text() == "") {
+			return node.Errorf("this needs apiVersion and kind")
+		}
+		for _, state := range node.Get("states").List() {
+			if state.Get("name").Text() == "" {
+				return state.Errorf("a state needs a name")
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Component) readExtraManifests(root scenario.Root, folder string) error {
+	for i, node := range c.document.Get("extraManifests").List() {
+		extra := c.ExtraManifests[i]
+		if (extra.File == "") == (extra.Object == nil) {
+			return node.Errorf("an extra manifest has either file or object")
+		}
+		objects := []map[string]any{extra.Object}
+		if extra.File != "" {
+			var err error
+			if objects, err = readObjects(root, path.Join(folder, extra.File)); err != nil {
+				return node.Get("file").Errorf("%w", err)
+			}
+		}
+		if extra.Patch != nil && !slices.ContainsFunc(objects, func(o map[string]any) bool { return o["kind"] == extra.Patch["kind"] }) {
+			return node.Get("patch").Errorf("a patch needs the kind of one of the entry's objects")
+		}
+		c.extraObjects = append(c.extraObjects, objects)
+	}
+	return nil
+}
+
+func readObjects(root scenario.Root, name string) (objects []map[string]any, err error) {
+	documents, err := readFile(root, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range documents {
+		var object map[string]any
+		if err := document.Decode(&object); err != nil {
+			return nil, err
+		}
+		if !isManifest(document) {
+			return nil, document.Errorf("this needs apiVersion and kind")
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+func fieldsOf(node *yamlfile.Node) []yamlfile.Field {
+	if node == nil {
+		return nil
+	}
+	return node.Fields
+}

@@ -1,0 +1,172 @@
+package component
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Defaults returns the default of each setting.
+func (c *Component) Defaults() map[string]any {
+	defaults := map[string]any{}
+	for name, setting := range c.Settings {
+		defaults[name] = setting.Default
+	}
+	return defaults
+}
+
+// checkSettings holds the settings in a file to the component's names and types.
+func (c *Component) checkSettings(given *yamlfile.Node, rules yamlfile.Rules) error {
+	if given == nil {
+		return nil
+	}
+	for _, field := range given.Fields {
+		setting, ok := c.Settings[field.Key]
+		if !ok {
+			return field.Errorf("%s has no setting %q; %s", c.Name, field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(c.Settings))))
+		}
+		if _, err := field.Value.Value(reflect.TypeOf(setting.Default), rules); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckValues does for the results of expressions what loading does for literals.
+func (c *Component) CheckValues(settings map[string]any) error {
+	for key, value := range settings {
+		setting, ok := c.Settings[key]
+		_, isWhole := value.(int64)
+		_, wantsNumber := setting.Default.(float64)
+		if ok && reflect.TypeOf(setting.Default) != reflect.TypeOf(value) && (!isWhole || !wantsNumber) {
+			return fmt.Errorf("with.%s is %#v; want a value like %#v", key, value, setting.Default)
+		}
+	}
+	return nil
+}
+
+// InstallSettings returns the settings that a component is installed with: those that its neighbours ask for, and the profile's.
+func (c *Component) InstallSettings(neighbours []*Component) map[string]any {
+	settings := map[string]any{}
+	for _, neighbour := range neighbours {
+		settings = addSettings(settings, neighbour.Configures[c.Name])
+	}
+	return addSettings(settings, c.Profile.Settings)
+}
+
+func addSettings(settings, more map[string]any) map[string]any {
+	sum := profile.Merge(settings, more)
+	for key, value := range more {
+		if list, ok := value.([]any); ok {
+			sum[key] = union(settings[key], list)
+		}
+	}
+	return sum
+}
+
+// union adds to a list the items that it lacks.
+func union(list any, more []any) []any {
+	all, _ := list.([]any)
+	all = slices.Clone(all)
+	for _, item := range more {
+		if !slices.ContainsFunc(all, func(old any) bool { return reflect.DeepEqual(old, item) }) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+// Configure writes settings into the container of a controller, given by its index, and returns the controller's changed configuration.
+func (c *Component) Configure(index int, container *corev1.Container, config, settings map[string]any) map[string]any {
+	for _, name := range c.SettingsOf(index, settings) {
+		setting, value := c.Settings[name], settings[name]
+		if setting.Env != "" {
+			setEnv(container, setting.Env, asText(value))
+		}
+		// A flag wins over a variable, and a later flag over an earlier one.
+		if setting.Flag != "" && (setting.Env == "" || hasFlag(container, setting.Flag)) {
+			container.Args = append(container.Args, setting.Flag+"="+asText(value))
+		}
+		if setting.Config != "" {
+			config = writeConfig(config, setting.Config, value)
+		}
+	}
+	return config
+}
+
+// SettingsOf returns the names of the given settings that go to a controller. Whole configurations come first, so that their parts win.
+func (c *Component) SettingsOf(index int, settings map[string]any) []string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(name string) bool {
+		setting, known := c.Settings[name]
+		return !known || c.controllerOf(setting) != index
+	})
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(c.Settings[a].Config), len(c.Settings[b].Config)) })
+	return names
+}
+
+// controllerOf returns the index of the controller that gets a setting, or -1.
+func (c *Component) controllerOf(setting Setting) int {
+	if setting.Deployment == "" && len(c.Controllers) > 0 {
+		return 0
+	}
+	return slices.IndexFunc(c.document.Get("controllers").List(), func(node *yamlfile.Node) bool {
+		return node.Get("deployment").Text() == setting.Deployment
+	})
+}
+
+func writeConfig(config map[string]any, path string, value any) map[string]any {
+	keys := strings.FieldsFunc(path, func(r rune) bool { return r == '.' })
+	if list, ok := value.([]any); ok {
+		old, _, _ := unstructured.NestedFieldNoCopy(config, keys...)
+		value = union(old, list)
+	}
+	for _, key := range slices.Backward(keys) {
+		value = map[string]any{key: value}
+	}
+	changes, _ := value.(map[string]any)
+	return profile.Merge(config, changes)
+}
+
+// asText spells a value as flags do: a list as a,b and a map as a=1,b=2.
+func asText(value any) string {
+	var parts []string
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			parts = append(parts, asText(item))
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			parts = append(parts, key+"="+asText(v[key]))
+		}
+	default:
+		return fmt.Sprint(value)
+	}
+	return strings.Join(parts, ",")
+}
+
+// setEnv sets a container's variable, which then wins over any from a ConfigMap.
+func setEnv(container *corev1.Container, name, value string) {
+	variable := corev1.EnvVar{Name: name, Value: value}
+	if i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == name }); i >= 0 {
+		container.Env[i] = variable
+		return
+	}
+	container.Env = append(container.Env, variable)
+}
+
+func hasFlag(container *corev1.Container, flag string) bool {
+	return slices.ContainsFunc(slices.Concat(container.Command, container.Args), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return strings.HasPrefix(name, "-") && strings.TrimLeft(name, "-") == strings.TrimLeft(flag, "-")
+	})
+}

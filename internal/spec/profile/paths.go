@@ -1,0 +1,48 @@
+package profile
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+func resolveProfilePaths(document map[string]any, dir string) {
+	ResolvePaths(document["kind"], dir, "config")
+	components, _ := document["components"].(map[string]any)
+	for _, component := range components {
+		ResolveComponentPaths(component, dir)
+	}
+}
+
+// ResolveComponentPaths makes the paths of a component's settings count from dir. Paths inside a module stay as they are.
+func ResolveComponentPaths(component any, dir string) {
+	fields, _ := component.(map[string]any)
+	ResolvePaths(fields, dir, "binary", "source")
+	if install, _ := fields["install"].(map[string]any); install["module"] == nil {
+		ResolvePaths(install, dir, "kustomize", "manifests", "chart")
+		ResolvePaths(install["kustomization"], dir, "resources")
+	}
+	releases, _ := fields["releases"].(map[string]any)
+	for _, release := range releases {
+		ResolvePaths(release, dir, "binary", "source")
+	}
+}
+
+// ResolvePaths makes the paths under some keys of a map count from dir. A key holds one path or a list of them.
+func ResolvePaths(parent any, dir string, keys ...string) {
+	resolve := func(value any) any {
+		if path, ok := value.(string); ok && path != "" && !strings.Contains(path, "://") && !filepath.IsAbs(path) {
+			return filepath.Join(dir, path)
+		}
+		return value
+	}
+	fields, _ := parent.(map[string]any)
+	for _, key := range keys {
+		if list, ok := fields[key].([]any); ok {
+			for i := range list {
+				list[i] = resolve(list[i])
+			}
+		} else if fields[key] != nil {
+			fields[key] = resolve(fields[key])
+		}
+	}
+}

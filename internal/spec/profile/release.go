@@ -1,0 +1,36 @@
+package profile
+
+import (
+	"fmt"
+	"strings"
+)
+
+// CurrentRelease names the version under test.
+const CurrentRelease = "current"
+
+// ReleaseNamed returns one of the component's versions. "current" and "" mean its own.
+func (c Component) ReleaseNamed(name string) (Release, error) {
+	if name == "" || name == CurrentRelease {
+		return c.Release, nil
+	}
+	release, ok := c.Releases[name]
+	if !ok {
+		return release, fmt.Errorf("the profile names no release %q", name)
+	}
+	if release.Image == "" && release.Version != "" && !hasTag(c.Image) {
+		release.Image = c.Image
+	}
+	return release, nil
+}
+
+// TaggedImage is the release's image with its tag, or empty.
+func (r Release) TaggedImage() string {
+	if r.Image == "" || r.Version == "" || hasTag(r.Image) {
+		return r.Image
+	}
+	return r.Image + ":" + r.Version
+}
+
+func hasTag(image string) bool {
+	return strings.ContainsAny(image[strings.LastIndex(image, "/")+1:], ":@")
+}

@@ -1,0 +1,156 @@
+package scenario
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// MaxIncludes limits how many files one scenario includes, counting each use of a file.
+const MaxIncludes = 1000
+
+// Include is an entry that stands for the steps or invariants of another file.
+type Include struct {
+	yamlfile.Pos
+	With map[string]any
+}
+
+// Includes are the entries through which a step or invariant came into its scenario, the outermost first.
+type Includes []Include
+
+// String says where the entries are, for a message. It is empty if there are none.
+func (includes Includes) String() (text string) {
+	for _, include := range slices.Backward(includes) {
+		text += ", included at " + include.Pos.String()
+	}
+	return text
+}
+
+// VarsAt returns the variables of a step or invariant: `with` is its include's, and file() counts from its own file.
+func (s *Scenario) VarsAt(at yamlfile.Pos, includes Includes, vars expr.Vars) (expr.Vars, error) {
+	for _, include := range includes {
+		arguments, err := expr.Render(include.With, vars.With(expr.FilesVar, s.Files[include.File]))
+		if err != nil {
+			return nil, include.Errorf("with: %w", err)
+		}
+		vars = vars.With("with", arguments)
+	}
+	return vars.With(expr.FilesVar, s.Files[at.File]), nil
+}
+
+// expand loads each entry of a list, and in place of an include the entries of its file.
+func (l *loader) expand(entries []*yamlfile.Node, load func(*yamlfile.Node) error) (err error) {
+	for _, entry := range entries {
+		if entry.Get("include") != nil {
+			err = l.include(entry, load)
+		} else {
+			err = load(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) include(entry *yamlfile.Node, load func(*yamlfile.Node) error) error {
+	entries, err := l.readIncluded(entry)
+	if err != nil {
+		return err
+	}
+	with, err := entry.Get("with").Value(reflect.TypeFor[map[string]any](), l.rules())
+	if err != nil {
+		return err
+	}
+	arguments, _ := with.(map[string]any)
+	l.includes = append(l.includes, Include{entry.Pos, arguments})
+	defer func() { l.includes = l.includes[:len(l.includes)-1] }()
+	return l.readArguments(entry, "included entries", func() error { return l.expand(entries, load) })
+}
+
+func (l *loader) readIncluded(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
+	for _, field := range entry.Fields {
+		if field.Key != "include" && field.Key != "with" {
+			return nil, field.Errorf("include does not take %s; it takes with", field.Key)
+		}
+	}
+	name := entry.Get("include").Text()
+	l.included++
+	switch {
+	case name == "" || isTemplate(name):
+		return nil, entry.Errorf("include takes a file name, without an expression")
+	case slices.ContainsFunc(l.includes, func(outer Include) bool { return outer.Pos == entry.Pos }):
+		return nil, entry.Errorf("%s includes itself", name)
+	case l.included > MaxIncludes:
+		return nil, entry.Errorf("the scenario has more than the limit of %d includes", MaxIncludes)
+	}
+	if err := entry.Get("with").CheckNumbers(); err != nil {
+		return nil, err
+	}
+	document, err := read(l, name, entry.Pos, yamlfile.ReadOne)
+	if err != nil {
+		return nil, err
+	}
+	if len(document.List()) == 0 {
+		return nil, document.Errorf("an included file holds a list of steps or of invariants, with at least one entry")
+	}
+	return document.List(), nil
+}
+
+// readArguments holds an entry's `with` to what is read of it during load. Otherwise a misspelt key could fall back to a default.
+func (l *loader) readArguments(entry *yamlfile.Node, readers string, load func() error) error {
+	outer := l.arguments
+	l.arguments = nil
+	defer func() { l.arguments = outer }()
+	if err := load(); err != nil {
+		return err
+	}
+	optional := map[string]bool{}
+	for _, reference := range l.arguments {
+		if len(reference.Path) == 1 {
+			optional[reference.Path[0]] = optional[reference.Path[0]] || reference.Optional
+		}
+	}
+	read := slices.Sorted(maps.Keys(optional))
+	if with := entry.Get("with"); with != nil {
+		for _, field := range with.Fields {
+			if !slices.Contains(read, field.Key) {
+				return field.Errorf("the %s do not read with.%s; %s", readers, field.Key, yamlfile.Suggest(field.Key, read))
+			}
+		}
+	}
+	for _, key := range read {
+		if !optional[key] && entry.Get("with", key) == nil {
+			return entry.Errorf("the %s read with.%s, which it does not give", readers, key)
+		}
+	}
+	return nil
+}
+
+// includedName renders a name. Names are known before a run, so in an included file they can read only `with`.
+func (l *loader) includedName(name *yamlfile.Node) (string, error) {
+	if len(l.includes) == 0 || !isTemplate(name.Text()) {
+		return name.Text(), nil
+	}
+	if _, err := name.Value(nil, l.rules()); err != nil {
+		return "", err
+	}
+	vars := expr.Vars{}
+	for _, include := range l.includes {
+		known := map[string]any{}
+		for key, template := range include.With {
+			if value, err := expr.Render(template, vars); err == nil {
+				known[key] = value
+			}
+		}
+		vars = expr.Vars{"with": known}
+	}
+	text, err := expr.RenderText(name.Text(), vars)
+	if err != nil {
+		return "", name.Errorf("a name can read only those keys of with that are given as plain values: %w", err)
+	}
+	return text, nil
+}
