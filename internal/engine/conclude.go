@@ -1,74 +1,50 @@
 package engine
 
 import (
+	"context"
 	"errors"
-	"maps"
-	"slices"
 
-	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
 
-// conclude compares the golden file, and refuses a pass that proved nothing.
-func (r *Run) conclude() error {
-	return r.record(report.Step{Name: goldenStep, Verb: goldenStep}, func() (skipped string, err error) {
-		golden, at := r.Golden(), r.Pos
-		if golden != nil {
-			at = golden.Pos
-		}
-		if golden == nil && !r.options.Update {
-			skipped = "the scenario has no golden file"
-		}
-		return skipped, r.attempt(at, "after the last step", func() error {
-			if err := r.settleAndSync(); err != nil {
-				return err
-			}
-			if err := errors.Join(r.checkInvariants(r.ctx), r.checkSomethingWasSeen()); err != nil {
-				return err
-			}
-			if r.options.Update {
-				return r.updateGolden()
-			}
-			if golden != nil {
-				return r.compareGolden()
-			}
-			return nil
-		})
-	})
-}
-
-func (r *Run) settleAndSync() error {
-	if err := r.stage.Settle(r.ctx); err != nil {
+// runFinalChecks refuses a pass that proved nothing, and compares or updates the golden file.
+func (s *session) runFinalChecks(ctx context.Context) error {
+	if err := s.sandbox.Settle(ctx); err != nil {
 		return err
 	}
-	return r.sync(r.ctx, slices.Collect(maps.Keys(r.synced))...)
-}
-
-func (r *Run) checkSomethingWasSeen() error {
-	comparesGolden := false
-	if r.Golden() != nil {
-		wanted, _ := r.WantedSummary()
-		comparesGolden = len(wanted) > 0 || len(r.summarise()) > 0
+	if err := s.watches.syncAll(ctx); err != nil {
+		return err
 	}
-	r.sight.Lock()
-	defer r.sight.Unlock()
-	for _, s := range r.mustExist {
-		if !s.everSelected(r.sight) {
-			return s.Errorf("count: 0 proved nothing, because there never was a %s; if that is meant, add neverExists: true", s)
-		}
+	if err := s.invariants.check(ctx); err != nil {
+		return err
 	}
-	for _, i := range r.invariants {
-		for _, kind := range i.kinds {
-			if !i.saw[kind] && !i.NeverExists {
-				return i.Errorf("the invariant proved nothing, because it never saw a %s; if that is meant, add neverExists: true", kind.Kind)
-			}
-		}
+	if err := s.assertions.checkNotVacuous(); err != nil {
+		return err
+	}
+	if err := s.invariants.checkNotVacuous(); err != nil {
+		return err
+	}
+	golden := goldenFile{run: s.Run, summariser: s.summariser, waiter: s.waiter, timeout: s.options.Profile.Timeouts.Step.Time()}
+	if err := s.checkSomethingWasChecked(golden); err != nil {
+		return err
 	}
 	switch {
-	case r.checked || comparesGolden:
+	case s.options.Update:
+		return golden.update(ctx)
+	case s.Golden() != nil:
+		return golden.compare(ctx)
+	}
+	return nil
+}
+
+func (s *session) checkSomethingWasChecked(golden goldenFile) error {
+	if s.checked {
 		return nil
-	case slices.ContainsFunc(r.result.Steps, func(s report.Step) bool { return s.Verb == string(scenario.Logs) }):
+	}
+	if compares, err := golden.comparesSomething(); compares || err != nil {
+		return err
+	}
+	if s.skippedLogs {
 		return hook.Skip("it checks only logs, and none could be read here")
 	}
 	return errors.New("this run checked nothing: no step that checks has run, and no object was held to a golden file")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,68 +14,84 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-const evidenceLimit = 20 * time.Second
+// evidenceTimeout bounds the collection of evidence, which teardown has to wait for.
+const evidenceTimeout = 20 * time.Second
 
-// explain saves the evidence of a failure, and returns its message with what helps to understand it.
-func (r *Run) explain(cause error) string {
+// evidence saves objects and logs, without secrets, into the scenario's folder under the artifacts.
+type evidence struct {
+	config
+	sandbox Sandbox
+	cache   *cache
+	watches *watches
+	writer  *writer
+	// podLogs is set if the cluster runs containers.
+	podLogs bool
+	// link is the folder's path within the artifacts. It is empty until something is saved.
+	link string
+}
+
+// explain saves the evidence of a failure, and returns the failure's message with what helps to understand it.
+func (e *evidence) explain(ctx context.Context, cause error) string {
 	text := cause.Error()
-	if r.stage == nil || r.options.Artifacts == "" {
+	if e.options.Artifacts == "" {
 		return text
 	}
-	ctx, cancel := context.WithTimeout(r.life, evidenceLimit)
+	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
-	objects, problems := r.gather(ctx)
+	objects, problems := e.gather(ctx)
 	if failure, ok := errors.AsType[*hook.Failure](cause); ok {
 		text += recentEvents(objects[kube.Event], failure.Objects)
 	}
 	for kind, list := range objects {
-		data, err := yaml.Marshal(r.secrets.scrub(map[string]any{"apiVersion": "v1", "kind": "List", "items": fieldsOf(list)}))
-		r.saveEvidence("objects/"+strings.ToLower(kind.GroupKind().String())+".yaml", data)
+		data, err := yaml.Marshal(e.cache.secrets.scrub(map[string]any{"apiVersion": "v1", "kind": "List", "items": fieldsOf(list)}))
 		problems = append(problems, err)
+		e.save("objects/"+strings.ToLower(kind.GroupKind().String())+".yaml", data)
 	}
-	for name, log := range r.stage.Logs(ctx) {
-		r.saveEvidence("components/"+name, log)
+	for name, log := range e.sandbox.Logs(ctx) {
+		e.save("components/"+name, log)
 	}
-	if r.venue.Info().RunsContainers {
-		problems = append(problems, r.savePodLogs(ctx, objects[kube.Pod])...)
+	if e.podLogs {
+		problems = append(problems, e.savePodLogs(ctx, objects[kube.Pod])...)
 	}
 	if err := errors.Join(problems...); err != nil {
-		r.saveEvidence("not-collected.txt", []byte(err.Error()+"\n"))
+		e.save("not-collected.txt", []byte(err.Error()+"\n"))
 	}
-	r.saveEvidence("failure.txt", []byte(text+"\n"))
-	text += "\nevidence: " + r.evidenceDir()
-	if r.options.Command != nil {
-		text += "\nrepeat:   " + r.options.Command(r.FullName())
+	e.save("failure.txt", []byte(text+"\n"))
+	text += "\nevidence: " + filepath.Join(e.options.Artifacts, e.folder())
+	if e.options.Command != nil {
+		text += "\nrepeat:   " + e.options.Command(e.FullName())
 	}
 	return text
 }
 
-// gather reads the scenario's objects of all kinds that it wrote or watched.
-func (r *Run) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object, problems []error) {
-	if r.stage.Virtual() {
-		problems = append(problems, r.stage.Sync(ctx, kube.Scope{Kind: kube.Event, Namespace: r.namespace}))
-	}
-	scopes := maps.Clone(r.synced)
-	for _, namespace := range r.sight.ownNamespaces() {
+// gather reads the scenario's objects of all kinds that it wrote or watched, and its pods, events and Secrets.
+func (e *evidence) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object, problems []error) {
+	scopes := e.watches.followed.Clone()
+	for _, namespace := range e.watches.allNamespaces() {
+		// A simulation writes its events only once they are followed.
+		problems = append(problems, e.sandbox.Sync(ctx, kube.Scope{Kind: kube.Event, Namespace: namespace}))
 		for _, kind := range []kube.Kind{kube.Pod, kube.Event, kube.Secret} {
-			scopes[kube.Scope{Kind: kind, Namespace: namespace}] = true
+			scopes.Insert(kube.Scope{Kind: kind, Namespace: namespace})
 		}
 	}
-	for _, object := range r.applied {
-		scopes[kube.Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace()}] = true
+	for _, object := range e.writer.applied {
+		scopes.Insert(kube.Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace()})
 	}
 	objects = map[kube.Kind][]*kube.Object{}
 	for scope := range scopes {
-		found, err := r.client.List(ctx, scope)
+		found, err := e.sandbox.Client().List(ctx, scope)
 		problems = append(problems, err)
 		for _, object := range found {
-			if r.checkOwned(object) == nil {
-				r.secrets.learn(object)
+			if err := e.cache.ownership.resolve(ctx, object); err != nil {
+				problems = append(problems, err)
+			}
+			if e.cache.ownership.owns(object) {
+				e.cache.secrets.learn(object)
 				objects[scope.Kind] = append(objects[scope.Kind], object)
 			}
 		}
@@ -84,7 +99,7 @@ func (r *Run) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object,
 	return objects, problems
 }
 
-// recentEvents lists the objects' latest events, and the warnings about anything else in the namespace.
+// recentEvents lists the latest events about some objects, and the warnings about any other.
 func recentEvents(events, about []*kube.Object) string {
 	const shown = 8
 	events = slices.DeleteFunc(slices.Clone(events), func(event *kube.Object) bool {
@@ -106,36 +121,37 @@ func recentEvents(events, about []*kube.Object) string {
 	return text
 }
 
-func (r *Run) savePodLogs(ctx context.Context, pods []*kube.Object) (problems []error) {
+func (e *evidence) savePodLogs(ctx context.Context, pods []*kube.Object) (problems []error) {
 	for _, pod := range pods {
 		for _, container := range slices.Concat(containersOf(pod, "initContainers"), containersOf(pod, "containers")) {
 			options := &corev1.PodLogOptions{Container: container, TailLines: new(int64(5000))}
-			log, err := r.client.CoreV1().Pods(pod.GetNamespace()).GetLogs(pod.GetName(), options).DoRaw(ctx)
+			log, err := e.sandbox.Client().CoreV1().Pods(pod.GetNamespace()).GetLogs(pod.GetName(), options).DoRaw(ctx)
 			if err != nil {
 				problems = append(problems, fmt.Errorf("the log of %s: %w", kube.Describe(pod), err))
 				continue
 			}
-			r.saveEvidence("logs/"+pod.GetName()+"."+container+".log", log)
+			e.save("logs/"+pod.GetName()+"."+container+".log", log)
 		}
 	}
 	return problems
 }
 
-func (r *Run) evidenceDir() string {
-	return filepath.Join(r.options.Artifacts, "evidence", r.id+"-"+strings.NewReplacer("/", "-", `\`, "-", " ", "-").Replace(r.FullName()))
+// folder is a slash-separated path within the artifacts.
+func (e *evidence) folder() string {
+	return "evidence/" + e.id + "-" + strings.NewReplacer("/", "-", `\`, "-", " ", "-").Replace(e.FullName())
 }
 
-func (r *Run) saveEvidence(name string, data []byte) {
-	if r.options.Artifacts == "" || len(data) == 0 {
+func (e *evidence) save(name string, data []byte) {
+	if e.options.Artifacts == "" || len(data) == 0 {
 		return
 	}
-	path := filepath.Join(r.evidenceDir(), name)
+	e.link = e.folder()
+	path := filepath.Join(e.options.Artifacts, e.folder(), name)
 	err := os.MkdirAll(filepath.Dir(path), 0o755)
 	if err == nil {
-		err = os.WriteFile(path, []byte(r.secrets.redact(string(data))), 0o644)
+		err = os.WriteFile(path, []byte(e.cache.secrets.redact(string(data))), 0o644)
 	}
 	if err != nil {
-		progress.Say("%s: cannot save evidence: %v", r.FullName(), err)
+		progress.Say("%s: cannot save evidence: %v", e.FullName(), err)
 	}
-	r.result.Evidence = "evidence/" + filepath.Base(r.evidenceDir())
 }

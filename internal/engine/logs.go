@@ -15,41 +15,54 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 const maxLogBytes = 16 << 20
 
-// logs waits until the pods are as the pattern says, and then until each one's log matches. The logs are kept as evidence.
-func (r *Run) logs(step *scenario.Step) error {
-	limit, limitErr := step.Timeout.Eval(r.vars, r.options.Profile.Timeouts.Step.Time())
-	source, err := expr.RenderText(step.Pattern, r.vars)
-	pattern, patternErr := regexp.Compile("(?m)" + source)
-	if err = errors.Join(limitErr, err, patternErr); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(r.ctx, limit)
-	defer cancel()
-	if err := r.expect(step); err != nil {
-		return err
-	}
-	selections, err := r.selections(step.Objects)
+// logsVerb waits until the pods match the step's objects, and then until each one's log matches. It keeps the logs as evidence.
+type logsVerb struct {
+	client   kubernetes.Interface
+	resolver *resolver
+	expect   expectVerb
+	waiter   *waiter
+	evidence *evidence
+}
+
+func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
+	limit, err := step.Timeout.Eval(vars, v.expect.timeout)
 	if err != nil {
 		return err
 	}
-	defer progress.Waitingf("%s: waiting for a log that matches %s", r.FullName(), source)()
+	source, err := expr.RenderText(step.Pattern, vars)
+	if err != nil {
+		return err
+	}
+	pattern, err := regexp.Compile("(?m)" + source)
+	if err != nil {
+		return err
+	}
+	searchCtx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := v.expect.run(ctx, step, vars); err != nil {
+		return err
+	}
+	selections, err := v.resolver.selections(ctx, step.Objects, vars)
+	if err != nil {
+		return err
+	}
+	defer v.waiter.announce("waiting for a log that matches " + source)()
 	for _, s := range selections {
-		pods := s.current(r.sight)
+		pods := s.current()
 		if len(pods) == 0 {
 			return hook.Failf("there is no %s any more", s)
 		}
 		for _, pod := range pods {
-			log, matched, err := searchLog(ctx, r.client, pod, pattern)
-			r.saveEvidence("logs/"+pod.GetName()+".log", log)
+			log, matched, err := searchLog(searchCtx, v.client, pod, pattern)
+			v.evidence.save("logs/"+pod.GetName()+".log", log)
 			if err != nil {
 				return fmt.Errorf("cannot read the log of %s: %w", kube.Describe(pod), err)
 			}
@@ -66,7 +79,7 @@ func (r *Run) logs(step *scenario.Step) error {
 func searchLog(ctx context.Context, client kubernetes.Interface, pod *kube.Object, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
 	pods := client.CoreV1().Pods(pod.GetNamespace())
 	options := &corev1.PodLogOptions{Container: mainContainer(pod), Follow: true}
-	var lasting error
+	var permanent error
 	_ = kube.Retry(ctx, func() error {
 		state, err := pods.Get(ctx, pod.GetName(), metav1.GetOptions{})
 		var stream io.ReadCloser
@@ -74,7 +87,7 @@ func searchLog(ctx context.Context, client kubernetes.Interface, pod *kube.Objec
 			stream, err = pods.GetLogs(pod.GetName(), options).Stream(ctx)
 		}
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-			lasting = err
+			permanent = err
 			return nil
 		}
 		if err != nil {
@@ -87,14 +100,15 @@ func searchLog(ctx context.Context, client kubernetes.Interface, pod *kube.Objec
 		}
 		return errors.New("no match yet")
 	})
-	return log, matched, lasting
+	return log, matched, permanent
 }
 
 func readUntil(stream io.Reader, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
 	chunk := make([]byte, 1<<20)
 	for {
 		n, err := stream.Read(chunk)
-		if log = append(log, chunk[:n]...); pattern.Match(log) {
+		log = append(log, chunk[:n]...)
+		if pattern.Match(log) {
 			return log, true, nil
 		}
 		if errors.Is(err, io.EOF) {

@@ -1,24 +1,21 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
+	"slices"
+	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Options are the same for all scenarios of a run.
@@ -26,7 +23,9 @@ type Options struct {
 	RunID      string
 	Profile    profile.Profile
 	Components component.Set
-	Faults     []*sim.Fault
+	Hooks      hook.Registry
+	// Faults are switched on in the fakes, by name.
+	Faults []string
 	// Artifacts is the folder for evidence. Without one, none is saved.
 	Artifacts    string
 	Update, Keep bool
@@ -34,62 +33,47 @@ type Options struct {
 	Command func(name string) string
 }
 
-// Run is one scenario, in one of its cases, on its way from set-up to teardown.
-type Run struct {
+// config is what is known about a run before it begins. It does not change.
+type config struct {
 	scenario.Run
 	options       Options
-	venue         Venue
 	id, namespace string
 	needs         []*component.Component
+}
 
-	// life ends when teardown has; ctx ends when the steps must stop.
-	life, ctx      context.Context
-	endLife, abort context.CancelCauseFunc
-	stage          Stage
-	client         *kube.Client
-	sight          *sight
-	vars           expr.Vars
-	saved          map[string]any
-	savedSchemas   map[string]*match.Schema
-	secrets        secrets
-	timeline       *timeline
+// labels mark what the scenario creates.
+func (c config) labels() map[string]string {
+	return map[string]string{kube.RunLabel: c.options.RunID, kube.ScenarioLabel: c.id}
+}
 
-	synced     map[kube.Scope]bool
-	everywhere []kube.Kind
-	applied    map[objectKey]*kube.Object
-	outside    []*kube.Object
-	made       map[types.UID]bool
-	nodes      []string
-	controls   map[string]*control
-	invariants []*invariant
-	mustExist  []*selection
-	before     []func(context.Context) error
-	after      []func(context.Context) error
+// Run takes one scenario, in one of its cases, from set-up to teardown.
+type Run struct {
+	config
+	cluster Cluster
+	outcome *outcome
+	secrets *secrets
 
-	started time.Time
-	done    int
-	checked bool
-	torn    bool
-	// cause is what ended the scenario early.
-	cause  error
-	exited string
-	known  *profile.KnownFailure
-	result report.Scenario
+	// ctx ends when the steps must stop. life ends after teardown.
+	ctx, life context.Context
+	abort     context.CancelCauseFunc
+	endLife   context.CancelFunc
+	// session is nil until the scenario has a sandbox.
+	session *session
+
+	started   time.Time
+	stepsDone int
+	tornDown  bool
 }
 
 // New prepares a run. The number makes its id unique.
-func New(run scenario.Run, number int, venue Venue, options Options) *Run {
+func New(run scenario.Run, number int, cluster Cluster, options Options) *Run {
 	id := fmt.Sprintf("%s-%d", options.RunID, number)
-	r := &Run{
-		Run: run, options: options, venue: venue, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...),
-		saved: map[string]any{}, synced: map[kube.Scope]bool{}, applied: map[objectKey]*kube.Object{}, controls: map[string]*control{},
-		savedSchemas: map[string]*match.Schema{}, made: map[types.UID]bool{},
-		result: report.Scenario{Name: run.FullName(), Description: strings.TrimSpace(run.Description), Status: report.Passed},
+	return &Run{
+		config:  config{Run: run, options: options, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...)},
+		cluster: cluster,
+		outcome: newOutcome(run, options.Profile.KnownFailures),
+		secrets: &secrets{},
 	}
-	r.vars = Variables(options.Profile, venue.Info().RunsContainers).WithNamespace(r.namespace)
-	r.vars["id"], r.vars["saved"], r.vars[expr.FilesVar] = id, r.saved, run.Files[run.Pos.File]
-	r.vars["case"] = map[string]any(run.Case)
-	return r
 }
 
 // Play carries out the whole scenario.
@@ -103,85 +87,199 @@ func (r *Run) Play(ctx context.Context) report.Scenario {
 // Length counts the steps, and the final checks as one more.
 func (r *Run) Length() int { return len(r.Steps) + 1 }
 
+// StepName names a step by its index, from 0 to Length()-1.
+func (r *Run) StepName(index int) string {
+	if index == len(r.Steps) {
+		return goldenStep
+	}
+	return fmt.Sprintf("%02d %s", index+1, r.Steps[index].Title())
+}
+
 // Begin waits for the scenario's turn and sets it up.
 func (r *Run) Begin(ctx context.Context) {
-	r.life, r.endLife = context.WithCancelCause(context.WithoutCancel(ctx))
+	r.life, r.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.started = time.Now()
-	if r.attempt(r.Pos, "set-up", r.enter) != nil {
+	where := r.Pos.String() + ": set-up"
+	r.attempt(where, r.enter)
+	for _, step := range r.Setup {
+		if !r.Stopped() {
+			r.runStep(step, true)
+		}
+	}
+	if !r.Stopped() {
+		r.attempt(where, r.session.beginChecks)
+	}
+}
+
+// Advance runs steps until count of them are done, or one fails.
+func (r *Run) Advance(count int) {
+	for ; r.stepsDone < count && !r.Stopped(); r.stepsDone++ {
+		if r.stepsDone < len(r.Steps) {
+			step := r.Steps[r.stepsDone]
+			r.runStep(step, false)
+			r.outcome.matchKnownFailure(step.Is)
+		} else {
+			r.runFinalChecks()
+			r.outcome.matchKnownFailure(func(name string) bool { return name == goldenStep })
+		}
+	}
+}
+
+// End removes what the scenario made and restores what it changed. A second call does nothing.
+func (r *Run) End() {
+	if r.tornDown || !r.Began() {
 		return
 	}
-	for _, step := range r.Setup {
-		if r.step(step, true) != nil {
-			return
+	r.tornDown = true
+	defer r.endLife()
+	defer r.abort(nil)
+	r.outcome.checkKnownFailures()
+	result := &r.outcome.result
+	if r.session != nil {
+		result.Tracks = r.session.timeline.close()
+		r.session.stopChecks()
+		kept, err := r.session.cleanup.run(r.life, r.options.Keep && result.Status == report.Failed)
+		if kept {
+			result.Reason += r.keptNote()
+		}
+		if err != nil {
+			r.outcome.fail(fmt.Sprintf("%s: teardown: %v", r.Pos, err))
 		}
 	}
-	_ = r.attempt(r.Pos, "set-up", r.watchInvariants)
-	r.checked = len(r.Invariants) > 0
+	result.Seconds = time.Since(r.started).Round(time.Millisecond).Seconds()
 }
 
-// Advance runs steps until so many are done, or one fails.
-func (r *Run) Advance(count int) {
-	for ; r.done < count && r.cause == nil; r.done++ {
-		if r.done < len(r.Steps) {
-			step := r.Steps[r.done]
-			r.matchKnown(r.step(step, false), step.Is)
-		} else {
-			r.matchKnown(r.conclude(), func(name string) bool { return name == goldenStep })
-		}
+// keptNote tells the user what is left when teardown did not remove the scenario's objects.
+func (r *Run) keptNote() string {
+	switch {
+	case !r.cluster.Info().Simulated:
+		return "\nkept:     namespace " + r.namespace + "; --sweep removes it"
+	case r.options.Keep:
+		return "\nkept:     only the evidence, since a simulated cluster ends with the run"
 	}
+	return ""
 }
 
-func (r *Run) step(step *scenario.Step, inSetup bool) error {
-	entry := report.Step{Label: fmt.Sprint(step.Number), Name: step.Title(), Verb: string(step.Verb)}
+// Began reports whether Begin was called.
+func (r *Run) Began() bool { return r.life != nil }
+
+// Stopped reports whether a failure or a skip has ended the steps early.
+func (r *Run) Stopped() bool { return r.outcome.cause != nil }
+
+// TornDown reports whether End has run.
+func (r *Run) TornDown() bool { return r.tornDown }
+
+// FailedAssertion reports whether a step, not the set-up, saw the cluster depart from the scenario.
+func (r *Run) FailedAssertion() bool { return isAssertion(r.outcome.cause) && r.stepsDone > 0 }
+
+// Result is the outcome so far, without secrets.
+func (r *Run) Result() report.Scenario {
+	result := r.outcome.result
+	result.Reason = r.secrets.redact(result.Reason)
+	if r.session != nil {
+		result.Evidence = r.session.evidence.link
+	}
+	return result
+}
+
+// enter waits for a sandbox and prepares it.
+func (r *Run) enter(ctx context.Context) error {
+	info := r.cluster.Info()
+	vars := r.initialVars(info.RunsContainers)
+	cache := newCache(r.life, newOwnership(r.id, r.namespace), r.secrets, r.abort)
+	requirements := requirementsOf(r.config, newPreview(r.Run, vars), r.cluster.Namespaced)
+	requirements.Observer = cache
+	sandbox, err := r.cluster.Enter(ctx, requirements)
+	if err != nil {
+		return err
+	}
+	r.started = time.Now()
+	r.outcome.result.VirtualClock = info.VirtualClock
+	r.session = newSession(r.config, r.cluster.Info, sandbox, cache, vars)
+	if err := r.reserveCleanupTime(ctx); err != nil {
+		return err
+	}
+	return r.session.prepare(ctx)
+}
+
+// reserveCleanupTime ends a scenario that costs money long before the run's deadline, because nothing cleans up after that.
+func (r *Run) reserveCleanupTime(ctx context.Context) error {
+	const reserve = 45 * time.Minute
+	deadline, hasDeadline := ctx.Deadline()
+	costsMoney := slices.ContainsFunc(r.needs, func(c *component.Component) bool { return c.CostsMoney })
+	if !hasDeadline || !costsMoney || r.cluster.Info().Simulated {
+		return nil
+	}
+	tooLate := fmt.Errorf("a scenario that costs money needs the last %s before go test's deadline to clean up; raise -timeout", reserve)
+	if time.Until(deadline) <= reserve {
+		return tooLate
+	}
+	time.AfterFunc(time.Until(deadline)-reserve, func() { r.abort(tooLate) })
+	return nil
+}
+
+func (r *Run) runStep(step *scenario.Step, inSetup bool) {
+	entry := report.Step{Label: strconv.Itoa(step.Number), Name: step.Title(), Verb: string(step.Verb)}
 	title := fmt.Sprintf("step %d (%s)", step.Number, step.Title())
 	if inSetup {
-		entry.Label, title = "S"+entry.Label, "setup "+title
+		entry.Label = "S" + entry.Label
+		title = "setup " + title
 	}
-	return r.record(entry, func() (skipped string, err error) {
-		err = r.attempt(step.Pos, title, func() error {
-			skipped, err = r.carryOut(step)
-			return err
-		})
-		return skipped, err
-	})
+	where := fmt.Sprintf("%s%s: %s", step.Pos, step.Includes, title)
+	r.record(&entry, where, func(ctx context.Context) error { return r.session.runStep(ctx, step, &entry) })
 }
 
-func (r *Run) record(entry report.Step, work func() (skipped string, err error)) error {
-	entry.Status, entry.From = report.Passed, r.timeline.beginStep(len(r.result.Steps))
-	skipped, err := work()
-	switch entry.To = r.timeline.elapsed(); {
-	case err != nil:
-		entry.Status = report.Failed
-	case skipped != "":
-		entry.Status, entry.Reason = report.Skipped, skipped
+func (r *Run) runFinalChecks() {
+	entry := report.Step{Name: goldenStep, Verb: goldenStep}
+	at := r.Pos
+	if golden := r.Golden(); golden != nil {
+		at = golden.Pos
+	} else if !r.options.Update {
+		skip(&entry, "the scenario has no golden file")
 	}
-	r.result.Steps = append(r.result.Steps, entry)
-	return err
+	r.record(&entry, at.String()+": after the last step", r.session.runFinalChecks)
 }
 
-// attempt does some work, and ends the scenario if it fails.
-func (r *Run) attempt(at yamlfile.Pos, title string, work func() error) error {
-	err := guard(work)
+// record attempts some work, and adds it to the report as a step.
+func (r *Run) record(entry *report.Step, where string, work func(context.Context) error) {
+	result := &r.outcome.result
+	entry.From = r.session.timeline.beginStep(len(result.Steps))
+	r.attempt(where, work)
+	entry.To = r.session.timeline.elapsed()
+	entry.Status = cmp.Or(entry.Status, report.Passed)
+	if r.Stopped() {
+		entry.Status, entry.Reason = report.Failed, ""
+	}
+	result.Steps = append(result.Steps, *entry)
+}
+
+// attempt does some work, and stops the scenario if it fails. The failure's message begins with where.
+func (r *Run) attempt(where string, work func(context.Context) error) {
+	err := catchPanic(func() error { return work(r.ctx) })
 	if r.ctx.Err() != nil {
 		err = context.Cause(r.ctx)
 	}
 	if err == nil {
-		return nil
+		return
 	}
-	if exit, ok := errors.AsType[*sim.ExitError](err); ok {
-		r.exited, err = exit.Name, hook.Failf("%v", exit)
+	// A controller that exits is a defect of the stack, so it counts as a failed assertion.
+	if exit, ok := errors.AsType[*hook.ExitError](err); ok {
+		err = hook.Failf("%v", exit)
 	}
-	r.cause = err
-	if skip, ok := errors.AsType[hook.Skip](err); ok {
-		r.result.Status, r.result.Reason = report.Skipped, string(skip)
-		return err
+	r.outcome.cause = err
+	if reason, ok := errors.AsType[hook.Skip](err); ok {
+		r.outcome.skip(string(reason))
+		return
 	}
-	r.fail(fmt.Sprintf("%s: %s: %s", at, title, r.explain(err)))
-	return err
+	message := err.Error()
+	if r.session != nil {
+		message = r.session.evidence.explain(r.life, err)
+	}
+	r.outcome.fail(where + ": " + message)
 }
 
-func guard(work func() error) (err error) {
+func catchPanic(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -189,32 +287,3 @@ func guard(work func() error) (err error) {
 	}()
 	return work()
 }
-
-func (r *Run) fail(reason string) {
-	if r.result.Status == report.Failed {
-		reason = r.result.Reason + "\n" + reason
-	}
-	r.result.Status, r.result.Reason = report.Failed, reason
-}
-
-// FailedAssertion reports whether a step, not the set-up, saw the cluster depart from the scenario.
-func (r *Run) FailedAssertion() bool { return isAssertion(r.cause) && r.done > 0 }
-
-func isAssertion(err error) bool {
-	_, ok := errors.AsType[*hook.Failure](err)
-	return ok
-}
-
-// Result is the outcome so far, without secrets.
-func (r *Run) Result() report.Scenario {
-	result := r.result
-	result.Reason = r.secrets.redact(result.Reason)
-	return result
-}
-
-func (r *Run) labels() map[string]string {
-	return map[string]string{kube.RunLabel: r.options.RunID, kube.ScenarioLabel: r.id}
-}
-
-// Began reports whether Begin was called.
-func (r *Run) Began() bool { return r.life != nil }

@@ -14,6 +14,8 @@ import (
 // Cluster is a control plane on which scenarios can run.
 type Cluster interface {
 	Info() report.Cluster
+	// Namespaced reports whether objects of a kind have a namespace. It is called before Enter.
+	Namespaced(kind kube.Kind) (bool, error)
 	// Enter waits for the scenario's turn. It returns a hook.Skip if the scenario cannot run here.
 	Enter(ctx context.Context, requirements Requirements) (Sandbox, error)
 }

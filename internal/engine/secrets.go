@@ -37,8 +37,8 @@ func (s *secrets) learn(object *kube.Object) {
 	}
 }
 
-// add also takes each line, because YAML and JSON break a longer text up. Replacing a text shorter than four
-// bytes, or a line as common as "kind: Config", would garble everything else and so give it away.
+// add hides a text and each of its lines, because YAML and JSON break a long text up. It leaves out very short texts
+// and lines as common as "kind: Config", because replacing them everywhere would show what they are.
 func (s *secrets) add(secret string) {
 	const shortest, shortestLine, shortestField = 4, 8, 16
 	s.mu.Lock()
@@ -52,17 +52,19 @@ func (s *secrets) add(secret string) {
 	s.addSpellings(strings.TrimSpace(secret))
 	s.values[base64.StdEncoding.EncodeToString([]byte(secret))] = true
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= shortestField || len(line) >= shortestLine && !strings.Contains(line, ":") {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestField || len(line) >= shortestLine && !strings.Contains(line, ":") {
 			s.addSpellings(line)
 		}
 	}
 }
 
-// addSpellings allows for JSON inside JSON, which a message makes of a field that holds some.
+// addSpellings also hides the text escaped once and twice, because a message may quote a field that holds JSON.
 func (s *secrets) addSpellings(text string) {
 	data, _ := json.Marshal(text)
 	for _, spelling := range []string{text, jsonEscaper.Replace(text), string(data[1 : len(data)-1])} {
-		s.values[spelling], s.values[jsonEscaper.Replace(spelling)] = true, true
+		s.values[spelling] = true
+		s.values[jsonEscaper.Replace(spelling)] = true
 	}
 }
 

@@ -1,15 +1,13 @@
 package engine
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// A report could not show more.
+// maxTracks limits the timeline to what a page can show.
 const maxTracks = 60
 
 // timeline records when workloads and components changed their state.
@@ -37,17 +35,28 @@ func (t *timeline) beginStep(index int) float64 {
 	return t.elapsed()
 }
 
+// accepts reports whether the track with this key exists or can be added.
+func (t *timeline) accepts(key string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, exists := t.index[key]
+	return exists || len(t.tracks) < maxTracks
+}
+
+// mark records the state of the track with this key, unless it is in that state already.
 func (t *timeline) mark(key, name, state string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	i, known := t.index[key]
-	if t.closed || !known && len(t.tracks) == maxTracks {
+	i, exists := t.index[key]
+	if t.closed || !exists && len(t.tracks) == maxTracks {
 		return
 	}
-	if !known {
-		i, t.index[key], t.tracks = len(t.tracks), len(t.tracks), append(t.tracks, report.Track{Name: name})
+	if !exists {
+		i = len(t.tracks)
+		t.index[key] = i
+		t.tracks = append(t.tracks, report.Track{Name: name})
 	}
-	if states := t.tracks[i].States; !known || states[len(states)-1].Name != state {
+	if states := t.tracks[i].States; !exists || states[len(states)-1].Name != state {
 		t.tracks[i].States = append(states, report.State{Name: state, From: t.elapsed(), Step: t.step})
 	}
 }
@@ -57,20 +66,4 @@ func (t *timeline) close() []report.Track {
 	defer t.mu.Unlock()
 	t.closed = true
 	return t.tracks
-}
-
-// draw is the sight's listener for the timeline.
-func (r *Run) draw(change kube.Change) {
-	for _, summary := range r.summaries() {
-		if summary.Kind != change.Object.GroupVersionKind() || !r.sight.owns(change.Object) {
-			continue
-		}
-		entry := r.entry(summary, change.Object)
-		if state, ok := entry["state"].(string); ok && state != "" {
-			if change.Deleted {
-				state = "deleted"
-			}
-			r.timeline.mark(kube.Describe(change.Object), fmt.Sprint(entry["kind"], " ", entry["name"]), state)
-		}
-	}
 }

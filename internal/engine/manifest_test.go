@@ -9,9 +9,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-func TestKeepBystandersOut(t *testing.T) {
+func TestAddOptOutAnnotations(t *testing.T) {
 	type annotations = map[string]string
-	all := []*component.Component{{Bystander: annotations{"enable": "false"}}}
+	all := []*component.Component{{File: component.File{OptOutAnnotations: annotations{"enable": "false"}}}}
 	for name, tc := range map[string]struct {
 		kind      kube.Kind
 		needed    []*component.Component
@@ -24,7 +24,7 @@ func TestKeepBystandersOut(t *testing.T) {
 	} {
 		object := kube.NewObject(tc.kind, "", "name")
 		object.SetAnnotations(tc.own)
-		keepBystandersOut(object, all, tc.needed)
+		addOptOutAnnotations(object, all, tc.needed)
 		assert.Equal(t, tc.want, object.GetAnnotations(), name)
 	}
 }

@@ -1,25 +1,26 @@
-package engine
+package suite
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// Feature is the run as an e2e-framework feature: setup is Setup, each step an Assess, and End the Teardown.
-func (r *Run) Feature() features.Feature {
+// feature presents a run to e2e-framework: Begin is the Setup, each step is an Assess, and End is the Teardown.
+func feature(r *engine.Run) features.Feature {
 	builder := features.New(r.FullName())
 	for key, value := range r.Labels {
 		builder.WithLabel(key, value)
 	}
+	// reported is the part of the failure's reason that an earlier test has printed.
 	reported := ""
-	tell := func(t *testing.T) {
+	reportResult := func(t *testing.T) {
 		t.Helper()
 		switch result := r.Result(); {
 		case result.Status == report.Failed && result.Reason != reported:
@@ -31,40 +32,39 @@ func (r *Run) Feature() features.Feature {
 		}
 	}
 	builder.Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-		// The framework leaves Teardown out after a failed Setup, and with --fail-fast.
+		// The framework skips Teardown after a failed Setup, and with --fail-fast.
 		t.Cleanup(func() {
-			if !r.torn {
-				if r.End(); r.Result().Status == report.Failed {
-					tell(t)
-				}
+			if r.TornDown() {
+				return
+			}
+			r.End()
+			if r.Result().Status == report.Failed {
+				reportResult(t)
 			}
 		})
 		r.Begin(ctx)
-		tell(t)
+		reportResult(t)
 		return ctx
 	})
 	for i := range r.Length() {
-		name := goldenStep
-		if i < len(r.Steps) {
-			name = fmt.Sprintf("%02d %s", i+1, r.Steps[i].Title())
-		}
-		builder.Assess(name, func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-			if r.cause != nil {
+		builder.Assess(r.StepName(i), func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+			if r.Stopped() {
 				t.Skip("an earlier step ended the scenario")
 			}
 			r.Advance(i + 1)
-			tell(t)
-			if last := r.result.Steps[len(r.result.Steps)-1]; last.Status == report.Skipped {
+			reportResult(t)
+			steps := r.Result().Steps
+			if last := steps[len(steps)-1]; last.Status == report.Skipped {
 				t.Skip(last.Reason)
 			}
 			return ctx
 		})
 	}
 	return builder.Teardown(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-		// A scenario runs whole, even where -run names only some of its steps.
+		// A scenario runs whole, even if -run names only some of its steps.
 		r.Advance(r.Length())
 		r.End()
-		tell(t)
+		reportResult(t)
 		return ctx
 	}).Feature()
 }

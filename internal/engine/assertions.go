@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// assertions makes the assertions of expect and hold steps.
+type assertions struct {
+	resolver *resolver
+	saved    *savedObjects
+	// mustHaveExisted are the selections of `count: 0`, which proves nothing about a pattern that never selects anything.
+	mustHaveExisted []*selection
+}
+
+// forStep returns what a step asserts with its objects, count, check and same.
+func (f *assertions) forStep(ctx context.Context, step *scenario.Step, vars expr.Vars) (*assertion, error) {
+	a, err := f.forPatterns(ctx, step.Objects, vars)
+	if err != nil {
+		return nil, err
+	}
+	a.check = step.CheckExpr
+	a.needsFreshStatus = step.Verb == scenario.Expect
+	a.count, err = step.Count.Eval(vars, anyCount)
+	if err != nil {
+		return nil, fmt.Errorf("count: %w", err)
+	}
+	for _, t := range a.tallies {
+		if a.count == 0 && !step.NeverExists {
+			f.mustHaveExisted = append(f.mustHaveExisted, t.selection)
+		}
+		if err := checkFields(step.CheckExpr, t.schema, rootedAt("self")); err != nil {
+			return nil, err
+		}
+	}
+	if step.Same != "" {
+		a.sameName = step.Same
+		a.same, err = f.saved.byUID(step.Same)
+	}
+	return a, err
+}
+
+// forPatterns returns the assertion that each pattern selects something, and that all of it matches.
+func (f *assertions) forPatterns(ctx context.Context, patterns []scenario.Object, vars expr.Vars) (*assertion, error) {
+	selections, err := f.resolver.selections(ctx, patterns, vars)
+	if err != nil {
+		return nil, err
+	}
+	a := &assertion{scopes: scopesOf(selections), count: anyCount, vars: maps.Clone(vars), selected: map[types.UID]int{}}
+	for _, s := range selections {
+		a.tallies = append(a.tallies, &tally{selection: s, verdicts: map[types.UID]verdict{}})
+	}
+	return a, nil
+}
+
+// checkNotVacuous reports a `count: 0` whose pattern never selected an object.
+func (f *assertions) checkNotVacuous() error {
+	for _, s := range f.mustHaveExisted {
+		if !s.everSelected() {
+			return s.Errorf("count: 0 proved nothing, because there never was a %s; if that is meant, add neverExists: true", s)
+		}
+	}
+	return nil
+}

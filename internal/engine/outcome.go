@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// outcome is a scenario's result so far.
+type outcome struct {
+	result report.Scenario
+	// cause is what stopped the scenario early.
+	cause error
+	// knownFailures are those that the profile lists for this scenario.
+	knownFailures []profile.KnownFailure
+}
+
+func newOutcome(run scenario.Run, knownFailures []profile.KnownFailure) *outcome {
+	o := &outcome{result: report.Scenario{Name: run.FullName(), Description: strings.TrimSpace(run.Description), Status: report.Passed}}
+	for _, known := range knownFailures {
+		if known.Scenario == run.Name || known.Scenario == run.FullName() {
+			o.knownFailures = append(o.knownFailures, known)
+		}
+	}
+	return o
+}
+
+// fail adds a reason to those of earlier failures.
+func (o *outcome) fail(reason string) {
+	if o.result.Status == report.Failed {
+		reason = o.result.Reason + "\n" + reason
+	}
+	o.result.Status, o.result.Reason = report.Failed, reason
+}
+
+func (o *outcome) skip(reason string) {
+	o.result.Status, o.result.Reason = report.Skipped, reason
+}
+
+// matchKnownFailure turns a failed assertion in the last step into a known failure, if the profile lists it.
+func (o *outcome) matchKnownFailure(isStep func(nameOrNumber string) bool) {
+	if !isAssertion(o.cause) {
+		return
+	}
+	for _, known := range o.knownFailures {
+		if isStep(string(known.Step)) && strings.Contains(o.cause.Error(), known.Message) {
+			o.result.Status, o.result.Reason = report.Known, known.Reason+"\n"+o.result.Reason
+			o.result.Steps[len(o.result.Steps)-1].Status = report.Known
+			return
+		}
+	}
+}
+
+// checkKnownFailures fails a scenario whose listed failure did not happen.
+func (o *outcome) checkKnownFailures() {
+	for _, known := range o.knownFailures {
+		switch {
+		case o.result.Status == report.Passed && !known.Intermittent:
+			o.fail(fmt.Sprintf("%s: the scenario passed, though the profile lists a failure at step %q; remove that entry, or mark it intermittent", known.Pos, known.Step))
+		case o.result.Status == report.Failed && o.cause != nil:
+			message := fmt.Sprintf("%s: this is not the known failure, which is a failed assertion at step %q", known.Pos, known.Step)
+			if known.Message != "" {
+				message += fmt.Sprintf(" that says %q", known.Message)
+			}
+			o.fail(message)
+		}
+	}
+}
+
+func isAssertion(err error) bool {
+	_, ok := errors.AsType[*hook.Failure](err)
+	return ok
+}

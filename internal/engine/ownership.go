@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// ownership decides which objects are the scenario's. They are those in its namespaces, those that it created or that
+// have its label, and all that these own through a chain of owner references. An event belongs to the object that it is about.
+type ownership struct {
+	id string
+
+	mu sync.Mutex
+	// client is nil until the scenario has a sandbox.
+	client     *kube.Client
+	namespaces sets.Set[string]
+	created    sets.Set[types.UID]
+	// known has the last state of each object that was seen, and nil for an owner that could not be found.
+	// Deleted objects stay, because their dependents outlive them.
+	known map[types.UID]*kube.Object
+}
+
+func newOwnership(id, namespace string) *ownership {
+	return &ownership{id: id, namespaces: sets.New(namespace), created: sets.New[types.UID](), known: map[types.UID]*kube.Object{}}
+}
+
+func (o *ownership) connect(client *kube.Client) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.client = client
+}
+
+// owns answers from what is known, and never blocks. Call resolve first for an object that the cache has not seen.
+func (o *ownership) owns(object *kube.Object) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.leadsToScenario(object, nil)
+}
+
+// check returns an error for an object that the scenario must not change.
+func (o *ownership) check(object *kube.Object) error {
+	if !o.owns(object) {
+		return fmt.Errorf("%s is not this scenario's, so it stays as it is", kube.Describe(object))
+	}
+	return nil
+}
+
+// isSoleOwner reports whether an object has owners, and all of them go when the scenario's objects do.
+func (o *ownership) isSoleOwner(object *kube.Object) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.leadsOnlyToScenario(object, nil)
+}
+
+// wrote reports whether the scenario created an object itself.
+func (o *ownership) wrote(object *kube.Object) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.created.Has(object.GetUID()) || labelsOf(object)[kube.ScenarioLabel] == o.id
+}
+
+func (o *ownership) ownsNamespace(name string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.namespaces.Has(name)
+}
+
+// isRoot reports whether an object is the scenario's whatever its owners are. It needs the lock.
+func (o *ownership) isRoot(object *kube.Object) bool {
+	return o.namespaces.Has(object.GetNamespace()) || labelsOf(object)[kube.ScenarioLabel] == o.id || o.created.Has(object.GetUID())
+}
+
+// leadsToScenario needs the lock. The path has the dependents through which it came, so that a cycle ends.
+func (o *ownership) leadsToScenario(object *kube.Object, path []types.UID) bool {
+	if object == nil || slices.Contains(path, object.GetUID()) {
+		return false
+	}
+	return o.isRoot(object) || slices.ContainsFunc(ownersOf(object), func(owner corev1.ObjectReference) bool {
+		return o.leadsToScenario(o.known[owner.UID], append(path, object.GetUID()))
+	})
+}
+
+// leadsOnlyToScenario needs the lock.
+func (o *ownership) leadsOnlyToScenario(object *kube.Object, path []types.UID) bool {
+	if slices.Contains(path, object.GetUID()) {
+		return false
+	}
+	references := ownersOf(object)
+	for _, reference := range references {
+		owner := o.known[reference.UID]
+		if owner == nil || !o.isRoot(owner) && !o.leadsOnlyToScenario(owner, append(path, object.GetUID())) {
+			return false
+		}
+	}
+	return len(references) > 0
+}
+
+// remember notes the state of an object. It reports whether that changes an earlier answer about it, and so about its dependents.
+func (o *ownership) remember(object *kube.Object) (changed bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	old, seen := o.known[object.GetUID()]
+	if old != nil && kube.Version(old.GetResourceVersion()) > kube.Version(object.GetResourceVersion()) {
+		return false
+	}
+	o.known[object.GetUID()] = object
+	return seen && o.leadsToScenario(old, nil) != o.leadsToScenario(object, nil)
+}
+
+// rememberCreated is remember for an object that the scenario has created.
+func (o *ownership) rememberCreated(object *kube.Object) (changed bool) {
+	changed = o.remember(object)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.created.Insert(object.GetUID())
+	if object.GroupVersionKind() == kube.Namespace {
+		o.namespaces.Insert(object.GetName())
+		return true
+	}
+	return changed
+}
+
+// resolve reads those owners of an object that have not been seen, and theirs in turn. Each is read once.
+// It holds no lock during a request, so it delays only its caller.
+func (o *ownership) resolve(ctx context.Context, object *kube.Object) error {
+	client, unseen := o.unseenOwners(object)
+	for client != nil && len(unseen) > 0 {
+		for _, reference := range unseen {
+			owner, err := getOwner(ctx, client, reference)
+			if err != nil {
+				return fmt.Errorf("cannot tell whether %s is this scenario's: %w", kube.Describe(object), err)
+			}
+			o.rememberOwner(reference.UID, owner)
+		}
+		client, unseen = o.unseenOwners(object)
+	}
+	return nil
+}
+
+// rememberOwner keeps a state that a watch delivered while the owner was being read.
+func (o *ownership) rememberOwner(uid types.UID, owner *kube.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.known[uid] == nil {
+		o.known[uid] = owner
+	}
+}
+
+// unseenOwners follows the chains of owners as far as they are known, and returns where they break off.
+func (o *ownership) unseenOwners(object *kube.Object) (_ *kube.Client, unseen []corev1.ObjectReference) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	visited := sets.New[types.UID]()
+	for queue := []*kube.Object{object}; len(queue) > 0; queue = queue[1:] {
+		if queue[0] == nil || o.isRoot(queue[0]) {
+			continue
+		}
+		for _, reference := range ownersOf(queue[0]) {
+			if visited.Has(reference.UID) {
+				continue
+			}
+			visited.Insert(reference.UID)
+			if owner, seen := o.known[reference.UID]; seen {
+				queue = append(queue, owner)
+			} else {
+				unseen = append(unseen, reference)
+			}
+		}
+	}
+	return o.client, unseen
+}
+
+// getOwner returns nil for an owner that is gone, was replaced or may not be read.
+func getOwner(ctx context.Context, client *kube.Client, reference corev1.ObjectReference) (*kube.Object, error) {
+	owner, err := client.Get(ctx, reference.GroupVersionKind(), reference.Namespace, reference.Name)
+	switch {
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err), apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case owner.GetUID() != reference.UID:
+		return nil, nil
+	}
+	return owner, nil
+}
+
+// ownersOf returns an object's owner references or, for an event, the object that it is about.
+func ownersOf(object *kube.Object) (owners []corev1.ObjectReference) {
+	references := kube.Field[[]any](object, "metadata", "ownerReferences")
+	if isEvent(object) {
+		references = []any{object.Object["involvedObject"], object.Object["regarding"]}
+	}
+	for _, reference := range references {
+		fields, _ := reference.(map[string]any)
+		text := func(key string) string {
+			value, _ := fields[key].(string)
+			return value
+		}
+		if text("uid") != "" && text("name") != "" {
+			owners = append(owners, corev1.ObjectReference{
+				APIVersion: text("apiVersion"), Kind: text("kind"), Namespace: cmp.Or(text("namespace"), object.GetNamespace()),
+				Name: text("name"), UID: types.UID(text("uid")),
+			})
+		}
+	}
+	return owners
+}
+
+func isEvent(object *kube.Object) bool {
+	kind := object.GroupVersionKind()
+	return kind.Kind == kube.Event.Kind && (kind.Group == "" || kind.Group == "events.k8s.io")
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"maps"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// unknown stands for a value that cannot be worked out yet. CEL cannot convert it, so an expression that reads it fails.
+// A missing key would not do, because has() and orValue() would give a wrong answer.
+var unknown = make(chan struct{})
+
+// preview evaluates as much of a scenario as is possible before its steps run.
+type preview struct {
+	run  scenario.Run
+	vars expr.Vars
+}
+
+func newPreview(run scenario.Run, vars expr.Vars) preview {
+	vars = maps.Clone(vars)
+	delete(vars, "saved")
+	cluster := maps.Clone(vars["cluster"].(map[string]any))
+	if cluster["free"] == nil {
+		cluster["free"] = unknown
+	}
+	vars["cluster"] = cluster
+	if _, evaluated := vars["values"]; !evaluated {
+		vars["case"] = renderKnown(run.Case, vars)
+		values := map[string]any{}
+		vars["values"] = values
+		for _, value := range run.Values {
+			values[value.Name] = renderOrUnknown(value.Template, vars)
+		}
+	}
+	return preview{run: run, vars: vars}
+}
+
+// stepVars is like Scenario.VarsAt, but an unknown key of an include's `with` leaves the other keys readable.
+func (p preview) stepVars(step *scenario.Step) expr.Vars {
+	vars := p.vars
+	for _, include := range step.Includes {
+		vars = vars.With("with", renderKnown(include.With, vars.With(expr.FilesVar, p.run.Files[include.File])))
+	}
+	return vars.With(expr.FilesVar, p.run.Files[step.File])
+}
+
+// objectVars adds an object's `with` and files to the variables of its step.
+func (p preview) objectVars(object scenario.Object, vars expr.Vars) expr.Vars {
+	if object.With != nil || vars["with"] == nil {
+		vars = vars.With("with", renderKnown(object.With, vars))
+	}
+	return vars.With(expr.FilesVar, p.run.Files[object.File])
+}
+
+// mayRun is false only for a step whose `when` is known to be false.
+func (p preview) mayRun(step *scenario.Step) bool {
+	if step.WhenExpr == nil {
+		return true
+	}
+	wanted, err := step.WhenExpr.Bool(p.stepVars(step))
+	return wanted || err != nil
+}
+
+func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {
+	apiVersion, hasVersion := renderOrUnknown(object.Body["apiVersion"], vars).(string)
+	kind, hasKind := renderOrUnknown(object.Body["kind"], vars).(string)
+	return kube.KindOf(apiVersion, kind), hasVersion && hasKind
+}
+
+// renderKnown renders each entry of a map alone.
+func renderKnown(templates map[string]any, vars expr.Vars) map[string]any {
+	rendered := map[string]any{}
+	for key, template := range templates {
+		rendered[key] = renderOrUnknown(template, vars)
+	}
+	return rendered
+}
+
+func renderOrUnknown(template any, vars expr.Vars) any {
+	value, err := expr.Render(template, vars)
+	if err != nil {
+		return unknown
+	}
+	return value
+}
