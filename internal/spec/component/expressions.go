@@ -3,6 +3,7 @@ package component
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -12,6 +13,9 @@ import (
 
 // scopedVariables exist only in some parts of a component.yaml, or only in scenarios.
 var scopedVariables = []string{"self", "local", "cluster", "id", "index", "case", "values", "with", "nodes", "saved", expr.FilesVar, expr.ObjectsVar}
+
+// clusterVars has the shape of the variables that only extra manifests can read.
+var clusterVars = expr.Vars{"cluster": map[string]any{"local": nil}}
 
 // reference is a field that an expression reads.
 type reference struct {
@@ -23,11 +27,11 @@ type reference struct {
 func (c *Component) checkExpressions() error {
 	var problems []error
 	template := func(node *yamlfile.Node, vars expr.Vars) {
-		_, err := node.Value(nil, yamlfile.Rules{Expression: func(text string, at yamlfile.Pos) error { return c.checkTemplate(text, at, vars) }})
+		_, err := node.Value(nil, c.templateRules(vars))
 		problems = append(problems, err)
 	}
 	condition := func(node *yamlfile.Node, vars expr.Vars) { problems = append(problems, c.checkCondition(node, vars)) }
-	self, cluster := expr.Vars{"self": nil}, expr.Vars{"cluster": map[string]any{"local": nil}}
+	self := expr.Vars{"self": nil}
 
 	for _, node := range c.document.Get("controllers").List() {
 		ports := map[string]any{}
@@ -37,9 +41,9 @@ func (c *Component) checkExpressions() error {
 		template(node.Get("local"), expr.Vars{"local": map[string]any{"ports": ports, "root": nil, "kubeconfig": nil}})
 	}
 	for _, node := range c.document.Get("extraManifests").List() {
-		condition(node.Get("when"), cluster)
-		template(node.Get("object"), cluster)
-		template(node.Get("patch"), cluster)
+		condition(node.Get("when"), clusterVars)
+		template(node.Get("object"), clusterVars)
+		template(node.Get("patch"), clusterVars)
 	}
 	template(c.document.Get("apis"), nil)
 	for _, node := range c.document.Get("ready").List() {
@@ -55,6 +59,10 @@ func (c *Component) checkExpressions() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func (c *Component) templateRules(vars expr.Vars) yamlfile.Rules {
+	return yamlfile.Rules{Expression: func(text string, at yamlfile.Pos) error { return c.checkTemplate(text, at, vars) }}
 }
 
 func (c *Component) checkTemplate(text string, at yamlfile.Pos, vars expr.Vars) error {
@@ -103,9 +111,14 @@ func (c *Component) checkExpression(e *expr.Expr, at yamlfile.Pos, vars expr.Var
 // checkReferences reports a parameter or an image that an expression requires and the profile lacks.
 func (c *Component) checkReferences(p profile.Profile) error {
 	for _, read := range c.references {
-		if err := read.CheckIn(c.Vars(p)); err != nil && !read.Optional {
+		if err := read.CheckIn(c.Vars(p)); err != nil && !c.allowsAbsence(read) {
 			return read.Errorf("%w", err)
 		}
 	}
 	return nil
+}
+
+// allowsAbsence reports whether any expression tests for the field, as has() does.
+func (c *Component) allowsAbsence(of reference) bool {
+	return slices.ContainsFunc(c.references, func(r reference) bool { return r.Optional && r.Root == of.Root && slices.Equal(r.Path, of.Path) })
 }

@@ -39,10 +39,18 @@ func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	})
 	var components []*Component
 	problems := []error{err}
+	places := map[string]yamlfile.Pos{}
 	for _, name := range names {
 		loaded, err := loadFile(root, name)
-		components = append(components, loaded...)
 		problems = append(problems, err)
+		for _, c := range loaded {
+			if first, seen := places[c.Name]; seen {
+				problems = append(problems, c.Errorf("the component %s is defined twice; it was first at %s", c.Name, first))
+				continue
+			}
+			places[c.Name] = c.Pos
+			components = append(components, c)
+		}
 	}
 	return components, errors.Join(problems...)
 }
@@ -52,7 +60,7 @@ func loadFile(root scenario.Root, name string) ([]*Component, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case slices.ContainsFunc(documents, isManifest):
+	case holdsOnlyManifests(documents):
 		// A scenario may have given that name to objects which it applies.
 		return nil, nil
 	case path.Base(name) != fileName:
@@ -71,8 +79,13 @@ func loadFile(root scenario.Root, name string) ([]*Component, error) {
 	return components, nil
 }
 
-func isManifest(document *yamlfile.Node) bool {
-	return document.IsList() || document.Get("apiVersion") != nil && document.Get("kind") != nil
+func holdsOnlyManifests(documents []*yamlfile.Node) bool {
+	isOther := func(node *yamlfile.Node) bool { return !isManifest(node) }
+	return len(documents) > 0 && !slices.ContainsFunc(yamlfile.UnwrapLists(documents), isOther)
+}
+
+func isManifest(node *yamlfile.Node) bool {
+	return node.Get("apiVersion").Text() != "" && node.Get("kind").Text() != ""
 }
 
 func readFile(root scenario.Root, name string) ([]*yamlfile.Node, error) {

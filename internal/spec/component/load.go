@@ -2,6 +2,7 @@ package component
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -39,7 +40,9 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 	if err := apiruntime.DefaultUnstructuredConverter.FromUnstructured(fields, &c.File); err != nil {
 		return nil, document.Errorf("%w", err)
 	}
-	for _, check := range []func() error{c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkKinds, c.checkExpressions} {
+	for _, check := range []func() error{
+		c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
+	} {
 		if err := check(); err != nil {
 			return nil, err
 		}
@@ -85,7 +88,23 @@ func (c *Component) checkControllers() error {
 		case controller.ConfigFile == "" && node.Get("local", "config") != nil:
 			return node.Get("local", "config").Errorf("config changes the controller's configFile, which is not given")
 		}
+		if err := checkPorts(node.Get("local", "ports")); err != nil {
+			return err
+		}
 		seen[controller.Deployment] = true
+	}
+	return nil
+}
+
+func checkPorts(ports *yamlfile.Node) error {
+	for _, field := range fieldsOf(ports) {
+		var port int
+		if err := field.Value.Decode(&port); err != nil {
+			return err
+		}
+		if len(validation.IsValidPortNum(port)) > 0 {
+			return field.Errorf("a port is a number from 1 to 65535")
+		}
 	}
 	return nil
 }
@@ -137,7 +156,7 @@ func (c *Component) checkKinds() error {
 		nodes = append(nodes, node.Get("create"), node.Get("get"), node.Get("object"))
 	}
 	for _, node := range nodes {
-		if node != nil && (node.Get("apiVersion").Text() == "" || node.Get("kind").Text() == "") {
+		if node != nil && !isManifest(node) {
 			return node.Errorf("this needs apiVersion and kind")
 		}
 		for _, state := range node.Get("states").List() {
@@ -158,7 +177,8 @@ func (c *Component) readExtraManifests(root scenario.Root, folder string) error 
 		objects := []map[string]any{extra.Object}
 		if extra.File != "" {
 			var err error
-			if objects, err = readObjects(root, path.Join(folder, extra.File)); err != nil {
+			objects, err = c.readObjects(root, folder, extra.File)
+			if err != nil {
 				return node.Get("file").Errorf("%w", err)
 			}
 		}
@@ -170,20 +190,26 @@ func (c *Component) readExtraManifests(root scenario.Root, folder string) error 
 	return nil
 }
 
-func readObjects(root scenario.Root, name string) (objects []map[string]any, err error) {
-	documents, err := readFile(root, name)
+func (c *Component) readObjects(root scenario.Root, folder, name string) (objects []map[string]any, err error) {
+	if path.IsAbs(name) {
+		return nil, fmt.Errorf("%s: give a path relative to this file", name)
+	}
+	documents, err := readFile(root, path.Join(folder, name))
 	if err != nil {
 		return nil, err
 	}
-	for _, document := range documents {
-		var object map[string]any
-		if err := document.Decode(&object); err != nil {
-			return nil, err
-		}
+	for _, document := range yamlfile.UnwrapLists(documents) {
 		if !isManifest(document) {
 			return nil, document.Errorf("this needs apiVersion and kind")
 		}
-		objects = append(objects, object)
+		object, err := document.Value(nil, c.templateRules(clusterVars))
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object.(map[string]any))
+	}
+	if len(objects) == 0 {
+		return nil, fmt.Errorf("%s holds no object", name)
 	}
 	return objects, nil
 }

@@ -2,7 +2,6 @@ package component
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,11 +21,11 @@ type Set struct {
 
 // With returns the set with more components. Each replaces the one of its name.
 func (s Set) With(more ...*Component) Set {
-	s.Components = slices.DeleteFunc(slices.Clone(s.Components), func(old *Component) bool {
-		return slices.ContainsFunc(more, func(c *Component) bool { return c.Name == old.Name })
-	})
-	s.Components = append(s.Components, more...)
-	slices.SortFunc(s.Components, func(a, b *Component) int {
+	byName := map[string]*Component{}
+	for _, c := range slices.Concat(s.Components, more) {
+		byName[c.Name] = c
+	}
+	s.Components = slices.SortedFunc(maps.Values(byName), func(a, b *Component) int {
 		return cmp.Or(cmp.Compare(a.InstallOrder, b.InstallOrder), cmp.Compare(a.Name, b.Name))
 	})
 	return s
@@ -47,7 +46,10 @@ func (s Set) DefaultProfile() profile.Profile {
 func (s Set) Resolve(p profile.Profile, hooks []string) (Set, error) {
 	s.Components = slices.Clone(s.Components)
 	for i, c := range s.Components {
-		if err := errors.Join(s.checkNames(c, hooks), c.checkReferences(p)); err != nil {
+		if err := s.checkNames(c, hooks); err != nil {
+			return s, err
+		}
+		if err := c.checkReferences(p); err != nil {
 			return s, err
 		}
 		resolved, err := c.resolve(p)
@@ -98,7 +100,8 @@ func (c *Component) resolve(p profile.Profile) (_ *Component, err error) {
 		apis = append(apis, &resolved.Summary[i].API)
 	}
 	for _, api := range apis {
-		if api.APIVersion, err = expr.RenderText(api.APIVersion, resolved.Vars(p)); err != nil {
+		api.APIVersion, err = expr.RenderText(api.APIVersion, resolved.Vars(p))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -109,7 +109,9 @@ func (c *Component) SettingsOf(index int, settings map[string]any) []string {
 		setting, known := c.Settings[name]
 		return !known || c.controllerOf(setting) != index
 	})
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(c.Settings[a].Config), len(c.Settings[b].Config)) })
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Compare(len(configKeys(c.Settings[a].Config)), len(configKeys(c.Settings[b].Config)))
+	})
 	return names
 }
 
@@ -123,8 +125,13 @@ func (c *Component) controllerOf(setting Setting) int {
 	})
 }
 
+// configKeys splits a dotted path. The path "." has no keys.
+func configKeys(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '.' })
+}
+
 func writeConfig(config map[string]any, path string, value any) map[string]any {
-	keys := strings.FieldsFunc(path, func(r rune) bool { return r == '.' })
+	keys := configKeys(path)
 	if list, ok := value.([]any); ok {
 		old, _, _ := unstructured.NestedFieldNoCopy(config, keys...)
 		value = union(old, list)

@@ -28,6 +28,9 @@ func (v Vars) With(name string, value any) Vars {
 	return wider
 }
 
+// Failing returns a value for a variable or a field. An expression that uses the value fails with the error.
+func Failing(err error) any { return types.WrapErr(err) }
+
 // Expr is a compiled expression.
 type Expr struct {
 	Source  string
@@ -123,7 +126,8 @@ func native(value ref.Val) (any, error) {
 				return nil, errors.New("a map's keys must be text")
 			}
 			var err error
-			if result[name], err = native(v.Get(key)); err != nil {
+			result[name], err = native(v.Get(key))
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -94,3 +94,14 @@ func TestReferences(t *testing.T) {
 		assert.Equal(t, want, last.Root+"."+strings.Join(last.Path, "."), source)
 	}
 }
+
+func TestAFailingValueIsNotAnAbsentOne(t *testing.T) {
+	vars := Vars{"with": map[string]any{"late": Failing(assert.AnError), "early": "a"}}
+	for _, template := range []string{"${{ with.late }}", "${{ with.?late.orValue('default') }}"} {
+		_, err := Render(template, vars)
+		assert.ErrorContains(t, err, assert.AnError.Error(), template)
+	}
+	got, err := Render("${{ with.early }}", vars)
+	require.NoError(t, err)
+	assert.Equal(t, "a", got)
+}

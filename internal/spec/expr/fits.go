@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -16,9 +15,12 @@ import (
 // fits reports whether pods with these requests can all be placed on nodes with these capacities.
 // It places the pod with the most memory first, each on the first node that has enough left.
 func fits(nodeList, requestList ref.Val) ref.Val {
-	nodes, nodeErr := readAmounts(nodeList, false)
-	requests, requestErr := readAmounts(requestList, true)
-	if err := errors.Join(nodeErr, requestErr); err != nil {
+	nodes, err := readAmounts(nodeList, false)
+	if err != nil {
+		return types.WrapErr(fmt.Errorf("fits(): %w", err))
+	}
+	requests, err := readAmounts(requestList, true)
+	if err != nil {
 		return types.WrapErr(fmt.Errorf("fits(): %w", err))
 	}
 	slices.SortStableFunc(requests, func(a, b capacity.Amounts) int { return int(b["memory"] - a["memory"]) })

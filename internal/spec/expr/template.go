@@ -89,7 +89,8 @@ func Render(document any, vars Vars) (any, error) {
 		list := make([]any, len(d))
 		for i, item := range d {
 			var err error
-			if list[i], err = Render(item, vars); err != nil {
+			list[i], err = Render(item, vars)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -110,7 +111,8 @@ func renderMap(document map[string]any, vars Vars) (any, error) {
 		if _, taken := result[name]; taken {
 			return nil, fmt.Errorf("two keys of one map both become %q", name)
 		}
-		if result[name], err = Render(value, vars); err != nil {
+		result[name], err = Render(value, vars)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -29,7 +29,13 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 	if err := document.Decode(&own); err != nil {
 		return p, err
 	}
-	if err := errors.Join(p.checkComponents(document, checkSettings), checkParams(document.Get("params"), p.Params, false), own.check(document)); err != nil {
+	if err := p.checkComponents(document, checkSettings); err != nil {
+		return p, err
+	}
+	if err := checkParams(document.Get("params"), p.Params, false); err != nil {
+		return p, err
+	}
+	if err := own.check(document); err != nil {
 		return p, err
 	}
 	value, err := document.Value(reflect.TypeFor[Profile](), yamlfile.Rules{})
@@ -119,7 +125,8 @@ func checkParams(node *yamlfile.Node, defaults map[string]any, closed bool) erro
 				err = field.Errorf("unknown parameter %q; %s", field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(defaults))))
 			}
 		case map[string]any:
-			if _, err = field.Value.Value(reflect.TypeOf(old), yamlfile.Rules{}); err == nil {
+			_, err = field.Value.Value(reflect.TypeOf(old), yamlfile.Rules{})
+			if err == nil {
 				err = checkParams(field.Value, old, len(old) > 0)
 			}
 		default:
@@ -156,8 +163,18 @@ func (c Component) without(overlay Component) Component {
 	if !overlay.Install.IsEmpty() {
 		c.Install = Source{Values: c.Install.Values}
 	}
-	if overlay.Binary != "" || overlay.Source != "" {
-		c.Binary, c.Source = "", ""
+	c.Release = c.withoutProgram(overlay.Release)
+	c.Releases = maps.Clone(c.Releases)
+	for name, release := range c.Releases {
+		c.Releases[name] = release.withoutProgram(overlay.Releases[name])
 	}
 	return c
+}
+
+// withoutProgram drops both binary and source if the overlay gives either, because a binary would win over a new source.
+func (r Release) withoutProgram(overlay Release) Release {
+	if overlay.Binary != "" || overlay.Source != "" {
+		r.Binary, r.Source = "", ""
+	}
+	return r
 }

@@ -114,7 +114,10 @@ func encodeGolden(byCase map[string][]Entry, runs int) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(document), encoder.Close())
+	if err := encoder.Encode(document); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
 	return out.Bytes(), err
 }
 

@@ -1,8 +1,8 @@
 package scenario
 
 import (
+	"errors"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -61,14 +61,23 @@ func (l *loader) include(entry *yamlfile.Node, load func(*yamlfile.Node) error) 
 	if err != nil {
 		return err
 	}
-	with, err := entry.Get("with").Value(reflect.TypeFor[map[string]any](), l.rules())
+	if with := entry.Get("with"); with != nil && !with.IsMap() {
+		return with.Errorf("with takes a map of names and values")
+	}
+	with, err := entry.Get("with").Value(nil, l.rules())
 	if err != nil {
 		return err
 	}
 	arguments, _ := with.(map[string]any)
-	l.includes = append(l.includes, Include{entry.Pos, arguments})
-	defer func() { l.includes = l.includes[:len(l.includes)-1] }()
-	return l.readArguments(entry, "included entries", func() error { return l.expand(entries, load) })
+	return l.readArguments(entry, "included entries", func() error {
+		l.includes = append(l.includes, Include{entry.Pos, arguments})
+		if err := l.expand(entries, load); err != nil {
+			// The includes stay in place, so that the message can say how the scenario came to this file.
+			return err
+		}
+		l.includes = l.includes[:len(l.includes)-1]
+		return nil
+	})
 }
 
 func (l *loader) readIncluded(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
@@ -142,9 +151,12 @@ func (l *loader) includedName(name *yamlfile.Node) (string, error) {
 	for _, include := range l.includes {
 		known := map[string]any{}
 		for key, template := range include.With {
-			if value, err := expr.Render(template, vars); err == nil {
-				known[key] = value
+			value, err := expr.Render(template, vars)
+			if err != nil {
+				// A missing key would let the name fall back to a default.
+				value = expr.Failing(errors.New("with." + key + " is known only during a run"))
 			}
+			known[key] = value
 		}
 		vars = expr.Vars{"with": known}
 	}

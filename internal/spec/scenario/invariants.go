@@ -13,7 +13,12 @@ func (l *loader) loadInvariants(document *yamlfile.Node) error {
 }
 
 func (l *loader) loadInvariant(node *yamlfile.Node) error {
-	format, source := InvariantFormat{Name: node.Text()}, node
+	var format struct {
+		InvariantFormat
+		// Include is never set. It is here to be suggested for a misspelt key.
+		Include string `json:"include"`
+	}
+	source := node
 	if node.IsMap() {
 		if err := node.Decode(&format); err != nil {
 			return err

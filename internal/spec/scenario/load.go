@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -49,7 +50,11 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 	for _, part := range []func(*yamlfile.Node) error{
 		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
 	} {
-		if err := part(document); err != nil {
+		err := part(document)
+		if err != nil && len(l.includes) > 0 {
+			return nil, fmt.Errorf("%w (%s)", err, strings.TrimPrefix(l.includes.String(), ", "))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +120,10 @@ func (l *loader) addIndirectNeeds() {
 }
 
 func checkNumbers(document *yamlfile.Node) error {
-	return errors.Join(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
+	if err := document.Get("cases").CheckNumbers(); err != nil {
+		return err
+	}
+	return document.Get("values").CheckNumbers()
 }
 
 func (l *loader) checkCases(document *yamlfile.Node) error {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -15,9 +16,15 @@ import (
 )
 
 var vocabulary = Vocabulary{
-	Components: map[string]map[string]any{"queue": {"quota": false}, "other": {}},
-	Faults:     []string{"queue/sleepy"},
-	Types:      scheme.Scheme.AllKnownTypes(),
+	Components: map[string][]string{"queue": nil, "other": nil, "stack": {"middle"}, "middle": {"queue", "stack"}},
+	CheckSettings: func(_ string, settings *yamlfile.Node, rules yamlfile.Rules) error {
+		_, err := settings.Value(reflect.TypeFor[struct {
+			Quota bool `json:"quota"`
+		}](), rules)
+		return err
+	},
+	Faults: []string{"queue/sleepy"},
+	Types:  scheme.Scheme.AllKnownTypes(),
 }
 
 const (
@@ -157,12 +164,19 @@ func TestBadScenarios(t *testing.T) {
 		head + "  - {apply: {apiVersion: v1, kind: Pod, metadata: {name: p}}, repeat: 99999}\n": ":4: repeat is 99999, and must be from 1 to the limit of 20000",
 		head + "  - {logs: " + pod + ", pattern: '('}\n":                                        ":4: error parsing regexp",
 		head + "  - restart: other\n":                                                           ":4: other is not in the scenario's needs",
-		head + "  - {start: queue, with: {qouta: true}}\n":                                      `:4: queue has no setting "qouta"; did you mean "quota"?`,
+		head + "  - {start: queue, with: {qouta: true}}\n":                                      `:4: unknown key "qouta"; did you mean "quota"?`,
 		head + "  - {start: queue, with: {quota: maybe}}\n":                                     `:4: found "maybe" where true or false belongs`,
 		head + "  - validate: nothing\n":                                                        `:4: unknown validator "nothing"`,
 		head + "  - restart: queue\n":                                                           ":4: this scenario checks nothing",
 		head + check + "without: [queeu]\n":                                                     `:5: unknown component "queeu"; did you mean "queue"?`,
 		head + check + "catches: [queue/lazy]\n":                                                `:5: unknown fault "queue/lazy"`,
+		head + check + "  - {expect: " + pod + ", check: self.?a.hasValue()}\n":                 ":5: did not find expected ',' or '}'; inside { } and [ ], put quotes",
+		head + check + "real: maybe\n":                                                          `:5: found "maybe" where true or false belongs`,
+		head + check + "    when: local.root == ''\n":                                           ":5: local exists only in a component.yaml",
+		head + "  - node: {failed: true}\n":                                                     ":4: node needs a name, and one of",
+		head + "  - node: {name: n, failed: null, labels: {}}\n":                                ":4: node needs a name, and one of",
+		head + "  - node: {name: n, failed: soon}\n":                                            `:4: found "soon" where true or false belongs`,
+		head + "  - node: {name: n, faild: true}\n":                                             `:4: unknown key "faild"; did you mean "failed"?`,
 		head + check + "cases: []\n":                                                            ":5: cases has no rows",
 		head + check + "cases: [{name: a}, {name: a}]\n":                                        `:5: two cases are named "a"`,
 		head + check + "invariants: ['true']\n":                                                 ":5: this invariant looks at no object",
@@ -217,10 +231,38 @@ func TestFileCountsFromTheFileThatNamesIt(t *testing.T) {
 	assert.Equal(t, "print('${{ id }}')\n", body["data"].(map[string]any)["script"])
 }
 
+func TestReal(t *testing.T) {
+	for text, want := range map[string]bool{"": false, "real: false\n": false, "real: true\n": true} {
+		s, err := loadFiles(map[string]string{"s/scenario.yaml": head + check + text})
+		require.NoError(t, err)
+		assert.Equal(t, want, s.Real, text)
+	}
+}
+
+func TestANodeFailsAndRecovers(t *testing.T) {
+	for text, want := range map[string]bool{"true": true, "false": false, `"${{ id == 'r1' }}"`: true} {
+		s, err := loadFiles(map[string]string{"s/scenario.yaml": head + "  - node: {name: n, failed: " + text + "}\n" + check})
+		require.NoError(t, err)
+		change, err := expr.Render(s.Steps[0].NodeTemplate, expr.Vars{"id": "r1"})
+		require.NoError(t, err)
+		assert.Equal(t, map[string]any{"name": "n", "failed": want}, change, text)
+	}
+}
+
+func TestAScenarioNeedsWhatItsComponentsNeed(t *testing.T) {
+	text := "description: d\nneeds: [stack]\nsteps:\n  - restart: queue\n" + check
+	s, err := loadFiles(map[string]string{"s/scenario.yaml": text})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"stack", "middle", "queue"}, s.Needs)
+	_, err = loadFiles(map[string]string{"s/scenario.yaml": text + "without: [queue]\n"})
+	assert.EqualError(t, err, "s/scenario.yaml:6: queue is in both needs and without")
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add(head+"  - apply: m.yaml\n"+check+"    count: ${{ 1 }}\n    check: has(self.spec)\n", clean, "objects: [{kind: Pod}]")
 	f.Add(head+"  - node: {name: n, cordon: true}\ncases: [{name: a}]\ninvariants: [\"objects('v1', 'Pod').all(p, p.a)\"]", "- &a {}\n- *a", "cases: {a: []}")
 	f.Add("requires: [{check: 'true', missing: m}]\nvalues: {a: 1}\n"+head+"  - {start: queue, with: {quota: on}}\n", "", "")
+	f.Add(head+"  - {include: m.yaml, with: {a: b}}\n", "- {name: '${{ with.a }}', expect: "+pod+"}\n- include: golden.yaml", "")
 	f.Fuzz(func(t *testing.T, text, manifest, golden string) {
 		s, err := loadFiles(map[string]string{"s/scenario.yaml": text, "s/m.yaml": manifest, "s/golden.yaml": golden})
 		if err != nil {

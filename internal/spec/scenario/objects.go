@@ -29,7 +29,8 @@ func (l *loader) objects(node *yamlfile.Node, verb Verb, with map[string]any) ([
 		if err != nil {
 			return nil, err
 		}
-		if documents = unwrapLists(documents); len(documents) == 0 {
+		documents = yamlfile.UnwrapLists(documents)
+		if len(documents) == 0 {
 			return nil, entry.Errorf("%s holds no object", strings.TrimSpace("this "+entry.Text()))
 		}
 		for _, document := range documents {
@@ -54,21 +55,6 @@ func (l *loader) documents(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 		return nil, entry.Errorf("a file name takes no expression; choose between steps with when")
 	}
 	return read(l, entry.Text(), entry.Pos, yamlfile.Read)
-}
-
-func unwrapLists(documents []*yamlfile.Node) []*yamlfile.Node {
-	var objects []*yamlfile.Node
-	for _, document := range documents {
-		switch items := document.Get("items"); {
-		case document.IsList():
-			objects = append(objects, unwrapLists(document.Items)...)
-		case strings.HasSuffix(document.Get("kind").Text(), "List") && items.IsList():
-			objects = append(objects, unwrapLists(items.Items)...)
-		default:
-			objects = append(objects, document)
-		}
-	}
-	return objects
 }
 
 func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {

@@ -34,7 +34,8 @@ var (
 )
 
 func (l *loader) loadSteps(document *yamlfile.Node) (err error) {
-	if l.Setup, err = l.stepList(document.Get("setup")); err != nil {
+	l.Setup, err = l.stepList(document.Get("setup"))
+	if err != nil {
 		return err
 	}
 	l.Steps, err = l.stepList(document.Get("steps"))
@@ -86,10 +87,12 @@ func findVerb(step *Step, node *yamlfile.Node) error {
 }
 
 func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
-	if step.WhenExpr, err = l.condition(node.Get("when"), ""); err != nil {
+	step.WhenExpr, err = l.condition(node.Get("when"), "")
+	if err != nil {
 		return err
 	}
-	if step.CheckExpr, err = l.condition(node.Get("check"), "self"); err != nil {
+	step.CheckExpr, err = l.condition(node.Get("check"), "self")
+	if err != nil {
 		return err
 	}
 	if err := node.Get("with").CheckNumbers(); err != nil {
@@ -130,7 +133,7 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 			return subject.Errorf("unknown validator %q; %s", step.Validate, yamlfile.Suggest(step.Validate, l.known.Validators))
 		}
 	case Node:
-		if subject.Get("name").Text() == "" || len(subject.Fields) < 2 {
+		if subject.Get("name").Text() == "" || !slices.ContainsFunc(subject.Fields, changesNode) {
 			return subject.Errorf("node needs a name, and one of labels, taints, untaint, cordon and failed")
 		}
 	default:
@@ -143,8 +146,13 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 	return nil
 }
 
+func changesNode(field yamlfile.Field) bool {
+	return field.Key != "name" && (field.Value.Text() != "" || len(field.Value.Fields)+len(field.Value.Items) > 0)
+}
+
 func (l *loader) readObjects(step *Step, node *yamlfile.Node) (err error) {
-	if step.Objects, err = l.objects(node.Get(string(step.Verb)), step.Verb, step.With); err != nil || node.Get("abort") == nil {
+	step.Objects, err = l.objects(node.Get(string(step.Verb)), step.Verb, step.With)
+	if err != nil || node.Get("abort") == nil {
 		return err
 	}
 	step.Aborts, err = l.objects(node.Get("abort"), Expect, step.With)

@@ -94,7 +94,8 @@ func (n *Node) listValue(as reflect.Type, rules Rules) (any, error) {
 	list := make([]any, len(n.Items))
 	for i, item := range n.Items {
 		var err error
-		if list[i], err = item.Value(itemType, rules); err != nil {
+		list[i], err = item.Value(itemType, rules)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -111,7 +112,8 @@ func (n *Node) mapValue(as reflect.Type, rules Rules) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if result[field.Key], err = field.Value.Value(fieldType, rules); err != nil {
+		result[field.Key], err = field.Value.Value(fieldType, rules)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -71,6 +71,22 @@ func (n *Node) Remove(keys ...string) {
 	}
 }
 
+// UnwrapLists replaces each list, and each object of a kind such as List, with its items.
+func UnwrapLists(documents []*Node) []*Node {
+	var objects []*Node
+	for _, document := range documents {
+		switch items := document.Get("items"); {
+		case document.IsList():
+			objects = append(objects, UnwrapLists(document.Items)...)
+		case strings.HasSuffix(document.Get("kind").Text(), "List") && items.IsList():
+			objects = append(objects, UnwrapLists(items.Items)...)
+		default:
+			objects = append(objects, document)
+		}
+	}
+	return objects
+}
+
 type builder struct {
 	file   string
 	values int

@@ -93,7 +93,9 @@ func ReadBytes(name string, from io.Reader) ([]byte, error) {
 
 var (
 	parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	tabIndent     = regexp.MustCompile(`^ *\t`)
+	// optionalInFlow matches CEL's ".?" in an unquoted value of a flow map or list.
+	optionalInFlow = regexp.MustCompile(`[:-] +[{\[][^"']*\.\?`)
+	tabIndent      = regexp.MustCompile(`^ *\t`)
 )
 
 // syntaxError rewrites a parser error. It looks near the reported line for the common causes, and names the first that it finds.
@@ -117,6 +119,11 @@ func syntaxError(name string, data []byte, err error) error {
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
 		if strings.Contains(lines[n-1], "${{") {
 			return Pos{name, n}.Errorf("%s; put quotes around a value that holds ${{ }}", parts[2])
+		}
+	}
+	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
+		if optionalInFlow.MatchString(lines[n-1]) {
+			return Pos{name, n}.Errorf("%s; inside { } and [ ], put quotes around a value that holds ?", parts[2])
 		}
 	}
 	for n := max(line-1, 1); n <= min(line+1, len(lines)); n++ {
