@@ -15,6 +15,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 func TestSearchLog(t *testing.T) {
@@ -45,4 +46,27 @@ func TestSearchLog(t *testing.T) {
 			assert.Equal(t, "main", mainContainer(object))
 		})
 	}
+}
+
+func TestLogs(t *testing.T) {
+	const apply = "apply: {POD, metadata: {name: p}, spec: {containers: [{name: main}]}}\n"
+	runsContainers := func(f *fakeSandbox) {
+		f.info.RunsContainers = true
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "p", Namespace: testNamespace}, Status: corev1.PodStatus{Phase: corev1.PodSucceeded}}
+		require.NoError(f.t, f.clientset.Tracker().Add(pod))
+	}
+	runRows(t, map[string]row{
+		"a match": {prepare: runsContainers, steps: apply + "{logs: {POD}, pattern: ^fake}"},
+		"no match": {
+			prepare: runsContainers, steps: apply + "{logs: {POD}, pattern: accuracy}",
+			failure: "the log of Pod seatrial-run-1/p does not match accuracy; it ends:\n    fake logs",
+		},
+		"no pod": {prepare: runsContainers, steps: "{logs: {POD}, pattern: a}", failure: "there is no Pod of this scenario"},
+		"no containers": {
+			steps: "{logs: {POD}, pattern: a}\nCHECK",
+			verify: func(t *testing.T, _ *fakeSandbox, result report.Scenario) {
+				assert.Equal(t, "no containers run on this cluster", result.Steps[0].Reason)
+			},
+		},
+	})
 }

@@ -118,11 +118,15 @@ func (o *ownership) remember(object *kube.Object) (changed bool) {
 	return seen && o.leadsToScenario(old, nil) != o.leadsToScenario(object, nil)
 }
 
-// rememberCreated is remember for an object that the scenario has created.
+// rememberCreated notes an object that the scenario has created. It reports whether that may change an earlier answer.
 func (o *ownership) rememberCreated(object *kube.Object) (changed bool) {
-	changed = o.remember(object)
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	old, seen := o.known[object.GetUID()]
+	changed = seen && !o.leadsToScenario(old, nil)
+	if old == nil {
+		o.known[object.GetUID()] = object
+	}
 	o.created.Insert(object.GetUID())
 	if object.GroupVersionKind() == kube.Namespace {
 		o.namespaces.Insert(object.GetName())

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+func TestExpect(t *testing.T) {
+	const running = "{expect: {POD, status: {phase: Running}}, timeout: 9s}"
+	runRows(t, map[string]row{
+		"waits for a change": {prepare: withPhases("Pending", "Running"), steps: running},
+		"sees a state that does not last": {
+			prepare: func(f *fakeSandbox) {
+				withPhases("Pending")(f)
+				f.later = []func(){func() {
+					f.setPhase("p", "Running")()
+					f.setPhase("p", "Succeeded")()
+				}}
+			},
+			steps: running,
+		},
+		"a wrong field": {prepare: withPhases("Pending"), steps: running, failure: "not true within 9s\n  Pod seatrial-run-1/p\n    status.phase"},
+		"no object":     {steps: running, failure: "there is no Pod of this scenario"},
+		"too many": {
+			prepare: addPods("a", "b", "c", "d", "e", "f"), steps: "{expect: {POD}, count: 1}",
+			failure: "Pod seatrial-run-1/e matches\n  and 1 more",
+		},
+		"too few":       {prepare: addPods("a"), steps: "{expect: {POD}, count: 2}", failure: "want 2 to match, got 1 of 1"},
+		"a false check": {prepare: addPods("a"), steps: "{expect: {POD}, check: has(self.spec)}", failure: "the check is false: has(self.spec)"},
+		"a broken check is not a count of 0": {
+			prepare: addPods("a"), steps: "{expect: {POD}, count: 0, check: self.spec.hostPID}", failure: "the check cannot be worked out",
+		},
+		"an abort": {
+			prepare: withPhases("Pending", "Failed", "Running"), steps: "{expect: {POD, status: {phase: Running}}, abort: {POD, status: {phase: Failed}}}",
+			failure: "aborted: Pod p matches the pattern at s/scenario.yaml:2",
+		},
+		"none of what never was":      {steps: "{expect: {POD}, count: 0}", mistake: "count: 0 proved nothing, because there never was a Pod"},
+		"none of what must never be":  {steps: "{expect: {POD}, count: 0, neverExists: true}"},
+		"the objects that were saved": {prepare: addPods("a"), steps: "{expect: {POD}, save: pods}\n{expect: {POD}, same: pods}"},
+		"others than those that were saved": {
+			prepare: addPods("a"), failure: "not the objects saved as pods: gone: Pod a; new: Pod b",
+			steps: "{expect: {POD}, save: pods}\ndelete: {POD}\napply: {POD, metadata: {name: b}}\n{expect: {POD}, same: pods}",
+		},
+		"a moment that unordered watches made up": {
+			prepare: func(f *fakeSandbox) {
+				withPhases("Pending")(f)
+				f.add(kube.Job, testNamespace, "j")
+				f.unordered = true
+				f.later = []func(){func() {
+					f.setPhase("p", "Running")()
+					f.beforeSync = func(kube.Scope) { f.setPhase("p", "Failed")() }
+				}}
+			},
+			steps: "expect: [{POD, status: {phase: Running}}, {JOB}]", failure: "not true within 2m0s",
+		},
+	})
+}
