@@ -20,16 +20,15 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 // Suite is the built-in scenarios, and what a module adds to them. Its paths count from the test's folder.
 type Suite struct {
-	// Scenarios is a folder of further scenarios.
+	// Scenarios is a folder of further scenarios, and of the component.yaml files that they need.
 	Scenarios string
 	// Profile is a profile file. Those that --config names are laid over it.
 	Profile string
@@ -61,10 +60,10 @@ var otherTests = regexp.MustCompile(`^\^?(\$|(Test|Fuzz|Example|Benchmark)(?i:[^
 
 func (s Suite) main(m *testing.M) (code int, err error) {
 	flags := suite.Register(flag.CommandLine)
-	if invocation.config, err = suite.ParseFrameworkFlags(); err == nil {
-		err = flags.Finish()
+	if invocation.config, err = suite.ParseFrameworkFlags(); err != nil {
+		return 0, err
 	}
-	if err != nil {
+	if err := flags.Finish(); err != nil {
 		return 0, err
 	}
 	invocation.flags = flags
@@ -92,7 +91,8 @@ func (s Suite) main(m *testing.M) (code int, err error) {
 // Run runs the selected scenarios as subtests.
 func (s Suite) Run(t *testing.T) {
 	t.Helper()
-	if invocation.ran = true; invocation.flags == nil {
+	invocation.ran = true
+	if invocation.flags == nil {
 		t.Fatal("call Suite.Main from TestMain")
 	}
 	inputs := s.inputs(t.Name())
@@ -107,10 +107,9 @@ func (s Suite) Run(t *testing.T) {
 }
 
 func (s Suite) inputs(test string) suite.Inputs {
-	inputs := suite.Inputs{Components: catalog.BuiltIn(), BuiltIn: builtIn(), Profile: s.Profile, Test: test}
-	inputs.Components.Validators = map[string]hook.Validator{}
+	inputs := suite.Inputs{BuiltIn: builtIn(), Profile: s.Profile, Validators: map[string]hook.Validator{}, Test: test}
 	for name, validator := range s.Validators {
-		inputs.Components.Validators[name] = validator.internal
+		inputs.Validators[name] = validator.internal
 	}
 	if s.Scenarios != "" {
 		inputs.Own = []scenario.Root{{Dir: s.Scenarios, Shown: s.Scenarios}}

@@ -10,19 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
-
-func init() {
-	register(6, &component.Component{
-		Name: "aws", CostsMoney: true, Model: capi.AWS, APIs: []kube.Kind{capi.AWSCluster}, Prepare: prepareAWS,
-		Params: map[string]any{"aws": map[string]any{
-			"standaloneTemplate": "aws-standalone-cp-1-0-43", "hostedTemplate": "aws-hosted-cp-1-0-45",
-			"region": "us-west-2", "instanceType": "t3.small", "hostInstanceType": "t3.xlarge", "purge": "",
-		}},
-	})
-}
 
 func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("aws") {
@@ -55,7 +45,8 @@ func awsCredentials() (map[string]any, error) {
 			missing = append(missing, variable)
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		return nil, fmt.Errorf("the environment lacks %s; nothing was created", strings.Join(missing, " and "))
 	}
 	return credentials, nil

@@ -14,14 +14,14 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
 func purgeAtTeardown(ctx context.Context, scene *hook.Scene) error {
-	program, err := purgeProgram(ctx, kube.Field[string](provisioningParams(scene.Profile), "aws", "purge"))
+	program, err := purgeProgram(ctx, kube.Field[string](paramsOf(scene.Profile), "aws", "purge"))
 	if err != nil {
 		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)
 	}
@@ -64,7 +64,7 @@ type awsCluster struct{ name, region string }
 type awsClusters struct {
 	mu       sync.Mutex
 	clusters []awsCluster
-	watchErr  error
+	watchErr error
 }
 
 func (a *awsClusters) OnChange(change kube.Change) {
@@ -102,7 +102,8 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		out, err := command.CombinedOutput()
 		said := strings.TrimSpace(string(out))
-		if done(); err != nil {
+		done()
+		if err != nil {
 			problems = append(problems, fmt.Errorf("the purge of %s: %w\n%s", cluster.name, err, said))
 		} else {
 			progress.Say("%s", said)

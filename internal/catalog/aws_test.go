@@ -14,8 +14,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // realAWSScene has no client, so anything that it would create is a panic.
@@ -50,7 +50,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	require.NoError(t, install.Apply(ctx, plane.Client, kcmSystem, crds))
 
 	// This stands in for the purge: it notes its arguments, and fails for one cluster.
-	program := kube.Field[string](provisioningParams(scene.Profile), "aws", "purge")
+	program := kube.Field[string](paramsOf(scene.Profile), "aws", "purge")
 	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >>\"$0.log\"\ncase $1 in *guest) echo a VPC remains; exit 1; esac\n"), 0o700))
 	var hidden []string
 	var after []func(context.Context) error

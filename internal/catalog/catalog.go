@@ -1,38 +1,76 @@
-// Package catalog describes the built-in components, one to a file.
+// Package catalog holds the built-in components, and attaches the fakes and the Go hooks to components by name.
 package catalog
 
 import (
-	"cmp"
+	"context"
+	"embed"
+	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/deployment"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/garbage"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/namespace"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/scheduler"
+	"github.com/seatrial-k8s/seatrial/fixtures"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-var components []*component.Component
+//go:embed kubernetes/component.yaml
+var kubernetesFS embed.FS
 
-// register adds a component. Those with a lower rank are installed first, for others that look for their CRDs.
-func register(rank int, c *component.Component) {
-	ranks[c] = rank
-	components = append(components, c)
-	slices.SortFunc(components, func(a, b *component.Component) int {
-		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(a.Name, b.Name))
-	})
+// BuiltIn loads the components that lie beside the built-in scenarios.
+func BuiltIn() (component.Set, error) {
+	core, err := component.LoadAll(scenario.Root{FS: kubernetesFS, Shown: "catalog"})
+	if err != nil {
+		return component.Set{}, err
+	}
+	components, err := component.LoadAll(scenario.Root{FS: fixtures.FS, Shown: "fixtures"})
+	return component.Set{Kubernetes: core[0]}.With(components...), err
 }
 
-var ranks = map[*component.Component]int{}
-
-// BuiltIn returns the components and the fakes of Kubernetes itself.
-func BuiltIn() component.Set {
-	return component.Set{
-		Components:    slices.Clone(components),
-		Core:          []*sim.Model{namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model, kubelet.Model},
-		CoreSummaries: coreSummaries,
+// Hooks returns the Go code that a component.yaml can name, for one run.
+func Hooks() hook.Registry {
+	return hook.Registry{
+		"ray-dashboard": {
+			Launch:     serveRayDashboard,
+			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
+		},
+		"yunikorn-canary": {Ready: yuniKornIsReady},
+		"kcm-clusters":    {Prepare: prepareKCM, Dismantle: removeClusters, Validators: clusterValidators()},
+		"aws-identity":    {Prepare: prepareAWS},
+		"azure-identity":  {Prepare: prepareAzure},
 	}
+}
+
+// serveRayDashboard stands in for the dashboards of Ray heads, whose pods only pretend to run.
+func serveRayDashboard(ctx context.Context, client *kube.Client) (map[string]string, error) {
+	proxy, err := ray.ServeDashboard(ctx, client)
+	return map[string]string{"HTTP_PROXY": proxy}, err
+}
+
+// Resolve adapts components to a profile, and gives each its fake.
+func Resolve(set component.Set, p profile.Profile) (cluster.Config, error) {
+	config := cluster.Config{Profile: p, Hooks: Hooks(), Fakes: map[string]*sim.Model{}}
+	var err error
+	if config.Components, err = set.Resolve(p, slices.Sorted(maps.Keys(config.Hooks))); err != nil {
+		return config, err
+	}
+	for _, c := range config.Components.Components {
+		model, err := fakeOf(c, p)
+		if err != nil {
+			return config, fmt.Errorf("the profile's settings for %s: %w", c.Name, err)
+		}
+		if model == nil {
+			continue
+		}
+		config.Fakes[c.Name] = model
+		for _, custom := range model.Kinds {
+			c.FakeKinds = append(c.FakeKinds, custom.Kind)
+		}
+	}
+	return config, nil
 }

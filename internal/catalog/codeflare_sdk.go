@@ -9,8 +9,8 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // These validators make the CodeFlare SDK's calls for which no verb takes `as`, as the ServiceAccount with.as.
@@ -21,9 +21,9 @@ func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	if err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(ctx, 15*time.Second)
+	waiting, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	_ = kube.Retry(patience, func() error {
+	_ = kube.Retry(waiting, func() error {
 		for _, kind := range []kube.Kind{kueue.LocalQueue, ray.RayCluster, kube.KindOf("networking.k8s.io/v1", "Ingress")} {
 			if _, err = client.List(ctx, kube.Scope{Kind: kind, Namespace: scene.Namespace}); err != nil {
 				break

@@ -9,36 +9,14 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog/provision"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/match"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-const (
-	kcm       = "kcm"
-	kcmSystem = "kcm-system"
-)
+const kcm = "kcm"
 
-func init() {
-	var providers []any
-	for _, name := range capi.Providers {
-		providers = append(providers, name)
-	}
-	register(5, &component.Component{
-		Name:       kcm,
-		Profile:    profile.Component{Release: profile.Release{Version: "1.11.0"}, Namespace: kcmSystem, Deployment: "kcm-controller-manager"},
-		Params:     map[string]any{kcm: map[string]any{"clusterAPI": capi.V1beta2, "providers": providers, "namespace": kcmSystem}},
-		Adapt:      adaptKCM,
-		Model:      capi.Manager(capi.V1beta2),
-		APIs:       []kube.Kind{capi.ClusterDeployment},
-		Works:      kcmWorks,
-		Prepare:    prepareKCM,
-		Dismantle:  removeClusters,
-		Validators: clusterValidators(),
-	})
-}
-
+// clusterValidators returns validators with a memory of their own, for one run.
 func clusterValidators() map[string]hook.Validator {
 	clusters := provision.New()
 	return map[string]hook.Validator{
@@ -49,51 +27,8 @@ func clusterValidators() map[string]hook.Validator {
 	}
 }
 
-// provisioningParams gives access to a profile's parameters through kube.Field.
-func provisioningParams(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
-
-func adaptKCM(c *component.Component, p profile.Profile) error {
-	version := kube.Field[string](provisioningParams(p), kcm, "clusterAPI")
-	if version != capi.V1beta1 && version != capi.V1beta2 {
-		return fmt.Errorf("params.kcm.clusterAPI is %q; want v1beta1 or v1beta2", version)
-	}
-	if namespace := kube.Field[string](provisioningParams(p), kcm, "namespace"); namespace != c.Profile.Namespace {
-		return fmt.Errorf("scenarios read its namespace from params.kcm.namespace, so set that to %s too", c.Profile.Namespace)
-	}
-	// Each run gets validators with a memory of their own.
-	c.Model, c.Validators = capi.Manager(version), clusterValidators()
-	byCondition := func(object *kube.Object) map[string]any {
-		return map[string]any{"state": firstCondition(object, "Pending", "Ready")}
-	}
-	byPhase := func(object *kube.Object) map[string]any {
-		return map[string]any{"state": kube.Field[string](object, "status", "phase")}
-	}
-	byFlag := func(flag string) func(*kube.Object) map[string]any {
-		return func(object *kube.Object) map[string]any {
-			return map[string]any{flag: kube.Field[bool](object, "status", flag)}
-		}
-	}
-	c.Summaries = []component.Summary{
-		{Kind: capi.ClusterTemplate, Settled: byFlag("valid")},
-		{Kind: capi.Credential, Settled: byFlag("ready")},
-		{Kind: capi.Region, Settled: byCondition},
-		{Kind: capi.ClusterDeployment, Settled: byCondition},
-		{Kind: capi.ClusterAPI(version, "Cluster"), Settled: byPhase},
-		{Kind: capi.ClusterAPI(version, "Machine"), Settled: func(machine *kube.Object) map[string]any {
-			return profile.Merge(byPhase(machine), map[string]any{"name": kube.Field[string](machine, "spec", "clusterName") + "-*"})
-		}},
-	}
-	return nil
-}
-
-// kcmWorks waits for the providers too, which the manager installs by itself.
-func kcmWorks(ctx context.Context, probe component.Probe) error {
-	management, err := probe.Client.Get(ctx, capi.ClusterDeployment.GroupVersion().WithKind("Management"), "", kcm)
-	if err == nil && !match.Condition(management.Object, "Ready") {
-		err = errors.New("the Management kcm is not ready")
-	}
-	return err
-}
+// paramsOf gives access to a profile's parameters through kube.Field.
+func paramsOf(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
 
 func kcmNamespace(scene *hook.Scene) string {
 	if scene.Faked(kcm) {
@@ -104,7 +39,7 @@ func kcmNamespace(scene *hook.Scene) string {
 
 func controllersReady(ctx context.Context, scene *hook.Scene) error {
 	wanted := provision.Controllers{Namespace: kcmNamespace(scene), Manager: "app.kubernetes.io/name=kcm"}
-	for _, name := range kube.Field[[]any](provisioningParams(scene.Profile), kcm, "providers") {
+	for _, name := range kube.Field[[]any](paramsOf(scene.Profile), kcm, "providers") {
 		wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
 	}
 	return provision.ControllersReady(ctx, scene, wanted)
@@ -143,11 +78,11 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 			found, err := scene.Client.List(ctx, scope)
 			return slices.DeleteFunc(found, keep), err
 		}
-		doomed, err := list()
-		for _, object := range doomed {
+		deleted, err := list()
+		for _, object := range deleted {
 			err = errors.Join(err, scene.Client.Delete(ctx, object))
 		}
-		if err != nil || len(doomed) == 0 {
+		if err != nil || len(deleted) == 0 {
 			return err
 		}
 		return scene.Wait(ctx, limit, func() (string, error) {
@@ -159,10 +94,19 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		})
 	}
 	none := func(*kube.Object) bool { return false }
-	return errors.Join(
-		remove(deployments, func(d *kube.Object) bool { return !regional[kube.Field[string](d, "spec", "credential")] }),
-		remove(credentials, func(c *kube.Object) bool { return !regional[c.GetName()] }),
-		remove(regions, none),
-		remove(deployments, none),
-	)
+	rounds := []struct {
+		scope kube.Scope
+		keep  func(*kube.Object) bool
+	}{
+		{deployments, func(d *kube.Object) bool { return !regional[kube.Field[string](d, "spec", "credential")] }},
+		{credentials, func(c *kube.Object) bool { return !regional[c.GetName()] }},
+		{regions, none},
+		{deployments, none},
+	}
+	// A round that fails does not stop the later ones, since each cluster that stays costs money.
+	var problems []error
+	for _, round := range rounds {
+		problems = append(problems, remove(round.scope, round.keep))
+	}
+	return errors.Join(problems...)
 }

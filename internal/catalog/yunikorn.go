@@ -10,34 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/yunikorn"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func init() {
-	// It is installed last, or its admission controller would take over the other components' pods.
-	register(99, &component.Component{
-		Name:      "yunikorn",
-		Profile:   profile.Component{Release: profile.Release{Version: "1.9.0"}, Namespace: "yunikorn", Deployment: "yunikorn-scheduler"},
-		Model:     yunikorn.Model,
-		Process:   &component.Process{Adapt: adaptYuniKorn},
-		Works:     yuniKornWorks,
-		Bystander: map[string]string{yunikorn.EnableAnnotation: "false"},
-		Summaries: []component.Summary{{Kind: kube.Pod, Settled: settledPlaceholder}},
-	})
-}
-
-// adaptYuniKorn cannot keep it to loopback: its REST API is on port 9080 of all addresses, and no setting moves it.
-func adaptYuniKorn(_ context.Context, launch *component.Launch) error {
-	progress.Say("YuniKorn serves its REST API on port 9080 of every address; a network namespace keeps that private")
-	launch.Env["NAMESPACE"] = launch.Profile.Components["yunikorn"].Namespace
-	return nil
-}
-
-// yuniKornWorks waits until a small pod is bound. The scheduler has no readiness probe, and is Ready before it has recovered.
-func yuniKornWorks(ctx context.Context, probe component.Probe) error {
+// yuniKornIsReady waits until a small pod is bound. The scheduler has no readiness probe, and is Ready before it has recovered.
+func yuniKornIsReady(ctx context.Context, probe hook.Probe) error {
 	canary, err := kube.Untyped(kube.Pod, yuniKornCanary(probe))
 	if err != nil {
 		return err
@@ -56,7 +34,7 @@ func yuniKornWorks(ctx context.Context, probe component.Probe) error {
 }
 
 // waitsBehindAnother excuses a canary that YuniKorn has tried and found no node for. It reserves a node for
-// an older pod that waits for room, and on a small cluster that leaves none for the canary.
+// an older pod that does not fit, and on a small cluster that leaves none for the canary.
 func waitsBehindAnother(ctx context.Context, client *kube.Client, canary *kube.Object) (missing string, err error) {
 	pods, err := client.List(ctx, kube.Scope{Kind: kube.Pod})
 	if slices.ContainsFunc(pods, func(pod *kube.Object) bool {
@@ -74,8 +52,8 @@ func isUnschedulable(pod *kube.Object) bool {
 	})
 }
 
-func yuniKornCanary(probe component.Probe) *corev1.Pod {
-	name := component.CanaryName()
+func yuniKornCanary(probe hook.Probe) *corev1.Pod {
+	name := hook.CanaryName()
 	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m")}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: probe.Namespace, Labels: map[string]string{yunikorn.ApplicationKey: name}},
@@ -86,16 +64,5 @@ func yuniKornCanary(probe component.Probe) *corev1.Pod {
 				Name: "canary", Image: probe.Profile.Images["base"], Command: []string{"true"}, Resources: corev1.ResourceRequirements{Requests: size},
 			}},
 		},
-	}
-}
-
-// settledPlaceholder names a placeholder by its group, since its own name ends in random letters.
-func settledPlaceholder(pod *kube.Object) map[string]any {
-	if !yunikorn.IsPlaceholder(pod) {
-		return nil
-	}
-	return map[string]any{
-		"name":  "placeholder/" + pod.GetLabels()[yunikorn.ApplicationKey] + "/" + pod.GetAnnotations()[yunikorn.GroupAnnotation],
-		"state": kube.Field[string](pod, "status", "phase"),
 	}
 }

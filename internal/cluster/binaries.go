@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,12 +25,9 @@ func Binaries(ctx context.Context, version string) (string, error) {
 		}
 		return filepath.Abs(dir)
 	}
-	_, condaErr := exec.LookPath("micromamba")
+	dir, condaErr := fromConda(ctx, version)
 	if condaErr == nil {
-		var dir string
-		if dir, condaErr = cache.Conda(ctx, "kubernetes-server="+version, "etcd"); condaErr == nil {
-			return dir, nil
-		}
+		return dir, nil
 	}
 	dir, downloadErr := download(ctx, version)
 	if downloadErr == nil {
@@ -39,6 +35,13 @@ func Binaries(ctx context.Context, version string) (string, error) {
 	}
 	return "", fmt.Errorf("the simulation needs etcd and kube-apiserver, and could not install them.\n"+
 		"  tried conda-forge: %w\n  tried envtest's download: %w\nSet %s to a folder that holds both", condaErr, downloadErr, assetsVariable)
+}
+
+func fromConda(ctx context.Context, version string) (string, error) {
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return "", err
+	}
+	return cache.Conda(ctx, "kubernetes-server="+version, "etcd")
 }
 
 // envtestIndex is where envtest looks for its releases. Empty means its own default.
@@ -56,7 +59,10 @@ func download(ctx context.Context, version string) (string, error) {
 		if _, err := environment.Start(); err != nil {
 			return err
 		}
-		return errors.Join(environment.Stop(), os.Symlink(filepath.Dir(environment.ControlPlane.APIServer.Path), filepath.Join(dir, "bin")))
+		if err := environment.Stop(); err != nil {
+			return err
+		}
+		return os.Symlink(filepath.Dir(environment.ControlPlane.APIServer.Path), filepath.Join(dir, "bin"))
 	})
 	return filepath.Join(dir, "bin"), err
 }

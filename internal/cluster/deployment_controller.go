@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,163 +18,208 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// deploymentController scales a component's Deployment to nothing and back. A rolling
+// deploymentController scales a component's Deployments to nothing and back. A rolling
 // restart would run two controllers at once, and not all of them elect a leader.
 type deploymentController struct {
-	setting   Setting
+	config    Config
 	client    *kube.Client
 	component *component.Component
+	// manifests is nil unless the run has installed the component.
+	manifests *manifests
+	// kill sends SIGKILL to the component's processes. Without it, their pods are deleted with the shortest grace period.
+	kill func(name string)
+	// logs may be nil.
+	logs func(ctx context.Context, since time.Time) map[string][]byte
+
+	// mu guards what a scenario has changed besides the Deployments, which is the applied release and the copies of ConfigMaps.
+	mu      sync.Mutex
+	release string
+	copies  []*kube.Object
 }
 
-func (d deploymentController) identity() *kube.Object {
-	return kube.NewObject(kube.Deployment, d.component.Profile.Namespace, d.component.Profile.Deployment)
+func deploymentOf(controller component.Controller) *kube.Object {
+	return kube.NewObject(kube.Deployment, controller.Namespace, controller.Deployment)
 }
 
-// asFound reads the Deployment as it was before this run changed it.
-func (d deploymentController) asFound(ctx context.Context) (*appsv1.Deployment, error) {
-	object, err := d.client.Get(ctx, kube.Deployment, d.component.Profile.Namespace, d.component.Profile.Deployment)
-	if err == nil {
-		object, err = undo.Original(object)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the Deployment of %s: %w", d.component.Name, err)
-	}
-	return kube.Typed[appsv1.Deployment](object)
-}
-
-func (d deploymentController) pods(ctx context.Context) (kube.Scope, error) {
-	deployment, err := d.asFound(ctx)
-	if err != nil {
-		return kube.Scope{}, err
-	}
-	return install.PodsOf(deployment, deployment.Namespace), nil
-}
-
-// awaitAsFound keeps a scenario from a controller that is down, or that a dead run left stopped or altered.
-func (d deploymentController) awaitAsFound(ctx context.Context) error {
-	if d.component.Profile.Deployment == "" {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, d.setting.Profile.Timeouts.Start.Time())
-	defer cancel()
-	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
-	return d.client.Await(ctx, kube.ScopeOf(d.identity()), func(found []*kube.Object) (string, error) {
-		name := kube.Describe(d.identity())
-		if len(found) == 0 {
-			return "", fmt.Errorf("there is no %s", name)
+// each does some work for each of the component's Deployments, as it was before this run changed it.
+func (d *deploymentController) each(ctx context.Context, work func(index int, original *appsv1.Deployment) error) error {
+	for index, controller := range d.component.Controllers {
+		object, err := d.client.Get(ctx, kube.Deployment, controller.Namespace, controller.Deployment)
+		if err != nil {
+			return fmt.Errorf("the Deployment of %s: %w", d.component.Name, err)
 		}
-		if err := undo.Unrestored(found[0]); err != nil || kube.Field[int64](found[0], "status", "readyReplicas") > 0 {
-			return "", err
+		if object, err = undo.Original(object); err != nil {
+			return err
 		}
-		return name + " has no ready pod", nil
-	})
-}
-
-func (d deploymentController) Start(ctx context.Context, settings map[string]any) error {
-	wanted, err := d.asFound(ctx)
-	if err != nil {
-		return err
-	}
-	container := install.MainContainer(&wanted.Spec.Template)
-	if d.component.Configure != nil {
-		d.component.Configure(container, settings)
-	}
-	if name, _ := settings[component.ReleaseSetting].(string); name != "" && name != profile.CurrentRelease {
-		release, err := d.component.Profile.ReleaseNamed(name)
+		original, err := kube.Typed[appsv1.Deployment](object)
 		if err != nil {
 			return err
 		}
-		container.Image = release.TaggedImage()
-	}
-	return undo.Change(ctx, d.client, d.setting.Run, d.identity(), func(deployment *appsv1.Deployment) {
-		deployment.Spec.Replicas, deployment.Spec.Template = wanted.Spec.Replicas, wanted.Spec.Template
-	})
-}
-
-func (d deploymentController) AwaitStart(ctx context.Context) error {
-	if err := install.AwaitRollout(ctx, d.client, d.identity()); err != nil {
-		return err
-	}
-	return install.AwaitWorks(ctx, d.client, d.component, d.setting.Profile, d.setting.Run)
-}
-
-func (d deploymentController) Stop(ctx context.Context, kill bool) error {
-	if kill {
-		// Scaling down first would give the pods their whole grace period. With none, they would vanish while they still run.
-		scope, err := d.pods(ctx)
-		if err == nil {
-			err = d.client.CoreV1().Pods(scope.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(1), metav1.ListOptions{LabelSelector: scope.Labels})
-		}
-		if err != nil {
+		if err := work(index, original); err != nil {
 			return err
 		}
 	}
-	return undo.Change(ctx, d.client, d.setting.Run, d.identity(), func(deployment *appsv1.Deployment) { deployment.Spec.Replicas = new(int32) })
+	return nil
 }
 
-func (d deploymentController) AwaitStop(ctx context.Context) error {
-	scope, err := d.pods(ctx)
-	if err == nil {
-		err = install.AwaitRollout(ctx, d.client, d.identity())
-	}
+func (d *deploymentController) change(ctx context.Context, index int, edit func(*appsv1.Deployment)) error {
+	return undo.Change(ctx, d.client, d.config.Run, deploymentOf(d.component.Controllers[index]), edit)
+}
+
+func (d *deploymentController) Start(ctx context.Context, settings map[string]any) error {
+	release, _ := settings[scenario.ReleaseSetting].(string)
+	objects, err := d.applyRelease(ctx, release)
 	if err != nil {
 		return err
 	}
-	return d.client.Await(ctx, scope, func(pods []*kube.Object) (string, error) {
-		for _, pod := range pods {
-			if phase := corev1.PodPhase(kube.Field[string](pod, "status", "phase")); phase != corev1.PodFailed && phase != corev1.PodSucceeded {
-				return kube.Describe(pod) + " is still there", nil
+	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
+		template, err := d.templateOf(index, original, release, objects)
+		if err != nil {
+			return err
+		}
+		if err := d.configure(ctx, index, template, settings); err != nil {
+			return err
+		}
+		return d.change(ctx, index, func(deployment *appsv1.Deployment) {
+			deployment.Spec.Replicas, deployment.Spec.Template = original.Spec.Replicas, *template
+		})
+	})
+}
+
+func (d *deploymentController) AwaitStart(ctx context.Context) error {
+	for _, controller := range d.component.Controllers {
+		if err := install.AwaitRollout(ctx, d.client, deploymentOf(controller)); err != nil {
+			return err
+		}
+	}
+	return d.config.awaitReady(ctx, d.client, d.component)
+}
+
+func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
+	if len(d.component.Controllers) == 0 {
+		return fmt.Errorf("%s has no controller to stop or start", d.component.Name)
+	}
+	if kill && d.kill != nil {
+		d.kill(d.component.Name)
+	}
+	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
+		if kill && d.kill == nil {
+			// Scaling down first would give the pods their whole grace period. With none, they would vanish while they still run.
+			selector := metav1.ListOptions{LabelSelector: install.PodsOf(original, original.Namespace).Labels}
+			if err := d.client.CoreV1().Pods(original.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(1), selector); err != nil {
+				return err
 			}
 		}
-		return "", nil
+		return d.change(ctx, index, func(deployment *appsv1.Deployment) { deployment.Spec.Replicas = new(int32) })
 	})
 }
 
-func (d deploymentController) Restore(ctx context.Context) error {
-	found, err := d.asFound(ctx)
-	if err != nil {
-		return err
-	}
-	current, err := d.client.AppsV1().Deployments(found.Namespace).Get(ctx, found.Name, metav1.GetOptions{})
-	if err != nil || d.component.Ledger || current.Spec.Template.String() != found.Spec.Template.String() {
-		// Whatever happens, half the time is left to put the settings back.
-		stopping, cancel := context.WithTimeout(ctx, d.setting.Profile.Timeouts.Teardown.Time()/2)
-		defer cancel()
-		if err = d.Stop(stopping, false); err == nil {
-			err = d.AwaitStop(stopping)
+func (d *deploymentController) AwaitStop(ctx context.Context) error {
+	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
+		if err := install.AwaitRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
+			return err
 		}
+		return d.client.Await(ctx, install.PodsOf(original, original.Namespace), func(pods []*kube.Object) (string, error) {
+			for _, pod := range pods {
+				if phase := corev1.PodPhase(kube.Field[string](pod, "status", "phase")); phase != corev1.PodFailed && phase != corev1.PodSucceeded {
+					return kube.Describe(pod) + " is still there", nil
+				}
+			}
+			return "", nil
+		})
+	})
+}
+
+// Restore goes on after an error, since the old Deployment must come back whatever else fails.
+func (d *deploymentController) Restore(ctx context.Context) error {
+	problems := []error{d.stopIfAltered(ctx)}
+	_, err := d.applyRelease(ctx, profile.CurrentRelease)
+	problems = append(problems, err)
+	for _, controller := range d.component.Controllers {
+		problems = append(problems, undo.Restore(ctx, d.client, deploymentOf(controller)))
 	}
-	if err = errors.Join(err, undo.Restore(ctx, d.client, d.identity())); err != nil {
+	problems = append(problems, d.removeCopies(ctx))
+	if err := errors.Join(problems...); err != nil {
 		return err
 	}
 	return d.AwaitStart(ctx)
 }
 
-// logs returns what the component's pods have said since a moment, by file name.
-func (d deploymentController) logs(ctx context.Context, since time.Time) map[string][]byte {
+// stopIfAltered stops a component that runs with another template, or that must forget the scenario.
+func (d *deploymentController) stopIfAltered(ctx context.Context) error {
+	// Whatever happens, half the time is left to put the settings back.
+	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
+	defer cancel()
+	altered := d.component.RestartAfterUse
+	err := d.each(ctx, func(_ int, original *appsv1.Deployment) error {
+		current, err := d.client.AppsV1().Deployments(original.Namespace).Get(ctx, original.Name, metav1.GetOptions{})
+		altered = altered || err == nil && current.Spec.Template.String() != original.Spec.Template.String()
+		return err
+	})
+	if err != nil || !altered {
+		return err
+	}
+	if err := d.Stop(ctx, false); err != nil {
+		return err
+	}
+	return d.AwaitStop(ctx)
+}
+
+// awaitUsable keeps a scenario from a controller that is down, that a dead run left altered, or that lacks the settings it should have.
+func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*component.Component) error {
+	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
+	defer cancel()
+	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
+	for _, controller := range d.component.Controllers {
+		name := kube.Describe(deploymentOf(controller))
+		err := d.client.Await(ctx, kube.ScopeOf(deploymentOf(controller)), func(found []*kube.Object) (string, error) {
+			if len(found) == 0 {
+				return "", fmt.Errorf("there is no %s", name)
+			}
+			if err := undo.Unrestored(found[0]); err != nil || kube.Field[int64](found[0], "status", "readyReplicas") > 0 {
+				return "", err
+			}
+			return name + " has no ready pod", nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if d.manifests != nil {
+		return nil
+	}
+	return d.checkSettings(ctx, d.component.InstallSettings(neighbours))
+}
+
+// podLogs returns what the component's pods have said since a moment, by file name.
+func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map[string][]byte {
 	logs := map[string][]byte{}
-	scope, err := d.pods(ctx)
-	if err != nil {
-		return logs
-	}
-	pods, err := d.client.CoreV1().Pods(scope.Namespace).List(ctx, metav1.ListOptions{LabelSelector: scope.Labels})
-	if err != nil {
-		return map[string][]byte{d.component.Name + ".log": []byte(err.Error())}
-	}
-	for _, pod := range pods.Items {
-		container := install.MainContainer(&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}).Name
-		for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
-			options := &corev1.PodLogOptions{Container: container, Previous: previous, SinceTime: new(metav1.NewTime(since.Add(-time.Minute)))}
-			log, err := d.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
-			// A container that never restarted has no previous log.
-			if err != nil && !apierrors.IsBadRequest(err) {
-				logs[pod.Name+suffix] = []byte(err.Error())
-			} else if err == nil {
-				logs[pod.Name+suffix] = log
+	err := d.each(ctx, func(_ int, deployment *appsv1.Deployment) error {
+		client := d.client.CoreV1().Pods(deployment.Namespace)
+		pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: install.PodsOf(deployment, deployment.Namespace).Labels})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
+				container := install.MainContainer(install.TemplateOf(&pod)).Name
+				options := &corev1.PodLogOptions{Container: container, Previous: previous, SinceTime: new(metav1.NewTime(since.Add(-time.Minute)))}
+				switch log, err := client.GetLogs(pod.Name, options).DoRaw(ctx); {
+				case err == nil:
+					logs[pod.Name+suffix] = log
+				case !apierrors.IsBadRequest(err):
+					// A bad request only says that the container never restarted, and so has no previous log.
+					logs[pod.Name+suffix] = []byte(err.Error())
+				}
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		logs[d.component.Name+".log"] = []byte(err.Error())
 	}
 	return logs
 }

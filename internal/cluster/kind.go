@@ -14,8 +14,8 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -32,7 +32,7 @@ type Engine interface {
 
 // Kind creates a cluster of its own for each group of scenarios.
 type Kind struct {
-	Setting
+	Config
 	Engine Engine
 	// Keep, if set, is asked whether a cluster should outlast the run.
 	Keep func() bool
@@ -41,21 +41,14 @@ type Kind struct {
 // Clash is true where one scenario needs what the other cannot have.
 func (k Kind) Clash(a, b *scenario.Scenario) bool { return k.installsClash(a, b) }
 
-// Open creates a cluster and installs the components. One without an install source is left out, so its scenarios are skipped.
-func (k Kind) Open(ctx context.Context, needs []string) (Venue, error) {
+// Open creates a cluster and installs the components. One that cannot be installed is left out, so its scenarios are skipped.
+func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if _, err := k.clusters(); err != nil {
 		return nil, err
 	}
-	manifests := map[string][]*kube.Object{}
-	for _, c := range k.Components.Named(needs...) {
-		if c.Profile.Install.IsEmpty() || c.CostsMoney && !c.Profile.OptIn {
-			progress.Say("not installing %s: the profile needs components.%[1]s.install, and optIn if it costs money", c.Name)
-			continue
-		}
-		var err error
-		if manifests[c.Name], err = install.Render(ctx, c, k.Profile); err != nil {
-			return nil, err
-		}
+	stack, err := k.render(ctx, k.Components.Named(needs...))
+	if err != nil {
+		return nil, err
 	}
 	claim, err := claimCluster(kindPrefix + k.Run + "-" + rand.String(3))
 	if err != nil {
@@ -68,12 +61,73 @@ func (k Kind) Open(ctx context.Context, needs []string) (Venue, error) {
 		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and --kind --sweep deletes it", claim.name, claim.kubeconfig())
 		return claim.lock.Close()
 	}
-	venue, err := k.create(ctx, claim, manifests)
+	cluster, err := k.start(ctx, claim, stack)
 	if err != nil {
 		return nil, errors.Join(err, remove(ctx))
 	}
-	venue.closers = append([]func(context.Context) error{remove}, venue.closers...)
-	return venue, nil
+	cluster.closers = append([]func(context.Context) error{remove}, cluster.closers...)
+	return cluster, nil
+}
+
+func (k Kind) render(ctx context.Context, components []*component.Component) (stack []*manifests, err error) {
+	for _, c := range components {
+		m := &manifests{component: c, options: install.Options{Profile: k.Profile, Neighbours: components}}
+		installable := !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn)
+		if installable {
+			err = m.load(ctx)
+		}
+		switch {
+		case !installable || errors.Is(err, install.ErrNoDeployment):
+			progress.Say("not installing %s: the profile needs components.%[1]s.install, and optIn if it costs money", c.Name)
+		case err != nil:
+			return nil, err
+		default:
+			stack = append(stack, m)
+		}
+		err = nil
+	}
+	return stack, nil
+}
+
+func (k Kind) create(ctx context.Context, claim *clusterClaim) error {
+	progress.Say("creating the KinD cluster %s; its kubeconfig is %s", claim.name, claim.kubeconfig())
+	defer progress.Waitingf("creating the KinD cluster and loading %d images", len(k.Profile.Kind.LoadImages))()
+	if err := k.Engine.Create(claim.name, claim.kubeconfig(), k.Profile.Kind, k.Profile.Timeouts.Install.Time()); err != nil {
+		return err
+	}
+	if ctx.Err() != nil || len(k.Profile.Kind.LoadImages) == 0 {
+		return context.Cause(ctx)
+	}
+	return k.Engine.Load(claim.name, k.Profile.Kind.LoadImages)
+}
+
+// start creates the cluster, and installs one component after the other.
+func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests) (*shared, error) {
+	if err := k.create(ctx, claim); err != nil {
+		return nil, err
+	}
+	existing := Existing{Config: k.Config, Kubeconfig: claim.kubeconfig(), AllowDisruptive: true}
+	client, info, err := existing.Connect()
+	if err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
+	defer cancel()
+	if err := install.AwaitDNS(waiting, client); err != nil {
+		return nil, err
+	}
+	if err := install.Apply(waiting, client, "", k.CRDs); err != nil {
+		return nil, err
+	}
+	// The profile's requirements hold for the run as a whole, and this cluster serves a part of it.
+	existing.Profile.Require = nil
+	for _, m := range stack {
+		if err := k.install(ctx, client, m); err != nil {
+			return nil, err
+		}
+		existing.Profile.Require = append(existing.Profile.Require, m.component.Name)
+	}
+	return existing.open(ctx, client, info, stack)
 }
 
 func (k Kind) clusters() ([]string, error) {
@@ -82,38 +136,6 @@ func (k Kind) clusters() ([]string, error) {
 		return nil, fmt.Errorf("--kind needs a running Docker engine; without one, use the simulation or --real: %w", err)
 	}
 	return names, nil
-}
-
-func (k Kind) create(ctx context.Context, claim *clusterClaim, manifests map[string][]*kube.Object) (*shared, error) {
-	progress.Say("creating the KinD cluster %s; its kubeconfig is %s", claim.name, claim.kubeconfig())
-	done := progress.Waitingf("creating the KinD cluster and loading %d images", len(k.Profile.Kind.LoadImages))
-	err := k.Engine.Create(claim.name, claim.kubeconfig(), k.Profile.Kind, k.Profile.Timeouts.Install.Time())
-	if err == nil && ctx.Err() == nil && len(k.Profile.Kind.LoadImages) > 0 {
-		err = k.Engine.Load(claim.name, k.Profile.Kind.LoadImages)
-	}
-	if done(); errors.Join(err, context.Cause(ctx)) != nil {
-		return nil, errors.Join(err, context.Cause(ctx))
-	}
-	cluster := Cluster{Setting: k.Setting, Kubeconfig: claim.kubeconfig(), AllowDisruptive: true}
-	client, info, err := cluster.Connect()
-	if err != nil {
-		return nil, err
-	}
-	waiting, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
-	defer cancel()
-	err = errors.Join(install.AwaitDNS(waiting, client), install.Apply(waiting, client, "", k.CRDs))
-	// The profile's requirements hold for the run as a whole, and this cluster serves a part of it.
-	cluster.Profile.Require = nil
-	for _, c := range k.Components.Components {
-		if objects, wanted := manifests[c.Name]; wanted && err == nil {
-			err = install.Component(ctx, client, c, k.Profile, k.Run, objects)
-			cluster.Profile.Require = append(cluster.Profile.Require, c.Name)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return cluster.open(ctx, client, info)
 }
 
 func (k Kind) remove(claim *clusterClaim) error {

@@ -6,139 +6,96 @@ import (
 	"runtime"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Simulation runs scenarios on envtest.
+// Simulation runs scenarios on envtest, each with fakes and a clock of its own.
 type Simulation struct {
-	Setting
+	Config
 	Seed uint64
-	// Real names the components that run as processes. Scenarios that need none of them keep their virtual clock.
-	Real   []string
-	Faults []*sim.Fault
 }
 
-// Clash keeps scenarios with a real controller apart from those without.
-func (s Simulation) Clash(a, b *scenario.Scenario) bool {
-	if overlap(a.Needs, s.Real) || overlap(b.Needs, s.Real) {
-		return overlap(a.Needs, s.Real) != overlap(b.Needs, s.Real) || s.installsClash(a, b)
-	}
-	return s.crdsClash(a, b)
-}
+// Clash is true only where two scenarios need CRDs that cannot be installed together.
+func (s Simulation) Clash(a, b *scenario.Scenario) bool { return s.crdsClash(a, b) }
 
 // Open starts a control plane.
-func (s Simulation) Open(ctx context.Context, needs []string) (Venue, error) {
-	components := s.Components.Named(needs...)
-	if overlap(needs, s.Real) {
-		return s.openWithProcesses(ctx, components)
-	}
-	plane, info, err := s.startPlane(ctx, components)
+func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
+	bin, err := Binaries(ctx, s.Profile.Simulation.Kubernetes)
 	if err != nil {
 		return nil, err
 	}
-	return &worlds{Simulation: s, plane: plane, info: info, kinds: kindsOf(components)}, nil
-}
-
-func (s Simulation) isReal(c *component.Component) bool { return slices.Contains(s.Real, c.Name) }
-
-// fakesOf returns the fakes of Kubernetes, and of those components that are not real.
-func (s Simulation) fakesOf(components []*component.Component) []*sim.Model {
-	var models []*sim.Model
-	for _, c := range components {
-		if !s.isReal(c) {
-			models = append(models, c.Model)
-		}
-	}
-	return append(models, s.Components.Core...)
-}
-
-func (s Simulation) startPlane(ctx context.Context, components []*component.Component) (*Plane, report.Cluster, error) {
-	info := report.Cluster{Name: "simulation", Simulated: true}
-	plane, err := StartPlane(ctx, s.Profile.Simulation.Kubernetes, slices.ContainsFunc(components, s.isReal))
+	plane, err := StartControlPlane(bin, func(_ string, server *envtest.APIServer) error {
+		// Nothing watches here, and filling the cache takes time.
+		server.Configure().Set("watch-cache", "false")
+		return nil
+	})
 	if err != nil {
-		return nil, info, err
+		return nil, err
 	}
-	// The server builds this schema on first use, which can overlap with the rest.
-	go func() { _, _ = plane.Client.Schema(ctx, kube.Job) }()
-	version, err := plane.Client.Discovery().ServerVersion()
-	if err == nil {
-		info.Kubernetes, err = version.GitVersion, plane.addFakes(ctx, s.fakesOf(components), s.CRDs)
+	components := s.Components.Named(needs...)
+	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
+	if info.Kubernetes, err = s.addFakes(ctx, plane, components, fakekubernetes.Controllers); err != nil {
+		return nil, errors.Join(err, plane.Stop())
 	}
-	if err != nil {
-		return nil, info, errors.Join(err, plane.Stop())
-	}
-	for _, c := range components {
-		described := report.Component{Name: c.Name, Version: "modelled on " + c.Model.ComparedWith, Fake: !s.isReal(c)}
-		if s.isReal(c) {
-			described.Version = c.Profile.Version
-			if c.Profile.Binary != "" {
-				described.Version = "the program " + c.Profile.Binary
-			}
-		}
-		info.Components = append(info.Components, described)
-	}
-	return plane, info, nil
-}
-
-func kindsOf(components []*component.Component) (kinds []sim.CustomKind) {
-	for _, c := range components {
-		kinds = append(kinds, c.Model.Kinds...)
-	}
-	return kinds
-}
-
-// startFakes starts a world's fakes with their default settings.
-func (s Simulation) startFakes(ctx context.Context, world *sim.World, components []*component.Component) (map[string]engine.Controller, error) {
-	var err error
-	for _, model := range s.Components.Core {
-		err = errors.Join(err, world.Start(ctx, model.Name, nil))
-	}
-	controllers := map[string]engine.Controller{}
-	for _, c := range components {
-		if !s.isReal(c) {
-			controllers[c.Name] = fakeController{world, c}
-			err = errors.Join(err, controllers[c.Name].Start(ctx, nil))
-		}
-	}
-	return controllers, err
+	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components)}, nil
 }
 
 // worlds is a control plane on which each scenario has a world of its own.
 type worlds struct {
 	Simulation
-	plane *Plane
+	plane *ControlPlane
 	info  report.Cluster
 	kinds []sim.CustomKind
+	turns turns
 }
 
-func (v *worlds) Info() report.Cluster { return v.info }
+func (w *worlds) Info() report.Cluster { return w.info }
+
+func (w *worlds) Namespaced(kind kube.Kind) (bool, error) { return w.plane.Client.Namespaced(kind) }
 
 // Parallelism is above the number of cores, because a world waits for each of its writes.
 func (*worlds) Parallelism() int { return 2 * runtime.GOMAXPROCS(0) }
 
-func (v *worlds) Close(context.Context) error { return v.plane.Stop() }
+func (w *worlds) Close(context.Context) error { return w.plane.Stop() }
 
-func (v *worlds) Enter(ctx context.Context, demand engine.Demand) (engine.Stage, error) {
-	components := v.Components.Named(demand.Needs...)
-	world, err := sim.NewWorld(sim.Config{
-		Client: v.plane.Client, Run: v.Run, Namespace: demand.Namespace, Models: v.fakesOf(components), Kinds: v.kinds,
-		Faults: demand.Faults, Seed: v.Seed, Changed: demand.Observer.OnChange,
+func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (engine.Sandbox, error) {
+	components := w.Components.Named(requirements.Needs...)
+	if err := w.admitFakes(requirements, components, true); err != nil {
+		return nil, err
+	}
+	loop, err := sim.NewLoop(sim.Config{
+		Client: w.plane.Client, Run: w.Run, Namespace: requirements.Namespace, Models: slices.Concat(w.fakesOf(components), fakekubernetes.Controllers),
+		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, OnChange: requirements.Observer.OnChange,
 	})
 	if err != nil {
 		return nil, err
 	}
-	stage := &worldStage{World: world, leave: v.plane.webhooks.Add(demand.ID, world)}
-	if err = world.AddNodes(ctx, demand.ID, v.Profile.Simulation.Nodes); err == nil {
-		stage.controllers, err = v.startFakes(ctx, world, components)
-	}
+	release, err := w.turns.take(ctx, requirements)
 	if err != nil {
-		stage.leave()
 		return nil, err
 	}
-	return stage, nil
+	unroute := w.plane.webhooks.Add(requirements.ID, loop.World)
+	sandbox := &worldSandbox{
+		Loop: loop, nodeChanges: &nodeChanges{client: loop.World.Client(), run: w.Run}, id: requirements.ID,
+		leave: func() {
+			unroute()
+			release()
+		},
+	}
+	err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes)
+	if err == nil {
+		sandbox.controllers, err = w.startFakes(ctx, loop, components, fakekubernetes.Controllers)
+	}
+	if err != nil {
+		sandbox.leave()
+		return nil, err
+	}
+	return sandbox, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -25,7 +26,7 @@ type leftovers struct {
 }
 
 // Sweep lists what dead runs left on the cluster, then restores and removes it.
-func (c Cluster) Sweep(ctx context.Context, say func(string)) (err error) {
+func (c Existing) Sweep(ctx context.Context, say func(string)) (err error) {
 	client, _, err := c.Connect()
 	if err != nil {
 		return err
@@ -48,8 +49,9 @@ func (c Cluster) Sweep(ctx context.Context, say func(string)) (err error) {
 	if len(left.changed) > 0 {
 		// Restoring restarts components, which a live run's scenario must not meet.
 		done := progress.Waitingf("waiting for a turn of its own")
-		release, err := presence.Turn(ctx, c.Run+"-sweep", true)
-		if done(); err != nil {
+		release, err := presence.Turn(ctx, c.Run+"-sweep", true, nil)
+		done()
+		if err != nil {
 			return err
 		}
 		defer func() { _ = release(context.WithoutCancel(ctx)) }()
@@ -82,60 +84,77 @@ func findLeftovers(ctx context.Context, client *kube.Client, presence *lease.Pre
 	return left, err
 }
 
-// remove follows a scenario's teardown: controllers come back first to release their finalizers, and those with a ledger last.
-func (c Cluster) remove(ctx context.Context, client *kube.Client, left leftovers) (err error) {
-	limit := c.Profile.Timeouts.Teardown.Time()
-	within := func(work func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, limit)
+// remove follows a scenario's teardown. Controllers come back first to release their finalizers, and those that restart after use come last.
+// It goes on after an error, since each part that works leaves less behind.
+func (c Existing) remove(ctx context.Context, client *kube.Client, left leftovers) error {
+	var problems []error
+	attempt := func(work func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Teardown.Time())
 		defer cancel()
-		return work(ctx)
+		err := work(ctx)
+		problems = append(problems, err)
+		return err
 	}
-	var last []deploymentController
-	for _, object := range left.changed {
-		i := slices.IndexFunc(c.Components.Components, func(known *component.Component) bool {
-			return known.Profile.Namespace == object.GetNamespace() && known.Profile.Deployment == object.GetName()
-		})
-		if i < 0 {
-			err = errors.Join(err, undo.Restore(ctx, client, object))
-			continue
-		}
-		dead := c.Setting
-		dead.Run = object.GetLabels()[undo.ChangedByLabel]
-		if controller := (deploymentController{dead, client, c.Components.Components[i]}); controller.component.Ledger {
-			last = append(last, controller)
-		} else {
-			err = errors.Join(err, within(controller.Restore))
-		}
-	}
-	if dismantleErr := c.dismantle(ctx, client, left.created); dismantleErr != nil {
-		// What is left, such as credentials, may be needed to finish that.
-		err, left.created = errors.Join(err, dismantleErr), nil
-	}
-	defer progress.Waitingf("waiting until the deleted objects are gone")()
-	if removeErr := within(func(ctx context.Context) error { return client.Remove(ctx, left.created...) }); removeErr != nil {
-		err = errors.Join(err, removeErr, client.ExplainStuck(ctx, left.created))
-	}
-	for _, controller := range last {
-		err = errors.Join(err, within(controller.Restore))
-	}
-	return err
-}
-
-// dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
-func (c Cluster) dismantle(ctx context.Context, client *kube.Client, created []*kube.Object) (err error) {
-	for _, known := range c.Components.Components {
-		if known.Dismantle == nil || c.detect(ctx, client, known).missing != "" {
-			continue
-		}
-		for _, object := range created {
-			if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
-				done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
-				err = errors.Join(err, known.Dismantle(ctx, &hook.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
-				done()
+	controllers, others := c.controllersAmong(client, left.changed)
+	restore := func(restartAfterUse bool) {
+		for _, controller := range controllers {
+			if controller.component.RestartAfterUse == restartAfterUse {
+				_ = attempt(controller.Restore)
 			}
 		}
 	}
-	return err
+	for _, object := range others {
+		problems = append(problems, undo.Restore(ctx, client, object))
+	}
+	restore(false)
+	// Without dismantling, nothing is deleted. What is left, such as credentials, may be needed to finish that.
+	dismantleErr := c.dismantle(ctx, client, left.created)
+	problems = append(problems, dismantleErr)
+	defer progress.Waitingf("waiting until the deleted objects are gone")()
+	if dismantleErr == nil && attempt(func(ctx context.Context) error { return client.Remove(ctx, left.created...) }) != nil {
+		problems = append(problems, client.ExplainStuck(ctx, left.created))
+	}
+	restore(true)
+	return errors.Join(problems...)
+}
+
+// controllersAmong splits changed objects into the components that they are Deployments of, and the rest.
+func (c Existing) controllersAmong(client *kube.Client, changed []*kube.Object) (controllers []*deploymentController, others []*kube.Object) {
+	others = slices.Clone(changed)
+	for _, known := range c.Components.Components {
+		belongs := func(object *kube.Object) bool {
+			return slices.ContainsFunc(known.Controllers, func(own component.Controller) bool {
+				return own.Namespace == object.GetNamespace() && own.Deployment == object.GetName()
+			})
+		}
+		if i := slices.IndexFunc(others, belongs); i >= 0 {
+			deadRun := c.Config
+			deadRun.Run = others[i].GetLabels()[undo.ChangedByLabel]
+			controllers = append(controllers, &deploymentController{config: deadRun, client: client, component: known})
+			others = slices.DeleteFunc(others, belongs)
+		}
+	}
+	return controllers, others
+}
+
+// dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
+func (c Existing) dismantle(ctx context.Context, client *kube.Client, created []*kube.Object) error {
+	var problems []error
+	for _, known := range c.Components.Components {
+		for _, h := range c.Hooks.Named(known.Hooks) {
+			if h.Dismantle == nil || detect(ctx, client, known).missing != "" {
+				continue
+			}
+			for _, object := range created {
+				if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
+					done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
+					problems = append(problems, h.Dismantle(ctx, &hook.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
+					done()
+				}
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func poll(ctx context.Context, limit time.Duration, judge func() (string, error)) error {

@@ -1,4 +1,4 @@
-// Package cluster provides the places where scenarios run: the simulation, KinD and existing clusters.
+// Package cluster provides the places where scenarios run: the simulation, the local cluster, KinD and existing clusters.
 package cluster
 
 import (
@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -17,34 +15,25 @@ type Target interface {
 	// Clash reports whether two scenarios need different control planes.
 	Clash(a, b *scenario.Scenario) bool
 	// Open returns a control plane with the named components. After an error, nothing is left to close.
-	Open(ctx context.Context, needs []string) (Venue, error)
+	Open(ctx context.Context, needs []string) (Cluster, error)
 }
 
-// Venue is an open control plane.
-type Venue interface {
-	engine.Venue
+// Cluster is an open control plane.
+type Cluster interface {
+	engine.Cluster
 	// Parallelism is how many scenarios should run at once, unless the user says.
 	Parallelism() int
 	Close(ctx context.Context) error
 }
 
-// Setting is what all targets need to know of a run.
-type Setting struct {
-	Run        string
-	Profile    profile.Profile
-	Components component.Set
-	// CRDs are a downstream suite's own, for control planes that the run creates.
-	CRDs []*kube.Object
-}
-
-func (s Setting) crdsClash(a, b *scenario.Scenario) bool {
-	others := s.Components.Named(b.Needs...)
-	return slices.ContainsFunc(s.Components.Named(a.Needs...), func(c *component.Component) bool { return slices.ContainsFunc(others, c.Clashes) })
+func (c Config) crdsClash(a, b *scenario.Scenario) bool {
+	others := c.Components.Named(b.Needs...)
+	return slices.ContainsFunc(c.Components.Named(a.Needs...), func(own *component.Component) bool { return slices.ContainsFunc(others, own.Clashes) })
 }
 
 // installsClash is for control planes on which a component is there for all scenarios or for none.
-func (s Setting) installsClash(a, b *scenario.Scenario) bool {
-	return s.crdsClash(a, b) || overlap(a.Needs, b.Without) || overlap(b.Needs, a.Without)
+func (c Config) installsClash(a, b *scenario.Scenario) bool {
+	return c.crdsClash(a, b) || overlap(a.Needs, b.Without) || overlap(b.Needs, a.Without)
 }
 
 func overlap(a, b []string) bool {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,31 +14,42 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// worldStage is a scenario's own world. Nobody else writes to it, so its writes alone keep it current.
-type worldStage struct {
-	*sim.World
-	controllers map[string]engine.Controller
+// worldSandbox is a scenario's own world. Nobody else writes to it, so its writes alone keep it current.
+type worldSandbox struct {
+	*sim.Loop
+	*nodeChanges
+	id          string
+	controllers map[string]*fakeController
 	leave       func()
 }
 
-func (s *worldStage) Sync(ctx context.Context, scope kube.Scope) error {
+func (s *worldSandbox) Client() *kube.Client { return s.World.Client() }
+
+func (s *worldSandbox) Sync(ctx context.Context, scope kube.Scope) error {
 	if scope.Kind.Group == eventsv1.GroupName {
 		return errors.New("the simulation shows events only with apiVersion: v1")
 	}
 	return s.Import(ctx, scope)
 }
 
-func (*worldStage) Virtual() bool { return true }
+func (*worldSandbox) OrderedChanges() bool { return true }
 
-func (s *worldStage) Wait(ctx context.Context, limit time.Duration, _ <-chan struct{}, done func() bool) (bool, error) {
-	return s.World.Wait(ctx, limit, done)
+// Notify has nothing to do, since a wait asks again whenever the world is at rest.
+func (*worldSandbox) Notify(context.Context, *kube.Client, kube.Scope, chan struct{}) error {
+	return nil
 }
 
-func (s *worldStage) Outlook() string {
+func (s *worldSandbox) Now() time.Time { return s.World.Now() }
+
+func (*worldSandbox) QuietPeriod() time.Duration { return 0 }
+
+func (s *worldSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan struct{}, done func() bool) (bool, error) {
+	return s.Loop.Wait(ctx, limit, done)
+}
+
+func (s *worldSandbox) Outlook() string {
 	outlook := "the simulation is at rest, and nothing more would happen"
 	if wait, ok := s.NextChange(); ok {
 		outlook = fmt.Sprintf("in virtual time; the next timer is %s further on", wait)
@@ -49,39 +60,42 @@ func (s *worldStage) Outlook() string {
 	return outlook
 }
 
-func (s *worldStage) Rooms(context.Context) ([]capacity.Node, error) {
+func (*worldSandbox) AwaitNamespace(context.Context, string) error { return nil }
+
+func (s *worldSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
+	left := func() []*kube.Object {
+		return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return s.World.Object(o.GetUID()) == nil })
+	}
+	gone, err := s.Loop.Wait(ctx, limit, func() bool { return len(left()) == 0 })
+	if gone || err != nil {
+		return err
+	}
+	return s.Client().ExplainStuck(ctx, left())
+}
+
+func (s *worldSandbox) Nodes(context.Context) ([]capacity.Node, error) {
 	return capacity.Nodes(sim.List[corev1.Node](s.World), sim.List[corev1.Pod](s.World)), nil
 }
 
-func (s *worldStage) Controller(name string) engine.Controller { return s.controllers[name] }
-
-func (s *worldStage) Logs(context.Context) map[string][]byte {
-	return map[string][]byte{"fakes.log": []byte(strings.Join(s.Log(), "\n"))}
+func (s *worldSandbox) Controller(name string) engine.Controller {
+	return worldController{s.controllers[name]}
 }
 
-// Leave keeps the world's nodes: no other world sees them, and they go with the control plane.
-func (s *worldStage) Leave(context.Context) error {
-	s.leave()
-	return nil
+func (s *worldSandbox) Logs(context.Context) map[string][]byte { return fakesLog(s.Loop) }
+
+// Leave removes what the next scenario could trip over. The world's nodes stay, since no other world sees them.
+func (s *worldSandbox) Leave(ctx context.Context) error {
+	defer s.leave()
+	return s.Purge(ctx, s.id)
 }
 
-// fakeController starts and stops a fake, which takes no time.
-type fakeController struct {
-	world     *sim.World
-	component *component.Component
+// worldController is a fake that ends with its scenario.
+type worldController struct{ *fakeController }
+
+// Restore starts a stopped fake, so that it can release its finalizers.
+func (c worldController) Restore(ctx context.Context) error {
+	if c.component.RestartAfterUse || c.loop.World.Running(c.component.Name) || c.loop.Err() != nil {
+		return nil
+	}
+	return c.fakeController.Restore(ctx)
 }
-
-func (c fakeController) Start(ctx context.Context, settings map[string]any) error {
-	return c.world.Start(ctx, c.component.Name, profile.Merge(c.component.Settings, settings))
-}
-
-func (c fakeController) Stop(context.Context, bool) error {
-	c.world.Stop(c.component.Name)
-	return nil
-}
-
-func (c fakeController) Restore(ctx context.Context) error { return c.Start(ctx, nil) }
-
-func (fakeController) AwaitStart(context.Context) error { return nil }
-
-func (fakeController) AwaitStop(context.Context) error { return nil }

@@ -2,65 +2,123 @@ package driver
 
 import (
 	"context"
-	"maps"
-	"path"
-	"slices"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// readPod works out the arguments, variables and files that a kubelet would give the main container.
-func readPod(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.PodTemplateSpec, launch *component.Launch) (err error) {
-	configMap := func(name string, optional *bool) map[string]string {
-		found, getErr := client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
-		if getErr == nil {
-			return found.Data
+// podRunner keeps the main container of one pod running.
+type podRunner struct {
+	host      *Host
+	component *component.Component
+	index     int
+	pod       *corev1.Pod
+
+	// stopping ends when the program must stop, and deleting when the pod is being deleted.
+	stopping, deleting context.Context
+	stop, delete       context.CancelFunc
+	grace              atomic.Int64
+	// stopped is closed once the program has ended for good.
+	stopped chan struct{}
+	// ready is the running container while it passes its probes.
+	ready atomic.Pointer[container]
+}
+
+func newPodRunner(ctx context.Context, host *Host, c *component.Component, index int, pod *corev1.Pod) *podRunner {
+	r := &podRunner{host: host, component: c, index: index, pod: pod, stopped: make(chan struct{})}
+	r.deleting, r.delete = context.WithCancel(ctx)
+	r.stopping, r.stop = context.WithCancel(r.deleting)
+	return r
+}
+
+// terminate gives the program a grace period to end in, and then removes the pod.
+func (r *podRunner) terminate(grace time.Duration) {
+	r.grace.Store(int64(grace))
+	r.delete()
+}
+
+func (r *podRunner) kill() {
+	r.grace.Store(0)
+	r.stop()
+	<-r.stopped
+}
+
+func (r *podRunner) run(ctx context.Context) {
+	for restarts := int32(0); r.stopping.Err() == nil; restarts++ {
+		err := r.runOnce(ctx, restarts)
+		if r.stopping.Err() != nil {
+			break
 		}
-		if optional == nil || !*optional || !apierrors.IsNotFound(getErr) {
-			err = getErr
+		r.host.OnExit(&hook.ExitError{Name: r.component.Name, Reason: err})
+		r.writeStatus(ctx, restarts, false)
+		select {
+		case <-r.stopping.Done():
+		case <-time.After(time.Second << min(restarts, 3)):
 		}
-		return nil
 	}
-	container := install.MainContainer(pod)
-	launch.Args = slices.Concat(container.Command[min(1, len(container.Command)):], container.Args)
-	launch.Env, launch.Files = map[string]string{}, map[string]string{}
-	for _, source := range container.EnvFrom {
-		if from := source.ConfigMapRef; from != nil {
-			for name, value := range maps.All(configMap(from.Name, from.Optional)) {
-				launch.Env[source.Prefix+name] = value
-			}
-		}
+	close(r.stopped)
+	<-r.deleting.Done()
+	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(r.pod.UID))}
+	// This fails only if the pod is gone already, or the cluster is.
+	_ = r.host.Client.CoreV1().Pods(r.pod.Namespace).Delete(ctx, r.pod.Name, now)
+}
+
+// runOnce starts the program, and returns why it ended.
+func (r *podRunner) runOnce(ctx context.Context, restarts int32) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var probing sync.WaitGroup
+	defer r.ready.Store(nil)
+	defer probing.Wait()
+	defer cancel()
+
+	c, err := r.startContainer(ctx)
+	if err != nil {
+		return fmt.Errorf("it cannot start: %w", err)
 	}
-	fields := map[string]string{"metadata.namespace": namespace, "metadata.name": pod.Name}
-	for _, variable := range container.Env {
-		switch from := variable.ValueFrom; {
-		case from == nil:
-			launch.Env[variable.Name] = variable.Value
-		case from.FieldRef != nil:
-			launch.Env[variable.Name] = fields[from.FieldRef.FieldPath]
-		case from.ConfigMapKeyRef != nil:
-			launch.Env[variable.Name] = configMap(from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional)[from.ConfigMapKeyRef.Key]
+	r.writeStatus(ctx, restarts, false)
+	probing.Go(func() {
+		if c.awaitReady(ctx) == nil {
+			r.ready.Store(c)
+			r.writeStatus(ctx, restarts, true)
 		}
+	})
+	select {
+	case <-c.process.Done:
+	case <-r.stopping.Done():
+		c.process.Stop(time.Duration(r.grace.Load()))
 	}
-	for _, mount := range container.VolumeMounts {
-		i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.ConfigMap != nil })
-		if i < 0 {
-			continue
-		}
-		for key, content := range configMap(pod.Spec.Volumes[i].ConfigMap.Name, pod.Spec.Volumes[i].ConfigMap.Optional) {
-			switch mount.SubPath {
-			case "":
-				launch.Files[path.Join(mount.MountPath, key)] = content
-			case key:
-				launch.Files[mount.MountPath] = content
-			}
-		}
+	return c.process.Exit()
+}
+
+// writeStatus reports the pod as running. Its other containers only pretend to.
+func (r *podRunner) writeStatus(ctx context.Context, restarts int32, ready bool) {
+	now, readiness := metav1.Now(), corev1.ConditionFalse
+	if ready {
+		readiness = corev1.ConditionTrue
 	}
-	return err
+	status := corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &now, Conditions: []corev1.PodCondition{
+		{Type: corev1.PodInitialized, Status: corev1.ConditionTrue},
+		{Type: corev1.ContainersReady, Status: readiness, LastTransitionTime: now},
+		{Type: corev1.PodReady, Status: readiness, LastTransitionTime: now},
+	}}
+	for _, container := range r.pod.Spec.Containers {
+		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
+			Name: container.Name, Image: container.Image, Ready: ready, RestartCount: restarts,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
+		})
+	}
+	_, err := r.host.Client.Merge(ctx, kube.NewObject(kube.Pod, r.pod.Namespace, r.pod.Name), map[string]any{"status": status}, "status")
+	if err != nil && ctx.Err() == nil && !apierrors.IsNotFound(err) {
+		progress.Say("cannot write the status of the pod %s: %v", r.pod.Name, err)
+	}
 }

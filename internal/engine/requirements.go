@@ -41,6 +41,6 @@ func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool,
 		}
 	}
 	requirements.Claims = claims.list()
-	requirements.Exclusive = c.Exclusive || requirements.Disruption != "" || claims.unknownKind
+	requirements.Exclusive = c.Exclusive || claims.unknownKind
 	return requirements
 }

@@ -26,7 +26,7 @@ type Requirements struct {
 	Needs, Without      []string
 	// Real is set for a scenario that no fake can serve.
 	Real bool
-	// Disruption says how the scenario disturbs others, or is empty.
+	// Disruption says how the scenario would disturb others that share its nodes and controllers, or is empty.
 	Disruption string
 	// FailsNode is set if a step makes a node fail or recover.
 	FailsNode bool

@@ -26,8 +26,8 @@ const (
 	ScenarioLabel = "seatrial.test/scenario"
 )
 
-// ControllerAnnotation marks the pod of a controller whose program runs as a local process. The simulated kubelet leaves such a pod alone.
-const ControllerAnnotation = "seatrial.test/controller"
+// ControllerLabel marks the pod of a controller whose program runs as a local process. The simulated kubelet leaves such a pod alone.
+const ControllerLabel = "seatrial.test/controller"
 
 // Object is an object of any kind.
 type Object = unstructured.Unstructured

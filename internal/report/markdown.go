@@ -29,6 +29,11 @@ func (r Report) markdown() []byte {
 		for _, step := range s.SkippedSteps() {
 			note += fmt.Sprintf(" Skipped %q: %s.", step.Name, step.Reason)
 		}
+		for _, step := range s.Steps {
+			if len(step.Settings) > 0 {
+				note += " " + step.Title() + "."
+			}
+		}
 		fmt.Fprintf(&page, "| %s | %s | %s |\n", inline(s.Name), s.Status, inline(note))
 	}
 	for _, s := range r.ByUrgency() {

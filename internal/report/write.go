@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Count returns how many scenarios ended with a status.
@@ -39,7 +40,7 @@ func (r Report) caveats() (notices []string) {
 		notice := ""
 		switch {
 		case c.Simulated && slices.ContainsFunc(c.Components, func(c Component) bool { return !c.Fake }):
-			notice = "This run was simulated in part: real controllers ran beside fakes of the scheduler, the kubelet and Kubernetes' own controllers. No container ran."
+			notice = "This run was simulated in part: real controllers ran as processes, on simulated nodes. No container ran." + c.fakesNotice()
 		case c.Simulated:
 			notice = "This run was simulated: fakes stood in for the controllers, and no container ran. It shows nothing about a real cluster."
 		case !c.RunsContainers:
@@ -52,12 +53,28 @@ func (r Report) caveats() (notices []string) {
 	return notices
 }
 
+func (c Cluster) fakesNotice() string {
+	var names []string
+	for _, component := range c.Components {
+		if component.Fake {
+			names = append(names, component.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " Fakes stood in for " + strings.Join(names, ", ") + "."
+}
+
 // Write saves report.json, report.md and report.html in a folder.
 func (r Report) Write(dir string) error {
 	r.Notices = append(r.caveats(), r.Notices...)
 	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
 	var page bytes.Buffer
-	if err = errors.Join(err, htmlPage.Execute(&page, r)); err != nil {
+	if err := htmlPage.Execute(&page, r); err != nil {
 		return err
 	}
 	for name, content := range map[string][]byte{"report.json": data, "report.md": r.markdown(), "report.html": page.Bytes()} {
@@ -79,10 +96,22 @@ func (s Scenario) SkippedSteps() []Step {
 	return slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Status != Skipped || step.Verb == "golden" })
 }
 
-// String is the component with its version.
+// String is the component with its version and settings.
 func (c Component) String() string {
 	if c.Fake {
-		return fmt.Sprintf("%s (fake, %s)", c.Name, c.Version)
+		return fmt.Sprintf("%s (fake, %s)%s", c.Name, c.Version, withSettings(c.Settings))
 	}
-	return c.Name + " " + c.Version
+	return c.Name + " " + c.Version + withSettings(c.Settings)
+}
+
+// Title is the step's name, with the settings that it gave.
+func (s Step) Title() string { return s.Name + withSettings(s.Settings) }
+
+func withSettings(settings map[string]any) string {
+	if len(settings) == 0 {
+		return ""
+	}
+	// Settings come from YAML, so JSON can hold them.
+	text, _ := json.Marshal(settings)
+	return ", with " + string(text)
 }

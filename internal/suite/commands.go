@@ -61,7 +61,7 @@ func (p *Plan) sweep(out io.Writer) (err error) {
 	if kind, ok := p.target(nil).(cluster.Kind); ok {
 		err = kind.Sweep(say)
 	} else {
-		err = p.Cluster().Sweep(ctx, say)
+		err = p.existing().Sweep(ctx, say)
 	}
 	if err == nil {
 		fmt.Fprintf(out, "%d leftovers removed or restored\n", count)

@@ -45,7 +45,7 @@ func (p *Plan) Execute(t *testing.T) {
 	ctx, cancel := beforeDeadline(ctx, t)
 	defer cancel()
 	e := &execution{Plan: p, t: t, report: report.Report{Run: p.Run, Started: time.Now()}, options: engine.Options{
-		RunID: p.Run, Profile: p.Profile, Components: p.Components, Faults: p.faults, Artifacts: p.flags.Path(p.flags.Artifacts),
+		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
 		Update: p.flags.Update, Keep: p.flags.Keep, Command: func(name string) string { return p.flags.command(t.Name(), name) },
 	}}
 	if err := os.MkdirAll(e.options.Artifacts, 0o755); err != nil {
@@ -56,9 +56,12 @@ func (p *Plan) Execute(t *testing.T) {
 		return
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
-	e.onEachVenue(ctx, func(venue cluster.Venue, runs []scenario.Run, pool *errgroup.Group) {
+	e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
 		for _, run := range runs {
-			pool.Go(func() error { e.runFeature(ctx, venue, run); return nil })
+			pool.Go(func() error {
+				e.runFeature(ctx, opened, run)
+				return nil
+			})
 		}
 	})
 	e.conclude(ctx)
@@ -73,25 +76,25 @@ func (f *Flags) ReportFailure(cause error) error {
 	return report.Report{Started: time.Now(), Errors: []string{cause.Error()}}.Write(dir)
 }
 
-// submitter puts a venue's scenarios into a pool.
-type submitter func(cluster.Venue, []scenario.Run, *errgroup.Group)
+// submitter puts a cluster's scenarios into a pool.
+type submitter func(cluster.Cluster, []scenario.Run, *errgroup.Group)
 
-// onEachVenue opens one control plane after the other, except in pure simulation, where no verdict depends on the load.
-func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
-	where, venues := e.target(e.t.Failed), &errgroup.Group{}
-	if _, simulated := where.(cluster.Simulation); !simulated || len(e.real) > 0 || e.flags.given("test.parallel") {
-		venues.SetLimit(1)
+// onEachCluster opens one control plane after the other, except in pure simulation, where no verdict depends on the load.
+func (e *execution) onEachCluster(ctx context.Context, submit submitter) {
+	target, clusters := e.target(e.t.Failed), &errgroup.Group{}
+	if _, simulated := target.(cluster.Simulation); !simulated || e.flags.given("test.parallel") {
+		clusters.SetLimit(1)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	for _, group := range cluster.Groups(where, e.runs) {
-		venues.Go(func() error {
+	for _, group := range cluster.Groups(target, e.runs) {
+		clusters.Go(func() error {
 			if ctx.Err() != nil {
 				return nil //nolint:nilerr // Whoever stopped the run reports why.
 			}
-			venue, err := where.Open(ctx, needsOf(group))
+			opened, err := target.Open(ctx, needsOf(group))
 			if err == nil {
-				e.use(ctx, venue, group, submit)
+				e.use(ctx, opened, group, submit)
 			} else if ctx.Err() == nil {
 				stop(errors.New("another control plane could not be opened"))
 				e.fail(err)
@@ -99,23 +102,23 @@ func (e *execution) onEachVenue(ctx context.Context, submit submitter) {
 			return nil
 		})
 	}
-	_ = venues.Wait()
+	_ = clusters.Wait()
 }
 
-func (e *execution) use(ctx context.Context, venue cluster.Venue, runs []scenario.Run, submit submitter) {
+func (e *execution) use(ctx context.Context, opened cluster.Cluster, runs []scenario.Run, submit submitter) {
 	e.mu.Lock()
-	e.report.Clusters = append(e.report.Clusters, venue.Info())
+	e.report.Clusters = append(e.report.Clusters, opened.Info())
 	e.mu.Unlock()
 	pool := &errgroup.Group{}
-	pool.SetLimit(venue.Parallelism())
+	pool.SetLimit(opened.Parallelism())
 	if limit, err := strconv.Atoi(e.flags.other("test.parallel")); err == nil && e.flags.given("test.parallel") {
 		pool.SetLimit(limit)
 	}
-	submit(venue, sharersFirst(runs), pool)
+	submit(opened, sharersFirst(runs), pool)
 	_ = pool.Wait()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Profile.Timeouts.Teardown.Time())
 	defer cancel()
-	e.fail(venue.Close(closing))
+	e.fail(opened.Close(closing))
 }
 
 // sharersFirst keeps scenarios that take turns from holding up those that can run side by side.
@@ -129,21 +132,21 @@ func sharersFirst(runs []scenario.Run) []scenario.Run {
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b scenario.Run) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-func (e *execution) newRun(run scenario.Run, venue cluster.Venue, options engine.Options) *engine.Run {
-	return engine.New(run, int(e.numbers.Add(1)), venue, options)
+func (e *execution) newRun(run scenario.Run, opened cluster.Cluster, options engine.Options) *engine.Run {
+	return engine.New(run, int(e.numbers.Add(1)), opened, options)
 }
 
-func (e *execution) runFeature(ctx context.Context, venue cluster.Venue, run scenario.Run) {
-	if ctx.Err() != nil || e.config.FailFast() && e.t.Failed() {
+func (e *execution) runFeature(ctx context.Context, opened cluster.Cluster, run scenario.Run) {
+	if ctx.Err() != nil || e.framework.FailFast() && e.t.Failed() {
 		return
 	}
-	environment, err := env.NewWithContext(ctx, e.config)
+	environment, err := env.NewWithContext(ctx, e.framework)
 	if err != nil {
 		e.fail(err)
 		return
 	}
-	r := e.newRun(run, venue, e.options)
-	environment.Test(e.t, r.Feature())
+	r := e.newRun(run, opened, e.options)
+	environment.Test(e.t, feature(r))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r.Began() {

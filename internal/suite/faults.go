@@ -13,7 +13,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -28,7 +27,7 @@ type trial struct {
 // because a scenario that always fails would seem to catch them all.
 func (e *execution) proveFaults(ctx context.Context) {
 	var trials []trial
-	e.onEachVenue(ctx, func(venue cluster.Venue, runs []scenario.Run, pool *errgroup.Group) {
+	e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
 		for _, s := range e.selected() {
 			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
 			if len(cases) == 0 || len(s.Catches) == 0 {
@@ -36,7 +35,7 @@ func (e *execution) proveFaults(ctx context.Context) {
 			}
 			for _, fault := range append([]string{""}, s.Catches...) {
 				pool.Go(func() error {
-					outcome := e.try(ctx, venue, cases, fault)
+					outcome := e.try(ctx, opened, cases, fault)
 					e.mu.Lock()
 					defer e.mu.Unlock()
 					trials = append(trials, outcome)
@@ -55,15 +54,15 @@ func (e *execution) proveFaults(ctx context.Context) {
 }
 
 // try stops at the first case that fails.
-func (e *execution) try(ctx context.Context, venue cluster.Venue, cases []scenario.Run, fault string) trial {
+func (e *execution) try(ctx context.Context, opened cluster.Cluster, cases []scenario.Run, fault string) trial {
 	outcome := trial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
 	options := e.options
 	options.Artifacts, options.Profile.KnownFailures = "", nil
 	if fault != "" {
-		options.Faults = []*sim.Fault{e.Components.Faults()[fault]}
+		options.Faults = []string{fault}
 	}
 	for _, run := range cases {
-		r := e.newRun(run, venue, options)
+		r := e.newRun(run, opened, options)
 		result := r.Play(ctx)
 		switch {
 		case fault != "" && r.FailedAssertion():
@@ -90,8 +89,10 @@ func matrix(trials []trial) string {
 			continue
 		}
 		at := "MISSED"
-		if claims++; t.ok {
-			at, faults[t.fault], caught = t.detail, true, caught+1
+		claims++
+		if t.ok {
+			at, faults[t.fault] = t.detail, true
+			caught++
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.fault, t.scenario, at)
 	}
@@ -102,7 +103,8 @@ func matrix(trials []trial) string {
 func (p *Plan) judgeTrials(trials []trial) (problems []string) {
 	claimed := map[string]bool{}
 	for _, t := range trials {
-		switch claimed[t.fault] = true; {
+		claimed[t.fault] = true
+		switch {
 		case !t.ok && t.fault == "":
 			problems = append(problems, fmt.Sprintf("%s must pass without a fault, but %s", t.scenario, t.detail))
 		case !t.ok:
@@ -114,7 +116,7 @@ func (p *Plan) judgeTrials(trials []trial) (problems []string) {
 			problems = append(problems, s.Name+" has neither a fault in catches nor a reason in catchesNothing")
 		}
 	}
-	for _, fault := range slices.Sorted(maps.Keys(p.Components.Faults())) {
+	for _, fault := range slices.Sorted(maps.Keys(p.Faults())) {
 		if p.whole && len(p.builtIn) > 0 && !claimed[fault] {
 			problems = append(problems, "no scenario catches "+fault)
 		}

@@ -45,7 +45,7 @@ func Register(set *flag.FlagSet) *Flags {
 	f := &Flags{set: set}
 	set.Var(&f.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
 	set.Var(&f.Configs, "config", "a profile `file`; of several, the later wins")
-	set.Var(&f.Real, "real", "run a real controller in place of its fake: `NAME`, NAME@VERSION or NAME=PATH; can be repeated")
+	set.Var(&f.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
 	set.Var(&f.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
 	set.Uint64Var(&f.Seed, "seed", 0, "simulation: the order in which fakes take their turns")
 	set.StringVar(&f.Artifacts, "artifacts", "artifacts", "the `folder` for reports and evidence")
@@ -55,7 +55,7 @@ func Register(set *flag.FlagSet) *Flags {
 	set.BoolVar(&f.Keep, "keep", false, "leave a failed scenario's objects on the cluster")
 	set.BoolVar(&f.FaultMatrix, "faults", false, "run each scenario under each fault that it claims to catch")
 	set.BoolVar(&f.List, "list", false, "list the scenarios, and run nothing")
-	set.BoolVar(&f.Lint, "lint", false, "check scenarios and profiles, and run nothing")
+	set.BoolVar(&f.Lint, "lint", false, "check scenarios, components and profiles, and run nothing")
 	set.BoolVar(&f.Sweep, "sweep", false, "remove what dead runs left on the cluster, and run nothing")
 	return f
 }

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,9 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -23,101 +23,94 @@ import (
 
 // Inputs are what a program brings, as against what its user types.
 type Inputs struct {
-	Components component.Set
-	BuiltIn    scenario.Root
-	// Own are a downstream suite's scenarios.
+	BuiltIn scenario.Root
+	// Own are a downstream suite's scenarios and components.
 	Own []scenario.Root
 	// Profile lies under the files that --config names.
-	Profile string
-	CRDs    fs.FS
+	Profile    string
+	CRDs       fs.FS
+	Validators map[string]hook.Validator
 	// Test is the name of the test under which scenarios run.
 	Test string
 }
 
 // Plan is everything that can be worked out, and checked, without a cluster.
 type Plan struct {
-	cluster.Setting
-	flags   *Flags
-	config  *envconf.Config
-	test    string
+	cluster.Config
+	flags     *Flags
+	framework *envconf.Config
+	test      string
+	// real names the components that --real names, and allReal is set by --real=all.
 	real    []string
-	faults  []*sim.Fault
-	all     []*scenario.Scenario
-	builtIn []*scenario.Scenario
-	runs    []scenario.Run
+	allReal bool
+	// componentRoots are the roots that hold a component, and so need no scenario.
+	componentRoots []string
+	all            []*scenario.Scenario
+	builtIn        []*scenario.Scenario
+	runs           []scenario.Run
 	// whole is set when no scenario was left out.
 	whole bool
 }
 
-// Configure reads the profiles and the flags that name components.
+// Configure reads the components, the profiles and the flags that name components.
 func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 	p := &Plan{flags: flags, test: inputs.Test}
-	p.Run = "r" + rand.String(5)
-	for _, part := range []func(Inputs) error{p.loadProfile, p.readReal, p.resolve, p.readFaults, p.loadCRDs} {
-		if err := part(inputs); err != nil {
-			return nil, err
-		}
+	components, err := p.loadComponents(inputs)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
+	settings, err := p.loadProfile(components, inputs.Profile)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.readReal(components, settings); err != nil {
+		return nil, err
+	}
+	if p.Config, err = catalog.Resolve(components, settings); err != nil {
+		return nil, err
+	}
+	p.Run = "r" + rand.String(5)
+	// This name sorts last, so a suite's own validator replaces a built-in one of the same name.
+	p.Hooks["~suite"] = hook.Hook{Validators: inputs.Validators}
+	if err := p.checkReal(); err != nil {
+		return nil, err
+	}
+	if err := p.checkFaults(); err != nil {
+		return nil, err
+	}
+	return p, p.loadCRDs(inputs)
 }
 
-// Real names the components that run as processes.
-func (p *Plan) Real() []string { return p.real }
-
-func (p *Plan) loadProfile(inputs Inputs) (err error) {
-	if p.Profile = inputs.Components.DefaultProfile(); inputs.Profile != "" {
-		p.Profile, err = overlayFile(p.Profile, inputs.Profile, inputs.Profile)
+func (p *Plan) loadProfile(components component.Set, own string) (settings profile.Profile, err error) {
+	settings = components.DefaultProfile()
+	if own != "" {
+		if settings, err = overlayFile(settings, own, own, components); err != nil {
+			return settings, err
+		}
 	}
 	for _, name := range p.flags.Configs {
-		if err == nil {
-			p.Profile, err = overlayFile(p.Profile, name, p.flags.Path(name))
+		if settings, err = overlayFile(settings, name, p.flags.Path(name), components); err != nil {
+			return settings, err
 		}
 	}
-	return err
+	return settings, nil
 }
 
-func overlayFile(base profile.Profile, name, path string) (profile.Profile, error) {
-	dir, dirErr := filepath.Abs(filepath.Dir(path))
+func overlayFile(base profile.Profile, name, path string, components component.Set) (profile.Profile, error) {
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return base, err
+	}
 	file, err := os.Open(path)
-	if err = errors.Join(err, dirErr); err != nil {
+	if err != nil {
 		return base, fmt.Errorf("cannot read the profile: %w", err)
 	}
 	defer file.Close()
-	return base.Overlay(name, dir, file)
+	return base.Overlay(name, dir, file, components.CheckSettings)
 }
 
-func (p *Plan) readReal(inputs Inputs) error {
-	for _, value := range p.flags.Real {
-		release, path, hasPath := strings.Cut(value, "=")
-		name, version, hasVersion := strings.Cut(release, "@")
-		c, err := inputs.Components.Find(name)
-		switch {
-		case err != nil:
-			return fmt.Errorf("--real: %w", err)
-		case c.Process == nil:
-			return fmt.Errorf("--real: %s cannot run as a process", name)
-		case hasPath && path == "", hasVersion && version == "", slices.Contains(p.real, name):
-			return fmt.Errorf("--real=%s: want NAME, NAME@VERSION or NAME=PATH, once for each component", value)
-		}
-		settings := p.Profile.Components[name]
-		if hasVersion {
-			settings.Version, settings.Binary = version, ""
-		}
-		if hasPath {
-			settings.Binary = p.flags.Path(path)
-		}
-		p.Profile.Components[name], p.real = settings, append(p.real, name)
-	}
-	return nil
-}
-
-func (p *Plan) resolve(inputs Inputs) (err error) {
-	p.Components, err = inputs.Components.Resolve(p.Profile)
-	return err
-}
-
-func (p *Plan) readFaults(Inputs) error {
-	known := p.Components.Faults()
+func (p *Plan) checkFaults() error {
+	known := p.Faults()
 	for _, name := range p.flags.Faults {
 		owner, _, _ := strings.Cut(name, "/")
 		switch {
@@ -127,10 +120,9 @@ func (p *Plan) readFaults(Inputs) error {
 				lines = append(lines, fmt.Sprintf("  %s: %s", other, known[other].Description))
 			}
 			return fmt.Errorf("unknown fault %q; the known ones are:\n%s", name, strings.Join(lines, "\n"))
-		case slices.Contains(p.real, owner):
+		case p.allReal, slices.Contains(p.real, owner):
 			return fmt.Errorf("--fault=%s is a fault of the fake, which --real replaces", name)
 		}
-		p.faults = append(p.faults, known[name])
 	}
 	return nil
 }
@@ -144,8 +136,11 @@ func (p *Plan) loadCRDs(inputs Inputs) error {
 			return err
 		}
 		data, err := fs.ReadFile(inputs.CRDs, name)
-		objects, parseErr := install.Parse(data)
-		if err = errors.Join(err, parseErr); err != nil {
+		if err != nil {
+			return fmt.Errorf("the suite's CRDs: %w", err)
+		}
+		objects, err := install.Parse(data)
+		if err != nil {
 			return fmt.Errorf("the suite's CRDs: %s: %w", name, err)
 		}
 		p.CRDs = append(p.CRDs, objects...)
@@ -156,14 +151,20 @@ func (p *Plan) loadCRDs(inputs Inputs) error {
 func (p *Plan) target(failed func() bool) cluster.Target {
 	switch {
 	case p.flags.Kind:
-		return cluster.Kind{Setting: p.Setting, Engine: cluster.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
+		return cluster.Kind{Config: p.Config, Engine: cluster.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
-		return p.Cluster()
+		return p.existing()
+	case len(p.flags.Real) > 0:
+		return p.Local()
 	}
-	return cluster.Simulation{Setting: p.Setting, Seed: p.flags.Seed, Real: p.real, Faults: p.faults}
+	return cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}
 }
 
-// Cluster is the existing cluster that the flags name.
-func (p *Plan) Cluster() cluster.Cluster {
-	return cluster.Cluster{Setting: p.Setting, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
+// Local is the local cluster that the flags describe.
+func (p *Plan) Local() cluster.Local {
+	return cluster.Local{Simulation: cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}, Real: p.real, All: p.allReal, Faults: p.flags.Faults}
+}
+
+func (p *Plan) existing() cluster.Existing {
+	return cluster.Existing{Config: p.Config, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
 }

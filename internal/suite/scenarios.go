@@ -14,7 +14,7 @@ import (
 
 // Select loads the scenarios, and keeps those that the flags ask for.
 func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
-	p.config = config
+	p.framework = config
 	if err := p.loadScenarios(inputs); err != nil {
 		return err
 	}
@@ -25,35 +25,51 @@ func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
 			if other := names[testName(run.FullName())]; other != nil {
 				return s.Errorf("its name %s is also that of %s", run.FullName(), other.Pos.File)
 			}
-			runs, names[testName(run.FullName())] = append(runs, run), s
+			runs = append(runs, run)
+			names[testName(run.FullName())] = s
 		}
 	}
 	var err error
 	if p.runs, err = selectRuns(runs, p.test, p.flags.other("test.run"), p.flags.other("test.skip"), config); err != nil {
 		return err
 	}
-	if p.whole = len(p.runs) == len(runs); len(p.runs) == 0 {
+	p.whole = len(p.runs) == len(runs)
+	if len(p.runs) == 0 {
 		return fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s/%s, and --list shows them", len(runs), p.test, runs[0].FullName())
 	}
 	return errors.Join(p.checkSelected(), p.checkKnownFailures())
 }
 
-func (p *Plan) loadScenarios(inputs Inputs) (err error) {
-	known, roots := p.Components.Vocabulary(), inputs.Own
+func (p *Plan) loadScenarios(inputs Inputs) error {
+	known := p.Vocabulary()
+	var problems []error
 	if len(p.flags.Scenarios) == 0 {
-		p.builtIn, err = scenario.LoadAll(inputs.BuiltIn, known)
-		p.all = slices.Clone(p.builtIn)
-	} else {
-		roots = nil
+		builtIn, err := scenario.LoadAll(inputs.BuiltIn, known)
+		p.builtIn, p.all, problems = builtIn, slices.Clone(builtIn), append(problems, err)
+	}
+	var empty error
+	for _, root := range p.userRoots(inputs) {
+		loaded, err := scenario.LoadAll(root, known)
+		if errors.Is(err, scenario.ErrNoScenario) && slices.Contains(p.componentRoots, root.Dir) {
+			empty, err = err, nil
+		}
+		p.all, problems = append(p.all, loaded...), append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil || len(p.all) > 0 {
+		return err
+	}
+	return empty
+}
+
+// userRoots are the folders that --scenarios names, or else the suite's own.
+func (p *Plan) userRoots(inputs Inputs) (roots []scenario.Root) {
+	if len(p.flags.Scenarios) == 0 {
+		return inputs.Own
 	}
 	for _, dir := range p.flags.Scenarios {
 		roots = append(roots, scenario.Root{Dir: p.flags.Path(dir), Shown: dir})
 	}
-	for _, root := range roots {
-		loaded, loadErr := scenario.LoadAll(root, known)
-		p.all, err = append(p.all, loaded...), errors.Join(err, loadErr)
-	}
-	return err
+	return roots
 }
 
 func (p *Plan) selected() []*scenario.Scenario {
@@ -76,8 +92,9 @@ func (p *Plan) checkSelected() (err error) {
 		}
 	}
 	// Otherwise a green run would seem to have tried them.
-	for _, name := range slices.Concat(p.real, p.flags.Faults) {
-		if name, _, _ = strings.Cut(name, "/"); !slices.Contains(needsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
+	for _, given := range slices.Concat(p.real, p.flags.Faults) {
+		name, _, _ := strings.Cut(given, "/")
+		if !slices.Contains(needsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
 			err = errors.Join(err, fmt.Errorf("--real or --fault names %s, which no selected scenario needs", name))
 		}
 	}

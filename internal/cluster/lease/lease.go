@@ -38,7 +38,7 @@ type Presence struct {
 func Announce(ctx context.Context, client *kube.Client, namespace, run string, lost func(error)) (*Presence, error) {
 	p := &Presence{client: client, namespace: namespace, run: run, stopped: make(chan struct{})}
 	var err error
-	if p.lease, err = p.create(ctx, run, roleRun); err != nil {
+	if p.lease, err = p.create(ctx, run, roleRun, nil); err != nil {
 		return nil, fmt.Errorf("cannot announce this run in the namespace %s (the profile's leaseNamespace names another): %w", namespace, err)
 	}
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -46,10 +46,12 @@ func Announce(ctx context.Context, client *kube.Client, namespace, run string, l
 	return p, nil
 }
 
-func (p *Presence) create(ctx context.Context, name, role string) (*kube.Object, error) {
+func (p *Presence) create(ctx context.Context, name, role string, annotations map[string]string) (*kube.Object, error) {
 	lease, err := kube.Untyped(leaseKind, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: "seatrial-" + name, Namespace: p.namespace, Labels: map[string]string{kube.RunLabel: p.run, roleLabel: role}},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &p.run, LeaseDurationSeconds: new(int32(Lifetime.Seconds()))},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "seatrial-" + name, Namespace: p.namespace, Labels: map[string]string{kube.RunLabel: p.run, roleLabel: role}, Annotations: annotations,
+		},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &p.run, LeaseDurationSeconds: new(int32(Lifetime.Seconds()))},
 	})
 	if err != nil {
 		return nil, err
@@ -126,7 +128,8 @@ func (p *Presence) LiveRuns(ctx context.Context) (map[string]bool, error) {
 			if first[run] == "" {
 				first[run] = lease.GetResourceVersion()
 			}
-			if live[run] = live[run] || first[run] != lease.GetResourceVersion(); !live[run] {
+			live[run] = live[run] || first[run] != lease.GetResourceVersion()
+			if !live[run] {
 				undecided = "run " + run + " may still be alive"
 			}
 		}

@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -15,14 +16,20 @@ const (
 	roleExclusive = "exclusive-turn"
 )
 
-// Turn waits until no earlier scenario of any live run stands in the way: for an exclusive turn
-// that is any scenario, and otherwise only an exclusive one.
-func (p *Presence) Turn(ctx context.Context, id string, exclusive bool) (release func(context.Context) error, err error) {
+const claimsAnnotation = "seatrial.test/claims"
+
+// Turn waits until no earlier scenario of any live run stands in the way. Two scenarios
+// stand in each other's way if either is exclusive, or if their claims conflict.
+func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims []kube.Claim) (release func(context.Context) error, err error) {
 	role := roleShared
 	if exclusive {
 		role = roleExclusive
 	}
-	ticket, err := p.create(ctx, id, role)
+	encoded, err := json.Marshal(claims)
+	if err != nil {
+		return nil, err
+	}
+	ticket, err := p.create(ctx, id, role, map[string]string{claimsAnnotation: string(encoded)})
 	if err != nil {
 		return nil, err
 	}
@@ -45,11 +52,26 @@ func obstacle(leases []*kube.Object, name string) (string, error) {
 	}
 	own, live := leases[i], unexpired(leases)
 	for _, other := range leases {
-		role := other.GetLabels()[roleLabel]
-		conflicts := role == roleExclusive || role == roleShared && own.GetLabels()[roleLabel] == roleExclusive
-		if conflicts && live[other.GetLabels()[kube.RunLabel]] != nil && kube.Version(other.GetResourceVersion()) < kube.Version(own.GetResourceVersion()) {
+		isEarlier := kube.Version(other.GetResourceVersion()) < kube.Version(own.GetResourceVersion())
+		if isEarlier && live[other.GetLabels()[kube.RunLabel]] != nil && conflicts(own, other) {
 			return "it is the turn of " + other.GetName(), nil
 		}
 	}
 	return "", nil
+}
+
+func conflicts(ticket, other *kube.Object) bool {
+	switch other.GetLabels()[roleLabel] {
+	case roleExclusive:
+		return true
+	case roleShared:
+		return ticket.GetLabels()[roleLabel] == roleExclusive || kube.ClaimsConflict(claimsOf(ticket), claimsOf(other))
+	}
+	return false
+}
+
+// claimsOf returns nothing for a ticket without the annotation, which an older release writes.
+func claimsOf(ticket *kube.Object) (claims []kube.Claim) {
+	_ = json.Unmarshal([]byte(ticket.GetAnnotations()[claimsAnnotation]), &claims)
+	return claims
 }

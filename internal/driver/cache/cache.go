@@ -66,18 +66,6 @@ func Conda(ctx context.Context, packages ...string) (string, error) {
 	return filepath.Join(dir, "bin"), err
 }
 
-// GoInstall returns the program that a Go package builds at a version.
-func GoInstall(ctx context.Context, pkg, version string) (string, error) {
-	target := pkg + "@" + version
-	dir, err := Ensure(ctx, target, "building "+target+", which takes minutes", func(dir string) error {
-		build := exec.CommandContext(ctx, "go", "install", target)
-		build.Dir, build.Env = os.TempDir(), append(os.Environ(), "GOBIN="+dir)
-		_, err := Output(build)
-		return err
-	})
-	return filepath.Join(dir, filepath.Base(pkg)), err
-}
-
 // Output runs a command. Its error has the end of what the command said.
 func Output(command *exec.Cmd) ([]byte, error) {
 	const shown = 2000

@@ -1,36 +1,28 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Component applies a component's objects, and waits until its Deployments are rolled out and it works.
-func Component(ctx context.Context, client *kube.Client, c *component.Component, p profile.Profile, run string, objects []*kube.Object) error {
-	ctx, cancel := context.WithTimeout(ctx, p.Timeouts.Install.Time())
-	defer cancel()
-	progress.Say("installing %s %s", c.Name, c.Profile.Version)
-	defer progress.Waitingf("waiting until %s works", c.Name)()
-	err := Apply(ctx, client, c.Profile.Namespace, objects)
-	for _, object := range objects {
-		if err == nil && object.GroupVersionKind() == kube.Deployment {
-			err = AwaitRollout(ctx, client, object)
+// AwaitRollouts waits for each Deployment among a component's applied objects.
+func AwaitRollouts(ctx context.Context, client *kube.Client, namespace string, applied []*kube.Object) error {
+	for _, object := range applied {
+		if !isDeployment(object) {
+			continue
 		}
-	}
-	if err == nil {
-		err = AwaitWorks(ctx, client, c, p, run)
-	}
-	if err != nil {
-		return fmt.Errorf("installing %s: %w", c.Name, err)
+		if err := AwaitRollout(ctx, client, kube.NewObject(kube.Deployment, cmp.Or(object.GetNamespace(), namespace), object.GetName())); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -44,19 +36,10 @@ func AwaitRollout(ctx context.Context, client *kube.Client, deployment *kube.Obj
 		status := func(name string) int64 { return kube.Field[int64](found[0], "status", name) }
 		wanted := kube.Field[int64](found[0], "spec", "replicas")
 		if status("observedGeneration") < found[0].GetGeneration() || status("replicas") != wanted || status("updatedReplicas") != wanted || status("readyReplicas") != wanted {
-			return fmt.Sprintf("%s has %d of %d pods ready", kube.Describe(deployment), status("readyReplicas"), wanted), nil
+			return fmt.Sprintf("%s has %d of %d pods ready%s", kube.Describe(deployment), status("readyReplicas"), wanted, replicaFailure(found[0])), nil
 		}
 		return "", nil
 	})
-}
-
-// AwaitWorks tries the component's own probe until it succeeds.
-func AwaitWorks(ctx context.Context, client *kube.Client, c *component.Component, p profile.Profile, run string) error {
-	if c.Works == nil {
-		return nil
-	}
-	probe := component.Probe{Client: client, Profile: p, Namespace: p.LeaseNamespace, Labels: map[string]string{kube.RunLabel: run}}
-	return kube.Retry(ctx, func() error { return c.Works(ctx, probe) })
 }
 
 // AwaitDNS waits until the cluster's DNS Service has a ready endpoint.
@@ -74,4 +57,15 @@ func AwaitDNS(ctx context.Context, client *kube.Client) error {
 		}
 		return "the Service kube-dns has no ready endpoint", nil
 	})
+}
+
+// replicaFailure says why a Deployment's pods cannot be created, or is empty.
+func replicaFailure(object *kube.Object) string {
+	deployment, _ := kube.Typed[appsv1.Deployment](object)
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			return ": " + condition.Message
+		}
+	}
+	return ""
 }

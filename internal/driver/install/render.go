@@ -1,187 +1,128 @@
-// Package install puts a component onto any cluster, and waits until it works.
+// Package install puts a component onto any cluster, and waits until it is ready.
 package install
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Render returns the objects of a component's install source, with the profile's image, and then our own.
-func Render(ctx context.Context, c *component.Component, p profile.Profile) ([]*kube.Object, error) {
+// ReleaseAnnotation on a controller's pod names its release, unless that is the current one.
+const ReleaseAnnotation = "seatrial.test/release"
+
+// ErrNoDeployment says that a component's manifests cannot run it in a container.
+var ErrNoDeployment = errors.New("its manifests have no Deployment")
+
+// Options describe the cluster that manifests are for.
+type Options struct {
+	Profile profile.Profile
+	// Neighbours are the components that are installed beside it.
+	Neighbours []*component.Component
+	// Local is set for the local cluster, where a controller needs no image.
+	Local bool
+}
+
+// Render returns the objects that install a release of a component, with the profile's image and settings.
+func Render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
 	defer progress.Waitingf("reading the manifests of %s", c.Name)()
-	objects, err := renderSource(ctx, c)
-	if err == nil && c.Manifests != nil {
-		var own []*kube.Object
-		own, err = c.Manifests(p)
-		objects = append(objects, own...)
-	}
-	if err == nil {
-		err = setImage(objects, c)
-	}
+	objects, err := render(ctx, c, release, options)
 	if err != nil {
-		return nil, fmt.Errorf("components.%s.install: %w", c.Name, err)
+		return nil, c.Errorf("cannot install %s: %w", c.Name, err)
 	}
 	return objects, nil
 }
 
-func renderSource(ctx context.Context, c *component.Component) ([]*kube.Object, error) {
-	source, base := c.Profile.Install, ""
-	if source.Module != "" {
-		var err error
-		if base, err = ModuleDir(ctx, source.Module, c.Profile.Version); err != nil {
-			return nil, err
+func render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
+	objects, err := readSource(ctx, c, release)
+	if err != nil {
+		return nil, err
+	}
+	extra, err := c.ExtraObjects(options.Profile, options.Local)
+	if err != nil {
+		return nil, err
+	}
+	objects = append(objects, extra...)
+	settings := c.InstallSettings(options.Neighbours)
+	if len(c.Controllers) > 0 && !slices.ContainsFunc(objects, isDeployment) {
+		if !options.Local {
+			return nil, ErrNoDeployment
 		}
-	}
-	locate := func(path string) string {
-		if path = strings.ReplaceAll(path, "{version}", c.Profile.Version); strings.Contains(path, "://") {
-			return path
-		}
-		return filepath.Join(base, path)
-	}
-	var readers []func() ([]byte, error)
-	if source.Kustomize != "" {
-		readers = append(readers, func() ([]byte, error) { return kustomize(locate(source.Kustomize)) })
-	}
-	if source.Chart != "" {
-		readers = append(readers, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart)) })
-	}
-	for _, path := range source.Manifests {
-		for _, file := range filesAt(locate(path)) {
-			readers = append(readers, func() ([]byte, error) { return fetch(ctx, file) })
-		}
-	}
-	var objects []*kube.Object
-	for _, read := range readers {
-		data, err := read()
+		generated, err := generateDeployments(c)
 		if err != nil {
 			return nil, err
 		}
-		parsed, err := Parse(data)
-		if err != nil {
+		objects = append(objects, generated...)
+		settings = profile.Merge(c.Defaults(), settings)
+	}
+	for index := range c.Controllers {
+		if objects, err = adaptDeployment(objects, c, index, release, settings); err != nil {
 			return nil, err
 		}
-		objects = append(objects, parsed...)
 	}
 	return objects, nil
 }
 
-// ModuleDir downloads a Go module, and returns its folder.
-func ModuleDir(ctx context.Context, module, version string) (string, error) {
-	download := exec.CommandContext(ctx, "go", "mod", "download", "-json", module+"@"+version)
-	download.Dir = os.TempDir()
-	out, err := cache.Output(download)
-	if err != nil {
-		return "", err
-	}
-	var found struct{ Dir string }
-	err = json.Unmarshal(out, &found)
-	return found.Dir, err
-}
-
-func kustomize(dir string) ([]byte, error) {
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+// adaptDeployment writes the image and the settings into a controller's Deployment.
+func adaptDeployment(objects []*kube.Object, c *component.Component, index int, release profile.Release, settings map[string]any) ([]*kube.Object, error) {
+	controller := c.Controllers[index]
+	object, err := DeploymentIn(objects, controller)
 	if err != nil {
 		return nil, err
 	}
-	return resources.AsYaml()
-}
-
-// helmTemplate uses Helm only to render, so it never talks to a cluster.
-func helmTemplate(ctx context.Context, c *component.Component, chart string) ([]byte, error) {
-	helm, err := exec.LookPath("helm")
-	if err != nil {
-		bin, condaErr := cache.Conda(ctx, "kubernetes-helm")
-		if helm = filepath.Join(bin, "helm"); condaErr != nil {
-			return nil, fmt.Errorf("a chart needs helm or micromamba on PATH: %w", condaErr)
-		}
-	}
-	values, err := json.Marshal(profile.Merge(nil, c.Profile.Install.Values))
+	deployment, err := kube.Typed[appsv1.Deployment](object)
 	if err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(ctx, helm, "template", "--include-crds", "--skip-tests", "--values=-", "--namespace="+c.Profile.Namespace, "--", c.Name, chart)
-	command.Stdin = bytes.NewReader(values)
-	return cache.Output(command)
-}
-
-// filesAt lists the manifests in a folder, and takes anything else for one manifest.
-func filesAt(path string) []string {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return []string{path}
+	deployment.Namespace = controller.Namespace
+	if index == 0 && release.Image != "" {
+		// With this policy, a node uses an image that was loaded into it.
+		container := MainContainer(&deployment.Spec.Template)
+		container.Image, container.ImagePullPolicy = release.TaggedImage(), corev1.PullIfNotPresent
 	}
-	var files []string
-	for _, entry := range entries {
-		if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-			files = append(files, filepath.Join(path, entry.Name()))
+	config, err := Configure(c, index, &deployment.Spec.Template, settings, func(name string) (*kube.Object, error) {
+		i := slices.IndexFunc(objects, func(o *kube.Object) bool { return o.GroupVersionKind() == kube.ConfigMap && o.GetName() == name })
+		if i < 0 {
+			return nil, fmt.Errorf("the manifests have no ConfigMap %s", name)
 		}
-	}
-	return files
-}
-
-func fetch(ctx context.Context, location string) ([]byte, error) {
-	if !strings.Contains(location, "://") {
-		return os.ReadFile(location)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+		return objects[i], nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
+	if config != nil {
+		objects = append(objects, config)
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s", location, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	adapted, err := kube.Untyped(kube.Deployment, deployment)
+	object.Object = adapted.Object
+	return objects, err
 }
 
-// Parse reads manifests as kubectl does.
-func Parse(data []byte) ([]*kube.Object, error) {
-	var objects []*kube.Object
-	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)); ; {
-		var document runtime.RawExtension
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if len(document.Raw) == 0 {
-			continue
-		}
-		object := &kube.Object{}
-		if err := object.UnmarshalJSON(document.Raw); err != nil {
-			return nil, err
-		}
-		if !object.IsList() {
-			objects = append(objects, object)
-			continue
-		}
-		if err := object.EachListItem(func(item runtime.Object) error { objects = append(objects, item.(*kube.Object)); return nil }); err != nil {
-			return nil, err
+func isDeployment(object *kube.Object) bool { return object.GroupVersionKind() == kube.Deployment }
+
+// DeploymentIn finds a controller's Deployment among manifests.
+func DeploymentIn(objects []*kube.Object, controller component.Controller) (*kube.Object, error) {
+	var names []string
+	for _, object := range objects {
+		switch {
+		case !isDeployment(object):
+		case object.GetName() != controller.Deployment:
+			names = append(names, object.GetName())
+		case cmp.Or(object.GetNamespace(), controller.Namespace) != controller.Namespace:
+			return nil, fmt.Errorf("its namespace is %s, but the manifests put the Deployment %s into %s", controller.Namespace, object.GetName(), object.GetNamespace())
+		default:
+			return object, nil
 		}
 	}
+	return nil, fmt.Errorf("the manifests have no Deployment %q; %s", controller.Deployment, yamlfile.Suggest(controller.Deployment, names))
 }

@@ -27,8 +27,12 @@ func (w *Workspace) Start(command *exec.Cmd, log string) (*Process, error) {
 		return nil, err
 	}
 	defer out.Close()
-	// In a group of its own, Ctrl-C does not take it away before teardown has used it.
-	command.Stdout, command.Stderr, command.SysProcAttr = out, out, &syscall.SysProcAttr{Setpgid: true}
+	command.Stdout, command.Stderr = out, out
+	if command.SysProcAttr == nil {
+		command.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	// In a group of its own, Ctrl-C does not end it before teardown has used it.
+	command.SysProcAttr.Setpgid = true
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
@@ -60,12 +64,12 @@ func (p *Process) Stop(grace time.Duration) {
 }
 
 // Exit describes how an ended process ended, with the end of its log.
-func (p *Process) Exit() error { return fmt.Errorf("%s; %s", p.command.ProcessState, p.LogEnd()) }
+func (p *Process) Exit() error { return fmt.Errorf("%s; %s", p.command.ProcessState, LogEnd(p.log)) }
 
-// LogEnd is the last lines of the process's log, for a message.
-func (p *Process) LogEnd() string {
+// LogEnd returns the last lines of a log file, for a message.
+func LogEnd(log string) string {
 	const shown = 15
-	lines := strings.Split(strings.TrimSpace(string(Tail(p.log, 64<<10))), "\n")
+	lines := strings.Split(strings.TrimSpace(string(Tail(log, 64<<10))), "\n")
 	return "its log ends:\n    " + strings.Join(lines[max(len(lines)-shown, 0):], "\n    ")
 }
 

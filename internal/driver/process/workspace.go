@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +31,8 @@ func NewWorkspace() (*Workspace, error) {
 	}
 	w := &Workspace{Dir: dir, reaper: exec.Command("/bin/sh", "-c", reaperScript, "seatrial-reaper", dir)}
 	w.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if w.lifeline, err = w.reaper.StdinPipe(); err == nil {
+	w.lifeline, err = w.reaper.StdinPipe()
+	if err == nil {
 		err = w.reaper.Start()
 	}
 	if err != nil {
@@ -49,7 +49,10 @@ func (w *Workspace) Wrap(program, prelude string) (string, error) {
 	// A fork in between would hold the script open, and running it would fail as "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return wrapper, errors.Join(os.Symlink(program, wrapper+".real"), os.WriteFile(wrapper, []byte(script), 0o700))
+	if err := os.Symlink(program, wrapper+".real"); err != nil {
+		return "", err
+	}
+	return wrapper, os.WriteFile(wrapper, []byte(script), 0o700)
 }
 
 // Kill ends the workspace's processes at once. Nothing in a workspace is worth a graceful shutdown.
@@ -71,14 +74,4 @@ func (w *Workspace) Close() error {
 	_ = syscall.Kill(-w.reaper.Process.Pid, syscall.SIGKILL)
 	_ = w.reaper.Wait()
 	return err
-}
-
-// FreePort returns a port of 127.0.0.1 that is free now, or 0.
-func FreePort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }

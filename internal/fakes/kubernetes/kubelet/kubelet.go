@@ -46,7 +46,7 @@ func (k *kubelet) Pass(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {
 		node := sim.Get[corev1.Node](w, "", pod.Spec.NodeName)
 		switch {
-		case node == nil || !capacity.Ready(node), pod.Annotations[kube.ControllerAnnotation] != "":
+		case node == nil || !capacity.Ready(node), pod.Labels[kube.ControllerLabel] != "":
 		case pod.DeletionTimestamp != nil:
 			if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace > 0 {
 				w.Kill(pod)

@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Config is what all targets need to know of a run.
+type Config struct {
+	Run        string
+	Profile    profile.Profile
+	Components component.Set
+	Hooks      hook.Registry
+	// Fakes has the fake of each component that has one, by the component's name.
+	Fakes map[string]*sim.Model
+	// CRDs are a downstream suite's own, for control planes that the run creates.
+	CRDs []*kube.Object
+}
+
+// Models returns the fakes of Kubernetes, and then those of the components.
+func (c Config) Models() []*sim.Model {
+	return slices.Concat(fakekubernetes.Controllers, c.fakesOf(c.Components.Components))
+}
+
+// Faults returns all faults by their COMPONENT/NAME.
+func (c Config) Faults() map[string]*sim.Fault {
+	faults := map[string]*sim.Fault{}
+	for _, model := range c.Models() {
+		for _, fault := range model.Faults {
+			faults[model.Name+"/"+fault.Name] = fault
+		}
+	}
+	return faults
+}
+
+// Vocabulary is what scenarios may name.
+func (c Config) Vocabulary() scenario.Vocabulary {
+	known := scenario.Vocabulary{
+		Components:    map[string][]string{},
+		CheckSettings: c.Components.CheckSettings,
+		Faults:        slices.Sorted(maps.Keys(c.Faults())),
+		Validators:    slices.Sorted(maps.Keys(c.Hooks.Validators())),
+		Types:         maps.Clone(scheme.Scheme.AllKnownTypes()),
+	}
+	for _, each := range c.Components.Components {
+		known.Components[each.Name] = each.Needs
+	}
+	for _, kind := range c.customKinds(c.Components.Components) {
+		known.Types[kind.Kind] = kind.Type
+	}
+	return known
+}
+
+func (c Config) faultsNamed(names []string) (faults []*sim.Fault) {
+	for _, name := range names {
+		faults = append(faults, c.Faults()[name])
+	}
+	return faults
+}
+
+func (c Config) fakesOf(components []*component.Component) (models []*sim.Model) {
+	for _, each := range components {
+		if model := c.Fakes[each.Name]; model != nil {
+			models = append(models, model)
+		}
+	}
+	return models
+}
+
+// customKinds returns the kinds of the components for which the fakes have a Go type.
+func (c Config) customKinds(components []*component.Component) (kinds []sim.CustomKind) {
+	for _, model := range c.fakesOf(components) {
+		kinds = append(kinds, model.Kinds...)
+	}
+	return kinds
+}
+
+// awaitReady runs a component's probes.
+func (c Config) awaitReady(ctx context.Context, client *kube.Client, of *component.Component) error {
+	probe := hook.Probe{Client: client, Profile: c.Profile, Namespace: c.Profile.LeaseNamespace, Labels: map[string]string{kube.RunLabel: c.Run}}
+	return install.AwaitReady(ctx, probe, of, c.Hooks.Named(of.Hooks))
+}

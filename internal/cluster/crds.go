@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+func crdsOf(models ...*sim.Model) (objects []*kube.Object, err error) {
+	for _, model := range models {
+		for _, crd := range model.CRDs() {
+			object, err := kube.Untyped(kube.CRD, crd)
+			if err != nil {
+				return nil, err
+			}
+			delete(object.Object, "status")
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func crdsAmong(objects []*kube.Object) []*kube.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() != kube.CRD })
+}
+
+// backdateCRDs saves 2 s. The API server holds back creations of a newly established kind so that its peers can catch up, and this one has no peers.
+func backdateCRDs(ctx context.Context, client *kube.Client, objects []*kube.Object) error {
+	crds := apiextensionsclient.NewForConfigOrDie(client.Config).CustomResourceDefinitions()
+	for _, object := range crdsAmong(objects) {
+		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			crd, err := crds.Get(ctx, object.GetName(), metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			for i := range crd.Status.Conditions {
+				crd.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Minute))
+			}
+			_, err = crds.UpdateStatus(ctx, crd, metav1.UpdateOptions{})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+func isCurrent(release string) bool { return release == "" || release == profile.CurrentRelease }
+
+// applyRelease installs a release's CRDs, RBAC, webhooks and configuration, and returns its manifests.
+// It does nothing for a component that the run has not installed, where only the image can change.
+func (d *deploymentController) applyRelease(ctx context.Context, name string) ([]*kube.Object, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.manifests == nil || isCurrent(name) && isCurrent(d.release) {
+		return nil, nil
+	}
+	objects := d.manifests.current
+	if !isCurrent(name) {
+		release, err := d.component.Profile.ReleaseNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		// A release that is only a program or an image runs with the current manifests.
+		release.Version = cmp.Or(release.Version, d.component.Profile.Version)
+		if objects, err = d.manifests.render(ctx, release); err != nil {
+			return nil, err
+		}
+	}
+	d.release = name
+	others := slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.Deployment })
+	return objects, install.Apply(ctx, d.client, d.component.Profile.Namespace, others)
+}
+
+// templateOf returns a controller's pod template in a release. The objects are that release's manifests, if they are known.
+func (d *deploymentController) templateOf(index int, original *appsv1.Deployment, name string, objects []*kube.Object) (*corev1.PodTemplateSpec, error) {
+	template := original.Spec.Template.DeepCopy()
+	if isCurrent(name) {
+		return template, nil
+	}
+	release, err := d.component.Profile.ReleaseNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	if objects != nil {
+		object, err := install.DeploymentIn(objects, d.component.Controllers[index])
+		if err != nil {
+			return nil, err
+		}
+		deployment, err := kube.Typed[appsv1.Deployment](object)
+		if err != nil {
+			return nil, err
+		}
+		// The labels stay, because a Deployment's selector cannot change.
+		template.Spec, template.Annotations = deployment.Spec.Template.Spec, deployment.Spec.Template.Annotations
+	}
+	if index == 0 && release.Image != "" {
+		install.MainContainer(template).Image = release.TaggedImage()
+	}
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, install.ReleaseAnnotation, name)
+	return template, nil
+}
+
+// withSettings writes settings into a template. It returns the ConfigMap that the template then needs, or nil.
+func (d *deploymentController) withSettings(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) (*kube.Object, error) {
+	return install.Configure(d.component, index, template, settings, func(name string) (*kube.Object, error) {
+		return d.client.Get(ctx, kube.ConfigMap, d.component.Controllers[index].Namespace, name)
+	})
+}
+
+// configure writes settings into a template, and creates the ConfigMap that holds them. Its label lets a sweep find it.
+func (d *deploymentController) configure(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) error {
+	copied, err := d.withSettings(ctx, index, template, settings)
+	if copied == nil {
+		return err
+	}
+	copied.SetLabels(map[string]string{kube.RunLabel: d.config.Run})
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.copies = append(d.copies, copied)
+	// Its name holds a hash of its content, so one that exists is the same.
+	if _, err := d.client.Create(ctx, copied); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
+func (d *deploymentController) removeCopies(ctx context.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	copies := d.copies
+	d.copies = nil
+	return d.client.Remove(ctx, copies...)
+}
+
+// checkSettings skips the scenario if the component, as it was found, lacks a setting that the run would have installed it with.
+func (d *deploymentController) checkSettings(ctx context.Context, settings map[string]any) error {
+	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
+		for _, name := range d.component.SettingsOf(index, settings) {
+			wanted := found.Spec.Template.DeepCopy()
+			copied, err := d.withSettings(ctx, index, wanted, map[string]any{name: settings[name]})
+			if err != nil {
+				return err
+			}
+			has, wants := install.MainContainer(&found.Spec.Template), install.MainContainer(wanted)
+			hasArgs := sets.New(slices.Concat(has.Command, has.Args)...).HasAll(wants.Args...)
+			if copied != nil || !hasArgs || !reflect.DeepEqual(has.Env, wants.Env) {
+				return hook.Skipf("needs %s with the setting %s: %v, which the cluster's does not have", d.component.Name, name, settings[name])
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// finding is what a cluster has of one component. An error, such as a 403, never counts as missing.
+type finding struct {
+	version, missing string
+	// servesAPI is set if the component's kinds are there, though its controllers may not be where the profile says.
+	servesAPI bool
+	err       error
+}
+
+func detect(ctx context.Context, client *kube.Client, c *component.Component) finding {
+	for _, api := range c.APIs {
+		if served, err := client.Serves(api.GroupVersionKind()); !served {
+			return finding{missing: fmt.Sprintf("the cluster has no %s in %s", api.Kind, api.APIVersion), err: err}
+		}
+	}
+	f := finding{version: "unknown", servesAPI: len(c.APIs) > 0}
+	for index, controller := range c.Controllers {
+		deployment, err := client.AppsV1().Deployments(controller.Namespace).Get(ctx, controller.Deployment, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			f.missing = fmt.Sprintf("the cluster has no Deployment %s/%s; if it lives elsewhere, set components.%s in the profile", controller.Namespace, controller.Deployment, c.Name)
+			return f
+		case err != nil:
+			return finding{err: fmt.Errorf("cannot tell whether %s is installed: %w", c.Name, err)}
+		case *deployment.Spec.Replicas == 0 && deployment.Labels[undo.ChangedByLabel] == "":
+			// One that another run has stopped is no error, since that run's turn comes first.
+			return finding{err: fmt.Errorf("the Deployment %s/%s is scaled to 0", deployment.Namespace, deployment.Name)}
+		case index == 0:
+			f.version = install.MainContainer(&deployment.Spec.Template).Image
+		}
+	}
+	return f
+}

@@ -1,0 +1,144 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Existing is a cluster that a kubeconfig names.
+type Existing struct {
+	Config
+	Kubeconfig, Context string
+	AllowDisruptive     bool
+}
+
+// Clash is never true: there is one cluster, and what does not fit it is skipped.
+func (Existing) Clash(_, _ *scenario.Scenario) bool { return false }
+
+// Connect finds the cluster by kubectl's rules, and says which it is.
+func (c Existing) Connect() (*kube.Client, report.Cluster, error) {
+	info := report.Cluster{RunsContainers: c.Profile.RunsContainers}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.Kubeconfig
+	merged, err := rules.Load()
+	if err != nil {
+		return nil, info, err
+	}
+	if c.Context == "" {
+		c.Context = merged.CurrentContext
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*merged, c.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err != nil {
+		return nil, info, fmt.Errorf("the kubeconfig's context %q: %w", c.Context, err)
+	}
+	info.Name = fmt.Sprintf("context %s at %s", c.Context, config.Host)
+	if info.Kubernetes, err = serverVersion(config); err != nil {
+		return nil, info, fmt.Errorf("cannot reach %s: %w", info.Name, err)
+	}
+	progress.Say("cluster: %s, Kubernetes %s; this is run %s", info.Name, info.Kubernetes, c.Run)
+	client, err := kube.New(config)
+	return client, info, err
+}
+
+// serverVersion gives up far sooner than later requests, since a first failure is mostly a wrong address.
+func serverVersion(config *rest.Config) (version string, err error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = 30 * time.Second
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = kube.Retry(ctx, func() error {
+		info, versionErr := client.ServerVersion()
+		err = versionErr
+		if err == nil {
+			version = info.GitVersion
+		}
+		return err
+	})
+	return version, err
+}
+
+// Open looks at what the cluster has.
+func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
+	client, info, err := c.Connect()
+	if err != nil {
+		return nil, err
+	}
+	return c.open(ctx, client, info, nil)
+}
+
+// open takes the manifests of the components that the run has installed itself.
+func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*manifests) (*shared, error) {
+	cluster := newShared(c.Config, client, info)
+	found := map[string]finding{}
+	for _, known := range c.Components.Components {
+		f := detect(ctx, client, known)
+		if slices.Contains(c.Profile.Require, known.Name) && (f.missing != "" || f.err != nil) {
+			return nil, errors.Join(fmt.Errorf("the profile requires %s: %s", known.Name, f.missing), f.err)
+		}
+		found[known.Name] = f
+		controller := &deploymentController{config: c.Config, client: client, component: known}
+		described := report.Component{Name: known.Name, Version: f.version, Settings: known.Profile.Settings}
+		if i := slices.IndexFunc(installed, func(m *manifests) bool { return m.component == known }); i >= 0 {
+			controller.manifests, described.Settings = installed[i], installed[i].settings()
+		}
+		if info.RunsContainers {
+			controller.logs = controller.podLogs
+		}
+		cluster.controllers[known.Name] = controller
+		if f.missing == "" && f.err == nil {
+			cluster.info.Components = append(cluster.info.Components, described)
+		}
+	}
+	cluster.admit = func(_ context.Context, requirements engine.Requirements) error { return c.admit(requirements, found) }
+	return cluster, cluster.announce(ctx)
+}
+
+// admit returns a hook.Skip for a scenario that cannot run on the cluster.
+func (c Existing) admit(requirements engine.Requirements, found map[string]finding) error {
+	needs := c.Components.Named(requirements.Needs...)
+	for _, needed := range needs {
+		switch f := found[needed.Name]; {
+		case needed.CostsMoney && !needed.Profile.OptIn:
+			return hook.Skipf("costs money on a real cluster; to agree, set components.%s.optIn in the profile", needed.Name)
+		case f.err != nil:
+			return f.err
+		case f.missing != "":
+			return hook.Skipf("needs %s: %s", needed.Name, f.missing)
+		}
+	}
+	for _, name := range requirements.Without {
+		switch f := found[name]; {
+		case f.err != nil:
+			return f.err
+		case f.missing == "" || f.servesAPI:
+			return hook.Skipf("needs a cluster without %s", name)
+		}
+	}
+	switch {
+	case requirements.FailsNode:
+		return hook.Skip("makes a node fail, which only the local cluster can do; use --real=all")
+	case requirements.Disruption != "" && !c.AllowDisruptive:
+		return hook.Skipf("%s, which needs --allow-disruptive", requirements.Disruption)
+	}
+	return checkReleases(needs, requirements, "image", func(_ *component.Component, release profile.Release) bool { return release.Image != "" })
+}

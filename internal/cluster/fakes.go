@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http/httptest"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// admitFakes says why a scenario cannot run with these components as fakes, or with fakes of Kubernetes' controllers.
+func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
+	for _, fake := range fakes {
+		if c.Fakes[fake.Name] == nil {
+			return hook.Skipf("needs the real %s, which has no fake; use %s, or a cluster", fake.Name, realFlag(fake))
+		}
+	}
+	for _, fake := range fakes {
+		asksForSettings := func(other *component.Component) bool { return other.Configures[fake.Name] != nil }
+		if requirements.Real || slices.ContainsFunc(c.Components.Named(requirements.Needs...), asksForSettings) {
+			return hook.Skipf("needs the real %s; use %s, or a cluster", fake.Name, realFlag(fake))
+		}
+	}
+	switch {
+	case fakeKubernetes && requirements.Real:
+		return hook.Skip("needs Kubernetes' real controllers; use --real=all on Linux, or a cluster")
+	case fakeKubernetes && requirements.FailsNode:
+		return errors.New("the fakes of Kubernetes do not model a failed node; use --real=all on Linux")
+	}
+	return nil
+}
+
+// realFlag is the flag that runs a component's real program.
+func realFlag(c *component.Component) string {
+	if len(c.Controllers) > 0 && !c.CanRun(c.Profile.Release) {
+		return "--real=" + c.Name + "=PATH"
+	}
+	return "--real=all"
+}
+
+func (c Config) describeFakes(components []*component.Component) (described []report.Component) {
+	for _, each := range components {
+		if model := c.Fakes[each.Name]; model != nil {
+			described = append(described, report.Component{Name: each.Name, Version: "modelled on " + model.ComparedWith, Fake: true, Settings: each.Profile.Settings})
+		}
+	}
+	return described
+}
+
+// addFakes installs the suite's CRDs and the fakes' objects, and serves the fakes' webhooks. It returns the version of Kubernetes.
+func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []*component.Component, core []*sim.Model) (string, error) {
+	// The server builds this schema on first use, which can overlap with the rest.
+	go func() { _, _ = plane.Client.Schema(ctx, kube.Job) }()
+	version, err := plane.Client.Discovery().ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
+	defer cancel()
+	models := slices.Concat(c.fakesOf(components), core)
+	objects, err := crdsOf(models...)
+	if err != nil {
+		return "", err
+	}
+	for _, model := range models {
+		objects = append(objects, model.Objects...)
+	}
+	objects = append(objects, c.CRDs...)
+	if err := install.Apply(ctx, plane.Client, metav1.NamespaceDefault, objects); err != nil {
+		return "", err
+	}
+	if err := backdateCRDs(ctx, plane.Client, objects); err != nil {
+		return "", err
+	}
+	if err := plane.serveWebhooks(ctx, models); err != nil {
+		return "", err
+	}
+	return version.GitVersion, install.AwaitPolicies(ctx, plane.Client, objects)
+}
+
+func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) error {
+	p.server = httptest.NewUnstartedServer(&p.webhooks)
+	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	p.server.StartTLS()
+	authority, err := certutil.EncodeCertificates(p.server.Certificate())
+	if err != nil {
+		return err
+	}
+	return p.webhooks.Register(ctx, p.Client, models, p.server.URL, authority)
+}
+
+// startFakes starts the fakes of Kubernetes, and those of the components with the profile's settings.
+func (c Config) startFakes(ctx context.Context, loop *sim.Loop, components []*component.Component, core []*sim.Model) (map[string]*fakeController, error) {
+	for _, model := range core {
+		if err := loop.Start(ctx, model.Name, nil); err != nil {
+			return nil, err
+		}
+	}
+	controllers := map[string]*fakeController{}
+	for _, each := range components {
+		controllers[each.Name] = &fakeController{loop: loop, component: each, model: c.Fakes[each.Name]}
+		if err := controllers[each.Name].Start(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+	return controllers, nil
+}
+
+func fakesLog(loop *sim.Loop) map[string][]byte {
+	return map[string][]byte{"fakes.log": []byte(strings.Join(loop.Log(), "\n"))}
+}
+
+// fakeController starts and stops a fake, which takes no time.
+type fakeController struct {
+	loop      *sim.Loop
+	component *component.Component
+	model     *sim.Model
+}
+
+// Start ignores the release, since a fake is the same in all.
+func (c *fakeController) Start(ctx context.Context, given map[string]any) error {
+	settings := profile.Merge(c.component.Profile.Settings, given)
+	delete(settings, scenario.ReleaseSetting)
+	if err := c.model.CheckSettings(settings); err != nil {
+		return err
+	}
+	return c.loop.Start(ctx, c.component.Name, profile.Merge(c.component.Defaults(), settings))
+}
+
+func (c *fakeController) Stop(context.Context, bool) error {
+	c.loop.Stop(c.component.Name)
+	return nil
+}
+
+func (c *fakeController) Restore(ctx context.Context) error { return c.Start(ctx, nil) }
+
+func (*fakeController) AwaitStart(context.Context) error { return nil }
+
+func (*fakeController) AwaitStop(context.Context) error { return nil }

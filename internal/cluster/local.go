@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Local is a control plane of this machine, with real controllers as processes and simulated nodes.
+// A scenario that needs none of its real components stays in the simulation, unless All is set.
+type Local struct {
+	Simulation
+	// Real names the components that run their real programs.
+	Real []string
+	// All sends every scenario to the local cluster, and makes every component real that can be.
+	All bool
+	// Faults are switched on in the fakes that remain.
+	Faults []string
+}
+
+func (l Local) isReal(c *component.Component) bool {
+	onlyManifests := len(c.Controllers) == 0 && l.Fakes[c.Name] == nil
+	return slices.Contains(l.Real, c.Name) || l.All && (c.CanRun(c.Profile.Release) || onlyManifests)
+}
+
+func (l Local) serves(needs []string) bool { return l.All || overlap(needs, l.Real) }
+
+// Clash keeps the scenarios of the local cluster apart from those of the simulation.
+func (l Local) Clash(a, b *scenario.Scenario) bool {
+	if l.serves(a.Needs) != l.serves(b.Needs) {
+		return true
+	}
+	if l.serves(a.Needs) {
+		return l.installsClash(a, b)
+	}
+	return l.Simulation.Clash(a, b)
+}
+
+// Open starts a local cluster with the components, or the simulation if none of them is real.
+func (l Local) Open(ctx context.Context, needs []string) (Cluster, error) {
+	if !l.serves(needs) {
+		return l.Simulation.Open(ctx, needs)
+	}
+	return l.Start(ctx, needs)
+}
+
+// Start builds the components' programs, starts the control plane and installs them.
+func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error) {
+	cluster := &LocalCluster{target: l, core: fakekubernetes.Nodes}
+	if err := cluster.prepare(ctx, l.Components.Named(needs...)); err != nil {
+		return nil, err
+	}
+	if err := cluster.startControlPlane(ctx); err != nil {
+		return nil, err
+	}
+	if err := cluster.populate(ctx); err != nil {
+		return nil, errors.Join(err, cluster.Close(context.WithoutCancel(ctx)))
+	}
+	return cluster, nil
+}
+
+// admit skips a scenario that a fake cannot serve. It builds the other releases that the scenario starts, before its time limits begin.
+func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requirements) error {
+	needs := c.target.Components.Named(requirements.Needs...)
+	fakes := slices.DeleteFunc(slices.Clone(needs), c.target.isReal)
+	if err := c.target.admitFakes(requirements, fakes, c.fakeKubernetes); err != nil {
+		return err
+	}
+	programs := slices.DeleteFunc(needs, func(needed *component.Component) bool { return !c.target.isReal(needed) })
+	for _, needed := range programs {
+		if reason := c.unavailable[needed.Name]; reason != nil {
+			return hook.Skipf("needs %s: %v", needed.Name, reason)
+		}
+	}
+	if err := checkReleases(programs, requirements, "binary", (*component.Component).CanRun); err != nil {
+		return err
+	}
+	for _, needed := range programs {
+		for _, name := range requirements.Releases[needed.Name] {
+			// checkReleases has found it.
+			release, _ := needed.Profile.ReleaseNamed(name)
+			if err := build.Release(ctx, needed, release); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,321 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver"
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// LocalCluster is a running local cluster.
+type LocalCluster struct {
+	*shared
+	*ControlPlane
+	target Local
+	// stack has the real components, and fakes the others.
+	stack []*manifests
+	fakes []*component.Component
+	// unavailable says why --real=all left a component out.
+	unavailable map[string]error
+	// core are the fakes of Kubernetes. Where kubernetesDir is empty they include its controllers.
+	core          []*sim.Model
+	kubernetesDir string
+	host          *driver.Host
+}
+
+// prepare does the slow work that needs no cluster: it builds the programs and reads the manifests.
+func (c *LocalCluster) prepare(ctx context.Context, components []*component.Component) error {
+	c.unavailable = map[string]error{}
+	for _, each := range components {
+		if !c.target.isReal(each) {
+			if c.target.Fakes[each.Name] != nil {
+				c.fakes = append(c.fakes, each)
+			}
+			continue
+		}
+		if err := checkIsolation(each); err != nil {
+			if slices.Contains(c.target.Real, each.Name) {
+				return fmt.Errorf("--real=%s: %w", each.Name, err)
+			}
+			c.unavailable[each.Name] = err
+			continue
+		}
+		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
+			return err
+		}
+		m := &manifests{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true}}
+		if err := m.load(ctx); err != nil {
+			return err
+		}
+		c.stack = append(c.stack, m)
+	}
+	return nil
+}
+
+func checkIsolation(c *component.Component) error {
+	if !slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool { return controller.Local == nil }) {
+		return nil
+	}
+	if err := isolate.Check(); err != nil {
+		return fmt.Errorf("a controller without `local` in its component.yaml runs in namespaces of its own, and %w", err)
+	}
+	return nil
+}
+
+const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - name: cluster
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
+`
+
+func egressSocket(dir string) string { return filepath.Join(dir, "egress.sock") }
+
+func (c *LocalCluster) startControlPlane(ctx context.Context) error {
+	version := c.target.Profile.Simulation.Kubernetes
+	bin, err := Binaries(ctx, version)
+	if err != nil {
+		return err
+	}
+	info := report.Cluster{Name: "local cluster", Simulated: true}
+	if c.kubernetesDir, err = controllerBinaries(ctx, bin, version); err != nil {
+		progress.Say("fakes stand in for the controller manager and the scheduler: %v", err)
+		c.kubernetesDir, c.core = "", fakekubernetes.Controllers
+	}
+	c.ControlPlane, err = StartControlPlane(bin, func(dir string, server *envtest.APIServer) error {
+		// The API server calls webhooks through the driver. An old etcd cannot serve streamed lists.
+		config := filepath.Join(dir, "egress.yaml")
+		server.Configure().Set("egress-selector-config-file", config).Set("feature-gates", "WatchList=false")
+		if c.kubernetesDir != "" {
+			server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
+		}
+		return os.WriteFile(config, fmt.Appendf(nil, egressConfig, egressSocket(dir)), 0o600)
+	})
+	if err != nil {
+		return err
+	}
+	c.shared = newShared(c.target.Config, c.Client, info)
+	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
+	c.closers = append(c.closers, func(context.Context) error { return c.Stop() })
+	return nil
+}
+
+// populate brings the cluster up, in phases. The CRDs come before the controller manager, which would notice them only after 30 s.
+func (c *LocalCluster) populate(ctx context.Context) error {
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	c.closers = append(c.closers, func(context.Context) error {
+		end()
+		return nil
+	})
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	ctx, cancel := context.WithTimeout(ctx, c.config.Profile.Timeouts.Install.Time())
+	defer cancel()
+
+	if err := c.installCRDs(ctx); err != nil {
+		return err
+	}
+	if !c.fakeKubernetes {
+		err := c.startKubernetes(ctx, c.kubernetesDir, func(err error) {
+			fail(err)
+			c.abortAll(err)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := c.startFakes(ctx, life); err != nil {
+		return err
+	}
+	if err := c.startHost(life, fail); err != nil {
+		return err
+	}
+	if err := c.installStack(ctx); err != nil {
+		return err
+	}
+	c.describe()
+	return c.announce(ctx)
+}
+
+// installCRDs installs those of all components. A real one gets its fake's CRD for a kind that its manifests lack.
+func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
+	defer progress.Waitingf("installing the CRDs")()
+	var crds []*kube.Object
+	for _, m := range c.stack {
+		crds = append(crds, crdsAmong(m.current)...)
+		standIns, err := crdsOf(c.config.fakesOf([]*component.Component{m.component})...)
+		if err != nil {
+			return err
+		}
+		crds = append(crds, slices.DeleteFunc(standIns, func(standIn *kube.Object) bool {
+			group := kube.Field[string](standIn, "spec", "group")
+			return slices.ContainsFunc(crds, func(crd *kube.Object) bool { return kube.Field[string](crd, "spec", "group") == group })
+		})...)
+	}
+	if err := install.Apply(ctx, c.Client, "", crds); err != nil {
+		return err
+	}
+	c.info.Kubernetes, err = c.config.addFakes(ctx, c.ControlPlane, c.fakes, c.core)
+	return err
+}
+
+// startFakes runs one world on the wall clock, for the nodes and for each component that stays a fake.
+func (c *LocalCluster) startFakes(ctx, life context.Context) error {
+	all := c.target.Components.Components
+	loop, err := sim.NewLoop(sim.Config{
+		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(all),
+		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed,
+		OnFailure: func(object *kube.Object, err error) {
+			c.abort(err, func(sandbox *sharedSandbox) bool { return object == nil || sandbox.writesTo(object) })
+		},
+	})
+	if err != nil {
+		return err
+	}
+	c.webhooks.Add("", loop.World)
+	c.logs = func() map[string][]byte {
+		logs := fakesLog(loop)
+		for _, name := range []string{controllerManager + ".log", kubeScheduler + ".log"} {
+			logs[name] = process.Tail(filepath.Join(c.workspace.Dir, name), 1<<20)
+		}
+		return logs
+	}
+	controllers, err := c.config.startFakes(ctx, loop, c.fakes, c.core)
+	if err != nil {
+		return err
+	}
+	for name, controller := range controllers {
+		c.controllers[name] = controller
+	}
+	if err := loop.AddNodes(ctx, c.config.Run, c.config.Profile.Simulation.Nodes); err != nil {
+		return err
+	}
+	return loop.Follow(life, c.kindsForFakes())
+}
+
+// kindsForFakes returns the kinds to watch besides those that the fakes name. The fakes of the nodes need none.
+func (c *LocalCluster) kindsForFakes() []kube.Kind {
+	if len(c.fakes) == 0 && !c.fakeKubernetes {
+		return nil
+	}
+	kinds := slices.Clone(sim.CommonKinds)
+	for _, custom := range c.config.customKinds(c.fakes) {
+		kinds = append(kinds, custom.Kind)
+	}
+	for _, m := range c.stack {
+		kinds = append(kinds, m.component.FakeKinds...)
+		for _, api := range m.component.APIs {
+			kinds = append(kinds, api.GroupVersionKind())
+		}
+	}
+	return kinds
+}
+
+// startHost adds the node for the controllers' pods. While they are installed, a program that keeps exiting fails the cluster.
+func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) error {
+	// Some controllers exit once on purpose, after they have made their certificate.
+	const maxExits = 3
+	if len(c.stack) == 0 {
+		return nil
+	}
+	var mu sync.Mutex
+	exits := map[string]int{}
+	c.host = &driver.Host{
+		Client: c.Client, Workspace: c.workspace, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
+		OnExit: func(exit *hook.ExitError) {
+			c.onExit(exit)
+			mu.Lock()
+			defer mu.Unlock()
+			exits[exit.Name]++
+			if exits[exit.Name] == maxExits {
+				failInstall(exit)
+			}
+		},
+	}
+	none := resource.MustParse("0")
+	node := sim.NewNode(driver.NodeName, profile.NodeGroup{
+		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none}, Cordoned: true,
+		Taints: []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}},
+	})
+	if _, err := c.Client.CoreV1().Nodes().Create(life, node, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return c.host.Start(life, egressSocket(c.workspace.Dir))
+}
+
+// installStack installs the components side by side, which their CRDs and the exemption of controllers from webhooks allow.
+func (c *LocalCluster) installStack(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, m := range c.stack {
+		controller := &deploymentController{config: c.config, client: c.Client, component: m.component, manifests: m, kill: c.host.Kill}
+		controller.logs = func(context.Context, time.Time) map[string][]byte { return c.logsOf(m.component) }
+		c.controllers[m.component.Name] = controller
+		group.Go(func() error {
+			err := c.config.install(ctx, c.Client, m)
+			if _, exited := errors.AsType[*hook.ExitError](err); err != nil && !exited && len(m.component.Controllers) > 0 {
+				return fmt.Errorf("%w; %s", err, process.LogEnd(c.host.LogFile(m.component, 0)))
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (c *LocalCluster) logsOf(of *component.Component) map[string][]byte {
+	logs := map[string][]byte{}
+	for index := range of.Controllers {
+		file := c.host.LogFile(of, index)
+		logs[filepath.Base(file)] = process.Tail(file, 4<<20)
+	}
+	return logs
+}
+
+// describe lists what runs, for the report.
+func (c *LocalCluster) describe() {
+	for _, name := range []string{controllerManager, kubeScheduler} {
+		described := report.Component{Name: name, Version: c.info.Kubernetes}
+		if c.fakeKubernetes {
+			described.Version, described.Fake = "modelled on "+sim.KubernetesRelease, true
+		}
+		c.info.Components = append(c.info.Components, described)
+	}
+	for _, m := range c.stack {
+		release := m.component.Profile.Release
+		described := report.Component{Name: m.component.Name, Version: release.Version, Settings: m.settings()}
+		switch {
+		case release.Binary != "":
+			described.Version = "the program " + release.Binary
+		case release.Source != "":
+			described.Version = "built from " + release.Source
+		}
+		c.info.Components = append(c.info.Components, described)
+	}
+	c.info.Components = append(c.info.Components, c.config.describeFakes(c.fakes)...)
+	for _, fake := range c.fakes {
+		progress.Say("%s stays a fake", fake.Name)
+	}
+}

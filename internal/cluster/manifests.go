@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// manifests are those of a component that the run installs itself.
+type manifests struct {
+	component *component.Component
+	options   install.Options
+	// current are the objects of the release under test.
+	current []*kube.Object
+}
+
+func (m *manifests) load(ctx context.Context) (err error) {
+	m.current, err = m.render(ctx, m.component.Profile.Release)
+	return err
+}
+
+func (m *manifests) render(ctx context.Context, release profile.Release) ([]*kube.Object, error) {
+	objects, err := install.Render(ctx, m.component, release, m.options)
+	if err != nil || !m.options.Local {
+		return objects, err
+	}
+	return driver.Localize(m.component, objects)
+}
+
+func (m *manifests) settings() map[string]any {
+	return m.component.InstallSettings(m.options.Neighbours)
+}
+
+// install applies a component's manifests, and waits until its Deployments are rolled out and it is ready.
+func (c Config) install(ctx context.Context, client *kube.Client, m *manifests) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
+	defer cancel()
+	name, namespace := m.component.Name, m.component.Profile.Namespace
+	progress.Say("installing %s %s", name, m.component.Profile.Version)
+	defer progress.Waitingf("waiting until %s is ready", name)()
+	for _, phase := range []func() error{
+		func() error { return install.Apply(ctx, client, namespace, m.current) },
+		func() error { return install.AwaitRollouts(ctx, client, namespace, m.current) },
+		func() error { return install.AwaitPolicies(ctx, client, m.current) },
+		func() error { return c.awaitReady(ctx, client, m.component) },
+	} {
+		if err := phase(); err != nil {
+			return fmt.Errorf("installing %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// checkReleases skips a scenario that starts a release which is not available, or which is the one under test in disguise.
+func checkReleases(needs []*component.Component, requirements engine.Requirements, key string, available func(*component.Component, profile.Release) bool) error {
+	for _, c := range needs {
+		for _, name := range requirements.Releases[c.Name] {
+			release, err := c.Profile.ReleaseNamed(name)
+			switch {
+			case name == profile.CurrentRelease:
+			case err != nil || !available(c, release):
+				return hook.Skipf("needs another release of %s: set components.%[1]s.releases.%s.%s in the profile", c.Name, name, key)
+			case release == c.Profile.Release:
+				return hook.Skipf("needs another release of %s: components.%[1]s.releases.%s is the one under test", c.Name, name)
+			}
+		}
+	}
+	return nil
+}

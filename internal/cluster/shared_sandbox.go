@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// sharedSandbox is one scenario's turn on a shared cluster.
+type sharedSandbox struct {
+	*kube.Watcher
+	*nodeChanges
+	cluster      *shared
+	requirements engine.Requirements
+	controllers  map[string]*trackedController
+	entered      time.Time
+	stopWatching context.CancelFunc
+	releaseTurn  func(context.Context) error
+}
+
+func newSharedSandbox(ctx context.Context, cluster *shared, requirements engine.Requirements, releaseTurn func(context.Context) error) *sharedSandbox {
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &sharedSandbox{
+		Watcher:     kube.NewWatcher(watching, cluster.client, requirements.Observer),
+		nodeChanges: &nodeChanges{client: cluster.client, run: cluster.config.Run},
+		cluster:     cluster, requirements: requirements, controllers: map[string]*trackedController{},
+		entered: time.Now(), stopWatching: stop, releaseTurn: releaseTurn,
+	}
+	for _, name := range requirements.Needs {
+		s.controllers[name] = &trackedController{Controller: cluster.controllers[name]}
+	}
+	return s
+}
+
+func (s *sharedSandbox) Client() *kube.Client { return s.cluster.client }
+
+func (*sharedSandbox) OrderedChanges() bool { return false }
+
+func (*sharedSandbox) Notify(ctx context.Context, client *kube.Client, scope kube.Scope, changed chan struct{}) error {
+	return kube.NewWatcher(ctx, client, notifier(changed)).Sync(ctx, scope)
+}
+
+// notifier only wakes a wait, which reads for itself and so meets any error too.
+type notifier chan struct{}
+
+func (n notifier) OnChange(kube.Change) { kube.Notify(n) }
+func (n notifier) OnRelist()            { kube.Notify(n) }
+func (n notifier) OnWatchError(error)   { kube.Notify(n) }
+
+func (*sharedSandbox) Now() time.Time { return time.Now() }
+
+func (*sharedSandbox) Settle(context.Context) error { return nil }
+
+func (*sharedSandbox) QuietPeriod() time.Duration { return 3 * time.Second }
+
+func (*sharedSandbox) Outlook() string { return "" }
+
+func (*sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-chan struct{}, done func() bool) (bool, error) {
+	over := time.After(limit)
+	for !done() {
+		select {
+		case <-changed:
+		case <-over:
+			return done(), nil
+		case <-ctx.Done():
+			return false, context.Cause(ctx)
+		}
+	}
+	return true, nil
+}
+
+// AwaitNamespace waits for the default ServiceAccount, without which a namespace takes no pod.
+func (s *sharedSandbox) AwaitNamespace(ctx context.Context, name string) error {
+	// From here on the scenario can create objects, which such a component would remember.
+	for _, c := range s.cluster.config.Components.Named(s.requirements.Needs...) {
+		if c.RestartAfterUse {
+			s.controllers[c.Name].used.Store(true)
+		}
+	}
+	if s.cluster.fakeKubernetes {
+		return nil
+	}
+	return awaitDefaultAccount(ctx, s.cluster.client, name)
+}
+
+func awaitDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
+	return client.Await(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
+		if len(found) == 0 {
+			return "the namespace has no default ServiceAccount", nil
+		}
+		return "", nil
+	})
+}
+
+// AwaitRemoval has watches of its own, because the scenario's may be what ended it.
+func (s *sharedSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
+	waiting, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := s.cluster.client.Remove(waiting, objects...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return s.cluster.client.ExplainStuck(ctx, objects)
+	}
+	return err
+}
+
+func (s *sharedSandbox) Nodes(ctx context.Context) ([]capacity.Node, error) {
+	return readNodes(ctx, s.cluster.client)
+}
+
+func (s *sharedSandbox) Controller(name string) engine.Controller { return s.controllers[name] }
+
+func (s *sharedSandbox) Logs(ctx context.Context) map[string][]byte {
+	logs := map[string][]byte{}
+	if s.cluster.logs != nil {
+		logs = s.cluster.logs()
+	}
+	for _, name := range s.requirements.Needs {
+		if controller, isReal := s.cluster.controllers[name].(*deploymentController); isReal && controller.logs != nil {
+			maps.Copy(logs, controller.logs(ctx, s.entered))
+		}
+	}
+	return logs
+}
+
+func (s *sharedSandbox) Leave(ctx context.Context) error {
+	s.stopWatching()
+	s.cluster.mu.Lock()
+	delete(s.cluster.sandboxes, s)
+	s.cluster.mu.Unlock()
+	return s.releaseTurn(ctx)
+}
+
+// writesTo reports whether an object lies where the scenario writes.
+func (s *sharedSandbox) writesTo(object *kube.Object) bool {
+	if owner := object.GetLabels()[kube.ScenarioLabel]; owner != "" {
+		return owner == s.requirements.ID
+	}
+	namespace := object.GetNamespace()
+	return strings.HasSuffix(namespace, s.requirements.ID) || strings.Contains(namespace, s.requirements.ID+"-") ||
+		namespace != "" && slices.ContainsFunc(s.requirements.Claims, func(claim kube.Claim) bool { return claim.Namespace == namespace })
+}
+
+// trackedController restores a component only if the scenario has used it up: stopped it, or seen it exit.
+type trackedController struct {
+	engine.Controller
+	used atomic.Bool
+}
+
+func (t *trackedController) Stop(ctx context.Context, kill bool) error {
+	t.used.Store(true)
+	return t.Controller.Stop(ctx, kill)
+}
+
+func (t *trackedController) Restore(ctx context.Context) error {
+	if !t.used.Load() {
+		return nil
+	}
+	return t.Controller.Restore(ctx)
+}

@@ -1,0 +1,84 @@
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// ModuleDir downloads a Go module, and returns its folder.
+func ModuleDir(ctx context.Context, module, version string) (string, error) {
+	out, err := cache.Output(goCommand(ctx, "mod", "download", "-json", "--", module+"@"+version))
+	if err != nil {
+		return "", err
+	}
+	var found struct{ Dir string }
+	err = json.Unmarshal(out, &found)
+	return found.Dir, err
+}
+
+// fromModule builds inside the module's folder, because go install refuses a go.mod that has replace lines.
+func fromModule(ctx context.Context, program component.Program) (string, error) {
+	name, file := program.Package+"@"+program.Version, path.Base(program.Package)
+	dir, err := cache.Ensure(ctx, name, "building "+name+", which takes minutes", func(dir string) error {
+		source, err := ModuleDir(ctx, program.Module, program.Version)
+		if err != nil {
+			return err
+		}
+		modfile, err := writableModfile(ctx, source, filepath.Join(dir, ".module"))
+		if err != nil {
+			return err
+		}
+		command := releaseBuild(ctx, "-mod=mod", "-modfile="+modfile, "-o", filepath.Join(dir, file), "--", program.Package)
+		command.Dir = source
+		_, err = cache.Output(command)
+		return err
+	})
+	return filepath.Join(dir, file), err
+}
+
+// writableModfile copies a module's go.mod and go.sum to a folder. It drops each replace line that points at a folder,
+// since a download holds no other module. The version that go.mod requires is used instead.
+func writableModfile(ctx context.Context, source, dir string) (string, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	for _, name := range []string{"go.mod", "go.sum"} {
+		data, err := os.ReadFile(filepath.Join(source, name))
+		if err != nil && (name == "go.mod" || !errors.Is(err, fs.ErrNotExist)) {
+			return "", err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
+			return "", err
+		}
+	}
+	modfile := filepath.Join(dir, "go.mod")
+	out, err := cache.Output(goCommand(ctx, "mod", "edit", "-json", modfile))
+	if err != nil {
+		return "", err
+	}
+	var parsed struct {
+		Replace []struct {
+			Old, New struct{ Path, Version string }
+		}
+	}
+	if err := json.Unmarshal(out, &parsed); err != nil {
+		return "", err
+	}
+	args := []string{"mod", "edit", "-fmt"}
+	for _, replace := range parsed.Replace {
+		if replace.New.Version == "" {
+			args = append(args, "-dropreplace="+strings.TrimSuffix(replace.Old.Path+"@"+replace.Old.Version, "@"))
+		}
+	}
+	_, err = cache.Output(goCommand(ctx, append(args, modfile)...))
+	return modfile, err
+}

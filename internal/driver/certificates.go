@@ -1,0 +1,61 @@
+package driver
+
+import (
+	"fmt"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+const certManagerGroup = "cert-manager.io"
+
+// issueCertificates does cert-manager's work on manifests: each Certificate becomes its Secret,
+// and the webhooks that ask for it trust it. The other objects of cert-manager are dropped.
+func issueCertificates(objects []*kube.Object) ([]*kube.Object, error) {
+	var result []*kube.Object
+	for _, object := range objects {
+		switch kind := object.GroupVersionKind(); {
+		case kind.Group != certManagerGroup:
+			result = append(result, object)
+		case kind.Kind == "Certificate":
+			secret, err := issue(object)
+			if err != nil {
+				return nil, err
+			}
+			injectAuthority(objects, object.GetName(), kube.Field[string](secret, "data", "ca.crt"))
+			result = append(result, secret)
+		}
+	}
+	return result, nil
+}
+
+func issue(certificate *kube.Object) (*kube.Object, error) {
+	var names []string
+	for _, name := range kube.Field[[]any](certificate, "spec", "dnsNames") {
+		names = append(names, fmt.Sprint(name))
+	}
+	// The chain ends in its own authority.
+	chain, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, names)
+	if err != nil {
+		return nil, err
+	}
+	return kube.Untyped(kube.Secret, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: kube.Field[string](certificate, "spec", "secretName"), Namespace: certificate.GetNamespace()},
+		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key, "ca.crt": chain},
+	})
+}
+
+func injectAuthority(objects []*kube.Object, certificate, bundle string) {
+	for _, object := range objects {
+		if path.Base(object.GetAnnotations()[certManagerGroup+"/inject-ca-from"]) != certificate {
+			continue
+		}
+		for _, config := range clientConfigs(object) {
+			config["caBundle"] = bundle
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+)
+
+// container is one start of a controller's program.
+type container struct {
+	client *kube.Client
+	pod    *corev1.Pod
+	spec   *corev1.Container
+	// root holds the pod's files.
+	root string
+	args []string
+	env  map[string]string
+	// configChanges are merged into the file at configFile.
+	configFile    string
+	configChanges map[string]any
+	// dial connects to one of the container's ports. It returns errPortNotMoved if the port cannot be reached at all.
+	dial    func(port int32) (net.Conn, error)
+	process *process.Process
+}
+
+var errPortNotMoved = errors.New("the port is not in the controller's local.ports")
+
+// startContainer runs the program with the pod's arguments, variables and files. Whatever it starts besides ends with the context.
+func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
+	controller := r.component.Controllers[r.index]
+	program, err := r.program(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &container{client: r.host.Client, pod: r.pod, spec: install.MainContainer(install.TemplateOf(r.pod)), configFile: controller.ConfigFile}
+	if c.root, err = os.MkdirTemp(r.host.Workspace.Dir, "pod-"); err != nil {
+		return nil, err
+	}
+	if c.env, err = readEnv(ctx, c.client, c.pod, c.spec); err != nil {
+		return nil, err
+	}
+	c.args = readArgs(c.spec, c.env)
+	var command *exec.Cmd
+	if controller.Local != nil {
+		command, err = c.plainCommand(program, controller.Local, r.component.Vars(r.host.Profile))
+	} else {
+		command, err = c.isolatedCommand(program, r.host.apiSocket())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.writeCredentials(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.mountVolumes(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.runLaunchHooks(ctx, c.env); err != nil {
+		return nil, err
+	}
+	// Nothing of the user's environment reaches the controller: no other kubeconfig, and no credentials.
+	for name, value := range c.env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	c.process, err = r.host.Workspace.Start(command, r.host.LogFile(r.component, r.index))
+	return c, err
+}
+
+func (r *podRunner) program(ctx context.Context) (string, error) {
+	release, err := r.component.Profile.ReleaseNamed(r.pod.Annotations[install.ReleaseAnnotation])
+	if err != nil {
+		return "", err
+	}
+	return build.Program(ctx, r.component.Program(r.index, release))
+}
+
+func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) error {
+	for _, h := range r.host.Hooks.Named(r.component.Hooks) {
+		if h.Launch == nil {
+			continue
+		}
+		more, err := h.Launch(ctx, r.host.Client)
+		if err != nil {
+			return err
+		}
+		maps.Copy(env, more)
+	}
+	return nil
+}
+
+// isolatedCommand runs the program unchanged, in namespaces where it finds the API server as a pod would.
+func (c *container) isolatedCommand(program, apiSocket string) (*exec.Cmd, error) {
+	server, err := url.Parse(c.client.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	c.env["KUBERNETES_SERVICE_HOST"], c.env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
+	c.env["KUBECONFIG"], c.env["HOME"], c.env["HOSTNAME"] = kubeconfigFile, "/tmp", c.pod.Name
+	socket := c.root + ".sock"
+	c.dial = func(port int32) (net.Conn, error) { return isolate.Dial(socket, port) }
+	return isolate.Command(isolate.Spec{
+		Program: program, Args: c.args, Root: c.root, Private: append(c.mountPaths(), "/tmp"),
+		APIAddress: server.Host, APISocket: apiSocket, Socket: socket,
+	})
+}
+
+// plainCommand runs the program as an ordinary process. Its ports move to free ones, and its paths move under the root.
+func (c *container) plainCommand(program string, local *component.Local, vars expr.Vars) (*exec.Cmd, error) {
+	named, moved := map[string]any{}, map[int32]int{}
+	for name, port := range local.Ports {
+		free, err := process.FreePort()
+		if err != nil {
+			return nil, err
+		}
+		named[name], moved[port] = int64(free), free
+	}
+	c.dial = func(port int32) (net.Conn, error) {
+		if moved[port] == 0 {
+			return nil, fmt.Errorf("port %d: %w", port, errPortNotMoved)
+		}
+		return net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", moved[port]))
+	}
+	for i, arg := range c.args {
+		c.args[i] = c.underRoot(arg)
+	}
+	for name, value := range c.env {
+		c.env[name] = c.underRoot(value)
+	}
+	c.env["KUBECONFIG"], c.env["HOME"], c.env["TMPDIR"] = c.path(kubeconfigFile), c.path("/tmp"), c.path("/tmp")
+	vars = vars.With("local", map[string]any{"ports": named, "root": c.root, "kubeconfig": c.path(kubeconfigFile)})
+	if err := c.applyLocal(local, vars); err != nil {
+		return nil, err
+	}
+	command := exec.Command(program, c.args...)
+	command.Dir = c.root
+	return command, nil
+}
+
+func (c *container) applyLocal(local *component.Local, vars expr.Vars) error {
+	for _, template := range local.Args {
+		arg, err := expr.Render(template, vars)
+		if err != nil {
+			return err
+		}
+		c.args = append(c.args, fmt.Sprint(arg))
+	}
+	for name, template := range local.Env {
+		value, err := expr.Render(template, vars)
+		if err != nil {
+			return err
+		}
+		c.env[name] = fmt.Sprint(value)
+	}
+	changes, err := expr.Render(local.Config, vars)
+	c.configChanges, _ = changes.(map[string]any)
+	return err
+}
+
+// underRoot moves a path that lies in one of the container's mounts. The text is that path, or a flag with it as its value.
+func (c *container) underRoot(text string) string {
+	value := text
+	if strings.HasPrefix(text, "-") {
+		_, value, _ = strings.Cut(text, "=")
+	}
+	if slices.ContainsFunc(c.mountPaths(), func(mount string) bool { return strings.HasPrefix(value+"/", mount+"/") }) {
+		return strings.TrimSuffix(text, value) + c.path(value)
+	}
+	return text
+}
+
+func (c *container) mountPaths() (paths []string) {
+	for _, mount := range c.spec.VolumeMounts {
+		paths = append(paths, path.Clean(mount.MountPath))
+	}
+	return paths
+}
+
+// path is where a path of the container lies on this machine.
+func (c *container) path(inside string) string { return filepath.Join(c.root, path.Clean("/"+inside)) }

@@ -1,0 +1,53 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+const (
+	serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+	kubeconfigFile    = "/tmp/.kube/config"
+)
+
+// writeCredentials gives the container its ServiceAccount's token, both as a pod has it and in a kubeconfig.
+func (c *container) writeCredentials(ctx context.Context) error {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	account := cmp.Or(c.pod.Spec.ServiceAccountName, "default")
+	granted, err := c.client.CoreV1().ServiceAccounts(c.pod.Namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := Kubeconfig(c.client.Config, c.pod.Namespace, granted.Status.Token)
+	if err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{
+		kubeconfigFile:                   kubeconfig,
+		serviceAccountDir + "/token":     []byte(granted.Status.Token),
+		serviceAccountDir + "/ca.crt":    c.client.Config.CAData,
+		serviceAccountDir + "/namespace": []byte(c.pod.Namespace),
+	} {
+		if err := c.writeFile(name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Kubeconfig returns a kubeconfig for the same server, with a token as its credentials.
+func Kubeconfig(server *rest.Config, namespace, token string) ([]byte, error) {
+	const name = "default"
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server.Host, CertificateAuthorityData: server.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		CurrentContext: name,
+	})
+}

@@ -1,0 +1,127 @@
+package driver
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// readEnv works out the variables that a kubelet would give a container.
+func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, container *corev1.Container) (map[string]string, error) {
+	from, env := dataReader{client, pod.Namespace}, map[string]string{}
+	for _, source := range container.EnvFrom {
+		var data map[string][]byte
+		var err error
+		switch {
+		case source.ConfigMapRef != nil:
+			data, err = from.configMap(ctx, source.ConfigMapRef.Name, source.ConfigMapRef.Optional)
+		case source.SecretRef != nil:
+			data, err = from.secret(ctx, source.SecretRef.Name, source.SecretRef.Optional)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range data {
+			env[source.Prefix+name] = string(value)
+		}
+	}
+	for _, variable := range container.Env {
+		var data map[string][]byte
+		var key string
+		var err error
+		switch source := variable.ValueFrom; {
+		case source == nil:
+			env[variable.Name] = expand(variable.Value, env)
+		case source.FieldRef != nil:
+			env[variable.Name] = podField(pod, source.FieldRef.FieldPath)
+		case source.ConfigMapKeyRef != nil:
+			key = source.ConfigMapKeyRef.Key
+			data, err = from.configMap(ctx, source.ConfigMapKeyRef.Name, source.ConfigMapKeyRef.Optional)
+		case source.SecretKeyRef != nil:
+			key = source.SecretKeyRef.Key
+			data, err = from.secret(ctx, source.SecretKeyRef.Name, source.SecretKeyRef.Optional)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if value, found := data[key]; found {
+			env[variable.Name] = string(value)
+		}
+	}
+	return env, nil
+}
+
+// readArgs returns all that follows the name of the container's program.
+func readArgs(container *corev1.Container, env map[string]string) (args []string) {
+	for _, arg := range slices.Concat(container.Command[min(1, len(container.Command)):], container.Args) {
+		args = append(args, expand(arg, env))
+	}
+	return args
+}
+
+var variableReference = regexp.MustCompile(`\$\$|\$\([^)]+\)`)
+
+// expand replaces $(NAME) as Kubernetes does: an unknown name stays, and $$ is one dollar sign.
+func expand(text string, env map[string]string) string {
+	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+		if reference == "$$" {
+			return "$"
+		}
+		if value, known := env[reference[2:len(reference)-1]]; known {
+			return value
+		}
+		return reference
+	})
+}
+
+// podField reads a field of the downward API.
+func podField(pod *corev1.Pod, fieldPath string) string {
+	field, key, _ := strings.Cut(strings.TrimSuffix(fieldPath, "']"), "['")
+	return map[string]string{
+		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "metadata.uid": string(pod.UID),
+		"metadata.labels": pod.Labels[key], "metadata.annotations": pod.Annotations[key],
+		"spec.nodeName": pod.Spec.NodeName, "spec.serviceAccountName": pod.Spec.ServiceAccountName,
+		"status.podIP": "127.0.0.1", "status.hostIP": "127.0.0.1",
+	}[field]
+}
+
+// dataReader reads the ConfigMaps and Secrets of one namespace. An optional one that is missing has no data.
+type dataReader struct {
+	client    kubernetes.Interface
+	namespace string
+}
+
+func (r dataReader) configMap(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+	found, err := r.client.CoreV1().ConfigMaps(r.namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unlessOptional(err, optional)
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, found.BinaryData)
+	for key, text := range found.Data {
+		data[key] = []byte(text)
+	}
+	return data, nil
+}
+
+func (r dataReader) secret(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+	found, err := r.client.CoreV1().Secrets(r.namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unlessOptional(err, optional)
+	}
+	return found.Data, nil
+}
+
+func unlessOptional(err error, optional *bool) error {
+	if apierrors.IsNotFound(err) && optional != nil && *optional {
+		return nil
+	}
+	return err
+}

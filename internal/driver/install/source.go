@@ -1,0 +1,169 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// readSource returns the objects of a release's install source.
+func readSource(ctx context.Context, c *component.Component, release profile.Release) ([]*kube.Object, error) {
+	source := c.Profile.Install
+	base, err := baseDir(ctx, source, release)
+	if err != nil {
+		return nil, err
+	}
+	locate := func(path string) string {
+		path = strings.ReplaceAll(path, "{version}", release.Version)
+		if strings.Contains(path, "://") {
+			return path
+		}
+		return filepath.Join(base, path)
+	}
+	var readers []func() ([]byte, error)
+	if source.Kustomize != "" {
+		readers = append(readers, func() ([]byte, error) { return kustomize(locate(source.Kustomize)) })
+	}
+	if source.Kustomization != nil {
+		readers = append(readers, func() ([]byte, error) { return kustomizeInline(source.Kustomization, locate) })
+	}
+	if source.Chart != "" {
+		readers = append(readers, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart)) })
+	}
+	for _, path := range source.Manifests {
+		for _, file := range filesAt(locate(path)) {
+			readers = append(readers, func() ([]byte, error) { return Fetch(ctx, file) })
+		}
+	}
+	var objects []*kube.Object
+	for _, read := range readers {
+		data, err := read()
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := Parse(data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parsed...)
+	}
+	return objects, nil
+}
+
+// baseDir is the folder that a source's paths count from. It is empty if they are absolute.
+func baseDir(ctx context.Context, source profile.Source, release profile.Release) (string, error) {
+	switch {
+	case source.Module == "":
+		return "", nil
+	case release.Source != "":
+		return release.Source, nil
+	}
+	return build.ModuleDir(ctx, source.Module, release.Version)
+}
+
+// kustomizeInline writes the kustomization into a temporary folder. Kustomize takes only relative paths for its resources.
+func kustomizeInline(kustomization map[string]any, locate func(string) string) ([]byte, error) {
+	temporary, err := os.MkdirTemp("", "seatrial-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(temporary)
+	dir, err := filepath.EvalSymlinks(temporary)
+	if err != nil {
+		return nil, err
+	}
+	given, _ := kustomization["resources"].([]any)
+	resources := make([]any, len(given))
+	for i, resource := range given {
+		if resources[i], err = filepath.Rel(dir, locate(fmt.Sprint(resource))); err != nil {
+			return nil, err
+		}
+	}
+	data, err := json.Marshal(profile.Merge(kustomization, map[string]any{"resources": resources}))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), data, 0o600); err != nil {
+		return nil, err
+	}
+	return kustomize(dir)
+}
+
+func kustomize(dir string) ([]byte, error) {
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
+}
+
+// helmTemplate uses Helm only to render, so it never talks to a cluster.
+func helmTemplate(ctx context.Context, c *component.Component, chart string) ([]byte, error) {
+	helm, err := exec.LookPath("helm")
+	if err != nil {
+		bin, err := cache.Conda(ctx, "kubernetes-helm")
+		if err != nil {
+			return nil, fmt.Errorf("a chart needs helm or micromamba on PATH: %w", err)
+		}
+		helm = filepath.Join(bin, "helm")
+	}
+	values, err := json.Marshal(profile.Merge(nil, c.Profile.Install.Values))
+	if err != nil {
+		return nil, err
+	}
+	command := exec.CommandContext(ctx, helm, "template", "--include-crds", "--skip-tests", "--values=-", "--namespace="+c.Profile.Namespace, "--", c.Name, chart)
+	command.Stdin = bytes.NewReader(values)
+	return cache.Output(command)
+}
+
+// filesAt lists the manifests in a folder, and takes anything else for one manifest.
+func filesAt(path string) []string {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return []string{path}
+	}
+	var files []string
+	for _, entry := range entries {
+		if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files
+}
+
+// Fetch reads a file or a URL.
+func Fetch(ctx context.Context, location string) ([]byte, error) {
+	if !strings.Contains(location, "://") {
+		return os.ReadFile(location)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", location, response.Status)
+	}
+	return io.ReadAll(response.Body)
+}

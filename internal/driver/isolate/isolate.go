@@ -1,0 +1,39 @@
+// Package isolate runs a program in Linux namespaces of its own, where it finds its pod's files at their real
+// paths and has a private loopback. This keeps an unchanged controller off the machine's network. It is no security boundary.
+package isolate
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+)
+
+// Spec describes one isolated program.
+type Spec struct {
+	Program string
+	Args    []string
+	// Root holds the pod's files. The machine's own files fill in the rest, except under the paths in Private.
+	Root    string
+	Private []string
+	// Connections to APIAddress inside go to the Unix socket APISocket.
+	APIAddress, APISocket string
+	// Socket is where Dial reaches the program's ports.
+	Socket string
+}
+
+// Dial connects to a port of an isolated program. It sends the port, and the other side answers with one byte once it is connected.
+func Dial(socket string, port int32) (net.Conn, error) {
+	connection, err := net.Dial("unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	err = binary.Write(connection, binary.BigEndian, port)
+	if err == nil {
+		_, err = connection.Read(make([]byte, 1))
+	}
+	if err != nil {
+		_ = connection.Close()
+		return nil, fmt.Errorf("nothing listens on port %d", port)
+	}
+	return connection, nil
+}

@@ -1,0 +1,137 @@
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// webhookPortsAnnotation on a controller's pod lists the ports that its webhooks are called on.
+const webhookPortsAnnotation = "seatrial.test/webhook-ports"
+
+// Localize adapts a component's manifests to a cluster whose controllers a Host runs.
+func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, error) {
+	objects = slices.DeleteFunc(objects, func(object *kube.Object) bool { return isOmitted(c, object) })
+	objects, err := issueCertificates(objects)
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		exemptControllers(object)
+		if object.GroupVersionKind() != kube.Deployment {
+			continue
+		}
+		if err := localizeDeployment(c, object, objects); err != nil {
+			return nil, fmt.Errorf("%s: %w", kube.Describe(object), err)
+		}
+	}
+	return objects, nil
+}
+
+// isOmitted also drops APIServices. One that leads nowhere would break discovery, and with it the deletion of namespaces.
+func isOmitted(c *component.Component, object *kube.Object) bool {
+	return object.GetKind() == "APIService" || slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool {
+		return controller.Local != nil && slices.Contains(controller.Local.Omit, object.GetKind())
+	})
+}
+
+// exemptControllers keeps a configuration's webhooks away from the controllers' own Deployments and pods.
+// So each component can start and stop whether or not another one is running.
+func exemptControllers(configuration *kube.Object) {
+	for _, entry := range kube.Field[[]any](configuration, "webhooks") {
+		webhook, _ := entry.(map[string]any)
+		selector, _ := webhook["objectSelector"].(map[string]any)
+		expressions, _ := selector["matchExpressions"].([]any)
+		expressions = append(expressions, map[string]any{"key": kube.ControllerLabel, "operator": "DoesNotExist"})
+		webhook["objectSelector"] = profile.Merge(selector, map[string]any{"matchExpressions": expressions})
+	}
+}
+
+// localizeDeployment binds one replica to the host's node, where it takes no capacity from the scenarios.
+// A Deployment that is none of the component's controllers only pretends to run there.
+func localizeDeployment(c *component.Component, object *kube.Object, objects []*kube.Object) error {
+	deployment, err := kube.Typed[appsv1.Deployment](object)
+	if err != nil {
+		return err
+	}
+	template := &deployment.Spec.Template
+	deployment.Spec.Replicas = new(int32(1))
+	template.Spec.NodeName, template.Spec.NodeSelector, template.Spec.Affinity = NodeName, nil, nil
+	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
+		for i := range containers {
+			containers[i].Resources = corev1.ResourceRequirements{}
+		}
+	}
+	if index := slices.IndexFunc(c.Controllers, func(controller component.Controller) bool { return controller.Deployment == deployment.Name }); index >= 0 {
+		label := map[string]string{kube.ControllerLabel: controllerID(c, index)}
+		kube.AddLabels(deployment, label)
+		kube.AddLabels(template, label)
+		ports, err := webhookPorts(deployment, objects)
+		if err != nil {
+			return err
+		}
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, webhookPortsAnnotation, strings.Join(ports, " "))
+	}
+	localized, err := kube.Untyped(kube.Deployment, deployment)
+	object.Object = localized.Object
+	return err
+}
+
+// webhookPorts returns the ports of a Deployment's pods that the manifests' webhooks lead to.
+func webhookPorts(deployment *appsv1.Deployment, objects []*kube.Object) ([]string, error) {
+	called := calledServices(objects)
+	ports := sets.New[string]()
+	for _, object := range objects {
+		if object.GroupVersionKind() != kube.KindOf("v1", "Service") {
+			continue
+		}
+		service, err := kube.Typed[corev1.Service](object)
+		if err != nil {
+			return nil, err
+		}
+		service.Namespace = cmp.Or(service.Namespace, deployment.Namespace)
+		for _, port := range service.Spec.Ports {
+			if called.Has(fmt.Sprint(service.Name, ":", port.Port)) && selects(service, deployment.Namespace, deployment.Spec.Template.Labels) {
+				target := cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
+				ports.Insert(target.String())
+			}
+		}
+	}
+	return sets.List(ports), nil
+}
+
+// calledServices returns each Service that a webhook calls, as NAME:PORT.
+func calledServices(objects []*kube.Object) sets.Set[string] {
+	const defaultPort = 443
+	called := sets.New[string]()
+	for _, object := range objects {
+		for _, config := range clientConfigs(object) {
+			service, _ := config["service"].(map[string]any)
+			port, _ := service["port"].(int64)
+			called.Insert(fmt.Sprint(service["name"], ":", cmp.Or(port, defaultPort)))
+		}
+	}
+	return called
+}
+
+// clientConfigs returns the places where a webhook configuration or a CRD says whom to call.
+func clientConfigs(object *kube.Object) (configs []map[string]any) {
+	for _, webhook := range slices.Concat(kube.Field[[]any](object, "webhooks"), []any{kube.Field[any](object, "spec", "conversion", "webhook")}) {
+		fields, _ := webhook.(map[string]any)
+		if config, ok := fields["clientConfig"].(map[string]any); ok {
+			configs = append(configs, config)
+		}
+	}
+	return configs
+}

@@ -1,0 +1,79 @@
+package driver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// awaitReady returns once the container passes its readiness probe and its webhooks listen.
+// It asks far more often than the probe says, and skips the probe's initial delay.
+func (c *container) awaitReady(ctx context.Context) error {
+	const interval = 100 * time.Millisecond
+	return wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
+		for _, port := range strings.Fields(c.pod.Annotations[webhookPortsAnnotation]) {
+			if !c.listens(intstr.Parse(port)) {
+				return false, nil
+			}
+		}
+		return c.passes(ctx, c.spec.ReadinessProbe), nil
+	})
+}
+
+// passes counts a probe that cannot be made here as passed: a command, gRPC, or a port that was not moved.
+func (c *container) passes(ctx context.Context, probe *corev1.Probe) bool {
+	switch {
+	case probe == nil:
+	case probe.TCPSocket != nil:
+		return c.listens(probe.TCPSocket.Port)
+	case probe.HTTPGet != nil:
+		return c.answers(ctx, probe.HTTPGet)
+	}
+	return true
+}
+
+func (c *container) listens(port intstr.IntOrString) bool {
+	connection, err := c.dial(c.portNumber(port))
+	if err != nil {
+		return errors.Is(err, errPortNotMoved)
+	}
+	return connection.Close() == nil
+}
+
+func (c *container) answers(ctx context.Context, get *corev1.HTTPGetAction) bool {
+	client := &http.Client{Timeout: time.Second, Transport: &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return c.dial(c.portNumber(get.Port)) },
+		DisableKeepAlives: true,
+		// A kubelet does not verify the certificate either.
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+	}}
+	address := strings.ToLower(string(get.Scheme)) + "://localhost/" + strings.TrimPrefix(get.Path, "/")
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return false
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return errors.Is(err, errPortNotMoved)
+	}
+	defer response.Body.Close()
+	return response.StatusCode < http.StatusBadRequest
+}
+
+// portNumber looks a named port up among the container's.
+func (c *container) portNumber(port intstr.IntOrString) int32 {
+	for _, declared := range c.spec.Ports {
+		if port.Type == intstr.String && declared.Name == port.StrVal {
+			return declared.ContainerPort
+		}
+	}
+	return port.IntVal
+}

@@ -1,0 +1,166 @@
+package driver
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// mountVolumes writes the files of the container's volumes, and keeps them current until the context ends.
+// A controller that manages its own certificate waits for its Secret to show up in this way.
+func (c *container) mountVolumes(ctx context.Context) error {
+	for _, mount := range c.spec.VolumeMounts {
+		if mount.MountPath == serviceAccountDir {
+			continue
+		}
+		i := slices.IndexFunc(c.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
+		if err := c.mountVolume(ctx, mount, projectionsOf(c.pod.Spec.Volumes[i])); err != nil {
+			return fmt.Errorf("the volume %s: %w", mount.Name, err)
+		}
+	}
+	return nil
+}
+
+func (c *container) mountVolume(ctx context.Context, mount corev1.VolumeMount, sources []corev1.VolumeProjection) error {
+	if mount.SubPath == "" || len(sources) == 0 {
+		if err := os.MkdirAll(c.path(mount.MountPath), 0o755); err != nil {
+			return err
+		}
+	}
+	for _, source := range sources {
+		if err := c.project(ctx, mount, source); err != nil {
+			return err
+		}
+		scope, changes := scopeOf(source, c.pod.Namespace)
+		// A kubelet never updates a file that is mounted by its subPath.
+		if !changes || mount.SubPath != "" {
+			continue
+		}
+		// As with a kubelet, the old files stay if the new ones cannot be read.
+		refresh := observer(func(kube.Change) { _ = c.project(ctx, mount, source) })
+		if err := kube.NewWatcher(ctx, c.client, refresh).Sync(ctx, scope); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// projectionsOf describes a volume's content. A volume of any other type is an empty folder.
+func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
+	switch {
+	case volume.Projected != nil:
+		return volume.Projected.Sources
+	case volume.ConfigMap != nil:
+		from := volume.ConfigMap
+		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional}}}
+	case volume.Secret != nil:
+		from, name := volume.Secret, corev1.LocalObjectReference{Name: volume.Secret.SecretName}
+		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: from.Items, Optional: from.Optional}}}
+	case volume.DownwardAPI != nil:
+		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: volume.DownwardAPI.Items}}}
+	}
+	return nil
+}
+
+// scopeOf returns the object that a projection shows, if it shows one.
+func scopeOf(source corev1.VolumeProjection, namespace string) (kube.Scope, bool) {
+	switch {
+	case source.ConfigMap != nil:
+		return kube.Scope{Kind: kube.ConfigMap, Namespace: namespace, Name: source.ConfigMap.Name}, true
+	case source.Secret != nil:
+		return kube.Scope{Kind: kube.Secret, Namespace: namespace, Name: source.Secret.Name}, true
+	}
+	return kube.Scope{}, false
+}
+
+// project writes the files of one source into a mount.
+func (c *container) project(ctx context.Context, mount corev1.VolumeMount, source corev1.VolumeProjection) error {
+	files, err := c.readFiles(ctx, source)
+	if err != nil {
+		return err
+	}
+	// Backwards, tls.key comes before tls.crt, which is the file that controllers wait for.
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(files))) {
+		inside, isMounted := name, true
+		if mount.SubPath != "" {
+			inside, isMounted = strings.CutPrefix(name+"/", mount.SubPath+"/")
+		}
+		if !isMounted {
+			continue
+		}
+		if err := c.writeFile(path.Join(mount.MountPath, inside), files[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFiles returns a source's files by their paths in the volume.
+func (c *container) readFiles(ctx context.Context, source corev1.VolumeProjection) (map[string][]byte, error) {
+	from, files := dataReader{c.client, c.pod.Namespace}, map[string][]byte{}
+	switch {
+	case source.ConfigMap != nil:
+		data, err := from.configMap(ctx, source.ConfigMap.Name, source.ConfigMap.Optional)
+		return pickItems(data, source.ConfigMap.Items), err
+	case source.Secret != nil:
+		data, err := from.secret(ctx, source.Secret.Name, source.Secret.Optional)
+		return pickItems(data, source.Secret.Items), err
+	case source.DownwardAPI != nil:
+		for _, item := range source.DownwardAPI.Items {
+			if item.FieldRef != nil {
+				files[item.Path] = []byte(podField(c.pod, item.FieldRef.FieldPath))
+			}
+		}
+	}
+	return files, nil
+}
+
+func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {
+	if len(items) == 0 {
+		return data
+	}
+	files := map[string][]byte{}
+	for _, item := range items {
+		if content, found := data[item.Key]; found {
+			files[item.Path] = content
+		}
+	}
+	return files
+}
+
+// writeFile replaces a file of the container in one step, so that the program never reads half of it.
+func (c *container) writeFile(inside string, content []byte) error {
+	if inside == c.configFile && len(c.configChanges) > 0 {
+		config, err := install.ParseConfig(content)
+		if err != nil {
+			return fmt.Errorf("%s: %w", inside, err)
+		}
+		if content, err = yaml.Marshal(profile.Merge(config, c.configChanges)); err != nil {
+			return err
+		}
+	}
+	file := c.path(inside)
+	if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, content) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
+}

@@ -1,0 +1,20 @@
+// Package kubernetes lists the fakes of Kubernetes itself.
+package kubernetes
+
+import (
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/deployment"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/garbage"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/namespace"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/nodes"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/scheduler"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/volumes"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// Controllers stand in for the controller manager, the scheduler and the kubelets.
+var Controllers = []*sim.Model{namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model, kubelet.Model}
+
+// Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
+var Nodes = []*sim.Model{nodes.Model, volumes.Model, kubelet.LocalModel}
