@@ -9,8 +9,8 @@ ARGS ?=
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
 
-.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-real test-kind \
-	test-workloads bench lint generate dist aws-purge
+.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-real \
+	test-real-all test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
@@ -21,10 +21,10 @@ run: ## Run the scenarios, in simulation unless ARGS names a target
 list: ## List the scenarios
 	@go test $(SUITE) -v -args --list $(ARGS)
 
-lint-scenarios: ## Check scenarios and profiles without a cluster
+lint-scenarios: ## Check scenarios, components and profiles without a cluster
 	@go test $(SUITE) -v -args --lint $(ARGS)
 
-test: test-unit test-sim faults test-shapes ## Run all tests that need neither a real controller nor Docker
+test: test-unit test-sim faults test-shapes test-strict ## Run all tests that need neither a real controller nor Docker
 
 test-unit: ## Test the suite itself, and the AWS purge
 	$(GOTESTSUM) -- -timeout=30m ./internal/...
@@ -41,6 +41,9 @@ test-shapes: ## Run the YuniKorn scenarios on each shape of cluster
 		go test -short ./e2e -count=1 -run TestScenarios/yunikorn -args --config=$$shape --artifacts=$(ARTIFACTS)/$@ || exit; \
 	done
 
+test-strict: ## Run the ingress table under the strict rule
+	go test -short ./e2e -count=1 -run TestScenarios/ray/ingress -args --config=testdata/profiles/ray-strict.yaml --artifacts=$(ARTIFACTS)/$@
+
 test-seeds: ## Run the simulation with SEEDS seeds
 	for seed in $$(seq $(SEEDS)); do go test -short $(SUITE) -args --seed=$$seed --artifacts=$(ARTIFACTS)/$@ $(ARGS) || exit; done
 
@@ -48,8 +51,15 @@ test-race: ## Run the suite's tests and the simulation under the race detector
 	go test -race -timeout=60m ./internal/... ./e2e
 
 test-real: RUN = ^(kueue|ray)$$
-test-real: ## Run scenarios with real Kueue, KubeRay and AppWrapper as processes
+test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
 	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-real-all: ## Run all scenarios on the local cluster, then Kueue's on v0.17.8 and the ingress table under the strict rule
+	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^kueue$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
+		--artifacts=$(ARTIFACTS)/$@-kueue-v0.17.8
+	go test ./e2e -count=1 -timeout=1h -run TestScenarios/ray/ingress -args --real=all --config=testdata/profiles/ray-strict.yaml \
+		--artifacts=$(ARTIFACTS)/$@-strict
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
 test-kind: MCAD = $(if $(shell docker images --quiet mcad-controller:v1.40.0),kind-mcad.yaml)

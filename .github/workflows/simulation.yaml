@@ -29,9 +29,8 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/seatrial
-          key: seatrial-${{ matrix.target }}-${{ hashFiles('internal/catalog/*.go', 'internal/tests/workloads/install.sh', '.ci/lint') }}
-      - name: Allow the network namespace in which Ray runs
-        if: matrix.target == 'test-workloads'
+          key: seatrial-${{ matrix.target }}-${{ hashFiles('fixtures/*/component.yaml', 'internal/tests/workloads/install.sh', '.ci/lint') }}
+      - name: Allow the namespaces in which controllers and Ray run
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make ${{ matrix.target }}
       - name: Show the report
