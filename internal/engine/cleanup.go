@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -179,8 +181,38 @@ func (c *cleanup) readCandidates(ctx context.Context) map[types.UID]*kube.Object
 func (c *cleanup) remove(ctx context.Context, objects []*kube.Object) error {
 	deleted, deleteErr := c.delete(ctx, objects)
 	defer c.waiter.announce("waiting for the end of " + names(deleted))()
+	releaseErr := c.releasePods(ctx)
 	awaitErr := c.sandbox.AwaitRemoval(ctx, c.timeout, deleted)
-	return errors.Join(deleteErr, awaitErr)
+	return errors.Join(deleteErr, releaseErr, awaitErr)
+}
+
+// releasePods deletes what the scenario's pods own, if a controller holds them by a finalizer. Kueue holds the pods
+// of a group until their Workload is gone, while Kubernetes removes a Workload only after those pods.
+func (c *cleanup) releasePods(ctx context.Context) error {
+	pods := locked(c.cache, func() []*kube.Object { return c.cache.owned(kube.Pod) })
+	var dependents []*kube.Object
+	for _, namespace := range c.watches.allNamespaces() {
+		held := sets.New[types.UID]()
+		for _, pod := range pods {
+			if pod.GetNamespace() == namespace && slices.ContainsFunc(pod.GetFinalizers(), func(name string) bool { return name != batchv1.JobTrackingFinalizer }) {
+				held.Insert(pod.GetUID())
+			}
+		}
+		if held.Len() == 0 {
+			continue
+		}
+		objects, _ := c.sandbox.Client().Inventory(ctx, namespace, "")
+		for _, object := range objects {
+			owners := object.GetOwnerReferences()
+			isHeld := func(owner metav1.OwnerReference) bool { return held.Has(owner.UID) }
+			c.cache.ownership.remember(object)
+			if slices.ContainsFunc(owners, isHeld) && c.cache.ownership.isSoleOwner(object) {
+				dependents = append(dependents, object)
+			}
+		}
+	}
+	_, err := c.delete(ctx, dependents)
+	return err
 }
 
 func (c *cleanup) delete(ctx context.Context, objects []*kube.Object) (deleted []*kube.Object, _ error) {
