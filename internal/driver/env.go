@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 )
 
 // readEnv works out the variables that a kubelet would give a container.
@@ -35,6 +37,7 @@ func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, 
 	for _, variable := range container.Env {
 		var data map[string][]byte
 		var key string
+		var optional *bool
 		var err error
 		switch source := variable.ValueFrom; {
 		case source == nil:
@@ -42,17 +45,19 @@ func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, 
 		case source.FieldRef != nil:
 			env[variable.Name] = podField(pod, source.FieldRef.FieldPath)
 		case source.ConfigMapKeyRef != nil:
-			key = source.ConfigMapKeyRef.Key
-			data, err = from.configMap(ctx, source.ConfigMapKeyRef.Name, source.ConfigMapKeyRef.Optional)
+			key, optional = source.ConfigMapKeyRef.Key, source.ConfigMapKeyRef.Optional
+			data, err = from.configMap(ctx, source.ConfigMapKeyRef.Name, optional)
 		case source.SecretKeyRef != nil:
-			key = source.SecretKeyRef.Key
-			data, err = from.secret(ctx, source.SecretKeyRef.Name, source.SecretKeyRef.Optional)
+			key, optional = source.SecretKeyRef.Key, source.SecretKeyRef.Optional
+			data, err = from.secret(ctx, source.SecretKeyRef.Name, optional)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if value, found := data[key]; found {
 			env[variable.Name] = string(value)
+		} else if key != "" && !ptr.Deref(optional, false) {
+			return nil, fmt.Errorf("the variable %s: there is no key %s", variable.Name, key)
 		}
 	}
 	return env, nil

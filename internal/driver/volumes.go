@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
@@ -114,10 +115,16 @@ func (c *container) readFiles(ctx context.Context, source corev1.VolumeProjectio
 	switch {
 	case source.ConfigMap != nil:
 		data, err := from.configMap(ctx, source.ConfigMap.Name, source.ConfigMap.Optional)
-		return pickItems(data, source.ConfigMap.Items), err
+		if err != nil {
+			return nil, err
+		}
+		return pickItems(data, source.ConfigMap.Items, source.ConfigMap.Optional)
 	case source.Secret != nil:
 		data, err := from.secret(ctx, source.Secret.Name, source.Secret.Optional)
-		return pickItems(data, source.Secret.Items), err
+		if err != nil {
+			return nil, err
+		}
+		return pickItems(data, source.Secret.Items, source.Secret.Optional)
 	case source.DownwardAPI != nil:
 		for _, item := range source.DownwardAPI.Items {
 			if item.FieldRef != nil {
@@ -128,17 +135,19 @@ func (c *container) readFiles(ctx context.Context, source corev1.VolumeProjectio
 	return files, nil
 }
 
-func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {
+func pickItems(data map[string][]byte, items []corev1.KeyToPath, optional *bool) (map[string][]byte, error) {
 	if len(items) == 0 {
-		return data
+		return data, nil
 	}
 	files := map[string][]byte{}
 	for _, item := range items {
 		if content, found := data[item.Key]; found {
 			files[item.Path] = content
+		} else if !ptr.Deref(optional, false) {
+			return nil, fmt.Errorf("there is no key %s", item.Key)
 		}
 	}
-	return files
+	return files, nil
 }
 
 // writeFile replaces a file of the container in one step, so that the program never reads half of it.

@@ -37,30 +37,34 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		}
 		return filepath.Join(base, path)
 	}
-	var readers []func() ([]byte, error)
+	type reader struct {
+		name string
+		read func() ([]byte, error)
+	}
+	var readers []reader
 	if source.Kustomize != "" {
-		readers = append(readers, func() ([]byte, error) { return kustomize(locate(source.Kustomize)) })
+		readers = append(readers, reader{source.Kustomize, func() ([]byte, error) { return kustomize(locate(source.Kustomize)) }})
 	}
 	if source.Kustomization != nil {
-		readers = append(readers, func() ([]byte, error) { return kustomizeInline(source.Kustomization, locate) })
+		readers = append(readers, reader{"the kustomization", func() ([]byte, error) { return kustomizeInline(source.Kustomization, locate) }})
 	}
 	if source.Chart != "" {
-		readers = append(readers, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart)) })
+		readers = append(readers, reader{source.Chart, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart)) }})
 	}
 	for _, path := range source.Manifests {
 		for _, file := range filesAt(locate(path)) {
-			readers = append(readers, func() ([]byte, error) { return Fetch(ctx, file) })
+			readers = append(readers, reader{file, func() ([]byte, error) { return Fetch(ctx, file) }})
 		}
 	}
 	var objects []*kube.Object
-	for _, read := range readers {
-		data, err := read()
+	for _, r := range readers {
+		data, err := r.read()
 		if err != nil {
 			return nil, err
 		}
 		parsed, err := Parse(data)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
 		objects = append(objects, parsed...)
 	}
