@@ -1,0 +1,1 @@
+resources: [crd.yaml, rbac.yaml, deployment.yaml, webhook.yaml]

@@ -1,0 +1,2 @@
+objects:
+  - {kind: Greeting, name: ada, state: Greeted, message: 'Hello, Countess!'}
