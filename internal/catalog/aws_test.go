@@ -24,7 +24,7 @@ func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
 	t.Setenv("AWS_SESSION_TOKEN", "")
 	scene := &hook.Scene{
-		ID: "run-1", Namespace: "default", Profile: BuiltIn().DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
+		ID: "run-1", Namespace: "default", Profile: builtIn(t).DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
 	}
 	scene.Profile.Params["aws"] = map[string]any{"purge": filepath.Join(t.TempDir(), "purge")}
 	return scene
@@ -38,7 +38,10 @@ func TestAWSReportsWhatIsMissingBeforeItCreatesAnything(t *testing.T) {
 
 func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	ctx, scene := t.Context(), realAWSScene(t, "key-id", "secret-key")
-	plane, err := cluster.StartPlane(ctx, scene.Profile.Simulation.Kubernetes, true)
+	const system = "kcm-system"
+	bin, err := cluster.Binaries(ctx, scene.Profile.Simulation.Kubernetes)
+	require.NoError(t, err)
+	plane, err := cluster.StartControlPlane(bin, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	var crds []*kube.Object
@@ -47,7 +50,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 		require.NoError(t, err)
 		crds = append(crds, object)
 	}
-	require.NoError(t, install.Apply(ctx, plane.Client, kcmSystem, crds))
+	require.NoError(t, install.Apply(ctx, plane.Client, system, crds))
 
 	// This stands in for the purge: it notes its arguments, and fails for one cluster.
 	program := kube.Field[string](paramsOf(scene.Profile), "aws", "purge")
@@ -59,7 +62,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 
 	require.NoError(t, prepareAWS(ctx, scene))
 	assert.ElementsMatch(t, []string{"key-id", "secret-key"}, hidden)
-	secret, err := plane.Client.Get(ctx, kube.Secret, kcmSystem, scene.Namespace)
+	secret, err := plane.Client.Get(ctx, kube.Secret, system, scene.Namespace)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"AccessKeyID": "a2V5LWlk", "SecretAccessKey": "c2VjcmV0LWtleQ=="}, secret.Object["data"])
 
@@ -78,7 +81,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	require.NoError(t, err)
 	const flags = " --region=eu-west-1 --confirm --expect-nothing\n"
 	assert.Equal(t, "--cluster-name=run-1-guest"+flags+"--cluster-name=run-1-host"+flags, string(calls))
-	secrets, err := plane.Client.List(ctx, kube.Scope{Kind: kube.Secret, Namespace: kcmSystem})
+	secrets, err := plane.Client.List(ctx, kube.Scope{Kind: kube.Secret, Namespace: system})
 	require.NoError(t, err)
 	assert.Empty(t, secrets)
 }

@@ -8,32 +8,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func resolveMCAD(params map[string]any) (*component.Component, error) {
-	p := BuiltIn().DefaultProfile()
-	p.Params = profile.Merge(p.Params, map[string]any{"mcad": params})
-	set, err := BuiltIn().Resolve(p)
-	if err != nil {
-		return nil, err
-	}
-	return set.Find("mcad")
-}
-
 func TestMCADTakesItsAPIGroupsFromTheProfile(t *testing.T) {
-	c, err := resolveMCAD(map[string]any{"api": "mcad.ibm.com/v1beta1", "quotaAPI": "ibm.com/v1"})
+	config, err := resolveWith(t, "mcad", map[string]any{"api": "mcad.ibm.com/v1beta1", "quotaAPI": "ibm.com/v1"})
 	require.NoError(t, err)
 	want := []kube.Kind{kube.KindOf("mcad.ibm.com/v1beta1", "AppWrapper"), kube.KindOf("ibm.com/v1", "QuotaSubtree")}
-	assert.Equal(t, want, c.APIs)
-	assert.Equal(t, want, []kube.Kind{c.Model.Kinds[0].Kind, c.Model.Kinds[1].Kind})
-	assert.Equal(t, want[0], c.Summaries[0].Kind)
+	c, fake := config.Components.Named("mcad")[0], config.Fakes["mcad"]
+	assert.Equal(t, want, []kube.Kind{c.APIs[0].GroupVersionKind(), c.APIs[1].GroupVersionKind()})
+	assert.Equal(t, want, []kube.Kind{fake.Kinds[0].Kind, fake.Kinds[1].Kind})
+	assert.Equal(t, want[0], c.Summary[0].GroupVersionKind())
 }
 
 func TestMCADRefusesBadParams(t *testing.T) {
 	for _, params := range []map[string]any{{"api": "v1"}, {"api": int64(1)}, {"quotaAPI": "a/b/c"}, {"quotaAPI": "a/"}, {"backoff": int64(0)}, {"backoff": "2s"}} {
-		_, err := resolveMCAD(params)
+		_, err := resolveWith(t, "mcad", params)
 		for key := range params {
 			assert.ErrorContains(t, err, "params.mcad."+key)
 		}
@@ -45,7 +34,7 @@ func TestConfigureMCADWinsOverVariablesAndFlags(t *testing.T) {
 		Args: []string{"-quotaEnabled=false", "--preemption"},
 		Env:  []corev1.EnvVar{{Name: "BACKOFFTIME", Value: "20"}},
 	}
-	configureMCAD(container, map[string]any{"quota": true, "backoff": int64(2)})
+	builtIn(t).Named("mcad")[0].Configure(0, container, nil, map[string]any{"quota": true, "backoff": int64(2)})
 	assert.Equal(t, []string{"-quotaEnabled=false", "--preemption", "--quotaEnabled=true"}, container.Args)
-	assert.Equal(t, []corev1.EnvVar{{Name: "QUOTA_ENABLED", Value: "true"}, {Name: "BACKOFFTIME", Value: "2"}}, container.Env)
+	assert.ElementsMatch(t, []corev1.EnvVar{{Name: "QUOTA_ENABLED", Value: "true"}, {Name: "BACKOFFTIME", Value: "2"}}, container.Env)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// isolate gives a test an empty cache, and a PATH that holds only a micromamba with this script, if any.
-func isolate(t *testing.T, micromamba string) string {
+// emptyMachine gives a test an empty cache, and a PATH that holds only a micromamba with this script, if any.
+func emptyMachine(t *testing.T, micromamba string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, value := range map[string]string{"HOME": dir, "XDG_CACHE_HOME": dir, "PATH": dir, assetsVariable: ""} {
@@ -29,7 +29,7 @@ func isolate(t *testing.T, micromamba string) string {
 }
 
 func TestTwoRunsInstallOnce(t *testing.T) {
-	dir := isolate(t, `echo "$*" >>"$HOME/calls"; sleep 0.3; mkdir -p "$5/bin"`)
+	dir := emptyMachine(t, `echo "$*" >>"$HOME/calls"; sleep 0.3; mkdir -p "$5/bin"`)
 	var runs sync.WaitGroup
 	for range 2 {
 		runs.Go(func() {
@@ -46,7 +46,7 @@ func TestTwoRunsInstallOnce(t *testing.T) {
 
 func TestWithoutBinariesItSaysWhatWasTried(t *testing.T) {
 	for script, want := range map[string]string{"": "not found", "echo no network >&2; exit 1": "no network"} {
-		isolate(t, script)
+		emptyMachine(t, script)
 		_, err := Binaries(t.Context(), "1.34.3")
 		require.Error(t, err)
 		assert.Regexp(t, "(?s)tried conda-forge: .*"+want+".*tried envtest's download: .*Set KUBEBUILDER_ASSETS", err.Error())
@@ -54,7 +54,7 @@ func TestWithoutBinariesItSaysWhatWasTried(t *testing.T) {
 }
 
 func TestTheAssetsVariableWins(t *testing.T) {
-	dir := isolate(t, "exit 1")
+	dir := emptyMachine(t, "exit 1")
 	t.Setenv(assetsVariable, dir)
 	_, err := Binaries(t.Context(), "1.34.3")
 	require.ErrorContains(t, err, "must name a folder with etcd and kube-apiserver")

@@ -10,7 +10,10 @@ import (
 )
 
 func TestGroups(t *testing.T) {
-	setting := Setting{Components: component.Set{Components: []*component.Component{{Name: "old"}, {Name: "new", Conflicts: []string{"old"}}, {Name: "queue"}}}}
+	config := Config{Components: component.Set{Components: []*component.Component{
+		{File: component.File{Name: "old"}}, {File: component.File{Name: "new", Conflicts: []string{"old"}}}, {File: component.File{Name: "queue"}},
+	}}}
+	simulation := Simulation{Config: config}
 	runs := []scenario.Run{
 		{Scenario: &scenario.Scenario{Name: "old", File: scenario.File{Needs: []string{"old"}}}},
 		{Scenario: &scenario.Scenario{Name: "new", File: scenario.File{Needs: []string{"new"}}}},
@@ -21,10 +24,11 @@ func TestGroups(t *testing.T) {
 		target Target
 		want   [][]string
 	}{
-		"simulation": {Simulation{Setting: setting}, [][]string{{"old", "queue", "no-queue"}, {"new"}}},
-		"real queue": {Simulation{Setting: setting, Real: []string{"queue"}}, [][]string{{"old", "no-queue"}, {"new"}, {"queue"}}},
-		"KinD":       {Kind{Setting: setting}, [][]string{{"old", "queue"}, {"new", "no-queue"}}},
-		"cluster":    {Cluster{Setting: setting}, [][]string{{"old", "new", "queue", "no-queue"}}},
+		"simulation": {simulation, [][]string{{"old", "queue", "no-queue"}, {"new"}}},
+		"real queue": {Local{Simulation: simulation, Real: []string{"queue"}}, [][]string{{"old", "no-queue"}, {"new"}, {"queue"}}},
+		"all real":   {Local{Simulation: simulation, All: true}, [][]string{{"old", "queue"}, {"new", "no-queue"}}},
+		"KinD":       {Kind{Config: config}, [][]string{{"old", "queue"}, {"new", "no-queue"}}},
+		"cluster":    {Existing{Config: config}, [][]string{{"old", "new", "queue", "no-queue"}}},
 	} {
 		var got [][]string
 		for i, group := range Groups(tc.target, runs) {

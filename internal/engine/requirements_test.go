@@ -77,19 +77,20 @@ func TestRequirements(t *testing.T) {
 		want          Requirements
 	}{
 		"real controllers": {header: "real: true", steps: "CHECK", want: Requirements{Real: true}},
-		"a cordon":         {steps: "node: {name: a, cordon: true}", want: Requirements{Exclusive: true, Disruption: "changes a node"}},
-		"a failed node":    {steps: "node: {name: a, failed: true}", want: Requirements{Exclusive: true, Disruption: "changes a node", FailsNode: true}},
+		"exclusive":        {header: "exclusive: true", steps: "CHECK", want: Requirements{Exclusive: true}},
+		"a cordon":         {steps: "node: {name: a, cordon: true}", want: Requirements{Disruption: "changes a node"}},
+		"a failed node":    {steps: "node: {name: a, failed: true}", want: Requirements{Disruption: "changes a node", FailsNode: true}},
 		"a restart after use": {
-			header: "needs: [ledger]", steps: "CHECK", want: Requirements{Exclusive: true, Disruption: "ends with a restart of ledger"},
+			header: "needs: [ledger]", steps: "CHECK", want: Requirements{Disruption: "ends with a restart of ledger"},
 		},
 		"another release": {
 			header: needsQueue, steps: "{restart: queue, with: {release: old}}\nstop: queue",
-			want: Requirements{Exclusive: true, Disruption: "restarts queue", Releases: map[string][]string{"queue": {"old"}}},
+			want: Requirements{Disruption: "restarts queue", Releases: map[string][]string{"queue": {"old"}}},
 		},
 		"an included step that is left out": {header: needsQueue, steps: "{include: stop.yaml, with: {stops: false}}"},
 		"an included step that may run": {
 			header: needsQueue, steps: `{include: stop.yaml, with: {stops: "${{ has(cluster.free.cpu) }}"}}`,
-			want: Requirements{Exclusive: true, Disruption: "stops queue"},
+			want: Requirements{Disruption: "stops queue"},
 		},
 		"a kind that is not known": {
 			steps: `apply: {apiVersion: v1, kind: "${{ nodes[0].name }}", metadata: {name: a}}`, want: Requirements{Exclusive: true},

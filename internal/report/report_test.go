@@ -66,3 +66,26 @@ func TestStatesLieUnderTheStepsInWhichTheyBegan(t *testing.T) {
 	}
 	assert.Equal(t, [][3]any{{"waiting", 0.0, 50.0}, {"good", 50.0, 25.0}, {"bad", 75.0, 25.0}}, got)
 }
+
+func TestEveryFormatShowsSettings(t *testing.T) {
+	files := written(t, Report{
+		Clusters: []Cluster{{Components: []Component{
+			{Name: "kueue", Version: "v1", Settings: map[string]any{"config": map[string]any{"fairSharing": true}}},
+			{Name: "mcad", Version: "v2", Fake: true, Settings: map[string]any{"backoff": 17}},
+		}}},
+		Scenarios: []Scenario{{Name: "s", Status: Passed, Steps: []Step{{Name: "restart mcad", Status: Passed, Settings: map[string]any{"preemption": false}}}}},
+	})
+	for format, text := range files {
+		for _, setting := range []string{`fairSharing\S+ ?true`, `backoff\S+ ?17`, `preemption\S+ ?false`} {
+			assert.Regexp(t, setting, text, format)
+		}
+	}
+}
+
+func TestEveryFormatNamesTheFakesBesideRealControllers(t *testing.T) {
+	components := []Component{{Name: "kube-scheduler", Fake: true}, {Name: "kueue"}, {Name: "mcad", Fake: true}}
+	for format, text := range written(t, Report{Clusters: []Cluster{{Simulated: true, Components: components}}}) {
+		assert.Contains(t, text, "Fakes stood in for kube-scheduler, mcad.", format)
+	}
+	assert.NotContains(t, written(t, Report{Clusters: []Cluster{{Simulated: true, Components: components[1:2]}}})["json"], "Fakes stood in")
+}

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -49,7 +50,13 @@ func TestAFaultThatNobodyClaimsAndAScenarioThatClaimsNothing(t *testing.T) {
 	idle := &scenario.Scenario{Name: "idle"}
 	excused := &scenario.Scenario{Name: "excused", File: scenario.File{CatchesNothing: "a reason"}}
 	p := &Plan{builtIn: []*scenario.Scenario{idle, excused}, runs: append(idle.Runs(), excused.Runs()...), whole: true}
-	p.Components.Core = []*sim.Model{{Name: "fake", Faults: []*sim.Fault{{Name: "caught"}, {Name: "free"}}}}
-	assert.Equal(t, []string{"idle has neither a fault in catches nor a reason in catchesNothing", "no scenario catches fake/free"},
-		p.judgeTrials([]trial{{fault: "fake/caught", ok: true}}))
+	p.Components.Components = []*component.Component{{File: component.File{Name: "fake"}}}
+	p.Fakes = map[string]*sim.Model{"fake": {Name: "fake", Faults: []*sim.Fault{{Name: "caught"}, {Name: "free"}}}}
+	var trials []trial
+	for name := range p.Faults() {
+		if name != "fake/free" {
+			trials = append(trials, trial{fault: name, ok: true})
+		}
+	}
+	assert.Equal(t, []string{"idle has neither a fault in catches nor a reason in catchesNothing", "no scenario catches fake/free"}, p.judgeTrials(trials))
 }

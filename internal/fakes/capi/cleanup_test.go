@@ -11,12 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 // deletionInUse loads that scenario with another value of cleanupOnDeletion.
@@ -33,13 +32,10 @@ func deletionInUse(t *testing.T, cleanup string) fs.FS {
 }
 
 func TestWhatADeletedClusterLeaves(t *testing.T) {
-	p := catalog.BuiltIn().DefaultProfile()
-	components, err := catalog.BuiltIn().Resolve(p)
+	config := testconfig.Default(t, nil)
+	opened, err := cluster.Simulation{Config: config}.Open(t.Context(), []string{"kcm", "aws"})
 	require.NoError(t, err)
-	simulation := cluster.Simulation{Setting: cluster.Setting{Run: "test", Profile: p, Components: components}}
-	venue, err := simulation.Open(t.Context(), []string{"kcm", "aws"})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, venue.Close(context.Background())) })
+	t.Cleanup(func() { assert.NoError(t, opened.Close(context.Background())) })
 
 	const volumeLeft, networkLeft = "was not seen to go first", "-aws (deleting), AWSCluster "
 	for i, test := range []struct{ name, cleanup, fault, want string }{
@@ -49,13 +45,13 @@ func TestWhatADeletedClusterLeaves(t *testing.T) {
 		{name: "the network, if the balancer stays", cleanup: "true", fault: "aws/load-balancer-holds-vpc", want: networkLeft},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			scenarios, err := scenario.LoadAll(scenario.Root{FS: deletionInUse(t, test.cleanup)}, components.Vocabulary())
+			scenarios, err := scenario.LoadAll(scenario.Root{FS: deletionInUse(t, test.cleanup)}, config.Vocabulary())
 			require.NoError(t, err)
-			options := engine.Options{RunID: "test", Profile: p, Components: components}
+			options := testconfig.Options(t, config)
 			if test.fault != "" {
-				options.Faults = []*sim.Fault{components.Faults()[test.fault]}
+				options.Faults = []string{test.fault}
 			}
-			result := engine.New(scenarios[0].Runs()[0], i+1, venue, options).Play(t.Context())
+			result := engine.New(scenarios[0].Runs()[0], i+1, opened, options).Play(t.Context())
 			assert.Equal(t, test.want == "", result.Status == report.Passed, result.Reason)
 			assert.Contains(t, result.Reason, test.want)
 		})

@@ -16,103 +16,99 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 // Upstream's CRDs are installed under another group, beside the fake's.
 const upstreamGroup = "upstream.seatrial.test"
 
-// recordingVenue keeps every state of every Cluster API object, and the credentials in every Secret.
-type recordingVenue struct {
-	cluster.Venue
+// recordingCluster keeps every state of every Cluster API object, and the credentials in every Secret.
+type recordingCluster struct {
+	cluster.Cluster
 	client  *kube.Client
 	states  []*kube.Object
 	secrets []string
 }
 
-func (v *recordingVenue) Enter(ctx context.Context, demand engine.Demand) (engine.Stage, error) {
-	demand.Observer = recorder{demand.Observer, v}
-	stage, err := v.Venue.Enter(ctx, demand)
+func (c *recordingCluster) Enter(ctx context.Context, requirements engine.Requirements) (engine.Sandbox, error) {
+	requirements.Observer = recorder{requirements.Observer, c}
+	sandbox, err := c.Cluster.Enter(ctx, requirements)
 	if err == nil {
-		v.client = stage.Client()
+		c.client = sandbox.Client()
 	}
-	return stage, err
+	return sandbox, err
 }
 
 type recorder struct {
 	kube.Observer
-	venue *recordingVenue
+	recording *recordingCluster
 }
 
 func (r recorder) OnChange(change kube.Change) {
 	if change.Object.GroupVersionKind().Group == "cluster.x-k8s.io" && !change.Deleted {
-		r.venue.states = append(r.venue.states, change.Object)
+		r.recording.states = append(r.recording.states, change.Object)
 	}
 	if secret, err := kube.Typed[corev1.Secret](change.Object); err == nil && change.Object.GroupVersionKind() == kube.Secret {
 		for _, value := range secret.Data {
 			// A kubeconfig ends with its token.
 			words := strings.Fields(string(value))
-			r.venue.secrets = append(r.venue.secrets, words[len(words)-1], base64.StdEncoding.EncodeToString(value))
+			r.recording.secrets = append(r.recording.secrets, words[len(words)-1], base64.StdEncoding.EncodeToString(value))
 		}
 	}
 	r.Observer.OnChange(change)
 }
 
 func TestScenariosPassWithObjectsThatUpstreamAccepts(t *testing.T) {
-	module, err := install.ModuleDir(t.Context(), "sigs.k8s.io/cluster-api", "v1.14.2")
+	module, err := build.ModuleDir(t.Context(), "sigs.k8s.io/cluster-api", "v1.14.2")
 	require.NoError(t, err)
 	for _, version := range []string{capi.V1beta1, capi.V1beta2} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			venue := playScenarios(t, version)
+			recording := playScenarios(t, version)
 			// This one does not record, so that no world hears of the copies.
-			client, err := kube.New(venue.client.Config)
+			client, err := kube.New(recording.client.Config)
 			require.NoError(t, err)
 			installUpstream(t, client, module, version)
 			kinds := map[string]bool{}
-			for i, state := range venue.states {
+			for i, state := range recording.states {
 				kinds[state.GetKind()] = true
 				require.Equal(t, version, state.GroupVersionKind().Version)
 				require.NoError(t, submit(t.Context(), client, fmt.Sprint("copy-", i), state), "%v", state.Object)
 			}
 			assert.Len(t, kinds, 3)
 
-			wrong := venue.states[slices.IndexFunc(venue.states, func(o *kube.Object) bool { return o.GetKind() == "Cluster" })].DeepCopy()
+			wrong := recording.states[slices.IndexFunc(recording.states, func(o *kube.Object) bool { return o.GetKind() == "Cluster" })].DeepCopy()
 			wrong.Object["status"] = map[string]any{"unheardOf": true}
 			assert.ErrorContains(t, submit(t.Context(), client, "wrong", wrong), "unknown field", "the check itself can fail")
 		})
 	}
 }
 
-func playScenarios(t *testing.T, version string) *recordingVenue {
-	p := catalog.BuiltIn().DefaultProfile()
-	p.Params = profile.Merge(p.Params, map[string]any{"kcm": map[string]any{"clusterAPI": version}})
-	components, err := catalog.BuiltIn().Resolve(p)
-	require.NoError(t, err)
+func playScenarios(t *testing.T, version string) *recordingCluster {
+	config := testconfig.Default(t, map[string]any{"kcm": map[string]any{"clusterAPI": version}})
 	folder, err := fs.Sub(fixtures.FS, "provisioning")
 	require.NoError(t, err)
-	scenarios, err := scenario.LoadAll(scenario.Root{FS: folder}, components.Vocabulary())
+	scenarios, err := scenario.LoadAll(scenario.Root{FS: folder}, config.Vocabulary())
 	require.NoError(t, err)
 
-	simulation := cluster.Simulation{Setting: cluster.Setting{Run: "test", Profile: p, Components: components}}
+	simulation := cluster.Simulation{Config: config}
 	opened, err := simulation.Open(t.Context(), []string{"kcm", "aws", "azure"})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, opened.Close(context.Background())) })
-	venue, number := &recordingVenue{Venue: opened}, 0
-	options := engine.Options{RunID: "test", Profile: p, Components: components, Artifacts: t.TempDir()}
-	play := func(s *scenario.Scenario, faults ...*sim.Fault) report.Scenario {
+	recording, number := &recordingCluster{Cluster: opened}, 0
+	options := testconfig.Options(t, config)
+	play := func(s *scenario.Scenario, faults ...string) report.Scenario {
 		number++
 		options.Faults = faults
-		return engine.New(s.Runs()[0], number, venue, options).Play(t.Context())
+		return engine.New(s.Runs()[0], number, recording, options).Play(t.Context())
 	}
 	for _, s := range scenarios {
 		result := play(s)
@@ -122,17 +118,17 @@ func playScenarios(t *testing.T, version string) *recordingVenue {
 			"kcm/machine-fails": "has failed: the instance was terminated", "kcm/hosted-service-gets-no-address": "has no address",
 		} {
 			if slices.Contains(s.Catches, fault) {
-				reason := play(s, components.Faults()[fault]).Reason
+				reason := play(s, fault).Reason
 				assert.Contains(t, reason, want)
 				assert.NotContains(t, reason, "teardown:")
 			}
 		}
 	}
-	left, err := venue.client.List(t.Context(), kube.Scope{Kind: capi.ClusterAPI(version, "Cluster")})
+	left, err := recording.client.List(t.Context(), kube.Scope{Kind: capi.ClusterAPI(version, "Cluster")})
 	require.NoError(t, err)
 	assert.Empty(t, left)
-	assertNoSecrets(t, options.Artifacts, venue.secrets)
-	return venue
+	assertNoSecrets(t, options.Artifacts, recording.secrets)
+	return recording
 }
 
 func assertNoSecrets(t *testing.T, artifacts string, secrets []string) {

@@ -18,7 +18,8 @@ func workers(name string, replicas int32) workerGroup {
 
 func podOf(g group, phase corev1.PodPhase) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{groupLabel: g.name, nodeTypeLabel: g.nodeType}}}
-	if pod.Status.Phase = phase; phase == corev1.PodRunning {
+	pod.Status.Phase = phase
+	if phase == corev1.PodRunning {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	}
 	return pod
@@ -90,7 +91,8 @@ func TestPlanConvergesOnTheSpec(t *testing.T) {
 		assert.Empty(t, missing)
 		assert.Empty(t, surplus)
 		cluster := &rayCluster{Spec: *spec}
-		if cluster.report(pods, metav1.Now()); spec.isSuspended() {
+		cluster.report(pods, metav1.Now())
+		if spec.isSuspended() {
 			assert.Equal(t, suspended, cluster.Status.State)
 		} else {
 			assert.Equal(t, ready, cluster.Status.State)

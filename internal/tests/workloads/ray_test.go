@@ -19,7 +19,8 @@ func named(t *testing.T, objects []*kube.Object, kind, name string) *kube.Object
 }
 
 func TestRayJobTrainsOnAWorker(t *testing.T) {
-	if Home(t); !isolate(t) {
+	Home(t)
+	if !isolate(t) {
 		return
 	}
 	startRay(t)

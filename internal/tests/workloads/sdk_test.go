@@ -23,14 +23,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver"
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
-	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 // The namespace that Objects renders.
@@ -38,19 +38,19 @@ const sdkNamespace = "local"
 
 func TestSDKScriptTrains(t *testing.T) {
 	sdk := os.Getenv("SEATRIAL_SDK")
-	if Home(t); sdk == "" {
+	Home(t)
+	if sdk == "" {
 		t.Skip("needs the CodeFlare SDK; set SEATRIAL_SDK to the folder that holds the package codeflare_sdk")
 	}
-	set := catalog.BuiltIn()
-	simulation := cluster.Simulation{Setting: cluster.Setting{Run: "sdk", Profile: set.DefaultProfile(), Components: set}, Real: []string{"kuberay", "kueue"}}
+	local := cluster.Local{Simulation: cluster.Simulation{Config: testconfig.Default(t, nil)}, Real: []string{"kuberay", "kueue"}}
 	if !isIsolated() {
-		download(t, simulation)
+		download(t, local)
 	}
 	if !isolate(t) {
 		return
 	}
 	startRay(t)
-	client, objects := open(t, simulation), Objects(t, "ray/mnist-sdk", nil)
+	client, objects := open(t, local), Objects(t, "ray/mnist-sdk", nil)
 	// The pod is about to be played by a process, and the RayCluster is for the SDK to make.
 	given := slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool {
 		return o.GroupVersionKind() == kube.Job || o.GroupVersionKind() == ray.RayCluster
@@ -88,27 +88,23 @@ func TestSDKScriptTrains(t *testing.T) {
 }
 
 // download fills the caches, which the isolated test cannot.
-func download(t *testing.T, s cluster.Simulation) {
+func download(t *testing.T, local cluster.Local) {
 	t.Helper()
-	_, err := cluster.Binaries(t.Context(), s.Profile.Simulation.Kubernetes)
+	_, err := cluster.Binaries(t.Context(), local.Profile.Simulation.Kubernetes)
 	require.NoError(t, err)
-	for _, c := range s.Components.Named(s.Real...) {
-		_, err = driver.Binary(t.Context(), c, c.Profile.Release)
-		require.NoError(t, err)
-		_, err = install.ModuleDir(t.Context(), c.Profile.Install.Module, c.Profile.Version)
+	for _, c := range local.Components.Named(local.Real...) {
+		require.NoError(t, build.Release(t.Context(), c, c.Profile.Release))
+		_, err = build.ModuleDir(t.Context(), c.Profile.Install.Module, c.Profile.Version)
 		require.NoError(t, err)
 	}
 }
 
-func open(t *testing.T, s cluster.Simulation) *kube.Client {
+func open(t *testing.T, local cluster.Local) *kube.Client {
 	t.Helper()
-	venue, err := s.Open(t.Context(), s.Real)
+	started, err := local.Start(t.Context(), local.Real)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, venue.Close(context.Background())) })
-	stage, err := venue.Enter(t.Context(), engine.Demand{ID: sdkNamespace, Namespace: sdkNamespace, Needs: s.Real})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, stage.Leave(context.Background())) })
-	return stage.Client()
+	t.Cleanup(func() { assert.NoError(t, started.Close(context.Background())) })
+	return started.Client
 }
 
 // watchFor returns a function that gives the first object which was seen to be as wanted.
@@ -159,7 +155,8 @@ func signIn(t *testing.T, client *kube.Client) (calls func() []string) {
 			if verb == "list" && parts[2] != "" {
 				verb = "get"
 			}
-			if used[verb+" "+parts[1]] = true; response.StatusCode == http.StatusCreated {
+			used[verb+" "+parts[1]] = true
+			if response.StatusCode == http.StatusCreated {
 				used["create "+parts[1]] = true
 			}
 		}

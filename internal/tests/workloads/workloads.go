@@ -16,12 +16,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 // Home returns the folder with python/ and mnist/, or skips the test.
@@ -38,15 +38,14 @@ func Home(t *testing.T) string {
 // Objects that depend on the cluster or on earlier steps are left out.
 func Objects(t *testing.T, name string, mnist map[string]any) []*kube.Object {
 	t.Helper()
-	set := catalog.BuiltIn()
-	all, err := scenario.LoadAll(scenario.Root{FS: fixtures.FS}, set.Vocabulary())
+	config := testconfig.Default(t, map[string]any{"mnist": profile.Merge(map[string]any{"data": filepath.Join(Home(t), "mnist")}, mnist)})
+	all, err := scenario.LoadAll(scenario.Root{FS: fixtures.FS}, config.Vocabulary())
 	require.NoError(t, err)
 	i := slices.IndexFunc(all, func(s *scenario.Scenario) bool { return s.Name == name })
 	require.GreaterOrEqual(t, i, 0, "no scenario %s", name)
-	run, p := all[i].Runs()[0], set.DefaultProfile()
-	p.Params = profile.Merge(p.Params, map[string]any{"mnist": profile.Merge(map[string]any{"data": filepath.Join(Home(t), "mnist")}, mnist)})
+	run := all[i].Runs()[0]
 	values := map[string]any{}
-	vars := engine.Variables(p, true).WithNamespace("local").With("id", "local").With("case", map[string]any(run.Case)).With("values", values)
+	vars := engine.Variables(config.Profile, true).WithNamespace("local").With("id", "local").With("case", map[string]any(run.Case)).With("values", values)
 	for _, value := range run.Values {
 		values[value.Name], _ = expr.Render(value.Template, vars)
 	}

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
+)
+
+func TestCheckSettings(t *testing.T) {
+	c := testcomponent.Load(t, `
+name: mine
+controllers: [{deployment: manager, configFile: /etc/config.yaml}]
+settings:
+  level: {default: 1, flag: --level}
+  mode: {default: slow, env: MODE}
+  queues: {default: [], config: queues}
+`, nil)
+	found, err := install.Parse([]byte(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: config, namespace: default}
+data: {config.yaml: "queues: [a, b]"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: manager, namespace: default}
+spec:
+  template:
+    spec:
+      containers: [{name: c, command: [/manager, --level=2], env: [{name: MODE, value: fast}], volumeMounts: [{name: config, mountPath: /etc}]}]
+      volumes: [{name: config, configMap: {name: config}}]
+`))
+	require.NoError(t, err)
+	controller := &deploymentController{component: c, client: &kube.Client{
+		Dynamic: dynamicfake.NewSimpleDynamicClient(apiruntime.NewScheme(), found[0], found[1]), Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme),
+	}}
+	for name, tc := range map[string]struct {
+		settings map[string]any
+		skip     string
+	}{
+		"none":                   {},
+		"those that it has":      {settings: map[string]any{"level": int64(2), "mode": "fast", "queues": []any{"b"}}},
+		"another flag":           {map[string]any{"level": int64(3)}, "needs mine with the setting level: 3, which the cluster's does not have"},
+		"another variable":       {map[string]any{"mode": "slow"}, "the setting mode: slow"},
+		"another item of a list": {map[string]any{"queues": []any{"c"}}, "the setting queues: [c]"},
+	} {
+		t.Run(name, func(t *testing.T) { assertSkip(t, tc.skip, controller.checkSettings(t.Context(), tc.settings)) })
+	}
+}

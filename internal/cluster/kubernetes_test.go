@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func TestControllerBinariesBesideTheAPIServerWin(t *testing.T) {
+	emptyMachine(t, "exit 1")
+	ServeReleases(t, http.NotFoundHandler())
+	dir := testkit.WriteFiles(t, map[string]string{controllerManager: "", kubeScheduler: ""})
+	found, err := controllerBinaries(t.Context(), dir, "1.34.3")
+	require.NoError(t, err)
+	assert.Equal(t, dir, found)
+}
+
+func TestControllerBinariesAreDownloadedWithTheirChecksums(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("Kubernetes builds them only for Linux")
+	}
+	const program = "#!/bin/sh\n"
+	folder, right := "v1.34.3/bin/linux/"+runtime.GOARCH+"/", fmt.Sprintf("%x\n", sha256.Sum256([]byte(program)))
+	for name, tc := range map[string]struct{ schedulerSum, err string }{
+		"a right sum": {schedulerSum: right},
+		"a wrong sum": {schedulerSum: strings.Repeat("0", 64), err: "which is not the published one"},
+		"no sum":      {err: "kube-scheduler.sha256: 404"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			home := emptyMachine(t, "")
+			release := fstest.MapFS{
+				folder + controllerManager: {Data: []byte(program)}, folder + controllerManager + ".sha256": {Data: []byte(right)},
+				folder + kubeScheduler: {Data: []byte(program)},
+			}
+			if tc.schedulerSum != "" {
+				release[folder+kubeScheduler+".sha256"] = &fstest.MapFile{Data: []byte(tc.schedulerSum)}
+			}
+			ServeReleases(t, http.FileServerFS(release))
+			dir, err := controllerBinaries(t.Context(), home, "1.34.3")
+			if tc.err != "" {
+				require.ErrorContains(t, err, tc.err)
+				saved, _ := filepath.Glob(filepath.Join(home, "seatrial", "*", kubeScheduler))
+				assert.Empty(t, saved)
+				_, err = controllerBinaries(t.Context(), home, "1.34.3")
+				assert.ErrorContains(t, err, tc.err, "half a download is not taken for a whole one")
+				return
+			}
+			require.NoError(t, err)
+			for _, name := range []string{controllerManager, kubeScheduler} {
+				assert.NoError(t, exec.Command(filepath.Join(dir, name)).Run())
+			}
+		})
+	}
+}

@@ -1,0 +1,66 @@
+package lease
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+func TestObstacle(t *testing.T) {
+	type ticket struct{ role, claims string }
+	queue := func(name string) ticket {
+		return ticket{roleShared, `[{"kind": "ClusterQueue", "name": "` + name + `"}]`}
+	}
+	namespace := func(shared bool) ticket {
+		return ticket{roleShared, fmt.Sprintf(`[{"kind": "Namespace", "name": "team", "shared": %t}]`, shared)}
+	}
+	for name, tc := range map[string]struct {
+		other, own     ticket
+		isLater, dead  bool
+		standsInTheWay bool
+	}{
+		"the same name":                        {other: queue("a"), own: queue("a"), standsInTheWay: true},
+		"different names":                      {other: queue("a"), own: queue("b")},
+		"a namespace that both only use":       {other: namespace(true), own: namespace(true)},
+		"a namespace that one creates":         {other: namespace(false), own: namespace(true), standsInTheWay: true},
+		"the other is exclusive":               {other: ticket{role: roleExclusive}, own: queue("a"), standsInTheWay: true},
+		"this one is exclusive":                {other: queue("a"), own: ticket{role: roleExclusive}, standsInTheWay: true},
+		"a ticket of an older release":         {other: ticket{role: roleShared}, own: queue("a")},
+		"the same name, later in line":         {other: queue("a"), own: queue("a"), isLater: true},
+		"the same name, of a run that is dead": {other: queue("a"), own: queue("a"), dead: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			now := time.Now()
+			lease := func(name, run, version string, of ticket) *kube.Object {
+				object := kube.NewObject(leaseKind, "default", name)
+				object.SetLabels(map[string]string{kube.RunLabel: run, roleLabel: of.role})
+				object.SetAnnotations(map[string]string{claimsAnnotation: of.claims})
+				object.SetResourceVersion(version)
+				object.SetCreationTimestamp(metav1.NewTime(now))
+				object.Object["spec"] = map[string]any{"leaseDurationSeconds": int64(30)}
+				return object
+			}
+			theirRun, other := lease("theirs", "theirs", "1", ticket{role: roleRun}), lease("other", "theirs", "9", tc.other)
+			if tc.dead {
+				theirRun.SetCreationTimestamp(metav1.NewTime(now.Add(-time.Minute)))
+			}
+			if tc.isLater {
+				other.SetResourceVersion("11")
+			}
+			got, err := obstacle([]*kube.Object{theirRun, other, lease("ours", "ours", "2", ticket{role: roleRun}), lease("own", "ours", "10", tc.own)}, "own")
+			require.NoError(t, err)
+			assert.Equal(t, map[bool]string{true: "it is the turn of other"}[tc.standsInTheWay], got)
+		})
+	}
+}
+
+func TestADeletedTicketIsAnError(t *testing.T) {
+	_, err := obstacle(nil, "own")
+	assert.EqualError(t, err, "someone deleted the Lease own")
+}
