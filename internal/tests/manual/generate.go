@@ -13,13 +13,22 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // Files returns the generated files by their path under docs.
 func Files() (map[string][]byte, error) {
-	files := map[string][]byte{"fakes.md": []byte(fakesPage())}
+	set, err := catalog.BuiltIn()
+	if err != nil {
+		return nil, err
+	}
+	config, err := catalog.Resolve(set, set.DefaultProfile())
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{"fakes.md": []byte(fakesPage(config.Models()))}
 	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, Mapper: func(t reflect.Type) *jsonschema.Schema {
 		switch t {
 		case reflect.TypeFor[resource.Quantity]():
@@ -29,7 +38,8 @@ func Files() (map[string][]byte, error) {
 		}
 		return nil
 	}}
-	for name, format := range map[string]any{"scenario": scenario.File{}, "golden": scenario.Golden{}, "profile": profile.Profile{}} {
+	formats := map[string]any{"scenario": scenario.File{}, "golden": scenario.Golden{}, "profile": profile.Profile{}, "component": component.File{}}
+	for name, format := range formats {
 		data, err := json.MarshalIndent(reflector.Reflect(format), "", "  ")
 		if err != nil {
 			return nil, err
@@ -39,7 +49,7 @@ func Files() (map[string][]byte, error) {
 	return files, nil
 }
 
-func fakesPage() string {
+func fakesPage(models []*sim.Model) string {
 	var page strings.Builder
 	page.WriteString(`# The fakes
 
@@ -54,7 +64,6 @@ A pod does wait for the ConfigMaps and Secrets that it requires, though not for 
 | Fake | Compared with | Faults |
 |---|---|---|
 `)
-	models := catalog.BuiltIn().Models()
 	for _, model := range models {
 		fmt.Fprintf(&page, "| [%s](#%[1]s) | %s | %d |\n", model.Name, model.ComparedWith, len(model.Faults))
 	}
@@ -80,6 +89,9 @@ func describe(page *strings.Builder, model *sim.Model) {
 		fmt.Fprintf(page, "\nIt refuses: %s.\n", strings.Join(refused, "; "))
 	} else if len(model.AllFields()) == 0 {
 		page.WriteString("\nIt reads only metadata, and refuses nothing.\n")
+	}
+	if len(model.Settings) > 0 {
+		fmt.Fprintf(page, "\nIt models these settings, and refuses any other: `%s`.\n", strings.Join(model.Settings, "`, `"))
 	}
 	if len(model.Faults) > 0 {
 		page.WriteString("\n| Fault | Behaviour | Upstream |\n|---|---|---|\n")

@@ -2,6 +2,7 @@ package manual
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"io/fs"
 	"maps"
@@ -22,7 +23,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 const root = "../../.."
@@ -59,19 +63,34 @@ func validate(t *testing.T, format, text string) error {
 	return schema.Validate(document)
 }
 
+// validateComponents validates each document of a component.yaml.
+func validateComponents(t *testing.T, text string) (err error) {
+	t.Helper()
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		err = errors.Join(err, validate(t, "component", document))
+	}
+	return err
+}
+
 func TestTheSchemasFitOurOwnFiles(t *testing.T) {
+	set, err := catalog.BuiltIn()
+	require.NoError(t, err)
 	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch name := filepath.Base(path); {
 		case name == "scenario.yaml", name == "golden.yaml":
 			assert.NoError(t, validate(t, strings.TrimSuffix(name, ".yaml"), read(t, path)), path)
+		case name == "component.yaml":
+			assert.NoError(t, validateComponents(t, read(t, path)), path)
 		case strings.Contains(path, "testdata/profiles/") && !entry.IsDir():
 			assert.NoError(t, validate(t, "profile", read(t, path)), path)
-			_, err := catalog.BuiltIn().DefaultProfile().Overlay(path, "", strings.NewReader(read(t, path)))
+			_, err := set.DefaultProfile().Overlay(path, "", strings.NewReader(read(t, path)), set.CheckSettings)
 			assert.NoError(t, err)
 		}
 		return err
 	}))
 	assert.Error(t, validate(t, "scenario", "{description: d, steps: [{expcet: x.yaml}]}"))
+	assert.Error(t, validateComponents(t, "{name: mine, controllers: [{deployment: d, sorce: .}]}"))
+	assert.Error(t, validateComponents(t, "{version: v1.0.0}"))
 	assert.NoError(t, validate(t, "scenario", "{description: d, steps: [{node: {name: a, labels: {gone: null}}}]}"))
 }
 
@@ -82,48 +101,74 @@ func pages(t *testing.T) []string {
 	return append(docs, filepath.Join(root, "README.md"))
 }
 
-// A YAML example whose first line names a file is part of a scenario, and is run. A list is steps, and any other a profile.
 var (
 	example  = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	fileName = regexp.MustCompile(`^# (\S+/\S+\.yaml)\n`)
+	// Of all examples that name no file, only a component has a name at its top level.
+	componentName = regexp.MustCompile(`(?m)^name: `)
 )
 
+// An example whose first line names a file of this repository is a part of that file. One that names another file
+// belongs to a scenario, which is run. Of the rest, a list is steps, one with a name is a component, and any other is a profile.
 func TestTheExamplesWork(t *testing.T) {
-	set, dir := catalog.BuiltIn(), t.TempDir()
+	files := map[string]string{}
 	for _, page := range pages(t) {
 		for _, found := range example.FindAllStringSubmatch(read(t, page), -1) {
-			name := fileName.FindStringSubmatch(found[1])
-			if strings.HasPrefix(found[1], "- ") {
-				needs := strings.Join(slices.Collect(maps.Keys(set.Vocabulary().Components)), ", ")
-				text := "description: d\nneeds: [" + needs + "]\nsteps:\n- expect: {apiVersion: v1, kind: Pod}\n" + found[1]
-				_, err := scenario.LoadAll(scenario.Root{FS: fstest.MapFS{"s/scenario.yaml": {Data: []byte(text)}}}, set.Vocabulary())
-				require.NoError(t, err, page)
-				continue
+			text, name := found[1], fileName.FindStringSubmatch(found[1])
+			if componentName.MatchString(text) {
+				assert.NoError(t, validateComponents(t, text), page)
 			}
-			if name == nil {
-				p, err := set.DefaultProfile().Overlay(page, dir, strings.NewReader(found[1]))
-				require.NoError(t, err)
-				_, err = set.Resolve(p)
-				require.NoError(t, err)
-				continue
+			switch {
+			case name != nil && (strings.HasPrefix(name[1], "testdata/") || strings.HasPrefix(name[1], "fixtures/")):
+				assert.Contains(t, read(t, filepath.Join(root, name[1])), strings.TrimPrefix(text, name[0]), page)
+			case name != nil:
+				files[name[1]] = text
+			case strings.HasPrefix(text, "- "):
+				assert.NoError(t, loadSteps(t, text), page)
+			case componentName.MatchString(text):
+				_, err := component.LoadAll(scenario.Root{FS: fstest.MapFS{"component.yaml": {Data: []byte(text)}}})
+				assert.NoError(t, err, page)
+			default:
+				assert.NoError(t, loadProfile(t, page, text), page)
 			}
-			require.NoError(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name[1])), 0o755))
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(found[1]), 0o644))
 		}
 	}
-	p := set.DefaultProfile()
-	set, err := set.Resolve(p)
+	runScenarios(t, testkit.WriteFiles(t, files))
+}
+
+func loadSteps(t *testing.T, steps string) error {
+	known := testconfig.Default(t, nil).Vocabulary()
+	needs := strings.Join(slices.Collect(maps.Keys(known.Components)), ", ")
+	text := "description: d\nneeds: [" + needs + "]\nsteps:\n- expect: {apiVersion: v1, kind: Pod}\n" + steps
+	_, err := scenario.LoadAll(scenario.Root{FS: fstest.MapFS{"s/scenario.yaml": {Data: []byte(text)}}}, known)
+	return err
+}
+
+func loadProfile(t *testing.T, page, text string) error {
+	set, err := catalog.BuiltIn()
+	if err != nil {
+		return err
+	}
+	p, err := set.DefaultProfile().Overlay(page, t.TempDir(), strings.NewReader(text), set.CheckSettings)
+	if err != nil {
+		return err
+	}
+	_, err = catalog.Resolve(set, p)
+	return err
+}
+
+func runScenarios(t *testing.T, dir string) {
+	config := testconfig.Plan(t, dir).Config
+	scenarios, err := scenario.LoadAll(scenario.Root{Dir: dir}, config.Vocabulary())
 	require.NoError(t, err)
-	scenarios, err := scenario.LoadAll(scenario.Root{Dir: dir}, set.Vocabulary())
+	opened, err := cluster.Simulation{Config: config}.Open(t.Context(), []string{"kueue"})
 	require.NoError(t, err)
-	venue, err := cluster.Simulation{Setting: cluster.Setting{Run: "manual", Profile: p, Components: set}}.Open(t.Context(), []string{"kueue"})
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, venue.Close(t.Context())) }()
+	defer func() { assert.NoError(t, opened.Close(t.Context())) }()
 	number := 0
 	for _, s := range scenarios {
 		for _, run := range s.Runs() {
 			number++
-			result := engine.New(run, number, venue, engine.Options{RunID: "manual", Profile: p, Components: set}).Play(t.Context())
+			result := engine.New(run, number, opened, testconfig.Options(t, config)).Play(t.Context())
 			assert.Equal(t, report.Passed, result.Status, "%s: %s", result.Name, result.Reason)
 		}
 	}
