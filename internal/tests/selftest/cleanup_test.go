@@ -17,11 +17,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 const (
@@ -45,19 +47,28 @@ func (s standIn) awaitMarks(t *testing.T, count int) {
 	}))
 }
 
+var leaseKind = kube.KindOf("coordination.k8s.io/v1", "Lease")
+
+// expireLease shortens a dead run's lease, which would take half a minute to expire.
+func (s standIn) expireLease(t *testing.T, run string) {
+	t.Helper()
+	_, err := s.Client.Merge(t.Context(), kube.NewObject(leaseKind, "default", "seatrial-"+run), map[string]any{"spec": map[string]any{"leaseDurationSeconds": 1}})
+	require.NoError(t, err)
+}
+
 func (s standIn) assertUntouched(t *testing.T) {
 	t.Helper()
 	assert.Empty(t, s.leftovers(t))
 	node, err := s.Client.CoreV1().Nodes().Get(t.Context(), "one-node-1", metav1.GetOptions{})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"kubernetes.io/hostname": "one-node-1", "kubernetes.io/os": "linux"}, node.Labels)
+	assert.Equal(t, sim.NewNode(node.Name, profile.NodeGroup{}).Labels, node.Labels)
 	assert.Empty(t, node.Annotations)
 	assert.Empty(t, node.Spec)
 }
 
 func (s standIn) start(t *testing.T, text string, args ...string) (*exec.Cmd, *bytes.Buffer) {
 	t.Helper()
-	dir := writeFiles(t, map[string]string{"s/scenario.yaml": text})
+	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text})
 	command, out := program(t, dir, append(args, "--scenarios=s", "--allow-disruptive", "--kubeconfig="+s.kubeconfig)...), &bytes.Buffer{}
 	command.Stdout, command.Stderr = out, out
 	require.NoError(t, command.Start())
@@ -90,13 +101,10 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 
 	t.Run("after a panic", func(t *testing.T) {
 		t.Run("run", func(t *testing.T) {
-			setting := newSetting()
-			setting.Components.Validators = map[string]hook.Validator{"boom": func(context.Context, *hook.Scene) error { panic("boom") }}
-			dir := writeFiles(t, map[string]string{"s/scenario.yaml": makeAMess + "  - validate: boom\n"})
-			loaded, err := scenario.LoadAll(scenario.Root{Dir: dir}, setting.Components.Vocabulary())
-			require.NoError(t, err)
-			venue := open(t, cluster.Cluster{Setting: setting, Kubeconfig: existing.kubeconfig, AllowDisruptive: true})
-			result := engine.New(loaded[0].Runs()[0], 1, venue, newOptions(t, setting)).Play(t.Context())
+			config := newConfig(t)
+			config.Hooks["test"] = hook.Hook{Validators: map[string]hook.Validator{"boom": func(context.Context, *hook.Scene) error { panic("boom") }}}
+			opened := open(t, cluster.Existing{Config: config, Kubeconfig: existing.kubeconfig, AllowDisruptive: true})
+			result := prepare(t, makeAMess+"  - validate: boom\n", opened, testconfig.Options(t, config)).Play(t.Context())
 			assert.Contains(t, result.Reason, "panic: boom")
 			assert.NotEmpty(t, result.Evidence)
 		})
@@ -108,19 +116,17 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 		existing.awaitMarks(t, 1)
 		require.NoError(t, dead.Process.Kill())
 		require.Error(t, dead.Wait())
-		// Its lease would take half a minute to expire.
-		leases, err := existing.Client.List(t.Context(), kube.Scope{Kind: kube.KindOf("coordination.k8s.io/v1", "Lease"), Labels: "seatrial.test/lease=run"})
+		leases, err := existing.Client.List(t.Context(), kube.Scope{Kind: leaseKind, Labels: "seatrial.test/lease=run"})
 		require.NoError(t, err)
-		_, err = existing.Client.Merge(t.Context(), leases[0], map[string]any{"spec": map[string]any{"leaseDurationSeconds": 1}})
-		require.NoError(t, err)
+		id := leases[0].GetLabels()[kube.RunLabel]
+		existing.expireLease(t, id)
 
 		const quiet = "description: d\nsteps:\n  - apply: &mark {apiVersion: v1, kind: ConfigMap, metadata: {name: mark, labels: {mess: made}}}\n"
 		live, liveOut := existing.start(t, quiet+"  - {hold: *mark, for: 15s}\n")
 		existing.awaitMarks(t, 2)
 		out, err := run(t, t.TempDir(), "--sweep", "--kubeconfig="+existing.kubeconfig)
 		require.NoError(t, err, out)
-		run := leases[0].GetLabels()[kube.RunLabel]
-		assert.Contains(t, out, "left behind: Node one-node-1, changed by run "+run)
+		assert.Contains(t, out, "left behind: Node one-node-1, changed by run "+id)
 		assert.Equal(t, 1, strings.Count(out, "left behind: Namespace"), out)
 		require.NoError(t, live.Wait(), liveOut)
 		existing.assertUntouched(t)
@@ -156,21 +162,22 @@ func TestChildProcessesEndWithTheRun(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			// The controller never answers, so the run waits for it.
-			dir := writeFiles(t, map[string]string{"controller": "#!/bin/sh\nwhile sleep 1; do :; done\n", "tmp/.keep": ""})
+			dir := testkit.WriteFiles(t, map[string]string{"controller": "#!/bin/sh\nwhile sleep 1; do :; done\n", "tmp/.keep": ""})
 			command := fakeKueue(t, dir)
 			command.Env = append(command.Env, "TMPDIR="+filepath.Join(dir, "tmp"))
 			require.NoError(t, command.Start())
-			children := func() int {
+			children := func() []string {
 				out, err := exec.Command("ps", "-A", "-ww", "-o", "args").Output()
 				assert.NoError(t, err)
-				return len(linesWith(string(out), dir+"/tmp/seatrial-"))
+				return linesWith(string(out), dir+"/tmp/seatrial-")
 			}
-			require.Eventually(t, func() bool { return children() >= 4 }, patience, 100*time.Millisecond, "the reaper, etcd, the API server and the controller")
+			require.Eventually(t, func() bool { return strings.Contains(strings.Join(children(), ""), dir+"/controller ") }, patience, 100*time.Millisecond)
+			assert.GreaterOrEqual(t, len(children()), 4, "the reaper, etcd, the API server and the controller")
 			require.NoError(t, command.Process.Signal(signal))
 			require.Error(t, command.Wait())
 			assert.Eventually(t, func() bool {
 				left, _ := filepath.Glob(filepath.Join(dir, "tmp", "seatrial-*"))
-				return children() == 0 && len(left) == 0
+				return len(children()) == 0 && len(left) == 0
 			}, patience, 100*time.Millisecond)
 		})
 	}
@@ -190,14 +197,14 @@ func fakeKueue(t *testing.T, dir string) *exec.Cmd {
 	t.Helper()
 	crds, err := kueueCRDs()
 	require.NoError(t, err)
-	source := writeFiles(t, map[string]string{"crds.json": crds, "deployment.yaml": kueueDeployment})
+	source := testkit.WriteFiles(t, map[string]string{"crds.json": crds, "deployment.yaml": kueueDeployment})
 	profile := fmt.Sprintf("components: {kueue: {install: {manifests: [%q]}}}", source)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "profile.yaml"), []byte(profile), 0o644))
 	return program(t, dir, "--real=kueue=controller", "--config=profile.yaml", "-test.run=TestScenarios/kueue/mnist")
 }
 
 func TestAControllerThatDiesFailsWithTheEndOfItsLog(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"controller": "#!/bin/sh\necho 'panic: out of cheese'\nexit 2\n"})
+	dir := testkit.WriteFiles(t, map[string]string{"controller": "#!/bin/sh\necho 'panic: out of cheese'\nexit 2\n"})
 	out, err := fakeKueue(t, dir).CombinedOutput()
 	require.Error(t, err)
 	assert.Regexp(t, `kueue exited: exit status 2; its log ends:\s+panic: out of cheese`, string(out))

@@ -11,28 +11,24 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
-	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
-func (s standIn) with(c *component.Component) cluster.Cluster {
-	setting := newSetting()
-	c.Name, c.Model = "mine", &sim.Model{}
-	setting.Components.Components = []*component.Component{c}
-	return cluster.Cluster{Setting: setting, Kubeconfig: s.kubeconfig}
+func (s standIn) with(t *testing.T, c *component.Component) cluster.Existing {
+	config := newConfig(t)
+	c.Name = "mine"
+	config.Components.Components = []*component.Component{c}
+	return cluster.Existing{Config: config, Kubeconfig: s.kubeconfig}
 }
 
-func playOn(ctx context.Context, t *testing.T, existing cluster.Cluster, steps string) report.Scenario {
+func playOn(ctx context.Context, t *testing.T, existing cluster.Existing, steps string) report.Scenario {
 	t.Helper()
-	dir := writeFiles(t, map[string]string{"s/scenario.yaml": "description: d\nneeds: [mine]\nsteps: " + steps})
-	loaded, err := scenario.LoadAll(scenario.Root{Dir: dir}, existing.Components.Vocabulary())
-	require.NoError(t, err)
-	return engine.New(loaded[0].Runs()[0], 1, open(t, existing), newOptions(t, existing.Setting)).Play(ctx)
+	return prepare(t, "description: d\nneeds: [mine]\nsteps: "+steps, open(t, existing), testconfig.Options(t, existing.Config)).Play(ctx)
 }
 
 func (s standIn) create(t *testing.T, manifest string) {
@@ -63,7 +59,7 @@ spec:
   selector: {matchLabels: {app: `+name+`}}
   template: {metadata: {labels: {app: `+name+`}}, spec: {nodeSelector: `+tc.nodeSelector+`, containers: [{name: c, image: i}]}}
 `)
-			existing := standIn.with(&component.Component{Profile: profile.Component{Namespace: "default", Deployment: name}})
+			existing := standIn.with(t, &component.Component{File: component.File{Controllers: []component.Controller{{Namespace: "default", Deployment: name}}}})
 			if tc.want != "" {
 				existing.Profile.Timeouts.Start = profile.Duration(5 * time.Second)
 			}
@@ -87,7 +83,7 @@ func TestWhatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), tc.left)
 			defer cancel()
-			result := playOn(ctx, t, standIn.with(&component.Component{CostsMoney: true, Profile: profile.Component{OptIn: true}}), nothingHappens(tc.length))
+			result := playOn(ctx, t, standIn.with(t, &component.Component{File: component.File{CostsMoney: true}, Profile: profile.Component{OptIn: true}}), nothingHappens(tc.length))
 			assert.Equal(t, tc.want == "", result.Status == report.Passed, result.Reason)
 			assert.Contains(t, result.Reason, tc.want)
 		})
@@ -98,14 +94,15 @@ func TestASweepDismantlesBeforeItDeletes(t *testing.T) {
 	standIn := startStandIn(t)
 	standIn.create(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: left, labels: {seatrial.test/run: rdead, seatrial.test/scenario: rdead-1}}")
 	outcome, calls := errors.New("the cluster is still there"), 0
-	existing := standIn.with(&component.Component{Dismantle: func(ctx context.Context, scene *hook.Scene) error {
+	existing := standIn.with(t, &component.Component{File: component.File{Hooks: []string{"mine"}}})
+	existing.Hooks["mine"] = hook.Hook{Dismantle: func(ctx context.Context, scene *hook.Scene) error {
 		namespace, err := scene.Client.Get(ctx, kube.Namespace, "", scene.Namespace)
 		require.NoError(t, err)
 		assert.Nil(t, namespace.GetDeletionTimestamp())
 		assert.Equal(t, "rdead-1", scene.ID)
 		calls++
 		return scene.Wait(ctx, time.Minute, func() (string, error) { return "", outcome })
-	}})
+	}}
 	require.ErrorIs(t, existing.Sweep(t.Context(), func(string) {}), outcome)
 	outcome = nil
 	require.NoError(t, existing.Sweep(t.Context(), func(string) {}))

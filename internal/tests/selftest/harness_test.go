@@ -2,25 +2,26 @@ package selftest
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 var (
@@ -37,34 +38,34 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func newSetting() cluster.Setting {
-	set := catalog.BuiltIn()
-	p := set.DefaultProfile()
-	p.RunsContainers, p.Timeouts.Step = false, profile.Duration(time.Minute)
-	resolved, err := set.Resolve(p)
-	if err != nil {
-		panic(err)
-	}
-	return cluster.Setting{Run: fmt.Sprint("t", numbers.Add(1)), Profile: p, Components: resolved}
+func newConfig(t testing.TB) cluster.Config {
+	config := testconfig.Default(t, nil)
+	config.Profile.RunsContainers, config.Profile.Timeouts.Step = false, profile.Duration(time.Minute)
+	return config
 }
 
-var simulation = sync.OnceValues(func() (cluster.Venue, error) {
-	venue, err := cluster.Simulation{Setting: newSetting()}.Open(context.Background(), []string{"kueue"})
-	if err == nil {
-		atExit(func() { _ = venue.Close(context.Background()) })
-	}
-	return venue, err
-})
+var simulation struct {
+	sync.Once
+	opened cluster.Cluster
+	err    error
+}
 
-func simulated(t testing.TB) cluster.Venue {
-	venue, err := simulation()
-	require.NoError(t, err)
-	return venue
+// simulated returns the simulation that all tests share.
+func simulated(t testing.TB) cluster.Cluster {
+	config := newConfig(t)
+	simulation.Do(func() {
+		simulation.opened, simulation.err = cluster.Simulation{Config: config}.Open(context.Background(), []string{"kueue"})
+		if simulation.err == nil {
+			atExit(func() { _ = simulation.opened.Close(context.Background()) })
+		}
+	})
+	require.NoError(t, simulation.err)
+	return simulation.opened
 }
 
 // standIn is a cluster as far as the suite can tell: a control plane whose controllers run by themselves.
 type standIn struct {
-	*cluster.Plane
+	*cluster.ControlPlane
 	kubeconfig string
 }
 
@@ -78,36 +79,36 @@ var serviceAccounts = &sim.Model{Name: "accounts", Watches: []kube.Kind{kube.Nam
 
 func startStandIn(t testing.TB) standIn {
 	t.Helper()
-	setting := newSetting()
-	life, end := context.WithCancel(context.Background())
-	plane, err := cluster.StartPlane(life, setting.Profile.Simulation.Kubernetes, true)
-	t.Cleanup(func() {
-		if end(); plane != nil {
-			_ = plane.Stop()
-		}
-	})
+	bin, err := cluster.Binaries(t.Context(), profile.Default().Simulation.Kubernetes)
 	require.NoError(t, err)
-	models := append([]*sim.Model{serviceAccounts}, setting.Components.Core...)
-	world, err := sim.NewWorld(sim.Config{Client: plane.Client, Models: models})
+	plane, err := cluster.StartControlPlane(bin, nil)
+	require.NoError(t, err)
+	life, end := context.WithCancel(context.Background())
+	t.Cleanup(func() {
+		end()
+		assert.NoError(t, plane.Stop())
+	})
+	models := append([]*sim.Model{serviceAccounts}, fakekubernetes.Controllers...)
+	loop, err := sim.NewLoop(sim.Config{Client: plane.Client, Models: models})
 	require.NoError(t, err)
 	for _, model := range models {
-		require.NoError(t, world.Start(life, model.Name, nil))
+		require.NoError(t, loop.Start(life, model.Name, nil))
 	}
 	for _, name := range []string{"one", "two"} {
-		require.NoError(t, world.AddNodes(life, name, []profile.NodeGroup{{}}))
+		require.NoError(t, loop.AddNodes(life, name, []profile.NodeGroup{{}}))
 		_, err := plane.Client.Merge(life, kube.NewObject(kube.Node, "", name+"-node-1"), map[string]any{"metadata": map[string]any{"labels": map[string]any{kube.RunLabel: nil}}})
 		require.NoError(t, err)
 	}
-	require.NoError(t, world.Follow(life))
-	return standIn{plane, filepath.Join(writeFiles(t, map[string]string{"kubeconfig": string(plane.Kubeconfig)}), "kubeconfig")}
+	require.NoError(t, loop.Follow(life, sim.CommonKinds))
+	return standIn{plane, filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": string(plane.Kubeconfig)}), "kubeconfig")}
 }
 
-func open(t *testing.T, existing cluster.Cluster) cluster.Venue {
+func open(t *testing.T, existing cluster.Existing) cluster.Cluster {
 	t.Helper()
-	venue, err := existing.Open(t.Context(), nil)
+	opened, err := existing.Open(t.Context(), nil)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, venue.Close(context.WithoutCancel(t.Context()))) })
-	return venue
+	t.Cleanup(func() { require.NoError(t, opened.Close(context.WithoutCancel(t.Context()))) })
+	return opened
 }
 
 // leftovers names all that bears a run's mark.
@@ -123,30 +124,17 @@ func (s standIn) leftovers(t *testing.T) (names []string) {
 	return names
 }
 
-func writeFiles(t testing.TB, files map[string]string) string {
+func load(t testing.TB, dir string, config cluster.Config) []*scenario.Scenario {
 	t.Helper()
-	dir := t.TempDir()
-	for name, text := range files {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755))
-	}
-	return dir
-}
-
-func load(t testing.TB, dir string) []*scenario.Scenario {
-	t.Helper()
-	scenarios, err := scenario.LoadAll(scenario.Root{Dir: dir}, catalog.BuiltIn().Vocabulary())
+	scenarios, err := scenario.LoadAll(scenario.Root{Dir: dir}, config.Vocabulary())
 	require.NoError(t, err)
 	return scenarios
 }
 
-func newOptions(t testing.TB, setting existing.Setting) engine.Options {
-	return engine.Options{RunID: setting.Run, Profile: setting.Profile, Components: setting.Components, Artifacts: t.TempDir()}
-}
-
 // prepare loads the text of one scenario, named "s".
-func prepare(t testing.TB, text string, venue cluster.Venue, options engine.Options) *engine.Run {
+func prepare(t testing.TB, text string, opened cluster.Cluster, options engine.Options) *engine.Run {
 	t.Helper()
-	run := load(t, writeFiles(t, map[string]string{"s/scenario.yaml": text}))[0].Runs()[0]
-	return engine.New(run, int(numbers.Add(1)), venue, options)
+	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text})
+	run := load(t, dir, cluster.Config{Components: options.Components, Hooks: options.Hooks})[0].Runs()[0]
+	return engine.New(run, int(numbers.Add(1)), opened, options)
 }

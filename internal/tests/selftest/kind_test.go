@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -22,6 +21,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 const kueueDeployment = `
@@ -85,25 +86,24 @@ func (e *fakeDocker) Delete(name, _ string) error {
 }
 
 func TestKindCreatesInstallsRunsAndDeletes(t *testing.T) {
-	existing, setting := startStandIn(t), newSetting()
+	existing, config := startStandIn(t), newConfig(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dns, err := install.Parse([]byte(dnsEndpoints))
 	require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "", dns)))
 	crds, err := kueueCRDs()
 	require.NoError(t, err)
-	c := setting.Components.Named("kueue")[0]
-	c.Profile.Install = profile.Source{Kustomize: writeFiles(t, map[string]string{
+	c := config.Components.Named("kueue")[0]
+	c.Profile.Install = profile.Source{Kustomize: testkit.WriteFiles(t, map[string]string{
 		"kustomization.yaml": "resources: [crds.json, deployment.yaml]", "crds.json": crds, "deployment.yaml": kueueDeployment,
 	})}
-	c.Works, c.Settings = nil, map[string]any{}
-	c.Configure = func(container *corev1.Container, _ map[string]any) { component.SetEnv(container, "CHANGED", "yes") }
-	setting.Profile.Kind.LoadImages = []string{"mine:1"}
+	c.Ready, c.Settings = nil, map[string]component.Setting{"changed": {Default: false, Env: "CHANGED"}}
+	config.Profile.Kind.LoadImages = []string{"mine:1"}
 	docker := &fakeDocker{kubeconfig: existing.Kubeconfig, clusters: []string{"someone-elses"}}
-	kind := cluster.Kind{Setting: setting, Engine: docker}
+	kind := cluster.Kind{Config: config, Engine: docker}
 
-	venue, err := kind.Open(t.Context(), []string{"kueue"})
+	opened, err := kind.Open(t.Context(), []string{"kueue"})
 	require.NoError(t, err)
-	assert.Equal(t, []report.Component{{Name: "kueue", Version: "registry.k8s.io/kueue/kueue:v0.17.8"}}, venue.Info().Components)
+	assert.Equal(t, []report.Component{{Name: "kueue", Version: "registry.k8s.io/kueue/kueue:v0.19.2", Settings: map[string]any{}}}, opened.Info().Components)
 	deployments := existing.Client.AppsV1().Deployments("kueue-system")
 	before, err := deployments.Get(t.Context(), "kueue-controller-manager", metav1.GetOptions{})
 	require.NoError(t, err)
@@ -115,10 +115,10 @@ steps:
   - {expect: &pods {apiVersion: v1, kind: Pod, metadata: {namespace: kueue-system, labels: {app: kueue}}}, count: 1}
   - {stop: kueue, kill: true}
   - {hold: *pods, count: 0, for: 100ms}
-  - {start: kueue, with: {release: previous}}
-  - hold: {<<: *pods, spec: {containers: [{image: "registry.k8s.io/kueue/kueue:v0.17.0", env: [{name: CHANGED}]}]}, status: {phase: Running}}
+  - {start: kueue, with: {release: previous, changed: true}}
+  - hold: {<<: *pods, spec: {containers: [{image: "registry.k8s.io/kueue/kueue:v0.17.8", env: [{name: CHANGED}]}]}, status: {phase: Running}}
     for: 100ms
-`, venue, newOptions(t, setting)).Play(t.Context())
+`, opened, testconfig.Options(t, config)).Play(t.Context())
 	assert.Equal(t, report.Passed, result.Status, result.Reason)
 	after, err := deployments.Get(t.Context(), before.Name, metav1.GetOptions{})
 	require.NoError(t, err)
@@ -130,7 +130,7 @@ steps:
 	require.NoError(t, errors.Join(err, os.Mkdir(dead, 0o700)))
 	docker.clusters = append(docker.clusters, filepath.Base(dead), "seatrial-of-another-user")
 	require.NoError(t, kind.Sweep(func(string) {}))
-	require.NoError(t, venue.Close(t.Context()))
+	require.NoError(t, opened.Close(t.Context()))
 	assert.Equal(t, []string{"create", "load mine:1", "delete seatrial-dead", "delete " + docker.clusters[1]}, docker.calls)
 	assert.Empty(t, existing.leftovers(t))
 }
@@ -138,7 +138,7 @@ steps:
 func TestKindDeletesAClusterThatFailedToComeUp(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	docker := &fakeDocker{createErr: errors.New("no space left")}
-	_, err := cluster.Kind{Setting: newSetting(), Engine: docker}.Open(t.Context(), nil)
+	_, err := cluster.Kind{Config: newConfig(t), Engine: docker}.Open(t.Context(), nil)
 	require.ErrorContains(t, err, "no space left")
 	assert.Equal(t, []string{"create", "delete " + docker.clusters[0]}, docker.calls)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func TestKubeconfigsAreMergedAndExecCredentialsWork(t *testing.T) {
@@ -21,7 +22,7 @@ func TestKubeconfigsAreMergedAndExecCredentialsWork(t *testing.T) {
 		"status": map[string]string{"token": admin.BearerToken},
 	})
 	require.NoError(t, err)
-	dir := writeFiles(t, map[string]string{"credential.json": string(credential)})
+	dir := testkit.WriteFiles(t, map[string]string{"credential.json": string(credential)})
 	for name, config := range map[string]api.Config{
 		"a": {Clusters: map[string]*api.Cluster{"c": {Server: admin.Host, CertificateAuthorityData: admin.CAData}}, CurrentContext: "missing"},
 		"b": {
@@ -35,12 +36,12 @@ func TestKubeconfigsAreMergedAndExecCredentialsWork(t *testing.T) {
 		require.NoError(t, clientcmd.WriteToFile(config, filepath.Join(dir, name)))
 	}
 	t.Setenv("KUBECONFIG", fmt.Sprintf("%s/a:%[1]s/b", dir))
-	assert.Equal(t, "context chosen at "+admin.Host, open(t, cluster.Cluster{Setting: newSetting(), Context: "chosen"}).Info().Name)
+	assert.Equal(t, "context chosen at "+admin.Host, open(t, cluster.Existing{Config: newConfig(t), Context: "chosen"}).Info().Name)
 
-	_, err = cluster.Cluster{Setting: newSetting(), Context: "typo"}.Open(t.Context(), nil)
+	_, err = cluster.Existing{Config: newConfig(t), Context: "typo"}.Open(t.Context(), nil)
 	require.ErrorContains(t, err, `"typo"`)
-	demanding := newSetting()
+	demanding := newConfig(t)
 	demanding.Profile.Require = []string{"kueue"}
-	_, err = cluster.Cluster{Setting: demanding, Context: "chosen"}.Open(t.Context(), nil)
+	_, err = cluster.Existing{Config: demanding, Context: "chosen"}.Open(t.Context(), nil)
 	require.ErrorContains(t, err, "the profile requires kueue")
 }

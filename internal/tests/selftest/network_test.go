@@ -24,6 +24,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 // proxy returns a kubeconfig that leads through a handler on loopback.
@@ -40,7 +42,7 @@ func (s standIn) proxy(t *testing.T, meddle func(out http.ResponseWriter, in *ht
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 	kubeconfig, err := driver.Kubeconfig(&rest.Config{Host: server.URL}, "default", "")
 	require.NoError(t, err)
-	return filepath.Join(writeFiles(t, map[string]string{"kubeconfig": string(kubeconfig)}), "kubeconfig")
+	return filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": string(kubeconfig)}), "kubeconfig")
 }
 
 func isWatch(in *http.Request) bool { return in.URL.Query().Get("watch") == "true" }
@@ -87,19 +89,19 @@ func TestOnABadNetwork(t *testing.T) {
 			upstream.ServeHTTP(out, in)
 		}
 	})
-	through := func(t *testing.T, kubeconfig string) (cluster.Venue, existing.Setting) {
-		setting := newSetting()
-		return open(t, cluster.Cluster{Setting: setting, Kubeconfig: kubeconfig}), setting
+	through := func(t *testing.T, kubeconfig string) (cluster.Cluster, cluster.Config) {
+		config := newConfig(t)
+		return open(t, cluster.Existing{Config: config, Kubeconfig: kubeconfig}), config
 	}
 
 	t.Run("verdicts stay right", func(t *testing.T) {
-		venue, setting := through(t, flaky)
-		checkOutcomes(t, "anywhere.yaml", venue, setting)
+		opened, config := through(t, flaky)
+		checkOutcomes(t, "anywhere.yaml", opened, config)
 	})
 
 	t.Run("a hold catches a violation of 20 ms", func(t *testing.T) {
-		venue, setting := through(t, flaky)
-		run := prepare(t, strings.Replace(holdSteady, "3s", "1m", 1), venue, newOptions(t, setting))
+		opened, config := through(t, flaky)
+		run := prepare(t, strings.Replace(holdSteady, "3s", "1m", 1), opened, testconfig.Options(t, config))
 		run.Begin(t.Context())
 		run.Advance(1)
 		found, err := existing.Client.List(t.Context(), kube.Scope{Kind: kube.KindOf("v1", "ConfigMap"), Labels: "test=steady"})
@@ -139,7 +141,7 @@ func TestOnABadNetwork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var watches atomic.Int64
-			venue, setting := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+			opened, config := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
 				if !isWatch(in) || !strings.HasSuffix(in.URL.Path, "/configmaps") {
 					upstream.ServeHTTP(out, in)
 				} else if refusal := tc.meddle(watches.Add(1)); refusal != nil {
@@ -148,7 +150,7 @@ func TestOnABadNetwork(t *testing.T) {
 					serveFor(200*time.Millisecond, out, in, upstream)
 				}
 			}))
-			result := prepare(t, holdSteady, venue, newOptions(t, setting)).Play(t.Context())
+			result := prepare(t, holdSteady, opened, testconfig.Options(t, config)).Play(t.Context())
 			assert.Equal(t, tc.status, result.Status, result.Reason)
 			assert.Contains(t, result.Reason, tc.reason)
 			assert.GreaterOrEqual(t, watches.Load(), int64(3))
@@ -156,7 +158,7 @@ func TestOnABadNetwork(t *testing.T) {
 	}
 
 	t.Run("a 403 never counts as absent", func(t *testing.T) {
-		venue, setting := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+		opened, config := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
 			if strings.HasSuffix(in.URL.Path, "/secrets") {
 				answer(out, apierrors.NewForbidden(kube.Secret.GroupVersion().WithResource("secrets").GroupResource(), "", context.Canceled))
 				return
@@ -164,7 +166,7 @@ func TestOnABadNetwork(t *testing.T) {
 			upstream.ServeHTTP(out, in)
 		}))
 		text := "description: d\nsteps: [{expect: {apiVersion: v1, kind: Secret}, count: 0, neverExists: true}]"
-		result := prepare(t, text, venue, newOptions(t, setting)).Play(t.Context())
+		result := prepare(t, text, opened, testconfig.Options(t, config)).Play(t.Context())
 		assert.Equal(t, report.Failed, result.Status)
 		assert.Contains(t, result.Reason, "secrets is forbidden")
 	})

@@ -16,19 +16,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 // An outcome file holds scenarios. The comments on top of each give its status, and texts that its reason must have.
 var outcomeComment = regexp.MustCompile(`(?m)^# (passed|failed|skipped)(?:: (.*))?$`)
 
-func checkOutcomes(t *testing.T, file string, venue cluster.Venue, setting existing.Setting) {
+func checkOutcomes(t *testing.T, file string, opened cluster.Cluster, config cluster.Config) {
 	data, err := os.ReadFile(filepath.Join("../../../testdata/outcomes", file))
 	require.NoError(t, err)
 	for text := range strings.SplitSeq(string(data), "\n---\n") {
 		t.Run(regexp.MustCompile(`description: (.*)`).FindStringSubmatch(text)[1], func(t *testing.T) {
 			t.Parallel()
 			wanted := outcomeComment.FindAllStringSubmatch(text, -1)
-			result := prepare(t, text, venue, newOptions(t, setting)).Play(t.Context())
+			result := prepare(t, text, opened, testconfig.Options(t, config)).Play(t.Context())
 			assert.Equal(t, report.Status(wanted[0][1]), result.Status, result.Reason)
 			assert.NotContains(t, result.Reason, "teardown")
 			for _, line := range wanted {
@@ -40,16 +41,16 @@ func checkOutcomes(t *testing.T, file string, venue cluster.Venue, setting exist
 
 func TestOutcomesInSimulation(t *testing.T) {
 	for _, file := range []string{"anywhere.yaml", "simulation.yaml"} {
-		t.Run(file, func(t *testing.T) { checkOutcomes(t, file, simulated(t), newSetting()) })
+		t.Run(file, func(t *testing.T) { checkOutcomes(t, file, simulated(t), newConfig(t)) })
 	}
 }
 
 func TestOutcomesOnACluster(t *testing.T) {
-	existing, setting := startStandIn(t), newSetting()
+	existing, config := startStandIn(t), newConfig(t)
 	t.Run("run", func(t *testing.T) {
-		venue := open(t, cluster.Cluster{Setting: setting, Kubeconfig: existing.kubeconfig})
+		opened := open(t, cluster.Existing{Config: config, Kubeconfig: existing.kubeconfig})
 		for _, file := range []string{"anywhere.yaml", "cluster.yaml"} {
-			t.Run(file, func(t *testing.T) { checkOutcomes(t, file, venue, setting) })
+			t.Run(file, func(t *testing.T) { checkOutcomes(t, file, opened, config) })
 		}
 	})
 	assert.Empty(t, existing.leftovers(t))
@@ -57,10 +58,10 @@ func TestOutcomesOnACluster(t *testing.T) {
 
 // These scenarios also pass on real Kubernetes, which is what the fakes of its controllers are held to.
 func TestFakesOfKubernetes(t *testing.T) {
-	for _, s := range load(t, "../../../testdata/kubernetes") {
+	for _, s := range load(t, "../../../testdata/kubernetes", newConfig(t)) {
 		for _, run := range s.Runs() {
 			t.Run(run.FullName(), func(t *testing.T) {
-				result := engine.New(run, int(numbers.Add(1)), simulated(t), newOptions(t, newSetting())).Play(t.Context())
+				result := engine.New(run, int(numbers.Add(1)), simulated(t), testconfig.Options(t, newConfig(t))).Play(t.Context())
 				assert.Equal(t, report.Passed, result.Status, result.Reason)
 			})
 		}
@@ -95,7 +96,7 @@ func TestKnownFailures(t *testing.T) {
 		"an error is no assertion": {broken, profile.KnownFailure{Step: "second"}, report.Failed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := newOptions(t, newSetting())
+			options := testconfig.Options(t, newConfig(t))
 			tc.known.Scenario = "s"
 			options.Profile.KnownFailures = []profile.KnownFailure{tc.known}
 			result := prepare(t, tc.scenario, simulated(t), options).Play(t.Context())
@@ -105,7 +106,7 @@ func TestKnownFailures(t *testing.T) {
 }
 
 func TestEvidenceHoldsObjectsAndEventsButNoSecret(t *testing.T) {
-	options := newOptions(t, newSetting())
+	options := testconfig.Options(t, newConfig(t))
 	result := prepare(t, `
 description: d
 steps:
@@ -141,19 +142,19 @@ steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/forever]}}
   - expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: held}}
 `
-	setting := newSetting()
-	setting.Profile.Timeouts.Teardown = profile.Duration(5 * time.Second)
-	for name, venue := range map[string]cluster.Venue{
-		"simulation": simulated(t), "cluster": open(t, cluster.Cluster{Setting: setting, Kubeconfig: startStandIn(t).kubeconfig}),
+	config := newConfig(t)
+	config.Profile.Timeouts.Teardown = profile.Duration(5 * time.Second)
+	for name, opened := range map[string]cluster.Cluster{
+		"simulation": simulated(t), "cluster": open(t, cluster.Existing{Config: config, Kubeconfig: startStandIn(t).kubeconfig}),
 	} {
-		result := prepare(t, text, venue, newOptions(t, setting)).Play(t.Context())
+		result := prepare(t, text, opened, testconfig.Options(t, config)).Play(t.Context())
 		assert.Equal(t, report.Failed, result.Status, name)
 		assert.Regexp(t, `teardown: Namespace \S+ is stuck\s+ConfigMap \S+/held has the finalizers \[example.com/forever\]`, result.Reason, name)
 	}
 }
 
 func TestTheProfilesPlacementReachesEveryPod(t *testing.T) {
-	options := newOptions(t, newSetting())
+	options := testconfig.Options(t, newConfig(t))
 	options.Profile.NodeSelector = map[string]string{"pool": "batch"}
 	result := prepare(t, `
 description: d

@@ -15,6 +15,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 var compiled = sync.OnceValues(func() (string, error) {
@@ -53,7 +54,7 @@ func readReport(t testing.TB, dir string) (r report.Report) {
 }
 
 func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
-	dir := writeFiles(t, map[string]string{
+	dir := testkit.WriteFiles(t, map[string]string{
 		"bad/s/scenario.yaml":   "description: d\nsteps:\n  - expcet: x.yaml\n",
 		"param/s/scenario.yaml": "description: d\nsteps:\n  - expect: {apiVersion: v1, kind: Pod}\n    timeout: ${{ params.mnist.timout }}\n",
 		"good/s/scenario.yaml":  configMapIsOne,
@@ -140,7 +141,7 @@ steps:
   - apply: {apiVersion: v1, kind: Pod, metadata: {name: "${{ id }}"}, spec: {restartPolicy: Never, containers: [{name: c, image: i, command: [sleep, "${{ case.seconds }}"]}]}}
   - {hold: {apiVersion: v1, kind: Pod}, for: 5s}
 `
-	dir := writeFiles(t, map[string]string{"s/scenario.yaml": text})
+	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text})
 	out, err := run(t, dir, "--scenarios=s", "--update")
 	require.NoError(t, err, out)
 	assert.Contains(t, readReport(t, dir).Notices, "Golden files were rewritten, and not compared.")
@@ -159,7 +160,7 @@ func TestTheFaultMatrixAcceptsOnlyFailedAssertions(t *testing.T) {
 	const head = "description: d\nneeds: [kueue]\ncatches: [kueue/skip-suspend]\n"
 	const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: q}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`
 	const check = "[{apply: " + job + "}, {hold: {apiVersion: batch/v1, kind: Job, spec: {suspend: true}}}]\n"
-	dir := writeFiles(t, map[string]string{
+	dir := testkit.WriteFiles(t, map[string]string{
 		"s/honest/scenario.yaml":   head + "steps: " + check,
 		"s/blind/scenario.yaml":    head + "steps: [{apply: " + job + "}, {expect: {apiVersion: batch/v1, kind: Job}}]",
 		"s/in-setup/scenario.yaml": head + "setup: " + check + "steps: [{expect: {apiVersion: batch/v1, kind: Job}}]",

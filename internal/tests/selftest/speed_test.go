@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
 func timed(work func()) time.Duration {
@@ -23,7 +24,7 @@ func timed(work func()) time.Duration {
 
 // againstBare takes turns between envtest with its defaults and the compiled suite, and reports the ratio of their times.
 func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
-	bin, err := cluster.Binaries(b.Context(), newSetting().Profile.Simulation.Kubernetes)
+	bin, err := cluster.Binaries(b.Context(), newConfig(b).Profile.Simulation.Kubernetes)
 	require.NoError(b, err)
 	_, err = compiled()
 	require.NoError(b, err)
@@ -94,11 +95,11 @@ steps:
 // The control plane's start is left out, since it would flatter the ratio. Memory is all that the suite allocates.
 func BenchmarkManyWorkloads(b *testing.B) {
 	measure := func(count int) (seconds, bytes float64) {
-		venue, err := cluster.Simulation{Setting: newSetting()}.Open(b.Context(), []string{"kueue"})
+		opened, err := cluster.Simulation{Config: newConfig(b)}.Open(b.Context(), []string{"kueue"})
 		require.NoError(b, err)
-		defer func() { require.NoError(b, venue.Close(b.Context())) }()
+		defer func() { require.NoError(b, opened.Close(b.Context())) }()
 		play := func(count int) {
-			result := prepare(b, fmt.Sprintf(manyWorkloads, count), venue, newOptions(b, newSetting())).Play(b.Context())
+			result := prepare(b, fmt.Sprintf(manyWorkloads, count), opened, testconfig.Options(b, newConfig(b))).Play(b.Context())
 			require.Equal(b, report.Passed, result.Status, result.Reason)
 		}
 		play(10)
