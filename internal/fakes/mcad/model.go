@@ -44,7 +44,7 @@ func NewModel(wrapperKind, subtreeKind kube.Kind) *sim.Model {
 		},
 		RefusedUses: []string{severalRoots},
 		Faults:      faults,
-		Settings: []string{QuotaSetting, PreemptionSetting, BackoffSetting},
+		Settings:    []string{QuotaSetting, PreemptionSetting, BackoffSetting},
 		Start:       start,
 	}
 }
