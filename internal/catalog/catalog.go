@@ -36,7 +36,7 @@ func BuiltIn() (component.Set, error) {
 func Hooks() hook.Registry {
 	return hook.Registry{
 		"ray-dashboard": {
-			Launch:     serveRayDashboard,
+			Launch:     standInForRay,
 			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 		},
 		"yunikorn-canary": {Ready: yuniKornIsReady},
@@ -46,8 +46,9 @@ func Hooks() hook.Registry {
 	}
 }
 
-// serveRayDashboard stands in for the dashboards of Ray heads, whose pods only pretend to run.
-func serveRayDashboard(ctx context.Context, client *kube.Client) (map[string]string, error) {
+// standInForRay does what KubeRay expects of the programs in Ray's pods, which only pretend to run.
+func standInForRay(ctx context.Context, client *kube.Client) (map[string]string, error) {
+	go ray.EndRedisCleanups(ctx, client)
 	proxy, err := ray.ServeDashboard(ctx, client)
 	return map[string]string{"HTTP_PROXY": proxy}, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -162,6 +163,20 @@ func (c *cache) clusterWide() (found []*kube.Object) {
 	for _, objects := range c.objects {
 		for _, object := range objects {
 			if object.GetNamespace() == "" {
+				found = append(found, object)
+			}
+		}
+	}
+	return found
+}
+
+// dependentsOf returns the objects that an owner controls.
+func (c *cache) dependentsOf(owner *kube.Object) (found []*kube.Object) {
+	c.Lock()
+	defer c.Unlock()
+	for _, objects := range c.objects {
+		for _, object := range objects {
+			if metav1.IsControlledBy(object, owner) {
 				found = append(found, object)
 			}
 		}

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -49,6 +47,7 @@ func (c *cleanup) run(ctx context.Context, keep bool) (kept bool, _ error) {
 	problems = append(problems, c.restoreComponents(ctx, false)...)
 	if !keep {
 		problems = append(problems, runLastFirst(ctx, c.before)...)
+		problems = append(problems, c.withTimeout(ctx, c.finalizeCustomObjects))
 		problems = append(problems, c.withTimeout(ctx, c.removeObjects))
 		problems = append(problems, runLastFirst(ctx, c.after)...)
 	}
@@ -184,35 +183,6 @@ func (c *cleanup) remove(ctx context.Context, objects []*kube.Object) error {
 	releaseErr := c.releasePods(ctx)
 	awaitErr := c.sandbox.AwaitRemoval(ctx, c.timeout, deleted)
 	return errors.Join(deleteErr, releaseErr, awaitErr)
-}
-
-// releasePods deletes what the scenario's pods own, if a controller holds them by a finalizer. Kueue holds the pods
-// of a group until their Workload is gone, while Kubernetes removes a Workload only after those pods.
-func (c *cleanup) releasePods(ctx context.Context) error {
-	pods := locked(c.cache, func() []*kube.Object { return c.cache.owned(kube.Pod) })
-	var dependents []*kube.Object
-	for _, namespace := range c.watches.allNamespaces() {
-		held := sets.New[types.UID]()
-		for _, pod := range pods {
-			if pod.GetNamespace() == namespace && slices.ContainsFunc(pod.GetFinalizers(), func(name string) bool { return name != batchv1.JobTrackingFinalizer }) {
-				held.Insert(pod.GetUID())
-			}
-		}
-		if held.Len() == 0 {
-			continue
-		}
-		objects, _ := c.sandbox.Client().Inventory(ctx, namespace, "")
-		for _, object := range objects {
-			owners := object.GetOwnerReferences()
-			isHeld := func(owner metav1.OwnerReference) bool { return held.Has(owner.UID) }
-			c.cache.ownership.remember(object)
-			if slices.ContainsFunc(owners, isHeld) && c.cache.ownership.isSoleOwner(object) {
-				dependents = append(dependents, object)
-			}
-		}
-	}
-	_, err := c.delete(ctx, dependents)
-	return err
 }
 
 func (c *cleanup) delete(ctx context.Context, objects []*kube.Object) (deleted []*kube.Object, _ error) {

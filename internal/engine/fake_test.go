@@ -40,10 +40,11 @@ const (
 var (
 	replicaSetKind = kube.KindOf("apps/v1", "ReplicaSet")
 	queueKind      = kube.KindOf("example.com/v1", "Queue")
+	clusterKind    = kube.KindOf("example.com/v1", "Cluster")
 	// servedKinds says whether each kind of the fake cluster is namespaced.
 	servedKinds = map[kube.Kind]bool{
 		kube.Pod: true, kube.ConfigMap: true, kube.Secret: true, kube.Event: true, kube.ServiceAccount: true, kube.Job: true,
-		kube.Deployment: true, replicaSetKind: true, kube.Namespace: false, queueKind: false,
+		kube.Deployment: true, replicaSetKind: true, clusterKind: true, kube.Namespace: false, queueKind: false,
 	}
 )
 
@@ -319,7 +320,7 @@ func (f *fakeSandbox) setPhase(pod, phase string) func() {
 var shorthands = strings.NewReplacer(
 	"POD", "apiVersion: v1, kind: Pod", "MAP", "apiVersion: v1, kind: ConfigMap", "JOB", "apiVersion: batch/v1, kind: Job",
 	"QUEUE", "apiVersion: example.com/v1, kind: Queue", "NAMESPACE", "apiVersion: v1, kind: Namespace",
-	"DEPLOYMENT", "apiVersion: apps/v1, kind: Deployment",
+	"DEPLOYMENT", "apiVersion: apps/v1, kind: Deployment", "CLUSTER", "apiVersion: example.com/v1, kind: Cluster",
 	"CHECK", `{expect: {apiVersion: v1, kind: Namespace, metadata: {name: "${{ namespace }}"}}}`, "\t", "",
 )
 

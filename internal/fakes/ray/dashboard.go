@@ -102,7 +102,7 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	started = known.(time.Time)
 	state = progressOf(program, d.now().Sub(started))
 	if state.isFinal() {
-		err = d.endSubmitters(ctx, objects)
+		err = endPods(ctx, d.cluster, objects)
 	}
 	return state, started, err
 }
@@ -130,12 +130,12 @@ func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) 
 	return nil, err
 }
 
-// endSubmitters annotates the pods to exit with 0 at once. The fake kubelet then writes their status.
-func (d *dashboard) endSubmitters(ctx context.Context, pods []*kube.Object) error {
+// endPods annotates pods to exit with 0 at once. The fake kubelet then writes their status.
+func endPods(ctx context.Context, in cluster, pods []*kube.Object) error {
 	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{kubelet.RunsFor: "0s", kubelet.ExitCode: "0"}}}
 	for _, pod := range pods {
 		if pod.GetAnnotations()[kubelet.RunsFor] == "" {
-			if _, err := d.cluster.Merge(ctx, pod, change); err != nil {
+			if _, err := in.Merge(ctx, pod, change); err != nil {
 				return err
 			}
 		}

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+func TestTeardownOfHeldObjects(t *testing.T) {
+	const (
+		deleteNamespace = "delete Namespace seatrial-run-1"
+		awaitNamespace  = "await removal of Namespace seatrial-run-1"
+	)
+	calls := []string{"delete", "await removal"}
+	// withDependent has a controller give the object "owner" a dependent.
+	withDependent := func(kind kube.Kind, finalizers ...string) func(*fakeSandbox) {
+		return func(f *fakeSandbox) {
+			f.controller = func(owner *kube.Object) {
+				if owner.GetName() != "owner" {
+					return
+				}
+				dependent := kube.NewObject(kind, testNamespace, "dependent")
+				dependent.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+				dependent.SetFinalizers(finalizers)
+				_, err := f.client.Create(f.t.Context(), dependent)
+				require.NoError(f.t, err)
+			}
+		}
+	}
+	runRows(t, map[string]row{
+		"a custom object with a finalizer goes before its namespace": {
+			steps:  "apply: {CLUSTER, metadata: {name: owner, finalizers: [example.com/hold]}}\nCHECK",
+			verify: wantCalls(calls, "delete Cluster seatrial-run-1/owner", "await removal of Cluster owner", deleteNamespace, awaitNamespace),
+		},
+		"so does one whose dependent has a finalizer": {
+			steps:   "apply: {CLUSTER, metadata: {name: owner}}\nexpect: {CLUSTER, metadata: {name: dependent}}",
+			prepare: withDependent(clusterKind, "example.com/hold"),
+			verify:  wantCalls(calls, "delete Cluster seatrial-run-1/owner", "await removal of Cluster dependent", deleteNamespace, awaitNamespace),
+		},
+		"one that nothing holds goes with its namespace": {
+			steps:   "apply: {CLUSTER, metadata: {name: owner}}\nexpect: {CLUSTER, metadata: {name: dependent}}",
+			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, awaitNamespace),
+		},
+		"what a held pod owns is deleted": {
+			steps:   "apply: {POD, metadata: {name: owner, finalizers: [example.com/hold]}}\nexpect: {POD, metadata: {name: owner}}",
+			prepare: withDependent(clusterKind),
+			verify:  wantCalls(calls, deleteNamespace, "delete Cluster seatrial-run-1/dependent", awaitNamespace),
+		},
+		"the finalizer of the Job controller does not count": {
+			steps:   "apply: {POD, metadata: {name: owner, finalizers: [batch.kubernetes.io/job-tracking]}}\nexpect: {POD, metadata: {name: owner}}",
+			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, awaitNamespace),
+		},
+	})
+}
