@@ -34,6 +34,11 @@ func addPlacement(value any, cluster map[string]any) {
 	}
 }
 
+// adaptNamespace adds to a Namespace what the run asks of all that a scenario creates. It leaves other kinds alone.
+func (c config) adaptNamespace(object *kube.Object) {
+	addOptOutAnnotations(object, c.options.Components.Components, c.needs)
+}
+
 // addOptOutAnnotations keeps the components that a scenario does not need out of a Namespace. The Namespace's own annotations win.
 func addOptOutAnnotations(object *kube.Object, all, needed []*component.Component) {
 	if object.GroupVersionKind() != kube.Namespace {

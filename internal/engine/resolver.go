@@ -76,7 +76,7 @@ func (r *resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Obj
 		}
 	}
 	addPlacement(object.Object, vars["cluster"].(map[string]any))
-	addOptOutAnnotations(object, r.options.Components.Components, r.needs)
+	r.adaptNamespace(object)
 	return object, nil
 }
 

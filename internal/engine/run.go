@@ -179,6 +179,9 @@ func (r *Run) Result() report.Scenario {
 	result.Reason = r.secrets.redact(result.Reason)
 	if r.session != nil {
 		result.Evidence = r.session.evidence.link
+		for _, warning := range r.session.warnings.texts {
+			result.Warnings = append(result.Warnings, r.secrets.redact(warning))
+		}
 	}
 	return result
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -50,6 +51,11 @@ type Sandbox interface {
 	AwaitNamespace(ctx context.Context, name string) error
 	// AwaitRemoval returns once objects whose deletion has begun are gone. After the limit it says what holds them.
 	AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error
+	// CheckLookup returns a hook.Unmodelled if a fake never writes what is looked for, and the real controller would.
+	CheckLookup(lookup hook.Lookup) error
+	// Yield may let controllers act between two writes of one step, as real ones can.
+	Yield(ctx context.Context) error
+
 	Nodes(ctx context.Context) ([]capacity.Node, error)
 	// ChangeNode lasts until RestoreNodes, which does nothing if no node was changed.
 	ChangeNode(ctx context.Context, change scenario.NodeChange) error

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -32,6 +31,7 @@ type session struct {
 	timeline   *timeline
 	evidence   *evidence
 	cleanup    *cleanup
+	warnings   *warnings
 
 	// checked is set once the scenario, after its set-up, has checked something.
 	checked bool
@@ -44,7 +44,7 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 	timeouts := c.options.Profile.Timeouts
 	cache.ownership.connect(client)
 
-	s := &session{config: c, info: info, sandbox: sandbox, vars: vars, cache: cache, timeline: newTimeline(sandbox.Now)}
+	s := &session{config: c, info: info, sandbox: sandbox, vars: vars, cache: cache, timeline: newTimeline(sandbox.Now), warnings: &warnings{}}
 	s.watches = newWatches(sandbox, client, c.namespace)
 	s.resolver = &resolver{config: c, client: client, cache: cache, watches: s.watches}
 	s.writer = &writer{
@@ -102,7 +102,7 @@ func (s *session) runPrepareHooks(ctx context.Context) error {
 func (s *session) createNamespace(ctx context.Context) error {
 	namespace := kube.NewObject(kube.Namespace, "", s.namespace)
 	namespace.SetAnnotations(map[string]string{"seatrial.test/name": s.FullName()})
-	addOptOutAnnotations(namespace, s.options.Components.Components, s.needs)
+	s.adaptNamespace(namespace)
 	return s.writer.write(ctx, s.sandbox.Client(), namespace)
 }
 
@@ -155,6 +155,9 @@ func (s *session) stopComponentsThatSetupStarts(ctx context.Context, preview pre
 // beginChecks ends the set-up. From here on the invariants must hold, and only later steps count as checks.
 func (s *session) beginChecks(ctx context.Context) error {
 	s.checked = len(s.Invariants) > 0
+	if err := s.checkInvariantLookups(ctx); err != nil {
+		return err
+	}
 	return s.invariants.start(ctx, s.Scenario, s.vars)
 }
 
@@ -168,10 +171,8 @@ func (s *session) stopChecks() {
 func (s *session) scene() *hook.Scene {
 	return &hook.Scene{
 		Client: s.sandbox.Client(), ID: s.id, Namespace: s.namespace, Labels: s.labels(), Profile: s.options.Profile,
-		Faked: func(name string) bool {
-			return slices.ContainsFunc(s.info().Components, func(c report.Component) bool { return c.Name == name && c.Fake })
-		},
-		Now: s.sandbox.Now,
+		Faked: s.isFake,
+		Now:   s.sandbox.Now,
 		Watch: func(ctx context.Context, client *kube.Client, scope kube.Scope) error {
 			return s.sandbox.Notify(ctx, client, scope, s.cache.changed)
 		},

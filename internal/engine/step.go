@@ -76,6 +76,10 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 			return err
 		}
 	}
+	if err := s.checkStepLookups(ctx, step, vars); err != nil {
+		return err
+	}
+	s.warnOfIgnoredControls(step)
 	if err := s.verb(step.Verb).run(ctx, step, vars); err != nil {
 		return err
 	}

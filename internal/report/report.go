@@ -52,6 +52,10 @@ type Scenario struct {
 	Description string `json:"description"`
 	Status      Status `json:"status"`
 	Reason      string `json:"reason,omitempty"`
+	// Unmodelled is set if it failed because a fake refused it.
+	Unmodelled bool `json:"unmodelled,omitempty"`
+	// Warnings say where it proved less than it seems to.
+	Warnings []string `json:"warnings,omitempty"`
 	// Seconds is wall time, also where the clock is virtual.
 	Seconds      float64 `json:"seconds"`
 	VirtualClock bool    `json:"virtualClock,omitempty"`

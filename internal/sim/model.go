@@ -30,6 +30,9 @@ type Model struct {
 	Kinds []CustomKind
 	// Fields classifies the fields of built-in kinds. Those of custom kinds carry struct tags.
 	Fields []Fields
+	// Writes declares what the fake writes, for each kind that the real controller creates or writes a status to.
+	// A step that looks for anything else in such a kind is refused.
+	Writes []Writes
 	// RefusedKinds would need a controller that the fake lacks.
 	RefusedKinds []kube.Kind
 	// RefusedUses lists, for the manual, what the fake refuses through World.Refuse.

@@ -1,0 +1,36 @@
+package hook
+
+import (
+	"fmt"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Unmodelled is a fake's refusal: the scenario asks for something on which the fake cannot give the real verdict.
+type Unmodelled struct {
+	// Fake names the fake, and What completes "does not model".
+	Fake, What string
+	// Real is the value of --real with which the scenario can run.
+	Real string
+	// Object is the one that is refused. It is nil if the refusal is of a setting or a lookup.
+	Object *kube.Object
+}
+
+func (u *Unmodelled) Error() string {
+	text := fmt.Sprintf("the fake %s does not model %s; use --real=%s, or a cluster", u.Fake, u.What, u.Real)
+	if u.Object != nil {
+		return kube.Describe(u.Object) + ": " + text
+	}
+	return text
+}
+
+// Lookup is what a step or an invariant looks for in the objects of one kind.
+type Lookup struct {
+	Kind kube.Kind
+	// Pattern is the whole rendered pattern, or nil.
+	Pattern map[string]any
+	// Paths are the fields that an expression reads. They have match.Item where they go into a list.
+	Paths [][]string
+	// Texts are the text literals of that expression, such as a condition's type.
+	Texts []string
+}
