@@ -19,6 +19,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
+// CustomKind is a kind whose CRD is generated from a Go type.
+//
+// Besides json, its fields may have the tags default and enum (values joined by "|"), required:"true",
+// and sim:"ignored" or sim:"refused". A field without a sim tag is modelled.
+type CustomKind struct {
+	Kind kube.Kind
+	Type reflect.Type
+	// Plural is needed only where English misleads.
+	Plural        string
+	ClusterScoped bool
+	// InlineStatus is for a kind whose status is no subresource.
+	InlineStatus bool
+}
+
 type schemaProps = apiextensionsv1.JSONSchemaProps
 
 const quantityPattern = `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`

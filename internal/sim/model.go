@@ -2,10 +2,6 @@
 package sim
 
 import (
-	"reflect"
-
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -61,31 +57,4 @@ type Fault struct {
 	Description string
 	// Upstream names the bug, where there was one.
 	Upstream string
-}
-
-// CustomKind is a kind whose CRD is generated from a Go type.
-//
-// Besides json, its fields may have the tags default and enum (values joined by "|"), required:"true",
-// and sim:"ignored" or sim:"refused". A field without a sim tag is modelled.
-type CustomKind struct {
-	Kind kube.Kind
-	Type reflect.Type
-	// Plural is needed only where English misleads.
-	Plural        string
-	ClusterScoped bool
-	// InlineStatus is for a kind whose status is no subresource.
-	InlineStatus bool
-}
-
-// Webhook is an admission webhook that the API server really calls. It has Mutate or Validate.
-// Both may read the world and must not write to it.
-type Webhook struct {
-	Name       string
-	Kind       kube.Kind
-	Operations []admissionv1.OperationType
-	// WhileStopped is set for a webhook that the real controller lacks, and that so must not fail while the fake is stopped.
-	WhileStopped bool
-	Mutate       func(w *World, object *kube.Object) error
-	// Validate gets nil as old on creation.
-	Validate func(w *World, object, old *kube.Object) error
 }

@@ -24,6 +24,19 @@ const (
 	probeMessage = "the fakes' webhooks are registered"
 )
 
+// Webhook is an admission webhook that the API server really calls. It has Mutate or Validate.
+// Both may read the world and must not write to it.
+type Webhook struct {
+	Name       string
+	Kind       kube.Kind
+	Operations []registrationv1.OperationType
+	// WhileStopped is set for a webhook that the real controller lacks, and that so must not fail while the fake is stopped.
+	WhileStopped bool
+	Mutate       func(w *World, object *kube.Object) error
+	// Validate gets nil as old on creation.
+	Validate func(w *World, object, old *kube.Object) error
+}
+
 // Webhooks routes the API server's admission calls to the world that each object belongs to.
 type Webhooks struct {
 	http.ServeMux
