@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log"
 	"net/http/httptest"
@@ -40,7 +39,7 @@ func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.
 	case fakeKubernetes && requirements.Real:
 		return hook.Skip("needs Kubernetes' real controllers; use --real=all on Linux, or a cluster")
 	case fakeKubernetes && requirements.FailsNode:
-		return errors.New("the fakes of Kubernetes do not model a failed node; use --real=all on Linux")
+		return &hook.Unmodelled{Fake: "kubelet", What: "a failed node", Real: "all"}
 	}
 	return nil
 }

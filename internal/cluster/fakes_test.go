@@ -57,6 +57,7 @@ func TestAdmitFakes(t *testing.T) {
 
 func TestTheFakesOfKubernetesRefuseAFailedNode(t *testing.T) {
 	err := Config{}.admitFakes(engine.Requirements{FailsNode: true}, nil, true)
-	require.ErrorContains(t, err, "do not model a failed node")
+	require.ErrorContains(t, err, "does not model a failed node")
+	assert.ErrorAs(t, err, new(*hook.Unmodelled))
 	assert.NotErrorAs(t, err, new(hook.Skip))
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
@@ -29,7 +29,7 @@ func (s *worldSandbox) Client() *kube.Client { return s.World.Client() }
 
 func (s *worldSandbox) Sync(ctx context.Context, scope kube.Scope) error {
 	if scope.Kind.Group == eventsv1.GroupName {
-		return errors.New("the simulation shows events only with apiVersion: v1")
+		return &hook.Unmodelled{Fake: "scheduler", What: eventsv1.GroupName + ", and the simulation shows events only with apiVersion: v1", Real: "all"}
 	}
 	return s.Import(ctx, scope)
 }

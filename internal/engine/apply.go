@@ -35,6 +35,11 @@ func (v applyVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 			if index > 0 && written.Has(keyOf(object)) {
 				return template.Errorf("repeat writes %s again; put ${{ index }} into its name", kube.Describe(object))
 			}
+			if written.Len() > 0 {
+				if err := v.writer.sandbox.Yield(ctx); err != nil {
+					return err
+				}
+			}
 			written.Insert(keyOf(object))
 			if err := v.writer.write(ctx, client, object); err != nil {
 				return writeError(template.Pos, object, err)

@@ -33,4 +33,8 @@ type Lookup struct {
 	Paths [][]string
 	// Texts are the text literals of that expression, such as a condition's type.
 	Texts []string
+	// Reasons are those of the literals that it compares with a field named reason.
+	Reasons []string
+	// Written are the manifests and patches of this kind in the scenario's own steps. What they write may be looked for.
+	Written []map[string]any
 }

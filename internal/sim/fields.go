@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -125,22 +124,27 @@ func (w *World) Refuse(object metav1.Object, what string) {
 }
 
 func (w *World) refuse(model *Model, object *kube.Object, what string) {
-	w.fail(object, fmt.Errorf("%s: %s", kube.Describe(object), model.refusal(what)))
+	refusal := model.unmodelled(what)
+	refusal.Object = object
+	w.fail(object, refusal)
 }
 
-func (m *Model) refusal(what string) string {
+func (m *Model) unmodelled(what string) *hook.Unmodelled {
 	real := "all"
 	if len(m.Kinds) > 0 {
 		real = m.Name
 	}
-	return fmt.Sprintf("the fake %s does not model %s; use --real=%s, or a cluster", m.Name, what, real)
+	return &hook.Unmodelled{Fake: m.Name, What: what, Real: real}
 }
+
+// refusal is the text of a refusal, for a place that cannot hold an error.
+func (m *Model) refusal(what string) string { return m.unmodelled(what).Error() }
 
 // CheckSettings refuses a setting that the fake does not model.
 func (m *Model) CheckSettings(settings map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if !slices.Contains(m.Settings, name) {
-			return errors.New(m.refusal("the setting " + name))
+			return m.unmodelled("the setting " + name)
 		}
 	}
 	return nil

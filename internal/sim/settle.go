@@ -13,24 +13,44 @@ const maxRounds = 10_000
 
 // Settle runs the fakes until none has anything to do. No time passes.
 func (l *Loop) Settle(ctx context.Context) error {
-	order := slices.Clone(l.World.instances)
 	for range maxRounds {
-		if l.World.config.Seed != 0 {
-			l.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-		}
-		busy := false
-		for _, i := range order {
-			if err := l.interruption(ctx); err != nil {
-				return err
-			}
-			busy = l.pass(ctx, i) || busy
-		}
-		if !busy {
-			return l.interruption(ctx)
+		if busy, err := l.round(ctx); !busy || err != nil {
+			return err
 		}
 	}
 	l.World.Fail(fmt.Errorf("the fakes did not come to rest in %d rounds", maxRounds))
 	return l.Err()
+}
+
+// round gives a pass to each fake that is due, and reports whether there was one.
+func (l *Loop) round(ctx context.Context) (busy bool, _ error) {
+	order := slices.Clone(l.World.instances)
+	if l.World.config.Seed != 0 {
+		l.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+	}
+	for _, i := range order {
+		if err := l.interruption(ctx); err != nil {
+			return false, err
+		}
+		busy = l.pass(ctx, i) || busy
+	}
+	return busy, l.interruption(ctx)
+}
+
+// Yield comes between two writes of one step, where real controllers may do all, some or none of their work.
+// The seed chooses among these. With seed 0 the fakes do nothing.
+func (l *Loop) Yield(ctx context.Context) error {
+	if l.World.config.Seed == 0 {
+		return nil
+	}
+	switch l.random.IntN(4) {
+	case 0:
+		return nil
+	case 1:
+		_, err := l.round(ctx)
+		return err
+	}
+	return l.Settle(ctx)
 }
 
 func (l *Loop) interruption(ctx context.Context) error {

@@ -69,6 +69,9 @@ func (w *World) Running(name string) bool {
 	return i != nil && i.fake != nil
 }
 
+// Models returns those of the world's fakes, whether they run or are stopped.
+func (w *World) Models() []*Model { return w.config.Models }
+
 // Fail ends the world: a fake met something that must not happen.
 func (w *World) Fail(err error) { w.fail(nil, err) }
 

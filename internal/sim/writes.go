@@ -21,4 +21,11 @@ type Writes struct {
 	// MissingFields are outside the status: the real one writes them and the fake does not.
 	// A label or an annotation is written as metadata.labels[KEY].
 	MissingFields []string
+	// Owner is set for a built-in kind if the fake stands in for the kind's own controller. A fake is the owner of its custom kinds anyway.
+	// Status, Conditions and Events refuse nothing unless an owner runs, because a real controller may write the rest.
+	Owner bool
+	// MissingEvents are reasons that the real one records and the fake does not. They count where no owner runs.
+	MissingEvents []string
+	// EventMessages are messages of its events, with * for any text. A step may look for one of them without a reason.
+	EventMessages []string
 }

@@ -2,6 +2,8 @@
 package kubernetes
 
 import (
+	"slices"
+
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/deployment"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/garbage"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
@@ -13,8 +15,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// Controllers stand in for the controller manager, the scheduler and the kubelets.
-var Controllers = []*sim.Model{namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model, kubelet.Model}
+// ControlPlane stands in for the controller manager and the scheduler.
+var ControlPlane = []*sim.Model{namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model}
+
+// Controllers stand in for those, and for the kubelets.
+var Controllers = slices.Concat(ControlPlane, []*sim.Model{kubelet.Model})
 
 // Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
 var Nodes = []*sim.Model{nodes.Model, volumes.Model, kubelet.LocalModel}

@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Writers are the controllers that write to a scenario's objects.
+type Writers struct {
+	Fakes []*Model
+	// Real are the models of those controllers of Kubernetes that run as real programs.
+	Real []*Model
+	// RealComponents is set if a component is real. Nothing says what it writes.
+	RealComponents bool
+}
+
+// Check returns a hook.Unmodelled if a real controller could write what is looked for, and no fake does.
+// A kind that no fake declares is not judged.
+func (w Writers) Check(lookup hook.Lookup) error {
+	if lookup.Kind == kube.Event {
+		return w.checkEvents(lookup)
+	}
+	declared := declarationsOf(w.Fakes, func(kind kube.Kind) bool { return kind == lookup.Kind })
+	if len(declared) == 0 {
+		// A declaration holds for the other versions of its kind, unless they have their own.
+		declared = declarationsOf(w.Fakes, func(kind kube.Kind) bool { return kind.GroupKind() == lookup.Kind.GroupKind() })
+	}
+	return cmp.Or(declared.checkKind(lookup), declared.checkFields(lookup), declared.checkConditions(lookup))
+}
+
+// declaration is what one fake writes to one kind.
+type declaration struct {
+	Writes
+	model *Model
+}
+
+type declarations []declaration
+
+func declarationsOf(models []*Model, wanted func(kube.Kind) bool) (found declarations) {
+	for _, model := range models {
+		for _, writes := range model.Writes {
+			if wanted(writes.Kind) {
+				found = append(found, declaration{writes, model})
+			}
+		}
+	}
+	return found
+}
+
+// first returns the fake of the first declaration that passes a test, or nil.
+func (all declarations) first(test func(declaration) bool) *Model {
+	if i := slices.IndexFunc(all, test); i >= 0 {
+		return all[i].model
+	}
+	return nil
+}
+
+// owner returns the fake that stands in for the kind's own controller, or nil.
+func (all declarations) owner() *Model {
+	return all.first(func(d declaration) bool {
+		return d.Owner || slices.ContainsFunc(d.model.Kinds, func(k CustomKind) bool { return k.Kind.GroupKind() == d.Kind.GroupKind() })
+	})
+}
+
+func (all declarations) checkKind(lookup hook.Lookup) error {
+	if len(all) == 0 || all.first(func(d declaration) bool { return !d.Missing }) != nil {
+		return nil
+	}
+	pattern := &kube.Object{Object: lookup.Pattern}
+	for _, fields := range lookup.Written {
+		written := &kube.Object{Object: fields}
+		if name := pattern.GetName(); name == written.GetName() || name == "" && labels.SelectorFromSet(pattern.GetLabels()).Matches(labels.Set(written.GetLabels())) {
+			return nil
+		}
+	}
+	return all[0].model.unmodelled(fmt.Sprintf("the objects of the kind %s that the real one creates", lookup.Kind.Kind))
+}
+
+func (all declarations) checkFields(lookup hook.Lookup) error {
+	var written []fieldPath
+	for _, fields := range lookup.Written {
+		written = append(written, leafPaths(fields, nil)...)
+	}
+	owner := all.owner()
+	for _, path := range pathsOf(lookup) {
+		if slices.ContainsFunc(written, path.covers) {
+			continue
+		}
+		lacking := all.first(func(d declaration) bool { return d.lacks(path) })
+		if lacking == nil && path[0] == "status" && all.first(func(d declaration) bool { return d.keeps(path[1:]) }) == nil {
+			lacking = owner
+		}
+		if lacking != nil {
+			return lacking.unmodelled(fmt.Sprintf("%s of the kind %s", path, lookup.Kind.Kind))
+		}
+	}
+	return nil
+}
+
+func pathsOf(lookup hook.Lookup) []fieldPath {
+	paths := leafPaths(lookup.Pattern, nil)
+	for _, path := range lookup.Paths {
+		if len(path) > 0 {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (d declaration) lacks(path fieldPath) bool {
+	return slices.ContainsFunc(d.MissingFields, func(missing string) bool { return parsePath(missing).covers(path) })
+}
+
+// keeps takes a path below status. It also accepts one that only leads towards a declared field.
+func (d declaration) keeps(path fieldPath) bool {
+	if len(path) == 0 || path[0] == "conditions" && len(d.Conditions) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(d.Status, func(kept string) bool { return parsePath(kept).overlaps(path) })
+}
+
+// condition is a type and a reason, of which either may be empty for any.
+type condition struct{ name, reason string }
+
+func conditionsIn(object map[string]any) (found []condition) {
+	for _, entry := range kube.Field[[]any](&kube.Object{Object: object}, "status", "conditions") {
+		fields, _ := entry.(map[string]any)
+		name, _ := fields["type"].(string)
+		reason, _ := fields["reason"].(string)
+		found = append(found, condition{name, reason})
+	}
+	return found
+}
+
+func conditionsOf(lookup hook.Lookup) []condition {
+	wanted := conditionsIn(lookup.Pattern)
+	for _, text := range lookup.Texts {
+		if !slices.Contains(lookup.Reasons, text) {
+			wanted = append(wanted, condition{name: text})
+		}
+	}
+	if slices.ContainsFunc(pathsOf(lookup), parsePath("status.conditions[].reason").covers) {
+		for _, reason := range lookup.Reasons {
+			wanted = append(wanted, condition{reason: reason})
+		}
+	}
+	return wanted
+}
+
+func (c condition) accepts(other condition) bool {
+	return (c.name == "" || c.name == other.name) && (c.reason == "" || c.reason == other.reason)
+}
+
+func (all declarations) checkConditions(lookup hook.Lookup) error {
+	var known []condition
+	for _, fields := range lookup.Written {
+		known = append(known, conditionsIn(fields)...)
+	}
+	for _, d := range all {
+		for _, name := range slices.Sorted(maps.Keys(d.Conditions)) {
+			known = append(known, condition{name: name})
+			for _, reason := range d.Conditions[name] {
+				known = append(known, condition{name, reason})
+			}
+		}
+	}
+	for _, wanted := range conditionsOf(lookup) {
+		if slices.ContainsFunc(known, wanted.accepts) {
+			continue
+		}
+		if lacking := all.first(func(d declaration) bool { return slices.Contains(d.MissingConditions, wanted.name) }); lacking != nil {
+			return lacking.unmodelled(fmt.Sprintf("the condition %s of the kind %s", wanted.name, lookup.Kind.Kind))
+		}
+		// A type that is not declared either way is one that the real controller never sets.
+		typeIsKnown := slices.ContainsFunc(known, condition{name: wanted.name}.accepts)
+		if owner := all.owner(); owner != nil && typeIsKnown {
+			return owner.unmodelled(fmt.Sprintf("the reason %s in a condition of the kind %s", wanted.reason, lookup.Kind.Kind))
+		}
+	}
+	return nil
+}

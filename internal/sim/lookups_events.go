@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// eventFields are those that a fake's events have as real ones do. Real recorders also count repeats and name themselves.
+var eventFields = []string{"apiVersion", "kind", "metadata", "involvedObject", "type", "reason", "message"}
+
+func (w Writers) checkEvents(lookup hook.Lookup) error {
+	pattern := &kube.Object{Object: lookup.Pattern}
+	about := kube.Field[string](pattern, "involvedObject", "kind")
+	concerned := func(kind kube.Kind) bool { return about == "" || kind.Kind == about }
+	fakes := declarationsOf(w.Fakes, concerned)
+	reasons := slices.Clone(lookup.Reasons)
+	if reason := kube.Field[string](pattern, "reason"); reason != "" {
+		reasons = []string{reason}
+	}
+	// The owner has the last word, unless the event may be about an object of a real component.
+	owner := fakes.owner()
+	if about == "" && w.RealComponents {
+		owner = nil
+	}
+	for _, reason := range reasons {
+		if w.records(lookup, concerned, reason) {
+			continue
+		}
+		lacking := fakes.first(func(d declaration) bool { return slices.Contains(d.MissingEvents, reason) })
+		if lacking == nil || about == "" && w.RealComponents {
+			lacking = owner
+		}
+		if lacking != nil {
+			return eventRefusal(lacking, about, "events with the reason "+reason)
+		}
+	}
+	if owner == nil || about == "" && len(w.Real) > 0 || len(lookup.Written) > 0 {
+		return nil
+	}
+	message := kube.Field[string](pattern, "message")
+	if len(reasons) == 0 && fakes.first(func(d declaration) bool { return d.says(message) }) == nil {
+		return eventRefusal(owner, about, "all events, so a step that looks for events must give their reason")
+	}
+	for _, path := range pathsOf(lookup) {
+		if !slices.Contains(eventFields, path[0]) {
+			return eventRefusal(owner, about, path[0]+" of an event")
+		}
+	}
+	return nil
+}
+
+// records reports whether a fake, a real controller of Kubernetes or the scenario itself records events with this reason.
+func (w Writers) records(lookup hook.Lookup, concerned func(kube.Kind) bool, reason string) bool {
+	byFake := func(d declaration) bool { return slices.Contains(d.Events, reason) }
+	byReal := func(d declaration) bool { return byFake(d) || slices.Contains(d.MissingEvents, reason) }
+	byScenario := func(event map[string]any) bool { return event["reason"] == reason }
+	return slices.ContainsFunc(declarationsOf(w.Fakes, concerned), byFake) || slices.ContainsFunc(declarationsOf(w.Real, concerned), byReal) ||
+		slices.ContainsFunc(lookup.Written, byScenario)
+}
+
+func (d declaration) says(message string) bool {
+	return slices.ContainsFunc(d.EventMessages, func(said string) bool {
+		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(said), `\*`, ".*") + "$").MatchString(message)
+	})
+}
+
+// eventRefusal points to --real=all if the step does not say what its events are about, since any controller might record them.
+func eventRefusal(model *Model, about, what string) error {
+	refusal := model.unmodelled(what)
+	if about == "" {
+		refusal.Fake, refusal.Real = "cluster", "all"
+	}
+	return refusal
+}

@@ -1,0 +1,67 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/match"
+)
+
+// fieldPath leads into an object. It has match.Item where it goes into a list.
+type fieldPath []string
+
+// parsePath reads a path as Writes spells it: a.b[].c, or metadata.labels[KEY].
+func parsePath(text string) (path fieldPath) {
+	for text != "" {
+		var step string
+		switch end := strings.IndexAny(text, ".["); {
+		case strings.HasPrefix(text, match.Item):
+			step, text = match.Item, text[len(match.Item):]
+		case text[0] == '[':
+			step, text, _ = strings.Cut(text[1:], "]")
+		case end < 0:
+			step, text = text, ""
+		default:
+			step, text = text[:end], text[end:]
+		}
+		path = append(path, step)
+		text = strings.TrimPrefix(text, ".")
+	}
+	return path
+}
+
+func (p fieldPath) String() string {
+	return strings.ReplaceAll(strings.Join(p, "."), "."+match.Item, match.Item)
+}
+
+// overlaps reports whether one path is the beginning of the other. Item stands for any key of a map too.
+func (p fieldPath) overlaps(other fieldPath) bool {
+	for i := range min(len(p), len(other)) {
+		if p[i] != other[i] && p[i] != match.Item && other[i] != match.Item {
+			return false
+		}
+	}
+	return true
+}
+
+// covers reports whether the other path is this one, or lies below it.
+func (p fieldPath) covers(other fieldPath) bool { return len(other) >= len(p) && p.overlaps(other) }
+
+// leafPaths returns the path to each scalar, empty map and empty list in a value.
+func leafPaths(value any, at fieldPath) (paths []fieldPath) {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			paths = append(paths, leafPaths(v[key], append(slices.Clip(at), key))...)
+		}
+	case []any:
+		for _, entry := range v {
+			paths = append(paths, leafPaths(entry, append(slices.Clip(at), match.Item))...)
+		}
+	}
+	if len(paths) == 0 && len(at) > 0 {
+		return []fieldPath{at}
+	}
+	return paths
+}
