@@ -58,14 +58,10 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 		case entry.Name() == fileName:
 			s, err := load(root, path.Dir(name), known)
 			scenarios, problems = append(scenarios, s), append(problems, err)
-		case strings.EqualFold(entry.Name(), fileName), strings.EqualFold(entry.Name(), "scenario.yml"):
-			problems = append(problems, fmt.Errorf("%s: this would never run; name it %s", root.Show(name), fileName))
-		case entry.Name() != goldenName && (strings.EqualFold(entry.Name(), goldenName) || strings.EqualFold(entry.Name(), "golden.yml")):
-			problems = append(problems, fmt.Errorf("%s: this would never be compared; name it %s", root.Show(name), goldenName))
 		case entry.Type()&fs.ModeSymlink != 0:
-			if target, err := fs.Stat(tree, name); err == nil && target.IsDir() && holdsScenario(tree, name) {
-				problems = append(problems, fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.Show(name)))
-			}
+			problems = append(problems, checkLink(root, name), checkFileName(root, name))
+		case !entry.IsDir():
+			problems = append(problems, checkFileName(root, name))
 		}
 		return nil
 	})
@@ -76,12 +72,4 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 		return nil, fmt.Errorf("%w under %s", ErrNoScenario, root.Shown)
 	}
 	return scenarios, nil
-}
-
-func holdsScenario(tree fs.FS, dir string) (found bool) {
-	_ = fs.WalkDir(tree, dir, func(name string, _ fs.DirEntry, _ error) error {
-		found = found || path.Base(name) == fileName
-		return nil
-	})
-	return found
 }

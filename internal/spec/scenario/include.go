@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -149,16 +148,7 @@ func (l *loader) includedName(name *yamlfile.Node) (string, error) {
 	}
 	vars := expr.Vars{}
 	for _, include := range l.includes {
-		known := map[string]any{}
-		for key, template := range include.With {
-			value, err := expr.Render(template, vars)
-			if err != nil {
-				// A missing key would let the name fall back to a default.
-				value = expr.Failing(errors.New("with." + key + " is known only during a run"))
-			}
-			known[key] = value
-		}
-		vars = expr.Vars{"with": known}
+		vars = expr.Vars{"with": renderStatic("with", include.With, vars)}
 	}
 	text, err := expr.RenderText(name.Text(), vars)
 	if err != nil {

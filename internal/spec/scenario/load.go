@@ -16,6 +16,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
+// MaxSize limits all that one scenario reads, in bytes and with aliases expanded.
+const MaxSize = 32 << 20
+
 type loader struct {
 	*Scenario
 	root Root
@@ -26,6 +29,8 @@ type loader struct {
 	// includes lead to the file that is being loaded, and included counts all includes so far.
 	includes Includes
 	included int
+	// size counts towards MaxSize.
+	size int
 	// arguments are the reads of the innermost `with`.
 	arguments []expr.Reference
 }
@@ -49,6 +54,7 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 	}
 	for _, part := range []func(*yamlfile.Node) error{
 		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
+		l.checkReachable,
 	} {
 		err := part(document)
 		if err != nil && len(l.includes) > 0 {
@@ -77,7 +83,30 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 	}
 	defer file.Close()
 	l.folders[l.root.Show(full)] = path.Dir(full)
-	return parse(l.root.Show(full), file)
+	parsed, err := parse(l.root.Show(full), file)
+	if err != nil {
+		return none, err
+	}
+	l.size += sizeOf(parsed)
+	if l.size > MaxSize {
+		return none, from.Errorf("with each use of a file counted, the scenario is larger than the limit of %d MiB", MaxSize>>20)
+	}
+	return parsed, nil
+}
+
+// sizeOf measures what read has parsed.
+func sizeOf(parsed any) (size int) {
+	switch v := parsed.(type) {
+	case []byte:
+		return len(v)
+	case *yamlfile.Node:
+		return v.Size()
+	case []*yamlfile.Node:
+		for _, document := range v {
+			size += document.Size()
+		}
+	}
+	return size
 }
 
 func (l *loader) checkNames(document *yamlfile.Node) error {

@@ -117,7 +117,6 @@ func TestBadManifests(t *testing.T) {
 		"apiVersion: x/v1\nkind: X\nmetaData: {}\n":   `s/m.yaml:3: unknown key "metaData"; did you mean "metadata"?`,
 		"apiVersion: v1\nmetadata: {name: c}\n":       "s/m.yaml:1: an object needs apiVersion and kind",
 		"apiVersion: v1\nkind: Pod\n":                 "s/m.yaml:1: this Pod needs metadata.name",
-		"```yaml\n" + clean:                           "s/m.yaml:1: found character that cannot start any token",
 		"kind:\u00a0Pod\napiVersion: v1\n":            "s/m.yaml:1: mapping values are not allowed in this context; this line has a no-break space",
 		"\xff\xfea\x00:\x00 \x00!\x00b\x00 \x00c\x00": "s/m.yaml:1: a value that begins with !",
 		"# nothing\n":                                 "s/scenario.yaml:4: this m.yaml holds no object",

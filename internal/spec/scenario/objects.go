@@ -90,7 +90,11 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 	case verb == Logs && gvk.Kind != "Pod":
 		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
 	}
-	return Object{Pos: node.Pos, Body: body.(map[string]any)}, nil
+	object := Object{Pos: node.Pos, Body: body.(map[string]any), written: writes || verb == Patch}
+	if mistake := checkAnnotations(body); mistake != nil && object.written {
+		return Object{}, mistake.in(node).Errorf("%w", mistake)
+	}
+	return object, nil
 }
 
 func (l *loader) typeOf(kind schema.GroupVersionKind) (reflect.Type, error) {
@@ -134,7 +138,8 @@ func stripExport(node *yamlfile.Node, writes bool) {
 	metadata, spec := node.Get("metadata"), node.Get("spec")
 	metadata.Remove("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace",
 		"ownerReferences", "finalizers", "deletionTimestamp", "deletionGracePeriodSeconds")
-	metadata.Get("annotations").Remove("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+	metadata.Get("annotations").Remove("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
+		annotationDomain+"/name")
 	if writes {
 		node.Remove("status")
 	}

@@ -76,6 +76,9 @@ type Object struct {
 	Body map[string]any
 	// With is the step's option of that name. Without it, the object reads the `with` of the step's include.
 	With map[string]any
+
+	// written is set for a manifest or a patch, and not for a pattern.
+	written bool
 }
 
 // Render replaces the expressions of one of the scenario's objects.
@@ -90,6 +93,9 @@ func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error)
 	body, err := expr.Render(object.Body, vars.With(expr.FilesVar, s.Files[object.File]))
 	if err != nil {
 		return nil, object.Errorf("%w", err)
+	}
+	if mistake := checkAnnotations(body); mistake != nil && object.written {
+		return nil, object.Errorf("%w", mistake)
 	}
 	return body.(map[string]any), nil
 }

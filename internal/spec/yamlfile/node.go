@@ -64,6 +64,19 @@ func (n *Node) List() []*Node {
 	return n.Items
 }
 
+// Size is about the length of the node as text, with its aliases expanded.
+func (n *Node) Size() int {
+	const perValue = 16
+	size := perValue + len(n.Text())
+	for _, item := range n.Items {
+		size += item.Size()
+	}
+	for _, field := range n.Fields {
+		size += len(field.Key) + field.Value.Size()
+	}
+	return size
+}
+
 // Remove takes keys out of a map.
 func (n *Node) Remove(keys ...string) {
 	if n != nil {
@@ -90,6 +103,7 @@ func UnwrapLists(documents []*Node) []*Node {
 type builder struct {
 	file   string
 	values int
+	bytes  int
 	// open holds the anchors that are being expanded, to detect a cycle.
 	open map[*yaml.Node]bool
 	tags map[place]bool
@@ -100,6 +114,10 @@ func (b *builder) build(from *yaml.Node) (*Node, error) {
 	b.values++
 	if b.values > MaxValues {
 		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
+	}
+	b.bytes += len(from.Value)
+	if b.bytes > MaxExpandedBytes {
+		return nil, node.Errorf("with its aliases expanded, the file is larger than the limit of %d MiB", MaxExpandedBytes>>20)
 	}
 	if b.tags[place{from.Line, from.Column}] || !strings.HasPrefix(from.ShortTag(), "!!") {
 		return nil, node.Errorf(tagAdvice)
@@ -140,6 +158,7 @@ func (b *builder) buildFields(node *Node, content []*yaml.Node) error {
 			return at.Errorf("the key %q appears twice; it was first on line %d", key.Value, first)
 		}
 		lines[key.Value] = key.Line
+		b.bytes += len(key.Value)
 		value, err := b.build(pair[1])
 		switch {
 		case err != nil:

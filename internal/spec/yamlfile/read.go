@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,8 +16,10 @@ import (
 
 // Limits on one file.
 const (
-	MaxBytes  = 4 << 20
-	MaxValues = 500_000 // after aliases are expanded
+	MaxBytes = 4 << 20
+	// MaxValues and MaxExpandedBytes hold after aliases are expanded.
+	MaxValues        = 500_000
+	MaxExpandedBytes = 4 * MaxBytes
 )
 
 // Pos is a line of a file.
@@ -42,6 +45,9 @@ func Read(name string, from io.Reader) ([]*Node, error) {
 	data, err := ReadBytes(name, from)
 	if err != nil {
 		return nil, err
+	}
+	if start := openingFence.FindIndex(data); start != nil {
+		return nil, fenceError(name, bytes.Count(data[:start[1]], []byte("\n"))+1)
 	}
 	var documents []*Node
 	tree := builder{file: name, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
@@ -96,7 +102,12 @@ var (
 	// optionalInFlow matches CEL's ".?" in an unquoted value of a flow map or list.
 	optionalInFlow = regexp.MustCompile(`[:-] +[{\[][^"']*\.\?`)
 	tabIndent      = regexp.MustCompile(`^ *\t`)
+	openingFence   = regexp.MustCompile("^\ufeff?\\s*(```|~~~)")
 )
+
+func fenceError(name string, line int) error {
+	return Pos{name, line}.Errorf("this line is a Markdown code fence; remove it, and keep only the YAML between the fences")
+}
 
 // syntaxError rewrites a parser error. It looks near the reported line for the common causes, and names the first that it finds.
 func syntaxError(name string, data []byte, err error) error {
@@ -110,6 +121,9 @@ func syntaxError(name string, data []byte, err error) error {
 		line = max(line, 1)
 	}
 	lines := strings.Split(string(data), "\n")
+	if n := slices.IndexFunc(lines, func(text string) bool { return strings.HasPrefix(text, "```") }); n >= 0 {
+		return fenceError(name, n+1)
+	}
 	// For a tab, the parser reports either its line or the line before.
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
 		if tabIndent.MatchString(lines[n-1]) {
