@@ -60,11 +60,13 @@ var otherTests = regexp.MustCompile(`^\^?(\$|(Test|Fuzz|Example|Benchmark)(?i:[^
 
 func (s Suite) main(m *testing.M) (code int, err error) {
 	flags := suite.Register(flag.CommandLine)
-	if invocation.config, err = suite.ParseFrameworkFlags(); err != nil {
-		return 0, err
+	flags.ReportParseErrors()
+	invocation.config, err = suite.ParseFrameworkFlags()
+	if err == nil {
+		err = flags.Finish()
 	}
-	if err := flags.Finish(); err != nil {
-		return 0, err
+	if err != nil {
+		return 0, errors.Join(err, flags.ReportFlagError(err, os.Args[1:]))
 	}
 	invocation.flags = flags
 	var out io.Writer = os.Stdout
@@ -79,13 +81,29 @@ func (s Suite) main(m *testing.M) (code int, err error) {
 		return 0, err
 	}
 	code = m.Run()
-	value := func(name string) string { return flag.Lookup(name).Value.String() }
-	mayHaveOtherTests := !flags.AnyGiven() && (flags.UnderGoTest() || s.Scenarios != "")
-	meantForOthers := value("test.run") == "" || mayHaveOtherTests && otherTests.MatchString(value("test.run"))
-	if code == 0 && !invocation.ran && value("test.list")+value("test.bench") == "" && !meantForOthers {
-		return 0, fmt.Errorf("-run %s matches no scenario; they are named TestScenarios/FOLDER[/CASE], and --list shows them", value("test.run"))
+	if code != 0 || invocation.ran {
+		return code, nil
 	}
-	return code, nil
+	if err := s.whyNothingRan(flags); err != nil {
+		return 0, errors.Join(err, flags.ReportFailure(err))
+	}
+	return 0, nil
+}
+
+// whyNothingRan returns nil if the command was not meant to run a scenario.
+func (s Suite) whyNothingRan(flags *suite.Flags) error {
+	value := func(name string) string { return flag.Lookup(name).Value.String() }
+	pattern := value("test.run")
+	mayHaveOtherTests := !flags.AnyGiven() && (flags.UnderGoTest() || s.Scenarios != "")
+	switch {
+	case value("test.list")+value("test.bench") != "":
+		return nil
+	case mayHaveOtherTests && (pattern == "" || otherTests.MatchString(pattern)):
+		return nil
+	case pattern == "" || value("test.count") == "0":
+		return errors.New("no scenario ran; look at -skip and -count")
+	}
+	return fmt.Errorf("-run %s matches no scenario; they are named TestScenarios/FOLDER[/CASE], and --list shows them", pattern)
 }
 
 // Run runs the selected scenarios as subtests.

@@ -32,7 +32,7 @@ func TestClaims(t *testing.T) {
 		"the scenario's namespace": {steps: `apply: [{POD, metadata: {name: a}}, {POD, metadata: {name: b, namespace: "${{ namespace }}-2"}}]`},
 		"a name with the id":       {steps: `{apply: {QUEUE, metadata: {name: "${{ id }}-${{ index }}"}}, repeat: 200}`},
 		"a generated name":         {steps: "apply: {QUEUE, metadata: {generateName: q-}}"},
-		"a step that is left out":  {steps: "{apply: {QUEUE, metadata: {name: q}}, when: 'false'}"},
+		"a step that is left out":  {steps: "{apply: {QUEUE, metadata: {name: q}}, when: has(params.never)}"},
 		"a step that only reads":   {steps: "expect: {QUEUE, metadata: {name: q}}"},
 		"an unknown name with the id": {
 			header: free, steps: `apply: [{QUEUE, metadata: {name: "${{ id }}${{ values.free }}"}}, {QUEUE, metadata: {name: "${{ namespace + values.free }}"}}]`,
@@ -87,7 +87,7 @@ func TestRequirements(t *testing.T) {
 			header: needsQueue, steps: "{restart: queue, with: {release: old}}\nstop: queue",
 			want: Requirements{Disruption: "restarts queue", Releases: map[string][]string{"queue": {"old"}}},
 		},
-		"an included step that is left out": {header: needsQueue, steps: "{include: stop.yaml, with: {stops: false}}"},
+		"an included step that is left out": {header: needsQueue, steps: "{include: stop.yaml, with: {stops: '${{ has(params.never) }}'}}"},
 		"an included step that may run": {
 			header: needsQueue, steps: `{include: stop.yaml, with: {stops: "${{ has(cluster.free.cpu) }}"}}`,
 			want: Requirements{Disruption: "stops queue"},

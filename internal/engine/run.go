@@ -31,6 +31,8 @@ type Options struct {
 	Update, Keep bool
 	// Command returns the command that runs a scenario again.
 	Command func(name string) string
+	// RealCommand returns the command that runs it with one more value of --real.
+	RealCommand func(name, realValue string) string
 }
 
 // config is what is known about a run before it begins. It does not change.
@@ -53,6 +55,8 @@ type Run struct {
 	outcome *outcome
 	secrets *secrets
 
+	// authors has the step that last applied each object.
+	authors map[objectKey]author
 	// ctx ends when the steps must stop. life ends after teardown.
 	ctx, life context.Context
 	abort     context.CancelCauseFunc
@@ -68,12 +72,14 @@ type Run struct {
 // New prepares a run. The number makes its id unique.
 func New(run scenario.Run, number int, cluster Cluster, options Options) *Run {
 	id := fmt.Sprintf("%s-%d", options.RunID, number)
-	return &Run{
+	r := &Run{
 		config:  config{Run: run, options: options, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...)},
 		cluster: cluster,
 		outcome: newOutcome(run, options.Profile.KnownFailures),
-		secrets: &secrets{},
+		secrets: &secrets{}, authors: map[objectKey]author{},
 	}
+	r.learnWrittenSecrets()
+	return r
 }
 
 // Play carries out the whole scenario.
@@ -92,7 +98,7 @@ func (r *Run) StepName(index int) string {
 	if index == len(r.Steps) {
 		return goldenStep
 	}
-	return fmt.Sprintf("%02d %s", index+1, r.Steps[index].Title())
+	return fmt.Sprintf("%02d %s", index+1, r.secrets.redact(r.Steps[index].Title()))
 }
 
 // Begin waits for the scenario's turn and sets it up.
@@ -176,14 +182,11 @@ func (r *Run) FailedAssertion() bool { return isAssertion(r.outcome.cause) && r.
 // Result is the outcome so far, without secrets.
 func (r *Run) Result() report.Scenario {
 	result := r.outcome.result
-	result.Reason = r.secrets.redact(result.Reason)
 	if r.session != nil {
 		result.Evidence = r.session.evidence.link
-		for _, warning := range r.session.warnings.texts {
-			result.Warnings = append(result.Warnings, r.secrets.redact(warning))
-		}
+		result.Warnings = r.session.warnings.texts
 	}
-	return result
+	return r.secrets.redactResult(result)
 }
 
 // enter waits for a sandbox and prepares it.
@@ -230,7 +233,10 @@ func (r *Run) runStep(step *scenario.Step, inSetup bool) {
 		title = "setup " + title
 	}
 	where := fmt.Sprintf("%s%s: %s", step.Pos, step.Includes, title)
-	r.record(&entry, where, func(ctx context.Context) error { return r.session.runStep(ctx, step, &entry) })
+	r.record(&entry, where, func(ctx context.Context) error {
+		defer r.noteAuthor(step, where)
+		return r.session.runStep(ctx, step, &entry)
+	})
 }
 
 func (r *Run) runFinalChecks() {
@@ -278,6 +284,13 @@ func (r *Run) attempt(where string, work func(context.Context) error) {
 	message := err.Error()
 	if r.session != nil {
 		message = r.session.evidence.explain(r.life, err)
+	}
+	if refusal, ok := errors.AsType[*hook.Unmodelled](err); ok {
+		r.outcome.result.Unmodelled = true
+		where = cmp.Or(r.authorOf(refusal.Object), where)
+		if r.options.RealCommand != nil {
+			message += "\nfor real: " + r.options.RealCommand(r.FullName(), refusal.Real)
+		}
 	}
 	r.outcome.fail(where + ": " + message)
 }

@@ -34,7 +34,7 @@ func TestOutcomes(t *testing.T) {
 		status report.Status
 		reason string
 	}{
-		"nothing was checked":                  {text: "steps: [{expect: {POD}, when: 'false'}]", status: report.Failed, reason: "this run checked nothing"},
+		"nothing was checked":                  {text: "steps: [{expect: {POD}, when: has(params.never)}]", status: report.Failed, reason: "this run checked nothing"},
 		"only logs":                            {text: "steps: [{logs: {POD}, pattern: a}]", status: report.Skipped, reason: "it checks only logs"},
 		"a known failure":                      {text: "steps: [{expect: {POD}}]", known: known, status: report.Known, reason: "a known defect"},
 		"a known failure that does not happen": {text: "steps: [CHECK]", known: known, status: report.Failed, reason: "the scenario passed, though"},

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 const hidden = "[hidden]"
@@ -104,4 +105,45 @@ func (s *secrets) scrub(value any) any {
 		return fields
 	}
 	return value
+}
+
+// redactResult hides the secrets in each text of a result that a scenario or a cluster can fill.
+func (s *secrets) redactResult(result report.Scenario) report.Scenario {
+	result.Description, result.Reason = s.redact(result.Description), s.redact(result.Reason)
+	result.Warnings, result.Steps, result.Tracks = slices.Clone(result.Warnings), slices.Clone(result.Steps), slices.Clone(result.Tracks)
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = s.redact(warning)
+	}
+	for i, step := range result.Steps {
+		result.Steps[i].Name, result.Steps[i].Reason = s.redact(step.Name), s.redact(step.Reason)
+	}
+	for i, track := range result.Tracks {
+		result.Tracks[i].Name = s.redact(track.Name)
+	}
+	return result
+}
+
+// learnWrittenSecrets takes the values of the scenario's Secrets before it begins, because go test prints the steps' names first.
+func (r *Run) learnWrittenSecrets() {
+	var previewed *preview
+	for _, step := range r.AllSteps() {
+		for _, object := range step.Objects {
+			if object.Body["kind"] != kube.Secret.Kind {
+				continue
+			}
+			if previewed == nil {
+				previewed = new(newPreview(r.config.Run, r.initialVars(r.options.Profile.RunsContainers)))
+			}
+			vars := previewed.objectVars(object, previewed.stepVars(step))
+			secret := kube.NewObject(kube.Secret, "", "")
+			for _, field := range []string{"data", "stringData"} {
+				if entries, isMap := object.Body[field].(map[string]any); isMap {
+					secret.Object[field] = renderKnown(entries, vars)
+				} else {
+					secret.Object[field] = renderOrUnknown(object.Body[field], vars)
+				}
+			}
+			r.secrets.learn(secret)
+		}
+	}
 }

@@ -36,6 +36,12 @@ func (r Report) markdown() []byte {
 		}
 		fmt.Fprintf(&page, "| %s | %s | %s |\n", inline(s.Name), s.Status, inline(note))
 	}
+	if warnings := r.Warnings(); len(warnings) > 0 {
+		page.WriteString("\n## Warnings\n\n")
+		for _, warning := range warnings {
+			fmt.Fprintf(&page, "- %s\n", inline(warning))
+		}
+	}
 	for _, s := range r.ByUrgency() {
 		if s.Status == Failed {
 			fmt.Fprintf(&page, "\n## %s\n\n%s", inline(s.Name), block(s.Reason))

@@ -89,3 +89,35 @@ func TestEveryFormatNamesTheFakesBesideRealControllers(t *testing.T) {
 	}
 	assert.NotContains(t, written(t, Report{Clusters: []Cluster{{Simulated: true, Components: components[1:2]}}})["json"], "Fakes stood in")
 }
+
+func TestVerdict(t *testing.T) {
+	of := func(statuses ...Status) (r Report) {
+		for _, status := range statuses {
+			r.Scenarios = append(r.Scenarios, Scenario{Name: string(rune('a' + len(r.Scenarios))), Status: status})
+		}
+		return r
+	}
+	for name, tc := range map[string]struct {
+		report Report
+		want   Status
+	}{
+		"some passed":                {of(Passed, Skipped), Passed},
+		"a known failure":            {of(Known), Passed},
+		"one failed":                 {of(Passed, Failed), Failed},
+		"nothing ran":                {of(), Failed},
+		"all were skipped":           {of(Skipped), Failed},
+		"two rounds passed":          {of(Passed).After(of(Passed)), Passed},
+		"an earlier round failed":    {of(Passed, Passed).After(of(Passed, Failed)), Failed},
+		"an earlier round had error": {of(Passed).After(Report{Errors: []string{"no cluster"}}), Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.Contains(t, written(t, tc.report)["json"], `"verdict": "`+string(tc.want)+`"`)
+		})
+	}
+}
+
+func TestEveryFormatHasTheWarnings(t *testing.T) {
+	for format, text := range written(t, Report{Scenarios: []Scenario{{Status: Passed, Warnings: []string{"it proved little"}}}}) {
+		assert.Contains(t, text, "it proved little", format)
+	}
+}

@@ -26,9 +26,37 @@ func (r Report) Totals() string {
 	return fmt.Sprintf("%d passed, %d failed, %d known failures, %d skipped", r.Count(Passed), r.Count(Failed), r.Count(Known), r.Count(Skipped))
 }
 
-// Verdict is the result in a word.
+// Warnings returns those of all scenarios, each text once, since the cases of one scenario repeat them.
+func (r Report) Warnings() (warnings []string) {
+	for _, s := range r.Scenarios {
+		for _, warning := range s.Warnings {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}
+
+// After joins the report to that of an earlier round of the same scenarios. Each scenario keeps its worse result.
+func (r Report) After(earlier Report) Report {
+	order := []Status{Failed, Known, Passed, Skipped}
+	r.Scenarios = slices.Clone(r.Scenarios)
+	for _, old := range earlier.Scenarios {
+		i := slices.IndexFunc(r.Scenarios, func(s Scenario) bool { return s.Name == old.Name })
+		if i >= 0 && slices.Index(order, old.Status) < slices.Index(order, r.Scenarios[i].Status) {
+			r.Scenarios[i] = old
+		}
+	}
+	r.Started = earlier.Started
+	r.Errors = slices.Concat(earlier.Errors, r.Errors)
+	r.Notices = append(slices.Clone(r.Notices), "The scenarios ran more than once. Each has its worst result here.")
+	return r
+}
+
+// Verdict is the result in a word. A run in which no scenario came to its end has not passed.
 func (r Report) Verdict() Status {
-	if r.Count(Failed) > 0 || len(r.Errors) > 0 {
+	if r.Count(Failed) > 0 || len(r.Errors) > 0 || r.Count(Passed)+r.Count(Known) == 0 {
 		return Failed
 	}
 	return Passed
@@ -69,7 +97,10 @@ func (c Cluster) fakesNotice() string {
 // Write saves report.json, report.md and report.html in a folder.
 func (r Report) Write(dir string) error {
 	r.Notices = append(r.caveats(), r.Notices...)
-	data, err := json.MarshalIndent(r, "", "  ")
+	data, err := json.MarshalIndent(struct {
+		Verdict Status `json:"verdict"`
+		Report
+	}{r.Verdict(), r}, "", "  ")
 	if err != nil {
 		return err
 	}

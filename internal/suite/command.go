@@ -12,7 +12,8 @@ import (
 )
 
 // command returns the shell command that runs one scenario again, on the same target and with the same seed.
-func (f *Flags) command(test, name string) string {
+// If realValue is not empty, the command runs it on the local cluster, with that as one more --real.
+func (f *Flags) command(test, name, realValue string) string {
 	elements := strings.Split(test+"/"+testName(name), "/")
 	for i, element := range elements {
 		elements[i] = "^" + regexp.QuoteMeta(element) + "$"
@@ -21,10 +22,18 @@ func (f *Flags) command(test, name string) string {
 	words := []string{os.Args[0], "-test.run", pattern}
 	if dir, err := os.Getwd(); err == nil && f.UnderGoTest() {
 		pkg, _ := filepath.Rel(f.Root, dir)
-		words = []string{"go", "test", "./" + filepath.ToSlash(pkg), "-count=1", "-run", pattern, "-args"}
+		words = []string{"go", "test", "./" + filepath.ToSlash(pkg), "-count=1", "-run", pattern}
+		if realValue != "" {
+			// The first build of a controller can take longer than go test allows.
+			words = append(words, "-timeout=1h")
+		}
+		words = append(words, "-args")
 	}
 	f.set.Visit(func(given *flag.Flag) {
 		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed"}, given.Name) {
+			return
+		}
+		if given.Name == "fault" && realValue != "" {
 			return
 		}
 		values := []string{given.Value.String()}
@@ -35,7 +44,9 @@ func (f *Flags) command(test, name string) string {
 			words = append(words, "--"+given.Name+"="+value)
 		}
 	})
-	if !f.Kind && !f.onCluster() {
+	if realValue != "" {
+		words = append(words, "--real="+realValue)
+	} else if !f.Kind && !f.onCluster() {
 		words = append(words, "--seed="+f.other("seed"))
 	}
 	return shellescape.QuoteCommand(words)

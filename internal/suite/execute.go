@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -46,13 +44,18 @@ func (p *Plan) Execute(t *testing.T) {
 	defer cancel()
 	e := &execution{Plan: p, t: t, report: report.Report{Run: p.Run, Started: time.Now()}, options: engine.Options{
 		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
-		Update: p.flags.Update, Keep: p.flags.Keep, Command: func(name string) string { return p.flags.command(t.Name(), name) },
+		Update: p.flags.Update, Keep: p.flags.Keep,
+		Command:     func(name string) string { return p.flags.command(t.Name(), name, "") },
+		RealCommand: func(name, realValue string) string { return p.flags.command(t.Name(), name, realValue) },
 	}}
 	if err := os.MkdirAll(e.options.Artifacts, 0o755); err != nil {
 		t.Fatalf("--artifacts: %v", err)
 	}
 	if p.flags.FaultMatrix {
 		e.proveFaults(ctx)
+		if t.Failed() {
+			e.fail(p.flags.ReportFailure(errors.New("the fault matrix does not hold")))
+		}
 		return
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
@@ -65,15 +68,6 @@ func (p *Plan) Execute(t *testing.T) {
 		}
 	})
 	e.conclude(ctx)
-}
-
-// ReportFailure writes a report without scenarios, so that an earlier run's cannot pass for this one's.
-func (f *Flags) ReportFailure(cause error) error {
-	dir := f.Path(f.Artifacts)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return report.Report{Started: time.Now(), Errors: []string{cause.Error()}}.Write(dir)
 }
 
 // submitter puts a cluster's scenarios into a pool.
@@ -161,32 +155,4 @@ func (e *execution) fail(err error) {
 		e.report.Errors = append(e.report.Errors, err.Error())
 		e.t.Error(err)
 	}
-}
-
-func (e *execution) conclude(ctx context.Context) {
-	if ctx.Err() != nil {
-		e.fail(context.Cause(ctx))
-	}
-	ran := len(e.report.Scenarios)
-	for _, run := range e.runs {
-		if !slices.ContainsFunc(e.report.Scenarios[:ran], func(s report.Scenario) bool { return s.Name == run.FullName() }) {
-			e.report.Scenarios = append(e.report.Scenarios, report.Scenario{
-				Name: run.FullName(), Description: run.Description, Status: report.Skipped, Reason: "the run ended before it began",
-			})
-		}
-	}
-	slices.SortFunc(e.report.Scenarios, func(a, b report.Scenario) int { return cmp.Compare(a.Name, b.Name) })
-	if e.report.Count(report.Skipped) == len(e.runs) && !e.t.Failed() {
-		first := e.report.Scenarios[0]
-		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
-	}
-	for _, name := range e.flags.Faults {
-		e.report.Notices = append(e.report.Notices, "The fault "+name+" was switched on.")
-	}
-	if e.flags.Update {
-		e.report.Notices = append(e.report.Notices, "Golden files were rewritten, and not compared.")
-	}
-	e.report.Seconds = time.Since(e.report.Started).Round(time.Millisecond).Seconds()
-	e.fail(e.report.Write(e.options.Artifacts))
-	progress.Say("%s; the report is in %s", e.report.Totals(), e.options.Artifacts)
 }

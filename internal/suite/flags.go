@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
+
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 // Flags are Seatrial's own, and those of go test and e2e-framework that it must know.
@@ -25,7 +27,15 @@ type Flags struct {
 	// Root is where the user typed the command, and so where relative paths count from.
 	Root string
 	set  *flag.FlagSet
+	// lastRound is the report so far, if -count repeats the run.
+	lastRound *report.Report
 }
+
+const (
+	defaultArtifacts = "artifacts"
+	// goTestFlag is always passed by go test, and not to a compiled binary.
+	goTestFlag = "test.paniconexit0"
+)
 
 // list is a flag that can be repeated.
 type list []string
@@ -48,7 +58,7 @@ func Register(set *flag.FlagSet) *Flags {
 	set.Var(&f.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
 	set.Var(&f.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
 	set.Uint64Var(&f.Seed, "seed", 0, "simulation: the order in which fakes take their turns")
-	set.StringVar(&f.Artifacts, "artifacts", "artifacts", "the `folder` for reports and evidence")
+	set.StringVar(&f.Artifacts, "artifacts", defaultArtifacts, "the `folder` for reports and evidence")
 	set.BoolVar(&f.Kind, "kind", false, "run on a new KinD cluster")
 	set.BoolVar(&f.AllowDisruptive, "allow-disruptive", false, "on an existing cluster, permit restarting components and changing nodes")
 	set.BoolVar(&f.Update, "update", false, "rewrite golden files from this run")
@@ -89,17 +99,23 @@ func (f *Flags) AnyGiven() (given bool) {
 	return given
 }
 
-// UnderGoTest tells go test, which always passes this flag, from a compiled binary.
-func (f *Flags) UnderGoTest() bool { return f.given("test.paniconexit0") }
+// UnderGoTest tells go test from a compiled binary.
+func (f *Flags) UnderGoTest() bool { return f.given(goTestFlag) }
+
+func (f *Flags) findRoot(underGoTest bool) error {
+	dir, err := os.Getwd()
+	if underGoTest {
+		dir = moduleRoot(dir)
+	}
+	f.Root = dir
+	return err
+}
 
 // Finish reads the flags of others after parsing, and refuses those that contradict each other.
-func (f *Flags) Finish() (err error) {
+func (f *Flags) Finish() error {
 	f.Kubeconfig, f.Context = f.other("kubeconfig"), f.other("context")
-	if f.Root, err = os.Getwd(); err != nil {
+	if err := f.findRoot(f.UnderGoTest()); err != nil {
 		return err
-	}
-	if f.UnderGoTest() {
-		f.Root = moduleRoot(f.Root)
 	}
 	if f.set.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", f.set.Arg(0))

@@ -188,7 +188,7 @@ steps:
 # failed: this run checked nothing
 description: when leaves out every check
 steps:
-  - {expect: {apiVersion: v1, kind: Pod}, when: 1 > 2}
+  - {expect: {apiVersion: v1, kind: Pod}, when: has(params.never)}
 ---
 # skipped: it checks only logs
 description: only logs, where no containers run

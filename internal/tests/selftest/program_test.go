@@ -119,6 +119,27 @@ func TestTheBinaryRunsInAnEmptyFolder(t *testing.T) {
 	assert.Equal(t, report.Failed, readReport(t, dir).Verdict(), "the earlier report must not stay")
 }
 
+func TestAReportOfAnEarlierRunDoesNotStayGreen(t *testing.T) {
+	for _, args := range []string{
+		"--no-such-flag --artifacts=artifacts", "--seed=x", "--kind --context=x", "--parallel --fail-fast", "-test.count=0",
+		"-test.run=TestNothing", "-test.skip=TestScenarios",
+	} {
+		t.Run(args, func(t *testing.T) {
+			dir := testkit.WriteFiles(t, map[string]string{"artifacts/report.json": `{"scenarios": [{"status": "passed"}]}`})
+			out, err := run(t, dir, strings.Fields(args)...)
+			require.Error(t, err, out)
+			assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
+		})
+	}
+}
+
+func TestTheReportCoversEveryRound(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIsOne})
+	out, err := run(t, dir, "--scenarios=s", "-test.count=2")
+	require.NoError(t, err, out)
+	assert.Contains(t, readReport(t, dir).Notices, "The scenarios ran more than once. Each has its worst result here.")
+}
+
 func TestAFailurePrintsTheCommandThatRepeatsIt(t *testing.T) {
 	dir := t.TempDir()
 	out, err := run(t, dir, "-test.run=TestScenarios/kueue/(mnist|quota)$", "--fault=kueue/ignore-quota", "--seed=7")
