@@ -12,7 +12,7 @@ steps:
 ---
 # passed
 description: a disruptive step that the case leaves out
-cases: [{name: gentle, cordon: false}]
+cases: [{name: gentle, cordon: false}, {name: rough, cordon: true}]
 steps:
   - {node: {name: "${{ nodes[0].name }}", cordon: true}, when: case.cordon}
   - expect: {apiVersion: v1, kind: Node, metadata: {name: "${{ nodes[0].name }}"}, spec: {unschedulable: null}}
