@@ -9,7 +9,7 @@ ARGS ?=
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
 
-.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-real \
+.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted test-real \
 	test-real-all test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
@@ -24,7 +24,7 @@ list: ## List the scenarios
 lint-scenarios: ## Check scenarios, components and profiles without a cluster
 	@go test $(SUITE) -v -args --lint $(ARGS)
 
-test: test-unit test-sim faults test-shapes test-strict ## Run all tests that need neither a real controller nor Docker
+test: test-unit test-sim faults test-shapes test-strict test-restricted ## Run all tests that need neither a real controller nor Docker
 
 test-unit: ## Test the suite itself, and the AWS purge
 	$(GOTESTSUM) -- -timeout=30m ./internal/...
@@ -43,6 +43,9 @@ test-shapes: ## Run the YuniKorn scenarios on each shape of cluster
 
 test-strict: ## Run the ingress table under the strict rule
 	go test -short ./e2e -count=1 -run TestScenarios/ray/ingress -args --config=testdata/profiles/ray-strict.yaml --artifacts=$(ARTIFACTS)/$@
+
+test-restricted: ## Run the scenarios in simulation, in namespaces that enforce the Pod Security standard restricted
+	go test -short $(SUITE) -args --config=testdata/profiles/restricted.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-seeds: ## Run the simulation with SEEDS seeds
 	for seed in $$(seq $(SEEDS)); do go test -short $(SUITE) -args --seed=$$seed --artifacts=$(ARTIFACTS)/$@ $(ARGS) || exit; done
@@ -83,6 +86,11 @@ generate: ## Rewrite the JSON Schemas and the table of fakes
 dist: ## Build dist/seatrial, one binary that holds the scenarios
 	go test -c -ldflags='-s -w' -o dist/seatrial ./e2e
 
-aws-purge: export CLUSTER_NAME := $(value CLUSTER_NAME)
+# A variable that was left in the environment must neither choose a cluster nor confirm its purge.
+given = $(if $(filter command line,$(origin $(1))),$(value $(1)))
+unexport CLUSTER_NAME CONFIRM
+
+aws-purge: export override PURGED_CLUSTER := $(call given,CLUSTER_NAME)
 aws-purge: ## List what CLUSTER_NAME left in AWS; with CONFIRM=yes, delete it
-	go -C cmd/aws-purge run . --cluster-name="$$CLUSTER_NAME" $(if $(filter yes,$(CONFIRM)),--confirm)
+	@test -n "$$PURGED_CLUSTER" || { echo "name the cluster on make's command line: make aws-purge CLUSTER_NAME=NAME" >&2; exit 2; }
+	go -C cmd/aws-purge run . --cluster-name="$$PURGED_CLUSTER" $(if $(filter yes,$(call given,CONFIRM)),--confirm)

@@ -21,10 +21,19 @@ func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	if err != nil {
 		return err
 	}
+	// The SDK looks for the dashboard among Routes where the cluster has them, and else among Ingresses.
+	dashboard := kube.KindOf("route.openshift.io/v1", "Route")
+	hasRoutes, err := client.Serves(dashboard)
+	if err != nil {
+		return err
+	}
+	if !hasRoutes {
+		dashboard = kube.KindOf("networking.k8s.io/v1", "Ingress")
+	}
 	waiting, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	_ = kube.Retry(waiting, func() error {
-		for _, kind := range []kube.Kind{kueue.LocalQueue, ray.RayCluster, kube.KindOf("networking.k8s.io/v1", "Ingress")} {
+		for _, kind := range []kube.Kind{kueue.LocalQueue, ray.RayCluster, dashboard} {
 			if _, err = client.List(ctx, kube.Scope{Kind: kind, Namespace: scene.Namespace}); err != nil {
 				break
 			}

@@ -16,7 +16,11 @@ import (
 
 // yuniKornIsReady waits until a small pod is bound. The scheduler has no readiness probe, and is Ready before it has recovered.
 func yuniKornIsReady(ctx context.Context, probe hook.Probe) error {
-	canary, err := kube.Untyped(kube.Pod, yuniKornCanary(probe))
+	assignsUsers, err := probe.Client.AssignsUsers()
+	if err != nil {
+		return err
+	}
+	canary, err := kube.Untyped(kube.Pod, yuniKornCanary(probe, assignsUsers))
 	if err != nil {
 		return err
 	}
@@ -52,7 +56,7 @@ func isUnschedulable(pod *kube.Object) bool {
 	})
 }
 
-func yuniKornCanary(probe hook.Probe) *corev1.Pod {
+func yuniKornCanary(probe hook.Probe, clusterAssignsUsers bool) *corev1.Pod {
 	name := hook.CanaryName()
 	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m")}
 	return &corev1.Pod{
@@ -62,6 +66,7 @@ func yuniKornCanary(probe hook.Probe) *corev1.Pod {
 			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64), AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{
 				Name: "canary", Image: probe.Profile.Images["base"], Command: []string{"true"}, Resources: corev1.ResourceRequirements{Requests: size},
+				SecurityContext: probe.Profile.SecurityContext(clusterAssignsUsers),
 			}},
 		},
 	}

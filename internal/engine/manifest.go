@@ -4,8 +4,11 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // addPlacement gives every pod spec inside a manifest the profile's node selector and tolerations.
@@ -36,7 +39,30 @@ func addPlacement(value any, cluster map[string]any) {
 
 // adaptNamespace adds to a Namespace what the run asks of all that a scenario creates. It leaves other kinds alone.
 func (c config) adaptNamespace(object *kube.Object) {
+	addProfileMetadata(object, c.options.Profile.Namespaces)
 	addOptOutAnnotations(object, c.options.Components.Components, c.needs)
+}
+
+// addProfileMetadata gives a Namespace the profile's labels and annotations. The Namespace's own win.
+func addProfileMetadata(object *kube.Object, wanted profile.Namespaces) {
+	if object.GroupVersionKind() != kube.Namespace {
+		return
+	}
+	addMissing(object, "labels", wanted.Labels)
+	addMissing(object, "annotations", wanted.Annotations)
+}
+
+// addMissing adds entries to a map in an object's metadata. What is there stays, even if it is not text, for the API server to judge.
+func addMissing(object *kube.Object, field string, entries map[string]string) {
+	for key, value := range entries {
+		if kube.Field[any](object, "metadata", field) == nil {
+			// An empty key in YAML is null, which would take no entries.
+			unstructured.RemoveNestedField(object.Object, "metadata", field)
+		}
+		if kube.Field[any](object, "metadata", field, key) == nil {
+			_ = unstructured.SetNestedField(object.Object, value, "metadata", field, key)
+		}
+	}
 }
 
 // addOptOutAnnotations keeps the components that a scenario does not need out of a Namespace. The Namespace's own annotations win.
@@ -44,14 +70,9 @@ func addOptOutAnnotations(object *kube.Object, all, needed []*component.Componen
 	if object.GroupVersionKind() != kube.Namespace {
 		return
 	}
-	annotations := map[string]string{}
 	for _, c := range all {
 		if !slices.Contains(needed, c) {
-			maps.Copy(annotations, c.OptOutAnnotations)
+			addMissing(object, "annotations", c.OptOutAnnotations)
 		}
-	}
-	maps.Copy(annotations, object.GetAnnotations())
-	if len(annotations) > 0 {
-		object.SetAnnotations(annotations)
 	}
 }

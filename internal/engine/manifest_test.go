@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 func TestAddOptOutAnnotations(t *testing.T) {
@@ -26,5 +27,28 @@ func TestAddOptOutAnnotations(t *testing.T) {
 		object.SetAnnotations(tc.own)
 		addOptOutAnnotations(object, all, tc.needed)
 		assert.Equal(t, tc.want, object.GetAnnotations(), name)
+	}
+}
+
+func TestAddProfileMetadata(t *testing.T) {
+	type fields = map[string]any
+	wanted := profile.Namespaces{Labels: map[string]string{"managed": "true"}, Annotations: map[string]string{"owner": "batch"}}
+	annotations := fields{"owner": "batch"}
+	for name, tc := range map[string]struct {
+		kind      kube.Kind
+		own, want fields
+	}{
+		"a namespace":              {kube.Namespace, fields{}, fields{"labels": fields{"managed": "true"}, "annotations": annotations}},
+		"one whose labels are nil": {kube.Namespace, fields{"labels": nil}, fields{"labels": fields{"managed": "true"}, "annotations": annotations}},
+		"one that says its own": {
+			kube.Namespace, fields{"labels": fields{"managed": "false", "a": "b"}},
+			fields{"labels": fields{"managed": "false", "a": "b"}, "annotations": annotations},
+		},
+		"another kind of object": {kube.Pod, fields{}, fields{}},
+	} {
+		object := &kube.Object{Object: fields{"metadata": tc.own}}
+		object.SetGroupVersionKind(tc.kind)
+		addProfileMetadata(object, wanted)
+		assert.Equal(t, tc.want, object.Object["metadata"], name)
 	}
 }

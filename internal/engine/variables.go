@@ -24,7 +24,18 @@ func Variables(p profile.Profile, runsContainers bool) expr.Vars {
 		"free":         nil,
 		"nodeSelector": maps.Collect(maps.All(kube.Field[map[string]any](placement, "nodeSelector"))),
 		"tolerations":  append([]any{}, kube.Field[[]any](placement, "tolerations")...),
+		// evaluateVars replaces securityContext on a cluster that assigns users.
+		"securityContext": describeSecurityContext(p, false),
+		"podSecurity":     p.Namespaces.Labels[enforceLabel],
 	}}
+}
+
+// enforceLabel names the Pod Security standard that the pods of a namespace must meet.
+const enforceLabel = "pod-security.kubernetes.io/enforce"
+
+func describeSecurityContext(p profile.Profile, clusterAssignsUsers bool) map[string]any {
+	container, _ := kube.Untyped(kube.Pod, &corev1.Container{SecurityContext: p.SecurityContext(clusterAssignsUsers)})
+	return kube.Field[map[string]any](container, "securityContext")
 }
 
 // initialVars are the variables that need no sandbox. The case still has its expressions in it.
@@ -36,7 +47,8 @@ func (c config) initialVars(runsContainers bool) expr.Vars {
 	return vars
 }
 
-// evaluateVars adds the nodes, the case and the values to vars. It returns a hook.Skip if the cluster lacks what the scenario requires.
+// evaluateVars adds to vars what depends on the cluster, the case and the values.
+// It returns a hook.Skip if the cluster lacks what the scenario requires.
 func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars) error {
 	if c.Uses("nodes") || c.Reads("cluster", "free") {
 		nodes, err := sandbox.Nodes(ctx)
@@ -46,6 +58,11 @@ func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars
 		vars["nodes"] = describeNodes(capacity.Usable(nodes, c.options.Profile.NodeSelector, c.options.Profile.Tolerations))
 		vars["cluster"].(map[string]any)["free"] = describeAmounts(capacity.TotalFree(nodes))
 	}
+	assignsUsers, err := sandbox.Client().AssignsUsers()
+	if err != nil {
+		return err
+	}
+	vars["cluster"].(map[string]any)["securityContext"] = describeSecurityContext(c.options.Profile, assignsUsers)
 	row, err := renderMap(c.Case, vars)
 	if err != nil {
 		return fmt.Errorf("the case: %w", err)

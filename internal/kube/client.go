@@ -2,9 +2,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,6 +65,8 @@ type Client struct {
 	Schemas func(ctx context.Context, kind Kind) (*match.Schema, error)
 
 	transport http.RoundTripper
+	// openShift remembers whether the cluster is one, because asking for a kind that is not served repeats the discovery.
+	openShift *atomic.Pointer[bool]
 }
 
 // New makes a client that has no rate limit of its own and rides out transient errors.
@@ -79,7 +83,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := (&Client{Config: config, Mapper: mapper}).over(retrying)
+	client, err := (&Client{Config: config, Mapper: mapper, openShift: new(atomic.Pointer[bool])}).over(retrying)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +126,19 @@ func (c *Client) Serves(kind Kind) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// AssignsUsers reports whether the cluster gives each pod a user from its namespace's range, as OpenShift does.
+func (c *Client) AssignsUsers() (bool, error) {
+	remembered := cmp.Or(c.openShift, new(atomic.Pointer[bool]))
+	if known := remembered.Load(); known != nil {
+		return *known, nil
+	}
+	served, err := c.Serves(KindOf("security.openshift.io/v1", "SecurityContextConstraints"))
+	if err == nil {
+		remembered.Store(&served)
+	}
+	return served, err
 }
 
 // Resource gives access to a kind. The namespace counts only where the kind has one.

@@ -46,12 +46,17 @@ func (p *probes) bindVolume(ctx context.Context) error {
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 	}}
+	assignsUsers, err := p.workload.AssignsUsers()
+	if err != nil {
+		return fmt.Errorf("the cluster %s does not answer: %w", p.Cluster, err)
+	}
 	// Most classes bind a claim only once a pod uses it.
 	pod := &corev1.Pod{Spec: corev1.PodSpec{
 		TerminationGracePeriodSeconds: new(int64(1)),
 		Containers: []corev1.Container{{
 			Name: "probe", Image: p.scene.Profile.Images["base"], Command: []string{"sleep", "infinity"},
-			VolumeMounts: []corev1.VolumeMount{{Name: "probe", MountPath: "/probe"}},
+			VolumeMounts:    []corev1.VolumeMount{{Name: "probe", MountPath: "/probe"}},
+			SecurityContext: p.scene.Profile.SecurityContext(assignsUsers),
 		}},
 		Volumes: []corev1.Volume{{Name: "probe", VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},

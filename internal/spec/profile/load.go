@@ -155,7 +155,7 @@ func (p Profile) check(document *yamlfile.Node) error {
 			return node.Errorf("a count is at least 1, and all nodes together are at most the limit of %d", MaxNodes)
 		}
 	}
-	return nil
+	return errors.Join(checkNamespaces(document.Get("namespaces")), p.checkUser(document))
 }
 
 // without drops the defaults that an overlay replaces as a whole: the install source, and where the program comes from.

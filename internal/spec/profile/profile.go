@@ -19,6 +19,8 @@ type Profile struct {
 	Timeouts       Timeouts             `json:"timeouts,omitzero"`
 	NodeSelector   map[string]string    `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
 	Tolerations    []corev1.Toleration  `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
+	Namespaces     Namespaces           `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
+	RunAsUser      *int64               `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
 	RunsContainers bool                 `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
 	Require        []string             `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
 	Components     map[string]Component `json:"components,omitempty"`

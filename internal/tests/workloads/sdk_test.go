@@ -72,6 +72,8 @@ func TestSDKScriptTrains(t *testing.T) {
 	for i, word := range pod.Containers[0].Command {
 		pod.Containers[0].Command[i] = regexp.MustCompile(`http://ray-head-svc:8265$`).ReplaceAllString(onHead(word), localDashboard)
 	}
+	// signIn has chosen the home, and the SDK is not in the pod's folder of packages.
+	pod.Containers[0].Env = nil
 	t.Setenv("PYTHONPATH", sdk)
 	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
 
@@ -83,7 +85,8 @@ func TestSDKScriptTrains(t *testing.T) {
 	left, err := client.List(t.Context(), kube.Scope{Kind: ray.RayCluster, Namespace: sdkNamespace})
 	require.NoError(t, err)
 	assert.Empty(t, left, "the cluster was not taken down")
-	assert.ElementsMatch(t, rightsOf(t, named(t, objects, "Role", "sdk-user")), calls(), "the Role grants what the SDK does not use")
+	// The SDK lists Routes only on OpenShift.
+	assert.ElementsMatch(t, rightsOf(t, named(t, objects, "Role", "sdk-user")), append(calls(), "list routes"), "the Role grants what the SDK does not use")
 	assertHolds(t, "RayCluster", named(t, objects, "RayCluster", "ray").Object, made().Object)
 }
 
