@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -10,10 +11,13 @@ import (
 )
 
 const (
-	classicBalancer = "classic load balancer"
-	instance        = "instance"
-	volume          = "volume"
-	natGateway      = "NAT gateway"
+	classicBalancer  = "classic load balancer"
+	instance         = "instance"
+	volume           = "volume"
+	natGateway       = "NAT gateway"
+	networkInterface = "network interface"
+	securityGroup    = "security group"
+	routeTable       = "route table"
 )
 
 // account reads and deletes in one region.
@@ -38,19 +42,25 @@ func (a *account) resourceTypes() []resourceType {
 		{instance, private, tagged(a.instances, keys...)},
 		{volume, private, tagged(a.volumes, append([]string{claimNameTag}, keys...)...)},
 		{natGateway, network, tagged(a.natGateways, keys...)},
-		{"network interface", private, tagged(a.interfaces, keys...)},
+		{networkInterface, private, tagged(a.interfaces, keys...)},
 		{"address", network, tagged(a.addresses, keys...)},
-		{"security group", network, tagged(a.securityGroups, keys...)},
-		{"route table", network, tagged(a.routeTables, keys...)},
+		{securityGroup, network, tagged(a.securityGroups, keys...)},
+		{routeTable, network, tagged(a.routeTables, keys...)},
 		{"internet gateway", network, tagged(a.internetGateways, keys...)},
 		{"subnet", network, tagged(a.subnets, keys...)},
 		{"VPC", network, tagged(a.vpcs, keys...)},
 	}
 }
 
-// instancesIn lists a VPC's instances, whoever owns them.
-func (a *account) instancesIn(vpc string) resourceType {
-	return resourceType{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }}
+// machinesIn lists a VPC's machines, whoever owns them. One that AWS manages, such as a database, shows only as a network interface.
+func (a *account) machinesIn(vpc string) []resourceType {
+	return []resourceType{
+		{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }},
+		{networkInterface, private, func(ctx context.Context) ([]resource, error) {
+			all, err := a.interfaces(ctx, filter("vpc-id", vpc))
+			return slices.DeleteFunc(all, func(r resource) bool { return !r.managedMachine }), err
+		}},
+	}
 }
 
 type paginator[Page, Options any] interface {

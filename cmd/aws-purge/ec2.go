@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -97,11 +99,21 @@ func (a *account) interfaces(ctx context.Context, filters []types.Filter) ([]res
 		for _, i := range page.NetworkInterfaces {
 			remove := calling(a.ec2.DeleteNetworkInterface, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: i.NetworkInterfaceId})
 			r := ec2Resource(i.NetworkInterfaceId, i.VpcId, i.TagSet, remove)
-			r.uses = groupIDs(i.Groups)
+			r.uses = append(groupIDs(i.Groups), aws.ToString(i.SubnetId))
+			r.managedMachine = isOfManagedMachine(i)
 			found = append(found, r)
 		}
 		return found
 	})
+}
+
+// isOfManagedMachine reports whether an interface is in use by something other than an instance, a load balancer or a NAT gateway.
+// The interfaces of those three have no tags that would tell the cluster's own from others.
+func isOfManagedMachine(i types.NetworkInterface) bool {
+	description := aws.ToString(i.Description)
+	ofInstance := i.Attachment != nil && aws.ToString(i.Attachment.InstanceId) != ""
+	return i.Status == types.NetworkInterfaceStatusInUse && !ofInstance &&
+		!strings.HasPrefix(description, "ELB ") && !strings.HasPrefix(description, "Interface for NAT Gateway ")
 }
 
 func (a *account) addresses(ctx context.Context, filters []types.Filter) (found []resource, err error) {
@@ -183,11 +195,15 @@ func (a *account) routeTables(ctx context.Context, filters []types.Filter) ([]re
 				continue
 			}
 			var calls []func(context.Context) error
+			var associated []string
 			for _, link := range t.Associations {
+				associated = append(associated, cmp.Or(aws.ToString(link.SubnetId), aws.ToString(link.GatewayId)))
 				calls = append(calls, calling(a.ec2.DisassociateRouteTable, &ec2.DisassociateRouteTableInput{AssociationId: link.RouteTableAssociationId}))
 			}
 			calls = append(calls, calling(a.ec2.DeleteRouteTable, &ec2.DeleteRouteTableInput{RouteTableId: t.RouteTableId}))
-			found = append(found, ec2Resource(t.RouteTableId, t.VpcId, t.Tags, calls...))
+			r := ec2Resource(t.RouteTableId, t.VpcId, t.Tags, calls...)
+			r.uses = associated
+			found = append(found, r)
 		}
 		return found
 	})

@@ -63,7 +63,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
 	a := newAccount(settings, cluster)
-	p := &purge{resourceTypes: a.resourceTypes(), instancesIn: a.instancesIn, cluster: cluster, out: out, timeout: *timeout, pause: *pause, sleep: time.Sleep}
+	p := &purge{resourceTypes: a.resourceTypes(), machinesIn: a.machinesIn, cluster: cluster, out: out, timeout: *timeout, pause: *pause, sleep: time.Sleep}
 	err = p.run(ctx, *confirm)
 	if *expectNothing {
 		err = errors.Join(err, p.leaks())

@@ -27,9 +27,11 @@ type resource struct {
 	tags tags
 	// vpc is empty for a resource that is in no VPC.
 	vpc string
-	// uses has the IDs of an instance's subnet and groups, an interface's groups,
-	// a NAT gateway's addresses, or a classic balancer's instances.
+	// uses has the IDs of an instance's or interface's subnet and groups, a NAT gateway's addresses,
+	// a classic balancer's instances, or the subnets and gateways that a route table is associated with.
 	uses []string
+	// managedMachine is set for the interface of a machine that is no instance, such as a database.
+	managedMachine bool
 	// deleting is set while AWS is deleting it.
 	deleting bool
 	remove   func(context.Context) error
@@ -46,7 +48,7 @@ func (r resource) String() string { return r.typeName + " " + r.id }
 type purge struct {
 	// resourceTypes are in the order of deletion.
 	resourceTypes  []resourceType
-	instancesIn    func(vpc string) resourceType
+	machinesIn     func(vpc string) []resourceType
 	cluster        cluster
 	out            io.Writer
 	timeout, pause time.Duration
@@ -57,6 +59,8 @@ type purge struct {
 	deleted    map[string]bool
 	// shared has the reason to keep each shared VPC or address, by its ID.
 	shared map[string]string
+	// doomed has the IDs of what the cluster alone owns.
+	doomed map[string]bool
 	// mistagged has the reason to report each load balancer that findMistaggedBalancers found.
 	mistagged map[string]string
 }
@@ -83,6 +87,12 @@ func (p *purge) run(ctx context.Context, confirmed bool) error {
 	stuck := false
 	for round := 0; round < rounds && !stuck && len(withVerdict(found, toDelete)) > 0; round++ {
 		for _, t := range p.resourceTypes {
+			// The network comes next. Somebody may have moved in during the minutes that the instances took to go.
+			if t.name == natGateway {
+				if _, err := p.discover(ctx); err != nil {
+					return err
+				}
+			}
 			cleared, err := p.deleteAll(ctx, t, !stuck)
 			if err != nil {
 				fmt.Fprintln(p.out, err)
@@ -167,7 +177,7 @@ func (p *purge) remove(ctx context.Context, r resource) bool {
 	return true
 }
 
-// discover lists everything that concerns the cluster, and works out again what other clusters depend on.
+// discover lists everything that concerns the cluster, and works out again what others depend on.
 func (p *purge) discover(ctx context.Context) ([]resource, error) {
 	listed, err := p.list(ctx, p.resourceTypes...)
 	if err != nil {

@@ -48,7 +48,7 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
 	a := newAccount(s.config(), name)
 	return &purge{
-		resourceTypes: a.resourceTypes(), instancesIn: a.instancesIn, cluster: name, out: out,
+		resourceTypes: a.resourceTypes(), machinesIn: a.machinesIn, cluster: name, out: out,
 		timeout: 10 * time.Minute, pause: 2 * time.Second, sleep: func(time.Duration) { s.now++ },
 	}
 }
@@ -149,7 +149,7 @@ func TestWhatRemainsIsListed(t *testing.T) {
 			obstruct: func(s *standIn) {
 				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 			},
-			left: []string{"subnet-a", "vpc-a"}, why: "also tagged kubernetes.io/cluster/a=shared;", waits: true,
+			left: strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a sg-node-a sg-elb-a elb-0-a"), why: "also tagged kubernetes.io/cluster/a=shared;",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// sharing says how other clusters in the same VPC may depend on a type of resource.
+// sharing says how others in the same VPC may depend on a type of resource.
 type sharing int
 
 const (
@@ -20,9 +20,12 @@ const (
 	services
 )
 
-// findSharedVPCs finds the VPCs in which another cluster may depend on this cluster's resources.
+// findSharedVPCs finds the VPCs in which somebody else may depend on this cluster's resources.
 func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
-	p.shared = map[string]string{}
+	p.shared, p.doomed = map[string]string{}, map[string]bool{}
+	for _, r := range withVerdict(listed, toDelete) {
+		p.doomed[r.id] = true
+	}
 	ours := withVerdict(listed, toDelete, contested)
 	var vpcs []string
 	for _, r := range ours {
@@ -32,18 +35,20 @@ func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 		vpcs = append(vpcs, r.vpc)
 		if tag := p.cluster.othersTag(r.tags); tag != "" {
 			p.shared[r.vpc] = fmt.Sprintf("another cluster may depend on it, since %s is tagged %s", r, tag)
+		} else if why := p.foreignAssociation(r); why != "" {
+			p.shared[r.vpc] = cmp.Or(p.shared[r.vpc], why)
 		}
 	}
-	// A hosted cluster does not tag the network that it uses, so look for its workers in each VPC.
+	// Neither a hosted cluster nor a person tags the network that they use, so look for their machines in each VPC.
 	slices.Sort(vpcs)
 	for _, vpc := range slices.Compact(vpcs) {
-		instances, err := p.list(ctx, p.instancesIn(vpc))
+		machines, err := p.list(ctx, p.machinesIn(vpc)...)
 		if err != nil {
 			return err
 		}
-		for _, i := range instances {
-			if tag := p.cluster.othersTag(i.tags); tag != "" && !i.deleting && i.usesAny(ours) {
-				p.shared[i.vpc] = fmt.Sprintf("another cluster may depend on it, since %s, tagged %s, is in its network; purge that cluster first", i, tag)
+		for _, m := range machines {
+			if m.verdict != toDelete && !m.deleting && m.dependsOnAny(ours) {
+				p.shared[m.vpc] = p.explainMachine(m)
 			}
 		}
 	}
@@ -56,6 +61,30 @@ func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 		}
 	}
 	return nil
+}
+
+// dependsOnAny reports whether a machine has one of the security groups, or is in a VPC with one of the other parts of a network.
+// Its traffic may pass through any of those, whichever subnet it is in.
+func (r resource) dependsOnAny(others []resource) bool {
+	return r.usesAny(others) || slices.ContainsFunc(others, func(other resource) bool {
+		return other.sharing == network && other.typeName != securityGroup && other.vpc != "" && other.vpc == r.vpc
+	})
+}
+
+func (p *purge) explainMachine(m resource) string {
+	if tag := p.cluster.othersTag(m.tags); tag != "" {
+		return fmt.Sprintf("another cluster may depend on it, since %s, tagged %s, is in its network; purge that cluster first", m, tag)
+	}
+	return fmt.Sprintf("somebody else may depend on it, since %s is in its network and is not the cluster's; remove that first", m)
+}
+
+// foreignAssociation says why a route table must stay for the sake of a subnet or gateway that stays, or returns "".
+func (p *purge) foreignAssociation(r resource) string {
+	i := slices.IndexFunc(r.uses, func(id string) bool { return !p.doomed[id] })
+	if r.typeName != routeTable || i < 0 {
+		return ""
+	}
+	return fmt.Sprintf("somebody else may depend on it, since %s is associated with %s, which is not the cluster's alone; disassociate that first", r, r.uses[i])
 }
 
 // findMistaggedBalancers finds the load balancers that serve this cluster's instances but are tagged for another cluster,
@@ -81,7 +110,7 @@ func (p *purge) sharedReason(r resource) string {
 	case r.verdict != toDelete || r.deleting:
 		return ""
 	case r.sharing == network:
-		return cmp.Or(p.shared[r.vpc], p.shared[r.id])
+		return cmp.Or(p.shared[r.vpc], p.shared[r.id], p.foreignAssociation(r))
 	case r.sharing == services && r.tags[providerPrefix+string(p.cluster)] == "":
 		return p.shared[r.vpc]
 	}

@@ -33,12 +33,40 @@ func TestABorrowerKeepsItsNetwork(t *testing.T) {
 			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
 			why:      "classic load balancer elb-0-a: another cluster may depend on it, since instance i-b, tagged kubernetes.io/cluster/b=owned,",
 		},
+		"an untagged machine": {
+			lend:     func(s *standIn) { s.things = append(s.things, &thing{id: "i-b", uses: []string{"subnet-a"}}) },
+			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network",
+		},
+		"a database": {
+			lend: func(s *standIn) {
+				s.things = append(s.things, &thing{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "RDSNetworkInterface"})
+			},
+			takeBack: func(s *standIn) { s.find("eni-b").deleted = true },
+			why:      "NAT gateway nat-a: somebody else may depend on it, since network interface eni-b is in its network",
+		},
+		"a machine in a subnet of its own, in a VPC that has our gateways": {
+			lend: func(s *standIn) {
+				s.find("vpc-a").tags = nil
+				s.things = append(s.things, &thing{id: "subnet-b", uses: []string{"vpc-a"}}, &thing{id: "i-b", uses: []string{"subnet-b"}})
+			},
+			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network", notOurs: []string{"vpc-a"},
+		},
+		"somebody's subnet on our route table": {
+			lend: func(s *standIn) {
+				s.things = append(s.things, &thing{id: "subnet-b", uses: []string{"vpc-a"}})
+				s.find("rtb-a").links = []string{"subnet-a", "subnet-b"}
+			},
+			takeBack: func(s *standIn) { s.find("subnet-b").deleted, s.find("rtb-a").links = true, []string{"subnet-a"} },
+			why:      "route table rtb-a: somebody else may depend on it, since route table rtb-a is associated with subnet-b,",
+		},
 		"a worker with our group, in a network that is not ours": {
 			lend: func(s *standIn) {
 				s.find("vpc-a").tags, s.find("subnet-a").tags = nil, nil
 				s.things = append(s.things, worker("i-b", "b", "subnet-a", "sg-node-a"))
 			},
-			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			takeBack: func(s *standIn) { s.find("i-b").deleted, s.find("rtb-a").links = true, nil },
 			why:      "security group sg-node-a: another cluster may depend on it", notOurs: []string{"vpc-a", "subnet-a"},
 		},
 	} {
@@ -78,8 +106,17 @@ func TestWhatIsNoLoan(t *testing.T) {
 			arrange: func(s *standIn) { s.find("i-b").deleted, s.find("i-b").goneAt = true, 20 },
 		},
 		"a neighbour in a network that is not ours": {
-			arrange: func(s *standIn) { s.find("vpc-a").tags, s.find("subnet-a").tags = nil, nil },
-			left:    []string{"i-b", "vpc-a", "subnet-a"},
+			arrange: func(s *standIn) {
+				for _, id := range strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a") {
+					s.find(id).tags = nil
+				}
+			},
+			left: strings.Fields("i-b vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a"),
+		},
+		"the interface that a load balancer leaves for a while": {
+			arrange: func(s *standIn) {
+				*s.find("i-b") = thing{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "ELB a-apiserver", deleted: true, goneAt: 20}
+			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,8 +130,23 @@ func TestWhatIsNoLoan(t *testing.T) {
 	}
 }
 
+func TestWhoMovesInDuringThePurgeKeepsTheNetwork(t *testing.T) {
+	s := &standIn{pageSize: 5}
+	s.addCluster("a", 1)
+	late := &thing{id: "i-late", uses: []string{"subnet-a"}}
+	s.throttle = func() bool {
+		if s.find("i-a").deleted && !slices.Contains(s.things, late) {
+			s.things = append(s.things, late)
+		}
+		return false
+	}
+	_, err := s.purge(true)
+	assert.ErrorContains(t, err, "instance i-late is in its network")
+	assert.NotContains(t, s.touched, "nat-a")
+}
+
 func TestAGroupInUseKeepsItsRules(t *testing.T) {
-	for _, user := range []string{"eni-stranger", "i-stranger", "elb-stranger"} {
+	for _, user := range []string{"eni-stranger", "elb-stranger"} {
 		t.Run(user, func(t *testing.T) {
 			s := &standIn{pageSize: 1}
 			s.addCluster("ab", 1)

@@ -38,6 +38,8 @@ type thing struct {
 	uses, links []string
 	// targets are a classic balancer's instances, which it does not hold.
 	targets []string
+	// heldBy is the description of an interface that a service of AWS has in use.
+	heldBy  string
 	refusal string
 	deleted bool
 	goneAt  int
@@ -303,7 +305,11 @@ func (s *standIn) describe(input any) (any, error) {
 		return &ec2.DescribeNatGatewaysOutput{NatGateways: items, NextToken: next}, nil
 	case *ec2.DescribeNetworkInterfacesInput:
 		items, next := page(s, "eni", in.NextToken, func(t *thing) types.NetworkInterface {
-			return types.NetworkInterface{NetworkInterfaceId: &t.id, VpcId: s.vpcOf(t), Groups: t.groups(), TagSet: ec2Tags(t.tags)}
+			described := types.NetworkInterface{NetworkInterfaceId: &t.id, VpcId: s.vpcOf(t), Groups: t.groups(), TagSet: ec2Tags(t.tags)}
+			if t.heldBy != "" {
+				described.Status, described.Description = types.NetworkInterfaceStatusInUse, &t.heldBy
+			}
+			return described
 		})
 		// The last page has the untagged interfaces of instances and balancers.
 		for _, t := range s.things {
@@ -324,7 +330,7 @@ func (s *standIn) describe(input any) (any, error) {
 	case *ec2.DescribeRouteTablesInput:
 		items, next := page(s, "rtb", in.NextToken, func(t *thing) types.RouteTable {
 			links := each(t.links, func(id string) types.RouteTableAssociation {
-				return types.RouteTableAssociation{RouteTableAssociationId: new(t.id + " " + id)}
+				return types.RouteTableAssociation{RouteTableAssociationId: new(t.id + " " + id), SubnetId: &id}
 			})
 			return types.RouteTable{RouteTableId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), Associations: links}
 		})
