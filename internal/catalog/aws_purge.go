@@ -7,12 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -49,7 +50,11 @@ func purgeProgram(ctx context.Context, named string) (string, error) {
 			continue
 		}
 		defer progress.Waitingf("building the AWS purge")()
-		program, err := cache.Path("awspurge")
+		name := "awspurge"
+		if runtime.GOOS == "windows" {
+			name += ".exe"
+		}
+		program, err := cache.Path(name)
 		if err == nil {
 			_, err = cache.Output(exec.CommandContext(ctx, "go", "-C", module, "build", "-o", program, "."))
 		}
@@ -99,7 +104,7 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 		// The cluster has been deleted by now, so whatever the purge finds has leaked, and must fail the scenario.
 		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm", "--expect-nothing")
 		// In a group of its own, Ctrl-C does not end it half way.
-		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		process.Detach(command)
 		out, err := command.CombinedOutput()
 		said := strings.TrimSpace(string(out))
 		done()

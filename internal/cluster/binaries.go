@@ -11,12 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
 const assetsVariable = "KUBEBUILDER_ASSETS"
 
 // Binaries returns the folder that holds etcd and kube-apiserver, and installs them if it must.
 func Binaries(ctx context.Context, version string) (string, error) {
+	if err := process.Check(); err != nil {
+		return "", err
+	}
 	if dir := os.Getenv(assetsVariable); dir != "" {
 		for _, name := range []string{"etcd", "kube-apiserver"} {
 			if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -58,6 +59,9 @@ func Ensure(ctx context.Context, name, doing string, fill func(dir string) error
 // Conda returns the bin folder of some packages from conda-forge. It needs micromamba on PATH.
 func Conda(ctx context.Context, packages ...string) (string, error) {
 	list := strings.Join(packages, " ")
+	if runtime.GOOS == "windows" {
+		return "", fmt.Errorf("on Windows nothing is installed from conda-forge; install %s yourself, and put it on PATH", list)
+	}
 	dir, err := Ensure(ctx, strings.NewReplacer(" ", "+", "=", "-").Replace(list), "installing "+list+" from conda-forge", func(dir string) error {
 		args := append([]string{"create", "--quiet", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
 		_, err := Output(exec.CommandContext(ctx, "micromamba", args...))

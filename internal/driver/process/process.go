@@ -28,11 +28,8 @@ func (w *Workspace) Start(command *exec.Cmd, log string) (*Process, error) {
 	}
 	defer out.Close()
 	command.Stdout, command.Stderr = out, out
-	if command.SysProcAttr == nil {
-		command.SysProcAttr = &syscall.SysProcAttr{}
-	}
 	// In a group of its own, Ctrl-C does not end it before teardown has used it.
-	command.SysProcAttr.Setpgid = true
+	Detach(command)
 	if err := command.Start(); err != nil {
 		return nil, err
 	}

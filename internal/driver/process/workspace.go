@@ -25,12 +25,15 @@ type Workspace struct {
 
 // NewWorkspace makes the folder, and starts the reaper that cleans up if Close is never called.
 func NewWorkspace() (*Workspace, error) {
+	if err := Check(); err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "seatrial-")
 	if err != nil {
 		return nil, err
 	}
 	w := &Workspace{Dir: dir, reaper: exec.Command("/bin/sh", "-c", reaperScript, "seatrial-reaper", dir)}
-	w.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	Detach(w.reaper)
 	w.lifeline, err = w.reaper.StdinPipe()
 	if err == nil {
 		err = w.reaper.Start()
@@ -61,7 +64,7 @@ func (w *Workspace) Kill() {
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
 		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+			kill(pid)
 		}
 		_ = os.Remove(file)
 	}
@@ -71,7 +74,7 @@ func (w *Workspace) Kill() {
 func (w *Workspace) Close() error {
 	w.Kill()
 	err := os.RemoveAll(w.Dir)
-	_ = syscall.Kill(-w.reaper.Process.Pid, syscall.SIGKILL)
+	kill(-w.reaper.Process.Pid)
 	_ = w.reaper.Wait()
 	return err
 }
