@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	// A kubeconfig may name an auth-provider. This links oidc, and for the retired ones a message that names their successor.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -65,6 +67,7 @@ type Client struct {
 	Schemas func(ctx context.Context, kind Kind) (*match.Schema, error)
 
 	transport http.RoundTripper
+	gate      *gate
 	// openShift remembers whether the cluster is one, because asking for a kind that is not served repeats the discovery.
 	openShift *atomic.Pointer[bool]
 }
@@ -78,12 +81,13 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	retrying := retryTransport{base}
-	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: retrying})
+	// Discovery passes no gate, because it has no context that could end its wait.
+	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: retryTransport{base: base, sleep: sleep}})
 	if err != nil {
 		return nil, err
 	}
-	client, err := (&Client{Config: config, Mapper: mapper, openShift: new(atomic.Pointer[bool])}).over(retrying)
+	client := &Client{Config: config, Mapper: mapper, gate: &gate{}, openShift: new(atomic.Pointer[bool])}
+	client, err = client.over(retryTransport{base: base, gate: client.gate, sleep: sleep})
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,21 @@
 package kube
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
@@ -17,27 +25,43 @@ const (
 	retryTimeout    = 30 * time.Second
 )
 
+var errCutOff = errors.New("the response was cut off")
+
 // retryTransport repeats a request that met a transient error. A write may have succeeded although its
 // response was lost, so callers must expect AlreadyExists or NotFound from their own first attempt.
-type retryTransport struct{ base http.RoundTripper }
+type retryTransport struct {
+	base http.RoundTripper
+	// gate comes before each attempt. It may be nil.
+	gate *gate
+	// sleep waits between attempts.
+	sleep func(context.Context, time.Duration) error
+}
 
 func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	deadline := time.Now().Add(retryTimeout)
+	ctx := request.Context()
+	// Time at the gate is not spent, since nothing is tried meanwhile.
+	var spent time.Duration
 	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
-		response, err := t.base.RoundTrip(request)
-		if !isTransient(request, response, err) || time.Now().After(deadline) || request.Body != nil && request.GetBody == nil {
+		if err := t.gate.pass(ctx); err != nil {
+			closeBody(request)
+			return nil, err
+		}
+		began := time.Now()
+		response, err := t.attempt(request)
+		pause := max(delay, retryAfter(response))
+		spent += time.Since(began) + pause
+		// A Retry-After that is too long for this loop goes to client-go, which waits for it too.
+		if spent > retryTimeout || !shouldRetry(request, response, err) {
 			return response, err
 		}
 		if response != nil {
 			response.Body.Close()
 		}
-		select {
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
-		case <-time.After(delay):
+		if err := t.sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 		if request.GetBody != nil {
-			request = request.Clone(request.Context())
+			request = request.Clone(ctx)
 			if request.Body, err = request.GetBody(); err != nil {
 				return nil, err
 			}
@@ -45,18 +69,107 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 }
 
-func isTransient(request *http.Request, response *http.Response, err error) bool {
+// attempt sends a request once. It reads the whole response, unless that is a stream, so that a cut in the body shows here.
+func (t retryTransport) attempt(request *http.Request) (*http.Response, error) {
+	response, err := t.base.RoundTrip(request)
+	if err != nil || isStream(request, response) {
+		return response, err
+	}
+	body, err := io.ReadAll(response.Body)
+	response.Body.Close()
+	// A proxy may end its own response in good order after it has lost the API server's.
+	if err == nil && strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeJSON) && !json.Valid(body) {
+		err = io.ErrUnexpectedEOF
+	}
 	if err != nil {
-		_, isNetwork := errors.AsType[*net.OpError](err)
-		return isNetwork || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
-			errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "stream error")
+		return nil, fmt.Errorf("%w: %w", errCutOff, err)
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+func isStream(request *http.Request, response *http.Response) bool {
+	query := request.URL.Query()
+	follows := query.Get("watch") == "true" || query.Get("follow") == "true"
+	return follows && response.StatusCode == http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols
+}
+
+func shouldRetry(request *http.Request, response *http.Response, err error) bool {
+	switch {
+	case request.Context().Err() != nil, request.Body != nil && request.GetBody == nil:
+		return false
+	case err != nil:
+		return neverSent(err) || isLostConnection(err) && isRepeatable(request)
 	}
 	switch response.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		return true
+	case http.StatusBadGateway, http.StatusGatewayTimeout:
+		return isRepeatable(request)
 	case http.StatusInternalServerError:
 		// A failing webhook answers a write with 500. The caller must see that, so only reads are retried.
 		return request.Method == http.MethodGet
 	}
 	return false
+}
+
+func neverSent(err error) bool {
+	failed, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork && failed.Op == "dial"
+}
+
+func isLostConnection(err error) bool {
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork || errors.Is(err, errCutOff) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "stream error")
+}
+
+// isRepeatable reports whether a request that may have succeeded can be sent again without a second effect.
+// A JSON patch may append to a list, and a create that leaves the name to the server would make a second object.
+func isRepeatable(request *http.Request) bool {
+	switch {
+	case request.GetBody == nil, request.URL.Query().Has("dryRun"):
+		return true
+	case request.Method == http.MethodPatch:
+		return request.Header.Get("Content-Type") != string(types.JSONPatchType)
+	case request.Method != http.MethodPost:
+		return true
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return false
+	}
+	defer body.Close()
+	var object metav1.PartialObjectMetadata
+	return json.NewDecoder(body).Decode(&object) == nil && (object.Name != "" || object.GenerateName == "")
+}
+
+// retryAfter returns the pause that a response asks for, in seconds or as a date.
+func retryAfter(response *http.Response) time.Duration {
+	if response == nil {
+		return 0
+	}
+	header := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}
+
+func closeBody(request *http.Request) {
+	if request.Body != nil {
+		request.Body.Close()
+	}
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
+	}
 }

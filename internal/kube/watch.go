@@ -75,6 +75,8 @@ type stream struct {
 	stateMu sync.Mutex
 	objects map[types.UID]*Object
 	version string
+	// connected is set while the watch is open.
+	connected bool
 	// broken is the error that ended the watch for good.
 	broken error
 	// updated is closed and replaced on every update.
@@ -89,20 +91,29 @@ func (s *stream) open() (watch.Interface, error) {
 	return resource.Watch(s.ctx, s.scope.options(metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}))
 }
 
+// The pause before a watch is reopened doubles for as long as each one fails, or ends before it has lasted minWatchLife.
+const (
+	firstWatchPause = 50 * time.Millisecond
+	maxWatchPause   = 5 * time.Second
+	minWatchLife    = 100 * time.Millisecond
+)
+
 // follow consumes events, and reopens the watch whenever it ends. Its arguments are the result of the first open.
 func (s *stream) follow(events watch.Interface, err error) {
-	const pause = 50 * time.Millisecond
-	for {
+	for pause := firstWatchPause; ; pause = min(2*pause, maxWatchPause) {
 		if err == nil {
+			opened := time.Now()
 			err = s.consume(events)
+			if time.Since(opened) >= minWatchLife {
+				pause = firstWatchPause
+			}
 		}
 		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 			err = s.relist()
 		}
-		select {
-		case <-s.ctx.Done():
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		if sleep(s.ctx, max(pause, time.Duration(seconds)*time.Second)) != nil {
 			return
-		case <-time.After(pause):
 		}
 		if err != nil && !isRecoverable(err) {
 			err = fmt.Errorf("cannot watch %s: %w", s.scope.Kind.Kind, err)
@@ -121,6 +132,8 @@ func isRecoverable(err error) bool {
 
 func (s *stream) consume(events watch.Interface) error {
 	defer events.Stop()
+	s.update(func() { s.connected = true })
+	defer s.update(func() { s.connected = false })
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -201,7 +214,8 @@ func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) 
 	defer deadline.Stop()
 	for {
 		s.stateMu.Lock()
-		current := Version(s.version) >= version || s.equals(listed)
+		// While the watch is down an equal list proves nothing, because an object may have come and gone.
+		current := Version(s.version) >= version || s.connected && s.equals(listed)
 		broken, updated := s.broken, s.updated
 		s.stateMu.Unlock()
 		if current || broken != nil {

@@ -35,7 +35,11 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 	}
 	release = func(ctx context.Context) error { return p.client.Delete(ctx, ticket) }
 	err = p.client.Await(ctx, kube.Scope{Kind: leaseKind, Namespace: p.namespace, Labels: roleLabel}, func(leases []*kube.Object) (string, error) {
-		return obstacle(leases, ticket.GetName())
+		other, err := obstacle(leases, ticket.GetName())
+		if other == nil {
+			return "", err
+		}
+		return "it is the turn of " + other.GetName(), p.revokeIfDead(ctx, runsIn(leases)[other.GetLabels()[kube.RunLabel]])
 	})
 	if err != nil {
 		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
@@ -45,19 +49,23 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 	return release, nil
 }
 
-func obstacle(leases []*kube.Object, name string) (string, error) {
+// obstacle returns an earlier ticket that stands in the way of the named one, or nil. A ticket counts while its run's lease exists.
+func obstacle(leases []*kube.Object, name string) (*kube.Object, error) {
 	i := slices.IndexFunc(leases, func(lease *kube.Object) bool { return lease.GetName() == name })
 	if i < 0 {
-		return "", errors.New("someone deleted the Lease " + name)
+		return nil, errors.New("someone deleted the Lease " + name)
 	}
-	own, live := leases[i], unexpired(leases)
+	own, live := leases[i], runsIn(leases)
+	if live[own.GetLabels()[kube.RunLabel]] == nil {
+		return nil, errRevoked
+	}
 	for _, other := range leases {
 		isEarlier := kube.Version(other.GetResourceVersion()) < kube.Version(own.GetResourceVersion())
 		if isEarlier && live[other.GetLabels()[kube.RunLabel]] != nil && conflicts(own, other) {
-			return "it is the turn of " + other.GetName(), nil
+			return other, nil
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
 func conflicts(ticket, other *kube.Object) bool {

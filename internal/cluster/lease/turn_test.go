@@ -3,11 +3,9 @@ package lease
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -36,26 +34,23 @@ func TestObstacle(t *testing.T) {
 		"the same name, of a run that is dead": {other: queue("a"), own: queue("a"), dead: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			now := time.Now()
 			lease := func(name, run, version string, of ticket) *kube.Object {
 				object := kube.NewObject(leaseKind, "default", name)
 				object.SetLabels(map[string]string{kube.RunLabel: run, roleLabel: of.role})
 				object.SetAnnotations(map[string]string{claimsAnnotation: of.claims})
 				object.SetResourceVersion(version)
-				object.SetCreationTimestamp(metav1.NewTime(now))
-				object.Object["spec"] = map[string]any{"leaseDurationSeconds": int64(30)}
 				return object
 			}
 			theirRun, other := lease("theirs", "theirs", "1", ticket{role: roleRun}), lease("other", "theirs", "9", tc.other)
 			if tc.dead {
-				theirRun.SetCreationTimestamp(metav1.NewTime(now.Add(-time.Minute)))
+				theirRun = lease("unrelated", "unrelated", "1", ticket{role: roleRun})
 			}
 			if tc.isLater {
 				other.SetResourceVersion("11")
 			}
 			got, err := obstacle([]*kube.Object{theirRun, other, lease("ours", "ours", "2", ticket{role: roleRun}), lease("own", "ours", "10", tc.own)}, "own")
 			require.NoError(t, err)
-			assert.Equal(t, map[bool]string{true: "it is the turn of other"}[tc.standsInTheWay], got)
+			assert.Equal(t, tc.standsInTheWay, got == other)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,8 +20,10 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -81,6 +84,15 @@ func TestOnABadNetwork(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		case isWatch(in):
 			serveFor(300*time.Millisecond, out, in, upstream)
+		case n == 9:
+			// The request lands, and half of its answer arrives.
+			whole := httptest.NewRecorder()
+			upstream.ServeHTTP(whole, in)
+			maps.Copy(out.Header(), whole.Header())
+			out.WriteHeader(whole.Code)
+			_, _ = out.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
+			_ = http.NewResponseController(out).Flush()
+			panic(http.ErrAbortHandler)
 		case n == 11:
 			// The request lands, and its answer is lost.
 			upstream.ServeHTTP(httptest.NewRecorder(), in)
@@ -122,6 +134,43 @@ func TestOnABadNetwork(t *testing.T) {
 		}
 		run.End()
 		assert.Contains(t, run.Result().Reason, `data.k: want "steady", got "blip"`)
+	})
+
+	t.Run("a run whose turn was taken learns of it, and gets no other", func(t *testing.T) {
+		var cutOff atomic.Bool
+		config, err := clientcmd.BuildConfigFromFlags("", existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
+			if cutOff.Load() {
+				panic(http.ErrAbortHandler)
+			}
+			upstream.ServeHTTP(out, in)
+		}))
+		require.NoError(t, err)
+		announce := func(config *rest.Config, run string, lost func(error)) *lease.Presence {
+			client, err := kube.New(config)
+			require.NoError(t, err)
+			presence, err := lease.Announce(t.Context(), client, "default", run, lost)
+			require.NoError(t, err)
+			t.Cleanup(func() { assert.NoError(t, presence.Withdraw(context.Background())) })
+			return presence
+		}
+		alive, lose := context.WithCancelCause(t.Context())
+		defer lose(nil)
+		first, second := announce(config, "first", lose), announce(existing.Client.Config, "second", func(err error) { t.Error(err) })
+		releaseFirst, err := first.Turn(t.Context(), "first-1", true, nil)
+		require.NoError(t, err)
+
+		cutOff.Store(true)
+		existing.expireLease(t, "first")
+		releaseSecond, err := second.Turn(t.Context(), "second-1", true, nil)
+		require.NoError(t, err)
+		cutOff.Store(false)
+
+		<-alive.Done()
+		assert.ErrorContains(t, context.Cause(alive), "taken it for dead")
+		_, err = first.Turn(t.Context(), "first-2", false, nil)
+		assert.ErrorContains(t, err, "taken it for dead")
+		assert.NoError(t, releaseFirst(t.Context()))
+		assert.NoError(t, releaseSecond(t.Context()))
 	})
 
 	for name, tc := range map[string]struct {
