@@ -2,10 +2,8 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -21,8 +19,17 @@ import (
 
 // CustomKind is a kind whose CRD is generated from a Go type.
 //
-// Besides json, its fields may have the tags default and enum (values joined by "|"), required:"true",
-// and sim:"ignored" or sim:"refused". A field without a sim tag is modelled.
+// Besides json, its fields may have these tags:
+//
+//	sim:"ignored", sim:"refused"  a field without this tag is modelled
+//	required:"true"
+//	default:"VALUE"
+//	enum:"A|B"
+//	min:"N", max:"N"              of a number, or of the size of a list, a map or a string
+//	name:"label"                  or "subdomain": the string is such a DNS name
+//	key:"FIELD"                   no two entries of the list have the same value there
+//	immutable:"true"
+//	embedded:"true"               the field holds an object with apiVersion and kind
 type CustomKind struct {
 	Kind kube.Kind
 	Type reflect.Type
@@ -126,15 +133,8 @@ func (m *Model) structSchema(t reflect.Type) schemaProps {
 	object := schemaProps{Type: "object", Properties: map[string]schemaProps{}}
 	for name, field := range yamlfile.JSONFields(t) {
 		property := m.schemaOf(field.Type)
-		if value, ok := field.Tag.Lookup("default"); ok {
-			property.Default = new(tagValue(value, property.Type))
-		}
-		if values, ok := field.Tag.Lookup("enum"); ok {
-			for value := range strings.SplitSeq(values, "|") {
-				property.Enum = append(property.Enum, tagValue(value, property.Type))
-			}
-		}
-		if field.Tag.Get("required") == "true" {
+		applyTags(&property, field.Tag)
+		if isRequired(t, field) {
 			object.Required = append(object.Required, name)
 		}
 		if field.Tag.Get("sim") == "refused" {
@@ -144,12 +144,4 @@ func (m *Model) structSchema(t reflect.Type) schemaProps {
 	}
 	slices.Sort(object.Required)
 	return object
-}
-
-func tagValue(text, schemaType string) apiextensionsv1.JSON {
-	if schemaType != "string" {
-		return apiextensionsv1.JSON{Raw: []byte(text)}
-	}
-	quoted, _ := json.Marshal(text)
-	return apiextensionsv1.JSON{Raw: quoted}
 }

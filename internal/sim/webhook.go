@@ -37,6 +37,12 @@ type Webhook struct {
 	Validate func(w *World, object, old *kube.Object) error
 }
 
+// Unmodelled is an error for Validate to return. It admits the object, and refuses its scenario at once, before a step
+// can judge the admission. Its text completes "does not model".
+type Unmodelled string
+
+func (u Unmodelled) Error() string { return string(u) }
+
 // Webhooks routes the API server's admission calls to the world that each object belongs to.
 type Webhooks struct {
 	http.ServeMux
@@ -126,7 +132,7 @@ func (h *Webhooks) serve(out http.ResponseWriter, in *http.Request, model *Model
 		http.Error(out, model.Name+" is stopped", http.StatusServiceUnavailable)
 		return
 	default:
-		response = admit(w, hook, object, review.Request)
+		response = admit(w, model, hook, object, review.Request)
 	}
 	if err := response.Complete(admission.Request{AdmissionRequest: *review.Request}); err != nil {
 		http.Error(out, err.Error(), http.StatusInternalServerError)
@@ -146,13 +152,18 @@ func (h *Webhooks) worldOf(namespace string, object *kube.Object) *World {
 	return nil
 }
 
-func admit(w *World, hook Webhook, object *kube.Object, request *admissionv1.AdmissionRequest) admission.Response {
+func admit(w *World, model *Model, hook Webhook, object *kube.Object, request *admissionv1.AdmissionRequest) admission.Response {
 	if hook.Mutate == nil {
 		old := &kube.Object{}
 		if old.UnmarshalJSON(request.OldObject.Raw) != nil {
 			old = nil
 		}
-		if err := hook.Validate(w, object, old); err != nil {
+		err := hook.Validate(w, object, old)
+		if what, unmodelled := errors.AsType[Unmodelled](err); unmodelled {
+			w.refuse(model, object, string(what))
+			return admission.Allowed("")
+		}
+		if err != nil {
 			return admission.Denied(err.Error())
 		}
 		return admission.Allowed("")

@@ -22,6 +22,7 @@ import (
 const (
 	QuotaReserved     = "QuotaReserved"
 	ResourcesDeployed = "ResourcesDeployed"
+PodsReady = "PodsReady"
 )
 
 // The real controller resets an AppWrapper whose pods are missing for admissionGrace, or pending for warmupGrace.
@@ -133,7 +134,7 @@ func (a *appWrapper) report(next phase, found resourceCounts, now metav1.Time) {
 	}
 	set(QuotaReserved, holdsQuota(next, found))
 	set(ResourcesDeployed, holdsQuota(next, found) || next == succeeded)
-	set("PodsReady", (next == running || next == succeeded) && found.podsReady())
+	set(PodsReady, (next == running || next == succeeded) && found.podsReady())
 }
 
 // refuseReset ends the scenario where the real controller would reset the AppWrapper, which the fake does not model.

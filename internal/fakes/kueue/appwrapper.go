@@ -17,7 +17,7 @@ var appWrappers = integration{
 			for n, set := range own {
 				sets = append(sets, podSetRef{
 					name: fmt.Sprintf("%s-%d", wrapper.GetName(), len(sets)), template: set.Template, count: set.Count,
-					placement: func() map[string]any { return podSetInfos(component, len(own))[n].(map[string]any) },
+					placement: func() map[string]any { return podSetInfos(component, len(own))[n].(map[string]any) }, marksInPlacement: true,
 				})
 			}
 		}
@@ -27,7 +27,8 @@ var appWrappers = integration{
 		phase := kube.Field[string](wrapper, "status", "phase")
 		return phase == "Succeeded" || phase == "Failed" && !match.Condition(wrapper.Object, appwrapper.ResourcesDeployed), phase == "Succeeded"
 	},
-	isActive: func(wrapper *kube.Object) bool { return match.Condition(wrapper.Object, appwrapper.QuotaReserved) },
+	isActive:  func(wrapper *kube.Object) bool { return match.Condition(wrapper.Object, appwrapper.QuotaReserved) },
+	podsReady: func(wrapper *kube.Object) bool { return match.Condition(wrapper.Object, appwrapper.PodsReady) },
 	restore: func(wrapper *kube.Object) {
 		for _, component := range appwrapper.Components(wrapper) {
 			delete(component, "podSetInfos")

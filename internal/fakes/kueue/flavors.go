@@ -61,6 +61,9 @@ type planner struct {
 func (p planner) assign(c *claim) assignment {
 	result := assignment{fit: withinQuota, usage: usage{}}
 	for _, r := range c.requests {
+		if exceedsLimits(r.pod) {
+			return assignment{whyNot: "resources validation failed: requests must not exceed its limits"}
+		}
 		chosen := map[corev1.ResourceName]string{}
 		for _, group := range c.queue.spec.ResourceGroups {
 			wanted := capacity.Amounts{}
@@ -101,7 +104,7 @@ func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup
 		if i > 0 && p.has(firstFlavorOnly) {
 			break
 		}
-		if !p.suits(flavor.Name, pod, group) {
+		if !p.suits(flavor.Name, pod) {
 			continue
 		}
 		total := usage{}
@@ -132,14 +135,15 @@ func (p planner) fitOf(c *claim, wanted usage) fit {
 }
 
 // suits reports whether a pod could run on the flavor's nodes. The pod's node selector and affinity count
-// only for the label keys that some flavor of the group sets.
-func (p planner) suits(name string, pod *corev1.PodSpec, group resourceGroup) bool {
+// only for the label keys that the flavor sets.
+func (p planner) suits(name string, pod *corev1.PodSpec) bool {
 	flavor := p.flavors[name]
 	if !capacity.Tolerates(slices.Concat(pod.Tolerations, flavor.Tolerations), flavor.NodeTaints) {
 		return false
 	}
 	irrelevant := func(key string) bool {
-		return !slices.ContainsFunc(group.Flavors, func(f flavorQuotas) bool { _, ok := p.flavors[f.Name].NodeLabels[key]; return ok })
+		_, set := flavor.NodeLabels[key]
+		return !set
 	}
 	selector := maps.Clone(pod.NodeSelector)
 	maps.DeleteFunc(selector, func(key, _ string) bool { return irrelevant(key) })
@@ -159,4 +163,26 @@ func (p planner) suits(name string, pod *corev1.PodSpec, group resourceGroup) bo
 	node.Labels = flavor.NodeLabels
 	matches, _ := nodeaffinity.NewRequiredNodeAffinity(selector, affinity).Match(node)
 	return matches
+}
+
+func exceedsLimits(pod *corev1.PodSpec) bool {
+	for _, resources := range resourcesOf(pod) {
+		for name, limit := range resources.Limits {
+			if limit.Cmp(resources.Requests[name]) < 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// resourcesOf returns the requests and limits of each container, and of the pod as a whole.
+func resourcesOf(pod *corev1.PodSpec) (all []corev1.ResourceRequirements) {
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		all = append(all, container.Resources)
+	}
+	if pod.Resources != nil {
+		all = append(all, *pod.Resources)
+	}
+	return all
 }

@@ -20,12 +20,16 @@ type integration struct {
 	ending func(job *kube.Object) (ended, succeeded bool)
 	// isActive reports whether a suspended job still has pods, and so still needs its quota.
 	isActive func(job *kube.Object) bool
+	// podsReady reports whether a job that runs has all its pods, ready or done.
+	podsReady func(job *kube.Object) bool
 	// afterSuspend, if set, runs before the job's templates are restored.
 	afterSuspend func(w *sim.World, job *kube.Object)
 	// restore, if set, undoes the placement of a job that keeps it outside its templates.
 	restore func(job *kube.Object)
 	// validate, if set, is the webhook's check of a job that names a queue.
 	validate func(job *kube.Object) error
+	// checksQueuedUpdatesOnly is set if the webhook admits any update that leaves the job without a queue.
+	checksQueuedUpdatesOnly bool
 }
 
 type podSetRef struct {
@@ -37,6 +41,8 @@ type podSetRef struct {
 	// placement, if set, returns the map in the job that gets the node selector and tolerations, and creates it if needed.
 	// By default they go into the template's spec.
 	placement func() map[string]any
+	// marksInPlacement is set if the pods' labels and annotations go into that map too.
+	marksInPlacement bool
 }
 
 var integrations = []integration{batchJobs, rayClusters, rayJobs, appWrappers}
@@ -65,6 +71,13 @@ var batchJobs = integration{
 		return complete || match.Condition(job.Object, string(batchv1.JobFailed)), complete
 	},
 	isActive: func(job *kube.Object) bool { return kube.Field[int64](job, "status", "active") > 0 },
+	podsReady: func(job *kube.Object) bool {
+		wanted := kube.Field[int64](job, "spec", "parallelism")
+		if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
+			wanted = min(wanted, completions)
+		}
+		return kube.Field[int64](job, "status", "ready")+kube.Field[int64](job, "status", "succeeded") >= wanted
+	},
 	afterSuspend: func(w *sim.World, job *kube.Object) {
 		// A Job's template can change only while it has no start time.
 		w.UpdateObject(job, func(j *kube.Object) { unstructured.RemoveNestedField(j.Object, "status", "startTime") }, "status")

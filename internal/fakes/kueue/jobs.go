@@ -2,12 +2,10 @@ package kueue
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -62,7 +60,6 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	ended, succeeded := i.ending(job)
 	suspended := kube.Field[bool](job, "spec", "suspend")
 	sets := i.counted(w, job)
-	refuseUnmodelledJob(w, job, sets)
 	switch {
 	case job.GetDeletionTimestamp() != nil:
 		// The job is being deleted: let its Workload go with it.
@@ -79,15 +76,19 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 			reason = "Succeeded"
 		}
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, finished, true, reason, "") })
-	case !suspended && (wl == nil || wl.Status.Admission == nil || wl.is(evicted) || wl.DeletionTimestamp != nil || !sameCounts(sets, wl)):
+		w.Event(job, corev1.EventTypeNormal, finishedWorkload, "Workload '"+wl.Namespace+"/"+wl.Name+"' is declared finished")
+	case !suspended && (wl == nil || wl.Status.Admission == nil || wl.is(evicted) || wl.DeletionTimestamp != nil || !samePods(sets, wl)):
 		// The job runs without a valid admission: stop it.
 		i.suspend(w, job, wl)
 	case wl == nil:
 		// The job is suspended and not queued yet.
 		createWorkload(w, job, sets)
-	case wl.DeletionTimestamp != nil, !sameCounts(sets, wl) && wl.Status.Admission != nil:
-		// The Workload is being deleted, or was admitted for other pod counts: remove it, so that a new one is created.
+	case wl.DeletionTimestamp != nil, !samePods(sets, wl) && wl.Status.Admission != nil:
+		// The Workload is being deleted, or was admitted for other pods: remove it, so that a new one is created.
 		setFinalizer(w, wl, false)
+		if wl.DeletionTimestamp == nil {
+			w.Event(job, corev1.EventTypeNormal, deletedWorkload, "Deleted not matching Workload: "+wl.Namespace+"/"+wl.Name)
+		}
 		w.Delete(wl)
 	case !slices.Equal(reclaimable(sets), wl.Status.ReclaimablePods):
 		// Some pods are done: give their quota back.
@@ -95,12 +96,16 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	case wl.Status.Admission == nil:
 		// The Workload is waiting: keep it in step with the job.
 		return syncWorkloadSpec(w, job, sets, wl)
+	case namesOtherClass(job, wl) && adoptClass(w, job, wl):
+		// The admitted job has a new priority.
 	case wl.is(evicted) && !i.isActive(job):
 		// The evicted job has stopped: free its quota.
 		releaseQuota(w, wl)
 	case suspended && !wl.is(evicted) && !w.Has(neverResume):
 		// The Workload is admitted: start the job.
 		i.resume(w, job, wl)
+	case !suspended && !i.podsReady(job):
+		refuseIfNeverReady(w, job, wl)
 	default:
 		return true
 	}
@@ -131,8 +136,14 @@ func keptPriority(spec workloadSpec, wl *workload) *int32 {
 	return spec.Priority
 }
 
-func sameCounts(sets []podSetRef, wl *workload) bool {
-	return slices.EqualFunc(sets, wl.Spec.PodSets, func(ref podSetRef, set podSet) bool { return ref.name == set.Name && ref.count == int64(set.Count) })
+// samePods reports whether a Workload still describes the job's pods: as many of each set, with the same containers.
+func samePods(sets []podSetRef, wl *workload) bool {
+	return slices.EqualFunc(sets, wl.Spec.PodSets, func(ref podSetRef, set podSet) bool {
+		template, err := kube.Typed[corev1.PodTemplateSpec](&kube.Object{Object: ref.template})
+		return err == nil && ref.name == set.Name && ref.count == int64(set.Count) &&
+			equality.Semantic.DeepEqual(template.Spec.Containers, set.Template.Spec.Containers) &&
+			equality.Semantic.DeepEqual(template.Spec.InitContainers, set.Template.Spec.InitContainers)
+	})
 }
 
 func reclaimable(sets []podSetRef) (pods []reclaimablePods) {
@@ -149,15 +160,18 @@ func createWorkload(w *sim.World, job *kube.Object, sets []podSetRef) {
 	if !ok {
 		return
 	}
-	_, _ = sim.Create(w, &workload{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+	created, err := sim.Create(w, &workload{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Name: fmt.Sprintf("%s-%s-%.5s", strings.ToLower(job.GetKind()), job.GetName(), job.GetUID()), Namespace: job.GetNamespace(),
 		Labels: map[string]string{jobUIDLabel: string(job.GetUID())}, Finalizers: []string{inUseFinalizer}, OwnerReferences: w.ControlledBy(job),
 	}})
+	if err == nil {
+		w.Event(job, corev1.EventTypeNormal, createdWorkload, "Created Workload: "+created.Namespace+"/"+created.Name)
+	}
 }
 
 // specOf builds the spec of a job's Workload. It reports false if a template is invalid or the priority class is missing.
 func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, bool) {
-	spec := workloadSpec{QueueName: job.GetLabels()[QueueLabel], Priority: new(int32)}
+	spec := workloadSpec{QueueName: job.GetLabels()[QueueLabel]}
 	podClass := ""
 	for _, set := range sets {
 		template, err := kube.Typed[corev1.PodTemplateSpec](&kube.Object{Object: set.template})
@@ -171,41 +185,36 @@ func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, boo
 			podClass = template.Spec.PriorityClassName
 		}
 	}
-	if name := job.GetLabels()[priorityLabel]; name != "" {
-		class := sim.Get[workloadPriorityClass](w, "", name)
-		if class == nil {
-			return spec, false
-		}
-		spec.Priority, spec.PriorityClassRef = &class.Value, &priorityClassRef{Workload.Group, "WorkloadPriorityClass", name}
-	} else if podClass != "" {
-		class := sim.Get[schedulingv1.PriorityClass](w, "", podClass)
-		if class == nil {
-			return spec, false
-		}
-		spec.Priority, spec.PriorityClassRef = &class.Value, &priorityClassRef{schedulingv1.GroupName, "PriorityClass", podClass}
-	}
-	return spec, true
+	priority, class, ok := priorityOf(w, job, podClass)
+	spec.Priority = &priority
+	spec.PriorityClassRef = class
+	return spec, ok
 }
 
 func (i integration) resume(w *sim.World, job *kube.Object, wl *workload) {
-	w.UpdateObject(job, func(j *kube.Object) {
+	resumed := w.UpdateObject(job, func(j *kube.Object) {
 		setSuspend(j, false)
 		for n, set := range i.counted(w, j) {
-			pod := wl.Spec.PodSets[n].Template.Spec.DeepCopy()
-			for _, name := range slices.Compact(slices.Sorted(maps.Values(wl.Status.Admission.PodSetAssignments[n].Flavors))) {
-				if flavor := sim.Get[resourceFlavor](w, "", name); flavor != nil && !w.Has(dropNodeLabels) {
-					pod.NodeSelector = maps.Collect(maps.All(pod.NodeSelector))
-					maps.Copy(pod.NodeSelector, flavor.Spec.NodeLabels)
-					pod.Tolerations = append(pod.Tolerations, flavor.Spec.Tolerations...)
-				}
+			pod, ok := placedPod(w, wl, n)
+			if !ok {
+				w.Refuse(job, clashingFlavors)
+				return
 			}
 			setPlacement(w, set, pod)
+			markPods(set, wl)
 		}
 	})
+	if resumed {
+		w.Event(job, corev1.EventTypeNormal, started, "Admitted by clusterQueue "+wl.Status.Admission.ClusterQueue)
+	}
 }
 
 func (i integration) suspend(w *sim.World, job *kube.Object, wl *workload) {
-	if !w.UpdateObject(job, func(j *kube.Object) { setSuspend(j, true) }) || wl == nil {
+	if !w.UpdateObject(job, func(j *kube.Object) { setSuspend(j, true) }) {
+		return
+	}
+	w.Event(job, corev1.EventTypeNormal, stopped, "")
+	if wl == nil {
 		return
 	}
 	if i.afterSuspend != nil {
@@ -217,6 +226,7 @@ func (i integration) suspend(w *sim.World, job *kube.Object, wl *workload) {
 		} else if sets := i.counted(w, j); len(sets) == len(wl.Spec.PodSets) {
 			for n, set := range sets {
 				setPlacement(w, set, &wl.Spec.PodSets[n].Template.Spec)
+				unmarkPods(set)
 			}
 		}
 	})
@@ -224,23 +234,4 @@ func (i integration) suspend(w *sim.World, job *kube.Object, wl *workload) {
 
 func setSuspend(job *kube.Object, suspend bool) {
 	_ = unstructured.SetNestedField(job.Object, suspend, "spec", "suspend")
-}
-
-// setPlacement gives a job's template the node selector and tolerations of a pod.
-func setPlacement(w *sim.World, set podSetRef, pod *corev1.PodSpec) {
-	from, err := kube.Untyped(kube.Pod, pod)
-	spec, ok := set.template["spec"].(map[string]any)
-	if set.placement != nil {
-		spec = set.placement()
-	}
-	if err != nil || !ok {
-		w.Logf("the pod set %s has no pod spec", set.name)
-		return
-	}
-	for _, key := range []string{"nodeSelector", "tolerations"} {
-		spec[key] = from.Object[key]
-		if spec[key] == nil {
-			delete(spec, key)
-		}
-	}
 }

@@ -19,6 +19,8 @@ var (
 	ClusterQueue   = kube.KindOf(APIVersion, "ClusterQueue")
 	LocalQueue     = kube.KindOf(APIVersion, "LocalQueue")
 	Workload       = kube.KindOf(APIVersion, "Workload")
+
+	priorityClass = kube.KindOf(APIVersion, "WorkloadPriorityClass")
 )
 
 // QueueLabel names a job's LocalQueue.
@@ -30,20 +32,10 @@ const (
 	inUseFinalizer = "kueue.x-k8s.io/resource-in-use"
 )
 
-// What the fake refuses besides fields.
-const (
-	preemptToBorrow = "spec.preemption.borrowWithinCohort.policy: LowerPriority"
-	queuedPods      = "a Pod or Deployment that names a queue"
-	otherSettings   = "labels and annotations under kueue.x-k8s.io other than queue-name and priority-class"
-	limitRanges     = "requests that a LimitRange or a RuntimeClass changes"
-	queuedSelector  = "a RayJob that names a queue and has a clusterSelector"
-)
-
 // Model describes the fake.
 var Model = newModel()
 
 func newModel() *sim.Model {
-	priorityClass := kube.KindOf(APIVersion, "WorkloadPriorityClass")
 	model := &sim.Model{
 		Name: "kueue", ComparedWith: "Kueue v0.17.8",
 		Kinds: []sim.CustomKind{
@@ -57,12 +49,13 @@ func newModel() *sim.Model {
 			ResourceFlavor, ClusterQueue, LocalQueue, Workload, priorityClass, kube.Namespace, kube.Pod, kube.Deployment,
 			kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), kube.KindOf("v1", "LimitRange"),
 		},
-		RefusedUses: []string{preemptToBorrow, queuedPods, otherSettings, limitRanges, queuedSelector},
+		RefusedUses: refusedUses,
+		Writes:      writes(),
 		Faults:      faults,
 		Webhooks:    queueWebhooks(),
 		Start:       start,
 	}
-	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology"} {
+	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"} {
 		kind := kube.KindOf(APIVersion, name)
 		model.Kinds = append(model.Kinds, sim.CustomKind{Kind: kind, Type: reflect.TypeFor[refusedKind](), ClusterScoped: true})
 		model.RefusedKinds = append(model.RefusedKinds, kind)
@@ -81,6 +74,8 @@ type controller struct {
 	reconciled map[types.UID]jobState
 	// requests caches what each state of a waiting Workload asks for.
 	requests map[*workload][]request
+	// classValues has the value that each WorkloadPriorityClass had in the last pass.
+	classValues map[types.UID]int32
 	// firstSpecs serves the fault stale-quota.
 	firstSpecs map[types.UID]clusterQueueSpec
 }
@@ -98,6 +93,7 @@ func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
 
 func (c *controller) Pass(w *sim.World) {
 	refuseUnmodelled(w)
+	c.followClasses(w)
 	c.reconcileJobs(w)
 	reconcileWorkloads(w)
 	c.schedule(w)

@@ -13,9 +13,9 @@ type resourceFlavor struct {
 }
 
 type flavorSpec struct {
-	NodeLabels   map[string]string   `json:"nodeLabels,omitempty"`
-	NodeTaints   []corev1.Taint      `json:"nodeTaints,omitempty"`
-	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
+	NodeLabels   map[string]string   `json:"nodeLabels,omitempty" max:"8"`
+	NodeTaints   []corev1.Taint      `json:"nodeTaints,omitempty" max:"8"`
+	Tolerations  []corev1.Toleration `json:"tolerations,omitempty" max:"8"`
 	TopologyName string              `json:"topologyName,omitempty" sim:"refused"`
 }
 
@@ -27,27 +27,28 @@ type clusterQueue struct {
 }
 
 type clusterQueueSpec struct {
-	ResourceGroups    []resourceGroup       `json:"resourceGroups,omitempty"`
-	CohortName        string                `json:"cohortName,omitempty"`
+	ResourceGroups    []resourceGroup       `json:"resourceGroups,omitempty" max:"16"`
+	CohortName        string                `json:"cohortName,omitempty" name:"subdomain"`
 	QueueingStrategy  string                `json:"queueingStrategy,omitempty" default:"BestEffortFIFO" enum:"StrictFIFO|BestEffortFIFO"`
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	FlavorFungibility fungibility           `json:"flavorFungibility,omitzero" default:"{}"`
 	Preemption        preemptionPolicies    `json:"preemption,omitzero" default:"{}"`
 	StopPolicy        string                `json:"stopPolicy,omitempty" default:"None" enum:"None|Hold|HoldAndDrain"`
 
-	AdmissionChecksStrategy map[string]any `json:"admissionChecksStrategy,omitempty" sim:"refused"`
-	FairSharing             map[string]any `json:"fairSharing,omitempty" sim:"refused"`
-	AdmissionScope          map[string]any `json:"admissionScope,omitempty" sim:"refused"`
+	AdmissionChecksStrategy   map[string]any `json:"admissionChecksStrategy,omitempty" sim:"refused"`
+	FairSharing               map[string]any `json:"fairSharing,omitempty" sim:"refused"`
+	AdmissionScope            map[string]any `json:"admissionScope,omitempty" sim:"refused"`
+	ConcurrentAdmissionPolicy map[string]any `json:"concurrentAdmissionPolicy,omitempty" sim:"refused"`
 }
 
 type resourceGroup struct {
-	CoveredResources []corev1.ResourceName `json:"coveredResources" required:"true"`
-	Flavors          []flavorQuotas        `json:"flavors" required:"true"`
+	CoveredResources []corev1.ResourceName `json:"coveredResources" required:"true" min:"1" max:"64"`
+	Flavors          []flavorQuotas        `json:"flavors" required:"true" min:"1" max:"64" key:"name"`
 }
 
 type flavorQuotas struct {
-	Name      string          `json:"name" required:"true"`
-	Resources []resourceQuota `json:"resources" required:"true"`
+	Name      string          `json:"name" required:"true" name:"subdomain"`
+	Resources []resourceQuota `json:"resources" required:"true" min:"1" max:"64" key:"name"`
 }
 
 type resourceQuota struct {
@@ -104,7 +105,7 @@ type localQueue struct {
 }
 
 type localQueueSpec struct {
-	ClusterQueue string         `json:"clusterQueue,omitempty"`
+	ClusterQueue string         `json:"clusterQueue,omitempty" name:"subdomain" immutable:"true"`
 	StopPolicy   string         `json:"stopPolicy,omitempty" default:"None" enum:"None|Hold|HoldAndDrain"`
 	FairSharing  map[string]any `json:"fairSharing,omitempty" sim:"refused"`
 }
@@ -113,7 +114,7 @@ type workloadPriorityClass struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Value             int32  `json:"value" required:"true"`
-	Description       string `json:"description,omitempty" sim:"ignored"`
+	Description       string `json:"description,omitempty" max:"2048" sim:"ignored"`
 }
 
 // refusedKind gives a kind a CRD, so that the fake can refuse it by name.

@@ -13,15 +13,23 @@ import (
 const (
 	headPodSet      = "head"
 	submitterPodSet = "submitter"
-	maxWorkerGroups = 7
+	// maxWorkerGroups is the limit of v0.19.2. The fake refuses what lies between that and maxPodSets.
+	maxWorkerGroups = 17
 )
 
 var rayClusters = integration{
-	kind:     ray.RayCluster,
-	podSets:  func(cluster *kube.Object) []podSetRef { return rayPodSets(part(cluster, "spec")) },
-	ending:   func(*kube.Object) (bool, bool) { return false, false },
-	isActive: func(cluster *kube.Object) bool { return kube.Field[string](cluster, "status", "state") == "ready" },
-	validate: func(cluster *kube.Object) error { return validateRaySpec(part(cluster, "spec"), "spec") },
+	kind:      ray.RayCluster,
+	podSets:   func(cluster *kube.Object) []podSetRef { return rayPodSets(part(cluster, "spec")) },
+	ending:    func(*kube.Object) (bool, bool) { return false, false },
+	isActive:  clusterIsReady,
+	podsReady: clusterIsReady,
+	validate:  func(cluster *kube.Object) error { return validateRaySpec(part(cluster, "spec"), "spec") },
+
+	checksQueuedUpdatesOnly: true,
+}
+
+func clusterIsReady(cluster *kube.Object) bool {
+	return kube.Field[string](cluster, "status", "state") == "ready"
 }
 
 var rayJobs = integration{
@@ -40,7 +48,12 @@ var rayJobs = integration{
 	isActive: func(job *kube.Object) bool {
 		return !slices.Contains([]string{"", "Suspended"}, kube.Field[string](job, "status", "jobDeploymentStatus"))
 	},
+	podsReady: func(job *kube.Object) bool {
+		return kube.Field[string](job, "status", "jobDeploymentStatus") == "Running"
+	},
 	validate: validateRayJob,
+
+	checksQueuedUpdatesOnly: true,
 }
 
 func part(object *kube.Object, path ...string) *kube.Object {
@@ -94,7 +107,7 @@ func validateRayJob(job *kube.Object) error {
 	case spec.Object == nil:
 		return errors.New("spec.rayClusterSpec: Required value")
 	case !kube.Field[bool](job, "spec", "shutdownAfterJobFinishes"):
-		return errors.New("spec.shutdownAfterJobFinishes: a kueue managed job should delete the cluster after finishing")
+		return errors.New("spec.shutdownAfterJobFinishes: Invalid value: false: a kueue managed job should delete the cluster after finishing")
 	default:
 		return validateRaySpec(spec, "spec.rayClusterSpec")
 	}
@@ -104,11 +117,11 @@ func validateRaySpec(spec *kube.Object, path string) error {
 	groups := entries(spec, "workerGroupSpecs")
 	switch i := slices.IndexFunc(groups, func(g *kube.Object) bool { return kube.Field[string](g, "groupName") == headPodSet }); {
 	case kube.Field[bool](spec, "enableInTreeAutoscaling"):
-		return fmt.Errorf("%s.enableInTreeAutoscaling: a kueue managed job can use autoscaling only if it is elastic", path)
+		return fmt.Errorf("%s.enableInTreeAutoscaling: Invalid value: true: a kueue managed job can use autoscaling only as an elastic job", path)
 	case len(groups) > maxWorkerGroups:
 		return fmt.Errorf("%s.workerGroupSpecs: Too many: must have at most %d items", path, maxWorkerGroups)
 	case i >= 0:
-		return fmt.Errorf("%s.workerGroupSpecs[%d].groupName: %q is reserved for the head group", path, i, headPodSet)
+		return fmt.Errorf("%s.workerGroupSpecs[%d].groupName: Forbidden: %q is reserved for the head group", path, i, headPodSet)
 	}
 	return nil
 }

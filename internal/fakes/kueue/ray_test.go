@@ -57,8 +57,8 @@ func TestValidateRayJob(t *testing.T) {
 		`rayClusterSpec: {}`:                    "spec.shutdownAfterJobFinishes",
 		own + `{}, clusterSelector: {a: b}`:     "spec.clusterSelector",
 		own + `{enableInTreeAutoscaling: true}`: "enableInTreeAutoscaling",
-		own + `{workerGroupSpecs: [{groupName: head}]}`:                "[0].groupName",
-		own + `{workerGroupSpecs: [` + strings.Repeat("{},", 8) + `]}`: "at most 7",
+		own + `{workerGroupSpecs: [{groupName: head}]}`:                 "[0].groupName",
+		own + `{workerGroupSpecs: [` + strings.Repeat("{},", 18) + `]}`: "at most 17",
 	} {
 		assert.ErrorContains(t, validateRayJob(withSpec(t, `{`+spec+`}`)), want)
 	}

@@ -23,15 +23,24 @@ func (c *controller) schedule(w *sim.World) {
 			admit(w, d)
 			continue
 		}
-		keepWaiting(w, d.claim.workload, "Pending", d.whyNot)
+		keepWaiting(w, d.claim.workload, pending, d.whyNot)
 		for _, victim := range d.victims {
-			cause := "InClusterQueue"
-			if victim.queue != d.claim.queue {
-				cause = "InCohortReclamation"
-			}
-			evict(w, victim.workload, preempted, cause)
+			preempt(w, victim, d.claim)
 		}
 	}
+}
+
+func preempt(w *sim.World, victim, by *claim) {
+	if victim.evicted {
+		return
+	}
+	cause := "InClusterQueue"
+	if victim.queue != by.queue {
+		cause = "InCohortReclamation"
+	}
+	evict(w, victim.workload, preempted, cause)
+	w.Event(victim.workload, corev1.EventTypeNormal, preempted, "Preempted to accommodate a workload (UID: "+string(by.workload.UID)+")")
+	w.Event(by.workload, corev1.EventTypeNormal, "PreemptedWorkload", "Preempted workload "+victim.workload.Namespace+"/"+victim.workload.Name)
 }
 
 // snapshot returns the active ClusterQueues, with their admitted and waiting claims.
@@ -94,15 +103,15 @@ func queueFor(w *sim.World, wl *workload, active map[string]*queueSnapshot) *que
 	case !wl.isActive(), wl.DeletionTimestamp != nil, wl.is(evicted) && w.Has(dropVictim):
 		// It is not asking for admission.
 	case local == nil, w.Has(loseEarlyWorkload) && w.Order(local) > w.Order(wl):
-		keepWaiting(w, wl, "Inadmissible", "LocalQueue "+wl.Spec.QueueName+" doesn't exist")
+		keepWaiting(w, wl, inadmissible, "LocalQueue "+wl.Spec.QueueName+" doesn't exist")
 	case isStopped(local.Spec.StopPolicy) && !w.Has(admitWhileStopped):
-		keepWaiting(w, wl, "Inadmissible", "LocalQueue "+local.Name+" is inactive")
+		keepWaiting(w, wl, inadmissible, "LocalQueue "+local.Name+" is inactive")
 	case sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue) == nil:
-		keepWaiting(w, wl, "Inadmissible", "ClusterQueue "+local.Spec.ClusterQueue+" doesn't exist")
+		keepWaiting(w, wl, inadmissible, "ClusterQueue "+local.Spec.ClusterQueue+" doesn't exist")
 	case active[local.Spec.ClusterQueue] == nil:
-		keepWaiting(w, wl, "Inadmissible", "ClusterQueue "+local.Spec.ClusterQueue+" is inactive")
+		keepWaiting(w, wl, inadmissible, "ClusterQueue "+local.Spec.ClusterQueue+" is inactive")
 	case !selectsNamespace(w, active[local.Spec.ClusterQueue].spec.NamespaceSelector, wl.Namespace):
-		keepWaiting(w, wl, "Pending", "Workload namespace doesn't match ClusterQueue selector")
+		keepWaiting(w, wl, pending, "Workload namespace doesn't match ClusterQueue selector")
 	default:
 		return active[local.Spec.ClusterQueue]
 	}

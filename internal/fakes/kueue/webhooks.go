@@ -1,13 +1,12 @@
 package kueue
 
 import (
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -19,7 +18,43 @@ const defaultQueue = "default"
 var (
 	onCreate = []admissionv1.OperationType{admissionv1.Create}
 	onWrite  = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+
+	queuePath    = field.NewPath("metadata", "labels").Key(QueueLabel)
+	priorityPath = field.NewPath("metadata", "labels").Key(priorityLabel)
 )
+
+func queueWebhooks() []sim.Webhook {
+	pass := func(*sim.World, *kube.Object) error { return nil }
+	return []sim.Webhook{
+		{Name: "vresourceflavor.kb.io", Kind: ResourceFlavor, Operations: onWrite, Validate: validating(validateFlavor)},
+		{Name: "vclusterqueue.kb.io", Kind: ClusterQueue, Operations: onWrite, Validate: validating(validateClusterQueue)},
+		{Name: "vworkload.kb.io", Kind: Workload, Operations: onWrite, Validate: validating(validateWorkload)},
+		// These webhooks change nothing. They exist because, like the real ones, they make writes fail while Kueue is down.
+		{Name: "mpod.kb.io", Kind: kube.Pod, Operations: onCreate, Mutate: pass},
+		{Name: "mdeployment.kb.io", Kind: kube.Deployment, Operations: onWrite, Mutate: pass},
+	}
+}
+
+// validating makes a webhook of a check of Go values. The check gets nil as old on creation.
+func validating[T any](check func(object, old *T) error) func(*sim.World, *kube.Object, *kube.Object) error {
+	return func(_ *sim.World, object, old *kube.Object) error {
+		if problems := sim.ValidateTemplates[T](object); len(problems) > 0 {
+			return problems.ToAggregate()
+		}
+		typed, err := kube.Typed[T](object)
+		if err != nil {
+			return err
+		}
+		if old == nil {
+			return check(typed, nil)
+		}
+		typedOld, err := kube.Typed[T](old)
+		if err != nil {
+			return err
+		}
+		return check(typed, typedOld)
+	}
+}
 
 func (i integration) webhooks() []sim.Webhook {
 	name := strings.ToLower(i.kind.Kind) + ".kb.io"
@@ -29,27 +64,8 @@ func (i integration) webhooks() []sim.Webhook {
 	}
 }
 
-func (i integration) validateJob(_ *sim.World, job, old *kube.Object) error {
-	if i.validate != nil && job.GetLabels()[QueueLabel] != "" {
-		return errors.Join(i.validate(job), keepQueueWhileRunning(job, old))
-	}
-	return keepQueueWhileRunning(job, old)
-}
-
-func queueWebhooks() []sim.Webhook {
-	pass := func(*sim.World, *kube.Object) error { return nil }
-	return []sim.Webhook{
-		{Name: "vclusterqueue.kb.io", Kind: ClusterQueue, Operations: onWrite, Validate: validateClusterQueue},
-		// These webhooks change nothing. They exist because, like the real ones, they make writes fail while Kueue is down.
-		{Name: "mresourceflavor.kb.io", Kind: ResourceFlavor, Operations: onCreate, Mutate: pass},
-		{Name: "mworkload.kb.io", Kind: Workload, Operations: onCreate, Mutate: pass},
-		{Name: "mpod.kb.io", Kind: kube.Pod, Operations: onCreate, Mutate: pass},
-		{Name: "mdeployment.kb.io", Kind: kube.Deployment, Operations: onWrite, Mutate: pass},
-	}
-}
-
 func suspendQueued(w *sim.World, job *kube.Object) error {
-	if job.GetLabels()[QueueLabel] == "" && !hasQueuedAncestor(w, job) && sim.Get[localQueue](w, job.GetNamespace(), defaultQueue) != nil {
+	if job.GetLabels()[QueueLabel] == "" && !hasQueuedAncestor(w, job) && hasDefaultQueue(w, job.GetNamespace()) {
 		kube.AddLabels(job, map[string]string{QueueLabel: defaultQueue})
 	}
 	if isQueued(w, job) && !w.Has(skipSuspend) {
@@ -58,47 +74,43 @@ func suspendQueued(w *sim.World, job *kube.Object) error {
 	return nil
 }
 
-func keepQueueWhileRunning(job, old *kube.Object) error {
-	if old != nil && !kube.Field[bool](job, "spec", "suspend") && job.GetLabels()[QueueLabel] != old.GetLabels()[QueueLabel] {
-		return fmt.Errorf("metadata.labels[%s]: Invalid value: %q: field is immutable", QueueLabel, job.GetLabels()[QueueLabel])
-	}
-	return nil
+func hasDefaultQueue(w *sim.World, namespace string) bool {
+	return sim.Get[localQueue](w, namespace, defaultQueue) != nil
 }
 
-func validateClusterQueue(_ *sim.World, object, _ *kube.Object) error {
-	queue, err := kube.Typed[clusterQueue](object)
-	problems := []error{err}
-	for g, group := range queue.Spec.ResourceGroups {
-		for f, flavor := range group.Flavors {
-			path := fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].resources", g, f)
-			if len(flavor.Resources) != len(group.CoveredResources) {
-				problems = append(problems, fmt.Errorf("%s: must have the same number of resources as the coveredResources", path))
-			}
-			for r, quota := range flavor.Resources {
-				if err := quota.validate(group, queue.Spec.CohortName != ""); err != nil {
-					problems = append(problems, fmt.Errorf("%s[%d].%w", path, r, err))
-				}
-			}
+func (i integration) validateJob(w *sim.World, job, old *kube.Object) error {
+	queued := job.GetLabels()[QueueLabel] != ""
+	if old != nil && !queued && i.checksQueuedUpdatesOnly {
+		return nil
+	}
+	if err := checkJobLabels(job, old, hasDefaultQueue(w, job.GetNamespace())); err != nil {
+		return err
+	}
+	if queued && i.validate != nil {
+		if err := i.validate(job); err != nil {
+			return err
 		}
 	}
-	return errors.Join(problems...)
+	return unmodelledJob(job, i.podSets(job))
 }
 
-func (q resourceQuota) validate(group resourceGroup, inCohort bool) error {
-	for name, amount := range map[string]*resource.Quantity{"nominalQuota": &q.NominalQuota, "borrowingLimit": q.BorrowingLimit, "lendingLimit": q.LendingLimit} {
-		if amount != nil && amount.Sign() < 0 {
-			return fmt.Errorf("%s: must be greater than or equal to 0", name)
-		}
+// checkJobLabels checks the labels that name a job's queue and priority class. On creation, old is nil.
+func checkJobLabels(job, old *kube.Object, defaultQueueExists bool) error {
+	var found problems
+	queue, named := job.GetLabels()[QueueLabel]
+	if named {
+		reasons := validation.IsDNS1123Subdomain(queue)
+		found.invalidIf(len(reasons) > 0, queuePath, queue, strings.Join(reasons, ","))
 	}
-	switch {
-	case !slices.Contains(group.CoveredResources, q.Name):
-		return errors.New("name: must match the name in coveredResources")
-	case !inCohort && q.BorrowingLimit != nil:
-		return errors.New("borrowingLimit: must be nil when cohort is empty")
-	case !inCohort && q.LendingLimit != nil:
-		return errors.New("lendingLimit: must be nil when cohort is empty")
-	case q.LendingLimit != nil && q.LendingLimit.Cmp(q.NominalQuota) > 0:
-		return errors.New("lendingLimit: must be less than or equal to the nominalQuota")
+	if old == nil {
+		return found.ToAggregate()
 	}
-	return nil
+	runs := !kube.Field[bool](job, "spec", "suspend")
+	oldQueue := old.GetLabels()[QueueLabel]
+	found.invalidIf(runs && queue != oldQueue, queuePath, queue, apivalidation.FieldImmutableErrorMsg)
+	found.invalidIf(queue == "" && oldQueue != "" && defaultQueueExists, queuePath, queue, "queue-name must not be empty in namespace with default queue")
+	class, oldClass := job.GetLabels()[priorityLabel], old.GetLabels()[priorityLabel]
+	found.invalidIf(runs && class != "" && oldClass == "", priorityPath, class, "WorkloadPriorityClass cannot be added to a non-suspended workload")
+	found.invalidIf(class == "" && oldClass != "", priorityPath, class, "WorkloadPriorityClass cannot be removed from a workload")
+	return found.ToAggregate()
 }

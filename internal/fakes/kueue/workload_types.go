@@ -9,13 +9,13 @@ import (
 type workload struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              workloadSpec   `json:"spec" required:"true"`
+	Spec              workloadSpec   `json:"spec"`
 	Status            workloadStatus `json:"status,omitzero"`
 }
 
 type workloadSpec struct {
-	PodSets          []podSet          `json:"podSets" required:"true"`
-	QueueName        string            `json:"queueName,omitempty"`
+	PodSets          []podSet          `json:"podSets,omitempty" min:"1" max:"18" key:"name"`
+	QueueName        string            `json:"queueName,omitempty" name:"subdomain"`
 	PriorityClassRef *priorityClassRef `json:"priorityClassRef,omitempty"`
 	Priority         *int32            `json:"priority,omitempty"`
 	Active           *bool             `json:"active,omitempty" default:"true"`
@@ -25,15 +25,15 @@ type workloadSpec struct {
 }
 
 type priorityClassRef struct {
-	Group string `json:"group"`
-	Kind  string `json:"kind"`
-	Name  string `json:"name"`
+	Group string `json:"group" required:"true" enum:"kueue.x-k8s.io|scheduling.k8s.io"`
+	Kind  string `json:"kind" required:"true" enum:"WorkloadPriorityClass|PriorityClass"`
+	Name  string `json:"name" required:"true" name:"subdomain"`
 }
 
 type podSet struct {
-	Name     string                 `json:"name,omitempty" default:"main"`
+	Name     string                 `json:"name,omitempty" default:"main" name:"label"`
 	Template corev1.PodTemplateSpec `json:"template" required:"true"`
-	Count    int32                  `json:"count" default:"1"`
+	Count    int32                  `json:"count" default:"1" min:"0"`
 
 	MinCount        *int32         `json:"minCount,omitempty" sim:"refused"`
 	TopologyRequest map[string]any `json:"topologyRequest,omitempty" sim:"refused"`
@@ -93,6 +93,15 @@ const (
 	preempted     = "Preempted"
 	requeued      = "Requeued"
 	finished      = "Finished"
+)
+
+// Reasons of those conditions.
+const (
+	pending             = "Pending"
+	inadmissible        = "Inadmissible"
+	deactivated         = "Deactivated"
+	clusterQueueStopped = "ClusterQueueStopped"
+	localQueueStopped   = "LocalQueueStopped"
 )
 
 func (wl *workload) is(condition string) bool {

@@ -17,13 +17,13 @@ func reconcileWorkloads(w *sim.World) {
 		switch {
 		case wl.is(finished), orphaned && !w.Has(deletedKeepsQuota):
 			setFinalizer(w, wl, false)
+		case !wl.isActive() && !wl.is(evicted):
+			evict(w, wl, deactivated, "")
 		case wl.Status.Admission == nil:
-		// It is waiting, which is the scheduler's business.
+			requeue(w, wl)
 		case wl.is(evicted) && owner == nil:
 			// There is no job to stop first, so its quota is free at once.
 			releaseQuota(w, wl)
-		case !wl.isActive():
-			evict(w, wl, "Deactivated", "")
 		case !w.Has(skipDrain):
 			drain(w, wl)
 		}
@@ -33,9 +33,9 @@ func reconcileWorkloads(w *sim.World) {
 // drain evicts an admitted Workload if its LocalQueue or ClusterQueue has the stop policy HoldAndDrain.
 func drain(w *sim.World, wl *workload) {
 	if local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName); local != nil && local.Spec.StopPolicy == "HoldAndDrain" {
-		evict(w, wl, "LocalQueueStopped", "")
+		evict(w, wl, localQueueStopped, "")
 	} else if queue := sim.Get[clusterQueue](w, "", wl.Status.Admission.ClusterQueue); queue != nil && queue.Spec.StopPolicy == "HoldAndDrain" {
-		evict(w, wl, "ClusterQueueStopped", "")
+		evict(w, wl, clusterQueueStopped, "")
 	}
 }
 
@@ -75,6 +75,7 @@ func admit(w *sim.World, d decision) {
 		}
 		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
 	}
+	w.Event(d.claim.workload, corev1.EventTypeNormal, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
 	w.Event(d.claim.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
 	sim.UpdateStatus(w, d.claim.workload, func(wl *workload) {
 		wl.Status.Admission = granted
@@ -85,22 +86,44 @@ func admit(w *sim.World, d decision) {
 				wl.set(w, past, false, quotaReserved, "")
 			}
 		}
-		if back := meta.FindStatusCondition(wl.Status.Conditions, requeued); back != nil && !wl.is(requeued) {
-			wl.set(w, requeued, true, requeueReasons[back.Reason], "")
-		}
 	})
 }
 
 // requeueReasons maps the reason for an eviction that blocks requeueing to the reason given once the block is lifted.
 var requeueReasons = map[string]string{
-	"ClusterQueueStopped": "ClusterQueueRestarted", "LocalQueueStopped": "LocalQueueRestarted", "Deactivated": "Reactivated",
+	clusterQueueStopped: "ClusterQueueRestarted", localQueueStopped: "LocalQueueRestarted", deactivated: "Reactivated",
+}
+
+// requeue marks a waiting Workload as back in its queue, once the cause of its eviction has ended.
+func requeue(w *sim.World, wl *workload) {
+	blocked := meta.FindStatusCondition(wl.Status.Conditions, requeued)
+	if blocked == nil || wl.is(requeued) || !wl.isActive() {
+		return
+	}
+	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
+	switch blocked.Reason {
+	case localQueueStopped:
+		if local == nil || isStopped(local.Spec.StopPolicy) {
+			return
+		}
+	case clusterQueueStopped:
+		if local == nil {
+			return
+		}
+		if queue := sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue); queue == nil || isStopped(queue.Spec.StopPolicy) {
+			return
+		}
+	}
+	sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, requeued, true, requeueReasons[blocked.Reason], "") })
 }
 
 func keepWaiting(w *sim.World, wl *workload, reason, message string) {
 	old := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved)
 	if old == nil || old.Reason != reason || old.Message != message || old.ObservedGeneration != wl.Generation {
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.set(w, quotaReserved, false, reason, message) })
-		w.Event(wl, corev1.EventTypeWarning, reason, message)
+		if reason == pending {
+			w.Event(wl, corev1.EventTypeWarning, reason, message)
+		}
 	}
 }
 
@@ -129,7 +152,7 @@ func releaseQuota(w *sim.World, wl *workload) {
 	sim.UpdateStatus(w, wl, func(wl *workload) {
 		reason := meta.FindStatusCondition(wl.Status.Conditions, evicted).Reason
 		wl.Status.Admission = nil
-		wl.set(w, quotaReserved, false, "Pending", "")
+		wl.set(w, quotaReserved, false, pending, "")
 		wl.set(w, admitted, false, "NoReservation", "The workload has no reservation")
 		wl.set(w, requeued, requeueReasons[reason] == "", reason, "")
 	})
