@@ -27,7 +27,7 @@ import (
 //	enum:"A|B"
 //	min:"N", max:"N"              of a number, or of the size of a list, a map or a string
 //	name:"label"                  or "subdomain": the string is such a DNS name
-//	key:"FIELD"                   no two entries of the list have the same value there
+//	key:"A,B"                     no two entries of the list have the same values in these fields
 //	immutable:"true"
 //	embedded:"true"               the field holds an object with apiVersion and kind
 type CustomKind struct {

@@ -33,9 +33,9 @@ func applyTags(property *schemaProps, tag reflect.StructTag) {
 		property.Pattern = format.pattern
 		property.MaxLength = &format.maxLength
 	}
-	if key, ok := tag.Lookup("key"); ok {
+	if keys, ok := tag.Lookup("key"); ok {
 		property.XListType = new("map")
-		property.XListMapKeys = []string{key}
+		property.XListMapKeys = strings.Split(keys, ",")
 	}
 	if tag.Get("immutable") == "true" {
 		property.XValidations = apiextensionsv1.ValidationRules{{Rule: "self == oldSelf", Message: "field is immutable"}}

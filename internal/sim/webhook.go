@@ -11,6 +11,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,8 @@ type Webhook struct {
 	Mutate       func(w *World, object *kube.Object) error
 	// Validate gets nil as old on creation.
 	Validate func(w *World, object, old *kube.Object) error
+	// Wrapped, if set, returns the kinds that the creator of an object must be allowed to create beside it.
+	Wrapped func(object *kube.Object) []kube.Kind
 }
 
 // Unmodelled is an error for Validate to return. It admits the object, and refuses its scenario at once, before a step
@@ -132,7 +135,7 @@ func (h *Webhooks) serve(out http.ResponseWriter, in *http.Request, model *Model
 		http.Error(out, model.Name+" is stopped", http.StatusServiceUnavailable)
 		return
 	default:
-		response = admit(w, model, hook, object, review.Request)
+		response = admit(in.Context(), w, model, hook, object, review.Request)
 	}
 	if err := response.Complete(admission.Request{AdmissionRequest: *review.Request}); err != nil {
 		http.Error(out, err.Error(), http.StatusInternalServerError)
@@ -152,13 +155,16 @@ func (h *Webhooks) worldOf(namespace string, object *kube.Object) *World {
 	return nil
 }
 
-func admit(w *World, model *Model, hook Webhook, object *kube.Object, request *admissionv1.AdmissionRequest) admission.Response {
+func admit(ctx context.Context, w *World, model *Model, hook Webhook, object *kube.Object, request *admissionv1.AdmissionRequest) admission.Response {
 	if hook.Mutate == nil {
 		old := &kube.Object{}
 		if old.UnmarshalJSON(request.OldObject.Raw) != nil {
 			old = nil
 		}
 		err := hook.Validate(w, object, old)
+		if err == nil && old == nil && hook.Wrapped != nil {
+			err = checkMayCreate(ctx, w.config.Client, request, hook.Wrapped(object))
+		}
 		if what, unmodelled := errors.AsType[Unmodelled](err); unmodelled {
 			w.refuse(model, object, string(what))
 			return admission.Allowed("")
@@ -176,4 +182,25 @@ func admit(w *World, model *Model, hook Webhook, object *kube.Object, request *a
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	return admission.PatchResponseFromRaw(request.Object.Raw, mutated)
+}
+
+// checkMayCreate asks the API server whether the request's user may create these kinds in its namespace.
+func checkMayCreate(ctx context.Context, client *kube.Client, request *admissionv1.AdmissionRequest, kinds []kube.Kind) error {
+	user := request.UserInfo
+	for _, kind := range kinds {
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		review, err := client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: user.Username, UID: user.UID, Groups: user.Groups,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: request.Namespace, Verb: "create", Group: resource.Group, Version: resource.Version, Resource: resource.Resource,
+			},
+		}}, metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			return fmt.Errorf("Forbidden: User %s is not authorized to create %s in %s", user.Username, resource.Resource, request.Namespace) //nolint:staticcheck // A step may look for these words.
+		}
+	}
+	return nil
 }

@@ -51,10 +51,10 @@ func TestValidate(t *testing.T) {
 	assert.ErrorContains(t, validate(wrapperOf(t, `template: {}`), job), "immutable")
 	for component, want := range map[string]string{
 		`template: {}`: "needs apiVersion and kind",
-		`template: {apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper}`: "nested",
-		`template: {apiVersion: v1, kind: Pod, metadata: {namespace: other}}`:      "another namespace",
-		`template: {apiVersion: v1, kind: Service}`:                                "has 0 pod sets",
-		`podSets: [{path: "template.spec[7]"}], ` + jobOfTwo:                       "no pod template",
+		`template: {apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper}`: "Nested",
+		`template: {apiVersion: v1, kind: Pod, metadata: {namespace: other}}`:      "other namespaces",
+		`template: {apiVersion: v1, kind: Service}`:                                "no podspecs",
+		`podSets: [{path: "template.spec[7]"}], ` + jobOfTwo:                       "does not refer to",
 		`podSets: [{path: template.spec.template, replicas: 1}], ` + jobOfTwo:      "differ",
 	} {
 		assert.ErrorContains(t, validate(wrapperOf(t, component), nil), want)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -22,7 +24,16 @@ import (
 const (
 	QuotaReserved     = "QuotaReserved"
 	ResourcesDeployed = "ResourcesDeployed"
-PodsReady = "PodsReady"
+	PodsReady         = "PodsReady"
+)
+
+const unhealthy = "Unhealthy"
+
+// Reasons of the conditions, besides the names of phases.
+const (
+	enoughPods       = "SufficientPodsReady"
+	tooFewPods       = "InsufficientPodsReady"
+	missingComponent = "MissingComponent"
 )
 
 // The real controller resets an AppWrapper whose pods are missing for admissionGrace, or pending for warmupGrace.
@@ -68,6 +79,9 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 		createComponents(w, wrapper, existing)
 	case running:
 		refuseReset(w, wrapper, found)
+		if slices.ContainsFunc(slices.Collect(maps.Values(existing)), hasFailed) {
+			w.Refuse(wrapper, resets)
+		}
 	case suspending, failed, terminating:
 		for _, component := range existing {
 			w.Delete(component)
@@ -120,21 +134,37 @@ func countResources(w *sim.World, wrapper *appWrapper, components int) resourceC
 	return found
 }
 
+// report sets the phase and the conditions. As in the real controller, a condition keeps its reason until its status changes.
 func (a *appWrapper) report(next phase, found resourceCounts, now metav1.Time) {
+	entered := a.Status.Phase != next
 	a.Status.Phase = next
 	if next == suspended && len(a.Status.Conditions) == 0 {
 		return
 	}
-	set := func(name string, value bool) {
+	// These phases give their name to the conditions that they keep, too.
+	renames := entered && (next == resuming || next == succeeded)
+	set := func(name string, value bool, reason string) {
 		status := metav1.ConditionFalse
 		if value {
 			status = metav1.ConditionTrue
 		}
-		meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: status, Reason: string(next), LastTransitionTime: now})
+		if renames || !meta.IsStatusConditionPresentAndEqual(a.Status.Conditions, name, status) {
+			meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: status, Reason: reason, LastTransitionTime: now})
+		}
 	}
-	set(QuotaReserved, holdsQuota(next, found))
-	set(ResourcesDeployed, holdsQuota(next, found) || next == succeeded)
-	set(PodsReady, (next == running || next == succeeded) && found.podsReady())
+	set(QuotaReserved, holdsQuota(next, found), string(next))
+	set(ResourcesDeployed, holdsQuota(next, found) || next == succeeded, string(next))
+	switch {
+	case next == resuming, next == suspended:
+		set(PodsReady, false, string(next))
+		set(unhealthy, false, string(next))
+	case next == running && found.podsReady():
+		set(PodsReady, true, enoughPods)
+	case next == running:
+		set(PodsReady, false, tooFewPods)
+	case next == failed:
+		set(unhealthy, true, missingComponent)
+	}
 }
 
 // refuseReset ends the scenario where the real controller would reset the AppWrapper, which the fake does not model.
@@ -149,6 +179,19 @@ func refuseReset(w *sim.World, wrapper *appWrapper, found resourceCounts) {
 	deployed := meta.FindStatusCondition(wrapper.Status.Conditions, ResourcesDeployed).LastTransitionTime
 	if found.pods[corev1.PodFailed] > 0 || !found.podsReady() && w.Reached(deployed.Add(grace)) {
 		w.Refuse(wrapper, resets)
+	}
+}
+
+func hasFailed(component *kube.Object) bool {
+	return component.GroupVersionKind() == kube.Job && match.Condition(component.Object, "Failed") ||
+		component.GroupVersionKind() == ray.RayJob && kube.Field[string](component, "status", "jobStatus") == "FAILED"
+}
+
+// refuseFailedCreation ends the scenario where the real controller would fail the AppWrapper, or reset it.
+func refuseFailedCreation(w *sim.World, wrapper *appWrapper, err error) {
+	since := meta.FindStatusCondition(wrapper.Status.Conditions, ResourcesDeployed).LastTransitionTime
+	if apierrors.IsInvalid(err) || apierrors.IsAlreadyExists(err) || meta.IsNoMatchError(err) || w.Reached(since.Add(admissionGrace)) {
+		w.Refuse(wrapper, invalidComponents)
 	}
 }
 
@@ -172,7 +215,9 @@ func createComponents(w *sim.World, wrapper *appWrapper, existing map[int]*kube.
 		kube.AddLabels(object, label)
 		object.SetNamespace(wrapper.Namespace)
 		object.SetOwnerReferences(w.ControlledBy(wrapper))
-		_, _ = w.CreateObject(object)
+		if _, err := w.CreateObject(object); err != nil {
+			refuseFailedCreation(w, wrapper, err)
+		}
 	}
 }
 

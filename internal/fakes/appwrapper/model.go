@@ -25,8 +25,9 @@ const (
 
 // What the fake refuses besides fields.
 const (
-	resets           = "the reset of an AppWrapper whose pods fail or do not start in time"
-	otherAnnotations = "annotations under " + annotationPrefix + " other than warmupGracePeriodDuration"
+	resets            = "the reset of an AppWrapper whose pods fail or do not start in time"
+	invalidComponents = "an AppWrapper with a component that cannot be created"
+	otherAnnotations  = "annotations under " + annotationPrefix + " other than warmupGracePeriodDuration"
 )
 
 var (
@@ -43,14 +44,28 @@ var Model = &sim.Model{
 	Name: "appwrapper", ComparedWith: "AppWrapper v1.2.3",
 	Kinds:       []sim.CustomKind{{Kind: Kind, Type: reflect.TypeFor[appWrapper]()}},
 	Watches:     []kube.Kind{Kind, kube.Pod, kube.Job, kube.Deployment, ray.RayCluster, ray.RayJob},
-	RefusedUses: []string{resets, otherAnnotations},
+	RefusedUses: []string{resets, invalidComponents, otherAnnotations},
+	Writes:      writes,
 	Faults:      []*sim.Fault{noRayRights, ignoreSuspend, keepWrapped},
 	Webhooks: []sim.Webhook{{
 		Name: "vappwrapper.workload.codeflare.dev", Kind: Kind, Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 		Validate: func(_ *sim.World, wrapper, old *kube.Object) error { return validate(wrapper, old) },
+		Wrapped:  wrappedKinds,
 	}},
 	Start: sim.Stateless(pass),
 }
+
+var writes = []sim.Writes{{
+	Kind: Kind, Status: []string{"phase"},
+	Conditions: map[string][]string{
+		QuotaReserved:     {string(resuming), string(suspended), string(succeeded), string(failed), string(terminating)},
+		ResourcesDeployed: {string(resuming), string(suspended), string(succeeded), string(failed), string(terminating)},
+		PodsReady:         {string(resuming), string(suspended), enoughPods, tooFewPods},
+		unhealthy:         {string(resuming), missingComponent},
+	},
+	MissingConditions: []string{"DeletingResources"},
+	MissingFields:     []string{"status.conditions[].message", "metadata.labels[workload.codeflare.dev/user]", "metadata.labels[workload.codeflare.dev/userid]"},
+}}
 
 type appWrapper struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -63,11 +78,14 @@ type appWrapper struct {
 	Status struct {
 		Phase      phase              `json:"phase,omitempty"`
 		Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+		ComponentStatus any `json:"componentStatus,omitempty" sim:"refused"`
+		ResettingCount  any `json:"resettingCount,omitempty" sim:"refused"`
 	} `json:"status,omitzero"`
 }
 
 type wrapped struct {
-	Template    map[string]any    `json:"template" required:"true"`
+	Template    map[string]any    `json:"template" required:"true" embedded:"true"`
 	PodSets     []declaredPodSet  `json:"podSets,omitempty"`
 	PodSetInfos []podSetInfo      `json:"podSetInfos,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty" sim:"ignored"`

@@ -12,6 +12,7 @@ import (
 
 const maxPodSets = 8
 
+// validate gives the reasons of the real webhook, since a reject step looks for a part of one.
 func validate(wrapper, old *kube.Object) error {
 	components := Components(wrapper)
 	if old != nil {
@@ -19,7 +20,7 @@ func validate(wrapper, old *kube.Object) error {
 			return reflect.DeepEqual(a["template"], b["template"]) && reflect.DeepEqual(a["podSets"], b["podSets"])
 		}
 		if !slices.EqualFunc(components, Components(old), same) {
-			return errors.New("spec.components: attempt to change immutable field")
+			return errors.New("spec.components: Forbidden: attempt to change immutable field")
 		}
 		return nil
 	}
@@ -30,10 +31,20 @@ func validate(wrapper, old *kube.Object) error {
 		}
 		total += len(PodSets(component))
 	}
-	if total == 0 || total > maxPodSets {
-		return fmt.Errorf("spec.components: has %d pod sets, and needs from 1 to %d", total, maxPodSets)
+	switch {
+	case total == 0:
+		return errors.New("spec.components: components contains no podspecs")
+	case total > maxPodSets:
+		return fmt.Errorf("spec.components: components contains %d podspecs; at most %d are allowed", total, maxPodSets)
 	}
 	return nil
+}
+
+func wrappedKinds(wrapper *kube.Object) (kinds []kube.Kind) {
+	for _, component := range Components(wrapper) {
+		kinds = append(kinds, templateOf(component).GroupVersionKind())
+	}
+	return kinds
 }
 
 func validateComponent(component map[string]any, namespace string) error {
@@ -42,13 +53,15 @@ func validateComponent(component map[string]any, namespace string) error {
 	case template.GetKind() == "" || template.GetAPIVersion() == "":
 		return errors.New("the template needs apiVersion and kind")
 	case template.GroupVersionKind() == Kind:
-		return errors.New("nested AppWrappers are forbidden")
+		return errors.New("template: Forbidden: Nested AppWrappers are forbidden")
 	case template.GetNamespace() != "" && template.GetNamespace() != namespace:
-		return errors.New("an AppWrapper cannot create objects in another namespace")
+		return errors.New("template.metadata.namespace: Forbidden: AppWrappers cannot create objects in other namespaces")
 	case slices.ContainsFunc(sets, func(set PodSet) bool { return set.Template == nil }):
-		return errors.New("a pod set's path leads to no pod template")
+		return errors.New("podSets: path does not refer to a v1.PodSpecTemplate")
+	case len(countsByPath(sets)) < len(sets):
+		return errors.New("podSets: multiple DeclaredPodSets with path")
 	case len(implied) > 0 && !maps.Equal(countsByPath(sets), countsByPath(implied)):
-		return errors.New("the declared pod sets differ from the template's")
+		return errors.New("podSets: a declared count differs from inferred count")
 	}
 	return nil
 }

@@ -14,8 +14,11 @@ type awsIdentity struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec struct {
-		SecretRef         string         `json:"secretRef" required:"true"`
-		AllowedNamespaces map[string]any `json:"allowedNamespaces,omitempty" sim:"ignored"`
+		SecretRef         string `json:"secretRef" required:"true"`
+		AllowedNamespaces *struct {
+			List     []string             `json:"list,omitempty"`
+			Selector metav1.LabelSelector `json:"selector,omitzero"`
+		} `json:"allowedNamespaces,omitempty"`
 	} `json:"spec"`
 }
 

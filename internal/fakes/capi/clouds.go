@@ -25,11 +25,13 @@ var (
 			{Kind: AWSCluster, Type: reflect.TypeFor[awsCluster]()},
 			{Kind: AWSIdentity, Type: reflect.TypeFor[awsIdentity](), ClusterScoped: true},
 		},
+		Writes: infrastructureWrites(AWSCluster, "networkStatus"),
 		Faults: []*sim.Fault{balancerHoldsVPC, balancerOutlivesService}, Start: aws.start,
 	}
 	Azure = &sim.Model{
 		Name: azure.name, ComparedWith: "Cluster API's contract for providers, not a running one",
 		Kinds:  []sim.CustomKind{{Kind: AzureCluster, Type: reflect.TypeFor[azureCluster]()}},
+		Writes: infrastructureWrites(AzureCluster),
 		Faults: []*sim.Fault{networkNeverReady}, Start: azure.start,
 	}
 )

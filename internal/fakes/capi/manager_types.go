@@ -19,7 +19,7 @@ type clusterDeployment struct {
 		Config     map[string]any `json:"config,omitempty"`
 
 		CleanupOnDeletion    bool  `json:"cleanupOnDeletion,omitempty"`
-		PropagateCredentials *bool `json:"propagateCredentials,omitempty" sim:"ignored"`
+		PropagateCredentials *bool `json:"propagateCredentials,omitempty"`
 
 		DryRun      bool           `json:"dryRun,omitempty" sim:"refused"`
 		ClusterAuth string         `json:"clusterAuth,omitempty" sim:"refused"`
@@ -39,7 +39,7 @@ type clusterTemplate struct {
 		Helm struct {
 			ChartRef struct {
 				Name      string `json:"name" required:"true"`
-				Kind      string `json:"kind" sim:"ignored"`
+				Kind      string `json:"kind" required:"true" enum:"OCIRepository|HelmChart|ExternalArtifact" sim:"ignored"`
 				Namespace string `json:"namespace,omitempty" sim:"ignored"`
 			} `json:"chartRef,omitzero"`
 			ChartSpec map[string]any `json:"chartSpec,omitempty" sim:"refused"`
@@ -76,9 +76,15 @@ type region struct {
 			Namespace string `json:"namespace" required:"true"`
 			Name      string `json:"name" required:"true"`
 		} `json:"clusterDeployment,omitzero"`
-		KubeConfig map[string]any   `json:"kubeConfig,omitempty" sim:"refused"`
-		Core       map[string]any   `json:"core,omitempty" sim:"refused"`
-		Providers  []map[string]any `json:"providers,omitempty" sim:"ignored"`
+		KubeConfig map[string]any `json:"kubeConfig,omitempty" sim:"refused"`
+		Core       map[string]any `json:"core,omitempty" sim:"refused"`
+		Providers  []provider     `json:"providers,omitempty"`
 	} `json:"spec" required:"true"`
 	Status conditions `json:"status,omitzero"`
+}
+
+type provider struct {
+	Name     string         `json:"name" required:"true"`
+	Template string         `json:"template,omitempty" sim:"ignored"`
+	Config   map[string]any `json:"config,omitempty" sim:"ignored"`
 }

@@ -60,7 +60,12 @@ const (
 	otherCharts         = "a chart other than aws-standalone-cp, aws-hosted-cp and azure-standalone-cp"
 	absentCloud         = "a template whose cloud is not in the scenario's needs"
 	ownClusters         = "a Cluster that no ClusterDeployment made"
-	laterChanges        = "a change to a ClusterDeployment's spec"
+	laterChanges        = "a change to the spec of a ClusterDeployment or a ClusterTemplate"
+	unreadyInputs       = "a ClusterDeployment whose template or credential is not ready, which the manager's webhook rejects"
+	keptCredentials     = "spec.propagateCredentials: false"
+	foreignIdentity     = "an AWS identity whose allowedNamespaces neither are empty nor list the credential's namespace"
+	ownMachines         = "a Machine or MachineDeployment that a step creates or changes"
+	regionWithoutAWS    = "a Region without the AWS provider"
 	hostInUse           = "the deletion of a cluster that a Region still uses"
 	hostedOutsideRegion = "a hosted control plane outside a Region"
 	oddMachineCounts    = "a number of machines that is not a whole number from 1 to 20"
@@ -81,8 +86,13 @@ func Manager(version string) *sim.Model {
 			{Kind: standaloneControlPlane, Type: reflect.TypeFor[k0sControlPlane]()},
 			{Kind: hostedControlPlane, Type: reflect.TypeFor[k0smotronControlPlane]()},
 		},
-		RefusedUses: []string{otherCharts, absentCloud, ownClusters, laterChanges, hostInUse, hostedOutsideRegion, oddMachineCounts},
-		Faults:      managerFaults,
+		RefusedUses: []string{
+			otherCharts, absentCloud, ownClusters, ownMachines, laterChanges, hostInUse, hostedOutsideRegion, regionWithoutAWS, oddMachineCounts,
+			unreadyInputs, keptCredentials, foreignIdentity,
+		},
+		Writes:   managerWrites(version),
+		Webhooks: []sim.Webhook{inputCheck},
+		Faults:   managerFaults,
 		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
 			return &manager{version: version, stages: stages{}}, nil
 		},
@@ -95,6 +105,7 @@ type manager struct {
 }
 
 func (m *manager) Pass(w *sim.World) {
+	refuseUnmodelled(w)
 	m.installControllers(w)
 	validateTemplates(w)
 	m.installRegions(w)

@@ -27,21 +27,21 @@ func writes() []sim.Writes {
 		{Kind: ResourceFlavor},
 		{
 			Kind: ClusterQueue, Status: slices.Concat(queueCounts, []string{"flavorsUsage", "flavorsReservation"}),
-			Conditions: map[string][]string{"Active": {"Ready", stopped, "FlavorNotFound", "Terminating"}},
-MissingFields: []string{conditionMessages},
+			Conditions:    map[string][]string{"Active": {"Ready", stopped, "FlavorNotFound", "Terminating"}},
+			MissingFields: []string{conditionMessages},
 		},
 		{
 			Kind: LocalQueue, Status: slices.Concat(queueCounts, []string{"flavorsUsage", "flavorsReservation"}),
-			Conditions: map[string][]string{"Active": {"Ready", stopped, "ClusterQueueDoesNotExist", "ClusterQueueIsInactive"}},
-MissingFields: []string{conditionMessages},
+			Conditions:    map[string][]string{"Active": {"Ready", stopped, "ClusterQueueDoesNotExist", "ClusterQueueIsInactive"}},
+			MissingFields: []string{conditionMessages},
 		},
 		workloadWrites(),
 	}
 	for _, jobs := range integrations {
 		all = append(all, sim.Writes{
-Kind: jobs.kind, Events: []string{createdWorkload, deletedWorkload, finishedWorkload, started, stopped},
-MissingEvents: []string{"UpdatedWorkload"},
-})
+			Kind: jobs.kind, Events: []string{createdWorkload, deletedWorkload, finishedWorkload, started, stopped},
+			MissingEvents: []string{"UpdatedWorkload"},
+		})
 	}
 	return all
 }

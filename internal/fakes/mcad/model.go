@@ -43,6 +43,7 @@ func NewModel(wrapperKind, subtreeKind kube.Kind) *sim.Model {
 			{Kind: subtreeKind, Type: reflect.TypeFor[quotaSubtree](), InlineStatus: true},
 		},
 		RefusedUses: []string{severalRoots},
+		Writes:      writes(wrapperKind, subtreeKind),
 		Faults:      faults,
 		Settings:    []string{QuotaSetting, PreemptionSetting, BackoffSetting},
 		Start:       start,

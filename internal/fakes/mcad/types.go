@@ -19,21 +19,44 @@ type wrapperSpec struct {
 	Resources     struct {
 		GenericItems []item `json:"GenericItems,omitempty"`
 	} `json:"resources" required:"true"`
-	SchedulingSpec *schedulingSpec `json:"schedulingSpec,omitempty"`
-	Selector       map[string]any  `json:"selector,omitempty" sim:"ignored"`
-	Service        map[string]any  `json:"service,omitempty" sim:"ignored"`
+	SchedulingSpec *schedulingSpec       `json:"schedulingSpec,omitempty"`
+	Selector       *metav1.LabelSelector `json:"selector,omitempty" sim:"ignored"`
+	Service        *service              `json:"service,omitempty" sim:"ignored"`
+}
+
+// service is in the API, and MCAD does nothing with it.
+type service struct {
+	Spec struct {
+		corev1.ServiceSpec `json:",inline"`
+		Ports              []servicePort `json:"ports,omitempty" key:"port,protocol"`
+	} `json:"spec" required:"true"`
+}
+
+type servicePort struct {
+	corev1.ServicePort `json:",inline"`
+	Port               int32  `json:"port" required:"true"`
+	Protocol           string `json:"protocol,omitempty" default:"TCP"`
+}
+
+type requeuing struct {
+	GrowthType           string `json:"growthType,omitempty" default:"exponential"`
+	InitialTimeInSeconds int64  `json:"initialTimeInSeconds,omitempty"`
+	TimeInSeconds        int64  `json:"timeInSeconds,omitempty" default:"300"`
+	MaxTimeInSeconds     int64  `json:"maxTimeInSeconds,omitempty" default:"0"`
+	NumRequeuings        int64  `json:"numRequeuings,omitempty" default:"0"`
+	MaxNumRequeuings     int64  `json:"maxNumRequeuings,omitempty" default:"0"`
 }
 
 type schedulingSpec struct {
 	MinAvailable int64 `json:"minAvailable,omitempty" sim:"refused"`
 	// Requeuing has no effect without minAvailable.
-	Requeuing        map[string]any    `json:"requeuing,omitempty" sim:"ignored"`
+	Requeuing        *requeuing        `json:"requeuing,omitempty" sim:"ignored"`
 	DispatchDuration map[string]any    `json:"dispatchDuration,omitempty" sim:"refused"`
 	NodeSelector     map[string]string `json:"nodeSelector,omitempty" sim:"ignored"`
 }
 
 type item struct {
-	Template         map[string]any `json:"generictemplate,omitempty"`
+	Template         map[string]any `json:"generictemplate,omitempty" embedded:"true"`
 	PodResources     []podResources `json:"custompodresources,omitempty"`
 	CompletionStatus string         `json:"completionstatus,omitempty"`
 	Replicas         int32          `json:"replicas,omitempty" sim:"ignored"`

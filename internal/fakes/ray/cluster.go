@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -13,42 +14,48 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
+// The conditions of a RayCluster, and their reasons.
 const (
-	headReady   = "HeadPodReady"
-	provisioned = "RayClusterProvisioned"
+	headReady           = "HeadPodReady"
+	provisioned         = "RayClusterProvisioned"
+	suspendedCondition  = "RayClusterSuspended"
+	suspendingCondition = "RayClusterSuspending"
 
-	dashboardPort = 8265
+	headRunning  = "HeadPodRunningAndReady"
+	headNotFound = "HeadPodNotFound"
+	allPodsReady = "AllPodRunningAndReadyFirstTime"
+	provisioning = "RayClusterPodsProvisioning"
 )
+
+const dashboardPort = 8265
 
 // group is the head or a worker group, with the number of pods that it should have.
 type group struct {
 	name, nodeType string
 	template       *corev1.PodTemplateSpec
+	labels         map[string]string
 	size           int
 }
 
 func (s *clusterSpec) groups() []group {
-	groups := []group{{headGroup, "head", &s.Head.Template, 1}}
+	groups := []group{{headGroup, "head", &s.Head.Template, s.Head.Labels, 1}}
 	for i, g := range s.Workers {
-		groups = append(groups, group{g.Name, "worker", &s.Workers[i].Template, int(min(max(g.Replicas, g.MinReplicas), g.MaxReplicas) * g.NumOfHosts)})
+		groups = append(groups, group{g.Name, "worker", &s.Workers[i].Template, g.Labels, int(min(max(g.Replicas, g.MinReplicas), g.MaxReplicas) * g.NumOfHosts)})
 	}
 	return groups
 }
 
 func (s *clusterSpec) isSuspended() bool { return ptr.Deref(s.Suspend, false) }
 
-func (s *clusterSpec) isValid() bool {
-	return !slices.ContainsFunc(s.groups(), func(g group) bool { return len(g.template.Spec.Containers) == 0 }) &&
-		!slices.ContainsFunc(s.Workers, func(g workerGroup) bool { return g.MinReplicas > g.MaxReplicas })
-}
-
 func reconcileClusters(w *sim.World) {
 	pods := sim.ByController[corev1.Pod](w)
 	for _, cluster := range sim.List[rayCluster](w) {
 		switch {
 		case cluster.DeletionTimestamp != nil:
-		case !cluster.Spec.isValid():
+		case !cluster.Spec.isValid(), !isValidName(cluster.Name, maxClusterName):
 			w.Refuse(cluster, invalidCluster)
+		case cluster.Spec.unmodelled() != "":
+			w.Refuse(cluster, cluster.Spec.unmodelled())
 		default:
 			ensureHeadService(w, cluster)
 			scale(w, cluster, pods[cluster.UID])
@@ -63,7 +70,7 @@ func ensureHeadService(w *sim.World, cluster *rayCluster) {
 	if sim.Get[corev1.Service](w, cluster.Namespace, headService(cluster.Name)) != nil {
 		return
 	}
-	head := map[string]string{clusterLabel: cluster.Name, nodeTypeLabel: "head"}
+	head := identityLabels(cluster.Name, "head")
 	_, _ = sim.Create(w, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: headService(cluster.Name), Namespace: cluster.Namespace, Labels: head, OwnerReferences: w.ControlledBy(cluster)},
 		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: head, Ports: []corev1.ServicePort{{Name: "dashboard", Port: dashboardPort}}},
@@ -79,11 +86,31 @@ func scale(w *sim.World, cluster *rayCluster, pods []*corev1.Pod) {
 		return
 	}
 	for _, g := range missing {
-		pod := w.PodFrom(g.template, cluster)
-		kube.AddLabels(pod, map[string]string{clusterLabel: cluster.Name, nodeTypeLabel: g.nodeType, groupLabel: g.name})
-		if _, err := sim.Create(w, pod); err != nil {
+		_, err := sim.Create(w, newPod(w, cluster, g))
+		if apierrors.IsInvalid(err) {
+			w.Refuse(cluster, invalidPods)
+		}
+		if err != nil {
 			return
 		}
+	}
+}
+
+func newPod(w *sim.World, cluster *rayCluster, g group) *corev1.Pod {
+	pod := w.PodFrom(g.template, cluster)
+	kube.AddLabels(pod, g.labels)
+	kube.AddLabels(pod, identityLabels(cluster.Name, g.nodeType))
+	kube.AddLabels(pod, map[string]string{groupLabel: g.name, "ray.io/is-ray-node": "yes"})
+	// The operator runs Ray after the container's own command, so the container never ends.
+	pod.Spec.Containers[0].Command = []string{"ray", "start", "--block"}
+	pod.Spec.Containers[0].Args = nil
+	return pod
+}
+
+func identityLabels(cluster, nodeType string) map[string]string {
+	return map[string]string{
+		clusterLabel: cluster, nodeTypeLabel: nodeType, "ray.io/identifier": cluster + "-" + nodeType,
+		"app.kubernetes.io/name": "kuberay", "app.kubernetes.io/created-by": "kuberay-operator",
 	}
 }
 
@@ -115,10 +142,10 @@ func (c *rayCluster) report(pods []*corev1.Pod, now metav1.Time) {
 	for _, g := range c.Spec.groups()[1:] {
 		status.DesiredWorkerReplicas += int32(g.size)
 	}
-	headIsReady := false
+	headIsReady, headReason := false, headNotFound
 	for _, pod := range pods {
 		if pod.Labels[nodeTypeLabel] == "head" {
-			headIsReady = sim.PodReady(pod)
+			headIsReady, headReason = sim.PodReady(pod), "Unknown"
 		} else if pod.Status.Phase == corev1.PodRunning {
 			status.AvailableWorkerReplicas++
 			if sim.PodReady(pod) {
@@ -132,16 +159,24 @@ func (c *rayCluster) report(pods []*corev1.Pod, now metav1.Time) {
 	case headIsReady && status.ReadyWorkerReplicas == status.DesiredWorkerReplicas && len(pods) == int(status.DesiredWorkerReplicas)+1:
 		status.State = ready
 	}
-	set := func(name string, value bool) {
+	set := func(name string, value bool, reason string) {
 		conditionStatus := metav1.ConditionFalse
 		if value {
 			conditionStatus = metav1.ConditionTrue
 		}
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: conditionStatus, Reason: name, LastTransitionTime: now})
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: conditionStatus, Reason: reason, LastTransitionTime: now})
 	}
-	set(headReady, headIsReady)
-	set(provisioned, status.State == ready)
-	set("RayClusterSuspended", c.Spec.isSuspended() && len(pods) == 0)
+	if headIsReady {
+		headReason = headRunning
+	}
+	set(headReady, headIsReady, headReason)
+	if status.State == ready {
+		set(provisioned, true, allPodsReady)
+	} else {
+		set(provisioned, false, provisioning)
+	}
+	set(suspendedCondition, c.Spec.isSuspended() && len(pods) == 0, suspendedCondition)
+	set(suspendingCondition, c.Spec.isSuspended() && len(pods) > 0, suspendingCondition)
 }
 
 func (c *rayCluster) headIsReady() bool {

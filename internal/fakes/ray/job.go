@@ -32,7 +32,7 @@ func reconcileJobs(w *sim.World) {
 			cluster:   sim.Get[rayCluster](w, job.Namespace, job.Status.RayClusterName),
 			submitter: sim.Get[batchv1.Job](w, job.Namespace, job.Name),
 		}
-		switch invalid, unmodelled := job.Spec.validate(), job.unmodelled(); {
+		switch invalid, unmodelled := job.validate(), job.unmodelled(); {
 		case job.DeletionTimestamp != nil:
 		case invalid != nil:
 			sim.UpdateStatus(w, job, func(j *rayJob) {

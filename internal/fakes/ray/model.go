@@ -25,10 +25,14 @@ const (
 
 // What the fake refuses besides fields.
 const (
-	invalidCluster = "a RayCluster with a pod template without containers, or with minReplicas above maxReplicas"
-	otherModes     = "the submission modes InteractiveMode and SidecarMode"
-	retries        = "a RayJob with a backoffLimit above 0"
-	ownSubmitter   = "a submitter with a command of its own"
+	invalidCluster    = "a RayCluster that the operator finds invalid, such as one with minReplicas above maxReplicas"
+	otherServiceTypes = "a serviceType other than ClusterIP, NodePort and LoadBalancer"
+	groupPriorities   = "a worker group with a priority"
+	rayAnnotations    = "annotations under ray.io"
+	invalidPods       = "a RayCluster whose pods the API server finds invalid"
+	otherModes        = "the submission modes InteractiveMode and SidecarMode"
+	retries           = "a RayJob with a backoffLimit above 0"
+	ownSubmitter      = "a submitter with a command of its own"
 )
 
 var (
@@ -50,13 +54,14 @@ func NewModel(policy []*kube.Object) *sim.Model {
 			{Kind: rayCronJob, Type: reflect.TypeFor[refusedKind]()},
 		},
 		RefusedKinds: []kube.Kind{rayService, rayCronJob},
-		RefusedUses:  []string{invalidCluster, otherModes, retries, ownSubmitter},
+		RefusedUses:  []string{invalidCluster, invalidPods, otherServiceTypes, groupPriorities, rayAnnotations, otherModes, retries, ownSubmitter},
 		Watches:      []kube.Kind{RayCluster, RayJob, kube.Pod, kube.Job, service},
 		Faults: []*sim.Fault{
 			admitIngress, skipUnqueuedUpdate, misjudgeUnset, needWorkers, keepWorkerLost, failureAsSuccess, staySuspended, leakCluster,
 		},
 		Objects:  withFaultyCopies(policy),
-		Webhooks: []sim.Webhook{markFault},
+		Webhooks: []sim.Webhook{markFault, templateCheck[rayCluster](RayCluster), templateCheck[rayJob](RayJob)},
+		Writes:   writes,
 		Start: sim.Stateless(func(w *sim.World) {
 			reconcileJobs(w)
 			reconcileClusters(w)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"sigs.k8s.io/yaml"
 )
 
 // observation is what the operator sees of a RayJob's cluster, its submitter and its job in Ray.
@@ -33,8 +34,17 @@ func (s *jobSpec) validate() error {
 		return errors.New("one of rayClusterSpec and clusterSelector is needed")
 	case s.Cluster != nil && !s.Cluster.isValid():
 		return errors.New("rayClusterSpec is invalid")
+	case yaml.Unmarshal([]byte(s.RuntimeEnvYAML), new(map[string]any)) != nil:
+		return errors.New("runtimeEnvYAML is not a YAML map")
 	}
 	return nil
+}
+
+func (j *rayJob) validate() error {
+	if !isValidName(j.Name, maxJobName) {
+		return errors.New("the name is too long, or is not a DNS label")
+	}
+	return j.Spec.validate()
 }
 
 // nextStage returns the stage that follows, which may be the same, and the reason for a failure.

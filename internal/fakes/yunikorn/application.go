@@ -73,6 +73,7 @@ func (c *controller) submit(w *sim.World, a *application) {
 	case checked && !c.quotas[a.queue()].allows(nil, gangSize(a.groups)):
 		a.fail("ApplicationRejected", "the gang is larger than the maximum of the queue root."+a.queue())
 	default:
+		w.Event(first, corev1.EventTypeNormal, gangEvent, "creating the placeholders")
 		a.createPlaceholders(w)
 	}
 }
@@ -112,6 +113,7 @@ func (c *controller) advance(w *sim.World, a *application) (over bool) {
 		a.deadline = w.Now().Add(a.timeout)
 	}
 	if a.stage == reserving && c.mayStart(w, a) {
+		w.Event(a.originator, corev1.EventTypeNormal, gangEvent, "all placeholders are bound")
 		a.stage = running
 	}
 	if a.stage <= running && len(a.placeholders) > 0 && !a.deadline.IsZero() && w.Reached(a.deadline) {

@@ -86,7 +86,10 @@ func (c *controller) schedule(w *sim.World) {
 				return
 			}
 		}
-		w.Bind(alloc.pod, alloc.node)
+		if w.Bind(alloc.pod, alloc.node) {
+			w.Event(alloc.pod, corev1.EventTypeNormal, "Scheduled", "assigned to the node "+alloc.node)
+			w.Event(alloc.pod, corev1.EventTypeNormal, "PodBindSuccessful", "bound to the node "+alloc.node)
+		}
 	}
 }
 

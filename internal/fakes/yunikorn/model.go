@@ -12,13 +12,23 @@ var configMapKind = kube.KindOf("v1", "ConfigMap")
 var Model = &sim.Model{
 	Name: "yunikorn", ComparedWith: "YuniKorn 1.9.0",
 	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Namespace, configMapKind},
-	RefusedUses: []string{configuration, namespaceSettings, takeover, priorities, reservations},
+	RefusedUses: []string{configuration, namespaceSettings, takeover, priorities, reservations, podSettings, mixedNames},
+	Writes:      writes,
 	Faults: []*sim.Fault{
 		forgetBoundPlaceholders, openGateOnRestart, resetTimeout, orphanPlaceholders, skipFirstSizeCheck, forgetUsage,
 		reserveAgain, scheduleBeforeRecount,
 	},
 	Start: start,
 }
+
+var writes = []sim.Writes{{
+	Kind:          kube.Pod,
+	Conditions:    map[string][]string{"PodScheduled": {"Unschedulable"}},
+	Events:        []string{gangEvent, "ApplicationFailed", "Scheduled", "PodBindSuccessful"},
+	MissingEvents: []string{"Scheduling", "Informational", "PodUnschedulable", "TaskCompleted", "TaskRejected", "TaskFailed"},
+	// The admission controller adds these.
+	MissingFields: []string{"metadata.annotations[" + domain + "user.info]", "metadata.annotations[" + domain + "allow-preemption]"},
+}}
 
 var (
 	forgetBoundPlaceholders = &sim.Fault{

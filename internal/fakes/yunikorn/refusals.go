@@ -18,6 +18,8 @@ const (
 	namespaceSettings = "a namespace's annotations under yunikorn.apache.org other than namespace.quota and namespace.enableYuniKorn"
 	takeover          = "its admission controller, which would take over a pod without schedulerName: yunikorn"
 	priorities        = "pods with a priority"
+	podSettings       = "a pod's labels and annotations under yunikorn.apache.org other than those of its application, queue and gang"
+	mixedNames        = "a pod whose labels and annotations name two applications, or two queues"
 	reservations      = "the reservation of nodes, which decides whether a pod may overtake one that waits for capacity"
 )
 
@@ -43,10 +45,34 @@ func refuseUnmodelled(w *sim.World) {
 		switch ours := pod.Spec.SchedulerName == SchedulerName; {
 		case ours && schedulinghelper.PodPriority(pod) != 0:
 			w.Refuse(pod, priorities)
+		case ours && hasOtherSettings(pod):
+			w.Refuse(pod, podSettings)
+		case ours && hasMixedNames(pod):
+			w.Refuse(pod, mixedNames)
 		case !ours && admitted[pod.Namespace]:
 			w.Refuse(pod, takeover)
 		}
 	}
+}
+
+func hasOtherSettings(pod *corev1.Pod) bool {
+	modelled := []string{ApplicationKey, queueKey, GroupAnnotation, groupsAnnotation, policyAnnotation}
+	for _, settings := range []map[string]string{pod.Labels, pod.Annotations} {
+		for key := range settings {
+			if strings.HasPrefix(key, domain) && !slices.Contains(modelled, key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func hasMixedNames(pod *corev1.Pod) bool {
+	differ := func(names ...string) bool {
+		return len(slices.Compact(slices.DeleteFunc(names, func(name string) bool { return name == "" }))) > 1
+	}
+	return differ(pod.Labels[ApplicationKey], pod.Annotations[ApplicationKey], pod.Labels["applicationId"]) ||
+		differ(pod.Labels[queueKey], pod.Annotations[queueKey], pod.Labels["queue"])
 }
 
 func refuseOvertaking(w *sim.World, state snapshot, allocations []allocation) {

@@ -1,0 +1,79 @@
+package capi
+
+import (
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+// The fakes give their conditions neither the real reasons nor the real messages.
+var conditionTexts = []string{"status.conditions[].reason", "status.conditions[].message"}
+
+func conditionTypes(names ...string) map[string][]string {
+	types := map[string][]string{}
+	for _, name := range names {
+		types[name] = nil
+	}
+	return types
+}
+
+func managerWrites(version string) []sim.Writes {
+	all := []sim.Writes{
+		{
+			Kind: ClusterDeployment, Conditions: conditionTypes("TemplateReady", "CredentialReady", "HelmReleaseReady", "Ready"),
+			MissingConditions: []string{"HelmChartReady", "CAPIClusterSummary", "SveltosClusterReady", "CloudResourcesDeletedCondition"},
+		},
+		{Kind: ClusterTemplate, Status: []string{"valid"}},
+		{Kind: Credential, Status: []string{"ready"}},
+		{Kind: Region, Conditions: conditionTypes("Ready")},
+		{Kind: ClusterAPI(version, "MachineDeployment")},
+	}
+	if version == V1beta1 {
+		all = append(all, v1beta1Writes()...)
+	} else {
+		all = append(all, v1beta2Writes()...)
+	}
+	for i := range all {
+		all[i].MissingFields = append([]string{"metadata.finalizers"}, conditionTexts...)
+	}
+	return all
+}
+
+func v1beta1Writes() []sim.Writes {
+	return []sim.Writes{
+		{
+			Kind: ClusterAPI(V1beta1, "Cluster"), Status: []string{"phase", "infrastructureReady", "controlPlaneReady"},
+			Conditions: conditionTypes("InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"),
+		},
+		{
+			Kind: ClusterAPI(V1beta1, "Machine"), Status: []string{"phase", "failureMessage"}, Conditions: conditionTypes("Ready", "NodeHealthy"),
+			MissingConditions: []string{"BootstrapReady", "InfrastructureReady", "DrainingSucceeded", "VolumeDetachSucceeded"},
+		},
+		{Kind: standaloneControlPlane, Status: []string{"ready"}},
+		{Kind: hostedControlPlane, Status: []string{"ready"}},
+	}
+}
+
+func v1beta2Writes() []sim.Writes {
+	return []sim.Writes{
+		{
+			Kind: ClusterAPI(V1beta2, "Cluster"), Status: []string{"phase", "initialization"},
+			Conditions: conditionTypes(
+				"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable", "ControlPlaneMachinesReady", "WorkersAvailable",
+				"WorkerMachinesReady", "Available", "Deleting", "ScalingUp", "ScalingDown", "Remediating", "Paused",
+			),
+			MissingConditions: []string{"RemoteConnectionProbe", "RollingOut", "ControlPlaneMachinesUpToDate", "WorkerMachinesUpToDate"},
+		},
+		{
+			Kind: ClusterAPI(V1beta2, "Machine"), Status: []string{"phase", "deprecated.v1beta1.failureMessage"},
+			Conditions:        conditionTypes("Ready", "NodeHealthy", "Available", "Deleting", "Paused"),
+			MissingConditions: []string{"BootstrapConfigReady", "InfrastructureReady", "NodeReady", "UpToDate", "Updating"},
+		},
+		{Kind: standaloneControlPlane, Conditions: conditionTypes("Available")},
+		{Kind: hostedControlPlane, Conditions: conditionTypes("Available")},
+	}
+}
+
+// infrastructureWrites declares a cloud's cluster kind, with the fields of its status besides ready.
+func infrastructureWrites(kind kube.Kind, status ...string) []sim.Writes {
+	return []sim.Writes{{Kind: kind, Status: append(status, "ready"), MissingFields: []string{"metadata.finalizers"}}}
+}
