@@ -19,11 +19,12 @@ const anyCount = -1
 // assertion is what an expect or hold demands. It judges each change alone, so that a change costs
 // no more in a step over many objects than in one over few. Its methods need the cache's lock.
 type assertion struct {
-	tallies []*tally
-	scopes  []kube.Scope
-	count   int
-	check   *expr.Expr
-	vars    expr.Vars
+	tallies  []*tally
+	scopes   []kube.Scope
+	count    int
+	check    *expr.Expr
+	vars     expr.Vars
+	subjects subjects
 	// needsFreshStatus is set if a status from before the last change of the spec must not count.
 	needsFreshStatus bool
 
@@ -48,6 +49,8 @@ type verdict struct {
 	wrong  []string
 	// undecided is set if the object could not be judged. That must not count as "does not match".
 	undecided bool
+	// checked is set if the object matched the pattern, so that the check decided.
+	checked bool
 }
 
 func (v verdict) matches() bool { return len(v.wrong) == 0 }
@@ -104,6 +107,7 @@ func (a *assertion) judge(t *tally, object *kube.Object) verdict {
 	if !v.matches() || a.check == nil {
 		return v
 	}
+	v.checked = true
 	a.vars["self"] = object.Object
 	switch holds, err := a.check.Bool(a.vars); {
 	case err != nil:
@@ -154,7 +158,7 @@ func (a *assertion) failure(headline string) *hook.Failure {
 	lines := []string{headline}
 	for _, t := range a.tallies {
 		if !t.holds(a.count) {
-			text, shown := t.describe(a.count)
+			text, shown := a.describe(t)
 			lines = append(lines, text...)
 			objects = append(objects, shown...)
 		}
@@ -169,9 +173,10 @@ func (a *assertion) failure(headline string) *hook.Failure {
 }
 
 // describe lists the objects that do not match or, if too many match, those that do.
-func (t *tally) describe(count int) (lines []string, shown []*kube.Object) {
+func (a *assertion) describe(t *tally) (lines []string, shown []*kube.Object) {
+	count := a.count
 	if len(t.verdicts) == 0 {
-		return []string{fmt.Sprintf("  there is no %s", t.selection)}, nil
+		return []string{fmt.Sprintf("  there is no %s%s", t.selection, t.suggestion())}, nil
 	}
 	if count != anyCount {
 		lines = append(lines, fmt.Sprintf("  %s: want %d to match, got %d of %d", t.selection, count, t.matching, len(t.verdicts)))
@@ -188,6 +193,12 @@ func (t *tally) describe(count int) (lines []string, shown []*kube.Object) {
 		lines = append(lines, line)
 		for _, wrong := range v.wrong {
 			lines = append(lines, "    "+wrong)
+		}
+		if v.checked {
+			seen := valuesSeen{check: a.check, subjects: a.subjects, secrets: t.cache.secrets}
+			for _, value := range slices.Concat(seen.fields(v.object, "self"), seen.operands(a.vars.With("self", v.object.Object))) {
+				lines = append(lines, "      "+value)
+			}
 		}
 	}
 	if len(verdicts) > objectsShown {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,8 +14,10 @@ import (
 
 // assertions makes the assertions of expect and hold steps.
 type assertions struct {
-	resolver *resolver
-	saved    *savedObjects
+	resolver  *resolver
+	saved     *savedObjects
+	negatives *negatives
+	absences  *absences
 	// mustHaveExisted are the selections of `count: 0`, which proves nothing about a pattern that never selects anything.
 	mustHaveExisted []*selection
 }
@@ -31,19 +34,47 @@ func (f *assertions) forStep(ctx context.Context, step *scenario.Step, vars expr
 	if err != nil {
 		return nil, fmt.Errorf("count: %w", err)
 	}
-	for _, t := range a.tallies {
-		if a.count == 0 && !step.NeverExists {
-			f.mustHaveExisted = append(f.mustHaveExisted, t.selection)
-		}
-		if err := checkFields(step.CheckExpr, t.schema, rootedAt("self")); err != nil {
-			return nil, err
-		}
+	if err := a.subjects.check(a.check, vars); err != nil {
+		return nil, err
 	}
+	f.noteNegatives(step, a)
 	if step.Same != "" {
 		a.sameName = step.Same
 		a.same, err = f.saved.byUID(step.Same)
 	}
 	return a, err
+}
+
+// noteNegatives keeps what must be checked at the end of the scenario, for the step to have proved something.
+func (f *assertions) noteNegatives(step *scenario.Step, a *assertion) {
+	f.negatives.addCheck(step.Pos, a.check, a.subjects, a.vars, a.count == 0, step.NeverExists)
+	for _, t := range a.tallies {
+		if a.count != 0 {
+			f.negatives.addAbsentKeys(t.selection)
+			continue
+		}
+		f.negatives.addPattern(t.selection, step.NeverExists)
+		t.allNodes = step.NeverExists
+		if !step.NeverExists {
+			f.mustHaveExisted = append(f.mustHaveExisted, t.selection)
+		}
+	}
+	if a.count == 0 && step.NeverExists {
+		f.absences.watch(step, a)
+	}
+}
+
+// forAborts returns the assertion whose patterns end an expect when one of them matches.
+func (f *assertions) forAborts(ctx context.Context, step *scenario.Step, vars expr.Vars) (*assertion, error) {
+	a, err := f.forPatterns(ctx, step.Aborts, vars)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range a.tallies {
+		t.allNodes = true
+		f.negatives.addPattern(t.selection, false)
+	}
+	return a, nil
 }
 
 // forPatterns returns the assertion that each pattern selects something, and that all of it matches.
@@ -53,7 +84,11 @@ func (f *assertions) forPatterns(ctx context.Context, patterns []scenario.Object
 		return nil, err
 	}
 	a := &assertion{scopes: scopesOf(selections), count: anyCount, vars: maps.Clone(vars), selected: map[types.UID]int{}}
+	a.subjects.saved = f.saved.kinds
 	for _, s := range selections {
+		if !slices.Contains(a.subjects.self, s.subject()) {
+			a.subjects.self = append(a.subjects.self, s.subject())
+		}
 		a.tallies = append(a.tallies, &tally{selection: s, verdicts: map[types.UID]verdict{}})
 	}
 	return a, nil

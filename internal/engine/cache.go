@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
 // cache is the kube.Observer that holds what a scenario has seen of the cluster. Its lock also guards the state of its listeners.
@@ -28,6 +29,8 @@ type cache struct {
 	// history has each object as it was first seen, and again after each change that could make a pattern select it.
 	history      map[kube.Kind][]*kube.Object
 	firstVersion map[types.UID]uint64
+	// vocabulary has the keys and texts of all states of all objects, but for those of other scenarios.
+	vocabulary map[kube.Kind]*match.Vocabulary
 	// wasOwned says whether an object was the scenario's when the listeners last heard of it.
 	wasOwned  map[types.UID]bool
 	listeners []*func(kube.Change)
@@ -39,7 +42,7 @@ func newCache(ctx context.Context, ownership *ownership, secrets *secrets, abort
 	return &cache{
 		ctx: ctx, ownership: ownership, secrets: secrets, abort: abort, changed: make(chan struct{}, 1),
 		objects: map[kube.Kind]map[types.UID]*kube.Object{}, history: map[kube.Kind][]*kube.Object{},
-		firstVersion: map[types.UID]uint64{}, wasOwned: map[types.UID]bool{},
+		firstVersion: map[types.UID]uint64{}, wasOwned: map[types.UID]bool{}, vocabulary: map[kube.Kind]*match.Vocabulary{},
 	}
 }
 
@@ -97,6 +100,10 @@ func (c *cache) store(change kube.Change) {
 	kind, uid := object.GroupVersionKind(), object.GetUID()
 	if c.objects[kind] == nil {
 		c.objects[kind] = map[types.UID]*kube.Object{}
+		c.vocabulary[kind] = &match.Vocabulary{}
+	}
+	if id, labelled := labelsOf(object)[kube.ScenarioLabel]; !labelled || id == c.ownership.id {
+		c.vocabulary[kind].Add(object.Object)
 	}
 	owned := c.ownership.owns(object)
 	if old := c.objects[kind][uid]; old == nil || owned != c.wasOwned[uid] || !maps.Equal(labelsOf(old), labelsOf(object)) {

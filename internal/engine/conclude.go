@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
@@ -12,10 +13,13 @@ func (s *session) runFinalChecks(ctx context.Context) error {
 	if err := s.sandbox.Settle(ctx); err != nil {
 		return err
 	}
-	if err := s.watches.syncAll(ctx); err != nil {
+	if err := s.awaitLateObjects(ctx); err != nil {
 		return err
 	}
-	if err := s.invariants.check(ctx); err != nil {
+	if err := s.checkInvariantsAfresh(ctx); err != nil {
+		return err
+	}
+	if err := s.assertions.negatives.check(&ownWords{scenario: s.Scenario, vars: s.vars}); err != nil {
 		return err
 	}
 	if err := s.assertions.checkNotVacuous(); err != nil {
@@ -24,7 +28,7 @@ func (s *session) runFinalChecks(ctx context.Context) error {
 	if err := s.invariants.checkNotVacuous(); err != nil {
 		return err
 	}
-	golden := goldenFile{run: s.Run, summariser: s.summariser, waiter: s.waiter, timeout: s.options.Profile.Timeouts.Step.Time()}
+	golden := goldenFile{run: s.Run, summariser: s.summariser, waiter: s.waiter, timeout: s.options.Profile.Timeouts.Step.Time(), steady: s.steadyTime()}
 	if err := s.checkSomethingWasChecked(golden); err != nil {
 		return err
 	}
@@ -35,6 +39,28 @@ func (s *session) runFinalChecks(ctx context.Context) error {
 		return golden.compare(ctx)
 	}
 	return nil
+}
+
+// steadyTime is how long the end of a scenario is watched for what comes late. It is the same in virtual time, so that the verdict is.
+func (s *session) steadyTime() time.Duration {
+	return max(s.options.Profile.Timeouts.Hold.Time(), s.sandbox.QuietPeriod())
+}
+
+// awaitLateObjects gives controllers the time to make an object that a step says never exists.
+func (s *session) awaitLateObjects(ctx context.Context) error {
+	if !s.assertions.absences.watching {
+		return nil
+	}
+	describe := func() string { return "watching for objects that must never exist" }
+	_, err := s.waiter.until(ctx, s.steadyTime(), describe, func() (bool, error) { return false, nil })
+	return err
+}
+
+func (s *session) checkInvariantsAfresh(ctx context.Context) error {
+	if err := s.watches.syncAll(ctx); err != nil {
+		return err
+	}
+	return s.invariants.check(ctx)
 }
 
 func (s *session) checkSomethingWasChecked(golden goldenFile) error {

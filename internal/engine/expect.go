@@ -8,7 +8,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -31,7 +30,7 @@ func (v expectVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 	if err != nil {
 		return err
 	}
-	aborts, err := v.assertions.forPatterns(ctx, step.Aborts, vars)
+	aborts, err := v.assertions.forAborts(ctx, step, vars)
 	if err != nil {
 		return err
 	}
@@ -59,11 +58,7 @@ func (v expectVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 		return wanted.failure(headline)
 	}
 	if step.Save != "" {
-		var schema *match.Schema
-		if len(wanted.scopes) == 1 {
-			schema = wanted.tallies[0].schema.List()
-		}
-		v.assertions.saved.put(step.Save, e.selected, schema)
+		v.assertions.saved.put(step.Save, e.selected, wanted.subjects.self)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type goldenFile struct {
 	summariser *summariser
 	waiter     *waiter
 	timeout    time.Duration
+	// steady is how long the summary must stay the same to count as settled.
+	steady time.Duration
 }
 
 // comparesSomething reports whether there is a golden file, and it or the summary has an entry.
@@ -38,22 +41,42 @@ func (g goldenFile) compare(ctx context.Context) error {
 	if !found {
 		return errors.New("the golden file has no summary for this run; write it with --update")
 	}
+	clock := g.waiter.clock
+	deadline := clock.Now().Add(g.timeout)
+	headline := "the summary differs from the golden file"
+	for {
+		diff, err := g.awaitEqual(ctx, max(deadline.Sub(clock.Now()), 0), wanted)
+		if err != nil {
+			return err
+		}
+		if diff != "" {
+			return hook.Failf("%s; if it is right, rewrite the file with --update%s", headline, diff)
+		}
+		changed, err := g.changesWithin(ctx, g.steady, wanted)
+		if !changed || err != nil {
+			return err
+		}
+		headline = fmt.Sprintf("the summary equalled the golden file for less than %s, and now differs", g.steady)
+		if clock.Now().After(deadline) {
+			return hook.Failf("the summary keeps changing, and never equals the golden file for %s", g.steady)
+		}
+	}
+}
+
+// awaitEqual returns the differences that are left at the limit.
+func (g goldenFile) awaitEqual(ctx context.Context, limit time.Duration, wanted []scenario.Entry) (diff string, _ error) {
 	describe := func() string {
 		diff, _ := g.diff(wanted)
 		return "the golden file:" + diff
 	}
-	var diff string
-	equal, err := g.waiter.until(ctx, g.timeout, describe, func() (_ bool, err error) {
+	_, err := g.waiter.until(ctx, limit, describe, func() (_ bool, err error) {
 		diff, err = g.diff(wanted)
 		return diff == "", err
 	})
-	if equal || err != nil {
-		return err
-	}
-	return hook.Failf("the summary differs from the golden file; if it is right, rewrite the file with --update%s", diff)
+	return diff, err
 }
 
-// update writes the summary once it has not changed for the clock's quiet period.
+// update writes the summary once it has settled.
 func (g goldenFile) update(ctx context.Context) error {
 	clock := g.waiter.clock
 	deadline := clock.Now().Add(g.timeout)
@@ -62,7 +85,7 @@ func (g goldenFile) update(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		changed, err := g.changesWithin(ctx, clock.QuietPeriod(), entries)
+		changed, err := g.changesWithin(ctx, g.steady, entries)
 		if err != nil {
 			return err
 		}
@@ -74,9 +97,6 @@ func (g goldenFile) update(ctx context.Context) error {
 }
 
 func (g goldenFile) changesWithin(ctx context.Context, period time.Duration, entries []scenario.Entry) (bool, error) {
-	if period == 0 {
-		return false, nil
-	}
 	return g.waiter.until(ctx, period, func() string { return "waiting for the summary to stand still" }, func() (bool, error) {
 		diff, err := g.diff(entries)
 		return diff != "", err

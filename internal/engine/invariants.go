@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,22 +17,36 @@ import (
 
 // invariants judges a scenario's invariants after each change of its objects.
 type invariants struct {
-	client  *kube.Client
-	cache   *cache
-	watches *watches
-	active  []*invariant
+	client    *kube.Client
+	cache     *cache
+	watches   *watches
+	saved     *savedObjects
+	negatives *negatives
+	// absences are the invariants that steps add with neverExists.
+	absences *absences
+	active   []*invariant
 }
 
 // invariant is the state of one invariant. The cache's lock guards it.
 type invariant struct {
 	scenario.Invariant
-	kinds []kube.Kind
-	vars  expr.Vars
+	kinds    []kube.Kind
+	subjects subjects
+	vars     expr.Vars
 	// violation is the first one that fresh reads have not refuted.
 	violation error
 	// seen has the kinds of which it has judged an object.
 	seen sets.Set[kube.Kind]
 }
+
+// breach is a failed assertion that belongs to no one step, but to the whole scenario.
+type breach struct {
+	*hook.Failure
+	// step is set if a step made the assertion, with neverExists.
+	step *scenario.Step
+}
+
+func (b breach) Unwrap() error { return b.Failure }
 
 // start judges the invariants now, and after every change until the cache drops its listeners.
 func (v *invariants) start(ctx context.Context, s *scenario.Scenario, vars expr.Vars) error {
@@ -41,14 +56,19 @@ func (v *invariants) start(ctx context.Context, s *scenario.Scenario, vars expr.
 			return err
 		}
 		i := &invariant{Invariant: declared, vars: ownVars, seen: sets.New[kube.Kind]()}
+		i.subjects = subjects{lists: map[*expr.Expr]subject{}, saved: v.saved.kinds}
 		if err := v.followKinds(ctx, i); err != nil {
 			return fmt.Errorf("%s: %w", i.where(), err)
 		}
+		if err := i.subjects.check(i.Check, i.vars); err != nil {
+			return fmt.Errorf("%s: %w", i.where(), err)
+		}
+		v.negatives.addCheck(i.Pos, i.Check, i.subjects, i.vars, true, i.NeverExists)
 		if err := v.watches.syncKinds(ctx, i.kinds); err != nil {
 			return err
 		}
 		v.cache.listen(func() { i.judge(v.cache) }, func(change kube.Change) {
-			if i.violation == nil && slices.Contains(i.kinds, change.Object.GroupVersionKind()) && v.cache.ownership.owns(change.Object) {
+			if i.violation == nil && slices.Contains(i.kinds, change.Object.GroupVersionKind()) && isJudged(v.cache, change.Object) {
 				i.judge(v.cache)
 			}
 		})
@@ -57,9 +77,17 @@ func (v *invariants) start(ctx context.Context, s *scenario.Scenario, vars expr.
 	return v.check(ctx)
 }
 
-func (v *invariants) stop() { v.active = nil }
+// isJudged reports whether invariants see an object. Nodes belong to no scenario, but each runs on them.
+func isJudged(cache *cache, object *kube.Object) bool {
+	return object.GroupVersionKind() == kube.Node || cache.ownership.owns(object)
+}
 
-// followKinds finds the kinds that an invariant reads with objects(), checks the fields that it reads, and follows the kinds.
+func (v *invariants) stop() {
+	v.active = nil
+	v.absences.stop()
+}
+
+// followKinds finds the kinds that an invariant reads with objects(), and follows them.
 func (v *invariants) followKinds(ctx context.Context, i *invariant) error {
 	references, err := i.Check.References()
 	if err != nil {
@@ -79,9 +107,7 @@ func (v *invariants) followKinds(ctx context.Context, i *invariant) error {
 		if err != nil {
 			return err
 		}
-		if err := checkFields(i.Check, schema.List(), func(from expr.Reference) bool { return from.Kind == reference.Kind }); err != nil {
-			return err
-		}
+		i.subjects.lists[reference.Kind] = subject{kind, schema}
 		if err := v.watches.followEverywhere(ctx, kind); err != nil {
 			return err
 		}
@@ -109,7 +135,7 @@ func (v *invariants) check(ctx context.Context) error {
 			return violation
 		}
 	}
-	return nil
+	return v.absences.check()
 }
 
 // checkNotVacuous reports an invariant that never saw an object of one of its kinds.
@@ -118,8 +144,14 @@ func (v *invariants) checkNotVacuous() error {
 	defer v.cache.Unlock()
 	for _, i := range v.active {
 		for _, kind := range i.kinds {
-			if !i.seen.Has(kind) && !i.NeverExists {
+			if i.seen.Has(kind) {
+				continue
+			}
+			if !i.NeverExists {
 				return fmt.Errorf("%s: the invariant proved nothing, because it never saw a %s; if that is meant, add neverExists: true", i.where(), kind.Kind)
+			}
+			if len(v.cache.history[kind]) > 0 {
+				v.negatives.warnings.add(i.Pos, "the invariant saw no %s, because objects() lists only the scenario's own; hold can select others by name or labels", kind.Kind)
 			}
 		}
 	}
@@ -131,10 +163,11 @@ func (i *invariant) judge(cache *cache) {
 	lists := map[string]any{}
 	var objects []*kube.Object
 	for _, kind := range i.kinds {
-		owned := cache.owned(kind)
-		lists[kind.GroupVersion().String()+" "+kind.Kind] = fieldsOf(owned)
-		objects = append(objects, owned...)
-		if len(owned) > 0 {
+		judged := slices.DeleteFunc(slices.Collect(maps.Values(cache.objects[kind])), func(o *kube.Object) bool { return !isJudged(cache, o) })
+		slices.SortFunc(judged, byName)
+		lists[kind.GroupVersion().String()+" "+kind.Kind] = fieldsOf(judged)
+		objects = append(objects, judged...)
+		if len(judged) > 0 {
 			i.seen.Insert(kind)
 		}
 	}
@@ -143,10 +176,25 @@ func (i *invariant) judge(cache *cache) {
 	case err != nil:
 		i.violation = fmt.Errorf("%s: the invariant cannot be worked out: %w", i.where(), err)
 	case !holds:
-		i.violation = &hook.Failure{Message: fmt.Sprintf("the invariant at %s is broken: %s\n  over %s", i.where(), i.Name, names(objects)), Objects: objects}
+		i.violation = breach{Failure: &hook.Failure{Message: i.describe(objects, cache.secrets), Objects: objects}}
 	default:
 		i.violation = nil
 	}
+}
+
+// describe says that the invariant is broken, with the values that it saw.
+func (i *invariant) describe(objects []*kube.Object, secrets *secrets) string {
+	lines := []string{fmt.Sprintf("the invariant at %s is broken: %s", i.where(), i.Name), "  over " + names(objects)}
+	seen := valuesSeen{check: i.Check, subjects: i.subjects, secrets: secrets}
+	for _, operand := range seen.operands(i.vars) {
+		lines = append(lines, "    "+operand)
+	}
+	for _, object := range objects[:min(len(objects), valuesShown)] {
+		if fields := seen.fields(object, expr.ObjectsVar); len(fields) > 0 {
+			lines = append(lines, fmt.Sprintf("    %s %s: %s", object.GetKind(), object.GetName(), strings.Join(fields, "; ")))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (i *invariant) where() string { return i.Pos.String() + i.Includes.String() }

@@ -37,11 +37,7 @@ func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 	if err != nil {
 		return err
 	}
-	source, err := expr.RenderText(step.Pattern, vars)
-	if err != nil {
-		return err
-	}
-	pattern, err := regexp.Compile("(?m)" + source)
+	source, pattern, err := logPattern(step, vars)
 	if err != nil {
 		return err
 	}
@@ -73,6 +69,47 @@ func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 		}
 	}
 	return nil
+}
+
+// rehearse does what it can of a step where no containers run: the pattern must compile, and each selector must find a pod.
+// The pod need not match the other fields, because it may take a container to get there.
+// If the scenario may lack the pod here on purpose, only a near miss is an error.
+func (v logsVerb) rehearse(ctx context.Context, step *scenario.Step, vars expr.Vars, mayLackPods bool) error {
+	limit, err := step.Timeout.Eval(vars, v.expect.timeout)
+	if err != nil {
+		return err
+	}
+	if _, _, err := logPattern(step, vars); err != nil {
+		return err
+	}
+	selections, err := v.resolver.selections(ctx, step.Objects, vars)
+	if err != nil {
+		return err
+	}
+	for _, s := range selections {
+		if mayLackPods {
+			v.expect.assertions.negatives.addPattern(s, true)
+			continue
+		}
+		describe := func() string { return "waiting for a " + s.String() }
+		found, err := v.waiter.until(ctx, limit, describe, func() (bool, error) { return s.everSelected(), nil })
+		if err != nil {
+			return err
+		}
+		if !found {
+			return hook.Failf("%s\n  there is no %s%s", v.waiter.timeoutMessage(limit), s, locked(s.cache, s.suggestion))
+		}
+	}
+	return nil
+}
+
+func logPattern(step *scenario.Step, vars expr.Vars) (source string, _ *regexp.Regexp, err error) {
+	source, err = expr.RenderText(step.Pattern, vars)
+	if err != nil {
+		return "", nil, err
+	}
+	pattern, err := regexp.Compile("(?m)" + source)
+	return source, pattern, err
 }
 
 // searchLog follows the log of a pod's main container until it matches, the pod has ended or the context does.

@@ -62,10 +62,18 @@ func TestLogs(t *testing.T) {
 			failure: "the log of Pod seatrial-run-1/p does not match accuracy; it ends:\n    fake logs",
 		},
 		"no pod": {prepare: runsContainers, steps: "{logs: {POD}, pattern: a}", failure: "there is no Pod of this scenario"},
+		"a misspelt pod where no containers run": {
+			steps:   "apply: {POD, metadata: {name: trainer}}\n{logs: {POD, metadata: {name: traner}}, pattern: a}",
+			failure: `there is no Pod named traner; did you mean "trainer"?`,
+		},
+		"a bad pattern where no containers run": {steps: apply + `{logs: {POD}, pattern: "${{ '(' }}"}`, mistake: "missing closing )"},
+		"a pod that is applied only where containers run": {
+			steps: "{apply: {POD, metadata: {name: p}}, when: cluster.runsContainers}\n{logs: {POD, metadata: {name: p}}, pattern: a}\nCHECK",
+		},
 		"no containers": {
-			steps: "{logs: {POD}, pattern: a}\nCHECK",
+			steps: apply + "{logs: {POD}, pattern: a}\nCHECK",
 			verify: func(t *testing.T, _ *fakeSandbox, result report.Scenario) {
-				assert.Equal(t, "no containers run on this cluster", result.Steps[0].Reason)
+				assert.Equal(t, "no containers run on this cluster", result.Steps[1].Reason)
 			},
 		},
 	})

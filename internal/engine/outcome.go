@@ -48,12 +48,27 @@ func (o *outcome) matchKnownFailure(isStep func(nameOrNumber string) bool) {
 		return
 	}
 	for _, known := range o.knownFailures {
-		if isStep(string(known.Step)) && strings.Contains(o.cause.Error(), known.Message) {
+		if isStep(string(known.Step)) && o.isCoveredBy(known) {
 			o.result.Status, o.result.Reason = report.Known, known.Reason+"\n"+o.result.Reason
 			o.result.Steps[len(o.result.Steps)-1].Status = report.Known
 			return
 		}
 	}
+}
+
+// isCoveredBy reports whether the cause is what a known failure of its step describes. That is the step's own assertion.
+// A broken invariant or a controller's exit, which may come during any step, is covered only if the message names it.
+func (o *outcome) isCoveredBy(known profile.KnownFailure) bool {
+	if broken, isBreach := errors.AsType[breach](o.cause); isBreach {
+		headline, _, _ := strings.Cut(broken.Message, "\n")
+		return known.Message != "" && strings.Contains(headline, known.Message)
+	}
+	verb := scenario.Verb(o.result.Steps[len(o.result.Steps)-1].Verb)
+	failure, _ := errors.AsType[*hook.Failure](o.cause)
+	if failure.IsExit && known.Message == "" {
+		return verb == scenario.Start || verb == scenario.Restart
+	}
+	return strings.Contains(o.cause.Error(), known.Message)
 }
 
 // checkKnownFailures fails a scenario whose listed failure did not happen.
@@ -66,6 +81,9 @@ func (o *outcome) checkKnownFailures() {
 			message := fmt.Sprintf("%s: this is not the known failure, which is a failed assertion at step %q", known.Pos, known.Step)
 			if known.Message != "" {
 				message += fmt.Sprintf(" that says %q", known.Message)
+			}
+			if _, isBreach := errors.AsType[breach](o.cause); isBreach {
+				message += "; an entry covers a broken invariant only if its message names that"
 			}
 			o.fail(message)
 		}

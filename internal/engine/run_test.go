@@ -35,7 +35,7 @@ func TestOutcomes(t *testing.T) {
 		reason string
 	}{
 		"nothing was checked":                  {text: "steps: [{expect: {POD}, when: has(params.never)}]", status: report.Failed, reason: "this run checked nothing"},
-		"only logs":                            {text: "steps: [{logs: {POD}, pattern: a}]", status: report.Skipped, reason: "it checks only logs"},
+		"only logs":                            {text: "steps: [{apply: {POD, metadata: {name: p}}}, {logs: {POD}, pattern: a}]", status: report.Skipped, reason: "it checks only logs"},
 		"a known failure":                      {text: "steps: [{expect: {POD}}]", known: known, status: report.Known, reason: "a known defect"},
 		"a known failure that does not happen": {text: "steps: [CHECK]", known: known, status: report.Failed, reason: "the scenario passed, though"},
 		"another failure than the known one": {

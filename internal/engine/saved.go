@@ -6,25 +6,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
 // savedObjects holds what expect steps have saved, by name.
 type savedObjects struct {
 	// lists is the variable `saved`.
-	lists   map[string]any
-	schemas map[string]*match.Schema
+	lists map[string]any
+	// kinds has the kinds that each list may hold.
+	kinds map[string][]subject
 }
 
 func newSavedObjects() *savedObjects {
-	return &savedObjects{lists: map[string]any{}, schemas: map[string]*match.Schema{}}
+	return &savedObjects{lists: map[string]any{}, kinds: map[string][]subject{}}
 }
 
-// put saves objects. The schema of the list is nil if they may be of several kinds.
-func (s *savedObjects) put(name string, objects []*kube.Object, schema *match.Schema) {
+func (s *savedObjects) put(name string, objects []*kube.Object, kinds []subject) {
 	s.lists[name] = fieldsOf(objects)
-	s.schemas[name] = schema
+	s.kinds[name] = kinds
 }
 
 func (s *savedObjects) byUID(name string) (map[types.UID]*kube.Object, error) {
@@ -40,33 +39,12 @@ func (s *savedObjects) byUID(name string) (map[types.UID]*kube.Object, error) {
 	return objects, nil
 }
 
-// checkFields reports a field that an expression reads from a saved object, and that its kind lacks.
-func (s *savedObjects) checkFields(expressions ...*expr.Expr) error {
+// check holds what expressions read from saved objects to their schemas.
+func (s *savedObjects) check(vars expr.Vars, expressions ...*expr.Expr) error {
 	for _, e := range expressions {
-		if err := checkFields(e, &match.Schema{Fields: s.schemas, Open: true}, rootedAt("saved")); err != nil {
+		if err := (subjects{saved: s.kinds}).check(e, vars); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func rootedAt(variable string) func(expr.Reference) bool {
-	return func(reference expr.Reference) bool { return reference.Root == variable }
-}
-
-// checkFields reports a field that an expression reads from a root, and that the root's schema lacks.
-func checkFields(e *expr.Expr, schema *match.Schema, isRoot func(expr.Reference) bool) error {
-	if e == nil {
-		return nil
-	}
-	references, err := e.References()
-	for _, reference := range references {
-		if err == nil && isRoot(reference) {
-			err = schema.CheckPath(reference.Path)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", e.Source, err)
 	}
 	return nil
 }

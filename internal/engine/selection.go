@@ -20,7 +20,13 @@ type selection struct {
 	labels map[string]any
 	// fields are the rest of the pattern.
 	fields map[string]any
+	// stored are the fields in the form in which an object has them.
+	stored map[string]any
 	schema *match.Schema
+	// words are the keys and texts of the whole pattern.
+	words []match.Word
+	// allNodes lets a pattern without a name or labels select the cluster's nodes, which belong to no scenario.
+	allNodes bool
 }
 
 // newSelection takes a pattern apart. Its labels select only if it has no name.
@@ -30,19 +36,23 @@ func newSelection(at yamlfile.Pos, pattern *kube.Object, schema *match.Schema, c
 		name: pattern.GetName(), fields: pattern.Object, schema: schema,
 	}
 	metadata := kube.Field[map[string]any](pattern, "metadata")
+	delete(s.fields, "apiVersion")
+	delete(s.fields, "kind")
+	s.words = match.WordsOf(s.fields)
 	if s.name == "" {
 		s.labels = labelsOf(pattern)
 		delete(metadata, "labels")
 	}
 	delete(metadata, "name")
 	delete(metadata, "namespace")
-	delete(s.fields, "apiVersion")
-	delete(s.fields, "kind")
 	if len(metadata) == 0 {
 		delete(s.fields, "metadata")
 	}
+	s.stored = asStored(s.scope.Kind, s.fields)
 	return s
 }
+
+func (s *selection) subject() subject { return subject{s.scope.Kind, s.schema} }
 
 func scopesOf(selections []*selection) (scopes []kube.Scope) {
 	for _, s := range selections {
@@ -63,7 +73,7 @@ func (s *selection) selects(object *kube.Object) bool {
 	case s.name != "":
 		return object.GetName() == s.name
 	case len(s.labels) == 0:
-		return s.cache.ownership.owns(object)
+		return s.allNodes && s.scope.Kind == kube.Node || s.cache.ownership.owns(object)
 	}
 	for key, value := range s.labels {
 		if labels[key] != value {
@@ -94,6 +104,20 @@ func (s *selection) everSelected() bool {
 	return slices.ContainsFunc(s.cache.history[s.scope.Kind], s.selects)
 }
 
+// suggestion names an object's name or label that the pattern was probably meant to have, or is empty. It needs the cache's lock.
+func (s *selection) suggestion() string {
+	for _, word := range s.words {
+		if len(word.Path) < 2 || word.Path[0] != "metadata" || word.Path[1] != "name" && word.Path[1] != "labels" {
+			continue
+		}
+		seen := s.cache.vocabulary[s.scope.Kind].Words(word.Path)
+		if meant, found := match.Nearest(word.Text, seen); found && !slices.Contains(seen, word.Text) {
+			return fmt.Sprintf("; did you mean %q?", meant)
+		}
+	}
+	return ""
+}
+
 // checkTargets checks the objects that a patch or delete is about to change. There must be some, and all must be the scenario's.
 func (s *selection) checkTargets(objects []*kube.Object) error {
 	if len(objects) == 0 {
@@ -110,7 +134,7 @@ func (s *selection) checkTargets(objects []*kube.Object) error {
 // differences says where an object departs from the pattern. It never shows the values of a Secret.
 func (s *selection) differences(object *kube.Object) []string {
 	var lines []string
-	for _, difference := range match.Diff(s.fields, object.Object, s.schema) {
+	for _, difference := range match.Diff(s.stored, object.Object, s.schema) {
 		if s.scope.Kind == kube.Secret && !strings.HasPrefix(difference.Path, "metadata") {
 			difference.Want, difference.Got = "one value", "another"
 		}

@@ -37,6 +37,8 @@ type session struct {
 	checked bool
 	// skippedLogs is set if a logs step was skipped.
 	skippedLogs bool
+	// mayLackPods is set if an apply was left out because of whether containers run.
+	mayLackPods bool
 }
 
 func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *cache, vars expr.Vars) *session {
@@ -51,9 +53,11 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 		sandbox: sandbox, cache: cache, watches: s.watches, namespace: c.namespace, labels: c.labels(), timeout: timeouts.Step.Time(),
 		applied: map[objectKey]*kube.Object{},
 	}
-	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects()}
+	negatives := &negatives{cache: cache, warnings: s.warnings}
+	absences := &absences{cache: cache}
+	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences}
 	s.vars["saved"] = s.assertions.saved.lists
-	s.invariants = &invariants{client: client, cache: cache, watches: s.watches}
+	s.invariants = &invariants{client: client, cache: cache, watches: s.watches, saved: s.assertions.saved, negatives: negatives, absences: absences}
 	s.waiter = &waiter{name: c.FullName(), clock: sandbox, cache: cache, invariants: s.invariants}
 	s.controls = &controls{sandbox: sandbox, needs: c.needs, waiter: s.waiter, timeline: s.timeline, states: map[string]*controllerState{}}
 	s.summariser = newSummariser(c, cache)

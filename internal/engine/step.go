@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -18,7 +20,6 @@ type verb interface {
 func (s *session) verb(name scenario.Verb) verb {
 	client := s.sandbox.Client()
 	timeouts := s.options.Profile.Timeouts
-	expect := expectVerb{assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, timeout: timeouts.Step.Time()}
 	switch name {
 	case scenario.Apply:
 		return applyVerb{resolver: s.resolver, writer: s.writer}
@@ -29,11 +30,11 @@ func (s *session) verb(name scenario.Verb) verb {
 	case scenario.Delete:
 		return deleteVerb{client: client, resolver: s.resolver, cache: s.cache, waiter: s.waiter, timeout: timeouts.Step.Time()}
 	case scenario.Expect:
-		return expect
+		return s.expectVerb()
 	case scenario.Hold:
 		return holdVerb{assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, length: timeouts.Hold.Time()}
 	case scenario.Logs:
-		return logsVerb{client: client, resolver: s.resolver, expect: expect, waiter: s.waiter, evidence: s.evidence}
+		return s.logsVerb()
 	case scenario.Start:
 		return startVerb{controls: s.controls, timeout: timeouts.Start.Time()}
 	case scenario.Stop:
@@ -46,6 +47,14 @@ func (s *session) verb(name scenario.Verb) verb {
 		return validateVerb{validators: s.options.Hooks.Validators(), scene: s.scene()}
 	}
 	panic("unknown verb " + name)
+}
+
+func (s *session) expectVerb() expectVerb {
+	return expectVerb{assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, timeout: s.options.Profile.Timeouts.Step.Time()}
+}
+
+func (s *session) logsVerb() logsVerb {
+	return logsVerb{client: s.sandbox.Client(), resolver: s.resolver, expect: s.expectVerb(), waiter: s.waiter, evidence: s.evidence}
 }
 
 // runStep carries out a step. It notes in the report's entry if the step is skipped, and the settings that it gives.
@@ -80,16 +89,30 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		return err
 	}
 	s.warnOfIgnoredControls(step)
-	if err := s.verb(step.Verb).run(ctx, step, vars); err != nil {
+	err = s.verb(step.Verb).run(ctx, step, vars)
+	s.checked = s.checked || step.Verb.Checks()
+	return s.verdictOn(ctx, step, err)
+}
+
+// verdictOn adds the invariants to the result of a step. A broken one comes before the step's own failed assertion, which a profile may excuse.
+func (s *session) verdictOn(ctx context.Context, step *scenario.Step, result error) error {
+	if result != nil && !isAssertion(result) {
+		return result
+	}
+	err := s.invariants.check(ctx)
+	broken, isBreach := errors.AsType[breach](err)
+	switch {
+	case isBreach && broken.step == step:
+		return broken.Failure
+	case isBreach, result == nil:
 		return err
 	}
-	s.checked = s.checked || step.Verb.Checks()
-	return s.invariants.check(ctx)
+	return result
 }
 
 // reasonToSkip is empty for a step that must run. Mistakes in a step are errors even if it is skipped.
 func (s *session) reasonToSkip(ctx context.Context, step *scenario.Step, vars expr.Vars) (string, error) {
-	if err := s.assertions.saved.checkFields(step.WhenExpr, step.CheckExpr); err != nil {
+	if err := s.assertions.saved.check(vars, step.WhenExpr, step.CheckExpr); err != nil {
 		return "", err
 	}
 	if step.WhenExpr != nil {
@@ -98,14 +121,21 @@ func (s *session) reasonToSkip(ctx context.Context, step *scenario.Step, vars ex
 			return "", fmt.Errorf("when: %w", err)
 		}
 		if !wanted {
+			s.mayLackPods = s.mayLackPods || step.Verb == scenario.Apply && dependsOnContainers(step.WhenExpr)
 			return "left out, because this is false: " + step.WhenExpr.Source, nil
 		}
 	}
 	if step.Verb == scenario.Logs && !s.info().RunsContainers {
-		_, err := s.resolver.selections(ctx, step.Objects, vars)
-		return "no containers run on this cluster", err
+		return "no containers run on this cluster", s.logsVerb().rehearse(ctx, step, vars, s.mayLackPods)
 	}
 	return "", nil
+}
+
+func dependsOnContainers(when *expr.Expr) bool {
+	references, _ := when.References()
+	return slices.ContainsFunc(references, func(r expr.Reference) bool {
+		return r.Root == "cluster" && slices.Equal(r.Path, []string{"runsContainers"})
+	})
 }
 
 func skip(entry *report.Step, reason string) {

@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -44,13 +45,19 @@ type Failure struct {
 	Message string
 	// Objects are those whose events explain it.
 	Objects []*kube.Object
+	// IsExit is set if it reports an ExitError.
+	IsExit bool
 }
 
 func (f *Failure) Error() string { return f.Message }
 
 // Failf makes a Failure.
 func Failf(format string, args ...any) *Failure {
-	return &Failure{Message: fmt.Sprintf(format, args...)}
+	isExit := slices.ContainsFunc(args, func(arg any) bool {
+		_, ok := arg.(*ExitError)
+		return ok
+	})
+	return &Failure{Message: fmt.Sprintf(format, args...), IsExit: isExit}
 }
 
 // Skip is the reason why a scenario cannot run here.

@@ -120,7 +120,10 @@ func (s *schemas) link(from *openAPISchema) *match.Schema {
 		return s.link(s.named["io.k8s.api.core.v1."+name])
 	}
 	switch {
-	case strings.HasSuffix(from.Ref, ".resource.Quantity"), from.IntOrString && strings.Contains(from.Pattern, "KMGTPE"):
+	case strings.HasSuffix(from.Ref, ".resource.Quantity"):
+		// The API server returns its own kinds' quantities as text, and a custom kind's as they were written.
+		return &match.Schema{Quantity: true, Type: "string"}
+	case from.IntOrString && strings.Contains(from.Pattern, "KMGTPE"):
 		return &match.Schema{Quantity: true}
 	case from.Ref != "":
 		return s.link(s.named[path.Base(from.Ref)])

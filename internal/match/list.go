@@ -9,16 +9,19 @@ import (
 // diffList compares a list of objects as an unordered subset, and any other list entry by entry.
 func (c comparison) diffList(want, got []any, schema *Schema, path string) []Difference {
 	entries, _ := schema.child(Item)
-	if len(want) > 0 && typeOf(want[0]) == "object" {
+	if len(want) > 0 && TypeOf(want[0]) == "object" {
 		return c.diffUnordered(want, got, entries, path)
+	}
+	if len(want) == 0 && onlyDefaults(got, path) {
+		return nil
 	}
 	if slices.EqualFunc(want, got, func(w, g any) bool { return len(c.diff(w, g, entries, path)) == 0 }) {
 		return nil
 	}
 	if got == nil {
-		return []Difference{{path, show(want), show(nil)}}
+		return []Difference{{path, Show(want), Show(nil)}}
 	}
-	return []Difference{{path, show(want), show(got)}}
+	return []Difference{{path, Show(want), Show(got)}}
 }
 
 // diffUnordered pairs each wanted entry with a different actual one, and reports those that are left without a match.
@@ -43,7 +46,7 @@ func (c comparison) diffUnordered(want, got []any, entries *Schema, path string)
 		if closest := closestFree(want[w], got, between[w], taken); closest >= 0 {
 			differences = append(differences, between[w][closest]...)
 		} else {
-			differences = append(differences, Difference{path, "an entry " + show(want[w]), describeEntries(got)})
+			differences = append(differences, Difference{path, "an entry " + Show(want[w]), describeEntries(got)})
 		}
 	}
 	return differences
@@ -57,7 +60,7 @@ func (c comparison) diffEntry(want, got any, entries *Schema, listPath string, i
 	differences := c.diff(want, got, entries, path)
 	if c.underStatus && strings.HasSuffix(listPath, "conditions") && stale(got, c.generation) {
 		observed := got.(map[string]any)["observedGeneration"]
-		differences = append(differences, Difference{path + ".observedGeneration", show(c.generation), show(observed) + " (stale)"})
+		differences = append(differences, Difference{path + ".observedGeneration", Show(c.generation), Show(observed) + " (stale)"})
 	}
 	return differences
 }
@@ -110,7 +113,7 @@ func describeEntries(entries []any) string {
 	for i, entry := range entries {
 		_, names[i] = identity(entry)
 		if names[i] == "" {
-			names[i] = show(entry)
+			names[i] = Show(entry)
 		}
 	}
 	return "only " + strings.Join(names, ", ")

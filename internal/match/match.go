@@ -34,7 +34,7 @@ type comparison struct {
 func (c comparison) diff(want, got any, schema *Schema, path string) []Difference {
 	switch w := want.(type) {
 	case map[string]any:
-		if fields, ok := got.(map[string]any); ok || got == nil && len(w) > 0 {
+		if fields, ok := got.(map[string]any); ok || got == nil && (len(w) > 0 || !c.emptyMeansSomething(schema, path)) {
 			return c.diffFields(w, fields, schema, path)
 		}
 	case []any:
@@ -42,11 +42,11 @@ func (c comparison) diff(want, got any, schema *Schema, path string) []Differenc
 			return c.diffList(w, items, schema, path)
 		}
 	default:
-		if c.equal(want, got, schema) {
+		if isPlaceholder(want, path) || c.equal(want, got, schema) {
 			return nil
 		}
 	}
-	return []Difference{{path, show(want), show(got)}}
+	return []Difference{{path, Show(want), Show(got)}}
 }
 
 func (c comparison) diffFields(want, got map[string]any, schema *Schema, path string) []Difference {
@@ -76,7 +76,7 @@ func (c comparison) equal(want, got any, schema *Schema) bool {
 	if got == nil {
 		return c.underStatus && (want == int64(0) || want == 0.0 || want == false || want == "")
 	}
-	return show(want) == show(got)
+	return Show(want) == Show(got)
 }
 
 func quantity(value any) (resource.Quantity, bool) {
@@ -116,7 +116,8 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-func show(value any) string {
+// Show writes a value as messages do.
+func Show(value any) string {
 	if value == nil {
 		return "nothing"
 	}

@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
-
-// Item stands in a path for any entry of a list or map.
-const Item = "[]"
 
 // Schema is what matching needs to know of a field. A nil Schema allows anything.
 type Schema struct {
@@ -34,7 +30,9 @@ func (s *Schema) child(key string) (*Schema, error) {
 	switch {
 	case s == nil:
 		return nil, nil
-	case s.Fields == nil || key == Item:
+	case key == Each && s.Type == "object":
+		return &Schema{Type: "string"}, nil
+	case s.Fields == nil || key == Item || key == Each:
 		return s.Entries, nil
 	}
 	child, known := s.Fields[key]
@@ -47,15 +45,78 @@ func (s *Schema) child(key string) (*Schema, error) {
 	return child, nil
 }
 
-// CheckPath returns an error for the first step of the path that the schema lacks.
-func (s *Schema) CheckPath(path []string) error {
+// At returns the schema at a path, or an error for the first step that the schema lacks.
+func (s *Schema) At(path []string) (*Schema, error) {
 	for i, key := range path {
+		if s != nil && (s.Quantity || isScalar(s.Type)) && key != Item && key != Each {
+			return nil, fmt.Errorf("%s: no such field, because %s is a single value", ShowPath(path[:i+1]), ShowPath(path[:i]))
+		}
 		var err error
 		if s, err = s.child(key); err != nil {
-			return fmt.Errorf("%s: %w", strings.ReplaceAll(strings.Join(path[:i+1], "."), "."+Item, Item), err)
+			return nil, fmt.Errorf("%s: %w", ShowPath(path[:i+1]), err)
 		}
 	}
-	return nil
+	return s, nil
+}
+
+// CheckPath returns an error for the first step of the path that the schema lacks.
+func (s *Schema) CheckPath(path []string) error {
+	_, err := s.At(path)
+	return err
+}
+
+// CheckComparable returns an error if CEL can never find the field equal to a value of an OpenAPI type, or order the two.
+func (s *Schema) CheckComparable(otherType string) error {
+	if s == nil || s.Type == "" || otherType == "" || s.Type == otherType || isNumber(s.Type) && isNumber(otherType) {
+		return nil
+	}
+	remedy := ""
+	switch {
+	case s.Quantity:
+		remedy = "; milli() turns a quantity into a number"
+	case isScalar(s.Type) && isScalar(otherType):
+		remedy = "; add or remove the quotes, or convert with int() or string()"
+	}
+	return fmt.Errorf("%s is compared with %s, and the two are never equal%s", typeNames[s.Type], typeNames[otherType], remedy)
+}
+
+var typeNames = map[string]string{
+	"string": "text", "integer": "a number", "number": "a number", "boolean": "a boolean", "array": "a list", "object": "a map",
+}
+
+// CheckEquatable returns an error if CEL can never find the field equal to the value.
+func (s *Schema) CheckEquatable(value any) error {
+	if s == nil || value == nil {
+		return nil
+	}
+	if err := s.CheckComparable(TypeOf(value)); err != nil {
+		return err
+	}
+	text, _ := value.(string)
+	if amount, ok := quantity(text); ok && s.Quantity && s.Type == "string" && amount.String() != text {
+		return fmt.Errorf("the API server writes %q as %q; compare quantities with milli()", text, amount.String())
+	}
+	return s.checkEnum(text)
+}
+
+func (s *Schema) checkEnum(text string) error {
+	if text == "" || s.Enum == nil || slices.Contains(s.Enum, any(text)) {
+		return nil
+	}
+	var values []string
+	for _, value := range s.Enum {
+		values = append(values, fmt.Sprint(value))
+	}
+	if meant, found := Nearest(text, values); found {
+		return fmt.Errorf("%q is none of %s; did you mean %q?", text, Show(s.Enum), meant)
+	}
+	return fmt.Errorf("%q is none of %s", text, Show(s.Enum))
+}
+
+func isNumber(openAPIType string) bool { return openAPIType == "integer" || openAPIType == "number" }
+
+func isScalar(openAPIType string) bool {
+	return openAPIType == "string" || openAPIType == "boolean" || isNumber(openAPIType)
 }
 
 // Check reports the fields of a pattern that no object of the kind could match.
@@ -67,18 +128,18 @@ func (s *Schema) check(value any, path string) error {
 	}
 	if s.Quantity {
 		if _, ok := quantity(value); !ok {
-			return fmt.Errorf("%s: %s is not a quantity", path, show(value))
+			return fmt.Errorf("%s: %s is not a quantity", path, Show(value))
 		}
 		return nil
 	}
-	if found := typeOf(value); s.Type != "" && found != s.Type && (found != "integer" || s.Type != "number") {
-		return fmt.Errorf("%s: the field is of type %s, and %s is not", path, s.Type, show(value))
+	if found := TypeOf(value); s.Type != "" && found != s.Type && (found != "integer" || s.Type != "number") {
+		return fmt.Errorf("%s: the field is of type %s, and %s is not", path, s.Type, Show(value))
 	}
 	var problems []error
 	switch v := value.(type) {
 	case string:
-		if v != "" && s.Enum != nil && !slices.Contains(s.Enum, value) {
-			return fmt.Errorf("%s: %q is none of %s", path, v, show(s.Enum))
+		if err := s.checkEnum(v); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
 		}
 	case []any:
 		for _, item := range v {
@@ -96,7 +157,8 @@ func (s *Schema) check(value any, path string) error {
 	return errors.Join(problems...)
 }
 
-func typeOf(value any) string {
+// TypeOf returns the OpenAPI type of a value.
+func TypeOf(value any) string {
 	switch value.(type) {
 	case map[string]any:
 		return "object"

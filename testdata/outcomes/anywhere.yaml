@@ -193,6 +193,7 @@ steps:
 # skipped: it checks only logs
 description: only logs, where no containers run
 steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {terminationGracePeriodSeconds: 0, containers: [{name: c, image: i}]}}
   - {logs: {apiVersion: v1, kind: Pod}, pattern: ready}
 ---
 # skipped: needs 100 nodes, and there are 2

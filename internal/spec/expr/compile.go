@@ -14,9 +14,6 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-// MaxCost bounds one evaluation, in CEL's units of about one operation.
-const MaxCost = 5_000_000
-
 // Vars are the values of an expression's variables.
 type Vars map[string]any
 
@@ -35,7 +32,8 @@ func Failing(err error) any { return types.WrapErr(err) }
 type Expr struct {
 	Source  string
 	checked *cel.Ast
-	program func() (cel.Program, error)
+	whole   *part
+	usage   func() (Usage, error)
 }
 
 var compiled sync.Map
@@ -54,8 +52,9 @@ func Compile(source string) (*Expr, error) {
 	if issues.Err() != nil {
 		return nil, fmt.Errorf("bad expression %q: %s", source, issues.Errors()[0].Message)
 	}
-	e := &Expr{Source: source, checked: checked}
-	e.program = sync.OnceValues(func() (cel.Program, error) { return env.Program(checked, cel.CostLimit(MaxCost)) })
+	tree := checked.NativeRep()
+	e := &Expr{Source: source, checked: checked, whole: newPart(tree, tree.Expr())}
+	e.usage = sync.OnceValues(func() (Usage, error) { return usageOf(tree) })
 	// The same source always gives the same *Expr, so that callers can compare the pointers.
 	first, _ := compiled.LoadOrStore(source, e)
 	return first.(*Expr), nil
@@ -79,18 +78,7 @@ func (e *Expr) Uses(variable string) bool {
 
 // Eval returns the expression's value as JSON would hold it.
 func (e *Expr) Eval(vars Vars) (any, error) {
-	program, err := e.program()
-	if err != nil {
-		return nil, err
-	}
-	result, _, err := program.Eval(map[string]any(vars))
-	if err != nil {
-		if strings.Contains(err.Error(), "cost limit exceeded") {
-			err = fmt.Errorf("it costs more than the limit of %d operations", MaxCost)
-		}
-		return nil, fmt.Errorf("%s: %w", e.Source, err)
-	}
-	value, err := native(result)
+	value, err := e.whole.eval(vars)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.Source, err)
 	}
@@ -105,6 +93,14 @@ func (e *Expr) Bool(vars Vars) (bool, error) {
 		err = fmt.Errorf("%s gives neither true nor false", e.Source)
 	}
 	return truth, err
+}
+
+// plain converts a value to what JSON would hold, unless it is too large.
+func plain(value ref.Val) (any, error) {
+	if err := checkSize(sizeOf(value, maxSize)); err != nil {
+		return nil, err
+	}
+	return native(value)
 }
 
 func native(value ref.Val) (any, error) {

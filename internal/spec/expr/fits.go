@@ -35,7 +35,7 @@ func fits(nodeList, requestList ref.Val) ref.Val {
 }
 
 func readAmounts(list ref.Val, cpuInCores bool) (all []capacity.Amounts, err error) {
-	items, err := native(list)
+	items, err := plain(list)
 	if err != nil {
 		return nil, err
 	}

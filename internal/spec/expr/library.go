@@ -51,7 +51,9 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Function("fits", cel.Overload("fits_list_list", []*cel.Type{cel.ListType(cel.DynType), cel.ListType(cel.DynType)}, cel.BoolType,
 			cel.BinaryBinding(fits))),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
-		ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Bindings(), ext.Encoders(),
+		ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Bindings(), ext.Encoders(), ext.TwoVarComprehensions(),
+		// A failure quotes parts of an expression, with their macros as they were written.
+		cel.EnableMacroCallTracking(),
 	)
 })
 
@@ -93,11 +95,11 @@ func sum(list ref.Val) ref.Val {
 }
 
 func toJSON(value ref.Val) ref.Val {
-	plain, err := native(value)
+	document, err := plain(value)
 	if err != nil {
 		return types.WrapErr(err)
 	}
-	data, err := json.Marshal(plain)
+	data, err := json.Marshal(document)
 	if err != nil {
 		return types.WrapErr(err)
 	}

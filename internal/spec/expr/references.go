@@ -1,12 +1,7 @@
 package expr
 
 import (
-	"maps"
 	"slices"
-
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
 
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
@@ -18,147 +13,88 @@ type Reference struct {
 	Root string
 	// Kind evaluates to "APIVERSION KIND". It is set if the root is a call of objects().
 	Kind *Expr
-	// Path has match.Item where it goes into a list.
+	// Path has match.Item where it goes into a list. In a Usage, it has match.Each where a loop does.
 	Path []string
 	// Optional is set where the expression allows for the last field's absence.
 	Optional bool
-	// lists counts the lists that map() and filter() have put around the value.
-	lists int
 }
 
 // References lists what the expression reads.
 func (e *Expr) References() ([]Reference, error) {
-	w := referenceWalker{info: e.checked.NativeRep().SourceInfo(), walked: map[int64]*Reference{}}
-	w.walk(e.checked.NativeRep().Expr(), map[string]*Reference{})
-	return w.found, w.err
-}
-
-type referenceWalker struct {
-	info   *ast.SourceInfo
-	walked map[int64]*Reference
-	found  []Reference
-	err    error
-}
-
-// walk returns what the node refers to, or nil for a computed value.
-func (w *referenceWalker) walk(node ast.Expr, bound map[string]*Reference) *Reference {
-	switch node.Kind() {
-	case ast.IdentKind:
-		if reference, ok := bound[node.AsIdent()]; ok {
-			return reference
+	usage, err := e.Usage()
+	references := slices.Concat(usage.Reads...)
+	for i, reference := range references {
+		references[i].Path = slices.Clone(reference.Path)
+		for j, step := range reference.Path {
+			if step == match.Each {
+				references[i].Path[j] = match.Item
+			}
 		}
-		return &Reference{Root: node.AsIdent()}
-	case ast.SelectKind:
-		return w.extend(w.walk(node.AsSelect().Operand(), bound), node.AsSelect().FieldName(), node.AsSelect().IsTestOnly())
-	case ast.CallKind:
-		return w.walkCall(node.AsCall(), bound)
-	case ast.ComprehensionKind:
-		return w.walkLoop(node.AsComprehension(), bound)
-	case ast.ListKind:
-		for _, item := range node.AsList().Elements() {
-			w.walked[item.ID()] = w.walk(item, bound)
+	}
+	return references, err
+}
+
+// Usage is what an expression does with the fields of its variables.
+type Usage struct {
+	// Reads has an entry for each field that is read. An entry has several references where a value
+	// may come from several places, as after a conditional.
+	Reads [][]Reference
+	// ImpliedReads are those of functions, such as the conditions that condition() looks through.
+	ImpliedReads [][]Reference
+	Comparisons  []Comparison
+}
+
+// Usage follows the fields through the expression's loops, bindings and functions. The result is shared, and must not be changed.
+func (e *Expr) Usage() (Usage, error) { return e.usage() }
+
+// Comparison is a place where a field of an object is compared with something.
+// A test for a key, such as has(), compares match.Each of the map with that key.
+type Comparison struct {
+	// Fields are those that the one side may be.
+	Fields []Reference
+	// OtherFields are those that the other side may be.
+	OtherFields []Reference
+	// OtherType is the OpenAPI type of the other side, where CEL knows it.
+	OtherType string
+	// Ordered is set for <, <=, > and >=.
+	Ordered bool
+	// Partial is set where the field is searched for a text, as by startsWith().
+	Partial bool
+	// Negative is set if the whole expression can be true because the two sides are never equal.
+	Negative bool
+
+	// others are the constants that the other side may be, and defaults those that may stand in for the field.
+	others, defaults []constant
+}
+
+// Values returns what the field is compared with, as far as that depends on no object.
+// It leaves out the field's default, because a comparison with that tests for absence.
+func (c Comparison) Values(vars Vars) []any {
+	defaults := evalConstants(c.defaults, vars)
+	return slices.DeleteFunc(evalConstants(c.others, vars), func(value any) bool {
+		return slices.ContainsFunc(defaults, func(other any) bool { return match.Show(other) == match.Show(value) })
+	})
+}
+
+// constant is a part of an expression that depends on no object and no loop.
+type constant struct {
+	part *part
+	// spread is set if it stands for each entry of the part's list.
+	spread bool
+}
+
+// evalConstants leaves out a constant that fails, because the expression may never come to it.
+func evalConstants(constants []constant, vars Vars) (values []any) {
+	for _, c := range constants {
+		value, err := c.part.eval(vars)
+		if err != nil {
+			continue
 		}
-	case ast.MapKind:
-		for _, entry := range node.AsMap().Entries() {
-			w.walk(entry.AsMapEntry().Key(), bound)
-			w.walk(entry.AsMapEntry().Value(), bound)
+		if !c.spread {
+			values = append(values, value)
+		} else if list, isList := value.([]any); isList {
+			values = append(values, list...)
 		}
-	default:
 	}
-	return nil
-}
-
-func (w *referenceWalker) walkCall(call ast.CallExpr, bound map[string]*Reference) *Reference {
-	var operands []*Reference
-	if call.IsMemberFunction() {
-		operands = append(operands, w.walk(call.Target(), bound))
-	}
-	for _, arg := range call.Args() {
-		operands = append(operands, w.walk(arg, bound))
-	}
-	switch name := call.FunctionName(); name {
-	case "orValue", "or", "value":
-		return operands[0]
-	case operators.In:
-		if key, ok := literalText(call.Args()[0]); ok {
-			w.extend(operands[1], key, true)
-		}
-	case operators.Index, operators.OptIndex, operators.OptSelect:
-		return w.walkIndex(operands[0], call.Args()[1], name != operators.Index)
-	}
-	return nil
-}
-
-func (w *referenceWalker) walkIndex(operand *Reference, index ast.Expr, optional bool) *Reference {
-	if operand != nil && operand.Root == ObjectsVar && operand.Kind == nil {
-		return w.objects(index)
-	}
-	if key, ok := literalText(index); ok {
-		return w.extend(operand, key, optional)
-	}
-	return w.extend(operand, match.Item, false)
-}
-
-func (w *referenceWalker) objects(key ast.Expr) *Reference {
-	reference := &Reference{Root: ObjectsVar}
-	source, err := cel.ExprToString(key, w.info)
-	if err == nil {
-		reference.Kind, err = Compile(source)
-	}
-	if err != nil {
-		w.err = err
-		return nil
-	}
-	w.found = append(w.found, *reference)
-	return reference
-}
-
-func (w *referenceWalker) walkLoop(loop ast.ComprehensionExpr, outer map[string]*Reference) *Reference {
-	over := w.walk(loop.IterRange(), outer)
-	bound := maps.Clone(outer)
-	bound[loop.AccuVar()] = w.walk(loop.AccuInit(), outer)
-	bound[loop.IterVar()] = w.extend(over, match.Item, false)
-	w.walk(loop.LoopStep(), bound)
-	w.walk(loop.Result(), bound)
-	if item := collectedItem(loop); item != nil && w.walked[item.ID()] != nil {
-		list := *w.walked[item.ID()]
-		list.lists++
-		return &list
-	}
-	return nil
-}
-
-// collectedItem returns the item that a loop appends to its result, or nil. map() and filter() expand to
-// a loop whose step is "result + [item]", which may be inside a conditional.
-func collectedItem(loop ast.ComprehensionExpr) ast.Expr {
-	step := loop.LoopStep().AsCall()
-	if step.FunctionName() == operators.Conditional {
-		step = step.Args()[1].AsCall()
-	}
-	if step.FunctionName() != operators.Add || step.Args()[1].AsList().Size() != 1 {
-		return nil
-	}
-	return step.Args()[1].AsList().Elements()[0]
-}
-
-func (w *referenceWalker) extend(from *Reference, step string, optional bool) *Reference {
-	if from == nil {
-		return nil
-	}
-	if from.lists > 0 {
-		item := *from
-		item.lists--
-		return &item
-	}
-	longer := Reference{Root: from.Root, Kind: from.Kind, Path: append(slices.Clone(from.Path), step), Optional: optional}
-	w.found = append(w.found, longer)
-	return &longer
-}
-
-func literalText(node ast.Expr) (string, bool) {
-	if node.Kind() != ast.LiteralKind {
-		return "", false
-	}
-	text, ok := node.AsLiteral().Value().(string)
-	return text, ok
+	return values
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/google/cel-go/common/types"
 )
 
 // Template is a text with ${{ }} expressions in it.
@@ -64,6 +66,9 @@ func (t Template) Eval(vars Vars) (any, error) {
 			return nil, err
 		}
 		result.WriteString(t.texts[i])
+		if err := checkSize(result.Len()); err != nil {
+			return nil, fmt.Errorf("the text with %s: %w", e.Source, err)
+		}
 		switch v := value.(type) {
 		case float64:
 			result.WriteString(strconv.FormatFloat(v, 'f', -1, 64))
@@ -78,40 +83,63 @@ func (t Template) Eval(vars Vars) (any, error) {
 
 // Render returns a copy of a document with its expressions replaced. A ${{ }} inside a result is not evaluated.
 func Render(document any, vars Vars) (any, error) {
+	return (&renderer{vars: vars}).render(document)
+}
+
+// renderer renders one document.
+type renderer struct {
+	vars Vars
+	// size is that of the results of all its expressions so far.
+	size int
+}
+
+func (r *renderer) render(document any) (any, error) {
 	switch d := document.(type) {
 	case string:
-		t, err := ParseTemplate(d)
-		if err != nil {
-			return nil, err
-		}
-		return t.Eval(vars)
+		return r.renderTemplate(d)
 	case []any:
 		list := make([]any, len(d))
 		for i, item := range d {
 			var err error
-			list[i], err = Render(item, vars)
+			list[i], err = r.render(item)
 			if err != nil {
 				return nil, err
 			}
 		}
 		return list, nil
 	case map[string]any:
-		return renderMap(d, vars)
+		return r.renderMap(d)
 	}
 	return document, nil
 }
 
-func renderMap(document map[string]any, vars Vars) (any, error) {
+func (r *renderer) renderTemplate(text string) (any, error) {
+	t, err := ParseTemplate(text)
+	if err != nil {
+		return nil, err
+	}
+	value, err := t.Eval(r.vars)
+	if err != nil || len(t.Exprs) == 0 {
+		return value, err
+	}
+	r.size += sizeOf(types.DefaultTypeAdapter.NativeToValue(value), maxSize)
+	if err := checkSize(r.size); err != nil {
+		return nil, fmt.Errorf("the document with %s: %w", t.Exprs[0].Source, err)
+	}
+	return value, nil
+}
+
+func (r *renderer) renderMap(document map[string]any) (any, error) {
 	result := make(map[string]any, len(document))
 	for key, value := range document {
-		name, err := RenderText(key, vars)
+		name, err := r.renderText(key)
 		if err != nil {
 			return nil, err
 		}
 		if _, taken := result[name]; taken {
 			return nil, fmt.Errorf("two keys of one map both become %q", name)
 		}
-		result[name], err = Render(value, vars)
+		result[name], err = r.render(value)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +149,11 @@ func renderMap(document map[string]any, vars Vars) (any, error) {
 
 // RenderText renders a template that must give text.
 func RenderText(template string, vars Vars) (string, error) {
-	value, err := Render(template, vars)
+	return (&renderer{vars: vars}).renderText(template)
+}
+
+func (r *renderer) renderText(template string) (string, error) {
+	value, err := r.renderTemplate(template)
 	text, ok := value.(string)
 	if err == nil && !ok {
 		err = fmt.Errorf("%s gives %v where text belongs; string() converts it", template, value)

@@ -40,7 +40,7 @@ func checkOutcomes(t *testing.T, file string, opened cluster.Cluster, config clu
 }
 
 func TestOutcomesInSimulation(t *testing.T) {
-	for _, file := range []string{"anywhere.yaml", "simulation.yaml"} {
+	for _, file := range []string{"anywhere.yaml", "simulation.yaml", "checks.yaml"} {
 		t.Run(file, func(t *testing.T) { checkOutcomes(t, file, simulated(t), newConfig(t)) })
 	}
 }
