@@ -95,7 +95,7 @@ func (n *negatives) check(own *ownWords) error {
 		if t.isAmong(known) {
 			continue
 		}
-		known = append(known, own.at(first.path)...)
+		known = append(known, own.at(first)...)
 		if t.isAmong(known) {
 			continue
 		}

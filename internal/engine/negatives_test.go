@@ -58,8 +58,9 @@ func TestNearMisses(t *testing.T) {
 			step: "CHECK", header: `invariants: ["size(objects('v1', 'Pod').filter(p, p.metadata.labels.app == 'wbe')) == 0"]`, mistake: `did you mean "web"?`,
 		},
 
-		"nothing is near": {step: none("metadata: {name: trainer-1, labels: {tier: db}}"), warning: `no Pod ever had "tier" in metadata.labels`},
-		"another number":  {step: check("self.metadata.name != 'trainer-2'"), warning: `no Pod ever had "trainer-2" as metadata.name`},
+		"nothing is near":          {step: none("metadata: {name: trainer-1, labels: {tier: db}}"), warning: `no Pod ever had "tier" in metadata.labels`},
+		"the name of another kind": {step: "{expect: {POD}, abort: {POD, metadata: {name: j}}}", warning: `no Pod ever had "j" as metadata.name`},
+		"another number":           {step: check("self.metadata.name != 'trainer-2'"), warning: `no Pod ever had "trainer-2" as metadata.name`},
 
 		"what is said never to exist": {step: "{hold: {POD, metadata: {name: trainer-2}}, count: 0, neverExists: true}"},
 		"a valid enum value":          {step: none("status: {phase: Failed}")},

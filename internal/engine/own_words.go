@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,14 +20,14 @@ type ownWords struct {
 	byField map[string]sets.Set[string]
 }
 
-func (o *ownWords) at(path []string) []string {
+func (o *ownWords) at(p place) []string {
 	if o.byField == nil {
 		o.byField = map[string]sets.Set[string]{}
 		for _, step := range o.scenario.AllSteps() {
 			o.addStep(step)
 		}
 	}
-	return sets.List(o.byField[fieldName(path)])
+	return sets.List(o.byField[fieldName(p.kind.Kind, p.path)])
 }
 
 // addStep passes over what cannot be rendered, which happens in a step that this run leaves out.
@@ -44,7 +45,7 @@ func (o *ownWords) addStep(step *scenario.Step) {
 			if word.Absent {
 				continue
 			}
-			name := fieldName(word.Path)
+			name := fieldName(fmt.Sprint(body["kind"]), word.Path)
 			if o.byField[name] == nil {
 				o.byField[name] = sets.New[string]()
 			}
@@ -53,8 +54,11 @@ func (o *ownWords) addStep(step *scenario.Step) {
 	}
 }
 
-// fieldName returns the last key of a path.
-func fieldName(path []string) string {
+// fieldName returns the last key of a path. An object's name goes by its kind, because a Job's name selects none of its pods.
+func fieldName(kind string, path []string) string {
+	if slices.Equal(path, []string{"metadata", "name"}) {
+		return "name of " + kind
+	}
 	for _, key := range slices.Backward(path) {
 		if key != match.Item && key != match.Each {
 			return key
