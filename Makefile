@@ -45,6 +45,7 @@ test-strict: ## Run the ingress table under the strict rule
 	go test -short ./e2e -count=1 -run TestScenarios/ray/ingress -args --config=testdata/profiles/ray-strict.yaml --artifacts=$(ARTIFACTS)/$@
 
 test-restricted: ## Run the scenarios in simulation, in namespaces that enforce the Pod Security standard restricted
+	go test -short ./e2e -count=1 -args --scenarios=testdata/restricted --config=testdata/profiles/restricted.yaml --artifacts=$(ARTIFACTS)/$@-in-force
 	go test -short $(SUITE) -args --config=testdata/profiles/restricted.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-seeds: ## Run the simulation with SEEDS seeds

@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
@@ -51,11 +50,11 @@ func TestAnOutage(t *testing.T) {
 				go p.keepRenewing(t.Context(), func(error) { lost.Store(true) })
 
 				time.Sleep(doubtAfter)
-				err := p.contact.await(context.Background())
+				err := p.contact.await(t.Context())
 				assert.Equal(t, tc.lost != "", lost.Load())
 				if tc.lost != "" {
 					require.ErrorContains(t, err, tc.lost)
-					assert.NoError(t, p.contact.await(context.Background()), "teardown is let through")
+					assert.NoError(t, p.contact.await(t.Context()), "teardown is let through")
 					return
 				}
 				require.NoError(t, err)

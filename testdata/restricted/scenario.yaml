@@ -1,0 +1,10 @@
+description: The profile restricted.yaml is in force, so a run that passes with it shows something.
+steps:
+  - name: a pod without a security context is refused
+    reject:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: plain}
+      spec:
+        containers: [{name: main, image: "${{ images.base }}"}]
+    message: violates PodSecurity
