@@ -96,7 +96,7 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 		return nil, err
 	}
 	done := progress.Waitingf("%s: waiting for its turn", requirements.Name)
-	release, err := c.presence.Turn(ctx, requirements.ID, requirements.Exclusive || requirements.Disruption != "", requirements.Claims)
+	release, err := c.presence.Turn(ctx, requirements.ID, runsAlone(requirements), requirements.Claims)
 	done()
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
@@ -35,7 +34,7 @@ func newSharedSandbox(ctx context.Context, cluster *shared, requirements engine.
 		entered: time.Now(), stopWatching: stop, releaseTurn: releaseTurn,
 	}
 	for _, name := range requirements.Needs {
-		s.controllers[name] = &trackedController{Controller: cluster.controllers[name]}
+		s.controllers[name] = &trackedController{Controller: cluster.controllers[name], name: name, guard: s}
 	}
 	return s
 }
@@ -146,22 +145,4 @@ func (s *sharedSandbox) writesTo(object *kube.Object) bool {
 	namespace := object.GetNamespace()
 	return strings.HasSuffix(namespace, s.requirements.ID) || strings.Contains(namespace, s.requirements.ID+"-") ||
 		namespace != "" && slices.ContainsFunc(s.requirements.Claims, func(claim kube.Claim) bool { return claim.Namespace == namespace })
-}
-
-// trackedController restores a component only if the scenario has used it up: stopped it, or seen it exit.
-type trackedController struct {
-	engine.Controller
-	used atomic.Bool
-}
-
-func (t *trackedController) Stop(ctx context.Context, kill bool) error {
-	t.used.Store(true)
-	return t.Controller.Stop(ctx, kill)
-}
-
-func (t *trackedController) Restore(ctx context.Context) error {
-	if !t.used.Load() {
-		return nil
-	}
-	return t.Controller.Restore(ctx)
 }

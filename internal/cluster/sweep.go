@@ -21,6 +21,8 @@ import (
 // leftovers are what dead runs created and changed.
 type leftovers struct {
 	created, changed []*kube.Object
+	// families has, for each run, its created objects with their dependents.
+	families []kube.Family
 	// unsearched says where there may be more.
 	unsearched error
 }
@@ -81,6 +83,7 @@ func findLeftovers(ctx context.Context, client *kube.Client, presence *lease.Pre
 		return live[o.GetLabels()[kube.RunLabel]] || doomedNamespaces[o.GetNamespace()] || metav1.GetControllerOfNoCopy(o) != nil
 	})
 	left.changed = slices.DeleteFunc(left.changed, func(o *kube.Object) bool { return live[o.GetLabels()[undo.ChangedByLabel]] })
+	left.findFamilies(ctx, client)
 	return left, err
 }
 
@@ -111,7 +114,7 @@ func (c Existing) remove(ctx context.Context, client *kube.Client, left leftover
 	dismantleErr := c.dismantle(ctx, client, left.created)
 	problems = append(problems, dismantleErr)
 	defer progress.Waitingf("waiting until the deleted objects are gone")()
-	if dismantleErr == nil && attempt(func(ctx context.Context) error { return client.Remove(ctx, left.created...) }) != nil {
+	if dismantleErr == nil && attempt(func(ctx context.Context) error { return removeFamilies(ctx, client, left.families) }) != nil {
 		problems = append(problems, client.ExplainStuck(ctx, left.created))
 	}
 	restore(true)

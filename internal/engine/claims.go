@@ -95,7 +95,7 @@ func (c *claims) claimsOf(object scenario.Object, vars expr.Vars) (found []kube.
 			return nil, kindIsKnown
 		}
 		claim.Namespace = namespace.text
-		found = append(found, kube.Claim{Kind: kube.Namespace.Kind, Name: namespace.text, Shared: true})
+		found = append(found, kube.Claim{Kind: kube.Namespace.Kind, Name: namespace.text, Shared: !slices.Contains(governingKinds, kind)})
 	}
 	if name.isShared() {
 		found = append(found, claim)
@@ -115,12 +115,14 @@ func (c *claims) scopeOf(kind kube.Kind) kindScope {
 
 func (c *claims) metadataField(object scenario.Object, key string, vars expr.Vars) claimedName {
 	var value any
-	if metadata, isMap := object.Body["metadata"].(map[string]any); isMap {
-		value = renderOrUnknown(metadata[key], vars)
-		if value == any(unknown) && readsID(metadata[key]) {
+	template := templateAt(object.Body, "metadata", vars)
+	if metadata, isMap := template.(map[string]any); isMap {
+		template = templateAt(metadata, key, vars)
+		value = renderOrUnknown(template, vars)
+		if value == any(unknown) && c.containsID(template, vars) {
 			return claimedName{given: true, unique: true}
 		}
-	} else if rendered, isMap := renderOrUnknown(object.Body["metadata"], vars).(map[string]any); isMap {
+	} else if rendered, isMap := renderOrUnknown(template, vars).(map[string]any); isMap {
 		value = rendered[key]
 	} else {
 		value = unknown
@@ -129,16 +131,15 @@ func (c *claims) metadataField(object scenario.Object, key string, vars expr.Var
 	return claimedName{text: text, given: value != nil, unique: strings.Contains(text, c.id)}
 }
 
-// readsID reports whether a template reads the scenario's id, or its namespace, which contains the id.
-func readsID(template any) bool {
+// containsID reports whether a known part of a template has the scenario's id. An unknown part that reads the id may still leave it out.
+func (c *claims) containsID(template any, vars expr.Vars) bool {
 	text, _ := template.(string)
 	parsed, _ := expr.ParseTemplate(text)
-	for variable := range (expr.Vars{"id": nil}).WithNamespace("") {
-		if slices.ContainsFunc(parsed.Exprs, func(e *expr.Expr) bool { return e.Uses(variable) }) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parsed.Exprs, func(e *expr.Expr) bool {
+		value, _ := e.Eval(vars)
+		part, _ := value.(string)
+		return strings.Contains(part, c.id)
+	})
 }
 
 // list returns the claims in a fixed order.

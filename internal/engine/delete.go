@@ -33,7 +33,7 @@ func (v deleteVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 		return err
 	}
 	for _, object := range targets {
-		if err := v.client.Delete(ctx, object); err != nil {
+		if err := v.delete(ctx, object); err != nil {
 			return fmt.Errorf("%s: %w", kube.Describe(object), err)
 		}
 	}
@@ -51,6 +51,27 @@ func (v deleteVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 		message += fmt.Sprintf("\n  %s, with the finalizers %v", kube.Describe(object), object.GetFinalizers())
 	}
 	return &hook.Failure{Message: message, Objects: left}
+}
+
+// delete removes the objects of a CRD before the CRD. The API server would do that by itself, but unseen by a feed that only records writes.
+func (v deleteVerb) delete(ctx context.Context, object *kube.Object) error {
+	if object.GroupVersionKind() != kube.CRD {
+		return v.client.Delete(ctx, object)
+	}
+	var instances []*kube.Object
+	if kinds := kube.KindsOf(object); len(kinds) > 0 {
+		var err error
+		instances, err = v.client.List(ctx, kube.Scope{Kind: kinds[0]})
+		if err != nil {
+			return err
+		}
+	}
+	for _, instance := range instances {
+		if err := v.client.Delete(ctx, instance); err != nil {
+			return err
+		}
+	}
+	return v.client.Delete(ctx, object)
 }
 
 func (v deleteVerb) targets(ctx context.Context, step *scenario.Step, vars expr.Vars) (targets []*kube.Object, _ error) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -45,7 +45,9 @@ func (e *evidence) explain(ctx context.Context, cause error) string {
 	defer cancel()
 	objects, problems := e.gather(ctx)
 	if failure, ok := errors.AsType[*hook.Failure](cause); ok {
-		text += recentEvents(objects[kube.Event], failure.Objects)
+		related := e.relatedTo(ctx, failure.Objects, objects)
+		e.include(objects, related)
+		text += explainingConditions(related) + recentEvents(objects[kube.Event], related)
 	}
 	for kind, list := range objects {
 		data, err := yaml.Marshal(e.cache.secrets.scrub(map[string]any{"apiVersion": "v1", "kind": "List", "items": fieldsOf(list)}))
@@ -99,26 +101,16 @@ func (e *evidence) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Ob
 	return objects, problems
 }
 
-// recentEvents lists the latest events about some objects, and the warnings about any other.
-func recentEvents(events, about []*kube.Object) string {
-	const shown = 8
-	events = slices.DeleteFunc(slices.Clone(events), func(event *kube.Object) bool {
-		uid := kube.Field[string](event, "involvedObject", "uid")
-		return kube.Field[string](event, "type") != corev1.EventTypeWarning &&
-			!slices.ContainsFunc(about, func(object *kube.Object) bool { return string(object.GetUID()) == uid })
-	})
-	if len(events) == 0 {
-		return "\nrecent events: none"
+// include adds to the gathered objects those of the related ones that are the scenario's, and of a kind that was not gathered.
+func (e *evidence) include(gathered map[kube.Kind][]*kube.Object, related []*kube.Object) {
+	kinds := sets.KeySet(gathered)
+	for _, object := range related {
+		e.cache.secrets.learn(object)
+		e.cache.ownership.remember(object)
+		if kind := object.GroupVersionKind(); !kinds.Has(kind) && e.cache.ownership.owns(object) {
+			gathered[kind] = append(gathered[kind], object)
+		}
 	}
-	slices.SortFunc(events, func(a, b *kube.Object) int {
-		return cmp.Compare(kube.Version(a.GetResourceVersion()), kube.Version(b.GetResourceVersion()))
-	})
-	text := "\nrecent events:"
-	for _, event := range events[max(len(events)-shown, 0):] {
-		field := func(path ...string) string { return kube.Field[string](event, path...) }
-		text += fmt.Sprintf("\n  %s %s %s %s: %s", field("type"), field("involvedObject", "kind"), field("involvedObject", "name"), field("reason"), field("message"))
-	}
-	return text
 }
 
 func (e *evidence) savePodLogs(ctx context.Context, pods []*kube.Object) (problems []error) {

@@ -18,6 +18,7 @@ import (
 
 // ownership decides which objects are the scenario's. They are those in its namespaces, those that it created or that
 // have its label, and all that these own through a chain of owner references. An event belongs to the object that it is about.
+// An object that was there before the scenario never becomes the scenario's, whatever adopts it.
 type ownership struct {
 	id string
 
@@ -26,6 +27,8 @@ type ownership struct {
 	client     *kube.Client
 	namespaces sets.Set[string]
 	created    sets.Set[types.UID]
+	// first is the first object that the scenario created, or nil.
+	first *kube.Object
 	// known has the last state of each object that was seen, and nil for an owner that could not be found.
 	// Deleted objects stay, because their dependents outlive them.
 	known map[types.UID]*kube.Object
@@ -70,6 +73,18 @@ func (o *ownership) wrote(object *kube.Object) bool {
 	return o.created.Has(object.GetUID()) || labelsOf(object)[kube.ScenarioLabel] == o.id
 }
 
+// everOwned returns the last state of the scenario's objects of some kinds, including those that are gone.
+func (o *ownership) everOwned(kinds ...kube.Kind) (objects []*kube.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, object := range o.known {
+		if object != nil && slices.Contains(kinds, object.GroupVersionKind()) && o.leadsToScenario(object, nil) {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
 func (o *ownership) ownsNamespace(name string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -81,19 +96,27 @@ func (o *ownership) isRoot(object *kube.Object) bool {
 	return o.namespaces.Has(object.GetNamespace()) || labelsOf(object)[kube.ScenarioLabel] == o.id || o.created.Has(object.GetUID())
 }
 
+// predatesScenario needs the lock.
+func (o *ownership) predatesScenario(object *kube.Object) bool {
+	return o.first != nil && kube.IsOlder(object, o.first)
+}
+
 // leadsToScenario needs the lock. The path has the dependents through which it came, so that a cycle ends.
 func (o *ownership) leadsToScenario(object *kube.Object, path []types.UID) bool {
 	if object == nil || slices.Contains(path, object.GetUID()) {
 		return false
 	}
-	return o.isRoot(object) || slices.ContainsFunc(ownersOf(object), func(owner corev1.ObjectReference) bool {
+	if o.isRoot(object) {
+		return true
+	}
+	return !o.predatesScenario(object) && slices.ContainsFunc(ownersOf(object), func(owner corev1.ObjectReference) bool {
 		return o.leadsToScenario(o.known[owner.UID], append(path, object.GetUID()))
 	})
 }
 
 // leadsOnlyToScenario needs the lock.
 func (o *ownership) leadsOnlyToScenario(object *kube.Object, path []types.UID) bool {
-	if slices.Contains(path, object.GetUID()) {
+	if slices.Contains(path, object.GetUID()) || o.predatesScenario(object) {
 		return false
 	}
 	references := ownersOf(object)
@@ -128,6 +151,7 @@ func (o *ownership) rememberCreated(object *kube.Object) (changed bool) {
 		o.known[object.GetUID()] = object
 	}
 	o.created.Insert(object.GetUID())
+	o.first = cmp.Or(o.first, object)
 	if object.GroupVersionKind() == kube.Namespace {
 		o.namespaces.Insert(object.GetName())
 		return true

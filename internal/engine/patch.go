@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -31,12 +33,49 @@ func (v patchVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 			return err
 		}
 		for _, object := range objects {
-			if err := merge(ctx, v.client, object, s.fields); err != nil {
+			if err := v.patch(ctx, object, s.fields); err != nil {
 				return writeError(s.Pos, object, err)
 			}
 		}
 	}
 	return nil
+}
+
+func (v patchVerb) patch(ctx context.Context, object *kube.Object, fields map[string]any) error {
+	ownership := v.resolver.cache.ownership
+	patched, err := afterPatch(object, fields)
+	if err != nil {
+		return err
+	}
+	guard := takeoverGuard{client: v.client, ownership: ownership, runID: v.resolver.options.RunID}
+	if err := guard.check(ctx, patched); err != nil {
+		return err
+	}
+	// New labels or owners can cut a dependent loose. Outside the scenario's namespaces only the run's labels would then lead to it.
+	if fields["metadata"] != nil && !ownership.ownsNamespace(object.GetNamespace()) && ownership.isSoleOwner(object) {
+		if _, err := v.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"labels": v.resolver.labels()}}); err != nil {
+			return err
+		}
+	}
+	return merge(ctx, v.client, object, fields)
+}
+
+// afterPatch returns an object as a patch would leave it, except that the patch's lists replace the object's.
+func afterPatch(object *kube.Object, fields map[string]any) (*kube.Object, error) {
+	before, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	patch, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	after, err := jsonpatch.MergePatch(before, patch)
+	if err != nil {
+		return nil, err
+	}
+	patched := &kube.Object{}
+	return patched, patched.UnmarshalJSON(after)
 }
 
 // merge patches the status through its subresource, and then the other fields.

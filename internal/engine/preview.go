@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -63,19 +64,46 @@ func (p preview) mayRun(step *scenario.Step) bool {
 	return wanted || err != nil
 }
 
+// writesNode reports whether one of a step's objects is known to be a Node.
+func (p preview) writesNode(step *scenario.Step) bool {
+	vars := p.stepVars(step)
+	return slices.ContainsFunc(step.Objects, func(object scenario.Object) bool {
+		kind, _ := kindOf(object, p.objectVars(object, vars))
+		return kind == kube.Node
+	})
+}
+
 func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {
-	apiVersion, hasVersion := renderOrUnknown(object.Body["apiVersion"], vars).(string)
-	kind, hasKind := renderOrUnknown(object.Body["kind"], vars).(string)
+	apiVersion, hasVersion := renderOrUnknown(templateAt(object.Body, "apiVersion", vars), vars).(string)
+	kind, hasKind := renderOrUnknown(templateAt(object.Body, "kind", vars), vars).(string)
 	return kube.KindOf(apiVersion, kind), hasVersion && hasKind
 }
 
-// renderKnown renders each entry of a map alone.
-func renderKnown(templates map[string]any, vars expr.Vars) map[string]any {
+// renderKnown renders each entry of a map alone. The whole map is unknown if a key is, because that could be any key.
+func renderKnown(templates map[string]any, vars expr.Vars) any {
 	rendered := map[string]any{}
 	for key, template := range templates {
-		rendered[key] = renderOrUnknown(template, vars)
+		name, err := expr.RenderText(key, vars)
+		if err != nil {
+			return unknown
+		}
+		rendered[name] = renderOrUnknown(template, vars)
 	}
 	return rendered
+}
+
+// templateAt returns the entry of a map whose key renders to the name. It is unknown if there is none, and a key is unknown.
+func templateAt(templates map[string]any, name string, vars expr.Vars) (template any) {
+	for key, entry := range templates {
+		rendered, err := expr.RenderText(key, vars)
+		switch {
+		case err != nil:
+			template = unknown
+		case rendered == name:
+			return entry
+		}
+	}
+	return template
 }
 
 func renderOrUnknown(template any, vars expr.Vars) any {

@@ -23,6 +23,9 @@ func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool,
 		switch step.Verb {
 		case scenario.Apply, scenario.Reject:
 			claims.addStep(step)
+			if preview.writesNode(step) {
+				requirements.Disruption = cmp.Or(requirements.Disruption, addsANode)
+			}
 		case scenario.Node:
 			requirements.Disruption = cmp.Or(requirements.Disruption, "changes a node")
 			change, _ := step.NodeTemplate.(map[string]any)

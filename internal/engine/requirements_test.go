@@ -35,7 +35,15 @@ func TestClaims(t *testing.T) {
 		"a step that is left out":  {steps: "{apply: {QUEUE, metadata: {name: q}}, when: has(params.never)}"},
 		"a step that only reads":   {steps: "expect: {QUEUE, metadata: {name: q}}"},
 		"an unknown name with the id": {
-			header: free, steps: `apply: [{QUEUE, metadata: {name: "${{ id }}${{ values.free }}"}}, {QUEUE, metadata: {name: "${{ namespace + values.free }}"}}]`,
+			header: free, steps: `apply: [{QUEUE, metadata: {name: "${{ id }}${{ values.free }}"}}, {QUEUE, metadata: {name: "${{ namespace }}${{ values.free }}"}}]`,
+		},
+		"an unknown name that may lack the id": {
+			steps: `apply: {QUEUE, metadata: {name: "${{ size(nodes) > 1 ? 'q' : id }}"}}`, want: []kube.Claim{queue("")},
+		},
+		"a key that is an expression": {steps: `apply: {QUEUE, metadata: {"${{ 'name' }}": q}}`, want: []kube.Claim{queue("q")}},
+		"a kind that acts on its neighbours": {
+			steps: `apply: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: "${{ id }}", namespace: team}}`,
+			want:  []kube.Claim{{Kind: "Namespace", Name: "team"}},
 		},
 		"a cluster-wide name": {steps: "apply: {QUEUE, metadata: {name: q, namespace: ignored}}", want: []kube.Claim{queue("q")}},
 		"a rejected name":     {steps: "{reject: {QUEUE, metadata: {name: q}}, message: bad}", want: []kube.Claim{queue("q")}},
@@ -92,6 +100,18 @@ func TestRequirements(t *testing.T) {
 			header: needsQueue, steps: `{include: stop.yaml, with: {stops: "${{ has(cluster.free.cpu) }}"}}`,
 			want: Requirements{Disruption: "stops queue"},
 		},
+		"a case that depends on the nodes": {
+			header: `cases: [{name: a, mode: "${{ size(nodes) > 1 ? 'drain' : 'gentle' }}"}]`,
+			steps:  "{node: {name: a, cordon: true}, when: case.mode == 'drain'}", want: Requirements{Disruption: "changes a node"},
+		},
+		"a value that depends on the nodes": {
+			header: `values: {many: "${{ size(nodes) > 1 }}"}`,
+			steps:  `{node: {name: a, cordon: true}, when: "values.?many.orValue(false)"}`, want: Requirements{Disruption: "changes a node"},
+		},
+		"a saved object": {
+			steps: "{expect: {POD}, save: pods}\n{node: {name: a, cordon: true}, when: has(saved.pods)}", want: Requirements{Disruption: "changes a node"},
+		},
+		"a new node": {steps: "apply: {apiVersion: v1, kind: Node, metadata: {name: a}}", want: Requirements{Disruption: "adds a node"}},
 		"a kind that is not known": {
 			steps: `apply: {apiVersion: v1, kind: "${{ nodes[0].name }}", metadata: {name: a}}`, want: Requirements{Exclusive: true},
 		},

@@ -38,12 +38,30 @@ func keyOf(object *kube.Object) objectKey {
 // write creates an object as the given client, or updates one that the scenario wrote before.
 func (w *writer) write(ctx context.Context, client *kube.Client, object *kube.Object) error {
 	kube.AddLabels(object, w.labels)
+	w.labelClaimTemplates(object)
+	if err := checkDisruption(ctx, w.sandbox, object); err != nil {
+		return err
+	}
+	guard := takeoverGuard{client: w.sandbox.Client(), ownership: w.cache.ownership, runID: w.labels[kube.RunLabel]}
+	if err := guard.check(ctx, object); err != nil {
+		return err
+	}
 	if last := w.applied[keyOf(object)]; last != nil {
 		if err := w.update(ctx, client, last, object); !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
 	return w.create(ctx, client, object)
+}
+
+// labelClaimTemplates marks the claims that a StatefulSet will make in somebody's namespace, so that they can be found when it is gone.
+func (w *writer) labelClaimTemplates(object *kube.Object) {
+	if w.cache.ownership.ownsNamespace(object.GetNamespace()) {
+		return
+	}
+	for _, template := range kube.ClaimTemplates(object) {
+		kube.AddLabels(template, w.labels)
+	}
 }
 
 func (w *writer) update(ctx context.Context, client *kube.Client, last, object *kube.Object) error {

@@ -119,17 +119,32 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
 }
 
 // AwaitCRD waits until each served version of a new CRD can be used.
+// It lists the kind, because the client still knows the kinds of an earlier CRD of the same name.
 func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return Retry(ctx, func() error {
-		for _, entry := range Field[[]any](crd, "spec", "versions") {
-			version, _ := entry.(map[string]any)
-			kind := Kind{Group: Field[string](crd, "spec", "group"), Version: fmt.Sprint(version["name"]), Kind: Field[string](crd, "spec", "names", "kind")}
-			if _, err := c.Namespaced(kind); err != nil && version["served"] == true {
+		for _, kind := range KindsOf(crd) {
+			if _, err := c.Namespaced(kind); err != nil {
+				return err
+			}
+			// Other errors, such as a conversion webhook that is not up yet, do not mean that the kind is missing.
+			if _, err := c.List(ctx, Scope{Kind: kind, Name: "none"}); apierrors.IsNotFound(err) {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// KindsOf returns a CRD's kind in each version that is served.
+func KindsOf(crd *Object) (kinds []Kind) {
+	for _, entry := range Field[[]any](crd, "spec", "versions") {
+		if version, _ := entry.(map[string]any); version["served"] == true {
+			kinds = append(kinds, Kind{
+				Group: Field[string](crd, "spec", "group"), Version: fmt.Sprint(version["name"]), Kind: Field[string](crd, "spec", "names", "kind"),
+			})
+		}
+	}
+	return kinds
 }

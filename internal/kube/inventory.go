@@ -8,25 +8,27 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/workqueue"
 )
+
+// parallelLists keeps an inventory short on a distant cluster with hundreds of kinds.
+const parallelLists = 8
 
 // Inventory lists the objects of every kind that can be listed and deleted, in a namespace or, for "", everywhere.
 // It returns what it could read, with an error for the rest.
 func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Object, error) {
 	groups, err := discovery.ServerPreferredResources(c.Discovery())
-	problems := []error{err}
-	var objects []*Object
+	var scopes []Scope
 	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
 		for _, resource := range group.APIResources {
-			if namespace != "" && !resource.Namespaced {
-				continue
+			if namespace == "" || resource.Namespaced {
+				scopes = append(scopes, Scope{Kind: KindOf(group.GroupVersion, resource.Kind), Namespace: namespace, Labels: labels})
 			}
-			found, err := c.List(ctx, Scope{Kind: KindOf(group.GroupVersion, resource.Kind), Namespace: namespace, Labels: labels})
-			objects = append(objects, found...)
-			problems = append(problems, err)
 		}
 	}
-	return objects, errors.Join(problems...)
+	found, problems := make([][]*Object, len(scopes)), make([]error, len(scopes))
+	workqueue.ParallelizeUntil(ctx, parallelLists, len(scopes), func(i int) { found[i], problems[i] = c.List(ctx, scopes[i]) })
+	return slices.Concat(found...), errors.Join(err, errors.Join(problems...), ctx.Err())
 }
 
 // ExplainStuck returns an error that names each deleted object that is still there, and the finalizers that hold it.

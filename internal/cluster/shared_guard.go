@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// A scenario's requirements are worked out before it runs, and could be wrong. So each disruption is checked again where it happens.
+
+var _ engine.Guard = (*sharedSandbox)(nil)
+
+// runsAlone reports whether a scenario with these requirements gets a shared cluster to itself.
+func runsAlone(requirements engine.Requirements) bool {
+	return requirements.Exclusive || requirements.Disruption != ""
+}
+
+func (s *sharedSandbox) CheckDisruption(ctx context.Context, disruption string) error {
+	return s.checkDisruption(ctx, disruption, false)
+}
+
+func (s *sharedSandbox) checkDisruption(ctx context.Context, disruption string, failsNode bool) error {
+	actual := s.requirements
+	actual.Disruption, actual.FailsNode = disruption, failsNode
+	// The releases were checked and built when the scenario entered.
+	actual.Releases = nil
+	if err := s.cluster.admit(ctx, actual); err != nil {
+		return err
+	}
+	if !runsAlone(s.requirements) {
+		return fmt.Errorf("the step %s while other scenarios may be running, because that could not be seen in advance; set exclusive: true", disruption)
+	}
+	return nil
+}
+
+func (s *sharedSandbox) ChangeNode(ctx context.Context, change scenario.NodeChange) error {
+	if err := s.checkDisruption(ctx, "changes a node", change.Failed != nil); err != nil {
+		return err
+	}
+	return s.nodeChanges.ChangeNode(ctx, change)
+}
+
+// trackedController changes a component only if the guard agrees. It restores it only if the scenario has changed it, or seen it exit.
+type trackedController struct {
+	engine.Controller
+	name  string
+	guard engine.Guard
+	used  atomic.Bool
+}
+
+func (t *trackedController) Start(ctx context.Context, settings map[string]any) error {
+	if err := t.guard.CheckDisruption(ctx, "starts "+t.name); err != nil {
+		return err
+	}
+	t.used.Store(true)
+	return t.Controller.Start(ctx, settings)
+}
+
+func (t *trackedController) Stop(ctx context.Context, kill bool) error {
+	if err := t.guard.CheckDisruption(ctx, "stops "+t.name); err != nil {
+		return err
+	}
+	t.used.Store(true)
+	return t.Controller.Stop(ctx, kill)
+}
+
+func (t *trackedController) Restore(ctx context.Context) error {
+	if !t.used.Load() {
+		return nil
+	}
+	return t.Controller.Restore(ctx)
+}
