@@ -63,6 +63,7 @@ func TestOnTheLocalCluster(t *testing.T) {
 	t.Run("Kubernetes is real", l.testRealKubernetes)
 	t.Run("a controller that exits fails its scenario", l.testExit)
 	t.Run("all listen on loopback", testListeners)
+	t.Run("no harm comes to somebody's objects", l.testNoHarm)
 	t.Run("as an existing cluster", l.testAsExistingCluster)
 }
 

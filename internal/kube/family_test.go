@@ -1,0 +1,48 @@
+package kube
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// bornAt makes an object that was created in a given second. Its UID is its name.
+func bornAt(second int64, kind Kind, name string, owners ...types.UID) *Object {
+	object := NewObject(kind, "", name)
+	object.SetUID(types.UID(name))
+	object.SetCreationTimestamp(metav1.NewTime(time.Unix(second, 0)))
+	for _, owner := range owners {
+		object.SetOwnerReferences(append(object.GetOwnerReferences(), metav1.OwnerReference{UID: owner}))
+	}
+	return object
+}
+
+func TestFamilyOf(t *testing.T) {
+	root, middle, leaf := bornAt(10, Pod, "root"), bornAt(10, Pod, "middle", "root"), bornAt(11, Pod, "leaf", "middle")
+	adopted := bornAt(9, Pod, "adopted", "middle")
+	family := FamilyOf([]*Object{root}, []*Object{
+		leaf, adopted, middle, root,
+		bornAt(11, Pod, "of the adopted", "adopted"), bornAt(11, Pod, "shared", "root", "theirs"), bornAt(11, Pod, "theirs"),
+	})
+	assert.Equal(t, Family{Members: []*Object{root, middle, leaf}, Adopted: []*Object{adopted}}, family)
+}
+
+func TestWasProvisionedFor(t *testing.T) {
+	claim, namespace := bornAt(10, PersistentVolumeClaim, "uid"), bornAt(10, Namespace, "team")
+	for name, tc := range map[string]struct {
+		volume, object *Object
+		want           bool
+	}{
+		"a claim":                               {bornAt(11, PersistentVolume, "pvc-uid"), claim, true},
+		"a namespace":                           {bornAt(11, PersistentVolume, "pvc-uid"), namespace, true},
+		"another claim":                         {bornAt(11, PersistentVolume, "pvc-uid"), bornAt(10, PersistentVolumeClaim, "other"), false},
+		"a volume that was only bound":          {bornAt(11, PersistentVolume, "pvc-earlier"), claim, false},
+		"an earlier namespace of the same name": {bornAt(9, PersistentVolume, "pvc-uid"), namespace, false},
+	} {
+		tc.volume.Object["spec"] = map[string]any{"claimRef": map[string]any{"namespace": "team", "uid": "uid"}}
+		assert.Equal(t, tc.want, wasProvisionedFor(tc.volume, tc.object), name)
+	}
+}

@@ -1,0 +1,323 @@
+package selftest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
+)
+
+// theirCluster is the local cluster in the role of somebody's, which a run reaches through a kubeconfig.
+type theirCluster struct{ local }
+
+func (l local) testNoHarm(t *testing.T) {
+	if slices.ContainsFunc(l.opened.Info().Components, func(c report.Component) bool { return c.Fake }) {
+		t.Skip("needs Kubernetes' real controllers")
+	}
+	c := theirCluster{l}
+	t.Run("a disruption is checked where it happens", c.testUnannouncedDisruptions)
+	t.Run("a sweep removes claims", c.testSweptClaims)
+	for name, test := range map[string]func(*testing.T){
+		"a ReplicaSet may not adopt a pod":      c.testRefusedAdoption,
+		"what an operator adopts is released":   c.testReleasedAdoption,
+		"claims and their volumes are removed":  c.testRemovedClaims,
+		"a pod that a patch cut loose goes too": c.testLoosePod,
+		"no teardown sticks": func(t *testing.T) {
+			config := newConfig(t)
+			checkOutcomes(t, "teardown.yaml", c.connect(t, config), config)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+func (c theirCluster) connect(t *testing.T, config cluster.Config) cluster.Cluster {
+	t.Helper()
+	return open(t, cluster.Existing{Config: config, Kubeconfig: c.kubeconfig})
+}
+
+// prepareIn makes a run of some steps, in which THEIRS is the namespace.
+func (c theirCluster) prepareIn(t *testing.T, namespace, steps string) *engine.Run {
+	t.Helper()
+	config := newConfig(t)
+	return prepare(t, "description: d\nsteps:"+strings.ReplaceAll(steps, "THEIRS", namespace), c.connect(t, config), testconfig.Options(t, config))
+}
+
+// addTeam makes somebody's namespace, with their pod "web".
+func (c theirCluster) addTeam(t *testing.T, namespace string) *kube.Object {
+	t.Helper()
+	c.create(t, fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", namespace))
+	c.awaitCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace}, 1)
+	c.create(t, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: %s, labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}", namespace))
+	pod, err := c.Client.Get(t.Context(), kube.Pod, namespace, "web")
+	require.NoError(t, err)
+	return pod
+}
+
+func (c theirCluster) awaitCount(t *testing.T, scope kube.Scope, count int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.NoError(t, c.Client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
+		if len(found) != count {
+			return fmt.Sprintf("there are %d of %v", len(found), scope), nil
+		}
+		return "", nil
+	}))
+}
+
+// assertAsBefore wants a team's namespace to hold its own pod, without an owner, and what Kubernetes puts into every namespace.
+func (c theirCluster) assertAsBefore(t *testing.T, namespace string) {
+	t.Helper()
+	objects, err := c.Client.Inventory(t.Context(), namespace, "")
+	require.NoError(t, err)
+	var left []string
+	for _, object := range objects {
+		if object.GetKind() != kube.Event.Kind {
+			left = append(left, object.GetKind()+" "+object.GetName())
+			assert.Nil(t, object.GetDeletionTimestamp(), kube.Describe(object))
+			assert.Empty(t, object.GetOwnerReferences(), kube.Describe(object))
+		}
+	}
+	assert.ElementsMatch(t, []string{"Pod web", "ServiceAccount default", "ConfigMap kube-root-ca.crt"}, left)
+}
+
+// testUnannouncedDisruptions enters with requirements that hide the disruption, as a wrong preview would.
+func (c theirCluster) testUnannouncedDisruptions(t *testing.T) {
+	nodes, err := c.Client.List(t.Context(), kube.Scope{Kind: kube.Node})
+	require.NoError(t, err)
+	for want, allowed := range map[string]bool{"which needs --allow-disruptive": false, "while other scenarios may be running": true} {
+		config := c.config
+		config.Run = newConfig(t).Run
+		opened := open(t, cluster.Existing{Config: config, Kubeconfig: c.kubeconfig, AllowDisruptive: allowed})
+		sandbox, err := opened.Enter(t.Context(), engine.Requirements{ID: config.Run + "-1", Needs: []string{"brittle"}})
+		require.NoError(t, err)
+		for _, err := range []error{
+			sandbox.ChangeNode(t.Context(), scenario.NodeChange{Name: nodes[0].GetName(), Cordon: new(true)}),
+			sandbox.Controller("brittle").Stop(t.Context(), true),
+			sandbox.Controller("brittle").Start(t.Context(), nil),
+		} {
+			require.ErrorContains(t, err, want)
+			_, skips := err.(hook.Skip) //nolint:errorlint // It is not wrapped.
+			assert.Equal(t, !allowed, skips)
+		}
+		for _, kind := range []kube.Kind{kube.Node, kube.Deployment} {
+			changed, err := c.Client.List(t.Context(), kube.Scope{Kind: kind, Labels: "seatrial.test/changed-by"})
+			require.NoError(t, err)
+			assert.Empty(t, changed)
+		}
+		require.NoError(t, sandbox.Leave(t.Context()))
+	}
+}
+
+const replicaSetOfWeb = `
+  - apply:
+      apiVersion: apps/v1
+      kind: ReplicaSet
+      metadata: {name: r, namespace: THEIRS}
+      spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}}
+  - expect: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: r, namespace: THEIRS}, status: {readyReplicas: 1}}
+`
+
+func (c theirCluster) testRefusedAdoption(t *testing.T) {
+	c.addTeam(t, "adopts")
+	result := c.prepareIn(t, "adopts", replicaSetOfWeb).Play(t.Context())
+	assert.Equal(t, report.Failed, result.Status)
+	assert.Contains(t, result.Reason, "ReplicaSet adopts/r: it would adopt Pod adopts/web, which is not this scenario's")
+	c.assertAsBefore(t, "adopts")
+}
+
+func (c theirCluster) testReleasedAdoption(t *testing.T) {
+	pod := c.addTeam(t, "released")
+	// A creation time has only seconds, and the pod must be the older.
+	time.Sleep(time.Until(pod.GetCreationTimestamp().Add(time.Second)))
+	run := c.prepareIn(t, "released", `
+  - apply: &owner {apiVersion: v1, kind: ConfigMap, metadata: {name: owner, namespace: THEIRS}}
+  - expect: *owner
+`)
+	run.Begin(t.Context())
+	run.Advance(run.Length())
+	// The test is the operator. It makes a dependent, which adopts the pod, and another beside the pod.
+	ownedBy := func(name string) []metav1.OwnerReference {
+		owner, err := c.Client.Get(t.Context(), kube.ConfigMap, "released", name)
+		require.NoError(t, err)
+		return []metav1.OwnerReference{*metav1.NewControllerRef(owner, kube.ConfigMap)}
+	}
+	for _, pair := range [][2]string{{"middle", "owner"}, {"leaf", "middle"}} {
+		dependent := kube.NewObject(kube.ConfigMap, "released", pair[0])
+		dependent.SetOwnerReferences(ownedBy(pair[1]))
+		_, err := c.Client.Create(t.Context(), dependent)
+		require.NoError(t, err)
+	}
+	_, err := c.Client.Merge(t.Context(), pod, map[string]any{"metadata": map[string]any{"ownerReferences": ownedBy("middle")}})
+	require.NoError(t, err)
+	run.End()
+	assert.Equal(t, report.Failed, run.Result().Status)
+	assert.Contains(t, run.Result().Reason, "adopted somebody's Pod web, which teardown has released")
+	c.assertAsBefore(t, "released")
+}
+
+func (c theirCluster) testLoosePod(t *testing.T) {
+	c.addTeam(t, "loose")
+	result := c.prepareIn(t, "loose", strings.ReplaceAll(replicaSetOfWeb, "app: web", "app: mine")+`
+  - {expect: {apiVersion: v1, kind: Pod, metadata: {namespace: THEIRS}}, save: pods}
+  - patch: {apiVersion: v1, kind: Pod, metadata: {namespace: THEIRS, name: "${{ saved.pods[0].metadata.name }}", labels: {app: debug}}}
+  - expect: {apiVersion: v1, kind: Pod, metadata: {namespace: THEIRS, labels: {app: mine}}}
+`).Play(t.Context())
+	assert.Equal(t, report.Passed, result.Status, result.Reason)
+	c.assertAsBefore(t, "loose")
+}
+
+const statefulSetWithClaim = `
+  - apply:
+      - apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: db, namespace: THEIRS}
+        spec:
+          selector: {matchLabels: {app: db}}
+          template: {metadata: {labels: {app: db}}, spec: {containers: [{name: c, image: i}]}}
+          volumeClaimTemplates:
+            - {metadata: {name: v}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+  - expect: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v-db-0, namespace: THEIRS}, status: {phase: Bound}}
+`
+
+// retainVolume gives the volume of the claim v-db-0 the policy of a class that retains, and returns its scope.
+func (c theirCluster) retainVolume(t *testing.T, namespace string) kube.Scope {
+	t.Helper()
+	claim, err := c.Client.Get(t.Context(), kube.PersistentVolumeClaim, namespace, "v-db-0")
+	require.NoError(t, err)
+	volume := kube.NewObject(kube.PersistentVolume, "", kube.Field[string](claim, "spec", "volumeName"))
+	_, err = c.Client.Merge(t.Context(), volume, map[string]any{"spec": map[string]any{"persistentVolumeReclaimPolicy": "Retain"}})
+	require.NoError(t, err)
+	return kube.ScopeOf(volume)
+}
+
+func (c theirCluster) testRemovedClaims(t *testing.T) {
+	c.addTeam(t, "claims")
+	run := c.prepareIn(t, "claims", statefulSetWithClaim)
+	run.Begin(t.Context())
+	run.Advance(run.Length())
+	volume := c.retainVolume(t, "claims")
+	run.End()
+	assert.Equal(t, report.Passed, run.Result().Status, run.Result().Reason)
+	c.assertAsBefore(t, "claims")
+	c.awaitCount(t, volume, 0)
+}
+
+func (c theirCluster) testSweptClaims(t *testing.T) {
+	c.addTeam(t, "swept")
+	var volume kube.Scope
+	t.Run("a run keeps them", func(t *testing.T) {
+		config := newConfig(t)
+		options := testconfig.Options(t, config)
+		options.Keep = true
+		steps := strings.ReplaceAll(statefulSetWithClaim, "THEIRS", "swept") + "  - {expect: {apiVersion: v1, kind: Pod}, timeout: 1ms}\n"
+		result := prepare(t, "description: d\nsteps:"+steps, c.connect(t, config), options).Play(t.Context())
+		require.Contains(t, result.Reason, "kept:")
+		volume = c.retainVolume(t, "swept")
+	})
+	// A claim of an operator's StatefulSet has no label.
+	c.create(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v-db-1, namespace: swept},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	var said []string
+	sweep := cluster.Existing{Config: newConfig(t), Kubeconfig: c.kubeconfig}
+	require.NoError(t, sweep.Sweep(t.Context(), func(line string) { said = append(said, line) }))
+	for _, claim := range []string{"v-db-0", "v-db-1"} {
+		assert.Contains(t, strings.Join(said, "\n"), "PersistentVolumeClaim swept/"+claim+", created by run t")
+	}
+	c.assertAsBefore(t, "swept")
+	c.awaitCount(t, volume, 0)
+}
+
+func TestNoTeardownSticksInSimulation(t *testing.T) {
+	checkOutcomes(t, "teardown.yaml", simulated(t), newConfig(t))
+}
+
+func TestARefusalLeavesNothingClusterWide(t *testing.T) {
+	const text = `
+description: d
+needs: [kueue]
+steps:
+  - apply:
+      - {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: "${{ id }}", labels: &mark {refused: "yes"}}, value: 1}
+      - {apiVersion: v1, kind: Namespace, metadata: {name: refused, labels: *mark}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: "${{ id }}", namespace: refused, labels: *mark, finalizers: [example.com/hold]}}
+      - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: "${{ id }}", labels: *mark}, spec: {}}
+  - stop: kueue
+  - apply:
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: d}
+      spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}
+  - expect: {apiVersion: v1, kind: Pod}
+`
+	result := prepare(t, text, simulated(t), testconfig.Options(t, newConfig(t))).Play(t.Context())
+	require.Contains(t, result.Reason, "does not model the kind DaemonSet")
+	assert.NotContains(t, result.Reason, "teardown")
+
+	// A world sees no other's objects, so the control plane is asked directly.
+	next, err := simulated(t).Enter(t.Context(), engine.Requirements{ID: "next", Namespace: "next", Observer: unobserved{}})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, next.Leave(t.Context())) }()
+	left, err := next.Client().Inventory(t.Context(), "", "refused")
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+type unobserved struct{}
+
+func (unobserved) OnChange(kube.Change) {}
+func (unobserved) OnRelist()            {}
+func (unobserved) OnWatchError(error)   {}
+
+func TestAFailureSaysWhyAnObjectWaits(t *testing.T) {
+	const text = `
+description: d
+needs: [kueue]
+steps:
+  - apply:
+      - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: "${{ id }}"}}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups: [{coveredResources: [cpu], flavors: [{name: "${{ id }}", resources: [{name: cpu, nominalQuota: 4}]}]}]
+      - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}, spec: {clusterQueue: "${{ id }}"}}
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: big, labels: {kueue.x-k8s.io/queue-name: q}}
+        spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i, resources: {requests: {cpu: 99}}}]}}}
+  - expect: `
+	for name, pattern := range map[string]string{
+		"the Job": "{apiVersion: batch/v1, kind: Job, status: {ready: 1}}", "its missing pod": "{apiVersion: v1, kind: Pod}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := testconfig.Options(t, newConfig(t))
+			result := prepare(t, text+pattern, simulated(t), options).Play(t.Context())
+			assert.Regexp(t, `\nconditions:\n  Workload \S+ QuotaReserved=False .*quota`, result.Reason)
+			saved, err := os.ReadFile(filepath.Join(options.Artifacts, result.Evidence, "objects", "workload.kueue.x-k8s.io.yaml"))
+			require.NoError(t, err)
+			assert.Contains(t, string(saved), "QuotaReserved")
+		})
+	}
+}
