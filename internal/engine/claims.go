@@ -115,14 +115,12 @@ func (c *claims) scopeOf(kind kube.Kind) kindScope {
 
 func (c *claims) metadataField(object scenario.Object, key string, vars expr.Vars) claimedName {
 	var value any
-	template := templateAt(object.Body, "metadata", vars)
-	if metadata, isMap := template.(map[string]any); isMap {
-		template = templateAt(metadata, key, vars)
-		value = renderOrUnknown(template, vars)
-		if value == any(unknown) && c.containsID(template, vars) {
+	if metadata, isMap := object.Body["metadata"].(map[string]any); isMap {
+		value = renderOrUnknown(metadata[key], vars)
+		if value == any(unknown) && c.containsID(metadata[key], vars) {
 			return claimedName{given: true, unique: true}
 		}
-	} else if rendered, isMap := renderOrUnknown(template, vars).(map[string]any); isMap {
+	} else if rendered, isMap := renderOrUnknown(object.Body["metadata"], vars).(map[string]any); isMap {
 		value = rendered[key]
 	} else {
 		value = unknown

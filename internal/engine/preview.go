@@ -74,8 +74,8 @@ func (p preview) writesNode(step *scenario.Step) bool {
 }
 
 func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {
-	apiVersion, hasVersion := renderOrUnknown(templateAt(object.Body, "apiVersion", vars), vars).(string)
-	kind, hasKind := renderOrUnknown(templateAt(object.Body, "kind", vars), vars).(string)
+	apiVersion, hasVersion := renderOrUnknown(object.Body["apiVersion"], vars).(string)
+	kind, hasKind := renderOrUnknown(object.Body["kind"], vars).(string)
 	return kube.KindOf(apiVersion, kind), hasVersion && hasKind
 }
 
@@ -90,20 +90,6 @@ func renderKnown(templates map[string]any, vars expr.Vars) any {
 		rendered[name] = renderOrUnknown(template, vars)
 	}
 	return rendered
-}
-
-// templateAt returns the entry of a map whose key renders to the name. It is unknown if there is none, and a key is unknown.
-func templateAt(templates map[string]any, name string, vars expr.Vars) (template any) {
-	for key, entry := range templates {
-		rendered, err := expr.RenderText(key, vars)
-		switch {
-		case err != nil:
-			template = unknown
-		case rendered == name:
-			return entry
-		}
-	}
-	return template
 }
 
 func renderOrUnknown(template any, vars expr.Vars) any {

@@ -40,7 +40,6 @@ func TestClaims(t *testing.T) {
 		"an unknown name that may lack the id": {
 			steps: `apply: {QUEUE, metadata: {name: "${{ size(nodes) > 1 ? 'q' : id }}"}}`, want: []kube.Claim{queue("")},
 		},
-		"a key that is an expression": {steps: `apply: {QUEUE, metadata: {"${{ 'name' }}": q}}`, want: []kube.Claim{queue("q")}},
 		"a kind that acts on its neighbours": {
 			steps: `apply: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: "${{ id }}", namespace: team}}`,
 			want:  []kube.Claim{{Kind: "Namespace", Name: "team"}},
@@ -107,6 +106,10 @@ func TestRequirements(t *testing.T) {
 		"a value that depends on the nodes": {
 			header: `values: {many: "${{ size(nodes) > 1 }}"}`,
 			steps:  `{node: {name: a, cordon: true}, when: "values.?many.orValue(false)"}`, want: Requirements{Disruption: "changes a node"},
+		},
+		"a key that is an expression": {
+			header: `cases: [{name: a, "${{ size(nodes) > 1 ? 'drain' : 'gentle' }}": true}]`,
+			steps:  "{node: {name: a, cordon: true}, when: has(case.drain)}", want: Requirements{Disruption: "changes a node"},
 		},
 		"a saved object": {
 			steps: "{expect: {POD}, save: pods}\n{node: {name: a, cordon: true}, when: has(saved.pods)}", want: Requirements{Disruption: "changes a node"},

@@ -40,7 +40,9 @@ func (l local) testNoHarm(t *testing.T) {
 		"a pod that a patch cut loose goes too": c.testLoosePod,
 		"no teardown sticks": func(t *testing.T) {
 			config := newConfig(t)
-			checkOutcomes(t, "teardown.yaml", c.connect(t, config), config)
+			opened := c.connect(t, config)
+			checkOutcomes(t, "crds.yaml", opened, config)
+			checkOutcomes(t, "claims.yaml", opened, config)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -248,8 +250,8 @@ func (c theirCluster) testSweptClaims(t *testing.T) {
 	c.awaitCount(t, volume, 0)
 }
 
-func TestNoTeardownSticksInSimulation(t *testing.T) {
-	checkOutcomes(t, "teardown.yaml", simulated(t), newConfig(t))
+func TestCRDsAreRemovedInSimulation(t *testing.T) {
+	checkOutcomes(t, "crds.yaml", simulated(t), newConfig(t))
 }
 
 func TestARefusalLeavesNothingClusterWide(t *testing.T) {
@@ -264,14 +266,18 @@ steps:
       - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: "${{ id }}", labels: *mark}, spec: {}}
   - stop: kueue
   - apply:
-      apiVersion: apps/v1
-      kind: DaemonSet
-      metadata: {name: d}
-      spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data, namespace: refused, labels: *mark}
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+      - apiVersion: apps/v1
+        kind: DaemonSet
+        metadata: {name: d}
+        spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}
   - expect: {apiVersion: v1, kind: Pod}
 `
 	result := prepare(t, text, simulated(t), testconfig.Options(t, newConfig(t))).Play(t.Context())
-	require.Contains(t, result.Reason, "does not model the kind DaemonSet")
+	require.Contains(t, result.Reason, "does not model")
 	assert.NotContains(t, result.Reason, "teardown")
 
 	// A world sees no other's objects, so the control plane is asked directly.
