@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/accounts"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -20,6 +21,8 @@ import (
 type Simulation struct {
 	Config
 	Seed uint64
+	// OnUndeclared, which may be nil, hears of each write of a fake that no fake declares.
+	OnUndeclared func(error)
 }
 
 // Clash is true only where two scenarios need CRDs that cannot be installed together.
@@ -34,6 +37,8 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	plane, err := StartControlPlane(bin, func(_ string, server *envtest.APIServer) error {
 		// Nothing watches here, and filling the cache takes time.
 		server.Configure().Set("watch-cache", "false")
+		// A fake gives each namespace its default ServiceAccount, so the server can check and complete pods as it does on a cluster.
+		server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
 		return nil
 	})
 	if err != nil {
@@ -42,6 +47,9 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	components := s.Components.Named(needs...)
 	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
 	if info.Kubernetes, err = s.addFakes(ctx, plane, components, fakekubernetes.Controllers); err != nil {
+		return nil, errors.Join(err, plane.Stop())
+	}
+	if err := accounts.FillShared(ctx, plane.Client); err != nil {
 		return nil, errors.Join(err, plane.Stop())
 	}
 	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components)}, nil
@@ -72,7 +80,8 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 	}
 	loop, err := sim.NewLoop(sim.Config{
 		Client: w.plane.Client, Run: w.Run, Namespace: requirements.Namespace, Models: slices.Concat(w.fakesOf(components), fakekubernetes.Controllers),
-		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, OnChange: requirements.Observer.OnChange,
+		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, Without: requirements.Without,
+		OnChange: requirements.Observer.OnChange, OnUndeclared: w.OnUndeclared,
 	})
 	if err != nil {
 		return nil, err
@@ -89,7 +98,11 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 			release()
 		},
 	}
-	err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes)
+	// A scenario may write to a namespace that it did not make, and the fakes read that namespace's labels.
+	err = loop.Import(ctx, kube.Scope{Kind: kube.Namespace})
+	if err == nil {
+		err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes)
+	}
 	if err == nil {
 		sandbox.controllers, err = w.startFakes(ctx, loop, components, fakekubernetes.Controllers)
 	}

@@ -60,7 +60,8 @@ func (s *worldSandbox) Outlook() string {
 	return outlook
 }
 
-func (*worldSandbox) AwaitNamespace(context.Context, string) error { return nil }
+// AwaitNamespace lets a fake create the default ServiceAccount.
+func (s *worldSandbox) AwaitNamespace(ctx context.Context, _ string) error { return s.Settle(ctx) }
 
 func (s *worldSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
 	left := func() []*kube.Object {

@@ -17,6 +17,7 @@ func (w *World) Event(about metav1.Object, eventType, reason, message string) {
 	if object == nil || object.GetNamespace() == "" {
 		return
 	}
+	w.audit(kube.Event, map[string]any{"reason": reason, "involvedObject": map[string]any{"kind": object.GetKind()}})
 	now := metav1.NewTime(w.Now())
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: object.GetName() + "-", Namespace: object.GetNamespace(), Labels: w.runLabel(object)},

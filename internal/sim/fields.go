@@ -89,6 +89,11 @@ func (w *World) refuseUnmodelled(object *kube.Object) {
 		if slices.Contains(i.RefusedKinds, kind) {
 			w.refuse(i.Model, object, "the kind "+kind.Kind)
 		}
+		if i.Refuses != nil {
+			if what := i.Refuses(w, object); what != "" {
+				w.refuse(i.Model, object, what)
+			}
+		}
 		for _, fields := range i.AllFields() {
 			for _, path := range fields.Refused {
 				if fields.Kind == kind && isSet(object.Object, path) {

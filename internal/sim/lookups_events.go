@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,20 +22,17 @@ func (w Writers) checkEvents(lookup hook.Lookup) error {
 	if reason := kube.Field[string](pattern, "reason"); reason != "" {
 		reasons = []string{reason}
 	}
-	// The owner has the last word, unless the event may be about an object of a real component.
-	owner := fakes.owner()
-	if about == "" && w.RealComponents {
-		owner = nil
+	// An event that may be about anything is not judged beside a controller of which nothing says what it writes.
+	if about == "" && (w.RealComponents || slices.ContainsFunc(w.Fakes, func(m *Model) bool { return len(m.Writes) == 0 })) {
+		return nil
 	}
+	owner := fakes.owner()
 	for _, reason := range reasons {
 		if w.records(lookup, concerned, reason) {
 			continue
 		}
-		lacking := fakes.first(func(d declaration) bool { return slices.Contains(d.MissingEvents, reason) })
-		if lacking == nil || about == "" && w.RealComponents {
-			lacking = owner
-		}
-		if lacking != nil {
+		missing := fakes.first(func(d declaration) bool { return slices.Contains(d.MissingEvents, reason) })
+		if lacking := cmp.Or(missing, owner); lacking != nil {
 			return eventRefusal(lacking, about, "events with the reason "+reason)
 		}
 	}

@@ -24,6 +24,8 @@ type Config struct {
 	Namespace string
 	// Models are faked in this world. They begin stopped.
 	Models []*Model
+	// Without names the components whose absence the scenario asks for.
+	Without []string
 	// Kinds are the custom kinds of the control plane that have a Go type.
 	Kinds  []CustomKind
 	Faults []*Fault
@@ -33,6 +35,8 @@ type Config struct {
 	OnChange func(kube.Change)
 	// OnFailure hears that the world cannot go on. The object is nil unless only its scenario is concerned.
 	OnFailure func(object *kube.Object, err error)
+	// OnUndeclared, which may be nil, hears of each write of a fake that the models' Writes do not cover.
+	OnUndeclared func(err error)
 }
 
 // Loop drives a world: it starts and stops the fakes, gives them their passes and moves the clock. No fake sees it.
@@ -52,6 +56,7 @@ type Loop struct {
 // NewLoop makes a world without objects, and its loop.
 func NewLoop(config Config) (*Loop, error) {
 	w := &World{config: config, store: newStore(), kinds: map[reflect.Type]kube.Kind{}, now: time.Now().Truncate(time.Second)}
+	w.store.restamps = !w.onWallClock()
 	for _, kind := range config.Kinds {
 		w.kinds[kind.Type] = kind.Kind
 	}
@@ -78,8 +83,12 @@ func (l *Loop) record(change kube.Change) {
 	for _, i := range w.instances {
 		i.due = i.due || len(i.Watches) == 0 || slices.Contains(i.Watches, kind)
 	}
+	shared := w.Shares(change.Object)
+	if !shared {
+		w.noteAdmissionChange(kind)
+	}
 	w.mu.Unlock()
-	if !change.Deleted {
+	if !change.Deleted && !shared {
 		w.refuseUnmodelled(change.Object)
 	}
 	if w.config.OnChange != nil {

@@ -31,8 +31,11 @@ type Model struct {
 	Writes []Writes
 	// RefusedKinds would need a controller that the fake lacks.
 	RefusedKinds []kube.Kind
-	// RefusedUses lists, for the manual, what the fake refuses through World.Refuse.
+	// RefusedUses lists, for the manual, what the fake refuses through Refuses and World.Refuse.
 	RefusedUses []string
+	// Refuses sees each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
+	// It may be nil, and must not write.
+	Refuses func(w *World, object *kube.Object) string
 	// Watches are the kinds whose changes give the fake a pass. None means all.
 	Watches  []kube.Kind
 	Faults   []*Fault

@@ -32,7 +32,18 @@ func parsePath(text string) (path fieldPath) {
 }
 
 func (p fieldPath) String() string {
-	return strings.ReplaceAll(strings.Join(p, "."), "."+match.Item, match.Item)
+	var text strings.Builder
+	for _, step := range p {
+		switch {
+		case step == match.Item:
+			text.WriteString(step)
+		case strings.ContainsAny(step, "./"):
+			text.WriteString("[" + step + "]")
+		default:
+			text.WriteString("." + step)
+		}
+	}
+	return strings.TrimPrefix(text.String(), ".")
 }
 
 // overlaps reports whether one path is the beginning of the other. Item stands for any key of a map too.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,7 +17,7 @@ func (w *World) PodFrom(template *corev1.PodTemplateSpec, owner metav1.Object) *
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			GenerateName: owner.GetName() + "-", Namespace: owner.GetNamespace(), OwnerReferences: w.ControlledBy(owner),
-			Labels: maps.Clone(template.Labels), Annotations: maps.Clone(template.Annotations),
+			Labels: maps.Clone(template.Labels), Annotations: maps.Clone(template.Annotations), Finalizers: slices.Clone(template.Finalizers),
 		},
 		Spec: *template.Spec.DeepCopy(),
 	}
@@ -27,6 +28,22 @@ func PodReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+// ByProgress puts first the pods that a controller would rather keep: ready, then running, then bound, then the rest.
+func ByProgress(a, b *corev1.Pod) int {
+	progress := func(pod *corev1.Pod) int {
+		switch {
+		case PodReady(pod):
+			return 3
+		case pod.Status.Phase == corev1.PodRunning:
+			return 2
+		case pod.Spec.NodeName != "":
+			return 1
+		}
+		return 0
+	}
+	return cmp.Compare(progress(b), progress(a))
 }
 
 // SetPodCondition replaces the condition of the same type, and keeps its time unless the status changes.
@@ -43,9 +60,12 @@ func (w *World) SetPodCondition(pod *corev1.Pod, condition corev1.PodCondition) 
 	pod.Status.Conditions[i] = condition
 }
 
-// MarkUnschedulable sets the condition that a scheduler gives a pod that fits nowhere, once.
+// MarkUnschedulable sets the condition that a scheduler gives a pod that fits nowhere, once for each message.
 func (w *World) MarkUnschedulable(pod *corev1.Pod, message string) {
-	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
+	isMarked := func(c corev1.PodCondition) bool {
+		return c.Reason == corev1.PodReasonUnschedulable && c.Message == message
+	}
+	if slices.ContainsFunc(pod.Status.Conditions, isMarked) {
 		return
 	}
 	UpdateStatus(w, pod, func(p *corev1.Pod) {

@@ -68,6 +68,7 @@ func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 		ran = fake != nil && (i.due || !i.timer.IsZero() && !now.Before(i.timer))
 		if ran {
 			i.due, i.timer = false, time.Time{}
+			i.denied, i.beganStale = false, time.Now().Before(l.World.cachesFresh)
 		}
 		l.World.mu.Unlock()
 		if ran {
@@ -118,6 +119,7 @@ func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) 
 		if done() {
 			return true, nil
 		}
+		l.World.awaitCaches(ctx)
 		next := l.nextTimer()
 		timedOut := next.IsZero() || next.After(deadline)
 		if timedOut {

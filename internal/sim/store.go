@@ -36,6 +36,8 @@ type store struct {
 	byName map[objectKey]*list.Element
 	gone   map[types.UID]bool
 	count  int
+	// restamps is set in a virtual world.
+	restamps bool
 }
 
 func newStore() *store {
@@ -61,12 +63,18 @@ func (s *store) apply(change kube.Change, now time.Time) (kube.Change, bool) {
 		}
 		return kube.Change{Object: s.remove(element), Deleted: true}, true
 	case element == nil:
+		if s.restamps {
+			restamp(change.Object, nil, now)
+		}
 		s.insert(change.Object, now)
 		return change, true
 	}
 	old := element.Value.(*entry)
 	if kube.Version(change.Object.GetResourceVersion()) <= kube.Version(old.object.GetResourceVersion()) {
 		return change, false
+	}
+	if s.restamps {
+		restamp(change.Object, old.object, now)
 	}
 	element.Value = &entry{object: change.Object, created: old.created, order: old.order}
 	return change, true

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -32,6 +33,10 @@ type World struct {
 	instances []*instance
 	log       []string
 	err       error
+	// cachesFresh is when, on the wall clock, the API server's caches will have seen the world's writes.
+	cachesFresh time.Time
+	// made has the namespaces that fakes have created.
+	made []string
 }
 
 // instance is one model's fake in a world. Its fake is nil while it is stopped.
@@ -41,6 +46,8 @@ type instance struct {
 	// due is set by a change that the fake watches, and timer by a moment that it waits for.
 	due   bool
 	timer time.Time
+	// denied is set if a write of its last pass was refused, and beganStale if that pass began before cachesFresh.
+	denied, beganStale bool
 }
 
 // Client returns the client whose writes the world knows of as soon as they return.
@@ -67,6 +74,24 @@ func (w *World) Running(name string) bool {
 	defer w.mu.Unlock()
 	i := w.instance(name)
 	return i != nil && i.fake != nil
+}
+
+// Lacks reports whether a component has no fake in a virtual world, although the scenario does not ask for its absence.
+// On the wall clock the real one may be running.
+func (w *World) Lacks(name string) bool {
+	return !w.onWallClock() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)
+}
+
+// Shares reports whether an object belongs to no run, so that all virtual worlds of the control plane have it.
+func (w *World) Shares(object metav1.Object) bool {
+	return !w.onWallClock() && object.GetNamespace() != w.config.Namespace && object.GetLabels()[kube.RunLabel] == ""
+}
+
+// Made reports whether a fake created the namespace.
+func (w *World) Made(namespace *corev1.Namespace) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Contains(w.made, namespace.Name)
 }
 
 // Models returns those of the world's fakes, whether they run or are stopped.

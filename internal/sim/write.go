@@ -47,8 +47,15 @@ func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 	}
 	if err != nil {
 		w.retryLater("create", object, err)
+		return nil, err
 	}
-	return created, err
+	if created.GroupVersionKind() == kube.Namespace {
+		w.mu.Lock()
+		w.made = append(w.made, created.GetName())
+		w.mu.Unlock()
+	}
+	w.audit(created.GroupVersionKind(), nil)
+	return created, nil
 }
 
 // runLabel keeps other virtual worlds from importing what this one makes outside its namespace.
@@ -121,6 +128,7 @@ func (w *World) patch(current *kube.Object, before []byte, changed any, subresou
 	if err = errors.Join(err, mappingErr); err == nil {
 		_, err = resource.Patch(w.ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
 	}
+	w.auditPatch(current.GroupVersionKind(), patch)
 	return w.Wrote("update", current, err)
 }
 
@@ -163,8 +171,10 @@ func (w *World) retryLater(verb string, object metav1.Object, err error) {
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		w.Logf("cannot %s %s: %v", verb, object.GetName()+object.GetGenerateName(), err)
 	}
-	// In a virtual world only a change can bring another answer, and a change brings a pass.
 	if w.onWallClock() {
 		w.Reached(w.Now().Add(pause))
+		return
 	}
+	// In a virtual world only a change can bring another answer.
+	w.noteDenial()
 }

@@ -4,7 +4,9 @@ package manual
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/invopop/jsonschema"
@@ -58,7 +60,13 @@ func fakesPage(models []*sim.Model) string {
 A fake acts on a **modelled** field. An **ignored** one cannot change an outcome. A **refused** one fails the
 scenario, with its name. ` + "`--fault=FAKE/NAME`" + ` switches on a fault.
 
+Each fake also declares what it **writes**. A step or an invariant is refused if it looks for anything else in those kinds:
+another status field, another reason of a condition or an event, or something that is listed as missing. What the scenario
+writes itself may be looked for, and a kind that no fake declares is not judged. A step that looks for events must give their
+reason. Of an event it may read the type, the reason, the message and the object. The wording of a message is not judged.
+
 No container runs, so whatever depends on one is taken to succeed: images, probes, init containers, mounts and the network.
+A container stops as soon as its pod is deleted, whatever its grace period, and stays ready between two restarts.
 A pod does wait for the ConfigMaps and Secrets that it requires, though not for their keys.
 
 | Fake | Compared with | Faults |
@@ -81,13 +89,14 @@ func describe(page *strings.Builder, model *sim.Model) {
 	for _, f := range model.AllFields() {
 		fmt.Fprintf(page, "| %s %s | %s | %s | %s |\n", f.Kind.Kind, f.Kind.Version, paths(f.Modelled), paths(f.Ignored), paths(f.Refused))
 	}
+	describeWrites(page, model.Writes)
 	refused := model.RefusedUses
 	for _, kind := range model.RefusedKinds {
 		refused = append(refused[:len(refused):len(refused)], kind.Kind+" "+kind.Version)
 	}
 	if len(refused) > 0 {
 		fmt.Fprintf(page, "\nIt refuses: %s.\n", strings.Join(refused, "; "))
-	} else if len(model.AllFields()) == 0 {
+	} else if len(model.AllFields()) == 0 && len(model.Writes) == 0 {
 		page.WriteString("\nIt reads only metadata, and refuses nothing.\n")
 	}
 	if len(model.Settings) > 0 {
@@ -99,6 +108,43 @@ func describe(page *strings.Builder, model *sim.Model) {
 	for _, fault := range model.Faults {
 		fmt.Fprintf(page, "| `%s` | %s | %s |\n", fault.Name, fault.Description, fault.Upstream)
 	}
+}
+
+func describeWrites(page *strings.Builder, all []sim.Writes) {
+	if len(all) > 0 {
+		page.WriteString("\n| Writes to | Status | Conditions (reasons) | Events | Missing |\n|---|---|---|---|---|\n")
+	}
+	for _, writes := range all {
+		var conditions []string
+		for _, name := range slices.Sorted(maps.Keys(writes.Conditions)) {
+			if reasons := writes.Conditions[name]; len(reasons) > 0 {
+				name += " (" + strings.Join(reasons, ", ") + ")"
+			}
+			conditions = append(conditions, name)
+		}
+		fmt.Fprintf(page, "| %s %s | %s | %s | %s | %s |\n", writes.Kind.Kind, writes.Kind.Version,
+			paths(slices.Sorted(slices.Values(writes.Status))), strings.Join(conditions, ", "), strings.Join(writes.Events, ", "), missing(writes))
+	}
+}
+
+func missing(writes sim.Writes) string {
+	if writes.Missing {
+		return "the objects themselves"
+	}
+	var parts []string
+	if len(writes.MissingFields) > 0 {
+		parts = append(parts, strings.Join(writes.MissingFields, ", "))
+	}
+	if len(writes.MissingConditions) > 0 {
+		parts = append(parts, "conditions: "+strings.Join(writes.MissingConditions, ", "))
+	}
+	if len(writes.MissingEvents) > 0 {
+		parts = append(parts, "events: "+strings.Join(writes.MissingEvents, ", "))
+	}
+	if writes.Owner && len(writes.Status)+len(writes.Conditions) == 0 {
+		parts = append(parts, "the status")
+	}
+	return strings.Join(parts, "; ")
 }
 
 // paths writes sorted paths with their common beginnings once, as in spec.{a, b}.

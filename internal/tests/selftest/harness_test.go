@@ -10,8 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -69,14 +67,6 @@ type standIn struct {
 	kubeconfig string
 }
 
-var serviceAccounts = &sim.Model{Name: "accounts", Watches: []kube.Kind{kube.Namespace}, Start: sim.Stateless(func(w *sim.World) {
-	for _, namespace := range sim.List[corev1.Namespace](w) {
-		if namespace.DeletionTimestamp == nil && sim.Get[corev1.ServiceAccount](w, namespace.Name, "default") == nil {
-			_, _ = sim.Create(w, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default", Namespace: namespace.Name}})
-		}
-	}
-})}
-
 func startStandIn(t testing.TB) standIn {
 	t.Helper()
 	bin, err := cluster.Binaries(t.Context(), profile.Default().Simulation.Kubernetes)
@@ -88,7 +78,7 @@ func startStandIn(t testing.TB) standIn {
 		end()
 		assert.NoError(t, plane.Stop())
 	})
-	models := append([]*sim.Model{serviceAccounts}, fakekubernetes.Controllers...)
+	models := fakekubernetes.Controllers
 	loop, err := sim.NewLoop(sim.Config{Client: plane.Client, Models: models})
 	require.NoError(t, err)
 	for _, model := range models {

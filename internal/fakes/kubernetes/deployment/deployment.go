@@ -1,7 +1,7 @@
-// Package deployment is the fake of the Deployment and ReplicaSet controllers.
 package deployment
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -9,39 +9,51 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-var replicaSetKind = kube.KindOf("apps/v1", "ReplicaSet")
+// controller keeps in memory what the real one writes into annotations.
+type controller map[types.UID]*history
 
-// Model describes the fake.
-var Model = &sim.Model{
-	Name: "deployment", ComparedWith: sim.KubernetesRelease,
-	Watches: []kube.Kind{kube.Deployment, replicaSetKind, kube.Pod},
-	Fields: []sim.Fields{
-		sim.BuiltIn[appsv1.DeploymentSpec](kube.Deployment, "replicas strategy template", "progressDeadlineSeconds revisionHistoryLimit selector"),
-		sim.BuiltIn[appsv1.ReplicaSetSpec](replicaSetKind, "replicas template", "selector"),
-	},
-	RefusedKinds: []kube.Kind{
-		kube.KindOf("apps/v1", "StatefulSet"), kube.KindOf("apps/v1", "DaemonSet"), kube.KindOf("v1", "ReplicationController"),
-		kube.KindOf("autoscaling/v1", "HorizontalPodAutoscaler"), kube.KindOf("autoscaling/v2", "HorizontalPodAutoscaler"),
-	},
-	Start: sim.Stateless(pass),
+type history struct {
+	// replicas is the Deployment's count at the last pass.
+	replicas int32
+	// revisions has the names of its ReplicaSets in the order in which they last became the current one.
+	revisions []string
 }
 
-func pass(w *sim.World) {
+func (c controller) Pass(w *sim.World) {
 	syncReplicaSets(w)
 	sets := sim.ByController[appsv1.ReplicaSet](w)
 	for _, deployment := range sim.List[appsv1.Deployment](w) {
-		if deployment.DeletionTimestamp == nil {
-			sync(w, deployment, sets[deployment.UID])
+		if deployment.DeletionTimestamp != nil {
+			continue
+		}
+		if c[deployment.UID] == nil {
+			c[deployment.UID] = &history{replicas: *deployment.Spec.Replicas}
+		}
+		refuseAdoption(w, deployment)
+		c[deployment.UID].sync(w, deployment, sets[deployment.UID])
+	}
+}
+
+func refuseAdoption(w *sim.World, deployment *appsv1.Deployment) {
+	for _, set := range sim.List[appsv1.ReplicaSet](w) {
+		owned := metav1.IsControlledBy(set, deployment)
+		if (owned || metav1.GetControllerOfNoCopy(set) == nil) && owned != selects(deployment, deployment.Spec.Selector, set) {
+			w.Refuse(deployment, adoption)
 		}
 	}
 }
 
-func sync(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet) {
+func (h *history) sync(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet) {
+	if h.rescale(w, deployment, sets) {
+		return
+	}
 	wanted := newReplicaSet(w, deployment)
 	i := slices.IndexFunc(sets, func(set *appsv1.ReplicaSet) bool { return set.Name == wanted.Name })
 	if i < 0 {
@@ -49,16 +61,76 @@ func sync(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet
 		return
 	}
 	current, old := sets[i], slices.Delete(slices.Clone(sets), i, i+1)
-	oldSizes := make([]size, len(old))
-	for j, set := range old {
-		oldSizes[j] = sizeOf(set)
+	isNew := len(h.revisions) == 0 || h.revisions[len(h.revisions)-1] != current.Name
+	if isNew {
+		h.revisions = append(slices.DeleteFunc(h.revisions, func(name string) bool { return name == current.Name }), current.Name)
 	}
-	currentReplicas, oldReplicas := roll(&deployment.Spec, sizeOf(current), oldSizes)
+	currentReplicas, oldReplicas := roll(&deployment.Spec, sizeOf(current), sizesOf(w, old))
+	scale(w, deployment, current, currentReplicas)
 	for j, set := range old {
-		sim.Update(w, set, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = new(oldReplicas[j]) })
+		scale(w, deployment, set, oldReplicas[j])
 	}
-	sim.Update(w, current, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = &currentReplicas })
-	sim.UpdateStatus(w, deployment, func(d *appsv1.Deployment) { report(d, current, sets, metav1.NewTime(w.Now())) })
+	status := statusOf(w, deployment, current, sets, isNew)
+	sim.UpdateStatus(w, deployment, func(d *appsv1.Deployment) { d.Status = status })
+	if isComplete(deployment, status) {
+		h.prune(w, old, int(*deployment.Spec.RevisionHistoryLimit))
+	}
+}
+
+// rescale hands a change of replicas to the one ReplicaSet that has pods, before a rollout goes on. It reports whether it did.
+func (h *history) rescale(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet) bool {
+	replicas := *deployment.Spec.Replicas
+	if h.replicas == replicas {
+		return false
+	}
+	h.replicas = replicas
+	active := slices.DeleteFunc(slices.Clone(sets), func(set *appsv1.ReplicaSet) bool { return *set.Spec.Replicas == 0 })
+	if len(active) > 1 && replicas > 0 {
+		w.Refuse(deployment, proportionalScaling)
+		return true
+	}
+	scaled := false
+	for _, set := range active {
+		scaled = scaled || *set.Spec.Replicas != replicas
+		scale(w, deployment, set, replicas)
+	}
+	return scaled
+}
+
+func scale(w *sim.World, deployment *appsv1.Deployment, set *appsv1.ReplicaSet, replicas int32) {
+	from := *set.Spec.Replicas
+	if from == replicas || sim.Update(w, set, func(s *appsv1.ReplicaSet) { s.Spec.Replicas = &replicas }) == nil {
+		return
+	}
+	direction := "up"
+	if replicas < from {
+		direction = "down"
+	}
+	w.Event(deployment, corev1.EventTypeNormal, "ScalingReplicaSet", fmt.Sprintf("Scaled %s replica set %s from %d to %d", direction, set.Name, from, replicas))
+}
+
+// sizesOf counts a pod that is being deleted as existing, because the strategy Recreate waits for it.
+func sizesOf(w *sim.World, sets []*appsv1.ReplicaSet) []size {
+	if len(sets) == 0 {
+		return nil
+	}
+	pods := sim.ByController[corev1.Pod](w)
+	sizes := make([]size, len(sets))
+	for i, set := range sets {
+		sizes[i] = sizeOf(set)
+		sizes[i].existing = int32(len(slices.DeleteFunc(pods[set.UID], capacity.Finished)))
+	}
+	return sizes
+}
+
+// prune deletes the old ReplicaSets beyond the limit, the earliest revision first.
+func (h *history) prune(w *sim.World, old []*appsv1.ReplicaSet, limit int) {
+	slices.SortFunc(old, func(a, b *appsv1.ReplicaSet) int {
+		return cmp.Compare(slices.Index(h.revisions, a.Name), slices.Index(h.revisions, b.Name))
+	})
+	for _, set := range old[:max(len(old)-limit, 0)] {
+		w.Delete(set)
+	}
 }
 
 func newReplicaSet(w *sim.World, deployment *appsv1.Deployment) *appsv1.ReplicaSet {
@@ -76,34 +148,4 @@ func newReplicaSet(w *sim.World, deployment *appsv1.Deployment) *appsv1.ReplicaS
 		},
 		Spec: appsv1.ReplicaSetSpec{Replicas: new(int32), Selector: selector, Template: *template},
 	}
-}
-
-func report(deployment *appsv1.Deployment, current *appsv1.ReplicaSet, sets []*appsv1.ReplicaSet, now metav1.Time) {
-	wanted := *deployment.Spec.Replicas
-	status := appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, UpdatedReplicas: current.Status.Replicas}
-	for _, set := range sets {
-		status.Replicas += set.Status.Replicas
-		status.ReadyReplicas += set.Status.ReadyReplicas
-	}
-	status.AvailableReplicas = status.ReadyReplicas
-	status.UnavailableReplicas = max(wanted-status.ReadyReplicas, 0)
-	available := appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable"}
-	if _, unavailable := rollingLimits(&deployment.Spec); status.ReadyReplicas < wanted-unavailable {
-		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
-	}
-	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "ReplicaSetUpdated"}
-	if status.Replicas == wanted && current.Status.ReadyReplicas == wanted {
-		progressing.Reason = "NewReplicaSetAvailable"
-	}
-	for _, condition := range []appsv1.DeploymentCondition{available, progressing} {
-		condition.LastTransitionTime, condition.LastUpdateTime = now, now
-		// A condition that has not changed keeps its timestamps.
-		for _, old := range deployment.Status.Conditions {
-			if old.Reason == condition.Reason {
-				condition = old
-			}
-		}
-		status.Conditions = append(status.Conditions, condition)
-	}
-	deployment.Status = status
 }

@@ -1,10 +1,16 @@
 package deployment
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -15,37 +21,96 @@ func syncReplicaSets(w *sim.World) {
 	if len(sets) == 0 {
 		return
 	}
+	claimPods(w, sets)
 	pods := sim.ByController[corev1.Pod](w)
 	for _, set := range sets {
-		if set.DeletionTimestamp != nil {
-			continue
+		if set.DeletionTimestamp == nil {
+			syncReplicaSet(w, set, slices.DeleteFunc(pods[set.UID], isInactive))
 		}
-		var ready, unready []*corev1.Pod
-		for _, pod := range pods[set.UID] {
-			switch {
-			case pod.DeletionTimestamp != nil || capacity.Finished(pod):
-			case sim.PodReady(pod):
-				ready = append(ready, pod)
-			default:
-				unready = append(unready, pod)
-			}
-		}
-		// The unready pods come last, so that they are the first to be deleted.
-		active := slices.Concat(ready, unready)
-		wanted := int(*set.Spec.Replicas)
-		for _, pod := range active[min(wanted, len(active)):] {
-			w.Delete(pod)
-		}
-		for range wanted - len(active) {
-			if _, err := sim.Create(w, w.PodFrom(&set.Spec.Template, set)); err != nil {
-				break
-			}
-		}
-		sim.UpdateStatus(w, set, func(s *appsv1.ReplicaSet) {
-			s.Status = appsv1.ReplicaSetStatus{
-				ObservedGeneration: s.Generation, Replicas: int32(len(active)), FullyLabeledReplicas: int32(len(active)),
-				ReadyReplicas: int32(len(ready)), AvailableReplicas: int32(len(ready)),
-			}
-		})
 	}
+}
+
+func isInactive(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || capacity.Finished(pod) }
+
+// selects reports whether an owner's selector takes an object.
+func selects(owner metav1.Object, selector *metav1.LabelSelector, object metav1.Object) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && owner.GetNamespace() == object.GetNamespace() && parsed.Matches(labels.Set(object.GetLabels()))
+}
+
+// claimPods has the ReplicaSets adopt the pods that they select and nobody controls, and release those that they select no more.
+func claimPods(w *sim.World, sets []*appsv1.ReplicaSet) {
+	sets = slices.DeleteFunc(slices.Clone(sets), func(set *appsv1.ReplicaSet) bool { return set.DeletionTimestamp != nil })
+	byUID := map[types.UID]*appsv1.ReplicaSet{}
+	for _, set := range sets {
+		byUID[set.UID] = set
+	}
+	for _, pod := range slices.DeleteFunc(sim.List[corev1.Pod](w), isInactive) {
+		takes := func(set *appsv1.ReplicaSet) bool { return selects(set, set.Spec.Selector, pod) }
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if owner == nil {
+			if i := slices.IndexFunc(sets, takes); i >= 0 {
+				sim.Update(w, pod, func(p *corev1.Pod) { p.OwnerReferences = append(p.OwnerReferences, w.ControlledBy(sets[i])...) })
+			}
+		} else if set := byUID[owner.UID]; set != nil && !takes(set) {
+			sim.Update(w, pod, func(p *corev1.Pod) {
+				p.OwnerReferences = slices.DeleteFunc(p.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == set.UID })
+			})
+		}
+	}
+}
+
+func syncReplicaSet(w *sim.World, set *appsv1.ReplicaSet, active []*corev1.Pod) {
+	wanted := int(*set.Spec.Replicas)
+	sortForScaleDown(active)
+	for _, pod := range active[min(wanted, len(active)):] {
+		w.Delete(pod)
+		w.Event(set, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: "+pod.Name)
+	}
+	var refusal error
+	for range wanted - len(active) {
+		pod, err := sim.Create(w, w.PodFrom(&set.Spec.Template, set))
+		if err != nil {
+			refusal = err
+			break
+		}
+		w.Event(set, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: "+pod.Name)
+	}
+	status := appsv1.ReplicaSetStatus{ObservedGeneration: set.Generation, Replicas: int32(len(active))}
+	for _, pod := range active {
+		if labels.SelectorFromSet(set.Spec.Template.Labels).Matches(labels.Set(pod.Labels)) {
+			status.FullyLabeledReplicas++
+		}
+		if sim.PodReady(pod) {
+			status.ReadyReplicas++
+			status.AvailableReplicas++
+		}
+	}
+	switch {
+	case refusal == nil, apierrors.HasStatusCause(refusal, corev1.NamespaceTerminatingCause):
+	case len(set.Status.Conditions) > 0:
+		status.Conditions = set.Status.Conditions
+	default:
+		w.Event(set, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+refusal.Error())
+		status.Conditions = []appsv1.ReplicaSetCondition{{
+			Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Reason: "FailedCreate", Message: refusal.Error(),
+			LastTransitionTime: metav1.NewTime(w.Now()),
+		}}
+	}
+	sim.UpdateStatus(w, set, func(s *appsv1.ReplicaSet) { s.Status = status })
+}
+
+// sortForScaleDown puts last the pods that go first: the least advanced, then the cheapest to delete, then those on crowded nodes, then the newest.
+func sortForScaleDown(pods []*corev1.Pod) {
+	onNode := map[string]int{}
+	for _, pod := range pods {
+		onNode[pod.Spec.NodeName]++
+	}
+	cost := func(pod *corev1.Pod) int {
+		cost, _ := strconv.Atoi(pod.Annotations[corev1.PodDeletionCost])
+		return cost
+	}
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(sim.ByProgress(a, b), cmp.Compare(cost(b), cost(a)), cmp.Compare(onNode[a.Spec.NodeName], onNode[b.Spec.NodeName]))
+	})
 }

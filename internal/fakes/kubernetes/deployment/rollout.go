@@ -30,17 +30,26 @@ func roll(spec *appsv1.DeploymentSpec, current size, old []size) (int32, []int32
 		return 0, next
 	}
 	surge, unavailable := rollingLimits(spec)
-	// spare is how many ready pods can go without breaking maxUnavailable.
-	spare := current.ready - (goal - unavailable)
-	for _, set := range old {
-		spare += set.ready
+	// The new ReplicaSet grows first. The old ones shrink only once it can grow no more.
+	if grown := min(goal, current.wanted+max(goal+surge-total, 0)); grown != current.wanted {
+		for i, set := range old {
+			next[i] = set.wanted
+		}
+		return grown, next
 	}
+	// spare is how many old pods can go without breaking maxUnavailable. Those that are not ready go first.
+	spare := total - (goal - unavailable) - (current.wanted - current.ready)
 	for i, set := range old {
-		removed := min(set.ready, max(spare, 0))
-		next[i] = set.ready - removed
+		removed := min(set.wanted-set.ready, max(spare, 0))
+		next[i] = set.wanted - removed
 		spare -= removed
 	}
-	return min(goal, current.wanted+max(goal+surge-total, 0)), next
+	for i := range old {
+		removed := min(next[i], max(spare, 0))
+		next[i] -= removed
+		spare -= removed
+	}
+	return current.wanted, next
 }
 
 // rollingLimits returns maxSurge and maxUnavailable as numbers of pods.
@@ -54,5 +63,5 @@ func rollingLimits(spec *appsv1.DeploymentSpec) (surge, unavailable int32) {
 	if above == 0 && below == 0 {
 		below = 1
 	}
-	return int32(above), int32(below)
+	return int32(above), min(int32(below), *spec.Replicas)
 }

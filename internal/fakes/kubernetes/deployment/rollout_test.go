@@ -19,7 +19,7 @@ func TestARolloutEndsAndKeepsItsMargins(t *testing.T) {
 		}}}
 		surge, unavailable := rollingLimits(spec)
 		current, old := size{}, size{goal, goal, goal}
-		for range 4 * goal {
+		for range 4*goal + 2 {
 			wanted, rest := roll(spec, current, []size{old})
 			require.LessOrEqual(t, wanted+rest[0], goal+surge)
 			require.GreaterOrEqual(t, current.ready+rest[0], goal-unavailable)

@@ -12,7 +12,11 @@ import (
 )
 
 // Model describes the fake.
-var Model = &sim.Model{Name: "garbage-collector", ComparedWith: sim.KubernetesRelease, Start: sim.Stateless(pass)}
+var Model = &sim.Model{
+	Name: "garbage-collector", ComparedWith: sim.KubernetesRelease,
+	Writes: []sim.Writes{{Kind: kube.Pod, MissingEvents: []string{"OwnerRefInvalidNamespace"}}},
+	Start:  sim.Stateless(pass),
+}
 
 func pass(w *sim.World) {
 	var waiting []*kube.Object
@@ -40,6 +44,12 @@ func pass(w *sim.World) {
 func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
 	d := decide(owners, func(reference metav1.OwnerReference) ownerState {
 		switch owner := w.Object(reference.UID); {
+		case owner != nil && owner.GetNamespace() != "" && object.GetNamespace() == "":
+			// A cluster-wide object cannot name an owner in a namespace, and is never collected for one.
+			return alive
+		case owner != nil && owner.GetNamespace() != "" && owner.GetNamespace() != object.GetNamespace():
+			// An owner in another namespace counts as absent.
+			return gone
 		case isTerminatingWith(owner, metav1.FinalizerOrphanDependents):
 			return orphaning
 		case isTerminatingWith(owner, metav1.FinalizerDeleteDependents):

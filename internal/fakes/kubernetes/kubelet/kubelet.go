@@ -1,9 +1,7 @@
-// Package kubelet is the fake of the nodes' agents. It runs no container, and only writes the status that one would have.
 package kubelet
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,27 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-const eviction = "the eviction of pods by a NoExecute taint"
-
-// Model is the fake beside the fakes of Kubernetes' controllers, none of which evicts pods.
-var Model = newModel(eviction)
-
-// LocalModel is the fake beside the real controller manager.
-var LocalModel = newModel()
-
-func newModel(refused ...string) *sim.Model {
-	return &sim.Model{
-		Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
-		Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.ConfigMap},
-		RefusedUses: refused,
-		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-			return &kubelet{refusesEviction: slices.Contains(refused, eviction), started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}}, nil
-		},
-	}
-}
-
 type kubelet struct {
-	refusesEviction bool
 	// started is finer than the seconds that a pod's status holds.
 	started map[types.UID]time.Time
 	lacks   map[types.UID]reference
@@ -53,21 +31,10 @@ func (k *kubelet) Pass(w *sim.World) {
 			}
 			delete(k.started, pod.UID)
 		case capacity.Finished(pod):
-		case k.refusesEviction && isEvicted(pod, node):
-			w.Refuse(pod, eviction)
 		default:
 			k.run(w, pod)
 		}
 	}
-}
-
-func isEvicted(pod *corev1.Pod, node *corev1.Node) bool {
-	for _, taint := range node.Spec.Taints {
-		if taint.Effect == corev1.TaintEffectNoExecute && !capacity.Tolerates(pod.Spec.Tolerations, []corev1.Taint{taint}) {
-			return true
-		}
-	}
-	return false
 }
 
 func (k *kubelet) run(w *sim.World, pod *corev1.Pod) {
@@ -87,7 +54,7 @@ func (k *kubelet) run(w *sim.World, pod *corev1.Pod) {
 	switch {
 	case program.Ends && !program.restartsUnder(pod.Spec.RestartPolicy) && w.Reached(end):
 		finish(w, pod, program.ExitCode, "")
-	case deadline != nil && w.Reached(pod.Status.StartTime.Add(time.Duration(*deadline)*time.Second)):
+	case deadline != nil && pod.Status.StartTime != nil && w.Reached(pod.Status.StartTime.Add(time.Duration(*deadline)*time.Second)):
 		finish(w, pod, 137, "DeadlineExceeded")
 	case program.Ends && w.Reached(end.Add(crashDelay(restarts))):
 		k.start(w, pod, restarts+1)
@@ -102,6 +69,7 @@ func (k *kubelet) start(w *sim.World, pod *corev1.Pod, restarts int32) {
 			k.podIPs++
 			// Addresses of the benchmarking range, which lead nowhere.
 			p.Status.StartTime, p.Status.PodIP = &now, fmt.Sprintf("198.18.%d.%d", k.podIPs/250%250, k.podIPs%250+1)
+			p.Status.PodIPs = []corev1.PodIP{{IP: p.Status.PodIP}}
 		}
 		p.Status.Phase = corev1.PodRunning
 		for _, name := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
@@ -133,7 +101,11 @@ func finish(w *sim.World, pod *corev1.Pod, exitCode int32, podReason string) {
 		for i := range p.Status.ContainerStatuses {
 			status := &p.Status.ContainerStatuses[i]
 			status.Ready, status.Started = false, new(false)
-			status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: reason, FinishedAt: metav1.NewTime(w.Now())}}
+			terminated := &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: reason, FinishedAt: metav1.NewTime(w.Now())}
+			if running := status.State.Running; running != nil {
+				terminated.StartedAt = running.StartedAt
+			}
+			status.State = corev1.ContainerState{Terminated: terminated}
 		}
 	})
 }

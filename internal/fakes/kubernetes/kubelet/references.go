@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/accounts"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -25,6 +26,17 @@ func requiredBy(pod *corev1.PodSpec) (required []reference) {
 		}
 		if from := volume.Secret; from != nil {
 			need("Secret", from.SecretName, from.Optional)
+		}
+		if volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			if from := source.ConfigMap; from != nil {
+				need("ConfigMap", from.Name, from.Optional)
+			}
+			if from := source.Secret; from != nil {
+				need("Secret", from.Name, from.Optional)
+			}
 		}
 	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
@@ -52,7 +64,7 @@ func (r reference) exists(w *sim.World, namespace string) bool {
 		return sim.Get[corev1.Secret](w, namespace, r.name) != nil
 	}
 	// Kubernetes puts this one into every namespace.
-	return r.name == "kube-root-ca.crt" || sim.Get[corev1.ConfigMap](w, namespace, r.name) != nil
+	return r.name == accounts.RootCA || sim.Get[corev1.ConfigMap](w, namespace, r.name) != nil
 }
 
 // canStart says once what keeps a pod from starting.

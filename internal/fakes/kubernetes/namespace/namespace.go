@@ -12,8 +12,14 @@ import (
 // Model describes the fake.
 var Model = &sim.Model{
 	Name: "namespace", ComparedWith: sim.KubernetesRelease,
-	RefusedKinds: []kube.Kind{kube.KindOf("v1", "ResourceQuota"), kube.KindOf("policy/v1", "PodDisruptionBudget")},
-	Start:        sim.Stateless(pass),
+	Writes: []sim.Writes{{
+		Kind: kube.Namespace, Owner: true, Status: []string{"phase"},
+		MissingConditions: []string{
+			"NamespaceContentRemaining", "NamespaceFinalizersRemaining", "NamespaceDeletionContentFailure",
+			"NamespaceDeletionDiscoveryFailure", "NamespaceDeletionGroupVersionParsingFailure",
+		},
+	}},
+	Start: sim.Stateless(pass),
 }
 
 func pass(w *sim.World) {

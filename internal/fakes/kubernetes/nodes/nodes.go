@@ -26,6 +26,7 @@ const (
 // Model describes the fake.
 var Model = &sim.Model{
 	Name: "nodes", ComparedWith: sim.KubernetesRelease, Watches: []kube.Kind{kube.Node, kube.Pod},
+	Writes: []sim.Writes{{Kind: kube.Node, MissingFields: []string{"status.addresses", "status.images"}}},
 	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
 		return &agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}, recovered: map[string]bool{}}, nil
 	},

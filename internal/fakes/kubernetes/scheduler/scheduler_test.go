@@ -40,14 +40,18 @@ func TestPodsThatAreNotScheduled(t *testing.T) {
 	}
 }
 
-func TestTheQueueGoesByPriorityAndThenByAge(t *testing.T) {
+func TestWaitingPodsGoByPriorityAndNewOnesByArrival(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		var pods []*corev1.Pod
 		for _, priority := range rapid.SliceOf(rapid.Int32Range(-1, 2)).Draw(t, "priorities") {
-			pods = append(pods, newPod("", priority, "1"))
+			pod := newPod("", priority, "1")
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable}}
+			pods = append(pods, pod)
 		}
-		got := queue(pods)
-		require.Len(t, got, len(pods))
+		arrived := []*corev1.Pod{newPod("", 0, "1"), newPod("", 9, "1")}
+		got := queue(slices.Concat(arrived, pods))
+		require.Equal(t, arrived, got[len(pods):])
+		got = got[:len(pods)]
 		for i := 1; i < len(got); i++ {
 			ahead, behind := *got[i-1].Spec.Priority, *got[i].Spec.Priority
 			require.True(t, ahead > behind || ahead == behind && slices.Index(pods, got[i-1]) < slices.Index(pods, got[i]))

@@ -25,7 +25,8 @@ var Model = &sim.Model{
 		"metadata":    map[string]any{"name": "standard", "annotations": map[string]any{"storageclass.kubernetes.io/is-default-class": "true"}},
 		"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer",
 	}}},
-	Start: sim.Stateless(pass),
+	Writes: []sim.Writes{{Kind: kube.KindOf("v1", "PersistentVolumeClaim"), MissingEvents: []string{"Provisioning", "ProvisioningSucceeded"}}},
+	Start:  sim.Stateless(pass),
 }
 
 func pass(w *sim.World) {

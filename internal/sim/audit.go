@@ -1,0 +1,28 @@
+package sim
+
+import (
+	"fmt"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// audit tells Config.OnUndeclared if a step could not look for what the current fake has just written.
+func (w *World) audit(kind kube.Kind, written map[string]any) {
+	if w.config.OnUndeclared == nil {
+		return
+	}
+	if err := (Writers{Fakes: w.config.Models}).Check(hook.Lookup{Kind: kind, Pattern: written}); err != nil {
+		w.config.OnUndeclared(fmt.Errorf("the fake %s wrote what is not declared: %w", w.current.Name, err))
+	}
+}
+
+// auditPatch audits the status in a merge patch.
+func (w *World) auditPatch(kind kube.Kind, patch []byte) {
+	var fields map[string]any
+	if w.config.OnUndeclared != nil && utiljson.Unmarshal(patch, &fields) == nil && fields["status"] != nil {
+		w.audit(kind, map[string]any{"status": fields["status"]})
+	}
+}

@@ -1,0 +1,11 @@
+description: A Job with no completions to make is complete at once.
+steps:
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: j}
+      spec:
+        completions: 0
+        template:
+          spec: {restartPolicy: Never, containers: [{name: c, image: i}]}
+  - expect: {apiVersion: batch/v1, kind: Job, status: {conditions: [{type: Complete, status: "True"}]}}
