@@ -1,0 +1,37 @@
+description: A quota of one pod does not admit a Job of two.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: "${{ id }}"}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu, pods]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 1}, {name: pods, nominalQuota: 1}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec:
+        parallelism: 2
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      spec: {suspend: false}
+    timeout: 3s

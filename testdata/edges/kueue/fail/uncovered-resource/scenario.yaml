@@ -1,0 +1,36 @@
+description: A Job that asks for a resource which the queue does not cover is not admitted.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: "${{ id }}"}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m, memory: 1Mi}}}]
+  - expect:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      spec: {suspend: false}
+    timeout: 3s

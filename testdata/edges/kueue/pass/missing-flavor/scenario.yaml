@@ -1,0 +1,44 @@
+description: A missing flavor makes both queues inactive, and the Workload inadmissible.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - expect:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        status: {conditions: [{type: Active, status: "False", reason: FlavorNotFound}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        status: {conditions: [{type: Active, status: "False", reason: ClusterQueueIsInactive}]}
+    timeout: 30s
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {ownerReferences: [{name: a}]}
+      status: {conditions: [{type: QuotaReserved, status: "False", reason: Inadmissible}]}
+    count: 1
+    timeout: 30s

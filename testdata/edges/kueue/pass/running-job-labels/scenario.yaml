@@ -1,0 +1,63 @@
+description: A running Job can neither change its queue nor gain a priority class.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: "${{ id }}"}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - apply:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: WorkloadPriorityClass
+      metadata: {name: "${{ id }}-high"}
+      value: 5
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      status: {ready: 1}
+    timeout: 30s
+  - reject:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: other}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+    message: field is immutable
+  - reject:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main, kueue.x-k8s.io/priority-class: "${{ id }}-high"}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+    message: cannot be added to a non-suspended workload

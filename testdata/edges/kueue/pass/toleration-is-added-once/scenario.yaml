@@ -1,0 +1,39 @@
+description: A flavor's toleration is not added to a Job that has it.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: "${{ id }}"}
+        spec: {tolerations: [{key: edge, operator: Exists}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a, labels: {kueue.x-k8s.io/queue-name: main}}
+      spec:
+        template:
+          spec:
+            restartPolicy: Never
+            terminationGracePeriodSeconds: 1
+            tolerations: [{key: edge, operator: Exists}]
+            containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      spec: {suspend: false}
+    check: size(self.spec.template.spec.tolerations.filter(t, t.key == 'edge')) == 1
+    timeout: 30s

@@ -1,0 +1,56 @@
+description: A Workload that is deactivated while it waits counts as evicted.
+needs: [kueue]
+steps:
+  - apply:
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: "${{ id }}"}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: "${{ id }}"}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [cpu]
+              flavors:
+                - {name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}
+      - apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: main}
+        spec: {clusterQueue: "${{ id }}"}
+  - apply:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {name: w}
+      spec:
+        queueName: main
+        podSets:
+          - count: 1
+            template:
+              spec:
+                restartPolicy: Never
+                terminationGracePeriodSeconds: 1
+                containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 20m}}}]
+  - expect:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {name: w}
+      status: {conditions: [{type: QuotaReserved, status: "False"}]}
+    timeout: 30s
+  - patch:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {name: w}
+      spec: {active: false}
+  - expect:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {name: w}
+      status: {conditions: [{type: Evicted, status: "True", reason: Deactivated}]}
+    timeout: 30s
+  - expect:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: ClusterQueue
+      metadata: {name: "${{ id }}"}
+      status: {pendingWorkloads: 0}
+    timeout: 30s

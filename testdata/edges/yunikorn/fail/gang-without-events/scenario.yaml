@@ -1,0 +1,30 @@
+description: A gang that fits has events too.
+needs: [yunikorn]
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata:
+        name: p
+        labels: {yunikorn.apache.org/app-id: "${{ id }}"}
+        annotations:
+          yunikorn.apache.org/task-group-name: g
+          yunikorn.apache.org/task-groups: '[{"name": "g", "minMember": 1, "minResource": {"cpu": "10m"}}]'
+      spec:
+        schedulerName: yunikorn
+        terminationGracePeriodSeconds: 1
+        containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: p}
+      status: {phase: Running}
+    timeout: 30s
+  - hold:
+      apiVersion: v1
+      kind: Event
+      reason: GangScheduling
+      involvedObject: {kind: Pod}
+    count: 0
+    neverExists: true
+    for: 2s

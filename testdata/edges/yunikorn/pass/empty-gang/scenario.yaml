@@ -1,0 +1,27 @@
+description: A group of no members makes ordinary pods.
+needs: [yunikorn]
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata:
+        name: p
+        labels: {yunikorn.apache.org/app-id: "${{ id }}"}
+        annotations:
+          yunikorn.apache.org/task-group-name: g
+          yunikorn.apache.org/task-groups: '[{"name": "g", "minMember": 0, "minResource": {"cpu": "10m"}}]'
+      spec:
+        schedulerName: yunikorn
+        terminationGracePeriodSeconds: 1
+        containers: [{name: main, image: "${{ images.base }}", command: [sleep, "infinity"], resources: {requests: {cpu: 10m}}}]
+  - expect:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: p}
+      status: {phase: Running}
+    timeout: 30s
+  - expect:
+      apiVersion: v1
+      kind: Pod
+    count: 1
+    timeout: 30s
