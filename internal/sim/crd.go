@@ -38,6 +38,9 @@ type CustomKind struct {
 	ClusterScoped bool
 	// InlineStatus is for a kind whose status is no subresource.
 	InlineStatus bool
+	// ToStored and FromStored convert an older version, in place, if its fields differ. A model lists the stored version
+	// of a kind first, and its fake sees no other.
+	ToStored, FromStored func(object *kube.Object)
 }
 
 type schemaProps = apiextensionsv1.JSONSchemaProps

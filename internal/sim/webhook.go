@@ -88,6 +88,9 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		})
 	}
 	for _, model := range models {
+		if err := h.registerConversions(ctx, client, model, url, authority); err != nil {
+			return err
+		}
 		for _, hook := range model.Webhooks {
 			add(model, hook, nil)
 		}

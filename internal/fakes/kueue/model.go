@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// APIVersion is the version of Kueue's API that the fake serves.
+// APIVersion is the version of Kueue's API that the fake works with. It also serves v1beta1.
 const APIVersion = "kueue.x-k8s.io/v1beta2"
 
 // Kueue's kinds.
@@ -49,17 +49,21 @@ func newModel() *sim.Model {
 			ResourceFlavor, ClusterQueue, LocalQueue, Workload, priorityClass, kube.Namespace, kube.Pod, kube.Deployment,
 			kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), kube.KindOf("v1", "LimitRange"),
 		},
-		RefusedUses: refusedUses,
-		Writes:      writes(),
-		Faults:      faults,
-		Webhooks:    queueWebhooks(),
-		Start:       start,
+		RefusedUses:  refusedUses,
+		RefuseLookup: refuseLookup,
+		Writes:       writes(),
+		Faults:       faults,
+		Webhooks:     queueWebhooks(),
+		Start:        start,
 	}
 	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"} {
 		kind := kube.KindOf(APIVersion, name)
-		model.Kinds = append(model.Kinds, sim.CustomKind{Kind: kind, Type: reflect.TypeFor[refusedKind](), ClusterScoped: true})
-		model.RefusedKinds = append(model.RefusedKinds, kind)
+		for _, version := range []kube.Kind{kind, v1beta1(kind)} {
+			model.Kinds = append(model.Kinds, sim.CustomKind{Kind: version, Type: reflect.TypeFor[refusedKind](), ClusterScoped: true})
+			model.RefusedKinds = append(model.RefusedKinds, version)
+		}
 	}
+	model.Kinds = append(model.Kinds, v1beta1Kinds()...)
 	for _, jobs := range integrations {
 		model.Watches = append(model.Watches, jobs.kind)
 		model.Webhooks = append(model.Webhooks, jobs.webhooks()...)

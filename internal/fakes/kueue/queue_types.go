@@ -77,12 +77,17 @@ type borrowWithinCohort struct {
 
 // queueStatus serves both kinds of queue.
 type queueStatus struct {
+	queueState   `json:",inline"`
+	FlavorsUsage []flavorUsage `json:"flavorsUsage,omitempty"`
+}
+
+// queueState is the part of a queue's status that is the same in all versions.
+type queueState struct {
 	Conditions         []metav1.Condition `json:"conditions,omitempty"`
 	PendingWorkloads   int32              `json:"pendingWorkloads,omitempty"`
 	ReservingWorkloads int32              `json:"reservingWorkloads,omitempty"`
 	AdmittedWorkloads  int32              `json:"admittedWorkloads,omitempty"`
 	FlavorsReservation []flavorUsage      `json:"flavorsReservation,omitempty"`
-	FlavorsUsage       []flavorUsage      `json:"flavorsUsage,omitempty"`
 	FairSharing        map[string]any     `json:"fairSharing,omitempty" sim:"refused"`
 }
 

@@ -31,7 +31,8 @@ func writes() []sim.Writes {
 			MissingFields: []string{conditionMessages},
 		},
 		{
-			Kind: LocalQueue, Status: slices.Concat(queueCounts, []string{"flavorsUsage", "flavorsReservation"}),
+			// flavorUsage is v1beta1's name for flavorsUsage.
+			Kind: LocalQueue, Status: slices.Concat(queueCounts, []string{"flavorsUsage", "flavorUsage", "flavorsReservation"}),
 			Conditions:    map[string][]string{"Active": {"Ready", stopped, "ClusterQueueDoesNotExist", "ClusterQueueIsInactive"}},
 			MissingFields: []string{conditionMessages},
 		},

@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"sync/atomic"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// converter is the conversion webhook of one CRD.
+type converter struct {
+	kinds  []CustomKind
+	called atomic.Bool
+}
+
+// registerConversions points each CRD whose versions differ at a webhook under url, and waits until the API server calls it.
+func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client, model *Model, url string, authority []byte) error {
+	for _, kind := range model.Kinds {
+		if kind.ToStored == nil {
+			continue
+		}
+		resource, _ := meta.UnsafeGuessKindToResource(kind.Kind)
+		name := resource.GroupResource().String()
+		handler := &converter{kinds: model.Kinds}
+		h.Handle("/"+name, handler)
+		conversion := apiextensionsv1.CustomResourceConversion{
+			Strategy: apiextensionsv1.WebhookConverter,
+			Webhook: &apiextensionsv1.WebhookConversion{
+				ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new(url + "/" + name), CABundle: authority}, ConversionReviewVersions: []string{"v1"},
+			},
+		}
+		if _, err := client.Merge(ctx, kube.NewObject(kube.CRD, "", name), map[string]any{"spec": map[string]any{"conversion": conversion}}); err != nil {
+			return err
+		}
+		if err := kube.Retry(ctx, func() error { return handler.probe(ctx, client, kind) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probe has the API server try an empty object of an older version, which it must convert to store it.
+func (c *converter) probe(ctx context.Context, client *kube.Client, kind CustomKind) error {
+	object := kube.NewObject(kind.Kind, metav1.NamespaceDefault, "probe")
+	if kind.ClusterScoped {
+		object.SetNamespace("")
+	}
+	resource, err := client.ResourceOf(object)
+	if err == nil {
+		_, err = resource.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	}
+	if c.called.Load() {
+		return nil
+	}
+	return errors.Join(errors.New("the API server does not call the conversion webhook of "+kind.Kind.Kind+" yet"), err)
+}
+
+func (c *converter) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	c.called.Store(true)
+	var review apiextensionsv1.ConversionReview
+	if err := json.NewDecoder(in.Body).Decode(&review); err != nil || review.Request == nil {
+		http.Error(out, "not a conversion review", http.StatusBadRequest)
+		return
+	}
+	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
+	for _, raw := range review.Request.Objects {
+		object := &kube.Object{}
+		if err := object.UnmarshalJSON(raw.Raw); err != nil {
+			http.Error(out, err.Error(), http.StatusBadRequest)
+			return
+		}
+		converted := convert(c.kinds, object, kube.KindOf(review.Request.DesiredAPIVersion, object.GetKind()))
+		response.ConvertedObjects = append(response.ConvertedObjects, runtime.RawExtension{Object: converted})
+	}
+	review.Request, review.Response = nil, response
+	out.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(out).Encode(review)
+}
