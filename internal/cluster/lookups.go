@@ -10,7 +10,7 @@ import (
 )
 
 func (s *worldSandbox) CheckLookup(lookup hook.Lookup) error {
-	return sim.Writers{Fakes: s.World.Models()}.Check(lookup)
+	return s.World.CheckLookup(lookup)
 }
 
 // CheckLookup judges by the fakes of a local cluster. Other shared clusters have none.

@@ -186,3 +186,16 @@ func (all declarations) checkConditions(lookup hook.Lookup) error {
 	}
 	return nil
 }
+
+// CheckLookup is Writers.Check for a virtual world, whose fakes may also refuse a lookup because of the objects that exist now.
+func (w *World) CheckLookup(lookup hook.Lookup) error {
+	for _, model := range w.Models() {
+		if model.RefuseLookup == nil {
+			continue
+		}
+		if what := model.RefuseLookup(w, lookup); what != "" {
+			return model.unmodelled(what)
+		}
+	}
+	return Writers{Fakes: w.Models()}.Check(lookup)
+}

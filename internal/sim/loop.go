@@ -43,8 +43,9 @@ type Config struct {
 type Loop struct {
 	World *World
 
-	random *rand.Rand
-	wake   chan struct{}
+	versions versions
+	random   *rand.Rand
+	wake     chan struct{}
 	// passLock is held while a fake acts.
 	passLock sync.Mutex
 	// watched are the changes that wait for the next pass. The world's lock guards them.
@@ -67,6 +68,7 @@ func NewLoop(config Config) (*Loop, error) {
 		World: w, random: rand.New(rand.NewPCG(config.Seed, 0)), wake: make(chan struct{}, 1),
 		importedScopes: map[kube.Scope]bool{}, imported: map[types.UID]bool{},
 	}
+	l.versions.kinds = config.Kinds
 	var err error
 	w.client, err = config.Client.Recording(l.record)
 	return l, err
@@ -74,7 +76,7 @@ func NewLoop(config Config) (*Loop, error) {
 
 func (l *Loop) record(change kube.Change) {
 	w := l.World
-	change, isNew := w.store.apply(change, w.Now())
+	change, isNew := w.store.apply(l.versions.toStored(change), w.Now())
 	if !isNew {
 		return
 	}
@@ -93,6 +95,9 @@ func (l *Loop) record(change kube.Change) {
 	}
 	if w.config.OnChange != nil {
 		w.config.OnChange(change)
+		for _, older := range l.versions.inOlder(change) {
+			w.config.OnChange(older)
+		}
 	}
 	kube.Notify(l.wake)
 }

@@ -2,6 +2,7 @@
 package sim
 
 import (
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -36,6 +37,8 @@ type Model struct {
 	// Refuses sees each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
 	// It may be nil, and must not write.
 	Refuses func(w *World, object *kube.Object) string
+	// RefuseLookup, which may be nil, says what the fake does not model in a lookup, given the world as it is. It returns "" for most.
+	RefuseLookup func(w *World, lookup hook.Lookup) string
 	// Watches are the kinds whose changes give the fake a pass. None means all.
 	Watches  []kube.Kind
 	Faults   []*Fault

@@ -12,6 +12,7 @@ import (
 func (l *Loop) Import(ctx context.Context, scope kube.Scope) error {
 	w := l.World
 	w.releaseEventsFor(ctx, scope.Kind)
+	l.reportInVersion(scope.Kind)
 	if scope.Namespace == w.config.Namespace || l.importedScopes[scope] {
 		return nil
 	}
