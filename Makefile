@@ -3,14 +3,15 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/seatrial
 ARTIFACTS ?= $(CURDIR)/artifacts
 SEEDS ?= 50
 RUN ?=
+EDGES ?= kubernetes kueue ray
 ARGS ?=
 
 # Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
 
-.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted test-real \
-	test-real-all test-kind test-workloads bench lint generate dist aws-purge
+.PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
+	test-real test-edges test-real-all test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
@@ -58,12 +59,16 @@ test-real: RUN = ^(kueue|ray)$$
 test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
 	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
-test-real-all: ## Run all scenarios on the local cluster, then Kueue's on v0.17.8 and the ingress table under the strict rule
+test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks.
+	SEATRIAL_EDGES='$(EDGES)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
+
+test-real-all: ## Run all scenarios on the local cluster, then Kueue's on v0.17.8, the ingress table under the strict rule and MCAD's edges
 	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^kueue$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
 		--artifacts=$(ARTIFACTS)/$@-kueue-v0.17.8
 	go test ./e2e -count=1 -timeout=1h -run TestScenarios/ray/ingress -args --real=all --config=testdata/profiles/ray-strict.yaml \
 		--artifacts=$(ARTIFACTS)/$@-strict
+	$(MAKE) test-edges EDGES=mcad
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
 test-kind: MCAD = $(if $(shell docker images --quiet mcad-controller:v1.40.0),kind-mcad.yaml)
