@@ -103,7 +103,8 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	}
 	if err := c.awaitUsable(ctx, c.config.Components.Named(requirements.Needs...)); err != nil {
 		if releaseErr := release(context.WithoutCancel(ctx)); releaseErr != nil {
-			return nil, fmt.Errorf("%v; %w", err, releaseErr)
+			// The first error may be a skip. It is not wrapped, so that the failed release fails the scenario.
+			return nil, fmt.Errorf("%s; %w", err.Error(), releaseErr)
 		}
 		return nil, err
 	}

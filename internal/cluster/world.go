@@ -96,7 +96,7 @@ type worldController struct{ *fakeController }
 // Restore starts a stopped fake, so that it can release its finalizers.
 func (c worldController) Restore(ctx context.Context) error {
 	if c.component.RestartAfterUse || c.loop.World.Running(c.component.Name) || c.loop.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A world that has failed is purged, and needs no fake for that.
 	}
 	return c.fakeController.Restore(ctx)
 }

@@ -14,8 +14,8 @@ func TestExpect(t *testing.T) {
 			prepare: func(f *fakeSandbox) {
 				withPhases("Pending")(f)
 				f.later = []func(){func() {
-					f.setPhase("p", "Running")()
-					f.setPhase("p", "Succeeded")()
+					f.setPhase("Running")()
+					f.setPhase("Succeeded")()
 				}}
 			},
 			steps: running,
@@ -48,8 +48,8 @@ func TestExpect(t *testing.T) {
 				f.add(kube.Job, testNamespace, "j")
 				f.unordered = true
 				f.later = []func(){func() {
-					f.setPhase("p", "Running")()
-					f.beforeSync = func(kube.Scope) { f.setPhase("p", "Failed")() }
+					f.setPhase("Running")()
+					f.beforeSync = func(kube.Scope) { f.setPhase("Failed")() }
 				}}
 			},
 			steps: "expect: [{POD, status: {phase: Running}}, {JOB}]", failure: "not true within 2m0s",

@@ -308,10 +308,10 @@ func (f *fakeSandbox) get(kind kube.Kind, namespace, name string) *kube.Object {
 	return object
 }
 
-// setPhase returns a function that sets the phase of a pod in the scenario's namespace.
-func (f *fakeSandbox) setPhase(pod, phase string) func() {
+// setPhase returns a function that sets the phase of the pod "p" in the scenario's namespace.
+func (f *fakeSandbox) setPhase(phase string) func() {
 	return func() {
-		_, err := f.client.Merge(f.t.Context(), kube.NewObject(kube.Pod, testNamespace, pod), map[string]any{"status": map[string]any{"phase": phase}})
+		_, err := f.client.Merge(f.t.Context(), kube.NewObject(kube.Pod, testNamespace, "p"), map[string]any{"status": map[string]any{"phase": phase}})
 		require.NoError(f.t, err)
 	}
 }
@@ -407,9 +407,9 @@ func addPods(names ...string) func(*fakeSandbox) {
 func withPhases(first string, later ...string) func(*fakeSandbox) {
 	return func(f *fakeSandbox) {
 		f.add(kube.Pod, testNamespace, "p")
-		f.setPhase("p", first)()
+		f.setPhase(first)()
 		for _, phase := range later {
-			f.later = append(f.later, f.setPhase("p", phase))
+			f.later = append(f.later, f.setPhase(phase))
 		}
 	}
 }

@@ -197,4 +197,4 @@ func (i *invariant) describe(objects []*kube.Object, secrets *secrets) string {
 	return strings.Join(lines, "\n")
 }
 
-func (i *invariant) where() string { return i.Pos.String() + i.Includes.String() }
+func (i *invariant) where() string { return fmt.Sprintf("%s%s", i.Pos, i.Includes) }

@@ -106,7 +106,7 @@ func (r *Run) Begin(ctx context.Context) {
 	r.life, r.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.started = time.Now()
-	where := r.Pos.String() + ": set-up"
+	where := fmt.Sprintf("%s: set-up", r.Pos)
 	r.attempt(where, r.enter)
 	for _, step := range r.Setup {
 		if !r.Stopped() {

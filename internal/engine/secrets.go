@@ -132,7 +132,7 @@ func (r *Run) learnWrittenSecrets() {
 				continue
 			}
 			if previewed == nil {
-				previewed = new(newPreview(r.config.Run, r.initialVars(r.options.Profile.RunsContainers)))
+				previewed = new(newPreview(r.Run, r.initialVars(r.options.Profile.RunsContainers)))
 			}
 			vars := previewed.objectVars(object, previewed.stepVars(step))
 			secret := kube.NewObject(kube.Secret, "", "")

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func (g takeoverGuard) checkEffect(ctx context.Context, e effect, namespace stri
 	case meta.IsNoMatchError(err), apierrors.IsForbidden(err) && e.bestEffort:
 		return nil
 	case err != nil:
-		return fmt.Errorf("cannot tell whether it would %s somebody's %s: %v", e.verb, e.kind.Kind, err)
+		return fmt.Errorf("cannot tell whether it would %s somebody's %s: %s", e.verb, e.kind.Kind, err.Error())
 	}
 	for _, other := range found {
 		// The run's other scenarios are no strangers. Where one could be affected, the two take turns.
@@ -51,7 +52,7 @@ func (g takeoverGuard) checkEffect(ctx context.Context, e effect, namespace stri
 			continue
 		}
 		if err := g.ownership.resolve(ctx, other); err != nil {
-			return fmt.Errorf("%v", err)
+			return errors.New(err.Error())
 		}
 		if !g.ownership.owns(other) {
 			return fmt.Errorf("it would %s %s, which is not this scenario's; %s", e.verb, kube.Describe(other), e.remedy)

@@ -129,7 +129,7 @@ func (c *contact) await(ctx context.Context) error {
 		case lost != nil && held:
 			return lost
 		case lost != nil, c.silence() < doubtAfter:
-			return nil
+			return nil //nolint:nilerr // A run that has given up must still clean up.
 		}
 		select {
 		case <-changed:

@@ -45,7 +45,7 @@ func isValidName(name string, maxLength int) bool {
 
 // isValid reports whether the operator would act on the spec. The API server accepts one that it would not.
 func (s *clusterSpec) isValid() bool {
-	if !s.Head.nodeOptions.isValid() || len(s.Head.Template.Spec.Containers) == 0 || s.Head.RayStartParams["redis-username"] != "" {
+	if !s.Head.isValid() || len(s.Head.Template.Spec.Containers) == 0 || s.Head.RayStartParams["redis-username"] != "" {
 		return false
 	}
 	if timeout := s.AutoscalerOptions.IdleTimeoutSeconds; timeout != nil && *timeout < 0 {

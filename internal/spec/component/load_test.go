@@ -63,7 +63,7 @@ func mustLoad(t require.TestingT, text string) []*Component {
 
 func TestLoad(t *testing.T) {
 	c := mustLoad(t, complete)[0]
-	assert.Equal(t, "c/component.yaml:1", c.Pos.String())
+	assert.Equal(t, "c/component.yaml:1", c.String())
 	assert.Equal(t, profile.Component{
 		Release:   profile.Release{Version: "v1.2.3", Image: "example.com/queue", Source: "/tree"},
 		Namespace: "queue-system", Deployment: "manager",
@@ -109,7 +109,7 @@ func TestBadComponents(t *testing.T) {
 		{"- " + named, ":1: found a list where a map belongs"},
 		{named + "---\n" + secret, `:3: unknown key "apiVersion"`},
 		{named + "---\n" + named, ":3: the component queue is defined twice; it was first at c/component.yaml:1"},
-		{named + "controlers: []", `:2: unknown key "controlers"; did you mean "controllers"?`},
+		{named + "kontrollers: []", `:2: unknown key "kontrollers"; did you mean "controllers"?`},
 		{named + "version: 1.10", `:2: 1.10 reads as a number where text belongs; write "1.10"`},
 		{named + "params: {version: 1.10}", ":2: 1.10 reads as the number 1.1"},
 		{named + "install: {module: m}", ":2: a module needs the component's version"},
@@ -202,7 +202,7 @@ func TestAComponentAboveTheRoot(t *testing.T) {
 	components, err := LoadAll(root, "..", "../..")
 	require.NoError(t, err)
 	require.Len(t, components, 1)
-	assert.Equal(t, "component.yaml:1", components[0].Pos.String())
+	assert.Equal(t, "component.yaml:1", components[0].String())
 	assert.Equal(t, filepath.Join(dir, "config"), components[0].Install.Kustomize)
 }
 

@@ -23,7 +23,7 @@ type Includes []Include
 // String says where the entries are, for a message. It is empty if there are none.
 func (includes Includes) String() (text string) {
 	for _, include := range slices.Backward(includes) {
-		text += ", included at " + include.Pos.String()
+		text += ", included at " + include.String()
 	}
 	return text
 }
