@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -21,6 +23,42 @@ func TestNeverExistsLastsUntilTheEnd(t *testing.T) {
 			prepare: func(f *fakeSandbox) { f.later = []func(){func() { addPods("p")(f) }} }, steps: never, failure: broken,
 		},
 		"one exists and does not match": {prepare: withPhases("Running"), steps: "{expect: {POD, status: {phase: Failed}}, count: 0, neverExists: true}"},
+	})
+}
+
+func TestNeverExistsInAHoldSparesWhatALaterStepBringsAbout(t *testing.T) {
+	const (
+		none   = ": {POD}, count: 0, neverExists: true}\n"
+		action = "apply: {MAP, metadata: {name: m}}"
+		broken = "says neverExists, and Pod seatrial-run-1/p matches it"
+	)
+	// The pod comes once the ConfigMap is there, or else after the first step.
+	controllerMakesPod := func(waits bool) func(*fakeSandbox) {
+		return func(f *fakeSandbox) {
+			f.beforeSync = func(kube.Scope) {
+				_, err := f.client.Get(t.Context(), kube.KindOf("v1", "ConfigMap"), testNamespace, "m")
+				if waits && err != nil {
+					return
+				}
+				f.beforeSync = nil
+				pod := kube.NewObject(kube.Pod, testNamespace, "p")
+				pod.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "j", UID: "j", Controller: new(true)}})
+				_, err = f.client.Create(t.Context(), pod)
+				require.NoError(t, err)
+			}
+		}
+	}
+	runRows(t, map[string]row{
+		"after a later step": {
+			prepare: controllerMakesPod(true), steps: "{hold" + none + action,
+			verify: func(t *testing.T, _ *fakeSandbox, result report.Scenario) {
+				require.Len(t, result.Warnings, 1)
+				assert.Contains(t, result.Warnings[0], "remove neverExists")
+			},
+		},
+		"before any later step":      {prepare: controllerMakesPod(false), steps: "{hold" + none + action, failure: "Pod seatrial-run-1/p"},
+		"not after an expect":        {prepare: controllerMakesPod(true), steps: "{expect" + none + action, failure: broken},
+		"not a pod without an owner": {steps: "{hold" + none + "apply: {POD, metadata: {name: p}}", failure: broken},
 	})
 }
 

@@ -108,7 +108,7 @@ func TestRequirements(t *testing.T) {
 			steps:  `{node: {name: a, cordon: true}, when: "values.?many.orValue(false)"}`, want: Requirements{Disruption: "changes a node"},
 		},
 		"a key that is an expression": {
-			header: `cases: [{name: a, "${{ size(nodes) > 1 ? 'drain' : 'gentle' }}": true}]`,
+			header: `cases: [{name: a, "${{ size(nodes) > 1 ? 'drain' : 'gentle' }}": true}, {name: b, drain: true}]`,
 			steps:  "{node: {name: a, cordon: true}, when: has(case.drain)}", want: Requirements{Disruption: "changes a node"},
 		},
 		"a saved object": {

@@ -54,7 +54,7 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 		applied: map[objectKey]*kube.Object{},
 	}
 	negatives := &negatives{cache: cache, warnings: s.warnings}
-	absences := &absences{cache: cache}
+	absences := &absences{cache: cache, warnings: s.warnings}
 	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences}
 	s.vars["saved"] = s.assertions.saved.lists
 	s.invariants = &invariants{client: client, cache: cache, watches: s.watches, saved: s.assertions.saved, negatives: negatives, absences: absences}

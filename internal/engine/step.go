@@ -89,7 +89,14 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		return err
 	}
 	s.warnOfIgnoredControls(step)
+	if !step.Verb.Checks() {
+		s.assertions.absences.noteAction()
+	}
 	err = s.verb(step.Verb).run(ctx, step, vars)
+	// Whether a fake can answer may depend on objects that came only while the step waited.
+	if err == nil && step.Verb == scenario.Expect {
+		err = s.checkStepLookups(ctx, step, vars)
+	}
 	s.checked = s.checked || step.Verb.Checks()
 	return s.verdictOn(ctx, step, err)
 }

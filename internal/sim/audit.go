@@ -9,10 +9,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// audit tells Config.OnUndeclared if a step could not look for what the current fake has just written.
+// audit tells Config.OnUndeclared if the current fake has just written what no declaration mentions.
 func (w *World) audit(kind kube.Kind, written map[string]any) {
 	if w.config.OnUndeclared == nil {
 		return
+	}
+	// A fake may fill a field that it declares as missing, for example because the API server demands a value.
+	for _, d := range declarationsOf(w.config.Models, func(other kube.Kind) bool { return other == kind }) {
+		for _, missing := range d.MissingFields {
+			written, _ = parsePath(missing).removeFrom(written).(map[string]any)
+		}
 	}
 	if err := (Writers{Fakes: w.config.Models}).Check(hook.Lookup{Kind: kind, Pattern: written}); err != nil {
 		w.config.OnUndeclared(fmt.Errorf("the fake %s wrote what is not declared: %w", w.current.Name, err))

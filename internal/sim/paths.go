@@ -76,3 +76,30 @@ func leafPaths(value any, at fieldPath) (paths []fieldPath) {
 	}
 	return paths
 }
+
+// removeFrom returns a value without what lies at the path. It leaves its argument as it is.
+func (p fieldPath) removeFrom(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		child, found := v[p[0]]
+		if !found {
+			return v
+		}
+		rest := maps.Clone(v)
+		delete(rest, p[0])
+		if len(p) > 1 {
+			rest[p[0]] = p[1:].removeFrom(child)
+		}
+		return rest
+	case []any:
+		var rest []any
+		if len(p) == 1 {
+			return rest
+		}
+		for _, entry := range v {
+			rest = append(rest, p[1:].removeFrom(entry))
+		}
+		return rest
+	}
+	return value
+}

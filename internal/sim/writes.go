@@ -18,7 +18,7 @@ type Writes struct {
 	MissingConditions []string
 	// Events has the reasons of the events that it records about the kind's objects. Any other reason is refused.
 	Events []string
-	// MissingFields are outside the status: the real one writes them and the fake does not.
+	// MissingFields are those that the real one writes, and the fake leaves out or fills in another way.
 	// A label or an annotation is written as metadata.labels[KEY].
 	MissingFields []string
 	// Owner is set for a built-in kind if the fake stands in for the kind's own controller. A fake is the owner of its custom kinds anyway.

@@ -227,7 +227,7 @@ steps:
 # failed: is broken: no pods
 # failed: FailedScheduling
 description: invariants and evidence cover a second namespace
-invariants: [{name: no pods, check: "!objects('v1', 'Pod').exists(p, has(p.status.conditions)) || size(objects('v1', 'Event')) == 0"}]
+invariants: [{name: no pods, check: "!objects('v1', 'Pod').exists(p, has(p.status.conditions)) || !objects('v1', 'Event').exists(e, e.reason == 'FailedScheduling')"}]
 steps:
   - apply:
       - {apiVersion: v1, kind: Namespace, metadata: {name: "${{ namespace }}-b"}}

@@ -26,8 +26,8 @@ var writes = []sim.Writes{{
 	Conditions:    map[string][]string{"PodScheduled": {"Unschedulable"}},
 	Events:        []string{gangEvent, "ApplicationFailed", "Scheduled", "PodBindSuccessful"},
 	MissingEvents: []string{"Scheduling", "Informational", "PodUnschedulable", "TaskCompleted", "TaskRejected", "TaskFailed"},
-	// The admission controller adds these.
-	MissingFields: []string{"metadata.annotations[" + domain + "user.info]", "metadata.annotations[" + domain + "allow-preemption]"},
+	// The admission controller adds these annotations.
+	MissingFields: []string{"status.message", "metadata.annotations[" + domain + "user.info]", "metadata.annotations[" + domain + "allow-preemption]"},
 }}
 
 var (

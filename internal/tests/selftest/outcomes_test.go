@@ -73,8 +73,8 @@ description: d
 setup:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: "1"}}
 steps:
-  - {name: first, expect: {apiVersion: v1, kind: ConfigMap, data: {k: "1"}}}
-  - {name: second, expect: {apiVersion: v1, kind: ConfigMap, data: {k: "1"}}}
+  - {name: first, expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: "1"}}}
+  - {name: second, expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: "1"}}}
 `
 
 func TestKnownFailures(t *testing.T) {

@@ -33,7 +33,7 @@ func newModel(ownsPods bool) *sim.Model {
 			MissingConditions: []string{"PodReadyToStartContainers", "PodResizePending", "PodResizeInProgress"},
 			MissingFields: []string{
 				"status.hostIP", "status.hostIPs", "status.initContainerStatuses", "status.containerStatuses[].lastState",
-				"status.containerStatuses[].state.waiting",
+				"status.containerStatuses[].imageID", "status.containerStatuses[].state.waiting",
 			},
 			Events:        []string{"Failed"},
 			MissingEvents: []string{"Pulling", "Pulled", "Created", "Started", "Killing", "BackOff", "FailedMount", "Unhealthy", "DeadlineExceeded"},
