@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // checkStepLookups lets the sandbox refuse a step that looks for something that a fake never writes.
@@ -30,7 +32,7 @@ func (s *session) checkStepLookups(ctx context.Context, step *scenario.Step, var
 		if !isAbort {
 			addReads(&lookup, step.CheckExpr, expr.Reference{Root: "self"})
 		}
-		if err := s.checkLookup(ctx, lookup); err != nil {
+		if err := s.checkLookup(ctx, step.Pos, lookup); err != nil {
 			return template.Errorf("%w", err)
 		}
 		if step.Save == "" || isAbort {
@@ -53,7 +55,7 @@ func (s *session) checkSavedLookups(ctx context.Context, name string, saving hoo
 			if !addReads(&lookup, e, expr.Reference{Root: "saved", Path: []string{name, match.Item}}) || !preview.mayRun(step) {
 				continue
 			}
-			if err := s.checkLookup(ctx, lookup); err != nil {
+			if err := s.checkLookup(ctx, step.Pos, lookup); err != nil {
 				return step.Errorf("%s: %w", e.Source, err)
 			}
 		}
@@ -78,7 +80,7 @@ func (s *session) checkInvariantLookups(ctx context.Context) error {
 			lookup := hook.Lookup{Kind: kube.KindOf(apiVersion, kind)}
 			reference.Path = []string{match.Item}
 			addReads(&lookup, invariant.Check, reference)
-			if err := s.checkLookup(ctx, lookup); err != nil {
+			if err := s.checkLookup(ctx, invariant.Pos, lookup); err != nil {
 				return invariant.Errorf("%w", err)
 			}
 		}
@@ -87,12 +89,17 @@ func (s *session) checkInvariantLookups(ctx context.Context) error {
 }
 
 // checkLookup asks the sandbox. Most lookups are accepted at once, so only a refused one is looked at more closely.
-func (s *session) checkLookup(ctx context.Context, lookup hook.Lookup) error {
+func (s *session) checkLookup(ctx context.Context, at yamlfile.Pos, lookup hook.Lookup) error {
 	if s.sandbox.CheckLookup(lookup) == nil || s.isMisspelt(ctx, lookup) {
 		return nil
 	}
 	lookup.Written = s.writtenOf(lookup.Kind)
-	return s.sandbox.CheckLookup(lookup)
+	err := s.sandbox.CheckLookup(lookup)
+	if caveat, isCaveat := errors.AsType[hook.Caveat](err); isCaveat {
+		s.warnings.add(at, "%s", caveat)
+		return nil
+	}
+	return err
 }
 
 // isMisspelt reports whether the lookup has a kind or a field that does not exist. No real controller would write that either.

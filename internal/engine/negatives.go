@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -18,7 +19,9 @@ import (
 type negatives struct {
 	cache    *cache
 	warnings *warnings
-	terms    []term
+	// components supply their vocabularies.
+	components []*component.Component
+	terms      []term
 }
 
 // term is a value that a negative check looks for.
@@ -131,10 +134,19 @@ func (n *negatives) checkType(t term) error {
 	})
 }
 
-// wordsAt returns the words that have occurred at a place, and those that Kubernetes or the schema defines for it. It needs the cache's lock.
+// wordsAt returns the words that have occurred at a place, and those that Kubernetes, a component or the schema defines for it.
+// It needs the cache's lock.
 func (n *negatives) wordsAt(p place) []string {
 	words := n.cache.vocabulary[p.kind].Words(p.path)
-	switch path := match.ShowPath(p.path); {
+	path := match.ShowPath(p.path)
+	for _, c := range n.components {
+		for _, defined := range c.Vocabulary {
+			if defined.Kind == p.kind.Kind && defined.Field == path {
+				words = append(words, defined.Values...)
+			}
+		}
+	}
+	switch {
 	case strings.HasSuffix(path, "conditions[].status"):
 		return append(words, "True", "False", "Unknown")
 	case path == "status.conditions[].type":

@@ -52,6 +52,7 @@ type Sandbox interface {
 	// AwaitRemoval returns once objects whose deletion has begun are gone. After the limit it says what holds them.
 	AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error
 	// CheckLookup returns a hook.Unmodelled if a fake never writes what is looked for, and the real controller would.
+	// It returns a hook.Caveat if the real controller's releases differ.
 	CheckLookup(lookup hook.Lookup) error
 	// Yield may let controllers act between two writes of one step, as real ones can.
 	Yield(ctx context.Context) error

@@ -53,7 +53,7 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 		sandbox: sandbox, cache: cache, watches: s.watches, namespace: c.namespace, labels: c.labels(), timeout: timeouts.Step.Time(),
 		applied: map[objectKey]*kube.Object{},
 	}
-	negatives := &negatives{cache: cache, warnings: s.warnings}
+	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.needs}
 	absences := &absences{cache: cache, warnings: s.warnings}
 	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences}
 	s.vars["saved"] = s.assertions.saved.lists

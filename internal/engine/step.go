@@ -93,7 +93,7 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		s.assertions.absences.noteAction()
 	}
 	err = s.verb(step.Verb).run(ctx, step, vars)
-	// Whether a fake can answer may depend on objects that came only while the step waited.
+	// A fake's caveat may depend on objects that came only while the step waited.
 	if err == nil && step.Verb == scenario.Expect {
 		err = s.checkStepLookups(ctx, step, vars)
 	}

@@ -24,6 +24,11 @@ func (u *Unmodelled) Error() string {
 	return text
 }
 
+// Caveat is no refusal. The fake answers a lookup as the release that it models does, and says that another release differs.
+type Caveat string
+
+func (c Caveat) Error() string { return string(c) }
+
 // Lookup is what a step or an invariant looks for in the objects of one kind.
 type Lookup struct {
 	Kind kube.Kind

@@ -187,15 +187,18 @@ func (all declarations) checkConditions(lookup hook.Lookup) error {
 	return nil
 }
 
-// CheckLookup is Writers.Check for a virtual world, whose fakes may also refuse a lookup because of the objects that exist now.
+// CheckLookup is Writers.Check for a virtual world, whose fakes may also have a hook.Caveat because of the objects that exist now.
 func (w *World) CheckLookup(lookup hook.Lookup) error {
+	if err := (Writers{Fakes: w.Models()}).Check(lookup); err != nil {
+		return err
+	}
 	for _, model := range w.Models() {
-		if model.RefuseLookup == nil {
+		if model.Caveat == nil {
 			continue
 		}
-		if what := model.RefuseLookup(w, lookup); what != "" {
-			return model.unmodelled(what)
+		if difference := model.Caveat(w, lookup); difference != "" {
+			return hook.Caveat(fmt.Sprintf("the fake %s answers as %s does, but %s; check it with --real=%[1]s", model.Name, model.ComparedWith, difference))
 		}
 	}
-	return Writers{Fakes: w.Models()}.Check(lookup)
+	return nil
 }

@@ -37,8 +37,8 @@ type Model struct {
 	// Refuses sees each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
 	// It may be nil, and must not write.
 	Refuses func(w *World, object *kube.Object) string
-	// RefuseLookup, which may be nil, says what the fake does not model in a lookup, given the world as it is. It returns "" for most.
-	RefuseLookup func(w *World, lookup hook.Lookup) string
+	// Caveat, which may be nil, says how another release would answer a lookup, given the world as it is. It returns "" for most.
+	Caveat func(w *World, lookup hook.Lookup) string
 	// Watches are the kinds whose changes give the fake a pass. None means all.
 	Watches  []kube.Kind
 	Faults   []*Fault

@@ -58,3 +58,14 @@ steps:
       - {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {token: open-sesame}}
   - expect: *manifests
   - delete: *manifests
+---
+# failed: no Workload ever had "Finshed" as status.conditions[].type; did you mean "Finished"?
+description: a near miss of a component's vocabulary
+needs: [kueue]
+steps:
+  - apply:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: none}}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}
+  - {expect: {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload}, check: "!condition(self, 'Finshed')"}

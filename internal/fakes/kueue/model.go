@@ -49,12 +49,12 @@ func newModel() *sim.Model {
 			ResourceFlavor, ClusterQueue, LocalQueue, Workload, priorityClass, kube.Namespace, kube.Pod, kube.Deployment,
 			kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), kube.KindOf("v1", "LimitRange"),
 		},
-		RefusedUses:  refusedUses,
-		RefuseLookup: refuseLookup,
-		Writes:       writes(),
-		Faults:       faults,
-		Webhooks:     queueWebhooks(),
-		Start:        start,
+		RefusedUses: refusedUses,
+		Caveat:      caveat,
+		Writes:      writes(),
+		Faults:      faults,
+		Webhooks:    queueWebhooks(),
+		Start:       start,
 	}
 	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"} {
 		kind := kube.KindOf(APIVersion, name)

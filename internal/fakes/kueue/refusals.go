@@ -38,7 +38,7 @@ const (
 
 var refusedUses = []string{
 	preemptToBorrow, queuedPods, otherSettings, limitRanges, deviceClaims, queuedSelector, systemJobs, noPodSets, clashingFlavors,
-	manyPodSets, laxTemplate, shrunkWorkload, neverReady, sameShape,
+	manyPodSets, laxTemplate, shrunkWorkload, neverReady,
 }
 
 // podsReadyTimeout is the default of waitForPodsReady, which is on in v0.19.2.

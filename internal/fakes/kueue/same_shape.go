@@ -14,12 +14,12 @@ import (
 )
 
 // Under BestEffortFIFO, v0.19.2 does not try a Workload of the same shape as one that did not fit, so that Workload gets
-// no condition. v0.17.8 tries it. It waits in both, so the fake refuses only a step that looks for the condition.
+// no condition. v0.17.8 tries it. It waits in both, so the fake warns only of a step that looks for the condition.
 
-const sameShape = "the condition QuotaReserved of a Workload behind another of the same shape, which v0.17.8 sets and v0.19.2 does not"
+const sameShape = "v0.19.2 sets no condition QuotaReserved on a Workload that waits behind another of the same shape"
 
-// refuseLookup says what the fake does not model in a lookup, given the Workloads that wait now. It returns "" for most.
-func refuseLookup(w *sim.World, lookup hook.Lookup) string {
+// caveat says how v0.19.2 would differ in a lookup, given the Workloads that wait now. It returns "" for most.
+func caveat(w *sim.World, lookup hook.Lookup) string {
 	if lookup.Kind.GroupKind() != Workload.GroupKind() || !asksWhyWaiting(lookup) {
 		return ""
 	}

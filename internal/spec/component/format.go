@@ -24,11 +24,12 @@ type File struct {
 	Configures map[string]map[string]any `json:"configures,omitempty" jsonschema_description:"Settings that other components get when they are installed beside it."`
 	APIs       []API                     `json:"apis,omitempty" jsonschema_description:"Kinds that an existing cluster must serve for the component to count as installed."`
 
-	Images   map[string]string  `json:"images,omitempty" jsonschema_description:"Defaults of the profile's images."`
-	Params   map[string]any     `json:"params,omitempty" jsonschema_description:"Defaults of the profile's params."`
-	Settings map[string]Setting `json:"settings,omitempty" jsonschema_description:"What the profile and a step's with may set, and where each is written."`
-	Ready    []Probe            `json:"ready,omitempty" jsonschema_description:"Checks that show that the real controller does its job."`
-	Summary  []Summary          `json:"summary,omitempty" jsonschema_description:"What golden files and timelines hold of its kinds."`
+	Images     map[string]string  `json:"images,omitempty" jsonschema_description:"Defaults of the profile's images."`
+	Params     map[string]any     `json:"params,omitempty" jsonschema_description:"Defaults of the profile's params."`
+	Settings   map[string]Setting `json:"settings,omitempty" jsonschema_description:"What the profile and a step's with may set, and where each is written."`
+	Ready      []Probe            `json:"ready,omitempty" jsonschema_description:"Checks that show that the real controller does its job."`
+	Summary    []Summary          `json:"summary,omitempty" jsonschema_description:"What golden files and timelines hold of its kinds."`
+	Vocabulary []Words            `json:"vocabulary,omitempty" jsonschema_description:"Texts that it may write, and that no schema lists. Negative checks are compared with them."`
 
 	OptOutAnnotations map[string]string `json:"optOutAnnotations,omitempty" jsonschema_description:"Annotations that keep it out of the namespaces of scenarios which do not need it."`
 	RestartAfterUse   bool              `json:"restartAfterUse,omitempty" jsonschema_description:"It remembers deleted objects, so its scenarios take turns and end with a restart."`
@@ -104,4 +105,11 @@ type Summary struct {
 type State struct {
 	Name string `json:"name"`
 	When string `json:"when,omitempty" jsonschema_description:"CEL over self. Without it, the state always applies."`
+}
+
+// Words are the texts that a controller may write into one field.
+type Words struct {
+	Kind   string   `json:"kind" jsonschema_description:"The name of a kind, in any version."`
+	Field  string   `json:"field" jsonschema_description:"A dotted path with [] for the entries of a list, such as status.conditions[].type."`
+	Values []string `json:"values"`
 }

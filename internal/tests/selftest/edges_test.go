@@ -33,6 +33,11 @@ func runEdges(t *testing.T, stack string, args ...string) map[string]report.Scen
 	return results
 }
 
+// isVerdict reports whether the fakes stand by a result. They do not if they refused, or warned that releases differ.
+func isVerdict(result report.Scenario) bool {
+	return !result.Unmodelled && !strings.Contains(strings.Join(result.Warnings, "\n"), "check it with --real")
+}
+
 func checkVerdict(t *testing.T, result report.Scenario) {
 	t.Helper()
 	want := report.Passed
@@ -60,13 +65,13 @@ func TestEdgesInSimulation(t *testing.T) {
 			results := runEdges(t, stack.Name())
 			judged := 0
 			for _, result := range results {
-				if !result.Unmodelled {
+				if isVerdict(result) {
 					checkVerdict(t, result)
 					judged++
 				}
 			}
 			assert.Positive(t, judged, "the fakes refuse everything")
-			t.Logf("%d runs got the real verdict, and %d were refused", judged, len(results)-judged)
+			t.Logf("%d runs got the real verdict, and %d were refused or had a caveat", judged, len(results)-judged)
 		})
 	}
 }
@@ -89,7 +94,7 @@ func TestEdgesOnTheLocalCluster(t *testing.T) {
 			for name, result := range results {
 				checkVerdict(t, result)
 				assert.False(t, result.Unmodelled, "%s ran on a fake: %s", name, result.Reason)
-				if !simulated[name].Unmodelled {
+				if isVerdict(simulated[name]) {
 					assert.Equal(t, failedStep(result), failedStep(simulated[name]), "%s fails at another step in simulation", name)
 				}
 			}
