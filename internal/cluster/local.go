@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"context"
 	"errors"
 	"slices"
@@ -23,6 +24,8 @@ type Local struct {
 	All bool
 	// Faults are switched on in the fakes that remain.
 	Faults []string
+	// Crashed, which may be empty, names the component that scenarios will crash.
+	Crashed string
 }
 
 func (l Local) isReal(c *component.Component) bool {
@@ -72,6 +75,9 @@ func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requiremen
 	fakes := slices.DeleteFunc(slices.Clone(needs), c.target.isReal)
 	if err := c.target.admitFakes(requirements, fakes, c.fakeKubernetes); err != nil {
 		return err
+	}
+	if tap := requirements.Crash; tap != nil && slices.ContainsFunc(fakes, func(fake *component.Component) bool { return fake.Name == tap.Component }) {
+		return fmt.Errorf("on the local cluster only a real program can crash; add --real=%s, or use the simulation", tap.Component)
 	}
 	programs := slices.DeleteFunc(needs, func(needed *component.Component) bool { return !c.target.isReal(needed) })
 	for _, needed := range programs {

@@ -246,6 +246,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	exits := map[string]int{}
 	c.host = &driver.Host{
 		Client: c.Client, Workspace: c.workspace, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
+		Tapped: c.target.Crashed,
 		OnExit: func(exit *hook.ExitError) {
 			c.onExit(exit)
 			mu.Lock()
@@ -256,6 +257,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 			}
 		},
 	}
+	c.setTap = c.host.SetTap
 	none := resource.MustParse("0")
 	node := sim.NewNode(driver.NodeName, profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none}, Cordoned: true,

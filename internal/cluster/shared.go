@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -28,6 +29,8 @@ type shared struct {
 	admit func(context.Context, engine.Requirements) error
 	// logs returns those that belong to no component. It may be nil.
 	logs func() map[string][]byte
+	// setTap is nil where no program can be crashed.
+	setTap func(*crash.Tap)
 	// fakeKubernetes is set where fakes stand in for the controller manager.
 	fakeKubernetes bool
 	presence       *lease.Presence
@@ -109,6 +112,11 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 		return nil, err
 	}
 	sandbox := newSharedSandbox(ctx, c, requirements, release)
+	if tap := requirements.Crash; tap != nil {
+		c.setTap(tap)
+		// Teardown then waits until it is back.
+		sandbox.controllers[tap.Component].used.Store(true)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sandboxes[sandbox] = true

@@ -80,7 +80,7 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 	}
 	loop, err := sim.NewLoop(sim.Config{
 		Client: w.plane.Client, Run: w.Run, Namespace: requirements.Namespace, Models: slices.Concat(w.fakesOf(components), fakekubernetes.Controllers),
-		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, Without: requirements.Without,
+		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, Without: requirements.Without, Crash: requirements.Crash,
 		OnChange: requirements.Observer.OnChange, OnUndeclared: w.OnUndeclared,
 	})
 	if err != nil {

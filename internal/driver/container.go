@@ -28,6 +28,7 @@ import (
 // container is one start of a controller's program.
 type container struct {
 	client *kube.Client
+	server apiServer
 	pod    *corev1.Pod
 	spec   *corev1.Container
 	// root holds the pod's files.
@@ -51,7 +52,10 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &container{client: r.host.Client, pod: r.pod, spec: install.MainContainer(install.TemplateOf(r.pod)), configFile: controller.ConfigFile}
+	c := &container{
+		client: r.host.Client, server: r.host.serverOf(r.component), pod: r.pod, spec: install.MainContainer(install.TemplateOf(r.pod)),
+		configFile: controller.ConfigFile,
+	}
 	if c.root, err = os.MkdirTemp(r.host.Workspace.Dir, "pod-"); err != nil {
 		return nil, err
 	}
@@ -63,7 +67,7 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if controller.Local != nil {
 		command, err = c.plainCommand(program, controller.Local, r.component.Vars(r.host.Profile))
 	} else {
-		command, err = c.isolatedCommand(program, r.host.apiSocket())
+		command, err = c.isolatedCommand(program)
 	}
 	if err != nil {
 		return nil, err
@@ -108,8 +112,8 @@ func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) e
 }
 
 // isolatedCommand runs the program unchanged, in namespaces where it finds the API server as a pod would.
-func (c *container) isolatedCommand(program, apiSocket string) (*exec.Cmd, error) {
-	server, err := url.Parse(c.client.Config.Host)
+func (c *container) isolatedCommand(program string) (*exec.Cmd, error) {
+	server, err := url.Parse(c.server.config.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +123,7 @@ func (c *container) isolatedCommand(program, apiSocket string) (*exec.Cmd, error
 	c.dial = func(port int32) (net.Conn, error) { return isolate.Dial(socket, port) }
 	return isolate.Command(isolate.Spec{
 		Program: program, Args: c.args, Root: c.root, Private: append(c.mountPaths(), "/tmp"),
-		APIAddress: server.Host, APISocket: apiSocket, Socket: socket,
+		APIAddress: server.Host, APISocket: c.server.socket, Socket: socket,
 	})
 }
 

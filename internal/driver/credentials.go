@@ -24,14 +24,14 @@ func (c *container) writeCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := Kubeconfig(c.client.Config, c.pod.Namespace, granted.Status.Token)
+	kubeconfig, err := Kubeconfig(c.server.config, c.pod.Namespace, granted.Status.Token)
 	if err != nil {
 		return err
 	}
 	for name, content := range map[string][]byte{
 		kubeconfigFile:                   kubeconfig,
 		serviceAccountDir + "/token":     []byte(granted.Status.Token),
-		serviceAccountDir + "/ca.crt":    c.client.Config.CAData,
+		serviceAccountDir + "/ca.crt":    c.server.config.CAData,
 		serviceAccountDir + "/namespace": []byte(c.pod.Namespace),
 	} {
 		if err := c.writeFile(name, content); err != nil {

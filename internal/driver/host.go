@@ -2,11 +2,11 @@
 package driver
 
 import (
+	"sync/atomic"
 	"context"
 	"fmt"
 	"maps"
 	"net"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -35,6 +36,12 @@ type Host struct {
 	Hooks      hook.Registry
 	// OnExit hears of each program that ends, or cannot start, although nobody stopped it. The program is started again.
 	OnExit func(*hook.ExitError)
+	// Tapped, which may be empty, names the component whose programs reach the API server through the proxy of SetTap.
+	Tapped string
+
+	// direct serves all other components.
+	direct, tapped apiServer
+	tap atomic.Pointer[crash.Tap]
 
 	mu   sync.Mutex
 	pods map[types.UID]*podRunner
@@ -43,15 +50,15 @@ type Host struct {
 // Start serves the controllers' pods until the context ends. The API server reaches their webhooks through the egress socket.
 func (h *Host) Start(ctx context.Context, egressSocket string) error {
 	h.pods = map[types.UID]*podRunner{}
-	server, err := url.Parse(h.Client.Config.Host)
-	if err != nil {
+	var err error
+	if h.direct, err = h.openAPIServer(ctx, h.Client.Config, "api.sock"); err != nil {
 		return err
 	}
-	api, err := listen(ctx, h.apiSocket())
-	if err != nil {
-		return err
+	if h.Tapped != "" {
+		if h.tapped, err = h.openTappedServer(ctx); err != nil {
+			return err
+		}
 	}
-	go process.Forward(api, "tcp", server.Host)
 	egress, err := listen(ctx, egressSocket)
 	if err != nil {
 		return err
@@ -69,7 +76,12 @@ func listen(ctx context.Context, socket string) (net.Listener, error) {
 	return listener, err
 }
 
-func (h *Host) apiSocket() string { return filepath.Join(h.Workspace.Dir, "api.sock") }
+func (h *Host) serverOf(c *component.Component) apiServer {
+	if c.Name == h.Tapped {
+		return h.tapped
+	}
+	return h.direct
+}
 
 func (h *Host) onPodChange(ctx context.Context, change kube.Change) {
 	pod, err := kube.Typed[corev1.Pod](change.Object)

@@ -32,6 +32,9 @@ type podRunner struct {
 	stopped chan struct{}
 	// ready is the running container while it passes its probes.
 	ready atomic.Pointer[container]
+	// running is the latest container, and crashed is set if crash has killed it.
+	running atomic.Pointer[container]
+	crashed atomic.Bool
 }
 
 func newPodRunner(ctx context.Context, host *Host, c *component.Component, index int, pod *corev1.Pod) *podRunner {
@@ -53,11 +56,22 @@ func (r *podRunner) kill() {
 	<-r.stopped
 }
 
+// crash kills the program, which is no exit of its own.
+func (r *podRunner) crash() {
+	if c := r.running.Load(); c != nil {
+		r.crashed.Store(true)
+		c.process.Stop(0)
+	}
+}
+
 func (r *podRunner) run(ctx context.Context) {
 	for restarts := int32(0); r.stopping.Err() == nil; restarts++ {
 		err := r.runOnce(ctx, restarts)
 		if r.stopping.Err() != nil {
 			break
+		}
+		if r.crashed.Swap(false) {
+			continue
 		}
 		r.host.OnExit(&hook.ExitError{Name: r.component.Name, Reason: err})
 		r.writeStatus(ctx, restarts, false)
@@ -85,6 +99,7 @@ func (r *podRunner) runOnce(ctx context.Context, restarts int32) error {
 	if err != nil {
 		return fmt.Errorf("it cannot start: %w", err)
 	}
+	r.running.Store(c)
 	r.writeStatus(ctx, restarts, false)
 	probing.Go(func() {
 		if c.awaitReady(ctx) == nil {

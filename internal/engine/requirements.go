@@ -13,7 +13,7 @@ import (
 func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool, error)) Requirements {
 	requirements := Requirements{
 		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real,
-		Releases: map[string][]string{}, Faults: c.options.Faults,
+		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash,
 	}
 	claims := newClaims(c.id, preview, namespaced)
 	for _, step := range c.AllSteps() {
@@ -37,6 +37,9 @@ func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool,
 			}
 		default:
 		}
+	}
+	if tap := c.options.Crash; tap != nil {
+		requirements.Disruption = cmp.Or(requirements.Disruption, "crashes "+tap.Component)
 	}
 	for _, needed := range c.needs {
 		if needed.RestartAfterUse {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -26,6 +27,8 @@ type Options struct {
 	Hooks      hook.Registry
 	// Faults are switched on in the fakes, by name.
 	Faults []string
+	// Crash, which may be nil, hears the writes of one component. It serves one scenario.
+	Crash *crash.Tap
 	// Artifacts is the folder for evidence. Without one, none is saved.
 	Artifacts    string
 	Update, Keep bool

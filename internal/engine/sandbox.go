@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -38,6 +39,8 @@ type Requirements struct {
 	Releases map[string][]string
 	// Faults are switched on in the scenario's fakes, by name.
 	Faults []string
+	// Crash, which may be nil, must hear the writes of its component, and says when that fails.
+	Crash *crash.Tap
 	// Observer hears the changes of synced scopes. OnWatchError also gets anything else that must end the scenario.
 	Observer kube.Observer
 }

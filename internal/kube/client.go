@@ -95,6 +95,11 @@ func New(config *rest.Config) (*Client, error) {
 	return client, nil
 }
 
+// Wrapping returns a client whose requests first pass another transport.
+func (c *Client) Wrapping(wrap func(next http.RoundTripper) http.RoundTripper) (*Client, error) {
+	return c.over(wrap(c.transport))
+}
+
 // over returns a client that shares this one's discovery and uses another transport.
 func (c *Client) over(roundTripper http.RoundTripper) (*Client, error) {
 	derived := *c

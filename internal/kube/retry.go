@@ -107,10 +107,26 @@ func shouldRetry(request *http.Request, response *http.Response, err error) bool
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return isRepeatable(request)
 	case http.StatusInternalServerError:
-		// A failing webhook answers a write with 500. The caller must see that, so only reads are retried.
-		return request.Method == http.MethodGet
+		// A failing webhook answers a write with 500. The caller must see that, unless it has asked not to.
+		return request.Method == http.MethodGet || request.Context().Value(outlastsWebhooksKey{}) != nil && isWebhookDown(response)
 	}
 	return false
+}
+
+type outlastsWebhooksKey struct{}
+
+// OutlastingWebhooks returns a context whose writes are repeated while a webhook is down. Such a write has had no effect.
+func OutlastingWebhooks(ctx context.Context) context.Context {
+	return context.WithValue(ctx, outlastsWebhooksKey{}, true)
+}
+
+func isWebhookDown(response *http.Response) bool {
+	status, err := readObject(response)
+	if err != nil {
+		return false
+	}
+	message := Field[string](status, "message")
+	return strings.Contains(message, "failed calling webhook") || strings.Contains(message, "conversion webhook")
 }
 
 func neverSent(err error) bool {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -29,6 +30,8 @@ type Config struct {
 	// Kinds are the custom kinds of the control plane that have a Go type.
 	Kinds  []CustomKind
 	Faults []*Fault
+	// Crash, which may be nil, hears the writes of one fake of a virtual world.
+	Crash *crash.Tap
 	// Seed 0 keeps the fakes in the order of Models.
 	Seed uint64
 	// OnChange hears of every change, in order.
@@ -71,6 +74,9 @@ func NewLoop(config Config) (*Loop, error) {
 	l.versions.kinds = config.Kinds
 	var err error
 	w.client, err = config.Client.Recording(l.record)
+	if err == nil && config.Crash != nil {
+		w.client, err = w.client.Wrapping(l.tapped)
+	}
 	return l, err
 }
 
@@ -107,6 +113,9 @@ func (l *Loop) Start(ctx context.Context, name string, settings map[string]any) 
 	w, i := l.World, l.World.instance(name)
 	var fake Fake
 	var exit error
+	w.mu.Lock()
+	i.settings, i.crashed = settings, false
+	w.mu.Unlock()
 	l.asFake(ctx, i, func() { fake, exit = i.Start(w, settings) })
 	if exit != nil {
 		return &hook.ExitError{Name: name, Reason: exit}
@@ -129,7 +138,7 @@ func (l *Loop) Stop(name string) {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	i := l.World.instance(name)
-	i.fake, i.timer = nil, time.Time{}
+	i.fake, i.timer, i.crashed = nil, time.Time{}, false
 }
 
 // Err returns what ended the world.

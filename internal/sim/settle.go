@@ -14,7 +14,11 @@ const maxRounds = 10_000
 // Settle runs the fakes until none has anything to do. No time passes.
 func (l *Loop) Settle(ctx context.Context) error {
 	for range maxRounds {
-		if busy, err := l.round(ctx); !busy || err != nil {
+		busy, err := l.round(ctx)
+		if !busy && err == nil {
+			busy, err = l.startCrashed(ctx)
+		}
+		if !busy || err != nil {
 			return err
 		}
 	}
@@ -47,7 +51,10 @@ func (l *Loop) Yield(ctx context.Context) error {
 	case 0:
 		return nil
 	case 1:
-		_, err := l.round(ctx)
+		if _, err := l.round(ctx); err != nil {
+			return err
+		}
+		_, err := l.startCrashed(ctx)
 		return err
 	}
 	return l.Settle(ctx)
@@ -65,7 +72,7 @@ func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 		now := l.World.Now()
 		l.World.mu.Lock()
 		fake := i.fake
-		ran = fake != nil && (i.due || !i.timer.IsZero() && !now.Before(i.timer))
+		ran = fake != nil && !i.crashed && (i.due || !i.timer.IsZero() && !now.Before(i.timer))
 		if ran {
 			i.due, i.timer = false, time.Time{}
 			i.denied, i.beganStale = false, time.Now().Before(l.World.cachesFresh)
@@ -88,7 +95,9 @@ func (l *Loop) asFake(ctx context.Context, i *instance, work func()) {
 		}
 	}()
 	l.takeWatched()
-	l.World.ctx, l.World.current = ctx, i
+	passing, afterPass := l.passContext(ctx, i)
+	defer afterPass()
+	l.World.ctx, l.World.current = passing, i
 	work()
 	if ctx.Err() != nil {
 		// The pass was cut short, and teardown will need the rest of it.

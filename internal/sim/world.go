@@ -43,6 +43,9 @@ type World struct {
 type instance struct {
 	*Model
 	fake Fake
+	// settings are those of its last start. crashed is set from a kill in the middle of a pass until it is started with them again.
+	settings map[string]any
+	crashed  bool
 	// due is set by a change that the fake watches, and timer by a moment that it waits for.
 	due   bool
 	timer time.Time
@@ -73,7 +76,7 @@ func (w *World) Running(name string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	i := w.instance(name)
-	return i != nil && i.fake != nil
+	return i != nil && i.fake != nil && !i.crashed
 }
 
 // Lacks reports whether a component has no fake in a virtual world, although the scenario does not ask for its absence.

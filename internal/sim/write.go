@@ -158,7 +158,7 @@ func (w *World) Bind(pod *corev1.Pod, node string) bool {
 func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
 	switch {
 	case err == nil:
-	case w.onWallClock(), w.ctx.Err() != nil, apierrors.IsForbidden(err), strings.Contains(err.Error(), "webhook"):
+	case w.onWallClock(), w.ctx.Err() != nil, apierrors.IsForbidden(err), apierrors.IsTimeout(err), strings.Contains(err.Error(), "webhook"):
 		w.retryLater(verb, object, err)
 	default:
 		w.Fail(fmt.Errorf("the fake %s could not %s %s: %w", w.current.Name, verb, object.GetName(), err))
@@ -171,7 +171,7 @@ func (w *World) retryLater(verb string, object metav1.Object, err error) {
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		w.Logf("cannot %s %s: %v", verb, object.GetName()+object.GetGenerateName(), err)
 	}
-	if w.onWallClock() {
+	if w.onWallClock() || apierrors.IsTimeout(err) {
 		w.Reached(w.Now().Add(pause))
 		return
 	}

@@ -30,7 +30,7 @@ func (f *Flags) command(test, name, realValue string) string {
 		words = append(words, "-args")
 	}
 	f.set.Visit(func(given *flag.Flag) {
-		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed"}, given.Name) {
+		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed", "budget"}, given.Name) {
 			return
 		}
 		if given.Name == "fault" && realValue != "" {

@@ -59,14 +59,18 @@ func (p *Plan) Execute(t *testing.T) {
 		return
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
-	e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
-		for _, run := range runs {
-			pool.Go(func() error {
-				e.runFeature(ctx, opened, run)
-				return nil
-			})
-		}
-	})
+	if p.flags.Crash != "" {
+		e.crashEverywhere(ctx)
+	} else {
+		e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
+			for _, run := range runs {
+				pool.Go(func() error {
+					e.runFeature(ctx, opened, run)
+					return nil
+				})
+			}
+		})
+	}
 	e.conclude(ctx)
 }
 
@@ -141,11 +145,15 @@ func (e *execution) runFeature(ctx context.Context, opened cluster.Cluster, run 
 	}
 	r := e.newRun(run, opened, e.options)
 	environment.Test(e.t, feature(r))
+	if r.Began() {
+		e.add(r.Result())
+	}
+}
+
+func (e *execution) add(result report.Scenario) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r.Began() {
-		e.report.Scenarios = append(e.report.Scenarios, r.Result())
-	}
+	e.report.Scenarios = append(e.report.Scenarios, result)
 }
 
 func (e *execution) fail(err error) {

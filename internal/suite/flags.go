@@ -2,6 +2,7 @@
 package suite
 
 import (
+	"time"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
+	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
@@ -20,6 +22,10 @@ type Flags struct {
 	Scenarios, Configs, Real, Faults list
 	Artifacts, Kubeconfig, Context   string
 	Seed                             uint64
+	Crash string
+	Budget time.Duration
+	// crashAt is nil unless one crash is repeated.
+	crashAt *crash.Point
 
 	Kind, AllowDisruptive, Update, Keep bool
 	FaultMatrix, List, Lint, Sweep      bool
@@ -67,6 +73,9 @@ func Register(set *flag.FlagSet) *Flags {
 	set.BoolVar(&f.List, "list", false, "list the scenarios, and run nothing")
 	set.BoolVar(&f.Lint, "lint", false, "check scenarios, components and profiles, and run nothing")
 	set.BoolVar(&f.Sweep, "sweep", false, "remove what dead runs left on the cluster, and run nothing")
+	set.StringVar(&f.Crash, "crash", "", "run each scenario again for each write of this `component`, with a crash just after that write")
+	set.String("crash-at", "", "with --crash: try only this `point`, as a finding prints it")
+	set.DurationVar(&f.Budget, "budget", 0, "the `time` after which --crash begins no more runs")
 	return f
 }
 
@@ -130,7 +139,31 @@ func (f *Flags) Finish() error {
 			return fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; select with -run, and look with --list", name)
 		}
 	}
-	return f.checkTarget()
+	if err := f.checkTarget(); err != nil {
+		return err
+	}
+	return f.readCrash()
+}
+
+func (f *Flags) readCrash() error {
+	switch {
+	case f.Budget < 0:
+		return errors.New("--budget is negative")
+	case f.Crash == "" && (f.given("crash") || f.given("crash-at") || f.given("budget")):
+		return errors.New("--crash-at and --budget need --crash=COMPONENT")
+	case f.Crash != "" && (f.Kind || f.onCluster()):
+		return errors.New("--crash must see a controller's writes, which it can only in simulation and on the local cluster")
+	case f.Crash != "" && (f.Update || f.FaultMatrix):
+		return errors.New("--crash goes with neither --update nor --faults")
+	case !f.given("crash-at"):
+		return nil
+	}
+	point, err := crash.ParsePoint(f.other("crash-at"))
+	if err != nil {
+		return fmt.Errorf("--crash-at: %w", err)
+	}
+	f.crashAt = &point
+	return nil
 }
 
 func (f *Flags) onCluster() bool { return f.Kubeconfig != "" || f.Context != "" }

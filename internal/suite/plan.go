@@ -162,7 +162,9 @@ func (p *Plan) target(failed func() bool) cluster.Target {
 
 // Local is the local cluster that the flags describe.
 func (p *Plan) Local() cluster.Local {
-	return cluster.Local{Simulation: cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}, Real: p.real, All: p.allReal, Faults: p.flags.Faults}
+	return cluster.Local{
+		Simulation: cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}, Real: p.real, All: p.allReal, Faults: p.flags.Faults, Crashed: p.flags.Crash,
+	}
 }
 
 func (p *Plan) existing() cluster.Existing {

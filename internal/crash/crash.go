@@ -1,0 +1,131 @@
+// Package crash counts the writes of one controller during a scenario, and picks the one after which it fails.
+package crash
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+)
+
+// Point is a moment at which a controller can fail: just after the API server has accepted one of its writes.
+// Writes are counted for each verb and resource apart, because a real controller's order among those differs from run to run.
+type Point struct {
+	// Verb is create, update, patch or delete. Resource may end in a subresource, as in workloads/status.
+	Verb, Resource string
+	// Number counts from 1.
+	Number int
+	// LosesAnswer leaves the controller running, with an error in place of the answer. Otherwise it is killed.
+	LosesAnswer bool
+}
+
+var pointSyntax = regexp.MustCompile(`^(create|update|patch|delete):([a-z0-9./-]+):([1-9][0-9]{0,8})(:lost)?$`)
+
+// ParsePoint reads what String writes.
+func ParsePoint(text string) (Point, error) {
+	parts := pointSyntax.FindStringSubmatch(text)
+	if parts == nil {
+		return Point{}, fmt.Errorf("%q is no crash point; want VERB:RESOURCE:NUMBER, as in patch:workloads/status:2, and :lost after it to lose the answer", text)
+	}
+	number, err := strconv.Atoi(parts[3])
+	return Point{Verb: parts[1], Resource: parts[2], Number: number, LosesAnswer: parts[4] != ""}, err
+}
+
+func (p Point) String() string {
+	text := fmt.Sprintf("%s:%s:%d", p.Verb, p.Resource, p.Number)
+	if p.LosesAnswer {
+		text += ":lost"
+	}
+	return text
+}
+
+// Action is what must happen to a controller after one of its writes.
+type Action int
+
+// The actions. At most one write in a scenario has another than Proceed.
+const (
+	Proceed Action = iota
+	Kill
+	LoseAnswer
+)
+
+// passedOver are resources whose writes hold nothing that a controller would miss after a crash, or that come by the clock.
+var passedOver = []string{"events", "leases", "tokenreviews", "subjectaccessreviews", "selfsubjectaccessreviews", "localsubjectaccessreviews"}
+
+// Tap hears a component's writes during one run of a scenario.
+type Tap struct {
+	Component string
+	// At is the zero Point in a run that only learns the writes.
+	At Point
+
+	mu     sync.Mutex
+	writes []Point
+	closed bool
+	// hit is the name of the object that was written at the Point.
+	hit *string
+}
+
+// Wrote notes a write that has succeeded. A nil Tap notes nothing.
+func (t *Tap) Wrote(verb, resource, name string) Action {
+	if t == nil || slices.Contains(passedOver, resource) {
+		return Proceed
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return Proceed
+	}
+	write := Point{Verb: verb, Resource: resource, Number: 1}
+	for _, earlier := range t.writes {
+		if earlier.Verb == verb && earlier.Resource == resource {
+			write.Number++
+		}
+	}
+	t.writes = append(t.writes, write)
+	write.LosesAnswer = t.At.LosesAnswer
+	if write != t.At {
+		return Proceed
+	}
+	t.hit = &name
+	if write.LosesAnswer {
+		return LoseAnswer
+	}
+	return Kill
+}
+
+// Close ends the counting, so that teardown is spared.
+func (t *Tap) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+}
+
+// Points returns both points of each write so far, in order.
+func (t *Tap) Points() (points []Point) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, write := range t.writes {
+		lost := write
+		lost.LosesAnswer = true
+		points = append(points, write, lost)
+	}
+	return points
+}
+
+// Hit says what happened at the Point, if it was reached.
+func (t *Tap) Hit() (_ string, reached bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.hit == nil {
+		return "", false
+	}
+	write := fmt.Sprintf("its %s number %d of %s", t.At.Verb, t.At.Number, t.At.Resource)
+	if *t.hit != "" {
+		write += " (" + *t.hit + ")"
+	}
+	if t.At.LosesAnswer {
+		return fmt.Sprintf("%s got no answer to %s", t.Component, write), true
+	}
+	return fmt.Sprintf("%s was killed just after %s", t.Component, write), true
+}

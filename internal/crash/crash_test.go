@@ -1,0 +1,58 @@
+package crash
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestParsePoint(t *testing.T) {
+	for text, want := range map[string]Point{
+		"create:workloads:1":             {Verb: "create", Resource: "workloads", Number: 1},
+		"patch:workloads/status:12:lost": {Verb: "patch", Resource: "workloads/status", Number: 12, LosesAnswer: true},
+	} {
+		got, err := ParsePoint(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+		assert.Equal(t, text, got.String())
+	}
+	for _, text := range []string{"", "3", "get:pods:1", "create:pods:0", "create:pods", "create:pods:1:gone", "create:pods:99999999999999999999"} {
+		_, err := ParsePoint(text)
+		assert.ErrorContains(t, err, "want VERB:RESOURCE:NUMBER", text)
+	}
+}
+
+func TestEachLearntPointIsHitOnceInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		writes := rapid.SliceOfN(rapid.SampledFrom([]string{"jobs", "workloads", "workloads/status"}), 1, 20).Draw(t, "writes")
+		learner := &Tap{}
+		for _, resource := range writes {
+			require.Equal(t, Proceed, learner.Wrote("patch", resource, "a"))
+		}
+		require.Len(t, learner.Points(), 2*len(writes))
+
+		tap := &Tap{At: rapid.SampledFrom(learner.Points()).Draw(t, "point")}
+		actions := map[Action]int{}
+		for _, resource := range rapid.Permutation(writes).Draw(t, "order") {
+			actions[tap.Wrote("patch", resource, "a")]++
+		}
+		want := Kill
+		if tap.At.LosesAnswer {
+			want = LoseAnswer
+		}
+		assert.Equal(t, 1, actions[want])
+		assert.Equal(t, len(writes)-1, actions[Proceed])
+	})
+}
+
+func TestEventsAndTeardownAreNoPoints(t *testing.T) {
+	tap := &Tap{At: Point{Verb: "create", Resource: "pods", Number: 1}}
+	tap.Wrote("create", "events", "e")
+	tap.Close()
+	assert.Equal(t, Proceed, tap.Wrote("create", "pods", "p"))
+	assert.Empty(t, tap.Points())
+	_, reached := tap.Hit()
+	assert.False(t, reached)
+}

@@ -1,0 +1,46 @@
+package crash
+
+import (
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+// Transport tells a tap of the writes that succeed through it, and does what the tap says.
+type Transport struct {
+	Next http.RoundTripper
+	// Listener returns the tap for a request, or nil, and a function that kills the request's sender.
+	Listener func(*http.Request) (tap *Tap, kill func())
+}
+
+var (
+	verbs = map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}
+	// resourcePath has the resource, the name and the subresource. The path of a namespace's own subresource looks like that of a kind in it.
+	resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+)?/([^/]+)(?:/([^/]+))?(/[^/]+)?$`)
+)
+
+// lostAnswer is what the API server says when it gives up on a request that may still succeed.
+const lostAnswer = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Timeout", "code": 504, "message": "the answer was lost"}`
+
+// RoundTrip kills before it returns, so the sender never learns of the write.
+func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Next.RoundTrip(request)
+	verb, parts := verbs[request.Method], resourcePath.FindStringSubmatch(request.URL.Path)
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices || verb == "" || parts == nil || request.URL.Query().Has("dryRun") {
+		return response, err
+	}
+	tap, kill := t.Listener(request)
+	switch tap.Wrote(verb, parts[1]+parts[3], parts[2]) {
+	case Proceed:
+		return response, nil
+	case Kill:
+		kill()
+	case LoseAnswer:
+	}
+	response.Body.Close()
+	return &http.Response{
+		StatusCode: http.StatusGatewayTimeout, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(lostAnswer)), ContentLength: int64(len(lostAnswer)), Request: request,
+	}, nil
+}

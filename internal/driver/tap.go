@@ -1,0 +1,86 @@
+package driver
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/seatrial-k8s/seatrial/internal/crash"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+)
+
+// apiServer is where a program finds the API server.
+type apiServer struct {
+	config *rest.Config
+	// socket leads there from inside a network namespace.
+	socket string
+}
+
+// openAPIServer makes a server reachable through a socket of this name too, until the context ends.
+func (h *Host) openAPIServer(ctx context.Context, config *rest.Config, name string) (apiServer, error) {
+	server := apiServer{config: config, socket: filepath.Join(h.Workspace.Dir, name)}
+	address, err := url.Parse(config.Host)
+	if err != nil {
+		return server, err
+	}
+	listener, err := listen(ctx, server.socket)
+	if err != nil {
+		return server, err
+	}
+	go process.Forward(listener, "tcp", address.Host)
+	return server, nil
+}
+
+// openTappedServer starts a proxy of the API server on loopback, which tells the current tap of each write.
+// It has no credentials of its own, so a program keeps the rights of its ServiceAccount.
+func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
+	upstream, err := url.Parse(h.Client.Config.Host)
+	if err != nil {
+		return apiServer{}, err
+	}
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(h.Client.Config))
+	if err != nil {
+		return apiServer{}, err
+	}
+	silent := log.New(io.Discard, "", 0)
+	proxy := httptest.NewUnstartedServer(&httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) { request.SetURL(upstream) },
+		Transport: crash.Transport{Next: transport, Listener: func(*http.Request) (*crash.Tap, func()) {
+			return h.tap.Load(), h.crashTapped
+		}},
+		// The events of a watch must pass at once.
+		FlushInterval: -1,
+		ErrorLog:      silent,
+	})
+	proxy.EnableHTTP2, proxy.Config.ErrorLog = true, silent
+	proxy.StartTLS()
+	context.AfterFunc(ctx, func() {
+		proxy.CloseClientConnections()
+		proxy.Close()
+	})
+	authority, err := certutil.EncodeCertificates(proxy.Certificate())
+	if err != nil {
+		return apiServer{}, err
+	}
+	return h.openAPIServer(ctx, &rest.Config{Host: proxy.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, "tapped.sock")
+}
+
+// SetTap has a tap hear the writes of the Tapped component from now on.
+func (h *Host) SetTap(tap *crash.Tap) { h.tap.Store(tap) }
+
+// crashTapped sends SIGKILL to the Tapped component's programs. Their pods start them again at once.
+func (h *Host) crashTapped() {
+	for _, runner := range h.runners() {
+		if runner.component.Name == h.Tapped {
+			runner.crash()
+		}
+	}
+}
