@@ -1,9 +1,9 @@
 package cluster
 
 import (
-	"fmt"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"

@@ -2,7 +2,6 @@
 package driver
 
 import (
-	"sync/atomic"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +41,7 @@ type Host struct {
 
 	// direct serves all other components.
 	direct, tapped apiServer
-	tap atomic.Pointer[crash.Tap]
+	tap            atomic.Pointer[crash.Tap]
 
 	mu   sync.Mutex
 	pods map[types.UID]*podRunner

@@ -238,6 +238,11 @@ func (r *Run) runStep(step *scenario.Step, inSetup bool) {
 	where := fmt.Sprintf("%s%s: %s", step.Pos, step.Includes, title)
 	r.record(&entry, where, func(ctx context.Context) error {
 		defer r.noteAuthor(step, where)
+		if !inSetup && r.Pause > 0 {
+			if err := r.session.pause(ctx, r.Pause.Time()); err != nil {
+				return err
+			}
+		}
 		return r.session.runStep(ctx, step, &entry)
 	})
 }

@@ -29,7 +29,7 @@ func (e *execution) conclude(ctx context.Context) {
 		}
 	}
 	slices.SortFunc(e.report.Scenarios, func(a, b report.Scenario) int { return cmp.Compare(a.Name, b.Name) })
-	if e.report.Count(report.Skipped) == len(e.runs) && !e.t.Failed() {
+	if len(e.runs) > 0 && e.report.Count(report.Skipped) == len(e.runs) && !e.t.Failed() {
 		first := e.report.Scenarios[0]
 		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
 	}

@@ -7,14 +7,12 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -50,10 +48,8 @@ func (e *execution) crashEverywhere(ctx context.Context) {
 			})
 		}
 	})
-	summary := fmt.Sprintf("%s had %d crash points. %d were tried, of which %d were not reached and %d failed their scenario.",
+	e.notice("%s had %d crash points. %d were tried, of which %d were not reached and %d failed their scenario.",
 		e.flags.Crash, c.points.Load(), c.tried.Load(), c.missed.Load(), c.findings.Load())
-	progress.Say("%s", summary)
-	e.report.Notices = append(e.report.Notices, summary)
 	if c.tried.Load() == c.missed.Load() && !e.t.Failed() {
 		e.fail(fmt.Errorf("%s never crashed, so this run proves nothing; the budget may be too short, or it writes nothing there", e.flags.Crash))
 	}
@@ -161,15 +157,3 @@ func (p *Plan) keepCrashable() error {
 	}
 	return nil
 }
-
-// budget is the time for a search. It begins when the first cluster is ready, so building does not count. Zero is no limit.
-type budget struct {
-	length time.Duration
-	began  atomic.Pointer[time.Time]
-}
-
-func (b *budget) begin() { b.began.CompareAndSwap(nil, new(time.Now())) }
-
-func (b *budget) isSpent() bool { return b.length > 0 && time.Since(*b.began.Load()) >= b.length }
-
-func (b *budget) isHalfSpent() bool { return b.length > 0 && time.Since(*b.began.Load()) >= b.length/2 }

@@ -59,9 +59,12 @@ func (p *Plan) Execute(t *testing.T) {
 		return
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
-	if p.flags.Crash != "" {
+	switch {
+	case p.flags.Explore != "":
+		e.fail(e.explore(ctx))
+	case p.flags.Crash != "":
 		e.crashEverywhere(ctx)
-	} else {
+	default:
 		e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
 			for _, run := range runs {
 				pool.Go(func() error {
@@ -114,6 +117,10 @@ func (e *execution) use(ctx context.Context, opened cluster.Cluster, runs []scen
 	}
 	submit(opened, sharersFirst(runs), pool)
 	_ = pool.Wait()
+	e.close(ctx, opened)
+}
+
+func (e *execution) close(ctx context.Context, opened cluster.Cluster) {
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Profile.Timeouts.Teardown.Time())
 	defer cancel()
 	e.fail(opened.Close(closing))

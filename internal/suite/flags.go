@@ -2,7 +2,6 @@
 package suite
 
 import (
-	"time"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
@@ -22,8 +22,8 @@ type Flags struct {
 	Scenarios, Configs, Real, Faults list
 	Artifacts, Kubeconfig, Context   string
 	Seed                             uint64
-	Crash string
-	Budget time.Duration
+	Crash, Explore                   string
+	Budget                           time.Duration
 	// crashAt is nil unless one crash is repeated.
 	crashAt *crash.Point
 
@@ -63,7 +63,7 @@ func Register(set *flag.FlagSet) *Flags {
 	set.Var(&f.Configs, "config", "a profile `file`; of several, the later wins")
 	set.Var(&f.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
 	set.Var(&f.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
-	set.Uint64Var(&f.Seed, "seed", 0, "simulation: the order in which fakes take their turns")
+	set.Uint64Var(&f.Seed, "seed", 0, "the order in which fakes take their turns, and the choices of --crash and --explore")
 	set.StringVar(&f.Artifacts, "artifacts", defaultArtifacts, "the `folder` for reports and evidence")
 	set.BoolVar(&f.Kind, "kind", false, "run on a new KinD cluster")
 	set.BoolVar(&f.AllowDisruptive, "allow-disruptive", false, "on an existing cluster, permit restarting components and changing nodes")
@@ -75,7 +75,8 @@ func Register(set *flag.FlagSet) *Flags {
 	set.BoolVar(&f.Sweep, "sweep", false, "remove what dead runs left on the cluster, and run nothing")
 	set.StringVar(&f.Crash, "crash", "", "run each scenario again for each write of this `component`, with a crash just after that write")
 	set.String("crash-at", "", "with --crash: try only this `point`, as a finding prints it")
-	set.DurationVar(&f.Budget, "budget", 0, "the `time` after which --crash begins no more runs")
+	set.StringVar(&f.Explore, "explore", "", "invent histories for this `component`, and write those that break a promise as scenarios")
+	set.DurationVar(&f.Budget, "budget", 0, "the `time` after which --crash or --explore begins nothing new")
 	return f
 }
 
@@ -129,7 +130,7 @@ func (f *Flags) Finish() error {
 	if f.set.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", f.set.Arg(0))
 	}
-	for _, name := range []string{"kubeconfig", "context", "artifacts"} {
+	for _, name := range []string{"kubeconfig", "context", "artifacts", "crash", "explore"} {
 		if f.given(name) && f.other(name) == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
@@ -142,20 +143,39 @@ func (f *Flags) Finish() error {
 	if err := f.checkTarget(); err != nil {
 		return err
 	}
-	return f.readCrash()
+	if err := f.checkSearch(); err != nil {
+		return err
+	}
+	return f.readCrashPoint()
 }
 
-func (f *Flags) readCrash() error {
+// checkSearch checks --crash and --explore.
+func (f *Flags) checkSearch() error {
+	searches := slices.DeleteFunc([]string{"crash", "explore"}, func(name string) bool { return !f.given(name) })
 	switch {
-	case f.Budget < 0:
-		return errors.New("--budget is negative")
-	case f.Crash == "" && (f.given("crash") || f.given("crash-at") || f.given("budget")):
-		return errors.New("--crash-at and --budget need --crash=COMPONENT")
-	case f.Crash != "" && (f.Kind || f.onCluster()):
-		return errors.New("--crash must see a controller's writes, which it can only in simulation and on the local cluster")
-	case f.Crash != "" && (f.Update || f.FaultMatrix):
-		return errors.New("--crash goes with neither --update nor --faults")
-	case !f.given("crash-at"):
+	case f.given("crash-at") && f.Crash == "":
+		return errors.New("--crash-at needs --crash=COMPONENT")
+	case len(searches) == 0 && f.given("budget"):
+		return errors.New("--budget needs --crash or --explore")
+	case len(searches) == 0:
+		return nil
+	case f.given("budget") && f.Budget <= 0:
+		return errors.New("--budget must be above zero")
+	case f.Kind || f.onCluster():
+		return fmt.Errorf("--%s runs only in simulation and on the local cluster", searches[0])
+	}
+	others := []string{"update", "faults", "sweep"}
+	if f.Explore != "" {
+		others = append(others, "crash", "scenarios", "list", "lint", "labels", "skip-labels")
+	}
+	if i := slices.IndexFunc(others, f.given); i >= 0 {
+		return fmt.Errorf("--%s does not go with --%s", searches[len(searches)-1], others[i])
+	}
+	return nil
+}
+
+func (f *Flags) readCrashPoint() error {
+	if !f.given("crash-at") {
 		return nil
 	}
 	point, err := crash.ParsePoint(f.other("crash-at"))

@@ -15,6 +15,9 @@ import (
 // Select loads the scenarios, and keeps those that the flags ask for.
 func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
 	p.framework = config
+	if p.flags.Explore != "" {
+		return p.planExploration()
+	}
 	if err := p.loadScenarios(inputs); err != nil {
 		return err
 	}
@@ -36,6 +39,11 @@ func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
 	p.whole = len(p.runs) == len(runs)
 	if len(p.runs) == 0 {
 		return fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s/%s, and --list shows them", len(runs), p.test, runs[0].FullName())
+	}
+	if p.flags.Crash != "" {
+		if err := p.keepCrashable(); err != nil {
+			return err
+		}
 	}
 	return errors.Join(p.checkSelected(), p.checkKnownFailures())
 }

@@ -25,6 +25,7 @@ type Profile struct {
 	Require        []string             `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
 	Components     map[string]Component `json:"components,omitempty"`
 	KnownFailures  []KnownFailure       `json:"knownFailures,omitempty"`
+	KnownFindings  map[string]string    `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
 	LeaseNamespace string               `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
 	Simulation     Simulation           `json:"simulation,omitzero"`
 	Kind           Kind                 `json:"kind,omitzero"`

@@ -1,23 +1,28 @@
 package scenario
 
-import "github.com/invopop/jsonschema"
+import (
+	"github.com/invopop/jsonschema"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
 
 // File is the format of scenario.yaml.
 type File struct {
-	Description    string         `json:"description" jsonschema_description:"The behaviour that the scenario proves, in a sentence."`
-	Needs          []string       `json:"needs,omitempty" jsonschema_description:"Components that must be installed."`
-	Without        []string       `json:"without,omitempty" jsonschema_description:"Components that must not be installed."`
-	Labels         Labels         `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
-	Catches        []string       `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
-	CatchesNothing string         `json:"catchesNothing,omitempty" jsonschema_description:"Why the scenario lists no fault."`
-	Exclusive      bool           `json:"exclusive,omitempty" jsonschema_description:"Run alone on the cluster, for example to fill a node."`
-	Real           bool           `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
-	Requires       []Requirement  `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
-	Values         map[string]any `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
-	Cases          []Case         `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
-	Invariants     []InvariantRef `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
-	Setup          []StepRef      `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
-	Steps          []StepRef      `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
+	Description    string           `json:"description" jsonschema_description:"The behaviour that the scenario proves, in a sentence."`
+	Needs          []string         `json:"needs,omitempty" jsonschema_description:"Components that must be installed."`
+	Without        []string         `json:"without,omitempty" jsonschema_description:"Components that must not be installed."`
+	Labels         Labels           `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
+	Catches        []string         `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
+	CatchesNothing string           `json:"catchesNothing,omitempty" jsonschema_description:"Why the scenario lists no fault."`
+	Exclusive      bool             `json:"exclusive,omitempty" jsonschema_description:"Run alone on the cluster, for example to fill a node."`
+	Real           bool             `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
+	Pause          profile.Duration `json:"pause,omitempty" jsonschema_description:"Time that passes before each step after the set-up."`
+	Requires       []Requirement    `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
+	Values         map[string]any   `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
+	Cases          []Case           `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
+	Invariants     []InvariantRef   `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
+	Setup          []StepRef        `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
+	Steps          []StepRef        `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
 }
 
 // Labels are a scenario's labels.

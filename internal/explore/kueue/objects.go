@@ -1,0 +1,196 @@
+package kueue
+
+import (
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/explore"
+)
+
+// These types have the fields that the properties read. A history has one resource, and each Workload one pod set.
+
+type flavor struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		NodeTaints  []corev1.Taint      `json:"nodeTaints"`
+		Tolerations []corev1.Toleration `json:"tolerations"`
+	} `json:"spec"`
+}
+
+type quota struct {
+	Nominal        resource.Quantity  `json:"nominalQuota"`
+	BorrowingLimit *resource.Quantity `json:"borrowingLimit"`
+	LendingLimit   *resource.Quantity `json:"lendingLimit"`
+}
+
+type flavorQuota struct {
+	Name      string  `json:"name"`
+	Resources []quota `json:"resources"`
+}
+
+type queueStatus struct {
+	Conditions []metav1.Condition `json:"conditions"`
+	Pending    int                `json:"pendingWorkloads"`
+	Reserving  int                `json:"reservingWorkloads"`
+	Admitted   int                `json:"admittedWorkloads"`
+	Usage      []struct {
+		Name      string `json:"name"`
+		Resources []struct {
+			Total resource.Quantity `json:"total"`
+		} `json:"resources"`
+	} `json:"flavorsUsage"`
+}
+
+type clusterQueue struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Cohort     string `json:"cohortName"`
+		Strategy   string `json:"queueingStrategy"`
+		StopPolicy string `json:"stopPolicy"`
+		Preemption struct {
+			Within  string `json:"withinClusterQueue"`
+			Reclaim string `json:"reclaimWithinCohort"`
+		} `json:"preemption"`
+		Groups []struct {
+			Flavors []flavorQuota `json:"flavors"`
+		} `json:"resourceGroups"`
+	} `json:"spec"`
+	Status queueStatus `json:"status"`
+}
+
+func (q *clusterQueue) flavors() []flavorQuota { return q.Spec.Groups[0].Flavors }
+
+// quotaOf returns nil for a flavor that the queue lacks.
+func (q *clusterQueue) quotaOf(flavor string) *quota {
+	if i := slices.IndexFunc(q.flavors(), func(f flavorQuota) bool { return f.Name == flavor }); i >= 0 {
+		return &q.flavors()[i].Resources[0]
+	}
+	return nil
+}
+
+func (q *clusterQueue) isActive() bool {
+	return q.DeletionTimestamp == nil && (q.Spec.StopPolicy == "" || q.Spec.StopPolicy == "None")
+}
+
+type localQueue struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		ClusterQueue string `json:"clusterQueue"`
+	} `json:"spec"`
+	Status queueStatus `json:"status"`
+}
+
+type workload struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Queue    string `json:"queueName"`
+		Priority int    `json:"priority"`
+		PodSets  []struct {
+			Count    int64                  `json:"count"`
+			Template corev1.PodTemplateSpec `json:"template"`
+		} `json:"podSets"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []metav1.Condition `json:"conditions"`
+		Admission  *struct {
+			ClusterQueue string `json:"clusterQueue"`
+			Assignments  []struct {
+				Flavors map[string]string `json:"flavors"`
+			} `json:"podSetAssignments"`
+		} `json:"admission"`
+		Stats struct {
+			Evictions []struct {
+				Reason string `json:"reason"`
+				Count  int    `json:"count"`
+			} `json:"evictions"`
+		} `json:"schedulingStats"`
+	} `json:"status"`
+}
+
+func (w *workload) is(condition string) bool {
+	return meta.IsStatusConditionTrue(w.Status.Conditions, condition)
+}
+
+func (w *workload) holdsQuota() bool { return w.Status.Admission != nil && !w.is("Finished") }
+
+func (w *workload) waits() bool { return w.Status.Admission == nil && !w.is("Finished") }
+
+// flavor is empty for a Workload that holds no quota.
+func (w *workload) flavor() string {
+	if !w.holdsQuota() {
+		return ""
+	}
+	return w.Status.Admission.Assignments[0].Flavors["cpu"]
+}
+
+// demand is in millicores.
+func (w *workload) demand() int64 {
+	podSet := w.Spec.PodSets[0]
+	return podSet.Count * podSet.Template.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+}
+
+// job is empty for a Workload that has lost its owner.
+func (w *workload) job() string {
+	if owner := metav1.GetControllerOf(w); owner != nil {
+		return owner.Name
+	}
+	return ""
+}
+
+func (w *workload) preemptions() (count int) {
+	for _, eviction := range w.Status.Stats.Evictions {
+		if eviction.Reason == "Preempted" {
+			count += eviction.Count
+		}
+	}
+	return count
+}
+
+// world is one snapshot.
+type world struct {
+	flavors       []*flavor
+	clusterQueues []*clusterQueue
+	localQueues   []*localQueue
+	workloads     []*workload
+	jobs          []*batchv1.Job
+}
+
+func read(snapshot explore.Snapshot) (*world, error) {
+	var w world
+	var errs [5]error
+	w.flavors, errs[0] = explore.All[flavor](snapshot, flavorKind)
+	w.clusterQueues, errs[1] = explore.All[clusterQueue](snapshot, clusterQueueKind)
+	w.localQueues, errs[2] = explore.All[localQueue](snapshot, localQueueKind)
+	w.workloads, errs[3] = explore.All[workload](snapshot, workloadKind)
+	w.jobs, errs[4] = explore.All[batchv1.Job](snapshot, jobKind)
+	return &w, errors.Join(errs[:]...)
+}
+
+func named[T metav1.Object](objects []T, name string) (found T) {
+	if i := slices.IndexFunc(objects, func(object T) bool { return object.GetName() == name }); i >= 0 {
+		return objects[i]
+	}
+	return found
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+}
+
+// queueOf returns nil if the Workload's ClusterQueue is gone.
+func (w *world) queueOf(work *workload) *clusterQueue {
+	if local := named(w.localQueues, work.Spec.Queue); local != nil {
+		return named(w.clusterQueues, local.Spec.ClusterQueue)
+	}
+	return nil
+}
+
+func (w *world) workIn(q *clusterQueue) []*workload {
+	return filter(w.workloads, func(work *workload) bool { return w.queueOf(work) == q })
+}

@@ -1,0 +1,227 @@
+package kueue
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/seatrial-k8s/seatrial/internal/explore"
+)
+
+func judge(earlier, later explore.Snapshot) ([]explore.Violation, error) {
+	before, err := read(earlier)
+	if err != nil {
+		return nil, err
+	}
+	now, err := read(later)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(now.judgeAdmissions(before), now.judgePreemptions(before), now.judgeJobs(), now.judgeWaiting(), now.judgeBooks()), nil
+}
+
+func mustWait(rule, job, why string) explore.Violation {
+	return explore.Violation{Property: explore.Safety, Rule: rule, Proof: explore.Expect(job+" waits, "+why, explore.JobPattern(job, "spec: {suspend: true}"))}
+}
+
+func mustRun(property explore.Property, rule, job, why string) explore.Violation {
+	return explore.Violation{Property: property, Rule: rule, Proof: explore.Expect(job+" runs, "+why, explore.JobPattern(job, "spec: {suspend: false}"))}
+}
+
+// judgeAdmissions looks only at new admissions, because work goes on running when its quota is lowered.
+func (w *world) judgeAdmissions(before *world) (violations []explore.Violation) {
+	for _, work := range filter(w.workloads, (*workload).holdsQuota) {
+		old, q, flavor := named(before.workloads, work.Name), w.queueOf(work), work.flavor()
+		switch {
+		case old != nil && old.flavor() == flavor, q == nil:
+		case !q.isActive():
+			violations = append(violations, mustWait("inactive-queue-admits", work.job(), "because its queue is not active"))
+		case !w.mayUse(work, flavor):
+			violations = append(violations, mustWait("taint-ignored", work.job(), "because it does not tolerate the flavor's taint"))
+		case used(w.workIn(q), flavor) > max(w.ceiling(q, flavor), q.quotaOf(flavor).Nominal.MilliValue()):
+			violations = append(violations, mustWait("over-quota", work.job(), "because its queue has no quota left"))
+		}
+	}
+	return violations
+}
+
+// judgePreemptions demands that some Workload was allowed to preempt each victim.
+func (w *world) judgePreemptions(before *world) (violations []explore.Violation) {
+	for _, victim := range w.workloads {
+		old, home := named(before.workloads, victim.Name), w.queueOf(victim)
+		if old == nil || !old.holdsQuota() || victim.preemptions() == old.preemptions() || home == nil {
+			continue
+		}
+		// Work that was admitted since may be what made the queue a borrower.
+		most := used(before.workIn(before.queueOf(old)), old.flavor()) + used(filter(w.workIn(home), func(work *workload) bool {
+			earlier := named(before.workloads, work.Name)
+			return earlier == nil || earlier.flavor() != work.flavor()
+		}), old.flavor())
+		borrowed := most > home.quotaOf(old.flavor()).Nominal.MilliValue()
+		mayPreempt := func(other *workload) bool {
+			q, isHigher := w.queueOf(other), other.Spec.Priority > victim.Spec.Priority
+			if q == home {
+				return isHigher && q.Spec.Preemption.Within == "LowerPriority"
+			}
+			return borrowed && slices.Contains(w.neighbours(home), q) &&
+				(q.Spec.Preemption.Reclaim == "Any" || isHigher && q.Spec.Preemption.Reclaim == "LowerPriority")
+		}
+		if !slices.ContainsFunc(w.workloads, mayPreempt) {
+			violations = append(violations, mustRun(explore.Safety, "preempted-against-policy", victim.job(), "because no policy lets anything preempt it"))
+		}
+	}
+	return violations
+}
+
+// judgeJobs demands that each Job and its Workload are in step.
+func (w *world) judgeJobs() (violations []explore.Violation) {
+	for _, job := range w.jobs {
+		owned := filter(w.workloads, func(work *workload) bool { return work.job() == job.Name && !work.is("Finished") })
+		if violation, isBroken := w.judgeJob(job, owned); isBroken {
+			violations = append(violations, violation)
+		}
+	}
+	for _, work := range w.workloads {
+		if !work.is("Finished") && named(w.jobs, work.job()) == nil {
+			violations = append(violations, countOfWorkloads("workload-outlives-job", work.job(), 0))
+		}
+	}
+	return violations
+}
+
+func (w *world) judgeJob(job *batchv1.Job, owned []*workload) (_ explore.Violation, isBroken bool) {
+	suspended := job.Spec.Suspend != nil && *job.Spec.Suspend
+	switch {
+	case explore.HasEnded(job):
+		return countOfWorkloads("workload-outlives-job", job.Name, 0), len(owned) > 0
+	case len(owned) != 1:
+		return countOfWorkloads("not-one-workload", job.Name, 1), true
+	case !owned[0].holdsQuota():
+		return mustWait("runs-unadmitted", job.Name, "because it is not admitted"), !suspended
+	}
+	if q := w.queueOf(owned[0]); owned[0].is("Evicted") || q != nil && q.Spec.StopPolicy == "HoldAndDrain" {
+		return explore.Violation{Property: explore.Progress, Rule: "eviction-unfinished", Proof: explore.Expect(
+			job.Name+" is evicted and gives its quota back", workloadPattern(job.Name, "admission: null"), "count: 1",
+		)}, true
+	}
+	if suspended {
+		return mustRun(explore.Progress, "admitted-but-suspended", job.Name, "because it is admitted"), true
+	}
+	return explore.Violation{Property: explore.Progress, Rule: "job-does-not-end", Proof: explore.Expect(
+		job.Name+" ends", explore.JobPattern(job.Name, ""), "check: condition(self, 'Complete') || condition(self, 'Failed')",
+	)}, explore.EndsByItself(job)
+}
+
+func workloadPattern(job, status string) string {
+	return fmt.Sprintf("{apiVersion: %s, kind: Workload, metadata: {ownerReferences: [{name: %s}]}, status: {%s}}", api, job, status)
+}
+
+func countOfWorkloads(rule, job string, count int) explore.Violation {
+	return explore.Violation{Property: explore.Progress, Rule: rule, Proof: explore.Expect(
+		fmt.Sprintf("the number of unfinished Workloads of %s is %d", job, count), workloadPattern(job, ""),
+		`check: "!condition(self, 'Finished')"`, fmt.Sprint("count: ", count),
+	)}
+}
+
+// judgeWaiting demands that nothing waits which could start.
+func (w *world) judgeWaiting() (violations []explore.Violation) {
+	for _, q := range filter(w.clusterQueues, (*clusterQueue).isActive) {
+		waiting := filter(w.workIn(q), (*workload).waits)
+		// The head of a strict queue keeps free quota for itself, which its neighbours then cannot count on.
+		if len(waiting) == 0 || slices.ContainsFunc(w.neighbours(q), w.hasStrictHead) {
+			continue
+		}
+		slices.SortStableFunc(waiting, func(a, b *workload) int {
+			if a.Spec.Priority != b.Spec.Priority {
+				return b.Spec.Priority - a.Spec.Priority
+			}
+			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+		})
+		if q.Spec.Strategy == "StrictFIFO" {
+			waiting = waiting[:1]
+		}
+		for _, work := range waiting {
+			if rule, why := w.wayToStart(work, q); rule != "" {
+				violations = append(violations, mustRun(explore.Progress, rule, work.job(), why))
+				break
+			}
+		}
+	}
+	return violations
+}
+
+func (w *world) hasStrictHead(q *clusterQueue) bool {
+	return q.Spec.Strategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
+}
+
+// wayToStart returns empty texts unless Kueue's documentation promises that the Workload starts.
+func (w *world) wayToStart(work *workload, q *clusterQueue) (rule, why string) {
+	for _, f := range q.flavors() {
+		if !w.mayUse(work, f.Name) {
+			continue
+		}
+		nominal, ceiling := f.Resources[0].Nominal.MilliValue(), w.ceiling(q, f.Name)
+		needed := used(w.workIn(q), f.Name) + work.demand()
+		lower := used(filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
+		switch {
+		case needed <= ceiling:
+			return "waits-though-it-fits", "because there is quota for it"
+		case q.Spec.Preemption.Within == "LowerPriority" && needed-lower <= min(nominal, ceiling):
+			rule, why = "does-not-preempt", "because it may preempt work of a lower priority"
+		case q.Spec.Preemption.Reclaim == "Any" && needed <= nominal:
+			rule, why = "does-not-reclaim", "because its queue may take its quota back"
+		}
+	}
+	return rule, why
+}
+
+// judgeBooks recounts each queue's status.
+func (w *world) judgeBooks() (violations []explore.Violation) {
+	for _, q := range w.clusterQueues {
+		rule := "cluster-queue-status"
+		if q.DeletionTimestamp != nil {
+			rule = "terminating-" + rule
+		}
+		selector := fmt.Sprintf("kind: ClusterQueue, metadata: {name: %q}", q.Name)
+		wrong := wrongFields(q.Status, w.workIn(q))
+		if meta.IsStatusConditionTrue(q.Status.Conditions, "Active") != q.isActive() {
+			wrong = append(wrong, fmt.Sprintf("conditions: [{type: Active, status: %q}]", map[bool]string{true: "True", false: "False"}[q.isActive()]))
+		}
+		violations = appendBooks(violations, rule, "the ClusterQueue "+q.Name, selector, wrong)
+	}
+	for _, q := range w.localQueues {
+		own := filter(w.workloads, func(work *workload) bool { return work.Spec.Queue == q.Name })
+		selector := fmt.Sprintf("kind: LocalQueue, metadata: {name: %s}", q.Name)
+		violations = appendBooks(violations, "local-queue-status", "the LocalQueue "+q.Name, selector, wrongFields(q.Status, own))
+	}
+	return violations
+}
+
+// wrongFields returns the right value of each field that has another, in YAML's flow style.
+func wrongFields(status queueStatus, workloads []*workload) (right []string) {
+	holding := len(filter(workloads, (*workload).holdsQuota))
+	if waiting := len(filter(workloads, (*workload).waits)); status.Pending != waiting {
+		right = append(right, fmt.Sprint("pendingWorkloads: ", waiting))
+	}
+	if status.Reserving != holding || status.Admitted != holding {
+		right = append(right, fmt.Sprintf("reservingWorkloads: %d, admittedWorkloads: %[1]d", holding))
+	}
+	for _, usage := range status.Usage {
+		if total := used(workloads, usage.Name); len(usage.Resources) > 0 && usage.Resources[0].Total.MilliValue() != total {
+			return append(right, fmt.Sprintf("flavorsUsage: [{name: %q, resources: [{total: %dm}]}]", usage.Name, total))
+		}
+	}
+	return right
+}
+
+func appendBooks(violations []explore.Violation, rule, queue, selector string, right []string) []explore.Violation {
+	if len(right) == 0 {
+		return violations
+	}
+	return append(violations, explore.Violation{Property: explore.Books, Rule: rule, Proof: explore.Expect(
+		"the status of "+queue+" is true to its objects", fmt.Sprintf("{apiVersion: %s, %s, status: {%s}}", api, selector, strings.Join(right, ", ")),
+	)})
+}

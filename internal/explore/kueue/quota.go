@@ -1,0 +1,60 @@
+package kueue
+
+import "slices"
+
+// used is the millicores of a flavor that Workloads hold.
+func used(workloads []*workload, flavor string) (total int64) {
+	for _, work := range workloads {
+		if work.flavor() == flavor {
+			total += work.demand()
+		}
+	}
+	return total
+}
+
+// neighbours returns the other queues of a queue's cohort. An inactive queue neither lends nor counts.
+func (w *world) neighbours(q *clusterQueue) []*clusterQueue {
+	return filter(w.clusterQueues, func(other *clusterQueue) bool {
+		return other != q && q.Spec.Cohort != "" && other.Spec.Cohort == q.Spec.Cohort && other.isActive()
+	})
+}
+
+// ceiling is the most of a flavor that a queue can hold while its neighbours keep what they have.
+// It is below the nominal quota where they have borrowed that.
+func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
+	own := q.quotaOf(flavor)
+	ceiling := own.Nominal.MilliValue()
+	for _, other := range w.neighbours(q) {
+		theirs := other.quotaOf(flavor)
+		if theirs == nil {
+			continue
+		}
+		spare := theirs.Nominal.MilliValue() - used(w.workIn(other), flavor)
+		if theirs.LendingLimit != nil {
+			spare = min(spare, theirs.LendingLimit.MilliValue())
+		}
+		ceiling += spare
+	}
+	if own.BorrowingLimit != nil {
+		return min(ceiling, own.Nominal.MilliValue()+own.BorrowingLimit.MilliValue())
+	}
+	return ceiling
+}
+
+// mayUse reports whether the Workload or the flavor tolerates each of the flavor's taints. All tolerations here go by key.
+func (w *world) mayUse(work *workload, name string) bool {
+	f := named(w.flavors, name)
+	if f == nil {
+		return false
+	}
+	var keys []string
+	for _, toleration := range slices.Concat(f.Spec.Tolerations, work.Spec.PodSets[0].Template.Spec.Tolerations) {
+		keys = append(keys, toleration.Key)
+	}
+	for _, taint := range f.Spec.NodeTaints {
+		if !slices.Contains(keys, taint.Key) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,151 @@
+package explore
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// restLimit is how many times its stack's Patience a lane may take to come to rest.
+const restLimit = 6
+
+// trial is what came of one history.
+type trial struct {
+	// history ends with the action after which the violation showed, if there is one.
+	history   history
+	violation *Violation
+	// states has the state after each action that left all promises kept.
+	states []state
+	// slowest is the longest time from an action to its last effect.
+	slowest time.Duration
+	// refused is set if a fake did not model the rest of the history.
+	refused bool
+}
+
+// name is the same for trials that most likely show the same defect. It is empty without a violation.
+func (t trial) name() string {
+	if t.violation == nil {
+		return ""
+	}
+	return nameOf(*t.violation, t.history[len(t.history)-1])
+}
+
+func nameOf(violation Violation, last *Action) string {
+	// A count that is not kept up goes wrong after any action.
+	if violation.Property == Books {
+		return violation.Rule
+	}
+	return violation.Rule + "-after-" + last.Kind
+}
+
+// lane follows one history on a cluster.
+type lane struct {
+	trial
+	*player
+	id, namespace string
+	// alone is set if all the scenario's objects are this lane's.
+	alone bool
+
+	before, now           Snapshot
+	stateBefore, stateNow state
+	violations            []Violation
+
+	// last is the action whose effects are awaited. The times count from it.
+	last *Action
+	// changed is the last fact that changed, at changedAt.
+	changed   subject
+	changedAt time.Duration
+	// since has the time at which each of the violations began.
+	since  map[Violation]time.Duration
+	atRest bool
+}
+
+func (l *lane) owns(object *kube.Object) bool {
+	return l.alone || object.GetNamespace() == l.namespace || object.GetNamespace() == "" && strings.Contains(object.GetName(), l.id)
+}
+
+// begin notes an action. The last action of the set-up stands for all of it.
+func (l *lane) begin(action *Action) {
+	l.before, l.stateBefore = l.now, l.stateNow
+	l.last, l.changedAt, l.since, l.atRest = action, 0, nil, false
+	// The next look must judge even an unchanged snapshot, because the one before it is another now.
+	l.now = nil
+}
+
+// look takes in the scenario's objects, and decides whether the lane is at rest.
+func (l *lane) look(objects []*kube.Object, elapsed time.Duration) error {
+	own := slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !l.owns(object) })
+	if l.now == nil || !slices.Equal(own, l.now) {
+		if err := l.judge(own, elapsed); err != nil {
+			return err
+		}
+	}
+	quiet := elapsed - l.changedAt
+	lasting := slices.IndexFunc(l.violations, func(v Violation) bool { return min(quiet, elapsed-l.since[v]) >= l.patienceFor(v) })
+	switch {
+	case lasting >= 0:
+		l.fail(l.violations[lasting])
+	case quiet >= l.stack.Quiet && len(l.violations) == 0:
+		l.atRest = true
+	case elapsed >= restLimit*l.stack.Patience && quiet < l.stack.Patience:
+		l.fail(neverAtRest(l.changed))
+	case elapsed >= restLimit*l.stack.Patience:
+		// The violations come and go, so none of them can be proved.
+		l.atRest = true
+	}
+	return nil
+}
+
+func (l *lane) judge(now Snapshot, elapsed time.Duration) error {
+	values, err := l.facts.read(now)
+	if err != nil {
+		return err
+	}
+	if !maps.Equal(values, l.stateNow) {
+		l.changed = slices.Concat(values.differences(l.stateNow), l.stateNow.differences(values))[0]
+		l.changedAt, l.atRest = elapsed, false
+	}
+	l.now, l.stateNow = now, values
+	if l.violations, err = l.stack.Judge(l.before, now); err != nil {
+		return err
+	}
+	since := map[Violation]time.Duration{}
+	for _, violation := range l.violations {
+		began, known := l.since[violation]
+		if !known {
+			began = elapsed
+		}
+		since[violation] = began
+	}
+	l.since = since
+	return nil
+}
+
+// patienceFor is shorter for a defect that is known already, because all other lanes wait meanwhile.
+func (l *lane) patienceFor(violation Violation) time.Duration {
+	if l.isKnown(nameOf(violation, l.last)) {
+		return l.stack.Patience / 2
+	}
+	return l.stack.Patience
+}
+
+// end concludes a rest.
+func (l *lane) end() {
+	l.slowest = max(l.slowest, l.changedAt)
+	if changes := l.stateBefore.differences(l.stateNow); l.last.Kind == Restart && len(changes) > 0 {
+		l.fail(changedByRestart(changes[0]))
+	} else if !l.last.inSetup {
+		l.states = append(l.states, l.stateNow)
+	}
+}
+
+// fail ends the history, and puts the names of this run back into the form that a scenario has.
+func (l *lane) fail(violation Violation) {
+	violation.Proof.YAML = strings.NewReplacer(l.namespace, "${{ namespace }}", l.id, "${{ id }}").Replace(violation.Proof.YAML)
+	violation.Proof.Name = strings.ReplaceAll(violation.Proof.Name, l.id+"-", "")
+	l.violation, l.history = &violation, l.history.through(l.last)
+	l.slowest = max(l.slowest, min(l.changedAt, l.stack.Patience))
+}

@@ -1,0 +1,32 @@
+// Package mcad has the explorer's actions and properties for MCAD's quota trees, in the API of v1.36.0 and later.
+package mcad
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+var (
+	wrapperKind = kube.KindOf("workload.codeflare.dev/v1beta1", "AppWrapper")
+	subtreeKind = kube.KindOf("quota.codeflare.dev/v1alpha1", "QuotaSubtree")
+)
+
+// Stack explores AppWrappers under one tree, which has a root and three leaves.
+var Stack = explore.Stack{
+	// A tree applies to all AppWrappers of the cluster.
+	Component: "mcad", Lanes: 1, Length: 9,
+	// The back-off period is one second, and each AppWrapper that waits stalls all others for that long.
+	Quiet: 2 * time.Second, Patience: 10 * time.Second,
+	Invent: invent, Judge: judge,
+	Disturb: func(random *rand.Rand) []explore.Action {
+		restart := explore.RestartOf("mcad")
+		// A controller that exits at its start never becomes ready.
+		restart.YAML += "\ntimeout: 30s"
+		return []explore.Action{restart}[:explore.Pick(random, 0, 1, 1)]
+	},
+	Kinds: []kube.Kind{wrapperKind, subtreeKind},
+	Facts: []explore.Fact{{Kind: wrapperKind, About: "admission", Value: "self.?status.?canrun.orValue(false)"}},
+}

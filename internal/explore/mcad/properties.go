@@ -1,0 +1,133 @@
+package mcad
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/explore"
+)
+
+// These types have the fields that the properties read.
+
+type wrapper struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Priority  int `json:"priority"`
+		Resources struct {
+			Items []struct {
+				Pods []struct {
+					Requests corev1.ResourceList `json:"requests"`
+				} `json:"custompodresources"`
+			} `json:"GenericItems"`
+		} `json:"resources"`
+	} `json:"spec"`
+	Status struct {
+		CanRun bool `json:"canrun"`
+	} `json:"status"`
+}
+
+func (w *wrapper) leaf() string { return w.Labels[treeName] }
+
+func (w *wrapper) demand() int64 {
+	return w.Spec.Resources.Items[0].Pods[0].Requests.Cpu().MilliValue()
+}
+
+type node struct {
+	Name   string `json:"name"`
+	Quotas struct {
+		Hard     bool                `json:"hardLimit"`
+		Requests corev1.ResourceList `json:"requests"`
+	} `json:"quotas"`
+}
+
+type quotaSubtree struct {
+	Spec struct {
+		Children []*node `json:"children"`
+	} `json:"spec"`
+}
+
+// world is one snapshot.
+type world struct {
+	wrappers []*wrapper
+	nodes    map[string]*node
+}
+
+const root = "root"
+
+func read(snapshot explore.Snapshot) (world, error) {
+	wrappers, wrapperErr := explore.All[wrapper](snapshot, wrapperKind)
+	subtrees, subtreeErr := explore.All[quotaSubtree](snapshot, subtreeKind)
+	w := world{wrappers: wrappers, nodes: map[string]*node{}}
+	for _, subtree := range subtrees {
+		for _, child := range subtree.Spec.Children {
+			w.nodes[child.Name] = child
+		}
+	}
+	return w, errors.Join(wrapperErr, subtreeErr)
+}
+
+// free is a node's quota less what runs under it, and may be negative.
+func (w world) free(name string) int64 {
+	free := w.nodes[name].Quotas.Requests.Cpu().MilliValue()
+	for _, work := range w.wrappers {
+		if work.Status.CanRun && (name == root || work.leaf() == name) {
+			free -= work.demand()
+		}
+	}
+	return free
+}
+
+func (w world) runs(name string) bool {
+	return slices.ContainsFunc(w.wrappers, func(work *wrapper) bool { return work.Name == name && work.Status.CanRun })
+}
+
+// reclaimable is what runs above the quotas of the other soft leaves. A borrower leaves whole, so at least this much comes free.
+func (w world) reclaimable(leaf string) (total int64) {
+	for name, other := range w.nodes {
+		if name != root && name != leaf && !other.Quotas.Hard {
+			total += max(0, -w.free(name))
+		}
+	}
+	return total
+}
+
+func judge(earlier, later explore.Snapshot) (violations []explore.Violation, _ error) {
+	before, beforeErr := read(earlier)
+	now, err := read(later)
+	if err := errors.Join(beforeErr, err); err != nil || now.nodes[root] == nil {
+		return nil, err
+	}
+	for _, work := range now.wrappers {
+		leaf := now.nodes[work.leaf()]
+		if leaf == nil {
+			continue
+		}
+		must := func(property explore.Property, rule, words, canRun string) {
+			violations = append(violations, explore.Violation{
+				Property: property, Rule: rule, Proof: explore.Expect(work.Name+" "+words, wrapperPattern(work.Name, ", status: {canrun: "+canRun+"}")),
+			})
+		}
+		fitsLeaf := now.free(leaf.Name) >= work.demand()
+		switch isNew := !before.runs(work.Name); {
+		case work.Status.CanRun && !isNew:
+			// Work goes on running when its quota is lowered.
+		case work.Status.CanRun && (now.free(root) < 0 || leaf.Quotas.Hard && now.free(leaf.Name) < 0):
+			must(explore.Safety, "over-quota", "waits, because the root or its hard leaf has no quota left", "false")
+		case work.Status.CanRun:
+		case !isNew && before.free(leaf.Name) >= 0 && !now.hasHigherThan(work):
+			must(explore.Safety, "preempted-against-policy", "runs, because it has not borrowed and nothing has a higher priority", "true")
+		case now.free(root) >= work.demand() && (fitsLeaf || !leaf.Quotas.Hard):
+			must(explore.Progress, "waits-though-it-fits", "runs, because there is quota for it", "true")
+		case fitsLeaf && now.free(root)+now.reclaimable(leaf.Name) >= work.demand():
+			must(explore.Progress, "does-not-reclaim", "runs, because its leaf may take its quota back", "true")
+		}
+	}
+	return violations, nil
+}
+
+func (w world) hasHigherThan(work *wrapper) bool {
+	return slices.ContainsFunc(w.wrappers, func(other *wrapper) bool { return other.Spec.Priority > work.Spec.Priority })
+}

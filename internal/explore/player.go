@@ -1,0 +1,125 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+)
+
+// Stage prepares the text of a scenario to run on one cluster. Only a run with a name saves evidence.
+type Stage func(name, text string) (*engine.Run, error)
+
+// stepFails is the rule of a history that ends because the component exits or does not start.
+const stepFails = "controller-fails"
+
+// player plays histories on one cluster.
+type player struct {
+	stack   *Stack
+	facts   factReader
+	stage   Stage
+	isKnown func(name string) bool
+}
+
+// play runs histories side by side, as one scenario. They must have the same shared actions.
+func (p *player) play(ctx context.Context, histories ...history) (trials []trial, err error) {
+	all := rounds(histories)
+	text, ends := scriptOf(p.stack.Component, histories, all)
+	run, err := p.stage("", text.String())
+	if err != nil {
+		return nil, err
+	}
+	lanes := p.newLanes(run, histories)
+	run.Begin(ctx)
+	defer func() {
+		failedBefore := run.Stopped()
+		run.End()
+		if result := run.Result(); !failedBefore && result.Status == report.Failed {
+			err = errors.Join(err, errors.New(result.Reason))
+		}
+	}()
+	err = p.awaitRest(run, lanes)
+	for i := 0; i < len(all) && err == nil && !run.Stopped(); i++ {
+		if !slices.ContainsFunc(all[i:], func(r round) bool { return len(acting(lanes, r)) > 0 }) {
+			break
+		}
+		active := acting(lanes, all[i])
+		for _, l := range active {
+			l.begin(all[i][slices.Index(lanes, l)])
+		}
+		run.Advance(ends[i])
+		err = p.awaitRest(run, active)
+	}
+	if err == nil && run.Stopped() {
+		err = blame(run, lanes)
+	}
+	for _, l := range lanes {
+		trials = append(trials, l.trial)
+	}
+	return trials, errors.Join(err, context.Cause(ctx))
+}
+
+func (p *player) newLanes(run *engine.Run, histories []history) (lanes []*lane) {
+	id, namespace := run.Names()
+	for i, h := range histories {
+		suffix := suffixOf(i, len(histories))
+		l := &lane{trial: trial{history: h}, player: p, id: id + suffix, namespace: namespace + suffix, alone: suffix == ""}
+		l.begin(h[max(len(h.setup())-1, 0)])
+		lanes = append(lanes, l)
+	}
+	return lanes
+}
+
+// acting returns the lanes that act in a round and are still judged.
+func acting(lanes []*lane, r round) (active []*lane) {
+	for i, l := range lanes {
+		if r[i] != nil && l.violation == nil {
+			active = append(active, l)
+		}
+	}
+	return active
+}
+
+// awaitRest returns when each of the lanes is at rest or has a violation, or the run has stopped.
+func (p *player) awaitRest(run *engine.Run, lanes []*lane) error {
+	tick := p.stack.Quiet / 4
+	for elapsed := time.Duration(0); slices.ContainsFunc(lanes, func(l *lane) bool { return !l.atRest }); {
+		objects := run.Observe(tick, p.stack.Kinds)
+		if run.Stopped() {
+			return nil
+		}
+		elapsed += tick
+		for _, l := range lanes {
+			if err := l.look(objects, elapsed); err != nil {
+				return err
+			}
+		}
+		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *lane) bool { return l.violation != nil })
+	}
+	for _, l := range lanes {
+		l.end()
+	}
+	return nil
+}
+
+// blame explains a run that has stopped. A step that the cluster refuses is a mistake of the stack's actions, and so an error.
+func blame(run *engine.Run, lanes []*lane) error {
+	result := run.Result()
+	if !result.Unmodelled && !run.FailedAssertion() {
+		return fmt.Errorf("a history could not be played: %s", result.Reason)
+	}
+	for _, l := range lanes {
+		l.refused = result.Unmodelled
+		if l.violation == nil && !l.refused {
+			l.fail(Violation{Property: Progress, Rule: stepFails, Proof: Step{
+				Name: "the controller goes on running",
+				YAML: `hold: {apiVersion: v1, kind: Namespace, metadata: {name: "${{ namespace }}"}}`,
+			}})
+		}
+	}
+	return nil
+}
