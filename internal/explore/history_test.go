@@ -1,0 +1,79 @@
+package explore
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func kindsOf(h history) string {
+	var kinds []string
+	for _, action := range h {
+		kinds = append(kinds, action.Kind)
+	}
+	return strings.Join(kinds, " ")
+}
+
+func TestWithoutTakesDependentsAlong(t *testing.T) {
+	flavor := &Action{Kind: "flavor", Makes: "flavor"}
+	queue := &Action{Kind: "queue", Makes: "queue", Uses: []string{"flavor"}}
+	submit := &Action{Kind: "submit", Makes: "job", Uses: []string{"queue"}}
+	restart := &Action{Kind: "restart"}
+	whole := history{flavor, queue, submit, restart, {Kind: "delete", Uses: []string{"job"}}}
+	for want, removed := range map[string]history{
+		"flavor queue submit restart delete": nil,
+		"flavor queue submit delete":         {restart},
+		"flavor queue restart":               {submit},
+		"restart":                            {flavor},
+		"flavor":                             {queue, restart},
+	} {
+		assert.Equal(t, want, kindsOf(whole.without(removed...)))
+	}
+}
+
+func TestRoundsKeepEachOrderAndMeetAtSharedActions(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		sharedCount := rapid.IntRange(0, 3).Draw(t, "shared")
+		stack := Stack{
+			Lanes: rapid.IntRange(1, 4).Draw(t, "lanes"), Length: rapid.IntRange(1, 8).Draw(t, "length"),
+			Invent:  func(*rand.Rand) ([]Action, func() Action) { return []Action{{}}, func() Action { return Action{} } },
+			Disturb: func(*rand.Rand) []Action { return make([]Action, sharedCount) },
+		}
+		histories := stack.invent(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
+		for lane, h := range histories {
+			histories[lane] = h.where(func(a *Action) bool { return a.shared || rapid.Bool().Draw(t, "keep") })
+			require.Len(t, histories[lane].shared(), sharedCount)
+		}
+		played := make([]history, len(histories))
+		for _, r := range rounds(histories) {
+			for lane, action := range r {
+				if r.first().shared {
+					require.Same(t, r.first(), action)
+				}
+				if action != nil {
+					played[lane] = append(played[lane], action)
+				}
+			}
+		}
+		for lane, h := range histories {
+			require.True(t, slices.Equal(h.actions(), played[lane]))
+		}
+	})
+}
+
+func TestScalarReadsBackAsItsText(t *testing.T) {
+	for _, text := range []string{"plain words", "a: b", "[a, b]", "!x", "true", "12", "a # b", `"quoted"`, "it's", "", "two\nlines"} {
+		var read map[string]any
+		require.NoError(t, yaml.Unmarshal(fmt.Append(nil, "key: ", scalar(text)), &read), text)
+		assert.Equal(t, text, read["key"])
+	}
+}
