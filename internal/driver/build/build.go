@@ -16,10 +16,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// built remembers each program, so that a run builds a source folder once.
-var built struct {
+// results has a *result for each component.Program, so that a run builds a source folder once.
+var results sync.Map
+
+// result has a lock of its own, so that a slow build does not keep another program from starting.
+type result struct {
 	sync.Mutex
-	paths map[component.Program]string
+	path string
 }
 
 // Program returns the path of a program, and builds it if it must.
@@ -27,10 +30,12 @@ func Program(ctx context.Context, program component.Program) (string, error) {
 	if program.Binary != "" {
 		return exec.LookPath(program.Binary)
 	}
+	entry, _ := results.LoadOrStore(program, &result{})
+	built := entry.(*result)
 	built.Lock()
 	defer built.Unlock()
-	if path, ok := built.paths[program]; ok {
-		return path, nil
+	if built.path != "" {
+		return built.path, nil
 	}
 	build := fromModule
 	if program.Source != "" {
@@ -40,10 +45,7 @@ func Program(ctx context.Context, program component.Program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if built.paths == nil {
-		built.paths = map[component.Program]string{}
-	}
-	built.paths[program] = path
+	built.path = path
 	return path, nil
 }
 

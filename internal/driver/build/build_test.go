@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +34,7 @@ func useEmptyCaches(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	t.Cleanup(func() {
-		built.paths = nil
+		results.Clear()
 		// Go makes its downloads read-only.
 		assert.NoError(t, exec.Command("go", "clean", "-modcache").Run())
 	})
@@ -102,7 +104,7 @@ func main() { print(api.Word, " ", lib.Word) }
 	assert.ErrorContains(t, err, "example.com/tool@v2.0.0")
 
 	// A later run finds the program in the cache.
-	built.paths = nil
+	results.Clear()
 	require.NoError(t, exec.Command("go", "clean", "-modcache").Run())
 	t.Setenv("GOPROXY", "off")
 	assert.Equal(t, "published forked", outputOf(t, program))
@@ -121,7 +123,7 @@ func TestEachRunBuildsASourceFolderAgain(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(says("edited")), 0o644))
 	assert.Equal(t, "root", outputOf(t, component.Program{Source: dir}), "one run keeps to one program")
-	built.paths = nil
+	results.Clear()
 	assert.Equal(t, "edited", outputOf(t, component.Program{Source: dir}))
 }
 
@@ -130,4 +132,26 @@ func TestABinaryIsTakenAsItIs(t *testing.T) {
 	assert.Equal(t, "given", outputOf(t, component.Program{Binary: filepath.Join(dir, "manager"), Source: "ignored"}))
 	_, err := Program(t.Context(), component.Program{Binary: filepath.Join(dir, "gone")})
 	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestASlowBuildDoesNotHoldUpAnotherProgram(t *testing.T) {
+	useEmptyCaches(t)
+	asked, answer, ended := make(chan struct{}, 100), make(chan struct{}), make(chan error)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- struct{}{}
+		<-answer
+		http.NotFound(w, r)
+	}))
+	defer proxy.Close()
+	t.Setenv("GOPROXY", proxy.URL)
+	go func() {
+		_, err := Program(t.Context(), component.Program{Module: "example.com/slow", Version: "v1.0.0"})
+		ended <- err
+	}()
+	<-asked
+
+	source := testkit.WriteFiles(t, map[string]string{"go.mod": "module quick\n", "main.go": `package main; func main() { print("quick") }`})
+	assert.Equal(t, "quick", outputOf(t, component.Program{Source: source}))
+	close(answer)
+	assert.Error(t, <-ended)
 }
