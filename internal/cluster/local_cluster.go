@@ -185,9 +185,13 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 
 // startFakes runs one world on the wall clock, for the nodes and for each component that stays a fake.
 func (c *LocalCluster) startFakes(ctx, life context.Context) error {
-	all := c.target.Components.Components
+	// Absent components are left out, because two may give one kind different versions, as MCAD and AppWrapper do.
+	present := slices.Clone(c.fakes)
+	for _, m := range c.stack {
+		present = append(present, m.component)
+	}
 	loop, err := sim.NewLoop(sim.Config{
-		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(all),
+		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(present),
 		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed,
 		OnFailure: func(object *kube.Object, err error) {
 			c.abort(err, func(sandbox *sharedSandbox) bool { return object == nil || sandbox.writesTo(object) })
