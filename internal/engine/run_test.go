@@ -60,3 +60,15 @@ func TestTheEngineKnowsNoCallerAndNoTarget(t *testing.T) {
 		assert.NotRegexp(t, `^testing|e2e-framework|/internal/(sim|fakes|cluster|driver)(/|$)`, path)
 	}
 }
+
+func TestPause(t *testing.T) {
+	runRows(t, map[string]row{
+		"time passes before a step": {
+			prepare: withPhases("Pending", "Pending", "Running"), header: "pause: 3s", steps: "{hold: {POD, status: {phase: Running}}, for: 1s}",
+		},
+		"invariants hold meanwhile": {
+			prepare: withPhases("Pending", "Failed", "Running"), steps: "{expect: {POD}}", failure: "never fails",
+			header: "pause: 3s\ninvariants: [{name: never fails, check: \"objects('v1', 'Pod').all(p, p.status.phase != 'Failed')\"}]",
+		},
+	})
+}
