@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
 // Explorer is one search.
@@ -52,7 +55,12 @@ func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 	e.subject = &player{stack: e.Stack, facts: facts, stage: e.Stage, isKnown: e.isKnown}
 	e.fake = &player{stack: e.Stack, facts: facts, stage: e.Fake, isKnown: e.isKnown}
 	for batch := uint64(0); err == nil && (batch == 0 || !e.IsLate()); batch++ {
-		err = e.runBatch(ctx, rand.New(rand.NewPCG(e.Seed, batch)))
+		stack := *e.Stack
+		if batch == 0 && stack.Lanes > 1 {
+			// A violation is shrunk much sooner if its history is short and needs no turn on the cluster, so those come first.
+			stack.Length, stack.Disturb = stack.Length*2/3, func(*rand.Rand) []Action { return nil }
+		}
+		err = e.runBatch(ctx, stack.invent(rand.New(rand.NewPCG(e.Seed, batch))))
 	}
 	return e.totals, err
 }
@@ -63,9 +71,9 @@ func (e *Explorer) isKnown(name string) bool {
 	return e.confirmed[name] || slices.Contains(e.Known, name)
 }
 
-func (e *Explorer) runBatch(ctx context.Context, random *rand.Rand) error {
+func (e *Explorer) runBatch(ctx context.Context, histories []history) error {
 	began := time.Now()
-	trials, err := e.compare(ctx, e.Stack.invent(random)...)
+	trials, err := e.compare(ctx, histories...)
 	if err != nil {
 		return err
 	}
@@ -77,18 +85,26 @@ func (e *Explorer) runBatch(ctx context.Context, random *rand.Rand) error {
 			shortest[t.name()] = t
 		}
 	}
-	// Most of a study is waiting, so several run at once. The cluster makes those with a restart take turns.
+	progress.Say("%d histories have been judged", e.totals.Histories)
+	return e.studyAll(ctx, slices.SortedFunc(maps.Values(shortest), func(a, b trial) int {
+		return cmp.Or(len(a.history.shared())-len(b.history.shared()), len(a.history)-len(b.history), cmp.Compare(a.name(), b.name()))
+	}))
+}
+
+// studyAll runs several studies at once, because most of each is waiting. The cluster makes those with a restart take turns.
+func (e *Explorer) studyAll(ctx context.Context, trials []trial) error {
 	studies, ctx := errgroup.WithContext(ctx)
 	studies.SetLimit(min(3, e.Stack.Lanes))
-	for _, name := range slices.Sorted(maps.Keys(shortest)) {
+	for _, t := range trials {
 		studies.Go(func() error {
-			finding, err := e.study(ctx, shortest[name])
+			progress.Say("studying %s, which showed after %d steps", t.name(), len(t.history))
+			finding, err := e.study(ctx, t)
 			if err != nil {
 				return err
 			}
 			e.mu.Lock()
 			defer e.mu.Unlock()
-			e.confirmed[name] = finding.Confirmed != nil
+			e.confirmed[t.name()] = finding.Confirmed != nil
 			return e.OnFinding(finding)
 		})
 	}
