@@ -1,6 +1,7 @@
 package mcad
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -44,7 +45,8 @@ type node struct {
 }
 
 type quotaSubtree struct {
-	Spec struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Children []*node `json:"children"`
 	} `json:"spec"`
 }
@@ -53,6 +55,8 @@ type quotaSubtree struct {
 type world struct {
 	wrappers []*wrapper
 	nodes    map[string]*node
+	// edited is set once a quota has changed. Work that a lowered quota leaves above its leaf is no borrower, and nobody reclaims from it.
+	edited bool
 }
 
 const root = "root"
@@ -61,7 +65,12 @@ func read(snapshot explore.Snapshot) (world, error) {
 	wrappers, wrapperErr := explore.All[wrapper](snapshot, wrapperKind)
 	subtrees, subtreeErr := explore.All[quotaSubtree](snapshot, subtreeKind)
 	w := world{wrappers: wrappers, nodes: map[string]*node{}}
+	// Of several that start together over a quota, the last in MCAD's order should have waited, so that one is judged first.
+	slices.SortStableFunc(w.wrappers, func(a, b *wrapper) int {
+		return cmp.Or(a.Spec.Priority-b.Spec.Priority, b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
+	})
 	for _, subtree := range subtrees {
+		w.edited = w.edited || subtree.Generation > 1
 		for _, child := range subtree.Spec.Children {
 			w.nodes[child.Name] = child
 		}
@@ -121,7 +130,7 @@ func judge(earlier, later explore.Snapshot) (violations []explore.Violation, _ e
 			must(explore.Safety, "preempted-against-policy", "runs, because it has not borrowed and nothing has a higher priority", "true")
 		case now.free(root) >= work.demand() && (fitsLeaf || !leaf.Quotas.Hard):
 			must(explore.Progress, "waits-though-it-fits", "runs, because there is quota for it", "true")
-		case fitsLeaf && now.free(root)+now.reclaimable(leaf.Name) >= work.demand():
+		case fitsLeaf && !now.edited && now.free(root)+now.reclaimable(leaf.Name) >= work.demand():
 			must(explore.Progress, "does-not-reclaim", "runs, because its leaf may take its quota back", "true")
 		}
 	}

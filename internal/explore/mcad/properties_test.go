@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheRulesOfAQuotaTree(t *testing.T) {
-	tree := fmt.Sprintf(`{apiVersion: %s, kind: QuotaSubtree, spec: {children: [
+	tree := fmt.Sprintf(`{apiVersion: %s, kind: QuotaSubtree, metadata: {generation: %%d}, spec: {children: [
 		{name: root, quotas: {requests: {cpu: 40m}}},
 		{name: soft, quotas: {requests: {cpu: 20m}}},
 		{name: hard, quotas: {hardLimit: true, requests: {cpu: 20m}}}]}}`, subtreeKind.GroupVersion())
@@ -22,18 +22,21 @@ func TestTheRulesOfAQuotaTree(t *testing.T) {
 	for name, test := range map[string]struct {
 		before, now []string
 		want        string
+		edits       int
 	}{
-		"a soft leaf borrows all":       {now: []string{work("soft", 40, true)}},
-		"it takes more than the root":   {now: []string{work("soft", 41, true)}, want: "over-quota"},
-		"a hard leaf borrows":           {now: []string{work("hard", 21, true)}, want: "over-quota"},
-		"it ran before the tree":        {before: []string{work("hard", 21, true)}, now: []string{work("hard", 21, true)}},
-		"work over a hard leaf waits":   {now: []string{work("hard", 21, false)}},
-		"work that just fits waits":     {now: []string{work("hard", 20, false)}, want: "waits-though-it-fits"},
-		"an owner waits for a borrower": {now: []string{work("soft", 40, true), work("hard", 20, false)}, want: "does-not-reclaim"},
-		"a borrower gives way":          {before: []string{work("soft", 40, true)}, now: []string{work("soft", 40, false), work("hard", 20, true)}},
-		"an owner gives way":            {before: []string{work("soft", 20, true)}, now: []string{work("soft", 20, false)}, want: "preempted-against-policy"},
+		"a soft leaf borrows all":        {now: []string{work("soft", 40, true)}},
+		"it takes more than the root":    {now: []string{work("soft", 41, true)}, want: "over-quota"},
+		"a hard leaf borrows":            {now: []string{work("hard", 21, true)}, want: "over-quota"},
+		"it ran before the tree":         {before: []string{work("hard", 21, true)}, now: []string{work("hard", 21, true)}},
+		"work over a hard leaf waits":    {now: []string{work("hard", 21, false)}},
+		"work that just fits waits":      {now: []string{work("hard", 20, false)}, want: "waits-though-it-fits"},
+		"an owner waits for a borrower":  {now: []string{work("soft", 40, true), work("hard", 20, false)}, want: "does-not-reclaim"},
+		"the quota was lowered under it": {now: []string{work("soft", 40, true), work("hard", 20, false)}, edits: 1},
+		"a borrower gives way":           {before: []string{work("soft", 40, true)}, now: []string{work("soft", 40, false), work("hard", 20, true)}},
+		"an owner gives way":             {before: []string{work("soft", 20, true)}, now: []string{work("soft", 20, false)}, want: "preempted-against-policy"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			tree := fmt.Sprintf(tree, 1+test.edits)
 			violations, err := judge(testkit.Objects(t, append(test.before, tree)...), testkit.Objects(t, append(test.now, tree)...))
 			require.NoError(t, err)
 			rules := ""
@@ -43,4 +46,17 @@ func TestTheRulesOfAQuotaTree(t *testing.T) {
 			assert.Equal(t, test.want, rules)
 		})
 	}
+}
+
+func TestTheLowestPriorityShouldHaveWaited(t *testing.T) {
+	const work = `{apiVersion: %s, kind: AppWrapper, metadata: {name: %s, labels: {%s: leaf}}, status: {canrun: true},
+		spec: {priority: %d, resources: {GenericItems: [{custompodresources: [{requests: {cpu: 30m}}]}]}}}`
+	violations, err := judge(nil, testkit.Objects(t,
+		fmt.Sprintf(`{apiVersion: %s, kind: QuotaSubtree, spec: {children: [{name: root, quotas: {requests: {cpu: 40m}}}, {name: leaf}]}}`, subtreeKind.GroupVersion()),
+		fmt.Sprintf(work, wrapperKind.GroupVersion(), "high", treeName, 1),
+		fmt.Sprintf(work, wrapperKind.GroupVersion(), "low", treeName, 0),
+	))
+	require.NoError(t, err)
+	require.NotEmpty(t, violations)
+	assert.Contains(t, violations[0].Proof.Name, "low waits")
 }
