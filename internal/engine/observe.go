@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -16,7 +17,7 @@ func (r *Run) Observe(after time.Duration, kinds []kube.Kind) (objects []*kube.O
 	if r.Stopped() {
 		return nil
 	}
-	r.attempt(r.Pos.String()+": between two steps", func(ctx context.Context) error {
+	r.attempt(fmt.Sprintf("%s: between two steps", r.Pos), func(ctx context.Context) error {
 		for _, kind := range kinds {
 			if err := r.session.watches.followEverywhere(ctx, kind); err != nil {
 				return err

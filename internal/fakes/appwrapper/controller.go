@@ -68,6 +68,8 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 		next = suspended
 	case next == resuming && !setFinalizer(w, wrapper, true):
 		return
+	case next == failed && !looksAgain(w, wrapper):
+		return
 	}
 	updated := sim.UpdateStatus(w, wrapper, func(a *appWrapper) { a.report(next, found, metav1.NewTime(w.Now())) })
 	if updated != wrapper {
@@ -88,6 +90,13 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 		}
 	default:
 	}
+}
+
+// looksAgain reports whether the real controller may have noticed a missing component.
+// It does not watch components, and looks at an AppWrapper whose pods are ready only once a minute.
+func looksAgain(w *sim.World, wrapper *appWrapper) bool {
+	ready := meta.FindStatusCondition(wrapper.Status.Conditions, PodsReady)
+	return ready == nil || ready.Status != metav1.ConditionTrue || w.Reached(ready.LastTransitionTime.Add(time.Minute))
 }
 
 // setFinalizer adds or removes the finalizer, and reports whether it is now as wanted.

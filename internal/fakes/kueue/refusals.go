@@ -26,6 +26,7 @@ const (
 	systemJobs      = "a job that names a queue in kube-system or kueue-system"
 	noPodSets       = "a Workload without pod sets"
 	clashingFlavors = "a pod whose flavors give different values to one node label"
+	joblessEviction = "the eviction of a Workload without a job, which nothing completes on a real cluster"
 )
 
 // What the fake refuses because v0.17.8 and v0.19.2 give different verdicts.
@@ -38,7 +39,7 @@ const (
 
 var refusedUses = []string{
 	preemptToBorrow, queuedPods, otherSettings, limitRanges, deviceClaims, queuedSelector, systemJobs, noPodSets, clashingFlavors,
-	manyPodSets, laxTemplate, shrunkWorkload, neverReady,
+	joblessEviction, manyPodSets, laxTemplate, shrunkWorkload, neverReady,
 }
 
 // podsReadyTimeout is the default of waitForPodsReady, which is on in v0.19.2.

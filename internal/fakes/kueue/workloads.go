@@ -22,8 +22,7 @@ func reconcileWorkloads(w *sim.World) {
 		case wl.Status.Admission == nil:
 			requeue(w, wl)
 		case wl.is(evicted) && owner == nil:
-			// There is no job to stop first, so its quota is free at once.
-			releaseQuota(w, wl)
+			w.Refuse(wl, joblessEviction)
 		case !w.Has(skipDrain):
 			drain(w, wl)
 		}

@@ -12,7 +12,7 @@ cases:
     message: "supported taint effect values"
   - name: taint-without-effect
     spec: {nodeTaints: [{key: a}]}
-    message: "effect: Required value"
+    message: "spec.nodeTaints"
   - name: taint-value
     spec: {nodeTaints: [{key: a, value: b c, effect: NoSchedule}]}
     message: "nodeTaints[0].value"

@@ -1,4 +1,4 @@
-description: An AppWrapper whose component is deleted is unhealthy, and fails.
+description: An AppWrapper whose component is deleted is unhealthy and fails, once the controller looks again after a minute.
 needs: [appwrapper]
 steps:
   - apply:
@@ -14,13 +14,18 @@ steps:
       metadata: {name: a}
       status: {conditions: [{type: PodsReady, status: "True"}]}
     timeout: 30s
+  - name: the controller has seen its own last write
+    hold: {apiVersion: v1, kind: Pod, metadata: {name: p}}
+    for: 3s
   - delete:
       apiVersion: v1
       kind: Pod
       metadata: {name: p}
+  - hold: {apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, metadata: {name: a}, status: {phase: Running}}
+    for: 5s
   - expect:
       apiVersion: workload.codeflare.dev/v1beta2
       kind: AppWrapper
       metadata: {name: a}
       status: {phase: Failed, conditions: [{type: Unhealthy, status: "True", reason: MissingComponent}]}
-    timeout: 30s
+    timeout: 90s

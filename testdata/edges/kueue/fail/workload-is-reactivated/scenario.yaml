@@ -1,4 +1,4 @@
-description: A deactivated Workload gives up its quota, and takes it again when it is active.
+description: A Workload without a job never completes its eviction, so it is not admitted anew when it is active again.
 needs: [kueue]
 steps:
   - apply:
