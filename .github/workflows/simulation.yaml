@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-race, test-real, test-edges, test-workloads]
+        target: [lint, test, test-race, test-real, test-edges, test-explore, test-workloads]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5

@@ -36,3 +36,5 @@ knownFailures:
     message: 'resourceUsage.cpu: want "16m", got "10m"'
     reason: A Job's own request may replace what a transformation adds to the same resource (kubernetes-sigs/kueue#14032).
     intermittent: true
+knownFindings:
+  kueue/local-queue-status: A LocalQueue does not count a Workload while Kueue tries it, and nothing corrects that.

@@ -1,0 +1,7 @@
+# The scenarios in this folder show defects of the default releases. They are not built in, so that a run without a profile is green.
+knownFailures:
+  - scenario: local-queue-count
+    step: each LocalQueue counts it too
+    message: "status.pendingWorkloads: want 1, got 0"
+    reason: A LocalQueue does not count a Workload while Kueue tries it, and nothing corrects that.
+    intermittent: true
