@@ -83,9 +83,12 @@ func (e *execution) explore(ctx context.Context) error {
 	explorer.IsLate = limit.isSpent
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
 	totals, err := explorer.Run(ctx)
-	e.reportTotals(totals, explorer.Fake != nil, limit.used())
+	e.reportTotals(totals, explorer.Fake != nil)
 	if err == nil && totals.Actions == 0 {
 		return errors.New("no action was judged, so this run proves nothing")
+	}
+	if err == nil && !e.t.Failed() {
+		e.add(report.Scenario{Name: name, Description: "The explorer confirmed no new finding.", Status: report.Passed, Seconds: limit.used().Seconds()})
 	}
 	return err
 }
@@ -138,7 +141,7 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 	return os.WriteFile(filepath.Join(e.flags.Path(dir), "scenario.yaml"), []byte(finding.Scenario), 0o644)
 }
 
-func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool, took time.Duration) {
+func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {
 	if totals.Histories == 0 {
 		return
 	}
@@ -154,9 +157,6 @@ func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool, t
 		if reason, isKnown := e.Profile.KnownFindings[name+"/"+finding]; isKnown {
 			e.add(report.Scenario{Name: name + "/" + finding, Description: "A finding that the profile lists.", Status: report.Known, Reason: reason})
 		}
-	}
-	if !e.t.Failed() {
-		e.add(report.Scenario{Name: name, Description: "The explorer confirmed no new finding.", Status: report.Passed, Seconds: took.Seconds()})
 	}
 }
 

@@ -22,6 +22,8 @@ type claim struct {
 	// held is the quota that the claim holds. An evicted claim keeps it until its job has stopped.
 	held    usage
 	evicted bool
+	// sticky keeps a preemptor at the head of a BestEffortFIFO queue, so that its victim does not take the freed quota back.
+	sticky bool
 }
 
 // request is the total that the pods of one pod set request.

@@ -80,6 +80,8 @@ type controller struct {
 	requests map[*workload][]request
 	// classValues has the value that each WorkloadPriorityClass had in the last pass.
 	classValues map[types.UID]int32
+	// preemptors are the waiting Workloads that had victims in the last pass.
+	preemptors map[types.UID]bool
 	// firstSpecs serves the fault stale-quota.
 	firstSpecs map[types.UID]clusterQueueSpec
 }

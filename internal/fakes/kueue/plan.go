@@ -22,7 +22,7 @@ func byQueueOrder(a, b *claim) int {
 func (p planner) plan(queues []*queueSnapshot) []decision {
 	var decisions []decision
 	for _, q := range queues {
-		slices.SortFunc(q.waiting, byQueueOrder)
+		slices.SortFunc(q.waiting, func(a, b *claim) int { return cmp.Or(trueFirst(a.sticky, b.sticky), byQueueOrder(a, b)) })
 	}
 	for {
 		// 1. Take the head of every queue, and assign it flavors.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
@@ -18,13 +19,16 @@ func (c *controller) schedule(w *sim.World) {
 	for _, flavor := range sim.List[resourceFlavor](w) {
 		p.flavors[flavor.Name] = flavor.Spec
 	}
-	for _, d := range p.plan(c.snapshot(w)) {
+	decisions := p.plan(c.snapshot(w))
+	c.preemptors = map[types.UID]bool{}
+	for _, d := range decisions {
 		if d.admits() {
 			admit(w, d)
 			continue
 		}
 		keepWaiting(w, d.claim.workload, pending, d.whyNot)
 		for _, victim := range d.victims {
+			c.preemptors[d.claim.workload.UID] = true
 			preempt(w, victim, d.claim)
 		}
 	}
@@ -80,6 +84,7 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 			if entry.queue == nil {
 				continue
 			}
+			entry.sticky = c.preemptors[wl.UID] && entry.queue.spec.QueueingStrategy != "StrictFIFO"
 			entry.requests = cached[wl]
 			if entry.requests == nil {
 				entry.requests = requestsOf(wl)
