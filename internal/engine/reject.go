@@ -86,7 +86,7 @@ var (
 	obstacles = []*obstacle{
 		newObstacle("a field is unknown", `unknown field`, `unknown field`, "unknown field"),
 		newObstacle("the runner may not use that account", `cannot impersonate`, `cannot impersonate`, "cannot impersonate"),
-		newObstacle("a webhook is down", `failed calling webhook`,
+		newObstacle("a webhook is down", `failed calling webhook|conversion webhook for .* failed: Post `,
 			`failed (calling|to call)|calling webhook|no endpoints|connection refused|deadline exceeded`, "failed calling webhook"),
 		newObstacle("its namespace does not exist", `^namespaces "[^"]*" not found`, `namespaces|" not found`, `namespaces "NAME" not found`),
 		newObstacle("its namespace is being deleted", `because it is being terminated`, `terminated|unable to create new content`, "is being terminated"),

@@ -13,6 +13,7 @@ func TestReject(t *testing.T) {
 	const step = "{reject: {MAP, metadata: {name: a}}, message: too big}"
 	forbidden := apierrors.NewForbidden(corev1.Resource("configmaps"), "too-big", errors.New("no rights"))
 	down := apierrors.NewInternalError(errors.New(`failed calling webhook "w": connection refused`))
+	noConversion := apierrors.NewInternalError(errors.New(`conversion webhook for example.com/v1, Kind=Map failed: Post "https://w/convert": EOF`))
 	noNamespace := apierrors.NewNotFound(corev1.Resource("namespaces"), "team")
 	with := func(message string) string { return "{reject: {MAP, metadata: {name: a}}, message: '" + message + "'}" }
 	runRows(t, map[string]row{
@@ -35,6 +36,7 @@ func TestReject(t *testing.T) {
 			steps: "{reject: {MAP, metadata: {name: a, namespace: team}}, message: no rights}", mistake: "no rights",
 		},
 		"a webhook that is down":   {prepare: failCall("create a", down), steps: with("webhook"), mistake: "was never judged, because a webhook is down"},
+		"a conversion is down":     {prepare: failCall("create a", noConversion), steps: with("webhook"), mistake: "because a webhook is down"},
 		"asking for that":          {prepare: failCall("create a", down), steps: with("failed calling webhook")},
 		"a missing namespace":      {prepare: failCall("create a", noNamespace), steps: with("not found"), mistake: "its namespace does not exist"},
 		"asking for the namespace": {prepare: failCall("create a", noNamespace), steps: with(`namespaces "team" not found`)},
