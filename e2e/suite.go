@@ -80,6 +80,9 @@ func (s Suite) main(m *testing.M) (code int, err error) {
 	if asked, err := suite.Command(flags, s.inputs("TestScenarios"), invocation.config, out); asked {
 		return 0, err
 	}
+	if flags.NeedsEnclosing() {
+		return s.enclose(flags)
+	}
 	code = m.Run()
 	if code != 0 || invocation.ran {
 		return code, nil
@@ -88,6 +91,22 @@ func (s Suite) main(m *testing.M) (code int, err error) {
 		return 0, errors.Join(err, flags.ReportFailure(err))
 	}
 	return 0, nil
+}
+
+// enclose hands the whole command to a copy of this process.
+func (s Suite) enclose(flags *suite.Flags) (code int, err error) {
+	inputs := s.inputs("TestScenarios")
+	plan, err := suite.Configure(flags, inputs)
+	if err == nil {
+		err = plan.Select(inputs, invocation.config)
+	}
+	if err == nil {
+		code, err = plan.Enclose()
+	}
+	if err != nil {
+		return 0, errors.Join(err, flags.ReportFailure(err))
+	}
+	return code, nil
 }
 
 // whyNothingRan returns nil if the command was not meant to run a scenario.

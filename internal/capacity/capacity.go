@@ -3,9 +3,13 @@ package capacity
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
@@ -26,6 +30,28 @@ func Of(list corev1.ResourceList) Amounts {
 		}
 	}
 	return amounts
+}
+
+// Quantity converts an amount of a resource back.
+func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
+	switch name {
+	case corev1.ResourceCPU:
+		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
+	case corev1.ResourceMemory, corev1.ResourceEphemeralStorage:
+		return *resource.NewQuantity(amount, resource.BinarySI)
+	default:
+		return *resource.NewQuantity(amount, resource.DecimalSI)
+	}
+}
+
+// String lists the amounts as users write them.
+func (a Amounts) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		quantity := Quantity(name, a[name])
+		parts = append(parts, fmt.Sprintf("%s: %s", name, quantity.String()))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Add adds other, multiplied by times. A negative times subtracts.

@@ -12,7 +12,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -21,6 +20,11 @@ import (
 
 //go:embed kubernetes/component.yaml
 var kubernetesFS embed.FS
+
+// RunPodsProfile has the default environments, and the parameters that go with them.
+//
+//go:embed run-pods.yaml
+var RunPodsProfile string
 
 // BuiltIn loads the components that lie beside the built-in scenarios.
 func BuiltIn() (component.Set, error) {
@@ -46,10 +50,13 @@ func Hooks() hook.Registry {
 	}
 }
 
-// standInForRay does what KubeRay expects of the programs in Ray's pods, which only pretend to run.
-func standInForRay(ctx context.Context, client *kube.Client) (map[string]string, error) {
-	go ray.EndRedisCleanups(ctx, client)
-	proxy, err := ray.ServeDashboard(ctx, client)
+// standInForRay does what KubeRay expects of the programs in Ray's pods, where those only pretend to run.
+func standInForRay(ctx context.Context, launch hook.Launch) (map[string]string, error) {
+	if launch.RunsPods {
+		return nil, nil
+	}
+	go ray.EndRedisCleanups(ctx, launch.Client)
+	proxy, err := ray.ServeDashboard(ctx, launch.Client, launch.Refuse)
 	return map[string]string{"HTTP_PROXY": proxy}, err
 }
 

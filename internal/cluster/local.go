@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
@@ -26,6 +27,9 @@ type Local struct {
 	Faults []string
 	// Crashed, which may be empty, names the component that scenarios will crash.
 	Crashed string
+	// RunPods has the nodes run pods' programs, which needs All and an enclosed run. WantsEnvironment says which to install.
+	RunPods          bool
+	WantsEnvironment func(key string) bool
 }
 
 func (l Local) isReal(c *component.Component) bool {
@@ -57,6 +61,9 @@ func (l Local) Open(ctx context.Context, needs []string) (Cluster, error) {
 // Start builds the components' programs, starts the control plane and installs them.
 func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error) {
 	cluster := &LocalCluster{target: l, core: fakekubernetes.Nodes}
+	if l.RunPods {
+		cluster.core = fakekubernetes.NodesBesidePods(driver.NodeName)
+	}
 	if err := cluster.prepare(ctx, l.Components.Named(needs...)); err != nil {
 		return nil, err
 	}
@@ -74,6 +81,9 @@ func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requiremen
 	needs := c.target.Components.Named(requirements.Needs...)
 	fakes := slices.DeleteFunc(slices.Clone(needs), c.target.isReal)
 	if err := c.target.admitFakes(requirements, fakes, c.fakeKubernetes); err != nil {
+		return err
+	}
+	if err := admitToPods(requirements, fakes); err != nil && c.target.RunPods {
 		return err
 	}
 	if tap := requirements.Crash; tap != nil && slices.ContainsFunc(fakes, func(fake *component.Component) bool { return fake.Name == tap.Component }) {

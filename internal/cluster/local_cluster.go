@@ -101,7 +101,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	info := report.Cluster{Name: "local cluster", Simulated: true}
+	info := report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods}
 	if c.kubernetesDir, err = controllerBinaries(ctx, bin, version); err != nil {
 		progress.Say("fakes stand in for the controller manager and the scheduler: %v", err)
 		c.kubernetesDir, c.core = "", fakekubernetes.Controllers
@@ -154,6 +154,11 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 	if err := c.startHost(life, fail); err != nil {
 		return err
 	}
+	if c.target.RunPods {
+		if err := c.startPods(ctx, life); err != nil {
+			return err
+		}
+	}
 	if err := c.installStack(ctx); err != nil {
 		return err
 	}
@@ -193,9 +198,7 @@ func (c *LocalCluster) startFakes(ctx, life context.Context) error {
 	loop, err := sim.NewLoop(sim.Config{
 		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(present),
 		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed,
-		OnFailure: func(object *kube.Object, err error) {
-			c.abort(err, func(sandbox *sharedSandbox) bool { return object == nil || sandbox.writesTo(object) })
-		},
+		OnFailure: c.refuse,
 	})
 	if err != nil {
 		return err
@@ -243,14 +246,14 @@ func (c *LocalCluster) kindsForFakes() []kube.Kind {
 func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) error {
 	// Some controllers exit once on purpose, after they have made their certificate.
 	const maxExits = 3
-	if len(c.stack) == 0 {
+	if len(c.stack) == 0 && !c.target.RunPods {
 		return nil
 	}
 	var mu sync.Mutex
 	exits := map[string]int{}
 	c.host = &driver.Host{
 		Client: c.Client, Workspace: c.workspace, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
-		Tapped: c.target.Crashed,
+		Tapped: c.target.Crashed, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
 		OnExit: func(exit *hook.ExitError) {
 			c.onExit(exit)
 			mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -33,7 +34,9 @@ type shared struct {
 	setTap func(*crash.Tap)
 	// fakeKubernetes is set where fakes stand in for the controller manager.
 	fakeKubernetes bool
-	presence       *lease.Presence
+	// machine is the size of this machine if the nodes' pods run on it, and nil otherwise.
+	machine  capacity.Amounts
+	presence *lease.Presence
 	// closers run last first.
 	closers []func(context.Context) error
 
@@ -83,6 +86,11 @@ func (c *shared) abort(err error, concerns func(*sharedSandbox) bool) {
 
 func (c *shared) abortAll(err error) { c.abort(err, func(*sharedSandbox) bool { return true }) }
 
+// refuse ends the scenario that an object belongs to. Without an object it ends all.
+func (c *shared) refuse(object *kube.Object, reason error) {
+	c.abort(reason, func(sandbox *sharedSandbox) bool { return object == nil || sandbox.writesTo(object) })
+}
+
 // onExit fails the scenarios that need a controller which has exited. Their teardown waits until it is back.
 func (c *shared) onExit(exit *hook.ExitError) {
 	c.abort(exit, func(sandbox *sharedSandbox) bool {
@@ -98,8 +106,12 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err := c.admit(ctx, requirements); err != nil {
 		return nil, err
 	}
+	room, err := c.roomFor(ctx, requirements)
+	if err != nil {
+		return nil, err
+	}
 	done := progress.Waitingf("%s: waiting for its turn", requirements.Name)
-	release, err := c.presence.Turn(ctx, requirements.ID, runsAlone(requirements), requirements.Claims)
+	release, err := c.presence.Turn(ctx, requirements.ID, runsAlone(requirements), requirements.Claims, room)
 	done()
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func (c Existing) Sweep(ctx context.Context, say func(string)) (err error) {
 	if len(left.changed) > 0 {
 		// Restoring restarts components, which a live run's scenario must not meet.
 		done := progress.Waitingf("waiting for a turn of its own")
-		release, err := presence.Turn(ctx, c.Run+"-sweep", true, nil)
+		release, err := presence.Turn(ctx, c.Run+"-sweep", true, nil, lease.Room{})
 		done()
 		if err != nil {
 			return err

@@ -54,3 +54,12 @@ func Groups(target Target, runs []scenario.Run) [][]scenario.Run {
 	}
 	return groups
 }
+
+// NeedsOf returns the components that any of the runs needs.
+func NeedsOf(runs []scenario.Run) (needs []string) {
+	for _, run := range runs {
+		needs = append(needs, run.Needs...)
+	}
+	slices.Sort(needs)
+	return slices.Compact(needs)
+}

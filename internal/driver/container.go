@@ -10,36 +10,25 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
 // container is one start of a controller's program.
 type container struct {
-	client *kube.Client
-	server apiServer
-	pod    *corev1.Pod
-	spec   *corev1.Container
-	// root holds the pod's files.
-	root string
-	args []string
-	env  map[string]string
-	// configChanges are merged into the file at configFile.
-	configFile    string
-	configChanges map[string]any
-	// dial connects to one of the container's ports. It returns errPortNotMoved if the port cannot be reached at all.
-	dial    func(port int32) (net.Conn, error)
+	podFiles
+	prober
+	server  apiServer
+	args    []string
+	env     map[string]string
 	process *process.Process
 }
 
@@ -53,8 +42,8 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 		return nil, err
 	}
 	c := &container{
-		client: r.host.Client, server: r.host.serverOf(r.component), pod: r.pod, spec: install.MainContainer(install.TemplateOf(r.pod)),
-		configFile: controller.ConfigFile,
+		podFiles: podFiles{client: r.host.Client, pod: r.pod, configFile: controller.ConfigFile},
+		prober:   prober{spec: install.MainContainer(install.TemplateOf(r.pod))}, server: r.host.serverOf(r.component),
 	}
 	if c.root, err = os.MkdirTemp(r.host.Workspace.Dir, "pod-"); err != nil {
 		return nil, err
@@ -102,7 +91,7 @@ func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) e
 		if h.Launch == nil {
 			continue
 		}
-		more, err := h.Launch(ctx, r.host.Client)
+		more, err := h.Launch(ctx, hook.Launch{Client: r.host.Client, RunsPods: r.host.RunsPods, Refuse: r.host.OnRefusal})
 		if err != nil {
 			return err
 		}
@@ -197,6 +186,3 @@ func (c *container) mountPaths() (paths []string) {
 	}
 	return paths
 }
-
-// path is where a path of the container lies on this machine.
-func (c *container) path(inside string) string { return filepath.Join(c.root, path.Clean("/"+inside)) }

@@ -57,7 +57,7 @@ func newContainer(t *testing.T, podSpec string) *container {
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings", Namespace: "system"}, Data: map[string]string{"level": "2", "config.yaml": "workers: 1\n"}},
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "keys", Namespace: "system"}, Data: map[string][]byte{"token": []byte("secret")}},
 	)
-	return &container{client: client, pod: pod, spec: &pod.Spec.Containers[0], root: t.TempDir(), env: map[string]string{}}
+	return &container{podFiles: podFiles{client: client, pod: pod, root: t.TempDir()}, prober: prober{spec: &pod.Spec.Containers[0]}, env: map[string]string{}}
 }
 
 func TestReadEnv(t *testing.T) {
@@ -121,7 +121,8 @@ func TestReadArgs(t *testing.T) {
 }
 
 func TestUnderRoot(t *testing.T) {
-	c := &container{root: "/root", spec: &corev1.Container{VolumeMounts: []corev1.VolumeMount{{MountPath: "/etc/certs/"}, {MountPath: "/config.yaml"}}}}
+	c := &container{podFiles: podFiles{root: "/root"}}
+	c.spec = &corev1.Container{VolumeMounts: []corev1.VolumeMount{{MountPath: "/etc/certs/"}, {MountPath: "/config.yaml"}}}
 	for text, want := range map[string]string{
 		"/etc/certs":            "/root/etc/certs",
 		"/etc/certs/tls.crt":    "/root/etc/certs/tls.crt",

@@ -18,19 +18,17 @@ const (
 
 // writeCredentials gives the container its ServiceAccount's token, both as a pod has it and in a kubeconfig.
 func (c *container) writeCredentials(ctx context.Context) error {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
-	account := cmp.Or(c.pod.Spec.ServiceAccountName, "default")
-	granted, err := c.client.CoreV1().ServiceAccounts(c.pod.Namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	token, err := c.requestToken(ctx, "")
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := Kubeconfig(c.server.config, c.pod.Namespace, granted.Status.Token)
+	kubeconfig, err := Kubeconfig(c.server.config, c.pod.Namespace, token)
 	if err != nil {
 		return err
 	}
 	for name, content := range map[string][]byte{
 		kubeconfigFile:                   kubeconfig,
-		serviceAccountDir + "/token":     []byte(granted.Status.Token),
+		serviceAccountDir + "/token":     []byte(token),
 		serviceAccountDir + "/ca.crt":    c.server.config.CAData,
 		serviceAccountDir + "/namespace": []byte(c.pod.Namespace),
 	} {
@@ -39,6 +37,20 @@ func (c *container) writeCredentials(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// requestToken returns a token of the pod's ServiceAccount. An empty audience is the API server.
+func (c podFiles) requestToken(ctx context.Context, audience string) (string, error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	if audience != "" {
+		request.Spec.Audiences = []string{audience}
+	}
+	account := cmp.Or(c.pod.Spec.ServiceAccountName, "default")
+	granted, err := c.client.CoreV1().ServiceAccounts(c.pod.Namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return granted.Status.Token, nil
 }
 
 // Kubeconfig returns a kubeconfig for the same server, with a token as its credentials.

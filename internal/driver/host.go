@@ -1,4 +1,5 @@
-// Package driver runs the pods of real controllers as processes of this machine. It stands in for the kubelet of one node.
+// Package driver runs the pods of real controllers as processes of this machine, and on request the other pods too.
+// It stands in for the kubelets.
 package driver
 
 import (
@@ -19,7 +20,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -36,6 +36,10 @@ type Host struct {
 	Hooks      hook.Registry
 	// OnExit hears of each program that ends, or cannot start, although nobody stopped it. The program is started again.
 	OnExit func(*hook.ExitError)
+	// OnRefusal hears of an object on which a hook's stand-in cannot give the real verdict.
+	OnRefusal func(object *kube.Object, reason error)
+	// RunsPods is set if Nodes run the other pods' programs. The API server then reaches those too.
+	RunsPods bool
 	// Tapped, which may be empty, names the component whose programs reach the API server through the proxy of SetTap.
 	Tapped string
 
@@ -64,7 +68,7 @@ func (h *Host) Start(ctx context.Context, egressSocket string) error {
 		return err
 	}
 	go process.Serve(egress, func(connection net.Conn) { h.proxy(ctx, connection) })
-	watcher := kube.NewWatcher(ctx, h.Client, observer(func(change kube.Change) { h.onPodChange(ctx, change) }))
+	watcher := kube.NewWatcher(ctx, h.Client, kube.OnChange(func(change kube.Change) { h.onPodChange(ctx, change) }))
 	return watcher.Sync(ctx, kube.Scope{Kind: kube.Pod, Labels: kube.ControllerLabel})
 }
 
@@ -146,12 +150,3 @@ func (h *Host) LogFile(c *component.Component, index int) string {
 	}
 	return filepath.Join(h.Workspace.Dir, c.Name+"-"+c.Controllers[index].Deployment+".log")
 }
-
-// observer is a kube.Observer that needs only the changes.
-type observer func(kube.Change)
-
-func (o observer) OnChange(change kube.Change) { o(change) }
-
-func (observer) OnRelist() {}
-
-func (observer) OnWatchError(err error) { progress.Say("the local cluster's kubelet: %v", err) }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -82,9 +83,14 @@ func (r *podRunner) run(ctx context.Context) {
 	}
 	close(r.stopped)
 	<-r.deleting.Done()
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(r.pod.UID))}
+	removePod(ctx, r.host.Client, r.pod)
+}
+
+// removePod completes the deletion of a pod whose programs have ended.
+func removePod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) {
+	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
 	// This fails only if the pod is gone already, or the cluster is.
-	_ = r.host.Client.CoreV1().Pods(r.pod.Namespace).Delete(ctx, r.pod.Name, now)
+	_ = client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)
 }
 
 // runOnce starts the program, and returns why it ended.

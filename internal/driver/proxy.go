@@ -23,6 +23,12 @@ func (h *Host) proxy(ctx context.Context, client net.Conn) {
 		return
 	}
 	server, err := h.dialService(ctx, request.RequestURI)
+	if err != nil && h.RunsPods {
+		// The address may be that of a node, a pod or a Service of pods. An enclosed run has no other.
+		if direct, directErr := new(net.Dialer).DialContext(ctx, "tcp", request.RequestURI); directErr == nil {
+			server, err = direct, nil
+		}
+	}
 	if err != nil {
 		// The API server puts the status line into its own error.
 		fmt.Fprintf(client, "HTTP/1.1 503 %s\r\n\r\n", strings.Join(strings.Fields(err.Error()), " "))

@@ -24,12 +24,21 @@ func (c *container) awaitReady(ctx context.Context) error {
 				return false, nil
 			}
 		}
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
 		return c.passes(ctx, c.spec.ReadinessProbe), nil
 	})
 }
 
+// prober tries the ports of one container.
+type prober struct {
+	spec *corev1.Container
+	// dial returns errPortNotMoved if the port cannot be reached at all.
+	dial func(port int32) (net.Conn, error)
+}
+
 // passes counts a probe that cannot be made here as passed: a command, gRPC, or a port that was not moved.
-func (c *container) passes(ctx context.Context, probe *corev1.Probe) bool {
+func (c prober) passes(ctx context.Context, probe *corev1.Probe) bool {
 	switch {
 	case probe == nil:
 	case probe.TCPSocket != nil:
@@ -40,7 +49,7 @@ func (c *container) passes(ctx context.Context, probe *corev1.Probe) bool {
 	return true
 }
 
-func (c *container) listens(port intstr.IntOrString) bool {
+func (c prober) listens(port intstr.IntOrString) bool {
 	connection, err := c.dial(c.portNumber(port))
 	if err != nil {
 		return errors.Is(err, errPortNotMoved)
@@ -48,8 +57,8 @@ func (c *container) listens(port intstr.IntOrString) bool {
 	return connection.Close() == nil
 }
 
-func (c *container) answers(ctx context.Context, get *corev1.HTTPGetAction) bool {
-	client := &http.Client{Timeout: time.Second, Transport: &http.Transport{
+func (c prober) answers(ctx context.Context, get *corev1.HTTPGetAction) bool {
+	client := &http.Client{Transport: &http.Transport{
 		DialContext:       func(context.Context, string, string) (net.Conn, error) { return c.dial(c.portNumber(get.Port)) },
 		DisableKeepAlives: true,
 		// A kubelet does not verify the certificate either.
@@ -60,6 +69,9 @@ func (c *container) answers(ctx context.Context, get *corev1.HTTPGetAction) bool
 	if err != nil {
 		return false
 	}
+	for _, header := range get.HTTPHeaders {
+		request.Header.Add(header.Name, header.Value)
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return errors.Is(err, errPortNotMoved)
@@ -69,7 +81,7 @@ func (c *container) answers(ctx context.Context, get *corev1.HTTPGetAction) bool
 }
 
 // portNumber looks a named port up among the container's.
-func (c *container) portNumber(port intstr.IntOrString) int32 {
+func (c prober) portNumber(port intstr.IntOrString) int32 {
 	for _, declared := range c.spec.Ports {
 		if port.Type == intstr.String && declared.Name == port.StrVal {
 			return declared.ContainerPort

@@ -2,8 +2,10 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -20,6 +22,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
+// podFiles writes a pod's files under a folder of this machine.
+type podFiles struct {
+	client *kube.Client
+	pod    *corev1.Pod
+	root   string
+	// configChanges are merged into the file at configFile.
+	configFile    string
+	configChanges map[string]any
+}
+
+// path is where a path of the pod lies on this machine.
+func (c podFiles) path(inside string) string { return filepath.Join(c.root, path.Clean("/"+inside)) }
+
 // mountVolumes writes the files of the container's volumes, and keeps them current until the context ends.
 // A controller that manages its own certificate waits for its Secret to show up in this way.
 func (c *container) mountVolumes(ctx context.Context) error {
@@ -28,21 +43,22 @@ func (c *container) mountVolumes(ctx context.Context) error {
 			continue
 		}
 		i := slices.IndexFunc(c.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
-		if err := c.mountVolume(ctx, mount, projectionsOf(c.pod.Spec.Volumes[i])); err != nil {
+		if err := c.mountVolume(ctx, mount, c.pod.Spec.Volumes[i]); err != nil {
 			return fmt.Errorf("the volume %s: %w", mount.Name, err)
 		}
 	}
 	return nil
 }
 
-func (c *container) mountVolume(ctx context.Context, mount corev1.VolumeMount, sources []corev1.VolumeProjection) error {
+func (c podFiles) mountVolume(ctx context.Context, mount corev1.VolumeMount, volume corev1.Volume) error {
+	sources := projectionsOf(volume)
 	if mount.SubPath == "" || len(sources) == 0 {
 		if err := os.MkdirAll(c.path(mount.MountPath), 0o755); err != nil {
 			return err
 		}
 	}
 	for _, source := range sources {
-		if err := c.project(ctx, mount, source); err != nil {
+		if err := c.project(ctx, mount, volume, source); err != nil {
 			return err
 		}
 		scope, changes := scopeOf(source, c.pod.Namespace)
@@ -51,7 +67,7 @@ func (c *container) mountVolume(ctx context.Context, mount corev1.VolumeMount, s
 			continue
 		}
 		// As with a kubelet, the old files stay if the new ones cannot be read.
-		refresh := observer(func(kube.Change) { _ = c.project(ctx, mount, source) })
+		refresh := kube.OnChange(func(kube.Change) { _ = c.project(ctx, mount, volume, source) })
 		if err := kube.NewWatcher(ctx, c.client, refresh).Sync(ctx, scope); err != nil {
 			return err
 		}
@@ -88,7 +104,7 @@ func scopeOf(source corev1.VolumeProjection, namespace string) (kube.Scope, bool
 }
 
 // project writes the files of one source into a mount.
-func (c *container) project(ctx context.Context, mount corev1.VolumeMount, source corev1.VolumeProjection) error {
+func (c podFiles) project(ctx context.Context, mount corev1.VolumeMount, volume corev1.Volume, source corev1.VolumeProjection) error {
 	files, err := c.readFiles(ctx, source)
 	if err != nil {
 		return err
@@ -102,7 +118,7 @@ func (c *container) project(ctx context.Context, mount corev1.VolumeMount, sourc
 		if !isMounted {
 			continue
 		}
-		if err := c.writeFile(path.Join(mount.MountPath, inside), files[name]); err != nil {
+		if err := c.writeFileWithMode(path.Join(mount.MountPath, inside), files[name], modeOf(volume, source, name)); err != nil {
 			return err
 		}
 	}
@@ -110,7 +126,7 @@ func (c *container) project(ctx context.Context, mount corev1.VolumeMount, sourc
 }
 
 // readFiles returns a source's files by their paths in the volume.
-func (c *container) readFiles(ctx context.Context, source corev1.VolumeProjection) (map[string][]byte, error) {
+func (c podFiles) readFiles(ctx context.Context, source corev1.VolumeProjection) (map[string][]byte, error) {
 	from, files := dataReader{c.client, c.pod.Namespace}, map[string][]byte{}
 	switch {
 	case source.ConfigMap != nil:
@@ -125,6 +141,9 @@ func (c *container) readFiles(ctx context.Context, source corev1.VolumeProjectio
 			return nil, err
 		}
 		return pickItems(data, source.Secret.Items, source.Secret.Optional)
+	case source.ServiceAccountToken != nil:
+		token, err := c.requestToken(ctx, source.ServiceAccountToken.Audience)
+		return map[string][]byte{source.ServiceAccountToken.Path: []byte(token)}, err
 	case source.DownwardAPI != nil:
 		for _, item := range source.DownwardAPI.Items {
 			if item.FieldRef != nil {
@@ -150,8 +169,27 @@ func pickItems(data map[string][]byte, items []corev1.KeyToPath, optional *bool)
 	return files, nil
 }
 
-// writeFile replaces a file of the container in one step, so that the program never reads half of it.
-func (c *container) writeFile(inside string, content []byte) error {
+// modeOf returns the permissions of one file of a volume. Its owner can always read it, because every pod's user is that owner.
+func modeOf(volume corev1.Volume, source corev1.VolumeProjection, name string) fs.FileMode {
+	mode := cmp.Or(
+		ptr.Deref(volume.ConfigMap, corev1.ConfigMapVolumeSource{}).DefaultMode,
+		ptr.Deref(volume.Secret, corev1.SecretVolumeSource{}).DefaultMode,
+		ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).DefaultMode,
+	)
+	for _, item := range slices.Concat(ptr.Deref(source.ConfigMap, corev1.ConfigMapProjection{}).Items, ptr.Deref(source.Secret, corev1.SecretProjection{}).Items) {
+		if item.Path == name {
+			mode = cmp.Or(item.Mode, mode)
+		}
+	}
+	return fs.FileMode(ptr.Deref(mode, corev1.ConfigMapVolumeSourceDefaultMode)).Perm() | 0o400
+}
+
+func (c podFiles) writeFile(inside string, content []byte) error {
+	return c.writeFileWithMode(inside, content, 0o600)
+}
+
+// writeFileWithMode replaces a file in one step, so that the program never reads half of it.
+func (c podFiles) writeFileWithMode(inside string, content []byte, mode fs.FileMode) error {
 	if inside == c.configFile && len(c.configChanges) > 0 {
 		config, err := install.ParseConfig(content)
 		if err != nil {
@@ -168,7 +206,7 @@ func (c *container) writeFile(inside string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(file+".new", content, 0o600); err != nil {
+	if err := os.WriteFile(file+".new", content, mode); err != nil {
 		return err
 	}
 	return os.Rename(file+".new", file)

@@ -48,6 +48,9 @@ func (e *evidence) explain(ctx context.Context, cause error) string {
 		related := e.relatedTo(ctx, failure.Objects, objects)
 		e.include(objects, related)
 		text += explainingConditions(related) + recentEvents(objects[kube.Event], related)
+		if e.podLogs {
+			text += e.lastWords(ctx, related)
+		}
 	}
 	for kind, list := range objects {
 		data, err := yaml.Marshal(e.cache.secrets.scrub(map[string]any{"apiVersion": "v1", "kind": "List", "items": fieldsOf(list)}))

@@ -34,8 +34,8 @@ type Options struct {
 	Update, Keep bool
 	// Command returns the command that runs a scenario again.
 	Command func(name string) string
-	// RealCommand returns the command that runs it with one more value of --real.
-	RealCommand func(name, realValue string) string
+	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
+	RealCommand func(name, realFlag string) string
 }
 
 // config is what is known about a run before it begins. It does not change.
@@ -182,6 +182,9 @@ func (r *Run) TornDown() bool { return r.tornDown }
 // FailedAssertion reports whether a step, not the set-up, saw the cluster depart from the scenario.
 func (r *Run) FailedAssertion() bool { return isAssertion(r.outcome.cause) && r.stepsDone > 0 }
 
+// Restless reports whether the scenario ended because its fakes kept undoing each other's work.
+func (r *Run) Restless() bool { return errors.Is(r.outcome.cause, hook.ErrNoRest) }
+
 // Result is the outcome so far, without secrets.
 func (r *Run) Result() report.Scenario {
 	result := r.outcome.result
@@ -197,8 +200,13 @@ func (r *Run) enter(ctx context.Context) error {
 	info := r.cluster.Info()
 	vars := r.initialVars(info.RunsContainers)
 	cache := newCache(r.life, newOwnership(r.id, r.namespace), r.secrets, r.abort)
-	requirements := requirementsOf(r.config, newPreview(r.Run, vars), r.cluster.Namespaced)
-	requirements.Observer = cache
+	preview := newPreview(r.Run, vars)
+	room, err := roomOf(r.Run, preview.vars)
+	if err != nil {
+		return err
+	}
+	requirements := requirementsOf(r.config, preview, r.cluster.Namespaced)
+	requirements.Observer, requirements.Room = cache, room
 	sandbox, err := r.cluster.Enter(ctx, requirements)
 	if err != nil {
 		return err
@@ -207,6 +215,9 @@ func (r *Run) enter(ctx context.Context) error {
 	r.outcome.result.VirtualClock = info.VirtualClock
 	r.session = newSession(r.config, r.cluster.Info, sandbox, cache, vars)
 	if err := r.reserveCleanupTime(ctx); err != nil {
+		return err
+	}
+	if err := checkRoom(ctx, sandbox, r.options.Profile, room); err != nil {
 		return err
 	}
 	return r.session.prepare(ctx)
@@ -297,7 +308,7 @@ func (r *Run) attempt(where string, work func(context.Context) error) {
 		r.outcome.result.Unmodelled = true
 		where = cmp.Or(r.authorOf(refusal.Object), where)
 		if r.options.RealCommand != nil {
-			message += "\nfor real: " + r.options.RealCommand(r.FullName(), refusal.Real)
+			message += "\nfor real: " + r.options.RealCommand(r.FullName(), refusal.Flag())
 		}
 	}
 	r.outcome.fail(where + ": " + message)

@@ -35,6 +35,8 @@ type Requirements struct {
 	// An Exclusive scenario runs alone. Others take turns only where their Claims conflict.
 	Exclusive bool
 	Claims    []kube.Claim
+	// Room has the requests of its large pods. Scenarios take turns where theirs do not fit together.
+	Room []capacity.Amounts
 	// Releases has the other versions that it starts, by component.
 	Releases map[string][]string
 	// Faults are switched on in the scenario's fakes, by name.

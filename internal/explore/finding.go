@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -76,25 +77,25 @@ func (e *Explorer) confirm(ctx context.Context, finding Finding, violation Viola
 		}
 	}
 	for range attempts {
-		result, byAssertion, err := playScenario(ctx, stage, finding.Name, finding.Scenario)
+		result, byDefect, err := playScenario(ctx, stage, finding.Name, finding.Scenario)
 		if err != nil {
 			return nil, err
 		}
-		if byAssertion && (violation.Rule == stepFails || result.Steps[len(result.Steps)-1].Name == violation.Proof.Name) {
+		if byDefect && (strings.HasSuffix(violation.Rule, stepFails) || result.Steps[len(result.Steps)-1].Name == violation.Proof.Name) {
 			return &result, nil
 		}
-		if result.Status == report.Failed && !byAssertion {
+		if result.Status == report.Failed && !byDefect {
 			return nil, fmt.Errorf("the scenario of %s cannot run: %s", finding.Name, result.Reason)
 		}
 	}
 	return nil, nil
 }
 
-func playScenario(ctx context.Context, stage Stage, name, text string) (_ report.Scenario, failedAssertion bool, _ error) {
+func playScenario(ctx context.Context, stage Stage, name, text string) (_ report.Scenario, byDefect bool, _ error) {
 	run, err := stage(name, text)
 	if err != nil {
 		return report.Scenario{}, false, err
 	}
 	result := run.Play(ctx)
-	return result, run.FailedAssertion(), context.Cause(ctx)
+	return result, showsDefect(run), context.Cause(ctx)
 }

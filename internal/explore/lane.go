@@ -58,6 +58,8 @@ type lane struct {
 	// changed is the last fact that changed, at changedAt.
 	changed   subject
 	changedAt time.Duration
+	// busyAt is the time of the last change to an object of a Busy kind.
+	busyAt time.Duration
 	// since has the time at which each of the violations began.
 	since  map[Violation]time.Duration
 	atRest bool
@@ -70,7 +72,7 @@ func (l *lane) owns(object *kube.Object) bool {
 // begin notes an action. The last action of the set-up stands for all of it.
 func (l *lane) begin(action *Action) {
 	l.before, l.stateBefore = l.now, l.stateNow
-	l.last, l.changedAt, l.since, l.atRest = action, 0, nil, false
+	l.last, l.changedAt, l.busyAt, l.since, l.atRest = action, 0, 0, nil, false
 	// The next look must judge even an unchanged snapshot, because the one before it is another now.
 	l.now = nil
 }
@@ -88,7 +90,7 @@ func (l *lane) look(objects []*kube.Object, elapsed time.Duration) error {
 	switch {
 	case lasting >= 0:
 		l.fail(l.violations[lasting])
-	case quiet >= l.stack.Quiet && len(l.violations) == 0:
+	case min(quiet, elapsed-l.busyAt) >= l.stack.Quiet && len(l.violations) == 0:
 		l.atRest = true
 	case elapsed >= restLimit*l.stack.Patience && quiet < l.stack.Patience:
 		l.fail(neverAtRest(l.changed))
@@ -108,6 +110,9 @@ func (l *lane) judge(now Snapshot, elapsed time.Duration) error {
 		l.changed = slices.Concat(values.differences(l.stateNow), l.stateNow.differences(values))[0]
 		l.changedAt, l.atRest = elapsed, false
 	}
+	if !slices.Equal(l.busyAmong(now), l.busyAmong(l.now)) {
+		l.busyAt, l.atRest = elapsed, false
+	}
 	l.now, l.stateNow = now, values
 	if l.violations, err = l.stack.Judge(l.before, now); err != nil {
 		return err
@@ -124,6 +129,10 @@ func (l *lane) judge(now Snapshot, elapsed time.Duration) error {
 	return nil
 }
 
+func (l *lane) busyAmong(objects Snapshot) Snapshot {
+	return slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !slices.Contains(l.stack.Busy, object.GroupVersionKind()) })
+}
+
 // patienceFor is shorter for a defect that is known already, because all other lanes wait meanwhile.
 func (l *lane) patienceFor(violation Violation) time.Duration {
 	if l.isKnown(nameOf(violation, l.last)) {
@@ -134,7 +143,7 @@ func (l *lane) patienceFor(violation Violation) time.Duration {
 
 // end concludes a rest.
 func (l *lane) end() {
-	l.slowest = max(l.slowest, l.changedAt)
+	l.slowest = max(l.slowest, l.changedAt, l.busyAt)
 	if changes := l.stateBefore.differences(l.stateNow); l.last.Kind == Restart && len(changes) > 0 {
 		l.fail(changedByRestart(changes[0]))
 	} else if !l.last.inSetup {

@@ -14,7 +14,7 @@ import (
 // Stage prepares the text of a scenario to run on one cluster. Only a run with a name saves evidence.
 type Stage func(name, text string) (*engine.Run, error)
 
-// stepFails is the rule of a history that ends because the component exits or does not start.
+// stepFails is the rule of a history that ends because the component exits or does not start, or because its fake never comes to rest.
 const stepFails = "controller-fails"
 
 // player plays histories on one cluster.
@@ -106,10 +106,13 @@ func (p *player) awaitRest(run *engine.Run, lanes []*lane) error {
 	return nil
 }
 
+// showsDefect reports whether the controller, and not the scenario, is why a run has stopped.
+func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.Restless() }
+
 // blame explains a run that has stopped. A step that the cluster refuses is a mistake of the stack's actions, and so an error.
 func blame(run *engine.Run, lanes []*lane) error {
 	result := run.Result()
-	if !result.Unmodelled && !run.FailedAssertion() {
+	if !result.Unmodelled && !showsDefect(run) {
 		return fmt.Errorf("a history could not be played: %s", result.Reason)
 	}
 	for _, l := range lanes {

@@ -30,6 +30,8 @@ type Stack struct {
 	// Kinds are those that Judge and Facts read.
 	Kinds []kube.Kind
 	Facts []Fact
+	// Busy are those of the Kinds of which any change puts off the rest, also one that changes no fact.
+	Busy []kube.Kind
 	// Judge returns what is wrong now. Before is the state at the last rest.
 	Judge func(before, now Snapshot) ([]Violation, error)
 }

@@ -20,8 +20,17 @@ type Hook struct {
 	Ready func(ctx context.Context, probe Probe) error
 	// Launch runs before each start of a local process, and returns more variables for it.
 	// The context ends when the process does.
-	Launch     func(ctx context.Context, client *kube.Client) (env map[string]string, err error)
+	Launch     func(ctx context.Context, launch Launch) (env map[string]string, err error)
 	Validators map[string]Validator
+}
+
+// Launch is what a hook sees of the local cluster.
+type Launch struct {
+	Client *kube.Client
+	// RunsPods is set if pods run their programs.
+	RunsPods bool
+	// Refuse ends the scenario that an object belongs to.
+	Refuse func(object *kube.Object, reason error)
 }
 
 // Registry has the hooks by name.

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -12,16 +13,26 @@ type Unmodelled struct {
 	Fake, What string
 	// Real is the value of --real with which the scenario can run.
 	Real string
+	// NeedsPods is set if only the pods' own programs can give the verdict.
+	NeedsPods bool
 	// Object is the one that is refused. It is nil if the refusal is of a setting or a lookup.
 	Object *kube.Object
 }
 
 func (u *Unmodelled) Error() string {
-	text := fmt.Sprintf("the fake %s does not model %s; use --real=%s, or a cluster", u.Fake, u.What, u.Real)
+	text := fmt.Sprintf("the fake %s does not model %s; use %s, or a cluster", u.Fake, u.What, u.Flag())
 	if u.Object != nil {
 		return kube.Describe(u.Object) + ": " + text
 	}
 	return text
+}
+
+// Flag is the one with which the scenario can run.
+func (u *Unmodelled) Flag() string {
+	if u.NeedsPods {
+		return "--run-pods"
+	}
+	return "--real=" + u.Real
 }
 
 // Caveat is no refusal. The fake answers a lookup as the release that it models does, and says that another release differs.
@@ -43,3 +54,6 @@ type Lookup struct {
 	// Written are the manifests and patches of this kind in the scenario's own steps. What they write may be looked for.
 	Written []map[string]any
 }
+
+// ErrNoRest ends a scenario whose fakes keep undoing each other's work.
+var ErrNoRest = errors.New("the fakes did not come to rest")

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
 // Change is an object's new state or, if it was deleted, its last state. The object is shared and must not be modified.
@@ -27,6 +29,20 @@ type Observer interface {
 	OnRelist()
 	// OnWatchError says that a scope can no longer be watched.
 	OnWatchError(error)
+}
+
+// OnChange is an Observer that needs only the changes. It prints the error that ends a watch.
+type OnChange func(Change)
+
+// OnChange calls the function.
+func (o OnChange) OnChange(change Change) { o(change) }
+
+// OnRelist does nothing.
+func (OnChange) OnRelist() {}
+
+// OnWatchError prints the error.
+func (OnChange) OnWatchError(err error) {
+	progress.Say("a watch of the local cluster has ended: %v", err)
 }
 
 // Watcher follows scopes until its context ends.

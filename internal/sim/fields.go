@@ -128,6 +128,13 @@ func (w *World) Refuse(object metav1.Object, what string) {
 	}
 }
 
+// RefuseWithoutPods is Refuse for what the real controller does not settle either, unless pods run their programs.
+func (w *World) RefuseWithoutPods(object metav1.Object, what string) {
+	if current := w.Object(object.GetUID()); current != nil {
+		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, NeedsPods: true, Object: current})
+	}
+}
+
 func (w *World) refuse(model *Model, object *kube.Object, what string) {
 	refusal := model.unmodelled(what)
 	refusal.Object = object

@@ -33,7 +33,7 @@ func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.Nod
 				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: w.runLabel(node)},
 				Spec: corev1.PodSpec{
 					NodeName: node.Name, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-					Containers: []corev1.Container{{Name: "tenant", Image: "tenant", Resources: corev1.ResourceRequirements{Limits: group.Used}}},
+					Containers: []corev1.Container{{Name: "tenant", Image: "registry.k8s.io/pause", Resources: corev1.ResourceRequirements{Limits: group.Used}}},
 				},
 			}
 			if _, err := w.client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, pod, metav1.CreateOptions{}); err != nil {

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
 
 // Fakes that need more rounds than this at one instant are undoing each other's work.
@@ -22,7 +24,7 @@ func (l *Loop) Settle(ctx context.Context) error {
 			return err
 		}
 	}
-	l.World.Fail(fmt.Errorf("the fakes did not come to rest in %d rounds", maxRounds))
+	l.World.Fail(fmt.Errorf("%w in %d rounds", hook.ErrNoRest, maxRounds))
 	return l.Err()
 }
 

@@ -12,8 +12,8 @@ import (
 )
 
 // command returns the shell command that runs one scenario again, on the same target and with the same seed.
-// If realValue is not empty, the command runs it on the local cluster, with that as one more --real.
-func (f *Flags) command(test, name, realValue string) string {
+// If realFlag is not empty, the command runs it on the local cluster, with that flag too.
+func (f *Flags) command(test, name, realFlag string) string {
 	elements := strings.Split(test+"/"+testName(name), "/")
 	for i, element := range elements {
 		elements[i] = "^" + regexp.QuoteMeta(element) + "$"
@@ -23,7 +23,7 @@ func (f *Flags) command(test, name, realValue string) string {
 	if dir, err := os.Getwd(); err == nil && f.UnderGoTest() {
 		pkg, _ := filepath.Rel(f.Root, dir)
 		words = []string{"go", "test", "./" + filepath.ToSlash(pkg), "-count=1", "-run", pattern}
-		if realValue != "" {
+		if realFlag != "" {
 			// The first build of a controller can take longer than go test allows.
 			words = append(words, "-timeout=1h")
 		}
@@ -33,7 +33,7 @@ func (f *Flags) command(test, name, realValue string) string {
 		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed", "budget"}, given.Name) {
 			return
 		}
-		if given.Name == "fault" && realValue != "" {
+		if given.Name == "fault" && realFlag != "" {
 			return
 		}
 		values := []string{given.Value.String()}
@@ -44,8 +44,8 @@ func (f *Flags) command(test, name, realValue string) string {
 			words = append(words, "--"+given.Name+"="+value)
 		}
 	})
-	if realValue != "" {
-		words = append(words, "--real="+realValue)
+	if realFlag != "" {
+		words = append(words, realFlag)
 	} else if !f.Kind && !f.onCluster() {
 		words = append(words, "--seed="+f.other("seed"))
 	}

@@ -46,7 +46,7 @@ func (p *Plan) Execute(t *testing.T) {
 		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
 		Update: p.flags.Update, Keep: p.flags.Keep,
 		Command:     func(name string) string { return p.flags.command(t.Name(), name, "") },
-		RealCommand: func(name, realValue string) string { return p.flags.command(t.Name(), name, realValue) },
+		RealCommand: func(name, realFlag string) string { return p.flags.command(t.Name(), name, realFlag) },
 	}}
 	if err := os.MkdirAll(e.options.Artifacts, 0o755); err != nil {
 		t.Fatalf("--artifacts: %v", err)
@@ -93,7 +93,7 @@ func (e *execution) onEachCluster(ctx context.Context, submit submitter) {
 			if ctx.Err() != nil {
 				return nil //nolint:nilerr // Whoever stopped the run reports why.
 			}
-			opened, err := target.Open(ctx, needsOf(group))
+			opened, err := target.Open(ctx, cluster.NeedsOf(group))
 			if err == nil {
 				e.use(ctx, opened, group, submit)
 			} else if ctx.Err() == nil {

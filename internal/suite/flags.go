@@ -27,8 +27,8 @@ type Flags struct {
 	// crashAt is nil unless one crash is repeated.
 	crashAt *crash.Point
 
-	Kind, AllowDisruptive, Update, Keep bool
-	FaultMatrix, List, Lint, Sweep      bool
+	Kind, RunPods, AllowDisruptive, Update, Keep bool
+	FaultMatrix, List, Lint, Sweep               bool
 
 	// Root is where the user typed the command, and so where relative paths count from.
 	Root string
@@ -66,6 +66,7 @@ func Register(set *flag.FlagSet) *Flags {
 	set.Uint64Var(&f.Seed, "seed", 0, "the order in which fakes take their turns, and the choices of --crash and --explore")
 	set.StringVar(&f.Artifacts, "artifacts", defaultArtifacts, "the `folder` for reports and evidence")
 	set.BoolVar(&f.Kind, "kind", false, "run on a new KinD cluster")
+	set.BoolVar(&f.RunPods, "run-pods", false, "as --real=all, and pods run their programs as processes, in a network with no way out; needs Linux")
 	set.BoolVar(&f.AllowDisruptive, "allow-disruptive", false, "on an existing cluster, permit restarting components and changing nodes")
 	set.BoolVar(&f.Update, "update", false, "rewrite golden files from this run")
 	set.BoolVar(&f.Keep, "keep", false, "leave a failed scenario's objects on the cluster")
@@ -189,7 +190,7 @@ func (f *Flags) readCrashPoint() error {
 func (f *Flags) onCluster() bool { return f.Kubeconfig != "" || f.Context != "" }
 
 func (f *Flags) checkTarget() error {
-	simulationOnly := slices.DeleteFunc([]string{"real", "fault", "faults", "seed"}, func(name string) bool { return !f.given(name) })
+	simulationOnly := slices.DeleteFunc([]string{"real", "run-pods", "fault", "faults", "seed"}, func(name string) bool { return !f.given(name) })
 	var targets []string
 	if f.other("test.short") == "true" {
 		targets = append(targets, "-short")
@@ -211,6 +212,8 @@ func (f *Flags) checkTarget() error {
 		return errors.New("--sweep needs --kubeconfig, --context or --kind; a simulation leaves nothing behind")
 	case f.Update && (len(f.Faults) > 0 || f.FaultMatrix):
 		return errors.New("--update under a fault would write that fault into the golden files")
+	case f.RunPods && (f.FaultMatrix || len(f.Faults) > 0 || f.Explore != "" || f.other("test.short") == "true"):
+		return errors.New("--run-pods uses no fake, so it does not go with -short, --fault, --faults or --explore")
 	case f.FaultMatrix && len(f.Faults)+len(f.Real) > 0:
 		return errors.New("--faults switches on each fault by itself, on fakes; leave out --fault and --real")
 	}

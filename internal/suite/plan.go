@@ -54,7 +54,7 @@ type Plan struct {
 
 // Configure reads the components, the profiles and the flags that name components.
 func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
-	p := &Plan{flags: flags, test: inputs.Test}
+	p := &Plan{flags: flags, test: inputs.Test, allReal: flags.RunPods}
 	components, err := p.loadComponents(inputs)
 	if err != nil {
 		return nil, err
@@ -83,6 +83,11 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 
 func (p *Plan) loadProfile(components component.Set, own string) (settings profile.Profile, err error) {
 	settings = components.DefaultProfile()
+	if p.flags.RunPods {
+		if settings, err = settings.Overlay("the defaults of --run-pods", "", strings.NewReader(catalog.RunPodsProfile), components.CheckSettings); err != nil {
+			return settings, err
+		}
+	}
 	if own != "" {
 		if settings, err = overlayFile(settings, own, own, components); err != nil {
 			return settings, err
@@ -154,7 +159,7 @@ func (p *Plan) target(failed func() bool) cluster.Target {
 		return cluster.Kind{Config: p.Config, Engine: cluster.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
 		return p.existing()
-	case len(p.flags.Real) > 0:
+	case len(p.flags.Real) > 0 || p.flags.RunPods:
 		return p.Local()
 	}
 	return cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}
@@ -164,6 +169,7 @@ func (p *Plan) target(failed func() bool) cluster.Target {
 func (p *Plan) Local() cluster.Local {
 	return cluster.Local{
 		Simulation: cluster.Simulation{Config: p.Config, Seed: p.flags.Seed}, Real: p.real, All: p.allReal, Faults: p.flags.Faults, Crashed: p.flags.Crash,
+		RunPods: p.flags.RunPods, WantsEnvironment: p.wantsEnvironment,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -102,7 +103,7 @@ func (p *Plan) checkSelected() (err error) {
 	// Otherwise a green run would seem to have tried them.
 	for _, given := range slices.Concat(p.real, p.flags.Faults) {
 		name, _, _ := strings.Cut(given, "/")
-		if !slices.Contains(needsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
+		if !slices.Contains(cluster.NeedsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
 			err = errors.Join(err, fmt.Errorf("--real or --fault names %s, which no selected scenario needs", name))
 		}
 	}
@@ -123,12 +124,4 @@ func (p *Plan) checkKnownFailures() (err error) {
 		}
 	}
 	return err
-}
-
-func needsOf(runs []scenario.Run) (needs []string) {
-	for _, run := range runs {
-		needs = append(needs, run.Needs...)
-	}
-	slices.Sort(needs)
-	return slices.Compact(needs)
 }

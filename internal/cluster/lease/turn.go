@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -16,11 +17,21 @@ const (
 	roleExclusive = "exclusive-turn"
 )
 
-const claimsAnnotation = "seatrial.test/claims"
+const (
+	claimsAnnotation = "seatrial.test/claims"
+	podsAnnotation   = "seatrial.test/room"
+)
+
+// Room is what a scenario needs of the nodes.
+type Room struct {
+	Pods []capacity.Amounts
+	// Holds, which may be nil, reports whether the cluster can run some pods together.
+	Holds func(pods []capacity.Amounts) bool
+}
 
 // Turn waits until no earlier scenario of any live run stands in the way. Two scenarios
-// stand in each other's way if either is exclusive, or if their claims conflict.
-func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims []kube.Claim) (release func(context.Context) error, err error) {
+// stand in each other's way if either is exclusive, or if their claims conflict. Earlier ones also do while they leave no room.
+func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims []kube.Claim, room Room) (release func(context.Context) error, err error) {
 	role := roleShared
 	if exclusive {
 		role = roleExclusive
@@ -29,13 +40,17 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 	if err != nil {
 		return nil, err
 	}
-	ticket, err := p.create(ctx, id, role, map[string]string{claimsAnnotation: string(encoded)})
+	pods, err := json.Marshal(room.Pods)
+	if err != nil {
+		return nil, err
+	}
+	ticket, err := p.create(ctx, id, role, map[string]string{claimsAnnotation: string(encoded), podsAnnotation: string(pods)})
 	if err != nil {
 		return nil, err
 	}
 	release = func(ctx context.Context) error { return p.client.Delete(ctx, ticket) }
 	err = p.client.Await(ctx, kube.Scope{Kind: leaseKind, Namespace: p.namespace, Labels: roleLabel}, func(leases []*kube.Object) (string, error) {
-		other, err := obstacle(leases, ticket.GetName())
+		other, err := obstacle(leases, ticket.GetName(), room)
 		if other == nil {
 			return "", err
 		}
@@ -50,7 +65,7 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 }
 
 // obstacle returns an earlier ticket that stands in the way of the named one, or nil. A ticket counts while its run's lease exists.
-func obstacle(leases []*kube.Object, name string) (*kube.Object, error) {
+func obstacle(leases []*kube.Object, name string, room Room) (*kube.Object, error) {
 	i := slices.IndexFunc(leases, func(lease *kube.Object) bool { return lease.GetName() == name })
 	if i < 0 {
 		return nil, errors.New("someone deleted the Lease " + name)
@@ -59,9 +74,15 @@ func obstacle(leases []*kube.Object, name string) (*kube.Object, error) {
 	if live[own.GetLabels()[kube.RunLabel]] == nil {
 		return nil, errRevoked
 	}
+	pods := slices.Clone(room.Pods)
 	for _, other := range leases {
 		isEarlier := kube.Version(other.GetResourceVersion()) < kube.Version(own.GetResourceVersion())
-		if isEarlier && live[other.GetLabels()[kube.RunLabel]] != nil && conflicts(own, other) {
+		if !isEarlier || live[other.GetLabels()[kube.RunLabel]] == nil {
+			continue
+		}
+		theirs := podsOf(other)
+		pods = append(pods, theirs...)
+		if conflicts(own, other) || room.Holds != nil && len(theirs) > 0 && !room.Holds(pods) {
 			return other, nil
 		}
 	}
@@ -82,4 +103,9 @@ func conflicts(ticket, other *kube.Object) bool {
 func claimsOf(ticket *kube.Object) (claims []kube.Claim) {
 	_ = json.Unmarshal([]byte(ticket.GetAnnotations()[claimsAnnotation]), &claims)
 	return claims
+}
+
+func podsOf(ticket *kube.Object) (pods []capacity.Amounts) {
+	_ = json.Unmarshal([]byte(ticket.GetAnnotations()[podsAnnotation]), &pods)
+	return pods
 }

@@ -48,7 +48,7 @@ func TestObstacle(t *testing.T) {
 			if tc.isLater {
 				other.SetResourceVersion("11")
 			}
-			got, err := obstacle([]*kube.Object{theirRun, other, lease("ours", "ours", "2", ticket{role: roleRun}), lease("own", "ours", "10", tc.own)}, "own")
+			got, err := obstacle([]*kube.Object{theirRun, other, lease("ours", "ours", "2", ticket{role: roleRun}), lease("own", "ours", "10", tc.own)}, "own", Room{})
 			require.NoError(t, err)
 			assert.Equal(t, tc.standsInTheWay, got == other)
 		})
@@ -56,6 +56,6 @@ func TestObstacle(t *testing.T) {
 }
 
 func TestADeletedTicketIsAnError(t *testing.T) {
-	_, err := obstacle(nil, "own")
+	_, err := obstacle(nil, "own", Room{})
 	assert.EqualError(t, err, "someone deleted the Lease own")
 }

@@ -63,11 +63,28 @@ func Conda(ctx context.Context, packages ...string) (string, error) {
 		return "", fmt.Errorf("on Windows nothing is installed from conda-forge; install %s yourself, and put it on PATH", list)
 	}
 	dir, err := Ensure(ctx, strings.NewReplacer(" ", "+", "=", "-").Replace(list), "installing "+list+" from conda-forge", func(dir string) error {
-		args := append([]string{"create", "--quiet", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
-		_, err := Output(exec.CommandContext(ctx, "micromamba", args...))
-		return err
+		return CreatePrefix(ctx, dir, packages...)
 	})
 	return filepath.Join(dir, "bin"), err
+}
+
+// CreatePrefix installs packages from conda-forge into a new folder. It needs micromamba on PATH.
+func CreatePrefix(ctx context.Context, dir string, packages ...string) error {
+	args := append([]string{"create", "--quiet", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
+	_, err := Output(exec.CommandContext(ctx, "micromamba", args...))
+	return err
+}
+
+// Tool returns a program from PATH, or else from its package on conda-forge.
+func Tool(ctx context.Context, program, pkg string) (string, error) {
+	if path, err := exec.LookPath(program); err == nil {
+		return path, nil
+	}
+	bin, err := Conda(ctx, pkg)
+	if err != nil {
+		return "", fmt.Errorf("this needs %s or micromamba on PATH: %w", program, err)
+	}
+	return filepath.Join(bin, program), nil
 }
 
 // Output runs a command. Its error has the end of what the command said.

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -44,7 +45,7 @@ func Render(ctx context.Context, c *component.Component, release profile.Release
 }
 
 func render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
-	objects, err := readSource(ctx, c, release)
+	objects, err := cache.Carried([]any{c.Name, c.Profile.Install, release}, func() ([]*kube.Object, error) { return readSource(ctx, c, release) })
 	if err != nil {
 		return nil, err
 	}

@@ -88,8 +88,5 @@ func runProgram(spec Spec) (int, error) {
 	}
 	go func() { _ = command.Process.Signal(<-signals) }()
 	_ = command.Wait()
-	if status := command.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal()), nil
-	}
-	return command.ProcessState.ExitCode(), nil
+	return process.ExitCode(command.ProcessState), nil
 }

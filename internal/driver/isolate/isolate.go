@@ -1,5 +1,6 @@
 // Package isolate runs a program in Linux namespaces of its own, where it finds its pod's files at their real
-// paths and has a private loopback. This keeps an unchanged controller off the machine's network. It is no security boundary.
+// paths and has a private loopback. This keeps an unchanged controller off the machine's network. It also encloses a whole
+// run, with a network for each of its pods. It is no security boundary.
 package isolate
 
 import (

@@ -63,6 +63,17 @@ func (p *Process) Stop(grace time.Duration) {
 // Exit describes how an ended process ended, with the end of its log.
 func (p *Process) Exit() error { return fmt.Errorf("%s; %s", p.command.ProcessState, LogEnd(p.log)) }
 
+// ExitCode is that of an ended process, as a shell gives it.
+func (p *Process) ExitCode() int { return ExitCode(p.command.ProcessState) }
+
+// ExitCode is 128 and the signal's number for a process that a signal has ended.
+func ExitCode(state *os.ProcessState) int {
+	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
 // LogEnd returns the last lines of a log file, for a message.
 func LogEnd(log string) string {
 	const shown = 15

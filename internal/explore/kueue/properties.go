@@ -154,7 +154,7 @@ func (w *world) judgeWaiting() (violations []explore.Violation) {
 }
 
 func (w *world) hasStrictHead(q *clusterQueue) bool {
-	return q.Spec.Strategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
+	return q.isActive() && q.Spec.Strategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
 }
 
 // wayToStart returns empty texts unless Kueue's documentation promises that the Workload starts.
@@ -166,12 +166,13 @@ func (w *world) wayToStart(work *workload, q *clusterQueue) (rule, why string) {
 		nominal, ceiling := f.Resources[0].Nominal.MilliValue(), w.ceiling(q, f.Name)
 		needed := used(w.workIn(q), f.Name) + work.demand()
 		lower := used(filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
+		lost := slices.ContainsFunc(w.neighbours(q), func(other *clusterQueue) bool { return w.isBeyondReclaim(other, f.Name) })
 		switch {
 		case needed <= ceiling:
 			return "waits-though-it-fits", "because there is quota for it"
 		case q.Spec.Preemption.Within == "LowerPriority" && needed-lower <= min(nominal, ceiling):
 			rule, why = "does-not-preempt", "because it may preempt work of a lower priority"
-		case q.Spec.Preemption.Reclaim == "Any" && needed <= nominal:
+		case q.Spec.Preemption.Reclaim == "Any" && needed <= nominal && !lost:
 			rule, why = "does-not-reclaim", "because its queue may take its quota back"
 		}
 	}

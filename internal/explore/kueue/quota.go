@@ -12,10 +12,10 @@ func used(workloads []*workload, flavor string) (total int64) {
 	return total
 }
 
-// neighbours returns the other queues of a queue's cohort. An inactive queue neither lends nor counts.
+// neighbours returns the other queues of a queue's cohort. One that is inactive still lends, and its work still counts.
 func (w *world) neighbours(q *clusterQueue) []*clusterQueue {
 	return filter(w.clusterQueues, func(other *clusterQueue) bool {
-		return other != q && q.Spec.Cohort != "" && other.Spec.Cohort == q.Spec.Cohort && other.isActive()
+		return other != q && q.Spec.Cohort != "" && other.Spec.Cohort == q.Spec.Cohort
 	})
 }
 
@@ -39,6 +39,12 @@ func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 		return min(ceiling, own.Nominal.MilliValue()+own.BorrowingLimit.MilliValue())
 	}
 	return ceiling
+}
+
+// isBeyondReclaim reports whether a queue borrows a flavor while it is inactive. Kueue preempts no work of such a queue.
+func (w *world) isBeyondReclaim(q *clusterQueue, flavor string) bool {
+	own := q.quotaOf(flavor)
+	return !q.isActive() && own != nil && used(w.workIn(q), flavor) > own.Nominal.MilliValue()
 }
 
 // mayUse reports whether the Workload or the flavor tolerates each of the flavor's taints. All tolerations here go by key.

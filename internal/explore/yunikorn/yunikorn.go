@@ -20,6 +20,8 @@ var Stack = explore.Stack{
 	Quiet: 3 * time.Second, Patience: 15 * time.Second,
 	Invent: invent, Disturb: disturb, Judge: judge,
 	Kinds: []kube.Kind{kube.Namespace, kube.Pod, jobKind},
+	// A gang's placeholders come and go for several seconds before its Job shows anything.
+	Busy: []kube.Kind{kube.Pod},
 	Facts: []explore.Fact{
 		{Kind: jobKind, About: "number of ready pods", Value: "self.?status.?ready.orValue(0)"},
 		{Kind: jobKind, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},

@@ -28,3 +28,8 @@ var Controllers = slices.Concat(ControlPlane, []*sim.Model{kubelet.Model})
 
 // Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
 var Nodes = []*sim.Model{nodes.Model, volumes.Model, kubelet.LocalModel}
+
+// NodesBesidePods take the place of Nodes where pods run their programs. Only those on one node still pretend.
+func NodesBesidePods(pretending string) []*sim.Model {
+	return []*sim.Model{nodes.Model, volumes.Model, kubelet.ModelFor(pretending)}
+}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -134,9 +135,9 @@ func (s *queueStats) report(w *sim.World, status *queueStatus, generation int64,
 					borrowed = &resource.Quantity{}
 				}
 				if withBorrowed && queue.Spec.CohortName != "" {
-					borrowed = new(quantityOf(r.Name, max(used-amountOf(r.Name, r.NominalQuota), 0)))
+					borrowed = new(capacity.Quantity(r.Name, max(used-amountOf(r.Name, r.NominalQuota), 0)))
 				}
-				entry.Resources = append(entry.Resources, resourceUsage{r.Name, quantityOf(r.Name, used), borrowed})
+				entry.Resources = append(entry.Resources, resourceUsage{r.Name, capacity.Quantity(r.Name, used), borrowed})
 			}
 			status.FlavorsUsage = append(status.FlavorsUsage, entry)
 		}

@@ -110,14 +110,3 @@ func (q *queueSnapshot) wouldBorrow(wanted usage) bool {
 func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	return capacity.Of(corev1.ResourceList{name: quantity})[name]
 }
-
-func quantityOf(name corev1.ResourceName, amount int64) resource.Quantity {
-	switch name {
-	case corev1.ResourceCPU:
-		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
-	case corev1.ResourceMemory, corev1.ResourceEphemeralStorage:
-		return *resource.NewQuantity(amount, resource.BinarySI)
-	default:
-		return *resource.NewQuantity(amount, resource.DecimalSI)
-	}
-}

@@ -48,16 +48,18 @@ func preempt(w *sim.World, victim, by *claim) {
 }
 
 // snapshot returns the active ClusterQueues, with their admitted and waiting claims.
+// An inactive one stays in its cohort: it still lends its quota and its work still counts, but that work is never preempted.
 func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	var queues []*queueSnapshot
-	byName := map[string]*queueSnapshot{}
+	byName, active := map[string]*queueSnapshot{}, map[string]*queueSnapshot{}
 	for _, queue := range sim.List[clusterQueue](w) {
 		if _, known := c.firstSpecs[queue.UID]; !known || !w.Has(staleQuota) {
 			c.firstSpecs[queue.UID] = queue.Spec
 		}
+		byName[queue.Name] = newQueueSnapshot(queue.Name, c.firstSpecs[queue.UID], w.Has)
+		queues = append(queues, byName[queue.Name])
 		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.Has(admitWhileStopped) {
-			byName[queue.Name] = newQueueSnapshot(queue.Name, c.firstSpecs[queue.UID], w.Has)
-			queues = append(queues, byName[queue.Name])
+			active[queue.Name] = byName[queue.Name]
 		}
 	}
 	joinCohorts(queues)
@@ -77,10 +79,12 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 			if reserved := meta.FindStatusCondition(wl.Status.Conditions, quotaReserved); reserved != nil {
 				entry.admittedAt = reserved.LastTransitionTime.Unix()
 			}
-			entry.queue.holders = append(entry.queue.holders, entry)
+			if active[entry.queue.name] != nil {
+				entry.queue.holders = append(entry.queue.holders, entry)
+			}
 			entry.queue.used.add(entry.held, 1)
 		default:
-			entry.queue = queueFor(w, wl, byName)
+			entry.queue = queueFor(w, wl, active)
 			if entry.queue == nil {
 				continue
 			}
@@ -93,7 +97,7 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 			entry.queue.waiting = append(entry.queue.waiting, entry)
 		}
 	}
-	return queues
+	return slices.DeleteFunc(queues, func(q *queueSnapshot) bool { return active[q.name] == nil })
 }
 
 // countsAgainstQuota is true of every admitted Workload, except under the fault forget-usage-on-restart.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -70,7 +71,7 @@ func admit(w *sim.World, d decision) {
 	for i, r := range d.claim.requests {
 		assigned := podSetAssignment{Name: r.name, Count: r.count, Flavors: d.flavors[i], ResourceUsage: corev1.ResourceList{}}
 		for name := range assigned.Flavors {
-			assigned.ResourceUsage[name] = quantityOf(name, r.amounts[name])
+			assigned.ResourceUsage[name] = capacity.Quantity(name, r.amounts[name])
 		}
 		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
 	}

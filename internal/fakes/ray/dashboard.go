@@ -12,8 +12,10 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -29,16 +31,19 @@ type dashboard struct {
 	now     func() time.Time
 	// submitted holds the time at which each job was submitted. The key is HOST/ID.
 	submitted sync.Map
+	// heads holds the UID of the head pod that was first asked about each job, by the same key.
+	heads  sync.Map
+	refuse func(object *kube.Object, reason error)
 }
 
 // ServeDashboard serves the job API of every Ray head on loopback until ctx ends. The real operator is given
 // the URL as its HTTP proxy, so that it needs no cluster DNS. No request is ever forwarded.
-func ServeDashboard(ctx context.Context, client *kube.Client) (url string, err error) {
+func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.Object, error)) (url string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: (&dashboard{cluster: client, now: time.Now}).routes(), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: (&dashboard{cluster: client, now: time.Now, refuse: refuse}).routes(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	context.AfterFunc(ctx, func() { server.Close() })
 	return "http://" + listener.Addr().String(), nil
@@ -90,6 +95,9 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	if err != nil {
 		return unknown, started, err
 	}
+	if err := d.checkModelled(ctx, job, host+"/"+id); err != nil {
+		return unknown, started, err
+	}
 	scope := kube.Scope{Kind: kube.Pod, Namespace: job.Namespace, Labels: batchv1.JobNameLabel + "=" + job.Name}
 	objects, pods, err := list[corev1.Pod](ctx, d.cluster, scope)
 	if first := firstStart(pods); !first.IsZero() {
@@ -105,6 +113,29 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 		err = endPods(ctx, d.cluster, objects)
 	}
 	return state, started, err
+}
+
+// checkModelled refuses a job whose end depends on programs that the stand-in does not play.
+func (d *dashboard) checkModelled(ctx context.Context, job *rayJob, key string) error {
+	selector := labels.Set{clusterLabel: job.Status.RayClusterName, nodeTypeLabel: "head"}
+	heads, err := d.cluster.List(ctx, kube.Scope{Kind: kube.Pod, Namespace: job.Namespace, Labels: selector.String()})
+	if err != nil {
+		return err
+	}
+	refusal := &hook.Unmodelled{Fake: "Ray dashboard", NeedsPods: true, Object: kube.NewObject(RayJob, job.Namespace, job.Name)}
+	for _, head := range heads {
+		if first, _ := d.heads.LoadOrStore(key, head.GetUID()); first != head.GetUID() {
+			refusal.What = lostHead
+		}
+	}
+	if job.Spec.SubmissionMode == sidecarMode {
+		refusal.What = "a RayJob in SidecarMode"
+	}
+	if refusal.What == "" {
+		return nil
+	}
+	d.refuse(refusal.Object, refusal)
+	return refusal
 }
 
 // find returns the RayJob that has this id on the head at this address, or nil. A head that is not ready is an error.

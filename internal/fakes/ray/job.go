@@ -122,6 +122,8 @@ func (a attempt) simulateRay() observation {
 		started = firstStart(pods)
 	}
 	switch known := a.Status.RayJobInfo.StartTime; {
+	case !a.cluster.headIsReady() && known != nil && !observed.progress.isFinal() && !a.Spec.Suspend:
+		a.w.RefuseWithoutPods(a.rayJob, lostHead)
 	case !a.cluster.headIsReady():
 		// Ray does not answer, so the last known progress stands.
 	case known != nil:

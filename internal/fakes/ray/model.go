@@ -32,6 +32,7 @@ const (
 	invalidPods       = "a RayCluster whose pods the API server finds invalid"
 	otherModes        = "the submission modes InteractiveMode and SidecarMode"
 	retries           = "a RayJob with a backoffLimit above 0"
+	lostHead          = "a RayJob whose head is lost while it runs"
 	ownSubmitter      = "a submitter with a command of its own"
 )
 
@@ -54,7 +55,7 @@ func NewModel(policy []*kube.Object) *sim.Model {
 			{Kind: rayCronJob, Type: reflect.TypeFor[refusedKind]()},
 		},
 		RefusedKinds: []kube.Kind{rayService, rayCronJob},
-		RefusedUses:  []string{invalidCluster, invalidPods, otherServiceTypes, groupPriorities, rayAnnotations, otherModes, retries, ownSubmitter},
+		RefusedUses:  []string{invalidCluster, invalidPods, otherServiceTypes, groupPriorities, rayAnnotations, otherModes, retries, ownSubmitter, lostHead},
 		Watches:      []kube.Kind{RayCluster, RayJob, kube.Pod, kube.Job, service},
 		Faults: []*sim.Fault{
 			admitIngress, skipUnqueuedUpdate, misjudgeUnset, needWorkers, keepWorkerLost, failureAsSuccess, staySuspended, leakCluster,

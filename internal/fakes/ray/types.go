@@ -136,8 +136,9 @@ type rayJob struct {
 
 // Submission modes.
 const (
-	k8sJobMode = "K8sJobMode"
-	httpMode   = "HTTPMode"
+	k8sJobMode  = "K8sJobMode"
+	httpMode    = "HTTPMode"
+	sidecarMode = "SidecarMode"
 )
 
 type jobSpec struct {

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -13,7 +12,6 @@ import (
 )
 
 // fits reports whether pods with these requests can all be placed on nodes with these capacities.
-// It places the pod with the most memory first, each on the first node that has enough left.
 func fits(nodeList, requestList ref.Val) ref.Val {
 	nodes, err := readAmounts(nodeList, false)
 	if err != nil {
@@ -23,15 +21,7 @@ func fits(nodeList, requestList ref.Val) ref.Val {
 	if err != nil {
 		return types.WrapErr(fmt.Errorf("fits(): %w", err))
 	}
-	slices.SortStableFunc(requests, func(a, b capacity.Amounts) int { return int(b["memory"] - a["memory"]) })
-	for _, request := range requests {
-		i := slices.IndexFunc(nodes, func(node capacity.Amounts) bool { return node.Lacks(request) == "" })
-		if i < 0 {
-			return types.False
-		}
-		nodes[i].Add(request, -1)
-	}
-	return types.True
+	return types.Bool(capacity.Fit(nodes, requests))
 }
 
 func readAmounts(list ref.Val, cpuInCores bool) (all []capacity.Amounts, err error) {

@@ -46,6 +46,9 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 	for name, component := range own.Components {
 		p.Components[name] = p.Components[name].without(component)
 	}
+	// An environment is replaced as a whole.
+	p.Environments = maps.Clone(p.Environments)
+	maps.DeleteFunc(p.Environments, func(image string, _ Environment) bool { return document.Get("environments", image) != nil })
 	resolveProfilePaths(value.(map[string]any), dir)
 	merged, err := p.merged(value.(map[string]any))
 	if err != nil {
@@ -155,7 +158,7 @@ func (p Profile) check(document *yamlfile.Node) error {
 			return node.Errorf("a count is at least 1, and all nodes together are at most the limit of %d", MaxNodes)
 		}
 	}
-	return errors.Join(checkNamespaces(document.Get("namespaces")), p.checkUser(document))
+	return errors.Join(checkNamespaces(document.Get("namespaces")), p.checkUser(document), p.checkEnvironments(document))
 }
 
 // without drops the defaults that an overlay replaces as a whole: the install source, and where the program comes from.

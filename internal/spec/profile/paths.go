@@ -1,12 +1,21 @@
 package profile
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 func resolveProfilePaths(document map[string]any, dir string) {
 	ResolvePaths(document["kind"], dir, "config")
+	environments, _ := document["environments"].(map[string]any)
+	for _, environment := range environments {
+		fields, _ := environment.(map[string]any)
+		mounts, _ := fields["mounts"].(map[string]any)
+		ResolvePaths(fields, dir, "dir")
+		ResolvePaths(mounts, dir, slices.Collect(maps.Keys(mounts))...)
+	}
 	components, _ := document["components"].(map[string]any)
 	for _, component := range components {
 		ResolveComponentPaths(component, dir)

@@ -14,21 +14,22 @@ import (
 
 // Profile is the format of the file that --config names.
 type Profile struct {
-	Images         map[string]string    `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
-	Params         map[string]any       `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
-	Timeouts       Timeouts             `json:"timeouts,omitzero"`
-	NodeSelector   map[string]string    `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
-	Tolerations    []corev1.Toleration  `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
-	Namespaces     Namespaces           `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
-	RunAsUser      *int64               `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
-	RunsContainers bool                 `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
-	Require        []string             `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
-	Components     map[string]Component `json:"components,omitempty"`
-	KnownFailures  []KnownFailure       `json:"knownFailures,omitempty"`
-	KnownFindings  map[string]string    `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
-	LeaseNamespace string               `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
-	Simulation     Simulation           `json:"simulation,omitzero"`
-	Kind           Kind                 `json:"kind,omitzero"`
+	Images         map[string]string      `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
+	Environments   map[string]Environment `json:"environments,omitempty" jsonschema_description:"What stands in for each image under --run-pods. A key without a tag serves all tags."`
+	Params         map[string]any         `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
+	Timeouts       Timeouts               `json:"timeouts,omitzero"`
+	NodeSelector   map[string]string      `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
+	Tolerations    []corev1.Toleration    `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
+	Namespaces     Namespaces             `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
+	RunAsUser      *int64                 `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
+	RunsContainers bool                   `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
+	Require        []string               `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
+	Components     map[string]Component   `json:"components,omitempty"`
+	KnownFailures  []KnownFailure         `json:"knownFailures,omitempty"`
+	KnownFindings  map[string]string      `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
+	LeaseNamespace string                 `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
+	Simulation     Simulation             `json:"simulation,omitzero"`
+	Kind           Kind                   `json:"kind,omitzero"`
 }
 
 // ImageVars returns the images as expressions read them.
@@ -162,10 +163,11 @@ func (d Duration) Time() time.Duration { return time.Duration(d) }
 // Default returns the settings that belong to no component.
 func Default() Profile {
 	return Profile{
-		Images: map[string]string{"base": "busybox:1.37", "pytorch": "pytorch/pytorch:2.9.1-cuda12.8-cudnn9-runtime"},
+		Images: map[string]string{"base": "busybox:1.37", "pytorch": "python:3.11.14-slim"},
 		Params: map[string]any{"mnist": map[string]any{
 			"data": "https://ossci-datasets.s3.amazonaws.com/mnist", "epochs": int64(3), "minAccuracy": 0.85,
 			"cpu": "500m", "memory": "1Gi", "timeout": "15m",
+			"pip": []any{"--extra-index-url=https://download.pytorch.org/whl/cpu", "torch==2.9.1+cpu"},
 		}},
 		Timeouts: Timeouts{
 			Step: Duration(2 * time.Minute), Hold: Duration(5 * time.Second), Start: Duration(3 * time.Minute),

@@ -18,6 +18,7 @@ type File struct {
 	Real           bool             `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
 	Pause          profile.Duration `json:"pause,omitempty" jsonschema_description:"Time that passes before each step after the set-up."`
 	Requires       []Requirement    `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
+	Room           []any            `json:"room,omitempty" jsonschema_description:"The requests of each large pod that it has at once. It waits until the cluster has that room, and is skipped if the nodes are too small."`
 	Values         map[string]any   `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
 	Cases          []Case           `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
 	Invariants     []InvariantRef   `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`

@@ -53,7 +53,7 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 		return nil, err
 	}
 	for _, part := range []func(*yamlfile.Node) error{
-		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
+		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadRoom, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
 		l.checkReachable,
 	} {
 		err := part(document)
@@ -206,6 +206,22 @@ func (l *loader) loadRequirements(document *yamlfile.Node) error {
 			return err
 		}
 		l.Requires = append(l.Requires, Condition{node.Pos, check, missing.Text()})
+	}
+	return nil
+}
+
+// loadRoom allows only what is known before the scenario has its turn.
+func (l *loader) loadRoom(document *yamlfile.Node) error {
+	for _, node := range document.Get("room").List() {
+		earlier := len(l.exprs)
+		template, err := node.Value(nil, l.rules())
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(l.exprs[earlier:], func(e *expr.Expr) bool { return slices.ContainsFunc([]string{"nodes", "values", "cluster"}, e.Uses) }) {
+			return node.Errorf("room is worked out before the scenario begins, so it cannot read nodes, values or cluster")
+		}
+		l.Room = append(l.Room, Value{Pos: node.Pos, Template: template})
 	}
 	return nil
 }

@@ -159,3 +159,12 @@ func stripExport(node *yamlfile.Node, writes bool) {
 		}
 	}
 }
+
+// Mentions reports whether a text stands in any of the scenario's objects, cases or arguments.
+func (s *Scenario) Mentions(text string) bool {
+	written := []any{s.Cases, s.File.Values}
+	for _, step := range s.AllSteps() {
+		written = append(written, step.With, step.Objects)
+	}
+	return strings.Contains(fmt.Sprint(written), text)
+}

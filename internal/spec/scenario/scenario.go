@@ -39,6 +39,8 @@ type Scenario struct {
 	Requires   []Condition
 	// Values are templates, in the order of the file.
 	Values []Value
+	// Room has a template of each pod's requests.
+	Room []Value
 	// Files has what file() reads, by the file in which it is called and then by its argument.
 	Files map[string]map[string]string
 

@@ -18,6 +18,8 @@ type kubelet struct {
 	started map[types.UID]time.Time
 	lacks   map[types.UID]reference
 	podIPs  int
+	// onlyNode, unless it is empty, is the one node that the fake serves.
+	onlyNode string
 }
 
 func (k *kubelet) Pass(w *sim.World) {
@@ -25,6 +27,7 @@ func (k *kubelet) Pass(w *sim.World) {
 		node := sim.Get[corev1.Node](w, "", pod.Spec.NodeName)
 		switch {
 		case node == nil || !capacity.Ready(node), pod.Labels[kube.ControllerLabel] != "":
+		case k.onlyNode != "" && node.Name != k.onlyNode:
 		case pod.DeletionTimestamp != nil:
 			if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace > 0 {
 				w.Kill(pod)
@@ -56,7 +59,7 @@ func (k *kubelet) run(w *sim.World, pod *corev1.Pod) {
 		finish(w, pod, program.ExitCode, "")
 	case deadline != nil && pod.Status.StartTime != nil && w.Reached(pod.Status.StartTime.Add(time.Duration(*deadline)*time.Second)):
 		finish(w, pod, 137, "DeadlineExceeded")
-	case program.Ends && w.Reached(end.Add(crashDelay(restarts))):
+	case program.Ends && w.Reached(end.Add(CrashDelay(restarts))):
 		k.start(w, pod, restarts+1)
 	}
 }

@@ -11,12 +11,19 @@ import (
 )
 
 // Model is the fake beside the fakes of Kubernetes' controllers. Together they are all that writes to a pod.
-var Model = newModel(true)
+var Model = newModel(true, "")
 
 // LocalModel is the fake beside the real controller manager and scheduler, which write to pods too.
-var LocalModel = newModel(false)
+var LocalModel = newModel(false, "")
 
-func newModel(ownsPods bool) *sim.Model {
+// ModelFor is LocalModel for one node, on a cluster whose other nodes run their pods' programs.
+func ModelFor(node string) *sim.Model {
+	model := newModel(false, node)
+	model.Writes = nil
+	return model
+}
+
+func newModel(ownsPods bool, onlyNode string) *sim.Model {
 	return &sim.Model{
 		Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
 		Watches: []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.ConfigMap},
@@ -40,7 +47,7 @@ func newModel(ownsPods bool) *sim.Model {
 			EventMessages: []string{`secret "*" not found`, `configmap "*" not found`},
 		}},
 		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-			return &kubelet{started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}}, nil
+			return &kubelet{started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}, onlyNode: onlyNode}, nil
 		},
 	}
 }

@@ -75,8 +75,8 @@ func (p Program) restartsUnder(policy corev1.RestartPolicy) bool {
 	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && p.ExitCode != 0
 }
 
-// crashDelay is the wait before a container's next start: none at first, then doubling from 10 s.
-func crashDelay(restarts int32) time.Duration {
+// CrashDelay is the wait before a container's next start: none at first, then doubling from 10 s.
+func CrashDelay(restarts int32) time.Duration {
 	if restarts == 0 {
 		return 0
 	}

@@ -1,0 +1,44 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Fit reports whether pods with these requests can all be placed on nodes with these capacities.
+// It places the pod with the most memory first, each on the first node that has enough left. It changes both lists.
+func Fit(nodes, pods []Amounts) bool {
+	slices.SortStableFunc(pods, func(a, b Amounts) int { return cmp.Compare(b[corev1.ResourceMemory], a[corev1.ResourceMemory]) })
+	for _, pod := range pods {
+		i := slices.IndexFunc(nodes, func(node Amounts) bool { return node.Lacks(pod) == "" })
+		if i < 0 {
+			return false
+		}
+		nodes[i].Add(pod, -1)
+	}
+	return true
+}
+
+// FitAnyhow reports whether each of the pods finds a node, wherever the scheduler has put the others.
+// That is certain if the nodes can take as many pods of a size that covers them all.
+func FitAnyhow(nodes, pods []Amounts) bool {
+	largest := Amounts{}
+	for _, pod := range pods {
+		for name, amount := range pod {
+			largest[name] = max(largest[name], amount)
+		}
+	}
+	var places int64
+	for _, node := range nodes {
+		onNode := int64(len(pods))
+		for name, amount := range largest {
+			if amount > 0 {
+				onNode = min(onNode, max(node[name], 0)/amount)
+			}
+		}
+		places += onNode
+	}
+	return places >= int64(len(pods))
+}

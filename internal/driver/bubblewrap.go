@@ -1,0 +1,146 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+)
+
+const podHome = "/home/pod"
+
+// machinePaths are all that a container sees of this machine, besides its environment. They are read-only.
+var machinePaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl",
+}
+
+// containerStart is one start of a workload's container.
+type containerStart struct {
+	// wrapper is bubblewrap with its options.
+	wrapper []string
+	log     string
+	// process is bubblewrap's, which passes on no signal. program is the container's first, or nil if that never began.
+	process *process.Process
+	program *os.Process
+}
+
+// command returns one that sees the container's files and variables, and has a PID namespace of its own.
+func (s *containerStart) command(ctx context.Context, words []string, options ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, s.wrapper[0], slices.Concat(s.wrapper[1:], options, []string{"--"}, words)...)
+}
+
+// start runs the container's command in a fresh root.
+func (c *workloadContainer) start(env map[string]string, restarts int32) (*containerStart, error) {
+	root := filepath.Join(c.dir, fmt.Sprintf("%s-%d", c.spec.Name, restarts))
+	mounts, err := c.mountOptions(root, env)
+	if err != nil {
+		return nil, err
+	}
+	user, group := c.identity()
+	start := &containerStart{log: root + ".log", wrapper: slices.Concat(
+		[]string{c.nodes.Environments.Bubblewrap, "--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent", "--new-session"},
+		[]string{"--cap-drop", "ALL", "--uid", fmt.Sprint(user), "--gid", fmt.Sprint(group), "--chdir", cmp.Or(c.spec.WorkingDir, podHome)},
+		mounts, c.envOptions(env),
+	)}
+	words := slices.Clone(c.spec.Command)
+	if len(words) == 0 {
+		words = slices.Clone(c.environment.Command)
+	}
+	words = append(words, c.spec.Args...)
+	for i := range words {
+		words[i] = expand(words[i], env)
+	}
+	info, infoWriter, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer info.Close()
+	command := start.command(context.Background(), words, "--info-fd", "3")
+	command.ExtraFiles = []*os.File{infoWriter}
+	err = c.network.Do(func() (err error) {
+		start.process, err = c.nodes.Workspace.Start(command, start.log)
+		return err
+	})
+	if err := errors.Join(err, infoWriter.Close()); err != nil {
+		return nil, err
+	}
+	var child struct {
+		PID int `json:"child-pid"`
+	}
+	if json.NewDecoder(info).Decode(&child) == nil {
+		start.program, _ = os.FindProcess(child.PID)
+	}
+	return start, nil
+}
+
+// identity is the user and group that the container sees. Outside, all are the user of the run.
+func (c *workloadContainer) identity() (user, group int64) {
+	own, shared := ptr.Deref(c.spec.SecurityContext, corev1.SecurityContext{}), ptr.Deref(c.pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	return ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), 0), ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), 0)
+}
+
+// envOptions let nothing of the user's own environment through.
+func (c *workloadContainer) envOptions(own map[string]string) []string {
+	host, port, _ := net.SplitHostPort(podAPIAddress)
+	env := map[string]string{
+		"PATH": strings.Join(append(slices.Clone(c.environment.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":"),
+		"HOME": podHome, "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
+	}
+	maps.Copy(env, c.environment.Env)
+	maps.Copy(env, own)
+	options := []string{"--clearenv"}
+	for name, value := range env {
+		options = append(options, "--setenv", name, value)
+	}
+	return options
+}
+
+func (c *workloadContainer) mountOptions(root string, env map[string]string) ([]string, error) {
+	user, group := c.identity()
+	if err := (podFiles{root: root}).writeFile("etc/passwd", fmt.Appendf(nil, "pod:x:%d:%d::%s:/bin/sh\n", user, group, podHome)); err != nil {
+		return nil, err
+	}
+	options := []string{"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", podHome, "--dir", cmp.Or(c.spec.WorkingDir, "/")}
+	for _, path := range machinePaths {
+		options = append(options, "--ro-bind-try", path, path)
+	}
+	for _, name := range []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/nsswitch.conf"} {
+		options = append(options, "--ro-bind", filepath.Join(c.dir, name), name)
+	}
+	// In the order of their paths, a mount comes before those that lie in it.
+	for _, inside := range slices.Sorted(maps.Keys(c.environment.Mounts)) {
+		options = append(options, "--ro-bind", c.environment.Mounts[inside], inside)
+	}
+	for _, mount := range slices.SortedFunc(slices.Values(c.spec.VolumeMounts), func(a, b corev1.VolumeMount) int { return cmp.Compare(a.MountPath, b.MountPath) }) {
+		source := filepath.Join(c.volumeDir(mount.Name), path.Clean("/"+cmp.Or(mount.SubPath, expand(mount.SubPathExpr, env))))
+		if _, err := os.Stat(source); err != nil {
+			if err := os.MkdirAll(source, 0o755); err != nil {
+				return nil, err
+			}
+		}
+		option := "--ro-bind"
+		if c.volume(mount.Name).EmptyDir != nil && !mount.ReadOnly {
+			option = "--bind"
+		}
+		options = append(options, option, source, mount.MountPath)
+	}
+	if security := c.spec.SecurityContext; security != nil && ptr.Deref(security.ReadOnlyRootFilesystem, false) {
+		options = append(options, "--remount-ro", "/")
+	}
+	return options, nil
+}

@@ -1,0 +1,112 @@
+// Package environment installs what stands in for images where pods run as processes.
+package environment
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Set is all that pods need of this machine.
+type Set struct {
+	// Bubblewrap is the program that gives a container its mounts.
+	Bubblewrap string
+	// Installed has the same keys as the profile's environments.
+	Installed map[string]Installed
+}
+
+// Installed is an environment that is ready, or has a Problem.
+type Installed struct {
+	// Path has the folders of its programs.
+	Path    []string
+	Command []string
+	Env     map[string]string
+	// Mounts has the paths on this machine by those in the container.
+	Mounts  map[string]string
+	Problem string
+}
+
+// Install installs the environments that are wanted. One that fails concerns only the pods that use it.
+func Install(ctx context.Context, all map[string]profile.Environment, wanted func(key string) bool) (Set, error) {
+	bubblewrap, err := cache.Tool(ctx, "bwrap", "bubblewrap")
+	if err != nil {
+		return Set{}, err
+	}
+	set := Set{Bubblewrap: bubblewrap, Installed: map[string]Installed{}}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		installed := Installed{Problem: "it was not installed, because no selected scenario names the image"}
+		if wanted(key) {
+			if installed, err = install(ctx, all[key]); err != nil {
+				progress.Say("the environment for %s cannot be installed, so its pods will fail", key)
+				installed.Problem = err.Error()
+			}
+		}
+		set.Installed[key] = installed
+	}
+	return set, context.Cause(ctx)
+}
+
+// For returns the environment of an image.
+func (s Set) For(image string) (Installed, error) {
+	key, found := profile.EnvironmentOf(s.Installed, image)
+	switch {
+	case !found:
+		return Installed{}, fmt.Errorf("the image %s has no environment; give it one under environments in the profile", image)
+	case s.Installed[key].Problem != "":
+		return Installed{}, fmt.Errorf("the image %s has no environment: %s", image, s.Installed[key].Problem)
+	}
+	return s.Installed[key], nil
+}
+
+func install(ctx context.Context, wanted profile.Environment) (Installed, error) {
+	installed := Installed{Command: wanted.Command, Env: wanted.Env, Mounts: map[string]string{}}
+	maps.Copy(installed.Mounts, wanted.Mounts)
+	// Such a folder keeps its path, because its scripts hold that.
+	addPrefix := func(dir string) {
+		installed.Path, installed.Mounts[dir] = append(installed.Path, filepath.Join(dir, "bin")), dir
+	}
+	if wanted.Dir != "" {
+		addPrefix(wanted.Dir)
+	}
+	if len(wanted.Conda) > 0 {
+		prefix, err := installPackages(ctx, wanted)
+		if err != nil {
+			return installed, err
+		}
+		addPrefix(prefix)
+	}
+	if slices.Contains(wanted.Datasets, "mnist") {
+		sample, err := mnistSample(ctx)
+		if err != nil {
+			return installed, err
+		}
+		installed.Mounts["/datasets/mnist"] = sample
+	}
+	for _, source := range installed.Mounts {
+		if _, err := os.Stat(source); err != nil {
+			return installed, err
+		}
+	}
+	return installed, nil
+}
+
+func installPackages(ctx context.Context, wanted profile.Environment) (prefix string, _ error) {
+	name := fmt.Sprintf("environment-%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q", wanted.Conda, wanted.Pip)))
+	return cache.Ensure(ctx, name, "installing "+strings.Join(slices.Concat(wanted.Conda, wanted.Pip), " "), func(dir string) error {
+		if err := cache.CreatePrefix(ctx, dir, wanted.Conda...); err != nil || len(wanted.Pip) == 0 {
+			return err
+		}
+		_, err := cache.Output(exec.CommandContext(ctx, filepath.Join(dir, "bin", "python"), append([]string{"-m", "pip", "install", "--quiet"}, wanted.Pip...)...))
+		return err
+	})
+}

@@ -1,0 +1,91 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/driver/services"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Nodes runs the containers of the pods on simulated nodes as processes. It works only inside an enclosed run.
+type Nodes struct {
+	Client       *kube.Client
+	Workspace    *process.Workspace
+	Environments environment.Set
+	// OnRefusal hears of each pod that fails because it cannot run here.
+	OnRefusal func(pod *kube.Object, reason error)
+
+	mu   sync.Mutex
+	pods map[types.UID]*workload
+	// lastAddress is that of the latest pod. None is used twice.
+	lastAddress netip.Addr
+}
+
+// Start serves the pods, their logs and their Services until the context ends.
+func (n *Nodes) Start(ctx context.Context) error {
+	n.pods, n.lastAddress = map[types.UID]*workload{}, isolate.Gateway.Addr()
+	err := errors.Join(
+		services.ServeNames(ctx, n.Client, netip.AddrPortFrom(isolate.Gateway.Addr(), 53).String()),
+		services.Proxy(ctx, n.Client),
+		n.serveLogs(ctx),
+	)
+	if err != nil {
+		return err
+	}
+	return kube.NewWatcher(ctx, n.Client, kube.OnChange(func(change kube.Change) { n.onPodChange(ctx, change) })).Sync(ctx, kube.Scope{Kind: kube.Pod})
+}
+
+func (n *Nodes) onPodChange(ctx context.Context, change kube.Change) {
+	pod, err := kube.Typed[corev1.Pod](change.Object)
+	if err != nil || pod.Spec.NodeName == "" || pod.Spec.NodeName == NodeName {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	w := n.pods[pod.UID]
+	if w == nil {
+		n.lastAddress = n.lastAddress.Next()
+		w = newWorkload(ctx, n, pod, n.lastAddress)
+		n.pods[pod.UID] = w
+		defer func() { go w.run(ctx) }()
+	}
+	switch {
+	case change.Deleted:
+		w.terminate(0)
+		delete(n.pods, pod.UID)
+	case pod.DeletionTimestamp != nil:
+		w.terminate(time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+	}
+}
+
+// find returns a container of a pod that exists, or nil.
+func (n *Nodes) find(namespace, pod, name string) *workloadContainer {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, w := range n.pods {
+		for _, c := range slices.Concat(w.inits, w.mains) {
+			if w.pod.Namespace == namespace && w.pod.Name == pod && c.spec.Name == name {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// announce gives a node the address at which the API server asks for logs. It fails for a node that does not exist.
+func (n *Nodes) announce(ctx context.Context, name string) error {
+	addresses := []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: isolate.Gateway.Addr().String()}}
+	_, err := n.Client.Merge(ctx, kube.NewObject(kube.Node, "", name), map[string]any{"status": map[string]any{"addresses": addresses}}, "status")
+	return err
+}

@@ -1,0 +1,71 @@
+package driver
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+)
+
+// kubeletPort is where the API server looks for a kubelet unless its Node says otherwise.
+const kubeletPort = 10250
+
+// serveLogs serves the one path of a kubelet's API that gives containers' logs.
+func (n *Nodes) serveLogs(ctx context.Context) error {
+	listener, err := net.Listen("tcp", netip.AddrPortFrom(isolate.Gateway.Addr(), kubeletPort).String())
+	if err != nil {
+		return err
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.writeLog)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: routes, ErrorLog: log.New(io.Discard, "", 0)}}
+	server.StartTLS()
+	context.AfterFunc(ctx, func() { _ = server.Config.Close() })
+	return nil
+}
+
+func (n *Nodes) writeLog(out http.ResponseWriter, in *http.Request) {
+	query := in.URL.Query()
+	var start *containerStart
+	if c := n.find(in.PathValue("namespace"), in.PathValue("pod"), in.PathValue("container")); c != nil {
+		start = c.latestStart(query.Get("previous") == "true")
+	}
+	if start == nil {
+		http.Error(out, fmt.Sprintf("container %q in pod %q is waiting to start", in.PathValue("container"), in.PathValue("pod")), http.StatusBadRequest)
+		return
+	}
+	file, err := os.Open(start.log)
+	if err != nil {
+		http.Error(out, err.Error(), http.StatusNotFound)
+		return
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file)
+	if count, err := strconv.Atoi(query.Get("tailLines")); err == nil {
+		lines := slices.Collect(bytes.Lines(text))
+		text = bytes.Join(lines[max(len(lines)-count, 0):], nil)
+	}
+	_, _ = out.Write(text)
+	for follow := query.Get("follow") == "true"; follow; {
+		_ = http.NewResponseController(out).Flush()
+		select {
+		case <-in.Context().Done():
+			return
+		case <-start.process.Done:
+			follow = false
+		case <-time.After(100 * time.Millisecond):
+		}
+		_, _ = io.Copy(out, file)
+	}
+}

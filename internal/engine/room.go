@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// roomOf works out the requests of the pods that a scenario lists under room.
+func roomOf(run scenario.Run, vars expr.Vars) (pods []capacity.Amounts, _ error) {
+	for _, entry := range run.Room {
+		rendered, err := expr.Render(entry.Template, vars)
+		if err != nil {
+			return nil, entry.Errorf("%w", err)
+		}
+		resources, err := kube.Typed[corev1.ResourceRequirements](&kube.Object{Object: map[string]any{"requests": rendered}})
+		if err != nil || len(resources.Requests) == 0 {
+			return nil, entry.Errorf("room has %v; want a pod's requests, such as {cpu: 500m, memory: 1Gi}", rendered)
+		}
+		pods = append(pods, capacity.Of(resources.Requests))
+	}
+	return pods, nil
+}
+
+// checkRoom returns a hook.Skip if the nodes could not hold the pods even if they were empty.
+func checkRoom(ctx context.Context, sandbox Sandbox, p profile.Profile, pods []capacity.Amounts) error {
+	if len(pods) == 0 {
+		return nil
+	}
+	nodes, err := sandbox.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	var sizes []capacity.Amounts
+	for _, node := range capacity.Usable(nodes, p.NodeSelector, p.Tolerations) {
+		sizes = append(sizes, capacity.Of(node.Status.Allocatable))
+	}
+	if capacity.Fit(sizes, slices.Clone(pods)) {
+		return nil
+	}
+	var described []string
+	for _, pod := range pods {
+		described = append(described, "{"+pod.String()+"}")
+	}
+	return hook.Skip("needs nodes that can hold pods of " + strings.Join(described, ", "))
+}

@@ -1,0 +1,54 @@
+package profile
+
+import (
+	"path"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Environment stands in for an image under --run-pods. It also has the machine's /usr, and so its shell and tools.
+type Environment struct {
+	Conda    []string          `json:"conda,omitempty" jsonschema_description:"Packages from conda-forge, which are installed once."`
+	Pip      []string          `json:"pip,omitempty" jsonschema_description:"Arguments of pip install, which runs once after conda. That must bring Python."`
+	Dir      string            `json:"dir,omitempty" jsonschema_description:"A folder of your own, such as a virtual environment. Its bin comes first on PATH."`
+	Command  []string          `json:"command,omitempty" jsonschema_description:"The image's entry point, for a container without a command."`
+	Env      map[string]string `json:"env,omitempty" jsonschema_description:"The image's variables."`
+	Mounts   map[string]string `json:"mounts,omitempty" jsonschema_description:"Files and folders of this machine, by their paths in the container. They are read-only."`
+	Datasets []string          `json:"datasets,omitempty" jsonschema:"enum=mnist" jsonschema_description:"Built-in samples, each at /datasets/NAME."`
+}
+
+// EnvironmentOf returns the key of an image's environment: the image itself, or else its name without tag and digest.
+func EnvironmentOf[T any](environments map[string]T, image string) (key string, found bool) {
+	name, _, _ := strings.Cut(image, "@")
+	untagged := name
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		untagged = name[:colon]
+	}
+	for _, key := range []string{image, name, untagged} {
+		if _, found := environments[key]; found {
+			return key, true
+		}
+	}
+	return "", false
+}
+
+func (p Profile) checkEnvironments(document *yamlfile.Node) error {
+	for image, environment := range p.Environments {
+		node := document.Get("environments", image)
+		if len(environment.Pip) > 0 && len(environment.Conda) == 0 {
+			return node.Get("pip").Errorf("pip needs a Python to install into; add one under conda, such as python=3.11")
+		}
+		for _, dataset := range node.Get("datasets").List() {
+			if dataset.Text() != "mnist" {
+				return dataset.Errorf("unknown dataset %q; the only one is mnist", dataset.Text())
+			}
+		}
+		for inside := range environment.Mounts {
+			if !path.IsAbs(inside) {
+				return node.Get("mounts", inside).Errorf("%s is a path in the container, and must begin with a slash", inside)
+			}
+		}
+	}
+	return nil
+}
