@@ -77,13 +77,14 @@ test-real-all: ## Run all scenarios on the local cluster, then Kueue's and Ray's
 	$(MAKE) test-edges EDGES=mcad
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
-test-kind: MCAD = $(if $(shell docker images --quiet mcad-controller:v1.40.0),kind-mcad.yaml)
+test-kind: MCAD = $(and $(shell docker images --quiet mcad-controller:v1.40.0),$(shell docker images --quiet mcad-controller:v1.36.0),kind-mcad.yaml)
 test-kind: ## Run the scenarios on KinD (needs Docker)
 	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -parallel=3 -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
-test-workloads: ## Train MNIST with the fixtures' own commands (installs PyTorch and Ray; needs micromamba)
-	internal/tests/workloads/install.sh $(CACHE)/workloads
-	SEATRIAL_WORKLOADS=$(CACHE)/workloads $(GOTESTSUM) -- -count=1 -timeout=20m ./internal/tests/workloads
+test-workloads: RUN = ./^(mnist|lost-head)
+test-workloads: ## Train MNIST in pods that run their programs, and then see each training miss a threshold (installs PyTorch and Ray)
+	$(GOTESTSUM) -- $(SUITE) -args --run-pods --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	SEATRIAL_WORKLOADS='$(RUN)' go test -count=1 -timeout=1h ./internal/tests/selftest -run TestTrainingMissesAnUnreachableThreshold
 
 bench: ## Measure the speed and memory ratios
 	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite' -benchtime=3x -timeout=60m

@@ -19,8 +19,8 @@ jobs:
     # Above the limit of go test, so that the report is still written.
     timeout-minutes: 210
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
       - name: Make room for the PyTorch and Ray images
@@ -29,7 +29,7 @@ jobs:
       - name: Show the report
         if: always()
         run: cat artifacts/test-kind/report.md >> "$GITHUB_STEP_SUMMARY" || true
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: kind

@@ -15,28 +15,28 @@ concurrency:
 jobs:
   make:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
         target: [lint, test, test-race, test-real, test-edges, test-explore, test-workloads]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/cache@v4
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/seatrial
-          key: seatrial-${{ matrix.target }}-${{ hashFiles('fixtures/*/component.yaml', 'internal/tests/workloads/install.sh', '.ci/lint') }}
+          key: seatrial-${{ matrix.target }}-${{ hashFiles('fixtures/*/component.yaml', 'internal/catalog/run-pods.yaml', '.ci/lint') }}
       - name: Allow the namespaces in which controllers and Ray run
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make ${{ matrix.target }}
       - name: Show the report
         if: always()
         run: cat artifacts/test-{sim,real}/report.md >> "$GITHUB_STEP_SUMMARY" || true
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: ${{ matrix.target }}

@@ -32,6 +32,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
 	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
 	expectNothing := flags.Bool("expect-nothing", false, "with --confirm, fail after deleting if there was anything to delete")
+	check := flags.Bool("check-account", false, "purge nothing, and fail unless the account can take one more cluster")
 	timeout := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
 	pause := flags.Duration("pause", 2*time.Second, "the first pause between tries, which grows eightfold")
 	if err := flags.Parse(args); err != nil {
@@ -39,7 +40,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	cluster, err := parseCluster(*name)
 	switch {
-	case err != nil:
+	case *check && (*confirm || *name != ""):
+		return errors.New("--check-account goes with neither --cluster-name nor --confirm")
+	case err != nil && !*check:
 		return err
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
@@ -60,6 +63,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	if settings.Region == "" {
 		return errors.New("no region: set AWS_REGION, or give --region")
+	}
+	if *check {
+		return checkAccount(ctx, settings)
 	}
 	fmt.Fprintf(out, "cluster %s in %s\n", cluster, settings.Region)
 	a := newAccount(settings, cluster)

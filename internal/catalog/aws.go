@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -26,7 +27,17 @@ func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	for _, value := range credentials {
 		scene.Hide(fmt.Sprint(value))
 	}
-	if err := purgeAtTeardown(ctx, scene); err != nil {
+	if err := checkExpiry(time.Now()); err != nil {
+		return err
+	}
+	program, err := purgeProgram(ctx, kube.Field[string](paramsOf(scene.Profile), "aws", "purge"))
+	if err != nil {
+		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)
+	}
+	if err := checkAccount(ctx, program, scene); err != nil {
+		return err
+	}
+	if err := purgeAtTeardown(ctx, program, scene); err != nil {
 		return err
 	}
 	return createAWSIdentity(ctx, scene, credentials)

@@ -21,11 +21,7 @@ import (
 )
 
 // purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
-func purgeAtTeardown(ctx context.Context, scene *hook.Scene) error {
-	program, err := purgeProgram(ctx, kube.Field[string](paramsOf(scene.Profile), "aws", "purge"))
-	if err != nil {
-		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)
-	}
+func purgeAtTeardown(ctx context.Context, program string, scene *hook.Scene) error {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	seen := &awsClusters{}
 	watcher, scope := kube.NewWatcher(life, scene.Client, seen), kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}

@@ -3,10 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,7 +28,7 @@ func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
 	scene := &hook.Scene{
 		ID: "run-1", Namespace: "default", Profile: builtIn(t).DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
 	}
-	scene.Profile.Params["aws"] = map[string]any{"purge": filepath.Join(t.TempDir(), "purge")}
+	scene.Profile.Params["aws"] = map[string]any{"region": "eu-west-1", "purge": filepath.Join(t.TempDir(), "purge")}
 	return scene
 }
 
@@ -34,6 +36,15 @@ func TestAWSReportsWhatIsMissingBeforeItCreatesAnything(t *testing.T) {
 	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "", " ")), "lacks AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY;")
 	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "")), "lacks AWS_SECRET_ACCESS_KEY;")
 	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "secret-key")), "without the purge at hand")
+}
+
+func TestASessionMustOutlastTheClusters(t *testing.T) {
+	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	t.Setenv("AWS_SESSION_TOKEN", "token")
+	for expiry, want := range map[string]string{"": "must say when it expires", "2030-01-01T03:59:00Z": "must last 4h", "2030-01-01T04:00:00+00:00": "<nil>"} {
+		t.Setenv("AWS_CREDENTIAL_EXPIRATION", expiry)
+		assert.Contains(t, fmt.Sprint(checkExpiry(now)), want)
+	}
 }
 
 func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
@@ -80,7 +91,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	calls, err := os.ReadFile(program + ".log")
 	require.NoError(t, err)
 	const flags = " --region=eu-west-1 --confirm --expect-nothing\n"
-	assert.Equal(t, "--cluster-name=run-1-guest"+flags+"--cluster-name=run-1-host"+flags, string(calls))
+	assert.Equal(t, "--check-account --region=eu-west-1\n--cluster-name=run-1-guest"+flags+"--cluster-name=run-1-host"+flags, string(calls))
 	secrets, err := plane.Client.List(ctx, kube.Scope{Kind: kube.Secret, Namespace: system})
 	require.NoError(t, err)
 	assert.Empty(t, secrets)

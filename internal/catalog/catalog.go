@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi/inner"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -43,10 +44,11 @@ func Hooks() hook.Registry {
 			Launch:     standInForRay,
 			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 		},
-		"yunikorn-canary": {Ready: yuniKornIsReady},
-		"kcm-clusters":    {Prepare: prepareKCM, Dismantle: removeClusters, Validators: clusterValidators()},
-		"aws-identity":    {Prepare: prepareAWS},
-		"azure-identity":  {Prepare: prepareAzure},
+		"yunikorn-canary":   {Ready: yuniKornIsReady},
+		"kcm-clusters":      {Prepare: prepareKCM, Dismantle: removeClusters, Validators: clusterValidators()},
+		"workload-clusters": {Reaches: inner.Address},
+		"aws-identity":      {Prepare: prepareAWS},
+		"azure-identity":    {Prepare: prepareAzure},
 	}
 }
 

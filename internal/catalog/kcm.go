@@ -7,10 +7,13 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/seatrial-k8s/seatrial/internal/catalog/provision"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -21,6 +24,7 @@ func clusterValidators() map[string]hook.Validator {
 	clusters := provision.New()
 	return map[string]hook.Validator{
 		"controllers-ready":         controllersReady,
+		"copy-template":             copyTemplate,
 		"cluster-created":           clusters.ClusterCreated,
 		"cluster-deleted":           clusters.ClusterDeleted,
 		"mark-infrastructure-ready": clusters.MarkInfrastructureReady,
@@ -59,7 +63,7 @@ func prepareKCM(ctx context.Context, scene *hook.Scene) error {
 // removeClusters comes before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
 // Each round removes what nothing else depends on.
 func removeClusters(ctx context.Context, scene *hook.Scene) error {
-	const limit = 20 * time.Minute
+	const limit = 30 * time.Minute
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deployments := kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}
@@ -80,7 +84,7 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		}
 		deleted, err := list()
 		for _, object := range deleted {
-			err = errors.Join(err, scene.Client.Delete(ctx, object))
+			err = errors.Join(err, scene.Client.Delete(ctx, object), skipCleanup(ctx, scene, object))
 		}
 		if err != nil || len(deleted) == 0 {
 			return err
@@ -109,4 +113,16 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		problems = append(problems, remove(round.scope, round.keep))
 	}
 	return errors.Join(problems...)
+}
+
+// skipCleanup lets a ClusterDeployment go that never came up. With cleanupOnDeletion the manager would wait for its API server.
+func skipCleanup(ctx context.Context, scene *hook.Scene, deployment *kube.Object) error {
+	if !kube.Field[bool](deployment, "spec", "cleanupOnDeletion") || match.Condition(deployment.Object, "Ready") {
+		return nil
+	}
+	_, err := scene.Client.Merge(ctx, deployment, map[string]any{"spec": map[string]any{"cleanupOnDeletion": false}})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

@@ -1,12 +1,16 @@
 package cluster
 
 import (
+	"encoding/json"
+	"os/exec"
 	"time"
 
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cmd"
 	load "sigs.k8s.io/kind/pkg/cmd/kind/load/docker-image"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -19,6 +23,28 @@ func (Docker) provider() *cluster.Provider {
 
 // List names the KinD clusters.
 func (d Docker) List() ([]string, error) { return d.provider().List() }
+
+// Inspect asks the docker command, as kind does.
+func (Docker) Inspect(images []string) (Machine, error) {
+	out, err := cache.Output(exec.Command("docker", "info", "--format={{json .}}"))
+	if err != nil {
+		return Machine{}, err
+	}
+	var info struct {
+		MemTotal      int64
+		DockerRootDir string
+	}
+	if err := json.Unmarshal(out, &info); err != nil {
+		return Machine{}, err
+	}
+	machine := Machine{Memory: info.MemTotal, FreeDisk: process.FreeDisk(info.DockerRootDir)}
+	for _, image := range images {
+		if exec.Command("docker", "image", "inspect", "--", image).Run() != nil {
+			machine.MissingImages = append(machine.MissingImages, image)
+		}
+	}
+	return machine, nil
+}
 
 // Create writes the cluster's kubeconfig to the given file, and to no other.
 func (d Docker) Create(name, kubeconfig string, settings profile.Kind, patience time.Duration) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -25,6 +26,7 @@ const kindPrefix = "seatrial-"
 // Engine is all that touches Docker.
 type Engine interface {
 	List() ([]string, error)
+	Inspect(images []string) (Machine, error)
 	Create(name, kubeconfig string, settings profile.Kind, patience time.Duration) error
 	Load(name string, images []string) error
 	Delete(name, kubeconfig string) error
@@ -34,6 +36,8 @@ type Engine interface {
 type Kind struct {
 	Config
 	Engine Engine
+	// LargestRoom is that of the selected scenario which needs the most memory.
+	LargestRoom []capacity.Amounts
 	// Keep, if set, is asked whether a cluster should outlast the run.
 	Keep func() bool
 }
@@ -46,7 +50,15 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if _, err := k.clusters(); err != nil {
 		return nil, err
 	}
-	stack, err := k.render(ctx, k.Components.Named(needs...))
+	if err := k.checkMachine(); err != nil {
+		return nil, err
+	}
+	settings, kubernetes, err := k.settings()
+	if err != nil {
+		return nil, err
+	}
+	k.Profile.Kind = settings
+	stack, err := k.render(ctx, k.Components.Named(needs...), kubernetes)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +81,9 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	return cluster, nil
 }
 
-func (k Kind) render(ctx context.Context, components []*component.Component) (stack []*manifests, err error) {
+func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string) (stack []*manifests, err error) {
 	for _, c := range components {
-		m := &manifests{component: c, options: install.Options{Profile: k.Profile, Neighbours: components}}
+		m := &manifests{component: c, options: install.Options{Profile: k.Profile, Neighbours: components, Kubernetes: kubernetes}}
 		installable := !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn)
 		if installable {
 			err = m.load(ctx)

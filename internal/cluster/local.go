@@ -37,7 +37,20 @@ func (l Local) isReal(c *component.Component) bool {
 	return slices.Contains(l.Real, c.Name) || l.All && (c.CanRun(c.Profile.Release) || onlyManifests)
 }
 
-func (l Local) serves(needs []string) bool { return l.All || overlap(needs, l.Real) }
+func (l Local) serves(needs []string) bool { return l.All || overlap(l.WithCompanions(needs), l.Real) }
+
+// WithCompanions adds to some components the real ones that run beside their fakes.
+func (l Local) WithCompanions(names []string) []string {
+	all := slices.Clone(names)
+	for _, c := range l.Components.Named(names...) {
+		for _, companion := range l.Components.Named(c.BesideFake...) {
+			if !l.isReal(c) && l.isReal(companion) && !slices.Contains(all, companion.Name) {
+				all = append(all, companion.Name)
+			}
+		}
+	}
+	return all
+}
 
 // Clash keeps the scenarios of the local cluster apart from those of the simulation.
 func (l Local) Clash(a, b *scenario.Scenario) bool {
@@ -64,7 +77,7 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	if l.RunPods {
 		cluster.core = fakekubernetes.NodesBesidePods(driver.NodeName)
 	}
-	if err := cluster.prepare(ctx, l.Components.Named(needs...)); err != nil {
+	if err := cluster.prepare(ctx, l.Components.Named(l.WithCompanions(needs)...)); err != nil {
 		return nil, err
 	}
 	if err := cluster.startControlPlane(ctx); err != nil {

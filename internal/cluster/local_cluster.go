@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,11 +68,19 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
 			return err
 		}
-		m := &manifests{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true}}
+		m := &manifests{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true, Kubernetes: c.target.Profile.Simulation.Kubernetes}}
 		if err := m.load(ctx); err != nil {
 			return err
 		}
 		c.stack = append(c.stack, m)
+	}
+	c.target.Fakes = maps.Clone(c.target.Fakes)
+	for _, fake := range c.fakes {
+		for _, m := range c.stack {
+			if other := c.target.Fakes[fake.Name].Beside[m.component.Name]; other != nil {
+				c.target.Fakes[fake.Name] = other
+			}
+		}
 	}
 	return nil
 }

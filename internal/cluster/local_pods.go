@@ -56,7 +56,7 @@ func (l Local) downloadReleases(ctx context.Context, run scenario.Run) error {
 			if err != nil || !c.CanRun(release) {
 				continue
 			}
-			_, err = install.Render(ctx, c, release, install.Options{Profile: l.Profile, Local: true})
+			_, err = install.Render(ctx, c, release, install.Options{Profile: l.Profile, Local: true, Kubernetes: l.Profile.Simulation.Kubernetes})
 			if err := errors.Join(err, build.Release(ctx, c, release)); err != nil {
 				return err
 			}

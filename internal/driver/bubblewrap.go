@@ -100,6 +100,7 @@ func (c *workloadContainer) envOptions(own map[string]string) []string {
 	env := map[string]string{
 		"PATH": strings.Join(append(slices.Clone(c.environment.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":"),
 		"HOME": podHome, "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
+		"KUBERNETES_SERVICE_PORT_HTTPS": port, "KUBERNETES_PORT": "tcp://" + podAPIAddress,
 	}
 	maps.Copy(env, c.environment.Env)
 	maps.Copy(env, own)

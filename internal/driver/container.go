@@ -56,7 +56,7 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if controller.Local != nil {
 		command, err = c.plainCommand(program, controller.Local, r.component.Vars(r.host.Profile))
 	} else {
-		command, err = c.isolatedCommand(program)
+		command, err = c.isolatedCommand(ctx, program, r.host.Hooks.Named(r.component.Hooks))
 	}
 	if err != nil {
 		return nil, err
@@ -101,18 +101,30 @@ func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) e
 }
 
 // isolatedCommand runs the program unchanged, in namespaces where it finds the API server as a pod would.
-func (c *container) isolatedCommand(program string) (*exec.Cmd, error) {
+func (c *container) isolatedCommand(ctx context.Context, program string, hooks []hook.Hook) (*exec.Cmd, error) {
 	server, err := url.Parse(c.server.config.Host)
 	if err != nil {
 		return nil, err
 	}
 	c.env["KUBERNETES_SERVICE_HOST"], c.env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
 	c.env["KUBECONFIG"], c.env["HOME"], c.env["HOSTNAME"] = kubeconfigFile, "/tmp", c.pod.Name
+	forwards := map[string]string{server.Host: c.server.socket}
+	for i, h := range hooks {
+		if h.Reaches == nil {
+			continue
+		}
+		listener, err := listen(ctx, fmt.Sprintf("%s-%d.sock", c.root, i))
+		if err != nil {
+			return nil, err
+		}
+		forwards[h.Reaches()] = listener.Addr().String()
+		go process.Forward(listener, "tcp", h.Reaches())
+	}
 	socket := c.root + ".sock"
 	c.dial = func(port int32) (net.Conn, error) { return isolate.Dial(socket, port) }
 	return isolate.Command(isolate.Spec{
 		Program: program, Args: c.args, Root: c.root, Private: append(c.mountPaths(), "/tmp"),
-		APIAddress: server.Host, APISocket: c.server.socket, Socket: socket,
+		Forwards: forwards, Socket: socket,
 	})
 }
 

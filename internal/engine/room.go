@@ -53,3 +53,20 @@ func checkRoom(ctx context.Context, sandbox Sandbox, p profile.Profile, pods []c
 	}
 	return hook.Skip("needs nodes that can hold pods of " + strings.Join(described, ", "))
 }
+
+// LargestRoom returns the room of the run that asks for the most memory.
+func LargestRoom(runs []scenario.Run, p profile.Profile) (largest []capacity.Amounts) {
+	var most int64
+	for _, run := range runs {
+		// A room that cannot be worked out fails its own scenario.
+		pods, _ := roomOf(run, newPreview(run, config{Run: run, options: Options{Profile: p}}.initialVars(true)).vars)
+		var memory int64
+		for _, pod := range pods {
+			memory += pod[corev1.ResourceMemory]
+		}
+		if memory > most {
+			largest, most = pods, memory
+		}
+	}
+	return largest
+}

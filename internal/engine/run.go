@@ -207,6 +207,8 @@ func (r *Run) enter(ctx context.Context) error {
 	}
 	requirements := requirementsOf(r.config, preview, r.cluster.Namespaced)
 	requirements.Observer, requirements.Room = cache, room
+	// An account's quotas hold few clusters at once.
+	requirements.Exclusive = requirements.Exclusive || r.costsMoney()
 	sandbox, err := r.cluster.Enter(ctx, requirements)
 	if err != nil {
 		return err
@@ -223,12 +225,15 @@ func (r *Run) enter(ctx context.Context) error {
 	return r.session.prepare(ctx)
 }
 
+func (r *Run) costsMoney() bool {
+	return !r.cluster.Info().Simulated && slices.ContainsFunc(r.needs, func(c *component.Component) bool { return c.CostsMoney })
+}
+
 // reserveCleanupTime ends a scenario that costs money long before the run's deadline, because nothing cleans up after that.
 func (r *Run) reserveCleanupTime(ctx context.Context) error {
 	const reserve = 45 * time.Minute
 	deadline, hasDeadline := ctx.Deadline()
-	costsMoney := slices.ContainsFunc(r.needs, func(c *component.Component) bool { return c.CostsMoney })
-	if !hasDeadline || !costsMoney || r.cluster.Info().Simulated {
+	if !hasDeadline || !r.costsMoney() {
 		return nil
 	}
 	tooLate := fmt.Errorf("a scenario that costs money needs the last %s before go test's deadline to clean up; raise -timeout", reserve)

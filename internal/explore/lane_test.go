@@ -62,3 +62,17 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 		})
 	}
 }
+
+func TestABusyKindPutsOffTheRest(t *testing.T) {
+	stack := &Stack{Quiet: 2 * time.Second, Patience: time.Minute, Busy: []kube.Kind{kube.Pod}, Judge: func(_, _ Snapshot) ([]Violation, error) { return nil, nil }}
+	l := &lane{alone: true, player: &player{stack: stack}}
+	l.begin(&Action{})
+	var pod *kube.Object
+	for second := 1; second <= 7; second++ {
+		if second <= 5 {
+			pod = kube.NewObject(kube.Pod, "", "a")
+		}
+		require.NoError(t, l.look([]*kube.Object{pod}, time.Duration(second)*time.Second))
+		assert.Equal(t, second == 7, l.atRest, "after %d s", second)
+	}
+}

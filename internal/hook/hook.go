@@ -20,7 +20,9 @@ type Hook struct {
 	Ready func(ctx context.Context, probe Probe) error
 	// Launch runs before each start of a local process, and returns more variables for it.
 	// The context ends when the process does.
-	Launch     func(ctx context.Context, launch Launch) (env map[string]string, err error)
+	Launch func(ctx context.Context, launch Launch) (env map[string]string, err error)
+	// Reaches returns an address on loopback that a process in namespaces of its own must reach.
+	Reaches    func() string
 	Validators map[string]Validator
 }
 

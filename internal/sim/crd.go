@@ -36,6 +36,10 @@ type CustomKind struct {
 	// Plural is needed only where English misleads.
 	Plural        string
 	ClusterScoped bool
+	// Labels are those of its CRD.
+	Labels map[string]string
+	// InstalledByOthers is for a kind whose CRD a real component brings.
+	InstalledByOthers bool
 	// InlineStatus is for a kind whose status is no subresource.
 	InlineStatus bool
 	// ToStored and FromStored convert an older version, in place, if its fields differ. A model lists the stored version
@@ -68,6 +72,9 @@ var fixedSchemas = map[reflect.Type]schemaProps{
 func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for _, kind := range m.Kinds {
+		if kind.InstalledByOthers {
+			continue
+		}
 		guess, _ := meta.UnsafeGuessKindToResource(kind.Kind)
 		plural := cmp.Or(kind.Plural, guess.Resource)
 		name := plural + "." + kind.Kind.Group
@@ -79,7 +86,7 @@ func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
 		version.Storage = true
 		crd := &apiextensionsv1.CustomResourceDefinition{
 			// A group under k8s.io needs this annotation.
-			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a simulation"}},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: kind.Labels, Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a simulation"}},
 			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 				Group: kind.Kind.Group, Scope: apiextensionsv1.NamespaceScoped,
 				Names:    apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind.Kind, Plural: plural},

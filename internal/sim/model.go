@@ -47,6 +47,8 @@ type Model struct {
 	Objects []*kube.Object
 	// Settings are those of its component that the fake models. It refuses any other.
 	Settings []string
+	// Beside has the model that takes this one's place where another component, by its name, is real.
+	Beside map[string]*Model
 	// Start rebuilds the fake from the world's objects. An error is the controller exiting.
 	Start func(w *World, settings map[string]any) (Fake, error)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
@@ -15,6 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -83,6 +85,10 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 
 func (p *Plan) loadProfile(components component.Set, own string) (settings profile.Profile, err error) {
 	settings = components.DefaultProfile()
+	if p.flags.Kind {
+		// Each node pulls its images on first use, which takes minutes.
+		settings.Timeouts.Step = profile.Duration(10 * time.Minute)
+	}
 	if p.flags.RunPods {
 		if settings, err = settings.Overlay("the defaults of --run-pods", "", strings.NewReader(catalog.RunPodsProfile), components.CheckSettings); err != nil {
 			return settings, err
@@ -156,7 +162,7 @@ func (p *Plan) loadCRDs(inputs Inputs) error {
 func (p *Plan) target(failed func() bool) cluster.Target {
 	switch {
 	case p.flags.Kind:
-		return cluster.Kind{Config: p.Config, Engine: cluster.Docker{}, Keep: func() bool { return p.flags.Keep && failed() }}
+		return cluster.Kind{Config: p.Config, Engine: cluster.Docker{}, LargestRoom: engine.LargestRoom(p.runs, p.Profile), Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
 		return p.existing()
 	case len(p.flags.Real) > 0 || p.flags.RunPods:

@@ -103,7 +103,7 @@ func (p *Plan) checkSelected() (err error) {
 	// Otherwise a green run would seem to have tried them.
 	for _, given := range slices.Concat(p.real, p.flags.Faults) {
 		name, _, _ := strings.Cut(given, "/")
-		if !slices.Contains(cluster.NeedsOf(p.runs), name) && len(p.Components.Named(name)) > 0 {
+		if !slices.Contains(p.Local().WithCompanions(cluster.NeedsOf(p.runs)), name) && len(p.Components.Named(name)) > 0 {
 			err = errors.Join(err, fmt.Errorf("--real or --fault names %s, which no selected scenario needs", name))
 		}
 	}

@@ -1,4 +1,4 @@
-# Upstream publishes no image of these releases, so make test-kind adds this profile where Docker has your own.
+# Upstream publishes no image of these releases, so make test-kind adds this profile where Docker has your own of both.
 kind:
   loadImages: [mcad-controller:v1.40.0, mcad-controller:v1.36.0]
 components:

@@ -1,9 +1,6 @@
 # The profile of make test-kind, which has not been run. Nor has YuniKorn's chart been fetched from this address.
 kind:
   config: ../kind.yaml
-timeouts:
-  # Each node pulls its images on first use, which takes minutes.
-  step: 10m
 components:
   yunikorn:
     install:

@@ -20,7 +20,7 @@ import (
 const (
 	controllersTimeout = 15 * time.Minute
 	creationTimeout    = 30 * time.Minute
-	deletionTimeout    = 10 * time.Minute
+	deletionTimeout    = 30 * time.Minute
 )
 
 // Validators holds the checks of clusters, and what they remember within one scenario.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -58,4 +59,30 @@ func TestObstacle(t *testing.T) {
 func TestADeletedTicketIsAnError(t *testing.T) {
 	_, err := obstacle(nil, "own", Room{})
 	assert.EqualError(t, err, "someone deleted the Lease own")
+}
+
+func TestAScenarioWaitsForRoom(t *testing.T) {
+	lease := func(name, role, pods string, version int) *kube.Object {
+		object := kube.NewObject(leaseKind, "default", name)
+		object.SetLabels(map[string]string{kube.RunLabel: "run", roleLabel: role})
+		object.SetAnnotations(map[string]string{podsAnnotation: pods})
+		object.SetResourceVersion(fmt.Sprint(version))
+		return object
+	}
+	const one = `[{"cpu": 1}]`
+	leases := []*kube.Object{
+		lease("run", roleRun, "", 1), lease("first", roleShared, one, 2), lease("small", roleShared, "", 3), lease("second", roleShared, one, 4),
+		lease("third", roleShared, one, 5),
+	}
+	for places, want := range map[int][]string{0: {"second", "third"}, 2: {"third"}, 3: nil} {
+		var waiting []string
+		for _, name := range []string{"first", "second", "third"} {
+			other, err := obstacle(leases, name, Room{Pods: []capacity.Amounts{{"cpu": 1}}, Holds: func(pods []capacity.Amounts) bool { return len(pods) <= places }})
+			require.NoError(t, err)
+			if other != nil {
+				waiting = append(waiting, name)
+			}
+		}
+		assert.Equal(t, want, waiting, "%d places", places)
+	}
 }

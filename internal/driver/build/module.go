@@ -33,7 +33,7 @@ func fromModule(ctx context.Context, program component.Program) (string, error) 
 		if err != nil {
 			return err
 		}
-		modfile, err := writableModfile(ctx, source, filepath.Join(dir, ".module"))
+		modfile, err := writableModfile(ctx, source, program.Version, filepath.Join(dir, ".module"))
 		if err != nil {
 			return err
 		}
@@ -47,7 +47,8 @@ func fromModule(ctx context.Context, program component.Program) (string, error) 
 
 // writableModfile copies a module's go.mod and go.sum to a folder. It drops each replace line that points at a folder,
 // since a download holds no other module. The version that go.mod requires is used instead.
-func writableModfile(ctx context.Context, source, dir string) (string, error) {
+// If that is only a placeholder, the two modules are released together, and so have the same version.
+func writableModfile(ctx context.Context, source, version, dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -66,6 +67,7 @@ func writableModfile(ctx context.Context, source, dir string) (string, error) {
 		return "", err
 	}
 	var parsed struct {
+		Require []struct{ Path, Version string }
 		Replace []struct {
 			Old, New struct{ Path, Version string }
 		}
@@ -77,6 +79,11 @@ func writableModfile(ctx context.Context, source, dir string) (string, error) {
 	for _, replace := range parsed.Replace {
 		if replace.New.Version == "" {
 			args = append(args, "-dropreplace="+strings.TrimSuffix(replace.Old.Path+"@"+replace.Old.Version, "@"))
+		}
+	}
+	for _, required := range parsed.Require {
+		if required.Version == "v0.0.0-00010101000000-000000000000" {
+			args = append(args, "-require="+required.Path+"@"+version)
 		}
 	}
 	_, err = cache.Output(goCommand(ctx, append(args, modfile)...))

@@ -32,6 +32,8 @@ type Options struct {
 	Neighbours []*component.Component
 	// Local is set for the local cluster, where a controller needs no image.
 	Local bool
+	// Kubernetes is its version, for charts. It may be empty.
+	Kubernetes string
 }
 
 // Render returns the objects that install a release of a component, with the profile's image and settings.
@@ -45,7 +47,7 @@ func Render(ctx context.Context, c *component.Component, release profile.Release
 }
 
 func render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
-	objects, err := cache.Carried([]any{c.Name, c.Profile.Install, release}, func() ([]*kube.Object, error) { return readSource(ctx, c, release) })
+	objects, err := cache.Carried([]any{c.Name, c.Profile.Install, release}, func() ([]*kube.Object, error) { return readSource(ctx, c, release, options.Kubernetes) })
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,12 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,14 +15,13 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
-	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // readSource returns the objects of a release's install source.
-func readSource(ctx context.Context, c *component.Component, release profile.Release) ([]*kube.Object, error) {
+func readSource(ctx context.Context, c *component.Component, release profile.Release, kubernetes string) ([]*kube.Object, error) {
 	source := c.Profile.Install
 	base, err := baseDir(ctx, source, release)
 	if err != nil {
@@ -49,7 +46,7 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		readers = append(readers, reader{"the kustomization", func() ([]byte, error) { return kustomizeInline(source.Kustomization, locate) }})
 	}
 	if source.Chart != "" {
-		readers = append(readers, reader{source.Chart, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart)) }})
+		readers = append(readers, reader{source.Chart, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart), kubernetes) }})
 	}
 	for _, path := range source.Manifests {
 		for _, file := range filesAt(locate(path)) {
@@ -66,9 +63,13 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
-		objects = append(objects, parsed...)
+		objects = append(objects, slices.DeleteFunc(parsed, isOtherHook)...)
 	}
-	return objects, nil
+	if source.Chart == "" || len(source.Values) == 0 {
+		return objects, nil
+	}
+	record, err := releaseRecord(c, release.Version)
+	return append(objects, record), err
 }
 
 // baseDir is the folder that a source's paths count from. It is empty if they are absolute.
@@ -116,25 +117,6 @@ func kustomize(dir string) ([]byte, error) {
 		return nil, err
 	}
 	return resources.AsYaml()
-}
-
-// helmTemplate uses Helm only to render, so it never talks to a cluster.
-func helmTemplate(ctx context.Context, c *component.Component, chart string) ([]byte, error) {
-	helm, err := exec.LookPath("helm")
-	if err != nil {
-		bin, err := cache.Conda(ctx, "kubernetes-helm")
-		if err != nil {
-			return nil, fmt.Errorf("a chart needs helm or micromamba on PATH: %w", err)
-		}
-		helm = filepath.Join(bin, "helm")
-	}
-	values, err := json.Marshal(profile.Merge(nil, c.Profile.Install.Values))
-	if err != nil {
-		return nil, err
-	}
-	command := exec.CommandContext(ctx, helm, "template", "--include-crds", "--skip-tests", "--values=-", "--namespace="+c.Profile.Namespace, "--", c.Name, chart)
-	command.Stdin = bytes.NewReader(values)
-	return cache.Output(command)
 }
 
 // filesAt lists the manifests in a folder, and takes anything else for one manifest.

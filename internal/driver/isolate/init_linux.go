@@ -51,11 +51,13 @@ func raiseLoopback() error {
 }
 
 func forwardPorts(spec Spec) error {
-	outbound, err := net.Listen("tcp", spec.APIAddress)
-	if err != nil {
-		return err
+	for address, socket := range spec.Forwards {
+		outbound, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
+		}
+		go process.Forward(outbound, "unix", socket)
 	}
-	go process.Forward(outbound, "unix", spec.APISocket)
 	inbound, err := net.Listen("unix", spec.Socket)
 	if err != nil {
 		return err

@@ -16,8 +16,8 @@ type Spec struct {
 	// Root holds the pod's files. The machine's own files fill in the rest, except under the paths in Private.
 	Root    string
 	Private []string
-	// Connections to APIAddress inside go to the Unix socket APISocket.
-	APIAddress, APISocket string
+	// Forwards has, for each address inside, the Unix socket to which its connections go.
+	Forwards map[string]string
 	// Socket is where Dial reaches the program's ports.
 	Socket string
 }

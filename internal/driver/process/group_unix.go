@@ -20,3 +20,12 @@ func Detach(command *exec.Cmd) {
 
 // kill ends a process or, given a negative id, a group.
 func kill(pid int) { _ = syscall.Kill(pid, syscall.SIGKILL) }
+
+// FreeDisk returns the bytes that are free in a folder's file system, or -1 if that cannot be told.
+func FreeDisk(dir string) int64 {
+	var stats syscall.Statfs_t
+	if syscall.Statfs(dir, &stats) != nil {
+		return -1
+	}
+	return int64(stats.Bavail * uint64(stats.Bsize))
+}

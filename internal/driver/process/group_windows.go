@@ -21,3 +21,6 @@ func Detach(command *exec.Cmd) {
 
 // kill is never reached, because Check refuses every workspace.
 func kill(int) {}
+
+// FreeDisk returns -1, which means that it cannot be told.
+func FreeDisk(string) int64 { return -1 }

@@ -58,9 +58,9 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 		return work{name: "second", queue: "a", millicores: 20, priority: priority, admitted: true}
 	}
 	for name, test := range map[string]struct {
-		limitsOfA, specOfA, limitsOfB, flavor string
-		before, now                           []work
-		want                                  []string
+		limitsOfA, specOfA, limitsOfB, specOfB, flavor string
+		before, now                                    []work
+		want                                           []string
 	}{
 		"all of the cohort is used":    {now: []work{runs("a", 40)}},
 		"more than that":               {now: []work{runs("a", 41)}, want: []string{"over-quota"}},
@@ -68,6 +68,8 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 		"more than it may borrow":      {limitsOfA: "borrowingLimit: 10m", now: []work{runs("a", 31)}, want: []string{"over-quota"}},
 		"more than the other lends":    {limitsOfB: "lendingLimit: 10m", now: []work{runs("a", 31)}, want: []string{"over-quota"}},
 		"a held queue admits":          {specOfA: "stopPolicy: Hold", now: []work{runs("a", 10)}, want: []string{"inactive-queue-admits"}},
+		"a held queue lends":           {specOfB: "stopPolicy: Hold", now: []work{runs("a", 40)}},
+		"a held queue keeps its loan":  {specOfA: reclaim, specOfB: "stopPolicy: Hold", before: []work{runs("b", 40)}, now: []work{runs("b", 40), waits(20, 0)}},
 		"a taint is ignored":           {flavor: "nodeTaints: [{key: k}]", now: []work{runs("a", 10)}, want: []string{"taint-ignored"}},
 		"a taint keeps work waiting":   {flavor: "nodeTaints: [{key: k}]", now: []work{waits(10, 0)}},
 		"work that just fits waits":    {now: []work{runs("b", 20), waits(20, 0)}, want: []string{"waits-though-it-fits"}},
@@ -82,7 +84,7 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			snapshot := func(all []work) explore.Snapshot {
-				texts := slices.Concat(queueWith("a", test.limitsOfA, test.specOfA), queueWith("b", test.limitsOfB, ""))
+				texts := slices.Concat(queueWith("a", test.limitsOfA, test.specOfA), queueWith("b", test.limitsOfB, test.specOfB))
 				texts = append(texts, fmt.Sprintf(`{apiVersion: %s, kind: ResourceFlavor, metadata: {name: x}, spec: {%s}}`, api, test.flavor))
 				for _, one := range all {
 					texts = append(texts, one.texts()...)

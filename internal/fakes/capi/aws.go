@@ -27,12 +27,11 @@ type awsCluster struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec struct {
-		Region  string `json:"region"`
-		Network struct {
+		Region               string      `json:"region"`
+		ControlPlaneEndpoint apiEndpoint `json:"controlPlaneEndpoint,omitzero"`
+		Network              struct {
 			VPC     resourceRef `json:"vpc,omitzero"`
 			Subnets []subnet    `json:"subnets,omitempty"`
-			// NodeGroups really belongs to the machine template. It is here because the fake creates no such template.
-			NodeGroups []resourceRef `json:"additionalNodeSecurityGroups,omitempty"`
 		} `json:"network,omitzero"`
 	} `json:"spec"`
 	Status struct {
@@ -60,14 +59,18 @@ type subnet struct {
 func awsSpec(config map[string]any) map[string]any {
 	spec := map[string]any{"region": config["region"]}
 	if config["vpcID"] != nil {
-		var groups []any
-		ids, _ := config["securityGroupIDs"].([]any)
-		for _, id := range ids {
-			groups = append(groups, map[string]any{"id": id})
-		}
-		spec["network"] = map[string]any{"vpc": map[string]any{"id": config["vpcID"]}, "subnets": config["subnets"], "additionalNodeSecurityGroups": groups}
+		spec["network"] = map[string]any{"vpc": map[string]any{"id": config["vpcID"]}, "subnets": config["subnets"]}
 	}
 	return spec
+}
+
+func awsInstance(config map[string]any) map[string]any {
+	groups := []any{}
+	ids, _ := config["securityGroupIDs"].([]any)
+	for _, id := range ids {
+		groups = append(groups, map[string]any{"id": id})
+	}
+	return map[string]any{"instanceType": workerSetting(config, "instanceType"), "additionalSecurityGroups": groups}
 }
 
 func createVPC(w *sim.World, infrastructure *kube.Object) {
@@ -92,11 +95,14 @@ func networkExists(w *sim.World, infrastructure *kube.Object) bool {
 		return false
 	}
 	borrower := sim.Get[awsCluster](w, infrastructure.GetNamespace(), infrastructure.GetName())
-	return slices.ContainsFunc(sim.List[awsCluster](w), func(owner *awsCluster) bool { return owner != borrower && providesNetwork(owner, borrower) })
+	template := sim.Get[awsMachineTemplate](w, borrower.Namespace, borrower.Name+"-md")
+	return template != nil && slices.ContainsFunc(sim.List[awsCluster](w), func(owner *awsCluster) bool {
+		return owner != borrower && providesNetwork(owner, borrower, template.Spec.Template.Spec.AdditionalSecurityGroups)
+	})
 }
 
-// providesNetwork reports whether the owner has the region, VPC, subnets and node security group that the borrower names.
-func providesNetwork(owner, borrower *awsCluster) bool {
+// providesNetwork reports whether the owner has the borrower's region, VPC and subnets, and its node security group is among some.
+func providesNetwork(owner, borrower *awsCluster, groups []resourceRef) bool {
 	has, wants := owner.Spec.Network, borrower.Spec.Network
 	for _, wanted := range wants.Subnets {
 		if !slices.ContainsFunc(has.Subnets, func(s subnet) bool { return s.ResourceID == wanted.ID && s.AvailabilityZone == wanted.AvailabilityZone }) {
@@ -104,5 +110,5 @@ func providesNetwork(owner, borrower *awsCluster) bool {
 		}
 	}
 	return owner.Spec.Region == borrower.Spec.Region && has.VPC == wants.VPC &&
-		slices.Contains(wants.NodeGroups, owner.Status.NetworkStatus.SecurityGroups["node"])
+		slices.Contains(groups, owner.Status.NetworkStatus.SecurityGroups["node"])
 }

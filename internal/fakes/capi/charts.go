@@ -78,11 +78,15 @@ func (m *manager) render(w *sim.World, c *chart, deployment *clusterDeployment, 
 	_, _ = w.CreateObject(infrastructure)
 	_, _ = w.CreateObject(plane)
 
+	template := newClusterObject(c.cloud.templateKind(), namespace, name+"-md", name)
+	template.Object["spec"] = map[string]any{"template": map[string]any{"spec": c.cloud.instance(config)}}
+	_, _ = w.CreateObject(template)
+
 	pool := &machineDeployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-md", Labels: map[string]string{clusterLabel: name}}}
 	pool.Spec.ClusterName, pool.Spec.Replicas = name, workers
 	pool.Spec.Selector.MatchLabels = map[string]string{clusterLabel: name, deploymentLabel: pool.Name}
 	pool.Spec.Template.Metadata.Labels = pool.Spec.Selector.MatchLabels
-	pool.Spec.Template.Spec = m.machineSpec(name, c.cloud, "MachineTemplate", pool.Name)
+	pool.Spec.Template.Spec = m.machineSpec(name, c.cloud.templateKind(), pool.Name)
 	_, _ = sim.Create(w, pool)
 
 	capiCluster := &cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: []string{finalizer}}}
@@ -97,10 +101,8 @@ func newClusterObject(kind kube.Kind, namespace, name, clusterName string) *kube
 	return object
 }
 
-// machineSpec returns a Machine's spec. The provider's object and the bootstrap Secret that it names are never created.
-func (m *manager) machineSpec(clusterName string, provider *cloud, kindSuffix, name string) machineSpec {
-	kind := provider.kind
-	kind.Kind = strings.TrimSuffix(kind.Kind, "Cluster") + kindSuffix
+// machineSpec returns a Machine's spec. The bootstrap Secret that it names is never created.
+func (m *manager) machineSpec(clusterName string, kind kube.Kind, name string) machineSpec {
 	spec := machineSpec{ClusterName: clusterName, InfrastructureRef: referTo(m.version, kind, name)}
 	spec.Bootstrap.DataSecretName = name
 	return spec

@@ -8,7 +8,12 @@ import (
 )
 
 // cleanUp implements cleanupOnDeletion: it deletes the cluster's load balancers and volumes, and reports whether they are gone.
+// Once a cluster has its network, the manager waits for its API server to answer.
 func cleanUp(w *sim.World, c *cluster) bool {
+	hasNetwork := c.Status.InfrastructureReady || c.Status.Initialization.InfrastructureProvisioned
+	if hasNetwork && sim.Get[corev1.Secret](w, c.Namespace, kubeconfigName(c)) == nil {
+		return false
+	}
 	services := loadBalancerServices(w, c)
 	if w.Has(balancerHoldsVPC) {
 		services = nil

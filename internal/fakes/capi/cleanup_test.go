@@ -26,7 +26,7 @@ func deletionInUse(t *testing.T, cleanup string) fs.FS {
 	for _, name := range append(shared, "provisioning/delete-in-use/scenario.yaml") {
 		data, err := fs.ReadFile(fixtures.FS, name)
 		require.NoError(t, err)
-		folder[name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(data), "cleanupOnDeletion: true", "cleanupOnDeletion: "+cleanup))}
+		folder[name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(data), "cleanup.orValue(true)", "cleanup.orValue("+cleanup+")"))}
 	}
 	return folder
 }

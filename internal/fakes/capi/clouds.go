@@ -1,7 +1,9 @@
 package capi
 
 import (
+	"cmp"
 	"reflect"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +24,9 @@ var (
 	AWS = &sim.Model{
 		Name: aws.name, ComparedWith: "the source of Cluster API's AWS provider, not a running one",
 		Kinds: []sim.CustomKind{
-			{Kind: AWSCluster, Type: reflect.TypeFor[awsCluster]()},
+			{Kind: AWSCluster, Type: reflect.TypeFor[awsCluster](), Labels: infrastructureContract(AWSCluster)},
+			{Kind: aws.machineKind(), Type: reflect.TypeFor[awsMachine](), Labels: infrastructureContract(AWSCluster)},
+			{Kind: aws.templateKind(), Type: reflect.TypeFor[awsMachineTemplate](), Labels: infrastructureContract(AWSCluster)},
 			{Kind: AWSIdentity, Type: reflect.TypeFor[awsIdentity](), ClusterScoped: true},
 		},
 		Writes: infrastructureWrites(AWSCluster, "networkStatus"),
@@ -30,7 +34,11 @@ var (
 	}
 	Azure = &sim.Model{
 		Name: azure.name, ComparedWith: "Cluster API's contract for providers, not a running one",
-		Kinds:  []sim.CustomKind{{Kind: AzureCluster, Type: reflect.TypeFor[azureCluster]()}},
+		Kinds: []sim.CustomKind{
+			{Kind: AzureCluster, Type: reflect.TypeFor[azureCluster](), Labels: infrastructureContract(AzureCluster)},
+			{Kind: azure.machineKind(), Type: reflect.TypeFor[azureMachine](), Labels: infrastructureContract(AzureCluster)},
+			{Kind: azure.templateKind(), Type: reflect.TypeFor[azureMachineTemplate](), Labels: infrastructureContract(AzureCluster)},
+		},
 		Writes: infrastructureWrites(AzureCluster),
 		Faults: []*sim.Fault{networkNeverReady}, Start: azure.start,
 	}
@@ -42,8 +50,8 @@ type cloud struct {
 	kind                              kube.Kind
 	// address is what a load balancer gets. It is a reserved one, which cannot be reached.
 	address corev1.LoadBalancerIngress
-	// spec builds the infrastructure object's spec from a deployment's config.
-	spec func(config map[string]any) map[string]any
+	// spec and instance build the specs of the infrastructure object and of a machine, from a deployment's config.
+	spec, instance func(config map[string]any) map[string]any
 	// create finishes the network and marks it ready.
 	create func(w *sim.World, infrastructure *kube.Object)
 }
@@ -51,18 +59,35 @@ type cloud struct {
 var (
 	aws = &cloud{
 		name: "aws", kind: AWSCluster, storageClass: "ebs-csi-default-sc", storageDriver: "ebs.csi.aws.com",
-		address: corev1.LoadBalancerIngress{Hostname: "balancer.invalid"}, spec: awsSpec, create: createVPC,
+		address: corev1.LoadBalancerIngress{Hostname: "balancer.invalid"}, spec: awsSpec, instance: awsInstance, create: createVPC,
 	}
 	azure = &cloud{
 		name: "azure", kind: AzureCluster, storageClass: "managed", storageDriver: "disk.csi.azure.com",
 		address: corev1.LoadBalancerIngress{IP: "192.0.2.1"},
 		spec:    func(config map[string]any) map[string]any { return map[string]any{"location": config["location"]} },
+		instance: func(config map[string]any) map[string]any {
+			return map[string]any{"vmSize": workerSetting(config, "vmSize")}
+		},
 		create: func(w *sim.World, infrastructure *kube.Object) {
 			ready := !w.Has(networkNeverReady)
 			sim.UpdateStatus(w, sim.Get[azureCluster](w, infrastructure.GetNamespace(), infrastructure.GetName()), func(c *azureCluster) { c.Status.Ready = ready })
 		},
 	}
 )
+
+func (c *cloud) machineKind() kube.Kind {
+	return c.kind.GroupVersion().WithKind(strings.TrimSuffix(c.kind.Kind, "Cluster") + "Machine")
+}
+
+func (c *cloud) templateKind() kube.Kind {
+	return c.kind.GroupVersion().WithKind(c.machineKind().Kind + "Template")
+}
+
+// workerSetting reads a text that a standalone chart has under worker, and a hosted one at the top.
+func workerSetting(config map[string]any, name string) string {
+	fields := &kube.Object{Object: config}
+	return cmp.Or(kube.Field[string](fields, "worker", name), kube.Field[string](fields, name))
+}
 
 // leakAnnotation marks a network that holds a load balancer which nothing will remove.
 const leakAnnotation = "seatrial.test/leaked-load-balancer"
@@ -74,7 +99,8 @@ func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {
 			_, external := infrastructure.GetAnnotations()[managedByAnnotation]
 			switch {
 			case !deleting(infrastructure):
-				if !external && stages.elapsed(w, infrastructure, "creation", networkCreation) {
+				addEndpoint := func(o *kube.Object) { kube.Field[map[string]any](o, "spec")["controlPlaneEndpoint"] = endpoint }
+				if !external && stages.elapsed(w, infrastructure, "creation", networkCreation) && w.UpdateObject(infrastructure, addEndpoint) {
 					c.create(w, infrastructure)
 				}
 			case infrastructure.GetAnnotations()[leakAnnotation] != "":
@@ -91,7 +117,8 @@ type azureCluster struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec struct {
-		Location string `json:"location" sim:"ignored"`
+		Location             string      `json:"location" sim:"ignored"`
+		ControlPlaneEndpoint apiEndpoint `json:"controlPlaneEndpoint,omitzero"`
 	} `json:"spec"`
 	Status struct {
 		Ready bool `json:"ready,omitempty"`

@@ -79,6 +79,7 @@ type machine struct {
 
 type machineSpec struct {
 	ClusterName string `json:"clusterName"`
+	ProviderID  string `json:"providerID,omitempty"`
 	Bootstrap   struct {
 		DataSecretName string `json:"dataSecretName"`
 	} `json:"bootstrap"`
@@ -101,7 +102,8 @@ type k0sControlPlane struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec struct {
-		Replicas int32 `json:"replicas"`
+		Replicas             int32       `json:"replicas"`
+		ControlPlaneEndpoint apiEndpoint `json:"controlPlaneEndpoint,omitzero"`
 	} `json:"spec"`
 	Status controlPlaneStatus `json:"status,omitzero"`
 }
@@ -109,6 +111,8 @@ type k0sControlPlane struct {
 type k0smotronControlPlane k0sControlPlane
 
 type controlPlaneStatus struct {
-	Ready      bool               `json:"ready,omitempty"`
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	Ready                       bool               `json:"ready,omitempty"`
+	Initialization              initialization     `json:"initialization,omitzero"`
+	ExternalManagedControlPlane bool               `json:"externalManagedControlPlane,omitempty"`
+	Conditions                  []metav1.Condition `json:"conditions,omitempty"`
 }

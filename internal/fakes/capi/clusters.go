@@ -35,7 +35,7 @@ func partsOf(w *sim.World, c *cluster) parts {
 	p.plane = find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
 	p.pool = sim.Get[machineDeployment](w, c.Namespace, c.Name+"-md")
 	for _, mach := range machinesOf(w, c) {
-		if mach.Labels[deploymentLabel] == "" {
+		if _, inPlane := mach.Labels[controlPlaneLabel]; inPlane {
 			p.planeMachines = append(p.planeMachines, mach)
 		} else {
 			p.workers = append(p.workers, mach)
@@ -82,7 +82,9 @@ func (m *manager) build(w *sim.World, p parts) (done progress) {
 		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
 		done.controlPlane = m.scale(w, p, p.planeMachines, p.plane.GetName(), labels, int(kube.Field[int64](p.plane, "spec", "replicas")))
 	}
-	m.reportControlPlane(w, p, done.controlPlane && !w.Has(planeNotReady))
+	updateControlPlane(w, p, func(status *controlPlaneStatus) {
+		reporter{m.version, p.plane.GetGeneration(), w.Now()}.controlPlane(status, done.controlPlane && !w.Has(planeNotReady))
+	})
 	if !done.controlPlane {
 		return done
 	}
@@ -103,7 +105,7 @@ func (m *manager) scale(w *sim.World, p parts, machines []*machine, prefix strin
 		if name := fmt.Sprintf("%s-%d", prefix, i); sim.Get[machine](w, p.Namespace, name) == nil {
 			_, _ = sim.Create(w, &machine{
 				ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: maps.Clone(labels), Finalizers: []string{finalizer}},
-				Spec:       m.machineSpec(p.Name, p.cloud, "Machine", name),
+				Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
 			})
 		}
 	}
@@ -126,10 +128,8 @@ func (m *manager) reconcileMachine(w *sim.World, p parts, mach *machine) {
 		// Once it runs, it keeps running.
 	case !m.elapsed(w, mach, "boot", machineBoot):
 		phase = provisioning
-	case w.Has(machineFails):
-		phase, failure = failed, "the instance was terminated as it booted"
-	case p.hosted && !networkExists(w, p.infrastructure):
-		phase, failure = failed, "its VPC, a subnet or a security group does not exist"
+	case bootFailure(w, p) != "":
+		phase, failure = failed, bootFailure(w, p)
 	case w.Has(workerNotReady) && mach.Labels[deploymentLabel] != "":
 		phase = provisioned
 	}
@@ -147,15 +147,23 @@ func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
 	})
 }
 
-func (m *manager) reportControlPlane(w *sim.World, p parts, ready bool) {
-	r := reporter{m.version, p.plane.GetGeneration(), w.Now()}
+// bootFailure says why the cluster's machines fail for good, or is empty.
+func bootFailure(w *sim.World, p parts) string {
+	switch {
+	case w.Has(machineFails):
+		return "the instance was terminated as it booted"
+	case p.hosted && !networkExists(w, p.infrastructure):
+		return "its VPC, a subnet or a security group does not exist"
+	}
+	return ""
+}
+
+func updateControlPlane(w *sim.World, p parts, change func(*controlPlaneStatus)) {
 	if p.hosted {
-		plane := sim.Get[k0smotronControlPlane](w, p.Namespace, p.plane.GetName())
-		sim.UpdateStatus(w, plane, func(plane *k0smotronControlPlane) { r.controlPlane(&plane.Status, ready) })
+		sim.UpdateStatus(w, sim.Get[k0smotronControlPlane](w, p.Namespace, p.plane.GetName()), func(plane *k0smotronControlPlane) { change(&plane.Status) })
 		return
 	}
-	plane := sim.Get[k0sControlPlane](w, p.Namespace, p.plane.GetName())
-	sim.UpdateStatus(w, plane, func(plane *k0sControlPlane) { r.controlPlane(&plane.Status, ready) })
+	sim.UpdateStatus(w, sim.Get[k0sControlPlane](w, p.Namespace, p.plane.GetName()), func(plane *k0sControlPlane) { change(&plane.Status) })
 }
 
 // tearDown deletes the workers, then the control plane, then the infrastructure. Each waits until the one before is gone.
@@ -166,6 +174,9 @@ func tearDown(w *sim.World, p parts) {
 	var workers, plane, infrastructure []metav1.Object
 	if p.pool != nil {
 		workers = append(workers, p.pool)
+	}
+	if template := find(w, p.cloud.templateKind(), p.Namespace, p.Name+"-md"); template != nil && len(p.workers) == 0 {
+		w.Delete(template)
 	}
 	if p.plane != nil && !w.Has(orphanControlPlane) {
 		plane = append(plane, p.plane)

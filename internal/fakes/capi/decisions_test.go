@@ -61,18 +61,19 @@ func TestAHostedClusterNeedsItsHostsNetwork(t *testing.T) {
 	owner.Spec.Network.VPC.ID = "vpc-1"
 	owner.Spec.Network.Subnets = []subnet{{ID: "a-name", ResourceID: "subnet-1", AvailabilityZone: "a"}}
 	owner.Status.NetworkStatus.SecurityGroups = map[string]resourceRef{"node": {"sg-1"}, "controlplane": {"sg-2"}}
+	var groups []resourceRef
 	for name, spoil := range map[string]func(*awsCluster){
 		"":                func(*awsCluster) {},
 		"another region":  func(c *awsCluster) { c.Spec.Region = "far" },
 		"another VPC":     func(c *awsCluster) { c.Spec.Network.VPC.ID = "vpc-2" },
 		"a subnet's name": func(c *awsCluster) { c.Spec.Network.Subnets[0].ID = "a-name" },
 		"another zone":    func(c *awsCluster) { c.Spec.Network.Subnets[0].AvailabilityZone = "b" },
-		"another group":   func(c *awsCluster) { c.Spec.Network.NodeGroups[0].ID = "sg-2" },
+		"another group":   func(c *awsCluster) { groups[0].ID = "sg-2" },
 	} {
 		borrower := &awsCluster{}
 		network := &borrower.Spec.Network
-		network.VPC.ID, network.Subnets, network.NodeGroups = "vpc-1", []subnet{{ID: "subnet-1", AvailabilityZone: "a"}}, []resourceRef{{"sg-1"}}
+		network.VPC.ID, network.Subnets, groups = "vpc-1", []subnet{{ID: "subnet-1", AvailabilityZone: "a"}}, []resourceRef{{"sg-1"}}
 		spoil(borrower)
-		assert.Equal(t, name == "", providesNetwork(owner, borrower), name)
+		assert.Equal(t, name == "", providesNetwork(owner, borrower, groups), name)
 	}
 }

@@ -40,6 +40,9 @@ var (
 	networkNeverReady = &sim.Fault{Name: "network-never-ready", Description: "An AzureCluster never turns ready."}
 )
 
+// clusterAPIFaults are those of the manager's that lie in its fake of Cluster API.
+var clusterAPIFaults = []*sim.Fault{silentCluster, noWorkers, infrastructureFirst, orphanMachines, orphanControlPlane, unfinishedStays}
+
 var managerFaults = []*sim.Fault{
 	providerMissing, providerDown, silentCluster, noWorkers, workerNotReady, machineFails, planeNotReady, staleKubeconfig,
 	volumeUnbound, volumeSurvives, volumeOutlivesClaim, hostedNoAddress, infrastructureFirst, orphanMachines, orphanControlPlane, unfinishedStays,

@@ -73,6 +73,12 @@ const (
 
 // Manager describes the fake manager, beside one version of Cluster API.
 func Manager(version string) *sim.Model {
+	model := managerModel(version)
+	model.Beside = map[string]*sim.Model{RealComponent: besideClusterAPI()}
+	return model
+}
+
+func managerModel(version string) *sim.Model {
 	return &sim.Model{
 		Name: "kcm", ComparedWith: "the source of kcm v1.11, not a running one",
 		Kinds: []sim.CustomKind{
@@ -83,8 +89,8 @@ func Manager(version string) *sim.Model {
 			{Kind: ClusterAPI(version, "Cluster"), Type: reflect.TypeFor[cluster]()},
 			{Kind: ClusterAPI(version, "MachineDeployment"), Type: reflect.TypeFor[machineDeployment]()},
 			{Kind: ClusterAPI(version, "Machine"), Type: reflect.TypeFor[machine]()},
-			{Kind: standaloneControlPlane, Type: reflect.TypeFor[k0sControlPlane]()},
-			{Kind: hostedControlPlane, Type: reflect.TypeFor[k0smotronControlPlane]()},
+			{Kind: standaloneControlPlane, Type: reflect.TypeFor[k0sControlPlane](), Labels: controlPlaneContract},
+			{Kind: hostedControlPlane, Type: reflect.TypeFor[k0smotronControlPlane](), Labels: controlPlaneContract},
 		},
 		RefusedUses: []string{
 			otherCharts, absentCloud, ownClusters, ownMachines, laterChanges, hostInUse, hostedOutsideRegion, regionWithoutAWS, oddMachineCounts,
@@ -102,10 +108,15 @@ func Manager(version string) *sim.Model {
 type manager struct {
 	stages
 	version string
+	// besideReal is set if Cluster API's own controller runs.
+	besideReal bool
 }
 
 func (m *manager) Pass(w *sim.World) {
 	refuseUnmodelled(w)
+	if !m.besideReal {
+		refuseOwnMachines(w)
+	}
 	m.installControllers(w)
 	validateTemplates(w)
 	m.installRegions(w)
@@ -114,7 +125,11 @@ func (m *manager) Pass(w *sim.World) {
 		m.reconcileDeployment(w, deployment)
 	}
 	for _, c := range sim.List[cluster](w) {
-		m.reconcileCluster(w, c)
+		if m.besideReal {
+			m.provide(w, c)
+		} else {
+			m.reconcileCluster(w, c)
+		}
 	}
 }
 
@@ -144,6 +159,12 @@ func addFinalizer(w *sim.World, object metav1.Object) {
 	if !slices.Contains(object.GetFinalizers(), finalizer) {
 		w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(append(o.GetFinalizers(), finalizer)) })
 	}
+}
+
+func removeFinalizer(w *sim.World, object metav1.Object) {
+	w.UpdateObject(object, func(o *kube.Object) {
+		o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer }))
+	})
 }
 
 func removeFinalizers(w *sim.World, object metav1.Object) {

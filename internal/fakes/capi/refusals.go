@@ -53,6 +53,14 @@ func refuseUnmodelled(w *sim.World) {
 			w.Refuse(template, laterChanges)
 		}
 	}
+	for _, r := range sim.List[region](w) {
+		if !slices.ContainsFunc(r.Spec.Providers, func(p provider) bool { return strings.HasSuffix(p.Name, "-aws") }) {
+			w.Refuse(r, regionWithoutAWS)
+		}
+	}
+}
+
+func refuseOwnMachines(w *sim.World) {
 	for _, pool := range sim.List[machineDeployment](w) {
 		if pool.Generation > 1 && !deleting(pool) || pool.Name != pool.Spec.ClusterName+"-md" {
 			w.Refuse(pool, ownMachines)
@@ -61,11 +69,6 @@ func refuseUnmodelled(w *sim.World) {
 	for _, mach := range sim.List[machine](w) {
 		if !deleting(mach) && !slices.Contains(mach.Finalizers, finalizer) {
 			w.Refuse(mach, ownMachines)
-		}
-	}
-	for _, r := range sim.List[region](w) {
-		if !slices.ContainsFunc(r.Spec.Providers, func(p provider) bool { return strings.HasSuffix(p.Name, "-aws") }) {
-			w.Refuse(r, regionWithoutAWS)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -30,7 +31,7 @@ import (
 // Upstream's CRDs are installed under another group, beside the fake's.
 const upstreamGroup = "upstream.seatrial.test"
 
-// recordingCluster keeps every state of every Cluster API object, and the credentials in every Secret.
+// recordingCluster keeps every state of every custom object, and the credentials in every Secret.
 type recordingCluster struct {
 	cluster.Cluster
 	client  *kube.Client
@@ -53,7 +54,7 @@ type recorder struct {
 }
 
 func (r recorder) OnChange(change kube.Change) {
-	if change.Object.GroupVersionKind().Group == "cluster.x-k8s.io" && !change.Deleted {
+	if strings.Contains(change.Object.GroupVersionKind().Group, ".") && !change.Deleted {
 		r.recording.states = append(r.recording.states, change.Object)
 	}
 	if secret, err := kube.Typed[corev1.Secret](change.Object); err == nil && change.Object.GroupVersionKind() == kube.Secret {
@@ -69,6 +70,14 @@ func (r recorder) OnChange(change kube.Change) {
 func TestScenariosPassWithObjectsThatUpstreamAccepts(t *testing.T) {
 	module, err := build.ModuleDir(t.Context(), "sigs.k8s.io/cluster-api", "v1.14.2")
 	require.NoError(t, err)
+	provider, err := build.ModuleDir(t.Context(), "sigs.k8s.io/cluster-api-provider-aws/v2", "v2.10.0")
+	require.NoError(t, err)
+	folders := []string{filepath.Join(module, "core/config/crd/bases"), filepath.Join(provider, "config/crd/bases")}
+	want := []string{"AWSCluster", "AWSClusterStaticIdentity", "AWSMachineTemplate", "Cluster", "Machine", "MachineDeployment"}
+	// kcm cannot be downloaded as a module everywhere. This names its folder templates/provider/kcm/templates/crds.
+	if kcm := os.Getenv("SEATRIAL_KCM_CRDS"); kcm != "" {
+		folders, want = append(folders, kcm), append(want, "ClusterDeployment", "ClusterTemplate", "Credential", "Region")
+	}
 	for _, version := range []string{capi.V1beta1, capi.V1beta2} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -76,14 +85,18 @@ func TestScenariosPassWithObjectsThatUpstreamAccepts(t *testing.T) {
 			// This one does not record, so that no world hears of the copies.
 			client, err := kube.New(recording.client.Config)
 			require.NoError(t, err)
-			installUpstream(t, client, module, version)
-			kinds := map[string]bool{}
+			installed := map[string]bool{}
 			for i, state := range recording.states {
-				kinds[state.GetKind()] = true
-				require.Equal(t, version, state.GroupVersionKind().Version)
+				if !slices.Contains(want, state.GetKind()) {
+					continue
+				}
+				if !installed[state.GetKind()] {
+					installUpstream(t, client, folders, state.GroupVersionKind())
+				}
+				installed[state.GetKind()] = true
 				require.NoError(t, submit(t.Context(), client, fmt.Sprint("copy-", i), state), "%v", state.Object)
 			}
-			assert.Len(t, kinds, 3)
+			assert.Len(t, installed, len(want))
 
 			wrong := recording.states[slices.IndexFunc(recording.states, func(o *kube.Object) bool { return o.GetKind() == "Cluster" })].DeepCopy()
 			wrong.Object["status"] = map[string]any{"unheardOf": true}
@@ -145,22 +158,24 @@ func assertNoSecrets(t *testing.T, artifacts string, secrets []string) {
 	}
 }
 
-func installUpstream(t *testing.T, client *kube.Client, module, version string) {
-	var crds []*kube.Object
-	for _, plural := range []string{"clusters", "machinedeployments", "machines"} {
-		data, err := os.ReadFile(filepath.Join(module, "core/config/crd/bases", "cluster.x-k8s.io_"+plural+".yaml"))
-		require.NoError(t, err)
-		parsed, err := install.Parse(data)
-		require.NoError(t, err)
-		crd := parsed[0]
-		crd.SetName(plural + "." + upstreamGroup)
-		versions := slices.DeleteFunc(kube.Field[[]any](crd, "spec", "versions"), func(v any) bool { return v.(map[string]any)["name"] != version })
-		versions[0].(map[string]any)["storage"] = true
-		spec := kube.Field[map[string]any](crd, "spec")
-		spec["group"], spec["versions"] = upstreamGroup, versions
-		crds = append(crds, crd)
+func installUpstream(t *testing.T, client *kube.Client, folders []string, kind kube.Kind) {
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	var data []byte
+	for _, folder := range folders {
+		if found, err := os.ReadFile(filepath.Join(folder, kind.Group+"_"+resource.Resource+".yaml")); err == nil {
+			data = found
+		}
 	}
-	require.NoError(t, install.Apply(t.Context(), client, "", crds))
+	parsed, err := install.Parse(data)
+	require.NoError(t, err)
+	require.Len(t, parsed, 1, "upstream has no CRD for %s", kind)
+	crd := parsed[0]
+	crd.SetName(resource.Resource + "." + upstreamGroup)
+	versions := slices.DeleteFunc(kube.Field[[]any](crd, "spec", "versions"), func(v any) bool { return v.(map[string]any)["name"] != kind.Version })
+	versions[0].(map[string]any)["storage"] = true
+	spec := kube.Field[map[string]any](crd, "spec")
+	spec["group"], spec["versions"] = upstreamGroup, versions
+	require.NoError(t, install.Apply(t.Context(), client, "", []*kube.Object{crd}))
 }
 
 // submit has the API server judge a copy strictly, with its status.
@@ -168,6 +183,9 @@ func submit(ctx context.Context, client *kube.Client, name string, state *kube.O
 	kind := state.GroupVersionKind()
 	kind.Group = upstreamGroup
 	object := kube.NewObject(kind, "default", name)
+	if namespaced, err := client.Namespaced(kind); err == nil && !namespaced {
+		object.SetNamespace("")
+	}
 	object.Object["spec"] = state.Object["spec"]
 	_, err := client.Create(ctx, object)
 	if status := state.Object["status"]; status != nil && err == nil {

@@ -26,6 +26,7 @@ type scene struct {
 	now     time.Time
 	ended   int
 	handler http.Handler
+	refusal error
 }
 
 func newScene(t *testing.T) *scene {
@@ -36,7 +37,7 @@ func newScene(t *testing.T) *scene {
 			Status:     jobStatus{JobID: "one", DashboardURL: headAddress},
 		},
 	}}
-	s.handler = (&dashboard{cluster: s, now: func() time.Time { return s.now }}).routes()
+	s.handler = (&dashboard{cluster: s, now: func() time.Time { return s.now }, refuse: func(_ *kube.Object, reason error) { s.refusal = reason }}).routes()
 	return s
 }
 
@@ -82,4 +83,19 @@ func TestDashboardTakesASubmission(t *testing.T) {
 	s.expect("GET", headAddress+"/api/jobs/two", "", http.StatusNotFound, "")
 	s.expect("GET", "other"+headAddress+"/api/jobs/one", "", http.StatusNotFound, "")
 	s.expect("GET", "localhost/api/jobs/one", "", http.StatusServiceUnavailable, "is no Service")
+}
+
+func TestDashboardRefusesWhatItCannotPlay(t *testing.T) {
+	for want, change := range map[string]func(*scene){
+		lostHead:      func(s *scene) { s.objects[kube.Pod] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "second"}} },
+		"SidecarMode": func(s *scene) { s.objects[RayJob].(*rayJob).Spec.SubmissionMode = sidecarMode },
+	} {
+		s, job := newScene(t), headAddress+"/api/jobs/one"
+		s.objects[kube.Pod] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "first"}}
+		s.expect("GET", job, "", http.StatusNotFound, "")
+		require.NoError(t, s.refusal)
+		change(s)
+		s.expect("GET", job, "", http.StatusServiceUnavailable, want)
+		assert.ErrorContains(t, s.refusal, "use --run-pods")
+	}
 }

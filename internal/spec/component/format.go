@@ -20,6 +20,7 @@ type File struct {
 	Controllers    []Controller               `json:"controllers,omitempty"`
 
 	Needs      []string                  `json:"needs,omitempty" jsonschema_description:"Components that every scenario which needs this one needs too."`
+	BesideFake []string                  `json:"besideFake,omitempty" jsonschema_description:"Components that the real one installs by itself, and that the local cluster can run beside its fake."`
 	Conflicts  []string                  `json:"conflicts,omitempty" jsonschema_description:"Components that cannot share a cluster with it."`
 	Configures map[string]map[string]any `json:"configures,omitempty" jsonschema_description:"Settings that other components get when they are installed beside it."`
 	APIs       []API                     `json:"apis,omitempty" jsonschema_description:"Kinds that an existing cluster must serve for the component to count as installed."`

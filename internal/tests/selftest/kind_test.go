@@ -70,6 +70,10 @@ type fakeDocker struct {
 
 func (e *fakeDocker) List() ([]string, error) { return e.clusters, nil }
 
+func (*fakeDocker) Inspect([]string) (cluster.Machine, error) {
+	return cluster.Machine{Memory: 16 << 30, FreeDisk: -1}, nil
+}
+
 func (e *fakeDocker) Create(name, kubeconfig string, _ profile.Kind, _ time.Duration) error {
 	e.clusters, e.calls = append(e.clusters, name), append(e.calls, "create")
 	return errors.Join(e.createErr, os.WriteFile(kubeconfig, e.kubeconfig, 0o600))

@@ -41,6 +41,14 @@ var server = sync.OnceValue(func() *httptest.Server {
 	return s
 })
 
+// Address is where all workload clusters answer.
+func Address() string { return server().Listener.Addr().String() }
+
+// NodeLabels mark a Node of the outer cluster as one of a workload cluster.
+func NodeLabels(prefix string) map[string]string {
+	return map[string]string{"seatrial.test/workload-cluster": strings.TrimSuffix(prefix, "-")}
+}
+
 // Open returns the kubeconfig of a new cluster. Its requests go through the client's transport, so the simulation sees their writes.
 func Open(client *kube.Client, prefix string) ([]byte, error) {
 	outer, isREST := client.Discovery().RESTClient().(*rest.RESTClient)
@@ -51,7 +59,7 @@ func Open(client *kube.Client, prefix string) ([]byte, error) {
 	token := rand.Text()
 	c := &cluster{prefix: prefix}
 	c.proxy = &httputil.ReverseProxy{
-		Transport: outer.Client.Transport, ErrorLog: quiet, ModifyResponse: c.translateResponse,
+		Transport: outer.Client.Transport, ErrorLog: quiet, ModifyResponse: c.translateResponse, FlushInterval: -1,
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.SetURL(target)
 			request.Out.Header.Del("Authorization")

@@ -13,22 +13,31 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 var (
-	discoveryPath  = regexp.MustCompile(`^/(version|api(/v1)?|apis(/[^/]+){0,2})$`)
+	discoveryPath  = regexp.MustCompile(`^/(version|api(/v1)?|apis(/[^/]+){0,2})?$`)
 	namespacedPath = regexp.MustCompile(`^(/(?:api|apis/[^/]+)/[^/]+/namespaces/)([^/]+/.+)$`)
 	// Volumes need no prefix: each is named after its claim's UID, which only its own cluster knows.
 	volumePath = regexp.MustCompile(`^/api/v1/persistentvolumes/pvc-[^/]+$`)
 )
 
-// outerPath translates a request's path to the path on the simulation's API server.
+const nodesPath = "/api/v1/nodes"
+
+// outerPath translates a request's path to the path on the simulation's API server. It narrows a list of Nodes to the cluster's own.
 func (c *cluster) outerPath(request *http.Request) (string, error) {
 	path, query := request.URL.Path, request.URL.Query()
 	switch parts := namespacedPath.FindStringSubmatch(path); {
+	case path == nodesPath && request.Method == http.MethodGet:
+		query.Set("labelSelector", strings.Trim(query.Get("labelSelector")+","+labels.Set(NodeLabels(c.prefix)).String(), ","))
+		request.URL.RawQuery = query.Encode()
+		return path, nil
+	case strings.HasPrefix(path, nodesPath+"/"+c.prefix):
+		return path, nil
 	case query.Has("watch"):
 		return "", errors.New("a watch")
 	case parts != nil:

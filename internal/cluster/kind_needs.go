@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/yaml"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Machine is what Docker has to offer, in bytes.
+type Machine struct {
+	Memory int64
+	// FreeDisk is negative where Docker's disk cannot be seen from here, as in a virtual machine.
+	FreeDisk int64
+	// MissingImages are those of the wanted ones that Docker lacks.
+	MissingImages []string
+}
+
+// A cluster with its controllers needs this much. Each of a scenario's large pods adds its request, and an image with PyTorch.
+const (
+	kindMemory = 3 << 30
+	kindDisk   = 6 << 30
+	diskOfPod  = 4 << 30
+)
+
+// checkMachine names all that is short, before anything is created.
+func (k Kind) checkMachine() error {
+	machine, err := k.Engine.Inspect(k.Profile.Kind.LoadImages)
+	if err != nil {
+		return err
+	}
+	memory, disk := int64(kindMemory), int64(kindDisk)
+	for _, pod := range k.LargestRoom {
+		memory += pod[corev1.ResourceMemory]
+		disk += diskOfPod
+	}
+	gibibytes := func(bytes int64) string { return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30)) }
+	var short []string
+	if machine.Memory < memory {
+		short = append(short, fmt.Sprintf("Docker has %s of memory, and the selected scenarios need %s", gibibytes(machine.Memory), gibibytes(memory)))
+	}
+	if machine.FreeDisk >= 0 && machine.FreeDisk < disk {
+		short = append(short, fmt.Sprintf("Docker has %s of disk free, and the selected scenarios need %s", gibibytes(machine.FreeDisk), gibibytes(disk)))
+	}
+	for _, image := range machine.MissingImages {
+		short = append(short, "Docker lacks the image "+image+", which kind.loadImages names")
+	}
+	if len(short) > 0 {
+		return errors.New("no KinD cluster was created:\n  " + strings.Join(short, "\n  "))
+	}
+	return nil
+}
+
+// settings leaves the default node image out if the user's configuration names one, since kind would let it win.
+// It also returns the version of Kubernetes in the image's tag, or "".
+func (k Kind) settings() (settings profile.Kind, kubernetes string, _ error) {
+	settings = k.Profile.Kind
+	image := settings.NodeImage
+	if settings.Config != "" && image == profile.Default().Kind.NodeImage {
+		data, err := os.ReadFile(settings.Config)
+		if err != nil {
+			return settings, "", fmt.Errorf("kind.config: %w", err)
+		}
+		var config v1alpha4.Cluster
+		if err := yaml.Unmarshal(data, &config); err != nil {
+			return settings, "", fmt.Errorf("%s: %w", settings.Config, err)
+		}
+		if i := slices.IndexFunc(config.Nodes, func(node v1alpha4.Node) bool { return node.Image != "" }); i >= 0 {
+			settings.NodeImage, image = "", config.Nodes[i].Image
+		}
+	}
+	return settings, strings.TrimPrefix(versionTag.FindString(image), ":"), nil
+}
+
+var versionTag = regexp.MustCompile(`:v\d+\.\d+\.\d+`)

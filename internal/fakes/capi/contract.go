@@ -1,0 +1,191 @@
+package capi
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi/inner"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Beside the real Cluster API, the fakes play only the manager and the providers, and keep the providers' contract.
+
+// RealComponent is the component that runs Cluster API's own controller.
+const RealComponent = "cluster-api"
+
+// The AWS and Azure providers keep the older contract, in which status.ready says that an object is provisioned.
+func infrastructureContract(kind kube.Kind) map[string]string {
+	return map[string]string{"cluster.x-k8s.io/v1beta1": kind.Version}
+}
+
+var controlPlaneContract = map[string]string{"cluster.x-k8s.io/v1beta2": standaloneControlPlane.Version}
+
+// endpoint is a reserved address. Cluster API reaches a workload cluster through its kubeconfig, and not there.
+var endpoint = map[string]any{"host": "api.invalid", "port": int64(6443)}
+
+// besideClusterAPI describes the manager and the control-plane provider for a cluster on which Cluster API is real.
+func besideClusterAPI() *sim.Model {
+	model := managerModel(V1beta2)
+	for i, kind := range model.Kinds {
+		model.Kinds[i].InstalledByOthers = kind.Kind.Group == ClusterAPI(V1beta2, "").Group
+	}
+	model.Writes = slices.DeleteFunc(model.Writes, func(w sim.Writes) bool { return w.Kind.Group == ClusterAPI(V1beta2, "").Group })
+	model.Start = func(w *sim.World, _ map[string]any) (sim.Fake, error) {
+		for _, fault := range clusterAPIFaults {
+			if w.Has(fault) {
+				return nil, fmt.Errorf("kcm/%s is a fault of the fake Cluster API, which the real one replaces", fault.Name)
+			}
+		}
+		return &manager{version: V1beta2, stages: stages{}, besideReal: true}, nil
+	}
+	return model
+}
+
+// provide does the providers' work for one Cluster, whose conditions, workers and order of deletion are Cluster API's.
+func (m *manager) provide(w *sim.World, c *cluster) {
+	if !slices.Contains(c.Finalizers, finalizer) {
+		// It is somebody else's, such as the probe of Cluster API's readiness.
+		return
+	}
+	p := partsOf(w, c)
+	for _, mach := range slices.Concat(p.planeMachines, p.workers) {
+		m.provideMachine(w, p, mach)
+	}
+	if p.plane != nil && isOwned(p.plane, "Cluster") {
+		m.provideControlPlane(w, p)
+	}
+	switch {
+	case deleting(c) && len(c.Finalizers) == 1:
+		closeWorkloadCluster(w, c)
+		removeFinalizer(w, c)
+	case deleting(c):
+		stopCloudControllers(w, p)
+	case slices.ContainsFunc(p.workers, func(mach *machine) bool { return mach.Status.Phase == running }):
+		m.runStorage(w, p)
+		m.runBalancers(w, p)
+	}
+}
+
+// isOwned reports whether Cluster API has claimed a provider's object. Until then the provider must leave it alone.
+func isOwned(object metav1.Object, by string) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == by })
+}
+
+func (m *manager) provideControlPlane(w *sim.World, p parts) {
+	if deleting(p.plane) {
+		for _, mach := range p.planeMachines {
+			w.Delete(mach)
+		}
+		if len(p.planeMachines) == 0 {
+			removeFinalizer(w, p.plane)
+		}
+		return
+	}
+	addFinalizer(w, p.plane)
+	wanted, booted, ready := int(kube.Field[int64](p.plane, "spec", "replicas")), 0, 0
+	for _, mach := range p.planeMachines {
+		if mach.Spec.ProviderID != "" {
+			booted++
+		}
+		if meta.IsStatusConditionTrue(mach.Status.Conditions, "Ready") {
+			ready++
+		}
+	}
+	initialized, available := booted > 0, ready == wanted
+	switch {
+	case p.hosted:
+		w.UpdateObject(p.plane, func(o *kube.Object) { kube.Field[map[string]any](o, "spec")["controlPlaneEndpoint"] = endpoint })
+		initialized = m.elapsed(w, p.plane, "start", hostedStart)
+		available = initialized
+	case p.Status.Initialization.InfrastructureProvisioned && !deleting(p):
+		for i := range wanted {
+			m.createPlaneMachine(w, p, fmt.Sprintf("%s-%d", p.plane.GetName(), i))
+		}
+	}
+	if initialized && !deleting(p) {
+		openWorkloadCluster(w, p.cluster)
+	}
+	updateControlPlane(w, p, func(status *controlPlaneStatus) {
+		status.Initialization.ControlPlaneInitialized = status.Initialization.ControlPlaneInitialized || initialized
+		status.ExternalManagedControlPlane = p.hosted
+		reporter{V1beta2, p.plane.GetGeneration(), w.Now()}.controlPlane(status, available && !w.Has(planeNotReady))
+	})
+}
+
+// createPlaneMachine makes the provider's machine first, as a control-plane provider does, and then the Machine that refers to it.
+func (m *manager) createPlaneMachine(w *sim.World, p parts, name string) {
+	if find(w, p.cloud.machineKind(), p.Namespace, name) == nil {
+		instance := newClusterObject(p.cloud.machineKind(), p.Namespace, name, p.Name)
+		instance.Object["spec"] = map[string]any{}
+		if template := find(w, p.cloud.templateKind(), p.Namespace, p.Name+"-md"); template != nil {
+			instance.Object["spec"] = kube.Field[map[string]any](template, "spec", "template", "spec")
+		}
+		_, _ = w.CreateObject(instance)
+	}
+	if sim.Get[machine](w, p.Namespace, name) == nil {
+		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
+		_, _ = sim.Create(w, &machine{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: labels, OwnerReferences: w.ControlledBy(p.plane)},
+			Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
+		})
+	}
+}
+
+// provideMachine boots and shuts down the instance behind a Machine.
+func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
+	instance := find(w, p.cloud.machineKind(), p.Namespace, mach.Spec.InfrastructureRef.Name)
+	setStatus := func(status map[string]any) {
+		w.UpdateObject(instance, func(o *kube.Object) { o.Object["status"] = status }, "status")
+	}
+	switch {
+	case instance == nil || !isOwned(instance, "Machine"):
+	case deleting(instance):
+		// The provider finds an instance through the infrastructure object, so without that the deletion hangs.
+		if m.elapsed(w, instance, "shutdown", machineShutdown) && p.infrastructure != nil {
+			if node := sim.Get[corev1.Node](w, "", nodeName(p.cluster, instance)); node != nil {
+				w.Delete(node)
+			}
+			removeFinalizer(w, instance)
+		}
+	case !slices.Contains(instance.GetFinalizers(), finalizer):
+		addFinalizer(w, instance)
+	case kube.Field[bool](instance, "status", "ready"):
+		if !w.Has(workerNotReady) || mach.Labels[deploymentLabel] == "" {
+			joinNode(w, p.cluster, instance)
+		}
+	case !p.Status.Initialization.InfrastructureProvisioned || !m.elapsed(w, instance, "boot", machineBoot):
+	case bootFailure(w, p) != "":
+		setStatus(map[string]any{"ready": false, "failureReason": "CreateError", "failureMessage": bootFailure(w, p)})
+	default:
+		providerID := p.cloud.name + ":///" + shortID(instance)
+		if w.UpdateObject(instance, func(o *kube.Object) { kube.Field[map[string]any](o, "spec")["providerID"] = providerID }) {
+			setStatus(map[string]any{"ready": true})
+		}
+	}
+}
+
+func nodeName(c *cluster, instance metav1.Object) string { return innerPrefix(c) + shortID(instance) }
+
+// joinNode registers an instance in its workload cluster. The Node lies on the outer cluster, where it has no room and takes no pod.
+func joinNode(w *sim.World, c *cluster, instance *kube.Object) {
+	if sim.Get[corev1.Node](w, "", nodeName(c, instance)) != nil {
+		return
+	}
+	none := resource.MustParse("0")
+	node := sim.NewNode(nodeName(c, instance), profile.NodeGroup{
+		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none, corev1.ResourcePods: none},
+		Labels:      inner.NodeLabels(innerPrefix(c)), Cordoned: true,
+	})
+	node.Spec.ProviderID = kube.Field[string](instance, "spec", "providerID")
+	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
+	}
+	_, _ = sim.Create(w, node)
+}
