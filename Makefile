@@ -55,9 +55,9 @@ test-seeds: ## Run the simulation with SEEDS seeds
 test-race: ## Run the suite's tests and the simulation under the race detector
 	go test -race -timeout=60m ./internal/... ./e2e
 
-test-real: RUN = ^(kueue|ray)$$
-test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
-	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+test-real: RUN = ^(kueue|ray|provisioning)$$
+test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay, AppWrapper and Cluster API
+	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --real=cluster-api --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks.
 	SEATRIAL_EDGES='$(EDGES)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster

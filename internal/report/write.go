@@ -67,6 +67,8 @@ func (r Report) caveats() (notices []string) {
 	for _, c := range r.Clusters {
 		notice := ""
 		switch {
+		case c.Simulated && c.RunsContainers:
+			notice = "This run had real controllers, and the pods' programs ran as processes on simulated nodes. No image or container runtime was used."
 		case c.Simulated && slices.ContainsFunc(c.Components, func(c Component) bool { return !c.Fake }):
 			notice = "This run was simulated in part: real controllers ran as processes, on simulated nodes. No container ran." + c.fakesNotice()
 		case c.Simulated:
