@@ -96,8 +96,8 @@ lint: ## Run the linters and type checkers (installs them; needs micromamba)
 generate: ## Rewrite the JSON Schemas and the table of fakes
 	go test ./internal/tests/manual -count=1 -run TestGeneratedFilesAreCurrent -args -write
 
-dist: ## Build dist/seatrial, one binary that holds the scenarios
-	go test -c -ldflags='-s -w' -o dist/seatrial ./e2e
+dist: ## Build the command dist/seatrial, which holds the scenarios
+	go build -ldflags='-s -w' -o dist/seatrial ./cmd/seatrial
 
 # A variable that was left in the environment must neither choose a cluster nor confirm its purge.
 given = $(if $(filter command line,$(origin $(1))),$(value $(1)))

@@ -32,7 +32,7 @@ type ControlPlane struct {
 	bin         string
 	environment *envtest.Environment
 	workspace   *process.Workspace
-	webhooks    sim.Webhooks
+	webhooks    *sim.Webhooks
 	server      *httptest.Server
 }
 
@@ -43,7 +43,7 @@ func StartControlPlane(bin string, configure func(dir string, server *envtest.AP
 	if err != nil {
 		return nil, err
 	}
-	p := &ControlPlane{bin: bin, workspace: workspace, environment: &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}}
+	p := &ControlPlane{bin: bin, workspace: workspace, webhooks: &sim.Webhooks{}, environment: &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}}
 	if err := p.start(configure); err != nil {
 		err = fmt.Errorf("cannot start the control plane from %s: %w\n%s", bin, err, process.Tail(p.logPath(), 2000))
 		return nil, errors.Join(err, p.Stop())

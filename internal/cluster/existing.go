@@ -83,12 +83,15 @@ func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	info.Existing = true
+	info.RunsContainers = info.RunsContainers && !isPublished(ctx, client)
 	return c.open(ctx, client, info, nil)
 }
 
 // open takes the manifests of the components that the run has installed itself.
 func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*manifests) (*shared, error) {
 	cluster := newShared(c.Config, client, info)
+	cluster.access = func() ([]string, error) { return c.kubectlFlags(), nil }
 	found := map[string]finding{}
 	for _, known := range c.Components.Components {
 		f := detect(ctx, client, known)
@@ -111,6 +114,16 @@ func (c Existing) open(ctx context.Context, client *kube.Client, info report.Clu
 	}
 	cluster.admit = func(_ context.Context, requirements engine.Requirements) error { return c.admit(requirements, found) }
 	return cluster, cluster.announce(ctx)
+}
+
+func (c Existing) kubectlFlags() (flags []string) {
+	if c.Kubeconfig != "" {
+		flags = append(flags, "--kubeconfig="+c.Kubeconfig)
+	}
+	if c.Context != "" {
+		flags = append(flags, "--context="+c.Context)
+	}
+	return flags
 }
 
 // admit returns a hook.Skip for a scenario that cannot run on the cluster.

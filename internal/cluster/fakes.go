@@ -93,7 +93,10 @@ func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []
 }
 
 func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) error {
-	p.server = httptest.NewUnstartedServer(&p.webhooks)
+	if p.server != nil {
+		p.server.Close()
+	}
+	p.server = httptest.NewUnstartedServer(p.webhooks)
 	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	p.server.StartTLS()
 	authority, err := certutil.EncodeCertificates(p.server.Certificate())

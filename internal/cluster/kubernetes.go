@@ -104,7 +104,7 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit f
 			onExit(fmt.Errorf("%s exited: %w", name, running.Exit()))
 		}()
 	}
-	if err := awaitDefaultAccount(ctx, p.Client, metav1.NamespaceDefault); err != nil {
+	if err := AwaitDefaultAccount(ctx, p.Client, metav1.NamespaceDefault); err != nil {
 		return err
 	}
 	return awaitScheduler(ctx, p.Client)

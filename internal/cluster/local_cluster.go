@@ -129,6 +129,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	}
 	c.shared = newShared(c.target.Config, c.Client, info)
 	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
+	c.access = sync.OnceValues(c.openAccess)
 	c.closers = append(c.closers, func(context.Context) error { return c.Stop() })
 	return nil
 }

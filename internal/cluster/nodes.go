@@ -90,8 +90,8 @@ func editNode(node *corev1.Node, change scenario.NodeChange) {
 	}
 }
 
-// readNodes returns the cluster's nodes with what is free on each. The pods of some namespaces can be left out of that.
-func readNodes(ctx context.Context, client kubernetes.Interface, leftOut ...string) ([]capacity.Node, error) {
+// ReadNodes returns the cluster's nodes with what is free on each. The pods of some namespaces can be left out of that.
+func ReadNodes(ctx context.Context, client kubernetes.Interface, leftOut ...string) ([]capacity.Node, error) {
 	all, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err

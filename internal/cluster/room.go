@@ -25,7 +25,7 @@ func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) 
 	for _, namespace := range namespaces {
 		ofScenarios = append(ofScenarios, namespace.GetName())
 	}
-	all, err := readNodes(ctx, c.client, ofScenarios...)
+	all, err := ReadNodes(ctx, c.client, ofScenarios...)
 	if err != nil {
 		return lease.Room{}, err
 	}

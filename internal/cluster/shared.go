@@ -29,7 +29,8 @@ type shared struct {
 	// admit returns a hook.Skip for a scenario that cannot run here.
 	admit func(context.Context, engine.Requirements) error
 	// logs returns those that belong to no component. It may be nil.
-	logs func() map[string][]byte
+	logs   func() map[string][]byte
+	access func() ([]string, error)
 	// setTap is nil where no program can be crashed.
 	setTap func(*crash.Tap)
 	// fakeKubernetes is set where fakes stand in for the controller manager.
@@ -63,6 +64,8 @@ func (c *shared) Namespaced(kind kube.Kind) (bool, error) { return c.client.Name
 
 // Parallelism does not depend on this machine, since scenarios here mostly wait.
 func (*shared) Parallelism() int { return 8 }
+
+func (c *shared) Access() ([]string, error) { return c.access() }
 
 func (c *shared) Close(ctx context.Context) error {
 	var problems []error

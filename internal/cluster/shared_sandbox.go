@@ -87,10 +87,11 @@ func (s *sharedSandbox) AwaitNamespace(ctx context.Context, name string) error {
 	if s.cluster.fakeKubernetes {
 		return nil
 	}
-	return awaitDefaultAccount(ctx, s.cluster.client, name)
+	return AwaitDefaultAccount(ctx, s.cluster.client, name)
 }
 
-func awaitDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
+// AwaitDefaultAccount returns once a namespace takes pods.
+func AwaitDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
 	return client.Await(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "the namespace has no default ServiceAccount", nil
@@ -111,7 +112,7 @@ func (s *sharedSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, o
 }
 
 func (s *sharedSandbox) Nodes(ctx context.Context) ([]capacity.Node, error) {
-	return readNodes(ctx, s.cluster.client)
+	return ReadNodes(ctx, s.cluster.client)
 }
 
 func (s *sharedSandbox) Controller(name string) engine.Controller { return s.controllers[name] }

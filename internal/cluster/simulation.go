@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -44,6 +45,11 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.openOn(ctx, plane, needs)
+}
+
+// openOn installs the components' fakes. After an error it stops the control plane.
+func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []string) (_ Cluster, err error) {
 	components := s.Components.Named(needs...)
 	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
 	if info.Kubernetes, err = s.addFakes(ctx, plane, components, fakekubernetes.Controllers); err != nil {
@@ -52,7 +58,7 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err := accounts.FillShared(ctx, plane.Client); err != nil {
 		return nil, errors.Join(err, plane.Stop())
 	}
-	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components)}, nil
+	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components), installed: components}, nil
 }
 
 // worlds is a control plane on which each scenario has a world of its own.
@@ -62,6 +68,8 @@ type worlds struct {
 	info  report.Cluster
 	kinds []sim.CustomKind
 	turns turns
+	// installed are the components whose CRDs the control plane has.
+	installed []*component.Component
 }
 
 func (w *worlds) Info() report.Cluster { return w.info }
@@ -70,6 +78,8 @@ func (w *worlds) Namespaced(kind kube.Kind) (bool, error) { return w.plane.Clien
 
 // Parallelism is above the number of cores, because a world waits for each of its writes.
 func (*worlds) Parallelism() int { return 2 * runtime.GOMAXPROCS(0) }
+
+func (w *worlds) Access() ([]string, error) { return w.plane.accessAt(w.plane.Client.Config.Host) }
 
 func (w *worlds) Close(context.Context) error { return w.plane.Stop() }
 

@@ -23,6 +23,8 @@ type Cluster interface {
 	engine.Cluster
 	// Parallelism is how many scenarios should run at once, unless the user says.
 	Parallelism() int
+	// Access returns the flags with which kubectl reaches it.
+	Access() ([]string, error)
 	Close(ctx context.Context) error
 }
 

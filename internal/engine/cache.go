@@ -164,12 +164,21 @@ func (c *cache) owned(kind kube.Kind) []*kube.Object {
 }
 
 // clusterWide returns the objects that have no namespace.
-func (c *cache) clusterWide() (found []*kube.Object) {
+func (c *cache) clusterWide() []*kube.Object {
+	return c.where(func(object *kube.Object) bool { return object.GetNamespace() == "" })
+}
+
+// namespaced returns the objects that have a namespace.
+func (c *cache) namespaced() []*kube.Object {
+	return c.where(func(object *kube.Object) bool { return object.GetNamespace() != "" })
+}
+
+func (c *cache) where(wanted func(*kube.Object) bool) (found []*kube.Object) {
 	c.Lock()
 	defer c.Unlock()
 	for _, objects := range c.objects {
 		for _, object := range objects {
-			if object.GetNamespace() == "" {
+			if wanted(object) {
 				found = append(found, object)
 			}
 		}
@@ -178,17 +187,8 @@ func (c *cache) clusterWide() (found []*kube.Object) {
 }
 
 // dependentsOf returns the objects that an owner controls.
-func (c *cache) dependentsOf(owner *kube.Object) (found []*kube.Object) {
-	c.Lock()
-	defer c.Unlock()
-	for _, objects := range c.objects {
-		for _, object := range objects {
-			if metav1.IsControlledBy(object, owner) {
-				found = append(found, object)
-			}
-		}
-	}
-	return found
+func (c *cache) dependentsOf(owner *kube.Object) []*kube.Object {
+	return c.where(func(object *kube.Object) bool { return metav1.IsControlledBy(object, owner) })
 }
 
 // remaining returns the latest state of those objects that still exist.

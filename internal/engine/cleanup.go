@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
@@ -21,8 +23,14 @@ type cleanup struct {
 	waiter  *waiter
 	needs   []*component.Component
 	timeout time.Duration
+	info    report.Cluster
+	// onLeave may be nil.
+	onLeave func()
 	// before and after are the work of hooks around the removal of the objects.
 	before, after []func(context.Context) error
+	// emptied are the namespaces that are being deleted, and not yet awaited. mustAwaitNamespaces is set if something stayed in them.
+	emptied             []*kube.Object
+	mustAwaitNamespaces bool
 }
 
 func (c *cleanup) addBefore(work func(context.Context) error) { c.before = append(c.before, work) }
@@ -42,14 +50,29 @@ func (c *cleanup) run(ctx context.Context, keep bool) (kept bool, _ error) {
 		problems = append(problems, runLastFirst(ctx, c.before)...)
 		problems = append(problems, c.withTimeout(ctx, c.finalizeCustomObjects))
 		problems = append(problems, c.withTimeout(ctx, c.removeObjects))
-		problems = append(problems, c.withTimeout(ctx, c.removeCRDs))
-		problems = append(problems, c.withTimeout(ctx, c.reclaimVolumes))
-		problems = append(problems, runLastFirst(ctx, c.after)...)
+	}
+	if !keep && !c.canLeaveEarly() {
+		problems = append(problems, c.finishRemoval(ctx)...)
 	}
 	// A component that remembers deleted objects is restarted once they are gone.
 	problems = append(problems, c.restoreComponents(ctx, true)...)
 	problems = append(problems, c.withTimeout(ctx, c.sandbox.Leave))
+	if c.onLeave != nil {
+		c.onLeave()
+	}
+	// A simulated cluster is thrown away with its empty namespaces.
+	if c.canLeaveEarly() && !c.info.Simulated {
+		problems = append(problems, c.finishRemoval(ctx)...)
+	}
 	return keep, errors.Join(problems...)
+}
+
+// finishRemoval does what must wait until the namespaces are gone.
+func (c *cleanup) finishRemoval(ctx context.Context) (problems []error) {
+	problems = append(problems, c.withTimeout(ctx, c.awaitNamespaces))
+	problems = append(problems, c.withTimeout(ctx, c.removeCRDs))
+	problems = append(problems, c.withTimeout(ctx, c.reclaimVolumes))
+	return append(problems, runLastFirst(ctx, c.after)...)
 }
 
 func (c *cleanup) withTimeout(ctx context.Context, work func(context.Context) error) error {

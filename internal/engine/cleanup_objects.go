@@ -33,7 +33,12 @@ func (c *cleanup) removeObjects(ctx context.Context) error {
 		problems = append(problems, fmt.Errorf("the scenario's objects adopted somebody's %s, which teardown has released; %s", names(family.Adopted), useOwnLabels))
 	}
 
-	if err := c.remove(ctx, append(written, orphans...)); err != nil {
+	namespaces, others := c.splitOffNamespaces(append(written, orphans...))
+	contents, err := c.empty(ctx, namespaces)
+	problems = append(problems, err)
+	if err := c.remove(ctx, others, contents...); err != nil {
+		// What is stuck has been named, and its namespace would only say it again.
+		c.emptied = nil
 		return errors.Join(append(problems, err)...)
 	}
 	problems = append(problems, c.removeDependents(ctx))
@@ -162,9 +167,10 @@ func (c *cleanup) readCandidates(ctx context.Context) map[types.UID]*kube.Object
 	return candidates
 }
 
-// remove deletes objects, and waits until those that it could delete are gone.
-func (c *cleanup) remove(ctx context.Context, objects []*kube.Object) error {
+// remove deletes objects, and waits until those that it could delete are gone, and those that were deleted before.
+func (c *cleanup) remove(ctx context.Context, objects []*kube.Object, deletedBefore ...*kube.Object) error {
 	deleted, deleteErr := c.delete(ctx, objects)
+	deleted = append(deleted, deletedBefore...)
 	defer c.waiter.announce("waiting for the end of " + names(deleted))()
 	releaseErr := c.releasePods(ctx)
 	awaitErr := c.sandbox.AwaitRemoval(ctx, c.timeout, deleted)

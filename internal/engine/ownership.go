@@ -27,6 +27,8 @@ type ownership struct {
 	client     *kube.Client
 	namespaces sets.Set[string]
 	created    sets.Set[types.UID]
+	// given are those that the scenario created only because the cluster is the run's. They are removed, but are not its own.
+	given sets.Set[objectKey]
 	// first is the first object that the scenario created, or nil.
 	first *kube.Object
 	// known has the last state of each object that was seen, and nil for an owner that could not be found.
@@ -35,13 +37,19 @@ type ownership struct {
 }
 
 func newOwnership(id, namespace string) *ownership {
-	return &ownership{id: id, namespaces: sets.New(namespace), created: sets.New[types.UID](), known: map[types.UID]*kube.Object{}}
+	return &ownership{id: id, namespaces: sets.New(namespace), created: sets.New[types.UID](), given: sets.New[objectKey](), known: map[types.UID]*kube.Object{}}
 }
 
 func (o *ownership) connect(client *kube.Client) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.client = client
+}
+
+func (o *ownership) takeAsGiven(object *kube.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.given.Insert(keyOf(object))
 }
 
 // owns answers from what is known, and never blocks. Call resolve first for an object that the cache has not seen.
@@ -93,6 +101,9 @@ func (o *ownership) ownsNamespace(name string) bool {
 
 // isRoot reports whether an object is the scenario's whatever its owners are. It needs the lock.
 func (o *ownership) isRoot(object *kube.Object) bool {
+	if len(o.given) > 0 && o.given.Has(keyOf(object)) {
+		return false
+	}
 	return o.namespaces.Has(object.GetNamespace()) || labelsOf(object)[kube.ScenarioLabel] == o.id || o.created.Has(object.GetUID())
 }
 
@@ -152,7 +163,7 @@ func (o *ownership) rememberCreated(object *kube.Object) (changed bool) {
 	}
 	o.created.Insert(object.GetUID())
 	o.first = cmp.Or(o.first, object)
-	if object.GroupVersionKind() == kube.Namespace {
+	if object.GroupVersionKind() == kube.Namespace && !o.given.Has(keyOf(object)) {
 		o.namespaces.Insert(object.GetName())
 		return true
 	}

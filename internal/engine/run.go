@@ -36,6 +36,10 @@ type Options struct {
 	Command func(name string) string
 	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
 	RealCommand func(name, realFlag string) string
+	// BeforeTeardownOfFailure, which may be nil, can hold a failed scenario as it is.
+	BeforeTeardownOfFailure func(failed report.Scenario, namespace string)
+	// OnLeave, which may be nil, is called when the scenario's turn ends. Its teardown may go on.
+	OnLeave func()
 }
 
 // config is what is known about a run before it begins. It does not change.
@@ -146,8 +150,11 @@ func (r *Run) End() {
 	r.outcome.checkKnownFailures()
 	result := &r.outcome.result
 	if r.session != nil {
-		result.Tracks = r.session.timeline.close()
+		result.Tracks, result.OmittedTracks = r.session.timeline.close()
 		r.session.stopChecks()
+		if hold := r.options.BeforeTeardownOfFailure; hold != nil && result.Status == report.Failed {
+			hold(r.Result(), r.namespace)
+		}
 		kept, err := r.session.cleanup.run(r.life, r.options.Keep && result.Status == report.Failed)
 		if kept {
 			result.Reason += r.keptNote()

@@ -17,11 +17,14 @@ type verb interface {
 }
 
 // verb gives each verb the parts that it uses.
-func (s *session) verb(name scenario.Verb) verb {
+func (s *session) verb(step *scenario.Step) verb {
 	client := s.sandbox.Client()
 	timeouts := s.options.Profile.Timeouts
-	switch name {
+	switch step.Verb {
 	case scenario.Apply:
+		if step.Given {
+			return givenVerb{resolver: s.resolver, writer: s.writer, existing: s.info().Existing}
+		}
 		return applyVerb{resolver: s.resolver, writer: s.writer}
 	case scenario.Reject:
 		return rejectVerb{resolver: s.resolver, writer: s.writer}
@@ -46,7 +49,7 @@ func (s *session) verb(name scenario.Verb) verb {
 	case scenario.Validate:
 		return validateVerb{validators: s.options.Hooks.Validators(), scene: s.scene()}
 	}
-	panic("unknown verb " + name)
+	panic("unknown verb " + step.Verb)
 }
 
 func (s *session) expectVerb() expectVerb {
@@ -92,7 +95,7 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 	if !step.Verb.Checks() {
 		s.assertions.absences.noteAction()
 	}
-	err = s.verb(step.Verb).run(ctx, step, vars)
+	err = s.verb(step).run(ctx, step, vars)
 	// A fake's caveat may depend on objects that came only while the step waited.
 	if err == nil && step.Verb == scenario.Expect {
 		err = s.checkStepLookups(ctx, step, vars)

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
@@ -19,11 +21,13 @@ type timeline struct {
 	step   int
 	index  map[string]int
 	tracks []report.Track
-	closed bool
+	// omitted has the keys for which there was no room.
+	omitted sets.Set[string]
+	closed  bool
 }
 
 func newTimeline(now func() time.Time) *timeline {
-	return &timeline{now: now, start: now(), index: map[string]int{}}
+	return &timeline{now: now, start: now(), index: map[string]int{}, omitted: sets.New[string]()}
 }
 
 func (t *timeline) elapsed() float64 { return t.now().Sub(t.start).Round(time.Millisecond).Seconds() }
@@ -35,12 +39,20 @@ func (t *timeline) beginStep(index int) float64 {
 	return t.elapsed()
 }
 
-// accepts reports whether the track with this key exists or can be added.
+// accepts reports whether the track with this key exists or can be added. It counts those that cannot.
 func (t *timeline) accepts(key string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, exists := t.index[key]
-	return exists || len(t.tracks) < maxTracks
+	return t.hasRoomFor(key)
+}
+
+// hasRoomFor needs the lock.
+func (t *timeline) hasRoomFor(key string) bool {
+	if _, exists := t.index[key]; exists || len(t.tracks) < maxTracks {
+		return true
+	}
+	t.omitted.Insert(key)
+	return false
 }
 
 // mark records the state of the track with this key, unless it is in that state already.
@@ -48,7 +60,7 @@ func (t *timeline) mark(key, name, state string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	i, exists := t.index[key]
-	if t.closed || !exists && len(t.tracks) == maxTracks {
+	if t.closed || !t.hasRoomFor(key) {
 		return
 	}
 	if !exists {
@@ -61,9 +73,9 @@ func (t *timeline) mark(key, name, state string) {
 	}
 }
 
-func (t *timeline) close() []report.Track {
+func (t *timeline) close() (tracks []report.Track, omitted int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
-	return t.tracks
+	return t.tracks, len(t.omitted)
 }

@@ -2,8 +2,12 @@ package report
 
 import (
 	"cmp"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -11,11 +15,42 @@ import (
 //go:embed report.html.tmpl
 var htmlSource string
 
+//go:embed queues.html.tmpl
+var queuesSource string
+
+//go:embed filter.js
+var filterScript string
+
 var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"chart": chartOf,
-	"class": func(status Status) string { return strings.Fields(string(status))[0] },
-	"clock": clock,
-}).Parse(htmlSource))
+	"chart":     chartOf,
+	"class":     func(status Status) string { return strings.Fields(string(status))[0] },
+	"clock":     clock,
+	"stacks":    stacksOf,
+	"firstLine": firstLine,
+	"script":    func() template.JS { return template.JS(filterScript) },
+	// The page's policy lets this one script run, and no other.
+	"scriptHash": func() string {
+		sum := sha256.Sum256([]byte(filterScript))
+		return base64.StdEncoding.EncodeToString(sum[:])
+	},
+}).Parse(htmlSource + queuesSource))
+
+// stack is a row of the table at the top.
+type stack struct {
+	Name string
+	Report
+}
+
+func stacksOf(r Report) (stacks []stack) {
+	byName := map[string][]Scenario{}
+	for _, s := range r.Scenarios {
+		byName[s.stack()] = append(byName[s.stack()], s)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		stacks = append(stacks, stack{Name: name, Report: Report{Scenarios: byName[name]}})
+	}
+	return stacks
+}
 
 // chart is a scenario's timeline. Each step gets the same width, since in a simulation most take no time at all.
 type chart struct {

@@ -23,9 +23,12 @@ func (r Report) markdown() []byte {
 	for _, problem := range r.Errors {
 		fmt.Fprintf(&page, "\n%s", block(problem))
 	}
+	if r.Queues != nil {
+		return append(page.Bytes(), r.Queues.markdown()...)
+	}
 	page.WriteString("\n| Scenario | Result | Note |\n|---|---|---|\n")
 	for _, s := range r.ByUrgency() {
-		note, _, _ := strings.Cut(s.Reason, "\n")
+		note := firstLine(s.Reason)
 		for _, step := range s.SkippedSteps() {
 			note += fmt.Sprintf(" Skipped %q: %s.", step.Name, step.Reason)
 		}

@@ -25,16 +25,22 @@ type Report struct {
 	Scenarios []Scenario `json:"scenarios"`
 	// Errors are failures outside any scenario.
 	Errors []string `json:"errors,omitempty"`
+	// Shard is nil unless the run was one part of its selection.
+	Shard *Shard `json:"shard,omitempty"`
+	// Queues is nil unless the run was a check.
+	Queues *Queues `json:"queues,omitempty"`
 }
 
 // Cluster is a control plane on which scenarios ran.
 type Cluster struct {
-	Name           string      `json:"name"`
-	Kubernetes     string      `json:"kubernetes"`
-	Simulated      bool        `json:"simulated"`
-	RunsContainers bool        `json:"runsContainers"`
-	VirtualClock   bool        `json:"virtualClock,omitempty"`
-	Components     []Component `json:"components,omitempty"`
+	Name           string `json:"name"`
+	Kubernetes     string `json:"kubernetes"`
+	Simulated      bool   `json:"simulated"`
+	RunsContainers bool   `json:"runsContainers"`
+	VirtualClock   bool   `json:"virtualClock,omitempty"`
+	// Existing is set for a cluster that the run did not create.
+	Existing   bool        `json:"existing,omitempty"`
+	Components []Component `json:"components,omitempty"`
 }
 
 // Component is a controller under test.
@@ -62,6 +68,8 @@ type Scenario struct {
 	Evidence     string  `json:"evidence,omitempty"`
 	Steps        []Step  `json:"steps,omitempty"`
 	Tracks       []Track `json:"tracks,omitempty"`
+	// OmittedTracks counts the objects for which the timeline had no room.
+	OmittedTracks int `json:"omittedTracks,omitempty"`
 }
 
 // Step is one step of a scenario.

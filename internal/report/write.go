@@ -55,11 +55,17 @@ func (r Report) After(earlier Report) Report {
 }
 
 // Verdict is the result in a word. A run in which no scenario came to its end has not passed.
+// If it was a shard, it has not failed either, because the other shards may have run something.
 func (r Report) Verdict() Status {
-	if r.Count(Failed) > 0 || len(r.Errors) > 0 || r.Count(Passed)+r.Count(Known) == 0 {
+	switch {
+	case r.Count(Failed) > 0 || len(r.Errors) > 0:
 		return Failed
+	case r.Count(Passed)+r.Count(Known) > 0:
+		return Passed
+	case r.Shard != nil:
+		return Skipped
 	}
-	return Passed
+	return Failed
 }
 
 // caveats say what the run cannot show.
@@ -80,6 +86,9 @@ func (r Report) caveats() (notices []string) {
 			notices = append(notices, notice)
 		}
 	}
+	if r.Shard != nil {
+		notices = append(notices, fmt.Sprintf("This is only shard %d of %d.", r.Shard.Index, r.Shard.Count))
+	}
 	return notices
 }
 
@@ -96,7 +105,7 @@ func (c Cluster) fakesNotice() string {
 	return " Fakes stood in for " + strings.Join(names, ", ") + "."
 }
 
-// Write saves report.json, report.md and report.html in a folder.
+// Write saves report.json, report.md, report.html and junit.xml in a folder.
 func (r Report) Write(dir string) error {
 	r.Notices = append(r.caveats(), r.Notices...)
 	data, err := json.MarshalIndent(struct {
@@ -110,7 +119,11 @@ func (r Report) Write(dir string) error {
 	if err := htmlPage.Execute(&page, r); err != nil {
 		return err
 	}
-	for name, content := range map[string][]byte{"report.json": data, "report.md": r.markdown(), "report.html": page.Bytes()} {
+	junit, err := r.junit()
+	if err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{"report.json": data, "report.md": r.markdown(), "report.html": page.Bytes(), "junit.xml": junit} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o644))
 	}
 	return err
@@ -122,6 +135,12 @@ func (r Report) ByUrgency() []Scenario {
 	return slices.SortedStableFunc(slices.Values(r.Scenarios), func(a, b Scenario) int {
 		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
 	})
+}
+
+// stack is the first folder of the scenario's name.
+func (s Scenario) stack() string {
+	first, _, _ := strings.Cut(s.Name, "/")
+	return first
 }
 
 // SkippedSteps returns the steps that did not run, besides a golden file that is not there.
@@ -147,4 +166,9 @@ func withSettings(settings map[string]any) string {
 	// Settings come from YAML, so JSON can hold them.
 	text, _ := json.Marshal(settings)
 	return ", with " + string(text)
+}
+
+func firstLine(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return first
 }

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	probeLabel   = "seatrial.test/webhook-probe"
-	probeMessage = "the fakes' webhooks are registered"
+	configurationName = "seatrial-fakes"
+	probeLabel        = "seatrial.test/webhook-probe"
+	probeMessage      = "the fakes' webhooks are registered"
 )
 
 // Webhook is an admission webhook that the API server really calls. It has Mutate or Validate.
@@ -100,7 +101,7 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.KindOf("v1", "ConfigMap"), Operations: []registrationv1.OperationType{registrationv1.Create}, Mutate: mutate}
 		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: role}})
 	}
-	mutating.Name, validating.Name = "seatrial-fakes", "seatrial-fakes"
+	mutating.Name, validating.Name = configurationName, configurationName
 	_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &mutating, metav1.CreateOptions{})
 	if err == nil {
 		_, err = client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(ctx, &validating, metav1.CreateOptions{})
@@ -111,6 +112,14 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		}
 	}
 	return err
+}
+
+// Unregister undoes Register, except for the conversions in CRDs.
+func (*Webhooks) Unregister(ctx context.Context, client *kube.Client) error {
+	return errors.Join(
+		client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(ctx, configurationName, metav1.DeleteOptions{}),
+		client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(ctx, configurationName, metav1.DeleteOptions{}),
+	)
 }
 
 func probe(ctx context.Context, client *kube.Client, role string) error {

@@ -3,6 +3,7 @@ package suite
 import (
 	"flag"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,11 +15,14 @@ import (
 // command returns the shell command that runs one scenario again, on the same target and with the same seed.
 // If realFlag is not empty, the command runs it on the local cluster, with that flag too.
 func (f *Flags) command(test, name, realFlag string) string {
-	elements := strings.Split(test+"/"+testName(name), "/")
+	elements := strings.Split(path.Join(test, testName(name)), "/")
 	for i, element := range elements {
 		elements[i] = "^" + regexp.QuoteMeta(element) + "$"
 	}
 	pattern := strings.Join(elements, "/")
+	if f.Repeat != nil {
+		return shellescape.QuoteCommand(f.Repeat(pattern, realFlag))
+	}
 	words := []string{os.Args[0], "-test.run", pattern}
 	if dir, err := os.Getwd(); err == nil && f.UnderGoTest() {
 		pkg, _ := filepath.Rel(f.Root, dir)
@@ -30,7 +34,7 @@ func (f *Flags) command(test, name, realFlag string) string {
 		words = append(words, "-args")
 	}
 	f.set.Visit(func(given *flag.Flag) {
-		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed", "budget"}, given.Name) {
+		if strings.HasPrefix(given.Name, "test.") || slices.Contains([]string{"labels", "skip-labels", "feature", "skip-features", "faults", "seed", "budget", "shard", "watch"}, given.Name) {
 			return
 		}
 		if given.Name == "fault" && realFlag != "" {

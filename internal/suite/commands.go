@@ -51,7 +51,7 @@ func (p *Plan) list(out io.Writer) {
 }
 
 func (p *Plan) sweep(out io.Writer) (err error) {
-	ctx, stop := interruptible(context.Background())
+	ctx, stop := Interruptible(context.Background())
 	defer stop()
 	count := 0
 	say := func(leftover string) {
@@ -61,7 +61,7 @@ func (p *Plan) sweep(out io.Writer) (err error) {
 	if kind, ok := p.target(nil).(cluster.Kind); ok {
 		err = kind.Sweep(say)
 	} else {
-		err = p.existing().Sweep(ctx, say)
+		err = p.Existing().Sweep(ctx, say)
 	}
 	if err == nil {
 		fmt.Fprintf(out, "%d leftovers removed or restored\n", count)

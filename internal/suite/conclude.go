@@ -29,7 +29,7 @@ func (e *execution) conclude(ctx context.Context) {
 		}
 	}
 	slices.SortFunc(e.report.Scenarios, func(a, b report.Scenario) int { return cmp.Compare(a.Name, b.Name) })
-	if len(e.runs) > 0 && e.report.Count(report.Skipped) == len(e.runs) && !e.t.Failed() {
+	if len(e.runs) > 0 && e.report.Count(report.Skipped) == len(e.runs) && !e.host.Failed() && e.shard == nil {
 		first := e.report.Scenarios[0]
 		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
 	}
@@ -39,14 +39,16 @@ func (e *execution) conclude(ctx context.Context) {
 	if e.flags.Update {
 		e.report.Notices = append(e.report.Notices, "Golden files were rewritten, and not compared.")
 	}
-	if e.t.Failed() && e.report.Verdict() != report.Failed {
+	if e.host.Failed() && e.report.Verdict() != report.Failed {
 		e.fail(errors.New("go test failed the run outside its scenarios; see its output"))
 	}
 	// With -count, each round writes the same files, and a failure in any of them must stay there.
 	if e.flags.lastRound != nil {
 		e.report = e.report.After(*e.flags.lastRound)
 	}
-	e.flags.lastRound = &e.report
+	if !e.flags.Watch {
+		e.flags.lastRound = &e.report
+	}
 	e.report.Seconds = time.Since(e.report.Started).Round(time.Millisecond).Seconds()
 	e.fail(e.report.Write(e.options.Artifacts))
 	for _, warning := range e.report.Warnings() {

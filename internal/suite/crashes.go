@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/crash"
@@ -33,42 +32,48 @@ type crashTrial struct {
 
 func (e *execution) crashEverywhere(ctx context.Context) {
 	c := &crashes{execution: e, budget: &budget{length: e.flags.Budget}}
-	e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
+	e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error {
 		c.budget.begin()
-		if !opened.Info().VirtualClock {
-			// A real controller serves all scenarios, so they run one at a time.
-			pool.SetLimit(1)
+		trials, err := c.learn(ctx, clusters, runs)
+		if err != nil {
+			return err
 		}
-		for _, trial := range c.learn(ctx, opened, runs, pool) {
-			pool.Go(func() error {
+		var tasks []task
+		for _, trial := range trials {
+			tasks = append(tasks, crashTask(func(opened cluster.Cluster) {
 				if ctx.Err() == nil && !c.budget.isSpent() {
 					c.try(ctx, opened, trial)
 				}
-				return nil
-			})
+			}))
 		}
+		return clusters.work(ctx, tasks)
 	})
 	e.notice("%s had %d crash points. %d were tried, of which %d were not reached and %d failed their scenario.",
 		e.flags.Crash, c.points.Load(), c.tried.Load(), c.missed.Load(), c.findings.Load())
-	if c.tried.Load() == c.missed.Load() && !e.t.Failed() {
+	if c.tried.Load() == c.missed.Load() && !e.host.Failed() {
 		e.fail(fmt.Errorf("%s never crashed, so this run proves nothing; the budget may be too short, or it writes nothing there", e.flags.Crash))
 	}
 }
 
+// crashTask runs alone, because a real controller serves all scenarios of its cluster. All have one effort, so they keep their order.
+func crashTask(do func(cluster.Cluster)) task {
+	return task{alone: true, effort: 10 * time.Second, do: func(opened cluster.Cluster, _ func()) { do(opened) }}
+}
+
 // learn runs each scenario without a crash, and returns the trials of those that pass. It takes at most half the budget.
 // Scenarios and trials are shuffled by the seed, so that a budget which ends early has touched all parts of the suite.
-func (c *crashes) learn(ctx context.Context, opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) (trials []crashTrial) {
+func (c *crashes) learn(ctx context.Context, clusters *fleet, runs []scenario.Run) (trials []crashTrial, _ error) {
 	random := rand.New(rand.NewPCG(c.flags.Seed, 0))
 	runs = slices.Clone(runs)
 	random.Shuffle(len(runs), func(a, b int) { runs[a], runs[b] = runs[b], runs[a] })
 	learnt := make([][]crash.Point, len(runs))
+	var tasks []task
 	for i, run := range runs {
-		pool.Go(func() error {
-			learnt[i] = c.pointsOf(ctx, opened, run)
-			return nil
-		})
+		tasks = append(tasks, crashTask(func(opened cluster.Cluster) { learnt[i] = c.pointsOf(ctx, opened, run) }))
 	}
-	_ = pool.Wait()
+	if err := clusters.work(ctx, tasks); err != nil {
+		return nil, err
+	}
 	for i, points := range learnt {
 		for _, point := range points {
 			trials = append(trials, crashTrial{run: runs[i], point: point})
@@ -76,7 +81,7 @@ func (c *crashes) learn(ctx context.Context, opened cluster.Cluster, runs []scen
 	}
 	random.Shuffle(len(trials), func(a, b int) { trials[a], trials[b] = trials[b], trials[a] })
 	c.points.Add(int64(len(trials)))
-	return trials
+	return trials, nil
 }
 
 func (c *crashes) pointsOf(ctx context.Context, opened cluster.Cluster, run scenario.Run) []crash.Point {
@@ -93,7 +98,7 @@ func (c *crashes) pointsOf(ctx context.Context, opened cluster.Cluster, run scen
 	result := c.play(ctx, opened, run, tap)
 	c.add(result)
 	if result.Status == report.Failed {
-		c.t.Errorf("%s fails without a crash:\n%s", run.FullName(), result.Reason)
+		c.host.Fail(fmt.Sprintf("%s fails without a crash:\n%s", run.FullName(), result.Reason))
 	}
 	if result.Status != report.Passed {
 		return nil
@@ -116,7 +121,7 @@ func (c *crashes) try(ctx context.Context, opened cluster.Cluster, trial crashTr
 	if result.Status == report.Failed {
 		c.findings.Add(1)
 		result.Reason = happened + ", and then:\n" + result.Reason
-		c.t.Errorf("%s: %s", result.Name, result.Reason)
+		c.host.Fail(fmt.Sprintf("%s: %s", result.Name, result.Reason))
 	}
 	switch {
 	case c.flags.crashAt != nil:
@@ -137,7 +142,7 @@ func (c *crashes) play(ctx context.Context, opened cluster.Cluster, run scenario
 	if !opened.Info().VirtualClock {
 		ctx = kube.OutlastingWebhooks(ctx)
 	}
-	r := c.newRun(run, opened, options)
+	r := c.newRun(ctx, run, opened, options)
 	r.Begin(ctx)
 	r.Advance(r.Length())
 	tap.Close()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
@@ -18,6 +19,11 @@ func (f *Flags) NeedsEnclosing() bool { return f.RunPods && !isolate.Enclosed() 
 
 // Enclose downloads and builds all that the plan needs. Then it runs the same command in namespaces with no way out, and returns its exit code.
 func (p *Plan) Enclose() (code int, err error) {
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, p.flags.ReportFailure(err))
+		}
+	}()
 	workspace, err := process.NewWorkspace()
 	if err != nil {
 		return 0, err
@@ -31,6 +37,11 @@ func (p *Plan) Enclose() (code int, err error) {
 	}
 	if err := p.Local().Download(context.Background(), p.runs); err != nil {
 		return 0, err
+	}
+	if p.flags.Pause {
+		if err := cluster.OpenRelay(workspace.Dir); err != nil {
+			return 0, err
+		}
 	}
 	return isolate.Enclose(workspace.Dir)
 }

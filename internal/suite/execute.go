@@ -1,20 +1,13 @@
 package suite
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
-	"testing"
 	"time"
-
-	"golang.org/x/sync/errgroup"
-	"sigs.k8s.io/e2e-framework/pkg/env"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -25,38 +18,34 @@ import (
 // execution is a plan on its way.
 type execution struct {
 	*Plan
-	t       *testing.T
+	host    Host
 	options engine.Options
-	numbers atomic.Int64
+	pausing sync.Mutex
 
 	mu     sync.Mutex
 	report report.Report
 }
 
-// Execute runs the selected scenarios as subtests, and writes the report.
-func (p *Plan) Execute(t *testing.T) {
-	t.Helper()
+// Execute runs the selected scenarios, and writes and returns the report.
+func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
 	// The heap is small and short-lived, and by default collecting it takes an eighth of the time.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
-	ctx, stop := interruptible(context.Background())
-	defer stop()
-	ctx, cancel := beforeDeadline(ctx, t)
-	defer cancel()
-	e := &execution{Plan: p, t: t, report: report.Report{Run: p.Run, Started: time.Now()}, options: engine.Options{
+	e := &execution{Plan: p, host: host, report: report.Report{Run: p.Run, Started: time.Now(), Shard: p.shard}, options: engine.Options{
 		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
 		Update: p.flags.Update, Keep: p.flags.Keep,
-		Command:     func(name string) string { return p.flags.command(t.Name(), name, "") },
-		RealCommand: func(name, realFlag string) string { return p.flags.command(t.Name(), name, realFlag) },
+		Command:     func(name string) string { return p.flags.command(p.test, name, "") },
+		RealCommand: func(name, realFlag string) string { return p.flags.command(p.test, name, realFlag) },
 	}}
 	if err := os.MkdirAll(e.options.Artifacts, 0o755); err != nil {
-		t.Fatalf("--artifacts: %v", err)
+		e.fail(fmt.Errorf("--artifacts: %w", err))
+		return e.report
 	}
 	if p.flags.FaultMatrix {
 		e.proveFaults(ctx)
-		if t.Failed() {
+		if host.Failed() {
 			e.fail(p.flags.ReportFailure(errors.New("the fault matrix does not hold")))
 		}
-		return
+		return e.report
 	}
 	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
 	switch {
@@ -65,96 +54,63 @@ func (p *Plan) Execute(t *testing.T) {
 	case p.flags.Crash != "":
 		e.crashEverywhere(ctx)
 	default:
-		e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
-			for _, run := range runs {
-				pool.Go(func() error {
-					e.runFeature(ctx, opened, run)
-					return nil
-				})
-			}
-		})
+		e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error { return clusters.work(ctx, e.tasksOf(ctx, runs)) })
 	}
 	e.conclude(ctx)
+	return e.report
 }
 
-// submitter puts a cluster's scenarios into a pool.
-type submitter func(cluster.Cluster, []scenario.Run, *errgroup.Group)
+func (p *Plan) newFleet(failed func() bool) *fleet {
+	return &fleet{target: p.target(failed), flags: p.flags}
+}
 
-// onEachCluster opens one control plane after the other, except in pure simulation, where no verdict depends on the load.
-func (e *execution) onEachCluster(ctx context.Context, submit submitter) {
-	target, clusters := e.target(e.t.Failed), &errgroup.Group{}
-	if _, simulated := target.(cluster.Simulation); !simulated || e.flags.given("test.parallel") {
-		clusters.SetLimit(1)
+// forEachGroup provides clusters for one group of scenarios after the other. The first error ends the run.
+func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenario.Run) error) {
+	clusters, limit := e.kept, e.Profile.Timeouts.Teardown.Time()
+	if clusters == nil {
+		clusters = e.newFleet(e.host.Failed)
+		defer func() { e.fail(clusters.close(ctx, limit)) }()
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	for _, group := range cluster.Groups(target, e.runs) {
-		clusters.Go(func() error {
-			if ctx.Err() != nil {
-				return nil //nolint:nilerr // Whoever stopped the run reports why.
-			}
-			opened, err := target.Open(ctx, cluster.NeedsOf(group))
-			if err == nil {
-				e.use(ctx, opened, group, submit)
-			} else if ctx.Err() == nil {
-				stop(errors.New("another control plane could not be opened"))
-				e.fail(err)
-			}
-			return nil
-		})
-	}
-	_ = clusters.Wait()
-}
-
-func (e *execution) use(ctx context.Context, opened cluster.Cluster, runs []scenario.Run, submit submitter) {
-	e.mu.Lock()
-	e.report.Clusters = append(e.report.Clusters, opened.Info())
-	e.mu.Unlock()
-	pool := &errgroup.Group{}
-	pool.SetLimit(opened.Parallelism())
-	if limit, err := strconv.Atoi(e.flags.other("test.parallel")); err == nil && e.flags.given("test.parallel") {
-		pool.SetLimit(limit)
-	}
-	submit(opened, sharersFirst(runs), pool)
-	_ = pool.Wait()
-	e.close(ctx, opened)
-}
-
-func (e *execution) close(ctx context.Context, opened cluster.Cluster) {
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.Profile.Timeouts.Teardown.Time())
-	defer cancel()
-	e.fail(opened.Close(closing))
-}
-
-// sharersFirst keeps scenarios that take turns from holding up those that can run side by side.
-func sharersFirst(runs []scenario.Run) []scenario.Run {
-	rank := func(run scenario.Run) int {
-		if run.Exclusive || slices.ContainsFunc(run.AllSteps(), func(s *scenario.Step) bool { return s.Component != "" || s.Verb == scenario.Node }) {
-			return 1
+	for _, group := range cluster.Groups(clusters.target, e.runs) {
+		err := clusters.turnTo(ctx, group, limit)
+		if err == nil {
+			e.report.Clusters = append(e.report.Clusters, clusters.clusters[0].Info())
+			err = work(clusters, group)
 		}
-		return 0
+		if ctx.Err() != nil {
+			// Whoever stopped the run reports why.
+			return
+		}
+		if err != nil {
+			e.fail(err)
+			return
+		}
 	}
-	return slices.SortedStableFunc(slices.Values(runs), func(a, b scenario.Run) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-func (e *execution) newRun(run scenario.Run, opened cluster.Cluster, options engine.Options) *engine.Run {
+func (e *execution) tasksOf(ctx context.Context, runs []scenario.Run) (tasks []task) {
+	for _, run := range runs {
+		tasks = append(tasks, task{alone: e.runsAlone(run), effort: e.effort(run), do: func(opened cluster.Cluster, free func()) {
+			if ctx.Err() != nil {
+				return
+			}
+			options := e.options
+			options.OnLeave = free
+			r := e.newRun(ctx, run, opened, options)
+			e.host.Play(ctx, r)
+			if r.Began() {
+				e.add(r.Result())
+			}
+		}})
+	}
+	return tasks
+}
+
+func (e *execution) newRun(ctx context.Context, run scenario.Run, opened cluster.Cluster, options engine.Options) *engine.Run {
+	if e.flags.Pause {
+		options.BeforeTeardownOfFailure = func(failed report.Scenario, namespace string) { e.pause(ctx, opened, failed, namespace) }
+	}
 	return engine.New(run, int(e.numbers.Add(1)), opened, options)
-}
-
-func (e *execution) runFeature(ctx context.Context, opened cluster.Cluster, run scenario.Run) {
-	if ctx.Err() != nil || e.framework.FailFast() && e.t.Failed() {
-		return
-	}
-	environment, err := env.NewWithContext(ctx, e.framework)
-	if err != nil {
-		e.fail(err)
-		return
-	}
-	r := e.newRun(run, opened, e.options)
-	environment.Test(e.t, feature(r))
-	if r.Began() {
-		e.add(r.Result())
-	}
 }
 
 func (e *execution) add(result report.Scenario) {
@@ -168,6 +124,6 @@ func (e *execution) fail(err error) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.report.Errors = append(e.report.Errors, err.Error())
-		e.t.Error(err)
+		e.host.Fail(err.Error())
 	}
 }

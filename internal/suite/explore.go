@@ -53,12 +53,12 @@ func (p *Plan) planExploration() error {
 // explore opens the clusters of a search, and runs it.
 func (e *execution) explore(ctx context.Context) error {
 	name := e.flags.Explore
-	opened, closeOpened, err := e.openFor(ctx, e.target(e.t.Failed), name)
+	opened, closeOpened, err := e.openFor(ctx, e.target(e.host.Failed), name)
 	if err != nil {
 		return err
 	}
 	defer closeOpened()
-	explorer := &explore.Explorer{Stack: explorable[name], Stage: e.stageOn(opened), Seed: e.flags.Seed}
+	explorer := &explore.Explorer{Stack: explorable[name], Stage: e.stageOn(ctx, opened), Seed: e.flags.Seed}
 	if !opened.Info().VirtualClock {
 		if slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake }) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
@@ -68,7 +68,7 @@ func (e *execution) explore(ctx context.Context) error {
 			return err
 		}
 		defer closeSimulation()
-		explorer.Fake = e.stageOn(simulation)
+		explorer.Fake = e.stageOn(ctx, simulation)
 	}
 	for known := range e.Profile.KnownFindings {
 		if finding, isOwn := strings.CutPrefix(known, name+"/"); isOwn {
@@ -87,7 +87,7 @@ func (e *execution) explore(ctx context.Context) error {
 	if err == nil && totals.Actions == 0 {
 		return errors.New("no action was judged, so this run proves nothing")
 	}
-	if err == nil && !e.t.Failed() {
+	if err == nil && !e.host.Failed() {
 		e.add(report.Scenario{Name: name, Description: "The explorer confirmed no new finding.", Status: report.Passed, Seconds: limit.used().Seconds()})
 	}
 	return err
@@ -99,13 +99,15 @@ func (e *execution) openFor(ctx context.Context, target cluster.Target, componen
 		return nil, nil, err
 	}
 	e.report.Clusters = append(e.report.Clusters, opened.Info())
-	return opened, func() { e.close(ctx, opened) }, nil
+	return opened, func() {
+		e.fail((&fleet{clusters: []cluster.Cluster{opened}}).close(ctx, e.Profile.Timeouts.Teardown.Time()))
+	}, nil
 }
 
 // findingsDir is where the scenarios of findings go.
 func (e *execution) findingsDir() string { return filepath.Join(e.flags.Artifacts, "findings") }
 
-func (e *execution) stageOn(opened cluster.Cluster) explore.Stage {
+func (e *execution) stageOn(ctx context.Context, opened cluster.Cluster) explore.Stage {
 	return func(name, text string) (*engine.Run, error) {
 		options := e.options
 		options.Command, options.RealCommand = nil, nil
@@ -117,7 +119,7 @@ func (e *execution) stageOn(opened cluster.Cluster) explore.Stage {
 		if err != nil {
 			return nil, err
 		}
-		return e.newRun(loaded[0].Runs()[0], opened, options), nil
+		return e.newRun(ctx, loaded[0].Runs()[0], opened, options), nil
 	}
 }
 
@@ -136,7 +138,7 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 		result := *finding.Confirmed
 		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s", after, finding.Steps, shellescape.Quote("--scenarios="+dir))
 		e.add(result)
-		e.t.Errorf("%s: %s", result.Name, result.Reason)
+		e.host.Fail(result.Name + ": " + result.Reason)
 	}
 	return os.WriteFile(filepath.Join(e.flags.Path(dir), "scenario.yaml"), []byte(finding.Scenario), 0o644)
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -27,29 +25,30 @@ type trial struct {
 // because a scenario that always fails would seem to catch them all.
 func (e *execution) proveFaults(ctx context.Context) {
 	var trials []trial
-	e.onEachCluster(ctx, func(opened cluster.Cluster, runs []scenario.Run, pool *errgroup.Group) {
+	e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error {
+		var tasks []task
 		for _, s := range e.selected() {
 			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
 			if len(cases) == 0 || len(s.Catches) == 0 {
 				continue
 			}
 			for _, fault := range append([]string{""}, s.Catches...) {
-				pool.Go(func() error {
+				tasks = append(tasks, task{alone: s.Exclusive, do: func(opened cluster.Cluster, _ func()) {
 					outcome := e.try(ctx, opened, cases, fault)
 					e.mu.Lock()
 					defer e.mu.Unlock()
 					trials = append(trials, outcome)
-					return nil
-				})
+				}})
 			}
 		}
+		return clusters.work(ctx, tasks)
 	})
-	if e.t.Failed() {
+	if e.host.Failed() {
 		return
 	}
 	progress.Say("the fault matrix:\n%s", matrix(trials))
 	for _, problem := range e.judgeTrials(trials) {
-		e.t.Error(problem)
+		e.host.Fail(problem)
 	}
 }
 
@@ -62,7 +61,7 @@ func (e *execution) try(ctx context.Context, opened cluster.Cluster, cases []sce
 		options.Faults = []string{fault}
 	}
 	for _, run := range cases {
-		r := e.newRun(run, opened, options)
+		r := e.newRun(ctx, run, opened, options)
 		result := r.Play(ctx)
 		switch {
 		case fault != "" && r.FailedAssertion():

@@ -8,28 +8,39 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 // Flags are Seatrial's own, and those of go test and e2e-framework that it must know.
 type Flags struct {
-	Scenarios, Configs, Real, Faults list
-	Artifacts, Kubeconfig, Context   string
-	Seed                             uint64
-	Crash, Explore                   string
-	Budget                           time.Duration
+	Scenarios, Configs, Sets, Real, Faults list
+	Artifacts, Kubeconfig, Context         string
+	Seed                                   uint64
+	Crash, Explore                         string
+	Budget                                 time.Duration
 	// crashAt is nil unless one crash is repeated.
 	crashAt *crash.Point
+	// shard is nil unless only a part of the selection runs.
+	shard *report.Shard
+	// Clusters is 0 unless the user limits the local clusters.
+	Clusters int
 
 	Kind, RunPods, AllowDisruptive, Update, Keep bool
+	Pause, Watch                                 bool
 	FaultMatrix, List, Lint, Sweep               bool
 
+	// OnlyReadsCluster is set where --kubeconfig names no target, and so goes with --real.
+	OnlyReadsCluster bool
+	// Repeat, which may be nil, words the command that runs the scenarios of a pattern again, with --real or --run-pods if that is not empty.
+	Repeat func(pattern, realFlag string) []string
 	// Root is where the user typed the command, and so where relative paths count from.
 	Root string
 	set  *flag.FlagSet
@@ -61,6 +72,7 @@ func Register(set *flag.FlagSet) *Flags {
 	f := &Flags{set: set}
 	set.Var(&f.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
 	set.Var(&f.Configs, "config", "a profile `file`; of several, the later wins")
+	set.Var(&f.Sets, "set", "set one value of the profile, as `KEY=VALUE`; can be repeated")
 	set.Var(&f.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
 	set.Var(&f.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
 	set.Uint64Var(&f.Seed, "seed", 0, "the order in which fakes take their turns, and the choices of --crash and --explore")
@@ -70,6 +82,10 @@ func Register(set *flag.FlagSet) *Flags {
 	set.BoolVar(&f.AllowDisruptive, "allow-disruptive", false, "on an existing cluster, permit restarting components and changing nodes")
 	set.BoolVar(&f.Update, "update", false, "rewrite golden files from this run")
 	set.BoolVar(&f.Keep, "keep", false, "leave a failed scenario's objects on the cluster")
+	set.BoolVar(&f.Pause, "pause", false, "hold a failed scenario as it is, and print its kubeconfig and namespace")
+	set.BoolVar(&f.Watch, "watch", false, "keep the control plane, and run a scenario again when one of its files is saved")
+	set.IntVar(&f.Clusters, "clusters", 0, "run at most this `number` of local clusters side by side; by default cores and memory decide")
+	set.String("shard", "", "run only part `I/N` of the selection")
 	set.BoolVar(&f.FaultMatrix, "faults", false, "run each scenario under each fault that it claims to catch")
 	set.BoolVar(&f.List, "list", false, "list the scenarios, and run nothing")
 	set.BoolVar(&f.Lint, "lint", false, "check scenarios, components and profiles, and run nothing")
@@ -81,8 +97,8 @@ func Register(set *flag.FlagSet) *Flags {
 	return f
 }
 
-// ParseFrameworkFlags adds e2e-framework's flags to the command line, and parses it.
-func ParseFrameworkFlags() (config *envconf.Config, err error) {
+// parseFrameworkFlags adds e2e-framework's flags to the command line, and parses it.
+func parseFrameworkFlags() (config *envconf.Config, err error) {
 	// The framework panics over a bad pattern, or flags that do not go together.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -147,7 +163,37 @@ func (f *Flags) Finish() error {
 	if err := f.checkSearch(); err != nil {
 		return err
 	}
+	if err := f.checkPace(); err != nil {
+		return err
+	}
 	return f.readCrashPoint()
+}
+
+// checkPace checks the flags that split, repeat or hold a run.
+func (f *Flags) checkPace() (err error) {
+	for _, pair := range [][2]string{
+		{"watch", "update"}, {"watch", "shard"}, {"watch", "faults"}, {"watch", "crash"}, {"watch", "explore"},
+		{"shard", "update"}, {"shard", "faults"}, {"shard", "explore"}, {"pause", "faults"}, {"pause", "explore"},
+	} {
+		if f.given(pair[0]) && f.given(pair[1]) {
+			return fmt.Errorf("--%s does not go with --%s", pair[0], pair[1])
+		}
+	}
+	if f.given("clusters") && f.Clusters < 1 {
+		return errors.New("--clusters must be 1 or more")
+	}
+	if f.given("shard") {
+		f.shard, err = parseShard(f.other("shard"))
+	}
+	return err
+}
+
+// parallelism is how many scenarios share a cluster.
+func (f *Flags) parallelism(opened cluster.Cluster) int {
+	if limit, err := strconv.Atoi(f.other("test.parallel")); err == nil && limit > 0 && f.given("test.parallel") {
+		return limit
+	}
+	return opened.Parallelism()
 }
 
 // checkSearch checks --crash and --explore.
@@ -206,7 +252,7 @@ func (f *Flags) checkTarget() error {
 		targets = append(targets, "--context")
 	}
 	switch {
-	case len(targets) > 1:
+	case len(targets) > 1 && !f.OnlyReadsCluster:
 		return fmt.Errorf("%s and %s mean different targets; choose one", targets[0], targets[1])
 	case f.Sweep && !f.Kind && !f.onCluster():
 		return errors.New("--sweep needs --kubeconfig, --context or --kind; a simulation leaves nothing behind")

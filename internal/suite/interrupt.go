@@ -12,13 +12,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// interruptible returns a context that the first Ctrl-C or SIGTERM ends. A second one ends the process.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+// Interruptible returns a context that the first Ctrl-C or SIGTERM ends. A second one ends the process.
+func Interruptible(parent context.Context) (context.Context, context.CancelFunc) {
 	// If go test dies first, writing to it must not end the cleanup.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	quiet := context.AfterFunc(ctx, func() {
-		progress.Say("%v: saving evidence and cleaning up; a second signal leaves that to --sweep", context.Cause(ctx))
+		progress.Say("%v: cleaning up; a second signal leaves that to --sweep", context.Cause(ctx))
 		// go test hands on a signal that the terminal has already sent to both.
 		time.AfterFunc(time.Second, stop)
 	})

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -18,6 +20,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -25,7 +28,6 @@ import (
 
 // Inputs are what a program brings, as against what its user types.
 type Inputs struct {
-	BuiltIn scenario.Root
 	// Own are a downstream suite's scenarios and components.
 	Own []scenario.Root
 	// Profile lies under the files that --config names.
@@ -52,7 +54,34 @@ type Plan struct {
 	runs           []scenario.Run
 	// whole is set when no scenario was left out.
 	whole bool
+	// shard is nil unless the runs are one part of the selection.
+	shard *report.Shard
+	// unresolved are the components before the profile was applied to them.
+	unresolved component.Set
+	// ownNodes is set if a profile has described the nodes.
+	ownNodes bool
+	// newParams are those that only --set has given.
+	newParams []string
+	// kept, which may be nil, holds clusters from one execution to the next.
+	kept *fleet
+	// numbers counts the runs of all executions, to make their ids unique.
+	numbers atomic.Int64
 }
+
+// Prepare is Configure and Select. After an error it leaves a failed report.
+func Prepare(flags *Flags, inputs Inputs, config *envconf.Config) (*Plan, error) {
+	plan, err := Configure(flags, inputs)
+	if err == nil {
+		err = plan.Select(inputs, config)
+	}
+	if err != nil {
+		return nil, errors.Join(err, flags.ReportFailure(err))
+	}
+	return plan, nil
+}
+
+// Length is the number of selected runs.
+func (p *Plan) Length() int { return len(p.runs) }
 
 // Configure reads the components, the profiles and the flags that name components.
 func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
@@ -65,6 +94,7 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.unresolved = components
 	if err := p.readReal(components, settings); err != nil {
 		return nil, err
 	}
@@ -85,6 +115,8 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 
 func (p *Plan) loadProfile(components component.Set, own string) (settings profile.Profile, err error) {
 	settings = components.DefaultProfile()
+	defaultNodes := settings.Simulation.Nodes
+	settings.Simulation.Nodes = nil
 	if p.flags.Kind {
 		// Each node pulls its images on first use, which takes minutes.
 		settings.Timeouts.Step = profile.Duration(10 * time.Minute)
@@ -103,6 +135,14 @@ func (p *Plan) loadProfile(components component.Set, own string) (settings profi
 		if settings, err = overlayFile(settings, name, p.flags.Path(name), components); err != nil {
 			return settings, err
 		}
+	}
+	for _, setting := range p.flags.Sets {
+		if settings, err = p.overlaySetting(settings, setting, components); err != nil {
+			return settings, err
+		}
+	}
+	if p.ownNodes = settings.Simulation.Nodes != nil; !p.ownNodes {
+		settings.Simulation.Nodes = defaultNodes
 	}
 	return settings, nil
 }
@@ -164,7 +204,7 @@ func (p *Plan) target(failed func() bool) cluster.Target {
 	case p.flags.Kind:
 		return cluster.Kind{Config: p.Config, Engine: cluster.Docker{}, LargestRoom: engine.LargestRoom(p.runs, p.Profile), Keep: func() bool { return p.flags.Keep && failed() }}
 	case p.flags.onCluster():
-		return p.existing()
+		return p.Existing()
 	case len(p.flags.Real) > 0 || p.flags.RunPods:
 		return p.Local()
 	}
@@ -179,6 +219,7 @@ func (p *Plan) Local() cluster.Local {
 	}
 }
 
-func (p *Plan) existing() cluster.Existing {
+// Existing is the cluster that the flags name.
+func (p *Plan) Existing() cluster.Existing {
 	return cluster.Existing{Config: p.Config, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
 }

@@ -3,11 +3,15 @@ package suite
 import (
 	"errors"
 	"fmt"
+	"path"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
+	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -39,21 +43,38 @@ func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
 	}
 	p.whole = len(p.runs) == len(runs)
 	if len(p.runs) == 0 {
-		return fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s/%s, and --list shows them", len(runs), p.test, runs[0].FullName())
+		return fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s, and --list shows them", len(runs), path.Join(p.test, runs[0].FullName()))
 	}
 	if p.flags.Crash != "" {
 		if err := p.keepCrashable(); err != nil {
 			return err
 		}
 	}
-	return errors.Join(p.checkSelected(), p.checkKnownFailures())
+	if err := errors.Join(p.checkSelected(), p.checkKnownFailures(), p.checkNewParams()); err != nil || p.flags.shard == nil {
+		return err
+	}
+	return p.keepShard()
+}
+
+// builtInRoot names the folder on disk, for --update and --watch, only when the command runs inside this repository.
+func (p *Plan) builtInRoot() scenario.Root {
+	root := scenario.Root{FS: fixtures.FS, Shown: "fixtures"}
+	_, source, _, _ := runtime.Caller(0)
+	if repository := filepath.Join(source, "../../.."); repository == p.flags.Root {
+		root.Dir = filepath.Join(repository, "fixtures")
+		if p.flags.Watch {
+			root.FS = nil
+		}
+	}
+	return root
 }
 
 func (p *Plan) loadScenarios(inputs Inputs) error {
 	known := p.Vocabulary()
+	p.all = nil
 	var problems []error
 	if len(p.flags.Scenarios) == 0 {
-		builtIn, err := scenario.LoadAll(inputs.BuiltIn, known)
+		builtIn, err := scenario.LoadAll(p.builtInRoot(), known)
 		p.builtIn, p.all, problems = builtIn, slices.Clone(builtIn), append(problems, err)
 	}
 	var empty error

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func selectRuns(runs []scenario.Run, test, run, skip string, config *envconf.Con
 		return nil, fmt.Errorf("-skip: %w", err)
 	}
 	return slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool {
-		name := strings.Split(test+"/"+testName(r.FullName()), "/")
+		name := strings.Split(path.Join(test, testName(r.FullName())), "/")
 		return run != "" && !wanted.matches(name, true) || skip != "" && unwanted.matches(name, false) || !passesFramework(r, config)
 	}), nil
 }

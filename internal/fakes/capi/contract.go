@@ -51,7 +51,7 @@ func besideClusterAPI() *sim.Model {
 // provide does the providers' work for one Cluster, whose conditions, workers and order of deletion are Cluster API's.
 func (m *manager) provide(w *sim.World, c *cluster) {
 	if !slices.Contains(c.Finalizers, finalizer) {
-		// It is somebody else's, such as the probe of Cluster API's readiness.
+		// It is somebody else's.
 		return
 	}
 	p := partsOf(w, c)

@@ -22,6 +22,7 @@ type File struct {
 	Values         map[string]any   `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
 	Cases          []Case           `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
 	Invariants     []InvariantRef   `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
+	Given          Objects          `json:"given,omitempty" jsonschema_description:"A configuration: files, folders or kustomizations. It is applied on a cluster that the run creates. An existing cluster must have it, and is not changed."`
 	Setup          []StepRef        `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
 	Steps          []StepRef        `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
 }
@@ -56,7 +57,7 @@ type StepFormat struct {
 	Name string `json:"name,omitempty" jsonschema_description:"What the step shows."`
 	When string `json:"when,omitempty" jsonschema_description:"CEL. The step is left out where it is false."`
 
-	Apply    Objects     `json:"apply,omitempty" jsonschema_description:"Create objects, or update those that this scenario created."`
+	Apply    Objects     `json:"apply,omitempty" jsonschema_description:"Create objects, or update those that this scenario created. A name may be that of a folder or a kustomization."`
 	Reject   Objects     `json:"reject,omitempty" jsonschema_description:"The API server must refuse these objects."`
 	Patch    Objects     `json:"patch,omitempty" jsonschema_description:"Merge a change into the selected objects."`
 	Delete   Objects     `json:"delete,omitempty" jsonschema_description:"Delete the selected objects."`

@@ -53,8 +53,8 @@ func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
 		return nil, err
 	}
 	for _, part := range []func(*yamlfile.Node) error{
-		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadRoom, l.loadSteps, l.loadInvariants, l.loadGolden, l.checkPurpose,
-		l.checkReachable,
+		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadRoom, l.loadSteps, l.loadGiven, l.loadInvariants, l.loadGolden,
+		l.checkPurpose, l.checkReachable,
 	} {
 		err := part(document)
 		if err != nil && len(l.includes) > 0 {
@@ -74,6 +74,9 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 		return none, from.Errorf("%s: give a path relative to this file", name)
 	}
 	full := path.Join(l.folders[from.File], name)
+	if l.root.FS == nil {
+		l.Sources = append(l.Sources, l.onDisk(full))
+	}
 	file, err := l.root.Open(full)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -87,11 +90,16 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 	if err != nil {
 		return none, err
 	}
+	return parsed, l.count(parsed, from)
+}
+
+// count adds what was read to the scenario's size.
+func (l *loader) count(parsed any, from yamlfile.Pos) error {
 	l.size += sizeOf(parsed)
 	if l.size > MaxSize {
-		return none, from.Errorf("with each use of a file counted, the scenario is larger than the limit of %d MiB", MaxSize>>20)
+		return from.Errorf("with each use of a file counted, the scenario is larger than the limit of %d MiB", MaxSize>>20)
 	}
-	return parsed, nil
+	return nil
 }
 
 // sizeOf measures what read has parsed.

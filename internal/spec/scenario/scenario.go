@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -43,6 +45,8 @@ type Scenario struct {
 	Room []Value
 	// Files has what file() reads, by the file in which it is called and then by its argument.
 	Files map[string]map[string]string
+	// Sources are the absolute paths of all that it reads, or would read if it were there. An embedded scenario has none.
+	Sources []string
 
 	golden *Golden
 	exprs  []*expr.Expr
@@ -81,10 +85,15 @@ type Object struct {
 
 	// written is set for a manifest or a patch, and not for a pattern.
 	written bool
+	// literal is set for an object in which nothing is an expression.
+	literal bool
 }
 
 // Render replaces the expressions of one of the scenario's objects.
 func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error) {
+	if object.literal {
+		return runtime.DeepCopyJSON(object.Body), nil
+	}
 	if object.With != nil || vars["with"] == nil {
 		arguments, err := expr.Render(object.With, vars)
 		if err != nil {
@@ -133,6 +142,8 @@ type Step struct {
 	Verb    Verb
 	Objects []Object
 	Aborts  []Object
+	// Given is set for the step that provides the given configuration. Its number is 0.
+	Given bool
 	// Component is the one that start, stop or restart names.
 	Component string
 	// NodeTemplate renders to a NodeChange.

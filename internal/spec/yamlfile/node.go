@@ -101,7 +101,9 @@ func UnwrapLists(documents []*Node) []*Node {
 }
 
 type builder struct {
-	file   string
+	file string
+	// scale multiplies the limits.
+	scale  int
 	values int
 	bytes  int
 	// open holds the anchors that are being expanded, to detect a cycle.
@@ -112,12 +114,12 @@ type builder struct {
 func (b *builder) build(from *yaml.Node) (*Node, error) {
 	node := &Node{Pos: Pos{b.file, from.Line}, kind: from.Kind}
 	b.values++
-	if b.values > MaxValues {
-		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", MaxValues)
+	if b.values > b.scale*MaxValues {
+		return nil, node.Errorf("with its aliases expanded, the file holds more than the limit of %d values", b.scale*MaxValues)
 	}
 	b.bytes += len(from.Value)
-	if b.bytes > MaxExpandedBytes {
-		return nil, node.Errorf("with its aliases expanded, the file is larger than the limit of %d MiB", MaxExpandedBytes>>20)
+	if b.bytes > b.scale*MaxExpandedBytes {
+		return nil, node.Errorf("with its aliases expanded, the file is larger than the limit of %d MiB", b.scale*MaxExpandedBytes>>20)
 	}
 	if b.tags[place{from.Line, from.Column}] || !strings.HasPrefix(from.ShortTag(), "!!") {
 		return nil, node.Errorf(tagAdvice)

@@ -41,8 +41,11 @@ func (p Pos) Errorf(format string, args ...any) error {
 }
 
 // Read returns the file's documents, without the empty ones.
-func Read(name string, from io.Reader) ([]*Node, error) {
-	data, err := ReadBytes(name, from)
+func Read(name string, from io.Reader) ([]*Node, error) { return ReadUpTo(name, from, MaxBytes) }
+
+// ReadUpTo is Read with another limit of bytes, which is a multiple of MaxBytes. The other limits grow with it.
+func ReadUpTo(name string, from io.Reader, limit int) ([]*Node, error) {
+	data, err := readBytes(name, from, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +53,7 @@ func Read(name string, from io.Reader) ([]*Node, error) {
 		return nil, fenceError(name, bytes.Count(data[:start[1]], []byte("\n"))+1)
 	}
 	var documents []*Node
-	tree := builder{file: name, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
+	tree := builder{file: name, scale: limit / MaxBytes, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
@@ -86,13 +89,15 @@ func ReadOne(name string, from io.Reader) (*Node, error) {
 }
 
 // ReadBytes reads a whole file that is within the size limit.
-func ReadBytes(name string, from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, MaxBytes+1))
+func ReadBytes(name string, from io.Reader) ([]byte, error) { return readBytes(name, from, MaxBytes) }
+
+func readBytes(name string, from io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, int64(limit)+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, MaxBytes>>20)
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, limit>>20)
 	}
 	return data, nil
 }

@@ -2,22 +2,14 @@
 package manual
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/invopop/jsonschema"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/schemas"
 )
 
 // Files returns the generated files by their path under docs.
@@ -31,22 +23,10 @@ func Files() (map[string][]byte, error) {
 		return nil, err
 	}
 	files := map[string][]byte{"fakes.md": []byte(fakesPage(config.Models()))}
-	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, Mapper: func(t reflect.Type) *jsonschema.Schema {
-		switch t {
-		case reflect.TypeFor[resource.Quantity]():
-			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}}}
-		case reflect.TypeFor[metav1.Time]():
-			return &jsonschema.Schema{Type: "string"}
-		}
-		return nil
-	}}
-	formats := map[string]any{"scenario": scenario.File{}, "golden": scenario.Golden{}, "profile": profile.Profile{}, "component": component.File{}}
-	for name, format := range formats {
-		data, err := json.MarshalIndent(reflector.Reflect(format), "", "  ")
-		if err != nil {
+	for name := range schemas.Formats {
+		if files["schemas/"+name+".json"], err = schemas.Of(name); err != nil {
 			return nil, err
 		}
-		files["schemas/"+name+".json"] = append(data, '\n')
 	}
 	return files, nil
 }

@@ -1,0 +1,230 @@
+package check
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// markerKey is a taint on each flavor that a queue has beside another. A probe chooses its flavor by what it tolerates.
+const markerKey = "seatrial.test/flavor"
+
+// actsOnQueues reports whether objects of a kind are created. All others are only shown to the API server.
+func actsOnQueues(kind kube.Kind) bool {
+	return kind.Group == kueueGroup && kind.Kind != "Workload" ||
+		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass.scheduling.k8s.io"}, kind.GroupKind().String())
+}
+
+// applier puts a configuration on a cluster.
+type applier struct {
+	*configuration
+	client *kube.Client
+	// namespaces are those that are known to take objects.
+	namespaces sets.Set[string]
+	groups     sets.Set[string]
+	applied    []*kube.Object
+	foreign    sets.Set[string]
+}
+
+// apply returns the objects that it has created. A refusal is a problem, and no error.
+func (c *configuration) apply(ctx context.Context, client *kube.Client) ([]*kube.Object, error) {
+	a := &applier{configuration: c, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
+	served, err := client.Discovery().ServerGroups()
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range served.Groups {
+		a.groups.Insert(group.Name)
+	}
+	for _, d := range c.documents {
+		if err := a.applyOne(ctx, d); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", d.Pos, d, err)
+		}
+	}
+	if len(a.foreign) > 0 {
+		c.notef("The local cluster does not have these kinds, so they were left out: %s.", strings.Join(sets.List(a.foreign), ", "))
+	}
+	return a.applied, nil
+}
+
+func (a *applier) applyOne(ctx context.Context, d *document) error {
+	namespaced, err := a.client.Namespaced(d.kind)
+	if meta.IsNoMatchError(err) {
+		a.noteUnserved(d)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	object, err := manifests.Object(d.Node)
+	if err != nil {
+		at, text, _ := strings.Cut(err.Error(), ": ")
+		a.problems = append(a.problems, report.Finding{At: at, Text: fmt.Sprintf("the %s was refused: %s", d, text)})
+		return nil
+	}
+	object.SetNamespace("")
+	if namespaced {
+		object.SetNamespace(d.namespace)
+		if err := a.ensureNamespace(ctx, d); err != nil {
+			return a.noteRefusal(d, err)
+		}
+	}
+	if !actsOnQueues(d.kind) {
+		return a.noteRefusal(d, a.try(ctx, object))
+	}
+	if adapted := a.adapt(d, object); adapted != nil {
+		if err := a.try(ctx, object); err != nil {
+			return a.noteRefusal(d, err)
+		}
+		object = adapted
+	}
+	return a.noteRefusal(d, a.create(ctx, object))
+}
+
+// noteUnserved tells a slip in a kind or a version from the object of a controller that is not here.
+func (a *applier) noteUnserved(d *document) {
+	queueKinds := []string{"ResourceFlavor", "ClusterQueue", "LocalQueue", "Cohort", "Topology", "WorkloadPriorityClass", "AdmissionCheck"}
+	switch {
+	case d.kind.Group == kueueGroup && !slices.Contains(queueKinds, d.kind.Kind):
+		a.failf(d.at("kind"), "Kueue has no kind %s in %s%s", d.kind.Kind, d.kind.GroupVersion(), suggestion(d.kind.Kind, queueKinds))
+	case slices.Contains(queueKinds[:3], d.kind.Kind), d.kind.Group == kueueGroup:
+		a.failf(d.at("apiVersion"), "Kueue has no %s in %s; it has %s", d.kind.Kind, d.kind.GroupVersion(), kueueKind("").GroupVersion())
+	case a.groups.Has(d.kind.Group) && (d.kind.Group != "" || d.kind.Version == "v1") && d.Get("metadata") != nil:
+		a.failf(d.at("kind"), "Kubernetes has no kind %s in %s", d.kind.Kind, d.kind.GroupVersion())
+	case d.kind.Group != kueueConfigGroup:
+		a.foreign.Insert(d.kind.GroupKind().String())
+	}
+}
+
+// try has the API server judge an object, and keep nothing.
+func (a *applier) try(ctx context.Context, object *kube.Object) error {
+	place, err := a.client.ResourceOf(object)
+	if err == nil {
+		_, err = place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+	}
+	// A pod is forbidden for what it names and this cluster lacks, such as its ServiceAccount.
+	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) && object.GroupVersionKind() == kube.Pod {
+		return nil
+	}
+	return err
+}
+
+func (a *applier) create(ctx context.Context, object *kube.Object) error {
+	_, err := a.client.Create(ctx, object)
+	switch {
+	case apierrors.IsAlreadyExists(err) && object.GroupVersionKind() == kube.Namespace:
+		_, err = a.client.Merge(ctx, object, map[string]any{"metadata": object.Object["metadata"]})
+	case apierrors.IsAlreadyExists(err) && object.GetKind() == "PriorityClass":
+		// It is one of Kubernetes' own.
+		return nil
+	case err == nil:
+		a.applied = append(a.applied, object)
+	}
+	return err
+}
+
+// ensureNamespace creates an object's namespace unless the configuration or the cluster has it. It returns once that takes pods.
+func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
+	if !a.namespaces.Has(d.namespace) {
+		namespace := kube.NewObject(kube.Namespace, "", d.namespace)
+		_, err := a.client.Create(ctx, namespace)
+		if err == nil {
+			a.applied = append(a.applied, namespace)
+		} else if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		if err := cluster.AwaitDefaultAccount(ctx, a.client, d.namespace); err != nil {
+			return err
+		}
+		a.namespaces.Insert(d.namespace)
+	}
+	if d.kind.Kind == "LocalQueue" && d.namespace != metav1.NamespaceDefault && a.find("Namespace", d.namespace) == nil {
+		a.warnf(d.at("metadata.namespace"), "the Namespace %s is not in the configuration, so it was taken to have no labels%s", d.namespace, suggestion(d.namespace, a.namesOf("Namespace")))
+	}
+	return nil
+}
+
+// adapt returns the object as the probes need it, or nil if it can stay as it is.
+func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
+	adapted := object.DeepCopy()
+	switch d.kind.Kind {
+	case "ResourceFlavor":
+		if a.flavors[d.name].marked {
+			marker := map[string]any{"key": markerKey, "value": markerValue(d.name), "effect": string(corev1.TaintEffectNoSchedule)}
+			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{
+				"nodeTaints": append(kube.Field[[]any](adapted, "spec", "nodeTaints"), marker),
+			})
+			return adapted
+		}
+	case "ClusterQueue":
+		// A check that is not defined stays, and Kueue then says so.
+		checks := admissionChecksOf(d)
+		if len(checks) > 0 && sets.New(a.namesOf("AdmissionCheck")...).HasAll(checks...) {
+			a.warnf(d.at(admissionChecksField(d)), "the admission checks of the %s were taken to pass, because their controllers do not run here: %s", d, strings.Join(checks, ", "))
+			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecks")
+			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecksStrategy")
+			return adapted
+		}
+	}
+	return nil
+}
+
+// markerValue is a flavor's name, shortened to what a taint can hold.
+func markerValue(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	return fmt.Sprintf("%x", sha256.Sum224([]byte(name)))
+}
+
+func admissionChecksOf(queue *document) (names []string) {
+	for _, check := range queue.Get("spec", "admissionChecks").List() {
+		names = append(names, check.Text())
+	}
+	for _, check := range queue.Get("spec", "admissionChecksStrategy", "admissionChecks").List() {
+		names = append(names, check.Get("name").Text())
+	}
+	return names
+}
+
+func admissionChecksField(queue *document) string {
+	if queue.Get("spec", "admissionChecks") != nil {
+		return "spec.admissionChecks"
+	}
+	return "spec.admissionChecksStrategy"
+}
+
+var refusedField = regexp.MustCompile(`\b(spec|metadata)(\.[\w-]+|\[\d+\])*`)
+
+// noteRefusal makes a problem of the API server's verdict on an object, at the field that it names. It returns any other error.
+func (a *applier) noteRefusal(d *document, err error) error {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	if !isStatus || strings.Contains(err.Error(), "failed calling webhook") || status.Status().Code > http.StatusInternalServerError {
+		return err
+	}
+	field := refusedField.FindString(err.Error())
+	if unknown := regexp.MustCompile(`unknown field "([^"]+)"`).FindStringSubmatch(err.Error()); unknown != nil {
+		field = unknown[1]
+	}
+	a.failf(d.at(field), "the %s was refused: %v", d, err)
+	return nil
+}

@@ -1,0 +1,216 @@
+package check
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+const (
+	kueueGroup       = "kueue.x-k8s.io"
+	kueueConfigGroup = "config.kueue.x-k8s.io"
+)
+
+func kueueKind(kind string) kube.Kind { return kube.KindOf(kueueGroup+"/v1beta2", kind) }
+
+// document is one object of the configuration.
+type document struct {
+	*yamlfile.Node
+	kind            kube.Kind
+	namespace, name string
+}
+
+func (d *document) String() string {
+	return d.kind.Kind + " " + path.Join(d.Get("metadata", "namespace").Text(), d.name)
+}
+
+// at returns the position of a field, such as spec.flavors[0].name, or of its nearest parent that is there.
+func (d *document) at(field string) yamlfile.Pos {
+	node, at := d.Node, d.Pos
+	for _, key := range strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		if i := slices.IndexFunc(node.Fields, func(f yamlfile.Field) bool { return f.Key == key }); i >= 0 {
+			node, at = node.Fields[i].Value, node.Fields[i].Pos
+		} else if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Items) {
+			node, at = node.Items[i], node.Items[i].Pos
+		} else {
+			break
+		}
+	}
+	return at
+}
+
+// decodeSpec ignores what is wrong, because the API server will say that better.
+func (d *document) decodeSpec(target any) {
+	if spec, err := d.Get("spec").Value(nil, yamlfile.Rules{}); err == nil {
+		data, _ := json.Marshal(spec)
+		_ = json.Unmarshal(data, target)
+	}
+}
+
+type flavor struct {
+	*document
+	spec struct {
+		NodeLabels   map[string]string
+		NodeTaints   []corev1.Taint
+		Tolerations  []corev1.Toleration
+		TopologyName string
+	}
+	// levels are the node labels of its topology.
+	levels []string
+	// marked is set if a queue has it beside another flavor, so that a probe needs a way to choose.
+	marked bool
+}
+
+type localQueue struct {
+	*document
+	spec struct{ ClusterQueue, StopPolicy string }
+}
+
+// configuration is what the documents say, as far as the probes must know it. It reads v1beta1 and v1beta2.
+type configuration struct {
+	findings
+	documents   []*document
+	flavors     map[string]*flavor
+	localQueues []*localQueue
+	// clusterQueues and cohorts are by name. A cohort that is only named has no document.
+	clusterQueues, cohorts map[string]*holder
+	rules                  map[string]*namespaceRules
+	// derived are the resources that no pod requests, because Kueue's Configuration makes them from others.
+	derived sets.Set[corev1.ResourceName]
+}
+
+func readConfiguration(nodes []*yamlfile.Node) *configuration {
+	c := &configuration{
+		flavors: map[string]*flavor{}, clusterQueues: map[string]*holder{}, cohorts: map[string]*holder{},
+		rules: map[string]*namespaceRules{}, derived: sets.New[corev1.ResourceName](),
+	}
+	for _, node := range nodes {
+		d := &document{
+			Node: node, kind: kube.KindOf(node.Get("apiVersion").Text(), node.Get("kind").Text()),
+			namespace: cmp.Or(node.Get("metadata", "namespace").Text(), metav1.NamespaceDefault), name: node.Get("metadata", "name").Text(),
+		}
+		c.documents = append(c.documents, d)
+		c.read(d)
+	}
+	c.linkCohorts()
+	for _, f := range c.flavors {
+		if topology := c.find("Topology", f.spec.TopologyName); topology != nil {
+			for _, level := range topology.Get("spec", "levels").List() {
+				f.levels = append(f.levels, level.Get("nodeLabel").Text())
+			}
+		}
+	}
+	for _, queue := range c.clusterQueues {
+		for _, share := range queue.shares {
+			if f := c.flavors[share.flavor]; f != nil && len(queue.spec.ResourceGroups[share.group].Flavors) > 1 {
+				f.marked = true
+			}
+		}
+	}
+	slices.SortFunc(c.localQueues, func(a, b *localQueue) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+	})
+	return c
+}
+
+func (c *configuration) read(d *document) {
+	switch d.kind.GroupKind().String() {
+	case "ResourceFlavor." + kueueGroup:
+		c.flavors[d.name] = &flavor{document: d}
+		d.decodeSpec(&c.flavors[d.name].spec)
+	case "ClusterQueue." + kueueGroup:
+		c.clusterQueues[d.name] = newHolder(d)
+	case "Cohort." + kueueGroup:
+		c.cohorts[d.name] = newHolder(d)
+	case "LocalQueue." + kueueGroup:
+		queue := &localQueue{document: d}
+		d.decodeSpec(&queue.spec)
+		c.localQueues = append(c.localQueues, queue)
+	case "LimitRange":
+		c.rulesOf(d.namespace).addLimitRange(d)
+	case "ResourceQuota":
+		c.rulesOf(d.namespace).addResourceQuota(d)
+	}
+}
+
+func (c *configuration) rulesOf(namespace string) *namespaceRules {
+	if c.rules[namespace] == nil {
+		c.rules[namespace] = newNamespaceRules()
+	}
+	return c.rules[namespace]
+}
+
+// find returns the object of a kind that has a name, or nil.
+func (c *configuration) find(kind, name string) *document {
+	if i := slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == kind && d.name == name }); i >= 0 {
+		return c.documents[i]
+	}
+	return nil
+}
+
+func (c *configuration) namesOf(kind string) (names []string) {
+	for _, d := range c.documents {
+		if d.kind.Kind == kind {
+			names = append(names, d.name)
+		}
+	}
+	return names
+}
+
+func (c *configuration) linkCohorts() {
+	for _, member := range slices.Concat(byName(c.cohorts), byName(c.clusterQueues)) {
+		name, _ := member.parentName()
+		if name == "" {
+			continue
+		}
+		if c.cohorts[name] == nil {
+			c.cohorts[name] = &holder{name: name}
+		}
+		member.parent = c.cohorts[name]
+		member.parent.children = append(member.parent.children, member)
+	}
+}
+
+// checkShape finds what leaves nothing to measure.
+func (c *configuration) checkShape() {
+	for _, cohort := range byName(c.cohorts) {
+		above := cohort.parent
+		for range len(c.cohorts) {
+			if above != nil && above != cohort {
+				above = above.parent
+			}
+		}
+		if above == cohort {
+			c.failf(cohort.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.document)
+		}
+	}
+	if len(c.localQueues) == 0 {
+		at := c.documents[max(slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == "ClusterQueue" }), 0)].Pos
+		c.failf(at, "there is no LocalQueue, so no team can submit work")
+	}
+}
+
+// HasQueues reports whether there is a LocalQueue or a ClusterQueue to check.
+func HasQueues(documents []*yamlfile.Node) bool {
+	return slices.ContainsFunc(documents, func(d *yamlfile.Node) bool {
+		return slices.Contains([]string{"LocalQueue", "ClusterQueue"}, d.Get("kind").Text())
+	})
+}
+
+func byName[T any](all map[string]T) (sorted []T) {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		sorted = append(sorted, all[name])
+	}
+	return sorted
+}

@@ -1,0 +1,81 @@
+package check
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// takenKeys are those of Kueue's Configuration that decide who gets what. The others concern its deployment, or work that runs for long.
+var takenKeys = []string{"fairSharing", "admissionFairSharing", "resources", "featureGates", "managedJobsNamespaceSelector"}
+
+// kueueConfigKey is where Kueue's ConfigMap holds its Configuration.
+const kueueConfigKey = "controller_manager_config.yaml"
+
+// takeKueueSettings lays the profile's settings over those of a Configuration among the documents.
+func (c *configuration) takeKueueSettings(settings *profile.Profile) {
+	kueue := settings.Components["kueue"]
+	for _, d := range c.documents {
+		config, err := kueueConfigIn(d)
+		if err != nil {
+			c.failf(d.Pos, "Kueue's Configuration cannot be read: %v", err)
+		}
+		maps.DeleteFunc(config, func(key string, _ any) bool { return !slices.Contains(takenKeys, key) })
+		upgradeFairSharing(config)
+		if len(config) > 0 {
+			c.notef("Kueue runs with %s from %s.", strings.Join(slices.Sorted(maps.Keys(config)), ", "), d.Pos)
+			kueue.Settings = profile.Merge(map[string]any{"config": config}, kueue.Settings)
+		}
+	}
+	settings.Components = maps.Clone(settings.Components)
+	settings.Components["kueue"] = kueue
+
+	var derived struct {
+		Transformations     []struct{ Outputs map[corev1.ResourceName]any }
+		DeviceClassMappings []struct{ Name corev1.ResourceName }
+	}
+	data, _ := json.Marshal(kube.Field[any](&kube.Object{Object: kueue.Settings}, "config", "resources"))
+	// Kueue refuses to start with settings that do not fit this.
+	_ = json.Unmarshal(data, &derived)
+	for _, transformation := range derived.Transformations {
+		c.derived.Insert(slices.Collect(maps.Keys(transformation.Outputs))...)
+	}
+	for _, mapping := range derived.DeviceClassMappings {
+		c.derived.Insert(mapping.Name)
+	}
+	c.derived.Delete(corev1.ResourceCPU, corev1.ResourceMemory)
+}
+
+// kueueConfigIn returns nil for a document that neither is nor holds Kueue's Configuration.
+func kueueConfigIn(d *document) (map[string]any, error) {
+	if d.kind.Group == kueueConfigGroup {
+		value, err := d.Value(nil, yamlfile.Rules{})
+		config, _ := value.(map[string]any)
+		return config, err
+	}
+	if text := d.Get("data", kueueConfigKey).Text(); d.kind == kube.ConfigMap && strings.Contains(text, kueueConfigGroup) {
+		return install.ParseConfig([]byte(text))
+	}
+	return nil, nil
+}
+
+// upgradeFairSharing turns v1beta1's switch into v1beta2's, where fair sharing is on if it has strategies.
+func upgradeFairSharing(config map[string]any) {
+	sharing, isGiven := config["fairSharing"].(map[string]any)
+	if !isGiven || sharing["enable"] == false {
+		delete(config, "fairSharing")
+		return
+	}
+	delete(sharing, "enable")
+	if sharing["preemptionStrategies"] == nil {
+		sharing["preemptionStrategies"] = []any{"LessThanOrEqualToFinalShare", "LessThanInitialShare"}
+	}
+}

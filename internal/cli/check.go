@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/suite"
+)
+
+// checker is one use of seatrial check.
+type checker struct {
+	*invocation
+	nodesFile *string
+	against   []string
+	write     string
+	plan      *suite.Plan
+}
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Measure what a Kueue configuration really gives each team",
+		Long: `Apply a configuration to a local cluster with real Kueue, and measure by submitting work what each
+LocalQueue gets of each flavor. PATH is a file, a folder or a kustomization.
+
+It fails if an object is refused, if a queue cannot run work, or if a guarantee cannot be kept.
+The nodes come from --nodes, --config or --kubeconfig. With none of these, it invents nodes that suit.`,
+		Example: `  seatrial check queues/ --nodes nodes.yaml
+  seatrial check queues/ --against ../main/queues/ > comment.md
+  seatrial check queues/ --write probes/
+  seatrial check --kubeconfig ~/.kube/config`,
+	}
+	c := &checker{nodesFile: nodesFlag(command)}
+	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`; can be repeated")
+	command.Flags().StringVar(&c.write, "write", "", "keep the probes as scenarios in this new `folder`")
+	c.invocation = newInvocation(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
+	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, and without PATH the queues, from the cluster of this `file`; nothing is written there"
+	command.Flags().Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		for _, name := range []string{"nodes", "write"} {
+			if given := command.Flags().Lookup(name); given.Changed && given.Value.String() == "" {
+				return errors.Join(fmt.Errorf("--%s is empty", name), spoilReport(command))
+			}
+		}
+		ctx, stop := suite.Interruptible(context.Background())
+		defer stop()
+		result, err := c.run(ctx, command.OutOrStdout(), paths)
+		if err != nil {
+			return errors.Join(err, c.flags.ReportFlagError(err, os.Args[1:]))
+		}
+		return exitOf(result)
+	}
+	return command
+}
+
+func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (result report.Report, err error) {
+	live := c.isSet("kubeconfig", "context")
+	if c.plan, err = c.configureForCheck(); err != nil {
+		return result, err
+	}
+	if c.write != "" {
+		if err := checkEmpty(c.write); err != nil {
+			return result, fmt.Errorf("--write: %w", err)
+		}
+	}
+	input, passedOver, err := c.readInput(ctx, paths, live)
+	if err != nil {
+		return result, err
+	}
+	old, _, err := readPaths(c.against)
+	if err != nil {
+		return result, fmt.Errorf("--against: %w", err)
+	}
+	if err := c.flags.ReportFailure(errors.New("the check has not finished")); err != nil {
+		return result, err
+	}
+	measured, err := check.Measure(ctx, input, c.plan.Profile, c.plan.StartKueue)
+	if err != nil {
+		return result, err
+	}
+	result = measured.Report
+	result.Run, result.Queues.Warnings = c.plan.Run, append(result.Queues.Warnings, passedOver...)
+	if c.write != "" && len(result.Queues.Rows) > 0 {
+		if err := measured.Write(c.write); err != nil {
+			return result, err
+		}
+		progress.Say("the probes are in %s; run them with: seatrial run %s", c.write, shellescape.Quote(c.write))
+	}
+	if err := c.print(ctx, out, result, check.Input{Documents: old, Nodes: input.Nodes}); err != nil {
+		return result, err
+	}
+	return result, result.Write(c.flags.Path(c.flags.Artifacts))
+}
+
+func (c *checker) configureForCheck() (*suite.Plan, error) {
+	c.flags.OnlyReadsCluster = true
+	if i := slices.IndexFunc(c.flags.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
+		return nil, fmt.Errorf("--real=%s: a check runs only kueue", c.flags.Real[i])
+	}
+	c.add("real", component.All)
+	return c.configure()
+}
+
+func (c *checker) print(ctx context.Context, out io.Writer, result report.Report, old check.Input) error {
+	if len(c.against) == 0 {
+		for _, notice := range result.Notices {
+			progress.Say("%s", notice)
+		}
+		progress.Say("%s; the report is in %s", result.Verdict(), c.flags.Artifacts)
+		result.Queues.Print(out)
+		return nil
+	}
+	before := &report.Queues{}
+	if check.HasQueues(old.Documents) {
+		progress.Say("measuring the old configuration")
+		measured, err := check.Measure(ctx, old, c.plan.Profile, c.plan.StartKueue)
+		if err != nil {
+			return fmt.Errorf("--against: %w", err)
+		}
+		before = measured.Report.Queues
+	}
+	_, err := io.WriteString(out, result.Change(before))
+	return err
+}
+
+// readInput also returns a warning for each path that it passed over.
+func (c *checker) readInput(ctx context.Context, paths []string, live bool) (input check.Input, passedOver []report.Finding, err error) {
+	if len(paths) == 0 && !live {
+		return input, nil, errors.New("name a file, a folder or a kustomization, or a cluster with --kubeconfig")
+	}
+	if input.Documents, passedOver, err = readPaths(paths); err != nil {
+		return input, nil, err
+	}
+	switch {
+	case *c.nodesFile != "":
+		input.Nodes, err = readNodes(*c.nodesFile)
+	case c.plan.HasOwnNodes():
+		input.Nodes = c.plan.Profile.Simulation.Nodes
+	}
+	if err == nil && live {
+		err = c.readLive(ctx, &input, len(paths) == 0)
+	}
+	if err == nil && !check.HasQueues(input.Documents) {
+		err = fmt.Errorf("there is no ClusterQueue or LocalQueue in %s", cmp.Or(strings.Join(paths, ", "), "the cluster"))
+		for _, warning := range passedOver {
+			err = errors.Join(err, errors.New(warning.String()))
+		}
+	}
+	return input, passedOver, err
+}
+
+func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) error {
+	client, _, err := c.plan.Existing().Connect()
+	if err == nil && input.Nodes == nil {
+		input.Nodes, err = check.ReadLiveNodes(ctx, client)
+	}
+	if err == nil && queuesToo {
+		input.Documents, err = check.ReadLiveQueues(ctx, client, c.plan.Profile.Components["kueue"].Namespace)
+	}
+	return err
+}
+
+func readPaths(names []string) (_ []*yamlfile.Node, passedOver []report.Finding, _ error) {
+	var paths []manifests.Path
+	for _, name := range names {
+		absolute, err := filepath.Abs(name)
+		if err != nil || name == "" {
+			return nil, nil, cmp.Or(err, errors.New("a path is empty"))
+		}
+		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
+	}
+	set, err := manifests.Read(paths...)
+	if err != nil {
+		return nil, nil, err
+	}
+	note := func(names []string, text string) {
+		for _, name := range names {
+			passedOver = append(passedOver, report.Finding{At: name, Text: text})
+		}
+	}
+	note(set.Unlisted, "this file was left out, because no kustomization lists it")
+	note(set.Charts, "this Helm chart was left out; to check it, name the output of helm template")
+	note(set.Links, "this link to a folder was not followed; to check it, name it")
+	return set.Documents, passedOver, nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/suite"
+)
+
+func upCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "up [COMPONENT...]",
+		Short: "Keep a local cluster with real controllers, for kubectl and further runs",
+		Long: `Start a local cluster with the named components, or with Kueue if none is named, and print its kubeconfig.
+Its nodes are simulated. Ctrl-C removes all of it.`,
+		Example:           "  seatrial up kueue kuberay --nodes nodes.yaml",
+		ValidArgsFunction: completeComponents,
+	}
+	nodesFile := nodesFlag(command)
+	in := newInvocation(command, "real", "config", "set")
+	command.RunE = func(command *cobra.Command, names []string) error {
+		if len(names) == 0 && !in.isSet("real") {
+			names = []string{"kueue"}
+		}
+		in.preferLocalCluster()
+		plan, err := in.configure()
+		if err != nil {
+			return err
+		}
+		if *nodesFile != "" {
+			if plan.Profile.Simulation.Nodes, err = readNodes(*nodesFile); err != nil {
+				return err
+			}
+		}
+		ctx, stop := suite.Interruptible(context.Background())
+		defer stop()
+		return plan.Up(ctx, names, func(kubeconfig string) {
+			fmt.Fprintln(command.OutOrStdout(), "export KUBECONFIG="+shellescape.Quote(kubeconfig))
+			progress.Say("the cluster is ready for kubectl, and for seatrial run --kubeconfig; Ctrl-C removes it")
+		})
+	}
+	return command
+}
+
+// configure reads the components and profiles, and no scenario.
+func (in *invocation) configure() (*suite.Plan, error) {
+	if _, err := in.finish(); err != nil {
+		return nil, err
+	}
+	return suite.Configure(in.flags, suite.Inputs{})
+}
+
+func nodesFlag(command *cobra.Command) *string {
+	file := command.Flags().String("nodes", "", "a `file` with the output of kubectl get nodes -o yaml")
+	_ = command.MarkFlagFilename("nodes", "yaml", "yml", "json")
+	return file
+}
+
+func readNodes(name string) ([]profile.NodeGroup, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("--nodes: %w", err)
+	}
+	defer file.Close()
+	return check.ReadNodes(name, file)
+}

@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// localMarker is a ConfigMap in kube-public. It tells another run that the cluster's pods only pretend.
+const localMarker = "seatrial-local-cluster"
+
+// Publish opens the cluster to other runs and to kubectl, and returns the path of its kubeconfig.
+func (c *LocalCluster) Publish(ctx context.Context) (string, error) {
+	if _, err := c.Client.Create(ctx, kube.NewObject(kube.ConfigMap, metav1.NamespacePublic, localMarker)); err != nil {
+		return "", err
+	}
+	return c.writeKubeconfig(c.Client.Config.Host)
+}
+
+func isPublished(ctx context.Context, client *kube.Client) bool {
+	_, err := client.Get(ctx, kube.ConfigMap, metav1.NamespacePublic, localMarker)
+	return err == nil
+}
+
+// writeKubeconfig writes an admin's kubeconfig, which goes with the control plane.
+func (p *ControlPlane) writeKubeconfig(server string) (string, error) {
+	file := filepath.Join(p.workspace.Dir, "admin.kubeconfig")
+	return file, os.WriteFile(file, bytes.ReplaceAll(p.Kubeconfig, []byte(p.Client.Config.Host), []byte(server)), 0o600)
+}
+
+func (p *ControlPlane) accessAt(server string) ([]string, error) {
+	file, err := p.writeKubeconfig(server)
+	return []string{"--kubeconfig=" + file}, err
+}
+
+// relay is the way into an enclosed run: a port of the machine's loopback, which leads to a socket in a folder that both sides see.
+type relay struct{ Address, Socket string }
+
+const relayKey = "relay"
+
+// OpenRelay lets users reach the API server of an enclosed run. It is called outside, and lasts as long as this process.
+func OpenRelay(dir string) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	opened := relay{Address: listener.Addr().String(), Socket: filepath.Join(dir, "relay.sock")}
+	go process.Forward(listener, "unix", opened.Socket)
+	_, err = cache.Carried(relayKey, func() (relay, error) { return opened, nil })
+	return err
+}
+
+func (c *LocalCluster) openAccess() ([]string, error) {
+	if !c.target.RunPods {
+		return c.accessAt(c.Client.Config.Host)
+	}
+	opened, err := cache.Carried(relayKey, func() (relay, error) { return relay{}, errors.New("no relay leads into this run") })
+	if err != nil {
+		return nil, err
+	}
+	server, err := url.Parse(c.Client.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", opened.Socket)
+	if err != nil {
+		return nil, err
+	}
+	c.closers = append(c.closers, func(context.Context) error { return listener.Close() })
+	go process.Forward(listener, "tcp", server.Host)
+	return c.accessAt("https://" + opened.Address)
+}

@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// CanRefit reports whether an open cluster can be changed to serve other components. Only a simulation can.
+func CanRefit(target Target, opened Cluster, needs []string) bool {
+	_, isSimulation := opened.(*worlds)
+	local, isLocal := target.(Local)
+	return isSimulation && (!isLocal || !local.serves(needs))
+}
+
+// Refit turns a simulation in which no scenario runs into one for other components, which costs less than a new control plane.
+// The old one is closed in any case.
+func Refit(ctx context.Context, opened Cluster, needs []string) (Cluster, error) {
+	old := opened.(*worlds)
+	if err := old.clear(ctx, old.Components.Named(needs...)); err != nil {
+		return nil, errors.Join(err, old.plane.Stop())
+	}
+	return old.openOn(ctx, old.plane, needs)
+}
+
+// clear removes the fakes' webhooks, and the CRDs that stand in the way of the next components.
+func (w *worlds) clear(ctx context.Context, next []*component.Component) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, w.Profile.Timeouts.Install.Time())
+	defer cancel()
+	clashing := slices.DeleteFunc(slices.Clone(w.installed), func(c *component.Component) bool { return !slices.ContainsFunc(next, c.Clashes) })
+	crds, err := crdsOf(w.fakesOf(clashing)...)
+	if err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		if err := removeCRD(ctx, w.plane.Client, crd); err != nil {
+			return err
+		}
+	}
+	if err := w.plane.webhooks.Unregister(ctx, w.plane.Client); err != nil {
+		return err
+	}
+	w.plane.webhooks = &sim.Webhooks{}
+	// The old client remembers kinds that are gone.
+	w.plane.Client, err = kube.New(w.plane.Client.Config)
+	return err
+}
+
+// removeCRD first frees its objects, whose fakes have ended and will release no finalizer.
+func removeCRD(ctx context.Context, client *kube.Client, crd *kube.Object) error {
+	objects, err := client.List(ctx, kube.Scope{Kind: kube.KindsOf(crd)[0]})
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if len(object.GetFinalizers()) == 0 {
+			continue
+		}
+		if _, err := client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); err != nil {
+			return err
+		}
+	}
+	return client.Remove(ctx, crd)
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+// Queues is what a check has measured.
+type Queues struct {
+	Rows []QueueRow `json:"rows"`
+	// Trees has each cohort without a parent, and each ClusterQueue without a cohort.
+	Trees    []QueueTree `json:"trees,omitempty"`
+	Problems []Finding   `json:"problems,omitempty"`
+	Warnings []Finding   `json:"warnings,omitempty"`
+}
+
+// QueueRow is what one LocalQueue gets of one flavor.
+type QueueRow struct {
+	Namespace     string `json:"namespace"`
+	LocalQueue    string `json:"localQueue"`
+	ClusterQueue  string `json:"clusterQueue"`
+	Flavor        string `json:"flavor"`
+	Runs          string `json:"runs"`
+	Guaranteed    string `json:"guaranteed"`
+	WithBorrowing string `json:"withBorrowing"`
+	TakesBack     string `json:"takesBack"`
+	Failed        bool   `json:"failed,omitempty"`
+}
+
+// QueueTree is a cohort or a ClusterQueue.
+type QueueTree struct {
+	Name     string      `json:"name"`
+	Kind     string      `json:"kind"`
+	Shares   []Share     `json:"shares,omitempty"`
+	Children []QueueTree `json:"children,omitempty"`
+}
+
+// Share is a queue's part of one resource of its tree.
+type Share struct {
+	Flavor   string `json:"flavor"`
+	Resource string `json:"resource"`
+	Text     string `json:"text"`
+	// Guaranteed and Borrowed are in percent of the tree's whole quota.
+	Guaranteed float64 `json:"guaranteed"`
+	Borrowed   float64 `json:"borrowed"`
+}
+
+// Finding is a problem or a warning, with its file and line.
+type Finding struct {
+	At   string `json:"at"`
+	Text string `json:"text"`
+}
+
+func (f Finding) String() string { return f.At + ": " + f.Text }
+
+var queueHeadings = []string{"LocalQueue", "ClusterQueue", "Flavor", "Runs", "Guaranteed", "With borrowing", "Takes back"}
+
+// Cells returns the row as a table has it.
+func (r QueueRow) Cells() []string {
+	return []string{r.Namespace + "/" + r.LocalQueue, r.ClusterQueue, r.Flavor, r.Runs, r.Guaranteed, r.WithBorrowing, r.TakesBack}
+}
+
+// Headings returns those of the table.
+func (*Queues) Headings() []string { return queueHeadings }
+
+// Print writes the table for a terminal, then the warnings, and the problems last.
+func (q *Queues) Print(out io.Writer) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if len(q.Rows) > 0 {
+		fmt.Fprintln(table, strings.ToUpper(strings.Join(queueHeadings, "\t")))
+	}
+	for _, row := range q.Rows {
+		fmt.Fprintln(table, strings.Join(row.Cells(), "\t"))
+	}
+	_ = table.Flush()
+	for _, warning := range q.Warnings {
+		fmt.Fprintf(out, "\nwarning: %s\n", warning)
+	}
+	for _, problem := range q.Problems {
+		fmt.Fprintf(out, "\nFAILED %s\n", problem)
+	}
+}

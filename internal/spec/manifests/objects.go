@@ -1,0 +1,91 @@
+package manifests
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// early are the kinds that others need, in the order of their need. Late ones would judge the rest before their servers run.
+var (
+	early = []string{
+		"CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "StorageClass", "ServiceAccount",
+		"ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding", "ConfigMap", "Secret", "LimitRange", "ResourceQuota",
+		"PersistentVolume", "PersistentVolumeClaim", "Service",
+		"Topology", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Cohort", "ClusterQueue", "LocalQueue",
+		"QuotaSubtree", "ClusterTrainingRuntime", "TrainingRuntime", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+	}
+	late = []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
+)
+
+// InOrder returns objects in an order in which they can be applied.
+func InOrder(documents []*yamlfile.Node) []*yamlfile.Node {
+	rank := func(document *yamlfile.Node) int {
+		kind := document.Get("kind").Text()
+		if i := slices.Index(early, kind); i >= 0 {
+			return i - len(early)
+		}
+		return 1 + slices.Index(late, kind)
+	}
+	return slices.SortedStableFunc(slices.Values(documents), func(a, b *yamlfile.Node) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// withoutCopies drops an object that is there already. Two that have one name and differ are an error, since only one could win.
+func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ error) {
+	type identity struct {
+		kind            schema.GroupKind
+		namespace, name string
+	}
+	seen := map[identity]*yamlfile.Node{}
+	for _, document := range documents {
+		id := identity{
+			kind:      schema.FromAPIVersionAndKind(document.Get("apiVersion").Text(), document.Get("kind").Text()).GroupKind(),
+			namespace: document.Get("metadata", "namespace").Text(), name: document.Get("metadata", "name").Text(),
+		}
+		switch first := seen[id]; {
+		case first == nil || id.name == "":
+			seen[id] = document
+			distinct = append(distinct, document)
+		case !equal(first, document):
+			return nil, document.Errorf("the %s %s is also at %s, and differs there; if these are overlays, name one of them", id.kind.Kind, id.name, first.Pos)
+		}
+	}
+	return distinct, nil
+}
+
+func equal(a, b *yamlfile.Node) bool {
+	return b != nil && a.Text() == b.Text() && len(a.Fields) == len(b.Fields) && slices.EqualFunc(a.Items, b.Items, equal) &&
+		!slices.ContainsFunc(a.Fields, func(field yamlfile.Field) bool { return !equal(field.Value, b.Get(field.Key)) })
+}
+
+// Object converts a document, in which nothing is an expression. It drops what a server wrote into an exported object.
+func Object(document *yamlfile.Node) (*unstructured.Unstructured, error) {
+	metadata := document.Get("metadata")
+	if document.Get("apiVersion").Text() == "" || document.Get("kind").Text() == "" {
+		return nil, document.Errorf("an object needs apiVersion and kind")
+	}
+	if metadata.Get("name").Text()+metadata.Get("generateName").Text() == "" {
+		return nil, document.Errorf("this %s needs metadata.name", document.Get("kind").Text())
+	}
+	document.Remove("status")
+	metadata.Get("annotations").Remove(corev1.LastAppliedConfigAnnotation)
+	if metadata.Get("uid") != nil {
+		metadata.Remove("ownerReferences", "finalizers", "deletionTimestamp", "deletionGracePeriodSeconds")
+	}
+	metadata.Remove("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+	if _, err := metadata.Value(reflect.TypeFor[metav1.ObjectMeta](), yamlfile.Rules{}); err != nil {
+		return nil, err
+	}
+	body, err := document.Value(nil, yamlfile.Rules{})
+	if err != nil {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: body.(map[string]any)}, nil
+}

@@ -1,0 +1,181 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// task is some work that needs a cluster. It calls free once it is in no other task's way, and may go on after that.
+type task struct {
+	// alone is set if it takes a whole cluster, where scenarios share controllers and nodes.
+	alone  bool
+	effort time.Duration
+	do     func(opened cluster.Cluster, free func())
+}
+
+// fleet is the clusters of one group of scenarios. They are alike. Only local clusters come in more than one.
+type fleet struct {
+	target cluster.Target
+	flags  *Flags
+	// runs are the group for which the clusters were opened.
+	runs     []scenario.Run
+	clusters []cluster.Cluster
+}
+
+const (
+	// A cluster that waits for a controller leaves its core idle most of the time.
+	clustersPerCore = 3
+	memoryOfCluster = 3 << 30
+	// workOfCluster is the least work that pays for the start of one more cluster.
+	workOfCluster = 25 * time.Second
+)
+
+// serves reports whether the open clusters suit another group too.
+func (f *fleet) serves(group []scenario.Run) bool {
+	return len(f.clusters) > 0 && sets.New(cluster.NeedsOf(f.runs)...).HasAll(cluster.NeedsOf(group)...) &&
+		len(cluster.Groups(f.target, slices.Concat(f.runs, group))) == 1
+}
+
+// turnTo leaves the fleet with a cluster for the group. It keeps what it can of the open ones.
+func (f *fleet) turnTo(ctx context.Context, group []scenario.Run, limit time.Duration) (err error) {
+	if f.serves(group) {
+		return nil
+	}
+	needs := cluster.NeedsOf(group)
+	var opened cluster.Cluster
+	if len(f.clusters) == 1 && cluster.CanRefit(f.target, f.clusters[0], needs) {
+		opened, err = cluster.Refit(ctx, f.clusters[0], needs)
+	} else if err = f.close(ctx, limit); err == nil {
+		opened, err = f.target.Open(ctx, needs)
+	}
+	f.runs, f.clusters = group, nil
+	if err == nil {
+		f.clusters = []cluster.Cluster{opened}
+	}
+	return err
+}
+
+func (f *fleet) close(ctx context.Context, limit time.Duration) error {
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	problems := make([]error, len(f.clusters))
+	var all sync.WaitGroup
+	for i, opened := range f.clusters {
+		all.Go(func() { problems[i] = opened.Close(closing) })
+	}
+	all.Wait()
+	f.clusters = nil
+	return errors.Join(problems...)
+}
+
+// work does the tasks, the longest first. The first cluster begins with those that can share it, and all take those that run alone.
+func (f *fleet) work(ctx context.Context, tasks []task) error {
+	first := f.clusters[0]
+	var sharers, loners []task
+	for _, each := range slices.SortedStableFunc(slices.Values(tasks), func(a, b task) int { return cmp.Compare(b.effort, a.effort) }) {
+		if each.alone {
+			loners = append(loners, each)
+		} else {
+			sharers = append(sharers, each)
+		}
+	}
+	if first.Info().VirtualClock {
+		// Each scenario has controllers and nodes of its own there.
+		sharers, loners = append(sharers, loners...), nil
+	}
+	queue := make(chan task, len(loners))
+	for _, each := range loners {
+		queue <- each
+	}
+	close(queue)
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	takeLoners := func(opened cluster.Cluster) {
+		for each := range queue {
+			share(&running, opened, 1, []task{each})
+		}
+	}
+	// A cluster that is still starting when the queue is empty would get no work.
+	opening, stopOpening := context.WithCancel(ctx)
+	defer stopOpening()
+	var others errgroup.Group
+	added := make([]cluster.Cluster, max(f.size(loners, len(sharers) > 0)-len(f.clusters), 0))
+	for _, opened := range f.clusters[1:] {
+		running.Go(func() { takeLoners(opened) })
+	}
+	for i := range added {
+		others.Go(func() error {
+			opened, err := f.target.Open(opening, cluster.NeedsOf(f.runs))
+			if err == nil {
+				added[i] = opened
+				takeLoners(opened)
+			} else if opening.Err() == nil {
+				return fmt.Errorf("one more local cluster could not be opened, and --clusters=1 does without: %w", err)
+			}
+			return nil
+		})
+	}
+	share(&running, first, f.flags.parallelism(first), sharers)
+	takeLoners(first)
+	stopOpening()
+	err := others.Wait()
+	f.clusters = append(f.clusters, slices.DeleteFunc(added, func(opened cluster.Cluster) bool { return opened == nil })...)
+	return err
+}
+
+// share has some tasks on a cluster at once, and returns when all have freed it.
+func share(running *sync.WaitGroup, opened cluster.Cluster, atOnce int, tasks []task) {
+	var pool errgroup.Group
+	pool.SetLimit(atOnce)
+	for _, each := range tasks {
+		pool.Go(func() error {
+			freed := make(chan struct{})
+			free := sync.OnceFunc(func() { close(freed) })
+			running.Go(func() {
+				defer free()
+				each.do(opened, free)
+			})
+			<-freed
+			return nil
+		})
+	}
+	_ = pool.Wait()
+}
+
+// size is how many clusters are worth having for the tasks that run alone.
+func (f *fleet) size(loners []task, hasSharers bool) int {
+	if _, isLocal := f.clusters[0].(*cluster.LocalCluster); !isLocal || f.flags.RunPods {
+		return 1
+	}
+	forSharers := 0
+	if hasSharers {
+		forSharers = 1
+	}
+	most := len(loners) + forSharers
+	if f.flags.Clusters > 0 {
+		return min(most, f.flags.Clusters)
+	}
+	var work time.Duration
+	for _, each := range loners {
+		work += each.effort
+	}
+	memory, err := isolate.Memory()
+	if err != nil {
+		return 1
+	}
+	return min(most, int(work/workOfCluster)+forSharers, clustersPerCore*runtime.GOMAXPROCS(0), int(memory/memoryOfCluster), f.flags.parallelism(f.clusters[0]))
+}
