@@ -11,7 +11,7 @@ GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit
 SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-edges test-explore test-real-all test-kind test-workloads bench lint generate dist aws-purge
+	test-real test-check test-edges test-explore test-real-all test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
@@ -55,9 +55,12 @@ test-seeds: ## Run the simulation with SEEDS seeds
 test-race: ## Run the suite's tests and the simulation under the race detector
 	go test -race -timeout=60m ./internal/... ./e2e
 
-test-real: RUN = ^(kueue|ray|provisioning)$$
-test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay, AppWrapper and Cluster API
-	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --real=cluster-api --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+test-real: RUN = ^(kueue|ray)$$
+test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
+	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
+	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestCheck($(RUN))'
 
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks.
 	SEATRIAL_EDGES='$(EDGES)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
@@ -87,8 +90,8 @@ test-workloads: ## Train MNIST in pods that run their programs, and then see eac
 	SEATRIAL_WORKLOADS='$(RUN)' go test -count=1 -timeout=1h ./internal/tests/selftest -run TestTrainingMissesAnUnreachableThreshold
 
 bench: ## Measure the speed and memory ratios
-	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite' -benchtime=3x -timeout=60m
-	go test ./internal/tests/selftest -run '^$$' -bench ManyWorkloads -benchtime=1x -timeout=60m
+	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite|Kept|FromNothing|Check|Chainsaw' -benchtime=3x -timeout=2h
+	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|SideBySide' -benchtime=1x -timeout=2h
 
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)

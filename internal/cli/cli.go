@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -31,6 +32,7 @@ func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 // Main runs the command, and returns its exit code.
 func Main(args []string) int {
 	if takesTestFlags(args) {
+		testing.Init()
 		var binary suite.TestBinary
 		return binary.Main(suite.Inputs{}, func() int { return binary.RunAlone(suite.Inputs{}) })
 	}

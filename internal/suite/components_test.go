@@ -152,5 +152,5 @@ func TestASuitesOwnComponentsStayBesideOtherScenarios(t *testing.T) {
 	plan, err := Configure(parseIn(t, dir, "--scenarios=s"), inputs)
 	require.NoError(t, err)
 	require.NoError(t, plan.Select(inputs, envconf.New()))
-	assert.Equal(t, []string{"mine"}, needsOf(plan.runs))
+	assert.Equal(t, []string{"mine"}, cluster.NeedsOf(plan.runs))
 }

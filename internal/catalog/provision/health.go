@@ -141,6 +141,8 @@ func lacks(object *kube.Object, conditions ...string) string {
 		case match.Condition(object.Object, name):
 		case found == nil:
 			return fmt.Sprintf("%s has no condition %s", title(object), name)
+		case found["status"] == "True" && name == "ControlPlaneInitialized":
+			// Cluster API never writes this one again once it is true.
 		case found["status"] == "True":
 			return fmt.Sprintf("%s has %s only for an earlier generation", title(object), name)
 		default:

@@ -67,6 +67,10 @@ func TestNoSpoiltConditionPasses(t *testing.T) {
 		case "stale":
 			object.SetGeneration(2)
 			findCondition(object, name)["observedGeneration"] = int64(1)
+			if name == "ControlPlaneInitialized" {
+				assert.Empty(t, p.notYetUp(), "Cluster API writes this condition once")
+				return
+			}
 		default:
 			findCondition(object, name)["status"] = how
 		}

@@ -71,7 +71,7 @@ func newSpec(t *testing.T, files map[string]string, program string, args ...stri
 	require.NoError(t, os.MkdirAll(filepath.Join(root, "tmp"), 0o755))
 	return Spec{
 		Program: program, Args: args, Root: root, Private: []string{"/tmp"},
-		APIAddress: apiAddress, APISocket: filepath.Join(sockets, "api"), Socket: filepath.Join(sockets, "pod"),
+		Forwards: map[string]string{apiAddress: filepath.Join(sockets, "api")}, Socket: filepath.Join(sockets, "pod"),
 	}
 }
 
@@ -122,7 +122,7 @@ func TestTheProgramSeesItsPodsFiles(t *testing.T) {
 
 func TestTheProgramHasOnlyLoopbackAndTheAPIServer(t *testing.T) {
 	spec, _, _ := startServer(t)
-	api, err := net.Listen("unix", spec.APISocket)
+	api, err := net.Listen("unix", spec.Forwards[apiAddress])
 	require.NoError(t, err)
 	defer api.Close()
 	go process.Serve(api, func(client net.Conn) { fmt.Fprint(client, "the API server") })

@@ -23,7 +23,7 @@ func needsEnclosure(t *testing.T) {
 	}
 }
 
-func testdata(t *testing.T, name string) string {
+func testdata(t testing.TB, name string) string {
 	t.Helper()
 	path, err := filepath.Abs(filepath.Join("../../../testdata", name))
 	require.NoError(t, err)

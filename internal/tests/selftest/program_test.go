@@ -25,11 +25,11 @@ var compiled = sync.OnceValues(func() (string, error) {
 	}
 	atExit(func() { _ = os.RemoveAll(dir) })
 	binary := filepath.Join(dir, "seatrial")
-	_, err = cache.Output(exec.Command("go", "test", "-c", "-ldflags=-s -w", "-o", binary, "../../../e2e"))
+	_, err = cache.Output(exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/seatrial"))
 	return binary, err
 })
 
-// program is the compiled suite, about to run in a folder.
+// program is the command, about to run in a folder.
 func program(t testing.TB, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	binary, err := compiled()
@@ -206,7 +206,7 @@ func TestTheFaultMatrixAcceptsOnlyFailedAssertions(t *testing.T) {
 	assert.Contains(t, out, "always must pass without a fault")
 }
 
-func TestAModuleImportsTheSuiteFromAGitURL(t *testing.T) {
+func TestTheSuiteAndTheCommandComeFromAGitURL(t *testing.T) {
 	const module = "github.com/seatrial-k8s/seatrial"
 	origin, user := t.TempDir(), t.TempDir()
 	// Go remembers a version for good, so each run has a new one.
@@ -220,7 +220,7 @@ func TestAModuleImportsTheSuiteFromAGitURL(t *testing.T) {
 		require.NoError(t, err, string(out))
 		return string(out)
 	}
-	shell("../../..", `cp -R go.mod go.sum e2e fixtures internal "$ORIGIN"`)
+	shell("../../..", `cp -R go.mod go.sum cmd e2e fixtures internal "$ORIGIN"`)
 	shell(origin, `git init -q; git add .; git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm all; git update-ref "refs/tags/$VERSION" HEAD`)
 	require.NoError(t, os.CopyFS(user, os.DirFS("../../../testdata/downstream")))
 	t.Cleanup(func() { shell(user, `rm -rf "$(go env GOMODCACHE)/$MODULE@$VERSION"`) })
@@ -230,4 +230,6 @@ func TestAModuleImportsTheSuiteFromAGitURL(t *testing.T) {
 		passed = append(passed, s.Name+" "+string(s.Status))
 	}
 	assert.Equal(t, []string{"kueue/mnist passed", "widget passed"}, passed)
+
+	assert.Contains(t, shell(t.TempDir(), `GOFLAGS=-modcacherw GOBIN="$PWD/bin" go install "$MODULE/cmd/seatrial@$VERSION"; bin/seatrial version; bin/seatrial list`), "seatrial "+version)
 }

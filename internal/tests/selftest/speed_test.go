@@ -22,30 +22,40 @@ func timed(work func()) time.Duration {
 	return time.Since(start)
 }
 
-// againstBare takes turns between envtest with its defaults and the compiled suite, and reports the ratio of their times.
-func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
+// timeBare starts and stops envtest with its defaults.
+func timeBare(b *testing.B) time.Duration {
 	bin, err := cluster.Binaries(b.Context(), newConfig(b).Profile.Simulation.Kubernetes)
 	require.NoError(b, err)
-	_, err = compiled()
+	return timed(func() {
+		environment := &envtest.Environment{BinaryAssetsDirectory: bin, UseExistingCluster: new(false)}
+		_, err := environment.Start()
+		require.NoError(b, err)
+		require.NoError(b, environment.Stop())
+	})
+}
+
+func reportRatio(b *testing.B, name string, took time.Duration, otherName string, other time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took.Seconds()/float64(b.N), name+"-s")
+	b.ReportMetric(other.Seconds()/float64(b.N), otherName+"-s")
+	b.ReportMetric(took.Seconds()/other.Seconds(), "x-"+otherName)
+}
+
+// againstBare takes turns between bare envtest and the command, and reports the ratio of their times.
+func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
+	_, err := compiled()
 	require.NoError(b, err)
 	var bare, ours time.Duration
 	for b.Loop() {
-		bare += timed(func() {
-			environment := &envtest.Environment{BinaryAssetsDirectory: bin, UseExistingCluster: new(false)}
-			_, err := environment.Start()
-			require.NoError(b, err)
-			require.NoError(b, environment.Stop())
-		})
+		bare += timeBare(b)
 		ours += timed(func() {
 			out, err := run(b, dir, args...)
 			require.Equal(b, wantFailure, err != nil, out)
 		})
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(readReport(b, dir).Scenarios)), "runs")
-	b.ReportMetric(bare.Seconds()/float64(b.N), "bare-s")
-	b.ReportMetric(ours.Seconds()/float64(b.N), "suite-s")
-	b.ReportMetric(ours.Seconds()/bare.Seconds(), "x-bare")
+	written := readReport(b, dir)
+	b.ReportMetric(float64(len(written.Scenarios)-written.Count(report.Skipped)), "runs")
+	reportRatio(b, "suite", ours, "bare", bare)
 }
 
 func BenchmarkOneScenario(b *testing.B) {

@@ -1,0 +1,178 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/fake"
+	"pgregory.net/rapid"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func configurationOf(t *testing.T, text string) *configuration {
+	t.Helper()
+	documents, err := yamlfile.Read("f", strings.NewReader(text))
+	require.NoError(t, err)
+	return readConfiguration(documents)
+}
+
+// holderWith has some CPU of the flavor f.
+func holderWith(kind, name, parent, quota string) string {
+	return fmt.Sprintf(`---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: %s, metadata: {name: %s}, spec: {%s, resourceGroups: [{flavors: [{name: f, resources: [{name: cpu, %s}]}]}]}}
+`, kind, name, parent, quota)
+}
+
+func TestAvailable(t *testing.T) {
+	queue := func(name, quota string) string { return holderWith("ClusterQueue", name, "cohortName: c", quota) }
+	for name, c := range map[string]struct {
+		text          string
+		usedByB, want int64
+	}{
+		"alone":             {text: holderWith("ClusterQueue", "a", "stopPolicy: None", "nominalQuota: 4"), want: 4000},
+		"all of a cohort":   {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6"), want: 10000},
+		"a borrowing limit": {text: queue("a", "nominalQuota: 4, borrowingLimit: 1") + queue("b", "nominalQuota: 6"), want: 5000},
+		"a lending limit":   {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6, lendingLimit: 2"), want: 6000},
+		"a borrower":        {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6"), usedByB: 9000, want: 1000},
+		"what it keeps":     {text: queue("a", "nominalQuota: 4, lendingLimit: 1") + queue("b", "nominalQuota: 6"), usedByB: 7000, want: 3000},
+		"a quota for ever":  {text: queue("a", "nominalQuota: 8Ei") + queue("b", "nominalQuota: 8Ei"), want: 2 * maxAmount},
+		"a limit in a tree": {
+			text: queue("a", "nominalQuota: 1") + holderWith("Cohort", "c", "parentName: top", "nominalQuota: 2, borrowingLimit: 3") +
+				holderWith("ClusterQueue", "b", "cohort: top", "nominalQuota: 50"),
+			want: 6000,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			queues := configurationOf(t, c.text).clusterQueues
+			assert.Equal(t, c.want, pool{flavor: "f", resource: "cpu", used: map[*holder]int64{queues["b"]: c.usedByB}}.available(queues["a"]))
+		})
+	}
+}
+
+func TestACycleOfCohortsIsAProblem(t *testing.T) {
+	c := configurationOf(t, holderWith("Cohort", "a", "parentName: b", "nominalQuota: 1")+holderWith("Cohort", "b", "parentName: a", "nominalQuota: 1"))
+	c.checkShape()
+	require.NotEmpty(t, c.problems)
+	assert.Equal(t, "f:2: the Cohort a is its own ancestor, so no queue under it can run work", c.problems[0].String())
+}
+
+func TestDivideLosesNothingAndKeepsTheLimits(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		amounts, largest := capacity.Amounts{}, capacity.Amounts{}
+		for _, name := range []corev1.ResourceName{"cpu", "nvidia.com/gpu", "hugepages-2Mi"} {
+			amounts[name] = unitOf(name) * rapid.Int64Range(1, 5000).Draw(t, "amount")
+			largest[name] = unitOf(name) * rapid.Int64Range(1, 6000).Draw(t, "largest")
+		}
+		p := probe{sets: divide(amounts, largest)}
+		assert.Equal(t, amounts, p.total())
+		assert.LessOrEqual(t, len(p.sets), len(amounts)+1)
+		for _, set := range p.sets {
+			assert.Empty(t, largest.Lacks(set.requests))
+		}
+	})
+}
+
+// By Hall's theorem, all demands can be met unless some of them want more than all their nodes have.
+func TestAssignMeetsAllDemandsWheneverThatIsPossible(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		names := []string{"a", "b", "c", "d"}
+		free := map[string]int64{}
+		for _, name := range names {
+			free[name] = rapid.Int64Range(0, 8).Draw(t, name)
+		}
+		demands := make([]demand, rapid.IntRange(1, 4).Draw(t, "count"))
+		for i := range demands {
+			demands[i] = demand{rapid.Int64Range(0, 10).Draw(t, "amount"), rapid.SliceOfDistinct(rapid.SampledFrom(names), rapid.ID).Draw(t, "nodes")}
+		}
+		possible := true
+		for subset := range 1 << len(demands) {
+			var balance int64
+			nodes := sets.New[string]()
+			for i, d := range demands {
+				if subset>>i&1 == 1 {
+					balance -= d.amount
+					nodes.Insert(d.nodes...)
+				}
+			}
+			for node := range nodes {
+				balance += free[node]
+			}
+			possible = possible && balance >= 0
+		}
+		allMet, left := true, maps.Clone(free)
+		for i, got := range assign(demands, free) {
+			var total int64
+			for node, amount := range got {
+				total, left[node] = total+amount, left[node]-amount
+				assert.Contains(t, demands[i].nodes, node)
+				assert.GreaterOrEqual(t, min(amount, left[node]), int64(0))
+			}
+			allMet = allMet && total == demands[i].amount
+		}
+		assert.Equal(t, possible, allMet)
+	})
+}
+
+func TestReadNodes(t *testing.T) {
+	const node = "kind: Node\nmetadata: {name: n, labels: {a: b}, newField: 1}\nspec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}\n"
+	groups, err := ReadNodes("f", strings.NewReader("\ufeff"+node+"status: {allocatable: {cpu: 3920m}, conditions: [{type: Ready, status: Unknown}]}\r\n---\r\n"))
+	require.NoError(t, err)
+	require.Len(t, groups, 1)
+	assert.Equal(t, capacity.Amounts{"cpu": 3920, "memory": 0}, capacity.Of(groups[0].Allocatable))
+	groups[0].Allocatable = nil
+	assert.Equal(t, profile.NodeGroup{Labels: map[string]string{"a": "b"}, Cordoned: true, NotReady: true}, groups[0])
+
+	for text, want := range map[string]string{
+		"":                        "f holds no Node",
+		"{kind: List, items: []}": "f holds no Node",
+		"kind: Pod":               "f:1: want a Node",
+		node:                      "f:1: the Node n has no status.allocatable",
+		node + "status: {allocatable: {cpu: many}}": `f:4: "many" is not a valid quantity`,
+	} {
+		_, err := ReadNodes("f", strings.NewReader(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestLiveNodesLoseWhatDaemonSetsTake(t *testing.T) {
+	cpu := func(text string) corev1.ResourceList { return corev1.ResourceList{"cpu": resource.MustParse(text)} }
+	pod := func(owner string) *corev1.Pod {
+		return &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: owner, OwnerReferences: []metav1.OwnerReference{{Kind: owner, Controller: new(true)}}},
+			Spec:       corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: cpu("1")}}}},
+		}
+	}
+	client := fake.NewClientset(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Status: corev1.NodeStatus{Allocatable: cpu("8")}}, pod("DaemonSet"), pod("Job"))
+	groups, err := ReadLiveNodes(t.Context(), client)
+	require.NoError(t, err)
+	assert.EqualValues(t, 7000, capacity.Of(groups[0].Allocatable)["cpu"])
+}
+
+func TestKueuesConfigurationIsTakenInPart(t *testing.T) {
+	c := configurationOf(t, `
+apiVersion: config.kueue.x-k8s.io/v1beta1
+kind: Configuration
+metrics: {bindAddress: ":8443"}
+fairSharing: {enable: true}
+resources: {transformations: [{input: cpu, outputs: {example.com/credits: 1}}]}
+`)
+	settings := profile.Default()
+	c.takeKueueSettings(&settings)
+	config := settings.Components["kueue"].Settings["config"].(map[string]any)
+	assert.ElementsMatch(t, []string{"fairSharing", "resources"}, slices.Collect(maps.Keys(config)))
+	assert.NotContains(t, config["fairSharing"], "enable")
+	assert.False(t, c.isRequested("example.com/credits"))
+}

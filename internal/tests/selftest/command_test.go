@@ -1,0 +1,240 @@
+package selftest
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func exitsWith(t testing.TB, code int, dir string, args ...string) string {
+	t.Helper()
+	command := program(t, dir, args...)
+	out, _ := command.CombinedOutput()
+	require.Equal(t, code, command.ProcessState.ExitCode(), string(out))
+	return string(out)
+}
+
+// background is a command that runs until it is interrupted.
+type background struct {
+	command *exec.Cmd
+	lines   *bufio.Scanner
+	seen    strings.Builder
+}
+
+func startInBackground(t testing.TB, dir string, args ...string) *background {
+	t.Helper()
+	command := program(t, dir, args...)
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
+	out, err := command.StdoutPipe()
+	require.NoError(t, err)
+	command.Stderr = command.Stdout
+	require.NoError(t, command.Start())
+	b := &background{command: command, lines: bufio.NewScanner(out)}
+	t.Cleanup(func() { b.interrupt() })
+	return b
+}
+
+// await returns the groups of the next line that matches.
+func (b *background) await(t testing.TB, pattern string) []string {
+	t.Helper()
+	defer time.AfterFunc(15*time.Minute, func() { _ = b.command.Process.Kill() }).Stop()
+	for b.lines.Scan() {
+		fmt.Fprintln(&b.seen, b.lines.Text())
+		if found := regexp.MustCompile(pattern).FindStringSubmatch(b.lines.Text()); found != nil {
+			return found
+		}
+	}
+	require.FailNow(t, "the command ended before it printed "+pattern, b.seen.String())
+	return nil
+}
+
+func (b *background) interrupt() (code int) {
+	_ = b.command.Process.Signal(os.Interrupt)
+	for b.lines.Scan() {
+		fmt.Fprintln(&b.seen, b.lines.Text())
+	}
+	_ = b.command.Wait()
+	return b.command.ProcessState.ExitCode()
+}
+
+// up returns the kubeconfig of a local cluster that lasts as long as the test.
+func up(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	cluster := startInBackground(t, dir, append([]string{"up"}, args...)...)
+	kubeconfig := cluster.await(t, `^export KUBECONFIG=(.*)`)[1]
+	t.Cleanup(func() {
+		assert.Zero(t, cluster.interrupt(), cluster.seen.String())
+		assert.NoDirExists(t, filepath.Dir(kubeconfig))
+	})
+	return kubeconfig
+}
+
+func clientOf(t testing.TB, kubeconfig string) *kube.Client {
+	t.Helper()
+	client, _, err := cluster.Existing{Kubeconfig: kubeconfig}.Connect()
+	require.NoError(t, err)
+	return client
+}
+
+// configMapIs passes if its ConfigMap holds what the parameter says.
+func configMapIs(value string) string {
+	return `
+description: d
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {key: "` + value + `"}}
+  - expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {key: "${{ params.?wanted.orValue('one') }}"}}
+    timeout: 1s
+`
+}
+
+func TestWrongInputExitsWithTwo(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{
+		"good/scenario.yaml": configMapIs("one"),
+		"bad/scenario.yaml":  "description: d\nsteps:\n  - expcet: x.yaml\n",
+		"other/map.yaml":     "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}",
+		"tab/queue.yaml":     "apiVersion: v1\nmetadata:\n\tname: c\n",
+		"queue.yaml":         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}",
+	})
+	for args, want := range map[string]string{
+		"chek":                                     "check",
+		"run --no-such-flag":                       "see seatrial run --help",
+		"run nowhere":                              "nowhere is no folder",
+		"run bad":                                  "bad/scenario.yaml:3:",
+		"lint bad":                                 "bad/scenario.yaml:3:",
+		"run good --run nothing":                   "matches none of the 1 scenarios",
+		"run good --simulate --kind":               "--simulate and --kind mean different targets",
+		"run good --simulate --real kueue":         "--simulate and --real mean different targets",
+		"run good --kubeconfig missing":            "missing: no such file",
+		"run good --simulate":                      "cannot start the control plane",
+		"run good --set wanted":                    "want KEY=VALUE",
+		"run good --set params.wantd=two":          "no scenario reads it",
+		"run good --set params.mnist.epoch=2":      `did you mean "epochs"?`,
+		"run good --shard 2/1":                     "want I/N",
+		"run good --shard 1/2":                     "a shard would be empty",
+		"run good --watch --update":                "--watch does not go with --update",
+		"run --run kueue/quota --simulate --watch": "--watch needs scenarios on disk",
+		"explore kuberay":                          "has actions and properties for",
+		"sweep":                                    "needs --kubeconfig",
+		"up kuue":                                  `did you mean "kueue"?`,
+		"up mcad appwrapper":                       "cannot share a cluster",
+		"new good":                                 "good is not empty",
+		"check":                                    "name a file",
+		"check nowhere":                            "nowhere: no such file",
+		"check other":                              "there is no ClusterQueue or LocalQueue in other",
+		"check tab":                                "tab/queue.yaml:3: this line is indented with a tab",
+		"check queue.yaml --nodes queue.yaml":      "queue.yaml:1: want a Node",
+		"check queue.yaml --against nowhere":       "--against: nowhere: no such file",
+		"check queue.yaml --write good":            "good is not empty",
+	} {
+		t.Run(args, func(t *testing.T) {
+			here := dir
+			if strings.Contains(args, "kueue/quota") {
+				here = t.TempDir()
+			}
+			command := program(t, here, strings.Fields(args)...)
+			// A control plane cannot start.
+			command.Env = append(command.Env, "KUBEBUILDER_ASSETS="+dir)
+			out, _ := command.CombinedOutput()
+			assert.Equal(t, 2, command.ProcessState.ExitCode())
+			assert.Contains(t, string(out), want)
+		})
+	}
+}
+
+func TestHelpIsShort(t *testing.T) {
+	dir := t.TempDir()
+	help := exitsWith(t, 0, dir, "--help")
+	assert.Less(t, strings.Count(help, "\n"), 35)
+	assert.Contains(t, exitsWith(t, 0, dir, "version"), "seatrial ")
+	assert.Contains(t, exitsWith(t, 0, dir, "__complete", "up", "ku"), "kuberay")
+	assert.Contains(t, exitsWith(t, 0, dir, "list", "--run", "kueue/^quota$"), "1 scenarios with 1 runs")
+}
+
+func TestANewScenarioPasses(t *testing.T) {
+	dir := t.TempDir()
+	exitsWith(t, 0, dir, "new", "mine")
+	assert.FileExists(t, filepath.Join(dir, "mine/schema.json"))
+	assert.Contains(t, exitsWith(t, 0, dir, "run", "mine", "--simulate"), "[1/1] passed  mine")
+
+	out := exitsWith(t, 1, dir, "run", "mine", "--simulate", "--fault", "kueue/ignore-quota")
+	assert.Regexp(t, `(?s)0 passed, 1 failed.*FAILED mine`, out, "failures come last")
+	repeat := exec.Command("sh", "-c", regexp.MustCompile(`repeat: +(.*)`).FindStringSubmatch(out)[1])
+	repeat.Dir = dir
+	again, _ := repeat.CombinedOutput()
+	assert.Equal(t, 1, repeat.ProcessState.ExitCode(), string(again))
+}
+
+func TestShardsMergeOnlyWhenAllAreThere(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{"s/a/scenario.yaml": configMapIs("two"), "s/b/scenario.yaml": configMapIs("two"), "s/c/scenario.yaml": configMapIs("two")})
+	for _, shard := range []string{"1", "2"} {
+		exitsWith(t, 0, dir, "run", "s", "--simulate", "--set", "params.wanted=two", "--shard", shard+"/2", "--artifacts", shard)
+	}
+	exitsWith(t, 0, dir, "merge", "1", "2")
+	assert.Equal(t, "3 passed, 0 failed, 0 known failures, 0 skipped", readReport(t, dir).Totals())
+	assert.Contains(t, exitsWith(t, 1, dir, "merge", "1"), "missing shards: 2/2")
+	assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
+}
+
+func TestWatchRunsWhatWasSaved(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{"s/a/scenario.yaml": configMapIs("one"), "s/b/scenario.yaml": configMapIs("one")})
+	save := func(text string) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "s/b/scenario.yaml"), []byte(text), 0o644))
+	}
+	watching := startInBackground(t, dir, "run", "s", "--simulate", "--watch")
+	watching.await(t, `2 passed`)
+	save(configMapIs("two"))
+	watching.await(t, `\[1/1\] failed +b`)
+	save("steps: [")
+	watching.await(t, `s/b/scenario.yaml:1:`)
+	save(configMapIs("one"))
+	watching.await(t, `\[1/1\] passed +b`)
+	watching.await(t, `watching for saved files`)
+	assert.Zero(t, watching.interrupt(), watching.seen.String())
+}
+
+func TestPauseHoldsAFailedScenario(t *testing.T) {
+	for _, target := range []string{"--simulate", "--run-pods"} {
+		t.Run(target, func(t *testing.T) {
+			if target == "--run-pods" {
+				needsEnclosure(t)
+			}
+			dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIs("two")})
+			paused := startInBackground(t, dir, "run", "s", target, "--pause")
+			found := paused.await(t, `kubectl --kubeconfig=(\S+) --namespace=(\S+)`)
+			held, err := clientOf(t, found[1]).Get(t.Context(), kube.ConfigMap, found[2], "c")
+			require.NoError(t, err)
+			assert.Equal(t, "two", kube.Field[string](held, "data", "key"))
+			assert.Equal(t, 1, paused.interrupt(), paused.seen.String())
+			assert.NoFileExists(t, found[1])
+		})
+	}
+}
+
+func TestDisruptiveScenariosGetAClusterEach(t *testing.T) {
+	const text = `
+description: d
+exclusive: true
+cases: [{name: a}, {name: b}]
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
+  - {hold: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}, for: 10m}
+`
+	running := startInBackground(t, testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text}), "run", "s", "--clusters=2")
+	first := running.await(t, `\] s/(a|b): `)[1]
+	running.await(t, `\] s/[^`+first+`]: `)
+	assert.NotContains(t, running.seen.String(), "waiting for its turn")
+}

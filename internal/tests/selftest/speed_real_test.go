@@ -1,0 +1,198 @@
+package selftest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+const benchQueue = `{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: NAME}}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: NAME}
+spec:
+  namespaceSelector: {}
+  resourceGroups: [{coveredResources: [cpu], flavors: [{name: NAME, resources: [{name: cpu, nominalQuota: 100m}]}]}]
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: NAME}}
+`
+
+const benchJob = `apiVersion: batch/v1
+kind: Job
+metadata: {name: NAME, labels: {kueue.x-k8s.io/queue-name: main}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: busybox, command: [sleep, infinity], resources: {requests: {cpu: 100m}}}]}}}
+`
+
+const benchScenario = `description: A Job that exceeds the quota waits, and starts when the quota is freed.
+needs: [kueue]
+steps:
+  - apply: [queue.yaml, first.yaml]
+  - expect: first-runs.yaml
+  - apply: second.yaml
+  - expect: one-pending.yaml
+  - {hold: second-waits.yaml, for: 3s}
+  - delete: {apiVersion: batch/v1, kind: Job, metadata: {name: first}}
+  - expect: second-runs.yaml
+`
+
+// Chainsaw has no hold, so it sleeps and looks again.
+const benchChainsaw = `apiVersion: chainsaw.kyverno.io/v1alpha1
+kind: Test
+metadata: {name: NAME}
+spec:
+  steps:
+    - try:
+        - apply: {file: queue.yaml}
+        - apply: {file: first.yaml}
+        - assert: {file: first-runs.yaml}
+        - apply: {file: second.yaml}
+        - assert: {file: one-pending.yaml}
+        - sleep: {duration: 3s}
+        - assert: {file: second-waits.yaml}
+        - delete: {ref: {apiVersion: batch/v1, kind: Job, name: first}}
+        - assert: {file: second-runs.yaml}
+`
+
+// queueingScenarios writes some under s, each with the same manifests for both tools.
+func queueingScenarios(b *testing.B, count int) string {
+	files := map[string]string{}
+	for i := range count {
+		name := fmt.Sprint("queue-", i)
+		job := func(name, fields string) string {
+			return "{apiVersion: batch/v1, kind: Job, metadata: {name: " + name + "}, " + fields + "}"
+		}
+		for file, text := range map[string]string{
+			"scenario": benchScenario, "chainsaw-test": benchChainsaw, "queue": benchQueue,
+			"first": strings.ReplaceAll(benchJob, "NAME", "first"), "second": strings.ReplaceAll(benchJob, "NAME", "second"),
+			"first-runs": job("first", "status: {ready: 1}"), "second-runs": job("second", "status: {ready: 1}"), "second-waits": job("second", "spec: {suspend: true}"),
+			"one-pending": "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: NAME}, status: {pendingWorkloads: 1}}",
+		} {
+			files["s/"+name+"/"+file+".yaml"] = strings.ReplaceAll(text, "NAME", name)
+		}
+	}
+	return testkit.WriteFiles(b, files)
+}
+
+// BenchmarkAgainstChainsaw has both tools take turns on one cluster. Each counts with its best parallelism.
+func BenchmarkAgainstChainsaw(b *testing.B) {
+	if _, err := exec.LookPath("chainsaw"); err != nil {
+		b.Skip("chainsaw is not on PATH")
+	}
+	kubeconfig := up(b, b.TempDir())
+	for _, row := range []struct {
+		count    int
+		parallel []string
+	}{{1, []string{"1"}}, {20, []string{"10", "20"}}} {
+		b.Run(fmt.Sprint(row.count), func(b *testing.B) {
+			dir := queueingScenarios(b, row.count)
+			ours, theirs := make([]time.Duration, len(row.parallel)), make([]time.Duration, len(row.parallel))
+			for b.Loop() {
+				for i, parallel := range row.parallel {
+					ours[i] += timed(func() { exitsWith(b, 0, dir, "run", "s", "--kubeconfig", kubeconfig, "--parallel", parallel) })
+					theirs[i] += timed(func() {
+						chainsaw := exec.CommandContext(b.Context(), "chainsaw", "test", "s", "--parallel", parallel, "--cleanup-timeout", "3m")
+						chainsaw.Dir, chainsaw.Env = dir, append(os.Environ(), "KUBECONFIG="+kubeconfig)
+						out, err := chainsaw.CombinedOutput()
+						require.NoError(b, err, string(out))
+					})
+				}
+			}
+			reportRatio(b, "suite", slices.Min(ours), "chainsaw", slices.Min(theirs))
+		})
+	}
+}
+
+func BenchmarkRealKueueFromNothing(b *testing.B) {
+	dir := queueingScenarios(b, 1)
+	// This builds Kueue.
+	exitsWith(b, 0, dir, "run", "s")
+	againstBare(b, dir, false, "run", "s")
+}
+
+// BenchmarkKeptControlPlane measures from the save of a file to the report.
+func BenchmarkKeptControlPlane(b *testing.B) {
+	dir := queueingScenarios(b, 1)
+	watching := startInBackground(b, dir, "run", "s", "--simulate", "--watch")
+	watching.await(b, "watching for saved files")
+	var bare, ours time.Duration
+	for b.Loop() {
+		bare += timeBare(b)
+		ours += timed(func() {
+			require.NoError(b, os.WriteFile(filepath.Join(dir, "s/queue-0/scenario.yaml"), []byte(benchScenario), 0o644))
+			require.Equal(b, "1", watching.await(b, `(\d+) passed`)[1])
+		})
+	}
+	reportRatio(b, "suite", ours, "bare", bare)
+}
+
+// BenchmarkSideBySide takes YuniKorn's program from SEATRIAL_YUNIKORN.
+func BenchmarkSideBySide(b *testing.B) {
+	for _, stack := range []struct{ name, program, profile string }{
+		{"mcad", "mcad", "mcad-v1.40.0.yaml"}, {"yunikorn", "yunikorn=" + os.Getenv("SEATRIAL_YUNIKORN"), "yunikorn-1.9.0.yaml"},
+	} {
+		b.Run(stack.name, func(b *testing.B) {
+			if strings.HasSuffix(stack.program, "=") {
+				b.Skip("SEATRIAL_YUNIKORN does not name a program")
+			}
+			dir := b.TempDir()
+			common := []string{"--real", stack.program, "--config", testdata(b, "profiles/"+stack.profile)}
+			// This builds the controller.
+			building := startInBackground(b, dir, append([]string{"up"}, common...)...)
+			building.await(b, "KUBECONFIG")
+			building.interrupt()
+			args := append([]string{"run", "--run", "^" + stack.name + "$"}, common...)
+			var together, inTurn time.Duration
+			for b.Loop() {
+				inTurn += timed(func() { exitsWith(b, 0, dir, append(args, "--parallel=1")...) })
+				together += timed(func() { exitsWith(b, 0, dir, args...) })
+			}
+			b.ReportMetric(float64(len(readReport(b, dir).Scenarios)), "runs")
+			reportRatio(b, "suite", together, "in-turn", inTurn)
+		})
+	}
+}
+
+const benchTeam = `{apiVersion: v1, kind: Namespace, metadata: {name: NAME}}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: NAME}
+spec:
+  cohortName: all
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAME}}
+  preemption: {reclaimWithinCohort: Any}
+  resourceGroups:
+    - coveredResources: [cpu, memory, nvidia.com/gpu]
+      flavors: [{name: gpu, resources: [{name: cpu, nominalQuota: 900}, {name: memory, nominalQuota: 9000Gi}, {name: nvidia.com/gpu, nominalQuota: 80}]}]
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: NAME}, spec: {clusterQueue: NAME}}
+`
+
+// BenchmarkCheck has twenty teams in one cohort, whose quotas take all GPUs of 200 nodes.
+func BenchmarkCheck(b *testing.B) {
+	files := map[string]string{
+		"queues/flavor.yaml": "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: gpu}, spec: {nodeLabels: {gpu: h100}}}",
+		"profile.yaml":       "simulation: {nodes: [{count: 200, labels: {gpu: h100}, allocatable: {cpu: 96, memory: 1000Gi, nvidia.com/gpu: 8}}]}",
+	}
+	for i := range 20 {
+		name := fmt.Sprintf("team-%02d", i)
+		files["queues/"+name+".yaml"] = strings.ReplaceAll(benchTeam, "NAME", name)
+	}
+	dir := testkit.WriteFiles(b, files)
+	// This builds Kueue.
+	exitsWith(b, 0, dir, "check", "queues/flavor.yaml", "queues/team-00.yaml")
+	againstBare(b, dir, false, "check", "queues", "--config=profile.yaml")
+	for _, row := range tableOf(b, dir) {
+		require.Contains(b, row, "| yes | 900 cpu, 9000Gi memory, 80 nvidia.com/gpu | 18000 cpu, 180000Gi memory, 1600 nvidia.com/gpu | yes")
+	}
+}
