@@ -11,7 +11,7 @@ GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit
 SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-check test-edges test-explore test-real-all test-kind test-workloads bench lint generate dist aws-purge
+	test-real test-check test-edges test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
@@ -69,8 +69,12 @@ test-explore: ## Explore real Kueue for one seeded round, and compare its fake
 	go test ./e2e -count=1 -timeout=1h -v -args --explore=kueue --real=kueue --seed=1 --budget=1ms \
 		--config=testdata/profiles/kueue-v0.19.2.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
-test-real-all: ## Run all scenarios on the local cluster, then Kueue's and Ray's on Kueue v0.17.8, the ingress table under the strict rule and MCAD's edges
+test-real-all: test-real-suite test-real-variants ## Run all that needs real controllers and no pod that runs
+
+test-real-suite: ## Run all scenarios on the local cluster
 	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ingress table under the strict rule, the defects and MCAD's edges
 	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^(kueue|ray)$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
 		--artifacts=$(ARTIFACTS)/$@-kueue-v0.17.8
 	go test ./e2e -count=1 -timeout=1h -run TestScenarios/ray/ingress -args --real=all --config=testdata/profiles/ray-strict.yaml \

@@ -11,7 +11,15 @@ permissions:
 jobs:
   real:
     runs-on: ubuntu-latest
-    timeout-minutes: 210
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: shard-1, target: test-real-suite, args: --shard=1/3}
+          - {name: shard-2, target: test-real-suite, args: --shard=2/3}
+          - {name: shard-3, target: test-real-suite, args: --shard=3/3}
+          - {name: variants, target: test-real-variants, args: ""}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
@@ -21,15 +29,39 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/seatrial
-          key: seatrial-real-all-${{ hashFiles('fixtures/*/component.yaml', 'testdata/profiles/kueue-*.yaml') }}
+          key: seatrial-real-${{ matrix.name }}-${{ hashFiles('fixtures/*/component.yaml', 'testdata/profiles/kueue-*.yaml') }}
       - name: Allow the namespaces in which controllers run
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test-real-all
+      - run: make ${{ matrix.target }} ARGS=${{ matrix.args }}
       - name: Show the reports
-        if: always()
-        run: cat artifacts/test-real-all*/report.md >> "$GITHUB_STEP_SUMMARY" || true
+        if: always() && matrix.name == 'variants'
+        run: cat artifacts/test-real-variants*/report.md >> "$GITHUB_STEP_SUMMARY" || true
       - uses: actions/upload-artifact@v7
         if: always()
         with:
-          name: real-all
+          name: ${{ matrix.name }}
+          path: artifacts
+
+  merge:
+    needs: real
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: shard-*
+          path: shards
+      - run: go run ./cmd/seatrial merge shards/shard-{1,2,3}/test-real-suite
+      - name: Show the report
+        if: always()
+        run: cat artifacts/report.md >> "$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v7
+        if: always()
+        with:
+          name: real-suite
           path: artifacts
