@@ -68,6 +68,7 @@ func Measure(ctx context.Context, input Input, settings profile.Profile, start S
 		if err := r.measure(ctx, opened.Client); err != nil {
 			return nil, err
 		}
+		r.checkQuotas()
 		r.warnOfTheRarelyMeant()
 	}
 	r.fillReport()

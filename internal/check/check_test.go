@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -175,4 +176,25 @@ resources: {transformations: [{input: cpu, outputs: {example.com/credits: 1}}]}
 	assert.ElementsMatch(t, []string{"fairSharing", "resources"}, slices.Collect(maps.Keys(config)))
 	assert.NotContains(t, config["fairSharing"], "enable")
 	assert.False(t, c.isRequested("example.com/credits"))
+}
+
+func TestQuotaThatNoJobCanUse(t *testing.T) {
+	for _, c := range []struct{ name, quota, problem, warning string }{
+		{name: "memory", quota: "64Gi"},
+		{name: "memory", quota: "0"},
+		{name: "pods", quota: "5"},
+		{name: "memory", quota: "64", problem: "is 64 bytes"},
+		{name: "memory", quota: "512m", problem: "is 1 bytes"},
+		{name: "gpu", quota: "4", problem: `did you mean "nvidia.com/gpu"?`},
+		{name: "CPU", quota: "4", problem: `did you mean "cpu"?`},
+		{name: "cpu_credits", quota: "4", warning: "was not measured"},
+	} {
+		text := strings.Replace(holderWith("ClusterQueue", "a", "cohort: c", "nominalQuota: "+c.quota), "name: cpu", "name: "+c.name, 1)
+		r := &Result{configuration: configurationOf(t, text)}
+		r.checkQuotas()
+		for want, got := range map[*string][]report.Finding{&c.problem: r.problems, &c.warning: r.warnings} {
+			assert.Equal(t, *want == "", len(got) == 0, "%s %s: %s", c.name, c.quota, got)
+			assert.Contains(t, fmt.Sprint(got), *want)
+		}
+	}
 }

@@ -84,7 +84,7 @@ func (r *Result) treeOf(h *holder) report.QueueTree {
 	}
 	for _, share := range h.shares {
 		for _, quota := range share.quotas {
-			if r.isRequested(quota.Name) {
+			if r.isRequested(quota.Name) && (tree.Kind == "ClusterQueue" || !quota.NominalQuota.IsZero()) {
 				tree.Shares = append(tree.Shares, r.shareOf(h, pool{flavor: share.flavor, resource: quota.Name}))
 			}
 		}
@@ -109,7 +109,7 @@ func (r *Result) shareOf(h *holder, of pool) report.Share {
 	share := report.Share{Flavor: of.flavor, Resource: string(of.resource), Guaranteed: percent(guaranteed), Borrowed: percent(borrowed)}
 	share.Text = fmt.Sprintf("%s guaranteed, %s more by borrowing", quantityText(of.resource, guaranteed), quantityText(of.resource, borrowed))
 	if !isUsed {
-		share.Text = fmt.Sprintf("brings %s, and has no team", quantityText(of.resource, of.nominal(h)))
+		share.Text = fmt.Sprintf("has %s to lend", quantityText(of.resource, of.nominal(h)))
 	}
 	return share
 }

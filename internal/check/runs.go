@@ -71,7 +71,6 @@ func (m *measurer) rowsWithQuota() (rows []*row) {
 		switch {
 		case len(r.quotas) > 0 && len(r.nominal) == 0:
 			r.runs = notMeasured
-			m.warnf(r.queue.at(r.field), "the %s was not measured, because a pod can ask for none of its resources", r)
 		case r.flavor != nil && !hasQuota(r) && slices.ContainsFunc(m.rows, func(other *row) bool { return other.local == r.local && hasQuota(other) }):
 			r.runs = noQuota
 		default:

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -61,9 +60,6 @@ func (r *Result) warnOfQueue(queue *holder) {
 	for _, share := range queue.shares {
 		for _, quota := range share.quotas {
 			uncovered.Delete(string(quota.Name))
-			if !r.isRequested(quota.Name) && quota.Name != corev1.ResourcePods {
-				r.warnf(queue.at(share.field), "the quota for %s was not measured, because no pod asks for that itself", quota.Name)
-			}
 		}
 	}
 	resources := kube.Field[map[string]any](&kube.Object{Object: r.profile.Components["kueue"].Settings}, "config", "resources")

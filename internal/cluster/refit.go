@@ -24,7 +24,7 @@ func Refit(ctx context.Context, opened Cluster, needs []string) (Cluster, error)
 	if err := old.clear(ctx, old.Components.Named(needs...)); err != nil {
 		return nil, errors.Join(err, old.plane.Stop())
 	}
-	return old.openOn(ctx, old.plane, needs)
+	return old.openOn(ctx, old.plane, needs, old.installed)
 }
 
 // clear removes the fakes' webhooks, and the CRDs that stand in the way of the next components.
@@ -32,6 +32,7 @@ func (w *worlds) clear(ctx context.Context, next []*component.Component) (err er
 	ctx, cancel := context.WithTimeout(ctx, w.Profile.Timeouts.Install.Time())
 	defer cancel()
 	clashing := slices.DeleteFunc(slices.Clone(w.installed), func(c *component.Component) bool { return !slices.ContainsFunc(next, c.Clashes) })
+	w.installed = slices.DeleteFunc(w.installed, func(c *component.Component) bool { return slices.Contains(clashing, c) })
 	crds, err := crdsOf(w.fakesOf(clashing)...)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -45,11 +46,11 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.openOn(ctx, plane, needs)
+	return s.openOn(ctx, plane, needs, nil)
 }
 
-// openOn installs the components' fakes. After an error it stops the control plane.
-func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []string) (_ Cluster, err error) {
+// openOn installs the components' fakes, beside the CRDs of earlier ones. After an error it stops the control plane.
+func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []string, earlier []*component.Component) (_ Cluster, err error) {
 	components := s.Components.Named(needs...)
 	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
 	if info.Kubernetes, err = s.addFakes(ctx, plane, components, fakekubernetes.Controllers); err != nil {
@@ -58,7 +59,8 @@ func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []str
 	if err := accounts.FillShared(ctx, plane.Client); err != nil {
 		return nil, errors.Join(err, plane.Stop())
 	}
-	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components), installed: components}, nil
+	installed := sets.New(slices.Concat(earlier, components)...).UnsortedList()
+	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components), installed: installed}, nil
 }
 
 // worlds is a control plane on which each scenario has a world of its own.
