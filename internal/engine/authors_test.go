@@ -17,7 +17,7 @@ func TestARefusalNamesTheStepThatWroteTheObject(t *testing.T) {
 	)
 	refuseLater := func(object func(*fakeSandbox) *kube.Object) func(*fakeSandbox) {
 		return func(f *fakeSandbox) {
-			f.options.RealCommand = func(name, realValue string) string { return "run " + name + " --real=" + realValue }
+			f.options.RealCommand = func(name, realFlag string) string { return "run " + name + " " + realFlag }
 			f.later = append(f.later, func() {
 				f.requirements.Observer.OnWatchError(&hook.Unmodelled{Fake: "queue", What: "that", Real: "all", Object: object(f)})
 			})

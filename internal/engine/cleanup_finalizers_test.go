@@ -13,6 +13,10 @@ func TestTeardownOfHeldObjects(t *testing.T) {
 	const (
 		deleteNamespace = "delete Namespace seatrial-run-1"
 		awaitNamespace  = "await removal of Namespace seatrial-run-1"
+		deleteOwner     = "delete Cluster seatrial-run-1/owner"
+		deleteDependent = "delete Cluster seatrial-run-1/dependent"
+		deletePod       = "delete Pod seatrial-run-1/owner"
+		awaitBoth       = "await removal of Cluster dependent, Cluster owner"
 	)
 	calls := []string{"delete", "await removal"}
 	// withDependent has a controller give the object "owner" a dependent.
@@ -33,25 +37,32 @@ func TestTeardownOfHeldObjects(t *testing.T) {
 	runRows(t, map[string]row{
 		"a custom object with a finalizer goes before its namespace": {
 			steps:  "apply: {CLUSTER, metadata: {name: owner, finalizers: [example.com/hold]}}\nCHECK",
-			verify: wantCalls(calls, "delete Cluster seatrial-run-1/owner", "await removal of Cluster owner", deleteNamespace, awaitNamespace),
+			verify: wantCalls(calls, deleteOwner, "await removal of Cluster owner", deleteNamespace, deleteOwner, "await removal of Cluster owner", awaitNamespace),
 		},
 		"so does one whose dependent has a finalizer": {
 			steps:   "apply: {CLUSTER, metadata: {name: owner}}\nexpect: {CLUSTER, metadata: {name: dependent}}",
 			prepare: withDependent(clusterKind, "example.com/hold"),
-			verify:  wantCalls(calls, "delete Cluster seatrial-run-1/owner", "await removal of Cluster dependent", deleteNamespace, awaitNamespace),
+			verify:  wantCalls(calls, deleteOwner, "await removal of Cluster dependent", deleteNamespace, deleteDependent, awaitBoth, awaitNamespace),
 		},
-		"one that nothing holds goes with its namespace": {
+		"one that nothing holds goes after its namespace is closed": {
 			steps:   "apply: {CLUSTER, metadata: {name: owner}}\nexpect: {CLUSTER, metadata: {name: dependent}}",
-			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, awaitNamespace),
+			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, deleteDependent, deleteOwner, awaitBoth, awaitNamespace),
 		},
 		"what a held pod owns is deleted": {
 			steps:   "apply: {POD, metadata: {name: owner, finalizers: [example.com/hold]}}\nexpect: {POD, metadata: {name: owner}}",
 			prepare: withDependent(clusterKind),
-			verify:  wantCalls(calls, deleteNamespace, "delete Cluster seatrial-run-1/dependent", awaitNamespace),
+			verify:  wantCalls(calls, deleteNamespace, deletePod, deleteDependent, "await removal of Pod owner", awaitNamespace),
 		},
 		"the finalizer of the Job controller does not count": {
 			steps:   "apply: {POD, metadata: {name: owner, finalizers: [batch.kubernetes.io/job-tracking]}}\nexpect: {POD, metadata: {name: owner}}",
-			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, awaitNamespace),
+			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, deletePod, "await removal of Pod owner", awaitNamespace),
 		},
 	})
+}
+
+func TestTheTurnEndsBeforeAnEmptiedNamespaceIsGone(t *testing.T) {
+	runRows(t, map[string]row{"with a pod": {
+		steps:  "apply: {POD, metadata: {name: p}}\nexpect: {POD, metadata: {name: p}}",
+		verify: wantCalls([]string{"await removal", "leave"}, "await removal of Pod p", "leave", "await removal of Namespace seatrial-run-1"),
+	}})
 }

@@ -34,9 +34,9 @@ func (c *cleanup) removeObjects(ctx context.Context) error {
 	}
 
 	namespaces, others := c.splitOffNamespaces(append(written, orphans...))
-	contents, err := c.empty(ctx, namespaces)
-	problems = append(problems, err)
-	if err := c.remove(ctx, others, contents...); err != nil {
+	deleted, deleteErr := c.delete(ctx, others)
+	contents, emptyErr := c.empty(ctx, namespaces)
+	if err := errors.Join(deleteErr, emptyErr, c.await(ctx, append(deleted, contents...))); err != nil {
 		// What is stuck has been named, and its namespace would only say it again.
 		c.emptied = nil
 		return errors.Join(append(problems, err)...)
@@ -167,14 +167,19 @@ func (c *cleanup) readCandidates(ctx context.Context) map[types.UID]*kube.Object
 	return candidates
 }
 
-// remove deletes objects, and waits until those that it could delete are gone, and those that were deleted before.
-func (c *cleanup) remove(ctx context.Context, objects []*kube.Object, deletedBefore ...*kube.Object) error {
+// remove deletes objects, and waits until those that it could delete are gone.
+func (c *cleanup) remove(ctx context.Context, objects []*kube.Object) error {
 	deleted, deleteErr := c.delete(ctx, objects)
-	deleted = append(deleted, deletedBefore...)
+	return errors.Join(deleteErr, c.await(ctx, deleted))
+}
+
+func (c *cleanup) await(ctx context.Context, deleted []*kube.Object) error {
+	if len(deleted) == 0 {
+		return nil
+	}
 	defer c.waiter.announce("waiting for the end of " + names(deleted))()
 	releaseErr := c.releasePods(ctx)
-	awaitErr := c.sandbox.AwaitRemoval(ctx, c.timeout, deleted)
-	return errors.Join(deleteErr, releaseErr, awaitErr)
+	return errors.Join(releaseErr, c.sandbox.AwaitRemoval(ctx, c.timeout, deleted))
 }
 
 func (c *cleanup) delete(ctx context.Context, objects []*kube.Object) (deleted []*kube.Object, _ error) {

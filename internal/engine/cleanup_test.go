@@ -26,7 +26,7 @@ func TestTeardown(t *testing.T) {
 		}}
 	}
 	everything := wantCalls(calls, "restore nodes", "restore queue", "before", "dismantle", "delete Queue q", "delete Namespace seatrial-run-1",
-		"await removal of Queue q, Namespace seatrial-run-1", "after", "restore ledger", "leave")
+		"await removal of Queue q", "await removal of Namespace seatrial-run-1", "after", "restore ledger", "leave")
 	noRemoval := wantCalls(calls, "restore nodes", "restore queue", "restore ledger", "leave")
 	runRows(t, map[string]row{
 		"has a fixed order": {header: needs, steps: steps, prepare: withHook, verify: everything},

@@ -8,16 +8,17 @@ import (
 
 func TestDelete(t *testing.T) {
 	const held = "apply: {POD, metadata: {name: a, finalizers: [example.com/hold]}}\n"
-	pods := []string{"delete Pod"}
+	const teardown = "delete Namespace seatrial-run-1"
+	pods := []string{"delete Pod", teardown}
 	runRows(t, map[string]row{
 		"takes the oldest up to the limit": {
 			prepare: addPods("c", "b", "a"), steps: "{delete: {POD}, limit: 2}\nCHECK",
-			verify: wantCalls(pods, "delete Pod seatrial-run-1/c", "delete Pod seatrial-run-1/b"),
+			verify: wantCalls(pods, "delete Pod seatrial-run-1/c", "delete Pod seatrial-run-1/b", teardown, "delete Pod seatrial-run-1/a"),
 		},
 		"takes only what matches": {
 			prepare: addPods("a"),
 			steps:   "apply: {POD, metadata: {name: b}, spec: {nodeName: node}}\ndelete: {POD, spec: {nodeName: node}}\nCHECK",
-			verify:  wantCalls(pods, "delete Pod seatrial-run-1/b"),
+			verify:  wantCalls(pods, "delete Pod seatrial-run-1/b", teardown, "delete Pod seatrial-run-1/a"),
 		},
 		"need not wait": {steps: held + "{delete: {POD}, wait: false}\nexpect: {POD}"},
 		"a finalizer": {

@@ -239,7 +239,10 @@ func (f *fakeSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan st
 
 func (f *fakeSandbox) AwaitRemoval(ctx context.Context, _ time.Duration, objects []*kube.Object) error {
 	f.calls = append(f.calls, "await removal of "+names(objects))
-	return f.client.ExplainStuck(ctx, objects)
+	// What lies in a deleted namespace goes with it.
+	return f.client.ExplainStuck(ctx, slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool {
+		return slices.Contains(f.calls, "delete Namespace "+o.GetNamespace())
+	}))
 }
 
 func (f *fakeSandbox) ChangeNode(_ context.Context, change scenario.NodeChange) error {

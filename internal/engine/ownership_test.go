@@ -64,8 +64,9 @@ func TestOwnershipInAnotherNamespace(t *testing.T) {
 		"teardown removes them and nothing else": {
 			prepare: deploymentController, steps: apply + "CHECK",
 			verify: wantCalls([]string{"delete", "await removal"},
-				"delete Deployment team/d", "delete Namespace seatrial-run-1", "await removal of Deployment d, Namespace seatrial-run-1",
-				"delete Pod team/ours", "delete ReplicaSet team/ours", "await removal of Pod ours, ReplicaSet ours", "delete Event team/ours"),
+				"delete Deployment team/d", "delete Namespace seatrial-run-1", "await removal of Deployment d",
+				"delete Pod team/ours", "delete ReplicaSet team/ours", "await removal of Pod ours, ReplicaSet ours", "delete Event team/ours",
+				"await removal of Namespace seatrial-run-1"),
 		},
 		"teardown leaves what has another owner too": {
 			prepare: func(f *fakeSandbox) {

@@ -5,3 +5,8 @@ knownFailures:
     message: "status.pendingWorkloads: want 1, got 0"
     reason: A LocalQueue does not count a Workload while Kueue tries it, and nothing corrects that.
     intermittent: true
+  - scenario: terminating-queue-restart
+    step: they still wait
+    message: "spec.suspend: want true, got false"
+    reason: After a restart, the scheduler can see a terminating ClusterQueue before it is marked as such.
+    intermittent: true

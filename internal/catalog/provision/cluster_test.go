@@ -96,7 +96,7 @@ func TestClusterDeletedWaitsForEveryPart(t *testing.T) {
 			b.meanwhile = func() { b.remove(append(p.all()[:i], p.all()[i+1:]...)...) }
 			err := b.ClusterDeleted(t.Context(), b.scene)
 			require.EqualError(t, err, "too late: still there: "+title(survivor))
-			assert.Equal(t, 10*time.Minute, b.elapsed)
+			assert.Equal(t, 30*time.Minute, b.elapsed)
 
 			b.remove(survivor)
 			require.NoError(t, b.ClusterDeleted(t.Context(), b.scene))

@@ -37,9 +37,14 @@ type awsCluster struct {
 	Status struct {
 		Ready         bool `json:"ready,omitempty"`
 		NetworkStatus struct {
-			SecurityGroups map[string]resourceRef `json:"securityGroups,omitempty"`
+			SecurityGroups map[string]securityGroup `json:"securityGroups,omitempty"`
 		} `json:"networkStatus,omitzero"`
 	} `json:"status,omitzero"`
+}
+
+type securityGroup struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
 }
 
 type resourceRef struct {
@@ -85,7 +90,9 @@ func createVPC(w *sim.World, infrastructure *kube.Object) {
 	})
 	sim.UpdateStatus(w, c, func(c *awsCluster) {
 		c.Status.Ready = true
-		c.Status.NetworkStatus.SecurityGroups = map[string]resourceRef{"controlplane": {"sg-1" + id}, "node": {"sg-2" + id}}
+		c.Status.NetworkStatus.SecurityGroups = map[string]securityGroup{
+			"controlplane": {ID: "sg-1" + id, Name: c.Name + "-controlplane"}, "node": {ID: "sg-2" + id, Name: c.Name + "-node"},
+		}
 	})
 }
 
@@ -110,5 +117,5 @@ func providesNetwork(owner, borrower *awsCluster, groups []resourceRef) bool {
 		}
 	}
 	return owner.Spec.Region == borrower.Spec.Region && has.VPC == wants.VPC &&
-		slices.Contains(groups, owner.Status.NetworkStatus.SecurityGroups["node"])
+		slices.Contains(groups, resourceRef{owner.Status.NetworkStatus.SecurityGroups["node"].ID})
 }

@@ -60,7 +60,7 @@ func TestAHostedClusterNeedsItsHostsNetwork(t *testing.T) {
 	owner := &awsCluster{}
 	owner.Spec.Network.VPC.ID = "vpc-1"
 	owner.Spec.Network.Subnets = []subnet{{ID: "a-name", ResourceID: "subnet-1", AvailabilityZone: "a"}}
-	owner.Status.NetworkStatus.SecurityGroups = map[string]resourceRef{"node": {"sg-1"}, "controlplane": {"sg-2"}}
+	owner.Status.NetworkStatus.SecurityGroups = map[string]securityGroup{"node": {ID: "sg-1"}, "controlplane": {ID: "sg-2"}}
 	var groups []resourceRef
 	for name, spoil := range map[string]func(*awsCluster){
 		"":                func(*awsCluster) {},

@@ -21,8 +21,11 @@ func TestAClusterSeesOnlyItsOwnNamespaces(t *testing.T) {
 	requests := make(chan string, 10)
 	echo := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		body, _ := io.ReadAll(in.Body)
-		requests <- fmt.Sprint(in.URL.Path, " ", in.Header["Authorization"], " ", string(body))
+		requests <- fmt.Sprint(in.URL.RequestURI(), " ", in.Header["Authorization"], " ", string(body))
 		out.Header().Set("Content-Type", "application/json")
+		if len(body) == 0 {
+			body = []byte("{}")
+		}
 		_, _ = out.Write(body)
 	}))
 	defer echo.Close()
@@ -50,10 +53,13 @@ func TestAClusterSeesOnlyItsOwnNamespaces(t *testing.T) {
 	}
 
 	core := clients["a-"].CoreV1()
-	_, nodesErr := core.Nodes().List(t.Context(), metav1.ListOptions{})
+	_, err = core.RESTClient().Get().Resource("nodes").DoRaw(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, <-requests, "/api/v1/nodes?labelSelector=seatrial.test%2Fworkload-cluster%3Da ")
+	_, namespacesErr := core.Namespaces().List(t.Context(), metav1.ListOptions{})
 	_, allPodsErr := core.Pods("").List(t.Context(), metav1.ListOptions{})
 	_, volumesErr := core.PersistentVolumes().List(t.Context(), metav1.ListOptions{})
-	for _, err := range []error{nodesErr, allPodsErr, volumesErr} {
+	for _, err := range []error{namespacesErr, allPodsErr, volumesErr} {
 		assert.ErrorContains(t, err, "does not model this")
 	}
 
