@@ -1,10 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
@@ -77,12 +80,16 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	if l.RunPods {
 		cluster.core = fakekubernetes.NodesBesidePods(driver.NodeName)
 	}
-	if err := cluster.prepare(ctx, l.Components.Named(l.WithCompanions(needs)...)); err != nil {
-		return nil, err
-	}
+	// Reading the manifests takes about as long as the control plane's start, so they overlap.
+	var preparing errgroup.Group
+	preparing.Go(func() error { return cluster.prepare(ctx, l.Components.Named(l.WithCompanions(needs)...)) })
 	if err := cluster.startControlPlane(ctx); err != nil {
-		return nil, err
+		return nil, cmp.Or(preparing.Wait(), err)
 	}
+	if err := preparing.Wait(); err != nil {
+		return nil, errors.Join(err, cluster.Stop())
+	}
+	cluster.share()
 	if err := cluster.populate(ctx); err != nil {
 		return nil, errors.Join(err, cluster.Close(context.WithoutCancel(ctx)))
 	}

@@ -110,7 +110,6 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	info := report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods}
 	if c.kubernetesDir, err = controllerBinaries(ctx, bin, version); err != nil {
 		progress.Say("fakes stand in for the controller manager and the scheduler: %v", err)
 		c.kubernetesDir, c.core = "", fakekubernetes.Controllers
@@ -124,14 +123,16 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 		}
 		return os.WriteFile(config, fmt.Appendf(nil, egressConfig, egressSocket(dir)), 0o600)
 	})
-	if err != nil {
-		return err
-	}
-	c.shared = newShared(c.target.Config, c.Client, info)
+	return err
+}
+
+// share makes the control plane a cluster that scenarios can enter.
+func (c *LocalCluster) share() {
+	c.shared = newShared(c.target.Config, c.Client, report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods})
 	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
+	c.coreFakes = c.core
 	c.access = sync.OnceValues(c.openAccess)
 	c.closers = append(c.closers, func(context.Context) error { return c.Stop() })
-	return nil
 }
 
 // populate brings the cluster up, in phases. The CRDs come before the controller manager, which would notice them only after 30 s.
@@ -192,6 +193,9 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 		})...)
 	}
 	if err := install.Apply(ctx, c.Client, "", crds); err != nil {
+		return err
+	}
+	if err := backdateCRDs(ctx, c.Client, crds); err != nil {
 		return err
 	}
 	c.info.Kubernetes, err = c.config.addFakes(ctx, c.ControlPlane, c.fakes, c.core)
@@ -294,7 +298,10 @@ func (c *LocalCluster) installStack(ctx context.Context) error {
 		controller.logs = func(context.Context, time.Time) map[string][]byte { return c.logsOf(m.component) }
 		c.controllers[m.component.Name] = controller
 		group.Go(func() error {
-			err := c.config.install(ctx, c.Client, m)
+			// Its CRDs are there already, and large ones take long to apply.
+			rest := *m
+			rest.current = slices.DeleteFunc(slices.Clone(m.current), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.CRD })
+			err := c.config.install(ctx, c.Client, &rest)
 			if _, exited := errors.AsType[*hook.ExitError](err); err != nil && !exited && len(m.component.Controllers) > 0 {
 				return fmt.Errorf("%w; %s", err, process.LogEnd(c.host.LogFile(m.component, 0)))
 			}

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -26,10 +25,8 @@ func (s *sharedSandbox) CheckLookup(lookup hook.Lookup) error {
 			writers.RealComponents = true
 		}
 	}
-	if s.cluster.fakeKubernetes {
-		writers.Fakes = slices.Concat(writers.Fakes, fakekubernetes.Controllers)
-	} else {
-		writers.Fakes = slices.Concat(writers.Fakes, fakekubernetes.Nodes)
+	writers.Fakes = append(writers.Fakes, s.cluster.coreFakes...)
+	if !s.cluster.fakeKubernetes {
 		writers.Real = fakekubernetes.ControlPlane
 	}
 	return writers.Check(lookup)

@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
@@ -35,6 +36,8 @@ type shared struct {
 	setTap func(*crash.Tap)
 	// fakeKubernetes is set where fakes stand in for the controller manager.
 	fakeKubernetes bool
+	// coreFakes are the fakes of Kubernetes that run here.
+	coreFakes []*sim.Model
 	// machine is the size of this machine if the nodes' pods run on it, and nil otherwise.
 	machine  capacity.Amounts
 	presence *lease.Presence

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,9 +37,13 @@ func (c *cleanup) removeObjects(ctx context.Context) error {
 	namespaces, others := c.splitOffNamespaces(append(written, orphans...))
 	deleted, deleteErr := c.delete(ctx, others)
 	contents, emptyErr := c.empty(ctx, namespaces)
-	if err := errors.Join(deleteErr, emptyErr, c.await(ctx, append(deleted, contents...))); err != nil {
-		// What is stuck has been named, and its namespace would only say it again.
+	awaitErr := c.await(ctx, slices.Concat(deleted, contents))
+	if awaitErr != nil && len(c.emptied) > 0 {
+		// A stuck namespace names all that holds it. It is not waited for a second time.
+		awaitErr = cmp.Or(c.sandbox.Client().ExplainStuck(ctx, slices.Concat(deleted, c.emptied)), awaitErr)
 		c.emptied = nil
+	}
+	if err := errors.Join(deleteErr, emptyErr, awaitErr); err != nil {
 		return errors.Join(append(problems, err)...)
 	}
 	problems = append(problems, c.removeDependents(ctx))

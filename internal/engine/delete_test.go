@@ -27,7 +27,7 @@ func TestDelete(t *testing.T) {
 		"no object":    {steps: "delete: {POD, metadata: {name: a}}\nCHECK", failure: "there is no Pod named a that matches"},
 		"a limit of 0": {prepare: addPods("a"), steps: "{delete: {POD}, limit: '${{ 0 }}'}\nCHECK", mistake: "a limit of 0 deletes nothing"},
 		"someone else's object": {
-			prepare: func(f *fakeSandbox) { f.add(kube.Pod, "team", "a") }, verify: wantCalls(pods),
+			prepare: func(f *fakeSandbox) { f.add(kube.Pod, "team", "a") }, verify: wantCalls(pods, teardown),
 			steps: "delete: {POD, metadata: {name: a, namespace: team}}\nCHECK", mistake: "Pod team/a is not this scenario's",
 		},
 	})

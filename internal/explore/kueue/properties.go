@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/explore"
 )
@@ -110,9 +111,11 @@ func (w *world) judgeJob(job *batchv1.Job, owned []*workload) (_ explore.Violati
 	if suspended {
 		return mustRun(explore.Progress, "admitted-but-suspended", job.Name, "because it is admitted"), true
 	}
+	// A Job ends only when its pods have, and those of a failed node cannot.
+	waitsForPods := ptr.Deref(job.Status.Terminating, 0) > 0
 	return explore.Violation{Property: explore.Progress, Rule: "job-does-not-end", Proof: explore.Expect(
 		job.Name+" ends", explore.JobPattern(job.Name, ""), "check: condition(self, 'Complete') || condition(self, 'Failed')",
-	)}, explore.EndsByItself(job)
+	)}, explore.EndsByItself(job) && !waitsForPods
 }
 
 func workloadPattern(job, status string) string {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -128,5 +130,16 @@ func TestAStatusIsRecounted(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, test.want, wrongFields(queues[0].Status, workloads))
 		})
+	}
+}
+
+func TestAJobNeedNotEndWhileItsPodsCannot(t *testing.T) {
+	for terminating, wantBroken := range map[int32]bool{0: true, 1: false} {
+		job := &batchv1.Job{Spec: batchv1.JobSpec{ActiveDeadlineSeconds: new(int64(1))}, Status: batchv1.JobStatus{Terminating: &terminating}}
+		var admitted workload
+		require.NoError(t, yaml.Unmarshal([]byte(`status: {admission: {clusterQueue: a}, conditions: [{type: QuotaReserved, status: "True"}]}`), &admitted))
+		violation, isBroken := new(world).judgeJob(job, []*workload{&admitted})
+		assert.Equal(t, "job-does-not-end", violation.Rule)
+		assert.Equal(t, wantBroken, isBroken)
 	}
 }

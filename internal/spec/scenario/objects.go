@@ -164,9 +164,15 @@ func stripExport(node *yamlfile.Node, writes bool) {
 
 // Mentions reports whether a text stands in any of the scenario's objects, cases or arguments.
 func (s *Scenario) Mentions(text string) bool {
-	written := []any{s.Cases, s.File.Values}
+	written := []any{s.Cases, s.File.Values, s.Files}
 	for _, step := range s.AllSteps() {
-		written = append(written, step.With, step.Objects)
+		written = append(written, step.With)
+		for _, object := range step.Objects {
+			written = append(written, object.Body)
+		}
+		for _, include := range step.Includes {
+			written = append(written, include.With)
+		}
 	}
 	return strings.Contains(fmt.Sprint(written), text)
 }

@@ -119,7 +119,7 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"run good --simulate --kind":               "--simulate and --kind mean different targets",
 		"run good --simulate --real kueue":         "--simulate and --real mean different targets",
 		"run good --kubeconfig missing":            "missing: no such file",
-		"run good --simulate":                      "cannot start the control plane",
+		"run good --simulate":                      "KUBEBUILDER_ASSETS is set",
 		"run good --set wanted":                    "want KEY=VALUE",
 		"run good --set params.wantd=two":          "no scenario reads it",
 		"run good --set params.mnist.epoch=2":      `did you mean "epochs"?`,

@@ -19,7 +19,12 @@ var LocalModel = newModel(false, "")
 // ModelFor is LocalModel for one node, on a cluster whose other nodes run their pods' programs.
 func ModelFor(node string) *sim.Model {
 	model := newModel(false, node)
-	model.Writes = nil
+	// The other nodes' pods get their status from package driver, which lacks only this.
+	model.Writes = []sim.Writes{{
+		Kind: kube.Pod, MissingConditions: model.Writes[0].MissingConditions,
+		MissingFields: []string{"status.hostIPs", "status.containerStatuses[].imageID", "status.containerStatuses[].containerID"},
+		MissingEvents: []string{"Pulling", "Pulled", "Created", "Started", "Killing", "BackOff", "DeadlineExceeded"},
+	}}
 	return model
 }
 
