@@ -117,8 +117,16 @@ func (c *workloadContainer) mountOptions(root string, env map[string]string) ([]
 		return nil, err
 	}
 	options := []string{"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", podHome, "--dir", cmp.Or(c.spec.WorkingDir, "/")}
-	for _, path := range machinePaths {
-		options = append(options, "--ro-bind-try", path, path)
+	targets := slices.Collect(maps.Keys(c.environment.Mounts))
+	for _, mount := range c.spec.VolumeMounts {
+		targets = append(targets, path.Join("/", mount.MountPath))
+	}
+	for _, name := range machinePaths {
+		shown, err := showAround(root, name, targets)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, shown...)
 	}
 	for _, name := range []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/nsswitch.conf"} {
 		options = append(options, "--ro-bind", filepath.Join(c.dir, name), name)
@@ -142,6 +150,38 @@ func (c *workloadContainer) mountOptions(root string, env map[string]string) ([]
 	}
 	if security := c.spec.SecurityContext; security != nil && ptr.Deref(security.ReadOnlyRootFilesystem, false) {
 		options = append(options, "--remount-ro", "/")
+	}
+	return options, nil
+}
+
+// showAround returns the options that show one of the machine's paths in a root. A read-only folder takes no new mount point,
+// so one that has a mount's target below it is shown entry by entry.
+func showAround(root, name string, targets []string) (options []string, _ error) {
+	if slices.Contains(targets, name) {
+		return nil, nil
+	}
+	if !slices.ContainsFunc(targets, func(target string) bool { return strings.HasPrefix(target, name+"/") }) {
+		return []string{"--ro-bind-try", name, name}, nil
+	}
+	if err := os.MkdirAll(filepath.Join(root, name), 0o755); err != nil {
+		return nil, err
+	}
+	// A folder that the machine lacks, or hides, stays empty.
+	entries, _ := os.ReadDir(name)
+	for _, entry := range entries {
+		inside := path.Join(name, entry.Name())
+		isOnTheWay := slices.ContainsFunc(targets, func(target string) bool { return strings.HasPrefix(target+"/", inside+"/") })
+		if link, err := os.Readlink(inside); err == nil && !isOnTheWay {
+			if err := os.Symlink(link, filepath.Join(root, inside)); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		shown, err := showAround(root, inside, targets)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, shown...)
 	}
 	return options, nil
 }
