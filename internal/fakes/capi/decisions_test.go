@@ -68,7 +68,7 @@ func TestAHostedClusterNeedsItsHostsNetwork(t *testing.T) {
 		"another VPC":     func(c *awsCluster) { c.Spec.Network.VPC.ID = "vpc-2" },
 		"a subnet's name": func(c *awsCluster) { c.Spec.Network.Subnets[0].ID = "a-name" },
 		"another zone":    func(c *awsCluster) { c.Spec.Network.Subnets[0].AvailabilityZone = "b" },
-		"another group":   func(c *awsCluster) { groups[0].ID = "sg-2" },
+		"another group":   func(*awsCluster) { groups[0].ID = "sg-2" },
 	} {
 		borrower := &awsCluster{}
 		network := &borrower.Spec.Network

@@ -57,7 +57,7 @@ func TestRead(t *testing.T) {
 			require.NoError(t, err)
 			var got []string
 			for _, document := range set.Documents {
-				got = append(got, document.Get("metadata", "name").Text()+" "+document.Pos.String())
+				got = append(got, document.Get("metadata", "name").Text()+" "+document.String())
 			}
 			assert.Equal(t, c.want, got)
 		})
@@ -86,7 +86,7 @@ func TestAPatchedValueHasThePatchsLine(t *testing.T) {
 		"forgotten.yaml":     object("ConfigMap", "other"),
 	}, ".")
 	require.NoError(t, err)
-	assert.Equal(t, "map.yaml:6", set.Documents[0].Get("data", "a").Pos.String())
-	assert.Equal(t, "patch.yaml:6", set.Documents[0].Get("data", "b").Pos.String())
+	assert.Equal(t, "map.yaml:6", set.Documents[0].Get("data", "a").String())
+	assert.Equal(t, "patch.yaml:6", set.Documents[0].Get("data", "b").String())
 	assert.Equal(t, []string{"forgotten.yaml"}, set.Unlisted)
 }

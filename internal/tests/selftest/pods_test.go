@@ -58,8 +58,7 @@ steps:
   - apply: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: busybox, command: [sleep, "` + marker + `"]}]}}
   - {hold: {apiVersion: v1, kind: Pod}, for: 10m}
 `})
-	// The names of sockets are short, so this folder's must be too.
-	temporary, err := os.MkdirTemp("", "")
+	temporary, err := os.MkdirTemp("", "") //nolint:usetesting // The path of a socket must be short.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(temporary) })
 	pod := func() string {

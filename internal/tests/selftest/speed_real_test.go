@@ -107,7 +107,7 @@ func BenchmarkAgainstChainsaw(b *testing.B) {
 					})
 				}
 			}
-			reportRatio(b, "suite", slices.Min(ours), "chainsaw", slices.Min(theirs))
+			reportRatio(b, slices.Min(ours), "chainsaw", slices.Min(theirs))
 		})
 	}
 }
@@ -132,7 +132,7 @@ func BenchmarkKeptControlPlane(b *testing.B) {
 			require.Equal(b, "1", watching.await(b, `(\d+) passed`)[1])
 		})
 	}
-	reportRatio(b, "suite", ours, "bare", bare)
+	reportRatio(b, ours, "bare", bare)
 }
 
 // BenchmarkSideBySide takes YuniKorn's program from SEATRIAL_YUNIKORN.
@@ -157,7 +157,7 @@ func BenchmarkSideBySide(b *testing.B) {
 				together += timed(func() { exitsWith(b, 0, dir, args...) })
 			}
 			b.ReportMetric(float64(len(readReport(b, dir).Scenarios)), "runs")
-			reportRatio(b, "suite", together, "in-turn", inTurn)
+			reportRatio(b, together, "in-turn", inTurn)
 		})
 	}
 }

@@ -34,9 +34,9 @@ func timeBare(b *testing.B) time.Duration {
 	})
 }
 
-func reportRatio(b *testing.B, name string, took time.Duration, otherName string, other time.Duration) {
+func reportRatio(b *testing.B, took time.Duration, otherName string, other time.Duration) {
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took.Seconds()/float64(b.N), name+"-s")
+	b.ReportMetric(took.Seconds()/float64(b.N), "suite-s")
 	b.ReportMetric(other.Seconds()/float64(b.N), otherName+"-s")
 	b.ReportMetric(took.Seconds()/other.Seconds(), "x-"+otherName)
 }
@@ -55,7 +55,7 @@ func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
 	}
 	written := readReport(b, dir)
 	b.ReportMetric(float64(len(written.Scenarios)-written.Count(report.Skipped)), "runs")
-	reportRatio(b, "suite", ours, "bare", bare)
+	reportRatio(b, ours, "bare", bare)
 }
 
 func BenchmarkOneScenario(b *testing.B) {
