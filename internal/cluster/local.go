@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -90,6 +91,8 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 		return nil, errors.Join(err, cluster.Stop())
 	}
 	cluster.share()
+	began := time.Now()
+	defer func() { cluster.InstallTime = time.Since(began) }()
 	if err := cluster.populate(ctx); err != nil {
 		return nil, errors.Join(err, cluster.Close(context.WithoutCancel(ctx)))
 	}

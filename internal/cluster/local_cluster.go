@@ -36,7 +36,9 @@ import (
 type LocalCluster struct {
 	*shared
 	*ControlPlane
-	target Local
+	// InstallTime is how long it took from the empty control plane to ready components.
+	InstallTime time.Duration
+	target      Local
 	// stack has the real components, and fakes the others.
 	stack []*manifests
 	fakes []*component.Component
@@ -193,9 +195,6 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 		})...)
 	}
 	if err := install.Apply(ctx, c.Client, "", crds); err != nil {
-		return err
-	}
-	if err := backdateCRDs(ctx, c.Client, crds); err != nil {
 		return err
 	}
 	c.info.Kubernetes, err = c.config.addFakes(ctx, c.ControlPlane, c.fakes, c.core)

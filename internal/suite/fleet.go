@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -39,8 +40,8 @@ const (
 	// A cluster that waits for a controller leaves its core idle most of the time.
 	clustersPerCore = 3
 	memoryOfCluster = 3 << 30
-	// workOfCluster is the least work that pays for the start of one more cluster.
-	workOfCluster = 25 * time.Second
+	// planeTime is about what a control plane's start adds to the installation.
+	planeTime = 4 * time.Second
 )
 
 // serves reports whether the open clusters suit another group too.
@@ -113,7 +114,7 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 	opening, stopOpening := context.WithCancel(ctx)
 	defer stopOpening()
 	var others errgroup.Group
-	added := make([]cluster.Cluster, max(f.size(loners, len(sharers) > 0)-len(f.clusters), 0))
+	added := make([]cluster.Cluster, max(f.size(loners, sharers)-len(f.clusters), 0))
 	for _, opened := range f.clusters[1:] {
 		running.Go(func() { takeLoners(opened) })
 	}
@@ -157,25 +158,37 @@ func share(running *sync.WaitGroup, opened cluster.Cluster, atOnce int, tasks []
 }
 
 // size is how many clusters are worth having for the tasks that run alone.
-func (f *fleet) size(loners []task, hasSharers bool) int {
-	if _, isLocal := f.clusters[0].(*cluster.LocalCluster); !isLocal || f.flags.RunPods {
+func (f *fleet) size(loners, sharers []task) int {
+	first, isLocal := f.clusters[0].(*cluster.LocalCluster)
+	if !isLocal || f.flags.RunPods {
 		return 1
 	}
-	forSharers := 0
-	if hasSharers {
-		forSharers = 1
-	}
-	most := len(loners) + forSharers
+	most := len(loners) + min(len(sharers), 1)
 	if f.flags.Clusters > 0 {
 		return min(most, f.flags.Clusters)
-	}
-	var work time.Duration
-	for _, each := range loners {
-		work += each.effort
 	}
 	memory, err := isolate.Memory()
 	if err != nil {
 		return 1
 	}
-	return min(most, int(work/workOfCluster)+forSharers, clustersPerCore*runtime.GOMAXPROCS(0), int(memory/memoryOfCluster), f.flags.parallelism(f.clusters[0]))
+	atOnce := f.flags.parallelism(first)
+	worthwhile := worthwhileClusters(totalEffort(loners), totalEffort(sharers)/time.Duration(atOnce), planeTime+first.InstallTime)
+	return min(most, worthwhile, clustersPerCore*runtime.GOMAXPROCS(0), int(memory/memoryOfCluster), atOnce)
+}
+
+// worthwhileClusters weighs the work that runs alone against the starts, each of which keeps the cores busy.
+// With n clusters a run takes n*start + alone/n, which is least at the root below. Nor need that work end before the shared work does.
+func worthwhileClusters(alone, shared, start time.Duration) int {
+	best := int(math.Sqrt(float64(alone) / float64(start)))
+	if shared > 0 {
+		best = min(best, 1+max(int(alone/shared), 1))
+	}
+	return max(best, 1)
+}
+
+func totalEffort(tasks []task) (total time.Duration) {
+	for _, each := range tasks {
+		total += each.effort
+	}
+	return total
 }
