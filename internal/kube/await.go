@@ -103,10 +103,19 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, object := range objects {
-		err := c.Await(ctx, ScopeOf(object), func(found []*Object) (string, error) {
-			if len(found) > 0 && (object.GetUID() == "" || found[0].GetUID() == object.GetUID()) {
-				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(object), found[0].GetFinalizers()), nil
+	for _, group := range byScope(objects) {
+		scope := ScopeOf(group[0])
+		if len(group) > 1 {
+			scope.Name = ""
+		}
+		err := c.Await(ctx, scope, func(found []*Object) (string, error) {
+			for _, left := range found {
+				isIt := func(o *Object) bool {
+					return o.GetName() == left.GetName() && (o.GetUID() == "" || o.GetUID() == left.GetUID())
+				}
+				if slices.ContainsFunc(group, isIt) {
+					return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(left), left.GetFinalizers()), nil
+				}
 			}
 			return "", nil
 		})
@@ -116,6 +125,20 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
 		}
 	}
 	return nil
+}
+
+// byScope groups the objects of one kind in one namespace, which one watch can follow. A cluster-wide kind may be too large for that.
+func byScope(objects []*Object) (groups [][]*Object) {
+	for _, object := range objects {
+		i := slices.IndexFunc(groups, func(group []*Object) bool {
+			return object.GetNamespace() != "" && group[0].GetNamespace() == object.GetNamespace() && group[0].GroupVersionKind() == object.GroupVersionKind()
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], object)
+	}
+	return groups
 }
 
 // AwaitCRD waits until each served version of a new CRD can be used.
