@@ -70,6 +70,10 @@ func FillShared(ctx context.Context, client *kube.Client) error {
 		return err
 	}
 	for _, namespace := range namespaces.Items {
+		// An earlier world may have left one that is being deleted, which takes no new object.
+		if namespace.DeletionTimestamp != nil {
+			continue
+		}
 		_, err := client.CoreV1().ServiceAccounts(namespace.Name).Create(ctx, newAccount(namespace.Name), metav1.CreateOptions{})
 		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return err

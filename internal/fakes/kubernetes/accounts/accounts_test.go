@@ -1,0 +1,34 @@
+package accounts
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/rest"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+func TestFillShared(t *testing.T) {
+	for name, test := range map[string]struct {
+		deleted *metav1.Time
+		want    int
+	}{
+		"a namespace gets its account":        {nil, 1},
+		"one that is being deleted gets none": {new(metav1.Now()), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", DeletionTimestamp: test.deleted}}
+			client := &kube.Client{Interface: fake.NewClientset(namespace), Config: &rest.Config{}}
+			require.NoError(t, FillShared(t.Context(), client))
+			require.NoError(t, FillShared(t.Context(), client), "a second filling finds the objects there")
+			accounts, err := client.CoreV1().ServiceAccounts("team").List(t.Context(), metav1.ListOptions{})
+			require.NoError(t, err)
+			assert.Len(t, accounts.Items, test.want)
+		})
+	}
+}
