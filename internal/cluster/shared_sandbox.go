@@ -147,3 +147,6 @@ func (s *sharedSandbox) writesTo(object *kube.Object) bool {
 	return strings.HasSuffix(namespace, s.requirements.ID) || strings.Contains(namespace, s.requirements.ID+"-") ||
 		namespace != "" && slices.ContainsFunc(s.requirements.Claims, func(claim kube.Claim) bool { return claim.Namespace == namespace })
 }
+
+// CanAbandon is false, because the next scenario shares the controllers and the nodes.
+func (*sharedSandbox) CanAbandon() bool { return false }

@@ -46,12 +46,13 @@ func (c *cleanup) run(ctx context.Context, keep bool) (kept bool, _ error) {
 	problems := []error{c.withTimeout(ctx, c.sandbox.RestoreNodes)}
 	// Most components must run during the removal, because they hold finalizers.
 	problems = append(problems, c.restoreComponents(ctx, false)...)
-	if !keep {
+	removes := !keep && !c.canAbandon()
+	if removes {
 		problems = append(problems, runLastFirst(ctx, c.before)...)
 		problems = append(problems, c.withTimeout(ctx, c.finalizeCustomObjects))
 		problems = append(problems, c.withTimeout(ctx, c.removeObjects))
 	}
-	if !keep && !c.canLeaveEarly() {
+	if removes && !c.canLeaveEarly() {
 		problems = append(problems, c.finishRemoval(ctx)...)
 	}
 	// A component that remembers deleted objects is restarted once they are gone.
@@ -65,6 +66,12 @@ func (c *cleanup) run(ctx context.Context, keep bool) (kept bool, _ error) {
 		problems = append(problems, c.finishRemoval(ctx)...)
 	}
 	return keep, errors.Join(problems...)
+}
+
+// canAbandon is false where a hook has work to do, or where teardown could find that the scenario has adopted somebody's object.
+func (c *cleanup) canAbandon() bool {
+	isForeign := func(namespace string) bool { return !c.cache.ownership.ownsNamespace(namespace) }
+	return len(c.before)+len(c.after) == 0 && !slices.ContainsFunc(c.watches.allNamespaces(), isForeign) && c.sandbox.CanAbandon()
 }
 
 // finishRemoval does what must wait until the namespaces are gone.

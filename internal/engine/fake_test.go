@@ -266,6 +266,7 @@ func (f *fakeSandbox) Nodes(context.Context) ([]capacity.Node, error) { return n
 func (f *fakeSandbox) RestoreNodes(context.Context) error             { return f.call("restore nodes") }
 func (f *fakeSandbox) Controller(name string) Controller              { return fakeController{f, name} }
 func (f *fakeSandbox) Logs(context.Context) map[string][]byte         { return nil }
+func (f *fakeSandbox) CanAbandon() bool                               { return false }
 func (f *fakeSandbox) Leave(context.Context) error                    { return f.call("leave") }
 
 type fakeController struct {

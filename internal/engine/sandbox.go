@@ -70,6 +70,8 @@ type Sandbox interface {
 	Controller(name string) Controller
 	// Logs returns the components' logs by file name.
 	Logs(ctx context.Context) map[string][]byte
+	// CanAbandon reports whether the scenario's objects need no teardown, because Leave disposes of them and their deletion cannot fail.
+	CanAbandon() bool
 	// Leave ends the scenario's turn.
 	Leave(ctx context.Context) error
 }

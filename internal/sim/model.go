@@ -43,6 +43,8 @@ type Model struct {
 	Watches  []kube.Kind
 	Faults   []*Fault
 	Webhooks []Webhook
+	// Finalizers has, by kind, the finalizer that the fake is sure to release when all of a scenario's objects are deleted.
+	Finalizers map[kube.Kind]string
 	// Objects are installed with its CRDs.
 	Objects []*kube.Object
 	// Settings are those of its component that the fake models. It refuses any other.

@@ -31,6 +31,18 @@ func (l *Loop) Purge(ctx context.Context, unique string) error {
 	return errors.Join(problems...)
 }
 
+// CanAbandon reports whether nothing could hold up or refuse the deletion of the world's objects.
+// An orderly teardown would then show nothing, and Purge is enough.
+func (l *Loop) CanAbandon() bool {
+	return !slices.ContainsFunc(l.World.Objects(), func(object *kube.Object) bool {
+		kind := object.GroupVersionKind()
+		mayStay := func(finalizer string) bool {
+			return !slices.ContainsFunc(l.World.Models(), func(m *Model) bool { return m.Finalizers[kind] == finalizer })
+		}
+		return !l.imported[object.GetUID()] && (kind.Group == registrationv1.GroupName || kind == kube.CRD || slices.ContainsFunc(object.GetFinalizers(), mayStay))
+	})
+}
+
 // dismissFakes takes the fakes out of the world, because the webhook of a stopped one would refuse the removal of a finalizer.
 func (l *Loop) dismissFakes() {
 	l.World.mu.Lock()

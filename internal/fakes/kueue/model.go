@@ -54,6 +54,7 @@ func newModel() *sim.Model {
 		Writes:      writes(),
 		Faults:      faults,
 		Webhooks:    queueWebhooks(),
+		Finalizers:  map[kube.Kind]string{ResourceFlavor: inUseFinalizer, ClusterQueue: inUseFinalizer, Workload: inUseFinalizer},
 		Start:       start,
 	}
 	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"} {
