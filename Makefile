@@ -81,6 +81,10 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 		--artifacts=$(ARTIFACTS)/$@-strict
 	go test ./e2e -count=1 -timeout=1h -args --real=all --scenarios=testdata/defects --config=testdata/defects/profile.yaml \
 		--artifacts=$(ARTIFACTS)/$@-defects
+	for crash in killed=create:jobs:1 unanswered=create:jobs:1:lost; do \
+		go test ./e2e -count=1 -run TestScenarios/mcad-dispatch/$${crash%=*} -args --real=mcad --crash=mcad --crash-at=$${crash#*=} \
+			--scenarios=testdata/crashes --config=testdata/crashes/known-failures.yaml --artifacts=$(ARTIFACTS)/$@-$${crash%=*} || exit; \
+	done
 	$(MAKE) test-edges EDGES=mcad
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)

@@ -1,0 +1,11 @@
+# The scenarios in this folder pass as they are. Each shows a defect of a default release under the crash that its comment names.
+knownFailures:
+  - scenario: mcad-dispatch/killed
+    step: the AppWrapper runs
+    message: 'status.state: want "Running", got "Pending"'
+    reason: An AppWrapper that was admitted just before MCAD died is never dispatched.
+  - scenario: mcad-dispatch/unanswered
+    step: it has its Job
+    message: there is no Job
+    reason: When MCAD gets no answer to the creation of an item, it can delete the item that it creates next.
+    intermittent: true
