@@ -9,3 +9,10 @@ knownFailures:
     message: there is no Job
     reason: When MCAD gets no answer to the creation of an item, it can delete the item that it creates next.
     intermittent: true
+  - scenario: yunikorn-binding
+    step: the gang starts
+    reason: When YuniKorn gets no answer to the binding of a placeholder, it gives that placeholder up, and the gang waits.
+  - scenario: yunikorn-placeholder
+    step: the members wait
+    message: 'status.phase: want "Pending", got "Running"'
+    reason: When YuniKorn gets no answer to the creation of a placeholder, it schedules the members one by one, in a Hard gang too.
