@@ -10,3 +10,8 @@ knownFailures:
     message: "spec.suspend: want true, got false"
     reason: After a restart, the scheduler can see a terminating ClusterQueue before it is marked as such.
     intermittent: true
+  - scenario: ray-worker-count
+    step: the RayCluster counts it
+    message: "status.readyWorkerReplicas: want 1"
+    reason: KubeRay compares a new status with the one in its cache, which may not yet have its own last write.
+    intermittent: true

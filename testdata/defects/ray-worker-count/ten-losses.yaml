@@ -1,0 +1,10 @@
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
+- include: loss.yaml
