@@ -95,52 +95,6 @@ func Notify(signal chan<- struct{}) {
 	}
 }
 
-// Remove deletes objects, and then waits until they are gone.
-func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
-	for _, object := range objects {
-		err = errors.Join(err, c.Delete(ctx, object))
-	}
-	if err != nil {
-		return err
-	}
-	for _, group := range byScope(objects) {
-		scope := ScopeOf(group[0])
-		if len(group) > 1 {
-			scope.Name = ""
-		}
-		err := c.Await(ctx, scope, func(found []*Object) (string, error) {
-			for _, left := range found {
-				isIt := func(o *Object) bool {
-					return o.GetName() == left.GetName() && (o.GetUID() == "" || o.GetUID() == left.GetUID())
-				}
-				if slices.ContainsFunc(group, isIt) {
-					return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(left), left.GetFinalizers()), nil
-				}
-			}
-			return "", nil
-		})
-		// NotFound means that the object's CRD is gone too.
-		if err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-// byScope groups the objects of one kind in one namespace, which one watch can follow. A cluster-wide kind may be too large for that.
-func byScope(objects []*Object) (groups [][]*Object) {
-	for _, object := range objects {
-		i := slices.IndexFunc(groups, func(group []*Object) bool {
-			return object.GetNamespace() != "" && group[0].GetNamespace() == object.GetNamespace() && group[0].GroupVersionKind() == object.GroupVersionKind()
-		})
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], object)
-	}
-	return groups
-}
-
 // AwaitCRD waits until each served version of a new CRD can be used.
 // It lists the kind, because the client still knows the kinds of an earlier CRD of the same name.
 func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {

@@ -1,0 +1,70 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Remove deletes objects, and then waits until they are gone.
+func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
+	for _, object := range objects {
+		err = errors.Join(err, c.Delete(ctx, object))
+	}
+	if err != nil {
+		return err
+	}
+	for _, group := range groupByWatch(objects) {
+		// NotFound means that the objects' CRD is gone too.
+		if err := c.awaitGone(ctx, group); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// groupByWatch groups the objects of one kind in one namespace, which one watch can follow.
+// An object without a namespace stays alone, because its kind may have too many others.
+func groupByWatch(objects []*Object) (groups [][]*Object) {
+	indexes := map[Scope]int{}
+	for _, object := range objects {
+		scope := ScopeOf(object)
+		if scope.Namespace != "" {
+			scope.Name = ""
+		}
+		if _, known := indexes[scope]; !known {
+			indexes[scope] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[indexes[scope]] = append(groups[indexes[scope]], object)
+	}
+	return groups
+}
+
+// awaitGone waits for one group of groupByWatch. An object without a UID stands for any object of its name.
+func (c *Client) awaitGone(ctx context.Context, group []*Object) error {
+	scope := ScopeOf(group[0])
+	if len(group) > 1 {
+		scope.Name = ""
+	}
+	uids, names := sets.New[types.UID](), sets.New[string]()
+	for _, object := range group {
+		if object.GetUID() == "" {
+			names.Insert(object.GetName())
+		} else {
+			uids.Insert(object.GetUID())
+		}
+	}
+	return c.Await(ctx, scope, func(found []*Object) (string, error) {
+		for _, object := range found {
+			if uids.Has(object.GetUID()) || names.Has(object.GetName()) {
+				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(object), object.GetFinalizers()), nil
+			}
+		}
+		return "", nil
+	})
+}
