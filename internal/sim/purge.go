@@ -35,12 +35,22 @@ func (l *Loop) Purge(ctx context.Context, unique string) error {
 // An orderly teardown would then show nothing, and Purge is enough.
 func (l *Loop) CanAbandon() bool {
 	return !slices.ContainsFunc(l.World.Objects(), func(object *kube.Object) bool {
-		kind := object.GroupVersionKind()
-		mayStay := func(finalizer string) bool {
-			return !slices.ContainsFunc(l.World.Models(), func(m *Model) bool { return m.Finalizers[kind] == finalizer })
-		}
-		return !l.imported[object.GetUID()] && (kind.Group == registrationv1.GroupName || kind == kube.CRD || slices.ContainsFunc(object.GetFinalizers(), mayStay))
+		return !l.imported[object.GetUID()] && l.couldHoldUpTeardown(object)
 	})
+}
+
+// couldHoldUpTeardown is true of admission rules, of CRDs, and of objects with a finalizer that no fake is sure to release.
+func (l *Loop) couldHoldUpTeardown(object *kube.Object) bool {
+	kind := object.GroupVersionKind()
+	if kind.Group == registrationv1.GroupName || kind == kube.CRD {
+		return true
+	}
+	for _, finalizer := range object.GetFinalizers() {
+		if !slices.ContainsFunc(l.World.Models(), func(m *Model) bool { return m.Finalizers[kind] == finalizer }) {
+			return true
+		}
+	}
+	return false
 }
 
 // dismissFakes takes the fakes out of the world, because the webhook of a stopped one would refuse the removal of a finalizer.

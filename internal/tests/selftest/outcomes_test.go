@@ -153,6 +153,29 @@ steps:
 	}
 }
 
+func TestTheSimulationTearsDownWhatAFinalizerCouldHold(t *testing.T) {
+	for name, test := range map[string]struct{ object, finalizer string }{
+		"a fake's finalizer on another kind": {"apiVersion: v1, kind: ConfigMap", "kueue.x-k8s.io/resource-in-use"},
+		"another finalizer on a fake's kind": {"apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor", "example.com/forever"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := newConfig(t)
+			config.Profile.Timeouts.Teardown = profile.Duration(5 * time.Second)
+			text := `
+description: d
+needs: [kueue]
+steps:
+  - apply: {` + test.object + `, metadata: {name: "${{ id }}", finalizers: [` + test.finalizer + `]}}
+  - expect: {` + test.object + `, metadata: {name: "${{ id }}"}}
+`
+			result := prepare(t, text, simulated(t), testconfig.Options(t, config)).Play(t.Context())
+			assert.Equal(t, report.Failed, result.Status)
+			assert.Regexp(t, `teardown: \S+ \S+ is stuck`, result.Reason)
+			assert.Contains(t, result.Reason, test.finalizer)
+		})
+	}
+}
+
 func TestTheProfilesPlacementReachesEveryPod(t *testing.T) {
 	options := testconfig.Options(t, newConfig(t))
 	options.Profile.NodeSelector = map[string]string{"pool": "batch"}
