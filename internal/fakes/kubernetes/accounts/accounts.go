@@ -65,7 +65,7 @@ func pass(w *sim.World) {
 
 // FillShared does the fake's work for the namespaces that exist before any world does, such as default.
 func FillShared(ctx context.Context, client *kube.Client) error {
-	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: "!" + kube.RunLabel})
 	if err != nil {
 		return err
 	}

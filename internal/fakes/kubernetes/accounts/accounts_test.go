@@ -16,13 +16,15 @@ import (
 func TestFillShared(t *testing.T) {
 	for name, test := range map[string]struct {
 		deleted *metav1.Time
+		labels  map[string]string
 		want    int
 	}{
-		"a namespace gets its account":        {nil, 1},
-		"one that is being deleted gets none": {new(metav1.Now()), 0},
+		"a namespace gets its account":        {want: 1},
+		"one that is being deleted gets none": {deleted: new(metav1.Now())},
+		"nor does that of an earlier world":   {labels: map[string]string{kube.RunLabel: "run"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", DeletionTimestamp: test.deleted}}
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", DeletionTimestamp: test.deleted, Labels: test.labels}}
 			client := &kube.Client{Interface: fake.NewClientset(namespace), Config: &rest.Config{}}
 			require.NoError(t, FillShared(t.Context(), client))
 			require.NoError(t, FillShared(t.Context(), client), "a second filling finds the objects there")
