@@ -15,7 +15,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-const benchQueue = `{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: NAME}}
+// Chainsaw reads a document that begins with a brace as JSON, so none of these does.
+const benchQueue = `apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: NAME}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
@@ -24,7 +27,10 @@ spec:
   namespaceSelector: {}
   resourceGroups: [{coveredResources: [cpu], flavors: [{name: NAME, resources: [{name: cpu, nominalQuota: 100m}]}]}]
 ---
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: NAME}}
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: main}
+spec: {clusterQueue: NAME}
 `
 
 const benchJob = `apiVersion: batch/v1
@@ -69,13 +75,13 @@ func queueingScenarios(b *testing.B, count int) string {
 	for i := range count {
 		name := fmt.Sprint("queue-", i)
 		job := func(name, fields string) string {
-			return "{apiVersion: batch/v1, kind: Job, metadata: {name: " + name + "}, " + fields + "}"
+			return "apiVersion: batch/v1\nkind: Job\nmetadata: {name: " + name + "}\n" + fields
 		}
 		for file, text := range map[string]string{
 			"scenario": benchScenario, "chainsaw-test": benchChainsaw, "queue": benchQueue,
 			"first": strings.ReplaceAll(benchJob, "NAME", "first"), "second": strings.ReplaceAll(benchJob, "NAME", "second"),
 			"first-runs": job("first", "status: {ready: 1}"), "second-runs": job("second", "status: {ready: 1}"), "second-waits": job("second", "spec: {suspend: true}"),
-			"one-pending": "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: NAME}, status: {pendingWorkloads: 1}}",
+			"one-pending": "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue\nmetadata: {name: NAME}\nstatus: {pendingWorkloads: 1}",
 		} {
 			files["s/"+name+"/"+file+".yaml"] = strings.ReplaceAll(text, "NAME", name)
 		}
