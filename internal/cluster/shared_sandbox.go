@@ -104,7 +104,7 @@ func AwaitDefaultAccount(ctx context.Context, client *kube.Client, namespace str
 func (s *sharedSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
 	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err := s.cluster.client.Remove(waiting, objects...)
+	err := s.cluster.client.AwaitGone(waiting, objects...)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return s.cluster.client.ExplainStuck(ctx, objects)
 	}

@@ -51,7 +51,7 @@ func removeFamilies(ctx context.Context, client *kube.Client, families []kube.Fa
 	var objects, crds []*kube.Object
 	for _, family := range families {
 		// All members are deleted below, so the orphans are too.
-		if _, err := client.Release(ctx, family, func(owner *kube.Object) error { return client.Remove(ctx, owner) }); err != nil {
+		if _, err := client.Release(ctx, family, func(owner *kube.Object) error { return client.AwaitGone(ctx, owner) }); err != nil {
 			return err
 		}
 		for _, member := range family.Members {

@@ -18,9 +18,14 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
 	if err != nil {
 		return err
 	}
+	return c.AwaitGone(ctx, objects...)
+}
+
+// AwaitGone waits for objects whose deletion has begun. It sends no other deletion, which would cancel the orphaning of their dependents.
+func (c *Client) AwaitGone(ctx context.Context, objects ...*Object) error {
 	for _, group := range groupByWatch(objects) {
 		// NotFound means that the objects' CRD is gone too.
-		if err := c.awaitGone(ctx, group); err != nil && !apierrors.IsNotFound(err) {
+		if err := c.awaitGroup(ctx, group); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -45,8 +50,8 @@ func groupByWatch(objects []*Object) (groups [][]*Object) {
 	return groups
 }
 
-// awaitGone waits for one group of groupByWatch. An object without a UID stands for any object of its name.
-func (c *Client) awaitGone(ctx context.Context, group []*Object) error {
+// awaitGroup waits for one group of groupByWatch. An object without a UID stands for any object of its name.
+func (c *Client) awaitGroup(ctx context.Context, group []*Object) error {
 	scope := ScopeOf(group[0])
 	if len(group) > 1 {
 		scope.Name = ""
