@@ -83,6 +83,13 @@ func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	return nil
 }
 
+// streamOf returns nil for a scope that is not watched.
+func (w *Watcher) streamOf(scope Scope) *stream {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.streams[scope]
+}
+
 // stream is the watch of one scope.
 type stream struct {
 	*Watcher

@@ -43,7 +43,9 @@ func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: (&dashboard{cluster: client, now: time.Now, refuse: refuse}).routes(), ReadHeaderTimeout: time.Minute}
+	// The operator waits only two seconds for an answer, and a busy API server can take longer over a few lists.
+	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: time.Now, refuse: refuse}
+	server := &http.Server{Handler: heads.routes(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	context.AfterFunc(ctx, func() { server.Close() })
 	return "http://" + listener.Addr().String(), nil
@@ -110,7 +112,8 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	started = known.(time.Time)
 	state = progressOf(program, d.now().Sub(started))
 	if state.isFinal() {
-		err = endPods(ctx, d.cluster, objects)
+		// The write goes on if the operator gives up, so that its next request has none to wait for.
+		err = endPods(context.WithoutCancel(ctx), d.cluster, objects)
 	}
 	return state, started, err
 }

@@ -1,0 +1,53 @@
+package kube
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// CachedClient answers List from watches, for a reader that must not wait for a busy API server. Its lists can be a moment behind.
+type CachedClient struct {
+	*Client
+	watcher *Watcher
+}
+
+// NewCachedClient makes a client that watches each kind from its first List until the context ends.
+func NewCachedClient(ctx context.Context, client *Client) *CachedClient {
+	return &CachedClient{Client: client, watcher: NewWatcher(ctx, client, OnChange(func(Change) {}))}
+}
+
+// List returns the objects of a scope in no order. They are shared and must not be modified.
+func (c *CachedClient) List(_ context.Context, scope Scope) ([]*Object, error) {
+	selector, err := labels.Parse(scope.Labels)
+	if err != nil {
+		return nil, err
+	}
+	s, err := c.streamOf(scope.Kind)
+	if err != nil {
+		return nil, err
+	}
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
+	var objects []*Object
+	for _, object := range s.objects {
+		inNamespace := scope.Namespace == "" || scope.Namespace == object.GetNamespace()
+		hasName := scope.Name == "" || scope.Name == object.GetName()
+		if inNamespace && hasName && selector.Matches(labels.Set(object.GetLabels())) {
+			objects = append(objects, object)
+		}
+	}
+	return objects, s.broken
+}
+
+// streamOf starts a watch in the watcher's context, so that a caller who gives up leaves it ready for the next.
+func (c *CachedClient) streamOf(kind Kind) (*stream, error) {
+	scope := Scope{Kind: kind}
+	if s := c.watcher.streamOf(scope); s != nil {
+		return s, nil
+	}
+	if err := c.watcher.Sync(c.watcher.ctx, scope); err != nil {
+		return nil, err
+	}
+	return c.watcher.streamOf(scope), nil
+}
