@@ -100,8 +100,9 @@ func (p *ControlPlane) start(configure func(dir string, server *envtest.APIServe
 	return err
 }
 
-// With this prelude a program trades memory for time. It also ignores envtest's --help, which would cost a start of its own.
-const prelude = `[ "$1" = --help ] && exit; export GOGC=400`
+// With this prelude a program trades memory for time. The soft limit keeps an API server with many CRDs from growing past 3 GiB,
+// since several may run side by side. The program also ignores envtest's --help, which would cost a start of its own.
+const prelude = `[ "$1" = --help ] && exit; export GOGC=400 GOMEMLIMIT=1800MiB`
 
 func (p *ControlPlane) prepareEtcd(out io.Writer) error {
 	path, err := p.workspace.Wrap(filepath.Join(p.bin, "etcd"), prelude)
