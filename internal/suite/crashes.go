@@ -40,7 +40,7 @@ func (e *execution) crashEverywhere(ctx context.Context) {
 		}
 		var tasks []task
 		for _, trial := range trials {
-			tasks = append(tasks, crashTask(func(opened cluster.Cluster) {
+			tasks = append(tasks, crashTask(trial.run, func(opened cluster.Cluster) {
 				if ctx.Err() == nil && !c.budget.isSpent() {
 					c.try(ctx, opened, trial)
 				}
@@ -56,8 +56,8 @@ func (e *execution) crashEverywhere(ctx context.Context) {
 }
 
 // crashTask runs alone, because a real controller serves all scenarios of its cluster. All have one effort, so they keep their order.
-func crashTask(do func(cluster.Cluster)) task {
-	return task{alone: true, effort: 10 * time.Second, do: func(opened cluster.Cluster, _ func()) { do(opened) }}
+func crashTask(run scenario.Run, do func(cluster.Cluster)) task {
+	return task{alone: true, effort: 10 * time.Second, needs: run.Needs, do: func(opened cluster.Cluster, _ func()) { do(opened) }}
 }
 
 // learn runs each scenario without a crash, and returns the trials of those that pass. It takes at most half the budget.
@@ -69,7 +69,7 @@ func (c *crashes) learn(ctx context.Context, clusters *fleet, runs []scenario.Ru
 	learnt := make([][]crash.Point, len(runs))
 	var tasks []task
 	for i, run := range runs {
-		tasks = append(tasks, crashTask(func(opened cluster.Cluster) { learnt[i] = c.pointsOf(ctx, opened, run) }))
+		tasks = append(tasks, crashTask(run, func(opened cluster.Cluster) { learnt[i] = c.pointsOf(ctx, opened, run) }))
 	}
 	if err := clusters.work(ctx, tasks); err != nil {
 		return nil, err

@@ -61,18 +61,18 @@ func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
 }
 
 func (p *Plan) newFleet(failed func() bool) *fleet {
-	return &fleet{target: p.target(failed), flags: p.flags}
+	return &fleet{target: p.target(failed), flags: p.flags, closeLimit: p.Profile.Timeouts.Teardown.Time()}
 }
 
 // forEachGroup provides clusters for one group of scenarios after the other. The first error ends the run.
 func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenario.Run) error) {
-	clusters, limit := e.kept, e.Profile.Timeouts.Teardown.Time()
+	clusters := e.kept
 	if clusters == nil {
 		clusters = e.newFleet(e.host.Failed)
-		defer func() { e.fail(clusters.close(ctx, limit)) }()
+		defer func() { e.fail(clusters.close(ctx)) }()
 	}
 	for _, group := range cluster.Groups(clusters.target, e.runs) {
-		err := clusters.turnTo(ctx, group, limit)
+		err := clusters.turnTo(ctx, group)
 		if err == nil {
 			e.report.Clusters = append(e.report.Clusters, clusters.clusters[0].Info())
 			err = work(clusters, group)
@@ -90,7 +90,7 @@ func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenar
 
 func (e *execution) tasksOf(ctx context.Context, runs []scenario.Run) (tasks []task) {
 	for _, run := range runs {
-		tasks = append(tasks, task{alone: e.runsAlone(run), effort: e.effort(run), do: func(opened cluster.Cluster, free func()) {
+		tasks = append(tasks, task{alone: e.runsAlone(run), effort: e.effort(run), needs: run.Needs, do: func(opened cluster.Cluster, free func()) {
 			if ctx.Err() != nil {
 				return
 			}

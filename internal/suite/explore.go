@@ -100,7 +100,7 @@ func (e *execution) openFor(ctx context.Context, target cluster.Target, componen
 	}
 	e.report.Clusters = append(e.report.Clusters, opened.Info())
 	return opened, func() {
-		e.fail((&fleet{clusters: []cluster.Cluster{opened}}).close(ctx, e.Profile.Timeouts.Teardown.Time()))
+		e.fail((&fleet{closeLimit: e.Profile.Timeouts.Teardown.Time()}).closeOne(ctx, opened))
 	}, nil
 }
 

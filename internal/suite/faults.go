@@ -33,7 +33,7 @@ func (e *execution) proveFaults(ctx context.Context) {
 				continue
 			}
 			for _, fault := range append([]string{""}, s.Catches...) {
-				tasks = append(tasks, task{alone: s.Exclusive, do: func(opened cluster.Cluster, _ func()) {
+				tasks = append(tasks, task{alone: s.Exclusive, needs: s.Needs, do: func(opened cluster.Cluster, _ func()) {
 					outcome := e.try(ctx, opened, cases, fault)
 					e.mu.Lock()
 					defer e.mu.Unlock()

@@ -24,13 +24,17 @@ type task struct {
 	// alone is set if it takes a whole cluster, where scenarios share controllers and nodes.
 	alone  bool
 	effort time.Duration
-	do     func(opened cluster.Cluster, free func())
+	// needs are the components that its cluster must have.
+	needs []string
+	do    func(opened cluster.Cluster, free func())
 }
 
-// fleet is the clusters of one group of scenarios. They are alike. Only local clusters come in more than one.
+// fleet is the clusters of one group of scenarios. Those that it keeps are alike. Only local clusters come in more than one.
 type fleet struct {
 	target cluster.Target
 	flags  *Flags
+	// closeLimit is how long a cluster may take to close.
+	closeLimit time.Duration
 	// runs are the group for which the clusters were opened.
 	runs     []scenario.Run
 	clusters []cluster.Cluster
@@ -51,7 +55,7 @@ func (f *fleet) serves(group []scenario.Run) bool {
 }
 
 // turnTo leaves the fleet with a cluster for the group. It keeps what it can of the open ones.
-func (f *fleet) turnTo(ctx context.Context, group []scenario.Run, limit time.Duration) (err error) {
+func (f *fleet) turnTo(ctx context.Context, group []scenario.Run) (err error) {
 	if f.serves(group) {
 		return nil
 	}
@@ -59,7 +63,7 @@ func (f *fleet) turnTo(ctx context.Context, group []scenario.Run, limit time.Dur
 	var opened cluster.Cluster
 	if len(f.clusters) == 1 && cluster.CanRefit(f.target, f.clusters[0], needs) {
 		opened, err = cluster.Refit(ctx, f.clusters[0], needs)
-	} else if err = f.close(ctx, limit); err == nil {
+	} else if err = f.close(ctx); err == nil {
 		opened, err = f.target.Open(ctx, needs)
 	}
 	f.runs, f.clusters = group, nil
@@ -69,17 +73,21 @@ func (f *fleet) turnTo(ctx context.Context, group []scenario.Run, limit time.Dur
 	return err
 }
 
-func (f *fleet) close(ctx context.Context, limit time.Duration) error {
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
-	defer cancel()
+func (f *fleet) close(ctx context.Context) error {
 	problems := make([]error, len(f.clusters))
 	var all sync.WaitGroup
 	for i, opened := range f.clusters {
-		all.Go(func() { problems[i] = opened.Close(closing) })
+		all.Go(func() { problems[i] = f.closeOne(ctx, opened) })
 	}
 	all.Wait()
 	f.clusters = nil
 	return errors.Join(problems...)
+}
+
+func (f *fleet) closeOne(ctx context.Context, opened cluster.Cluster) error {
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.closeLimit)
+	defer cancel()
+	return opened.Close(closing)
 }
 
 // work does the tasks, the longest first. The first cluster begins with those that can share it, and all take those that run alone.
@@ -105,37 +113,57 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	takeLoners := func(opened cluster.Cluster) {
-		for each := range queue {
-			share(&running, opened, 1, []task{each})
-		}
-	}
+	// An added cluster has only the components of the tasks that run alone, because each of the others would slow its start.
+	needs := needsOf(loners)
+	suitsGroup := needs.HasAll(cluster.NeedsOf(f.runs)...)
 	// A cluster that is still starting when the queue is empty would get no work.
 	opening, stopOpening := context.WithCancel(ctx)
 	defer stopOpening()
 	var others errgroup.Group
 	added := make([]cluster.Cluster, max(f.size(loners, sharers)-len(f.clusters), 0))
 	for _, opened := range f.clusters[1:] {
-		running.Go(func() { takeLoners(opened) })
+		running.Go(func() { takeTurns(&running, opened, queue) })
 	}
 	for i := range added {
 		others.Go(func() error {
-			opened, err := f.target.Open(opening, cluster.NeedsOf(f.runs))
-			if err == nil {
-				added[i] = opened
-				takeLoners(opened)
-			} else if opening.Err() == nil {
+			opened, err := f.target.Open(opening, sets.List(needs))
+			if err != nil && opening.Err() != nil {
+				return nil
+			}
+			if err != nil {
 				return fmt.Errorf("one more local cluster could not be opened, and --clusters=1 does without: %w", err)
 			}
+			var own sync.WaitGroup
+			takeTurns(&own, opened, queue)
+			own.Wait()
+			if !suitsGroup {
+				return f.closeOne(ctx, opened)
+			}
+			added[i] = opened
 			return nil
 		})
 	}
 	share(&running, first, f.flags.parallelism(first), sharers)
-	takeLoners(first)
+	takeTurns(&running, first, queue)
 	stopOpening()
 	err := others.Wait()
 	f.clusters = append(f.clusters, slices.DeleteFunc(added, func(opened cluster.Cluster) bool { return opened == nil })...)
 	return err
+}
+
+func needsOf(tasks []task) sets.Set[string] {
+	needs := sets.New[string]()
+	for _, each := range tasks {
+		needs.Insert(each.needs...)
+	}
+	return needs
+}
+
+// takeTurns has one task of the queue after the other on a cluster.
+func takeTurns(running *sync.WaitGroup, opened cluster.Cluster, queue <-chan task) {
+	for each := range queue {
+		share(running, opened, 1, []task{each})
+	}
 }
 
 // share has some tasks on a cluster at once, and returns when all have freed it.

@@ -32,7 +32,7 @@ func (p *Plan) Watch(inputs Inputs, out io.Writer) (last report.Report, err erro
 	}
 	defer watcher.Close()
 	p.kept = p.newFleet(func() bool { return last.Verdict() == report.Failed })
-	defer func() { err = errors.Join(err, p.kept.close(ctx, p.Profile.Timeouts.Teardown.Time())) }()
+	defer func() { err = errors.Join(err, p.kept.close(ctx)) }()
 	for {
 		if err := p.follow(watcher, inputs); err != nil {
 			return last, err

@@ -238,3 +238,18 @@ steps:
 	running.await(t, `\] s/[^`+first+`]: `)
 	assert.NotContains(t, running.seen.String(), "waiting for its turn")
 }
+
+func TestAnAddedClusterHasOnlyTheComponentsOfItsScenarios(t *testing.T) {
+	const apply = "\nsteps:\n  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n"
+	dir := testkit.WriteFiles(t, map[string]string{
+		"s/component.yaml":       "name: counted\ncontrollers: [{deployment: counted, binary: controller, local: {}}]\n",
+		"s/controller":           "#!/bin/sh\necho started >>\"$0.log\"\nexec sleep 3600\n",
+		"s/shares/scenario.yaml": "description: d\nneeds: [counted]" + apply + "  - {hold: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}, for: 10m}\n",
+		"s/alone/scenario.yaml":  "description: d\nexclusive: true" + apply + "  - expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n",
+	})
+	running := startInBackground(t, dir, "run", "s", "--clusters=2")
+	running.await(t, `passed +\S*alone`)
+	starts, err := os.ReadFile(filepath.Join(dir, "s", "controller.log"))
+	require.NoError(t, err)
+	assert.Equal(t, "started\n", string(starts))
+}
