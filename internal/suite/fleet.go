@@ -127,19 +127,17 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 	for i := range added {
 		others.Go(func() error {
 			opened, err := f.target.Open(opening, sets.List(needs))
-			if err != nil && opening.Err() != nil {
-				return nil
-			}
-			if err != nil {
+			if err == nil {
+				var own sync.WaitGroup
+				takeTurns(&own, opened, queue)
+				own.Wait()
+				if !suitsGroup {
+					return f.closeOne(ctx, opened)
+				}
+				added[i] = opened
+			} else if opening.Err() == nil {
 				return fmt.Errorf("one more local cluster could not be opened, and --clusters=1 does without: %w", err)
 			}
-			var own sync.WaitGroup
-			takeTurns(&own, opened, queue)
-			own.Wait()
-			if !suitsGroup {
-				return f.closeOne(ctx, opened)
-			}
-			added[i] = opened
 			return nil
 		})
 	}
