@@ -47,7 +47,9 @@ func Render(ctx context.Context, c *component.Component, release profile.Release
 }
 
 func render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
-	objects, err := cache.Carried([]any{c.Name, c.Profile.Install, release}, func() ([]*kube.Object, error) { return readSource(ctx, c, release, options.Kubernetes) })
+	objects, err := cache.Carried([]any{c.Name, c.Profile.Install, release}, func() ([]*kube.Object, error) {
+		return remembered(c.Profile.Install, release, func() ([]*kube.Object, error) { return readSource(ctx, c, release, options.Kubernetes) })
+	})
 	if err != nil {
 		return nil, err
 	}
