@@ -100,7 +100,7 @@ func (e *execution) openFor(ctx context.Context, target cluster.Target, componen
 	}
 	e.report.Clusters = append(e.report.Clusters, opened.Info())
 	return opened, func() {
-		e.fail((&fleet{closeLimit: e.Profile.Timeouts.Teardown.Time()}).closeOne(ctx, opened))
+		e.fail(closeWithin(ctx, e.Profile.Timeouts.Teardown.Time(), opened))
 	}, nil
 }
 

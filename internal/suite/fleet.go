@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -77,15 +78,16 @@ func (f *fleet) close(ctx context.Context) error {
 	problems := make([]error, len(f.clusters))
 	var all sync.WaitGroup
 	for i, opened := range f.clusters {
-		all.Go(func() { problems[i] = f.closeOne(ctx, opened) })
+		all.Go(func() { problems[i] = closeWithin(ctx, f.closeLimit, opened) })
 	}
 	all.Wait()
 	f.clusters = nil
 	return errors.Join(problems...)
 }
 
-func (f *fleet) closeOne(ctx context.Context, opened cluster.Cluster) error {
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.closeLimit)
+// closeWithin closes a cluster even after the context has ended.
+func closeWithin(ctx context.Context, limit time.Duration, opened cluster.Cluster) error {
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	return opened.Close(closing)
 }
@@ -119,6 +121,7 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 	// A cluster that is still starting when the queue is empty would get no work.
 	opening, stopOpening := context.WithCancel(ctx)
 	defer stopOpening()
+	open := inTurns(f.target.Open, runtime.GOMAXPROCS(0))
 	var others errgroup.Group
 	added := make([]cluster.Cluster, max(f.size(loners, sharers)-len(f.clusters), 0))
 	for _, opened := range f.clusters[1:] {
@@ -126,13 +129,13 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 	}
 	for i := range added {
 		others.Go(func() error {
-			opened, err := f.target.Open(opening, sets.List(needs))
+			opened, err := open(opening, sets.List(needs))
 			if err == nil {
 				var own sync.WaitGroup
 				takeTurns(&own, opened, queue)
 				own.Wait()
 				if !suitsGroup {
-					return f.closeOne(ctx, opened)
+					return closeWithin(ctx, f.closeLimit, opened)
 				}
 				added[i] = opened
 			} else if opening.Err() == nil {
@@ -147,6 +150,21 @@ func (f *fleet) work(ctx context.Context, tasks []task) error {
 	err := others.Wait()
 	f.clusters = append(f.clusters, slices.DeleteFunc(added, func(opened cluster.Cluster) bool { return opened == nil })...)
 	return err
+}
+
+type openFunc func(ctx context.Context, needs []string) (cluster.Cluster, error)
+
+// inTurns limits how many clusters start at once. A start keeps a core busy,
+// and one core is left to the scenarios that run meanwhile, because their time limits go on.
+func inTurns(open openFunc, cores int) openFunc {
+	starts := semaphore.NewWeighted(int64(max(cores-1, 1)))
+	return func(ctx context.Context, needs []string) (cluster.Cluster, error) {
+		if err := starts.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer starts.Release(1)
+		return open(ctx, needs)
+	}
 }
 
 func needsOf(tasks []task) sets.Set[string] {
