@@ -99,6 +99,11 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	return cluster, nil
 }
 
+// BuildAhead builds the other releases that a scenario will start. It reports nothing, because the scenario meets any error again when it enters.
+func (c *LocalCluster) BuildAhead(ctx context.Context, requirements engine.Requirements) {
+	_ = c.admit(ctx, requirements)
+}
+
 // admit skips a scenario that a fake cannot serve. It builds the other releases that the scenario starts, before its time limits begin.
 func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requirements) error {
 	needs := c.target.Components.Named(requirements.Needs...)

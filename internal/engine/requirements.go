@@ -9,6 +9,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
+// Requirements says what the scenario will ask of its cluster.
+func (r *Run) Requirements() Requirements {
+	vars := r.initialVars(r.cluster.Info().RunsContainers)
+	return requirementsOf(r.config, newPreview(r.Run, vars), r.cluster.Namespaced)
+}
+
 // requirementsOf looks at the steps that may run. A step whose `when` cannot be worked out yet counts as one.
 func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool, error)) Requirements {
 	requirements := Requirements{

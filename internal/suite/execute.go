@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,6 +76,7 @@ func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenar
 		err := clusters.turnTo(ctx, group)
 		if err == nil {
 			e.report.Clusters = append(e.report.Clusters, clusters.clusters[0].Info())
+			e.buildAhead(ctx, clusters.clusters[0], group)
 			err = work(clusters, group)
 		}
 		if ctx.Err() != nil {
@@ -84,6 +86,21 @@ func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenar
 		if err != nil {
 			e.fail(err)
 			return
+		}
+	}
+}
+
+// buildAhead builds the releases that the runs name before the first run begins.
+// A build keeps all cores busy for minutes, and scenarios beside it would run out of time.
+func (e *execution) buildAhead(ctx context.Context, opened cluster.Cluster, runs []scenario.Run) {
+	local, isLocal := opened.(*cluster.LocalCluster)
+	if !isLocal {
+		return
+	}
+	namesRelease := func(step *scenario.Step) bool { return step.With[scenario.ReleaseSetting] != nil }
+	for _, run := range runs {
+		if slices.ContainsFunc(run.AllSteps(), namesRelease) {
+			local.BuildAhead(ctx, engine.New(run, 0, local, e.options).Requirements())
 		}
 	}
 }

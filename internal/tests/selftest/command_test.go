@@ -253,3 +253,24 @@ func TestAnAddedClusterHasOnlyTheComponentsOfItsScenarios(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "started\n", string(starts))
 }
+
+func TestReleasesAreBuiltBeforeAnyScenarioBegins(t *testing.T) {
+	const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"
+	dir := testkit.WriteFiles(t, map[string]string{
+		"bin/go":                  "#!/bin/sh\nbasename \"$PWD\" >>\"$0.log\"\n",
+		"s/component.yaml":        "name: old\ncontrollers: [{deployment: old, binary: controller, local: {}}]\nreleases: {previous: {source: named}, oldest: {source: unnamed}}\n",
+		"s/controller":            "#!/bin/sh\nexec sleep 3600\n",
+		"s/named/main.go":         "",
+		"s/unnamed/main.go":       "",
+		"s/first/scenario.yaml":   "description: d\nsteps:\n  - apply: " + configMap + "\n  - {hold: " + configMap + ", for: 10m}\n",
+		"s/upgrade/scenario.yaml": "description: d\nneeds: [old]\nsteps:\n  - {restart: old, with: {release: previous}}\n  - apply: " + configMap + "\n  - expect: " + configMap + "\n",
+	})
+	_, err := compiled()
+	require.NoError(t, err, "the command needs the real go")
+	t.Setenv("PATH", filepath.Join(dir, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
+	running := startInBackground(t, dir, "run", "s", "--clusters=1")
+	running.await(t, `\] \S*first: `)
+	built, err := os.ReadFile(filepath.Join(dir, "bin", "go.log"))
+	require.NoError(t, err)
+	assert.Equal(t, "named\n", string(built))
+}
