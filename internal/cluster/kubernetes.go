@@ -91,6 +91,8 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit f
 			// envtest makes this key.
 			"--service-account-private-key-file=" + file("sa-signer.key"), "--root-ca-file=" + file("root-ca.crt"),
 			"--flex-volume-plugin-dir=" + file("flex-volumes"), "--node-monitor-period=1s", "--node-eviction-rate=100",
+			// A node fails only when a scenario says so. On a busy or suspended machine its Lease can be minutes late.
+			"--node-monitor-grace-period=1000h", "--node-startup-grace-period=1000h",
 		},
 	} {
 		command := exec.Command(filepath.Join(bin, name), slices.Concat(common, args)...)

@@ -10,10 +10,15 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -61,5 +66,40 @@ func TestControllerBinariesAreDownloadedWithTheirChecksums(t *testing.T) {
 				assert.NoError(t, exec.Command(filepath.Join(dir, name)).Run())
 			}
 		})
+	}
+}
+
+func TestANodeWhoseLeaseIsLateStaysReady(t *testing.T) {
+	// By default the controller manager gives up on a silent node after 50 seconds, and after 60 on one that never had a status.
+	const silence = 65 * time.Second
+	t.Parallel()
+	version := profile.Default().Simulation.Kubernetes
+	bin, err := Binaries(t.Context(), version)
+	require.NoError(t, err)
+	controllers, err := controllerBinaries(t.Context(), bin, version)
+	if err != nil {
+		t.Skip(err)
+	}
+	plane, err := StartControlPlane(bin, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
+	exits := make(chan error, 2)
+	require.NoError(t, plane.startKubernetes(t.Context(), controllers, func(err error) { exits <- err }))
+
+	nodes := plane.Client.CoreV1().Nodes()
+	silent := []*corev1.Node{sim.NewNode("ready", profile.NodeGroup{}), {ObjectMeta: metav1.ObjectMeta{Name: "without-status"}}}
+	for _, node := range silent {
+		_, err := nodes.Create(t.Context(), node, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	select {
+	case err := <-exits:
+		require.NoError(t, err)
+	case <-time.After(silence):
+	}
+	for _, node := range silent {
+		found, err := nodes.Get(t.Context(), node.Name, metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, node.Status.Conditions, found.Status.Conditions, node.Name)
 	}
 }

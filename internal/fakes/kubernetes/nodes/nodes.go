@@ -59,7 +59,7 @@ func (a *agents) Pass(w *sim.World) {
 	}
 }
 
-// fail writes at once what the controller manager would write after 50 seconds without a Lease. The taints and evictions are its own.
+// fail writes at once what a cluster's controller manager would write after 50 seconds without a Lease. The taints and evictions are its own.
 func (a *agents) fail(w *sim.World, node *corev1.Node) {
 	if _, failed := a.beforeFailure[node.Name]; !failed {
 		a.beforeFailure[node.Name] = corev1.ConditionFalse
@@ -73,7 +73,7 @@ func (a *agents) fail(w *sim.World, node *corev1.Node) {
 
 func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, reason, message string) bool {
 	return nil != sim.UpdateStatus(w, node, func(n *corev1.Node) {
-		// The controller manager sets the other conditions of a silent node to Unknown too, and a kubelet would replace them.
+		// A condition that is right already keeps its time of transition.
 		if !slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == status }) {
 			now := metav1.NewTime(w.Now())
 			n.Status.Conditions = []corev1.NodeCondition{
