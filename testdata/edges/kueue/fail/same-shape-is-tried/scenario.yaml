@@ -35,6 +35,15 @@ steps:
       status: {conditions: [{type: QuotaReserved, status: "False"}]}
     count: 1
     timeout: 30s
+  # Kueue orders Workloads by their creation time in whole seconds, and then by UID. Without this wait, it may try b
+  # before a when it tries the waiting Workloads again, which it does a second after the ClusterQueue is made.
+  - hold:
+      apiVersion: kueue.x-k8s.io/v1beta2
+      kind: Workload
+      metadata: {ownerReferences: [{name: a}]}
+      status: {conditions: [{type: QuotaReserved, status: "False"}]}
+    count: 1
+    for: 2s
   - apply:
       apiVersion: batch/v1
       kind: Job
