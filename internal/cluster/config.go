@@ -27,6 +27,8 @@ type Config struct {
 	Fakes map[string]*sim.Model
 	// CRDs are a downstream suite's own, for control planes that the run creates.
 	CRDs []*kube.Object
+	// DryRun makes a sweep list what it would do, and change nothing.
+	DryRun bool
 }
 
 // Models returns the fakes of Kubernetes, and then those of the components.
