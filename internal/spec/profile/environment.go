@@ -14,6 +14,7 @@ type Environment struct {
 	Dir      string            `json:"dir,omitempty" jsonschema_description:"A folder of your own, such as a virtual environment. Its bin comes first on PATH."`
 	Command  []string          `json:"command,omitempty" jsonschema_description:"The image's entry point, for a container without a command."`
 	Env      map[string]string `json:"env,omitempty" jsonschema_description:"The image's variables."`
+	User     int64             `json:"user,omitempty" jsonschema:"minimum=0" jsonschema_description:"The ID of the image's user, which has a home. The default is root."`
 	Mounts   map[string]string `json:"mounts,omitempty" jsonschema_description:"Files and folders of this machine, by their paths in the container. They are read-only."`
 	Datasets []string          `json:"datasets,omitempty" jsonschema:"enum=mnist" jsonschema_description:"Built-in samples, each at /datasets/NAME."`
 }
