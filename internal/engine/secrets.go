@@ -1,84 +1,68 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
+	"fmt"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-const hidden = "[hidden]"
+const hidden = redact.Hidden
 
-// secrets are the texts that no message, report or evidence may hold.
+// secrets finds the values of Secrets in objects, and hides them. The zero value shares them with no other scenario.
 type secrets struct {
-	mu     sync.Mutex
-	values map[string]bool
+	// shared, which may be nil, is the set of the whole run.
+	shared *redact.Secrets
+	own    redact.Secrets
 }
+
+func (s *secrets) set() *redact.Secrets {
+	if s.shared != nil {
+		return s.shared
+	}
+	return &s.own
+}
+
+func (s *secrets) add(secret string) { s.set().Add(secret) }
+
+func (s *secrets) redact(text string) string { return s.set().Redact(text) }
+
+func (s *secrets) redactResult(result report.Scenario) report.Scenario { return result.Redact(s.redact) }
 
 // learn takes the values of a Secret, and ignores other objects.
 func (s *secrets) learn(object *kube.Object) {
-	if object.GetKind() != kube.Secret.Kind {
-		return
+	for _, value := range SecretValues(object.Object) {
+		s.add(value)
 	}
-	for _, value := range kube.Field[map[string]any](object, "stringData") {
-		text, _ := value.(string)
-		s.add(text)
+}
+
+// SecretValues returns the decoded values of an object that is a Secret.
+func SecretValues(object map[string]any) (values []string) {
+	if object["kind"] != kube.Secret.Kind {
+		return nil
 	}
-	for _, value := range kube.Field[map[string]any](object, "data") {
-		encoded, _ := value.(string)
-		if text, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-			s.add(string(text))
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := object[field].(map[string]any)
+		for _, entry := range entries {
+			switch value := entry.(type) {
+			case int64, float64:
+				values = append(values, fmt.Sprint(value))
+			case string:
+				// A value under data that is not in base64 is a mistake, and still a secret.
+				if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && field == "data" {
+					value = string(decoded)
+				}
+				values = append(values, value)
+			}
 		}
 	}
+	return values
 }
-
-// add hides a text and each of its lines, because YAML and JSON break a long text up. It leaves out very short texts
-// and lines as common as "kind: Config", because replacing them everywhere would show what they are.
-func (s *secrets) add(secret string) {
-	const shortest, shortestLine, shortestField = 4, 8, 16
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(strings.TrimSpace(secret)) < shortest {
-		return
-	}
-	if s.values == nil {
-		s.values = map[string]bool{}
-	}
-	s.addSpellings(strings.TrimSpace(secret))
-	s.values[base64.StdEncoding.EncodeToString([]byte(secret))] = true
-	for line := range strings.Lines(secret) {
-		line = strings.TrimSpace(line)
-		if len(line) >= shortestField || len(line) >= shortestLine && !strings.Contains(line, ":") {
-			s.addSpellings(line)
-		}
-	}
-}
-
-// addSpellings also hides the text escaped once and twice, because a message may quote a field that holds JSON.
-func (s *secrets) addSpellings(text string) {
-	data, _ := json.Marshal(text)
-	for _, spelling := range []string{text, jsonEscaper.Replace(text), string(data[1 : len(data)-1])} {
-		s.values[spelling] = true
-		s.values[jsonEscaper.Replace(spelling)] = true
-	}
-}
-
-func (s *secrets) redact(text string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, secret := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		text = strings.ReplaceAll(text, secret, hidden)
-	}
-	return text
-}
-
-var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
 
 // scrub returns a copy of a value without secrets: neither known ones, nor the data of any Secret inside it.
 func (s *secrets) scrub(value any) any {
@@ -107,43 +91,60 @@ func (s *secrets) scrub(value any) any {
 	return value
 }
 
-// redactResult hides the secrets in each text of a result that a scenario or a cluster can fill.
-func (s *secrets) redactResult(result report.Scenario) report.Scenario {
-	result.Description, result.Reason = s.redact(result.Description), s.redact(result.Reason)
-	result.Warnings, result.Steps, result.Tracks = slices.Clone(result.Warnings), slices.Clone(result.Steps), slices.Clone(result.Tracks)
-	for i, warning := range result.Warnings {
-		result.Warnings[i] = s.redact(warning)
-	}
-	for i, step := range result.Steps {
-		result.Steps[i].Name, result.Steps[i].Reason = s.redact(step.Name), s.redact(step.Reason)
-	}
-	for i, track := range result.Tracks {
-		result.Tracks[i].Name = s.redact(track.Name)
-	}
-	return result
-}
-
 // learnWrittenSecrets takes the values of the scenario's Secrets before it begins, because go test prints the steps' names first.
 func (r *Run) learnWrittenSecrets() {
+	for _, value := range r.writtenSecrets() {
+		r.secrets.add(value)
+	}
+}
+
+// WrittenSecrets returns the values of the Secrets in a scenario's steps, as far as they are known without a cluster.
+func WrittenSecrets(run scenario.Run, settings profile.Profile) []string {
+	return config{Run: run, options: Options{Profile: settings}, id: "no-scenario", namespace: "no-namespace"}.writtenSecrets()
+}
+
+func (c config) writtenSecrets() (values []string) {
 	var previewed *preview
-	for _, step := range r.AllSteps() {
+	for _, step := range c.AllSteps() {
 		for _, object := range step.Objects {
-			if object.Body["kind"] != kube.Secret.Kind {
-				continue
-			}
-			if previewed == nil {
-				previewed = new(newPreview(r.Run, r.initialVars(r.options.Profile.RunsContainers)))
-			}
-			vars := previewed.objectVars(object, previewed.stepVars(step))
-			secret := kube.NewObject(kube.Secret, "", "")
-			for _, field := range []string{"data", "stringData"} {
-				if entries, isMap := object.Body[field].(map[string]any); isMap {
-					secret.Object[field] = renderKnown(entries, vars)
-				} else {
-					secret.Object[field] = renderOrUnknown(object.Body[field], vars)
+			for _, template := range secretTemplates(object.Body) {
+				if previewed == nil {
+					previewed = new(newPreview(c.Run, c.initialVars(c.options.Profile.RunsContainers)))
 				}
+				values = append(values, SecretValues(renderSecret(template, previewed.objectVars(object, previewed.stepVars(step))))...)
 			}
-			r.secrets.learn(secret)
 		}
 	}
+	return values
+}
+
+// secretTemplates returns what may be a Secret in a manifest, at any depth, since an AppWrapper can wrap one.
+func secretTemplates(value any) (found []map[string]any) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			found = append(found, secretTemplates(item)...)
+		}
+	case map[string]any:
+		if v["kind"] != nil && v["kind"] != kube.ConfigMap.Kind && (v["data"] != nil || v["stringData"] != nil) {
+			return []map[string]any{v}
+		}
+		for _, field := range v {
+			found = append(found, secretTemplates(field)...)
+		}
+	}
+	return found
+}
+
+// renderSecret renders each entry alone, so that one which is not known yet leaves the others readable.
+func renderSecret(template map[string]any, vars expr.Vars) map[string]any {
+	secret := map[string]any{}
+	for _, field := range []string{"kind", "data", "stringData"} {
+		if entries, isMap := template[field].(map[string]any); isMap {
+			secret[field] = renderKnown(entries, vars)
+		} else {
+			secret[field] = renderOrUnknown(template[field], vars)
+		}
+	}
+	return secret
 }
