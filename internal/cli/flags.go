@@ -40,6 +40,7 @@ func newInvocation(command *cobra.Command, offered ...string) *invocation {
 	in.flags = suite.Register(in.set)
 	in.set.String("kubeconfig", "", "use the cluster of this kubeconfig `file`")
 	in.set.String("context", "", "use the cluster of this kubeconfig context `name`")
+	in.set.Bool("dry-run", false, "list what would be removed, restored and kept, and change nothing")
 	in.set.String("test.run", "", "select scenarios by a `pattern` for each level of their names, as in kueue/quota")
 	in.set.String("test.skip", "", "leave out scenarios by a `pattern`")
 	in.set.Int("test.parallel", 0, "run this `number` of scenarios at once on a cluster")

@@ -32,9 +32,9 @@ func lookCommand(command *cobra.Command) *cobra.Command {
 func sweepCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "sweep", Short: "Remove what killed runs left on a cluster, and restore what they changed", Args: cobra.NoArgs,
-		Example: "  seatrial sweep --kubeconfig ~/.kube/config",
+		Example: "  seatrial sweep --kubeconfig ~/.kube/config --dry-run\n  seatrial sweep --kubeconfig ~/.kube/config",
 	}
-	in := newInvocation(command, "kubeconfig", "context", "kind", "config", "set")
+	in := newInvocation(command, "kubeconfig", "context", "kind", "dry-run", "config", "set")
 	command.RunE = func(command *cobra.Command, _ []string) error { return in.carryOut(command) }
 	return command
 }

@@ -32,7 +32,9 @@ func (s *secrets) add(secret string) { s.set().Add(secret) }
 
 func (s *secrets) redact(text string) string { return s.set().Redact(text) }
 
-func (s *secrets) redactResult(result report.Scenario) report.Scenario { return result.Redact(s.redact) }
+func (s *secrets) redactResult(result report.Scenario) report.Scenario {
+	return result.Redact(s.redact)
+}
 
 // learn takes the values of a Secret, and ignores other objects.
 func (s *secrets) learn(object *kube.Object) {

@@ -1,14 +1,11 @@
 package suite
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
-
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
 )
 
 // Command carries out --list, --lint or --sweep, and reports whether one was asked for.
@@ -48,23 +45,4 @@ func (p *Plan) list(out io.Writer) {
 			}
 		}
 	}
-}
-
-func (p *Plan) sweep(out io.Writer) (err error) {
-	ctx, stop := Interruptible(context.Background())
-	defer stop()
-	count := 0
-	say := func(leftover string) {
-		count++
-		fmt.Fprintln(out, "left behind:", leftover)
-	}
-	if kind, ok := p.target(nil).(cluster.Kind); ok {
-		err = kind.Sweep(say)
-	} else {
-		err = p.Existing().Sweep(ctx, say)
-	}
-	if err == nil {
-		fmt.Fprintf(out, "%d leftovers removed or restored\n", count)
-	}
-	return err
 }

@@ -152,7 +152,7 @@ func (f *Flags) Finish() error {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
-	for _, name := range []string{"assess", "skip-assessment", "dry-run", "namespace"} {
+	for _, name := range []string{"assess", "skip-assessment", "namespace"} {
 		if f.given(name) {
 			return fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; select with -run, and look with --list", name)
 		}
@@ -256,6 +256,8 @@ func (f *Flags) checkTarget() error {
 		return fmt.Errorf("%s and %s mean different targets; choose one", targets[0], targets[1])
 	case f.Sweep && !f.Kind && !f.onCluster():
 		return errors.New("--sweep needs --kubeconfig, --context or --kind; a simulation leaves nothing behind")
+	case f.given("dry-run") && !f.Sweep:
+		return errors.New("--dry-run is not supported without --sweep; to see which scenarios would run, use --list")
 	case f.Update && (len(f.Faults) > 0 || f.FaultMatrix):
 		return errors.New("--update under a fault would write that fault into the golden files")
 	case f.RunPods && (f.FaultMatrix || len(f.Faults) > 0 || f.Explore != "" || f.other("test.short") == "true"):
