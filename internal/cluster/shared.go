@@ -32,6 +32,8 @@ type shared struct {
 	// logs returns those that belong to no component. It may be nil.
 	logs   func() map[string][]byte
 	access func() ([]string, error)
+	// podLog returns what the program of a controller's pod has printed, and false for any other pod. It is nil where no program is a local process.
+	podLog func(pod *kube.Object) ([]byte, bool)
 	// setTap is nil where no program can be crashed.
 	setTap func(*crash.Tap)
 	// fakeKubernetes is set where fakes stand in for the controller manager.

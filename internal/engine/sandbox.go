@@ -76,6 +76,12 @@ type Sandbox interface {
 	Leave(ctx context.Context) error
 }
 
+// LocalLogs is a Sandbox that may run controllers as processes of this machine. The API server cannot reach their logs.
+type LocalLogs interface {
+	// PodLog returns what the program of a controller's pod has printed so far, and false for any other pod.
+	PodLog(pod *kube.Object) ([]byte, bool)
+}
+
 // Feed delivers a cluster's changes.
 type Feed interface {
 	// Sync has the observer follow a scope, and returns when the observer is up to date.
