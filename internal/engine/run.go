@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -32,6 +33,8 @@ type Options struct {
 	// Artifacts is the folder for evidence. Without one, none is saved.
 	Artifacts    string
 	Update, Keep bool
+	// Secrets, which may be nil, is shared by all scenarios of a run, so that each hides the others' secrets too.
+	Secrets *redact.Secrets
 	// Command returns the command that runs a scenario again.
 	Command func(name string) string
 	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
@@ -83,7 +86,7 @@ func New(run scenario.Run, number int, cluster Cluster, options Options) *Run {
 		config:  config{Run: run, options: options, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...)},
 		cluster: cluster,
 		outcome: newOutcome(run, options.Profile.KnownFailures),
-		secrets: &secrets{}, authors: map[objectKey]author{},
+		secrets: &secrets{shared: options.Secrets}, authors: map[objectKey]author{},
 	}
 	r.learnWrittenSecrets()
 	return r
