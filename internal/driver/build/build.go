@@ -5,9 +5,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
@@ -42,6 +49,9 @@ func Program(ctx context.Context, program component.Program) (string, error) {
 		build = fromSource
 	}
 	path, err := build(ctx, program)
+	if errors.Is(err, exec.ErrNotFound) && program.Source != "" {
+		return "", fmt.Errorf("a source folder is built in each run, which needs Go on PATH: %w", err)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -60,10 +70,11 @@ func Release(ctx context.Context, c *component.Component, release profile.Releas
 }
 
 // fromSource leaves it to Go's build cache to notice what has changed.
+// Runs with different GOFLAGS write different files, so that neither replaces the program of the other.
 func fromSource(ctx context.Context, program component.Program) (string, error) {
 	defer progress.Waitingf("building %s", program.Source)()
 	pkg := cmp.Or(program.Package, ".")
-	output, err := cache.Path(fmt.Sprintf("source-%.8x", sha256.Sum256([]byte(program.Source+"\n"+pkg))))
+	output, err := cache.Path(fmt.Sprintf("source-%.8x", sha256.Sum256([]byte(program.Source+"\n"+pkg+"\n"+os.Getenv("GOFLAGS")))))
 	if err != nil {
 		return "", err
 	}
@@ -79,13 +90,37 @@ func fromSource(ctx context.Context, program component.Program) (string, error) 
 
 // releaseBuild leaves out the debugging information, which takes a quarter of the time to make.
 func releaseBuild(ctx context.Context, args ...string) *exec.Cmd {
-	return goCommand(ctx, append([]string{"build", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"}, args...)...)
+	command := goCommand(ctx, append([]string{"build", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"}, args...)...)
+	if wantsRace() {
+		// On Linux the race detector needs cgo.
+		command.Env = append(command.Env, "GOFLAGS=-race", "CGO_ENABLED=1")
+	}
+	return command
+}
+
+// wantsRace reports whether GOFLAGS switches the race detector on. It is the only flag of the user's that applies to a released module.
+func wantsRace() (wanted bool) {
+	for flag := range strings.FieldsSeq(os.Getenv("GOFLAGS")) {
+		if name, value, hasValue := strings.Cut(strings.Trim(flag, `"'`), "="); name == "-race" || name == "--race" {
+			isTrue, _ := strconv.ParseBool(value)
+			wanted = isTrue || !hasValue
+		}
+	}
+	return wanted
+}
+
+// MayDetectRaces is false for a Go program that was built without the race detector.
+// It is true for any other file, because a script may start a program that has the detector.
+func MayDetectRaces(path string) bool {
+	info, err := buildinfo.ReadFile(path)
+	return err != nil || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // goCommand ignores the workspace and flags of the user's own module.
 func goCommand(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "go", args...)
-	command.Dir = os.TempDir()
+	// Go would use a go.mod of the working directory, or of any folder above it.
+	command.Dir = string(filepath.Separator)
 	command.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=", "CGO_ENABLED=0", "GOGC=400")
 	return command
 }

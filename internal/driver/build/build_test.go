@@ -103,11 +103,51 @@ func main() { print(api.Word, " ", lib.Word) }
 	_, err := Program(t.Context(), missing)
 	assert.ErrorContains(t, err, "example.com/tool@v2.0.0")
 
-	// A later run finds the program in the cache.
+	// A later run needs no Go. It finds the module's folder while that exists, and the program in any case.
+	goProgram, err := exec.LookPath("go")
+	require.NoError(t, err)
+	t.Setenv("PATH", "")
+	dir, err := ModuleDir(t.Context(), program.Module, program.Version)
+	require.NoError(t, err)
+	assert.FileExists(t, filepath.Join(dir, "go.mod"))
 	results.Clear()
-	require.NoError(t, exec.Command("go", "clean", "-modcache").Run())
-	t.Setenv("GOPROXY", "off")
+	require.NoError(t, exec.Command(goProgram, "clean", "-modcache").Run())
 	assert.Equal(t, "published forked", outputOf(t, program))
+	_, err = ModuleDir(t.Context(), program.Module, program.Version)
+	assert.ErrorIs(t, err, exec.ErrNotFound)
+}
+
+func TestTheRaceFlagReachesEveryBuild(t *testing.T) {
+	// This go writes its environment into the program. A real race build would compile the standard library again.
+	bin := testkit.WriteFiles(t, map[string]string{"go.mod": "", "go": `#!/bin/sh
+[ "$1" = mod ] && exec echo "{\"Dir\": \"${0%/*}\"}"
+until [ "$1" = -o ]; do shift; done
+printf '#!/bin/sh\nprintf "%%s" "%s"' "$GOFLAGS" >"$2"; chmod +x "$2"
+`})
+	useEmptyCaches(t)
+	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	for name, program := range map[string]component.Program{
+		"a released module":      {Module: "example.com/m", Version: "v1.0.0", Package: "example.com/m"},
+		"a checkout of a module": {Module: "example.com/m", Source: bin},
+		"a folder":               {Source: bin},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, flags := range []string{"", "-race", ""} {
+				t.Setenv("GOFLAGS", flags)
+				results.Clear()
+				assert.Equal(t, flags, outputOf(t, program))
+			}
+		})
+	}
+}
+
+func TestWantsRace(t *testing.T) {
+	for flags, want := range map[string]bool{
+		"": false, "-race": true, "-mod=mod --race": true, "-race=1": true, "-race -race=false": false, "-tags=race": false,
+	} {
+		t.Setenv("GOFLAGS", flags)
+		assert.Equal(t, want, wantsRace(), flags)
+	}
 }
 
 func TestEachRunBuildsASourceFolderAgain(t *testing.T) {
@@ -117,8 +157,11 @@ func TestEachRunBuildsASourceFolderAgain(t *testing.T) {
 		"go.mod": "module example.com/mine\n", "main.go": says("root"), "cmd/main.go": says("command"), "broken/main.go": "package main\nfunc main() { oops() }\n",
 	})
 	assert.Equal(t, "root", outputOf(t, component.Program{Source: dir}))
+	built, err := Program(t.Context(), component.Program{Source: dir})
+	require.NoError(t, err)
+	assert.False(t, MayDetectRaces(built))
 	assert.Equal(t, "command", outputOf(t, component.Program{Source: dir, Package: "./cmd"}))
-	_, err := Program(t.Context(), component.Program{Source: dir, Package: "./broken"})
+	_, err = Program(t.Context(), component.Program{Source: dir, Package: "./broken"})
 	assert.ErrorContains(t, err, "main.go:2:15: undefined: oops")
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(says("edited")), 0o644))

@@ -8,26 +8,43 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// ModuleDir downloads a Go module, and returns its folder.
+var fixedVersion = regexp.MustCompile(`^(v\d+\.\d+\.\d+\S*|[0-9a-f]{7,40})$`)
+
+// IsFixed reports whether a module's version always means the same files, as a release or a commit does and a branch does not.
+func IsFixed(version string) bool { return fixedVersion.MatchString(version) }
+
+// ModuleDir downloads a Go module, and returns its folder. It needs no Go while an earlier download is still there.
 func ModuleDir(ctx context.Context, module, version string) (string, error) {
+	entry := "folder-" + module + "@" + version
+	if dir, found := cache.Load[string](entry); found && IsFixed(version) {
+		if _, err := os.Stat(dir); err == nil {
+			return dir, nil
+		}
+	}
 	out, err := cache.Output(goCommand(ctx, "mod", "download", "-json", "--", module+"@"+version))
 	if err != nil {
 		return "", err
 	}
 	var found struct{ Dir string }
-	err = json.Unmarshal(out, &found)
-	return found.Dir, err
+	if err := json.Unmarshal(out, &found); err != nil {
+		return "", err
+	}
+	return found.Dir, cache.Store(entry, found.Dir)
 }
 
 // fromModule builds inside the module's folder, because go install refuses a go.mod that has replace lines.
 func fromModule(ctx context.Context, program component.Program) (string, error) {
 	name, file := program.Package+"@"+program.Version, path.Base(program.Package)
+	if wantsRace() {
+		name += "-with-race-detector"
+	}
 	dir, err := cache.Ensure(ctx, name, "building "+name+", which takes minutes", func(dir string) error {
 		source, err := ModuleDir(ctx, program.Module, program.Version)
 		if err != nil {

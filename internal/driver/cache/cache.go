@@ -2,6 +2,7 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
@@ -87,12 +89,13 @@ func Tool(ctx context.Context, program, pkg string) (string, error) {
 	return filepath.Join(bin, program), nil
 }
 
-// Output runs a command. Its error has the end of what the command said.
+// Output runs a command with process.Run, so that it cannot outlive the run. Its error has the end of what the command said.
 func Output(command *exec.Cmd) ([]byte, error) {
 	const shown = 2000
-	var stderr strings.Builder
-	command.Stderr = &stderr
-	out, err := command.Output()
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	err := process.Run(command)
+	out := stdout.Bytes()
 	if err != nil {
 		said := strings.TrimSpace(stderr.String() + string(out))
 		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, said[max(len(said)-shown, 0):])

@@ -1,42 +1,36 @@
 package install
 
 import (
+	"crypto/sha256"
 	"encoding/json"
-	"sync"
+	"fmt"
+	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// released has the objects that were read from released Go modules, by source and version.
-var released sync.Map
-
-// remembered returns what read returns, but reads the manifests of a released Go module only once.
-// They cannot change, kustomize needs seconds for large CRDs, and each added cluster asks again.
+// remembered returns what read returns, but keeps the manifests of a released Go module in the cache.
+// They cannot change, finding them needs Go, and kustomize needs seconds for large CRDs.
 func remembered(source profile.Source, release profile.Release, read func() ([]*kube.Object, error)) ([]*kube.Object, error) {
-	// A chart's objects depend on the cluster and the component too.
-	if source.Module == "" || release.Source != "" || source.Chart != "" {
+	isReleased := source.Module != "" && release.Source == "" && build.IsFixed(release.Version)
+	// A chart's objects also depend on the cluster and on values that may be secret. What a URL serves can change.
+	if !isReleased || source.Chart != "" || slices.ContainsFunc(source.Manifests, profile.IsURL) {
 		return read()
 	}
-	key, err := json.Marshal([]any{source, release.Version})
+	key, err := json.Marshal(source)
 	if err != nil {
 		return nil, err
 	}
-	if known, ok := released.Load(string(key)); ok {
-		return copies(known.([]*kube.Object)), nil
+	entry := fmt.Sprintf("manifests-%s@%s-%.8x", source.Module, release.Version, sha256.Sum256(key))
+	if objects, found := cache.Load[[]*kube.Object](entry); found {
+		return objects, nil
 	}
 	objects, err := read()
 	if err != nil {
 		return nil, err
 	}
-	released.Store(string(key), copies(objects))
-	return objects, nil
-}
-
-func copies(objects []*kube.Object) []*kube.Object {
-	copied := make([]*kube.Object, len(objects))
-	for i, object := range objects {
-		copied[i] = object.DeepCopy()
-	}
-	return copied
+	return objects, cache.Store(entry, objects)
 }

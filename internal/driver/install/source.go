@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -85,12 +86,12 @@ func baseDir(ctx context.Context, source profile.Source, release profile.Release
 
 // kustomizeInline writes the kustomization into a temporary folder. Kustomize takes only relative paths for its resources.
 func kustomizeInline(kustomization map[string]any, locate func(string) string) ([]byte, error) {
-	temporary, err := os.MkdirTemp("", "seatrial-")
+	workspace, err := process.NewWorkspace()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(temporary)
-	dir, err := filepath.EvalSymlinks(temporary)
+	defer workspace.Close()
+	dir, err := filepath.EvalSymlinks(workspace.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +137,7 @@ func filesAt(path string) []string {
 
 // Fetch reads a file or a URL.
 func Fetch(ctx context.Context, location string) ([]byte, error) {
-	if !strings.Contains(location, "://") {
+	if !profile.IsURL(location) {
 		return os.ReadFile(location)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)

@@ -3,11 +3,12 @@
 package process
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 )
 
-// Check reports why this machine cannot run a workspace, or nil.
+// Check reports why this machine cannot run a control plane, or nil.
 func Check() error { return nil }
 
 // Detach gives a command a process group of its own, which Ctrl-C does not reach.
@@ -16,6 +17,27 @@ func Detach(command *exec.Cmd) {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	command.SysProcAttr.Setpgid = true
+}
+
+// The reaper's input closes when this process ends, however it ends.
+const reaperScript = `cat >/dev/null; kill -s KILL -- $(cat "$1"/*.pid) 2>/dev/null; sleep 0.2; rm -rf "$1"`
+
+// startReaper starts a process that ends a workspace's processes and removes its folder once this process is gone.
+func startReaper(dir string) (stop func(), _ error) {
+	reaper := exec.Command("/bin/sh", "-c", reaperScript, "seatrial-reaper", dir)
+	reaper.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	Detach(reaper)
+	// The command keeps this pipe open until Wait returns.
+	if _, err := reaper.StdinPipe(); err != nil {
+		return nil, err
+	}
+	if err := reaper.Start(); err != nil {
+		return nil, err
+	}
+	return func() {
+		kill(-reaper.Process.Pid)
+		_ = reaper.Wait()
+	}, nil
 }
 
 // kill ends a process or, given a negative id, a group.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 )
 
-// Check reports why this machine cannot run a workspace, or nil.
+// Check reports why this machine cannot run a control plane, or nil.
 func Check() error {
 	return errors.New("the simulation and the local cluster need Linux or macOS; on Windows, run them in WSL, or use --kubeconfig or --kind")
 }
@@ -19,7 +19,10 @@ func Detach(command *exec.Cmd) {
 	command.SysProcAttr.CreationFlags |= syscall.CREATE_NEW_PROCESS_GROUP
 }
 
-// kill is never reached, because Check refuses every workspace.
+// startReaper starts nothing, because the reaper needs a shell and process groups.
+func startReaper(string) (stop func(), _ error) { return func() {}, nil }
+
+// kill does nothing. Only tools such as go and helm run here, and their contexts end them.
 func kill(int) {}
 
 // FreeDisk returns -1, which means that it cannot be told.

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,24 +29,64 @@ func (w *Workspace) Start(command *exec.Cmd, log string) (*Process, error) {
 	}
 	defer out.Close()
 	command.Stdout, command.Stderr = out, out
-	// In a group of its own, Ctrl-C does not end it before teardown has used it.
+	wait, err := w.startGroup(command)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{command: command, log: log, Done: make(chan struct{})}
+	go func() {
+		defer close(p.Done)
+		_ = wait()
+	}()
+	return p, nil
+}
+
+// Run runs a command to its end, with a temporary folder of its own. Neither that folder nor any process that
+// the command starts is left when the command ends, when its context ends, or when this process is killed.
+func Run(command *exec.Cmd) (err error) {
+	w, err := NewWorkspace()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, w.Close()) }()
+	// The command gets a subfolder, because the reaper would act on any .pid file that it wrote into the workspace.
+	tmp := filepath.Join(w.Dir, "tmp")
+	if err := os.Mkdir(tmp, 0o700); err != nil {
+		return err
+	}
+	command.Env = append(command.Environ(), "TMPDIR="+tmp, "GOTMPDIR="+tmp)
+	if cancel := command.Cancel; cancel != nil {
+		command.Cancel = func() error {
+			kill(-command.Process.Pid)
+			return cancel()
+		}
+	}
+	wait, err := w.startGroup(command)
+	if err != nil {
+		return err
+	}
+	return wait()
+}
+
+// startGroup starts a command in a process group of its own, and notes the group for the reaper. Ctrl-C does not
+// reach that group, so teardown can still use it. The returned function waits for the command, and kills the rest of the group.
+func (w *Workspace) startGroup(command *exec.Cmd) (wait func() error, _ error) {
 	Detach(command)
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	pid := strconv.Itoa(command.Process.Pid)
-	pidFile := filepath.Join(w.Dir, pid+".pid")
-	err = os.WriteFile(pidFile, []byte(pid+"\n"), 0o600)
-	p := &Process{command: command, log: log, Done: make(chan struct{})}
-	go func() {
-		defer close(p.Done)
-		_ = command.Wait()
-		_ = os.Remove(pidFile)
-	}()
-	if err != nil {
-		p.Stop(0)
+	group := -command.Process.Pid
+	pidFile := filepath.Join(w.Dir, strconv.Itoa(command.Process.Pid)+".pid")
+	wait = func() error {
+		defer os.Remove(pidFile)
+		defer kill(group)
+		return command.Wait()
 	}
-	return p, err
+	if err := os.WriteFile(pidFile, fmt.Appendln(nil, group), 0o600); err != nil {
+		kill(group)
+		return nil, errors.Join(err, wait())
+	}
+	return wait, nil
 }
 
 // Stop asks the process to end, kills it after the grace period, and waits for it.

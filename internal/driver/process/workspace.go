@@ -4,44 +4,31 @@ package process
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 )
 
-// The reaper's input closes when this process ends, however it ends.
-const reaperScript = `cat >/dev/null; kill -KILL $(cat "$1"/*.pid) 2>/dev/null; sleep 0.2; rm -rf "$1"`
-
 // Workspace is a temporary folder, and the processes that work in it.
+// For each process the folder has a .pid file, with the process's id or the negated id of its group.
 type Workspace struct {
-	Dir      string
-	reaper   *exec.Cmd
-	lifeline io.Closer
+	Dir        string
+	stopReaper func()
 }
 
 // NewWorkspace makes the folder, and starts the reaper that cleans up if Close is never called.
 func NewWorkspace() (*Workspace, error) {
-	if err := Check(); err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp("", "seatrial-")
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Dir: dir, reaper: exec.Command("/bin/sh", "-c", reaperScript, "seatrial-reaper", dir)}
-	Detach(w.reaper)
-	w.lifeline, err = w.reaper.StdinPipe()
-	if err == nil {
-		err = w.reaper.Start()
-	}
+	stopReaper, err := startReaper(dir)
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	return w, nil
+	return &Workspace{Dir: dir, stopReaper: stopReaper}, nil
 }
 
 // Wrap returns a program that becomes the given one, after noting its process id for the reaper.
@@ -63,7 +50,7 @@ func (w *Workspace) Kill() {
 	files, _ := filepath.Glob(filepath.Join(w.Dir, "*.pid"))
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
-		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (pid > 1 || pid < -1) {
 			kill(pid)
 		}
 		_ = os.Remove(file)
@@ -74,7 +61,6 @@ func (w *Workspace) Kill() {
 func (w *Workspace) Close() error {
 	w.Kill()
 	err := os.RemoveAll(w.Dir)
-	kill(-w.reaper.Process.Pid)
-	_ = w.reaper.Wait()
+	w.stopReaper()
 	return err
 }

@@ -36,10 +36,13 @@ func ResolveComponentPaths(component any, dir string) {
 	}
 }
 
+// IsURL tells a URL from a path.
+func IsURL(location string) bool { return strings.Contains(location, "://") }
+
 // ResolvePaths makes the paths under some keys of a map count from dir. A key holds one path or a list of them.
 func ResolvePaths(parent any, dir string, keys ...string) {
 	resolve := func(value any) any {
-		if path, ok := value.(string); ok && path != "" && !strings.Contains(path, "://") && !filepath.IsAbs(path) {
+		if path, ok := value.(string); ok && path != "" && !IsURL(path) && !filepath.IsAbs(path) {
 			return filepath.Join(dir, path)
 		}
 		return value
