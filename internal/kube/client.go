@@ -201,8 +201,8 @@ func (c *Client) list(ctx context.Context, scope Scope) (objects []*Object, vers
 type Scope struct {
 	Kind      Kind
 	Namespace string
-	// Name and Labels, a label selector, narrow it.
-	Name, Labels string
+	// Name narrows it, and so do the selectors Labels and Fields. Name and Fields exclude each other.
+	Name, Labels, Fields string
 }
 
 // ScopeOf is the scope that holds just this object.
@@ -211,7 +211,7 @@ func ScopeOf(object *Object) Scope {
 }
 
 func (s Scope) options(options metav1.ListOptions) metav1.ListOptions {
-	options.LabelSelector = s.Labels
+	options.LabelSelector, options.FieldSelector = s.Labels, s.Fields
 	if s.Name != "" {
 		options.FieldSelector = "metadata.name=" + s.Name
 	}
