@@ -72,7 +72,7 @@ func (c *LocalCluster) openAccess() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("unix", opened.Socket)
+	listener, err := process.ListenUnix(opened.Socket)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package isolate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -27,8 +28,10 @@ func runInit(text string) (int, error) {
 	if err := raiseLoopback(); err != nil || spec.Program == "" {
 		return 0, err
 	}
-	if err := mountRoot(spec); err != nil {
-		return 0, err
+	if spec.Root != "" {
+		if err := mountRoot(spec); err != nil {
+			return 0, err
+		}
 	}
 	if err := forwardPorts(spec); err != nil {
 		return 0, err
@@ -58,7 +61,7 @@ func forwardPorts(spec Spec) error {
 		}
 		go process.Forward(outbound, "unix", socket)
 	}
-	inbound, err := net.Listen("unix", spec.Socket)
+	inbound, err := process.ListenUnix(spec.Socket)
 	if err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func runProgram(spec Spec) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
 	command := exec.Command(spec.Program, spec.Args...)
-	command.Dir, command.Stdout, command.Stderr = "/", os.Stdout, os.Stderr
+	command.Dir, command.Stdout, command.Stderr = cmp.Or(spec.Dir, "/"), os.Stdout, os.Stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Chroot: spec.Root}
 	if err := command.Start(); err != nil {
 		return 0, err

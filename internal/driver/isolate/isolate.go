@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
 // Spec describes one isolated program.
@@ -14,8 +16,11 @@ type Spec struct {
 	Program string
 	Args    []string
 	// Root holds the pod's files. The machine's own files fill in the rest, except under the paths in Private.
+	// Without a Root the program sees the machine's files as they are, and only its network is isolated.
 	Root    string
 	Private []string
+	// Dir is the program's working directory. The default is "/".
+	Dir string
 	// Forwards has, for each address inside, the Unix socket to which its connections go.
 	Forwards map[string]string
 	// Socket is where Dial reaches the program's ports.
@@ -24,7 +29,7 @@ type Spec struct {
 
 // Dial connects to a port of an isolated program. It sends the port, and the other side answers with one byte once it is connected.
 func Dial(socket string, port int32) (net.Conn, error) {
-	connection, err := net.Dial("unix", socket)
+	connection, err := process.Dial("unix", socket)
 	if err != nil {
 		return nil, err
 	}
