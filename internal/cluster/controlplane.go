@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
@@ -9,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -22,18 +25,25 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// ControlPlane is etcd and an API server that cannot outlive the run.
+// startTimeout is how long etcd and the API server may each take to start.
+const startTimeout = 2 * time.Minute
+
+// goTuning makes etcd and the API server trade memory for time. The soft limit keeps an API server with many CRDs
+// from growing past 3 GiB, since several may run side by side.
+var goTuning = []string{"GOGC=400", "GOMEMLIMIT=1800MiB"}
+
+// ControlPlane is etcd and an API server that cannot outlive the run. Neither answers other users of the machine.
 type ControlPlane struct {
 	Client *kube.Client
 	// Kubeconfig gives an admin's access.
 	Kubeconfig []byte
 
 	// bin is the folder that its programs came from.
-	bin         string
-	environment *envtest.Environment
-	workspace   *process.Workspace
-	webhooks    *sim.Webhooks
-	server      *httptest.Server
+	bin       string
+	apiServer *envtest.APIServer
+	workspace *process.Workspace
+	webhooks  *sim.Webhooks
+	server    *httptest.Server
 }
 
 // StartControlPlane starts etcd and an API server. Configure, which may be nil, changes the API server's arguments.
@@ -43,7 +53,7 @@ func StartControlPlane(bin string, configure func(dir string, server *envtest.AP
 	if err != nil {
 		return nil, err
 	}
-	p := &ControlPlane{bin: bin, workspace: workspace, webhooks: &sim.Webhooks{}, environment: &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}}
+	p := &ControlPlane{bin: bin, workspace: workspace, webhooks: &sim.Webhooks{}, apiServer: &envtest.APIServer{EtcdURL: etcdClientURL, StartTimeout: startTimeout}}
 	if err := p.start(configure); err != nil {
 		err = fmt.Errorf("cannot start the control plane from %s: %w\n%s", bin, err, process.Tail(p.logPath(), 2000))
 		return nil, errors.Join(err, p.Stop())
@@ -59,69 +69,75 @@ func (p *ControlPlane) Stop() error {
 	if p.server != nil {
 		p.server.Close()
 	}
-	// This only waits: it cannot signal processes that are gone, and says so.
-	_ = p.environment.Stop()
+	// This only waits: it cannot signal a process that is gone, and says so.
+	_ = p.apiServer.Stop()
 	return p.workspace.Close()
 }
 
 func (p *ControlPlane) start(configure func(dir string, server *envtest.APIServer) error) error {
-	out, err := os.Create(p.logPath())
+	if err := p.startEtcd(); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(p.logPath(), os.O_APPEND|os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	if err := p.prepareEtcd(out); err != nil {
-		return err
-	}
 	token := cryptorand.Text()
 	if err := p.prepareAPIServer(out, token); err != nil {
 		return err
 	}
-	server := p.environment.ControlPlane.GetAPIServer()
 	if configure != nil {
-		if err := configure(p.workspace.Dir, server); err != nil {
+		if err := configure(p.workspace.Dir, p.apiServer); err != nil {
 			return err
 		}
 	}
-	config, err := p.environment.Start()
-	if err != nil {
+	if err := p.apiServer.Start(); err != nil {
 		return err
 	}
-	config = rest.AnonymousClientConfig(config)
-	config.BearerToken = token
+	config := &rest.Config{
+		Host: p.apiServer.SecureServing.URL("https", "/").String(), BearerToken: token, QPS: 1000, Burst: 2000,
+		TLSClientConfig: rest.TLSClientConfig{CAData: p.apiServer.CA},
+	}
 	if p.Kubeconfig, err = driver.Kubeconfig(config, metav1.NamespaceDefault, token); err != nil {
 		return err
 	}
-	if slices.Contains(server.Configure().Get("watch-cache").Get(nil), "false") {
+	if slices.Contains(p.apiServer.Configure().Get("watch-cache").Get(nil), "false") {
 		// Where nothing watches, HTTP/1.1 is faster.
 		config.NextProtos = []string{"http/1.1"}
 	}
-	p.Client, err = kube.New(config)
-	return err
+	if p.Client, err = kube.New(config); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	defer cancel()
+	// The server creates the default namespace shortly after it turns healthy.
+	return kube.Retry(ctx, func() error {
+		_, err := p.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		return errors.Join(err, p.denyAnonymous(ctx))
+	})
 }
 
-// With this prelude a program trades memory for time. The soft limit keeps an API server with many CRDs from growing past 3 GiB,
-// since several may run side by side. The program also ignores envtest's --help, which would cost a start of its own.
-const prelude = `[ "$1" = --help ] && exit; export GOGC=400 GOMEMLIMIT=1800MiB`
-
-func (p *ControlPlane) prepareEtcd(out io.Writer) error {
-	path, err := p.workspace.Wrap(filepath.Join(p.bin, "etcd"), prelude)
-	etcd := &envtest.Etcd{Path: path, DataDir: filepath.Join(p.workspace.Dir, "data"), Err: out}
-	etcd.Configure().Set("unsafe-no-fsync", "true").Set("heartbeat-interval", "10").Set("election-timeout", "100")
-	p.environment.ControlPlane.Etcd = etcd
+// denyAnonymous takes away all that Kubernetes grants to anonymous users by default: the version and the health endpoints.
+// The server cannot start with --anonymous-auth=false, because envtest's health check sends no credentials.
+func (p *ControlPlane) denyAnonymous(ctx context.Context) error {
+	binding := kube.NewObject(rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"), "", "system:public-info-viewer")
+	_, err := p.Client.Merge(ctx, binding, map[string]any{"subjects": []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:authenticated"}}})
 	return err
 }
 
 // prepareAPIServer admits the admin by a token, because the server would verify a client certificate on every request.
 func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
+	// The wrapper ignores envtest's --help, which would cost a start of its own. It runs the server in the
+	// workspace, so that the paths of sockets can be relative, and therefore short.
+	prelude := `[ "$1" = --help ] && exit; cd "${0%/*}"; export ` + strings.Join(goTuning, " ")
 	path, err := p.workspace.Wrap(filepath.Join(p.bin, "kube-apiserver"), prelude)
 	if err != nil {
 		return err
 	}
 	tokens := filepath.Join(p.workspace.Dir, "tokens")
-	server := p.environment.ControlPlane.GetAPIServer()
-	server.Path, server.CertDir, server.Err = path, p.workspace.Dir, out
-	server.Configure().
+	p.apiServer.Path, p.apiServer.CertDir, p.apiServer.Err = path, p.workspace.Dir, out
+	p.apiServer.Configure().
 		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition").
 		Set("enable-priority-and-fairness", "false").
 		Set("token-auth-file", tokens).
