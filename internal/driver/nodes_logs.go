@@ -6,24 +6,30 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-// kubeletPort is where the API server looks for a kubelet unless its Node says otherwise.
-const kubeletPort = 10250
+// kubeletAddress is where the API server looks for the kubelet of each node. Nothing listens there, since every pod
+// could then read the logs of all others. The egress proxy leads the API server to kubeletSocket instead.
+var kubeletAddress = netip.AddrPortFrom(isolate.Gateway.Addr(), 10250).String()
+
+func kubeletSocket(workspace *process.Workspace) string {
+	return filepath.Join(workspace.Dir, "kubelet.sock")
+}
 
 // serveLogs serves the one path of a kubelet's API that gives containers' logs.
 func (n *Nodes) serveLogs(ctx context.Context) error {
-	listener, err := net.Listen("tcp", netip.AddrPortFrom(isolate.Gateway.Addr(), kubeletPort).String())
+	listener, err := process.ListenUnix(kubeletSocket(n.Workspace))
 	if err != nil {
 		return err
 	}

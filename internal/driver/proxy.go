@@ -22,13 +22,7 @@ func (h *Host) proxy(ctx context.Context, client net.Conn) {
 	if err != nil {
 		return
 	}
-	server, err := h.dialService(ctx, request.RequestURI)
-	if err != nil && h.RunsPods {
-		// The address may be that of a node, a pod or a Service of pods. An enclosed run has no other.
-		if direct, directErr := new(net.Dialer).DialContext(ctx, "tcp", request.RequestURI); directErr == nil {
-			server, err = direct, nil
-		}
-	}
+	server, err := h.dial(ctx, request.RequestURI)
 	if err != nil {
 		// The API server puts the status line into its own error.
 		fmt.Fprintf(client, "HTTP/1.1 503 %s\r\n\r\n", strings.Join(strings.Fields(err.Error()), " "))
@@ -36,6 +30,20 @@ func (h *Host) proxy(ctx context.Context, client net.Conn) {
 	}
 	fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
 	process.Relay(client, server)
+}
+
+func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
+	if h.RunsPods && address == kubeletAddress {
+		return process.Dial("unix", kubeletSocket(h.Workspace))
+	}
+	server, err := h.dialService(ctx, address)
+	if err != nil && h.RunsPods {
+		// The address may be that of a pod or a Service of pods. An enclosed run has no other.
+		if direct, directErr := new(net.Dialer).DialContext(ctx, "tcp", address); directErr == nil {
+			return direct, nil
+		}
+	}
+	return server, err
 }
 
 func (h *Host) dialService(ctx context.Context, address string) (net.Conn, error) {
