@@ -2,13 +2,13 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"runtime"
+	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
@@ -16,57 +16,96 @@ import (
 
 const assetsVariable = "KUBEBUILDER_ASSETS"
 
+// platform is an operating system and an architecture, by Go's names.
+type platform struct{ os, arch string }
+
+func (p platform) String() string { return p.os + "/" + p.arch }
+
+var thisPlatform = platform{runtime.GOOS, runtime.GOARCH}
+
+// source is a place from which programs of the control plane can be installed.
+type source struct {
+	// name is for messages, and entry is the source's name in the cache.
+	name, entry string
+	// install returns the folder of the programs. It needs neither a tool nor the network if the entry is in the cache.
+	install func(ctx context.Context) (string, error)
+}
+
+// sourcesFor returns where a platform gets etcd and the API server, and where it gets the controller manager and the scheduler.
+// Each list is in the order of preference.
+func sourcesFor(p platform, version string) (servers, controllers []source) {
+	switch kubernetes := "kubernetes-server=" + version; p {
+	case platform{"linux", "amd64"}:
+		all := condaSource(kubernetes, "etcd")
+		servers, controllers = []source{all}, []source{all}
+	case platform{"darwin", "arm64"}:
+		// conda-forge has no etcd for Arm. It has no Kubernetes for Arm Linux or for Intel Macs.
+		controllers = []source{condaSource(kubernetes)}
+	}
+	if p.os == "linux" {
+		controllers = append(controllers, releaseSource(version, p.arch))
+	}
+	return append(servers, envtestSource(version)), controllers
+}
+
+// installFirst returns the folder of the first source that is in the cache, or else of the first that can be installed.
+func installFirst(ctx context.Context, sources []source) (string, error) {
+	if i := slices.IndexFunc(sources, func(s source) bool { return cache.Has(s.entry) }); i >= 0 {
+		return sources[i].install(ctx)
+	}
+	var failures []error
+	for _, s := range sources {
+		dir, err := s.install(ctx)
+		if err == nil || ctx.Err() != nil {
+			return dir, err
+		}
+		failures = append(failures, fmt.Errorf("  tried %s: %w", s.name, err))
+	}
+	return "", errors.Join(failures...)
+}
+
+// findPrograms returns an error unless the folder has all of the programs.
+func findPrograms(dir string, names ...string) error {
+	for _, name := range names {
+		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Binaries returns the folder that holds etcd and kube-apiserver, and installs them if it must.
 func Binaries(ctx context.Context, version string) (string, error) {
 	if err := process.Check(); err != nil {
 		return "", err
 	}
 	if dir := os.Getenv(assetsVariable); dir != "" {
-		for _, name := range []string{"etcd", "kube-apiserver"} {
-			if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
-				return "", fmt.Errorf("%s is set, and must name a folder with etcd and kube-apiserver: %w", assetsVariable, err)
-			}
+		if err := findPrograms(dir, "etcd", "kube-apiserver"); err != nil {
+			return "", fmt.Errorf("%s is set, and must name a folder with etcd and kube-apiserver: %w", assetsVariable, err)
 		}
 		return filepath.Abs(dir)
 	}
-	dir, condaErr := fromConda(ctx, version)
-	if condaErr == nil {
-		return dir, nil
+	sources, _ := sourcesFor(thisPlatform, version)
+	dir, err := installFirst(ctx, sources)
+	if err != nil {
+		return "", fmt.Errorf("the simulation needs etcd and kube-apiserver, and could not install them.\n%w\nSet %s to a folder that holds both", err, assetsVariable)
 	}
-	dir, downloadErr := download(ctx, version)
-	if downloadErr == nil {
-		return dir, nil
-	}
-	return "", fmt.Errorf("the simulation needs etcd and kube-apiserver, and could not install them.\n"+
-		"  tried conda-forge: %w\n  tried envtest's download: %w\nSet %s to a folder that holds both", condaErr, downloadErr, assetsVariable)
+	return dir, nil
 }
 
-func fromConda(ctx context.Context, version string) (string, error) {
-	if _, err := exec.LookPath("micromamba"); err != nil {
-		return "", err
+// controllerBinaries returns the folder that holds the controller manager and the scheduler, and installs them if it must.
+// The API server's own folder is tried first.
+func controllerBinaries(ctx context.Context, apiServerDir, version string) (string, error) {
+	if findPrograms(apiServerDir, controllerManager, kubeScheduler) == nil {
+		return apiServerDir, nil
 	}
-	return cache.Conda(ctx, "kubernetes-server="+version, "etcd")
-}
-
-// envtestIndex is where envtest looks for its releases. Empty means its own default.
-var envtestIndex = ""
-
-func download(ctx context.Context, version string) (string, error) {
-	// envtest has no build of most patch releases.
-	minor := strings.Join(strings.SplitN(version+".", ".", 3)[:2], ".")
-	dir, err := cache.Ensure(ctx, "envtest-"+minor, "downloading envtest's binaries for Kubernetes "+minor, func(dir string) error {
-		// envtest downloads only on its way to a start.
-		environment := &envtest.Environment{
-			UseExistingCluster: new(false), DownloadBinaryAssets: true, DownloadBinaryAssetsVersion: minor,
-			DownloadBinaryAssetsIndexURL: envtestIndex, BinaryAssetsDirectory: dir,
-		}
-		if _, err := environment.Start(); err != nil {
-			return err
-		}
-		if err := environment.Stop(); err != nil {
-			return err
-		}
-		return os.Symlink(filepath.Dir(environment.ControlPlane.APIServer.Path), filepath.Join(dir, "bin"))
-	})
-	return filepath.Join(dir, "bin"), err
+	_, sources := sourcesFor(thisPlatform, version)
+	if len(sources) == 0 {
+		return "", fmt.Errorf("neither Kubernetes nor conda-forge builds them for %s; put your own into the folder that %s names", thisPlatform, assetsVariable)
+	}
+	dir, err := installFirst(ctx, sources)
+	if err != nil {
+		return "", fmt.Errorf("could not install %s and %s.\n%w", controllerManager, kubeScheduler, err)
+	}
+	return dir, nil
 }

@@ -1,21 +1,15 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -26,54 +20,6 @@ const (
 	controllerManager = "kube-controller-manager"
 	kubeScheduler     = "kube-scheduler"
 )
-
-// releaseURL is where Kubernetes publishes its programs. They are built only for Linux.
-var releaseURL = "https://dl.k8s.io/release"
-
-// controllerBinaries returns the folder that holds the controller manager and the scheduler, and installs them if it must.
-// The API server's own folder is tried first.
-func controllerBinaries(ctx context.Context, apiServerDir, version string) (string, error) {
-	missing := func(name string) bool {
-		_, err := exec.LookPath(filepath.Join(apiServerDir, name))
-		return err != nil
-	}
-	if !missing(controllerManager) && !missing(kubeScheduler) {
-		return apiServerDir, nil
-	}
-	if runtime.GOOS != "linux" {
-		return "", errors.New("Kubernetes builds them only for Linux") //nolint:staticcheck // It is a name.
-	}
-	if dir, err := fromConda(ctx, version); err == nil {
-		return dir, nil
-	}
-	return cache.Ensure(ctx, "kubernetes-controllers-"+version, "downloading the controller manager and the scheduler of Kubernetes "+version, func(dir string) error {
-		for _, name := range []string{controllerManager, kubeScheduler} {
-			if err := downloadChecked(ctx, fmt.Sprintf("%s/v%s/bin/linux/%s/%s", releaseURL, version, runtime.GOARCH, name), filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// downloadChecked saves a program only if it has the checksum that is published beside it.
-func downloadChecked(ctx context.Context, address, file string) error {
-	published, err := install.Fetch(ctx, address+".sha256")
-	if err != nil {
-		return err
-	}
-	program, err := install.Fetch(ctx, address)
-	if err != nil {
-		return err
-	}
-	if sum := fmt.Sprintf("%x", sha256.Sum256(program)); sum != string(bytes.TrimSpace(published)) {
-		return fmt.Errorf("%s has the SHA-256 sum %s, which is not the published one", address, sum)
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(file, program, 0o755)
-}
 
 // startKubernetes runs the controller manager and the scheduler, neither of which listens on any port, and waits until both act.
 func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit func(error)) error {

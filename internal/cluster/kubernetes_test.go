@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -32,11 +31,8 @@ func TestControllerBinariesBesideTheAPIServerWin(t *testing.T) {
 }
 
 func TestControllerBinariesAreDownloadedWithTheirChecksums(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("Kubernetes builds them only for Linux")
-	}
 	const program = "#!/bin/sh\n"
-	folder, right := "v1.34.3/bin/linux/"+runtime.GOARCH+"/", fmt.Sprintf("%x\n", sha256.Sum256([]byte(program)))
+	folder, right := "v1.34.3/bin/linux/amd64/", fmt.Sprintf("%x\n", sha256.Sum256([]byte(program)))
 	for name, tc := range map[string]struct{ schedulerSum, err string }{
 		"a right sum": {schedulerSum: right},
 		"a wrong sum": {schedulerSum: strings.Repeat("0", 64), err: "which is not the published one"},
