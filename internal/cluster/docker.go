@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"os/exec"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/kind/pkg/cluster"
@@ -30,20 +32,35 @@ func (Docker) Inspect(images []string) (Machine, error) {
 	if err != nil {
 		return Machine{}, err
 	}
-	var info struct {
-		MemTotal      int64
-		DockerRootDir string
-	}
-	if err := json.Unmarshal(out, &info); err != nil {
+	machine, err := parseDockerInfo(out)
+	if err != nil {
 		return Machine{}, err
 	}
-	machine := Machine{Memory: info.MemTotal, FreeDisk: process.FreeDisk(info.DockerRootDir)}
 	for _, image := range images {
 		if exec.Command("docker", "image", "inspect", "--", image).Run() != nil {
 			machine.MissingImages = append(machine.MissingImages, image)
 		}
 	}
 	return machine, nil
+}
+
+func parseDockerInfo(out []byte) (Machine, error) {
+	var info struct {
+		NCPU, MemTotal int64
+		DockerRootDir  string
+		ServerErrors   []string
+		// Only Podman has this field.
+		Host *struct{}
+	}
+	switch err := json.Unmarshal(out, &info); {
+	case err != nil:
+		return Machine{}, err
+	case info.Host != nil:
+		return Machine{}, errors.New("the docker command is Podman; create a cluster with kind's own command, install the components and use --kubeconfig")
+	case len(info.ServerErrors) > 0:
+		return Machine{}, errors.New(strings.Join(info.ServerErrors, "; "))
+	}
+	return Machine{CPUs: info.NCPU, Memory: info.MemTotal, FreeDisk: process.FreeDisk(info.DockerRootDir)}, nil
 }
 
 // Create writes the cluster's kubeconfig to the given file, and to no other.

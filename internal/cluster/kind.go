@@ -1,11 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -45,11 +48,9 @@ type Kind struct {
 // Clash is true where one scenario needs what the other cannot have.
 func (k Kind) Clash(a, b *scenario.Scenario) bool { return k.installsClash(a, b) }
 
-// Open creates a cluster and installs the components. One that cannot be installed is left out, so its scenarios are skipped.
+// Open creates a cluster and installs the components. One for which the profile has no manifests is left out, so its
+// scenarios are skipped. One whose manifests cannot be read or installed fails the scenarios that need it, and no others.
 func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
-	if _, err := k.clusters(); err != nil {
-		return nil, err
-	}
 	if err := k.checkMachine(); err != nil {
 		return nil, err
 	}
@@ -58,7 +59,8 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 		return nil, err
 	}
 	k.Profile.Kind = settings
-	stack, err := k.render(ctx, k.Components.Named(needs...), kubernetes)
+	broken := brokenComponents{}
+	stack, err := k.render(ctx, k.Components.Named(needs...), kubernetes, broken)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +75,7 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and --kind --sweep deletes it", claim.name, claim.kubeconfig())
 		return claim.lock.Close()
 	}
-	cluster, err := k.start(ctx, claim, stack)
+	cluster, err := k.start(ctx, claim, stack, broken)
 	if err != nil {
 		return nil, errors.Join(err, remove(ctx))
 	}
@@ -81,7 +83,20 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	return cluster, nil
 }
 
-func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string) (stack []*manifests, err error) {
+// brokenComponents has the error of each component that could not be read or installed, by its name.
+type brokenComponents map[string]error
+
+// goOnWithout records a broken component. It returns an error if the run was interrupted, or if the profile requires the component.
+func (k Kind) goOnWithout(ctx context.Context, broken brokenComponents, name string, err error) error {
+	if ctx.Err() != nil || slices.Contains(k.Profile.Require, name) {
+		return err
+	}
+	progress.Say("going on without %s, so the scenarios that need it will fail: %v", name, err)
+	broken[name] = err
+	return nil
+}
+
+func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string, broken brokenComponents) (stack []*manifests, err error) {
 	for _, c := range components {
 		m := &manifests{component: c, options: install.Options{Profile: k.Profile, Neighbours: components, Kubernetes: kubernetes}}
 		installable := !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn)
@@ -92,7 +107,9 @@ func (k Kind) render(ctx context.Context, components []*component.Component, kub
 		case !installable || errors.Is(err, install.ErrNoDeployment):
 			progress.Say("not installing %s: the profile needs components.%[1]s.install, and optIn if it costs money", c.Name)
 		case err != nil:
-			return nil, err
+			if err := k.goOnWithout(ctx, broken, c.Name, err); err != nil {
+				return nil, err
+			}
 		default:
 			stack = append(stack, m)
 		}
@@ -114,7 +131,7 @@ func (k Kind) create(ctx context.Context, claim *clusterClaim) error {
 }
 
 // start creates the cluster, and installs one component after the other.
-func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests) (*shared, error) {
+func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests, broken brokenComponents) (*shared, error) {
 	if err := k.create(ctx, claim); err != nil {
 		return nil, err
 	}
@@ -133,21 +150,51 @@ func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests
 	}
 	// The profile's requirements hold for the run as a whole, and this cluster serves a part of it.
 	existing.Profile.Require = nil
+	var installed []*manifests
 	for _, m := range stack {
 		if err := k.install(ctx, client, m); err != nil {
-			return nil, err
+			if err := k.goOnWithout(ctx, broken, m.component.Name, err); err != nil {
+				return nil, err
+			}
+			if err := k.uninstall(ctx, client, m); err != nil {
+				return nil, errors.Join(broken[m.component.Name], err)
+			}
+			continue
 		}
+		installed = append(installed, m)
 		existing.Profile.Require = append(existing.Profile.Require, m.component.Name)
 	}
-	return existing.open(ctx, client, info, stack)
+	cluster, err := existing.open(ctx, client, info, installed)
+	if err != nil {
+		return nil, err
+	}
+	admit := cluster.admit
+	cluster.admit = func(ctx context.Context, requirements engine.Requirements) error {
+		for _, name := range requirements.Needs {
+			if err := broken[name]; err != nil {
+				return err
+			}
+		}
+		return admit(ctx, requirements)
+	}
+	return cluster, nil
 }
 
-func (k Kind) clusters() ([]string, error) {
-	names, err := k.Engine.List()
-	if err != nil {
-		return nil, fmt.Errorf("--kind needs a running Docker engine; without one, use the simulation or --real: %w", err)
+// uninstall removes what a broken component could disturb the others with: webhooks and APIs that nothing answers,
+// and the controllers themselves. A conversion webhook stays, since it concerns only the component's own kinds.
+func (k Kind) uninstall(ctx context.Context, client *kube.Client, m *manifests) error {
+	ctx, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
+	defer cancel()
+	var objects []*kube.Object
+	for _, object := range m.current {
+		switch kind := object.GroupVersionKind(); kind.Kind {
+		case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "APIService":
+			objects = append(objects, kube.NewObject(kind, "", object.GetName()))
+		case "Deployment":
+			objects = append(objects, kube.NewObject(kind, cmp.Or(object.GetNamespace(), m.component.Profile.Namespace), object.GetName()))
+		}
 	}
-	return names, nil
+	return client.Remove(ctx, objects...)
 }
 
 func (k Kind) remove(claim *clusterClaim) error {
@@ -160,7 +207,10 @@ func (k Kind) remove(claim *clusterClaim) error {
 
 // Sweep deletes the clusters that this user's dead runs created.
 func (k Kind) Sweep(say func(string)) error {
-	names, err := k.clusters()
+	names, err := k.Engine.List()
+	if err != nil {
+		return needsDocker(err)
+	}
 	for _, name := range names {
 		dir, pathErr := cache.Path(name)
 		if _, statErr := os.Stat(dir); pathErr != nil || statErr != nil || !strings.HasPrefix(name, kindPrefix) {
@@ -168,6 +218,10 @@ func (k Kind) Sweep(say func(string)) error {
 		}
 		if claim, claimErr := claimCluster(name); claimErr == nil {
 			say("KinD cluster " + name)
+			if k.DryRun {
+				err = errors.Join(err, claim.lock.Close())
+				continue
+			}
 			err = errors.Join(err, k.remove(claim))
 		}
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Machine is what Docker has to offer, in bytes.
+// Machine is what Docker has to offer. Sizes are in bytes.
 type Machine struct {
+	CPUs   int64
 	Memory int64
 	// FreeDisk is negative where Docker's disk cannot be seen from here, as in a virtual machine.
 	FreeDisk int64
@@ -24,26 +25,32 @@ type Machine struct {
 	MissingImages []string
 }
 
-// A cluster with its controllers needs this much. Each of a scenario's large pods adds its request, and an image with PyTorch.
+// A cluster with its controllers needs this much. Each of a scenario's large pods adds its requests, and an image with PyTorch.
 const (
-	kindMemory = 3 << 30
-	kindDisk   = 6 << 30
-	diskOfPod  = 4 << 30
+	kindMilliCPUs = 1000
+	kindMemory    = 3 << 30
+	kindDisk      = 6 << 30
+	diskOfPod     = 4 << 30
 )
 
 // checkMachine names all that is short, before anything is created.
 func (k Kind) checkMachine() error {
 	machine, err := k.Engine.Inspect(k.Profile.Kind.LoadImages)
 	if err != nil {
-		return err
+		return needsDocker(err)
 	}
-	memory, disk := int64(kindMemory), int64(kindDisk)
+	milliCPUs, memory, disk := int64(kindMilliCPUs), int64(kindMemory), int64(kindDisk)
 	for _, pod := range k.LargestRoom {
+		milliCPUs += pod[corev1.ResourceCPU]
 		memory += pod[corev1.ResourceMemory]
 		disk += diskOfPod
 	}
 	gibibytes := func(bytes int64) string { return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30)) }
 	var short []string
+	// kubeadm, which kind uses, asks for two CPUs.
+	if cpus := max(2, (milliCPUs+999)/1000); machine.CPUs < cpus {
+		short = append(short, fmt.Sprintf("the selected scenarios need %d CPUs, and Docker has %d", cpus, machine.CPUs))
+	}
 	if machine.Memory < memory {
 		short = append(short, fmt.Sprintf("Docker has %s of memory, and the selected scenarios need %s", gibibytes(machine.Memory), gibibytes(memory)))
 	}
@@ -57,6 +64,10 @@ func (k Kind) checkMachine() error {
 		return errors.New("no KinD cluster was created:\n  " + strings.Join(short, "\n  "))
 	}
 	return nil
+}
+
+func needsDocker(err error) error {
+	return fmt.Errorf("--kind needs a running Docker engine; without one, use the simulation or --real: %w", err)
 }
 
 // settings leaves the default node image out if the user's configuration names one, since kind would let it win.

@@ -21,12 +21,13 @@ func (i inspected) Inspect([]string) (Machine, error) { return i.machine, nil }
 
 func TestKindSaysWhatIsShort(t *testing.T) {
 	for want, machine := range map[string]Machine{
-		"": {Memory: 5 << 30, FreeDisk: -1},
+		"":                              {CPUs: 3, Memory: 5 << 30, FreeDisk: -1},
+		"need 3 CPUs, and Docker has 2": {CPUs: 2, Memory: 5 << 30, FreeDisk: -1},
 		"4.0 GiB of memory, and the selected scenarios need 5.0 GiB":     {Memory: 4 << 30, FreeDisk: 10 << 30},
 		"9.0 GiB of disk free, and the selected scenarios need 10.0 GiB": {Memory: 5 << 30, FreeDisk: 9 << 30},
 		"lacks the image mcad:v1":                                        {Memory: 5 << 30, FreeDisk: -1, MissingImages: []string{"mcad:v1"}},
 	} {
-		err := Kind{Engine: inspected{machine: machine}, LargestRoom: []capacity.Amounts{{"memory": 2 << 30}}}.checkMachine()
+		err := Kind{Engine: inspected{machine: machine}, LargestRoom: []capacity.Amounts{{"cpu": 1500, "memory": 2 << 30}}}.checkMachine()
 		if want == "" {
 			assert.NoError(t, err)
 		} else {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,23 +10,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// roomFor looks at the nodes as they are without the pods that scenarios have, since the turns account for those.
+// roomFor says when a scenario's pods fit beside those of the scenarios that have a turn.
 func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) (lease.Room, error) {
 	if len(requirements.Room) == 0 {
 		return lease.Room{}, nil
 	}
-	namespaces, err := c.client.List(ctx, kube.Scope{Kind: kube.Namespace, Labels: kube.ScenarioLabel})
-	if err != nil {
-		return lease.Room{}, err
-	}
-	var ofScenarios []string
-	for _, namespace := range namespaces {
-		ofScenarios = append(ofScenarios, namespace.GetName())
-	}
-	all, err := ReadNodes(ctx, c.client, ofScenarios...)
+	all, err := c.nodesWithoutScenarios(ctx)
 	if err != nil {
 		return lease.Room{}, err
 	}
@@ -33,13 +27,48 @@ func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) 
 	if machine == nil {
 		machine = kindHost(all)
 	}
-	var free []capacity.Amounts
-	for _, node := range capacity.Usable(all, c.config.Profile.NodeSelector, c.config.Profile.Tolerations) {
-		free = append(free, node.Free)
-	}
+	free := c.freeOn(all)
 	return lease.Room{Pods: requirements.Room, Holds: func(pods []capacity.Amounts) bool {
 		return capacity.FitAnyhow(free, pods) && (machine == nil || fitsMachine(machine, pods))
 	}}, nil
+}
+
+// checkFreeRoom returns a hook.Skip if pods that belong to no scenario, such as the controllers', leave no room for these.
+// It must run during the scenario's turn, because until then another scenario may have cordoned or tainted a node.
+func (c *shared) checkFreeRoom(ctx context.Context, pods []capacity.Amounts) error {
+	if len(pods) == 0 {
+		return nil
+	}
+	all, err := c.nodesWithoutScenarios(ctx)
+	if err != nil || capacity.Fit(c.freeOn(all), slices.Clone(pods)) {
+		return err
+	}
+	var described []string
+	for _, pod := range pods {
+		described = append(described, "{"+pod.String()+"}")
+	}
+	return hook.Skipf("needs nodes that can hold pods of %s, beside the pods that they already run", strings.Join(described, ", "))
+}
+
+// nodesWithoutScenarios returns the nodes as they are without the scenarios' pods, since the turns account for those.
+func (c *shared) nodesWithoutScenarios(ctx context.Context) ([]capacity.Node, error) {
+	namespaces, err := c.client.List(ctx, kube.Scope{Kind: kube.Namespace, Labels: kube.ScenarioLabel})
+	if err != nil {
+		return nil, err
+	}
+	var ofScenarios []string
+	for _, namespace := range namespaces {
+		ofScenarios = append(ofScenarios, namespace.GetName())
+	}
+	return ReadNodes(ctx, c.client, ofScenarios...)
+}
+
+// freeOn returns what is free on each of the nodes that scenarios may use.
+func (c *shared) freeOn(nodes []capacity.Node) (free []capacity.Amounts) {
+	for _, node := range capacity.Usable(nodes, c.config.Profile.NodeSelector, c.config.Profile.Tolerations) {
+		free = append(free, node.Free)
+	}
+	return free
 }
 
 // kindHost returns what is free on the machine under a KinD cluster, each of whose nodes claims all of it. It is nil for other clusters.

@@ -71,7 +71,7 @@ type fakeDocker struct {
 func (e *fakeDocker) List() ([]string, error) { return e.clusters, nil }
 
 func (*fakeDocker) Inspect([]string) (cluster.Machine, error) {
-	return cluster.Machine{Memory: 16 << 30, FreeDisk: -1}, nil
+	return cluster.Machine{CPUs: 4, Memory: 16 << 30, FreeDisk: -1}, nil
 }
 
 func (e *fakeDocker) Create(name, kubeconfig string, _ profile.Kind, _ time.Duration) error {
@@ -133,6 +133,11 @@ steps:
 	dead, err := cache.Path("seatrial-dead")
 	require.NoError(t, errors.Join(err, os.Mkdir(dead, 0o700)))
 	docker.clusters = append(docker.clusters, filepath.Base(dead), "seatrial-of-another-user")
+	dryRun, listed := kind, ""
+	dryRun.DryRun = true
+	require.NoError(t, dryRun.Sweep(func(line string) { listed += line }))
+	assert.Equal(t, "KinD cluster seatrial-dead", listed)
+	assert.NotContains(t, docker.calls, "delete seatrial-dead")
 	require.NoError(t, kind.Sweep(func(string) {}))
 	require.NoError(t, opened.Close(t.Context()))
 	assert.Equal(t, []string{"create", "load mine:1", "delete seatrial-dead", "delete " + docker.clusters[1]}, docker.calls)

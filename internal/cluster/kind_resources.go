@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// maxKindRequests is the most that a container of a component requests on KinD.
+var maxKindRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
+
+// shrinkForKind lowers the requests of a component's Deployments. They are sized for production, and together
+// would leave a small machine no room for the scenarios' pods. Limits stay, so a controller can use as much as before.
+//
+// A released module's Deployments also get one replica. Manifests and chart values of the user's own keep their
+// replicas, since a scenario may be about them.
+func shrinkForKind(from profile.Source, objects []*kube.Object) error {
+	for _, object := range objects {
+		if object.GroupVersionKind() != kube.Deployment {
+			continue
+		}
+		deployment, err := kube.Typed[appsv1.Deployment](object)
+		if err != nil {
+			return err
+		}
+		released := from.Module != "" && from.Kustomization == nil && len(from.Values) == 0
+		if replicas := deployment.Spec.Replicas; released && replicas != nil {
+			*replicas = min(*replicas, 1)
+		}
+		for _, containers := range [][]corev1.Container{deployment.Spec.Template.Spec.InitContainers, deployment.Spec.Template.Spec.Containers} {
+			for i := range containers {
+				capRequests(&containers[i].Resources)
+			}
+		}
+		shrunk, err := kube.Untyped(kube.Deployment, deployment)
+		if err != nil {
+			return err
+		}
+		object.Object = shrunk.Object
+	}
+	return nil
+}
+
+func capRequests(resources *corev1.ResourceRequirements) {
+	for name, most := range maxKindRequests {
+		request, isSet := resources.Requests[name]
+		if !isSet {
+			// Kubernetes takes the limit as the request.
+			request = resources.Limits[name]
+		}
+		if request.Cmp(most) <= 0 {
+			continue
+		}
+		if resources.Requests == nil {
+			resources.Requests = corev1.ResourceList{}
+		}
+		resources.Requests[name] = most
+	}
+}
