@@ -31,6 +31,8 @@ type Installed struct {
 	Path    []string
 	Command []string
 	Env     map[string]string
+	// User is the ID of the image's user.
+	User int64
 	// Mounts has the paths on this machine by those in the container.
 	Mounts  map[string]string
 	Problem string
@@ -69,7 +71,7 @@ func (s Set) For(image string) (Installed, error) {
 }
 
 func install(ctx context.Context, wanted profile.Environment) (Installed, error) {
-	installed := Installed{Command: wanted.Command, Env: wanted.Env, Mounts: map[string]string{}}
+	installed := Installed{Command: wanted.Command, Env: wanted.Env, User: wanted.User, Mounts: map[string]string{}}
 	maps.Copy(installed.Mounts, wanted.Mounts)
 	// Such a folder keeps its path, because its scripts hold that.
 	addPrefix := func(dir string) {
