@@ -1,3 +1,5 @@
+# This file must work with the tools of macOS: GNU make 3.81, bash 3.2, and the BSD sed and awk.
+
 # ARGS goes to the suite, and RUN selects scenarios, as in: make run RUN=kueue/quota ARGS=--seed=3
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/seatrial
 ARTIFACTS ?= $(CURDIR)/artifacts
@@ -5,16 +7,18 @@ SEEDS ?= 50
 RUN ?=
 EDGES ?= kubernetes kueue ray
 ARGS ?=
+# The timeout of each go test. A CI job needs a longer one, so that a run which hangs still writes its report.
+TEST_TIMEOUT ?= 3h
 
 # Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
-SUITE = ./e2e -count=1 -timeout=3h -run 'TestScenarios/$(RUN)'
+SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
 	test-real test-check test-edges test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
-	@grep -E '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | awk -F '\t' '{printf "  %-16s %s\n", $$1, $$2}'
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 run: ## Run the scenarios, in simulation unless ARGS names a target
 	go test $(SUITE) -v -args $(ARGS)
@@ -35,7 +39,7 @@ test-sim: ## Run the scenarios in simulation
 	$(GOTESTSUM) -- -short $(SUITE) -args --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 faults: ## Show that each scenario fails under the faults that it claims to catch
-	go test -short $(SUITE) -v -args --faults $(ARGS)
+	go test -short $(SUITE) -v -args --faults --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-shapes: ## Run the YuniKorn scenarios on each shape of cluster
 	for shape in testdata/profiles/shapes/*.yaml; do \
@@ -113,8 +117,9 @@ dist: ## Build the command dist/seatrial, which holds the scenarios
 # A variable that was left in the environment must neither choose a cluster nor confirm its purge.
 given = $(if $(filter command line,$(origin $(1))),$(value $(1)))
 unexport CLUSTER_NAME CONFIRM
+override PURGED_CLUSTER := $(call given,CLUSTER_NAME)
+export PURGED_CLUSTER
 
-aws-purge: export override PURGED_CLUSTER := $(call given,CLUSTER_NAME)
 aws-purge: ## List what CLUSTER_NAME left in AWS; with CONFIRM=yes, delete it
 	@test -n "$$PURGED_CLUSTER" || { echo "name the cluster on make's command line: make aws-purge CLUSTER_NAME=NAME" >&2; exit 2; }
 	go -C cmd/aws-purge run . --cluster-name="$$PURGED_CLUSTER" $(if $(filter yes,$(call given,CONFIRM)),--confirm)

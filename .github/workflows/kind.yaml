@@ -16,13 +16,15 @@ concurrency:
 jobs:
   kind:
     runs-on: ubuntu-latest
-    # Above the limit of go test, so that the report is still written.
+    # Well above the timeout of go test, so that a run which hangs still writes its report.
     timeout-minutes: 210
+    env:
+      TEST_TIMEOUT: 3h
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - name: Make room for the PyTorch and Ray images
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
       - run: make test-kind

@@ -11,7 +11,10 @@ permissions:
 jobs:
   real:
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    # Well above the timeout of go test, so that a run which hangs still writes its report.
+    timeout-minutes: 150
+    env:
+      TEST_TIMEOUT: 100m
     strategy:
       fail-fast: false
       matrix:
@@ -24,7 +27,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - uses: mamba-org/setup-micromamba@v3
       - uses: actions/cache@v5
         with:
@@ -51,7 +54,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - uses: actions/download-artifact@v7
         with:
           pattern: shard-*

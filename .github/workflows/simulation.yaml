@@ -15,7 +15,10 @@ concurrency:
 jobs:
   make:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    # Well above the timeout of go test, so that a run which hangs still writes its report.
+    timeout-minutes: 120
+    env:
+      TEST_TIMEOUT: 1h
     strategy:
       fail-fast: false
       matrix:
@@ -24,7 +27,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - uses: mamba-org/setup-micromamba@v3
       - uses: actions/cache@v5
         with:
