@@ -27,6 +27,8 @@ type Config struct {
 	Fakes map[string]*sim.Model
 	// CRDs are a downstream suite's own, for control planes that the run creates.
 	CRDs []*kube.Object
+	// KeepLog, which may be nil, saves a log that belongs to no scenario among the artifacts, and returns its path.
+	KeepLog func(name string, log []byte) (path string, _ error)
 	// DryRun makes a sweep list what it would do, and change nothing.
 	DryRun bool
 }
