@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
@@ -19,6 +20,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
+
+// purgeTime is kept for purging a hosted cluster and its host. For each, the purge waits up to 10 minutes for a kind of resource that is
+// stuck, and as long again for what AWS is deleting already. It is never cut off, because that would leave resources that cost money.
+const purgeTime = 2 * 20 * time.Minute
 
 // purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
 func purgeAtTeardown(ctx context.Context, program string, scene *hook.Scene) error {

@@ -19,6 +19,12 @@ import (
 
 const kcm = "kcm"
 
+const (
+	// removalRounds is the number of rounds in removeClusters, and roundTimeout limits each.
+	removalRounds = 4
+	roundTimeout  = 30 * time.Minute
+)
+
 // clusterValidators returns validators with a memory of their own, for one run.
 func clusterValidators() map[string]hook.Validator {
 	clusters := provision.New()
@@ -63,7 +69,6 @@ func prepareKCM(ctx context.Context, scene *hook.Scene) error {
 // removeClusters comes before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
 // Each round removes what nothing else depends on.
 func removeClusters(ctx context.Context, scene *hook.Scene) error {
-	const limit = 30 * time.Minute
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deployments := kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}
@@ -89,7 +94,7 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		if err != nil || len(deleted) == 0 {
 			return err
 		}
-		return scene.Wait(ctx, limit, func() (string, error) {
+		return scene.Wait(ctx, roundTimeout, func() (string, error) {
 			left, err := list()
 			if len(left) > 0 {
 				return kube.Describe(left[0]) + " is still there", err
@@ -98,7 +103,7 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		})
 	}
 	none := func(*kube.Object) bool { return false }
-	rounds := []struct {
+	rounds := [removalRounds]struct {
 		scope kube.Scope
 		keep  func(*kube.Object) bool
 	}{

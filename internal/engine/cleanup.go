@@ -24,6 +24,8 @@ type cleanup struct {
 	needs   []*component.Component
 	timeout time.Duration
 	info    report.Cluster
+	// warn adds a warning to the scenario's result.
+	warn func(format string, args ...any)
 	// onLeave may be nil.
 	onLeave func()
 	// before and after are the work of hooks around the removal of the objects.

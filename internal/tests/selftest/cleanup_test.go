@@ -75,6 +75,13 @@ func (s standIn) start(t *testing.T, text string, args ...string) (*exec.Cmd, *b
 	return command, out
 }
 
+// sweep returns a line for each object that the sweep has reported.
+func sweep(t *testing.T, existing cluster.Existing) (said string) {
+	t.Helper()
+	require.NoError(t, existing.Sweep(t.Context(), func(line string) { said += line + "\n" }))
+	return said
+}
+
 func TestNothingRemainsOnACluster(t *testing.T) {
 	existing := startStandIn(t)
 	for name, tc := range map[string]struct {
