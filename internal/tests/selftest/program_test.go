@@ -135,7 +135,9 @@ func TestAReportOfAnEarlierRunDoesNotStayGreen(t *testing.T) {
 		"-test.run=TestNothing", "-test.skip=TestScenarios",
 	} {
 		t.Run(args, func(t *testing.T) {
-			dir := testkit.WriteFiles(t, map[string]string{"artifacts/report.json": `{"scenarios": [{"status": "passed"}]}`})
+			dir := t.TempDir()
+			require.NoError(t, os.Mkdir(filepath.Join(dir, "artifacts"), 0o755))
+			require.NoError(t, report.Report{Scenarios: []report.Scenario{{Status: report.Passed}}}.Write(filepath.Join(dir, "artifacts")))
 			out, err := run(t, dir, strings.Fields(args)...)
 			require.Error(t, err, out)
 			assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
