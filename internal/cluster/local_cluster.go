@@ -104,7 +104,8 @@ egressSelections:
     connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
 `
 
-func egressSocket(dir string) string { return filepath.Join(dir, "egress.sock") }
+// egressSocket lies in the workspace, which is the API server's working directory.
+const egressSocket = "egress.sock"
 
 func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	version := c.target.Profile.Simulation.Kubernetes
@@ -123,7 +124,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 		if c.kubernetesDir != "" {
 			server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
 		}
-		return os.WriteFile(config, fmt.Appendf(nil, egressConfig, egressSocket(dir)), 0o600)
+		return os.WriteFile(config, fmt.Appendf(nil, egressConfig, egressSocket), 0o600)
 	})
 	return err
 }
@@ -286,7 +287,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	if _, err := c.Client.CoreV1().Nodes().Create(life, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return c.host.Start(life, egressSocket(c.workspace.Dir))
+	return c.host.Start(life, filepath.Join(c.workspace.Dir, egressSocket))
 }
 
 // installStack installs the components side by side, which their CRDs and the exemption of controllers from webhooks allow.

@@ -29,8 +29,11 @@ func (m *manifests) load(ctx context.Context) (err error) {
 
 func (m *manifests) render(ctx context.Context, release profile.Release) ([]*kube.Object, error) {
 	objects, err := install.Render(ctx, m.component, release, m.options)
-	if err != nil || !m.options.Local {
-		return objects, err
+	if err != nil {
+		return nil, err
+	}
+	if !m.options.Local {
+		return objects, shrinkForKind(m.component.Profile.Install, objects)
 	}
 	return driver.Localize(m.component, objects)
 }

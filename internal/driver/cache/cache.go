@@ -34,8 +34,7 @@ func Ensure(ctx context.Context, name, doing string, fill func(dir string) error
 	if err != nil {
 		return "", err
 	}
-	marker := filepath.Join(dir, ".complete")
-	if _, err := os.Stat(marker); err == nil {
+	if Has(name) {
 		return dir, nil
 	}
 	progress.Say("%s (once, into %s)", doing, dir)
@@ -45,7 +44,7 @@ func Ensure(ctx context.Context, name, doing string, fill func(dir string) error
 		return "", fmt.Errorf("waiting for another run that is %s: %w", doing, err)
 	}
 	defer lock.Close()
-	if _, err := os.Stat(marker); err == nil {
+	if Has(name) {
 		return dir, nil
 	}
 	// A run that was killed may have left half of it.
@@ -55,7 +54,7 @@ func Ensure(ctx context.Context, name, doing string, fill func(dir string) error
 	if err := fill(dir); err != nil {
 		return "", err
 	}
-	return dir, os.WriteFile(marker, nil, 0o644)
+	return dir, os.WriteFile(filepath.Join(dir, completeMarker), nil, 0o644)
 }
 
 // Conda returns the bin folder of some packages from conda-forge. It needs micromamba on PATH.
@@ -64,7 +63,7 @@ func Conda(ctx context.Context, packages ...string) (string, error) {
 	if runtime.GOOS == "windows" {
 		return "", fmt.Errorf("on Windows nothing is installed from conda-forge; install %s yourself, and put it on PATH", list)
 	}
-	dir, err := Ensure(ctx, strings.NewReplacer(" ", "+", "=", "-").Replace(list), "installing "+list+" from conda-forge", func(dir string) error {
+	dir, err := Ensure(ctx, CondaEntry(packages...), "installing "+list+" from conda-forge", func(dir string) error {
 		return CreatePrefix(ctx, dir, packages...)
 	})
 	return filepath.Join(dir, "bin"), err

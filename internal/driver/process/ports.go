@@ -45,7 +45,7 @@ func Serve(listener net.Listener, handle func(net.Conn)) {
 // Forward relays each connection to an address, until the listener is closed.
 func Forward(listener net.Listener, network, address string) {
 	Serve(listener, func(client net.Conn) {
-		if server, err := net.Dial(network, address); err == nil {
+		if server, err := Dial(network, address); err == nil {
 			Relay(client, server)
 		}
 	})

@@ -20,7 +20,12 @@ type Workspace struct {
 
 // NewWorkspace makes the folder, and starts the reaper that cleans up if Close is never called.
 func NewWorkspace() (*Workspace, error) {
-	dir, err := os.MkdirTemp("", "seatrial-")
+	// The path must be absolute, because some of the processes run in the folder.
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(parent, "seatrial-")
 	if err != nil {
 		return nil, err
 	}
