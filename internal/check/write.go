@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
+	"testing/fstest"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
 // The files at the top of the folder that Write fills, and how far below them its scenarios lie.
@@ -29,7 +30,7 @@ func (r *Result) Write(dir string) error {
 	for _, object := range r.applied {
 		objects = append(objects, object.Object)
 	}
-	w.file(ConfigurationName, "The objects that were measured. A taint "+markerKey+" lets a probe choose its flavor.", objects...)
+	w.file(ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", objects...)
 	settings := map[string]any{"simulation": map[string]any{"nodes": r.profile.Simulation.Nodes}}
 	if kueue := r.profile.Components["kueue"].Settings; len(kueue) > 0 {
 		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueue}}
@@ -97,12 +98,9 @@ func (w *scenarioWriter) file(name, comment string, documents ...any) {
 }
 
 func (w *scenarioWriter) text(name, text string) {
-	file := filepath.Join(w.dir, filepath.FromSlash(name))
 	if w.err == nil {
-		w.err = os.MkdirAll(filepath.Dir(file), 0o755)
-	}
-	if w.err == nil {
-		w.err = os.WriteFile(file, []byte(text), 0o644)
+		// CopyFS replaces no file. The folder was empty when the check began, and that was minutes ago.
+		w.err = os.CopyFS(w.dir, fstest.MapFS{name: {Data: []byte(text)}})
 	}
 }
 

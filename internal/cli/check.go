@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
@@ -32,7 +34,7 @@ type checker struct {
 	plan      *suite.Plan
 }
 
-func checkCommand() *cobra.Command {
+func checkCommand(secrets *redact.Secrets) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
 		Short: "Measure what a Kueue configuration really gives each team",
@@ -49,15 +51,10 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
 	c := &checker{nodesFile: nodesFlag(command)}
 	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`; can be repeated")
 	command.Flags().StringVar(&c.write, "write", "", "keep the probes as scenarios in this new `folder`")
-	c.invocation = newInvocation(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
+	c.invocation = newInvocation(command, secrets, "kubeconfig", "context", "config", "set", "real", "artifacts")
 	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, and without PATH the queues, from the cluster of this `file`; nothing is written there"
 	command.Flags().Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		for _, name := range []string{"nodes", "write"} {
-			if given := command.Flags().Lookup(name); given.Changed && given.Value.String() == "" {
-				return errors.Join(fmt.Errorf("--%s is empty", name), spoilReport(command))
-			}
-		}
 		ctx, stop := suite.Interruptible(context.Background())
 		defer stop()
 		result, err := c.run(ctx, command.OutOrStdout(), paths)
@@ -75,9 +72,12 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 		return result, err
 	}
 	if c.write != "" {
-		if err := checkEmpty(c.write); err != nil {
+		if err := checkEmpty(c.flags.Path(c.write)); err != nil {
 			return result, fmt.Errorf("--write: %w", err)
 		}
+	}
+	if err := c.flags.ReportFailure(errors.New("the check has not finished")); err != nil {
+		return result, err
 	}
 	input, passedOver, err := c.readInput(ctx, paths, live)
 	if err != nil {
@@ -87,9 +87,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err != nil {
 		return result, fmt.Errorf("--against: %w", err)
 	}
-	if err := c.flags.ReportFailure(errors.New("the check has not finished")); err != nil {
-		return result, err
-	}
+	c.hideSecrets(slices.Concat(input.Documents, old))
 	measured, err := check.Measure(ctx, input, c.plan.Profile, c.plan.StartKueue)
 	if err != nil {
 		return result, err
@@ -97,7 +95,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	result = measured.Report
 	result.Run, result.Queues.Warnings = c.plan.Run, append(result.Queues.Warnings, passedOver...)
 	if c.write != "" && len(result.Queues.Rows) > 0 {
-		if err := measured.Write(c.write); err != nil {
+		if err := measured.Write(c.flags.Path(c.write)); err != nil {
 			return result, err
 		}
 		progress.Say("the probes are in %s; run them with: seatrial run %s", c.write, shellescape.Quote(c.write))
@@ -105,7 +103,26 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err := c.print(ctx, out, result, check.Input{Documents: old, Nodes: input.Nodes}); err != nil {
 		return result, err
 	}
-	return result, result.Write(c.flags.Path(c.flags.Artifacts))
+	return result, c.flags.WriteReport(result)
+}
+
+// hideSecrets hides the values of the Secrets among the documents. It leaves out ordinary words, which may also be the names of queues.
+func (c *checker) hideSecrets(documents []*yamlfile.Node) {
+	for _, document := range documents {
+		object := map[string]any{"kind": document.Get("kind").Text()}
+		for _, field := range []string{"data", "stringData"} {
+			if entries := document.Get(field); entries != nil {
+				values := map[string]any{}
+				for _, entry := range entries.Fields {
+					values[entry.Key] = entry.Value.Text()
+				}
+				object[field] = values
+			}
+		}
+		for _, value := range slices.DeleteFunc(engine.SecretValues(object), redact.IsOrdinary) {
+			c.flags.Secrets.Add(value)
+		}
+	}
 }
 
 func (c *checker) configureForCheck() (*suite.Plan, error) {
@@ -180,8 +197,8 @@ func readPaths(names []string) (_ []*yamlfile.Node, passedOver []report.Finding,
 	var paths []manifests.Path
 	for _, name := range names {
 		absolute, err := filepath.Abs(name)
-		if err != nil || name == "" {
-			return nil, nil, cmp.Or(err, errors.New("a path is empty"))
+		if err != nil {
+			return nil, nil, err
 		}
 		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
 	}

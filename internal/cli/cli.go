@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,8 +12,10 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
@@ -36,17 +39,62 @@ func Main(args []string) int {
 		var binary suite.TestBinary
 		return binary.Main(suite.Inputs{}, func() int { return binary.RunAlone(suite.Inputs{}) })
 	}
-	root := newRoot()
+	secrets, stderr := suite.HideSecrets(args)
+	root := newRoot(secrets)
 	root.SetArgs(args)
-	err := root.Execute()
+	root.SetOut(secrets.Writer(os.Stdout))
+	root.SetErr(stderr)
+	err := execute(root, args, &suite.Flags{Secrets: secrets})
 	if code, isExit := errors.AsType[exit](err); isExit {
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "seatrial:", err)
+		fmt.Fprintln(stderr, "seatrial:", err)
 		return exitWrong
 	}
 	return exitPassed
+}
+
+// execute runs a command. If its command line is wrong, it leaves a failed report, so that an earlier run's cannot pass for this one's.
+func execute(root *cobra.Command, args []string, flags *suite.Flags) error {
+	if len(args) > 0 && args[0] == "" {
+		return errors.New("the command's name is empty; see seatrial --help")
+	}
+	began := false
+	root.PersistentPreRunE = func(command *cobra.Command, args []string) error {
+		err := checkNames(flags, command, args)
+		began = err == nil
+		return err
+	}
+	command, err := root.ExecuteC()
+	if err == nil || began || command.Flags().Lookup("artifacts") == nil {
+		return err
+	}
+	return errors.Join(err, flags.ReportFlagError(err, args))
+}
+
+// checkNames checks the arguments, and the flags that the suite does not know. Each of them is a path or a name.
+func checkNames(flags *suite.Flags, command *cobra.Command, args []string) (err error) {
+	if command.Name() == cobra.ShellCompRequestCmd {
+		// A shell asks to complete an empty word.
+		return nil
+	}
+	for i, arg := range args {
+		err = cmp.Or(err, flags.CheckName(fmt.Sprintf("argument %d of %s", i+1, command.Name()), arg))
+	}
+	command.Flags().Visit(func(given *pflag.Flag) {
+		values := []string{given.Value.String()}
+		switch value := given.Value.(type) {
+		case *forwarded:
+			return
+		case pflag.SliceValue:
+			values = value.GetSlice()
+		}
+		for _, value := range values {
+			err = cmp.Or(err, flags.CheckName("--"+given.Name, value))
+		}
+	})
+	return err
 }
 
 // takesTestFlags reports whether the program is used as a compiled test: with flags and no command, or by a script with nothing.
@@ -57,7 +105,7 @@ func takesTestFlags(args []string) bool {
 	return strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"-h", "-help", "--help", "--version"}, args[0])
 }
 
-func newRoot() *cobra.Command {
+func newRoot(secrets *redact.Secrets) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "seatrial",
@@ -71,9 +119,15 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 	}
 	root.SetVersionTemplate("seatrial {{.Version}}\n")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return errors.Join(fmt.Errorf("%w; see %s --help", err, command.CommandPath()), spoilReport(command))
+		text := err.Error()
+		if errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError)) {
+			// The value of an unknown flag may be a secret.
+			text, _, _ = strings.Cut(text, "=")
+		}
+		return fmt.Errorf("%s; see %s --help", text, command.CommandPath())
 	})
-	root.AddCommand(checkCommand(), runCommand(), newCommand(), listCommand(), lintCommand(), upCommand(), exploreCommand(), sweepCommand(), mergeCommand())
+	root.AddCommand(checkCommand(secrets), runCommand(secrets), newCommand(), listCommand(secrets), lintCommand(secrets),
+		upCommand(secrets), exploreCommand(secrets), sweepCommand(secrets), mergeCommand(secrets))
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "seatrial", version()) },
@@ -84,14 +138,6 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 func version() string {
 	info, _ := debug.ReadBuildInfo()
 	return fmt.Sprintf("%s, built with %s", info.Main.Version, info.GoVersion)
-}
-
-// spoilReport keeps an earlier run's report from passing for that of a command which never began.
-func spoilReport(command *cobra.Command) error {
-	if command.Flags().Lookup("artifacts") == nil {
-		return nil
-	}
-	return new(suite.Flags).ReportFlagError(errors.New("the command line has an unknown flag, or a bad value"), os.Args[1:])
 }
 
 // exitOf tells a failed check from a run that could not be carried out.

@@ -19,6 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
@@ -35,9 +36,9 @@ type invocation struct {
 	failFast           bool
 }
 
-func newInvocation(command *cobra.Command, offered ...string) *invocation {
+func newInvocation(command *cobra.Command, secrets *redact.Secrets, offered ...string) *invocation {
 	in := &invocation{set: flag.NewFlagSet("seatrial", flag.ContinueOnError), labels: frameworkflags.LabelsMap{}, skipLabels: frameworkflags.LabelsMap{}}
-	in.flags = suite.Register(in.set)
+	in.flags = suite.Register(in.set, secrets)
 	in.set.String("kubeconfig", "", "use the cluster of this kubeconfig `file`")
 	in.set.String("context", "", "use the cluster of this kubeconfig context `name`")
 	in.set.Bool("dry-run", false, "list what would be removed, restored and kept, and change nothing")

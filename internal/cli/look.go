@@ -5,20 +5,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
-func listCommand() *cobra.Command {
-	return lookCommand(&cobra.Command{Use: "list [DIR...]", Short: "List scenarios, and what each needs", Example: "  seatrial list --run kueue"})
+func listCommand(secrets *redact.Secrets) *cobra.Command {
+	return lookCommand(secrets, &cobra.Command{Use: "list [DIR...]", Short: "List scenarios, and what each needs", Example: "  seatrial list --run kueue"})
 }
 
-func lintCommand() *cobra.Command {
-	return lookCommand(&cobra.Command{Use: "lint [DIR...]", Short: "Check scenarios, components and profiles without a cluster", Example: "  seatrial lint mine"})
+func lintCommand(secrets *redact.Secrets) *cobra.Command {
+	return lookCommand(secrets, &cobra.Command{Use: "lint [DIR...]", Short: "Check scenarios, components and profiles without a cluster", Example: "  seatrial lint mine"})
 }
 
 // lookCommand completes a command that has the name of a flag of the suite, and only loads scenarios.
-func lookCommand(command *cobra.Command) *cobra.Command {
-	in := newInvocation(command, slices.Concat(selectionFlags, []string{"config", "set"})...)
+func lookCommand(secrets *redact.Secrets, command *cobra.Command) *cobra.Command {
+	in := newInvocation(command, secrets, slices.Concat(selectionFlags, []string{"config", "set"})...)
 	command.ValidArgsFunction = completeFolders
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		if err := in.useFolders(orCurrentFolder(dirs)); err != nil {
@@ -29,12 +30,12 @@ func lookCommand(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func sweepCommand() *cobra.Command {
+func sweepCommand(secrets *redact.Secrets) *cobra.Command {
 	command := &cobra.Command{
 		Use: "sweep", Short: "Remove what killed runs left on a cluster, and restore what they changed", Args: cobra.NoArgs,
 		Example: "  seatrial sweep --kubeconfig ~/.kube/config --dry-run\n  seatrial sweep --kubeconfig ~/.kube/config",
 	}
-	in := newInvocation(command, "kubeconfig", "context", "kind", "dry-run", "config", "set")
+	in := newInvocation(command, secrets, "kubeconfig", "context", "kind", "dry-run", "config", "set")
 	command.RunE = func(command *cobra.Command, _ []string) error { return in.carryOut(command) }
 	return command
 }

@@ -10,12 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 
-func runCommand() *cobra.Command {
+func runCommand(secrets *redact.Secrets) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [DIR...]",
 		Short: "Run scenarios, on real controllers unless told otherwise",
@@ -29,7 +30,7 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
   seatrial run mine --kubeconfig ~/.kube/config --pause`,
 		ValidArgsFunction: completeFolders,
 	}
-	in := newInvocation(command, slices.Concat(
+	in := newInvocation(command, secrets, slices.Concat(
 		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "config", "set"}, selectionFlags,
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
 		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
@@ -42,7 +43,7 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
 	return command
 }
 
-func exploreCommand() *cobra.Command {
+func exploreCommand(secrets *redact.Secrets) *cobra.Command {
 	command := &cobra.Command{
 		Use:       "explore COMPONENT",
 		Short:     "Invent histories for a controller, and keep those that break a promise",
@@ -50,7 +51,7 @@ func exploreCommand() *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: []string{"kueue", "mcad", "yunikorn"},
 	}
-	in := newInvocation(command, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
+	in := newInvocation(command, secrets, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		in.add("explore", args[0])
 		return in.execute(command.OutOrStdout(), nil)

@@ -10,11 +10,12 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
-func upCommand() *cobra.Command {
+func upCommand(secrets *redact.Secrets) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "up [COMPONENT...]",
 		Short: "Keep a local cluster with real controllers, for kubectl and further runs",
@@ -24,7 +25,7 @@ Its nodes are simulated. Ctrl-C removes all of it.`,
 		ValidArgsFunction: completeComponents,
 	}
 	nodesFile := nodesFlag(command)
-	in := newInvocation(command, "real", "config", "set")
+	in := newInvocation(command, secrets, "real", "config", "set")
 	command.RunE = func(command *cobra.Command, names []string) error {
 		if len(names) == 0 && !in.isSet("real") {
 			names = []string{"kueue"}

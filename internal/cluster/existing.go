@@ -9,12 +9,12 @@ import (
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -26,6 +26,8 @@ type Existing struct {
 	Config
 	Kubeconfig, Context string
 	AllowDisruptive     bool
+	// Secrets, which may be nil, gets the credentials of the kubeconfig.
+	Secrets *redact.Secrets
 }
 
 // Clash is never true: there is one cluster, and what does not fit it is skipped.
@@ -34,20 +36,11 @@ func (Existing) Clash(_, _ *scenario.Scenario) bool { return false }
 // Connect finds the cluster by kubectl's rules, and says which it is.
 func (c Existing) Connect() (*kube.Client, report.Cluster, error) {
 	info := report.Cluster{RunsContainers: c.Profile.RunsContainers}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.Kubeconfig
-	merged, err := rules.Load()
+	config, contextName, err := c.loadKubeconfig()
 	if err != nil {
 		return nil, info, err
 	}
-	if c.Context == "" {
-		c.Context = merged.CurrentContext
-	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*merged, c.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err != nil {
-		return nil, info, fmt.Errorf("the kubeconfig's context %q: %w", c.Context, err)
-	}
-	info.Name = fmt.Sprintf("context %s at %s", c.Context, config.Host)
+	info.Name = fmt.Sprintf("context %s at %s", contextName, withoutUser(config.Host))
 	if info.Kubernetes, err = serverVersion(config); err != nil {
 		return nil, info, fmt.Errorf("cannot reach %s: %w", info.Name, err)
 	}

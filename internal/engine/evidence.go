@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 // evidenceTimeout bounds the collection of evidence, which teardown has to wait for.
@@ -133,7 +134,7 @@ func (e *evidence) savePodLogs(ctx context.Context, pods []*kube.Object) (proble
 
 // folder is a slash-separated path within the artifacts.
 func (e *evidence) folder() string {
-	return "evidence/" + e.id + "-" + strings.NewReplacer("/", "-", `\`, "-", " ", "-").Replace(e.FullName())
+	return report.EvidenceFolder + "/" + e.id + "-" + strings.NewReplacer("/", "-", `\`, "-", " ", "-").Replace(e.FullName())
 }
 
 func (e *evidence) save(name string, data []byte) {

@@ -22,7 +22,7 @@ type Shard struct {
 
 // Read loads the report in a folder.
 func Read(dir string) (r Report, _ error) {
-	file := filepath.Join(dir, "report.json")
+	file := filepath.Join(dir, jsonFile)
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return r, err

@@ -1,12 +1,8 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -103,30 +99,6 @@ func (c Cluster) fakesNotice() string {
 		return ""
 	}
 	return " Fakes stood in for " + strings.Join(names, ", ") + "."
-}
-
-// Write saves report.json, report.md, report.html and junit.xml in a folder.
-func (r Report) Write(dir string) error {
-	r.Notices = append(r.caveats(), r.Notices...)
-	data, err := json.MarshalIndent(struct {
-		Verdict Status `json:"verdict"`
-		Report
-	}{r.Verdict(), r}, "", "  ")
-	if err != nil {
-		return err
-	}
-	var page bytes.Buffer
-	if err := htmlPage.Execute(&page, r); err != nil {
-		return err
-	}
-	junit, err := r.junit()
-	if err != nil {
-		return err
-	}
-	for name, content := range map[string][]byte{"report.json": data, "report.md": r.markdown(), "report.html": page.Bytes(), "junit.xml": junit} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o644))
-	}
-	return err
 }
 
 // ByUrgency returns the scenarios with the failures first.

@@ -21,7 +21,7 @@ func (f *Flags) command(test, name, realFlag string) string {
 	}
 	pattern := strings.Join(elements, "/")
 	if f.Repeat != nil {
-		return shellescape.QuoteCommand(f.Repeat(pattern, realFlag))
+		return f.quoteCommand(f.Repeat(pattern, realFlag), pattern)
 	}
 	words := []string{os.Args[0], "-test.run", pattern}
 	if dir, err := os.Getwd(); err == nil && f.UnderGoTest() {
@@ -40,11 +40,7 @@ func (f *Flags) command(test, name, realFlag string) string {
 		if given.Name == "fault" && realFlag != "" {
 			return
 		}
-		values := []string{given.Value.String()}
-		if repeated, ok := given.Value.(*list); ok {
-			values = *repeated
-		}
-		for _, value := range values {
+		for _, value := range valuesOf(given) {
 			words = append(words, "--"+given.Name+"="+value)
 		}
 	})
@@ -53,5 +49,18 @@ func (f *Flags) command(test, name, realFlag string) string {
 	} else if !f.Kind && !f.onCluster() {
 		words = append(words, "--seed="+f.other("seed"))
 	}
-	return shellescape.QuoteCommand(words)
+	return f.quoteCommand(words, pattern)
+}
+
+// quoteCommand joins words for a shell. The words up to the pattern only name the program and the scenario, so they stay readable.
+func (f *Flags) quoteCommand(words []string, pattern string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = shellescape.Quote(word)
+		if setting, isSetting := strings.CutPrefix(word, "--set="); isSetting {
+			quoted[i] = f.quoteSetting(setting)
+		}
+	}
+	f.Secrets.Exempt(strings.Join(quoted[:slices.Index(words, pattern)+1], " "))
+	return strings.Join(quoted, " ")
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -27,7 +28,7 @@ const (
 func parseIn(t *testing.T, dir, args string) *Flags {
 	t.Helper()
 	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
-	flags := Register(set)
+	flags := Register(set, &redact.Secrets{})
 	require.NoError(t, set.Parse(strings.Fields(args)))
 	require.NoError(t, flags.Finish())
 	flags.Root = dir

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -50,59 +47,10 @@ func (e *execution) conclude(ctx context.Context) {
 		e.flags.lastRound = &e.report
 	}
 	e.report.Seconds = time.Since(e.report.Started).Round(time.Millisecond).Seconds()
-	e.fail(e.report.Write(e.options.Artifacts))
+	e.fail(e.redactEvidence())
+	e.fail(e.flags.WriteReport(e.report))
 	for _, warning := range e.report.Warnings() {
 		progress.Say("warning: %s", warning)
 	}
 	progress.Say("%s; the report is in %s", e.report.Totals(), e.options.Artifacts)
-}
-
-// ReportFailure writes a report without scenarios, so that an earlier run's cannot pass for this one's.
-func (f *Flags) ReportFailure(cause error) error {
-	dir := f.Path(f.Artifacts)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return report.Report{Started: time.Now(), Errors: []string{cause.Error()}}.Write(dir)
-}
-
-// ReportFlagError is ReportFailure for a command line that may have been parsed only in part.
-func (f *Flags) ReportFlagError(cause error, args []string) error {
-	if slices.ContainsFunc(args, func(arg string) bool { return slices.Contains([]string{"h", "help", "list", "lint"}, flagName(arg)) }) {
-		return nil
-	}
-	if err := f.findRoot(slices.ContainsFunc(args, func(arg string) bool { return flagName(arg) == goTestFlag })); err != nil {
-		return err
-	}
-	for i, arg := range args {
-		_, value, hasValue := strings.Cut(arg, "=")
-		if !hasValue && i+1 < len(args) {
-			value = args[i+1]
-		}
-		if flagName(arg) == "artifacts" {
-			f.Artifacts = value
-		}
-	}
-	f.Artifacts = cmp.Or(f.Artifacts, defaultArtifacts)
-	return f.ReportFailure(cause)
-}
-
-// ReportParseErrors has a flag that cannot be parsed leave a failed report. The flag package exits before any other code can act.
-func (f *Flags) ReportParseErrors() {
-	usage := flag.Usage
-	flag.Usage = func() {
-		usage()
-		if err := f.ReportFlagError(errors.New("the command line has an unknown flag, or a bad value"), os.Args[1:]); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-		}
-	}
-}
-
-// flagName is empty for an argument that is no flag.
-func flagName(arg string) string {
-	if !strings.HasPrefix(arg, "-") {
-		return ""
-	}
-	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	return name
 }

@@ -3,8 +3,6 @@ package suite
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -33,12 +31,13 @@ func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	e := &execution{Plan: p, host: host, report: report.Report{Run: p.Run, Started: time.Now(), Shard: p.shard}, options: engine.Options{
 		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
-		Update: p.flags.Update, Keep: p.flags.Keep,
+		Update: p.flags.Update, Keep: p.flags.Keep, Secrets: p.flags.Secrets,
 		Command:     func(name string) string { return p.flags.command(p.test, name, "") },
 		RealCommand: func(name, realFlag string) string { return p.flags.command(p.test, name, realFlag) },
 	}}
-	if err := os.MkdirAll(e.options.Artifacts, 0o755); err != nil {
-		e.fail(fmt.Errorf("--artifacts: %w", err))
+	// Under --watch, the report of the last round is still there.
+	if err := p.takeArtifacts(); err != nil {
+		e.fail(err)
 		return e.report
 	}
 	if p.flags.FaultMatrix {
@@ -48,7 +47,6 @@ func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
 		}
 		return e.report
 	}
-	e.fail(p.flags.ReportFailure(errors.New("the run has not finished")))
 	switch {
 	case p.flags.Explore != "":
 		e.fail(e.explore(ctx))

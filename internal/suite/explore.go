@@ -128,8 +128,8 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 	if finding.Confirmed == nil {
 		root = filepath.Join(e.flags.Artifacts, "unconfirmed")
 	}
-	dir := filepath.Join(root, e.flags.Explore, finding.Name)
-	if err := os.MkdirAll(e.flags.Path(dir), 0o755); err != nil {
+	dir, err := e.flags.saveScenario(filepath.Join(root, e.flags.Explore, finding.Name), finding.Scenario)
+	if err != nil {
 		return err
 	}
 	if finding.Confirmed == nil {
@@ -140,7 +140,20 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 		e.add(result)
 		e.host.Fail(result.Name + ": " + result.Reason)
 	}
-	return os.WriteFile(filepath.Join(e.flags.Path(dir), "scenario.yaml"), []byte(finding.Scenario), 0o644)
+	return nil
+}
+
+// saveScenario writes a scenario into a folder, and returns that folder. If the folder has another scenario already,
+// it takes the next free name that ends in a number, because the user may have edited an earlier finding.
+func (f *Flags) saveScenario(name, text string) (string, error) {
+	for dir, number := name, 2; ; dir, number = fmt.Sprintf("%s-%d", name, number), number+1 {
+		if old, err := os.ReadFile(filepath.Join(f.Path(dir), "scenario.yaml")); err == nil && string(old) == text {
+			return dir, nil
+		}
+		if _, err := os.Lstat(f.Path(dir)); err != nil {
+			return dir, os.CopyFS(f.Path(dir), fstest.MapFS{"scenario.yaml": {Data: []byte(text)}})
+		}
+	}
 }
 
 func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/crash"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
@@ -43,7 +45,11 @@ type Flags struct {
 	Repeat func(pattern, realFlag string) []string
 	// Root is where the user typed the command, and so where relative paths count from.
 	Root string
-	set  *flag.FlagSet
+	// Secrets are hidden in all that the invocation prints or writes.
+	Secrets *redact.Secrets
+	set     *flag.FlagSet
+	// lock is nil until the artifacts folder is in use.
+	lock *flock.Flock
 	// lastRound is the report so far, if -count repeats the run.
 	lastRound *report.Report
 }
@@ -67,9 +73,17 @@ func (l *list) Set(value string) error {
 	return nil
 }
 
+// valuesOf returns each value of a flag that can be repeated, or the one value of another.
+func valuesOf(given *flag.Flag) []string {
+	if repeated, ok := given.Value.(*list); ok {
+		return *repeated
+	}
+	return []string{given.Value.String()}
+}
+
 // Register declares the flags. e2e-framework and controller-runtime declare --kubeconfig and --context.
-func Register(set *flag.FlagSet) *Flags {
-	f := &Flags{set: set}
+func Register(set *flag.FlagSet, secrets *redact.Secrets) *Flags {
+	f := &Flags{set: set, Secrets: secrets}
 	set.Var(&f.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
 	set.Var(&f.Configs, "config", "a profile `file`; of several, the later wins")
 	set.Var(&f.Sets, "set", "set one value of the profile, as `KEY=VALUE`; can be repeated")
@@ -147,10 +161,8 @@ func (f *Flags) Finish() error {
 	if f.set.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", f.set.Arg(0))
 	}
-	for _, name := range []string{"kubeconfig", "context", "artifacts", "crash", "explore"} {
-		if f.given(name) && f.other(name) == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+	if err := f.checkNames(); err != nil {
+		return err
 	}
 	for _, name := range []string{"assess", "skip-assessment", "namespace"} {
 		if f.given(name) {

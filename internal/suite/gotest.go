@@ -28,16 +28,17 @@ type TestBinary struct {
 
 // Main parses the flags, has runTests run the tests, and returns the exit code.
 func (b *TestBinary) Main(inputs Inputs, runTests func() int) int {
-	code, err := b.main(inputs, runTests)
+	secrets, stderr := HideSecrets(os.Args[1:])
+	flag.CommandLine.SetOutput(stderr)
+	code, err := b.main(Register(flag.CommandLine, secrets), inputs, runTests)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(stderr, err)
 		return 1
 	}
 	return code
 }
 
-func (b *TestBinary) main(inputs Inputs, runTests func() int) (code int, err error) {
-	flags := Register(flag.CommandLine)
+func (b *TestBinary) main(flags *Flags, inputs Inputs, runTests func() int) (code int, err error) {
 	flags.ReportParseErrors()
 	b.framework, err = parseFrameworkFlags()
 	if err == nil {
@@ -48,12 +49,12 @@ func (b *TestBinary) main(inputs Inputs, runTests func() int) (code int, err err
 	}
 	b.flags = flags
 	inputs.Test = TestName
-	var out io.Writer = os.Stdout
+	out := flags.Secrets.Writer(os.Stdout)
 	// Without -v, go test shows nothing until the end, and nothing at all of a pass.
 	if flags.UnderGoTest() && !testing.Verbose() {
 		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			out = terminal
-			progress.To(terminal)
+			out = flags.Secrets.Writer(terminal)
+			progress.To(out)
 		}
 	}
 	if asked, err := Command(flags, inputs, b.framework, out); asked {
@@ -116,13 +117,13 @@ func (b *TestBinary) Run(t *testing.T, inputs Inputs) {
 	inputs.Test = t.Name()
 	plan, err := Prepare(b.flags, inputs, b.framework)
 	if err != nil {
-		t.Fatalf("\n%v", err)
+		t.Fatal("\n" + b.flags.Secrets.Redact(err.Error()))
 	}
 	ctx, stop := Interruptible(context.Background())
 	defer stop()
 	ctx, cancel := beforeDeadline(ctx, t)
 	defer cancel()
-	plan.Execute(ctx, goTest{t: t, framework: b.framework})
+	plan.Execute(ctx, goTest{t: t, framework: b.framework, secrets: b.flags.Secrets})
 }
 
 // RunAlone is the runTests of a program that go test has not built.

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 )
 
 // Host shows a run to its user. It is go test, or the command's console.
@@ -22,6 +23,7 @@ type Host interface {
 type goTest struct {
 	t         *testing.T
 	framework *envconf.Config
+	secrets   *redact.Secrets
 }
 
 func (g goTest) Play(ctx context.Context, r *engine.Run) {
@@ -36,6 +38,6 @@ func (g goTest) Play(ctx context.Context, r *engine.Run) {
 	environment.Test(g.t, feature(r))
 }
 
-func (g goTest) Fail(text string) { g.t.Error(text) }
+func (g goTest) Fail(text string) { g.t.Error(g.secrets.Redact(text)) }
 
 func (g goTest) Failed() bool { return g.t.Failed() }

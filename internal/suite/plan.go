@@ -68,7 +68,7 @@ type Plan struct {
 	numbers atomic.Int64
 }
 
-// Prepare is Configure and Select. After an error it leaves a failed report.
+// Prepare is Configure and Select, and takes the artifacts folder. The report there says "failed" until the run has finished.
 func Prepare(flags *Flags, inputs Inputs, config *envconf.Config) (*Plan, error) {
 	plan, err := Configure(flags, inputs)
 	if err == nil {
@@ -77,7 +77,18 @@ func Prepare(flags *Flags, inputs Inputs, config *envconf.Config) (*Plan, error)
 	if err != nil {
 		return nil, errors.Join(err, flags.ReportFailure(err))
 	}
+	if err := plan.takeArtifacts(); err != nil {
+		return nil, err
+	}
 	return plan, nil
+}
+
+// takeArtifacts locks the folder, and marks the report there as unfinished. The fault matrix writes a report only if it fails.
+func (p *Plan) takeArtifacts() error {
+	if p.flags.FaultMatrix {
+		return p.flags.LockArtifacts()
+	}
+	return p.flags.ReportFailure(errors.New("the run has not finished"))
 }
 
 // Length is the number of selected runs.
@@ -101,6 +112,7 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 	if p.Config, err = catalog.Resolve(components, settings); err != nil {
 		return nil, err
 	}
+	p.hideProfileSecrets()
 	p.Run = "r" + rand.String(5)
 	// This name sorts last, so a suite's own validator replaces a built-in one of the same name.
 	p.Hooks["~suite"] = hook.Hook{Validators: inputs.Validators}
@@ -221,5 +233,8 @@ func (p *Plan) Local() cluster.Local {
 
 // Existing is the cluster that the flags name.
 func (p *Plan) Existing() cluster.Existing {
-	return cluster.Existing{Config: p.Config, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive}
+	return cluster.Existing{
+		Config: p.Config, Kubeconfig: p.flags.Path(p.flags.Kubeconfig), Context: p.flags.Context, AllowDisruptive: p.flags.AllowDisruptive,
+		Secrets: p.flags.Secrets,
+	}
 }

@@ -26,6 +26,7 @@ func (p *Plan) Select(inputs Inputs, config *envconf.Config) error {
 	if err := p.loadScenarios(inputs); err != nil {
 		return err
 	}
+	p.hideScenarioSecrets()
 	var runs []scenario.Run
 	names := map[string]*scenario.Scenario{}
 	for _, s := range p.all {

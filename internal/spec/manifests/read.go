@@ -82,7 +82,7 @@ func (s *Set) readFolder(folder Path) error {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", folder.Shown, err)
-		case name != "." && strings.HasPrefix(entry.Name(), "."), name != "." && entry.IsDir() && isOutput(at):
+		case name != "." && strings.HasPrefix(entry.Name(), "."), name != "." && isOutput(at, entry, folder):
 			return skip(entry)
 		case entry.IsDir() && holds(at, "Chart.yaml"):
 			s.Charts = append(s.Charts, at.Shown)
@@ -168,11 +168,6 @@ func mentionsAnObject(file Path) bool {
 	defer from.Close()
 	data, err := io.ReadAll(io.LimitReader(from, yamlfile.MaxBytes))
 	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte("apiversion"))
-}
-
-// isOutput recognises the folders that Seatrial writes: a report with its evidence, and the scenarios of a check.
-func isOutput(folder Path) bool {
-	return holds(folder, "report.json") && holds(folder, "report.html") || holds(folder, "configuration.yaml") && holds(folder, "profile.yaml")
 }
 
 func holds(folder Path, name string) bool {

@@ -39,9 +39,28 @@ func TestRead(t *testing.T) {
 			files: map[string]string{
 				"a.yaml": object("Job", "j"), "values.yaml": "replicas: 1", "stack.yaml": "name: !Ref x", "README.md": object("Job", "k"),
 				".github/w.yaml": object("Job", "l"), "chart/Chart.yaml": "apiVersion: v2", "chart/templates/t.yaml": "apiVersion: {{ x }",
-				"artifacts/report.json": "{}", "artifacts/report.html": "", "artifacts/evidence/jobs.yaml": object("Job", "m"),
+				"artifacts/evidence/r7k2xq-1-s/objects/job.yaml": object("Job", "m"),
 			},
 			want: []string{"j a.yaml:1"},
+		},
+		"files beside a report and its evidence": {
+			files: map[string]string{
+				"team/report.json": `{"run": "", "started": "now", "seconds": 0, "clusters": null, "errors": ["no apiVersion", `, "team/report.html": "",
+				"team/a.yaml": object("Job", "j"), "team/evidence/b.yaml": object("Job", "k"), "team/evidence/r7k2xq-1-s/objects/job.yaml": object("Job", "m"),
+				"evidence/r7k2xq-2-s/objects/job.yaml": object("Job", "n"),
+			},
+			want: []string{"j team/a.yaml:1", "k team/evidence/b.yaml:1"},
+		},
+		"files that only have the names of Seatrial's": {
+			files: map[string]string{"team/report.json": object("Job", "k"), "team/configuration.yaml": object("Job", "j"), "team/profile.yaml": "a: b"},
+			want:  []string{"j team/configuration.yaml:1", "k team/report.json:1"},
+		},
+		"a file beside a check's probes": {
+			files: map[string]string{
+				"probes/configuration.yaml": "# " + MeasuredComment + "\n" + object("Job", "m"), "probes/own.yaml": object("Job", "j"),
+				"probes/n/q/runs/scenario.yaml": "steps: []", "probes/n/q/runs/small.yaml": object("Job", "n"),
+			},
+			want: []string{"j probes/own.yaml:1"},
 		},
 		"a copy":                  {files: map[string]string{"a.yaml": object("Job", "j"), "b.yaml": object("Job", "j")}, want: []string{"j a.yaml:1"}},
 		"overlays and their base": {files: overlays, want: []string{"a-m base/map.yaml:2", "b-m base/map.yaml:2"}},

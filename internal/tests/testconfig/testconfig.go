@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
@@ -35,7 +36,7 @@ func Default(t testing.TB, params map[string]any) cluster.Config {
 func Plan(t testing.TB, dir string, args ...string) *suite.Plan {
 	t.Helper()
 	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
-	flags := suite.Register(set)
+	flags := suite.Register(set, &redact.Secrets{})
 	require.NoError(t, set.Parse(append(args, "--scenarios="+dir)))
 	require.NoError(t, flags.Finish())
 	plan, err := suite.Configure(flags, suite.Inputs{})
