@@ -27,7 +27,7 @@ func fakeOf(c *component.Component, p profile.Profile) (*sim.Model, error) {
 	var model *sim.Model
 	switch c.Name {
 	case "kuberay":
-		return ray.NewModel(extra), checkIngressRule(p)
+		return withTarget(ray.NewModel(extra), c), checkIngressRule(p)
 	case "kueue":
 		model = kueue.Model
 	case "appwrapper":
@@ -46,9 +46,23 @@ func fakeOf(c *component.Component, p profile.Profile) (*sim.Model, error) {
 	if model == nil {
 		return nil, err
 	}
-	withExtra := *model
+	withExtra := withTarget(model, c)
 	withExtra.Objects = slices.Concat(model.Objects, extra)
-	return &withExtra, nil
+	return withExtra, nil
+}
+
+// withTarget returns a copy of a component's fake whose refusals say how the real component can be run.
+func withTarget(model *sim.Model, c *component.Component) *sim.Model {
+	changed := *model
+	changed.Real, changed.NeedsCluster = c.Name, len(c.Controllers) == 0
+	if !c.CanRun(c.Profile.Release) {
+		changed.Real += "=PATH"
+	}
+	changed.Beside = map[string]*sim.Model{}
+	for name, other := range model.Beside {
+		changed.Beside[name] = withTarget(other, c)
+	}
+	return &changed
 }
 
 func checkIngressRule(p profile.Profile) error {

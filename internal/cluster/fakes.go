@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -24,32 +26,57 @@ import (
 
 // admitFakes says why a scenario cannot run with these components as fakes, or with fakes of Kubernetes' controllers.
 func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
-	for _, fake := range fakes {
-		if c.Fakes[fake.Name] == nil {
-			return hook.Skipf("needs the real %s, which has no fake; use %s, or a cluster", fake.Name, realFlag(fake))
-		}
-	}
+	var missing, unfit []*component.Component
 	for _, fake := range fakes {
 		asksForSettings := func(other *component.Component) bool { return other.Configures[fake.Name] != nil }
-		if requirements.Real || slices.ContainsFunc(c.Components.Named(requirements.Needs...), asksForSettings) {
-			return hook.Skipf("needs the real %s; use %s, or a cluster", fake.Name, realFlag(fake))
+		if c.Fakes[fake.Name] == nil {
+			missing = append(missing, fake)
+		} else if requirements.Real || slices.ContainsFunc(c.Components.Named(requirements.Needs...), asksForSettings) {
+			unfit = append(unfit, fake)
 		}
 	}
+	advice := hook.Advice(c.realFlags(slices.Concat(missing, unfit)), !requirements.FailsNode)
 	switch {
+	case len(missing) > 0:
+		return hook.Skipf("needs the real %s, which has no fake; %s", missing[0].Name, advice)
+	case len(unfit) > 0:
+		return hook.Skipf("needs the real %s; %s", unfit[0].Name, advice)
 	case fakeKubernetes && requirements.Real:
-		return hook.Skip("needs Kubernetes' real controllers; use --real=all on Linux, or a cluster")
+		return hook.Skipf("needs Kubernetes' real controllers; %s", advice)
 	case fakeKubernetes && requirements.FailsNode:
-		return &hook.Unmodelled{Fake: "kubelet", What: "a failed node", Real: "all"}
+		return &hook.Unmodelled{Fake: "taints", What: "a failed node", Real: "all", LocalOnly: true}
 	}
 	return nil
 }
 
-// realFlag is the flag that runs a component's real program.
-func realFlag(c *component.Component) string {
-	if len(c.Controllers) > 0 && !c.CanRun(c.Profile.Release) {
-		return "--real=" + c.Name + "=PATH"
+// admitFakes is that of Config, except that it cannot advise the local cluster for Kubernetes' controllers.
+// Fakes stand in for those here only because the real programs could not be had.
+func (l Local) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
+	const lacking = "needs Kubernetes' real controllers, which could not be installed on this machine; "
+	switch {
+	case fakeKubernetes && requirements.FailsNode:
+		return hook.Skip(lacking + "a node can fail only on the local cluster of a machine that has them")
+	case fakeKubernetes && requirements.Real:
+		return hook.Skip(lacking + hook.Advice("", true))
 	}
-	return "--real=all"
+	return l.Config.admitFakes(requirements, fakes, false)
+}
+
+// realFlags returns the flags that run all these components' real programs, or "" if one of them cannot run as a process.
+func (c Config) realFlags(components []*component.Component) string {
+	var flags []string
+	for _, each := range components {
+		switch {
+		case len(each.Controllers) == 0 && c.Fakes[each.Name] != nil:
+			return ""
+		case len(each.Controllers) > 0 && !each.CanRun(each.Profile.Release):
+			flags = append(flags, "--real="+each.Name+"=PATH")
+		}
+	}
+	if len(flags) < len(components) || len(components) == 0 {
+		flags = slices.Insert(flags, 0, "--real=all")
+	}
+	return strings.Join(flags, " ")
 }
 
 func (c Config) describeFakes(components []*component.Component) (described []report.Component) {
@@ -96,14 +123,17 @@ func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) e
 	if p.server != nil {
 		p.server.Close()
 	}
-	p.server = httptest.NewUnstartedServer(p.webhooks)
+	// Any user of the machine can connect to the port, and the API server sends no credentials to a conversion
+	// webhook. So all paths begin with a secret.
+	secret := "/" + rand.Text()
+	p.server = httptest.NewUnstartedServer(http.StripPrefix(secret, p.webhooks))
 	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	p.server.StartTLS()
 	authority, err := certutil.EncodeCertificates(p.server.Certificate())
 	if err != nil {
 		return err
 	}
-	return p.webhooks.Register(ctx, p.Client, models, p.server.URL, authority)
+	return p.webhooks.Register(ctx, p.Client, models, p.server.URL+secret, authority)
 }
 
 // startFakes starts the fakes of Kubernetes, and those of the components with the profile's settings.

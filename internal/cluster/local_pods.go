@@ -75,9 +75,13 @@ func (l Local) environments(ctx context.Context) (environment.Set, error) {
 func admitToPods(requirements engine.Requirements, fakes []*component.Component) error {
 	switch {
 	case len(fakes) > 0:
-		return hook.Skipf("needs the real %s, because no fake runs beside pods that run their programs", fakes[0].Name)
+		advice := "leave out --run-pods"
+		if len(fakes[0].Controllers) > 0 {
+			advice = "add --real=" + fakes[0].Name + "=PATH, or " + advice
+		}
+		return hook.Skipf("needs the real %s, because no fake runs beside pods that run their programs; %s", fakes[0].Name, advice)
 	case requirements.FailsNode:
-		return hook.Skip("needs a node that can fail; leave out --run-pods")
+		return hook.Skip("needs a node that can fail; use --real=all in place of --run-pods")
 	}
 	return nil
 }

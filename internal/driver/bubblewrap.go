@@ -21,7 +21,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-const podHome = "/home/pod"
+// sharedMemorySize is the size of /dev/shm that container runtimes give a pod.
+const sharedMemorySize = 64 << 20
 
 // machinePaths are all that a container sees of this machine, besides its environment. They are read-only.
 var machinePaths = []string{
@@ -33,7 +34,9 @@ var machinePaths = []string{
 type containerStart struct {
 	// wrapper is bubblewrap with its options.
 	wrapper []string
-	log     string
+	// env is bubblewrap's own environment, which it passes on. On its command line, every user of the machine could read the values.
+	env []string
+	log string
 	// process is bubblewrap's, which passes on no signal. program is the container's first, or nil if that never began.
 	process *process.Process
 	program *os.Process
@@ -41,21 +44,23 @@ type containerStart struct {
 
 // command returns one that sees the container's files and variables, and has a PID namespace of its own.
 func (s *containerStart) command(ctx context.Context, words []string, options ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, s.wrapper[0], slices.Concat(s.wrapper[1:], options, []string{"--"}, words)...)
+	command := exec.CommandContext(ctx, s.wrapper[0], slices.Concat(s.wrapper[1:], options, []string{"--"}, words)...)
+	command.Env = s.env
+	return command
 }
 
 // start runs the container's command in a fresh root.
-func (c *workloadContainer) start(env map[string]string, restarts int32) (*containerStart, error) {
+func (c *workloadContainer) start(id identity, env map[string]string, restarts int32) (*containerStart, error) {
 	root := filepath.Join(c.dir, fmt.Sprintf("%s-%d", c.spec.Name, restarts))
-	mounts, err := c.mountOptions(root, env)
+	mounts, err := c.mountOptions(root, id, env)
 	if err != nil {
 		return nil, err
 	}
-	user, group := c.identity()
-	start := &containerStart{log: root + ".log", wrapper: slices.Concat(
+	variables, envOptions := c.environ(id, env)
+	start := &containerStart{log: root + ".log", env: variables, wrapper: slices.Concat(
 		[]string{c.nodes.Environments.Bubblewrap, "--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent", "--new-session"},
-		[]string{"--cap-drop", "ALL", "--uid", fmt.Sprint(user), "--gid", fmt.Sprint(group), "--chdir", cmp.Or(c.spec.WorkingDir, podHome)},
-		mounts, c.envOptions(env),
+		[]string{"--cap-drop", "ALL", "--uid", fmt.Sprint(id.user), "--gid", fmt.Sprint(id.group), "--chdir", cmp.Or(c.spec.WorkingDir, id.home())},
+		mounts, envOptions,
 	)}
 	words := slices.Clone(c.spec.Command)
 	if len(words) == 0 {
@@ -88,35 +93,45 @@ func (c *workloadContainer) start(env map[string]string, restarts int32) (*conta
 	return start, nil
 }
 
-// identity is the user and group that the container sees. Outside, all are the user of the run.
-func (c *workloadContainer) identity() (user, group int64) {
-	own, shared := ptr.Deref(c.spec.SecurityContext, corev1.SecurityContext{}), ptr.Deref(c.pod.Spec.SecurityContext, corev1.PodSecurityContext{})
-	return ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), 0), ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), 0)
-}
-
-// envOptions let nothing of the user's own environment through.
-func (c *workloadContainer) envOptions(own map[string]string) []string {
+// environ returns the container's variables, with none of the user's own. Those that would act on bubblewrap's
+// dynamic linker are returned as its options instead.
+func (c *workloadContainer) environ(id identity, own map[string]string) (variables, options []string) {
 	host, port, _ := net.SplitHostPort(podAPIAddress)
 	env := map[string]string{
 		"PATH": strings.Join(append(slices.Clone(c.environment.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":"),
-		"HOME": podHome, "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
+		"HOME": id.home(), "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
 		"KUBERNETES_SERVICE_PORT_HTTPS": port, "KUBERNETES_PORT": "tcp://" + podAPIAddress,
 	}
 	maps.Copy(env, c.environment.Env)
 	maps.Copy(env, own)
-	options := []string{"--clearenv"}
 	for name, value := range env {
-		options = append(options, "--setenv", name, value)
+		if strings.HasPrefix(name, "LD_") {
+			options = append(options, "--setenv", name, value)
+		} else {
+			variables = append(variables, name+"="+value)
+		}
 	}
-	return options
+	return variables, options
 }
 
-func (c *workloadContainer) mountOptions(root string, env map[string]string) ([]string, error) {
-	user, group := c.identity()
-	if err := (podFiles{root: root}).writeFile("etc/passwd", fmt.Appendf(nil, "pod:x:%d:%d::%s:/bin/sh\n", user, group, podHome)); err != nil {
+func (c *workloadContainer) mountOptions(root string, id identity, env map[string]string) ([]string, error) {
+	if err := (podFiles{root: root}).writeFile("etc/passwd", id.passwd()); err != nil {
 		return nil, err
 	}
-	options := []string{"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", podHome, "--dir", cmp.Or(c.spec.WorkingDir, "/")}
+	options := []string{
+		"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--size", fmt.Sprint(sharedMemorySize), "--tmpfs", "/dev/shm",
+		"--dir", "/tmp", "--dir", id.home(), "--dir", cmp.Or(c.spec.WorkingDir, "/"),
+	}
+	readOnly := c.spec.SecurityContext != nil && ptr.Deref(c.spec.SecurityContext.ReadOnlyRootFilesystem, false)
+	if !id.isKnown && !readOnly {
+		// Such a user can write only to these. As mounts of their own, they stay writable when the root becomes read-only.
+		for _, dir := range []string{"/tmp", "/var/tmp"} {
+			if err := os.MkdirAll(filepath.Join(root, dir), 0o755); err != nil {
+				return nil, err
+			}
+			options = append(options, "--bind", filepath.Join(root, dir), dir)
+		}
+	}
 	targets := slices.Collect(maps.Keys(c.environment.Mounts))
 	for _, mount := range c.spec.VolumeMounts {
 		targets = append(targets, path.Join("/", mount.MountPath))
@@ -148,7 +163,7 @@ func (c *workloadContainer) mountOptions(root string, env map[string]string) ([]
 		}
 		options = append(options, option, source, mount.MountPath)
 	}
-	if security := c.spec.SecurityContext; security != nil && ptr.Deref(security.ReadOnlyRootFilesystem, false) {
+	if readOnly || !id.isKnown {
 		options = append(options, "--remount-ro", "/")
 	}
 	return options, nil

@@ -1,14 +1,11 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,7 +44,7 @@ func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, 
 		case source.FieldRef != nil:
 			env[variable.Name] = podField(pod, source.FieldRef.FieldPath)
 		case source.ResourceFieldRef != nil:
-			env[variable.Name] = resourceField(pod, container, source.ResourceFieldRef)
+			env[variable.Name] = resourceField(pod, container.Resources, source.ResourceFieldRef)
 		case source.ConfigMapKeyRef != nil:
 			key, optional = source.ConfigMapKeyRef.Key, source.ConfigMapKeyRef.Optional
 			data, err = from.configMap(ctx, source.ConfigMapKeyRef.Name, optional)
@@ -88,30 +85,6 @@ func expand(text string, env map[string]string) string {
 		}
 		return reference
 	})
-}
-
-// podField reads a field of the downward API.
-func podField(pod *corev1.Pod, fieldPath string) string {
-	field, key, _ := strings.Cut(strings.TrimSuffix(fieldPath, "']"), "['")
-	return map[string]string{
-		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "metadata.uid": string(pod.UID),
-		"metadata.labels": pod.Labels[key], "metadata.annotations": pod.Annotations[key],
-		"spec.nodeName": pod.Spec.NodeName, "spec.serviceAccountName": pod.Spec.ServiceAccountName,
-		"status.podIP": cmp.Or(pod.Status.PodIP, "127.0.0.1"), "status.hostIP": cmp.Or(pod.Status.HostIP, "127.0.0.1"),
-	}[field]
-}
-
-// resourceField reads a request or a limit for the downward API, rounded up. A limit that is not set reads as 0, and not as the node's size.
-func resourceField(pod *corev1.Pod, container *corev1.Container, selector *corev1.ResourceFieldSelector) string {
-	resources := container.Resources
-	for _, other := range pod.Spec.Containers {
-		if other.Name == selector.ContainerName {
-			resources = other.Resources
-		}
-	}
-	bound, name, _ := strings.Cut(selector.Resource, ".")
-	amount := map[string]corev1.ResourceList{"requests": resources.Requests, "limits": resources.Limits}[bound][corev1.ResourceName(name)]
-	return fmt.Sprint(int64(math.Ceil(float64(amount.MilliValue()) / float64(cmp.Or(selector.Divisor.MilliValue(), 1000)))))
 }
 
 // dataReader reads the ConfigMaps and Secrets of one namespace. An optional one that is missing has no data.

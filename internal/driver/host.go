@@ -1,5 +1,5 @@
 // Package driver runs the pods of real controllers as processes of this machine, and on request the other pods too.
-// It stands in for the kubelets.
+// It has the runners that start those processes, and package node has the pods' life cycle.
 package driver
 
 import (
@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -73,7 +73,7 @@ func (h *Host) Start(ctx context.Context, egressSocket string) error {
 }
 
 func listen(ctx context.Context, socket string) (net.Listener, error) {
-	listener, err := net.Listen("unix", socket)
+	listener, err := process.ListenUnix(socket)
 	if err == nil {
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
 	}
@@ -101,14 +101,11 @@ func (h *Host) onPodChange(ctx context.Context, change kube.Change) {
 			return
 		}
 		h.pods[pod.UID] = runner
-		defer func() { go runner.run(ctx) }()
+		defer func() { go runner.worker.Run(ctx) }()
 	}
-	switch {
-	case change.Deleted:
-		runner.terminate(0)
+	runner.worker.Update(withoutChecks(pod), change.Deleted)
+	if change.Deleted {
 		delete(h.pods, pod.UID)
-	case pod.DeletionTimestamp != nil:
-		runner.terminate(time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
 	}
 }
 
@@ -149,4 +146,18 @@ func (h *Host) LogFile(c *component.Component, index int) string {
 		return filepath.Join(h.Workspace.Dir, c.Name+".log")
 	}
 	return filepath.Join(h.Workspace.Dir, c.Name+"-"+c.Controllers[index].Deployment+".log")
+}
+
+// PodLog returns what the program of a controller's pod has printed so far, without the lines of the pods before it.
+// It returns false for any other pod.
+func (h *Host) PodLog(pod *kube.Object) ([]byte, bool) {
+	h.mu.Lock()
+	runner := h.pods[pod.GetUID()]
+	h.mu.Unlock()
+	if runner == nil {
+		return nil, pod.GetLabels()[kube.ControllerLabel] != ""
+	}
+	// The file is missing until the program has first started.
+	text, _ := os.ReadFile(h.LogFile(runner.component, runner.index))
+	return text[min(runner.logStart, int64(len(text))):], true
 }

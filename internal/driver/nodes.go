@@ -4,18 +4,18 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/driver/services"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node"
 )
 
 // Nodes runs the containers of the pods on simulated nodes as processes. It works only inside an enclosed run.
@@ -25,6 +25,8 @@ type Nodes struct {
 	Environments environment.Set
 	// OnRefusal hears of each pod that fails because it cannot run here.
 	OnRefusal func(pod *kube.Object, reason error)
+
+	admissions node.Admissions
 
 	mu   sync.Mutex
 	pods map[types.UID]*workload
@@ -60,12 +62,13 @@ func (n *Nodes) onPodChange(ctx context.Context, change kube.Change) {
 		n.pods[pod.UID] = w
 		defer func() { go w.run(ctx) }()
 	}
-	switch {
-	case change.Deleted:
-		w.terminate(0)
+	w.worker.Update(pod, change.Deleted)
+	if change.Deleted {
 		delete(n.pods, pod.UID)
-	case pod.DeletionTimestamp != nil:
-		w.terminate(time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+	}
+	if change.Deleted || capacity.Finished(pod) {
+		// The scheduler may give the pod's room away before its processes are killed.
+		n.admissions.Release(pod.UID)
 	}
 }
 
@@ -74,18 +77,19 @@ func (n *Nodes) find(namespace, pod, name string) *workloadContainer {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, w := range n.pods {
-		for _, c := range slices.Concat(w.inits, w.mains) {
-			if w.pod.Namespace == namespace && w.pod.Name == pod && c.spec.Name == name {
-				return c
-			}
+		if w.pod.Namespace == namespace && w.pod.Name == pod {
+			return w.container(name)
 		}
 	}
 	return nil
 }
 
-// announce gives a node the address at which the API server asks for logs. It fails for a node that does not exist.
-func (n *Nodes) announce(ctx context.Context, name string) error {
+// announce gives a node the address at which the API server asks for logs, and returns the node.
+func (n *Nodes) announce(ctx context.Context, name string) (*corev1.Node, error) {
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: isolate.Gateway.Addr().String()}}
-	_, err := n.Client.Merge(ctx, kube.NewObject(kube.Node, "", name), map[string]any{"status": map[string]any{"addresses": addresses}}, "status")
-	return err
+	object, err := n.Client.Merge(ctx, kube.NewObject(kube.Node, "", name), map[string]any{"status": map[string]any{"addresses": addresses}}, "status")
+	if err != nil {
+		return nil, err
+	}
+	return kube.Typed[corev1.Node](object)
 }

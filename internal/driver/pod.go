@@ -2,144 +2,183 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/node"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// podRunner keeps the main container of one pod running.
+// podRunner is the node.Runner of a controller's pod. It runs the main container's program, and the other containers only pretend.
 type podRunner struct {
+	// life ends with the cluster.
+	life      context.Context
 	host      *Host
 	component *component.Component
 	index     int
 	pod       *corev1.Pod
+	worker    *node.Worker
+	// logStart is the size that the controller's log had before this pod.
+	logStart int64
 
-	// stopping ends when the program must stop, and deleting when the pod is being deleted.
-	stopping, deleting context.Context
-	stop, delete       context.CancelFunc
-	grace              atomic.Int64
-	// stopped is closed once the program has ended for good.
-	stopped chan struct{}
-	// ready is the running container while it passes its probes.
+	// ready is the running container once it has passed its readiness probe.
 	ready atomic.Pointer[container]
-	// running is the latest container, and crashed is set if crash has killed it.
-	running atomic.Pointer[container]
+	// crashed is set from a call of crash until the life cycle has seen the exit.
 	crashed atomic.Bool
+
+	mu sync.Mutex
+	// latest is the latest start of the program. There is none after it once killed is set.
+	latest *controllerProcess
+	killed bool
 }
 
 func newPodRunner(ctx context.Context, host *Host, c *component.Component, index int, pod *corev1.Pod) *podRunner {
-	r := &podRunner{host: host, component: c, index: index, pod: pod, stopped: make(chan struct{})}
-	r.deleting, r.delete = context.WithCancel(ctx)
-	r.stopping, r.stop = context.WithCancel(r.deleting)
+	r := &podRunner{life: ctx, host: host, component: c, index: index, pod: pod}
+	if info, err := os.Stat(host.LogFile(c, index)); err == nil {
+		r.logStart = info.Size()
+	}
+	r.worker = node.NewWorker(host.Client, withoutChecks(pod), r, node.Options{BackOff: r.backOff})
 	return r
 }
 
-// terminate gives the program a grace period to end in, and then removes the pod.
-func (r *podRunner) terminate(grace time.Duration) {
-	r.grace.Store(int64(grace))
-	r.delete()
-}
-
-func (r *podRunner) kill() {
-	r.grace.Store(0)
-	r.stop()
-	<-r.stopped
-}
-
-// crash kills the program, which is no exit of its own.
-func (r *podRunner) crash() {
-	if c := r.running.Load(); c != nil {
-		r.crashed.Store(true)
-		c.process.Stop(0)
+// withoutChecks returns a controller's pod as the life cycle must see it. The init containers, hooks and probes would
+// need the image, so they are left out, and the runner says itself when the program is ready.
+func withoutChecks(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	pod.Spec.InitContainers, pod.Spec.ReadinessGates = nil, nil
+	for i, c := range pod.Spec.Containers {
+		pod.Spec.Containers[i] = corev1.Container{Name: c.Name, Image: c.Image}
 	}
+	return pod
 }
 
-func (r *podRunner) run(ctx context.Context) {
-	for restarts := int32(0); r.stopping.Err() == nil; restarts++ {
-		err := r.runOnce(ctx, restarts)
-		if r.stopping.Err() != nil {
-			break
-		}
-		if r.crashed.Swap(false) {
-			continue
-		}
-		r.host.OnExit(&hook.ExitError{Name: r.component.Name, Reason: err})
-		r.writeStatus(ctx, restarts, false)
-		select {
-		case <-r.stopping.Done():
-		case <-time.After(time.Second << min(restarts, 3)):
-		}
+// backOff is far shorter than a kubelet's, because the next scenario waits for the controller.
+func (r *podRunner) backOff(restarts int32) time.Duration {
+	if r.crashed.Swap(false) {
+		return 0
 	}
-	close(r.stopped)
-	<-r.deleting.Done()
-	removePod(ctx, r.host.Client, r.pod)
+	return time.Second << min(restarts, 3)
 }
 
-// removePod completes the deletion of a pod whose programs have ended.
-func removePod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) {
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
-	// This fails only if the pod is gone already, or the cluster is.
-	_ = client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)
-}
+func (*podRunner) Prepare(*node.Tick) error { return nil }
 
-// runOnce starts the program, and returns why it ended.
-func (r *podRunner) runOnce(ctx context.Context, restarts int32) error {
-	ctx, cancel := context.WithCancel(ctx)
-	var probing sync.WaitGroup
-	defer r.ready.Store(nil)
-	defer probing.Wait()
-	defer cancel()
+func (*podRunner) Release() {}
 
+func (r *podRunner) Start(_ *node.Tick, spec *corev1.Container, _ int32) (node.Process, error) {
+	if spec.Name != install.MainContainer(install.TemplateOf(r.pod)).Name {
+		return pretend.Idle(), nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.killed {
+		return nil, errors.New("a step has killed the controller")
+	}
+	ctx, cancel := context.WithCancel(r.life)
 	c, err := r.startContainer(ctx)
 	if err != nil {
-		return fmt.Errorf("it cannot start: %w", err)
+		cancel()
+		r.reportExit(fmt.Errorf("it cannot start: %w", err))
+		return pretend.Exited(startErrorCode), nil
 	}
-	r.running.Store(c)
-	r.writeStatus(ctx, restarts, false)
-	probing.Go(func() {
-		if c.awaitReady(ctx) == nil {
-			r.ready.Store(c)
-			r.writeStatus(ctx, restarts, true)
-		}
-	})
-	select {
-	case <-c.process.Done:
-	case <-r.stopping.Done():
-		c.process.Stop(time.Duration(r.grace.Load()))
-	}
-	return c.process.Exit()
+	p := &controllerProcess{container: c, runner: r, done: make(chan struct{})}
+	r.latest = p
+	go p.follow(ctx, cancel)
+	return p, nil
 }
 
-// writeStatus reports the pod as running. Its other containers only pretend to.
-func (r *podRunner) writeStatus(ctx context.Context, restarts int32, ready bool) {
-	now, readiness := metav1.Now(), corev1.ConditionFalse
-	if ready {
-		readiness = corev1.ConditionTrue
+// startErrorCode is the exit code that a container runtime reports for a program that it cannot start.
+const startErrorCode = 128
+
+func (r *podRunner) reportExit(reason error) {
+	if r.life.Err() == nil {
+		r.host.OnExit(&hook.ExitError{Name: r.component.Name, Reason: reason})
 	}
-	status := corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &now, Conditions: []corev1.PodCondition{
-		{Type: corev1.PodInitialized, Status: corev1.ConditionTrue},
-		{Type: corev1.ContainersReady, Status: readiness, LastTransitionTime: now},
-		{Type: corev1.PodReady, Status: readiness, LastTransitionTime: now},
-	}}
-	for _, container := range r.pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, Image: container.Image, Ready: ready, RestartCount: restarts,
-			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
-		})
+}
+
+// kill ends the program for good, and returns when it has ended.
+func (r *podRunner) kill() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.killed = true
+	if r.latest != nil {
+		r.latest.Kill()
 	}
-	_, err := r.host.Client.Merge(ctx, kube.NewObject(kube.Pod, r.pod.Namespace, r.pod.Name), map[string]any{"status": status}, "status")
-	if err != nil && ctx.Err() == nil && !apierrors.IsNotFound(err) {
-		progress.Say("cannot write the status of the pod %s: %v", r.pod.Name, err)
+}
+
+// crash kills the program, which then starts again at once.
+func (r *podRunner) crash() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.latest != nil {
+		r.crashed.Store(true)
+		r.latest.Kill()
 	}
+}
+
+// controllerProcess is the node.Process of one start of a controller's program.
+type controllerProcess struct {
+	*container
+	runner *podRunner
+	// signalled is set before the program gets a signal. Its exit is then no fault of its own.
+	signalled atomic.Bool
+	// done is closed when the program has ended, and all that was started with it.
+	done chan struct{}
+}
+
+// follow tells the runner when the program is ready, and when it has ended.
+func (p *controllerProcess) follow(ctx context.Context, cancel context.CancelFunc) {
+	var probing sync.WaitGroup
+	probing.Go(func() {
+		if p.awaitReady(ctx) == nil {
+			p.runner.ready.Store(p.container)
+			p.runner.worker.Wake()
+		}
+	})
+	<-p.process.Done
+	cancel()
+	probing.Wait()
+	p.runner.ready.Store(nil)
+	if !p.signalled.Load() {
+		p.runner.reportExit(p.process.Exit())
+	}
+	close(p.done)
+	p.runner.worker.Wake()
+}
+
+func (p *controllerProcess) Exit(*node.Tick) (code int32, exited bool) {
+	select {
+	case <-p.done:
+		return int32(p.process.ExitCode()), true
+	default:
+		return 0, false
+	}
+}
+
+func (p *controllerProcess) Ready(*node.Tick) bool { return p.runner.ready.Load() == p.container }
+
+// Try is never called, because withoutChecks leaves no probe and no hook.
+func (*controllerProcess) Try(*node.Tick, corev1.ProbeHandler, time.Duration) node.Attempt {
+	return func(*node.Tick) node.Outcome { return node.Outcome{Done: true, Passed: true, Repeats: true} }
+}
+
+func (p *controllerProcess) Terminate(*node.Tick) {
+	p.signalled.Store(true)
+	// The life cycle ends the grace period, by calling Kill.
+	go p.process.Stop(math.MaxInt64)
+}
+
+func (p *controllerProcess) Kill() {
+	p.signalled.Store(true)
+	p.process.Stop(0)
+	<-p.done
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -51,7 +52,7 @@ func (c *container) mountVolumes(ctx context.Context) error {
 }
 
 func (c podFiles) mountVolume(ctx context.Context, mount corev1.VolumeMount, volume corev1.Volume) error {
-	sources := projectionsOf(volume)
+	sources := node.ProjectionsOf(volume)
 	if mount.SubPath == "" || len(sources) == 0 {
 		if err := os.MkdirAll(c.path(mount.MountPath), 0o755); err != nil {
 			return err
@@ -61,13 +62,13 @@ func (c podFiles) mountVolume(ctx context.Context, mount corev1.VolumeMount, vol
 		if err := c.project(ctx, mount, volume, source); err != nil {
 			return err
 		}
-		scope, changes := scopeOf(source, c.pod.Namespace)
+		scope, changes := scopeOf(source, c.pod)
 		// A kubelet never updates a file that is mounted by its subPath.
 		if !changes || mount.SubPath != "" {
 			continue
 		}
 		// As with a kubelet, the old files stay if the new ones cannot be read.
-		refresh := kube.OnChange(func(kube.Change) { _ = c.project(ctx, mount, volume, source) })
+		refresh := kube.OnChange(func(change kube.Change) { _ = c.after(change).project(ctx, mount, volume, source) })
 		if err := kube.NewWatcher(ctx, c.client, refresh).Sync(ctx, scope); err != nil {
 			return err
 		}
@@ -75,30 +76,25 @@ func (c podFiles) mountVolume(ctx context.Context, mount corev1.VolumeMount, vol
 	return nil
 }
 
-// projectionsOf describes a volume's content. A volume of any other type is an empty folder.
-func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
-	switch {
-	case volume.Projected != nil:
-		return volume.Projected.Sources
-	case volume.ConfigMap != nil:
-		from := volume.ConfigMap
-		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional}}}
-	case volume.Secret != nil:
-		from, name := volume.Secret, corev1.LocalObjectReference{Name: volume.Secret.SecretName}
-		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: from.Items, Optional: from.Optional}}}
-	case volume.DownwardAPI != nil:
-		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: volume.DownwardAPI.Items}}}
+// after returns the files with the pod's new labels and annotations, if the change is one of that pod.
+func (c podFiles) after(change kube.Change) podFiles {
+	if change.Object.GetUID() == c.pod.UID {
+		changed := *c.pod
+		changed.Labels, changed.Annotations = change.Object.GetLabels(), change.Object.GetAnnotations()
+		c.pod = &changed
 	}
-	return nil
+	return c
 }
 
-// scopeOf returns the object that a projection shows, if it shows one.
-func scopeOf(source corev1.VolumeProjection, namespace string) (kube.Scope, bool) {
+// scopeOf returns the object that a projection shows, if its content can change.
+func scopeOf(source corev1.VolumeProjection, pod *corev1.Pod) (kube.Scope, bool) {
 	switch {
 	case source.ConfigMap != nil:
-		return kube.Scope{Kind: kube.ConfigMap, Namespace: namespace, Name: source.ConfigMap.Name}, true
+		return kube.Scope{Kind: kube.ConfigMap, Namespace: pod.Namespace, Name: source.ConfigMap.Name}, true
 	case source.Secret != nil:
-		return kube.Scope{Kind: kube.Secret, Namespace: namespace, Name: source.Secret.Name}, true
+		return kube.Scope{Kind: kube.Secret, Namespace: pod.Namespace, Name: source.Secret.Name}, true
+	case source.DownwardAPI != nil:
+		return kube.Scope{Kind: kube.Pod, Namespace: pod.Namespace, Name: pod.Name}, slices.ContainsFunc(source.DownwardAPI.Items, canChange)
 	}
 	return kube.Scope{}, false
 }
@@ -127,7 +123,7 @@ func (c podFiles) project(ctx context.Context, mount corev1.VolumeMount, volume 
 
 // readFiles returns a source's files by their paths in the volume.
 func (c podFiles) readFiles(ctx context.Context, source corev1.VolumeProjection) (map[string][]byte, error) {
-	from, files := dataReader{c.client, c.pod.Namespace}, map[string][]byte{}
+	from := dataReader{c.client, c.pod.Namespace}
 	switch {
 	case source.ConfigMap != nil:
 		data, err := from.configMap(ctx, source.ConfigMap.Name, source.ConfigMap.Optional)
@@ -145,13 +141,9 @@ func (c podFiles) readFiles(ctx context.Context, source corev1.VolumeProjection)
 		token, err := c.requestToken(ctx, source.ServiceAccountToken.Audience)
 		return map[string][]byte{source.ServiceAccountToken.Path: []byte(token)}, err
 	case source.DownwardAPI != nil:
-		for _, item := range source.DownwardAPI.Items {
-			if item.FieldRef != nil {
-				files[item.Path] = []byte(podField(c.pod, item.FieldRef.FieldPath))
-			}
-		}
+		return downwardFiles(c.pod, source.DownwardAPI.Items), nil
 	}
-	return files, nil
+	return nil, nil
 }
 
 func pickItems(data map[string][]byte, items []corev1.KeyToPath, optional *bool) (map[string][]byte, error) {
@@ -175,7 +167,13 @@ func modeOf(volume corev1.Volume, source corev1.VolumeProjection, name string) f
 		ptr.Deref(volume.ConfigMap, corev1.ConfigMapVolumeSource{}).DefaultMode,
 		ptr.Deref(volume.Secret, corev1.SecretVolumeSource{}).DefaultMode,
 		ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).DefaultMode,
+		ptr.Deref(volume.DownwardAPI, corev1.DownwardAPIVolumeSource{}).DefaultMode,
 	)
+	for _, item := range ptr.Deref(source.DownwardAPI, corev1.DownwardAPIProjection{}).Items {
+		if item.Path == name {
+			mode = cmp.Or(item.Mode, mode)
+		}
+	}
 	for _, item := range slices.Concat(ptr.Deref(source.ConfigMap, corev1.ConfigMapProjection{}).Items, ptr.Deref(source.Secret, corev1.SecretProjection{}).Items) {
 		if item.Path == name {
 			mode = cmp.Or(item.Mode, mode)

@@ -12,181 +12,155 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node"
+	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
 // podAPIAddress is where a pod finds the API server, whose certificate is for loopback only.
 const podAPIAddress = "127.0.0.1:6443"
 
-// workload takes one pod of a simulated node from its binding to its removal.
+// workload is the node.Runner of a pod on a simulated node. It runs each container as a process.
 type workload struct {
-	nodes        *Nodes
-	pod          *corev1.Pod
-	address      netip.Addr
-	inits, mains []*workloadContainer
+	nodes  *Nodes
+	worker *node.Worker
+	// pod is the pod as the downward API shows it, and host is its node.
+	pod        *corev1.Pod
+	host       *corev1.Node
+	address    netip.Addr
+	containers []*workloadContainer
 
 	// dir holds the pod's volumes, logs and roots, and memoryDir the volumes that are in memory.
 	dir, memoryDir string
-	network        *isolate.Network
-
-	// stopping ends when the containers must stop, and deleting when the pod is being deleted. killing ends with the grace period.
-	stopping, deleting, killing context.Context
-	stop                        context.CancelCauseFunc
-	delete, kill                context.CancelFunc
-
-	// mu guards the status and the containers' starts.
-	mu     sync.Mutex
-	status corev1.PodStatus
+	// network is nil until the pod is admitted.
+	network *isolate.Network
+	// life ends when no container runs any more.
+	life context.Context
+	end  context.CancelFunc
 }
-
-var errDeadline = errors.New("Pod was active on the node longer than the specified deadline") //nolint:staticcheck // These are a kubelet's words.
 
 func newWorkload(ctx context.Context, nodes *Nodes, pod *corev1.Pod, address netip.Addr) *workload {
 	name := "pod-" + string(pod.UID)
-	w := &workload{nodes: nodes, pod: pod, address: address, dir: filepath.Join(nodes.Workspace.Dir, name), memoryDir: filepath.Join("/dev/shm", name)}
-	w.killing, w.kill = context.WithCancel(ctx)
-	w.deleting, w.delete = context.WithCancel(ctx)
-	w.stopping, w.stop = context.WithCancelCause(w.deleting)
-	w.status = firstStatus(pod, address)
-	// The downward API reads these.
-	pod.Status.PodIP, pod.Status.HostIP = w.status.PodIP, w.status.HostIP
-	for i := range pod.Spec.InitContainers {
-		w.inits = append(w.inits, newWorkloadContainer(w, &pod.Spec.InitContainers[i], &w.status.InitContainerStatuses[i], true))
-	}
-	for i := range pod.Spec.Containers {
-		w.mains = append(w.mains, newWorkloadContainer(w, &pod.Spec.Containers[i], &w.status.ContainerStatuses[i], false))
+	w := &workload{nodes: nodes, pod: pod.DeepCopy(), address: address, dir: filepath.Join(nodes.Workspace.Dir, name), memoryDir: filepath.Join("/dev/shm", name)}
+	w.life, w.end = context.WithCancel(ctx)
+	w.pod.Status.PodIP, w.pod.Status.HostIP = address.String(), isolate.Gateway.Addr().String()
+	w.worker = node.NewWorker(nodes.Client, pod, w, node.Options{PodIP: w.pod.Status.PodIP, HostIP: w.pod.Status.HostIP})
+	for _, specs := range [][]corev1.Container{w.pod.Spec.InitContainers, w.pod.Spec.Containers} {
+		for i := range specs {
+			w.containers = append(w.containers, &workloadContainer{workload: w, spec: &specs[i]})
+		}
 	}
 	return w
 }
 
-// terminate gives the containers a grace period to end in, and then removes the pod. A later call can shorten the period.
-func (w *workload) terminate(grace time.Duration) {
-	time.AfterFunc(grace, w.kill)
-	w.delete()
-}
-
-// stopContainers gives them the pod's own grace period.
-func (w *workload) stopContainers(cause error) {
-	time.AfterFunc(time.Duration(ptr.Deref(w.pod.Spec.TerminationGracePeriodSeconds, 0))*time.Second, w.kill)
-	w.stop(cause)
-}
-
+// run returns when the pod is gone. Its logs can be read until then.
 func (w *workload) run(ctx context.Context) {
-	if err := w.nodes.announce(ctx, w.pod.Spec.NodeName); err != nil {
+	var err error
+	if w.host, err = w.nodes.announce(ctx, w.pod.Spec.NodeName); err != nil {
 		// As on a cluster, a pod stays pending on a node that does not exist.
+		w.end()
 		return
 	}
-	succeeded, err := w.runToEnd(ctx)
-	w.report(ctx, func() {
-		w.status.Phase = corev1.PodFailed
-		switch {
-		case err != nil:
-			w.status.Reason, w.status.Message = "CannotRunHere", err.Error()
-		case errors.Is(context.Cause(w.stopping), errDeadline):
-			w.status.Reason, w.status.Message = "DeadlineExceeded", errDeadline.Error()
-		case succeeded:
-			w.status.Phase = corev1.PodSucceeded
-		}
-	})
-	if object, conversionErr := kube.Untyped(kube.Pod, w.pod); err != nil && conversionErr == nil && w.deleting.Err() == nil {
-		w.nodes.OnRefusal(object, fmt.Errorf("%s cannot run under --run-pods: %w", kube.Describe(object), err))
-	}
-	<-w.deleting.Done()
-	removePod(ctx, w.nodes.Client, w.pod)
+	w.worker.Run(ctx)
 	// What cannot be removed now goes with the workspace.
 	_ = errors.Join(os.RemoveAll(w.dir), os.RemoveAll(w.memoryDir))
 }
 
-// runToEnd returns when no container runs any more. An error says why the pod cannot run here.
-func (w *workload) runToEnd(ctx context.Context) (succeeded bool, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if err := w.admit(); err != nil {
-		return false, err
-	}
-	if w.network, err = isolate.NewNetwork(w.hostname(), w.address); err != nil {
-		return false, err
-	}
-	defer w.network.Close()
-	if err := errors.Join(w.relayAPIServer(ctx), w.writeEtc()); err != nil {
-		return false, err
-	}
-	w.report(ctx, func() {})
-	if seconds := w.pod.Spec.ActiveDeadlineSeconds; seconds != nil {
-		defer time.AfterFunc(time.Duration(*seconds)*time.Second, func() { w.stopContainers(errDeadline) }).Stop()
-	}
-	if !w.retry(ctx, "FailedMount", func() error { return w.writeVolumes(ctx) }) {
-		return false, nil
-	}
-	return w.runContainers(ctx)
-}
-
-// admit finds each container's environment, and refuses what would mean something else here than on a cluster.
-func (w *workload) admit() (err error) {
-	spec := w.pod.Spec
-	if spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false) || len(spec.ReadinessGates) > 0 {
-		return errors.New("hostNetwork, hostPID, hostIPC, shareProcessNamespace and readinessGates are not supported")
-	}
-	for _, volume := range spec.Volumes {
-		if volume.EmptyDir == nil && projectionsOf(volume) == nil {
-			return fmt.Errorf("the volume %s is no emptyDir, configMap, secret, downwardAPI or projected one", volume.Name)
+func (w *workload) Prepare(t *node.Tick) error {
+	if w.network == nil {
+		if sim.IsTenant(t.Pod) {
+			w.nodes.admissions.Assume(t.Pod)
+		}
+		if err := w.nodes.admissions.Admit(w.host, t.Pod); err != nil {
+			return err
+		}
+		defaultLimits(w.pod, w.host)
+		if err := w.setUp(); err != nil {
+			return w.refuse(err)
 		}
 	}
-	for _, c := range slices.Concat(w.inits, w.mains) {
-		if err := c.admit(); err != nil {
+	return w.writeVolumes(w.life)
+}
+
+func (w *workload) setUp() (err error) {
+	if err := w.checkSupported(); err != nil {
+		return err
+	}
+	if w.network, err = isolate.NewNetwork(w.hostname(), w.address); err != nil {
+		return err
+	}
+	return errors.Join(w.relayAPIServer(w.life), w.writeEtc())
+}
+
+// checkSupported finds each container's environment, and refuses what would mean something else here than on a cluster.
+func (w *workload) checkSupported() error {
+	spec := w.pod.Spec
+	if spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false) {
+		return needsCluster("hostNetwork, hostPID, hostIPC and shareProcessNamespace are not supported")
+	}
+	for _, volume := range spec.Volumes {
+		if volume.EmptyDir == nil && node.ProjectionsOf(volume) == nil {
+			return needsCluster(fmt.Sprintf("the volume %s is no emptyDir, configMap, secret, downwardAPI or projected one", volume.Name))
+		}
+	}
+	for _, c := range w.containers {
+		if err := c.checkSupported(); err != nil {
 			return fmt.Errorf("the container %s: %w", c.spec.Name, err)
 		}
 	}
 	return nil
 }
 
-// runContainers runs the init containers in their order, and then the others side by side.
-func (w *workload) runContainers(ctx context.Context) (succeeded bool, err error) {
-	var sidecars, mains errgroup.Group
-	defer func() {
-		w.stopContainers(nil)
-		err = errors.Join(err, sidecars.Wait())
-	}()
-	for _, c := range w.inits {
-		if c.isSidecar() {
-			sidecars.Go(func() error { return c.run(ctx) })
-			select {
-			case <-c.started.Done():
-			case <-w.stopping.Done():
-			}
-		} else if err := c.run(ctx); err != nil || !c.succeeded {
-			return false, err
-		}
+func needsCluster(reason string) error { return errors.New(reason + "; use a cluster") }
+
+// refuse fails the pod and its scenario.
+func (w *workload) refuse(reason error) error {
+	if object, err := kube.Untyped(kube.Pod, w.pod); err == nil {
+		w.nodes.OnRefusal(object, fmt.Errorf("%s cannot run under --run-pods: %w", kube.Describe(object), reason))
 	}
-	for _, c := range w.mains {
-		mains.Go(func() error { return c.run(ctx) })
-	}
-	err = mains.Wait()
-	return !slices.ContainsFunc(w.mains, func(c *workloadContainer) bool { return !c.succeeded }), err
+	return &node.Rejection{Reason: "CannotRunHere", Message: reason.Error()}
 }
 
-// retry repeats what fails while a ConfigMap or a Secret is missing, as a kubelet does. It returns false if the pod stops first.
-func (w *workload) retry(ctx context.Context, reason string, work func() error) bool {
-	said := ""
-	return nil == wait.PollUntilContextCancel(w.stopping, time.Second, true, func(context.Context) (bool, error) {
-		err := work()
-		if err != nil && err.Error() != said {
-			said = err.Error()
-			w.warn(ctx, reason, said)
-		}
-		return err == nil, nil
-	})
+func (w *workload) Start(t *node.Tick, spec *corev1.Container, restarts int32) (node.Process, error) {
+	c := w.container(spec.Name)
+	id, err := c.identity()
+	if err != nil {
+		return nil, err
+	}
+	current := *w.pod
+	current.ObjectMeta = t.Pod.ObjectMeta
+	env, err := readEnv(w.life, w.nodes.Client, &current, c.spec)
+	if err != nil {
+		return nil, err
+	}
+	start, err := c.start(id, env, restarts)
+	if err != nil {
+		return nil, w.refuse(err)
+	}
+	return c.follow(start), nil
+}
+
+func (w *workload) Release() {
+	w.end()
+	if w.network != nil {
+		w.network.Close()
+	}
+	w.nodes.admissions.Release(w.pod.UID)
+}
+
+// container returns nil for a name that the pod does not have.
+func (w *workload) container(name string) *workloadContainer {
+	if i := slices.IndexFunc(w.containers, func(c *workloadContainer) bool { return c.spec.Name == name }); i >= 0 {
+		return w.containers[i]
+	}
+	return nil
 }
 
 func (w *workload) hostname() string {

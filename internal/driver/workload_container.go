@@ -2,43 +2,34 @@ package driver
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/node"
 )
 
-// workloadContainer starts one container of a workload's pod, as often as the restart policy says.
+// workloadContainer is one container of a workload's pod, through all its restarts.
 type workloadContainer struct {
 	*workload
 	spec        *corev1.Container
-	status      *corev1.ContainerStatus
-	isInit      bool
 	environment environment.Installed
 
+	// mu guards the starts, whose logs the API server may ask for at any time.
+	mu     sync.Mutex
 	starts []*containerStart
-	// started ends when the container has first passed its startup probe, or will not run any more.
-	started     context.Context
-	markStarted context.CancelFunc
-	succeeded   bool
 }
 
-func newWorkloadContainer(w *workload, spec *corev1.Container, status *corev1.ContainerStatus, isInit bool) *workloadContainer {
-	c := &workloadContainer{workload: w, spec: spec, status: status, isInit: isInit}
-	c.started, c.markStarted = context.WithCancel(context.Background())
-	return c
-}
-
-func (c *workloadContainer) admit() (err error) {
+func (c *workloadContainer) checkSupported() (err error) {
 	if c.environment, err = c.nodes.Environments.For(c.spec.Image); err != nil {
 		return err
 	}
@@ -47,126 +38,99 @@ func (c *workloadContainer) admit() (err error) {
 	case len(c.spec.Command)+len(c.environment.Command) == 0:
 		return fmt.Errorf("it has no command, and neither has the environment of %s", c.spec.Image)
 	case c.spec.SecurityContext != nil && ptr.Deref(c.spec.SecurityContext.Privileged, false):
-		return errors.New("it is privileged")
+		return needsCluster("it is privileged")
 	case slices.ContainsFunc(probes, func(p *corev1.Probe) bool { return p != nil && p.GRPC != nil }):
-		return errors.New("gRPC probes are not supported")
-	case c.spec.RestartPolicy != nil && !c.isSidecar():
-		return errors.New("a restartPolicy of its own is supported only for a sidecar")
+		return needsCluster("gRPC probes are not supported")
+	case node.RestartsAllContainers(c.spec):
+		return needsCluster("the action RestartAllContainers is not supported")
 	}
 	return nil
 }
 
-func (c *workloadContainer) isSidecar() bool {
-	return c.isInit && ptr.Deref(c.spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-}
-
-// restartsAfter reports whether the container starts again after an exit code.
-func (c *workloadContainer) restartsAfter(code int) bool {
-	policy := c.pod.Spec.RestartPolicy
-	return c.isSidecar() || policy == corev1.RestartPolicyAlways && !c.isInit || policy != corev1.RestartPolicyNever && code != 0
-}
-
-// latestStart returns the latest start or the one before it, or nil.
+// latestStart returns the latest start, or nil. The previous one is the latest that has ended, as it is for a kubelet.
 func (c *workloadContainer) latestStart(previous bool) *containerStart {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := len(c.starts) - 1
-	if previous && c.status.State.Waiting == nil {
-		i--
-	}
-	if i < 0 {
-		return nil
-	}
-	return c.starts[i]
-}
-
-// run returns when the container has ended for good.
-func (c *workloadContainer) run(ctx context.Context) error {
-	defer c.markStarted()
-	for restarts := int32(0); c.stopping.Err() == nil; restarts++ {
-		var env map[string]string
-		if !c.retry(ctx, "Failed", func() (err error) {
-			env, err = readEnv(ctx, c.nodes.Client, c.pod, c.spec)
-			return err
-		}) {
-			return nil
+	for _, start := range slices.Backward(c.starts) {
+		if !previous || start.hasExited() {
+			return start
 		}
-		code, err := c.runOnce(ctx, env, restarts)
-		if err != nil {
-			c.stopContainers(nil)
-			return err
-		}
-		if c.succeeded = code == 0; !c.restartsAfter(code) || c.stopping.Err() != nil {
-			return nil
-		}
-		c.backOff(ctx, kubelet.CrashDelay(restarts))
 	}
 	return nil
 }
 
-func (c *workloadContainer) backOff(ctx context.Context, delay time.Duration) {
-	c.report(ctx, func() {
-		c.status.LastTerminationState = c.status.State
-		c.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
-	})
+func (s *containerStart) hasExited() bool {
 	select {
-	case <-time.After(delay):
-	case <-c.stopping.Done():
+	case <-s.process.Done:
+		return true
+	default:
+		return false
 	}
 }
 
-func (c *workloadContainer) runOnce(ctx context.Context, env map[string]string, restarts int32) (code int, _ error) {
-	start, err := c.start(env, restarts)
-	if err != nil {
-		return 0, err
-	}
-	began := metav1.Now()
-	c.report(ctx, func() {
-		c.starts = append(c.starts, start)
-		c.status.RestartCount, c.status.State = restarts, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: began}}
-	})
-	probing, stopProbing := context.WithCancel(ctx)
-	unhealthy := make(chan struct{})
-	var probes sync.WaitGroup
-	probes.Go(func() {
-		if !c.watchHealth(probing, start) {
-			close(unhealthy)
-		}
-	})
-	select {
-	case <-start.process.Done:
-	case <-c.stopping.Done():
-		c.shutDown(c.killing, start)
-	case <-unhealthy:
-		grace, cancel := context.WithTimeout(c.killing, time.Duration(ptr.Deref(c.pod.Spec.TerminationGracePeriodSeconds, 0))*time.Second)
-		c.shutDown(grace, start)
+// follow returns the node.Process of a start, and has the life cycle hear of its exit.
+func (c *workloadContainer) follow(start *containerStart) node.Process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.starts = append(c.starts, start)
+	running, cancel := context.WithCancel(c.life)
+	go func() {
+		<-start.process.Done
 		cancel()
-	}
-	stopProbing()
-	probes.Wait()
-	code = start.process.ExitCode()
-	ended := &corev1.ContainerStateTerminated{ExitCode: int32(code), Reason: "Error", StartedAt: began, FinishedAt: metav1.Now()}
-	if code == 0 {
-		ended.Reason = "Completed"
-	}
-	c.report(ctx, func() {
-		c.status.State, c.status.Started = corev1.ContainerState{Terminated: ended}, new(false)
-		c.status.Ready = c.isInit && !c.isSidecar() && code == 0
-	})
-	return code, nil
+		c.worker.Wake()
+	}()
+	return &workloadProcess{containerStart: start, container: c, running: running}
 }
 
-// shutDown runs the preStop hook and sends SIGTERM. It kills the container when the context ends.
-func (c *workloadContainer) shutDown(grace context.Context, start *containerStart) {
-	if c.spec.Lifecycle != nil {
-		c.runHook(grace, start, c.spec.Lifecycle.PreStop)
+// workloadProcess is the node.Process of one start of a workload's container.
+type workloadProcess struct {
+	*containerStart
+	container *workloadContainer
+	// running ends with the process, and ends its probes and hooks.
+	running context.Context
+}
+
+func (p *workloadProcess) Exit(*node.Tick) (code int32, exited bool) {
+	if !p.hasExited() {
+		return 0, false
 	}
-	if start.program != nil {
-		_ = start.program.Signal(syscall.SIGTERM)
+	return int32(p.process.ExitCode()), true
+}
+
+func (*workloadProcess) Ready(*node.Tick) bool { return true }
+
+func (p *workloadProcess) Try(_ *node.Tick, action corev1.ProbeHandler, timeout time.Duration) node.Attempt {
+	var outcome atomic.Pointer[node.Outcome]
+	go func() {
+		ctx := p.running
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		outcome.Store(&node.Outcome{Done: true, Passed: p.passes(ctx, action)})
+		p.container.worker.Wake()
+	}()
+	return func(*node.Tick) node.Outcome { return ptr.Deref(outcome.Load(), node.Outcome{}) }
+}
+
+func (p *workloadProcess) passes(ctx context.Context, action corev1.ProbeHandler) bool {
+	c := p.container
+	if action.Exec != nil {
+		command := p.command(ctx, action.Exec.Command)
+		return c.network.Do(command.Start) == nil && command.Wait() == nil
 	}
-	select {
-	case <-start.process.Done:
-	case <-grace.Done():
-		start.process.Stop(0)
+	prober := prober{spec: c.spec, dial: func(port int32) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(c.address, uint16(port)).String())
+	}}
+	return prober.passes(ctx, &corev1.Probe{ProbeHandler: action})
+}
+
+func (p *workloadProcess) Terminate(*node.Tick) {
+	if p.program != nil {
+		// This fails only if the program has ended already.
+		_ = p.program.Signal(syscall.SIGTERM)
 	}
 }
+
+func (p *workloadProcess) Kill() { p.process.Stop(0) }

@@ -11,28 +11,44 @@ import (
 type Unmodelled struct {
 	// Fake names the fake, and What completes "does not model".
 	Fake, What string
-	// Real is the value of --real with which the scenario can run.
+	// Real is the value of --real with which the scenario can run. It is empty if only a cluster can run it.
 	Real string
 	// NeedsPods is set if only the pods' own programs can give the verdict.
 	NeedsPods bool
+	// LocalOnly is set if no cluster other than the local one can run the scenario.
+	LocalOnly bool
 	// Object is the one that is refused. It is nil if the refusal is of a setting or a lookup.
 	Object *kube.Object
 }
 
 func (u *Unmodelled) Error() string {
-	text := fmt.Sprintf("the fake %s does not model %s; use %s, or a cluster", u.Fake, u.What, u.Flag())
+	text := fmt.Sprintf("the fake %s does not model %s; %s", u.Fake, u.What, Advice(u.Flag(), !u.LocalOnly))
 	if u.Object != nil {
 		return kube.Describe(u.Object) + ": " + text
 	}
 	return text
 }
 
-// Flag is the one with which the scenario can run.
+// Flag is the one with which the scenario can run. It is empty if only a cluster can run it.
 func (u *Unmodelled) Flag() string {
-	if u.NeedsPods {
+	switch {
+	case u.NeedsPods:
 		return "--run-pods"
+	case u.Real == "":
+		return ""
 	}
 	return "--real=" + u.Real
+}
+
+// Advice names the targets that can run a scenario: the local cluster with some flags, a cluster with real nodes, or both.
+func Advice(flags string, cluster bool) string {
+	switch {
+	case flags == "":
+		return "use a cluster, with --kind or --kubeconfig"
+	case cluster:
+		return "use " + flags + ", or a cluster"
+	}
+	return "use " + flags
 }
 
 // Caveat is no refusal. The fake answers a lookup as the release that it models does, and says that another release differs.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -135,6 +136,20 @@ func (w *World) RefuseWithoutPods(object metav1.Object, what string) {
 	}
 }
 
+// RefuseWithoutCluster is Refuse for what only a real kubelet does.
+func (w *World) RefuseWithoutCluster(object metav1.Object, what string) {
+	if current := w.Object(object.GetUID()); current != nil {
+		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, Object: current})
+	}
+}
+
+// FailScenario ends the object's scenario because of a mistake in the object.
+func (w *World) FailScenario(object metav1.Object, mistake error) {
+	if current := w.Object(object.GetUID()); current != nil {
+		w.fail(current, fmt.Errorf("%s: %w", kube.Describe(current), mistake))
+	}
+}
+
 func (w *World) refuse(model *Model, object *kube.Object, what string) {
 	refusal := model.unmodelled(what)
 	refusal.Object = object
@@ -142,11 +157,17 @@ func (w *World) refuse(model *Model, object *kube.Object, what string) {
 }
 
 func (m *Model) unmodelled(what string) *hook.Unmodelled {
-	real := "all"
-	if len(m.Kinds) > 0 {
-		real = m.Name
+	refusal := &hook.Unmodelled{Fake: m.Name, What: what}
+	switch {
+	case m.NeedsCluster:
+	case m.Real != "":
+		refusal.Real = m.Real
+	case len(m.Kinds) > 0:
+		refusal.Real = m.Name
+	default:
+		refusal.Real = "all"
 	}
-	return &hook.Unmodelled{Fake: m.Name, What: what, Real: real}
+	return refusal
 }
 
 // refusal is the text of a refusal, for a place that cannot hold an error.

@@ -197,7 +197,8 @@ func (w *World) CheckLookup(lookup hook.Lookup) error {
 			continue
 		}
 		if difference := model.Caveat(w, lookup); difference != "" {
-			return hook.Caveat(fmt.Sprintf("the fake %s answers as %s does, but %s; check it with --real=%[1]s", model.Name, model.ComparedWith, difference))
+			target := cmp.Or(model.unmodelled("").Flag(), "a cluster")
+			return hook.Caveat(fmt.Sprintf("the fake %s answers as %s does, but %s; check it with %s", model.Name, model.ComparedWith, difference, target))
 		}
 	}
 	return nil

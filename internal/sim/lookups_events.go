@@ -67,10 +67,14 @@ func (d declaration) says(message string) bool {
 }
 
 // eventRefusal points to --real=all if the step does not say what its events are about, since any controller might record them.
+// That is no help where --real=all would leave this very fake running.
 func eventRefusal(model *Model, about, what string) error {
 	refusal := model.unmodelled(what)
 	if about == "" {
-		refusal.Fake, refusal.Real = "cluster", "all"
+		refusal.Fake = "cluster"
+		if !model.NeedsCluster && !strings.Contains(model.Real, "=") {
+			refusal.Real = "all"
+		}
 	}
 	return refusal
 }

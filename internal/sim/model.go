@@ -23,6 +23,10 @@ type Model struct {
 	Name string
 	// ComparedWith is the release whose behaviour the fake was checked against.
 	ComparedWith string
+	// Real is the value of --real that runs the real controller. If it is empty, that is the fake's name, or all for a fake without Kinds.
+	Real string
+	// NeedsCluster is set if the real controller cannot run on this machine, so that a refusal must not advise --real.
+	NeedsCluster bool
 	// Kinds become CRDs.
 	Kinds []CustomKind
 	// Fields classifies the fields of built-in kinds. Those of custom kinds carry struct tags.

@@ -14,6 +14,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
+const tenantAnnotation = "seatrial.test/tenant"
+
+// IsTenant reports whether a pod stands for the work of others that was on its node before the run. Its kubelet has admitted it long ago.
+func IsTenant(pod *corev1.Pod) bool { return pod.Annotations[tenantAnnotation] != "" }
+
 // AddNodes gives the world its nodes, and the pods of others that are already on them.
 func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup) error {
 	w := l.World
@@ -30,7 +35,7 @@ func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.Nod
 				continue
 			}
 			pod := &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: w.runLabel(node)},
+				ObjectMeta: metav1.ObjectMeta{Name: node.Name + "-tenant", Labels: w.runLabel(node), Annotations: map[string]string{tenantAnnotation: "true"}},
 				Spec: corev1.PodSpec{
 					NodeName: node.Name, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 					Containers: []corev1.Container{{Name: "tenant", Image: "registry.k8s.io/pause", Resources: corev1.ResourceRequirements{Limits: group.Used}}},

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/node"
 )
 
 // KubernetesRelease is the release that the fakes of Kubernetes' own controllers were compared with.
@@ -48,16 +50,7 @@ func ByProgress(a, b *corev1.Pod) int {
 
 // SetPodCondition replaces the condition of the same type, and keeps its time unless the status changes.
 func (w *World) SetPodCondition(pod *corev1.Pod, condition corev1.PodCondition) {
-	condition.LastTransitionTime = metav1.NewTime(w.Now())
-	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
-	if i < 0 {
-		pod.Status.Conditions = append(pod.Status.Conditions, condition)
-		return
-	}
-	if pod.Status.Conditions[i].Status == condition.Status {
-		condition.LastTransitionTime = pod.Status.Conditions[i].LastTransitionTime
-	}
-	pod.Status.Conditions[i] = condition
+	node.SetCondition(&pod.Status, condition, w.Now())
 }
 
 // MarkUnschedulable sets the condition that a scheduler gives a pod that fits nowhere, once for each message.

@@ -12,3 +12,4 @@ spec:
       command: [bash, -c, "${{ with.script }}"]
       readinessProbe: ${{ with.?readiness.orValue(null) }}
       livenessProbe: ${{ with.?liveness.orValue(null) }}
+      securityContext: ${{ with.?security.orValue(null) }}

@@ -26,10 +26,23 @@ var ControlPlane = []*sim.Model{
 // Controllers stand in for those, and for the kubelets.
 var Controllers = slices.Concat(ControlPlane, []*sim.Model{kubelet.Model})
 
+// StandIns take the place of Controllers on a local cluster for which the real programs cannot be had.
+var StandIns = withoutRealOnes(Controllers...)
+
 // Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
-var Nodes = []*sim.Model{nodes.Model, volumes.Model, kubelet.LocalModel}
+var Nodes = withoutRealOnes(nodes.Model, volumes.Model, kubelet.LocalModel)
 
 // NodesBesidePods take the place of Nodes where pods run their programs. Only those on one node still pretend.
 func NodesBesidePods(pretending string) []*sim.Model {
-	return []*sim.Model{nodes.Model, volumes.Model, kubelet.ModelFor(pretending)}
+	return withoutRealOnes(nodes.Model, volumes.Model, kubelet.ModelFor(pretending))
+}
+
+// withoutRealOnes returns copies of fakes that stay fakes under --real=all. Their refusals advise a cluster.
+func withoutRealOnes(models ...*sim.Model) (copies []*sim.Model) {
+	for _, model := range models {
+		changed := *model
+		changed.NeedsCluster = true
+		copies = append(copies, &changed)
+	}
+	return copies
 }

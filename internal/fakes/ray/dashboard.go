@@ -2,6 +2,9 @@ package ray
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -14,9 +17,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
 // cluster is what the dashboard needs of the API server.
@@ -38,6 +41,7 @@ type dashboard struct {
 
 // ServeDashboard serves the job API of every Ray head on loopback until ctx ends. The real operator is given
 // the URL as its HTTP proxy, so that it needs no cluster DNS. No request is ever forwarded.
+// The URL holds a password, without which nothing is answered.
 func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.Object, error)) (url string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -45,10 +49,23 @@ func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.
 	}
 	// The operator waits only two seconds for an answer, and a busy API server can take longer over a few lists.
 	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: time.Now, refuse: refuse}
-	server := &http.Server{Handler: heads.routes(), ReadHeaderTimeout: time.Minute}
+	credentials := "seatrial:" + rand.Text()
+	server := &http.Server{Handler: requireProxyAuth(credentials, heads.routes()), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	context.AfterFunc(ctx, func() { server.Close() })
-	return "http://" + listener.Addr().String(), nil
+	return "http://" + credentials + "@" + listener.Addr().String(), nil
+}
+
+// requireProxyAuth refuses a request that lacks these credentials, which have the form USER:PASSWORD.
+func requireProxyAuth(credentials string, next http.Handler) http.Handler {
+	want := []byte("Basic " + base64.StdEncoding.EncodeToString([]byte(credentials)))
+	return http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(in.Header.Get("Proxy-Authorization")), want) != 1 {
+			http.Error(out, "the proxy's password is missing or wrong", http.StatusProxyAuthRequired)
+			return
+		}
+		next.ServeHTTP(out, in)
+	})
 }
 
 func (d *dashboard) routes() http.Handler {
@@ -95,6 +112,8 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	}
 	program, err := job.program()
 	if err != nil {
+		object := kube.NewObject(RayJob, job.Namespace, job.Name)
+		d.refuse(object, fmt.Errorf("%s: %w", kube.Describe(object), err))
 		return unknown, started, err
 	}
 	if err := d.checkModelled(ctx, job, host+"/"+id); err != nil {
@@ -164,11 +183,14 @@ func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) 
 	return nil, err
 }
 
-// endPods annotates pods to exit with 0 at once. The fake kubelet then writes their status.
+// succeedAtOnce has the annotations that end a running pod. The fake kubelet then writes its status.
+var succeedAtOnce = map[string]string{pretend.RunsFor: "0s", pretend.ExitCode: "0"}
+
+// endPods ends the submitter pods that do not end by themselves.
 func endPods(ctx context.Context, in cluster, pods []*kube.Object) error {
-	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{kubelet.RunsFor: "0s", kubelet.ExitCode: "0"}}}
+	change := map[string]any{"metadata": map[string]any{"annotations": succeedAtOnce}}
 	for _, pod := range pods {
-		if pod.GetAnnotations()[kubelet.RunsFor] == "" {
+		if pod.GetAnnotations()[pretend.RunsFor] == "" {
 			if _, err := in.Merge(ctx, pod, change); err != nil {
 				return err
 			}

@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
 const headAddress = "ray-head-svc.team.svc.cluster.local:8265"
@@ -33,7 +33,7 @@ func newScene(t *testing.T) *scene {
 	s := &scene{t: t, now: time.Unix(1000, 0), objects: map[kube.Kind]any{
 		RayCluster: &rayCluster{Status: clusterStatus{Conditions: []metav1.Condition{{Type: headReady, Status: metav1.ConditionTrue}}}},
 		RayJob: &rayJob{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{kubelet.RunsFor: "10s", kubelet.ExitCode: "1"}},
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{pretend.RunsFor: "10s", pretend.ExitCode: "1"}},
 			Status:     jobStatus{JobID: "one", DashboardURL: headAddress},
 		},
 	}}

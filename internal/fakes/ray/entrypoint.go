@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
 // progress is a job's status as Ray reports it.
@@ -21,11 +21,11 @@ const (
 func (p progress) isFinal() bool { return p == succeeded || p == failed }
 
 // program returns what the entry point does. As for a pod, that comes from the annotations, or else from the command.
-func (j *rayJob) program() (kubelet.Program, error) {
-	return kubelet.ProgramOf(j.Annotations, []corev1.Container{{Command: []string{"sh", "-c", j.Spec.Entrypoint}}})
+func (j *rayJob) program() (pretend.Program, error) {
+	return pretend.ProgramOf(j.Annotations, &corev1.Container{Command: []string{"sh", "-c", j.Spec.Entrypoint}})
 }
 
-func progressOf(program kubelet.Program, elapsed time.Duration) progress {
+func progressOf(program pretend.Program, elapsed time.Duration) progress {
 	switch {
 	case !program.Ends || elapsed < program.After:
 		return running

@@ -9,10 +9,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	batchjob "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/job"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/kubelet"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
@@ -32,12 +32,17 @@ func reconcileJobs(w *sim.World) {
 			cluster:   sim.Get[rayCluster](w, job.Namespace, job.Status.RayClusterName),
 			submitter: sim.Get[batchv1.Job](w, job.Namespace, job.Name),
 		}
+		_, badAnnotation := job.program()
 		switch invalid, unmodelled := job.validate(), job.unmodelled(); {
 		case job.DeletionTimestamp != nil:
 		case invalid != nil:
 			sim.UpdateStatus(w, job, func(j *rayJob) {
 				j.Status.Stage, j.Status.Reason, j.Status.Message = stageInvalid, string(stageInvalid), invalid.Error()
 			})
+		case badAnnotation != nil:
+			w.FailScenario(job, badAnnotation)
+		case job.Spec.SubmissionMode == sidecarMode:
+			w.RefuseWithoutPods(job, unmodelled)
 		case unmodelled != "":
 			w.Refuse(job, unmodelled)
 		case w.Has(staySuspended) && job.Status.Stage == stageSuspended && job.Status.StartTime != nil:
@@ -49,9 +54,7 @@ func reconcileJobs(w *sim.World) {
 
 func (j *rayJob) unmodelled() string {
 	template := j.Spec.SubmitterPodTemplate
-	switch _, err := j.program(); {
-	case err != nil:
-		return "a RayJob whose " + err.Error()
+	switch {
 	case j.Spec.SubmissionMode != k8sJobMode && j.Spec.SubmissionMode != httpMode:
 		return otherModes
 	case j.Spec.BackoffLimit != 0:
@@ -137,7 +140,7 @@ func (a attempt) simulateRay() observation {
 	}
 	for _, pod := range pods {
 		if observed.progress.isFinal() && pod.Status.Phase == corev1.PodRunning {
-			kubelet.Finish(a.w, pod, 0)
+			sim.Update(a.w, pod, func(p *corev1.Pod) { p.Annotations = labels.Merge(p.Annotations, succeedAtOnce) })
 		}
 	}
 	return observed

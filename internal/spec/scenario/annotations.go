@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,14 +16,16 @@ import (
 )
 
 const (
-	annotationDomain   = "seatrial.test"
-	runsForAnnotation  = annotationDomain + "/runs-for"
-	exitCodeAnnotation = annotationDomain + "/exit-code"
-	goldenAnnotation   = annotationDomain + "/golden"
+	annotationDomain     = "seatrial.test"
+	runsForAnnotation    = annotationDomain + "/runs-for"
+	exitCodeAnnotation   = annotationDomain + "/exit-code"
+	readyAfterAnnotation = annotationDomain + "/ready-after"
+	stopsAfterAnnotation = annotationDomain + "/stops-after"
+	goldenAnnotation     = annotationDomain + "/golden"
 )
 
 // userAnnotations are those of Seatrial that a manifest may have.
-var userAnnotations = []string{exitCodeAnnotation, goldenAnnotation, runsForAnnotation}
+var userAnnotations = []string{exitCodeAnnotation, goldenAnnotation, readyAfterAnnotation, runsForAnnotation, stopsAfterAnnotation}
 
 // annotationError is an annotation of Seatrial that would have no effect.
 type annotationError struct {
@@ -100,8 +103,36 @@ func annotationMistake(key string, value any, owner map[string]any) string {
 		return fmt.Sprintf("unknown annotation %q; %s", key, yamlfile.Suggest(key, userAnnotations))
 	case key == goldenAnnotation && value != nil && text != "false" && text != "true" && !isTemplate(text):
 		return fmt.Sprintf(`%s is %q; want "false" or "true"`, key, fmt.Sprint(value))
-	case key != goldenAnnotation && !mayReachPod(owner):
+	case key == goldenAnnotation:
+		return ""
+	case (key == readyAfterAnnotation || key == stopsAfterAnnotation) && (owner["kind"] == "RayJob" || !mayReachPod(owner)):
+		return key + " has no effect here; it belongs in the metadata of a pod or a pod template"
+	case !mayReachPod(owner):
 		return key + " has no effect here; it belongs in the metadata of a pod, a pod template or a RayJob"
+	}
+	if _, isText := value.(string); isText && !isTemplate(text) {
+		if want := wantedValue(key, text); want != "" {
+			return fmt.Sprintf("%s is %q; want %s", key, text, want)
+		}
+	}
+	return ""
+}
+
+// wantedValue describes the values of an annotation for pods, unless the text is one of them.
+func wantedValue(key, text string) string {
+	if key == exitCodeAnnotation {
+		if _, err := strconv.ParseUint(text, 10, 8); err != nil {
+			return "a number from 0 to 255"
+		}
+		return ""
+	}
+	switch length, err := time.ParseDuration(text); {
+	case err == nil && length >= 0:
+		return ""
+	case key == runsForAnnotation:
+		return "a time such as 30s"
+	case text != "never":
+		return "a time such as 30s, or never"
 	}
 	return ""
 }

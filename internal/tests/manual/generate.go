@@ -45,9 +45,7 @@ another status field, another reason of a condition or an event, or something th
 writes itself may be looked for, and a kind that no fake declares is not judged. A step that looks for events must give their
 reason. Of an event it may read the type, the reason, the message and the object. The wording of a message is not judged.
 
-No container runs, so whatever depends on one is taken to succeed: images, probes, init containers, mounts and the network.
-A container stops as soon as its pod is deleted, whatever its grace period, and stays ready between two restarts.
-A pod does wait for the ConfigMaps and Secrets that it requires, though not for their keys.
+No container runs. [Simulated nodes](nodes.md) says what a pod does instead.
 
 | Fake | Compared with | Faults |
 |---|---|---|

@@ -42,7 +42,7 @@ func TestPodsRunTheirPrograms(t *testing.T) {
 		"must-fail/own-error":     "exited with 1; its log ends:\n    the 42nd batch is bad",
 	}
 	results := readReport(t, dir).Scenarios
-	require.Len(t, results, 10, string(out))
+	require.Len(t, results, 16, string(out))
 	for _, result := range results {
 		assert.Equal(t, failures[result.Name] == "", result.Status == report.Passed, "%s: %s", result.Name, result.Reason)
 		assert.Contains(t, result.Reason, failures[result.Name])

@@ -132,6 +132,17 @@ func (s *jobState) reportRefusal(w *sim.World, job *batchv1.Job, err error) {
 	}
 }
 
+// countedRestarts returns the restarts that count towards the Job's backoffLimit.
+func countedRestarts(pod *corev1.Pod) (restarts int32) {
+	if pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
+		return 0
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		restarts += container.RestartCount
+	}
+	return restarts
+}
+
 // count brings the counts up to date, and returns the active pods. A pod that someone else deleted counts as failed.
 func (s *jobState) count(now time.Time, pods []*corev1.Pod) (active []*corev1.Pod) {
 	stillActive := map[types.UID]bool{}
@@ -150,9 +161,7 @@ func (s *jobState) count(now time.Time, pods []*corev1.Pod) (active []*corev1.Po
 		case pod.Status.Phase != corev1.PodFailed && pod.DeletionTimestamp == nil:
 			active = append(active, pod)
 			stillActive[pod.UID] = true
-			for _, container := range pod.Status.ContainerStatuses {
-				s.restarts += container.RestartCount
-			}
+			s.restarts += countedRestarts(pod)
 		}
 	}
 	if lost := len(s.uncounted) - len(stillActive); lost > 0 {

@@ -2,6 +2,8 @@ package kubelet
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,106 +11,152 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/accounts"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
+// kubelet serves all nodes of a world. It is also the pretend.Node of their pods.
 type kubelet struct {
-	// started is finer than the seconds that a pod's status holds.
-	started map[types.UID]time.Time
-	lacks   map[types.UID]reference
-	podIPs  int
+	world *sim.World
 	// onlyNode, unless it is empty, is the one node that the fake serves.
-	onlyNode string
+	onlyNode   string
+	admissions node.Admissions
+	pods       map[types.UID]*podState
+	podIPs     int
+	// failures counts, for each controller, the passes at failuresAt in which one of its pods failed.
+	failures   map[types.UID]int
+	failuresAt time.Time
+}
+
+type podState struct {
+	life *node.Pod
+	// synced is the state of the pod that needs no more work before next, which may be zero.
+	synced *corev1.Pod
+	next   time.Time
 }
 
 func (k *kubelet) Pass(w *sim.World) {
+	for uid, state := range k.pods {
+		if w.Object(uid) == nil {
+			state.life.Abort()
+			delete(k.pods, uid)
+		}
+	}
+	failed := map[types.UID]*corev1.Pod{}
 	for _, pod := range sim.List[corev1.Pod](w) {
-		node := sim.Get[corev1.Node](w, "", pod.Spec.NodeName)
+		if k.isSynced(pod) || !k.serves(pod) {
+			continue
+		}
+		written := k.sync(w, pod)
+		failedAtOnce := pod.Status.StartTime == nil && written != nil && written.Status.Phase == corev1.PodFailed
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && failedAtOnce {
+			failed[owner.UID] = written
+		}
+	}
+	k.refuseEndlessFailures(w, failed)
+}
+
+// isSynced reports whether the pod is unchanged and none of its timers is due. Most pods are in most passes.
+func (k *kubelet) isSynced(pod *corev1.Pod) bool {
+	state := k.pods[pod.UID]
+	return state != nil && state.synced == pod && (state.next.IsZero() || !k.world.Reached(state.next))
+}
+
+// serves is false while the pod's node is not ready, because its kubelet is then not running.
+func (k *kubelet) serves(pod *corev1.Pod) bool {
+	host := sim.Get[corev1.Node](k.world, "", pod.Spec.NodeName)
+	return host != nil && capacity.Ready(host) && pod.Labels[kube.ControllerLabel] == "" && (k.onlyNode == "" || host.Name == k.onlyNode)
+}
+
+// sync returns the pod's new state, or nil if that could not be written.
+func (k *kubelet) sync(w *sim.World, pod *corev1.Pod) *corev1.Pod {
+	if err := pretend.Check(pod); err != nil && pod.DeletionTimestamp == nil {
+		w.FailScenario(pod, err)
+		return nil
+	}
+	state := k.stateOf(pod)
+	state.synced = nil
+	for {
+		now := w.Now()
+		result := state.life.Sync(pod, now)
+		for _, event := range result.Events {
+			w.Event(pod, event.Type, event.Reason, event.Message)
+		}
+		if pod = sim.UpdateStatus(w, pod, func(p *corev1.Pod) { state.life.SetStatus(p, now) }); pod == nil {
+			return nil
+		}
 		switch {
-		case node == nil || !capacity.Ready(node), pod.Labels[kube.ControllerLabel] != "":
-		case k.onlyNode != "" && node.Name != k.onlyNode:
-		case pod.DeletionTimestamp != nil:
-			if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace > 0 {
-				w.Kill(pod)
-			}
-			delete(k.started, pod.UID)
-		case capacity.Finished(pod):
-		default:
-			k.run(w, pod)
+		case node.AwaitsRemoval(pod):
+			w.Kill(pod)
+		case !result.Next.IsZero() && w.Reached(result.Next):
+			continue
+		case !result.Blocked:
+			state.synced, state.next = pod, result.Next
+		}
+		return pod
+	}
+}
+
+func (k *kubelet) stateOf(pod *corev1.Pod) *podState {
+	if k.pods[pod.UID] == nil {
+		if slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return node.RestartsAllContainers(&c) }) {
+			k.world.RefuseWithoutCluster(pod, restartOfAll)
+		}
+		k.podIPs++
+		// Addresses of the benchmarking range, which lead nowhere.
+		options := node.Options{PodIP: fmt.Sprintf("198.18.%d.%d", k.podIPs/250%250, k.podIPs%250+1)}
+		k.pods[pod.UID] = &podState{life: node.NewPod(pod, pretend.Runner{Node: k, Pod: pod}, options)}
+	}
+	return k.pods[pod.UID]
+}
+
+// refuseEndlessFailures takes the pods that have failed as soon as they were bound, by their controllers.
+// A ReplicaSet replaces such a pod at once, so virtual time would never move on.
+func (k *kubelet) refuseEndlessFailures(w *sim.World, failed map[types.UID]*corev1.Pod) {
+	const limit = 20
+	if now := w.Now(); !now.Equal(k.failuresAt) {
+		k.failures, k.failuresAt = map[types.UID]int{}, now
+	}
+	for owner, pod := range failed {
+		if k.failures[owner]++; k.failures[owner] == limit {
+			w.Refuse(pod, endlessFailures)
 		}
 	}
 }
 
-func (k *kubelet) run(w *sim.World, pod *corev1.Pod) {
-	program, err := ProgramOf(pod.Annotations, pod.Spec.Containers)
-	if err != nil {
-		w.Refuse(pod, "a pod whose "+err.Error())
-		return
+// Admit checks the pod against its node.
+func (k *kubelet) Admit(pod *corev1.Pod) error {
+	if sim.IsTenant(pod) {
+		k.admissions.Assume(pod)
 	}
-	if pod.Status.Phase != corev1.PodRunning || len(pod.Status.ContainerStatuses) == 0 {
-		if k.canStart(w, pod) {
-			k.start(w, pod, 0)
-		}
-		return
+	rejection := k.admissions.Admit(sim.Get[corev1.Node](k.world, "", pod.Spec.NodeName), pod)
+	if rejection == nil {
+		return nil
 	}
-	restarts, end := pod.Status.ContainerStatuses[0].RestartCount, k.started[pod.UID].Add(program.After)
-	deadline := pod.Spec.ActiveDeadlineSeconds
-	switch {
-	case program.Ends && !program.restartsUnder(pod.Spec.RestartPolicy) && w.Reached(end):
-		finish(w, pod, program.ExitCode, "")
-	case deadline != nil && pod.Status.StartTime != nil && w.Reached(pod.Status.StartTime.Add(time.Duration(*deadline)*time.Second)):
-		finish(w, pod, 137, "DeadlineExceeded")
-	case program.Ends && w.Reached(end.Add(CrashDelay(restarts))):
-		k.start(w, pod, restarts+1)
+	// A real scheduler may have seen a change of the node that this world's watch has not delivered yet.
+	if latest, err := k.world.Client().CoreV1().Nodes().Get(k.world.Context(), pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
+		return k.admissions.Admit(latest, pod)
 	}
+	return rejection
 }
 
-func (k *kubelet) start(w *sim.World, pod *corev1.Pod, restarts int32) {
-	now := metav1.NewTime(w.Now())
-	k.started[pod.UID] = now.Time
-	sim.UpdateStatus(w, pod, func(p *corev1.Pod) {
-		if p.Status.StartTime == nil {
-			k.podIPs++
-			// Addresses of the benchmarking range, which lead nowhere.
-			p.Status.StartTime, p.Status.PodIP = &now, fmt.Sprintf("198.18.%d.%d", k.podIPs/250%250, k.podIPs%250+1)
-			p.Status.PodIPs = []corev1.PodIP{{IP: p.Status.PodIP}}
-		}
-		p.Status.Phase = corev1.PodRunning
-		for _, name := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-			w.SetPodCondition(p, corev1.PodCondition{Type: name, Status: corev1.ConditionTrue})
-		}
-		p.Status.ContainerStatuses = nil
-		for _, container := range p.Spec.Containers {
-			p.Status.ContainerStatuses = append(p.Status.ContainerStatuses, corev1.ContainerStatus{
-				Name: container.Name, Image: container.Image, Ready: true, Started: new(true), RestartCount: restarts,
-				State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
-			})
-		}
-	})
-}
+// Release frees what the pod took.
+func (k *kubelet) Release(pod *corev1.Pod) { k.admissions.Release(pod.UID) }
 
-// Finish ends a running pod with an exit code, for a fake that knows what the pod's program does.
-func Finish(w *sim.World, pod *corev1.Pod, exitCode int32) { finish(w, pod, exitCode, "") }
-
-func finish(w *sim.World, pod *corev1.Pod, exitCode int32, podReason string) {
-	phase, reason := corev1.PodSucceeded, "Completed"
-	if exitCode != 0 {
-		phase, reason = corev1.PodFailed, "Error"
+// Keys returns those of a ConfigMap or a Secret.
+func (k *kubelet) Keys(kind, namespace, name string) (keys []string, found bool) {
+	if kind == kube.Secret.Kind {
+		if secret := sim.Get[corev1.Secret](k.world, namespace, name); secret != nil {
+			return slices.Collect(maps.Keys(secret.Data)), true
+		}
+		return nil, false
 	}
-	sim.UpdateStatus(w, pod, func(p *corev1.Pod) {
-		p.Status.Phase, p.Status.Reason = phase, podReason
-		for _, name := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
-			w.SetPodCondition(p, corev1.PodCondition{Type: name, Status: corev1.ConditionFalse, Reason: "PodCompleted"})
-		}
-		for i := range p.Status.ContainerStatuses {
-			status := &p.Status.ContainerStatuses[i]
-			status.Ready, status.Started = false, new(false)
-			terminated := &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: reason, FinishedAt: metav1.NewTime(w.Now())}
-			if running := status.State.Running; running != nil {
-				terminated.StartedAt = running.StartedAt
-			}
-			status.State = corev1.ContainerState{Terminated: terminated}
-		}
-	})
+	if configMap := sim.Get[corev1.ConfigMap](k.world, namespace, name); configMap != nil {
+		return slices.AppendSeq(slices.Collect(maps.Keys(configMap.Data)), maps.Keys(configMap.BinaryData)), true
+	}
+	// Kubernetes puts this one into every namespace.
+	return []string{corev1.ServiceAccountRootCAKey}, name == accounts.RootCA
 }

@@ -1,13 +1,20 @@
-// Package kubelet is the fake of the nodes' agents. It runs no container, and only writes the status that one would have.
+// Package kubelet is the fake of the nodes' agents. It gives each pod the life cycle of package node, with containers that only pretend to run.
 package kubelet
 
 import (
-	"time"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+)
+
+const (
+	endlessFailures = "a controller that keeps replacing pods which fail at once"
+	restartOfAll    = "a restart rule with the action RestartAllContainers"
 )
 
 // Model is the fake beside the fakes of Kubernetes' controllers. Together they are all that writes to a pod.
@@ -17,42 +24,58 @@ var Model = newModel(true, "")
 var LocalModel = newModel(false, "")
 
 // ModelFor is LocalModel for one node, on a cluster whose other nodes run their pods' programs.
-func ModelFor(node string) *sim.Model {
-	model := newModel(false, node)
-	// The other nodes' pods get their status from package driver, which lacks only this.
-	model.Writes = []sim.Writes{{
-		Kind: kube.Pod, MissingConditions: model.Writes[0].MissingConditions,
-		MissingFields: []string{"status.hostIPs", "status.containerStatuses[].imageID", "status.containerStatuses[].containerID"},
-		MissingEvents: []string{"Pulling", "Pulled", "Created", "Started", "Killing", "BackOff", "DeadlineExceeded"},
-	}}
+func ModelFor(onlyNode string) *sim.Model {
+	model := newModel(false, onlyNode)
+	// The other nodes have the same life cycle, and also an address.
+	writes := &model.Writes[0]
+	writes.MissingFields = slices.DeleteFunc(writes.MissingFields, func(path string) bool { return path == "status.hostIP" || path == "status.hostIPs" })
 	return model
 }
 
 func newModel(ownsPods bool, onlyNode string) *sim.Model {
+	notReady := []string{node.ContainersNotReady, node.PodCompleted, node.PodFailed}
 	return &sim.Model{
-		Name: "kubelet", ComparedWith: "KWOK v0.7.0, not a real kubelet",
+		Name: "kubelet", ComparedWith: "the documented pod life cycle, not a real kubelet",
 		Watches: []kube.Kind{kube.Pod, kube.Node, kube.Secret, kube.ConfigMap},
 		Writes: []sim.Writes{{
 			Kind: kube.Pod, Owner: ownsPods,
-			Status: []string{
-				"phase", "podIP", "podIPs", "qosClass", "reason", "startTime",
-				"containerStatuses[].image", "containerStatuses[].name", "containerStatuses[].ready", "containerStatuses[].restartCount",
-				"containerStatuses[].started", "containerStatuses[].state.running", "containerStatuses[].state.terminated.exitCode",
-				"containerStatuses[].state.terminated.finishedAt", "containerStatuses[].state.terminated.reason",
-				"containerStatuses[].state.terminated.startedAt",
+			Status: append(
+				ofEachContainer("", "image", "lastState", "name", "ready", "restartCount", "started", "state"),
+				"message", "phase", "podIP", "podIPs", "qosClass", "reason", "startTime",
+			),
+			Conditions: map[string][]string{
+				string(corev1.PodScheduled):              nil,
+				string(corev1.PodReadyToStartContainers): nil,
+				string(corev1.PodInitialized):            {node.ContainersNotInitialized, node.PodCompleted},
+				string(corev1.ContainersReady):           notReady,
+				string(corev1.PodReady):                  slices.Concat(notReady, []string{node.ReadinessGatesNotReady}),
 			},
-			Conditions:        map[string][]string{"PodScheduled": nil, "Initialized": nil, "ContainersReady": {"PodCompleted"}, "Ready": {"PodCompleted"}},
-			MissingConditions: []string{"PodReadyToStartContainers", "PodResizePending", "PodResizeInProgress"},
-			MissingFields: []string{
-				"status.hostIP", "status.hostIPs", "status.initContainerStatuses", "status.containerStatuses[].lastState",
-				"status.containerStatuses[].imageID", "status.containerStatuses[].state.waiting",
+			MissingConditions: []string{"PodResizePending", "PodResizeInProgress"},
+			MissingFields: append(
+				ofEachContainer("status.", "allocatedResources", "containerID", "imageID", "resources", "state.terminated.message", "user", "volumeMounts"),
+				"status.ephemeralContainerStatuses", "status.hostIP", "status.hostIPs", "status.observedGeneration",
+			),
+			Events: []string{
+				"BackOff", "DeadlineExceeded", "Failed", "FailedMount", "FailedPostStartHook", "FailedPreStopHook", "Unhealthy",
+				"NodeAffinity", "NodePorts", "PodOSNotSupported", "TaintToleration",
+				"OutOfcpu", "OutOfephemeral-storage", "OutOfmemory", "OutOfnvidia.com/gpu", "OutOfpods",
 			},
-			Events:        []string{"Failed"},
-			MissingEvents: []string{"Pulling", "Pulled", "Created", "Started", "Killing", "BackOff", "FailedMount", "Unhealthy", "DeadlineExceeded"},
+			MissingEvents: []string{"Pulling", "Pulled", "Created", "Started", "Killing"},
 			EventMessages: []string{`secret "*" not found`, `configmap "*" not found`},
 		}},
-		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-			return &kubelet{started: map[types.UID]time.Time{}, lacks: map[types.UID]reference{}, onlyNode: onlyNode}, nil
+		RefusedUses: []string{endlessFailures, restartOfAll},
+		Start: func(w *sim.World, _ map[string]any) (sim.Fake, error) {
+			return &kubelet{world: w, onlyNode: onlyNode, pods: map[types.UID]*podState{}}, nil
 		},
 	}
+}
+
+// ofEachContainer returns the paths of these fields in the statuses of containers and init containers.
+func ofEachContainer(prefix string, fields ...string) (paths []string) {
+	for _, list := range []string{"containerStatuses", "initContainerStatuses"} {
+		for _, field := range fields {
+			paths = append(paths, prefix+list+"[]."+field)
+		}
+	}
+	return paths
 }

@@ -26,9 +26,12 @@ const (
 // Model describes the fake.
 var Model = &sim.Model{
 	Name: "nodes", ComparedWith: sim.KubernetesRelease, Watches: []kube.Kind{kube.Node, kube.Pod},
-	Writes: []sim.Writes{{Kind: kube.Node, MissingFields: []string{"status.addresses", "status.images"}}},
+	Writes: []sim.Writes{{
+		Kind: kube.Node, MissingFields: []string{"status.addresses", "status.daemonEndpoints", "status.images", "status.nodeInfo"},
+		MissingConditions: []string{"DiskPressure", "MemoryPressure", "PIDPressure"},
+	}},
 	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-		return &agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}, recovered: map[string]bool{}}, nil
+		return &agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}}, nil
 	},
 }
 
@@ -36,7 +39,6 @@ var Model = &sim.Model{
 type agents struct {
 	renewed       map[string]time.Time
 	beforeFailure map[string]corev1.ConditionStatus
-	recovered     map[string]bool
 }
 
 func (a *agents) Pass(w *sim.World) {
@@ -47,15 +49,14 @@ func (a *agents) Pass(w *sim.World) {
 		}
 		if status, failed := a.beforeFailure[node.Name]; failed && setReady(w, node, status, "KubeletReady", "kubelet is posting ready status") {
 			delete(a.beforeFailure, node.Name)
-			a.recovered[node.Name] = true
 		}
 		if w.Reached(a.renewed[node.Name].Add(renewInterval)) && renewLease(w, node) {
 			a.renewed[node.Name] = w.Now()
 			w.Reached(w.Now().Add(renewInterval))
 		}
 	}
-	if len(a.recovered) > 0 {
-		a.markPodsReady(w)
+	if len(a.beforeFailure) > 0 {
+		a.markPodsNotReady(w)
 	}
 }
 
@@ -67,7 +68,6 @@ func (a *agents) fail(w *sim.World, node *corev1.Node) {
 			a.beforeFailure[node.Name] = corev1.ConditionTrue
 		}
 	}
-	delete(a.recovered, node.Name)
 	setReady(w, node, corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status.")
 }
 
@@ -90,13 +90,17 @@ func renewLease(w *sim.World, node *corev1.Node) bool {
 	return w.Wrote("renew the Lease of", node, err)
 }
 
-// markPodsReady undoes what the controller manager did to the pods of a failed node.
-func (a *agents) markPodsReady(w *sim.World) {
+// markPodsNotReady also stands in for the controller manager, which does this only if it has set the node's condition itself.
+// The kubelet writes the true condition again when the node has recovered.
+func (a *agents) markPodsNotReady(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {
-		if a.recovered[pod.Spec.NodeName] && pod.Status.Phase == corev1.PodRunning && !sim.PodReady(pod) {
-			sim.UpdateStatus(w, pod, func(p *corev1.Pod) {
-				w.SetPodCondition(p, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
+		if _, failed := a.beforeFailure[pod.Spec.NodeName]; failed && sim.PodReady(pod) {
+			written := sim.UpdateStatus(w, pod, func(p *corev1.Pod) {
+				w.SetPodCondition(p, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 			})
+			if written != nil {
+				w.Event(pod, corev1.EventTypeWarning, "NodeNotReady", "Node is not ready")
+			}
 		}
 	}
 }

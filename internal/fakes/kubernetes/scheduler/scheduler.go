@@ -25,10 +25,10 @@ var Model = &sim.Model{
 	Watches: []kube.Kind{kube.Pod, kube.Node},
 	Fields: []sim.Fields{sim.BuiltIn[corev1.PodSpec](kube.Pod,
 		`activeDeadlineSeconds affinity automountServiceAccountToken containers initContainers nodeName nodeSelector overhead
-		preemptionPolicy priority priorityClassName resources restartPolicy runtimeClassName schedulerName schedulingGates
-		serviceAccount serviceAccountName tolerations volumes`,
+		preemptionPolicy priority priorityClassName readinessGates resources restartPolicy runtimeClassName schedulerName schedulingGates
+		serviceAccount serviceAccountName terminationGracePeriodSeconds tolerations volumes`,
 		`dnsConfig dnsPolicy enableServiceLinks hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride
-		imagePullSecrets os securityContext setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds`,
+		imagePullSecrets os securityContext setHostnameAsFQDN shareProcessNamespace subdomain`,
 		"spec.affinity.podAffinity", "spec.affinity.podAntiAffinity",
 		"spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution",
 		"spec.containers[].ports[].hostPort", "spec.initContainers[].ports[].hostPort",

@@ -7,11 +7,10 @@ steps:
       spec:
         activeDeadlineSeconds: 3
         template:
-          metadata: {finalizers: [example.com/hold]}
+          metadata: {annotations: {seatrial.test/stops-after: 8s}}
           spec: {restartPolicy: Never, containers: [{name: c, image: i}]}
   - expect: {apiVersion: batch/v1, kind: Job, status: {terminating: 1, conditions: [{type: FailureTarget, status: "True"}]}}
   - hold: {apiVersion: batch/v1, kind: Job}
     check: "!condition(self, 'Failed')"
     for: 2s
-  - patch: {apiVersion: v1, kind: Pod, metadata: {finalizers: null}}
   - expect: {apiVersion: batch/v1, kind: Job, status: {conditions: [{type: Failed, status: "True", reason: DeadlineExceeded}]}}
