@@ -45,9 +45,9 @@ func Hooks() hook.Registry {
 			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 		},
 		"yunikorn-canary":   {Ready: yuniKornIsReady},
-		"kcm-clusters":      {Prepare: prepareKCM, Dismantle: removeClusters, Validators: clusterValidators()},
+		"kcm-clusters":      {Prepare: prepareKCM, Dismantle: removeClusters, CleanupTime: removalRounds * roundTimeout, Validators: clusterValidators()},
 		"workload-clusters": {Reaches: inner.Address},
-		"aws-identity":      {Prepare: prepareAWS},
+		"aws-identity":      {Prepare: prepareAWS, CleanupTime: purgeTime},
 		"azure-identity":    {Prepare: prepareAzure},
 	}
 }

@@ -241,7 +241,7 @@ func (r *Run) costsMoney() bool {
 
 // reserveCleanupTime ends a scenario that costs money long before the run's deadline, because nothing cleans up after that.
 func (r *Run) reserveCleanupTime(ctx context.Context) error {
-	const reserve = 45 * time.Minute
+	reserve := r.cleanupTime()
 	deadline, hasDeadline := ctx.Deadline()
 	if !hasDeadline || !r.costsMoney() {
 		return nil

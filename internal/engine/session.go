@@ -64,7 +64,7 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 	s.evidence = &evidence{config: c, sandbox: sandbox, cache: cache, watches: s.watches, writer: s.writer, podLogs: info().RunsContainers}
 	s.cleanup = &cleanup{
 		sandbox: sandbox, cache: cache, watches: s.watches, writer: s.writer, waiter: s.waiter, needs: c.needs, timeout: timeouts.Teardown.Time(),
-		info: info(), onLeave: c.options.OnLeave,
+		info: info(), onLeave: c.options.OnLeave, warn: func(format string, args ...any) { s.warnings.add(c.Pos, format, args...) },
 	}
 	return s
 }

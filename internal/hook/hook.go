@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -16,6 +17,9 @@ type Hook struct {
 	// Dismantle removes what must go before a scenario's namespace does.
 	// A sweep calls it too, with only the scene's Client, ID, Namespace and Wait.
 	Dismantle func(ctx context.Context, scene *Scene) error
+	// CleanupTime is the longest that Dismantle and the hook's other work at teardown can take.
+	// A scenario that costs money is stopped early enough to leave that time.
+	CleanupTime time.Duration
 	// Ready is retried until it shows that the real controller does its job.
 	Ready func(ctx context.Context, probe Probe) error
 	// Launch runs before each start of a local process, and returns more variables for it.

@@ -240,11 +240,9 @@ func (c theirCluster) testSweptClaims(t *testing.T) {
 	// A claim of an operator's StatefulSet has no label.
 	c.create(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v-db-1, namespace: swept},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
-	var said []string
-	sweep := cluster.Existing{Config: newConfig(t), Kubeconfig: c.kubeconfig}
-	require.NoError(t, sweep.Sweep(t.Context(), func(line string) { said = append(said, line) }))
+	said := sweep(t, cluster.Existing{Config: newConfig(t), Kubeconfig: c.kubeconfig})
 	for _, claim := range []string{"v-db-0", "v-db-1"} {
-		assert.Contains(t, strings.Join(said, "\n"), "PersistentVolumeClaim swept/"+claim+", created by run t")
+		assert.Contains(t, said, "PersistentVolumeClaim swept/"+claim+", created by run t")
 	}
 	c.assertAsBefore(t, "swept")
 	c.awaitCount(t, volume, 0)
