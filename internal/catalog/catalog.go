@@ -42,6 +42,7 @@ func Hooks() hook.Registry {
 	return hook.Registry{
 		"ray-dashboard": {
 			Launch:     standInForRay,
+			Variables:  []string{"HTTP_PROXY"},
 			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 		},
 		"yunikorn-canary":   {Ready: yuniKornIsReady},

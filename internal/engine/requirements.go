@@ -19,7 +19,7 @@ func (r *Run) Requirements() Requirements {
 func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool, error)) Requirements {
 	requirements := Requirements{
 		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real,
-		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash,
+		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash, Settings: c.NeedsSettings,
 	}
 	claims := newClaims(c.id, preview, namespaced)
 	for _, step := range c.AllSteps() {

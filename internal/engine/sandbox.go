@@ -26,6 +26,8 @@ type Cluster interface {
 type Requirements struct {
 	Name, ID, Namespace string
 	Needs, Without      []string
+	// Settings are those that the needed components must have already.
+	Settings scenario.NeededSettings
 	// Real is set for a scenario that no fake can serve.
 	Real bool
 	// Disruption says how the scenario would disturb others that share its nodes and controllers, or is empty.

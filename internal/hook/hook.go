@@ -25,6 +25,8 @@ type Hook struct {
 	// Launch runs before each start of a local process, and returns more variables for it.
 	// The context ends when the process does.
 	Launch func(ctx context.Context, launch Launch) (env map[string]string, err error)
+	// Variables names those that Launch returns, so that a setting for one of them can be refused in advance.
+	Variables []string
 	// Reaches returns an address on loopback that a process in namespaces of its own must reach.
 	Reaches    func() string
 	Validators map[string]Validator

@@ -27,6 +27,8 @@ type Component struct {
 	// references are checked once the profile and the other components are known.
 	references []reference
 	document   *yamlfile.Node
+	// dir is the absolute path of the folder that holds the file.
+	dir string
 }
 
 // Clashes reports whether two components cannot share a cluster.

@@ -31,6 +31,7 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 	if err != nil {
 		return nil, err
 	}
+	c.dir = dir
 	profile.ResolveComponentPaths(value, dir)
 	fields, _ := value.(map[string]any)
 	controllers, _ := fields["controllers"].([]any)

@@ -10,6 +10,7 @@ import (
 type File struct {
 	Description    string           `json:"description" jsonschema_description:"The behaviour that the scenario proves, in a sentence."`
 	Needs          []string         `json:"needs,omitempty" jsonschema_description:"Components that must be installed."`
+	NeedsSettings  NeededSettings   `json:"needsSettings,omitempty" jsonschema_description:"Items that list settings of the needed components must have, as in kueue: {frameworks: [pod]}. The scenario is skipped where a real component lacks one."`
 	Without        []string         `json:"without,omitempty" jsonschema_description:"Components that must not be installed."`
 	Labels         Labels           `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
 	Catches        []string         `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
@@ -26,6 +27,9 @@ type File struct {
 	Setup          []StepRef        `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
 	Steps          []StepRef        `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
 }
+
+// NeededSettings has items of lists, by component and then by setting.
+type NeededSettings map[string]map[string][]any
 
 // Labels are a scenario's labels.
 type Labels map[string]string
