@@ -124,7 +124,10 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err != nil {
 		return nil, err
 	}
-	if err := c.awaitUsable(ctx, c.config.Components.Named(requirements.Needs...)); err != nil {
+	if err = c.awaitUsable(ctx, c.config.Components.Named(requirements.Needs...)); err == nil {
+		err = c.checkFreeRoom(ctx, requirements.Room)
+	}
+	if err != nil {
 		if releaseErr := release(context.WithoutCancel(ctx)); releaseErr != nil {
 			// The first error may be a skip. It is not wrapped, so that the failed release fails the scenario.
 			return nil, fmt.Errorf("%s; %w", err.Error(), releaseErr)

@@ -57,6 +57,8 @@ type Local struct {
 	Env    map[string]string `json:"env,omitempty"`
 	Config map[string]any    `json:"config,omitempty" jsonschema_description:"Changes that are merged into its configFile."`
 	Omit   []string          `json:"omit,omitempty" jsonschema_description:"Kinds of the manifests that the local cluster leaves out."`
+
+	PrivateNetwork bool `json:"privateNetwork,omitempty" jsonschema_description:"Where the machine allows namespaces, gives it a loopback of its own. Other users then cannot reach its ports, and it can reach only the API server."`
 }
 
 // ExtraManifest is a file or one object.
