@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/base64"
 	"fmt"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
@@ -121,6 +122,7 @@ func (c config) writtenSecrets() (values []string) {
 }
 
 // secretTemplates returns what may be a Secret in a manifest, at any depth, since an AppWrapper can wrap one.
+// A container's variable with a name such as HF_TOKEN counts as a Secret if an expression fills it.
 func secretTemplates(value any) (found []map[string]any) {
 	switch v := value.(type) {
 	case []any:
@@ -130,6 +132,10 @@ func secretTemplates(value any) (found []map[string]any) {
 	case map[string]any:
 		if v["kind"] != nil && v["kind"] != kube.ConfigMap.Kind && (v["data"] != nil || v["stringData"] != nil) {
 			return []map[string]any{v}
+		}
+		name, _ := v["name"].(string)
+		if text, _ := v["value"].(string); redact.IsCredentialName(name) && strings.Contains(text, "${{") {
+			return []map[string]any{{"kind": kube.Secret.Kind, "stringData": map[string]any{"value": text}}}
 		}
 		for _, field := range v {
 			found = append(found, secretTemplates(field)...)

@@ -22,12 +22,12 @@ type Secrets struct {
 	exempt []string
 }
 
-// Add hides a text and each of its lines, because YAML and JSON break a long text up. It leaves out very short texts
-// and lines as common as "kind: Config", because replacing them everywhere would show what they are.
+// Add hides a text and each of its lines, because YAML and JSON break a long text up. It leaves out very short texts,
+// booleans, and lines as common as "kind: Config", because replacing them everywhere would show what they are.
 func (s *Secrets) Add(secret string) {
 	const shortest, shortestLine, shortestField = 4, 8, 16
 	trimmed := strings.TrimSpace(secret)
-	if len(trimmed) < shortest {
+	if len(trimmed) < shortest || trimmed == "true" || trimmed == "false" {
 		return
 	}
 	all := slices.Concat(quotedForms(trimmed), base64Forms(trimmed), base64Forms(secret))

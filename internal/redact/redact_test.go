@@ -24,6 +24,7 @@ func TestRedact(t *testing.T) {
 		"taken out of a URL":      {"pass%40word", "pass@word", "[hidden]"},
 		"one of its lines":        {"USER=someone\nPW=hunter2\n", "set PW=hunter2", "set [hidden]"},
 		"but no common line":      {"apiVersion: v1\ntoken: hunter2-hunter2", "apiVersion: v1, token: hunter2-hunter2", "apiVersion: v1, [hidden]"},
+		"and no boolean":          {"true", "not true", "not true"},
 		"overlapping itself":      {"abab", "ababab", "[hidden]"},
 		"not inside the mark":     {"hidden", "hidden [hidden]", "[hidden] [hidden]"},
 		"not in an exempt text":   {"test", "a test; go test ./e2e", "a [hidden]; go test ./e2e"},

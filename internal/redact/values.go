@@ -1,8 +1,6 @@
 package redact
 
-import (
-	"regexp"
-)
+import "regexp"
 
 var (
 	credentialName = regexp.MustCompile(`(?i)(password|passwd|passphrase|pwd|secret|token|credentials?|authorization|(api|access|secret|private|license|account)[-_]?key)$` +

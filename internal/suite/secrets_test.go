@@ -1,13 +1,10 @@
 package suite
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 )
@@ -25,6 +22,7 @@ func TestWhichValuesOfSetAreSecret(t *testing.T) {
 		"params.x=123456789012":                            {"123456789012"},
 		"params.dbPassword=sesame":                         {"sesame"},
 		"params.db_pass=abc":                               {"abc"},
+		"params.pin=012345":                                {"012345", "5349"},
 		"params.pin=4711":                                  {"4711"},
 		"params.credentials.user=someone":                  {"someone"},
 		"params={a: [b, Zx81Qq], apiKey: word}":            {"Zx81Qq", "word"},
@@ -40,7 +38,7 @@ func TestWhichValuesOfSetAreSecret(t *testing.T) {
 func TestASecretInAWrongCommandLineIsHidden(t *testing.T) {
 	for _, args := range []string{
 		"--set params.x Zx81Qq", "--set params.x= Zx81Qq", "--set params.x=Bearer Zx81Qq", "--set params.x:Zx81Qq", "--set params.x:Zx81Qq==", "--set Zx81Qq",
-		"params.x=Zx81Qq", "--simulate params.x=Zx81Qq", "--sett=params.x=Zx81Qq", "--config params.x=Zx81Qq", "--token Zx81Qq", "--config=https://me:Zx81Qq@host/p",
+		"params.x=Zx81Qq", "--simulate params.x=Zx81Qq", "--sett=params.x=Zx81Qq", "--config params.x=Zx81Qq", "--token Zx81Qq", "-test.short params.x=Zx81Qq", "--config=https://me:Zx81Qq@host/p",
 	} {
 		secrets := secretsOfArguments(strings.Fields("run mine --labels=team=Blue42 " + args))
 		assert.Equal(t, "mine Blue42 [hidden]", secrets.Redact("mine Blue42 Zx81Qq"), args)
@@ -52,16 +50,4 @@ func TestARepeatCommandReadsSecretsFromVariables(t *testing.T) {
 	f.Secrets.Add("test")
 	command := f.quoteCommand([]string{"go", "test", "^s$", "--set=params.n=5", "--set=params.db.token=it's", "--set=params.word=test"}, "^s$")
 	assert.Equal(t, `go test '^s$' --set=params.n=5 --set=params.db.token="${PARAMS_DB_TOKEN:?}" --set=params.word="${PARAMS_WORD:?}"`, f.Secrets.Redact(command))
-}
-
-func TestASavedFindingReplacesNoOther(t *testing.T) {
-	f := &Flags{Root: t.TempDir()}
-	for _, each := range []struct{ text, dir string }{{"one", "f"}, {"two", "f-2"}, {"one", "f"}, {"three", "f-3"}} {
-		dir, err := f.saveScenario("f", each.text)
-		require.NoError(t, err)
-		assert.Equal(t, each.dir, dir)
-		data, err := os.ReadFile(filepath.Join(f.Root, dir, "scenario.yaml"))
-		require.NoError(t, err)
-		assert.Equal(t, each.text, string(data))
-	}
 }

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,10 +53,15 @@ func secretsOfValue(keys []string, value *yaml.Node) (secrets []string) {
 	}
 	key := strings.Join(keys, ".")
 	isHarmless := publicKey.MatchString(key) || redact.IsOrdinary(value.Value) || namedChoice.MatchString(key+"="+value.Value)
-	if !isHarmless || slices.ContainsFunc(keys, redact.IsCredentialName) {
+	if isHarmless && !slices.ContainsFunc(keys, redact.IsCredentialName) {
+		return nil
+	}
+	// YAML reads 012345 as the number 5349, and a message may show that.
+	var read any
+	if value.Decode(&read) != nil {
 		return []string{value.Value}
 	}
-	return nil
+	return slices.Compact([]string{value.Value, fmt.Sprint(read)})
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)

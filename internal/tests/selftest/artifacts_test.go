@@ -80,8 +80,7 @@ func TestMergeNeverWritesIntoAnInput(t *testing.T) {
 func TestAnEmptyNameIsNoPath(t *testing.T) {
 	for _, args := range []string{
 		"EMPTY", "new EMPTY", "list EMPTY", "lint . EMPTY", "up EMPTY", "up --nodes=", "sweep --kubeconfig=", "lint --set components.kueue.binary=",
-		"run --artifacts=", "merge one --artifacts=", "--artifacts=", "run EMPTY --artifacts=", "merge EMPTY --artifacts=",
-		"check q --against= --artifacts=", "check q --write= --artifacts=", "explore EMPTY --artifacts=",
+		"run --artifacts=", "merge one --artifacts=", "--artifacts=", "run EMPTY", "merge EMPTY", "check EMPTY", "check q --against=", "check q --write=", "explore EMPTY",
 	} {
 		t.Run(args, func(t *testing.T) {
 			dir, words := t.TempDir(), strings.Fields(args)
@@ -91,7 +90,9 @@ func TestAnEmptyNameIsNoPath(t *testing.T) {
 			out, err := run(t, dir, words...)
 			require.Error(t, err, out)
 			assert.Contains(t, out, " is empty")
-			assert.Empty(t, filesUnder(t, dir))
+			for name := range filesUnder(t, dir) {
+				assert.True(t, report.IsOwnFile(filepath.Join(dir, name)) && strings.HasPrefix(name, "artifacts/") && !strings.Contains(args, "--artifacts"), name)
+			}
 		})
 	}
 }

@@ -81,14 +81,11 @@ func TestAWrongCommandLineShowsNoSecret(t *testing.T) {
 	for _, args := range []string{
 		"run params.token=Zx81Qq", "run -set=params.token=Zx81Qq", "run -tokn=Zx81Qq", "run --set params.token Zx81Qq", "run --seed params.token=Zx81Qq",
 		"run --set params.mnist.epochs=Zx81Qq", "run --set params.token=[*Zx81Qq]", "check q --set params.token:Zx81Qq", "explore kueue --config params.token=Zx81Qq",
-		"params.token=Zx81Qq", "--seed=params.token=Zx81Qq", "--set params.mnist.epochs=Zx81Qq",
+		"-test.short params.token=Zx81Qq", "--seed=params.token=Zx81Qq", "--set params.mnist.epochs=Zx81Qq",
 	} {
 		t.Run(args, func(t *testing.T) {
-			dir, words := t.TempDir(), strings.Fields(args)
-			if !strings.Contains("run check explore", words[0]) {
-				words = append([]string{"-test.short"}, words...)
-			}
-			out, err := run(t, dir, words...)
+			dir := t.TempDir()
+			out, err := run(t, dir, strings.Fields(args)...)
 			require.Error(t, err, out)
 			assertNowhere(t, dir, out, "Zx81Qq")
 		})
