@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -85,7 +86,7 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 	remove := func(scope kube.Scope, keep func(*kube.Object) bool) error {
 		list := func() ([]*kube.Object, error) {
 			found, err := scene.Client.List(ctx, scope)
-			return slices.DeleteFunc(found, keep), err
+			return slices.DeleteFunc(found, func(object *kube.Object) bool { return keep(object) || origin.IsWrittenByOthers(object) }), err
 		}
 		deleted, err := list()
 		for _, object := range deleted {

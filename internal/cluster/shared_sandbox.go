@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -102,13 +101,7 @@ func AwaitDefaultAccount(ctx context.Context, client *kube.Client, namespace str
 
 // AwaitRemoval has watches of its own, because the scenario's may be what ended it.
 func (s *sharedSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
-	waiting, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := s.cluster.client.AwaitGone(waiting, objects...)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return s.cluster.client.ExplainStuck(ctx, objects)
-	}
-	return err
+	return s.cluster.client.AwaitRemoval(ctx, limit, objects)
 }
 
 func (s *sharedSandbox) Nodes(ctx context.Context) ([]capacity.Node, error) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
@@ -18,122 +17,157 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// leftovers are what dead runs created and changed.
-type leftovers struct {
-	created, changed []*kube.Object
-	// families has, for each run, its created objects with their dependents.
-	families []kube.Family
-	// unsearched says where there may be more.
-	unsearched error
+// SweepAction is what a sweep does with an object that it has found.
+type SweepAction int
+
+// The actions of a sweep.
+const (
+	SweepRemoves SweepAction = iota
+	SweepRestores
+	SweepKeeps
+)
+
+// sweeper is one sweep of an existing cluster.
+type sweeper struct {
+	Existing
+	client *kube.Client
+	report func(action SweepAction, text string)
+	// liveRuns returns the runs that still renew their Lease.
+	liveRuns func(context.Context) (map[string]bool, error)
 }
 
-// Sweep lists what dead runs left on the cluster, then restores and removes it.
-func (c Existing) Sweep(ctx context.Context, say func(string)) (err error) {
+// Sweep restores what dead runs changed on the cluster, and removes what they created. It reports each object before it acts on it.
+// With DryRun it only reports, and sends the cluster nothing but reads.
+func (c Existing) Sweep(ctx context.Context, report func(action SweepAction, text string)) (err error) {
 	client, _, err := c.Connect()
 	if err != nil {
 		return err
+	}
+	s := &sweeper{Existing: c, client: client, report: report}
+	if c.DryRun {
+		s.liveRuns = func(ctx context.Context) (map[string]bool, error) { return lease.ObserveLiveRuns(ctx, client) }
+		return s.preview(ctx)
 	}
 	presence, err := lease.Announce(ctx, client, c.Profile.LeaseNamespace, c.Run, func(error) {})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, presence.Withdraw(context.WithoutCancel(ctx))) }()
-	left, err := findLeftovers(ctx, client, presence)
+	s.liveRuns = presence.LiveRuns
+	return s.sweep(ctx, presence)
+}
+
+func (s *sweeper) preview(ctx context.Context) error {
+	left, err := s.search(ctx)
 	if err != nil {
 		return err
 	}
-	for _, object := range left.changed {
-		say(fmt.Sprintf("%s, changed by run %s", kube.Describe(object), object.GetLabels()[undo.ChangedByLabel]))
+	changed := s.chooseChanged(left.changed)
+	plan := s.plan(ctx, left)
+	if len(changed) > 0 && len(kube.FailedLists(left.unsearched)) == 0 && left.unsearched != nil {
+		// A controller that the dead run left stopped may serve the missing API, which is no error yet.
+		progress.Say("%v\na sweep searches again after it has restored the controllers", left.unsearched)
+		return plan.err
 	}
-	for _, object := range left.created {
-		say(fmt.Sprintf("%s, created by run %s", kube.Describe(object), object.GetLabels()[kube.RunLabel]))
-	}
-	if len(left.changed) > 0 {
-		// Restoring restarts components, which a live run's scenario must not meet.
-		done := progress.Waitingf("waiting for a turn of its own")
-		release, err := presence.Turn(ctx, c.Run+"-sweep", true, nil, lease.Room{})
-		done()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = release(context.WithoutCancel(ctx)) }()
-	}
-	return errors.Join(c.remove(ctx, client, left), left.unsearched)
+	return errors.Join(plan.err, left.unsearched)
 }
 
-// findLeftovers lists first and asks who lives second, so that a run which starts in between is not taken for dead.
-func findLeftovers(ctx context.Context, client *kube.Client, presence *lease.Presence) (left leftovers, err error) {
-	if left.created, err = client.Inventory(ctx, "", kube.RunLabel); err != nil {
-		left.unsearched = fmt.Errorf("more may be left, because some kinds could not be searched: %w", err)
-	}
-	for _, kind := range undo.Kinds {
-		changed, err := client.List(ctx, kube.Scope{Kind: kind, Labels: undo.ChangedByLabel})
-		if err != nil {
-			return left, err
-		}
-		left.changed = append(left.changed, changed...)
-	}
-	defer progress.Waitingf("waiting to see which runs still renew their lease")()
-	live, err := presence.LiveRuns(ctx)
-	doomedNamespaces := map[string]bool{}
-	for _, object := range left.created {
-		doomedNamespaces[object.GetName()] = doomedNamespaces[object.GetName()] || object.GroupVersionKind() == kube.Namespace
-	}
-	left.created = slices.DeleteFunc(left.created, func(o *kube.Object) bool {
-		return live[o.GetLabels()[kube.RunLabel]] || doomedNamespaces[o.GetNamespace()] || metav1.GetControllerOfNoCopy(o) != nil
-	})
-	left.changed = slices.DeleteFunc(left.changed, func(o *kube.Object) bool { return live[o.GetLabels()[undo.ChangedByLabel]] })
-	left.findFamilies(ctx, client)
-	return left, err
-}
-
-// remove follows a scenario's teardown. Controllers come back first to release their finalizers, and those that restart after use come last.
+// sweep follows a scenario's teardown. Controllers come back first to release their finalizers, and those that restart after use come last.
 // It goes on after an error, since each part that works leaves less behind.
-func (c Existing) remove(ctx context.Context, client *kube.Client, left leftovers) error {
-	var problems []error
-	attempt := func(work func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Teardown.Time())
-		defer cancel()
-		err := work(ctx)
-		problems = append(problems, err)
+func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
+	left, err := s.search(ctx)
+	if err != nil {
 		return err
 	}
-	controllers, others := c.controllersAmong(client, left.changed)
-	restore := func(restartAfterUse bool) {
-		for _, controller := range controllers {
-			if controller.component.RestartAfterUse == restartAfterUse {
-				_ = attempt(controller.Restore)
-			}
+	changed := s.chooseChanged(left.changed)
+	if len(changed) == 0 {
+		return s.remove(ctx, left)
+	}
+	// Restoring restarts components, which a live run's scenario must not meet.
+	done := progress.Waitingf("waiting for a turn of its own")
+	release, err := presence.Turn(ctx, s.Run+"-sweep", true, nil, lease.Room{})
+	done()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = release(context.WithoutCancel(ctx)) }()
+
+	var problems []error
+	controllers, others := s.controllersAmong(changed)
+	for _, object := range others {
+		problems = append(problems, undo.Restore(ctx, s.client, object))
+	}
+	problems = append(problems, s.restore(ctx, controllers, false))
+	if left, err = s.searchAgain(ctx, left); err == nil {
+		err = s.remove(ctx, left)
+	}
+	return errors.Join(append(problems, err, s.restore(ctx, controllers, true))...)
+}
+
+// searchAgain follows the restoring of controllers, because one that was stopped could not serve its API or convert its objects.
+func (s *sweeper) searchAgain(ctx context.Context, before leftovers) (leftovers, error) {
+	if before.unsearched != nil {
+		// The API server notices only after a while that a restored server answers again. The search reports it if it never does.
+		waiting, cancel := context.WithTimeout(ctx, min(s.Profile.Timeouts.Teardown.Time(), time.Minute))
+		defer cancel()
+		_ = kube.Retry(waiting, func() error {
+			_, _, err := s.client.Discovery().ServerGroupsAndResources()
+			return err
+		})
+	}
+	return s.search(ctx)
+}
+
+// chooseChanged reports the objects that have the record of a change, and returns those that are not copies.
+func (s *sweeper) chooseChanged(objects []*kube.Object) (changed []*kube.Object) {
+	for _, object := range objects {
+		run := object.GetLabels()[undo.ChangedByLabel]
+		if undo.IsCopy(object) {
+			s.report(SweepKeeps, fmt.Sprintf("%s, which is a copy of an object that run %s changed", kube.Describe(object), run))
+			continue
+		}
+		s.report(SweepRestores, fmt.Sprintf("%s, changed by run %s", kube.Describe(object), run))
+		changed = append(changed, object)
+	}
+	return changed
+}
+
+func (s *sweeper) restore(ctx context.Context, controllers []*deploymentController, restartAfterUse bool) (err error) {
+	for _, controller := range controllers {
+		if controller.component.RestartAfterUse == restartAfterUse {
+			ctx, cancel := context.WithTimeout(ctx, s.Profile.Timeouts.Teardown.Time())
+			err = errors.Join(err, controller.Restore(ctx))
+			cancel()
 		}
 	}
-	for _, object := range others {
-		problems = append(problems, undo.Restore(ctx, client, object))
-	}
-	restore(false)
+	return err
+}
+
+func (s *sweeper) remove(ctx context.Context, left leftovers) error {
+	plan := s.plan(ctx, left)
 	// Without dismantling, nothing is deleted. What is left, such as credentials, may be needed to finish that.
-	dismantleErr := c.dismantle(ctx, client, left.created)
-	problems = append(problems, dismantleErr)
-	defer progress.Waitingf("waiting until the deleted objects are gone")()
-	if dismantleErr == nil && attempt(func(ctx context.Context) error { return removeFamilies(ctx, client, left.families) }) != nil {
-		problems = append(problems, client.ExplainStuck(ctx, left.created))
+	err := s.dismantle(ctx, left.created)
+	if err == nil {
+		defer progress.Waitingf("waiting until the deleted objects are gone")()
+		limit := s.Profile.Timeouts.Teardown.Time()
+		err = kube.NameTeardownLimit(plan.carryOut(ctx, s.client, limit), limit)
 	}
-	restore(true)
-	return errors.Join(problems...)
+	return errors.Join(plan.err, err, left.unsearched)
 }
 
 // controllersAmong splits changed objects into the components that they are Deployments of, and the rest.
-func (c Existing) controllersAmong(client *kube.Client, changed []*kube.Object) (controllers []*deploymentController, others []*kube.Object) {
+func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deploymentController, others []*kube.Object) {
 	others = slices.Clone(changed)
-	for _, known := range c.Components.Components {
+	for _, known := range s.Components.Components {
 		belongs := func(object *kube.Object) bool {
 			return slices.ContainsFunc(known.Controllers, func(own component.Controller) bool {
 				return own.Namespace == object.GetNamespace() && own.Deployment == object.GetName()
 			})
 		}
 		if i := slices.IndexFunc(others, belongs); i >= 0 {
-			deadRun := c.Config
+			deadRun := s.Config
 			deadRun.Run = others[i].GetLabels()[undo.ChangedByLabel]
-			controllers = append(controllers, &deploymentController{config: deadRun, client: client, component: known})
+			controllers = append(controllers, &deploymentController{config: deadRun, client: s.client, component: known})
 			others = slices.DeleteFunc(others, belongs)
 		}
 	}
@@ -141,17 +175,17 @@ func (c Existing) controllersAmong(client *kube.Client, changed []*kube.Object) 
 }
 
 // dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
-func (c Existing) dismantle(ctx context.Context, client *kube.Client, created []*kube.Object) error {
+func (s *sweeper) dismantle(ctx context.Context, created []*kube.Object) error {
 	var problems []error
-	for _, known := range c.Components.Components {
-		for _, h := range c.Hooks.Named(known.Hooks) {
-			if h.Dismantle == nil || detect(ctx, client, known).missing != "" {
+	for _, known := range s.Components.Components {
+		for _, h := range s.Hooks.Named(known.Hooks) {
+			if h.Dismantle == nil || detect(ctx, s.client, known).missing != "" {
 				continue
 			}
 			for _, object := range created {
 				if id := object.GetLabels()[kube.ScenarioLabel]; id != "" && object.GroupVersionKind() == kube.Namespace {
 					done := progress.Waitingf("waiting until %s has emptied %s", known.Name, object.GetName())
-					problems = append(problems, h.Dismantle(ctx, &hook.Scene{Client: client, ID: id, Namespace: object.GetName(), Wait: poll}))
+					problems = append(problems, h.Dismantle(ctx, &hook.Scene{Client: s.client, ID: id, Namespace: object.GetName(), Wait: poll}))
 					done()
 				}
 			}

@@ -7,12 +7,10 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
-
-// cleanupGrace lets the waits of a teardown time out before their context does, because they have the better message.
-const cleanupGrace = 20 * time.Second
 
 // cleanup removes what a scenario made, restores what it changed, and leaves the sandbox.
 type cleanup struct {
@@ -26,6 +24,10 @@ type cleanup struct {
 	info    report.Cluster
 	// warn adds a warning to the scenario's result.
 	warn func(format string, args ...any)
+	// judge is nil unless others use the cluster too.
+	judge *origin.Judge
+	// stageTimer ends the current stage.
+	stageTimer *time.Timer
 	// onLeave may be nil.
 	onLeave func()
 	// before and after are the work of hooks around the removal of the objects.
@@ -50,7 +52,11 @@ func (c *cleanup) run(ctx context.Context, keep bool) (kept bool, _ error) {
 	problems = append(problems, c.restoreComponents(ctx, false)...)
 	removes := !keep && !c.canAbandon()
 	if removes {
+		if c.info.Existing {
+			c.judge = origin.NewJudge(c.sandbox.Client(), c.cache.ownership.isProvenOwn)
+		}
 		problems = append(problems, runLastFirst(ctx, c.before)...)
+		problems = append(problems, c.withTimeout(ctx, c.keepNamespacesInUse))
 		problems = append(problems, c.withTimeout(ctx, c.finalizeCustomObjects))
 		problems = append(problems, c.withTimeout(ctx, c.removeObjects))
 	}
@@ -82,12 +88,6 @@ func (c *cleanup) finishRemoval(ctx context.Context) (problems []error) {
 	problems = append(problems, c.withTimeout(ctx, c.removeCRDs))
 	problems = append(problems, c.withTimeout(ctx, c.reclaimVolumes))
 	return append(problems, runLastFirst(ctx, c.after)...)
-}
-
-func (c *cleanup) withTimeout(ctx context.Context, work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout+cleanupGrace)
-	defer cancel()
-	return catchPanic(func() error { return work(ctx) })
 }
 
 func runLastFirst(ctx context.Context, hooks []func(context.Context) error) (problems []error) {

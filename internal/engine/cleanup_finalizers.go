@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,9 +13,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
-
-// finalizerHeadStart limits how long controllers may finalize objects before their namespace is deleted.
-const finalizerHeadStart = 30 * time.Second
 
 // finalizeCustomObjects deletes the custom objects that a finalizer holds, directly or through a dependent, ahead of their
 // namespace. A namespace that is being deleted takes no new object, and KubeRay needs to create a Job to finalize a RayCluster.
@@ -31,6 +27,7 @@ func (c *cleanup) finalizeCustomObjects(ctx context.Context) error {
 		if err != nil {
 			continue
 		}
+		c.noteProgress()
 		family := append(c.cache.dependentsOf(object), object)
 		family = slices.DeleteFunc(family, func(o *kube.Object) bool { return len(o.GetFinalizers()) == 0 })
 		if len(family) > 0 {
@@ -45,8 +42,9 @@ func (c *cleanup) finalizeCustomObjects(ctx context.Context) error {
 	if _, err := c.delete(ctx, owners); err != nil {
 		return err
 	}
-	_ = c.sandbox.AwaitRemoval(ctx, min(finalizerHeadStart, c.timeout/4), held)
-	return nil
+	_ = c.waitFor(ctx, kube.FinalizerHeadStart(c.timeout), held)
+	// Others may have moved in during the wait.
+	return c.keepNamespacesInUse(ctx)
 }
 
 // releasePods deletes what the scenario's pods own, if a controller holds them by a finalizer. Kueue holds the pods
@@ -65,6 +63,7 @@ func (c *cleanup) releasePods(ctx context.Context) error {
 			continue
 		}
 		objects, _ := c.sandbox.Client().Inventory(ctx, namespace, "")
+		c.noteProgress()
 		for _, object := range objects {
 			owners := object.GetOwnerReferences()
 			isHeld := func(owner metav1.OwnerReference) bool { return held.Has(owner.UID) }

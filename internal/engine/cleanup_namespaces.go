@@ -39,9 +39,10 @@ func (c *cleanup) empty(ctx context.Context, namespaces []*kube.Object) (content
 	for _, object := range slices.SortedFunc(maps.Values(known), byName) {
 		isInside := slices.ContainsFunc(namespaces, func(namespace *kube.Object) bool { return namespace.GetName() == object.GetNamespace() })
 		// What cannot be deleted, as for lack of rights, goes with its namespace.
-		if isInside && !isEvent(object) && c.sandbox.Client().Delete(ctx, object) == nil {
+		if isInside && !kube.IsEvent(object) && c.sandbox.Client().Delete(ctx, object) == nil {
 			contents = append(contents, object)
-		} else if isInside && !isEvent(object) {
+			c.noteProgress()
+		} else if isInside && !kube.IsEvent(object) {
 			c.mustAwaitNamespaces = true
 		}
 	}
@@ -58,5 +59,5 @@ func (c *cleanup) awaitNamespaces(ctx context.Context) error {
 		return nil
 	}
 	defer c.waiter.announce("waiting for the end of " + names(c.emptied))()
-	return c.sandbox.AwaitRemoval(ctx, c.timeout, c.emptied)
+	return kube.NameTeardownLimit(c.awaitRemoval(ctx, c.emptied), c.timeout)
 }

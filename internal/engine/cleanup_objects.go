@@ -18,14 +18,18 @@ import (
 
 // removeObjects deletes what the scenario wrote outside its namespaces, those namespaces, and then the dependents elsewhere.
 func (c *cleanup) removeObjects(ctx context.Context) error {
+	written, readErr := c.readWritten(ctx, func(manifest *kube.Object) bool { return !isCRD(manifest) })
+	c.learn(ctx, written)
 	// The dependents are listed once while their owners exist, because a chain cannot be followed through an owner that is gone.
 	candidates, surveyErr := c.survey(ctx)
-	written, readErr := c.readWritten(ctx, func(manifest *kube.Object) bool { return !isCRD(manifest) })
 	problems := []error{surveyErr, readErr}
 
-	family := kube.FamilyOf(written, candidates)
+	family, err := c.detachOthers(ctx, kube.FamilyOf(written, candidates, c.isOthers))
+	if err != nil {
+		return fmt.Errorf("nothing was removed, because somebody's object would have gone too: %w", err)
+	}
 	orphans, err := c.sandbox.Client().Release(ctx, family, func(owner *kube.Object) error {
-		return c.sandbox.AwaitRemoval(ctx, c.timeout, []*kube.Object{owner})
+		return kube.NameTeardownLimit(c.awaitRemoval(ctx, []*kube.Object{owner}), c.timeout)
 	})
 	if err != nil {
 		return fmt.Errorf("nothing was removed, because somebody's %s would have gone too: %w", names(family.Adopted), err)
@@ -43,7 +47,7 @@ func (c *cleanup) removeObjects(ctx context.Context) error {
 		awaitErr = cmp.Or(c.sandbox.Client().ExplainStuck(ctx, slices.Concat(deleted, c.emptied)), awaitErr)
 		c.emptied = nil
 	}
-	if err := errors.Join(deleteErr, emptyErr, awaitErr); err != nil {
+	if err := errors.Join(deleteErr, emptyErr, kube.NameTeardownLimit(awaitErr, c.timeout)); err != nil {
 		return errors.Join(append(problems, err)...)
 	}
 	problems = append(problems, c.removeDependents(ctx))
@@ -52,11 +56,9 @@ func (c *cleanup) removeObjects(ctx context.Context) error {
 
 // removeCRDs comes after all other objects. A kind that vanishes first leaves controllers waiting for objects that they can no longer read.
 func (c *cleanup) removeCRDs(ctx context.Context) error {
-	crds, err := c.readWritten(ctx, isCRD)
-	if len(crds) == 0 {
-		return err
-	}
-	return errors.Join(err, c.remove(ctx, crds))
+	crds, readErr := c.readWritten(ctx, isCRD)
+	crds, err := c.withoutCRDsInUse(ctx, crds)
+	return errors.Join(readErr, err, c.remove(ctx, crds))
 }
 
 func isCRD(object *kube.Object) bool { return object.GroupVersionKind() == kube.CRD }
@@ -77,7 +79,8 @@ func (c *cleanup) readWritten(ctx context.Context, wanted func(manifest *kube.Ob
 		case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
 		case err != nil:
 			problems = append(problems, err)
-		case c.cache.ownership.wrote(object):
+		case c.cache.ownership.wrote(object) && !c.isReplaced(object):
+			c.noteProgress()
 			written = append(written, object)
 		}
 	}
@@ -118,7 +121,7 @@ func (c *cleanup) findDependents(ctx context.Context) (dependents, events []*kub
 	for _, object := range candidates {
 		switch {
 		case !ownership.isSoleOwner(object) && !ownership.wrote(object):
-		case isEvent(object):
+		case kube.IsEvent(object):
 			events = append(events, object)
 		default:
 			dependents = append(dependents, object)
@@ -139,10 +142,11 @@ func (c *cleanup) survey(ctx context.Context) ([]*kube.Object, error) {
 			return candidates, err
 		}
 	}
+	c.disownOthers(ctx, candidates)
 	for _, claim := range kube.ClaimsMadeBy(ownership.everOwned(kube.StatefulSet), candidates) {
 		ownership.rememberCreated(claim)
 	}
-	return candidates, ctx.Err()
+	return candidates, context.Cause(ctx)
 }
 
 // readCandidates reads all objects in the namespaces that the scenario used and did not create, and its cluster-wide dependents.
@@ -154,6 +158,7 @@ func (c *cleanup) readCandidates(ctx context.Context) map[types.UID]*kube.Object
 			continue
 		}
 		objects, _ := c.sandbox.Client().Inventory(ctx, namespace, "")
+		c.noteProgress()
 		for _, object := range objects {
 			// Events are served by two API groups. The one that every target has is preferred.
 			if candidates[object.GetUID()] == nil || object.GroupVersionKind() == kube.Event {
@@ -175,7 +180,7 @@ func (c *cleanup) readCandidates(ctx context.Context) map[types.UID]*kube.Object
 // remove deletes objects, and waits until those that it could delete are gone.
 func (c *cleanup) remove(ctx context.Context, objects []*kube.Object) error {
 	deleted, deleteErr := c.delete(ctx, objects)
-	return errors.Join(deleteErr, c.await(ctx, deleted))
+	return errors.Join(deleteErr, kube.NameTeardownLimit(c.await(ctx, deleted), c.timeout))
 }
 
 func (c *cleanup) await(ctx context.Context, deleted []*kube.Object) error {
@@ -184,7 +189,7 @@ func (c *cleanup) await(ctx context.Context, deleted []*kube.Object) error {
 	}
 	defer c.waiter.announce("waiting for the end of " + names(deleted))()
 	releaseErr := c.releasePods(ctx)
-	return errors.Join(releaseErr, c.sandbox.AwaitRemoval(ctx, c.timeout, deleted))
+	return errors.Join(releaseErr, c.awaitRemoval(ctx, deleted))
 }
 
 func (c *cleanup) delete(ctx context.Context, objects []*kube.Object) (deleted []*kube.Object, _ error) {
@@ -195,6 +200,7 @@ func (c *cleanup) delete(ctx context.Context, objects []*kube.Object) (deleted [
 			continue
 		}
 		deleted = append(deleted, object)
+		c.noteProgress()
 	}
 	return deleted, errors.Join(problems...)
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
 )
 
 // ownership decides which objects are the scenario's. They are those in its namespaces, those that it created or that
@@ -29,6 +30,8 @@ type ownership struct {
 	created    sets.Set[types.UID]
 	// given are those that the scenario created only because the cluster is the run's. They are removed, but are not its own.
 	given sets.Set[objectKey]
+	// disowned are those that teardown must leave, whatever their labels and owners say.
+	disowned sets.Set[types.UID]
 	// first is the first object that the scenario created, or nil.
 	first *kube.Object
 	// known has the last state of each object that was seen, and nil for an owner that could not be found.
@@ -37,7 +40,10 @@ type ownership struct {
 }
 
 func newOwnership(id, namespace string) *ownership {
-	return &ownership{id: id, namespaces: sets.New(namespace), created: sets.New[types.UID](), given: sets.New[objectKey](), known: map[types.UID]*kube.Object{}}
+	return &ownership{
+		id: id, namespaces: sets.New(namespace), created: sets.New[types.UID](), given: sets.New[objectKey](), disowned: sets.New[types.UID](),
+		known: map[types.UID]*kube.Object{},
+	}
 }
 
 func (o *ownership) connect(client *kube.Client) {
@@ -74,11 +80,39 @@ func (o *ownership) isSoleOwner(object *kube.Object) bool {
 	return o.leadsOnlyToScenario(object, nil)
 }
 
-// wrote reports whether the scenario created an object itself.
+// wrote reports whether the scenario created an object itself, or passed its label on to it.
 func (o *ownership) wrote(object *kube.Object) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.created.Has(object.GetUID()) || labelsOf(object)[kube.ScenarioLabel] == o.id
+	return !o.disowned.Has(object.GetUID()) && (o.created.Has(object.GetUID()) || o.hasLabel(object))
+}
+
+// isProvenOwn is stricter than wrote. It accepts a label only if the API server's record shows that this program wrote it.
+func (o *ownership) isProvenOwn(object *kube.Object) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.created.Has(object.GetUID()) || labelsOf(object)[kube.ScenarioLabel] == o.id && origin.HasRunsLabel(object)
+}
+
+func (o *ownership) hasLabel(object *kube.Object) bool {
+	return labelsOf(object)[kube.ScenarioLabel] == o.id && !origin.IsCopiedByTool(object)
+}
+
+// disown gives up an object. For a namespace, it also gives up what the scenario has not put into it.
+func (o *ownership) disown(object *kube.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.disowned.Insert(object.GetUID())
+	if object.GroupVersionKind() != kube.Namespace {
+		return
+	}
+	o.namespaces.Delete(object.GetName())
+	// The scenario's namespace of this name may have been replaced by somebody's. Its volumes are found by that name.
+	for uid, known := range o.known {
+		if known != nil && keyOf(known) == keyOf(object) {
+			o.disowned.Insert(uid)
+		}
+	}
 }
 
 // everOwned returns the last state of the scenario's objects of some kinds, including those that are gone.
@@ -101,10 +135,10 @@ func (o *ownership) ownsNamespace(name string) bool {
 
 // isRoot reports whether an object is the scenario's whatever its owners are. It needs the lock.
 func (o *ownership) isRoot(object *kube.Object) bool {
-	if len(o.given) > 0 && o.given.Has(keyOf(object)) {
+	if len(o.given) > 0 && o.given.Has(keyOf(object)) || o.disowned.Has(object.GetUID()) {
 		return false
 	}
-	return o.namespaces.Has(object.GetNamespace()) || labelsOf(object)[kube.ScenarioLabel] == o.id || o.created.Has(object.GetUID())
+	return o.namespaces.Has(object.GetNamespace()) || o.created.Has(object.GetUID()) || o.hasLabel(object)
 }
 
 // predatesScenario needs the lock.
@@ -114,7 +148,7 @@ func (o *ownership) predatesScenario(object *kube.Object) bool {
 
 // leadsToScenario needs the lock. The path has the dependents through which it came, so that a cycle ends.
 func (o *ownership) leadsToScenario(object *kube.Object, path []types.UID) bool {
-	if object == nil || slices.Contains(path, object.GetUID()) {
+	if object == nil || slices.Contains(path, object.GetUID()) || o.disowned.Has(object.GetUID()) {
 		return false
 	}
 	if o.isRoot(object) {
@@ -127,7 +161,7 @@ func (o *ownership) leadsToScenario(object *kube.Object, path []types.UID) bool 
 
 // leadsOnlyToScenario needs the lock.
 func (o *ownership) leadsOnlyToScenario(object *kube.Object, path []types.UID) bool {
-	if slices.Contains(path, object.GetUID()) || o.predatesScenario(object) {
+	if slices.Contains(path, object.GetUID()) || o.predatesScenario(object) || o.disowned.Has(object.GetUID()) {
 		return false
 	}
 	references := ownersOf(object)
@@ -237,7 +271,7 @@ func getOwner(ctx context.Context, client *kube.Client, reference corev1.ObjectR
 // ownersOf returns an object's owner references or, for an event, the object that it is about.
 func ownersOf(object *kube.Object) (owners []corev1.ObjectReference) {
 	references := kube.Field[[]any](object, "metadata", "ownerReferences")
-	if isEvent(object) {
+	if kube.IsEvent(object) {
 		references = []any{object.Object["involvedObject"], object.Object["regarding"]}
 	}
 	for _, reference := range references {
@@ -254,9 +288,4 @@ func ownersOf(object *kube.Object) (owners []corev1.ObjectReference) {
 		}
 	}
 	return owners
-}
-
-func isEvent(object *kube.Object) bool {
-	kind := object.GroupVersionKind()
-	return kind.Kind == kube.Event.Kind && (kind.Group == "" || kind.Group == "events.k8s.io")
 }

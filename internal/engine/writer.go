@@ -107,7 +107,7 @@ func (w *writer) watchNamespaceOf(ctx context.Context, object *kube.Object) erro
 // findEarlierAttempt accepts an object that exists because an earlier attempt of the same request succeeded.
 func (w *writer) findEarlierAttempt(ctx context.Context, object *kube.Object) (*kube.Object, error) {
 	found, err := w.read(ctx, object)
-	if err == nil && labelsOf(found)[kube.ScenarioLabel] != w.labels[kube.ScenarioLabel] {
+	if err == nil && !w.cache.ownership.hasLabel(found) {
 		return nil, errors.New("it exists already, and this scenario did not create it; put ${{ id }} into a cluster-wide name, or use patch")
 	}
 	return found, err

@@ -30,6 +30,9 @@ const (
 	ScenarioLabel = "seatrial.test/scenario"
 )
 
+// Manager is the client's user agent, which the API server records as the manager of each field that it writes.
+const Manager = "seatrial"
+
 // ControllerLabel marks the pod of a controller whose program runs as a local process. The simulated kubelet leaves such a pod alone.
 const ControllerLabel = "seatrial.test/controller"
 
@@ -75,7 +78,7 @@ type Client struct {
 // New makes a client that has no rate limit of its own and rides out transient errors.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.UserAgent, config.WarningHandler = -1, "seatrial", rest.NoWarnings{}
+	config.QPS, config.UserAgent, config.WarningHandler = -1, Manager, rest.NoWarnings{}
 	config.ContentType = runtime.ContentTypeJSON
 	base, err := rest.TransportFor(config)
 	if err != nil {

@@ -14,12 +14,13 @@ import (
 type Family struct {
 	// Members are those objects and what they caused. An owner comes before its dependents.
 	Members []*Object
-	// Adopted are dependents that are older than all of those objects, and so are somebody else's.
+	// Adopted are dependents that are somebody else's.
 	Adopted []*Object
 }
 
 // FamilyOf finds, among the candidates, what only the roots own, directly or through others.
-func FamilyOf(roots, candidates []*Object) Family {
+// A dependent is somebody else's if it is older than all roots, or if isOthers says so.
+func FamilyOf(roots, candidates []*Object, isOthers func(*Object) bool) Family {
 	if len(roots) == 0 {
 		return Family{}
 	}
@@ -34,7 +35,7 @@ func FamilyOf(roots, candidates []*Object) Family {
 				continue
 			}
 			placed.Insert(object.GetUID())
-			if IsOlder(object, oldest) {
+			if IsOlder(object, oldest) || isOthers(object) {
 				family.Adopted = append(family.Adopted, object)
 				continue
 			}
@@ -94,6 +95,11 @@ func (c *Client) deleteAlone(ctx context.Context, object *Object) error {
 func IsOlder(a, b *Object) bool {
 	created := Field[string](a, "metadata", "creationTimestamp")
 	return created != "" && created < Field[string](b, "metadata", "creationTimestamp")
+}
+
+// IsOwnedByPod reports whether a pod is among an object's owners.
+func IsOwnedByPod(object *Object) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == Pod.Kind })
 }
 
 // UIDs returns the UIDs of some objects.

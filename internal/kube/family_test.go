@@ -23,11 +23,12 @@ func bornAt(second int64, kind Kind, name string, owners ...types.UID) *Object {
 func TestFamilyOf(t *testing.T) {
 	root, middle, leaf := bornAt(10, Pod, "root"), bornAt(10, Pod, "middle", "root"), bornAt(11, Pod, "leaf", "middle")
 	adopted := bornAt(9, Pod, "adopted", "middle")
+	attached := bornAt(11, Pod, "attached", "root")
 	family := FamilyOf([]*Object{root}, []*Object{
-		leaf, adopted, middle, root,
+		leaf, adopted, middle, root, attached,
 		bornAt(11, Pod, "of the adopted", "adopted"), bornAt(11, Pod, "shared", "root", "theirs"), bornAt(11, Pod, "theirs"),
-	})
-	assert.Equal(t, Family{Members: []*Object{root, middle, leaf}, Adopted: []*Object{adopted}}, family)
+	}, func(object *Object) bool { return object == attached })
+	assert.Equal(t, Family{Members: []*Object{root, middle, leaf}, Adopted: []*Object{attached, adopted}}, family)
 }
 
 func TestWasProvisionedFor(t *testing.T) {

@@ -3,10 +3,9 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/workqueue"
 )
@@ -15,7 +14,7 @@ import (
 const parallelLists = 8
 
 // Inventory lists the objects of every kind that can be listed and deleted, in a namespace or, for "", everywhere.
-// It returns what it could read, with an error for the rest.
+// It returns what it could read, with an *InventoryError for the rest.
 func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Object, error) {
 	groups, err := discovery.ServerPreferredResources(c.Discovery())
 	var scopes []Scope
@@ -27,35 +26,63 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 		}
 	}
 	found, problems := make([][]*Object, len(scopes)), make([]error, len(scopes))
-	workqueue.ParallelizeUntil(ctx, parallelLists, len(scopes), func(i int) { found[i], problems[i] = c.List(ctx, scopes[i]) })
-	return slices.Concat(found...), errors.Join(err, errors.Join(problems...), ctx.Err())
+	workqueue.ParallelizeUntil(ctx, parallelLists, len(scopes), func(i int) {
+		found[i], problems[i] = c.List(ctx, scopes[i])
+		// Somebody has just deleted the kind's CRD.
+		if isGone(problems[i]) {
+			problems[i] = nil
+		}
+	})
+	failure := &InventoryError{}
+	if discovery.IsGroupDiscoveryFailedError(err) {
+		failure.Discovery, err = err, nil
+	}
+	failure.Lists = slices.DeleteFunc(append(problems, err, ctx.Err()), func(err error) bool { return err == nil })
+	if failure.Discovery == nil && len(failure.Lists) == 0 {
+		return slices.Concat(found...), nil
+	}
+	return slices.Concat(found...), failure
 }
 
-// ExplainStuck returns an error that names each deleted object that is still there, and the finalizers that hold it.
-// It returns nil if all are gone.
-func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
-	const shown = 5
-	var problems []error
-	for _, object := range deleted {
-		current, err := c.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
-		switch {
-		case apierrors.IsNotFound(err):
-			continue
-		case err != nil:
-			problems = append(problems, fmt.Errorf("%s may still be there: %w", Describe(object), err))
-			continue
-		}
-		holders := []*Object{current}
-		if current.GroupVersionKind() == Namespace {
-			inside, _ := c.Inventory(ctx, current.GetName(), "")
-			holders = append(holders, inside...)
-		}
-		text := Describe(current) + " is stuck"
-		holders = slices.DeleteFunc(holders, func(o *Object) bool { return len(o.GetFinalizers()) == 0 })
-		for _, holder := range holders[:min(len(holders), shown)] {
-			text += fmt.Sprintf("\n  %s has the finalizers %v", Describe(holder), holder.GetFinalizers())
-		}
-		problems = append(problems, errors.New(text))
+// InventoryError says what an inventory lacks.
+type InventoryError struct {
+	// Discovery names the API groups whose servers are down, or is nil. Kubernetes does not finish deleting a namespace while there are any.
+	Discovery error
+	// Lists has an error for each kind that could not be listed.
+	Lists []error
+}
+
+func (e *InventoryError) Error() string { return errors.Join(e.Unwrap()...).Error() }
+
+func (e *InventoryError) Unwrap() []error {
+	if e.Discovery == nil {
+		return e.Lists
 	}
-	return errors.Join(problems...)
+	return append([]error{e.Discovery}, e.Lists...)
+}
+
+// FailedLists returns the errors of the kinds that an inventory could not list.
+func FailedLists(err error) []error {
+	if failure, ok := errors.AsType[*InventoryError](err); ok {
+		return slices.Clone(failure.Lists)
+	}
+	return nil
+}
+
+// NamespacesOf returns the namespaces that some objects are, or lie in.
+func NamespacesOf(objects []*Object) []string {
+	namespaces := sets.New[string]()
+	for _, object := range objects {
+		namespaces.Insert(object.GetNamespace())
+		if object.GroupVersionKind() == Namespace {
+			namespaces.Insert(object.GetName())
+		}
+	}
+	return sets.List(namespaces.Delete(""))
+}
+
+// IsEvent reports whether an object is an event, in either of the API groups that serve them.
+func IsEvent(object *Object) bool {
+	kind := object.GroupVersionKind()
+	return kind.Kind == Event.Kind && (kind.Group == "" || kind.Group == "events.k8s.io")
 }

@@ -4,18 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Remove deletes objects, and then waits until they are gone.
-func (c *Client) Remove(ctx context.Context, objects ...*Object) (err error) {
+// FinalizerHeadStart is how long controllers may finalize objects before their namespace is deleted, given the limit of a teardown.
+func FinalizerHeadStart(limit time.Duration) time.Duration { return min(30*time.Second, limit/4) }
+
+// DeleteAll deletes objects, and goes on after an error.
+func (c *Client) DeleteAll(ctx context.Context, objects []*Object) (err error) {
 	for _, object := range objects {
 		err = errors.Join(err, c.Delete(ctx, object))
 	}
-	if err != nil {
+	return err
+}
+
+// Remove deletes objects, and then waits until they are gone.
+func (c *Client) Remove(ctx context.Context, objects ...*Object) error {
+	if err := c.DeleteAll(ctx, objects); err != nil {
 		return err
 	}
 	return c.AwaitGone(ctx, objects...)
@@ -50,10 +60,11 @@ func groupByWatch(objects []*Object) (groups [][]*Object) {
 	return groups
 }
 
-// awaitGroup waits for one group of groupByWatch. An object without a UID stands for any object of its name.
-func (c *Client) awaitGroup(ctx context.Context, group []*Object) error {
+// scopeOfGroup returns the scope that holds a group of groupByWatch, and a function that finds the group's members in it.
+// An object without a UID stands for any object of its name.
+func scopeOfGroup(group []*Object) (_ Scope, isMember func(*Object) bool) {
 	scope := ScopeOf(group[0])
-	if len(group) > 1 {
+	if len(group) > 1 && scope.Namespace != "" {
 		scope.Name = ""
 	}
 	uids, names := sets.New[types.UID](), sets.New[string]()
@@ -64,11 +75,14 @@ func (c *Client) awaitGroup(ctx context.Context, group []*Object) error {
 			uids.Insert(object.GetUID())
 		}
 	}
+	return scope, func(object *Object) bool { return uids.Has(object.GetUID()) || names.Has(object.GetName()) }
+}
+
+func (c *Client) awaitGroup(ctx context.Context, group []*Object) error {
+	scope, isMember := scopeOfGroup(group)
 	return c.Await(ctx, scope, func(found []*Object) (string, error) {
-		for _, object := range found {
-			if uids.Has(object.GetUID()) || names.Has(object.GetName()) {
-				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(object), object.GetFinalizers()), nil
-			}
+		if i := slices.IndexFunc(found, isMember); i >= 0 {
+			return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(found[i]), found[i].GetFinalizers()), nil
 		}
 		return "", nil
 	})

@@ -11,6 +11,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
+// runLeases are the leases of the runs, in all namespaces.
+var runLeases = kube.Scope{Kind: leaseKind, Labels: roleLabel + "=" + roleRun}
+
 // lastWrite is stamped by the API server, so the clocks of the runs' machines do not matter.
 func lastWrite(lease metav1.Object) time.Time {
 	last := lease.GetCreationTimestamp().Time
@@ -36,8 +39,11 @@ func runsIn(leases []*kube.Object) map[string]*kube.Object {
 // isDead judges a run's lease by a period in which renewing was possible. An outage, which silences all runs, is no part of one.
 func isDead(lease *kube.Object, observed period) bool {
 	silence := observed.to.Sub(lastWrite(lease))
-	duration := time.Duration(kube.Field[int64](lease, "spec", "leaseDurationSeconds")) * time.Second
-	return silence > duration || min(silence, observed.to.Sub(observed.from)) > maxSilence
+	return silence > durationOf(lease) || min(silence, observed.to.Sub(observed.from)) > maxSilence
+}
+
+func durationOf(lease *kube.Object) time.Duration {
+	return time.Duration(kube.Field[int64](lease, "spec", "leaseDurationSeconds")) * time.Second
 }
 
 // revokeIfDead deletes the lease of a dead run. The API server refuses that if the run has renewed it after all.
@@ -56,7 +62,7 @@ func (p *Presence) revokeIfDead(ctx context.Context, lease *kube.Object) error {
 // LiveRuns watches the runs' leases, in all namespaces, until each has either been renewed or been revoked.
 func (p *Presence) LiveRuns(ctx context.Context) (map[string]bool, error) {
 	live, first := map[string]bool{p.run: true}, map[string]string{}
-	err := p.client.Await(ctx, kube.Scope{Kind: leaseKind, Labels: roleLabel + "=" + roleRun}, func(leases []*kube.Object) (undecided string, _ error) {
+	err := p.client.Await(ctx, runLeases, func(leases []*kube.Object) (undecided string, _ error) {
 		for run, lease := range runsIn(leases) {
 			if first[run] == "" {
 				first[run] = lease.GetResourceVersion()

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
 )
 
 // ChangedByLabel names the run that has changed an object.
@@ -57,9 +58,22 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 	})
 }
 
+// IsCopy reports whether an object only carries the record of another object's change, and so must not be restored.
+func IsCopy(object *kube.Object) bool {
+	return origin.IsCopied(object, "metadata", "annotations", recordAnnotation)
+}
+
+// recordOf returns the record of an object's own changes, or "".
+func recordOf(object *kube.Object) string {
+	if IsCopy(object) {
+		return ""
+	}
+	return object.GetAnnotations()[recordAnnotation]
+}
+
 // Unrestored returns an error if a run has changed the object and not restored it.
 func Unrestored(object *kube.Object) error {
-	if by := object.GetLabels()[ChangedByLabel]; by != "" {
+	if by := object.GetLabels()[ChangedByLabel]; by != "" && !IsCopy(object) {
 		return fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", by, kube.Describe(object))
 	}
 	return nil
@@ -68,7 +82,7 @@ func Unrestored(object *kube.Object) error {
 // addRecord labels after with the run, and annotates it with the record that undoes this change and any earlier ones.
 func addRecord(before, after *kube.Object, run string) error {
 	var r record
-	if err := json.Unmarshal([]byte(cmp.Or(before.GetAnnotations()[recordAnnotation], `{"patch":{}}`)), &r); err != nil {
+	if err := json.Unmarshal([]byte(cmp.Or(recordOf(before), `{"patch":{}}`)), &r); err != nil {
 		return err
 	}
 	r.AddedTaints, r.RemovedTaints = mergeTaints(r, taintsOf(before), taintsOf(after))
@@ -94,7 +108,7 @@ func Restore(ctx context.Context, client *kube.Client, target *kube.Object) erro
 		restored, err = Original(object)
 		return object, restored, err
 	})
-	if err == nil && target.GroupVersionKind() == kube.Deployment {
+	if err == nil && target.GroupVersionKind() == kube.Deployment && !IsCopy(restored) {
 		err = cleanUpReplicaSets(ctx, client, restored)
 	}
 	if apierrors.IsNotFound(err) {
@@ -105,8 +119,8 @@ func Restore(ctx context.Context, client *kube.Client, target *kube.Object) erro
 
 // Original returns an object as it was before any Change.
 func Original(object *kube.Object) (*kube.Object, error) {
-	text, changed := object.GetAnnotations()[recordAnnotation]
-	if !changed {
+	text := recordOf(object)
+	if text == "" {
 		return object, nil
 	}
 	original, err := applyRecord(object, text)

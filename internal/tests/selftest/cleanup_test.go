@@ -78,7 +78,7 @@ func (s standIn) start(t *testing.T, text string, args ...string) (*exec.Cmd, *b
 // sweep returns a line for each object that the sweep has reported.
 func sweep(t *testing.T, existing cluster.Existing) (said string) {
 	t.Helper()
-	require.NoError(t, existing.Sweep(t.Context(), func(line string) { said += line + "\n" }))
+	require.NoError(t, existing.Sweep(t.Context(), func(_ cluster.SweepAction, line string) { said += line + "\n" }))
 	return said
 }
 

@@ -72,18 +72,22 @@ spec:
 
 func TestWhatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
 	standIn := startStandIn(t)
+	// The hook's hour, and ten stages of 3m20s each.
+	const reserve = time.Hour + 2000*time.Second
 	for name, tc := range map[string]struct {
 		left         time.Duration
 		length, want string
 	}{
-		"enough time":    {time.Hour, "10ms", ""},
-		"too little":     {10 * time.Minute, "10ms", "set-up: a scenario that costs money needs the last 45m0s"},
-		"used up midway": {45*time.Minute + 3*time.Second, "1h", "a scenario that costs money needs the last 45m0s"},
+		"enough time":    {reserve + time.Hour, "10ms", ""},
+		"too little":     {time.Hour, "10ms", "set-up: a scenario that costs money needs the last 1h33m20s"},
+		"used up midway": {reserve + 3*time.Second, "1h", "a scenario that costs money needs the last 1h33m20s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), tc.left)
 			defer cancel()
-			result := playOn(ctx, t, standIn.with(t, &component.Component{File: component.File{CostsMoney: true}, Profile: profile.Component{OptIn: true}}), nothingHappens(tc.length))
+			existing := standIn.with(t, &component.Component{File: component.File{CostsMoney: true, Hooks: []string{"slow"}}, Profile: profile.Component{OptIn: true}})
+			existing.Hooks["slow"] = hook.Hook{CleanupTime: time.Hour}
+			result := playOn(ctx, t, existing, nothingHappens(tc.length))
 			assert.Equal(t, tc.want == "", result.Status == report.Passed, result.Reason)
 			assert.Contains(t, result.Reason, tc.want)
 		})
@@ -103,9 +107,9 @@ func TestASweepDismantlesBeforeItDeletes(t *testing.T) {
 		calls++
 		return scene.Wait(ctx, time.Minute, func() (string, error) { return "", outcome })
 	}}
-	require.ErrorIs(t, existing.Sweep(t.Context(), func(string) {}), outcome)
+	require.ErrorIs(t, existing.Sweep(t.Context(), func(cluster.SweepAction, string) {}), outcome)
 	outcome = nil
-	require.NoError(t, existing.Sweep(t.Context(), func(string) {}))
+	require.NoError(t, existing.Sweep(t.Context(), func(cluster.SweepAction, string) {}))
 	assert.Equal(t, 2, calls)
 	assert.Empty(t, standIn.leftovers(t))
 }

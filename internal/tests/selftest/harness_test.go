@@ -89,7 +89,8 @@ func startStandIn(t testing.TB) standIn {
 		_, err := plane.Client.Merge(life, kube.NewObject(kube.Node, "", name+"-node-1"), map[string]any{"metadata": map[string]any{"labels": map[string]any{kube.RunLabel: nil}}})
 		require.NoError(t, err)
 	}
-	require.NoError(t, loop.Follow(life, sim.CommonKinds))
+	// The fakes write events, and must hear when a teardown deletes one.
+	require.NoError(t, loop.Follow(life, append([]kube.Kind{kube.Event}, sim.CommonKinds...)))
 	return standIn{plane, filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": string(plane.Kubeconfig)}), "kubeconfig")}
 }
 

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
+)
+
+// sweepPlan is what a sweep will delete.
+type sweepPlan struct {
+	judge *origin.Judge
+	// families has, for each run, the objects to delete with their dependents.
+	families []kube.Family
+	// namespaces are those that are deleted with all that they hold.
+	namespaces sets.Set[string]
+	// err says what could not be decided, and so stays.
+	err error
+}
+
+// planner works out a sweepPlan by reading alone.
+type planner struct {
+	*sweeper
+	sweepPlan
+	// objects are all that could depend on the leftovers, or lie in their namespaces.
+	objects []*kube.Object
+	// unread has an error for each namespace of which some kind could not be listed.
+	unread map[string]error
+	// kept has the reason for each object that stays.
+	kept map[*kube.Object]string
+}
+
+// plan decides what becomes of the leftovers, and reports that.
+func (s *sweeper) plan(ctx context.Context, left leftovers) sweepPlan {
+	created := kube.UIDs(left.created)
+	p := &planner{sweeper: s, unread: map[string]error{}, kept: map[*kube.Object]string{}}
+	p.judge = origin.NewJudge(s.client, func(object *kube.Object) bool { return created.Has(object.GetUID()) })
+	p.namespaces = sets.New[string]()
+	p.read(ctx, left)
+	p.judge.Learn(ctx, p.objects)
+
+	roots, crds := p.chooseRoots(ctx, left)
+	removed := p.addFamilies(roots)
+	isRemoved := func(object *kube.Object) bool {
+		return removed.Has(object.GetUID()) || p.namespaces.Has(object.GetNamespace())
+	}
+	for _, crd := range crds {
+		others, err := p.judge.OfCRD(ctx, crd, isRemoved)
+		if !p.keepIfUsed(crd, others, err) {
+			roots[runOf(crd)] = append(roots[runOf(crd)], crd)
+		}
+	}
+	removed = p.addFamilies(roots)
+
+	for _, object := range left.labelled {
+		// What a controller made for an owner goes or stays with that owner.
+		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.judge.IsOthers(object)) {
+			p.kept[object] = fmt.Sprintf("which has the label of run %s, but nothing shows that the run created it", runOf(object))
+		}
+	}
+	p.reportAll(roots)
+	return p.sweepPlan
+}
+
+// read lists the whole cluster, because an object in any namespace can depend on a cluster-wide one.
+func (p *planner) read(ctx context.Context, left leftovers) {
+	p.objects = slices.Concat(left.created, left.labelled)
+	if len(p.objects) == 0 {
+		return
+	}
+	found, err := p.client.Inventory(ctx, "", "")
+	if len(kube.FailedLists(err)) > 0 {
+		// The user may have more rights in single namespaces.
+		for _, namespace := range kube.NamespacesOf(left.created) {
+			inside, err := p.client.Inventory(ctx, namespace, "")
+			found = append(found, inside...)
+			if failed := kube.FailedLists(err); len(failed) > 0 {
+				p.unread[namespace] = failed[0]
+			}
+		}
+	}
+	seen := kube.UIDs(p.objects)
+	for _, object := range found {
+		if !seen.Has(object.GetUID()) && !kube.IsEvent(object) {
+			seen.Insert(object.GetUID())
+			p.objects = append(p.objects, object)
+		}
+	}
+}
+
+// chooseRoots returns, by run, what is to be deleted and has no owner to see to that. The CRDs are decided later.
+func (p *planner) chooseRoots(ctx context.Context, left leftovers) (roots map[string][]*kube.Object, crds []*kube.Object) {
+	roots = map[string][]*kube.Object{}
+	namespaceRuns := map[string]string{}
+	for _, object := range left.created {
+		switch object.GroupVersionKind() {
+		case kube.CRD:
+			crds = append(crds, object)
+			continue
+		case kube.Namespace:
+			namespaceRuns[object.GetName()] = runOf(object)
+			if p.keepIfUsed(object, p.judge.InNamespace(ctx, object, p.objects), p.unread[object.GetName()]) {
+				continue
+			}
+			p.namespaces.Insert(object.GetName())
+		}
+		roots[runOf(object)] = append(roots[runOf(object)], object)
+	}
+	labelled := kube.UIDs(left.labelled)
+	for _, object := range p.objects {
+		run := namespaceRuns[object.GetNamespace()]
+		switch {
+		case labelled.Has(object.GetUID()):
+			run = runOf(object)
+		case runOf(object) != "":
+			continue
+		}
+		if run != "" && p.judge.IsCaused(object) {
+			roots[run] = append(roots[run], object)
+		}
+	}
+	// The claims of an operator's StatefulSet have no label.
+	for run, objects := range roots {
+		family := kube.FamilyOf(objects, p.objects, p.judge.IsOthers)
+		known := kube.UIDs(family.Members)
+		for _, claim := range kube.ClaimsMadeBy(family.Members, p.objects) {
+			if !known.Has(claim.GetUID()) && !p.judge.IsOthers(claim) {
+				roots[run] = append(roots[run], claim)
+			}
+		}
+	}
+	return roots, crds
+}
+
+// keepIfUsed reports whether a namespace or a CRD stays, because it holds others' objects or might do so.
+func (p *planner) keepIfUsed(object *kube.Object, others []*kube.Object, unread error) bool {
+	switch {
+	case len(others) > 0:
+		p.kept[object] = fmt.Sprintf("because run %s did not create %s", runOf(object), origin.Describe(others))
+	case unread != nil:
+		p.kept[object] = "because it may hold others' objects"
+		p.err = errors.Join(p.err, fmt.Errorf("cannot read all that %s holds: %w", kube.Describe(object), unread))
+	default:
+		return false
+	}
+	return true
+}
+
+// addFamilies sets the plan's families, and returns their members.
+func (p *planner) addFamilies(roots map[string][]*kube.Object) sets.Set[types.UID] {
+	p.families = nil
+	members := sets.New[types.UID]()
+	for _, run := range slices.Sorted(maps.Keys(roots)) {
+		family := kube.FamilyOf(roots[run], p.objects, p.judge.IsOthers)
+		p.families = append(p.families, family)
+		members = members.Union(kube.UIDs(family.Members))
+	}
+	return members
+}
+
+// reportAll does not name what goes with a namespace or an owner.
+func (p *planner) reportAll(roots map[string][]*kube.Object) {
+	for _, run := range slices.Sorted(maps.Keys(roots)) {
+		for _, object := range roots[run] {
+			if !p.namespaces.Has(object.GetNamespace()) {
+				p.report(SweepRemoves, fmt.Sprintf("%s, created by run %s", kube.Describe(object), run))
+			}
+		}
+	}
+	for _, family := range p.families {
+		for _, object := range family.Adopted {
+			p.kept[object] = "which is somebody else's, and loses its reference to an owner that a dead run created"
+		}
+	}
+	for _, object := range slices.SortedFunc(maps.Keys(p.kept), byDescription) {
+		p.report(SweepKeeps, kube.Describe(object)+", "+p.kept[object])
+	}
+}

@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+)
+
+// leftovers are the objects that have a label of a dead run.
+type leftovers struct {
+	// created are those that the run created itself, and labelled are those that got its label from somebody else.
+	created, labelled []*kube.Object
+	changed           []*kube.Object
+	// unsearched says where there may be more.
+	unsearched error
+}
+
+func runOf(object *kube.Object) string { return object.GetLabels()[kube.RunLabel] }
+
+// search lists first and asks who lives second, so that a run which starts in between is not taken for dead.
+func (s *sweeper) search(ctx context.Context) (left leftovers, _ error) {
+	found, err := s.client.Inventory(ctx, "", kube.RunLabel)
+	if err != nil {
+		left.unsearched = fmt.Errorf("more may be left, because some kinds could not be searched: %w", err)
+	}
+	for _, kind := range undo.Kinds {
+		changed, err := s.client.List(ctx, kube.Scope{Kind: kind, Labels: undo.ChangedByLabel})
+		if err != nil {
+			return left, err
+		}
+		left.changed = append(left.changed, changed...)
+	}
+	defer progress.Waitingf("waiting to see which runs still renew their lease")()
+	live, err := s.liveRuns(ctx)
+	left.changed = slices.DeleteFunc(left.changed, func(o *kube.Object) bool { return live[o.GetLabels()[undo.ChangedByLabel]] })
+	slices.SortStableFunc(found, byDescription)
+	for _, object := range found {
+		switch {
+		case live[runOf(object)]:
+		case origin.HasRunsLabel(object):
+			left.created = append(left.created, object)
+		default:
+			left.labelled = append(left.labelled, object)
+		}
+	}
+	return left, err
+}
+
+func byDescription(a, b *kube.Object) int { return strings.Compare(kube.Describe(a), kube.Describe(b)) }
