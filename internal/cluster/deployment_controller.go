@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
@@ -33,6 +32,13 @@ type deploymentController struct {
 	kill func(name string)
 	// logs may be nil.
 	logs func(ctx context.Context, since time.Time) map[string][]byte
+	// unreadLogs, which may be nil, returns at least those parts of the logs that may hold a new race report.
+	unreadLogs func(ctx context.Context) map[string][]byte
+	races      races
+	// pods is nil unless the logs come from the API server.
+	pods *podLogReader
+	// local is nil unless the component runs on the local cluster.
+	local *component.LocalRun
 
 	// mu guards what a scenario has changed besides the Deployments, which is the applied release and the copies of ConfigMaps.
 	mu      sync.Mutex
@@ -70,6 +76,14 @@ func (d *deploymentController) change(ctx context.Context, index int, edit func(
 }
 
 func (d *deploymentController) Start(ctx context.Context, settings map[string]any) error {
+	if err := d.component.CheckOverrides(settings, d.local); err != nil {
+		return err
+	}
+	installed := d.component.Profile.Settings
+	if d.manifests != nil {
+		installed = d.manifests.settings()
+	}
+	settings = d.component.OnTopOf(installed, settings)
 	release, _ := settings[scenario.ReleaseSetting].(string)
 	objects, err := d.applyRelease(ctx, release)
 	if err != nil {
@@ -102,6 +116,9 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 	if len(d.component.Controllers) == 0 {
 		return fmt.Errorf("%s has no controller to stop or start", d.component.Name)
 	}
+	if d.pods != nil {
+		d.followPodLogs(ctx)
+	}
 	if kill && d.kill != nil {
 		d.kill(d.component.Name)
 	}
@@ -118,6 +135,9 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 }
 
 func (d *deploymentController) AwaitStop(ctx context.Context) error {
+	if d.pods != nil {
+		defer d.pods.awaitStreams()
+	}
 	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
 		if err := install.AwaitRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
 			return err
@@ -173,6 +193,9 @@ func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*co
 	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
 	defer cancel()
 	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
+	if d.pods != nil {
+		d.pods.noteUse()
+	}
 	for _, controller := range d.component.Controllers {
 		name := kube.Describe(deploymentOf(controller))
 		err := d.client.Await(ctx, kube.ScopeOf(deploymentOf(controller)), func(found []*kube.Object) (string, error) {
@@ -192,34 +215,4 @@ func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*co
 		return nil
 	}
 	return d.checkSettings(ctx, d.component.InstallSettings(neighbours))
-}
-
-// podLogs returns what the component's pods have said since a moment, by file name.
-func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map[string][]byte {
-	logs := map[string][]byte{}
-	err := d.each(ctx, func(_ int, deployment *appsv1.Deployment) error {
-		client := d.client.CoreV1().Pods(deployment.Namespace)
-		pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: install.PodsOf(deployment, deployment.Namespace).Labels})
-		if err != nil {
-			return err
-		}
-		for _, pod := range pods.Items {
-			for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
-				container := install.MainContainer(install.TemplateOf(&pod)).Name
-				options := &corev1.PodLogOptions{Container: container, Previous: previous, SinceTime: new(metav1.NewTime(since.Add(-time.Minute)))}
-				switch log, err := client.GetLogs(pod.Name, options).DoRaw(ctx); {
-				case err == nil:
-					logs[pod.Name+suffix] = log
-				case !apierrors.IsBadRequest(err):
-					// A bad request only says that the container never restarted, and so has no previous log.
-					logs[pod.Name+suffix] = []byte(err.Error())
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		logs[d.component.Name+".log"] = []byte(err.Error())
-	}
-	return logs
 }

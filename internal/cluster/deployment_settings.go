@@ -1,8 +1,8 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -34,8 +34,9 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 		if err != nil {
 			return nil, err
 		}
-		// A release that is only a program or an image runs with the current manifests.
-		release.Version = cmp.Or(release.Version, d.component.Profile.Version)
+		if err := d.component.CheckManifests(name, release); err != nil {
+			return nil, err
+		}
 		if objects, err = d.manifests.render(ctx, release); err != nil {
 			return nil, err
 		}
@@ -76,9 +77,14 @@ func (d *deploymentController) templateOf(index int, original *appsv1.Deployment
 
 // withSettings writes settings into a template. It returns the ConfigMap that the template then needs, or nil.
 func (d *deploymentController) withSettings(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) (*kube.Object, error) {
-	return install.Configure(d.component, index, template, settings, func(name string) (*kube.Object, error) {
+	return install.Configure(d.component, index, template, settings, d.configMaps(ctx, index))
+}
+
+// configMaps returns a function that reads the ConfigMaps in a controller's namespace.
+func (d *deploymentController) configMaps(ctx context.Context, index int) func(name string) (*kube.Object, error) {
+	return func(name string) (*kube.Object, error) {
 		return d.client.Get(ctx, kube.ConfigMap, d.component.Controllers[index].Namespace, name)
-	})
+	}
 }
 
 // configure writes settings into a template, and creates the ConfigMap that holds them. Its label lets a sweep find it.
@@ -119,6 +125,26 @@ func (d *deploymentController) checkSettings(ctx context.Context, settings map[s
 			hasArgs := sets.New(slices.Concat(has.Command, has.Args)...).HasAll(wants.Args...)
 			if copied != nil || !hasArgs || !reflect.DeepEqual(has.Env, wants.Env) {
 				return hook.Skipf("needs %s with the setting %s: %v, which the cluster's does not have", d.component.Name, name, settings[name])
+			}
+		}
+		return nil
+	})
+}
+
+// requireItems skips the scenario if a list in the component's configuration lacks an item. The items are given by setting.
+// If the configuration cannot be read, as by a user without that right, the scenario runs and finds out for itself.
+func (d *deploymentController) requireItems(ctx context.Context, needed map[string][]any) error {
+	if len(needed) == 0 {
+		return nil
+	}
+	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
+		config, err := install.ReadConfig(d.component.Controllers[index], &found.Spec.Template, d.configMaps(ctx, index))
+		if err != nil {
+			return nil //nolint:nilerr // See above.
+		}
+		for _, name := range slices.Sorted(maps.Keys(needed)) {
+			if missing := d.component.MissingItems(index, config, name, needed[name]); len(missing) > 0 {
+				return hook.Skipf("needs %s with the setting %s: %v, which the cluster's does not have", d.component.Name, name, missing)
 			}
 		}
 		return nil

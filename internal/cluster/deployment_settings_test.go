@@ -3,6 +3,7 @@ package cluster
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
@@ -22,6 +23,7 @@ settings:
   level: {default: 1, flag: --level}
   mode: {default: slow, env: MODE}
   queues: {default: [], config: queues}
+  kinds: {default: [Job], config: watch.kinds}
 `, nil)
 	found, err := install.Parse([]byte(`
 apiVersion: v1
@@ -54,4 +56,17 @@ spec:
 	} {
 		t.Run(name, func(t *testing.T) { assertSkip(t, tc.skip, controller.checkSettings(t.Context(), tc.settings)) })
 	}
+	for name, tc := range map[string]struct {
+		needed map[string][]any
+		skip   string
+	}{
+		"needed items that it has":    {needed: map[string][]any{"queues": {"b", "a"}}},
+		"a needed item that it lacks": {map[string][]any{"queues": {"a", "c"}}, "the setting queues: [c]"},
+		"an item of the default":      {needed: map[string][]any{"kinds": {"Job"}}},
+		"an item beyond the default":  {map[string][]any{"kinds": {"Pod"}}, "the setting kinds: [Pod]"},
+	} {
+		t.Run(name, func(t *testing.T) { assertSkip(t, tc.skip, controller.requireItems(t.Context(), tc.needed)) })
+	}
+	controller.client.Dynamic = dynamicfake.NewSimpleDynamicClient(apiruntime.NewScheme(), found[1])
+	assert.NoError(t, controller.requireItems(t.Context(), map[string][]any{"queues": {"c"}}), "a configuration that cannot be read skips nothing")
 }

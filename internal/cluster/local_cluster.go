@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -67,6 +68,9 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 			c.unavailable[each.Name] = err
 			continue
 		}
+		if err := each.CheckInstallOverrides(components, localRunOn(c.target, each)); err != nil {
+			return err
+		}
 		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
 			return err
 		}
@@ -115,7 +119,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	}
 	if c.kubernetesDir, err = controllerBinaries(ctx, bin, version); err != nil {
 		progress.Say("fakes stand in for the controller manager and the scheduler: %v", err)
-		c.kubernetesDir, c.core = "", fakekubernetes.Controllers
+		c.kubernetesDir, c.core = "", fakekubernetes.StandIns
 	}
 	c.ControlPlane, err = StartControlPlane(bin, func(dir string, server *envtest.APIServer) error {
 		// The API server calls webhooks through the driver. An old etcd cannot serve streamed lists.
@@ -141,7 +145,7 @@ func (c *LocalCluster) share() {
 // populate brings the cluster up, in phases. The CRDs come before the controller manager, which would notice them only after 30 s.
 func (c *LocalCluster) populate(ctx context.Context) error {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	c.closers = append(c.closers, func(context.Context) error {
+	c.closers = append(c.closers, c.checkAllRaces, func(context.Context) error {
 		end()
 		return nil
 	})
@@ -177,7 +181,11 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 		return err
 	}
 	c.describe()
-	return c.announce(ctx)
+	if err := c.announce(ctx); err != nil {
+		return err
+	}
+	c.closers = append(c.closers, c.shutDownRaceBuilds)
+	return nil
 }
 
 // installCRDs installs those of all components. A real one gets its fake's CRD for a kind that its manifests lack.
@@ -278,7 +286,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 			}
 		},
 	}
-	c.setTap = c.host.SetTap
+	c.setTap, c.podLog = c.host.SetTap, c.host.PodLog
 	none := resource.MustParse("0")
 	node := sim.NewNode(driver.NodeName, profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none}, Cordoned: true,
@@ -296,6 +304,7 @@ func (c *LocalCluster) installStack(ctx context.Context) error {
 	for _, m := range c.stack {
 		controller := &deploymentController{config: c.config, client: c.Client, component: m.component, manifests: m, kill: c.host.Kill}
 		controller.logs = func(context.Context, time.Time) map[string][]byte { return c.logsOf(m.component) }
+		controller.unreadLogs, controller.local = c.racyFiles(m.component), localRunOn(c.target, m.component)
 		c.controllers[m.component.Name] = controller
 		group.Go(func() error {
 			// Its CRDs are there already, and large ones take long to apply.
@@ -337,6 +346,10 @@ func (c *LocalCluster) describe() {
 			described.Version = "the program " + release.Binary
 		case release.Source != "":
 			described.Version = "built from " + release.Source
+		}
+		if missing := m.component.MissingManifests(release); len(missing) > 0 {
+			progress.Say("there is no %s, so %s is installed with the manifests that its component.yaml names", strings.Join(missing, " or "), m.component.Name)
+			described.Version += ", which lacks manifests"
 		}
 		c.info.Components = append(c.info.Components, described)
 	}

@@ -39,6 +39,8 @@ type Options struct {
 // Render returns the objects that install a release of a component, with the profile's image and settings.
 func Render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
 	defer progress.Waitingf("reading the manifests of %s", c.Name)()
+	// A release that is only a program or an image has no version of its own.
+	release.Version = cmp.Or(release.Version, c.Profile.Version)
 	objects, err := render(ctx, c, release, options)
 	if err != nil {
 		return nil, c.Errorf("cannot install %s: %w", c.Name, err)

@@ -25,30 +25,49 @@ func Configure(c *component.Component, index int, template *corev1.PodTemplateSp
 		c.Configure(index, container, nil, settings)
 		return nil, nil
 	}
-	source, key := findMounted(template, controller.ConfigFile)
-	if source == nil {
-		return nil, fmt.Errorf("the Deployment %s mounts no ConfigMap at %s", controller.Deployment, controller.ConfigFile)
-	}
-	original, err := readConfigMap(source.Name)
+	file, err := readMounted(controller, template, readConfigMap)
 	if err != nil {
 		return nil, err
 	}
-	config, err := ParseConfig([]byte(kube.Field[string](original, "data", key)))
-	if err != nil {
-		return nil, fmt.Errorf("the key %s of the ConfigMap %s: %w", key, source.Name, err)
-	}
-	changed := c.Configure(index, container, config, settings)
-	if reflect.DeepEqual(changed, config) {
+	changed := c.Configure(index, container, file.config, settings)
+	if reflect.DeepEqual(changed, file.config) {
 		return nil, nil
 	}
 	text, err := yaml.Marshal(changed)
 	if err != nil {
 		return nil, err
 	}
-	source.Name = fmt.Sprintf("%s-%.4x", source.Name, sha256.Sum256(text))
-	copied := kube.NewObject(kube.ConfigMap, controller.Namespace, source.Name)
-	copied.Object["data"] = profile.Merge(kube.Field[map[string]any](original, "data"), map[string]any{key: string(text)})
+	file.source.Name = fmt.Sprintf("%s-%.4x", file.source.Name, sha256.Sum256(text))
+	copied := kube.NewObject(kube.ConfigMap, controller.Namespace, file.source.Name)
+	copied.Object["data"] = profile.Merge(kube.Field[map[string]any](file.configMap, "data"), map[string]any{file.key: string(text)})
 	return copied, nil
+}
+
+// ReadConfig returns the configuration file that a controller's pod template mounts.
+func ReadConfig(controller component.Controller, template *corev1.PodTemplateSpec, readConfigMap func(name string) (*kube.Object, error)) (map[string]any, error) {
+	file, err := readMounted(controller, template, readConfigMap)
+	return file.config, err
+}
+
+// mountedFile is a controller's configuration, and where it comes from.
+type mountedFile struct {
+	config    map[string]any
+	source    *corev1.ConfigMapVolumeSource
+	configMap *kube.Object
+	key       string
+}
+
+func readMounted(controller component.Controller, template *corev1.PodTemplateSpec, readConfigMap func(name string) (*kube.Object, error)) (file mountedFile, err error) {
+	if file.source, file.key = findMounted(template, controller.ConfigFile); file.source == nil {
+		return file, fmt.Errorf("the Deployment %s mounts no ConfigMap at %s", controller.Deployment, controller.ConfigFile)
+	}
+	if file.configMap, err = readConfigMap(file.source.Name); err != nil {
+		return file, err
+	}
+	if file.config, err = ParseConfig([]byte(kube.Field[string](file.configMap, "data", file.key))); err != nil {
+		return file, fmt.Errorf("the key %s of the ConfigMap %s: %w", file.key, file.source.Name, err)
+	}
+	return file, nil
 }
 
 // ParseConfig reads a controller's configuration file. Whole numbers stay whole.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -29,8 +28,8 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		return nil, err
 	}
 	locate := func(path string) string {
-		path = strings.ReplaceAll(path, "{version}", release.Version)
-		if strings.Contains(path, "://") {
+		path = c.Locate(path, release)
+		if profile.IsURL(path) {
 			return path
 		}
 		return filepath.Join(base, path)

@@ -85,6 +85,51 @@ func union(list any, more []any) []any {
 	return all
 }
 
+// missingItems returns the wanted items that a list lacks.
+func missingItems(list any, wanted []any) []any {
+	has, _ := list.([]any)
+	return union(has, wanted)[len(has):]
+}
+
+// CheckListSetting returns an error unless a setting is a list in a configuration file.
+func (c *Component) CheckListSetting(name string) error {
+	lists := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Settings)), func(name string) bool {
+		_, isList := c.Settings[name].Default.([]any)
+		return !isList || c.Settings[name].Config == ""
+	})
+	if !slices.Contains(lists, name) {
+		return fmt.Errorf("%s has no setting %q that is a list in its configuration file; %s", c.Name, name, yamlfile.Suggest(name, lists))
+	}
+	return nil
+}
+
+// MissingItems returns the wanted items of a list setting that a controller's configuration lacks.
+// Where the configuration leaves the list out or empty, the setting's default counts. Another controller's setting lacks nothing.
+func (c *Component) MissingItems(index int, config map[string]any, name string, wanted []any) []any {
+	setting := c.Settings[name]
+	if c.controllerOf(setting) != index {
+		return nil
+	}
+	found, _, _ := unstructured.NestedFieldNoCopy(config, configKeys(setting.Config)...)
+	if list, _ := found.([]any); len(list) == 0 {
+		found = setting.Default
+	}
+	return missingItems(found, wanted)
+}
+
+// OnTopOf returns a step's settings with each map merged into the one that the component was installed with.
+// A variable or a flag holds a whole map, so the step's keys alone would drop the installed ones.
+func (c *Component) OnTopOf(installed, settings map[string]any) map[string]any {
+	settings = maps.Clone(settings)
+	for name, value := range settings {
+		old, _ := installed[name].(map[string]any)
+		if changes, isMap := value.(map[string]any); isMap && c.Settings[name].Env+c.Settings[name].Flag != "" {
+			settings[name] = profile.Merge(old, changes)
+		}
+	}
+	return settings
+}
+
 // Configure writes settings into the container of a controller, given by its index, and returns the controller's changed configuration.
 func (c *Component) Configure(index int, container *corev1.Container, config, settings map[string]any) map[string]any {
 	for _, name := range c.SettingsOf(index, settings) {
@@ -163,12 +208,16 @@ func asText(value any) string {
 
 // setEnv sets a container's variable, which then wins over any from a ConfigMap.
 func setEnv(container *corev1.Container, name, value string) {
-	variable := corev1.EnvVar{Name: name, Value: value}
-	if i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == name }); i >= 0 {
-		container.Env[i] = variable
-		return
+	variable, found := corev1.EnvVar{Name: name, Value: value}, false
+	// Manifests may list a variable twice, and then the last one counts.
+	for i := range container.Env {
+		if container.Env[i].Name == name {
+			container.Env[i], found = variable, true
+		}
 	}
-	container.Env = append(container.Env, variable)
+	if !found {
+		container.Env = append(container.Env, variable)
+	}
 }
 
 func hasFlag(container *corev1.Container, flag string) bool {

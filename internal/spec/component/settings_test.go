@@ -52,9 +52,10 @@ func TestSettingsInTheContainer(t *testing.T) {
 		"a variable from a ConfigMap": {
 			0, "quota: true", "env: [{name: QUOTA, valueFrom: {configMapKeyRef: {key: k}}}]", "env: [{name: QUOTA, value: 'true'}]",
 		},
-		"a flag comes last":       {0, "workers: 4", "args: [--workers=2]", "args: [--workers=2, --workers=4]"},
-		"a map and a list":        {0, "{gates: {B: false, A: true}, zones: [b, a]}", "", "{args: ['--gates=A=true,B=false'], env: [{name: ZONES, value: 'b,a'}]}"},
-		"a variable, and no flag": {0, "backoff: 2", "args: [backoff, --backoff-max=1]", "{args: [backoff, --backoff-max=1], env: [{name: BACKOFF, value: '2'}]}"},
+		"a variable that is listed twice": {0, "quota: true", "env: [{name: QUOTA}, {name: QUOTA}]", "env: [{name: QUOTA, value: 'true'}, {name: QUOTA, value: 'true'}]"},
+		"a flag comes last":               {0, "workers: 4", "args: [--workers=2]", "args: [--workers=2, --workers=4]"},
+		"a map and a list":                {0, "{gates: {B: false, A: true}, zones: [b, a]}", "", "{args: ['--gates=A=true,B=false'], env: [{name: ZONES, value: 'b,a'}]}"},
+		"a variable, and no flag":         {0, "backoff: 2", "args: [backoff, --backoff-max=1]", "{args: [backoff, --backoff-max=1], env: [{name: BACKOFF, value: '2'}]}"},
 		"a flag that would win over the variable": {
 			0, "backoff: 2", "command: [run, -backoff, '9']", "{command: [run, -backoff, '9'], args: [--backoff=2], env: [{name: BACKOFF, value: '2'}]}",
 		},

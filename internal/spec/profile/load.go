@@ -55,6 +55,13 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 		return p, document.Errorf("%w", err)
 	}
 	merged.KnownFailures = slices.Concat(p.KnownFailures, own.KnownFailures)
+	for name, component := range merged.Components {
+		component.SettingNodes = p.Components[name].SettingNodes
+		if given := document.Get("components", name, "settings"); given != nil {
+			component.SettingNodes = append(slices.Clip(component.SettingNodes), given)
+		}
+		merged.Components[name] = component
+	}
 	return merged, nil
 }
 

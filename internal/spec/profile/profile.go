@@ -4,6 +4,7 @@ package profile
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/invopop/jsonschema"
@@ -59,6 +60,8 @@ type Component struct {
 	Releases   map[string]Release `json:"releases,omitempty" jsonschema_description:"Other versions, which a step names in with.release."`
 	Settings   map[string]any     `json:"settings,omitempty" jsonschema_description:"The component's settings for the whole run. Its component.yaml lists them."`
 	OptIn      bool               `json:"optIn,omitempty" jsonschema_description:"Agree to scenarios that cost money on a real cluster."`
+	// SettingNodes are the settings as each file has given them, in order, so that an error can name the line.
+	SettingNodes []*yamlfile.Node `json:"-"`
 }
 
 // Release is one version of a component.
@@ -82,6 +85,16 @@ type Source struct {
 // IsEmpty reports whether the source names no manifests.
 func (s Source) IsEmpty() bool {
 	return s.Kustomize == "" && s.Kustomization == nil && s.Chart == "" && len(s.Manifests) == 0
+}
+
+// Locations returns the paths and URLs that the source names.
+func (s Source) Locations() []string {
+	locations := append([]string{s.Kustomize, s.Chart}, s.Manifests...)
+	resources, _ := s.Kustomization["resources"].([]any)
+	for _, resource := range resources {
+		locations = append(locations, fmt.Sprint(resource))
+	}
+	return slices.DeleteFunc(locations, func(location string) bool { return location == "" })
 }
 
 // KnownFailure is a defect of the release under test.

@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+)
+
+// streamPatience is how long a stop waits for the stream of a pod's log to begin, and later to end.
+const streamPatience = 5 * time.Second
+
+// podLogReader is the state of reading a component's logs from the API server.
+type podLogReader struct {
+	mu sync.Mutex
+	// read is the time up to which the logs have been scanned. It is zero until the run has a use for the component.
+	read time.Time
+	// streams has a channel for each log that is being followed, which is closed when that log has ended.
+	streams []chan struct{}
+}
+
+// usePodLogs has the controller read its logs from the API server, as it must where real containers run.
+// If the run has installed the component, the whole logs count. Otherwise they count from the first scenario that needs it.
+func (d *deploymentController) usePodLogs() {
+	d.pods = &podLogReader{}
+	d.logs, d.unreadLogs = d.podLogs, d.unreadPodLogs
+	if d.manifests != nil {
+		d.pods.read = time.Unix(0, 0)
+	}
+}
+
+// noteUse marks the time from which the logs count, unless there is an earlier one.
+func (p *podLogReader) noteUse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.read.IsZero() {
+		p.read = time.Now()
+	}
+}
+
+func (d *deploymentController) unreadPodLogs(ctx context.Context) map[string][]byte {
+	d.pods.mu.Lock()
+	defer d.pods.mu.Unlock()
+	since := d.pods.read
+	if since.IsZero() {
+		return nil
+	}
+	d.pods.read = time.Now()
+	// A node that does not answer must not use up the time of a teardown.
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	return d.podLogs(ctx, since)
+}
+
+// eachPod does some work for the pods of each Deployment, with the name of their main container.
+func (d *deploymentController) eachPod(ctx context.Context, work func(pod *corev1.Pod, container string)) error {
+	return d.each(ctx, func(_ int, deployment *appsv1.Deployment) error {
+		pods, err := d.client.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: install.PodsOf(deployment, deployment.Namespace).Labels})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			work(&pod, install.MainContainer(install.TemplateOf(&pod)).Name)
+		}
+		return nil
+	})
+}
+
+// podLogs returns what the component's pods have said since a moment, by file name.
+func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map[string][]byte {
+	logs := map[string][]byte{}
+	err := d.eachPod(ctx, func(pod *corev1.Pod, container string) {
+		for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
+			options := &corev1.PodLogOptions{Container: container, Previous: previous, SinceTime: new(metav1.NewTime(since.Add(-time.Minute)))}
+			switch log, err := d.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx); {
+			case err == nil:
+				logs[pod.Name+suffix] = log
+			case !apierrors.IsBadRequest(err):
+				// A bad request only says that the container never restarted, and so has no previous log.
+				logs[pod.Name+suffix] = []byte(err.Error())
+			}
+		}
+	})
+	if err != nil {
+		logs[d.component.Name+".log"] = []byte(err.Error())
+	}
+	return logs
+}
+
+// followPodLogs scans the logs of pods that are about to stop, up to their last line. A deleted pod's log cannot be read later.
+// A user who may not read logs can still stop the component.
+func (d *deploymentController) followPodLogs(ctx context.Context) {
+	_ = d.eachPod(ctx, func(pod *corev1.Pod, container string) {
+		begun, ended := make(chan struct{}), make(chan struct{})
+		go func() {
+			defer close(ended)
+			// A step need not wait for the stop, so the stream has a limit of its own.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.config.Profile.Timeouts.Start.Time())
+			defer cancel()
+			// A kubelet answers only once it has a line to send.
+			options := &corev1.PodLogOptions{Container: container, Follow: true, TailLines: new(int64(1))}
+			stream, err := d.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+			close(begun)
+			if err == nil {
+				defer stream.Close()
+				log, _ := io.ReadAll(stream)
+				d.races.scan(map[string][]byte{pod.Name + ".log": log})
+			}
+		}()
+		awaitClosed(begun)
+		d.pods.mu.Lock()
+		defer d.pods.mu.Unlock()
+		d.pods.streams = append(d.pods.streams, ended)
+	})
+	d.races.scan(d.unreadPodLogs(ctx))
+}
+
+// awaitStreams returns once the logs of stopped pods have been read to their end.
+func (p *podLogReader) awaitStreams() {
+	p.mu.Lock()
+	streams := p.streams
+	p.streams = nil
+	p.mu.Unlock()
+	for _, ended := range streams {
+		awaitClosed(ended)
+	}
+}
+
+func awaitClosed(channel <-chan struct{}) {
+	select {
+	case <-channel:
+	case <-time.After(streamPatience):
+	}
+}

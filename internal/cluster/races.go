@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// raceHeading begins each report of Go's race detector, and raceEnd follows it.
+var raceHeading = regexp.MustCompile(`(?m)WARNING: DATA RACE\r?$`)
+
+const raceEnd = "\n=================="
+
+// raceReports returns the reports in a log. One that was cut off ends with the log, or after as many lines as a message should have.
+func raceReports(log []byte) (reports []string) {
+	const maxLines = 120
+	for _, at := range raceHeading.FindAllIndex(log, -1) {
+		report, _, _ := bytes.Cut(log[at[0]:], []byte(raceEnd))
+		lines := bytes.SplitN(report, []byte("\n"), maxLines+1)
+		reports = append(reports, string(bytes.TrimSpace(bytes.Join(lines[:min(len(lines), maxLines)], []byte("\n")))))
+	}
+	return reports
+}
+
+// racyLogs counts the logs that were kept, to give each a name of its own among all clusters of the run.
+var racyLogs atomic.Int64
+
+// races collects the data races that the controllers of one component report.
+type races struct {
+	mu   sync.Mutex
+	logs map[string]*racyLog
+}
+
+// racyLog is a log with at least one report.
+type racyLog struct {
+	text    []byte
+	reports []string
+	// found is when the latest report was first seen.
+	found time.Time
+	// number makes the name of the kept copy unique.
+	number int64
+}
+
+// scan notes the reports in some logs, which are given by file name. A log may repeat what an earlier one of that name held.
+func (r *races) scan(logs map[string][]byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, text := range logs {
+		for _, report := range raceReports(text) {
+			if r.logs == nil {
+				r.logs = map[string]*racyLog{}
+			}
+			if r.logs[name] == nil {
+				r.logs[name] = &racyLog{number: racyLogs.Add(1)}
+			}
+			r.logs[name].add(report, text)
+		}
+	}
+}
+
+func (l *racyLog) add(report string, text []byte) {
+	switch {
+	case bytes.HasPrefix(text, l.text):
+		l.text = text
+	case !bytes.Contains(l.text, []byte(report)):
+		// A cluster's logs are read in parts.
+		l.text = slices.Concat(l.text, text)
+	}
+	// The program may still have been writing a report when it was first read.
+	if i := slices.IndexFunc(l.reports, func(known string) bool { return strings.HasPrefix(report, known) }); i >= 0 {
+		l.reports[i] = report
+		return
+	}
+	l.reports, l.found = append(l.reports, report), time.Now()
+}
+
+// checkRaces returns an error for each log in which a race was found after some moment, and keeps those logs.
+func (d *deploymentController) checkRaces(ctx context.Context, since time.Time) (err error) {
+	if d.unreadLogs != nil {
+		d.races.scan(d.unreadLogs(ctx))
+	}
+	d.races.mu.Lock()
+	defer d.races.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(d.races.logs)) {
+		log := d.races.logs[name]
+		if log.found.Before(since) {
+			continue
+		}
+		message := d.component.Name + " reported a data race:\n" + log.reports[0]
+		if len(log.reports) > 1 {
+			message = fmt.Sprintf("%s reported %d data races. The latest is:\n%s", d.component.Name, len(log.reports), log.reports[len(log.reports)-1])
+		}
+		message = strings.ReplaceAll(message, "\n", "\n    ")
+		var keepErr error
+		if d.config.KeepLog != nil {
+			var path string
+			if path, keepErr = d.config.KeepLog(fmt.Sprintf("%s-race-%d-%s", d.config.Run, log.number, name), log.text); keepErr == nil {
+				message += "\nlog:      " + path
+			}
+		}
+		err = errors.Join(err, errors.New(message), keepErr)
+	}
+	return err
+}
+
+// checkRaces returns the data races that were found in some components after some moment.
+func (c *shared) checkRaces(ctx context.Context, components []string, since time.Time) (err error) {
+	for _, name := range components {
+		if controller, isReal := c.controllers[name].(*deploymentController); isReal {
+			err = errors.Join(err, controller.checkRaces(ctx, since))
+		}
+	}
+	return err
+}
+
+// checkAllRaces is one of a cluster's closers. It returns every race, so that the run also fails for one that no scenario has seen.
+func (c *shared) checkAllRaces(ctx context.Context) error {
+	return c.checkRaces(ctx, slices.Sorted(maps.Keys(c.controllers)), time.Time{})
+}

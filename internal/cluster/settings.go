@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// CheckSettings refuses the settings of a profile or a step that would be overridden on a target, before any cluster starts.
+// A value that is known only while its scenario runs is checked when its step starts the component.
+func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
+	var problems []error
+	for _, run := range runs {
+		needs := c.Components.Named(run.Needs...)
+		problems = append(problems, c.checkNeededSettings(run.Scenario))
+		for _, needed := range needs {
+			problems = append(problems, needed.CheckInstallOverrides(needs, localRunOn(target, needed)))
+		}
+		for _, given := range engine.PreviewSettings(run, c.Profile) {
+			started := c.Components.Named(given.Step.Component)[0]
+			if err := started.CheckOverrides(given.Settings, localRunOn(target, started)); err != nil {
+				problems = append(problems, given.Step.Errorf("%w", err))
+			}
+		}
+	}
+	// Many runs share one profile, and the cases of a scenario share its steps.
+	seen := sets.New[string]()
+	return errors.Join(slices.DeleteFunc(problems, func(err error) bool {
+		if err == nil || seen.Has(err.Error()) {
+			return true
+		}
+		seen.Insert(err.Error())
+		return false
+	})...)
+}
+
+// localRunOn returns nil unless the target runs the component's programs on the local cluster.
+func localRunOn(target Target, c *component.Component) *component.LocalRun {
+	local, isLocal := target.(Local)
+	if !isLocal || !local.isReal(c) {
+		return nil
+	}
+	run := &component.LocalRun{Vars: c.Vars(local.Profile)}
+	for _, h := range local.Hooks.Named(c.Hooks) {
+		run.Variables = append(run.Variables, h.Variables...)
+	}
+	return run
+}
+
+// checkNeededSettings checks the names in a scenario's needsSettings.
+func (c Config) checkNeededSettings(s *scenario.Scenario) error {
+	for _, name := range slices.Sorted(maps.Keys(s.NeedsSettings)) {
+		if !slices.Contains(s.Needs, name) {
+			return s.Errorf("needsSettings names %s, which is not in needs", name)
+		}
+		for _, setting := range slices.Sorted(maps.Keys(s.NeedsSettings[name])) {
+			if err := c.Components.Named(name)[0].CheckListSetting(setting); err != nil {
+				return s.Errorf("needsSettings: %w", err)
+			}
+		}
+	}
+	return nil
+}
