@@ -3,6 +3,7 @@ package scenario
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -77,6 +78,11 @@ func (r Run) UpdateGolden(entries []Entry) error {
 	}
 	goldenUpdates.Lock()
 	defer goldenUpdates.Unlock()
+	file := filepath.Join(r.Dir, goldenName)
+	hasSummary := r.golden != nil && (r.golden.Objects != nil || r.golden.Cases != nil)
+	if _, err := os.Readlink(file); err == nil && !hasSummary {
+		return fmt.Errorf("%s is a link to a file that is not a golden file, and --update does not replace that; remove the link", file)
+	}
 	byCase := map[string][]Entry{}
 	for _, run := range r.Runs() {
 		if name := run.CaseName(); r.golden != nil && r.golden.Cases[name] != nil {
@@ -91,7 +97,7 @@ func (r Run) UpdateGolden(entries []Entry) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(r.Dir, goldenName), data, 0o644)
+	return os.WriteFile(file, data, 0o644)
 }
 
 // encodeGolden writes one summary where all cases agree.
