@@ -1,0 +1,80 @@
+// Package displace works out whether a scenario's work could make a scheduler preempt somebody else's, and notices when it has.
+//
+// Each scheduler has one rule. A rule reports a risk unless it can show that there is none, since a wrong skip harms nobody.
+package displace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Guard judges the writes of one scenario on a cluster that other people use.
+type Guard struct {
+	Client *kube.Client
+	// IsOwn reports whether an object belongs to this run.
+	IsOwn func(*kube.Object) bool
+	// YuniKornNamespace has YuniKorn's configuration.
+	YuniKornNamespace string
+
+	// written has the last manifest of each object that matters to a rule, in the order of their first writes.
+	written []*kube.Object
+	index   map[objectKey]int
+}
+
+// rule says how the scenario's work could displace somebody's, or returns "" if it could not.
+type rule func(context.Context, *view) (string, error)
+
+var rules = []rule{kueueRisk, mcadRisk, defaultPriorityRisk, podRisk}
+
+// Risk notes objects that the scenario is about to write. It says how they, together with the earlier ones,
+// could displace somebody's work, or returns "" if they could not.
+func (g *Guard) Risk(ctx context.Context, objects ...*kube.Object) (string, error) {
+	matters := false
+	for _, object := range objects {
+		if isConfiguration(object) || workOf(object) != nil {
+			g.remember(object)
+			matters = true
+		}
+	}
+	if !matters {
+		return "", nil
+	}
+	v := newView(g)
+	for _, judge := range rules {
+		risk, err := judge(ctx, v)
+		if apierrors.IsForbidden(err) {
+			return fmt.Sprintf("may displace other people's work, which cannot be ruled out without more rights (%v)", err), nil
+		}
+		if err != nil {
+			// The error is not wrapped, so that a reject step cannot take it for a refusal of its object.
+			return "", errors.New("cannot tell whether it would displace other people's work: " + err.Error())
+		}
+		if risk != "" {
+			return risk, nil
+		}
+	}
+	return "", nil
+}
+
+func (g *Guard) remember(object *kube.Object) {
+	if i, known := g.index[keyOf(object)]; known && object.GetName() != "" {
+		g.written[i] = object
+		return
+	}
+	if g.index == nil {
+		g.index = map[objectKey]int{}
+	}
+	g.index[keyOf(object)] = len(g.written)
+	g.written = append(g.written, object)
+}
+
+// isConfiguration reports whether an object can change what a scheduler does with work that exists already.
+func isConfiguration(object *kube.Object) bool {
+	kind := object.GroupVersionKind()
+	return kind.Group == kueueGroup || kind.GroupKind() == priorityClassKind || kind == kube.Namespace || kind == limitRangeKind
+}

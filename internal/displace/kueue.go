@@ -1,0 +1,219 @@
+package displace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+const (
+	kueueGroup    = "kueue.x-k8s.io"
+	queueLabel    = kueueGroup + "/queue-name"
+	priorityLabel = kueueGroup + "/priority-class"
+)
+
+var (
+	localQueueKind       = schema.GroupKind{Group: kueueGroup, Kind: "LocalQueue"}
+	clusterQueueKind     = schema.GroupKind{Group: kueueGroup, Kind: "ClusterQueue"}
+	cohortKind           = schema.GroupKind{Group: kueueGroup, Kind: "Cohort"}
+	flavorKind           = schema.GroupKind{Group: kueueGroup, Kind: "ResourceFlavor"}
+	workloadKind         = schema.GroupKind{Group: kueueGroup, Kind: "Workload"}
+	workloadPriorityKind = schema.GroupKind{Group: kueueGroup, Kind: "WorkloadPriorityClass"}
+)
+
+// demand is all the scenario's work in one ClusterQueue.
+type demand struct {
+	queue *clusterQueue
+	// first is the work that has the highest priority.
+	first    *work
+	priority int64
+	amounts  capacity.Amounts
+	// unknown is set if the amounts cannot be read from the manifests.
+	unknown bool
+}
+
+// kueueRisk covers Kueue's preemption, and a queue that is drained.
+func kueueRisk(ctx context.Context, v *view) (string, error) {
+	if risk, err := v.drainRisk(ctx); risk != "" || err != nil {
+		return risk, err
+	}
+	demands := map[string]*demand{}
+	for _, w := range v.work {
+		queues, err := v.clusterQueuesOf(ctx, w)
+		for _, queue := range queues {
+			if err == nil && queue.preempts() {
+				demands[queue.Metadata.Name] = cmp.Or(demands[queue.Metadata.Name], &demand{queue: queue, amounts: capacity.Amounts{}})
+				err = v.addDemand(ctx, demands[queue.Metadata.Name], w)
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(demands)) {
+		if risk, err := v.preemptionRisk(ctx, demands[name]); risk != "" || err != nil {
+			return risk, err
+		}
+	}
+	return "", nil
+}
+
+// drainRisk covers a queue of the scenario's that has admitted somebody's work, which had been waiting for a queue of that name.
+func (v *view) drainRisk(ctx context.Context) (string, error) {
+	for _, queue := range slices.Concat(v.writtenOf(localQueueKind, ""), v.writtenOf(clusterQueueKind, "")) {
+		if kube.Field[string](queue, "spec", "stopPolicy") != "HoldAndDrain" {
+			continue
+		}
+		admitted, err := v.admittedWorkloads(ctx, queue.GetNamespace())
+		for _, other := range admitted {
+			name := other.Status.Admission.ClusterQueue
+			if queue.GetKind() == localQueueKind.Kind {
+				name = other.Spec.QueueName
+			}
+			if name == queue.GetName() && !v.IsOwn(other.object) {
+				return fmt.Sprintf("draining %s would evict %s", kube.Describe(queue), kube.Describe(other.object)), nil
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return "", nil
+}
+
+// clusterQueuesOf returns those that the work's LocalQueues lead to. Work that names none goes to the one called default.
+func (v *view) clusterQueuesOf(ctx context.Context, w *work) (queues []*clusterQueue, _ error) {
+	names := w.labelValues(queueLabel)
+	if w.GroupVersionKind().GroupKind() == workloadKind {
+		names = []string{kube.Field[string](w.Object, "spec", "queueName")}
+	}
+	isDefault := len(names) == 0
+	if isDefault {
+		names = []string{"default"}
+	}
+	for _, name := range names {
+		found, err := v.get(ctx, localQueueKind, w.GetNamespace(), name)
+		if isDefault {
+			err = ignoreForbidden(err)
+		}
+		if found != nil {
+			found, err = v.get(ctx, clusterQueueKind, "", kube.Field[string](found, "spec", "clusterQueue"))
+		}
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			queues = append(queues, clusterQueueOf(found))
+		}
+	}
+	return queues, nil
+}
+
+func (v *view) addDemand(ctx context.Context, d *demand, w *work) error {
+	priority, err := v.workloadPriority(ctx, w)
+	if err != nil {
+		return err
+	}
+	if d.first == nil || priority > d.priority {
+		d.first, d.priority = w, priority
+	}
+	d.unknown = d.unknown || w.opaque
+	for _, set := range w.pods {
+		requests, err := v.requests(ctx, set)
+		if err != nil {
+			return err
+		}
+		addPods(d.amounts, requests, set.count)
+		d.unknown = d.unknown || len(set.pod.Spec.ResourceClaims) > 0 || set.pod.Spec.RuntimeClassName != nil
+	}
+	return nil
+}
+
+// workloadPriority returns the highest priority that Kueue may give to some work.
+func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
+	if w.GroupVersionKind().GroupKind() == workloadKind {
+		return kube.Field[int64](w.Object, "spec", "priority") + boostOf(w.Object), nil
+	}
+	priority := int64(math.MinInt32)
+	for _, name := range w.labelValues(priorityLabel) {
+		class, err := v.get(ctx, workloadPriorityKind, "", name)
+		if err != nil {
+			return 0, err
+		}
+		if class != nil {
+			priority = max(priority, kube.Field[int64](class, "value"))
+		}
+	}
+	if w.GetLabels()[priorityLabel] != "" {
+		return priority + boostOf(w.Object), nil
+	}
+	if w.opaque {
+		return math.MaxInt32, nil
+	}
+	classes, err := v.priorities(ctx)
+	for _, set := range w.pods {
+		ofPods, _ := classes.of(set)
+		priority = max(priority, int64(ofPods))
+	}
+	return priority + boostOf(w.Object), err
+}
+
+// preemptionRisk looks for a Workload that the queue's policies let the demand preempt, and that holds quota which the demand may need.
+func (v *view) preemptionRisk(ctx context.Context, d *demand) (string, error) {
+	admitted, err := v.admittedWorkloads(ctx, "")
+	if err != nil || !slices.ContainsFunc(admitted, func(w *workload) bool { return !v.IsOwn(w.object) }) {
+		return "", err
+	}
+	tree, err := v.treeOf(ctx, d.queue, admitted)
+	if err != nil {
+		return "", err
+	}
+	for _, other := range admitted {
+		policy, allowed := tree.policyAgainst(other, d.priority)
+		if !allowed || v.IsOwn(other.object) {
+			continue
+		}
+		for pool := range other.usage() {
+			needed, err := v.mayNeed(ctx, d, pool, tree)
+			if err != nil {
+				return "", err
+			}
+			if needed {
+				return fmt.Sprintf("%s could preempt %s (the ClusterQueue %s has %s)",
+					kube.Describe(d.first.Object), other, d.queue.Metadata.Name, policy), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// mayNeed reports whether the demand may need more of a pool than is certainly free.
+func (v *view) mayNeed(ctx context.Context, d *demand, p pool, tree *queueTree) (bool, error) {
+	if _, covered := d.queue.nominal[p]; !covered {
+		return false, nil
+	}
+	// Under a topology, Kueue also preempts for room on the nodes.
+	flavor, err := v.get(ctx, flavorKind, "", p.flavor)
+	if err != nil || d.unknown || flavor != nil && kube.Field[string](flavor, "spec", "topologyName") != "" {
+		return true, err
+	}
+	if amount := d.amounts[p.resource]; amount > 0 {
+		return amount > tree.certainlyFree(p), nil
+	}
+	// A resource that no node has is one that Kueue's configuration derives from others.
+	err = v.readNodes(ctx)
+	onNodes := slices.ContainsFunc(v.nodes, func(node capacity.Node) bool {
+		_, has := node.Status.Allocatable[p.resource]
+		return has
+	})
+	return !onNodes && p.resource != corev1.ResourceCPU && p.resource != corev1.ResourceMemory, err
+}
