@@ -1,5 +1,20 @@
-# Every golden file holds these. Counts of pods are left out, because scenarios size their work from the cluster.
 name: kubernetes
+labels:
+  - batch.kubernetes.io/job-name
+  - batch.kubernetes.io/controller-uid
+  - batch.kubernetes.io/job-completion-index
+  - job-name
+  - controller-uid
+  - pod-template-hash
+  - controller-revision-hash
+  - statefulset.kubernetes.io/pod-name
+  - apps.kubernetes.io/pod-index
+  - kubernetes.io/service-name
+  - kubernetes.io/metadata.name
+  - seatrial.test/run
+  - seatrial.test/scenario
+generatesNames: [Pod, ReplicaSet, ControllerRevision, EndpointSlice]
+# Every golden file holds these. Counts of pods are left out, because scenarios size their work from the cluster.
 summary:
   - apiVersion: batch/v1
     kind: Job

@@ -32,6 +32,11 @@ type File struct {
 	Summary    []Summary          `json:"summary,omitempty" jsonschema_description:"What golden files and timelines hold of its kinds."`
 	Vocabulary []Words            `json:"vocabulary,omitempty" jsonschema_description:"Texts that it may write, and that no schema lists. Negative checks are compared with them."`
 
+	Labels         []string    `json:"labels,omitempty" jsonschema_description:"The keys of the labels that it reads or writes. A near miss of one draws a warning."`
+	Annotations    []string    `json:"annotations,omitempty" jsonschema_description:"The keys of the annotations that it reads or writes."`
+	References     []Reference `json:"references,omitempty" jsonschema_description:"Labels and fields that name another object, such as a queue. One that never existed draws a warning."`
+	GeneratesNames []string    `json:"generatesNames,omitempty" jsonschema_description:"Kinds whose objects it makes under a name of its own, and never under their owner's."`
+
 	OptOutAnnotations map[string]string `json:"optOutAnnotations,omitempty" jsonschema_description:"Annotations that keep it out of the namespaces of scenarios which do not need it."`
 	RestartAfterUse   bool              `json:"restartAfterUse,omitempty" jsonschema_description:"It remembers deleted objects, so its scenarios take turns and end with a restart."`
 	CostsMoney        bool              `json:"costsMoney,omitempty" jsonschema_description:"Its scenarios run on a real cluster only if the profile opts in."`
@@ -115,4 +120,14 @@ type Words struct {
 	Kind   string   `json:"kind" jsonschema_description:"The name of a kind, in any version."`
 	Field  string   `json:"field" jsonschema_description:"A dotted path with [] for the entries of a list, such as status.conditions[].type."`
 	Values []string `json:"values"`
+}
+
+// Reference is a label or a field that holds the name of another object. It has label, or kind and field.
+type Reference struct {
+	Label                string   `json:"label,omitempty" jsonschema_description:"The key of a label, on an object of any kind or on a template."`
+	Kind                 string   `json:"kind,omitempty" jsonschema_description:"The name of the kind that has the field."`
+	Field                string   `json:"field,omitempty" jsonschema_description:"A dotted path with [] for the entries of a list."`
+	To                   API      `json:"to" jsonschema_description:"The kind of the object that is named. If it has a namespace, that is the same one."`
+	Reasons              []string `json:"reasons,omitempty" jsonschema_description:"The reasons that the controller gives if the object is missing. A scenario that expects one draws no warning."`
+	IgnoredInTemplatesOf []string `json:"ignoredInTemplatesOf,omitempty" jsonschema_description:"Kinds that must have the label themselves, because it means nothing on their pod templates."`
 }

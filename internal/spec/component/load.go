@@ -42,7 +42,7 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 		return nil, document.Errorf("%w", err)
 	}
 	for _, check := range []func() error{
-		c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
+		c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkReferenceFormats, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
 	} {
 		if err := check(); err != nil {
 			return nil, err
@@ -150,11 +150,26 @@ func (c *Component) checkProbes() error {
 	return nil
 }
 
+func (c *Component) checkReferenceFormats() error {
+	for i, node := range c.document.Get("references").List() {
+		reference := c.References[i]
+		switch {
+		case (reference.Label == "") == (reference.Field == "") || (reference.Kind == "") != (reference.Field == ""):
+			return node.Errorf("a reference has either label, or kind and field")
+		case node.Get("to") == nil:
+			return node.Errorf("a reference needs to, with the apiVersion and kind of what it names")
+		case reference.Label != "" && !slices.Contains(c.Labels, reference.Label):
+			return node.Get("label").Errorf("list this key under labels too")
+		}
+	}
+	return nil
+}
+
 // checkKinds covers every place that names a kind.
 func (c *Component) checkKinds() error {
 	nodes := slices.Concat(c.document.Get("apis").List(), c.document.Get("summary").List())
-	for _, node := range slices.Concat(c.document.Get("ready").List(), c.document.Get("extraManifests").List()) {
-		nodes = append(nodes, node.Get("create"), node.Get("get"), node.Get("object"))
+	for _, node := range slices.Concat(c.document.Get("ready").List(), c.document.Get("extraManifests").List(), c.document.Get("references").List()) {
+		nodes = append(nodes, node.Get("create"), node.Get("get"), node.Get("object"), node.Get("to"))
 	}
 	for _, node := range nodes {
 		if node != nil && !isManifest(node) {
