@@ -22,12 +22,21 @@ func (s *sharedSandbox) CheckDisruption(ctx context.Context, disruption string) 
 	return s.checkDisruption(ctx, disruption, false)
 }
 
-func (s *sharedSandbox) checkDisruption(ctx context.Context, disruption string, failsNode bool) error {
+func (s *sharedSandbox) AllowsDisruption(ctx context.Context) bool {
+	return s.admitDisruption(ctx, "disturbs others", false) == nil
+}
+
+// admitDisruption returns a hook.Skip if the cluster would not have taken the scenario with this disruption.
+func (s *sharedSandbox) admitDisruption(ctx context.Context, disruption string, failsNode bool) error {
 	actual := s.requirements
 	actual.Disruption, actual.FailsNode = disruption, failsNode
 	// The releases were checked and built when the scenario entered.
 	actual.Releases = nil
-	if err := s.cluster.admit(ctx, actual); err != nil {
+	return s.cluster.admit(ctx, actual)
+}
+
+func (s *sharedSandbox) checkDisruption(ctx context.Context, disruption string, failsNode bool) error {
+	if err := s.admitDisruption(ctx, disruption, failsNode); err != nil {
 		return err
 	}
 	if !runsAlone(s.requirements) {

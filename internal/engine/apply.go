@@ -8,12 +8,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // applyVerb creates objects, or updates those that the scenario wrote before.
 type applyVerb struct {
-	resolver *resolver
-	writer   *writer
+	resolver   *resolver
+	writer     *writer
+	bystanders *bystanders
+	// beforeWrite hears of each manifest.
+	beforeWrite func(yamlfile.Pos, *kube.Object)
 }
 
 func (v applyVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -24,6 +28,11 @@ func (v applyVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 	client, err := v.resolver.clientFor(ctx, step, vars)
 	if err != nil {
 		return err
+	}
+	if v.bystanders.guards() {
+		if err := v.bystanders.check(ctx, v.resolver.drafts(step, vars, times)...); err != nil {
+			return err
+		}
 	}
 	written := sets.New[objectKey]()
 	for index := range times {
@@ -41,6 +50,7 @@ func (v applyVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 				}
 			}
 			written.Insert(keyOf(object))
+			v.beforeWrite(template.Pos, object)
 			if err := v.writer.write(ctx, client, object); err != nil {
 				return writeError(template.Pos, object, err)
 			}

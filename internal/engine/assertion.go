@@ -37,6 +37,16 @@ type assertion struct {
 	sameSelected int
 }
 
+// blank returns the same assertion before it has seen any object.
+func (a *assertion) blank() *assertion {
+	blank := *a
+	blank.tallies, blank.selected, blank.sameSelected = nil, map[types.UID]int{}, 0
+	for _, t := range a.tallies {
+		blank.tallies = append(blank.tallies, &tally{selection: t.selection, verdicts: map[types.UID]verdict{}})
+	}
+	return &blank
+}
+
 // tally has the verdicts on the objects that one pattern selects.
 type tally struct {
 	*selection

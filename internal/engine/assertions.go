@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -18,6 +19,7 @@ type assertions struct {
 	saved     *savedObjects
 	negatives *negatives
 	absences  *absences
+	warnings  *warnings
 	// mustHaveExisted are the selections of `count: 0`, which proves nothing about a pattern that never selects anything.
 	mustHaveExisted []*selection
 }
@@ -37,12 +39,31 @@ func (f *assertions) forStep(ctx context.Context, step *scenario.Step, vars expr
 	if err := a.subjects.check(a.check, vars); err != nil {
 		return nil, err
 	}
+	for _, t := range a.tallies {
+		if err := checkConditionPatterns(t.selection, a.count); err != nil {
+			return nil, err
+		}
+	}
+	warnAboutEmptyChecks(step, a, f.warnings)
+	if err := f.followNamespaces(ctx, step, a); err != nil {
+		return nil, err
+	}
 	f.noteNegatives(step, a)
 	if step.Same != "" {
 		a.sameName = step.Same
 		a.same, err = f.saved.byUID(step.Same)
 	}
 	return a, err
+}
+
+// followNamespaces lets the final checks see whether the namespace of a pattern with neverExists has ever existed.
+func (f *assertions) followNamespaces(ctx context.Context, step *scenario.Step, a *assertion) error {
+	for _, scope := range a.scopes {
+		if step.NeverExists && scope.Namespace != "" && !f.resolver.cache.ownership.ownsNamespace(scope.Namespace) {
+			return f.resolver.watches.followIfReadable(ctx, kube.Namespace, "")
+		}
+	}
+	return nil
 }
 
 // noteNegatives keeps what must be checked at the end of the scenario, for the step to have proved something.
@@ -71,6 +92,9 @@ func (f *assertions) forAborts(ctx context.Context, step *scenario.Step, vars ex
 		return nil, err
 	}
 	for _, t := range a.tallies {
+		if err := checkConditionPatterns(t.selection, 0); err != nil {
+			return nil, err
+		}
 		t.allNodes = true
 		f.negatives.addPattern(t.selection, false)
 	}

@@ -32,7 +32,9 @@ type cache struct {
 	// vocabulary has the keys and texts of all states of all objects, but for those of other scenarios.
 	vocabulary map[kube.Kind]*match.Vocabulary
 	// wasOwned says whether an object was the scenario's when the listeners last heard of it.
-	wasOwned  map[types.UID]bool
+	wasOwned map[types.UID]bool
+	// created has each object that the scenario has created, as the API server returned it.
+	created   map[types.UID]*kube.Object
 	listeners []*func(kube.Change)
 	// relists counts the times that a watch missed changes.
 	relists int
@@ -43,6 +45,7 @@ func newCache(ctx context.Context, ownership *ownership, secrets *secrets, abort
 		ctx: ctx, ownership: ownership, secrets: secrets, abort: abort, changed: make(chan struct{}, 1),
 		objects: map[kube.Kind]map[types.UID]*kube.Object{}, history: map[kube.Kind][]*kube.Object{},
 		firstVersion: map[types.UID]uint64{}, wasOwned: map[types.UID]bool{}, vocabulary: map[kube.Kind]*match.Vocabulary{},
+		created: map[types.UID]*kube.Object{},
 	}
 }
 
@@ -74,6 +77,7 @@ func (c *cache) OnWatchError(err error) { c.abort(err) }
 func (c *cache) onCreate(object *kube.Object) {
 	c.Lock()
 	defer c.Unlock()
+	c.created[object.GetUID()] = object
 	if c.ownership.rememberCreated(object) {
 		c.redeliver()
 	}

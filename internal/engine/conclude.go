@@ -13,13 +13,20 @@ func (s *session) runFinalChecks(ctx context.Context) error {
 	if err := s.sandbox.Settle(ctx); err != nil {
 		return err
 	}
+	if err := s.reactions.conclude(ctx); err != nil {
+		return err
+	}
 	if err := s.awaitLateObjects(ctx); err != nil {
 		return err
 	}
 	if err := s.checkInvariantsAfresh(ctx); err != nil {
 		return err
 	}
-	if err := s.assertions.negatives.check(&ownWords{scenario: s.Scenario, vars: s.vars}); err != nil {
+	own := &ownWords{scenario: s.Scenario, vars: s.vars}
+	if err := s.assertions.negatives.check(own); err != nil {
+		return err
+	}
+	if err := s.references.check(ctx, own); err != nil {
 		return err
 	}
 	if err := s.assertions.checkNotVacuous(); err != nil {
@@ -71,7 +78,7 @@ func (s *session) checkSomethingWasChecked(golden goldenFile) error {
 		return err
 	}
 	if s.skippedLogs {
-		return hook.Skip("it checks only logs, and none could be read here")
+		return hook.Skip("it checks only logs, and none could be read here; use --run-pods, or a cluster")
 	}
 	return errors.New("this run checked nothing: no step that checks has run, and no object was held to a golden file")
 }

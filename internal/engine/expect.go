@@ -18,6 +18,7 @@ type expectVerb struct {
 	cache      *cache
 	watches    *watches
 	waiter     *waiter
+	reactions  *reactions
 	timeout    time.Duration
 }
 
@@ -52,11 +53,15 @@ func (v expectVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 	}
 
 	headline := v.waiter.timeoutMessage(limit)
+	if !met {
+		return locked(v.cache, func() error { return wanted.failure(headline) })
+	}
+	if step.Verb == scenario.Expect {
+		v.reactions.review(step, wanted, e.selected)
+	}
 	v.cache.Lock()
 	defer v.cache.Unlock()
-	if !met {
-		return wanted.failure(headline)
-	}
+	warnAboutFalseConditions(wanted, e.selected, v.assertions.warnings)
 	if step.Save != "" {
 		v.assertions.saved.put(step.Save, e.selected, wanted.subjects.self)
 	}

@@ -11,6 +11,8 @@ import (
 type Guard interface {
 	// CheckDisruption returns a hook.Skip if the run may not disturb the cluster, and an error if it is not the scenario's turn.
 	CheckDisruption(ctx context.Context, disruption string) error
+	// AllowsDisruption reports whether the run may disturb the cluster.
+	AllowsDisruption(ctx context.Context) bool
 }
 
 // addsANode is a disruption, because other people's pods would go to the node, and be deleted with it.

@@ -40,7 +40,9 @@ func (v holdVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 		wanted.load(v.cache)
 		if !wanted.holds() {
 			broken = wanted.failure("not true when the hold began")
+			return
 		}
+		warnAboutFalseConditions(wanted, wanted.objects(verdict.matches), v.assertions.warnings)
 	}
 	defer v.cache.listen(start, func(change kube.Change) {
 		wanted.update(change)

@@ -9,10 +9,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -21,15 +23,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-const maxLogBytes = 16 << 20
+const (
+	maxLogBytes      = 16 << 20
+	localLogInterval = 200 * time.Millisecond
+)
 
 // logsVerb waits until the pods match the step's objects, and then until each one's log matches. It keeps the logs as evidence.
 type logsVerb struct {
-	client   kubernetes.Interface
-	resolver *resolver
-	expect   expectVerb
-	waiter   *waiter
-	evidence *evidence
+	sandbox        Sandbox
+	runsContainers bool
+	resolver       *resolver
+	expect         expectVerb
+	waiter         *waiter
+	evidence       *evidence
+	warnings       *warnings
 }
 
 func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -57,7 +64,11 @@ func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 			return hook.Failf("there is no %s any more", s)
 		}
 		for _, pod := range pods {
-			log, matched, err := searchLog(searchCtx, v.client, pod, pattern)
+			if _, isLocal := v.localLog(pod); !isLocal && !v.runsContainers {
+				v.warnings.add(step.Pos, "the log of %s was not read, because no containers run on this cluster", kube.Describe(pod))
+				continue
+			}
+			log, matched, err := v.search(searchCtx, pod, pattern)
 			v.evidence.save("logs/"+pod.GetName()+".log", log)
 			if err != nil {
 				return fmt.Errorf("cannot read the log of %s: %w", kube.Describe(pod), err)
@@ -71,20 +82,42 @@ func (v logsVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 	return nil
 }
 
+// localLog returns the log of a controller that runs as a process of this machine, and false for any other pod.
+func (v logsVerb) localLog(pod *kube.Object) ([]byte, bool) {
+	if local, ok := v.sandbox.(LocalLogs); ok {
+		return local.PodLog(pod)
+	}
+	return nil, false
+}
+
+// search reads a pod's log until it matches or the context ends.
+func (v logsVerb) search(ctx context.Context, pod *kube.Object, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
+	if _, isLocal := v.localLog(pod); !isLocal {
+		return searchLog(ctx, v.sandbox.Client(), pod, pattern)
+	}
+	_ = wait.PollUntilContextCancel(ctx, localLogInterval, true, func(context.Context) (bool, error) {
+		log, _ = v.localLog(pod)
+		matched = pattern.Match(log)
+		return matched, nil
+	})
+	return log, matched, nil
+}
+
 // rehearse does what it can of a step where no containers run: the pattern must compile, and each selector must find a pod.
 // The pod need not match the other fields, because it may take a container to get there.
 // If the scenario may lack the pod here on purpose, only a near miss is an error.
-func (v logsVerb) rehearse(ctx context.Context, step *scenario.Step, vars expr.Vars, mayLackPods bool) error {
+// It reports whether the step can run after all, because it selects the pod of a real controller.
+func (v logsVerb) rehearse(ctx context.Context, step *scenario.Step, vars expr.Vars, mayLackPods bool) (readable bool, _ error) {
 	limit, err := step.Timeout.Eval(vars, v.expect.timeout)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if _, _, err := logPattern(step, vars); err != nil {
-		return err
+		return false, err
 	}
 	selections, err := v.resolver.selections(ctx, step.Objects, vars)
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, s := range selections {
 		if mayLackPods {
@@ -94,13 +127,17 @@ func (v logsVerb) rehearse(ctx context.Context, step *scenario.Step, vars expr.V
 		describe := func() string { return "waiting for a " + s.String() }
 		found, err := v.waiter.until(ctx, limit, describe, func() (bool, error) { return s.everSelected(), nil })
 		if err != nil {
-			return err
+			return false, err
 		}
 		if !found {
-			return hook.Failf("%s\n  there is no %s%s", v.waiter.timeoutMessage(limit), s, locked(s.cache, s.suggestion))
+			return false, hook.Failf("%s\n  there is no %s%s", v.waiter.timeoutMessage(limit), s, locked(s.cache, s.suggestion))
+		}
+		for _, pod := range s.current() {
+			_, isLocal := v.localLog(pod)
+			readable = readable || isLocal
 		}
 	}
-	return nil
+	return readable, nil
 }
 
 func logPattern(step *scenario.Step, vars expr.Vars) (source string, _ *regexp.Regexp, err error) {

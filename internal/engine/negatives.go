@@ -21,7 +21,9 @@ type negatives struct {
 	warnings *warnings
 	// components supply their vocabularies.
 	components []*component.Component
-	terms      []term
+	// core, which may be nil, has the labels of Kubernetes itself.
+	core  *component.Component
+	terms []term
 }
 
 // term is a value that a negative check looks for.
@@ -110,6 +112,8 @@ func (n *negatives) check(own *ownWords) error {
 		}
 		if !t.neverExists {
 			n.warnings.add(t.Pos, "%s, so this check proves nothing if that is misspelt", t.neverSeen())
+		} else if reason := n.whyImpossible(t, own); reason != "" {
+			n.warnings.add(t.Pos, "neverExists proves nothing here, because %s", reason)
 		}
 	}
 	return nil
@@ -149,8 +153,10 @@ func (n *negatives) wordsAt(p place) []string {
 	switch {
 	case strings.HasSuffix(path, "conditions[].status"):
 		return append(words, "True", "False", "Unknown")
-	case path == "status.conditions[].type":
+	case path == conditionTypePath:
 		return append(words, conditionTypes[p.kind]...)
+	case path == labelKeysPath:
+		return append(words, n.knownLabels()...)
 	case p.holdsKeys() && p.parent().field() != nil:
 		return slices.AppendSeq(words, maps.Keys(p.parent().field().Fields))
 	}

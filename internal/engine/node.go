@@ -2,6 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -10,7 +15,8 @@ import (
 
 // nodeVerb changes a node until teardown.
 type nodeVerb struct {
-	sandbox Sandbox
+	sandbox  Sandbox
+	warnings *warnings
 }
 
 func (v nodeVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -22,5 +28,35 @@ func (v nodeVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) 
 	if err != nil {
 		return err
 	}
+	if err := v.checkRemovals(ctx, step, *change); err != nil {
+		return err
+	}
 	return v.sandbox.ChangeNode(ctx, *change)
+}
+
+// checkRemovals refuses to remove a taint that the node does not have, and warns about such a label.
+// The steps that follow would otherwise take for granted that something has changed.
+func (v nodeVerb) checkRemovals(ctx context.Context, step *scenario.Step, change scenario.NodeChange) error {
+	if len(change.Untaint) == 0 && !slices.Contains(slices.Collect(maps.Values(change.Labels)), nil) {
+		return nil
+	}
+	node, err := v.sandbox.Client().CoreV1().Nodes().Get(ctx, change.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	var taints []string
+	for _, taint := range node.Spec.Taints {
+		taints = append(taints, taint.Key)
+	}
+	for _, key := range change.Untaint {
+		if !slices.Contains(taints, key) {
+			return fmt.Errorf("untaint removes nothing, because the node %s has no taint with the key %q; its taints have the keys %q", node.Name, key, taints)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(change.Labels)) {
+		if _, has := node.Labels[key]; !has && change.Labels[key] == nil {
+			v.warnings.add(step.Pos, "null removes nothing, because the node has no label %q", key)
+		}
+	}
+	return nil
 }

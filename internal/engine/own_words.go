@@ -2,10 +2,12 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -18,16 +20,49 @@ type ownWords struct {
 	// byField is filled on first use, since most scenarios never ask. It goes by a field's own name,
 	// because a label of a pod is written in the template of a Job.
 	byField map[string]sets.Set[string]
+	// inChecks are the texts that the scenario's checks quote, and absent the names that it says never exist.
+	inChecks, absent []string
 }
 
-func (o *ownWords) at(p place) []string {
-	if o.byField == nil {
-		o.byField = map[string]sets.Set[string]{}
-		for _, step := range o.scenario.AllSteps() {
-			o.addStep(step)
+func (o *ownWords) at(p place) []string { return o.in(fieldName(p.kind.Kind, p.path)) }
+
+// in returns the words of one field, by the name that fieldName gives it.
+func (o *ownWords) in(field string) []string {
+	o.load()
+	return sets.List(o.byField[field])
+}
+
+// where returns the words of each field whose name, as fieldName gives it, passes a test.
+func (o *ownWords) where(wanted func(field string) bool) (words []string) {
+	o.load()
+	for _, field := range slices.Sorted(maps.Keys(o.byField)) {
+		if wanted(field) {
+			words = append(words, sets.List(o.byField[field])...)
 		}
 	}
-	return sets.List(o.byField[fieldName(p.kind.Kind, p.path)])
+	return words
+}
+
+// expects reports whether one of the scenario's patterns or checks looks for one of these reasons.
+func (o *ownWords) expects(reasons []string) bool {
+	looksFor := append(o.in("reason"), o.inChecks...)
+	return slices.ContainsFunc(reasons, func(reason string) bool { return slices.Contains(looksFor, reason) })
+}
+
+// saysAbsent reports whether a pattern with count: 0 names this object.
+func (o *ownWords) saysAbsent(kind, name string) bool {
+	o.load()
+	return slices.Contains(o.absent, kind+" "+name)
+}
+
+func (o *ownWords) load() {
+	if o.byField != nil {
+		return
+	}
+	o.byField = map[string]sets.Set[string]{}
+	for _, step := range o.scenario.AllSteps() {
+		o.addStep(step)
+	}
 }
 
 // addStep passes over what cannot be rendered, which happens in a step that this run leaves out.
@@ -36,11 +71,21 @@ func (o *ownWords) addStep(step *scenario.Step) {
 	if err != nil {
 		return
 	}
-	if count, err := step.Count.Eval(vars, anyCount); err != nil || count == 0 || step.Verb == scenario.Logs {
+	count, err := step.Count.Eval(vars, anyCount)
+	if err != nil || step.Verb == scenario.Logs {
 		return
 	}
+	if step.CheckExpr != nil && count != 0 {
+		o.inChecks = append(o.inChecks, step.CheckExpr.Quoted()...)
+	}
 	for _, object := range step.Objects {
-		body, _ := o.scenario.Render(object, vars)
+		// The first round of a repeat stands for all, whose names differ only in a number.
+		body, _ := o.scenario.Render(object, vars.With("index", int64(0)))
+		if count == 0 {
+			pattern := &kube.Object{Object: body}
+			o.absent = append(o.absent, pattern.GetKind()+" "+pattern.GetName())
+			continue
+		}
 		for _, word := range match.WordsOf(body) {
 			if word.Absent {
 				continue
@@ -54,10 +99,13 @@ func (o *ownWords) addStep(step *scenario.Step) {
 	}
 }
 
+// nameOf begins the field name of an object's own name.
+const nameOf = "name of "
+
 // fieldName returns the last key of a path. An object's name goes by its kind, because a Job's name selects none of its pods.
 func fieldName(kind string, path []string) string {
 	if slices.Equal(path, []string{"metadata", "name"}) {
-		return "name of " + kind
+		return nameOf + kind
 	}
 	for _, key := range slices.Backward(path) {
 		if key != match.Item && key != match.Each {

@@ -11,12 +11,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // patchVerb merges a pattern's fields into the objects that it selects.
 type patchVerb struct {
-	client   *kube.Client
-	resolver *resolver
+	client     *kube.Client
+	resolver   *resolver
+	bystanders *bystanders
+	// beforeWrite hears of each object as the patch will leave it.
+	beforeWrite func(yamlfile.Pos, *kube.Object)
 }
 
 func (v patchVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -32,8 +36,18 @@ func (v patchVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 		if err := s.checkTargets(objects); err != nil {
 			return err
 		}
-		for _, object := range objects {
-			if err := v.patch(ctx, object, s.fields); err != nil {
+		patched := make([]*kube.Object, len(objects))
+		for i, object := range objects {
+			if patched[i], err = afterPatch(object, s.fields); err != nil {
+				return writeError(s.Pos, object, err)
+			}
+		}
+		if err := v.bystanders.check(ctx, patched...); err != nil {
+			return err
+		}
+		for i, object := range objects {
+			v.beforeWrite(s.Pos, patched[i])
+			if err := v.patch(ctx, object, patched[i], s.fields); err != nil {
 				return writeError(s.Pos, object, err)
 			}
 		}
@@ -41,12 +55,8 @@ func (v patchVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 	return nil
 }
 
-func (v patchVerb) patch(ctx context.Context, object *kube.Object, fields map[string]any) error {
+func (v patchVerb) patch(ctx context.Context, object, patched *kube.Object, fields map[string]any) error {
 	ownership := v.resolver.cache.ownership
-	patched, err := afterPatch(object, fields)
-	if err != nil {
-		return err
-	}
 	guard := takeoverGuard{client: v.client, ownership: ownership, runID: v.resolver.options.RunID}
 	if err := guard.check(ctx, patched); err != nil {
 		return err

@@ -19,8 +19,9 @@ import (
 
 // rejectVerb writes objects, and demands that the API server refuses each with the step's message.
 type rejectVerb struct {
-	resolver *resolver
-	writer   *writer
+	resolver   *resolver
+	writer     *writer
+	bystanders *bystanders
 }
 
 func (v rejectVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -46,6 +47,10 @@ func (v rejectVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 		}
 		// The watches start here, so that a refused watch cannot pass for a refusal of the object.
 		if err := v.writer.watchNamespaceOf(ctx, object); err != nil {
+			return err
+		}
+		// The API server may accept the object after all.
+		if err := v.bystanders.check(ctx, object); err != nil {
 			return err
 		}
 		err = v.writer.write(ctx, client, object)

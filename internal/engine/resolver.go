@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,6 +81,29 @@ func (r *resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Obj
 	return object, nil
 }
 
+// drafts renders all manifests of a step before its first write, which may be that of a CRD for the others.
+// It leaves out what cannot be rendered, since that fails the step when its turn comes.
+func (r *resolver) drafts(step *scenario.Step, vars expr.Vars, times int) (drafts []*kube.Object) {
+	for index := range times {
+		for _, template := range step.Objects {
+			body, err := r.Render(template, vars.With("index", int64(index)))
+			if err != nil {
+				continue
+			}
+			draft := &kube.Object{Object: body}
+			if namespaced, err := r.client.Namespaced(draft.GroupVersionKind()); namespaced || err != nil {
+				draft.SetNamespace(cmp.Or(draft.GetNamespace(), r.namespace))
+			} else {
+				draft.SetNamespace("")
+			}
+			addPlacement(body, vars["cluster"].(map[string]any))
+			r.adaptNamespace(draft)
+			drafts = append(drafts, draft)
+		}
+	}
+	return drafts
+}
+
 // selections renders patterns, and brings the cache up to date for them.
 func (r *resolver) selections(ctx context.Context, patterns []scenario.Object, vars expr.Vars) ([]*selection, error) {
 	var all []*selection
@@ -90,7 +114,7 @@ func (r *resolver) selections(ctx context.Context, patterns []scenario.Object, v
 		}
 		schema, err := r.client.Schema(ctx, pattern.GroupVersionKind())
 		if err == nil {
-			err = schema.Check(pattern.Object)
+			err = cmp.Or(schema.Check(pattern.Object), checkSelector(pattern))
 		}
 		if err != nil {
 			return nil, template.Errorf("%s: %w", pattern.GetKind(), err)

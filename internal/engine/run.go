@@ -165,6 +165,9 @@ func (r *Run) End() {
 		if err != nil {
 			r.outcome.fail(fmt.Sprintf("%s: teardown: %v", r.Pos, err))
 		}
+		if err := r.session.bystanders.conclude(r.life, r.outcome.cause, r.session.warnings); err != nil {
+			r.outcome.fail(fmt.Sprintf("%s: %v", r.Pos, err))
+		}
 	}
 	result.Seconds = time.Since(r.started).Round(time.Millisecond).Seconds()
 }
@@ -291,7 +294,10 @@ func (r *Run) record(entry *report.Step, where string, work func(context.Context
 	r.attempt(where, work)
 	entry.To = r.session.timeline.elapsed()
 	entry.Status = cmp.Or(entry.Status, report.Passed)
-	if r.Stopped() {
+	switch {
+	case result.Status == report.Skipped:
+		skip(entry, result.Reason)
+	case r.Stopped():
 		entry.Status, entry.Reason = report.Failed, ""
 	}
 	result.Steps = append(result.Steps, *entry)
@@ -322,7 +328,7 @@ func (r *Run) attempt(where string, work func(context.Context) error) {
 	if refusal, ok := errors.AsType[*hook.Unmodelled](err); ok {
 		r.outcome.result.Unmodelled = true
 		where = cmp.Or(r.authorOf(refusal.Object), where)
-		if r.options.RealCommand != nil {
+		if r.options.RealCommand != nil && refusal.Flag() != "" {
 			message += "\nfor real: " + r.options.RealCommand(r.FullName(), refusal.Flag())
 		}
 	}

@@ -32,6 +32,9 @@ type session struct {
 	evidence   *evidence
 	cleanup    *cleanup
 	warnings   *warnings
+	bystanders *bystanders
+	reactions  *reactions
+	references *references
 
 	// checked is set once the scenario, after its set-up, has checked something.
 	checked bool
@@ -53,12 +56,17 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 		sandbox: sandbox, cache: cache, watches: s.watches, namespace: c.namespace, labels: c.labels(), timeout: timeouts.Step.Time(),
 		applied: map[objectKey]*kube.Object{},
 	}
-	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.needs}
+	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.needs, core: c.options.Components.Kubernetes}
 	absences := &absences{cache: cache, warnings: s.warnings}
-	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences}
+	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences, warnings: s.warnings}
 	s.vars["saved"] = s.assertions.saved.lists
 	s.invariants = &invariants{client: client, cache: cache, watches: s.watches, saved: s.assertions.saved, negatives: negatives, absences: absences}
 	s.waiter = &waiter{name: c.FullName(), clock: sandbox, cache: cache, invariants: s.invariants}
+	s.reactions = &reactions{cache: cache, watches: s.watches, waiter: s.waiter, warnings: s.warnings}
+	s.references = &references{client: client, cache: cache, components: c.needs, warnings: s.warnings}
+	if info().Existing {
+		s.bystanders = newBystanders(c, sandbox, cache)
+	}
 	s.controls = &controls{sandbox: sandbox, needs: c.needs, waiter: s.waiter, timeline: s.timeline, states: map[string]*controllerState{}}
 	s.summariser = newSummariser(c, cache)
 	s.evidence = &evidence{config: c, sandbox: sandbox, cache: cache, watches: s.watches, writer: s.writer, podLogs: info().RunsContainers}
@@ -72,6 +80,9 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 // prepare does all that comes before the first step of the set-up.
 func (s *session) prepare(ctx context.Context) error {
 	if err := evaluateVars(ctx, s.config, s.sandbox, s.vars); err != nil {
+		return err
+	}
+	if err := s.bystanders.watch(ctx); err != nil {
 		return err
 	}
 	if err := s.runPrepareHooks(ctx); err != nil {

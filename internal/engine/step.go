@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // verb carries out one kind of step.
@@ -25,11 +27,11 @@ func (s *session) verb(step *scenario.Step) verb {
 		if step.Given {
 			return givenVerb{resolver: s.resolver, writer: s.writer, existing: s.info().Existing}
 		}
-		return applyVerb{resolver: s.resolver, writer: s.writer}
+		return applyVerb{resolver: s.resolver, writer: s.writer, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
 	case scenario.Reject:
-		return rejectVerb{resolver: s.resolver, writer: s.writer}
+		return rejectVerb{resolver: s.resolver, writer: s.writer, bystanders: s.bystanders}
 	case scenario.Patch:
-		return patchVerb{client: client, resolver: s.resolver}
+		return patchVerb{client: client, resolver: s.resolver, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
 	case scenario.Delete:
 		return deleteVerb{client: client, resolver: s.resolver, cache: s.cache, waiter: s.waiter, timeout: timeouts.Step.Time()}
 	case scenario.Expect:
@@ -45,19 +47,32 @@ func (s *session) verb(step *scenario.Step) verb {
 	case scenario.Restart:
 		return restartVerb{controls: s.controls, timeout: timeouts.Start.Time()}
 	case scenario.Node:
-		return nodeVerb{sandbox: s.sandbox}
+		return nodeVerb{sandbox: s.sandbox, warnings: s.warnings}
 	case scenario.Validate:
 		return validateVerb{validators: s.options.Hooks.Validators(), scene: s.scene()}
 	}
 	panic("unknown verb " + step.Verb)
 }
 
+// beforeWrite shows an object that a step is about to write to the parts that look for mistakes.
+func (s *session) beforeWrite(at yamlfile.Pos, object *kube.Object) {
+	s.reactions.noteWrite(object)
+	s.references.add(at, object)
+	warnAboutKeys(at, object, s.needs, s.warnings)
+}
+
 func (s *session) expectVerb() expectVerb {
-	return expectVerb{assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, timeout: s.options.Profile.Timeouts.Step.Time()}
+	return expectVerb{
+		assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, reactions: s.reactions,
+		timeout: s.options.Profile.Timeouts.Step.Time(),
+	}
 }
 
 func (s *session) logsVerb() logsVerb {
-	return logsVerb{client: s.sandbox.Client(), resolver: s.resolver, expect: s.expectVerb(), waiter: s.waiter, evidence: s.evidence}
+	return logsVerb{
+		sandbox: s.sandbox, runsContainers: s.info().RunsContainers,
+		resolver: s.resolver, expect: s.expectVerb(), waiter: s.waiter, evidence: s.evidence, warnings: s.warnings,
+	}
 }
 
 // runStep carries out a step. It notes in the report's entry if the step is skipped, and the settings that it gives.
@@ -92,6 +107,15 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		return err
 	}
 	s.warnOfIgnoredControls(step)
+	warnAboutPlaceholders(step, s.warnings)
+	observes := slices.Contains([]scenario.Verb{scenario.Expect, scenario.Hold, scenario.Logs}, step.Verb)
+	if !observes {
+		if err := s.reactions.conclude(ctx); err != nil {
+			return err
+		}
+		s.reactions.beginAction(step)
+		defer s.reactions.endAction()
+	}
 	if !step.Verb.Checks() {
 		s.assertions.absences.noteAction()
 	}
@@ -136,7 +160,12 @@ func (s *session) reasonToSkip(ctx context.Context, step *scenario.Step, vars ex
 		}
 	}
 	if step.Verb == scenario.Logs && !s.info().RunsContainers {
-		return "no containers run on this cluster", s.logsVerb().rehearse(ctx, step, vars, s.mayLackPods)
+		readable, err := s.logsVerb().rehearse(ctx, step, vars, s.mayLackPods)
+		if readable || err != nil {
+			return "", err
+		}
+		s.sayLogsAreSkipped(step)
+		return "no containers run on this cluster", nil
 	}
 	return "", nil
 }

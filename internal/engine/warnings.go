@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -27,11 +28,25 @@ func (s *session) warnOfIgnoredControls(step *scenario.Step) {
 	if !s.isFake(step.Component) {
 		return
 	}
+	flag := "--real=" + step.Component
+	if c, err := s.options.Components.Find(step.Component); err == nil && !c.CanRun(c.Profile.Release) {
+		flag += "=PATH"
+	}
 	if _, given := step.With[scenario.ReleaseSetting]; given {
-		s.warnings.add(step.Pos, "release means nothing to the fake %s, which has one version; use --real=%[1]s to test an upgrade", step.Component)
+		s.warnings.add(step.Pos, "release means nothing to the fake %s, which has one version; use %s to test an upgrade", step.Component, flag)
 	}
 	if step.Kill {
-		s.warnings.add(step.Pos, "kill means nothing to the fake %s, which always stops between two passes; use --real=%[1]s for a SIGKILL", step.Component)
+		s.warnings.add(step.Pos, "kill means nothing to the fake %s, which always stops between two passes; use %s for a SIGKILL", step.Component, flag)
+	}
+}
+
+// sayLogsAreSkipped warns about a logs step that cannot run here. For an optional one it only prints a line.
+func (s *session) sayLogsAreSkipped(step *scenario.Step) {
+	const text = "this logs step was skipped, because no containers run on this cluster; use --run-pods, or a real cluster"
+	if !step.Optional {
+		s.warnings.add(step.Pos, text)
+	} else if s.options.Artifacts != "" {
+		progress.Say("%s: %s: %s", s.FullName(), step.Pos, text)
 	}
 }
 

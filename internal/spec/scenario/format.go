@@ -90,6 +90,7 @@ type StepFormat struct {
 	Timeout     *Duration      `json:"timeout,omitempty" jsonschema_description:"The longest that the step waits."`
 	For         *Duration      `json:"for,omitempty" jsonschema_description:"hold: for how long."`
 	Pattern     string         `json:"pattern,omitempty" jsonschema_description:"logs: a regular expression."`
+	Optional    bool           `json:"optional,omitempty" jsonschema_description:"logs: the scenario is also meant to run where no containers do, so skipping the step draws no warning."`
 	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects, or the included steps, read as with.NAME."`
 }
 

@@ -20,7 +20,7 @@ var optionsOf = map[Verb][]string{
 	Delete:   {"limit", "wait", "timeout", "with"},
 	Expect:   {"count", "neverExists", "check", "save", "same", "timeout", "abort", "with"},
 	Hold:     {"count", "neverExists", "check", "same", "for", "with"},
-	Logs:     {"pattern", "timeout"},
+	Logs:     {"pattern", "timeout", "optional"},
 	Start:    {"with", "wait", "timeout"},
 	Stop:     {"kill", "wait", "timeout"},
 	Restart:  {"with", "kill", "wait", "timeout"},

@@ -32,6 +32,7 @@ func (l local) testNoHarm(t *testing.T) {
 	}
 	c := theirCluster{l}
 	t.Run("a disruption is checked where it happens", c.testUnannouncedDisruptions)
+	t.Run("nobody's pod is preempted", c.testPreemption)
 	t.Run("a sweep removes claims", c.testSweptClaims)
 	for name, test := range map[string]func(*testing.T){
 		"a ReplicaSet may not adopt a pod":      c.testRefusedAdoption,

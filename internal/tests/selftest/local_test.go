@@ -40,7 +40,7 @@ type local struct {
 // The program exits once each time that a file appears beside it.
 const (
 	brittleComponent = "name: brittle\ncontrollers: [{deployment: brittle, binary: controller, local: {}}]\n"
-	brittleProgram   = "#!/bin/sh\nuntil rm \"$0.exit\" 2>/dev/null; do sleep 0.2; done\necho 'panic: out of cheese'\nexit 2\n"
+	brittleProgram   = "#!/bin/sh\necho started\nuntil rm \"$0.exit\" 2>/dev/null; do sleep 0.2; done\necho 'panic: out of cheese'\nexit 2\n"
 )
 
 func startLocal(t *testing.T) local {
@@ -62,6 +62,7 @@ func TestOnTheLocalCluster(t *testing.T) {
 	t.Run("a cluster-wide name is shared", func(t *testing.T) { testSharedName(t, l.opened, l.config) })
 	t.Run("Kubernetes is real", l.testRealKubernetes)
 	t.Run("a controller that exits fails its scenario", l.testExit)
+	t.Run("a logs step reads a controller's log", l.testControllerLog)
 	t.Run("all listen on loopback", testListeners)
 	t.Run("no harm comes to somebody's objects", l.testNoHarm)
 	t.Run("as an existing cluster", l.testAsExistingCluster)
@@ -170,7 +171,7 @@ func (l local) testExit(t *testing.T) {
 	run.Advance(run.Length())
 	run.End()
 	assert.Equal(t, report.Failed, run.Result().Status)
-	assert.Regexp(t, `brittle exited: exit status 2; its log ends:\s+panic: out of cheese`, run.Result().Reason)
+	assert.Regexp(t, `brittle exited: exit status 2; its log ends:\s+started\s+panic: out of cheese`, run.Result().Reason)
 	assert.NotContains(t, run.Result().Reason, "teardown")
 
 	next := prepare(t, strings.Replace(text, "2m", "10ms", 1), l.opened, testconfig.Options(t, l.config)).Play(t.Context())
