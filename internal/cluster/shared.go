@@ -17,7 +17,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 // shared is a cluster whose nodes and controllers all scenarios share, on the wall clock.
@@ -124,7 +123,7 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err != nil {
 		return nil, err
 	}
-	if err = c.awaitUsable(ctx, c.config.Components.Named(requirements.Needs...)); err == nil {
+	if err = c.awaitUsable(ctx, requirements); err == nil {
 		err = c.checkFreeRoom(ctx, requirements.Room)
 	}
 	if err != nil {
@@ -146,13 +145,17 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	return sandbox, nil
 }
 
-func (c *shared) awaitUsable(ctx context.Context, needs []*component.Component) error {
+func (c *shared) awaitUsable(ctx context.Context, requirements engine.Requirements) error {
+	needs := c.config.Components.Named(requirements.Needs...)
 	for _, needed := range needs {
 		controller, isReal := c.controllers[needed.Name].(*deploymentController)
 		if !isReal {
 			continue
 		}
 		if err := controller.awaitUsable(ctx, needs); err != nil {
+			return err
+		}
+		if err := controller.requireItems(ctx, requirements.Settings[needed.Name]); err != nil {
 			return err
 		}
 	}

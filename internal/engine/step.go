@@ -107,6 +107,7 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		return err
 	}
 	s.warnOfIgnoredControls(step)
+	s.warnOfSharedManifests(step, vars)
 	warnAboutPlaceholders(step, s.warnings)
 	observes := slices.Contains([]scenario.Verb{scenario.Expect, scenario.Hold, scenario.Logs}, step.Verb)
 	if !observes {
