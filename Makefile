@@ -13,6 +13,7 @@ TEST_TIMEOUT ?= 3h
 # Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
+LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
 	test-real test-check test-edges test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
@@ -62,6 +63,7 @@ test-race: ## Run the suite's tests and the simulation under the race detector
 test-real: RUN = ^(kueue|ray)$$
 test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
 	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	SEATRIAL_CONTROLLERS='kueue kuberay appwrapper' $(LISTENERS)
 
 test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestCheck($(RUN))'
@@ -89,6 +91,7 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 		go test ./e2e -count=1 -run TestScenarios/mcad-dispatch/$${crash%=*} -args --real=mcad --crash=mcad --crash-at=$${crash#*=} \
 			--scenarios=testdata/crashes --config=testdata/crashes/known-failures.yaml --artifacts=$(ARTIFACTS)/$@-$${crash%=*} || exit; \
 	done
+	SEATRIAL_CONTROLLERS=mcad $(LISTENERS)
 	$(MAKE) test-edges EDGES=mcad
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)

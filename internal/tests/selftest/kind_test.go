@@ -39,7 +39,8 @@ spec:
   template:
     metadata: {labels: {app: kueue}}
     spec:
-      containers: [{name: manager, image: staging, args: [--config=/etc/config.yaml], volumeMounts: [{name: config, mountPath: /etc}]}]
+      containers:
+        - {name: manager, image: staging, args: [--config=/etc/config.yaml], volumeMounts: [{name: config, mountPath: /etc}], resources: {requests: {cpu: 2}}}
       volumes: [{name: config, configMap: {name: config}}]
 `
 
@@ -128,6 +129,7 @@ steps:
 	require.NoError(t, err)
 	assert.Equal(t, before.Spec, after.Spec)
 	assert.Equal(t, int32(1), after.Status.ReadyReplicas)
+	assert.Equal(t, "50m", after.Spec.Template.Spec.Containers[0].Resources.Requests.Cpu().String())
 
 	// A sweep takes a dead run's cluster, and neither a live run's nor a stranger's.
 	dead, err := cache.Path("seatrial-dead")
@@ -142,6 +144,55 @@ steps:
 	require.NoError(t, opened.Close(t.Context()))
 	assert.Equal(t, []string{"create", "load mine:1", "delete seatrial-dead", "delete " + docker.clusters[1]}, docker.calls)
 	assert.Empty(t, existing.leftovers(t))
+}
+
+// deadWebhook refuses every ConfigMap of a scenario, since nothing answers it.
+const deadWebhook = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: dead}
+webhooks:
+  - name: dead.example.com
+    clientConfig: {service: {namespace: default, name: none}}
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: invalid}
+webhooks: [{name: invalid}]
+`
+
+func TestKindGoesOnWithoutABrokenComponent(t *testing.T) {
+	existing, config := startStandIn(t), newConfig(t)
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	dns, err := install.Parse([]byte(dnsEndpoints))
+	require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "", dns)))
+	dir := testkit.WriteFiles(t, map[string]string{"kueue.yaml": kueueDeployment + "---" + deadWebhook})
+	config.Components.Named("kueue")[0].Profile.Install = profile.Source{Manifests: []string{filepath.Join(dir, "kueue.yaml")}}
+	config.Components.Named("yunikorn")[0].Profile.Install = profile.Source{Manifests: []string{filepath.Join(dir, "missing.yaml")}}
+	kind := cluster.Kind{Config: config, Engine: &fakeDocker{kubeconfig: existing.Kubeconfig}}
+
+	opened, err := kind.Open(t.Context(), []string{"kueue", "yunikorn"})
+	require.NoError(t, err)
+	for _, tc := range []struct {
+		needs, reason string
+		status        report.Status
+	}{
+		{"kueue", "cannot install ValidatingWebhookConfiguration", report.Failed},
+		{"yunikorn", "missing.yaml", report.Failed},
+		{"", "", report.Passed},
+	} {
+		result := prepare(t, configMapIs("one")+"needs: ["+tc.needs+"]\n", opened, testconfig.Options(t, config)).Play(t.Context())
+		assert.Equal(t, tc.status, result.Status, result.Reason)
+		assert.Contains(t, result.Reason, tc.reason)
+	}
+	require.NoError(t, opened.Close(t.Context()))
+
+	kind.Profile.Require = []string{"yunikorn"}
+	_, err = kind.Open(t.Context(), []string{"yunikorn"})
+	assert.ErrorContains(t, err, "missing.yaml", "a required component is not left out")
 }
 
 func TestKindDeletesAClusterThatFailedToComeUp(t *testing.T) {
