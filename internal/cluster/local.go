@@ -115,12 +115,12 @@ func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requiremen
 		return err
 	}
 	if tap := requirements.Crash; tap != nil && slices.ContainsFunc(fakes, func(fake *component.Component) bool { return fake.Name == tap.Component }) {
-		return fmt.Errorf("on the local cluster only a real program can crash; add --real=%s, or use the simulation", tap.Component)
+		return fmt.Errorf("on the local cluster only a real program can crash; add %s, or use the simulation", c.target.realFlags(c.target.Components.Named(tap.Component)))
 	}
 	programs := slices.DeleteFunc(needs, func(needed *component.Component) bool { return !c.target.isReal(needed) })
 	for _, needed := range programs {
 		if reason := c.unavailable[needed.Name]; reason != nil {
-			return hook.Skipf("needs %s: %v", needed.Name, reason)
+			return hook.Skipf("needs %s: %v; %s", needed.Name, reason, hook.Advice("", true))
 		}
 	}
 	if err := checkReleases(programs, requirements, "binary", (*component.Component).CanRun); err != nil {
