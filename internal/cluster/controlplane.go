@@ -131,6 +131,8 @@ func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
 	// The wrapper ignores envtest's --help, which would cost a start of its own. It runs the server in the
 	// workspace, so that the paths of sockets can be relative, and therefore short.
 	prelude := `[ "$1" = --help ] && exit; cd "${0%/*}"; export ` + strings.Join(goTuning, " ")
+	// Its calls to Services, nodes and pods must not go to the user's HTTPS_PROXY.
+	prelude += ` NO_PROXY=".svc,10.0.0.0/8,${NO_PROXY:-$no_proxy}"`
 	path, err := p.workspace.Wrap(filepath.Join(p.bin, "kube-apiserver"), prelude)
 	if err != nil {
 		return err
