@@ -93,7 +93,7 @@ func (f *Flags) ReportFlagError(cause error, args []string) error {
 			f.Artifacts = each.value
 		}
 	}
-	if f.CheckName("--artifacts", f.Artifacts) != nil {
+	if isName := f.CheckName("--artifacts", f.Artifacts) == nil; !isName {
 		// No folder was named, so none is created. A report in the usual one must still not pass for this run's.
 		if f.Artifacts = defaultArtifacts; !report.IsIn(f.Path(f.Artifacts)) {
 			return nil
