@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -128,7 +129,7 @@ func (s *sharedSandbox) Leave(ctx context.Context) error {
 	s.cluster.mu.Lock()
 	delete(s.cluster.sandboxes, s)
 	s.cluster.mu.Unlock()
-	return s.releaseTurn(ctx)
+	return errors.Join(s.cluster.checkRaces(ctx, s.requirements.Needs, s.entered), s.releaseTurn(ctx))
 }
 
 // writesTo reports whether an object lies where the scenario writes.
