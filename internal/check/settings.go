@@ -30,6 +30,7 @@ func (c *configuration) takeKueueSettings(settings *profile.Profile) {
 		}
 		maps.DeleteFunc(config, func(key string, _ any) bool { return !slices.Contains(takenKeys, key) })
 		upgradeFairSharing(config)
+		dropOverriddenGates(config, kueue.Settings)
 		if len(config) > 0 {
 			c.notef("Kueue runs with %s from %s.", strings.Join(slices.Sorted(maps.Keys(config)), ", "), d.Pos)
 			kueue.Settings = profile.Merge(map[string]any{"config": config}, kueue.Settings)
@@ -65,6 +66,17 @@ func kueueConfigIn(d *document) (map[string]any, error) {
 		return install.ParseConfig([]byte(text))
 	}
 	return nil, nil
+}
+
+// dropOverriddenGates removes the feature gates that the profile sets too, and the one that the local cluster switches off.
+// Kueue is not started with a setting that would be overridden.
+func dropOverriddenGates(config, settings map[string]any) {
+	gates, _ := config["featureGates"].(map[string]any)
+	own, _ := settings["featureGates"].(map[string]any)
+	maps.DeleteFunc(gates, func(name string, _ any) bool { return own[name] != nil || name == "VisibilityOnDemand" })
+	if len(gates) == 0 {
+		delete(config, "featureGates")
+	}
 }
 
 // upgradeFairSharing turns v1beta1's switch into v1beta2's, where fair sharing is on if it has strategies.

@@ -19,7 +19,7 @@ func lintCommand(secrets *redact.Secrets) *cobra.Command {
 
 // lookCommand completes a command that has the name of a flag of the suite, and only loads scenarios.
 func lookCommand(secrets *redact.Secrets, command *cobra.Command) *cobra.Command {
-	in := newInvocation(command, secrets, slices.Concat(selectionFlags, []string{"config", "set"})...)
+	in := newInvocation(command, secrets, slices.Concat(selectionFlags, []string{"config", "set", "real"})...)
 	command.ValidArgsFunction = completeFolders
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		if err := in.useFolders(orCurrentFolder(dirs)); err != nil {

@@ -98,7 +98,7 @@ func (c Existing) open(ctx context.Context, client *kube.Client, info report.Clu
 			controller.manifests, described.Settings = installed[i], installed[i].settings()
 		}
 		if info.RunsContainers {
-			controller.logs = controller.podLogs
+			controller.usePodLogs()
 		}
 		cluster.controllers[known.Name] = controller
 		if f.missing == "" && f.err == nil {
@@ -106,7 +106,11 @@ func (c Existing) open(ctx context.Context, client *kube.Client, info report.Clu
 		}
 	}
 	cluster.admit = func(_ context.Context, requirements engine.Requirements) error { return c.admit(requirements, found) }
-	return cluster, cluster.announce(ctx)
+	if err := cluster.announce(ctx); err != nil {
+		return cluster, err
+	}
+	cluster.closers = append(cluster.closers, cluster.checkAllRaces)
+	return cluster, nil
 }
 
 func (c Existing) kubectlFlags() (flags []string) {

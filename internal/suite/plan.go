@@ -113,7 +113,7 @@ func Configure(flags *Flags, inputs Inputs) (*Plan, error) {
 		return nil, err
 	}
 	p.hideProfileSecrets()
-	p.Run = "r" + rand.String(5)
+	p.Run, p.KeepLog = "r"+rand.String(5), flags.keepLog
 	// This name sorts last, so a suite's own validator replaces a built-in one of the same name.
 	p.Hooks["~suite"] = hook.Hook{Validators: inputs.Validators}
 	if err := p.checkReal(); err != nil {

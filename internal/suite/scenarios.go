@@ -122,6 +122,7 @@ func (p *Plan) checkSelected() (err error) {
 			}
 		}
 	}
+	err = errors.Join(err, p.CheckSettings(p.target(nil), p.runs))
 	// Otherwise a green run would seem to have tried them.
 	for _, given := range slices.Concat(p.real, p.flags.Faults) {
 		name, _, _ := strings.Cut(given, "/")

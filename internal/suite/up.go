@@ -49,7 +49,7 @@ func (p *Plan) StartKueue(ctx context.Context, changed profile.Profile) (_ *clus
 	if local.Config, err = catalog.Resolve(p.unresolved, changed); err != nil {
 		return nil, err
 	}
-	local.Run = p.Run
+	local.Run, local.KeepLog = p.Run, p.KeepLog
 	opened, err := local.Start(ctx, []string{"kueue"})
 	if err == nil && slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Fake && c.Name == "kueue" }) {
 		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.
