@@ -49,6 +49,13 @@ func TestAUsersOwnReportIsNotReplaced(t *testing.T) {
 	}
 }
 
+func TestUpdateFollowsNoLinkToAnotherKindOfFile(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIs("one"), "notes.yaml": "# Mine\n"})
+	require.NoError(t, os.Symlink("../notes.yaml", filepath.Join(dir, "s/golden.yaml")))
+	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--simulate", "--update"), "is a link")
+	assert.Equal(t, "# Mine\n", filesUnder(t, dir)["notes.yaml"])
+}
+
 func TestAWrongCommandLeavesNoPass(t *testing.T) {
 	for _, args := range []string{"run --simulat", "run --artifacts=", "explore", "check --nodes=", "merge", "merge one two --output all"} {
 		t.Run(args, func(t *testing.T) {
