@@ -24,11 +24,11 @@ var Model = &sim.Model{
 	Name: "scheduler", ComparedWith: sim.KubernetesRelease,
 	Watches: []kube.Kind{kube.Pod, kube.Node},
 	Fields: []sim.Fields{sim.BuiltIn[corev1.PodSpec](kube.Pod,
-		`activeDeadlineSeconds affinity automountServiceAccountToken containers initContainers nodeName nodeSelector overhead
-		preemptionPolicy priority priorityClassName readinessGates resources restartPolicy runtimeClassName schedulerName schedulingGates
+		`activeDeadlineSeconds affinity automountServiceAccountToken containers initContainers nodeName nodeSelector os overhead
+		preemptionPolicy priority priorityClassName readinessGates resources restartPolicy runtimeClassName schedulerName schedulingGates securityContext
 		serviceAccount serviceAccountName terminationGracePeriodSeconds tolerations volumes`,
 		`dnsConfig dnsPolicy enableServiceLinks hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride
-		imagePullSecrets os securityContext setHostnameAsFQDN shareProcessNamespace subdomain`,
+		imagePullSecrets setHostnameAsFQDN shareProcessNamespace subdomain`,
 		"spec.affinity.podAffinity", "spec.affinity.podAntiAffinity",
 		"spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution",
 		"spec.containers[].ports[].hostPort", "spec.initContainers[].ports[].hostPort",
