@@ -113,11 +113,12 @@ func (c *container) isolatedCommand(ctx context.Context, program string, hooks [
 		if h.Reaches == nil {
 			continue
 		}
-		listener, err := listen(ctx, fmt.Sprintf("%s-%d.sock", c.root, i))
+		socket := fmt.Sprintf("%s-%d.sock", c.root, i)
+		listener, err := listen(ctx, socket)
 		if err != nil {
 			return nil, err
 		}
-		forwards[h.Reaches()] = listener.Addr().String()
+		forwards[h.Reaches()] = socket
 		go process.Forward(listener, "tcp", h.Reaches())
 	}
 	socket := c.root + ".sock"
@@ -138,9 +139,14 @@ func (c *container) plainCommand(program string, local *component.Local, vars ex
 		}
 		named[name], moved[port] = int64(free), free
 	}
+	// An enclosed run is private as a whole, and its controllers must reach the pods.
+	private, socket := local.PrivateNetwork && !isolate.Enclosed() && isolate.Check() == nil, c.root+".sock"
 	c.dial = func(port int32) (net.Conn, error) {
-		if moved[port] == 0 {
+		switch {
+		case moved[port] == 0:
 			return nil, fmt.Errorf("port %d: %w", port, errPortNotMoved)
+		case private:
+			return isolate.Dial(socket, int32(moved[port]))
 		}
 		return net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", moved[port]))
 	}
@@ -154,6 +160,13 @@ func (c *container) plainCommand(program string, local *component.Local, vars ex
 	vars = vars.With("local", map[string]any{"ports": named, "root": c.root, "kubeconfig": c.path(kubeconfigFile)})
 	if err := c.applyLocal(local, vars); err != nil {
 		return nil, err
+	}
+	if private {
+		server, err := url.Parse(c.server.config.Host)
+		if err != nil {
+			return nil, err
+		}
+		return isolate.Command(isolate.Spec{Program: program, Args: c.args, Dir: c.root, Forwards: map[string]string{server.Host: c.server.socket}, Socket: socket})
 	}
 	command := exec.Command(program, c.args...)
 	command.Dir = c.root
