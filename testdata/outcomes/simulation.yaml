@@ -123,3 +123,33 @@ steps:
         versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
   - delete: &crd {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition}
   - {expect: *crd, count: 0}
+---
+# failed: does not model a controller that keeps replacing pods which fail at once
+description: a ReplicaSet whose node refuses each of its pods
+steps:
+  - apply:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: d}
+      spec:
+        selector: {matchLabels: {app: d}}
+        template:
+          metadata: {labels: {app: d}}
+          spec: {nodeName: "${{ nodes[0].name }}", containers: [{name: c, image: i, resources: {requests: {cpu: "1000"}}}]}
+  - expect: {apiVersion: apps/v1, kind: Deployment, status: {readyReplicas: 1}}
+---
+# failed: seatrial.test/exit-code has no effect, because the container never ends
+description: an exit code for a pod that never ends
+steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {seatrial.test/exit-code: "1"}}, spec: {containers: [{name: c, image: i}]}}
+  - expect: {apiVersion: v1, kind: Pod, status: {phase: Running}}
+---
+# passed
+description: a pod that takes an hour to stop does not hold up the teardown
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: p, annotations: {seatrial.test/stops-after: never}}
+      spec: {terminationGracePeriodSeconds: 3600, containers: [{name: c, image: i}]}
+  - expect: {apiVersion: v1, kind: Pod, status: {phase: Running}}
