@@ -113,10 +113,17 @@ func TestExpectsThatProveNothing(t *testing.T) {
 		"it outlives a restart":      {steps: job + "restart: queue\nexpect: {JOB, metadata: {name: j}}"},
 		"an empty map beside fields": {steps: job + "expect: {JOB, spec: {suspend: true}, status: {}}"},
 
-		"a Job that is resumed at once":   {prepare: resumesAfter(1), steps: job + waits, warning: early},
-		"before the next step acts":       {prepare: resumesAfter(2), steps: job + waits + "delete: {JOB}", warning: "Job seatrial-run-1/j differs in spec.suspend"},
-		"a count of zero":                 {prepare: resumesAfter(1), steps: job + "{expect: {JOB, spec: {suspend: false}}, count: 0}", warning: early},
-		"a patch that is undone":          {prepare: resumesAfter(1), steps: "apply: {JOB, metadata: {name: j}}\npatch: {JOB, spec: {suspend: true}}\n" + waits, warning: early},
+		"a Job that is resumed at once": {prepare: resumesAfter(1), steps: job + waits, warning: early},
+		"before the next step acts":     {prepare: resumesAfter(2), steps: job + waits + "delete: {JOB}", warning: "Job seatrial-run-1/j differs in spec.suspend"},
+		"a count of zero":               {prepare: resumesAfter(1), steps: job + "{expect: {JOB, spec: {suspend: false}}, count: 0}", warning: early},
+		"a patch that is undone":        {prepare: resumesAfter(1), steps: "apply: {JOB, metadata: {name: j}}\npatch: {JOB, spec: {suspend: true}}\n" + waits, warning: early},
+		"at the end of a chain of changes": {
+			steps: job + waits, warning: early,
+			prepare: func(f *fakeSandbox) {
+				resumesAfter(6)(f)
+				f.later[1], f.later[3] = func() { addPods("a")(f) }, func() { addPods("b")(f) }
+			},
+		},
 		"a Job that stays as it is":       {steps: job + waits},
 		"a change that comes much later":  {prepare: resumesAfter(10), steps: job + waits + "{hold: {JOB}, for: 20s}"},
 		"a change that is expected next":  {prepare: resumesAfter(1), steps: job + waits + "expect: {JOB, spec: {suspend: false}}"},

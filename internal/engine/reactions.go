@@ -13,8 +13,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// reactionTime is how soon after an expect a change counts as the controllers' reaction to the step before it.
-const reactionTime = 3 * time.Second
+const (
+	// reactionTime is how soon after an expect a change counts as the controllers' reaction to the step before it.
+	reactionTime = 3 * time.Second
+	// longestReaction limits a chain of such changes, each of which starts that time again. A busy cluster needs longer for the chain.
+	longestReaction = 20 * time.Second
+)
 
 // reactions finds an expect that was true only because no controller had reacted yet to the last step that changed something.
 // Such an expect holds for the objects as that step left them, and stops being true a moment later.
@@ -48,8 +52,9 @@ type reactions struct {
 
 // suspect is an expect that holds for the untouched objects.
 type suspect struct {
-	step  *scenario.Step
-	metAt time.Time
+	step *scenario.Step
+	// metAt is when it was met, and until when a change counts as a reaction.
+	metAt, until time.Time
 	// waits is set if nothing shows that a controller has had its turn, so that the next action must give it the time.
 	waits bool
 	// changed is the object whose change made the expect false, and difference what is wrong with it now.
@@ -111,7 +116,8 @@ func (r *reactions) review(step *scenario.Step, a *assertion, selected []*kube.O
 	r.sawReaction = r.sawReaction || !heldUntouched || madeByController && !asksForStatus
 	switch {
 	case heldUntouched && asksForState:
-		r.watch(&suspect{step: step, metAt: r.waiter.clock.Now(), waits: !r.sawReaction}, a.blank())
+		now := r.waiter.clock.Now()
+		r.watch(&suspect{step: step, metAt: now, until: now.Add(reactionTime), waits: !r.sawReaction}, a.blank())
 	case heldUntouched && !madeByController && step.Count == nil && step.Save+step.Same == "" && r.onlyCreated(selected):
 		r.warnings.add(step.Pos, "this expect asks for nothing but what the step before it has applied; give the fields that a controller sets")
 	}
@@ -148,7 +154,7 @@ func (r *reactions) onlyCreated(objects []*kube.Object) bool {
 // watch notes the first change that makes a suspect false. The end of an object does not count, since much is meant to be short-lived.
 func (r *reactions) watch(s *suspect, a *assertion) {
 	judge := func(object *kube.Object) {
-		if s.changed != nil || a.holds() || r.waiter.clock.Now().Sub(s.metAt) > reactionTime {
+		if s.changed != nil || a.holds() || r.waiter.clock.Now().After(s.until) {
 			return
 		}
 		for _, t := range a.tallies {
@@ -170,19 +176,17 @@ func (r *reactions) watch(s *suspect, a *assertion) {
 	r.stops = append(r.stops, r.cache.listen(start, func(change kube.Change) {
 		a.update(change)
 		judge(change.Object)
+		now := r.waiter.clock.Now()
+		if s.waits && !now.After(s.until) && now.Sub(s.metAt) < longestReaction-reactionTime && r.cache.wasOwned[change.Object.GetUID()] {
+			s.until = now.Add(reactionTime)
+		}
 	}))
 }
 
 // conclude comes before the next action, and after the last step. It warns about each suspect that has become false.
 func (r *reactions) conclude(ctx context.Context) error {
 	for _, s := range locked(r.cache, func() []*suspect { return slices.Clone(r.suspects) }) {
-		left := reactionTime - r.waiter.clock.Now().Sub(s.metAt)
-		if !s.waits || left <= 0 {
-			continue
-		}
-		describe := func() string { return "giving the controllers time to react" }
-		hasChanged := func() (bool, error) { return locked(r.cache, func() bool { return s.changed != nil }), nil }
-		if _, err := r.waiter.until(ctx, left, describe, hasChanged); err != nil {
+		if err := r.awaitReaction(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -196,5 +200,21 @@ func (r *reactions) conclude(ctx context.Context) error {
 		}
 	}
 	r.stops, r.suspects = nil, nil
+	return nil
+}
+
+// awaitReaction returns when a suspect has become false, or can do so no more.
+func (r *reactions) awaitReaction(ctx context.Context, s *suspect) error {
+	describe := func() string { return "giving the controllers time to react" }
+	hasChanged := func() (bool, error) { return locked(r.cache, func() bool { return s.changed != nil }), nil }
+	for s.waits {
+		left := locked(r.cache, func() time.Time { return s.until }).Sub(r.waiter.clock.Now())
+		if left <= 0 {
+			return nil
+		}
+		if changed, err := r.waiter.until(ctx, left, describe, hasChanged); changed || err != nil {
+			return err
+		}
+	}
 	return nil
 }
