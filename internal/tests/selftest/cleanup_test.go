@@ -217,3 +217,18 @@ func TestAControllerThatDiesFailsWithTheEndOfItsLog(t *testing.T) {
 	assert.Regexp(t, `kueue exited: exit status 2; its log ends:\s+panic: out of cheese`, string(out))
 	assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
 }
+
+func TestAPodThatStopsSlowlyDoesNotFailTheSimulation(t *testing.T) {
+	const text = `
+description: d
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: &name {name: slow-to-stop, namespace: default}
+      spec: {terminationGracePeriodSeconds: 3600, containers: [{name: c, image: i, lifecycle: {preStop: {sleep: {seconds: 3500}}}}]}
+  - expect: {apiVersion: v1, kind: Pod, metadata: *name, status: {phase: Running}}
+`
+	result := prepare(t, text, simulated(t), testconfig.Options(t, newConfig(t))).Play(t.Context())
+	assert.Equal(t, report.Passed, result.Status, result.Reason)
+}
