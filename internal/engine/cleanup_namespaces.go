@@ -32,6 +32,7 @@ func (c *cleanup) empty(ctx context.Context, namespaces []*kube.Object) (content
 	if c.emptied, err = c.delete(ctx, namespaces); err != nil {
 		return nil, err
 	}
+	defer c.waiter.announce("deleting the objects in " + names(namespaces))()
 	known := maps.Clone(c.writer.applied)
 	for _, object := range c.cache.namespaced() {
 		known[keyOf(object)] = object
