@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -66,13 +65,13 @@ func (c *cleanup) keepNamespacesInUse(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-// readNamespace returns the manifest if the namespace cannot be read. It skips the kinds that the user may not list, since few may list all.
+// readNamespace returns the manifest if the namespace cannot be read.
 func (c *cleanup) readNamespace(ctx context.Context, manifest *kube.Object) (namespace *kube.Object, contents []*kube.Object, err error) {
 	if namespace, err = c.writer.read(ctx, manifest); err != nil {
 		return manifest, nil, err
 	}
-	contents, err = c.sandbox.Client().Inventory(ctx, namespace.GetName(), "")
-	return namespace, contents, errors.Join(slices.DeleteFunc(kube.FailedLists(err), apierrors.IsForbidden)...)
+	contents, err = readContents(ctx, c.sandbox.Client(), namespace)
+	return namespace, contents, err
 }
 
 func (c *cleanup) keepNamespace(namespace *kube.Object, objects []*kube.Object) {

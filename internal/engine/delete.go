@@ -21,6 +21,8 @@ type deleteVerb struct {
 	cache    *cache
 	waiter   *waiter
 	timeout  time.Duration
+	// existing is set for a cluster that other people use.
+	existing bool
 }
 
 func (v deleteVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
@@ -31,6 +33,11 @@ func (v deleteVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars
 	targets, err := v.targets(ctx, step, vars)
 	if err != nil {
 		return err
+	}
+	for _, object := range targets {
+		if err := v.checkOthers(ctx, object); err != nil {
+			return fmt.Errorf("%s: %w", kube.Describe(object), err)
+		}
 	}
 	for _, object := range targets {
 		if err := v.delete(ctx, object); err != nil {

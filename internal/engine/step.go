@@ -33,7 +33,7 @@ func (s *session) verb(step *scenario.Step) verb {
 	case scenario.Patch:
 		return patchVerb{client: client, resolver: s.resolver, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
 	case scenario.Delete:
-		return deleteVerb{client: client, resolver: s.resolver, cache: s.cache, waiter: s.waiter, timeout: timeouts.Step.Time()}
+		return deleteVerb{client: client, resolver: s.resolver, cache: s.cache, waiter: s.waiter, timeout: timeouts.Step.Time(), existing: s.info().Existing}
 	case scenario.Expect:
 		return s.expectVerb()
 	case scenario.Hold:

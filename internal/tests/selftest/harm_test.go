@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -39,6 +40,7 @@ func (l local) testNoHarm(t *testing.T) {
 		"what an operator adopts is released":   c.testReleasedAdoption,
 		"claims and their volumes are removed":  c.testRemovedClaims,
 		"a pod that a patch cut loose goes too": c.testLoosePod,
+		"a delete step spares others' objects":  c.testDeletedNamespace,
 		"no teardown sticks": func(t *testing.T) {
 			config := newConfig(t)
 			opened := c.connect(t, config)
@@ -325,4 +327,25 @@ steps:
 			assert.Contains(t, string(saved), "QuotaReserved")
 		})
 	}
+}
+
+func (c theirCluster) testDeletedNamespace(t *testing.T) {
+	run := c.prepareIn(t, "moved-in", `
+  - apply: [&empty {apiVersion: v1, kind: Namespace, metadata: {name: "${{ id }}-empty"}}, &used {apiVersion: v1, kind: Namespace, metadata: {name: THEIRS}}]
+  - {delete: *empty, wait: false}
+  - delete: *used
+  - {expect: *used, count: 0}`)
+	run.Begin(t.Context())
+	run.Advance(2)
+	require.False(t, run.Stopped(), run.Result().Reason)
+	theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "precious"}, Data: map[string]string{"a": "b"}}
+	_, err := c.Client.CoreV1().ConfigMaps("moved-in").Create(t.Context(), theirs, metav1.CreateOptions{FieldManager: "kubectl-create"})
+	require.NoError(t, err)
+	run.Advance(run.Length())
+	run.End()
+	assert.Contains(t, run.Result().Reason, "Namespace moved-in: it stays, because the scenario did not create ConfigMap moved-in/precious")
+	namespace, err := c.Client.Get(t.Context(), kube.Namespace, "", "moved-in")
+	require.NoError(t, err)
+	assert.Nil(t, namespace.GetDeletionTimestamp())
+	require.NoError(t, c.Client.Remove(t.Context(), namespace))
 }
