@@ -231,6 +231,7 @@ func TestKueueRisk(t *testing.T) {
 	runRiskCases(t, map[string]riskCase{
 		"a higher priority in a full queue": {cluster: full, steps: []string{job(urgent, 1, small)}, want: victim + " (the ClusterQueue a has withinClusterQueue: LowerPriority)"},
 		"the same priority":                 {cluster: full, steps: []string{job(queued, 1, small)}},
+		"a victim of higher priority":       {cluster: []string{queue("a", 2, within), admitted("a", 2, 200), high, main}, steps: []string{job(urgent, 1, small)}},
 		"the pods' priority":                {cluster: append(slices.Clone(full), priorityClass("p", 1, "preemptionPolicy: Never")), steps: []string{job(queued, 1, podSpec("1", "priorityClassName: p"))}, want: victim},
 		"a priority that is raised later":   {cluster: full, steps: []string{workload(0), workload(1)}, want: victim},
 		"a queue that never preempts":       {cluster: []string{queue("a", 2, ""), admitted("a", 2, 0), high, main}, steps: []string{job(urgent, 1, small)}},
