@@ -2,10 +2,6 @@ package selftest
 
 import (
 	"context"
-	"encoding/binary"
-	"encoding/hex"
-	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -182,53 +178,14 @@ func testListeners(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
 	}
-	owners := socketOwners(strconv.Itoa(os.Getpid()))
 	var programs []string
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		// A machine without IPv6 lacks the second table.
-		text, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(text)) {
-			const addressColumn, stateColumn, inodeColumn, listening = 1, 3, 9, "0A"
-			columns := strings.Fields(line)
-			owner := owners["socket:["+columns[inodeColumn]+"]"]
-			if columns[stateColumn] != listening || owner == "" {
-				continue
-			}
-			programs = append(programs, owner)
-			address := parseProcAddress(t, columns[addressColumn])
-			assert.True(t, address.IsLoopback(), "%s listens on %s", owner, address)
+	for _, pid := range processTree(strconv.Itoa(os.Getpid())) {
+		if len(listeningPorts(t, []string{pid})) > 0 {
+			program, _ := os.Readlink("/proc/" + pid + "/exe")
+			programs = append(programs, filepath.Base(program))
 		}
 	}
-	assert.Subset(t, programs, []string{"etcd", "kube-apiserver"})
+	assert.Contains(t, programs, "kube-apiserver")
+	assert.NotContains(t, programs, "etcd", "it has only Unix sockets")
 	assert.True(t, slices.ContainsFunc(programs, func(name string) bool { return strings.HasPrefix(name, "source-") }), "the operator is not among %v", programs)
-}
-
-// socketOwners names the program of each open file of a process and its descendants.
-func socketOwners(pid string) map[string]string {
-	owners := map[string]string{}
-	program, _ := os.Readlink("/proc/" + pid + "/exe")
-	files, _ := filepath.Glob("/proc/" + pid + "/fd/*")
-	for _, file := range files {
-		target, _ := os.Readlink(file)
-		owners[target] = filepath.Base(program)
-	}
-	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
-	for _, file := range statuses {
-		status, _ := os.ReadFile(file)
-		if strings.Contains(string(status), "\nPPid:\t"+pid+"\n") {
-			maps.Copy(owners, socketOwners(filepath.Base(filepath.Dir(file))))
-		}
-	}
-	return owners
-}
-
-// parseProcAddress reads ADDRESS:PORT, where the address is hexadecimal words in the machine's byte order.
-func parseProcAddress(t *testing.T, text string) (ip net.IP) {
-	address, _, _ := strings.Cut(text, ":")
-	raw, err := hex.DecodeString(address)
-	require.NoError(t, err)
-	for word := range slices.Chunk(raw, 4) {
-		ip = binary.NativeEndian.AppendUint32(ip, binary.BigEndian.Uint32(word))
-	}
-	return ip
 }
