@@ -54,6 +54,15 @@ func (a Amounts) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// DescribePods lists the requests of some pods for a message.
+func DescribePods(pods []Amounts) string {
+	var described []string
+	for _, pod := range pods {
+		described = append(described, "{"+pod.String()+"}")
+	}
+	return strings.Join(described, ", ")
+}
+
 // Add adds other, multiplied by times. A negative times subtracts.
 func (a Amounts) Add(other Amounts, times int64) {
 	for name, amount := range other {

@@ -43,11 +43,7 @@ func (c *shared) checkFreeRoom(ctx context.Context, pods []capacity.Amounts) err
 	if err != nil || capacity.Fit(c.freeOn(all), slices.Clone(pods)) {
 		return err
 	}
-	var described []string
-	for _, pod := range pods {
-		described = append(described, "{"+pod.String()+"}")
-	}
-	return hook.Skipf("needs nodes that can hold pods of %s, beside the pods that they already run", strings.Join(described, ", "))
+	return hook.Skipf("needs nodes that can hold pods of %s, beside the pods that they already run", capacity.DescribePods(pods))
 }
 
 // nodesWithoutScenarios returns the nodes as they are without the scenarios' pods, since the turns account for those.

@@ -93,23 +93,15 @@ func (n *negatives) namespaceExists(name string) bool {
 	return slices.ContainsFunc(n.cache.history[kube.Namespace], func(namespace *kube.Object) bool { return namespace.GetName() == name })
 }
 
-// all returns the needed components, and Kubernetes itself.
-func (n *negatives) all() []*component.Component {
-	if n.core == nil {
-		return n.components
-	}
-	return append([]*component.Component{n.core}, n.components...)
-}
-
 func (n *negatives) knownLabels() (keys []string) {
-	for _, c := range n.all() {
+	for _, c := range n.components {
 		keys = append(keys, c.Labels...)
 	}
 	return keys
 }
 
 func (n *negatives) generatesNames(kind string) bool {
-	return slices.ContainsFunc(n.all(), func(c *component.Component) bool { return slices.Contains(c.GeneratesNames, kind) })
+	return slices.ContainsFunc(n.components, func(c *component.Component) bool { return slices.Contains(c.GeneratesNames, kind) })
 }
 
 // mentions reports whether a word is one of the texts, or is quoted inside one, as in an annotation that holds JSON.

@@ -19,11 +19,9 @@ import (
 type negatives struct {
 	cache    *cache
 	warnings *warnings
-	// components supply their vocabularies.
+	// components supply their vocabularies and labels.
 	components []*component.Component
-	// core, which may be nil, has the labels of Kubernetes itself.
-	core  *component.Component
-	terms []term
+	terms      []term
 }
 
 // term is a value that a negative check looks for.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -47,11 +46,7 @@ func checkRoom(ctx context.Context, sandbox Sandbox, p profile.Profile, pods []c
 	if capacity.Fit(sizes, slices.Clone(pods)) {
 		return nil
 	}
-	var described []string
-	for _, pod := range pods {
-		described = append(described, "{"+pod.String()+"}")
-	}
-	return hook.Skip("needs nodes that can hold pods of " + strings.Join(described, ", "))
+	return hook.Skip("needs nodes that can hold pods of " + capacity.DescribePods(pods))
 }
 
 // LargestRoom returns the room of the run that asks for the most memory.

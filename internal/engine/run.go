@@ -58,6 +58,14 @@ func (c config) labels() map[string]string {
 	return map[string]string{kube.RunLabel: c.options.RunID, kube.ScenarioLabel: c.id}
 }
 
+// components returns Kubernetes itself, and then the components that the scenario needs.
+func (c config) components() []*component.Component {
+	if core := c.options.Components.Kubernetes; core != nil {
+		return append([]*component.Component{core}, c.needs...)
+	}
+	return c.needs
+}
+
 // Run takes one scenario, in one of its cases, from set-up to teardown.
 type Run struct {
 	config

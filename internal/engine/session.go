@@ -56,7 +56,7 @@ func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *ca
 		sandbox: sandbox, cache: cache, watches: s.watches, namespace: c.namespace, labels: c.labels(), timeout: timeouts.Step.Time(),
 		applied: map[objectKey]*kube.Object{},
 	}
-	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.needs, core: c.options.Components.Kubernetes}
+	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.components()}
 	absences := &absences{cache: cache, warnings: s.warnings}
 	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences, warnings: s.warnings}
 	s.vars["saved"] = s.assertions.saved.lists

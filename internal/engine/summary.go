@@ -29,12 +29,8 @@ type summaryRule struct {
 }
 
 func newSummariser(c config, cache *cache) *summariser {
-	components := c.needs
-	if core := c.options.Components.Kubernetes; core != nil {
-		components = append([]*component.Component{core}, components...)
-	}
 	s := &summariser{id: c.id, cache: cache}
-	for _, owner := range components {
+	for _, owner := range c.components() {
 		for _, summary := range owner.Summary {
 			s.rules = append(s.rules, summaryRule{Summary: summary, owner: owner, vars: owner.Vars(c.options.Profile)})
 		}
