@@ -38,6 +38,8 @@ func actsOnQueues(kind kube.Kind) bool {
 type applier struct {
 	*configuration
 	client *kube.Client
+	// marks is set if the flavors get the taint markerKey.
+	marks bool
 	// namespaces are those that are known to take objects.
 	namespaces sets.Set[string]
 	groups     sets.Set[string]
@@ -46,8 +48,8 @@ type applier struct {
 }
 
 // apply returns the objects that it has created. A refusal is a problem, and no error.
-func (c *configuration) apply(ctx context.Context, client *kube.Client) ([]*kube.Object, error) {
-	a := &applier{configuration: c, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
+func (c *configuration) apply(ctx context.Context, client *kube.Client, marks bool) ([]*kube.Object, error) {
+	a := &applier{configuration: c, marks: marks, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
 	served, err := client.Discovery().ServerGroups()
 	if err != nil {
 		return nil, err
@@ -56,6 +58,9 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client) ([]*kube
 		a.groups.Insert(group.Name)
 	}
 	for _, d := range c.documents {
+		if c.isWorkload(d) {
+			continue
+		}
 		if err := a.applyOne(ctx, d); err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", d.Pos, d, err)
 		}
@@ -105,11 +110,11 @@ func (a *applier) noteUnserved(d *document) {
 	queueKinds := []string{"ResourceFlavor", "ClusterQueue", "LocalQueue", "Cohort", "Topology", "WorkloadPriorityClass", "AdmissionCheck"}
 	switch {
 	case d.kind.Group == kueueGroup && !slices.Contains(queueKinds, d.kind.Kind):
-		a.failf(d.at("kind"), "Kueue has no kind %s in %s%s", d.kind.Kind, d.kind.GroupVersion(), suggestion(d.kind.Kind, queueKinds))
+		a.refusef(d.at("kind"), "Kueue has no kind %s in %s%s", d.kind.Kind, d.kind.GroupVersion(), suggestion(d.kind.Kind, queueKinds))
 	case slices.Contains(queueKinds[:3], d.kind.Kind), d.kind.Group == kueueGroup:
-		a.failf(d.at("apiVersion"), "Kueue has no %s in %s; it has %s", d.kind.Kind, d.kind.GroupVersion(), kueueKind("").GroupVersion())
+		a.refusef(d.at("apiVersion"), "Kueue has no %s in %s; it has %s", d.kind.Kind, d.kind.GroupVersion(), kueueKind("").GroupVersion())
 	case a.groups.Has(d.kind.Group) && (d.kind.Group != "" || d.kind.Version == "v1") && d.Get("metadata") != nil:
-		a.failf(d.at("kind"), "Kubernetes has no kind %s in %s", d.kind.Kind, d.kind.GroupVersion())
+		a.refusef(d.at("kind"), "Kubernetes has no kind %s in %s", d.kind.Kind, d.kind.GroupVersion())
 	case d.kind.Group != kueueConfigGroup:
 		a.foreign.Insert(d.kind.GroupKind().String())
 	}
@@ -158,7 +163,7 @@ func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
 		a.namespaces.Insert(d.namespace)
 	}
 	if d.kind.Kind == "LocalQueue" && d.namespace != metav1.NamespaceDefault && a.find("Namespace", d.namespace) == nil {
-		a.warnf(d.at("metadata.namespace"), "the Namespace %s is not in the configuration, so it was taken to have no labels%s", d.namespace, suggestion(d.namespace, a.namesOf("Namespace")))
+		a.warnf("", d.at("metadata.namespace"), "the Namespace %s is not in the configuration, so it was taken to have no labels%s", d.namespace, suggestion(d.namespace, a.namesOf("Namespace")))
 	}
 	return nil
 }
@@ -168,7 +173,7 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 	adapted := object.DeepCopy()
 	switch d.kind.Kind {
 	case "ResourceFlavor":
-		if a.flavors[d.name].marked {
+		if a.marks && a.flavors[d.name].marked {
 			marker := map[string]any{"key": markerKey, "value": markerValue(d.name), "effect": string(corev1.TaintEffectNoSchedule)}
 			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{
 				"nodeTaints": append(kube.Field[[]any](adapted, "spec", "nodeTaints"), marker),
@@ -179,7 +184,7 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 		// A check that is not defined stays, and Kueue then says so.
 		checks := admissionChecksOf(d)
 		if len(checks) > 0 && sets.New(a.namesOf("AdmissionCheck")...).HasAll(checks...) {
-			a.warnf(d.at(admissionChecksField(d)), "the admission checks of the %s were taken to pass, because their controllers do not run here: %s", d, strings.Join(checks, ", "))
+			a.warnf("", d.at(admissionChecksField(d)), "the admission checks of the %s were taken to pass, because their controllers do not run here: %s", d, strings.Join(checks, ", "))
 			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecks")
 			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecksStrategy")
 			return adapted
@@ -225,6 +230,6 @@ func (a *applier) noteRefusal(d *document, err error) error {
 	if unknown := regexp.MustCompile(`unknown field "([^"]+)"`).FindStringSubmatch(err.Error()); unknown != nil {
 		field = unknown[1]
 	}
-	a.failf(d.at(field), "the %s was refused: %v", d, err)
+	a.refusef(d.at(field), "the %s was refused: %v", d, err)
 	return nil
 }

@@ -21,12 +21,14 @@ import (
 type Input struct {
 	// Documents are in an order in which they can be applied.
 	Documents []*yamlfile.Node
-	// Nodes is nil if they are to be invented.
-	Nodes []profile.NodeGroup
+	// Nodes are real ones, and Pools are those that a profile describes. If there are neither, nodes are invented.
+	Nodes, Pools []profile.NodeGroup
+	// Cluster is the user's cluster, which is only read. It may be nil.
+	Cluster *kube.Client
 }
 
-// Starter starts a local cluster with real Kueue, on a profile's nodes and with its settings.
-type Starter func(ctx context.Context, settings profile.Profile) (*cluster.LocalCluster, error)
+// Starter starts a local cluster with real Kueue and other components, on a profile's nodes and with its settings.
+type Starter func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error)
 
 // Result is a finished check.
 type Result struct {
@@ -39,40 +41,64 @@ type Result struct {
 	applied []*kube.Object
 	// guarantees has, for each round, the probes that used the nominal quotas.
 	guarantees [][]*probe
+	verdicts   []report.WorkloadVerdict
 }
 
 // Measure applies a configuration to a new cluster, and submits work to it. What is wrong with the configuration is in the result, and no error.
 func Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (_ *Result, err error) {
 	r := &Result{Report: report.Report{Started: time.Now()}, configuration: readConfiguration(input.Documents), profile: settings}
-	if input.Nodes == nil {
-		input.Nodes = r.inventNodes()
-		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(input.Nodes))
+	nodes := slices.Concat(input.Nodes, input.Pools)
+	if input.Nodes == nil && input.Pools == nil {
+		nodes = r.inventNodes()
+		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
 	}
-	r.profile.Simulation.Nodes = withHostnames(input.Nodes)
+	r.profile.Simulation.Nodes = withHostnames(nodes)
 	r.takeKueueSettings(&r.profile)
-
-	opened, err := start(ctx, r.profile)
-	if err != nil {
+	r.readPolicy(r.profile.Components["kueue"])
+	if err := r.measureQueues(ctx, start); err != nil {
 		return nil, err
+	}
+	if len(r.rows) > 0 {
+		if err := r.judgeWorkloads(ctx, input, start); err != nil {
+			return nil, err
+		}
+	}
+	r.fillReport()
+	return r, nil
+}
+
+func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
+	opened, err := start(ctx, r.forProbes(r.profile))
+	if err != nil {
+		return r.explainStart(err)
 	}
 	defer func() { err = errors.Join(err, opened.Close(context.WithoutCancel(ctx))) }()
 	r.Report.Clusters = []report.Cluster{opened.Info()}
-	if r.applied, err = r.apply(ctx, opened.Client); err != nil {
-		return nil, err
+	if err := r.requireRealKubernetes(opened.Info()); err != nil {
+		return err
+	}
+	if r.applied, err = r.apply(ctx, opened.Client, true); err != nil {
+		return err
 	}
 	if len(r.problems) == 0 {
 		r.checkShape()
 	}
 	// After a refusal, the table would show a configuration that nobody has written.
-	if len(r.problems) == 0 {
-		if err := r.measure(ctx, opened.Client); err != nil {
-			return nil, err
-		}
-		r.checkQuotas()
-		r.warnOfTheRarelyMeant()
+	if len(r.problems) > 0 {
+		return nil
 	}
-	r.fillReport()
-	return r, nil
+	if err := r.measure(ctx, opened.Client); err != nil {
+		return err
+	}
+	r.checkQuotas()
+	r.warnOfTheRarelyMeant()
+	return nil
+}
+
+// applyAsWritten puts the configuration on another cluster, where Kueue chooses the flavors. Admission checks are taken to pass.
+func (c *configuration) applyAsWritten(ctx context.Context, client *kube.Client) error {
+	_, err := c.apply(ctx, client, false)
+	return err
 }
 
 func (r *Result) measure(ctx context.Context, client *kube.Client) error {

@@ -3,22 +3,17 @@ package check
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes/fake"
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
@@ -125,57 +120,6 @@ func TestAssignMeetsAllDemandsWheneverThatIsPossible(t *testing.T) {
 		}
 		assert.Equal(t, possible, allMet)
 	})
-}
-
-func TestReadNodes(t *testing.T) {
-	const node = "kind: Node\nmetadata: {name: n, labels: {a: b}, newField: 1}\nspec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}\n"
-	groups, err := ReadNodes("f", strings.NewReader("\ufeff"+node+"status: {allocatable: {cpu: 3920m}, conditions: [{type: Ready, status: Unknown}]}\r\n---\r\n"))
-	require.NoError(t, err)
-	require.Len(t, groups, 1)
-	assert.Equal(t, capacity.Amounts{"cpu": 3920, "memory": 0}, capacity.Of(groups[0].Allocatable))
-	groups[0].Allocatable = nil
-	assert.Equal(t, profile.NodeGroup{Labels: map[string]string{"a": "b"}, Cordoned: true, NotReady: true}, groups[0])
-
-	for text, want := range map[string]string{
-		"":                        "f holds no Node",
-		"{kind: List, items: []}": "f holds no Node",
-		"kind: Pod":               "f:1: want a Node",
-		node:                      "f:1: the Node n has no status.allocatable",
-		node + "status: {allocatable: {cpu: many}}": `f:4: "many" is not a valid quantity`,
-	} {
-		_, err := ReadNodes("f", strings.NewReader(text))
-		assert.ErrorContains(t, err, want)
-	}
-}
-
-func TestLiveNodesLoseWhatDaemonSetsTake(t *testing.T) {
-	cpu := func(text string) corev1.ResourceList { return corev1.ResourceList{"cpu": resource.MustParse(text)} }
-	pod := func(owner string) *corev1.Pod {
-		return &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: owner, OwnerReferences: []metav1.OwnerReference{{Kind: owner, Controller: new(true)}}},
-			Spec:       corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: cpu("1")}}}},
-		}
-	}
-	client := fake.NewClientset(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Status: corev1.NodeStatus{Allocatable: cpu("8")}}, pod("DaemonSet"), pod("Job"))
-	groups, err := ReadLiveNodes(t.Context(), client)
-	require.NoError(t, err)
-	assert.EqualValues(t, 7000, capacity.Of(groups[0].Allocatable)["cpu"])
-}
-
-func TestKueuesConfigurationIsTakenInPart(t *testing.T) {
-	c := configurationOf(t, `
-apiVersion: config.kueue.x-k8s.io/v1beta1
-kind: Configuration
-metrics: {bindAddress: ":8443"}
-fairSharing: {enable: true}
-resources: {transformations: [{input: cpu, outputs: {example.com/credits: 1}}]}
-`)
-	settings := profile.Default()
-	c.takeKueueSettings(&settings)
-	config := settings.Components["kueue"].Settings["config"].(map[string]any)
-	assert.ElementsMatch(t, []string{"fairSharing", "resources"}, slices.Collect(maps.Keys(config)))
-	assert.NotContains(t, config["fairSharing"], "enable")
-	assert.False(t, c.isRequested("example.com/credits"))
 }
 
 func TestQuotaThatNoJobCanUse(t *testing.T) {

@@ -75,6 +75,8 @@ type flavor struct {
 type localQueue struct {
 	*document
 	spec struct{ ClusterQueue, StopPolicy string }
+	// standIn is set if the files do not have it.
+	standIn bool
 }
 
 // configuration is what the documents say, as far as the probes must know it. It reads v1beta1 and v1beta2.
@@ -86,6 +88,8 @@ type configuration struct {
 	// clusterQueues and cohorts are by name. A cohort that is only named has no document.
 	clusterQueues, cohorts map[string]*holder
 	rules                  map[string]*namespaceRules
+	// kueueConfig is Kueue's Configuration, with the lines of its file. It is nil if the files have none.
+	kueueConfig *document
 	// derived are the resources that no pod requests, because Kueue's Configuration makes them from others.
 	derived sets.Set[corev1.ResourceName]
 }
@@ -192,12 +196,12 @@ func (c *configuration) checkShape() {
 			}
 		}
 		if above == cohort {
-			c.failf(cohort.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.document)
+			c.refusef(cohort.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.document)
 		}
 	}
 	if len(c.localQueues) == 0 {
 		at := c.documents[max(slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == "ClusterQueue" }), 0)].Pos
-		c.failf(at, "there is no LocalQueue, so no team can submit work")
+		c.refusef(at, "there is no LocalQueue, so no team can submit work")
 	}
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,22 +16,34 @@ type findings struct {
 	notes              []string
 }
 
-func addFinding(to *[]report.Finding, at yamlfile.Pos, format string, args ...any) {
-	if finding := (report.Finding{At: at.String(), Text: fmt.Sprintf(format, args...)}); !slices.Contains(*to, finding) {
+func addFinding(to *[]report.Finding, id string, at yamlfile.Pos, format string, args ...any) {
+	if finding := (report.Finding{ID: id, At: at.String(), Text: fmt.Sprintf(format, args...)}); !slices.Contains(*to, finding) {
 		*to = append(*to, finding)
 	}
 }
 
-func (f *findings) failf(at yamlfile.Pos, format string, args ...any) {
-	addFinding(&f.problems, at, format, args...)
+// findingID names a finding by its kind and its subject, and not by its line, so that a profile can accept it.
+func findingID(kind string, subject ...string) string {
+	return path.Join(append([]string{kind}, subject...)...)
 }
 
-func (f *findings) warnf(at yamlfile.Pos, format string, args ...any) {
-	addFinding(&f.warnings, at, format, args...)
+// refusef notes a problem that leaves nothing to measure. It has no ID, so no profile can accept it.
+func (f *findings) refusef(at yamlfile.Pos, format string, args ...any) {
+	f.failf("", at, format, args...)
+}
+
+func (f *findings) failf(id string, at yamlfile.Pos, format string, args ...any) {
+	addFinding(&f.problems, id, at, format, args...)
+}
+
+func (f *findings) warnf(id string, at yamlfile.Pos, format string, args ...any) {
+	addFinding(&f.warnings, id, at, format, args...)
 }
 
 func (f *findings) notef(format string, args ...any) {
-	f.notes = append(f.notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(f.notes, note) {
+		f.notes = append(f.notes, note)
+	}
 }
 
 // suggestion is empty unless one of the names is nearly the given one.

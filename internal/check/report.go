@@ -12,7 +12,7 @@ import (
 )
 
 func (r *Result) fillReport() {
-	queues := &report.Queues{Rows: []report.QueueRow{}, Problems: slices.Concat(r.problems, r.rowProblems()), Warnings: r.warnings}
+	queues := &report.Queues{Rows: []report.QueueRow{}, Problems: slices.Concat(r.problems, r.rowProblems()), Warnings: r.warnings, Workloads: r.verdicts}
 	for _, problem := range r.problems {
 		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration/" + problem.At, Status: report.Failed, Reason: problem.String()})
 	}

@@ -152,5 +152,5 @@ func (r *row) usable(nodes []capacity.Node) []capacity.Node {
 
 // fail notes a problem of this row. Rows that fail at one place for one reason share a line of the output.
 func (r *row) fail(at yamlfile.Pos, format string, args ...any) {
-	addFinding(&r.failed, at, format, args...)
+	addFinding(&r.failed, "", at, format, args...)
 }

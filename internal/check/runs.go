@@ -45,7 +45,7 @@ func (m *measurer) runWave(ctx context.Context, wave []*probe) error {
 		switch r, result := p.row, outcomes[p]; {
 		case result.by == "" && m.tookAnotherFlavor(p):
 			r.runs = notMeasured
-			m.warnf(r.queue.at(r.field), "the %s was not measured, because an earlier flavor tolerates every taint, and so took the probe", r)
+			m.warnf("", r.queue.at(r.field), "the %s was not measured, because an earlier flavor tolerates every taint, and so took the probe", r)
 		case result.by == "":
 			r.runs = yes
 		case !anyRan:
@@ -128,7 +128,7 @@ func (m *measurer) checkUnusedQueues(ctx context.Context) error {
 		if isInactive(queue) {
 			at, hint := m.whyInactive(queue)
 			reason := outcome{by: byKueue, reason: m.condition(clusterQueueKind, queue.name, "Active").Message}
-			m.failf(cmp.Or(at, queue.Pos), "the %s cannot run work%s%s", queue.document, hint, reason)
+			m.refusef(cmp.Or(at, queue.Pos), "the %s cannot run work%s%s", queue.document, hint, reason)
 		}
 	}
 	return nil

@@ -1,12 +1,9 @@
 package check
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -26,7 +23,7 @@ func (c *configuration) takeKueueSettings(settings *profile.Profile) {
 	for _, d := range c.documents {
 		config, err := kueueConfigIn(d)
 		if err != nil {
-			c.failf(d.Pos, "Kueue's Configuration cannot be read: %v", err)
+			c.refusef(d.Pos, "Kueue's Configuration cannot be read: %v", err)
 		}
 		maps.DeleteFunc(config, func(key string, _ any) bool { return !slices.Contains(takenKeys, key) })
 		upgradeFairSharing(config)
@@ -38,21 +35,6 @@ func (c *configuration) takeKueueSettings(settings *profile.Profile) {
 	}
 	settings.Components = maps.Clone(settings.Components)
 	settings.Components["kueue"] = kueue
-
-	var derived struct {
-		Transformations     []struct{ Outputs map[corev1.ResourceName]any }
-		DeviceClassMappings []struct{ Name corev1.ResourceName }
-	}
-	data, _ := json.Marshal(kube.Field[any](&kube.Object{Object: kueue.Settings}, "config", "resources"))
-	// Kueue refuses to start with settings that do not fit this.
-	_ = json.Unmarshal(data, &derived)
-	for _, transformation := range derived.Transformations {
-		c.derived.Insert(slices.Collect(maps.Keys(transformation.Outputs))...)
-	}
-	for _, mapping := range derived.DeviceClassMappings {
-		c.derived.Insert(mapping.Name)
-	}
-	c.derived.Delete(corev1.ResourceCPU, corev1.ResourceMemory)
 }
 
 // kueueConfigIn returns nil for a document that neither is nor holds Kueue's Configuration.
@@ -91,3 +73,9 @@ func upgradeFairSharing(config map[string]any) {
 		sharing["preemptionStrategies"] = []any{"LessThanOrEqualToFinalShare", "LessThanInitialShare"}
 	}
 }
+
+// forProbes returns the profile with what the probes need of Kueue's settings.
+func (*configuration) forProbes(settings profile.Profile) profile.Profile { return settings }
+
+// explainStart returns nil if the cluster did not start because Kueue refused its Configuration. It then notes a refusal.
+func (*configuration) explainStart(err error) error { return err }

@@ -33,11 +33,11 @@ func (r *Result) checkQuota(h *holder, at yamlfile.Pos, quota resourceQuota) {
 	meant := usualResources[strings.ToLower(string(quota.Name))]
 	switch amount := amountOf(quota.Name, quota.NominalQuota); {
 	case quota.Name == corev1.ResourceMemory && amount > 0 && amount < leastMemory && !slices.ContainsFunc(r.rows, hasFailedThere):
-		r.failf(at, "the memory quota of the %s is %d bytes, in which no Job can run; give it a unit such as Gi", h.document, amount)
+		r.refusef(at, "the memory quota of the %s is %d bytes, in which no Job can run; give it a unit such as Gi", h.document, amount)
 	case r.isRequested(quota.Name) || quota.Name == corev1.ResourcePods:
 	case meant != "" && !r.derived.Has(quota.Name):
-		r.failf(at, "the %s has quota for %q, which no pod can ask for; did you mean %q? If Kueue's Configuration makes it, name that file too", h.document, quota.Name, meant)
+		r.refusef(at, "the %s has quota for %q, which no pod can ask for; did you mean %q? If Kueue's Configuration makes it, name that file too", h.document, quota.Name, meant)
 	default:
-		r.warnf(at, "the quota for %s was not measured, because no pod asks for that itself", quota.Name)
+		r.warnf("", at, "the quota for %s was not measured, because no pod asks for that itself", quota.Name)
 	}
 }

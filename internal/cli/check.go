@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,13 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
-	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
@@ -29,6 +24,7 @@ import (
 type checker struct {
 	*invocation
 	nodesFile *string
+	files     *fileFlags
 	against   []string
 	write     string
 	plan      *suite.Plan
@@ -48,7 +44,7 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
   seatrial check queues/ --write probes/
   seatrial check --kubeconfig ~/.kube/config`,
 	}
-	c := &checker{nodesFile: nodesFlag(command)}
+	c := &checker{nodesFile: nodesFlag(command), files: newFileFlags(command)}
 	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`; can be repeated")
 	command.Flags().StringVar(&c.write, "write", "", "keep the probes as scenarios in this new `folder`")
 	c.invocation = newInvocation(command, secrets, "kubeconfig", "context", "config", "set", "real", "artifacts")
@@ -83,7 +79,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err != nil {
 		return result, err
 	}
-	old, _, err := readPaths(c.against)
+	old, _, err := c.files.read(ctx, c.against)
 	if err != nil {
 		return result, fmt.Errorf("--against: %w", err)
 	}
@@ -100,29 +96,10 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 		}
 		progress.Say("the probes are in %s; run them with: seatrial run %s", c.write, shellescape.Quote(c.write))
 	}
-	if err := c.print(ctx, out, result, check.Input{Documents: old, Nodes: input.Nodes}); err != nil {
+	if err := c.print(ctx, out, result, check.Input{Documents: old, Nodes: input.Nodes, Pools: input.Pools}); err != nil {
 		return result, err
 	}
 	return result, c.flags.WriteReport(result)
-}
-
-// hideSecrets hides the values of the Secrets among the documents. It leaves out ordinary words, which may also be the names of queues.
-func (c *checker) hideSecrets(documents []*yamlfile.Node) {
-	for _, document := range documents {
-		object := map[string]any{"kind": document.Get("kind").Text()}
-		for _, field := range []string{"data", "stringData"} {
-			if entries := document.Get(field); entries != nil {
-				values := map[string]any{}
-				for _, entry := range entries.Fields {
-					values[entry.Key] = entry.Value.Text()
-				}
-				object[field] = values
-			}
-		}
-		for _, value := range slices.DeleteFunc(engine.SecretValues(object), redact.IsOrdinary) {
-			c.flags.Secrets.Add(value)
-		}
-	}
 }
 
 func (c *checker) configureForCheck() (*suite.Plan, error) {
@@ -154,65 +131,4 @@ func (c *checker) print(ctx context.Context, out io.Writer, result report.Report
 	}
 	_, err := io.WriteString(out, result.Change(before))
 	return err
-}
-
-// readInput also returns a warning for each path that it passed over.
-func (c *checker) readInput(ctx context.Context, paths []string, live bool) (input check.Input, passedOver []report.Finding, err error) {
-	if len(paths) == 0 && !live {
-		return input, nil, errors.New("name a file, a folder or a kustomization, or a cluster with --kubeconfig")
-	}
-	if input.Documents, passedOver, err = readPaths(paths); err != nil {
-		return input, nil, err
-	}
-	switch {
-	case *c.nodesFile != "":
-		input.Nodes, err = readNodes(*c.nodesFile)
-	case c.plan.HasOwnNodes():
-		input.Nodes = c.plan.Profile.Simulation.Nodes
-	}
-	if err == nil && live {
-		err = c.readLive(ctx, &input, len(paths) == 0)
-	}
-	if err == nil && !check.HasQueues(input.Documents) {
-		err = fmt.Errorf("there is no ClusterQueue or LocalQueue in %s", cmp.Or(strings.Join(paths, ", "), "the cluster"))
-		for _, warning := range passedOver {
-			err = errors.Join(err, errors.New(warning.String()))
-		}
-	}
-	return input, passedOver, err
-}
-
-func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) error {
-	client, _, err := c.plan.Existing().Connect()
-	if err == nil && input.Nodes == nil {
-		input.Nodes, err = check.ReadLiveNodes(ctx, client)
-	}
-	if err == nil && queuesToo {
-		input.Documents, err = check.ReadLiveQueues(ctx, client, c.plan.Profile.Components["kueue"].Namespace)
-	}
-	return err
-}
-
-func readPaths(names []string) (_ []*yamlfile.Node, passedOver []report.Finding, _ error) {
-	var paths []manifests.Path
-	for _, name := range names {
-		absolute, err := filepath.Abs(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
-	}
-	set, err := manifests.Read(paths...)
-	if err != nil {
-		return nil, nil, err
-	}
-	note := func(names []string, text string) {
-		for _, name := range names {
-			passedOver = append(passedOver, report.Finding{At: name, Text: text})
-		}
-	}
-	note(set.Unlisted, "this file was left out, because no kustomization lists it")
-	note(set.Charts, "this Helm chart was left out; to check it, name the output of helm template")
-	note(set.Links, "this link to a folder was not followed; to check it, name it")
-	return set.Documents, passedOver, nil
 }

@@ -10,6 +10,8 @@ import (
 // Queues is what a check has measured.
 type Queues struct {
 	Rows []QueueRow `json:"rows"`
+	// Workloads has a verdict for each workload among the files.
+	Workloads []WorkloadVerdict `json:"workloads,omitempty"`
 	// Trees has each cohort without a parent, and each ClusterQueue without a cohort.
 	Trees    []QueueTree `json:"trees,omitempty"`
 	Problems []Finding   `json:"problems,omitempty"`
@@ -49,6 +51,8 @@ type Share struct {
 
 // Finding is a problem or a warning, with its file and line.
 type Finding struct {
+	// ID is the name by which a profile accepts it. It is empty if none can.
+	ID   string `json:"id,omitempty"`
 	At   string `json:"at"`
 	Text string `json:"text"`
 }
@@ -75,6 +79,7 @@ func (q *Queues) Print(out io.Writer) {
 		fmt.Fprintln(table, strings.Join(row.Cells(), "\t"))
 	}
 	_ = table.Flush()
+	q.printWorkloads(out)
 	for _, warning := range q.Warnings {
 		fmt.Fprintf(out, "\nwarning: %s\n", warning)
 	}

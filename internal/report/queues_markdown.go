@@ -43,7 +43,7 @@ func markdownFindings(heading string, findings []Finding) string {
 }
 
 func (q *Queues) markdown() string {
-	return "\n" + q.markdownTable() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
+	return "\n" + q.markdownTable() + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
 }
 
 // Change describes, for a pull request, what differs between an old check and this one.

@@ -44,13 +44,13 @@ func (p *Plan) Up(ctx context.Context, names []string, ready func(kubeconfig str
 }
 
 // StartKueue starts a local cluster with real Kueue, on the plan's profile with some changes.
-func (p *Plan) StartKueue(ctx context.Context, changed profile.Profile) (_ *cluster.LocalCluster, err error) {
+func (p *Plan) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (_ *cluster.LocalCluster, err error) {
 	local := p.Local()
 	if local.Config, err = catalog.Resolve(p.unresolved, changed); err != nil {
 		return nil, err
 	}
 	local.Run, local.KeepLog = p.Run, p.KeepLog
-	opened, err := local.Start(ctx, []string{"kueue"})
+	opened, err := local.Start(ctx, append([]string{"kueue"}, others...))
 	if err == nil && slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Fake && c.Name == "kueue" }) {
 		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.
 	}

@@ -1,0 +1,33 @@
+package check
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+func TestReadNodes(t *testing.T) {
+	const node = "kind: Node\nmetadata: {name: n, labels: {a: b}, newField: 1}\nspec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}\n"
+	groups, err := ReadNodes("f", strings.NewReader("\ufeff"+node+"status: {allocatable: {cpu: 3920m}, conditions: [{type: Ready, status: Unknown}]}\r\n---\r\n"))
+	require.NoError(t, err)
+	require.Len(t, groups, 1)
+	assert.Equal(t, capacity.Amounts{"cpu": 3920, "memory": 0}, capacity.Of(groups[0].Allocatable))
+	groups[0].Allocatable = nil
+	assert.Equal(t, profile.NodeGroup{Labels: map[string]string{"a": "b"}, Cordoned: true, NotReady: true}, groups[0])
+
+	for text, want := range map[string]string{
+		"":                        "f holds no Node",
+		"{kind: List, items: []}": "f holds no Node",
+		"kind: Pod":               "f:1: want a Node",
+		node:                      "f:1: the Node n has no status.allocatable",
+		node + "status: {allocatable: {cpu: many}}": `f:4: "many" is not a valid quantity`,
+	} {
+		_, err := ReadNodes("f", strings.NewReader(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
