@@ -1,26 +1,86 @@
 package check
 
 import (
-	"maps"
-	"slices"
+	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func TestKueuesConfigurationIsTakenInPart(t *testing.T) {
-	c := configurationOf(t, `
-apiVersion: config.kueue.x-k8s.io/v1beta1
-kind: Configuration
-metrics: {bindAddress: ":8443"}
-fairSharing: {enable: true}
-resources: {transformations: [{input: cpu, outputs: {example.com/credits: 1}}]}
-`)
-	settings := profile.Default()
-	c.takeKueueSettings(&settings)
-	config := settings.Components["kueue"].Settings["config"].(map[string]any)
-	assert.ElementsMatch(t, []string{"fairSharing", "resources"}, slices.Collect(maps.Keys(config)))
-	assert.NotContains(t, config["fairSharing"], "enable")
+// withKueueConfig returns a result that has taken the settings of a Configuration, whose own keys begin on line 3.
+func withKueueConfig(t *testing.T, text string) *Result {
+	t.Helper()
+	r := &Result{configuration: configurationOf(t, "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"+text)}
+	r.profile.Components = map[string]profile.Component{"kueue": {Namespace: "kueue-system", Release: profile.Release{Version: "v1"}}}
+	r.takeKueueSettings(&r.profile)
+	return r
+}
+
+func TestSettingsForProbes(t *testing.T) {
+	for name, c := range map[string]struct{ text, key, want string }{
+		"no wait":            {"", "waitForPodsReady", "{timeout: 1000h}"},
+		"a wait that blocks": {"waitForPodsReady: {timeout: 1m, recoveryTimeout: 1m, blockAdmission: true}", "waitForPodsReady", "{timeout: 1000h, recoveryTimeout: 1000h, blockAdmission: false}"},
+		"an invalid wait":    {"waitForPodsReady: {timeout: -1m, blockAdmission: maybe}", "waitForPodsReady", "{timeout: -1m, blockAdmission: maybe}"},
+		"a slow client":      {"clientConnection: {qps: 0.5, burst: 1}", "clientConnection", "{qps: 2000, burst: 4000}"},
+		"an invalid client":  {"clientConnection: {qps: many, burst: 1.5}", "clientConnection", "{qps: many, burst: 1.5}"},
+		"no map":             {"clientConnection: fast", "clientConnection", "fast"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := withKueueConfig(t, c.text)
+			before := fmt.Sprint(r.profile.Components)
+			got, err := yaml.Marshal(r.forProbes(r.profile).Components["kueue"].Settings["config"].(map[string]any)[c.key])
+			require.NoError(t, err)
+			assert.YAMLEq(t, c.want, string(got))
+			assert.Equal(t, before, fmt.Sprint(r.profile.Components))
+			assert.Empty(t, r.warnings)
+		})
+	}
+}
+
+func TestProbesGetTheFrameworkOfJobs(t *testing.T) {
+	r := withKueueConfig(t, "integrations:\n  frameworks: [pod]")
+	assert.Equal(t, []any{"batch/job"}, r.forProbes(r.profile).Components["kueue"].Settings["frameworks"])
+	assert.Nil(t, r.profile.Components["kueue"].Settings["frameworks"])
+	require.Len(t, r.warnings, 1)
+	assert.Equal(t, "jobs-not-managed", r.warnings[0].ID)
+	assert.Equal(t, "f:4", r.warnings[0].At)
+}
+
+func TestARefusedConfigurationHasItsLine(t *testing.T) {
+	const text = `fairShareing: {}
+featureGates:
+  Gone: true
+integrations:
+  frameworks:
+    - batch/job
+    - ray
+controller:
+  groupKindConcurrency: 3
+waitForPodsReady:
+  timeout: 5min
+`
+	for reason, want := range map[string]string{
+		`strict decoding error: unknown field "fairShareing"`:                                                                              "f:3",
+		`featureGates: Invalid value: {"Gone":true}: unrecognized feature gate: Gone`:                                                      "f:5",
+		`[integrations.frameworks[1]: Unsupported value: "ray", resources: Required value]`:                                                "f:9",
+		`json: cannot unmarshal number into Go struct field Spec.ControllerManager.controller.groupKindConcurrency of type map[string]int`: "f:11",
+		`time: unknown unit "min" in duration "5min"`:                                                                                      "f:13",
+		`waitForPodsReady.recoveryTimeout: Required value`:                                                                                 "f:12",
+		`something new`: "f:1",
+	} {
+		r := withKueueConfig(t, text)
+		log := fmt.Errorf("its log ends:\n    {\"msg\":\"Unable to load the configuration\",\"error\":%q}", reason)
+		require.NoError(t, r.explainStart(&hook.ExitError{Name: "kueue", Reason: log}))
+		require.Len(t, r.problems, 1)
+		assert.Equal(t, want, r.problems[0].At, reason)
+		assert.Contains(t, r.problems[0].Text, reason)
+	}
+	other := &hook.ExitError{Name: "kueue", Reason: errors.New(`{"msg":"Unable to start manager","error":"no route"}`)}
+	assert.Equal(t, other, withKueueConfig(t, text).explainStart(other))
 }

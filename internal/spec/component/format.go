@@ -92,6 +92,7 @@ type Setting struct {
 	Env        string `json:"env,omitempty" jsonschema_description:"A variable of the container."`
 	Flag       string `json:"flag,omitempty" jsonschema_description:"A flag, such as --workers. Beside env, it is written only if the container has that flag already."`
 	Config     string `json:"config,omitempty" jsonschema_description:"A dotted path in the controller's configFile, or . for all of it. A map is merged in, and a list is added to."`
+	Replaces   string `json:"replaces,omitempty" jsonschema_description:"The name of a setting whose config is a dot. While this switch is true, that one replaces the whole file, and is not merged into it."`
 }
 
 // Probe is a check of readiness. It has create or get.

@@ -120,7 +120,9 @@ func (c *Component) checkSettingFormats() error {
 			return field.Errorf("every component has the setting release; choose another name")
 		case setting.Default == nil:
 			return field.Errorf("a setting needs a default, which gives its type")
-		case setting.Env+setting.Flag+setting.Config == "":
+		case setting.Replaces != "" && (c.Settings[setting.Replaces].Config != "." || setting.Default != false):
+			return field.Value.Get("replaces").Errorf("replaces names a setting for the whole file, and its own default is false")
+		case setting.Env+setting.Flag+setting.Config+setting.Replaces == "":
 			return field.Errorf("a setting needs env, flag or config, or it would change nothing")
 		case index < 0:
 			return field.Errorf("the component has no such controller for this setting")

@@ -141,11 +141,23 @@ func (c *Component) Configure(index int, container *corev1.Container, config, se
 		if setting.Flag != "" && (setting.Env == "" || hasFlag(container, setting.Flag)) {
 			container.Args = append(container.Args, setting.Flag+"="+asText(value))
 		}
-		if setting.Config != "" {
+		if whole, isMap := value.(map[string]any); isMap && c.replacesFile(name, settings) {
+			config = whole
+		} else if setting.Config != "" {
 			config = writeConfig(config, setting.Config, value)
 		}
 	}
 	return config
+}
+
+// replacesFile reports whether a switch among the settings says that the named one is the whole configuration file.
+func (c *Component) replacesFile(name string, settings map[string]any) bool {
+	for other, value := range settings {
+		if value == true && c.Settings[other].Replaces == name {
+			return true
+		}
+	}
+	return false
 }
 
 // SettingsOf returns the names of the given settings that go to a controller. Whole configurations come first, so that their parts win.

@@ -46,10 +46,13 @@ func likeness(a, b *yamlfile.Node) (count int) {
 // place gives a node, and all in it, the position of the first source that has the same value there.
 // A value that no source has, such as one from a JSON patch, gets the position of what it replaced or of its parent.
 func place(node *yamlfile.Node, sources []*yamlfile.Node, parent yamlfile.Pos) {
-	node.Pos = parent
+	node.Pos, node.TextAt = parent, yamlfile.Pos{}
 	if len(sources) > 0 {
 		same := slices.IndexFunc(sources, func(source *yamlfile.Node) bool { return source.Text() == node.Text() })
 		node.Pos = sources[max(same, 0)].Pos
+		if same >= 0 {
+			node.TextAt = sources[same].TextAt
+		}
 	}
 	within := func(child func(*yamlfile.Node) *yamlfile.Node) (children []*yamlfile.Node) {
 		for _, source := range sources {

@@ -12,6 +12,8 @@ type Node struct {
 	Pos
 	Items  []*Node
 	Fields []Field
+	// TextAt is where a scalar's text begins, if its lines are the lines of a file, as in a block after |.
+	TextAt Pos
 
 	kind   yaml.Kind
 	scalar *yaml.Node
@@ -144,6 +146,9 @@ func (b *builder) build(from *yaml.Node) (*Node, error) {
 		}
 	default:
 		node.scalar = from
+		if from.Style&yaml.LiteralStyle != 0 {
+			node.TextAt = Pos{b.file, from.Line + 1}
+		}
 	}
 	return node, nil
 }

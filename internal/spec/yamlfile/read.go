@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -37,8 +38,18 @@ func (p Pos) String() string {
 
 // Errorf makes an error that begins with the position.
 func (p Pos) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
+	return &Error{Pos: p, Err: fmt.Errorf(format, args...)}
 }
+
+// Error is a mistake at a position.
+type Error struct {
+	Pos
+	Err error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %v", e.Pos, e.Err) }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 // Read returns the file's documents, without the empty ones.
 func Read(name string, from io.Reader) ([]*Node, error) { return ReadUpTo(name, from, MaxBytes) }
@@ -52,25 +63,42 @@ func ReadUpTo(name string, from io.Reader, limit int) ([]*Node, error) {
 	if start := openingFence.FindIndex(data); start != nil {
 		return nil, fenceError(name, bytes.Count(data[:start[1]], []byte("\n"))+1)
 	}
+	parsed, err := parse(name, data)
+	if err != nil {
+		return nil, err
+	}
 	var documents []*Node
 	tree := builder{file: name, scale: limit / MaxBytes, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return nil, syntaxError(name, data, err)
-		}
-		node, err := tree.build(document.Content[0])
+	for _, document := range parsed {
+		node, err := tree.build(document)
 		if err != nil {
 			return nil, err
 		}
 		if !node.IsNull() {
 			documents = append(documents, node)
 		}
+	}
+	return documents, nil
+}
+
+// parse reads JSON as JSON, and all else as YAML.
+func parse(name string, data []byte) ([]*yaml.Node, error) {
+	documents, jsonErr := parseJSON(name, data)
+	if documents != nil {
+		return documents, nil
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil && jsonErr != nil && strings.EqualFold(path.Ext(name), ".json"):
+			return nil, jsonErr
+		case err != nil:
+			return nil, syntaxError(name, data, err)
+		}
+		documents = append(documents, document.Content[0])
 	}
 }
 
@@ -81,7 +109,7 @@ func ReadOne(name string, from io.Reader) (*Node, error) {
 	case err != nil:
 		return nil, err
 	case len(documents) == 0:
-		return &Node{Pos: Pos{name, 1}, kind: yaml.MappingNode}, nil
+		return NewMap(Pos{name, 1}), nil
 	case len(documents) > 1:
 		return nil, documents[1].Errorf("a second document begins here, and this file takes only one")
 	}
@@ -106,6 +134,7 @@ var (
 	parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	// optionalInFlow matches CEL's ".?" in an unquoted value of a flow map or list.
 	optionalInFlow = regexp.MustCompile(`[:-] +[{\[][^"']*\.\?`)
+	variableInFlow = regexp.MustCompile(`(^|[:-] +)[{\[][^"']*\$\{`)
 	tabIndent      = regexp.MustCompile(`^ *\t`)
 	openingFence   = regexp.MustCompile("^\ufeff?\\s*(```|~~~)")
 )
@@ -141,6 +170,9 @@ func syntaxError(name string, data []byte, err error) error {
 		}
 	}
 	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
+		if variableInFlow.MatchString(lines[n-1]) {
+			return Pos{name, n}.Errorf("%s; inside { } and [ ], put quotes around a value that holds ${ }", parts[2])
+		}
 		if optionalInFlow.MatchString(lines[n-1]) {
 			return Pos{name, n}.Errorf("%s; inside { } and [ ], put quotes around a value that holds ?", parts[2])
 		}

@@ -1,0 +1,122 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// refusalMessages are what Kueue logs before it exits over its Configuration.
+var refusalMessages = regexp.MustCompile(`(?i)the configuration$|from configuration$|feature gates|flag gates`)
+
+var (
+	// obsoleteGate matches the reasons for a gate that a release does not have, or no longer lets anyone set.
+	obsoleteGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+) to \w+, feature is locked`)
+	// fieldInReason matches the field in the reasons of Kueue's decoder and of its validation.
+	fieldInReason = regexp.MustCompile(`unknown field "([^"]+)"|Go struct field \w*\.(\S+) of type|^\[?([a-z][^\s:]*): [A-Z]`)
+	// valueInReason matches the reasons that name a value and no field.
+	valueInReason = regexp.MustCompile(`(?:duration|no kind|for version) "([^"]*)"`)
+)
+
+// refusalIn returns Kueue's reason if it exited because of its Configuration, and otherwise "".
+func refusalIn(err error) string {
+	exit, hasExited := errors.AsType[*hook.ExitError](err)
+	if !hasExited || exit.Name != "kueue" {
+		return ""
+	}
+	for _, line := range slices.Backward(strings.Split(exit.Error(), "\n")) {
+		var entry struct{ Msg, Error string }
+		if json.Unmarshal([]byte(line), &entry) == nil && entry.Error != "" && refusalMessages.MatchString(entry.Msg) {
+			return entry.Error
+		}
+	}
+	return ""
+}
+
+func obsoleteGateIn(reason string) string {
+	if match := obsoleteGate.FindStringSubmatch(reason); match != nil {
+		return cmp.Or(match[1], match[2])
+	}
+	return ""
+}
+
+// startForProbes starts the probes' cluster. A live cluster runs with its feature gates, so one that the measured release refuses is dropped.
+func (r *Result) startForProbes(ctx context.Context, start Starter) (*cluster.LocalCluster, error) {
+	for {
+		opened, err := start(ctx, r.forProbes(r.profile))
+		gate := obsoleteGateIn(refusalIn(err))
+		if gate == "" || r.kueueConfig == nil {
+			return opened, err
+		}
+		kueue := r.profile.Components["kueue"]
+		at, isOwn := r.kueueConfig.Find("featureGates." + gate)
+		_, isSet, _ := unstructured.NestedFieldNoCopy(kueue.Settings, "config", "featureGates", gate)
+		if !isOwn || !isSet || !strings.HasPrefix(at.File, "the cluster's") {
+			return opened, err
+		}
+		unstructured.RemoveNestedField(kueue.Settings, "config", "featureGates", gate)
+		r.warnf(findingID("feature-gate-dropped", gate), at,
+			"the feature gate %s was left out, because Kueue %s does not take it; to measure with the cluster's release, give --real=kueue@VERSION", gate, kueue.Version)
+	}
+}
+
+// explainStart returns nil if the cluster did not start because Kueue refused its Configuration. It then notes a refusal.
+func (r *Result) explainStart(err error) error {
+	reason := refusalIn(err)
+	at, found := r.findRefused(reason)
+	if reason == "" || !found {
+		return err
+	}
+	advice := ""
+	if obsoleteGateIn(reason) != "" || strings.Contains(reason, "unknown field") {
+		advice = "; if it is for another release, give --real=kueue@VERSION"
+	}
+	r.refusef(at, "Kueue %s does not start with this Configuration: %s%s", r.profile.Components["kueue"].Version, reason, advice)
+	return nil
+}
+
+// findRefused returns the position of what a reason names, or else of the Configuration. It reports false if the user gave none.
+func (r *Result) findRefused(reason string) (at yamlfile.Pos, found bool) {
+	// The profile's settings win, so they come first.
+	var sources []*yamlfile.Node
+	for _, settings := range slices.Backward(r.profile.Components["kueue"].SettingNodes) {
+		sources = append(sources, settings.Get("config"), settings)
+	}
+	if r.kueueConfig != nil {
+		sources = append(sources, r.kueueConfig.Node)
+	}
+	sources = slices.DeleteFunc(sources, (*yamlfile.Node).IsNull)
+	if len(sources) == 0 {
+		return at, false
+	}
+	field := ""
+	if gate := obsoleteGateIn(reason); gate != "" {
+		field = "featureGates." + gate
+	} else if match := fieldInReason.FindStringSubmatch(reason); match != nil {
+		// The decoder also names an inlined struct.
+		field = strings.TrimPrefix(cmp.Or(match[1:]...), "ControllerManager.")
+	}
+	for _, source := range sources {
+		if at, found = source.Find(field); found && field != "" {
+			return at, true
+		}
+		for _, match := range slices.Backward(valueInReason.FindAllStringSubmatch(reason, -1)) {
+			for node := range source.All() {
+				if node.Text() == match[1] && node.Text() != "" {
+					return node.Pos, true
+				}
+			}
+		}
+	}
+	return at, true
+}

@@ -1,0 +1,91 @@
+package kueueconfig
+
+import (
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// newKeys are in v1beta2 and not in v1beta1.
+var newKeys = []string{"visibilityServer", "quotaCheckStrategy", "clusterProfile", "incrementalDispatcherConfig", "sources", "sourceKind", "trackedValues"}
+
+// These are the sections of v1beta1 that an upgrade changes or drops.
+type (
+	oldFairSharing struct {
+		Enable               bool     `json:"enable"`
+		PreemptionStrategies []string `json:"preemptionStrategies"`
+	}
+	oldWaitForPodsReady struct {
+		Enable            bool             `json:"enable"`
+		Timeout           *metav1.Duration `json:"timeout"`
+		RecoveryTimeout   *metav1.Duration `json:"recoveryTimeout"`
+		BlockAdmission    *bool            `json:"blockAdmission"`
+		RequeuingStrategy struct {
+			Timestamp          string `json:"timestamp"`
+			BackoffLimitCount  int32  `json:"backoffLimitCount"`
+			BackoffBaseSeconds int32  `json:"backoffBaseSeconds"`
+			BackoffMaxSeconds  int32  `json:"backoffMaxSeconds"`
+		} `json:"requeuingStrategy"`
+	}
+	oldPodOptions struct {
+		NamespaceSelector metav1.LabelSelector `json:"namespaceSelector"`
+		PodSelector       metav1.LabelSelector `json:"podSelector"`
+	}
+	oldQueueVisibility struct {
+		UpdateIntervalSeconds int32 `json:"updateIntervalSeconds"`
+		ClusterQueues         struct {
+			MaxCount int32 `json:"maxCount"`
+		} `json:"clusterQueues"`
+	}
+)
+
+// upgraded converts v1beta1 to v1beta2 as Kueue does, because the settings of profiles and steps that go on top of it are in v1beta2.
+// A Configuration that is not valid v1beta1 stays as it is, so that Kueue refuses it.
+func upgraded(file *yamlfile.Node) *yamlfile.Node {
+	var sharing oldFairSharing
+	var waiting oldWaitForPodsReady
+	if file.Get("apiVersion").Text() != Group+"/v1beta1" || hasNewKey(file) ||
+		file.Get("fairSharing").Decode(&sharing) != nil || file.Get("waitForPodsReady").Decode(&waiting) != nil ||
+		file.Get("integrations", "podOptions").Decode(&oldPodOptions{}) != nil || file.Get("queueVisibility").Decode(&oldQueueVisibility{}) != nil {
+		return file
+	}
+	file = file.Clone()
+	file.Set("apiVersion", yamlfile.NewText(file.Pos, Group+"/v1beta2"))
+	file.Remove("queueVisibility")
+	file.Get("integrations").Remove("podOptions")
+
+	section := file.Get("fairSharing")
+	section.Remove("enable")
+	if !sharing.Enable {
+		file.Remove("fairSharing")
+	} else if len(sharing.PreemptionStrategies) == 0 {
+		strategies := yamlfile.NewList(section.Pos)
+		strategies.Items = []*yamlfile.Node{yamlfile.NewText(section.Pos, "LessThanOrEqualToFinalShare"), yamlfile.NewText(section.Pos, "LessThanInitialShare")}
+		section.Set("preemptionStrategies", strategies)
+	}
+
+	if !waiting.Enable {
+		file.Remove("waitForPodsReady")
+		return file
+	}
+	section = file.Get("waitForPodsReady")
+	section.Remove("enable")
+	if waiting.Timeout == nil {
+		section.Set("timeout", yamlfile.NewText(section.Pos, "5m"))
+	}
+	section.Set("blockAdmission", yamlfile.NewPlain(section.Pos, strconv.FormatBool(ptr.Deref(waiting.BlockAdmission, true))))
+	return file
+}
+
+func hasNewKey(file *yamlfile.Node) bool {
+	for node := range file.All() {
+		if slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return slices.Contains(newKeys, field.Key) }) {
+			return true
+		}
+	}
+	return false
+}
