@@ -2,104 +2,156 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
-
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// ReadLiveQueues reads a cluster's configuration. It writes nothing.
-func ReadLiveQueues(ctx context.Context, client *kube.Client, kueueNamespace string) ([]*yamlfile.Node, error) {
-	var objects []*kube.Object
-	namespaces := sets.New[string]()
-	for _, name := range []string{"Topology", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Cohort", "ClusterQueue", "LocalQueue"} {
-		found, err := client.List(ctx, kube.Scope{Kind: kueueKind(name)})
-		if meta.IsNoMatchError(err) {
-			found, err = client.List(ctx, kube.Scope{Kind: kube.KindOf(kueueGroup+"/v1beta1", name)})
-		}
-		if err != nil && !meta.IsNoMatchError(err) {
-			return nil, err
-		}
-		for _, object := range found {
-			namespaces.Insert(object.GetNamespace())
-		}
-		objects = append(objects, found...)
-	}
-	for _, name := range sets.List(namespaces.Delete("")) {
-		for _, scope := range []kube.Scope{
-			{Kind: kube.Namespace, Name: name}, {Kind: kube.KindOf("v1", "LimitRange"), Namespace: name}, {Kind: kube.KindOf("v1", "ResourceQuota"), Namespace: name},
-		} {
-			found, err := client.List(ctx, scope)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, found...)
-		}
-	}
-	configMaps, err := client.List(ctx, kube.Scope{Kind: kube.ConfigMap, Namespace: kueueNamespace})
-	if err != nil {
-		progress.Say("Kueue's Configuration cannot be read, so its defaults are used: %v", err)
-	}
-	objects = append(objects, slices.DeleteFunc(configMaps, func(o *kube.Object) bool { return kube.Field[string](o, "data", kueueConfigKey) == "" })...)
+// wholeCluster is the position of a finding about the user's cluster.
+var wholeCluster = yamlfile.Pos{File: "the cluster"}
 
-	var documents []*yamlfile.Node
-	for _, object := range objects {
-		object.SetManagedFields(nil)
-		data, err := object.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		document, err := yamlfile.ReadOne("the cluster", bytes.NewReader(data))
-		if err != nil {
-			return nil, err
-		}
-		manifests.Place(document, yamlfile.Pos{File: "the cluster's " + kube.Describe(object)})
-		documents = append(documents, document)
-	}
-	return manifests.InOrder(documents), nil
+// inCluster is the position of an object of the user's cluster.
+func inCluster(object string) yamlfile.Pos {
+	return yamlfile.Pos{File: wholeCluster.File + "'s " + object}
 }
 
-// ReadLiveNodes reads a cluster's nodes, less what the pods that belong to each node take. It writes nothing.
-func ReadLiveNodes(ctx context.Context, client kubernetes.Interface) ([]profile.NodeGroup, error) {
-	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+func isFromCluster(node *yamlfile.Node) bool { return strings.HasPrefix(node.File, inCluster("").File) }
+
+// Live is what a check has read from the user's cluster. Nothing is written there.
+type Live struct {
+	// Documents are those of the files, and those of the cluster that the files lack.
+	Documents []*yamlfile.Node
+
+	findings
+	kueue installation
+}
+
+// Release returns the release of Kueue that the cluster runs, or "" if that is unknown.
+func (l *Live) Release() string { return l.kueue.release }
+
+// HasClusterQueue reports whether there is a ClusterQueue among some documents.
+func HasClusterQueue(documents []*yamlfile.Node) bool {
+	return slices.ContainsFunc(documents, func(d *yamlfile.Node) bool { return d.Get("kind").Text() == "ClusterQueue" })
+}
+
+// ReadLive adds to the files' documents what they need of a cluster. With queuesToo, that includes all of Kueue's objects.
+func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, queuesToo bool, settings profile.Profile) (_ *Live, err error) {
+	l := &Live{Documents: slices.Clone(files)}
+	if l.kueue, err = findKueue(ctx, client, settings.Components["kueue"].Namespace, &l.findings); err != nil {
+		return nil, err
+	}
+	own := Unmeasured(files, settings)
+	if err := l.takeKueueConfig(own.configuration); err != nil {
+		return nil, err
+	}
+	reader := &liveReader{client: client, findings: &l.findings}
+	objects, err := reader.read(ctx, own.configuration, queuesToo)
 	if err != nil {
 		return nil, err
 	}
-	taken := map[string]capacity.Amounts{}
-	pods := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Pods("").List(ctx, options)
-	})
-	err = pods.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		pod := item.(*corev1.Pod)
-		if owner := metav1.GetControllerOf(pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") && !capacity.Finished(pod) {
-			taken[pod.Spec.NodeName] = sum(taken[pod.Spec.NodeName], capacity.Requests(pod))
+	inFiles := Side{Documents: files, Result: own}.objects(false)
+	for _, object := range objects {
+		at := inCluster(kube.Describe(object))
+		inFile := inFiles[identityOf(object.GroupVersionKind(), object.GetNamespace(), object.GetName())]
+		if object.GetKind() == "ClusterQueue" && (queuesToo || inFile != nil) {
+			l.checkActive(object, at, inFile != nil)
+		}
+		if inFile != nil || !queuesToo && object.GroupVersionKind().Group == kueueGroup {
+			continue
+		}
+		object.SetManagedFields(nil)
+		if err := l.add(object.Object, at); err != nil {
+			return nil, err
+		}
+	}
+	l.Documents = manifests.InOrder(l.Documents)
+	return l, nil
+}
+
+func (l *Live) add(object map[string]any, at yamlfile.Pos) error {
+	data, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	document, err := yamlfile.ReadOne(at.File, bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	manifests.Place(document, at)
+	l.Documents = append(l.Documents, document)
+	return nil
+}
+
+// takeKueueConfig adds the cluster's Configuration, unless the files have one.
+func (l *Live) takeKueueConfig(files *configuration) error {
+	if files.kueueConfig != nil {
+		l.notef("The files have a Configuration of Kueue, so the cluster's was not used.")
+		for _, gate := range slices.Sorted(maps.Keys(l.kueue.gates)) {
+			if files.kueueConfig.Get("featureGates", gate) == nil {
+				l.warnf(findingID("gate-only-in-cluster", gate), l.kueue.at, "Kueue has the feature gate %s=%v here, but it was measured with the files' Configuration, which does not set it", gate, l.kueue.gates[gate])
+			}
 		}
 		return nil
-	})
-	if apierrors.IsForbidden(err) {
-		progress.Say("the pods cannot be read, so DaemonSets are taken to need no room: %v", err)
-	} else if err != nil {
-		return nil, err
 	}
-	groups := []profile.NodeGroup{}
-	for _, node := range nodes.Items {
-		free := capacity.Of(node.Status.Allocatable)
-		free.Add(taken[node.Name], -1)
-		groups = append(groups, groupOf(&node, free))
+	if l.kueue.unread != nil {
+		l.warnf(findingID("configuration-not-read"), l.kueue.at, "Kueue's Configuration could not be read, so its defaults were measured: %v", l.kueue.unread)
+	} else if len(l.kueue.config) == 0 {
+		l.notef("The cluster's Kueue has no Configuration, so it runs with its defaults.")
 	}
-	return groups, nil
+	if len(l.kueue.config) == 0 {
+		return nil
+	}
+	return l.add(l.kueue.config, l.kueue.configAt)
+}
+
+// checkActive reports a ClusterQueue that the cluster's Kueue has switched off. The cause may be one that the copy does not have.
+// It is only a warning if the files replace the queue, because they may be the fix.
+func (l *Live) checkActive(queue *kube.Object, at yamlfile.Pos, isReplaced bool) {
+	for _, item := range kube.Field[[]any](queue, "status", "conditions") {
+		condition, _ := item.(map[string]any)
+		message, _ := condition["message"].(string)
+		// Kueue gives the first cause as the reason, and lists all of them in the message.
+		isOnlyHeld := condition["reason"] == "Stopped" && !strings.Contains(message, "is stopped,")
+		if condition["type"] != "Active" || condition["status"] != "False" || isOnlyHeld {
+			continue
+		}
+		report := l.failf
+		if isReplaced {
+			report = l.warnf
+		}
+		report(findingID("inactive-in-cluster", queue.GetName()), at, "the ClusterQueue %s admits no work in the cluster now (%v); Kueue says: %s", queue.GetName(), condition["reason"], message)
+	}
+}
+
+// addLiveFindings adds what was found in the user's cluster, and says which release of Kueue runs there. Live may be nil.
+func (r *Result) addLiveFindings(live *Live) {
+	if live == nil {
+		return
+	}
+	r.problems, r.warnings, r.notes = append(r.problems, live.problems...), append(r.warnings, live.warnings...), append(r.notes, live.notes...)
+	switch kueue, used := live.kueue, r.release(); {
+	case kueue.image == "":
+		r.notef("This was measured with Kueue %s.", used)
+	case kueue.release == used:
+		r.notef("This was measured with Kueue %s, as %s runs it (%s).", used, kueue.at, kueue.image)
+	default:
+		r.warnf(findingID("other-release"), kueue.at, "the cluster runs Kueue %s (%s), but this was measured with Kueue %s", cmp.Or(kueue.release, "of an unknown release"), kueue.image, used)
+	}
+}
+
+// release names the Kueue that measures.
+func (r *Result) release() string {
+	kueue := r.profile.Components["kueue"]
+	if own := cmp.Or(kueue.Binary, kueue.Source); own != "" {
+		return "from " + own
+	}
+	return kueue.Version
 }

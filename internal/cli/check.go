@@ -28,6 +28,10 @@ type checker struct {
 	against   []string
 	write     string
 	plan      *suite.Plan
+	// liveQueues is set if the queues come from the user's cluster.
+	liveQueues bool
+	// liveRelease is the release of Kueue there, or "".
+	liveRelease string
 }
 
 func checkCommand(secrets *redact.Secrets) *cobra.Command {
@@ -41,14 +45,15 @@ It fails if an object is refused, if a queue cannot run work, or if a guarantee 
 The nodes come from --nodes, --config or --kubeconfig. With none of these, it invents nodes that suit.`,
 		Example: `  seatrial check queues/ --nodes nodes.yaml
   seatrial check queues/ --against ../main/queues/ > comment.md
+  seatrial check queues/ --against kueue@v0.17.8
   seatrial check queues/ --write probes/
   seatrial check --kubeconfig ~/.kube/config`,
 	}
 	c := &checker{nodesFile: nodesFlag(command), files: newFileFlags(command)}
-	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`; can be repeated")
+	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`, or with the release kueue@VERSION; can be repeated")
 	command.Flags().StringVar(&c.write, "write", "", "keep the probes as scenarios in this new `folder`")
 	c.invocation = newInvocation(command, secrets, "kubeconfig", "context", "config", "set", "real", "artifacts")
-	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, and without PATH the queues, from the cluster of this `file`; nothing is written there"
+	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, Kueue's release and settings, and without PATH the queues, from the cluster of this `file`; nothing is written there"
 	command.Flags().Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		ctx, stop := suite.Interruptible(context.Background())
@@ -67,6 +72,10 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if c.plan, err = c.configureForCheck(); err != nil {
 		return result, err
 	}
+	old, err := parseAgainst(c.against)
+	if err != nil {
+		return result, err
+	}
 	if c.write != "" {
 		if err := checkEmpty(c.flags.Path(c.write)); err != nil {
 			return result, fmt.Errorf("--write: %w", err)
@@ -79,27 +88,37 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err != nil {
 		return result, err
 	}
-	old, _, err := c.files.read(ctx, c.against)
-	if err != nil {
-		return result, fmt.Errorf("--against: %w", err)
+	c.hideSecrets(input.Documents)
+	if old != nil {
+		if err := c.readBaseline(ctx, old, input, paths); err != nil {
+			return result, err
+		}
 	}
-	c.hideSecrets(slices.Concat(input.Documents, old))
-	measured, err := check.Measure(ctx, input, c.plan.Profile, c.plan.StartKueue)
-	if err != nil {
+	measured, settings, err := c.measure(ctx, input)
+	// An interrupted check has a result, with the rows that are done.
+	if err != nil && (measured == nil || ctx.Err() == nil) {
 		return result, err
 	}
+	interrupted := err != nil
 	result = measured.Report
 	result.Run, result.Queues.Warnings = c.plan.Run, append(result.Queues.Warnings, passedOver...)
-	if c.write != "" && len(result.Queues.Rows) > 0 {
+	if c.write != "" && len(result.Queues.Rows) > 0 && !interrupted {
 		if err := measured.Write(c.flags.Path(c.write)); err != nil {
 			return result, err
 		}
 		progress.Say("the probes are in %s; run them with: seatrial run %s", c.write, shellescape.Quote(c.write))
 	}
-	if err := c.print(ctx, out, result, check.Input{Documents: old, Nodes: input.Nodes, Pools: input.Pools}); err != nil {
-		return result, err
+	if old != nil {
+		if result.Change, err = c.compare(ctx, old, check.Side{Documents: input.Documents, Result: measured}, settings); result.Change == nil {
+			return result, err
+		}
+		interrupted = interrupted || err != nil
 	}
-	return result, c.flags.WriteReport(result)
+	if interrupted {
+		result.Interrupted = true
+		result.Errors = append(result.Errors, fmt.Sprintf("the check was interrupted (%v), and has only what was measured until then", context.Cause(ctx)))
+	}
+	return result, errors.Join(c.flags.WriteReport(result), c.print(out, result))
 }
 
 func (c *checker) configureForCheck() (*suite.Plan, error) {
@@ -111,24 +130,21 @@ func (c *checker) configureForCheck() (*suite.Plan, error) {
 	return c.configure()
 }
 
-func (c *checker) print(ctx context.Context, out io.Writer, result report.Report, old check.Input) error {
-	if len(c.against) == 0 {
+func (c *checker) print(out io.Writer, result report.Report) error {
+	if result.Change == nil {
 		for _, notice := range result.Notices {
 			progress.Say("%s", notice)
 		}
-		progress.Say("%s; the report is in %s", result.Verdict(), c.flags.Artifacts)
-		result.Queues.Print(out)
-		return nil
 	}
-	before := &report.Queues{}
-	if check.HasQueues(old.Documents) {
-		progress.Say("measuring the old configuration")
-		measured, err := check.Measure(ctx, old, c.plan.Profile, c.plan.StartKueue)
-		if err != nil {
-			return fmt.Errorf("--against: %w", err)
-		}
-		before = measured.Report.Queues
+	progress.Say("%s; the report is in %s", result.Outcome(), c.flags.Artifacts)
+	if result.Change != nil {
+		// Secrets are hidden first, because they could not be found once they are escaped or cut.
+		_, err := io.WriteString(out, result.Redact(c.flags.Secrets.Redact).Comment())
+		return err
 	}
-	_, err := io.WriteString(out, result.Change(before))
-	return err
+	result.Queues.Print(out)
+	for _, problem := range result.Errors {
+		fmt.Fprintf(out, "\n%s\n", problem)
+	}
+	return nil
 }

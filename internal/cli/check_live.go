@@ -2,18 +2,65 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) error {
-	client, _, err := c.plan.Existing().Connect()
-	input.Cluster = client
-	if err == nil && input.Nodes == nil {
-		input.Nodes, err = check.ReadLiveNodes(ctx, client)
+// readLive completes the input from the user's cluster. The queues come from there too if the files have no ClusterQueue.
+func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) (err error) {
+	if input.Cluster, _, err = c.plan.Existing().Connect(); err != nil {
+		return err
 	}
-	if err == nil && queuesToo {
-		input.Documents, err = check.ReadLiveQueues(ctx, client, c.plan.Profile.Components["kueue"].Namespace)
+	if input.Nodes == nil {
+		if input.Nodes, err = check.ReadLiveNodes(ctx, input.Cluster); err != nil {
+			return err
+		}
 	}
-	return err
+	c.liveQueues = queuesToo || !check.HasClusterQueue(input.Documents)
+	return c.completeFromCluster(ctx, input, c.liveQueues)
+}
+
+func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, queuesToo bool) error {
+	live, err := check.ReadLive(ctx, input.Cluster, input.Documents, queuesToo, c.plan.Profile)
+	if err != nil {
+		return fmt.Errorf("reading the cluster: %w", err)
+	}
+	input.Documents, c.liveRelease = live.Documents, live.Release()
+	return nil
+}
+
+// measure uses the release of Kueue that the user's cluster runs, if that starts here and the user has chosen no other.
+// It also returns the profile that it used.
+func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result, profile.Profile, error) {
+	if release := c.liveRelease; c.prefersLiveRelease() {
+		settings, started := withKueue(c.plan.Profile, release), false
+		result, err := check.Measure(ctx, input, settings, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+			opened, err := c.plan.StartKueue(ctx, settings, others...)
+			started = started || err == nil
+			return opened, err
+		})
+		if err == nil || started || ctx.Err() != nil {
+			return result, settings, err
+		}
+		progress.Say("the cluster's Kueue %s does not start here, so %s is used: %v", release, c.plan.Profile.Components["kueue"].Version, err)
+	}
+	result, err := check.Measure(ctx, input, c.plan.Profile, c.plan.StartKueue)
+	return result, c.plan.Profile, err
+}
+
+// prefersLiveRelease reports whether the cluster's release of Kueue replaces the profile's.
+func (c *checker) prefersLiveRelease() bool {
+	if check.CheckRelease(c.liveRelease) != nil {
+		return false
+	}
+	builtIn, err := catalog.BuiltIn()
+	usual := builtIn.DefaultProfile().Components["kueue"].Release
+	isChosen := c.plan.Profile.Components["kueue"].Release != usual || slices.Contains(c.flags.Real, "kueue@"+usual.Version)
+	return err == nil && !isChosen && c.liveRelease != usual.Version
 }

@@ -1,34 +1,25 @@
 package report
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "strings"
 
-func markdownTable(rows [][]string) string {
-	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-	text := line(queueHeadings) + strings.Repeat("|---", len(queueHeadings)) + "|\n"
+func markdownTable(headings []string, rows [][]string) string {
+	var table strings.Builder
+	line := func(cells []string) { table.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+	line(headings)
+	table.WriteString(strings.Repeat("|---", len(headings)) + "|\n")
 	for _, cells := range rows {
-		text += line(cells)
+		line(cells)
 	}
-	return text
+	return table.String()
 }
 
-// marked returns a row's cells, each between two marks.
-func marked(row QueueRow, mark string) (cells []string) {
-	for _, cell := range row.Cells() {
-		cells = append(cells, mark+inline(cell)+mark)
-	}
-	return cells
+// marked returns cells as text, each between two marks.
+func marked(cells []string, mark string) []string {
+	return mapped(cells, func(cell string) string { return mark + inline(cell) + mark })
 }
 
-func (q *Queues) markdownTable() string {
-	var rows [][]string
-	for _, row := range q.Rows {
-		rows = append(rows, marked(row, ""))
-	}
-	return markdownTable(rows)
+func plainRows(rows []QueueRow) [][]string {
+	return mapped(rows, func(row QueueRow) []string { return marked(row.Cells(), "") })
 }
 
 func markdownFindings(heading string, findings []Finding) string {
@@ -43,62 +34,5 @@ func markdownFindings(heading string, findings []Finding) string {
 }
 
 func (q *Queues) markdown() string {
-	return "\n" + q.markdownTable() + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
-}
-
-// Change describes, for a pull request, what differs between an old check and this one.
-func (r Report) Change(old *Queues) string {
-	q := r.Queues
-	text := fmt.Sprintf("## Seatrial check: %s\n\n", r.Verdict())
-	changed := changedRows(old.Rows, q.Rows)
-	switch {
-	case len(q.Rows) == 0:
-		text += "The new configuration could not be measured.\n"
-	case len(changed) == 0:
-		text += "No team gets more or less than before.\n"
-	case len(old.Rows) == 0 && len(old.Problems) > 0:
-		text += "The old configuration could not be measured.\n\n" + q.markdownTable()
-	default:
-		text += markdownTable(changed)
-	}
-	text += markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
-	if len(q.Rows) > 0 {
-		text += "\n<details><summary>All queues after the change</summary>\n\n" + q.markdownTable() + "\n</details>\n"
-	}
-	for _, notice := range r.Notices {
-		text += "\n" + inline(notice) + "\n"
-	}
-	return text
-}
-
-func changedRows(before, after []QueueRow) (changed [][]string) {
-	find := func(rows []QueueRow, like QueueRow) int {
-		return slices.IndexFunc(rows, func(row QueueRow) bool {
-			return row.Namespace == like.Namespace && row.LocalQueue == like.LocalQueue && row.Flavor == like.Flavor
-		})
-	}
-	for _, row := range after {
-		cells := marked(row, "")
-		i := find(before, row)
-		if i < 0 {
-			cells[0] += " (new)"
-		} else {
-			for column, old := range marked(before[i], "") {
-				if old != cells[column] {
-					cells[column] = old + " → **" + cells[column] + "**"
-				}
-			}
-		}
-		if !slices.Equal(cells, marked(row, "")) {
-			changed = append(changed, cells)
-		}
-	}
-	for _, row := range before {
-		if find(after, row) < 0 {
-			cells := marked(row, "~~")
-			cells[0] += " (removed)"
-			changed = append(changed, cells)
-		}
-	}
-	return changed
+	return "\n" + markdownTable(queueHeadings, plainRows(q.Rows)) + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
 }

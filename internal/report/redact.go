@@ -16,11 +16,43 @@ func (r Report) Redact(hide func(string) string) Report {
 	})
 	if r.Queues != nil {
 		queues := *r.Queues
-		redactFinding := func(f Finding) Finding { return Finding{At: hide(f.At), Text: hide(f.Text)} }
-		queues.Problems, queues.Warnings = mapped(queues.Problems, redactFinding), mapped(queues.Warnings, redactFinding)
+		queues.Problems, queues.Warnings = redactFindings(queues.Problems, hide), redactFindings(queues.Warnings, hide)
+		queues.Workloads = mapped(queues.Workloads, func(w WorkloadVerdict) WorkloadVerdict { return *redactVerdict(&w, hide) })
 		r.Queues = &queues
 	}
+	if r.Change != nil {
+		r.Change = r.Change.redact(hide)
+	}
 	return r
+}
+
+func (c Change) redact(hide func(string) string) *Change {
+	c.Gaps, c.Assumptions = mapped(c.Gaps, hide), mapped(c.Assumptions, hide)
+	c.OldProblems, c.NewProblems = redactFindings(c.OldProblems, hide), redactFindings(c.NewProblems, hide)
+	c.Workloads = mapped(c.Workloads, func(w WorkloadChange) WorkloadChange {
+		return WorkloadChange{Old: redactVerdict(w.Old, hide), New: redactVerdict(w.New, hide)}
+	})
+	c.Fields = mapped(c.Fields, func(f FieldChange) FieldChange {
+		f.Object, f.Field, f.Old, f.New = hide(f.Object), hide(f.Field), hide(f.Old), hide(f.New)
+		return f
+	})
+	return &c
+}
+
+func redactFindings(findings []Finding, hide func(string) string) []Finding {
+	return mapped(findings, func(f Finding) Finding {
+		f.At, f.Text = hide(f.At), hide(f.Text)
+		return f
+	})
+}
+
+func redactVerdict(verdict *WorkloadVerdict, hide func(string) string) *WorkloadVerdict {
+	if verdict == nil {
+		return nil
+	}
+	redacted := *verdict
+	redacted.Reason = hide(verdict.Reason)
+	return &redacted
 }
 
 // Redact is Report.Redact for one scenario. Its name stays, because rounds and shards are joined by it.
@@ -67,11 +99,11 @@ func redactValue(value any, hide func(string) string) any {
 }
 
 // mapped returns a new list with change applied to each item. A nil list stays nil.
-func mapped[T any](list []T, change func(T) T) []T {
+func mapped[T, U any](list []T, change func(T) U) []U {
 	if list == nil {
 		return nil
 	}
-	changed := make([]T, len(list))
+	changed := make([]U, len(list))
 	for i, item := range list {
 		changed[i] = change(item)
 	}

@@ -29,6 +29,10 @@ type Report struct {
 	Shard *Shard `json:"shard,omitempty"`
 	// Queues is nil unless the run was a check.
 	Queues *Queues `json:"queues,omitempty"`
+	// Change is nil unless the check was compared with an old one.
+	Change *Change `json:"change,omitempty"`
+	// Interrupted is set for a check that a signal has ended early. Errors then has the signal.
+	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // Cluster is a control plane on which scenarios ran.

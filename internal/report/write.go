@@ -64,6 +64,14 @@ func (r Report) Verdict() Status {
 	return Failed
 }
 
+// Outcome is the verdict, or "interrupted".
+func (r Report) Outcome() string {
+	if r.Interrupted {
+		return "interrupted"
+	}
+	return string(r.Verdict())
+}
+
 // caveats say what the run cannot show.
 func (r Report) caveats() (notices []string) {
 	for _, c := range r.Clusters {

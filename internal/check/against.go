@@ -1,0 +1,150 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Unmeasured returns a configuration as it was read, in a result without rows.
+func Unmeasured(documents []*yamlfile.Node, settings profile.Profile) *Result {
+	r := &Result{Report: report.Report{Queues: &report.Queues{}}, configuration: readConfiguration(documents), profile: settings}
+	r.takeKueueSettings(&r.profile)
+	return r
+}
+
+// Side is one side of a comparison.
+type Side struct {
+	// Documents are those that were measured.
+	Documents []*yamlfile.Node
+	Result    *Result
+}
+
+// Compare returns what was measured to differ between two sides, and each change of the files that the rows do not surely show.
+func Compare(old, now Side) *report.Change {
+	change := report.Compare(old.Result.Report.Queues, now.Result.Report.Queues)
+	change.OldKueue, change.NewKueue = old.Result.release(), now.Result.release()
+	// Beside files, the cluster only fills gaps. It must not hide that an object has left the files.
+	onlyFiles := slices.ContainsFunc(now.Documents, func(node *yamlfile.Node) bool { return !isFromCluster(node) })
+	before, after := old.objects(onlyFiles), now.objects(onlyFiles)
+	both := maps.Clone(before)
+	maps.Copy(both, after)
+
+	for _, d := range differences("", respeltConfig(old.Result.kueueConfig), respeltConfig(now.Result.kueueConfig)) {
+		change.Fields = append(change.Fields, d.report("Kueue's Configuration"))
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(both), byRelevance) {
+		name := both[id].String() + both[id].Get("metadata", "generateName").Text()
+		was, is := old.Result.respeltObject(before[id]), now.Result.respeltObject(after[id])
+		if was == nil || is == nil {
+			change.Fields = append(change.Fields, difference{before: summary(was), after: summary(is)}.report(name))
+			continue
+		}
+		for _, d := range differences("", was, is) {
+			if !isShownByRows(id, d, change.Rows) {
+				change.Fields = append(change.Fields, d.report(name))
+			}
+		}
+	}
+	return change
+}
+
+// objects leaves out stand-ins, and Kueue's Configuration, which is compared by itself.
+func (s Side) objects(onlyFiles bool) map[identity]*document {
+	given := sets.New(s.Documents...)
+	return objectsByIdentity(slices.DeleteFunc(readConfiguration(s.Documents).documents, func(d *document) bool {
+		isConfig := d.kind.Group == kueueConfigGroup && d.kind.Kind == "Configuration" && s.Result.kueueConfig != nil
+		return !given.Has(d.Node) || isConfig || onlyFiles && isFromCluster(d.Node)
+	}))
+}
+
+// respeltConfig takes a missing Configuration as an empty one, as Kueue does.
+func respeltConfig(config *document) *value {
+	return cmp.Or(respelt(config), &value{fields: map[string]*value{}})
+}
+
+// respeltObject is respelt without the text of Kueue's Configuration, which a ConfigMap or a chart's values may hold.
+func (c *configuration) respeltObject(d *document) *value {
+	v := respelt(d)
+	v.walk(nil, func(_ []string, each *value) {
+		if c.kueueConfig == nil || !strings.Contains(each.text, kueueConfigGroup) {
+			return
+		}
+		held, err := yamlfile.ReadOne("", strings.NewReader(each.text))
+		if err == nil && held.IsMap() && isPartOf(valueOf(held, held.Pos), valueOf(c.kueueConfig.Node, c.kueueConfig.Pos)) {
+			*each = *textValue("(Kueue's Configuration)", each.at)
+		}
+	})
+	return v
+}
+
+// isPartOf reports whether the whole has each field of the part, with the same value.
+func isPartOf(part, whole *value) bool {
+	return !slices.ContainsFunc(differences("", part, whole), func(d difference) bool { return d.before != nil })
+}
+
+// summary is an object that was added or removed. Only a short one is shown.
+func summary(object *value) *value {
+	const longest = 200
+	if object == nil {
+		return nil
+	}
+	object.remove("apiVersion", "kind")
+	if len(object.String()) > longest {
+		return textValue("{...}", object.at)
+	}
+	return object
+}
+
+// byRelevance puts Kueue's kinds first, so that they stay if a long list is cut.
+func byRelevance(a, b identity) int {
+	rank := func(id identity) int {
+		return -slices.Index([]string{"", "scheduling.k8s.io", kueueGroup}, id.kind.Group)
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.kind.String(), b.kind.String()), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+}
+
+func (d difference) report(object string) report.FieldChange {
+	change := report.FieldChange{Object: object, Field: d.field, Old: d.before.String(), New: d.after.String()}
+	if change.Old == change.New && !strings.Contains(change.Old, hiddenText) {
+		// Only a type has changed, as from 1 to "1".
+		change.Old, change.New = d.before.canonical(), d.after.canonical()
+	}
+	if d.before != nil {
+		change.OldAt = d.before.at.String()
+	}
+	if d.after != nil {
+		change.At = d.after.at.String()
+	}
+	return change
+}
+
+var nominalQuotaField = regexp.MustCompile(`^spec\.resourceGroups\[\d+\]\.flavors\[(.+)\]\.resources\[(.+)\]\.nominalQuota$`)
+
+// isShownByRows reports whether a difference is a nominal quota whose old and new amounts both stand in a row that differs.
+// Any other field can have effects that no column has, even where a row differs.
+func isShownByRows(id identity, d difference, rows []report.RowChange) bool {
+	match := nominalQuotaField.FindStringSubmatch(d.field)
+	if match == nil || id.kind != kueueKind("ClusterQueue").GroupKind() {
+		return false
+	}
+	shows := func(row *report.QueueRow, quota *value) bool {
+		if row == nil || row.ClusterQueue != id.name || row.Flavor != match[1] {
+			return false
+		}
+		amount, err := resource.ParseQuantity(quota.String())
+		return err == nil && slices.Contains(strings.Split(row.Guaranteed, ", "), describe(capacity.Of(corev1.ResourceList{corev1.ResourceName(match[2]): amount})))
+	}
+	return slices.ContainsFunc(rows, func(row report.RowChange) bool { return shows(row.Old, d.before) && shows(row.New, d.after) })
+}

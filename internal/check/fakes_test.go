@@ -1,0 +1,29 @@
+package check
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial-k8s/seatrial/internal/report"
+)
+
+func TestFakesRefuseWhatTheyCannotMeasure(t *testing.T) {
+	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: budget, namespace: a}}"
+	for name, tc := range map[string]struct{ fake, object, err string }{
+		"real controllers":    {object: quota},
+		"another fake":        {fake: "kuberay", object: quota},
+		"only queues":         {fake: "kube-scheduler", object: queueWithSpec("v1beta2", "")},
+		"a namespace's quota": {fake: "kube-controller-manager", object: quota, err: "file:1: the ResourceQuota a/budget"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := report.Cluster{Components: []report.Component{{Name: tc.fake, Fake: tc.fake != ""}}}
+			err := sideOf(t, "file", tc.object, "").Result.requireRealKubernetes(cluster)
+			if tc.err == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, tc.err)
+			}
+		})
+	}
+}

@@ -1,0 +1,188 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// oldestRelease is the first release of Kueue that serves v1beta2, in which the probes are written.
+const oldestRelease = "v0.15.0"
+
+var (
+	// kueueImage matches Kueue's own image and the rebuilds of it, but not kueue-operator or kueueviz.
+	kueueImage = regexp.MustCompile(`(^|/)(odh-)?kueue(-controller)?(-rhel\d+)?(:[^/]*|@.*)?$`)
+	// releaseTag matches a release, to which a vendor may have added a suffix.
+	releaseTag = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)($|[-+_])`)
+)
+
+// CheckRelease returns an error unless a check can measure with a release of Kueue.
+func CheckRelease(release string) error {
+	parsed, err := version.ParseSemantic(release)
+	switch {
+	case err != nil || !strings.HasPrefix(release, "v"):
+		return fmt.Errorf("%q is no release of Kueue; want one such as v0.17.8", release)
+	case parsed.LessThan(version.MustParseSemantic(oldestRelease)):
+		return fmt.Errorf("a check needs Kueue %s or later", oldestRelease)
+	}
+	return nil
+}
+
+// installation is Kueue as a cluster runs it.
+type installation struct {
+	// at names its Deployment. It is the whole cluster if none was found.
+	at yamlfile.Pos
+	// image is empty if no Deployment was found, and release is empty if the Deployment does not tell it.
+	image, release string
+	// gates are those of the flag --feature-gates.
+	gates map[string]any
+	// config is its Configuration with those gates, or nil.
+	config   map[string]any
+	configAt yamlfile.Pos
+	// unread says why the Configuration could not be read.
+	unread error
+}
+
+// findKueue looks for Kueue's Deployment in all namespaces or, without the right to do so, in the usual one.
+func findKueue(ctx context.Context, client kubernetes.Interface, usualNamespace string, f *findings) (installation, error) {
+	deployments, err := client.AppsV1().Deployments(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	notFound := "no Deployment has Kueue's image or labels"
+	if apierrors.IsForbidden(err) {
+		notFound = fmt.Sprintf("it is not in %s, and %v", usualNamespace, err)
+		deployments, err = client.AppsV1().Deployments(usualNamespace).List(ctx, metav1.ListOptions{})
+	}
+	var found []appsv1.Deployment
+	switch {
+	case apierrors.IsForbidden(err):
+		notFound = err.Error()
+	case err != nil:
+		return installation{}, err
+	default:
+		found = slices.DeleteFunc(deployments.Items, func(d appsv1.Deployment) bool { return kueueContainer(&d) == nil })
+	}
+	if len(found) == 0 {
+		f.warnf(findingID("kueue-not-found"), wholeCluster, "Kueue's Deployment was not found, so its release and its flags are unknown: %s", notFound)
+		return readUnmountedConfig(ctx, client, usualNamespace), nil
+	}
+	isStopped := func(d appsv1.Deployment) bool { return d.Spec.Replicas != nil && *d.Spec.Replicas == 0 }
+	running := slices.DeleteFunc(slices.Clone(found), isStopped)
+	if len(running) == 0 {
+		kueue := readInstallation(ctx, client, &found[0])
+		f.warnf(findingID("kueue-stopped"), kueue.at, "Kueue is scaled to 0, so the cluster admits no work now")
+		return kueue, nil
+	}
+	kueue := readInstallation(ctx, client, &running[0])
+	for _, other := range running[1:] {
+		f.warnf(findingID("second-kueue", other.Namespace, other.Name), kueue.at, "this was taken for Kueue, but the Deployment %s/%s looks like Kueue too", other.Namespace, other.Name)
+	}
+	return kueue, nil
+}
+
+// kueueContainer returns the container that runs Kueue, or nil.
+func kueueContainer(d *appsv1.Deployment) *corev1.Container {
+	containers := d.Spec.Template.Spec.Containers
+	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return kueueImage.MatchString(c.Image) }); i >= 0 {
+		return &containers[i]
+	}
+	labels := maps.Collect(maps.All(d.Spec.Template.Labels))
+	maps.Copy(labels, d.Labels)
+	hasLabels := labels["control-plane"] == "controller-manager" && (labels["app.kubernetes.io/name"] == "kueue" || labels["app.openshift.io/name"] == "kueue")
+	if len(containers) == 0 || !hasLabels && d.Name != "kueue-controller-manager" {
+		return nil
+	}
+	return &containers[max(slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "manager" }), 0)]
+}
+
+func readInstallation(ctx context.Context, client kubernetes.Interface, d *appsv1.Deployment) installation {
+	container := kueueContainer(d)
+	kueue := installation{at: inCluster("Deployment " + d.Namespace + "/" + d.Name), image: container.Image, gates: map[string]any{}}
+	name, _, _ := strings.Cut(path.Base(container.Image), "@")
+	_, tag, _ := strings.Cut(name, ":")
+	if match := releaseTag.FindStringSubmatch(cmp.Or(tag, d.Labels["app.kubernetes.io/version"])); match != nil {
+		kueue.release = "v" + match[1]
+	}
+	for gate := range strings.SplitSeq(flagValue(container, "feature-gates"), ",") {
+		name, value, _ := strings.Cut(gate, "=")
+		if enabled, err := strconv.ParseBool(strings.TrimSpace(value)); err == nil {
+			kueue.gates[strings.TrimSpace(name)] = enabled
+		}
+	}
+	kueue.configAt = kueue.at
+	if file := flagValue(container, "config"); file != "" {
+		template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{*container}, Volumes: d.Spec.Template.Spec.Volumes}}
+		if !path.IsAbs(file) {
+			file = path.Join("/", container.WorkingDir, file)
+		}
+		kueue.config, kueue.unread = install.ReadConfig(component.Controller{Deployment: d.Name, ConfigFile: file}, template, func(name string) (*kube.Object, error) {
+			configMap, err := client.CoreV1().ConfigMaps(d.Namespace).Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return nil, err
+			}
+			kueue.configAt = inCluster("ConfigMap " + d.Namespace + "/" + name)
+			return kube.Untyped(kube.ConfigMap, configMap)
+		})
+		if kueue.unread == nil && len(kueue.config) == 0 {
+			kueue.unread = fmt.Errorf("the ConfigMap has nothing for %s", file)
+		}
+	}
+	if len(kueue.gates) > 0 {
+		kueue.config = profile.Merge(kueue.config, map[string]any{"featureGates": kueue.gates})
+	}
+	if len(kueue.config) > 0 {
+		kueue.config = profile.Merge(map[string]any{"apiVersion": kueueConfigGroup + "/v1beta2", "kind": "Configuration", "namespace": d.Namespace}, kueue.config)
+	}
+	return kueue
+}
+
+// readUnmountedConfig looks for Kueue's Configuration where no Deployment says which ConfigMap holds it.
+func readUnmountedConfig(ctx context.Context, client kubernetes.Interface, namespace string) installation {
+	kueue := installation{at: wholeCluster, unread: fmt.Errorf("no ConfigMap in %s holds it", namespace)}
+	configMaps, err := client.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		kueue.unread = err
+		return kueue
+	}
+	// A kustomization leaves its earlier ConfigMaps behind, so the newest is taken.
+	slices.SortStableFunc(configMaps.Items, func(a, b corev1.ConfigMap) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for _, configMap := range configMaps.Items {
+		if text := configMap.Data[kueueConfigKey]; strings.Contains(text, kueueConfigGroup) {
+			kueue.configAt = inCluster("ConfigMap " + namespace + "/" + configMap.Name)
+			kueue.config, kueue.unread = install.ParseConfig([]byte(text))
+		}
+	}
+	return kueue
+}
+
+// flagValue returns the last value of a flag, in any spelling that Go's flag package takes.
+func flagValue(container *corev1.Container, name string) (value string) {
+	args := slices.Concat(container.Command, container.Args)
+	for i, arg := range args {
+		switch flag, given, hasValue := strings.Cut(arg, "="); {
+		case flag != "-"+name && flag != "--"+name:
+		case hasValue:
+			value = given
+		case i+1 < len(args):
+			value = args[i+1]
+		}
+	}
+	return value
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// baseline is the old side of a comparison, as --against gives it.
+type baseline struct {
+	// paths are the old files, and release is the old Kueue. One of them may be empty.
+	paths   []string
+	release string
+	input   check.Input
+	// unread says why the old files cannot be read. That is no error, because the change may be their fix.
+	unread error
+	// gaps and assumptions are those of report.Change.
+	gaps, assumptions []string
+}
+
+// parseAgainst returns nil without --against.
+func parseAgainst(values []string) (*baseline, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	old := &baseline{}
+	for _, value := range values {
+		release, isRelease := strings.CutPrefix(value, "kueue@")
+		if !isRelease {
+			old.paths = append(old.paths, value)
+			continue
+		}
+		if old.release != "" {
+			return nil, errors.New("--against names two releases of Kueue; give the new one with --real")
+		}
+		if err := check.CheckRelease(release); err != nil {
+			return nil, fmt.Errorf("--against=%s: %w", value, err)
+		}
+		old.release = release
+	}
+	return old, nil
+}
+
+// readBaseline reads the old files. All else, such as the nodes, is the same as in the new input.
+func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input, paths []string) error {
+	old.input = input
+	if input.Nodes == nil && input.Pools == nil && len(old.paths) > 0 {
+		old.assumptions = append(old.assumptions, "No nodes were given, so each side was measured on nodes invented to suit it. "+
+			"The rows compare what the quotas allow, and cannot show that more quota or another node label does not fit your nodes. Give those with --nodes.")
+	}
+	if len(old.paths) == 0 {
+		return nil
+	}
+	present := slices.DeleteFunc(slices.Clone(old.paths), func(path string) bool {
+		if isMissing(path) {
+			old.assumptions = append(old.assumptions, fmt.Sprintf("The old path %s does not exist, so it was taken as empty.", path))
+		}
+		return isMissing(path)
+	})
+	for _, file := range append([]string{*c.nodesFile}, c.flags.Configs...) {
+		if was := oldSelf(file, paths, old.paths); was != "" && haveChanged(was, file) {
+			old.gaps = append(old.gaps, fmt.Sprintf("%s differs from %s, and that change is not compared: both sides were measured with the new file.", file, was))
+		}
+	}
+	files := *c.files
+	old.input.Documents = nil
+	if len(present) > 0 {
+		old.input.Documents, _, old.unread = files.read(ctx, present)
+		c.hideSecrets(old.input.Documents)
+	}
+	if input.Cluster == nil || old.unread != nil {
+		return ctx.Err()
+	}
+	// Files that replace the cluster's queues are compared with them. Files that only add to them are compared with each other.
+	return c.completeFromCluster(ctx, &old.input, c.liveQueues && len(paths) > 0 && !check.HasClusterQueue(old.input.Documents))
+}
+
+// compare measures the old side. If it is interrupted, it returns a change that says so, and the context's error.
+func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, settings profile.Profile) (*report.Change, error) {
+	if old.unread != nil {
+		return &report.Change{Gaps: []string{fmt.Sprintf("The old configuration cannot be read, so nothing is compared: %v", old.unread)}}, nil
+	}
+	if old.release != "" {
+		settings = withKueue(settings, old.release)
+	}
+	before := check.Side{Documents: old.input.Documents, Result: check.Unmeasured(old.input.Documents, settings)}
+	var err error
+	switch {
+	case ctx.Err() != nil:
+	case check.HasQueues(before.Documents):
+		progress.Say("measuring the old side")
+		before.Result, err = check.Measure(ctx, old.input, settings, c.plan.StartKueue)
+	default:
+		old.assumptions = append(old.assumptions, "The old configuration has no queues, so every row is new.")
+	}
+	if ctx.Err() != nil {
+		return &report.Change{Gaps: []string{"The check was interrupted, so nothing is compared."}}, ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	change := check.Compare(before, now)
+	change.Gaps, change.Assumptions = append(change.Gaps, old.gaps...), append(change.Assumptions, old.assumptions...)
+	return change, nil
+}
+
+// withKueue returns a copy of a profile that has another release of Kueue.
+func withKueue(settings profile.Profile, release string) profile.Profile {
+	kueue := settings.Components["kueue"]
+	kueue.Version, kueue.Binary, kueue.Source = release, "", ""
+	settings.Components = maps.Clone(settings.Components)
+	settings.Components["kueue"] = kueue
+	return settings
+}
+
+// oldSelf returns where the old checkout has a file of the new one, or "" if the file lies outside.
+// The checkouts are what is left of a new path and an old one without their common end, as new and old are of new/queues and old/queues.
+func oldSelf(file string, newPaths, oldPaths []string) string {
+	if file == "" {
+		return ""
+	}
+	file, _ = filepath.Abs(file)
+	for i := range min(len(newPaths), len(oldPaths)) {
+		newRoot, _ := filepath.Abs(newPaths[i])
+		oldRoot := filepath.Clean(oldPaths[i])
+		for filepath.Base(newRoot) == filepath.Base(oldRoot) && newRoot != filepath.Dir(newRoot) {
+			newRoot, oldRoot = filepath.Dir(newRoot), filepath.Dir(oldRoot)
+		}
+		if inside, err := filepath.Rel(newRoot, file); err == nil && filepath.IsLocal(inside) {
+			was := filepath.Join(oldRoot, inside)
+			if absolute, _ := filepath.Abs(was); absolute != file {
+				return was
+			}
+		}
+	}
+	return ""
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// haveChanged reports whether two files can be read, and differ.
+func haveChanged(oldFile, newFile string) bool {
+	before, oldErr := os.ReadFile(oldFile)
+	after, newErr := os.ReadFile(newFile)
+	return oldErr == nil && newErr == nil && !bytes.Equal(before, after)
+}

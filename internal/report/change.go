@@ -1,0 +1,117 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+)
+
+// Change is what differs between an old check and a new one.
+type Change struct {
+	// OldKueue and NewKueue are the releases that measured.
+	OldKueue string `json:"oldKueue"`
+	NewKueue string `json:"newKueue"`
+	// Compared is set if both sides have rows.
+	Compared bool `json:"compared"`
+	// Rows and Workloads are those that differ.
+	Rows      []RowChange      `json:"rows,omitempty"`
+	Workloads []WorkloadChange `json:"workloads,omitempty"`
+	// Unmeasured are the rows that are equal, but that have a cell without a measurement.
+	Unmeasured []QueueRow `json:"unmeasured,omitempty"`
+	// Fields are the changes of the files that the rows do not surely show.
+	Fields []FieldChange `json:"fields,omitempty"`
+	// OldProblems are the problems that only the old side has, and NewProblems those that only the new side has.
+	OldProblems []Finding `json:"oldProblems,omitempty"`
+	NewProblems []Finding `json:"newProblems,omitempty"`
+	// Gaps say what the comparison lacks. With any, it never says that nothing changes.
+	Gaps []string `json:"gaps,omitempty"`
+	// Assumptions say how to read the rows that differ.
+	Assumptions []string `json:"assumptions,omitempty"`
+}
+
+// RowChange is a row that differs. Old is nil for a new row, and New is nil for one that is gone.
+type RowChange = pair[QueueRow]
+
+// WorkloadChange is a workload whose verdict differs.
+type WorkloadChange = pair[WorkloadVerdict]
+
+type pair[T any] struct {
+	Old *T `json:"old,omitempty"`
+	New *T `json:"new,omitempty"`
+}
+
+// FieldChange is a field that has changed, or with an empty Field an object that was added or removed.
+// The value and the position of a side are empty if it does not have the field.
+type FieldChange struct {
+	Object string `json:"object"`
+	Field  string `json:"field,omitempty"`
+	Old    string `json:"old,omitempty"`
+	New    string `json:"new,omitempty"`
+	OldAt  string `json:"oldAt,omitempty"`
+	At     string `json:"at,omitempty"`
+}
+
+// unmeasuredCell matches a cell that stands in the place of a measurement.
+var unmeasuredCell = regexp.MustCompile(`not measured|^held\b|runs elsewhere|no limit`)
+
+// Compare returns the measurements that differ between two checks.
+func Compare(old, now *Queues) *Change {
+	change := &Change{Compared: len(old.Rows) > 0 && len(now.Rows) > 0, OldProblems: findingsOnlyIn(old.Problems, now.Problems), NewProblems: findingsOnlyIn(now.Problems, old.Problems)}
+	if len(now.Rows) == 0 {
+		// The check has stopped at a refusal, so a problem that it does not report may still be there.
+		change.OldProblems = nil
+		change.Gaps = append(change.Gaps, "The new configuration could not be measured.")
+		return change
+	}
+	if len(old.Rows) == 0 && len(old.Problems) > 0 {
+		change.Gaps = append(change.Gaps, "The old configuration could not be measured, so no row is compared.")
+		return change
+	}
+	// A row's first cells name it, and the others are measured.
+	const naming = 3
+	for _, row := range pairUp(old.Rows, now.Rows, func(r QueueRow) [3]string { return [3]string{r.Namespace, r.LocalQueue, r.Flavor} }) {
+		if row.Old == nil || row.New == nil || !slices.Equal(row.Old.Cells(), row.New.Cells()) {
+			change.Rows = append(change.Rows, row)
+		} else if slices.ContainsFunc(row.New.Cells()[naming:], unmeasuredCell.MatchString) {
+			change.Unmeasured = append(change.Unmeasured, *row.New)
+		}
+	}
+	for _, workload := range pairUp(old.Workloads, now.Workloads, func(w WorkloadVerdict) [3]string { return [3]string{w.Kind, w.Namespace, w.Name} }) {
+		if workload.Old == nil || workload.New == nil || workload.Old.Verdict != workload.New.Verdict {
+			change.Workloads = append(change.Workloads, workload)
+		}
+	}
+	return change
+}
+
+// IsEmpty reports whether it is certain that nothing changes.
+func (c *Change) IsEmpty() bool {
+	return c.Compared && c.OldKueue == c.NewKueue && len(c.Rows)+len(c.Workloads)+len(c.Fields)+len(c.OldProblems)+len(c.NewProblems)+len(c.Gaps) == 0
+}
+
+// pairUp pairs the items that have the same key, in the new order. Those that are gone come last.
+func pairUp[T any, K comparable](before, after []T, key func(T) K) (pairs []pair[T]) {
+	waiting := map[K][]*T{}
+	for i := range before {
+		waiting[key(before[i])] = append(waiting[key(before[i])], &before[i])
+	}
+	for i := range after {
+		each, k := pair[T]{New: &after[i]}, key(after[i])
+		if len(waiting[k]) > 0 {
+			each.Old, waiting[k] = waiting[k][0], waiting[k][1:]
+		}
+		pairs = append(pairs, each)
+	}
+	for i := range before {
+		if slices.Contains(waiting[key(before[i])], &before[i]) {
+			pairs = append(pairs, pair[T]{Old: &before[i]})
+		}
+	}
+	return pairs
+}
+
+// findingsOnlyIn ignores positions, which differ between two checkouts.
+func findingsOnlyIn(these, others []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(these), func(f Finding) bool {
+		return slices.ContainsFunc(others, func(other Finding) bool { return f.Text == other.Text || f.ID != "" && f.ID == other.ID })
+	})
+}

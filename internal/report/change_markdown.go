@@ -1,0 +1,197 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"unicode"
+)
+
+// maxComment is the number of characters that GitHub takes in a comment. Bytes are counted here, which are never fewer.
+const maxComment = 65536
+
+// section is a part of a comment that can be cut short.
+type section struct {
+	length int
+	// render returns the section with its first n entries.
+	render func(n int) string
+}
+
+// fit returns as much of the section as has room, and says what was cut.
+func (s section) fit(room int) string {
+	if s.length == 0 {
+		return ""
+	}
+	if whole := s.render(s.length); len(whole) <= room {
+		return whole
+	}
+	cut := func(n int) string {
+		return s.render(n) + fmt.Sprintf("\n%d of these %d are cut, because a comment is limited in size. `report.json` has all of them.\n", s.length-n, s.length)
+	}
+	return cut(max(sort.Search(s.length, func(n int) bool { return len(cut(n)) > room })-1, 0))
+}
+
+func tableSection(before string, headings []string, rows [][]string, after string) section {
+	return section{len(rows), func(n int) string { return "\n" + before + "\n\n" + markdownTable(headings, rows[:n]) + after }}
+}
+
+func findingsSection(heading string, findings []Finding) section {
+	findings = mapped(findings, func(f Finding) Finding { return Finding{At: f.At, Text: shorten(f.Text, 2000)} })
+	return section{len(findings), func(n int) string { return cmp.Or(markdownFindings(heading, findings[:n]), "\n### "+heading+"\n") }}
+}
+
+func paragraphs(texts []string) section {
+	return section{len(texts), func(n int) string {
+		return strings.Join(mapped(texts[:n], func(text string) string { return "\n" + inline(shorten(text, 2000)) + "\n" }), "")
+	}}
+}
+
+// Comment describes the report's change in Markdown, for a pull request.
+func (r Report) Comment() string {
+	c, q := r.Change, r.Queues
+	fixed := "Problems that are gone"
+	if !c.Compared {
+		fixed = "Problems of the old configuration"
+	}
+	sections := []section{
+		paragraphs(slices.Concat(c.Gaps, c.headline(), c.Assumptions)),
+		tableSection("### Measured differences", queueHeadings, mapped(c.Rows, changedRow), ""),
+		tableSection("### Workloads whose verdict differs", []string{"Workload", "Verdict", "Reason"}, mapped(c.Workloads, changedWorkload), ""),
+		tableSection("### Changes that no column measures\n\nA row may show part of their effect, or none of it. Review them yourself.",
+			[]string{"Object", "Field", "Old", "New", "Where"}, mapped(c.Fields, changedField), ""),
+		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they may differ.", queueHeadings, plainRows(c.Unmeasured), ""),
+		findingsSection("Problems", q.Problems), findingsSection(fixed, c.OldProblems), findingsSection("Warnings", q.Warnings),
+		tableSection("<details><summary>All queues after the change</summary>", queueHeadings, plainRows(q.Rows), "\n</details>\n"),
+		paragraphs(r.Notices),
+	}
+	title := fmt.Sprintf("## Seatrial check: %s\n", r.Outcome())
+
+	// The sections share the room equally, and the short ones leave what they do not need to the long ones.
+	texts, order := make([]string, len(sections)), make([]int, len(sections))
+	for i, s := range sections {
+		texts[i], order[i] = s.fit(maxComment), i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(texts[a]), len(texts[b])) })
+	// A workflow may add a line of its own.
+	room := maxComment - len(title) - 500
+	for done, i := range order {
+		texts[i] = sections[i].fit(room / (len(order) - done))
+		room -= len(texts[i])
+	}
+	return title + strings.Join(texts, "")
+}
+
+// headline sums up the change.
+func (c *Change) headline() []string {
+	var sentences []string
+	if c.OldKueue != c.NewKueue {
+		sentences = append(sentences, fmt.Sprintf("Kueue %s (old) is compared with Kueue %s (new). Releases can differ in ways that no column measures.", c.OldKueue, c.NewKueue))
+	}
+	switch {
+	case c.IsEmpty():
+		sentences = append(sentences, "Nothing changes. The objects that were read mean the same as before, and no measurement differs.")
+	case !c.Compared || len(c.Rows)+len(c.Workloads) > 0:
+	case len(c.Fields) > 0:
+		sentences = append(sentences, "The configuration changes in ways that the table does not show, so teams may get more or less than before.")
+	default:
+		sentences = append(sentences, "No measured cell differs.")
+	}
+	return sentences
+}
+
+// changedCells marks the cells that differ. Either side may be nil.
+func changedCells(before, after []string) []string {
+	switch {
+	case before == nil:
+		cells := marked(after, "")
+		cells[0] += " (new)"
+		return cells
+	case after == nil:
+		cells := marked(before, "~~")
+		cells[0] += " (removed)"
+		return cells
+	}
+	cells := marked(after, "")
+	for i, old := range marked(before, "") {
+		if old != cells[i] {
+			cells[i] = old + " → **" + cells[i] + "**"
+		}
+	}
+	return cells
+}
+
+func (p pair[T]) cells(of func(T) []string) []string {
+	var before, after []string
+	if p.Old != nil {
+		before = of(*p.Old)
+	}
+	if p.New != nil {
+		after = of(*p.New)
+	}
+	return changedCells(before, after)
+}
+
+func changedRow(row RowChange) []string { return row.cells(QueueRow.Cells) }
+
+func changedWorkload(workload WorkloadChange) []string {
+	cells := workload.cells(func(w WorkloadVerdict) []string {
+		return []string{w.Kind + " " + w.Namespace + "/" + w.Name, w.Verdict}
+	})
+	if workload.New == nil {
+		return append(cells, "")
+	}
+	return append(cells, inline(shorten(workload.New.Reason, 1000)))
+}
+
+func changedField(f FieldChange) []string {
+	const longest, context = 200, 40
+	before, after := []rune(f.Old), []rune(f.New)
+	// Of two long texts, the part that differs is shown.
+	same := 0
+	for same < min(len(before), len(after)) && before[same] == after[same] {
+		same++
+	}
+	if max(len(before), len(after)) > longest && same > context {
+		f.Old, f.New = "..."+string(before[same-context:]), "..."+string(after[same-context:])
+	}
+	cells := mapped([]string{f.Object, f.Field, f.Old, f.New, cmp.Or(f.At, f.OldAt)}, func(text string) string { return code(shorten(text, longest)) })
+	switch {
+	case f.Field != "":
+		cells[2], cells[3] = cmp.Or(cells[2], "not set"), cmp.Or(cells[3], "not set")
+	case f.At != "":
+		cells[1] = "added"
+	default:
+		cells[1] = "removed"
+	}
+	return cells
+}
+
+// code returns a table's cell in which nothing is markup, a link or a mention.
+func code(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, strings.NewReplacer("|", `\|`, "\n", `\n`).Replace(text))
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if fence != "`" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+func shorten(text string, longest int) string {
+	if runes := []rune(text); len(runes) > longest {
+		return string(runes[:longest]) + "... (cut)"
+	}
+	return text
+}
