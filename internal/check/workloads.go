@@ -1,9 +1,137 @@
 package check
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/check/trial"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
 
 // isWorkload reports whether a document is work that a team submits. Such a document is not applied with the configuration.
-func (*configuration) isWorkload(*document) bool { return false }
+func (*configuration) isWorkload(d *document) bool { return trial.NeedsNoDryRun(d.Node) }
 
-// judgeWorkloads submits the workloads among the files, and fills in verdicts.
-func (*Result) judgeWorkloads(context.Context, Input, Starter) error { return nil }
+// workloadRun is the judging of the workloads among the files.
+type workloadRun struct {
+	*Result
+	start      Starter
+	setting    *trial.Setting
+	components component.Set
+	// live is nil unless the user's cluster is given.
+	live *trial.LiveWork
+}
+
+// judgeWorkloads submits the workloads among the files, and fills in verdicts. After an error, it leaves those that are done.
+func (r *Result) judgeWorkloads(ctx context.Context, input Input, start Starter) (err error) {
+	run := &workloadRun{Result: r, start: start, setting: r.trialSetting(input)}
+	workloads := trial.Collect(run.setting.Documents)
+	if len(workloads) == 0 {
+		return nil
+	}
+	defer r.reportWorkloads(workloads)
+	if run.components, err = catalog.BuiltIn(); err != nil {
+		return err
+	}
+	var open []*trial.Workload
+	for _, w := range workloads {
+		if w.Outcome = run.setting.Screen(w, run.components); w.Outcome.Verdict == "" {
+			open = append(open, w)
+		}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	if input.Cluster != nil {
+		if run.live, err = trial.ReadLiveWork(ctx, input.Cluster); err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("reading the cluster's work: %w", err))
+		}
+		for _, gap := range run.live.Gaps {
+			r.warnf(findingID("work-not-read", gap.Resource), yamlfile.Pos{File: "the cluster"}, "%s, and a workload that runs here may have to wait there: %v", gap.Effect, gap.Err)
+		}
+	}
+	return cmp.Or(run.submit(ctx, open), ctx.Err())
+}
+
+func (r *Result) trialSetting(input Input) *trial.Setting {
+	setting := &trial.Setting{InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster, Suggest: suggestion}
+	for _, d := range r.documents {
+		setting.Documents = append(setting.Documents, d.Node)
+	}
+	kueue := &kube.Object{Object: r.profile.Components["kueue"].Settings}
+	data, _ := json.Marshal(kube.Field[any](kueue, "config"))
+	// Kueue has already started with this Configuration, so it is well formed.
+	_ = json.Unmarshal(data, &setting.Kueue)
+	if listed := &setting.Kueue.Integrations.Frameworks; len(*listed) > 0 {
+		for _, name := range kube.Field[[]any](kueue, "frameworks") {
+			*listed = append(*listed, fmt.Sprint(name))
+		}
+	}
+	return setting
+}
+
+// submit judges workloads on one cluster with all of their controllers. If that does not start, each set of controllers gets its own.
+func (r *workloadRun) submit(ctx context.Context, workloads []*trial.Workload) error {
+	var all []string
+	groups := map[string][]*trial.Workload{}
+	for _, w := range workloads {
+		needed := w.Components(r.components)
+		key := strings.Join(needed, " and ")
+		all, groups[key] = append(all, needed...), append(groups[key], w)
+	}
+	all = slices.Compact(slices.Sorted(slices.Values(all)))
+	opened, err := r.start(ctx, r.forProbes(r.profile), all...)
+	switch {
+	case ctx.Err() != nil && err != nil:
+		return ctx.Err()
+	case err == nil:
+		return errors.Join(r.submitTo(ctx, opened, workloads), opened.Close(context.WithoutCancel(ctx)))
+	case len(all) == 0:
+		return err
+	case len(groups) == 1:
+		for _, w := range workloads {
+			w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: strings.Join(all, " and ") + " could not be started here", Speaker: "the local cluster", Words: err.Error()}
+		}
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		if err := r.submit(ctx, groups[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *workloadRun) submitTo(ctx context.Context, opened *cluster.LocalCluster, workloads []*trial.Workload) error {
+	var fakes []string
+	for _, c := range opened.Info().Components {
+		if c.Fake {
+			fakes = append(fakes, c.Name)
+		}
+		if shown := &r.Report.Clusters[0].Components; !slices.ContainsFunc(*shown, func(other report.Component) bool { return other.Name == c.Name }) {
+			*shown = append(*shown, c)
+		}
+	}
+	workloads = slices.DeleteFunc(slices.Clone(workloads), func(w *trial.Workload) bool {
+		for _, name := range w.Components(r.components) {
+			if slices.Contains(fakes, name) {
+				w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: "the program of " + name + " cannot be built here"}
+			}
+		}
+		return w.Outcome.Verdict != ""
+	})
+	if err := r.applyAsWritten(ctx, opened.Client); err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return trial.Run(ctx, opened.Client, r.setting, workloads, r.live)
+}

@@ -1,0 +1,143 @@
+package trial
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// templateKey is the key of a toleration that means nothing. Its value leads from a pod or a pod set back to its template in the files.
+// It also makes each workload distinct, because Kueue gives no reason for one that is just like another that did not fit.
+const templateKey = "seatrial.test/template"
+
+// adapter changes a workload so that its pods start on simulated nodes. It changes nothing that quota or placement depend on.
+type adapter struct {
+	// templates are by the value of their toleration.
+	templates map[string]*yamlfile.Node
+	// missingClaims are the ResourceClaimTemplates that cannot be had.
+	missingClaims []string
+	// keepsTemplates is set for a job with a prebuilt Workload, because the templates of the two must stay equal.
+	keepsTemplates bool
+}
+
+// adapt changes an object. The document from which it was made may be nil.
+func (a *adapter) adapt(object *kube.Object, document *yamlfile.Node) {
+	// A TrainJob has only patches for the templates of its runtime.
+	a.walk(object.Object, document, object.GetKind() != "TrainJob" && !a.keepsTemplates, false)
+}
+
+// walk goes through a value and its node together. Pods below a job that another waits for are made to finish.
+func (a *adapter) walk(value any, node *yamlfile.Node, marks, finishes bool) {
+	fields, _ := value.(map[string]any)
+	object := &kube.Object{Object: fields}
+	if marks && len(kube.Field[[]any](object, "spec", "containers")) > 0 {
+		a.adaptTemplate(object, node, finishes)
+	}
+	for key, child := range fields {
+		dropOutsideNeeds(object, key)
+		items, isList := child.([]any)
+		if !isList {
+			a.walk(child, node.Get(key), marks, finishes)
+		}
+		for i, item := range items {
+			var itemNode *yamlfile.Node
+			if nodes := node.Get(key).List(); i < len(nodes) {
+				itemNode = nodes[i]
+			}
+			a.walk(item, itemNode, marks, finishes || key == "replicatedJobs" && mustComplete(entries(object, key), i))
+		}
+	}
+}
+
+// mustComplete reports whether another of a JobSet's jobs starts only when this one has completed.
+func mustComplete(jobs []*kube.Object, index int) bool {
+	return slices.ContainsFunc(jobs, func(job *kube.Object) bool {
+		return slices.ContainsFunc(entries(job, "dependsOn"), func(need *kube.Object) bool {
+			return text(need, "name") == text(jobs[index], "name") && text(need, "status") == "Complete"
+		})
+	})
+}
+
+func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, finishes bool) {
+	id := fmt.Sprint(len(a.templates) + 1)
+	a.templates[id] = node
+	spec := kube.Field[map[string]any](template, "spec")
+	spec["tolerations"] = append(kube.Field[[]any](template, "spec", "tolerations"), map[string]any{"key": templateKey, "operator": "Equal", "value": id})
+	// A pod that ended at once would give its room to the next, and a failing one would end its job.
+	runsFor := "1000h"
+	if finishes {
+		runsFor = "0s"
+	}
+	annotations := map[string]any{pretend.RunsFor: runsFor, pretend.ExitCode: "0"}
+	template.Object["metadata"] = profile.Merge(kube.Field[map[string]any](template, "metadata"), map[string]any{"annotations": annotations})
+
+	var dropped []string
+	removeEntries(template.Object["spec"], "resourceClaims", func(claim *kube.Object) bool {
+		isMissing := slices.Contains(a.missingClaims, text(claim, "resourceClaimTemplateName"))
+		if isMissing {
+			dropped = append(dropped, text(claim, "name"))
+		}
+		return isMissing
+	})
+	for _, container := range slices.Concat(entries(template, "spec", "containers"), entries(template, "spec", "initContainers")) {
+		removeEntries(container.Object["resources"], "claims", func(claim *kube.Object) bool { return slices.Contains(dropped, text(claim, "name")) })
+		delete(container.Object, "volumeDevices")
+	}
+}
+
+func removeEntries(holder any, key string, isRemoved func(*kube.Object) bool) {
+	fields, _ := holder.(map[string]any)
+	if list, ok := fields[key].([]any); ok {
+		fields[key] = slices.DeleteFunc(list, func(entry any) bool {
+			entryFields, _ := entry.(map[string]any)
+			return isRemoved(&kube.Object{Object: entryFields})
+		})
+	}
+}
+
+// dropOutsideNeeds keeps one field from waiting for a ConfigMap, a Secret or storage. The local cluster gets none of these.
+func dropOutsideNeeds(holder *kube.Object, key string) {
+	makeOptional := func(object *kube.Object, keys ...string) {
+		for _, key := range keys {
+			if reference := kube.Field[map[string]any](object, key); reference != nil {
+				reference["optional"] = true
+			}
+		}
+	}
+	if key == "valueFrom" {
+		makeOptional(&kube.Object{Object: kube.Field[map[string]any](holder, key)}, "configMapKeyRef", "secretKeyRef")
+	}
+	for _, entry := range entries(holder, key) {
+		switch key {
+		case "envFrom":
+			makeOptional(entry, "configMapRef", "secretRef")
+		case "sources":
+			makeOptional(entry, "configMap", "secret")
+		case "volumes":
+			makeOptional(entry, "configMap", "secret")
+			if entry.Object["persistentVolumeClaim"] != nil || entry.Object["ephemeral"] != nil {
+				delete(entry.Object, "persistentVolumeClaim")
+				delete(entry.Object, "ephemeral")
+				entry.Object["emptyDir"] = map[string]any{}
+			}
+		case "volumeClaimTemplates":
+			unstructured.RemoveNestedField(entry.Object, "spec", "storageClassName")
+		}
+	}
+}
+
+// templateOf returns the template in the files from which a pod or a pod set's template was made, or nil.
+func (a *adapter) templateOf(pod *kube.Object) *yamlfile.Node {
+	for _, toleration := range entries(pod, "spec", "tolerations") {
+		if text(toleration, "key") == templateKey {
+			return a.templates[text(toleration, "value")]
+		}
+	}
+	return nil
+}

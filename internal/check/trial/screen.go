@@ -1,0 +1,228 @@
+package trial
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// defaultQueue is the LocalQueue that Kueue gives to a job which names none.
+const defaultQueue = "default"
+
+// Screen returns the outcome of a workload that need not or cannot be submitted. For any other, the outcome has no Verdict.
+func (s *Setting) Screen(w *Workload, known component.Set) Outcome {
+	if selector := w.job().Get("spec", "clusterSelector"); selector != nil && len(selector.Fields) > 0 {
+		return because(NotQueued, yamlfile.Pos{}, "it runs on a RayCluster that exists already")
+	}
+	if queue, _ := queueOf(w.documents[0]); queue == nil && !s.takesUnlabelled(w) {
+		return s.explainUnqueued(w)
+	}
+	for _, kind := range w.kinds() {
+		if !isBuiltIn(kind) && kind.Group != kueueGroup && componentOf(kind, known) == nil {
+			return noController(w, kind)
+		}
+	}
+	return Outcome{}
+}
+
+func noController(w *Workload, kind kube.Kind) Outcome {
+	return because(NotMeasured, posOf(w.documents[0], "kind"), "the local cluster has no controller for the kind %s of %s", kind.Kind, kind.GroupVersion())
+}
+
+// takesUnlabelled reports whether Kueue manages a workload that names no queue.
+func (s *Setting) takesUnlabelled(w *Workload) bool {
+	namespace := cmp.Or(w.Namespace, metav1.NamespaceDefault)
+	isTaken := s.Kueue.ManageJobsWithoutQueueName || slices.Contains(s.names("LocalQueue", namespace), defaultQueue)
+	return isTaken && !isBareWorkload(w.Kind) && s.hasFramework(w) && s.manages(namespace, s.labelsOf(namespace))
+}
+
+func (s *Setting) labelsOf(namespace string) labels.Set {
+	set := labels.Set{"kubernetes.io/metadata.name": namespace}
+	if given := s.find("Namespace", "", namespace).Get("metadata", "labels"); given != nil {
+		for _, label := range given.Fields {
+			set[label.Key] = label.Value.Text()
+		}
+	}
+	return set
+}
+
+// manages reports whether Kueue looks at the jobs of a namespace.
+func (s *Setting) manages(namespace string, namespaceLabels labels.Set) bool {
+	if s.Kueue.ManagedJobsNamespaceSelector == nil {
+		return namespace != metav1.NamespaceSystem && namespace != "kueue-system"
+	}
+	selector, err := metav1.LabelSelectorAsSelector(s.Kueue.ManagedJobsNamespaceSelector)
+	return err == nil && selector.Matches(namespaceLabels)
+}
+
+// frameworksOf returns the integrations of which one must be on for Kueue to queue a workload. The first is the usual one.
+func frameworksOf(w *Workload) []string {
+	own := frameworks[w.Kind.GroupKind().String()]
+	if _, ofPods := queueOf(w.documents[0]); ofPods || own == "pod" {
+		// Each of the others switches on that of pods too.
+		return []string{"pod", "deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"}
+	}
+	if w.Kind.Kind == "RayJob" {
+		// KubeRay copies its labels to its RayCluster.
+		return []string{own, "ray.io/raycluster"}
+	}
+	return []string{own}
+}
+
+func (s *Setting) hasFramework(w *Workload) bool {
+	on := s.Kueue.Integrations.Frameworks
+	return len(on) == 0 || isBareWorkload(w.Kind) || slices.ContainsFunc(frameworksOf(w), func(name string) bool { return slices.Contains(on, name) })
+}
+
+// suspension returns the field that suspends a job, or nil.
+func suspension(w *Workload) *yamlfile.Node {
+	if field := cmp.Or(w.job().Get("spec", "suspend"), w.job().Get("spec", "runPolicy", "suspend")); field.Text() == "true" {
+		return field
+	}
+	return nil
+}
+
+// explainUnqueued gives a position only where the author seems to have wanted a queue.
+func (s *Setting) explainUnqueued(w *Workload) Outcome {
+	document := w.documents[0]
+	if isBareWorkload(w.Kind) {
+		return because(Never, posOf(document, "spec"), "it has no spec.queueName")
+	}
+	if label := document.Get("metadata", "labels", queueLabel); label != nil {
+		return because(NotQueued, label.Pos, "the label %s is on the CronJob, and Kueue reads it only in spec.jobTemplate.metadata", queueLabel)
+	}
+	if annotation := w.job().Get("metadata", "annotations", queueLabel); annotation != nil {
+		return because(NotQueued, annotation.Pos, "%s is an annotation, and Kueue reads only the label", queueLabel)
+	}
+	if given := w.job().Get("metadata", "labels"); given != nil {
+		for _, label := range given.Fields {
+			if hint := s.Suggest(label.Key, []string{queueLabel}); hint != "" {
+				return because(NotQueued, label.Pos, "Kueue does not read the label %s%s", label.Key, hint)
+			}
+		}
+	}
+	if field := suspension(w); field != nil {
+		return because(NotQueued, field.Pos, "it has no label %s, so it stays suspended until somebody resumes it", queueLabel)
+	}
+	return because(NotQueued, yamlfile.Pos{}, "it has no label %s", queueLabel)
+}
+
+// whyIgnored returns an outcome with a Verdict if Kueue would make no Workload of a job that names a queue.
+func (s *Setting) whyIgnored(w *Workload, namespace *kube.Object) Outcome {
+	effect := "its pods start outside any quota"
+	if suspension(w) != nil {
+		effect = "it stays suspended"
+	}
+	switch {
+	case !s.hasFramework(w):
+		return because(Never, posOf(w.documents[0], "kind"), "integrations.frameworks in Kueue's Configuration lacks %q, so Kueue never admits it and %s", frameworksOf(w)[0], effect)
+	case !isBareWorkload(w.Kind) && !s.manages(namespace.GetName(), namespace.GetLabels()):
+		return because(Never, posOf(w.documents[0], "namespace"), "managedJobsNamespaceSelector in Kueue's Configuration leaves out the namespace %s, so Kueue never admits it and %s", namespace.GetName(), effect)
+	}
+	return whyIncomplete(w)
+}
+
+// whyIncomplete returns an outcome with a Verdict if the files have only a part of a workload, or if it has no pods.
+func whyIncomplete(w *Workload) Outcome {
+	job := w.job()
+	if name := labelOrAnnotation(job, prebuiltKey); name != nil && !slices.ContainsFunc(w.documents, func(d *yamlfile.Node) bool { return isBareWorkload(kindOf(d)) }) {
+		return because(NotMeasured, name.Pos, "its prebuilt Workload %q is not in the files", name.Text())
+	}
+	total := job.Get("metadata", "annotations", kueueGroup+"/pod-group-total-count")
+	isFast := job.Get("metadata", "annotations", kueueGroup+"/pod-group-fast-admission").Text() == "true"
+	if count, _ := strconv.Atoi(total.Text()); w.Kind == kube.Pod && count > len(w.documents) {
+		verdict := Never
+		if isFast || nameOf(job) == "" {
+			verdict = NotMeasured
+		}
+		return because(verdict, total.Pos, "the group needs %d pods, and the files have %d", count, len(w.documents))
+	}
+	if size := cmp.Or(job.Get("spec", "replicas"), job.Get("spec", "parallelism")); size.Text() == "0" {
+		return because(NotMeasured, size.Pos, "it asks for no pods")
+	}
+	if count := workloadsOf(w); count > maxPods {
+		return because(NotMeasured, posOf(job, "replicas", "parallelism"), "Kueue would queue its %d replicas one by one, and the limit here is %d", count, maxPods)
+	}
+	return Outcome{}
+}
+
+// workloadsOf returns how many Workloads Kueue makes of a workload, at least.
+func workloadsOf(w *Workload) int {
+	number := func(key string, otherwise int) int {
+		if value, err := strconv.Atoi(w.job().Get("spec", key).Text()); err == nil {
+			return value
+		}
+		return otherwise
+	}
+	switch _, ofPods := queueOf(w.documents[0]); {
+	case w.Kind.Kind == "Deployment", w.Kind.Kind == "LeaderWorkerSet", ofPods && w.Kind.Kind == "StatefulSet":
+		return number("replicas", 1)
+	case ofPods:
+		return min(number("parallelism", 1), number("completions", maxPods+1))
+	}
+	return 1
+}
+
+// whyHeld returns an outcome with a Verdict if the workload or one of its queues is stopped on purpose.
+func (s *Setting) whyHeld(w *Workload, to destination) Outcome {
+	if active := w.job().Get("spec", "active"); isBareWorkload(w.Kind) && active.Text() == "false" {
+		return because(Held, active.Pos, "it is not active")
+	}
+	if gate := w.job().Get("metadata", "annotations", kueueGroup+"/admission-gated-by"); gate != nil {
+		return because(Held, gate.Pos, "its admission is gated by %s", gate.Text())
+	}
+	local := slices.DeleteFunc(s.all("LocalQueue", to.namespace), func(d *yamlfile.Node) bool { return nameOf(d) != to.localQueue })
+	for _, queue := range append(local, s.find("ClusterQueue", "", to.clusterQueue)) {
+		if policy := queue.Get("spec", "stopPolicy"); strings.HasPrefix(policy.Text(), "Hold") {
+			return because(Held, policy.Pos, "the %s %s has stopPolicy: %s", kindOf(queue).Kind, nameOf(queue), policy.Text())
+		}
+	}
+	return Outcome{}
+}
+
+// whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
+func whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
+	if isBareWorkload(w.Kind) {
+		return "a Workload has no pods of its own"
+	}
+	for _, field := range fieldsNamed("schedulerName", documents...) {
+		if name := field.Value.Text(); name != "" && name != "default-scheduler" {
+			return fmt.Sprintf("the scheduler %s does not run here", name)
+		}
+	}
+	if owner := cmp.Or(w.job().Get("spec", "managedBy"), w.job().Get("spec", "runPolicy", "managedBy")).Text(); owner != "" && !isUsualManager(owner) {
+		return fmt.Sprintf("it is managed by %s, which does not run here", owner)
+	}
+	for _, gates := range fieldsNamed("schedulingGates", documents...) {
+		for _, gate := range gates.Value.List() {
+			if name := gate.Get("name").Text(); !strings.HasPrefix(name, kueueGroup+"/") {
+				return fmt.Sprintf("nothing here removes the scheduling gate %s", name)
+			}
+		}
+	}
+	isSet := func(field yamlfile.Field) bool { return field.Value.Text() != "" || len(field.Value.Items) > 0 }
+	switch {
+	case slices.ContainsFunc(fieldsNamed("resourceClaims", documents...), isSet):
+		return "the local nodes have no devices for resource claims"
+	case slices.ContainsFunc(slices.Concat(fieldsNamed("nodeName", documents...), fieldsNamed("matchFields", documents...)), isSet):
+		return "it names a node, and the local nodes have other names"
+	}
+	return ""
+}
+
+// isUsualManager reports whether a value of managedBy names the kind's own controller.
+func isUsualManager(name string) bool {
+	return slices.Contains([]string{
+		"kubernetes.io/job-controller", "jobset.sigs.k8s.io/jobset-controller", "ray.io/kuberay-operator", "kubeflow.org/training-operator",
+		"trainer.kubeflow.org/trainjob-controller", "workload.codeflare.dev/appwrapper-controller",
+	}, name)
+}

@@ -1,0 +1,268 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// bench is the local cluster on which workloads are tried.
+type bench struct {
+	*Setting
+	*view
+	client *kube.Client
+	// allTemplates is shared by the adapters, so that no two templates get the same toleration.
+	allTemplates map[string]*yamlfile.Node
+	// live is nil while the cluster is empty.
+	live *LiveWork
+	// nodeNames are by hostname, and evicted are the copies that the last trial has removed.
+	nodeNames map[string]string
+	evicted   []*occupant
+	// chosen has the namespace in which each workload was last tried.
+	chosen map[*Workload]string
+}
+
+func newBench(ctx context.Context, client *kube.Client, setting *Setting) (*bench, error) {
+	v, err := newView(ctx, client)
+	return &bench{Setting: setting, view: v, client: client, allTemplates: map[string]*yamlfile.Node{}, chosen: map[*Workload]string{}}, err
+}
+
+// submission is one attempt to run a workload.
+type submission struct {
+	*bench
+	adapter
+	w  *Workload
+	to destination
+	// sources are the workload's documents, and that of a TrainJob's runtime.
+	sources []*yamlfile.Node
+	// runtime is the name of the copy of that runtime.
+	runtime string
+	created []*kube.Object
+}
+
+func (s *submission) assume(assumption string) {
+	s.to.assumptions = append(s.to.assumptions, assumption)
+}
+
+// judge tries a workload in each namespace that it may be meant for, until it runs in one.
+func (b *bench) judge(ctx context.Context, w *Workload) (Outcome, error) {
+	for _, kind := range w.kinds() {
+		if isServed, err := b.client.Serves(kind); !isServed {
+			return noController(w, kind), err
+		}
+	}
+	var first Outcome
+	namespaces := b.namespacesOf(w)
+	for i, namespace := range namespaces {
+		if i == maxNamespaces {
+			first.Verdict = NotMeasured
+			first.Assumptions = append(first.Assumptions, fmt.Sprintf("only %d of the %d namespaces with such a LocalQueue were tried", i, len(namespaces)))
+			break
+		}
+		b.chosen[w] = namespace
+		outcome, err := b.judgeIn(ctx, w, namespace)
+		if err != nil || outcome.Verdict != Never || outcome.Refusal != nil && !apierrors.IsForbidden(outcome.Refusal) {
+			return outcome, err
+		}
+		if i == 0 {
+			first = outcome
+		}
+	}
+	return first, nil
+}
+
+func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Outcome, error) {
+	to, unknown, err := b.destinationIn(ctx, w, namespace)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s := &submission{bench: b, w: w, to: to, sources: slices.Clone(w.documents)}
+	s.adapter = adapter{templates: b.allTemplates, keepsTemplates: labelOrAnnotation(w.job(), prebuiltKey) != nil}
+	outcome, err := s.try(ctx, unknown)
+	if outcome.Refusal == nil || s.runtime != "" {
+		outcome.Assumptions = s.to.assumptions
+		if outcome.Verdict == Never && s.to.isGuess {
+			outcome.Verdict = NotMeasured
+		}
+	}
+	return outcome, err
+}
+
+// try submits the workload unless the outcome is known without that. Even then, the API server judges it in a dry run.
+func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
+	namespace, err := s.openNamespace(ctx, s.to.namespace)
+	if isRefusal(err) {
+		return refused(s.w.documents[0], err), nil
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	if outcome, err := s.provide(ctx); outcome.Verdict != "" || err != nil {
+		return outcome, err
+	}
+	objects, outcome, err := s.dryRun(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	for _, early := range []Outcome{outcome, known, s.whyIgnored(s.w, namespace), s.whyHeld(s.w, s.to)} {
+		if early.Verdict != "" {
+			return early, nil
+		}
+	}
+	if err := s.openQueue(ctx, s.to); isRefusal(err) {
+		return because(Never, queuePos(s.w), "no LocalQueue can be named %q", s.to.localQueue).quoting(byAPIServer, err.Error()), nil
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	used := s.quotaUse()
+	s.mark()
+	if outcome, err = s.create(ctx, objects); outcome.Verdict == "" && err == nil {
+		outcome, err = s.follow(ctx)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcome, s.withdraw(ctx, used)
+}
+
+// dryRun has the API server judge the documents as they are written, and returns their objects.
+func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outcome, _ error) {
+	for _, document := range s.w.documents {
+		object, err := manifests.Object(document)
+		if err != nil {
+			return nil, refused(document, err), nil
+		}
+		object.SetNamespace(s.to.namespace)
+		if s.runtime != "" {
+			_ = unstructured.SetNestedField(object.Object, s.runtime, "spec", "runtimeRef", "name")
+		}
+		place, err := s.client.ResourceOf(object)
+		if err != nil {
+			return nil, Outcome{}, err
+		}
+		err = retryUntilSeen(func() error {
+			_, err := place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+			return err
+		})
+		if isRefusal(err) {
+			return nil, s.explainRefusal(document, err), nil
+		} else if err != nil {
+			return nil, Outcome{}, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, Outcome{}, nil
+}
+
+func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcome, error) {
+	// A prebuilt Workload comes last among the documents, and must exist first.
+	for i, object := range slices.Backward(objects) {
+		document := s.w.documents[i]
+		if object.GetKind() == "CronJob" {
+			object = jobOf(object)
+		}
+		s.adapt(object, jobIn(document))
+		created, err := s.client.Create(ctx, object)
+		if isRefusal(err) {
+			return s.explainRefusal(document, err), nil
+		} else if err != nil {
+			return Outcome{}, err
+		}
+		s.created = append(s.created, created)
+	}
+	return Outcome{}, nil
+}
+
+var notYetSeen = regexp.MustCompile(`not found|no PriorityClass`)
+
+// retryUntilSeen repeats a request for a moment, while an admission plugin or a webhook misses an object that may just have been created.
+func retryUntilSeen(request func() error) error {
+	backoff := wait.Backoff{Steps: 10, Duration: restTime / 10}
+	return retry.OnError(backoff, func(err error) bool { return notYetSeen.MatchString(err.Error()) }, request)
+}
+
+// jobOf returns a Job as a CronJob would create it.
+func jobOf(cronJob *kube.Object) *kube.Object {
+	job := &kube.Object{Object: kube.Field[map[string]any](cronJob, "spec", "jobTemplate")}
+	job.SetGroupVersionKind(kube.Job)
+	job.SetNamespace(cronJob.GetNamespace())
+	job.SetName(cronJob.GetName())
+	job.SetGenerateName(cronJob.GetGenerateName())
+	return job
+}
+
+// isRefusal tells the verdict of the API server or a webhook from a failure of the local cluster.
+func isRefusal(err error) bool {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	return isStatus && !strings.Contains(err.Error(), "failed calling webhook") && status.Status().Code <= http.StatusInternalServerError
+}
+
+func refused(document *yamlfile.Node, err error) Outcome {
+	return Outcome{Verdict: Never, Reason: "it was refused", Refusal: err, Refused: document}.quoting(byAPIServer, err.Error())
+}
+
+// leftovers returns what the submission has caused and is still there, owners first.
+func (s *submission) leftovers() (objects []*kube.Object) {
+	for _, kind := range ownedKinds {
+		objects = append(objects, s.fresh(kind)...)
+	}
+	return objects
+}
+
+// withdraw removes the workload, and returns when its quota and its room are free.
+func (s *submission) withdraw(ctx context.Context, used capacity.Amounts) error {
+	if err := s.client.DeleteAll(ctx, s.created); err != nil {
+		return err
+	}
+	isGone := func() bool {
+		return len(s.leftovers()) == 0 && !slices.ContainsFunc(s.created, func(object *kube.Object) bool {
+			_, err := s.client.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+			return err == nil
+		})
+	}
+	for deadline := time.Now().Add(timeLimit); ; {
+		gone, err := s.await(ctx, restTime/4, isGone)
+		if err != nil {
+			return err
+		}
+		if gone {
+			break
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("it could not be removed within %s", timeLimit)
+		}
+		// Some objects have no owner, and some have finalizers of controllers that do not run here.
+		for _, object := range slices.Concat(s.created, s.leftovers()) {
+			if err := s.forceRemoval(ctx, object); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := s.await(ctx, settleTime, func() bool { return used.Lacks(s.quotaUse()) == "" })
+	return err
+}
+
+func (b *bench) forceRemoval(ctx context.Context, object *kube.Object) error {
+	if err := b.client.Delete(ctx, object); err != nil {
+		return err
+	}
+	if _, err := b.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !isRefusal(err) {
+		return err
+	}
+	return nil
+}

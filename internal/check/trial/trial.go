@@ -1,0 +1,103 @@
+// Package trial finds out whether the workloads among a team's files will run. It submits each one alone to a local cluster.
+package trial
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Verdict says whether and how a workload runs.
+type Verdict string
+
+// The verdicts. The first four mean that Kueue admitted the workload.
+const (
+	AtOnce       Verdict = "at once"
+	ByBorrowing  Verdict = "by borrowing"
+	ByPreempting Verdict = "by preempting"
+	InPart       Verdict = "in part"
+	Waits        Verdict = "waits"
+	Never        Verdict = "never"
+	Held         Verdict = "held"
+	NotQueued    Verdict = "not queued"
+	NotMeasured  Verdict = "not measured"
+)
+
+// IsAdmitted reports whether Kueue admitted the workload, or a part of it.
+func (v Verdict) IsAdmitted() bool {
+	return slices.Contains([]Verdict{AtOnce, ByBorrowing, ByPreempting, InPart}, v)
+}
+
+// Outcome is what became of a workload.
+type Outcome struct {
+	Verdict Verdict
+	// AdmissionOnly is set if the verdict says nothing about the placement of pods.
+	AdmissionOnly bool
+	// Reason is a clause that can follow "because". It is empty for a workload that runs at once.
+	Reason string
+	// At is the field at fault. It is zero if no field is, and for a Refusal.
+	At yamlfile.Pos
+	// Speaker and Words quote the controller, if one has given a reason.
+	Speaker, Words string
+	// Refusal is the API server's error for the document Refused.
+	Refusal error
+	Refused *yamlfile.Node
+	// Assumptions say what was taken for granted, because the files do not have it.
+	Assumptions []string
+
+	// clusterQueue and priority are those of an admitted workload.
+	clusterQueue string
+	priority     int64
+}
+
+func because(verdict Verdict, at yamlfile.Pos, format string, args ...any) Outcome {
+	return Outcome{Verdict: verdict, At: at, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (o Outcome) quoting(speaker, words string) Outcome {
+	o.Speaker, o.Words = speaker, words
+	return o
+}
+
+// Run judges workloads on a cluster that has the team's queues and no work. It sets the Outcome of each as soon as that is final.
+// With live work, those that run on the empty cluster are then tried again beside a copy of that work.
+func Run(ctx context.Context, client *kube.Client, setting *Setting, workloads []*Workload, live *LiveWork) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b, err := newBench(ctx, client, setting)
+	if err != nil {
+		return err
+	}
+	var again []*Workload
+	onEmpty := map[*Workload]Outcome{}
+	for i, w := range workloads {
+		progress.Say("submitting workload %d of %d, the %s", i+1, len(workloads), w)
+		outcome, err := b.judge(ctx, w)
+		if err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
+		}
+		if live != nil && outcome.Verdict.IsAdmitted() {
+			again, onEmpty[w] = append(again, w), outcome
+		} else {
+			w.Outcome = outcome
+		}
+	}
+	if len(again) == 0 {
+		return nil
+	}
+	if err := b.occupy(ctx, live); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("copying the cluster's work: %w", err))
+	}
+	for i, w := range again {
+		progress.Say("submitting workload %d of %d beside the cluster's work, the %s", i+1, len(again), w)
+		if w.Outcome, err = b.judgeBesideLiveWork(ctx, w, onEmpty[w]); err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package trial
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+const (
+	kueueGroup    = "kueue.x-k8s.io"
+	queueLabel    = kueueGroup + "/queue-name"
+	priorityLabel = kueueGroup + "/priority-class"
+	groupKey      = kueueGroup + "/pod-group-name"
+	prebuiltKey   = kueueGroup + "/prebuilt-workload-name"
+)
+
+// frameworks has the name that each kind has in the integrations of Kueue's Configuration.
+var frameworks = map[string]string{
+	"Job.batch": "batch/job", "CronJob.batch": "batch/job",
+	"Pod": "pod", "Deployment.apps": "deployment", "StatefulSet.apps": "statefulset",
+	"RayJob.ray.io": "ray.io/rayjob", "RayCluster.ray.io": "ray.io/raycluster", "RayService.ray.io": "ray.io/rayservice",
+	"PyTorchJob.kubeflow.org": "kubeflow.org/pytorchjob", "TFJob.kubeflow.org": "kubeflow.org/tfjob", "MPIJob.kubeflow.org": "kubeflow.org/mpijob",
+	"XGBoostJob.kubeflow.org": "kubeflow.org/xgboostjob", "PaddleJob.kubeflow.org": "kubeflow.org/paddlejob", "JAXJob.kubeflow.org": "kubeflow.org/jaxjob",
+	"JobSet.jobset.x-k8s.io":                   "jobset.x-k8s.io/jobset",
+	"TrainJob.trainer.kubeflow.org":            "trainer.kubeflow.org/trainjob",
+	"LeaderWorkerSet.leaderworkerset.x-k8s.io": "leaderworkerset.x-k8s.io/leaderworkerset",
+	"AppWrapper.workload.codeflare.dev":        "workload.codeflare.dev/appwrapper",
+	"SparkApplication.sparkoperator.k8s.io":    "sparkoperator.k8s.io/sparkapplication",
+}
+
+func kueueKind(kind string) kube.Kind { return kube.KindOf(kueueGroup+"/v1beta2", kind) }
+
+func kindOf(document *yamlfile.Node) kube.Kind {
+	return kube.KindOf(document.Get("apiVersion").Text(), document.Get("kind").Text())
+}
+
+func isBuiltIn(kind kube.Kind) bool { return scheme.Scheme.IsGroupRegistered(kind.Group) }
+
+func isBareWorkload(kind kube.Kind) bool { return kind.Group == kueueGroup && kind.Kind == "Workload" }
+
+// Workload is one thing that a user submits.
+type Workload struct {
+	Kind kube.Kind
+	// Namespace is empty if the file names none.
+	Namespace, Name string
+	// Outcome has no Verdict until the workload is judged.
+	Outcome Outcome
+
+	// documents has several entries for a pod group, and for a job with a prebuilt Workload.
+	documents []*yamlfile.Node
+}
+
+func (w *Workload) String() string { return w.KindName() + " " + path.Join(w.Namespace, w.Name) }
+
+// KindName is the kind as a report shows it.
+func (w *Workload) KindName() string {
+	if podGroupOf(w.documents[0]) != "" {
+		return "pod group"
+	}
+	return w.Kind.Kind
+}
+
+// Pos is where the workload begins.
+func (w *Workload) Pos() yamlfile.Pos { return w.documents[0].Pos }
+
+// job is the part of the document that Kueue sees. For a CronJob, that is the template of its Jobs.
+func (w *Workload) job() *yamlfile.Node { return jobIn(w.documents[0]) }
+
+func jobIn(document *yamlfile.Node) *yamlfile.Node {
+	if kindOf(document).Kind == "CronJob" {
+		return cmp.Or(document.Get("spec", "jobTemplate"), document)
+	}
+	return document
+}
+
+// queueOf returns the field that names a document's LocalQueue, or nil. If only a pod template has the label, Kueue queues each pod by itself.
+func queueOf(document *yamlfile.Node) (field *yamlfile.Node, ofPods bool) {
+	if isBareWorkload(kindOf(document)) {
+		return document.Get("spec", "queueName"), false
+	}
+	job := jobIn(document)
+	if label := job.Get("metadata", "labels", queueLabel); label != nil {
+		return label, false
+	}
+	for _, template := range templatesIn(job) {
+		if label := template.Get("metadata", "labels", queueLabel); label != nil {
+			return label, true
+		}
+	}
+	return nil, false
+}
+
+// labelOrAnnotation reads a key that Kueue takes from either.
+func labelOrAnnotation(document *yamlfile.Node, key string) *yamlfile.Node {
+	return cmp.Or(document.Get("metadata", "annotations", key), document.Get("metadata", "labels", key))
+}
+
+func podGroupOf(document *yamlfile.Node) string {
+	if kindOf(document) != kube.Pod {
+		return ""
+	}
+	return labelOrAnnotation(document, groupKey).Text()
+}
+
+// isListed reports whether a document gets a verdict. Pods and servers get one only if they name a queue.
+func isListed(document *yamlfile.Node) bool {
+	kind := kindOf(document)
+	queue, _ := queueOf(document)
+	switch framework := frameworks[kind.GroupKind().String()]; {
+	case isBareWorkload(kind):
+		return true
+	case isBuiltIn(kind) && !scheme.Scheme.Recognizes(kind):
+		return false
+	case slices.Contains([]string{"pod", "deployment", "statefulset"}, framework):
+		return queue != nil || podGroupOf(document) != ""
+	case framework != "":
+		return true
+	}
+	// A kustomization can put the label on everything, so other kinds must look like work.
+	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueueGroup) || strings.HasSuffix(kind.Kind, "TrainingRuntime")
+	return queue != nil && !isSetting && document.Get("spec") != nil
+}
+
+// NeedsNoDryRun reports whether the trial takes the place of a document's dry run.
+// That is not so for a Job that names no queue, which is mostly not submitted at all.
+func NeedsNoDryRun(document *yamlfile.Node) bool {
+	queue, _ := queueOf(document)
+	return isListed(document) && (queue != nil || !isBuiltIn(kindOf(document)) && !isBareWorkload(kindOf(document)))
+}
+
+// Collect returns the workloads among some documents, in their order.
+func Collect(documents []*yamlfile.Node) (workloads []*Workload) {
+	for _, document := range documents {
+		if !isListed(document) {
+			continue
+		}
+		metadata, group := document.Get("metadata"), podGroupOf(document)
+		w := &Workload{
+			Kind: kindOf(document), Namespace: metadata.Get("namespace").Text(), documents: []*yamlfile.Node{document},
+			Name: cmp.Or(group, metadata.Get("name").Text(), metadata.Get("generateName").Text()+"*"),
+		}
+		if i := slices.IndexFunc(workloads, func(other *Workload) bool { return group != "" && other.String() == w.String() }); i >= 0 {
+			workloads[i].documents = append(workloads[i].documents, document)
+		} else {
+			workloads = append(workloads, w)
+		}
+	}
+	return joinPrebuilt(workloads)
+}
+
+// joinPrebuilt makes a prebuilt Workload a part of the job that names it.
+func joinPrebuilt(workloads []*Workload) []*Workload {
+	for _, job := range slices.Clone(workloads) {
+		name := labelOrAnnotation(job.job(), prebuiltKey).Text()
+		if i := slices.IndexFunc(workloads, func(w *Workload) bool {
+			return w != job && isBareWorkload(w.Kind) && w.Namespace == job.Namespace && w.Name == name
+		}); i >= 0 {
+			job.documents = append(job.documents, workloads[i].documents...)
+			workloads = slices.Delete(workloads, i, i+1)
+		}
+	}
+	return workloads
+}
+
+// kinds returns the workload's kind, and those that an AppWrapper wraps.
+func (w *Workload) kinds() []kube.Kind {
+	kinds := []kube.Kind{w.Kind}
+	if w.Kind.Kind == "AppWrapper" {
+		for _, wrapped := range w.job().Get("spec", "components").List() {
+			kinds = append(kinds, kindOf(wrapped.Get("template")))
+		}
+	}
+	return kinds
+}
+
+// Components returns the names of the components that the workload needs beside Kueue.
+func (w *Workload) Components(known component.Set) (names []string) {
+	for _, kind := range w.kinds() {
+		if c := componentOf(kind, known); c != nil {
+			names = append(append(names, c.Name), c.Needs...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// componentOf returns nil for a kind of Kubernetes or Kueue, and for one that no component serves.
+// A component lists only some of its kinds, so the API version decides.
+func componentOf(kind kube.Kind, known component.Set) *component.Component {
+	for _, c := range known.Components {
+		if kind.Group != kueueGroup && slices.ContainsFunc(c.APIs, func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }) {
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/check/trial"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// reportWorkloads turns the outcomes that are known into verdicts, findings and test cases.
+func (r *Result) reportWorkloads(workloads []*trial.Workload) {
+	for _, w := range workloads {
+		if w.Outcome.Verdict == "" {
+			continue
+		}
+		verdict := report.WorkloadVerdict{
+			Kind: w.KindName(), Namespace: w.Namespace, Name: w.Name, At: w.Pos().String(),
+			Verdict: verdictText(w.Outcome), Reason: strings.Join(reasonsOf(w.Outcome), "; "), Failed: w.Outcome.Verdict == trial.Never,
+		}
+		if w.Outcome.Refusal != nil {
+			verdict.Reason += ": " + w.Outcome.Words
+		}
+		r.verdicts = append(r.verdicts, verdict)
+		r.noteOutcome(w)
+		// A failure is a test case already, as one of the problems.
+		if !verdict.Failed {
+			r.Report.Scenarios = append(r.Report.Scenarios, testCaseOf(w, verdict))
+		}
+	}
+}
+
+func verdictText(o trial.Outcome) string {
+	switch {
+	case !o.Verdict.IsAdmitted():
+		return string(o.Verdict)
+	case o.AdmissionOnly:
+		return "admitted " + string(o.Verdict)
+	}
+	return "runs " + string(o.Verdict)
+}
+
+func reasonsOf(o trial.Outcome) []string {
+	if o.Reason == "" {
+		return o.Assumptions
+	}
+	return append([]string{o.Reason}, o.Assumptions...)
+}
+
+// subjectOf names a workload in an ID.
+func subjectOf(w *trial.Workload) string {
+	return path.Join(strings.ToLower(w.Kind.Kind), w.Namespace, strings.TrimSuffix(w.Name, "*"))
+}
+
+// noteOutcome fails a workload that never runs, and warns of one that may not do what its author meant.
+func (f *findings) noteOutcome(w *trial.Workload) {
+	o := w.Outcome
+	at, why := cmp.Or(o.At, w.Pos()), strings.Join(reasonsOf(o), "; ")
+	if o.Refusal != nil {
+		at = refusalPos(o.Refused, o.Refusal)
+	}
+	if o.Words != "" {
+		why += fmt.Sprintf("\n  %s says: %s", o.Speaker, o.Words)
+	}
+	switch o.Verdict {
+	case trial.Never:
+		f.failf(findingID("workload-never-runs", subjectOf(w)), at, "the %s never runs, because %s", w, why)
+	case trial.NotMeasured:
+		f.warnf(findingID("workload-not-measured", subjectOf(w)), at, "it is not known whether the %s runs, because %s", w, why)
+	case trial.Held:
+		f.warnf(findingID("workload-held", subjectOf(w)), at, "the %s is held, because %s", w, why)
+	case trial.InPart:
+		f.warnf(findingID("workload-runs-in-part", subjectOf(w)), at, "the %s runs only in part, because %s", w, why)
+	case trial.NotQueued:
+		if o.At.File != "" {
+			f.warnf(findingID("workload-not-queued", subjectOf(w)), at, "Kueue does not queue the %s, because %s", w, why)
+		}
+	default:
+	}
+}
+
+// refusalPos returns the line of the field that the API server or the reader of the file has named.
+func refusalPos(node *yamlfile.Node, err error) yamlfile.Pos {
+	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return mistake.Pos
+	}
+	return (&document{Node: node}).at(refusedField.FindString(err.Error()))
+}
+
+func testCaseOf(w *trial.Workload, verdict report.WorkloadVerdict) report.Scenario {
+	result := report.Scenario{Name: path.Join("workloads", subjectOf(w)), Description: fmt.Sprintf("Whether the %s at %s runs.", w, verdict.At), Status: report.Passed}
+	if !w.Outcome.Verdict.IsAdmitted() {
+		result.Status, result.Reason = report.Skipped, verdict.Verdict+": "+verdict.Reason
+	}
+	return result
+}
