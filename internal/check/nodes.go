@@ -7,13 +7,15 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// ReadNodes reads the output of kubectl get nodes -o yaml.
+// ReadNodes reads the output of kubectl get nodes -o yaml, or the same as JSON. A node that comes twice counts once.
 func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
 	// A real node has some kilobytes of images and conditions, so this file may be far larger than others.
 	const limit = 64 << 20
@@ -22,12 +24,14 @@ func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
 		return nil, err
 	}
 	var groups []profile.NodeGroup
+	type entry struct {
+		group profile.NodeGroup
+		at    yamlfile.Pos
+	}
+	seen := map[string]entry{}
 	for _, document := range yamlfile.UnwrapLists(documents) {
 		if kind := document.Get("kind").Text(); kind != "Node" && (kind != "" || document.Get("status") == nil) {
 			return nil, document.Errorf("want a Node, as kubectl get nodes -o yaml prints them")
-		}
-		if len(groups) == profile.MaxNodes {
-			return nil, document.Errorf("there are more nodes than the limit of %d", profile.MaxNodes)
 		}
 		var node corev1.Node
 		for _, part := range []struct {
@@ -49,12 +53,28 @@ func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
 		if len(node.Status.Allocatable) == 0 {
 			return nil, document.Errorf("the Node %s has no status.allocatable", node.Name)
 		}
-		groups = append(groups, groupOf(&node, capacity.Of(node.Status.Allocatable)))
+		group := groupOf(&node, capacity.Of(node.Status.Allocatable))
+		switch first, isRepeated := seen[node.Name]; {
+		case isRepeated && node.Name != "" && sameNode(first.group, group):
+		case isRepeated && node.Name != "":
+			return nil, document.Errorf("the Node %s is also at %s, with other labels, taints, resources or readiness; keep one of them", node.Name, first.at)
+		case len(groups) == profile.MaxNodes:
+			return nil, document.Errorf("there are more nodes than the limit of %d", profile.MaxNodes)
+		default:
+			groups, seen[node.Name] = append(groups, group), entry{group, document.Pos}
+		}
 	}
 	if len(groups) == 0 {
 		return nil, fmt.Errorf("%s holds no Node", name)
 	}
 	return groups, nil
+}
+
+// sameNode compares amounts by value, and taints in any order.
+func sameNode(a, b profile.NodeGroup) bool {
+	sameTaints := sets.New(a.Taints...).Equal(sets.New(b.Taints...))
+	a.Taints, b.Taints = nil, nil
+	return sameTaints && equality.Semantic.DeepEqual(a, b)
 }
 
 // groupOf describes one real node, of which some amounts are free for work.

@@ -23,11 +23,22 @@ func TestReadNodes(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "f holds no Node",
 		"{kind: List, items: []}": "f holds no Node",
-		"kind: Pod":               "f:1: want a Node",
-		node:                      "f:1: the Node n has no status.allocatable",
+		node + "status: {allocatable: {cpu: 1}}\n---\n" + node + "status: {allocatable: {cpu: 2}}": "f:6: the Node n is also at f:1",
+		"kind: Pod": "f:1: want a Node",
+		node:        "f:1: the Node n has no status.allocatable",
 		node + "status: {allocatable: {cpu: many}}": `f:4: "many" is not a valid quantity`,
 	} {
 		_, err := ReadNodes("f", strings.NewReader(text))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestANodeThatComesTwiceCountsOnce(t *testing.T) {
+	groups, err := ReadNodes("f", strings.NewReader(`
+{"kind": "Node", "metadata": {"name": "a", "resourceVersion": "1"}, "spec": {"taints": [{"key": "x"}, {"key": "y"}]}, "status": {"allocatable": {"cpu": "1"}}}
+{"kind": "Node", "metadata": {"name": "b"}, "status": {"allocatable": {"cpu": "1"}}}
+{"kind": "Node", "metadata": {"name": "a", "resourceVersion": "2"}, "spec": {"taints": [{"key": "y"}, {"key": "x"}]}, "status": {"allocatable": {"cpu": "1000m"}}}
+`))
+	require.NoError(t, err)
+	assert.Len(t, groups, 2)
 }

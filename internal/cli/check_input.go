@@ -6,27 +6,39 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// readInput also returns a warning for each path that it passed over.
+// readInput also returns a warning for each thing that it left out.
 func (c *checker) readInput(ctx context.Context, paths []string, live bool) (input check.Input, passedOver []report.Finding, err error) {
 	if len(paths) == 0 && !live {
-		return input, nil, errors.New("name a file, a folder or a kustomization, or a cluster with --kubeconfig")
+		return input, nil, errors.New("name a file, a folder, a kustomization or a chart, or a cluster with --kubeconfig")
 	}
-	if input.Documents, passedOver, err = c.files.read(ctx, paths); err != nil {
+	c.files.paths = paths
+	set, err := c.files.readSet(ctx, paths)
+	if err != nil {
 		return input, nil, err
 	}
+	if len(c.files.values) > 0 && !set.UsesValues {
+		return input, nil, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
+	}
+	for _, note := range set.Notes {
+		progress.Say("%s", note)
+	}
+	input.Documents, passedOver = set.Documents, set.Warnings
 	if c.plan.HasOwnNodes() {
 		input.Pools = c.plan.Profile.Simulation.Nodes
 	}
@@ -46,33 +58,80 @@ func (c *checker) readInput(ctx context.Context, paths []string, live bool) (inp
 }
 
 // fileFlags say how the files of a configuration are read.
-type fileFlags struct{}
+type fileFlags struct {
+	values, variables []string
+	namespace         string
+	// paths are those of the new configuration.
+	paths []string
+}
 
-func newFileFlags(*cobra.Command) *fileFlags { return &fileFlags{} }
+func newFileFlags(command *cobra.Command) *fileFlags {
+	f := &fileFlags{}
+	command.Flags().StringArrayVar(&f.values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
+	command.Flags().StringVar(&f.namespace, "release-namespace", "", "render Helm charts for this `namespace`, and not for default")
+	command.Flags().StringArrayVar(&f.variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
+	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
+	return f
+}
 
-// read also returns a warning for each path that it skipped.
-func (*fileFlags) read(_ context.Context, names []string) (_ []*yamlfile.Node, passedOver []report.Finding, _ error) {
-	var paths []manifests.Path
-	for _, name := range names {
-		absolute, err := filepath.Abs(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
-	}
-	set, err := manifests.Read(paths...)
+// read reads the old configuration. It also returns a warning for each thing that it left out.
+func (f *fileFlags) read(ctx context.Context, names []string) ([]*yamlfile.Node, []report.Finding, error) {
+	set, err := f.readSet(ctx, names)
 	if err != nil {
 		return nil, nil, err
 	}
-	note := func(names []string, text string) {
-		for _, name := range names {
-			passedOver = append(passedOver, report.Finding{At: name, Text: text})
+	return set.Documents, set.Warnings, nil
+}
+
+// variableName is Flux's rule.
+var variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+
+func (f *fileFlags) readSet(ctx context.Context, names []string) (_ *manifests.Set, err error) {
+	repository := manifests.Repository{Namespace: f.namespace, Variables: map[string]string{}}
+	if problems := validation.IsDNS1123Label(f.namespace); f.namespace != "" && len(problems) > 0 {
+		return nil, fmt.Errorf("--release-namespace=%s: %s", f.namespace, problems[0])
+	}
+	for _, variable := range f.variables {
+		name, value, hasValue := strings.Cut(variable, "=")
+		if !hasValue || !variableName.MatchString(name) {
+			return nil, fmt.Errorf("--var %s: want NAME=VALUE, with a name of letters, digits and _", name)
+		}
+		repository.Variables[name] = value
+	}
+	if repository.Values, err = absolutePaths(f.valuesFor(names)); err != nil {
+		return nil, err
+	}
+	paths, err := absolutePaths(names)
+	if err != nil {
+		return nil, err
+	}
+	return repository.Read(ctx, paths...)
+}
+
+// valuesFor returns the files of --values for some paths. One that lies in the new checkout stands, for old paths, for its old self.
+func (f *fileFlags) valuesFor(names []string) (files []string) {
+	for _, file := range f.values {
+		switch was := oldSelf(file, f.paths, names); {
+		case was == "":
+			files = append(files, file)
+		case isMissing(was):
+			progress.Say("there is no %s, so the old side is read without the values of %s", was, file)
+		default:
+			files = append(files, was)
 		}
 	}
-	note(set.Unlisted, "this file was left out, because no kustomization lists it")
-	note(set.Charts, "this Helm chart was left out; to check it, name the output of helm template")
-	note(set.Links, "this link to a folder was not followed; to check it, name it")
-	return set.Documents, passedOver, nil
+	return files
+}
+
+func absolutePaths(names []string) (paths []manifests.Path, _ error) {
+	for _, name := range names {
+		absolute, err := filepath.Abs(name)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
+	}
+	return paths, nil
 }
 
 // hideSecrets hides the values of the Secrets among the documents. It leaves out ordinary words, which may also be the names of queues.

@@ -160,7 +160,9 @@ func (in *invocation) repeatWith(command *cobra.Command, dirs []string) {
 			dropped = append(dropped, "simulate", "fault", "seed")
 		}
 		command.Flags().Visit(func(given *pflag.Flag) {
-			if own, isForwarded := given.Value.(*forwarded); isForwarded && !slices.Contains(dropped, given.Name) {
+			if own, isForwarded := given.Value.(*forwarded); !isForwarded {
+				words = append(words, "--"+given.Name+"="+given.Value.String())
+			} else if !slices.Contains(dropped, given.Name) {
 				for _, value := range own.values {
 					if value == given.NoOptDefVal {
 						words = append(words, "--"+given.Name)

@@ -26,6 +26,7 @@ current folder or, if it has none, the built-in ones.
 They run on a local cluster with real controllers, unless --simulate, --kind or --kubeconfig is given.`,
 		Example: `  seatrial run mine
   seatrial run mine --simulate --watch
+  seatrial run mine --nodes nodes.yaml
   seatrial run --run kueue/preemption --real kueue@v0.17.8
   seatrial run mine --kubeconfig ~/.kube/config --pause`,
 		ValidArgsFunction: completeFolders,
@@ -35,7 +36,11 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
 		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
 	)...)
+	nodesFile := nodesFlag(command)
 	command.RunE = func(command *cobra.Command, dirs []string) error {
+		if err := in.useNodes(*nodesFile); err != nil {
+			return errors.Join(err, in.flags.ReportFlagError(err, os.Args[1:]))
+		}
 		dirs = orCurrentFolder(dirs)
 		in.repeatWith(command, dirs)
 		return in.execute(command.OutOrStdout(), dirs)

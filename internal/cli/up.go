@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -31,14 +32,12 @@ Its nodes are simulated. Ctrl-C removes all of it.`,
 			names = []string{"kueue"}
 		}
 		in.preferLocalCluster()
+		if err := in.useNodes(*nodesFile); err != nil {
+			return err
+		}
 		plan, err := in.configure()
 		if err != nil {
 			return err
-		}
-		if *nodesFile != "" {
-			if plan.Profile.Simulation.Nodes, err = readNodes(*nodesFile); err != nil {
-				return err
-			}
 		}
 		ctx, stop := suite.Interruptible(context.Background())
 		defer stop()
@@ -62,6 +61,18 @@ func nodesFlag(command *cobra.Command) *string {
 	file := command.Flags().String("nodes", "", "a `file` with the output of kubectl get nodes -o yaml")
 	_ = command.MarkFlagFilename("nodes", "yaml", "yml", "json")
 	return file
+}
+
+// useNodes gives the simulated nodes the shapes of those in a file. The name may be empty.
+func (in *invocation) useNodes(name string) (err error) {
+	switch {
+	case name == "":
+	case in.isSet("kind", "kubeconfig", "context"):
+		err = errors.New("--nodes describes simulated nodes, and the cluster of --kind or --kubeconfig has its own")
+	default:
+		in.flags.Nodes, err = readNodes(name)
+	}
+	return err
 }
 
 func readNodes(name string) ([]profile.NodeGroup, error) {

@@ -3,25 +3,41 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // givenVerb provides the configuration that a scenario takes as given. On no target are those objects the scenario's.
 type givenVerb struct {
 	resolver *resolver
 	writer   *writer
+	warnings *warnings
 	// existing is set for a cluster that the run did not create, and so must not configure.
 	existing bool
 }
 
 func (v givenVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
+	for _, warning := range v.resolver.GivenWarnings {
+		v.warnings.add(yamlfile.Pos{File: warning.At}, "%s", warning.Text)
+	}
 	for _, template := range step.Objects {
+		if kind := (&kube.Object{Object: template.Body}).GroupVersionKind(); v.isForeign(kind) {
+			v.warnings.add(step.Pos, "the given objects of the kind %s were left out, because no component that the scenario needs has it", kind.GroupKind())
+			continue
+		}
+		if template.StandIn && v.existing {
+			continue
+		}
 		object, err := v.resolver.render(template, vars)
 		if err != nil {
 			return err
@@ -42,6 +58,17 @@ func (v givenVerb) run(ctx context.Context, step *scenario.Step, vars expr.Vars)
 		}
 	}
 	return nil
+}
+
+// isForeign reports whether a kind is that of a controller which does not run for the scenario, such as Flux.
+// A misspelt kind, group or version is not, and so fails when it is applied.
+func (v givenVerb) isForeign(kind kube.Kind) bool {
+	isLike := func(other kube.Kind) bool { return other.Group == kind.Group || other.Kind == kind.Kind }
+	if slices.ContainsFunc(v.resolver.needs, func(c *component.Component) bool { return slices.ContainsFunc(c.FakeKinds, isLike) }) {
+		return false
+	}
+	_, err := v.resolver.client.Namespaced(kind)
+	return v.resolver.checkNeeded(kind) != nil || meta.IsNoMatchError(err) && !v.existing && strings.Contains(kind.Group, ".") && !scheme.Scheme.IsGroupRegistered(kind.Group)
 }
 
 func (v givenVerb) compare(ctx context.Context, template scenario.Object, wanted, found *kube.Object) error {

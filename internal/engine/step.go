@@ -25,7 +25,7 @@ func (s *session) verb(step *scenario.Step) verb {
 	switch step.Verb {
 	case scenario.Apply:
 		if step.Given {
-			return givenVerb{resolver: s.resolver, writer: s.writer, existing: s.info().Existing}
+			return givenVerb{resolver: s.resolver, writer: s.writer, warnings: s.warnings, existing: s.info().Existing}
 		}
 		return applyVerb{resolver: s.resolver, writer: s.writer, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
 	case scenario.Reject:

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -60,7 +61,7 @@ func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
 }
 
 func (p *Plan) newFleet(failed func() bool) *fleet {
-	return &fleet{target: p.target(failed), flags: p.flags, closeLimit: p.Profile.Timeouts.Teardown.Time()}
+	return &fleet{target: p.target(failed), config: p.Config, flags: p.flags, closeLimit: p.Profile.Timeouts.Teardown.Time()}
 }
 
 // forEachGroup provides clusters for one group of scenarios after the other. The first error ends the run.
@@ -70,22 +71,34 @@ func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenar
 		clusters = e.newFleet(e.host.Failed)
 		defer func() { e.fail(clusters.close(ctx)) }()
 	}
-	for _, group := range cluster.Groups(clusters.target, e.runs) {
+	installations, err := e.installations()
+	for _, each := range installations {
+		if err = e.workOn(ctx, clusters, each, work); err != nil {
+			break
+		}
+	}
+	// Whoever stopped the run reports why.
+	if ctx.Err() == nil {
+		e.fail(err)
+	}
+}
+
+func (e *execution) workOn(ctx context.Context, clusters *fleet, installed installation, work func(*fleet, []scenario.Run) error) error {
+	if err := clusters.useConfig(ctx, installed.config); err != nil {
+		return err
+	}
+	for _, group := range cluster.Groups(clusters.target, installed.runs) {
 		err := clusters.turnTo(ctx, group)
 		if err == nil {
 			e.report.Clusters = append(e.report.Clusters, clusters.clusters[0].Info())
 			e.buildAhead(ctx, clusters.clusters[0], group)
 			err = work(clusters, group)
 		}
-		if ctx.Err() != nil {
-			// Whoever stopped the run reports why.
-			return
-		}
-		if err != nil {
-			e.fail(err)
-			return
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // buildAhead builds the releases that the runs name before the first run begins.

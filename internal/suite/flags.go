@@ -19,6 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // Flags are Seatrial's own, and those of go test and e2e-framework that it must know.
@@ -39,6 +40,8 @@ type Flags struct {
 	Pause, Watch                                 bool
 	FaultMatrix, List, Lint, Sweep               bool
 
+	// Nodes are real ones that the simulated nodes copy. The profile's are added to them.
+	Nodes []profile.NodeGroup
 	// OnlyReadsCluster is set where --kubeconfig names no target, and so goes with --real.
 	OnlyReadsCluster bool
 	// Repeat, which may be nil, words the command that runs the scenarios of a pattern again, with --real or --run-pods if that is not empty.

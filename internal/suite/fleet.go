@@ -33,6 +33,8 @@ type task struct {
 // fleet is the clusters of one group of scenarios. Those that it keeps are alike. Only local clusters come in more than one.
 type fleet struct {
 	target cluster.Target
+	// config is the target's.
+	config cluster.Config
 	flags  *Flags
 	// closeLimit is how long a cluster may take to close.
 	closeLimit time.Duration

@@ -12,7 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
@@ -153,10 +155,23 @@ func (p *Plan) loadProfile(components component.Set, own string) (settings profi
 			return settings, err
 		}
 	}
-	if p.ownNodes = settings.Simulation.Nodes != nil; !p.ownNodes {
+	switch p.ownNodes = settings.Simulation.Nodes != nil; {
+	case p.flags.Nodes != nil:
+		settings.Simulation.Nodes = withPools(p.flags.Nodes, settings.Simulation.Nodes)
+	case !p.ownNodes:
 		settings.Simulation.Nodes = defaultNodes
 	}
 	return settings, nil
+}
+
+// withPools adds a profile's pools to real nodes. One with the host name of a real node is that node, as in the profile that a check has written.
+func withPools(nodes, pools []profile.NodeGroup) []profile.NodeGroup {
+	hosts := sets.New[string]()
+	for _, node := range nodes {
+		hosts.Insert(node.Labels[corev1.LabelHostname])
+	}
+	hosts.Delete("")
+	return slices.Concat(nodes, slices.DeleteFunc(slices.Clone(pools), func(pool profile.NodeGroup) bool { return hosts.Has(pool.Labels[corev1.LabelHostname]) }))
 }
 
 func overlayFile(base profile.Profile, name, path string, components component.Set) (profile.Profile, error) {

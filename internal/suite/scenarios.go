@@ -114,7 +114,8 @@ func (p *Plan) selected() []*scenario.Scenario {
 func (p *Plan) checkSelected() (err error) {
 	vars := engine.Variables(p.Profile, true)
 	for _, s := range p.selected() {
-		err = errors.Join(err, s.CheckVariables(vars))
+		_, configErr := p.configFor(s)
+		err = errors.Join(err, s.CheckVariables(vars), configErr)
 		needs := p.Components.Named(s.Needs...)
 		for _, c := range needs {
 			if i := slices.IndexFunc(needs, c.Clashes); i >= 0 {

@@ -1,50 +1,30 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"os/exec"
-	"regexp"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/driver/helm"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Some releases of Helm print these lines for an oci:// chart, before the manifests.
-var pullReport = regexp.MustCompile(`\A(?:(?:Pulled|Digest): .*\n)+`)
-
-// helmTemplate uses Helm only to render, so it never talks to a cluster.
 func helmTemplate(ctx context.Context, c *component.Component, chart, kubernetes string) ([]byte, error) {
-	helm, err := cache.Tool(ctx, "helm", "kubernetes-helm")
-	if err != nil {
-		return nil, err
-	}
 	values, err := json.Marshal(profile.Merge(nil, c.Profile.Install.Values))
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"template", "--include-crds", "--skip-tests", "--values=-", "--namespace=" + c.Profile.Namespace}
-	if kubernetes != "" {
-		args = append(args, "--kube-version="+kubernetes)
-	}
-	command := exec.CommandContext(ctx, helm, append(args, "--", c.Name, chart)...)
-	command.Stdin = bytes.NewReader(values)
-	out, err := cache.Output(command)
-	return pullReport.ReplaceAll(out, nil), err
+	return helm.Template(ctx, helm.Release{Name: c.Name, Namespace: c.Profile.Namespace, Chart: chart, Values: values, Kubernetes: kubernetes})
 }
 
-// isOtherHook reports whether Helm would create an object only for a test, an upgrade, a rollback or a deletion.
+// isOtherHook reports whether Helm would not create an object when it installs its chart.
 func isOtherHook(object *kube.Object) bool {
-	hooks, isHook := object.GetAnnotations()["helm.sh/hook"]
-	return isHook && !strings.Contains(hooks, "-install")
+	return !helm.IsInstalled(object.GetAnnotations()[helm.HookAnnotation])
 }
 
 // releaseRecord is the Secret in which Helm would keep a chart's values. kcm reads its own from there, and would otherwise drop them.

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -54,6 +56,10 @@ func Find(documents []*yamlfile.Node) (*Config, error) {
 		return nil, nil
 	}
 	all.Namespace = cmp.Or(all.File.Get("namespace").Text(), all.Namespace)
+	// It may be a variable that Flux or Argo CD fills in.
+	if len(validation.IsDNS1123Label(all.Namespace)) > 0 {
+		all.Namespace = ""
+	}
 	return all, nil
 }
 

@@ -133,9 +133,6 @@ func nested(dotted string, value *yamlfile.Node) *yamlfile.Node {
 // inApplication reads the Helm values in the spec of an Argo CD Application. There, valuesObject replaces values, and parameters come last.
 func inApplication(spec *yamlfile.Node) (found []Config, _ error) {
 	namespace := spec.Get("destination", "namespace").Text()
-	if strings.Contains(namespace, "{{") {
-		namespace = ""
-	}
 	for _, source := range append([]*yamlfile.Node{spec.Get("source")}, spec.Get("sources").List()...) {
 		isKueues := path.Base(cmp.Or(source.Get("chart"), source.Get("path")).Text()) == "kueue" || strings.HasSuffix(source.Get("repoURL").Text(), "/charts/kueue")
 		values := source.Get("helm", "valuesObject")

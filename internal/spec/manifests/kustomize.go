@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,10 +27,14 @@ func IsKustomization(file string) bool {
 // build is one kustomization's result.
 type build struct {
 	folder Path
-	// read has the files that it read, under their real paths.
-	read   []string
-	output []byte
-	err    error
+	// read has the files that it read, in order, under their real paths.
+	read []string
+	// contents has what each of them held. The files of a remote base are gone after the build.
+	contents map[string][]byte
+	// skipsPlugins is set if the build leaves out Kueue's chart and the Secrets of KSOPS, for which kustomize would run other programs.
+	skipsPlugins bool
+	output       []byte
+	err          error
 }
 
 // readKustomizations builds those that no other one uses, and then reads the files that none has used.
@@ -38,7 +43,8 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 	used := sets.New[string]()
 	bases := sets.New[string]()
 	for _, folder := range folders {
-		b := runKustomize(folder)
+		b := &build{folder: folder, contents: map[string][]byte{}, skipsPlugins: s.repository != nil}
+		b.run()
 		builds = append(builds, b)
 		used.Insert(b.read...)
 		for _, file := range b.read {
@@ -47,6 +53,7 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 			}
 		}
 	}
+	before := len(s.Files)
 	for _, b := range builds {
 		if bases.Has(realPath(b.folder)) {
 			continue
@@ -55,28 +62,27 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 			return err
 		}
 	}
+	// These include the values of Kueue's chart, which kustomize itself has not read.
+	for _, file := range s.Files[before:] {
+		used.Insert(realPath(file))
+	}
 	for _, file := range files {
 		if used.Has(realPath(file)) {
 			continue
 		}
-		isInside := func(folder Path) bool {
-			return strings.HasPrefix(file.OnDisk, folder.OnDisk+string(filepath.Separator))
-		}
-		if err := s.readLoose(file, slices.ContainsFunc(folders, isInside)); err != nil {
+		if err := s.readLoose(file, slices.ContainsFunc(folders, file.isInside)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func runKustomize(folder Path) *build {
-	b := &build{folder: folder}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(notingFS{filesys.MakeFsOnDisk(), b}, folder.OnDisk)
+func (b *build) run() {
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(notingFS{filesys.MakeFsOnDisk(), b}, b.folder.OnDisk)
 	if err == nil {
 		b.output, err = resources.AsYaml()
 	}
 	b.err = err
-	return b
 }
 
 // notingFS notes the files that kustomize reads, and holds each to the limit of one file.
@@ -92,38 +98,74 @@ func (n notingFS) ReadFile(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	data, err := yamlfile.ReadBytes(name, transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	if err == nil {
-		n.build.read = append(n.build.read, name)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	n.build.read, n.build.contents[name] = append(n.build.read, name), data
+	if IsKustomization(name) && n.build.skipsPlugins {
+		return withoutPlugins(name, data), nil
+	}
+	return data, nil
+}
+
+// checkout matches the temporary folder into which kustomize fetches a remote base.
+var checkout = regexp.MustCompile(`^.*/kustomize-\d+/`)
+
+// pathOf names a file that the build has read, and reports whether it is from a remote base.
+func (b *build) pathOf(name string) (_ Path, isRemote bool, _ error) {
+	if _, err := os.Stat(name); err != nil {
+		return Path{OnDisk: name, Shown: b.folder.Shown + ", remote " + checkout.ReplaceAllString(filepath.ToSlash(name), "")}, true, nil
+	}
+	inside, err := filepath.Rel(realPath(b.folder), name)
+	return b.folder.join(filepath.ToSlash(inside)), false, err
 }
 
 // addBuild gives the built objects the lines of the files that they came from.
 func (s *Set) addBuild(b *build) error {
 	var sources []*yamlfile.Node
+	// files has the name of each file by its text, for those of a configMapGenerator.
+	files := map[string]string{}
 	for _, name := range b.read {
-		inside, err := filepath.Rel(realPath(b.folder), name)
+		file, isRemote, err := b.pathOf(name)
 		if err != nil {
 			return err
 		}
-		documents, err := s.parse(b.folder.join(filepath.ToSlash(inside)))
-		if err != nil && b.err != nil && mentionsAnObject(b.folder.join(filepath.ToSlash(inside))) {
+		if !isRemote {
+			s.Files = append(s.Files, file)
+		}
+		files[string(b.contents[name])] = file.Shown
+		documents, err := yamlfile.Read(file.Shown, bytes.NewReader(b.contents[name]))
+		if err != nil && b.err != nil && mentionsAnObject(file) {
 			// This error has a line, and kustomize's has none.
 			return err
 		}
-		sources = append(sources, documents...)
+		if IsKustomization(name) && b.skipsPlugins && len(documents) > 0 {
+			if err := s.readPlugins(file, documents[0]); err != nil {
+				return err
+			}
+		}
+		sources = append(sources, yamlfile.UnwrapLists(documents)...)
+	}
+	if b.err != nil && strings.Contains(b.err.Error(), "--enable-helm") {
+		return fmt.Errorf("%s: of helmCharts only Kueue's own is read; name the output of kustomize build --enable-helm", b.folder.Shown)
 	}
 	if b.err != nil {
 		return fmt.Errorf("%s: kustomize: %w", b.folder.Shown, b.err)
 	}
-	documents, err := yamlfile.Read(b.folder.Shown, bytes.NewReader(b.output))
+	documents, err := yamlfile.ReadUpTo(b.folder.Shown, bytes.NewReader(b.output), MaxSize)
 	if err != nil {
 		return err
 	}
 	for _, document := range documents {
 		place(document, sourcesOf(document, sources), yamlfile.Pos{File: b.folder.Shown})
+		for _, entry := range document.Get("data").Entries() {
+			if file := files[entry.Value.Text()]; file != "" && entry.Value.Line == 0 {
+				entry.Value.Pos = yamlfile.Pos{File: file, Line: 1}
+				entry.Value.TextAt = entry.Value.Pos
+			}
+		}
 	}
-	return s.add(documents)
+	return s.add(documents, b.folder)
 }
 
 // realPath has no links, like the paths that kustomize uses.

@@ -1,4 +1,4 @@
-// Package manifests reads Kubernetes objects from files, folders and kustomizations, as a GitOps repository has them.
+// Package manifests reads Kubernetes objects from files, folders, kustomizations and charts, as a GitOps repository has them.
 package manifests
 
 import (
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -31,30 +33,61 @@ func (p Path) join(name string) Path {
 	return Path{OnDisk: filepath.Join(p.OnDisk, filepath.FromSlash(name)), Shown: path.Join(filepath.ToSlash(p.Shown), name)}
 }
 
+func (p Path) isInside(folder Path) bool {
+	return strings.HasPrefix(p.OnDisk, folder.OnDisk+string(filepath.Separator))
+}
+
 // Set is what some paths hold.
 type Set struct {
 	// Documents are the objects, each once, in an order in which they can be applied.
 	Documents []*yamlfile.Node
 	// Files are all that were read.
 	Files []Path
-	// Charts, Links and Unlisted were passed over. They are Helm charts, links to folders,
-	// and files of objects that lie inside a kustomization which does not list them.
-	Charts, Links, Unlisted []string
+	// Unlisted were skipped. They are charts and files of objects inside a kustomization that does not list them.
+	Unlisted []string
+	// Warnings name what a Repository has left out, and Notes say what it has assumed.
+	Warnings []report.Finding
+	Notes    []string
+	// UsesValues is set if a Repository has found a chart, or values for Kueue's.
+	UsesValues bool
 
-	size int
+	// repository is nil for the function Read.
+	repository *Repository
+	charts     []foundChart
+	// values are those for Kueue's chart that lie outside any chart.
+	values []*yamlfile.Node
+	// links lead to folders, and were not followed.
+	links []string
+	// origins has the file, kustomization or chart of each document.
+	origins map[*yamlfile.Node]string
+	size    int
 }
 
-// Read reads each path. In a folder it passes over hidden names and files that hold no object.
+// Read reads each path. In a folder it skips hidden names and files that hold no object. A chart is an error.
 func Read(paths ...Path) (*Set, error) {
-	set := &Set{}
+	set := &Set{origins: map[*yamlfile.Node]string{}}
+	if err := set.readPaths(paths); err != nil {
+		return nil, err
+	}
+	if len(set.charts) > 0 {
+		return nil, fmt.Errorf("%s is a Helm chart; render it with helm template, and name the result", set.charts[0].Shown)
+	}
+	return set, set.finish()
+}
+
+func (s *Set) readPaths(paths []Path) error {
 	for _, each := range paths {
-		if err := set.readPath(each); err != nil {
-			return nil, err
+		if err := s.readPath(each); err != nil {
+			return err
 		}
 	}
-	documents, err := withoutCopies(set.Documents)
-	set.Documents = InOrder(documents)
-	return set, err
+	return nil
+}
+
+func (s *Set) finish() error {
+	documents, err := withoutCopies(s.Documents)
+	s.Documents = InOrder(documents)
+	return err
 }
 
 func (s *Set) readPath(at Path) error {
@@ -65,18 +98,20 @@ func (s *Set) readPath(at Path) error {
 	switch {
 	case IsKustomization(at.OnDisk):
 		return s.readKustomizations([]Path{at.join("..")}, nil)
+	case filepath.Base(at.OnDisk) == chartFile:
+		return s.readFolder(at.join(".."))
 	case info.IsDir():
 		return s.readFolder(at)
 	}
 	documents, err := s.parse(at)
-	if err != nil {
+	if err != nil || s.takesAsValues(documents) {
 		return err
 	}
-	return s.add(documents)
+	return s.add(documents, at)
 }
 
 func (s *Set) readFolder(folder Path) error {
-	var files, kustomizations []Path
+	var files, kustomizations, charts []Path
 	err := fs.WalkDir(os.DirFS(folder.OnDisk), ".", func(name string, entry fs.DirEntry, err error) error {
 		at := folder.join(name)
 		switch {
@@ -84,11 +119,11 @@ func (s *Set) readFolder(folder Path) error {
 			return fmt.Errorf("%s: %w", folder.Shown, err)
 		case name != "." && strings.HasPrefix(entry.Name(), "."), name != "." && isOutput(at, entry, folder):
 			return skip(entry)
-		case entry.IsDir() && holds(at, "Chart.yaml"):
-			s.Charts = append(s.Charts, at.Shown)
+		case entry.IsDir() && holds(at, chartFile):
+			charts = append(charts, at)
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0 && isFolder(at):
-			s.Links = append(s.Links, at.Shown)
+			s.links = append(s.links, at.Shown)
 		case entry.IsDir():
 		case IsKustomization(name):
 			kustomizations = append(kustomizations, at.join(".."))
@@ -104,7 +139,30 @@ func (s *Set) readFolder(folder Path) error {
 	if slices.ContainsFunc(kustomizations, func(k Path) bool { return k.OnDisk == folder.OnDisk }) {
 		kustomizations = []Path{folder}
 	}
+	for _, at := range charts {
+		if slices.ContainsFunc(kustomizations, at.isInside) {
+			s.Unlisted = append(s.Unlisted, at.Shown)
+		} else {
+			s.charts = append(s.charts, foundChart{Path: at, isNamed: at.OnDisk == folder.OnDisk})
+		}
+	}
 	return s.readKustomizations(kustomizations, files)
+}
+
+// takesAsValues keeps a file's documents if they are values for Kueue's chart, and reports whether they are.
+func (s *Set) takesAsValues(documents []*yamlfile.Node) bool {
+	if s.repository == nil || slices.ContainsFunc(documents, isMeantAsObject) {
+		return false
+	}
+	values := yamlfile.Merge(documents...)
+	if isEncrypted(values) && mentionsText(values, "controllerManagerConfigYaml") {
+		return s.skipsEncrypted(values)
+	}
+	if kueueconfig.FromValues(values, true) == nil {
+		return false
+	}
+	s.values = append(s.values, values)
+	return true
 }
 
 // readLoose reads a file that was found in a folder.
@@ -114,19 +172,19 @@ func (s *Set) readLoose(file Path, inKustomization bool) error {
 		return err
 	}
 	switch {
-	case !slices.ContainsFunc(documents, isMeantAsObject):
+	case s.takesAsValues(documents), !slices.ContainsFunc(documents, isMeantAsObject):
 		return nil
 	case inKustomization:
 		s.Unlisted = append(s.Unlisted, file.Shown)
 		return nil
 	}
-	return s.add(documents)
+	return s.add(documents, file)
 }
 
 func (s *Set) parse(file Path) ([]*yamlfile.Node, error) {
 	from, err := os.Open(file.OnDisk)
-	if err != nil {
-		return nil, err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%s: %w", file.Shown, pathErr.Err)
 	}
 	defer from.Close()
 	s.Files = append(s.Files, file)
@@ -134,8 +192,9 @@ func (s *Set) parse(file Path) ([]*yamlfile.Node, error) {
 	return yamlfile.UnwrapLists(documents), err
 }
 
-func (s *Set) add(documents []*yamlfile.Node) error {
+func (s *Set) add(documents []*yamlfile.Node, origin Path) error {
 	for _, document := range documents {
+		s.origins[document] = origin.OnDisk
 		if document.Get("apiVersion").Text() == "" || document.Get("kind").Text() == "" {
 			return document.Errorf("an object needs apiVersion and kind")
 		}
@@ -159,15 +218,18 @@ func isMeantAsObject(document *yamlfile.Node) bool {
 	return count >= 2
 }
 
-// mentionsAnObject tells a broken manifest from another tool's file. A file in UTF-16 has a zero byte beside each letter.
-func mentionsAnObject(file Path) bool {
-	from, err := os.Open(file.OnDisk)
+// mentionsAnObject tells a broken manifest from another tool's file.
+func mentionsAnObject(file Path) bool { return mentions(file.OnDisk, "apiversion") }
+
+// mentions looks for a word in lower case, and is also true if it cannot read the file. A file in UTF-16 has a zero byte beside each letter.
+func mentions(file, word string) bool {
+	from, err := os.Open(file)
 	if err != nil {
 		return true
 	}
 	defer from.Close()
 	data, err := io.ReadAll(io.LimitReader(from, yamlfile.MaxBytes))
-	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte("apiversion"))
+	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte(word))
 }
 
 func holds(folder Path, name string) bool {

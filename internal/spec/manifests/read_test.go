@@ -38,7 +38,7 @@ func TestRead(t *testing.T) {
 		"files that are no manifests": {
 			files: map[string]string{
 				"a.yaml": object("Job", "j"), "values.yaml": "replicas: 1", "stack.yaml": "name: !Ref x", "README.md": object("Job", "k"),
-				".github/w.yaml": object("Job", "l"), "chart/Chart.yaml": "apiVersion: v2", "chart/templates/t.yaml": "apiVersion: {{ x }",
+				".github/w.yaml": object("Job", "l"),
 				"artifacts/evidence/r7k2xq-1-s/objects/job.yaml": object("Job", "m"),
 			},
 			want: []string{"j a.yaml:1"},
@@ -90,6 +90,7 @@ func TestReadRefuses(t *testing.T) {
 		"a.yaml:6: an object needs apiVersion":       {"a.yaml": object("Job", "j") + "---\nspec: {}"},
 		"a.yaml:5: this line is indented with a tab": {"a.yaml": object("Job", "j") + "\tlabels: {}"},
 		"a.yaml:5: the key \"name\" appears twice":   {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": object("Job", "j") + "  name: k"},
+		"chart is a Helm chart":                      {"chart/Chart.yaml": "apiVersion: v2", "chart/templates/t.yaml": "apiVersion: {{ x }"},
 		"kustomize: accumulating resources":          {"kustomization.yaml": "resources: [missing.yaml]"},
 	} {
 		_, err := read(t, files, ".")

@@ -2,13 +2,17 @@ package scenario
 
 import (
 	"cmp"
+	"context"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -19,62 +23,114 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	if given == nil {
 		return nil
 	}
-	entries := []*yamlfile.Node{given}
-	if given.IsList() {
-		entries = given.Items
+	documents, err := l.readGiven(given)
+	if err != nil {
+		return err
 	}
+	if l.KueueConfig, err = kueueconfig.Find(documents); err != nil {
+		return err
+	}
+	if !slices.Contains(l.Needs, "kueue") {
+		l.KueueConfig = nil
+	}
+	// Kueue's fake knows no Configuration.
+	l.Real = l.Real || l.KueueConfig != nil
 	step := &Step{Pos: given.Pos, Verb: Apply, Given: true, StepFormat: StepFormat{Name: "the given configuration"}}
-	for _, entry := range entries {
-		documents, err := l.documents(entry)
+	namespaces := sets.New(metav1.NamespaceDefault)
+	for _, node := range documents {
+		// The run installs Kueue itself.
+		if !kueueconfig.IsObject(node) || kueueconfig.IsInstallation(node) || kueueconfig.Holds(node) {
+			continue
+		}
+		object, err := manifests.Object(node)
 		if err != nil {
 			return err
 		}
-		for _, node := range manifests.InOrder(yamlfile.UnwrapLists(documents)) {
-			object, err := manifests.Object(node)
-			if err != nil {
-				return err
-			}
-			// As for kubectl, no namespace means default. The engine drops it from a cluster-wide kind.
-			object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-			step.Objects = append(step.Objects, Object{Pos: node.Pos, Body: object.Object, literal: true})
+		// As for kubectl, no namespace means default. The engine drops it from a cluster-wide kind.
+		namespace := cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
+		object.SetNamespace(namespace)
+		if object.GetKind() == "Namespace" {
+			namespaces.Insert(object.GetName())
+		} else if !namespaces.Has(namespace) {
+			namespaces.Insert(namespace)
+			body := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": namespace}}
+			step.Objects = append(step.Objects, Object{Pos: node.Pos, Body: body, StandIn: true, literal: true})
 		}
+		step.Objects = append(step.Objects, Object{Pos: node.Pos, Body: object.Object, literal: true})
 	}
-	if len(step.Objects) == 0 {
+	if len(step.Objects) == 0 && l.KueueConfig == nil {
 		return given.Errorf("given holds no object")
 	}
 	l.Setup = slices.Insert(l.Setup, 0, step)
 	return nil
 }
 
+// readGiven reads what is on disk all at once, as a check does, because one path may have the variables or the values for another.
+func (l *loader) readGiven(given *yamlfile.Node) (documents []*yamlfile.Node, _ error) {
+	entries := []*yamlfile.Node{given}
+	if given.IsList() {
+		entries = given.Items
+	}
+	var paths []manifests.Path
+	for _, entry := range entries {
+		if at, info := l.find(entry); info != nil {
+			paths = append(paths, at)
+			continue
+		}
+		own, err := l.documents(entry)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, yamlfile.UnwrapLists(own)...)
+	}
+	set, err := manifests.Repository{}.Read(context.Background(), paths...)
+	if err != nil {
+		return nil, err
+	}
+	l.GivenWarnings = set.Warnings
+	return manifests.InOrder(append(set.Documents, documents...)), l.noteSources(set, given.Pos, paths...)
+}
+
+// find returns no information unless an entry names something on disk.
+func (l *loader) find(entry *yamlfile.Node) (manifests.Path, fs.FileInfo) {
+	if l.root.FS != nil || entry.Text() == "" || path.IsAbs(entry.Text()) {
+		return manifests.Path{}, nil
+	}
+	full := path.Join(l.folders[entry.File], entry.Text())
+	info, _ := os.Stat(l.onDisk(full))
+	return manifests.Path{OnDisk: l.onDisk(full), Shown: l.root.Show(full)}, info
+}
+
 // isTree reports whether an entry names a folder or a kustomization. Only scenarios on disk can.
 func (l *loader) isTree(entry *yamlfile.Node) bool {
-	if l.root.FS != nil || path.IsAbs(entry.Text()) {
-		return false
-	}
-	info, err := os.Stat(l.onDisk(path.Join(l.folders[entry.File], entry.Text())))
-	return err == nil && (info.IsDir() || manifests.IsKustomization(entry.Text()))
+	_, info := l.find(entry)
+	return info != nil && (info.IsDir() || manifests.IsKustomization(entry.Text()))
 }
 
 // readTree returns the manifests of a folder or a kustomization, in an order in which they can be applied.
 func (l *loader) readTree(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
-	full := path.Join(l.folders[entry.File], entry.Text())
-	set, err := manifests.Read(manifests.Path{OnDisk: l.onDisk(full), Shown: l.root.Show(full)})
+	at, _ := l.find(entry)
+	set, err := manifests.Read(at)
 	if err != nil {
 		return nil, err
 	}
-	if len(set.Charts) > 0 {
-		return nil, entry.Errorf("%s is a Helm chart; render it with helm template, and name the result", set.Charts[0])
+	return set.Documents, l.noteSources(set, entry.Pos, at)
+}
+
+// noteSources records the files that some paths have led to, and counts their size.
+func (l *loader) noteSources(set *manifests.Set, from yamlfile.Pos, paths ...manifests.Path) error {
+	for _, at := range paths {
+		l.Sources = append(l.Sources, at.OnDisk)
 	}
-	l.Sources = append(l.Sources, l.onDisk(full))
 	for _, file := range set.Files {
 		inside, err := filepath.Rel(l.onDisk("."), file.OnDisk)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		l.folders[file.Shown] = path.Dir(filepath.ToSlash(inside))
 		l.Sources = append(l.Sources, file.OnDisk)
 	}
-	return set.Documents, l.count(set.Documents, entry.Pos)
+	return l.count(set.Documents, from)
 }
 
 // onDisk returns the absolute path of a name under the root.

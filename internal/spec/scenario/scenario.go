@@ -12,7 +12,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -47,6 +49,10 @@ type Scenario struct {
 	Files map[string]map[string]string
 	// Sources are the absolute paths of all that it reads, or would read if it were there. An embedded scenario has none.
 	Sources []string
+	// KueueConfig is how the given files run Kueue. It is nil if they do not say.
+	KueueConfig *kueueconfig.Config
+	// GivenWarnings name what was left out of the given files.
+	GivenWarnings []report.Finding
 
 	golden *Golden
 	exprs  []*expr.Expr
@@ -82,6 +88,8 @@ type Object struct {
 	Body map[string]any
 	// With is the step's option of that name. Without it, the object reads the `with` of the step's include.
 	With map[string]any
+	// StandIn is set for a given Namespace that the files name and do not have.
+	StandIn bool
 
 	// written is set for a manifest or a patch, and not for a pattern.
 	written bool

@@ -1,0 +1,173 @@
+package manifests
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+const chartFile = "Chart.yaml"
+
+// chart is a Helm chart in a folder.
+type chart struct {
+	Path
+	name      string
+	isLibrary bool
+	// subcharts are the folders in its charts/, and those of its file:// dependencies. They are by name, and also by alias.
+	subcharts map[string]*chart
+	// linked names the file:// dependencies that are not in its charts/.
+	linked []string
+	// missing are the dependencies that only a repository has.
+	missing []*yamlfile.Node
+	// listFile is the file that lists its dependencies.
+	listFile string
+}
+
+func (s *Set) loadChart(folder Path, depth int) (*chart, error) {
+	const maxDepth = 10
+	if depth > maxDepth {
+		return nil, fmt.Errorf("%s: the chart depends on itself, or its dependencies are nested deeper than %d", folder.Shown, maxDepth)
+	}
+	metadata, err := s.parseMerged(folder.join(chartFile))
+	if err != nil {
+		return nil, err
+	}
+	c := &chart{Path: folder, name: metadata.Get("name").Text(), isLibrary: metadata.Get("type").Text() == "library", subcharts: map[string]*chart{}, listFile: chartFile}
+	// Charts of Helm 2 have the list in a file of its own.
+	if old := "requirements.yaml"; holds(folder, old) {
+		c.listFile = old
+		if metadata, err = s.parseMerged(folder.join(old)); err != nil {
+			return nil, err
+		}
+	}
+	vendored, _ := os.ReadDir(folder.join("charts").OnDisk)
+	for _, entry := range vendored {
+		if at := folder.join("charts/" + entry.Name()); holds(at, chartFile) {
+			sub, err := s.loadChart(at, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			c.subcharts[sub.name] = sub
+		}
+	}
+	for _, dependency := range metadata.Get("dependencies").List() {
+		name := dependency.Get("name").Text()
+		isArchive := func(entry os.DirEntry) bool {
+			version, hasName := strings.CutPrefix(entry.Name(), name+"-")
+			return hasName && archiveVersion.MatchString(version)
+		}
+		switch location, isLocal := strings.CutPrefix(dependency.Get("repository").Text(), "file://"); {
+		case c.subcharts[name] != nil:
+		case isLocal && holds(folder.join(location), chartFile) && filepath.IsLocal(name):
+			// An archive of it in charts/ may be out of date.
+			if c.subcharts[name], err = s.loadChart(folder.join(location), depth+1); err != nil {
+				return nil, err
+			}
+			c.linked = append(c.linked, name)
+		case !slices.ContainsFunc(vendored, isArchive):
+			c.missing = append(c.missing, dependency)
+		}
+		if sub := c.subcharts[name]; sub != nil {
+			c.subcharts[cmp.Or(dependency.Get("alias").Text(), name)] = sub
+		}
+	}
+	return c, nil
+}
+
+// archiveVersion matches what follows a chart's name in the name of its archive.
+var archiveVersion = regexp.MustCompile(`^v?\d+\..*tgz$`)
+
+// all returns the chart and those below it.
+func (c *chart) all() []*chart {
+	charts := []*chart{c}
+	for _, name := range slices.Sorted(maps.Keys(c.subcharts)) {
+		if sub := c.subcharts[name]; sub.name == name {
+			charts = append(charts, sub.all()...)
+		}
+	}
+	return charts
+}
+
+// stage fills a folder with links to the chart's files, as helm dependency build would leave them without a network. The chart's own folder is not written to.
+func (c *chart) stage(dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "charts"), 0o700); err != nil {
+		return err
+	}
+	for _, pattern := range []string{"*", "charts/*.tgz"} {
+		names, _ := fs.Glob(os.DirFS(c.OnDisk), pattern)
+		for _, name := range names {
+			isReplaced := func(linked string) bool {
+				version, hasName := strings.CutPrefix(name, "charts/"+linked+"-")
+				return hasName && archiveVersion.MatchString(version)
+			}
+			if name == "charts" || name == ".git" || name == c.listFile || slices.ContainsFunc(c.linked, isReplaced) {
+				continue
+			}
+			if err := os.Symlink(c.join(name).OnDisk, filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	for name, sub := range c.subcharts {
+		if sub.name != name {
+			continue
+		}
+		if err := sub.stage(filepath.Join(dir, "charts", path.Base(name))); err != nil {
+			return err
+		}
+	}
+	list, err := os.ReadFile(c.join(c.listFile).OnDisk)
+	if err == nil && len(c.missing) > 0 {
+		list, err = editYAML(list, func(metadata map[string]any) {
+			dependencies, _ := metadata["dependencies"].([]any)
+			metadata["dependencies"] = slices.DeleteFunc(dependencies, func(item any) bool {
+				dependency, _ := item.(map[string]any)
+				return slices.ContainsFunc(c.missing, func(missing *yamlfile.Node) bool { return missing.Get("name").Text() == dependency["name"] })
+			})
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, c.listFile), list, 0o600)
+}
+
+func editYAML(data []byte, edit func(map[string]any)) ([]byte, error) {
+	var fields map[string]any
+	if err := yaml.Unmarshal(data, &fields); err != nil {
+		return nil, err
+	}
+	edit(fields)
+	return yaml.Marshal(fields)
+}
+
+// locate returns the file that Helm calls source, as in umbrella/charts/queues/templates/a.yaml. One in an archive is not on disk.
+func (c *chart) locate(source string) Path {
+	_, inside, _ := strings.Cut(source, "/")
+	if below, isBelow := strings.CutPrefix(inside, "charts/"); isBelow {
+		if name, _, _ := strings.Cut(below, "/"); c.subcharts[name] != nil {
+			return c.subcharts[name].locate(below)
+		}
+	}
+	return c.join(inside)
+}
+
+// mentionsKueue tells a chart that may have queues from another application's.
+func mentionsKueue(folder Path) (found bool) {
+	_ = filepath.WalkDir(realPath(folder), func(name string, entry fs.DirEntry, err error) error {
+		found = found || err == nil && entry.Type().IsRegular() && mentions(name, "kueue.x-k8s.io")
+		return nil
+	})
+	return found
+}

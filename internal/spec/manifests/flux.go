@@ -1,0 +1,81 @@
+package manifests
+
+import (
+	"maps"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// fluxKustomization is what one of Flux's Kustomizations substitutes.
+type fluxKustomization struct {
+	// folder is its spec.path, between slashes.
+	folder    string
+	variables map[string]string
+}
+
+type fluxKustomizations []fluxKustomization
+
+// readFluxKustomizations returns those that have postBuild. It reads no Secret, whose content must not reach a report.
+func readFluxKustomizations(documents []*yamlfile.Node) (all fluxKustomizations) {
+	for _, document := range documents {
+		postBuild := document.Get("spec", "postBuild")
+		if groupOf(document) != "kustomize.toolkit.fluxcd.io" || postBuild == nil {
+			continue
+		}
+		var entries []yamlfile.Field
+		for _, from := range postBuild.Get("substituteFrom").List() {
+			entries = append(entries, variablesIn(from, documents)...)
+		}
+		k := fluxKustomization{folder: strings.TrimSuffix(path.Clean("/"+document.Get("spec", "path").Text()), "/") + "/", variables: map[string]string{}}
+		for _, entry := range append(entries, postBuild.Get("substitute").Entries()...) {
+			// Such a value comes from a Kustomization above this one.
+			if !reference.MatchString(entry.Value.Text()) {
+				k.variables[entry.Key] = strings.ReplaceAll(entry.Value.Text(), "\n", "")
+			}
+		}
+		all = append(all, k)
+	}
+	return all
+}
+
+// variablesIn returns the data of the ConfigMap that an entry of substituteFrom names.
+func variablesIn(from *yamlfile.Node, documents []*yamlfile.Node) []yamlfile.Field {
+	for _, document := range documents {
+		if from.Get("kind").Text() == "ConfigMap" && document.Get("kind").Text() == "ConfigMap" && document.Get("metadata", "name").Text() == from.Get("name").Text() {
+			return document.Get("data").Entries()
+		}
+	}
+	return nil
+}
+
+// variablesFor returns the variables of each Kustomization that applies a file or a folder. Those with the longest path that leads to it do.
+// If none does, it returns the variables on which all agree, and false.
+func (all fluxKustomizations) variablesFor(origin string) (each []map[string]string, isApplied bool) {
+	longest := 0
+	for _, k := range all {
+		if !strings.Contains(filepath.ToSlash(origin)+"/", k.folder) || len(k.folder) < longest {
+			continue
+		}
+		if len(k.folder) > longest {
+			each, longest = nil, len(k.folder)
+		}
+		each = append(each, k.variables)
+	}
+	if len(each) > 0 {
+		return each, true
+	}
+	agreed := map[string]string{}
+	for _, k := range all {
+		maps.Copy(agreed, k.variables)
+	}
+	for _, k := range all {
+		maps.DeleteFunc(agreed, func(name, value string) bool {
+			own, isSet := k.variables[name]
+			return isSet && own != value
+		})
+	}
+	return []map[string]string{agreed}, false
+}

@@ -1,0 +1,240 @@
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/helm"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// foundChart is a chart's folder. isNamed is set if the user named it, and not a folder above it.
+type foundChart struct {
+	Path
+	isNamed bool
+}
+
+// readCharts renders the charts that no other one uses, and adds the values that configure Kueue.
+func (s *Set) readCharts(ctx context.Context) error {
+	var given *yamlfile.Node
+	for _, file := range s.repository.Values {
+		values, err := s.parseMerged(file)
+		switch {
+		case err != nil:
+			return fmt.Errorf("--values: %w", err)
+		case isEncrypted(values):
+			return fmt.Errorf("--values: %s is encrypted with SOPS; decrypt it, or leave it out", file.Shown)
+		case values != nil && !values.IsMap():
+			return fmt.Errorf("--values: %w", values.Errorf("want a map of a chart's values"))
+		}
+		given = yamlfile.Merge(given, values)
+	}
+	charts, problems, used := map[string]*chart{}, map[string]error{}, sets.New[string]()
+	for _, found := range s.charts {
+		c, err := s.loadChart(found.Path, 0)
+		if charts[found.OnDisk], problems[found.OnDisk] = c, err; err == nil {
+			for _, sub := range c.all()[1:] {
+				used.Insert(realPath(sub.Path))
+			}
+		}
+	}
+	for _, found := range s.charts {
+		c, err := charts[found.OnDisk], problems[found.OnDisk]
+		if err == nil && !used.Has(realPath(found.Path)) && (!c.isLibrary || found.isNamed) {
+			err = s.addChart(ctx, c, given)
+		}
+		if err == nil {
+			continue
+		}
+		if found.isNamed || ctx.Err() != nil || mentionsKueue(found.Path) {
+			return err
+		}
+		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has nothing of Kueue's and cannot be rendered: %v", err)
+	}
+	// Values without a chart are for Kueue's, which a team need not copy into its repository.
+	if len(s.values) == 0 && !s.UsesValues {
+		s.values = append(s.values, nil)
+	}
+	for _, values := range s.values {
+		s.addValues(yamlfile.Merge(values, given), true)
+	}
+	return nil
+}
+
+func (s *Set) addValues(values *yamlfile.Node, mayBeKueues bool) {
+	if document := kueueconfig.FromValues(values, mayBeKueues); document != nil {
+		s.Documents, s.UsesValues = append(s.Documents, document), true
+	}
+}
+
+// parseMerged reads a file whose documents are merged, as those of a chart's values are. It returns nil for an empty one.
+func (s *Set) parseMerged(file Path) (*yamlfile.Node, error) {
+	documents, err := s.parse(file)
+	return yamlfile.Merge(documents...), err
+}
+
+func (s *Set) addChart(ctx context.Context, c *chart, given *yamlfile.Node) error {
+	if c.isLibrary {
+		return fmt.Errorf("%s is a library chart, which has no objects; name a chart that uses it", c.Shown)
+	}
+	namespace := cmp.Or(s.repository.Namespace, metav1.NamespaceDefault)
+	output, err := s.render(ctx, c, namespace)
+	if err != nil {
+		return err
+	}
+	documents, err := s.parseRendered(c, output)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		s.setReleaseNamespace(document)
+	}
+	if err := s.add(documents, c.Path); err != nil {
+		return err
+	}
+	with := []string{"its own values"}
+	for _, file := range s.repository.Values {
+		with = append(with, file.Shown)
+	}
+	s.notef("The chart %s was rendered for the namespace %s, with %s.", c.Shown, namespace, strings.Join(with, " and "))
+	for _, each := range c.all() {
+		for _, dependency := range each.missing {
+			// Kueue itself is installed anyway, and its values are read below.
+			if name := dependency.Get("name").Text(); name != "kueue" {
+				s.warnf(path.Join("dependency-left-out", each.name, name), dependency.Pos, "the dependency %s was left out, because it is not in charts/; to check it, run helm dependency build", name)
+			}
+		}
+	}
+	// Helm takes some files that this does not. The rendered objects then stand alone.
+	own, _ := s.parseMerged(c.join("values.yaml"))
+	s.addValues(yamlfile.Merge(own, given), c.name == "kueue")
+	s.UsesValues = true
+	return nil
+}
+
+// kueueAPIs are what a template finds in .Capabilities on a cluster with Kueue.
+func kueueAPIs() (apis []string) {
+	for _, version := range []string{"v1beta1", "v1beta2"} {
+		for _, kind := range []string{"", "ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "Topology", "AdmissionCheck", "WorkloadPriorityClass"} {
+			apis = append(apis, path.Join("kueue.x-k8s.io", version, kind))
+		}
+	}
+	return apis
+}
+
+// notInReleaseName matches what the name of a chart may have, and that of a release may not.
+var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
+
+func (s *Set) render(ctx context.Context, c *chart, namespace string) (_ []byte, err error) {
+	dir, err := os.MkdirTemp("", "seatrial-chart-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := c.stage(dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Shown, err)
+	}
+	const longestName = 53
+	name := notInReleaseName.ReplaceAllString(strings.ToLower(c.name), "-")
+	release := helm.Release{Name: cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "release"), Namespace: namespace, Chart: dir, APIs: kueueAPIs()}
+	for _, file := range s.repository.Values {
+		release.ValueFiles = append(release.ValueFiles, file.OnDisk)
+	}
+	output, err := helm.Template(ctx, release)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	return output, nil
+}
+
+var (
+	helmReason      = regexp.MustCompile(`(?s)\bError: (.*?)\s*(?:Use --debug.*)?$`)
+	templateInError = regexp.MustCompile(`([^\s("]+/templates/[^\s:)"]+)(?::(\d+))?`)
+)
+
+// explain rewrites Helm's error so that it begins with the template's file and line.
+func (c *chart) explain(err error) error {
+	reason := helmReason.FindStringSubmatch(err.Error())
+	if reason == nil {
+		return fmt.Errorf("%s: %w", c.Shown, err)
+	}
+	at := yamlfile.Pos{File: c.Shown}
+	if template := templateInError.FindStringSubmatch(reason[1]); template != nil {
+		at.File = c.locate(template[1]).Shown
+		at.Line, _ = strconv.Atoi(template[2])
+	}
+	advice := "if a value is missing, give it with --values"
+	if slices.ContainsFunc(c.all(), func(each *chart) bool { return len(each.missing) > 0 }) {
+		advice += "; if a dependency is, run helm dependency build"
+	}
+	return at.Errorf("helm: %s; %s", strings.Join(strings.Fields(reason[1]), " "), advice)
+}
+
+var sourceComment = regexp.MustCompile(`(?m)^---\r?\n# Source: (.*?)\r?\n`)
+
+// parseRendered gives each object the file of its template, and the lines that can be matched there.
+func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ error) {
+	if len(output) > MaxSize {
+		return nil, fmt.Errorf("%s: the rendered chart is larger than the limit of %d MiB", c.Shown, MaxSize>>20)
+	}
+	templates := map[Path]*template{}
+	comments := sourceComment.FindAllSubmatchIndex(output, -1)
+	for i, comment := range comments {
+		end := len(output)
+		if i+1 < len(comments) {
+			end = comments[i+1][0]
+		}
+		file := c.locate(string(output[comment[2]:comment[3]]))
+		documents, err := yamlfile.ReadUpTo(file.Shown, bytes.NewReader(output[comment[1]:end]), MaxSize)
+		if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+			return nil, fmt.Errorf("%s: on line %d of an object that it renders: %w", file.Shown, mistake.Line, mistake.Err)
+		} else if err != nil {
+			return nil, err
+		}
+		if templates[file] == nil {
+			// A template in an archive cannot be read, and its objects get no lines.
+			text, _ := os.ReadFile(file.OnDisk)
+			templates[file], s.Files = parseTemplate(file.Shown, string(text)), append(s.Files, file)
+		}
+		for _, document := range documents {
+			templates[file].place(document)
+		}
+		all = append(all, yamlfile.UnwrapLists(documents)...)
+	}
+	return slices.DeleteFunc(all, func(document *yamlfile.Node) bool {
+		return !helm.IsInstalled(document.Get("metadata", "annotations", helm.HookAnnotation).Text())
+	}), nil
+}
+
+// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs.
+func (s *Set) setReleaseNamespace(document *yamlfile.Node) {
+	metadata, kind := document.Get("metadata"), document.Get("kind").Text()
+	switch own := metadata.Get("namespace").Text(); {
+	case s.repository.Namespace == "":
+		// Where the team's Kueue runs is not known, and default would be a wrong guess.
+		if own == metav1.NamespaceDefault && (kueueconfig.IsInstallation(document) || kueueconfig.Holds(document)) {
+			metadata.Remove("namespace")
+		}
+	case own == "" && metadata.IsMap() && !slices.Contains(clusterWide, kind):
+		metadata.Set("namespace", yamlfile.NewText(metadata.Pos, s.repository.Namespace))
+	}
+}
+
+// clusterWide are the usual kinds that have no namespace. Any other one loses a needless namespace when it is applied.
+var clusterWide = []string{
+	"Namespace", "CustomResourceDefinition", "PriorityClass", "ClusterRole", "ClusterRoleBinding",
+	"Topology", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Cohort", "ClusterQueue", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster",
+}

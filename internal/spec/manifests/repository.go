@@ -1,0 +1,93 @@
+package manifests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Repository reads objects as a GitOps controller would get them. Unlike Read, it renders charts, fills in Flux's variables, and leaves out what is encrypted.
+type Repository struct {
+	// Values are files that are laid over the values of each chart, in order.
+	Values []Path
+	// Namespace is that of each chart's release. It may be empty.
+	Namespace string
+	// Variables win over those of Flux's Kustomizations.
+	Variables map[string]string
+}
+
+// Read reads each path. Values that configure Kueue's chart are among the documents, in a form that kueueconfig.Find knows.
+func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
+	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}}
+	if err := set.readPaths(paths); err != nil {
+		return nil, err
+	}
+	if err := set.readCharts(ctx); err != nil {
+		return nil, err
+	}
+	set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
+	if err := set.fillVariables(); err != nil {
+		return nil, err
+	}
+	if err := set.finish(); err != nil {
+		return nil, err
+	}
+	for _, reference := range kueueconfig.UnreadValues(set.Documents) {
+		name := reference.Get("name").Text()
+		set.warnf(path.Join("values-not-read", name), reference.Pos, "the values of Kueue's chart in the %s %s were not read, so a Configuration there does not count", reference.Get("kind").Text(), name)
+	}
+	for _, name := range set.Unlisted {
+		set.warnf(path.Join("not-listed", name), yamlfile.Pos{File: name}, "this was left out, because no kustomization lists it; to check it, name it")
+	}
+	for _, name := range set.links {
+		set.warnf(path.Join("link-not-followed", name), yamlfile.Pos{File: name}, "this link to a folder was not followed; to check it, name it")
+	}
+	// Any other mistake in a Configuration is one for which Kueue would not start, and the caller reports it as such.
+	config, err := kueueconfig.Find(set.Documents)
+	if errors.Is(err, kueueconfig.ErrAmbiguous) {
+		return nil, err
+	}
+	return set, checkFilled(config)
+}
+
+func (s *Set) warnf(id string, at yamlfile.Pos, format string, args ...any) {
+	if warning := (report.Finding{ID: id, At: at.String(), Text: fmt.Sprintf(format, args...)}); !slices.Contains(s.Warnings, warning) {
+		s.Warnings = append(s.Warnings, warning)
+	}
+}
+
+func (s *Set) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// isEncrypted reports whether SOPS has encrypted a document, or a part of it.
+func isEncrypted(document *yamlfile.Node) bool {
+	sops := document.Get("sops")
+	return sops.Get("mac") != nil || sops.Get("version") != nil
+}
+
+func (s *Set) skipsEncrypted(document *yamlfile.Node) bool {
+	if !isEncrypted(document) {
+		return false
+	}
+	name, id := nameOf(document)
+	if strings.Contains(name, "ENC[") || document.Get("kind") == nil {
+		name, id = "file", document.File
+	}
+	s.warnf(path.Join("encrypted", id), document.Pos, "the %s was left out, because SOPS has encrypted it", name)
+	return true
+}
+
+// nameOf returns how a message and how the ID of a warning name an object.
+func nameOf(document *yamlfile.Node) (name, id string) {
+	kind := document.Get("kind").Text()
+	name = path.Join(document.Get("metadata", "namespace").Text(), document.Get("metadata", "name").Text())
+	return kind + " " + name, path.Join(kind, name)
+}

@@ -1,0 +1,248 @@
+package manifests
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// reference matches ${NAME} and its forms, such as ${NAME:=default}, whose default may be a variable itself. It also matches the escape $${.
+// It does not match Seatrial's own ${{ }}.
+var reference = regexp.MustCompile(`\$\$\{|\$\{#?([_a-zA-Z]\w*)(?:[^{}\n]|\{[^{}\n]*\})*\}`)
+
+var (
+	// freeText are the keys under which any text is valid and changes no quota. A ${NAME} there may be a shell's or a dashboard's.
+	freeText = []string{"annotations", "description", "command", "args", "env", "image", "data", "stringData", "entrypoint", "runtimeEnvYAML", "httpHeaders"}
+	// onlyText are further keys under which all values are text.
+	onlyText = []string{"metadata", "nodeLabels", "matchLabels", "matchExpressions", "nodeSelector", "tolerations", "nodeTaints", "parameters"}
+)
+
+// filler fills in the variables of one document.
+type filler struct {
+	values map[string]string
+	// isFluxes is set if a Kustomization is known to apply the document. Otherwise a ${NAME:-default} in a script stays as it is.
+	isFluxes bool
+	// missing has an error for each variable without a value, outside free text.
+	missing []error
+	// used and defaults have the names of all variables, and of those whose default was taken.
+	used, defaults sets.Set[string]
+}
+
+// fillVariables does what Flux's post-build substitution does. An object that several Kustomizations apply comes once for each.
+func (s *Set) fillVariables() error {
+	flux := readFluxKustomizations(s.Documents)
+	used, defaults := sets.New[string](), sets.New[string]()
+	var filled []*yamlfile.Node
+	var problems []error
+	for _, original := range s.Documents {
+		if !hasVariables(original) {
+			filled = append(filled, original)
+			continue
+		}
+		all, isFluxes := flux.variablesFor(s.origins[original])
+		for _, values := range all {
+			f := &filler{values: labels.Merge(values, s.repository.Variables), used: used, defaults: sets.New[string]()}
+			f.isFluxes = isFluxes || mayConfigureKueue(original)
+			document := original.Clone()
+			f.fill(document, nil)
+			switch {
+			case len(f.missing) > 0 && decidesQuota(document):
+				problems = append(problems, f.missing...)
+			case len(f.missing) > 0 && isBuiltIn(document) && !mayConfigureKueue(document):
+				// The API server would refuse it, and it gives no team anything.
+				name, id := nameOf(document)
+				first, _ := errors.AsType[*yamlfile.Error](f.missing[0])
+				s.warnf(path.Join("variable-not-set", id), first.Pos, "the %s was left out, because %v", name, first.Err)
+			default:
+				filled = append(filled, document)
+				if decidesQuota(document) || kueueconfig.Holds(document) {
+					defaults.Insert(f.defaults.UnsortedList()...)
+				}
+			}
+		}
+	}
+	s.Documents = filled
+	if len(defaults) > 0 {
+		s.notef("These variables have their defaults, and --var gives other values: %s.", strings.Join(sets.List(defaults), ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.repository.Variables)) {
+		if !used.Has(name) {
+			s.warnf(path.Join("variable-not-used", name), yamlfile.Pos{File: "--var"}, "no file has the variable %s; %s", name, yamlfile.Suggest(name, sets.List(used)))
+		}
+	}
+	return errors.Join(withoutRepeats(problems)...)
+}
+
+func withoutRepeats(problems []error) []error {
+	seen := sets.New[string]()
+	return slices.DeleteFunc(problems, func(err error) bool {
+		defer seen.Insert(err.Error())
+		return seen.Has(err.Error())
+	})
+}
+
+func hasVariables(document *yamlfile.Node) bool {
+	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
+	metadata := document.Get("metadata")
+	if metadata.Get("labels", optOut).Text() == "disabled" || metadata.Get("annotations", optOut).Text() == "disabled" {
+		return false
+	}
+	return mentionsText(document, "${")
+}
+
+func mentionsText(document *yamlfile.Node, text string) bool {
+	for node := range document.All() {
+		if strings.Contains(node.Text(), text) || slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return strings.Contains(field.Key, text) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayConfigureKueue is also true for a ConfigMap with the values of Kueue's chart.
+func mayConfigureKueue(document *yamlfile.Node) bool {
+	return kueueconfig.Holds(document) || document.Get("kind").Text() == "ConfigMap" && (mentionsText(document, kueueconfig.Group) || mentionsText(document, "featureGates"))
+}
+
+func groupOf(document *yamlfile.Node) string {
+	return schema.FromAPIVersionAndKind(document.Get("apiVersion").Text(), "").Group
+}
+
+// decidesQuota reports whether an object decides what a team gets, or is work that a team submits.
+func decidesQuota(document *yamlfile.Node) bool {
+	return groupOf(document) == "kueue.x-k8s.io" || document.Get("metadata", "labels", "kueue.x-k8s.io/queue-name") != nil ||
+		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass"}, document.Get("kind").Text())
+}
+
+func isBuiltIn(document *yamlfile.Node) bool {
+	return scheme.Scheme.IsGroupRegistered(groupOf(document)) || slices.Contains([]string{"apiextensions.k8s.io", "apiregistration.k8s.io"}, groupOf(document))
+}
+
+// fill changes a node and all in it. The keys lead to it from the document, which is first among them by its kind.
+func (f *filler) fill(node *yamlfile.Node, keys []string) {
+	if keys == nil {
+		keys = []string{node.Get("kind").Text()}
+	}
+	isUnder := func(list []string) bool {
+		return slices.ContainsFunc(keys[1:], func(key string) bool { return slices.Contains(list, key) })
+	}
+	// A Secret's data must be base64.
+	isFree := isUnder(freeText) && (keys[0] != "Secret" || keys[1] != "data")
+	for i, field := range node.Fields {
+		node.Fields[i].Key = f.expand(yamlfile.NewText(field.Pos, field.Key), isFree)
+		f.fill(field.Value, append(slices.Clip(keys), field.Key))
+	}
+	for _, item := range node.Items {
+		f.fill(item, keys)
+	}
+	text := f.expand(node, isFree)
+	switch {
+	case text == node.Text():
+	case isFree, strings.Contains(node.Text(), "\n"), node.IsQuoted() && isUnder(onlyText):
+		textAt := node.TextAt
+		*node = *yamlfile.NewText(node.Pos, text)
+		node.TextAt = textAt
+	default:
+		// Flux substitutes in YAML from which needless quotes are gone, so the result may be a number, a list or a map.
+		at := node.Pos
+		if parsed, err := yamlfile.Read(at.File, strings.NewReader("value: "+text)); err == nil && len(parsed) == 1 && len(parsed[0].Fields) == 1 {
+			*node = *parsed[0].Fields[0].Value
+		} else {
+			*node = *yamlfile.NewText(at, text)
+		}
+		Place(node, at)
+	}
+}
+
+// expand returns a scalar's text with the variables that have a value. It leaves the others as they are.
+func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
+	if !strings.Contains(node.Text(), "${") {
+		return node.Text()
+	}
+	var text strings.Builder
+	number := 0
+	for line := range strings.Lines(node.Text()) {
+		number++
+		text.WriteString(reference.ReplaceAllStringFunc(line, func(written string) string {
+			if written == "$${" {
+				if isFree && !f.isFluxes {
+					return written
+				}
+				return "${"
+			}
+			name := reference.FindStringSubmatch(written)[1]
+			_, isSet := f.values[name]
+			value, err := f.evaluate(written, isSet)
+			switch {
+			case err != nil && !isFree:
+				f.missing = append(f.missing, node.LineAt(number).Errorf("%w", err))
+			case err == nil && (isSet || !isFree || f.isFluxes):
+				if !isSet {
+					f.defaults.Insert(name)
+				}
+				return value
+			}
+			return written
+		}))
+	}
+	return text.String()
+}
+
+// hasDefault matches the forms that give a value if the variable has none. Flux's library takes ${NAME:?message} for one too.
+var hasDefault = regexp.MustCompile(`^\$\{\w+(:?=|:-)`)
+
+func (f *filler) evaluate(written string, isSet bool) (string, error) {
+	name := reference.FindStringSubmatch(written)[1]
+	f.used.Insert(name)
+	if !isSet && !hasDefault.MatchString(written) {
+		return "", notSet(name)
+	}
+	unset := ""
+	value, err := envsubst.Eval(written, func(inner string) (string, bool) {
+		f.used.Insert(inner)
+		value, found := f.values[inner]
+		if !found {
+			unset = inner
+		}
+		// A default that is not needed may lack a value.
+		return value, found || isSet
+	})
+	switch {
+	case err == nil:
+		return value, nil
+	case unset != "":
+		return "", notSet(unset)
+	}
+	return "", fmt.Errorf("Flux cannot substitute %s: %w", written, err) //nolint:staticcheck // It is a name.
+}
+
+func notSet(name string) error {
+	return fmt.Errorf("the variable ${%s} has no value; give it with --var %[1]s=VALUE", name)
+}
+
+// checkFilled names the variables that are left in Kueue's Configuration. It is text in another object, where they were not missed.
+func checkFilled(config *kueueconfig.Config) error {
+	if config == nil {
+		return nil
+	}
+	var problems []error
+	for node := range config.Document().All() {
+		if found := reference.FindStringSubmatch(node.Text()); found != nil && found[1] != "" {
+			problems = append(problems, node.Errorf("%w", notSet(found[1])))
+		}
+	}
+	return errors.Join(problems...)
+}
