@@ -44,7 +44,7 @@ func TestCheckListsTheChangesThatNoColumnMeasures(t *testing.T) {
 
 	comment := commentOf(t, dir, "teams", "--against=old", "--nodes=nodes.yaml")
 	assert.Contains(t, comment, "12 nvidia.com/gpu → **96 cpu, 768Gi memory, 10 nvidia.com/gpu**")
-	assert.Contains(t, comment, "| `ClusterQueue speech` | `spec.queueingStrategy` | `BestEffortFIFO` | `StrictFIFO` | `teams/speech.yaml:14` |")
+	assert.Contains(t, comment, "| `ClusterQueue speech` | `spec.queueingStrategy` | `BestEffortFIFO` | `StrictFIFO` | `teams/speech.yaml:15` |")
 	assert.NotContains(t, comment, "dragon")
 	var fields []string
 	for _, field := range readReport(t, dir).Change.Fields {
