@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/seatrial-k8s/seatrial/internal/spec/helmrelease"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -128,14 +129,8 @@ func configsIn(document *yamlfile.Node, all []*yamlfile.Node) ([]Config, error) 
 		return inConfigMap(document)
 	case group == "apps" && kind == "Deployment":
 		return inDeployment(document), nil
-	case group == fluxGroup && kind == "HelmRelease":
-		return inHelmRelease(document, all)
-	case group == "argoproj.io" && kind == "Application":
-		return inApplication(document.Get("spec"))
-	case group == "argoproj.io" && kind == "ApplicationSet":
-		return inApplication(document.Get("spec", "template", "spec"))
 	}
-	return nil, nil
+	return inReleases(helmrelease.In(document, all))
 }
 
 func inConfigMap(document *yamlfile.Node) (found []Config, _ error) {

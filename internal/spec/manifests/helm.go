@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,14 +19,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/helm"
+	"github.com/seatrial-k8s/seatrial/internal/spec/helmrelease"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// foundChart is a chart's folder. isNamed is set if the user named it, and not a folder above it.
+// foundChart is a chart's folder.
 type foundChart struct {
 	Path
-	isNamed bool
+	// isNamed is set if the user named it, and not a folder above it.
+	isNamed         bool
+	inKustomization bool
 }
 
 // readCharts renders the charts that no other one uses, and adds the values that configure Kueue.
@@ -51,10 +56,16 @@ func (s *Set) readCharts(ctx context.Context) error {
 			}
 		}
 	}
+	releases := releasesIn(s.Documents)
 	for _, found := range s.charts {
 		c, err := charts[found.OnDisk], problems[found.OnDisk]
-		if err == nil && !used.Has(realPath(found.Path)) && (!c.isLibrary || found.isNamed) {
-			err = s.addChart(ctx, c, given)
+		isWanted := found.isNamed || slices.ContainsFunc(releases, found.isChartOf)
+		if found.inKustomization && !isWanted {
+			s.Unlisted = append(s.Unlisted, found.Shown)
+			continue
+		}
+		if err == nil && (isWanted || !used.Has(realPath(found.Path)) && !c.isLibrary) {
+			err = s.addChart(ctx, c, releases, given)
 		}
 		if err == nil {
 			continue
@@ -64,19 +75,20 @@ func (s *Set) readCharts(ctx context.Context) error {
 		}
 		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has nothing of Kueue's and cannot be rendered: %v", err)
 	}
+	s.layerKueuesValues(releases)
 	// Values without a chart are for Kueue's, which a team need not copy into its repository.
 	if len(s.values) == 0 && !s.UsesValues {
 		s.values = append(s.values, nil)
 	}
 	for _, values := range s.values {
-		s.addValues(yamlfile.Merge(values, given), true)
+		s.addValues(yamlfile.Merge(values, given), true, s.origins[values])
 	}
 	return nil
 }
 
-func (s *Set) addValues(values *yamlfile.Node, mayBeKueues bool) {
+func (s *Set) addValues(values *yamlfile.Node, mayBeKueues bool, origin string) {
 	if document := kueueconfig.FromValues(values, mayBeKueues); document != nil {
-		s.Documents, s.UsesValues = append(s.Documents, document), true
+		s.Documents, s.UsesValues, s.origins[document] = append(s.Documents, document), true, origin
 	}
 }
 
@@ -86,12 +98,34 @@ func (s *Set) parseMerged(file Path) (*yamlfile.Node, error) {
 	return yamlfile.Merge(documents...), err
 }
 
-func (s *Set) addChart(ctx context.Context, c *chart, given *yamlfile.Node) error {
+func (s *Set) addChart(ctx context.Context, c *chart, releases []helmrelease.Release, given *yamlfile.Node) error {
 	if c.isLibrary {
 		return fmt.Errorf("%s is a library chart, which has no objects; name a chart that uses it", c.Shown)
 	}
-	namespace := cmp.Or(s.repository.Namespace, metav1.NamespaceDefault)
-	output, err := s.render(ctx, c, namespace)
+	installations, err := s.installationsOf(c, releases)
+	if err != nil {
+		return err
+	}
+	for _, each := range installations {
+		if err := s.addInstallation(ctx, c, each, given); err != nil {
+			return err
+		}
+	}
+	for _, each := range c.all() {
+		for _, dependency := range each.missing {
+			// Kueue itself is installed anyway, and its values have been read.
+			if name := dependency.Get("name").Text(); name != "kueue" {
+				s.warnf(path.Join("dependency-left-out", each.name, name), dependency.Pos, "the dependency %s was left out, because it is not in charts/; to check it, run helm dependency build", name)
+			}
+		}
+	}
+	s.UsesValues = true
+	return nil
+}
+
+func (s *Set) addInstallation(ctx context.Context, c *chart, installed installation, given *yamlfile.Node) error {
+	namespace := cmp.Or(s.repository.Namespace, installed.release.Namespace)
+	output, err := s.render(ctx, c, installed, cmp.Or(namespace, metav1.NamespaceDefault))
 	if err != nil {
 		return err
 	}
@@ -100,28 +134,27 @@ func (s *Set) addChart(ctx context.Context, c *chart, given *yamlfile.Node) erro
 		return err
 	}
 	for _, document := range documents {
-		s.setReleaseNamespace(document)
+		setReleaseNamespace(document, namespace)
 	}
 	if err := s.add(documents, c.Path); err != nil {
 		return err
 	}
+	var values *yamlfile.Node
+	for _, file := range append([]Path{c.join("values.yaml")}, installed.files...) {
+		// Helm takes some files that this does not. The rendered objects then stand alone.
+		layer, _ := s.parseMerged(file)
+		values = yamlfile.Merge(values, layer)
+	}
+	s.addValues(yamlfile.Merge(values, installed.release.Values, given), c.name == "kueue", c.OnDisk)
+
 	with := []string{"its own values"}
+	if installed.release.Chart != "" {
+		with = append(with, "those of the release at "+installed.release.String())
+	}
 	for _, file := range s.repository.Values {
 		with = append(with, file.Shown)
 	}
-	s.notef("The chart %s was rendered for the namespace %s, with %s.", c.Shown, namespace, strings.Join(with, " and "))
-	for _, each := range c.all() {
-		for _, dependency := range each.missing {
-			// Kueue itself is installed anyway, and its values are read below.
-			if name := dependency.Get("name").Text(); name != "kueue" {
-				s.warnf(path.Join("dependency-left-out", each.name, name), dependency.Pos, "the dependency %s was left out, because it is not in charts/; to check it, run helm dependency build", name)
-			}
-		}
-	}
-	// Helm takes some files that this does not. The rendered objects then stand alone.
-	own, _ := s.parseMerged(c.join("values.yaml"))
-	s.addValues(yamlfile.Merge(own, given), c.name == "kueue")
-	s.UsesValues = true
+	s.notef("The chart %s was rendered for the namespace %s, with %s.", c.Shown, cmp.Or(namespace, metav1.NamespaceDefault), strings.Join(with, " and "))
 	return nil
 }
 
@@ -138,19 +171,25 @@ func kueueAPIs() (apis []string) {
 // notInReleaseName matches what the name of a chart may have, and that of a release may not.
 var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func (s *Set) render(ctx context.Context, c *chart, namespace string) (_ []byte, err error) {
+func (s *Set) render(ctx context.Context, c *chart, installed installation, namespace string) (_ []byte, err error) {
 	dir, err := os.MkdirTemp("", "seatrial-chart-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if err := c.stage(dir); err != nil {
+	const longestName = 53
+	name := notInReleaseName.ReplaceAllString(strings.ToLower(cmp.Or(installed.release.Name, c.name)), "-")
+	release := helm.Release{
+		Name: cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "release"), Namespace: namespace, Chart: filepath.Join(dir, "chart"), APIs: kueueAPIs(),
+	}
+	if err := c.stage(release.Chart); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Shown, err)
 	}
-	const longestName = 53
-	name := notInReleaseName.ReplaceAllString(strings.ToLower(c.name), "-")
-	release := helm.Release{Name: cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "release"), Namespace: namespace, Chart: dir, APIs: kueueAPIs()}
-	for _, file := range s.repository.Values {
+	inline := Path{OnDisk: filepath.Join(dir, "values.json")}
+	if err := writeValues(inline.OnDisk, installed.release.Values); err != nil {
+		return nil, err
+	}
+	for _, file := range slices.Concat(installed.files, []Path{inline}, s.repository.Values) {
 		release.ValueFiles = append(release.ValueFiles, file.OnDisk)
 	}
 	output, err := helm.Template(ctx, release)
@@ -158,6 +197,18 @@ func (s *Set) render(ctx context.Context, c *chart, namespace string) (_ []byte,
 		return nil, c.explain(err)
 	}
 	return output, nil
+}
+
+func writeValues(file string, values *yamlfile.Node) error {
+	value, err := values.Value(nil, yamlfile.Rules{})
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, data, 0o600)
 }
 
 var (
@@ -219,17 +270,17 @@ func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ er
 	}), nil
 }
 
-// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs.
-func (s *Set) setReleaseNamespace(document *yamlfile.Node) {
+// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs. That may be empty if it is not known.
+func setReleaseNamespace(document *yamlfile.Node, namespace string) {
 	metadata, kind := document.Get("metadata"), document.Get("kind").Text()
 	switch own := metadata.Get("namespace").Text(); {
-	case s.repository.Namespace == "":
+	case namespace == "":
 		// Where the team's Kueue runs is not known, and default would be a wrong guess.
 		if own == metav1.NamespaceDefault && (kueueconfig.IsInstallation(document) || kueueconfig.Holds(document)) {
 			metadata.Remove("namespace")
 		}
 	case own == "" && metadata.IsMap() && !slices.Contains(clusterWide, kind):
-		metadata.Set("namespace", yamlfile.NewText(metadata.Pos, s.repository.Namespace))
+		metadata.Set("namespace", yamlfile.NewText(metadata.Pos, namespace))
 	}
 }
 

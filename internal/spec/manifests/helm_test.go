@@ -88,6 +88,45 @@ func TestAChartIsRenderedWithTheLinesOfItsTemplates(t *testing.T) {
 	}
 }
 
+func TestAChartIsRenderedForEachOfItsReleases(t *testing.T) {
+	needsHelm(t)
+	set, err := readRepository(t, withFiles(queuesChart, map[string]string{
+		"q/values.yaml": "teams: {}", "env/seal.yaml": "teams: {seal: {gpus: 1}, walrus: {gpus: 1}}",
+		"flux.yaml": `
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: a, namespace: flux}
+spec:
+  targetNamespace: north
+  chart: {spec: {chart: ./q, sourceRef: {kind: GitRepository}}}
+  values: {teams: {otter: {gpus: "${GPUS:=3}"}}}
+`,
+		"argo.yaml": `
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: b}
+spec:
+  destination: {namespace: south}
+  source:
+    path: q
+    helm:
+      valueFiles: [../env/seal.yaml, missing.yaml]
+      parameters: [{name: teams.seal.gpus, value: "7"}]
+`,
+	}), Repository{})
+	require.NoError(t, err)
+	got := map[string]string{}
+	for _, document := range set.Documents {
+		name, _ := nameOf(document)
+		for _, group := range document.Get("spec", "resourceGroups").List() {
+			got[name] = group.Get("flavors").Items[0].Get("resources").Items[2].Get("nominalQuota").Text()
+		}
+	}
+	assert.Equal(t, map[string]string{"ClusterQueue otter": "3", "ClusterQueue seal": "7", "ClusterQueue walrus": "1"}, got)
+	assert.Subset(t, listed(set), []string{"LocalQueue north/otter q/templates/queues.yaml:22", "LocalQueue south/seal q/templates/queues.yaml:22"})
+	assert.Equal(t, []string{"values-not-read/b argo.yaml:10"}, warned(set))
+}
+
 func TestAChartsDependencies(t *testing.T) {
 	needsHelm(t)
 	dir := testkit.WriteFiles(t, withFiles(queuesChart, map[string]string{

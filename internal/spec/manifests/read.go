@@ -54,6 +54,7 @@ type Set struct {
 	// repository is nil for the function Read.
 	repository *Repository
 	charts     []foundChart
+	variables  variables
 	// values are those for Kueue's chart that lie outside any chart.
 	values []*yamlfile.Node
 	// links lead to folders, and were not followed.
@@ -104,7 +105,7 @@ func (s *Set) readPath(at Path) error {
 		return s.readFolder(at)
 	}
 	documents, err := s.parse(at)
-	if err != nil || s.takesAsValues(documents) {
+	if err != nil || s.takesAsValues(documents, at) {
 		return err
 	}
 	return s.add(documents, at)
@@ -140,17 +141,13 @@ func (s *Set) readFolder(folder Path) error {
 		kustomizations = []Path{folder}
 	}
 	for _, at := range charts {
-		if slices.ContainsFunc(kustomizations, at.isInside) {
-			s.Unlisted = append(s.Unlisted, at.Shown)
-		} else {
-			s.charts = append(s.charts, foundChart{Path: at, isNamed: at.OnDisk == folder.OnDisk})
-		}
+		s.charts = append(s.charts, foundChart{Path: at, isNamed: at.OnDisk == folder.OnDisk, inKustomization: slices.ContainsFunc(kustomizations, at.isInside)})
 	}
 	return s.readKustomizations(kustomizations, files)
 }
 
 // takesAsValues keeps a file's documents if they are values for Kueue's chart, and reports whether they are.
-func (s *Set) takesAsValues(documents []*yamlfile.Node) bool {
+func (s *Set) takesAsValues(documents []*yamlfile.Node, file Path) bool {
 	if s.repository == nil || slices.ContainsFunc(documents, isMeantAsObject) {
 		return false
 	}
@@ -161,7 +158,7 @@ func (s *Set) takesAsValues(documents []*yamlfile.Node) bool {
 	if kueueconfig.FromValues(values, true) == nil {
 		return false
 	}
-	s.values = append(s.values, values)
+	s.values, s.origins[values] = append(s.values, values), file.OnDisk
 	return true
 }
 
@@ -172,7 +169,7 @@ func (s *Set) readLoose(file Path, inKustomization bool) error {
 		return err
 	}
 	switch {
-	case s.takesAsValues(documents), !slices.ContainsFunc(documents, isMeantAsObject):
+	case s.takesAsValues(documents, file), !slices.ContainsFunc(documents, isMeantAsObject):
 		return nil
 	case inKustomization:
 		s.Unlisted = append(s.Unlisted, file.Shown)

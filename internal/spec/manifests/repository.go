@@ -25,24 +25,18 @@ type Repository struct {
 
 // Read reads each path. Values that configure Kueue's chart are among the documents, in a form that kueueconfig.Find knows.
 func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
-	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}}
+	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, variables: newVariables()}
 	if err := set.readPaths(paths); err != nil {
 		return nil, err
 	}
-	if err := set.readCharts(ctx); err != nil {
-		return nil, err
+	// A release's values may have variables, so they are filled in before its chart is rendered. What that adds may have more.
+	for _, step := range []func() error{set.fillVariables, func() error { return set.readCharts(ctx) }, set.fillVariables, set.finish} {
+		set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
-	set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
-	if err := set.fillVariables(); err != nil {
-		return nil, err
-	}
-	if err := set.finish(); err != nil {
-		return nil, err
-	}
-	for _, reference := range kueueconfig.UnreadValues(set.Documents) {
-		name := reference.Get("name").Text()
-		set.warnf(path.Join("values-not-read", name), reference.Pos, "the values of Kueue's chart in the %s %s were not read, so a Configuration there does not count", reference.Get("kind").Text(), name)
-	}
+	set.describeVariables()
 	for _, name := range set.Unlisted {
 		set.warnf(path.Join("not-listed", name), yamlfile.Pos{File: name}, "this was left out, because no kustomization lists it; to check it, name it")
 	}

@@ -82,6 +82,13 @@ func TestKueuesConfigurationHasItsOwnLines(t *testing.T) {
 			},
 			want: "v.yaml:5",
 		},
+		"an Application's files": {
+			files: map[string]string{
+				"app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {sources: [{chart: kueue, helm: {valueFiles: [$git/k/b.yaml, $git/k/a.yaml]}}, {ref: git}]}}",
+				"k/a.yaml": kueueValues, "k/b.yaml": other,
+			},
+			want: "k/a.yaml:5",
+		},
 		"a kustomization's chart": {files: map[string]string{"kustomization.yaml": "helmCharts: [{name: kueue, valuesFile: v.yaml}]", "v.yaml": kueueValues}, want: "v.yaml:5"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,7 +116,7 @@ func TestRepositoryNamesWhatItLeavesOut(t *testing.T) {
 		"a built Secret":   {files: map[string]string{"kustomization.yaml": "resources: [s.yaml]", "s.yaml": secret}, want: []string{"encrypted/Secret/s s.yaml:1"}},
 		"a whole file":     {files: map[string]string{"s.yaml": "apiVersion: ENC[a]\nkind: ENC[b]\nsops: {mac: x}"}, want: []string{"encrypted/s.yaml s.yaml:1"}},
 		"Kueue's values":   {files: map[string]string{"v.yaml": "managerConfig: {controllerManagerConfigYaml: 'ENC[a]'}\nsops: {mac: x}"}, want: []string{"encrypted/v.yaml v.yaml:1"}},
-		"values elsewhere": {files: map[string]string{"r.yaml": release}, kept: []string{"HelmRelease kueue r.yaml:1"}, want: []string{"values-not-read/values r.yaml:5"}},
+		"values elsewhere": {files: map[string]string{"r.yaml": release}, kept: []string{"HelmRelease kueue r.yaml:1"}, want: []string{"values-not-read/kueue r.yaml:5"}},
 		"KSOPS": {
 			files: map[string]string{"kustomization.yaml": "generators: [g.yaml]", "g.yaml": "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: g}\nfiles: [s.yaml]", "s.yaml": secret},
 			want:  []string{"encrypted/g.yaml kustomization.yaml:1", "not-listed/g.yaml g.yaml", "not-listed/s.yaml s.yaml"},

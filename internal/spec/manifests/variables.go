@@ -30,6 +30,18 @@ var (
 	onlyText = []string{"metadata", "nodeLabels", "matchLabels", "matchExpressions", "nodeSelector", "tolerations", "nodeTaints", "parameters"}
 )
 
+// variables is what a Set has done with Flux's variables so far.
+type variables struct {
+	// used and defaults have the names of all variables, and of those whose default was taken where it may matter.
+	used, defaults sets.Set[string]
+	// filled are the documents that are done.
+	filled sets.Set[*yamlfile.Node]
+}
+
+func newVariables() variables {
+	return variables{used: sets.New[string](), defaults: sets.New[string](), filled: sets.New[*yamlfile.Node]()}
+}
+
 // filler fills in the variables of one document.
 type filler struct {
 	values map[string]string
@@ -44,17 +56,16 @@ type filler struct {
 // fillVariables does what Flux's post-build substitution does. An object that several Kustomizations apply comes once for each.
 func (s *Set) fillVariables() error {
 	flux := readFluxKustomizations(s.Documents)
-	used, defaults := sets.New[string](), sets.New[string]()
 	var filled []*yamlfile.Node
 	var problems []error
 	for _, original := range s.Documents {
-		if !hasVariables(original) {
+		if s.variables.filled.Has(original) || !hasVariables(original) {
 			filled = append(filled, original)
 			continue
 		}
 		all, isFluxes := flux.variablesFor(s.origins[original])
 		for _, values := range all {
-			f := &filler{values: labels.Merge(values, s.repository.Variables), used: used, defaults: sets.New[string]()}
+			f := &filler{values: labels.Merge(values, s.repository.Variables), used: s.variables.used, defaults: sets.New[string]()}
 			f.isFluxes = isFluxes || mayConfigureKueue(original)
 			document := original.Clone()
 			f.fill(document, nil)
@@ -68,13 +79,20 @@ func (s *Set) fillVariables() error {
 				s.warnf(path.Join("variable-not-set", id), first.Pos, "the %s was left out, because %v", name, first.Err)
 			default:
 				filled = append(filled, document)
-				if decidesQuota(document) || kueueconfig.Holds(document) {
-					defaults.Insert(f.defaults.UnsortedList()...)
+				if decidesQuota(document) || mayConfigureKueue(document) || document.Get("kind").Text() == "HelmRelease" {
+					s.variables.defaults.Insert(f.defaults.UnsortedList()...)
 				}
 			}
 		}
 	}
 	s.Documents = filled
+	s.variables.filled.Insert(filled...)
+	return errors.Join(withoutRepeats(problems)...)
+}
+
+// describeVariables names the defaults that were taken, and the given variables that no file has.
+func (s *Set) describeVariables() {
+	used, defaults := s.variables.used, s.variables.defaults
 	if len(defaults) > 0 {
 		s.notef("These variables have their defaults, and --var gives other values: %s.", strings.Join(sets.List(defaults), ", "))
 	}
@@ -83,7 +101,6 @@ func (s *Set) fillVariables() error {
 			s.warnf(path.Join("variable-not-used", name), yamlfile.Pos{File: "--var"}, "no file has the variable %s; %s", name, yamlfile.Suggest(name, sets.List(used)))
 		}
 	}
-	return errors.Join(withoutRepeats(problems)...)
 }
 
 func withoutRepeats(problems []error) []error {
