@@ -6,8 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
+
+// getsVerdict reports whether a document is a workload that the check judges, with or without a queue's name.
+func (d *document) getsVerdict() bool { return len(trial.Collect([]*yamlfile.Node{d.Node})) > 0 }
 
 // requireRealKubernetes returns an error if fakes stand in for Kubernetes' controllers, and the configuration needs the real ones.
 // The fakes model all that the probes use. They would ignore a namespace's limits, and much of what a user's workload can ask for.
@@ -17,7 +22,7 @@ func (c *configuration) requireRealKubernetes(cluster report.Cluster) error {
 	}
 	var refused []error
 	for _, d := range c.documents {
-		if c.isWorkload(d) || d.kind.Group == "" && (d.kind.Kind == "ResourceQuota" || d.kind.Kind == "LimitRange") {
+		if d.getsVerdict() || d.kind.Group == "" && (d.kind.Kind == "ResourceQuota" || d.kind.Kind == "LimitRange") {
 			refused = append(refused, d.Errorf("the %s cannot be measured", d))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -49,7 +50,7 @@ func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, 
 		return nil, err
 	}
 	own := Unmeasured(files, settings)
-	if err := l.takeKueueConfig(own.configuration); err != nil {
+	if err := l.takeKueueConfig(files); err != nil {
 		return nil, err
 	}
 	reader := &liveReader{client: client, findings: &l.findings}
@@ -90,16 +91,22 @@ func (l *Live) add(object map[string]any, at yamlfile.Pos) error {
 	return nil
 }
 
-// takeKueueConfig adds the cluster's Configuration, unless the files have one.
-func (l *Live) takeKueueConfig(files *configuration) error {
-	if files.kueueConfig != nil {
+// takeKueueConfig adds the cluster's Configuration, unless the files have one. Gates among the files replace those of the cluster's flag.
+func (l *Live) takeKueueConfig(files []*yamlfile.Node) error {
+	own, err := kueueconfig.Find(files)
+	switch {
+	case err != nil:
+		return nil //nolint:nilerr // The check refuses the files for it, with file and line.
+	case own != nil && own.File != nil:
 		l.notef("The files have a Configuration of Kueue, so the cluster's was not used.")
 		for _, gate := range slices.Sorted(maps.Keys(l.kueue.gates)) {
-			if files.kueueConfig.Get("featureGates", gate) == nil {
+			if own.Gates == nil && own.File.Get("featureGates", gate) == nil {
 				l.warnf(findingID("gate-only-in-cluster", gate), l.kueue.at, "Kueue has the feature gate %s=%v here, but it was measured with the files' Configuration, which does not set it", gate, l.kueue.gates[gate])
 			}
 		}
 		return nil
+	case own != nil && len(l.kueue.gates) > 0:
+		delete(l.kueue.config, "featureGates")
 	}
 	if l.kueue.unread != nil {
 		l.warnf(findingID("configuration-not-read"), l.kueue.at, "Kueue's Configuration could not be read, so its defaults were measured: %v", l.kueue.unread)

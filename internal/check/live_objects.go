@@ -41,7 +41,7 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 		}
 	}
 	for _, d := range files.documents {
-		if files.isWorkload(d) {
+		if d.getsVerdict() {
 			namespaces.Insert(d.namespace)
 		}
 	}

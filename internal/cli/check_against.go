@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
@@ -63,18 +62,30 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	if len(old.paths) == 0 {
 		return nil
 	}
-	present := slices.DeleteFunc(slices.Clone(old.paths), func(path string) bool {
+	// The new paths are kept in step, because each says where its old one has the values of a chart.
+	var present []string
+	files := *c.files
+	files.paths = nil
+	for i, path := range old.paths {
 		if isMissing(path) {
 			old.assumptions = append(old.assumptions, fmt.Sprintf("The old path %s does not exist, so it was taken as empty.", path))
+			continue
 		}
-		return isMissing(path)
-	})
+		present = append(present, path)
+		if i < len(paths) {
+			files.paths = append(files.paths, paths[i])
+		}
+	}
+	for _, file := range files.values {
+		if len(present) > 0 && oldSelf(file, files.paths, present) == "" {
+			old.gaps = append(old.gaps, fmt.Sprintf("Both sides were read with the values in %s, which lies outside the checkouts, so a change of it is not compared.", file))
+		}
+	}
 	for _, file := range append([]string{*c.nodesFile}, c.flags.Configs...) {
 		if was := oldSelf(file, paths, old.paths); was != "" && haveChanged(was, file) {
 			old.gaps = append(old.gaps, fmt.Sprintf("%s differs from %s, and that change is not compared: both sides were measured with the new file.", file, was))
 		}
 	}
-	files := *c.files
 	old.input.Documents = nil
 	if len(present) > 0 {
 		old.input.Documents, _, old.unread = files.read(ctx, present)

@@ -15,8 +15,9 @@ type Change struct {
 	// Rows and Workloads are those that differ.
 	Rows      []RowChange      `json:"rows,omitempty"`
 	Workloads []WorkloadChange `json:"workloads,omitempty"`
-	// Unmeasured are the rows that are equal, but that have a cell without a measurement.
-	Unmeasured []QueueRow `json:"unmeasured,omitempty"`
+	// Unmeasured and UnmeasuredWorkloads look the same on both sides, but lack a measurement.
+	Unmeasured          []QueueRow        `json:"unmeasured,omitempty"`
+	UnmeasuredWorkloads []WorkloadVerdict `json:"unmeasuredWorkloads,omitempty"`
 	// Fields are the changes of the files that the rows do not surely show.
 	Fields []FieldChange `json:"fields,omitempty"`
 	// OldProblems are the problems that only the old side has, and NewProblems those that only the new side has.
@@ -78,6 +79,8 @@ func Compare(old, now *Queues) *Change {
 	for _, workload := range pairUp(old.Workloads, now.Workloads, func(w WorkloadVerdict) [3]string { return [3]string{w.Kind, w.Namespace, w.Name} }) {
 		if workload.Old == nil || workload.New == nil || workload.Old.Verdict != workload.New.Verdict {
 			change.Workloads = append(change.Workloads, workload)
+		} else if unmeasuredCell.MatchString(workload.New.Verdict) {
+			change.UnmeasuredWorkloads = append(change.UnmeasuredWorkloads, *workload.New)
 		}
 	}
 	return change

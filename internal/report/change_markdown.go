@@ -61,9 +61,11 @@ func (r Report) Comment() string {
 		tableSection("### Workloads whose verdict differs", []string{"Workload", "Verdict", "Reason"}, mapped(c.Workloads, changedWorkload), ""),
 		tableSection("### Changes that no column measures\n\nA row may show part of their effect, or none of it. Review them yourself.",
 			[]string{"Object", "Field", "Old", "New", "Where"}, mapped(c.Fields, changedField), ""),
-		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they may differ.", queueHeadings, plainRows(c.Unmeasured), ""),
+		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they cannot show a difference.", queueHeadings, plainRows(c.Unmeasured), ""),
+		tableSection("### Workloads that were not compared", workloadHeadings, workloadRows(c.UnmeasuredWorkloads), ""),
 		findingsSection("Problems", q.Problems), findingsSection(fixed, c.OldProblems), findingsSection("Warnings", q.Warnings),
 		tableSection("<details><summary>All queues after the change</summary>", queueHeadings, plainRows(q.Rows), "\n</details>\n"),
+		tableSection("<details><summary>All workloads after the change</summary>", workloadHeadings, workloadRows(q.Workloads), "\n</details>\n"),
 		paragraphs(r.Notices),
 	}
 	title := fmt.Sprintf("## Seatrial check: %s\n", r.Outcome())
@@ -137,12 +139,16 @@ func changedRow(row RowChange) []string { return row.cells(QueueRow.Cells) }
 
 func changedWorkload(workload WorkloadChange) []string {
 	cells := workload.cells(func(w WorkloadVerdict) []string {
-		return []string{w.Kind + " " + w.Namespace + "/" + w.Name, w.Verdict}
+		return []string{w.Cells()[0], w.Verdict}
 	})
 	if workload.New == nil {
 		return append(cells, "")
 	}
 	return append(cells, inline(shorten(workload.New.Reason, 1000)))
+}
+
+func workloadRows(verdicts []WorkloadVerdict) [][]string {
+	return mapped(verdicts, func(w WorkloadVerdict) []string { return marked(w.Cells(), "") })
 }
 
 func changedField(f FieldChange) []string {

@@ -34,6 +34,7 @@ func TestCommentShowsOnlyWhatDiffers(t *testing.T) {
 func TestCommentSaysThatNothingChangesOnlyIfSo(t *testing.T) {
 	measured, held := &Queues{Rows: []QueueRow{rowOf("a", "1")}}, &Queues{Rows: []QueueRow{rowOf("a", "held")}}
 	refused := &Queues{Problems: []Finding{{At: "f:1", Text: "refused"}}}
+	unjudged := &Queues{Rows: measured.Rows, Workloads: []WorkloadVerdict{{Kind: "RayJob", Verdict: "not measured"}}}
 	weight := func(c *Change) { c.Fields = []FieldChange{{Object: "o", Field: "weight", New: "10", At: "f:1"}} }
 	for name, tc := range map[string]struct {
 		old, now *Queues
@@ -43,6 +44,7 @@ func TestCommentSaysThatNothingChangesOnlyIfSo(t *testing.T) {
 		"the same":        {measured, measured, func(*Change) {}, "Nothing changes"},
 		"a field":         {measured, measured, weight, "| `o` | `weight` | not set | `10` | `f:1` |"},
 		"a held queue":    {held, held, weight, "lack a measurement on both sides"},
+		"a workload":      {unjudged, unjudged, weight, "Workloads that were not compared"},
 		"another release": {measured, measured, func(c *Change) { c.OldKueue, c.NewKueue = "v1", "v2" }, "Kueue v1 (old) is compared with Kueue v2 (new)"},
 		"a gap":           {measured, measured, func(c *Change) { c.Gaps = []string{"The nodes differ."} }, "The nodes differ."},
 		"an old refusal":  {refused, measured, func(*Change) {}, "The old configuration could not be measured"},

@@ -17,7 +17,7 @@ func (r Report) Redact(hide func(string) string) Report {
 	if r.Queues != nil {
 		queues := *r.Queues
 		queues.Problems, queues.Warnings = redactFindings(queues.Problems, hide), redactFindings(queues.Warnings, hide)
-		queues.Workloads = mapped(queues.Workloads, func(w WorkloadVerdict) WorkloadVerdict { return *redactVerdict(&w, hide) })
+		queues.Workloads = redactVerdicts(queues.Workloads, hide)
 		r.Queues = &queues
 	}
 	if r.Change != nil {
@@ -32,6 +32,7 @@ func (c Change) redact(hide func(string) string) *Change {
 	c.Workloads = mapped(c.Workloads, func(w WorkloadChange) WorkloadChange {
 		return WorkloadChange{Old: redactVerdict(w.Old, hide), New: redactVerdict(w.New, hide)}
 	})
+	c.UnmeasuredWorkloads = redactVerdicts(c.UnmeasuredWorkloads, hide)
 	c.Fields = mapped(c.Fields, func(f FieldChange) FieldChange {
 		f.Object, f.Field, f.Old, f.New = hide(f.Object), hide(f.Field), hide(f.Old), hide(f.New)
 		return f
@@ -44,6 +45,10 @@ func redactFindings(findings []Finding, hide func(string) string) []Finding {
 		f.At, f.Text = hide(f.At), hide(f.Text)
 		return f
 	})
+}
+
+func redactVerdicts(verdicts []WorkloadVerdict, hide func(string) string) []WorkloadVerdict {
+	return mapped(verdicts, func(w WorkloadVerdict) WorkloadVerdict { return *redactVerdict(&w, hide) })
 }
 
 func redactVerdict(verdict *WorkloadVerdict, hide func(string) string) *WorkloadVerdict {
