@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,60 @@ func resourcesOf(amounts capacity.Amounts) []corev1.ResourceName {
 
 func isBytes(name corev1.ResourceName) bool {
 	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// basics are the resources that every real pod asks for.
+var basics = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
+
+func isBasic(name corev1.ResourceName) bool { return slices.Contains(basics, name) }
+
+// isDevice reports whether a resource of nodes gets pods of its own. Huge pages do, since often only some nodes have them.
+func isDevice(name corev1.ResourceName) bool {
+	return !isBasic(name) && name != corev1.ResourceEphemeralStorage && name != corev1.ResourcePods
+}
+
+// smallAmount is what a small pod asks for of a resource.
+func smallAmount(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
+		return 100
+	case corev1.ResourceMemory, corev1.ResourceEphemeralStorage:
+		return 32 << 20
+	}
+	return unitOf(name)
+}
+
+// roundUp converts a number of CPUs, bytes or devices to an amount.
+func roundUp(name corev1.ResourceName, value float64) int64 {
+	if name == corev1.ResourceCPU {
+		value *= 1000
+	}
+	// The small term absorbs the error of a product such as 0.1 * 30.
+	return int64(math.Ceil(min(value-1e-9, maxAmount)))
+}
+
+// wholeUnits rounds an amount down to what pods can ask for.
+func wholeUnits(name corev1.ResourceName, amount int64) int64 {
+	return amount / unitOf(name) * unitOf(name)
+}
+
+// only returns the amounts of the resources that keep accepts.
+func only(amounts capacity.Amounts, keep func(corev1.ResourceName) bool) capacity.Amounts {
+	kept := capacity.Amounts{}
+	for name, amount := range amounts {
+		if keep(name) {
+			kept[name] = amount
+		}
+	}
+	return kept
+}
+
+func joinNames(names []corev1.ResourceName, separator string) string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = string(name)
+	}
+	return strings.Join(texts, separator)
 }
 
 // unitOf is the least by which a pod's request can differ.

@@ -20,9 +20,9 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // markerKey is a taint on each flavor that a queue has beside another. A probe chooses its flavor by what it tolerates.
@@ -38,8 +38,8 @@ func actsOnQueues(kind kube.Kind) bool {
 type applier struct {
 	*configuration
 	client *kube.Client
-	// marks is set if the flavors get the taint markerKey.
-	marks bool
+	// isForProbes is set on the probes' cluster, where flavors get the taint markerKey, and Kueue judges the admission checks.
+	isForProbes bool
 	// namespaces are those that are known to take objects.
 	namespaces sets.Set[string]
 	groups     sets.Set[string]
@@ -48,8 +48,8 @@ type applier struct {
 }
 
 // apply returns the objects that it has created. A refusal is a problem, and no error.
-func (c *configuration) apply(ctx context.Context, client *kube.Client, marks bool) ([]*kube.Object, error) {
-	a := &applier{configuration: c, marks: marks, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
+func (c *configuration) apply(ctx context.Context, client *kube.Client, isForProbes bool) ([]*kube.Object, error) {
+	a := &applier{configuration: c, isForProbes: isForProbes, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
 	served, err := client.Discovery().ServerGroups()
 	if err != nil {
 		return nil, err
@@ -57,7 +57,10 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client, marks bo
 	for _, group := range served.Groups {
 		a.groups.Insert(group.Name)
 	}
-	for _, d := range c.documents {
+	// Namespaces come before what lies in them, and LocalQueues after their ClusterQueues.
+	first := slices.DeleteFunc(slices.Clone(c.standIns), func(d *document) bool { return d.kind != kube.Namespace })
+	last := slices.DeleteFunc(slices.Clone(c.standIns), func(d *document) bool { return d.kind == kube.Namespace })
+	for _, d := range slices.Concat(first, c.documents, last) {
 		if c.isWorkload(d) {
 			continue
 		}
@@ -81,10 +84,12 @@ func (a *applier) applyOne(ctx context.Context, d *document) error {
 		return err
 	}
 	object, err := manifests.Object(d.Node)
-	if err != nil {
-		at, text, _ := strings.Cut(err.Error(), ": ")
-		a.problems = append(a.problems, report.Finding{At: at, Text: fmt.Sprintf("the %s was refused: %s", d, text)})
+	if located, isLocated := errors.AsType[*yamlfile.Error](err); isLocated {
+		a.refusef(located.Pos, "the %s was refused: %v", d, located.Err)
 		return nil
+	}
+	if err != nil {
+		return err
 	}
 	object.SetNamespace("")
 	if namespaced {
@@ -162,33 +167,27 @@ func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
 		}
 		a.namespaces.Insert(d.namespace)
 	}
-	if d.kind.Kind == "LocalQueue" && d.namespace != metav1.NamespaceDefault && a.find("Namespace", d.namespace) == nil {
-		a.warnf("", d.at("metadata.namespace"), "the Namespace %s is not in the configuration, so it was taken to have no labels%s", d.namespace, suggestion(d.namespace, a.namesOf("Namespace")))
-	}
 	return nil
 }
 
-// adapt returns the object as the probes need it, or nil if it can stay as it is.
+// adapt returns the object as this cluster needs it, or nil if it can stay as it is.
 func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 	adapted := object.DeepCopy()
-	switch d.kind.Kind {
-	case "ResourceFlavor":
-		if a.marks && a.flavors[d.name].marked {
+	switch f := a.flavors[d.name]; {
+	case d.kind.Kind == "ResourceFlavor" && a.isForProbes && (f.marked || f.flat && f.spec.TopologyName != ""):
+		if f.flat {
+			unstructured.RemoveNestedField(adapted.Object, "spec", "topologyName")
+		}
+		if f.marked {
 			marker := map[string]any{"key": markerKey, "value": markerValue(d.name), "effect": string(corev1.TaintEffectNoSchedule)}
 			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{
 				"nodeTaints": append(kube.Field[[]any](adapted, "spec", "nodeTaints"), marker),
 			})
-			return adapted
 		}
-	case "ClusterQueue":
-		// A check that is not defined stays, and Kueue then says so.
-		checks := admissionChecksOf(d)
-		if len(checks) > 0 && sets.New(a.namesOf("AdmissionCheck")...).HasAll(checks...) {
-			a.warnf("", d.at(admissionChecksField(d)), "the admission checks of the %s were taken to pass, because their controllers do not run here: %s", d, strings.Join(checks, ", "))
-			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecks")
-			unstructured.RemoveNestedField(adapted.Object, "spec", "admissionChecksStrategy")
-			return adapted
-		}
+		return adapted
+	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(checksOf(d)) > 0 && a.broken[a.clusterQueues[d.name]] == "":
+		removeChecks(adapted)
+		return adapted
 	}
 	return nil
 }
@@ -199,23 +198,6 @@ func markerValue(name string) string {
 		return name
 	}
 	return fmt.Sprintf("%x", sha256.Sum224([]byte(name)))
-}
-
-func admissionChecksOf(queue *document) (names []string) {
-	for _, check := range queue.Get("spec", "admissionChecks").List() {
-		names = append(names, check.Text())
-	}
-	for _, check := range queue.Get("spec", "admissionChecksStrategy", "admissionChecks").List() {
-		names = append(names, check.Get("name").Text())
-	}
-	return names
-}
-
-func admissionChecksField(queue *document) string {
-	if queue.Get("spec", "admissionChecks") != nil {
-		return "spec.admissionChecks"
-	}
-	return "spec.admissionChecksStrategy"
 }
 
 var refusedField = regexp.MustCompile(`\b(spec|metadata)(\.[\w-]+|\[\d+\])*`)

@@ -4,14 +4,12 @@ package check
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -25,6 +23,11 @@ type Input struct {
 	Nodes, Pools []profile.NodeGroup
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
+	// Live is what was learnt of that cluster. It may be nil.
+	Live *Live
+	// Warnings and Notes are what reading the files had to say.
+	Warnings []report.Finding
+	Notes    []string
 }
 
 // Starter starts a local cluster with real Kueue and other components, on a profile's nodes and with its settings.
@@ -39,36 +42,56 @@ type Result struct {
 	rows    []*row
 	// applied are the objects that the cluster got.
 	applied []*kube.Object
-	// guarantees has, for each round, the probes that used the nominal quotas.
-	guarantees [][]*probe
+	// guarantees has the rounds in which the nominal quotas were used.
+	guarantees []*round
 	verdicts   []report.WorkloadVerdict
+	// isComplete is set once everything is measured.
+	isComplete bool
 }
 
 // Measure applies a configuration to a new cluster, and submits work to it. What is wrong with the configuration is in the result, and no error.
-func Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (_ *Result, err error) {
+// If the context ends, it returns what it has measured so far together with the error.
+func Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (*Result, error) {
+	r, err := prepare(input, settings)
+	if err == nil && len(r.problems) == 0 {
+		err = r.measureQueues(ctx, start)
+	}
+	if err == nil && len(r.rows) > 0 {
+		err = r.judgeWorkloads(ctx, input, start)
+		r.isComplete = err == nil
+	}
+	if err != nil && (ctx.Err() == nil || r == nil) {
+		return nil, err
+	}
+	r.addLiveFindings(input.Live)
+	r.fillReport()
+	return r, err
+}
+
+// prepare does all that needs no cluster.
+func prepare(input Input, settings profile.Profile) (*Result, error) {
 	r := &Result{Report: report.Report{Started: time.Now()}, configuration: readConfiguration(input.Documents), profile: settings}
+	r.warnings, r.notes = slices.Clone(input.Warnings), slices.Clone(input.Notes)
+	r.takeKueueSettings(&r.profile)
+	r.policy, r.pools = readPolicy(r.profile.Components["kueue"]), input.Pools
+	r.checkCycles()
 	nodes := slices.Concat(input.Nodes, input.Pools)
 	if input.Nodes == nil && input.Pools == nil {
 		nodes = r.inventNodes()
 		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
 	}
-	r.profile.Simulation.Nodes = withHostnames(nodes)
-	r.takeKueueSettings(&r.profile)
-	r.readPolicy(r.profile.Components["kueue"])
-	if err := r.measureQueues(ctx, start); err != nil {
-		return nil, err
+	r.readNodes(nodes)
+	r.profile.Simulation.Nodes = r.withCountedResources(withHostnames(nodes))
+	if r.profile.Simulation.ToleratesDevices() {
+		r.notef("The nodes are those of GKE, EKS or AKS, so a pod tolerates the taint of each device that it asks for.")
 	}
-	if len(r.rows) > 0 {
-		if err := r.judgeWorkloads(ctx, input, start); err != nil {
-			return nil, err
-		}
-	}
-	r.fillReport()
-	return r, nil
+	return r, r.addStandIns()
 }
 
 func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
-	opened, err := start(ctx, r.forProbes(r.profile))
+	opened, err := r.startForProbes(ctx, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+		return start(ctx, settings, append(others, r.componentsForChecks()...)...)
+	})
 	if err != nil {
 		return r.explainStart(err)
 	}
@@ -77,21 +100,30 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
 	if err := r.requireRealKubernetes(opened.Info()); err != nil {
 		return err
 	}
-	if r.applied, err = r.apply(ctx, opened.Client, true); err != nil {
+	// After a refusal, the table would show a configuration that nobody has written.
+	if r.applied, err = r.apply(ctx, opened.Client, true); err != nil || len(r.problems) > 0 {
 		return err
 	}
-	if len(r.problems) == 0 {
-		r.checkShape()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p, err := newProber(ctx, opened.Client)
+	if err != nil {
+		return err
 	}
-	// After a refusal, the table would show a configuration that nobody has written.
-	if len(r.problems) > 0 {
-		return nil
+	nodes, err := cluster.ReadNodes(ctx, opened.Client)
+	if err != nil {
+		return err
 	}
-	if err := r.measure(ctx, opened.Client); err != nil {
+	return r.measureOn(ctx, p, nodes)
+}
+
+func (r *Result) measureOn(ctx context.Context, k kueue, nodes []capacity.Node) error {
+	r.rows = r.rowsOn(newSite(nodes, r.profile))
+	if err := (&measurer{Result: r, kueue: k}).measure(ctx); err != nil {
 		return err
 	}
 	r.checkQuotas()
-	r.warnOfTheRarelyMeant()
+	r.warnAboutUnusualSettings()
 	return nil
 }
 
@@ -99,44 +131,4 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
 func (c *configuration) applyAsWritten(ctx context.Context, client *kube.Client) error {
 	_, err := c.apply(ctx, client, false)
 	return err
-}
-
-func (r *Result) measure(ctx context.Context, client *kube.Client) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	p, err := newProber(ctx, client)
-	if err != nil {
-		return err
-	}
-	nodes, err := cluster.ReadNodes(ctx, client)
-	if err != nil {
-		return err
-	}
-	r.rows = r.rowsOn(nodes, r.profile)
-	m := &measurer{Result: r, prober: p, nodes: nodes}
-	for _, phase := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
-		{"which queues run work", m.measureRuns}, {"what each can borrow", m.measureBorrowing},
-		{"which take their quota back", m.measureReclaim}, {"the guarantees", m.measureGuarantees},
-	} {
-		progress.Say("measuring %s", phase.name)
-		if err := phase.run(ctx); err != nil {
-			return fmt.Errorf("measuring %s: %w", phase.name, err)
-		}
-	}
-	return nil
-}
-
-// measurer fills in the rows.
-type measurer struct {
-	*Result
-	*prober
-	nodes []capacity.Node
-}
-
-// running returns the rows whose small Job ran.
-func (m *measurer) running() []*row {
-	return slices.DeleteFunc(slices.Clone(m.rows), func(r *row) bool { return r.runs != yes })
 }

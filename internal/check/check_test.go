@@ -53,14 +53,18 @@ func TestAvailable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			queues := configurationOf(t, c.text).clusterQueues
-			assert.Equal(t, c.want, pool{flavor: "f", resource: "cpu", used: map[*holder]int64{queues["b"]: c.usedByB}}.available(queues["a"]))
+			used := ledger{}
+			if c.usedByB > 0 {
+				used.add(queues["b"].account(pool{"f", "cpu"}), c.usedByB)
+			}
+			assert.Equal(t, c.want, used.available(queues["a"].account(pool{"f", "cpu"})))
 		})
 	}
 }
 
 func TestACycleOfCohortsIsAProblem(t *testing.T) {
 	c := configurationOf(t, holderWith("Cohort", "a", "parentName: b", "nominalQuota: 1")+holderWith("Cohort", "b", "parentName: a", "nominalQuota: 1"))
-	c.checkShape()
+	c.checkCycles()
 	require.NotEmpty(t, c.problems)
 	assert.Equal(t, "f:2: the Cohort a is its own ancestor, so no queue under it can run work", c.problems[0].String())
 }
@@ -91,7 +95,10 @@ func TestAssignMeetsAllDemandsWheneverThatIsPossible(t *testing.T) {
 		}
 		demands := make([]demand, rapid.IntRange(1, 4).Draw(t, "count"))
 		for i := range demands {
-			demands[i] = demand{rapid.Int64Range(0, 10).Draw(t, "amount"), rapid.SliceOfDistinct(rapid.SampledFrom(names), rapid.ID).Draw(t, "nodes")}
+			demands[i] = demand{
+				amount: rapid.Int64Range(0, 10).Draw(t, "amount"), nodes: rapid.SliceOfDistinct(rapid.SampledFrom(names), rapid.ID).Draw(t, "nodes"),
+				perNode: rapid.Int64Range(0, 3).Draw(t, "perNode"),
+			}
 		}
 		possible := true
 		for subset := range 1 << len(demands) {
@@ -131,7 +138,7 @@ func TestQuotaThatNoJobCanUse(t *testing.T) {
 		{name: "memory", quota: "512m", problem: "is 1 bytes"},
 		{name: "gpu", quota: "4", problem: `did you mean "nvidia.com/gpu"?`},
 		{name: "CPU", quota: "4", problem: `did you mean "cpu"?`},
-		{name: "cpu_credits", quota: "4", warning: "was not measured"},
+		{name: "cpu_credits", quota: "4", warning: "was measured only with Workloads"},
 	} {
 		text := strings.Replace(holderWith("ClusterQueue", "a", "cohort: c", "nominalQuota: "+c.quota), "name: cpu", "name: "+c.name, 1)
 		r := &Result{configuration: configurationOf(t, text)}

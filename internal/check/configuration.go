@@ -6,14 +6,14 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -31,22 +31,20 @@ type document struct {
 	namespace, name string
 }
 
+func newDocument(node *yamlfile.Node) *document {
+	return &document{
+		Node: node, kind: kube.KindOf(node.Get("apiVersion").Text(), node.Get("kind").Text()),
+		namespace: cmp.Or(node.Get("metadata", "namespace").Text(), metav1.NamespaceDefault), name: node.Get("metadata", "name").Text(),
+	}
+}
+
 func (d *document) String() string {
 	return d.kind.Kind + " " + path.Join(d.Get("metadata", "namespace").Text(), d.name)
 }
 
 // at returns the position of a field, such as spec.flavors[0].name, or of its nearest parent that is there.
 func (d *document) at(field string) yamlfile.Pos {
-	node, at := d.Node, d.Pos
-	for _, key := range strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		if i := slices.IndexFunc(node.Fields, func(f yamlfile.Field) bool { return f.Key == key }); i >= 0 {
-			node, at = node.Fields[i].Value, node.Fields[i].Pos
-		} else if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Items) {
-			node, at = node.Items[i], node.Items[i].Pos
-		} else {
-			break
-		}
-	}
+	at, _ := d.Find(field)
 	return at
 }
 
@@ -70,13 +68,20 @@ type flavor struct {
 	levels []string
 	// marked is set if a queue has it beside another flavor, so that a probe needs a way to choose.
 	marked bool
+	// flat is set if no pod of it runs on the given nodes. It then loses its topology, since Kueue would find no place for a probe.
+	flat bool
 }
 
 type localQueue struct {
 	*document
-	spec struct{ ClusterQueue, StopPolicy string }
+	spec struct {
+		ClusterQueue, StopPolicy string
+		FairSharing              struct{ Weight *resource.Quantity }
+	}
 	// standIn is set if the files do not have it.
 	standIn bool
+	// isUnmanaged is set if Kueue's Configuration leaves out its namespace.
+	isUnmanaged bool
 }
 
 // configuration is what the documents say, as far as the probes must know it. It reads v1beta1 and v1beta2.
@@ -90,20 +95,26 @@ type configuration struct {
 	rules                  map[string]*namespaceRules
 	// kueueConfig is Kueue's Configuration, with the lines of its file. It is nil if the files have none.
 	kueueConfig *document
-	// derived are the resources that no pod requests, because Kueue's Configuration makes them from others.
-	derived sets.Set[corev1.ResourceName]
+	policy      policy
+	// deviceClassResources are the extended resources that a DeviceClass serves through DRA.
+	deviceClassResources sets.Set[corev1.ResourceName]
+	// broken has Kueue's reason for each ClusterQueue that it has switched off, unless that is only held.
+	broken map[*holder]string
+	// standIns are the Namespaces and LocalQueues that were made up, because the files lack them.
+	standIns []*document
+	// nodes are all that were given or invented, and pools are those that a profile describes.
+	nodes, pools []profile.NodeGroup
+	// onNodes are the resources that any node has.
+	onNodes sets.Set[corev1.ResourceName]
 }
 
 func readConfiguration(nodes []*yamlfile.Node) *configuration {
 	c := &configuration{
 		flavors: map[string]*flavor{}, clusterQueues: map[string]*holder{}, cohorts: map[string]*holder{},
-		rules: map[string]*namespaceRules{}, derived: sets.New[corev1.ResourceName](),
+		rules: map[string]*namespaceRules{}, deviceClassResources: sets.New[corev1.ResourceName](),
 	}
 	for _, node := range nodes {
-		d := &document{
-			Node: node, kind: kube.KindOf(node.Get("apiVersion").Text(), node.Get("kind").Text()),
-			namespace: cmp.Or(node.Get("metadata", "namespace").Text(), metav1.NamespaceDefault), name: node.Get("metadata", "name").Text(),
-		}
+		d := newDocument(node)
 		c.documents = append(c.documents, d)
 		c.read(d)
 	}
@@ -122,9 +133,6 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 			}
 		}
 	}
-	slices.SortFunc(c.localQueues, func(a, b *localQueue) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
-	})
 	return c
 }
 
@@ -141,6 +149,8 @@ func (c *configuration) read(d *document) {
 		queue := &localQueue{document: d}
 		d.decodeSpec(&queue.spec)
 		c.localQueues = append(c.localQueues, queue)
+	case "DeviceClass.resource.k8s.io":
+		c.deviceClassResources.Insert(corev1.ResourceName(d.Get("spec", "extendedResourceName").Text()))
 	case "LimitRange":
 		c.rulesOf(d.namespace).addLimitRange(d)
 	case "ResourceQuota":
@@ -173,7 +183,7 @@ func (c *configuration) namesOf(kind string) (names []string) {
 }
 
 func (c *configuration) linkCohorts() {
-	for _, member := range slices.Concat(byName(c.cohorts), byName(c.clusterQueues)) {
+	for _, member := range c.holders() {
 		name, _ := member.parentName()
 		if name == "" {
 			continue
@@ -186,8 +196,8 @@ func (c *configuration) linkCohorts() {
 	}
 }
 
-// checkShape finds what leaves nothing to measure.
-func (c *configuration) checkShape() {
+// checkCycles refuses a cohort that is its own ancestor.
+func (c *configuration) checkCycles() {
 	for _, cohort := range byName(c.cohorts) {
 		above := cohort.parent
 		for range len(c.cohorts) {
@@ -199,10 +209,6 @@ func (c *configuration) checkShape() {
 			c.refusef(cohort.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.document)
 		}
 	}
-	if len(c.localQueues) == 0 {
-		at := c.documents[max(slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == "ClusterQueue" }), 0)].Pos
-		c.refusef(at, "there is no LocalQueue, so no team can submit work")
-	}
 }
 
 // HasQueues reports whether there is a LocalQueue or a ClusterQueue to check.
@@ -210,6 +216,11 @@ func HasQueues(documents []*yamlfile.Node) bool {
 	return slices.ContainsFunc(documents, func(d *yamlfile.Node) bool {
 		return slices.Contains([]string{"LocalQueue", "ClusterQueue"}, d.Get("kind").Text())
 	})
+}
+
+// holders returns the cohorts, and then the ClusterQueues.
+func (c *configuration) holders() []*holder {
+	return slices.Concat(byName(c.cohorts), byName(c.clusterQueues))
 }
 
 func byName[T any](all map[string]T) (sorted []T) {

@@ -40,6 +40,13 @@ func (f *findings) warnf(id string, at yamlfile.Pos, format string, args ...any)
 	addFinding(&f.warnings, id, at, format, args...)
 }
 
+// warnOnce is warnf for what is true of many lines. It names only the first.
+func (f *findings) warnOnce(id string, at yamlfile.Pos, format string, args ...any) {
+	if !slices.ContainsFunc(f.warnings, func(earlier report.Finding) bool { return earlier.ID == id }) {
+		f.warnf(id, at, format, args...)
+	}
+}
+
 func (f *findings) notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(f.notes, note) {
 		f.notes = append(f.notes, note)

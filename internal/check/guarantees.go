@@ -1,14 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
@@ -16,47 +14,114 @@ import (
 // maxPods limits one round. A LimitRange with a small maximum can ask for more.
 const maxPods = 10_000
 
-// measureGuarantees has all queues use their nominal quota at the same time, since each is promised it whatever the others do.
-// The LocalQueues of one ClusterQueue share its quota, so those whose namespaces differ in their rules take turns.
+// round is the promises that are used at the same time.
+type round struct {
+	*measurer
+	promises []*promise
+	// jobs and workloads are what was submitted.
+	jobs, workloads []*probe
+	// got sums, for each row, what its placed pods and its admitted Workloads have.
+	got map[*row]capacity.Amounts
+	// reasons has, for a row, why some of its work did not run.
+	reasons map[*row]outcome
+}
+
+// measureGuarantees has all queues and Cohorts use their nominal quota at the same time, since each is promised it whatever the others do.
+// The LocalQueues of one ClusterQueue share its quota, so those whose namespaces differ in their rules are measured in different rounds.
 func (m *measurer) measureGuarantees(ctx context.Context) error {
-	rows := m.running()
-	for {
-		var round []*row
-		for _, r := range rows {
-			sharesQuota := func(other *row) bool { return other.queue == r.queue && other.flavor == r.flavor }
-			if r.guaranteed == nil && !slices.ContainsFunc(round, sharesQuota) {
-				round = append(round, r)
-			}
+	waiting, lenders := groupRows(m.running(), (*row).isLike), m.lenders()
+	for len(waiting) > 0 {
+		var firsts []*row
+		for _, rows := range waiting {
+			firsts = append(firsts, rows[0])
 		}
-		if len(round) == 0 {
-			return nil
+		var rows []*row
+		for _, sharing := range byQuota(firsts) {
+			rows = append(rows, sharing[0])
 		}
-		if count := len(m.guarantees); count > 0 {
-			if err := m.withdraw(ctx, m.guarantees[count-1]...); err != nil {
+		r := &round{measurer: m, promises: promisesOf(rows, lenders), got: map[*row]capacity.Amounts{}, reasons: map[*row]outcome{}}
+		if err := r.useInFull(ctx); err != nil {
+			return err
+		}
+		m.guarantees = append(m.guarantees, r)
+		waiting, lenders = slices.DeleteFunc(waiting, func(alike []*row) bool { return r.record(alike) }), nil
+		if len(waiting) > 0 {
+			if err := m.kueue.withdraw(ctx, slices.Concat(r.jobs, r.workloads)...); err != nil {
 				return err
 			}
 		}
-		if err := m.useInFull(ctx, round); err != nil {
-			return err
+	}
+	return nil
+}
+
+// record gives rows that are alike the result of the first one. It reports whether that was in the round.
+func (r *round) record(alike []*row) bool {
+	i := slices.IndexFunc(r.promises, func(p *promise) bool { return p.isOwn() && p.row == alike[0] })
+	if i < 0 {
+		return false
+	}
+	own := r.promises[i]
+	for _, each := range alike {
+		each.guaranteed = own.got
+		if lacking := own.got.Lacks(own.amounts); lacking != "" {
+			r.reportShortfall(each, []*promise{own}, lacking)
 		}
-		for _, r := range rows {
-			if twin := slices.IndexFunc(round, r.isLike); twin >= 0 {
-				r.guaranteed, r.failed = round[twin].guaranteed, round[twin].failed
+	}
+	r.done.Add(int64(len(alike)))
+	return true
+}
+
+func (r *round) useInFull(ctx context.Context) error {
+	l := bestLayout(r.promises, r.promises[0].row.site.nodes)
+	if err := r.runJobs(ctx, l); err != nil {
+		return err
+	}
+	if err := r.askForTheRest(ctx); err != nil {
+		return err
+	}
+	// A row's own quota comes first in its promises, and so gets first what the row has.
+	for _, p := range r.promises {
+		p.got = capacity.Amounts{}
+		for name, limit := range sum(p.asked) {
+			if _, isOnNodes := p.onNodes()[name]; isOnNodes {
+				limit = l.planned[p][name]
 			}
+			p.got[name] = max(min(limit, r.got[p.row][name]), 0)
+			r.add(p.row, name, -p.got[name])
 		}
+	}
+	if err := r.askWhyNot(ctx); err != nil {
+		return err
+	}
+	r.reportLenders()
+	return nil
+}
+
+func (r *round) add(of *row, name corev1.ResourceName, amount int64) {
+	if r.got[of] == nil {
+		r.got[of] = capacity.Amounts{}
+	}
+	r.got[of][name] += amount
+}
+
+// count adds what some pods of a set are charged to the rows that it is charged to.
+func (r *round) count(set podSet, pods int64) {
+	set.count = pods
+	for name, amount := range set.charged() {
+		r.add(set.shape.rowOf(name), name, amount)
 	}
 }
 
-func (m *measurer) useInFull(ctx context.Context, rows []*row) error {
-	plan := place(rows, m.nodes)
-	var probes []*probe
-	var pods int64
-	for _, r := range rows {
-		probes = append(probes, r.probeOn(plan[r]))
+func (r *round) runJobs(ctx context.Context, l *layout) error {
+	sizes := map[string]capacity.Amounts{}
+	for _, node := range r.promises[0].row.site.nodes {
+		sizes[hostOf(node)] = node.Free
 	}
-	takeBackMinimums(probes)
-	for _, p := range probes {
-		p.sets = joinAlike(p.sets, m.nodes)
+	var yielded map[*row]capacity.Amounts
+	r.jobs, yielded = l.pack()
+	var pods int64
+	for _, p := range r.jobs {
+		p.sets = joinAlike(p.sets, sizes)
 		for _, set := range p.sets {
 			pods += set.count
 		}
@@ -64,115 +129,95 @@ func (m *measurer) useInFull(ctx context.Context, rows []*row) error {
 	if pods > maxPods {
 		return fmt.Errorf("the quotas need %d pods, which is above the limit of %d", pods, maxPods)
 	}
-	outcomes, err := m.run(ctx, probes)
-	if err != nil {
-		return err
-	}
-	// For quota that has no place in the plan, one more pod gets the scheduler's own reason.
-	var rests []*probe
-	all := slices.Clone(probes)
-	for _, p := range probes {
-		r := p.row
-		r.guaranteed = capacity.Amounts{}
-		for name, nominal := range r.nominal {
-			r.guaranteed[name] = min(outcomes[p].placed[name], nominal)
+	// The Jobs come in batches, so that the rows can be counted. All of them stay until the round ends.
+	const rowsAtOnce = 60
+	before := r.done.Load()
+	defer r.done.Store(before)
+	for batch := range slices.Chunk(r.jobs, rowsAtOnce) {
+		outcomes, err := r.kueue.run(ctx, batch)
+		if err != nil {
+			return err
 		}
-		switch lacking := r.guaranteed.Lacks(r.nominal); {
-		case lacking == "":
-		case outcomes[p].by != "":
-			m.failGuarantee(r, rows, outcomes[p])
-		default:
-			rests = append(rests, r.probeOf(capacity.Amounts{lacking: unitOf(lacking)}))
+		for _, p := range batch {
+			for i, set := range p.sets {
+				r.count(set, outcomes[p].placed[i])
+				for _, each := range set.shape.rows {
+					if outcomes[p].placed[i] < set.count {
+						r.reasons[each] = outcomes[p]
+					}
+				}
+			}
+		}
+		r.done.Add(int64(len(batch)))
+	}
+	for of, amounts := range yielded {
+		for name, amount := range amounts {
+			if r.reasons[of].by == "" {
+				r.add(of, name, amount)
+			}
 		}
 	}
-	if outcomes, err = m.run(ctx, rests); err != nil {
-		return err
-	}
-	for _, p := range rests {
-		m.failGuarantee(p.row, rows, outcomes[p])
-	}
-	m.guarantees = append(m.guarantees, append(all, rests...))
 	return nil
 }
 
-func (m *measurer) failGuarantee(r *row, round []*row, result outcome) {
-	lacking := r.guaranteed.Lacks(r.nominal)
-	at, hint := r.quotaAt(lacking), ""
-	hosts := sets.New[string]()
-	for _, node := range r.nodes {
-		hosts.Insert(node.Name)
-	}
-	var promised int64
-	var queues []string
-	for _, other := range round {
-		if other.nominal[lacking] > 0 && slices.ContainsFunc(other.nodes, func(node capacity.Node) bool { return hosts.Has(node.Name) }) {
-			promised += other.nominal[lacking]
-			queues = append(queues, fmt.Sprintf("%s to %s at %s", quantityText(lacking, other.nominal[lacking]), other.queue.name, other.quotaAt(lacking)))
-		}
-	}
-	if strings.Contains(result.reason, "exceeded quota") && r.rules.quota != nil {
-		at, hint = r.rules.quota.at("spec.hard"), fmt.Sprintf(", because the %s allows less than the quota at %s", r.rules.quota, at)
-	} else if room := r.room()[lacking]; promised > room {
-		hint = fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
-			quantityText(lacking, room), lacking, quantityText(lacking, promised), strings.Join(queues, "\n    "))
-	}
-	if result.by != "" {
-		hint += result.String()
-	}
-	r.fail(at, "cannot use the whole nominal quota, and gets %s%s", describePart(r.guaranteed, r.nominal), hint)
-}
-
-// probeOn asks for what the plan gives the row on each host.
-func (r *row) probeOn(hosts map[string]capacity.Amounts) *probe {
-	// Under a topology that does not reach down to hosts, Kueue chooses a domain without regard to a pod's affinity.
-	choosesHosts := !r.hasTopology() || slices.Contains(r.flavor.levels, corev1.LabelHostname)
-	p := &probe{row: r}
-	for _, host := range slices.Sorted(maps.Keys(hosts)) {
-		for _, set := range r.completed(divide(hosts[host], r.rules.most)) {
-			if choosesHosts {
-				set.hosts = []string{host}
+// askForTheRest asks with Workloads for the quota that takes no room on the given nodes. Each Workload uses some of a quota for pods, so that comes last.
+func (r *round) askForTheRest(ctx context.Context) error {
+	for _, wantsPods := range []bool{false, true} {
+		var rows []*row
+		wanted := map[*row]capacity.Amounts{}
+		for _, p := range r.promises {
+			if wanted[p.row] == nil {
+				rows = append(rows, p.row)
 			}
-			p.sets = append(p.sets, set)
+			wanted[p.row] = sum(wanted[p.row], only(p.asked, func(name corev1.ResourceName) bool {
+				_, isOnNodes := p.row.room[name]
+				return !isOnNodes && wantsPods == (name == corev1.ResourcePods)
+			}))
 		}
-	}
-	return p
-}
-
-// takeBackMinimums takes from large pods what a LimitRange's minimum has added to small ones, so that a queue asks for no more than its quota.
-func takeBackMinimums(probes []*probe) {
-	for _, p := range probes {
-		for name, least := range p.row.rules.least {
-			var excess int64
-			for _, other := range probes {
-				if other.row.local == p.row.local {
-					excess += other.total()[name] - other.row.nominal[name]
-				}
+		var probes []*probe
+		for _, each := range rows {
+			wanted[each].Add(r.got[each], -1)
+			if rest := withoutZeros(only(wanted[each], each.covers)); len(rest) > 0 {
+				probes = append(probes, each.exactProbe(rest))
+			}
+		}
+		if err := r.kueue.ask(ctx, probes...); err != nil {
+			return err
+		}
+		for _, p := range probes {
+			if !p.admitted {
+				r.reasons[p.row] = outcome{by: byKueue, reason: p.refusal}
+				continue
 			}
 			for _, set := range p.sets {
-				if cut := min(divideUp(excess, set.count), set.requests[name]-least); excess > 0 && cut > 0 {
-					set.requests[name] -= cut
-					excess -= cut * set.count
-				}
+				r.count(set, set.count)
 			}
 		}
+		r.workloads = append(r.workloads, probes...)
 	}
+	return nil
 }
 
-// joinAlike makes one Job of pods that are alike, where no node can take two of them. Fewer Jobs take less time.
-func joinAlike(all []podSet, nodes []capacity.Node) (joined []podSet) {
-	fillsItsNode := func(set podSet) bool {
-		return len(set.hosts) > 0 && set.count == int64(len(set.hosts)) && !slices.ContainsFunc(nodes, func(node capacity.Node) bool {
-			return slices.Contains(set.hosts, hostOf(node)) && node.Free.Lacks(sum(set.requests, set.requests)) == ""
-		})
-	}
-	for _, set := range all {
-		i := slices.IndexFunc(joined, func(other podSet) bool { return maps.Equal(set.requests, other.requests) && fillsItsNode(other) })
-		if i < 0 || !fillsItsNode(set) {
-			joined = append(joined, set)
+// askWhyNot submits one more pod for quota that has no place in the layout, to get the cluster's own reason.
+func (r *round) askWhyNot(ctx context.Context) error {
+	var rests []*probe
+	for _, p := range r.promises {
+		of, lacking := p.row, p.got.Lacks(p.amounts)
+		isAsked := slices.ContainsFunc(rests, func(other *probe) bool { return other.row == of || other.row.queue == of.queue && of.queue.isStrict() })
+		// The API server refuses a pod that asks only for huge pages.
+		_, isOnNodes := of.room[lacking]
+		if !isOnNodes || isAsked || r.reasons[of].by != "" || isDevice(lacking) && isBytes(lacking) {
 			continue
 		}
-		joined[i].count++
-		joined[i].hosts = append(joined[i].hosts, set.hosts...)
+		amount := min(p.amounts[lacking]-p.got[lacking], roundStep(lacking), cmp.Or(of.rules.most[lacking], maxAmount))
+		set := podSet{shape: of.shapeFor(lacking), count: 1, requests: capacity.Amounts{lacking: amount}}
+		of.rules.addMinimums(set.requests)
+		rests = append(rests, &probe{row: of, sets: []podSet{set}})
 	}
-	return joined
+	outcomes, err := r.kueue.run(ctx, rests)
+	for _, p := range rests {
+		r.reasons[p.row] = outcomes[p]
+	}
+	r.jobs = append(r.jobs, rests...)
+	return err
 }

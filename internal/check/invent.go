@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,52 +29,76 @@ func withHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
 
 // inventNodes gives each flavor nodes that hold all of its quota.
 func (c *configuration) inventNodes() []profile.NodeGroup {
-	const devicesOfNode, mostNodes = 8, 64
 	groups := []profile.NodeGroup{}
 	for _, f := range byName(c.flavors) {
 		total := capacity.Amounts{}
-		for _, h := range slices.Concat(byName(c.cohorts), byName(c.clusterQueues)) {
-			for _, share := range h.shares {
-				for _, quota := range share.quotas {
-					if share.flavor == f.name && c.isRequested(quota.Name) {
-						total[quota.Name] += amountOf(quota.Name, quota.NominalQuota)
-					}
+		for _, h := range c.holders() {
+			for _, p := range h.pools() {
+				if quota, _ := h.quotaIn(p); p.flavor == f.name && c.isRequested(p.resource) {
+					total[p.resource] = min(total[p.resource]+amountOf(p.resource, quota.NominalQuota), 64*maxAmount)
 				}
 			}
 		}
-		if len(total) == 0 {
-			continue
-		}
-		size := capacity.Amounts{corev1.ResourceCPU: 64_000, corev1.ResourceMemory: 256 << 30, corev1.ResourcePods: 1000}
-		count := divideUp(total[corev1.ResourceCPU], size[corev1.ResourceCPU])
-		for name, amount := range total {
-			if strings.Contains(string(name), "/") {
-				count = max(count, divideUp(amount, devicesOfNode))
+		for _, nodeLabels := range c.labelsForNodesOf(f) {
+			// The API server will refuse a flavor with invalid labels or taints, and it must not refuse the node first.
+			if group := nodesHolding(total, nodeLabels, f.spec.NodeTaints); len(total) > 0 && isValid(group) {
+				groups = append(groups, group)
 			}
-		}
-		count = min(max(count, 1), mostNodes)
-		if f.spec.NodeLabels[corev1.LabelHostname] != "" {
-			count = 1
-		}
-		group := profile.NodeGroup{Count: int(count), Allocatable: corev1.ResourceList{}, Labels: map[string]string{}, Taints: f.spec.NodeTaints}
-		for name, amount := range total {
-			step := roundStep(name)
-			size[name] = max(size[name], divideUp(amount, count*step)*step)
-		}
-		for name, amount := range size {
-			group.Allocatable[name] = capacity.Quantity(name, amount)
-		}
-		for _, level := range f.levels {
-			group.Labels[level] = "one"
-		}
-		delete(group.Labels, corev1.LabelHostname)
-		maps.Copy(group.Labels, f.spec.NodeLabels)
-		// The API server will refuse a flavor with such labels or taints, and it must not refuse the node first.
-		if isValid(group) {
-			groups = append(groups, group)
 		}
 	}
 	return groups
+}
+
+// labelsForNodesOf returns a flavor's labels. Where a queue has its CPU in another resource group, they also suit a flavor of that group.
+func (c *configuration) labelsForNodesOf(f *flavor) (all []labels.Set) {
+	for _, queue := range c.usersOf(f) {
+		own := queue.shares[slices.IndexFunc(queue.shares, func(s share) bool { return s.flavor == f.name })]
+		merged, groups := f.inventedLabels(), []int{own.group}
+		for _, other := range queue.shares {
+			partner := c.flavors[other.flavor]
+			hasBasics := slices.ContainsFunc(other.quotas, func(q resourceQuota) bool { return isBasic(q.Name) })
+			if partner != nil && hasBasics && !slices.Contains(groups, other.group) && !labels.Conflicts(merged, partner.spec.NodeLabels) {
+				merged, groups = labels.Merge(partner.inventedLabels(), merged), append(groups, other.group)
+			}
+		}
+		if !slices.ContainsFunc(all, func(earlier labels.Set) bool { return labels.Equals(earlier, merged) }) {
+			all = append(all, merged)
+		}
+	}
+	return all
+}
+
+func (f *flavor) inventedLabels() labels.Set {
+	invented := labels.Set{}
+	for _, level := range f.levels {
+		invented[level] = "one"
+	}
+	delete(invented, corev1.LabelHostname)
+	return labels.Merge(invented, f.spec.NodeLabels)
+}
+
+func nodesHolding(total capacity.Amounts, nodeLabels labels.Set, taints []corev1.Taint) profile.NodeGroup {
+	const devicesOfNode, mostNodes = 8, 64
+	size := capacity.Amounts{corev1.ResourceCPU: 64_000, corev1.ResourceMemory: 256 << 30, corev1.ResourcePods: 1000}
+	count := divideUp(total[corev1.ResourceCPU], size[corev1.ResourceCPU])
+	for name, amount := range total {
+		if strings.Contains(string(name), "/") {
+			count = max(count, divideUp(amount, devicesOfNode))
+		}
+	}
+	count = min(max(count, 1), mostNodes)
+	if nodeLabels[corev1.LabelHostname] != "" {
+		count = 1
+	}
+	for name, amount := range total {
+		step := roundStep(name)
+		size[name] = max(size[name], divideUp(amount, count*step)*step)
+	}
+	group := profile.NodeGroup{Count: int(count), Allocatable: corev1.ResourceList{}, Labels: nodeLabels, Taints: taints}
+	for name, amount := range size {
+		group.Allocatable[name] = capacity.Quantity(name, amount)
+	}
+	return group
 }
 
 // roundStep is a whole CPU, a whole GiB or one device.

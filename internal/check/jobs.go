@@ -2,15 +2,12 @@ package check
 
 import (
 	"context"
-	"maps"
 	"regexp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -24,40 +21,51 @@ const (
 
 // outcome is what became of a probe's Jobs.
 type outcome struct {
-	// placed is what its pods on nodes ask for.
-	placed capacity.Amounts
+	// placed has, for each pod set, the number of its pods on nodes.
+	placed []int64
+	// flavors has the flavor that Kueue gave each resource of the first Job.
+	flavors map[string]any
 	// by and reason are empty if all pods were placed.
 	by, reason string
 }
 
-func (o outcome) String() string { return "\n  " + o.by + " says: " + o.reason }
-
-// run submits probes as Jobs, and returns when each has all its pods on nodes, or a reason why not.
-func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
-	refused := map[*probe]outcome{}
-	for _, each := range probes {
-		err := p.submitJobs(ctx, each)
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
-			refused[each] = outcome{by: byAPIServer, reason: err.Error()}
-		} else if err != nil {
-			return nil, err
-		}
+func (o outcome) String() string {
+	if o.by == "" {
+		return ""
 	}
-	submitted := slices.DeleteFunc(slices.Clone(probes), func(each *probe) bool { return refused[each].by != "" })
-	allPlaced := func() bool {
-		return !slices.ContainsFunc(submitted, func(each *probe) bool { return p.firstUnplaced(each) != nil })
+	return "\n  " + o.by + " says: " + o.reason
+}
+
+func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
+	names, refusals := make([]string, len(probes)), make([]error, len(probes))
+	for i := range probes {
+		names[i] = p.nextName()
+	}
+	err := inParallel(ctx, len(probes), func(ctx context.Context, i int) error {
+		err := p.submitJobs(ctx, probes[i], names[i])
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+			refusals[i], err = err, nil
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	for waited := restTime; ; waited += restTime {
-		if _, err := p.await(ctx, restTime, allPlaced); err != nil {
+		if err := p.awaitAll(ctx, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
 			return nil, err
 		}
-		outcomes, allExplained := maps.Clone(refused), true
-		for _, each := range submitted {
+		outcomes, allExplained := map[*probe]outcome{}, true
+		for i, each := range probes {
 			found, err := p.outcomeOf(ctx, each)
-			if err != nil {
+			switch {
+			case err != nil:
 				return nil, err
-			}
-			if found.by != "" && found.reason == "" {
+			case refusals[i] != nil:
+				found.by, found.reason = byAPIServer, refusals[i].Error()
+			case found.by == byKueue && found.reason == "" && each.row.local.isUnmanaged:
+				found.reason = "nothing, since it makes no Workload for the Job"
+			case found.by != "" && found.reason == "":
 				found.reason, allExplained = "nothing, and it has not acted on the Job for "+patience.String(), false
 			}
 			outcomes[each] = found
@@ -68,13 +76,13 @@ func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, 
 	}
 }
 
-func (p *prober) submitJobs(ctx context.Context, submitted *probe) error {
-	for _, job := range submitted.jobs(p.nextName()) {
-		makeDistinct(&job.Spec.Template, job.Name)
-		object, err := kube.Untyped(kube.Job, job)
-		if err == nil {
-			object, err = p.client.Create(ctx, object)
-		}
+func (p *prober) submitJobs(ctx context.Context, submitted *probe, name string) error {
+	jobs, err := submitted.jobs(name)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		object, err := p.client.Create(ctx, job)
 		if err != nil {
 			return err
 		}
@@ -92,10 +100,10 @@ func (p *prober) placedPods(job *kube.Object) (count int64) {
 	return count
 }
 
-// firstUnplaced returns a Job that lacks a pod on a node, or nil.
+// firstUnplaced returns a Job that lacks a pod on a node, or nil. A Job whose pods run on other nodes than the given ones only has to be admitted.
 func (p *prober) firstUnplaced(of *probe) *kube.Object {
 	for i, job := range of.objects {
-		if p.placedPods(job) < of.sets[i].count || !p.isAdmitted(job.GetName()) {
+		if !p.isAdmitted(job.GetName()) || p.placedPods(job) < of.sets[i].count && !of.sets[i].shape.isOffNodes() {
 			return job
 		}
 	}
@@ -103,9 +111,9 @@ func (p *prober) firstUnplaced(of *probe) *kube.Object {
 }
 
 func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
-	found := outcome{placed: capacity.Amounts{}}
+	found := outcome{placed: make([]int64, len(of.sets)), flavors: p.flavorsOf(of)}
 	for i, job := range of.objects {
-		found.placed.Add(of.sets[i].requests, p.placedPods(job))
+		found.placed[i] = p.placedPods(job)
 	}
 	job := p.firstUnplaced(of)
 	if job == nil {
@@ -140,6 +148,9 @@ var (
 
 // flavorsOf returns the flavor that Kueue gave each resource of a probe's first Job.
 func (p *prober) flavorsOf(of *probe) map[string]any {
+	if len(of.objects) == 0 {
+		return nil
+	}
 	for _, workload := range p.get(workloadKind, of.objects[0].GetName()) {
 		for _, entry := range kube.Field[[]any](workload, "status", "admission", "podSetAssignments") {
 			fields, _ := entry.(map[string]any)

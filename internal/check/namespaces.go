@@ -27,6 +27,14 @@ func newNamespaceRules() *namespaceRules {
 
 func (n *namespaceRules) isEmpty() bool { return n.quota == nil && len(n.named) == 0 }
 
+// addMinimums sets each resource that a LimitRange or a ResourceQuota names to at least its smallest allowed value.
+// The namespace would otherwise fill in a default, or refuse the pod.
+func (n *namespaceRules) addMinimums(requests capacity.Amounts) {
+	for name := range n.named {
+		requests[name] = max(requests[name], n.least[name])
+	}
+}
+
 func lower(limits capacity.Amounts, name corev1.ResourceName, amount int64) {
 	if old, has := limits[name]; !has || amount < old {
 		limits[name] = amount

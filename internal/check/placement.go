@@ -1,19 +1,13 @@
 package check
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
-)
+import "maps"
 
 // demand is an amount of one resource, and the nodes that may give it.
 type demand struct {
 	amount int64
 	nodes  []string
+	// perNode, unless it is zero, is how much it would like of one node. It gets more where that is needed.
+	perNode int64
 }
 
 // assign gives each demand as much as the nodes allow without taking from an earlier one. It returns what each gets of each node.
@@ -23,7 +17,15 @@ func assign(demands []demand, free map[string]int64) []map[string]int64 {
 	got := make([]map[string]int64, len(demands))
 	for i, d := range demands {
 		got[i] = map[string]int64{}
-		for missing := d.amount; missing > 0; {
+		missing := d.amount
+		for _, limit := range []int64{d.perNode, d.amount} {
+			for _, node := range d.nodes {
+				if amount := min(missing, limit, free[node]); amount > 0 {
+					got[i][node], free[node], missing = got[i][node]+amount, free[node]-amount, missing-amount
+				}
+			}
+		}
+		for missing > 0 && anyFree(free) {
 			moves := findMoves(demands[:i+1], got, free)
 			if moves == nil {
 				break
@@ -43,6 +45,15 @@ func assign(demands []demand, free map[string]int64) []map[string]int64 {
 		}
 	}
 	return got
+}
+
+func anyFree(free map[string]int64) bool {
+	for _, amount := range free {
+		if amount > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // move has a demand take more of one node, and give up as much of another.
@@ -78,45 +89,4 @@ func findMoves(demands []demand, got []map[string]int64, free map[string]int64) 
 		}
 	}
 	return nil
-}
-
-func hostOf(node capacity.Node) string { return node.Labels[corev1.LabelHostname] }
-
-// place spreads the rows' nominal quotas over the nodes, and returns what each row gets of each host.
-// Where they do not all fit, the smaller quotas come first.
-func place(rows []*row, nodes []capacity.Node) map[*row]map[string]capacity.Amounts {
-	placed := map[*row]map[string]capacity.Amounts{}
-	resources := capacity.Amounts{}
-	for _, r := range rows {
-		placed[r] = map[string]capacity.Amounts{}
-		resources.Add(r.nominal, 1)
-	}
-	// Devices come first, so that CPU and memory can go into the same pods.
-	for _, name := range slices.Backward(resourcesOf(resources)) {
-		free := map[string]int64{}
-		for _, node := range nodes {
-			free[hostOf(node)] += node.Free[name] / unitOf(name)
-		}
-		ordered := slices.SortedStableFunc(slices.Values(rows), func(a, b *row) int { return cmp.Compare(a.nominal[name], b.nominal[name]) })
-		var demands []demand
-		for _, r := range ordered {
-			var used, others []string
-			for _, node := range r.nodes {
-				if placed[r][hostOf(node)] != nil {
-					used = append(used, hostOf(node))
-				} else {
-					others = append(others, hostOf(node))
-				}
-			}
-			demands = append(demands, demand{amount: r.nominal[name] / unitOf(name), nodes: append(used, others...)})
-		}
-		for i, got := range assign(demands, free) {
-			for host, units := range got {
-				if units > 0 {
-					placed[ordered[i]][host] = sum(placed[ordered[i]][host], capacity.Amounts{name: units * unitOf(name)})
-				}
-			}
-		}
-	}
-	return placed
 }

@@ -2,28 +2,90 @@ package check
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func (c *configuration) readPolicy(kueue profile.Component) {
-	var derived struct {
-		Transformations     []struct{ Outputs map[corev1.ResourceName]any }
-		DeviceClassMappings []struct{ Name corev1.ResourceName }
+// policy is the part of Kueue's Configuration that decides what the probes ask for.
+type policy struct {
+	FairSharing, AdmissionFairSharing *struct{}
+	ManagedJobsNamespaceSelector      *metav1.LabelSelector
+	Resources                         struct {
+		ExcludeResourcePrefixes []string
+		QuotaCheckStrategy      string
+		Transformations         []transformation
+		DeviceClassMappings     []struct{ Name corev1.ResourceName }
 	}
-	data, _ := json.Marshal(kube.Field[any](&kube.Object{Object: kueue.Settings}, "config", "resources"))
-	// Kueue refuses to start with settings that do not fit this.
-	_ = json.Unmarshal(data, &derived)
-	for _, transformation := range derived.Transformations {
-		c.derived.Insert(slices.Collect(maps.Keys(transformation.Outputs))...)
+}
+
+// transformation charges a request of one resource to the quotas of others.
+type transformation struct {
+	Input, MultiplyBy corev1.ResourceName
+	Strategy          string
+	Outputs           corev1.ResourceList
+}
+
+func readPolicy(kueue profile.Component) (p policy) {
+	data, _ := json.Marshal(kueue.Settings["config"])
+	// Kueue refuses to start with a Configuration that does not fit this.
+	_ = json.Unmarshal(data, &p)
+	return p
+}
+
+// ignores reports whether Kueue charges no quota for a resource, even if a queue covers it.
+func (p *policy) ignores(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(p.Resources.ExcludeResourcePrefixes, func(prefix string) bool { return strings.HasPrefix(string(name), prefix) }) ||
+		slices.ContainsFunc(p.Resources.Transformations, func(t transformation) bool {
+			return t.Input == name && t.Strategy == "Replace" && !p.isOutput(name)
+		})
+}
+
+// allowsUncovered reports whether Kueue admits work that asks for a resource which its queue does not cover.
+func (p *policy) allowsUncovered(name corev1.ResourceName) bool {
+	return p.Resources.QuotaCheckStrategy == "IgnoreUndeclared" || p.ignores(name)
+}
+
+func (p *policy) isOutput(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(p.Resources.Transformations, func(t transformation) bool {
+		_, has := t.Outputs[name]
+		return has
+	})
+}
+
+// implied returns what the transformations charge for a pod's requests, besides the requests themselves.
+func (p *policy) implied(requests capacity.Amounts) capacity.Amounts {
+	inUnits := func(name corev1.ResourceName) float64 {
+		quantity := capacity.Quantity(name, requests[name])
+		return quantity.AsApproximateFloat64()
 	}
-	for _, mapping := range derived.DeviceClassMappings {
-		c.derived.Insert(mapping.Name)
+	charged := capacity.Amounts{}
+	for _, t := range p.Resources.Transformations {
+		input := inUnits(t.Input)
+		if requests[t.MultiplyBy] > 0 {
+			input *= inUnits(t.MultiplyBy)
+		}
+		for name, factor := range t.Outputs {
+			if name != t.Input {
+				charged[name] += roundUp(name, input*factor.AsApproximateFloat64())
+			}
+		}
 	}
-	c.derived.Delete(corev1.ResourceCPU, corev1.ResourceMemory)
+	return withoutZeros(charged)
+}
+
+// isDerived reports whether pods are charged for a resource without naming it. That is so for the output of a transformation, and for a DRA device.
+func (c *configuration) isDerived(name corev1.ResourceName) bool {
+	isMapped := slices.ContainsFunc(c.policy.Resources.DeviceClassMappings, func(m struct{ Name corev1.ResourceName }) bool { return m.Name == name })
+	return !isBasic(name) && (c.policy.isOutput(name) || isMapped || c.deviceClassResources.Has(name))
+}
+
+// isRequested reports whether pods ask for a resource themselves.
+func (c *configuration) isRequested(name corev1.ResourceName) bool {
+	return !c.isDerived(name) && (name == corev1.ResourceCPU || isBytes(name) || strings.Contains(string(name), "/"))
 }

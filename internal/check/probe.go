@@ -1,14 +1,10 @@
 package check
 
 import (
-	"fmt"
-	"math"
+	"maps"
 	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -16,19 +12,23 @@ import (
 
 // podSet is some pods that are alike.
 type podSet struct {
+	shape    shape
 	count    int64
 	requests capacity.Amounts
 	// hosts, if there are any, are the only nodes that they may run on.
 	hosts []string
 }
 
-// probe is some work of one row. It is submitted as a Job for each pod set, or as one Workload without pods.
+// probe is some work of one row. It is submitted as a Job for each pod set, or as a Workload without pods.
 type probe struct {
 	row      *row
 	sets     []podSet
 	priority int32
 	// objects are what was submitted.
 	objects []*kube.Object
+	// admitted and refusal are Kueue's verdict on it as a Workload.
+	admitted bool
+	refusal  string
 }
 
 func (p *probe) total() capacity.Amounts {
@@ -39,19 +39,130 @@ func (p *probe) total() capacity.Amounts {
 	return total
 }
 
-// probeOf asks for some amounts in pods that the namespace allows and that, under a topology, pack well on the nodes.
-func (r *row) probeOf(amounts capacity.Amounts) *probe {
-	const podsOfNode = 8
-	amounts = withoutZeros(amounts)
-	largest := sum(r.rules.most)
-	for _, node := range r.nodes {
-		for name := range amounts {
-			if r.hasTopology() && node.Free[name] > 0 {
-				lower(largest, name, node.Free[name]/podsOfNode)
+// charged is what Kueue counts for the set: its requests, their transformations, and its pods.
+func (s podSet) charged() capacity.Amounts {
+	policy, charged := s.shape.rows[0].policy, capacity.Amounts{corev1.ResourcePods: s.count}
+	charged.Add(only(s.requests, func(name corev1.ResourceName) bool { return !policy.ignores(name) }), s.count)
+	charged.Add(policy.implied(s.requests), s.count)
+	return charged
+}
+
+// charges returns what the probe takes from each account.
+func (p *probe) charges() map[*account]int64 {
+	charges := map[*account]int64{}
+	for _, set := range p.sets {
+		for name, amount := range set.charged() {
+			if owner := set.shape.rowOf(name); owner != nil && amount > 0 {
+				charges[owner.account(name)] += amount
 			}
 		}
 	}
-	return &probe{row: r, sets: r.completed(divide(amounts, largest))}
+	return charges
+}
+
+// smallProbe is one small pod. It leaves the resources that it does not name to the namespace's defaults, as a team's Job would.
+func (r *row) smallProbe(s shape) *probe {
+	set := podSet{shape: s, count: 1, requests: s.small()}
+	if name := corev1.ResourceEphemeralStorage; r.most[name] > 0 && !r.counted.Has(name) {
+		set.requests[name] = max(min(smallAmount(name), r.most[name]), r.rules.least[name])
+	}
+	if r.rules.quota != nil {
+		r.rules.addMinimums(set.requests)
+	}
+	return &probe{row: r, sets: []podSet{set}}
+}
+
+// exactProbe asks for some amounts of the row and nothing else, in order to take quota.
+func (r *row) exactProbe(amounts capacity.Amounts) *probe {
+	return r.probeOf(amounts, func(corev1.ResourceName) shape { return r.alone() }, false)
+}
+
+// wholeProbe asks for some amounts of the row as a team's Jobs would: each pod has CPU, memory and one kind of device.
+func (r *row) wholeProbe(amounts capacity.Amounts) *probe {
+	return r.probeOf(amounts, r.shapeFor, true)
+}
+
+// shapeFor returns the usual kind of pod that asks for a resource of the row.
+func (r *row) shapeFor(name corev1.ResourceName) shape {
+	if shapes := r.shapes[name]; len(shapes) > 0 {
+		return shapes[0]
+	}
+	return r.shapesWith()[0]
+}
+
+// probeOf gives each device its own pods, and spreads the other amounts over them.
+func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceName) shape, isWhole bool) *probe {
+	amounts = withoutZeros(amounts)
+	pods := amounts[corev1.ResourcePods]
+	delete(amounts, corev1.ResourcePods)
+	// A transformation takes its part of a quota, so only the rest is asked for by name.
+	for name, implied := range r.policy.implied(amounts) {
+		amounts[name] -= min(implied, amounts[name])
+	}
+	p := &probe{row: r}
+	parts := r.splitByDevice(withoutZeros(amounts))
+	for _, device := range slices.Sorted(maps.Keys(parts)) {
+		s := shapeFor(device)
+		for _, set := range divide(parts[device], r.largestPod(parts[device])) {
+			set.shape = s
+			if isWhole {
+				raise(set.requests, s.small())
+			}
+			r.rules.addMinimums(set.requests)
+			p.sets, pods = append(p.sets, set), pods-set.count
+		}
+	}
+	if pods > 0 {
+		set := podSet{shape: r.alone(), count: pods, requests: capacity.Amounts{}}
+		r.rules.addMinimums(set.requests)
+		p.sets = append(p.sets, set)
+	}
+	return p
+}
+
+// splitByDevice returns a part of the amounts for each device among them. Without a device there is one part, under the name "".
+func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]capacity.Amounts {
+	devices := slices.DeleteFunc(resourcesOf(amounts), func(name corev1.ResourceName) bool { return !isDevice(name) || r.counted.Has(name) })
+	parts := map[corev1.ResourceName]capacity.Amounts{}
+	if len(devices) == 0 && len(amounts) > 0 {
+		parts[""] = amounts
+	}
+	for i, device := range devices {
+		parts[device] = capacity.Amounts{device: amounts[device]}
+		for name, amount := range amounts {
+			if !slices.Contains(devices, name) {
+				count := int64(len(devices))
+				parts[device][name] = amount / count
+				if int64(i) < amount%count {
+					parts[device][name]++
+				}
+			}
+		}
+	}
+	return parts
+}
+
+// largestPod is what the namespace allows. Under a topology it is also small enough to pack well on the nodes.
+func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
+	const podsOfNode = 8
+	largest := sum(r.rules.most)
+	for name := range amounts {
+		if r.hasTopology() && !r.counted.Has(name) {
+			for _, node := range r.shapeFor(name).reach().nodes {
+				if node.Free[name] > 0 {
+					lower(largest, name, node.Free[name]/podsOfNode)
+				}
+			}
+		}
+	}
+	return largest
+}
+
+// raise lifts each request to a least amount.
+func raise(requests, least capacity.Amounts) {
+	for name, amount := range least {
+		requests[name] = max(requests[name], amount)
+	}
 }
 
 // divide spreads amounts evenly over as few pods as their largest size allows. The pods differ by at most one unit of each resource.
@@ -81,71 +192,4 @@ func divide(amounts, largest capacity.Amounts) (sets []podSet) {
 		sets = append(sets, set)
 	}
 	return sets
-}
-
-// completed has each pod name the resources that its namespace would otherwise fill in or miss, with the least that it may.
-func (r *row) completed(sets []podSet) []podSet {
-	for _, set := range sets {
-		for name := range r.rules.named {
-			set.requests[name] = max(set.requests[name], r.rules.least[name])
-		}
-	}
-	return sets
-}
-
-func (p *probe) template(set podSet) corev1.PodTemplateSpec {
-	template := *p.row.template.DeepCopy()
-	list := corev1.ResourceList{}
-	for name, amount := range set.requests {
-		list[name] = capacity.Quantity(name, amount)
-	}
-	template.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: list, Limits: list}
-	if len(set.hosts) > 0 {
-		template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
-			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
-				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: set.hosts},
-			}}},
-		}}}
-	}
-	return template
-}
-
-// jobs are named NAME-1 and so on.
-func (p *probe) jobs(name string) (jobs []*batchv1.Job) {
-	for i, set := range p.sets {
-		count := int32(min(set.count, math.MaxInt32))
-		jobs = append(jobs, &batchv1.Job{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: p.row.local.namespace, Name: fmt.Sprintf("%s-%d", name, i+1), Labels: map[string]string{kueueGroup + "/queue-name": p.row.local.name},
-			},
-			Spec: batchv1.JobSpec{Suspend: new(true), Parallelism: &count, Completions: &count, Template: p.template(set)},
-		})
-	}
-	return jobs
-}
-
-// workload takes quota as the Jobs would, in far less time.
-func (p *probe) workload(name string) (*kube.Object, error) {
-	var sets []any
-	for i, set := range p.sets {
-		template := p.template(set)
-		makeDistinct(&template, name)
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
-		if err != nil {
-			return nil, err
-		}
-		entry := map[string]any{"name": fmt.Sprint("set-", i), "count": min(set.count, math.MaxInt32), "template": fields}
-		if p.row.hasTopology() {
-			entry["topologyRequest"] = map[string]any{"unconstrained": true}
-		}
-		sets = append(sets, entry)
-	}
-	workload := kube.NewObject(workloadKind, p.row.local.namespace, name)
-	workload.Object["spec"] = map[string]any{"queueName": p.row.local.name, "priority": int64(p.priority), "podSets": sets}
-	return workload, nil
-}
-
-// makeDistinct gives a pod a toleration that means nothing. Kueue does not try, and gives no reason for, work that is just like some that did not fit.
-func makeDistinct(template *corev1.PodTemplateSpec, name string) {
-	template.Spec.Tolerations = append(template.Spec.Tolerations, corev1.Toleration{Key: "seatrial.test/probe", Value: name})
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -28,17 +27,37 @@ const (
 	patience = 30 * time.Second
 )
 
-// prober submits probes, and follows what becomes of them.
+// kueue is the cluster as the measurements use it.
+type kueue interface {
+	// ask submits probes as Workloads, and returns when Kueue has first judged each.
+	ask(ctx context.Context, probes ...*probe) error
+	// claim is ask for a probe that may preempt some of the held ones. It withdraws those, and returns them.
+	claim(ctx context.Context, claim *probe, held []*probe) (victims []*probe, _ error)
+	// run submits probes as Jobs, and returns when each has all its pods on nodes, or a reason why not.
+	run(ctx context.Context, probes []*probe) (map[*probe]outcome, error)
+	// withdraw deletes probes, and returns when their quota and their room are free.
+	withdraw(ctx context.Context, probes ...*probe) error
+	// race has LocalQueues compete, and fills in what each one wins.
+	race(ctx context.Context, races []*race) error
+	patchQueue(ctx context.Context, queue string, spec map[string]any) error
+	// awaitAll returns when done has been true for each index below count, or the cluster is at rest.
+	awaitAll(ctx context.Context, count int, done func(int) bool) error
+	condition(kind kube.Kind, name, conditionType string) metav1.Condition
+	// queueStatus returns a number in a ClusterQueue's status.
+	queueStatus(queue string, path ...string) int64
+}
+
+// prober submits probes to the local cluster, and follows what becomes of them.
 type prober struct {
 	client    *kube.Client
 	changed   chan struct{}
 	submitted int
 
 	mu sync.Mutex
-	// objects has the ClusterQueues, and the Workloads and pods by the name of what was submitted.
+	// objects has the ClusterQueues and AdmissionChecks, and the Workloads and pods by the name of what was submitted.
 	objects map[objectKey]map[types.UID]*kube.Object
-	// evicted has the names of the Workloads that were ever evicted.
-	evicted sets.Set[string]
+	// evicted has the names of the Workloads that were evicted, until they are withdrawn.
+	evicted map[string]bool
 	failure error
 }
 
@@ -48,9 +67,9 @@ type objectKey struct {
 }
 
 func newProber(ctx context.Context, client *kube.Client) (*prober, error) {
-	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: sets.New[string]()}
+	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}}
 	watcher := kube.NewWatcher(ctx, client, p)
-	for _, kind := range []kube.Kind{workloadKind, kube.Pod, clusterQueueKind} {
+	for _, kind := range []kube.Kind{workloadKind, kube.Pod, clusterQueueKind, admissionCheckKind} {
 		if err := watcher.Sync(ctx, kube.Scope{Kind: kind}); err != nil {
 			return nil, err
 		}
@@ -64,11 +83,11 @@ func (p *prober) OnChange(change kube.Change) {
 	defer kube.Notify(p.changed)
 	object := change.Object
 	key := objectKey{object.GroupVersionKind(), object.GetName()}
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && object.GetNamespace() != "" {
 		key.name = owner.Name
 	}
 	if conditionOf(object, "Evicted").Status == metav1.ConditionTrue {
-		p.evicted.Insert(key.name)
+		p.evicted[key.name] = true
 	}
 	if p.objects[key] == nil {
 		p.objects[key] = map[types.UID]*kube.Object{}
@@ -76,6 +95,10 @@ func (p *prober) OnChange(change kube.Change) {
 	p.objects[key][object.GetUID()] = object
 	if change.Deleted {
 		delete(p.objects[key], object.GetUID())
+	}
+	if len(p.objects[key]) == 0 {
+		delete(p.objects, key)
+		delete(p.evicted, key.name)
 	}
 }
 
@@ -145,52 +168,59 @@ func (p *prober) insist(ctx context.Context, what string, done func() bool) erro
 	return err
 }
 
+// allOf returns a function that reports whether done has been true for each index below count. Each call goes on where the last one stopped.
+func allOf(count int, done func(int) bool) func() bool {
+	next := 0
+	return func() bool {
+		for next < count && done(next) {
+			next++
+		}
+		return next == count
+	}
+}
+
+func (p *prober) awaitAll(ctx context.Context, count int, done func(int) bool) error {
+	_, err := p.await(ctx, restTime, allOf(count, done))
+	return err
+}
+
+func (p *prober) queueStatus(queue string, path ...string) int64 {
+	for _, object := range p.get(clusterQueueKind, queue) {
+		return kube.Field[int64](object, append([]string{"status"}, path...)...)
+	}
+	return 0
+}
+
+func (p *prober) patchQueue(ctx context.Context, queue string, spec map[string]any) error {
+	_, err := p.client.Merge(ctx, kube.NewObject(clusterQueueKind, "", queue), map[string]any{"spec": spec})
+	return err
+}
+
 func (p *prober) nextName() string {
 	p.submitted++
 	return fmt.Sprint("seatrial-", p.submitted)
 }
 
-// withdraw deletes probes, and returns when their quota and their room are free.
+// inParallel calls do for each index below count, a few at a time.
+func inParallel(ctx context.Context, count int, do func(context.Context, int) error) error {
+	const requests = 8
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requests)
+	for i := range count {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
 func (p *prober) withdraw(ctx context.Context, probes ...*probe) error {
 	var objects []*kube.Object
 	for _, each := range probes {
 		objects, each.objects = append(objects, each.objects...), nil
 	}
-	for _, object := range objects {
-		if err := p.client.Delete(ctx, object); err != nil {
-			return err
-		}
+	if err := inParallel(ctx, len(objects), func(ctx context.Context, i int) error { return p.client.Delete(ctx, objects[i]) }); err != nil {
+		return err
 	}
-	return p.insist(ctx, "the probes are gone", func() bool {
-		return !slices.ContainsFunc(objects, func(o *kube.Object) bool {
-			return len(p.get(workloadKind, o.GetName()))+len(p.get(kube.Pod, o.GetName())) > 0
-		})
-	})
-}
-
-func (p *prober) isAdmitted(name string) bool {
-	return p.condition(workloadKind, name, "Admitted").Status == metav1.ConditionTrue
-}
-
-// whyPending is Kueue's reason why a Workload has no quota. It is empty until Kueue has tried it.
-func (p *prober) whyPending(name string) string {
-	if reserved := p.condition(workloadKind, name, "QuotaReserved"); reserved.Status == metav1.ConditionFalse && reserved.Reason != "PendingEvaluation" {
-		return cmp.Or(reserved.Message, reserved.Reason)
-	}
-	return ""
-}
-
-// ask submits a probe as a Workload, and returns when Kueue has first judged it.
-func (p *prober) ask(ctx context.Context, asked *probe) (admitted bool, _ error) {
-	name := p.nextName()
-	workload, err := asked.workload(name)
-	if err == nil {
-		workload, err = p.client.Create(ctx, workload)
-	}
-	if err != nil {
-		return false, err
-	}
-	asked.objects = []*kube.Object{workload}
-	err = p.insist(ctx, "Kueue judges work of the "+asked.row.String(), func() bool { return p.isAdmitted(name) || p.whyPending(name) != "" })
-	return p.isAdmitted(name), err
+	return p.insist(ctx, "the probes are gone", allOf(len(objects), func(i int) bool {
+		return len(p.get(workloadKind, objects[i].GetName()))+len(p.get(kube.Pod, objects[i].GetName())) == 0
+	}))
 }

@@ -6,8 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // maxAmount stands for any larger quota, so that sums cannot overflow. It is 4 PiB, or 4,500 billion CPUs.
@@ -35,6 +37,10 @@ type holder struct {
 	spec struct {
 		Cohort, CohortName, ParentName string
 		QueueingStrategy, StopPolicy   string
+		NamespaceSelector              *metav1.LabelSelector
+		Preemption                     struct{ ReclaimWithinCohort string }
+		FairSharing                    struct{ Weight *resource.Quantity }
+		AdmissionScope                 struct{ AdmissionMode string }
 		ResourceGroups                 []struct {
 			Flavors []struct {
 				Name      string
@@ -45,6 +51,8 @@ type holder struct {
 	shares   []share
 	parent   *holder
 	children []*holder
+	// accounts caches its quota in each pool.
+	accounts map[pool]*account
 }
 
 func newHolder(d *document) *holder {
@@ -76,12 +84,59 @@ func (h *holder) root() *holder {
 	return h.parent.root()
 }
 
-// pool is one resource of one flavor, and how much of it each ClusterQueue uses.
-// Its sums follow Kueue's rules for cohorts. They only choose the size of a probe, and Kueue gives the verdict.
+func (h *holder) isStrict() bool { return h.spec.QueueingStrategy == "StrictFIFO" }
+
+// position is that of its document. A cohort that is only named has the position of a child.
+func (h *holder) position() yamlfile.Pos {
+	if h.document == nil {
+		return h.children[0].position()
+	}
+	return h.Pos
+}
+
+// contains reports whether another holder is h, or lies below it.
+func (h *holder) contains(other *holder) bool {
+	return other != nil && (other == h || h.contains(other.parent))
+}
+
+// subtree returns h and all holders below it, each after its children.
+func (h *holder) subtree() (all []*holder) {
+	for _, child := range h.children {
+		all = append(all, child.subtree()...)
+	}
+	return append(all, h)
+}
+
+// pool is one resource of one flavor.
 type pool struct {
 	flavor   string
 	resource corev1.ResourceName
-	used     map[*holder]int64
+}
+
+// pools returns those that the holder names, in the order of its document.
+func (h *holder) pools() (pools []pool) {
+	for _, share := range h.shares {
+		for _, quota := range share.quotas {
+			pools = append(pools, pool{share.flavor, quota.Name})
+		}
+	}
+	return pools
+}
+
+// quotaIn also returns the path of the quota in the holder's document. The path is empty if the holder has no such quota.
+func (h *holder) quotaIn(p pool) (quota resourceQuota, field string) {
+	for _, share := range h.shares {
+		if i := slices.IndexFunc(share.quotas, func(q resourceQuota) bool { return q.Name == p.resource }); i >= 0 && share.flavor == p.flavor {
+			return share.quotas[i], fmt.Sprintf("%s.resources[%d]", share.field, i)
+		}
+	}
+	return quota, ""
+}
+
+// quotaAt is the position of a nominal quota.
+func (h *holder) quotaAt(p pool) yamlfile.Pos {
+	_, field := h.quotaIn(p)
+	return h.at(field + ".nominalQuota")
 }
 
 func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
@@ -89,62 +144,4 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 		return maxAmount
 	}
 	return capacity.Of(corev1.ResourceList{name: quantity})[name]
-}
-
-func (p pool) quotaOf(h *holder) resourceQuota {
-	for _, share := range h.shares {
-		if i := slices.IndexFunc(share.quotas, func(q resourceQuota) bool { return q.Name == p.resource }); i >= 0 && share.flavor == p.flavor {
-			return share.quotas[i]
-		}
-	}
-	return resourceQuota{}
-}
-
-func (p pool) nominal(h *holder) int64 { return amountOf(p.resource, p.quotaOf(h).NominalQuota) }
-
-// whole is all the quota in a tree, lent or not.
-func (p pool) whole(h *holder) int64 {
-	total := p.nominal(h)
-	for _, child := range h.children {
-		total += p.whole(child)
-	}
-	return total
-}
-
-// subtree is a holder's own quota, and what its children lend.
-func (p pool) subtree(h *holder) int64 {
-	total := p.nominal(h)
-	for _, child := range h.children {
-		total += p.subtree(child) - p.kept(child)
-	}
-	return total
-}
-
-// kept is what a holder never lends.
-func (p pool) kept(h *holder) int64 {
-	if limit := p.quotaOf(h).LendingLimit; limit != nil {
-		return max(p.subtree(h)-amountOf(p.resource, *limit), 0)
-	}
-	return 0
-}
-
-func (p pool) usage(h *holder) int64 {
-	total := p.used[h]
-	for _, child := range h.children {
-		total += max(p.usage(child)-p.kept(child), 0)
-	}
-	return total
-}
-
-// available is how much more a holder can get without preemption.
-func (p pool) available(h *holder) int64 {
-	if h.parent == nil {
-		return max(p.subtree(h)-p.usage(h), 0)
-	}
-	fromParent := p.available(h.parent)
-	if limit := p.quotaOf(h).BorrowingLimit; limit != nil {
-		unusedInParent := p.subtree(h) - p.kept(h) - max(p.usage(h)-p.kept(h), 0)
-		fromParent = min(fromParent, max(unusedInParent+amountOf(p.resource, *limit), 0))
-	}
-	return max(p.kept(h)-p.usage(h), 0) + fromParent
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -12,16 +11,20 @@ import (
 )
 
 func (r *Result) fillReport() {
-	queues := &report.Queues{Rows: []report.QueueRow{}, Problems: slices.Concat(r.problems, r.rowProblems()), Warnings: r.warnings, Workloads: r.verdicts}
+	accepted := r.accept()
+	queues := &report.Queues{Rows: []report.QueueRow{}, Accepted: accepted, Problems: slices.Concat(r.problems, r.rowProblems()), Warnings: r.warnings, Workloads: r.verdicts}
 	for _, problem := range r.problems {
 		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration/" + problem.At, Status: report.Failed, Reason: problem.String()})
 	}
 	for _, each := range r.rows {
-		queues.Rows = append(queues.Rows, each.cells())
-		r.Report.Scenarios = append(r.Report.Scenarios, each.result())
+		// After an interrupt, a row may have nothing to show.
+		if each.runs != "" {
+			queues.Rows = append(queues.Rows, each.cells())
+			r.Report.Scenarios = append(r.Report.Scenarios, each.result())
+		}
 	}
-	if len(r.rows) > 0 {
-		for _, h := range slices.Concat(byName(r.cohorts), byName(r.clusterQueues)) {
+	if r.isComplete {
+		for _, h := range r.holders() {
 			if h.parent == nil {
 				queues.Trees = append(queues.Trees, r.treeOf(h))
 			}
@@ -48,31 +51,16 @@ func (r *Result) rowProblems() (problems []report.Finding) {
 	return problems
 }
 
-func (r *row) cells() report.QueueRow {
-	cells := report.QueueRow{
-		Namespace: r.local.namespace, LocalQueue: r.local.name, ClusterQueue: r.local.spec.ClusterQueue, Flavor: cmp.Or(r.share.flavor, notApplicable),
-		Runs: r.runs, Guaranteed: notApplicable, WithBorrowing: notApplicable, TakesBack: cmp.Or(r.takesBack, notApplicable), Failed: len(r.failed) > 0,
-	}
-	if r.runs == noQuota {
-		cells.Guaranteed, cells.WithBorrowing = describe(nil), describe(nil)
-	}
-	if r.runs == yes {
-		cells.Guaranteed, cells.WithBorrowing = describePart(r.guaranteed, r.nominal), describe(r.borrowing)
-	}
-	if r.limit != "" {
-		cells.WithBorrowing += " (" + r.limit + ")"
-	}
-	return cells
-}
-
 // result is the row as a test case, for JUnit.
 func (r *row) result() report.Scenario {
 	result := report.Scenario{Name: path.Join(r.local.namespace, r.local.name, r.share.flavor), Description: "What the " + r.String() + " gets.", Status: report.Passed}
 	switch {
 	case len(r.failed) > 0:
 		result.Status, result.Reason = report.Failed, fmt.Sprintf("%s: the %s %s", r.failed[0].At, r, r.failed[0].Text)
-	case r.runs != yes:
+	case !r.isMeasurable():
 		result.Status, result.Reason = report.Skipped, r.runs
+	case r.guaranteed == nil:
+		result.Status, result.Reason = report.Skipped, "its guarantee was "+notMeasured
 	}
 	return result
 }
@@ -84,7 +72,7 @@ func (r *Result) treeOf(h *holder) report.QueueTree {
 	}
 	for _, share := range h.shares {
 		for _, quota := range share.quotas {
-			if r.isRequested(quota.Name) && (tree.Kind == "ClusterQueue" || !quota.NominalQuota.IsZero()) {
+			if tree.Kind == "ClusterQueue" || !quota.NominalQuota.IsZero() {
 				tree.Shares = append(tree.Shares, r.shareOf(h, pool{flavor: share.flavor, resource: quota.Name}))
 			}
 		}
@@ -98,18 +86,23 @@ func (r *Result) treeOf(h *holder) report.QueueTree {
 // shareOf shows the most that any LocalQueue of a ClusterQueue got. For a holder without one, it shows the quota that it brings.
 func (r *Result) shareOf(h *holder, of pool) report.Share {
 	var guaranteed, most int64
-	isUsed := false
+	share := report.Share{Flavor: of.flavor, Resource: string(of.resource), Text: fmt.Sprintf("has %s to lend", quantityText(of.resource, h.account(of).subtree-h.account(of).kept))}
+	if len(h.children) > 0 {
+		share.Text = fmt.Sprintf("has %s of its own", quantityText(of.resource, h.account(of).nominal))
+	}
 	for _, each := range r.rows {
-		if each.queue == h && each.share.flavor == of.flavor {
-			guaranteed, most, isUsed = max(guaranteed, each.guaranteed[of.resource]), max(most, each.borrowing[of.resource]), true
+		switch {
+		case each.queue != h || each.share.flavor != of.flavor:
+		case each.isMeasurable() && each.isNoLimit(of.resource, each.most[of.resource]):
+			share.Text = "no limit"
+		case each.isMeasurable():
+			guaranteed, most = max(guaranteed, each.guaranteed[of.resource]), max(most, each.borrowing[of.resource])
+			share.Text = fmt.Sprintf("%s guaranteed, %s more by borrowing", quantityText(of.resource, guaranteed), quantityText(of.resource, max(most-guaranteed, 0)))
+		case most == 0:
+			share.Text = "runs: " + each.runs
 		}
 	}
-	borrowed := max(most-guaranteed, 0)
-	percent := func(amount int64) float64 { return 100 * float64(amount) / float64(max(of.whole(h.root()), 1)) }
-	share := report.Share{Flavor: of.flavor, Resource: string(of.resource), Guaranteed: percent(guaranteed), Borrowed: percent(borrowed)}
-	share.Text = fmt.Sprintf("%s guaranteed, %s more by borrowing", quantityText(of.resource, guaranteed), quantityText(of.resource, borrowed))
-	if !isUsed {
-		share.Text = fmt.Sprintf("has %s to lend", quantityText(of.resource, of.nominal(h)))
-	}
+	percent := func(amount int64) float64 { return 100 * float64(amount) / float64(max(h.root().account(of).whole, 1)) }
+	share.Guaranteed, share.Borrowed = percent(guaranteed), percent(max(most-guaranteed, 0))
 	return share
 }

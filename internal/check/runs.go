@@ -6,132 +6,209 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// measureRuns submits a small Job for each row, in waves. A Job that fails beside others is tried again, since they may have had its quota.
-func (m *measurer) measureRuns(ctx context.Context) error {
-	for waiting := m.rowsWithQuota(); len(waiting) > 0; {
-		var wave []*probe
-		strict := sets.New[*holder]()
-		for _, r := range waiting {
-			// Under StrictFIFO, one Job that cannot run holds up the others.
-			if r.queue != nil && r.queue.spec.QueueingStrategy == "StrictFIFO" {
-				if strict.Has(r.queue) {
-					continue
-				}
-				strict.Insert(r.queue)
-			}
-			wave = append(wave, r.smallProbe())
-		}
-		if err := m.runWave(ctx, wave); err != nil {
-			return err
-		}
-		waiting = slices.DeleteFunc(waiting, func(r *row) bool { return r.runs != "" })
-	}
-	return m.checkUnusedQueues(ctx)
+// attempt is the small Jobs of one row.
+type attempt struct {
+	row *row
+	// waiting are the Jobs without a final outcome.
+	waiting []*probe
+	ran     bool
+	// failures has each Job that did not run, in order.
+	failures []failure
 }
 
-func (m *measurer) runWave(ctx context.Context, wave []*probe) error {
-	outcomes, err := m.run(ctx, wave)
+type failure struct {
+	*probe
+	outcome
+}
+
+// measureRuns submits small Jobs for each row, in waves. A Job that fails beside others is tried again, since they may have had its quota.
+func (m *measurer) measureRuns(ctx context.Context) error {
+	attempts, err := m.startAttempts(ctx)
 	if err != nil {
 		return err
 	}
-	anyRan := slices.ContainsFunc(wave, func(p *probe) bool { return outcomes[p].by == "" })
-	for _, p := range wave {
-		switch r, result := p.row, outcomes[p]; {
-		case result.by == "" && m.tookAnotherFlavor(p):
-			r.runs = notMeasured
-			m.warnf("", r.queue.at(r.field), "the %s was not measured, because an earlier flavor tolerates every taint, and so took the probe", r)
-		case result.by == "":
-			r.runs = yes
-		case !anyRan:
-			r.runs = no
-			at, hint := m.causeOf(r, result)
-			r.fail(at, "cannot run a Job that asks for %s%s%s", describe(p.total()), hint, m.withQueueState(r, result))
+	for len(attempts) > 0 {
+		m.done.Store(int64(len(m.rows) - len(attempts)))
+		if err := m.runWave(ctx, nextWave(attempts)); err != nil {
+			return err
 		}
+		isOver := func(t *attempt) bool { return len(t.waiting) == 0 }
+		for _, t := range attempts {
+			if isOver(t) {
+				m.conclude(t)
+			}
+		}
+		attempts = slices.DeleteFunc(attempts, isOver)
 	}
-	return m.withdraw(ctx, wave...)
+	m.failUnusedQueues()
+	return nil
 }
 
-func (m *measurer) tookAnotherFlavor(p *probe) bool {
-	flavors := m.flavorsOf(p)
+// startAttempts gives a verdict to each row that needs no Job, and returns an attempt for each other row.
+func (m *measurer) startAttempts(ctx context.Context) (attempts []*attempt, _ error) {
+	for _, r := range m.rows {
+		switch _, isBroken := m.broken[r.queue]; {
+		case r.isHeld() && r.queue != nil && !isBroken:
+			r.runs = held
+		case r.flavor != nil && !r.hasQuota() && slices.ContainsFunc(r.siblings, (*row).hasQuota):
+			// The team is meant to get nothing of this flavor.
+			r.runs = noQuota
+		case len(r.quotas) > 0 && len(r.shapes) == 0:
+			if err := m.tryQuotaOnly(ctx, r); err != nil {
+				return nil, err
+			}
+		default:
+			r.smalls = r.smallProbes()
+			attempts = append(attempts, &attempt{row: r, waiting: slices.Clone(r.smalls)})
+		}
+	}
+	return attempts, nil
+}
+
+// smallProbes returns a small Job for each device that the row should get, or one without a device.
+func (r *row) smallProbes() (probes []*probe) {
+	for _, name := range r.deviceNames() {
+		probes = append(probes, r.smallProbe(r.shapeFor(name)))
+	}
+	if probes == nil {
+		probes = append(probes, r.smallProbe(r.shapeFor(corev1.ResourceCPU)))
+	}
+	return probes
+}
+
+// tryQuotaOnly asks for a little of a row whose resources no pod of these nodes can ask for.
+func (m *measurer) tryQuotaOnly(ctx context.Context, r *row) error {
+	amounts := capacity.Amounts{}
+	for name := range r.most {
+		if r.most[name] > 0 || !r.hasQuota() {
+			amounts[name] = unitOf(name)
+		}
+	}
+	p := r.exactProbe(amounts)
+	if err := m.try(ctx, p); err != nil {
+		return err
+	}
+	r.runs, r.smalls = cmp.Or(r.offNodes, quotaOnly), []*probe{p}
+	if !p.admitted {
+		r.runs = no
+		m.failRuns(failure{p, outcome{by: byKueue, reason: p.refusal}})
+	}
+	return nil
+}
+
+// nextWave takes a Job of each attempt, as far as the quotas should let them run together.
+func nextWave(attempts []*attempt) (wave []*attempt) {
+	used, strict := ledger{}, sets.New[*holder]()
+	for _, t := range attempts {
+		p := t.waiting[0]
+		if queue := t.row.queue; queue != nil {
+			// Under StrictFIFO, one Job that cannot run holds up the others.
+			isPossible := ledger(nil).fits(p)
+			if strict.Has(queue) || isPossible && !used.fits(p) {
+				continue
+			}
+			if queue.isStrict() {
+				strict.Insert(queue)
+			}
+			if isPossible {
+				used.book(p, 1)
+			}
+		}
+		wave = append(wave, t)
+	}
+	return wave
+}
+
+func (m *measurer) runWave(ctx context.Context, wave []*attempt) error {
+	var probes []*probe
+	for _, t := range wave {
+		probes = append(probes, t.waiting[0])
+	}
+	outcomes, err := m.kueue.run(ctx, probes)
+	if err != nil {
+		return err
+	}
+	anyRan := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].by == "" })
+	anyAdmitted := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].by != byKueue })
+	for _, t := range wave {
+		p := t.waiting[0]
+		result := outcomes[p]
+		switch a, _ := p.sets[0].shape.conflict(); {
+		case a != nil && result.by != byKueue:
+			// Kueue gives the pod one of the two labels at random, so it does not count if it ran.
+			t.failures = append(t.failures, failure{p, outcome{}})
+		case result.by == "" && tookAnotherFlavor(p, result):
+			t.row.runs = notMeasured
+		case result.by == "":
+			t.ran = true
+		case anyRan, anyAdmitted && result.by == byKueue:
+			continue
+		default:
+			t.failures = append(t.failures, failure{p, result})
+		}
+		t.waiting = t.waiting[1:]
+		t.retryWithoutDevice(p)
+	}
+	return m.kueue.withdraw(ctx, probes...)
+}
+
+// retryWithoutDevice adds a Job without a device, once all with one have failed. That tells whether the row can run anything.
+func (t *attempt) retryWithoutDevice(last *probe) {
+	plain := t.row.shapeFor(corev1.ResourceCPU)
+	hasBasics := slices.ContainsFunc(basics, t.row.covers)
+	if len(t.waiting) == 0 && !t.ran && t.row.runs == "" && len(last.sets[0].shape.devices) > 0 && len(plain.devices) == 0 && hasBasics && plain.isPromising() {
+		t.waiting = append(t.waiting, t.row.smallProbe(plain))
+	}
+}
+
+func tookAnotherFlavor(p *probe, result outcome) bool {
 	return slices.ContainsFunc(resourcesOf(p.row.nominal), func(name corev1.ResourceName) bool {
-		return flavors[string(name)] != nil && flavors[string(name)] != p.row.share.flavor
+		return result.flavors[string(name)] != nil && result.flavors[string(name)] != p.row.share.flavor
 	})
 }
 
-// rowsWithQuota leaves out each flavor of which a team is meant to get nothing, unless it has no other.
-func (m *measurer) rowsWithQuota() (rows []*row) {
-	hasQuota := func(r *row) bool { return len(withoutZeros(r.mostByQuota())) > 0 }
-	for _, r := range m.rows {
-		switch {
-		case len(r.quotas) > 0 && len(r.nominal) == 0:
-			r.runs = notMeasured
-		case r.flavor != nil && !hasQuota(r) && slices.ContainsFunc(m.rows, func(other *row) bool { return other.local == r.local && hasQuota(other) }):
-			r.runs = noQuota
-		default:
-			rows = append(rows, r)
+// conclude fills in the column Runs.
+func (m *measurer) conclude(t *attempt) {
+	r := t.row
+	switch {
+	case r.runs == notMeasured:
+		m.warnf(findingID("flavor-not-reached", r.queue.name, r.share.flavor), r.queue.at(r.field),
+			"the %s was not measured, because an earlier flavor tolerates every taint, and so took the probe", r)
+	case !t.ran:
+		r.runs = no
+		m.failRuns(t.failures[0])
+	default:
+		r.runs = cmp.Or(r.offNodes, yes)
+		for _, failed := range t.failures {
+			r.without = append(r.without, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), func(name corev1.ResourceName) bool { return !r.covers(name) })...)
+			m.failRuns(failed)
 		}
 	}
-	return rows
 }
 
-// smallProbe asks for a little of each resource that the row should get. Every real Job needs CPU and memory, so it asks for those in any case.
-// It leaves the rest to the namespace's defaults, as a team's Job would.
-func (r *row) smallProbe() *probe {
-	most := r.mostByQuota()
-	requests := capacity.Amounts{}
-	for name := range r.nominal {
-		switch {
-		case name == corev1.ResourceCPU:
-			requests[name] = cmp.Or(min(100, most[name]), 100)
-		case name == corev1.ResourceMemory:
-			requests[name] = 32 << 20
-		case most[name] > 0 || len(withoutZeros(most)) == 0:
-			requests[name] = unitOf(name)
+func (m *measurer) failRuns(failed failure) {
+	r, result := failed.row, failed.outcome
+	why := m.causeOf(failed)
+	// A Workload says only that its ClusterQueue is inactive.
+	if reason, isBroken := m.broken[r.queue]; isBroken && result.by != "" {
+		result.reason += ": " + reason
+	}
+	r.fail(why.id, why.at, "cannot run a Job that asks for %s%s%s", describe(failed.total()), why.hint, result)
+}
+
+// failUnusedQueues fails the broken ClusterQueues that have no row.
+func (m *measurer) failUnusedQueues() {
+	for _, queue := range byName(m.clusterQueues) {
+		if reason, isBroken := m.broken[queue]; isBroken && !m.hasLocalQueue(queue) {
+			why := m.whyInactive(queue)
+			m.failf(why.id, why.at, "the %s cannot run work%s%s", queue.document, why.hint, outcome{by: byKueue, reason: reason})
 		}
 	}
-	if len(requests) == 0 {
-		requests[corev1.ResourceCPU] = 100
-	}
-	for name := range requests {
-		requests[name] = max(requests[name], r.rules.least[name])
-	}
-	if r.rules.quota == nil {
-		return &probe{row: r, sets: []podSet{{count: 1, requests: requests}}}
-	}
-	return &probe{row: r, sets: r.completed([]podSet{{count: 1, requests: requests}})}
-}
-
-// withQueueState adds Kueue's reason why the ClusterQueue is inactive, since a Workload says only that it is.
-func (m *measurer) withQueueState(r *row, result outcome) string {
-	if active := m.condition(clusterQueueKind, r.local.spec.ClusterQueue, "Active"); active.Status == metav1.ConditionFalse {
-		result.reason += ": " + active.Message
-	}
-	return result.String()
-}
-
-// checkUnusedQueues looks at the ClusterQueues that no probe has reached.
-func (m *measurer) checkUnusedQueues(ctx context.Context) error {
-	unused := slices.DeleteFunc(byName(m.clusterQueues), m.hasLocalQueue)
-	isInactive := func(queue *holder) bool {
-		return m.condition(clusterQueueKind, queue.name, "Active").Status != metav1.ConditionTrue
-	}
-	if _, err := m.await(ctx, restTime, func() bool { return !slices.ContainsFunc(unused, isInactive) }); err != nil {
-		return err
-	}
-	for _, queue := range unused {
-		if isInactive(queue) {
-			at, hint := m.whyInactive(queue)
-			reason := outcome{by: byKueue, reason: m.condition(clusterQueueKind, queue.name, "Active").Message}
-			m.refusef(cmp.Or(at, queue.Pos), "the %s cannot run work%s%s", queue.document, hint, reason)
-		}
-	}
-	return nil
 }
 
 func (c *configuration) hasLocalQueue(queue *holder) bool {

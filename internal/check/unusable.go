@@ -1,13 +1,12 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 // usualResources has the name that pods ask for, by a word that people write for it.
@@ -15,29 +14,44 @@ var usualResources = map[string]string{
 	"cpu": "cpu", "cpus": "cpu", "memory": "memory", "mem": "memory", "gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "tpu": "google.com/tpu",
 }
 
-// checkQuotas fails a quota that no real Job can use. The probes cannot ask for such a one, or can get by on borrowing.
+// checkQuotas fails a quota that no real Job can use, and names each one that was measured only with Workloads.
 func (r *Result) checkQuotas() {
-	for _, h := range slices.Concat(byName(r.cohorts), byName(r.clusterQueues)) {
-		for _, share := range h.shares {
-			for i, quota := range share.quotas {
-				r.checkQuota(h, h.at(fmt.Sprintf("%s.resources[%d].nominalQuota", share.field, i)), quota)
-			}
+	for _, h := range r.holders() {
+		for _, p := range h.pools() {
+			r.checkQuota(h, p)
 		}
 	}
 }
 
-func (r *Result) checkQuota(h *holder, at yamlfile.Pos, quota resourceQuota) {
+func (r *Result) checkQuota(h *holder, p pool) {
 	// No container starts with less memory.
 	const leastMemory = 1 << 20
-	hasFailedThere := func(each *row) bool { return len(each.failed) > 0 && each.failed[0].At == at.String() }
-	meant := usualResources[strings.ToLower(string(quota.Name))]
-	switch amount := amountOf(quota.Name, quota.NominalQuota); {
-	case quota.Name == corev1.ResourceMemory && amount > 0 && amount < leastMemory && !slices.ContainsFunc(r.rows, hasFailedThere):
-		r.refusef(at, "the memory quota of the %s is %d bytes, in which no Job can run; give it a unit such as Gi", h.document, amount)
-	case r.isRequested(quota.Name) || quota.Name == corev1.ResourcePods:
-	case meant != "" && !r.derived.Has(quota.Name):
-		r.refusef(at, "the %s has quota for %q, which no pod can ask for; did you mean %q? If Kueue's Configuration makes it, name that file too", h.document, quota.Name, meant)
+	name, at, amount := p.resource, h.quotaAt(p), h.account(p).nominal
+	hasFailedThere := func(each *row) bool {
+		return slices.ContainsFunc(each.failed, func(f report.Finding) bool { return f.At == at.String() })
+	}
+	// A row that runs nothing has its own failure, and one that is held or runs elsewhere needs no nodes.
+	needsNodes := func(each *row) bool {
+		return each.share.flavor == p.flavor && each.most[name] > 0 && h.root().contains(each.queue) && (each.runs == yes || each.runs == quotaOnly)
+	}
+	meant := usualResources[strings.ToLower(string(name))]
+	switch {
+	case name == corev1.ResourceMemory && amount > 0 && amount < leastMemory && !slices.ContainsFunc(r.rows, hasFailedThere):
+		r.failf(findingID("memory-unit", h.name, p.flavor), at, "the memory quota of the %s is %d bytes, in which no Job can run; give it a unit such as Gi", h.document, amount)
+	case r.policy.ignores(name) && amount > 0:
+		r.warnOnce(findingID("ignored-quota", string(name)), at, "the quota for %s limits nothing, because Kueue's Configuration excludes or replaces that resource", name)
+	case isBasic(name) || name == corev1.ResourcePods || r.onNodes.Has(name):
+	case r.isDerived(name):
+		r.warnOnce(findingID("quota-only", string(name)), at, "the quota for %s was measured with Workloads that ask for it by name; whether the nodes can give it was not", name)
+	case r.isRequested(name):
+		if amount > 0 && slices.ContainsFunc(r.rows, needsNodes) {
+			r.failf(findingID("not-on-nodes", p.flavor, string(name)), at, "no node has %s, so no pod that asks for it can run%s; its quota was measured with Workloads. If only those use it, accept this finding; %s",
+				name, suggestion(string(name), strings.Split(joinNames(r.onNodes.UnsortedList(), " "), " ")), poolRemedy)
+		}
+	case meant != "":
+		r.failf(findingID("not-a-resource", string(name)), at,
+			"the %s has quota for %q, which no pod can ask for; did you mean %q? If Kueue's Configuration makes it, name that file too", h.document, name, meant)
 	default:
-		r.warnf("", at, "the quota for %s was not measured, because no pod asks for that itself", quota.Name)
+		r.warnOnce(findingID("quota-only", string(name)), at, "the quota for %s was measured only with Workloads, because no pod can ask for that itself", name)
 	}
 }

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing/fstest"
 
 	yamlv3 "go.yaml.in/yaml/v3"
-	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -32,53 +33,79 @@ func (r *Result) Write(dir string) error {
 	}
 	w.file(ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", objects...)
 	settings := map[string]any{"simulation": map[string]any{"nodes": r.profile.Simulation.Nodes}}
-	if kueue := r.profile.Components["kueue"].Settings; len(kueue) > 0 {
+	if kueue := r.forProbes(r.profile).Components["kueue"].Settings; len(kueue) > 0 {
 		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueue}}
 	}
 	w.file(ProfileName, "The nodes that were measured. The guarantees choose them by their host names.", settings)
 	for _, each := range r.rows {
 		w.writeRow(each)
 	}
-	for i, probes := range r.guarantees {
+	for i, each := range r.guarantees {
 		s := w.begin(strings.TrimSuffix(fmt.Sprint("guaranteed-", i+1), "-1"), "All queues use their nominal quota in full, at the same time.")
-		jobs := s.apply("nominal", probes...)
-		if len(jobs) > 0 {
-			s.expectPlaced("each pod is placed", jobs)
-			s.end()
-		}
+		s.expectPlaced("each pod is placed", s.apply("nominal", each.jobs...))
+		s.expectAdmitted("the quota that takes no room on nodes is admitted", s.apply("counted", each.workloads...))
+		s.end()
 	}
 	return w.err
 }
 
 func (w *scenarioWriter) writeRow(r *row) {
-	if r.runs != yes && r.runs != no {
+	if !r.isMeasurable() && r.runs != no {
 		return
 	}
 	folder := path.Join(r.local.namespace, r.local.name, r.share.flavor)
-	s := w.begin(folder+"/runs", fmt.Sprintf("A small Job of the %s is admitted, and its pod is placed.", r))
-	s.expectPlaced("its pod is placed", s.apply("small", r.smallProbe()))
-	s.end()
+	for i, p := range r.smalls {
+		s := w.begin(strings.TrimSuffix(fmt.Sprint(folder, "/runs-", i+1), "-1"), fmt.Sprintf("The %s runs a small Job that asks for %s.", r, describe(p.total())))
+		if p.isQuotaOnly() {
+			s.expectAdmitted("it is admitted", s.apply("small", p))
+		} else {
+			s.expectPlaced("its pod is placed", s.apply("small", p))
+		}
+		s.end()
+	}
 	if r.runs == no {
 		return
 	}
 
-	s = w.begin(folder+"/borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)))
-	s.expectAdmitted("all of it is admitted", s.apply("most", r.probeOf(r.borrowing)))
+	s := w.begin(folder+"/borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)))
+	s.expectAdmitted("all of it is admitted", s.apply("most", r.wholeProbe(r.borrowing)))
 	if r.beyond != nil {
-		more := s.apply("more", r.probeOf(r.beyond))
+		more := s.apply("more", r.wholeProbe(r.beyond))
 		queue := map[string]any{"apiVersion": clusterQueueKind.GroupVersion().String(), "kind": clusterQueueKind.Kind}
 		queue["metadata"], queue["status"] = map[string]any{"name": r.queue.name}, map[string]any{"pendingWorkloads": 1}
 		s.steps = append(s.steps, step{Name: "Kueue has seen one more Job", Expect: []any{queue}})
-		s.steps = append(s.steps, step{Name: "that Job waits", Hold: patternsOf(more, "spec", func(*batchv1.Job) any { return map[string]any{"suspend": true} }), For: "2s"})
+		s.steps = append(s.steps, step{Name: "that Job waits", Hold: admissionPatterns(more, false), For: "2s"})
 	}
 	s.end()
 
-	if r.takesBack == yes {
-		s = w.begin(folder+"/takes-back", fmt.Sprintf("The %s gets its own quota while the others have borrowed it.", r))
-		s.expectAdmitted("the others have all that they can get", s.apply("others", r.lent...))
-		s.expectAdmitted("it gets its own quota", s.apply("own", r.claim))
+	for _, each := range r.reclaims {
+		if each.verdict != yes || slices.ContainsFunc(each.lent, (*probe).needsWorkload) {
+			// Nothing would end a Workload that Kueue evicts, so only Jobs can show that the quota comes back.
+			continue
+		}
+		name, whose := "/takes-back", "its own quota"
+		if each.owner != r.queue {
+			name, whose = name+"-"+each.owner.name, "the quota of its Cohort "+each.owner.name
+		}
+		s = w.begin(folder+name, fmt.Sprintf("The %s gets %s while the others have borrowed it.", r, whose))
+		s.expectAdmitted("the others have all that they can get", s.apply("others", each.lent...))
+		s.expectAdmitted("it gets "+whose, s.apply("own", each.claim))
 		s.end()
 	}
+}
+
+// needsWorkload reports whether a probe asks for something that no Job can: a resource that only has a quota, or huge pages alone.
+func (p *probe) needsWorkload() bool {
+	return slices.ContainsFunc(p.sets, func(set podSet) bool {
+		return slices.ContainsFunc(resourcesOf(set.requests), func(name corev1.ResourceName) bool {
+			return !p.row.isRequested(name) || isDevice(name) && isBytes(name) && set.requests[corev1.ResourceCPU]+set.requests[corev1.ResourceMemory] == 0
+		})
+	})
+}
+
+// isQuotaOnly reports whether a probe's pods cannot be placed on these nodes, by design.
+func (p *probe) isQuotaOnly() bool {
+	return p.sets[0].shape.isOffNodes() || slices.ContainsFunc(resourcesOf(p.total()), p.row.counted.Has)
 }
 
 // scenarioWriter keeps the first error, and writes nothing after it.
@@ -123,7 +150,11 @@ func (w *scenarioWriter) begin(folder, description string) *draft {
 	return &draft{scenarioWriter: w, folder: folder, description: description}
 }
 
+// end writes the scenario, unless it has no step.
 func (d *draft) end() {
+	if len(d.steps) == 0 {
+		return
+	}
 	var text strings.Builder
 	encoder := yamlv3.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -138,39 +169,59 @@ func (d *draft) end() {
 	d.text(d.folder+"/scenario.yaml", text.String())
 }
 
-// apply writes the probes' Jobs into a file, and adds the step that applies it.
-func (d *draft) apply(name string, probes ...*probe) (jobs []*batchv1.Job) {
+// apply writes the probes into a file, as Jobs where it can, and adds the step that applies it.
+func (d *draft) apply(name string, probes ...*probe) (objects []*kube.Object) {
 	for i, p := range probes {
-		jobs = append(jobs, p.jobs(fmt.Sprintf("%s-%d", name, i+1))...)
+		build := p.jobs
+		if p.needsWorkload() {
+			build = p.workloads
+		}
+		built, err := build(fmt.Sprintf("%s-%d", name, i+1))
+		objects, d.err = append(objects, built...), cmp.Or(d.err, err)
 	}
 	var documents []any
-	for _, job := range jobs {
-		object, err := kube.Untyped(kube.Job, job)
-		if d.err = cmp.Or(d.err, err); err == nil {
-			delete(object.Object, "status")
-			documents = append(documents, object.Object)
-		}
+	for _, object := range objects {
+		documents = append(documents, object.Object)
 	}
-	if len(jobs) > 0 {
+	if len(objects) > 0 {
 		d.file(d.folder+"/"+name+".yaml", d.description, documents...)
 		d.steps = append(d.steps, step{Apply: name + ".yaml"})
 	}
-	return jobs
+	return objects
 }
 
-func (d *draft) expectPlaced(name string, jobs []*batchv1.Job) {
-	d.steps = append(d.steps, step{Name: name, Expect: patternsOf(jobs, "status", func(job *batchv1.Job) any { return map[string]any{"ready": *job.Spec.Parallelism} })})
+func (d *draft) expect(name string, patterns []any) {
+	if len(patterns) > 0 {
+		d.steps = append(d.steps, step{Name: name, Expect: patterns})
+	}
 }
 
-func (d *draft) expectAdmitted(name string, jobs []*batchv1.Job) {
-	d.steps = append(d.steps, step{Name: name, Expect: patternsOf(jobs, "spec", func(*batchv1.Job) any { return map[string]any{"suspend": false} })})
-}
-
-func patternsOf(jobs []*batchv1.Job, field string, value func(*batchv1.Job) any) (patterns []any) {
+func (d *draft) expectPlaced(name string, jobs []*kube.Object) {
+	var patterns []any
 	for _, job := range jobs {
-		patterns = append(patterns, map[string]any{
-			"apiVersion": "batch/v1", "kind": "Job", "metadata": map[string]any{"namespace": job.Namespace, "name": job.Name}, field: value(job),
-		})
+		patterns = append(patterns, patternOf(job, "status", map[string]any{"ready": kube.Field[int64](job, "spec", "parallelism")}))
+	}
+	d.expect(name, patterns)
+}
+
+func (d *draft) expectAdmitted(name string, objects []*kube.Object) {
+	d.expect(name, admissionPatterns(objects, true))
+}
+
+func admissionPatterns(objects []*kube.Object, isAdmitted bool) (patterns []any) {
+	status := map[bool]string{true: "True", false: "False"}[isAdmitted]
+	for _, object := range objects {
+		if object.GroupVersionKind() == kube.Job {
+			patterns = append(patterns, patternOf(object, "spec", map[string]any{"suspend": !isAdmitted}))
+		} else {
+			patterns = append(patterns, patternOf(object, "status", map[string]any{"conditions": []any{map[string]any{"type": "QuotaReserved", "status": status}}}))
+		}
 	}
 	return patterns
+}
+
+func patternOf(object *kube.Object, field string, value any) any {
+	return map[string]any{
+		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(), "metadata": map[string]any{"namespace": object.GetNamespace(), "name": object.GetName()}, field: value,
+	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // startTimeout is how long etcd and the API server may each take to start.
@@ -146,4 +147,11 @@ func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "10.96.0.0/16")
 	return os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)
+}
+
+// enableCloudPlugins gives the API server the admission plugin that the cloud of its nodes runs.
+func enableCloudPlugins(server *envtest.APIServer, simulation profile.Simulation) {
+	if simulation.ToleratesDevices() {
+		server.Configure().Append("enable-admission-plugins", "ExtendedResourceToleration")
+	}
 }

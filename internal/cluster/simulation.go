@@ -41,6 +41,7 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 		server.Configure().Set("watch-cache", "false")
 		// A fake gives each namespace its default ServiceAccount, so the server can check and complete pods as it does on a cluster.
 		server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
+		enableCloudPlugins(server, s.Profile.Simulation)
 		return nil
 	})
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Queues is what a check has measured.
@@ -16,19 +18,35 @@ type Queues struct {
 	Trees    []QueueTree `json:"trees,omitempty"`
 	Problems []Finding   `json:"problems,omitempty"`
 	Warnings []Finding   `json:"warnings,omitempty"`
+	// Accepted are the findings that a profile accepts. They are not among the problems and warnings.
+	Accepted []Accepted `json:"accepted,omitempty"`
 }
 
 // QueueRow is what one LocalQueue gets of one flavor.
 type QueueRow struct {
-	Namespace     string `json:"namespace"`
-	LocalQueue    string `json:"localQueue"`
-	ClusterQueue  string `json:"clusterQueue"`
-	Flavor        string `json:"flavor"`
-	Runs          string `json:"runs"`
-	Guaranteed    string `json:"guaranteed"`
-	WithBorrowing string `json:"withBorrowing"`
-	TakesBack     string `json:"takesBack"`
-	Failed        bool   `json:"failed,omitempty"`
+	Namespace  string `json:"namespace"`
+	LocalQueue string `json:"localQueue"`
+	// StandIn is set if the files have no such LocalQueue.
+	StandIn       bool    `json:"standIn,omitempty"`
+	ClusterQueue  string  `json:"clusterQueue"`
+	Flavor        string  `json:"flavor"`
+	Runs          string  `json:"runs"`
+	Guaranteed    string  `json:"guaranteed"`
+	WithBorrowing string  `json:"withBorrowing"`
+	AllWant       string  `json:"allWant"`
+	TakesBack     string  `json:"takesBack"`
+	Failed        bool    `json:"failed,omitempty"`
+	Amounts       Amounts `json:"amounts"`
+}
+
+// Amounts are a row's cells as numbers: CPU in cores, memory and storage in bytes, and devices by their count. What was not measured is left out.
+type Amounts struct {
+	Nominal       map[corev1.ResourceName]float64 `json:"nominal,omitempty"`
+	Guaranteed    map[corev1.ResourceName]float64 `json:"guaranteed,omitempty"`
+	WithBorrowing map[corev1.ResourceName]float64 `json:"withBorrowing,omitempty"`
+	AllWant       map[corev1.ResourceName]float64 `json:"allWant,omitempty"`
+	// NoLimit names the resources whose quota is too large to limit anything.
+	NoLimit []corev1.ResourceName `json:"noLimit,omitempty"`
 }
 
 // QueueTree is a cohort or a ClusterQueue.
@@ -57,13 +75,32 @@ type Finding struct {
 	Text string `json:"text"`
 }
 
-func (f Finding) String() string { return f.At + ": " + f.Text }
+func (f Finding) String() string {
+	if f.ID == "" {
+		return f.At + ": " + f.Text
+	}
+	return fmt.Sprintf("%s: %s\n  id: %s", f.At, f.Text, f.ID)
+}
 
-var queueHeadings = []string{"LocalQueue", "ClusterQueue", "Flavor", "Runs", "Guaranteed", "With borrowing", "Takes back"}
+// Accepted is a finding, and the reason for which a profile accepts it.
+type Accepted struct {
+	Finding
+	Reason string `json:"reason"`
+}
+
+func (a Accepted) String() string {
+	return fmt.Sprintf("%s\n  accepted because: %s", a.Finding, a.Reason)
+}
+
+var queueHeadings = []string{"LocalQueue", "ClusterQueue", "Flavor", "Runs", "Guaranteed", "With borrowing", "When all want", "Takes back"}
 
 // Cells returns the row as a table has it.
 func (r QueueRow) Cells() []string {
-	return []string{r.Namespace + "/" + r.LocalQueue, r.ClusterQueue, r.Flavor, r.Runs, r.Guaranteed, r.WithBorrowing, r.TakesBack}
+	name := r.Namespace + "/" + r.LocalQueue
+	if r.StandIn {
+		name += " (stand-in)"
+	}
+	return []string{name, r.ClusterQueue, r.Flavor, r.Runs, r.Guaranteed, r.WithBorrowing, r.AllWant, r.TakesBack}
 }
 
 // Headings returns those of the table.
@@ -80,6 +117,9 @@ func (q *Queues) Print(out io.Writer) {
 	}
 	_ = table.Flush()
 	q.printWorkloads(out)
+	for _, accepted := range q.Accepted {
+		fmt.Fprintf(out, "\naccepted: %s\n", accepted)
+	}
 	for _, warning := range q.Warnings {
 		fmt.Fprintf(out, "\nwarning: %s\n", warning)
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -55,6 +56,11 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 		return p, document.Errorf("%w", err)
 	}
 	merged.KnownFailures = slices.Concat(p.KnownFailures, own.KnownFailures)
+	merged.AcceptedAt = map[string]yamlfile.Pos{}
+	maps.Copy(merged.AcceptedAt, p.AcceptedAt)
+	for id := range own.AcceptedFindings {
+		merged.AcceptedAt[id] = document.Get("acceptedFindings", id).Pos
+	}
 	for name, component := range merged.Components {
 		component.SettingNodes = p.Components[name].SettingNodes
 		if given := document.Get("components", name, "settings"); given != nil {
@@ -155,6 +161,13 @@ func (p Profile) check(document *yamlfile.Node) error {
 		known.Pos = node.Pos
 		if known.Scenario == "" || known.Step == "" || known.Reason == "" {
 			return node.Errorf("a known failure needs scenario, step and reason")
+		}
+	}
+	if accepted := document.Get("acceptedFindings"); accepted != nil {
+		for _, field := range accepted.Fields {
+			if strings.TrimSpace(p.AcceptedFindings[field.Key]) == "" {
+				return field.Errorf("the accepted finding %q needs a reason", field.Key)
+			}
 		}
 	}
 	total := 0

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/invopop/jsonschema"
@@ -15,22 +16,25 @@ import (
 
 // Profile is the format of the file that --config names.
 type Profile struct {
-	Images         map[string]string      `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
-	Environments   map[string]Environment `json:"environments,omitempty" jsonschema_description:"What stands in for each image under --run-pods. A key without a tag serves all tags."`
-	Params         map[string]any         `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
-	Timeouts       Timeouts               `json:"timeouts,omitzero"`
-	NodeSelector   map[string]string      `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
-	Tolerations    []corev1.Toleration    `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
-	Namespaces     Namespaces             `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
-	RunAsUser      *int64                 `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
-	RunsContainers bool                   `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
-	Require        []string               `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
-	Components     map[string]Component   `json:"components,omitempty"`
-	KnownFailures  []KnownFailure         `json:"knownFailures,omitempty"`
-	KnownFindings  map[string]string      `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
-	LeaseNamespace string                 `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
-	Simulation     Simulation             `json:"simulation,omitzero"`
-	Kind           Kind                   `json:"kind,omitzero"`
+	Images           map[string]string      `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
+	Environments     map[string]Environment `json:"environments,omitempty" jsonschema_description:"What stands in for each image under --run-pods. A key without a tag serves all tags."`
+	Params           map[string]any         `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
+	Timeouts         Timeouts               `json:"timeouts,omitzero"`
+	NodeSelector     map[string]string      `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
+	Tolerations      []corev1.Toleration    `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
+	Namespaces       Namespaces             `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
+	RunAsUser        *int64                 `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
+	RunsContainers   bool                   `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
+	Require          []string               `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
+	Components       map[string]Component   `json:"components,omitempty"`
+	KnownFailures    []KnownFailure         `json:"knownFailures,omitempty"`
+	KnownFindings    map[string]string      `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
+	AcceptedFindings map[string]string      `json:"acceptedFindings,omitempty" jsonschema_description:"Findings of seatrial check, by their id, that neither fail it nor warn. Each value is the reason."`
+	// AcceptedAt has the position of each accepted finding.
+	AcceptedAt     map[string]yamlfile.Pos `json:"-"`
+	LeaseNamespace string                  `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
+	Simulation     Simulation              `json:"simulation,omitzero"`
+	Kind           Kind                    `json:"kind,omitzero"`
 }
 
 // ImageVars returns the images as expressions read them.
@@ -129,6 +133,22 @@ func (Step) JSONSchema() *jsonschema.Schema {
 type Simulation struct {
 	Kubernetes string      `json:"kubernetes,omitempty" jsonschema_description:"The version of the API server that is installed."`
 	Nodes      []NodeGroup `json:"nodes,omitempty"`
+}
+
+// cloudLabels begin the labels that GKE, EKS and AKS give their nodes.
+var cloudLabels = []string{"cloud.google.com/gke-", "eks.amazonaws.com/", "alpha.eksctl.io/", "karpenter.k8s.aws/", "kubernetes.azure.com/"}
+
+// ToleratesDevices reports whether the nodes are those of a cloud whose API server runs the admission plugin ExtendedResourceToleration.
+// That plugin lets a pod tolerate the taint that is named after a device which it asks for.
+func (s Simulation) ToleratesDevices() bool {
+	for _, group := range s.Nodes {
+		for key := range group.Labels {
+			if slices.ContainsFunc(cloudLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // NodeGroup is some simulated nodes that are alike.

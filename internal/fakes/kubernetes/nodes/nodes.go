@@ -17,11 +17,11 @@ import (
 // FailedAnnotation makes a node fail for as long as it has it.
 const FailedAnnotation = "seatrial.test/failed"
 
-// A kubelet renews its Lease this often, and for this long.
-const (
-	renewInterval = 10 * time.Second
-	leaseSeconds  = 40
-)
+// renewInterval is how often each of some nodes renews its Lease, which lasts four times as long. A kubelet does so every 10 seconds.
+// Above 100 nodes it is longer, since the renewals of thousands would take a whole core.
+func renewInterval(nodes int) time.Duration {
+	return max(10*time.Second, time.Duration(nodes)*100*time.Millisecond)
+}
 
 // Model describes the fake.
 var Model = &sim.Model{
@@ -42,7 +42,9 @@ type agents struct {
 }
 
 func (a *agents) Pass(w *sim.World) {
-	for _, node := range sim.List[corev1.Node](w) {
+	all := sim.List[corev1.Node](w)
+	interval := renewInterval(len(all))
+	for _, node := range all {
 		if node.Annotations[FailedAnnotation] != "" {
 			a.fail(w, node)
 			continue
@@ -50,9 +52,9 @@ func (a *agents) Pass(w *sim.World) {
 		if status, failed := a.beforeFailure[node.Name]; failed && setReady(w, node, status, "KubeletReady", "kubelet is posting ready status") {
 			delete(a.beforeFailure, node.Name)
 		}
-		if w.Reached(a.renewed[node.Name].Add(renewInterval)) && renewLease(w, node) {
+		if w.Reached(a.renewed[node.Name].Add(interval)) && renewLease(w, node, 4*interval) {
 			a.renewed[node.Name] = w.Now()
-			w.Reached(w.Now().Add(renewInterval))
+			w.Reached(w.Now().Add(interval))
 		}
 	}
 	if len(a.beforeFailure) > 0 {
@@ -83,9 +85,9 @@ func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, re
 	})
 }
 
-func renewLease(w *sim.World, node *corev1.Node) bool {
+func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
 	lease := coordinationac.Lease(node.Name, corev1.NamespaceNodeLease).WithSpec(
-		coordinationac.LeaseSpec().WithHolderIdentity(node.Name).WithLeaseDurationSeconds(leaseSeconds).WithRenewTime(metav1.NewMicroTime(w.Now())))
+		coordinationac.LeaseSpec().WithHolderIdentity(node.Name).WithLeaseDurationSeconds(int32(duration.Seconds())).WithRenewTime(metav1.NewMicroTime(w.Now())))
 	_, err := w.Client().CoordinationV1().Leases(corev1.NamespaceNodeLease).Apply(w.Context(), lease, metav1.ApplyOptions{FieldManager: "kubelet", Force: true})
 	return w.Wrote("renew the Lease of", node, err)
 }

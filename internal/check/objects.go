@@ -1,0 +1,100 @@
+package check
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// maxPodSets is how many pod sets a Workload may have in each supported release of Kueue.
+const maxPodSets = 8
+
+// template has a toleration with the name of its Job or Workload, which means nothing to a node.
+// Kueue does not try, and gives no reason for, work that is just like some that did not fit.
+func (s podSet) template(name string) corev1.PodTemplateSpec {
+	distinct := []corev1.Toleration{{Key: "seatrial.test/probe", Value: name}}
+	settings := s.shape.rows[0].site.profile
+	list := corev1.ResourceList{}
+	for resource, amount := range s.requests {
+		list[resource] = capacity.Quantity(resource, amount)
+	}
+	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
+		NodeSelector: settings.NodeSelector, Tolerations: slices.Concat(s.shape.tolerations(), s.shape.markers(), distinct),
+		Containers: []corev1.Container{{
+			Name: "probe", Image: settings.Images["base"], Command: []string{"sleep", "infinity"}, SecurityContext: settings.SecurityContext(false),
+			Resources: corev1.ResourceRequirements{Requests: list, Limits: list},
+		}},
+	}}
+	if s.shape.hasTopology() {
+		template.Annotations = map[string]string{kueueGroup + "/podset-unconstrained-topology": "true"}
+	}
+	if len(s.hosts) > 0 {
+		template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: s.hosts},
+			}}},
+		}}}
+	}
+	return template
+}
+
+// markers choose the shape's flavors. In the other resource groups they leave the choice to Kueue.
+func (s shape) markers() (tolerations []corev1.Toleration) {
+	for _, sibling := range s.rows[0].siblings {
+		if _, mayGet := s.with(sibling); mayGet && sibling.flavor != nil && sibling.flavor.marked {
+			tolerations = append(tolerations, corev1.Toleration{Key: markerKey, Value: markerValue(sibling.flavor.name)})
+		}
+	}
+	return tolerations
+}
+
+// jobs are named NAME-1 and so on.
+func (p *probe) jobs(name string) (jobs []*kube.Object, _ error) {
+	for i, set := range p.sets {
+		count := int32(min(set.count, math.MaxInt32))
+		meta := metav1.ObjectMeta{
+			Namespace: p.row.local.namespace, Name: fmt.Sprintf("%s-%d", name, i+1), Labels: map[string]string{kueueGroup + "/queue-name": p.row.local.name},
+		}
+		job, err := kube.Untyped(kube.Job, &batchv1.Job{
+			ObjectMeta: meta, Spec: batchv1.JobSpec{Suspend: new(true), Parallelism: &count, Completions: &count, Template: set.template(meta.Name)},
+		})
+		if err != nil {
+			return nil, err
+		}
+		delete(job.Object, "status")
+		jobs = append(jobs, job)
+	}
+	return jobs, nil
+}
+
+// workloads take quota as the Jobs would, in far less time. Most probes need only one.
+func (p *probe) workloads(name string) (workloads []*kube.Object, _ error) {
+	for chunk := range slices.Chunk(p.sets, maxPodSets) {
+		workload := kube.NewObject(workloadKind, p.row.local.namespace, fmt.Sprintf("%s-%d", name, len(workloads)+1))
+		var sets []any
+		for i, set := range chunk {
+			template := set.template(workload.GetName())
+			fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
+			if err != nil {
+				return nil, err
+			}
+			entry := map[string]any{"name": fmt.Sprint("set-", i), "count": min(set.count, math.MaxInt32), "template": fields}
+			if set.shape.hasTopology() {
+				entry["topologyRequest"] = map[string]any{"unconstrained": true}
+			}
+			sets = append(sets, entry)
+		}
+		workload.Object["spec"] = map[string]any{"queueName": p.row.local.name, "priority": int64(p.priority), "podSets": sets}
+		workloads = append(workloads, workload)
+	}
+	return workloads, nil
+}

@@ -1,0 +1,124 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// reportLenders fails each Cohort or lending queue whose quota of a flavor could not be used in full.
+func (r *round) reportLenders() {
+	left := slices.DeleteFunc(slices.Clone(r.promises), (*promise).isOwn)
+	for len(left) > 0 {
+		first := left[0]
+		isSame := func(p *promise) bool { return p.holder == first.holder && p.row.flavor == first.row.flavor }
+		promises := slices.DeleteFunc(slices.Clone(left), func(p *promise) bool { return !isSame(p) })
+		for _, p := range promises {
+			if lacking := p.got.Lacks(p.amounts); lacking != "" {
+				r.reportShortfall(p.row, promises, lacking)
+				break
+			}
+		}
+		left = slices.DeleteFunc(left, isSame)
+	}
+}
+
+// reportShortfall words why the promises of one holder and flavor lack a resource. Of is a row through which they lack it.
+func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.ResourceName) {
+	first := promises[0]
+	var got, promised capacity.Amounts
+	for _, p := range promises {
+		got, promised = sum(got, p.got), sum(promised, p.amounts)
+	}
+	// The ID names all that lacks, so that accepting a lack of CPU does not hide a later lack of GPUs.
+	short := only(promised, func(name corev1.ResourceName) bool { return got[name] < promised[name] })
+	id := findingID("guarantee", first.holder.name, of.share.flavor, joinNames(resourcesOf(short), "+"))
+	at, reason := first.holder.quotaAt(of.pool(lacking)), r.reasons[first.row]
+	if !first.isOwn() {
+		reason = r.reasons[of]
+	}
+	var hint string
+	isCertain := true
+	switch limit := first.limits[lacking]; {
+	case of.rules.quota != nil && (limit == limitResourceQuota || strings.Contains(reason.reason, "exceeded quota")):
+		at, hint = of.rules.quota.at("spec.hard"), fmt.Sprintf(", because the %s allows less than the quota at %s", of.rules.quota, at)
+	case limit == limitTransformation:
+		hint, isCertain = ", because it is also charged to a quota that its flavors share, and that is used up", false
+	case r.mayGetNodes(of):
+		hint, isCertain = r.whyNoRoom(of, lacking)+"\n  the rest was taken to be provisioned on demand; "+poolRemedy, false
+	default:
+		hint = r.whyNoRoom(of, lacking)
+	}
+	subject, text := "the "+of.String(), fmt.Sprintf("cannot use the whole nominal quota, and gets %s%s%s", describePart(got, promised), hint, reason)
+	if !first.isOwn() {
+		subject = fmt.Sprintf("the queues that borrow the flavor %s from the %s", of.share.flavor, first.holder.document)
+		text = strings.Replace(text, "the whole nominal quota, and gets", "its whole nominal quota, and get", 1)
+	}
+	switch {
+	case !isCertain:
+		r.warnf(id, at, "%s %s", subject, text)
+	case first.isOwn():
+		of.fail(id, at, "%s", text)
+	default:
+		r.failf(id, at, "%s %s", subject, text)
+	}
+}
+
+// mayGetNodes reports whether an autoscaler adds nodes for a row's pods, and no profile has said how many at most.
+func (r *round) mayGetNodes(of *row) bool {
+	return slices.ContainsFunc(of.siblings, func(other *row) bool {
+		return (other == of || other.group != of.group) && other.flavor != nil && r.hasCheck(of.queue, other.share.flavor, provisioningController) &&
+			!slices.ContainsFunc(r.pools, func(pool profile.NodeGroup) bool { return other.flavor.selects(pool.Labels) })
+	})
+}
+
+// whyNoRoom lists the promises on a row's nodes. It is empty unless they are more than the nodes have.
+func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
+	const mostLines = 10
+	hosts := sets.New[string]()
+	for _, node := range of.reachFor(lacking) {
+		hosts.Insert(hostOf(node))
+	}
+	sharesNodes := map[*flavor]bool{of.flavor: true}
+	var holders []*promise
+	amounts := map[*holder]map[*flavor]int64{}
+	var promised int64
+	for _, p := range r.promises {
+		f := p.row.flavor
+		if p.onNodes()[lacking] == 0 {
+			continue
+		}
+		if _, isKnown := sharesNodes[f]; !isKnown {
+			sharesNodes[f] = slices.ContainsFunc(p.row.reachFor(lacking), func(node capacity.Node) bool { return hosts.Has(hostOf(node)) })
+		}
+		if !sharesNodes[f] {
+			continue
+		}
+		if amounts[p.holder] == nil {
+			amounts[p.holder] = map[*flavor]int64{}
+		}
+		if amounts[p.holder][f] == 0 {
+			holders = append(holders, p)
+		}
+		amounts[p.holder][f] += p.amounts[lacking]
+		promised += p.amounts[lacking]
+	}
+	if _, isOnNodes := of.room[lacking]; !isOnNodes || promised <= of.room[lacking] {
+		return ""
+	}
+	var lines []string
+	for _, p := range holders[:min(len(holders), mostLines)] {
+		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(lacking, amounts[p.holder][p.row.flavor]), p.holder.name, p.holder.quotaAt(p.row.pool(lacking))))
+	}
+	if len(holders) > mostLines {
+		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(holders)-mostLines))
+	}
+	return fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
+		quantityText(lacking, of.room[lacking]), lacking, quantityText(lacking, promised), strings.Join(lines, "\n    "))
+}

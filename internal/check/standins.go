@@ -1,0 +1,161 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// standInName is that of each stand-in LocalQueue's namespace, unless a selector asks for another.
+const standInName = "stand-in"
+
+// addStandIns makes up the LocalQueues and Namespaces that the files lack. On many platforms a controller or another repository creates them.
+func (c *configuration) addStandIns() error {
+	var served []string
+	for _, local := range c.localQueues {
+		served = append(served, local.spec.ClusterQueue)
+	}
+	for _, queue := range byName(c.clusterQueues) {
+		// A queue without a selector takes no namespace. It can only lend its quota.
+		if queue.spec.NamespaceSelector == nil || slices.Contains(served, queue.name) {
+			continue
+		}
+		object := kube.NewObject(kueueKind("LocalQueue"), c.namespaceFor(queue), queue.name)
+		object.Object["spec"] = map[string]any{"clusterQueue": queue.name}
+		d, err := c.addStandIn(object, queue.Pos)
+		if err != nil {
+			return err
+		}
+		c.read(d)
+		c.localQueues[len(c.localQueues)-1].standIn = true
+		c.warnf(findingID("no-localqueue", queue.name), queue.Pos, "no LocalQueue in the files leads to the %s, so it was measured through the stand-in %s", queue.document, d)
+	}
+	slices.SortFunc(c.localQueues, func(a, b *localQueue) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+	})
+	for i, local := range c.localQueues {
+		if (i == 0 || c.localQueues[i-1].namespace != local.namespace) && c.find("Namespace", local.namespace) == nil {
+			if err := c.addNamespaceOf(local); err != nil {
+				return err
+			}
+		}
+		local.isUnmanaged = !c.isManaged(local.namespace)
+	}
+	return nil
+}
+
+// namespaceFor names a namespace for a ClusterQueue's stand-in. Queues whose selectors ask for labels get one each, since those may conflict.
+func (c *configuration) namespaceFor(queue *holder) string {
+	wanted := labelsFor(queue.spec.NamespaceSelector, c.policy.ManagedJobsNamespaceSelector)
+	switch {
+	case wanted[corev1.LabelMetadataName] != "":
+		return wanted[corev1.LabelMetadataName]
+	case len(queue.spec.NamespaceSelector.MatchLabels)+len(queue.spec.NamespaceSelector.MatchExpressions) == 0:
+		return standInName
+	}
+	return fmt.Sprint(standInName, "-", slices.Index(byName(c.clusterQueues), queue)+1)
+}
+
+// addNamespaceOf gives a LocalQueue's namespace the labels that its ClusterQueues and Kueue's Configuration ask for.
+func (c *configuration) addNamespaceOf(first *localQueue) error {
+	var selectors []*metav1.LabelSelector
+	for _, local := range c.localQueues {
+		if queue := c.clusterQueues[local.spec.ClusterQueue]; queue != nil && local.namespace == first.namespace {
+			selectors = append(selectors, queue.spec.NamespaceSelector)
+		}
+	}
+	wanted := labelsFor(append(selectors, c.policy.ManagedJobsNamespaceSelector)...)
+	// The API server sets this label, and nobody can change it.
+	delete(wanted, corev1.LabelMetadataName)
+	object := kube.NewObject(kube.Namespace, "", first.namespace)
+	assumed := "no labels"
+	if len(wanted) > 0 {
+		object.SetLabels(wanted)
+		assumed = "the labels that the selectors ask for: " + wanted.String()
+	}
+	at := first.at("metadata.namespace")
+	if !first.standIn && (first.namespace != metav1.NamespaceDefault || len(wanted) > 0) {
+		c.warnf(findingID("no-namespace", first.namespace), at, "the Namespace %s is not in the files, so it was taken to have %s%s",
+			first.namespace, assumed, suggestion(first.namespace, c.namesOf("Namespace")))
+	}
+	_, err := c.addStandIn(object, at)
+	return err
+}
+
+// addStandIn gives an object the position of what it stands in for.
+func (c *configuration) addStandIn(object *kube.Object, at yamlfile.Pos) (*document, error) {
+	data, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	node, err := yamlfile.ReadOne(at.File, bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	manifests.Place(node, at)
+	d := newDocument(node)
+	c.standIns = append(c.standIns, d)
+	return d, nil
+}
+
+// labelsFor returns labels that match all selectors. Where the selectors contradict each other, the first one wins.
+func labelsFor(selectors ...*metav1.LabelSelector) labels.Set {
+	byKey := map[string][]labels.Requirement{}
+	for _, selector := range selectors {
+		// Kueue refuses a selector that cannot be converted.
+		if converted, err := metav1.LabelSelectorAsSelector(selector); err == nil {
+			requirements, _ := converted.Requirements()
+			for _, requirement := range requirements {
+				byKey[requirement.Key()] = append(byKey[requirement.Key()], requirement)
+			}
+		}
+	}
+	found := labels.Set{}
+	for key, requirements := range byKey {
+		candidates := []labels.Set{{}}
+		for _, requirement := range requirements {
+			for _, value := range requirement.Values().List() {
+				candidates = append(candidates, labels.Set{key: value})
+			}
+		}
+		candidates = append(candidates, labels.Set{key: standInName})
+		for _, requirement := range requirements {
+			if matching := slices.DeleteFunc(slices.Clone(candidates), func(set labels.Set) bool { return !requirement.Matches(set) }); len(matching) > 0 {
+				candidates = matching
+			}
+		}
+		maps.Copy(found, candidates[0])
+	}
+	return found
+}
+
+// labelsOf returns those of a namespace in the files, or of its stand-in.
+func (c *configuration) labelsOf(namespace string) labels.Set {
+	found := labels.Set{}
+	for _, d := range slices.Concat(c.documents, c.standIns) {
+		if given := d.Get("metadata", "labels"); d.kind == kube.Namespace && d.name == namespace && given != nil {
+			for _, field := range given.Fields {
+				found[field.Key] = field.Value.Text()
+			}
+		}
+	}
+	found[corev1.LabelMetadataName] = namespace
+	return found
+}
+
+// isManaged reports whether Kueue looks at the Jobs of a namespace.
+func (c *configuration) isManaged(namespace string) bool {
+	selector, err := metav1.LabelSelectorAsSelector(c.policy.ManagedJobsNamespaceSelector)
+	return c.policy.ManagedJobsNamespaceSelector == nil || err != nil || selector.Matches(c.labelsOf(namespace))
+}
