@@ -45,7 +45,7 @@ func Compare(old, now Side) *report.Change {
 		change.Fields = append(change.Fields, d.report("Kueue's Configuration"))
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(both), byRelevance) {
-		name := both[id].String() + both[id].Get("metadata", "generateName").Text()
+		name := strings.TrimSpace(both[id].String() + both[id].Get("metadata", "generateName").Text())
 		was, is := old.Result.respeltObject(before[id]), now.Result.respeltObject(after[id])
 		if was == nil || is == nil {
 			change.Fields = append(change.Fields, difference{before: summary(was), after: summary(is)}.report(name))
