@@ -35,6 +35,10 @@ type Side struct {
 func Compare(old, now Side) *report.Change {
 	change := report.Compare(old.Result.Report.Queues, now.Result.Report.Queues)
 	change.OldKueue, change.NewKueue = old.Result.release(), now.Result.release()
+	// The profile is the new side's, so it may accept a finding that the old side does not have yet.
+	for _, at := range old.Result.profile.AcceptedAt {
+		change.OldProblems = slices.DeleteFunc(change.OldProblems, func(f report.Finding) bool { return f.At == at.String() })
+	}
 	// Beside files, the cluster only fills gaps. It must not hide that an object has left the files.
 	onlyFiles := slices.ContainsFunc(now.Documents, func(node *yamlfile.Node) bool { return !isFromCluster(node) })
 	before, after := old.objects(onlyFiles), now.objects(onlyFiles)
@@ -144,7 +148,8 @@ func isShownByRows(id identity, d difference, rows []report.RowChange) bool {
 			return false
 		}
 		amount, err := resource.ParseQuantity(quota.String())
-		return err == nil && slices.Contains(strings.Split(row.Guaranteed, ", "), describe(capacity.Of(corev1.ResourceList{corev1.ResourceName(match[2]): amount})))
+		amounts, _, _ := strings.Cut(row.Guaranteed, ";")
+		return err == nil && slices.Contains(strings.Split(amounts, ", "), describe(capacity.Of(corev1.ResourceList{corev1.ResourceName(match[2]): amount})))
 	}
 	return slices.ContainsFunc(rows, func(row report.RowChange) bool { return shows(row.Old, d.before) && shows(row.New, d.after) })
 }

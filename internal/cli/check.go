@@ -30,8 +30,6 @@ type checker struct {
 	plan      *suite.Plan
 	// liveQueues is set if the queues come from the user's cluster.
 	liveQueues bool
-	// liveRelease is the release of Kueue there, or "".
-	liveRelease string
 }
 
 func checkCommand(secrets *redact.Secrets) *cobra.Command {
@@ -88,6 +86,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err != nil {
 		return result, err
 	}
+	input.Warnings = append(input.Warnings, passedOver...)
 	c.hideSecrets(input.Documents)
 	if old != nil {
 		if err := c.readBaseline(ctx, old, input, paths); err != nil {
@@ -101,7 +100,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	}
 	interrupted := err != nil
 	result = measured.Report
-	result.Run, result.Queues.Warnings = c.plan.Run, append(result.Queues.Warnings, passedOver...)
+	result.Run = c.plan.Run
 	if c.write != "" && len(result.Queues.Rows) > 0 && !interrupted {
 		if err := measured.Write(c.flags.Path(c.write)); err != nil {
 			return result, err

@@ -86,9 +86,9 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 			old.gaps = append(old.gaps, fmt.Sprintf("%s differs from %s, and that change is not compared: both sides were measured with the new file.", file, was))
 		}
 	}
-	old.input.Documents = nil
+	old.input.Documents, old.input.Warnings, old.input.Live = nil, nil, nil
 	if len(present) > 0 {
-		old.input.Documents, _, old.unread = files.read(ctx, present)
+		old.input.Documents, old.input.Warnings, old.unread = files.read(ctx, present)
 		c.hideSecrets(old.input.Documents)
 	}
 	if input.Cluster == nil || old.unread != nil {

@@ -31,14 +31,15 @@ func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, q
 	if err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
-	input.Documents, c.liveRelease = live.Documents, live.Release()
+	input.Documents, input.Live = live.Documents, live
 	return nil
 }
 
 // measure uses the release of Kueue that the user's cluster runs, if that starts here and the user has chosen no other.
 // It also returns the profile that it used.
 func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result, profile.Profile, error) {
-	if release := c.liveRelease; c.prefersLiveRelease() {
+	if input.Live != nil && c.prefersRelease(input.Live.Release()) {
+		release := input.Live.Release()
 		settings, started := withKueue(c.plan.Profile, release), false
 		result, err := check.Measure(ctx, input, settings, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
 			opened, err := c.plan.StartKueue(ctx, settings, others...)
@@ -54,13 +55,13 @@ func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result
 	return result, c.plan.Profile, err
 }
 
-// prefersLiveRelease reports whether the cluster's release of Kueue replaces the profile's.
-func (c *checker) prefersLiveRelease() bool {
-	if check.CheckRelease(c.liveRelease) != nil {
+// prefersRelease reports whether the cluster's release of Kueue replaces the profile's.
+func (c *checker) prefersRelease(release string) bool {
+	if check.CheckRelease(release) != nil {
 		return false
 	}
 	builtIn, err := catalog.BuiltIn()
 	usual := builtIn.DefaultProfile().Components["kueue"].Release
 	isChosen := c.plan.Profile.Components["kueue"].Release != usual || slices.Contains(c.flags.Real, "kueue@"+usual.Version)
-	return err == nil && !isChosen && c.liveRelease != usual.Version
+	return err == nil && !isChosen && release != usual.Version
 }

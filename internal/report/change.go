@@ -52,7 +52,7 @@ type FieldChange struct {
 }
 
 // unmeasuredCell matches a cell that stands in the place of a measurement.
-var unmeasuredCell = regexp.MustCompile(`not measured|^held\b|runs elsewhere|no limit`)
+var unmeasuredCell = regexp.MustCompile(`not measured|^held\b|runs elsewhere|if provisioned|quota only|no limit`)
 
 // Compare returns the measurements that differ between two checks.
 func Compare(old, now *Queues) *Change {

@@ -38,7 +38,7 @@ func tableSection(before string, headings []string, rows [][]string, after strin
 }
 
 func findingsSection(heading string, findings []Finding) section {
-	findings = mapped(findings, func(f Finding) Finding { return Finding{At: f.At, Text: shorten(f.Text, 2000)} })
+	findings = mapped(findings, func(f Finding) Finding { return Finding{ID: f.ID, At: f.At, Text: shorten(f.Text, 2000)} })
 	return section{len(findings), func(n int) string { return cmp.Or(markdownFindings(heading, findings[:n]), "\n### "+heading+"\n") }}
 }
 
@@ -64,6 +64,7 @@ func (r Report) Comment() string {
 		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they cannot show a difference.", queueHeadings, plainRows(c.Unmeasured), ""),
 		tableSection("### Workloads that were not compared", workloadHeadings, workloadRows(c.UnmeasuredWorkloads), ""),
 		findingsSection("Problems", q.Problems), findingsSection(fixed, c.OldProblems), findingsSection("Warnings", q.Warnings),
+		findingsSection("Accepted findings", q.acceptedFindings()),
 		tableSection("<details><summary>All queues after the change</summary>", queueHeadings, plainRows(q.Rows), "\n</details>\n"),
 		tableSection("<details><summary>All workloads after the change</summary>", workloadHeadings, workloadRows(q.Workloads), "\n</details>\n"),
 		paragraphs(r.Notices),

@@ -92,11 +92,12 @@ func TestRedactReachesAChangeAndKeepsIDs(t *testing.T) {
 	verdict := WorkloadVerdict{Reason: "s3cret"}
 	findings := []Finding{{ID: "id", Text: "s3cret"}}
 	redacted := Report{
-		Queues: &Queues{Rows: []QueueRow{{}}, Problems: findings, Workloads: []WorkloadVerdict{verdict}},
+		Queues: &Queues{Rows: []QueueRow{{}}, Problems: findings, Accepted: []Accepted{{findings[0], "s3cret"}}, Workloads: []WorkloadVerdict{verdict}},
 		Change: &Change{Gaps: []string{"s3cret"}, OldProblems: findings, Fields: []FieldChange{{Old: "s3cret", New: "s3cret"}}, Workloads: []WorkloadChange{{New: &verdict}}},
 	}.Redact(strings.NewReplacer("s3cret", "hidden").Replace)
 	files, err := redacted.render()
 	assert.NoError(t, err)
 	assert.NotContains(t, string(files[jsonFile]), "s3cret")
+	assert.Contains(t, redacted.Comment(), "accepted because: hidden")
 	assert.Equal(t, "id", redacted.Queues.Problems[0].ID)
 }

@@ -33,6 +33,15 @@ func markdownFindings(heading string, findings []Finding) string {
 	return "\n### " + heading + "\n\n" + block(strings.Join(lines, "\n\n"))
 }
 
+// acceptedFindings has each reason in its finding's text.
+func (q *Queues) acceptedFindings() []Finding {
+	return mapped(q.Accepted, func(a Accepted) Finding {
+		a.Text += "\n  accepted because: " + a.Reason
+		return a.Finding
+	})
+}
+
 func (q *Queues) markdown() string {
-	return "\n" + markdownTable(queueHeadings, plainRows(q.Rows)) + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings)
+	return "\n" + markdownTable(queueHeadings, plainRows(q.Rows)) + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings) +
+		markdownFindings("Accepted findings", q.acceptedFindings())
 }

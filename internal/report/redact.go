@@ -18,6 +18,10 @@ func (r Report) Redact(hide func(string) string) Report {
 		queues := *r.Queues
 		queues.Problems, queues.Warnings = redactFindings(queues.Problems, hide), redactFindings(queues.Warnings, hide)
 		queues.Workloads = redactVerdicts(queues.Workloads, hide)
+		queues.Accepted = mapped(queues.Accepted, func(a Accepted) Accepted {
+			a.At, a.Text, a.Reason = hide(a.At), hide(a.Text), hide(a.Reason)
+			return a
+		})
 		r.Queues = &queues
 	}
 	if r.Change != nil {

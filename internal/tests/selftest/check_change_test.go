@@ -99,3 +99,16 @@ func TestCheckTakesTheClustersKueueAndItsVerdict(t *testing.T) {
 	assert.Contains(t, out, "as the cluster's Deployment kueue-system/kueue-controller-manager runs it")
 	assert.Contains(t, result.Clusters[0].Components[2].String(), "rdma/")
 }
+
+func TestCheckPrintsItsRowsWhenInterrupted(t *testing.T) {
+	needsRealKueue(t)
+	dir := withQueues(t)
+	check := startInBackground(t, dir, "check", "teams", "--nodes=nodes.yaml", "--write=probes")
+	check.await(t, `measuring what each can borrow`)
+	assert.Equal(t, 2, check.interrupt())
+	assert.Regexp(t, `vision/main +vision +h100 +yes`, check.seen.String())
+	result := readReport(t, dir)
+	assert.True(t, result.Interrupted)
+	assert.Equal(t, report.Failed, result.Verdict())
+	assert.NoDirExists(t, filepath.Join(dir, "probes"))
+}
