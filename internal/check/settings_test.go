@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -9,8 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // withKueueConfig returns a result that has taken the settings of a Configuration, whose own keys begin on line 3.
@@ -83,4 +87,28 @@ waitForPodsReady:
 	}
 	other := &hook.ExitError{Name: "kueue", Reason: errors.New(`{"msg":"Unable to start manager","error":"no route"}`)}
 	assert.Equal(t, other, withKueueConfig(t, text).explainStart(other))
+}
+
+func TestOnlyALiveClustersObsoleteGatesAreDropped(t *testing.T) {
+	start := func(_ context.Context, settings profile.Profile, _ ...string) (*cluster.LocalCluster, error) {
+		gates := settings.Components["kueue"].Settings["config"].(map[string]any)["featureGates"].(map[string]any)
+		for gate, reason := range map[string]string{"Gone": "unrecognized feature gate: Gone", "Locked": "cannot set feature gate Locked to false, feature is locked to true"} {
+			if gates[gate] != nil {
+				return nil, &hook.ExitError{Name: "kueue", Reason: fmt.Errorf("\n{\"msg\":\"conflicting feature gates detected\",\"error\":%q}", reason)}
+			}
+		}
+		assert.Equal(t, map[string]any{"Kept": true}, gates)
+		return &cluster.LocalCluster{}, nil
+	}
+	r := withKueueConfig(t, "featureGates: {Gone: true, Kept: true, Locked: false}")
+	_, err := r.startForProbes(t.Context(), start)
+	require.NoError(t, r.explainStart(err))
+	require.Len(t, r.problems, 1)
+	assert.Contains(t, r.problems[0].Text, "--real=kueue@VERSION")
+
+	manifests.Place(r.kueueConfig.Node, yamlfile.Pos{File: "the cluster's ConfigMap"})
+	_, err = r.startForProbes(t.Context(), start)
+	require.NoError(t, err)
+	require.Len(t, r.warnings, 2)
+	assert.ElementsMatch(t, []string{"feature-gate-dropped/Gone", "feature-gate-dropped/Locked"}, []string{r.warnings[0].ID, r.warnings[1].ID})
 }

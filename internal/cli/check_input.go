@@ -35,10 +35,7 @@ func (c *checker) readInput(ctx context.Context, paths []string, live bool) (inp
 	if len(c.files.values) > 0 && !set.UsesValues {
 		return input, nil, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
 	}
-	for _, note := range set.Notes {
-		progress.Say("%s", note)
-	}
-	input.Documents, passedOver = set.Documents, set.Warnings
+	input.Documents, input.Notes, passedOver = set.Documents, set.Notes, set.Warnings
 	if c.plan.HasOwnNodes() {
 		input.Pools = c.plan.Profile.Simulation.Nodes
 	}
