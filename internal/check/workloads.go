@@ -20,7 +20,12 @@ import (
 )
 
 // isWorkload reports whether a document is work that a team submits. Such a document is not applied with the configuration.
-func (*configuration) isWorkload(d *document) bool { return trial.NeedsNoDryRun(d.Node) }
+// Nor is the runtime of a TrainJob, which is submitted with it.
+func (c *configuration) isWorkload(d *document) bool {
+	return trial.NeedsNoDryRun(d.Node) || trial.IsRuntime(d.kind) && slices.ContainsFunc(c.documents, func(job *document) bool {
+		return job.kind.Group == d.kind.Group && job.Get("spec", "runtimeRef", "name").Text() == d.name
+	})
+}
 
 // workloadRun is the judging of the workloads among the files.
 type workloadRun struct {
@@ -64,7 +69,9 @@ func (r *Result) judgeWorkloads(ctx context.Context, input Input, start Starter)
 }
 
 func (r *Result) trialSetting(input Input) *trial.Setting {
-	setting := &trial.Setting{InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster, Suggest: suggestion}
+	setting := &trial.Setting{
+		InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster, Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
+	}
 	for _, d := range r.documents {
 		setting.Documents = append(setting.Documents, d.Node)
 	}
@@ -78,6 +85,24 @@ func (r *Result) trialSetting(input Input) *trial.Setting {
 		}
 	}
 	return setting
+}
+
+// whyNoPodIsPlaced implements trial.Setting.OffNodes. A ProvisioningRequest may bring more nodes than a flavor has today.
+func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string) string {
+	queue := c.clusterQueues[clusterQueue]
+	if queue == nil {
+		return ""
+	}
+	for _, share := range queue.shares {
+		switch {
+		case len(flavors) > 0 && !slices.Contains(flavors, share.flavor):
+		case c.hasCheck(queue, share.flavor, multiKueueController):
+			return "MultiKueue runs it on another cluster"
+		case c.hasCheck(queue, share.flavor, provisioningController):
+			return "a ProvisioningRequest brings its nodes"
+		}
+	}
+	return ""
 }
 
 // submit judges workloads on one cluster with all of their controllers. If that does not start, each set of controllers gets its own.
@@ -120,6 +145,7 @@ func (r *workloadRun) submitTo(ctx context.Context, opened *cluster.LocalCluster
 		}
 		if shown := &r.Report.Clusters[0].Components; !slices.ContainsFunc(*shown, func(other report.Component) bool { return other.Name == c.Name }) {
 			*shown = append(*shown, c)
+			r.notef("The workloads were judged with %s %s. Another release may accept other fields.", c.Name, c.Version)
 		}
 	}
 	workloads = slices.DeleteFunc(slices.Clone(workloads), func(w *trial.Workload) bool {

@@ -18,9 +18,10 @@ func (r *Result) reportWorkloads(workloads []*trial.Workload) {
 		if w.Outcome.Verdict == "" {
 			continue
 		}
+		_, isAccepted := r.profile.AcceptedFindings[neverID(w)]
 		verdict := report.WorkloadVerdict{
 			Kind: w.KindName(), Namespace: w.Namespace, Name: w.Name, At: w.Pos().String(),
-			Verdict: verdictText(w.Outcome), Reason: strings.Join(reasonsOf(w.Outcome), "; "), Failed: w.Outcome.Verdict == trial.Never,
+			Verdict: verdictText(w.Outcome), Reason: strings.Join(reasonsOf(w.Outcome), "; "), Failed: w.Outcome.Verdict == trial.Never && !isAccepted,
 		}
 		if w.Outcome.Refusal != nil {
 			verdict.Reason += ": " + w.Outcome.Words
@@ -56,6 +57,8 @@ func subjectOf(w *trial.Workload) string {
 	return path.Join(strings.ToLower(w.Kind.Kind), w.Namespace, strings.TrimSuffix(w.Name, "*"))
 }
 
+func neverID(w *trial.Workload) string { return findingID("workload-never-runs", subjectOf(w)) }
+
 // noteOutcome fails a workload that never runs, and warns of one that may not do what its author meant.
 func (f *findings) noteOutcome(w *trial.Workload) {
 	o := w.Outcome
@@ -68,7 +71,7 @@ func (f *findings) noteOutcome(w *trial.Workload) {
 	}
 	switch o.Verdict {
 	case trial.Never:
-		f.failf(findingID("workload-never-runs", subjectOf(w)), at, "the %s never runs, because %s", w, why)
+		f.failf(neverID(w), at, "the %s never runs, because %s", w, why)
 	case trial.NotMeasured:
 		f.warnf(findingID("workload-not-measured", subjectOf(w)), at, "it is not known whether the %s runs, because %s", w, why)
 	case trial.Held:

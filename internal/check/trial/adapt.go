@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -36,7 +37,7 @@ func (a *adapter) adapt(object *kube.Object, document *yamlfile.Node) {
 func (a *adapter) walk(value any, node *yamlfile.Node, marks, finishes bool) {
 	fields, _ := value.(map[string]any)
 	object := &kube.Object{Object: fields}
-	if marks && len(kube.Field[[]any](object, "spec", "containers")) > 0 {
+	if marks && isTemplate(object) {
 		a.adaptTemplate(object, node, finishes)
 	}
 	for key, child := range fields {
@@ -53,6 +54,12 @@ func (a *adapter) walk(value any, node *yamlfile.Node, marks, finishes bool) {
 			a.walk(item, itemNode, marks, finishes || key == "replicatedJobs" && mustComplete(entries(object, key), i))
 		}
 	}
+}
+
+// isTemplate is false for a malformed one, which an AppWrapper may hold without a refusal.
+func isTemplate(object *kube.Object) bool {
+	containers := entries(object, "spec", "containers")
+	return len(containers) > 0 && !slices.ContainsFunc(slices.Concat(containers, entries(object, "spec", "initContainers")), func(c *kube.Object) bool { return c.Object == nil })
 }
 
 // mustComplete reports whether another of a JobSet's jobs starts only when this one has completed.
@@ -89,6 +96,24 @@ func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, fini
 		removeEntries(container.Object["resources"], "claims", func(claim *kube.Object) bool { return slices.Contains(dropped, text(claim, "name")) })
 		delete(container.Object, "volumeDevices")
 	}
+	startAtOnce(template)
+}
+
+// startAtOnce makes a pod ready as soon as it is placed, because some controllers create the next pods only then.
+func startAtOnce(template *kube.Object) {
+	unstructured.RemoveNestedField(template.Object, "spec", "readinessGates")
+	for _, container := range entries(template, "spec", "initContainers") {
+		if text(container, "restartPolicy") != string(corev1.ContainerRestartPolicyAlways) {
+			container.Object["command"] = []any{"true"}
+		}
+	}
+	for _, container := range slices.Concat(entries(template, "spec", "containers"), entries(template, "spec", "initContainers")) {
+		for _, key := range []string{"startupProbe", "livenessProbe", "readinessProbe", "lifecycle"} {
+			delete(container.Object, key)
+		}
+	}
+	// KubeRay would add a probe that begins after 10 seconds.
+	entries(template, "spec", "containers")[0].Object["readinessProbe"] = map[string]any{"exec": map[string]any{"command": []any{"true"}}, "periodSeconds": int64(1)}
 }
 
 func removeEntries(holder any, key string, isRemoved func(*kube.Object) bool) {

@@ -86,11 +86,12 @@ func (b *bench) destinationIn(ctx context.Context, w *Workload, namespace string
 	if len(known) > 0 {
 		return to, Outcome{}, nil
 	}
-	return b.guessQueue(w, to)
+	to, unknown := b.guessQueue(w, to)
+	return to, unknown, nil
 }
 
 // guessQueue is for a namespace of which the files have no LocalQueue at all. Its team may keep them elsewhere.
-func (s *Setting) guessQueue(w *Workload, to destination) (destination, Outcome, error) {
+func (s *Setting) guessQueue(w *Workload, to destination) (destination, Outcome) {
 	queues := s.names("ClusterQueue", "")
 	for _, name := range []string{to.localQueue, to.namespace} {
 		if slices.Contains(queues, name) {
@@ -109,11 +110,11 @@ func (s *Setting) guessQueue(w *Workload, to destination) (destination, Outcome,
 		}
 	}
 	if len(queues) != 1 || hint != "" {
-		return to, because(NotMeasured, at, "the files have neither its LocalQueue %q nor any other of the namespace %s%s", to.localQueue, to.namespace, hint), nil
+		return to, because(NotMeasured, at, "the files have neither its LocalQueue %q nor any other of the namespace %s%s", to.localQueue, to.namespace, hint)
 	}
 	to.clusterQueue, to.isGuess = queues[0], true
 	to.assumptions = append(to.assumptions, fmt.Sprintf("the LocalQueue %s is not in the files, and was taken to lead to the ClusterQueue %s", to.localQueue, to.clusterQueue))
-	return to, Outcome{}, nil
+	return to, Outcome{}
 }
 
 func queuePos(w *Workload) yamlfile.Pos {
@@ -121,15 +122,12 @@ func queuePos(w *Workload) yamlfile.Pos {
 	return cmp.Or(queue, w.job().Get("metadata"), w.job()).Pos
 }
 
-// openNamespace returns a namespace that takes pods. It creates one that is missing.
-func (b *bench) openNamespace(ctx context.Context, name string) (*kube.Object, error) {
+// openNamespace returns when a namespace takes pods. It creates one that is missing.
+func (b *bench) openNamespace(ctx context.Context, name string) error {
 	if err := b.ensure(ctx, kube.NewObject(kube.Namespace, "", name)); err != nil {
-		return nil, err
+		return err
 	}
-	if err := cluster.AwaitDefaultAccount(ctx, b.client, name); err != nil {
-		return nil, err
-	}
-	return b.client.Get(ctx, kube.Namespace, "", name)
+	return cluster.AwaitDefaultAccount(ctx, b.client, name)
 }
 
 // openQueue creates the LocalQueue if it is missing, and waits until Kueue knows it and the namespace's ResourceQuotas count.

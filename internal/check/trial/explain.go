@@ -44,9 +44,8 @@ func (s *submission) explainPending(ctx context.Context, now state) (Outcome, er
 		at := posOf(s.sourceOf(template), kueueGroup+"/podset-required-topology", kueueGroup+"/podset-slice-required-topology", "resources")
 		outcome = because(Never, at, "its pods do not fit into the topology of any flavor")
 	}
-	if s.InventedNodes || s.hasCheck(s.to.clusterQueue, provisioningController) || s.hasCheck(s.to.clusterQueue, multiKueueController) {
-		outcome.Verdict = NotMeasured
-		s.assume("the nodes that it will get are not known")
+	if s.InventedNodes || s.OffNodes(s.to.clusterQueue) != "" {
+		outcome = because(NotMeasured, outcome.At, "Kueue must find a place for it in a topology, and the nodes that it will get are not known")
 	}
 	return outcome.quoting(byKueue, words), nil
 }
@@ -82,11 +81,11 @@ func (s *submission) whyNotAdmitted(template *yamlfile.Node, words string) Outco
 		return because(Never, posOfRequest(w, template, resourceIn(words)), "its requests are outside what the LimitRange of the namespace %s allows", to.namespace)
 	case uncovered.MatchString(words):
 		name := corev1.ResourceName(uncovered.FindStringSubmatch(words)[1])
-		return because(Never, posOfRequest(w, template, name), "it asks for %s, which the ClusterQueue %s does not cover", name, to.clusterQueue)
+		return tooMuch(posOfRequest(w, template, name), "it asks for %s, which the ClusterQueue %s does not cover", name, to.clusterQueue)
 	case mentions("allows to fit") || mentions("doesn't allow to fit") || mentions("no topology domains"):
 		return Outcome{}
 	case most != "" && most != "0":
-		return because(Never, posOfRequest(w, template, name), "it asks for more %s than the %s that the ClusterQueue %s can ever give in one flavor", name, most, to.clusterQueue)
+		return tooMuch(posOfRequest(w, template, name), "it asks for more %s than the %s that the ClusterQueue %s can ever give in one flavor", name, most, to.clusterQueue)
 	case mentions("untolerated taint"):
 		return because(Never, posOf(template, "tolerations", "containers"), "it does not tolerate the taint of the flavor that it needs")
 	case mentions("node affinity"):
@@ -95,7 +94,7 @@ func (s *submission) whyNotAdmitted(template *yamlfile.Node, words string) Outco
 		at := posOf(template, kueueGroup+"/podset-required-topology", kueueGroup+"/podset-preferred-topology", "annotations", "containers")
 		return because(Never, at, "the topology that it asks for, or its lack of one, suits no flavor that has quota for it")
 	case most != "":
-		return because(Never, posOfRequest(w, template, name), "it asks for %s, of which the ClusterQueue %s can get none", name, to.clusterQueue)
+		return tooMuch(posOfRequest(w, template, name), "it asks for %s, of which the ClusterQueue %s can get none", name, to.clusterQueue)
 	}
 	return because(Never, posOf(template, "resourceClaims", "resources"), "Kueue does not admit it even when all queues are idle")
 }
@@ -148,7 +147,11 @@ func (s *submission) explainRefusal(document *yamlfile.Node, err error) Outcome 
 	if outcome := s.whyForbidden(err.Error()); outcome.Verdict != "" {
 		return outcome.quoting(byAPIServer, err.Error())
 	}
-	return refused(document, err)
+	outcome := refused(document, err)
+	if strings.Contains(err.Error(), `rayStartParams: Invalid value: "null"`) {
+		outcome.Reason = "it lacks rayStartParams: {}, and Kueue's webhook turns that into a null, which is refused"
+	}
+	return outcome
 }
 
 // whyForbidden returns an outcome with a Verdict if a rule of the namespace has refused an object.

@@ -151,15 +151,10 @@ func (s *submission) assess(now state) (time.Duration, func(context.Context, sta
 
 // whyAdmissionOnly says why the pods of an admitted workload are not placed here. It returns "" if they are.
 func (s *submission) whyAdmissionOnly(now state) string {
-	switch {
-	case s.hasCheck(s.to.clusterQueue, multiKueueController):
-		return "MultiKueue runs it on another cluster"
-	case len(now.admitted) > 0 && s.hasCheck(s.to.clusterQueue, provisioningController, usageOf(now.admitted...).flavors()...):
-		return "a ProvisioningRequest brings its nodes"
-	case now.wanted > maxPods:
+	if now.wanted > maxPods {
 		return fmt.Sprintf("it has more than %d pods", maxPods)
 	}
-	return whyNotPlaced(s.w, s.sources)
+	return cmp.Or(s.OffNodes(s.to.clusterQueue, usageOf(now.admitted...).flavors()...), s.whyNotPlaced(s.w, s.sources))
 }
 
 // admitted says how a workload got in.

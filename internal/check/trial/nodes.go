@@ -94,7 +94,7 @@ func whyNoNode(w *Workload, template *yamlfile.Node, pod *corev1.Pod, nodes []ca
 			return because(Never, posOfRequest(w, template, lacks(nodes[0])), "no node that it may use has all that one of its pods asks for")
 		}
 		asked := capacity.Quantity(name, requests[name])
-		return because(Never, posOfRequest(w, template, name), "one of its pods asks for %s %s, and no node that it may use has more than %s", &asked, name, new(capacity.Quantity(name, most)))
+		return tooMuch(posOfRequest(w, template, name), "one of its pods asks for %s %s, and no node that it may use has more than %s", &asked, name, new(capacity.Quantity(name, most)))
 	}
 	if !ignoresTaints && !keep(func(node capacity.Node) bool { return capacity.Excludes(node.Node, pod) == "" }) {
 		for _, taint := range nodes[0].Spec.Taints {

@@ -21,7 +21,7 @@ const copyNamespace = metav1.NamespaceSystem
 // occupy copies the work of the user's cluster to the local one.
 func (b *bench) occupy(ctx context.Context, live *LiveWork) error {
 	defer progress.Waitingf("copying the cluster's work")()
-	if _, err := b.openNamespace(ctx, copyNamespace); err != nil {
+	if err := b.openNamespace(ctx, copyNamespace); err != nil {
 		return err
 	}
 	nodes, err := b.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})

@@ -166,7 +166,7 @@ func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 		return because(NotMeasured, ref.Pos, "its %s cannot be read: %v", kind.Kind, err), ctx.Err()
 	}
 	if runtime == nil {
-		runtime, s.to.isGuess = standInRuntime(kind, namespace), true
+		runtime, s.guessesRuntime = standInRuntime(kind, namespace), true
 		s.assume(fmt.Sprintf("the %s %s is not in the files, and was taken to have one plain pod for each node", kind.Kind, name))
 	}
 	if document != nil {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -38,30 +37,29 @@ func noController(w *Workload, kind kube.Kind) Outcome {
 	return because(NotMeasured, posOf(w.documents[0], "kind"), "the local cluster has no controller for the kind %s of %s", kind.Kind, kind.GroupVersion())
 }
 
+// explainUnserved tells a mistake in a kind or a version from a controller that could not be started.
+func (s *Setting) explainUnserved(w *Workload, kind kube.Kind) Outcome {
+	if isBuiltIn(kind) || kind.Group == kueueGroup {
+		return because(Never, posOf(w.documents[0], "apiVersion"), "there is no kind %s in %s", kind.Kind, kind.GroupVersion())
+	}
+	for known := range frameworks {
+		if name, group, _ := strings.Cut(known, "."); group == kind.Group && name != kind.Kind && strings.EqualFold(name, kind.Kind) {
+			return because(Never, posOf(w.documents[0], "kind"), "there is no kind %s in %s%s", kind.Kind, kind.GroupVersion(), s.Suggest(kind.Kind, []string{name}))
+		}
+	}
+	return noController(w, kind)
+}
+
 // takesUnlabelled reports whether Kueue manages a workload that names no queue.
 func (s *Setting) takesUnlabelled(w *Workload) bool {
 	namespace := cmp.Or(w.Namespace, metav1.NamespaceDefault)
 	isTaken := s.Kueue.ManageJobsWithoutQueueName || slices.Contains(s.names("LocalQueue", namespace), defaultQueue)
-	return isTaken && !isBareWorkload(w.Kind) && s.hasFramework(w) && s.manages(namespace, s.labelsOf(namespace))
+	return isTaken && !isBareWorkload(w.Kind) && s.hasFramework(w) && s.manages(namespace)
 }
 
-func (s *Setting) labelsOf(namespace string) labels.Set {
-	set := labels.Set{"kubernetes.io/metadata.name": namespace}
-	if given := s.find("Namespace", "", namespace).Get("metadata", "labels"); given != nil {
-		for _, label := range given.Fields {
-			set[label.Key] = label.Value.Text()
-		}
-	}
-	return set
-}
-
-// manages reports whether Kueue looks at the jobs of a namespace.
-func (s *Setting) manages(namespace string, namespaceLabels labels.Set) bool {
-	if s.Kueue.ManagedJobsNamespaceSelector == nil {
-		return namespace != metav1.NamespaceSystem && namespace != "kueue-system"
-	}
-	selector, err := metav1.LabelSelectorAsSelector(s.Kueue.ManagedJobsNamespaceSelector)
-	return err == nil && selector.Matches(namespaceLabels)
+// manages reports whether Kueue looks at the jobs of a namespace. It never looks at those of Kubernetes, or at its own.
+func (s *Setting) manages(namespace string) bool {
+	return namespace != metav1.NamespaceSystem && namespace != "kueue-system" && s.Selects(namespace)
 }
 
 // frameworksOf returns the integrations of which one must be on for Kueue to queue a workload. The first is the usual one.
@@ -117,7 +115,7 @@ func (s *Setting) explainUnqueued(w *Workload) Outcome {
 }
 
 // whyIgnored returns an outcome with a Verdict if Kueue would make no Workload of a job that names a queue.
-func (s *Setting) whyIgnored(w *Workload, namespace *kube.Object) Outcome {
+func (s *Setting) whyIgnored(w *Workload, namespace string) Outcome {
 	effect := "its pods start outside any quota"
 	if suspension(w) != nil {
 		effect = "it stays suspended"
@@ -125,8 +123,8 @@ func (s *Setting) whyIgnored(w *Workload, namespace *kube.Object) Outcome {
 	switch {
 	case !s.hasFramework(w):
 		return because(Never, posOf(w.documents[0], "kind"), "integrations.frameworks in Kueue's Configuration lacks %q, so Kueue never admits it and %s", frameworksOf(w)[0], effect)
-	case !isBareWorkload(w.Kind) && !s.manages(namespace.GetName(), namespace.GetLabels()):
-		return because(Never, posOf(w.documents[0], "namespace"), "managedJobsNamespaceSelector in Kueue's Configuration leaves out the namespace %s, so Kueue never admits it and %s", namespace.GetName(), effect)
+	case !isBareWorkload(w.Kind) && !s.manages(namespace):
+		return because(Never, posOf(w.documents[0], "namespace"), "managedJobsNamespaceSelector in Kueue's Configuration leaves out the namespace %s, so Kueue never admits it and %s", namespace, effect)
 	}
 	return whyIncomplete(w)
 }
@@ -190,7 +188,7 @@ func (s *Setting) whyHeld(w *Workload, to destination) Outcome {
 }
 
 // whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
-func whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
+func (s *Setting) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
 	if isBareWorkload(w.Kind) {
 		return "a Workload has no pods of its own"
 	}
@@ -207,6 +205,11 @@ func whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
 			if name := gate.Get("name").Text(); !strings.HasPrefix(name, kueueGroup+"/") {
 				return fmt.Sprintf("nothing here removes the scheduling gate %s", name)
 			}
+		}
+	}
+	for _, class := range s.all("DeviceClass", "") {
+		if name := class.Get("spec", "extendedResourceName").Text(); name != "" && len(fieldsNamed(name, documents...)) > 0 {
+			return fmt.Sprintf("the DeviceClass %s serves %s, and the local nodes have no such devices", nameOf(class), name)
 		}
 	}
 	isSet := func(field yamlfile.Field) bool { return field.Value.Text() != "" || len(field.Value.Items) > 0 }

@@ -24,14 +24,18 @@ type Setting struct {
 	InventedNodes bool
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
+	// Selects reports whether managedJobsNamespaceSelector, if there is one, matches a namespace.
+	Selects func(namespace string) bool
+	// OffNodes says why a ClusterQueue's work on one of some flavors does not run on the nodes that exist. It returns "" if it does.
+	// No flavors stand for all of the queue's.
+	OffNodes func(clusterQueue string, flavors ...string) string
 	// Suggest returns "; did you mean ...?" if one of the names is nearly the given one, and else nothing.
 	Suggest func(name string, names []string) string
 }
 
 // KueueConfig is the part of Kueue's Configuration that decides which workloads it manages.
 type KueueConfig struct {
-	ManageJobsWithoutQueueName   bool
-	ManagedJobsNamespaceSelector *metav1.LabelSelector
+	ManageJobsWithoutQueueName bool
 	// Integrations.Frameworks is empty if the team's are not known.
 	Integrations struct{ Frameworks []string }
 }
@@ -103,24 +107,4 @@ func listLive(ctx context.Context, client *kube.Client, scope kube.Scope) ([]*ku
 		return nil, nil
 	}
 	return found, err
-}
-
-// The controllers of the admission checks that bring their own nodes.
-const (
-	multiKueueController   = kueueGroup + "/multikueue"
-	provisioningController = kueueGroup + "/provisioning-request"
-)
-
-// hasCheck reports whether a ClusterQueue has an admission check of a controller on one of some flavors. No flavors stand for any.
-func (s *Setting) hasCheck(clusterQueue, controller string, flavors ...string) bool {
-	spec := s.find("ClusterQueue", "", clusterQueue).Get("spec")
-	for _, entry := range slices.Concat(spec.Get("admissionChecks").List(), spec.Get("admissionChecksStrategy", "admissionChecks").List()) {
-		check := s.find("AdmissionCheck", "", cmp.Or(entry.Get("name").Text(), entry.Text()))
-		only := entry.Get("onFlavors").List()
-		applies := len(only) == 0 || len(flavors) == 0 || slices.ContainsFunc(only, func(f *yamlfile.Node) bool { return slices.Contains(flavors, f.Text()) })
-		if applies && check.Get("spec", "controllerName").Text() == controller {
-			return true
-		}
-	}
-	return false
 }

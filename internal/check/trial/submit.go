@@ -53,7 +53,9 @@ type submission struct {
 	sources []*yamlfile.Node
 	// runtime is the name of the copy of that runtime.
 	runtime string
-	created []*kube.Object
+	// guessesRuntime is set if that is a stand-in. The real one may add selectors, tolerations and requests.
+	guessesRuntime bool
+	created        []*kube.Object
 }
 
 func (s *submission) assume(assumption string) {
@@ -64,7 +66,7 @@ func (s *submission) assume(assumption string) {
 func (b *bench) judge(ctx context.Context, w *Workload) (Outcome, error) {
 	for _, kind := range w.kinds() {
 		if isServed, err := b.client.Serves(kind); !isServed {
-			return noController(w, kind), err
+			return b.explainUnserved(w, kind), err
 		}
 	}
 	var first Outcome
@@ -95,9 +97,10 @@ func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Out
 	s := &submission{bench: b, w: w, to: to, sources: slices.Clone(w.documents)}
 	s.adapter = adapter{templates: b.allTemplates, keepsTemplates: labelOrAnnotation(w.job(), prebuiltKey) != nil}
 	outcome, err := s.try(ctx, unknown)
-	if outcome.Refusal == nil || s.runtime != "" {
+	if outcome.Refusal == nil || s.guessesRuntime {
 		outcome.Assumptions = s.to.assumptions
-		if outcome.Verdict == Never && s.to.isGuess {
+		dependsOnRuntime := !outcome.isExcess && outcome.At != queuePos(w)
+		if outcome.Verdict == Never && (s.to.isGuess || s.guessesRuntime && dependsOnRuntime) {
 			outcome.Verdict = NotMeasured
 		}
 	}
@@ -106,8 +109,7 @@ func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Out
 
 // try submits the workload unless the outcome is known without that. Even then, the API server judges it in a dry run.
 func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
-	namespace, err := s.openNamespace(ctx, s.to.namespace)
-	if isRefusal(err) {
+	if err := s.openNamespace(ctx, s.to.namespace); isRefusal(err) {
 		return refused(s.w.documents[0], err), nil
 	} else if err != nil {
 		return Outcome{}, err
@@ -119,7 +121,7 @@ func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	for _, early := range []Outcome{outcome, known, s.whyIgnored(s.w, namespace), s.whyHeld(s.w, s.to)} {
+	for _, early := range []Outcome{outcome, known, s.whyIgnored(s.w, s.to.namespace), s.whyHeld(s.w, s.to)} {
 		if early.Verdict != "" {
 			return early, nil
 		}

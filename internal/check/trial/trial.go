@@ -50,6 +50,8 @@ type Outcome struct {
 	// Assumptions say what was taken for granted, because the files do not have it.
 	Assumptions []string
 
+	// isExcess is set if the workload asks for too much, which nothing that is added to its pods could fix.
+	isExcess bool
 	// clusterQueue and priority are those of an admitted workload.
 	clusterQueue string
 	priority     int64
@@ -57,6 +59,12 @@ type Outcome struct {
 
 func because(verdict Verdict, at yamlfile.Pos, format string, args ...any) Outcome {
 	return Outcome{Verdict: verdict, At: at, Reason: fmt.Sprintf(format, args...)}
+}
+
+func tooMuch(at yamlfile.Pos, format string, args ...any) Outcome {
+	outcome := because(Never, at, format, args...)
+	outcome.isExcess = true
+	return outcome
 }
 
 func (o Outcome) quoting(speaker, words string) Outcome {

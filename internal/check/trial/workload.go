@@ -45,6 +45,9 @@ func isBuiltIn(kind kube.Kind) bool { return scheme.Scheme.IsGroupRegistered(kin
 
 func isBareWorkload(kind kube.Kind) bool { return kind.Group == kueueGroup && kind.Kind == "Workload" }
 
+// IsRuntime reports whether objects of a kind hold the pod templates of TrainJobs.
+func IsRuntime(kind kube.Kind) bool { return strings.HasSuffix(kind.Kind, "TrainingRuntime") }
+
 // Workload is one thing that a user submits.
 type Workload struct {
 	Kind kube.Kind
@@ -124,7 +127,7 @@ func isListed(document *yamlfile.Node) bool {
 		return true
 	}
 	// A kustomization can put the label on everything, so other kinds must look like work.
-	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueueGroup) || strings.HasSuffix(kind.Kind, "TrainingRuntime")
+	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueueGroup) || IsRuntime(kind)
 	return queue != nil && !isSetting && document.Get("spec") != nil
 }
 

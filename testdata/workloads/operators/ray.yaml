@@ -10,6 +10,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     headGroupSpec:
+      rayStartParams: {}
       template:
         spec:
           containers:
@@ -18,6 +19,7 @@ spec:
               resources: {requests: {cpu: 1}}
     workerGroupSpecs:
       - groupName: workers
+        rayStartParams: {}
         replicas: 2
         maxReplicas: 2
         template:
@@ -38,6 +40,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     headGroupSpec:
+      rayStartParams: {}
       template:
         spec:
           containers:
@@ -46,6 +49,7 @@ spec:
               resources: {requests: {cpu: 1}}
     workerGroupSpecs:
       - groupName: workers
+        rayStartParams: {}
         replicas: 3
         maxReplicas: 3
         template:
@@ -66,6 +70,7 @@ spec:
   shutdownAfterJobFinishes: false # at fault
   rayClusterSpec:
     headGroupSpec:
+      rayStartParams: {}
       template:
         spec:
           containers:
@@ -74,6 +79,7 @@ spec:
               resources: {requests: {cpu: 1}}
     workerGroupSpecs:
       - groupName: workers
+        rayStartParams: {}
         replicas: 1
         maxReplicas: 1
         template:
@@ -94,6 +100,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     headGroupSpec:
+      rayStartParams: {}
       template:
         spec:
           containers:
@@ -102,6 +109,7 @@ spec:
               resources: {requests: {cpu: 1}}
     workerGroupSpecs:
       - groupName: workers
+        rayStartParams: {}
         replicas: 1
         maxReplicas: 1
         template:
@@ -127,6 +135,7 @@ metadata:
   labels: {kueue.x-k8s.io/queue-name: main}
 spec:
   headGroupSpec:
+    rayStartParams: {}
     template:
       spec:
         containers:
@@ -135,6 +144,33 @@ spec:
             resources: {requests: {cpu: 1}}
   workerGroupSpecs:
     - groupName: workers
+      rayStartParams: {}
+      replicas: 2
+      maxReplicas: 2
+      template:
+        spec:
+          containers:
+            - name: main
+              image: trainer
+              resources: {limits: {nvidia.com/gpu: 8}}
+---
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: no-params
+  namespace: red
+  labels: {kueue.x-k8s.io/queue-name: main}
+spec:
+  headGroupSpec: # at fault
+    template:
+      spec:
+        containers:
+          - name: main
+            image: trainer
+            resources: {requests: {cpu: 1}}
+  workerGroupSpecs:
+    - groupName: workers
+      rayStartParams: {}
       replicas: 2
       maxReplicas: 2
       template:
