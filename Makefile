@@ -105,8 +105,8 @@ test-workloads: ## Train MNIST in pods that run their programs, and then see eac
 	SEATRIAL_WORKLOADS='$(RUN)' go test -count=1 -timeout=1h ./internal/tests/selftest -run TestTrainingMissesAnUnreachableThreshold
 
 bench: ## Measure the speed and memory ratios
-	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite|Kept|FromNothing|Check|Chainsaw' -benchtime=3x -timeout=2h
-	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|SideBySide' -benchtime=1x -timeout=2h
+	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite|Kept|FromNothing|Chainsaw' -benchtime=3x -timeout=2h
+	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|SideBySide|Check' -benchtime=1x -timeout=2h
 
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)

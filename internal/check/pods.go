@@ -67,10 +67,12 @@ func (p *packer) complete(set *podSet) {
 // It takes from the row's own larger pods first. Only a row without any such quota borrows, from whichever pods use the quota in full.
 func (p *packer) makeRoom(set *podSet, name corev1.ResourceName, amount int64) bool {
 	hasRoom := func() bool { return p.free[set.hosts[0]][name] >= amount }
-	if isDevice(name) && !hasRoom() {
-		return false
+	owner := set.shape.rowOf(name)
+	isLimited := owner != nil && !owner.isNoLimit(name, owner.most[name])
+	if isDevice(name) {
+		return !isLimited && hasRoom()
 	}
-	if owner := set.shape.rowOf(name); owner != nil && !isDevice(name) && !owner.isNoLimit(name, owner.most[name]) {
+	if isLimited {
 		own := owner.account(name)
 		before := p.used[own]
 		p.shave(name, func() int64 { return amount - (before - p.used[own]) }, func(other *podSet) bool { return other != set && other.shape.rowOf(name) == owner })

@@ -62,7 +62,7 @@ func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.Res
 	}
 	switch {
 	case !isCertain:
-		r.warnf(id, at, "%s %s", subject, text)
+		r.warnf("unsure-"+id, at, "%s %s", subject, text)
 	case first.isOwn():
 		of.fail(id, at, "%s", text)
 	default:

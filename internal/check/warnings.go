@@ -40,7 +40,7 @@ func (r *Result) warnAboutAssumptions(of *row) {
 		r.warnf(findingID("runs-elsewhere", of.queue.name), of.queue.at(checksField(of.queue.document)),
 			"the %s sends its work to other clusters, so only its quota was measured; check those clusters too", of.queue.document)
 	case of.runs == ifProvisioned:
-		r.warnf(findingID("no-node", of.queue.name, of.share.flavor), of.flavor.at("spec.nodeLabels"),
+		r.warnf(findingID("on-demand", of.queue.name, of.share.flavor), of.flavor.at("spec.nodeLabels"),
 			"the nodes of the %s were taken to be provisioned on demand, so only the quota of the %s was measured; %s", of.flavor.document, of.queue.document, poolRemedy)
 	}
 	if uncovered := of.uncovered(); len(uncovered) > 0 && of.isMeasurable() {
@@ -98,7 +98,7 @@ func (r *Result) warnAboutFlavorChoice(of *row) {
 		})
 		if len(offered) > 1 && !offered[0].isPromising() && slices.ContainsFunc(offered, shape.isPromising) {
 			other := offered[0].rows[1]
-			r.warnf(findingID("flavors-conflict", of.queue.name, of.share.flavor, other.share.flavor), of.queue.at(other.field+".name"),
+			r.warnf(findingID("flavor-order", of.queue.name, of.share.flavor, other.share.flavor), of.queue.at(other.field+".name"),
 				"a Job of the %s that asks for %s of the flavor %s first gets the flavor %s, and no node suits both; it runs only if its nodeSelector rules that flavor out",
 				of.queue.document, name, of.share.flavor, other.share.flavor)
 		}

@@ -167,38 +167,3 @@ func BenchmarkSideBySide(b *testing.B) {
 		})
 	}
 }
-
-const benchTeam = `{apiVersion: v1, kind: Namespace, metadata: {name: NAME}}
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ClusterQueue
-metadata: {name: NAME}
-spec:
-  cohortName: all
-  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAME}}
-  preemption: {reclaimWithinCohort: Any}
-  resourceGroups:
-    - coveredResources: [cpu, memory, nvidia.com/gpu]
-      flavors: [{name: gpu, resources: [{name: cpu, nominalQuota: 900}, {name: memory, nominalQuota: 9000Gi}, {name: nvidia.com/gpu, nominalQuota: 80}]}]
----
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: NAME}, spec: {clusterQueue: NAME}}
-`
-
-// BenchmarkCheck has twenty teams in one cohort, whose quotas take all GPUs of 200 nodes.
-func BenchmarkCheck(b *testing.B) {
-	files := map[string]string{
-		"queues/flavor.yaml": "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: gpu}, spec: {nodeLabels: {gpu: h100}}}",
-		"profile.yaml":       "simulation: {nodes: [{count: 200, labels: {gpu: h100}, allocatable: {cpu: 96, memory: 1000Gi, nvidia.com/gpu: 8}}]}",
-	}
-	for i := range 20 {
-		name := fmt.Sprintf("team-%02d", i)
-		files["queues/"+name+".yaml"] = strings.ReplaceAll(benchTeam, "NAME", name)
-	}
-	dir := testkit.WriteFiles(b, files)
-	// This builds Kueue.
-	exitsWith(b, 0, dir, "check", "queues/flavor.yaml", "queues/team-00.yaml")
-	againstBare(b, dir, false, "check", "queues", "--config=profile.yaml")
-	for _, row := range tableOf(b, dir) {
-		require.Contains(b, row, "| yes | 900 cpu, 9000Gi memory, 80 nvidia.com/gpu | 18000 cpu, 180000Gi memory, 1600 nvidia.com/gpu | yes")
-	}
-}
