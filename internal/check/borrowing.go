@@ -29,7 +29,6 @@ type estimate struct {
 // It asks for what the quotas imply, and for one unit more of each resource. Where Kueue disagrees with either, it searches.
 func (m *measurer) measureBorrowing(ctx context.Context) error {
 	// Probes that Kueue refuses take nothing from each other, so those of several rows are asked together.
-	const rowsAtOnce = 60
 	groups := groupRows(m.running(), (*row).isLike)
 	for ; len(groups) > 0; groups = groups[min(rowsAtOnce, len(groups)):] {
 		var estimates []*estimate

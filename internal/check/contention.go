@@ -40,12 +40,12 @@ type contention struct {
 	contenders []*contender
 	ofQueue    map[*holder][]*contender
 	used       ledger
-	// taken sums what all contenders have of each pool, in whichever tree.
-	taken map[pool]int64
+	// taken sums what all contenders have of each pool, in whichever tree. Room is the most of it that any of them can reach.
+	taken, room map[pool]int64
 }
 
 func newContention(rows []*row, isFair bool) *contention {
-	c := &contention{ofQueue: map[*holder][]*contender{}, used: ledger{}, taken: map[pool]int64{}}
+	c := &contention{ofQueue: map[*holder][]*contender{}, used: ledger{}, taken: map[pool]int64{}, room: map[pool]int64{}}
 	var roots []*holder
 	for _, rows := range byQuota(rows) {
 		r := rows[0]
@@ -57,6 +57,7 @@ func newContention(rows []*row, isFair bool) *contention {
 		}
 		for _, name := range each.wants {
 			c.take(each, name, min(c.available(each, name, nil), r.nominal[name]))
+			c.room[r.pool(name)] = max(c.room[r.pool(name)], r.room[name])
 		}
 	}
 	for _, root := range roots {
@@ -244,7 +245,7 @@ func (c *contention) resultOf(each *contender, r *row, parts map[*localQueue]flo
 		if hasPart {
 			amount = partOf(name, amount, part)
 		}
-		if room, isOnNodes := r.room[name]; isOnNodes && c.taken[r.pool(name)] > room {
+		if room, isOnNodes := r.room[name]; isOnNodes && amount > 0 && (amount > room || c.taken[r.pool(name)] > c.room[r.pool(name)]) {
 			result.limit = "more than the nodes hold"
 		}
 		if total, isLimited := r.rules.total[name]; isLimited && total < amount {

@@ -130,7 +130,6 @@ func (r *round) runJobs(ctx context.Context, l *layout) error {
 		return fmt.Errorf("the quotas need %d pods, which is above the limit of %d", pods, maxPods)
 	}
 	// The Jobs come in batches, so that the rows can be counted. All of them stay until the round ends.
-	const rowsAtOnce = 60
 	before := r.done.Load()
 	defer r.done.Store(before)
 	for batch := range slices.Chunk(r.jobs, rowsAtOnce) {

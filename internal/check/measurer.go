@@ -10,6 +10,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
+// rowsAtOnce is how many rows submit their probes together. More would only fill the API server's memory, and hide the progress.
+const rowsAtOnce = 60
+
 // measurer fills in the rows.
 type measurer struct {
 	*Result

@@ -27,7 +27,7 @@ func (s podSet) template(name string) corev1.PodTemplateSpec {
 		list[resource] = capacity.Quantity(resource, amount)
 	}
 	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
+		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(0)),
 		NodeSelector: settings.NodeSelector, Tolerations: slices.Concat(s.shape.tolerations(), s.shape.markers(), distinct),
 		Containers: []corev1.Container{{
 			Name: "probe", Image: settings.Images["base"], Command: []string{"sleep", "infinity"}, SecurityContext: settings.SecurityContext(false),
@@ -82,7 +82,13 @@ func (p *probe) workloads(name string) (workloads []*kube.Object, _ error) {
 		workload := kube.NewObject(workloadKind, p.row.local.namespace, fmt.Sprintf("%s-%d", name, len(workloads)+1))
 		var sets []any
 		for i, set := range chunk {
+			// The API server's time grows with each field, and Kueue reads only these of a container.
 			template := set.template(workload.GetName())
+			container := corev1.Container{Name: "probe", Resources: template.Spec.Containers[0].Resources}
+			if p.row.rules.isEmpty() {
+				container.Resources.Limits = nil
+			}
+			template.Spec.Containers, template.Spec.TerminationGracePeriodSeconds = []corev1.Container{container}, nil
 			fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
 			if err != nil {
 				return nil, err

@@ -119,7 +119,9 @@ func nextWave(attempts []*attempt) (wave []*attempt) {
 				used.book(p, 1)
 			}
 		}
-		wave = append(wave, t)
+		if wave = append(wave, t); len(wave) == rowsAtOnce {
+			break
+		}
 	}
 	return wave
 }

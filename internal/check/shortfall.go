@@ -79,46 +79,78 @@ func (r *round) mayGetNodes(of *row) bool {
 }
 
 // whyNoRoom lists the promises on a row's nodes. It is empty unless they are more than the nodes have.
+// It leaves out those that could use other nodes too, if the rest are too much already.
 func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
-	const mostLines = 10
-	hosts := sets.New[string]()
-	for _, node := range of.reachFor(lacking) {
-		hosts.Insert(hostOf(node))
-	}
-	sharesNodes := map[*flavor]bool{of.flavor: true}
-	var holders []*promise
-	amounts := map[*holder]map[*flavor]int64{}
-	var promised int64
-	for _, p := range r.promises {
-		f := p.row.flavor
-		if p.onNodes()[lacking] == 0 {
-			continue
-		}
-		if _, isKnown := sharesNodes[f]; !isKnown {
-			sharesNodes[f] = slices.ContainsFunc(p.row.reachFor(lacking), func(node capacity.Node) bool { return hosts.Has(hostOf(node)) })
-		}
-		if !sharesNodes[f] {
-			continue
-		}
-		if amounts[p.holder] == nil {
-			amounts[p.holder] = map[*flavor]int64{}
-		}
-		if amounts[p.holder][f] == 0 {
-			holders = append(holders, p)
-		}
-		amounts[p.holder][f] += p.amounts[lacking]
-		promised += p.amounts[lacking]
-	}
-	if _, isOnNodes := of.room[lacking]; !isOnNodes || promised <= of.room[lacking] {
+	room, isOnNodes := of.room[lacking]
+	if !isOnNodes {
 		return ""
 	}
-	var lines []string
-	for _, p := range holders[:min(len(holders), mostLines)] {
-		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(lacking, amounts[p.holder][p.row.flavor]), p.holder.name, p.holder.quotaAt(p.row.pool(lacking))))
+	confined, overlapping := r.promisesOn(of.reachFor(lacking), lacking)
+	for _, promises := range [][]*promise{confined, overlapping} {
+		var promised int64
+		for _, p := range promises {
+			promised += p.amounts[lacking]
+		}
+		if promised > room {
+			return fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
+				quantityText(lacking, room), lacking, quantityText(lacking, promised), strings.Join(listPromises(promises, lacking), "\n    "))
+		}
 	}
-	if len(holders) > mostLines {
-		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(holders)-mostLines))
+	return ""
+}
+
+// promisesOn returns the promises of a resource that can use only some nodes, and those that can use any of them.
+func (r *round) promisesOn(nodes []capacity.Node, name corev1.ResourceName) (confined, overlapping []*promise) {
+	hosts := sets.New[string]()
+	for _, node := range nodes {
+		hosts.Insert(hostOf(node))
 	}
-	return fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
-		quantityText(lacking, of.room[lacking]), lacking, quantityText(lacking, promised), strings.Join(lines, "\n    "))
+	// Rows with one flavor and the same room reach the same nodes, so those are looked at once.
+	type reached struct {
+		flavor *flavor
+		room   int64
+	}
+	roomAmong := map[reached]int64{}
+	for _, p := range r.promises {
+		if p.onNodes()[name] == 0 {
+			continue
+		}
+		key := reached{p.row.flavor, p.row.room[name]}
+		if _, isKnown := roomAmong[key]; !isKnown {
+			roomAmong[key] = 0
+			for _, node := range p.row.reachFor(name) {
+				if hosts.Has(hostOf(node)) {
+					roomAmong[key] += wholeUnits(name, node.Free[name])
+				}
+			}
+		}
+		if roomAmong[key] == key.room {
+			confined = append(confined, p)
+		}
+		if roomAmong[key] == key.room || roomAmong[key] > 0 {
+			overlapping = append(overlapping, p)
+		}
+	}
+	return confined, overlapping
+}
+
+// listPromises returns a line for each quota, up to a limit.
+func listPromises(promises []*promise, name corev1.ResourceName) (lines []string) {
+	const mostLines = 10
+	var firsts []*promise
+	amounts := map[*account]int64{}
+	for _, p := range promises {
+		quota := p.holder.account(p.row.pool(name))
+		if amounts[quota] == 0 {
+			firsts = append(firsts, p)
+		}
+		amounts[quota] += p.amounts[name]
+	}
+	for _, p := range firsts[:min(len(firsts), mostLines)] {
+		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, amounts[p.holder.account(p.row.pool(name))]), p.holder.name, p.holder.quotaAt(p.row.pool(name))))
+	}
+	if len(firsts) > mostLines {
+		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(firsts)-mostLines))
+	}
+	return lines
 }

@@ -29,9 +29,9 @@ import (
 // startTimeout is how long etcd and the API server may each take to start.
 const startTimeout = 2 * time.Minute
 
-// goTuning makes etcd and the API server trade memory for time. The soft limit keeps an API server with many CRDs
-// from growing past 3 GiB, since several may run side by side.
-var goTuning = []string{"GOGC=400", "GOMEMLIMIT=1800MiB"}
+// goTuning returns the variables that make a program of the control plane trade memory for time.
+// The soft limit keeps that small for a cluster with thousands of nodes or many CRDs, and for several that run side by side.
+func goTuning(softLimit string) []string { return []string{"GOGC=400", "GOMEMLIMIT=" + softLimit} }
 
 // ControlPlane is etcd and an API server that cannot outlive the run. Neither answers other users of the machine.
 type ControlPlane struct {
@@ -131,7 +131,7 @@ func (p *ControlPlane) denyAnonymous(ctx context.Context) error {
 func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
 	// The wrapper ignores envtest's --help, which would cost a start of its own. It runs the server in the
 	// workspace, so that the paths of sockets can be relative, and therefore short.
-	prelude := `[ "$1" = --help ] && exit; cd "${0%/*}"; export ` + strings.Join(goTuning, " ")
+	prelude := `[ "$1" = --help ] && exit; cd "${0%/*}"; export ` + strings.Join(goTuning("1800MiB"), " ")
 	// Its calls to Services, nodes and pods must not go to the user's HTTPS_PROXY.
 	prelude += ` NO_PROXY=".svc,10.0.0.0/8,${NO_PROXY:-$no_proxy}"`
 	path, err := p.workspace.Wrap(filepath.Join(p.bin, "kube-apiserver"), prelude)

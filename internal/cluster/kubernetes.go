@@ -42,7 +42,7 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit f
 		},
 	} {
 		command := exec.Command(filepath.Join(bin, name), slices.Concat(common, args)...)
-		command.Env = []string{"GOGC=400"}
+		command.Env = goTuning("400MiB")
 		running, err := p.workspace.Start(command, file(name+".log"))
 		if err != nil {
 			return err

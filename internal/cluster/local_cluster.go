@@ -125,6 +125,8 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 		// The API server calls webhooks through the driver. An old etcd cannot serve streamed lists.
 		config := filepath.Join(dir, "egress.yaml")
 		server.Configure().Set("egress-selector-config-file", config).Set("feature-gates", "WatchList=false")
+		// All old versions of objects count towards etcd's memory.
+		server.Configure().Set("etcd-compaction-interval", "1m")
 		enableCloudPlugins(server, c.target.Profile.Simulation)
 		if c.kubernetesDir != "" {
 			server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")

@@ -91,7 +91,7 @@ func peakMemoryOf(b *testing.B, dir string, args ...string) (peak int64) {
 		case <-time.After(250 * time.Millisecond):
 		}
 		var total int64
-		for _, pid := range FAMILY(strconv.Itoa(command.Process.Pid)) {
+		for _, pid := range processTree(strconv.Itoa(command.Process.Pid)) {
 			status, _ := os.ReadFile("/proc/" + pid + "/status")
 			if found := residentSize.FindSubmatch(status); found != nil {
 				kilobytes, _ := strconv.ParseInt(string(found[1]), 10, 64)
