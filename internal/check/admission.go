@@ -59,6 +59,8 @@ func (c *configuration) controllerOf(check string) string {
 	return ""
 }
 
+func isKueues(controller string) bool { return strings.HasPrefix(controller, kueueGroup+"/") }
+
 // hasCheck reports whether a queue's work on a flavor needs a check of some controller.
 func (c *configuration) hasCheck(queue *holder, flavor, controller string) bool {
 	return slices.ContainsFunc(checksOf(queue.document), func(use checkUse) bool {
@@ -80,7 +82,15 @@ var expectedInactivity = regexp.MustCompile(`Can't admit new workloads:|is stopp
 // judgeQueues waits for Kueue's verdict on each ClusterQueue, as it is written. It then takes the admission checks off those that are sound.
 func (m *measurer) judgeQueues(ctx context.Context) error {
 	queues := byName(m.clusterQueues)
-	if err := m.kueue.awaitAll(ctx, len(queues), func(i int) bool { return m.whyBroken(queues[i]) == "" }); err != nil {
+	// A sound queue is inactive too, until Kueue has seen all that it needs. So a verdict that the files do not explain is given far more time.
+	isSound := func(i int) bool { return m.whyBroken(queues[i]) == "" }
+	if err := m.kueue.awaitAll(ctx, patience, len(queues), func(i int) bool {
+		_, isMissing := m.missingFor(queues[i])
+		return isSound(i) || isMissing && m.kueue.condition(clusterQueueKind, queues[i].name, "Active").Status != "" || strings.Contains(m.whyBroken(queues[i]), "Cannot ")
+	}); err != nil {
+		return err
+	}
+	if err := m.kueue.awaitAll(ctx, restTime, len(queues), isSound); err != nil {
 		return err
 	}
 	m.broken = map[*holder]string{}
@@ -105,7 +115,7 @@ func (m *measurer) judgeQueues(ctx context.Context) error {
 			return err
 		}
 	}
-	return m.kueue.awaitAll(ctx, len(passed), func(i int) bool {
+	return m.kueue.awaitAll(ctx, patience, len(passed), func(i int) bool {
 		return isStopped(passed[i].spec.StopPolicy) || m.kueue.condition(clusterQueueKind, passed[i].name, "Active").Status == metav1.ConditionTrue
 	})
 }
@@ -133,7 +143,7 @@ func (m *measurer) brokenCheck(queue *holder) (_ *document, reason string) {
 	for _, use := range checksOf(queue.document) {
 		active := m.kueue.condition(admissionCheckKind, use.name, "Active")
 		switch {
-		case !strings.HasPrefix(m.controllerOf(use.name), kueueGroup+"/"), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
+		case !isKueues(m.controllerOf(use.name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
 		case active.Status == "":
 			return m.find(admissionCheckKind.Kind, use.name), "No controller has taken up the check."
 		default:

@@ -39,8 +39,23 @@ func (p *prober) refusalOf(of *probe) string {
 	return ""
 }
 
+// track notes probes that are about to be submitted.
+func (p *prober) track(probes []*probe) {
+	for _, each := range probes {
+		if queue := each.row.queue; queue != nil && queue.isStrict() {
+			p.inStrict[queue] = append(p.inStrict[queue], each)
+		}
+	}
+}
+
+// isBlocked reports whether a probe waits behind another that Kueue has refused. Under StrictFIFO, Kueue then does not look at it.
+func (p *prober) isBlocked(waiting *probe) bool {
+	return slices.ContainsFunc(p.inStrict[waiting.row.queue], func(other *probe) bool { return p.refusalOf(other) != "" })
+}
+
 // submitWorkloads creates the probes' Workloads, and does not wait.
 func (p *prober) submitWorkloads(ctx context.Context, probes []*probe) (err error) {
+	p.track(probes)
 	for _, each := range probes {
 		if each.objects, err = each.workloads(p.nextName()); err != nil {
 			return err
@@ -60,14 +75,8 @@ func (p *prober) ask(ctx context.Context, probes ...*probe) error {
 	if err := p.submitWorkloads(ctx, probes); err != nil {
 		return err
 	}
-	// Under StrictFIFO, Kueue does not look at the work behind a Workload that it has refused.
-	isBlocked := func(each *probe) bool {
-		return each.row.queue.isStrict() && slices.ContainsFunc(probes, func(other *probe) bool {
-			return other.row.queue == each.row.queue && p.refusalOf(other) != ""
-		})
-	}
 	err := p.insist(ctx, "Kueue judges the probes", allOf(len(probes), func(i int) bool {
-		return p.hasAll(probes[i]) || p.refusalOf(probes[i]) != "" || isBlocked(probes[i])
+		return p.hasAll(probes[i]) || p.refusalOf(probes[i]) != "" || p.isBlocked(probes[i])
 	}))
 	for _, each := range probes {
 		each.admitted, each.refusal = p.hasAll(each), p.refusalOf(each)
@@ -80,7 +89,8 @@ func (p *prober) claim(ctx context.Context, claim *probe, held []*probe) (victim
 		return nil, err
 	}
 	// Kueue evicts before it writes why the preemptor waits.
-	mayPreempt := len(p.evictedAmong(held)) > 0 || strings.Contains(claim.refusal, "preemption of")
+	isPreempting := func() bool { return strings.Contains(p.refusalOf(claim), "preemption of") }
+	mayPreempt := len(p.evictedAmong(held)) > 0 || isPreempting()
 	for mayPreempt && !claim.admitted {
 		// A Job's controller would end the evicted work.
 		evicted := p.evictedAmong(held)
@@ -88,7 +98,12 @@ func (p *prober) claim(ctx context.Context, claim *probe, held []*probe) (victim
 			return nil, err
 		}
 		victims = append(victims, evicted...)
-		if mayPreempt, err = p.await(ctx, restTime, func() bool { return p.hasAll(claim) || len(p.evictedAmong(held)) > 0 }); err != nil {
+		// As long as Kueue says that it is preempting, it will try again, however slow the machine is.
+		hasMoved := func() bool { return p.hasAll(claim) || len(p.evictedAmong(held)) > 0 }
+		if _, err := p.await(ctx, patience, func() bool { return hasMoved() || !isPreempting() }); err != nil {
+			return nil, err
+		}
+		if mayPreempt, err = p.await(ctx, restTime, hasMoved); err != nil {
 			return nil, err
 		}
 		claim.admitted = p.hasAll(claim)

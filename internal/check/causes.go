@@ -67,37 +67,47 @@ func (m *measurer) causeOf(failed failure) cause {
 // whyInactive finds the cause for a ClusterQueue that Kueue has switched off.
 func (m *measurer) whyInactive(queue *holder) cause {
 	id := findingID("inactive", queue.name)
-	missing := func(at yamlfile.Pos, kind, name string) cause {
-		return because(id, at, "there is no %s %q%s", kind, name, suggestion(name, m.namesOf(kind)))
+	if why, isMissing := m.missingFor(queue); isMissing {
+		return why
+	}
+	if check, _ := m.brokenCheck(queue); check != nil {
+		return because(id, check.at("spec.parameters"), "the %s is inactive", check)
+	}
+	if len(checksOf(queue.document)) > 0 {
+		return because(id, queue.at(checksField(queue.document)), "Kueue does not allow these admission checks on the %s", queue.document)
+	}
+	return cause{id: id, at: queue.Pos}
+}
+
+// missingFor finds something that a ClusterQueue needs, and that does not exist.
+func (c *configuration) missingFor(queue *holder) (_ cause, isMissing bool) {
+	id := findingID("inactive", queue.name)
+	missing := func(at yamlfile.Pos, kind, name string) (cause, bool) {
+		return because(id, at, "there is no %s %q%s", kind, name, suggestion(name, c.namesOf(kind))), true
 	}
 	for _, share := range queue.shares {
-		switch f := m.flavors[share.flavor]; {
+		switch f := c.flavors[share.flavor]; {
 		case f == nil:
 			return missing(queue.at(share.field+".name"), "ResourceFlavor", share.flavor)
-		case f.spec.TopologyName != "" && m.find("Topology", f.spec.TopologyName) == nil:
+		case f.spec.TopologyName != "" && c.find("Topology", f.spec.TopologyName) == nil:
 			return missing(f.at("spec.topologyName"), "Topology", f.spec.TopologyName)
 		}
 	}
-	uses, at := checksOf(queue.document), queue.at(checksField(queue.document))
-	for _, use := range uses {
-		if m.find(admissionCheckKind.Kind, use.name) == nil {
-			return missing(at, admissionCheckKind.Kind, use.name)
+	for _, use := range checksOf(queue.document) {
+		check := c.find(admissionCheckKind.Kind, use.name)
+		if check == nil {
+			return missing(queue.at(checksField(queue.document)), admissionCheckKind.Kind, use.name)
 		}
-	}
-	if check, _ := m.brokenCheck(queue); check != nil {
 		kind, name := check.Get("spec", "parameters", "kind").Text(), check.Get("spec", "parameters", "name").Text()
-		switch controller, known := m.controllerOf(check.name), []string{multiKueueController, provisioningController}; {
+		switch controller, known := c.controllerOf(use.name), []string{multiKueueController, provisioningController}; {
+		case !isKueues(controller):
 		case !slices.Contains(known, controller):
-			return because(id, check.at("spec.controllerName"), "Kueue has no controller %q%s", controller, suggestion(controller, known))
-		case kind != "" && m.find(kind, name) == nil:
+			return because(id, check.at("spec.controllerName"), "Kueue has no controller %q%s", controller, suggestion(controller, known)), true
+		case kind != "" && c.find(kind, name) == nil:
 			return missing(check.at("spec.parameters.name"), kind, name)
 		}
-		return because(id, check.at("spec.parameters"), "the %s is inactive", check)
 	}
-	if len(uses) > 0 {
-		return because(id, at, "Kueue does not allow these admission checks on the %s", queue.document)
-	}
-	return cause{id: id, at: queue.Pos}
+	return cause{}, false
 }
 
 func (m *measurer) whyUnmanaged(local *localQueue) cause {

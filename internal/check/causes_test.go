@@ -92,8 +92,10 @@ func TestRuns(t *testing.T) {
 		setup
 		want, warnings []string
 	}{
-		"held":                 {setup{objects: anyNode + team("a", whole, "stopPolicy: Hold"), prepare: inactive("is stopped", metav1.Condition{})}, []string{held}, []string{"held/a"}},
-		"no quota of a flavor": {setup{objects: anyNode + flavorOf("g", "") + team("a", whole+" | g cpu=0 memory=0 gpu=0")}, []string{yes, noQuota}, nil},
+		"held":                          {setup{objects: anyNode + team("a", whole, "stopPolicy: Hold"), prepare: inactive("is stopped", metav1.Condition{})}, []string{held}, []string{"held/a"}},
+		"no quota of a flavor":          {setup{objects: anyNode + flavorOf("g", "") + team("a", whole+" | g cpu=0 memory=0 gpu=0")}, []string{yes, noQuota}, nil},
+		"only pods of a flavor":         {setup{objects: anyNode + flavorOf("g", "") + team("a", "f cpu=4 memory=1Gi pods=9 | g cpu=0 memory=0 pods=9")}, []string{yes, noQuota}, nil},
+		"an empty queue without a team": {setup{objects: anyNode + clusterQueue("a", "f cpu=0 memory=0", "namespaceSelector: {}")}, []string{noQuota}, []string{"no-localqueue/a"}},
 		"another controller's check": {
 			setup{objects: anyNode + check("example.com/approval") + team("a", whole, provisioned("")), prepare: inactive(checkIsInactive, metav1.Condition{})}, []string{yes}, []string{"admission-checks/a"},
 		},

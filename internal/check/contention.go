@@ -219,7 +219,7 @@ func (m *measurer) checkWeightedShares(ctx context.Context, c *contention, submi
 		return float64(m.kueue.queueStatus(queue.name, "fairSharing", "weightedShare"))
 	}
 	agrees := func(i int) bool { return math.Abs(expected(queues[i])-reported(queues[i])) <= 1 }
-	if err := m.kueue.awaitAll(ctx, len(queues), agrees); err != nil {
+	if err := m.kueue.awaitAll(ctx, patience, len(queues), agrees); err != nil {
 		return nil, err
 	}
 	for i, queue := range queues {

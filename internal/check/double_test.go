@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -211,7 +212,7 @@ func (d *double) patchQueue(_ context.Context, queue string, _ map[string]any) e
 	return nil
 }
 
-func (*double) awaitAll(context.Context, int, func(int) bool) error { return nil }
+func (*double) awaitAll(context.Context, time.Duration, int, func(int) bool) error { return nil }
 
 func (d *double) condition(_ kube.Kind, name, _ string) metav1.Condition {
 	if condition, isGiven := d.conditions[name]; isGiven {

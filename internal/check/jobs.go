@@ -37,6 +37,7 @@ func (o outcome) String() string {
 }
 
 func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
+	p.track(probes)
 	names, refusals := make([]string, len(probes)), make([]error, len(probes))
 	for i := range probes {
 		names[i] = p.nextName()
@@ -52,7 +53,7 @@ func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, 
 		return nil, err
 	}
 	for waited := restTime; ; waited += restTime {
-		if err := p.awaitAll(ctx, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
+		if err := p.awaitAll(ctx, restTime, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
 			return nil, err
 		}
 		outcomes, allExplained := map[*probe]outcome{}, true
@@ -65,6 +66,8 @@ func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, 
 				found.by, found.reason = byAPIServer, refusals[i].Error()
 			case found.by == byKueue && found.reason == "" && each.row.local.isUnmanaged:
 				found.reason = "nothing, since it makes no Workload for the Job"
+			case found.by == byKueue && found.reason == "" && p.isBlocked(each):
+				found.reason = "nothing, since under StrictFIFO it waits behind a Job that cannot run"
 			case found.by != "" && found.reason == "":
 				found.reason, allExplained = "nothing, and it has not acted on the Job for "+patience.String(), false
 			}

@@ -14,10 +14,10 @@ import (
 // race has the LocalQueues of one ClusterQueue compete for some places, under admission fair sharing.
 type race struct {
 	queue *holder
-	// unit is what one Workload asks for.
-	unit     capacity.Amounts
-	places   int64
-	entrants []*entrant
+	// unit is what one Workload asks for, and charged is what Kueue counts for that.
+	unit, charged capacity.Amounts
+	places        int64
+	entrants      []*entrant
 }
 
 type entrant struct {
@@ -73,6 +73,7 @@ func racesOf(rows []*row) (races []*race) {
 				each.unit[name] = 1000 * max(roundStep(name), unitOf(name))
 			}
 		}
+		each.charged = sum(each.unit, r.policy.implied(each.unit))
 		if !slices.ContainsFunc(each.entrants, func(e *entrant) bool { return e.local == r.local }) {
 			each.entrants = append(each.entrants, &entrant{local: r.local})
 		}

@@ -14,6 +14,9 @@ import (
 
 // policy is the part of Kueue's Configuration that decides what the probes ask for.
 type policy struct {
+	// namespace is Kueue's own.
+	namespace string
+
 	FairSharing, AdmissionFairSharing *struct{}
 	ManagedJobsNamespaceSelector      *metav1.LabelSelector
 	Resources                         struct {
@@ -35,6 +38,7 @@ func readPolicy(kueue profile.Component) (p policy) {
 	data, _ := json.Marshal(kueue.Settings["config"])
 	// Kueue refuses to start with a Configuration that does not fit this.
 	_ = json.Unmarshal(data, &p)
+	p.namespace = kueue.Namespace
 	return p
 }
 

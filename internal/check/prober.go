@@ -40,8 +40,8 @@ type kueue interface {
 	// race has LocalQueues compete, and fills in what each one wins.
 	race(ctx context.Context, races []*race) error
 	patchQueue(ctx context.Context, queue string, spec map[string]any) error
-	// awaitAll returns when done has been true for each index below count, or the cluster is at rest.
-	awaitAll(ctx context.Context, count int, done func(int) bool) error
+	// awaitAll returns when done has been true for each index below count, or nothing has changed for a time.
+	awaitAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error
 	condition(kind kube.Kind, name, conditionType string) metav1.Condition
 	// queueStatus returns a number in a ClusterQueue's status.
 	queueStatus(queue string, path ...string) int64
@@ -52,6 +52,8 @@ type prober struct {
 	client    *kube.Client
 	changed   chan struct{}
 	submitted int
+	// inStrict has the probes that were submitted to each ClusterQueue with StrictFIFO.
+	inStrict map[*holder][]*probe
 
 	mu sync.Mutex
 	// objects has the ClusterQueues and AdmissionChecks, and the Workloads and pods by the name of what was submitted.
@@ -67,7 +69,7 @@ type objectKey struct {
 }
 
 func newProber(ctx context.Context, client *kube.Client) (*prober, error) {
-	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}}
+	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}, inStrict: map[*holder][]*probe{}}
 	watcher := kube.NewWatcher(ctx, client, p)
 	for _, kind := range []kube.Kind{workloadKind, kube.Pod, clusterQueueKind, admissionCheckKind} {
 		if err := watcher.Sync(ctx, kube.Scope{Kind: kind}); err != nil {
@@ -179,8 +181,8 @@ func allOf(count int, done func(int) bool) func() bool {
 	}
 }
 
-func (p *prober) awaitAll(ctx context.Context, count int, done func(int) bool) error {
-	_, err := p.await(ctx, restTime, allOf(count, done))
+func (p *prober) awaitAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {
+	_, err := p.await(ctx, quiet, allOf(count, done))
 	return err
 }
 

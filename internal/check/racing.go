@@ -79,8 +79,8 @@ func (p *prober) race(ctx context.Context, races []*race) error {
 // objects returns the flavor, the ClusterQueue and the LocalQueues of a race. The LocalQueues are named NAME-0 and so on.
 func (r *race) objects(name string) []*kube.Object {
 	var covered, quotas []any
-	for _, each := range resourcesOf(r.unit) {
-		quota := capacity.Quantity(each, r.unit[each]*r.places)
+	for _, each := range resourcesOf(r.charged) {
+		quota := capacity.Quantity(each, r.charged[each]*r.places)
 		covered, quotas = append(covered, string(each)), append(quotas, map[string]any{"name": string(each), "nominalQuota": quota.String()})
 	}
 	queue := kube.NewObject(clusterQueueKind, "", name)

@@ -100,7 +100,10 @@ func (r *row) covers(name corev1.ResourceName) bool {
 	return has
 }
 
-func (r *row) hasQuota() bool { return len(withoutZeros(r.most)) > 0 }
+// hasQuota reports whether the row can get anything. A number of pods alone is nothing, unless the flavor has no other resource.
+func (r *row) hasQuota() bool {
+	return len(withoutZeros(only(r.most, func(name corev1.ResourceName) bool { return name != corev1.ResourcePods || len(r.most) == 1 }))) > 0
+}
 
 // isMeasurable reports whether the row got work admitted, so that the other columns can be measured.
 func (r *row) isMeasurable() bool {

@@ -55,8 +55,8 @@ func (m *measurer) startAttempts(ctx context.Context) (attempts []*attempt, _ er
 		switch _, isBroken := m.broken[r.queue]; {
 		case r.isHeld() && r.queue != nil && !isBroken:
 			r.runs = held
-		case r.flavor != nil && !r.hasQuota() && slices.ContainsFunc(r.siblings, (*row).hasQuota):
-			// The team is meant to get nothing of this flavor.
+		case !r.hasQuota() && (r.flavor != nil && slices.ContainsFunc(r.siblings, (*row).hasQuota) || r.local.standIn && !isBroken):
+			// The team is meant to get nothing of this flavor, or there is no team yet.
 			r.runs = noQuota
 		case len(r.quotas) > 0 && len(r.shapes) == 0:
 			if err := m.tryQuotaOnly(ctx, r); err != nil {

@@ -31,7 +31,12 @@ func (c *configuration) addStandIns() error {
 		if queue.spec.NamespaceSelector == nil || slices.Contains(served, queue.name) {
 			continue
 		}
-		object := kube.NewObject(kueueKind("LocalQueue"), c.namespaceFor(queue), queue.name)
+		object := kube.NewObject(kueueKind("LocalQueue"), c.namespaceFor(queue), markerValue(queue.name))
+		if slices.ContainsFunc(c.localQueues, func(local *localQueue) bool {
+			return local.namespace == object.GetNamespace() && local.name == object.GetName()
+		}) {
+			object.SetName(markerValue(standInName + "-" + queue.name))
+		}
 		object.Object["spec"] = map[string]any{"clusterQueue": queue.name}
 		d, err := c.addStandIn(object, queue.Pos)
 		if err != nil {
@@ -156,6 +161,9 @@ func (c *configuration) labelsOf(namespace string) labels.Set {
 
 // isManaged reports whether Kueue looks at the Jobs of a namespace.
 func (c *configuration) isManaged(namespace string) bool {
+	if c.policy.ManagedJobsNamespaceSelector == nil {
+		return namespace != metav1.NamespaceSystem && namespace != c.policy.namespace
+	}
 	selector, err := metav1.LabelSelectorAsSelector(c.policy.ManagedJobsNamespaceSelector)
-	return c.policy.ManagedJobsNamespaceSelector == nil || err != nil || selector.Matches(c.labelsOf(namespace))
+	return err != nil || selector.Matches(c.labelsOf(namespace))
 }

@@ -89,6 +89,11 @@ func (r *Result) warnAboutFlavorChoice(of *row) {
 			"only a Job with a topology annotation gets the flavor %s of the %s, because the queue also has flavors without a topology", of.share.flavor, of.queue.document)
 	}
 	for _, name := range of.deviceNames() {
+		if of.needsCarrier(name) {
+			carriers := slices.DeleteFunc(slices.Clone(of.shapeFor(name).devices), func(device corev1.ResourceName) bool { return device == name })
+			r.warnf(findingID("needs-device", of.queue.name, of.share.flavor, string(name)), of.quotaAt(name),
+				"a pod of the %s reaches the nodes with %s only if it also asks for %s", of.queue.document, name, joinNames(carriers, " and "))
+		}
 		asked, _ := of.alone().with(of, name)
 		// Kueue takes the first flavor with quota whose taints the Job tolerates, and does not look at the labels of the other groups' flavors.
 		offered := slices.DeleteFunc(asked.completions(), func(s shape) bool {
