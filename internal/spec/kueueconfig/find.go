@@ -97,6 +97,7 @@ func sameEffect(a, b *yamlfile.Node) bool {
 }
 
 // withBetterLines prefers what was written by hand to the copy that a chart made of it, all of which has one line.
+// Of two with as many lines it prefers the second, since a chart's values come after its objects.
 func withBetterLines(first, second *yamlfile.Node) *yamlfile.Node {
 	lines := func(document *yamlfile.Node) int {
 		seen := map[yamlfile.Pos]bool{}
@@ -105,7 +106,7 @@ func withBetterLines(first, second *yamlfile.Node) *yamlfile.Node {
 		}
 		return len(seen)
 	}
-	if lines(second) > lines(first) {
+	if lines(second) >= lines(first) {
 		return second
 	}
 	return first

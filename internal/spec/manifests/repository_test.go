@@ -151,7 +151,7 @@ func TestVariables(t *testing.T) {
 		"a key":                    {spec: "${N}/a: 1", given: map[string]string{"N": "b"}, want: `{"b/a":1}`},
 		"text that is no YAML":     {spec: "a: ${N}", given: map[string]string{"N": "b\nc: d"}, want: `{"a":"b\nc: d"}`},
 		"quotes around a number":   {spec: `a: "${N:=8}"`, want: `{"a":8}`},
-		"quotes around a label":    {spec: `nodeLabels: {a: "${N:=8}"}`, want: `{"nodeLabels":{"a":"8"}}`},
+		"quotes around a label":    {spec: `nodeLabels: {env: "${N:=8}"}`, want: `{"nodeLabels":{"env":"8"}}`},
 		"an escape":                {spec: "a: $${N}", want: `{"a":"${N}"}`},
 		"an expression":            {spec: `a: "${{ id }}"`, want: `{"a":"${{ id }}"}`},
 		"a script":                 {spec: `args: ["cd ${HOME} ${N:-1} ${a[0]} ${M}"]`, given: map[string]string{"M": "2"}, want: `{"args":["cd ${HOME} ${N:-1} ${a[0]} 2"]}`},

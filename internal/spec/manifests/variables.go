@@ -25,9 +25,14 @@ var reference = regexp.MustCompile(`\$\$\{|\$\{#?([_a-zA-Z]\w*)(?:[^{}\n]|\{[^{}
 
 var (
 	// freeText are the keys under which any text is valid and changes no quota. A ${NAME} there may be a shell's or a dashboard's.
-	freeText = []string{"annotations", "description", "command", "args", "env", "image", "data", "stringData", "entrypoint", "runtimeEnvYAML", "httpHeaders"}
+	freeText = []string{
+		"annotations", "description", "data", "stringData", "command", "args", "env", "image", "workingDir", "mountPath", "subPathExpr", "httpHeaders",
+		"entrypoint", "runtimeEnvYAML", "serveConfigV2", "rayStartParams",
+	}
+	// labelMaps are the keys of labels, one of which may have any name, such as env.
+	labelMaps = []string{"labels", "nodeLabels", "matchLabels", "nodeSelector"}
 	// onlyText are further keys under which all values are text.
-	onlyText = []string{"metadata", "nodeLabels", "matchLabels", "matchExpressions", "nodeSelector", "tolerations", "nodeTaints", "parameters"}
+	onlyText = append([]string{"metadata", "matchExpressions", "tolerations", "nodeTaints", "parameters"}, labelMaps...)
 )
 
 // variables is what a Set has done with Flux's variables so far.
@@ -157,7 +162,7 @@ func (f *filler) fill(node *yamlfile.Node, keys []string) {
 		return slices.ContainsFunc(keys[1:], func(key string) bool { return slices.Contains(list, key) })
 	}
 	// A Secret's data must be base64.
-	isFree := isUnder(freeText) && (keys[0] != "Secret" || keys[1] != "data")
+	isFree := isUnder(freeText) && !isUnder(labelMaps) && (keys[0] != "Secret" || keys[1] != "data")
 	for i, field := range node.Fields {
 		node.Fields[i].Key = f.expand(yamlfile.NewText(field.Pos, field.Key), isFree)
 		f.fill(field.Value, append(slices.Clip(keys), field.Key))

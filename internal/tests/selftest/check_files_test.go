@@ -88,7 +88,7 @@ func TestCheckReadsARepositoryAsItIs(t *testing.T) {
 	assert.Contains(t, out, "repo/rest.yaml:5: the Secret otter/token was left out")
 	assert.Contains(t, out, "repo/kueue.yaml:23: batch/job is not among Kueue's frameworks")
 
-	exitsWith(t, 0, dir, "run", "probes")
+	exitsWith(t, 0, dir, "run", "probes", "--run=otter/main/gpu/runs")
 }
 
 func TestCheckFailsWhereKueueRefusesItsConfiguration(t *testing.T) {
