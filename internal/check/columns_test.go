@@ -75,7 +75,10 @@ func TestTakesBack(t *testing.T) {
 			anyNode + team("a", "f cpu=4 gpu=2", inLab, "preemption: {reclaimWithinCohort: LowerPriority}") + guest, []string{fromLowerPriority, "-"}, []string{"takes-back/a/f"}, "lower priority",
 		},
 		"it lends nothing": {anyNode + team("a", "f cpu=4,lendingLimit:0 gpu=2,lendingLimit:0", inLab) + team("b", "f cpu=1 gpu=0", inLab, reclaims), []string{notLent, yes}, nil, ""},
-		"alone":            {anyNode + team("a", "f cpu=4"), []string{notLent}, nil, ""},
+		"more pods than GPUs": {
+			anyNode + team("a", "f cpu=32 gpu=2", inLab, reclaims) + guest + object("LimitRange", "l, namespace: a", "limits: [{type: Container, max: {cpu: 4}}]"), []string{yes, "-"}, nil, "",
+		},
+		"alone": {anyNode + team("a", "f cpu=4"), []string{notLent}, nil, ""},
 		"it borrows its CPU": {
 			anyNode + cohort("lab", "f cpu=32") + team("a", "f cpu=0 gpu=2", inLab, reclaims) + guest, []string{no, "-"}, []string{"takes-back/a/f"}, "must borrow their cpu",
 		},

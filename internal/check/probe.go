@@ -106,7 +106,7 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 		for _, set := range divide(parts[device], r.largestPod(parts[device])) {
 			set.shape = s
 			if isWhole {
-				raise(set.requests, s.small())
+				maps.Copy(set.requests, only(s.small(), func(name corev1.ResourceName) bool { return amounts[name] == 0 }))
 			}
 			r.rules.addMinimums(set.requests)
 			p.sets, pods = append(p.sets, set), pods-set.count
@@ -121,21 +121,27 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 }
 
 // splitByDevice returns a part of the amounts for each device among them. Without a device there is one part, under the name "".
+// A device that only a pod with another one reaches goes into that one's part.
 func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]capacity.Amounts {
-	devices := slices.DeleteFunc(resourcesOf(amounts), func(name corev1.ResourceName) bool { return !isDevice(name) || r.counted.Has(name) })
 	parts := map[corev1.ResourceName]capacity.Amounts{}
-	if len(devices) == 0 && len(amounts) > 0 {
-		parts[""] = amounts
+	isOwnPart := func(name corev1.ResourceName) bool { return isDevice(name) && !r.counted.Has(name) }
+	for name, amount := range only(amounts, isOwnPart) {
+		owner := name
+		for _, carrier := range r.shapeFor(name).devices {
+			if amounts[carrier] > 0 && !r.needsCarrier(carrier) {
+				owner = carrier
+			}
+		}
+		parts[owner] = sum(parts[owner], capacity.Amounts{name: amount})
 	}
-	for i, device := range devices {
-		parts[device] = capacity.Amounts{device: amounts[device]}
+	if len(parts) == 0 && len(amounts) > 0 {
+		parts[""] = capacity.Amounts{}
+	}
+	count := int64(len(parts))
+	for i, device := range slices.Sorted(maps.Keys(parts)) {
 		for name, amount := range amounts {
-			if !slices.Contains(devices, name) {
-				count := int64(len(devices))
-				parts[device][name] = amount / count
-				if int64(i) < amount%count {
-					parts[device][name]++
-				}
+			if !isOwnPart(name) {
+				parts[device][name] = (amount + int64(i)) / count
 			}
 		}
 	}
@@ -156,13 +162,6 @@ func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
 		}
 	}
 	return largest
-}
-
-// raise lifts each request to a least amount.
-func raise(requests, least capacity.Amounts) {
-	for name, amount := range least {
-		requests[name] = max(requests[name], amount)
-	}
 }
 
 // divide spreads amounts evenly over as few pods as their largest size allows. The pods differ by at most one unit of each resource.
