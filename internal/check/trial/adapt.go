@@ -40,6 +40,7 @@ func (a *adapter) walk(value any, node *yamlfile.Node, marks, finishes bool) {
 	if marks && isTemplate(object) {
 		a.adaptTemplate(object, node, finishes)
 	}
+	delete(fields, "activeDeadlineSeconds")
 	for key, child := range fields {
 		dropOutsideNeeds(object, key)
 		items, isList := child.([]any)

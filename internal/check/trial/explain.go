@@ -147,6 +147,9 @@ func (s *submission) explainRefusal(document *yamlfile.Node, err error) Outcome 
 	if outcome := s.whyForbidden(err.Error()); outcome.Verdict != "" {
 		return outcome.quoting(byAPIServer, err.Error())
 	}
+	if amount := malformedAmount(document); amount != nil && strings.Contains(err.Error(), "quantit") {
+		return because(Never, amount.Pos, "%q is not a quantity, such as 16Gi or 500m", amount.Text()).quoting(byAPIServer, err.Error())
+	}
 	outcome := refused(document, err)
 	if strings.Contains(err.Error(), `rayStartParams: Invalid value: "null"`) {
 		outcome.Reason = "it lacks rayStartParams: {}, and Kueue's webhook turns that into a null, which is refused"

@@ -2,8 +2,11 @@ package trial
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -52,6 +55,34 @@ func posOf(node *yamlfile.Node, keys ...string) yamlfile.Pos {
 		}
 	}
 	return node.Pos
+}
+
+// malformedAmount returns a request or a limit that is no quantity, or nil. The API server does not say which one it is.
+func malformedAmount(document *yamlfile.Node) *yamlfile.Node {
+	for _, list := range slices.Concat(fieldsNamed("requests", document), fieldsNamed("limits", document)) {
+		for _, field := range list.Value.Fields {
+			if _, err := resource.ParseQuantity(field.Value.Text()); err != nil {
+				return field.Value
+			}
+		}
+	}
+	return nil
+}
+
+// withoutVariables removes from a controller's words the values of the variables in some documents, because they may be secret.
+func withoutVariables(words string, documents []*yamlfile.Node) string {
+	// A shorter value is more likely a part of the sentence than a secret.
+	const shortest = 8
+	values := slices.Concat(fieldsNamed("runtimeEnvYAML", documents...), fieldsNamed("serveConfigV2", documents...))
+	for _, env := range fieldsNamed("env", documents...) {
+		values = append(values, fieldsNamed("value", env.Value)...)
+	}
+	for _, field := range values {
+		if value := strings.TrimSpace(field.Value.Text()); len(value) >= shortest {
+			words = strings.ReplaceAll(words, value, "...")
+		}
+	}
+	return words
 }
 
 // posOfRequest returns the line on which a template asks for a resource. A TrainJob overrides the template of its runtime.

@@ -85,7 +85,8 @@ func podsOf(workload *kube.Object, sets ...string) (count int64) {
 // whyPending is Kueue's reason why a Workload has no quota. It is empty until Kueue has tried it, and while it preempts.
 func whyPending(workload *kube.Object) string {
 	reserved := conditionOf(workload, "QuotaReserved")
-	if text(reserved, "status") != "False" || text(reserved, "reason") == "PendingEvaluation" || strings.Contains(text(reserved, "message"), "Pending the preemption") {
+	isUndecided := slices.Contains([]string{"PendingEvaluation", "OnHold"}, text(reserved, "reason"))
+	if text(reserved, "status") != "False" || isUndecided || strings.Contains(text(reserved, "message"), "Pending the preemption") {
 		return ""
 	}
 	return cmp.Or(text(reserved, "message"), text(reserved, "reason"))
@@ -102,9 +103,14 @@ func whyUnschedulable(pod *kube.Object) string {
 
 var (
 	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)
-	// passingRefusal matches the reasons of Kueue that may only show that its caches are behind.
-	passingRefusal = regexp.MustCompile(`(?i)unused quota|topology|inactive|not found|waiting`)
+	finalRefusal   = regexp.MustCompile(`maximum capacity|unavailable in ClusterQueue|LimitRange|node affinity|untolerated taint`)
+	passingRefusal = regexp.MustCompile(`(?i)unused quota|topology|not found`)
 )
+
+// isFinal reports whether a reason of Kueue follows from the configuration. Any other may only show that its caches are behind.
+func isFinal(words string) bool {
+	return finalRefusal.MatchString(words) && !passingRefusal.MatchString(words)
+}
 
 // follow waits until the workload runs, or has come to rest.
 func (s *submission) follow(ctx context.Context) (Outcome, error) {
@@ -134,17 +140,23 @@ func (s *submission) assess(now state) (time.Duration, func(context.Context, sta
 	stuck := slices.ContainsFunc(now.unplaced, func(pod *kube.Object) bool { return whyUnschedulable(pod) != "" })
 	switch {
 	case allSeen && len(now.pending) == 0 && (s.whyAdmissionOnly(now) != "" || now.placed >= now.wanted && len(now.unplaced) == 0):
+		// Where Kueue queues pod by pod, only a pause shows that an operator has created them all.
+		if _, ofPods := queueOf(s.w.documents[0]); ofPods && !isBuiltIn(s.w.Kind) {
+			return restTime, s.admitted
+		}
 		return 0, s.admitted
 	case stuck && s.whyAdmissionOnly(now) == "":
 		return restTime, s.explainUnplaced
 	case refusal >= 0 && len(now.admitted) > 0:
 		return restTime, s.admitted
-	case refusal >= 0 && allSeen && len(now.pending) == 1 && !passingRefusal.MatchString(whyPending(now.pending[refusal])):
+	case refusal >= 0 && allSeen && len(now.pending) == 1 && isFinal(whyPending(now.pending[refusal])):
 		return restTime / 10, s.explainPending
 	case refusal >= 0:
 		return restTime, s.explainPending
 	case now.complaint != nil:
 		return restTime, s.explainComplaint
+	case len(now.admitted) == 1 && isTrue(now.admitted[0], "Finished"):
+		return restTime, s.giveUp
 	}
 	return patience, s.giveUp
 }
@@ -189,7 +201,7 @@ func (s *submission) admitted(_ context.Context, now state) (Outcome, error) {
 
 func (s *submission) giveUp(_ context.Context, now state) (Outcome, error) {
 	if len(now.admitted) > 0 {
-		outcome := because(NotMeasured, s.w.Pos(), "Kueue admitted it, but its controller started only %d of its %d pods within %s", now.placed, now.wanted, patience)
+		outcome := because(NotMeasured, s.w.Pos(), "Kueue admitted it, but its controller started only %d of its %d pods", now.placed, now.wanted)
 		if finished := conditionOf(now.admitted[0], "Finished"); text(finished, "message") != "" {
 			outcome = outcome.quoting(byKueue, text(finished, "message"))
 		}

@@ -113,7 +113,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 		name *yamlfile.Node
 	}
 	var classes []class
-	if label := s.w.job().Get("metadata", "labels", priorityLabel); label != nil {
+	if label := labelOf(s.w.documents[0], priorityLabel); label != nil {
 		classes = append(classes, class{kueueKind("WorkloadPriorityClass"), label})
 	}
 	for _, source := range s.sources {

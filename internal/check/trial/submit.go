@@ -97,6 +97,7 @@ func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Out
 	s := &submission{bench: b, w: w, to: to, sources: slices.Clone(w.documents)}
 	s.adapter = adapter{templates: b.allTemplates, keepsTemplates: labelOrAnnotation(w.job(), prebuiltKey) != nil}
 	outcome, err := s.try(ctx, unknown)
+	outcome.Words = withoutVariables(outcome.Words, s.sources)
 	if outcome.Refusal == nil || s.guessesRuntime {
 		outcome.Assumptions = s.to.assumptions
 		dependsOnRuntime := !outcome.isExcess && outcome.At != queuePos(w)

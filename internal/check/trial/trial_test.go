@@ -199,3 +199,8 @@ func TestNamespacesOfAWorkloadThatNamesNone(t *testing.T) {
 		assert.Equal(t, want, strings.Join(s.namespacesOf(Collect(s.Documents)[0]), " "))
 	}
 }
+
+func TestAControllersWordsLoseTheValuesOfVariables(t *testing.T) {
+	documents := settingOf(t, `{spec: {runtimeEnvYAML: "env_vars: {A: hunter2", env: [{name: B, value: correct-horse}, {name: C, value: "1"}]}}`).Documents
+	assert.Equal(t, "line 1 of ... and ...", withoutVariables("line 1 of env_vars: {A: hunter2 and correct-horse", documents))
+}

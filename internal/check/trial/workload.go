@@ -89,7 +89,7 @@ func queueOf(document *yamlfile.Node) (field *yamlfile.Node, ofPods bool) {
 		return document.Get("spec", "queueName"), false
 	}
 	job := jobIn(document)
-	if label := job.Get("metadata", "labels", queueLabel); label != nil {
+	if label := labelOf(document, queueLabel); label != nil {
 		return label, false
 	}
 	for _, template := range templatesIn(job) {
@@ -98,6 +98,16 @@ func queueOf(document *yamlfile.Node) (field *yamlfile.Node, ofPods bool) {
 		}
 	}
 	return nil, false
+}
+
+// labelOf returns a label as Kueue sees it. The API server gives a Job without any labels those of its pod template.
+func labelOf(document *yamlfile.Node, key string) *yamlfile.Node {
+	job := jobIn(document)
+	labels := job.Get("metadata", "labels")
+	if kindOf(document).Group == kube.Job.Group && (labels == nil || len(labels.Fields) == 0) {
+		labels = job.Get("spec", "template", "metadata", "labels")
+	}
+	return labels.Get(key)
 }
 
 // labelOrAnnotation reads a key that Kueue takes from either.

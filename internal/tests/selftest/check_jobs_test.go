@@ -70,6 +70,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 	got := assertVerdicts(t, dir, map[string]wantedVerdict{
 		"Job red/small":               {"runs at once", ""},
 		"Job blue/within-rules":       {"runs at once", ""},
+		"Job red/inherits-label":      {"runs at once", ""},
 		"Job red/quick-*":             {"runs at once", ""},
 		"CronJob red/nightly":         {"runs at once", ""},
 		"Pod red/alone":               {"runs at once", ""},
@@ -101,6 +102,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 		"Job red/no-priority":         {"never", `did you mean "urgent"?`},
 		"Job red/no-pod-priority":     {"never", `no PriorityClass "urgent"`},
 		"Job red/unknown-field":       {"never", `unknown field "spec.paralelism"`},
+		"Job red/gigabytes":           {"never", `"16GB" is not a quantity`},
 		"Job red/webhook":             {"never", "denied the request"},
 		"Job blue/limit-range":        {"never", "LimitRange"},
 		"Job blue/resource-quota":     {"never", "ResourceQuota"},
@@ -108,7 +110,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 	})
 	assertFaultsAreMarked(t, dir, got)
 	assert.Contains(t, out, "Kueue says: LocalQueue mian doesn't exist")
-	assert.Contains(t, out, "submitting workload 34 of 34")
+	assert.Contains(t, out, "submitting workload 36 of 36")
 	assert.NotContains(t, out, "does not queue the Job red/migrate", "a helper Job gets no warning")
 }
 
@@ -138,6 +140,7 @@ func TestCheckJudgesWorkloadsOnTheirOperators(t *testing.T) {
 		"JobSet red/in-stages":      {"runs at once", ""},
 		"RayCluster red/cluster":    {"runs by borrowing", "8 nvidia.com/gpu"},
 		"RayJob red/above-quota":    {"never", "more nvidia.com/gpu than the 16"},
+		"RayJob red/invalid":        {"never", "its controller cannot start it"},
 		"RayJob red/stays-up":       {"never", "shutdownAfterJobFinishes"},
 		"RayJob red/lost-submitter": {"never", "zone=moon"},
 		"RayCluster red/no-params":  {"never", "lacks rayStartParams"},

@@ -179,3 +179,34 @@ spec:
             - name: main
               image: trainer
               resources: {limits: {nvidia.com/gpu: 8}}
+---
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: invalid
+  namespace: red
+  labels: {kueue.x-k8s.io/queue-name: main}
+spec: # at fault
+  runtimeEnvYAML: "pip: [torch"
+  entrypoint: python tune.py
+  shutdownAfterJobFinishes: true
+  rayClusterSpec:
+    headGroupSpec:
+      rayStartParams: {}
+      template:
+        spec:
+          containers:
+            - name: main
+              image: trainer
+              resources: {requests: {cpu: 1}}
+    workerGroupSpecs:
+      - groupName: workers
+        rayStartParams: {}
+        replicas: 2
+        maxReplicas: 2
+        template:
+          spec:
+            containers:
+              - name: main
+                image: trainer
+                resources: {limits: {nvidia.com/gpu: 4}}

@@ -264,3 +264,12 @@ spec:
       image: trainer
       command: [python, train.py]
       resources: {limits: {nvidia.com/gpu: 5}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: gigabytes, namespace: red, labels: {kueue.x-k8s.io/queue-name: main}}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: trainer, resources: {limits: {memory: 16GB}}}] # at fault

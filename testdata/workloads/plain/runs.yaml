@@ -276,3 +276,16 @@ spec:
               image: trainer
               command: [python, train.py]
               resources: {limits: {nvidia.com/gpu: 1}}
+---
+# A Job without labels gets those of its pod template.
+apiVersion: batch/v1
+kind: Job
+metadata: {name: inherits-label, namespace: red}
+spec:
+  parallelism: 2
+  activeDeadlineSeconds: 1
+  template:
+    metadata: {labels: {kueue.x-k8s.io/queue-name: main}}
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: trainer, resources: {limits: {nvidia.com/gpu: 1}}}]
