@@ -35,7 +35,7 @@ func (c *Component) checkExpressions() error {
 
 	for _, node := range c.document.Get("controllers").List() {
 		ports := map[string]any{}
-		for _, field := range fieldsOf(node.Get("local", "ports")) {
+		for _, field := range node.Get("local", "ports").Entries() {
 			ports[field.Key] = nil
 		}
 		template(node.Get("local"), expr.Vars{"local": map[string]any{"ports": ports, "root": nil, "kubeconfig": nil}})

@@ -98,7 +98,7 @@ func (c *Component) checkControllers() error {
 }
 
 func checkPorts(ports *yamlfile.Node) error {
-	for _, field := range fieldsOf(ports) {
+	for _, field := range ports.Entries() {
 		var port int
 		if err := field.Value.Decode(&port); err != nil {
 			return err
@@ -111,7 +111,7 @@ func checkPorts(ports *yamlfile.Node) error {
 }
 
 func (c *Component) checkSettingFormats() error {
-	for _, field := range fieldsOf(c.document.Get("settings")) {
+	for _, field := range c.document.Get("settings").Entries() {
 		setting := c.Settings[field.Key]
 		index := c.controllerOf(setting)
 		_, isMap := setting.Default.(map[string]any)
@@ -230,11 +230,4 @@ func (c *Component) readObjects(root scenario.Root, folder, name string) (object
 		return nil, fmt.Errorf("%s holds no object", name)
 	}
 	return objects, nil
-}
-
-func fieldsOf(node *yamlfile.Node) []yamlfile.Field {
-	if node == nil {
-		return nil
-	}
-	return node.Fields
 }

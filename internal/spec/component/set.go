@@ -67,7 +67,7 @@ func (s Set) checkNames(c *Component, hooks []string) error {
 			return name.Errorf("%w", err)
 		}
 	}
-	for _, field := range fieldsOf(c.document.Get("configures")) {
+	for _, field := range c.document.Get("configures").Entries() {
 		if err := s.CheckSettings(field.Key, field.Value, yamlfile.Rules{}); err != nil {
 			return err
 		}
