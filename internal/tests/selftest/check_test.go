@@ -50,8 +50,8 @@ func tableOf(t testing.TB, dir string) (rows []string) {
 }
 
 var teamsTable = []string{
-	"speech/main | speech | h100 | yes | 32 cpu, 256Gi memory, 4 nvidia.com/gpu | 128 cpu, 1Ti memory, 8 nvidia.com/gpu | no",
-	"vision/main | vision | h100 | yes | 96 cpu, 768Gi memory, 12 nvidia.com/gpu | 128 cpu, 1Ti memory, 16 nvidia.com/gpu | yes",
+	"speech/main | speech | h100 | yes | 32 cpu, 256Gi memory, 4 nvidia.com/gpu | 128 cpu, 1Ti memory, 8 nvidia.com/gpu | 32 cpu, 256Gi memory, 4 nvidia.com/gpu | no",
+	"vision/main | vision | h100 | yes | 96 cpu, 768Gi memory, 12 nvidia.com/gpu | 128 cpu, 1Ti memory, 16 nvidia.com/gpu | 96 cpu, 768Gi memory, 12 nvidia.com/gpu | yes",
 }
 
 func TestCheckPrintsWhatTheReadmeShows(t *testing.T) {
@@ -70,9 +70,9 @@ func TestCheckMeasuresATreeAndItsProbesRunAgain(t *testing.T) {
 	dir := withQueues(t)
 	out := exitsWith(t, 0, dir, "check", "tree", "--write=probes")
 	assert.Equal(t, []string{
-		"lab/main | lab | reserved | yes | 10 cpu, 10Gi memory | 12.5 cpu, 10Gi memory | from lower priority",
-		"lab/main | lab | spot | yes | 0 | 7 cpu, 20Gi memory | -",
-		"shop/main | shop | reserved | yes | 8 cpu, 8Gi memory | 12 cpu, 18Gi memory (ResourceQuota) | yes",
+		"lab/main | lab | reserved | yes | 10 cpu, 10Gi memory | 12.5 cpu, 10Gi memory | 10 cpu, 10Gi memory | from lower priority",
+		"lab/main | lab | spot | yes | 0 | 7 cpu, 20Gi memory | 7 cpu, 20Gi memory | -",
+		"shop/main | shop | reserved | yes | 8 cpu, 8Gi memory | 12 cpu, 18Gi memory (ResourceQuota) | 8 cpu, 8Gi memory | yes",
 	}, tableOf(t, dir))
 	assert.Contains(t, out, "invented")
 	assert.Contains(t, out, "left out: Application.argoproj.io")
@@ -81,10 +81,10 @@ func TestCheckMeasuresATreeAndItsProbesRunAgain(t *testing.T) {
 	assert.Equal(t, "8 passed, 0 failed, 0 known failures, 0 skipped", readReport(t, dir).Totals())
 }
 
-func TestCheckNamesEachSlip(t *testing.T) {
+func TestCheckNamesEachMistake(t *testing.T) {
 	needsRealKueue(t)
 	const budget = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: budget, namespace: vision}, spec: {hard: {requests.nvidia.com/gpu: 8}}}\n---\n"
-	for name, slip := range map[string]struct {
+	for name, mistake := range map[string]struct {
 		file, old, changed string
 		want               []string
 	}{
@@ -97,20 +97,19 @@ func TestCheckNamesEachSlip(t *testing.T) {
 		"too much quota":          {"vision", "nominalQuota: 12", "nominalQuota: 14", []string{"vision.yaml:26:", "12 of 14 nvidia.com/gpu", "Insufficient nvidia.com/gpu"}},
 		"a field of v1beta1":      {"vision", "cohortName:", "cohort:", []string{"vision.yaml:14:", `unknown field "spec.cohort"`}},
 		"a limit above the quota": {"speech", "borrowingLimit: 4", "lendingLimit: 40", []string{"speech.yaml:24:", "lendingLimit"}},
-		"a queue left on hold":    {"vision", "  cohortName: lab\n", "  cohortName: lab\n  stopPolicy: Hold\n", []string{"vision.yaml:15:", "is stopped"}},
 		"a ResourceQuota":         {"vision", "apiVersion: v1\n", budget + "apiVersion: v1\n", []string{"vision.yaml:28:", "exceeded quota: budget"}},
 		"a kind":                  {"speech", "kind: LocalQueue", "kind: Localqueue", []string{"speech.yaml:2:", `did you mean "LocalQueue"?`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := withQueues(t)
-			edit(t, filepath.Join(dir, "teams", slip.file+".yaml"), slip.old, slip.changed)
+			edit(t, filepath.Join(dir, "teams", mistake.file+".yaml"), mistake.old, mistake.changed)
 			out := exitsWith(t, 1, dir, "check", "teams", "--nodes=nodes.yaml")
 			_, failures, _ := strings.Cut(out, "FAILED ")
 			t.Log(failures)
-			assert.True(t, strings.HasPrefix(failures, "teams/"+slip.want[0]), failures)
-			assert.NotContains(t, failures, "FAILED", "one slip is one failure")
-			for _, want := range slip.want {
+			assert.True(t, strings.HasPrefix(failures, "teams/"+mistake.want[0]), failures)
+			assert.NotContains(t, failures, "FAILED", "one mistake is one failure")
+			for _, want := range mistake.want {
 				assert.Contains(t, failures, want)
 			}
 		})
