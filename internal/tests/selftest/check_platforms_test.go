@@ -87,10 +87,3 @@ func TestCheckMeasuresBrokenPlatforms(t *testing.T) {
 	assert.True(t, strings.HasSuffix(rowsByQueue(queues)["owner twice"], " | no"), "a queue that borrows its CPU does not take back its GPUs")
 	assert.Contains(t, findingIDs(queues.Warnings), "takes-back/owner/twice")
 }
-
-func findingIDs(findings []report.Finding) (ids []string) {
-	for _, finding := range findings {
-		ids = append(ids, finding.ID)
-	}
-	return ids
-}
