@@ -125,7 +125,7 @@ func (r *workloadRun) submit(ctx context.Context, workloads []*trial.Workload) e
 		return err
 	case len(groups) == 1:
 		for _, w := range workloads {
-			w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: strings.Join(all, " and ") + " could not be started here", Speaker: "the local cluster", Words: err.Error()}
+			w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: strings.Join(all, " and ") + " could not be started here", Speaker: "the local cluster", Words: strings.TrimSpace(err.Error())}
 		}
 		return nil
 	}

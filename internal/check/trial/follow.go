@@ -86,7 +86,7 @@ func podsOf(workload *kube.Object, sets ...string) (count int64) {
 func whyPending(workload *kube.Object) string {
 	reserved := conditionOf(workload, "QuotaReserved")
 	isUndecided := slices.Contains([]string{"PendingEvaluation", "OnHold"}, text(reserved, "reason"))
-	if text(reserved, "status") != "False" || isUndecided || strings.Contains(text(reserved, "message"), "Pending the preemption") {
+	if text(reserved, "status") != "False" || isUndecided || underWay.MatchString(text(reserved, "message")) {
 		return ""
 	}
 	return cmp.Or(text(reserved, "message"), text(reserved, "reason"))
@@ -103,6 +103,8 @@ func whyUnschedulable(pod *kube.Object) string {
 
 var (
 	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)
+	// underWay matches what Kueue says between two attempts. It may take a local node for unhealthy, because its name is not its hostname.
+	underWay       = regexp.MustCompile(`Pending the preemption|unhealthy node`)
 	finalRefusal   = regexp.MustCompile(`maximum capacity|unavailable in ClusterQueue|LimitRange|node affinity|untolerated taint`)
 	passingRefusal = regexp.MustCompile(`(?i)unused quota|topology|not found`)
 )
