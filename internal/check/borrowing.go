@@ -95,7 +95,7 @@ func (r *row) ceilingOf(name corev1.ResourceName) (ceiling int64, limit string) 
 // confirm has Kueue admit all of an estimate at once, and fills in the rows. Unless the refusals are trusted, it asks for those again, alone.
 func (m *measurer) confirm(ctx context.Context, e *estimate, trustsRefusals bool) error {
 	r := e.rows[0]
-	all := r.wholeProbe(e.expected)
+	all := r.idleProbe(e.expected)
 	if err := m.try(ctx, all); err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func TestRuns(t *testing.T) {
 			setup{objects: anyNode + team("a", "f gpu=2"), config: "resources: {quotaCheckStrategy: BlockUndeclared}"}, []string{"only without cpu, memory"}, []string{"uncovered/a"},
 		},
 		"DRA devices": {
-			setup{objects: anyNode + flavorOf("g", "") + team("a", "f cpu=4 memory=1Gi & g .gpu=2"), config: "resources: {deviceClassMappings: [{name: gpu}]}"}, []string{yes, quotaOnly}, []string{"quota-only/gpu"},
+			setup{objects: anyNode + flavorOf("g", "") + team("a", "f cpu=4 memory=1Gi & g .gpu=2"), config: "resources: {deviceClassMappings: [{name: gpu}]}"}, []string{yes, quotaOnly}, []string{"quota-only"},
 		},
 		"a namespace that lies elsewhere": {
 			setup{objects: anyNode + clusterQueue("a", whole, "namespaceSelector: {matchLabels: {team: a}}") + object("LocalQueue", "q, namespace: a", "clusterQueue: a")}, []string{yes}, []string{"no-namespace/a"},

@@ -138,7 +138,7 @@ func TestQuotaThatNoJobCanUse(t *testing.T) {
 		{name: "memory", quota: "512m", problem: "is 1 bytes"},
 		{name: "gpu", quota: "4", problem: `did you mean "nvidia.com/gpu"?`},
 		{name: "CPU", quota: "4", problem: `did you mean "cpu"?`},
-		{name: "cpu_credits", quota: "4", warning: "was measured only with Workloads"},
+		{name: "cpu_credits", quota: "4", warning: "measured only with Workloads"},
 	} {
 		text := strings.Replace(holderWith("ClusterQueue", "a", "cohort: c", "nominalQuota: "+c.quota), "name: cpu", "name: "+c.name, 1)
 		r := &Result{configuration: configurationOf(t, text)}

@@ -39,6 +39,10 @@ func newDocument(node *yamlfile.Node) *document {
 }
 
 func (d *document) String() string {
+	// kustomize gives a namespace also to the kinds that it does not know to be cluster-wide.
+	if d.kind.Group == kueueGroup && d.kind.Kind != "LocalQueue" && d.kind.Kind != workloadKind.Kind {
+		return d.kind.Kind + " " + d.name
+	}
 	return d.kind.Kind + " " + path.Join(d.Get("metadata", "namespace").Text(), d.name)
 }
 

@@ -146,24 +146,34 @@ func (c *contention) usage(of *contender) capacity.Amounts {
 	return amounts
 }
 
-// measureContention has all queues take what they should get when all want everything. Kueue must admit that, and no more.
-// Under fair sharing it must also give each queue the weighted share that the amounts were chosen by.
-func (m *measurer) measureContention(ctx context.Context) error {
-	c := newContention(m.running(), m.policy.FairSharing != nil)
-	var probes, more []*probe
-	submitted := ledger{}
-	for _, each := range c.contenders {
-		r := each.rows[0]
-		p := r.exactProbe(c.usage(each))
-		probes = append(probes, p)
+// probes returns a probe for each contender's usage, and the ledger of them all. More has one more unit for each that should get no more.
+func (c *contention) probes() (probes, more []*probe, submitted ledger) {
+	var amounts []capacity.Amounts
+	for i, each := range c.contenders {
+		amounts = append(amounts, c.usage(each))
+		probes = append(probes, each.rows[0].exactProbe(amounts[i]))
+	}
+	pinToNodes(probes, amounts)
+	submitted = ledger{}
+	for _, p := range probes {
 		submitted.book(p, 1)
-		if r.queue.parent != nil && len(each.wants) > 0 {
+	}
+	for _, each := range c.contenders {
+		if r := each.rows[0]; r.queue.parent != nil && len(each.wants) > 0 {
 			name := each.wants[len(each.wants)-1]
-			if extra := r.exactProbe(capacity.Amounts{name: unitOf(name)}); !c.used.fits(extra) {
+			if extra := r.exactProbe(capacity.Amounts{name: unitOf(name)}); !submitted.fits(extra) {
 				more = append(more, extra)
 			}
 		}
 	}
+	return probes, more, submitted
+}
+
+// measureContention has all queues take what they should get when all want everything. Kueue must admit that, and no more.
+// Under fair sharing it must also give each queue the weighted share that the amounts were chosen by.
+func (m *measurer) measureContention(ctx context.Context) error {
+	c := newContention(m.running(), m.policy.FairSharing != nil)
+	probes, more, submitted := c.probes()
 	if err := m.kueue.ask(ctx, probes...); err != nil {
 		return err
 	}

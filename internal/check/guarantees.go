@@ -113,15 +113,10 @@ func (r *round) count(set podSet, pods int64) {
 }
 
 func (r *round) runJobs(ctx context.Context, l *layout) error {
-	sizes := map[string]capacity.Amounts{}
-	for _, node := range r.promises[0].row.site.nodes {
-		sizes[hostOf(node)] = node.Free
-	}
 	var yielded map[*row]capacity.Amounts
 	r.jobs, yielded = l.pack()
 	var pods int64
 	for _, p := range r.jobs {
-		p.sets = joinAlike(p.sets, sizes)
 		for _, set := range p.sets {
 			pods += set.count
 		}

@@ -40,8 +40,13 @@ func (c *configuration) inventNodes() []profile.NodeGroup {
 			}
 		}
 		for _, nodeLabels := range c.labelsForNodesOf(f) {
+			group := nodesHolding(total, nodeLabels, f.spec.NodeTaints)
+			// Under a topology Kueue admits only what it can place, so the nodes get some room to spare.
+			if f.spec.TopologyName != "" && nodeLabels[corev1.LabelHostname] == "" {
+				group.Count += group.Count/8 + 1
+			}
 			// The API server will refuse a flavor with invalid labels or taints, and it must not refuse the node first.
-			if group := nodesHolding(total, nodeLabels, f.spec.NodeTaints); len(total) > 0 && isValid(group) {
+			if len(total) > 0 && isValid(group) {
 				groups = append(groups, group)
 			}
 		}

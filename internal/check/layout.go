@@ -15,7 +15,8 @@ type layout struct {
 	promises []*promise
 	// spread is how many times the pods of devices are halved, so that they reach more nodes.
 	spread int
-	free   map[string]capacity.Amounts
+	// sizes has what was free on each host at first.
+	sizes, free map[string]capacity.Amounts
 	// pods has, for each LocalQueue, sets of one pod on one host.
 	pods map[*localQueue][]*podSet
 	// planned is what each promise has in the pods.
@@ -63,9 +64,12 @@ func (l *layout) mayGainBySpreading() bool {
 }
 
 func newLayout(promises []*promise, nodes []capacity.Node, spread int) *layout {
-	l := &layout{promises: promises, spread: spread, free: map[string]capacity.Amounts{}, pods: map[*localQueue][]*podSet{}, planned: map[*promise]capacity.Amounts{}}
+	l := &layout{
+		promises: promises, spread: spread, sizes: map[string]capacity.Amounts{}, free: map[string]capacity.Amounts{},
+		pods: map[*localQueue][]*podSet{}, planned: map[*promise]capacity.Amounts{},
+	}
 	for _, node := range nodes {
-		l.free[hostOf(node)] = sum(l.free[hostOf(node)], node.Free)
+		l.sizes[hostOf(node)], l.free[hostOf(node)] = node.Free, sum(l.free[hostOf(node)], node.Free)
 	}
 	// Devices come first, so that what goes with them can join their pods.
 	ranks := map[corev1.ResourceName]int{}

@@ -47,6 +47,9 @@ func (l *layout) pack() (probes []*probe, yielded map[*row]capacity.Amounts) {
 		}
 		ofRow[r].sets = append(ofRow[r].sets, *set)
 	}
+	for _, each := range probes {
+		each.sets = joinAlike(each.sets, l.sizes)
+	}
 	return probes, p.yielded
 }
 

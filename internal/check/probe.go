@@ -150,7 +150,7 @@ func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]ca
 
 // largestPod is what the namespace allows. Under a topology it is also small enough to pack well on the nodes.
 func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
-	const podsOfNode = 8
+	const podsOfNode = 16
 	largest := sum(r.rules.most)
 	for name := range amounts {
 		if r.hasTopology() && !r.counted.Has(name) {

@@ -84,6 +84,10 @@ func reclaimsOf(r *row) []reclaim {
 		if len(amounts) > 1 {
 			delete(amounts, corev1.ResourcePods)
 		}
+		// Under a topology, pods with one device and little else fit wherever the borrower's were. Larger ones may not, whatever the policy.
+		if devices := only(amounts, isDevice); r.hasTopology() && len(devices) > 0 {
+			amounts = devices
+		}
 		if hasOwn && len(amounts) > 0 {
 			found = append(found, reclaim{owner: owner, amounts: amounts})
 		}

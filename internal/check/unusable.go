@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // usualResources has the name that pods ask for, by a word that people write for it.
@@ -16,14 +18,22 @@ var usualResources = map[string]string{
 
 // checkQuotas fails a quota that no real Job can use, and names each one that was measured only with Workloads.
 func (r *Result) checkQuotas() {
+	var first yamlfile.Pos
+	var counted []corev1.ResourceName
 	for _, h := range r.holders() {
 		for _, p := range h.pools() {
-			r.checkQuota(h, p)
+			if r.checkQuota(h, p) && !slices.Contains(counted, p.resource) {
+				first, counted = cmp.Or(first, h.quotaAt(p)), append(counted, p.resource)
+			}
 		}
+	}
+	if len(counted) > 0 {
+		r.warnf(findingID("quota-only"), first, "no pod asks for these resources by name, so their quotas were measured only with Workloads that do, and not on nodes: %s", joinNames(counted, ", "))
 	}
 }
 
-func (r *Result) checkQuota(h *holder, p pool) {
+// checkQuota reports whether a quota is sound, and yet one that no pod names.
+func (r *Result) checkQuota(h *holder, p pool) (isQuotaOnly bool) {
 	// No container starts with less memory.
 	const leastMemory = 1 << 20
 	name, at, amount := p.resource, h.quotaAt(p), h.account(p).nominal
@@ -42,7 +52,7 @@ func (r *Result) checkQuota(h *holder, p pool) {
 		r.warnOnce(findingID("ignored-quota", string(name)), at, "the quota for %s limits nothing, because Kueue's Configuration excludes or replaces that resource", name)
 	case isBasic(name) || name == corev1.ResourcePods || r.onNodes.Has(name):
 	case r.isDerived(name):
-		r.warnOnce(findingID("quota-only", string(name)), at, "the quota for %s was measured with Workloads that ask for it by name; whether the nodes can give it was not", name)
+		return true
 	case r.isRequested(name):
 		if amount > 0 && slices.ContainsFunc(r.rows, needsNodes) {
 			r.failf(findingID("not-on-nodes", p.flavor, string(name)), at, "no node has %s, so no pod that asks for it can run%s; its quota was measured with Workloads. If only those use it, accept this finding; %s",
@@ -52,6 +62,7 @@ func (r *Result) checkQuota(h *holder, p pool) {
 		r.failf(findingID("not-a-resource", string(name)), at,
 			"the %s has quota for %q, which no pod can ask for; did you mean %q? If Kueue's Configuration makes it, name that file too", h.document, name, meant)
 	default:
-		r.warnOnce(findingID("quota-only", string(name)), at, "the quota for %s was measured only with Workloads, because no pod can ask for that itself", name)
+		return true
 	}
+	return false
 }

@@ -68,7 +68,7 @@ func (w *scenarioWriter) writeRow(r *row) {
 	}
 
 	s := w.begin(folder+"/borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)))
-	s.expectAdmitted("all of it is admitted", s.apply("most", r.wholeProbe(r.borrowing)))
+	s.expectAdmitted("all of it is admitted", s.apply("most", r.idleProbe(r.borrowing)))
 	if r.beyond != nil {
 		more := s.apply("more", r.wholeProbe(r.beyond))
 		queue := map[string]any{"apiVersion": clusterQueueKind.GroupVersion().String(), "kind": clusterQueueKind.Kind}

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -19,14 +21,20 @@ const tenantAnnotation = "seatrial.test/tenant"
 // IsTenant reports whether a pod stands for the work of others that was on its node before the run. Its kubelet has admitted it long ago.
 func IsTenant(pod *corev1.Pod) bool { return pod.Annotations[tenantAnnotation] != "" }
 
-// AddNodes gives the world its nodes, and the pods of others that are already on them.
-func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup) error {
+// AddNodes gives the world its nodes, and the pods of others that are already on them. Each is named by the prefix and its number.
+// With byHostname, a node that has a hostname label of its own is named by that, as on real clusters. Kueue relies on it under a topology.
+func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup, byHostname bool) error {
 	w := l.World
-	number := 0
+	number, taken := 0, sets.New[string]()
 	for _, group := range groups {
 		for range max(group.Count, 1) {
 			number++
-			node := NewNode(fmt.Sprintf("%s-node-%d", prefix, number), group)
+			name := group.Labels[corev1.LabelHostname]
+			if !byHostname || taken.Has(name) || len(validation.IsDNS1123Subdomain(name)) > 0 {
+				name = fmt.Sprintf("%s-node-%d", prefix, number)
+			}
+			taken.Insert(name)
+			node := NewNode(name, group)
 			kube.AddLabels(node, w.runLabel(node))
 			if _, err := w.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 				return fmt.Errorf("simulation.nodes: %w", err)

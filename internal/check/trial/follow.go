@@ -103,8 +103,8 @@ func whyUnschedulable(pod *kube.Object) string {
 
 var (
 	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)
-	// underWay matches what Kueue says between two attempts. It may take a local node for unhealthy, because its name is not its hostname.
-	underWay       = regexp.MustCompile(`Pending the preemption|unhealthy node`)
+	// underWay matches what Kueue says between two attempts.
+	underWay       = regexp.MustCompile(`Pending the preemption`)
 	finalRefusal   = regexp.MustCompile(`maximum capacity|unavailable in ClusterQueue|LimitRange|node affinity|untolerated taint`)
 	passingRefusal = regexp.MustCompile(`(?i)unused quota|topology|not found`)
 )

@@ -46,7 +46,7 @@ func TestCheckMeasuresSoundPlatforms(t *testing.T) {
 			"20 licence, 16Gi, 10 pods, 5 slots; no limit on cpu | 20 licence, 16Gi, 5 slots; no limit on cpu | not lent",
 	}, rowsByQueue(queues))
 	assert.ElementsMatch(t, []string{
-		"no-localqueue/counted", "quota-only/slots", "quota-only/gpu", "held/held", "takes-back/south/racks/south",
+		"no-localqueue/counted", "quota-only", "held/held", "takes-back/south/racks/south",
 		"admission-checks/remote", "admission-checks/rented", "runs-elsewhere/remote", "on-demand/rented/rented",
 		"needs-device/fabric/fabric/hugepages-2Mi", "needs-device/fabric/fabric/vpc.amazonaws.com/efa",
 	}, findingIDs(queues.Warnings))

@@ -58,7 +58,9 @@ func BenchmarkCheck(b *testing.B) {
 	for b.Loop() {
 		for _, teams := range []int{20, 200} {
 			dir := benchTeams(b, teams)
-			took[teams] += timed(func() { peak[teams] = max(peak[teams], peakMemoryOf(b, dir, "check", "queues", "--config=profile.yaml")) })
+			took[teams] += timed(func() {
+				peak[teams] = max(peak[teams], peakMemoryOf(b, dir, "check", "queues", "--config=profile.yaml"))
+			})
 			rows := readReport(b, dir).Queues.Rows
 			require.Len(b, rows, len(benchNodes)*teams)
 			for _, row := range rows {
