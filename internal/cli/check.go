@@ -37,11 +37,12 @@ func checkCommand(secrets *redact.Secrets) *cobra.Command {
 		Use:   "check PATH...",
 		Short: "Measure what a Kueue configuration really gives each team",
 		Long: `Apply a configuration to a local cluster with real Kueue, and measure by submitting work what each
-LocalQueue gets of each flavor. PATH is a file, a folder or a kustomization.
+LocalQueue gets of each flavor. PATH is a file, a folder, a kustomization or a Helm chart.
 
-It fails if an object is refused, if a queue cannot run work, or if a guarantee cannot be kept.
+It fails if an object is refused, a queue cannot run work, a guarantee cannot be kept, or a Job among the files never runs.
 The nodes come from --nodes, --config or --kubeconfig. With none of these, it invents nodes that suit.`,
 		Example: `  seatrial check queues/ --nodes nodes.yaml
+  seatrial check charts/queues jobs/ --values prod.yaml
   seatrial check queues/ --against ../main/queues/ > comment.md
   seatrial check queues/ --against kueue@v0.17.8
   seatrial check queues/ --write probes/
