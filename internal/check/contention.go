@@ -174,8 +174,11 @@ func (c *contention) probes() (probes, more []*probe, submitted ledger) {
 func (m *measurer) measureContention(ctx context.Context) error {
 	c := newContention(m.running(), m.policy.FairSharing != nil)
 	probes, more, submitted := c.probes()
-	if err := m.kueue.ask(ctx, probes...); err != nil {
-		return err
+	for batch := range slices.Chunk(probes, rowsAtOnce) {
+		if err := m.kueue.ask(ctx, batch...); err != nil {
+			return err
+		}
+		m.done.Add(int64(len(batch)))
 	}
 	doubts, err := m.checkWeightedShares(ctx, c, submitted)
 	if err != nil {

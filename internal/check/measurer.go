@@ -100,8 +100,10 @@ func (m *measurer) askOneOfEachQueue(ctx context.Context, probes []*probe) error
 		counts[p.row.queue]++
 	}
 	for _, wave := range waves {
-		if err := m.try(ctx, wave...); err != nil {
-			return err
+		for batch := range slices.Chunk(wave, rowsAtOnce) {
+			if err := m.try(ctx, batch...); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
