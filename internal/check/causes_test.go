@@ -132,8 +132,14 @@ func TestRuns(t *testing.T) {
 			assert.Equal(t, c.want, r.column(func(row report.QueueRow) string { return row.Runs }))
 			assert.Equal(t, c.warnings, idsOf(r.Report.Queues.Warnings))
 			assert.Empty(t, r.Report.Queues.Problems)
+			assert.Equal(t, report.Passed, r.Report.Verdict())
 		})
 	}
+}
+
+func TestQueuesThatTakeNoNamespaceFail(t *testing.T) {
+	r := setup{objects: anyNode + clusterQueue("a", "f cpu=4"), nodes: twoPools}.measure(t)
+	assert.Equal(t, []report.Finding{{At: "f:2", Text: "the ClusterQueue a has no namespaceSelector, and so takes no namespace; {} takes all"}}, r.Report.Queues.Problems)
 }
 
 func TestLabelsFor(t *testing.T) {

@@ -22,7 +22,9 @@ func (r *row) cells() report.QueueRow {
 	switch {
 	case r.runs == noQuota:
 		cells.Guaranteed, cells.WithBorrowing, cells.AllWant = describe(nil), describe(nil), describe(nil)
-		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing, cells.Amounts.AllWant = numbers(r.most), numbers(r.most), numbers(r.most)
+		nothing := capacity.Amounts{}
+		nothing.Add(r.most, 0)
+		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing, cells.Amounts.AllWant = numbers(nothing), numbers(nothing), numbers(nothing)
 	case r.runs == notMeasured:
 		cells.Guaranteed, cells.WithBorrowing, cells.AllWant, cells.TakesBack = notMeasured, notMeasured, notMeasured, notMeasured
 	case r.isMeasurable():

@@ -118,7 +118,13 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
 }
 
 func (r *Result) measureOn(ctx context.Context, k kueue, nodes []capacity.Node) error {
-	r.rows = r.rowsOn(newSite(nodes, r.profile))
+	if r.rows = r.rowsOn(newSite(nodes, r.profile)); len(r.rows) == 0 {
+		// Any ClusterQueue with a selector would have got a stand-in.
+		for _, queue := range byName(r.clusterQueues) {
+			r.refusef(queue.at("spec.namespaceSelector"), "the %s has no namespaceSelector, and so takes no namespace; {} takes all", queue.document)
+		}
+		return nil
+	}
 	if err := (&measurer{Result: r, kueue: k}).measure(ctx); err != nil {
 		return err
 	}

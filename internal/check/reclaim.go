@@ -183,7 +183,7 @@ func (c *contest) play(ctx context.Context, t turn) error {
 			return err
 		}
 		switch {
-		case !t.claim.admitted && isLent:
+		case !t.claim.admitted && isLent && ledger(nil).fits(t.claim):
 			t.verdict = no
 		case !t.claim.admitted:
 			// Something else than the others' work keeps it from its quota.

@@ -23,6 +23,10 @@ func (r *Result) fillReport() {
 			r.Report.Scenarios = append(r.Report.Scenarios, each.result())
 		}
 	}
+	if r.isComplete && r.Report.Count(report.Skipped) == len(r.Report.Scenarios) {
+		// Queues that are all held are deliberate, and their warnings say that nothing more was measured.
+		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration", Description: "Kueue accepts the configuration.", Status: report.Passed})
+	}
 	if r.isComplete {
 		for _, h := range r.holders() {
 			if h.parent == nil {

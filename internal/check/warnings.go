@@ -136,10 +136,14 @@ func (r *Result) warnAboutRoom(of *row) {
 
 func (r *Result) warnAboutCohort(queue *holder) {
 	cohort, field := queue.parentName()
-	if cohort == "" {
-		if !r.hasLocalQueue(queue) {
-			r.warnf(findingID("unreachable", queue.name), queue.Pos, "the %s takes no namespace, and is in no cohort, so nobody can use its quota", queue.document)
+	if !r.hasLocalQueue(queue) {
+		effect := "it can only lend its quota"
+		if cohort == "" {
+			effect = "nobody can use its quota"
 		}
+		r.warnf(findingID("unreachable", queue.name), queue.Pos, "the %s has no namespaceSelector, and so takes no namespace; %s", queue.document, effect)
+	}
+	if cohort == "" {
 		return
 	}
 	others := slices.DeleteFunc(queue.root().subtree(), func(h *holder) bool { return h == queue || len(h.shares) == 0 })

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,7 +23,7 @@ const (
 )
 
 // startKubernetes runs the controller manager and the scheduler, neither of which listens on any port, and waits until both act.
-func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit func(error)) error {
+func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes int, onExit func(error)) error {
 	defer progress.Waitingf("starting the controller manager and the scheduler")()
 	file := func(name string) string { return filepath.Join(p.workspace.Dir, name) }
 	for name, content := range map[string][]byte{"kubeconfig": p.Kubeconfig, "root-ca.crt": p.Client.Config.CAData} {
@@ -30,13 +31,15 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, onExit f
 			return err
 		}
 	}
+	// The controller manager copies every node in each period, so thousands of nodes get a longer one.
+	monitorPeriod := max(time.Second, time.Duration(nodes)*5*time.Millisecond)
 	common := []string{"--kubeconfig=" + file("kubeconfig"), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	for name, args := range map[string][]string{
 		kubeScheduler: nil,
 		controllerManager: {
 			// envtest makes this key.
 			"--service-account-private-key-file=" + file("sa-signer.key"), "--root-ca-file=" + file("root-ca.crt"),
-			"--flex-volume-plugin-dir=" + file("flex-volumes"), "--node-monitor-period=1s", "--node-eviction-rate=100",
+			"--flex-volume-plugin-dir=" + file("flex-volumes"), "--node-monitor-period=" + monitorPeriod.String(), "--node-eviction-rate=100",
 			// A node fails only when a scenario says so. On a busy or suspended machine its Lease can be minutes late.
 			"--node-monitor-grace-period=1000h", "--node-startup-grace-period=1000h",
 		},

@@ -161,7 +161,7 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 		return err
 	}
 	if !c.fakeKubernetes {
-		err := c.startKubernetes(ctx, c.kubernetesDir, func(err error) {
+		err := c.startKubernetes(ctx, c.kubernetesDir, c.config.Profile.Simulation.NodeCount(), func(err error) {
 			fail(err)
 			c.abortAll(err)
 		})

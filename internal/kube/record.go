@@ -38,7 +38,9 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch kind := object.GetKind(); {
 	case kind == "Scale", kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
 		// A write to a subresource changed an object that the response does not hold.
-		err = r.recordParent(request)
+		if err := r.recordParent(request); err != nil {
+			return nil, err
+		}
 	case kind == "Status" && deleting:
 		// The object was deleted at once, and the response has only its UID.
 		gone := &Object{}
@@ -52,7 +54,7 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		terminating := object.GetDeletionTimestamp() != nil
 		r.record(Change{object, terminating && !isHeld(object) || deleting && !terminating})
 	}
-	return response, err
+	return response, nil
 }
 
 // recordParent reads and records the object whose subresource was written.

@@ -135,6 +135,14 @@ type Simulation struct {
 	Nodes      []NodeGroup `json:"nodes,omitempty"`
 }
 
+// NodeCount returns the number of nodes in all groups.
+func (s Simulation) NodeCount() (count int) {
+	for _, group := range s.Nodes {
+		count += max(group.Count, 1)
+	}
+	return count
+}
+
 // cloudLabels begin the labels that GKE, EKS and AKS give their nodes.
 var cloudLabels = []string{"cloud.google.com/gke-", "eks.amazonaws.com/", "alpha.eksctl.io/", "karpenter.k8s.aws/", "kubernetes.azure.com/"}
 
