@@ -14,6 +14,8 @@ import (
 // Release is a HelmRelease, or one source of an Application.
 type Release struct {
 	yamlfile.Pos
+	// Document is the HelmRelease. It is nil for an Application.
+	Document        *yamlfile.Node
 	Name, Namespace string
 	// Chart is the chart's name, or its path in a Git repository if InGit is set.
 	Chart string
@@ -65,6 +67,7 @@ func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
 		Pos: document.Pos, Name: cmp.Or(spec.Get("releaseName"), metadata.Get("name")).Text(), Namespace: cmp.Or(spec.Get("targetNamespace"), metadata.Get("namespace")).Text(),
 		Chart: cmp.Or(chart.Get("chart"), spec.Get("chartRef", "name")).Text(), InGit: slices.Contains([]string{"GitRepository", "Bucket"}, chart.Get("sourceRef", "kind").Text()),
 	}
+	r.Document = document
 	if target := spec.Get("targetNamespace").Text(); target != "" && spec.Get("releaseName") == nil {
 		r.Name = target + "-" + r.Name
 	}

@@ -9,6 +9,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
+const (
+	fluxGroup = "kustomize.toolkit.fluxcd.io"
+	argoGroup = "argoproj.io"
+)
+
 // fluxKustomization is what one of Flux's Kustomizations substitutes.
 type fluxKustomization struct {
 	// folder is its spec.path, between slashes.
@@ -21,24 +26,31 @@ type fluxKustomizations []fluxKustomization
 // readFluxKustomizations returns those that have postBuild. It reads no Secret, whose content must not reach a report.
 func readFluxKustomizations(documents []*yamlfile.Node) (all fluxKustomizations) {
 	for _, document := range documents {
-		postBuild := document.Get("spec", "postBuild")
-		if groupOf(document) != "kustomize.toolkit.fluxcd.io" || postBuild == nil {
-			continue
+		if variables := postBuildVariables(document, documents); variables != nil {
+			all = append(all, fluxKustomization{folder: strings.TrimSuffix(path.Clean("/"+document.Get("spec", "path").Text()), "/") + "/", variables: variables})
 		}
-		var entries []yamlfile.Field
-		for _, from := range postBuild.Get("substituteFrom").List() {
-			entries = append(entries, variablesIn(from, documents)...)
-		}
-		k := fluxKustomization{folder: strings.TrimSuffix(path.Clean("/"+document.Get("spec", "path").Text()), "/") + "/", variables: map[string]string{}}
-		for _, entry := range append(entries, postBuild.Get("substitute").Entries()...) {
-			// Such a value comes from a Kustomization above this one.
-			if !reference.MatchString(entry.Value.Text()) {
-				k.variables[entry.Key] = strings.ReplaceAll(entry.Value.Text(), "\n", "")
-			}
-		}
-		all = append(all, k)
 	}
 	return all
+}
+
+// postBuildVariables returns nil unless a document is a Kustomization with postBuild.
+func postBuildVariables(document *yamlfile.Node, documents []*yamlfile.Node) map[string]string {
+	postBuild := document.Get("spec", "postBuild")
+	if groupOf(document) != fluxGroup || postBuild == nil {
+		return nil
+	}
+	var entries []yamlfile.Field
+	for _, from := range postBuild.Get("substituteFrom").List() {
+		entries = append(entries, variablesIn(from, documents)...)
+	}
+	variables := map[string]string{}
+	for _, entry := range append(entries, postBuild.Get("substitute").Entries()...) {
+		// Such a value comes from a Kustomization above this one.
+		if !reference.MatchString(entry.Value.Text()) {
+			variables[entry.Key] = strings.ReplaceAll(entry.Value.Text(), "\n", "")
+		}
+	}
+	return variables
 }
 
 // variablesIn returns the data of the ConfigMap that an entry of substituteFrom names.

@@ -133,6 +133,9 @@ func (s *Set) addInstallation(ctx context.Context, c *chart, installed installat
 	if err != nil {
 		return err
 	}
+	if documents, err = s.postRender(installed.release.Document, c.Path, documents); err != nil {
+		return err
+	}
 	for _, document := range documents {
 		setReleaseNamespace(document, namespace)
 	}
@@ -287,5 +290,7 @@ func setReleaseNamespace(document *yamlfile.Node, namespace string) {
 // clusterWide are the usual kinds that have no namespace. Any other one loses a needless namespace when it is applied.
 var clusterWide = []string{
 	"Namespace", "CustomResourceDefinition", "PriorityClass", "ClusterRole", "ClusterRoleBinding",
+	"RuntimeClass", "StorageClass", "PersistentVolume", "DeviceClass", "Node", "ClusterTrainingRuntime", "APIService",
+	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 	"Topology", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Cohort", "ClusterQueue", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster",
 }

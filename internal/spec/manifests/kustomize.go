@@ -33,8 +33,12 @@ type build struct {
 	contents map[string][]byte
 	// skipsPlugins is set if the build leaves out Kueue's chart and the Secrets of KSOPS, for which kustomize would run other programs.
 	skipsPlugins bool
-	output       []byte
-	err          error
+	// edits are added to the folder's kustomization. They may be nil.
+	edits *yamlfile.Node
+	// virtual has files of the folder by name. If there are any, they replace its own kustomization.
+	virtual map[string][]byte
+	output  []byte
+	err     error
 }
 
 // readKustomizations builds those that no other one uses, and then reads the files that none has used.
@@ -58,7 +62,9 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 		if bases.Has(realPath(b.folder)) {
 			continue
 		}
-		if err := s.addBuild(b); err != nil {
+		if s.repository != nil && b.isComponent() {
+			s.components = append(s.components, b)
+		} else if err := s.addBuild(b); err != nil {
 			return err
 		}
 	}
@@ -67,10 +73,32 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 		used.Insert(realPath(file))
 	}
 	for _, file := range files {
-		if used.Has(realPath(file)) {
+		// A component's build stops at its first patch, since it has no objects of its own.
+		if used.Has(realPath(file)) || slices.ContainsFunc(s.components, func(b *build) bool { return b.err != nil && file.isInside(b.folder) }) {
 			continue
 		}
 		if err := s.readLoose(file, slices.ContainsFunc(folders, file.isInside)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *build) isComponent() bool {
+	if len(b.read) == 0 {
+		return false
+	}
+	kustomization, err := yamlfile.ReadOne(b.read[0], bytes.NewReader(b.contents[b.read[0]]))
+	return err == nil && kustomization.Get("kind").Text() == "Component"
+}
+
+// addUnusedComponents takes a component that no delivery has used either as any other kustomization.
+func (s *Set) addUnusedComponents() error {
+	for _, b := range s.components {
+		if s.usedByEdits.Has(realPath(b.folder)) {
+			continue
+		}
+		if err := s.addBuild(b); err != nil {
 			return err
 		}
 	}
@@ -91,7 +119,31 @@ type notingFS struct {
 	build *build
 }
 
-func (n notingFS) ReadFile(name string) ([]byte, error) {
+// CleanedAbs also finds a virtual file.
+func (n notingFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	if _, isVirtual := n.build.virtual[filepath.Base(name)]; isVirtual && filepath.Dir(name) == realPath(n.build.folder) {
+		return filesys.ConfirmedDir(filepath.Dir(name)), filepath.Base(name), nil
+	}
+	return n.FileSystem.CleanedAbs(name)
+}
+
+func (n notingFS) ReadFile(name string) (data []byte, err error) {
+	isOwn := n.build.edits != nil && filepath.Dir(name) == realPath(n.build.folder)
+	data, isVirtual := n.build.virtual[filepath.Base(name)]
+	switch {
+	case isOwn && isVirtual:
+	case isOwn && n.build.virtual != nil && IsKustomization(name):
+		return nil, os.ErrNotExist
+	default:
+		data, err = n.readFromDisk(name)
+	}
+	if err == nil && isOwn && IsKustomization(name) {
+		return withEdits(data, n.build.edits)
+	}
+	return data, err
+}
+
+func (n notingFS) readFromDisk(name string) ([]byte, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err

@@ -63,6 +63,24 @@ func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ err
 	return distinct, nil
 }
 
+// shareMetadata gives the copies of a cluster-wide object the labels and annotations that any delivery has added, so that those do not make them differ.
+// A Namespace's labels decide which queues it may use, so they must agree.
+func (s *Set) shareMetadata() {
+	copies := map[string][]*yamlfile.Node{}
+	for _, document := range s.Documents {
+		if kind := document.Get("kind").Text(); s.deliveredBy[document] != nil && kind != "Namespace" && slices.Contains(clusterWide, kind) && document.Get("metadata").IsMap() {
+			_, id := nameOf(document)
+			copies[id] = append(copies[id], document.Get("metadata"))
+		}
+	}
+	for _, all := range copies {
+		merged := yamlfile.Merge(all...)
+		for _, metadata := range all {
+			*metadata = *merged.Clone()
+		}
+	}
+}
+
 func equal(a, b *yamlfile.Node) bool {
 	return b != nil && a.Text() == b.Text() && len(a.Fields) == len(b.Fields) && slices.EqualFunc(a.Items, b.Items, equal) &&
 		!slices.ContainsFunc(a.Fields, func(field yamlfile.Field) bool { return !equal(field.Value, b.Get(field.Key)) })

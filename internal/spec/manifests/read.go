@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -62,6 +64,16 @@ type Set struct {
 	// origins has the file, kustomization or chart of each document.
 	origins map[*yamlfile.Node]string
 	size    int
+
+	// named are the paths that were given.
+	named []Path
+	// deliveredBy has the delivery that has changed a document.
+	deliveredBy map[*yamlfile.Node]*delivery
+	// owners and postRendered have the positions of the Kustomizations, Applications and post-renderers that were applied.
+	owners, postRendered sets.Set[yamlfile.Pos]
+	// components are the builds of those that no kustomization uses. A delivery may, and usedByEdits then has their folders.
+	components  []*build
+	usedByEdits sets.Set[string]
 }
 
 // Read reads each path. In a folder it skips hidden names and files that hold no object. A chart is an error.
@@ -86,6 +98,7 @@ func (s *Set) readPaths(paths []Path) error {
 }
 
 func (s *Set) finish() error {
+	s.shareMetadata()
 	documents, err := withoutCopies(s.Documents)
 	s.Documents = InOrder(documents)
 	return err

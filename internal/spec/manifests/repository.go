@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -25,17 +27,24 @@ type Repository struct {
 
 // Read reads each path. Values that configure Kueue's chart are among the documents, in a form that kueueconfig.Find knows.
 func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
-	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, variables: newVariables()}
+	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, variables: newVariables(), named: paths}
+	set.deliveredBy, set.usedByEdits = map[*yamlfile.Node]*delivery{}, sets.New[string]()
+	set.owners, set.postRendered = sets.New[yamlfile.Pos](), sets.New[yamlfile.Pos]()
 	if err := set.readPaths(paths); err != nil {
 		return nil, err
 	}
-	// A release's values may have variables, so they are filled in before its chart is rendered. What that adds may have more.
-	for _, step := range []func() error{set.fillVariables, func() error { return set.readCharts(ctx) }, set.fillVariables, set.finish} {
+	// A patch may be for an encrypted object, so those are still there.
+	if err := set.deliver(); err != nil {
+		return nil, err
+	}
+	// A release's values may have variables, so they are filled in before its chart is rendered. What that adds may have more, and Applications too.
+	for _, step := range []func() error{set.addUnusedComponents, set.fillVariables, func() error { return set.readCharts(ctx) }, set.deliver, set.fillVariables, set.finish} {
 		set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
+	set.warnOfUndelivered()
 	set.describeVariables()
 	for _, name := range set.Unlisted {
 		set.warnf(path.Join("not-listed", name), yamlfile.Pos{File: name}, "this was left out, because no kustomization lists it; to check it, name it")

@@ -68,7 +68,7 @@ func (s *Set) fillVariables() error {
 			filled = append(filled, original)
 			continue
 		}
-		all, isFluxes := flux.variablesFor(s.origins[original])
+		all, isFluxes := s.variablesOf(original, flux)
 		for _, values := range all {
 			f := &filler{values: labels.Merge(values, s.repository.Variables), used: s.variables.used, defaults: sets.New[string]()}
 			f.isFluxes = isFluxes || mayConfigureKueue(original)
@@ -93,6 +93,29 @@ func (s *Set) fillVariables() error {
 	s.Documents = filled
 	s.variables.filled.Insert(filled...)
 	return errors.Join(withoutRepeats(problems)...)
+}
+
+// variablesOf is variablesFor, but a copy that one Kustomization has changed gets only the variables of that one.
+func (s *Set) variablesOf(document *yamlfile.Node, flux fluxKustomizations) (each []map[string]string, isApplied bool) {
+	if d := s.deliveredBy[document]; d != nil && d.variables != nil {
+		return []map[string]string{d.variables}, true
+	}
+	return flux.variablesFor(s.origins[document])
+}
+
+// withKnownVariables returns a copy of a Kustomization or an Application for each one that substitutes in it, or else the document itself.
+func (s *Set) withKnownVariables(document *yamlfile.Node, flux fluxKustomizations) (copies []*yamlfile.Node) {
+	all, isFluxes := s.variablesOf(document, flux)
+	if !isFluxes || !hasVariables(document) {
+		return []*yamlfile.Node{document}
+	}
+	for _, values := range all {
+		f := &filler{values: labels.Merge(values, s.repository.Variables), isFluxes: true, used: s.variables.used, defaults: s.variables.defaults}
+		clone := document.Clone()
+		f.fill(clone, nil)
+		copies, s.origins[clone] = append(copies, clone), s.origins[document]
+	}
+	return copies
 }
 
 // describeVariables names the defaults that were taken, and the given variables that no file has.

@@ -1,0 +1,298 @@
+package manifests
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// delivery is how a Flux Kustomization, or one source of an Argo CD Application, applies a folder.
+type delivery struct {
+	owner *yamlfile.Node
+	// path is relative to a repository, whose top is not known.
+	path *yamlfile.Node
+	// edits are the fields that the controller writes into the folder's kustomization.
+	edits *yamlfile.Node
+	// namespace is for the objects that name none, and metadata has labels and annotations for all. Both may be nil.
+	namespace, metadata *yamlfile.Node
+	// variables is nil unless the owner has postBuild.
+	variables map[string]string
+	// unknown are the fields that change the objects, and that cannot be applied here.
+	unknown []yamlfile.Field
+}
+
+func (d *delivery) changesObjects() bool {
+	return len(d.edits.Fields) > 0 || d.namespace != nil || d.metadata != nil
+}
+
+func isKind(document *yamlfile.Node, group, kind string) bool {
+	return document.Get("kind").Text() == kind && groupOf(document) == group
+}
+
+func isEmpty(node *yamlfile.Node) bool {
+	return node.Text() == "" && len(node.List()) == 0 && len(node.Entries()) == 0
+}
+
+// deliveriesOf returns those that a document describes. Its ConfigMaps are looked up in all.
+func deliveriesOf(owner *yamlfile.Node, all []*yamlfile.Node) (deliveries []*delivery) {
+	spec := owner.Get("spec")
+	if isKind(owner, fluxGroup, "Kustomization") {
+		d := &delivery{owner: owner, path: spec.Get("path"), edits: yamlfile.NewMap(owner.Pos), metadata: spec.Get("commonMetadata"), variables: postBuildVariables(owner, all)}
+		for _, field := range spec.Entries() {
+			switch field.Key {
+			case "targetNamespace", "patches", "namePrefix", "nameSuffix", "components", "images", "patchesStrategicMerge", "patchesJson6902":
+				d.take(field)
+			}
+		}
+		return []*delivery{d}
+	}
+	for _, source := range sourcesOfApplication(spec) {
+		d := &delivery{owner: owner, path: source.Get("path"), edits: yamlfile.NewMap(owner.Pos)}
+		if namespace := spec.Get("destination", "namespace"); !isEmpty(namespace) {
+			d.namespace = namespace
+		}
+		for _, field := range source.Get("kustomize").Entries() {
+			// Argo CD writes its images in a form of its own.
+			if field.Key == "images" {
+				d.unknown = append(d.unknown, field)
+			} else {
+				d.take(field)
+			}
+		}
+		for _, field := range slices.Concat(source.Entries(), source.Get("directory").Entries()) {
+			if field.Key == "plugin" || slices.Contains([]string{"include", "exclude", "jsonnet"}, field.Key) && !isEmpty(field.Value) {
+				d.unknown = append(d.unknown, field)
+			}
+		}
+		deliveries = append(deliveries, d)
+	}
+	return deliveries
+}
+
+// sourcesOfApplication returns the sources that name a folder.
+func sourcesOfApplication(spec *yamlfile.Node) []*yamlfile.Node {
+	return slices.DeleteFunc(append([]*yamlfile.Node{spec.Get("source")}, spec.Get("sources").List()...), func(source *yamlfile.Node) bool {
+		return source.Get("path") == nil || source.Get("chart") != nil
+	})
+}
+
+// take adds one of a controller's options for kustomize.
+func (d *delivery) take(field yamlfile.Field) {
+	if isEmpty(field.Value) {
+		return
+	}
+	switch field.Key {
+	case "targetNamespace":
+		d.edits.Set("namespace", field.Value)
+	case "namespace", "patches", "namePrefix", "nameSuffix", "components", "images", "commonLabels", "commonAnnotations":
+		d.edits.Set(field.Key, field.Value)
+	case "version", "forceCommonLabels", "forceCommonAnnotations":
+		// These change no object.
+	default:
+		d.unknown = append(d.unknown, field)
+	}
+}
+
+// deliver changes the objects as the Kustomizations and Applications among them do. An object that several apply comes once for each.
+func (s *Set) deliver() error {
+	// One of these may patch another, or fill in its variables, so this starts over until they stay the same.
+	const maxDepth = 8
+	originals, warnings := s.Documents, slices.Clip(s.Warnings)
+	deliveries := s.newDeliveries()
+	for range maxDepth {
+		s.Documents, s.Warnings = originals, warnings
+		err := s.applyDeliveries(deliveries)
+		next := s.newDeliveries()
+		if slices.EqualFunc(deliveries, next, func(a, b *delivery) bool { return equal(a.owner, b.owner) && maps.Equal(a.variables, b.variables) }) {
+			for _, d := range deliveries {
+				s.owners.Insert(d.owner.Pos)
+			}
+			return err
+		}
+		if deliveries = next; len(next) == 0 {
+			return err
+		}
+	}
+	return deliveries[0].owner.Errorf("the Kustomizations or Applications change one another more than %d levels deep", maxDepth)
+}
+
+// newDeliveries returns those that deliver has not yet applied.
+func (s *Set) newDeliveries() (deliveries []*delivery) {
+	flux := readFluxKustomizations(s.Documents)
+	for _, document := range s.Documents {
+		if !isKind(document, fluxGroup, "Kustomization") && !isKind(document, argoGroup, "Application") || s.owners.Has(document.Pos) {
+			continue
+		}
+		for _, owner := range s.withKnownVariables(document, flux) {
+			deliveries = append(deliveries, deliveriesOf(owner, s.Documents)...)
+		}
+	}
+	return deliveries
+}
+
+func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
+	// A chart's objects belong to its release, and kustomize takes no Configuration, since that has no name.
+	candidates := slices.DeleteFunc(slices.Clone(s.Documents), func(document *yamlfile.Node) bool {
+		return s.isChart(s.origins[document]) || document.Get("metadata") == nil || s.deliveredBy[document] != nil
+	})
+	var folders []string
+	var lost []*delivery
+	byFolder := map[string][]*delivery{}
+	for _, d := range deliveries {
+		s.warnOfUnknown(d)
+		if folder := s.folderOf(d); folder == "" {
+			lost = append(lost, d)
+		} else if byFolder[folder] = append(byFolder[folder], d); len(byFolder[folder]) == 1 {
+			folders = append(folders, folder)
+		}
+	}
+	// An object belongs to the longest path that leads to it.
+	slices.SortStableFunc(folders, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, folder := range folders {
+		var objects []*yamlfile.Node
+		objects, candidates = s.split(candidates, folder)
+		if !slices.ContainsFunc(byFolder[folder], (*delivery).changesObjects) {
+			continue
+		}
+		var results []*yamlfile.Node
+		for _, d := range byFolder[folder] {
+			if len(objects) == 0 {
+				if len(d.edits.Fields) > 0 || !s.isChart(folder) {
+					s.warnOfNoObjects(d, nil)
+				}
+				continue
+			}
+			changed, problem := s.apply(d, s.shown(folder), objects)
+			results, err = append(results, changed...), cmp.Or(err, problem)
+		}
+		if len(objects) > 0 {
+			first := slices.Index(s.Documents, objects[0])
+			rest := slices.DeleteFunc(slices.Clone(s.Documents[first:]), func(document *yamlfile.Node) bool { return slices.Contains(objects, document) })
+			s.Documents = slices.Concat(s.Documents[:first], results, rest)
+		}
+	}
+	for _, d := range lost {
+		s.warnOfNoObjects(d, candidates)
+	}
+	return err
+}
+
+func (s *Set) isChart(folder string) bool {
+	return slices.ContainsFunc(s.charts, func(c foundChart) bool { return c.OnDisk == folder })
+}
+
+func isWithin(name, folder string) bool {
+	return name == folder || Path{OnDisk: name}.isInside(Path{OnDisk: folder})
+}
+
+// split finds the objects of a folder. If it is a kustomization that was built, those are only what that one lists.
+func (s *Set) split(documents []*yamlfile.Node, folder string) (inside, outside []*yamlfile.Node) {
+	isBuilt := slices.ContainsFunc(documents, func(document *yamlfile.Node) bool { return s.origins[document] == folder })
+	for _, document := range documents {
+		if origin := s.origins[document]; origin == folder || !isBuilt && isWithin(origin, folder) {
+			inside = append(inside, document)
+		} else {
+			outside = append(outside, document)
+		}
+	}
+	return inside, outside
+}
+
+// folderOf returns the folder that a delivery's path names, or nothing. The repository's top is above the owner's file, or else at or above a named path.
+func (s *Set) folderOf(d *delivery) string {
+	inRepository := path.Clean("/" + d.path.Text())
+	// Any folder fits the path of a whole repository. Only the source that Flux bootstraps is known to be this one.
+	if inRepository == "/" && d.owner.Get("spec", "sourceRef", "name").Text() != "flux-system" {
+		return ""
+	}
+	origin := s.origins[d.owner]
+	for _, start := range append([]Path{{OnDisk: origin}}, s.named...) {
+		for top := start; top.OnDisk != filepath.Dir(top.OnDisk); top = top.join("..") {
+			isTop := holds(top, ".git")
+			if inRepository == "/" && !isTop && slices.ContainsFunc(s.named, func(named Path) bool { return !isWithin(named.OnDisk, top.OnDisk) }) {
+				continue
+			}
+			if folder := top.join(inRepository); isFolder(folder) && slices.ContainsFunc(s.named, func(named Path) bool {
+				return isWithin(folder.OnDisk, named.OnDisk) || isWithin(named.OnDisk, folder.OnDisk)
+			}) {
+				return folder.OnDisk
+			}
+			if isTop {
+				break
+			}
+		}
+	}
+	return ""
+}
+
+// shown names a folder as the user would, starting from a named path.
+func (s *Set) shown(folder string) Path {
+	named := s.named[max(0, slices.IndexFunc(s.named, func(named Path) bool { return isWithin(folder, named.OnDisk) }))]
+	if relative, err := filepath.Rel(named.OnDisk, folder); err == nil {
+		return named.join(filepath.ToSlash(relative))
+	}
+	return Path{OnDisk: folder, Shown: folder}
+}
+
+// apply returns changed copies of a folder's objects. After an error, they lack the changes of kustomize.
+func (s *Set) apply(d *delivery, folder Path, objects []*yamlfile.Node) ([]*yamlfile.Node, error) {
+	results, err := s.edit(d, folder, objects)
+	for _, document := range results {
+		s.origins[document], s.deliveredBy[document] = cmp.Or(s.origins[document], folder.OnDisk), d
+		metadata := document.Get("metadata")
+		if slices.Contains(clusterWide, document.Get("kind").Text()) {
+			// Kustomize does not know that Kueue's kinds are cluster-wide, and one that several folders share must stay one object.
+			metadata.Remove("namespace")
+		} else if d.namespace != nil && metadata.IsMap() && isEmpty(metadata.Get("namespace")) {
+			metadata.Set("namespace", d.namespace.Clone())
+		}
+		for _, key := range []string{"labels", "annotations"} {
+			if common := d.metadata.Get(key); common.IsMap() && metadata.IsMap() {
+				metadata.Set(key, yamlfile.Merge(metadata.Get(key), common))
+			}
+		}
+	}
+	return results, err
+}
+
+func (s *Set) warnNotApplied(owner *yamlfile.Node, field string, at yamlfile.Pos, reason string) {
+	name, id := nameOf(owner)
+	s.warnf(path.Join("not-applied", id, field), at, "the field %s of the %s was not applied, because %s", field, name, reason)
+}
+
+const checkTheOutput = "; the cluster may get other objects than were checked, so check the rendered ones"
+
+func (s *Set) warnOfUnknown(d *delivery) {
+	for _, field := range d.unknown {
+		s.warnNotApplied(d.owner, field.Key, field.Pos, "Seatrial does not support it"+checkTheOutput)
+	}
+}
+
+// warnOfNoObjects is silent about a namespace alone, which nearly every Application has, unless one of the others may be the LocalQueue that it is for.
+func (s *Set) warnOfNoObjects(d *delivery, others []*yamlfile.Node) {
+	if len(d.edits.Fields) > 0 || d.metadata != nil || d.namespace != nil && slices.ContainsFunc(others, func(document *yamlfile.Node) bool {
+		return document.Get("kind").Text() == "LocalQueue" && isEmpty(document.Get("metadata", "namespace"))
+	}) {
+		s.warnNotApplied(d.owner, "path", cmp.Or(d.path, d.owner).Pos, "no objects of its own were found at "+cmp.Or(d.path.Text(), "./")+", so its changes to them were not checked")
+	}
+}
+
+// warnOfUndelivered names the ApplicationSets, and the post-renderers of the charts that were not rendered.
+func (s *Set) warnOfUndelivered() {
+	for _, document := range s.Documents {
+		spec := document.Get("spec")
+		if isKind(document, argoGroup, "ApplicationSet") && len(sourcesOfApplication(spec.Get("template", "spec"))) > 0 {
+			at, _ := document.Find("spec.generators")
+			s.warnNotApplied(document, "generators", at, "Seatrial runs no generator; the objects of its folders were read without its namespaces and patches")
+		}
+		if renderers := spec.Get("postRenderers"); strings.HasPrefix(groupOf(document), "helm.") && !isEmpty(renderers) && !s.postRendered.Has(renderers.Pos) {
+			at, _ := document.Find("spec.postRenderers")
+			s.warnNotApplied(document, "postRenderers", at, "its chart is not among the files"+checkTheOutput)
+		}
+	}
+}
