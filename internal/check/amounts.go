@@ -104,7 +104,8 @@ func unitOf(name corev1.ResourceName) int64 {
 
 // quantityText is the shorter of an amount's spellings, such as 64Gi or 64G.
 func quantityText(name corev1.ResourceName, amount int64) string {
-	if !isBytes(name) {
+	// A resource of another name is taken to be bytes too if it comes in whole MiB, as GPU memory does.
+	if !isBytes(name) && (name == corev1.ResourceCPU || amount%(1<<20) != 0) {
 		if name == corev1.ResourceCPU {
 			return strconv.FormatFloat(float64(amount)/1000, 'f', -1, 64)
 		}

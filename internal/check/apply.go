@@ -180,9 +180,23 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 		}
 		if f.marked {
 			marker := map[string]any{"key": markerKey, "value": markerValue(d.name), "effect": string(corev1.TaintEffectNoSchedule)}
+			// A toleration without a key would tolerate the marker too. The probes get one for each taint of the nodes in its place.
+			hasNoKey := func(toleration any) bool {
+				fields, _ := toleration.(map[string]any)
+				return kube.Field[string](&kube.Object{Object: fields}, "key") == ""
+			}
 			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{
-				"nodeTaints": append(kube.Field[[]any](adapted, "spec", "nodeTaints"), marker),
+				"tolerations": slices.DeleteFunc(append([]any{}, kube.Field[[]any](adapted, "spec", "tolerations")...), hasNoKey),
+				"nodeTaints":  append(kube.Field[[]any](adapted, "spec", "nodeTaints"), marker),
 			})
+		}
+		return adapted
+	case d.kind.Kind == "ResourceQuota" && a.isForProbes:
+		// A team could do with fewer Jobs than the probes have, so their number is limited only if it must be zero.
+		for _, key := range []string{"count/jobs.batch", "count/workloads." + kueueGroup} {
+			if d.Get("spec", "hard", key).Text() != "0" {
+				unstructured.RemoveNestedField(adapted.Object, "spec", "hard", key)
+			}
 		}
 		return adapted
 	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(checksOf(d)) > 0 && a.broken[a.clusterQueues[d.name]] == "":

@@ -120,6 +120,16 @@ func TestRuns(t *testing.T) {
 		"a namespace that lies elsewhere": {
 			setup{objects: anyNode + clusterQueue("a", whole, "namespaceSelector: {matchLabels: {team: a}}") + object("LocalQueue", "q, namespace: a", "clusterQueue: a")}, []string{yes}, []string{"no-namespace/a"},
 		},
+		"a stand-in goes where the queue's team is": {
+			setup{
+				objects: anyNode + clusterQueue("b", whole, "namespaceSelector: {matchLabels: {team: b}}") + object("Namespace", "one, labels: {team: a}", "") + object("Namespace", "two, labels: {team: b}", ""),
+				config:  "managedJobsNamespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [one, two]}]}",
+			},
+			[]string{yes}, []string{"no-localqueue/b"},
+		},
+		"a Cohort's quota that nobody may borrow": {
+			setup{objects: anyNode + cohort("lab", "f gpu=2") + team("a", whole+",borrowingLimit:0", inLab)}, []string{yes}, []string{"unused-quota/lab/f"},
+		},
 		"no LocalQueue": {setup{objects: anyNode + clusterQueue("a", whole, "namespaceSelector: {matchLabels: {team: a}}")}, []string{yes}, []string{"no-localqueue/a"}},
 		"the first flavor of the CPU does not suit the GPU": {
 			setup{objects: flavorOf("c", "nodeLabels: {pool: cpu}") + anyNode + flavorOf("g", "nodeLabels: {card: h100}") + team("a", "c cpu=4 memory=1Gi | f cpu=4 memory=1Gi & g gpu=2")},

@@ -25,8 +25,6 @@ func (r *row) cells() report.QueueRow {
 		nothing := capacity.Amounts{}
 		nothing.Add(r.most, 0)
 		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing, cells.Amounts.AllWant = numbers(nothing), numbers(nothing), numbers(nothing)
-	case r.runs == notMeasured:
-		cells.Guaranteed, cells.WithBorrowing, cells.AllWant, cells.TakesBack = notMeasured, notMeasured, notMeasured, notMeasured
 	case r.isMeasurable():
 		cells.Guaranteed, cells.WithBorrowing, cells.AllWant, cells.TakesBack = r.guaranteedCell(), r.borrowingCell(), r.allWantCell(), r.takesBackCell()
 		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing = numbers(r.guaranteed), numbers(r.borrowing)
@@ -96,11 +94,16 @@ func (r *row) guaranteedCell() string {
 		return notMeasured
 	}
 	wanted := withoutZeros(only(r.nominal, func(name corev1.ResourceName) bool { return !r.isNoLimit(name, r.nominal[name]) }))
-	var remark string
+	var remark, limit string
+	for name, promised := range r.promised {
+		if promised < wanted[name] {
+			wanted[name], limit = promised, limitResourceQuota
+		}
+	}
 	if counted := resourcesOf(only(wanted, r.counted.Has)); len(counted) > 0 && r.runs == yes {
 		remark = joinNames(counted, ", ") + ": " + quotaOnly
 	}
-	return r.withNoLimit(withRemarks(describePart(r.guaranteed, wanted), remark), r.nominal)
+	return r.withNoLimit(withRemarks(describePart(r.guaranteed, wanted), remark, limit), r.nominal)
 }
 
 func (r *row) borrowingCell() string {

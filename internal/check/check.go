@@ -129,6 +129,7 @@ func (r *Result) measureOn(ctx context.Context, k kueue, nodes []capacity.Node) 
 		return err
 	}
 	r.checkQuotas()
+	r.checkReplacedQuotas()
 	r.warnAboutUnusualSettings()
 	return nil
 }

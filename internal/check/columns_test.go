@@ -150,6 +150,10 @@ func TestWhenAllWant(t *testing.T) {
 		"LocalQueues by their weights": {
 			objects: locals, config: "admissionFairSharing: {usageHalfLifeTime: 1h}", want: []string{"24 cpu, 16 gpu (25% of the queue)", "72 cpu, 48 gpu (75% of the queue)"},
 		},
+		"no usage counts": {
+			objects: locals, config: "admissionFairSharing: {usageHalfLifeTime: 1h, resourceWeights: {cpu: 0, x.io/gpu: 0}}",
+			want: []string{"96 cpu, 64 gpu (shared by 2 LocalQueues)", "96 cpu, 64 gpu (shared by 2 LocalQueues)"},
+		},
 		"Kueue reports other shares": {
 			objects: pool + team("a", "f gpu=0", inLab) + team("b", "f gpu=0", inLab), config: fair, prepare: func(d *double) { d.shareOffset = 20 }, want: []string{notMeasured, notMeasured},
 		},

@@ -35,11 +35,14 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 		for _, rows := range waiting {
 			firsts = append(firsts, rows[0])
 		}
-		var rows []*row
-		for _, sharing := range byQuota(firsts) {
-			rows = append(rows, sharing[0])
+		// Each quota has its turn through one row, which comes before the others that share it.
+		var sharing [][]*row
+		for _, rows := range byQuota(slices.Concat(firsts, m.running())) {
+			if first := rows[0]; slices.Contains(firsts, first) {
+				sharing = append(sharing, append(rows[:1], slices.DeleteFunc(rows[1:], func(other *row) bool { return other == first })...))
+			}
 		}
-		r := &round{measurer: m, promises: promisesOf(rows, lenders), got: map[*row]capacity.Amounts{}, reasons: map[*row]outcome{}}
+		r := &round{measurer: m, promises: promisesOf(sharing, lenders), got: map[*row]capacity.Amounts{}, reasons: map[*row]outcome{}}
 		if err := r.useInFull(ctx); err != nil {
 			return err
 		}
@@ -56,13 +59,13 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 
 // record gives rows that are alike the result of the first one. It reports whether that was in the round.
 func (r *round) record(alike []*row) bool {
-	i := slices.IndexFunc(r.promises, func(p *promise) bool { return p.isOwn() && p.row == alike[0] })
+	i := slices.IndexFunc(r.promises, func(p *promise) bool { return p.isOwn && p.row == alike[0] })
 	if i < 0 {
 		return false
 	}
 	own := r.promises[i]
 	for _, each := range alike {
-		each.guaranteed = own.got
+		each.guaranteed, each.promised = own.got, own.amounts
 		if lacking := own.got.Lacks(own.amounts); lacking != "" {
 			r.reportShortfall(each, []*promise{own}, lacking)
 		}

@@ -30,7 +30,13 @@ func TestGuarantees(t *testing.T) {
 		eightGPUs = "[{allocatable: {cpu: 32, memory: 128Gi, x.io/gpu: 8}}]"
 	)
 	rented := flavorOf("f", "nodeLabels: {pool: rented}") + provisioningCheck + team("a", "f cpu=8 memory=8Gi gpu=16", provisioned("f"))
-	const rentedNode = "[{labels: {pool: rented}, allocatable: {cpu: 8, x.io/gpu: 8}}]"
+	divided := func(each int) string {
+		hard := fmt.Sprint("hard: {requests.x.io/gpu: ", each, "}")
+		return anyNode + team("a", "f cpu=8 gpu=8") + object("LocalQueue", "main, namespace: b", "clusterQueue: a") +
+			object("ResourceQuota", "q, namespace: a", hard) + object("ResourceQuota", "q, namespace: b", hard)
+	}
+	const asMemory = "resources: {transformations: [{input: x.io/gpu, strategy: Replace, outputs: {x.io/vram: 80Gi}}]}"
+	const rentedNode = "[{labels: {pool: rented}, allocatable: {cpu: 8, memory: 8Gi, x.io/gpu: 8}}]"
 	for name, c := range map[string]struct {
 		setup
 		want, problems []string
@@ -54,6 +60,34 @@ func TestGuarantees(t *testing.T) {
 		"a ResourceQuota": {
 			setup: setup{objects: anyNode + team("a", "f cpu=32 gpu=8") + object("ResourceQuota", "q, namespace: a", "hard: {requests.x.io/gpu: 2}"), nodes: eightGPUs},
 			want:  []string{"32 cpu, 2 of 8 gpu"}, problems: []string{"guarantee/a/f/x.io/gpu"}, says: "f:5: ",
+		},
+		"a ResourceQuota for pods without a deadline": {
+			setup: setup{objects: anyNode + team("a", "f cpu=32 gpu=8") + object("ResourceQuota", "q, namespace: a", "scopes: [NotTerminating], hard: {requests.x.io/gpu: 2}"), nodes: eightGPUs},
+			want:  []string{"32 cpu, 2 of 8 gpu"}, problems: []string{"guarantee/a/f/x.io/gpu"},
+		},
+		"a ResourceQuota that Kubernetes ignores": {
+			setup: setup{objects: anyNode + team("a", "f gpu=8") + object("ResourceQuota", "q, namespace: a", "hard: {limits.x.io/gpu: 2, x.io/gpu: 2}"), nodes: eightGPUs}, want: []string{"8 gpu"},
+		},
+		"ResourceQuotas divide a queue": {setup: setup{objects: divided(4), nodes: eightGPUs}, want: []string{"8 cpu, 4 gpu (ResourceQuota)", "8 cpu, 4 gpu (ResourceQuota)"}},
+		"they divide more than the nodes have": {
+			setup: setup{objects: divided(4), nodes: "[{allocatable: {cpu: 8, x.io/gpu: 6}}]"},
+			want:  []string{"8 cpu, 4 gpu (ResourceQuota)", "8 cpu, 4 gpu (ResourceQuota)"}, problems: []string{"guarantee/a/f/x.io/gpu"}, says: "the LocalQueues that divide",
+		},
+		"they leave some of it unused": {setup: setup{objects: divided(3), nodes: eightGPUs}, want: []string{"8 cpu, 3 of 8 gpu", "8 cpu, 3 of 8 gpu"}, problems: []string{"guarantee/a/f/x.io/gpu", "guarantee/a/f/x.io/gpu"}},
+		"GPUs are charged as their memory": {
+			setup: setup{objects: anyNode + team("a", "f cpu=192 memory=1Gi vram=1280Gi"), nodes: twoOfGKE, config: asMemory}, want: []string{"192 cpu, 1Gi memory, 1280Gi vram (vram: quota only)"},
+		},
+		"more such memory than the GPUs have": {
+			setup: setup{objects: anyNode + team("a", "f cpu=8 memory=1Gi vram=1360Gi"), nodes: twoOfGKE, config: asMemory},
+			want:  []string{"8 cpu, 1Gi memory, 1360Gi vram (vram: quota only)"}, problems: []string{"guarantee/f/x.io/vram"}, says: "count as only 1280Gi",
+		},
+		"too few credits for the GPUs": {
+			setup: setup{objects: anyNode + team("a", "f gpu=8 .credits=50"), nodes: eightGPUs, config: "resources: {transformations: [{input: x.io/gpu, outputs: {credits: 10}}]}"},
+			want:  []string{"50 credits, 5 of 8 gpu (credits: quota only)"}, problems: []string{"guarantee/a/f/x.io/gpu"},
+		},
+		"a node that is being removed": {
+			setup: setup{objects: rented, nodes: "[{labels: {pool: rented}, taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}], allocatable: {cpu: 8, x.io/gpu: 8}}]"},
+			want:  []string{"8 cpu, 8Gi memory, 16 gpu"},
 		},
 		"a LimitRange": {
 			setup: setup{objects: anyNode + team("a", "f cpu=32 memory=128Gi gpu=2") + object("LimitRange", "l, namespace: a", "limits: [{type: Container, min: {cpu: 1}, max: {cpu: 5}}]"), nodes: eightGPUs},

@@ -34,8 +34,14 @@ func (c *configuration) inventNodes() []profile.NodeGroup {
 		total := capacity.Amounts{}
 		for _, h := range c.holders() {
 			for _, p := range h.pools() {
-				if quota, _ := h.quotaIn(p); p.flavor == f.name && c.isRequested(p.resource) {
-					total[p.resource] = min(total[p.resource]+amountOf(p.resource, quota.NominalQuota), 64*maxAmount)
+				quota, _ := h.quotaIn(p)
+				name, amount := p.resource, amountOf(p.resource, quota.NominalQuota)
+				if charges := c.policy.replacedBy(name); len(charges) > 0 {
+					name = slices.MaxFunc(resourcesOf(charges), func(a, b corev1.ResourceName) int { return cmp.Compare(charges[a], charges[b]) })
+					amount = divideUp(amount, charges[name])
+				}
+				if p.flavor == f.name && c.isRequested(name) {
+					total[name] = min(total[name]+amount, 64*maxAmount)
 				}
 			}
 		}

@@ -23,8 +23,6 @@ const (
 type outcome struct {
 	// placed has, for each pod set, the number of its pods on nodes.
 	placed []int64
-	// flavors has the flavor that Kueue gave each resource of the first Job.
-	flavors map[string]any
 	// by and reason are empty if all pods were placed.
 	by, reason string
 }
@@ -114,7 +112,7 @@ func (p *prober) firstUnplaced(of *probe) *kube.Object {
 }
 
 func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
-	found := outcome{placed: make([]int64, len(of.sets)), flavors: p.flavorsOf(of)}
+	found := outcome{placed: make([]int64, len(of.sets))}
 	for i, job := range of.objects {
 		found.placed[i] = p.placedPods(job)
 	}
@@ -148,17 +146,3 @@ var (
 	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)
 	podName        = regexp.MustCompile(`pods "[^"]*" `)
 )
-
-// flavorsOf returns the flavor that Kueue gave each resource of a probe's first Job.
-func (p *prober) flavorsOf(of *probe) map[string]any {
-	if len(of.objects) == 0 {
-		return nil
-	}
-	for _, workload := range p.get(workloadKind, of.objects[0].GetName()) {
-		for _, entry := range kube.Field[[]any](workload, "status", "admission", "podSetAssignments") {
-			fields, _ := entry.(map[string]any)
-			return kube.Field[map[string]any](&kube.Object{Object: fields}, "flavors")
-		}
-	}
-	return nil
-}

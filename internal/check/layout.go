@@ -100,7 +100,7 @@ func (l *layout) place(name corev1.ResourceName) {
 	promises := slices.DeleteFunc(slices.Clone(l.promises), func(p *promise) bool { return p.onNodes()[name] == 0 })
 	rank := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(promises, func(a, b *promise) int {
-		return cmp.Or(rank[a.isOwn()]-rank[b.isOwn()], cmp.Compare(a.asked[name], b.asked[name]))
+		return cmp.Or(rank[a.isOwn]-rank[b.isOwn], cmp.Compare(a.asked[name], b.asked[name]))
 	})
 	if isBasic(name) {
 		for _, p := range promises {
@@ -186,7 +186,7 @@ func (r *row) newShapesFor(name corev1.ResourceName) []shape {
 	return slices.DeleteFunc(r.allShapesFor(name), func(s shape) bool {
 		return slices.ContainsFunc(s.devices, func(device corev1.ResourceName) bool {
 			owner := s.rowOf(device)
-			return device != name && !owner.isNoLimit(device, owner.most[device])
+			return device != name && owner != nil && !owner.isNoLimit(device, owner.most[device])
 		})
 	})
 }

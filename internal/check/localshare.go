@@ -28,10 +28,7 @@ type entrant struct {
 
 // measureLocalShares returns the part that each LocalQueue gets of its ClusterQueue, where admission fair sharing decides that.
 func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]float64, error) {
-	if m.policy.AdmissionFairSharing == nil {
-		return nil, nil
-	}
-	races := racesOf(m.running())
+	races := racesOf(m.running(), &m.policy)
 	if err := m.kueue.race(ctx, races); err != nil {
 		return nil, err
 	}
@@ -56,7 +53,7 @@ func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]floa
 	return parts, nil
 }
 
-func racesOf(rows []*row) (races []*race) {
+func racesOf(rows []*row, policy *policy) (races []*race) {
 	ofQueue := map[*holder]*race{}
 	for _, r := range rows {
 		if r.queue.spec.AdmissionScope.AdmissionMode != "UsageBasedAdmissionFairSharing" {
@@ -78,7 +75,11 @@ func racesOf(rows []*row) (races []*race) {
 			each.entrants = append(each.entrants, &entrant{local: r.local})
 		}
 	}
-	races = slices.DeleteFunc(races, func(r *race) bool { return len(r.entrants) < 2 || len(r.unit) == 0 })
+	// Where no usage counts or no LocalQueue has a weight, Kueue goes by the order of arrival.
+	hasWeight := func(e *entrant) bool { return weightOf(e.local.spec.FairSharing.Weight) > 0 }
+	races = slices.DeleteFunc(races, func(r *race) bool {
+		return len(r.entrants) < 2 || !slices.ContainsFunc(r.entrants, hasWeight) || !slices.ContainsFunc(resourcesOf(r.charged), policy.countsAsUsage)
+	})
 	for _, r := range races {
 		r.choosePlaces()
 	}
@@ -91,11 +92,8 @@ func (r *race) choosePlaces() {
 	weights := make([]int64, len(r.entrants))
 	var total, divisor int64
 	for i, e := range r.entrants {
-		weights[i] = int64(math.Round(1000 * min(weightOf(e.local.spec.FairSharing.Weight), 1e9)))
+		weights[i] = int64(math.Ceil(1000*min(weightOf(e.local.spec.FairSharing.Weight), 1e9) - 1e-7))
 		total, divisor = total+weights[i], new(big.Int).GCD(nil, nil, big.NewInt(divisor), big.NewInt(weights[i])).Int64()
-	}
-	if total == 0 {
-		total, divisor = int64(len(weights)), 1
 	}
 	r.places = divideUp(fewestPlaces, total/divisor) * (total / divisor)
 	if limit := max(mostPlaces, 4*int64(len(weights))); r.places > limit {

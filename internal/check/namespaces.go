@@ -17,12 +17,16 @@ type namespaceRules struct {
 	least, most, total capacity.Amounts
 	// named are the resources that a container gets by default, or is refused without.
 	named sets.Set[corev1.ResourceName]
+	// unfilled are those of them that no LimitRange fills in, so that each pod must name them.
+	unfilled sets.Set[corev1.ResourceName]
 	// quota is the last ResourceQuota, or nil.
 	quota *document
 }
 
 func newNamespaceRules() *namespaceRules {
-	return &namespaceRules{least: capacity.Amounts{}, most: capacity.Amounts{}, total: capacity.Amounts{}, named: sets.New[corev1.ResourceName]()}
+	return &namespaceRules{
+		least: capacity.Amounts{}, most: capacity.Amounts{}, total: capacity.Amounts{}, named: sets.New[corev1.ResourceName](), unfilled: sets.New[corev1.ResourceName](),
+	}
 }
 
 func (n *namespaceRules) isEmpty() bool { return n.quota == nil && len(n.named) == 0 }
@@ -56,6 +60,9 @@ func (n *namespaceRules) addLimitRange(d *document) {
 		}
 		for _, list := range []corev1.ResourceList{item.Min, item.Max, item.Default, item.DefaultRequest} {
 			n.named.Insert(slices.Collect(maps.Keys(list))...)
+			if item.Type == corev1.LimitTypeContainer {
+				n.unfilled.Delete(slices.Collect(maps.Keys(list))...)
+			}
 		}
 	}
 }
@@ -65,13 +72,37 @@ func (n *namespaceRules) addResourceQuota(d *document) {
 	d.decodeSpec(&spec)
 	n.quota = d
 	for key, quantity := range spec.Hard {
-		name := corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(string(key), "requests."), "limits."))
-		if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
+		name, isEnforced := resourceLimitedBy(key)
+		if isBasic(name) && !n.named.Has(name) {
 			n.named.Insert(name)
+			n.unfilled.Insert(name)
 		}
-		// A quota with scopes may spare the probes.
-		if len(spec.Scopes) == 0 && spec.ScopeSelector == nil {
+		if isEnforced && coversOrdinaryPods(spec) {
 			lower(n.total, name, amountOf(name, quantity))
 		}
 	}
+}
+
+// resourceLimitedBy reads a key of a ResourceQuota. Kubernetes enforces a device's only as requests.NAME, and ignores its other spellings.
+func resourceLimitedBy(key corev1.ResourceName) (_ corev1.ResourceName, isEnforced bool) {
+	if name, isRequest := strings.CutPrefix(string(key), "requests."); isRequest {
+		return corev1.ResourceName(name), true
+	}
+	if name, isLimit := strings.CutPrefix(string(key), "limits."); isLimit {
+		return corev1.ResourceName(name), !isDevice(corev1.ResourceName(name))
+	}
+	return key, !isDevice(key) || isBytes(key)
+}
+
+// coversOrdinaryPods reports whether a ResourceQuota's scopes take in a pod that has requests, no deadline and no priority class.
+func coversOrdinaryPods(spec corev1.ResourceQuotaSpec) bool {
+	scopes := sets.New(spec.Scopes...)
+	if spec.ScopeSelector != nil {
+		for _, expression := range spec.ScopeSelector.MatchExpressions {
+			if expression.ScopeName != corev1.ResourceQuotaScopePriorityClass || expression.Operator == corev1.ScopeSelectorOpIn || expression.Operator == corev1.ScopeSelectorOpExists {
+				scopes.Insert(expression.ScopeName)
+			}
+		}
+	}
+	return len(scopes.Delete(corev1.ResourceQuotaScopeNotTerminating, corev1.ResourceQuotaScopeNotBestEffort)) == 0
 }

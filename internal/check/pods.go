@@ -82,7 +82,7 @@ func (p *packer) makeRoom(set *podSet, name corev1.ResourceName, amount int64) b
 		p.yield(owner, name, -min(before-p.used[own], amount))
 		p.shave(name, func() int64 { return amount - p.used.available(own) }, func(other *podSet) bool {
 			lender := other.shape.rowOf(name)
-			return lender != nil && lender.flavor == owner.flavor && lender.queue != owner.queue && lender.queue.root() == owner.queue.root()
+			return lender != nil && lender.flavor == owner.flavor && lender != owner && lender.queue.root() == owner.queue.root()
 		})
 		if p.used.available(own) < amount {
 			return false

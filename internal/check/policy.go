@@ -17,9 +17,13 @@ type policy struct {
 	// namespace is Kueue's own.
 	namespace string
 
-	FairSharing, AdmissionFairSharing *struct{}
-	ManagedJobsNamespaceSelector      *metav1.LabelSelector
-	Resources                         struct {
+	FairSharing          *struct{}
+	AdmissionFairSharing *struct {
+		UsageHalfLifeTime metav1.Duration
+		ResourceWeights   map[corev1.ResourceName]float64
+	}
+	ManagedJobsNamespaceSelector *metav1.LabelSelector
+	Resources                    struct {
 		ExcludeResourcePrefixes []string
 		QuotaCheckStrategy      string
 		Transformations         []transformation
@@ -60,6 +64,15 @@ func (p *policy) isOutput(name corev1.ResourceName) bool {
 		_, has := t.Outputs[name]
 		return has
 	})
+}
+
+// countsAsUsage reports whether admission fair sharing holds the use of a resource against a LocalQueue.
+func (p *policy) countsAsUsage(name corev1.ResourceName) bool {
+	if p.AdmissionFairSharing == nil || p.AdmissionFairSharing.UsageHalfLifeTime.Duration == 0 {
+		return false
+	}
+	weight, isGiven := p.AdmissionFairSharing.ResourceWeights[name]
+	return !isGiven || weight > 0
 }
 
 // implied returns what the transformations charge for a pod's requests, besides the requests themselves.

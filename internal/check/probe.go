@@ -66,8 +66,8 @@ func (r *row) smallProbe(s shape) *probe {
 	if name := corev1.ResourceEphemeralStorage; r.most[name] > 0 && !r.counted.Has(name) {
 		set.requests[name] = max(min(smallAmount(name), r.most[name]), r.rules.least[name])
 	}
-	if r.rules.quota != nil {
-		r.rules.addMinimums(set.requests)
+	for name := range r.rules.unfilled {
+		set.requests[name] = max(set.requests[name], 0)
 	}
 	return &probe{row: r, sets: []podSet{set}}
 }
@@ -95,12 +95,8 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 	amounts = withoutZeros(amounts)
 	pods := amounts[corev1.ResourcePods]
 	delete(amounts, corev1.ResourcePods)
-	// A transformation takes its part of a quota, so only the rest is asked for by name.
-	for name, implied := range r.policy.implied(amounts) {
-		amounts[name] -= min(implied, amounts[name])
-	}
 	p := &probe{row: r}
-	parts := r.splitByDevice(withoutZeros(amounts))
+	parts := r.splitByDevice(amounts)
 	for _, device := range slices.Sorted(maps.Keys(parts)) {
 		s := shapeFor(device)
 		for _, set := range divide(parts[device], r.largestPod(parts[device])) {
@@ -112,12 +108,29 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 			p.sets, pods = append(p.sets, set), pods-set.count
 		}
 	}
+	p.leaveOutImplied(amounts)
 	if pods > 0 {
 		set := podSet{shape: r.alone(), count: pods, requests: capacity.Amounts{}}
 		r.rules.addMinimums(set.requests)
 		p.sets = append(p.sets, set)
 	}
 	return p
+}
+
+// leaveOutImplied lowers what is asked for by name by what the transformations charge anyway, so that the probe takes no more than some amounts.
+func (p *probe) leaveOutImplied(amounts capacity.Amounts) {
+	excess := capacity.Amounts{}
+	for _, set := range p.sets {
+		excess.Add(p.row.policy.implied(set.requests), set.count)
+	}
+	for _, set := range p.sets {
+		for name := range amounts {
+			if cut := min(divideUp(excess[name], set.count), set.requests[name]); cut > 0 {
+				set.requests[name] -= cut
+				excess[name] -= cut * set.count
+			}
+		}
+	}
 }
 
 // splitByDevice returns a part of the amounts for each device among them. Without a device there is one part, under the name "".

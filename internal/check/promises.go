@@ -14,6 +14,8 @@ type promise struct {
 	// holder is the row's ClusterQueue, or a Cohort or a lending queue that has no row of its own.
 	holder *holder
 	row    *row
+	// isOwn is set if it is the row's own guarantee.
+	isOwn bool
 	// amounts is what is promised. Asked is less where a limit besides the quota would refuse the rest.
 	amounts, asked capacity.Amounts
 	// limits names that limit for each such resource.
@@ -24,8 +26,6 @@ type promise struct {
 // limitTransformation is the quota for the output of a transformation, which several flavors may share.
 const limitTransformation = "transformation"
 
-func (p *promise) isOwn() bool { return p.holder == p.row.queue }
-
 // promiser collects the promises of one round.
 type promiser struct {
 	promises []*promise
@@ -34,24 +34,54 @@ type promiser struct {
 	inNamespace map[string]capacity.Amounts
 }
 
-// promisesOf returns the nominal quota of each row. The quota of the lenders is added, each through the queues that can borrow it.
-func promisesOf(rows []*row, lenders []*holder) []*promise {
+// promisesOf returns the nominal quota of each first row of some that share a quota.
+// The quota of the lenders is added, each through the queues that can borrow it.
+func promisesOf(sharing [][]*row, lenders []*holder) []*promise {
 	p := &promiser{used: ledger{}, inNamespace: map[string]capacity.Amounts{}}
-	for _, r := range rows {
+	var firsts []*row
+	for _, rows := range sharing {
+		r := rows[0]
 		own := p.promiseOf(r.queue, r)
+		own.isOwn, firsts = true, append(firsts, r)
 		for _, name := range resourcesOf(r.limited(r.nominal)) {
 			own.amounts[name] = r.nominal[name]
 			if own.asked[name], own.limits[name] = p.allowed(r, name, r.nominal[name]); !r.followsOthers(name) {
 				p.book(r, name, own.asked[name])
 			}
+			if own.limits[name] == limitResourceQuota {
+				p.leaveToOthers(own, name, rows[1:])
+			}
 		}
 	}
 	for _, lender := range lenders {
 		for _, lent := range lender.pools() {
-			p.lend(lender, lent, rows)
+			p.lend(lender, lent, firsts)
 		}
 	}
 	return p.promises
+}
+
+// leaveToOthers gives what a ResourceQuota keeps from one LocalQueue to the others of its ClusterQueue.
+// If they can use all of that, the ResourceQuotas only divide the queue, and the row is promised no more than its part.
+func (p *promiser) leaveToOthers(own *promise, name corev1.ResourceName, others []*row) {
+	left := own.amounts[name] - own.asked[name]
+	for _, r := range others {
+		left -= p.add(r.queue, r, name, left)
+	}
+	if left == 0 {
+		own.amounts[name] = own.asked[name]
+	}
+}
+
+// add promises a row as much of an amount as it is allowed, and returns that.
+func (p *promiser) add(h *holder, r *row, name corev1.ResourceName, amount int64) int64 {
+	if amount, _ = p.allowed(r, name, amount); amount > 0 {
+		through := p.promiseOf(h, r)
+		through.amounts[name] += amount
+		through.asked[name] += amount
+		p.book(r, name, amount)
+	}
+	return amount
 }
 
 func (p *promiser) promiseOf(h *holder, r *row) *promise {
@@ -91,16 +121,8 @@ func (p *promiser) lend(lender *holder, lent pool, rows []*row) {
 	slices.SortStableFunc(borrowers, func(a, b *row) int { return cmp.Compare(b.room[name], a.room[name]) })
 	for top := lender; top != nil; top = top.parent {
 		for _, r := range borrowers {
-			if left == 0 || !top.contains(r.queue) {
-				continue
-			}
-			amount, _ := p.allowed(r, name, wholeUnits(name, min(left, p.used.availableWithin(r.account(name), top.account(lent)))))
-			if amount > 0 {
-				through := p.promiseOf(lender, r)
-				through.amounts[name] += amount
-				through.asked[name] += amount
-				p.book(r, name, amount)
-				left -= amount
+			if left > 0 && top.contains(r.queue) {
+				left -= p.add(lender, r, name, wholeUnits(name, min(left, p.used.availableWithin(r.account(name), top.account(lent)))))
 			}
 		}
 	}

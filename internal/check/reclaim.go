@@ -156,12 +156,12 @@ func (c *contest) keep(p *probe) {
 func (c *contest) play(ctx context.Context, t turn) error {
 	r := t.rows[0]
 	t.verdict = notMeasured
-	if r.hasTopology() && r.room.Lacks(only(t.amounts, func(name corev1.ResourceName) bool { return !r.counted.Has(name) })) != "" {
-		// Kueue would never admit the claim, and the guarantee shows why.
-		return nil
-	}
 	if !slices.ContainsFunc(c.members, func(rows []*row) bool { return !t.owner.contains(rows[0].queue) }) {
 		t.verdict = c.unlentVerdict(t)
+		return nil
+	}
+	if r.hasTopology() && r.room.Lacks(only(t.amounts, func(name corev1.ResourceName) bool { return !r.counted.Has(name) })) != "" {
+		// Kueue would never admit the claim, and the guarantee shows why.
 		return nil
 	}
 	allTaken, err := c.fill(ctx, t)
@@ -206,7 +206,7 @@ func (c *contest) play(ctx context.Context, t turn) error {
 func (c *contest) unlentVerdict(t turn) string {
 	r := t.rows[0]
 	for _, other := range c.rows {
-		isIdle := other.runs == held || other.runs == no || other.runs == notMeasured
+		isIdle := other.runs == held || other.runs == no
 		if !isIdle || other.flavor != r.flavor || other.queue.root() != r.queue.root() || t.owner.contains(other.queue) {
 			continue
 		}

@@ -70,7 +70,8 @@ type measurements struct {
 	// without are the resources that no Job of the row can ask for, although others run.
 	without []corev1.ResourceName
 
-	guaranteed, borrowing capacity.Amounts
+	// promised is the nominal quota, or the part of it that ResourceQuotas give to this LocalQueue.
+	promised, guaranteed, borrowing capacity.Amounts
 	// limit says what, besides Kueue's quota, ends the borrowing.
 	limit string
 	// beyond, which may be nil, is the least more that Kueue refused after all of borrowing.

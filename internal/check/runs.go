@@ -144,8 +144,6 @@ func (m *measurer) runWave(ctx context.Context, wave []*attempt) error {
 		case a != nil && result.by != byKueue:
 			// Kueue gives the pod one of the two labels at random, so it does not count if it ran.
 			t.failures = append(t.failures, failure{p, outcome{}})
-		case result.by == "" && tookAnotherFlavor(p, result):
-			t.row.runs = notMeasured
 		case result.by == "":
 			t.ran = true
 		case anyRan, anyAdmitted && result.by == byKueue:
@@ -163,33 +161,24 @@ func (m *measurer) runWave(ctx context.Context, wave []*attempt) error {
 func (t *attempt) retryWithoutDevice(last *probe) {
 	plain := t.row.shapeFor(corev1.ResourceCPU)
 	hasBasics := slices.ContainsFunc(basics, t.row.covers)
-	if len(t.waiting) == 0 && !t.ran && t.row.runs == "" && len(last.sets[0].shape.devices) > 0 && len(plain.devices) == 0 && hasBasics && plain.isPromising() {
+	if len(t.waiting) == 0 && !t.ran && len(last.sets[0].shape.devices) > 0 && len(plain.devices) == 0 && hasBasics && plain.isPromising() {
 		t.waiting = append(t.waiting, t.row.smallProbe(plain))
 	}
-}
-
-func tookAnotherFlavor(p *probe, result outcome) bool {
-	return slices.ContainsFunc(resourcesOf(p.row.nominal), func(name corev1.ResourceName) bool {
-		return result.flavors[string(name)] != nil && result.flavors[string(name)] != p.row.share.flavor
-	})
 }
 
 // conclude fills in the column Runs.
 func (m *measurer) conclude(t *attempt) {
 	r := t.row
-	switch {
-	case r.runs == notMeasured:
-		m.warnf(findingID("flavor-not-reached", r.queue.name, r.share.flavor), r.queue.at(r.field),
-			"the %s was not measured, because an earlier flavor tolerates every taint, and so took the probe", r)
-	case !t.ran:
+	if !t.ran {
 		r.runs = no
 		m.failRuns(t.failures[0])
-	default:
-		r.runs = cmp.Or(r.offNodes, yes)
-		for _, failed := range t.failures {
-			r.without = append(r.without, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), func(name corev1.ResourceName) bool { return !r.covers(name) })...)
-			m.failRuns(failed)
-		}
+		return
+	}
+	r.runs = cmp.Or(r.offNodes, yes)
+	isOfOtherRow := func(name corev1.ResourceName) bool { return !slices.Contains(r.deviceNames(), name) }
+	for _, failed := range t.failures {
+		r.without = append(r.without, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), isOfOtherRow)...)
+		m.failRuns(failed)
 	}
 }
 

@@ -104,11 +104,23 @@ func (s shape) isPromising() bool {
 }
 
 // tolerations are those that a team must know of: the profile's, and the taints that its flavors name.
-func (s shape) tolerations() []corev1.Toleration {
-	tolerations := slices.Clone(s.rows[0].site.profile.Tolerations)
+// One without a key becomes one for each taint of the nodes, since it would tolerate the markers of all flavors.
+func (s shape) tolerations() (tolerations []corev1.Toleration) {
+	site := s.rows[0].site
+	given := slices.Clone(site.profile.Tolerations)
 	for _, f := range s.flavors() {
+		given = append(given, slices.DeleteFunc(slices.Clone(f.spec.Tolerations), func(t corev1.Toleration) bool { return t.Key != "" })...)
 		for _, taint := range f.spec.NodeTaints {
-			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+			given = append(given, corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+	}
+	for _, toleration := range given {
+		keys := []string{toleration.Key}
+		if toleration.Key == "" {
+			keys = site.taintKeys
+		}
+		for _, toleration.Key = range keys {
+			tolerations = append(tolerations, toleration)
 		}
 	}
 	return tolerations
@@ -171,9 +183,10 @@ func (s shape) completions() []shape {
 
 // deviceNames returns the devices that the row should get. If it should get nothing at all, it returns each one, so that Kueue can say why.
 func (r *row) deviceNames() []corev1.ResourceName {
-	return slices.DeleteFunc(resourcesOf(r.most), func(name corev1.ResourceName) bool {
+	own := slices.DeleteFunc(resourcesOf(r.most), func(name corev1.ResourceName) bool {
 		return !isDevice(name) || r.counted.Has(name) || r.most[name] == 0 && r.hasQuota()
 	})
+	return append(own, slices.DeleteFunc(r.replacedDevices(), r.covers)...)
 }
 
 // findShapes chooses the kinds of pod for each resource of the row that lies on nodes.

@@ -9,12 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // reportLenders fails each Cohort or lending queue whose quota of a flavor could not be used in full.
 func (r *round) reportLenders() {
-	left := slices.DeleteFunc(slices.Clone(r.promises), (*promise).isOwn)
+	left := slices.DeleteFunc(slices.Clone(r.promises), func(p *promise) bool { return p.isOwn })
 	for len(left) > 0 {
 		first := left[0]
 		isSame := func(p *promise) bool { return p.holder == first.holder && p.row.flavor == first.row.flavor }
@@ -40,7 +39,7 @@ func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.Res
 	short := only(promised, func(name corev1.ResourceName) bool { return got[name] < promised[name] })
 	id := findingID("guarantee", first.holder.name, of.share.flavor, joinNames(resourcesOf(short), "+"))
 	at, reason := first.holder.quotaAt(of.pool(lacking)), r.reasons[first.row]
-	if !first.isOwn() {
+	if !first.isOwn {
 		reason = r.reasons[of]
 	}
 	var hint string
@@ -48,22 +47,27 @@ func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.Res
 	switch limit := first.limits[lacking]; {
 	case of.rules.quota != nil && (limit == limitResourceQuota || strings.Contains(reason.reason, "exceeded quota")):
 		at, hint = of.rules.quota.at("spec.hard"), fmt.Sprintf(", because the %s allows less than the quota at %s", of.rules.quota, at)
+	case limit == limitTransformation && ledger(nil).affordable(of, capacity.Amounts{lacking: promised[lacking]})[lacking] < promised[lacking]:
+		hint = ", because a transformation also charges it to another quota, which is too small for that"
 	case limit == limitTransformation:
-		hint, isCertain = ", because it is also charged to a quota that its flavors share, and that is used up", false
+		hint, isCertain = ", because it is also charged to a quota that it shares with others, and that is used up", false
 	case r.mayGetNodes(of):
 		hint, isCertain = r.whyNoRoom(of, lacking)+"\n  the rest was taken to be provisioned on demand; "+poolRemedy, false
 	default:
 		hint = r.whyNoRoom(of, lacking)
 	}
 	subject, text := "the "+of.String(), fmt.Sprintf("cannot use the whole nominal quota, and gets %s%s%s", describePart(got, promised), hint, reason)
-	if !first.isOwn() {
+	if !first.isOwn {
 		subject = fmt.Sprintf("the queues that borrow the flavor %s from the %s", of.share.flavor, first.holder.document)
+		if first.holder == of.queue {
+			subject = fmt.Sprintf("the LocalQueues that divide the flavor %s of the %s", of.share.flavor, first.holder.document)
+		}
 		text = strings.Replace(text, "the whole nominal quota, and gets", "its whole nominal quota, and get", 1)
 	}
 	switch {
 	case !isCertain:
 		r.warnf("unsure-"+id, at, "%s %s", subject, text)
-	case first.isOwn():
+	case first.isOwn:
 		of.fail(id, at, "%s", text)
 	default:
 		r.failf(id, at, "%s %s", subject, text)
@@ -73,8 +77,7 @@ func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.Res
 // mayGetNodes reports whether an autoscaler adds nodes for a row's pods, and no profile has said how many at most.
 func (r *round) mayGetNodes(of *row) bool {
 	return slices.ContainsFunc(of.siblings, func(other *row) bool {
-		return (other == of || other.group != of.group) && other.flavor != nil && r.hasCheck(of.queue, other.share.flavor, provisioningController) &&
-			!slices.ContainsFunc(r.pools, func(pool profile.NodeGroup) bool { return other.flavor.selects(pool.Labels) })
+		return (other == of || other.group != of.group) && other.flavor != nil && r.hasCheck(of.queue, other.share.flavor, provisioningController) && !r.hasPoolFor(other.flavor)
 	})
 }
 

@@ -19,8 +19,10 @@ type site struct {
 	profile profile.Profile
 	// toleratesDevices is set if the API server lets a pod tolerate the taint of each device that it asks for.
 	toleratesDevices bool
-	sizes            map[*flavor]capacity.Amounts
-	reaches          map[string]*reach
+	// taintKeys are those of the taints of the nodes that take pods.
+	taintKeys []string
+	sizes     map[*flavor]capacity.Amounts
+	reaches   map[string]*reach
 }
 
 // reach is the nodes on which one kind of pod may run.
@@ -30,7 +32,16 @@ type reach struct {
 }
 
 func newSite(nodes []capacity.Node, settings profile.Profile) *site {
-	return &site{nodes: nodes, profile: settings, toleratesDevices: settings.Simulation.ToleratesDevices(), sizes: map[*flavor]capacity.Amounts{}, reaches: map[string]*reach{}}
+	keys := sets.New[string]()
+	for _, node := range capacity.Usable(nodes, nil, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}) {
+		for _, taint := range node.Spec.Taints {
+			keys.Insert(taint.Key)
+		}
+	}
+	return &site{
+		nodes: nodes, profile: settings, toleratesDevices: settings.Simulation.ToleratesDevices(), taintKeys: sets.List(keys),
+		sizes: map[*flavor]capacity.Amounts{}, reaches: map[string]*reach{},
+	}
 }
 
 func hostOf(node capacity.Node) string { return node.Labels[corev1.LabelHostname] }
@@ -98,17 +109,37 @@ func (c *configuration) whyOffNodes(queue *holder, f *flavor) string {
 	return ""
 }
 
-// hasNodesFor reports whether the nodes with a flavor's labels have each resource of which a queue has quota there.
+// hasNodesFor reports whether a queue's quota of a flavor can be measured on the given nodes, although an autoscaler may add more.
+// That takes a pool in a profile, or some of each device. Under a topology it takes the whole quota, since Kueue would admit no more than they hold.
 func (c *configuration) hasNodesFor(queue *holder, f *flavor) bool {
+	if len(f.spec.NodeLabels) > 0 && c.hasPoolFor(f) {
+		return true
+	}
 	var has capacity.Amounts
 	for _, node := range c.nodes {
-		if f.selects(node.Labels) {
-			has = sum(has, capacity.Of(node.Allocatable))
+		if f.selects(node.Labels) && !isLeaving(node) {
+			has = sum(has)
+			has.Add(capacity.Of(node.Allocatable), int64(max(node.Count, 1)))
 		}
 	}
 	return has != nil && !slices.ContainsFunc(queue.pools(), func(p pool) bool {
 		quota, _ := queue.quotaIn(p)
-		return p.flavor == f.name && c.isRequested(p.resource) && !isBasic(p.resource) && !quota.NominalQuota.IsZero() && has[p.resource] == 0
+		needed := amountOf(p.resource, quota.NominalQuota)
+		if f.spec.TopologyName == "" {
+			needed = min(needed, 1)
+		}
+		return p.flavor == f.name && c.isRequested(p.resource) && has[p.resource] < needed
+	})
+}
+
+func (c *configuration) hasPoolFor(f *flavor) bool {
+	return slices.ContainsFunc(c.pools, func(pool profile.NodeGroup) bool { return f.selects(pool.Labels) })
+}
+
+// isLeaving reports whether a node takes no pods, or an autoscaler is removing it.
+func isLeaving(node profile.NodeGroup) bool {
+	return node.Cordoned || node.NotReady || slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
 	})
 }
 

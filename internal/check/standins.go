@@ -60,16 +60,19 @@ func (c *configuration) addStandIns() error {
 	return nil
 }
 
-// namespaceFor names a namespace for a ClusterQueue's stand-in. Queues whose selectors ask for labels get one each, since those may conflict.
+// namespaceFor names a namespace for a ClusterQueue's stand-in. That is one of the files if the queue selects it, preferably one without limits.
+// Otherwise each queue that asks for labels gets its own, since their labels may conflict.
 func (c *configuration) namespaceFor(queue *holder) string {
 	wanted := labelsFor(queue.spec.NamespaceSelector, c.policy.ManagedJobsNamespaceSelector)
-	switch {
-	case wanted[corev1.LabelMetadataName] != "":
-		return wanted[corev1.LabelMetadataName]
-	case len(queue.spec.NamespaceSelector.MatchLabels)+len(queue.spec.NamespaceSelector.MatchExpressions) == 0:
-		return standInName
+	selector, err := metav1.LabelSelectorAsSelector(queue.spec.NamespaceSelector)
+	if err != nil || selector.Empty() {
+		return cmp.Or(wanted[corev1.LabelMetadataName], standInName)
 	}
-	return fmt.Sprint(standInName, "-", slices.Index(byName(c.clusterQueues), queue)+1)
+	selected := slices.DeleteFunc(c.namesOf("Namespace"), func(name string) bool { return !selector.Matches(c.labelsOf(name)) || !c.isManaged(name) })
+	if len(selected) > 0 {
+		return selected[max(slices.IndexFunc(selected, func(name string) bool { return c.rulesOf(name).isEmpty() }), 0)]
+	}
+	return cmp.Or(wanted[corev1.LabelMetadataName], fmt.Sprint(standInName, "-", slices.Index(byName(c.clusterQueues), queue)+1))
 }
 
 // addNamespaceOf gives a LocalQueue's namespace the labels that its ClusterQueues and Kueue's Configuration ask for.
@@ -149,8 +152,8 @@ func labelsFor(selectors ...*metav1.LabelSelector) labels.Set {
 func (c *configuration) labelsOf(namespace string) labels.Set {
 	found := labels.Set{}
 	for _, d := range slices.Concat(c.documents, c.standIns) {
-		if given := d.Get("metadata", "labels"); d.kind == kube.Namespace && d.name == namespace && given != nil {
-			for _, field := range given.Fields {
+		if d.name == namespace && d.kind == kube.Namespace {
+			for _, field := range d.Get("metadata", "labels").Entries() {
 				found[field.Key] = field.Value.Text()
 			}
 		}

@@ -23,6 +23,9 @@ func (r *Result) warnAboutUnusualSettings() {
 	for _, queue := range byName(r.clusterQueues) {
 		r.warnAboutCohort(queue)
 	}
+	for _, cohort := range byName(r.cohorts) {
+		r.warnAboutUnusedQuota(cohort)
+	}
 	for _, f := range byName(r.flavors) {
 		if len(r.usersOf(f)) == 0 {
 			r.warnf(findingID("unused-flavor", f.name), f.Pos, "no ClusterQueue uses the %s", f.document)
@@ -91,7 +94,7 @@ func (r *Result) warnAboutFlavorChoice(of *row) {
 	for _, name := range of.deviceNames() {
 		if of.needsCarrier(name) {
 			carriers := slices.DeleteFunc(slices.Clone(of.shapeFor(name).devices), func(device corev1.ResourceName) bool { return device == name })
-			r.warnf(findingID("needs-device", of.queue.name, of.share.flavor, string(name)), of.quotaAt(name),
+			r.warnf(findingID("needs-device", of.queue.name, of.share.flavor, string(name)), of.queue.at(of.field),
 				"a pod of the %s reaches the nodes with %s only if it also asks for %s", of.queue.document, name, joinNames(carriers, " and "))
 		}
 		asked, _ := of.alone().with(of, name)
@@ -162,5 +165,20 @@ func (r *Result) warnAboutCohort(queue *holder) {
 		r.warnf(findingID("no-common-flavor", queue.name), queue.at(field),
 			"the %s shares no flavor with the rest of the cohort %q, so it neither borrows nor lends; to borrow a flavor, a queue must list it, if need be with a quota of 0, and this one lists only %s",
 			queue.document, cohort, strings.Join(flavors, ", "))
+	}
+}
+
+// warnAboutUnusedQuota looks for quota of a Cohort that no queue of its tree may borrow.
+func (r *Result) warnAboutUnusedQuota(cohort *holder) {
+	for _, p := range cohort.pools() {
+		own := cohort.account(p)
+		canBorrow := func(queue *holder) bool {
+			_, field := queue.quotaIn(p)
+			isReached := cohort.contains(queue) || own.kept < own.subtree
+			return r.clusterQueues[queue.name] == queue && field != "" && isReached && ledger(nil).available(queue.account(p)) > queue.account(p).nominal
+		}
+		if own.nominal > 0 && !slices.ContainsFunc(cohort.root().subtree(), canBorrow) {
+			r.warnOnce(findingID("unused-quota", cohort.name, p.flavor), cohort.quotaAt(p), "no ClusterQueue may borrow the %s of the flavor %s that the %s has, so nobody can use it", p.resource, p.flavor, cohort.document)
+		}
 	}
 }
