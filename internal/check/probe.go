@@ -111,6 +111,10 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 	p.leaveOutImplied(amounts)
 	if pods > 0 {
 		set := podSet{shape: r.alone(), count: pods, requests: capacity.Amounts{}}
+		// Under a topology, Kueue tries a pod without any request again and again, and never admits it.
+		if r.hasTopology() {
+			set.requests[corev1.ResourceCPU] = 0
+		}
 		r.rules.addMinimums(set.requests)
 		p.sets = append(p.sets, set)
 	}

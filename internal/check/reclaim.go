@@ -81,7 +81,7 @@ func reclaimsOf(r *row) []reclaim {
 		}
 		amounts = withoutZeros(r.limited(amounts))
 		// Each probe takes some of a quota for pods, so that quota is contested only where the flavor has no other.
-		if len(amounts) > 1 {
+		if len(r.nominal) > 1 {
 			delete(amounts, corev1.ResourcePods)
 		}
 		// Under a topology, pods with one device and little else fit wherever the borrower's were. Larger ones may not, whatever the policy.

@@ -29,7 +29,7 @@ func TestCheckMeasuresSoundPlatforms(t *testing.T) {
 	dir := withQueues(t)
 	exitsWith(t, 0, dir, "check", "sound", "--config=sound-profile.yaml")
 	queues := readReport(t, dir).Queues
-	const shared, racks = "yes | 0 | 96 cpu, 960Gi, 16 gpu | ", "yes | 0 | 128 cpu, 4 gpu, 1Ti, 16 gpu | 64 cpu, 2 gpu, 512Gi, 8 gpu | "
+	const shared, racks = "yes | 0 | 96 cpu, 960Gi, 16 gpu | ", "yes | 40 pods (pods: quota only) | 128 cpu, 4 gpu, 1Ti, 16 gpu, 80 pods | 64 cpu, 2 gpu, 512Gi, 8 gpu | "
 	assert.Equal(t, map[string]string{
 		"heavy-a shared": shared + "24 cpu, 240Gi, 4 gpu (33% of the queue) | -",
 		"heavy-b shared": shared + "48 cpu, 480Gi, 8 gpu (67% of the queue) | -",

@@ -1,4 +1,4 @@
-# A topology-aware flavor, with DRA devices. Its Cohorts lend to each other, and only one queue takes its quota back.
+# A topology-aware flavor, with DRA devices and a quota for pods. Its Cohorts lend to each other, and only one queue takes its quota back.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: Topology
 metadata: {name: hall}
@@ -43,10 +43,10 @@ spec:
   cohortName: north
   preemption: {reclaimWithinCohort: Any}
   resourceGroups:
-    - coveredResources: [cpu, memory, nvidia.com/gpu, gpu]
+    - coveredResources: [cpu, memory, nvidia.com/gpu, gpu, pods]
       flavors:
         - name: racks
-          resources: [{name: cpu, nominalQuota: 0}, {name: memory, nominalQuota: 0}, {name: nvidia.com/gpu, nominalQuota: 0}, {name: gpu, nominalQuota: 0}]
+          resources: [{name: cpu, nominalQuota: 0}, {name: memory, nominalQuota: 0}, {name: nvidia.com/gpu, nominalQuota: 0}, {name: gpu, nominalQuota: 0}, {name: pods, nominalQuota: 40}]
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
@@ -61,10 +61,10 @@ spec:
   namespaceSelector: {}
   cohortName: south
   resourceGroups:
-    - coveredResources: [cpu, memory, nvidia.com/gpu, gpu]
+    - coveredResources: [cpu, memory, nvidia.com/gpu, gpu, pods]
       flavors:
         - name: racks
-          resources: [{name: cpu, nominalQuota: 0}, {name: memory, nominalQuota: 0}, {name: nvidia.com/gpu, nominalQuota: 0}, {name: gpu, nominalQuota: 0}]
+          resources: [{name: cpu, nominalQuota: 0}, {name: memory, nominalQuota: 0}, {name: nvidia.com/gpu, nominalQuota: 0}, {name: gpu, nominalQuota: 0}, {name: pods, nominalQuota: 40}]
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
