@@ -191,6 +191,13 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 			})
 		}
 		return adapted
+	case d.kind.Kind == "Topology" && a.isForProbes:
+		// Without this level, Kueue chooses a domain by the sum of its nodes, and without regard to the node that a probe's pod is cut to.
+		isHost := func(level *yamlfile.Node) bool { return level.Get("nodeLabel").Text() == corev1.LabelHostname }
+		if levels := kube.Field[[]any](adapted, "spec", "levels"); len(levels) > 0 && !slices.ContainsFunc(d.Get("spec", "levels").List(), isHost) {
+			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{"levels": append(levels, map[string]any{"nodeLabel": corev1.LabelHostname})})
+			return adapted
+		}
 	case d.kind.Kind == "ResourceQuota" && a.isForProbes:
 		// A team could do with fewer Jobs than the probes have, so their number is limited only if it must be zero.
 		for _, key := range []string{"count/jobs.batch", "count/workloads." + kueueGroup} {

@@ -161,13 +161,19 @@ func whyNoQuota(p *probe) cause {
 func (m *measurer) whyNoNode(s shape, asked capacity.Amounts) cause {
 	r := s.rows[0]
 	id := findingID("no-node", r.queue.name, r.share.flavor)
-	nodes := slices.DeleteFunc(slices.Clone(r.site.nodes), func(node capacity.Node) bool { return node.Spec.Unschedulable })
+	nodes := slices.DeleteFunc(slices.Clone(r.site.nodes), func(node capacity.Node) bool { return node.Spec.Unschedulable || !capacity.Ready(node.Node) })
 	narrow := func(keep func(capacity.Node) bool) bool {
 		nodes = slices.DeleteFunc(nodes, func(node capacity.Node) bool { return !keep(node) })
 		return len(nodes) > 0
 	}
 	for _, f := range s.flavors() {
-		if !slices.ContainsFunc(nodes, func(node capacity.Node) bool { return f.selects(node.Labels) }) {
+		isSelected := func(node capacity.Node) bool {
+			return f.selects(node.Labels) && !node.Status.Allocatable.Cpu().IsZero()
+		}
+		if slices.ContainsFunc(r.site.nodes, isSelected) && !slices.ContainsFunc(nodes, isSelected) {
+			return because(findingID("no-node", r.queue.name, f.name), f.at("spec.nodeLabels"), "all nodes of the %s are cordoned or not ready", f.document)
+		}
+		if !slices.ContainsFunc(nodes, isSelected) {
 			return because(findingID("no-node", r.queue.name, f.name), f.at("spec.nodeLabels"), "no node has the labels of the %s: %s; %s", f.document, labels.Set(f.spec.NodeLabels), poolRemedy)
 		}
 	}

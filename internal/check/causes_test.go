@@ -57,10 +57,11 @@ func TestCauses(t *testing.T) {
 		"an unmanaged namespace": {
 			setup{objects: anyNode + team("a", "f cpu=4"), config: "managedJobsNamespaceSelector: {matchLabels: {batch: 'yes'}}"}, "unmanaged-namespace/a", "f:6: .* managedJobsNamespaceSelector does not match",
 		},
-		"no CPU":       {setup{objects: anyNode + team("a", "f cpu=0 gpu=4")}, "no-quota/a/f/cpu", "can get at most 0 cpu"},
-		"a node label": {setup{objects: flavorOf("f", "nodeLabels: {pool: GPU}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f", "f:1: .* pool=GPU; if such nodes scale from zero"},
-		"a device":     {setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f/x.io/gpu", "f:2: .* has 1 x.io/gpu"},
-		"a taint":      {setup{objects: anyNode + team("a", "f cpu=4 gpu=1"), nodes: "[{" + gpuTaint + ", allocatable: {x.io/gpu: 8}}]"}, "no-node/a/f", "f:1: .* does not tolerate its nodes' taint x.io/gpu:NoSchedule"},
+		"no CPU":         {setup{objects: anyNode + team("a", "f cpu=0 gpu=4")}, "no-quota/a/f/cpu", "can get at most 0 cpu"},
+		"a node label":   {setup{objects: flavorOf("f", "nodeLabels: {pool: GPU}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f", "f:1: .* pool=GPU; if such nodes scale from zero"},
+		"cordoned nodes": {setup{objects: anyNode + team("a", "f cpu=4"), nodes: "[{cordoned: true}, {notReady: true}]"}, "no-node/a/f", "are cordoned or not ready"},
+		"a device":       {setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f/x.io/gpu", "f:2: .* has 1 x.io/gpu"},
+		"a taint":        {setup{objects: anyNode + team("a", "f cpu=4 gpu=1"), nodes: "[{" + gpuTaint + ", allocatable: {x.io/gpu: 8}}]"}, "no-node/a/f", "f:1: .* does not tolerate its nodes' taint x.io/gpu:NoSchedule"},
 		"two groups' labels": {
 			setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + flavorOf("g", "nodeLabels: {card: h100}") + team("a", "f cpu=4 & g gpu=1")},
 			"flavors-conflict/a/g/f", "f:2: .* both the ResourceFlavor g .* and the ResourceFlavor f at f:1",

@@ -118,6 +118,10 @@ func (r *row) allWantCell() string {
 	if c == nil || c.amounts == nil {
 		return notMeasured
 	}
+	if len(r.most) == 1 && r.covers(corev1.ResourcePods) {
+		// Nobody competes for pods alone.
+		return notApplicable
+	}
 	text, sharing := describe(c.amounts), ""
 	if c.firstCome {
 		text += " + first come"

@@ -28,12 +28,12 @@ func pinToNodes(probes []*probe, amounts []capacity.Amounts) {
 		return
 	}
 	l := bestLayout(promises, promises[0].row.site.nodes)
-	if l.shortfall() > 0 {
-		return
-	}
 	packed, _ := l.pack()
 	for _, pinned := range packed {
 		i := slices.IndexFunc(probes, func(p *probe) bool { return p.row == pinned.row })
+		if own := promises[slices.IndexFunc(promises, func(p *promise) bool { return p.row == pinned.row })]; l.planned[own].Lacks(own.onNodes()) != "" {
+			continue
+		}
 		rest := only(amounts[i], pinned.row.counted.Has)
 		for _, set := range pinned.sets {
 			rest.Add(only(set.charged(), func(name corev1.ResourceName) bool { return rest[name] > 0 }), -1)

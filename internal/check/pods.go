@@ -41,10 +41,6 @@ func (l *layout) pack() (probes []*probe, yielded map[*row]capacity.Amounts) {
 			ofRow[r] = &probe{row: r}
 			probes = append(probes, ofRow[r])
 		}
-		// Under a topology that does not reach down to hosts, Kueue chooses a domain without regard to a pod's affinity.
-		if r.hasTopology() && !slices.Contains(r.flavor.levels, corev1.LabelHostname) {
-			set.hosts = nil
-		}
 		ofRow[r].sets = append(ofRow[r].sets, *set)
 	}
 	for _, each := range probes {

@@ -166,16 +166,19 @@ func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]ca
 }
 
 // largestPod is what the namespace allows. Under a topology it is also small enough to pack well on the nodes.
+// That is one CPU, GiB or device, unless a node would then need more pods than it can have.
 func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
-	const podsOfNode = 16
+	const podsOfNode = 100
 	largest := sum(r.rules.most)
 	for name := range amounts {
 		if r.hasTopology() && !r.counted.Has(name) {
+			size := max(roundStep(name), unitOf(name))
 			for _, node := range r.shapeFor(name).reach().nodes {
-				if node.Free[name] > 0 {
-					lower(largest, name, node.Free[name]/podsOfNode)
+				for node.Free[name]/size > min(max(node.Free[corev1.ResourcePods], 1), podsOfNode) {
+					size *= 2
 				}
 			}
+			lower(largest, name, size)
 		}
 	}
 	return largest

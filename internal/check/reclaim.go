@@ -84,9 +84,11 @@ func reclaimsOf(r *row) []reclaim {
 		if len(r.nominal) > 1 {
 			delete(amounts, corev1.ResourcePods)
 		}
-		// Under a topology, pods with one device and little else fit wherever the borrower's were. Larger ones may not, whatever the policy.
+		// Under a topology, pods with one device or one CPU and little else fit wherever the borrower's were. Larger ones may not, whatever the policy.
 		if devices := only(amounts, isDevice); r.hasTopology() && len(devices) > 0 {
 			amounts = devices
+		} else if cpu := amounts[corev1.ResourceCPU]; r.hasTopology() && cpu > 0 {
+			amounts = capacity.Amounts{corev1.ResourceCPU: cpu}
 		}
 		if hasOwn && len(amounts) > 0 {
 			found = append(found, reclaim{owner: owner, amounts: amounts})

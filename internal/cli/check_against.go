@@ -9,12 +9,18 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // baseline is the old side of a comparison, as --against gives it.
@@ -23,6 +29,8 @@ type baseline struct {
 	paths   []string
 	release string
 	input   check.Input
+	// newPaths are the files that the old ones are compared with.
+	newPaths []string
 	// unread says why the old files cannot be read. That is no error, because the change may be their fix.
 	unread error
 	// gaps and assumptions are those of report.Change.
@@ -54,7 +62,7 @@ func parseAgainst(values []string) (*baseline, error) {
 
 // readBaseline reads the old files. All else, such as the nodes, is the same as in the new input.
 func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input, paths []string) error {
-	old.input = input
+	old.input, old.newPaths = input, paths
 	if input.Nodes == nil && input.Pools == nil && len(old.paths) > 0 {
 		old.assumptions = append(old.assumptions, "No nodes were given, so each side was measured on nodes invented to suit it. "+
 			"The rows compare what the quotas allow, and cannot show that more quota or another node label does not fit your nodes. Give those with --nodes.")
@@ -124,7 +132,39 @@ func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, se
 	}
 	change := check.Compare(before, now)
 	change.Gaps, change.Assumptions = append(change.Gaps, old.gaps...), append(change.Assumptions, old.assumptions...)
+	if change.IsEmpty() {
+		for _, file := range changedWithoutObjects(old.newPaths, old.paths, slices.Concat(before.Documents, now.Documents)) {
+			change.Gaps = append(change.Gaps, fmt.Sprintf("%s has changed, and was not compared: it is encrypted, or holds no object that the check reads.", file))
+		}
+	}
 	return change, nil
+}
+
+// changedWithoutObjects returns the YAML and JSON files that differ between two sides, and of which no object was compared.
+func changedWithoutObjects(newPaths, oldPaths []string, documents []*yamlfile.Node) (changed []string) {
+	compared := sets.New[string]()
+	for _, document := range documents {
+		if kueueconfig.IsObject(document) || document.Get("kind").Text() == "Configuration" {
+			compared.Insert(filepath.Clean(document.File))
+		}
+	}
+	for i := range min(len(newPaths), len(oldPaths)) {
+		for _, roots := range [][2]string{{newPaths[i], oldPaths[i]}, {oldPaths[i], newPaths[i]}} {
+			_ = filepath.WalkDir(roots[0], func(file string, entry fs.DirEntry, err error) error {
+				inside, _ := filepath.Rel(roots[0], file)
+				if err != nil || entry.IsDir() && inside != "." && (strings.HasPrefix(entry.Name(), ".") || report.IsEvidence(file)) {
+					return fs.SkipDir
+				}
+				other, isData := filepath.Join(roots[1], inside), slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file)))
+				isAccountedFor := compared.HasAny(file, other) || manifests.IsKustomization(file) || slices.Contains(changed, other) || report.IsOwnFile(file)
+				if isData && !isAccountedFor && (isMissing(other) || haveChanged(other, file)) {
+					changed = append(changed, file)
+				}
+				return nil
+			})
+		}
+	}
+	return changed
 }
 
 // withKueue returns a copy of a profile that has another release of Kueue.

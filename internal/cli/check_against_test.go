@@ -4,6 +4,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func TestOldSelf(t *testing.T) {
@@ -17,4 +20,17 @@ func TestOldSelf(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, oldSelf(tc.file, []string{tc.now}, []string{tc.old})) })
 	}
+}
+
+func TestChangedWithoutObjects(t *testing.T) {
+	const flavor = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: f}}\n"
+	t.Chdir(testkit.WriteFiles(t, map[string]string{
+		"old/flavor.yaml": flavor, "new/flavor.yaml": "# A comment\n" + flavor,
+		"old/values.yaml": "tag: v1", "new/values.yaml": "tag: v2",
+		"old/same.yaml": "a: 1", "new/same.yaml": "a: 1",
+		"old/gone.json": "{}", "new/README.md": "Text",
+	}))
+	documents, _, err := (&fileFlags{}).read(t.Context(), []string{"new"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"new/values.yaml", "old/gone.json"}, changedWithoutObjects([]string{"new"}, []string{"old"}, documents))
 }

@@ -243,7 +243,7 @@ func (c *LocalCluster) startFakes(ctx, life context.Context) error {
 	for name, controller := range controllers {
 		c.controllers[name] = controller
 	}
-	if err := loop.AddNodes(ctx, c.config.Run, c.config.Profile.Simulation.Nodes, true); err != nil {
+	if err := loop.AddNodes(ctx, c.config.Run, c.config.Profile.Simulation.Nodes, func(hostname string) bool { return hostname != driver.NodeName }); err != nil {
 		return err
 	}
 	return loop.Follow(life, c.kindsForFakes())

@@ -114,7 +114,7 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 	// A scenario may write to a namespace that it did not make, and the fakes read that namespace's labels.
 	err = loop.Import(ctx, kube.Scope{Kind: kube.Namespace})
 	if err == nil {
-		err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes, false)
+		err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes, nil)
 	}
 	if err == nil {
 		sandbox.controllers, err = w.startFakes(ctx, loop, components, fakekubernetes.Controllers)

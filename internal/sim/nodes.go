@@ -22,15 +22,15 @@ const tenantAnnotation = "seatrial.test/tenant"
 func IsTenant(pod *corev1.Pod) bool { return pod.Annotations[tenantAnnotation] != "" }
 
 // AddNodes gives the world its nodes, and the pods of others that are already on them. Each is named by the prefix and its number.
-// With byHostname, a node that has a hostname label of its own is named by that, as on real clusters. Kueue relies on it under a topology.
-func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup, byHostname bool) error {
+// A node whose own hostname label mayName accepts is named by that, as on real clusters. Kueue relies on it under a topology.
+func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup, mayName func(hostname string) bool) error {
 	w := l.World
 	number, taken := 0, sets.New[string]()
 	for _, group := range groups {
 		for range max(group.Count, 1) {
 			number++
 			name := group.Labels[corev1.LabelHostname]
-			if !byHostname || taken.Has(name) || len(validation.IsDNS1123Subdomain(name)) > 0 {
+			if mayName == nil || !mayName(name) || taken.Has(name) || len(validation.IsDNS1123Subdomain(name)) > 0 {
 				name = fmt.Sprintf("%s-node-%d", prefix, number)
 			}
 			taken.Insert(name)

@@ -132,7 +132,8 @@ func (b *bench) openNamespace(ctx context.Context, name string) error {
 
 // openQueue creates the LocalQueue if it is missing, and waits until Kueue knows it and the namespace's ResourceQuotas count.
 func (b *bench) openQueue(ctx context.Context, to destination) error {
-	if to.clusterQueue != "" {
+	// A ResourceQuota that counts LocalQueues would refuse a second one before the API server finds that it exists.
+	if _, err := b.client.Get(ctx, localQueueKind, to.namespace, to.localQueue); to.clusterQueue != "" && err != nil {
 		queue := kube.NewObject(localQueueKind, to.namespace, to.localQueue)
 		queue.Object["spec"] = map[string]any{"clusterQueue": to.clusterQueue}
 		if err := b.ensure(ctx, queue); err != nil {

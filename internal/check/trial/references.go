@@ -128,6 +128,16 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 	}
 	for _, c := range classes {
 		name := c.name.Text()
+		// Files without any such class leave them to another repository. One that has the name under the other kind shows a mistake.
+		isMistaken := s.find("PriorityClass", "", name) != nil || s.find("WorkloadPriorityClass", "", name) != nil
+		if s.Cluster == nil && len(s.names(c.kind.Kind, "")) == 0 && !isMistaken && !strings.HasPrefix(name, "system-") {
+			standIn := kube.NewObject(c.kind, "", name)
+			standIn.Object["value"] = int64(0)
+			if err := s.ensure(ctx, standIn); err != nil && !isRefusal(err) {
+				return Outcome{}, err
+			}
+			s.assume(fmt.Sprintf("the files have no %s, so %s was taken to exist", c.kind.Kind, name))
+		}
 		_, notFound := s.client.Get(ctx, c.kind, "", name)
 		if notFound == nil {
 			continue

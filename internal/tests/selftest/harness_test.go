@@ -85,7 +85,7 @@ func startStandIn(t testing.TB) standIn {
 		require.NoError(t, loop.Start(life, model.Name, nil))
 	}
 	for _, name := range []string{"one", "two"} {
-		require.NoError(t, loop.AddNodes(life, name, []profile.NodeGroup{{}}, false))
+		require.NoError(t, loop.AddNodes(life, name, []profile.NodeGroup{{}}, nil))
 		_, err := plane.Client.Merge(life, kube.NewObject(kube.Node, "", name+"-node-1"), map[string]any{"metadata": map[string]any{"labels": map[string]any{kube.RunLabel: nil}}})
 		require.NoError(t, err)
 	}
