@@ -172,7 +172,7 @@ func (s *submission) whyAdmissionOnly(now state) string {
 }
 
 // admitted says how a workload got in.
-func (s *submission) admitted(_ context.Context, now state) (Outcome, error) {
+func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
 	first := now.admitted[0]
 	outcome := Outcome{Verdict: AtOnce, clusterQueue: text(first, "status", "admission", "clusterQueue"), priority: kube.Field[int64](first, "spec", "priority")}
 	var asked int64
@@ -195,6 +195,9 @@ func (s *submission) admitted(_ context.Context, now state) (Outcome, error) {
 	}
 	outcome.Reason = strings.Join(reasons, ", and ")
 	if why := s.whyAdmissionOnly(now); why != "" {
+		if never, err := s.whyNoNodeCould(ctx, now); never.Verdict != "" || err != nil {
+			return never, err
+		}
 		outcome.AdmissionOnly = true
 		s.assume("no pod was placed, because " + why)
 	}

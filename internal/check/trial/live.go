@@ -39,6 +39,8 @@ type Gap struct {
 // occupant is an admitted Workload with its pods, or some pods that Kueue does not know.
 type occupant struct {
 	name string
+	// namespace is that of its pods.
+	namespace string
 	// workload is the object to copy. It is nil for pods that Kueue does not know.
 	workload *kube.Object
 	rooms    []*room
@@ -197,6 +199,7 @@ func (o *occupant) take(hostname string, pod *corev1.Pod) {
 	if i < 0 {
 		i, o.rooms = len(o.rooms), append(o.rooms, &room{hostname: hostname, priority: priority, requests: capacity.Amounts{}})
 	}
+	o.namespace = pod.Namespace
 	o.rooms[i].requests.Add(capacity.Requests(pod), 1)
 }
 

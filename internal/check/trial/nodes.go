@@ -54,6 +54,24 @@ func (s *submission) explainUnplaced(ctx context.Context, now state) (Outcome, e
 	return outcome.quoting(byScheduler, words), nil
 }
 
+// whyNoNodeCould is for an admitted workload whose pods are not placed here. It returns an outcome with a Verdict if no scheduler could place one of them.
+func (s *submission) whyNoNodeCould(ctx context.Context, now state) (Outcome, error) {
+	if s.InventedNodes || s.whyBeyondNodes(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, usageOf(now.admitted...).flavors()...) != "" {
+		return Outcome{}, nil
+	}
+	for _, set := range entries(now.admitted[0], "spec", "podSets") {
+		template := &kube.Object{Object: kube.Field[map[string]any](set, "template")}
+		nodes, pod, err := s.nodesFor(ctx, template)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if outcome := whyNoNode(s.w, s.sourceOf(template), pod, nodes, true); outcome.Verdict != "" && kube.Field[int64](set, "count") > 0 {
+			return outcome, nil
+		}
+	}
+	return Outcome{}, nil
+}
+
 // runsInTurns reports whether a workload gets on with only some of its pods. The pods of an indexed Job are taken to need each other.
 func (s *submission) runsInTurns(now state) bool {
 	// Kueue sets this condition if it evicts work whose pods are not all ready.

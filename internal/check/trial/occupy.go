@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -11,12 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
 // copyNamespace holds the copies of the cluster's work. Kueue never manages its pods.
 const copyNamespace = metav1.NamespaceSystem
+
+// quotaPrefix is what a key of a ResourceQuota has before the name of its resource.
+var quotaPrefix = regexp.MustCompile(`^(requests\.|limits\.|count/)`)
 
 // occupy copies the work of the user's cluster to the local one.
 func (b *bench) occupy(ctx context.Context, live *LiveWork) error {
@@ -32,19 +37,29 @@ func (b *bench) occupy(ctx context.Context, live *LiveWork) error {
 	for _, node := range nodes.Items {
 		b.nodeNames[node.Labels[corev1.LabelHostname]] = node.Name
 	}
+	b.resourceQuotas = b.list(resourceQuotaKind)
 	if err := b.shrinkResourceQuotas(ctx); err != nil {
 		return err
 	}
 	return b.copyAll(ctx, live.occupants)
 }
 
-// shrinkResourceQuotas takes from each what the cluster's work uses, since the copies lie in another namespace.
+// shrinkResourceQuotas takes from each what the cluster's work uses, since the copies lie in another namespace. Evicted work uses nothing.
 func (b *bench) shrinkResourceQuotas(ctx context.Context) error {
-	for _, local := range b.list(resourceQuotaKind) {
-		hard := map[string]any{}
+	for _, local := range b.resourceQuotas {
+		hard, freed := map[string]any{}, capacity.Amounts{}
+		for _, o := range b.evicted {
+			for _, r := range o.rooms {
+				if o.namespace == local.GetNamespace() {
+					freed.Add(r.requests, 1)
+				}
+			}
+		}
 		for name, used := range b.live.resourceQuotas[path.Join(local.GetNamespace(), local.GetName())] {
 			if limit := kube.Field[any](local, "spec", "hard", string(name)); limit != nil {
 				left := quantityOf(limit)
+				plain := corev1.ResourceName(quotaPrefix.ReplaceAllString(string(name), ""))
+				left.Add(capacity.Quantity(plain, freed[plain]))
 				if left.Sub(used); left.Sign() < 0 {
 					left = resource.Quantity{}
 				}
@@ -172,6 +187,9 @@ func (s *submission) finishEvictions(ctx context.Context) error {
 			continue
 		}
 		s.evicted = append(s.evicted, o)
+		if err := s.shrinkResourceQuotas(ctx); err != nil {
+			return err
+		}
 		// The pods go first, so that their room is free when the quota is.
 		slices.Reverse(o.copies)
 		for _, object := range o.copies {

@@ -187,29 +187,37 @@ func (s *Setting) whyHeld(w *Workload, to destination) Outcome {
 	return Outcome{}
 }
 
-// whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
-func (s *Setting) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
+// whyBeyondNodes says why a workload may run although no given node suits its pods. It returns "" if it cannot.
+func (s *Setting) whyBeyondNodes(w *Workload, documents []*yamlfile.Node) string {
 	if isBareWorkload(w.Kind) {
 		return "a Workload has no pods of its own"
+	}
+	if owner := cmp.Or(w.job().Get("spec", "managedBy"), w.job().Get("spec", "runPolicy", "managedBy")).Text(); owner != "" && !isUsualManager(owner) {
+		return fmt.Sprintf("it is managed by %s, which does not run here", owner)
+	}
+	for _, class := range s.all("DeviceClass", "") {
+		if name := class.Get("spec", "extendedResourceName").Text(); name != "" && len(fieldsNamed(name, documents...)) > 0 {
+			return fmt.Sprintf("the DeviceClass %s serves %s, and the local nodes have no such devices", nameOf(class), name)
+		}
+	}
+	return ""
+}
+
+// whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
+func (s *Setting) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
+	if why := s.whyBeyondNodes(w, documents); why != "" {
+		return why
 	}
 	for _, field := range fieldsNamed("schedulerName", documents...) {
 		if name := field.Value.Text(); name != "" && name != "default-scheduler" {
 			return fmt.Sprintf("the scheduler %s does not run here", name)
 		}
 	}
-	if owner := cmp.Or(w.job().Get("spec", "managedBy"), w.job().Get("spec", "runPolicy", "managedBy")).Text(); owner != "" && !isUsualManager(owner) {
-		return fmt.Sprintf("it is managed by %s, which does not run here", owner)
-	}
 	for _, gates := range fieldsNamed("schedulingGates", documents...) {
 		for _, gate := range gates.Value.List() {
 			if name := gate.Get("name").Text(); !strings.HasPrefix(name, kueueGroup+"/") {
 				return fmt.Sprintf("nothing here removes the scheduling gate %s", name)
 			}
-		}
-	}
-	for _, class := range s.all("DeviceClass", "") {
-		if name := class.Get("spec", "extendedResourceName").Text(); name != "" && len(fieldsNamed(name, documents...)) > 0 {
-			return fmt.Sprintf("the DeviceClass %s serves %s, and the local nodes have no such devices", nameOf(class), name)
 		}
 	}
 	isSet := func(field yamlfile.Field) bool { return field.Value.Text() != "" || len(field.Value.Items) > 0 }

@@ -34,6 +34,8 @@ type bench struct {
 	// nodeNames are by hostname, and evicted are the copies that the last trial has removed.
 	nodeNames map[string]string
 	evicted   []*occupant
+	// resourceQuotas are the local ones as they were before the cluster's work was taken from them.
+	resourceQuotas []*kube.Object
 	// chosen has the namespace in which each workload was last tried.
 	chosen map[*Workload]string
 }

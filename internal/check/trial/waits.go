@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,7 +29,7 @@ func (b *bench) judgeBesideLiveWork(ctx context.Context, w *Workload, onEmpty Ou
 	}
 	evicted := b.evicted
 	if b.evicted = nil; len(evicted) > 0 {
-		err = b.copyAll(ctx, evicted)
+		err = cmp.Or(b.shrinkResourceQuotas(ctx), b.copyAll(ctx, evicted))
 	}
 	return outcome, err
 }

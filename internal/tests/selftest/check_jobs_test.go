@@ -95,6 +95,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 		"Job red/above-quota":         {"never", "more nvidia.com/gpu than the 16"},
 		"Job red/above-quota-too":     {"never", "more nvidia.com/gpu than the 16"},
 		"Job red/above-node":          {"never", "asks for 16 nvidia.com/gpu, and no node that it may use has more than 8"},
+		"Job red/other-scheduler":     {"never", "no node that it may use has more than 8"},
 		"Job red/fragments":           {"never", "only 2 of its 3 pods fit"},
 		"Job red/no-flavor":           {"never", "suits no flavor"},
 		"Job red/no-node":             {"never", "zone=moon"},
@@ -110,7 +111,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 	})
 	assertFaultsAreMarked(t, dir, got)
 	assert.Contains(t, out, "Kueue says: LocalQueue mian doesn't exist")
-	assert.Contains(t, out, "submitting workload 36 of 36")
+	assert.Contains(t, out, "submitting workload 37 of 37")
 	assert.NotContains(t, out, "does not queue the Job red/migrate", "a helper Job gets no warning")
 }
 

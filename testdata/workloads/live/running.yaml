@@ -37,3 +37,10 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: WorkloadPriorityClass
 metadata: {name: low}
 value: -1
+---
+# This allows the urgent Job only once it has evicted the second one.
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: gpus, namespace: red}
+spec:
+  hard: {requests.nvidia.com/gpu: 16}

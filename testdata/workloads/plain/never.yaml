@@ -273,3 +273,13 @@ spec:
     spec:
       restartPolicy: Never
       containers: [{name: main, image: trainer, resources: {limits: {memory: 16GB}}}] # at fault
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: other-scheduler, namespace: red, labels: {kueue.x-k8s.io/queue-name: main}}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      schedulerName: volcano
+      containers: [{name: main, image: trainer, resources: {limits: {nvidia.com/gpu: 16}}}] # at fault
