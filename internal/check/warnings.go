@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -62,10 +63,10 @@ func (r *row) uncovered() []corev1.ResourceName {
 func (r *Result) warnAboutReclaims(of *row) {
 	for _, each := range of.reclaims {
 		id, at := findingID("takes-back", of.queue.name, of.share.flavor), of.queue.at("spec.preemption.reclaimWithinCohort")
-		lends := "the " + of.queue.document.String() + " lends its quota of " + of.share.flavor + ", and"
+		lends := fmt.Sprintf("the %s lends its quota of %s, and", of.queue.document, of.share.flavor)
 		if each.owner != of.queue {
 			id = findingID(id, each.owner.name)
-			lends = "the " + each.owner.document.String() + " lends its quota of " + of.share.flavor + ", and its " + of.queue.document.String()
+			lends = fmt.Sprintf("the %s lends its quota of %s, and its %s", each.owner.document, of.share.flavor, of.queue.document)
 		}
 		mayPreempt := !slices.Contains([]string{"", "Never"}, of.queue.spec.Preemption.ReclaimWithinCohort)
 		switch {

@@ -32,7 +32,7 @@ type baseline struct {
 	// newPaths are the files that the old ones are compared with.
 	newPaths []string
 	// unread says why the old files cannot be read. That is no error, because the change may be their fix.
-	unread error
+	unread string
 	// gaps and assumptions are those of report.Change.
 	gaps, assumptions []string
 }
@@ -96,10 +96,13 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	}
 	old.input.Documents, old.input.Warnings, old.input.Live = nil, nil, nil
 	if len(present) > 0 {
-		old.input.Documents, old.input.Warnings, old.unread = files.read(ctx, present)
+		var err error
+		if old.input.Documents, old.input.Warnings, err = files.read(ctx, present); err != nil {
+			old.unread = err.Error()
+		}
 		c.hideSecrets(old.input.Documents)
 	}
-	if input.Cluster == nil || old.unread != nil {
+	if input.Cluster == nil || old.unread != "" {
 		return ctx.Err()
 	}
 	// Files that replace the cluster's queues are compared with them. Files that only add to them are compared with each other.
@@ -108,8 +111,8 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 
 // compare measures the old side. If it is interrupted, it returns a change that says so, and the context's error.
 func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, settings profile.Profile) (*report.Change, error) {
-	if old.unread != nil {
-		return &report.Change{Gaps: []string{fmt.Sprintf("The old configuration cannot be read, so nothing is compared: %v", old.unread)}}, nil
+	if old.unread != "" {
+		return &report.Change{Gaps: []string{"The old configuration cannot be read, so nothing is compared: " + old.unread}}, nil
 	}
 	if old.release != "" {
 		settings = withKueue(settings, old.release)

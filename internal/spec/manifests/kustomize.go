@@ -166,7 +166,7 @@ var checkout = regexp.MustCompile(`^.*/kustomize-\d+/`)
 // pathOf names a file that the build has read, and reports whether it is from a remote base.
 func (b *build) pathOf(name string) (_ Path, isRemote bool, _ error) {
 	if _, err := os.Stat(name); err != nil {
-		return Path{OnDisk: name, Shown: b.folder.Shown + ", remote " + checkout.ReplaceAllString(filepath.ToSlash(name), "")}, true, nil
+		return Path{OnDisk: name, Shown: b.folder.Shown + ", remote " + checkout.ReplaceAllString(filepath.ToSlash(name), "")}, true, nil //nolint:nilerr // A file that is gone was fetched.
 	}
 	inside, err := filepath.Rel(realPath(b.folder), name)
 	return b.folder.join(filepath.ToSlash(inside)), false, err
