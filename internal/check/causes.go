@@ -56,7 +56,7 @@ func (m *measurer) causeOf(failed failure) cause {
 		return because(ofQueue("uncovered-request"), r.queue.at(fmt.Sprintf("spec.resourceGroups[%d].coveredResources", r.group)),
 			"its namespace or Kueue's Configuration adds a request that the queue does not cover")
 	case a != nil:
-		return because(findingID("flavors-conflict", r.queue.name, a.name, b.name), a.at("spec.nodeLabels"),
+		return because(findingID("flavors-conflict", a.name, b.name), a.at("spec.nodeLabels"),
 			"it gets the %s and the %s at %s, whose node labels contradict each other; Kueue gives its pod either label at random", a.document, b.document, b.at("spec.nodeLabels"))
 	case failed.by == byScheduler || mentions("topology"):
 		return m.whyNoNode(s, failed.sets[0].requests)
@@ -160,7 +160,7 @@ func whyNoQuota(p *probe) cause {
 // whyNoNode narrows the nodes down, one condition at a time, until none is left.
 func (m *measurer) whyNoNode(s shape, asked capacity.Amounts) cause {
 	r := s.rows[0]
-	id := findingID("no-node", r.queue.name, r.share.flavor)
+	id := findingID("no-node", r.share.flavor)
 	nodes := slices.DeleteFunc(slices.Clone(r.site.nodes), func(node capacity.Node) bool { return node.Spec.Unschedulable || !capacity.Ready(node.Node) })
 	narrow := func(keep func(capacity.Node) bool) bool {
 		nodes = slices.DeleteFunc(nodes, func(node capacity.Node) bool { return !keep(node) })
@@ -171,15 +171,15 @@ func (m *measurer) whyNoNode(s shape, asked capacity.Amounts) cause {
 			return f.selects(node.Labels) && !node.Status.Allocatable.Cpu().IsZero()
 		}
 		if slices.ContainsFunc(r.site.nodes, isSelected) && !slices.ContainsFunc(nodes, isSelected) {
-			return because(findingID("no-node", r.queue.name, f.name), f.at("spec.nodeLabels"), "all nodes of the %s are cordoned or not ready", f.document)
+			return because(findingID("no-node", f.name), f.at("spec.nodeLabels"), "all nodes of the %s are cordoned or not ready", f.document)
 		}
 		if !slices.ContainsFunc(nodes, isSelected) {
-			return because(findingID("no-node", r.queue.name, f.name), f.at("spec.nodeLabels"), "no node has the labels of the %s: %s; %s", f.document, labels.Set(f.spec.NodeLabels), poolRemedy)
+			return because(findingID("no-node", f.name), f.at("spec.nodeLabels"), "no node has the labels of the %s: %s; %s", f.document, labels.Set(f.spec.NodeLabels), poolRemedy)
 		}
 	}
 	for _, f := range s.flavors() {
 		if !narrow(func(node capacity.Node) bool { return f.selects(node.Labels) }) {
-			return because(findingID("flavors-conflict", r.queue.name, r.flavor.name, f.name), r.flavor.at("spec.nodeLabels"),
+			return because(findingID("flavors-conflict", r.flavor.name, f.name), r.flavor.at("spec.nodeLabels"),
 				"it gets the labels of both the %s (%s) and the %s at %s (%s), and no node has them all",
 				r.flavor.document, labels.Set(r.flavor.spec.NodeLabels), f.document, f.at("spec.nodeLabels"), labels.Set(f.spec.NodeLabels))
 		}

@@ -57,17 +57,21 @@ func TestCauses(t *testing.T) {
 		"an unmanaged namespace": {
 			setup{objects: anyNode + team("a", "f cpu=4"), config: "managedJobsNamespaceSelector: {matchLabels: {batch: 'yes'}}"}, "unmanaged-namespace/a", "f:6: .* managedJobsNamespaceSelector does not match",
 		},
-		"no CPU":         {setup{objects: anyNode + team("a", "f cpu=0 gpu=4")}, "no-quota/a/f/cpu", "can get at most 0 cpu"},
-		"a node label":   {setup{objects: flavorOf("f", "nodeLabels: {pool: GPU}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f", "f:1: .* pool=GPU; if such nodes scale from zero"},
-		"cordoned nodes": {setup{objects: anyNode + team("a", "f cpu=4"), nodes: "[{cordoned: true}, {notReady: true}]"}, "no-node/a/f", "are cordoned or not ready"},
-		"a device":       {setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + team("a", "f cpu=4 gpu=1")}, "no-node/a/f/x.io/gpu", "f:2: .* has 1 x.io/gpu"},
-		"a taint":        {setup{objects: anyNode + team("a", "f cpu=4 gpu=1"), nodes: "[{" + gpuTaint + ", allocatable: {x.io/gpu: 8}}]"}, "no-node/a/f", "f:1: .* does not tolerate its nodes' taint x.io/gpu:NoSchedule"},
+		"no CPU":       {setup{objects: anyNode + team("a", "f cpu=0 gpu=4")}, "no-quota/a/f/cpu", "can get at most 0 cpu"},
+		"a node label": {setup{objects: flavorOf("f", "nodeLabels: {pool: GPU}") + team("a", "f cpu=4 gpu=1")}, "no-node/f", "f:1: .* pool=GPU; if such nodes scale from zero"},
+		"one flavor of many teams": {
+			setup{objects: flavorOf("f", "nodeLabels: {pool: GPU}") + team("a", "f cpu=1") + team("b", "f cpu=1") + team("c", "f cpu=1") + team("d", "f cpu=1") + team("e", "f cpu=1")},
+			"no-node/f", "c/main on the flavor f and 2 more cannot run",
+		},
+		"cordoned nodes": {setup{objects: anyNode + team("a", "f cpu=4"), nodes: "[{cordoned: true}, {notReady: true}]"}, "no-node/f", "are cordoned or not ready"},
+		"a device":       {setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + team("a", "f cpu=4 gpu=1")}, "no-node/f/x.io/gpu", "f:2: .* has 1 x.io/gpu"},
+		"a taint":        {setup{objects: anyNode + team("a", "f cpu=4 gpu=1"), nodes: "[{" + gpuTaint + ", allocatable: {x.io/gpu: 8}}]"}, "no-node/f", "f:1: .* does not tolerate its nodes' taint x.io/gpu:NoSchedule"},
 		"two groups' labels": {
 			setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + flavorOf("g", "nodeLabels: {card: h100}") + team("a", "f cpu=4 & g gpu=1")},
-			"flavors-conflict/a/g/f", "f:2: .* both the ResourceFlavor g .* and the ResourceFlavor f at f:1",
+			"flavors-conflict/g/f", "f:2: .* both the ResourceFlavor g .* and the ResourceFlavor f at f:1",
 		},
 		"one label with two values": {
-			setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + flavorOf("g", "nodeLabels: {pool: gpu}") + team("a", "f cpu=4 & g gpu=1")}, "flavors-conflict/a/g/f", "contradict each other",
+			setup{objects: flavorOf("f", "nodeLabels: {pool: cpu}") + flavorOf("g", "nodeLabels: {pool: gpu}") + team("a", "f cpu=4 & g gpu=1")}, "flavors-conflict/g/f", "contradict each other",
 		},
 		"a topology in one of two groups": {setup{objects: anyNode + topology + team("a", "f cpu=4 & t gpu=1")}, "flavors-conflict/a/t/f", "topology-aware ResourceFlavor t and the ResourceFlavor f"},
 		"a ResourceQuota of zero": {

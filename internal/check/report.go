@@ -40,6 +40,7 @@ func (r *Result) fillReport() {
 
 // rowProblems joins the rows that have the same problem.
 func (r *Result) rowProblems() (problems []report.Finding) {
+	const mostNamed = 4
 	subjects := map[report.Finding][]string{}
 	for _, each := range r.rows {
 		for _, problem := range each.failed {
@@ -50,7 +51,11 @@ func (r *Result) rowProblems() (problems []report.Finding) {
 		}
 	}
 	for i, problem := range problems {
-		problems[i].Text = strings.Join(subjects[problem], " and ") + " " + problem.Text
+		named := subjects[problem]
+		if len(named) > mostNamed {
+			named = append(named[:mostNamed-1], fmt.Sprintf("%d more", len(named)-mostNamed+1))
+		}
+		problems[i].Text = strings.Join(named, " and ") + " " + problem.Text
 	}
 	return problems
 }

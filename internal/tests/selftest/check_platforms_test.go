@@ -67,7 +67,7 @@ func TestCheckMeasuresBrokenPlatforms(t *testing.T) {
 	exitsWith(t, 1, dir, "check", "broken", "--config=broken-profile.yaml")
 	queues := readReport(t, dir).Queues
 	want := map[string][]string{
-		"flavors-conflict/apart/card/cpu":        {"broken/groups.yaml:12: ", "ResourceFlavor card (card=h100) and the ResourceFlavor cpu", "didn't match Pod's node affinity"},
+		"flavors-conflict/card/cpu":              {"broken/groups.yaml:12: ", "ResourceFlavor card (card=h100) and the ResourceFlavor cpu", "didn't match Pod's node affinity"},
 		"flavors-conflict/mixed/racks/any":       {"broken/groups.yaml:64: ", "does not support TopologyAwareScheduling"},
 		"inactive/misspelt":                      {"broken/checks.yaml:19: ", `did you mean "queued"?`, `"queud" not found`},
 		"inactive/both":                          {"broken/checks.yaml:58: ", "Cannot use both MultiKueue and ProvisioningRequest"},
