@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -225,8 +224,7 @@ var refusedField = regexp.MustCompile(`\b(spec|metadata)(\.[\w-]+|\[\d+\])*`)
 
 // noteRefusal makes a problem of the API server's verdict on an object, at the field that it names. It returns any other error.
 func (a *applier) noteRefusal(d *document, err error) error {
-	status, isStatus := errors.AsType[*apierrors.StatusError](err)
-	if !isStatus || strings.Contains(err.Error(), "failed calling webhook") || status.Status().Code > http.StatusInternalServerError {
+	if !kube.IsRefusal(err) {
 		return err
 	}
 	field := refusedField.FindString(err.Error())

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -126,8 +127,7 @@ func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
 	}
 	for _, pod := range p.get(kube.Pod, job.GetName()) {
 		if scheduled := conditionOf(pod, string(corev1.PodScheduled)); scheduled.Reason == corev1.PodReasonUnschedulable {
-			// The rest is about preemption and claims, of which a probe has none.
-			found.by, found.reason = byScheduler, schedulerAside.ReplaceAllString(scheduled.Message, "")
+			found.by, found.reason = byScheduler, trial.SchedulerReason(scheduled.Message)
 			return found, nil
 		}
 	}
@@ -142,7 +142,4 @@ func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
 	return found, nil
 }
 
-var (
-	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)
-	podName        = regexp.MustCompile(`pods "[^"]*" `)
-)
+var podName = regexp.MustCompile(`pods "[^"]*" `)

@@ -83,11 +83,10 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	if err := c.flags.ReportFailure(errors.New("the check has not finished")); err != nil {
 		return result, err
 	}
-	input, passedOver, err := c.readInput(ctx, paths, live)
+	input, err := c.readInput(ctx, paths, live)
 	if err != nil {
 		return result, err
 	}
-	input.Warnings = append(input.Warnings, passedOver...)
 	c.hideSecrets(input.Documents)
 	if old != nil {
 		if err := c.readBaseline(ctx, old, input, paths); err != nil {

@@ -22,20 +22,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// readInput also returns a warning for each thing that it left out.
-func (c *checker) readInput(ctx context.Context, paths []string, live bool) (input check.Input, passedOver []report.Finding, err error) {
+func (c *checker) readInput(ctx context.Context, paths []string, live bool) (input check.Input, err error) {
 	if len(paths) == 0 && !live {
-		return input, nil, errors.New("name a file, a folder, a kustomization or a chart, or a cluster with --kubeconfig")
+		return input, errors.New("name a file, a folder, a kustomization or a chart, or a cluster with --kubeconfig")
 	}
 	c.files.paths = paths
 	set, err := c.files.readSet(ctx, paths)
 	if err != nil {
-		return input, nil, err
+		return input, err
 	}
 	if len(c.files.values) > 0 && !set.UsesValues {
-		return input, nil, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
+		return input, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
 	}
-	input.Documents, input.Notes, passedOver = set.Documents, set.Notes, set.Warnings
+	input.Documents, input.Notes, input.Warnings = set.Documents, set.Notes, set.Warnings
 	if c.plan.HasOwnNodes() {
 		input.Pools = c.plan.Profile.Simulation.Nodes
 	}
@@ -47,11 +46,11 @@ func (c *checker) readInput(ctx context.Context, paths []string, live bool) (inp
 	}
 	if err == nil && !check.HasQueues(input.Documents) {
 		err = fmt.Errorf("there is no ClusterQueue or LocalQueue in %s", cmp.Or(strings.Join(paths, ", "), "the cluster"))
-		for _, warning := range passedOver {
+		for _, warning := range input.Warnings {
 			err = errors.Join(err, errors.New(warning.String()))
 		}
 	}
-	return input, passedOver, err
+	return input, err
 }
 
 // fileFlags say how the files of a configuration are read.

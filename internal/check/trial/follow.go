@@ -98,8 +98,11 @@ func whyUnschedulable(pod *kube.Object) string {
 	if text(scheduled, "reason") != corev1.PodReasonUnschedulable || text(pod, "status", "nominatedNodeName") != "" {
 		return ""
 	}
-	return schedulerAside.ReplaceAllString(text(scheduled, "message"), "")
+	return SchedulerReason(text(scheduled, "message"))
 }
+
+// SchedulerReason returns the scheduler's message without its remarks on preemption and claims.
+func SchedulerReason(message string) string { return schedulerAside.ReplaceAllString(message, "") }
 
 var (
 	schedulerAside = regexp.MustCompile(` (no new claims|preemption:).*`)

@@ -148,7 +148,7 @@ func (b *bench) copyOne(ctx context.Context, o *occupant) error {
 			return err
 		}
 		created, err := b.client.Create(ctx, object)
-		if isRefusal(err) {
+		if kube.IsRefusal(err) {
 			// The class may be missing, and the API server notices a new one only after a moment.
 			if err = b.ensure(ctx, class); err == nil {
 				err = retryUntilSeen(func() (err error) {

@@ -38,7 +38,7 @@ func (s *submission) provide(ctx context.Context) (Outcome, error) {
 	var standIns []string
 	for _, reference := range referencesIn(s.sources) {
 		isKnown, err := s.provideOne(ctx, reference)
-		if err != nil && !isRefusal(err) {
+		if err != nil && !kube.IsRefusal(err) {
 			return Outcome{}, err
 		}
 		if !isKnown {
@@ -133,7 +133,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 		if s.Cluster == nil && len(s.names(c.kind.Kind, "")) == 0 && !isMistaken && !strings.HasPrefix(name, "system-") {
 			standIn := kube.NewObject(c.kind, "", name)
 			standIn.Object["value"] = int64(0)
-			if err := s.ensure(ctx, standIn); err != nil && !isRefusal(err) {
+			if err := s.ensure(ctx, standIn); err != nil && !kube.IsRefusal(err) {
 				return Outcome{}, err
 			}
 			s.assume(fmt.Sprintf("the files have no %s, so %s was taken to exist", c.kind.Kind, name))
@@ -185,9 +185,9 @@ func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 	s.runtime = fmt.Sprint("seatrial-", len(s.templates)+1)
 	runtime.SetName(s.runtime)
 	s.adapt(runtime, document)
-	if _, err = s.client.Create(ctx, runtime); isRefusal(err) && document != nil {
+	if _, err = s.client.Create(ctx, runtime); kube.IsRefusal(err) && document != nil {
 		return refused(document, err), nil
-	} else if isRefusal(err) {
+	} else if kube.IsRefusal(err) {
 		return because(NotMeasured, ref.Pos, "the local Trainer refuses the cluster's %s", kind.Kind), nil
 	}
 	return Outcome{}, err

@@ -2,12 +2,9 @@ package trial
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -112,7 +109,7 @@ func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Out
 
 // try submits the workload unless the outcome is known without that. Even then, the API server judges it in a dry run.
 func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
-	if err := s.openNamespace(ctx, s.to.namespace); isRefusal(err) {
+	if err := s.openNamespace(ctx, s.to.namespace); kube.IsRefusal(err) {
 		return refused(s.w.documents[0], err), nil
 	} else if err != nil {
 		return Outcome{}, err
@@ -129,7 +126,7 @@ func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 			return early, nil
 		}
 	}
-	if err := s.openQueue(ctx, s.to); isRefusal(err) {
+	if err := s.openQueue(ctx, s.to); kube.IsRefusal(err) {
 		return because(Never, queuePos(s.w), "no LocalQueue can be named %q", s.to.localQueue).quoting(byAPIServer, err.Error()), nil
 	} else if err != nil {
 		return Outcome{}, err
@@ -164,7 +161,7 @@ func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outc
 			_, err := place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 			return err
 		})
-		if isRefusal(err) {
+		if kube.IsRefusal(err) {
 			return nil, s.explainRefusal(document, err), nil
 		} else if err != nil {
 			return nil, Outcome{}, err
@@ -183,7 +180,7 @@ func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcom
 		}
 		s.adapt(object, jobIn(document))
 		created, err := s.client.Create(ctx, object)
-		if isRefusal(err) {
+		if kube.IsRefusal(err) {
 			return s.explainRefusal(document, err), nil
 		} else if err != nil {
 			return Outcome{}, err
@@ -209,12 +206,6 @@ func jobOf(cronJob *kube.Object) *kube.Object {
 	job.SetName(cronJob.GetName())
 	job.SetGenerateName(cronJob.GetGenerateName())
 	return job
-}
-
-// isRefusal tells the verdict of the API server or a webhook from a failure of the local cluster.
-func isRefusal(err error) bool {
-	status, isStatus := errors.AsType[*apierrors.StatusError](err)
-	return isStatus && !strings.Contains(err.Error(), "failed calling webhook") && status.Status().Code <= http.StatusInternalServerError
 }
 
 func refused(document *yamlfile.Node, err error) Outcome {
@@ -266,7 +257,7 @@ func (b *bench) forceRemoval(ctx context.Context, object *kube.Object) error {
 	if err := b.client.Delete(ctx, object); err != nil {
 		return err
 	}
-	if _, err := b.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !isRefusal(err) {
+	if _, err := b.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !kube.IsRefusal(err) {
 		return err
 	}
 	return nil
