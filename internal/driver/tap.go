@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 )
 
 // apiServer is where a program finds the API server.

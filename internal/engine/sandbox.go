@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 

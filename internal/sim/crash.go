@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/seatrial-k8s/seatrial/internal/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 )
 
 // errKilled ends the pass of a fake that Config.Crash kills.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/crash"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 

@@ -17,12 +17,12 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/explore"
-	"github.com/seatrial-k8s/seatrial/internal/explore/kueue"
-	"github.com/seatrial-k8s/seatrial/internal/explore/mcad"
-	"github.com/seatrial-k8s/seatrial/internal/explore/yunikorn"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	kueue "github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/actions"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/mcad"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/yunikorn"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )

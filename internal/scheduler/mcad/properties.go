@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 // These types have the fields that the properties read.

@@ -1,9 +1,9 @@
-package kueue
+package actions
 
 import (
 	"fmt"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 func (s *story) submit() (explore.Action, bool) {

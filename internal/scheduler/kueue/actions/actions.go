@@ -1,4 +1,4 @@
-package kueue
+package actions
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 // story remembers what a history has made, so that each action is one that the API server accepts.

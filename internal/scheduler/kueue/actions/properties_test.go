@@ -1,4 +1,4 @@
-package kueue
+package actions
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 // treeName is also the key of the label by which an AppWrapper picks its leaf.

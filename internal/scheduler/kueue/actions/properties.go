@@ -1,4 +1,4 @@
-package kueue
+package actions
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 func judge(earlier, later explore.Snapshot) ([]explore.Violation, error) {

@@ -1,4 +1,4 @@
-package kueue
+package actions
 
 import "slices"
 

@@ -1,11 +1,11 @@
-// Package kueue has the explorer's actions and properties for Kueue. It shares no code with Kueue's fake, which it judges too.
-package kueue
+// Package actions has the explorer's actions and properties for Kueue. It shares no code with Kueue's fake, which it judges too.
+package actions
 
 import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 

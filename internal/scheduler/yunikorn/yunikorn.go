@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/explore"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 var jobKind = kube.KindOf("batch/v1", "Job")
