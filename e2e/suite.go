@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 // Suite is the built-in scenarios, and what a module adds to them. Its paths count from the test's folder.
@@ -27,7 +27,7 @@ type Suite struct {
 	Validators map[string]Validator
 }
 
-var binary suite.TestBinary
+var binary run.TestBinary
 
 // Main parses the flags, runs the tests and exits. Call it from TestMain.
 func (s Suite) Main(m *testing.M) { os.Exit(binary.Main(s.inputs(), m.Run)) }
@@ -38,8 +38,8 @@ func (s Suite) Run(t *testing.T) {
 	binary.Run(t, s.inputs())
 }
 
-func (s Suite) inputs() suite.Inputs {
-	inputs := suite.Inputs{Profile: s.Profile, Validators: map[string]hook.Validator{}}
+func (s Suite) inputs() run.Inputs {
+	inputs := run.Inputs{Profile: s.Profile, Validators: map[string]hook.Validator{}}
 	for name, validator := range s.Validators {
 		inputs.Validators[name] = validator.internal
 	}

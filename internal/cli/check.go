@@ -16,8 +16,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 // checker is one use of seatrial check.
@@ -27,7 +27,7 @@ type checker struct {
 	files     *fileFlags
 	against   []string
 	write     string
-	plan      *suite.Plan
+	plan      *run.Plan
 	// liveQueues is set if the queues come from the user's cluster.
 	liveQueues bool
 }
@@ -55,7 +55,7 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
 	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, Kueue's release and settings, and without PATH the queues, from the cluster of this `file`; nothing is written there"
 	command.Flags().Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		ctx, stop := suite.Interruptible(context.Background())
+		ctx, stop := run.Interruptible(context.Background())
 		defer stop()
 		result, err := c.run(ctx, command.OutOrStdout(), paths)
 		if err != nil {
@@ -120,7 +120,7 @@ func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (resul
 	return result, errors.Join(c.flags.WriteReport(result), c.print(out, result))
 }
 
-func (c *checker) configureForCheck() (*suite.Plan, error) {
+func (c *checker) configureForCheck() (*run.Plan, error) {
 	c.flags.OnlyReadsCluster = true
 	if i := slices.IndexFunc(c.flags.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
 		return nil, fmt.Errorf("--real=%s: a check runs only kueue", c.flags.Real[i])

@@ -17,7 +17,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 // The exit codes.
@@ -36,15 +36,15 @@ func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 func Main(args []string) int {
 	if takesTestFlags(args) {
 		testing.Init()
-		var binary suite.TestBinary
-		return binary.Main(suite.Inputs{}, func() int { return binary.RunAlone(suite.Inputs{}) })
+		var binary run.TestBinary
+		return binary.Main(run.Inputs{}, func() int { return binary.RunAlone(run.Inputs{}) })
 	}
-	secrets, stderr := suite.HideSecrets(args)
+	secrets, stderr := run.HideSecrets(args)
 	root := newRoot(secrets)
 	root.SetArgs(args)
 	root.SetOut(secrets.Writer(os.Stdout))
 	root.SetErr(stderr)
-	err := execute(root, args, &suite.Flags{Secrets: secrets})
+	err := execute(root, args, &run.Flags{Secrets: secrets})
 	if code, isExit := errors.AsType[exit](err); isExit {
 		return int(code)
 	}
@@ -56,7 +56,7 @@ func Main(args []string) int {
 }
 
 // execute runs a command. If its command line is wrong, it leaves a failed report, so that an earlier run's cannot pass for this one's.
-func execute(root *cobra.Command, args []string, flags *suite.Flags) error {
+func execute(root *cobra.Command, args []string, flags *run.Flags) error {
 	if len(args) > 0 && args[0] == "" {
 		return errors.New("the command's name is empty; see seatrial --help")
 	}
@@ -74,7 +74,7 @@ func execute(root *cobra.Command, args []string, flags *suite.Flags) error {
 }
 
 // checkNames checks the arguments, and the flags that the suite does not know. Each of them is a path or a name.
-func checkNames(flags *suite.Flags, command *cobra.Command, args []string) (err error) {
+func checkNames(flags *run.Flags, command *cobra.Command, args []string) (err error) {
 	if command.Name() == cobra.ShellCompRequestCmd {
 		// A shell asks to complete an empty word.
 		return nil

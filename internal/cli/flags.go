@@ -20,8 +20,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 // suiteNames has the flags that go test spells otherwise.
@@ -29,7 +29,7 @@ var suiteNames = map[string]string{"run": "test.run", "skip": "test.skip", "para
 
 // invocation is a command's way to the suite. The suite declares the flags, and each command offers some of them.
 type invocation struct {
-	flags *suite.Flags
+	flags *run.Flags
 	set   *flag.FlagSet
 	// labels, skipLabels and failFast are e2e-framework's.
 	labels, skipLabels frameworkflags.LabelsMap
@@ -38,7 +38,7 @@ type invocation struct {
 
 func newInvocation(command *cobra.Command, secrets *redact.Secrets, offered ...string) *invocation {
 	in := &invocation{set: flag.NewFlagSet("seatrial", flag.ContinueOnError), labels: frameworkflags.LabelsMap{}, skipLabels: frameworkflags.LabelsMap{}}
-	in.flags = suite.Register(in.set, secrets)
+	in.flags = run.Register(in.set, secrets)
 	in.set.String("kubeconfig", "", "use the cluster of this kubeconfig `file`")
 	in.set.String("context", "", "use the cluster of this kubeconfig context `name`")
 	in.set.Bool("dry-run", false, "list what would be removed, restored and kept, and change nothing")

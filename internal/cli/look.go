@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 func listCommand(secrets *redact.Secrets) *cobra.Command {
@@ -44,7 +44,7 @@ func (in *invocation) carryOut(command *cobra.Command) error {
 	in.add(command.Name(), "true")
 	config, err := in.finish()
 	if err == nil {
-		_, err = suite.Command(in.flags, suite.Inputs{}, config, command.OutOrStdout())
+		_, err = run.Command(in.flags, run.Inputs{}, config, command.OutOrStdout())
 	}
 	return err
 }

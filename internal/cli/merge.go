@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 func mergeCommand(secrets *redact.Secrets) *cobra.Command {
@@ -32,7 +32,7 @@ func mergeCommand(secrets *redact.Secrets) *cobra.Command {
 			progress.Say("warning: %s", warning)
 		}
 		progress.Say("%s; the report is in %s", merged.Totals(), in.flags.Artifacts)
-		console := &suite.Console{Out: command.OutOrStdout()}
+		console := &run.Console{Out: command.OutOrStdout()}
 		for _, s := range merged.Scenarios {
 			if s.Status == report.Failed {
 				console.Fail(s.Name + "\n" + s.Reason)
@@ -51,7 +51,7 @@ func mergeCommand(secrets *redact.Secrets) *cobra.Command {
 }
 
 // merge takes a report that cannot be read for a missing shard.
-func merge(dirs []string, flags *suite.Flags) (report.Report, error) {
+func merge(dirs []string, flags *run.Flags) (report.Report, error) {
 	if err := flags.Finish(); err != nil {
 		return report.Report{}, err
 	}

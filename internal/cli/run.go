@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
@@ -73,7 +73,7 @@ func (in *invocation) execute(out io.Writer, dirs []string) error {
 	if err != nil {
 		return errors.Join(err, in.flags.ReportFlagError(err, os.Args[1:]))
 	}
-	plan, err := suite.Prepare(in.flags, suite.Inputs{}, config)
+	plan, err := run.Prepare(in.flags, run.Inputs{}, config)
 	if err != nil {
 		return err
 	}
@@ -82,12 +82,12 @@ func (in *invocation) execute(out io.Writer, dirs []string) error {
 		code, err := plan.Enclose()
 		return cmp.Or(err, error(exit(code)))
 	case in.flags.Watch:
-		last, err := plan.Watch(suite.Inputs{}, out)
+		last, err := plan.Watch(run.Inputs{}, out)
 		return cmp.Or(err, exitOf(last))
 	}
-	ctx, stop := suite.Interruptible(context.Background())
+	ctx, stop := run.Interruptible(context.Background())
 	defer stop()
-	console := &suite.Console{Out: out, Total: plan.Length(), FailFast: in.failFast}
+	console := &run.Console{Out: out, Total: plan.Length(), FailFast: in.failFast}
 	result := plan.Execute(ctx, console)
 	console.PrintFailures()
 	switch {

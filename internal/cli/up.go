@@ -12,8 +12,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 func upCommand(secrets *redact.Secrets) *cobra.Command {
@@ -39,7 +39,7 @@ Its nodes are simulated. Ctrl-C removes all of it.`,
 		if err != nil {
 			return err
 		}
-		ctx, stop := suite.Interruptible(context.Background())
+		ctx, stop := run.Interruptible(context.Background())
 		defer stop()
 		return plan.Up(ctx, names, func(kubeconfig string) {
 			fmt.Fprintln(command.OutOrStdout(), "export KUBECONFIG="+shellescape.Quote(kubeconfig))
@@ -50,11 +50,11 @@ Its nodes are simulated. Ctrl-C removes all of it.`,
 }
 
 // configure reads the components and profiles, and no scenario.
-func (in *invocation) configure() (*suite.Plan, error) {
+func (in *invocation) configure() (*run.Plan, error) {
 	if _, err := in.finish(); err != nil {
 		return nil, err
 	}
-	return suite.Configure(in.flags, suite.Inputs{})
+	return run.Configure(in.flags, run.Inputs{})
 }
 
 func nodesFlag(command *cobra.Command) *string {

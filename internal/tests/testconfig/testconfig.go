@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/suite"
 )
 
 var builtIn = sync.OnceValues(catalog.BuiltIn)
@@ -33,13 +33,13 @@ func Default(t testing.TB, params map[string]any) cluster.Config {
 }
 
 // Plan returns the plan of a command with these flags, and with --scenarios for a folder.
-func Plan(t testing.TB, dir string, args ...string) *suite.Plan {
+func Plan(t testing.TB, dir string, args ...string) *run.Plan {
 	t.Helper()
 	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
-	flags := suite.Register(set, &redact.Secrets{})
+	flags := run.Register(set, &redact.Secrets{})
 	require.NoError(t, set.Parse(append(args, "--scenarios="+dir)))
 	require.NoError(t, flags.Finish())
-	plan, err := suite.Configure(flags, suite.Inputs{})
+	plan, err := run.Configure(flags, run.Inputs{})
 	require.NoError(t, err)
 	return plan
 }

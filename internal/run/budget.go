@@ -1,0 +1,20 @@
+package run
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// budget is the time for a search. It begins when the first cluster is ready, so building does not count. Zero is no limit.
+type budget struct {
+	length time.Duration
+	began  atomic.Pointer[time.Time]
+}
+
+func (b *budget) begin() { b.began.CompareAndSwap(nil, new(time.Now())) }
+
+func (b *budget) used() time.Duration { return time.Since(*b.began.Load()).Round(time.Second) }
+
+func (b *budget) isSpent() bool { return b.length > 0 && time.Since(*b.began.Load()) >= b.length }
+
+func (b *budget) isHalfSpent() bool { return b.length > 0 && time.Since(*b.began.Load()) >= b.length/2 }

@@ -1,0 +1,127 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// trial is one scenario under one fault, or under none.
+type trial struct {
+	fault, scenario string
+	ok              bool
+	detail          string
+}
+
+// proveFaults runs each scenario under each fault that it claims. It also runs it under none,
+// because a scenario that always fails would seem to catch them all.
+func (e *execution) proveFaults(ctx context.Context) {
+	var trials []trial
+	e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error {
+		var tasks []task
+		for _, s := range e.selected() {
+			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
+			if len(cases) == 0 || len(s.Catches) == 0 {
+				continue
+			}
+			for _, fault := range append([]string{""}, s.Catches...) {
+				tasks = append(tasks, task{alone: s.Exclusive, needs: s.Needs, do: func(opened cluster.Cluster, _ func()) {
+					outcome := e.try(ctx, opened, cases, fault)
+					e.mu.Lock()
+					defer e.mu.Unlock()
+					trials = append(trials, outcome)
+				}})
+			}
+		}
+		return clusters.work(ctx, tasks)
+	})
+	if e.host.Failed() {
+		return
+	}
+	progress.Say("the fault matrix:\n%s", matrix(trials))
+	for _, problem := range e.judgeTrials(trials) {
+		e.host.Fail(problem)
+	}
+}
+
+// try stops at the first case that fails.
+func (e *execution) try(ctx context.Context, opened cluster.Cluster, cases []scenario.Run, fault string) trial {
+	outcome := trial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
+	options := e.options
+	options.Artifacts, options.Profile.KnownFailures = "", nil
+	if fault != "" {
+		options.Faults = []string{fault}
+	}
+	for _, run := range cases {
+		r := e.newRun(ctx, run, opened, options)
+		result := r.Play(ctx)
+		switch {
+		case fault != "" && r.FailedAssertion():
+			outcome.ok, outcome.detail = true, strings.TrimPrefix(run.CaseName()+": "+result.Steps[len(result.Steps)-1].Name, ": ")
+			return outcome
+		case result.Status == report.Failed:
+			outcome.ok, outcome.detail = false, "it fails, and not by an assertion under a fault: "+result.Reason
+			return outcome
+		case result.Status == report.Skipped:
+			outcome.detail = "it is skipped: " + result.Reason
+		}
+	}
+	return outcome
+}
+
+func matrix(trials []trial) string {
+	slices.SortFunc(trials, func(a, b trial) int { return strings.Compare(a.fault+" "+a.scenario, b.fault+" "+b.scenario) })
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "FAULT\tSCENARIO\tCAUGHT AT")
+	faults, claims, caught := map[string]bool{}, 0, 0
+	for _, t := range trials {
+		if t.fault == "" {
+			continue
+		}
+		at := "MISSED"
+		claims++
+		if t.ok {
+			at, faults[t.fault] = t.detail, true
+			caught++
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", t.fault, t.scenario, at)
+	}
+	_ = table.Flush()
+	return fmt.Sprintf("%s%d of %d claims hold, and %d faults are caught", text.String(), caught, claims, len(faults))
+}
+
+func (p *Plan) judgeTrials(trials []trial) (problems []string) {
+	claimed := map[string]bool{}
+	for _, t := range trials {
+		claimed[t.fault] = true
+		switch {
+		case !t.ok && t.fault == "":
+			problems = append(problems, fmt.Sprintf("%s must pass without a fault, but %s", t.scenario, t.detail))
+		case !t.ok:
+			problems = append(problems, fmt.Sprintf("%s claims to catch %s, but %s", t.scenario, t.fault, t.detail))
+		}
+	}
+	for _, s := range p.selected() {
+		if slices.Contains(p.builtIn, s) && len(s.Catches) == 0 && s.CatchesNothing == "" {
+			problems = append(problems, s.Name+" has neither a fault in catches nor a reason in catchesNothing")
+		}
+	}
+	for _, fault := range slices.Sorted(maps.Keys(p.Faults())) {
+		if p.whole && len(p.builtIn) > 0 && !claimed[fault] {
+			problems = append(problems, "no scenario catches "+fault)
+		}
+	}
+	if len(trials) == 0 {
+		problems = append(problems, "no selected scenario claims to catch a fault")
+	}
+	return problems
+}
