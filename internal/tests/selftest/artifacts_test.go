@@ -75,7 +75,7 @@ func TestMergeNeverWritesIntoAnInput(t *testing.T) {
 	before := filesUnder(t, dir)
 	for _, args := range []string{
 		"merge artifacts two", "merge artifacts two --output all", "merge --verbose ./artifacts/ two", "merge artifacts/report.json two", "merge",
-		"merge artifacts two --artifacts=", "merge artifacts two --artifacts", "merge --artifacts artifacts two", "--verbose merge artifacts two",
+		"merge artifacts two --artifacts=", "merge artifacts two --artifacts", "merge --artifacts artifacts two", "merge --verbose artifacts two",
 		"merge whole two --artifacts whole --verbose",
 	} {
 		exitsWith(t, 2, dir, strings.Fields(args)...)

@@ -157,7 +157,7 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 
 func TestHelpIsShort(t *testing.T) {
 	dir := t.TempDir()
-	help := exitsWith(t, 0, dir, "--help")
+	help := exitsWith(t, 0, dir, "help")
 	assert.Less(t, strings.Count(help, "\n"), 35)
 	assert.Contains(t, exitsWith(t, 0, dir, "version"), "seatrial ")
 	assert.Contains(t, exitsWith(t, 0, dir, "__complete", "up", "ku"), "kuberay")
@@ -265,7 +265,7 @@ func TestReleasesAreBuiltBeforeAnyScenarioBegins(t *testing.T) {
 		"s/first/scenario.yaml":   "description: d\nsteps:\n  - apply: " + configMap + "\n  - {hold: " + configMap + ", for: 10m}\n",
 		"s/upgrade/scenario.yaml": "description: d\nneeds: [old]\nsteps:\n  - {restart: old, with: {release: previous}}\n  - apply: " + configMap + "\n  - expect: " + configMap + "\n",
 	})
-	_, err := compiled()
+	_, err := commandBinary()
 	require.NoError(t, err, "the command needs the real go")
 	t.Setenv("PATH", filepath.Join(dir, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	running := startInBackground(t, dir, "run", "s", "--clusters=1")

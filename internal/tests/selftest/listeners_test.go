@@ -131,7 +131,7 @@ func privateTempDir(t *testing.T) string {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
 	}
-	_, err := compiled()
+	_, err := commandBinary()
 	require.NoError(t, err)
 	tmp := filepath.Join(t.TempDir(), strings.Repeat("long ", 25))
 	require.NoError(t, os.Mkdir(tmp, 0o755))

@@ -18,21 +18,38 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-var compiled = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp("", "seatrial-program-")
-	if err != nil {
-		return "", err
-	}
-	atExit(func() { _ = os.RemoveAll(dir) })
-	binary := filepath.Join(dir, "seatrial")
-	_, err = cache.Output(exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/seatrial"))
-	return binary, err
-})
+// The two front ends. Each is built when a test first needs it.
+var (
+	commandBinary = buildOnce("seatrial", "../../../cmd/seatrial", "build")
+	testBinary    = buildOnce("e2e.test", "../../../e2e", "test", "-c", "-vet=off")
+)
 
-// program is the command, about to run in a folder.
+func buildOnce(name, pkg string, goCommand ...string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		dir, err := os.MkdirTemp("", "seatrial-program-")
+		if err != nil {
+			return "", err
+		}
+		atExit(func() { _ = os.RemoveAll(dir) })
+		binary := filepath.Join(dir, name)
+		_, err = cache.Output(exec.Command("go", append(goCommand, "-ldflags=-s -w", "-o", binary, pkg)...))
+		return binary, err
+	})
+}
+
+// program prepares a front end to run in a folder. Arguments that begin with a flag go to the binary of go test -c,
+// and those that begin with a command, such as run, go to seatrial.
 func program(t testing.TB, dir string, args ...string) *exec.Cmd {
 	t.Helper()
-	binary, err := compiled()
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		return programOf(t, testBinary, dir, args...)
+	}
+	return programOf(t, commandBinary, dir, args...)
+}
+
+func programOf(t testing.TB, build func() (string, error), dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	binary, err := build()
 	require.NoError(t, err)
 	command := exec.CommandContext(t.Context(), binary, args...)
 	command.Dir, command.Env = dir, append(os.Environ(), "KUBECONFIG="+filepath.Join(dir, "no-kubeconfig"))

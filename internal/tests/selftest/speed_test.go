@@ -43,8 +43,8 @@ func reportRatio(b *testing.B, took time.Duration, otherName string, other time.
 
 // againstBare takes turns between bare envtest and the command, and reports the ratio of their times.
 func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
-	_, err := compiled()
-	require.NoError(b, err)
+	// The build must not be timed.
+	program(b, dir, args...)
 	var bare, ours time.Duration
 	for b.Loop() {
 		bare += timeBare(b)
@@ -73,7 +73,7 @@ func BenchmarkOneScenario(b *testing.B) {
 	})
 }
 
-func BenchmarkWholeSuite(b *testing.B) { againstBare(b, b.TempDir(), false) }
+func BenchmarkWholeSuite(b *testing.B) { againstBare(b, b.TempDir(), false, "-test.short") }
 
 const manyWorkloads = `
 description: Many Jobs queue for a quota that a tenth of them fits.
