@@ -56,7 +56,7 @@ func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		case entry.Name() == fileName:
-			s, err := load(root, path.Dir(name), known)
+			s, err := loadFolder(root, path.Dir(name), known)
 			scenarios, problems = append(scenarios, s), append(problems, err)
 		case entry.Type()&fs.ModeSymlink != 0:
 			problems = append(problems, checkLink(root, name), checkFileName(root, name))

@@ -4,6 +4,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // File is the format of scenario.yaml.
@@ -22,10 +23,10 @@ type File struct {
 	Room           []any            `json:"room,omitempty" jsonschema_description:"The requests of each large pod that it has at once. It waits until the cluster has that room, and is skipped if the nodes are too small."`
 	Values         map[string]any   `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
 	Cases          []Case           `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
-	Invariants     []InvariantRef   `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
+	Invariants     []InvariantSpec  `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
 	Given          Objects          `json:"given,omitempty" jsonschema_description:"A configuration: files, folders or kustomizations. It is applied on a cluster that the run creates. An existing cluster must have it, and is not changed."`
-	Setup          []StepRef        `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
-	Steps          []StepRef        `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
+	Setup          []StepSpec       `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
+	Steps          []StepSpec       `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
 }
 
 // NeededSettings has items of lists, by component and then by setting.
@@ -58,6 +59,9 @@ type IncludeFormat struct {
 
 // StepFormat is the format of one step: one verb and its options.
 type StepFormat struct {
+	// Pos is where the step is written, in YAML or in Go.
+	yamlfile.Pos `json:"-"`
+
 	Name string `json:"name,omitempty" jsonschema_description:"What the step shows."`
 	When string `json:"when,omitempty" jsonschema_description:"CEL. The step is left out where it is false."`
 
@@ -116,16 +120,9 @@ type Taint struct {
 	Effect string `json:"effect" jsonschema:"enum=NoSchedule,enum=PreferNoSchedule,enum=NoExecute"`
 }
 
-// later is a value that the loader reads from its node, to keep its lines.
-type later struct{}
-
-func (later) Deferred() {}
-
-// UnmarshalJSON leaves the value to the loader.
-func (*later) UnmarshalJSON([]byte) error { return nil }
-
-// Objects is a file name, one object or a list of these.
-type Objects struct{ later }
+// Objects are manifests or patterns. In YAML, they are a file name, one object or a list of these.
+// In Go, each item is a file name, a map or a typed object.
+type Objects []any
 
 // JSONSchema describes the three forms.
 func (Objects) JSONSchema() *jsonschema.Schema {
@@ -133,17 +130,17 @@ func (Objects) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: append(one, &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: one}})}
 }
 
-// StepRef stands for a StepFormat.
-type StepRef struct{ later }
+// StepSpec is a step of a File.
+type StepSpec StepFormat
 
 // JSONSchemaAlias names the type that describes a step.
-func (StepRef) JSONSchemaAlias() any { return StepFormat{} }
+func (StepSpec) JSONSchemaAlias() any { return StepFormat{} }
 
-// InvariantRef is an expression, an InvariantFormat or an IncludeFormat.
-type InvariantRef struct{ later }
+// InvariantSpec is an invariant of a File. In YAML, it may also be a bare expression or an IncludeFormat.
+type InvariantSpec InvariantFormat
 
 // JSONSchema describes the three forms.
-func (InvariantRef) JSONSchema() *jsonschema.Schema {
+func (InvariantSpec) JSONSchema() *jsonschema.Schema {
 	forms := []*jsonschema.Schema{{Type: "string"}}
 	for _, format := range []any{InvariantFormat{}, IncludeFormat{}} {
 		form := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(format)
@@ -152,3 +149,12 @@ func (InvariantRef) JSONSchema() *jsonschema.Schema {
 	}
 	return &jsonschema.Schema{AnyOf: forms}
 }
+
+// Deferred leaves objects to the loader, which reads them from their nodes to keep their lines.
+func (Objects) Deferred() {}
+
+// Deferred leaves steps to the loader.
+func (StepSpec) Deferred() {}
+
+// Deferred leaves invariants to the loader.
+func (InvariantSpec) Deferred() {}

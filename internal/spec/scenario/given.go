@@ -35,7 +35,7 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	}
 	// Kueue's fake knows no Configuration.
 	l.Real = l.Real || l.KueueConfig != nil
-	step := &Step{Pos: given.Pos, Verb: Apply, Given: true, StepFormat: StepFormat{Name: "the given configuration"}}
+	step := &Step{Verb: Apply, Given: true, StepFormat: StepFormat{Pos: given.Pos, Name: "the given configuration"}}
 	namespaces := sets.New(metav1.NamespaceDefault)
 	for _, node := range documents {
 		// The run installs Kueue itself.

@@ -24,8 +24,10 @@ type loader struct {
 	root Root
 	// folders has the folder of each file that was read, by the name that messages give the file.
 	folders map[string]string
-	known   Vocabulary
-	saved   []string
+	// manifests are the Manifests of a Spec, which take the place of files.
+	manifests map[string]*yamlfile.Node
+	known     Vocabulary
+	saved     []string
 	// includes lead to the file that is being loaded, and included counts all includes so far.
 	includes Includes
 	included int
@@ -35,19 +37,30 @@ type loader struct {
 	arguments []expr.Reference
 }
 
-func load(root Root, folder string, known Vocabulary) (*Scenario, error) {
-	l := loader{Scenario: &Scenario{Name: folder, Files: map[string]map[string]string{}}, root: root, known: known}
-	l.folders = map[string]string{root.Show(folder): folder}
+func newLoader(root Root, folder string, known Vocabulary) *loader {
+	return &loader{
+		Scenario: &Scenario{Name: folder, Files: map[string]map[string]string{}},
+		root:     root, folders: map[string]string{root.Show(folder): folder}, known: known,
+	}
+}
+
+func loadFolder(root Root, folder string, known Vocabulary) (*Scenario, error) {
+	l := newLoader(root, folder, known)
 	if root.Dir != "" {
 		l.Dir = filepath.Join(root.Dir, filepath.FromSlash(folder))
 	}
 	if folder == "." {
 		l.Name = filepath.Base(filepath.Join(root.Shown, root.Dir))
 	}
-	document, err := read(&l, fileName, yamlfile.Pos{File: root.Show(folder)}, yamlfile.ReadOne)
+	document, err := read(l, fileName, yamlfile.Pos{File: root.Show(folder)}, yamlfile.ReadOne)
 	if err != nil {
 		return nil, err
 	}
+	return l.load(document)
+}
+
+// load validates a scenario's document, and reads the files that it names.
+func (l *loader) load(document *yamlfile.Node) (*Scenario, error) {
 	l.Pos = document.Pos
 	if err := document.Decode(&l.File); err != nil {
 		return nil, err

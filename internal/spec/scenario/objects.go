@@ -53,6 +53,8 @@ func (l *loader) documents(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 		return nil, entry.Errorf("want a file name or an object")
 	case isTemplate(entry.Text()):
 		return nil, entry.Errorf("a file name takes no expression; choose between steps with when")
+	case l.manifests[entry.Text()] != nil:
+		return l.manifests[entry.Text()].Clone().Items, nil
 	case l.isTree(entry):
 		return l.readTree(entry)
 	}

@@ -18,6 +18,12 @@ const MaxRepeat = 20_000
 // Number is a whole number that is not negative, or an expression that gives one.
 type Number struct{ template any }
 
+// NumberOf returns the value of an option such as Count.
+func NumberOf(n int) *Number { return &Number{int64(n)} }
+
+// MarshalJSON writes the number or the expression.
+func (n Number) MarshalJSON() ([]byte, error) { return utiljson.Marshal(n.template) }
+
 // UnmarshalJSON refuses a bad literal.
 func (n *Number) UnmarshalJSON(data []byte) error {
 	if err := utiljson.Unmarshal(data, &n.template); err != nil || isTemplate(n.template) {
@@ -47,6 +53,12 @@ func (n *Number) Eval(vars expr.Vars, fallback int) (int, error) {
 
 // Duration is a time such as 90s, or an expression that gives one.
 type Duration struct{ template any }
+
+// DurationOf returns the value of an option such as Timeout.
+func DurationOf(d time.Duration) *Duration { return &Duration{d.String()} }
+
+// MarshalJSON writes the time or the expression.
+func (d Duration) MarshalJSON() ([]byte, error) { return utiljson.Marshal(d.template) }
 
 // UnmarshalJSON refuses a bad literal.
 func (d *Duration) UnmarshalJSON(data []byte) error {

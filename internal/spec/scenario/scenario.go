@@ -1,4 +1,5 @@
-// Package scenario loads and validates scenario folders. It knows no cluster.
+// Package scenario loads scenarios from folders, builds them from Go values, and writes such values as folders.
+// It validates both in the same way, and knows no cluster.
 package scenario
 
 import (
@@ -9,7 +10,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -29,13 +29,15 @@ type Vocabulary struct {
 	Types         map[schema.GroupVersionKind]reflect.Type
 }
 
-// Scenario is a loaded folder.
+// Scenario is a valid scenario, which was loaded from a folder or built from a Spec.
 type Scenario struct {
 	File
 	yamlfile.Pos
 	// Name is the folder's path under its root.
 	Name string
-	// Dir is the folder on disk, and empty for an embedded one outside its repository.
+	// Disruptive is set for a scenario whose Go code disrupts the cluster. In other scenarios, the steps show that.
+	Disruptive bool
+	// Dir is the folder on disk. It is empty for a built scenario, and for an embedded one outside its repository.
 	Dir        string
 	Setup      []*Step
 	Steps      []*Step
@@ -144,7 +146,6 @@ func (v Verb) Checks() bool { return slices.Contains([]Verb{Reject, Expect, Hold
 // Step is a loaded step.
 type Step struct {
 	StepFormat
-	yamlfile.Pos
 	// Number counts from 1, within setup or steps. Included steps count as if they were written in place.
 	Number  int
 	Verb    Verb

@@ -44,7 +44,7 @@ func (l *loader) loadSteps(document *yamlfile.Node) (err error) {
 
 func (l *loader) stepList(list *yamlfile.Node) (steps []*Step, err error) {
 	err = l.expand(list.List(), func(node *yamlfile.Node) error {
-		step := &Step{Pos: node.Pos, Number: len(steps) + 1, Includes: slices.Clone(l.includes)}
+		step := &Step{StepFormat: StepFormat{Pos: node.Pos}, Number: len(steps) + 1, Includes: slices.Clone(l.includes)}
 		for _, part := range []func(*Step, *yamlfile.Node) error{findVerb, l.readOptions, l.readSubject, l.checkOptions} {
 			if err := part(step, node); err != nil {
 				return err

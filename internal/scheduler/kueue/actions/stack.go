@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
 const api = "kueue.x-k8s.io/v1beta2"
