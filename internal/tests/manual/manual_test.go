@@ -175,7 +175,7 @@ func runScenarios(t *testing.T, dir string) {
 }
 
 func TestTheGoExampleIsTheOneThatIsTested(t *testing.T) {
-	shown := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(read(t, filepath.Join(root, "docs/extending.md")))
+	shown := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(read(t, filepath.Join(root, "docs/go-test.md")))
 	assert.Contains(t, read(t, filepath.Join(root, "testdata/downstream/suite_test.go")), shown[1])
 }
 
