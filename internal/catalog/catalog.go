@@ -10,9 +10,9 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/fakes/capi/inner"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/provision"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -27,7 +27,7 @@ var kubernetesFS embed.FS
 //go:embed run-pods.yaml
 var RunPodsProfile string
 
-// BuiltIn loads the components that lie beside the built-in scenarios.
+// BuiltIn loads the components of the built-in scenarios.
 func BuiltIn() (component.Set, error) {
 	core, err := component.LoadAll(scenario.Root{FS: kubernetesFS, Shown: "catalog"})
 	if err != nil {
@@ -39,18 +39,14 @@ func BuiltIn() (component.Set, error) {
 
 // Hooks returns the Go code that a component.yaml can name, for one run.
 func Hooks() hook.Registry {
-	return hook.Registry{
-		"ray-dashboard": {
-			Launch:     standInForRay,
-			Variables:  []string{"HTTP_PROXY"},
-			Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
-		},
-		"yunikorn-canary":   {Ready: yuniKornIsReady},
-		"kcm-clusters":      {Prepare: prepareKCM, Dismantle: removeClusters, CleanupTime: removalRounds * roundTimeout, Validators: clusterValidators()},
-		"workload-clusters": {Reaches: inner.Address},
-		"aws-identity":      {Prepare: prepareAWS, CleanupTime: purgeTime},
-		"azure-identity":    {Prepare: prepareAzure},
+	hooks := provision.Hooks()
+	hooks["ray-dashboard"] = hook.Hook{
+		Launch:     standInForRay,
+		Variables:  []string{"HTTP_PROXY"},
+		Validators: map[string]hook.Validator{"sdk-can-look": sdkCanLook, "sdk-takes-down": sdkTakesDown},
 	}
+	hooks["yunikorn-canary"] = hook.Hook{Ready: yuniKornIsReady}
+	return hooks
 }
 
 // standInForRay does what KubeRay expects of the programs in Ray's pods, where those only pretend to run.

@@ -40,7 +40,7 @@ func fakeOf(c *component.Component, p profile.Profile) (*sim.Model, error) {
 		model = capi.Azure
 	case "mcad":
 		model, err = mcadFake(p)
-	case kcm:
+	case "kcm":
 		model, err = kcmFake(c, p)
 	}
 	if model == nil {
@@ -64,6 +64,9 @@ func withTarget(model *sim.Model, c *component.Component) *sim.Model {
 	}
 	return &changed
 }
+
+// paramsOf gives access to a profile's parameters through kube.Field.
+func paramsOf(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
 
 func checkIngressRule(p profile.Profile) error {
 	if rule := kube.Field[string](paramsOf(p), "ray", "ingressRule"); !slices.Contains([]string{"lenient", "strict", "none"}, rule) {
@@ -90,11 +93,11 @@ func mcadFake(p profile.Profile) (*sim.Model, error) {
 }
 
 func kcmFake(c *component.Component, p profile.Profile) (*sim.Model, error) {
-	version := kube.Field[string](paramsOf(p), kcm, "clusterAPI")
+	version := kube.Field[string](paramsOf(p), "kcm", "clusterAPI")
 	if version != capi.V1beta1 && version != capi.V1beta2 {
 		return nil, fmt.Errorf("params.kcm.clusterAPI is %q; want v1beta1 or v1beta2", version)
 	}
-	if namespace := kube.Field[string](paramsOf(p), kcm, "namespace"); namespace != c.Profile.Namespace {
+	if namespace := kube.Field[string](paramsOf(p), "kcm", "namespace"); namespace != c.Profile.Namespace {
 		return nil, fmt.Errorf("scenarios read its namespace from params.kcm.namespace, so set that to %s too", c.Profile.Namespace)
 	}
 	return capi.Manager(version), nil

@@ -1,15 +1,18 @@
-package catalog
+package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -30,9 +33,9 @@ func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	if err := checkExpiry(time.Now()); err != nil {
 		return err
 	}
-	program, err := purgeProgram(ctx, kube.Field[string](paramsOf(scene.Profile), "aws", "purge"))
+	program, err := purgeProgram(ctx, param[string](scene, "aws", "purge"))
 	if err != nil {
-		return fmt.Errorf("no cluster is created without the purge at hand: %w", err)
+		return fmt.Errorf("no cluster is created unless the purge can run: %w", err)
 	}
 	if err := checkAccount(ctx, program, scene); err != nil {
 		return err
@@ -43,7 +46,7 @@ func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	return createAWSIdentity(ctx, scene, credentials)
 }
 
-// awsCredentials returns the usual environment variables by the keys of the provider's Secret.
+// awsCredentials reads the usual environment variables, and returns their values under the keys of the provider's Secret.
 func awsCredentials() (map[string]any, error) {
 	credentials := map[string]any{}
 	var missing []string
@@ -63,24 +66,51 @@ func awsCredentials() (map[string]any, error) {
 	return credentials, nil
 }
 
-// createAWSIdentity makes an identity that is named after the scenario's namespace, and serves only that.
+// createAWSIdentity creates an identity that is named after the scenario's namespace. Only that namespace can use it.
 func createAWSIdentity(ctx context.Context, scene *hook.Scene, credentials map[string]any) error {
 	name, system := scene.Namespace, kcmNamespace(scene)
 	secret := kube.NewObject(kube.Secret, system, name)
 	secret.Object["stringData"] = credentials
 	identity := kube.NewObject(capi.AWSIdentity, "", name)
 	identity.Object["spec"] = map[string]any{"secretRef": name, "allowedNamespaces": map[string]any{"list": []any{scene.Namespace}}}
-	// The manager copies what this holds into each new cluster. AWS needs nothing there, but it must exist.
+	// The manager copies this ConfigMap's content into each new cluster. AWS needs nothing there, but it must exist.
 	resources := kube.NewObject(kube.KindOf("v1", "ConfigMap"), system, name+"-resource-template")
 	resources.SetAnnotations(map[string]string{"projectsveltos.io/template": "true"})
 	for _, object := range []*kube.Object{secret, identity, resources} {
 		object.SetLabels(scene.Labels)
-		// The manager marks its own objects so.
+		// The manager gives its own objects this label.
 		kube.AddLabels(object, map[string]string{"k0rdent.mirantis.com/component": kcm})
 		scene.AfterTeardown(func(ctx context.Context) error { return scene.Client.Delete(ctx, object) })
 		if _, err := scene.Client.Create(ctx, object); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("cannot create %s; is kcm in the scenario's needs? %w", kube.Describe(object), err)
 		}
+	}
+	return nil
+}
+
+// credentialLife covers the creation and the deletion of a hosted cluster and its host, and their purge.
+const credentialLife = 4 * time.Hour
+
+// checkExpiry refuses a session that may end while a cluster exists. Nothing could delete the cluster after that.
+func checkExpiry(now time.Time) error {
+	if strings.TrimSpace(os.Getenv("AWS_SESSION_TOKEN")) == "" {
+		return nil
+	}
+	expiry, err := time.Parse(time.RFC3339, strings.TrimSpace(os.Getenv("AWS_CREDENTIAL_EXPIRATION")))
+	switch {
+	case err != nil:
+		return errors.New("with AWS_SESSION_TOKEN, AWS_CREDENTIAL_EXPIRATION must say when it expires, as aws configure export-credentials does; nothing was created")
+	case expiry.Sub(now) < credentialLife:
+		return fmt.Errorf("the AWS session expires at %s, and must last %s for the clusters to be deleted; nothing was created", expiry.Format(time.RFC3339), credentialLife)
+	}
+	return nil
+}
+
+// checkAccount asks the purge's program whether the account can take one more cluster.
+func checkAccount(ctx context.Context, program string, scene *hook.Scene) error {
+	region := param[string](scene, "aws", "region")
+	if _, err := cache.Output(exec.CommandContext(ctx, program, "--check-account", "--region="+region)); err != nil {
+		return fmt.Errorf("nothing was created: %w", err)
 	}
 	return nil
 }

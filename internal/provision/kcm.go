@@ -1,21 +1,18 @@
-package catalog
+package provision
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/seatrial-k8s/seatrial/internal/catalog/provision"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/origin"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 const kcm = "kcm"
@@ -26,21 +23,6 @@ const (
 	roundTimeout  = 30 * time.Minute
 )
 
-// clusterValidators returns validators with a memory of their own, for one run.
-func clusterValidators() map[string]hook.Validator {
-	clusters := provision.New()
-	return map[string]hook.Validator{
-		"controllers-ready":         controllersReady,
-		"copy-template":             copyTemplate,
-		"cluster-created":           clusters.ClusterCreated,
-		"cluster-deleted":           clusters.ClusterDeleted,
-		"mark-infrastructure-ready": clusters.MarkInfrastructureReady,
-	}
-}
-
-// paramsOf gives access to a profile's parameters through kube.Field.
-func paramsOf(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
-
 func kcmNamespace(scene *hook.Scene) string {
 	if scene.Faked(kcm) {
 		return capi.SystemNamespace(scene.Namespace)
@@ -48,26 +30,18 @@ func kcmNamespace(scene *hook.Scene) string {
 	return scene.Profile.Components[kcm].Namespace
 }
 
-func controllersReady(ctx context.Context, scene *hook.Scene) error {
-	wanted := provision.Controllers{Namespace: kcmNamespace(scene), Manager: "app.kubernetes.io/name=kcm"}
-	for _, name := range kube.Field[[]any](paramsOf(scene.Profile), kcm, "providers") {
-		wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
-	}
-	return provision.ControllersReady(ctx, scene, wanted)
-}
-
 func prepareKCM(ctx context.Context, scene *hook.Scene) error {
 	if !scene.Faked(kcm) {
 		return nil
 	}
-	// Like a world's nodes, it goes with the control plane.
+	// Nothing deletes this namespace. It lasts as long as the control plane.
 	system := kube.NewObject(kube.Namespace, "", kcmNamespace(scene))
 	system.SetLabels(scene.Labels)
 	_, err := scene.Client.Create(ctx, system)
 	return err
 }
 
-// removeClusters comes before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
+// removeClusters runs before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
 // Each round removes what nothing else depends on.
 func removeClusters(ctx context.Context, scene *hook.Scene) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -121,7 +95,7 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 	return errors.Join(problems...)
 }
 
-// skipCleanup lets a ClusterDeployment go that never came up. With cleanupOnDeletion the manager would wait for its API server.
+// skipCleanup turns off cleanupOnDeletion for a cluster that never came up. The manager would otherwise wait for its API server forever.
 func skipCleanup(ctx context.Context, scene *hook.Scene, deployment *kube.Object) error {
 	if !kube.Field[bool](deployment, "spec", "cleanupOnDeletion") || match.Condition(deployment.Object, "Ready") {
 		return nil

@@ -27,11 +27,11 @@ func TestControllersReady(t *testing.T) {
 	}{
 		"all up":                   {func(all) {}, ""},
 		"mid-rollout":              {func(d all) { d["core"].Status.Replicas, d["core"].Status.UnavailableReplicas = 2, 1 }, ""},
-		"a bystander down":         {func(d all) { d["other"] = down("app", "other") }, ""},
+		"another Deployment down":  {func(d all) { d["other"] = down("app", "other") }, ""},
 		"none":                     {func(d all) { clear(d) }, "no Deployment with app=manager"},
 		"a provider missing":       {func(d all) { delete(d, "core") }, "no Deployment with cluster.x-k8s.io/provider=cluster-api"},
 		"a second manager down":    {func(d all) { d["second"] = down("app", "manager") }, "second has no available pod"},
-		"an unasked provider":      {func(d all) { d["extra"] = down(providerLabel, "ipam") }, "extra has no available pod"},
+		"an extra provider down":   {func(d all) { d["extra"] = down(providerLabel, "ipam") }, "extra has no available pod"},
 		"scaled down a moment ago": {func(d all) { d["core"].Spec.Replicas = new(int32) }, "core has no available pod"},
 		"being deleted":            {func(d all) { d["manager"].DeletionTimestamp = new(metav1.Now()) }, "manager is being deleted"},
 	} {
@@ -45,8 +45,8 @@ func TestControllersReady(t *testing.T) {
 				_, err = b.scene.Client.Create(t.Context(), object)
 				require.NoError(t, err)
 			}
-			b.scene.Args = nil
-			err := ControllersReady(t.Context(), b.scene, Controllers{Namespace: "system", Manager: "app=manager", Providers: []string{"cluster-api"}})
+			b.scene.Args = map[string]any{"namespace": "system", "manager": "app=manager", "providers": []any{"cluster-api"}}
+			err := controllersReady(t.Context(), b.scene)
 			if test.want == "" {
 				require.NoError(t, err)
 			} else {
@@ -58,6 +58,7 @@ func TestControllersReady(t *testing.T) {
 
 func TestControllersReadyNeedsSomethingToCheck(t *testing.T) {
 	b := newBench(t, v1beta2)
+	b.scene.Profile.Params = map[string]any{kcm: map[string]any{"providers": []any{"cluster-api"}}}
 	b.scene.Args = map[string]any{"providers": []any{}}
-	assert.ErrorContains(t, ControllersReady(t.Context(), b.scene, Controllers{Manager: "a=b", Providers: []string{"c"}}), "at least one provider")
+	assert.ErrorContains(t, controllersReady(t.Context(), b.scene), "at least one provider")
 }

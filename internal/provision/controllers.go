@@ -16,8 +16,8 @@ import (
 
 const providerLabel = "cluster.x-k8s.io/provider"
 
-// Controllers says which controllers must run. A step's `with` can replace each field.
-type Controllers struct {
+// controllerArgs say which controllers must run.
+type controllerArgs struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Manager is a label selector.
 	Manager string `json:"manager,omitempty"`
@@ -25,23 +25,25 @@ type Controllers struct {
 	Providers []string `json:"providers,omitempty"`
 }
 
-// ControllersReady waits until the manager, the wanted providers and any other provider beside them are available.
-func ControllersReady(ctx context.Context, scene *hook.Scene, wanted Controllers) error {
-	var given Controllers
-	if err := readArgs(scene, &given); err != nil {
+// controllersReady waits until the manager, the wanted providers and any other provider in their namespace are available.
+func controllersReady(ctx context.Context, scene *hook.Scene) error {
+	var wanted controllerArgs
+	if err := readArgs(scene, &wanted); err != nil {
 		return err
 	}
-	wanted.Namespace = cmp.Or(given.Namespace, wanted.Namespace)
-	wanted.Manager = cmp.Or(given.Manager, wanted.Manager)
-	if given.Providers != nil {
-		wanted.Providers = given.Providers
+	wanted.Namespace = cmp.Or(wanted.Namespace, kcmNamespace(scene))
+	wanted.Manager = cmp.Or(wanted.Manager, "app.kubernetes.io/name=kcm")
+	if wanted.Providers == nil {
+		for _, name := range param[[]any](scene, kcm, "providers") {
+			wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
+		}
 	}
 	manager, err := labels.Parse(wanted.Manager)
 	if err != nil || manager.Empty() || len(wanted.Providers) == 0 {
 		return errors.Join(errors.New("controllers-ready needs a selector for the manager, and at least one provider"), err)
 	}
-	c := newCheck(scene, controllersTimeout)
-	return c.await(ctx, func() (string, error) {
+	c := newWaiter(scene, controllersTimeout)
+	return c.waitFor(ctx, func() (string, error) {
 		objects, err := c.list(ctx, scene.Client, kube.Scope{Kind: kube.Deployment, Namespace: wanted.Namespace})
 		if err != nil {
 			return "", err
@@ -56,7 +58,7 @@ func ControllersReady(ctx context.Context, scene *hook.Scene, wanted Controllers
 	})
 }
 
-func missingController(deployments []*appsv1.Deployment, manager labels.Selector, wanted Controllers) string {
+func missingController(deployments []*appsv1.Deployment, manager labels.Selector, wanted controllerArgs) string {
 	selectors := []labels.Selector{manager}
 	for _, provider := range wanted.Providers {
 		selectors = append(selectors, labels.Set{providerLabel: provider}.AsSelector())

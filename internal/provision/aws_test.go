@@ -1,4 +1,4 @@
-package catalog
+package provision
 
 import (
 	"context"
@@ -18,7 +18,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
+
+const system = "kcm-system"
 
 // realAWSScene has no client, so anything that it would create is a panic.
 func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
@@ -26,8 +29,9 @@ func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
 	t.Setenv("AWS_SESSION_TOKEN", "")
 	scene := &hook.Scene{
-		ID: "run-1", Namespace: "default", Profile: builtIn(t).DefaultProfile(), Faked: func(string) bool { return false }, Hide: func(string) {},
+		ID: "run-1", Namespace: "default", Profile: profile.Default(), Faked: func(string) bool { return false }, Hide: func(string) {},
 	}
+	scene.Profile.Components = map[string]profile.Component{kcm: {Namespace: system}}
 	scene.Profile.Params["aws"] = map[string]any{"region": "eu-west-1", "purge": filepath.Join(t.TempDir(), "purge")}
 	return scene
 }
@@ -35,7 +39,7 @@ func realAWSScene(t *testing.T, keyID, secretKey string) *hook.Scene {
 func TestAWSReportsWhatIsMissingBeforeItCreatesAnything(t *testing.T) {
 	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "", " ")), "lacks AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY;")
 	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "")), "lacks AWS_SECRET_ACCESS_KEY;")
-	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "secret-key")), "without the purge at hand")
+	assert.ErrorContains(t, prepareAWS(t.Context(), realAWSScene(t, "key-id", "secret-key")), "unless the purge can run")
 }
 
 func TestASessionMustOutlastTheClusters(t *testing.T) {
@@ -49,7 +53,6 @@ func TestASessionMustOutlastTheClusters(t *testing.T) {
 
 func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	ctx, scene := t.Context(), realAWSScene(t, "key-id", "secret-key")
-	const system = "kcm-system"
 	bin, err := cluster.Binaries(ctx, scene.Profile.Simulation.Kubernetes)
 	require.NoError(t, err)
 	plane, err := cluster.StartControlPlane(bin, nil)
@@ -63,8 +66,8 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	}
 	require.NoError(t, install.Apply(ctx, plane.Client, system, crds))
 
-	// This stands in for the purge: it notes its arguments, and fails for one cluster.
-	program := kube.Field[string](paramsOf(scene.Profile), "aws", "purge")
+	// This stands in for the purge: it records its arguments, and fails for one cluster.
+	program := param[string](scene, "aws", "purge")
 	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >>\"$0.log\"\ncase $1 in *guest) echo a VPC remains; exit 1; esac\n"), 0o700))
 	var hidden []string
 	var after []func(context.Context) error

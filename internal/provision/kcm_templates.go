@@ -1,4 +1,4 @@
-package catalog
+package provision
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func copyTemplate(ctx context.Context, scene *hook.Scene) error {
 		return errors.New("with.name must name the copy, and with.chart a chart or a template of the manager")
 	}
 	system := scene.Profile.Components[kcm].Namespace
-	// The fake has no templates of its own, and knows charts by name.
+	// The fake has no templates of its own, and recognizes a chart by its name.
 	if !scene.Faked(kcm) {
 		templates, err := scene.Client.List(ctx, kube.Scope{Kind: capi.ClusterTemplate, Namespace: system})
 		if err != nil {

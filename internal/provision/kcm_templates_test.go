@@ -1,4 +1,4 @@
-package catalog
+package provision
 
 import (
 	"testing"

@@ -42,7 +42,7 @@ func (p *probes) keep(ctx context.Context) error {
 
 // checkKeptVolume fails if the cluster is gone and its kept volume was not seen to go first.
 // Nothing removes the volume's disk once the cluster is gone.
-func (s *subject) checkKeptVolume(ctx context.Context, clusterIsGone bool) error {
+func (s *clusterCheck) checkKeptVolume(ctx context.Context, clusterIsGone bool) error {
 	found, _ := s.validators.kept.Load(s.clusterKey())
 	volume, isKept := found.(*keptVolume)
 	if !isKept || volume.gone {

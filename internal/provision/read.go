@@ -12,15 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Names in Cluster API.
+// Labels of Cluster API.
 const (
-	apiGroup        = "cluster.x-k8s.io"
-	v1beta1         = "v1beta1"
-	v1beta2         = "v1beta2"
 	clusterLabel    = "cluster.x-k8s.io/cluster-name"
 	deploymentLabel = "cluster.x-k8s.io/deployment-name"
 )
@@ -38,35 +36,35 @@ type creationArgs struct {
 	KeepProbes bool   `json:"keepProbes,omitempty"`
 }
 
-// subject is the cluster that a step checks.
-type subject struct {
-	*check
+// clusterCheck is one step's check of one cluster.
+type clusterCheck struct {
+	*waiter
 	clusterArgs
-	validators *Validators
+	validators *validators
 	// manager is the client of the management cluster. version is the newest version of Cluster API that it serves.
 	manager *kube.Client
 	version string
 }
 
-func (v *Validators) subject(ctx context.Context, scene *hook.Scene, defaultTimeout time.Duration) (*subject, error) {
+func (v *validators) checkFromArgs(ctx context.Context, scene *hook.Scene, defaultTimeout time.Duration) (*clusterCheck, error) {
 	var args clusterArgs
 	if err := readArgs(scene, &args); err != nil {
 		return nil, err
 	}
-	return v.subjectOf(ctx, scene, args, defaultTimeout)
+	return v.newClusterCheck(ctx, scene, args, defaultTimeout)
 }
 
-func (v *Validators) subjectOf(ctx context.Context, scene *hook.Scene, args clusterArgs, defaultTimeout time.Duration) (_ *subject, err error) {
-	s := &subject{check: newCheck(scene, defaultTimeout), clusterArgs: args, validators: v, manager: scene.Client}
+func (v *validators) newClusterCheck(ctx context.Context, scene *hook.Scene, args clusterArgs, defaultTimeout time.Duration) (_ *clusterCheck, err error) {
+	s := &clusterCheck{waiter: newWaiter(scene, defaultTimeout), clusterArgs: args, validators: v, manager: scene.Client}
 	if s.Cluster == "" {
-		return nil, errNoClusterName
+		return nil, errors.New("with.cluster must name the cluster")
 	}
 	if s.Host != "" {
 		if s.manager, err = s.connect(ctx, s.Host); err != nil {
 			return nil, err
 		}
 	}
-	for _, version := range []string{v1beta2, v1beta1} {
+	for _, version := range []string{capi.V1beta2, capi.V1beta1} {
 		s.version = version
 		if served, err := s.manager.Serves(s.kind("Cluster")); served || err != nil {
 			return s, err
@@ -75,13 +73,11 @@ func (v *Validators) subjectOf(ctx context.Context, scene *hook.Scene, args clus
 	return nil, errors.New("the cluster serves Cluster API in neither v1beta2 nor v1beta1")
 }
 
-func (s *subject) kind(name string) kube.Kind {
-	return kube.Kind{Group: apiGroup, Version: s.version, Kind: name}
-}
+func (s *clusterCheck) kind(name string) kube.Kind { return capi.ClusterAPI(s.version, name) }
 
 // connect returns a client made from a cluster's kubeconfig Secret. It waits until the Secret exists and the API server answers.
-func (s *subject) connect(ctx context.Context, cluster string) (client *kube.Client, err error) {
-	err = s.await(ctx, func() (string, error) {
+func (s *clusterCheck) connect(ctx context.Context, cluster string) (client *kube.Client, err error) {
+	err = s.waitFor(ctx, func() (string, error) {
 		secret, err := s.manager.CoreV1().Secrets(s.scene.Namespace).Get(ctx, kubeconfigName(cluster), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return "there is no Secret " + kubeconfigName(cluster), nil
@@ -123,7 +119,7 @@ type parts struct {
 	existed bool
 }
 
-func (s *subject) read(ctx context.Context) (p parts, err error) {
+func (s *clusterCheck) read(ctx context.Context) (p parts, err error) {
 	p.name = s.Cluster
 	if p.cluster, err = s.get(ctx, s.manager, s.kind("Cluster"), s.scene.Namespace, s.Cluster); err != nil {
 		return p, err
@@ -142,11 +138,11 @@ func (s *subject) read(ctx context.Context) (p parts, err error) {
 	return p, errors.Join(problems[:]...)
 }
 
-func (s *subject) clusterKey() clusterKey { return clusterKey{s.scene.ID, s.Host, s.Cluster} }
+func (s *clusterCheck) clusterKey() clusterKey { return clusterKey{s.scene.ID, s.Host, s.Cluster} }
 
 // remember stores the Cluster's state and returns it. For nil it returns the last stored state,
 // whose references lead to the objects that outlive the Cluster.
-func (s *subject) remember(cluster *kube.Object) *kube.Object {
+func (s *clusterCheck) remember(cluster *kube.Object) *kube.Object {
 	key := s.clusterKey()
 	seen := &s.validators.seen
 	if cluster == nil {
@@ -165,7 +161,7 @@ func (s *subject) remember(cluster *kube.Object) *kube.Object {
 
 // getReferenced reads the object that a reference in the Cluster's spec names, or returns nil.
 // A reference has an apiVersion in v1beta1, and only an apiGroup in v1beta2.
-func (s *subject) getReferenced(ctx context.Context, cluster *kube.Object, reference string) (*kube.Object, error) {
+func (s *clusterCheck) getReferenced(ctx context.Context, cluster *kube.Object, reference string) (*kube.Object, error) {
 	field := func(name string) string { return kube.Field[string](cluster, "spec", reference, name) }
 	if field("name") == "" {
 		return nil, nil

@@ -1,4 +1,4 @@
-package catalog
+package provision
 
 import (
 	"context"
@@ -7,20 +7,18 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// prepareAzure creates nothing: the identity, with the cloud configuration that belongs to it, is the user's.
+// prepareAzure only checks the profile. The user creates the identity and its cloud configuration.
 func prepareAzure(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("azure") {
 		return nil
 	}
-	param := func(name string) string { return kube.Field[string](paramsOf(scene.Profile), "azure", name) }
-	if param("subscriptionID") == "" {
+	if param[string](scene, "azure", "subscriptionID") == "" {
 		return errors.New("set params.azure.subscriptionID in the profile; nothing was created")
 	}
 	identity := capi.AzureCluster.GroupVersion().WithKind("AzureClusterIdentity")
-	if _, err := scene.Client.Get(ctx, identity, kcmNamespace(scene), param("identity")); err != nil {
+	if _, err := scene.Client.Get(ctx, identity, kcmNamespace(scene), param[string](scene, "azure", "identity")); err != nil {
 		return fmt.Errorf("params.azure.identity must name an AzureClusterIdentity in %s; nothing was created: %w", kcmNamespace(scene), err)
 	}
 	return nil

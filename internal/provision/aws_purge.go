@@ -1,4 +1,4 @@
-package catalog
+package provision
 
 import (
 	"context"
@@ -21,11 +21,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// purgeTime is kept for purging a hosted cluster and its host. For each, the purge waits up to 10 minutes for a kind of resource that is
+// purgeTime is reserved for purging a hosted cluster and its host. For each, the purge waits up to 10 minutes for a kind of resource that is
 // stuck, and as long again for what AWS is deleting already. It is never cut off, because that would leave resources that cost money.
 const purgeTime = 2 * 20 * time.Minute
 
-// purgeAtTeardown has every AWS cluster of the scenario purged, also one that its steps have deleted by then.
+// purgeAtTeardown purges each AWS cluster of the scenario at teardown, including those that its steps have deleted.
 func purgeAtTeardown(ctx context.Context, program string, scene *hook.Scene) error {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	seen := &awsClusters{}
@@ -66,7 +66,7 @@ func purgeProgram(ctx context.Context, named string) (string, error) {
 
 type awsCluster struct{ name, region string }
 
-// awsClusters notes the ClusterDeployments whose config has a region, in the order of their creation.
+// awsClusters records the ClusterDeployments whose config has a region, in the order of their creation.
 type awsClusters struct {
 	mu       sync.Mutex
 	clusters []awsCluster
@@ -90,15 +90,15 @@ func (a *awsClusters) OnWatchError(err error) {
 	a.watchErr = fmt.Errorf("a cluster may not have been purged: %w", err)
 }
 
-// purge goes from the newest, since a hosted cluster lives in an older one's network.
+// purge starts with the newest cluster, because a hosted cluster uses an older one's network.
 func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 	a.mu.Lock()
 	clusters, problems := slices.Clone(a.clusters), []error{a.watchErr}
 	a.mu.Unlock()
 	for _, cluster := range slices.Backward(clusters) {
-		// AWS knows no namespaces, so any other name could be somebody else's cluster as well.
+		// AWS has no namespaces, so a name without the ID could also match another user's cluster.
 		if !strings.Contains(cluster.name, id) {
-			problems = append(problems, fmt.Errorf("%s was not purged, because its name does not hold ${{ id }}", cluster.name))
+			problems = append(problems, fmt.Errorf("%s was not purged, because its name does not contain ${{ id }}", cluster.name))
 			continue
 		}
 		done := progress.Waitingf("purging %s in %s", cluster.name, cluster.region)
@@ -107,12 +107,12 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 		// In a group of its own, Ctrl-C does not end it half way.
 		process.Detach(command)
 		out, err := command.CombinedOutput()
-		said := strings.TrimSpace(string(out))
+		output := strings.TrimSpace(string(out))
 		done()
 		if err != nil {
-			problems = append(problems, fmt.Errorf("the purge of %s: %w\n%s", cluster.name, err, said))
+			problems = append(problems, fmt.Errorf("the purge of %s: %w\n%s", cluster.name, err, output))
 		} else {
-			progress.Say("%s", said)
+			progress.Say("%s", output)
 		}
 	}
 	return errors.Join(problems...)

@@ -35,7 +35,7 @@ var (
 
 // probes are what one step creates inside the new cluster.
 type probes struct {
-	*subject
+	*clusterCheck
 	workload *kube.Client
 	created  []*kube.Object
 }
@@ -68,7 +68,7 @@ func (p *probes) bindVolume(ctx context.Context) error {
 	if err := p.create(ctx, kube.Pod, probeName, pod); err != nil {
 		return err
 	}
-	return p.awaitProbe(ctx, claimKind, name, unbound)
+	return p.waitForProbe(ctx, claimKind, name, unbound)
 }
 
 func unbound(claim *kube.Object) (missing string, err error) {
@@ -92,7 +92,7 @@ func (p *probes) getAddress(ctx context.Context) error {
 	if err := p.create(ctx, serviceKind, probeName, service); err != nil {
 		return err
 	}
-	return p.awaitProbe(ctx, serviceKind, probeName, withoutAddress)
+	return p.waitForProbe(ctx, serviceKind, probeName, withoutAddress)
 }
 
 func withoutAddress(service *kube.Object) (missing string, err error) {
@@ -131,8 +131,8 @@ func (p *probes) isOurs(object *kube.Object) bool {
 	return object.GetLabels()[kube.ScenarioLabel] == p.scene.ID
 }
 
-func (p *probes) awaitProbe(ctx context.Context, kind kube.Kind, name string, condition func(*kube.Object) (string, error)) error {
-	return p.awaitCreation(ctx, func(parts) (string, error) {
+func (p *probes) waitForProbe(ctx context.Context, kind kube.Kind, name string, condition func(*kube.Object) (string, error)) error {
+	return p.waitForCreation(ctx, func(parts) (string, error) {
 		switch probe, err := p.get(ctx, p.workload, kind, probeNamespace, name); {
 		case err != nil:
 			return fmt.Sprintf("the cluster %s does not answer: %v", p.Cluster, err), nil

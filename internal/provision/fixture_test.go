@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -25,7 +26,9 @@ var (
 	networkKind = kube.KindOf("infrastructure.cluster.x-k8s.io/v1alpha1", "OtherCluster")
 )
 
-// Spelt out, so that the tests do not take the validators' own list on trust.
+const v1beta1, v1beta2 = capi.V1beta1, capi.V1beta2
+
+// The tests have their own list, so that they catch a mistake in the validators' list.
 var clusterConditions = map[string]string{
 	v1beta1: "Ready InfrastructureReady ControlPlaneReady ControlPlaneInitialized",
 	v1beta2: "Available InfrastructureReady ControlPlaneInitialized ControlPlaneAvailable ControlPlaneMachinesReady WorkersAvailable WorkerMachinesReady",
@@ -52,7 +55,7 @@ func healthyParts(version, name string) parts {
 		o.Object["spec"], o.Object["status"] = spec, status
 		return o
 	}
-	own := func(kind string) kube.Kind { return kube.KindOf(apiGroup+"/"+version, kind) }
+	own := func(kind string) kube.Kind { return capi.ClusterAPI(version, kind) }
 	refer := func(kind kube.Kind, suffix string) map[string]any {
 		if version == v1beta1 {
 			return map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind, "name": name + suffix}
@@ -96,10 +99,10 @@ func fakeClient(kinds ...kube.Kind) (*kube.Client, *dynamicfake.FakeDynamicClien
 	return &kube.Client{Interface: fake.NewClientset(), Dynamic: dynamic, Mapper: mapper}, dynamic
 }
 
-// bench is a management cluster and a workload cluster, on a clock that jumps a minute after each look.
+// bench is a management cluster and a workload cluster, on a clock that advances a minute after each poll.
 type bench struct {
 	*testing.T
-	*Validators
+	*validators
 	scene    *hook.Scene
 	workload *kube.Client
 	// reactions are the workload cluster's.
@@ -109,7 +112,7 @@ type bench struct {
 	volume  string
 	address map[string]any
 	elapsed time.Duration
-	// meanwhile runs after each look that found something missing.
+	// meanwhile runs after each poll that found something missing.
 	meanwhile func()
 	hidden    []string
 	after     []func(context.Context) error
@@ -130,11 +133,12 @@ func newBench(t *testing.T, version string) *bench {
 		}
 		return false, nil, nil
 	})
-	b.Validators = &Validators{connect: func(*corev1.Secret) (*kube.Client, error) { return b.workload, nil }}
+	b.validators = &validators{connect: func(*corev1.Secret) (*kube.Client, error) { return b.workload, nil }}
 	b.scene = &hook.Scene{
 		Client: manager, ID: "id", Namespace: "test", Labels: map[string]string{kube.ScenarioLabel: "id"}, Args: map[string]any{"cluster": "a"},
 		Now:           func() time.Time { return time.Unix(0, 0).Add(b.elapsed) },
 		Watch:         func(context.Context, *kube.Client, kube.Scope) error { return nil },
+		Faked:         func(string) bool { return false },
 		Wait:          b.wait,
 		Hide:          func(secret string) { b.hidden = append(b.hidden, secret) },
 		AfterTeardown: func(work func(context.Context) error) { b.after = append(b.after, work) },

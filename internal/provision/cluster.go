@@ -9,24 +9,24 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// ClusterCreated waits for the Cluster, its Machines and its control plane, and then for a volume and a load balancer inside it.
-func (v *Validators) ClusterCreated(ctx context.Context, scene *hook.Scene) error {
+// clusterCreated waits for the Cluster, its Machines and its control plane, and then for a volume and a load balancer inside it.
+func (v *validators) clusterCreated(ctx context.Context, scene *hook.Scene) error {
 	var args creationArgs
 	if err := readArgs(scene, &args); err != nil {
 		return err
 	}
-	s, err := v.subjectOf(ctx, scene, clusterArgs{args.Cluster, args.Host}, creationTimeout)
+	s, err := v.newClusterCheck(ctx, scene, clusterArgs{args.Cluster, args.Host}, creationTimeout)
 	if err != nil {
 		return err
 	}
-	if err := s.awaitCreation(ctx, func(p parts) (string, error) { return p.notYetUp(), nil }); err != nil {
+	if err := s.waitForCreation(ctx, func(p parts) (string, error) { return p.notYetUp(), nil }); err != nil {
 		return err
 	}
 	workload, err := s.connect(ctx, s.Cluster)
 	if err != nil {
 		return err
 	}
-	probes := &probes{subject: s, workload: workload}
+	probes := &probes{clusterCheck: s, workload: workload}
 	err = probes.bindVolume(ctx)
 	if err == nil {
 		err = probes.getAddress(ctx)
@@ -41,10 +41,10 @@ func (v *Validators) ClusterCreated(ctx context.Context, scene *hook.Scene) erro
 	return errors.Join(err, probes.remove(context.WithoutCancel(ctx)))
 }
 
-// awaitCreation waits until the condition reports nothing missing. It gives up early if the cluster fails or is deleted.
-func (s *subject) awaitCreation(ctx context.Context, condition func(parts) (missing string, err error)) error {
+// waitForCreation waits until the condition reports nothing missing. It gives up early if the cluster fails or is deleted.
+func (s *clusterCheck) waitForCreation(ctx context.Context, condition func(parts) (missing string, err error)) error {
 	appeared := false
-	return s.await(ctx, func() (string, error) {
+	return s.waitFor(ctx, func() (string, error) {
 		p, err := s.read(ctx)
 		if err != nil {
 			return "", err
@@ -60,13 +60,13 @@ func (s *subject) awaitCreation(ctx context.Context, condition func(parts) (miss
 	})
 }
 
-// ClusterDeleted waits until the Cluster and all its parts are gone. The volume of a kept probe must go before them.
-func (v *Validators) ClusterDeleted(ctx context.Context, scene *hook.Scene) error {
-	s, err := v.subject(ctx, scene, deletionTimeout)
+// clusterDeleted waits until the Cluster and all its parts are gone. The volume of a kept probe must go before them.
+func (v *validators) clusterDeleted(ctx context.Context, scene *hook.Scene) error {
+	s, err := v.checkFromArgs(ctx, scene, deletionTimeout)
 	if err != nil {
 		return err
 	}
-	return s.await(ctx, func() (string, error) {
+	return s.waitFor(ctx, func() (string, error) {
 		p, err := s.read(ctx)
 		if err == nil && !p.existed && p.notYetGone() == "" {
 			err = fmt.Errorf("this proves nothing, because no validator ever saw a Cluster %s; check the name, or delete with wait: false", s.Cluster)
@@ -78,16 +78,16 @@ func (v *Validators) ClusterDeleted(ctx context.Context, scene *hook.Scene) erro
 	})
 }
 
-// MarkInfrastructureReady sets status.ready on an externally managed infrastructure object.
+// markInfrastructureReady sets status.ready on an externally managed infrastructure object.
 // Cluster API leaves that to whoever manages the object.
-func (v *Validators) MarkInfrastructureReady(ctx context.Context, scene *hook.Scene) error {
+func (v *validators) markInfrastructureReady(ctx context.Context, scene *hook.Scene) error {
 	const managedBy = "cluster.x-k8s.io/managed-by"
-	s, err := v.subject(ctx, scene, controllersTimeout)
+	s, err := v.checkFromArgs(ctx, scene, controllersTimeout)
 	if err != nil {
 		return err
 	}
 	var infrastructure *kube.Object
-	err = s.awaitCreation(ctx, func(p parts) (string, error) {
+	err = s.waitForCreation(ctx, func(p parts) (string, error) {
 		infrastructure = p.infrastructure
 		if infrastructure == nil {
 			return fmt.Sprintf("there is no Cluster %s with an infrastructure object", s.Cluster), nil
@@ -98,7 +98,7 @@ func (v *Validators) MarkInfrastructureReady(ctx context.Context, scene *hook.Sc
 		return err
 	}
 	if _, external := infrastructure.GetAnnotations()[managedBy]; !external {
-		return fmt.Errorf("%s has no annotation %s, so only its provider may call it ready", title(infrastructure), managedBy)
+		return fmt.Errorf("%s has no annotation %s, so only its provider may mark it ready", title(infrastructure), managedBy)
 	}
 	_, err = s.manager.Merge(ctx, infrastructure, map[string]any{"status": map[string]any{"ready": true}}, "status")
 	return err

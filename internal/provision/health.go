@@ -6,19 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
 // requiredConditions lists the conditions that must be true, by version and kind. Checking every condition
-// that is present would not do: a missing one must fail, and v1beta2 has some that are false when all is well.
+// that is present is not enough: a missing one must fail, and v1beta2 has some that are false when all is well.
 var requiredConditions = map[string]map[string][]string{
-	v1beta1: {
+	capi.V1beta1: {
 		"Cluster": {"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"},
 		"Machine": {"Ready", "NodeHealthy"},
 	},
-	v1beta2: {
+	capi.V1beta2: {
 		"Cluster": {
 			"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable", "ControlPlaneMachinesReady",
 			"WorkersAvailable", "WorkerMachinesReady", "Available",
@@ -47,7 +48,7 @@ func (p parts) terminalFailure() error {
 }
 
 func failure(object *kube.Object) string {
-	for _, status := range [][]string{{"status"}, {"status", "deprecated", v1beta1}} {
+	for _, status := range [][]string{{"status"}, {"status", "deprecated", capi.V1beta1}} {
 		field := func(name string) string { return kube.Field[string](object, append(status, name)...) }
 		if reason := cmp.Or(field("failureMessage"), field("failureReason")); reason != "" {
 			return reason
@@ -109,7 +110,7 @@ func (p parts) missingControlPlane() string {
 	case hasFlag && findCondition(p.controlPlane, "Available") == nil:
 		return ""
 	}
-	return lacks(p.controlPlane, "Available")
+	return untrueCondition(p.controlPlane, "Available")
 }
 
 // notYetGone names what is left of the cluster.
@@ -131,11 +132,11 @@ func (p parts) notYetGone() string {
 }
 
 func unhealthy(object *kube.Object) string {
-	return lacks(object, requiredConditions[object.GroupVersionKind().Version][object.GetKind()]...)
+	return untrueCondition(object, requiredConditions[object.GroupVersionKind().Version][object.GetKind()]...)
 }
 
-// lacks describes the first of the conditions that is not true.
-func lacks(object *kube.Object, conditions ...string) string {
+// untrueCondition describes the first of the conditions that is not true.
+func untrueCondition(object *kube.Object, conditions ...string) string {
 	for _, name := range conditions {
 		switch found := findCondition(object, name); {
 		case match.Condition(object.Object, name):

@@ -34,7 +34,7 @@ func TestClusterCreated(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version string) {
 		b := newBench(t, version)
 		b.meanwhile = func() { b.add(healthyParts(version, "a")) }
-		require.NoError(t, b.ClusterCreated(t.Context(), b.scene))
+		require.NoError(t, b.clusterCreated(t.Context(), b.scene))
 		assert.Equal(t, allProbes, b.writes())
 		assert.Contains(t, b.hidden, "sesame")
 
@@ -42,17 +42,17 @@ func TestClusterCreated(t *testing.T) {
 		second.machines = nil
 		b.add(second)
 		b.scene.Args["cluster"], b.meanwhile, b.elapsed = "ab", func() {}, 0
-		requireFailure(t, b.ClusterCreated(t.Context(), b.scene), "Cluster ab has no Machines")
+		requireFailure(t, b.clusterCreated(t.Context(), b.scene), "Cluster ab has no Machines")
 		assert.Equal(t, 30*time.Minute, b.elapsed)
 	})
 }
 
-func TestProbesGoAfterAFailure(t *testing.T) {
+func TestProbesAreRemovedAfterAFailure(t *testing.T) {
 	b := newBench(t, v1beta2)
 	b.add(healthyParts(v1beta2, "a"))
 	b.address = map[string]any{}
 	b.scene.Timeout = 3 * time.Minute
-	requireFailure(t, b.ClusterCreated(t.Context(), b.scene), "has no address")
+	requireFailure(t, b.clusterCreated(t.Context(), b.scene), "has no address")
 	assert.Equal(t, allProbes, b.writes())
 	assert.Equal(t, 3*time.Minute, b.elapsed)
 
@@ -60,16 +60,16 @@ func TestProbesGoAfterAFailure(t *testing.T) {
 	b.binds = false
 	ctx, interrupt := context.WithCancel(t.Context())
 	b.meanwhile = interrupt
-	require.ErrorIs(t, b.ClusterCreated(ctx, b.scene), context.Canceled)
+	require.ErrorIs(t, b.clusterCreated(ctx, b.scene), context.Canceled)
 	assert.Equal(t, []string{"create persistentvolumeclaims", "create pods", "delete pods", "delete persistentvolumeclaims"}, b.writes())
 }
 
-func TestSomebodyElsesServiceIsNeitherProofNorDeleted(t *testing.T) {
+func TestAnExistingServiceIsNeitherUsedNorDeleted(t *testing.T) {
 	b := newBench(t, v1beta2)
 	b.add(healthyParts(v1beta2, "a"))
 	_, err := b.workload.Create(t.Context(), kube.NewObject(serviceKind, probeNamespace, probeName))
 	require.NoError(t, err)
-	require.ErrorContains(t, b.ClusterCreated(t.Context(), b.scene), "this scenario did not create it")
+	require.ErrorContains(t, b.clusterCreated(t.Context(), b.scene), "this scenario did not create it")
 	assert.NotContains(t, b.writes(), "delete services")
 }
 
@@ -78,12 +78,12 @@ func TestCreationGivesUpAtOnce(t *testing.T) {
 	statusOf(p.machines[0])["phase"] = "Failed"
 	delete(p.cluster.Object, "status")
 	b.add(p)
-	requireFailure(t, b.ClusterCreated(t.Context(), b.scene), "gave up: Machine a-cp-0")
+	requireFailure(t, b.clusterCreated(t.Context(), b.scene), "gave up: Machine a-cp-0")
 	assert.Zero(t, b.elapsed)
 
 	b.remove(p.machines[0])
 	b.meanwhile = func() { b.remove(p.cluster) }
-	requireFailure(t, b.ClusterCreated(t.Context(), b.scene), "gave up: Cluster a was deleted")
+	requireFailure(t, b.clusterCreated(t.Context(), b.scene), "gave up: Cluster a was deleted")
 	assert.Equal(t, time.Minute, b.elapsed)
 }
 
@@ -94,12 +94,12 @@ func TestClusterDeletedWaitsForEveryPart(t *testing.T) {
 			b.add(p)
 			b.add(healthyParts(version, "ab"))
 			b.meanwhile = func() { b.remove(append(p.all()[:i], p.all()[i+1:]...)...) }
-			err := b.ClusterDeleted(t.Context(), b.scene)
+			err := b.clusterDeleted(t.Context(), b.scene)
 			require.EqualError(t, err, "too late: still there: "+title(survivor))
 			assert.Equal(t, 30*time.Minute, b.elapsed)
 
 			b.remove(survivor)
-			require.NoError(t, b.ClusterDeleted(t.Context(), b.scene))
+			require.NoError(t, b.clusterDeleted(t.Context(), b.scene))
 		}
 	})
 }
@@ -124,14 +124,14 @@ func TestKeepProbes(t *testing.T) {
 			b.add(healthyParts(v1beta2, "a"))
 			b.keepProbes()
 			test.arrange(b)
-			if err := b.ClusterCreated(t.Context(), b.scene); test.want == "" {
+			if err := b.clusterCreated(t.Context(), b.scene); test.want == "" {
 				require.NoError(t, err)
 				assert.Equal(t, []string{"create persistentvolumeclaims", "create pods", "create services", "patch persistentvolumes"}, b.writes())
 			} else {
 				require.ErrorContains(t, err, test.want)
 				assert.Subset(t, b.writes(), []string{"delete services", "delete pods", "delete persistentvolumeclaims"})
 			}
-			assert.ErrorContains(t, b.ClusterDeleted(t.Context(), b.scene), `unknown field "keepProbes"`)
+			assert.ErrorContains(t, b.clusterDeleted(t.Context(), b.scene), `unknown field "keepProbes"`)
 		})
 	}
 }
@@ -143,17 +143,17 @@ func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
 		answers []error
 		passes  bool
 	}{
-		"it goes first":            {[]error{nil, gone, silent}, true},
-		"it goes during an outage": {[]error{silent, gone, silent}, true},
-		"it stays":                 {[]error{nil, nil, nil}, false},
-		"it is there to the end":   {[]error{nil, nil, silent}, false},
-		"the cluster never tells":  {[]error{silent, silent}, false},
+		"it goes first":             {[]error{nil, gone, silent}, true},
+		"it goes during an outage":  {[]error{silent, gone, silent}, true},
+		"it stays":                  {[]error{nil, nil, nil}, false},
+		"it is there to the end":    {[]error{nil, nil, silent}, false},
+		"the cluster never answers": {[]error{silent, silent}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, p := newBench(t, v1beta2), healthyParts(v1beta2, "a")
 			b.add(p)
 			b.keepProbes()
-			require.NoError(t, b.ClusterCreated(t.Context(), b.scene))
+			require.NoError(t, b.clusterCreated(t.Context(), b.scene))
 			delete(b.scene.Args, "keepProbes")
 			answers := test.answers
 			b.reactions.PrependReactor("get", "persistentvolumes", func(clienttesting.Action) (bool, runtime.Object, error) {
@@ -165,7 +165,7 @@ func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
 					b.remove(p.all()...)
 				}
 			}
-			if err := b.ClusterDeleted(t.Context(), b.scene); test.passes {
+			if err := b.clusterDeleted(t.Context(), b.scene); test.passes {
 				require.NoError(t, err)
 			} else {
 				requireFailure(t, err, "PersistentVolume pvc-claim was not seen to go first")
@@ -174,30 +174,30 @@ func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
 	}
 }
 
-func TestDeletionOfAClusterThatNeverWasProvesNothing(t *testing.T) {
+func TestDeletionOfAnUnknownClusterProvesNothing(t *testing.T) {
 	b, p := newBench(t, v1beta2), healthyParts(v1beta2, "a")
-	require.ErrorContains(t, b.ClusterDeleted(t.Context(), b.scene), "proves nothing")
+	require.ErrorContains(t, b.clusterDeleted(t.Context(), b.scene), "proves nothing")
 
 	b.add(p)
-	require.NoError(t, b.ClusterCreated(t.Context(), b.scene))
+	require.NoError(t, b.clusterCreated(t.Context(), b.scene))
 	b.remove(p.all()...)
-	require.NoError(t, b.ClusterDeleted(t.Context(), b.scene))
+	require.NoError(t, b.clusterDeleted(t.Context(), b.scene))
 
 	other := *b.scene
 	other.ID = "another scenario"
-	require.ErrorContains(t, b.ClusterDeleted(t.Context(), &other), "proves nothing")
+	require.ErrorContains(t, b.clusterDeleted(t.Context(), &other), "proves nothing")
 }
 
 func TestOnlyExternalInfrastructureIsMarked(t *testing.T) {
 	b, p := newBench(t, v1beta2), healthyParts(v1beta2, "a")
 	b.add(p)
-	require.ErrorContains(t, b.MarkInfrastructureReady(t.Context(), b.scene), "only its provider may")
+	require.ErrorContains(t, b.markInfrastructureReady(t.Context(), b.scene), "only its provider may")
 
 	_, err := b.scene.Client.Merge(t.Context(), p.infrastructure, map[string]any{
 		"metadata": map[string]any{"annotations": map[string]any{"cluster.x-k8s.io/managed-by": ""}},
 	})
 	require.NoError(t, err)
-	require.NoError(t, b.MarkInfrastructureReady(t.Context(), b.scene))
+	require.NoError(t, b.markInfrastructureReady(t.Context(), b.scene))
 	marked, err := b.scene.Client.Get(t.Context(), networkKind, "test", "a")
 	require.NoError(t, err)
 	assert.True(t, kube.Field[bool](marked, "status", "ready"))
@@ -211,13 +211,13 @@ func TestBadArguments(t *testing.T) {
 		"with: ":                {"cluster": int64(1)},
 	} {
 		b.scene.Args = args
-		assert.ErrorContains(t, b.ClusterCreated(t.Context(), b.scene), want)
+		assert.ErrorContains(t, b.clusterCreated(t.Context(), b.scene), want)
 	}
 }
 
 // The purge is a module of its own, so the two cannot share the constants.
 func TestThePurgeKnowsTheProbe(t *testing.T) {
-	source, err := os.ReadFile("../../../cmd/aws-purge/ownership.go")
+	source, err := os.ReadFile("../../cmd/aws-purge/ownership.go")
 	require.NoError(t, err)
 	assert.Regexp(t, `claimSuffix += `+strconv.Quote(claimSuffix), string(source))
 	assert.Regexp(t, `probeNamespace += `+strconv.Quote(probeNamespace), string(source))
