@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing/fstest"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -58,7 +55,7 @@ func (e *execution) explore(ctx context.Context) error {
 		return err
 	}
 	defer closeOpened()
-	explorer := &explore.Explorer{Stack: explorable[name], Stage: e.stageOn(ctx, opened), Seed: e.flags.Seed}
+	explorer := &explore.Explorer{Stack: explorable[name], NewRun: e.runsOn(ctx, opened), Seed: e.flags.Seed}
 	if !opened.Info().VirtualClock {
 		if slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake }) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
@@ -68,7 +65,7 @@ func (e *execution) explore(ctx context.Context) error {
 			return err
 		}
 		defer closeSimulation()
-		explorer.Fake = e.stageOn(ctx, simulation)
+		explorer.NewFakeRun = e.runsOn(ctx, simulation)
 	}
 	for known := range e.Profile.KnownFindings {
 		if finding, isOwn := strings.CutPrefix(known, name+"/"); isOwn {
@@ -83,7 +80,7 @@ func (e *execution) explore(ctx context.Context) error {
 	explorer.IsLate = limit.isSpent
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
 	totals, err := explorer.Run(ctx)
-	e.reportTotals(totals, explorer.Fake != nil)
+	e.reportTotals(totals, explorer.NewFakeRun != nil)
 	if err == nil && totals.Actions == 0 {
 		return errors.New("no action was judged, so this run proves nothing")
 	}
@@ -107,19 +104,22 @@ func (e *execution) openFor(ctx context.Context, target cluster.Target, componen
 // findingsDir is where the scenarios of findings go.
 func (e *execution) findingsDir() string { return filepath.Join(e.flags.Artifacts, "findings") }
 
-func (e *execution) stageOn(ctx context.Context, opened cluster.Cluster) explore.Stage {
-	return func(name, text string) (*engine.Run, error) {
+func (e *execution) runsOn(ctx context.Context, opened cluster.Cluster) explore.NewRun {
+	return func(spec scenario.Spec, isReported bool) (*engine.Run, error) {
 		options := e.options
 		options.Command, options.RealCommand = nil, nil
-		if name == "" {
-			name, options.Artifacts = "history", ""
+		var built *scenario.Scenario
+		var err error
+		if isReported {
+			built, err = spec.LoadAsWritten(e.findingsDir(), e.Vocabulary())
+		} else {
+			options.Artifacts = ""
+			built, err = spec.Build(e.Vocabulary())
 		}
-		files := fstest.MapFS{path.Join(e.flags.Explore, name, "scenario.yaml"): {Data: []byte(text)}}
-		loaded, err := scenario.LoadAll(scenario.Root{FS: files, Shown: e.findingsDir()}, e.Vocabulary())
 		if err != nil {
 			return nil, err
 		}
-		return e.newRun(ctx, loaded[0].Runs()[0], opened, options), nil
+		return e.newRun(ctx, built.Runs()[0], opened, options), nil
 	}
 }
 
@@ -128,32 +128,21 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 	if finding.Confirmed == nil {
 		root = filepath.Join(e.flags.Artifacts, "unconfirmed")
 	}
-	dir, err := e.flags.saveScenario(filepath.Join(root, e.flags.Explore, finding.Name), finding.Scenario)
+	spec := finding.Scenario
+	name, err := spec.WriteNumbered(e.flags.Path(root))
 	if err != nil {
 		return err
 	}
+	dir := filepath.Join(root, name)
 	if finding.Confirmed == nil {
-		e.notice("%s was seen and did not repeat. Its history is in %s.", finding.Name, dir)
+		e.notice("%s was seen and did not repeat. Its history is in %s.", filepath.Base(spec.Name), dir)
 	} else {
 		result := *finding.Confirmed
-		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s", after, finding.Steps, shellescape.Quote("--scenarios="+dir))
+		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s", after, len(spec.Setup)+len(spec.Steps), shellescape.Quote("--scenarios="+dir))
 		e.add(result)
 		e.host.Fail(result.Name + ": " + result.Reason)
 	}
 	return nil
-}
-
-// saveScenario writes a scenario into a folder, and returns that folder. If the folder has another scenario already,
-// it takes the next free name that ends in a number, because the user may have edited an earlier finding.
-func (f *Flags) saveScenario(name, text string) (string, error) {
-	for dir, number := name, 2; ; dir, number = fmt.Sprintf("%s-%d", name, number), number+1 {
-		if old, err := os.ReadFile(filepath.Join(f.Path(dir), "scenario.yaml")); err == nil && string(old) == text {
-			return dir, nil
-		}
-		if _, err := os.Lstat(f.Path(dir)); err != nil {
-			return dir, os.CopyFS(f.Path(dir), fstest.MapFS{"scenario.yaml": {Data: []byte(text)}})
-		}
-	}
 }
 
 func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {

@@ -7,11 +7,14 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 var (
 	wrapperKind = kube.KindOf("workload.codeflare.dev/v1beta1", "AppWrapper")
 	subtreeKind = kube.KindOf("quota.codeflare.dev/v1alpha1", "QuotaSubtree")
+	// restartTimeout is short, because a controller that exits at its start never becomes ready.
+	restartTimeout = scenario.DurationOf(30 * time.Second)
 )
 
 // Stack explores AppWrappers under one tree, which has a root and three leaves.
@@ -19,13 +22,10 @@ var Stack = explore.Stack{
 	// A tree applies to all AppWrappers of the cluster.
 	Component: "mcad", Lanes: 1, Length: 9,
 	// The back-off period is one second, and each AppWrapper that waits stalls all others for that long.
-	Quiet: 2 * time.Second, Patience: 10 * time.Second,
-	Invent: invent, Judge: judge,
-	Disturb: func(random *rand.Rand) []explore.Action {
-		restart := explore.RestartOf("mcad")
-		// A controller that exits at its start never becomes ready.
-		restart.YAML += "\ntimeout: 30s"
-		return []explore.Action{restart}[:explore.Pick(random, 0, 1, 1)]
+	Quiet: 2 * time.Second, Grace: 10 * time.Second,
+	Generate: generate, Check: check,
+	Disruptions: func(random *rand.Rand) []explore.Action {
+		return []explore.Action{explore.RestartOf("mcad", restartTimeout)}[:explore.Pick(random, 0, 1, 1)]
 	},
 	Kinds: []kube.Kind{wrapperKind, subtreeKind},
 	Facts: []explore.Fact{{Kind: wrapperKind, About: "admission", Value: "self.?status.?canrun.orValue(false)"}},

@@ -51,11 +51,11 @@ type quotaSubtree struct {
 	} `json:"spec"`
 }
 
-// world is one snapshot.
+// world is a snapshot with typed objects.
 type world struct {
 	wrappers []*wrapper
 	nodes    map[string]*node
-	// edited is set once a quota has changed. Work that a lowered quota leaves above its leaf is no borrower, and nobody reclaims from it.
+	// edited is set once a quota has changed. Work may then exceed a lowered quota without having borrowed, and MCAD does not reclaim from it.
 	edited bool
 }
 
@@ -65,7 +65,7 @@ func read(snapshot explore.Snapshot) (world, error) {
 	wrappers, wrapperErr := explore.All[wrapper](snapshot, wrapperKind)
 	subtrees, subtreeErr := explore.All[quotaSubtree](snapshot, subtreeKind)
 	w := world{wrappers: wrappers, nodes: map[string]*node{}}
-	// Of several that start together over a quota, the last in MCAD's order should have waited, so that one is judged first.
+	// If several start together and exceed a quota, the last in MCAD's order should have waited. So it is checked first.
 	slices.SortStableFunc(w.wrappers, func(a, b *wrapper) int {
 		return cmp.Or(a.Spec.Priority-b.Spec.Priority, b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
 	})
@@ -93,7 +93,7 @@ func (w world) runs(name string) bool {
 	return slices.ContainsFunc(w.wrappers, func(work *wrapper) bool { return work.Name == name && work.Status.CanRun })
 }
 
-// reclaimable is what runs above the quotas of the other soft leaves. A borrower leaves whole, so at least this much comes free.
+// reclaimable is what runs above the quotas of the other soft leaves. A borrower is evicted as a whole, so at least this much can be freed.
 func (w world) reclaimable(leaf string) (total int64) {
 	for name, other := range w.nodes {
 		if name != root && name != leaf && !other.Quotas.Hard {
@@ -103,7 +103,7 @@ func (w world) reclaimable(leaf string) (total int64) {
 	return total
 }
 
-func judge(earlier, later explore.Snapshot) (violations []explore.Violation, _ error) {
+func check(earlier, later explore.Snapshot) (violations []explore.Violation, _ error) {
 	before, beforeErr := read(earlier)
 	now, err := read(later)
 	if err := errors.Join(beforeErr, err); err != nil || now.nodes[root] == nil {
@@ -114,9 +114,9 @@ func judge(earlier, later explore.Snapshot) (violations []explore.Violation, _ e
 		if leaf == nil {
 			continue
 		}
-		must := func(property explore.Property, rule, words, canRun string) {
+		must := func(property explore.Property, rule, words string, canRun bool) {
 			violations = append(violations, explore.Violation{
-				Property: property, Rule: rule, Proof: explore.Expect(work.Name+" "+words, wrapperPattern(work.Name, ", status: {canrun: "+canRun+"}")),
+				Property: property, Rule: rule, Proof: explore.Expect(work.Name+" "+words, explore.Named(wrapperKind, work.Name).Status("canrun", canRun), ""),
 			})
 		}
 		fitsLeaf := now.free(leaf.Name) >= work.demand()
@@ -124,14 +124,14 @@ func judge(earlier, later explore.Snapshot) (violations []explore.Violation, _ e
 		case work.Status.CanRun && !isNew:
 			// Work goes on running when its quota is lowered.
 		case work.Status.CanRun && (now.free(root) < 0 || leaf.Quotas.Hard && now.free(leaf.Name) < 0):
-			must(explore.Safety, "over-quota", "waits, because the root or its hard leaf has no quota left", "false")
+			must(explore.Safety, "over-quota", "waits, because the root or its hard leaf has no quota left", false)
 		case work.Status.CanRun:
 		case !isNew && before.free(leaf.Name) >= 0 && !now.hasHigherThan(work):
-			must(explore.Safety, "preempted-against-policy", "runs, because it has not borrowed and nothing has a higher priority", "true")
+			must(explore.Safety, "preempted-against-policy", "runs, because it has not borrowed and nothing has a higher priority", true)
 		case now.free(root) >= work.demand() && (fitsLeaf || !leaf.Quotas.Hard):
-			must(explore.Progress, "waits-though-it-fits", "runs, because there is quota for it", "true")
+			must(explore.Progress, "waits-though-it-fits", "runs, because there is quota for it", true)
 		case fitsLeaf && !now.edited && now.free(root)+now.reclaimable(leaf.Name) >= work.demand():
-			must(explore.Progress, "does-not-reclaim", "runs, because its leaf may take its quota back", "true")
+			must(explore.Progress, "does-not-reclaim", "runs, because its leaf may take its quota back", true)
 		}
 	}
 	return violations, nil

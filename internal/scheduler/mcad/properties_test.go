@@ -32,12 +32,12 @@ func TestTheRulesOfAQuotaTree(t *testing.T) {
 		"work that just fits waits":      {now: []string{work("hard", 20, false)}, want: "waits-though-it-fits"},
 		"an owner waits for a borrower":  {now: []string{work("soft", 40, true), work("hard", 20, false)}, want: "does-not-reclaim"},
 		"the quota was lowered under it": {now: []string{work("soft", 40, true), work("hard", 20, false)}, edits: 1},
-		"a borrower gives way":           {before: []string{work("soft", 40, true)}, now: []string{work("soft", 40, false), work("hard", 20, true)}},
-		"an owner gives way":             {before: []string{work("soft", 20, true)}, now: []string{work("soft", 20, false)}, want: "preempted-against-policy"},
+		"a borrower is evicted":          {before: []string{work("soft", 40, true)}, now: []string{work("soft", 40, false), work("hard", 20, true)}},
+		"an owner is evicted":            {before: []string{work("soft", 20, true)}, now: []string{work("soft", 20, false)}, want: "preempted-against-policy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree := fmt.Sprintf(tree, 1+test.edits)
-			violations, err := judge(testkit.Objects(t, append(test.before, tree)...), testkit.Objects(t, append(test.now, tree)...))
+			violations, err := check(testkit.Objects(t, append(test.before, tree)...), testkit.Objects(t, append(test.now, tree)...))
 			require.NoError(t, err)
 			rules := ""
 			for _, violation := range violations {
@@ -51,7 +51,7 @@ func TestTheRulesOfAQuotaTree(t *testing.T) {
 func TestTheLowestPriorityShouldHaveWaited(t *testing.T) {
 	const work = `{apiVersion: %s, kind: AppWrapper, metadata: {name: %s, labels: {%s: leaf}}, status: {canrun: true},
 		spec: {priority: %d, resources: {GenericItems: [{custompodresources: [{requests: {cpu: 30m}}]}]}}}`
-	violations, err := judge(nil, testkit.Objects(t,
+	violations, err := check(nil, testkit.Objects(t,
 		fmt.Sprintf(`{apiVersion: %s, kind: QuotaSubtree, spec: {children: [{name: root, quotas: {requests: {cpu: 40m}}}, {name: leaf}]}}`, subtreeKind.GroupVersion()),
 		fmt.Sprintf(work, wrapperKind.GroupVersion(), "high", treeName, 1),
 		fmt.Sprintf(work, wrapperKind.GroupVersion(), "low", treeName, 0),

@@ -19,14 +19,10 @@ type tally struct {
 }
 
 // isBound is CEL for a pod that takes quota.
-const isBound = "check: has(self.spec.nodeName) && self.status.phase in ['Pending', 'Running']"
+const isBound = "has(self.spec.nodeName) && self.status.phase in ['Pending', 'Running']"
 
-func pods(labels string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {labels: {%s}}}", labels)
-}
-
-func podsOf(job, role string) string {
-	return pods(fmt.Sprintf("%s: %s, %s: %s", jobLabel, job, roleLabel, role))
+func podsOf(job, role string) explore.Object {
+	return explore.Any(kube.Pod).Label(jobLabel, job).Label(roleLabel, role)
 }
 
 // roomIn returns how many pods the history's queue holds, or 0 if it has no quota.
@@ -41,39 +37,40 @@ func roomIn(namespaces []*corev1.Namespace) (int, error) {
 	return 0, nil
 }
 
-func judge(_, now explore.Snapshot) (violations []explore.Violation, _ error) {
+func check(_, now explore.Snapshot) (violations []explore.Violation, _ error) {
 	namespaces, namespaceErr := explore.All[corev1.Namespace](now, kube.Namespace)
 	all, podErr := explore.All[corev1.Pod](now, kube.Pod)
-	jobs, jobErr := explore.All[batchv1.Job](now, jobKind)
+	jobs, jobErr := explore.All[batchv1.Job](now, kube.Job)
 	room, err := roomIn(namespaces)
 	if err := errors.Join(namespaceErr, podErr, jobErr, err); err != nil || room == 0 {
 		return nil, err
 	}
 	tallies, bound := count(all)
-	wanting := 0
+	unbound := 0
 	for _, job := range jobs {
 		t := tallies[job.Name]
-		if violation, isBroken := judgeJob(job, t); isBroken {
+		if violation, isBroken := checkJob(job, t); isBroken {
 			violations = append(violations, violation)
 		}
 		if isGang(job) && t.boundMembers == 0 && t.placeholders > 0 {
-			wanting += t.placeholders - t.boundPlaceholders
+			unbound += t.placeholders - t.boundPlaceholders
 		} else if !isGang(job) {
-			wanting += t.members - t.boundMembers
+			unbound += t.members - t.boundMembers
 		}
 	}
 	for _, pod := range all {
 		job := pod.Labels[jobLabel]
 		if pod.DeletionTimestamp == nil && tallies[job].placeholders > 0 && !slices.ContainsFunc(jobs, func(j *batchv1.Job) bool { return j.Name == job }) {
-			violations = append(violations, explore.Violation{Property: explore.Books, Rule: "placeholders-outlive-job", Proof: explore.Expect(
-				"the placeholders of "+job+" are gone with it", podsOf(job, "placeholder"), "count: 0",
+			violations = append(violations, explore.Violation{Property: explore.Books, Rule: "placeholders-outlive-job", Proof: explore.ExpectCount(
+				"the placeholders of "+job+" are gone with it", 0, podsOf(job, "placeholder"), "",
 			)})
 		}
 	}
-	full := explore.Expect(fmt.Sprintf("exactly %d pods are bound", min(room, bound+wanting)), "{apiVersion: v1, kind: Pod}", isBound, fmt.Sprint("count: ", min(room, bound+wanting)))
+	want := min(room, bound+unbound)
+	full := explore.ExpectCount(fmt.Sprintf("exactly %d pods are bound", want), want, explore.Any(kube.Pod), isBound)
 	if bound > room {
 		violations = append(violations, explore.Violation{Property: explore.Safety, Rule: "over-quota", Proof: full})
-	} else if bound < room && wanting > 0 {
+	} else if bound < room && unbound > 0 {
 		violations = append(violations, explore.Violation{Property: explore.Progress, Rule: "waits-though-it-fits", Proof: full})
 	}
 	return violations, nil
@@ -108,23 +105,23 @@ func count(all []*corev1.Pod) (tallies map[string]tally, bound int) {
 
 func isGang(job *batchv1.Job) bool { return job.Spec.Template.Annotations[gangAnnotation] != "" }
 
-func judgeJob(job *batchv1.Job, t tally) (_ explore.Violation, isBroken bool) {
+func checkJob(job *batchv1.Job, t tally) (_ explore.Violation, isBroken bool) {
 	size := int(*job.Spec.Parallelism)
-	violation := func(property explore.Property, rule, words, role string, options ...string) (explore.Violation, bool) {
-		return explore.Violation{Property: property, Rule: rule, Proof: explore.Expect(job.Name+" "+words, podsOf(job.Name, role), options...)}, true
+	violation := func(property explore.Property, rule, words string, count int, role, condition string) (explore.Violation, bool) {
+		return explore.Violation{Property: property, Rule: rule, Proof: explore.ExpectCount(job.Name+" "+words, count, podsOf(job.Name, role), condition)}, true
 	}
 	switch {
 	case explore.EndsByItself(job) && t.boundMembers > 0:
-		return violation(explore.Progress, "job-does-not-end", "has no running pod left", "member", isBound, "count: 0")
+		return violation(explore.Progress, "job-does-not-end", "has no running pod left", 0, "member", isBound)
 	case !isGang(job) || explore.HasEnded(job) || t.members < size:
 	case t.boundMembers == size && t.placeholders > 0:
-		return violation(explore.Books, "running-gang-has-placeholders", "has no placeholders while all its members run", "placeholder", "count: 0")
+		return violation(explore.Books, "running-gang-has-placeholders", "has no placeholders while all its members run", 0, "placeholder", "")
 	case t.boundMembers > 0 && t.boundMembers < size:
-		return violation(explore.Safety, "gang-runs-in-part", "runs whole", "member", isBound, fmt.Sprint("count: ", size))
+		return violation(explore.Safety, "gang-runs-in-part", "runs whole", size, "member", isBound)
 	case t.boundMembers == 0 && t.placeholders != size:
-		return violation(explore.Books, "wrong-number-of-placeholders", "has a placeholder for each member", "placeholder", fmt.Sprint("count: ", size))
+		return violation(explore.Books, "wrong-number-of-placeholders", "has a placeholder for each member", size, "placeholder", "")
 	case t.boundMembers == 0 && t.boundPlaceholders == size:
-		return violation(explore.Progress, "complete-gang-waits", "runs, because all its placeholders are bound", "member", isBound, fmt.Sprint("count: ", size))
+		return violation(explore.Progress, "complete-gang-waits", "runs, because all its placeholders are bound", size, "member", isBound)
 	}
 	return explore.Violation{}, false
 }

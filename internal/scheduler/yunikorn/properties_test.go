@@ -35,7 +35,7 @@ func TestTheRulesOfAGangOfTwo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			namespace := fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {annotations: {%s: '{"cpu": "%dm"}'}}}`, quotaAnnotation, test.room*podSize)
-			violations, err := judge(nil, testkit.Objects(t, slices.Concat(test.objects, []string{namespace})...))
+			violations, err := check(nil, testkit.Objects(t, slices.Concat(test.objects, []string{namespace})...))
 			require.NoError(t, err)
 			var rules []string
 			for _, violation := range violations {

@@ -2,34 +2,32 @@
 package yunikorn
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
-var jobKind = kube.KindOf("batch/v1", "Job")
-
 // Stack explores Jobs, some of them gangs, in the queue of one namespace.
 var Stack = explore.Stack{
 	Component: "yunikorn", Lanes: 12, Length: 10,
 	// The shim looks at its applications once a second, and a gang takes several such rounds.
-	Quiet: 3 * time.Second, Patience: 15 * time.Second,
-	Invent: invent, Disturb: disturb, Judge: judge,
-	Kinds: []kube.Kind{kube.Namespace, kube.Pod, jobKind},
+	Quiet: 3 * time.Second, Grace: 15 * time.Second,
+	Generate: generate, Disruptions: disruptions, Check: check,
+	Kinds: []kube.Kind{kube.Namespace, kube.Pod, kube.Job},
 	// A gang's placeholders come and go for several seconds before its Job shows anything.
 	Busy: []kube.Kind{kube.Pod},
 	Facts: []explore.Fact{
-		{Kind: jobKind, About: "number of ready pods", Value: "self.?status.?ready.orValue(0)"},
-		{Kind: jobKind, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},
+		{Kind: kube.Job, About: "number of ready pods", Value: "self.?status.?ready.orValue(0)"},
+		{Kind: kube.Job, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},
 	},
 }
 
-func disturb(random *rand.Rand) []explore.Action {
-	restart := []explore.Action{explore.RestartOf("yunikorn")}
+func disruptions(random *rand.Rand) []explore.Action {
+	restart := []explore.Action{explore.RestartOf("yunikorn", nil)}
 	return explore.Pick(random, nil, nil, restart, restart, restart, explore.NodeFailure())
 }
 
@@ -42,8 +40,8 @@ const (
 	jobLabel, roleLabel = "job", "role"
 )
 
-// story remembers what a history has made.
-type story struct {
+// generator remembers what a history has created.
+type generator struct {
 	random *rand.Rand
 	// room is how many pods the quota holds. It never changes, because YuniKorn reads it only when an application arrives.
 	room int
@@ -52,44 +50,45 @@ type story struct {
 	submitted int
 }
 
-func invent(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
-	s := &story{random: random, room: 3 + random.IntN(4)}
-	limit := explore.Action{Kind: "set-quota", Makes: "quota", Step: explore.Step{
-		Name: fmt.Sprintf("the queue has room for %d pods", s.room),
-		YAML: fmt.Sprintf(`patch:
-  apiVersion: v1
-  kind: Namespace
-  metadata:
-    name: ${{ namespace }}
-    annotations: {%s: '{"cpu": "%dm"}'}`, quotaAnnotation, s.room*podSize),
+func generate(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
+	g := &generator{random: random, room: 3 + random.IntN(4)}
+	limit := explore.Action{Kind: "set-quota", Makes: "quota", Name: fmt.Sprintf("the queue has room for %d pods", g.room), Step: func(lane explore.Lane) explore.Step {
+		quota := jsonText(explore.CPU(g.room * podSize))
+		return explore.Patch(explore.Named(kube.Namespace, lane.Namespace()).Set(quota, "metadata", "annotations", quotaAnnotation))
 	}}
 	return []explore.Action{limit}, func() explore.Action {
-		return explore.Choose(random, explore.Choice{Weight: 3, Make: s.submit}, explore.Choice{Weight: 2, Make: s.deleteJob})
+		return explore.Choose(random, explore.Choice{Weight: 3, Make: g.submit}, explore.Choice{Weight: 2, Make: g.deleteJob})
 	}
 }
 
-func (s *story) submit() (explore.Action, bool) {
-	s.submitted++
-	name := fmt.Sprint("job-", s.submitted)
-	s.jobs = append(s.jobs, name)
-	job := explore.Job{
-		Name: name, Pods: 1 + s.random.IntN(3), Millicores: podSize, End: explore.DrawEnd(s.random), PodSpec: "schedulerName: yunikorn",
-		PodLabels: fmt.Sprintf(`yunikorn.apache.org/app-id: "${{ id }}-%s", %s: %[1]s, %[3]s: member`, name, jobLabel, roleLabel),
+func (g *generator) submit() (explore.Action, bool) {
+	g.submitted++
+	name := fmt.Sprint("job-", g.submitted)
+	g.jobs = append(g.jobs, name)
+	job := explore.Job{Name: name, Pods: 1 + g.random.IntN(3), Millicores: podSize, End: explore.DrawEnd(g.random)}
+	kind, words, asGang := "submit", " is submitted", g.random.IntN(3) > 0
+	if asGang {
+		kind, words, job.Pods = "submit-gang", " is submitted as a gang", 2+g.random.IntN(g.room-1)
 	}
-	kind, words := "submit", " is submitted"
-	if s.random.IntN(3) > 0 {
-		kind, words = "submit-gang", " is submitted as a gang"
-		job.Pods = 2 + s.random.IntN(s.room-1)
-		job.PodAnnotations = fmt.Sprintf(
-			`yunikorn.apache.org/task-group-name: all, %s: '[{"name": "all", "minMember": %d, "minResource": {"cpu": "%dm"}, "labels": {%q: %q, %q: "placeholder"}}]'`,
-			gangAnnotation, job.Pods, podSize, jobLabel, name, roleLabel)
-	}
-	return explore.Action{Kind: kind, Makes: name, Uses: []string{"quota"}, Step: explore.Step{
-		Name: job.String() + words, YAML: "apply:\n  " + strings.ReplaceAll(job.YAML(), "\n", "\n  "),
+	return explore.Action{Kind: kind, Makes: name, Uses: []string{"quota"}, Name: job.String() + words, Step: func(lane explore.Lane) explore.Step {
+		manifest := job.In(lane).PodSpec("schedulerName", "yunikorn").
+			PodLabel("yunikorn.apache.org/app-id", lane.Name(name)).PodLabel(jobLabel, name).PodLabel(roleLabel, "member")
+		if asGang {
+			manifest.PodAnnotation("yunikorn.apache.org/task-group-name", "all").PodAnnotation(gangAnnotation, jsonText([]explore.Map{{
+				"name": "all", "minMember": job.Pods, "minResource": explore.CPU(podSize), "labels": explore.Map{jobLabel: name, roleLabel: "placeholder"},
+			}}))
+		}
+		return explore.Apply(manifest)
 	}}, true
 }
 
-func (s *story) deleteJob() (explore.Action, bool) {
-	name, found := explore.Take(s.random, &s.jobs)
+// jsonText returns the value of an annotation that holds JSON. Maps of texts and numbers always encode.
+func jsonText(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+func (g *generator) deleteJob() (explore.Action, bool) {
+	name, found := explore.Take(g.random, &g.jobs)
 	return explore.DeleteJob(name), found
 }

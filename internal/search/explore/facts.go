@@ -9,18 +9,19 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// subject is one fact of one object. The object lies in the history's namespace.
-type subject struct {
+// objectFact is one fact of one object. The object is in the history's namespace.
+type objectFact struct {
 	Fact
 	name string
 }
 
-// state has the values of facts as JSON, which is CEL too.
-type state map[subject]string
+// state has the values of facts as JSON. A proof can use that text as a CEL literal.
+type state map[objectFact]string
 
-// factReader works out states.
+// factReader has the compiled expression of each fact.
 type factReader map[Fact]*expr.Expr
 
 func newFactReader(facts []Fact) (reader factReader, err error) {
@@ -48,53 +49,50 @@ func (r factReader) read(snapshot Snapshot) (state, error) {
 			if err != nil {
 				return nil, err
 			}
-			values[subject{fact, object.GetName()}] = string(text)
+			values[objectFact{fact, object.GetName()}] = string(text)
 		}
 	}
 	return values, nil
 }
 
-// differences returns the subjects whose value in the other state is not this one's, in a fixed order.
-func (s state) differences(other state) []subject {
-	subjects := slices.DeleteFunc(slices.Collect(maps.Keys(s)), func(key subject) bool { return s[key] == other[key] })
-	slices.SortFunc(subjects, func(a, b subject) int {
-		// A unique value, such as a time, says the least about what happened.
+// differences returns the facts that have another value in the other state, in a fixed order.
+func (s state) differences(other state) []objectFact {
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s)), func(key objectFact) bool { return s[key] == other[key] })
+	slices.SortFunc(keys, func(a, b objectFact) int {
+		// A unique value, such as a time, says the least about what happened, so it comes last.
 		return cmp.Or(cmp.Compare(fmt.Sprint(a.Unique), fmt.Sprint(b.Unique)), cmp.Compare(a.About, b.About), cmp.Compare(a.name, b.name))
 	})
-	return subjects
+	return keys
 }
 
-func (s subject) String() string {
-	return fmt.Sprintf("the %s of the %s %s", s.About, s.Kind.Kind, s.name)
+func (f objectFact) String() string {
+	return fmt.Sprintf("the %s of the %s %s", f.About, f.Kind.Kind, f.name)
 }
 
-func (s subject) pattern() string {
-	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}}", s.Kind.GroupVersion(), s.Kind.Kind, s.name)
-}
+func (f objectFact) pattern() scenario.Objects { return scenario.Objects{Named(f.Kind, f.name)} }
 
-// changedByRestart is a violation whose proof takes no side: either state may be the right one.
-func changedByRestart(s subject) Violation {
+// changedByRestart returns a violation whose proof only compares the two states, because either may be the right one.
+func changedByRestart(f objectFact) Violation {
 	return Violation{
 		Property: Restarts, Rule: "state-changes",
-		before: Step{Name: s.String() + " is noted", YAML: fmt.Sprintf("expect: %s\nsave: before", s.pattern())},
+		save: &Step{Name: f.String() + " is noted", Expect: f.pattern(), Save: "before"},
 		Proof: Step{
-			Name: s.String() + " is as it was before the restart",
-			YAML: fmt.Sprintf("hold: %s\ncheck: %s", s.pattern(), scalar(s.Value+" == "+strings.ReplaceAll(s.Value, "self", "saved.before[0]"))),
+			Name: f.String() + " is as it was before the restart",
+			Hold: f.pattern(), Check: f.Value + " == " + strings.ReplaceAll(f.Value, "self", "saved.before[0]"),
 		},
 	}
 }
 
-// neverAtRest is the violation of a fact that goes on changing. Its proof is that the value is the same twice, one pause apart.
-func neverAtRest(s subject) Violation {
-	violation := changedByRestart(s)
-	violation.Property, violation.Rule, violation.Proof.Name = Progress, "never-at-rest", s.String()+" no longer changes"
+// neverAtRest returns the violation of a fact that keeps changing. Its proof expects the same value twice, one pause apart.
+func neverAtRest(f objectFact) Violation {
+	violation := changedByRestart(f)
+	violation.Property, violation.Rule, violation.Proof.Name = Progress, "never-at-rest", f.String()+" no longer changes"
 	return violation
 }
 
-// disagreement is a violation whose proof passes on the real controller and fails on the fake.
-func disagreement(s subject, real string) Violation {
+// disagreement returns a violation whose proof passes on the real controller and fails on the fake.
+func disagreement(f objectFact, real string) Violation {
 	return Violation{Property: Agreement, Rule: "fake-disagrees", Proof: Step{
-		Name: s.String() + " is as on the real controller",
-		YAML: fmt.Sprintf("hold: %s\ncheck: %s", s.pattern(), scalar(s.Value+" == "+real)),
+		Name: f.String() + " is as on the real controller", Hold: f.pattern(), Check: f.Value + " == " + real,
 	}}
 }

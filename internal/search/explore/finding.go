@@ -8,80 +8,75 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Finding is a violation that has been shrunk and written as a scenario.
+// Finding is a violation that has been shrunk to a scenario.
 type Finding struct {
-	// Name is the same for violations that most likely have one cause.
-	Name string
-	// Scenario is the text of its scenario.yaml.
-	Scenario string
-	// Steps counts those of the scenario, with its set-up.
-	Steps int
+	// Scenario is named COMPONENT/NAME. Violations that most likely have one cause get the same name.
+	Scenario scenario.Spec
 	// Confirmed is the failed run of that scenario, or nil if the violation did not repeat.
 	Confirmed *report.Scenario
 }
 
-// scriptOfFinding returns a scenario that states the broken promise.
-func (s *Stack) scriptOfFinding(t trial) script {
-	violation, actions := *t.violation, stepsOf(t.history.actions())
-	switch {
-	case violation.before == Step{}:
-	case violation.Property == Restarts:
-		actions = slices.Insert(actions, len(actions)-1, violation.before)
-	default:
-		actions = append(actions, violation.before)
+// scenarioOfFinding returns a scenario that plays a history and ends with the proof of its violation.
+func (s *Stack) scenarioOfFinding(o outcome) scenario.Spec {
+	violation, steps := *o.violation, o.history.actions().stepsIn(Lane{})
+	if violation.Property == Restarts {
+		steps = slices.Insert(steps, len(steps)-1, *violation.save)
+	} else if violation.save != nil {
+		steps = append(steps, *violation.save)
 	}
-	return script{
-		description: fmt.Sprintf("After these steps, %s. The explorer found otherwise (%s).", violation.Proof.Name, violation.Property),
-		component:   s.Component,
-		// The scenario cannot see when the cluster is at rest, so it waits for as long as that took at worst.
-		pause: (t.slowest + s.Quiet + time.Second).Truncate(time.Second),
-		setup: stepsOf(t.history.setup()), steps: append(actions, violation.Proof),
-	}
+	return scenario.Spec{Name: s.Component + "/" + o.name(), File: scenario.File{
+		Description: fmt.Sprintf("After these steps, %s. The explorer found otherwise (%s).", violation.Proof.Name, violation.Property),
+		Needs:       []string{s.Component},
+		// A scenario cannot see when the cluster is at rest, so it waits for as long as that took at worst.
+		Pause: profile.Duration((o.slowest + s.Quiet + time.Second).Truncate(time.Second)),
+		Setup: o.history.setup().stepsIn(Lane{}), Steps: append(steps, violation.Proof),
+	}}
 }
 
-// study repeats a violation, shrinks it and confirms it.
-func (e *Explorer) study(ctx context.Context, t trial) (Finding, error) {
-	againstFake := t.violation.Property == Agreement
-	s := &shrinker{best: t, lanes: e.Stack.Lanes, isLate: e.IsLate, examine: e.subject.play}
+// investigate repeats a violation, shrinks it and confirms it.
+func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) {
+	againstFake := o.violation.Property == Agreement
+	s := &shrinker{best: o, lanes: e.Stack.Lanes, isLate: e.IsLate, play: e.tested.play}
 	if againstFake {
-		s.examine = e.compare
+		s.play = e.compare
 	}
-	// A controller that fails takes all lanes with it.
-	if t.violation.Rule == stepFails {
+	// A controller that fails ends the histories of all lanes.
+	if o.violation.Rule == controllerFails {
 		s.lanes = 1
 	}
 	repeats, err := s.repeats(ctx, againstFake)
 	if repeats {
 		err = s.shrink(ctx)
 	}
-	written := e.Stack.scriptOfFinding(s.best)
-	finding := Finding{Name: t.name(), Scenario: written.String(), Steps: len(written.setup) + len(written.steps)}
+	finding := Finding{Scenario: e.Stack.scenarioOfFinding(s.best)}
 	if repeats && err == nil {
-		finding.Confirmed, err = e.confirm(ctx, finding, *s.best.violation)
+		finding.Confirmed, err = e.confirm(ctx, finding.Scenario, *s.best.violation)
 	}
 	return finding, err
 }
 
-// confirm runs a finding as any scenario is run. It returns nil unless that fails where it should.
-func (e *Explorer) confirm(ctx context.Context, finding Finding, violation Violation) (*report.Scenario, error) {
+// confirm runs a finding as an ordinary scenario. It returns nil unless the scenario fails at its proof.
+func (e *Explorer) confirm(ctx context.Context, finding scenario.Spec, violation Violation) (*report.Scenario, error) {
 	const attempts = 2
-	stage := e.Stage
+	newRun := e.NewRun
 	if violation.Property == Agreement {
-		stage = e.Fake
+		newRun = e.NewFakeRun
 		for range attempts {
-			if result, _, err := playScenario(ctx, e.Stage, "", finding.Scenario); err != nil || result.Status != report.Passed {
+			if result, _, err := playScenario(ctx, e.NewRun, finding, false); err != nil || result.Status != report.Passed {
 				return nil, err
 			}
 		}
 	}
 	for range attempts {
-		result, byDefect, err := playScenario(ctx, stage, finding.Name, finding.Scenario)
+		result, byDefect, err := playScenario(ctx, newRun, finding, true)
 		if err != nil {
 			return nil, err
 		}
-		if byDefect && (strings.HasSuffix(violation.Rule, stepFails) || result.Steps[len(result.Steps)-1].Name == violation.Proof.Name) {
+		if byDefect && (strings.HasSuffix(violation.Rule, controllerFails) || result.Steps[len(result.Steps)-1].Name == violation.Proof.Name) {
 			return &result, nil
 		}
 		if result.Status == report.Failed && !byDefect {
@@ -91,8 +86,8 @@ func (e *Explorer) confirm(ctx context.Context, finding Finding, violation Viola
 	return nil, nil
 }
 
-func playScenario(ctx context.Context, stage Stage, name, text string) (_ report.Scenario, byDefect bool, _ error) {
-	run, err := stage(name, text)
+func playScenario(ctx context.Context, newRun NewRun, spec scenario.Spec, isReported bool) (_ report.Scenario, byDefect bool, _ error) {
+	run, err := newRun(spec, isReported)
 	if err != nil {
 		return report.Scenario{}, false, err
 	}

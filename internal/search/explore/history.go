@@ -1,17 +1,21 @@
 package explore
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// history is a set-up and then actions. Histories that come from one by shrinking share its pointers.
+// history is a set-up and then actions. A shrunk history has the same pointers as its original.
 type history []*Action
 
-// invent returns a history for each lane. All have the same shared actions.
-func (s *Stack) invent(random *rand.Rand) []history {
-	shared := s.Disturb(random)
-	// A disturbance finds little until some work is there, so none comes in the first quarter.
+// generate returns a history for each lane. All have the same shared actions.
+func (s *Stack) generate(random *rand.Rand) []history {
+	shared := s.Disruptions(random)
+	// A disruption finds little until there is some work, so none comes in the first quarter.
 	places := make([]int, len(shared))
 	for i := range shared {
 		shared[i].shared = true
@@ -21,7 +25,7 @@ func (s *Stack) invent(random *rand.Rand) []history {
 
 	histories := make([]history, s.Lanes)
 	for lane := range histories {
-		setup, next := s.Invent(random)
+		setup, next := s.Generate(random)
 		for _, action := range setup {
 			action.inSetup = true
 			histories[lane] = append(histories[lane], &action)
@@ -58,13 +62,20 @@ func (h history) setup() history   { return h.where(func(a *Action) bool { retur
 func (h history) actions() history { return h.where(func(a *Action) bool { return !a.inSetup }) }
 func (h history) shared() history  { return h.where(func(a *Action) bool { return a.shared }) }
 
-// through returns the history up to and with an action.
+func (h history) stepsIn(lane Lane) (steps []Step) {
+	for _, action := range h {
+		steps = append(steps, action.in(lane))
+	}
+	return steps
+}
+
+// through returns the history up to and including an action.
 func (h history) through(last *Action) history { return h[:slices.Index(h, last)+1] }
 
 // round has the action that each lane takes before the next rest, or nil.
 type round []*Action
 
-// rounds lines up histories that have the same shared actions. A lane that comes to one waits there for the others.
+// rounds aligns histories that have the same shared actions. A lane that reaches a shared action waits there for the others.
 func rounds(histories []history) (all []round) {
 	left := make([]history, len(histories))
 	for lane, h := range histories {
@@ -90,4 +101,42 @@ func (r round) first() *Action {
 		return r[i]
 	}
 	return nil
+}
+
+// laneAt returns the Lane of one of several histories.
+func laneAt(index, count int) Lane {
+	if count == 1 {
+		return Lane{}
+	}
+	return Lane{suffix: fmt.Sprintf("-%03d", index)}
+}
+
+// scenarioOf returns one scenario that plays all histories, and how many of its steps are done after each round.
+func (s *Stack) scenarioOf(histories []history, all []round) (spec scenario.Spec, ends []int) {
+	spec = scenario.Spec{Name: s.Component + "/history", File: scenario.File{Description: "Histories that the explorer generated.", Needs: []string{s.Component}}}
+	for i, h := range histories {
+		lane := laneAt(i, len(histories))
+		if len(histories) > 1 {
+			spec.Setup = append(spec.Setup, Step{Name: "a lane begins", Apply: namespaceOf(lane)})
+		}
+		spec.Setup = append(spec.Setup, h.setup().stepsIn(lane)...)
+	}
+	for _, r := range all {
+		for i, action := range r {
+			if action != nil {
+				spec.Steps = append(spec.Steps, action.in(laneAt(i, len(histories))))
+				if action.shared {
+					break
+				}
+			}
+		}
+		ends = append(ends, len(spec.Steps))
+	}
+	// A valid scenario must check something. The explorer does its own checks, and stops before this step.
+	spec.Steps = append(spec.Steps, Step{Name: "the end", Expect: namespaceOf(Lane{})})
+	return spec, ends
+}
+
+func namespaceOf(lane Lane) scenario.Objects {
+	return scenario.Objects{Named(kube.Namespace, lane.Namespace())}
 }

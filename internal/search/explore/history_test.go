@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
@@ -23,7 +21,7 @@ func kindsOf(h history) string {
 	return strings.Join(kinds, " ")
 }
 
-func TestWithoutTakesDependentsAlong(t *testing.T) {
+func TestWithoutAlsoRemovesDependents(t *testing.T) {
 	flavor := &Action{Kind: "flavor", Makes: "flavor"}
 	queue := &Action{Kind: "queue", Makes: "queue", Uses: []string{"flavor"}}
 	submit := &Action{Kind: "submit", Makes: "job", Uses: []string{"queue"}}
@@ -45,10 +43,10 @@ func TestRoundsKeepEachOrderAndMeetAtSharedActions(t *testing.T) {
 		sharedCount := rapid.IntRange(0, 3).Draw(t, "shared")
 		stack := Stack{
 			Lanes: rapid.IntRange(1, 4).Draw(t, "lanes"), Length: rapid.IntRange(1, 8).Draw(t, "length"),
-			Invent:  func(*rand.Rand) ([]Action, func() Action) { return []Action{{}}, func() Action { return Action{} } },
-			Disturb: func(*rand.Rand) []Action { return make([]Action, sharedCount) },
+			Generate:    func(*rand.Rand) ([]Action, func() Action) { return []Action{{}}, func() Action { return Action{} } },
+			Disruptions: func(*rand.Rand) []Action { return make([]Action, sharedCount) },
 		}
-		histories := stack.invent(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
+		histories := stack.generate(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
 		for lane, h := range histories {
 			histories[lane] = h.where(func(a *Action) bool { return a.shared || rapid.Bool().Draw(t, "keep") })
 			require.Len(t, histories[lane].shared(), sharedCount)
@@ -68,12 +66,4 @@ func TestRoundsKeepEachOrderAndMeetAtSharedActions(t *testing.T) {
 			require.True(t, slices.Equal(h.actions(), played[lane]))
 		}
 	})
-}
-
-func TestScalarReadsBackAsItsText(t *testing.T) {
-	for _, text := range []string{"plain words", "a: b", "[a, b]", "!x", "true", "12", "a # b", `"quoted"`, "it's", "", "two\nlines"} {
-		var read map[string]any
-		require.NoError(t, yaml.Unmarshal(fmt.Append(nil, "key: ", scalar(text)), &read), text)
-		assert.Equal(t, text, read["key"])
-	}
 }

@@ -3,16 +3,21 @@ package explore
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
+
+const runsForAnnotation = "seatrial.test/runs-for"
 
 // End is how a Job's pods end by themselves.
 type End string
 
-// The ends. A Job that has one comes to it a second after it starts.
+// A Job that succeeds or fails does so a second after it starts.
 const (
 	Never    End = ""
 	Succeeds End = "succeeds"
@@ -29,8 +34,6 @@ type Job struct {
 	Name             string
 	Pods, Millicores int
 	End              End
-	// Labels, PodLabels and PodAnnotations are entries of a map in YAML's flow style. PodSpec is lines of the pod's spec.
-	Labels, PodLabels, PodAnnotations, PodSpec string
 }
 
 func (j Job) String() string {
@@ -40,72 +43,55 @@ func (j Job) String() string {
 	return fmt.Sprintf("%s (%d x %dm, which %s at once)", j.Name, j.Pods, j.Millicores, j.End)
 }
 
-// YAML returns the Job's manifest.
-func (j Job) YAML() string {
-	command, annotations := "[sleep, infinity]", j.PodAnnotations
+// In returns the Job's manifest for a lane.
+func (j Job) In(lane Lane) Object {
+	container := Map{"name": "main", "image": "${{ images.base }}", "command": []string{"sleep", "infinity"}, "resources": Map{"requests": CPU(j.Millicores)}}
+	job := Named(kube.Job, j.Name).In(lane).Spec("parallelism", j.Pods).Spec("completions", j.Pods).Spec("backoffLimit", 0).
+		PodSpec("restartPolicy", "Never").PodSpec("terminationGracePeriodSeconds", 1).PodSpec("containers", []Map{container})
 	if j.End != Never {
-		code := map[End]int{Succeeds: 0, Fails: 1}[j.End]
-		command = fmt.Sprintf(`[sh, -c, "sleep 1; exit %d"]`, code)
-		annotations = strings.TrimPrefix(fmt.Sprintf(`%s, seatrial.test/runs-for: 1s, seatrial.test/exit-code: "%d"`, annotations, code), ", ")
+		code := map[End]string{Succeeds: "0", Fails: "1"}[j.End]
+		container["command"] = []string{"sh", "-c", "sleep 1; exit " + code}
+		job.PodAnnotation(runsForAnnotation, "1s").PodAnnotation("seatrial.test/exit-code", code)
 	}
-	lines := []string{
-		"apiVersion: batch/v1",
-		"kind: Job",
-		"metadata:",
-		fmt.Sprintf("  name: %s", j.Name),
-		"  namespace: ${{ namespace }}",
-		fmt.Sprintf("  labels: {%s}", j.Labels),
-		"spec:",
-		fmt.Sprintf("  parallelism: %d", j.Pods),
-		fmt.Sprintf("  completions: %d", j.Pods),
-		"  backoffLimit: 0",
-		"  template:",
-		"    metadata:",
-		fmt.Sprintf("      labels: {%s}", j.PodLabels),
-		fmt.Sprintf("      annotations: {%s}", annotations),
-		"    spec:",
-		"      restartPolicy: Never",
-		"      terminationGracePeriodSeconds: 1",
-		"      " + j.PodSpec,
-		"      containers:",
-		fmt.Sprintf(`        - {name: main, image: "${{ images.base }}", command: %s, resources: {requests: {cpu: %dm}}}`, command, j.Millicores),
-	}
-	var kept []string
-	for _, line := range lines {
-		isEmpty := strings.TrimSpace(line) == "" || strings.HasSuffix(line, ": {}") || line == "    metadata:" && j.PodLabels+annotations == ""
-		if !isEmpty {
-			kept = append(kept, line)
-		}
-	}
-	return strings.Join(kept, "\n")
+	return job
 }
 
-// JobPattern selects a Job of the history. Fields are further entries in YAML's flow style, and may be empty.
-func JobPattern(name, fields string) string {
-	return "{" + strings.TrimSuffix(fmt.Sprintf(`apiVersion: batch/v1, kind: Job, metadata: {name: %s, namespace: "${{ namespace }}"}, %s`, name, fields), ", ") + "}"
+// Millicores returns a quantity of CPU.
+func Millicores(amount int) string { return fmt.Sprint(amount, "m") }
+
+// CPU returns a resource list.
+func CPU(millicores int) Map { return Map{"cpu": Millicores(millicores)} }
+
+// PodSpec sets a field in the spec of a Job's pods.
+func (o Object) PodSpec(key string, value any) Object {
+	return o.Set(value, "spec", "template", "spec", key)
 }
 
-// DeleteJob returns the action that deletes a Job which an action has made under its name.
+// PodLabel sets a label of a Job's pods.
+func (o Object) PodLabel(key, value string) Object {
+	return o.Set(value, "spec", "template", "metadata", "labels", key)
+}
+
+// PodAnnotation sets an annotation of a Job's pods.
+func (o Object) PodAnnotation(key, value string) Object {
+	return o.Set(value, "spec", "template", "metadata", "annotations", key)
+}
+
+// DeleteJob returns the action that deletes a Job. The action that submitted the Job must have its name in Makes.
 func DeleteJob(name string) Action {
-	return Action{Kind: "delete-job", Uses: []string{name}, Step: Step{Name: name + " is deleted", YAML: "delete: " + JobPattern(name, "")}}
+	return Action{Kind: "delete-job", Uses: []string{name}, Name: name + " is deleted", Step: func(lane Lane) Step {
+		return Step{Delete: scenario.Objects{Named(kube.Job, name).In(lane)}}
+	}}
 }
 
 // HasEnded reports whether a Job is complete or has failed.
 func HasEnded(job *batchv1.Job) bool {
-	for _, condition := range job.Status.Conditions {
-		if (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) && condition.Status == corev1.ConditionTrue {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
 }
 
 // EndsByItself reports whether a Job's pods, or its deadline, end it soon after it starts.
 func EndsByItself(job *batchv1.Job) bool {
-	return job.Spec.ActiveDeadlineSeconds != nil || job.Spec.Template.Annotations["seatrial.test/runs-for"] != ""
-}
-
-// Expect returns a proof that waits a while for a pattern. Options are further lines of the step.
-func Expect(name, pattern string, options ...string) Step {
-	return Step{Name: name, YAML: strings.Join(append(append([]string{"expect: " + pattern}, options...), "timeout: 15s"), "\n")}
+	return job.Spec.ActiveDeadlineSeconds != nil || job.Spec.Template.Annotations[runsForAnnotation] != ""
 }

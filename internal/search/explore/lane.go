@@ -2,6 +2,7 @@ package explore
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -9,11 +10,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// restLimit is how many times its stack's Patience a lane may take to come to rest.
+// restLimit is how many times its stack's Grace a lane may take to come to rest.
 const restLimit = 6
 
-// trial is what came of one history.
-type trial struct {
+// outcome is what came of one history.
+type outcome struct {
 	// history ends with the action after which the violation showed, if there is one.
 	history   history
 	violation *Violation
@@ -25,12 +26,12 @@ type trial struct {
 	refused bool
 }
 
-// name is the same for trials that most likely show the same defect. It is empty without a violation.
-func (t trial) name() string {
-	if t.violation == nil {
+// name is the same for outcomes that most likely show the same defect. It is empty without a violation.
+func (o outcome) name() string {
+	if o.violation == nil {
 		return ""
 	}
-	return nameOf(*t.violation, t.history[len(t.history)-1])
+	return nameOf(*o.violation, o.history[len(o.history)-1])
 }
 
 func nameOf(violation Violation, last *Action) string {
@@ -41,9 +42,15 @@ func nameOf(violation Violation, last *Action) string {
 	return violation.Rule + "-after-" + last.Kind
 }
 
+// openViolation is a violation that may still go away by itself.
+type openViolation struct {
+	Violation
+	since time.Duration
+}
+
 // lane follows one history on a cluster.
 type lane struct {
-	trial
+	outcome
 	*player
 	id, namespace string
 	// alone is set if all the scenario's objects are this lane's.
@@ -51,17 +58,15 @@ type lane struct {
 
 	before, now           Snapshot
 	stateBefore, stateNow state
-	violations            []Violation
+	violations            []openViolation
 
 	// last is the action whose effects are awaited. The times count from it.
 	last *Action
 	// changed is the last fact that changed, at changedAt.
-	changed   subject
+	changed   objectFact
 	changedAt time.Duration
 	// busyAt is the time of the last change to an object of a Busy kind.
 	busyAt time.Duration
-	// since has the time at which each of the violations began.
-	since  map[Violation]time.Duration
 	atRest bool
 }
 
@@ -72,7 +77,7 @@ func (l *lane) owns(object *kube.Object) bool {
 // begin notes an action. The last action of the set-up stands for all of it.
 func (l *lane) begin(action *Action) {
 	l.before, l.stateBefore = l.now, l.stateNow
-	l.last, l.changedAt, l.busyAt, l.since, l.atRest = action, 0, 0, nil, false
+	l.last, l.changedAt, l.busyAt, l.violations, l.atRest = action, 0, 0, nil, false
 	// The next look must judge even an unchanged snapshot, because the one before it is another now.
 	l.now = nil
 }
@@ -86,15 +91,15 @@ func (l *lane) look(objects []*kube.Object, elapsed time.Duration) error {
 		}
 	}
 	quiet := elapsed - l.changedAt
-	lasting := slices.IndexFunc(l.violations, func(v Violation) bool { return min(quiet, elapsed-l.since[v]) >= l.patienceFor(v) })
+	lasting := slices.IndexFunc(l.violations, func(v openViolation) bool { return min(quiet, elapsed-v.since) >= l.graceFor(v.Violation) })
 	switch {
 	case lasting >= 0:
-		l.fail(l.violations[lasting])
+		l.fail(l.violations[lasting].Violation)
 	case min(quiet, elapsed-l.busyAt) >= l.stack.Quiet && len(l.violations) == 0:
 		l.atRest = true
-	case elapsed >= restLimit*l.stack.Patience && quiet < l.stack.Patience:
+	case elapsed >= restLimit*l.stack.Grace && quiet < l.stack.Grace:
 		l.fail(neverAtRest(l.changed))
-	case elapsed >= restLimit*l.stack.Patience:
+	case elapsed >= restLimit*l.stack.Grace:
 		// The violations come and go, so none of them can be proved.
 		l.atRest = true
 	}
@@ -114,31 +119,29 @@ func (l *lane) judge(now Snapshot, elapsed time.Duration) error {
 		l.busyAt, l.atRest = elapsed, false
 	}
 	l.now, l.stateNow = now, values
-	if l.violations, err = l.stack.Judge(l.before, now); err != nil {
-		return err
-	}
-	since := map[Violation]time.Duration{}
-	for _, violation := range l.violations {
-		began, known := l.since[violation]
-		if !known {
-			began = elapsed
+	found, err := l.stack.Check(l.before, now)
+	earlier := l.violations
+	l.violations = nil
+	for _, violation := range found {
+		open := openViolation{violation, elapsed}
+		if i := slices.IndexFunc(earlier, func(v openViolation) bool { return reflect.DeepEqual(v.Violation, violation) }); i >= 0 {
+			open = earlier[i]
 		}
-		since[violation] = began
+		l.violations = append(l.violations, open)
 	}
-	l.since = since
-	return nil
+	return err
 }
 
 func (l *lane) busyAmong(objects Snapshot) Snapshot {
 	return slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !slices.Contains(l.stack.Busy, object.GroupVersionKind()) })
 }
 
-// patienceFor is shorter for a defect that is known already, because all other lanes wait meanwhile.
-func (l *lane) patienceFor(violation Violation) time.Duration {
+// graceFor is shorter for a defect that is known already, because all other lanes wait meanwhile.
+func (l *lane) graceFor(violation Violation) time.Duration {
 	if l.isKnown(nameOf(violation, l.last)) {
-		return l.stack.Patience / 2
+		return l.stack.Grace / 2
 	}
-	return l.stack.Patience
+	return l.stack.Grace
 }
 
 // end concludes a rest.
@@ -151,10 +154,8 @@ func (l *lane) end() {
 	}
 }
 
-// fail ends the history, and puts the names of this run back into the form that a scenario has.
+// fail ends the history at its last action.
 func (l *lane) fail(violation Violation) {
-	violation.Proof.YAML = strings.NewReplacer(l.namespace, "${{ namespace }}", l.id, "${{ id }}").Replace(violation.Proof.YAML)
-	violation.Proof.Name = strings.ReplaceAll(violation.Proof.Name, l.id+"-", "")
 	l.violation, l.history = &violation, l.history.through(l.last)
-	l.slowest = max(l.slowest, min(l.changedAt, l.stack.Patience))
+	l.slowest = max(l.slowest, min(l.changedAt, l.stack.Grace))
 }

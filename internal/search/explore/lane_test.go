@@ -13,8 +13,8 @@ import (
 func TestWhenALaneIsAtRest(t *testing.T) {
 	kind := kube.KindOf("v1", "ConfigMap")
 	stack := &Stack{
-		Quiet: 2 * time.Second, Patience: 4 * time.Second, Facts: []Fact{{Kind: kind, About: "value", Value: "self.value"}},
-		Judge: func(_, now Snapshot) ([]Violation, error) {
+		Quiet: 2 * time.Second, Grace: 4 * time.Second, Facts: []Fact{{Kind: kind, About: "value", Value: "self.value"}},
+		Check: func(_, now Snapshot) ([]Violation, error) {
 			if kube.Field[bool](now[0], "wrong") {
 				return []Violation{*defect}, nil
 			}
@@ -42,7 +42,7 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			action := &Action{Kind: test.action}
 			l := &lane{
-				trial: trial{history: history{action}}, id: "id", namespace: "own", stateNow: state{{stack.Facts[0], "a"}: "0"},
+				outcome: outcome{history: history{action}}, id: "id", namespace: "own", stateNow: state{{stack.Facts[0], "a"}: "0"},
 				player: &player{stack: stack, facts: facts, isKnown: func(string) bool { return false }},
 			}
 			l.begin(action)
@@ -64,7 +64,7 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 }
 
 func TestABusyKindPutsOffTheRest(t *testing.T) {
-	stack := &Stack{Quiet: 2 * time.Second, Patience: time.Minute, Busy: []kube.Kind{kube.Pod}, Judge: func(_, _ Snapshot) ([]Violation, error) { return nil, nil }}
+	stack := &Stack{Quiet: 2 * time.Second, Grace: time.Minute, Busy: []kube.Kind{kube.Pod}, Check: func(_, _ Snapshot) ([]Violation, error) { return nil, nil }}
 	l := &lane{alone: true, player: &player{stack: stack}}
 	l.begin(&Action{})
 	var pod *kube.Object

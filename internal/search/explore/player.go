@@ -9,27 +9,28 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Stage prepares the text of a scenario to run on one cluster. Only a run with a name saves evidence.
-type Stage func(name, text string) (*engine.Run, error)
+// NewRun prepares a scenario to run on one cluster. Only a run whose failure is reported saves evidence.
+type NewRun func(spec scenario.Spec, isReported bool) (*engine.Run, error)
 
-// stepFails is the rule of a history that ends because the component exits or does not start, or because its fake never comes to rest.
-const stepFails = "controller-fails"
+// controllerFails is the rule of a history that ends because the component exits or does not start, or because its fake never comes to rest.
+const controllerFails = "controller-fails"
 
 // player plays histories on one cluster.
 type player struct {
 	stack   *Stack
 	facts   factReader
-	stage   Stage
+	newRun  NewRun
 	isKnown func(name string) bool
 }
 
-// play runs histories side by side, as one scenario. They must have the same shared actions.
-func (p *player) play(ctx context.Context, histories ...history) (trials []trial, err error) {
+// play runs histories in parallel, as one scenario. They must have the same shared actions.
+func (p *player) play(ctx context.Context, histories ...history) (outcomes []outcome, err error) {
 	all := rounds(histories)
-	text, ends := scriptOf(p.stack.Component, histories, all)
-	run, err := p.stage("", text.String())
+	spec, ends := p.stack.scenarioOf(histories, all)
+	run, err := p.newRun(spec, false)
 	if err != nil {
 		return nil, err
 	}
@@ -55,26 +56,26 @@ func (p *player) play(ctx context.Context, histories ...history) (trials []trial
 		err = p.awaitRest(run, active)
 	}
 	if err == nil && run.Stopped() {
-		err = blame(run, lanes)
+		err = recordStop(run, lanes)
 	}
 	for _, l := range lanes {
-		trials = append(trials, l.trial)
+		outcomes = append(outcomes, l.outcome)
 	}
-	return trials, errors.Join(err, context.Cause(ctx))
+	return outcomes, errors.Join(err, context.Cause(ctx))
 }
 
 func (p *player) newLanes(run *engine.Run, histories []history) (lanes []*lane) {
 	id, namespace := run.Names()
 	for i, h := range histories {
-		suffix := suffixOf(i, len(histories))
-		l := &lane{trial: trial{history: h}, player: p, id: id + suffix, namespace: namespace + suffix, alone: suffix == ""}
+		suffix := laneAt(i, len(histories)).suffix
+		l := &lane{outcome: outcome{history: h}, player: p, id: id + suffix, namespace: namespace + suffix, alone: suffix == ""}
 		l.begin(h[max(len(h.setup())-1, 0)])
 		lanes = append(lanes, l)
 	}
 	return lanes
 }
 
-// acting returns the lanes that act in a round and are still judged.
+// acting returns the lanes that act in a round and are still checked.
 func acting(lanes []*lane, r round) (active []*lane) {
 	for i, l := range lanes {
 		if r[i] != nil && l.violation == nil {
@@ -109,8 +110,8 @@ func (p *player) awaitRest(run *engine.Run, lanes []*lane) error {
 // showsDefect reports whether the controller, and not the scenario, is why a run has stopped.
 func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.Restless() }
 
-// blame explains a run that has stopped. A step that the cluster refuses is a mistake of the stack's actions, and so an error.
-func blame(run *engine.Run, lanes []*lane) error {
+// recordStop notes in each lane why the run has stopped. A step that the cluster refuses is a mistake in the stack's actions, so it is an error.
+func recordStop(run *engine.Run, lanes []*lane) error {
 	result := run.Result()
 	if !result.Unmodelled && !showsDefect(run) {
 		return fmt.Errorf("a history could not be played: %s", result.Reason)
@@ -118,10 +119,7 @@ func blame(run *engine.Run, lanes []*lane) error {
 	for _, l := range lanes {
 		l.refused = result.Unmodelled
 		if l.violation == nil && !l.refused {
-			l.fail(Violation{Property: Progress, Rule: stepFails, Proof: Step{
-				Name: "the controller goes on running",
-				YAML: `hold: {apiVersion: v1, kind: Namespace, metadata: {name: "${{ namespace }}"}}`,
-			}})
+			l.fail(Violation{Property: Progress, Rule: controllerFails, Proof: Step{Name: "the controller goes on running", Hold: namespaceOf(Lane{})}})
 		}
 	}
 	return nil

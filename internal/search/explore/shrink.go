@@ -2,22 +2,23 @@ package explore
 
 import (
 	"context"
+	"reflect"
 	"slices"
 )
 
-// shrinker leaves out of a history all that its violation does not need.
+// shrinker removes the actions of a history that its violation does not need.
 type shrinker struct {
-	// examine plays histories that have the same shared actions.
-	examine func(ctx context.Context, histories ...history) ([]trial, error)
-	lanes   int
-	// isLate reports whether the shrinking must end with what it has.
+	// play plays histories that have the same shared actions.
+	play  func(ctx context.Context, histories ...history) ([]outcome, error)
+	lanes int
+	// isLate reports whether the budget is spent. Shrinking then keeps the best history so far.
 	isLate func() bool
 
-	best trial
+	best outcome
 }
 
-// repeats plays the history again, first without its shared actions. Without those, it can run beside other scenarios.
-// Each of the copies must show the violation if every is set, and otherwise one.
+// repeats plays the history again, first without its shared actions. Without those, it can run in parallel with other scenarios.
+// It plays several copies. If every is set, all must show the violation. Otherwise one is enough.
 func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 	const copies = 3
 	whole := s.best.history
@@ -29,14 +30,14 @@ func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 		if len(h) == 0 {
 			continue
 		}
-		trials, err := s.examine(ctx, slices.Repeat([]history{h}, min(copies, s.lanes))...)
+		outcomes, err := s.play(ctx, slices.Repeat([]history{h}, min(copies, s.lanes))...)
 		if err != nil {
 			return false, err
 		}
-		same := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool {
-			return t.name() != s.best.name() || every && t.violation.Proof != s.best.violation.Proof
+		same := slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool {
+			return o.name() != s.best.name() || every && !reflect.DeepEqual(o.violation.Proof, s.best.violation.Proof)
 		})
-		if len(same) == len(trials) || len(same) > 0 && !every {
+		if len(same) == len(outcomes) || len(same) > 0 && !every {
 			s.best = same[0]
 			return true, nil
 		}
@@ -44,7 +45,7 @@ func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 	return false, nil
 }
 
-// shrink ends when the violation has been seen to need each action that is left.
+// shrink removes actions until the violation needs each one that is left.
 func (s *shrinker) shrink(ctx context.Context) error {
 	needed := map[*Action]bool{}
 	for !s.isLate() {
@@ -53,7 +54,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 		if len(untried) == 0 {
 			return nil
 		}
-		// Histories without different shared actions cannot run side by side.
+		// Histories that run in parallel need the same shared actions, so shared actions are removed one at a time.
 		suspects := untried[:1]
 		if own := untried.where(func(action *Action) bool { return !action.shared }); len(own) > 0 {
 			suspects = own[:min(len(own), s.lanes)]
@@ -71,7 +72,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 		for _, suspect := range suspects {
 			needed[suspect] = !slices.Contains(spare, suspect)
 		}
-		// Each of these can go alone, but perhaps not all together.
+		// Each of these can be removed alone, but perhaps not all of them together.
 		removals = nil
 		for count := 2; count <= len(spare); count++ {
 			removals = append(removals, spare[:count])
@@ -83,7 +84,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 	return nil
 }
 
-// tryWithout plays a history once without each of some sets of actions. It returns those that the violation outlasted.
+// tryWithout plays a history once for each set of removed actions. It returns the sets without which the violation still showed.
 func (s *shrinker) tryWithout(ctx context.Context, whole history, removals []history) (harmless []history, _ error) {
 	// A history that loses its last action as well cannot show the same violation.
 	removals = slices.DeleteFunc(removals, func(removal history) bool { return !slices.Contains(whole.without(removal...), whole[len(whole)-1]) })
@@ -94,17 +95,17 @@ func (s *shrinker) tryWithout(ctx context.Context, whole history, removals []his
 	for _, removal := range removals {
 		histories = append(histories, whole.without(removal...))
 	}
-	trials, err := s.examine(ctx, histories...)
+	outcomes, err := s.play(ctx, histories...)
 	if err != nil {
 		return nil, err
 	}
-	for i, t := range trials {
-		if t.name() != s.best.name() {
+	for i, o := range outcomes {
+		if o.name() != s.best.name() {
 			continue
 		}
 		harmless = append(harmless, removals[i])
-		if len(t.history) < len(s.best.history) {
-			s.best = t
+		if len(o.history) < len(s.best.history) {
+			s.best = o
 		}
 	}
 	return harmless, nil

@@ -1,4 +1,4 @@
-// Package explore invents histories of a cluster, judges the cluster after each action, and shrinks what it finds to a scenario.
+// Package explore generates random histories of a cluster, checks the cluster after each action, and shrinks what it finds to a scenario.
 // It knows no component. A Stack supplies the actions and the properties.
 package explore
 
@@ -8,75 +8,81 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // Stack is what the explorer knows of one component.
 type Stack struct {
 	Component string
-	// Lanes is how many histories can run side by side without meeting, each in a namespace and with an id of its own.
+	// Lanes is how many histories can run in parallel without affecting each other.
 	Lanes int
-	// Quiet is how long no fact must change for a history to be at rest.
+	// Quiet is how long all facts must stay unchanged for a history to be at rest.
 	Quiet time.Duration
-	// Patience is how long a violation must last to count. A controller may be wrong for a moment on its way to rest.
-	Patience time.Duration
-	// Length is the number of a history's own actions after its set-up.
+	// Grace is how long a violation must last to count. A controller may be wrong for a moment on its way to rest.
+	Grace time.Duration
+	// Length is the number of actions in a history, without its set-up and its disruptions.
 	Length int
 
-	// Invent returns the set-up of a history, and a function that gives its next action each time.
-	Invent func(random *rand.Rand) (setup []Action, next func() Action)
-	// Disturb returns actions that all lanes feel, such as a restart. The explorer spreads them over the histories, in this order.
-	Disturb func(random *rand.Rand) []Action
+	// Generate returns the set-up of a history, and a function that returns its next action on each call.
+	Generate func(random *rand.Rand) (setup []Action, next func() Action)
+	// Disruptions returns actions that affect all lanes, such as a restart. The explorer inserts them into every history, in this order.
+	Disruptions func(random *rand.Rand) []Action
 
-	// Kinds are those that Judge and Facts read.
+	// Kinds are those that Check and Facts read.
 	Kinds []kube.Kind
 	Facts []Fact
-	// Busy are those of the Kinds of which any change puts off the rest, also one that changes no fact.
+	// Busy is a subset of Kinds. Any change to such an object restarts the Quiet time, even if no fact changes.
 	Busy []kube.Kind
-	// Judge returns what is wrong now. Before is the state at the last rest.
-	Judge func(before, now Snapshot) ([]Violation, error)
-}
-
-// Step is one step of a scenario.
-type Step struct {
-	Name string
-	// YAML is its verb and options. Each object names its namespace as ${{ namespace }}, and each cluster-wide name begins with ${{ id }}.
-	YAML string
+	// Check returns what is wrong now. Before is the state at the last rest.
+	Check func(before, now Snapshot) ([]Violation, error)
 }
 
 // Action is a step that changes something.
 type Action struct {
-	Step
 	// Kind says in a word or two what it does, such as edit-flavor. It becomes part of a finding's name.
 	Kind string
-	// Makes names what later actions may need, and Uses what this one needs. Shrinking leaves no action without what it uses.
+	// Name is the name of its step.
+	Name string
+	// Step builds its step. Shrinking plays an action again in other lanes, so Step must not draw random numbers.
+	Step func(Lane) Step
+	// Makes names what later actions may need, and Uses what this one needs. Shrinking removes an action with what it uses.
 	Makes string
 	Uses  []string
 
 	inSetup, shared bool
 }
 
-// Restart is the Kind of an action that restarts the component and changes nothing else. No fact may change by it.
+func (a *Action) in(lane Lane) Step {
+	step := a.Step(lane)
+	step.Name = a.Name
+	return step
+}
+
+// Restart is the Kind of an action that restarts the component and changes nothing else. It must change no fact.
 const Restart = "restart"
 
-// RestartOf returns such an action.
-func RestartOf(component string) Action {
-	return Action{Kind: Restart, Step: Step{Name: component + " is killed and started", YAML: "restart: " + component + "\nkill: true"}}
+// RestartOf returns such an action. A nil timeout means the profile's.
+func RestartOf(component string, timeout *scenario.Duration) Action {
+	return Action{Kind: Restart, Name: component + " is killed and started", Step: Always(Step{Restart: component, Kill: true, Timeout: timeout})}
 }
 
 // NodeFailure returns the failure of a node and its recovery.
 func NodeFailure() []Action {
+	setFailed := func(failed bool) func(Lane) Step {
+		return Always(Step{Node: &scenario.NodeChange{Name: "${{ nodes[0].name }}", Failed: &failed}})
+	}
 	return []Action{
-		{Kind: "fail-node", Makes: "failure", Step: Step{Name: "a node fails", YAML: `node: {name: "${{ nodes[0].name }}", failed: true}`}},
-		{Kind: "recover-node", Uses: []string{"failure"}, Step: Step{Name: "it recovers", YAML: `node: {name: "${{ nodes[0].name }}", failed: false}`}},
+		{Kind: "fail-node", Makes: "failure", Name: "a node fails", Step: setFailed(true)},
+		{Kind: "recover-node", Uses: []string{"failure"}, Name: "it recovers", Step: setFailed(false)},
 	}
 }
 
-// Fact is something about each object of a kind that no longer changes at rest.
+// Fact is a value that each object of a kind has. When the cluster is at rest, no fact changes.
 type Fact struct {
 	Kind kube.Kind
-	// About completes "the ... of the Job a".
+	// About names the fact in messages, as in "the suspension of the Job a".
 	About string
-	// Value is CEL over self. It must not hold the id.
+	// Value is CEL over self. Its result must not contain the lane's ID.
 	Value string
 	// Unique is set for a value that differs from run to run, such as a time. It is not compared with the fake's.
 	Unique bool
@@ -100,10 +106,10 @@ func All[T any](snapshot Snapshot, kind kube.Kind) (typed []*T, _ error) {
 	return typed, nil
 }
 
-// Property is a kind of promise.
+// Property is a category of rules.
 type Property string
 
-// The properties. The explorer itself judges the last two.
+// The properties. The explorer itself checks the last two.
 const (
 	Safety    Property = "safety"
 	Books     Property = "books"
@@ -112,35 +118,35 @@ const (
 	Agreement Property = "agreement"
 )
 
-// Violation is a broken promise.
+// Violation is a broken rule.
 type Violation struct {
 	Property Property
 	// Rule says what is wrong in a few words with hyphens, and names no object.
 	Rule string
-	// Proof is a step that demands the right state. Its name is the sentence that should have been true.
+	// Proof is a step that expects the right state, in the zero Lane. Its name is the sentence that should have been true.
 	Proof Step
 
-	// before, which may be empty, is a step that the proof needs before the last action.
-	before Step
+	// save, which may be nil, is a step that saves an earlier state for the proof to compare with.
+	save *Step
 }
 
 // Pick returns one of the choices.
 func Pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// Choice is a way to go on, with its share of the chances. Make returns false if it cannot act now.
+// Choice is a possible next action, with its relative probability. Make returns false if the action is not possible now.
 type Choice struct {
 	Weight int
 	Make   func() (Action, bool)
 }
 
-// Choose draws choices until one can act. One of them must always be able to.
+// Choose draws choices until one is possible. At least one must always be.
 func Choose(random *rand.Rand, choices ...Choice) Action {
-	var lots []Choice
+	var weighted []Choice
 	for _, choice := range choices {
-		lots = append(lots, slices.Repeat([]Choice{choice}, choice.Weight)...)
+		weighted = append(weighted, slices.Repeat([]Choice{choice}, choice.Weight)...)
 	}
 	for {
-		if action, can := Pick(random, lots...).Make(); can {
+		if action, can := Pick(random, weighted...).Make(); can {
 			return action
 		}
 	}

@@ -45,7 +45,7 @@ func TestAWrittenScenarioIsReadable(t *testing.T) {
 	files, err := specOf("Plain words.",
 		StepSpec{Apply: Objects{typed}},
 		StepSpec{Name: "none is left", Expect: anyPod, Timeout: DurationOf(15 * time.Second), Count: NumberOf(0)},
-	).Files()
+	).files()
 	require.NoError(t, err)
 	assert.Equal(t, `description: Plain words.
 needs: [queue]
@@ -81,13 +81,11 @@ func TestAWrittenScenarioLoadsAsTheBuiltOne(t *testing.T) {
 
 		built, err := spec.Build(vocabulary)
 		require.NoError(t, err)
-		files, err := spec.Files()
-		require.NoError(t, err)
-		loaded, err := LoadAll(Root{FS: files}, vocabulary)
+		loaded, err := spec.LoadAsWritten("", vocabulary)
 		require.NoError(t, err)
 		require.Equal(t, spec.Description, built.Description)
 		require.Equal(t, spec.Steps[0].Name, built.Steps[0].Name)
-		require.Equal(t, withoutPositions(built), withoutPositions(loaded[0]))
+		require.Equal(t, withoutPositions(built), withoutPositions(loaded))
 	})
 }
 

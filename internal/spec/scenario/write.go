@@ -19,7 +19,7 @@ import (
 
 // Write saves the scenario in the folder Name under root. It replaces no file: if one exists, the error is fs.ErrExist.
 func (s Spec) Write(root string) error {
-	files, err := s.Files()
+	files, err := s.files()
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (s Spec) WriteNumbered(root string) (string, error) {
 		if _, err := os.Lstat(filepath.Join(root, s.Name)); err != nil {
 			return s.Name, s.Write(root)
 		}
-		if files, err := s.Files(); err != nil || hasFiles(root, files) {
+		if files, err := s.files(); err != nil || hasFiles(root, files) {
 			return s.Name, err
 		}
 	}
@@ -48,8 +48,17 @@ func hasFiles(root string, files fstest.MapFS) bool {
 	return true
 }
 
-// Files returns what Write saves.
-func (s Spec) Files() (fstest.MapFS, error) {
+// LoadAsWritten loads the files that Write would save under root, without saving them.
+// Unlike a built scenario, the result has the line of each step in those files, for the message of a failure.
+func (s Spec) LoadAsWritten(root string, known Vocabulary) (*Scenario, error) {
+	files, err := s.files()
+	if err != nil {
+		return nil, err
+	}
+	return loadFolder(Root{FS: files, Shown: root}, s.Name, known)
+}
+
+func (s Spec) files() (fstest.MapFS, error) {
 	document, manifests, err := s.nodes()
 	if err != nil {
 		return nil, err

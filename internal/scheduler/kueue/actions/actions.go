@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// story remembers what a history has made, so that each action is one that the API server accepts.
-type story struct {
+// generator remembers what a history has created, so that the API server accepts each action.
+type generator struct {
 	random  *rand.Rand
 	flavors []string
 	queues  []*plannedQueue
@@ -26,42 +27,42 @@ type plannedQueue struct {
 	inCohort, held, deleted bool
 }
 
-func invent(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
-	s := &story{random: random, flavors: []string{"x", "y"}[:1+random.IntN(2)]}
-	for _, flavor := range s.flavors {
-		setup = append(setup, s.createFlavor(flavor))
+func generate(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
+	g := &generator{random: random, flavors: []string{"x", "y"}[:1+random.IntN(2)]}
+	for _, flavor := range g.flavors {
+		setup = append(setup, g.createFlavor(flavor))
 	}
 	setup = append(setup, createPriority(1), createPriority(2))
 	for _, name := range []string{"a", "b", "c"}[:explore.Pick(random, 1, 2, 2, 3)] {
-		q := &plannedQueue{name: name, flavors: s.flavors[explore.Pick(random, 0, 0, len(s.flavors)-1):]}
-		s.queues = append(s.queues, q)
-		setup = append(setup, s.createQueue(q))
+		q := &plannedQueue{name: name, flavors: g.flavors[explore.Pick(random, 0, 0, len(g.flavors)-1):]}
+		g.queues = append(g.queues, q)
+		setup = append(setup, g.createQueue(q))
 		if random.IntN(4) > 0 {
 			setup = append(setup, joinCohort(q))
 		}
 		for range random.IntN(4) {
-			setup = append(setup, s.changePolicy(q))
+			setup = append(setup, g.changePolicy(q))
 		}
 	}
-	return setup, s.next
+	return setup, g.next
 }
 
-func (s *story) next() explore.Action {
-	return explore.Choose(s.random,
-		explore.Choice{Weight: 44, Make: s.submit},
-		explore.Choice{Weight: 10, Make: s.deleteJob},
-		explore.Choice{Weight: 5, Make: s.failJob},
-		explore.Choice{Weight: 10, Make: s.editFlavor},
-		explore.Choice{Weight: 10, Make: s.onQueue(s.changeQuota)},
-		explore.Choice{Weight: 8, Make: s.onQueue(s.changePolicy)},
-		explore.Choice{Weight: 5, Make: s.onQueue(s.holdOrResume)},
-		explore.Choice{Weight: 2, Make: s.onQueue(deleteQueue)},
+func (g *generator) next() explore.Action {
+	return explore.Choose(g.random,
+		explore.Choice{Weight: 44, Make: g.submit},
+		explore.Choice{Weight: 10, Make: g.deleteJob},
+		explore.Choice{Weight: 5, Make: g.failJob},
+		explore.Choice{Weight: 10, Make: g.editFlavor},
+		explore.Choice{Weight: 10, Make: g.onQueue(g.changeQuota)},
+		explore.Choice{Weight: 8, Make: g.onQueue(g.changePolicy)},
+		explore.Choice{Weight: 5, Make: g.onQueue(g.holdOrResume)},
+		explore.Choice{Weight: 2, Make: g.onQueue(deleteQueue)},
 	)
 }
 
-func (s *story) onQueue(act func(*plannedQueue) explore.Action) func() (explore.Action, bool) {
+func (g *generator) onQueue(act func(*plannedQueue) explore.Action) func() (explore.Action, bool) {
 	return func() (explore.Action, bool) {
-		q := explore.Pick(s.random, s.queues...)
+		q := explore.Pick(g.random, g.queues...)
 		if q.deleted {
 			return explore.Action{}, false
 		}
@@ -69,84 +70,86 @@ func (s *story) onQueue(act func(*plannedQueue) explore.Action) func() (explore.
 	}
 }
 
-const (
-	taint      = "{key: example.com/upkeep, effect: NoSchedule}"
-	toleration = "{key: example.com/upkeep, operator: Exists}"
+var (
+	taint      = explore.Map{"key": "example.com/upkeep", "effect": "NoSchedule"}
+	toleration = explore.Map{"key": "example.com/upkeep", "operator": "Exists"}
 )
 
-func marker(flavor string) string { return fmt.Sprintf("{key: example.com/flavor, value: %q}", flavor) }
-
-func flavorStep(verb, flavor, name, spec string) explore.Step {
-	return explore.Step{Name: name, YAML: fmt.Sprintf(`%s:
-  apiVersion: %s
-  kind: ResourceFlavor
-  metadata: {name: "${{ id }}-%s"}
-  spec: {%s}`, verb, api, flavor, spec)}
+// marker is the toleration by which a Job shows its flavor.
+func marker(flavor string) explore.Map {
+	return explore.Map{"key": "example.com/flavor", "value": flavor}
 }
 
-func (s *story) createFlavor(flavor string) explore.Action {
-	name, spec := "the flavor "+flavor+" exists", "tolerations: ["+marker(flavor)+"]"
-	if s.random.IntN(4) == 0 {
-		name, spec = name+", with a taint", spec+", nodeTaints: ["+taint+"]"
+// change is a new value for one field of a spec, and its description.
+type change struct {
+	words, field string
+	value        any
+}
+
+func (g *generator) createFlavor(flavor string) explore.Action {
+	name, spec := "the flavor "+flavor+" exists", explore.Map{"tolerations": []any{marker(flavor)}}
+	if g.random.IntN(4) == 0 {
+		name, spec["nodeTaints"] = name+", with a taint", []any{taint}
 	}
-	return explore.Action{Kind: "create-flavor", Makes: "flavor " + flavor, Step: flavorStep("apply", flavor, name, spec)}
-}
-
-func (s *story) editFlavor() (explore.Action, bool) {
-	flavor := explore.Pick(s.random, s.flavors...)
-	edit := explore.Pick(s.random,
-		[2]string{"gets a taint", "nodeTaints: [" + taint + "]"},
-		[2]string{"has no taint", "nodeTaints: []"},
-		[2]string{"tolerates the taint", "tolerations: [" + marker(flavor) + ", " + toleration + "]"},
-	)
-	return explore.Action{Kind: "edit-flavor", Uses: []string{"flavor " + flavor}, Step: flavorStep("patch", flavor, "the flavor "+flavor+" "+edit[0], edit[1])}, true
-}
-
-func createPriority(value int) explore.Action {
-	return explore.Action{Kind: "create-priority", Makes: fmt.Sprint("priority ", value), Step: explore.Step{
-		Name: fmt.Sprintf("the priority %d exists", value),
-		YAML: fmt.Sprintf(`apply: {apiVersion: %s, kind: WorkloadPriorityClass, metadata: {name: "${{ id }}-%d"}, value: %[2]d}`, api, value),
+	return explore.Action{Kind: "create-flavor", Makes: "flavor " + flavor, Name: name, Step: func(lane explore.Lane) explore.Step {
+		return explore.Apply(explore.Named(flavorKind, lane.Name(flavor)).Set(spec, "spec"))
 	}}
 }
 
-// quotas draws a queue's resource groups, as the lines of its spec and in words.
-func (s *story) quotas(q *plannedQueue, withLimits bool) (lines, words string) {
-	lines = "resourceGroups:\n  - coveredResources: [cpu]\n    flavors:"
+func (g *generator) editFlavor() (explore.Action, bool) {
+	flavor := explore.Pick(g.random, g.flavors...)
+	edit := explore.Pick(g.random,
+		change{"gets a taint", "nodeTaints", []any{taint}},
+		change{"has no taint", "nodeTaints", []any{}},
+		change{"tolerates the taint", "tolerations", []any{marker(flavor), toleration}},
+	)
+	return explore.Action{Kind: "edit-flavor", Uses: []string{"flavor " + flavor}, Name: "the flavor " + flavor + " " + edit.words, Step: func(lane explore.Lane) explore.Step {
+		return explore.Patch(explore.Named(flavorKind, lane.Name(flavor)).Spec(edit.field, edit.value))
+	}}, true
+}
+
+func createPriority(value int) explore.Action {
+	name := fmt.Sprint("priority ", value)
+	return explore.Action{Kind: "create-priority", Makes: name, Name: "the " + name + " exists", Step: func(lane explore.Lane) explore.Step {
+		return explore.Apply(explore.Named(priorityKind, lane.Name(fmt.Sprint(value))).Set(value, "value"))
+	}}
+}
+
+// drawQuotas returns a builder of a queue's resource groups, and their description.
+func (g *generator) drawQuotas(q *plannedQueue, withLimits bool) (groups func(explore.Lane) any, words string) {
+	var quotas []explore.Map
 	var parts []string
 	for _, flavor := range q.flavors {
-		nominal := 10 * explore.Pick(s.random, 0, 1, 2, 2, 3, 3, 4, 6)
-		limits := ""
-		if withLimits && s.random.IntN(2) == 0 {
-			limits += fmt.Sprintf(", borrowingLimit: %dm", 10*s.random.IntN(3))
+		nominal := 10 * explore.Pick(g.random, 0, 1, 2, 2, 3, 3, 4, 6)
+		quota := explore.Map{"name": "cpu", "nominalQuota": explore.Millicores(nominal)}
+		if withLimits && g.random.IntN(2) == 0 {
+			quota["borrowingLimit"] = explore.Millicores(10 * g.random.IntN(3))
 		}
-		if withLimits && s.random.IntN(2) == 0 {
-			limits += fmt.Sprintf(", lendingLimit: %dm", min(nominal, 10*s.random.IntN(3)))
+		if withLimits && g.random.IntN(2) == 0 {
+			quota["lendingLimit"] = explore.Millicores(min(nominal, 10*g.random.IntN(3)))
 		}
-		lines += fmt.Sprintf("\n      - {name: \"${{ id }}-%s\", resources: [{name: cpu, nominalQuota: %dm%s}]}", flavor, nominal, limits)
-		parts = append(parts, fmt.Sprintf("%dm of %s", nominal, flavor))
+		quotas, parts = append(quotas, quota), append(parts, fmt.Sprintf("%dm of %s", nominal, flavor))
 	}
-	return lines, strings.Join(parts, " and ")
+	return func(lane explore.Lane) any {
+		var flavors []explore.Map
+		for i, flavor := range q.flavors {
+			flavors = append(flavors, explore.Map{"name": lane.Name(flavor), "resources": quotas[i : i+1]})
+		}
+		return []explore.Map{{"coveredResources": []string{"cpu"}, "flavors": flavors}}
+	}, strings.Join(parts, " and ")
 }
 
-func indent(lines string, by int) string {
-	return strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", by))
+func (q *plannedQueue) in(lane explore.Lane) explore.Object {
+	return explore.Named(clusterQueueKind, lane.Name(q.name))
 }
 
-func (s *story) createQueue(q *plannedQueue) explore.Action {
-	lines, words := s.quotas(q, false)
-	action := explore.Action{Kind: "create-queue", Makes: "queue " + q.name, Step: explore.Step{
-		Name: fmt.Sprintf("the queue %s has %s", q.name, words),
-		YAML: fmt.Sprintf(`apply:
-  - apiVersion: %[1]s
-    kind: ClusterQueue
-    metadata: {name: "${{ id }}-%[2]s"}
-    spec:
-      namespaceSelector: {}
-      %[3]s
-  - apiVersion: %[1]s
-    kind: LocalQueue
-    metadata: {name: %[2]s, namespace: "${{ namespace }}"}
-    spec: {clusterQueue: "${{ id }}-%[2]s"}`, api, q.name, indent(lines, 6)),
+func (g *generator) createQueue(q *plannedQueue) explore.Action {
+	groups, words := g.drawQuotas(q, false)
+	action := explore.Action{Kind: "create-queue", Makes: "queue " + q.name, Name: "the queue " + q.name + " has " + words, Step: func(lane explore.Lane) explore.Step {
+		return explore.Apply(
+			q.in(lane).Spec("namespaceSelector", explore.Map{}).Spec("resourceGroups", groups(lane)),
+			explore.Named(localQueueKind, q.name).In(lane).Spec("clusterQueue", lane.Name(q.name)),
+		)
 	}}
 	for _, flavor := range q.flavors {
 		action.Uses = append(action.Uses, "flavor "+flavor)
@@ -154,60 +157,58 @@ func (s *story) createQueue(q *plannedQueue) explore.Action {
 	return action
 }
 
-func patchQueue(q *plannedQueue, kind, words, lines string) explore.Action {
-	return explore.Action{Kind: kind, Uses: []string{"queue " + q.name}, Step: explore.Step{
-		Name: fmt.Sprintf("the queue %s %s", q.name, words),
-		YAML: fmt.Sprintf(`patch:
-  apiVersion: %s
-  kind: ClusterQueue
-  metadata: {name: "${{ id }}-%s"}
-  spec:
-    %s`, api, q.name, indent(lines, 4)),
+// patchQueue returns the action that makes a change. A value that differs from lane to lane is given as a function.
+func patchQueue(q *plannedQueue, kind string, edit change) explore.Action {
+	return explore.Action{Kind: kind, Uses: []string{"queue " + q.name}, Name: "the queue " + q.name + " " + edit.words, Step: func(lane explore.Lane) explore.Step {
+		value := edit.value
+		if valueIn, isFunc := value.(func(explore.Lane) any); isFunc {
+			value = valueIn(lane)
+		}
+		return explore.Patch(q.in(lane).Spec(edit.field, value))
 	}}
 }
 
 func joinCohort(q *plannedQueue) explore.Action {
 	q.inCohort = true
-	action := patchQueue(q, "join-cohort", "joins the cohort", "cohortName: ${{ id }}")
+	action := patchQueue(q, "join-cohort", change{"joins the cohort", "cohortName", func(lane explore.Lane) any { return lane.ID() }})
 	action.Makes = "cohort of " + q.name
 	return action
 }
 
-func (s *story) changeQuota(q *plannedQueue) explore.Action {
-	withLimits := q.inCohort && s.random.IntN(2) == 0
-	lines, words := s.quotas(q, withLimits)
-	action := patchQueue(q, "change-quota", "gets "+words, lines)
+func (g *generator) changeQuota(q *plannedQueue) explore.Action {
+	withLimits := q.inCohort && g.random.IntN(2) == 0
+	groups, words := g.drawQuotas(q, withLimits)
+	action := patchQueue(q, "change-quota", change{"gets " + words, "resourceGroups", groups})
 	if withLimits {
 		action.Uses = append(action.Uses, "cohort of "+q.name)
 	}
 	return action
 }
 
-func (s *story) changePolicy(q *plannedQueue) explore.Action {
-	within := explore.Pick(s.random, "LowerPriority", "LowerPriority", "Never")
-	reclaim := explore.Pick(s.random, "Any", "Any", "LowerPriority", "Never")
-	strategy := explore.Pick(s.random, "StrictFIFO", "BestEffortFIFO")
-	policies := [][2]string{
-		{"preempts its own work by the policy " + within, "preemption: {withinClusterQueue: " + within + "}"},
-		{"reclaims by the policy " + reclaim, "preemption: {reclaimWithinCohort: " + reclaim + "}"},
+func (g *generator) changePolicy(q *plannedQueue) explore.Action {
+	within := explore.Pick(g.random, "LowerPriority", "LowerPriority", "Never")
+	reclaim := explore.Pick(g.random, "Any", "Any", "LowerPriority", "Never")
+	strategy := explore.Pick(g.random, "StrictFIFO", "BestEffortFIFO")
+	policies := []change{
+		{"preempts its own work by the policy " + within, "preemption", explore.Map{"withinClusterQueue": within}},
+		{"reclaims by the policy " + reclaim, "preemption", explore.Map{"reclaimWithinCohort": reclaim}},
 	}
-	policy := explore.Pick(s.random, append(slices.Repeat(policies, 2), [2]string{"is " + strategy, "queueingStrategy: " + strategy})...)
-	return patchQueue(q, "change-policy", policy[0], policy[1])
+	policy := explore.Pick(g.random, append(slices.Repeat(policies, 2), change{"is " + strategy, "queueingStrategy", strategy})...)
+	return patchQueue(q, "change-policy", policy)
 }
 
-func (s *story) holdOrResume(q *plannedQueue) explore.Action {
+func (g *generator) holdOrResume(q *plannedQueue) explore.Action {
 	q.held = !q.held
 	if !q.held {
-		return patchQueue(q, "resume-queue", "is resumed", "stopPolicy: None")
+		return patchQueue(q, "resume-queue", change{"is resumed", "stopPolicy", "None"})
 	}
-	policy := explore.Pick(s.random, "Hold", "HoldAndDrain")
-	return patchQueue(q, "stop-queue", "is stopped with "+policy, "stopPolicy: "+policy)
+	policy := explore.Pick(g.random, "Hold", "HoldAndDrain")
+	return patchQueue(q, "stop-queue", change{"is stopped with " + policy, "stopPolicy", policy})
 }
 
 func deleteQueue(q *plannedQueue) explore.Action {
 	q.deleted = true
-	return explore.Action{Kind: "delete-queue", Uses: []string{"queue " + q.name}, Step: explore.Step{
-		Name: "the ClusterQueue " + q.name + " is deleted",
-		YAML: fmt.Sprintf("delete: {apiVersion: %s, kind: ClusterQueue, metadata: {name: \"${{ id }}-%s\"}}\nwait: false", api, q.name),
+	return explore.Action{Kind: "delete-queue", Uses: []string{"queue " + q.name}, Name: "the ClusterQueue " + q.name + " is deleted", Step: func(lane explore.Lane) explore.Step {
+		return explore.Step{Delete: scenario.Objects{q.in(lane)}, Wait: new(false)}
 	}}
 }

@@ -3,42 +3,46 @@ package actions
 import (
 	"fmt"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
-func (s *story) submit() (explore.Action, bool) {
-	s.submitted++
-	name, queue := fmt.Sprint("job-", s.submitted), explore.Pick(s.random, s.queues...).name
-	s.jobs = append(s.jobs, name)
-	job := explore.Job{
-		Name: name, Pods: explore.Pick(s.random, 1, 1, 1, 2, 3), Millicores: explore.Pick(s.random, 10, 10, 20),
-		Labels: "kueue.x-k8s.io/queue-name: " + queue, End: explore.DrawEnd(s.random),
-	}
-	action := explore.Action{Kind: "submit", Makes: name, Uses: []string{"queue " + queue}}
-	words := fmt.Sprintf("%s goes to the queue %s", job, queue)
-	if priority := s.random.IntN(3); priority > 0 {
-		job.Labels += fmt.Sprintf(`, kueue.x-k8s.io/priority-class: "${{ id }}-%d"`, priority)
+func (g *generator) submit() (explore.Action, bool) {
+	g.submitted++
+	name, queue := fmt.Sprint("job-", g.submitted), explore.Pick(g.random, g.queues...).name
+	g.jobs = append(g.jobs, name)
+	job := explore.Job{Name: name, Pods: explore.Pick(g.random, 1, 1, 1, 2, 3), Millicores: explore.Pick(g.random, 10, 10, 20), End: explore.DrawEnd(g.random)}
+	priority, tolerates := g.random.IntN(3), g.random.IntN(5) == 0
+	action := explore.Action{Kind: "submit", Makes: name, Uses: []string{"queue " + queue}, Name: fmt.Sprintf("%s goes to the queue %s", job, queue)}
+	if priority > 0 {
 		action.Uses = append(action.Uses, fmt.Sprint("priority ", priority))
-		words += fmt.Sprint(" at priority ", priority)
+		action.Name += fmt.Sprint(" at priority ", priority)
 	}
-	if s.random.IntN(5) == 0 {
-		job.PodSpec = "tolerations: [" + toleration + "]"
-		words += ", and tolerates the taint"
+	if tolerates {
+		action.Name += ", and tolerates the taint"
 	}
-	action.Step = explore.Step{Name: words, YAML: "apply:\n  " + indent(job.YAML(), 2)}
+	action.Step = func(lane explore.Lane) explore.Step {
+		manifest := job.In(lane).Label("kueue.x-k8s.io/queue-name", queue)
+		if priority > 0 {
+			manifest.Label("kueue.x-k8s.io/priority-class", lane.Name(fmt.Sprint(priority)))
+		}
+		if tolerates {
+			manifest.PodSpec("tolerations", []any{toleration})
+		}
+		return explore.Apply(manifest)
+	}
 	return action, true
 }
 
-func (s *story) deleteJob() (explore.Action, bool) {
-	name, found := explore.Take(s.random, &s.jobs)
+func (g *generator) deleteJob() (explore.Action, bool) {
+	name, found := explore.Take(g.random, &g.jobs)
 	return explore.DeleteJob(name), found
 }
 
 // failJob ends a Job at once if it runs, and otherwise as soon as it does.
-func (s *story) failJob() (explore.Action, bool) {
-	name, found := explore.Take(s.random, &s.jobs)
-	return explore.Action{Kind: "fail-job", Uses: []string{name}, Step: explore.Step{
-		Name: name + " gets a deadline of one second",
-		YAML: "patch: " + explore.JobPattern(name, "spec: {activeDeadlineSeconds: 1}"),
+func (g *generator) failJob() (explore.Action, bool) {
+	name, found := explore.Take(g.random, &g.jobs)
+	return explore.Action{Kind: "fail-job", Uses: []string{name}, Name: name + " gets a deadline of one second", Step: func(lane explore.Lane) explore.Step {
+		return explore.Patch(explore.Named(kube.Job, name).In(lane).Spec("activeDeadlineSeconds", 1))
 	}}, found
 }

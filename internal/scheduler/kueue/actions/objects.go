@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
@@ -152,7 +153,7 @@ func (w *workload) preemptions() (count int) {
 	return count
 }
 
-// world is one snapshot.
+// world is a snapshot with typed objects.
 type world struct {
 	flavors       []*flavor
 	clusterQueues []*clusterQueue
@@ -168,7 +169,7 @@ func read(snapshot explore.Snapshot) (*world, error) {
 	w.clusterQueues, errs[1] = explore.All[clusterQueue](snapshot, clusterQueueKind)
 	w.localQueues, errs[2] = explore.All[localQueue](snapshot, localQueueKind)
 	w.workloads, errs[3] = explore.All[workload](snapshot, workloadKind)
-	w.jobs, errs[4] = explore.All[batchv1.Job](snapshot, jobKind)
+	w.jobs, errs[4] = explore.All[batchv1.Job](snapshot, kube.Job)
 	return &w, errors.Join(errs[:]...)
 }
 

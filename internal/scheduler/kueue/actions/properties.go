@@ -9,10 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
-func judge(earlier, later explore.Snapshot) ([]explore.Violation, error) {
+func check(earlier, later explore.Snapshot) ([]explore.Violation, error) {
 	before, err := read(earlier)
 	if err != nil {
 		return nil, err
@@ -21,19 +22,21 @@ func judge(earlier, later explore.Snapshot) ([]explore.Violation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(now.judgeAdmissions(before), now.judgePreemptions(before), now.judgeJobs(), now.judgeWaiting(), now.judgeBooks()), nil
+	return slices.Concat(now.checkAdmissions(before), now.checkPreemptions(before), now.checkJobs(), now.checkWaiting(), now.checkStatuses()), nil
 }
 
+func jobNamed(name string) explore.Object { return explore.Named(kube.Job, name).In(explore.Lane{}) }
+
 func mustWait(rule, job, why string) explore.Violation {
-	return explore.Violation{Property: explore.Safety, Rule: rule, Proof: explore.Expect(job+" waits, "+why, explore.JobPattern(job, "spec: {suspend: true}"))}
+	return explore.Violation{Property: explore.Safety, Rule: rule, Proof: explore.Expect(job+" waits, "+why, jobNamed(job).Spec("suspend", true), "")}
 }
 
 func mustRun(property explore.Property, rule, job, why string) explore.Violation {
-	return explore.Violation{Property: property, Rule: rule, Proof: explore.Expect(job+" runs, "+why, explore.JobPattern(job, "spec: {suspend: false}"))}
+	return explore.Violation{Property: property, Rule: rule, Proof: explore.Expect(job+" runs, "+why, jobNamed(job).Spec("suspend", false), "")}
 }
 
-// judgeAdmissions looks only at new admissions, because work goes on running when its quota is lowered.
-func (w *world) judgeAdmissions(before *world) (violations []explore.Violation) {
+// checkAdmissions looks only at new admissions, because work goes on running when its quota is lowered.
+func (w *world) checkAdmissions(before *world) (violations []explore.Violation) {
 	for _, work := range filter(w.workloads, (*workload).holdsQuota) {
 		old, q, flavor := named(before.workloads, work.Name), w.queueOf(work), work.flavor()
 		switch {
@@ -49,8 +52,8 @@ func (w *world) judgeAdmissions(before *world) (violations []explore.Violation) 
 	return violations
 }
 
-// judgePreemptions demands that some Workload was allowed to preempt each victim.
-func (w *world) judgePreemptions(before *world) (violations []explore.Violation) {
+// checkPreemptions checks that some Workload was allowed to preempt each victim.
+func (w *world) checkPreemptions(before *world) (violations []explore.Violation) {
 	for _, victim := range w.workloads {
 		old, home := named(before.workloads, victim.Name), w.queueOf(victim)
 		if old == nil || !old.holdsQuota() || victim.preemptions() == old.preemptions() || home == nil {
@@ -67,7 +70,7 @@ func (w *world) judgePreemptions(before *world) (violations []explore.Violation)
 			if q == home {
 				return isHigher && q.Spec.Preemption.Within == "LowerPriority"
 			}
-			return borrowed && slices.Contains(w.neighbours(home), q) &&
+			return borrowed && slices.Contains(w.peers(home), q) &&
 				(q.Spec.Preemption.Reclaim == "Any" || isHigher && q.Spec.Preemption.Reclaim == "LowerPriority")
 		}
 		if !slices.ContainsFunc(w.workloads, mayPreempt) {
@@ -77,11 +80,11 @@ func (w *world) judgePreemptions(before *world) (violations []explore.Violation)
 	return violations
 }
 
-// judgeJobs demands that each Job and its Workload are in step.
-func (w *world) judgeJobs() (violations []explore.Violation) {
+// checkJobs checks that each Job agrees with its Workload.
+func (w *world) checkJobs() (violations []explore.Violation) {
 	for _, job := range w.jobs {
 		owned := filter(w.workloads, func(work *workload) bool { return work.job() == job.Name && !work.is("Finished") })
-		if violation, isBroken := w.judgeJob(job, owned); isBroken {
+		if violation, isBroken := w.checkJob(job, owned); isBroken {
 			violations = append(violations, violation)
 		}
 	}
@@ -93,7 +96,7 @@ func (w *world) judgeJobs() (violations []explore.Violation) {
 	return violations
 }
 
-func (w *world) judgeJob(job *batchv1.Job, owned []*workload) (_ explore.Violation, isBroken bool) {
+func (w *world) checkJob(job *batchv1.Job, owned []*workload) (_ explore.Violation, isBroken bool) {
 	suspended := job.Spec.Suspend != nil && *job.Spec.Suspend
 	switch {
 	case explore.HasEnded(job):
@@ -104,8 +107,8 @@ func (w *world) judgeJob(job *batchv1.Job, owned []*workload) (_ explore.Violati
 		return mustWait("runs-unadmitted", job.Name, "because it is not admitted"), !suspended
 	}
 	if q := w.queueOf(owned[0]); owned[0].is("Evicted") || q != nil && q.Spec.StopPolicy == "HoldAndDrain" {
-		return explore.Violation{Property: explore.Progress, Rule: "eviction-unfinished", Proof: explore.Expect(
-			job.Name+" is evicted and gives its quota back", workloadPattern(job.Name, "admission: null"), "count: 1",
+		return explore.Violation{Property: explore.Progress, Rule: "eviction-unfinished", Proof: explore.ExpectCount(
+			job.Name+" is evicted and gives its quota back", 1, workloadsOf(job.Name).Status("admission", nil), "",
 		)}, true
 	}
 	if suspended {
@@ -114,27 +117,26 @@ func (w *world) judgeJob(job *batchv1.Job, owned []*workload) (_ explore.Violati
 	// A Job ends only when its pods have, and those of a failed node cannot.
 	waitsForPods := ptr.Deref(job.Status.Terminating, 0) > 0
 	return explore.Violation{Property: explore.Progress, Rule: "job-does-not-end", Proof: explore.Expect(
-		job.Name+" ends", explore.JobPattern(job.Name, ""), "check: condition(self, 'Complete') || condition(self, 'Failed')",
+		job.Name+" ends", jobNamed(job.Name), "condition(self, 'Complete') || condition(self, 'Failed')",
 	)}, explore.EndsByItself(job) && !waitsForPods
 }
 
-func workloadPattern(job, status string) string {
-	return fmt.Sprintf("{apiVersion: %s, kind: Workload, metadata: {ownerReferences: [{name: %s}]}, status: {%s}}", api, job, status)
+func workloadsOf(job string) explore.Object {
+	return explore.Any(workloadKind).Set([]explore.Map{{"name": job}}, "metadata", "ownerReferences")
 }
 
 func countOfWorkloads(rule, job string, count int) explore.Violation {
-	return explore.Violation{Property: explore.Progress, Rule: rule, Proof: explore.Expect(
-		fmt.Sprintf("the number of unfinished Workloads of %s is %d", job, count), workloadPattern(job, ""),
-		`check: "!condition(self, 'Finished')"`, fmt.Sprint("count: ", count),
+	return explore.Violation{Property: explore.Progress, Rule: rule, Proof: explore.ExpectCount(
+		fmt.Sprintf("the number of unfinished Workloads of %s is %d", job, count), count, workloadsOf(job), "!condition(self, 'Finished')",
 	)}
 }
 
-// judgeWaiting demands that nothing waits which could start.
-func (w *world) judgeWaiting() (violations []explore.Violation) {
+// checkWaiting checks that no Workload waits if it could start.
+func (w *world) checkWaiting() (violations []explore.Violation) {
 	for _, q := range filter(w.clusterQueues, (*clusterQueue).isActive) {
 		waiting := filter(w.workIn(q), (*workload).waits)
-		// The head of a strict queue keeps free quota for itself, which its neighbours then cannot count on.
-		if len(waiting) == 0 || slices.ContainsFunc(w.neighbours(q), w.hasStrictHead) {
+		// The head of a strict queue keeps free quota for itself, which its peers then cannot count on.
+		if len(waiting) == 0 || slices.ContainsFunc(w.peers(q), w.hasStrictHead) {
 			continue
 		}
 		slices.SortStableFunc(waiting, func(a, b *workload) int {
@@ -147,7 +149,7 @@ func (w *world) judgeWaiting() (violations []explore.Violation) {
 			waiting = waiting[:1]
 		}
 		for _, work := range waiting {
-			if rule, why := w.wayToStart(work, q); rule != "" {
+			if rule, why := w.whyItMustStart(work, q); rule != "" {
 				violations = append(violations, mustRun(explore.Progress, rule, work.job(), why))
 				break
 			}
@@ -160,8 +162,8 @@ func (w *world) hasStrictHead(q *clusterQueue) bool {
 	return q.isActive() && q.Spec.Strategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
 }
 
-// wayToStart returns empty texts unless Kueue's documentation promises that the Workload starts.
-func (w *world) wayToStart(work *workload, q *clusterQueue) (rule, why string) {
+// whyItMustStart returns the rule by which Kueue's documentation promises that the Workload starts, or empty texts if there is none.
+func (w *world) whyItMustStart(work *workload, q *clusterQueue) (rule, why string) {
 	for _, f := range q.flavors() {
 		if !w.mayUse(work, f.Name) {
 			continue
@@ -169,7 +171,7 @@ func (w *world) wayToStart(work *workload, q *clusterQueue) (rule, why string) {
 		nominal, ceiling := f.Resources[0].Nominal.MilliValue(), w.ceiling(q, f.Name)
 		needed := used(w.workIn(q), f.Name) + work.demand()
 		lower := used(filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
-		lost := slices.ContainsFunc(w.neighbours(q), func(other *clusterQueue) bool { return w.isBeyondReclaim(other, f.Name) })
+		lost := slices.ContainsFunc(w.peers(q), func(other *clusterQueue) bool { return w.cannotBeReclaimed(other, f.Name) })
 		switch {
 		case needed <= ceiling:
 			return "waits-though-it-fits", "because there is quota for it"
@@ -182,50 +184,55 @@ func (w *world) wayToStart(work *workload, q *clusterQueue) (rule, why string) {
 	return rule, why
 }
 
-// judgeBooks recounts each queue's status.
-func (w *world) judgeBooks() (violations []explore.Violation) {
+// checkStatuses compares the counts in each queue's status with the objects.
+func (w *world) checkStatuses() (violations []explore.Violation) {
 	for _, q := range w.clusterQueues {
 		rule := "cluster-queue-status"
 		if q.DeletionTimestamp != nil {
 			rule = "terminating-" + rule
 		}
-		selector := fmt.Sprintf("kind: ClusterQueue, metadata: {name: %q}", q.Name)
-		wrong := wrongFields(q.Status, w.workIn(q))
+		right := corrections(q.Status, w.workIn(q))
 		if meta.IsStatusConditionTrue(q.Status.Conditions, "Active") != q.isActive() {
-			wrong = append(wrong, fmt.Sprintf("conditions: [{type: Active, status: %q}]", map[bool]string{true: "True", false: "False"}[q.isActive()]))
+			right["conditions"] = []explore.Map{{"type": "Active", "status": map[bool]string{true: "True", false: "False"}[q.isActive()]}}
 		}
-		violations = appendBooks(violations, rule, "the ClusterQueue "+q.Name, selector, wrong)
+		violations = append(violations, wrongStatus(rule, clusterQueueKind, nameInProof(q.Name), right)...)
 	}
 	for _, q := range w.localQueues {
 		own := filter(w.workloads, func(work *workload) bool { return work.Spec.Queue == q.Name })
-		selector := fmt.Sprintf("kind: LocalQueue, metadata: {name: %s}", q.Name)
-		violations = appendBooks(violations, "local-queue-status", "the LocalQueue "+q.Name, selector, wrongFields(q.Status, own))
+		violations = append(violations, wrongStatus("local-queue-status", localQueueKind, q.Name, corrections(q.Status, own))...)
 	}
 	return violations
 }
 
-// wrongFields returns the right value of each field that has another, in YAML's flow style.
-func wrongFields(status queueStatus, workloads []*workload) (right []string) {
-	holding := len(filter(workloads, (*workload).holdsQuota))
+// plannedName returns the name of a queue or a flavor without its lane's ID. Such a name has no hyphen.
+func plannedName(name string) string { return name[strings.LastIndex(name, "-")+1:] }
+
+// nameInProof returns the name that a cluster-scoped object has when its history runs alone.
+func nameInProof(name string) string { return explore.Lane{}.Name(plannedName(name)) }
+
+// corrections returns the right value of each wrong field of a status.
+func corrections(status queueStatus, workloads []*workload) explore.Map {
+	right := explore.Map{}
 	if waiting := len(filter(workloads, (*workload).waits)); status.Pending != waiting {
-		right = append(right, fmt.Sprint("pendingWorkloads: ", waiting))
+		right["pendingWorkloads"] = waiting
 	}
-	if status.Reserving != holding || status.Admitted != holding {
-		right = append(right, fmt.Sprintf("reservingWorkloads: %d, admittedWorkloads: %[1]d", holding))
+	if holding := len(filter(workloads, (*workload).holdsQuota)); status.Reserving != holding || status.Admitted != holding {
+		right["reservingWorkloads"], right["admittedWorkloads"] = holding, holding
 	}
 	for _, usage := range status.Usage {
 		if total := used(workloads, usage.Name); len(usage.Resources) > 0 && usage.Resources[0].Total.MilliValue() != total {
-			return append(right, fmt.Sprintf("flavorsUsage: [{name: %q, resources: [{total: %dm}]}]", usage.Name, total))
+			right["flavorsUsage"] = []explore.Map{{"name": nameInProof(usage.Name), "resources": []explore.Map{{"total": explore.Millicores(int(total))}}}}
+			break
 		}
 	}
 	return right
 }
 
-func appendBooks(violations []explore.Violation, rule, queue, selector string, right []string) []explore.Violation {
+func wrongStatus(rule string, kind kube.Kind, name string, right explore.Map) []explore.Violation {
 	if len(right) == 0 {
-		return violations
+		return nil
 	}
-	return append(violations, explore.Violation{Property: explore.Books, Rule: rule, Proof: explore.Expect(
-		"the status of "+queue+" is true to its objects", fmt.Sprintf("{apiVersion: %s, %s, status: {%s}}", api, selector, strings.Join(right, ", ")),
-	)})
+	return []explore.Violation{{Property: explore.Books, Rule: rule, Proof: explore.Expect(
+		fmt.Sprintf("the status of the %s %s is true to its objects", kind.Kind, plannedName(name)), explore.Named(kind, name).Set(right, "status"), "",
+	)}}
 }

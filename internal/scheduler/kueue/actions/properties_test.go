@@ -93,7 +93,7 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 				}
 				return testkit.Objects(t, texts...)
 			}
-			violations, err := judge(snapshot(test.before), snapshot(test.now))
+			violations, err := check(snapshot(test.before), snapshot(test.now))
 			require.NoError(t, err)
 			var rules []string
 			for _, violation := range violations {
@@ -118,17 +118,17 @@ func TestAStatusIsRecounted(t *testing.T) {
 	for name, test := range map[string]struct {
 		pending, admitted int
 		usage             string
-		want              []string
+		want              explore.Map
 	}{
-		"all is right": {pending: 1, admitted: 1, usage: "10m"},
-		"pending":      {pending: 2, admitted: 1, usage: "10m", want: []string{"pendingWorkloads: 1"}},
-		"admitted":     {pending: 1, admitted: 0, usage: "10m", want: []string{"reservingWorkloads: 1, admittedWorkloads: 1"}},
-		"usage":        {pending: 1, admitted: 1, usage: "30m", want: []string{`flavorsUsage: [{name: "x", resources: [{total: 10m}]}]`}},
+		"all is right": {pending: 1, admitted: 1, usage: "10m", want: explore.Map{}},
+		"pending":      {pending: 2, admitted: 1, usage: "10m", want: explore.Map{"pendingWorkloads": 1}},
+		"admitted":     {pending: 1, admitted: 0, usage: "10m", want: explore.Map{"reservingWorkloads": 1, "admittedWorkloads": 1}},
+		"usage":        {pending: 1, admitted: 1, usage: "30m", want: explore.Map{"flavorsUsage": []explore.Map{{"name": "${{ id }}-x", "resources": []explore.Map{{"total": "10m"}}}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			queues, err := explore.All[localQueue](testkit.Objects(t, fmt.Sprintf(status, api, test.pending, test.admitted, test.usage)), localQueueKind)
 			require.NoError(t, err)
-			assert.Equal(t, test.want, wrongFields(queues[0].Status, workloads))
+			assert.Equal(t, test.want, corrections(queues[0].Status, workloads))
 		})
 	}
 }
@@ -138,7 +138,7 @@ func TestAJobNeedNotEndWhileItsPodsCannot(t *testing.T) {
 		job := &batchv1.Job{Spec: batchv1.JobSpec{ActiveDeadlineSeconds: new(int64(1))}, Status: batchv1.JobStatus{Terminating: &terminating}}
 		var admitted workload
 		require.NoError(t, yaml.Unmarshal([]byte(`status: {admission: {clusterQueue: a}, conditions: [{type: QuotaReserved, status: "True"}]}`), &admitted))
-		violation, isBroken := new(world).judgeJob(job, []*workload{&admitted})
+		violation, isBroken := new(world).checkJob(job, []*workload{&admitted})
 		assert.Equal(t, "job-does-not-end", violation.Rule)
 		assert.Equal(t, wantBroken, isBroken)
 	}

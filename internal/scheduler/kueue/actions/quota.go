@@ -12,19 +12,19 @@ func used(workloads []*workload, flavor string) (total int64) {
 	return total
 }
 
-// neighbours returns the other queues of a queue's cohort. One that is inactive still lends, and its work still counts.
-func (w *world) neighbours(q *clusterQueue) []*clusterQueue {
+// peers returns the other queues of a queue's cohort. One that is inactive still lends, and its work still counts.
+func (w *world) peers(q *clusterQueue) []*clusterQueue {
 	return filter(w.clusterQueues, func(other *clusterQueue) bool {
 		return other != q && q.Spec.Cohort != "" && other.Spec.Cohort == q.Spec.Cohort
 	})
 }
 
-// ceiling is the most of a flavor that a queue can hold while its neighbours keep what they have.
+// ceiling is the most of a flavor that a queue can hold while its peers keep what they have.
 // It is below the nominal quota where they have borrowed that.
 func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 	own := q.quotaOf(flavor)
 	ceiling := own.Nominal.MilliValue()
-	for _, other := range w.neighbours(q) {
+	for _, other := range w.peers(q) {
 		theirs := other.quotaOf(flavor)
 		if theirs == nil {
 			continue
@@ -41,13 +41,13 @@ func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 	return ceiling
 }
 
-// isBeyondReclaim reports whether a queue borrows a flavor while it is inactive. Kueue preempts no work of such a queue.
-func (w *world) isBeyondReclaim(q *clusterQueue, flavor string) bool {
+// cannotBeReclaimed reports whether a queue borrows a flavor while it is inactive. Kueue preempts no work of such a queue.
+func (w *world) cannotBeReclaimed(q *clusterQueue, flavor string) bool {
 	own := q.quotaOf(flavor)
 	return !q.isActive() && own != nil && used(w.workIn(q), flavor) > own.Nominal.MilliValue()
 }
 
-// mayUse reports whether the Workload or the flavor tolerates each of the flavor's taints. All tolerations here go by key.
+// mayUse reports whether the Workload or the flavor tolerates each of the flavor's taints. All tolerations here match by key.
 func (w *world) mayUse(work *workload, name string) bool {
 	f := named(w.flavors, name)
 	if f == nil {

@@ -1,4 +1,4 @@
-// Package actions has the explorer's actions and properties for Kueue. It shares no code with Kueue's fake, which it judges too.
+// Package actions has the explorer's actions and properties for Kueue. It shares no code with Kueue's fake, because it checks that fake too.
 package actions
 
 import (
@@ -16,27 +16,27 @@ var (
 	clusterQueueKind = kube.KindOf(api, "ClusterQueue")
 	localQueueKind   = kube.KindOf(api, "LocalQueue")
 	workloadKind     = kube.KindOf(api, "Workload")
-	jobKind          = kube.KindOf("batch/v1", "Job")
+	priorityKind     = kube.KindOf(api, "WorkloadPriorityClass")
 )
 
 // Stack explores Jobs in up to three queues, which share up to two flavors of CPU.
 var Stack = explore.Stack{
 	Component: "kueue", Lanes: 24, Length: 16,
-	// Kueue and the Job controller each gather changes for a second before they act.
-	Quiet: 1500 * time.Millisecond, Patience: 8 * time.Second,
-	Invent: invent, Disturb: disturb, Judge: judge,
-	Kinds: []kube.Kind{flavorKind, clusterQueueKind, localQueueKind, workloadKind, jobKind},
+	// Kueue and the Job controller each batch changes for a second before they act.
+	Quiet: 1500 * time.Millisecond, Grace: 8 * time.Second,
+	Generate: generate, Disruptions: disruptions, Check: check,
+	Kinds: []kube.Kind{flavorKind, clusterQueueKind, localQueueKind, workloadKind, kube.Job},
 	Facts: []explore.Fact{
-		{Kind: jobKind, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},
-		{Kind: jobKind, About: "suspension", Value: "self.spec.suspend"},
+		{Kind: kube.Job, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},
+		{Kind: kube.Job, About: "suspension", Value: "self.spec.suspend"},
 		// Each flavor gives its pods a toleration with its name.
-		{Kind: jobKind, About: "flavor", Value: "self.spec.template.spec.?tolerations.orValue([]).filter(t, t.key == 'example.com/flavor').map(t, t.value)"},
-		{Kind: jobKind, About: "start time", Value: "self.?status.?startTime.orValue('')", Unique: true},
+		{Kind: kube.Job, About: "flavor", Value: "self.spec.template.spec.?tolerations.orValue([]).filter(t, t.key == 'example.com/flavor').map(t, t.value)"},
+		{Kind: kube.Job, About: "start time", Value: "self.?status.?startTime.orValue('')", Unique: true},
 	},
 }
 
-func disturb(random *rand.Rand) []explore.Action {
-	actions := []explore.Action{explore.RestartOf("kueue")}
+func disruptions(random *rand.Rand) []explore.Action {
+	actions := []explore.Action{explore.RestartOf("kueue", nil)}
 	// The simulation has no node failure, so the fake is not compared after one.
 	if random.IntN(6) == 0 {
 		actions = append(actions, explore.NodeFailure()...)
