@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -68,15 +68,11 @@ func (c *LocalCluster) openAccess() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := url.Parse(c.Client.Config.Host)
-	if err != nil {
-		return nil, err
-	}
 	listener, err := process.ListenUnix(opened.Socket)
 	if err != nil {
 		return nil, err
 	}
 	c.closers = append(c.closers, func(context.Context) error { return listener.Close() })
-	go process.Forward(listener, "tcp", server.Host)
+	go process.Forward(listener, "tcp", driver.Address(c.Client.Config))
 	return c.accessAt("https://" + opened.Address)
 }

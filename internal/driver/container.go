@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path"
@@ -34,7 +33,7 @@ type container struct {
 
 var errPortNotMoved = errors.New("the port is not in the controller's local.ports")
 
-// startContainer runs the program with the pod's arguments, variables and files. Whatever it starts besides ends with the context.
+// startContainer runs the program with the pod's arguments, variables and files. Its watches and relays end with the context.
 func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	controller := r.component.Controllers[r.index]
 	program, err := r.program(ctx)
@@ -52,11 +51,11 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 		return nil, err
 	}
 	c.args = readArgs(c.spec, c.env)
-	var command *exec.Cmd
+	var spec isolate.Spec
 	if controller.Local != nil {
-		command, err = c.plainCommand(program, controller.Local, r.component.Vars(r.host.Profile))
+		spec, err = c.plainSpec(controller.Local, r.component.Vars(r.host.Profile))
 	} else {
-		command, err = c.isolatedCommand(ctx, program, r.host.Hooks.Named(r.component.Hooks))
+		spec, err = c.isolatedSpec(ctx, r.host.Hooks.Named(r.component.Hooks))
 	}
 	if err != nil {
 		return nil, err
@@ -70,12 +69,31 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if err := r.runLaunchHooks(ctx, c.env); err != nil {
 		return nil, err
 	}
-	// Nothing of the user's environment reaches the controller: no other kubeconfig, and no credentials.
-	for name, value := range c.env {
-		command.Env = append(command.Env, name+"="+value)
+	command, err := c.command(spec, program)
+	if err != nil {
+		return nil, err
 	}
 	c.process, err = r.host.Workspace.Start(command, r.host.LogFile(r.component, r.index))
 	return c, err
+}
+
+// command completes a spec. The pod's files must have been written, because the machine's files only fill the gaps between them.
+func (c *container) command(spec isolate.Spec, program string) (_ *exec.Cmd, err error) {
+	// The controller gets none of the user's variables, which could name another kubeconfig or hold credentials.
+	spec.Args, spec.Env = append([]string{program}, c.args...), c.env
+	if spec.Socket == "" {
+		return &exec.Cmd{Path: program, Args: spec.Args, Env: spec.Environ(), Dir: spec.Dir}, nil
+	}
+	if spec.Root != "" {
+		hidden := append(c.mountPaths(), "/tmp")
+		if spec.Mounts, err = isolate.Mirror(spec.Root, []string{"/"}, hidden, false); err != nil {
+			return nil, err
+		}
+		if isUnder(program, hidden) {
+			spec.Mounts = append(spec.Mounts, isolate.Mount{Source: program, Target: program})
+		}
+	}
+	return isolate.Command(spec)
 }
 
 func (r *podRunner) program(ctx context.Context) (string, error) {
@@ -100,15 +118,11 @@ func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) e
 	return nil
 }
 
-// isolatedCommand runs the program unchanged, in namespaces where it finds the API server as a pod would.
-func (c *container) isolatedCommand(ctx context.Context, program string, hooks []hook.Hook) (*exec.Cmd, error) {
-	server, err := url.Parse(c.server.config.Host)
-	if err != nil {
-		return nil, err
-	}
-	c.env["KUBERNETES_SERVICE_HOST"], c.env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
+// isolatedSpec is for a program that runs unchanged, in namespaces where it finds the API server as a pod would.
+func (c *container) isolatedSpec(ctx context.Context, hooks []hook.Hook) (isolate.Spec, error) {
+	c.env["KUBERNETES_SERVICE_HOST"], c.env["KUBERNETES_SERVICE_PORT"], _ = net.SplitHostPort(c.server.address)
 	c.env["KUBECONFIG"], c.env["HOME"], c.env["HOSTNAME"] = kubeconfigFile, "/tmp", c.pod.Name
-	forwards := map[string]string{server.Host: c.server.socket}
+	forwards := map[string]string{c.server.address: c.server.socket}
 	for i, h := range hooks {
 		if h.Reaches == nil {
 			continue
@@ -116,26 +130,23 @@ func (c *container) isolatedCommand(ctx context.Context, program string, hooks [
 		socket := fmt.Sprintf("%s-%d.sock", c.root, i)
 		listener, err := listen(ctx, socket)
 		if err != nil {
-			return nil, err
+			return isolate.Spec{}, err
 		}
 		forwards[h.Reaches()] = socket
 		go process.Forward(listener, "tcp", h.Reaches())
 	}
 	socket := c.root + ".sock"
 	c.dial = func(port int32) (net.Conn, error) { return isolate.Dial(socket, port) }
-	return isolate.Command(isolate.Spec{
-		Program: program, Args: c.args, Root: c.root, Private: append(c.mountPaths(), "/tmp"),
-		Forwards: forwards, Socket: socket,
-	})
+	return isolate.Spec{Root: c.root, Forwards: forwards, Socket: socket}, nil
 }
 
-// plainCommand runs the program as an ordinary process. Its ports move to free ones, and its paths move under the root.
-func (c *container) plainCommand(program string, local *component.Local, vars expr.Vars) (*exec.Cmd, error) {
+// plainSpec is for a program that runs as an ordinary process. Its ports move to free ones, and its paths move under the root.
+func (c *container) plainSpec(local *component.Local, vars expr.Vars) (isolate.Spec, error) {
 	named, moved := map[string]any{}, map[int32]int{}
 	for name, port := range local.Ports {
 		free, err := process.FreePort()
 		if err != nil {
-			return nil, err
+			return isolate.Spec{}, err
 		}
 		named[name], moved[port] = int64(free), free
 	}
@@ -158,19 +169,11 @@ func (c *container) plainCommand(program string, local *component.Local, vars ex
 	}
 	c.env["KUBECONFIG"], c.env["HOME"], c.env["TMPDIR"] = c.path(kubeconfigFile), c.path("/tmp"), c.path("/tmp")
 	vars = vars.With("local", map[string]any{"ports": named, "root": c.root, "kubeconfig": c.path(kubeconfigFile)})
-	if err := c.applyLocal(local, vars); err != nil {
-		return nil, err
-	}
+	spec := isolate.Spec{Dir: c.root}
 	if private {
-		server, err := url.Parse(c.server.config.Host)
-		if err != nil {
-			return nil, err
-		}
-		return isolate.Command(isolate.Spec{Program: program, Args: c.args, Dir: c.root, Forwards: map[string]string{server.Host: c.server.socket}, Socket: socket})
+		spec.Socket, spec.Forwards = socket, map[string]string{c.server.address: c.server.socket}
 	}
-	command := exec.Command(program, c.args...)
-	command.Dir = c.root
-	return command, nil
+	return spec, c.applyLocal(local, vars)
 }
 
 func (c *container) applyLocal(local *component.Local, vars expr.Vars) error {
@@ -199,10 +202,14 @@ func (c *container) underRoot(text string) string {
 	if strings.HasPrefix(text, "-") {
 		_, value, _ = strings.Cut(text, "=")
 	}
-	if slices.ContainsFunc(c.mountPaths(), func(mount string) bool { return strings.HasPrefix(value+"/", mount+"/") }) {
+	if isUnder(value, c.mountPaths()) {
 		return strings.TrimSuffix(text, value) + c.path(value)
 	}
 	return text
+}
+
+func isUnder(name string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
 func (c *container) mountPaths() (paths []string) {

@@ -145,7 +145,9 @@ ports: {health: 8081}
 args: ["127.0.0.1:${{ local.ports.health }}"]
 env: {CONFIG: "${{ local.kubeconfig }}"}
 config: {dir: "${{ local.root }}"}`)
-	command, err := c.plainCommand("/manager", &local, expr.Vars{})
+	spec, err := c.plainSpec(&local, expr.Vars{})
+	require.NoError(t, err)
+	command, err := c.command(spec, "/manager")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"/manager", "--certs=" + c.root + "/certs"}, command.Args[:2])
 	assert.Equal(t, c.root+"/certs", c.env["CERTS"])

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -174,11 +173,11 @@ func (*controllerProcess) Try(*node.Tick, corev1.ProbeHandler, time.Duration) no
 func (p *controllerProcess) Terminate(*node.Tick) {
 	p.signalled.Store(true)
 	// The life cycle ends the grace period, by calling Kill.
-	go p.process.Stop(math.MaxInt64)
+	p.process.Terminate()
 }
 
 func (p *controllerProcess) Kill() {
 	p.signalled.Store(true)
-	p.process.Stop(0)
+	p.process.Kill()
 	<-p.done
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
@@ -20,26 +21,27 @@ import (
 // apiServer is where a program finds the API server.
 type apiServer struct {
 	config *rest.Config
-	// socket leads there from inside a network namespace.
-	socket string
+	// address is its host and port, and socket leads there from inside a network namespace.
+	address, socket string
+}
+
+// Address returns the host and port of an API server on this machine.
+func Address(config *rest.Config) string {
+	return strings.Trim(strings.TrimPrefix(config.Host, "https://"), "/")
 }
 
 // openAPIServer makes a server reachable through a socket of this name too, until the context ends.
 func (h *Host) openAPIServer(ctx context.Context, config *rest.Config, name string) (apiServer, error) {
-	server := apiServer{config: config, socket: filepath.Join(h.Workspace.Dir, name)}
-	address, err := url.Parse(config.Host)
-	if err != nil {
-		return server, err
-	}
+	server := apiServer{config: config, address: Address(config), socket: filepath.Join(h.Workspace.Dir, name)}
 	listener, err := listen(ctx, server.socket)
 	if err != nil {
 		return server, err
 	}
-	go process.Forward(listener, "tcp", address.Host)
+	go process.Forward(listener, "tcp", server.address)
 	return server, nil
 }
 
-// openTappedServer starts a proxy of the API server on loopback, which tells the current tap of each write.
+// openTappedServer starts a proxy of the API server on loopback, which reports each write to the current tap.
 // It has no credentials of its own, so a program keeps the rights of its ServiceAccount.
 func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	upstream, err := url.Parse(h.Client.Config.Host)
@@ -56,7 +58,7 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 		Transport: crash.Transport{Next: transport, Listener: func(*http.Request) (*crash.Tap, func()) {
 			return h.tap.Load(), h.crashTapped
 		}},
-		// The events of a watch must pass at once.
+		// The events of a watch must be forwarded at once.
 		FlushInterval: -1,
 		ErrorLog:      silent,
 	})
@@ -73,7 +75,7 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	return h.openAPIServer(ctx, &rest.Config{Host: proxy.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, "tapped.sock")
 }
 
-// SetTap has a tap hear the writes of the Tapped component from now on.
+// SetTap reports the writes of the Tapped component to this tap from now on.
 func (h *Host) SetTap(tap *crash.Tap) { h.tap.Store(tap) }
 
 // crashTapped sends SIGKILL to the Tapped component's programs. Their pods start them again at once.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -169,15 +168,11 @@ func (w *workload) hostname() string {
 }
 
 func (w *workload) relayAPIServer(ctx context.Context) error {
-	server, err := url.Parse(w.nodes.Client.Config.Host)
-	if err != nil {
-		return err
-	}
 	return w.network.Do(func() error {
 		listener, err := net.Listen("tcp", podAPIAddress)
 		if err == nil {
 			context.AfterFunc(ctx, func() { _ = listener.Close() })
-			go process.Forward(listener, "tcp", server.Host)
+			go process.Forward(listener, "tcp", Address(w.nodes.Client.Config))
 		}
 		return err
 	})

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/node"
 )
 
@@ -68,7 +68,7 @@ func (s *containerStart) hasExited() bool {
 	}
 }
 
-// follow returns the node.Process of a start, and has the life cycle hear of its exit.
+// follow returns the node.Process of a start, and wakes the worker when it exits.
 func (c *workloadContainer) follow(start *containerStart) node.Process {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -117,8 +117,14 @@ func (p *workloadProcess) Try(_ *node.Tick, action corev1.ProbeHandler, timeout 
 func (p *workloadProcess) passes(ctx context.Context, action corev1.ProbeHandler) bool {
 	c := p.container
 	if action.Exec != nil {
-		command := p.command(ctx, action.Exec.Command)
-		return c.network.Do(command.Start) == nil && command.Wait() == nil
+		spec := p.isolation
+		spec.Args = action.Exec.Command
+		command, err := isolate.Command(spec)
+		if err != nil || c.network.Do(command.Start) != nil {
+			return false
+		}
+		defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
+		return command.Wait() == nil
 	}
 	prober := prober{spec: c.spec, dial: func(port int32) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(c.address, uint16(port)).String())
@@ -126,11 +132,6 @@ func (p *workloadProcess) passes(ctx context.Context, action corev1.ProbeHandler
 	return prober.passes(ctx, &corev1.Probe{ProbeHandler: action})
 }
 
-func (p *workloadProcess) Terminate(*node.Tick) {
-	if p.program != nil {
-		// This fails only if the program has ended already.
-		_ = p.program.Signal(syscall.SIGTERM)
-	}
-}
+func (p *workloadProcess) Terminate(*node.Tick) { p.process.Terminate() }
 
-func (p *workloadProcess) Kill() { p.process.Stop(0) }
+func (p *workloadProcess) Kill() { p.process.Kill() }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
@@ -32,9 +35,7 @@ func (p *Plan) Enclose() (code int, err error) {
 	if err := isolate.CheckEnclosure(workspace.Dir); err != nil {
 		return 0, fmt.Errorf("--run-pods needs Linux and user namespaces, and %w", err)
 	}
-	if err := cache.CarryIn(workspace.Dir); err != nil {
-		return 0, err
-	}
+	carried := cache.CarryIn(workspace.Dir)
 	if err := p.Local().Download(context.Background(), p.runs); err != nil {
 		return 0, err
 	}
@@ -43,7 +44,10 @@ func (p *Plan) Enclose() (code int, err error) {
 			return 0, err
 		}
 	}
-	return isolate.Enclose(workspace.Dir)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	return isolate.Enclose(workspace.Dir, os.Args, append(os.Environ(), carried), signals)
 }
 
 // wantsEnvironment is false only for an environment of one of the profile's images, if no selected scenario names that image.

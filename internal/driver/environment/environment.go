@@ -1,4 +1,4 @@
-// Package environment installs what stands in for images where pods run as processes.
+// Package environment installs the folders that replace images when pods run as processes.
 package environment
 
 import (
@@ -17,13 +17,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Set is all that pods need of this machine.
-type Set struct {
-	// Bubblewrap is the program that gives a container its mounts.
-	Bubblewrap string
-	// Installed has the same keys as the profile's environments.
-	Installed map[string]Installed
-}
+// Set has the installed environments, under the same keys as in the profile.
+type Set map[string]Installed
 
 // Installed is an environment that is ready, or has a Problem.
 type Installed struct {
@@ -33,47 +28,44 @@ type Installed struct {
 	Env     map[string]string
 	// User is the ID of the image's user.
 	User int64
-	// Mounts has the paths on this machine by those in the container.
+	// Mounts maps paths in the container to paths on this machine.
 	Mounts  map[string]string
 	Problem string
 }
 
-// Install installs the environments that are wanted. One that fails concerns only the pods that use it.
+// Install installs the environments that are wanted. A failure affects only the pods that use that environment.
 func Install(ctx context.Context, all map[string]profile.Environment, wanted func(key string) bool) (Set, error) {
-	bubblewrap, err := cache.Tool(ctx, "bwrap", "bubblewrap")
-	if err != nil {
-		return Set{}, err
-	}
-	set := Set{Bubblewrap: bubblewrap, Installed: map[string]Installed{}}
+	set := Set{}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		installed := Installed{Problem: "it was not installed, because no selected scenario names the image"}
 		if wanted(key) {
+			var err error
 			if installed, err = install(ctx, all[key]); err != nil {
 				progress.Say("the environment for %s cannot be installed, so its pods will fail", key)
 				installed.Problem = err.Error()
 			}
 		}
-		set.Installed[key] = installed
+		set[key] = installed
 	}
 	return set, context.Cause(ctx)
 }
 
 // For returns the environment of an image.
 func (s Set) For(image string) (Installed, error) {
-	key, found := profile.EnvironmentOf(s.Installed, image)
+	key, found := profile.EnvironmentOf(s, image)
 	switch {
 	case !found:
 		return Installed{}, fmt.Errorf("the image %s has no environment; give it one under environments in the profile", image)
-	case s.Installed[key].Problem != "":
-		return Installed{}, fmt.Errorf("the image %s has no environment: %s", image, s.Installed[key].Problem)
+	case s[key].Problem != "":
+		return Installed{}, fmt.Errorf("the image %s has no environment: %s", image, s[key].Problem)
 	}
-	return s.Installed[key], nil
+	return s[key], nil
 }
 
 func install(ctx context.Context, wanted profile.Environment) (Installed, error) {
 	installed := Installed{Command: wanted.Command, Env: wanted.Env, User: wanted.User, Mounts: map[string]string{}}
 	maps.Copy(installed.Mounts, wanted.Mounts)
-	// Such a folder keeps its path, because its scripts hold that.
+	// Such a folder has the same path in the container, because its scripts contain that path.
 	addPrefix := func(dir string) {
 		installed.Path, installed.Mounts[dir] = append(installed.Path, filepath.Join(dir, "bin")), dir
 	}

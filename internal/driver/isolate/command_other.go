@@ -5,6 +5,7 @@ package isolate
 import (
 	"errors"
 	"net/netip"
+	"os"
 	"os/exec"
 )
 
@@ -19,8 +20,8 @@ func Command(Spec) (*exec.Cmd, error) { return nil, errNoNamespaces }
 // CheckEnclosure reports why this machine cannot enclose a run, or nil.
 func CheckEnclosure(string) error { return errNoNamespaces }
 
-// Enclose runs this command again in namespaces whose network has no way out, and returns its exit code.
-func Enclose(string) (int, error) { return 0, errNoNamespaces }
+// Enclose runs this binary again, in namespaces whose network has no way out, and returns its exit code.
+func Enclose(string, []string, []string, <-chan os.Signal) (int, error) { return 0, errNoNamespaces }
 
 // NewNetwork makes a network with one address, and joins it to the run's bridge.
 func NewNetwork(string, netip.Addr) (*Network, error) { return nil, errNoNamespaces }

@@ -3,12 +3,14 @@ package isolate
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
+	"encoding/gob"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,52 +18,94 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-// runInit sets up the namespaces, runs the program and returns its exit code. A spec without a program only tries the set-up.
-func runInit(text string) (int, error) {
-	var spec Spec
-	if err := json.Unmarshal([]byte(text), &spec); err != nil {
-		return 0, err
+func init() {
+	if os.Getenv(copyVariable) == "" {
+		return
 	}
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return 0, err
+	// The main thread's namespaces count as those of the process, so it must never serve a Network.
+	runtime.LockOSThread()
+	var r request
+	err := errors.Join(os.Unsetenv(copyVariable), gob.NewDecoder(os.Stdin).Decode(&r))
+	if err == nil {
+		err = r.setUp()
 	}
-	if err := raiseLoopback(); err != nil || spec.Program == "" {
-		return 0, err
+	code := 0
+	switch {
+	case err != nil, r.DryRun:
+	case r.Enclose:
+		enclosed = true
+		return
+	case r.PrivateNetwork:
+		code, err = r.runAsChild()
+	default:
+		err = r.exec()
 	}
-	if spec.Root != "" {
-		if err := mountRoot(spec); err != nil {
-			return 0, err
-		}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot start the program:", err)
+		code = 1
 	}
-	if err := forwardPorts(spec); err != nil {
-		return 0, err
-	}
-	return runProgram(spec)
+	os.Exit(code)
 }
 
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+func (r request) setUp() error {
+	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
+	defer null.Close()
+	if err := errors.Join(unix.Dup2(int(null.Fd()), 0), r.mountAll()); err != nil || !r.PrivateNetwork {
+		return err
+	}
+	if err := raiseLoopback(); err != nil || !r.Enclose {
+		return err
+	}
+	return addBridge()
+}
+
+// exec replaces this process with the program.
+func (s Spec) exec() error {
+	if err := unix.Chroot(cmp.Or(s.Root, "/")); err != nil {
+		return err
+	}
+	// Without NO_NEW_PRIVS, root would get all capabilities back at the exec.
+	var none [2]unix.CapUserData
+	err := errors.Join(
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		os.Chdir(cmp.Or(s.Dir, "/")),
+		os.Setenv("PATH", s.Env["PATH"]),
+	)
 	if err != nil {
 		return err
 	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	program, err := exec.LookPath(s.Args[0])
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", program, syscall.Exec(program, s.Args, s.Environ()))
 }
 
-func forwardPorts(spec Spec) error {
-	for address, socket := range spec.Forwards {
+// runAsChild runs the program, relays its connections and SIGTERM, and returns its exit code.
+func (s Spec) runAsChild() (int, error) {
+	if err := s.forwardPorts(); err != nil {
+		return 0, err
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	return runWithSignals(&exec.Cmd{
+		Path: s.Args[0], Args: s.Args, Env: s.Environ(), Dir: cmp.Or(s.Dir, "/"), SysProcAttr: &syscall.SysProcAttr{Chroot: s.Root},
+	}, signals)
+}
+
+func (s Spec) forwardPorts() error {
+	for address, socket := range s.Forwards {
 		outbound, err := net.Listen("tcp", address)
 		if err != nil {
 			return err
 		}
 		go process.Forward(outbound, "unix", socket)
 	}
-	inbound, err := process.ListenUnix(spec.Socket)
+	inbound, err := process.ListenUnix(s.Socket)
 	if err != nil {
 		return err
 	}
@@ -80,18 +124,4 @@ func answerDial(client net.Conn) {
 	}
 	_, _ = client.Write([]byte{0})
 	process.Relay(client, server)
-}
-
-func runProgram(spec Spec) (int, error) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM)
-	command := exec.Command(spec.Program, spec.Args...)
-	command.Dir, command.Stdout, command.Stderr = cmp.Or(spec.Dir, "/"), os.Stdout, os.Stderr
-	command.SysProcAttr = &syscall.SysProcAttr{Chroot: spec.Root}
-	if err := command.Start(); err != nil {
-		return 0, err
-	}
-	go func() { _ = command.Process.Signal(<-signals) }()
-	_ = command.Wait()
-	return process.ExitCode(command.ProcessState), nil
 }

@@ -1,30 +1,100 @@
-// Package isolate runs a program in Linux namespaces of its own, where it finds its pod's files at their real
-// paths and has a private loopback. This keeps an unchanged controller off the machine's network. It also encloses a whole
-// run, with a network for each of its pods. It is no security boundary.
+// Package isolate starts programs in Linux namespaces: a controller, a container of a pod, or a whole run.
+// Go cannot set up namespaces between fork and exec, so a copy of this binary does that before its main would run.
+// The isolation keeps programs from interfering with each other and with the machine. It is not a security boundary.
 package isolate
 
 import (
 	"encoding/binary"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-// Spec describes one isolated program.
+// Spec describes one isolated program. It gets user, mount and PID namespaces of its own.
 type Spec struct {
-	Program string
-	Args    []string
-	// Root holds the pod's files. The machine's own files fill in the rest, except under the paths in Private.
-	// Without a Root the program sees the machine's files as they are, and only its network is isolated.
-	Root    string
-	Private []string
-	// Dir is the program's working directory. The default is "/".
+	// Args begin with the program.
+	Args []string
+	Env  map[string]string
+	// Dir is the working directory. The default is "/".
 	Dir string
-	// Forwards has, for each address inside, the Unix socket to which its connections go.
-	Forwards map[string]string
-	// Socket is where Dial reaches the program's ports.
+	// User and Group are the IDs that the program sees. Outside, they are those of this process.
+	User, Group int
+
+	// Root is the folder that becomes "/". Without one, the program sees the machine's files.
+	Root         string
+	ReadOnlyRoot bool
+	// Mounts are made in order.
+	Mounts []Mount
+
+	// Socket is where Dial reaches the program's ports. With a Socket, the program has a private loopback, and the copy of this
+	// binary stays to relay connections. Without one, the program is PID 1, has no capabilities, and uses its caller's network.
 	Socket string
+	// Forwards maps addresses on the private loopback to the Unix sockets that get their connections.
+	Forwards map[string]string
+}
+
+// Environ returns the variables as NAME=VALUE. The list is never nil, because a command would then inherit those of this process.
+func (s Spec) Environ() []string {
+	list := []string{}
+	for name, value := range s.Env {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+// Mount is a bind mount of Source or, with a Type, a new file system.
+type Mount struct {
+	Source, Target string
+	Type, Options  string
+	ReadOnly       bool
+	// Optional skips a source that is missing, or that this user cannot reach.
+	Optional bool
+}
+
+// Mirror returns the mounts that show some paths of the machine at the same places in a root, except for the hidden paths.
+// The root's own files win. A folder that the root has too, or that contains a hidden path, is shown entry by entry.
+func Mirror(root string, paths, hidden []string, readOnly bool) (mounts []Mount, _ error) {
+	for _, name := range hidden {
+		if err := os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	var show func(name string, isLink bool) error
+	show = func(name string, isLink bool) error {
+		inRoot := filepath.Join(root, name)
+		own, err := os.Lstat(inRoot)
+		switch {
+		case slices.Contains(hidden, name):
+		case err != nil && isLink:
+			destination, err := os.Readlink(name)
+			if err == nil {
+				return os.Symlink(destination, inRoot)
+			}
+		case err != nil:
+			mounts = append(mounts, Mount{Source: name, Target: name, ReadOnly: readOnly, Optional: true})
+		case own.IsDir():
+			// A folder that the machine lacks, or that this user cannot read, adds nothing.
+			entries, _ := os.ReadDir(name)
+			for _, entry := range entries {
+				if err := show(filepath.Join(name, entry.Name()), entry.Type() == fs.ModeSymlink); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	for _, name := range paths {
+		// A link among these is followed, because its destination may not be shown.
+		if err := show(name, false); err != nil {
+			return nil, err
+		}
+	}
+	return mounts, nil
 }
 
 // Dial connects to a port of an isolated program. It sends the port, and the other side answers with one byte once it is connected.

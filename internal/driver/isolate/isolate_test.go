@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -59,20 +60,29 @@ func serve() {
 	fmt.Println("shut down")
 }
 
-func newSpec(t *testing.T, files map[string]string, program string, args ...string) Spec {
+// controllerSpec shows the machine's files beside the pod's, except for /tmp and the hidden paths.
+func controllerSpec(t *testing.T, files map[string]string, hidden []string, args ...string) Spec {
 	t.Helper()
-	if err := Check(); err != nil {
-		t.Skip(err)
-	}
 	sockets, err := os.MkdirTemp("", "isolate") //nolint:usetesting // The path of a socket must be short.
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(sockets)) })
 	root := testkit.WriteFiles(t, files)
-	require.NoError(t, os.MkdirAll(filepath.Join(root, "tmp"), 0o755))
+	mounts, err := Mirror(root, []string{"/"}, append(hidden, "/tmp"), false)
+	require.NoError(t, err)
 	return Spec{
-		Program: program, Args: args, Root: root, Private: []string{"/tmp"},
+		Args: args, Root: root, Mounts: mounts,
 		Forwards: map[string]string{apiAddress: filepath.Join(sockets, "api")}, Socket: filepath.Join(sockets, "pod"),
 	}
+}
+
+func newCommand(t *testing.T, spec Spec) *exec.Cmd {
+	t.Helper()
+	if err := Check(); err != nil {
+		t.Skip(err)
+	}
+	command, err := Command(spec)
+	require.NoError(t, err)
+	return command
 }
 
 // startServer returns once the isolated program listens. The reader has the rest of its output.
@@ -80,9 +90,9 @@ func startServer(t *testing.T) (Spec, *exec.Cmd, io.Reader) {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	spec := newSpec(t, nil, self, serveArgument)
-	command, err := Command(spec)
-	require.NoError(t, err)
+	spec := controllerSpec(t, nil, nil, "/server", serveArgument)
+	spec.Mounts = append(spec.Mounts, Mount{Source: self, Target: "/server"})
+	command := newCommand(t, spec)
 	pipe, err := command.StdoutPipe()
 	require.NoError(t, err)
 	command.Stderr = command.Stdout
@@ -103,20 +113,52 @@ func TestTheProgramSeesItsPodsFiles(t *testing.T) {
 		script, want string
 		code         int
 	}{
-		"at their own paths":             {script: "cat /etc/manager/config /manager.yaml", want: "nested top"},
-		"beside those of the machine":    {script: "test -s /etc/passwd && echo found", want: "found\n"},
-		"and none under a private mount": {script: "ls " + machine, want: "own\n"},
-		"and its exit code comes back":   {script: "exit 3", code: 3},
+		"at their own paths":           {script: "cat /etc/manager/config /manager.yaml", want: "nested top"},
+		"beside those of the machine":  {script: "test -s /etc/passwd && echo found", want: "found\n"},
+		"and none under a hidden path": {script: "ls " + machine, want: "own\n"},
+		"and its exit code comes back": {script: "exit 3", code: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := newSpec(t, map[string]string{"etc/manager/config": "nested ", "manager.yaml": "top", machine + "/own": ""}, "/bin/sh", "-c", tc.script)
-			spec.Private = append(spec.Private, machine)
-			command, err := Command(spec)
-			require.NoError(t, err)
+			files := map[string]string{"etc/manager/config": "nested ", "manager.yaml": "top", machine + "/own": ""}
+			command := newCommand(t, controllerSpec(t, files, []string{machine}, "/bin/sh", "-c", tc.script))
 			out, _ := command.CombinedOutput()
 			assert.Equal(t, tc.want, string(out))
 			assert.Equal(t, tc.code, command.ProcessState.ExitCode())
 		})
+	}
+}
+
+func TestAContainer(t *testing.T) {
+	outside := t.TempDir()
+	for name, tc := range map[string]struct {
+		script, want string
+		readOnlyRoot bool
+		more         []Mount
+	}{
+		"is PID 1":                       {script: "echo $$ /proc/[0-9]*", want: "^1 /proc/1\n$"},
+		"has no capabilities":            {script: "grep ^Cap[PEA] /proc/self/status", want: `^(\w+:\s0+\n){3}$`},
+		"has only its own variables":     {script: `test "$BYTES" = "$(printf '\377')" && echo "[$HOME$SEATRIAL_ISOLATED]"`, want: `^\[]\n$`},
+		"writes to its root and volumes": {script: "touch /new /volume/new && echo done", want: "^done\n$"},
+		"has a read-only root":           {script: "touch /volume/new /new", readOnlyRoot: true, want: "^[^\n]*'/new': Read-only file system\n$"},
+		"has a read-only mount":          {script: "touch /data/new", more: []Mount{{Source: outside, Target: "/data", ReadOnly: true}}, want: "Read-only file system"},
+		"has read-only mounts below one": {script: "grep ' /machine/shm ' /proc/mounts | tail -n1", more: []Mount{{Source: "/dev", Target: "/machine", ReadOnly: true}}, want: " ro,"},
+		"gets no mount through a link":   {more: []Mount{{Source: "/usr", Target: "/volume/link/new"}}, want: "mounting /volume/link/new: .*escapes"},
+	} {
+		for _, user := range []int{0, 1000} {
+			t.Run(fmt.Sprint(name, " as user ", user), func(t *testing.T) {
+				root, volume := t.TempDir(), t.TempDir()
+				require.NoError(t, os.Symlink(outside, filepath.Join(volume, "link")))
+				machine, err := Mirror(root, []string{"/usr", "/bin", "/lib", "/lib64"}, nil, true)
+				require.NoError(t, err)
+				out, _ := newCommand(t, Spec{
+					Args: []string{"sh", "-c", fmt.Sprintf("test $(id -u) = %d && %s", user, tc.script)}, Env: map[string]string{"PATH": "/usr/bin:/bin", "BYTES": "\xff"},
+					User: user, Root: root, ReadOnlyRoot: tc.readOnlyRoot,
+					Mounts: slices.Concat(machine, []Mount{{Target: "/proc", Type: "proc"}, {Source: volume, Target: "/volume"}}, tc.more),
+				}).CombinedOutput()
+				assert.Regexp(t, tc.want, string(out))
+				assert.NoDirExists(t, filepath.Join(outside, "new"))
+			})
+		}
 	}
 }
 

@@ -1,80 +1,113 @@
 package isolate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// mountRoot completes the pod's root with the machine's files. The mounts exist only in this namespace,
-// so removing the root from outside cannot reach those files.
-func mountRoot(spec Spec) error {
-	if err := mirror(spec, "/"); err != nil {
+// mountAll makes the mounts. They exist only in this namespace, so removing the root from outside cannot delete their sources.
+func (s Spec) mountAll() error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	// The program may lie under a private path, such as /tmp.
-	if _, err := os.Stat(filepath.Join(spec.Root, spec.Program)); err == nil {
-		return nil
-	}
-	return bind(spec.Program, filepath.Join(spec.Root, spec.Program), false)
-}
-
-// mirror gives a folder of the root each entry of the machine's folder that it lacks, and descends where both have a folder.
-func mirror(spec Spec, dir string) error {
-	entries, err := os.ReadDir(dir)
+	existing, err := mountPoints()
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		source := filepath.Join(dir, entry.Name())
-		target := filepath.Join(spec.Root, source)
-		own, statErr := os.Lstat(target)
-		switch {
-		case slices.Contains(spec.Private, source):
-		case statErr == nil && own.IsDir() && entry.IsDir():
-			err = mirror(spec, source)
-		case statErr == nil:
-		case entry.Type() == fs.ModeSymlink:
-			err = copyLink(source, target)
-		default:
-			err = bind(source, target, entry.IsDir())
-		}
-		// What this user cannot see outside is missing inside too.
-		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+	if s.Root != "" {
+		// The root must be a mount point, so that it can become read-only.
+		if err := unix.Mount(s.Root, s.Root, "", unix.MS_BIND, ""); err != nil {
 			return err
 		}
 	}
+	for _, m := range s.Mounts {
+		err := m.mount(s.Root)
+		if m.Optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
+			continue
+		}
+		if err == nil && m.ReadOnly {
+			err = m.makeReadOnly(s.Root, existing)
+		}
+		if err != nil {
+			return fmt.Errorf("mounting %s: %w", m.Target, err)
+		}
+	}
+	if s.ReadOnlyRoot {
+		return remountReadOnly(s.Root)
+	}
 	return nil
 }
 
-func copyLink(source, target string) error {
-	destination, err := os.Readlink(source)
+func (m Mount) mount(root string) error {
+	flags, isDir := uintptr(unix.MS_NOSUID), true
+	if m.Type == "" {
+		source, err := os.Stat(m.Source)
+		if err != nil {
+			return err
+		}
+		flags, isDir = unix.MS_BIND|unix.MS_REC, source.IsDir()
+	}
+	if root != "" {
+		if err := createMountPoint(root, filepath.Join(".", m.Target), isDir); err != nil {
+			return err
+		}
+	}
+	return unix.Mount(cmp.Or(m.Source, m.Type), filepath.Join(root, m.Target), m.Type, flags, m.Options)
+}
+
+// createMountPoint refuses a link that leads out of the root. A pod may have left one in a volume.
+func createMountPoint(root, name string, isDir bool) error {
+	inside, err := os.OpenRoot(root)
 	if err != nil {
 		return err
 	}
-	return os.Symlink(destination, target)
-}
-
-func bind(source, target string, isDir bool) error {
-	err := os.MkdirAll(filepath.Dir(target), 0o755)
-	if err != nil {
-		return err
+	defer inside.Close()
+	if _, err := inside.Stat(name); err == nil {
+		return nil
 	}
 	if isDir {
-		err = os.Mkdir(target, 0o755)
-	} else {
-		err = os.WriteFile(target, nil, 0o644)
+		return inside.MkdirAll(name, 0o755)
 	}
+	return errors.Join(inside.MkdirAll(filepath.Dir(name), 0o755), inside.WriteFile(name, nil, 0o644))
+}
+
+// makeReadOnly also covers the mounts below the source, because a remount is never recursive.
+func (m Mount) makeReadOnly(root string, mountPoints []string) error {
+	source, err := filepath.EvalSymlinks(m.Source)
 	if err != nil {
 		return err
 	}
-	if err := unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
-		return fmt.Errorf("mounting %s: %w", source, err)
+	for _, point := range mountPoints {
+		if below, isBelow := strings.CutPrefix(point, source+"/"); isBelow {
+			// This fails for a mount that another one covers, or that this user cannot reach.
+			_ = remountReadOnly(filepath.Join(root, m.Target, below))
+		}
 	}
-	return nil
+	return remountReadOnly(filepath.Join(root, m.Target))
+}
+
+func remountReadOnly(target string) error {
+	var stats unix.Statfs_t
+	if err := unix.Statfs(target, &stats); err != nil {
+		return err
+	}
+	// A user namespace may not clear these flags.
+	locked := uintptr(stats.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+	return unix.Mount("", target, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|locked, "")
+}
+
+func mountPoints() (points []string, _ error) {
+	table, err := os.ReadFile("/proc/self/mounts")
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	for line := range strings.Lines(string(table)) {
+		points = append(points, unescape.Replace(strings.Split(line, " ")[1]))
+	}
+	return points, err
 }

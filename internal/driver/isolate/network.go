@@ -1,6 +1,6 @@
 package isolate
 
-// Network is one pod's network and host name inside an enclosed run. A thread of this process lives there.
+// Network is one pod's network and host name inside an enclosed run. One thread of this process stays in its namespaces.
 type Network struct{ work chan func() }
 
 // Do runs some work on that thread. Sockets and processes that it creates belong to the pod's network.
@@ -10,5 +10,5 @@ func (n *Network) Do(work func() error) error {
 	return <-result
 }
 
-// Close ends the thread. The network goes with the last process or socket in it.
+// Close ends the thread. The kernel removes the network when no process or socket uses it.
 func (n *Network) Close() { close(n.work) }

@@ -16,7 +16,8 @@ func Detach(command *exec.Cmd) {
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	command.SysProcAttr.Setpgid = true
+	// A new session has a new group already.
+	command.SysProcAttr.Setpgid = !command.SysProcAttr.Setsid
 }
 
 // The reaper's input closes when this process ends, however it ends.

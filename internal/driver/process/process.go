@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // Process is a running child.
@@ -89,14 +88,11 @@ func (w *Workspace) startGroup(command *exec.Cmd) (wait func() error, _ error) {
 	return wait, nil
 }
 
-// Stop asks the process to end, kills it after the grace period, and waits for it.
-func (p *Process) Stop(grace time.Duration) {
-	if grace > 0 && p.command.Process.Signal(syscall.SIGTERM) == nil {
-		select {
-		case <-p.Done:
-		case <-time.After(grace):
-		}
-	}
+// Terminate sends SIGTERM, unless the process has ended.
+func (p *Process) Terminate() { _ = p.command.Process.Signal(syscall.SIGTERM) }
+
+// Kill sends SIGKILL, and waits until the process has ended.
+func (p *Process) Kill() {
 	_ = p.command.Process.Kill()
 	<-p.Done
 }

@@ -97,6 +97,7 @@ func TestStopEndsWhatAProcessHasStarted(t *testing.T) {
 	_, err = reader.Read(make([]byte, 1))
 	require.NoError(t, err)
 
-	running.Stop(time.Minute)
+	running.Terminate()
+	<-running.Done
 	requireEnd(t, reader)
 }

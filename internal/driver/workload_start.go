@@ -1,0 +1,140 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+)
+
+// machinePaths are all that a container sees of this machine, besides its environment and its devices. They are read-only.
+var machinePaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl",
+	// In a run by root, a container could otherwise change the kernel's settings through its own /proc.
+	"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus",
+}
+
+// deviceLinks are the links that a container runtime puts into /dev.
+var deviceLinks = map[string]string{
+	"fd": "/proc/self/fd", "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2", "ptmx": "pts/ptmx",
+}
+
+// containerStart is one start of a workload's container.
+type containerStart struct {
+	isolation isolate.Spec
+	log       string
+	process   *process.Process
+}
+
+// start runs the container's command in a fresh root.
+func (c *workloadContainer) start(id identity, env map[string]string, restarts int32) (*containerStart, error) {
+	root := filepath.Join(c.dir, fmt.Sprintf("%s-%d", c.spec.Name, restarts))
+	spec := isolate.Spec{Root: root, Env: c.environ(id, env), Dir: cmp.Or(c.spec.WorkingDir, id.home()), User: int(id.user), Group: int(id.group)}
+	words := c.spec.Command
+	if len(words) == 0 {
+		words = c.environment.Command
+	}
+	for _, word := range slices.Concat(words, c.spec.Args) {
+		spec.Args = append(spec.Args, expand(word, env))
+	}
+	if err := c.fillRoot(&spec, id, env); err != nil {
+		return nil, err
+	}
+	command, err := isolate.Command(spec)
+	if err != nil {
+		return nil, err
+	}
+	start := &containerStart{isolation: spec, log: root + ".log"}
+	return start, c.network.Do(func() (err error) {
+		start.process, err = c.nodes.Workspace.Start(command, start.log)
+		return err
+	})
+}
+
+// environ returns the container's variables. It gets none from the user's environment.
+func (c *workloadContainer) environ(id identity, own map[string]string) map[string]string {
+	host, port, _ := net.SplitHostPort(podAPIAddress)
+	env := map[string]string{
+		"PATH": strings.Join(append(slices.Clone(c.environment.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":"),
+		"HOME": id.home(), "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
+		"KUBERNETES_SERVICE_PORT_HTTPS": port, "KUBERNETES_PORT": "tcp://" + podAPIAddress,
+	}
+	maps.Copy(env, c.environment.Env)
+	maps.Copy(env, own)
+	return env
+}
+
+// fillRoot writes the files of the container's root, and sets its mounts.
+func (c *workloadContainer) fillRoot(spec *isolate.Spec, id identity, env map[string]string) error {
+	own, err := c.ownMounts(env)
+	if err != nil {
+		return err
+	}
+	var targets []string
+	for _, mount := range own {
+		targets = append(targets, mount.Target)
+	}
+	files := podFiles{root: spec.Root}
+	err = files.writeFile("etc/passwd", id.passwd())
+	for _, dir := range []string{"/dev", "/tmp", "/var/tmp", id.home(), spec.Dir} {
+		err = errors.Join(err, os.MkdirAll(files.path(dir), 0o755))
+	}
+	for name, destination := range deviceLinks {
+		err = errors.Join(err, os.Symlink(destination, files.path("/dev/"+name)))
+	}
+	if err != nil {
+		return err
+	}
+	machine, err := isolate.Mirror(spec.Root, machinePaths, targets, true)
+	// Container runtimes give /dev/shm this size.
+	system := []isolate.Mount{
+		{Target: "/proc", Type: "proc"}, {Target: "/dev/shm", Type: "tmpfs", Options: "size=64m"},
+		{Target: "/dev/pts", Type: "devpts", Options: "newinstance,ptmxmode=0666"},
+	}
+	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
+		system = append(system, isolate.Mount{Source: device, Target: device, Optional: true})
+	}
+	spec.ReadOnlyRoot = c.spec.SecurityContext != nil && ptr.Deref(c.spec.SecurityContext.ReadOnlyRootFilesystem, false)
+	if !id.isKnown && !spec.ReadOnlyRoot {
+		// Such a user can write only to these. As separate mounts, they stay writable in a read-only root.
+		spec.ReadOnlyRoot = true
+		system = append(system, isolate.Mount{Source: files.path("/tmp"), Target: "/tmp"}, isolate.Mount{Source: files.path("/var/tmp"), Target: "/var/tmp"})
+	}
+	spec.Mounts = slices.Concat(system, machine, own)
+	return err
+}
+
+// ownMounts returns the mounts of the pod's files in /etc, of the environment and of the volumes.
+func (c *workloadContainer) ownMounts(env map[string]string) (mounts []isolate.Mount, _ error) {
+	for _, name := range []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/nsswitch.conf"} {
+		mounts = append(mounts, isolate.Mount{Source: filepath.Join(c.dir, name), Target: name, ReadOnly: true})
+	}
+	// Sorted by path, a mount comes before those below it.
+	for _, target := range slices.Sorted(maps.Keys(c.environment.Mounts)) {
+		mounts = append(mounts, isolate.Mount{Source: c.environment.Mounts[target], Target: path.Join("/", target), ReadOnly: true})
+	}
+	for _, mount := range slices.SortedFunc(slices.Values(c.spec.VolumeMounts), func(a, b corev1.VolumeMount) int { return cmp.Compare(a.MountPath, b.MountPath) }) {
+		source := filepath.Join(c.volumeDir(mount.Name), path.Clean("/"+cmp.Or(mount.SubPath, expand(mount.SubPathExpr, env))))
+		if _, err := os.Stat(source); err != nil {
+			if err := os.MkdirAll(source, 0o755); err != nil {
+				return nil, err
+			}
+		}
+		readOnly := mount.ReadOnly || c.volume(mount.Name).EmptyDir == nil
+		mounts = append(mounts, isolate.Mount{Source: source, Target: path.Join("/", mount.MountPath), ReadOnly: readOnly})
+	}
+	return mounts, nil
+}
