@@ -82,7 +82,7 @@ func (e *execution) explore(ctx context.Context) error {
 	totals, err := explorer.Run(ctx)
 	e.reportTotals(totals, explorer.NewFakeRun != nil)
 	if err == nil && totals.Actions == 0 {
-		return errors.New("no action was judged, so this run proves nothing")
+		return errors.New("no action was checked, so this run proves nothing")
 	}
 	if err == nil && !e.host.Failed() {
 		e.add(report.Scenario{Name: name, Description: "The explorer confirmed no new finding.", Status: report.Passed, Seconds: limit.used().Seconds()})
@@ -150,7 +150,7 @@ func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {
 		return
 	}
 	name := e.flags.Explore
-	summary := fmt.Sprintf("%d histories with %d actions were judged, from the seed %d. That is %.1f histories a minute, without shrinking.",
+	summary := fmt.Sprintf("%d histories with %d actions were checked, from the seed %d. That is %.1f histories a minute, without shrinking.",
 		totals.Histories, totals.Actions, e.flags.Seed, float64(totals.Histories)/totals.Playing.Minutes())
 	e.notice("%s", summary)
 	if comparedWithFake {

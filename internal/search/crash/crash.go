@@ -10,13 +10,13 @@ import (
 )
 
 // Point is a moment at which a controller can fail: just after the API server has accepted one of its writes.
-// Writes are counted for each verb and resource apart, because a real controller's order among those differs from run to run.
+// Writes are counted separately for each verb and resource, because a real controller interleaves them differently in each run.
 type Point struct {
 	// Verb is create, update, patch or delete. Resource may end in a subresource, as in workloads/status.
 	Verb, Resource string
 	// Number counts from 1.
 	Number int
-	// LosesAnswer leaves the controller running, with an error in place of the answer. Otherwise it is killed.
+	// LosesAnswer gives the controller an error in place of the response. Without it, the controller is killed.
 	LosesAnswer bool
 }
 
@@ -26,7 +26,7 @@ var pointSyntax = regexp.MustCompile(`^(create|update|patch|delete):([a-z0-9./-]
 func ParsePoint(text string) (Point, error) {
 	parts := pointSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		return Point{}, fmt.Errorf("%q is no crash point; want VERB:RESOURCE:NUMBER, as in patch:workloads/status:2, and :lost after it to lose the answer", text)
+		return Point{}, fmt.Errorf("%q is not a crash point; want VERB:RESOURCE:NUMBER, as in patch:workloads/status:2, and :lost after it to lose the answer", text)
 	}
 	number, err := strconv.Atoi(parts[3])
 	return Point{Verb: parts[1], Resource: parts[2], Number: number, LosesAnswer: parts[4] != ""}, err
@@ -43,20 +43,20 @@ func (p Point) String() string {
 // Action is what must happen to a controller after one of its writes.
 type Action int
 
-// The actions. At most one write in a scenario has another than Proceed.
+// The actions. All but at most one of the writes in a scenario get Proceed.
 const (
 	Proceed Action = iota
 	Kill
 	LoseAnswer
 )
 
-// passedOver are resources whose writes hold nothing that a controller would miss after a crash, or that come by the clock.
-var passedOver = []string{"events", "leases", "tokenreviews", "subjectaccessreviews", "selfsubjectaccessreviews", "localsubjectaccessreviews"}
+// ignoredResources have no crash points. Their writes are periodic, or store nothing that a controller needs after a crash.
+var ignoredResources = []string{"events", "leases", "tokenreviews", "subjectaccessreviews", "selfsubjectaccessreviews", "localsubjectaccessreviews"}
 
-// Tap hears a component's writes during one run of a scenario.
+// Tap records a component's writes during one run of a scenario.
 type Tap struct {
 	Component string
-	// At is the zero Point in a run that only learns the writes.
+	// At is the zero Point in a run that only records the writes.
 	At Point
 
 	mu     sync.Mutex
@@ -66,9 +66,9 @@ type Tap struct {
 	hit *string
 }
 
-// Wrote notes a write that has succeeded. A nil Tap notes nothing.
+// Wrote records a successful write, and returns what must happen to the controller. A nil Tap records nothing.
 func (t *Tap) Wrote(verb, resource, name string) Action {
-	if t == nil || slices.Contains(passedOver, resource) {
+	if t == nil || slices.Contains(ignoredResources, resource) {
 		return Proceed
 	}
 	t.mu.Lock()
@@ -94,7 +94,7 @@ func (t *Tap) Wrote(verb, resource, name string) Action {
 	return Kill
 }
 
-// Close ends the counting, so that teardown is spared.
+// Close ends the counting, so that the controller does not crash during teardown.
 func (t *Tap) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -24,16 +24,16 @@ func TestParsePoint(t *testing.T) {
 	}
 }
 
-func TestEachLearntPointIsHitOnceInAnyOrder(t *testing.T) {
+func TestEachRecordedPointIsHitOnceInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		writes := rapid.SliceOfN(rapid.SampledFrom([]string{"jobs", "workloads", "workloads/status"}), 1, 20).Draw(t, "writes")
-		learner := &Tap{}
+		recorder := &Tap{}
 		for _, resource := range writes {
-			require.Equal(t, Proceed, learner.Wrote("patch", resource, "a"))
+			require.Equal(t, Proceed, recorder.Wrote("patch", resource, "a"))
 		}
-		require.Len(t, learner.Points(), 2*len(writes))
+		require.Len(t, recorder.Points(), 2*len(writes))
 
-		tap := &Tap{At: rapid.SampledFrom(learner.Points()).Draw(t, "point")}
+		tap := &Tap{At: rapid.SampledFrom(recorder.Points()).Draw(t, "point")}
 		actions := map[Action]int{}
 		for _, resource := range rapid.Permutation(writes).Draw(t, "order") {
 			actions[tap.Wrote("patch", resource, "a")]++
@@ -47,7 +47,7 @@ func TestEachLearntPointIsHitOnceInAnyOrder(t *testing.T) {
 	})
 }
 
-func TestEventsAndTeardownAreNoPoints(t *testing.T) {
+func TestEventsAndTeardownHaveNoCrashPoints(t *testing.T) {
 	tap := &Tap{At: Point{Verb: "create", Resource: "pods", Number: 1}}
 	tap.Wrote("create", "events", "e")
 	tap.Close()

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Transport tells a tap of the writes that succeed through it, and does what the tap says.
+// Transport reports each successful write to a Tap, and carries out the Action that the Tap returns.
 type Transport struct {
 	Next http.RoundTripper
 	// Listener returns the tap for a request, or nil, and a function that kills the request's sender.
@@ -16,14 +16,14 @@ type Transport struct {
 
 var (
 	verbs = map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}
-	// resourcePath has the resource, the name and the subresource. The path of a namespace's own subresource looks like that of a kind in it.
+	// resourcePath captures the resource, the name and the subresource. It mistakes a Namespace's subresource for a resource in that namespace.
 	resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+)?/([^/]+)(?:/([^/]+))?(/[^/]+)?$`)
 )
 
 // lostAnswer is what the API server says when it gives up on a request that may still succeed.
 const lostAnswer = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Timeout", "code": 504, "message": "the answer was lost"}`
 
-// RoundTrip kills before it returns, so the sender never learns of the write.
+// RoundTrip kills the sender before it returns, so the sender never sees that the write succeeded.
 func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.Next.RoundTrip(request)
 	verb, parts := verbs[request.Method], resourcePath.FindStringSubmatch(request.URL.Path)

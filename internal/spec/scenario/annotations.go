@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,76 +25,49 @@ const (
 	goldenAnnotation     = annotationDomain + "/golden"
 )
 
-// userAnnotations are those of Seatrial that a manifest may have.
+// userAnnotations are Seatrial's annotations that a user may set.
 var userAnnotations = []string{exitCodeAnnotation, goldenAnnotation, readyAfterAnnotation, runsForAnnotation, stopsAfterAnnotation}
 
-// annotationError is an annotation of Seatrial that would have no effect.
-type annotationError struct {
-	// path leads to it from the top of the manifest.
-	path    []string
-	message string
-}
-
-func (e *annotationError) Error() string { return e.message }
-
-// in returns the position of the annotation in the node that the manifest was read from.
-func (e *annotationError) in(node *yamlfile.Node) yamlfile.Pos {
-	for _, key := range e.path {
-		next := node.Get(key)
-		if index, err := strconv.Atoi(key); err == nil && index < len(node.Items) {
-			next = node.Items[index]
-		}
-		if next == nil {
-			break
-		}
-		node = next
+// checkAnnotations returns an error for the first annotation of Seatrial in a manifest that would have no effect.
+// It also returns the path of that annotation, such as .metadata.annotations.KEY.
+func checkAnnotations(value any) (path string, _ error) {
+	children, _ := value.(map[string]any)
+	if path, err := checkMetadata(children); err != nil {
+		return path, err
 	}
-	return node.Pos
-}
-
-// checkAnnotations returns the first annotation of Seatrial in a manifest that is misspelt or in the wrong place, or nil.
-func checkAnnotations(value any, path ...string) *annotationError {
-	children := map[string]any{}
-	switch v := value.(type) {
-	case []any:
-		for i, item := range v {
-			children[strconv.Itoa(i)] = item
+	if list, isList := value.([]any); isList {
+		children = map[string]any{}
+		for i, item := range list {
+			children[fmt.Sprintf("[%d]", i)] = item
 		}
-	case map[string]any:
-		if err := checkMetadata(v, path); err != nil {
-			return err
-		}
-		children = v
 	}
 	for _, key := range slices.Sorted(maps.Keys(children)) {
-		if err := checkAnnotations(children[key], append(slices.Clip(path), key)...); err != nil {
-			return err
+		if path, err := checkAnnotations(children[key]); err != nil {
+			return "." + key + path, err
 		}
 	}
-	return nil
+	return "", nil
 }
 
 // checkMetadata checks the metadata of an object, or of a template inside one.
-func checkMetadata(owner map[string]any, path []string) *annotationError {
+func checkMetadata(owner map[string]any) (path string, _ error) {
 	metadata, _ := owner["metadata"].(map[string]any)
-	for _, section := range []string{"annotations", "labels"} {
-		entries, _ := metadata[section].(map[string]any)
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			message := ""
-			if section == "annotations" {
-				message = annotationMistake(key, entries[key], owner)
-			} else if slices.Contains(userAnnotations, key) {
-				message = key + " is an annotation, and has no effect as a label"
-			}
-			if message != "" {
-				return &annotationError{path: slices.Concat(path, []string{"metadata", section, key}), message: message}
-			}
+	annotations, _ := metadata["annotations"].(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if message := annotationMistake(key, annotations[key], owner); message != "" {
+			return ".metadata.annotations." + key, errors.New(message)
 		}
 	}
-	return nil
+	labels, _ := metadata["labels"].(map[string]any)
+	for _, key := range userAnnotations {
+		if _, isLabel := labels[key]; isLabel {
+			return ".metadata.labels." + key, errors.New(key + " is an annotation, and has no effect as a label")
+		}
+	}
+	return "", nil
 }
 
-// annotationMistake is empty for an annotation that is right, or is not meant for Seatrial.
+// annotationMistake says what is wrong with an annotation. It is empty if nothing is, or if the annotation is not meant for Seatrial.
 func annotationMistake(key string, value any, owner map[string]any) string {
 	text, _ := value.(string)
 	switch {
@@ -118,7 +92,7 @@ func annotationMistake(key string, value any, owner map[string]any) string {
 	return ""
 }
 
-// wantedValue describes the values of an annotation for pods, unless the text is one of them.
+// wantedValue describes the valid values of an annotation for pods. It is empty if the text is valid.
 func wantedValue(key, text string) string {
 	if key == exitCodeAnnotation {
 		if _, err := strconv.ParseUint(text, 10, 8); err != nil {
@@ -148,7 +122,7 @@ func isMeantForSeatrial(key string) bool {
 }
 
 // mayReachPod reports whether the annotations of an object or template can end up on a pod.
-// A custom kind without a pod template gets the benefit of the doubt, because its controller may pass them on.
+// It is true for a custom kind without a pod template, because its controller may copy them to its pods.
 func mayReachPod(owner map[string]any) bool {
 	apiVersion, _ := owner["apiVersion"].(string)
 	kind, _ := owner["kind"].(string)

@@ -32,7 +32,7 @@ func (l *loader) rules() yamlfile.Rules {
 	}}
 }
 
-// condition compiles bare CEL. Besides the common variables it may use the one that is named.
+// condition compiles CEL that is written without ${{ }}. It may use the common variables and the extra one.
 func (l *loader) condition(node *yamlfile.Node, extra string) (*expr.Expr, error) {
 	if node == nil {
 		return nil, nil
@@ -105,7 +105,7 @@ func (s *Scenario) Reads(variable, field string) bool {
 	return slices.ContainsFunc(s.uses, func(u use) bool { return u.Root == variable && len(u.Path) > 0 && u.Path[0] == field })
 }
 
-// CheckVariables reports each field that an expression requires of the given variables and that they lack.
+// CheckVariables reports each field that an expression requires and that the given variables lack.
 func (s *Scenario) CheckVariables(given map[string]any) error {
 	values := map[string]any{}
 	for _, value := range s.Values {

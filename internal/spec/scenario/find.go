@@ -22,7 +22,7 @@ type Root struct {
 	Shown string
 }
 
-// Open takes a slash-separated name. On disk it may lead out of the tree, to files that trees share.
+// Open takes a slash-separated name. On disk, the name may point outside the tree, so that trees can share files.
 func (r Root) Open(name string) (fs.File, error) {
 	if r.FS != nil {
 		return r.FS.Open(name)
@@ -44,7 +44,7 @@ func (r Root) Tree() fs.FS {
 // ErrNoScenario is the error of a root that holds no scenario.
 var ErrNoScenario = errors.New("no " + fileName)
 
-// LoadAll loads each scenario under the root, and reports all that are wrong.
+// LoadAll loads each scenario under the root, and returns the errors of all invalid ones.
 func LoadAll(root Root, known Vocabulary) ([]*Scenario, error) {
 	tree := root.Tree()
 	var scenarios []*Scenario

@@ -29,7 +29,7 @@ type File struct {
 	Steps          []StepSpec       `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
 }
 
-// NeededSettings has items of lists, by component and then by setting.
+// NeededSettings has the items that a list setting must contain, by component and then by setting.
 type NeededSettings map[string]map[string][]any
 
 // Labels are a scenario's labels.
@@ -51,7 +51,7 @@ type InvariantFormat struct {
 	NeverExists bool   `json:"neverExists,omitempty" jsonschema_description:"It is no mistake if objects() never finds anything."`
 }
 
-// IncludeFormat stands for the invariants of another file.
+// IncludeFormat includes the invariants of another file.
 type IncludeFormat struct {
 	Include string         `json:"include" jsonschema_description:"A file with a list of invariants."`
 	With    map[string]any `json:"with,omitempty" jsonschema_description:"Values that the invariants read as with.NAME."`

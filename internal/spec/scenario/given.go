@@ -33,7 +33,7 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	if !slices.Contains(l.Needs, "kueue") {
 		l.KueueConfig = nil
 	}
-	// Kueue's fake knows no Configuration.
+	// Kueue's fake does not read a Configuration.
 	l.Real = l.Real || l.KueueConfig != nil
 	step := &Step{Verb: Apply, Given: true, StepFormat: StepFormat{Pos: given.Pos, Name: "the given configuration"}}
 	namespaces := sets.New(metav1.NamespaceDefault)
@@ -46,7 +46,7 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 		if err != nil {
 			return err
 		}
-		// As for kubectl, no namespace means default. The engine drops it from a cluster-wide kind.
+		// As for kubectl, no namespace means default. The engine drops it from a cluster-scoped kind.
 		namespace := cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 		object.SetNamespace(namespace)
 		if object.GetKind() == "Namespace" {
@@ -65,14 +65,10 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	return nil
 }
 
-// readGiven reads what is on disk all at once, as a check does, because one path may have the variables or the values for another.
+// readGiven reads all paths on disk together, as seatrial check does, because one path may define the variables or values that another uses.
 func (l *loader) readGiven(given *yamlfile.Node) (documents []*yamlfile.Node, _ error) {
-	entries := []*yamlfile.Node{given}
-	if given.IsList() {
-		entries = given.Items
-	}
 	var paths []manifests.Path
-	for _, entry := range entries {
+	for _, entry := range entriesOf(given) {
 		if at, info := l.find(entry); info != nil {
 			paths = append(paths, at)
 			continue
@@ -91,7 +87,7 @@ func (l *loader) readGiven(given *yamlfile.Node) (documents []*yamlfile.Node, _ 
 	return manifests.InOrder(append(set.Documents, documents...)), l.noteSources(set, given.Pos, paths...)
 }
 
-// find returns no information unless an entry names something on disk.
+// find returns the file or folder on disk that an entry names. The FileInfo is nil if there is none.
 func (l *loader) find(entry *yamlfile.Node) (manifests.Path, fs.FileInfo) {
 	if l.root.FS != nil || entry.Text() == "" || path.IsAbs(entry.Text()) {
 		return manifests.Path{}, nil
@@ -101,7 +97,7 @@ func (l *loader) find(entry *yamlfile.Node) (manifests.Path, fs.FileInfo) {
 	return manifests.Path{OnDisk: l.onDisk(full), Shown: l.root.Show(full)}, info
 }
 
-// isTree reports whether an entry names a folder or a kustomization. Only scenarios on disk can.
+// isTree reports whether an entry names a folder or a kustomization. Only a scenario on disk can name one.
 func (l *loader) isTree(entry *yamlfile.Node) bool {
 	_, info := l.find(entry)
 	return info != nil && (info.IsDir() || manifests.IsKustomization(entry.Text()))
@@ -117,7 +113,7 @@ func (l *loader) readTree(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 	return set.Documents, l.noteSources(set, entry.Pos, at)
 }
 
-// noteSources records the files that some paths have led to, and counts their size.
+// noteSources records the files that were read for some paths, and counts their size.
 func (l *loader) noteSources(set *manifests.Set, from yamlfile.Pos, paths ...manifests.Path) error {
 	for _, at := range paths {
 		l.Sources = append(l.Sources, at.OnDisk)

@@ -18,7 +18,7 @@ import (
 
 const goldenName = "golden.yaml"
 
-// Entry is the summary of one object: its kind, its name and its settled fields.
+// Entry is the summary of one object: its kind, its name and its stable fields.
 type Entry = map[string]any
 
 // Golden is the format of golden.yaml.
@@ -100,7 +100,7 @@ func (r Run) UpdateGolden(entries []Entry) error {
 	return os.WriteFile(file, data, 0o644)
 }
 
-// encodeGolden writes one summary where all cases agree.
+// encodeGolden writes a single summary if all cases have the same one, and otherwise one for each case.
 func encodeGolden(byCase map[string][]Entry, runs int) ([]byte, error) {
 	lists, distinct := map[string][]*yaml.Node{}, map[string]bool{}
 	var last []*yaml.Node
@@ -127,7 +127,7 @@ func encodeGolden(byCase map[string][]Entry, runs int) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// EntryLine is an entry as the golden file has it. Equal entries have equal lines.
+// EntryLine formats an entry as a line of the golden file. Equal entries have equal lines.
 func EntryLine(entry Entry) string {
 	data, err := yaml.Marshal(entryNode(entry))
 	if err != nil {

@@ -8,10 +8,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// MaxIncludes limits how many files one scenario includes, counting each use of a file.
-const MaxIncludes = 1000
+// maxIncludes limits how many files one scenario includes, counting each use of a file.
+const maxIncludes = 1000
 
-// Include is an entry that stands for the steps or invariants of another file.
+// Include is an entry that is replaced by the steps or invariants of another file.
 type Include struct {
 	yamlfile.Pos
 	With map[string]any
@@ -40,7 +40,7 @@ func (s *Scenario) VarsAt(at yamlfile.Pos, includes Includes, vars expr.Vars) (e
 	return vars.With(expr.FilesVar, s.Files[at.File]), nil
 }
 
-// expand loads each entry of a list, and in place of an include the entries of its file.
+// expand loads each entry of a list. For an include, it loads the entries of the included file.
 func (l *loader) expand(entries []*yamlfile.Node, load func(*yamlfile.Node) error) (err error) {
 	for _, entry := range entries {
 		if entry.Get("include") != nil {
@@ -71,7 +71,7 @@ func (l *loader) include(entry *yamlfile.Node, load func(*yamlfile.Node) error) 
 	return l.readArguments(entry, "included entries", func() error {
 		l.includes = append(l.includes, Include{entry.Pos, arguments})
 		if err := l.expand(entries, load); err != nil {
-			// The includes stay in place, so that the message can say how the scenario came to this file.
+			// The includes stay in place, so that the message can say how this file was included.
 			return err
 		}
 		l.includes = l.includes[:len(l.includes)-1]
@@ -92,8 +92,8 @@ func (l *loader) readIncluded(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 		return nil, entry.Errorf("include takes a file name, without an expression")
 	case slices.ContainsFunc(l.includes, func(outer Include) bool { return outer.Pos == entry.Pos }):
 		return nil, entry.Errorf("%s includes itself", name)
-	case l.included > MaxIncludes:
-		return nil, entry.Errorf("the scenario has more than the limit of %d includes", MaxIncludes)
+	case l.included > maxIncludes:
+		return nil, entry.Errorf("the scenario has more than the limit of %d includes", maxIncludes)
 	}
 	if err := entry.Get("with").CheckNumbers(); err != nil {
 		return nil, err
@@ -108,7 +108,8 @@ func (l *loader) readIncluded(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 	return document.List(), nil
 }
 
-// readArguments holds an entry's `with` to what is read of it during load. Otherwise a misspelt key could fall back to a default.
+// readArguments calls load, and checks that an entry's `with` has exactly the keys that the loaded expressions read.
+// Otherwise a misspelt key could silently fall back to a default.
 func (l *loader) readArguments(entry *yamlfile.Node, readers string, load func() error) error {
 	outer := l.arguments
 	l.arguments = nil

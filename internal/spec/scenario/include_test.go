@@ -177,10 +177,10 @@ func TestTheLimitCountsEachUseOfAFile(t *testing.T) {
 			"s/scenario.yaml": head + "- include: a.yaml", "s/a.yaml": strings.Repeat("- include: b.yaml\n", uses-1), "s/b.yaml": check,
 		})
 	}
-	s, err := load(MaxIncludes)
+	s, err := load(maxIncludes)
 	require.NoError(t, err)
-	assert.Len(t, s.Steps, MaxIncludes-1)
-	_, err = load(MaxIncludes + 1)
+	assert.Len(t, s.Steps, maxIncludes-1)
+	_, err = load(maxIncludes + 1)
 	assert.ErrorContains(t, err, "s/a.yaml:1000: the scenario has more than the limit of 1000 includes")
 }
 

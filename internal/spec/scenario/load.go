@@ -16,8 +16,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// MaxSize limits all that one scenario reads, in bytes and with aliases expanded.
-const MaxSize = 32 << 20
+// maxSize limits the total size of the files that one scenario reads, in bytes and with aliases expanded.
+const maxSize = 32 << 20
 
 type loader struct {
 	*Scenario
@@ -28,12 +28,12 @@ type loader struct {
 	manifests map[string]*yamlfile.Node
 	known     Vocabulary
 	saved     []string
-	// includes lead to the file that is being loaded, and included counts all includes so far.
+	// includes is the chain of includes that led to the current file. included counts all includes so far.
 	includes Includes
 	included int
-	// size counts towards MaxSize.
+	// size counts towards maxSize.
 	size int
-	// arguments are the reads of the innermost `with`.
+	// arguments are the references to the innermost `with` that have been seen so far.
 	arguments []expr.Reference
 }
 
@@ -67,7 +67,7 @@ func (l *loader) load(document *yamlfile.Node) (*Scenario, error) {
 	}
 	for _, part := range []func(*yamlfile.Node) error{
 		l.checkNames, checkNumbers, l.checkCases, l.loadValues, l.loadRequirements, l.loadRoom, l.loadSteps, l.loadGiven, l.loadInvariants, l.loadGolden,
-		l.checkPurpose, l.checkReachable,
+		l.checkHasAssertion, l.checkReachable,
 	} {
 		err := part(document)
 		if err != nil && len(l.includes) > 0 {
@@ -109,8 +109,8 @@ func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, i
 // count adds what was read to the scenario's size.
 func (l *loader) count(parsed any, from yamlfile.Pos) error {
 	l.size += sizeOf(parsed)
-	if l.size > MaxSize {
-		return from.Errorf("with each use of a file counted, the scenario is larger than the limit of %d MiB", MaxSize>>20)
+	if l.size > maxSize {
+		return from.Errorf("with each use of a file counted, the scenario is larger than the limit of %d MiB", maxSize>>20)
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 	return nil
 }
 
-// addIndirectNeeds adds the components that the needed ones need in turn.
+// addIndirectNeeds adds the dependencies of the needed components.
 func (l *loader) addIndirectNeeds() {
 	for i := 0; i < len(l.Needs); i++ {
 		for _, name := range l.known.Components[l.Needs[i]] {
@@ -231,7 +231,7 @@ func (l *loader) loadRequirements(document *yamlfile.Node) error {
 	return nil
 }
 
-// loadRoom allows only what is known before the scenario has its turn.
+// loadRoom allows only the variables that are known before the scenario gets a cluster.
 func (l *loader) loadRoom(document *yamlfile.Node) error {
 	for _, node := range document.Get("room").List() {
 		earlier := len(l.exprs)
@@ -247,7 +247,7 @@ func (l *loader) loadRoom(document *yamlfile.Node) error {
 	return nil
 }
 
-func (l *loader) checkPurpose(document *yamlfile.Node) error {
+func (l *loader) checkHasAssertion(document *yamlfile.Node) error {
 	if len(l.Steps) == 0 {
 		return document.Errorf("a scenario needs steps")
 	}

@@ -189,7 +189,7 @@ func TestBadScenarios(t *testing.T) {
 	}
 }
 
-func TestNoFileIsPassedOver(t *testing.T) {
+func TestAMisnamedFileIsRefused(t *testing.T) {
 	for name, want := range map[string]string{
 		"b/scenario.yml": "b/scenario.yml: this would never run",
 		"a/golden.yml":   "a/golden.yml: this would never be compared",

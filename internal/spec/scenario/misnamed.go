@@ -12,21 +12,21 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// specialFile is a file that counts only under its exact name.
+// specialFile is a file that is read only under its exact name.
 type specialFile struct {
 	name string
-	// keys are those of which such a file has one at its top, and a manifest has none.
+	// keys tell such a file from a manifest: it has at least one of them at its top level.
 	keys []string
-	// loss says what happens under another name.
-	loss string
+	// effect says what happens if the file has another name.
+	effect string
 }
 
 var specialFiles = []specialFile{
-	{name: fileName, keys: []string{"steps"}, loss: "this would never run"},
-	{name: goldenName, keys: []string{"objects", "cases"}, loss: "this would never be compared"},
+	{name: fileName, keys: []string{"steps"}, effect: "this would never run"},
+	{name: goldenName, keys: []string{"objects", "cases"}, effect: "this would never be compared"},
 }
 
-// checkFileName refuses a file that is meant as a scenario or a golden file, and would be passed over.
+// checkFileName refuses a file that is meant as a scenario or a golden file, but would be ignored.
 func checkFileName(root Root, name string) error {
 	tree := root.Tree()
 	hasSibling := func(sibling string) bool {
@@ -38,10 +38,10 @@ func checkFileName(root Root, name string) error {
 		switch {
 		case base == special.name:
 			if !hasSibling(fileName) && special.isContentOf(tree, name) {
-				return fmt.Errorf("%s: %s, because its folder has no %s", root.Show(name), special.loss, fileName)
+				return fmt.Errorf("%s: %s, because its folder has no %s", root.Show(name), special.effect, fileName)
 			}
-		case special.isSpellingOf(base), special.isNear(base, hasSibling(special.name)) && special.isContentOf(tree, name):
-			return fmt.Errorf("%s: %s; name it %s", root.Show(name), special.loss, special.name)
+		case special.isSpellingOf(base), special.mayBeTypo(base, hasSibling(special.name)) && special.isContentOf(tree, name):
+			return fmt.Errorf("%s: %s; name it %s", root.Show(name), special.effect, special.name)
 		}
 	}
 	return nil
@@ -52,9 +52,9 @@ func (s specialFile) isSpellingOf(base string) bool {
 	return strings.EqualFold(base, s.name) || strings.EqualFold(base, strings.Replace(s.name, ".yaml", ".yml", 1))
 }
 
-// isNear reports whether a name may be a slip. Beside the right file, a longer name such as scenario-old.yaml or
-// scenario.yaml.bak is taken for a copy that is meant to be passed over.
-func (s specialFile) isNear(base string, besideRightFile bool) bool {
+// mayBeTypo reports whether a name may be a mistake for the right one. Next to the right file, a longer name
+// such as scenario-old.yaml or scenario.yaml.bak counts as a deliberate copy.
+func (s specialFile) mayBeTypo(base string, hasRightFile bool) bool {
 	base = strings.ToLower(strings.TrimSpace(base))
 	if strings.HasSuffix(base, "~") || strings.HasPrefix(base, ".") || strings.HasPrefix(base, "#") {
 		return false
@@ -62,7 +62,7 @@ func (s specialFile) isNear(base string, besideRightFile bool) bool {
 	if slices.Contains([]string{".bak", ".orig", ".disabled", ".off", ".skip", ".tmpl", ".md", ".go"}, path.Ext(base)) {
 		return false
 	}
-	return levenshtein.ComputeDistance(base, s.name) <= 2 || !besideRightFile && strings.Contains(base, strings.TrimSuffix(s.name, ".yaml"))
+	return levenshtein.ComputeDistance(base, s.name) <= 2 || !hasRightFile && strings.Contains(base, strings.TrimSuffix(s.name, ".yaml"))
 }
 
 func (s specialFile) isContentOf(tree fs.FS, name string) bool {
@@ -78,7 +78,7 @@ func (s specialFile) isContentOf(tree fs.FS, name string) bool {
 	return slices.ContainsFunc(s.keys, func(key string) bool { return document.Get(key) != nil })
 }
 
-// checkLink refuses a link that leads nowhere, or to scenarios. A hidden one is spared, because editors use such links as locks.
+// checkLink refuses a broken link, and a link to a folder with scenarios. It skips hidden links, because editors use them as locks.
 func checkLink(root Root, name string) error {
 	tree := root.Tree()
 	target, err := fs.Stat(tree, name)
@@ -86,14 +86,14 @@ func checkLink(root Root, name string) error {
 	case strings.HasPrefix(path.Base(name), "."):
 		return nil
 	case err != nil:
-		return fmt.Errorf("%s: this link leads nowhere; mend it or remove it", root.Show(name))
-	case target.IsDir() && holdsScenario(tree, name):
+		return fmt.Errorf("%s: this link leads nowhere; fix it or remove it", root.Show(name))
+	case target.IsDir() && containsScenario(tree, name):
 		return fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.Show(name))
 	}
 	return nil
 }
 
-func holdsScenario(tree fs.FS, dir string) (found bool) {
+func containsScenario(tree fs.FS, dir string) (found bool) {
 	_ = fs.WalkDir(tree, dir, func(name string, _ fs.DirEntry, _ error) error {
 		found = found || path.Base(name) == fileName
 		return nil

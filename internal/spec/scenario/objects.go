@@ -19,12 +19,8 @@ type anyObject struct {
 
 // objects reads a file name, one object or a list of these.
 func (l *loader) objects(node *yamlfile.Node, verb Verb, with map[string]any) ([]Object, error) {
-	entries := []*yamlfile.Node{node}
-	if node.IsList() {
-		entries = node.Items
-	}
 	var objects []Object
-	for _, entry := range entries {
+	for _, entry := range entriesOf(node) {
 		documents, err := l.documents(entry)
 		if err != nil {
 			return nil, err
@@ -43,6 +39,14 @@ func (l *loader) objects(node *yamlfile.Node, verb Verb, with map[string]any) ([
 		}
 	}
 	return objects, nil
+}
+
+// entriesOf returns the items of a list, and any other node as a list of one.
+func entriesOf(node *yamlfile.Node) []*yamlfile.Node {
+	if node.IsList() {
+		return node.Items
+	}
+	return []*yamlfile.Node{node}
 }
 
 func (l *loader) documents(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
@@ -80,7 +84,7 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 			return Object{}, err
 		}
 	}
-	// Only Kubernetes' own types are complete, and a reject step may be about a field that does not exist.
+	// Unknown fields are allowed in two cases. The Go types of custom kinds omit fields, and a reject step may test a field that does not exist.
 	rules.IsPartial = func(t reflect.Type) bool { return verb == Reject || !strings.HasPrefix(t.PkgPath(), "k8s.io/") }
 	body, err := node.Value(goType, rules)
 	metadata := node.Get("metadata")
@@ -95,8 +99,9 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
 	}
 	object := Object{Pos: node.Pos, Body: body.(map[string]any), written: writes || verb == Patch}
-	if mistake := checkAnnotations(body); mistake != nil && object.written {
-		return Object{}, mistake.in(node).Errorf("%w", mistake)
+	if path, err := checkAnnotations(body); err != nil && object.written {
+		at, _ := node.Find(path)
+		return Object{}, at.Errorf("%w", err)
 	}
 	return object, nil
 }
@@ -113,7 +118,7 @@ func (l *loader) typeOf(kind schema.GroupVersionKind) (reflect.Type, error) {
 	return reflect.TypeFor[anyObject](), nil
 }
 
-// checkSecret comes before the other checks, whose messages would quote the value.
+// checkSecret must run before the other checks, because their messages would quote a Secret's value.
 func (l *loader) checkSecret(node *yamlfile.Node) error {
 	for _, data := range []*yamlfile.Node{node.Get("data"), node.Get("stringData")} {
 		if data.IsNull() {
@@ -137,7 +142,7 @@ func isExport(node *yamlfile.Node) bool {
 	return uid != "" && !isTemplate(uid) && node.Get("metadata", "creationTimestamp").Text() != ""
 }
 
-// stripExport removes what tied an exported object to the place that it came from.
+// stripExport removes the fields that are only valid in the cluster from which an object was exported.
 func stripExport(node *yamlfile.Node, writes bool) {
 	metadata, spec := node.Get("metadata"), node.Get("spec")
 	metadata.Remove("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace",
@@ -164,7 +169,7 @@ func stripExport(node *yamlfile.Node, writes bool) {
 	}
 }
 
-// Mentions reports whether a text stands in any of the scenario's objects, cases or arguments.
+// Mentions reports whether a text occurs in any of the scenario's objects, cases or arguments.
 func (s *Scenario) Mentions(text string) bool {
 	written := []any{s.Cases, s.File.Values, s.Files}
 	for _, step := range s.AllSteps() {

@@ -12,8 +12,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
-// MaxRepeat bounds the option repeat.
-const MaxRepeat = 20_000
+// maxRepeat is the limit of the option repeat.
+const maxRepeat = 20_000
 
 // Number is a whole number that is not negative, or an expression that gives one.
 type Number struct{ template any }
@@ -24,7 +24,7 @@ func NumberOf(n int) *Number { return &Number{int64(n)} }
 // MarshalJSON writes the number or the expression.
 func (n Number) MarshalJSON() ([]byte, error) { return utiljson.Marshal(n.template) }
 
-// UnmarshalJSON refuses a bad literal.
+// UnmarshalJSON refuses an invalid value, unless it is an expression.
 func (n *Number) UnmarshalJSON(data []byte) error {
 	if err := utiljson.Unmarshal(data, &n.template); err != nil || isTemplate(n.template) {
 		return err
@@ -60,7 +60,7 @@ func DurationOf(d time.Duration) *Duration { return &Duration{d.String()} }
 // MarshalJSON writes the time or the expression.
 func (d Duration) MarshalJSON() ([]byte, error) { return utiljson.Marshal(d.template) }
 
-// UnmarshalJSON refuses a bad literal.
+// UnmarshalJSON refuses an invalid value, unless it is an expression.
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	if err := utiljson.Unmarshal(data, &d.template); err != nil || isTemplate(d.template) {
 		return err
@@ -96,8 +96,8 @@ func (d *Duration) Eval(vars expr.Vars, fallback time.Duration) (time.Duration, 
 // Times returns how often an apply step runs.
 func (s *Step) Times(vars expr.Vars) (int, error) {
 	times, err := s.Repeat.Eval(vars, 1)
-	if err == nil && (times < 1 || times > MaxRepeat) {
-		err = fmt.Errorf("repeat is %d, and must be from 1 to the limit of %d", times, MaxRepeat)
+	if err == nil && (times < 1 || times > maxRepeat) {
+		err = fmt.Errorf("repeat is %d, and must be from 1 to the limit of %d", times, maxRepeat)
 	}
 	return times, err
 }

@@ -21,7 +21,7 @@ import (
 
 // Vocabulary is what scenarios may name.
 type Vocabulary struct {
-	// Components has, for each component, those that it needs in turn.
+	// Components maps each component to the components that it needs.
 	Components    map[string][]string
 	CheckSettings profile.SettingsCheck
 	Faults        []string
@@ -45,13 +45,13 @@ type Scenario struct {
 	Requires   []Condition
 	// Values are templates, in the order of the file.
 	Values []Value
-	// Room has a template of each pod's requests.
+	// Room has a template of the requests of each large pod.
 	Room []Value
 	// Files has what file() reads, by the file in which it is called and then by its argument.
 	Files map[string]map[string]string
-	// Sources are the absolute paths of all that it reads, or would read if it were there. An embedded scenario has none.
+	// Sources are the absolute paths of the files that it reads, including optional ones that do not exist. Only a scenario on disk has any.
 	Sources []string
-	// KueueConfig is how the given files run Kueue. It is nil if they do not say.
+	// KueueConfig is Kueue's configuration from the given files, or nil if they have none.
 	KueueConfig *kueueconfig.Config
 	// GivenWarnings name what was left out of the given files.
 	GivenWarnings []report.Finding
@@ -90,7 +90,7 @@ type Object struct {
 	Body map[string]any
 	// With is the step's option of that name. Without it, the object reads the `with` of the step's include.
 	With map[string]any
-	// StandIn is set for a given Namespace that the files name and do not have.
+	// StandIn is set for a Namespace that the given objects are in, but that the given files do not define.
 	StandIn bool
 
 	// written is set for a manifest or a patch, and not for a pattern.
@@ -115,8 +115,8 @@ func (s *Scenario) Render(object Object, vars expr.Vars) (map[string]any, error)
 	if err != nil {
 		return nil, object.Errorf("%w", err)
 	}
-	if mistake := checkAnnotations(body); mistake != nil && object.written {
-		return nil, object.Errorf("%w", mistake)
+	if _, err := checkAnnotations(body); err != nil && object.written {
+		return nil, object.Errorf("%w", err)
 	}
 	return body.(map[string]any), nil
 }
@@ -178,7 +178,7 @@ func (s *Step) Title() string {
 	return strings.Join(strings.Fields(string(s.Verb)+" "+strings.Join(subjects, " ")), " ")
 }
 
-// Is reports whether a name or number means this step.
+// Is reports whether a name or number refers to this step.
 func (s *Step) Is(nameOrNumber string) bool {
 	return nameOrNumber == s.Title() || nameOrNumber == strconv.Itoa(s.Number)
 }

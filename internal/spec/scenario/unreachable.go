@@ -10,7 +10,7 @@ import (
 )
 
 // checkReachable refuses a step whose `when` is false in every case, whatever the cluster and the profile are.
-// It spares the steps of a file outside the scenario's folder, because other scenarios may run those.
+// It skips the steps of a file outside the scenario's folder, because other scenarios may run those.
 func (l *loader) checkReachable(*yamlfile.Node) error {
 	reachable := map[yamlfile.Pos]bool{}
 	for _, run := range l.Runs() {
@@ -27,7 +27,7 @@ func (l *loader) checkReachable(*yamlfile.Node) error {
 	return steps[i].Errorf("this step would never run, because its when is false in every case: %s", steps[i].WhenExpr.Source)
 }
 
-// staticVars has the case and the values, as far as the scenario's own file decides them.
+// staticVars has the case and the values, as far as they are known before a run.
 func (r Run) staticVars() expr.Vars {
 	values := map[string]any{}
 	vars := expr.Vars{"case": renderStatic("case", r.Case, expr.Vars{}), "values": values}
@@ -48,8 +48,8 @@ func mayRun(step *Step, vars expr.Vars) bool {
 	return wanted || err != nil
 }
 
-// renderStatic renders each entry of a variable alone. One that needs more variables fails whatever reads it,
-// since a missing key would let has() and orValue() give a wrong answer.
+// renderStatic renders each entry of a variable separately. An entry that needs other variables becomes a value that fails when it is read.
+// Leaving it out would let has() and orValue() give a wrong answer.
 func renderStatic(prefix string, templates map[string]any, vars expr.Vars) map[string]any {
 	rendered := map[string]any{}
 	for key, template := range templates {

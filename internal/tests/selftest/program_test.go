@@ -108,7 +108,7 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"--explore=kueue --real=mcad":            "which --explore=kueue does not use",
 		"--explore=":                             "--explore is empty",
 		"--crash=kueue --scenarios=good":         "no selected scenario needs it",
-		"--crash=kueue --crash-at=first":         "is no crash point",
+		"--crash=kueue --crash-at=first":         "is not a crash point",
 		"--crash=kueue --crash-at=create:pods:1": "--crash-at is for one scenario",
 		"--crash=kueue --budget=0s":              "--budget must be above zero",
 		"--budget=1m":                            "--budget needs --crash or --explore",

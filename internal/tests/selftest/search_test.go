@@ -58,7 +58,7 @@ func TestACrashShowsAFaultThatTheScenarioAloneMisses(t *testing.T) {
 	assert.Contains(t, out, "1 were tried, of which 0 were not reached and 1 failed")
 }
 
-func TestAFakeWithoutFaultsOutlastsEachCrash(t *testing.T) {
+func TestAFakeWithoutFaultsSurvivesEachCrash(t *testing.T) {
 	out, err := run(t, t.TempDir(), "-test.run=TestScenarios/kueue/^quota$", "--crash=kueue")
 	require.NoError(t, err, out)
 	assert.Regexp(t, `kueue had \d\d+ crash points. \d\d+ were tried, of which 0 were not reached and 0 failed`, out)

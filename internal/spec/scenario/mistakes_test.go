@@ -32,20 +32,26 @@ func TestOwnAnnotations(t *testing.T) {
 		custom   = "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: t\n"
 	)
 	for name, tc := range map[string]struct{ manifest, want string }{
-		"on a pod":           {podHead + runsFor, ""},
-		"on a pod template":  {jobHead + "spec: {template: {metadata: {" + runsFor + "}, " + podSpec + "}}", ""},
-		"on a RayJob":        {"apiVersion: ray.io/v1\nkind: RayJob\nmetadata: {name: r, " + runsFor + "}\nspec: {" + template + "}", ""},
-		"on an unknown kind": {custom + "  " + runsFor, ""},
-		"of somebody else":   {podHead + "annotations: {example.com/runs-for: 1s}", ""},
-		"golden on a Job":    {jobHead + `  annotations: {seatrial.test/golden: "false"}`, ""},
-		"a label of a user":  {podHead + "labels: {seatrial.test/open: x}", ""},
-		"misspelt":           {podHead + `annotations: {seatrial.test/exitcode: "1"}`, `m.yaml:5: unknown annotation "seatrial.test/exitcode"; did you mean "seatrial.test/exit-code"?`},
-		"misspelt domain":    {podHead + "annotations: {seatrail.test/runs-for: 1s}", `did you mean "seatrial.test/runs-for"?`},
-		"another ending":     {podHead + "annotations: {seatrial.io/runs-for: 1s}", `unknown annotation "seatrial.io/runs-for"`},
-		"as a label":         {podHead + "labels: {seatrial.test/runs-for: 1s}", "m.yaml:5: seatrial.test/runs-for is an annotation"},
-		"on a Job":           {jobHead + "  " + runsFor, "m.yaml:5: seatrial.test/runs-for has no effect here"},
-		"above a template":   {custom + "spec:\n  jobs:\n  - metadata: {" + runsFor + "}\n    spec: {" + template + "}", "m.yaml:7: seatrial.test/runs-for has no effect here"},
-		"golden is no":       {podHead + `annotations: {seatrial.test/golden: "no"}`, `seatrial.test/golden is "no"; want "false" or "true"`},
+		"on a pod":            {podHead + runsFor, ""},
+		"on a pod template":   {jobHead + "spec: {template: {metadata: {" + runsFor + "}, " + podSpec + "}}", ""},
+		"on a RayJob":         {"apiVersion: ray.io/v1\nkind: RayJob\nmetadata: {name: r, " + runsFor + "}\nspec: {" + template + "}", ""},
+		"on an unknown kind":  {custom + "  " + runsFor, ""},
+		"of another domain":   {podHead + "annotations: {example.com/runs-for: 1s}", ""},
+		"golden on a Job":     {jobHead + `  annotations: {seatrial.test/golden: "false"}`, ""},
+		"a label of a user":   {podHead + "labels: {seatrial.test/open: x}", ""},
+		"misspelt":            {podHead + `annotations: {seatrial.test/exitcode: "1"}`, `m.yaml:5: unknown annotation "seatrial.test/exitcode"; did you mean "seatrial.test/exit-code"?`},
+		"misspelt domain":     {podHead + "annotations: {seatrail.test/runs-for: 1s}", `did you mean "seatrial.test/runs-for"?`},
+		"another ending":      {podHead + "annotations: {seatrial.io/runs-for: 1s}", `unknown annotation "seatrial.io/runs-for"`},
+		"as a label":          {podHead + "labels: {seatrial.test/runs-for: 1s}", "m.yaml:5: seatrial.test/runs-for is an annotation"},
+		"on a Job":            {jobHead + "  " + runsFor, "m.yaml:5: seatrial.test/runs-for has no effect here"},
+		"above a template":    {custom + "spec:\n  jobs:\n  - metadata: {" + runsFor + "}\n    spec: {" + template + "}", "m.yaml:7: seatrial.test/runs-for has no effect here"},
+		"golden is no":        {podHead + `annotations: {seatrial.test/golden: "no"}`, `seatrial.test/golden is "no"; want "false" or "true"`},
+		"times and never":     {podHead + "annotations: {seatrial.test/ready-after: never, seatrial.test/stops-after: 1m30s}", ""},
+		"an expression":       {podHead + `annotations: {seatrial.test/stops-after: "${{ 1 + 1 }}s"}`, ""},
+		"no unit":             {podHead + `annotations: {seatrial.test/runs-for: "3"}`, `m.yaml:5: seatrial.test/runs-for is "3"; want a time such as 30s`},
+		"another word":        {podHead + "annotations: {seatrial.test/ready-after: later}", `is "later"; want a time such as 30s, or never`},
+		"too large a code":    {podHead + `annotations: {seatrial.test/exit-code: "256"}`, "want a number from 0 to 255"},
+		"not for a whole job": {"apiVersion: ray.io/v1\nkind: RayJob\nmetadata: {name: r, annotations: {seatrial.test/stops-after: 1s}}", "it belongs in the metadata of a pod or a pod template"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := loadManifest(tc.manifest)
@@ -75,7 +81,7 @@ func TestAStepThatNoCaseRuns(t *testing.T) {
 		"the profile decides":      {when("has(params.extra)"), ""},
 		"a case asks the cluster":  {when("case.size > 1"), ""},
 		"a misspelt value":         {when("case.mode == 'Hard'"), "s/scenario.yaml:6: " + never},
-		"beside the cluster":       {when("cluster.runsContainers && case.mode == 'Hard'"), never},
+		"also asks the cluster":    {when("cluster.runsContainers && case.mode == 'Hard'"), never},
 		"through values":           {when("values.hard"), never},
 		"in the scenario's file":   {"  - {include: own.yaml, with: {mode: '${{ case.mode }}'}}\n", "s/own.yaml:1: " + never},
 		"at one of two includes":   {"  - {include: own.yaml, with: {mode: soft}}\n  - {include: own.yaml, with: {mode: Hard}}\n", ""},
@@ -88,7 +94,7 @@ func TestAStepThatNoCaseRuns(t *testing.T) {
 	}
 }
 
-func TestFilesThatAreNearlySpecial(t *testing.T) {
+func TestFilesWithAlmostTheRightName(t *testing.T) {
 	const (
 		scenario, golden = head + check, "objects: []\n"
 		neverRuns        = ": this would never run; name it scenario.yaml"
