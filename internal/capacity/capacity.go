@@ -44,6 +44,15 @@ func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 	}
 }
 
+// ResourceList converts the amounts back to a resource list.
+func (a Amounts) ResourceList() corev1.ResourceList {
+	list := make(corev1.ResourceList, len(a))
+	for name, amount := range a {
+		list[name] = Quantity(name, amount)
+	}
+	return list
+}
+
 // String lists the amounts as users write them.
 func (a Amounts) String() string {
 	var parts []string

@@ -7,8 +7,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// accept takes out the findings that the profile accepts, and returns them with their reasons.
-// An entry that matches none is a problem, so that it cannot stay and hide the same finding later.
+// accept removes the findings that the profile accepts, and returns them with their reasons.
+// An entry that matches no finding is a problem, because it could hide that finding if it came back.
 func (r *Result) accept() (accepted []report.Accepted) {
 	entries, matched := r.profile.AcceptedFindings, map[string]bool{}
 	var known []string
@@ -29,10 +29,10 @@ func (r *Result) accept() (accepted []report.Accepted) {
 			return true
 		})
 	}
-	// A check that has not measured everything cannot know what it would have found.
+	// After an incomplete check, an entry may be for a finding that was not reached.
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
 		if r.isComplete && !matched[id] {
-			r.refusef(r.profile.AcceptedAt[id], "the profile accepts the finding %q, and there is no such finding; remove the entry%s", id, suggestion(id, known))
+			r.fatalf(r.profile.AcceptedAt[id], "the profile accepts the finding %q, and there is no such finding; remove the entry%s", id, suggestion(id, known))
 		}
 	}
 	return accepted

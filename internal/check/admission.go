@@ -10,38 +10,37 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // The controllers of admission checks that are part of Kueue.
 const (
-	multiKueueController   = kueueGroup + "/multikueue"
-	provisioningController = kueueGroup + "/provisioning-request"
+	multiKueueController   = kueue.Group + "/multikueue"
+	provisioningController = kueue.Group + "/provisioning-request"
 )
 
 // autoscalerComponent has the CRD without which Kueue does not start its provisioning controller.
 const autoscalerComponent = "cluster-autoscaler"
 
-var admissionCheckKind = kueueKind("AdmissionCheck")
-
-// checkUse is one admission check of a ClusterQueue.
-type checkUse struct {
+// admissionCheckRef is a ClusterQueue's reference to an AdmissionCheck.
+type admissionCheckRef struct {
 	name string
 	// flavors is empty if it applies to all.
 	flavors []string
 }
 
-func checksOf(queue *document) (uses []checkUse) {
+func checksOf(queue *document) (refs []admissionCheckRef) {
 	for _, check := range queue.Get("spec", "admissionChecks").List() {
-		uses = append(uses, checkUse{name: check.Text()})
+		refs = append(refs, admissionCheckRef{name: check.Text()})
 	}
 	for _, check := range queue.Get("spec", "admissionChecksStrategy", "admissionChecks").List() {
-		use := checkUse{name: check.Get("name").Text()}
+		ref := admissionCheckRef{name: check.Get("name").Text()}
 		for _, flavor := range check.Get("onFlavors").List() {
-			use.flavors = append(use.flavors, flavor.Text())
+			ref.flavors = append(ref.flavors, flavor.Text())
 		}
-		uses = append(uses, use)
+		refs = append(refs, ref)
 	}
-	return uses
+	return refs
 }
 
 func checksField(queue *document) string {
@@ -53,76 +52,78 @@ func checksField(queue *document) string {
 
 // controllerOf is empty if the files have no such AdmissionCheck.
 func (c *configuration) controllerOf(check string) string {
-	if d := c.find(admissionCheckKind.Kind, check); d != nil {
+	if d := c.find(kueue.AdmissionCheck.Kind, check); d != nil {
 		return d.Get("spec", "controllerName").Text()
 	}
 	return ""
 }
 
-func isKueues(controller string) bool { return strings.HasPrefix(controller, kueueGroup+"/") }
+func isKueueController(controller string) bool { return strings.HasPrefix(controller, kueue.Group+"/") }
 
 // hasCheck reports whether a queue's work on a flavor needs a check of some controller.
-func (c *configuration) hasCheck(queue *holder, flavor, controller string) bool {
-	return slices.ContainsFunc(checksOf(queue.document), func(use checkUse) bool {
-		return c.controllerOf(use.name) == controller && (len(use.flavors) == 0 || slices.Contains(use.flavors, flavor))
+func (c *configuration) hasCheck(queue *member, flavor, controller string) bool {
+	return slices.ContainsFunc(checksOf(queue.Source), func(ref admissionCheckRef) bool {
+		return c.controllerOf(ref.name) == controller && (len(ref.flavors) == 0 || slices.Contains(ref.flavors, flavor))
 	})
 }
 
-// componentsForChecks returns what the cluster needs besides Kueue, so that Kueue judges the admission checks.
+// componentsForChecks returns the components without which Kueue would not activate the admission checks.
 func (c *configuration) componentsForChecks() []string {
-	if slices.ContainsFunc(c.namesOf(admissionCheckKind.Kind), func(name string) bool { return c.controllerOf(name) == provisioningController }) {
+	if slices.ContainsFunc(c.namesOf(kueue.AdmissionCheck.Kind), func(name string) bool { return c.controllerOf(name) == provisioningController }) {
 		return []string{autoscalerComponent}
 	}
 	return nil
 }
 
-// expectedInactivity matches the parts of Kueue's reason for an inactive queue that are judged apart: a hold, and the state of its checks.
+// expectedInactivity matches the parts of an inactive queue's message that are handled separately: a stopPolicy, and inactive admission checks.
 var expectedInactivity = regexp.MustCompile(`Can't admit new workloads:|is stopped|references inactive AdmissionCheck\(s\): \S+|[,. ]`)
 
-// judgeQueues waits for Kueue's verdict on each ClusterQueue, as it is written. It then takes the admission checks off those that are sound.
-func (m *measurer) judgeQueues(ctx context.Context) error {
+// findInactiveQueues waits for the Active condition of each ClusterQueue, and records the inactive ones.
+// It then removes the admission checks from the others, so that their work can be admitted.
+func (m *measurer) findInactiveQueues(ctx context.Context) error {
 	queues := byName(m.clusterQueues)
-	// A sound queue is inactive too, until Kueue has seen all that it needs. So a verdict that the files do not explain is given far more time.
-	isSound := func(i int) bool { return m.whyBroken(queues[i]) == "" }
-	if err := m.kueue.awaitAll(ctx, patience, len(queues), func(i int) bool {
-		_, isMissing := m.missingFor(queues[i])
-		return isSound(i) || isMissing && m.kueue.condition(clusterQueueKind, queues[i].name, "Active").Status != "" || strings.Contains(m.whyBroken(queues[i]), "Cannot ")
+	// A valid queue is also inactive until Kueue has seen all its objects. So wait much longer if the files do not explain why it is inactive.
+	isActive := func(i int) bool { return m.inactiveReason(queues[i]) == "" }
+	if err := m.cluster.waitForAll(ctx, stallTimeout, len(queues), func(i int) bool {
+		_, isMissing := m.missingReference(queues[i])
+		return isActive(i) || isMissing && m.cluster.condition(kueue.ClusterQueue, queues[i].Name, "Active").Status != "" || strings.Contains(m.inactiveReason(queues[i]), "Cannot ")
 	}); err != nil {
 		return err
 	}
-	if err := m.kueue.awaitAll(ctx, restTime, len(queues), isSound); err != nil {
+	if err := m.cluster.waitForAll(ctx, quietTime, len(queues), isActive); err != nil {
 		return err
 	}
-	m.broken = map[*holder]string{}
-	var passed []*holder
+	m.inactive = map[*member]string{}
+	var passed []*member
 	for _, queue := range queues {
-		if reason := m.whyBroken(queue); reason != "" {
-			m.broken[queue] = reason
-		} else if len(checksOf(queue.document)) > 0 {
+		if reason := m.inactiveReason(queue); reason != "" {
+			m.inactive[queue] = reason
+		} else if len(checksOf(queue.Source)) > 0 {
 			passed = append(passed, queue)
 		}
 	}
 	for _, queue := range passed {
 		var names []string
-		for _, use := range checksOf(queue.document) {
-			names = append(names, use.name)
+		for _, ref := range checksOf(queue.Source) {
+			names = append(names, ref.name)
 		}
-		m.warnf(findingID("admission-checks", queue.name), queue.at(checksField(queue.document)),
-			"the admission checks of the %s were taken to pass, because what they wait for lies outside the files: %s", queue.document, strings.Join(names, ", "))
-		object := m.applied[slices.IndexFunc(m.applied, func(o *kube.Object) bool { return o.GetKind() == clusterQueueKind.Kind && o.GetName() == queue.name })]
+		m.warnf(findingID("admission-checks", queue.Name), queue.Source.at(checksField(queue.Source)),
+			"the admission checks of the %s were assumed to pass, because they depend on something outside the files: %s", queue.Source, strings.Join(names, ", "))
+		object := m.applied[slices.IndexFunc(m.applied, func(o *kube.Object) bool { return o.GetKind() == kueue.ClusterQueue.Kind && o.GetName() == queue.Name })]
 		removeChecks(object)
-		if err := m.kueue.patchQueue(ctx, queue.name, map[string]any{"admissionChecksStrategy": nil}); err != nil {
+		if err := m.cluster.patchQueue(ctx, queue.Name, map[string]any{"admissionChecksStrategy": nil}); err != nil {
 			return err
 		}
 	}
-	return m.kueue.awaitAll(ctx, patience, len(passed), func(i int) bool {
-		return isStopped(passed[i].spec.StopPolicy) || m.kueue.condition(clusterQueueKind, passed[i].name, "Active").Status == metav1.ConditionTrue
+	return m.cluster.waitForAll(ctx, stallTimeout, len(passed), func(i int) bool {
+		return isStopped(passed[i].Spec.StopPolicy) || m.cluster.condition(kueue.ClusterQueue, passed[i].Name, "Active").Status == metav1.ConditionTrue
 	})
 }
 
-// whyBroken returns Kueue's reason why a ClusterQueue would admit nothing, even if it were not held and its checks passed. It is empty for a sound queue.
-func (m *measurer) whyBroken(queue *holder) string {
-	active := m.kueue.condition(clusterQueueKind, queue.name, "Active")
+// inactiveReason returns Kueue's reason why a ClusterQueue is inactive. It returns "" for an active queue,
+// and for one that is only held or only waits for admission checks that are assumed to pass.
+func (m *measurer) inactiveReason(queue *member) string {
+	active := m.cluster.condition(kueue.ClusterQueue, queue.Name, "Active")
 	switch {
 	case active.Status == metav1.ConditionTrue:
 		return ""
@@ -131,23 +132,23 @@ func (m *measurer) whyBroken(queue *holder) string {
 	case expectedInactivity.ReplaceAllString(active.Message, "") != "":
 		return active.Message
 	}
-	if _, reason := m.brokenCheck(queue); reason != "" {
+	if _, reason := m.inactiveCheck(queue); reason != "" {
 		return active.Message + " " + reason
 	}
 	return ""
 }
 
-// brokenCheck returns an AdmissionCheck of a queue that Kueue's own controllers do not activate, and their reason.
-// Another controller's check is taken to be active, and so is one that only lacks its worker clusters.
-func (m *measurer) brokenCheck(queue *holder) (_ *document, reason string) {
-	for _, use := range checksOf(queue.document) {
-		active := m.kueue.condition(admissionCheckKind, use.name, "Active")
+// inactiveCheck returns an AdmissionCheck of the queue that one of Kueue's controllers has not activated, and the reason.
+// Checks of other controllers are assumed to be active, and so is a MultiKueue check that only lacks worker clusters.
+func (m *measurer) inactiveCheck(queue *member) (_ *document, reason string) {
+	for _, ref := range checksOf(queue.Source) {
+		active := m.cluster.condition(kueue.AdmissionCheck, ref.name, "Active")
 		switch {
-		case !isKueues(m.controllerOf(use.name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
+		case !isKueueController(m.controllerOf(ref.name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
 		case active.Status == "":
-			return m.find(admissionCheckKind.Kind, use.name), "No controller has taken up the check."
+			return m.find(kueue.AdmissionCheck.Kind, ref.name), "No controller has reported on the check."
 		default:
-			return m.find(admissionCheckKind.Kind, use.name), active.Message
+			return m.find(kueue.AdmissionCheck.Kind, ref.name), active.Message
 		}
 	}
 	return nil, ""

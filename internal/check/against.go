@@ -13,14 +13,16 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Unmeasured returns a configuration as it was read, in a result without rows.
+// Unmeasured reads a configuration, and returns it as a result without rows.
 func Unmeasured(documents []*yamlfile.Node, settings profile.Profile) *Result {
 	r := &Result{Report: report.Report{Queues: &report.Queues{}}, configuration: readConfiguration(documents), profile: settings}
-	r.takeKueueSettings(&r.profile)
+	r.applyKueueConfig(&r.profile)
 	return r
 }
 
@@ -31,7 +33,7 @@ type Side struct {
 	Result    *Result
 }
 
-// Compare returns what was measured to differ between two sides, and each change of the files that the rows do not surely show.
+// Compare returns the measured differences between two sides, and the changed fields whose effect the rows may not show.
 func Compare(old, now Side) *report.Change {
 	change := report.Compare(old.Result.Report.Queues, now.Result.Report.Queues)
 	change.OldKueue, change.NewKueue = old.Result.release(), now.Result.release()
@@ -39,18 +41,18 @@ func Compare(old, now Side) *report.Change {
 	for _, at := range old.Result.profile.AcceptedAt {
 		change.OldProblems = slices.DeleteFunc(change.OldProblems, func(f report.Finding) bool { return f.At == at.String() })
 	}
-	// Beside files, the cluster only fills gaps. It must not hide that an object has left the files.
-	onlyFiles := slices.ContainsFunc(now.Documents, func(node *yamlfile.Node) bool { return !isFromCluster(node) })
+	// If files were given, compare only the files. The cluster's copy of an object would hide its removal from them.
+	onlyFiles := slices.ContainsFunc(now.Documents, func(node *yamlfile.Node) bool { return !isInCluster(node.Pos) })
 	before, after := old.objects(onlyFiles), now.objects(onlyFiles)
 	both := maps.Clone(before)
 	maps.Copy(both, after)
 
-	for _, d := range differences("", respeltConfig(old.Result.kueueConfig), respeltConfig(now.Result.kueueConfig)) {
+	for _, d := range differences("", normalizedConfig(old.Result.kueueConfig), normalizedConfig(now.Result.kueueConfig)) {
 		change.Fields = append(change.Fields, d.report("Kueue's Configuration"))
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(both), byRelevance) {
 		name := strings.TrimSpace(both[id].String() + both[id].Get("metadata", "generateName").Text())
-		was, is := old.Result.respeltObject(before[id]), now.Result.respeltObject(after[id])
+		was, is := old.Result.normalizedObject(before[id]), now.Result.normalizedObject(after[id])
 		if was == nil || is == nil {
 			change.Fields = append(change.Fields, difference{before: summary(was), after: summary(is)}.report(name))
 			continue
@@ -64,25 +66,25 @@ func Compare(old, now Side) *report.Change {
 	return change
 }
 
-// objects leaves out stand-ins, and Kueue's Configuration, which is compared by itself.
+// objects returns the side's objects, except stand-ins and Kueue's Configuration, which is compared separately.
 func (s Side) objects(onlyFiles bool) map[identity]*document {
 	given := sets.New(s.Documents...)
 	return objectsByIdentity(slices.DeleteFunc(readConfiguration(s.Documents).documents, func(d *document) bool {
-		isConfig := d.kind.Group == kueueConfigGroup && d.kind.Kind == "Configuration" && s.Result.kueueConfig != nil
-		return !given.Has(d.Node) || isConfig || onlyFiles && isFromCluster(d.Node)
+		isConfig := d.kind.Group == kueueconfig.Group && d.kind.Kind == "Configuration" && s.Result.kueueConfig != nil
+		return !given.Has(d.Node) || isConfig || onlyFiles && isInCluster(d.Pos)
 	}))
 }
 
-// respeltConfig takes a missing Configuration as an empty one, as Kueue does.
-func respeltConfig(config *document) *value {
-	return cmp.Or(respelt(config), &value{fields: map[string]*value{}})
+// normalizedConfig treats a missing Configuration as an empty one, as Kueue does.
+func normalizedConfig(config *document) *value {
+	return cmp.Or(normalized(config), &value{fields: map[string]*value{}})
 }
 
-// respeltObject is respelt without the text of Kueue's Configuration, which a ConfigMap or a chart's values may hold.
-func (c *configuration) respeltObject(d *document) *value {
-	v := respelt(d)
+// normalizedObject is like normalized, and also replaces the text of Kueue's Configuration in a ConfigMap or a chart's values.
+func (c *configuration) normalizedObject(d *document) *value {
+	v := normalized(d)
 	v.walk(nil, func(_ []string, each *value) {
-		if c.kueueConfig == nil || !strings.Contains(each.text, kueueConfigGroup) {
+		if c.kueueConfig == nil || !strings.Contains(each.text, kueueconfig.Group) {
 			return
 		}
 		held, err := yamlfile.ReadOne("", strings.NewReader(each.text))
@@ -98,7 +100,7 @@ func isPartOf(part, whole *value) bool {
 	return !slices.ContainsFunc(differences("", part, whole), func(d difference) bool { return d.before != nil })
 }
 
-// summary is an object that was added or removed. Only a short one is shown.
+// summary returns what to show for an object that was added or removed. A long object is shown as {...}.
 func summary(object *value) *value {
 	const longest = 200
 	if object == nil {
@@ -114,7 +116,7 @@ func summary(object *value) *value {
 // byRelevance puts Kueue's kinds first, so that they stay if a long list is cut.
 func byRelevance(a, b identity) int {
 	rank := func(id identity) int {
-		return -slices.Index([]string{"", "scheduling.k8s.io", kueueGroup}, id.kind.Group)
+		return -slices.Index([]string{"", "scheduling.k8s.io", kueue.Group}, id.kind.Group)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.kind.String(), b.kind.String()), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 }
@@ -136,11 +138,11 @@ func (d difference) report(object string) report.FieldChange {
 
 var nominalQuotaField = regexp.MustCompile(`^spec\.resourceGroups\[\d+\]\.flavors\[(.+)\]\.resources\[(.+)\]\.nominalQuota$`)
 
-// isShownByRows reports whether a difference is a nominal quota whose old and new amounts both stand in a row that differs.
-// Any other field can have effects that no column has, even where a row differs.
+// isShownByRows reports whether the difference is in a nominal quota, and a changed row shows both its old and its new amount.
+// All other fields are always listed, since they can have effects that no column shows.
 func isShownByRows(id identity, d difference, rows []report.RowChange) bool {
 	match := nominalQuotaField.FindStringSubmatch(d.field)
-	if match == nil || id.kind != kueueKind("ClusterQueue").GroupKind() {
+	if match == nil || id.kind != kueue.ClusterQueue.GroupKind() {
 		return false
 	}
 	shows := func(row *report.QueueRow, quota *value) bool {

@@ -23,7 +23,7 @@ func differences(field string, before, after *value) []difference {
 	case before.canonical() == after.canonical():
 		return nil
 	case strings.HasSuffix(field, "Selector"):
-		// A selector is understood only as a whole.
+		// Report a selector as a whole, since its parts mean little alone.
 	case before.isMap() && after.isMap(), (before == nil || after == nil) && len(cmp.Or(before, after).fields) > 0 && !strings.HasSuffix(field, "]"):
 		return fieldDifferences(field, before, after)
 	case len(before.list()) > 0 && len(after.list()) > 0 && before.items[0].isMap():
@@ -45,7 +45,7 @@ func fieldDifferences(field string, before, after *value) (found []difference) {
 	return found
 }
 
-// itemDifferences compares two lists of maps. An item is called by its name if it has one, and otherwise by its index.
+// itemDifferences compares two lists of maps. An item is identified by its name if it has one, and otherwise by its index.
 func itemDifferences(field string, before, after *value) (found []difference) {
 	label := func(item *value, index int) string { return cmp.Or(item.get("name").String(), strconv.Itoa(index)) }
 	partners, unpaired := pairItems(before.items, after.items)
@@ -60,7 +60,7 @@ func itemDifferences(field string, before, after *value) (found []difference) {
 	for _, j := range unpaired {
 		found = append(found, difference{fmt.Sprintf("%s[%s]", field, label(before.items[j], j)), before.items[j], nil})
 	}
-	// Where an item is added, its place matters too.
+	// Report the order if items were reordered, or if a named item was added, since its position matters too.
 	if !after.unordered && (!slices.IsSorted(order) || len(order) < len(after.items) && len(order) > 0 && after.items[0].get("name") != nil) {
 		names := func(list *value) *value {
 			short := &value{at: list.at}
@@ -74,11 +74,11 @@ func itemDifferences(field string, before, after *value) (found []difference) {
 	return found
 }
 
-// pairItems returns the index of each new item's old self, and the indexes of the old items that are gone.
+// pairItems matches the items of two lists. It returns the old index for each new index, and the old indexes that have no match.
 func pairItems(before, after []*value) (partners map[int]int, unpaired []int) {
 	partners = map[int]int{}
 	taken := sets.New[int]()
-	// Items are paired if they are equal, or else by name, or else as resource groups by a resource, or else in their order.
+	// Match equal items first, then by name, then resource groups by their resources, and the remaining unnamed items in order.
 	for _, key := range []func(*value) string{
 		(*value).canonical,
 		func(item *value) string { return item.get("name").canonical() },

@@ -10,19 +10,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// value is a copy of a part of a document, which can be respelt for a comparison. Nil stands for a field that is not set.
+// value is a copy of a part of a document, which can be normalized for a comparison. Nil stands for a field that is not set.
 type value struct {
 	at yamlfile.Pos
 	// fields is nil unless it is a map, and items is nil unless it is a list.
 	fields map[string]*value
 	items  []*value
-	// text is a scalar as it was written, and meaning is the same for all of its spellings.
+	// text is a scalar as it was written. meaning is its canonical form, which is equal for 1000m and 1.
 	text, meaning string
 	// unordered is set for a list whose order has no effect.
 	unordered bool
 }
 
-// valueOf returns nil for null and for an empty list, which Kubernetes takes as not set. An empty map can mean something, as a selector does.
+// valueOf returns nil for null and for an empty list, which Kubernetes treats as unset. It keeps an empty map, since an empty selector matches everything.
 func valueOf(node *yamlfile.Node, at yamlfile.Pos) *value {
 	v := &value{at: at}
 	switch {
@@ -91,7 +91,7 @@ func (v *value) remove(keys ...string) {
 	}
 }
 
-// String is the value in one line, much as YAML's flow style has it.
+// String formats the value on one line, in YAML's flow style.
 func (v *value) String() string { return v.format(false) }
 
 // canonical is the same for two values if and only if they mean the same.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 func divideUp(amount, size int64) int64 { return (amount + size - 1) / size }
@@ -43,7 +44,7 @@ var basics = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
 
 func isBasic(name corev1.ResourceName) bool { return slices.Contains(basics, name) }
 
-// isDevice reports whether a resource of nodes gets pods of its own. Huge pages do, since often only some nodes have them.
+// isDevice reports whether probes use separate pods for a resource. Huge pages count as a device, since often only some nodes have them.
 func isDevice(name corev1.ResourceName) bool {
 	return !isBasic(name) && name != corev1.ResourceEphemeralStorage && name != corev1.ResourcePods
 }
@@ -65,7 +66,7 @@ func roundUp(name corev1.ResourceName, value float64) int64 {
 		value *= 1000
 	}
 	// The small term absorbs the error of a product such as 0.1 * 30.
-	return int64(math.Ceil(min(value-1e-9, maxAmount)))
+	return int64(math.Ceil(min(value-1e-9, kueue.MaxAmount)))
 }
 
 // wholeUnits rounds an amount down to what pods can ask for.
@@ -73,7 +74,7 @@ func wholeUnits(name corev1.ResourceName, amount int64) int64 {
 	return amount / unitOf(name) * unitOf(name)
 }
 
-// only returns the amounts of the resources that keep accepts.
+// only returns the amounts of the resources for which keep is true.
 func only(amounts capacity.Amounts, keep func(corev1.ResourceName) bool) capacity.Amounts {
 	kept := capacity.Amounts{}
 	for name, amount := range amounts {
@@ -92,7 +93,7 @@ func joinNames(names []corev1.ResourceName, separator string) string {
 	return strings.Join(texts, separator)
 }
 
-// unitOf is the least by which a pod's request can differ.
+// unitOf returns the smallest step of a request: the page size for huge pages, and otherwise 1.
 func unitOf(name corev1.ResourceName) int64 {
 	if page, isPages := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix); isPages {
 		if size, err := resource.ParseQuantity(page); err == nil && size.Value() > 0 {
@@ -102,9 +103,9 @@ func unitOf(name corev1.ResourceName) int64 {
 	return 1
 }
 
-// quantityText is the shorter of an amount's spellings, such as 64Gi or 64G.
+// quantityText formats an amount. For bytes it uses the shorter of the binary and the decimal form, such as 64Gi or 64G.
 func quantityText(name corev1.ResourceName, amount int64) string {
-	// A resource of another name is taken to be bytes too if it comes in whole MiB, as GPU memory does.
+	// An extended resource is formatted as bytes if it is a multiple of 1Mi, as GPU memory is.
 	if !isBytes(name) && (name == corev1.ResourceCPU || amount%(1<<20) != 0) {
 		if name == corev1.ResourceCPU {
 			return strconv.FormatFloat(float64(amount)/1000, 'f', -1, 64)
@@ -121,7 +122,7 @@ func quantityText(name corev1.ResourceName, amount int64) string {
 // describe lists amounts, as in "10 cpu, 64Gi memory".
 func describe(amounts capacity.Amounts) string { return describePart(amounts, amounts) }
 
-// describePart is describe for what was got of the wanted amounts, as in "8 of 10 cpu".
+// describePart is like describe, and shows a shortfall, as in "8 of 10 cpu".
 func describePart(got, wanted capacity.Amounts) string {
 	var parts []string
 	for _, name := range resourcesOf(withoutZeros(wanted)) {

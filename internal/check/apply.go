@@ -19,36 +19,39 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// markerKey is a taint on each flavor that a queue has beside another. A probe chooses its flavor by what it tolerates.
+// markerKey is the key of a taint that is added to each flavor which shares a resource group with others.
+// A probe chooses its flavor by tolerating only that flavor's taint.
 const markerKey = "seatrial.test/flavor"
 
-// actsOnQueues reports whether objects of a kind are created. All others are only shown to the API server.
-func actsOnQueues(kind kube.Kind) bool {
-	return kind.Group == kueueGroup && kind.Kind != "Workload" ||
+// affectsQueues reports whether objects of a kind are created. All others only get a dry run.
+func affectsQueues(kind kube.Kind) bool {
+	return kind.Group == kueue.Group && kind.Kind != "Workload" ||
 		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass.scheduling.k8s.io"}, kind.GroupKind().String())
 }
 
-// applier puts a configuration on a cluster.
+// applier applies a configuration to a cluster.
 type applier struct {
 	*configuration
 	client *kube.Client
-	// isForProbes is set on the probes' cluster, where flavors get the taint markerKey, and Kueue judges the admission checks.
+	// isForProbes is set for the probes' cluster. There flavors get the marker taint, and queues keep their admission checks at first.
 	isForProbes bool
-	// namespaces are those that are known to take objects.
-	namespaces sets.Set[string]
-	groups     sets.Set[string]
-	applied    []*kube.Object
-	foreign    sets.Set[string]
+	// namespaces are the ones that are known to be ready for pods.
+	namespaces   sets.Set[string]
+	groups       sets.Set[string]
+	applied      []*kube.Object
+	skippedKinds sets.Set[string]
 }
 
-// apply returns the objects that it has created. A refusal is a problem, and no error.
+// apply returns the objects that it has created. An object that the API server refuses is recorded as a problem, and is not an error.
 func (c *configuration) apply(ctx context.Context, client *kube.Client, isForProbes bool) ([]*kube.Object, error) {
-	a := &applier{configuration: c, isForProbes: isForProbes, client: client, namespaces: sets.New[string](), groups: sets.New[string](), foreign: sets.New[string]()}
+	a := &applier{configuration: c, isForProbes: isForProbes, client: client, namespaces: sets.New[string](), groups: sets.New[string](), skippedKinds: sets.New[string]()}
 	served, err := client.Discovery().ServerGroups()
 	if err != nil {
 		return nil, err
@@ -56,7 +59,7 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client, isForPro
 	for _, group := range served.Groups {
 		a.groups.Insert(group.Name)
 	}
-	// Namespaces come before what lies in them, and LocalQueues after their ClusterQueues.
+	// Namespaces come before their objects, and LocalQueues after their ClusterQueues.
 	first := slices.DeleteFunc(slices.Clone(c.standIns), func(d *document) bool { return d.kind != kube.Namespace })
 	last := slices.DeleteFunc(slices.Clone(c.standIns), func(d *document) bool { return d.kind == kube.Namespace })
 	for _, d := range slices.Concat(first, c.documents, last) {
@@ -67,8 +70,8 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client, isForPro
 			return nil, fmt.Errorf("%s: %s: %w", d.Pos, d, err)
 		}
 	}
-	if len(a.foreign) > 0 {
-		c.notef("The local cluster does not have these kinds, so they were left out: %s.", strings.Join(sets.List(a.foreign), ", "))
+	if len(a.skippedKinds) > 0 {
+		c.notef("The local cluster does not have these kinds, so they were left out: %s.", strings.Join(sets.List(a.skippedKinds), ", "))
 	}
 	return a.applied, nil
 }
@@ -76,7 +79,7 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client, isForPro
 func (a *applier) applyOne(ctx context.Context, d *document) error {
 	namespaced, err := a.client.Namespaced(d.kind)
 	if meta.IsNoMatchError(err) {
-		a.noteUnserved(d)
+		a.reportUnserved(d)
 		return nil
 	}
 	if err != nil {
@@ -84,7 +87,7 @@ func (a *applier) applyOne(ctx context.Context, d *document) error {
 	}
 	object, err := manifests.Object(d.Node)
 	if located, isLocated := errors.AsType[*yamlfile.Error](err); isLocated {
-		a.refusef(located.Pos, "the %s was refused: %v", d, located.Err)
+		a.fatalf(located.Pos, "the %s was refused: %v", d, located.Err)
 		return nil
 	}
 	if err != nil {
@@ -94,33 +97,33 @@ func (a *applier) applyOne(ctx context.Context, d *document) error {
 	if namespaced {
 		object.SetNamespace(d.namespace)
 		if err := a.ensureNamespace(ctx, d); err != nil {
-			return a.noteRefusal(d, err)
+			return a.reportRefusal(d, err)
 		}
 	}
-	if !actsOnQueues(d.kind) {
-		return a.noteRefusal(d, a.try(ctx, object))
+	if !affectsQueues(d.kind) {
+		return a.reportRefusal(d, a.try(ctx, object))
 	}
 	if adapted := a.adapt(d, object); adapted != nil {
 		if err := a.try(ctx, object); err != nil {
-			return a.noteRefusal(d, err)
+			return a.reportRefusal(d, err)
 		}
 		object = adapted
 	}
-	return a.noteRefusal(d, a.create(ctx, object))
+	return a.reportRefusal(d, a.create(ctx, object))
 }
 
-// noteUnserved tells a slip in a kind or a version from the object of a controller that is not here.
-func (a *applier) noteUnserved(d *document) {
+// reportUnserved handles a kind that the local cluster does not serve. A wrong kind or version is a problem, and another controller's kind is skipped.
+func (a *applier) reportUnserved(d *document) {
 	queueKinds := []string{"ResourceFlavor", "ClusterQueue", "LocalQueue", "Cohort", "Topology", "WorkloadPriorityClass", "AdmissionCheck"}
 	switch {
-	case d.kind.Group == kueueGroup && !slices.Contains(queueKinds, d.kind.Kind):
-		a.refusef(d.at("kind"), "Kueue has no kind %s in %s%s", d.kind.Kind, d.kind.GroupVersion(), suggestion(d.kind.Kind, queueKinds))
-	case slices.Contains(queueKinds[:3], d.kind.Kind), d.kind.Group == kueueGroup:
-		a.refusef(d.at("apiVersion"), "Kueue has no %s in %s; it has %s", d.kind.Kind, d.kind.GroupVersion(), kueueKind("").GroupVersion())
+	case d.kind.Group == kueue.Group && !slices.Contains(queueKinds, d.kind.Kind):
+		a.fatalf(d.at("kind"), "Kueue has no kind %s in %s%s", d.kind.Kind, d.kind.GroupVersion(), suggestion(d.kind.Kind, queueKinds))
+	case slices.Contains(queueKinds[:3], d.kind.Kind), d.kind.Group == kueue.Group:
+		a.fatalf(d.at("apiVersion"), "Kueue has no %s in %s; it has %s", d.kind.Kind, d.kind.GroupVersion(), kueue.ClusterQueue.GroupVersion())
 	case a.groups.Has(d.kind.Group) && (d.kind.Group != "" || d.kind.Version == "v1") && d.Get("metadata") != nil:
-		a.refusef(d.at("kind"), "Kubernetes has no kind %s in %s", d.kind.Kind, d.kind.GroupVersion())
-	case d.kind.Group != kueueConfigGroup:
-		a.foreign.Insert(d.kind.GroupKind().String())
+		a.fatalf(d.at("kind"), "Kubernetes has no kind %s in %s", d.kind.Kind, d.kind.GroupVersion())
+	case d.kind.Group != kueueconfig.Group:
+		a.skippedKinds.Insert(d.kind.GroupKind().String())
 	}
 }
 
@@ -130,7 +133,7 @@ func (a *applier) try(ctx context.Context, object *kube.Object) error {
 	if err == nil {
 		_, err = place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 	}
-	// A pod is forbidden for what it names and this cluster lacks, such as its ServiceAccount.
+	// A pod may be forbidden only because this cluster lacks an object that it names, such as its ServiceAccount.
 	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) && object.GroupVersionKind() == kube.Pod {
 		return nil
 	}
@@ -143,7 +146,7 @@ func (a *applier) create(ctx context.Context, object *kube.Object) error {
 	case apierrors.IsAlreadyExists(err) && object.GroupVersionKind() == kube.Namespace:
 		_, err = a.client.Merge(ctx, object, map[string]any{"metadata": object.Object["metadata"]})
 	case apierrors.IsAlreadyExists(err) && object.GetKind() == "PriorityClass":
-		// It is one of Kubernetes' own.
+		// It is a built-in class.
 		return nil
 	case err == nil:
 		a.applied = append(a.applied, object)
@@ -151,7 +154,7 @@ func (a *applier) create(ctx context.Context, object *kube.Object) error {
 	return err
 }
 
-// ensureNamespace creates an object's namespace unless the configuration or the cluster has it. It returns once that takes pods.
+// ensureNamespace creates an object's namespace unless the configuration or the cluster has it. It returns once pods can be created in it.
 func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
 	if !a.namespaces.Has(d.namespace) {
 		namespace := kube.NewObject(kube.Namespace, "", d.namespace)
@@ -169,17 +172,17 @@ func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
 	return nil
 }
 
-// adapt returns the object as this cluster needs it, or nil if it can stay as it is.
+// adapt returns a copy of the object with the changes that this cluster needs, or nil if it needs none.
 func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 	adapted := object.DeepCopy()
 	switch f := a.flavors[d.name]; {
-	case d.kind.Kind == "ResourceFlavor" && a.isForProbes && (f.marked || f.flat && f.spec.TopologyName != ""):
-		if f.flat {
+	case d.kind.Kind == "ResourceFlavor" && a.isForProbes && (f.needsMarker || f.dropsTopology && f.spec.TopologyName != ""):
+		if f.dropsTopology {
 			unstructured.RemoveNestedField(adapted.Object, "spec", "topologyName")
 		}
-		if f.marked {
+		if f.needsMarker {
 			marker := map[string]any{"key": markerKey, "value": markerValue(d.name), "effect": string(corev1.TaintEffectNoSchedule)}
-			// A toleration without a key would tolerate the marker too. The probes get one for each taint of the nodes in its place.
+			// Drop tolerations without a key, which would tolerate the marker too. The probes tolerate each taint of the nodes instead.
 			hasNoKey := func(toleration any) bool {
 				fields, _ := toleration.(map[string]any)
 				return kube.Field[string](&kube.Object{Object: fields}, "key") == ""
@@ -191,21 +194,21 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 		}
 		return adapted
 	case d.kind.Kind == "Topology" && a.isForProbes:
-		// Without this level, Kueue chooses a domain by the sum of its nodes, and without regard to the node that a probe's pod is cut to.
+		// Add the hostname level. Without it, Kueue chooses a domain by its total capacity, and ignores the node that a probe's pod was sized for.
 		isHost := func(level *yamlfile.Node) bool { return level.Get("nodeLabel").Text() == corev1.LabelHostname }
 		if levels := kube.Field[[]any](adapted, "spec", "levels"); len(levels) > 0 && !slices.ContainsFunc(d.Get("spec", "levels").List(), isHost) {
 			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{"levels": append(levels, map[string]any{"nodeLabel": corev1.LabelHostname})})
 			return adapted
 		}
 	case d.kind.Kind == "ResourceQuota" && a.isForProbes:
-		// A team could do with fewer Jobs than the probes have, so their number is limited only if it must be zero.
-		for _, key := range []string{"count/jobs.batch", "count/workloads." + kueueGroup} {
+		// The probes may use more Jobs than a team would need, so drop a limit on their number unless it is zero.
+		for _, key := range []string{"count/jobs.batch", "count/workloads." + kueue.Group} {
 			if d.Get("spec", "hard", key).Text() != "0" {
 				unstructured.RemoveNestedField(adapted.Object, "spec", "hard", key)
 			}
 		}
 		return adapted
-	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(checksOf(d)) > 0 && a.broken[a.clusterQueues[d.name]] == "":
+	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(checksOf(d)) > 0 && a.inactive[a.clusterQueues[d.name]] == "":
 		removeChecks(adapted)
 		return adapted
 	}
@@ -222,8 +225,8 @@ func markerValue(name string) string {
 
 var refusedField = regexp.MustCompile(`\b(spec|metadata)(\.[\w-]+|\[\d+\])*`)
 
-// noteRefusal makes a problem of the API server's verdict on an object, at the field that it names. It returns any other error.
-func (a *applier) noteRefusal(d *document, err error) error {
+// reportRefusal records the API server's refusal of an object as a problem, at the field that it names. It returns any other error.
+func (a *applier) reportRefusal(d *document, err error) error {
 	if !kube.IsRefusal(err) {
 		return err
 	}
@@ -231,6 +234,6 @@ func (a *applier) noteRefusal(d *document, err error) error {
 	if unknown := regexp.MustCompile(`unknown field "([^"]+)"`).FindStringSubmatch(err.Error()); unknown != nil {
 		field = unknown[1]
 	}
-	a.refusef(d.at(field), "the %s was refused: %v", d, err)
+	a.fatalf(d.at(field), "the %s was refused: %v", d, err)
 	return nil
 }

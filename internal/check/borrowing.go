@@ -7,9 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// What, besides Kueue's quota, can limit a row.
+// The limits on a row other than Kueue's quota.
 const (
 	limitNodes         = "nodes"
 	limitResourceQuota = "ResourceQuota"
@@ -18,7 +19,7 @@ const (
 // estimate is what a row should get while the others are idle.
 type estimate struct {
 	rows []*row
-	// expected is at most ceiling, which is all that its nodes and its namespace allow.
+	// ceiling is the most that the nodes and the namespace allow. expected is what the quotas imply, capped at ceiling.
 	expected, ceiling capacity.Amounts
 	limit             string
 	// more has, for each resource below its ceiling, a probe for one unit more than expected.
@@ -26,14 +27,14 @@ type estimate struct {
 }
 
 // measureBorrowing finds the most that each row gets on an idle cluster.
-// It asks for what the quotas imply, and for one unit more of each resource. Where Kueue disagrees with either, it searches.
+// Kueue should admit the estimate, and refuse one unit more of each resource. If it does not, a binary search finds the amount.
 func (m *measurer) measureBorrowing(ctx context.Context) error {
-	// Probes that Kueue refuses take nothing from each other, so those of several rows are asked together.
-	groups := groupRows(m.running(), (*row).isLike)
-	for ; len(groups) > 0; groups = groups[min(rowsAtOnce, len(groups)):] {
+	// Pending probes use no quota, so those of several rows are submitted together.
+	groups := groupRows(m.measurableRows(), (*row).isLike)
+	for ; len(groups) > 0; groups = groups[min(batchSize, len(groups)):] {
 		var estimates []*estimate
 		var tooMuch []*probe
-		for _, rows := range groups[:min(rowsAtOnce, len(groups))] {
+		for _, rows := range groups[:min(batchSize, len(groups))] {
 			e := estimateOf(rows)
 			estimates = append(estimates, e)
 			for _, name := range resourcesOf(e.expected) {
@@ -42,10 +43,10 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 				}
 			}
 		}
-		if err := m.askOneOfEachQueue(ctx, tooMuch); err != nil {
+		if err := m.tryOnePerQueue(ctx, tooMuch); err != nil {
 			return err
 		}
-		// One that was admitted may have had the quota of another.
+		// If one was admitted, it may have taken the quota that another was refused for.
 		isTrusted := true
 		for _, p := range tooMuch {
 			isTrusted = isTrusted && !p.admitted
@@ -62,29 +63,29 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 
 func estimateOf(rows []*row) *estimate {
 	r := rows[0]
-	e := &estimate{rows: rows, expected: r.limited(r.most), ceiling: capacity.Amounts{}, more: map[corev1.ResourceName]*probe{}}
+	e := &estimate{rows: rows, expected: r.limited(r.maxQuota), ceiling: capacity.Amounts{}, more: map[corev1.ResourceName]*probe{}}
 	for _, name := range resourcesOf(e.expected) {
 		var limit string
 		if e.ceiling[name], limit = r.ceilingOf(name); e.ceiling[name] < e.expected[name] {
 			e.expected[name], e.limit = e.ceiling[name], limit
 		}
 	}
-	e.expected = ledger(nil).affordable(r, e.expected)
+	e.expected = r.affordable(nil, e.expected)
 	for name, expected := range e.expected {
 		if expected < e.ceiling[name] {
-			e.more[name] = r.exactProbe(capacity.Amounts{name: expected + unitOf(name)})
+			e.more[name] = r.quotaProbe(capacity.Amounts{name: expected + unitOf(name)})
 		}
 	}
 	return e
 }
 
-// ceilingOf returns the most of a resource that the row's pods can have whatever Kueue admits, and what sets that.
+// ceilingOf returns the most of a resource that the nodes and the namespace allow the row, and which of the two is the limit.
 func (r *row) ceilingOf(name corev1.ResourceName) (ceiling int64, limit string) {
-	ceiling = wholeUnits(name, maxAmount)
+	ceiling = wholeUnits(name, kueue.MaxAmount)
 	if room, isOnNodes := r.room[name]; isOnNodes {
 		ceiling, limit = room, limitNodes
 	} else if name == corev1.ResourcePods && r.hasTopology() {
-		ceiling, limit = capacity.TotalFree(r.alone().reach().nodes)[name], limitNodes
+		ceiling, limit = capacity.TotalFree(r.alone().eligible().nodes)[name], limitNodes
 	}
 	if total, isLimited := r.rules.total[name]; isLimited && total < ceiling {
 		ceiling, limit = wholeUnits(name, total), limitResourceQuota
@@ -92,20 +93,21 @@ func (r *row) ceilingOf(name corev1.ResourceName) (ceiling int64, limit string) 
 	return ceiling, limit
 }
 
-// confirm has Kueue admit all of an estimate at once, and fills in the rows. Unless the refusals are trusted, it asks for those again, alone.
+// confirm checks that Kueue admits the estimate, and fills in the rows.
+// Unless trustsRefusals is set, it also repeats the probes for one unit more, one at a time.
 func (m *measurer) confirm(ctx context.Context, e *estimate, trustsRefusals bool) error {
 	r := e.rows[0]
-	all := r.idleProbe(e.expected)
+	all := r.pinnedProbe(e.expected)
 	if err := m.try(ctx, all); err != nil {
 		return err
 	}
 	found := sum(e.expected)
-	var beyond capacity.Amounts
+	var nextRefused capacity.Amounts
 	for _, name := range resourcesOf(e.expected) {
 		unit := unitOf(name)
 		var failure error
 		isTooMuch := func(units int64) bool {
-			p := r.exactProbe(capacity.Amounts{name: units * unit})
+			p := r.quotaProbe(capacity.Amounts{name: units * unit})
 			if failure == nil {
 				failure = m.try(ctx, p)
 			}
@@ -115,7 +117,7 @@ func (m *measurer) confirm(ctx context.Context, e *estimate, trustsRefusals bool
 		if !all.admitted && low > 0 && isTooMuch(low) {
 			low, high = 0, low-1
 		} else if low < high && (trustsRefusals || isTooMuch(low+1)) {
-			high, beyond = low, capacity.Amounts{name: unit}
+			high, nextRefused = low, capacity.Amounts{name: unit}
 		}
 		found[name] = unit * (low + int64(sort.Search(int(high-low), func(more int) bool { return isTooMuch(low + int64(more) + 1) })))
 		if failure != nil {
@@ -123,7 +125,7 @@ func (m *measurer) confirm(ctx context.Context, e *estimate, trustsRefusals bool
 		}
 	}
 	for _, each := range e.rows {
-		each.borrowing, each.limit, each.beyond = found, e.limit, beyond
+		each.borrowing, each.limit, each.nextRefused = found, e.limit, nextRefused
 	}
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 
 const twoPools = "[{labels: {pool: cpu}, allocatable: {cpu: 64}}, {labels: {pool: gpu, card: h100}, allocatable: {cpu: 64, x.io/gpu: 8}}]"
 
-// inactive has Kueue say something of the ClusterQueue a, and of the AdmissionCheck more.
-func inactive(message string, check metav1.Condition) func(*double) {
-	return func(d *double) {
+// inactive makes the ClusterQueue a inactive with a message, and sets the condition of the AdmissionCheck more.
+func inactive(message string, check metav1.Condition) func(*fakeCluster) {
+	return func(d *fakeCluster) {
 		d.conditions = map[string]metav1.Condition{"a": {Status: metav1.ConditionFalse, Message: "Can't admit new workloads: " + message + "."}, "more": check}
 	}
 }
@@ -122,10 +122,10 @@ func TestRuns(t *testing.T) {
 		"DRA devices": {
 			setup{objects: anyNode + flavorOf("g", "") + team("a", "f cpu=4 memory=1Gi & g .gpu=2"), config: "resources: {deviceClassMappings: [{name: gpu}]}"}, []string{yes, quotaOnly}, []string{"quota-only"},
 		},
-		"a namespace that lies elsewhere": {
+		"a Namespace that is not in the files": {
 			setup{objects: anyNode + clusterQueue("a", whole, "namespaceSelector: {matchLabels: {team: a}}") + object("LocalQueue", "q, namespace: a", "clusterQueue: a")}, []string{yes}, []string{"no-namespace/a"},
 		},
-		"a stand-in goes where the queue's team is": {
+		"a stand-in uses the namespace that the queue selects": {
 			setup{
 				objects: anyNode + clusterQueue("b", whole, "namespaceSelector: {matchLabels: {team: b}}") + object("Namespace", "one, labels: {team: a}", "") + object("Namespace", "two, labels: {team: b}", ""),
 				config:  "managedJobsNamespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [one, two]}]}",

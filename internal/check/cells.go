@@ -12,10 +12,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// cells words a row. A column that the check did not reach says "not measured".
+// cells formats a row for the report. A column that the check did not reach says "not measured".
 func (r *row) cells() report.QueueRow {
 	cells := report.QueueRow{
-		Namespace: r.local.namespace, LocalQueue: r.local.name, StandIn: r.local.standIn, ClusterQueue: r.local.spec.ClusterQueue, Flavor: cmp.Or(r.share.flavor, notApplicable),
+		Namespace: r.local.namespace, LocalQueue: r.local.name, StandIn: r.local.standIn, ClusterQueue: r.local.spec.ClusterQueue, Flavor: cmp.Or(r.FlavorName, notApplicable),
 		Runs: r.runsCell(), Guaranteed: notApplicable, WithBorrowing: notApplicable, AllWant: notApplicable, TakesBack: notApplicable, Failed: len(r.failed) > 0,
 		Amounts: report.Amounts{Nominal: numbers(r.nominal)},
 	}
@@ -23,20 +23,20 @@ func (r *row) cells() report.QueueRow {
 	case r.runs == noQuota:
 		cells.Guaranteed, cells.WithBorrowing, cells.AllWant = describe(nil), describe(nil), describe(nil)
 		nothing := capacity.Amounts{}
-		nothing.Add(r.most, 0)
+		nothing.Add(r.maxQuota, 0)
 		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing, cells.Amounts.AllWant = numbers(nothing), numbers(nothing), numbers(nothing)
 	case r.isMeasurable():
 		cells.Guaranteed, cells.WithBorrowing, cells.AllWant, cells.TakesBack = r.guaranteedCell(), r.borrowingCell(), r.allWantCell(), r.takesBackCell()
 		cells.Amounts.Guaranteed, cells.Amounts.WithBorrowing = numbers(r.guaranteed), numbers(r.borrowing)
-		if r.contended != nil {
-			cells.Amounts.AllWant = numbers(r.contended.amounts)
+		if r.contention != nil {
+			cells.Amounts.AllWant = numbers(r.contention.amounts)
 		}
-		cells.Amounts.NoLimit = r.noLimitOn(r.most)
+		cells.Amounts.NoLimit = r.noLimitOn(r.maxQuota)
 	}
 	return cells
 }
 
-// numbers has CPU in cores, and each other resource in its own unit. It is nil for nil.
+// numbers converts amounts for the JSON report: CPU to cores, and each other resource in its own unit. It returns nil for nil.
 func numbers(amounts capacity.Amounts) map[corev1.ResourceName]float64 {
 	if amounts == nil {
 		return nil
@@ -54,9 +54,9 @@ func (r *row) runsCell() string {
 	if r.runs != yes {
 		return r.runs
 	}
-	without := slices.Concat(r.uncovered(), r.without)
-	for _, name := range resourcesOf(withoutZeros(r.most)) {
-		if r.counted.Has(name) && r.isRequested(name) {
+	without := slices.Concat(r.uncovered(), r.unusable)
+	for _, name := range resourcesOf(withoutZeros(r.maxQuota)) {
+		if r.quotaOnly.Has(name) && r.isRequested(name) {
 			without = append(without, name)
 		}
 	}
@@ -67,10 +67,10 @@ func (r *row) runsCell() string {
 }
 
 func (r *row) noLimitOn(quotas capacity.Amounts) []corev1.ResourceName {
-	return resourcesOf(only(quotas, func(name corev1.ResourceName) bool { return r.isNoLimit(name, quotas[name]) }))
+	return resourcesOf(only(quotas, func(name corev1.ResourceName) bool { return r.isUnlimited(name, quotas[name]) }))
 }
 
-// withNoLimit adds to a cell the resources whose quotas are no limit.
+// withNoLimit appends to a cell the resources whose quotas are effectively unlimited.
 func (r *row) withNoLimit(text string, quotas capacity.Amounts) string {
 	names := r.noLimitOn(quotas)
 	switch {
@@ -93,14 +93,14 @@ func (r *row) guaranteedCell() string {
 	if r.guaranteed == nil {
 		return notMeasured
 	}
-	wanted := withoutZeros(only(r.nominal, func(name corev1.ResourceName) bool { return !r.isNoLimit(name, r.nominal[name]) }))
+	wanted := withoutZeros(only(r.nominal, func(name corev1.ResourceName) bool { return !r.isUnlimited(name, r.nominal[name]) }))
 	var remark, limit string
-	for name, promised := range r.promised {
-		if promised < wanted[name] {
-			wanted[name], limit = promised, limitResourceQuota
+	for name, guaranteed := range r.entitled {
+		if guaranteed < wanted[name] {
+			wanted[name], limit = guaranteed, limitResourceQuota
 		}
 	}
-	if counted := resourcesOf(only(wanted, r.counted.Has)); len(counted) > 0 && r.runs == yes {
+	if counted := resourcesOf(only(wanted, r.quotaOnly.Has)); len(counted) > 0 && r.runs == yes {
 		remark = joinNames(counted, ", ") + ": " + quotaOnly
 	}
 	return r.withNoLimit(withRemarks(describePart(r.guaranteed, wanted), remark, limit), r.nominal)
@@ -110,16 +110,16 @@ func (r *row) borrowingCell() string {
 	if r.borrowing == nil {
 		return notMeasured
 	}
-	return r.withNoLimit(withRemarks(describe(r.borrowing), r.limit), r.most)
+	return r.withNoLimit(withRemarks(describe(r.borrowing), r.limit), r.maxQuota)
 }
 
 func (r *row) allWantCell() string {
-	c := r.contended
+	c := r.contention
 	if c == nil || c.amounts == nil {
 		return notMeasured
 	}
-	if len(r.most) == 1 && r.covers(corev1.ResourcePods) {
-		// Nobody competes for pods alone.
+	if len(r.maxQuota) == 1 && r.covers(corev1.ResourcePods) {
+		// Queues do not compete for a quota that covers only the number of pods.
 		return notApplicable
 	}
 	text, sharing := describe(c.amounts), ""
@@ -132,10 +132,10 @@ func (r *row) allWantCell() string {
 	case c.sharedBy > 1:
 		sharing = fmt.Sprintf("shared by %d LocalQueues", c.sharedBy)
 	}
-	return r.withNoLimit(withRemarks(text, sharing, c.limit), r.most)
+	return r.withNoLimit(withRemarks(text, sharing, c.limit), r.maxQuota)
 }
 
-// takesBackCell has the verdict on the row's own quota, and then that on each Cohort's.
+// takesBackCell has the verdict on the row's own quota, and then on the quota of each Cohort above it.
 func (r *row) takesBackCell() string {
 	if r.reclaims == nil {
 		return notMeasured
@@ -145,7 +145,7 @@ func (r *row) takesBackCell() string {
 		if each.owner == r.queue {
 			parts = append(parts, each.verdict)
 		} else {
-			parts = append(parts, fmt.Sprintf("%s (%s's quota)", each.verdict, each.owner.name))
+			parts = append(parts, fmt.Sprintf("%s (%s's quota)", each.verdict, each.owner.Name))
 		}
 	}
 	return cmp.Or(strings.Join(parts, "; "), notApplicable)

@@ -1,4 +1,7 @@
 // Package check measures what a Kueue configuration gives each team, by submitting work to a real Kueue.
+//
+// A row is one LocalQueue on one flavor. A probe is a set of Jobs or Workloads that measures a row.
+// A finding is a problem, which fails the check, or a warning.
 package check
 
 import (
@@ -19,18 +22,18 @@ import (
 type Input struct {
 	// Documents are in an order in which they can be applied.
 	Documents []*yamlfile.Node
-	// Nodes are real ones, and Pools are those that a profile describes. If there are neither, nodes are invented.
+	// Nodes are real nodes, and Pools are node pools from a profile. If both are nil, the check invents nodes.
 	Nodes, Pools []profile.NodeGroup
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
-	// Live is what was learnt of that cluster. It may be nil.
+	// Live is what was read from that cluster. It may be nil.
 	Live *Live
-	// Warnings and Notes are what reading the files had to say.
+	// Warnings and Notes come from reading the files.
 	Warnings []report.Finding
 	Notes    []string
 }
 
-// Starter starts a local cluster with real Kueue and other components, on a profile's nodes and with its settings.
+// Starter starts a local cluster with real Kueue and the named components. The profile gives its nodes and settings.
 type Starter func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error)
 
 // Result is a finished check.
@@ -40,16 +43,16 @@ type Result struct {
 	*configuration
 	profile profile.Profile
 	rows    []*row
-	// applied are the objects that the cluster got.
+	// applied are the objects that were created on the local cluster.
 	applied []*kube.Object
-	// guarantees has the rounds in which the nominal quotas were used.
-	guarantees []*round
-	verdicts   []report.WorkloadVerdict
+	// rounds are the rounds in which the guarantees were measured.
+	rounds   []*round
+	verdicts []report.WorkloadVerdict
 	// isComplete is set once everything is measured.
 	isComplete bool
 }
 
-// Measure applies a configuration to a new cluster, and submits work to it. What is wrong with the configuration is in the result, and no error.
+// Measure applies a configuration to a new cluster, and submits work to it. Mistakes in the configuration are findings, not errors.
 // If the context ends, it returns what it has measured so far together with the error.
 func Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (*Result, error) {
 	r, err := prepare(input, settings)
@@ -57,7 +60,7 @@ func Measure(ctx context.Context, input Input, settings profile.Profile, start S
 		err = r.measureQueues(ctx, start)
 	}
 	if err == nil && len(r.rows) > 0 {
-		err = r.judgeWorkloads(ctx, input, start)
+		err = r.tryWorkloads(ctx, input, start)
 		r.isComplete = err == nil
 	}
 	if err != nil && (ctx.Err() == nil || r == nil) {
@@ -68,20 +71,19 @@ func Measure(ctx context.Context, input Input, settings profile.Profile, start S
 	return r, err
 }
 
-// prepare does all that needs no cluster.
+// prepare does the steps that need no cluster.
 func prepare(input Input, settings profile.Profile) (*Result, error) {
 	r := &Result{Report: report.Report{Started: time.Now()}, configuration: readConfiguration(input.Documents), profile: settings}
 	r.warnings, r.notes = slices.Clone(input.Warnings), slices.Clone(input.Notes)
-	r.takeKueueSettings(&r.profile)
+	r.applyKueueConfig(&r.profile)
 	r.policy, r.pools = readPolicy(r.profile.Components["kueue"]), input.Pools
-	r.checkCycles()
 	nodes := slices.Concat(input.Nodes, input.Pools)
 	if input.Nodes == nil && input.Pools == nil {
 		nodes = r.inventNodes()
 		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
 	}
 	r.readNodes(nodes)
-	r.profile.Simulation.Nodes = r.withCountedResources(withHostnames(nodes))
+	r.profile.Simulation.Nodes = r.withQuotaOnlyResources(withHostnames(nodes))
 	if r.profile.Simulation.ToleratesDevices() {
 		r.notef("The nodes are those of GKE, EKS or AKS, so a pod tolerates the taint of each device that it asks for.")
 	}
@@ -100,7 +102,7 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
 	if err := r.requireRealKubernetes(opened.Info()); err != nil {
 		return err
 	}
-	// After a refusal, the table would show a configuration that nobody has written.
+	// Stop if an object was refused. The table would otherwise describe only a part of the configuration.
 	if r.applied, err = r.apply(ctx, opened.Client, true); err != nil || len(r.problems) > 0 {
 		return err
 	}
@@ -117,15 +119,15 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
 	return r.measureOn(ctx, p, nodes)
 }
 
-func (r *Result) measureOn(ctx context.Context, k kueue, nodes []capacity.Node) error {
-	if r.rows = r.rowsOn(newSite(nodes, r.profile)); len(r.rows) == 0 {
-		// Any ClusterQueue with a selector would have got a stand-in.
+func (r *Result) measureOn(ctx context.Context, k probeCluster, nodes []capacity.Node) error {
+	if r.rows = r.rowsOn(newNodeIndex(nodes, r.profile)); len(r.rows) == 0 {
+		// No ClusterQueue has a selector, or it would have a stand-in LocalQueue and so a row.
 		for _, queue := range byName(r.clusterQueues) {
-			r.refusef(queue.at("spec.namespaceSelector"), "the %s has no namespaceSelector, and so takes no namespace; {} takes all", queue.document)
+			r.fatalf(queue.Source.at("spec.namespaceSelector"), "the %s has no namespaceSelector, and so takes no namespace; {} takes all", queue.Source)
 		}
 		return nil
 	}
-	if err := (&measurer{Result: r, kueue: k}).measure(ctx); err != nil {
+	if err := (&measurer{Result: r, cluster: k}).measure(ctx); err != nil {
 		return err
 	}
 	r.checkQuotas()
@@ -134,7 +136,7 @@ func (r *Result) measureOn(ctx context.Context, k kueue, nodes []capacity.Node) 
 	return nil
 }
 
-// applyAsWritten puts the configuration on another cluster, where Kueue chooses the flavors. Admission checks are taken to pass.
+// applyAsWritten applies the configuration without marker taints, so that Kueue chooses the flavors. Admission checks are removed.
 func (c *configuration) applyAsWritten(ctx context.Context, client *kube.Client) error {
 	_, err := c.apply(ctx, client, false)
 	return err

@@ -25,48 +25,10 @@ func configurationOf(t *testing.T, text string) *configuration {
 	return readConfiguration(documents)
 }
 
-// holderWith has some CPU of the flavor f.
-func holderWith(kind, name, parent, quota string) string {
-	return fmt.Sprintf(`---
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: %s, metadata: {name: %s}, spec: {%s, resourceGroups: [{flavors: [{name: f, resources: [{name: cpu, %s}]}]}]}}
-`, kind, name, parent, quota)
-}
-
-func TestAvailable(t *testing.T) {
-	queue := func(name, quota string) string { return holderWith("ClusterQueue", name, "cohortName: c", quota) }
-	for name, c := range map[string]struct {
-		text          string
-		usedByB, want int64
-	}{
-		"alone":             {text: holderWith("ClusterQueue", "a", "stopPolicy: None", "nominalQuota: 4"), want: 4000},
-		"all of a cohort":   {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6"), want: 10000},
-		"a borrowing limit": {text: queue("a", "nominalQuota: 4, borrowingLimit: 1") + queue("b", "nominalQuota: 6"), want: 5000},
-		"a lending limit":   {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6, lendingLimit: 2"), want: 6000},
-		"a borrower":        {text: queue("a", "nominalQuota: 4") + queue("b", "nominalQuota: 6"), usedByB: 9000, want: 1000},
-		"what it keeps":     {text: queue("a", "nominalQuota: 4, lendingLimit: 1") + queue("b", "nominalQuota: 6"), usedByB: 7000, want: 3000},
-		"a quota for ever":  {text: queue("a", "nominalQuota: 8Ei") + queue("b", "nominalQuota: 8Ei"), want: 2 * maxAmount},
-		"a limit in a tree": {
-			text: queue("a", "nominalQuota: 1") + holderWith("Cohort", "c", "parentName: top", "nominalQuota: 2, borrowingLimit: 3") +
-				holderWith("ClusterQueue", "b", "cohort: top", "nominalQuota: 50"),
-			want: 6000,
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			queues := configurationOf(t, c.text).clusterQueues
-			used := ledger{}
-			if c.usedByB > 0 {
-				used.add(queues["b"].account(pool{"f", "cpu"}), c.usedByB)
-			}
-			assert.Equal(t, c.want, used.available(queues["a"].account(pool{"f", "cpu"})))
-		})
-	}
-}
-
 func TestACycleOfCohortsIsAProblem(t *testing.T) {
-	c := configurationOf(t, holderWith("Cohort", "a", "parentName: b", "nominalQuota: 1")+holderWith("Cohort", "b", "parentName: a", "nominalQuota: 1"))
-	c.checkCycles()
+	c := configurationOf(t, object("Cohort", "a", "parentName: b")+object("Cohort", "b", "parentName: a"))
 	require.NotEmpty(t, c.problems)
-	assert.Equal(t, "f:2: the Cohort a is its own ancestor, so no queue under it can run work", c.problems[0].String())
+	assert.Equal(t, "f:1: the Cohort a is its own ancestor, so no queue under it can run work", c.problems[0].String())
 }
 
 func TestDivideLosesNothingAndKeepsTheLimits(t *testing.T) {
@@ -140,7 +102,7 @@ func TestQuotaThatNoJobCanUse(t *testing.T) {
 		{name: "CPU", quota: "4", problem: `did you mean "cpu"?`},
 		{name: "cpu_credits", quota: "4", warning: "measured only with Workloads"},
 	} {
-		text := strings.Replace(holderWith("ClusterQueue", "a", "cohort: c", "nominalQuota: "+c.quota), "name: cpu", "name: "+c.name, 1)
+		text := clusterQueue("a", "f ."+c.name+"="+c.quota, "cohort: c")
 		r := &Result{configuration: configurationOf(t, text)}
 		r.checkQuotas()
 		for want, got := range map[*string][]report.Finding{&c.problem: r.problems, &c.warning: r.warnings} {

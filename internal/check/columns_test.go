@@ -24,10 +24,10 @@ var anyNode = flavorOf("f", "")
 
 func TestBorrowing(t *testing.T) {
 	two := anyNode + team("a", "f cpu=4 gpu=2,borrowingLimit:1", inLab) + team("b", "f cpu=6,lendingLimit:2 gpu=4", inLab)
-	limitCPU := func(limit int64) func(*double) {
-		return func(d *double) {
-			d.overrule = func(p *probe, fits bool) bool {
-				if cpu := p.total()["cpu"]; p.row.queue.name == "a" && cpu > 0 {
+	limitCPU := func(limit int64) func(*fakeCluster) {
+		return func(d *fakeCluster) {
+			d.override = func(p *probe, fits bool) bool {
+				if cpu := p.total()["cpu"]; p.row.queue.Name == "a" && cpu > 0 {
 					return cpu <= limit
 				}
 				return fits
@@ -115,7 +115,7 @@ func TestWhenAllWant(t *testing.T) {
 		object("LocalQueue", "more, namespace: a", "clusterQueue: a, "+weight("3"))
 	for name, c := range map[string]struct {
 		objects, config string
-		prepare         func(*double)
+		prepare         func(*fakeCluster)
 		want            []string
 	}{
 		"no spare quota": {objects: anyNode + team("a", "f cpu=4", inLab, weight("10")) + team("b", "f cpu=6", inLab), config: fair, want: []string{"4 cpu", "6 cpu"}},
@@ -155,7 +155,7 @@ func TestWhenAllWant(t *testing.T) {
 			want: []string{"96 cpu, 64 gpu (shared by 2 LocalQueues)", "96 cpu, 64 gpu (shared by 2 LocalQueues)"},
 		},
 		"Kueue reports other shares": {
-			objects: pool + team("a", "f gpu=0", inLab) + team("b", "f gpu=0", inLab), config: fair, prepare: func(d *double) { d.shareOffset = 20 }, want: []string{notMeasured, notMeasured},
+			objects: pool + team("a", "f gpu=0", inLab) + team("b", "f gpu=0", inLab), config: fair, prepare: func(d *fakeCluster) { d.shareOffset = 20 }, want: []string{notMeasured, notMeasured},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -193,8 +193,8 @@ func TestAmountsAreNumbers(t *testing.T) {
 }
 
 func TestAnInterruptKeepsWhatWasMeasured(t *testing.T) {
-	// Two Workloads show that neither gets more, and the third is the first row's borrowing.
-	interrupt := func(d *double) { d.interruptAt = 4 }
+	// The first two Workloads ask for too much, the third confirms the first row's borrowing, and the fourth is interrupted.
+	interrupt := func(d *fakeCluster) { d.interruptAt = 4 }
 	r := setup{objects: anyNode + team("a", "f cpu=4 memory=0", inLab) + cohort("lab", "f memory=1e15") + team("b", "f cpu=6 memory=0", inLab), nodes: bigNode, accepted: "held/a: x", prepare: interrupt}.measure(t)
 	assert.Equal(t, []string{"yes 10 cpu; no limit on memory not measured", "yes not measured not measured"},
 		r.column(func(row report.QueueRow) string { return row.Runs + " " + row.WithBorrowing + " " + row.Guaranteed }))
@@ -215,6 +215,6 @@ func TestAcceptedFindings(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(r.Report.Queues.Accepted), "accepted because: we overbook")
 
 	r = setup{objects: objects, nodes: "[{allocatable: {cpu: 96, memory: 512Mi}}]", accepted: all}.measure(t)
-	assert.Equal(t, []string{"", "guarantee/a/f/cpu+memory"}, idsOf(r.Report.Queues.Problems), "a further lack is a new finding")
+	assert.Equal(t, []string{"", "guarantee/a/f/cpu+memory"}, idsOf(r.Report.Queues.Problems), "a second resource that is short makes a new finding")
 	assert.Contains(t, r.Report.Queues.Problems[0].String(), `profile:1: the profile accepts the finding "guarantee/a/f/cpu", and there is no such finding`)
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -13,16 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
-
-const (
-	kueueGroup       = "kueue.x-k8s.io"
-	kueueConfigGroup = "config.kueue.x-k8s.io"
-)
-
-func kueueKind(kind string) kube.Kind { return kube.KindOf(kueueGroup+"/v1beta2", kind) }
 
 // document is one object of the configuration.
 type document struct {
@@ -38,9 +34,22 @@ func newDocument(node *yamlfile.Node) *document {
 	}
 }
 
+// nodeOf converts an object that is not in the files. All its fields get the position at.
+func nodeOf(object map[string]any, at yamlfile.Pos) (*yamlfile.Node, error) {
+	data, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	node, err := yamlfile.ReadOne(at.File, bytes.NewReader(data))
+	if err == nil {
+		manifests.Place(node, at)
+	}
+	return node, err
+}
+
 func (d *document) String() string {
 	// kustomize gives a namespace also to the kinds that it does not know to be cluster-wide.
-	if d.kind.Group == kueueGroup && d.kind.Kind != "LocalQueue" && d.kind.Kind != workloadKind.Kind {
+	if kueue.IsClusterScoped(d.kind) {
 		return d.kind.Kind + " " + d.name
 	}
 	return d.kind.Kind + " " + path.Join(d.Get("metadata", "namespace").Text(), d.name)
@@ -52,12 +61,35 @@ func (d *document) at(field string) yamlfile.Pos {
 	return at
 }
 
-// decodeSpec ignores what is wrong, because the API server will say that better.
+// decodeSpec ignores errors, because the API server reports them better later.
 func (d *document) decodeSpec(target any) {
 	if spec, err := d.Get("spec").Value(nil, yamlfile.Rules{}); err == nil {
 		data, _ := json.Marshal(spec)
 		_ = json.Unmarshal(data, target)
 	}
+}
+
+// member is a ClusterQueue or a Cohort. Its Source is nil for a cohort that has no Cohort object.
+type member = kueue.Member[*document]
+
+func newMember(d *document) *member {
+	var spec kueue.Spec
+	d.decodeSpec(&spec)
+	return kueue.NewMember(d, d.name, spec)
+}
+
+// memberPos returns the position of a member's document. For a cohort without one, it returns that of a child.
+func memberPos(m *member) yamlfile.Pos {
+	if m.Source == nil {
+		return memberPos(m.Children[0])
+	}
+	return m.Source.Pos
+}
+
+// quotaPos returns the position of a nominal quota.
+func quotaPos(m *member, fr kueue.FlavorResource) yamlfile.Pos {
+	_, field := m.QuotaSpec(fr)
+	return m.Source.at(field + ".nominalQuota")
 }
 
 type flavor struct {
@@ -70,10 +102,10 @@ type flavor struct {
 	}
 	// levels are the node labels of its topology.
 	levels []string
-	// marked is set if a queue has it beside another flavor, so that a probe needs a way to choose.
-	marked bool
-	// flat is set if no pod of it runs on the given nodes. It then loses its topology, since Kueue would find no place for a probe.
-	flat bool
+	// needsMarker is set if it shares a resource group with another flavor, so that a probe needs the marker taint to choose it.
+	needsMarker bool
+	// dropsTopology is set if none of its pods run on the given nodes. Its topology is then removed, or Kueue would admit no probe.
+	dropsTopology bool
 }
 
 type localQueue struct {
@@ -88,23 +120,23 @@ type localQueue struct {
 	isUnmanaged bool
 }
 
-// configuration is what the documents say, as far as the probes must know it. It reads v1beta1 and v1beta2.
+// configuration holds the parts of the documents that the probes depend on. It reads v1beta1 and v1beta2.
 type configuration struct {
 	findings
 	documents   []*document
 	flavors     map[string]*flavor
 	localQueues []*localQueue
-	// clusterQueues and cohorts are by name. A cohort that is only named has no document.
-	clusterQueues, cohorts map[string]*holder
+	// clusterQueues and cohorts are by name.
+	clusterQueues, cohorts map[string]*member
 	rules                  map[string]*namespaceRules
 	// kueueConfig is Kueue's Configuration, with the lines of its file. It is nil if the files have none.
 	kueueConfig *document
 	policy      policy
 	// deviceClassResources are the extended resources that a DeviceClass serves through DRA.
 	deviceClassResources sets.Set[corev1.ResourceName]
-	// broken has Kueue's reason for each ClusterQueue that it has switched off, unless that is only held.
-	broken map[*holder]string
-	// standIns are the Namespaces and LocalQueues that were made up, because the files lack them.
+	// inactive has Kueue's reason for each inactive ClusterQueue, except those that are only held.
+	inactive map[*member]string
+	// standIns are the Namespaces and LocalQueues that the check added, because the files lack them.
 	standIns []*document
 	// nodes are all that were given or invented, and pools are those that a profile describes.
 	nodes, pools []profile.NodeGroup
@@ -114,7 +146,7 @@ type configuration struct {
 
 func readConfiguration(nodes []*yamlfile.Node) *configuration {
 	c := &configuration{
-		flavors: map[string]*flavor{}, clusterQueues: map[string]*holder{}, cohorts: map[string]*holder{},
+		flavors: map[string]*flavor{}, clusterQueues: map[string]*member{}, cohorts: map[string]*member{},
 		rules: map[string]*namespaceRules{}, deviceClassResources: sets.New[corev1.ResourceName](),
 	}
 	for _, node := range nodes {
@@ -122,7 +154,9 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 		c.documents = append(c.documents, d)
 		c.read(d)
 	}
-	c.linkCohorts()
+	for _, cohort := range kueue.Link(c.clusterQueues, c.cohorts) {
+		c.fatalf(cohort.Source.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.Source)
+	}
 	for _, f := range c.flavors {
 		if topology := c.find("Topology", f.spec.TopologyName); topology != nil {
 			for _, level := range topology.Get("spec", "levels").List() {
@@ -131,9 +165,9 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 		}
 	}
 	for _, queue := range c.clusterQueues {
-		for _, share := range queue.shares {
-			if f := c.flavors[share.flavor]; f != nil && len(queue.spec.ResourceGroups[share.group].Flavors) > 1 {
-				f.marked = true
+		for _, share := range queue.Flavors {
+			if f := c.flavors[share.FlavorName]; f != nil && len(queue.Spec.ResourceGroups[share.Group].Flavors) > 1 {
+				f.needsMarker = true
 			}
 		}
 	}
@@ -142,14 +176,14 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 
 func (c *configuration) read(d *document) {
 	switch d.kind.GroupKind().String() {
-	case "ResourceFlavor." + kueueGroup:
+	case "ResourceFlavor." + kueue.Group:
 		c.flavors[d.name] = &flavor{document: d}
 		d.decodeSpec(&c.flavors[d.name].spec)
-	case "ClusterQueue." + kueueGroup:
-		c.clusterQueues[d.name] = newHolder(d)
-	case "Cohort." + kueueGroup:
-		c.cohorts[d.name] = newHolder(d)
-	case "LocalQueue." + kueueGroup:
+	case "ClusterQueue." + kueue.Group:
+		c.clusterQueues[d.name] = newMember(d)
+	case "Cohort." + kueue.Group:
+		c.cohorts[d.name] = newMember(d)
+	case "LocalQueue." + kueue.Group:
 		queue := &localQueue{document: d}
 		d.decodeSpec(&queue.spec)
 		c.localQueues = append(c.localQueues, queue)
@@ -186,35 +220,6 @@ func (c *configuration) namesOf(kind string) (names []string) {
 	return names
 }
 
-func (c *configuration) linkCohorts() {
-	for _, member := range c.holders() {
-		name, _ := member.parentName()
-		if name == "" {
-			continue
-		}
-		if c.cohorts[name] == nil {
-			c.cohorts[name] = &holder{name: name}
-		}
-		member.parent = c.cohorts[name]
-		member.parent.children = append(member.parent.children, member)
-	}
-}
-
-// checkCycles refuses a cohort that is its own ancestor.
-func (c *configuration) checkCycles() {
-	for _, cohort := range byName(c.cohorts) {
-		above := cohort.parent
-		for range len(c.cohorts) {
-			if above != nil && above != cohort {
-				above = above.parent
-			}
-		}
-		if above == cohort {
-			c.refusef(cohort.at("spec.parentName"), "the %s is its own ancestor, so no queue under it can run work", cohort.document)
-		}
-	}
-}
-
 // HasQueues reports whether there is a LocalQueue or a ClusterQueue to check.
 func HasQueues(documents []*yamlfile.Node) bool {
 	return slices.ContainsFunc(documents, func(d *yamlfile.Node) bool {
@@ -222,8 +227,8 @@ func HasQueues(documents []*yamlfile.Node) bool {
 	})
 }
 
-// holders returns the cohorts, and then the ClusterQueues.
-func (c *configuration) holders() []*holder {
+// members returns the cohorts, and then the ClusterQueues.
+func (c *configuration) members() []*member {
 	return slices.Concat(byName(c.cohorts), byName(c.clusterQueues))
 }
 

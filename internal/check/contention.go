@@ -9,19 +9,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// contended is what a row gets when all want everything.
-type contended struct {
+// contentionResult is what a row gets when all queues want all they can get.
+type contentionResult struct {
 	// amounts is nil if Kueue did not confirm them.
 	amounts capacity.Amounts
-	// firstCome is set if it may get more, of spare quota that goes to whoever asks first.
+	// firstCome is set if it may also get spare quota, which goes to the work that arrives first.
 	firstCome bool
 	// sharedBy counts the LocalQueues that get the amounts together.
 	sharedBy int
-	// percent is its part of its ClusterQueue's, if admission fair sharing decides that. Otherwise it is negative.
+	// percent is the row's part of its ClusterQueue's amounts under admission fair sharing. Otherwise it is negative.
 	percent float64
-	// limit says what, besides Kueue's quota, takes from the amounts.
+	// limit names what lowers the amounts, other than Kueue's quota.
 	limit string
 }
 
@@ -30,34 +31,34 @@ type contender struct {
 	rows []*row
 	// wants are the resources that it competes for.
 	wants []corev1.ResourceName
-	// byLuck is the part of its usage that another queue could as well have got.
-	byLuck    capacity.Amounts
-	firstCome bool
+	// firstComeAmounts is the part of its usage that it has only because it came first.
+	firstComeAmounts capacity.Amounts
+	firstCome        bool
 }
 
 // contention works out what each contender should get.
 type contention struct {
 	contenders []*contender
-	ofQueue    map[*holder][]*contender
-	used       ledger
-	// taken sums what all contenders have of each pool, in whichever tree. Room is the most of it that any of them can reach.
-	taken, room map[pool]int64
+	ofQueue    map[*member][]*contender
+	used       kueue.Usage
+	// taken is the usage of all contenders in all cohort trees. room is the most that the nodes of any one contender have.
+	taken, room map[kueue.FlavorResource]int64
 }
 
 func newContention(rows []*row, isFair bool) *contention {
-	c := &contention{ofQueue: map[*holder][]*contender{}, used: ledger{}, taken: map[pool]int64{}, room: map[pool]int64{}}
-	var roots []*holder
+	c := &contention{ofQueue: map[*member][]*contender{}, used: kueue.Usage{}, taken: map[kueue.FlavorResource]int64{}, room: map[kueue.FlavorResource]int64{}}
+	var roots []*member
 	for _, rows := range byQuota(rows) {
 		r := rows[0]
-		each := &contender{rows: rows, byLuck: capacity.Amounts{}}
-		each.wants = slices.DeleteFunc(resourcesOf(withoutZeros(r.limited(r.most))), r.followsOthers)
+		each := &contender{rows: rows, firstComeAmounts: capacity.Amounts{}}
+		each.wants = slices.DeleteFunc(resourcesOf(withoutZeros(r.limited(r.maxQuota))), r.isImplied)
 		c.contenders, c.ofQueue[r.queue] = append(c.contenders, each), append(c.ofQueue[r.queue], each)
-		if !slices.Contains(roots, r.queue.root()) {
-			roots = append(roots, r.queue.root())
+		if !slices.Contains(roots, r.queue.Root()) {
+			roots = append(roots, r.queue.Root())
 		}
 		for _, name := range each.wants {
 			c.take(each, name, min(c.available(each, name, nil), r.nominal[name]))
-			c.room[r.pool(name)] = max(c.room[r.pool(name)], r.room[name])
+			c.room[r.flavorResource(name)] = max(c.room[r.flavorResource(name)], r.room[name])
 		}
 	}
 	for _, root := range roots {
@@ -70,8 +71,8 @@ func newContention(rows []*row, isFair bool) *contention {
 	return c
 }
 
-// followsOthers reports whether the use of a resource follows from that of others, so that nobody competes for it.
-func (r *row) followsOthers(name corev1.ResourceName) bool {
+// isImplied reports whether the usage of a resource follows from other requests, as for pods or a transformation's output. Queues do not compete for it.
+func (r *row) isImplied(name corev1.ResourceName) bool {
 	return name == corev1.ResourcePods || slices.ContainsFunc(r.policy.Resources.Transformations, func(t transformation) bool {
 		_, isOutput := t.Outputs[name]
 		return isOutput && t.Input != name && r.alone().rowOf(t.Input) != nil
@@ -79,39 +80,39 @@ func (r *row) followsOthers(name corev1.ResourceName) bool {
 }
 
 // available is how much more a contender can get. If top is not nil, it borrows only from below that cohort.
-func (c *contention) available(of *contender, name corev1.ResourceName, top *holder) int64 {
+func (c *contention) available(of *contender, name corev1.ResourceName, top *member) int64 {
 	r := of.rows[0]
-	var limit *account
+	var limit *kueue.Quota
 	if top != nil {
-		limit = top.account(r.pool(name))
+		limit = top.Quota(r.flavorResource(name))
 	}
-	amount := min(c.used.availableWithin(r.account(name), limit), maxAmount)
+	amount := min(c.used.AvailableWithin(r.quota(name), limit), kueue.MaxAmount)
 	if room, isOnNodes := r.room[name]; isOnNodes && r.hasTopology() {
-		amount = max(min(amount, room-c.taken[r.pool(name)]), 0)
+		amount = max(min(amount, room-c.taken[r.flavorResource(name)]), 0)
 	}
 	if len(r.policy.Resources.Transformations) > 0 {
-		amount = c.used.affordable(r, capacity.Amounts{name: amount})[name]
+		amount = r.affordable(c.used, capacity.Amounts{name: amount})[name]
 	}
 	return wholeUnits(name, amount)
 }
 
 func (c *contention) take(by *contender, name corev1.ResourceName, amount int64) {
 	r := by.rows[0]
-	c.used.charge(r, name, amount)
-	c.taken[r.pool(name)] += amount
+	r.charge(c.used, name, amount)
+	c.taken[r.flavorResource(name)] += amount
 }
 
-// shareByArrival hands out the spare quota where there is no fair sharing. Kueue prefers work that borrows from a nearer cohort, so those come first.
-// If a cohort's spare quota is less than its queues can take, it goes to whoever asks first.
-func (c *contention) shareByArrival(root *holder) {
-	for _, cohort := range root.subtree() {
+// shareByArrival distributes the spare quota when fair sharing is off. It starts at the lowest cohorts, since Kueue prefers work that borrows from a nearer one.
+// If a cohort has less spare quota than its queues can use, the work that arrives first gets it.
+func (c *contention) shareByArrival(root *member) {
+	for _, cohort := range root.Subtree() {
 		type bid struct {
 			*contender
 			name   corev1.ResourceName
 			amount int64
 		}
 		var bids []bid
-		for _, queue := range cohort.subtree() {
+		for _, queue := range cohort.Subtree() {
 			for _, each := range c.ofQueue[queue] {
 				for _, name := range each.wants {
 					if amount := c.available(each, name, cohort); amount > 0 {
@@ -120,17 +121,17 @@ func (c *contention) shareByArrival(root *holder) {
 				}
 			}
 		}
-		isScarce := map[pool]bool{}
+		isScarce := map[kueue.FlavorResource]bool{}
 		for i, b := range bids {
 			bids[i].amount = c.available(b.contender, b.name, cohort)
 			c.take(b.contender, b.name, bids[i].amount)
 			if bids[i].amount < b.amount {
-				isScarce[b.rows[0].pool(b.name)] = true
+				isScarce[b.rows[0].flavorResource(b.name)] = true
 			}
 		}
 		for _, b := range bids {
-			if isScarce[b.rows[0].pool(b.name)] {
-				b.byLuck[b.name] += b.amount
+			if isScarce[b.rows[0].flavorResource(b.name)] {
+				b.firstComeAmounts[b.name] += b.amount
 				b.firstCome = true
 			}
 		}
@@ -141,27 +142,28 @@ func (c *contention) shareByArrival(root *holder) {
 func (c *contention) usage(of *contender) capacity.Amounts {
 	amounts := capacity.Amounts{}
 	for _, name := range of.wants {
-		amounts[name] = c.used[of.rows[0].account(name)]
+		amounts[name] = c.used[of.rows[0].quota(name)]
 	}
 	return amounts
 }
 
-// probes returns a probe for each contender's usage, and the ledger of them all. More has one more unit for each that should get no more.
-func (c *contention) probes() (probes, more []*probe, submitted ledger) {
+// probes returns a probe for each contender's usage, and their total usage.
+// It also returns, in more, a probe for one more unit for each contender that should not get it.
+func (c *contention) probes() (probes, more []*probe, submitted kueue.Usage) {
 	var amounts []capacity.Amounts
 	for i, each := range c.contenders {
 		amounts = append(amounts, c.usage(each))
-		probes = append(probes, each.rows[0].exactProbe(amounts[i]))
+		probes = append(probes, each.rows[0].quotaProbe(amounts[i]))
 	}
 	pinToNodes(probes, amounts)
-	submitted = ledger{}
+	submitted = kueue.Usage{}
 	for _, p := range probes {
-		submitted.book(p, 1)
+		p.addTo(submitted, 1)
 	}
 	for _, each := range c.contenders {
-		if r := each.rows[0]; r.queue.parent != nil && len(each.wants) > 0 {
+		if r := each.rows[0]; r.queue.Parent != nil && len(each.wants) > 0 {
 			name := each.wants[len(each.wants)-1]
-			if extra := r.exactProbe(capacity.Amounts{name: unitOf(name)}); !submitted.fits(extra) {
+			if extra := r.quotaProbe(capacity.Amounts{name: unitOf(name)}); !extra.fits(submitted) {
 				more = append(more, extra)
 			}
 		}
@@ -169,35 +171,35 @@ func (c *contention) probes() (probes, more []*probe, submitted ledger) {
 	return probes, more, submitted
 }
 
-// measureContention has all queues take what they should get when all want everything. Kueue must admit that, and no more.
-// Under fair sharing it must also give each queue the weighted share that the amounts were chosen by.
+// measureContention measures the column "When all want". All queues submit their expected amounts, and Kueue must admit those and no more.
+// Under fair sharing, Kueue must also report the expected weighted share for each queue.
 func (m *measurer) measureContention(ctx context.Context) error {
-	c := newContention(m.running(), m.policy.FairSharing != nil)
+	c := newContention(m.measurableRows(), m.policy.FairSharing != nil)
 	probes, more, submitted := c.probes()
-	for batch := range slices.Chunk(probes, rowsAtOnce) {
-		if err := m.kueue.ask(ctx, batch...); err != nil {
+	for batch := range slices.Chunk(probes, batchSize) {
+		if err := m.cluster.submitWorkloads(ctx, batch...); err != nil {
 			return err
 		}
 		m.done.Add(int64(len(batch)))
 	}
-	doubts, err := m.checkWeightedShares(ctx, c, submitted)
+	mismatches, err := m.checkWeightedShares(ctx, c, submitted)
 	if err != nil {
 		return err
 	}
-	if err := m.askOneOfEachQueue(ctx, more); err != nil {
+	if err := m.tryOnePerQueue(ctx, more); err != nil {
 		return err
 	}
 	for _, p := range more {
 		if p.admitted {
-			doubts[p.row.queue.root()] = fmt.Sprintf("Kueue admitted more work of the %s than its quotas imply", p.row.queue.document)
+			mismatches[p.row.queue.Root()] = fmt.Sprintf("Kueue admitted more work of the %s than its quotas imply", p.row.queue.Source)
 		}
 	}
 	for _, p := range probes {
 		if !p.admitted {
-			doubts[p.row.queue.root()] = fmt.Sprintf("Kueue did not admit %s for the %s: %s", describe(p.total()), p.row.queue.document, p.refusal)
+			mismatches[p.row.queue.Root()] = fmt.Sprintf("Kueue did not admit %s for the %s: %s", describe(p.total()), p.row.queue.Source, p.pendingReason)
 		}
 	}
-	if err := m.kueue.withdraw(ctx, probes...); err != nil {
+	if err := m.cluster.remove(ctx, probes...); err != nil {
 		return err
 	}
 	parts, err := m.measureLocalShares(ctx)
@@ -205,60 +207,59 @@ func (m *measurer) measureContention(ctx context.Context) error {
 		return err
 	}
 	for _, each := range c.contenders {
-		root := each.rows[0].queue.root()
-		if doubt := doubts[root]; doubt != "" {
-			m.warnf(findingID("contention-not-measured", root.name), root.position(), "what the queues of %s get when all want everything was not measured, because %s", root.name, doubt)
+		root := each.rows[0].queue.Root()
+		if mismatch := mismatches[root]; mismatch != "" {
+			m.warnf(findingID("contention-not-measured", root.Name), memberPos(root), "what the queues of %s get when all want everything was not measured, because %s", root.Name, mismatch)
 		}
 		for _, r := range each.rows {
-			r.contended = &contended{percent: -1}
-			if doubts[root] == "" {
-				r.contended = c.resultOf(each, r, parts)
+			r.contention = &contentionResult{percent: -1}
+			if mismatches[root] == "" {
+				r.contention = c.resultOf(each, r, parts)
 			}
 		}
 	}
 	return nil
 }
 
-// checkWeightedShares compares each queue's share with the one that Kueue reports. It returns, by the root of each tree, where they differ.
-func (m *measurer) checkWeightedShares(ctx context.Context, c *contention, submitted ledger) (map[*holder]string, error) {
-	doubts := map[*holder]string{}
+// checkWeightedShares compares each queue's share with the one that Kueue reports. It returns a message for the root of each tree in which they differ.
+func (m *measurer) checkWeightedShares(ctx context.Context, c *contention, submitted kueue.Usage) (map[*member]string, error) {
+	mismatches := map[*member]string{}
 	if m.policy.FairSharing == nil {
-		return doubts, nil
+		return mismatches, nil
 	}
-	queues := slices.DeleteFunc(byName(m.clusterQueues), func(queue *holder) bool { return c.ofQueue[queue] == nil || queue.parent == nil })
-	lendable := lendables{}
-	expected := func(queue *holder) float64 { return lendable.shareOf(submitted, queue, nil, 0).reported() }
-	reported := func(queue *holder) float64 {
-		return float64(m.kueue.queueStatus(queue.name, "fairSharing", "weightedShare"))
+	queues := slices.DeleteFunc(byName(m.clusterQueues), func(queue *member) bool { return c.ofQueue[queue] == nil || queue.Parent == nil })
+	expected := func(queue *member) float64 { return queue.Share(submitted, nil, 0).Reported() }
+	reported := func(queue *member) float64 {
+		return float64(m.cluster.queueStatus(queue.Name, "fairSharing", "weightedShare"))
 	}
 	agrees := func(i int) bool { return math.Abs(expected(queues[i])-reported(queues[i])) <= 1 }
-	if err := m.kueue.awaitAll(ctx, patience, len(queues), agrees); err != nil {
+	if err := m.cluster.waitForAll(ctx, stallTimeout, len(queues), agrees); err != nil {
 		return nil, err
 	}
 	for i, queue := range queues {
 		if !agrees(i) {
-			doubts[queue.root()] = fmt.Sprintf("Kueue gives the %s a weighted share of %.0f, where its weight implies %.0f", queue.document, reported(queue), expected(queue))
+			mismatches[queue.Root()] = fmt.Sprintf("Kueue gives the %s a weighted share of %.0f, where its weight implies %.0f", queue.Source, reported(queue), expected(queue))
 		}
 	}
-	return doubts, nil
+	return mismatches, nil
 }
 
-// resultOf words a contender's amounts for one of its rows. Parts has the part of each LocalQueue under admission fair sharing.
-func (c *contention) resultOf(each *contender, r *row, parts map[*localQueue]float64) *contended {
-	result := &contended{amounts: capacity.Amounts{}, firstCome: each.firstCome, sharedBy: len(each.rows), percent: -1}
+// resultOf returns a contender's result for one of its rows. parts has the fraction of each LocalQueue under admission fair sharing.
+func (c *contention) resultOf(each *contender, r *row, parts map[*localQueue]float64) *contentionResult {
+	result := &contentionResult{amounts: capacity.Amounts{}, firstCome: each.firstCome, sharedBy: len(each.rows), percent: -1}
 	part, hasPart := parts[r.local]
 	if hasPart {
 		result.sharedBy, result.percent = 1, 100*part
 	}
-	for _, name := range resourcesOf(withoutZeros(r.limited(r.most))) {
+	for _, name := range resourcesOf(withoutZeros(r.limited(r.maxQuota))) {
 		if name == corev1.ResourcePods {
 			continue
 		}
-		amount := c.used[r.account(name)] - each.byLuck[name]
+		amount := c.used[r.quota(name)] - each.firstComeAmounts[name]
 		if hasPart {
 			amount = partOf(name, amount, part)
 		}
-		if room, isOnNodes := r.room[name]; isOnNodes && amount > 0 && (amount > room || c.taken[r.pool(name)] > c.room[r.pool(name)]) {
+		if room, isOnNodes := r.room[name]; isOnNodes && amount > 0 && (amount > room || c.taken[r.flavorResource(name)] > c.room[r.flavorResource(name)]) {
 			result.limit = "more than the nodes hold"
 		}
 		if total, isLimited := r.rules.total[name]; isLimited && total < amount {
@@ -267,7 +268,7 @@ func (c *contention) resultOf(each *contender, r *row, parts map[*localQueue]flo
 		result.amounts[name] = amount
 	}
 	if lacking := c.lackingBasic(r); lacking != "" && len(withoutZeros(result.amounts)) > 0 {
-		return &contended{amounts: capacity.Amounts{}, percent: -1, limit: fmt.Sprintf("no %s is left", lacking)}
+		return &contentionResult{amounts: capacity.Amounts{}, percent: -1, limit: fmt.Sprintf("no %s is left", lacking)}
 	}
 	return result
 }
@@ -280,7 +281,7 @@ func (c *contention) lackingBasic(r *row) corev1.ResourceName {
 			return !first.covers(name) || r.covers(name) && first.flavor != r.flavor
 		})
 		if len(sources) > 0 && !slices.ContainsFunc(sources, func(each *contender) bool {
-			return each.firstCome || !slices.Contains(each.wants, name) || c.used[each.rows[0].account(name)] > 0
+			return each.firstCome || !slices.Contains(each.wants, name) || c.used[each.rows[0].quota(name)] > 0
 		}) {
 			return name
 		}

@@ -1,144 +1,62 @@
 package check
 
 import (
-	"cmp"
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// weightedShare is Kueue's measure of how much a holder has borrowed. Spare quota goes to the holder whose share would be the lowest.
-type weightedShare struct {
-	// ratio is the largest part of any resource that it has borrowed, in thousandths of what can be lent.
-	ratio, weight float64
-}
-
-func (s weightedShare) value() float64 {
-	if s.ratio == 0 {
-		return 0
-	}
-	return s.ratio / s.weight
-}
-
-// compare puts a holder of weight zero behind all others.
-func (s weightedShare) compare(other weightedShare) int {
-	if s.weight == 0 && other.weight == 0 {
-		return cmp.Compare(s.ratio, other.ratio)
-	}
-	return cmp.Compare(s.value(), other.value())
-}
-
-// reported is the number in a ClusterQueue's status.
-func (s weightedShare) reported() float64 { return min(math.Ceil(s.value()), math.MaxInt64) }
-
-func weightOf(weight *resource.Quantity) float64 {
-	if weight == nil {
-		return 1
-	}
-	return weight.AsApproximateFloat64()
-}
-
-// lendables caches what each cohort can lend to its children.
-type lendables map[*holder]*lendable
-
-type lendable struct {
-	// pools are all of its tree, and amounts sums them over the flavors.
-	pools   []pool
-	amounts map[corev1.ResourceName]float64
-}
-
-func (l lendables) of(cohort *holder) *lendable {
-	if l[cohort] == nil {
-		found := &lendable{amounts: map[corev1.ResourceName]float64{}}
-		for _, h := range cohort.root().subtree() {
-			for _, p := range h.pools() {
-				if !slices.Contains(found.pools, p) {
-					found.pools = append(found.pools, p)
-					found.amounts[p.resource] += float64(ledger(nil).available(cohort.account(p)))
-				}
-			}
-		}
-		l[cohort] = found
-	}
-	return l[cohort]
-}
-
-// ratiosOf returns the part of each resource that a holder has borrowed, if it used an amount more of one account.
-func (l lendables) ratiosOf(used ledger, h *holder, more *account, amount int64) map[corev1.ResourceName]float64 {
-	lendable, ratios := l.of(h.parent), map[corev1.ResourceName]float64{}
-	for _, p := range lendable.pools {
-		a := h.account(p)
-		borrowed := used[a] - a.subtree
-		if a == more {
-			borrowed += amount
-		}
-		if borrowed > 0 && lendable.amounts[p.resource] > 0 {
-			ratios[p.resource] += 1000 * float64(borrowed) / lendable.amounts[p.resource]
-		}
-	}
-	return ratios
-}
-
-func (l lendables) shareOf(used ledger, h *holder, more *account, amount int64) weightedShare {
-	share := weightedShare{weight: weightOf(h.spec.FairSharing.Weight)}
-	for _, ratio := range l.ratiosOf(used, h, more, amount) {
-		share.ratio = max(share.ratio, ratio)
-	}
-	return share
-}
-
-// bid is the next step that a queue would take, and the share that it would give the queue or a cohort above it.
-type bid struct {
+// candidate is the next amount that a queue would borrow, and the resulting share of the queue or of a cohort above it.
+type candidate struct {
 	by     *contender
 	name   corev1.ResourceName
 	amount int64
-	share  weightedShare
+	share  kueue.WeightedShare
 }
 
-// auction hands out a tree's spare quota in small steps, each to the queue that Kueue's fair sharing would admit next.
-// That is how the quota comes to be shared as work ends and new work starts.
-type auction struct {
+// fairSharing distributes a tree's spare quota in small steps, each to the queue that Kueue would admit next.
+// A busy cluster converges on this result as work ends and new work starts.
+type fairSharing struct {
 	*contention
-	lendables
 	steps map[corev1.ResourceName]int64
-	// bids caches the bid of each queue. It is nil for a queue that can take nothing more.
-	bids map[*holder]*bid
+	// candidates caches the candidate of each queue. It is nil for a queue that can borrow nothing more.
+	candidates map[*member]*candidate
 }
 
-func (c *contention) shareFairly(root *holder) {
-	if len(root.children) == 0 {
+func (c *contention) shareFairly(root *member) {
+	if len(root.Children) == 0 {
 		return
 	}
-	a := &auction{contention: c, lendables: lendables{}, steps: map[corev1.ResourceName]int64{}, bids: map[*holder]*bid{}}
-	spare, holders := map[corev1.ResourceName]int64{}, root.subtree()
-	for _, p := range a.of(root).pools {
-		whole := root.account(p).whole
-		for _, h := range holders {
-			if len(h.children) == 0 {
-				whole -= c.used[h.account(p)]
+	f := &fairSharing{contention: c, steps: map[corev1.ResourceName]int64{}, candidates: map[*member]*candidate{}}
+	spare, members := map[corev1.ResourceName]int64{}, root.Subtree()
+	for _, fr := range root.TreeFlavorResources() {
+		unused := root.Quota(fr).Total
+		for _, m := range members {
+			if len(m.Children) == 0 {
+				unused -= c.used[m.Quota(fr)]
 			}
 		}
-		spare[p.resource] += whole
+		spare[fr.Resource] += unused
 	}
 	for name, amount := range spare {
-		a.steps[name] = stepFor(name, amount/int64(len(holders)))
+		f.steps[name] = stepFor(name, amount/int64(len(members)))
 	}
-	for _, h := range holders {
-		a.bids[h] = a.bidOf(h)
+	for _, m := range members {
+		f.candidates[m] = f.candidateOf(m)
 	}
-	for winner := a.winnerBelow(root); winner != nil; winner = a.winnerBelow(root) {
-		// A cached bid may be for quota that others have taken since.
-		if a.available(winner.by, winner.name, nil) >= winner.amount {
-			a.take(winner.by, winner.name, winner.amount)
+	for winner := f.winnerBelow(root); winner != nil; winner = f.winnerBelow(root) {
+		// Other queues may have taken the quota since the candidate was cached.
+		if f.available(winner.by, winner.name, nil) >= winner.amount {
+			f.take(winner.by, winner.name, winner.amount)
 		}
 		queue := winner.by.rows[0].queue
-		a.bids[queue] = a.bidOf(queue)
+		f.candidates[queue] = f.candidateOf(queue)
 	}
 }
 
-// stepFor returns a round amount of which each holder gets some dozens, if it gets an even part of the spare quota.
+// stepFor returns a round step size that divides an even part of the spare quota into 8 to 256 steps.
 func stepFor(name corev1.ResourceName, even int64) int64 {
 	const fewest, most = 8, 256
 	step := max(roundStep(name), unitOf(name))
@@ -151,37 +69,38 @@ func stepFor(name corev1.ResourceName, even int64) int64 {
 	return step
 }
 
-// bidOf asks for the resource of which the queue has borrowed the least, from the first flavor that has some. So it takes all in proportion.
-func (a *auction) bidOf(queue *holder) *bid {
-	var best *bid
+// candidateOf chooses the resource of which the queue has borrowed the least, in the first flavor that has some left.
+// The queue so borrows all its resources in proportion.
+func (f *fairSharing) candidateOf(queue *member) *candidate {
+	var best *candidate
 	var lowest float64
 	var seen []corev1.ResourceName
-	for _, each := range a.ofQueue[queue] {
+	for _, each := range f.ofQueue[queue] {
 		for _, name := range each.wants {
-			amount := min(a.available(each, name, nil), a.steps[name])
+			amount := min(f.available(each, name, nil), f.steps[name])
 			if amount == 0 || slices.Contains(seen, name) {
 				continue
 			}
 			seen = append(seen, name)
-			account := each.rows[0].account(name)
-			if ratio := a.ratiosOf(a.used, queue, account, amount)[name]; best == nil || ratio < lowest {
-				best, lowest = &bid{by: each, name: name, amount: amount, share: a.shareOf(a.used, queue, account, amount)}, ratio
+			quota := each.rows[0].quota(name)
+			if ratio := queue.BorrowedRatios(f.used, quota, amount)[name]; best == nil || ratio < lowest {
+				best, lowest = &candidate{by: each, name: name, amount: amount, share: queue.Share(f.used, quota, amount)}, ratio
 			}
 		}
 	}
 	return best
 }
 
-// winnerBelow holds Kueue's tournament: each cohort sends up the bid of its child with the lowest share.
-func (a *auction) winnerBelow(cohort *holder) (winner *bid) {
-	for _, child := range cohort.children {
-		candidate := a.bids[child]
-		if below := a.winnerBelow(child); below != nil {
-			share := a.shareOf(a.used, child, child.account(below.by.rows[0].pool(below.name)), below.amount)
-			candidate = &bid{by: below.by, name: below.name, amount: below.amount, share: share}
+// winnerBelow chooses the next candidate as Kueue does: each cohort passes up the one of its child with the lowest share.
+func (f *fairSharing) winnerBelow(cohort *member) (winner *candidate) {
+	for _, child := range cohort.Children {
+		next := f.candidates[child]
+		if below := f.winnerBelow(child); below != nil {
+			share := child.Share(f.used, child.Quota(below.by.rows[0].flavorResource(below.name)), below.amount)
+			next = &candidate{by: below.by, name: below.name, amount: below.amount, share: share}
 		}
-		if candidate != nil && (winner == nil || candidate.share.compare(winner.share) < 0) {
-			winner = candidate
+		if next != nil && (winner == nil || next.share.Compare(winner.share) < 0) {
+			winner = next
 		}
 	}
 	return winner

@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// getsVerdict reports whether a document is a workload that the check judges, with or without a queue's name.
+// getsVerdict reports whether a document is a workload that the report lists, whether or not it names a queue.
 func (d *document) getsVerdict() bool { return len(trial.Collect([]*yamlfile.Node{d.Node})) > 0 }
 
 // requireRealKubernetes returns an error if fakes stand in for Kubernetes' controllers, and the configuration needs the real ones.

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// findings is what a check has to say besides its table.
+// findings holds the problems, warnings and notes of a check.
 type findings struct {
 	problems, warnings []report.Finding
 	notes              []string
@@ -22,13 +22,13 @@ func addFinding(to *[]report.Finding, id string, at yamlfile.Pos, format string,
 	}
 }
 
-// findingID names a finding by its kind and its subject, and not by its line, so that a profile can accept it.
-func findingID(kind string, subject ...string) string {
-	return path.Join(append([]string{kind}, subject...)...)
+// findingID builds an ID from a category and the names of objects. It has no line number, so a profile's entry survives edits of the files.
+func findingID(category string, names ...string) string {
+	return path.Join(append([]string{category}, names...)...)
 }
 
-// refusef notes a problem that leaves nothing to measure. It has no ID, so no profile can accept it.
-func (f *findings) refusef(at yamlfile.Pos, format string, args ...any) {
+// fatalf records a problem after which nothing can be measured. It has no ID, so no profile can accept it.
+func (f *findings) fatalf(at yamlfile.Pos, format string, args ...any) {
 	f.failf("", at, format, args...)
 }
 
@@ -40,7 +40,7 @@ func (f *findings) warnf(id string, at yamlfile.Pos, format string, args ...any)
 	addFinding(&f.warnings, id, at, format, args...)
 }
 
-// warnOnce is warnf for what is true of many lines. It names only the first.
+// warnOnce is like warnf, but keeps only the first warning with an ID.
 func (f *findings) warnOnce(id string, at yamlfile.Pos, format string, args ...any) {
 	if !slices.ContainsFunc(f.warnings, func(earlier report.Finding) bool { return earlier.ID == id }) {
 		f.warnf(id, at, format, args...)
@@ -53,7 +53,7 @@ func (f *findings) notef(format string, args ...any) {
 	}
 }
 
-// suggestion is empty unless one of the names is nearly the given one.
+// suggestion returns "; did you mean ...?" if one of the names is close to the given one, and otherwise "".
 func suggestion(name string, names []string) string {
 	if text := yamlfile.Suggest(name, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })); strings.HasPrefix(text, "did you mean") {
 		return "; " + text

@@ -9,16 +9,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// maxPods limits one round. A LimitRange with a small maximum can ask for more.
+// maxPods limits the pods of one round. A LimitRange with a small maximum can make a round need more.
 const maxPods = 10_000
 
-// round is the promises that are used at the same time.
+// round is a set of guarantees that are measured at the same time.
 type round struct {
 	*measurer
-	promises []*promise
-	// jobs and workloads are what was submitted.
+	guarantees []*guarantee
+	// jobs and workloads are the probes that were submitted as Jobs and as Workloads.
 	jobs, workloads []*probe
 	// got sums, for each row, what its placed pods and its admitted Workloads have.
 	got map[*row]capacity.Amounts
@@ -26,30 +27,30 @@ type round struct {
 	reasons map[*row]outcome
 }
 
-// measureGuarantees has all queues and Cohorts use their nominal quota at the same time, since each is promised it whatever the others do.
-// The LocalQueues of one ClusterQueue share its quota, so those whose namespaces differ in their rules are measured in different rounds.
+// measureGuarantees makes all queues and Cohorts use their nominal quota at the same time, since each is guaranteed it regardless of the others.
+// The LocalQueues of one ClusterQueue share its quota. If their namespaces have different limits, they are measured in separate rounds.
 func (m *measurer) measureGuarantees(ctx context.Context) error {
-	waiting, lenders := groupRows(m.running(), (*row).isLike), m.lenders()
+	waiting, lenders := groupRows(m.measurableRows(), (*row).isLike), m.lenders()
 	for len(waiting) > 0 {
 		var firsts []*row
 		for _, rows := range waiting {
 			firsts = append(firsts, rows[0])
 		}
-		// Each quota has its turn through one row, which comes before the others that share it.
+		// One row of each quota is measured in this round. It comes first among the rows that share that quota.
 		var sharing [][]*row
-		for _, rows := range byQuota(slices.Concat(firsts, m.running())) {
+		for _, rows := range byQuota(slices.Concat(firsts, m.measurableRows())) {
 			if first := rows[0]; slices.Contains(firsts, first) {
 				sharing = append(sharing, append(rows[:1], slices.DeleteFunc(rows[1:], func(other *row) bool { return other == first })...))
 			}
 		}
-		r := &round{measurer: m, promises: promisesOf(sharing, lenders), got: map[*row]capacity.Amounts{}, reasons: map[*row]outcome{}}
+		r := &round{measurer: m, guarantees: guaranteesOf(sharing, lenders), got: map[*row]capacity.Amounts{}, reasons: map[*row]outcome{}}
 		if err := r.useInFull(ctx); err != nil {
 			return err
 		}
-		m.guarantees = append(m.guarantees, r)
+		m.rounds = append(m.rounds, r)
 		waiting, lenders = slices.DeleteFunc(waiting, func(alike []*row) bool { return r.record(alike) }), nil
 		if len(waiting) > 0 {
-			if err := m.kueue.withdraw(ctx, slices.Concat(r.jobs, r.workloads)...); err != nil {
+			if err := m.cluster.remove(ctx, slices.Concat(r.jobs, r.workloads)...); err != nil {
 				return err
 			}
 		}
@@ -57,17 +58,17 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 	return nil
 }
 
-// record gives rows that are alike the result of the first one. It reports whether that was in the round.
+// record copies the result of the first row to all the rows, which are alike. It returns false if the first row was not in the round.
 func (r *round) record(alike []*row) bool {
-	i := slices.IndexFunc(r.promises, func(p *promise) bool { return p.isOwn && p.row == alike[0] })
+	i := slices.IndexFunc(r.guarantees, func(g *guarantee) bool { return g.isOwn && g.row == alike[0] })
 	if i < 0 {
 		return false
 	}
-	own := r.promises[i]
+	own := r.guarantees[i]
 	for _, each := range alike {
-		each.guaranteed, each.promised = own.got, own.amounts
+		each.guaranteed, each.entitled = own.got, own.amounts
 		if lacking := own.got.Lacks(own.amounts); lacking != "" {
-			r.reportShortfall(each, []*promise{own}, lacking)
+			r.reportShortfall(each, []*guarantee{own}, lacking)
 		}
 	}
 	r.done.Add(int64(len(alike)))
@@ -75,25 +76,25 @@ func (r *round) record(alike []*row) bool {
 }
 
 func (r *round) useInFull(ctx context.Context) error {
-	l := bestLayout(r.promises, r.promises[0].row.site.nodes)
+	l := bestLayout(r.guarantees, r.guarantees[0].row.nodes.all)
 	if err := r.runJobs(ctx, l); err != nil {
 		return err
 	}
-	if err := r.askForTheRest(ctx); err != nil {
+	if err := r.submitQuotaOnly(ctx); err != nil {
 		return err
 	}
-	// A row's own quota comes first in its promises, and so gets first what the row has.
-	for _, p := range r.promises {
-		p.got = capacity.Amounts{}
-		for name, limit := range sum(p.asked) {
-			if _, isOnNodes := p.onNodes()[name]; isOnNodes {
-				limit = l.planned[p][name]
+	// Divide what each row got among its guarantees. The row's own guarantee is listed first, and so is served first.
+	for _, g := range r.guarantees {
+		g.got = capacity.Amounts{}
+		for name, limit := range sum(g.requested) {
+			if _, isOnNodes := g.onNodes()[name]; isOnNodes {
+				limit = l.planned[g][name]
 			}
-			p.got[name] = max(min(limit, r.got[p.row][name]), 0)
-			r.add(p.row, name, -p.got[name])
+			g.got[name] = max(min(limit, r.got[g.row][name]), 0)
+			r.add(g.row, name, -g.got[name])
 		}
 	}
-	if err := r.askWhyNot(ctx); err != nil {
+	if err := r.findReasons(ctx); err != nil {
 		return err
 	}
 	r.reportLenders()
@@ -107,7 +108,7 @@ func (r *round) add(of *row, name corev1.ResourceName, amount int64) {
 	r.got[of][name] += amount
 }
 
-// count adds what some pods of a set are charged to the rows that it is charged to.
+// count adds the charges for some pods of a set to the rows whose quotas they use.
 func (r *round) count(set podSet, pods int64) {
 	set.count = pods
 	for name, amount := range set.charged() {
@@ -116,8 +117,8 @@ func (r *round) count(set podSet, pods int64) {
 }
 
 func (r *round) runJobs(ctx context.Context, l *layout) error {
-	var yielded map[*row]capacity.Amounts
-	r.jobs, yielded = l.pack()
+	var donated map[*row]capacity.Amounts
+	r.jobs, donated = l.pack()
 	var pods int64
 	for _, p := range r.jobs {
 		for _, set := range p.sets {
@@ -127,11 +128,11 @@ func (r *round) runJobs(ctx context.Context, l *layout) error {
 	if pods > maxPods {
 		return fmt.Errorf("the quotas need %d pods, which is above the limit of %d", pods, maxPods)
 	}
-	// The Jobs come in batches, so that the rows can be counted. All of them stay until the round ends.
+	// Submit the Jobs in batches, so that progress can be shown. All of them stay until the round ends.
 	before := r.done.Load()
 	defer r.done.Store(before)
-	for batch := range slices.Chunk(r.jobs, rowsAtOnce) {
-		outcomes, err := r.kueue.run(ctx, batch)
+	for batch := range slices.Chunk(r.jobs, batchSize) {
+		outcomes, err := r.cluster.submitJobs(ctx, batch)
 		if err != nil {
 			return err
 		}
@@ -147,9 +148,9 @@ func (r *round) runJobs(ctx context.Context, l *layout) error {
 		}
 		r.done.Add(int64(len(batch)))
 	}
-	for of, amounts := range yielded {
+	for of, amounts := range donated {
 		for name, amount := range amounts {
-			if r.reasons[of].by == "" {
+			if r.reasons[of].By == "" {
 				r.add(of, name, amount)
 			}
 		}
@@ -157,17 +158,18 @@ func (r *round) runJobs(ctx context.Context, l *layout) error {
 	return nil
 }
 
-// askForTheRest asks with Workloads for the quota that takes no room on the given nodes. Each Workload uses some of a quota for pods, so that comes last.
-func (r *round) askForTheRest(ctx context.Context) error {
+// submitQuotaOnly submits Workloads for the quota that needs no room on the given nodes.
+// The quota for pods comes last, because each of these Workloads uses some of it.
+func (r *round) submitQuotaOnly(ctx context.Context) error {
 	for _, wantsPods := range []bool{false, true} {
 		var rows []*row
 		wanted := map[*row]capacity.Amounts{}
-		for _, p := range r.promises {
-			if wanted[p.row] == nil {
-				rows = append(rows, p.row)
+		for _, g := range r.guarantees {
+			if wanted[g.row] == nil {
+				rows = append(rows, g.row)
 			}
-			wanted[p.row] = sum(wanted[p.row], only(p.asked, func(name corev1.ResourceName) bool {
-				_, isOnNodes := p.row.room[name]
+			wanted[g.row] = sum(wanted[g.row], only(g.requested, func(name corev1.ResourceName) bool {
+				_, isOnNodes := g.row.room[name]
 				return !isOnNodes && wantsPods == (name == corev1.ResourcePods)
 			}))
 		}
@@ -175,15 +177,15 @@ func (r *round) askForTheRest(ctx context.Context) error {
 		for _, each := range rows {
 			wanted[each].Add(r.got[each], -1)
 			if rest := withoutZeros(only(wanted[each], each.covers)); len(rest) > 0 {
-				probes = append(probes, each.exactProbe(rest))
+				probes = append(probes, each.quotaProbe(rest))
 			}
 		}
-		if err := r.kueue.ask(ctx, probes...); err != nil {
+		if err := r.cluster.submitWorkloads(ctx, probes...); err != nil {
 			return err
 		}
 		for _, p := range probes {
 			if !p.admitted {
-				r.reasons[p.row] = outcome{by: byKueue, reason: p.refusal}
+				r.reasons[p.row] = pendingOutcome(p.pendingReason)
 				continue
 			}
 			for _, set := range p.sets {
@@ -195,23 +197,25 @@ func (r *round) askForTheRest(ctx context.Context) error {
 	return nil
 }
 
-// askWhyNot submits one more pod for quota that has no place in the layout, to get the cluster's own reason.
-func (r *round) askWhyNot(ctx context.Context) error {
+// findReasons submits one more pod for each quota that did not fit the layout, to get the cluster's own reason.
+func (r *round) findReasons(ctx context.Context) error {
 	var rests []*probe
-	for _, p := range r.promises {
-		of, lacking := p.row, p.got.Lacks(p.amounts)
-		isAsked := slices.ContainsFunc(rests, func(other *probe) bool { return other.row == of || other.row.queue == of.queue && of.queue.isStrict() })
+	for _, g := range r.guarantees {
+		of, lacking := g.row, g.got.Lacks(g.amounts)
+		hasProbe := slices.ContainsFunc(rests, func(other *probe) bool {
+			return other.row == of || other.row.queue == of.queue && of.queue.IsStrictFIFO()
+		})
 		// The API server refuses a pod that asks only for huge pages.
 		_, isOnNodes := of.room[lacking]
-		if !isOnNodes || isAsked || r.reasons[of].by != "" || isDevice(lacking) && isBytes(lacking) {
+		if !isOnNodes || hasProbe || r.reasons[of].By != "" || isDevice(lacking) && isBytes(lacking) {
 			continue
 		}
-		amount := min(p.amounts[lacking]-p.got[lacking], roundStep(lacking), cmp.Or(of.rules.most[lacking], maxAmount))
+		amount := min(g.amounts[lacking]-g.got[lacking], roundStep(lacking), cmp.Or(of.rules.podMax[lacking], kueue.MaxAmount))
 		set := podSet{shape: of.shapeFor(lacking), count: 1, requests: capacity.Amounts{lacking: amount}}
 		of.rules.addMinimums(set.requests)
 		rests = append(rests, &probe{row: of, sets: []podSet{set}})
 	}
-	outcomes, err := r.kueue.run(ctx, rests)
+	outcomes, err := r.cluster.submitJobs(ctx, rests)
 	for _, p := range rests {
 		r.reasons[p.row] = outcomes[p]
 	}

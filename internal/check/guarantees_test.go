@@ -155,10 +155,10 @@ func TestGuaranteesHoldWheneverTheyFit(t *testing.T) {
 		}
 		r := setup{objects: objects, nodes: fmt.Sprintf("[{count: %d, allocatable: {cpu: 16, memory: 20Gi, x.io/gpu: 8}}]", count)}.measure(t)
 		assert.Equal(t, cpus <= 16*count && gpus <= 8*count, len(r.Report.Queues.Problems) == 0, "%s", r.Report.Queues.Problems)
-		for _, p := range r.guarantees[0].jobs {
+		for _, p := range r.rounds[0].jobs {
 			for _, set := range p.sets {
 				if len(r.Report.Queues.Problems) == 0 {
-					assert.Positive(t, min(set.requests["cpu"], set.requests["memory"]), "each pod is whole")
+					assert.Positive(t, min(set.requests["cpu"], set.requests["memory"]), "each pod has CPU and memory")
 				}
 			}
 		}

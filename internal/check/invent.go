@@ -11,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// withHostnames returns a group for each node, with a host name that is the same in every run. Probes choose nodes by it.
+// withHostnames splits the groups into single nodes, and gives each a hostname that is the same in every check. Probes choose nodes by it.
 func withHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
 	for _, group := range groups {
 		for range max(group.Count, 1) {
@@ -32,26 +33,26 @@ func (c *configuration) inventNodes() []profile.NodeGroup {
 	groups := []profile.NodeGroup{}
 	for _, f := range byName(c.flavors) {
 		total := capacity.Amounts{}
-		for _, h := range c.holders() {
-			for _, p := range h.pools() {
-				quota, _ := h.quotaIn(p)
-				name, amount := p.resource, amountOf(p.resource, quota.NominalQuota)
+		for _, m := range c.members() {
+			for _, fr := range m.FlavorResources() {
+				quota, _ := m.QuotaSpec(fr)
+				name, amount := fr.Resource, kueue.Amount(fr.Resource, quota.NominalQuota)
 				if charges := c.policy.replacedBy(name); len(charges) > 0 {
 					name = slices.MaxFunc(resourcesOf(charges), func(a, b corev1.ResourceName) int { return cmp.Compare(charges[a], charges[b]) })
 					amount = divideUp(amount, charges[name])
 				}
-				if p.flavor == f.name && c.isRequested(name) {
-					total[name] = min(total[name]+amount, 64*maxAmount)
+				if fr.Flavor == f.name && c.isRequested(name) {
+					total[name] = min(total[name]+amount, 64*kueue.MaxAmount)
 				}
 			}
 		}
 		for _, nodeLabels := range c.labelsForNodesOf(f) {
 			group := nodesHolding(total, nodeLabels, f.spec.NodeTaints)
-			// Under a topology Kueue admits only what it can place, so the nodes get some room to spare.
+			// For a topology-aware flavor Kueue admits only what it can place, so add some spare nodes.
 			if f.spec.TopologyName != "" && nodeLabels[corev1.LabelHostname] == "" {
 				group.Count += group.Count/8 + 1
 			}
-			// The API server will refuse a flavor with invalid labels or taints, and it must not refuse the node first.
+			// Skip nodes with invalid labels or taints, so that the API server's error is about the flavor and not about the node.
 			if len(total) > 0 && isValid(group) {
 				groups = append(groups, group)
 			}
@@ -60,16 +61,17 @@ func (c *configuration) inventNodes() []profile.NodeGroup {
 	return groups
 }
 
-// labelsForNodesOf returns a flavor's labels. Where a queue has its CPU in another resource group, they also suit a flavor of that group.
+// labelsForNodesOf returns the sets of labels for a flavor's nodes.
+// If a queue has its CPU in another resource group, a set also has the labels of a flavor of that group.
 func (c *configuration) labelsForNodesOf(f *flavor) (all []labels.Set) {
 	for _, queue := range c.usersOf(f) {
-		own := queue.shares[slices.IndexFunc(queue.shares, func(s share) bool { return s.flavor == f.name })]
-		merged, groups := f.inventedLabels(), []int{own.group}
-		for _, other := range queue.shares {
-			partner := c.flavors[other.flavor]
-			hasBasics := slices.ContainsFunc(other.quotas, func(q resourceQuota) bool { return isBasic(q.Name) })
-			if partner != nil && hasBasics && !slices.Contains(groups, other.group) && !labels.Conflicts(merged, partner.spec.NodeLabels) {
-				merged, groups = labels.Merge(partner.inventedLabels(), merged), append(groups, other.group)
+		own := queue.Flavors[slices.IndexFunc(queue.Flavors, func(s kueue.FlavorQuotas) bool { return s.FlavorName == f.name })]
+		merged, groups := f.inventedLabels(), []int{own.Group}
+		for _, other := range queue.Flavors {
+			partner := c.flavors[other.FlavorName]
+			hasBasics := slices.ContainsFunc(other.Resources, func(q kueue.QuotaSpec) bool { return isBasic(q.Name) })
+			if partner != nil && hasBasics && !slices.Contains(groups, other.Group) && !labels.Conflicts(merged, partner.spec.NodeLabels) {
+				merged, groups = labels.Merge(partner.inventedLabels(), merged), append(groups, other.Group)
 			}
 		}
 		if !slices.ContainsFunc(all, func(earlier labels.Set) bool { return labels.Equals(earlier, merged) }) {
@@ -105,11 +107,7 @@ func nodesHolding(total capacity.Amounts, nodeLabels labels.Set, taints []corev1
 		step := roundStep(name)
 		size[name] = max(size[name], divideUp(amount, count*step)*step)
 	}
-	group := profile.NodeGroup{Count: int(count), Allocatable: corev1.ResourceList{}, Labels: nodeLabels, Taints: taints}
-	for name, amount := range size {
-		group.Allocatable[name] = capacity.Quantity(name, amount)
-	}
-	return group
+	return profile.NodeGroup{Count: int(count), Allocatable: size.ResourceList(), Labels: nodeLabels, Taints: taints}
 }
 
 // roundStep is a whole CPU, a whole GiB or one device.

@@ -2,47 +2,34 @@ package check
 
 import (
 	"context"
-	"regexp"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/check/trial"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-)
-
-// Who kept a Job's pods from a node.
-const (
-	byAPIServer     = "the API server"
-	byKueue         = "Kueue"
-	byJobController = "the Job controller"
-	byScheduler     = "the scheduler"
 )
 
 // outcome is what became of a probe's Jobs.
 type outcome struct {
 	// placed has, for each pod set, the number of its pods on nodes.
 	placed []int64
-	// by and reason are empty if all pods were placed.
-	by, reason string
+	// Quote says why some pods were not placed. It is empty if all were.
+	quote.Quote
 }
 
-func (o outcome) String() string {
-	if o.by == "" {
-		return ""
-	}
-	return "\n  " + o.by + " says: " + o.reason
+func pendingOutcome(reason string) outcome {
+	return outcome{Quote: quote.Quote{By: quote.Kueue, Message: reason}}
 }
 
-func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
+func (p *prober) submitJobs(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
 	p.track(probes)
 	names, refusals := make([]string, len(probes)), make([]error, len(probes))
 	for i := range probes {
 		names[i] = p.nextName()
 	}
 	err := inParallel(ctx, len(probes), func(ctx context.Context, i int) error {
-		err := p.submitJobs(ctx, probes[i], names[i])
+		err := p.createJobs(ctx, probes[i], names[i])
 		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 			refusals[i], err = err, nil
 		}
@@ -51,8 +38,8 @@ func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, 
 	if err != nil {
 		return nil, err
 	}
-	for waited := restTime; ; waited += restTime {
-		if err := p.awaitAll(ctx, restTime, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
+	for waited := quietTime; ; waited += quietTime {
+		if err := p.waitForAll(ctx, quietTime, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
 			return nil, err
 		}
 		outcomes, allExplained := map[*probe]outcome{}, true
@@ -62,23 +49,23 @@ func (p *prober) run(ctx context.Context, probes []*probe) (map[*probe]outcome, 
 			case err != nil:
 				return nil, err
 			case refusals[i] != nil:
-				found.by, found.reason = byAPIServer, refusals[i].Error()
-			case found.by == byKueue && found.reason == "" && each.row.local.isUnmanaged:
-				found.reason = "nothing, since it makes no Workload for the Job"
-			case found.by == byKueue && found.reason == "" && p.isBlocked(each):
-				found.reason = "nothing, since under StrictFIFO it waits behind a Job that cannot run"
-			case found.by != "" && found.reason == "":
-				found.reason, allExplained = "nothing, and it has not acted on the Job for "+patience.String(), false
+				found.By, found.Message = quote.APIServer, refusals[i].Error()
+			case found.By == quote.Kueue && found.Message == "" && each.row.local.isUnmanaged:
+				found.Message = "nothing, since it makes no Workload for the Job"
+			case found.By == quote.Kueue && found.Message == "" && p.isBlocked(each):
+				found.Message = "nothing, since under StrictFIFO it waits behind a Job that cannot run"
+			case found.By != "" && found.Message == "":
+				found.Message, allExplained = "nothing, and it has not acted on the Job for "+stallTimeout.String(), false
 			}
 			outcomes[each] = found
 		}
-		if allExplained || waited >= patience {
+		if allExplained || waited >= stallTimeout {
 			return outcomes, nil
 		}
 	}
 }
 
-func (p *prober) submitJobs(ctx context.Context, submitted *probe, name string) error {
+func (p *prober) createJobs(ctx context.Context, submitted *probe, name string) error {
 	jobs, err := submitted.jobs(name)
 	if err != nil {
 		return err
@@ -122,12 +109,12 @@ func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
 		return found, nil
 	}
 	if !p.isAdmitted(job.GetName()) {
-		found.by, found.reason = byKueue, p.whyPending(job.GetName())
+		found.By, found.Message = quote.Kueue, p.whyPending(job.GetName())
 		return found, nil
 	}
 	for _, pod := range p.get(kube.Pod, job.GetName()) {
-		if scheduled := conditionOf(pod, string(corev1.PodScheduled)); scheduled.Reason == corev1.PodReasonUnschedulable {
-			found.by, found.reason = byScheduler, trial.SchedulerReason(scheduled.Message)
+		if reason := quote.Unschedulable(pod); reason != "" {
+			found.By, found.Message = quote.Scheduler, reason
 			return found, nil
 		}
 	}
@@ -135,11 +122,9 @@ func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
 	if err != nil {
 		return found, err
 	}
-	found.by = byJobController
+	found.By = quote.JobController
 	if count := len(events.Items); count > 0 {
-		found.reason = podName.ReplaceAllString(events.Items[count-1].Message, "the pod ")
+		found.Message = quote.WithoutPodName(events.Items[count-1].Message)
 	}
 	return found, nil
 }
-
-var podName = regexp.MustCompile(`pods "[^"]*" `)

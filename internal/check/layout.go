@@ -10,76 +10,76 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// layout spreads promises over the nodes, as whole pods.
+// layout assigns guarantees to nodes, in the form of pods.
 type layout struct {
-	promises []*promise
-	// spread is how many times the pods of devices are halved, so that they reach more nodes.
+	guarantees []*guarantee
+	// spread is how many times the number of devices in a pod is halved, so that the pods land on more nodes.
 	spread int
-	// sizes has what was free on each host at first.
+	// sizes is what each node had free at the start, and free is what it has left. Both are by hostname.
 	sizes, free map[string]capacity.Amounts
-	// pods has, for each LocalQueue, sets of one pod on one host.
+	// pods has the planned pods of each LocalQueue. Each set is one pod on one node.
 	pods map[*localQueue][]*podSet
-	// planned is what each promise has in the pods.
-	planned map[*promise]capacity.Amounts
+	// planned is how much of each guarantee the pods request.
+	planned map[*guarantee]capacity.Amounts
 }
 
-// bestLayout first packs the devices, which takes the fewest pods.
-// If that leaves out some resource that only a device's pods can reach, it spreads the devices over more nodes.
-func bestLayout(promises []*promise, nodes []capacity.Node) *layout {
+// bestLayout first packs the devices on few nodes, which needs the fewest pods.
+// Some nodes take only pods with a device. If their other resources are needed too, it spreads the devices over more nodes.
+func bestLayout(guarantees []*guarantee, nodes []capacity.Node) *layout {
 	const mostHalvings = 4
-	best := newLayout(promises, nodes, 0)
+	best := newLayout(guarantees, nodes, 0)
 	for spread := 1; spread <= mostHalvings && best.mayGainBySpreading(); spread++ {
-		if next := newLayout(promises, nodes, spread); next.shortfall() < best.shortfall() {
+		if next := newLayout(guarantees, nodes, spread); next.shortfall() < best.shortfall() {
 			best = next
 		}
 	}
 	return best
 }
 
-// onNodes is the part of a promise that needs room on the given nodes.
-func (p *promise) onNodes() capacity.Amounts {
-	return only(p.asked, func(name corev1.ResourceName) bool {
-		_, isOnNodes := p.row.room[name]
-		return isOnNodes && p.asked[name] > 0
+// onNodes returns the part of a guarantee that needs room on the given nodes.
+func (g *guarantee) onNodes() capacity.Amounts {
+	return only(g.requested, func(name corev1.ResourceName) bool {
+		_, isOnNodes := g.row.room[name]
+		return isOnNodes && g.requested[name] > 0
 	})
 }
 
-// shortfall sums the part that is missing of each resource of each promise.
+// shortfall sums the missing fraction of each resource of each guarantee.
 func (l *layout) shortfall() (missing float64) {
-	for _, p := range l.promises {
-		wanted := p.onNodes()
+	for _, g := range l.guarantees {
+		wanted := g.onNodes()
 		for _, name := range resourcesOf(wanted) {
-			missing += float64(wanted[name]-l.planned[p][name]) / float64(wanted[name])
+			missing += float64(wanted[name]-l.planned[g][name]) / float64(wanted[name])
 		}
 	}
 	return missing
 }
 
-// mayGainBySpreading reports whether a promise lacks a resource that is still free on nodes which it could reach.
+// mayGainBySpreading reports whether a guarantee lacks a resource that is still free on one of its eligible nodes.
 func (l *layout) mayGainBySpreading() bool {
-	return slices.ContainsFunc(l.promises, func(p *promise) bool {
-		name := l.planned[p].Lacks(p.onNodes())
-		return name != "" && slices.ContainsFunc(p.row.reachFor(name), func(node capacity.Node) bool { return l.free[hostOf(node)][name] >= unitOf(name) })
+	return slices.ContainsFunc(l.guarantees, func(g *guarantee) bool {
+		name := l.planned[g].Lacks(g.onNodes())
+		return name != "" && slices.ContainsFunc(g.row.nodesFor(name), func(node capacity.Node) bool { return l.free[hostnameOf(node)][name] >= unitOf(name) })
 	})
 }
 
-func newLayout(promises []*promise, nodes []capacity.Node, spread int) *layout {
+func newLayout(guarantees []*guarantee, nodes []capacity.Node, spread int) *layout {
 	l := &layout{
-		promises: promises, spread: spread, sizes: map[string]capacity.Amounts{}, free: map[string]capacity.Amounts{},
-		pods: map[*localQueue][]*podSet{}, planned: map[*promise]capacity.Amounts{},
+		guarantees: guarantees, spread: spread, sizes: map[string]capacity.Amounts{}, free: map[string]capacity.Amounts{},
+		pods: map[*localQueue][]*podSet{}, planned: map[*guarantee]capacity.Amounts{},
 	}
 	for _, node := range nodes {
-		l.sizes[hostOf(node)], l.free[hostOf(node)] = node.Free, sum(l.free[hostOf(node)], node.Free)
+		l.sizes[hostnameOf(node)], l.free[hostnameOf(node)] = node.Free, sum(l.free[hostnameOf(node)], node.Free)
 	}
-	// Devices come first, so that what goes with them can join their pods.
+	// Place the devices first, so that the other resources can be added to their pods.
 	ranks := map[corev1.ResourceName]int{}
-	for _, p := range promises {
-		l.planned[p] = capacity.Amounts{}
-		for name := range p.onNodes() {
+	for _, g := range guarantees {
+		l.planned[g] = capacity.Amounts{}
+		for name := range g.onNodes() {
 			switch {
 			case !isDevice(name):
 				ranks[name] = 2
-			case p.row.needsCarrier(name):
+			case g.row.needsOtherDevice(name):
 				ranks[name] = 1
 			default:
 				ranks[name] = max(ranks[name], 0)
@@ -92,79 +92,81 @@ func newLayout(promises []*promise, nodes []capacity.Node, spread int) *layout {
 	return l
 }
 
-// needsCarrier reports whether a device lies only on nodes that a pod reaches through another device.
-func (r *row) needsCarrier(name corev1.ResourceName) bool { return len(r.shapeFor(name).devices) > 1 }
+// needsOtherDevice reports whether a pod can use the nodes with a device only if it also requests another device.
+func (r *row) needsOtherDevice(name corev1.ResourceName) bool {
+	return len(r.shapeFor(name).devices) > 1
+}
 
-// place gives out one resource. Where the promises do not all fit, the queues' own quotas come first, and of those the smaller ones.
+// place assigns one resource. If the guarantees do not all fit, the queues' own quotas come first, from the smallest.
 func (l *layout) place(name corev1.ResourceName) {
-	promises := slices.DeleteFunc(slices.Clone(l.promises), func(p *promise) bool { return p.onNodes()[name] == 0 })
+	guarantees := slices.DeleteFunc(slices.Clone(l.guarantees), func(g *guarantee) bool { return g.onNodes()[name] == 0 })
 	rank := map[bool]int{true: 0, false: 1}
-	slices.SortStableFunc(promises, func(a, b *promise) int {
-		return cmp.Or(rank[a.isOwn]-rank[b.isOwn], cmp.Compare(a.asked[name], b.asked[name]))
+	slices.SortStableFunc(guarantees, func(a, b *guarantee) int {
+		return cmp.Or(rank[a.isOwn]-rank[b.isOwn], cmp.Compare(a.requested[name], b.requested[name]))
 	})
 	if isBasic(name) {
-		for _, p := range promises {
-			l.reserve(p, name)
+		for _, g := range guarantees {
+			l.reserve(g, name)
 		}
 	}
 	unit, free := unitOf(name), map[string]int64{}
-	for host, amounts := range l.free {
-		free[host] = amounts[name] / unit
+	for hostname, amounts := range l.free {
+		free[hostname] = amounts[name] / unit
 	}
-	demands := make([]demand, len(promises))
-	for i, p := range promises {
-		demands[i] = l.demandOf(p, name, free)
+	demands := make([]demand, len(guarantees))
+	for i, g := range guarantees {
+		demands[i] = l.demandOf(g, name, free)
 	}
 	for i, got := range assign(demands, free) {
-		for _, host := range slices.Sorted(maps.Keys(got)) {
-			if got[host] > 0 {
-				l.give(promises[i], l.podFor(promises[i].row, name, host), name, got[host]*unit)
+		for _, hostname := range slices.Sorted(maps.Keys(got)) {
+			if got[hostname] > 0 {
+				l.give(guarantees[i], l.podFor(guarantees[i].row, name, hostname), name, got[hostname]*unit)
 			}
 		}
 	}
 }
 
-// reserve gives each pod that is already planned the little CPU or memory without which it is no real pod.
-func (l *layout) reserve(p *promise, name corev1.ResourceName) {
-	for _, pod := range l.pods[p.row.local] {
-		if pod.shape.rowOf(name) == p.row {
-			l.give(p, pod, name, max(min(pod.shape.small()[name]-pod.requests[name], p.asked[name]-l.planned[p][name], l.free[pod.hosts[0]][name]), 0))
+// reserve gives each planned pod the minimum of CPU or memory that a real pod requests.
+func (l *layout) reserve(g *guarantee, name corev1.ResourceName) {
+	for _, pod := range l.pods[g.row.local] {
+		if pod.shape.rowOf(name) == g.row {
+			l.give(g, pod, name, max(min(pod.shape.minRequests()[name]-pod.requests[name], g.requested[name]-l.planned[g][name], l.free[pod.hostnames[0]][name]), 0))
 		}
 	}
 }
 
-func (l *layout) give(p *promise, pod *podSet, name corev1.ResourceName, amount int64) {
+func (l *layout) give(g *guarantee, pod *podSet, name corev1.ResourceName, amount int64) {
 	pod.requests[name] += amount
-	l.planned[p][name] += amount
-	l.free[pod.hosts[0]][name] -= amount
+	l.planned[g][name] += amount
+	l.free[pod.hostnames[0]][name] -= amount
 }
 
-// demandOf prefers the hosts of the pods that the resource can join, and would like to be even among them.
-func (l *layout) demandOf(p *promise, name corev1.ResourceName, free map[string]int64) demand {
-	r := p.row
-	d := demand{amount: (p.asked[name] - l.planned[p][name]) / unitOf(name)}
+// demandOf returns a guarantee's demand for a resource. It prefers the nodes of pods that the resource can be added to, in equal parts.
+func (l *layout) demandOf(g *guarantee, name corev1.ResourceName, free map[string]int64) demand {
+	r := g.row
+	d := demand{amount: (g.requested[name] - l.planned[g][name]) / unitOf(name)}
 	seen := map[string]bool{}
-	add := func(host string) {
-		if !seen[host] {
-			seen[host], d.nodes = true, append(d.nodes, host)
+	add := func(hostname string) {
+		if !seen[hostname] {
+			seen[hostname], d.nodes = true, append(d.nodes, hostname)
 		}
 	}
 	for _, pod := range l.pods[r.local] {
 		if _, canJoin := r.join(pod, name); canJoin {
-			add(pod.hosts[0])
+			add(pod.hostnames[0])
 		}
 	}
 	if len(d.nodes) > 0 {
 		d.perNode = divideUp(d.amount, int64(len(d.nodes)))
 	}
 	for _, s := range r.newShapesFor(name) {
-		for _, node := range s.reach().nodes {
-			add(hostOf(node))
+		for _, node := range s.eligible().nodes {
+			add(hostnameOf(node))
 		}
 	}
 	if isDevice(name) && d.perNode == 0 && l.spread > 0 {
-		for _, host := range d.nodes {
-			d.perNode = max(d.perNode, free[host]>>l.spread, 1)
+		for _, hostname := range d.nodes {
+			d.perNode = max(d.perNode, free[hostname]>>l.spread, 1)
 		}
 	}
 	return d
@@ -175,26 +177,26 @@ func (r *row) join(pod *podSet, name corev1.ResourceName) (_ shape, canJoin bool
 	grown, canJoin := pod.shape.with(r)
 	if isDevice(name) {
 		grown, canJoin = pod.shape.with(r, name)
-		canJoin = canJoin && (len(grown.devices) == len(pod.shape.devices) || r.needsCarrier(name))
+		canJoin = canJoin && (len(grown.devices) == len(pod.shape.devices) || r.needsOtherDevice(name))
 	}
 	isSame := len(grown.rows) == len(pod.shape.rows) && len(grown.devices) == len(pod.shape.devices)
-	return grown, canJoin && (isSame || grown.isPromising() && grown.reach().hosts.Has(pod.hosts[0]))
+	return grown, canJoin && (isSame || grown.shouldRun() && grown.eligible().hostnames.Has(pod.hostnames[0]))
 }
 
-// newShapesFor returns the kinds of pod that can be added for a resource. They need no other device, unless its quota is no limit.
+// newShapesFor returns the shapes that a new pod for a resource may have. A shape may need another device only if that device's quota is unlimited.
 func (r *row) newShapesFor(name corev1.ResourceName) []shape {
 	return slices.DeleteFunc(r.allShapesFor(name), func(s shape) bool {
 		return slices.ContainsFunc(s.devices, func(device corev1.ResourceName) bool {
 			owner := s.rowOf(device)
-			return device != name && owner != nil && !owner.isNoLimit(device, owner.most[device])
+			return device != name && owner != nil && !owner.isUnlimited(device, owner.maxQuota[device])
 		})
 	})
 }
 
-// podFor returns the pod on a host that takes a resource of the row. It adds one if none can be joined.
-func (l *layout) podFor(r *row, name corev1.ResourceName, host string) *podSet {
+// podFor returns a pod on the node to which a resource of the row can be added. If there is none, it adds a pod.
+func (l *layout) podFor(r *row, name corev1.ResourceName, hostname string) *podSet {
 	for _, pod := range l.pods[r.local] {
-		if pod.hosts[0] != host {
+		if pod.hostnames[0] != hostname {
 			continue
 		}
 		if grown, canJoin := r.join(pod, name); canJoin {
@@ -204,8 +206,8 @@ func (l *layout) podFor(r *row, name corev1.ResourceName, host string) *podSet {
 	}
 	shapes := r.newShapesFor(name)
 	pod := &podSet{
-		shape: shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.reach().hosts.Has(host) })],
-		count: 1, requests: capacity.Amounts{}, hosts: []string{host},
+		shape: shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.eligible().hostnames.Has(hostname) })],
+		count: 1, requests: capacity.Amounts{}, hostnames: []string{hostname},
 	}
 	l.pods[r.local] = append(l.pods[r.local], pod)
 	return pod

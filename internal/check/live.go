@@ -1,15 +1,16 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -24,7 +25,7 @@ func inCluster(object string) yamlfile.Pos {
 	return yamlfile.Pos{File: wholeCluster.File + "'s " + object}
 }
 
-func isFromCluster(node *yamlfile.Node) bool { return strings.HasPrefix(node.File, inCluster("").File) }
+func isInCluster(at yamlfile.Pos) bool { return strings.HasPrefix(at.File, inCluster("").File) }
 
 // Live is what a check has read from the user's cluster. Nothing is written there.
 type Live struct {
@@ -32,25 +33,25 @@ type Live struct {
 	Documents []*yamlfile.Node
 
 	findings
-	kueue installation
+	installed installation
 }
 
 // Release returns the release of Kueue that the cluster runs, or "" if that is unknown.
-func (l *Live) Release() string { return l.kueue.release }
+func (l *Live) Release() string { return l.installed.release }
 
-// HasClusterQueue reports whether there is a ClusterQueue among some documents.
+// HasClusterQueue reports whether one of the documents is a ClusterQueue.
 func HasClusterQueue(documents []*yamlfile.Node) bool {
 	return slices.ContainsFunc(documents, func(d *yamlfile.Node) bool { return d.Get("kind").Text() == "ClusterQueue" })
 }
 
-// ReadLive adds to the files' documents what they need of a cluster. With queuesToo, that includes all of Kueue's objects.
+// ReadLive completes the files' documents with the objects that they need from a cluster. If queuesToo is set, it also reads all of Kueue's objects.
 func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, queuesToo bool, settings profile.Profile) (_ *Live, err error) {
 	l := &Live{Documents: slices.Clone(files)}
-	if l.kueue, err = findKueue(ctx, client, settings.Components["kueue"].Namespace, &l.findings); err != nil {
+	if l.installed, err = findKueue(ctx, client, settings.Components["kueue"].Namespace, &l.findings); err != nil {
 		return nil, err
 	}
 	own := Unmeasured(files, settings)
-	if err := l.takeKueueConfig(files); err != nil {
+	if err := l.addKueueConfig(files); err != nil {
 		return nil, err
 	}
 	reader := &liveReader{client: client, findings: &l.findings}
@@ -65,7 +66,7 @@ func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, 
 		if object.GetKind() == "ClusterQueue" && (queuesToo || inFile != nil) {
 			l.checkActive(object, at, inFile != nil)
 		}
-		if inFile != nil || !queuesToo && object.GroupVersionKind().Group == kueueGroup {
+		if inFile != nil || !queuesToo && object.GroupVersionKind().Group == kueue.Group {
 			continue
 		}
 		object.SetManagedFields(nil)
@@ -78,64 +79,53 @@ func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, 
 }
 
 func (l *Live) add(object map[string]any, at yamlfile.Pos) error {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return err
-	}
-	document, err := yamlfile.ReadOne(at.File, bytes.NewReader(data))
-	if err != nil {
-		return err
-	}
-	manifests.Place(document, at)
-	l.Documents = append(l.Documents, document)
-	return nil
+	node, err := nodeOf(object, at)
+	l.Documents = append(l.Documents, node)
+	return err
 }
 
-// takeKueueConfig adds the cluster's Configuration, unless the files have one. Gates among the files replace those of the cluster's flag.
-func (l *Live) takeKueueConfig(files []*yamlfile.Node) error {
+// addKueueConfig adds the cluster's Configuration, unless the files have one. Feature gates in the files replace those of the cluster's flag.
+func (l *Live) addKueueConfig(files []*yamlfile.Node) error {
 	own, err := kueueconfig.Find(files)
 	switch {
 	case err != nil:
-		return nil //nolint:nilerr // The check refuses the files for it, with file and line.
+		return nil //nolint:nilerr // applyKueueConfig reports this error, with its file and line.
 	case own != nil && own.File != nil:
 		l.notef("The files have a Configuration of Kueue, so the cluster's was not used.")
-		for _, gate := range slices.Sorted(maps.Keys(l.kueue.gates)) {
+		for _, gate := range slices.Sorted(maps.Keys(l.installed.gates)) {
 			if own.Gates == nil && own.File.Get("featureGates", gate) == nil {
-				l.warnf(findingID("gate-only-in-cluster", gate), l.kueue.at, "Kueue has the feature gate %s=%v here, but it was measured with the files' Configuration, which does not set it", gate, l.kueue.gates[gate])
+				l.warnf(findingID("gate-only-in-cluster", gate), l.installed.at, "Kueue has the feature gate %s=%v here, but it was measured with the files' Configuration, which does not set it", gate, l.installed.gates[gate])
 			}
 		}
 		return nil
-	case own != nil && len(l.kueue.gates) > 0:
-		delete(l.kueue.config, "featureGates")
+	case own != nil && len(l.installed.gates) > 0:
+		delete(l.installed.config, "featureGates")
 	}
-	if l.kueue.unread != nil {
-		l.warnf(findingID("configuration-not-read"), l.kueue.at, "Kueue's Configuration could not be read, so its defaults were measured: %v", l.kueue.unread)
-	} else if len(l.kueue.config) == 0 {
+	if l.installed.unread != nil {
+		l.warnf(findingID("configuration-not-read"), l.installed.at, "Kueue's Configuration could not be read, so its defaults were measured: %v", l.installed.unread)
+	} else if len(l.installed.config) == 0 {
 		l.notef("The cluster's Kueue has no Configuration, so it runs with its defaults.")
 	}
-	if len(l.kueue.config) == 0 {
+	if len(l.installed.config) == 0 {
 		return nil
 	}
-	return l.add(l.kueue.config, l.kueue.configAt)
+	return l.add(l.installed.config, l.installed.configAt)
 }
 
-// checkActive reports a ClusterQueue that the cluster's Kueue has switched off. The cause may be one that the copy does not have.
+// checkActive reports a ClusterQueue that is inactive in the user's cluster. The local copy may not reproduce the cause.
 // It is only a warning if the files replace the queue, because they may be the fix.
 func (l *Live) checkActive(queue *kube.Object, at yamlfile.Pos, isReplaced bool) {
-	for _, item := range kube.Field[[]any](queue, "status", "conditions") {
-		condition, _ := item.(map[string]any)
-		message, _ := condition["message"].(string)
-		// Kueue gives the first cause as the reason, and lists all of them in the message.
-		isOnlyHeld := condition["reason"] == "Stopped" && !strings.Contains(message, "is stopped,")
-		if condition["type"] != "Active" || condition["status"] != "False" || isOnlyHeld {
-			continue
-		}
-		report := l.failf
-		if isReplaced {
-			report = l.warnf
-		}
-		report(findingID("inactive-in-cluster", queue.GetName()), at, "the ClusterQueue %s admits no work in the cluster now (%v); Kueue says: %s", queue.GetName(), condition["reason"], message)
+	active := kube.ConditionOf(queue, "Active")
+	// Kueue gives the first cause as the reason, and lists all of them in the message.
+	isOnlyHeld := active.Reason == "Stopped" && !strings.Contains(active.Message, "is stopped,")
+	if active.Status != metav1.ConditionFalse || isOnlyHeld {
+		return
 	}
+	report := l.failf
+	if isReplaced {
+		report = l.warnf
+	}
+	report(findingID("inactive-in-cluster", queue.GetName()), at, "the ClusterQueue %s admits no work in the cluster now (%s); Kueue says: %s", queue.GetName(), active.Reason, active.Message)
 }
 
 // addLiveFindings adds what was found in the user's cluster, and says which release of Kueue runs there. Live may be nil.
@@ -144,21 +134,21 @@ func (r *Result) addLiveFindings(live *Live) {
 		return
 	}
 	r.problems, r.warnings, r.notes = append(r.problems, live.problems...), append(r.warnings, live.warnings...), append(r.notes, live.notes...)
-	switch kueue, used := live.kueue, r.release(); {
-	case kueue.image == "":
+	switch installed, used := live.installed, r.release(); {
+	case installed.image == "":
 		r.notef("This was measured with Kueue %s.", used)
-	case kueue.release == used:
-		r.notef("This was measured with Kueue %s, as %s runs it (%s).", used, kueue.at, kueue.image)
+	case installed.release == used:
+		r.notef("This was measured with Kueue %s, as %s runs it (%s).", used, installed.at, installed.image)
 	default:
-		r.warnf(findingID("other-release"), kueue.at, "the cluster runs Kueue %s (%s), but this was measured with Kueue %s", cmp.Or(kueue.release, "of an unknown release"), kueue.image, used)
+		r.warnf(findingID("other-release"), installed.at, "the cluster runs Kueue %s (%s), but this was measured with Kueue %s", cmp.Or(installed.release, "of an unknown release"), installed.image, used)
 	}
 }
 
-// release names the Kueue that measures.
+// release describes the Kueue that the check runs.
 func (r *Result) release() string {
-	kueue := r.profile.Components["kueue"]
-	if own := cmp.Or(kueue.Binary, kueue.Source); own != "" {
+	kueueProfile := r.profile.Components["kueue"]
+	if own := cmp.Or(kueueProfile.Binary, kueueProfile.Source); own != "" {
 		return "from " + own
 	}
-	return kueue.Version
+	return kueueProfile.Version
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -40,7 +41,7 @@ func CheckRelease(release string) error {
 	parsed, err := version.ParseSemantic(release)
 	switch {
 	case err != nil || !strings.HasPrefix(release, "v"):
-		return fmt.Errorf("%q is no release of Kueue; want one such as v0.17.8", release)
+		return fmt.Errorf("%q is not a release of Kueue; want one such as v0.17.8", release)
 	case parsed.LessThan(version.MustParseSemantic(oldestRelease)):
 		return fmt.Errorf("a check needs Kueue %s or later", oldestRelease)
 	}
@@ -51,7 +52,7 @@ func CheckRelease(release string) error {
 type installation struct {
 	// at names its Deployment. It is the whole cluster if none was found.
 	at yamlfile.Pos
-	// image is empty if no Deployment was found, and release is empty if the Deployment does not tell it.
+	// image is empty if no Deployment was found, and release is empty if the Deployment does not show it.
 	image, release string
 	// gates are those of the flag --feature-gates.
 	gates map[string]any
@@ -62,7 +63,7 @@ type installation struct {
 	unread error
 }
 
-// findKueue looks for Kueue's Deployment in all namespaces or, without the right to do so, in the usual one.
+// findKueue looks for Kueue's Deployment in all namespaces. If that is forbidden, it looks only in the usual namespace.
 func findKueue(ctx context.Context, client kubernetes.Interface, usualNamespace string, f *findings) (installation, error) {
 	deployments, err := client.AppsV1().Deployments(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	notFound := "no Deployment has Kueue's image or labels"
@@ -83,18 +84,17 @@ func findKueue(ctx context.Context, client kubernetes.Interface, usualNamespace 
 		f.warnf(findingID("kueue-not-found"), wholeCluster, "Kueue's Deployment was not found, so its release and its flags are unknown: %s", notFound)
 		return readUnmountedConfig(ctx, client, usualNamespace), nil
 	}
-	isStopped := func(d appsv1.Deployment) bool { return d.Spec.Replicas != nil && *d.Spec.Replicas == 0 }
-	running := slices.DeleteFunc(slices.Clone(found), isStopped)
+	running := slices.DeleteFunc(slices.Clone(found), func(d appsv1.Deployment) bool { return d.Spec.Replicas != nil && *d.Spec.Replicas == 0 })
 	if len(running) == 0 {
-		kueue := readInstallation(ctx, client, &found[0])
-		f.warnf(findingID("kueue-stopped"), kueue.at, "Kueue is scaled to 0, so the cluster admits no work now")
-		return kueue, nil
+		stopped := readInstallation(ctx, client, &found[0])
+		f.warnf(findingID("kueue-stopped"), stopped.at, "Kueue is scaled to 0, so the cluster admits no work now")
+		return stopped, nil
 	}
-	kueue := readInstallation(ctx, client, &running[0])
+	installed := readInstallation(ctx, client, &running[0])
 	for _, other := range running[1:] {
-		f.warnf(findingID("second-kueue", other.Namespace, other.Name), kueue.at, "this was taken for Kueue, but the Deployment %s/%s looks like Kueue too", other.Namespace, other.Name)
+		f.warnf(findingID("second-kueue", other.Namespace, other.Name), installed.at, "this was assumed to be Kueue, but the Deployment %s/%s looks like Kueue too", other.Namespace, other.Name)
 	}
-	return kueue, nil
+	return installed, nil
 }
 
 // kueueContainer returns the container that runs Kueue, or nil.
@@ -114,65 +114,65 @@ func kueueContainer(d *appsv1.Deployment) *corev1.Container {
 
 func readInstallation(ctx context.Context, client kubernetes.Interface, d *appsv1.Deployment) installation {
 	container := kueueContainer(d)
-	kueue := installation{at: inCluster("Deployment " + d.Namespace + "/" + d.Name), image: container.Image, gates: map[string]any{}}
+	installed := installation{at: inCluster("Deployment " + d.Namespace + "/" + d.Name), image: container.Image, gates: map[string]any{}}
 	name, _, _ := strings.Cut(path.Base(container.Image), "@")
 	_, tag, _ := strings.Cut(name, ":")
 	if match := releaseTag.FindStringSubmatch(cmp.Or(tag, d.Labels["app.kubernetes.io/version"])); match != nil {
-		kueue.release = "v" + match[1]
+		installed.release = "v" + match[1]
 	}
 	for gate := range strings.SplitSeq(flagValue(container, "feature-gates"), ",") {
 		name, value, _ := strings.Cut(gate, "=")
 		if enabled, err := strconv.ParseBool(strings.TrimSpace(value)); err == nil {
-			kueue.gates[strings.TrimSpace(name)] = enabled
+			installed.gates[strings.TrimSpace(name)] = enabled
 		}
 	}
-	kueue.configAt = kueue.at
+	installed.configAt = installed.at
 	if file := flagValue(container, "config"); file != "" {
 		template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{*container}, Volumes: d.Spec.Template.Spec.Volumes}}
 		if !path.IsAbs(file) {
 			file = path.Join("/", container.WorkingDir, file)
 		}
-		kueue.config, kueue.unread = install.ReadConfig(component.Controller{Deployment: d.Name, ConfigFile: file}, template, func(name string) (*kube.Object, error) {
+		installed.config, installed.unread = install.ReadConfig(component.Controller{Deployment: d.Name, ConfigFile: file}, template, func(name string) (*kube.Object, error) {
 			configMap, err := client.CoreV1().ConfigMaps(d.Namespace).Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
 				return nil, err
 			}
-			kueue.configAt = inCluster("ConfigMap " + d.Namespace + "/" + name)
+			installed.configAt = inCluster("ConfigMap " + d.Namespace + "/" + name)
 			return kube.Untyped(kube.ConfigMap, configMap)
 		})
-		if kueue.unread == nil && len(kueue.config) == 0 {
-			kueue.unread = fmt.Errorf("the ConfigMap has nothing for %s", file)
+		if installed.unread == nil && len(installed.config) == 0 {
+			installed.unread = fmt.Errorf("the ConfigMap has nothing for %s", file)
 		}
 	}
-	if len(kueue.gates) > 0 {
-		kueue.config = profile.Merge(kueue.config, map[string]any{"featureGates": kueue.gates})
+	if len(installed.gates) > 0 {
+		installed.config = profile.Merge(installed.config, map[string]any{"featureGates": installed.gates})
 	}
-	if len(kueue.config) > 0 {
-		kueue.config = profile.Merge(map[string]any{"apiVersion": kueueConfigGroup + "/v1beta2", "kind": "Configuration", "namespace": d.Namespace}, kueue.config)
+	if len(installed.config) > 0 {
+		installed.config = profile.Merge(map[string]any{"apiVersion": kueueconfig.Group + "/v1beta2", "kind": "Configuration", "namespace": d.Namespace}, installed.config)
 	}
-	return kueue
+	return installed
 }
 
-// readUnmountedConfig looks for Kueue's Configuration where no Deployment says which ConfigMap holds it.
+// readUnmountedConfig searches a namespace's ConfigMaps for Kueue's Configuration. It is used if no Deployment was found.
 func readUnmountedConfig(ctx context.Context, client kubernetes.Interface, namespace string) installation {
-	kueue := installation{at: wholeCluster, unread: fmt.Errorf("no ConfigMap in %s holds it", namespace)}
+	installed := installation{at: wholeCluster, unread: fmt.Errorf("no ConfigMap in %s holds it", namespace)}
 	configMaps, err := client.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		kueue.unread = err
-		return kueue
+		installed.unread = err
+		return installed
 	}
 	// A kustomization leaves its earlier ConfigMaps behind, so the newest is taken.
 	slices.SortStableFunc(configMaps.Items, func(a, b corev1.ConfigMap) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	for _, configMap := range configMaps.Items {
-		if text := configMap.Data[kueueConfigKey]; strings.Contains(text, kueueConfigGroup) {
-			kueue.configAt = inCluster("ConfigMap " + namespace + "/" + configMap.Name)
-			kueue.config, kueue.unread = install.ParseConfig([]byte(text))
+		if text := configMap.Data[kueueconfig.FileName]; strings.Contains(text, kueueconfig.Group) {
+			installed.configAt = inCluster("ConfigMap " + namespace + "/" + configMap.Name)
+			installed.config, installed.unread = install.ParseConfig([]byte(text))
 		}
 	}
-	return kueue
+	return installed
 }
 
-// flagValue returns the last value of a flag, in any spelling that Go's flag package takes.
+// flagValue returns the last value of a flag, in any form that Go's flag package accepts.
 func flagValue(container *corev1.Container, name string) (value string) {
 	args := slices.Concat(container.Command, container.Args)
 	for i, arg := range args {

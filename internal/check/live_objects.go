@@ -6,24 +6,25 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// liveKinds are read from the whole cluster. Without the right to list an optional one, the check goes on and says so.
+// liveKinds are read from the whole cluster. If listing an optional one is forbidden, the check warns and goes on.
 var liveKinds = []struct {
-	group, kind string
-	optional    bool
+	kind     kube.Kind
+	optional bool
 }{
-	{kueueGroup, "ClusterQueue", false}, {kueueGroup, "LocalQueue", false}, {kueueGroup, "Cohort", false},
-	{kueueGroup, "ResourceFlavor", false}, {kueueGroup, "Topology", false}, {kueueGroup, "AdmissionCheck", false},
-	{kueueGroup, "WorkloadPriorityClass", false}, {kueueGroup, "ProvisioningRequestConfig", true},
-	{kueueGroup, "MultiKueueConfig", true}, {kueueGroup, "MultiKueueCluster", true},
-	{"scheduling.k8s.io", "PriorityClass", true}, {"resource.k8s.io", "DeviceClass", true},
+	{kueue.ClusterQueue, false}, {kueue.LocalQueue, false}, {kueue.Cohort, false},
+	{kueue.ResourceFlavor, false}, {kueue.Kind("Topology"), false}, {kueue.AdmissionCheck, false},
+	{kueue.WorkloadPriorityClass, false}, {kueue.Kind("ProvisioningRequestConfig"), true},
+	{kueue.Kind("MultiKueueConfig"), true}, {kueue.Kind("MultiKueueCluster"), true},
+	{kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), true}, {kube.KindOf("resource.k8s.io/v1", "DeviceClass"), true},
 }
 
 // liveReader lists the objects of the user's cluster.
@@ -32,7 +33,8 @@ type liveReader struct {
 	client *kube.Client
 }
 
-// read returns the objects that bear on the queues. Without queuesToo, it reads only the ClusterQueues of Kueue's kinds, and needs no right.
+// read returns the objects that affect the queues.
+// Unless queuesToo is set, it skips Kueue's kinds other than ClusterQueue, and a forbidden list is only a warning.
 func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo bool) (objects []*kube.Object, _ error) {
 	namespaces := sets.New[string]()
 	for _, queue := range files.localQueues {
@@ -46,17 +48,17 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 		}
 	}
 	for _, each := range liveKinds {
-		if !queuesToo && each.group == kueueGroup && each.kind != "ClusterQueue" {
+		if !queuesToo && each.kind.Group == kueue.Group && each.kind != kueue.ClusterQueue {
 			continue
 		}
-		found, err := r.listServed(ctx, schema.GroupKind{Group: each.group, Kind: each.kind}, each.optional || !queuesToo)
+		found, err := r.list(ctx, kube.Scope{Kind: each.kind}, each.optional || !queuesToo)
 		if err != nil {
 			return nil, err
 		}
 		for _, object := range found {
 			namespaces.Insert(object.GetNamespace())
-			// Each cluster has Kubernetes' own priority classes.
-			if each.kind != "PriorityClass" || !strings.HasPrefix(object.GetName(), "system-") {
+			// Skip the built-in priority classes, which the local cluster has too.
+			if each.kind.Kind != "PriorityClass" || !strings.HasPrefix(object.GetName(), "system-") {
 				objects = append(objects, upgraded(object))
 			}
 		}
@@ -75,22 +77,8 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 	return objects, nil
 }
 
-// listServed lists a kind in the newest version that both the cluster and the check know. It returns nothing if there is none.
-func (r *liveReader) listServed(ctx context.Context, kind schema.GroupKind, optional bool) ([]*kube.Object, error) {
-	versions := []string{"v1", "v1beta2", "v1beta1"}
-	if kind.Group == kueueGroup {
-		versions = []string{"v1beta2", "v1beta1", "v1alpha1"}
-	}
-	for _, version := range versions {
-		if found, err := r.list(ctx, kube.Scope{Kind: kind.WithVersion(version)}, optional); !meta.IsNoMatchError(err) {
-			return found, err
-		}
-	}
-	return nil, nil
-}
-
 func (r *liveReader) list(ctx context.Context, scope kube.Scope, optional bool) ([]*kube.Object, error) {
-	found, err := r.client.List(ctx, scope)
+	found, err := usercluster.List(ctx, r.client, scope)
 	if optional && apierrors.IsForbidden(err) {
 		r.warnf(findingID("kind-not-read", scope.Kind.Kind), wholeCluster, "the kubeconfig has no right to list the kind %s, so the check went on without such objects of the cluster", scope.Kind.Kind)
 		return nil, nil
@@ -98,13 +86,13 @@ func (r *liveReader) list(ctx context.Context, scope kube.Scope, optional bool) 
 	return found, err
 }
 
-// upgraded changes an object of a version that the local cluster does not serve.
+// upgraded converts an object to a version that the local cluster serves.
 func upgraded(object *kube.Object) *kube.Object {
 	switch kind := object.GroupVersionKind(); {
 	case kind.Kind == "DeviceClass":
 		object.SetAPIVersion(kind.Group + "/v1")
-	case kind.Group == kueueGroup && kind.Version == "v1alpha1":
-		object.SetAPIVersion(kueueGroup + "/v1beta1")
+	case kind.Group == kueue.Group && kind.Version == "v1alpha1":
+		object.SetAPIVersion(kueue.Group + "/v1beta1")
 		if parent := kube.Field[string](object, "spec", "parent"); parent != "" {
 			unstructured.RemoveNestedField(object.Object, "spec", "parent")
 			kube.Field[map[string]any](object, "spec")["parentName"] = parent
@@ -113,7 +101,7 @@ func upgraded(object *kube.Object) *kube.Object {
 	return object
 }
 
-// identity tells objects apart, whichever version they are written in.
+// identity identifies an object regardless of its API version.
 type identity struct {
 	kind            schema.GroupKind
 	namespace, name string
@@ -121,13 +109,13 @@ type identity struct {
 
 // identityOf ignores the namespace of a kind that has none, because a kustomization may have given it one.
 func identityOf(kind kube.Kind, namespace, name string) identity {
-	if kind.Group == kueueGroup && kind.Kind != "LocalQueue" && kind.Kind != "Workload" || slices.Contains([]string{"Namespace", "PriorityClass", "DeviceClass"}, kind.Kind) {
+	if kueue.IsClusterScoped(kind) || slices.Contains([]string{"Namespace", "PriorityClass", "DeviceClass"}, kind.Kind) {
 		namespace = ""
 	}
 	return identity{kind.GroupKind(), namespace, name}
 }
 
-// objectsByIdentity numbers the objects that have no name, such as Jobs with generateName.
+// objectsByIdentity indexes documents. Objects with the same generateName get a suffix, in their order.
 func objectsByIdentity(documents []*document) map[identity]*document {
 	objects := map[identity]*document{}
 	for _, d := range documents {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -31,11 +32,11 @@ import (
 func kueueIn(namespace, image string, labels map[string]string, args ...string) []runtime.Object {
 	configMap := func(name, body string) runtime.Object {
 		text := "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, " + body + "}"
-		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string]string{kueueConfigKey: text}}
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string]string{kueueconfig.FileName: text}}
 	}
 	pod := corev1.PodSpec{
 		Containers: []corev1.Container{{Name: "proxy", Image: "kube-rbac-proxy:v9.9.9"}, {
-			Name: "manager", Image: image, Args: append([]string{"--config", "/etc/kueue/" + kueueConfigKey}, args...),
+			Name: "manager", Image: image, Args: append([]string{"--config", "/etc/kueue/" + kueueconfig.FileName}, args...),
 			VolumeMounts: []corev1.VolumeMount{{Name: "config", MountPath: "/etc/kueue"}},
 		}},
 		Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
@@ -85,11 +86,11 @@ func TestKueueIsFoundWhereverItRuns(t *testing.T) {
 			client := fake.NewClientset(tc.objects...)
 			forbid(&client.Fake, tc.forbidden)
 			var found findings
-			kueue, err := findKueue(t.Context(), client, "kueue-system", &found)
+			installed, err := findKueue(t.Context(), client, "kueue-system", &found)
 			require.NoError(t, err)
-			assert.Equal(t, tc.release, kueue.release)
-			assert.Equal(t, tc.hasConfig, kueue.config["manageJobsWithoutQueueName"] == true)
-			assert.Equal(t, tc.hasConfig, kueue.unread == nil)
+			assert.Equal(t, tc.release, installed.release)
+			assert.Equal(t, tc.hasConfig, installed.config["manageJobsWithoutQueueName"] == true)
+			assert.Equal(t, tc.hasConfig, installed.unread == nil)
 			assert.Equal(t, tc.warnings, idsOf(found.warnings))
 		})
 	}

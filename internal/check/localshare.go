@@ -9,98 +9,100 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// race has the LocalQueues of one ClusterQueue compete for some places, under admission fair sharing.
-type race struct {
-	queue *holder
+// localShareTest makes the LocalQueues of one ClusterQueue compete under admission fair sharing. Each of its slots is quota for one Workload.
+type localShareTest struct {
+	queue *member
 	// unit is what one Workload asks for, and charged is what Kueue counts for that.
 	unit, charged capacity.Amounts
-	places        int64
-	entrants      []*entrant
+	slots         int64
+	participants  []*participant
 }
 
-type entrant struct {
+type participant struct {
 	local *localQueue
-	// submits is the number of its Workloads, and wins that of those which Kueue admitted.
-	submits, wins int64
+	// submitted and admitted count its Workloads.
+	submitted, admitted int64
 }
 
 // measureLocalShares returns the part that each LocalQueue gets of its ClusterQueue, where admission fair sharing decides that.
 func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]float64, error) {
-	races := racesOf(m.running(), &m.policy)
-	if err := m.kueue.race(ctx, races); err != nil {
+	tests := localShareTestsOf(m.measurableRows(), &m.policy)
+	if err := m.cluster.runLocalShareTests(ctx, tests); err != nil {
 		return nil, err
 	}
-	// A LocalQueue that ran out of work might have won more, so such a race is run again with enough for every place.
-	again := slices.DeleteFunc(slices.Clone(races), func(r *race) bool {
-		return !slices.ContainsFunc(r.entrants, func(e *entrant) bool { return e.wins == e.submits && e.wins < r.places })
+	// A LocalQueue that ran out of work might have won more, so repeat such a test with enough Workloads for every slot.
+	again := slices.DeleteFunc(slices.Clone(tests), func(t *localShareTest) bool {
+		return !slices.ContainsFunc(t.participants, func(e *participant) bool { return e.admitted == e.submitted && e.admitted < t.slots })
 	})
-	for _, r := range again {
-		for _, e := range r.entrants {
-			e.submits = r.places
+	for _, t := range again {
+		for _, e := range t.participants {
+			e.submitted = t.slots
 		}
 	}
-	if err := m.kueue.race(ctx, again); err != nil {
+	if err := m.cluster.runLocalShareTests(ctx, again); err != nil {
 		return nil, err
 	}
 	parts := map[*localQueue]float64{}
-	for _, r := range races {
-		for _, e := range r.entrants {
-			parts[e.local] = float64(e.wins) / float64(r.places)
+	for _, t := range tests {
+		for _, e := range t.participants {
+			parts[e.local] = float64(e.admitted) / float64(t.slots)
 		}
 	}
 	return parts, nil
 }
 
-func racesOf(rows []*row, policy *policy) (races []*race) {
-	ofQueue := map[*holder]*race{}
+func localShareTestsOf(rows []*row, policy *policy) (tests []*localShareTest) {
+	ofQueue := map[*member]*localShareTest{}
 	for _, r := range rows {
-		if r.queue.spec.AdmissionScope.AdmissionMode != "UsageBasedAdmissionFairSharing" {
+		if r.queue.Spec.AdmissionScope.AdmissionMode != "UsageBasedAdmissionFairSharing" {
 			continue
 		}
 		if ofQueue[r.queue] == nil {
-			ofQueue[r.queue] = &race{queue: r.queue, unit: capacity.Amounts{}}
-			races = append(races, ofQueue[r.queue])
+			ofQueue[r.queue] = &localShareTest{queue: r.queue, unit: capacity.Amounts{}}
+			tests = append(tests, ofQueue[r.queue])
 		}
 		each := ofQueue[r.queue]
 		for name := range r.nominal {
-			// Kueue scales a request down to a penalty, and a large request keeps that from being rounded to nothing.
-			if name != corev1.ResourcePods && !r.policy.ignores(name) && !r.followsOthers(name) {
+			// Use large requests. Kueue scales each one down to a penalty on the LocalQueue, and a small one would be rounded to zero.
+			if name != corev1.ResourcePods && !r.policy.ignores(name) && !r.isImplied(name) {
 				each.unit[name] = 1000 * max(roundStep(name), unitOf(name))
 			}
 		}
 		each.charged = sum(each.unit, r.policy.implied(each.unit))
-		if !slices.ContainsFunc(each.entrants, func(e *entrant) bool { return e.local == r.local }) {
-			each.entrants = append(each.entrants, &entrant{local: r.local})
+		if !slices.ContainsFunc(each.participants, func(e *participant) bool { return e.local == r.local }) {
+			each.participants = append(each.participants, &participant{local: r.local})
 		}
 	}
-	// Where no usage counts or no LocalQueue has a weight, Kueue goes by the order of arrival.
-	hasWeight := func(e *entrant) bool { return weightOf(e.local.spec.FairSharing.Weight) > 0 }
-	races = slices.DeleteFunc(races, func(r *race) bool {
-		return len(r.entrants) < 2 || !slices.ContainsFunc(r.entrants, hasWeight) || !slices.ContainsFunc(resourcesOf(r.charged), policy.countsAsUsage)
+	// If no resource counts as usage, or all weights are zero, Kueue admits in order of arrival and no test is needed.
+	hasWeight := func(e *participant) bool { return kueue.Weight(e.local.spec.FairSharing.Weight) > 0 }
+	tests = slices.DeleteFunc(tests, func(t *localShareTest) bool {
+		return len(t.participants) < 2 || !slices.ContainsFunc(t.participants, hasWeight) || !slices.ContainsFunc(resourcesOf(t.charged), policy.countsAsUsage)
 	})
-	for _, r := range races {
-		r.choosePlaces()
+	for _, t := range tests {
+		t.chooseSlots()
 	}
-	return races
+	return tests
 }
 
-// choosePlaces takes a number that the weights divide evenly, so that no place is decided by a tie. Each entrant gets twice the work that it should win.
-func (r *race) choosePlaces() {
+// chooseSlots picks a number of slots that the weights divide evenly, so that no tie decides a slot.
+// Each LocalQueue submits twice as many Workloads as it is expected to get admitted.
+func (t *localShareTest) chooseSlots() {
 	const fewestPlaces, mostPlaces = 12, 100
-	weights := make([]int64, len(r.entrants))
+	weights := make([]int64, len(t.participants))
 	var total, divisor int64
-	for i, e := range r.entrants {
-		weights[i] = int64(math.Ceil(1000*min(weightOf(e.local.spec.FairSharing.Weight), 1e9) - 1e-7))
+	for i, e := range t.participants {
+		weights[i] = int64(math.Ceil(1000*min(kueue.Weight(e.local.spec.FairSharing.Weight), 1e9) - 1e-7))
 		total, divisor = total+weights[i], new(big.Int).GCD(nil, nil, big.NewInt(divisor), big.NewInt(weights[i])).Int64()
 	}
-	r.places = divideUp(fewestPlaces, total/divisor) * (total / divisor)
-	if limit := max(mostPlaces, 4*int64(len(weights))); r.places > limit {
-		r.places = limit
+	t.slots = divideUp(fewestPlaces, total/divisor) * (total / divisor)
+	if limit := max(mostPlaces, 4*int64(len(weights))); t.slots > limit {
+		t.slots = limit
 	}
-	for i, e := range r.entrants {
-		e.submits = min(2*divideUp(r.places*weights[i], total)+1, r.places)
+	for i, e := range t.participants {
+		e.submitted = min(2*divideUp(t.slots*weights[i], total)+1, t.slots)
 	}
 }
 

@@ -9,33 +9,34 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // namespaceRules are what a namespace's LimitRanges and ResourceQuotas ask of its pods.
 type namespaceRules struct {
-	// least and most hold for one pod, and total for all together.
-	least, most, total capacity.Amounts
-	// named are the resources that a container gets by default, or is refused without.
-	named sets.Set[corev1.ResourceName]
-	// unfilled are those of them that no LimitRange fills in, so that each pod must name them.
-	unfilled sets.Set[corev1.ResourceName]
-	// quota is the last ResourceQuota, or nil.
-	quota *document
+	// podMin and podMax limit one pod, and total limits the sum of all pods.
+	podMin, podMax, total capacity.Amounts
+	// required are the resources for which a container must have a request, either its own or a default.
+	required sets.Set[corev1.ResourceName]
+	// withoutDefault are the required resources for which no LimitRange has a default.
+	withoutDefault sets.Set[corev1.ResourceName]
+	// resourceQuota is the last ResourceQuota, or nil.
+	resourceQuota *document
 }
 
 func newNamespaceRules() *namespaceRules {
 	return &namespaceRules{
-		least: capacity.Amounts{}, most: capacity.Amounts{}, total: capacity.Amounts{}, named: sets.New[corev1.ResourceName](), unfilled: sets.New[corev1.ResourceName](),
+		podMin: capacity.Amounts{}, podMax: capacity.Amounts{}, total: capacity.Amounts{}, required: sets.New[corev1.ResourceName](), withoutDefault: sets.New[corev1.ResourceName](),
 	}
 }
 
-func (n *namespaceRules) isEmpty() bool { return n.quota == nil && len(n.named) == 0 }
+func (n *namespaceRules) isEmpty() bool { return n.resourceQuota == nil && len(n.required) == 0 }
 
 // addMinimums sets each resource that a LimitRange or a ResourceQuota names to at least its smallest allowed value.
 // The namespace would otherwise fill in a default, or refuse the pod.
 func (n *namespaceRules) addMinimums(requests capacity.Amounts) {
-	for name := range n.named {
-		requests[name] = max(requests[name], n.least[name])
+	for name := range n.required {
+		requests[name] = max(requests[name], n.podMin[name])
 	}
 }
 
@@ -53,15 +54,15 @@ func (n *namespaceRules) addLimitRange(d *document) {
 			continue
 		}
 		for name, quantity := range item.Min {
-			n.least[name] = max(n.least[name], amountOf(name, quantity))
+			n.podMin[name] = max(n.podMin[name], kueue.Amount(name, quantity))
 		}
 		for name, quantity := range item.Max {
-			lower(n.most, name, amountOf(name, quantity))
+			lower(n.podMax, name, kueue.Amount(name, quantity))
 		}
 		for _, list := range []corev1.ResourceList{item.Min, item.Max, item.Default, item.DefaultRequest} {
-			n.named.Insert(slices.Collect(maps.Keys(list))...)
+			n.required.Insert(slices.Collect(maps.Keys(list))...)
 			if item.Type == corev1.LimitTypeContainer {
-				n.unfilled.Delete(slices.Collect(maps.Keys(list))...)
+				n.withoutDefault.Delete(slices.Collect(maps.Keys(list))...)
 			}
 		}
 	}
@@ -70,20 +71,20 @@ func (n *namespaceRules) addLimitRange(d *document) {
 func (n *namespaceRules) addResourceQuota(d *document) {
 	var spec corev1.ResourceQuotaSpec
 	d.decodeSpec(&spec)
-	n.quota = d
+	n.resourceQuota = d
 	for key, quantity := range spec.Hard {
 		name, isEnforced := resourceLimitedBy(key)
-		if isBasic(name) && !n.named.Has(name) {
-			n.named.Insert(name)
-			n.unfilled.Insert(name)
+		if isBasic(name) && !n.required.Has(name) {
+			n.required.Insert(name)
+			n.withoutDefault.Insert(name)
 		}
 		if isEnforced && coversOrdinaryPods(spec) {
-			lower(n.total, name, amountOf(name, quantity))
+			lower(n.total, name, kueue.Amount(name, quantity))
 		}
 	}
 }
 
-// resourceLimitedBy reads a key of a ResourceQuota. Kubernetes enforces a device's only as requests.NAME, and ignores its other spellings.
+// resourceLimitedBy returns the resource that a key of a ResourceQuota limits. For a device, Kubernetes enforces only the key requests.NAME.
 func resourceLimitedBy(key corev1.ResourceName) (_ corev1.ResourceName, isEnforced bool) {
 	if name, isRequest := strings.CutPrefix(string(key), "requests."); isRequest {
 		return corev1.ResourceName(name), true
@@ -94,7 +95,7 @@ func resourceLimitedBy(key corev1.ResourceName) (_ corev1.ResourceName, isEnforc
 	return key, !isDevice(key) || isBytes(key)
 }
 
-// coversOrdinaryPods reports whether a ResourceQuota's scopes take in a pod that has requests, no deadline and no priority class.
+// coversOrdinaryPods reports whether a ResourceQuota's scopes match a pod that has requests, no deadline and no priority class.
 func coversOrdinaryPods(spec corev1.ResourceQuotaSpec) bool {
 	scopes := sets.New(spec.Scopes...)
 	if spec.ScopeSelector != nil {

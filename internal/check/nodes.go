@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -8,14 +9,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// ReadNodes reads the output of kubectl get nodes -o yaml, or the same as JSON. A node that comes twice counts once.
+// ReadNodes reads the output of kubectl get nodes -o yaml, or the same as JSON. A node that is listed twice counts once.
 func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
 	// A real node has some kilobytes of images and conditions, so this file may be far larger than others.
 	const limit = 64 << 20
@@ -70,6 +76,32 @@ func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
 	return groups, nil
 }
 
+// ReadLiveNodes reads a cluster's nodes, and subtracts the requests of DaemonSet and static pods. It writes nothing.
+func ReadLiveNodes(ctx context.Context, client kubernetes.Interface) ([]profile.NodeGroup, error) {
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	taken := map[string]capacity.Amounts{}
+	err = usercluster.EachPod(ctx, client, func(pod *corev1.Pod, belongsToNode bool) {
+		if belongsToNode {
+			taken[pod.Spec.NodeName] = sum(taken[pod.Spec.NodeName], capacity.Requests(pod))
+		}
+	})
+	if apierrors.IsForbidden(err) {
+		progress.Say("the pods cannot be read, so DaemonSets are assumed to need no room: %v", err)
+	} else if err != nil {
+		return nil, err
+	}
+	groups := []profile.NodeGroup{}
+	for _, node := range nodes.Items {
+		free := capacity.Of(node.Status.Allocatable)
+		free.Add(taken[node.Name], -1)
+		groups = append(groups, groupOf(&node, free))
+	}
+	return groups, nil
+}
+
 // sameNode compares amounts by value, and taints in any order.
 func sameNode(a, b profile.NodeGroup) bool {
 	sameTaints := sets.New(a.Taints...).Equal(sets.New(b.Taints...))
@@ -77,7 +109,7 @@ func sameNode(a, b profile.NodeGroup) bool {
 	return sameTaints && equality.Semantic.DeepEqual(a, b)
 }
 
-// groupOf describes one real node, of which some amounts are free for work.
+// groupOf returns a group with one node like the given one, whose allocatable is free.
 func groupOf(node *corev1.Node, free capacity.Amounts) profile.NodeGroup {
 	group := profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}}, Labels: maps.Clone(node.Labels),

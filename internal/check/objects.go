@@ -10,22 +10,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // maxPodSets is how many pod sets a Workload may have in each supported release of Kueue.
 const maxPodSets = 8
 
-// template has a toleration with the name of its Job or Workload, which means nothing to a node.
-// Kueue does not try, and gives no reason for, work that is just like some that did not fit.
+// template returns the set's pod template. It has a dummy toleration with the name of its Job or Workload, which makes it unique.
+// Kueue skips a Workload that is identical to one that did not fit, and gives no reason for it.
 func (s podSet) template(name string) corev1.PodTemplateSpec {
 	distinct := []corev1.Toleration{{Key: "seatrial.test/probe", Value: name}}
-	settings := s.shape.rows[0].site.profile
-	list := corev1.ResourceList{}
-	for resource, amount := range s.requests {
-		list[resource] = capacity.Quantity(resource, amount)
-	}
+	settings := s.shape.rows[0].nodes.profile
+	list := s.requests.ResourceList()
 	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(0)),
 		NodeSelector: settings.NodeSelector, Tolerations: slices.Concat(s.shape.tolerations(), s.shape.markers(), distinct),
@@ -35,34 +32,34 @@ func (s podSet) template(name string) corev1.PodTemplateSpec {
 		}},
 	}}
 	if s.shape.hasTopology() {
-		template.Annotations = map[string]string{kueueGroup + "/podset-unconstrained-topology": "true"}
+		template.Annotations = map[string]string{kueue.Group + "/podset-unconstrained-topology": "true"}
 	}
-	if len(s.hosts) > 0 {
+	if len(s.hostnames) > 0 {
 		template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
-				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: s.hosts},
+				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: s.hostnames},
 			}}},
 		}}}
 	}
 	return template
 }
 
-// markers choose the shape's flavors. In the other resource groups they leave the choice to Kueue.
+// markers returns the tolerations that select the shape's flavors. In the other resource groups, they allow every flavor.
 func (s shape) markers() (tolerations []corev1.Toleration) {
 	for _, sibling := range s.rows[0].siblings {
-		if _, mayGet := s.with(sibling); mayGet && sibling.flavor != nil && sibling.flavor.marked {
+		if _, mayGet := s.with(sibling); mayGet && sibling.flavor != nil && sibling.flavor.needsMarker {
 			tolerations = append(tolerations, corev1.Toleration{Key: markerKey, Value: markerValue(sibling.flavor.name)})
 		}
 	}
 	return tolerations
 }
 
-// jobs are named NAME-1 and so on.
+// jobs returns a Job for each pod set, named NAME-1 and so on.
 func (p *probe) jobs(name string) (jobs []*kube.Object, _ error) {
 	for i, set := range p.sets {
 		count := int32(min(set.count, math.MaxInt32))
 		meta := metav1.ObjectMeta{
-			Namespace: p.row.local.namespace, Name: fmt.Sprintf("%s-%d", name, i+1), Labels: map[string]string{kueueGroup + "/queue-name": p.row.local.name},
+			Namespace: p.row.local.namespace, Name: fmt.Sprintf("%s-%d", name, i+1), Labels: map[string]string{kueue.QueueLabel: p.row.local.name},
 		}
 		job, err := kube.Untyped(kube.Job, &batchv1.Job{
 			ObjectMeta: meta, Spec: batchv1.JobSpec{Suspend: new(true), Parallelism: &count, Completions: &count, Template: set.template(meta.Name)},
@@ -76,13 +73,13 @@ func (p *probe) jobs(name string) (jobs []*kube.Object, _ error) {
 	return jobs, nil
 }
 
-// workloads take quota as the Jobs would, in far less time. Most probes need only one.
+// workloads returns Workloads that use the same quota as the Jobs, and are much faster. Most probes need only one.
 func (p *probe) workloads(name string) (workloads []*kube.Object, _ error) {
 	for chunk := range slices.Chunk(p.sets, maxPodSets) {
-		workload := kube.NewObject(workloadKind, p.row.local.namespace, fmt.Sprintf("%s-%d", name, len(workloads)+1))
+		workload := kube.NewObject(kueue.Workload, p.row.local.namespace, fmt.Sprintf("%s-%d", name, len(workloads)+1))
 		var sets []any
 		for i, set := range chunk {
-			// The API server's time grows with each field, and Kueue reads only these of a container.
+			// Keep only the fields that Kueue reads, since each field costs the API server time.
 			template := set.template(workload.GetName())
 			container := corev1.Container{Name: "probe", Resources: template.Spec.Containers[0].Resources}
 			if p.row.rules.isEmpty() {

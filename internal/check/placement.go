@@ -2,11 +2,11 @@ package check
 
 import "maps"
 
-// demand is an amount of one resource, and the nodes that may give it.
+// demand is an amount of one resource, and the nodes that can supply it.
 type demand struct {
 	amount int64
 	nodes  []string
-	// perNode, unless it is zero, is how much it would like of one node. It gets more where that is needed.
+	// perNode is the preferred limit for one node, or zero for none. It is exceeded if the demand cannot be met otherwise.
 	perNode int64
 }
 
@@ -56,13 +56,14 @@ func anyFree(free map[string]int64) bool {
 	return false
 }
 
-// move has a demand take more of one node, and give up as much of another.
+// move shifts a part of a demand from one node to another.
 type move struct {
 	demand   int
 	from, to string
 }
 
-// findMoves returns the shortest chain that makes room for the last demand, or nil. It begins at a node with room, and ends with that demand.
+// findMoves returns the shortest chain of moves that makes room for the last demand, or nil.
+// The first move goes to a node with free room, and the final move belongs to the last demand.
 func findMoves(demands []demand, got []map[string]int64, free map[string]int64) []move {
 	last := len(demands) - 1
 	leaves := map[int]string{last: ""}

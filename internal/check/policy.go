@@ -38,11 +38,11 @@ type transformation struct {
 	Outputs           corev1.ResourceList
 }
 
-func readPolicy(kueue profile.Component) (p policy) {
-	data, _ := json.Marshal(kueue.Settings["config"])
-	// Kueue refuses to start with a Configuration that does not fit this.
+func readPolicy(kueueProfile profile.Component) (p policy) {
+	data, _ := json.Marshal(kueueProfile.Settings["config"])
+	// Ignore the error: Kueue will refuse such a Configuration when it starts.
 	_ = json.Unmarshal(data, &p)
-	p.namespace = kueue.Namespace
+	p.namespace = kueueProfile.Namespace
 	return p
 }
 
@@ -66,7 +66,7 @@ func (p *policy) isOutput(name corev1.ResourceName) bool {
 	})
 }
 
-// countsAsUsage reports whether admission fair sharing holds the use of a resource against a LocalQueue.
+// countsAsUsage reports whether admission fair sharing counts a resource towards a LocalQueue's usage.
 func (p *policy) countsAsUsage(name corev1.ResourceName) bool {
 	if p.AdmissionFairSharing == nil || p.AdmissionFairSharing.UsageHalfLifeTime.Duration == 0 {
 		return false
@@ -75,7 +75,7 @@ func (p *policy) countsAsUsage(name corev1.ResourceName) bool {
 	return !isGiven || weight > 0
 }
 
-// implied returns what the transformations charge for a pod's requests, besides the requests themselves.
+// implied returns the outputs of the transformations for a pod's requests.
 func (p *policy) implied(requests capacity.Amounts) capacity.Amounts {
 	inUnits := func(name corev1.ResourceName) float64 {
 		quantity := capacity.Quantity(name, requests[name])

@@ -8,27 +8,28 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// podSet is some pods that are alike.
+// podSet is a number of identical pods.
 type podSet struct {
 	shape    shape
 	count    int64
 	requests capacity.Amounts
-	// hosts, if there are any, are the only nodes that they may run on.
-	hosts []string
+	// hostnames restricts the pods to these nodes. If it is empty, they may run on any.
+	hostnames []string
 }
 
-// probe is some work of one row. It is submitted as a Job for each pod set, or as a Workload without pods.
+// probe is work that measures a row. It is submitted either as one Job for each pod set, or as Workloads, which have no pods.
 type probe struct {
 	row      *row
 	sets     []podSet
 	priority int32
-	// objects are what was submitted.
+	// objects are its Jobs or Workloads while they exist.
 	objects []*kube.Object
-	// admitted and refusal are Kueue's verdict on it as a Workload.
-	admitted bool
-	refusal  string
+	// admitted and pendingReason are Kueue's decision. They are set only if the probe is submitted as Workloads.
+	admitted      bool
+	pendingReason string
 }
 
 func (p *probe) total() capacity.Amounts {
@@ -39,7 +40,7 @@ func (p *probe) total() capacity.Amounts {
 	return total
 }
 
-// charged is what Kueue counts for the set: its requests, their transformations, and its pods.
+// charged returns what Kueue counts against quota for the set: its requests, their transformations, and the number of pods.
 func (s podSet) charged() capacity.Amounts {
 	policy, charged := s.shape.rows[0].policy, capacity.Amounts{corev1.ResourcePods: s.count}
 	charged.Add(only(s.requests, func(name corev1.ResourceName) bool { return !policy.ignores(name) }), s.count)
@@ -47,42 +48,42 @@ func (s podSet) charged() capacity.Amounts {
 	return charged
 }
 
-// charges returns what the probe takes from each account.
-func (p *probe) charges() map[*account]int64 {
-	charges := map[*account]int64{}
+// charges returns what the probe uses of each quota.
+func (p *probe) charges() map[*kueue.Quota]int64 {
+	charges := map[*kueue.Quota]int64{}
 	for _, set := range p.sets {
 		for name, amount := range set.charged() {
 			if owner := set.shape.rowOf(name); owner != nil && amount > 0 {
-				charges[owner.account(name)] += amount
+				charges[owner.quota(name)] += amount
 			}
 		}
 	}
 	return charges
 }
 
-// smallProbe is one small pod. It leaves the resources that it does not name to the namespace's defaults, as a team's Job would.
+// smallProbe returns a probe with one small pod. As in a team's Job, the namespace's defaults fill in the other resources.
 func (r *row) smallProbe(s shape) *probe {
-	set := podSet{shape: s, count: 1, requests: s.small()}
-	if name := corev1.ResourceEphemeralStorage; r.most[name] > 0 && !r.counted.Has(name) {
-		set.requests[name] = max(min(smallAmount(name), r.most[name]), r.rules.least[name])
+	set := podSet{shape: s, count: 1, requests: s.minRequests()}
+	if name := corev1.ResourceEphemeralStorage; r.maxQuota[name] > 0 && !r.quotaOnly.Has(name) {
+		set.requests[name] = max(min(smallAmount(name), r.maxQuota[name]), r.rules.podMin[name])
 	}
-	for name := range r.rules.unfilled {
+	for name := range r.rules.withoutDefault {
 		set.requests[name] = max(set.requests[name], 0)
 	}
 	return &probe{row: r, sets: []podSet{set}}
 }
 
-// exactProbe asks for some amounts of the row and nothing else, in order to take quota.
-func (r *row) exactProbe(amounts capacity.Amounts) *probe {
+// quotaProbe returns a probe that requests exactly the given amounts, in order to use up quota.
+func (r *row) quotaProbe(amounts capacity.Amounts) *probe {
 	return r.probeOf(amounts, func(corev1.ResourceName) shape { return r.alone() }, false)
 }
 
-// wholeProbe asks for some amounts of the row as a team's Jobs would: each pod has CPU, memory and one kind of device.
-func (r *row) wholeProbe(amounts capacity.Amounts) *probe {
+// realisticProbe requests the given amounts as a team's Jobs would: each pod has CPU, memory and one kind of device.
+func (r *row) realisticProbe(amounts capacity.Amounts) *probe {
 	return r.probeOf(amounts, r.shapeFor, true)
 }
 
-// shapeFor returns the usual kind of pod that asks for a resource of the row.
+// shapeFor returns the preferred shape for a pod that requests a resource of the row.
 func (r *row) shapeFor(name corev1.ResourceName) shape {
 	if shapes := r.shapes[name]; len(shapes) > 0 {
 		return shapes[0]
@@ -90,7 +91,7 @@ func (r *row) shapeFor(name corev1.ResourceName) shape {
 	return r.shapesWith()[0]
 }
 
-// probeOf gives each device its own pods, and spreads the other amounts over them.
+// probeOf builds a probe for the given amounts. Each device gets its own pods, and the other resources are spread over them.
 func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceName) shape, isWhole bool) *probe {
 	amounts = withoutZeros(amounts)
 	pods := amounts[corev1.ResourcePods]
@@ -102,16 +103,16 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 		for _, set := range divide(parts[device], r.largestPod(parts[device])) {
 			set.shape = s
 			if isWhole {
-				maps.Copy(set.requests, only(s.small(), func(name corev1.ResourceName) bool { return amounts[name] == 0 }))
+				maps.Copy(set.requests, only(s.minRequests(), func(name corev1.ResourceName) bool { return amounts[name] == 0 }))
 			}
 			r.rules.addMinimums(set.requests)
 			p.sets, pods = append(p.sets, set), pods-set.count
 		}
 	}
-	p.leaveOutImplied(amounts)
+	p.subtractImplied(amounts)
 	if pods > 0 {
 		set := podSet{shape: r.alone(), count: pods, requests: capacity.Amounts{}}
-		// Under a topology, Kueue tries a pod without any request again and again, and never admits it.
+		// For a topology-aware flavor, Kueue never admits a pod that has no requests.
 		if r.hasTopology() {
 			set.requests[corev1.ResourceCPU] = 0
 		}
@@ -121,8 +122,8 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 	return p
 }
 
-// leaveOutImplied lowers what is asked for by name by what the transformations charge anyway, so that the probe takes no more than some amounts.
-func (p *probe) leaveOutImplied(amounts capacity.Amounts) {
+// subtractImplied lowers the probe's requests by what the transformations add, so that it is charged no more than the given amounts.
+func (p *probe) subtractImplied(amounts capacity.Amounts) {
 	excess := capacity.Amounts{}
 	for _, set := range p.sets {
 		excess.Add(p.row.policy.implied(set.requests), set.count)
@@ -137,16 +138,16 @@ func (p *probe) leaveOutImplied(amounts capacity.Amounts) {
 	}
 }
 
-// splitByDevice returns a part of the amounts for each device among them. Without a device there is one part, under the name "".
-// A device that only a pod with another one reaches goes into that one's part.
+// splitByDevice splits the amounts into one part for each device. If there is no device, the only part has the key "".
+// A device that pods can get only together with another device goes into the other's part.
 func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]capacity.Amounts {
 	parts := map[corev1.ResourceName]capacity.Amounts{}
-	isOwnPart := func(name corev1.ResourceName) bool { return isDevice(name) && !r.counted.Has(name) }
+	isOwnPart := func(name corev1.ResourceName) bool { return isDevice(name) && !r.quotaOnly.Has(name) }
 	for name, amount := range only(amounts, isOwnPart) {
 		owner := name
-		for _, carrier := range r.shapeFor(name).devices {
-			if amounts[carrier] > 0 && !r.needsCarrier(carrier) {
-				owner = carrier
+		for _, otherDevice := range r.shapeFor(name).devices {
+			if amounts[otherDevice] > 0 && !r.needsOtherDevice(otherDevice) {
+				owner = otherDevice
 			}
 		}
 		parts[owner] = sum(parts[owner], capacity.Amounts{name: amount})
@@ -165,15 +166,15 @@ func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]ca
 	return parts
 }
 
-// largestPod is what the namespace allows. Under a topology it is also small enough to pack well on the nodes.
-// That is one CPU, GiB or device, unless a node would then need more pods than it can have.
+// largestPod returns the largest requests that the namespace allows for one pod.
+// For a topology-aware flavor, pods must also pack well. They get one CPU, GiB or device each, or more if a node's limit on pods requires it.
 func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
 	const podsOfNode = 100
-	largest := sum(r.rules.most)
+	largest := sum(r.rules.podMax)
 	for name := range amounts {
-		if r.hasTopology() && !r.counted.Has(name) {
+		if r.hasTopology() && !r.quotaOnly.Has(name) {
 			size := max(roundStep(name), unitOf(name))
-			for _, node := range r.shapeFor(name).reach().nodes {
+			for _, node := range r.shapeFor(name).eligible().nodes {
 				for node.Free[name]/size > min(max(node.Free[corev1.ResourcePods], 1), podsOfNode) {
 					size *= 2
 				}
@@ -192,7 +193,7 @@ func divide(amounts, largest capacity.Amounts) (sets []podSet) {
 			pods = max(pods, divideUp(amount/unitOf(name), max(limit/unitOf(name), 1)))
 		}
 	}
-	// For each resource, the pods before its border get one unit more.
+	// A resource may not divide evenly. The pods before its border get the remainder, one unit each.
 	borders := []int64{0, pods}
 	for name, amount := range amounts {
 		borders = append(borders, amount/unitOf(name)%pods)

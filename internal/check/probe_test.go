@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
-func TestWholeProbes(t *testing.T) {
+func TestRealisticProbes(t *testing.T) {
 	const fabric = "[{labels: {" + onGKE + "}, " + gpuTaint + ", allocatable: {cpu: 96, x.io/gpu: 8, x.io/efa: 4}}]"
 	for name, c := range map[string]struct {
 		setup
@@ -25,7 +25,7 @@ func TestWholeProbes(t *testing.T) {
 		"a device that needs another shares its pods": {
 			setup{objects: anyNode + team("a", "f cpu=3 memory=2Gi gpu=8 efa=4"), nodes: fabric}, []string{"3 cpu, 2Gi memory, 4 x.io/efa, 8 x.io/gpu"},
 		},
-		"what its CPU costs comes out of the credits": {
+		"the credits for its CPU are subtracted": {
 			setup{objects: anyNode + flavorOf("g", "") + team("a", "g .credits=72 & f cpu=3 memory=2Gi"), nodes: bigNode, config: "resources: {transformations: [{input: cpu, outputs: {credits: 10}}]}"},
 			[]string{"0.1 cpu, 71 credits, 32Mi memory"},
 		},
@@ -36,7 +36,7 @@ func TestWholeProbes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := c.measure(t).rows[0]
 			var pods []string
-			for _, set := range r.wholeProbe(r.nominal).sets {
+			for _, set := range r.realisticProbe(r.nominal).sets {
 				pods = append(pods, describe(set.requests))
 			}
 			assert.Equal(t, c.want, pods)
@@ -47,14 +47,14 @@ func TestWholeProbes(t *testing.T) {
 func TestASmallJobGetsTheDefaultsOfItsNamespace(t *testing.T) {
 	objects := anyNode + team("a", "f gpu=1") + object("ResourceQuota", "q, namespace: a", "hard: {requests.cpu: 9, requests.memory: 9Gi}") +
 		object("LimitRange", "l, namespace: a", "limits: [{type: Container, defaultRequest: {memory: 1Gi, ephemeral-storage: 1Gi}}]")
-	small := setup{objects: objects, nodes: bigNode}.measure(t).rows[0].smalls[0]
+	small := setup{objects: objects, nodes: bigNode}.measure(t).rows[0].smallJobs[0]
 	assert.Equal(t, capacity.Amounts{"cpu": 0, "x.io/gpu": 1}, small.sets[0].requests)
 }
 
 func TestAProbeToleratesOnlyTheMarkerOfItsOwnFlavor(t *testing.T) {
 	objects := anyNode + flavorOf("g", "tolerations: [{operator: Exists}]") + team("a", "f cpu=1 | g cpu=1")
 	r := setup{objects: objects, nodes: "[{}, {" + gpuTaint + "}]"}.measure(t)
-	tolerations := r.rows[1].smalls[0].sets[0].template("probe").Spec.Tolerations
+	tolerations := r.rows[1].smallJobs[0].sets[0].template("probe").Spec.Tolerations
 	for taint, want := range map[corev1.Taint]bool{{Key: "x.io/gpu"}: true, {Key: markerKey, Value: "g"}: true, {Key: markerKey, Value: "f"}: false} {
 		taint.Effect = corev1.TaintEffectNoSchedule
 		assert.Equal(t, want, capacity.Tolerates(tolerations, []corev1.Taint{taint}), taint)

@@ -13,35 +13,31 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-)
-
-var (
-	workloadKind     = kueueKind("Workload")
-	clusterQueueKind = kueueKind("ClusterQueue")
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 const (
-	// restTime is how long nothing must change before a refusal counts as final. Kueue tries waiting work again within a second of a change.
-	restTime = 3 * time.Second
-	// patience is how long nothing must change before it is given up without a reason.
-	patience = 30 * time.Second
+	// quietTime is how long nothing must change before a refusal counts as final. Kueue tries waiting work again within a second of a change.
+	quietTime = 3 * time.Second
+	// stallTimeout is how long nothing must change before it is given up without a reason.
+	stallTimeout = 30 * time.Second
 )
 
-// kueue is the cluster as the measurements use it.
-type kueue interface {
-	// ask submits probes as Workloads, and returns when Kueue has first judged each.
-	ask(ctx context.Context, probes ...*probe) error
-	// claim is ask for a probe that may preempt some of the held ones. It withdraws those, and returns them.
-	claim(ctx context.Context, claim *probe, held []*probe) (victims []*probe, _ error)
-	// run submits probes as Jobs, and returns when each has all its pods on nodes, or a reason why not.
-	run(ctx context.Context, probes []*probe) (map[*probe]outcome, error)
-	// withdraw deletes probes, and returns when their quota and their room are free.
-	withdraw(ctx context.Context, probes ...*probe) error
-	// race has LocalQueues compete, and fills in what each one wins.
-	race(ctx context.Context, races []*race) error
+// probeCluster is the cluster as the measurements use it.
+type probeCluster interface {
+	// submitWorkloads submits probes as Workloads, and returns when Kueue has first judged each.
+	submitWorkloads(ctx context.Context, probes ...*probe) error
+	// submitPreemptor is ask for a probe that may preempt some of the held ones. It withdraws those, and returns them.
+	submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error)
+	// submitJobs submits probes as Jobs, and returns when each has all its pods on nodes, or a reason why not.
+	submitJobs(ctx context.Context, probes []*probe) (map[*probe]outcome, error)
+	// remove deletes probes, and returns when their quota and their room are free.
+	remove(ctx context.Context, probes ...*probe) error
+	// runLocalShareTests has LocalQueues compete, and fills in what each one wins.
+	runLocalShareTests(ctx context.Context, tests []*localShareTest) error
 	patchQueue(ctx context.Context, queue string, spec map[string]any) error
-	// awaitAll returns when done has been true for each index below count, or nothing has changed for a time.
-	awaitAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error
+	// waitForAll returns when done has been true for each index below count, or nothing has changed for a time.
+	waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error
 	condition(kind kube.Kind, name, conditionType string) metav1.Condition
 	// queueStatus returns a number in a ClusterQueue's status.
 	queueStatus(queue string, path ...string) int64
@@ -53,7 +49,7 @@ type prober struct {
 	changed   chan struct{}
 	submitted int
 	// inStrict has the probes that were submitted to each ClusterQueue with StrictFIFO.
-	inStrict map[*holder][]*probe
+	inStrict map[*member][]*probe
 
 	mu sync.Mutex
 	// objects has the ClusterQueues and AdmissionChecks, and the Workloads and pods by the name of what was submitted.
@@ -69,9 +65,9 @@ type objectKey struct {
 }
 
 func newProber(ctx context.Context, client *kube.Client) (*prober, error) {
-	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}, inStrict: map[*holder][]*probe{}}
+	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}, inStrict: map[*member][]*probe{}}
 	watcher := kube.NewWatcher(ctx, client, p)
-	for _, kind := range []kube.Kind{workloadKind, kube.Pod, clusterQueueKind, admissionCheckKind} {
+	for _, kind := range []kube.Kind{kueue.Workload, kube.Pod, kueue.ClusterQueue, kueue.AdmissionCheck} {
 		if err := watcher.Sync(ctx, kube.Scope{Kind: kind}); err != nil {
 			return nil, err
 		}
@@ -88,7 +84,7 @@ func (p *prober) OnChange(change kube.Change) {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && object.GetNamespace() != "" {
 		key.name = owner.Name
 	}
-	if conditionOf(object, "Evicted").Status == metav1.ConditionTrue {
+	if kube.IsTrue(object, "Evicted") {
 		p.evicted[key.name] = true
 	}
 	if p.objects[key] == nil {
@@ -119,21 +115,15 @@ func (p *prober) get(kind kube.Kind, name string) []*kube.Object {
 	return slices.Collect(maps.Values(p.objects[objectKey{kind, name}]))
 }
 
+// first returns nil if there is no such object.
+func (p *prober) first(kind kube.Kind, name string) *kube.Object {
+	return append(p.get(kind, name), nil)[0]
+}
+
 // condition is empty if there is no such object, or it lacks the condition.
 func (p *prober) condition(kind kube.Kind, name, conditionType string) metav1.Condition {
 	if found := p.get(kind, name); len(found) > 0 {
-		return conditionOf(found[0], conditionType)
-	}
-	return metav1.Condition{}
-}
-
-func conditionOf(object *kube.Object, conditionType string) metav1.Condition {
-	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
-		fields, _ := entry.(map[string]any)
-		text := func(key string) string { return kube.Field[string](&kube.Object{Object: fields}, key) }
-		if text("type") == conditionType {
-			return metav1.Condition{Type: conditionType, Status: metav1.ConditionStatus(text("status")), Reason: text("reason"), Message: text("message")}
-		}
+		return kube.ConditionOf(found[0], conditionType)
 	}
 	return metav1.Condition{}
 }
@@ -161,11 +151,11 @@ func (p *prober) await(ctx context.Context, quiet time.Duration, done func() boo
 	return true, nil
 }
 
-// insist is await for what must happen.
-func (p *prober) insist(ctx context.Context, what string, done func() bool) error {
-	isDone, err := p.await(ctx, patience, done)
+// mustWait is await for what must happen.
+func (p *prober) mustWait(ctx context.Context, what string, done func() bool) error {
+	isDone, err := p.await(ctx, stallTimeout, done)
 	if err == nil && !isDone {
-		return fmt.Errorf("nothing happened for %s while waiting until %s", patience, what)
+		return fmt.Errorf("nothing happened for %s while waiting until %s", stallTimeout, what)
 	}
 	return err
 }
@@ -181,20 +171,20 @@ func allOf(count int, done func(int) bool) func() bool {
 	}
 }
 
-func (p *prober) awaitAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {
+func (p *prober) waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {
 	_, err := p.await(ctx, quiet, allOf(count, done))
 	return err
 }
 
 func (p *prober) queueStatus(queue string, path ...string) int64 {
-	for _, object := range p.get(clusterQueueKind, queue) {
+	for _, object := range p.get(kueue.ClusterQueue, queue) {
 		return kube.Field[int64](object, append([]string{"status"}, path...)...)
 	}
 	return 0
 }
 
 func (p *prober) patchQueue(ctx context.Context, queue string, spec map[string]any) error {
-	_, err := p.client.Merge(ctx, kube.NewObject(clusterQueueKind, "", queue), map[string]any{"spec": spec})
+	_, err := p.client.Merge(ctx, kube.NewObject(kueue.ClusterQueue, "", queue), map[string]any{"spec": spec})
 	return err
 }
 
@@ -214,7 +204,7 @@ func inParallel(ctx context.Context, count int, do func(context.Context, int) er
 	return group.Wait()
 }
 
-func (p *prober) withdraw(ctx context.Context, probes ...*probe) error {
+func (p *prober) remove(ctx context.Context, probes ...*probe) error {
 	var objects []*kube.Object
 	for _, each := range probes {
 		objects, each.objects = append(objects, each.objects...), nil
@@ -222,7 +212,7 @@ func (p *prober) withdraw(ctx context.Context, probes ...*probe) error {
 	if err := inParallel(ctx, len(objects), func(ctx context.Context, i int) error { return p.client.Delete(ctx, objects[i]) }); err != nil {
 		return err
 	}
-	return p.insist(ctx, "the probes are gone", allOf(len(objects), func(i int) bool {
-		return len(p.get(workloadKind, objects[i].GetName()))+len(p.get(kube.Pod, objects[i].GetName())) == 0
+	return p.mustWait(ctx, "the probes are gone", allOf(len(objects), func(i int) bool {
+		return len(p.get(kueue.Workload, objects[i].GetName()))+len(p.get(kube.Pod, objects[i].GetName())) == 0
 	}))
 }

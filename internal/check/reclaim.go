@@ -8,83 +8,84 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// higherPriority is that of a claim which failed among equals.
+// higherPriority is used for a second attempt, if a queue could not preempt work of equal priority.
 const higherPriority = 1000
 
-// reclaim says whether a row gets some quota while others have borrowed it.
+// reclaim records whether a row gets a quota back while other queues have borrowed it.
 type reclaim struct {
 	// owner is the row's ClusterQueue, or a Cohort above it.
-	owner   *holder
+	owner   *member
 	amounts capacity.Amounts
 	verdict string
-	// borrows are the resources that the claim's pods need besides, and of which the owner has no quota.
+	// borrows are the resources that the preemptor's pods also need, and must borrow from outside the owner.
 	borrows []corev1.ResourceName
-	// lent and claim are the probes that showed the verdict.
-	lent  []*probe
-	claim *probe
+	// borrowers are the probes that held the quota, and preemptor is the one that asked for it back.
+	borrowers []*probe
+	preemptor *probe
 }
 
-// measureReclaim finds out, for each flavor of each cohort tree, who gets their quota back from the others.
+// measureReclaim finds out, for each flavor of each cohort tree, which queues get their quota back from borrowers.
 func (m *measurer) measureReclaim(ctx context.Context) error {
 	type key struct {
-		root   *holder
+		root   *member
 		flavor *flavor
 	}
-	var contests []*contest
-	byKey := map[key]*contest{}
-	for _, rows := range byQuota(m.running()) {
-		k := key{rows[0].queue.root(), rows[0].flavor}
+	var tests []*reclaimTest
+	byKey := map[key]*reclaimTest{}
+	for _, rows := range byQuota(m.measurableRows()) {
+		k := key{rows[0].queue.Root(), rows[0].flavor}
 		if byKey[k] == nil {
-			byKey[k] = &contest{measurer: m}
-			contests = append(contests, byKey[k])
+			byKey[k] = &reclaimTest{measurer: m}
+			tests = append(tests, byKey[k])
 		}
-		byKey[k].members = append(byKey[k].members, rows)
+		byKey[k].queues = append(byKey[k].queues, rows)
 	}
-	for _, c := range contests {
-		if err := c.hold(ctx); err != nil {
+	for _, c := range tests {
+		if err := c.run(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// contest is the queues that share a flavor in one tree.
-type contest struct {
+// reclaimTest measures the queues that share a flavor in one cohort tree.
+type reclaimTest struct {
 	*measurer
-	// members has the rows of each queue. The first one stands for them all.
-	members [][]*row
-	// held are the admitted probes. They stay from one turn to the next, so that each turn takes only a few.
-	held []*probe
-	used ledger
+	// queues has the rows of each ClusterQueue. Only the first row of each submits probes.
+	queues [][]*row
+	// admitted are the probes that hold quota. They stay from one step to the next, so that a step needs only a few new ones.
+	admitted []*probe
+	used     kueue.Usage
 }
 
-// turn is one claim of one member.
-type turn struct {
+// reclaimStep is one queue's attempt to take back one quota.
+type reclaimStep struct {
 	rows []*row
 	*reclaim
 }
 
-func (t turn) contested() string { return joinNames(resourcesOf(t.amounts), ",") }
+func (t reclaimStep) contested() string { return joinNames(resourcesOf(t.amounts), ",") }
 
-// reclaimsOf lists what a row should get back: its own quota, and that of each Cohort above it that has neighbours.
+// reclaimsOf lists what a row should get back: its own quota, and that of each Cohort above it except the root.
 func reclaimsOf(r *row) []reclaim {
 	found, path := []reclaim{}, capacity.Amounts{}
-	for owner := r.queue; owner != nil && (owner == r.queue || owner.parent != nil); owner = owner.parent {
+	for owner := r.queue; owner != nil && (owner == r.queue || owner.Parent != nil); owner = owner.Parent {
 		amounts, hasOwn := capacity.Amounts{}, false
 		for name := range r.nominal {
-			own := owner.account(r.pool(name))
-			path[name] += own.nominal
-			amounts[name] = wholeUnits(name, min(path[name], ledger(nil).availableWithin(r.account(name), own)))
-			hasOwn = hasOwn || own.nominal > 0
+			own := owner.Quota(r.flavorResource(name))
+			path[name] += own.Nominal
+			amounts[name] = wholeUnits(name, min(path[name], kueue.Usage(nil).AvailableWithin(r.quota(name), own)))
+			hasOwn = hasOwn || own.Nominal > 0
 		}
 		amounts = withoutZeros(r.limited(amounts))
-		// Each probe takes some of a quota for pods, so that quota is contested only where the flavor has no other.
+		// Every probe uses some of the quota for pods, so measure that quota only if the flavor has no other.
 		if len(r.nominal) > 1 {
 			delete(amounts, corev1.ResourcePods)
 		}
-		// Under a topology, pods with one device or one CPU and little else fit wherever the borrower's were. Larger ones may not, whatever the policy.
+		// For a topology-aware flavor, ask only for devices, or else only for CPU. Such pods fit wherever the borrower's were, and larger ones may not.
 		if devices := only(amounts, isDevice); r.hasTopology() && len(devices) > 0 {
 			amounts = devices
 		} else if cpu := amounts[corev1.ResourceCPU]; r.hasTopology() && cpu > 0 {
@@ -97,8 +98,8 @@ func reclaimsOf(r *row) []reclaim {
 	return found
 }
 
-func (c *contest) hold(ctx context.Context) error {
-	var turns []turn
+func (c *reclaimTest) run(ctx context.Context) error {
+	var steps []reclaimStep
 	reclaims, left := map[*row][]reclaim{}, map[*row]int{}
 	finish := func(rows []*row) {
 		for _, r := range rows {
@@ -106,89 +107,89 @@ func (c *contest) hold(ctx context.Context) error {
 		}
 		c.done.Add(int64(len(rows)))
 	}
-	for _, rows := range c.members {
+	for _, rows := range c.queues {
 		r := rows[0]
 		reclaims[r] = reclaimsOf(r)
 		if left[r] = len(reclaims[r]); left[r] == 0 {
 			finish(rows)
 		}
 		for i := range reclaims[r] {
-			turns = append(turns, turn{rows, &reclaims[r][i]})
+			steps = append(steps, reclaimStep{rows, &reclaims[r][i]})
 		}
 	}
-	slices.SortStableFunc(turns, func(a, b turn) int {
-		return cmp.Or(cmp.Compare(a.contested(), b.contested()), cmp.Compare(a.owner.name, b.owner.name))
+	slices.SortStableFunc(steps, func(a, b reclaimStep) int {
+		return cmp.Or(cmp.Compare(a.contested(), b.contested()), cmp.Compare(a.owner.Name, b.owner.Name))
 	})
-	c.used = ledger{}
-	for i, t := range turns {
-		// The others hold only what the claim is about, so that they leave it the CPU that it may have to borrow.
-		keepsOthers := i > 0 && t.contested() == turns[i-1].contested()
-		if err := c.release(ctx, func(p *probe) bool { return !keepsOthers || t.owner.contains(p.row.queue) }); err != nil {
+	c.used = kueue.Usage{}
+	for i, t := range steps {
+		// The borrowers must hold only the contested resources, so that the preemptor can still borrow CPU. Remove them if those resources change.
+		keepsOthers := i > 0 && t.contested() == steps[i-1].contested()
+		if err := c.removeIf(ctx, func(p *probe) bool { return !keepsOthers || t.owner.Contains(p.row.queue) }); err != nil {
 			return err
 		}
-		if err := c.play(ctx, t); err != nil {
+		if err := c.runStep(ctx, t); err != nil {
 			return err
 		}
 		if left[t.rows[0]]--; left[t.rows[0]] == 0 {
 			finish(t.rows)
 		}
 	}
-	return c.release(ctx, func(*probe) bool { return true })
+	return c.removeIf(ctx, func(*probe) bool { return true })
 }
 
-// release withdraws some of the held probes.
-func (c *contest) release(ctx context.Context, isMeant func(*probe) bool) error {
-	var released []*probe
-	c.held = slices.DeleteFunc(c.held, func(p *probe) bool {
-		if isMeant(p) {
-			released = append(released, p)
-			c.used.book(p, -1)
+// removeIf removes the admitted probes for which match is true.
+func (c *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) error {
+	var removed []*probe
+	c.admitted = slices.DeleteFunc(c.admitted, func(p *probe) bool {
+		if match(p) {
+			removed = append(removed, p)
+			p.addTo(c.used, -1)
 		}
-		return isMeant(p)
+		return match(p)
 	})
-	return c.kueue.withdraw(ctx, released...)
+	return c.cluster.remove(ctx, removed...)
 }
 
-func (c *contest) keep(p *probe) {
-	c.held = append(c.held, p)
-	c.used.book(p, 1)
+func (c *reclaimTest) keep(p *probe) {
+	c.admitted = append(c.admitted, p)
+	p.addTo(c.used, 1)
 }
 
-// play has the others take all that they can, and then the owner ask for its own.
-func (c *contest) play(ctx context.Context, t turn) error {
+// runStep makes the other queues borrow all they can, and then submits work for the owner's quota.
+func (c *reclaimTest) runStep(ctx context.Context, t reclaimStep) error {
 	r := t.rows[0]
 	t.verdict = notMeasured
-	if !slices.ContainsFunc(c.members, func(rows []*row) bool { return !t.owner.contains(rows[0].queue) }) {
+	if !slices.ContainsFunc(c.queues, func(rows []*row) bool { return !t.owner.Contains(rows[0].queue) }) {
 		t.verdict = c.unlentVerdict(t)
 		return nil
 	}
-	if r.hasTopology() && r.room.Lacks(only(t.amounts, func(name corev1.ResourceName) bool { return !r.counted.Has(name) })) != "" {
-		// Kueue would never admit the claim, and the guarantee shows why.
+	if r.hasTopology() && r.room.Lacks(only(t.amounts, func(name corev1.ResourceName) bool { return !r.quotaOnly.Has(name) })) != "" {
+		// The quota does not fit the nodes, so Kueue would never admit it. The column Guaranteed reports that.
 		return nil
 	}
-	allTaken, err := c.fill(ctx, t)
+	allTaken, err := c.borrowAll(ctx, t)
 	if err != nil {
 		return err
 	}
 	isLent := c.available(r, t.amounts).Lacks(t.amounts) != ""
-	t.lent = slices.Clone(c.held)
+	t.borrowers = slices.Clone(c.admitted)
 	for _, priority := range []int32{0, higherPriority} {
-		t.claim = r.wholeProbe(ledger(nil).affordable(r, t.amounts))
-		t.claim.priority = priority
-		victims, err := c.kueue.claim(ctx, t.claim, c.held)
+		t.preemptor = r.realisticProbe(r.affordable(nil, t.amounts))
+		t.preemptor.priority = priority
+		victims, err := c.cluster.submitPreemptor(ctx, t.preemptor, c.admitted)
 		if err != nil {
 			return err
 		}
-		c.keep(t.claim)
-		isKept := t.claim.admitted && priority == 0
-		if err := c.release(ctx, func(p *probe) bool { return slices.Contains(victims, p) || p == t.claim && !isKept }); err != nil {
+		c.keep(t.preemptor)
+		isKept := t.preemptor.admitted && priority == 0
+		if err := c.removeIf(ctx, func(p *probe) bool { return slices.Contains(victims, p) || p == t.preemptor && !isKept }); err != nil {
 			return err
 		}
 		switch {
-		case !t.claim.admitted && isLent && ledger(nil).fits(t.claim):
+		case !t.preemptor.admitted && isLent && t.preemptor.fits(nil):
 			t.verdict = no
-		case !t.claim.admitted:
-			// Something else than the others' work keeps it from its quota.
+		case !t.preemptor.admitted:
+			// The borrowers are not the reason, so the verdict stays "not measured".
 		case len(victims) > 0 && priority == 0:
 			t.verdict = yes
 		case len(victims) > 0:
@@ -196,24 +197,24 @@ func (c *contest) play(ctx context.Context, t turn) error {
 		case allTaken:
 			t.verdict = c.unlentVerdict(t)
 		}
-		if t.claim.admitted {
+		if t.preemptor.admitted {
 			break
 		}
 	}
-	t.borrows = borrowedBy(t.claim, t.owner)
+	t.borrows = borrowedBy(t.preemptor, t.owner)
 	return nil
 }
 
-// unlentVerdict is "not lent", unless a queue that is held or broken today could borrow the quota once it runs.
-func (c *contest) unlentVerdict(t turn) string {
+// unlentVerdict returns "not lent". It returns "not measured" if a queue that is held or cannot run today could borrow the quota later.
+func (c *reclaimTest) unlentVerdict(t reclaimStep) string {
 	r := t.rows[0]
 	for _, other := range c.rows {
 		isIdle := other.runs == held || other.runs == no
-		if !isIdle || other.flavor != r.flavor || other.queue.root() != r.queue.root() || t.owner.contains(other.queue) {
+		if !isIdle || other.flavor != r.flavor || other.queue.Root() != r.queue.Root() || t.owner.Contains(other.queue) {
 			continue
 		}
 		for name := range t.amounts {
-			if own := t.owner.account(r.pool(name)); own.kept < own.subtree && other.most[name] > other.nominal[name] {
+			if own := t.owner.Quota(r.flavorResource(name)); own.Lendable() > 0 && other.maxQuota[name] > other.nominal[name] {
 				return notMeasured
 			}
 		}
@@ -221,60 +222,60 @@ func (c *contest) unlentVerdict(t turn) string {
 	return notLent
 }
 
-// borrowedBy returns the resources of a claim that must come from outside the owner.
-func borrowedBy(claim *probe, owner *holder) (names []corev1.ResourceName) {
-	charges := claim.charges()
-	for _, p := range claim.row.queue.pools() {
-		if charges[claim.row.queue.account(p)] > owner.account(p).subtree {
-			names = append(names, p.resource)
+// borrowedBy returns the resources of a probe that must come from outside the owner.
+func borrowedBy(preemptor *probe, owner *member) (names []corev1.ResourceName) {
+	charges := preemptor.charges()
+	for _, fr := range preemptor.row.queue.FlavorResources() {
+		if charges[preemptor.row.queue.Quota(fr)] > owner.Quota(fr).Subtree {
+			names = append(names, fr.Resource)
 		}
 	}
 	return names
 }
 
-// fill gives each other member its nominal quota, and then what it can borrow. It reports whether Kueue admitted all of that.
-func (c *contest) fill(ctx context.Context, t turn) (allTaken bool, _ error) {
-	before := len(c.held)
+// borrowAll makes each other queue use its nominal quota, and then all that it can borrow. It reports whether Kueue admitted all of that.
+func (c *reclaimTest) borrowAll(ctx context.Context, t reclaimStep) (allTaken bool, _ error) {
+	before := len(c.admitted)
 	for _, mayBorrow := range []bool{false, true} {
-		for _, rows := range c.members {
+		for _, rows := range c.queues {
 			other := rows[0]
-			if t.owner.contains(other.queue) {
+			if t.owner.Contains(other.queue) {
 				continue
 			}
 			amounts := c.available(other, t.amounts)
 			for name := range amounts {
 				if !mayBorrow {
-					amounts[name] = min(amounts[name], other.nominal[name]-c.used[other.account(name)])
+					amounts[name] = min(amounts[name], other.nominal[name]-c.used[other.quota(name)])
 				}
 			}
 			if amounts = withoutZeros(amounts); len(amounts) > 0 {
-				c.keep(other.exactProbe(amounts))
+				c.keep(other.quotaProbe(amounts))
 			}
 		}
 	}
-	asked := slices.Clone(c.held[before:])
-	if err := c.kueue.ask(ctx, asked...); err != nil {
+	asked := slices.Clone(c.admitted[before:])
+	if err := c.cluster.submitWorkloads(ctx, asked...); err != nil {
 		return false, err
 	}
 	isRefused := func(p *probe) bool { return !p.admitted }
-	return !slices.ContainsFunc(asked, isRefused), c.release(ctx, isRefused)
+	return !slices.ContainsFunc(asked, isRefused), c.removeIf(ctx, isRefused)
 }
 
-// available is how much more a member should get now of the contested resources.
-func (c *contest) available(r *row, contested capacity.Amounts) capacity.Amounts {
+// available returns how much more a row should get now of the contested resources.
+func (c *reclaimTest) available(r *row, contested capacity.Amounts) capacity.Amounts {
 	amounts := capacity.Amounts{}
 	for name := range contested {
-		if !r.covers(name) || slices.Contains(r.without, name) {
+		if !r.covers(name) || slices.Contains(r.unusable, name) {
 			continue
 		}
-		amounts[name] = min(c.used.available(r.account(name)), maxAmount)
+		amounts[name] = min(c.used.Available(r.quota(name)), kueue.MaxAmount)
 		if room, isOnNodes := r.room[name]; isOnNodes && r.hasTopology() && amounts[name] > 0 {
-			for _, p := range c.held {
+			for _, p := range c.admitted {
 				room -= p.total()[name]
 			}
 			amounts[name] = max(min(amounts[name], room), 0)
 		}
 		amounts[name] = wholeUnits(name, amounts[name])
 	}
-	return c.used.affordable(r, amounts)
+	return r.affordable(c.used, amounts)
 }

@@ -6,10 +6,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// replacedBy returns the devices that pods ask for, and that Kueue charges to a resource in their place, with the charge for one of each.
-// It is empty unless the resource comes from such devices alone. An example is GPU memory that stands for GPUs of several sizes.
+// replacedBy returns the devices that a Replace transformation charges to an output, with the charge for one device.
+// An example is GPU memory that stands for GPUs of several sizes. The result is empty if anything else is charged to the output.
 func (p *policy) replacedBy(output corev1.ResourceName) capacity.Amounts {
 	devices := capacity.Amounts{}
 	for _, t := range p.Resources.Transformations {
@@ -20,18 +21,18 @@ func (p *policy) replacedBy(output corev1.ResourceName) capacity.Amounts {
 		if t.Strategy != "Replace" || t.MultiplyBy != "" || !isDevice(t.Input) || isBasic(output) || p.isOutput(t.Input) {
 			return nil
 		}
-		devices[t.Input] = amountOf(output, factor)
+		devices[t.Input] = kueue.Amount(output, factor)
 	}
 	return devices
 }
 
-// replacedDevices returns the devices that a row's pods ask for in order to use its quotas: those that its nodes have and its quotas allow.
-// If there is none, it returns one all the same, so that the small Job shows why it cannot run.
+// replacedDevices returns the devices that a row's pods request to use its transformed quotas. Each is on its nodes, and fits its quota.
+// If no device qualifies, it still returns one, so that the small Job shows why it cannot run.
 func (r *row) replacedDevices() (names []corev1.ResourceName) {
-	for _, output := range resourcesOf(withoutZeros(only(r.most, r.counted.Has))) {
+	for _, output := range resourcesOf(withoutZeros(only(r.maxQuota, r.quotaOnly.Has))) {
 		charges := r.policy.replacedBy(output)
 		usable := resourcesOf(only(charges, func(name corev1.ResourceName) bool {
-			return r.site.sizeOf(r.flavor)[name] > 0 && charges[name] <= r.most[output]
+			return r.nodes.sizeOf(r.flavor)[name] > 0 && charges[name] <= r.maxQuota[output]
 		}))
 		if len(usable) == 0 && len(charges) > 0 {
 			usable = resourcesOf(charges)[:1]
@@ -42,30 +43,30 @@ func (r *row) replacedDevices() (names []corev1.ResourceName) {
 }
 
 // checkReplacedQuotas fails a flavor whose quotas stand for more devices than its nodes have.
-// Which devices the teams would take is open, so this compares sums, and places no pod.
+// It is not known which devices the teams would request, so this only compares sums, and places no pod.
 func (r *Result) checkReplacedQuotas() {
 	for _, of := range r.rows {
 		for _, output := range resourcesOf(of.nominal) {
-			if of.runs != yes || !of.counted.Has(output) || r.hasCheck(of.queue, of.share.flavor, provisioningController) {
+			if of.runs != yes || !of.quotaOnly.Has(output) || r.hasCheck(of.queue, of.FlavorName, provisioningController) {
 				continue
 			}
-			var size, promised int64
+			var size, guaranteed int64
 			for name, charge := range r.policy.replacedBy(output) {
-				size += of.site.sizeOf(of.flavor)[name] * charge
+				size += of.nodes.sizeOf(of.flavor)[name] * charge
 			}
 			if size == 0 {
 				continue
 			}
-			holders := slices.DeleteFunc(r.holders(), func(h *holder) bool {
-				nominal := h.account(of.pool(output)).nominal
+			members := slices.DeleteFunc(r.members(), func(m *member) bool {
+				nominal := m.Quota(of.flavorResource(output)).Nominal
 				return nominal == 0 || nominal/noLimitFactor >= size
 			})
-			for _, h := range holders {
-				promised += h.account(of.pool(output)).nominal
+			for _, m := range members {
+				guaranteed += m.Quota(of.flavorResource(output)).Nominal
 			}
-			if promised > size {
-				r.failf(findingID("guarantee", of.share.flavor, string(output)), holders[0].quotaAt(of.pool(output)), "%s %s of the flavor %s are promised, and the devices of its nodes count as only %s",
-					quantityText(output, promised), output, of.share.flavor, quantityText(output, size))
+			if guaranteed > size {
+				r.failf(findingID("guarantee", of.FlavorName, string(output)), quotaPos(members[0], of.flavorResource(output)), "%s %s of the flavor %s are promised, and the devices of its nodes count as only %s",
+					quantityText(output, guaranteed), output, of.FlavorName, quantityText(output, size))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 func (r *Result) fillReport() {
@@ -24,13 +25,13 @@ func (r *Result) fillReport() {
 		}
 	}
 	if r.isComplete && r.Report.Count(report.Skipped) == len(r.Report.Scenarios) {
-		// Queues that are all held are deliberate, and their warnings say that nothing more was measured.
+		// All rows were skipped, as when every queue is held on purpose. That passes, and the warnings say what was not measured.
 		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration", Description: "Kueue accepts the configuration.", Status: report.Passed})
 	}
 	if r.isComplete {
-		for _, h := range r.holders() {
-			if h.parent == nil {
-				queues.Trees = append(queues.Trees, r.treeOf(h))
+		for _, m := range r.members() {
+			if m.Parent == nil {
+				queues.Trees = append(queues.Trees, r.treeOf(m))
 			}
 		}
 	}
@@ -38,7 +39,7 @@ func (r *Result) fillReport() {
 	r.Report.Seconds = time.Since(r.Report.Started).Round(time.Millisecond).Seconds()
 }
 
-// rowProblems joins the rows that have the same problem.
+// rowProblems returns the problems of the rows. Rows with the same problem share one finding.
 func (r *Result) rowProblems() (problems []report.Finding) {
 	const mostNamed = 4
 	subjects := map[report.Finding][]string{}
@@ -62,7 +63,7 @@ func (r *Result) rowProblems() (problems []report.Finding) {
 
 // result is the row as a test case, for JUnit.
 func (r *row) result() report.Scenario {
-	result := report.Scenario{Name: path.Join(r.local.namespace, r.local.name, r.share.flavor), Description: "What the " + r.String() + " gets.", Status: report.Passed}
+	result := report.Scenario{Name: path.Join(r.local.namespace, r.local.name, r.FlavorName), Description: "What the " + r.String() + " gets.", Status: report.Passed}
 	switch {
 	case len(r.failed) > 0:
 		result.Status, result.Reason = report.Failed, fmt.Sprintf("%s: the %s %s", r.failed[0].At, r, r.failed[0].Text)
@@ -74,44 +75,44 @@ func (r *row) result() report.Scenario {
 	return result
 }
 
-func (r *Result) treeOf(h *holder) report.QueueTree {
-	tree := report.QueueTree{Name: h.name, Kind: "Cohort"}
-	if r.clusterQueues[h.name] == h {
+func (r *Result) treeOf(m *member) report.QueueTree {
+	tree := report.QueueTree{Name: m.Name, Kind: "Cohort"}
+	if r.clusterQueues[m.Name] == m {
 		tree.Kind = "ClusterQueue"
 	}
-	for _, share := range h.shares {
-		for _, quota := range share.quotas {
+	for _, share := range m.Flavors {
+		for _, quota := range share.Resources {
 			if tree.Kind == "ClusterQueue" || !quota.NominalQuota.IsZero() {
-				tree.Shares = append(tree.Shares, r.shareOf(h, pool{flavor: share.flavor, resource: quota.Name}))
+				tree.Shares = append(tree.Shares, r.shareOf(m, kueue.FlavorResource{Flavor: share.FlavorName, Resource: quota.Name}))
 			}
 		}
 	}
-	for _, child := range h.children {
+	for _, child := range m.Children {
 		tree.Children = append(tree.Children, r.treeOf(child))
 	}
 	return tree
 }
 
-// shareOf shows the most that any LocalQueue of a ClusterQueue got. For a holder without one, it shows the quota that it brings.
-func (r *Result) shareOf(h *holder, of pool) report.Share {
+// shareOf describes a member's quota for the drawing of the tree. It shows the most that any of its LocalQueues got, or else its own quota.
+func (r *Result) shareOf(m *member, of kueue.FlavorResource) report.Share {
 	var guaranteed, most int64
-	share := report.Share{Flavor: of.flavor, Resource: string(of.resource), Text: fmt.Sprintf("has %s to lend", quantityText(of.resource, h.account(of).subtree-h.account(of).kept))}
-	if len(h.children) > 0 {
-		share.Text = fmt.Sprintf("has %s of its own", quantityText(of.resource, h.account(of).nominal))
+	share := report.Share{Flavor: of.Flavor, Resource: string(of.Resource), Text: fmt.Sprintf("has %s to lend", quantityText(of.Resource, m.Quota(of).Lendable()))}
+	if len(m.Children) > 0 {
+		share.Text = fmt.Sprintf("has %s of its own", quantityText(of.Resource, m.Quota(of).Nominal))
 	}
 	for _, each := range r.rows {
 		switch {
-		case each.queue != h || each.share.flavor != of.flavor:
-		case each.isMeasurable() && each.isNoLimit(of.resource, each.most[of.resource]):
+		case each.queue != m || each.FlavorName != of.Flavor:
+		case each.isMeasurable() && each.isUnlimited(of.Resource, each.maxQuota[of.Resource]):
 			share.Text = "no limit"
 		case each.isMeasurable():
-			guaranteed, most = max(guaranteed, each.guaranteed[of.resource]), max(most, each.borrowing[of.resource])
-			share.Text = fmt.Sprintf("%s guaranteed, %s more by borrowing", quantityText(of.resource, guaranteed), quantityText(of.resource, max(most-guaranteed, 0)))
+			guaranteed, most = max(guaranteed, each.guaranteed[of.Resource]), max(most, each.borrowing[of.Resource])
+			share.Text = fmt.Sprintf("%s guaranteed, %s more by borrowing", quantityText(of.Resource, guaranteed), quantityText(of.Resource, max(most-guaranteed, 0)))
 		case most == 0:
 			share.Text = "runs: " + each.runs
 		}
 	}
-	percent := func(amount int64) float64 { return 100 * float64(amount) / float64(max(h.root().account(of).whole, 1)) }
+	percent := func(amount int64) float64 { return 100 * float64(amount) / float64(max(m.Root().Quota(of).Total, 1)) }
 	share.Guaranteed, share.Borrowed = percent(guaranteed), percent(max(most-guaranteed, 0))
 	return share
 }

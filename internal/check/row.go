@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -29,33 +30,33 @@ const (
 	notApplicable = "-"
 )
 
-// noLimitFactor says how many times its nodes a quota must be, to be meant as no limit.
+// A quota counts as unlimited if it is at least noLimitFactor times what its nodes have.
 const noLimitFactor = 100
 
 // row is one LocalQueue on one flavor.
 type row struct {
 	local *localQueue
 	// queue is nil if there is no such ClusterQueue, and flavor if there is no such flavor.
-	queue  *holder
+	queue  *member
 	flavor *flavor
-	share
+	kueue.FlavorQuotas
 	// siblings are all rows of its LocalQueue.
 	siblings []*row
 	rules    *namespaceRules
 	policy   *policy
 	// isRequested reports whether pods ask for a resource themselves.
 	isRequested func(corev1.ResourceName) bool
-	site        *site
+	nodes       *nodeIndex
 
-	// nominal and most have each resource of the flavor. Most is what Kueue's rules should give the row while the others are idle.
-	nominal, most capacity.Amounts
+	// nominal and maxQuota have each resource of the flavor. maxQuota includes all that the row may borrow while the others are idle.
+	nominal, maxQuota capacity.Amounts
 	// offNodes is set if its pods do not run on the given nodes. It is then what the column Runs says.
 	offNodes string
-	// counted are the resources of which only the quota is measured, since no node gives them to the row's pods.
-	counted sets.Set[corev1.ResourceName]
-	// shapes has, for each other resource, the kinds of pod that can ask for it. The first one is the small Job's.
+	// quotaOnly are the resources that no node supplies to the row's pods, so that only their quota is measured.
+	quotaOnly sets.Set[corev1.ResourceName]
+	// shapes has, for each other resource, the shapes of the pods that can request it. The small Job uses the first.
 	shapes map[corev1.ResourceName][]shape
-	// room is what is free of each of those on the nodes that its pods can reach.
+	// room is how much of each of those resources is free on the eligible nodes.
 	room capacity.Amounts
 
 	measurements
@@ -65,45 +66,51 @@ type row struct {
 // measurements are the cells of a row. Each is empty until it is measured.
 type measurements struct {
 	runs string
-	// smalls are the probes that showed it.
-	smalls []*probe
-	// without are the resources that no Job of the row can ask for, although others run.
-	without []corev1.ResourceName
+	// smallJobs are the probes that measured runs.
+	smallJobs []*probe
+	// unusable are the devices whose small Job failed, although another Job of the row ran.
+	unusable []corev1.ResourceName
 
-	// promised is the nominal quota, or the part of it that ResourceQuotas give to this LocalQueue.
-	promised, guaranteed, borrowing capacity.Amounts
-	// limit says what, besides Kueue's quota, ends the borrowing.
+	// entitled is the nominal quota, or the part of it that ResourceQuotas give to this LocalQueue.
+	entitled, guaranteed, borrowing capacity.Amounts
+	// limit names what limits the borrowing, other than Kueue's quota.
 	limit string
-	// beyond, which may be nil, is the least more that Kueue refused after all of borrowing.
-	beyond capacity.Amounts
+	// nextRefused is the smallest amount that Kueue refused on top of borrowing. It may be nil.
+	nextRefused capacity.Amounts
 
-	contended *contended
-	// reclaims has a verdict for the row's own quota, and for that of each Cohort above it. It is not nil once it is measured.
+	contention *contentionResult
+	// reclaims has a verdict for the row's own quota, and for that of each Cohort above it. It is nil until it is measured.
 	reclaims []reclaim
 }
 
 func (r *row) String() string {
-	if r.share.flavor == "" {
+	if r.FlavorName == "" {
 		return r.local.String()
 	}
-	return fmt.Sprintf("%s on the flavor %s", r.local, r.share.flavor)
+	return fmt.Sprintf("%s on the flavor %s", r.local, r.FlavorName)
 }
 
-func (r *row) pool(name corev1.ResourceName) pool { return pool{r.share.flavor, name} }
+func (r *row) flavorResource(name corev1.ResourceName) kueue.FlavorResource {
+	return kueue.FlavorResource{Flavor: r.FlavorName, Resource: name}
+}
 
-func (r *row) account(name corev1.ResourceName) *account { return r.queue.account(r.pool(name)) }
+func (r *row) quota(name corev1.ResourceName) *kueue.Quota {
+	return r.queue.Quota(r.flavorResource(name))
+}
 
 // quotaAt is the position of a resource's nominal quota.
-func (r *row) quotaAt(name corev1.ResourceName) yamlfile.Pos { return r.queue.quotaAt(r.pool(name)) }
+func (r *row) quotaAt(name corev1.ResourceName) yamlfile.Pos {
+	return quotaPos(r.queue, r.flavorResource(name))
+}
 
 func (r *row) covers(name corev1.ResourceName) bool {
 	_, has := r.nominal[name]
 	return has
 }
 
-// hasQuota reports whether the row can get anything. A number of pods alone is nothing, unless the flavor has no other resource.
+// hasQuota reports whether the row can get anything. A quota for pods counts only if the flavor has no other resource.
 func (r *row) hasQuota() bool {
-	return len(withoutZeros(only(r.most, func(name corev1.ResourceName) bool { return name != corev1.ResourcePods || len(r.most) == 1 }))) > 0
+	return len(withoutZeros(only(r.maxQuota, func(name corev1.ResourceName) bool { return name != corev1.ResourcePods || len(r.maxQuota) == 1 }))) > 0
 }
 
 // isMeasurable reports whether the row got work admitted, so that the other columns can be measured.
@@ -112,56 +119,56 @@ func (r *row) isMeasurable() bool {
 }
 
 func (r *row) isHeld() bool {
-	return isStopped(r.local.spec.StopPolicy) || r.queue != nil && isStopped(r.queue.spec.StopPolicy)
+	return isStopped(r.local.spec.StopPolicy) || r.queue != nil && isStopped(r.queue.Spec.StopPolicy)
 }
 
 func isStopped(policy string) bool { return policy != "" && policy != "None" }
 
 // hasTopology reports whether Kueue places the row's pods itself, and so admits no more than the nodes hold.
 func (r *row) hasTopology() bool {
-	return r.flavor != nil && r.flavor.spec.TopologyName != "" && !r.flavor.flat
+	return r.flavor != nil && r.flavor.spec.TopologyName != "" && !r.flavor.dropsTopology
 }
 
-// isNoLimit reports whether a quota is so large that it is meant not to limit anything.
-func (r *row) isNoLimit(name corev1.ResourceName, quota int64) bool {
-	if r.policy.ignores(name) || quota >= maxAmount/2 || name == corev1.ResourcePods && quota >= math.MaxInt32 {
+// isUnlimited reports whether a quota is ignored by Kueue, or is so large that it is not meant as a limit.
+func (r *row) isUnlimited(name corev1.ResourceName, quota int64) bool {
+	if r.policy.ignores(name) || quota >= kueue.MaxAmount/2 || name == corev1.ResourcePods && quota >= math.MaxInt32 {
 		return true
 	}
-	size := r.site.sizeOf(r.flavor)[name]
+	size := r.nodes.sizeOf(r.flavor)[name]
 	return r.offNodes == "" && size > 0 && quota/noLimitFactor >= size
 }
 
-// limited drops from some quotas those that are no limit, and those that the row cannot use.
+// limited returns the quotas without those that are unlimited, and those that the row cannot use.
 func (r *row) limited(quotas capacity.Amounts) capacity.Amounts {
 	return only(quotas, func(name corev1.ResourceName) bool {
-		return !r.isNoLimit(name, quotas[name]) && !slices.Contains(r.without, name)
+		return !r.isUnlimited(name, quotas[name]) && !slices.Contains(r.unusable, name)
 	})
 }
 
-// isLike reports whether two rows that both run must get the same.
+// isLike reports whether two measurable rows must have the same results, so that only one of them needs probes.
 func (r *row) isLike(other *row) bool {
-	return r.queue == other.queue && r.flavor == other.flavor && slices.Equal(r.without, other.without) &&
+	return r.queue == other.queue && r.flavor == other.flavor && slices.Equal(r.unusable, other.unusable) &&
 		(r.rules == other.rules || r.rules.isEmpty() && other.rules.isEmpty())
 }
 
-// fail notes a problem of this row. Rows that fail at one place for one reason share a line of the output.
+// fail records a problem of this row. Rows that fail at one place for one reason share a line of the output.
 func (r *row) fail(id string, at yamlfile.Pos, format string, args ...any) {
 	addFinding(&r.failed, id, at, format, args...)
 }
 
 // rowsOn returns a row for each LocalQueue and flavor. A LocalQueue that has no flavor gets one row.
-func (c *configuration) rowsOn(s *site) (rows []*row) {
+func (c *configuration) rowsOn(s *nodeIndex) (rows []*row) {
 	for _, local := range c.localQueues {
 		queue := c.clusterQueues[local.spec.ClusterQueue]
-		shares := []share{{}}
-		if queue != nil && len(queue.shares) > 0 {
-			shares = queue.shares
+		shares := []kueue.FlavorQuotas{{}}
+		if queue != nil && len(queue.Flavors) > 0 {
+			shares = queue.Flavors
 		}
 		siblings := make([]*row, len(shares))
 		for i, share := range shares {
 			siblings[i] = &row{
-				local: local, queue: queue, flavor: c.flavors[share.flavor], share: share, siblings: siblings,
-				rules: c.rulesOf(local.namespace), policy: &c.policy, isRequested: c.isRequested, site: s,
+				local: local, queue: queue, flavor: c.flavors[share.FlavorName], FlavorQuotas: share, siblings: siblings,
+				rules: c.rulesOf(local.namespace), policy: &c.policy, isRequested: c.isRequested, nodes: s,
 			}
 			c.readQuotas(siblings[i])
 		}
@@ -177,16 +184,16 @@ func (c *configuration) rowsOn(s *site) (rows []*row) {
 }
 
 func (c *configuration) readQuotas(r *row) {
-	r.nominal, r.most, r.counted = capacity.Amounts{}, capacity.Amounts{}, sets.New[corev1.ResourceName]()
+	r.nominal, r.maxQuota, r.quotaOnly = capacity.Amounts{}, capacity.Amounts{}, sets.New[corev1.ResourceName]()
 	if r.flavor != nil {
 		r.offNodes = c.whyOffNodes(r.queue, r.flavor)
 	}
-	for _, quota := range r.quotas {
+	for _, quota := range r.Resources {
 		name := quota.Name
-		r.nominal[name] = wholeUnits(name, r.account(name).nominal)
-		r.most[name] = wholeUnits(name, ledger(nil).available(r.account(name)))
+		r.nominal[name] = wholeUnits(name, r.quota(name).Nominal)
+		r.maxQuota[name] = wholeUnits(name, r.quota(name).Max())
 		if name == corev1.ResourcePods || !isBasic(name) && r.offNodes == "" && !c.onNodes.Has(name) || r.offNodes != "" && !c.isRequested(name) {
-			r.counted.Insert(name)
+			r.quotaOnly.Insert(name)
 		}
 	}
 }

@@ -9,10 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// attempt is the small Jobs of one row.
-type attempt struct {
+// smallJobTest tracks the small Jobs of one row.
+type smallJobTest struct {
 	row *row
 	// waiting are the Jobs without a final outcome.
 	waiting []*probe
@@ -26,48 +28,48 @@ type failure struct {
 	outcome
 }
 
-// measureRuns submits small Jobs for each row, in waves. A Job that fails beside others is tried again, since they may have had its quota.
+// measureRuns submits small Jobs for each row, in waves. A Job that fails is retried in a later wave if other Jobs may have taken its quota.
 func (m *measurer) measureRuns(ctx context.Context) error {
-	attempts, err := m.startAttempts(ctx)
+	tests, err := m.startSmallJobTests(ctx)
 	if err != nil {
 		return err
 	}
-	for len(attempts) > 0 {
-		m.done.Store(int64(len(m.rows) - len(attempts)))
-		if err := m.runWave(ctx, nextWave(attempts)); err != nil {
+	for len(tests) > 0 {
+		m.done.Store(int64(len(m.rows) - len(tests)))
+		if err := m.runWave(ctx, nextWave(tests)); err != nil {
 			return err
 		}
-		isOver := func(t *attempt) bool { return len(t.waiting) == 0 }
-		for _, t := range attempts {
+		isOver := func(t *smallJobTest) bool { return len(t.waiting) == 0 }
+		for _, t := range tests {
 			if isOver(t) {
-				m.conclude(t)
+				m.recordRuns(t)
 			}
 		}
-		attempts = slices.DeleteFunc(attempts, isOver)
+		tests = slices.DeleteFunc(tests, isOver)
 	}
 	m.failUnusedQueues()
 	return nil
 }
 
-// startAttempts gives a verdict to each row that needs no Job, and returns an attempt for each other row.
-func (m *measurer) startAttempts(ctx context.Context) (attempts []*attempt, _ error) {
+// startSmallJobTests fills in the rows that need no Job, and returns a test for each other row.
+func (m *measurer) startSmallJobTests(ctx context.Context) (tests []*smallJobTest, _ error) {
 	for _, r := range m.rows {
-		switch _, isBroken := m.broken[r.queue]; {
-		case r.isHeld() && r.queue != nil && !isBroken:
+		switch _, isInactive := m.inactive[r.queue]; {
+		case r.isHeld() && r.queue != nil && !isInactive:
 			r.runs = held
-		case !r.hasQuota() && (r.flavor != nil && slices.ContainsFunc(r.siblings, (*row).hasQuota) || r.local.standIn && !isBroken):
+		case !r.hasQuota() && (r.flavor != nil && slices.ContainsFunc(r.siblings, (*row).hasQuota) || r.local.standIn && !isInactive):
 			// The team is meant to get nothing of this flavor, or there is no team yet.
 			r.runs = noQuota
-		case len(r.quotas) > 0 && len(r.shapes) == 0:
+		case len(r.Resources) > 0 && len(r.shapes) == 0:
 			if err := m.tryQuotaOnly(ctx, r); err != nil {
 				return nil, err
 			}
 		default:
-			r.smalls = r.smallProbes()
-			attempts = append(attempts, &attempt{row: r, waiting: slices.Clone(r.smalls)})
+			r.smallJobs = r.smallProbes()
+			tests = append(tests, &smallJobTest{row: r, waiting: slices.Clone(r.smallJobs)})
 		}
 	}
-	return attempts, nil
+	return tests, nil
 }
 
 // smallProbes returns a small Job for each device that the row should get, or one without a device.
@@ -81,72 +83,72 @@ func (r *row) smallProbes() (probes []*probe) {
 	return probes
 }
 
-// tryQuotaOnly asks for a little of a row whose resources no pod of these nodes can ask for.
+// tryQuotaOnly measures a row that has only quota-only resources, with a Workload for one unit of each.
 func (m *measurer) tryQuotaOnly(ctx context.Context, r *row) error {
 	amounts := capacity.Amounts{}
-	for name := range r.most {
-		if r.most[name] > 0 || !r.hasQuota() {
+	for name := range r.maxQuota {
+		if r.maxQuota[name] > 0 || !r.hasQuota() {
 			amounts[name] = unitOf(name)
 		}
 	}
-	p := r.exactProbe(amounts)
+	p := r.quotaProbe(amounts)
 	if err := m.try(ctx, p); err != nil {
 		return err
 	}
-	r.runs, r.smalls = cmp.Or(r.offNodes, quotaOnly), []*probe{p}
+	r.runs, r.smallJobs = cmp.Or(r.offNodes, quotaOnly), []*probe{p}
 	if !p.admitted {
 		r.runs = no
-		m.failRuns(failure{p, outcome{by: byKueue, reason: p.refusal}})
+		m.failRuns(failure{p, pendingOutcome(p.pendingReason)})
 	}
 	return nil
 }
 
-// nextWave takes a Job of each attempt, as far as the quotas should let them run together.
-func nextWave(attempts []*attempt) (wave []*attempt) {
-	used, strict := ledger{}, sets.New[*holder]()
-	for _, t := range attempts {
+// nextWave returns the tests whose next Jobs fit the quotas together.
+func nextWave(tests []*smallJobTest) (wave []*smallJobTest) {
+	used, strict := kueue.Usage{}, sets.New[*member]()
+	for _, t := range tests {
 		p := t.waiting[0]
 		if queue := t.row.queue; queue != nil {
-			// Under StrictFIFO, one Job that cannot run holds up the others.
-			isPossible := ledger(nil).fits(p)
-			if strict.Has(queue) || isPossible && !used.fits(p) {
+			// Under StrictFIFO, one Job that cannot run blocks the others.
+			isPossible := p.fits(nil)
+			if strict.Has(queue) || isPossible && !p.fits(used) {
 				continue
 			}
-			if queue.isStrict() {
+			if queue.IsStrictFIFO() {
 				strict.Insert(queue)
 			}
 			if isPossible {
-				used.book(p, 1)
+				p.addTo(used, 1)
 			}
 		}
-		if wave = append(wave, t); len(wave) == rowsAtOnce {
+		if wave = append(wave, t); len(wave) == batchSize {
 			break
 		}
 	}
 	return wave
 }
 
-func (m *measurer) runWave(ctx context.Context, wave []*attempt) error {
+func (m *measurer) runWave(ctx context.Context, wave []*smallJobTest) error {
 	var probes []*probe
 	for _, t := range wave {
 		probes = append(probes, t.waiting[0])
 	}
-	outcomes, err := m.kueue.run(ctx, probes)
+	outcomes, err := m.cluster.submitJobs(ctx, probes)
 	if err != nil {
 		return err
 	}
-	anyRan := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].by == "" })
-	anyAdmitted := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].by != byKueue })
+	anyRan := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].By == "" })
+	anyAdmitted := slices.ContainsFunc(probes, func(p *probe) bool { return outcomes[p].By != quote.Kueue })
 	for _, t := range wave {
 		p := t.waiting[0]
 		result := outcomes[p]
 		switch a, _ := p.sets[0].shape.conflict(); {
-		case a != nil && result.by != byKueue:
-			// Kueue gives the pod one of the two labels at random, so it does not count if it ran.
+		case a != nil && result.By != quote.Kueue:
+			// The flavors' labels conflict, and Kueue picks one at random. Count that as a failure even if the pod ran.
 			t.failures = append(t.failures, failure{p, outcome{}})
-		case result.by == "":
+		case result.By == "":
 			t.ran = true
-		case anyRan, anyAdmitted && result.by == byKueue:
+		case anyRan, anyAdmitted && result.By == quote.Kueue:
 			continue
 		default:
 			t.failures = append(t.failures, failure{p, result})
@@ -154,20 +156,20 @@ func (m *measurer) runWave(ctx context.Context, wave []*attempt) error {
 		t.waiting = t.waiting[1:]
 		t.retryWithoutDevice(p)
 	}
-	return m.kueue.withdraw(ctx, probes...)
+	return m.cluster.remove(ctx, probes...)
 }
 
 // retryWithoutDevice adds a Job without a device, once all with one have failed. That tells whether the row can run anything.
-func (t *attempt) retryWithoutDevice(last *probe) {
+func (t *smallJobTest) retryWithoutDevice(last *probe) {
 	plain := t.row.shapeFor(corev1.ResourceCPU)
 	hasBasics := slices.ContainsFunc(basics, t.row.covers)
-	if len(t.waiting) == 0 && !t.ran && len(last.sets[0].shape.devices) > 0 && len(plain.devices) == 0 && hasBasics && plain.isPromising() {
+	if len(t.waiting) == 0 && !t.ran && len(last.sets[0].shape.devices) > 0 && len(plain.devices) == 0 && hasBasics && plain.shouldRun() {
 		t.waiting = append(t.waiting, t.row.smallProbe(plain))
 	}
 }
 
-// conclude fills in the column Runs.
-func (m *measurer) conclude(t *attempt) {
+// recordRuns fills in the column Runs.
+func (m *measurer) recordRuns(t *smallJobTest) {
 	r := t.row
 	if !t.ran {
 		r.runs = no
@@ -177,7 +179,7 @@ func (m *measurer) conclude(t *attempt) {
 	r.runs = cmp.Or(r.offNodes, yes)
 	isOfOtherRow := func(name corev1.ResourceName) bool { return !slices.Contains(r.deviceNames(), name) }
 	for _, failed := range t.failures {
-		r.without = append(r.without, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), isOfOtherRow)...)
+		r.unusable = append(r.unusable, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), isOfOtherRow)...)
 		m.failRuns(failed)
 	}
 }
@@ -186,22 +188,22 @@ func (m *measurer) failRuns(failed failure) {
 	r, result := failed.row, failed.outcome
 	why := m.causeOf(failed)
 	// A Workload says only that its ClusterQueue is inactive.
-	if reason, isBroken := m.broken[r.queue]; isBroken && result.by != "" {
-		result.reason += ": " + reason
+	if reason, isInactive := m.inactive[r.queue]; isInactive && result.By != "" {
+		result.Message += ": " + reason
 	}
 	r.fail(why.id, why.at, "cannot run a Job that asks for %s%s%s", describe(failed.total()), why.hint, result)
 }
 
-// failUnusedQueues fails the broken ClusterQueues that have no row.
+// failUnusedQueues fails the inactive ClusterQueues that have no row.
 func (m *measurer) failUnusedQueues() {
 	for _, queue := range byName(m.clusterQueues) {
-		if reason, isBroken := m.broken[queue]; isBroken && !m.hasLocalQueue(queue) {
+		if reason, isInactive := m.inactive[queue]; isInactive && !m.hasLocalQueue(queue) {
 			why := m.whyInactive(queue)
-			m.failf(why.id, why.at, "the %s cannot run work%s%s", queue.document, why.hint, outcome{by: byKueue, reason: reason})
+			m.failf(why.id, why.at, "the %s cannot run work%s%s", queue.Source, why.hint, pendingOutcome(reason))
 		}
 	}
 }
 
-func (c *configuration) hasLocalQueue(queue *holder) bool {
-	return slices.ContainsFunc(c.localQueues, func(local *localQueue) bool { return local.spec.ClusterQueue == queue.name })
+func (c *configuration) hasLocalQueue(queue *member) bool {
+	return slices.ContainsFunc(c.localQueues, func(local *localQueue) bool { return local.spec.ClusterQueue == queue.Name })
 }

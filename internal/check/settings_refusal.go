@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// refusalMessages are what Kueue logs before it exits over its Configuration.
+// refusalMessages are what Kueue logs before it exits because of its Configuration.
 var refusalMessages = regexp.MustCompile(`(?i)the configuration$|from configuration$|feature gates|flag gates`)
 
 var (
@@ -50,7 +50,7 @@ func obsoleteGateIn(reason string) string {
 	return ""
 }
 
-// startForProbes starts the probes' cluster. A live cluster runs with its feature gates, so one that the measured release refuses is dropped.
+// startForProbes starts the probes' cluster. If Kueue refuses a feature gate that was read from the user's cluster, it drops the gate and tries again.
 func (r *Result) startForProbes(ctx context.Context, start Starter) (*cluster.LocalCluster, error) {
 	for {
 		opened, err := start(ctx, r.forProbes(r.profile))
@@ -58,19 +58,19 @@ func (r *Result) startForProbes(ctx context.Context, start Starter) (*cluster.Lo
 		if gate == "" || r.kueueConfig == nil {
 			return opened, err
 		}
-		kueue := r.profile.Components["kueue"]
+		kueueProfile := r.profile.Components["kueue"]
 		at, isOwn := r.kueueConfig.Find("featureGates." + gate)
-		_, isSet, _ := unstructured.NestedFieldNoCopy(kueue.Settings, "config", "featureGates", gate)
-		if !isOwn || !isSet || !strings.HasPrefix(at.File, "the cluster's") {
+		_, isSet, _ := unstructured.NestedFieldNoCopy(kueueProfile.Settings, "config", "featureGates", gate)
+		if !isOwn || !isSet || !isInCluster(at) {
 			return opened, err
 		}
-		unstructured.RemoveNestedField(kueue.Settings, "config", "featureGates", gate)
+		unstructured.RemoveNestedField(kueueProfile.Settings, "config", "featureGates", gate)
 		r.warnf(findingID("feature-gate-dropped", gate), at,
-			"the feature gate %s was left out, because Kueue %s does not take it; to measure with the cluster's release, give --real=kueue@VERSION", gate, kueue.Version)
+			"the feature gate %s was left out, because Kueue %s does not take it; to measure with the cluster's release, give --real=kueue@VERSION", gate, kueueProfile.Version)
 	}
 }
 
-// explainStart returns nil if the cluster did not start because Kueue refused its Configuration. It then notes a refusal.
+// explainStart records a problem and returns nil if Kueue refused its Configuration. It returns any other error.
 func (r *Result) explainStart(err error) error {
 	reason := refusalIn(err)
 	at, found := r.findRefused(reason)
@@ -81,13 +81,14 @@ func (r *Result) explainStart(err error) error {
 	if obsoleteGateIn(reason) != "" || strings.Contains(reason, "unknown field") {
 		advice = "; if it is for another release, give --real=kueue@VERSION"
 	}
-	r.refusef(at, "Kueue %s does not start with this Configuration: %s%s", r.profile.Components["kueue"].Version, reason, advice)
+	r.fatalf(at, "Kueue %s does not start with this Configuration: %s%s", r.profile.Components["kueue"].Version, reason, advice)
 	return nil
 }
 
-// findRefused returns the position of what a reason names, or else of the Configuration. It reports false if the user gave none.
+// findRefused returns the position of the field or value that Kueue's reason names, or else of the Configuration.
+// It returns false if the user gave no Configuration.
 func (r *Result) findRefused(reason string) (at yamlfile.Pos, found bool) {
-	// The profile's settings win, so they come first.
+	// The profile's settings take precedence, so search them first.
 	var sources []*yamlfile.Node
 	for _, settings := range slices.Backward(r.profile.Components["kueue"].SettingNodes) {
 		sources = append(sources, settings.Get("config"), settings)
@@ -103,7 +104,7 @@ func (r *Result) findRefused(reason string) (at yamlfile.Pos, found bool) {
 	if gate := obsoleteGateIn(reason); gate != "" {
 		field = "featureGates." + gate
 	} else if match := fieldInReason.FindStringSubmatch(reason); match != nil {
-		// The decoder also names an inlined struct.
+		// The decoder's path includes the name of an inlined struct.
 		field = strings.TrimPrefix(cmp.Or(match[1:]...), "ControllerManager.")
 	}
 	for _, source := range sources {

@@ -17,12 +17,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// withKueueConfig returns a result that has taken the settings of a Configuration, whose own keys begin on line 3.
+// withKueueConfig returns a result with a Configuration of Kueue. The text starts on line 3 of its file.
 func withKueueConfig(t *testing.T, text string) *Result {
 	t.Helper()
 	r := &Result{configuration: configurationOf(t, "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"+text)}
 	r.profile.Components = map[string]profile.Component{"kueue": {Namespace: "kueue-system", Release: profile.Release{Version: "v1"}}}
-	r.takeKueueSettings(&r.profile)
+	r.applyKueueConfig(&r.profile)
 	return r
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// shape is a kind of pod that a team submits. Kueue gives it a flavor from each resource group that it asks something of.
+// shape describes a pod by its flavors and devices. Kueue gives a pod one flavor from each resource group that covers one of its requests.
 type shape struct {
-	// rows belong to one LocalQueue, and each to another resource group.
+	// rows has one row for each flavor. They all belong to one LocalQueue, and to different resource groups.
 	rows    []*row
 	devices []corev1.ResourceName
 }
@@ -24,7 +24,7 @@ func (r *row) alone() shape { return shape{rows: []*row{r}} }
 // with adds a row and some devices. It reports false if the shape has another flavor of that row's group.
 func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 	grown := shape{rows: s.rows, devices: slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.devices, devices))))}
-	if i := slices.IndexFunc(s.rows, func(other *row) bool { return other.group == r.group }); i >= 0 {
+	if i := slices.IndexFunc(s.rows, func(other *row) bool { return other.Group == r.Group }); i >= 0 {
 		return grown, s.rows[i] == r
 	}
 	grown.rows = append(slices.Clip(s.rows), r)
@@ -32,7 +32,7 @@ func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 }
 
 // rowOf returns the row whose quota a request is charged to, or nil if the queue does not cover the resource.
-// Outside of its own rows a pod gets the first flavor.
+// For a resource that the shape's own rows do not cover, that is the queue's first flavor with it.
 func (s shape) rowOf(name corev1.ResourceName) *row {
 	for _, rows := range [][]*row{s.rows, s.rows[0].siblings} {
 		if i := slices.IndexFunc(rows, func(r *row) bool { return r.covers(name) }); i >= 0 {
@@ -53,7 +53,7 @@ func (s shape) flavors() (flavors []*flavor) {
 
 func (s shape) flavorNames() (names []string) {
 	for _, r := range s.rows {
-		names = append(names, r.share.flavor)
+		names = append(names, r.FlavorName)
 	}
 	return names
 }
@@ -64,7 +64,7 @@ func (s shape) isOffNodes() bool {
 	return slices.ContainsFunc(s.rows, func(r *row) bool { return r.offNodes != "" })
 }
 
-func (s shape) reach() *reach { return s.rows[0].site.reachOf(s) }
+func (s shape) eligible() *nodeSet { return s.rows[0].nodes.eligibleFor(s) }
 
 // selects reports whether a node has the labels of all its flavors, and of their topologies.
 func (s shape) selects(nodeLabels map[string]string) bool {
@@ -86,28 +86,28 @@ func (s shape) conflict() (a, b *flavor) {
 	return nil, nil
 }
 
-// mixesTopology reports whether it has a topology-aware flavor beside another flavor. Kueue admits no such pod.
+// mixesTopology reports whether it has a topology-aware flavor together with another flavor. Kueue admits no such pod.
 func (s shape) mixesTopology() bool { return len(s.rows) > 1 && s.hasTopology() }
 
 // hasQuota reports whether the queue can get some of each resource that the pod asks for.
 func (s shape) hasQuota() bool {
 	return !slices.ContainsFunc(slices.Concat(basics, s.devices), func(name corev1.ResourceName) bool {
 		owner := s.rowOf(name)
-		return owner != nil && owner.most[name] == 0 && !owner.policy.ignores(name)
+		return owner != nil && owner.maxQuota[name] == 0 && !owner.policy.ignores(name)
 	})
 }
 
-// isPromising reports whether such a pod should run, as far as the files tell.
-func (s shape) isPromising() bool {
+// shouldRun reports whether such a pod should run, according to the files and the nodes.
+func (s shape) shouldRun() bool {
 	a, _ := s.conflict()
-	return a == nil && !s.mixesTopology() && s.hasQuota() && (s.isOffNodes() || len(s.reach().nodes) > 0)
+	return a == nil && !s.mixesTopology() && s.hasQuota() && (s.isOffNodes() || len(s.eligible().nodes) > 0)
 }
 
-// tolerations are those that a team must know of: the profile's, and the taints that its flavors name.
-// One without a key becomes one for each taint of the nodes, since it would tolerate the markers of all flavors.
+// tolerations returns what a team would write in its pods: the profile's tolerations, and one for each of the flavors' nodeTaints.
+// A toleration without a key is expanded to the nodes' taints, since it would also tolerate every marker.
 func (s shape) tolerations() (tolerations []corev1.Toleration) {
-	site := s.rows[0].site
-	given := slices.Clone(site.profile.Tolerations)
+	nodes := s.rows[0].nodes
+	given := slices.Clone(nodes.profile.Tolerations)
 	for _, f := range s.flavors() {
 		given = append(given, slices.DeleteFunc(slices.Clone(f.spec.Tolerations), func(t corev1.Toleration) bool { return t.Key != "" })...)
 		for _, taint := range f.spec.NodeTaints {
@@ -117,7 +117,7 @@ func (s shape) tolerations() (tolerations []corev1.Toleration) {
 	for _, toleration := range given {
 		keys := []string{toleration.Key}
 		if toleration.Key == "" {
-			keys = site.taintKeys
+			keys = nodes.taintKeys
 		}
 		for _, toleration.Key = range keys {
 			tolerations = append(tolerations, toleration)
@@ -132,8 +132,8 @@ func (s shape) allTolerations() []corev1.Toleration {
 	for _, f := range s.flavors() {
 		tolerations = append(tolerations, f.spec.Tolerations...)
 	}
-	// Under a topology Kueue chooses the nodes before there is a pod, so the API server's tolerations come too late.
-	if s.rows[0].site.toleratesDevices && !s.hasTopology() {
+	// For a topology-aware flavor Kueue chooses the nodes before the pod exists, so the API server's tolerations come too late.
+	if s.rows[0].nodes.toleratesDevices && !s.hasTopology() {
 		for _, name := range s.devices {
 			if !isBytes(name) {
 				tolerations = append(tolerations, corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
@@ -143,25 +143,25 @@ func (s shape) allTolerations() []corev1.Toleration {
 	return tolerations
 }
 
-// small returns the least that such a pod asks for. Every real pod asks for CPU and memory, so it does too, unless the queue would never admit that.
-func (s shape) small() capacity.Amounts {
+// minRequests returns the requests of a small pod of this shape. It includes CPU and memory, as a real pod does, unless the queue would never admit them.
+func (s shape) minRequests() capacity.Amounts {
 	first, requests := s.rows[0], capacity.Amounts{}
 	for _, name := range slices.Concat(basics, s.devices) {
 		switch owner := s.rowOf(name); {
 		case owner != nil && name == corev1.ResourceCPU:
-			requests[name] = cmp.Or(min(smallAmount(name), owner.most[name]), smallAmount(name))
-		case owner != nil, first.policy.allowsUncovered(name), len(first.quotas) == 0:
+			requests[name] = cmp.Or(min(smallAmount(name), owner.maxQuota[name]), smallAmount(name))
+		case owner != nil, first.policy.allowsUncovered(name), len(first.Resources) == 0:
 			requests[name] = smallAmount(name)
 		default:
 			continue
 		}
-		requests[name] = max(requests[name], first.rules.least[name])
+		requests[name] = max(requests[name], first.rules.podMin[name])
 	}
 	return requests
 }
 
-// completions returns each way to add the flavors for CPU and memory, in the order in which Kueue tries them.
-func (s shape) completions() []shape {
+// withBasics returns each way to add flavors for CPU and memory to the shape, in the order in which Kueue tries them.
+func (s shape) withBasics() []shape {
 	all := []shape{s}
 	for _, name := range basics {
 		var next []shape
@@ -181,19 +181,19 @@ func (s shape) completions() []shape {
 	return all
 }
 
-// deviceNames returns the devices that the row should get. If it should get nothing at all, it returns each one, so that Kueue can say why.
+// deviceNames returns the devices for which the row has quota. If it has no quota at all, it returns every device, so that Kueue gives a reason.
 func (r *row) deviceNames() []corev1.ResourceName {
-	own := slices.DeleteFunc(resourcesOf(r.most), func(name corev1.ResourceName) bool {
-		return !isDevice(name) || r.counted.Has(name) || r.most[name] == 0 && r.hasQuota()
+	own := slices.DeleteFunc(resourcesOf(r.maxQuota), func(name corev1.ResourceName) bool {
+		return !isDevice(name) || r.quotaOnly.Has(name) || r.maxQuota[name] == 0 && r.hasQuota()
 	})
 	return append(own, slices.DeleteFunc(r.replacedDevices(), r.covers)...)
 }
 
-// findShapes chooses the kinds of pod for each resource of the row that lies on nodes.
+// findShapes chooses the shapes for each resource of the row that nodes supply.
 func (r *row) findShapes() {
 	r.shapes = map[corev1.ResourceName][]shape{}
 	for name := range r.nominal {
-		if !isDevice(name) && !r.counted.Has(name) {
+		if !isDevice(name) && !r.quotaOnly.Has(name) {
 			r.shapes[name] = r.shapesWith()
 		}
 	}
@@ -202,33 +202,33 @@ func (r *row) findShapes() {
 	}
 }
 
-// shapesWith returns the promising shapes that ask for some devices of the row. If there is none, it returns the likeliest other one.
+// shapesWith returns the shapes that request the given devices and should run. If none should, it returns the one that is most likely to.
 func (r *row) shapesWith(devices ...corev1.ResourceName) []shape {
 	base, _ := r.alone().with(r, devices...)
-	direct := base.completions()
-	if found := promising(direct); len(found) > 0 {
+	direct := base.withBasics()
+	if found := runnable(direct); len(found) > 0 {
 		return found
 	}
-	// Network cards and huge pages often lie on nodes that only a pod with a GPU tolerates. So does the CPU of such nodes.
-	var carried []shape
+	// Try adding another device. GPU nodes often take only pods with a GPU, so their network cards, huge pages and CPU need one too.
+	var withOtherDevice []shape
 	for _, sibling := range r.siblings {
-		for _, carrier := range sibling.deviceNames() {
-			if grown, isPossible := base.with(sibling, carrier); isPossible {
-				carried = append(carried, grown.completions()...)
+		for _, otherDevice := range sibling.deviceNames() {
+			if grown, isPossible := base.with(sibling, otherDevice); isPossible {
+				withOtherDevice = append(withOtherDevice, grown.withBasics()...)
 			}
 		}
 	}
-	if found := promising(carried); len(found) > 0 {
+	if found := runnable(withOtherDevice); len(found) > 0 {
 		return found
 	}
 	return []shape{direct[max(slices.IndexFunc(direct, shape.hasQuota), 0)]}
 }
 
-func promising(shapes []shape) []shape {
-	return slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool { return !s.isPromising() })
+func runnable(shapes []shape) []shape {
+	return slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool { return !s.shouldRun() })
 }
 
-// allShapesFor returns every kind of pod that uses a resource of the row. Its CPU and memory are also in the pods of the devices that they go with.
+// allShapesFor returns every shape that uses a resource of the row. For CPU and memory, that includes the shapes of devices that get them from this row.
 func (r *row) allShapesFor(name corev1.ResourceName) []shape {
 	shapes := slices.Clone(r.shapes[name])
 	for _, sibling := range r.siblings {
@@ -243,17 +243,17 @@ func (r *row) allShapesFor(name corev1.ResourceName) []shape {
 	return shapes
 }
 
-// reachFor returns the nodes on which the row can use a resource.
-func (r *row) reachFor(name corev1.ResourceName) (nodes []capacity.Node) {
-	var reaches []*reach
+// nodesFor returns the nodes on which the row can use a resource.
+func (r *row) nodesFor(name corev1.ResourceName) (nodes []capacity.Node) {
+	var nodeSets []*nodeSet
 	for _, s := range r.allShapesFor(name) {
-		if found := s.reach(); !slices.Contains(reaches, found) {
+		if found := s.eligible(); !slices.Contains(nodeSets, found) {
 			for _, node := range found.nodes {
-				if !slices.ContainsFunc(reaches, func(earlier *reach) bool { return earlier.hosts.Has(hostOf(node)) }) {
+				if !slices.ContainsFunc(nodeSets, func(earlier *nodeSet) bool { return earlier.hostnames.Has(hostnameOf(node)) }) {
 					nodes = append(nodes, node)
 				}
 			}
-			reaches = append(reaches, found)
+			nodeSets = append(nodeSets, found)
 		}
 	}
 	return nodes
@@ -266,7 +266,7 @@ func (r *row) findRoom() {
 	}
 	for name := range r.shapes {
 		r.room[name] = 0
-		for _, node := range r.reachFor(name) {
+		for _, node := range r.nodesFor(name) {
 			r.room[name] += wholeUnits(name, node.Free[name])
 		}
 	}

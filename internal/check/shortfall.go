@@ -9,18 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // reportLenders fails each Cohort or lending queue whose quota of a flavor could not be used in full.
 func (r *round) reportLenders() {
-	left := slices.DeleteFunc(slices.Clone(r.promises), func(p *promise) bool { return p.isOwn })
+	left := slices.DeleteFunc(slices.Clone(r.guarantees), func(g *guarantee) bool { return g.isOwn })
 	for len(left) > 0 {
 		first := left[0]
-		isSame := func(p *promise) bool { return p.holder == first.holder && p.row.flavor == first.row.flavor }
-		promises := slices.DeleteFunc(slices.Clone(left), func(p *promise) bool { return !isSame(p) })
-		for _, p := range promises {
-			if lacking := p.got.Lacks(p.amounts); lacking != "" {
-				r.reportShortfall(p.row, promises, lacking)
+		isSame := func(g *guarantee) bool { return g.owner == first.owner && g.row.flavor == first.row.flavor }
+		guarantees := slices.DeleteFunc(slices.Clone(left), func(g *guarantee) bool { return !isSame(g) })
+		for _, g := range guarantees {
+			if lacking := g.got.Lacks(g.amounts); lacking != "" {
+				r.reportShortfall(g.row, guarantees, lacking)
 				break
 			}
 		}
@@ -28,39 +29,39 @@ func (r *round) reportLenders() {
 	}
 }
 
-// reportShortfall words why the promises of one holder and flavor lack a resource. Of is a row through which they lack it.
-func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.ResourceName) {
-	first := promises[0]
-	var got, promised capacity.Amounts
-	for _, p := range promises {
-		got, promised = sum(got, p.got), sum(promised, p.amounts)
+// reportShortfall reports why the guarantees of one owner and flavor lack a resource. of is one of the rows that lack it.
+func (r *round) reportShortfall(of *row, guarantees []*guarantee, lacking corev1.ResourceName) {
+	first := guarantees[0]
+	var got, guaranteed capacity.Amounts
+	for _, g := range guarantees {
+		got, guaranteed = sum(got, g.got), sum(guaranteed, g.amounts)
 	}
-	// The ID names all that lacks, so that accepting a lack of CPU does not hide a later lack of GPUs.
-	short := only(promised, func(name corev1.ResourceName) bool { return got[name] < promised[name] })
-	id := findingID("guarantee", first.holder.name, of.share.flavor, joinNames(resourcesOf(short), "+"))
-	at, reason := first.holder.quotaAt(of.pool(lacking)), r.reasons[first.row]
+	// The ID names every resource that is short, so that accepting a lack of CPU does not hide a later lack of GPUs.
+	short := only(guaranteed, func(name corev1.ResourceName) bool { return got[name] < guaranteed[name] })
+	id := findingID("guarantee", first.owner.Name, of.FlavorName, joinNames(resourcesOf(short), "+"))
+	at, reason := quotaPos(first.owner, of.flavorResource(lacking)), r.reasons[first.row]
 	if !first.isOwn {
 		reason = r.reasons[of]
 	}
 	var hint string
 	isCertain := true
 	switch limit := first.limits[lacking]; {
-	case of.rules.quota != nil && (limit == limitResourceQuota || strings.Contains(reason.reason, "exceeded quota")):
-		at, hint = of.rules.quota.at("spec.hard"), fmt.Sprintf(", because the %s allows less than the quota at %s", of.rules.quota, at)
-	case limit == limitTransformation && ledger(nil).affordable(of, capacity.Amounts{lacking: promised[lacking]})[lacking] < promised[lacking]:
+	case of.rules.resourceQuota != nil && (limit == limitResourceQuota || strings.Contains(reason.Message, "exceeded quota")):
+		at, hint = of.rules.resourceQuota.at("spec.hard"), fmt.Sprintf(", because the %s allows less than the quota at %s", of.rules.resourceQuota, at)
+	case limit == limitTransformation && of.affordable(nil, capacity.Amounts{lacking: guaranteed[lacking]})[lacking] < guaranteed[lacking]:
 		hint = ", because a transformation also charges it to another quota, which is too small for that"
 	case limit == limitTransformation:
 		hint, isCertain = ", because it is also charged to a quota that it shares with others, and that is used up", false
 	case r.mayGetNodes(of):
-		hint, isCertain = r.whyNoRoom(of, lacking)+"\n  the rest was taken to be provisioned on demand; "+poolRemedy, false
+		hint, isCertain = r.whyNoRoom(of, lacking)+"\n  the rest was assumed to be provisioned on demand; "+poolAdvice, false
 	default:
 		hint = r.whyNoRoom(of, lacking)
 	}
-	subject, text := "the "+of.String(), fmt.Sprintf("cannot use the whole nominal quota, and gets %s%s%s", describePart(got, promised), hint, reason)
+	subject, text := "the "+of.String(), fmt.Sprintf("cannot use the whole nominal quota, and gets %s%s%s", describePart(got, guaranteed), hint, reason)
 	if !first.isOwn {
-		subject = fmt.Sprintf("the queues that borrow the flavor %s from the %s", of.share.flavor, first.holder.document)
-		if first.holder == of.queue {
-			subject = fmt.Sprintf("the LocalQueues that divide the flavor %s of the %s", of.share.flavor, first.holder.document)
+		subject = fmt.Sprintf("the queues that borrow the flavor %s from the %s", of.FlavorName, first.owner.Source)
+		if first.owner == of.queue {
+			subject = fmt.Sprintf("the LocalQueues that divide the flavor %s of the %s", of.FlavorName, first.owner.Source)
 		}
 		text = strings.Replace(text, "the whole nominal quota, and gets", "its whole nominal quota, and get", 1)
 	}
@@ -74,83 +75,83 @@ func (r *round) reportShortfall(of *row, promises []*promise, lacking corev1.Res
 	}
 }
 
-// mayGetNodes reports whether an autoscaler adds nodes for a row's pods, and no profile has said how many at most.
+// mayGetNodes reports whether an autoscaler adds nodes for a row's pods, and no profile gives the size of the pool.
 func (r *round) mayGetNodes(of *row) bool {
 	return slices.ContainsFunc(of.siblings, func(other *row) bool {
-		return (other == of || other.group != of.group) && other.flavor != nil && r.hasCheck(of.queue, other.share.flavor, provisioningController) && !r.hasPoolFor(other.flavor)
+		return (other == of || other.Group != of.Group) && other.flavor != nil && r.hasCheck(of.queue, other.FlavorName, provisioningController) && !r.hasPoolFor(other.flavor)
 	})
 }
 
-// whyNoRoom lists the promises on a row's nodes. It is empty unless they are more than the nodes have.
-// It leaves out those that could use other nodes too, if the rest are too much already.
+// whyNoRoom lists the guarantees on a row's nodes if they exceed what the nodes have. Otherwise it returns "".
+// It omits guarantees that could also use other nodes, if the rest already exceed these.
 func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
 	room, isOnNodes := of.room[lacking]
 	if !isOnNodes {
 		return ""
 	}
-	confined, overlapping := r.promisesOn(of.reachFor(lacking), lacking)
-	for _, promises := range [][]*promise{confined, overlapping} {
-		var promised int64
-		for _, p := range promises {
-			promised += p.amounts[lacking]
+	confined, overlapping := r.guaranteesOn(of.nodesFor(lacking), lacking)
+	for _, guarantees := range [][]*guarantee{confined, overlapping} {
+		var guaranteed int64
+		for _, g := range guarantees {
+			guaranteed += g.amounts[lacking]
 		}
-		if promised > room {
+		if guaranteed > room {
 			return fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
-				quantityText(lacking, room), lacking, quantityText(lacking, promised), strings.Join(listPromises(promises, lacking), "\n    "))
+				quantityText(lacking, room), lacking, quantityText(lacking, guaranteed), strings.Join(listGuarantees(guarantees, lacking), "\n    "))
 		}
 	}
 	return ""
 }
 
-// promisesOn returns the promises of a resource that can use only some nodes, and those that can use any of them.
-func (r *round) promisesOn(nodes []capacity.Node, name corev1.ResourceName) (confined, overlapping []*promise) {
-	hosts := sets.New[string]()
+// guaranteesOn returns the guarantees of a resource that can use only the given nodes, and those that can use at least one of them.
+func (r *round) guaranteesOn(nodes []capacity.Node, name corev1.ResourceName) (confined, overlapping []*guarantee) {
+	hostnames := sets.New[string]()
 	for _, node := range nodes {
-		hosts.Insert(hostOf(node))
+		hostnames.Insert(hostnameOf(node))
 	}
-	// Rows with one flavor and the same room reach the same nodes, so those are looked at once.
+	// Rows with the same flavor and the same room have the same nodes, so compute the overlap once for them.
 	type reached struct {
 		flavor *flavor
 		room   int64
 	}
 	roomAmong := map[reached]int64{}
-	for _, p := range r.promises {
-		if p.onNodes()[name] == 0 {
+	for _, g := range r.guarantees {
+		if g.onNodes()[name] == 0 {
 			continue
 		}
-		key := reached{p.row.flavor, p.row.room[name]}
+		key := reached{g.row.flavor, g.row.room[name]}
 		if _, isKnown := roomAmong[key]; !isKnown {
 			roomAmong[key] = 0
-			for _, node := range p.row.reachFor(name) {
-				if hosts.Has(hostOf(node)) {
+			for _, node := range g.row.nodesFor(name) {
+				if hostnames.Has(hostnameOf(node)) {
 					roomAmong[key] += wholeUnits(name, node.Free[name])
 				}
 			}
 		}
 		if roomAmong[key] == key.room {
-			confined = append(confined, p)
+			confined = append(confined, g)
 		}
 		if roomAmong[key] == key.room || roomAmong[key] > 0 {
-			overlapping = append(overlapping, p)
+			overlapping = append(overlapping, g)
 		}
 	}
 	return confined, overlapping
 }
 
-// listPromises returns a line for each quota, up to a limit.
-func listPromises(promises []*promise, name corev1.ResourceName) (lines []string) {
+// listGuarantees returns a line for each quota, up to a limit.
+func listGuarantees(guarantees []*guarantee, name corev1.ResourceName) (lines []string) {
 	const mostLines = 10
-	var firsts []*promise
-	amounts := map[*account]int64{}
-	for _, p := range promises {
-		quota := p.holder.account(p.row.pool(name))
+	var firsts []*guarantee
+	amounts := map[*kueue.Quota]int64{}
+	for _, g := range guarantees {
+		quota := g.owner.Quota(g.row.flavorResource(name))
 		if amounts[quota] == 0 {
-			firsts = append(firsts, p)
+			firsts = append(firsts, g)
 		}
-		amounts[quota] += p.amounts[name]
+		amounts[quota] += g.amounts[name]
 	}
-	for _, p := range firsts[:min(len(firsts), mostLines)] {
-		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, amounts[p.holder.account(p.row.pool(name))]), p.holder.name, p.holder.quotaAt(p.row.pool(name))))
+	for _, g := range firsts[:min(len(firsts), mostLines)] {
+		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, amounts[g.owner.Quota(g.row.flavorResource(name))]), g.owner.Name, quotaPos(g.owner, g.row.flavorResource(name))))
 	}
 	if len(firsts) > mostLines {
 		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(firsts)-mostLines))

@@ -1,9 +1,7 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,14 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// standInName is that of each stand-in LocalQueue's namespace, unless a selector asks for another.
+// standInName is the namespace of a stand-in LocalQueue, unless a selector requires another.
 const standInName = "stand-in"
 
-// addStandIns makes up the LocalQueues and Namespaces that the files lack. On many platforms a controller or another repository creates them.
+// addStandIns adds the LocalQueues and Namespaces that the files lack. On many platforms a controller or another repository creates them.
 func (c *configuration) addStandIns() error {
 	var served []string
 	for _, local := range c.localQueues {
@@ -28,23 +26,23 @@ func (c *configuration) addStandIns() error {
 	}
 	for _, queue := range byName(c.clusterQueues) {
 		// A queue without a selector takes no namespace. It can only lend its quota.
-		if queue.spec.NamespaceSelector == nil || slices.Contains(served, queue.name) {
+		if queue.Spec.NamespaceSelector == nil || slices.Contains(served, queue.Name) {
 			continue
 		}
-		object := kube.NewObject(kueueKind("LocalQueue"), c.namespaceFor(queue), markerValue(queue.name))
+		object := kube.NewObject(kueue.LocalQueue, c.namespaceFor(queue), markerValue(queue.Name))
 		if slices.ContainsFunc(c.localQueues, func(local *localQueue) bool {
 			return local.namespace == object.GetNamespace() && local.name == object.GetName()
 		}) {
-			object.SetName(markerValue(standInName + "-" + queue.name))
+			object.SetName(markerValue(standInName + "-" + queue.Name))
 		}
-		object.Object["spec"] = map[string]any{"clusterQueue": queue.name}
-		d, err := c.addStandIn(object, queue.Pos)
+		object.Object["spec"] = map[string]any{"clusterQueue": queue.Name}
+		d, err := c.addStandIn(object, queue.Source.Pos)
 		if err != nil {
 			return err
 		}
 		c.read(d)
 		c.localQueues[len(c.localQueues)-1].standIn = true
-		c.warnf(findingID("no-localqueue", queue.name), queue.Pos, "no LocalQueue in the files leads to the %s, so it was measured through the stand-in %s", queue.document, d)
+		c.warnf(findingID("no-localqueue", queue.Name), queue.Source.Pos, "no LocalQueue in the files leads to the %s, so it was measured through the stand-in %s", queue.Source, d)
 	}
 	slices.SortFunc(c.localQueues, func(a, b *localQueue) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
@@ -60,11 +58,11 @@ func (c *configuration) addStandIns() error {
 	return nil
 }
 
-// namespaceFor names a namespace for a ClusterQueue's stand-in. That is one of the files if the queue selects it, preferably one without limits.
-// Otherwise each queue that asks for labels gets its own, since their labels may conflict.
-func (c *configuration) namespaceFor(queue *holder) string {
-	wanted := labelsFor(queue.spec.NamespaceSelector, c.policy.ManagedJobsNamespaceSelector)
-	selector, err := metav1.LabelSelectorAsSelector(queue.spec.NamespaceSelector)
+// namespaceFor chooses the namespace for a ClusterQueue's stand-in LocalQueue. It prefers a Namespace of the files that the queue selects, and one without limits.
+// Otherwise each queue with a non-empty selector gets a namespace of its own, since the labels of two queues may conflict.
+func (c *configuration) namespaceFor(queue *member) string {
+	wanted := labelsFor(queue.Spec.NamespaceSelector, c.policy.ManagedJobsNamespaceSelector)
+	selector, err := metav1.LabelSelectorAsSelector(queue.Spec.NamespaceSelector)
 	if err != nil || selector.Empty() {
 		return cmp.Or(wanted[corev1.LabelMetadataName], standInName)
 	}
@@ -75,12 +73,12 @@ func (c *configuration) namespaceFor(queue *holder) string {
 	return cmp.Or(wanted[corev1.LabelMetadataName], fmt.Sprint(standInName, "-", slices.Index(byName(c.clusterQueues), queue)+1))
 }
 
-// addNamespaceOf gives a LocalQueue's namespace the labels that its ClusterQueues and Kueue's Configuration ask for.
+// addNamespaceOf adds a stand-in Namespace for a LocalQueue, with the labels that its ClusterQueues and Kueue's Configuration select.
 func (c *configuration) addNamespaceOf(first *localQueue) error {
 	var selectors []*metav1.LabelSelector
 	for _, local := range c.localQueues {
 		if queue := c.clusterQueues[local.spec.ClusterQueue]; queue != nil && local.namespace == first.namespace {
-			selectors = append(selectors, queue.spec.NamespaceSelector)
+			selectors = append(selectors, queue.Spec.NamespaceSelector)
 		}
 	}
 	wanted := labelsFor(append(selectors, c.policy.ManagedJobsNamespaceSelector)...)
@@ -94,24 +92,19 @@ func (c *configuration) addNamespaceOf(first *localQueue) error {
 	}
 	at := first.at("metadata.namespace")
 	if !first.standIn && (first.namespace != metav1.NamespaceDefault || len(wanted) > 0) {
-		c.warnf(findingID("no-namespace", first.namespace), at, "the Namespace %s is not in the files, so it was taken to have %s%s",
+		c.warnf(findingID("no-namespace", first.namespace), at, "the Namespace %s is not in the files, so it was assumed to have %s%s",
 			first.namespace, assumed, suggestion(first.namespace, c.namesOf("Namespace")))
 	}
 	_, err := c.addStandIn(object, at)
 	return err
 }
 
-// addStandIn gives an object the position of what it stands in for.
+// addStandIn adds an object as a document. Findings about it point to at.
 func (c *configuration) addStandIn(object *kube.Object, at yamlfile.Pos) (*document, error) {
-	data, err := json.Marshal(object)
+	node, err := nodeOf(object.Object, at)
 	if err != nil {
 		return nil, err
 	}
-	node, err := yamlfile.ReadOne(at.File, bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	manifests.Place(node, at)
 	d := newDocument(node)
 	c.standIns = append(c.standIns, d)
 	return d, nil
@@ -148,7 +141,7 @@ func labelsFor(selectors ...*metav1.LabelSelector) labels.Set {
 	return found
 }
 
-// labelsOf returns those of a namespace in the files, or of its stand-in.
+// labelsOf returns the labels of a namespace in the files, or of its stand-in.
 func (c *configuration) labelsOf(namespace string) labels.Set {
 	found := labels.Set{}
 	for _, d := range slices.Concat(c.documents, c.standIns) {

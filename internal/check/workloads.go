@@ -11,46 +11,46 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // isWorkload reports whether a document is work that a team submits. Such a document is not applied with the configuration.
-// Nor is the runtime of a TrainJob, which is submitted with it.
+// The runtime of a TrainJob counts too, since it is submitted with the TrainJob.
 func (c *configuration) isWorkload(d *document) bool {
 	return trial.NeedsNoDryRun(d.Node) || trial.IsRuntime(d.kind) && slices.ContainsFunc(c.documents, func(job *document) bool {
 		return job.kind.Group == d.kind.Group && job.Get("spec", "runtimeRef", "name").Text() == d.name
 	})
 }
 
-// workloadRun is the judging of the workloads among the files.
-type workloadRun struct {
+// workloadTrials runs the trials of the workloads in the files.
+type workloadTrials struct {
 	*Result
 	start      Starter
-	setting    *trial.Setting
+	env        *trial.Environment
 	components component.Set
 	// live is nil unless the user's cluster is given.
 	live *trial.LiveWork
 }
 
-// judgeWorkloads submits the workloads among the files, and fills in verdicts. After an error, it leaves those that are done.
-func (r *Result) judgeWorkloads(ctx context.Context, input Input, start Starter) (err error) {
-	run := &workloadRun{Result: r, start: start, setting: r.trialSetting(input)}
-	workloads := trial.Collect(run.setting.Documents)
+// tryWorkloads submits the workloads in the files, and records their verdicts. After an error, the verdicts so far are kept.
+func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (err error) {
+	trials := &workloadTrials{Result: r, start: start, env: r.trialEnvironment(input)}
+	workloads := trial.Collect(trials.env.Documents)
 	if len(workloads) == 0 {
 		return nil
 	}
 	defer r.reportWorkloads(workloads)
-	if run.components, err = catalog.BuiltIn(); err != nil {
+	if trials.components, err = catalog.BuiltIn(); err != nil {
 		return err
 	}
 	var open []*trial.Workload
 	for _, w := range workloads {
-		if w.Outcome = run.setting.Screen(w, run.components); w.Outcome.Verdict == "" {
+		if w.Outcome = trials.env.Precheck(w, trials.components); w.Outcome.Verdict == "" {
 			open = append(open, w)
 		}
 	}
@@ -58,55 +58,55 @@ func (r *Result) judgeWorkloads(ctx context.Context, input Input, start Starter)
 		return nil
 	}
 	if input.Cluster != nil {
-		if run.live, err = trial.ReadLiveWork(ctx, input.Cluster); err != nil {
+		if trials.live, err = trial.ReadLiveWork(ctx, input.Cluster); err != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("reading the cluster's work: %w", err))
 		}
-		for _, gap := range run.live.Gaps {
-			r.warnf(findingID("work-not-read", gap.Resource), yamlfile.Pos{File: "the cluster"}, "%s, and a workload that runs here may have to wait there: %v", gap.Effect, gap.Err)
+		for _, gap := range trials.live.Gaps {
+			r.warnf(findingID("work-not-read", gap.Resource), wholeCluster, "%s, and a workload that runs here may have to wait there: %v", gap.Effect, gap.Err)
 		}
 	}
-	return cmp.Or(run.submit(ctx, open), ctx.Err())
+	return cmp.Or(trials.submit(ctx, open), ctx.Err())
 }
 
-func (r *Result) trialSetting(input Input) *trial.Setting {
-	setting := &trial.Setting{
+func (r *Result) trialEnvironment(input Input) *trial.Environment {
+	env := &trial.Environment{
 		InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster, Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
 	}
 	for _, d := range r.documents {
-		setting.Documents = append(setting.Documents, d.Node)
+		env.Documents = append(env.Documents, d.Node)
 	}
-	kueue := &kube.Object{Object: r.profile.Components["kueue"].Settings}
-	data, _ := json.Marshal(kube.Field[any](kueue, "config"))
+	settings := &kube.Object{Object: r.profile.Components["kueue"].Settings}
+	data, _ := json.Marshal(kube.Field[any](settings, "config"))
 	// Kueue has already started with this Configuration, so it is well formed.
-	_ = json.Unmarshal(data, &setting.Kueue)
-	if listed := &setting.Kueue.Integrations.Frameworks; len(*listed) > 0 {
-		for _, name := range kube.Field[[]any](kueue, "frameworks") {
+	_ = json.Unmarshal(data, &env.Kueue)
+	if listed := &env.Kueue.Integrations.Frameworks; len(*listed) > 0 {
+		for _, name := range kube.Field[[]any](settings, "frameworks") {
 			*listed = append(*listed, fmt.Sprint(name))
 		}
 	}
-	return setting
+	return env
 }
 
-// whyNoPodIsPlaced implements trial.Setting.OffNodes. A ProvisioningRequest may bring more nodes than a flavor has today.
+// whyNoPodIsPlaced implements trial.Environment.OffNodes. A ProvisioningRequest may bring more nodes than a flavor has today.
 func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string) string {
 	queue := c.clusterQueues[clusterQueue]
 	if queue == nil {
 		return ""
 	}
-	for _, share := range queue.shares {
+	for _, share := range queue.Flavors {
 		switch {
-		case len(flavors) > 0 && !slices.Contains(flavors, share.flavor):
-		case c.hasCheck(queue, share.flavor, multiKueueController):
+		case len(flavors) > 0 && !slices.Contains(flavors, share.FlavorName):
+		case c.hasCheck(queue, share.FlavorName, multiKueueController):
 			return "MultiKueue runs it on another cluster"
-		case c.hasCheck(queue, share.flavor, provisioningController):
+		case c.hasCheck(queue, share.FlavorName, provisioningController):
 			return "a ProvisioningRequest brings its nodes"
 		}
 	}
 	return ""
 }
 
-// submit judges workloads on one cluster with all of their controllers. If that does not start, each set of controllers gets its own.
-func (r *workloadRun) submit(ctx context.Context, workloads []*trial.Workload) error {
+// submit tries the workloads on one cluster that has all their controllers. If that cluster does not start, it uses one for each set of controllers.
+func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload) error {
 	var all []string
 	groups := map[string][]*trial.Workload{}
 	for _, w := range workloads {
@@ -125,7 +125,8 @@ func (r *workloadRun) submit(ctx context.Context, workloads []*trial.Workload) e
 		return err
 	case len(groups) == 1:
 		for _, w := range workloads {
-			w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: strings.Join(all, " and ") + " could not be started here", Speaker: "the local cluster", Words: strings.TrimSpace(err.Error())}
+			w.Outcome = trial.Outcome{Verdict: trial.NotMeasured, Reason: strings.Join(all, " and ") + " could not be started here"}
+			w.Outcome.Quote = quote.Quote{By: "the local cluster", Message: strings.TrimSpace(err.Error())}
 		}
 		return nil
 	}
@@ -137,7 +138,7 @@ func (r *workloadRun) submit(ctx context.Context, workloads []*trial.Workload) e
 	return nil
 }
 
-func (r *workloadRun) submitTo(ctx context.Context, opened *cluster.LocalCluster, workloads []*trial.Workload) error {
+func (r *workloadTrials) submitTo(ctx context.Context, opened *cluster.LocalCluster, workloads []*trial.Workload) error {
 	var fakes []string
 	for _, c := range opened.Info().Components {
 		if c.Fake {
@@ -145,7 +146,7 @@ func (r *workloadRun) submitTo(ctx context.Context, opened *cluster.LocalCluster
 		}
 		if shown := &r.Report.Clusters[0].Components; !slices.ContainsFunc(*shown, func(other report.Component) bool { return other.Name == c.Name }) {
 			*shown = append(*shown, c)
-			r.notef("The workloads were judged with %s %s. Another release may accept other fields.", c.Name, c.Version)
+			r.notef("The workloads were tried with %s %s. Another release may accept other fields.", c.Name, c.Version)
 		}
 	}
 	workloads = slices.DeleteFunc(slices.Clone(workloads), func(w *trial.Workload) bool {
@@ -159,5 +160,5 @@ func (r *workloadRun) submitTo(ctx context.Context, opened *cluster.LocalCluster
 	if err := r.applyAsWritten(ctx, opened.Client); err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	return trial.Run(ctx, opened.Client, r.setting, workloads, r.live)
+	return trial.Run(ctx, opened.Client, r.env, workloads, r.live)
 }

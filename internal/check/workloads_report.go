@@ -24,11 +24,11 @@ func (r *Result) reportWorkloads(workloads []*trial.Workload) {
 			Verdict: verdictText(w.Outcome), Reason: strings.Join(reasonsOf(w.Outcome), "; "), Failed: w.Outcome.Verdict == trial.Never && !isAccepted,
 		}
 		if w.Outcome.Refusal != nil {
-			verdict.Reason += ": " + w.Outcome.Words
+			verdict.Reason += ": " + w.Outcome.Quote.Message
 		}
 		r.verdicts = append(r.verdicts, verdict)
-		r.noteOutcome(w)
-		// A failure is a test case already, as one of the problems.
+		r.reportOutcome(w)
+		// A failed workload is a problem, and each problem already becomes a test case.
 		if !verdict.Failed {
 			r.Report.Scenarios = append(r.Report.Scenarios, testCaseOf(w, verdict))
 		}
@@ -52,35 +52,33 @@ func reasonsOf(o trial.Outcome) []string {
 	return append([]string{o.Reason}, o.Assumptions...)
 }
 
-// subjectOf names a workload in an ID.
-func subjectOf(w *trial.Workload) string {
+// idOf returns the part of a finding's ID that names a workload.
+func idOf(w *trial.Workload) string {
 	return path.Join(strings.ToLower(w.Kind.Kind), w.Namespace, strings.TrimSuffix(w.Name, "*"))
 }
 
-func neverID(w *trial.Workload) string { return findingID("workload-never-runs", subjectOf(w)) }
+func neverID(w *trial.Workload) string { return findingID("workload-never-runs", idOf(w)) }
 
-// noteOutcome fails a workload that never runs, and warns of one that may not do what its author meant.
-func (f *findings) noteOutcome(w *trial.Workload) {
+// reportOutcome fails a workload that never runs, and warns of one that may not do what its author meant.
+func (f *findings) reportOutcome(w *trial.Workload) {
 	o := w.Outcome
 	at, why := cmp.Or(o.At, w.Pos()), strings.Join(reasonsOf(o), "; ")
 	if o.Refusal != nil {
 		at = refusalPos(o.Refused, o.Refusal)
 	}
-	if o.Words != "" {
-		why += fmt.Sprintf("\n  %s says: %s", o.Speaker, o.Words)
-	}
+	why += o.Quote.String()
 	switch o.Verdict {
 	case trial.Never:
 		f.failf(neverID(w), at, "the %s never runs, because %s", w, why)
 	case trial.NotMeasured:
-		f.warnf(findingID("workload-not-measured", subjectOf(w)), at, "it is not known whether the %s runs, because %s", w, why)
+		f.warnf(findingID("workload-not-measured", idOf(w)), at, "it is not known whether the %s runs, because %s", w, why)
 	case trial.Held:
-		f.warnf(findingID("workload-held", subjectOf(w)), at, "the %s is held, because %s", w, why)
+		f.warnf(findingID("workload-held", idOf(w)), at, "the %s is held, because %s", w, why)
 	case trial.InPart:
-		f.warnf(findingID("workload-runs-in-part", subjectOf(w)), at, "the %s runs only in part, because %s", w, why)
+		f.warnf(findingID("workload-runs-in-part", idOf(w)), at, "the %s runs only in part, because %s", w, why)
 	case trial.NotQueued:
 		if o.At.File != "" {
-			f.warnf(findingID("workload-not-queued", subjectOf(w)), at, "Kueue does not queue the %s, because %s", w, why)
+			f.warnf(findingID("workload-not-queued", idOf(w)), at, "Kueue does not queue the %s, because %s", w, why)
 		}
 	default:
 	}
@@ -95,7 +93,7 @@ func refusalPos(node *yamlfile.Node, err error) yamlfile.Pos {
 }
 
 func testCaseOf(w *trial.Workload, verdict report.WorkloadVerdict) report.Scenario {
-	result := report.Scenario{Name: path.Join("workloads", subjectOf(w)), Description: fmt.Sprintf("Whether the %s at %s runs.", w, verdict.At), Status: report.Passed}
+	result := report.Scenario{Name: path.Join("workloads", idOf(w)), Description: fmt.Sprintf("Whether the %s at %s runs.", w, verdict.At), Status: report.Passed}
 	if !w.Outcome.Verdict.IsAdmitted() {
 		result.Status, result.Reason = report.Skipped, verdict.Verdict+": "+verdict.Reason
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
@@ -33,14 +34,14 @@ func (r *Result) Write(dir string) error {
 	}
 	w.file(ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", objects...)
 	settings := map[string]any{"simulation": map[string]any{"nodes": r.profile.Simulation.Nodes}}
-	if kueue := r.forProbes(r.profile).Components["kueue"].Settings; len(kueue) > 0 {
-		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueue}}
+	if kueueSettings := r.forProbes(r.profile).Components["kueue"].Settings; len(kueueSettings) > 0 {
+		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueueSettings}}
 	}
 	w.file(ProfileName, "The nodes that were measured. The guarantees choose them by their host names.", settings)
 	for _, each := range r.rows {
 		w.writeRow(each)
 	}
-	for i, each := range r.guarantees {
+	for i, each := range r.rounds {
 		s := w.begin(strings.TrimSuffix(fmt.Sprint("guaranteed-", i+1), "-1"), "All queues use their nominal quota in full, at the same time.")
 		s.expectPlaced("each pod is placed", s.apply("nominal", each.jobs...))
 		s.expectAdmitted("the quota that takes no room on nodes is admitted", s.apply("counted", each.workloads...))
@@ -53,8 +54,8 @@ func (w *scenarioWriter) writeRow(r *row) {
 	if !r.isMeasurable() && r.runs != no {
 		return
 	}
-	folder := path.Join(r.local.namespace, r.local.name, r.share.flavor)
-	for i, p := range r.smalls {
+	folder := path.Join(r.local.namespace, r.local.name, r.FlavorName)
+	for i, p := range r.smallJobs {
 		s := w.begin(strings.TrimSuffix(fmt.Sprint(folder, "/runs-", i+1), "-1"), fmt.Sprintf("The %s runs a small Job that asks for %s.", r, describe(p.total())))
 		if p.isQuotaOnly() {
 			s.expectAdmitted("it is admitted", s.apply("small", p))
@@ -68,28 +69,28 @@ func (w *scenarioWriter) writeRow(r *row) {
 	}
 
 	s := w.begin(folder+"/borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)))
-	s.expectAdmitted("all of it is admitted", s.apply("most", r.idleProbe(r.borrowing)))
-	if r.beyond != nil {
-		more := s.apply("more", r.wholeProbe(r.beyond))
-		queue := map[string]any{"apiVersion": clusterQueueKind.GroupVersion().String(), "kind": clusterQueueKind.Kind}
-		queue["metadata"], queue["status"] = map[string]any{"name": r.queue.name}, map[string]any{"pendingWorkloads": 1}
+	s.expectAdmitted("all of it is admitted", s.apply("most", r.pinnedProbe(r.borrowing)))
+	if r.nextRefused != nil {
+		more := s.apply("more", r.realisticProbe(r.nextRefused))
+		queue := map[string]any{"apiVersion": kueue.ClusterQueue.GroupVersion().String(), "kind": kueue.ClusterQueue.Kind}
+		queue["metadata"], queue["status"] = map[string]any{"name": r.queue.Name}, map[string]any{"pendingWorkloads": 1}
 		s.steps = append(s.steps, step{Name: "Kueue has seen one more Job", Expect: []any{queue}})
 		s.steps = append(s.steps, step{Name: "that Job waits", Hold: admissionPatterns(more, false), For: "2s"})
 	}
 	s.end()
 
 	for _, each := range r.reclaims {
-		if each.verdict != yes || slices.ContainsFunc(each.lent, (*probe).needsWorkload) {
+		if each.verdict != yes || slices.ContainsFunc(each.borrowers, (*probe).needsWorkload) {
 			// Nothing would end a Workload that Kueue evicts, so only Jobs can show that the quota comes back.
 			continue
 		}
 		name, whose := "/takes-back", "its own quota"
 		if each.owner != r.queue {
-			name, whose = name+"-"+each.owner.name, "the quota of its Cohort "+each.owner.name
+			name, whose = name+"-"+each.owner.Name, "the quota of its Cohort "+each.owner.Name
 		}
 		s = w.begin(folder+name, fmt.Sprintf("The %s gets %s while the others have borrowed it.", r, whose))
-		s.expectAdmitted("the others have all that they can get", s.apply("others", each.lent...))
-		s.expectAdmitted("it gets "+whose, s.apply("own", each.claim))
+		s.expectAdmitted("the others have all that they can get", s.apply("others", each.borrowers...))
+		s.expectAdmitted("it gets "+whose, s.apply("own", each.preemptor))
 		s.end()
 	}
 }
@@ -105,7 +106,7 @@ func (p *probe) needsWorkload() bool {
 
 // isQuotaOnly reports whether a probe's pods cannot be placed on these nodes, by design.
 func (p *probe) isQuotaOnly() bool {
-	return p.sets[0].shape.isOffNodes() || slices.ContainsFunc(resourcesOf(p.total()), p.row.counted.Has)
+	return p.sets[0].shape.isOffNodes() || slices.ContainsFunc(resourcesOf(p.total()), p.row.quotaOnly.Has)
 }
 
 // scenarioWriter keeps the first error, and writes nothing after it.

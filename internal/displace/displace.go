@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // Guard judges the writes of one scenario on a cluster that other people use.
@@ -76,5 +77,5 @@ func (g *Guard) remember(object *kube.Object) {
 // isConfiguration reports whether an object can change what a scheduler does with work that exists already.
 func isConfiguration(object *kube.Object) bool {
 	kind := object.GroupVersionKind()
-	return kind.Group == kueueGroup || kind.GroupKind() == priorityClassKind || kind == kube.Namespace || kind == limitRangeKind
+	return kind.Group == kueue.Group || kind.GroupKind() == priorityClassKind || kind == kube.Namespace || kind == limitRangeKind
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -29,8 +30,8 @@ const kueueAPI = "kueue.x-k8s.io/v1beta2"
 // servedKinds says whether each kind of the fake cluster is namespaced.
 var servedKinds = map[kube.Kind]bool{
 	kube.Pod: true, kube.ConfigMap: true, limitRangeKind: true, kube.Node: false, kube.Namespace: false, priorityClassKind.WithVersion("v1"): false,
-	localQueueKind.WithVersion("v1beta2"): true, workloadKind.WithVersion("v1beta2"): true, clusterQueueKind.WithVersion("v1beta2"): false,
-	cohortKind.WithVersion("v1beta2"): false, flavorKind.WithVersion("v1beta2"): false, workloadPriorityKind.WithVersion("v1beta2"): false,
+	kueue.LocalQueue: true, kueue.Workload: true, kueue.ClusterQueue: false,
+	kueue.Cohort: false, kueue.ResourceFlavor: false, kueue.WorkloadPriorityClass: false,
 	kube.KindOf("workload.codeflare.dev/v1beta1", "AppWrapper"): true,
 }
 

@@ -9,25 +9,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-)
-
-const (
-	kueueGroup    = "kueue.x-k8s.io"
-	queueLabel    = kueueGroup + "/queue-name"
-	priorityLabel = kueueGroup + "/priority-class"
-)
-
-var (
-	localQueueKind       = schema.GroupKind{Group: kueueGroup, Kind: "LocalQueue"}
-	clusterQueueKind     = schema.GroupKind{Group: kueueGroup, Kind: "ClusterQueue"}
-	cohortKind           = schema.GroupKind{Group: kueueGroup, Kind: "Cohort"}
-	flavorKind           = schema.GroupKind{Group: kueueGroup, Kind: "ResourceFlavor"}
-	workloadKind         = schema.GroupKind{Group: kueueGroup, Kind: "Workload"}
-	workloadPriorityKind = schema.GroupKind{Group: kueueGroup, Kind: "WorkloadPriorityClass"}
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // demand is all the scenario's work in one ClusterQueue.
@@ -41,7 +26,7 @@ type demand struct {
 	unknown bool
 }
 
-// kueueRisk covers Kueue's preemption, and a queue that is drained.
+// kueueRisk checks whether Kueue could preempt other users' work for the scenario's, or evict it by draining a queue.
 func kueueRisk(ctx context.Context, v *view) (string, error) {
 	if risk, err := v.drainRisk(ctx); risk != "" || err != nil {
 		return risk, err
@@ -50,9 +35,9 @@ func kueueRisk(ctx context.Context, v *view) (string, error) {
 	for _, w := range v.work {
 		queues, err := v.clusterQueuesOf(ctx, w)
 		for _, queue := range queues {
-			if err == nil && queue.preempts() {
-				demands[queue.Metadata.Name] = cmp.Or(demands[queue.Metadata.Name], &demand{queue: queue, amounts: capacity.Amounts{}})
-				err = v.addDemand(ctx, demands[queue.Metadata.Name], w)
+			if err == nil && preempts(queue) {
+				demands[queue.Name] = cmp.Or(demands[queue.Name], &demand{queue: queue, amounts: capacity.Amounts{}})
+				err = v.addDemand(ctx, demands[queue.Name], w)
 			}
 		}
 		if err != nil {
@@ -67,20 +52,21 @@ func kueueRisk(ctx context.Context, v *view) (string, error) {
 	return "", nil
 }
 
-// drainRisk covers a queue of the scenario's that has admitted somebody's work, which had been waiting for a queue of that name.
+// drainRisk checks whether the scenario drains a queue that has admitted another user's work.
+// That happens if the work was already waiting for a queue of that name.
 func (v *view) drainRisk(ctx context.Context) (string, error) {
-	for _, queue := range slices.Concat(v.writtenOf(localQueueKind, ""), v.writtenOf(clusterQueueKind, "")) {
+	for _, queue := range slices.Concat(v.writtenOf(kueue.LocalQueue.GroupKind(), ""), v.writtenOf(kueue.ClusterQueue.GroupKind(), "")) {
 		if kube.Field[string](queue, "spec", "stopPolicy") != "HoldAndDrain" {
 			continue
 		}
 		admitted, err := v.admittedWorkloads(ctx, queue.GetNamespace())
 		for _, other := range admitted {
-			name := other.Status.Admission.ClusterQueue
-			if queue.GetKind() == localQueueKind.Kind {
-				name = other.Spec.QueueName
+			name := kueue.ClusterQueueOf(other)
+			if queue.GetKind() == kueue.LocalQueue.Kind {
+				name = kube.Field[string](other, "spec", "queueName")
 			}
-			if name == queue.GetName() && !v.IsOwn(other.object) {
-				return fmt.Sprintf("draining %s would evict %s", kube.Describe(queue), kube.Describe(other.object)), nil
+			if name == queue.GetName() && !v.IsOwn(other) {
+				return fmt.Sprintf("draining %s would evict %s", kube.Describe(queue), kube.Describe(other)), nil
 			}
 		}
 		if err != nil {
@@ -90,10 +76,10 @@ func (v *view) drainRisk(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// clusterQueuesOf returns those that the work's LocalQueues lead to. Work that names none goes to the one called default.
+// clusterQueuesOf returns the ClusterQueues of the work's LocalQueues. Work that names no LocalQueue goes to the one called default.
 func (v *view) clusterQueuesOf(ctx context.Context, w *work) (queues []*clusterQueue, _ error) {
-	names := w.labelValues(queueLabel)
-	if w.GroupVersionKind().GroupKind() == workloadKind {
+	names := w.labelValues(kueue.QueueLabel)
+	if kueue.IsWorkload(w.GroupVersionKind()) {
 		names = []string{kube.Field[string](w.Object, "spec", "queueName")}
 	}
 	isDefault := len(names) == 0
@@ -101,18 +87,18 @@ func (v *view) clusterQueuesOf(ctx context.Context, w *work) (queues []*clusterQ
 		names = []string{"default"}
 	}
 	for _, name := range names {
-		found, err := v.get(ctx, localQueueKind, w.GetNamespace(), name)
+		found, err := v.get(ctx, kueue.LocalQueue.GroupKind(), w.GetNamespace(), name)
 		if isDefault {
 			err = ignoreForbidden(err)
 		}
 		if found != nil {
-			found, err = v.get(ctx, clusterQueueKind, "", kube.Field[string](found, "spec", "clusterQueue"))
+			found, err = v.get(ctx, kueue.ClusterQueue.GroupKind(), "", kube.Field[string](found, "spec", "clusterQueue"))
 		}
 		if err != nil {
 			return nil, err
 		}
 		if found != nil {
-			queues = append(queues, clusterQueueOf(found))
+			queues = append(queues, kueue.MemberOf(found))
 		}
 	}
 	return queues, nil
@@ -140,12 +126,12 @@ func (v *view) addDemand(ctx context.Context, d *demand, w *work) error {
 
 // workloadPriority returns the highest priority that Kueue may give to some work.
 func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
-	if w.GroupVersionKind().GroupKind() == workloadKind {
-		return kube.Field[int64](w.Object, "spec", "priority") + boostOf(w.Object), nil
+	if kueue.IsWorkload(w.GroupVersionKind()) {
+		return priorityOf(w.Object), nil
 	}
 	priority := int64(math.MinInt32)
-	for _, name := range w.labelValues(priorityLabel) {
-		class, err := v.get(ctx, workloadPriorityKind, "", name)
+	for _, name := range w.labelValues(kueue.PriorityLabel) {
+		class, err := v.get(ctx, kueue.WorkloadPriorityClass.GroupKind(), "", name)
 		if err != nil {
 			return 0, err
 		}
@@ -153,7 +139,7 @@ func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
 			priority = max(priority, kube.Field[int64](class, "value"))
 		}
 	}
-	if w.GetLabels()[priorityLabel] != "" {
+	if w.GetLabels()[kueue.PriorityLabel] != "" {
 		return priority + boostOf(w.Object), nil
 	}
 	if w.opaque {
@@ -170,7 +156,7 @@ func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
 // preemptionRisk looks for a Workload that the queue's policies let the demand preempt, and that holds quota which the demand may need.
 func (v *view) preemptionRisk(ctx context.Context, d *demand) (string, error) {
 	admitted, err := v.admittedWorkloads(ctx, "")
-	if err != nil || !slices.ContainsFunc(admitted, func(w *workload) bool { return !v.IsOwn(w.object) }) {
+	if err != nil || !slices.ContainsFunc(admitted, func(w *kube.Object) bool { return !v.IsOwn(w) }) {
 		return "", err
 	}
 	tree, err := v.treeOf(ctx, d.queue, admitted)
@@ -179,41 +165,41 @@ func (v *view) preemptionRisk(ctx context.Context, d *demand) (string, error) {
 	}
 	for _, other := range admitted {
 		policy, allowed := tree.policyAgainst(other, d.priority)
-		if !allowed || v.IsOwn(other.object) {
+		if !allowed || v.IsOwn(other) {
 			continue
 		}
-		for pool := range other.usage() {
-			needed, err := v.mayNeed(ctx, d, pool, tree)
+		for fr := range kueue.Reserved(other) {
+			needed, err := v.mayNeed(ctx, d, fr, tree)
 			if err != nil {
 				return "", err
 			}
 			if needed {
 				return fmt.Sprintf("%s could preempt %s (the ClusterQueue %s has %s)",
-					kube.Describe(d.first.Object), other, d.queue.Metadata.Name, policy), nil
+					kube.Describe(d.first.Object), describeWorkload(other), d.queue.Name, policy), nil
 			}
 		}
 	}
 	return "", nil
 }
 
-// mayNeed reports whether the demand may need more of a pool than is certainly free.
-func (v *view) mayNeed(ctx context.Context, d *demand, p pool, tree *queueTree) (bool, error) {
-	if _, covered := d.queue.nominal[p]; !covered {
+// mayNeed reports whether the demand may need more of a quota than is certainly free.
+func (v *view) mayNeed(ctx context.Context, d *demand, fr kueue.FlavorResource, tree *queueTree) (bool, error) {
+	if !slices.Contains(d.queue.FlavorResources(), fr) {
 		return false, nil
 	}
-	// Under a topology, Kueue also preempts for room on the nodes.
-	flavor, err := v.get(ctx, flavorKind, "", p.flavor)
+	// For a topology-aware flavor, Kueue also preempts for room on the nodes.
+	flavor, err := v.get(ctx, kueue.ResourceFlavor.GroupKind(), "", fr.Flavor)
 	if err != nil || d.unknown || flavor != nil && kube.Field[string](flavor, "spec", "topologyName") != "" {
 		return true, err
 	}
-	if amount := d.amounts[p.resource]; amount > 0 {
-		return amount > tree.certainlyFree(p), nil
+	if amount := d.amounts[fr.Resource]; amount > 0 {
+		return amount > tree.certainlyFree(fr), nil
 	}
 	// A resource that no node has is one that Kueue's configuration derives from others.
 	err = v.readNodes(ctx)
 	onNodes := slices.ContainsFunc(v.nodes, func(node capacity.Node) bool {
-		_, has := node.Status.Allocatable[p.resource]
+		_, has := node.Status.Allocatable[fr.Resource]
 		return has
 	})
-	return !onNodes && p.resource != corev1.ResourceCPU && p.resource != corev1.ResourceMemory, err
+	return !onNodes && fr.Resource != corev1.ResourceCPU && fr.Resource != corev1.ResourceMemory, err
 }

@@ -3,200 +3,106 @@ package displace
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// pool is one resource of one flavor.
-type pool struct {
-	flavor   string
-	resource corev1.ResourceName
+type clusterQueue = kueue.Member[*kube.Object]
+
+// preempts reports whether a ClusterQueue has a policy that lets its work preempt other work.
+func preempts(queue *clusterQueue) bool {
+	policies := queue.Spec.Preemption
+	cohort, _ := queue.ParentName()
+	return cmp.Or(policies.WithinClusterQueue, "Never") != "Never" || cohort != "" && cmp.Or(policies.ReclaimWithinCohort, "Never") != "Never"
 }
 
-// clusterQueue has the fields of a ClusterQueue that decide whom it preempts, in v1beta1 and v1beta2.
-type clusterQueue struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		Cohort, CohortName string
-		Preemption         struct{ WithinClusterQueue, ReclaimWithinCohort string }
-		ResourceGroups     []struct {
-			Flavors []struct {
-				Name      string
-				Resources []struct {
-					Name         corev1.ResourceName
-					NominalQuota resource.Quantity
-				}
-			}
-		}
+// describeWorkload names a Workload's job if it has one, since users know their work by that name.
+func describeWorkload(workload *kube.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(workload); owner != nil {
+		return owner.Kind + " " + workload.GetNamespace() + "/" + owner.Name
 	}
-	nominal map[pool]int64
+	return kube.Describe(workload)
 }
 
-func clusterQueueOf(object *kube.Object) *clusterQueue {
-	queue := decode[clusterQueue](object)
-	queue.nominal = map[pool]int64{}
-	for _, group := range queue.Spec.ResourceGroups {
-		for _, flavor := range group.Flavors {
-			for _, quota := range flavor.Resources {
-				queue.nominal[pool{flavor.Name, quota.Name}] = capacity.Of(corev1.ResourceList{quota.Name: quota.NominalQuota})[quota.Name]
-			}
-		}
-	}
-	return queue
-}
-
-func (q *clusterQueue) cohort() string { return cmp.Or(q.Spec.CohortName, q.Spec.Cohort) }
-
-func (q *clusterQueue) preempts() bool {
-	policies := q.Spec.Preemption
-	return cmp.Or(policies.WithinClusterQueue, "Never") != "Never" || q.cohort() != "" && cmp.Or(policies.ReclaimWithinCohort, "Never") != "Never"
-}
-
-// workload has the fields of a Workload that say which quota it holds.
-type workload struct {
-	Spec struct {
-		QueueName string
-		Priority  int64
-	}
-	Status struct {
-		Admission struct {
-			ClusterQueue      string
-			PodSetAssignments []struct {
-				Flavors       map[corev1.ResourceName]string
-				ResourceUsage corev1.ResourceList
-			}
-		}
-	}
-	object *kube.Object
-}
-
-// String names the Workload's job if it has one, since that is what its owner knows.
-func (w *workload) String() string {
-	if owner := metav1.GetControllerOfNoCopy(w.object); owner != nil {
-		return owner.Kind + " " + w.object.GetNamespace() + "/" + owner.Name
-	}
-	return kube.Describe(w.object)
-}
-
-func (w *workload) usage() map[pool]int64 {
-	usage := map[pool]int64{}
-	for _, assignment := range w.Status.Admission.PodSetAssignments {
-		for name, amount := range capacity.Of(assignment.ResourceUsage) {
-			usage[pool{assignment.Flavors[name], name}] += amount
-		}
-	}
-	return usage
+// priorityOf returns a Workload's priority, including its boost.
+func priorityOf(workload *kube.Object) int64 {
+	return kube.Field[int64](workload, "spec", "priority") + boostOf(workload)
 }
 
 // boostOf returns what an annotation adds to a Workload's priority.
 func boostOf(object *kube.Object) int64 {
-	boost, _ := strconv.ParseInt(object.GetAnnotations()[kueueGroup+"/priority-boost"], 10, 32)
+	boost, _ := strconv.ParseInt(object.GetAnnotations()[kueue.Group+"/priority-boost"], 10, 32)
 	return boost
 }
 
-// admittedWorkloads returns those that hold quota, in one namespace or in all.
-func (v *view) admittedWorkloads(ctx context.Context, namespace string) (admitted []*workload, _ error) {
-	objects, err := v.read(ctx, objectKey{kind: workloadKind, namespace: namespace})
-	for _, object := range objects {
-		if w := decode[workload](object); w.Status.Admission.ClusterQueue != "" && !match.Condition(object.Object, "Finished") {
-			w.object = object
-			admitted = append(admitted, w)
-		}
-	}
-	return admitted, err
+// admittedWorkloads returns the Workloads that hold quota, in one namespace or in all.
+func (v *view) admittedWorkloads(ctx context.Context, namespace string) ([]*kube.Object, error) {
+	workloads, err := v.read(ctx, objectKey{kind: kueue.Workload.GroupKind(), namespace: namespace})
+	return slices.DeleteFunc(slices.Clone(workloads), func(w *kube.Object) bool {
+		return kueue.ClusterQueueOf(w) == "" || match.Condition(w.Object, "Finished")
+	}), err
 }
 
-// queueTree has a ClusterQueue and all that share the root of its cohort.
+// queueTree has the ClusterQueues of one cohort tree, and their usage. own is the one that the scenario submits to.
 type queueTree struct {
 	own    *clusterQueue
 	queues map[string]*clusterQueue
-	// used has the quota that is held in each queue.
-	used map[string]map[pool]int64
+	used   kueue.Usage
 }
 
-func (v *view) treeOf(ctx context.Context, own *clusterQueue, admitted []*workload) (*queueTree, error) {
-	tree := &queueTree{own: own, queues: map[string]*clusterQueue{own.Metadata.Name: own}, used: map[string]map[pool]int64{}}
-	for _, w := range admitted {
-		name := w.Status.Admission.ClusterQueue
-		if tree.used[name] == nil {
-			tree.used[name] = map[pool]int64{}
+func (v *view) treeOf(ctx context.Context, own *clusterQueue, admitted []*kube.Object) (_ *queueTree, err error) {
+	var queues, cohorts []*kube.Object
+	if cohort, _ := own.ParentName(); cohort != "" {
+		if cohorts, err = v.list(ctx, kueue.Cohort.GroupKind(), ""); err != nil {
+			return nil, err
 		}
-		for p, amount := range w.usage() {
-			tree.used[name][p] += amount
-		}
-	}
-	if own.cohort() == "" {
-		return tree, nil
-	}
-	cohorts, err := v.list(ctx, cohortKind, "")
-	if err != nil {
-		return nil, err
-	}
-	parents := map[string]string{}
-	for _, cohort := range cohorts {
-		parents[cohort.GetName()] = cmp.Or(kube.Field[string](cohort, "spec", "parentName"), kube.Field[string](cohort, "spec", "parent"))
-	}
-	queues, err := v.list(ctx, clusterQueueKind, "")
-	for _, object := range queues {
-		if queue := clusterQueueOf(object); rootOf(queue.cohort(), parents) == rootOf(own.cohort(), parents) {
-			tree.queues[object.GetName()] = queue
+		if queues, err = v.list(ctx, kueue.ClusterQueue.GroupKind(), ""); err != nil {
+			return nil, err
 		}
 	}
-	return tree, err
-}
-
-// rootOf stops at a cycle, in which Kueue admits nothing.
-func rootOf(cohort string, parents map[string]string) string {
-	for seen := []string{}; parents[cohort] != "" && !slices.Contains(seen, cohort); cohort = parents[cohort] {
-		seen = append(seen, cohort)
+	tree := &queueTree{queues: kueue.ReadTrees(append(queues, own.Source), cohorts), used: kueue.Usage{}}
+	tree.own = tree.queues[own.Name]
+	maps.DeleteFunc(tree.queues, func(_ string, queue *clusterQueue) bool { return queue.Root() != tree.own.Root() })
+	for _, workload := range admitted {
+		if queue := tree.queues[kueue.ClusterQueueOf(workload)]; queue != nil {
+			for fr, amount := range kueue.Reserved(workload) {
+				tree.used.Add(queue.Quota(fr), kueue.Amount(fr.Resource, amount))
+			}
+		}
 	}
-	return cohort
+	return tree, nil
 }
 
 // policyAgainst returns the policy under which work of some priority could preempt a Workload.
-func (t *queueTree) policyAgainst(other *workload, priority int64) (policy string, allowed bool) {
-	name, theirs := other.Status.Admission.ClusterQueue, other.Spec.Priority+boostOf(other.object)
+func (t *queueTree) policyAgainst(other *kube.Object, priority int64) (policy string, allowed bool) {
+	queue, theirs := t.queues[kueue.ClusterQueueOf(other)], priorityOf(other)
 	policies := t.own.Spec.Preemption
-	if name == t.own.Metadata.Name {
+	if queue == t.own {
 		within := policies.WithinClusterQueue
 		return "withinClusterQueue: " + within, within == "LowerPriority" && theirs < priority || within == "LowerOrNewerEqualPriority" && theirs <= priority
 	}
 	borrows := false
-	for p := range other.usage() {
-		borrows = borrows || t.queues[name] != nil && t.borrowed(name, p) > 0
+	for fr := range kueue.Reserved(other) {
+		borrows = borrows || queue != nil && t.used.Borrowed(queue.Quota(fr)) > 0
 	}
 	reclaim := policies.ReclaimWithinCohort
 	return "reclaimWithinCohort: " + reclaim, borrows && (reclaim == "Any" || reclaim == "LowerPriority" && theirs < priority)
 }
 
-func (t *queueTree) borrowed(queue string, p pool) int64 {
-	return max(t.used[queue][p]-t.queues[queue].nominal[p], 0)
-}
-
-// certainlyFree returns the nominal quota that the queue has left even if all that the others borrow comes out of it.
-func (t *queueTree) certainlyFree(p pool) int64 {
-	free := t.own.nominal[p] - t.used[t.own.Metadata.Name][p]
-	for name := range t.queues {
-		if name != t.own.Metadata.Name {
-			free -= t.borrowed(name, p)
+// certainlyFree returns the nominal quota that the own queue has left, assuming that the others have borrowed only from it.
+func (t *queueTree) certainlyFree(fr kueue.FlavorResource) int64 {
+	free := t.own.Quota(fr).Nominal - t.used[t.own.Quota(fr)]
+	for _, queue := range t.queues {
+		if queue != t.own {
+			free -= t.used.Borrowed(queue.Quota(fr))
 		}
 	}
 	return free
-}
-
-// decode reads the fields that a type has. A manifest that does not convert is left to the API server, which will refuse it.
-func decode[T any](object *kube.Object) *T {
-	typed := new(T)
-	data, _ := json.Marshal(object.Object)
-	_ = json.Unmarshal(data, typed)
-	return typed
 }

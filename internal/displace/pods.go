@@ -15,6 +15,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 var priorityClassKind = schedulingv1.SchemeGroupVersion.WithKind("PriorityClass").GroupKind()
@@ -163,7 +164,7 @@ func mayRunOn(node *corev1.Node, w *work, pod *corev1.Pod, requests capacity.Amo
 		return pod.Spec.NodeName == node.Name
 	}
 	// A queue's flavor adds tolerations, and so does the API server for each device that a pod asks for.
-	gainsTolerations := len(w.labelValues(queueLabel)) > 0
+	gainsTolerations := len(w.labelValues(kueue.QueueLabel)) > 0
 	for name := range requests {
 		gainsTolerations = gainsTolerations || strings.Contains(string(name), "/")
 	}

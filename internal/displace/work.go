@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // unbounded stands for a number of pods that the manifest does not limit.
@@ -23,7 +24,7 @@ var limitRangeKind = kube.KindOf("v1", "LimitRange")
 
 // countedGroups are the API groups whose manifests say how many pods they make, in the fields that replicasAt reads.
 var countedGroups = []string{
-	"", "apps", "batch", "jobset.x-k8s.io", "leaderworkerset.x-k8s.io", "ray.io", "kubeflow.org", kueueGroup, "workload.codeflare.dev",
+	"", "apps", "batch", "jobset.x-k8s.io", "leaderworkerset.x-k8s.io", "ray.io", "kubeflow.org", kueue.Group, "workload.codeflare.dev",
 }
 
 // work is an object that asks for nodes or for quota.
@@ -60,7 +61,7 @@ func workOf(object *kube.Object) *work {
 	if len(w.pods) > 0 {
 		return w
 	}
-	if len(w.labelValues(queueLabel)) == 0 && len(w.named.priorityClasses) == 0 && w.named.scheduler == "" && !isMCADWrapper(object) {
+	if len(w.labelValues(kueue.QueueLabel)) == 0 && len(w.named.priorityClasses) == 0 && w.named.scheduler == "" && !isMCADWrapper(object) {
 		return nil
 	}
 	w.named.pod, w.named.count = anyPod, unbounded

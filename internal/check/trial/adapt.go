@@ -13,15 +13,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// templateKey is the key of a toleration that means nothing. Its value leads from a pod or a pod set back to its template in the files.
-// It also makes each workload distinct, because Kueue gives no reason for one that is just like another that did not fit.
+// templateKey is the key of a dummy toleration, whose value links a pod or a pod set to its template in the files.
+// It also makes each workload unique. Kueue skips a Workload that is identical to one that did not fit, and gives no reason for it.
 const templateKey = "seatrial.test/template"
 
 // adapter changes a workload so that its pods start on simulated nodes. It changes nothing that quota or placement depend on.
 type adapter struct {
 	// templates are by the value of their toleration.
 	templates map[string]*yamlfile.Node
-	// missingClaims are the ResourceClaimTemplates that cannot be had.
+	// missingClaims are the ResourceClaimTemplates that neither the files nor the cluster have.
 	missingClaims []string
 	// keepsTemplates is set for a job with a prebuilt Workload, because the templates of the two must stay equal.
 	keepsTemplates bool
@@ -33,40 +33,41 @@ func (a *adapter) adapt(object *kube.Object, document *yamlfile.Node) {
 	a.walk(object.Object, document, object.GetKind() != "TrainJob" && !a.keepsTemplates, false)
 }
 
-// walk goes through a value and its node together. Pods below a job that another waits for are made to finish.
-func (a *adapter) walk(value any, node *yamlfile.Node, marks, finishes bool) {
+// walk adapts a value, and follows it in its YAML node. If adaptsTemplates is set, it also adapts pod templates.
+// If finishes is set, their pods exit at once, because another job of a JobSet waits for them.
+func (a *adapter) walk(value any, node *yamlfile.Node, adaptsTemplates, finishes bool) {
 	fields, _ := value.(map[string]any)
 	object := &kube.Object{Object: fields}
-	if marks && isTemplate(object) {
+	if adaptsTemplates && isTemplate(object) {
 		a.adaptTemplate(object, node, finishes)
 	}
 	delete(fields, "activeDeadlineSeconds")
 	for key, child := range fields {
-		dropOutsideNeeds(object, key)
+		dropDependencies(object, key)
 		items, isList := child.([]any)
 		if !isList {
-			a.walk(child, node.Get(key), marks, finishes)
+			a.walk(child, node.Get(key), adaptsTemplates, finishes)
 		}
 		for i, item := range items {
 			var itemNode *yamlfile.Node
 			if nodes := node.Get(key).List(); i < len(nodes) {
 				itemNode = nodes[i]
 			}
-			a.walk(item, itemNode, marks, finishes || key == "replicatedJobs" && mustComplete(entries(object, key), i))
+			a.walk(item, itemNode, adaptsTemplates, finishes || key == "replicatedJobs" && mustComplete(kube.Entries(object, key), i))
 		}
 	}
 }
 
-// isTemplate is false for a malformed one, which an AppWrapper may hold without a refusal.
+// isTemplate reports whether an object is a well-formed pod template. The API server does not validate the templates in an AppWrapper.
 func isTemplate(object *kube.Object) bool {
-	containers := entries(object, "spec", "containers")
-	return len(containers) > 0 && !slices.ContainsFunc(slices.Concat(containers, entries(object, "spec", "initContainers")), func(c *kube.Object) bool { return c.Object == nil })
+	containers := kube.Entries(object, "spec", "containers")
+	return len(containers) > 0 && !slices.ContainsFunc(slices.Concat(containers, kube.Entries(object, "spec", "initContainers")), func(c *kube.Object) bool { return c.Object == nil })
 }
 
 // mustComplete reports whether another of a JobSet's jobs starts only when this one has completed.
 func mustComplete(jobs []*kube.Object, index int) bool {
 	return slices.ContainsFunc(jobs, func(job *kube.Object) bool {
-		return slices.ContainsFunc(entries(job, "dependsOn"), func(need *kube.Object) bool {
+		return slices.ContainsFunc(kube.Entries(job, "dependsOn"), func(need *kube.Object) bool {
 			return text(need, "name") == text(jobs[index], "name") && text(need, "status") == "Complete"
 		})
 	})
@@ -77,7 +78,7 @@ func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, fini
 	a.templates[id] = node
 	spec := kube.Field[map[string]any](template, "spec")
 	spec["tolerations"] = append(kube.Field[[]any](template, "spec", "tolerations"), map[string]any{"key": templateKey, "operator": "Equal", "value": id})
-	// A pod that ended at once would give its room to the next, and a failing one would end its job.
+	// Keep the pods running. A finished pod would free its room for the next one, and a failed one would end its job.
 	runsFor := "1000h"
 	if finishes {
 		runsFor = "0s"
@@ -93,7 +94,7 @@ func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, fini
 		}
 		return isMissing
 	})
-	for _, container := range slices.Concat(entries(template, "spec", "containers"), entries(template, "spec", "initContainers")) {
+	for _, container := range slices.Concat(kube.Entries(template, "spec", "containers"), kube.Entries(template, "spec", "initContainers")) {
 		removeEntries(container.Object["resources"], "claims", func(claim *kube.Object) bool { return slices.Contains(dropped, text(claim, "name")) })
 		delete(container.Object, "volumeDevices")
 	}
@@ -103,22 +104,22 @@ func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, fini
 // startAtOnce makes a pod ready as soon as it is placed, because some controllers create the next pods only then.
 func startAtOnce(template *kube.Object) {
 	unstructured.RemoveNestedField(template.Object, "spec", "readinessGates")
-	for _, container := range entries(template, "spec", "initContainers") {
+	for _, container := range kube.Entries(template, "spec", "initContainers") {
 		if text(container, "restartPolicy") != string(corev1.ContainerRestartPolicyAlways) {
 			container.Object["command"] = []any{"true"}
 		}
 	}
-	for _, container := range slices.Concat(entries(template, "spec", "containers"), entries(template, "spec", "initContainers")) {
+	for _, container := range slices.Concat(kube.Entries(template, "spec", "containers"), kube.Entries(template, "spec", "initContainers")) {
 		for _, key := range []string{"startupProbe", "livenessProbe", "readinessProbe", "lifecycle"} {
 			delete(container.Object, key)
 		}
 	}
 	// KubeRay would add a probe that begins after 10 seconds.
-	entries(template, "spec", "containers")[0].Object["readinessProbe"] = map[string]any{"exec": map[string]any{"command": []any{"true"}}, "periodSeconds": int64(1)}
+	kube.Entries(template, "spec", "containers")[0].Object["readinessProbe"] = map[string]any{"exec": map[string]any{"command": []any{"true"}}, "periodSeconds": int64(1)}
 }
 
-func removeEntries(holder any, key string, isRemoved func(*kube.Object) bool) {
-	fields, _ := holder.(map[string]any)
+func removeEntries(parent any, key string, isRemoved func(*kube.Object) bool) {
+	fields, _ := parent.(map[string]any)
 	if list, ok := fields[key].([]any); ok {
 		fields[key] = slices.DeleteFunc(list, func(entry any) bool {
 			entryFields, _ := entry.(map[string]any)
@@ -127,8 +128,8 @@ func removeEntries(holder any, key string, isRemoved func(*kube.Object) bool) {
 	}
 }
 
-// dropOutsideNeeds keeps one field from waiting for a ConfigMap, a Secret or storage. The local cluster gets none of these.
-func dropOutsideNeeds(holder *kube.Object, key string) {
+// dropDependencies changes one field so that the pod does not wait for a ConfigMap, a Secret or a volume. The local cluster has none of them.
+func dropDependencies(parent *kube.Object, key string) {
 	makeOptional := func(object *kube.Object, keys ...string) {
 		for _, key := range keys {
 			if reference := kube.Field[map[string]any](object, key); reference != nil {
@@ -137,9 +138,9 @@ func dropOutsideNeeds(holder *kube.Object, key string) {
 		}
 	}
 	if key == "valueFrom" {
-		makeOptional(&kube.Object{Object: kube.Field[map[string]any](holder, key)}, "configMapKeyRef", "secretKeyRef")
+		makeOptional(&kube.Object{Object: kube.Field[map[string]any](parent, key)}, "configMapKeyRef", "secretKeyRef")
 	}
-	for _, entry := range entries(holder, key) {
+	for _, entry := range kube.Entries(parent, key) {
 		switch key {
 		case "envFrom":
 			makeOptional(entry, "configMapRef", "secretRef")
@@ -160,7 +161,7 @@ func dropOutsideNeeds(holder *kube.Object, key string) {
 
 // templateOf returns the template in the files from which a pod or a pod set's template was made, or nil.
 func (a *adapter) templateOf(pod *kube.Object) *yamlfile.Node {
-	for _, toleration := range entries(pod, "spec", "tolerations") {
+	for _, toleration := range kube.Entries(pod, "spec", "tolerations") {
 		if text(toleration, "key") == templateKey {
 			return a.templates[text(toleration, "value")]
 		}

@@ -9,8 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -21,29 +23,29 @@ const maxNamespaces = 8
 type destination struct {
 	// localQueue is empty if the workload names none, and clusterQueue if the LocalQueue does not exist.
 	namespace, localQueue, clusterQueue string
-	// isGuess is set if the files do not say that the workload goes there. It then cannot be said that it never runs.
+	// isGuess is set if the files do not say that the workload goes there. The verdict is then "not measured" instead of "never".
 	isGuess     bool
 	assumptions []string
 }
 
 // queueName returns the LocalQueue that Kueue will look for.
-func (s *Setting) queueName(w *Workload) string {
+func (e *Environment) queueName(w *Workload) string {
 	if queue, _ := queueOf(w.documents[0]); queue != nil {
 		return queue.Text()
 	}
-	if slices.Contains(s.names("LocalQueue", cmp.Or(w.Namespace, metav1.NamespaceDefault)), defaultQueue) {
+	if slices.Contains(e.names("LocalQueue", cmp.Or(w.Namespace, metav1.NamespaceDefault)), defaultQueue) {
 		return defaultQueue
 	}
 	return ""
 }
 
-// namespacesOf returns where a workload may be meant to go. The namespace of one that names none is chosen when it is submitted.
-func (s *Setting) namespacesOf(w *Workload) (namespaces []string) {
+// namespacesOf returns the namespaces in which to try a workload. If it names none, these are the ones that have its LocalQueue.
+func (e *Environment) namespacesOf(w *Workload) (namespaces []string) {
 	if w.Namespace != "" {
 		return []string{w.Namespace}
 	}
-	name := s.queueName(w)
-	for _, queue := range s.all("LocalQueue", "") {
+	name := e.queueName(w)
+	for _, queue := range e.all("LocalQueue", "") {
 		if nameOf(queue) == name {
 			namespaces = append(namespaces, namespaceOf(queue))
 		}
@@ -55,8 +57,8 @@ func (s *Setting) namespacesOf(w *Workload) (namespaces []string) {
 }
 
 // destinationIn finds the queues of a workload in a namespace. It returns an outcome with a Verdict if they cannot be known.
-func (b *bench) destinationIn(ctx context.Context, w *Workload, namespace string) (destination, Outcome, error) {
-	to := destination{namespace: namespace, localQueue: b.queueName(w)}
+func (r *runner) destinationIn(ctx context.Context, w *Workload, namespace string) (destination, Outcome, error) {
+	to := destination{namespace: namespace, localQueue: r.queueName(w)}
 	if w.Namespace == "" {
 		to.isGuess = to.localQueue == ""
 		to.assumptions = []string{"it names no namespace, and was submitted to " + namespace}
@@ -64,17 +66,17 @@ func (b *bench) destinationIn(ctx context.Context, w *Workload, namespace string
 	if to.localQueue == "" {
 		return to, Outcome{}, nil
 	}
-	known := b.all("LocalQueue", namespace)
+	known := r.all("LocalQueue", namespace)
 	if i := slices.IndexFunc(known, func(queue *yamlfile.Node) bool { return nameOf(queue) == to.localQueue }); i >= 0 {
 		to.clusterQueue = known[i].Get("spec", "clusterQueue").Text()
 		return to, Outcome{}, nil
 	}
-	if b.Cluster != nil {
-		found, err := listLive(ctx, b.Cluster, kube.Scope{Kind: localQueueKind, Namespace: namespace, Name: to.localQueue})
+	if r.Cluster != nil {
+		found, err := usercluster.List(ctx, r.Cluster, kube.Scope{Kind: kueue.LocalQueue, Namespace: namespace, Name: to.localQueue})
 		switch {
 		case len(found) > 0:
 			to.clusterQueue = kube.Field[string](found[0], "spec", "clusterQueue")
-			to.isGuess = b.find("Namespace", "", namespace) == nil || b.find("ClusterQueue", "", to.clusterQueue) == nil
+			to.isGuess = r.find("Namespace", "", namespace) == nil || r.find("ClusterQueue", "", to.clusterQueue) == nil
 			to.assumptions = append(to.assumptions, fmt.Sprintf("the LocalQueue %s is the cluster's", to.localQueue))
 			return to, Outcome{}, nil
 		case err == nil && w.Namespace != "":
@@ -86,26 +88,26 @@ func (b *bench) destinationIn(ctx context.Context, w *Workload, namespace string
 	if len(known) > 0 {
 		return to, Outcome{}, nil
 	}
-	to, unknown := b.guessQueue(w, to)
+	to, unknown := r.guessQueue(w, to)
 	return to, unknown, nil
 }
 
-// guessQueue is for a namespace of which the files have no LocalQueue at all. Its team may keep them elsewhere.
-func (s *Setting) guessQueue(w *Workload, to destination) (destination, Outcome) {
-	queues := s.names("ClusterQueue", "")
+// guessQueue guesses the ClusterQueue for a namespace that has no LocalQueue in the files. The team may keep its LocalQueues elsewhere.
+func (e *Environment) guessQueue(w *Workload, to destination) (destination, Outcome) {
+	queues := e.names("ClusterQueue", "")
 	for _, name := range []string{to.localQueue, to.namespace} {
 		if slices.Contains(queues, name) {
 			queues = []string{name}
 		}
 	}
-	hint := s.Suggest(to.localQueue, s.names("LocalQueue", ""))
+	hint := e.Suggest(to.localQueue, e.names("LocalQueue", ""))
 	at := queuePos(w)
 	if w.Namespace != "" {
 		var namespaces []string
-		for _, queue := range s.all("LocalQueue", "") {
+		for _, queue := range e.all("LocalQueue", "") {
 			namespaces = append(namespaces, namespaceOf(queue))
 		}
-		if hint = s.Suggest(w.Namespace, namespaces); hint != "" {
+		if hint = e.Suggest(w.Namespace, namespaces); hint != "" {
 			at = posOf(w.documents[0], "namespace")
 		}
 	}
@@ -113,7 +115,7 @@ func (s *Setting) guessQueue(w *Workload, to destination) (destination, Outcome)
 		return to, because(NotMeasured, at, "the files have neither its LocalQueue %q nor any other of the namespace %s%s", to.localQueue, to.namespace, hint)
 	}
 	to.clusterQueue, to.isGuess = queues[0], true
-	to.assumptions = append(to.assumptions, fmt.Sprintf("the LocalQueue %s is not in the files, and was taken to lead to the ClusterQueue %s", to.localQueue, to.clusterQueue))
+	to.assumptions = append(to.assumptions, fmt.Sprintf("the LocalQueue %s is not in the files, and was assumed to point to the ClusterQueue %s", to.localQueue, to.clusterQueue))
 	return to, Outcome{}
 }
 
@@ -123,29 +125,29 @@ func queuePos(w *Workload) yamlfile.Pos {
 }
 
 // openNamespace returns when a namespace takes pods. It creates one that is missing.
-func (b *bench) openNamespace(ctx context.Context, name string) error {
-	if err := b.ensure(ctx, kube.NewObject(kube.Namespace, "", name)); err != nil {
+func (r *runner) openNamespace(ctx context.Context, name string) error {
+	if err := r.ensure(ctx, kube.NewObject(kube.Namespace, "", name)); err != nil {
 		return err
 	}
-	return cluster.AwaitDefaultAccount(ctx, b.client, name)
+	return cluster.AwaitDefaultAccount(ctx, r.client, name)
 }
 
-// openQueue creates the LocalQueue if it is missing, and waits until Kueue knows it and the namespace's ResourceQuotas count.
-func (b *bench) openQueue(ctx context.Context, to destination) error {
-	// A ResourceQuota that counts LocalQueues would refuse a second one before the API server finds that it exists.
-	if _, err := b.client.Get(ctx, localQueueKind, to.namespace, to.localQueue); to.clusterQueue != "" && err != nil {
-		queue := kube.NewObject(localQueueKind, to.namespace, to.localQueue)
+// ensureLocalQueue creates the LocalQueue if it is missing. It waits until the queue is active, and the namespace's ResourceQuotas report their usage.
+func (r *runner) ensureLocalQueue(ctx context.Context, to destination) error {
+	// Get it first. If a ResourceQuota limits LocalQueues, a create would fail as Forbidden and not as AlreadyExists.
+	if _, err := r.client.Get(ctx, kueue.LocalQueue, to.namespace, to.localQueue); to.clusterQueue != "" && err != nil {
+		queue := kube.NewObject(kueue.LocalQueue, to.namespace, to.localQueue)
 		queue.Object["spec"] = map[string]any{"clusterQueue": to.clusterQueue}
-		if err := b.ensure(ctx, queue); err != nil {
+		if err := r.ensure(ctx, queue); err != nil {
 			return err
 		}
 	}
-	// A queue that stays inactive is no error here, because Kueue will give that as its reason.
-	_, err := b.await(ctx, settleTime, func() bool {
-		isCounted := !slices.ContainsFunc(b.list(resourceQuotaKind), func(quota *kube.Object) bool {
+	// It is not an error if the queue stays inactive. Kueue then gives that as the workload's reason.
+	_, err := r.await(ctx, statusTimeout, func() bool {
+		isCounted := !slices.ContainsFunc(r.list(resourceQuotaKind), func(quota *kube.Object) bool {
 			return quota.GetNamespace() == to.namespace && len(usedOf(quota)) == 0
 		})
-		return isCounted && (to.clusterQueue == "" || isTrue(b.get(localQueueKind, to.namespace, to.localQueue), "Active"))
+		return isCounted && (to.clusterQueue == "" || kube.IsTrue(r.get(kueue.LocalQueue, to.namespace, to.localQueue), "Active"))
 	})
 	return err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // visit calls a function for each field at any depth of a node, together with the map that holds it.
-func visit(node *yamlfile.Node, do func(holder *yamlfile.Node, field yamlfile.Field)) {
+func visit(node *yamlfile.Node, do func(parent *yamlfile.Node, field yamlfile.Field)) {
 	if node == nil {
 		return
 	}
@@ -39,15 +39,15 @@ func fieldsNamed(key string, nodes ...*yamlfile.Node) (fields []yamlfile.Field) 
 
 // templatesIn returns the pod templates of a workload of any kind. A Pod is its own template.
 func templatesIn(node *yamlfile.Node) (templates []*yamlfile.Node) {
-	visit(node, func(holder *yamlfile.Node, field yamlfile.Field) {
+	visit(node, func(parent *yamlfile.Node, field yamlfile.Field) {
 		if field.Key == "spec" && len(field.Value.Get("containers").List()) > 0 {
-			templates = append(templates, holder)
+			templates = append(templates, parent)
 		}
 	})
 	return templates
 }
 
-// posOf returns the line of the first of some keys that is found at any depth of a node, or else that of the node.
+// posOf returns the position of the first of the keys that occurs at any depth of a node. If none does, it returns the node's position.
 func posOf(node *yamlfile.Node, keys ...string) yamlfile.Pos {
 	for _, key := range keys {
 		if fields := fieldsNamed(key, node); len(fields) > 0 {
@@ -57,7 +57,7 @@ func posOf(node *yamlfile.Node, keys ...string) yamlfile.Pos {
 	return node.Pos
 }
 
-// malformedAmount returns a request or a limit that is no quantity, or nil. The API server does not say which one it is.
+// malformedAmount returns a request or a limit that is not a valid quantity, or nil. The API server does not say which one it is.
 func malformedAmount(document *yamlfile.Node) *yamlfile.Node {
 	for _, list := range slices.Concat(fieldsNamed("requests", document), fieldsNamed("limits", document)) {
 		for _, field := range list.Value.Fields {
@@ -69,8 +69,8 @@ func malformedAmount(document *yamlfile.Node) *yamlfile.Node {
 	return nil
 }
 
-// withoutVariables removes from a controller's words the values of the variables in some documents, because they may be secret.
-func withoutVariables(words string, documents []*yamlfile.Node) string {
+// withoutVariables removes the values of the documents' environment variables from a controller's message, because they may be secret.
+func withoutVariables(message string, documents []*yamlfile.Node) string {
 	// A shorter value is more likely a part of the sentence than a secret.
 	const shortest = 8
 	values := slices.Concat(fieldsNamed("runtimeEnvYAML", documents...), fieldsNamed("serveConfigV2", documents...))
@@ -79,10 +79,10 @@ func withoutVariables(words string, documents []*yamlfile.Node) string {
 	}
 	for _, field := range values {
 		if value := strings.TrimSpace(field.Value.Text()); len(value) >= shortest {
-			words = strings.ReplaceAll(words, value, "...")
+			message = strings.ReplaceAll(message, value, "...")
 		}
 	}
-	return words
+	return message
 }
 
 // posOfRequest returns the line on which a template asks for a resource. A TrainJob overrides the template of its runtime.

@@ -6,24 +6,26 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// LiveWork is what runs and waits on the user's cluster. It has only names, amounts, priorities and places.
+// LiveWork is what runs and waits on the user's cluster. It holds only names, amounts, priorities and nodes.
 type LiveWork struct {
 	Gaps []Gap
 
-	occupants []*occupant
-	waiting   []waiter
+	running []*runningWork
+	pending []pendingWork
 	// resourceQuotas are by namespace and name, and have what is used.
 	resourceQuotas map[string]corev1.ResourceList
 }
@@ -36,27 +38,27 @@ type Gap struct {
 	Err    error
 }
 
-// occupant is an admitted Workload with its pods, or some pods that Kueue does not know.
-type occupant struct {
+// runningWork is an admitted Workload with its pods, or the pods of one owner that Kueue does not manage.
+type runningWork struct {
 	name string
 	// namespace is that of its pods.
 	namespace string
 	// workload is the object to copy. It is nil for pods that Kueue does not know.
 	workload *kube.Object
-	rooms    []*room
+	nodes    []*nodeUsage
 	// copies are its objects on the local cluster.
 	copies []*kube.Object
 }
 
-// room is what an occupant's pods of one priority take on one node.
-type room struct {
+// nodeUsage is the total requests of a runningWork's pods that have one priority and run on one node.
+type nodeUsage struct {
 	hostname string
 	priority int32
 	requests capacity.Amounts
 }
 
-// waiter is a Workload that has no quota yet.
-type waiter struct {
+// pendingWork is a Workload that has no quota yet.
+type pendingWork struct {
 	name, namespace, localQueue string
 	priority                    int64
 }
@@ -64,22 +66,22 @@ type waiter struct {
 // ReadLiveWork reads the work on a cluster. It writes nothing, and needs only the right to list.
 func ReadLiveWork(ctx context.Context, client *kube.Client) (*LiveWork, error) {
 	live := &LiveWork{}
-	workloads, err := listLive(ctx, client, kube.Scope{Kind: workloadKind})
-	if err := live.tolerate(err, "workloads", "the Workloads cannot be listed, so all quota was taken to be free"); err != nil {
+	workloads, err := usercluster.List(ctx, client, kube.Scope{Kind: kueue.Workload})
+	if err := live.ignoreForbidden(err, "workloads", "the Workloads cannot be listed, so all quota was assumed to be free"); err != nil {
 		return nil, err
 	}
 	owners, err := live.addWorkloads(workloads)
 	if err != nil {
 		return nil, err
 	}
-	if err := live.tolerate(live.addPods(ctx, client, owners), "pods", "the pods or nodes cannot be listed, so the nodes were taken to be empty"); err != nil {
+	if err := live.ignoreForbidden(live.addPods(ctx, client, owners), "pods", "the pods or nodes cannot be listed, so the nodes were assumed to be empty"); err != nil {
 		return nil, err
 	}
-	return live, live.tolerate(live.addResourceQuotas(ctx, client), "resourcequotas", "the ResourceQuotas cannot be listed, so they were taken to be unused")
+	return live, live.ignoreForbidden(live.addResourceQuotas(ctx, client), "resourcequotas", "the ResourceQuotas cannot be listed, so they were assumed to be unused")
 }
 
-// tolerate notes a lack of rights, and returns any other error.
-func (l *LiveWork) tolerate(err error, resource, effect string) error {
+// ignoreForbidden records a Forbidden error as a gap, and returns any other error.
+func (l *LiveWork) ignoreForbidden(err error, resource, effect string) error {
 	if apierrors.IsForbidden(err) {
 		l.Gaps = append(l.Gaps, Gap{resource, effect, err})
 		return nil
@@ -87,9 +89,9 @@ func (l *LiveWork) tolerate(err error, resource, effect string) error {
 	return err
 }
 
-// addWorkloads returns the occupants by the keys that lead to them from a pod: namespace/name of the Workload, and the UIDs of its owners.
-func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*occupant, error) {
-	owners := map[string]*occupant{}
+// addWorkloads records the Workloads. It returns the admitted ones by the keys that a pod may have: the Workload's namespace/name, and the UIDs of its owners.
+func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*runningWork, error) {
+	owners := map[string]*runningWork{}
 	slices.SortFunc(workloads, kube.ByAge)
 	for _, workload := range workloads {
 		name := "Workload " + path.Join(workload.GetNamespace(), workload.GetName())
@@ -97,20 +99,20 @@ func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*occupant,
 			name = refs[0].Kind + " " + path.Join(workload.GetNamespace(), refs[0].Name)
 		}
 		switch {
-		case isTrue(workload, "Finished"):
-		case isTrue(workload, "QuotaReserved"):
+		case kube.IsTrue(workload, "Finished"):
+		case kube.IsTrue(workload, "QuotaReserved"):
 			reduced, err := reduce(workload)
 			if err != nil {
 				return nil, fmt.Errorf("the cluster's %s: %w", kube.Describe(workload), err)
 			}
-			o := &occupant{name: name, workload: reduced}
-			l.occupants = append(l.occupants, o)
-			owners[path.Join(workload.GetNamespace(), workload.GetName())] = o
+			work := &runningWork{name: name, workload: reduced}
+			l.running = append(l.running, work)
+			owners[path.Join(workload.GetNamespace(), workload.GetName())] = work
 			for _, owner := range workload.GetOwnerReferences() {
-				owners[string(owner.UID)] = o
+				owners[string(owner.UID)] = work
 			}
 		case kube.Field[any](workload, "spec", "active") != false:
-			l.waiting = append(l.waiting, waiter{name, workload.GetNamespace(), text(workload, "spec", "queueName"), kube.Field[int64](workload, "spec", "priority")})
+			l.pending = append(l.pending, pendingWork{name, workload.GetNamespace(), text(workload, "spec", "queueName"), kube.Field[int64](workload, "spec", "priority")})
 		}
 	}
 	return owners, nil
@@ -119,7 +121,7 @@ func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*occupant,
 // reduce returns a Workload that takes the same quota and topology, and has none of the original's images, commands, variables or annotations.
 func reduce(workload *kube.Object) (*kube.Object, error) {
 	var sets []any
-	for _, set := range entries(workload, "spec", "podSets") {
+	for _, set := range kube.Entries(workload, "spec", "podSets") {
 		pod, err := kube.Typed[corev1.Pod](&kube.Object{Object: kube.Field[map[string]any](set, "template")})
 		if err != nil {
 			return nil, err
@@ -137,12 +139,12 @@ func reduce(workload *kube.Object) (*kube.Object, error) {
 		sets = append(sets, reduced)
 	}
 	// Kueue preempts the work that was admitted last, so the time is kept.
-	since := cmp.Or(text(conditionOf(workload, "QuotaReserved"), "lastTransitionTime"), text(workload, "metadata", "creationTimestamp"))
+	since := cmp.Or(kube.ConditionOf(workload, "QuotaReserved").LastTransitionTime, workload.GetCreationTimestamp()).UTC().Format(time.RFC3339)
 	var conditions []any
 	for _, name := range []string{"QuotaReserved", "Admitted", "PodsReady"} {
 		conditions = append(conditions, map[string]any{"type": name, "status": "True", "reason": name, "message": "", "lastTransitionTime": since})
 	}
-	// Its queue does not exist, so that Kueue neither admits it by itself nor again after an eviction.
+	// It names a LocalQueue that does not exist, so that Kueue never admits it, not even after an eviction.
 	reduced := kube.NewObject(workload.GroupVersionKind(), copyNamespace, "")
 	reduced.Object["spec"] = map[string]any{"queueName": "seatrial-none", "priority": kube.Field[int64](workload, "spec", "priority"), "podSets": sets}
 	status := map[string]any{"admission": kube.Field[any](workload, "status", "admission"), "conditions": conditions}
@@ -154,16 +156,12 @@ func reduce(workload *kube.Object) (*kube.Object, error) {
 }
 
 func placeholderSpec(requests capacity.Amounts) corev1.PodSpec {
-	list := corev1.ResourceList{}
-	for name, amount := range requests {
-		if name != corev1.ResourcePods {
-			list[name] = capacity.Quantity(name, amount)
-		}
-	}
+	list := requests.ResourceList()
+	delete(list, corev1.ResourcePods)
 	return corev1.PodSpec{Containers: []corev1.Container{{Name: "copy", Image: "registry.k8s.io/pause", Resources: corev1.ResourceRequirements{Requests: list, Limits: list}}}}
 }
 
-func (l *LiveWork) addPods(ctx context.Context, client kubernetes.Interface, owners map[string]*occupant) error {
+func (l *LiveWork) addPods(ctx context.Context, client kubernetes.Interface, owners map[string]*runningWork) error {
 	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
@@ -172,35 +170,30 @@ func (l *LiveWork) addPods(ctx context.Context, client kubernetes.Interface, own
 	for _, node := range nodes.Items {
 		hostnames[node.Name] = cmp.Or(node.Labels[corev1.LabelHostname], node.Name)
 	}
-	pods := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Pods("").List(ctx, options)
-	})
-	return pods.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		pod := item.(*corev1.Pod)
+	return usercluster.EachPod(ctx, client, func(pod *corev1.Pod, belongsToNode bool) {
+		// The requests of a node's own pods were subtracted when the nodes were read.
+		if hostnames[pod.Spec.NodeName] == "" || belongsToNode {
+			return
+		}
 		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{Kind: "Pod", Name: pod.Name, UID: pod.UID})
-		// What belongs to a node is already subtracted from it.
-		if hostnames[pod.Spec.NodeName] == "" || capacity.Finished(pod) || owner.Kind == "DaemonSet" || owner.Kind == "Node" {
-			return nil
+		work := cmp.Or(owners[pod.Namespace+"/"+pod.Annotations[kueue.Group+"/workload"]], owners[string(pod.UID)], owners[string(owner.UID)])
+		if work == nil {
+			work = &runningWork{name: owner.Kind + " " + path.Join(pod.Namespace, owner.Name)}
+			l.running, owners[string(owner.UID)] = append(l.running, work), work
 		}
-		o := cmp.Or(owners[pod.Namespace+"/"+pod.Annotations[kueueGroup+"/workload"]], owners[string(pod.UID)], owners[string(owner.UID)])
-		if o == nil {
-			o = &occupant{name: owner.Kind + " " + path.Join(pod.Namespace, owner.Name)}
-			l.occupants, owners[string(owner.UID)] = append(l.occupants, o), o
-		}
-		o.take(hostnames[pod.Spec.NodeName], pod)
-		return nil
+		work.addPod(hostnames[pod.Spec.NodeName], pod)
 	})
 }
 
-// take adds a pod to the occupant's room on a node. One local pod stands for all that are alike, so that a large cluster is copied quickly.
-func (o *occupant) take(hostname string, pod *corev1.Pod) {
+// addPod adds a pod's requests to the usage on its node. Each usage becomes a single local pod, so that a large cluster is copied quickly.
+func (work *runningWork) addPod(hostname string, pod *corev1.Pod) {
 	priority := *cmp.Or(pod.Spec.Priority, new(int32(0)))
-	i := slices.IndexFunc(o.rooms, func(r *room) bool { return r.hostname == hostname && r.priority == priority })
+	i := slices.IndexFunc(work.nodes, func(used *nodeUsage) bool { return used.hostname == hostname && used.priority == priority })
 	if i < 0 {
-		i, o.rooms = len(o.rooms), append(o.rooms, &room{hostname: hostname, priority: priority, requests: capacity.Amounts{}})
+		i, work.nodes = len(work.nodes), append(work.nodes, &nodeUsage{hostname: hostname, priority: priority, requests: capacity.Amounts{}})
 	}
-	o.namespace = pod.Namespace
-	o.rooms[i].requests.Add(capacity.Requests(pod), 1)
+	work.namespace = pod.Namespace
+	work.nodes[i].requests.Add(capacity.Requests(pod), 1)
 }
 
 func (l *LiveWork) addResourceQuotas(ctx context.Context, client kubernetes.Interface) error {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -57,7 +58,7 @@ func liveCluster(t *testing.T, forbidden ...string) *kube.Client {
 		dynamic.PrependReactor("list", resource, refuse)
 	}
 	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(kube.KindOf(kueueGroup+"/v1beta1", "Workload"), meta.RESTScopeNamespace)
+	mapper.Add(kube.KindOf(kueue.Group+"/v1beta1", "Workload"), meta.RESTScopeNamespace)
 	return &kube.Client{Interface: typed, Dynamic: dynamic, Mapper: mapper}
 }
 
@@ -65,11 +66,11 @@ func TestReadLiveWork(t *testing.T) {
 	live, err := ReadLiveWork(t.Context(), liveCluster(t))
 	require.NoError(t, err)
 	assert.Empty(t, live.Gaps)
-	assert.Equal(t, []waiter{{"Job red/waits", "red", "main", 7}}, live.waiting)
-	require.Equal(t, "Job red/runs, ReplicaSet red/web", namesOf(live.occupants))
-	assert.Equal(t, []*room{{hostname: "a", requests: capacity.Amounts{"cpu": 4000, "pods": 2}}}, live.occupants[0].rooms)
+	assert.Equal(t, []pendingWork{{"Job red/waits", "red", "main", 7}}, live.pending)
+	require.Equal(t, "Job red/runs, ReplicaSet red/web", namesOf(live.running))
+	assert.Equal(t, []*nodeUsage{{hostname: "a", requests: capacity.Amounts{"cpu": 4000, "pods": 2}}}, live.running[0].nodes)
 
-	copied, err := live.occupants[0].workload.MarshalJSON()
+	copied, err := live.running[0].workload.MarshalJSON()
 	require.NoError(t, err)
 	assert.NotContains(t, string(copied), "hidden")
 	for _, kept := range []string{`"priority":7`, `"requests":{"cpu":"2"}`, `"clusterQueue":"red"`, "2026-01-02T03:04:05Z"} {
@@ -83,6 +84,6 @@ func TestReadLiveWorkSaysWhatItMayNotList(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, live.Gaps, 1)
 		assert.Equal(t, resource, live.Gaps[0].Resource)
-		assert.Equal(t, rest, namesOf(live.occupants))
+		assert.Equal(t, rest, namesOf(live.running))
 	}
 }

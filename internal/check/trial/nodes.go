@@ -2,151 +2,141 @@ package trial
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// nodesFor returns the nodes that stand for the team's, and a pod or a template as a typed pod.
-func (b *bench) nodesFor(ctx context.Context, template *kube.Object) ([]capacity.Node, *corev1.Pod, error) {
-	pod, err := kube.Typed[corev1.Pod](template)
+// emptyNodes returns the nodes that stand for the team's, as if no pod ran on them.
+func (r *runner) emptyNodes(ctx context.Context) (nodes []capacity.Node, _ error) {
+	list, err := r.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	nodes, err := cluster.ReadNodes(ctx, b.client)
-	return slices.DeleteFunc(nodes, func(node capacity.Node) bool { return node.Name == driver.NodeName }), pod, err
+	for _, node := range list.Items {
+		if node.Name != driver.NodeName {
+			nodes = append(nodes, capacity.Node{Node: &node, Free: capacity.Of(node.Status.Allocatable)})
+		}
+	}
+	return nodes, nil
 }
 
-// explainUnplaced is for an admitted workload with a pod that the scheduler cannot place.
+// explainUnplaced returns the outcome of an admitted workload with a pod that the scheduler cannot place.
 func (s *submission) explainUnplaced(ctx context.Context, now state) (Outcome, error) {
-	stuck := now.unplaced[slices.IndexFunc(now.unplaced, func(pod *kube.Object) bool { return whyUnschedulable(pod) != "" })]
-	words, template := whyUnschedulable(stuck), s.sourceOf(stuck)
-	nodes, pod, err := s.nodesFor(ctx, stuck)
-	if err != nil {
-		return Outcome{}, err
-	}
+	pod, message := firstReason(now.unplaced, quote.Unschedulable)
 	if s.live != nil {
-		return because(Waits, yamlfile.Pos{}, "Kueue admits it, but %s", s.waitsForRoom(pod, nodes)).quoting(byScheduler, words), nil
+		reason, err := s.waitsForRoom(ctx, pod)
+		return because(Waits, yamlfile.Pos{}, "Kueue admits it, but %s", reason).quoting(quote.Scheduler, message), err
 	}
-	outcome := whyNoNode(s.w, template, pod, nodes, false)
+	template := s.sourceOf(pod)
+	outcome, err := s.whyNoNode(ctx, pod, true)
 	switch {
 	case s.InventedNodes:
 		outcome = because(NotMeasured, template.Pos, "Kueue admits it, but its pods do not fit the invented nodes; give yours with --nodes")
 	case outcome.Verdict != "":
-	case strings.Contains(words, "pod affinity rules"):
+	case strings.Contains(message, "pod affinity rules"):
 		outcome = because(NotMeasured, posOf(template, "podAffinity"), "Kueue admits it, but it must run beside pods that are not here")
 	default:
 		outcome = because(Never, posOf(s.w.job(), "podAntiAffinity", "topologySpreadConstraints", "parallelism", "numNodes", "resources"),
 			"only %d of its %d pods fit on the nodes at the same time", now.placed, now.wanted)
-		if now.placed > 0 && s.runsInTurns(now) {
+		if now.placed > 0 && s.runsWithFewerPods(now) {
 			outcome.Verdict, outcome.clusterQueue = InPart, s.to.clusterQueue
 		}
 	}
-	return outcome.quoting(byScheduler, words), nil
+	return outcome.quoting(quote.Scheduler, message), err
 }
 
-// whyNoNodeCould is for an admitted workload whose pods are not placed here. It returns an outcome with a Verdict if no scheduler could place one of them.
-func (s *submission) whyNoNodeCould(ctx context.Context, now state) (Outcome, error) {
-	if s.InventedNodes || s.whyBeyondNodes(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, usageOf(now.admitted...).flavors()...) != "" {
+// checkAnyNodeSuits checks an admitted workload whose pods are not placed here. It returns an outcome with a Verdict if one of them suits no node.
+func (s *submission) checkAnyNodeSuits(ctx context.Context, now state) (Outcome, error) {
+	if s.InventedNodes || s.whyNodesDoNotMatter(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...) != "" {
 		return Outcome{}, nil
 	}
-	for _, set := range entries(now.admitted[0], "spec", "podSets") {
-		template := &kube.Object{Object: kube.Field[map[string]any](set, "template")}
-		nodes, pod, err := s.nodesFor(ctx, template)
-		if err != nil {
-			return Outcome{}, err
-		}
-		if outcome := whyNoNode(s.w, s.sourceOf(template), pod, nodes, true); outcome.Verdict != "" && kube.Field[int64](set, "count") > 0 {
-			return outcome, nil
+	for _, set := range kube.Entries(now.admitted[0], "spec", "podSets") {
+		outcome, err := s.whyNoNode(ctx, &kube.Object{Object: kube.Field[map[string]any](set, "template")}, false)
+		if err != nil || outcome.Verdict != "" && kube.Field[int64](set, "count") > 0 {
+			return outcome, err
 		}
 	}
 	return Outcome{}, nil
 }
 
-// runsInTurns reports whether a workload gets on with only some of its pods. The pods of an indexed Job are taken to need each other.
-func (s *submission) runsInTurns(now state) bool {
+// runsWithFewerPods reports whether a workload makes progress with only some of its pods. The pods of an indexed Job are assumed to need each other.
+func (s *submission) runsWithFewerPods(now state) bool {
 	// Kueue sets this condition if it evicts work whose pods are not all ready.
-	if slices.ContainsFunc(now.admitted, func(workload *kube.Object) bool { return conditionOf(workload, "PodsReady").Object != nil }) {
+	if slices.ContainsFunc(now.admitted, func(workload *kube.Object) bool { return kube.ConditionOf(workload, "PodsReady").Status != "" }) {
 		return s.w.Kind == kube.Deployment
 	}
 	return s.w.Kind == kube.Deployment || s.w.Kind.Group == "batch" && s.w.job().Get("spec", "completionMode").Text() != "Indexed"
 }
 
-// whyNoNode returns an outcome with a Verdict if no node could take a pod even if it were empty.
-// Before admission a pod lacks the tolerations of its flavor, so taints are then ignored.
-func whyNoNode(w *Workload, template *yamlfile.Node, pod *corev1.Pod, nodes []capacity.Node, ignoresTaints bool) Outcome {
-	keep := func(isKept func(capacity.Node) bool) bool {
-		kept := slices.DeleteFunc(slices.Clone(nodes), func(node capacity.Node) bool { return !isKept(node) })
-		if len(kept) > 0 {
-			nodes = kept
-		}
-		return len(kept) > 0
+// whyNoNode returns an outcome with a Verdict if no node could take a pod or a pod template, even if the node were empty.
+// Only a pod has the tolerations of its flavor, so checksTaints must be false for a template.
+func (s *submission) whyNoNode(ctx context.Context, object *kube.Object, checksTaints bool) (Outcome, error) {
+	pod, err := kube.Typed[corev1.Pod](object)
+	if err != nil {
+		return Outcome{}, err
+	}
+	nodes, err := s.emptyNodes(ctx)
+	if err != nil {
+		return Outcome{}, err
 	}
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	if !keep(func(node capacity.Node) bool {
+	isSelected := func(node capacity.Node) bool {
 		matches, _ := affinity.Match(node.Node)
 		return matches
-	}) {
-		at := posOf(template, "nodeSelector", "nodeAffinity", "containers")
-		if pod.Spec.Affinity != nil && pod.Spec.Affinity.NodeAffinity != nil {
-			return because(Never, at, "no node suits its node affinity and selector, together with the labels of its flavor")
+	}
+	template, requests := s.sourceOf(object), requestsOf(pod)
+	selectorPos := posOf(template, "nodeSelector", "nodeAffinity", "containers")
+	switch obstacle, _ := capacity.WhyNoNode(nodes, requests, pod.Spec.Tolerations, isSelected); {
+	case obstacle == nil, obstacle.Taint != nil && !checksTaints:
+		return Outcome{}, nil
+	case obstacle.Taint != nil:
+		return because(Never, posOf(template, "tolerations", "containers"), "neither it nor its flavor tolerates the taint %s of the nodes that suit it", obstacle.Taint.ToString()), nil
+	case obstacle.Resource != "":
+		largest := largestFree(nodes, isSelected)
+		if name := largest.Lacks(requests); name != "" {
+			return tooMuch(posOfRequest(s.w, template, name), "one of its pods asks for %s %s, and no node that it may use has more than %s",
+				new(capacity.Quantity(name, requests[name])), name, new(capacity.Quantity(name, largest[name]))), nil
 		}
-		return because(Never, at, "no node has the labels %s, which it and its flavor ask for", labels.Set(pod.Spec.NodeSelector))
+		return because(Never, posOfRequest(s.w, template, obstacle.Resource), "no node that it may use has all that one of its pods asks for"), nil
+	case pod.Spec.Affinity != nil && pod.Spec.Affinity.NodeAffinity != nil:
+		return because(Never, selectorPos, "no node suits its node affinity and selector, together with the labels of its flavor"), nil
 	}
-	requests := requestsOf(pod)
-	lacks := func(node capacity.Node) corev1.ResourceName {
-		return capacity.Of(node.Status.Allocatable).Lacks(requests)
-	}
-	if !keep(func(node capacity.Node) bool { return lacks(node) == "" }) {
-		name, most := tooLarge(requests, nodes)
-		if name == "" {
-			return because(Never, posOfRequest(w, template, lacks(nodes[0])), "no node that it may use has all that one of its pods asks for")
-		}
-		asked := capacity.Quantity(name, requests[name])
-		return tooMuch(posOfRequest(w, template, name), "one of its pods asks for %s %s, and no node that it may use has more than %s", &asked, name, new(capacity.Quantity(name, most)))
-	}
-	if !ignoresTaints && !keep(func(node capacity.Node) bool { return capacity.Excludes(node.Node, pod) == "" }) {
-		for _, taint := range nodes[0].Spec.Taints {
-			if !capacity.Tolerates(pod.Spec.Tolerations, []corev1.Taint{taint}) {
-				return because(Never, posOf(template, "tolerations", "containers"), "neither it nor its flavor tolerates the taint %s of the nodes that suit it", taint.ToString())
-			}
-		}
-	}
-	return Outcome{}
+	return because(Never, selectorPos, "no node has the labels %s, which it and its flavor ask for", labels.Set(pod.Spec.NodeSelector)), nil
 }
 
-// requestsOf is also for a template, in which a limit does not yet stand in for a missing request.
+// requestsOf returns the requests of a pod or a template. It defaults a missing request to the limit, as the API server does only for pods.
 func requestsOf(pod *corev1.Pod) capacity.Amounts {
 	pod = pod.DeepCopy()
 	for i, container := range pod.Spec.Containers {
 		requests := corev1.ResourceList{}
-		for _, list := range []corev1.ResourceList{container.Resources.Limits, container.Resources.Requests} {
-			for name, amount := range list {
-				requests[name] = amount
-			}
-		}
+		maps.Copy(requests, container.Resources.Limits)
+		maps.Copy(requests, container.Resources.Requests)
 		pod.Spec.Containers[i].Resources.Requests = requests
 	}
 	return capacity.Requests(pod)
 }
 
-// tooLarge returns a resource of which no node has enough, and the most that one has.
-func tooLarge(requests capacity.Amounts, nodes []capacity.Node) (corev1.ResourceName, int64) {
+// largestFree returns, for each resource, the most that one selected node has free.
+func largestFree(nodes []capacity.Node, isSelected func(capacity.Node) bool) capacity.Amounts {
 	largest := capacity.Amounts{}
 	for _, node := range nodes {
-		for name, amount := range capacity.Of(node.Status.Allocatable) {
-			largest[name] = max(largest[name], amount)
+		if isSelected(node) {
+			for name, amount := range node.Free {
+				largest[name] = max(largest[name], amount)
+			}
 		}
 	}
-	name := largest.Lacks(requests)
-	return name, largest[name]
+	return largest
 }

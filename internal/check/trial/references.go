@@ -9,7 +9,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -20,8 +22,8 @@ var (
 )
 
 // ensure creates an object unless it exists.
-func (b *bench) ensure(ctx context.Context, object *kube.Object) error {
-	if _, err := b.client.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
+func (r *runner) ensure(ctx context.Context, object *kube.Object) error {
+	if _, err := r.client.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil
@@ -46,7 +48,7 @@ func (s *submission) provide(ctx context.Context) (Outcome, error) {
 		}
 	}
 	if len(standIns) > 0 {
-		s.assume("these are not in the files, and were taken to exist: " + strings.Join(standIns, ", "))
+		s.assume("these are not in the files, and were assumed to exist: " + strings.Join(standIns, ", "))
 	}
 	return Outcome{}, nil
 }
@@ -77,7 +79,7 @@ func referencesIn(documents []*yamlfile.Node) (references []reference) {
 	return references
 }
 
-// provideOne reports whether the real object is known.
+// provideOne creates the object or a stand-in, if pods need it to start. It reports whether the real object is known.
 func (s *submission) provideOne(ctx context.Context, to reference) (bool, error) {
 	namespace := s.to.namespace
 	switch to.kind {
@@ -113,12 +115,12 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 		name *yamlfile.Node
 	}
 	var classes []class
-	if label := labelOf(s.w.documents[0], priorityLabel); label != nil {
-		classes = append(classes, class{kueueKind("WorkloadPriorityClass"), label})
+	if label := labelOf(s.w.documents[0], kueue.PriorityLabel); label != nil {
+		classes = append(classes, class{kueue.WorkloadPriorityClass, label})
 	}
 	for _, source := range s.sources {
 		for _, template := range templatesIn(source) {
-			if name := template.Get("spec", "priorityClassName"); name.Text() != "" && !isBareWorkload(kindOf(source)) {
+			if name := template.Get("spec", "priorityClassName"); name.Text() != "" && !kueue.IsWorkload(kindOf(source)) {
 				classes = append(classes, class{priorityClassKind, name})
 			}
 		}
@@ -128,7 +130,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 	}
 	for _, c := range classes {
 		name := c.name.Text()
-		// Files without any such class leave them to another repository. One that has the name under the other kind shows a mistake.
+		// If the files have no class of this kind, assume that another repository has them. But a class of the other kind with this name shows a mistake.
 		isMistaken := s.find("PriorityClass", "", name) != nil || s.find("WorkloadPriorityClass", "", name) != nil
 		if s.Cluster == nil && len(s.names(c.kind.Kind, "")) == 0 && !isMistaken && !strings.HasPrefix(name, "system-") {
 			standIn := kube.NewObject(c.kind, "", name)
@@ -136,7 +138,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 			if err := s.ensure(ctx, standIn); err != nil && !kube.IsRefusal(err) {
 				return Outcome{}, err
 			}
-			s.assume(fmt.Sprintf("the files have no %s, so %s was taken to exist", c.kind.Kind, name))
+			s.assume(fmt.Sprintf("the files have no %s, so %s was assumed to exist", c.kind.Kind, name))
 		}
 		_, notFound := s.client.Get(ctx, c.kind, "", name)
 		if notFound == nil {
@@ -149,9 +151,9 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 		if object == nil {
 			hint := s.Suggest(name, s.names(c.kind.Kind, ""))
 			if c.kind == priorityClassKind && s.find("WorkloadPriorityClass", "", name) != nil {
-				hint = "; the WorkloadPriorityClass of that name is chosen by the label " + priorityLabel
+				hint = "; the WorkloadPriorityClass of that name is chosen by the label " + kueue.PriorityLabel
 			}
-			return because(Never, c.name.Pos, "there is no %s %q%s", c.kind.Kind, name, hint).quoting(byAPIServer, notFound.Error()), nil
+			return because(Never, c.name.Pos, "there is no %s %q%s", c.kind.Kind, name, hint).quoting(quote.APIServer, notFound.Error()), nil
 		}
 		delete(object.Object, "globalDefault")
 		if err := s.ensure(ctx, object); err != nil {
@@ -177,7 +179,7 @@ func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 	}
 	if runtime == nil {
 		runtime, s.guessesRuntime = standInRuntime(kind, namespace), true
-		s.assume(fmt.Sprintf("the %s %s is not in the files, and was taken to have one plain pod for each node", kind.Kind, name))
+		s.assume(fmt.Sprintf("the %s %s is not in the files, and was assumed to have one plain pod for each node", kind.Kind, name))
 	}
 	if document != nil {
 		s.sources = append(s.sources, document)

@@ -14,14 +14,15 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// bench is the local cluster on which workloads are tried.
-type bench struct {
-	*Setting
+// runner runs trials on a local cluster, one at a time.
+type runner struct {
+	*Environment
 	*view
 	client *kube.Client
 	// allTemplates is shared by the adapters, so that no two templates get the same toleration.
@@ -30,21 +31,21 @@ type bench struct {
 	live *LiveWork
 	// nodeNames are by hostname, and evicted are the copies that the last trial has removed.
 	nodeNames map[string]string
-	evicted   []*occupant
+	evicted   []*runningWork
 	// resourceQuotas are the local ones as they were before the cluster's work was taken from them.
 	resourceQuotas []*kube.Object
 	// chosen has the namespace in which each workload was last tried.
 	chosen map[*Workload]string
 }
 
-func newBench(ctx context.Context, client *kube.Client, setting *Setting) (*bench, error) {
+func newRunner(ctx context.Context, client *kube.Client, env *Environment) (*runner, error) {
 	v, err := newView(ctx, client)
-	return &bench{Setting: setting, view: v, client: client, allTemplates: map[string]*yamlfile.Node{}, chosen: map[*Workload]string{}}, err
+	return &runner{Environment: env, view: v, client: client, allTemplates: map[string]*yamlfile.Node{}, chosen: map[*Workload]string{}}, err
 }
 
 // submission is one attempt to run a workload.
 type submission struct {
-	*bench
+	*runner
 	adapter
 	w  *Workload
 	to destination
@@ -52,7 +53,7 @@ type submission struct {
 	sources []*yamlfile.Node
 	// runtime is the name of the copy of that runtime.
 	runtime string
-	// guessesRuntime is set if that is a stand-in. The real one may add selectors, tolerations and requests.
+	// guessesRuntime is set if the runtime is a stand-in. The real one may add selectors, tolerations and requests.
 	guessesRuntime bool
 	created        []*kube.Object
 }
@@ -61,23 +62,23 @@ func (s *submission) assume(assumption string) {
 	s.to.assumptions = append(s.to.assumptions, assumption)
 }
 
-// judge tries a workload in each namespace that it may be meant for, until it runs in one.
-func (b *bench) judge(ctx context.Context, w *Workload) (Outcome, error) {
+// tryWorkload tries a workload in each namespace that it may be meant for, until it runs in one.
+func (r *runner) tryWorkload(ctx context.Context, w *Workload) (Outcome, error) {
 	for _, kind := range w.kinds() {
-		if isServed, err := b.client.Serves(kind); !isServed {
-			return b.explainUnserved(w, kind), err
+		if isServed, err := r.client.Serves(kind); !isServed {
+			return r.explainUnserved(w, kind), err
 		}
 	}
 	var first Outcome
-	namespaces := b.namespacesOf(w)
+	namespaces := r.namespacesOf(w)
 	for i, namespace := range namespaces {
 		if i == maxNamespaces {
 			first.Verdict = NotMeasured
 			first.Assumptions = append(first.Assumptions, fmt.Sprintf("only %d of the %d namespaces with such a LocalQueue were tried", i, len(namespaces)))
 			break
 		}
-		b.chosen[w] = namespace
-		outcome, err := b.judgeIn(ctx, w, namespace)
+		r.chosen[w] = namespace
+		outcome, err := r.tryIn(ctx, w, namespace)
 		if err != nil || outcome.Verdict != Never || outcome.Refusal != nil && !apierrors.IsForbidden(outcome.Refusal) {
 			return outcome, err
 		}
@@ -88,15 +89,15 @@ func (b *bench) judge(ctx context.Context, w *Workload) (Outcome, error) {
 	return first, nil
 }
 
-func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Outcome, error) {
-	to, unknown, err := b.destinationIn(ctx, w, namespace)
+func (r *runner) tryIn(ctx context.Context, w *Workload, namespace string) (Outcome, error) {
+	to, unknown, err := r.destinationIn(ctx, w, namespace)
 	if err != nil {
 		return Outcome{}, err
 	}
-	s := &submission{bench: b, w: w, to: to, sources: slices.Clone(w.documents)}
-	s.adapter = adapter{templates: b.allTemplates, keepsTemplates: labelOrAnnotation(w.job(), prebuiltKey) != nil}
+	s := &submission{runner: r, w: w, to: to, sources: slices.Clone(w.documents)}
+	s.adapter = adapter{templates: r.allTemplates, keepsTemplates: labelOrAnnotation(w.job(), prebuiltKey) != nil}
 	outcome, err := s.try(ctx, unknown)
-	outcome.Words = withoutVariables(outcome.Words, s.sources)
+	outcome.Quote.Message = withoutVariables(outcome.Quote.Message, s.sources)
 	if outcome.Refusal == nil || s.guessesRuntime {
 		outcome.Assumptions = s.to.assumptions
 		dependsOnRuntime := !outcome.isExcess && outcome.At != queuePos(w)
@@ -107,7 +108,7 @@ func (b *bench) judgeIn(ctx context.Context, w *Workload, namespace string) (Out
 	return outcome, err
 }
 
-// try submits the workload unless the outcome is known without that. Even then, the API server judges it in a dry run.
+// try submits the workload unless the outcome is known without that. It always does a dry run first.
 func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 	if err := s.openNamespace(ctx, s.to.namespace); kube.IsRefusal(err) {
 		return refused(s.w.documents[0], err), nil
@@ -126,23 +127,23 @@ func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 			return early, nil
 		}
 	}
-	if err := s.openQueue(ctx, s.to); kube.IsRefusal(err) {
-		return because(Never, queuePos(s.w), "no LocalQueue can be named %q", s.to.localQueue).quoting(byAPIServer, err.Error()), nil
+	if err := s.ensureLocalQueue(ctx, s.to); kube.IsRefusal(err) {
+		return because(Never, queuePos(s.w), "no LocalQueue can be named %q", s.to.localQueue).quoting(quote.APIServer, err.Error()), nil
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	used := s.quotaUse()
+	used := s.resourceQuotaUsage()
 	s.mark()
 	if outcome, err = s.create(ctx, objects); outcome.Verdict == "" && err == nil {
-		outcome, err = s.follow(ctx)
+		outcome, err = s.waitForOutcome(ctx)
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	return outcome, s.withdraw(ctx, used)
+	return outcome, s.remove(ctx, used)
 }
 
-// dryRun has the API server judge the documents as they are written, and returns their objects.
+// dryRun validates the unchanged documents with the API server, and returns their objects.
 func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outcome, _ error) {
 	for _, document := range s.w.documents {
 		object, err := manifests.Object(document)
@@ -157,7 +158,7 @@ func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outc
 		if err != nil {
 			return nil, Outcome{}, err
 		}
-		err = retryUntilSeen(func() error {
+		err = retryNotFound(func() error {
 			_, err := place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 			return err
 		})
@@ -190,12 +191,12 @@ func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcom
 	return Outcome{}, nil
 }
 
-var notYetSeen = regexp.MustCompile(`not found|no PriorityClass`)
+var notFoundMessage = regexp.MustCompile(`not found|no PriorityClass`)
 
-// retryUntilSeen repeats a request for a moment, while an admission plugin or a webhook misses an object that may just have been created.
-func retryUntilSeen(request func() error) error {
-	backoff := wait.Backoff{Steps: 10, Duration: restTime / 10}
-	return retry.OnError(backoff, func(err error) bool { return notYetSeen.MatchString(err.Error()) }, request)
+// retryNotFound retries a request briefly if it fails for a missing object. Admission plugins and webhooks see a new object only after a moment.
+func retryNotFound(request func() error) error {
+	backoff := wait.Backoff{Steps: 10, Duration: quietTime / 10}
+	return retry.OnError(backoff, func(err error) bool { return notFoundMessage.MatchString(err.Error()) }, request)
 }
 
 // jobOf returns a Job as a CronJob would create it.
@@ -209,7 +210,7 @@ func jobOf(cronJob *kube.Object) *kube.Object {
 }
 
 func refused(document *yamlfile.Node, err error) Outcome {
-	return Outcome{Verdict: Never, Reason: "it was refused", Refusal: err, Refused: document}.quoting(byAPIServer, err.Error())
+	return Outcome{Verdict: Never, Reason: "it was refused", Refusal: err, Refused: document}.quoting(quote.APIServer, err.Error())
 }
 
 // leftovers returns what the submission has caused and is still there, owners first.
@@ -220,8 +221,8 @@ func (s *submission) leftovers() (objects []*kube.Object) {
 	return objects
 }
 
-// withdraw removes the workload, and returns when its quota and its room are free.
-func (s *submission) withdraw(ctx context.Context, used capacity.Amounts) error {
+// remove removes the workload, and returns when its quota and its room are free.
+func (s *submission) remove(ctx context.Context, used capacity.Amounts) error {
 	if err := s.client.DeleteAll(ctx, s.created); err != nil {
 		return err
 	}
@@ -231,8 +232,8 @@ func (s *submission) withdraw(ctx context.Context, used capacity.Amounts) error 
 			return err == nil
 		})
 	}
-	for deadline := time.Now().Add(timeLimit); ; {
-		gone, err := s.await(ctx, restTime/4, isGone)
+	for deadline := time.Now().Add(trialTimeout); ; {
+		gone, err := s.await(ctx, quietTime/4, isGone)
 		if err != nil {
 			return err
 		}
@@ -240,7 +241,7 @@ func (s *submission) withdraw(ctx context.Context, used capacity.Amounts) error 
 			break
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("it could not be removed within %s", timeLimit)
+			return fmt.Errorf("it could not be removed within %s", trialTimeout)
 		}
 		// Some objects have no owner, and some have finalizers of controllers that do not run here.
 		for _, object := range slices.Concat(s.created, s.leftovers()) {
@@ -249,15 +250,15 @@ func (s *submission) withdraw(ctx context.Context, used capacity.Amounts) error 
 			}
 		}
 	}
-	_, err := s.await(ctx, settleTime, func() bool { return used.Lacks(s.quotaUse()) == "" })
+	_, err := s.await(ctx, statusTimeout, func() bool { return used.Lacks(s.resourceQuotaUsage()) == "" })
 	return err
 }
 
-func (b *bench) forceRemoval(ctx context.Context, object *kube.Object) error {
-	if err := b.client.Delete(ctx, object); err != nil {
+func (r *runner) forceRemoval(ctx context.Context, object *kube.Object) error {
+	if err := r.client.Delete(ctx, object); err != nil {
 		return err
 	}
-	if _, err := b.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !kube.IsRefusal(err) {
+	if _, err := r.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !kube.IsRefusal(err) {
 		return err
 	}
 	return nil

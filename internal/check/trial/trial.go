@@ -1,4 +1,4 @@
-// Package trial finds out whether the workloads among a team's files will run. It submits each one alone to a local cluster.
+// Package trial finds out whether the workloads among a team's files will run. In a trial, one workload is submitted alone to a local cluster.
 package trial
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -42,15 +43,15 @@ type Outcome struct {
 	Reason string
 	// At is the field at fault. It is zero if no field is, and for a Refusal.
 	At yamlfile.Pos
-	// Speaker and Words quote the controller, if one has given a reason.
-	Speaker, Words string
+	// Quote is the controller's own reason, if one gave a reason.
+	Quote quote.Quote
 	// Refusal is the API server's error for the document Refused.
 	Refusal error
 	Refused *yamlfile.Node
-	// Assumptions say what was taken for granted, because the files do not have it.
+	// Assumptions say what was assumed, because the files do not have it.
 	Assumptions []string
 
-	// isExcess is set if the workload asks for too much, which nothing that is added to its pods could fix.
+	// isExcess is set if the workload requests too much. No selector or toleration from a runtime could change that.
 	isExcess bool
 	// clusterQueue and priority are those of an admitted workload.
 	clusterQueue string
@@ -67,17 +68,17 @@ func tooMuch(at yamlfile.Pos, format string, args ...any) Outcome {
 	return outcome
 }
 
-func (o Outcome) quoting(speaker, words string) Outcome {
-	o.Speaker, o.Words = speaker, words
+func (o Outcome) quoting(by, message string) Outcome {
+	o.Quote = quote.Quote{By: by, Message: message}
 	return o
 }
 
-// Run judges workloads on a cluster that has the team's queues and no work. It sets the Outcome of each as soon as that is final.
+// Run tries workloads on a cluster that has the team's queues and no work. It sets the Outcome of each as soon as that is final.
 // With live work, those that run on the empty cluster are then tried again beside a copy of that work.
-func Run(ctx context.Context, client *kube.Client, setting *Setting, workloads []*Workload, live *LiveWork) error {
+func Run(ctx context.Context, client *kube.Client, env *Environment, workloads []*Workload, live *LiveWork) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b, err := newBench(ctx, client, setting)
+	r, err := newRunner(ctx, client, env)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func Run(ctx context.Context, client *kube.Client, setting *Setting, workloads [
 	onEmpty := map[*Workload]Outcome{}
 	for i, w := range workloads {
 		progress.Say("submitting workload %d of %d, the %s", i+1, len(workloads), w)
-		outcome, err := b.judge(ctx, w)
+		outcome, err := r.tryWorkload(ctx, w)
 		if err != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
 		}
@@ -98,12 +99,12 @@ func Run(ctx context.Context, client *kube.Client, setting *Setting, workloads [
 	if len(again) == 0 {
 		return nil
 	}
-	if err := b.occupy(ctx, live); err != nil {
+	if err := r.copyLiveWork(ctx, live); err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("copying the cluster's work: %w", err))
 	}
 	for i, w := range again {
 		progress.Say("submitting workload %d of %d beside the cluster's work, the %s", i+1, len(again), w)
-		if w.Outcome, err = b.judgeBesideLiveWork(ctx, w, onEmpty[w]); err != nil {
+		if w.Outcome, err = r.tryWithLiveWork(ctx, w, onEmpty[w]); err != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
@@ -26,11 +25,11 @@ const (
 	queueMap = "apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, spec: {clusterQueue: red}"
 )
 
-func settingOf(t *testing.T, texts ...string) *Setting {
+func environmentOf(t *testing.T, texts ...string) *Environment {
 	t.Helper()
 	documents, err := yamlfile.Read("jobs.yaml", strings.NewReader(strings.Join(texts, "\n---\n")))
 	require.NoError(t, err)
-	return &Setting{Documents: documents, Selects: func(string) bool { return true }, Suggest: func(string, []string) string { return "" }}
+	return &Environment{Documents: documents, Selects: func(string) bool { return true }, Suggest: func(string, []string) string { return "" }}
 }
 
 func TestCollect(t *testing.T) {
@@ -58,7 +57,7 @@ func TestCollect(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			documents := settingOf(t, tc.documents...).Documents
+			documents := environmentOf(t, tc.documents...).Documents
 			var got []string
 			for _, w := range Collect(documents) {
 				got = append(got, w.String())
@@ -69,7 +68,7 @@ func TestCollect(t *testing.T) {
 	}
 }
 
-func TestScreen(t *testing.T) {
+func TestPrecheck(t *testing.T) {
 	const plain = "{apiVersion: batch/v1, kind: Job, metadata: {name: a, namespace: red}, spec: {" + onePod + "}}"
 	for name, tc := range map[string]struct {
 		documents []string
@@ -88,9 +87,9 @@ func TestScreen(t *testing.T) {
 		"a Ray cluster that exists":  {documents: []string{"{apiVersion: ray.io/v1, kind: RayJob, metadata: {name: a, " + queued + "}, spec: {clusterSelector: {a: b}}}"}, want: NotQueued},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := settingOf(t, tc.documents...)
-			s.Kueue.ManageJobsWithoutQueueName = tc.takesAll
-			got := s.Screen(Collect(s.Documents)[0], component.Set{})
+			e := environmentOf(t, tc.documents...)
+			e.Kueue.ManageJobsWithoutQueueName = tc.takesAll
+			got := e.Precheck(Collect(e.Documents)[0], component.Set{})
 			assert.Equal(t, tc.want, got.Verdict, got.Reason)
 			assert.Equal(t, tc.warns, got.At.File != "")
 		})
@@ -128,8 +127,8 @@ spec:
 		"an inactive queue":                   {"ClusterQueue red is inactive", "takes no work", 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			setting := settingOf(t, job)
-			s := &submission{bench: &bench{Setting: setting}, w: Collect(setting.Documents)[0], to: destination{namespace: "red", localQueue: "main", clusterQueue: "red"}}
+			env := environmentOf(t, job)
+			s := &submission{runner: &runner{Environment: env}, w: Collect(env.Documents)[0], to: destination{namespace: "red", localQueue: "main", clusterQueue: "red"}}
 			got := s.whyNotAdmitted(templatesIn(s.w.job())[0], tc.words)
 			assert.Equal(t, Never, got.Verdict)
 			assert.Contains(t, got.Reason, tc.reason)
@@ -148,7 +147,7 @@ func TestAdaptingKeepsWhatPlacementDependsOn(t *testing.T) {
 	testkit.Check(t, func(r *rapid.T) {
 		chosen := rapid.SliceOfDistinct(rapid.SampledFrom(parts), rapid.ID).Draw(r, "parts")
 		chosen = append(chosen, "containers: [{name: main, resources: {requests: {cpu: 2}}, envFrom: [{configMapRef: {name: a}}]}]")
-		document := settingOf(t, "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {"+strings.Join(chosen, ", ")+"}}").Documents[0]
+		document := environmentOf(t, "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {"+strings.Join(chosen, ", ")+"}}").Documents[0]
 		object, err := manifests.Object(document)
 		require.NoError(r, err)
 		before, err := kube.Typed[corev1.Pod](object)
@@ -176,13 +175,9 @@ func TestBorrowedCountsOnlyTheWorkloadsOwnPart(t *testing.T) {
 		{"8", "red", "0", ""}, {"8500m", "red", "0", "500m cpu of the flavor a"}, {"4", "red", "6", "2 cpu of the flavor a"},
 		{"4", "red", "20", "4 cpu of the flavor a"}, {"4", "blue", "20", ""},
 	} {
-		v := &view{changed: make(chan struct{}, 1), objects: map[kube.Kind]map[types.UID]*kube.Object{}}
 		objects := testkit.Objects(t, fmt.Sprintf(admitted, "own", "red", tc.own), fmt.Sprintf(admitted, "other", tc.queueOfOther, tc.other),
 			`{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: red}, spec: {resourceGroups: [{flavors: [{name: a, resources: [{name: cpu, nominalQuota: 8}]}]}]}}`)
-		for _, object := range objects {
-			v.OnChange(kube.Change{Object: object})
-		}
-		assert.Equal(t, tc.want, v.borrowed("red", objects[:1]), tc)
+		assert.Equal(t, tc.want, borrowed(objects[2], objects[:1], objects[:2]), tc)
 	}
 }
 
@@ -195,12 +190,12 @@ func TestNamespacesOfAWorkloadThatNamesNone(t *testing.T) {
 		"blue red":              {queue("red", "main"), queue("blue", "main"), queue("green", "other")},
 		metav1.NamespaceDefault: {queue("red", "main"), queue("default", "main")},
 	} {
-		s := settingOf(t, append(queues, job)...)
-		assert.Equal(t, want, strings.Join(s.namespacesOf(Collect(s.Documents)[0]), " "))
+		e := environmentOf(t, append(queues, job)...)
+		assert.Equal(t, want, strings.Join(e.namespacesOf(Collect(e.Documents)[0]), " "))
 	}
 }
 
-func TestAControllersWordsLoseTheValuesOfVariables(t *testing.T) {
-	documents := settingOf(t, `{spec: {runtimeEnvYAML: "env_vars: {A: hunter2", env: [{name: B, value: correct-horse}, {name: C, value: "1"}]}}`).Documents
+func TestMessagesHideTheValuesOfVariables(t *testing.T) {
+	documents := environmentOf(t, `{spec: {runtimeEnvYAML: "env_vars: {A: hunter2", env: [{name: B, value: correct-horse}, {name: C, value: "1"}]}}`).Documents
 	assert.Equal(t, "line 1 of ... and ...", withoutVariables("line 1 of env_vars: {A: hunter2 and correct-horse", documents))
 }

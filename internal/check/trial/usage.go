@@ -12,14 +12,8 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
-
-// quota is one resource of one flavor.
-type quota struct{ flavor, resource string }
-
-func (q quota) String() string { return q.resource + " of the flavor " + q.flavor }
-
-type usage map[quota]resource.Quantity
 
 // quantityOf reads a string or a number. The API server has checked it.
 func quantityOf(value any) resource.Quantity {
@@ -27,83 +21,47 @@ func quantityOf(value any) resource.Quantity {
 	return quantity
 }
 
-// usageOf sums the quota that Kueue has reserved for some Workloads.
-func usageOf(workloads ...*kube.Object) usage {
-	total := usage{}
-	for _, workload := range workloads {
-		for _, set := range entries(workload, "status", "admission", "podSetAssignments") {
-			for name, amount := range kube.Field[map[string]any](set, "resourceUsage") {
-				key := quota{text(set, "flavors", name), name}
-				sum := quantityOf(amount)
-				sum.Add(total[key])
-				total[key] = sum
-			}
-		}
-	}
-	maps.DeleteFunc(total, func(key quota, amount resource.Quantity) bool { return key.flavor == "" || amount.IsZero() })
+// reserved sums the quota that some Workloads hold. It omits amounts of zero.
+func reserved(workloads ...*kube.Object) map[kueue.FlavorResource]resource.Quantity {
+	total := kueue.Reserved(workloads...)
+	maps.DeleteFunc(total, func(fr kueue.FlavorResource, amount resource.Quantity) bool {
+		return fr.Flavor == "" || amount.IsZero()
+	})
 	return total
 }
 
-func (u usage) quotas() []quota {
-	return slices.SortedFunc(maps.Keys(u), func(a, b quota) int { return cmp.Compare(a.String(), b.String()) })
-}
-
-func (u usage) flavors() (flavors []string) {
-	for key := range u {
-		flavors = append(flavors, key.flavor)
+func flavorsOf(workloads []*kube.Object) (flavors []string) {
+	for fr := range reserved(workloads...) {
+		flavors = append(flavors, fr.Flavor)
 	}
 	return flavors
 }
 
-func nominalOf(clusterQueue *kube.Object) usage {
-	nominal := usage{}
-	for _, group := range entries(clusterQueue, "spec", "resourceGroups") {
-		for _, flavor := range entries(group, "flavors") {
-			for _, entry := range entries(flavor, "resources") {
-				nominal[quota{text(flavor, "name"), text(entry, "name")}] = quantityOf(entry.Object["nominalQuota"])
-			}
-		}
-	}
-	return nominal
-}
-
-// borrowed lists what some admitted Workloads use above the nominal quota of their ClusterQueue, after the other work in it.
-func (v *view) borrowed(clusterQueue string, admitted []*kube.Object) string {
-	all := usageOf(slices.DeleteFunc(v.list(workloadKind), func(workload *kube.Object) bool {
-		return text(workload, "status", "admission", "clusterQueue") != clusterQueue
-	})...)
-	own, nominal := usageOf(admitted...), nominalOf(v.get(clusterQueueKind, "", clusterQueue))
+// borrowed describes how much of the own Workloads' usage exceeds their ClusterQueue's nominal quota.
+// all has the Workloads of every queue, including own. The other work in the queue is counted first.
+func borrowed(clusterQueue *kube.Object, own, all []*kube.Object) string {
+	queue, ownUsage := kueue.MemberOf(clusterQueue), reserved(own...)
+	total := reserved(slices.DeleteFunc(slices.Clone(all), func(workload *kube.Object) bool { return kueue.ClusterQueueOf(workload) != queue.Name })...)
 	var parts []string
-	for _, key := range own.quotas() {
-		above := all[key]
-		if above.Sub(nominal[key]); above.Cmp(own[key]) > 0 {
-			above = own[key]
+	for _, fr := range slices.SortedFunc(maps.Keys(ownUsage), func(a, b kueue.FlavorResource) int { return cmp.Compare(a.String(), b.String()) }) {
+		above := total[fr]
+		quota, _ := queue.QuotaSpec(fr)
+		if above.Sub(quota.NominalQuota); above.Cmp(ownUsage[fr]) > 0 {
+			above = ownUsage[fr]
 		}
 		if above.Sign() > 0 {
-			parts = append(parts, fmt.Sprintf("%s %s", &above, key))
+			parts = append(parts, fmt.Sprintf("%s %s", &above, fr))
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-// rootOf names the top of the cohort tree of a ClusterQueue, or the queue itself if it is in none.
-func (v *view) rootOf(clusterQueue string) string {
-	cohort := text(v.get(clusterQueueKind, "", clusterQueue), "spec", "cohortName")
-	if cohort == "" {
-		return "ClusterQueue " + clusterQueue
-	}
-	for range v.list(cohortKind) {
-		cohort = cmp.Or(text(v.get(cohortKind, "", cohort), "spec", "parentName"), cohort)
-	}
-	return "Cohort " + cohort
 }
 
 func usedOf(resourceQuota *kube.Object) map[string]any {
 	return kube.Field[map[string]any](resourceQuota, "status", "used")
 }
 
-// quotaUse sums what the ResourceQuotas count as used. They notice a deletion only after a moment.
-func (v *view) quotaUse() capacity.Amounts {
+// resourceQuotaUsage sums what the ResourceQuotas count as used.
+func (v *view) resourceQuotaUsage() capacity.Amounts {
 	total := capacity.Amounts{}
 	for _, resourceQuota := range v.list(resourceQuotaKind) {
 		for name, amount := range usedOf(resourceQuota) {

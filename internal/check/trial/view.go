@@ -7,26 +7,20 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-var (
-	workloadKind      = kueueKind("Workload")
-	localQueueKind    = kueueKind("LocalQueue")
-	clusterQueueKind  = kueueKind("ClusterQueue")
-	cohortKind        = kueueKind("Cohort")
-	resourceQuotaKind = kube.KindOf("v1", "ResourceQuota")
-)
+var resourceQuotaKind = kube.KindOf("v1", "ResourceQuota")
 
 // ownedKinds are those that a workload's controllers create. A trial ends when none of them is left.
 var ownedKinds = []kube.Kind{
 	kube.KindOf("ray.io/v1", "RayJob"), kube.KindOf("ray.io/v1", "RayCluster"), kube.KindOf("jobset.x-k8s.io/v1alpha2", "JobSet"),
 	kube.KindOf("kubeflow.org/v1", "PyTorchJob"), kube.Deployment, kube.KindOf("apps/v1", "ReplicaSet"), kube.StatefulSet, kube.Job,
-	kube.Pod, workloadKind, kube.PersistentVolumeClaim,
+	kube.Pod, kueue.Workload, kube.PersistentVolumeClaim,
 }
 
 // view follows the local cluster. One workload is there at a time, so all that is newer than the last mark belongs to it.
@@ -45,7 +39,7 @@ func newView(ctx context.Context, client *kube.Client) (*view, error) {
 	v := &view{changed: make(chan struct{}, 1), objects: map[kube.Kind]map[types.UID]*kube.Object{}, placed: sets.New[types.UID]()}
 	watcher := kube.NewWatcher(ctx, client, v)
 	scopes := []kube.Scope{{Kind: kube.Event, Fields: "type=Warning"}}
-	for _, kind := range append([]kube.Kind{localQueueKind, clusterQueueKind, cohortKind, resourceQuotaKind}, ownedKinds...) {
+	for _, kind := range append([]kube.Kind{kueue.LocalQueue, kueue.ClusterQueue, kueue.Cohort, resourceQuotaKind}, ownedKinds...) {
 		scopes = append(scopes, kube.Scope{Kind: kind})
 	}
 	for _, scope := range scopes {
@@ -166,29 +160,6 @@ func (v *view) await(ctx context.Context, quiet time.Duration, done func() bool)
 	return true, nil
 }
 
-// entries returns the maps of a list as objects, so that kube.Field can read them.
-func entries(object *kube.Object, path ...string) (list []*kube.Object) {
-	for _, entry := range kube.Field[[]any](object, path...) {
-		fields, _ := entry.(map[string]any)
-		list = append(list, &kube.Object{Object: fields})
-	}
-	return list
-}
-
 func text(object *kube.Object, path ...string) string { return kube.Field[string](object, path...) }
-
-// conditionOf returns an empty object if there is no such condition.
-func conditionOf(object *kube.Object, conditionType string) *kube.Object {
-	for _, condition := range entries(object, "status", "conditions") {
-		if text(condition, "type") == conditionType {
-			return condition
-		}
-	}
-	return &kube.Object{}
-}
-
-func isTrue(object *kube.Object, conditionType string) bool {
-	return text(conditionOf(object, conditionType), "status") == string(metav1.ConditionTrue)
-}
 
 func isPlaced(pod *kube.Object) bool { return text(pod, "spec", "nodeName") != "" }

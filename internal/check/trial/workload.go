@@ -9,16 +9,14 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 const (
-	kueueGroup    = "kueue.x-k8s.io"
-	queueLabel    = kueueGroup + "/queue-name"
-	priorityLabel = kueueGroup + "/priority-class"
-	groupKey      = kueueGroup + "/pod-group-name"
-	prebuiltKey   = kueueGroup + "/prebuilt-workload-name"
+	groupKey    = kueue.Group + "/pod-group-name"
+	prebuiltKey = kueue.Group + "/prebuilt-workload-name"
 )
 
 // frameworks has the name that each kind has in the integrations of Kueue's Configuration.
@@ -35,15 +33,11 @@ var frameworks = map[string]string{
 	"SparkApplication.sparkoperator.k8s.io":    "sparkoperator.k8s.io/sparkapplication",
 }
 
-func kueueKind(kind string) kube.Kind { return kube.KindOf(kueueGroup+"/v1beta2", kind) }
-
 func kindOf(document *yamlfile.Node) kube.Kind {
 	return kube.KindOf(document.Get("apiVersion").Text(), document.Get("kind").Text())
 }
 
 func isBuiltIn(kind kube.Kind) bool { return scheme.Scheme.IsGroupRegistered(kind.Group) }
-
-func isBareWorkload(kind kube.Kind) bool { return kind.Group == kueueGroup && kind.Kind == "Workload" }
 
 // IsRuntime reports whether objects of a kind hold the pod templates of TrainJobs.
 func IsRuntime(kind kube.Kind) bool { return strings.HasSuffix(kind.Kind, "TrainingRuntime") }
@@ -53,7 +47,7 @@ type Workload struct {
 	Kind kube.Kind
 	// Namespace is empty if the file names none.
 	Namespace, Name string
-	// Outcome has no Verdict until the workload is judged.
+	// Outcome has no Verdict until the workload has been tried.
 	Outcome Outcome
 
 	// documents has several entries for a pod group, and for a job with a prebuilt Workload.
@@ -85,15 +79,15 @@ func jobIn(document *yamlfile.Node) *yamlfile.Node {
 
 // queueOf returns the field that names a document's LocalQueue, or nil. If only a pod template has the label, Kueue queues each pod by itself.
 func queueOf(document *yamlfile.Node) (field *yamlfile.Node, ofPods bool) {
-	if isBareWorkload(kindOf(document)) {
+	if kueue.IsWorkload(kindOf(document)) {
 		return document.Get("spec", "queueName"), false
 	}
 	job := jobIn(document)
-	if label := labelOf(document, queueLabel); label != nil {
+	if label := labelOf(document, kueue.QueueLabel); label != nil {
 		return label, false
 	}
 	for _, template := range templatesIn(job) {
-		if label := template.Get("metadata", "labels", queueLabel); label != nil {
+		if label := template.Get("metadata", "labels", kueue.QueueLabel); label != nil {
 			return label, true
 		}
 	}
@@ -127,7 +121,7 @@ func isListed(document *yamlfile.Node) bool {
 	kind := kindOf(document)
 	queue, _ := queueOf(document)
 	switch framework := frameworks[kind.GroupKind().String()]; {
-	case isBareWorkload(kind):
+	case kueue.IsWorkload(kind):
 		return true
 	case isBuiltIn(kind) && !scheme.Scheme.Recognizes(kind):
 		return false
@@ -136,16 +130,16 @@ func isListed(document *yamlfile.Node) bool {
 	case framework != "":
 		return true
 	}
-	// A kustomization can put the label on everything, so other kinds must look like work.
-	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueueGroup) || IsRuntime(kind)
+	// A kustomization can put the label on everything, so another kind counts only if it could be a workload.
+	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueue.Group) || IsRuntime(kind)
 	return queue != nil && !isSetting && document.Get("spec") != nil
 }
 
-// NeedsNoDryRun reports whether the trial takes the place of a document's dry run.
-// That is not so for a Job that names no queue, which is mostly not submitted at all.
+// NeedsNoDryRun reports whether the trial validates a document, so that it needs no dry run with the configuration.
+// It is false for a Job that names no queue, since such a Job is usually not submitted.
 func NeedsNoDryRun(document *yamlfile.Node) bool {
 	queue, _ := queueOf(document)
-	return isListed(document) && (queue != nil || !isBuiltIn(kindOf(document)) && !isBareWorkload(kindOf(document)))
+	return isListed(document) && (queue != nil || !isBuiltIn(kindOf(document)) && !kueue.IsWorkload(kindOf(document)))
 }
 
 // Collect returns the workloads among some documents, in their order.
@@ -173,7 +167,7 @@ func joinPrebuilt(workloads []*Workload) []*Workload {
 	for _, job := range slices.Clone(workloads) {
 		name := labelOrAnnotation(job.job(), prebuiltKey).Text()
 		if i := slices.IndexFunc(workloads, func(w *Workload) bool {
-			return w != job && isBareWorkload(w.Kind) && w.Namespace == job.Namespace && w.Name == name
+			return w != job && kueue.IsWorkload(w.Kind) && w.Namespace == job.Namespace && w.Name == name
 		}); i >= 0 {
 			job.documents = append(job.documents, workloads[i].documents...)
 			workloads = slices.Delete(workloads, i, i+1)
@@ -193,7 +187,7 @@ func (w *Workload) kinds() []kube.Kind {
 	return kinds
 }
 
-// Components returns the names of the components that the workload needs beside Kueue.
+// Components returns the names of the components that the workload needs other than Kueue.
 func (w *Workload) Components(known component.Set) (names []string) {
 	for _, kind := range w.kinds() {
 		if c := componentOf(kind, known); c != nil {
@@ -207,7 +201,7 @@ func (w *Workload) Components(known component.Set) (names []string) {
 // A component lists only some of its kinds, so the API version decides.
 func componentOf(kind kube.Kind, known component.Set) *component.Component {
 	for _, c := range known.Components {
-		if kind.Group != kueueGroup && slices.ContainsFunc(c.APIs, func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }) {
+		if kind.Group != kueue.Group && slices.ContainsFunc(c.APIs, func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }) {
 			return c
 		}
 	}

@@ -15,26 +15,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// double stands in for Kueue and the scheduler, so that the logic of the measurements can be tested without a cluster.
-// The tests in selftest hold the same logic to the real ones.
-type double struct {
+// fakeCluster stands in for Kueue and the scheduler, so that the measurements can be tested without a cluster.
+// The tests in selftest run the same measurements against the real ones.
+type fakeCluster struct {
 	*Result
-	cluster []capacity.Node
-	used    ledger
-	// holding has the charges of each admitted probe, and placed has its pods.
-	holding map[*probe]map[*account]int64
-	placed  map[*probe][]placedPod
-	asked   int
+	freeNodes []capacity.Node
+	used      kueue.Usage
+	// charges has the charges of each admitted probe, and placed has its pods.
+	charges   map[*probe]map[*kueue.Quota]int64
+	placed    map[*probe][]placedPod
+	submitted int
 
-	// overrule, if it is set, may change the verdict on a Workload. Conditions has those that are not simply true, by name.
-	overrule   func(p *probe, fits bool) bool
+	// override may change whether a Workload is admitted. conditions has the Active condition of objects by name, and the default is true.
+	override   func(p *probe, fits bool) bool
 	conditions map[string]metav1.Condition
 	// shareOffset is added to each weighted share, and interruptAt ends the check at that Workload.
 	shareOffset int64
@@ -46,60 +48,60 @@ type placedPod struct {
 	requests capacity.Amounts
 }
 
-func (d *double) admit(p *probe) {
-	d.holding[p] = p.charges()
-	for a, amount := range d.holding[p] {
-		d.used.add(a, amount)
+func (d *fakeCluster) admit(p *probe) {
+	d.charges[p] = p.charges()
+	for a, amount := range d.charges[p] {
+		d.used.Add(a, amount)
 	}
 }
 
-func (d *double) ask(_ context.Context, probes ...*probe) error {
+func (d *fakeCluster) submitWorkloads(_ context.Context, probes ...*probe) error {
 	for _, p := range probes {
-		if d.asked++; d.asked == d.interruptAt {
+		if d.submitted++; d.submitted == d.interruptAt {
 			return context.Canceled
 		}
-		p.admitted, p.refusal = d.used.fits(p), ""
-		if d.overrule != nil {
-			p.admitted = d.overrule(p, p.admitted)
+		p.admitted, p.pendingReason = p.fits(d.used), ""
+		if d.override != nil {
+			p.admitted = d.override(p, p.admitted)
 		}
 		if p.admitted {
 			d.admit(p)
 		} else {
-			p.refusal = "insufficient unused quota"
+			p.pendingReason = "insufficient unused quota"
 		}
 	}
 	return nil
 }
 
-// claim follows Kueue's classic preemption: only work that stays within the quota of a subtree takes from borrowers outside it.
-func (d *double) claim(ctx context.Context, claim *probe, held []*probe) (victims []*probe, _ error) {
-	if err := d.ask(ctx, claim); err != nil || claim.admitted {
+// submitPreemptor follows Kueue's classic preemption: work may preempt borrowers outside a subtree only if it fits that subtree's quota.
+func (d *fakeCluster) submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error) {
+	if err := d.submitWorkloads(ctx, preemptor); err != nil || preemptor.admitted {
 		return nil, err
 	}
-	queue := claim.row.queue
+	queue := preemptor.row.queue
 	owner := queue
-	for owner != nil && len(borrowedBy(claim, owner)) > 0 {
-		owner = owner.parent
+	for owner != nil && len(borrowedBy(preemptor, owner)) > 0 {
+		owner = owner.Parent
 	}
-	policy := queue.spec.Preemption.ReclaimWithinCohort
-	if owner == nil || policy != "Any" && (policy != "LowerPriority" || claim.priority == 0) {
+	policy := queue.Spec.Preemption.ReclaimWithinCohort
+	if owner == nil || policy != "Any" && (policy != "LowerPriority" || preemptor.priority == 0) {
 		return nil, nil
 	}
-	for _, p := range slices.Backward(held) {
-		if !d.used.fits(claim) && !owner.contains(p.row.queue) {
+	for _, p := range slices.Backward(admitted) {
+		if !preemptor.fits(d.used) && !owner.Contains(p.row.queue) {
 			victims = append(victims, p)
-			_ = d.withdraw(ctx, p)
+			_ = d.remove(ctx, p)
 		}
 	}
-	return victims, d.ask(ctx, claim)
+	return victims, d.submitWorkloads(ctx, preemptor)
 }
 
-func (d *double) run(_ context.Context, probes []*probe) (map[*probe]outcome, error) {
+func (d *fakeCluster) submitJobs(_ context.Context, probes []*probe) (map[*probe]outcome, error) {
 	outcomes := map[*probe]outcome{}
 	for _, p := range probes {
 		result := outcome{placed: make([]int64, len(p.sets))}
-		if result.reason = d.whyNotAdmitted(p); result.reason != "" {
-			result.by = byKueue
+		if result.Message = d.whyNotAdmitted(p); result.Message != "" {
+			result.By = quote.Kueue
 		} else {
 			d.admit(p)
 			for i, set := range p.sets {
@@ -113,14 +115,14 @@ func (d *double) run(_ context.Context, probes []*probe) (map[*probe]outcome, er
 	return outcomes, nil
 }
 
-func (d *double) whyNotAdmitted(p *probe) string {
+func (d *fakeCluster) whyNotAdmitted(p *probe) string {
 	r := p.row
 	if r.queue == nil {
 		return "ClusterQueue doesn't exist"
 	}
-	selector, _ := metav1.LabelSelectorAsSelector(r.queue.spec.NamespaceSelector)
+	selector, _ := metav1.LabelSelectorAsSelector(r.queue.Spec.NamespaceSelector)
 	switch {
-	case d.broken[r.queue] != "":
+	case d.inactive[r.queue] != "":
 		return "ClusterQueue is inactive"
 	case r.local.isUnmanaged:
 		return "nothing"
@@ -128,14 +130,14 @@ func (d *double) whyNotAdmitted(p *probe) string {
 		return "workload namespace doesn't match ClusterQueue selector"
 	case p.sets[0].shape.mixesTopology():
 		return "Flavor does not support TopologyAwareScheduling"
-	case !d.used.fits(p):
+	case !p.fits(d.used):
 		return "insufficient quota"
 	}
 	return ""
 }
 
 // place builds the pod as Kueue and the API server would, and so does not rely on what the check has worked out about its nodes.
-func (d *double) place(p *probe, set podSet, result *outcome) bool {
+func (d *fakeCluster) place(p *probe, set podSet, result *outcome) bool {
 	if set.shape.isOffNodes() {
 		return true
 	}
@@ -160,69 +162,69 @@ func (d *double) place(p *probe, set podSet, result *outcome) bool {
 	}
 	for name, total := range p.row.rules.total {
 		if inNamespace[name] > total {
-			result.by, result.reason = byJobController, "exceeded quota"
+			result.By, result.Message = quote.JobController, "exceeded quota"
 			return false
 		}
 	}
-	best, refusals := capacity.Place(d.cluster, pod)
+	best, refusals := capacity.Place(d.freeNodes, pod)
 	if best < 0 {
-		result.by, result.reason = byScheduler, fmt.Sprint(slices.Sorted(maps.Keys(refusals)))
+		result.By, result.Message = quote.Scheduler, fmt.Sprint(slices.Sorted(maps.Keys(refusals)))
 		return false
 	}
-	d.cluster[best].Free.Add(capacity.Requests(pod), -1)
-	d.placed[p] = append(d.placed[p], placedPod{d.cluster[best], capacity.Requests(pod)})
+	d.freeNodes[best].Free.Add(capacity.Requests(pod), -1)
+	d.placed[p] = append(d.placed[p], placedPod{d.freeNodes[best], capacity.Requests(pod)})
 	return true
 }
 
-func (d *double) withdraw(_ context.Context, probes ...*probe) error {
+func (d *fakeCluster) remove(_ context.Context, probes ...*probe) error {
 	for _, p := range probes {
-		for a, amount := range d.holding[p] {
-			d.used.add(a, -amount)
+		for a, amount := range d.charges[p] {
+			d.used.Add(a, -amount)
 		}
 		for _, pod := range d.placed[p] {
 			pod.node.Free.Add(pod.requests, 1)
 		}
-		delete(d.holding, p)
+		delete(d.charges, p)
 		delete(d.placed, p)
 	}
 	return nil
 }
 
-// race gives each place to the entrant that has used the least for its weight.
-func (*double) race(_ context.Context, races []*race) error {
-	for _, r := range races {
-		usage := func(e *entrant) float64 {
-			if weight := weightOf(e.local.spec.FairSharing.Weight); e.wins < e.submits && weight > 0 {
-				return float64(e.wins) / weight
+// runLocalShareTests gives each slot to the LocalQueue that has used the least for its weight.
+func (*fakeCluster) runLocalShareTests(_ context.Context, tests []*localShareTest) error {
+	for _, t := range tests {
+		usage := func(e *participant) float64 {
+			if weight := kueue.Weight(e.local.spec.FairSharing.Weight); e.admitted < e.submitted && weight > 0 {
+				return float64(e.admitted) / weight
 			}
 			return math.Inf(1)
 		}
-		for _, e := range r.entrants {
-			e.wins = 0
+		for _, e := range t.participants {
+			e.admitted = 0
 		}
-		for range r.places {
-			slices.MinFunc(r.entrants, func(a, b *entrant) int { return cmp.Compare(usage(a), usage(b)) }).wins++
+		for range t.slots {
+			slices.MinFunc(t.participants, func(a, b *participant) int { return cmp.Compare(usage(a), usage(b)) }).admitted++
 		}
 	}
 	return nil
 }
 
-func (d *double) patchQueue(_ context.Context, queue string, _ map[string]any) error {
+func (d *fakeCluster) patchQueue(_ context.Context, queue string, _ map[string]any) error {
 	delete(d.conditions, queue)
 	return nil
 }
 
-func (*double) awaitAll(context.Context, time.Duration, int, func(int) bool) error { return nil }
+func (*fakeCluster) waitForAll(context.Context, time.Duration, int, func(int) bool) error { return nil }
 
-func (d *double) condition(_ kube.Kind, name, _ string) metav1.Condition {
+func (d *fakeCluster) condition(_ kube.Kind, name, _ string) metav1.Condition {
 	if condition, isGiven := d.conditions[name]; isGiven {
 		return condition
 	}
 	return metav1.Condition{Status: metav1.ConditionTrue}
 }
 
-func (d *double) queueStatus(queue string, _ ...string) int64 {
-	share := lendables{}.shareOf(d.used, d.clusterQueues[queue], nil, 0).reported()
+func (d *fakeCluster) queueStatus(queue string, _ ...string) int64 {
+	share := d.clusterQueues[queue].Share(d.used, nil, 0).Reported()
 	if share >= math.MaxInt64 {
 		return math.MaxInt64
 	}
@@ -236,8 +238,8 @@ type setup struct {
 	nodes, pools string
 	// config is Kueue's Configuration, and accepted the profile's acceptedFindings.
 	config, accepted string
-	// prepare may change the double.
-	prepare func(*double)
+	// prepare may change the fake.
+	prepare func(*fakeCluster)
 }
 
 func decodeInto(t require.TestingT, text string, target any) {
@@ -248,7 +250,7 @@ func decodeInto(t require.TestingT, text string, target any) {
 	}
 }
 
-// measure runs a check against the double.
+// measure runs a check against the fake.
 func (s setup) measure(t require.TestingT) *Result {
 	if s.config != "" {
 		s.objects += "---\n{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, " + s.config + "}\n"
@@ -270,9 +272,9 @@ func (s setup) measure(t require.TestingT) *Result {
 		nodes = append(nodes, sim.NewNode(fmt.Sprint("node-", i), group))
 	}
 	for _, queue := range r.clusterQueues {
-		r.applied = append(r.applied, kube.NewObject(clusterQueueKind, "", queue.name))
+		r.applied = append(r.applied, kube.NewObject(kueue.ClusterQueue, "", queue.Name))
 	}
-	d := &double{Result: r, cluster: capacity.Nodes(nodes, nil), used: ledger{}, holding: map[*probe]map[*account]int64{}, placed: map[*probe][]placedPod{}}
+	d := &fakeCluster{Result: r, freeNodes: capacity.Nodes(nodes, nil), used: kueue.Usage{}, charges: map[*probe]map[*kueue.Quota]int64{}, placed: map[*probe][]placedPod{}}
 	if s.prepare != nil {
 		s.prepare(d)
 	}
@@ -295,7 +297,7 @@ func (r *Result) column(cell func(report.QueueRow) string) (cells []string) {
 // The functions below write objects on one line each, so that a test can count lines.
 
 func object(kind, metadata, spec string) string {
-	version := kueueGroup + "/v1beta2"
+	version := kueue.Group + "/v1beta2"
 	if slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota"}, kind) {
 		version = "v1"
 	}

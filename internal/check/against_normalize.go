@@ -11,13 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 )
 
 var (
 	// quantityFields hold a quantity, and quantityMaps hold one for each resource.
 	quantityFields = []string{"nominalQuota", "borrowingLimit", "lendingLimit", "weight"}
 	quantityMaps   = []string{"requests", "limits", "hard", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio", "overhead", "outputs"}
-	// unorderedLists are the lists of Kueue's kinds and of its Configuration whose order has no effect. That of flavors has.
+	// unorderedLists are the lists of Kueue's kinds and of its Configuration whose order has no effect. The order of flavors matters.
 	unorderedLists = []string{
 		"resourceGroups", "coveredResources", "resources", "matchExpressions", "values", "tolerations", "nodeTaints",
 		"admissionChecks", "onFlavors", "managedResources", "frameworks", "excludeResourcePrefixes", "deviceClassNames",
@@ -34,25 +36,25 @@ var (
 	}
 )
 
-// respelt returns a document in the one spelling that is compared, and with its credentials hidden. It returns nil for nil.
-func respelt(d *document) *value {
+// normalized returns a document in the form that is compared: one API version, defaults filled in, and credentials hidden. It returns nil for nil.
+func normalized(d *document) *value {
 	if d == nil {
 		return nil
 	}
 	v := valueOf(d.Node, d.Pos)
-	dropBookkeeping(v, d)
+	dropServerFields(v, d)
 	switch d.kind.Group {
-	case kueueGroup:
-		respellKueueObject(v, d)
-	case kueueConfigGroup:
-		respellKueueConfig(v)
+	case kueue.Group:
+		normalizeKueueObject(v, d)
+	case kueueconfig.Group:
+		normalizeKueueConfig(v)
 	}
 	v.walk(nil, func(keys []string, each *value) {
 		keys = slices.Concat([]string{"", ""}, keys)
 		parent, key := keys[len(keys)-2], keys[len(keys)-1]
-		each.unordered = strings.HasSuffix(d.kind.Group, kueueGroup) && slices.Contains(unorderedLists, key)
+		each.unordered = strings.HasSuffix(d.kind.Group, kueue.Group) && slices.Contains(unorderedLists, key)
 		if slices.Contains(quantityFields, key) || slices.Contains(quantityMaps, parent) {
-			respellQuantity(each)
+			normalizeQuantity(each)
 		}
 		for _, name := range []string{"metadata", "spec", "labels", "annotations", "matchLabels", "nodeLabels", "featureGates"} {
 			if field := each.get(name); field.isMap() && len(field.fields) == 0 {
@@ -64,11 +66,11 @@ func respelt(d *document) *value {
 	return v
 }
 
-// dropBookkeeping removes the object's identity, by which it was paired, and what a server has written into it.
-func dropBookkeeping(v *value, d *document) {
+// dropServerFields removes the fields that the API server writes. It also removes the name and namespace, by which objects are matched.
+func dropServerFields(v *value, d *document) {
 	v.remove("status")
 	metadata := v.get("metadata")
-	if isFromCluster(d.Node) || metadata.get("uid") != nil {
+	if isInCluster(d.Pos) || metadata.get("uid") != nil {
 		metadata.remove("finalizers", "ownerReferences")
 	}
 	metadata.remove("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
@@ -79,8 +81,8 @@ func dropBookkeeping(v *value, d *document) {
 	}
 }
 
-// respellKueueObject converts v1beta1 to v1beta2, as Kueue does, and fills in the defaults.
-func respellKueueObject(v *value, d *document) {
+// normalizeKueueObject converts v1beta1 to v1beta2, as Kueue does, and fills in the defaults.
+func normalizeKueueObject(v *value, d *document) {
 	if d.kind.Version == "v1beta1" || d.kind.Version == "v1beta2" {
 		v.remove("apiVersion")
 	}
@@ -107,9 +109,9 @@ func respellKueueObject(v *value, d *document) {
 	}
 }
 
-// respellKueueConfig converts v1beta1, in which a feature has the switch enable, to v1beta2, in which it is on if it is there.
-func respellKueueConfig(v *value) {
-	isOld := v.get("apiVersion").String() == kueueConfigGroup+"/v1beta1"
+// normalizeKueueConfig converts v1beta1 to v1beta2. In v1beta1 a feature has the field enable, and in v1beta2 it is on if its section is present.
+func normalizeKueueConfig(v *value) {
+	isOld := v.get("apiVersion").String() == kueueconfig.Group+"/v1beta1"
 	v.remove("apiVersion", "kind")
 	if isOld {
 		for _, key := range []string{"fairSharing", "waitForPodsReady"} {
@@ -152,7 +154,7 @@ func setDefault(v *value, keys []string, fallback *value) {
 	}
 }
 
-func respellQuantity(v *value) {
+func normalizeQuantity(v *value) {
 	// A huge exponent would take very long to expand.
 	const longestExponent = len("e+18")
 	if i := strings.IndexAny(v.text, "eE"); i >= 0 && len(v.text)-i > longestExponent {
@@ -164,7 +166,7 @@ func respellQuantity(v *value) {
 	}
 }
 
-// hideCredentials hides a map's values if it is a Secret, and those whose names say that they are credentials.
+// hideCredentials hides all values of a Secret. In any other map, it hides the values whose keys look like credentials.
 func hideCredentials(v *value) {
 	var hidden []*value
 	for _, key := range slices.Sorted(maps.Keys(v.fields)) {

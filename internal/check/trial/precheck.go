@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -17,16 +18,16 @@ import (
 // defaultQueue is the LocalQueue that Kueue gives to a job which names none.
 const defaultQueue = "default"
 
-// Screen returns the outcome of a workload that need not or cannot be submitted. For any other, the outcome has no Verdict.
-func (s *Setting) Screen(w *Workload, known component.Set) Outcome {
+// Precheck returns the outcome of a workload that need not or cannot be submitted. For any other, the outcome has no Verdict.
+func (e *Environment) Precheck(w *Workload, known component.Set) Outcome {
 	if selector := w.job().Get("spec", "clusterSelector"); selector != nil && len(selector.Fields) > 0 {
 		return because(NotQueued, yamlfile.Pos{}, "it runs on a RayCluster that exists already")
 	}
-	if queue, _ := queueOf(w.documents[0]); queue == nil && !s.takesUnlabelled(w) {
-		return s.explainUnqueued(w)
+	if queue, _ := queueOf(w.documents[0]); queue == nil && !e.takesUnlabelled(w) {
+		return e.explainUnqueued(w)
 	}
 	for _, kind := range w.kinds() {
-		if !isBuiltIn(kind) && kind.Group != kueueGroup && componentOf(kind, known) == nil {
+		if !isBuiltIn(kind) && kind.Group != kueue.Group && componentOf(kind, known) == nil {
 			return noController(w, kind)
 		}
 	}
@@ -37,36 +38,36 @@ func noController(w *Workload, kind kube.Kind) Outcome {
 	return because(NotMeasured, posOf(w.documents[0], "kind"), "the local cluster has no controller for the kind %s of %s", kind.Kind, kind.GroupVersion())
 }
 
-// explainUnserved tells a mistake in a kind or a version from a controller that could not be started.
-func (s *Setting) explainUnserved(w *Workload, kind kube.Kind) Outcome {
-	if isBuiltIn(kind) || kind.Group == kueueGroup {
+// explainUnserved returns the outcome for a kind that the cluster does not serve: "never" for a wrong kind or version, and otherwise "not measured".
+func (e *Environment) explainUnserved(w *Workload, kind kube.Kind) Outcome {
+	if isBuiltIn(kind) || kind.Group == kueue.Group {
 		return because(Never, posOf(w.documents[0], "apiVersion"), "there is no kind %s in %s", kind.Kind, kind.GroupVersion())
 	}
 	for known := range frameworks {
 		if name, group, _ := strings.Cut(known, "."); group == kind.Group && name != kind.Kind && strings.EqualFold(name, kind.Kind) {
-			return because(Never, posOf(w.documents[0], "kind"), "there is no kind %s in %s%s", kind.Kind, kind.GroupVersion(), s.Suggest(kind.Kind, []string{name}))
+			return because(Never, posOf(w.documents[0], "kind"), "there is no kind %s in %s%s", kind.Kind, kind.GroupVersion(), e.Suggest(kind.Kind, []string{name}))
 		}
 	}
 	return noController(w, kind)
 }
 
 // takesUnlabelled reports whether Kueue manages a workload that names no queue.
-func (s *Setting) takesUnlabelled(w *Workload) bool {
+func (e *Environment) takesUnlabelled(w *Workload) bool {
 	namespace := cmp.Or(w.Namespace, metav1.NamespaceDefault)
-	isTaken := s.Kueue.ManageJobsWithoutQueueName || slices.Contains(s.names("LocalQueue", namespace), defaultQueue)
-	return isTaken && !isBareWorkload(w.Kind) && s.hasFramework(w) && s.manages(namespace)
+	isTaken := e.Kueue.ManageJobsWithoutQueueName || slices.Contains(e.names("LocalQueue", namespace), defaultQueue)
+	return isTaken && !kueue.IsWorkload(w.Kind) && e.hasFramework(w) && e.manages(namespace)
 }
 
-// manages reports whether Kueue looks at the jobs of a namespace. It never looks at those of Kubernetes, or at its own.
-func (s *Setting) manages(namespace string) bool {
-	return namespace != metav1.NamespaceSystem && namespace != "kueue-system" && s.Selects(namespace)
+// manages reports whether Kueue looks at the jobs of a namespace. It never manages kube-system or its own namespace.
+func (e *Environment) manages(namespace string) bool {
+	return namespace != metav1.NamespaceSystem && namespace != "kueue-system" && e.Selects(namespace)
 }
 
 // frameworksOf returns the integrations of which one must be on for Kueue to queue a workload. The first is the usual one.
 func frameworksOf(w *Workload) []string {
 	own := frameworks[w.Kind.GroupKind().String()]
 	if _, ofPods := queueOf(w.documents[0]); ofPods || own == "pod" {
-		// Each of the others switches on that of pods too.
+		// Each of these integrations also enables the one for pods.
 		return []string{"pod", "deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"}
 	}
 	if w.Kind.Kind == "RayJob" {
@@ -76,9 +77,9 @@ func frameworksOf(w *Workload) []string {
 	return []string{own}
 }
 
-func (s *Setting) hasFramework(w *Workload) bool {
-	on := s.Kueue.Integrations.Frameworks
-	return len(on) == 0 || isBareWorkload(w.Kind) || slices.ContainsFunc(frameworksOf(w), func(name string) bool { return slices.Contains(on, name) })
+func (e *Environment) hasFramework(w *Workload) bool {
+	on := e.Kueue.Integrations.Frameworks
+	return len(on) == 0 || kueue.IsWorkload(w.Kind) || slices.ContainsFunc(frameworksOf(w), func(name string) bool { return slices.Contains(on, name) })
 }
 
 // suspension returns the field that suspends a job, or nil.
@@ -89,41 +90,41 @@ func suspension(w *Workload) *yamlfile.Node {
 	return nil
 }
 
-// explainUnqueued gives a position only where the author seems to have wanted a queue.
-func (s *Setting) explainUnqueued(w *Workload) Outcome {
+// explainUnqueued returns the outcome of a workload that names no queue. It has a position only if the author seems to have wanted one.
+func (e *Environment) explainUnqueued(w *Workload) Outcome {
 	document := w.documents[0]
-	if isBareWorkload(w.Kind) {
+	if kueue.IsWorkload(w.Kind) {
 		return because(Never, posOf(document, "spec"), "it has no spec.queueName")
 	}
-	if label := document.Get("metadata", "labels", queueLabel); label != nil {
-		return because(NotQueued, label.Pos, "the label %s is on the CronJob, and Kueue reads it only in spec.jobTemplate.metadata", queueLabel)
+	if label := document.Get("metadata", "labels", kueue.QueueLabel); label != nil {
+		return because(NotQueued, label.Pos, "the label %s is on the CronJob, and Kueue reads it only in spec.jobTemplate.metadata", kueue.QueueLabel)
 	}
-	if annotation := w.job().Get("metadata", "annotations", queueLabel); annotation != nil {
-		return because(NotQueued, annotation.Pos, "%s is an annotation, and Kueue reads only the label", queueLabel)
+	if annotation := w.job().Get("metadata", "annotations", kueue.QueueLabel); annotation != nil {
+		return because(NotQueued, annotation.Pos, "%s is an annotation, and Kueue reads only the label", kueue.QueueLabel)
 	}
 	if given := w.job().Get("metadata", "labels"); given != nil {
 		for _, label := range given.Fields {
-			if hint := s.Suggest(label.Key, []string{queueLabel}); hint != "" {
+			if hint := e.Suggest(label.Key, []string{kueue.QueueLabel}); hint != "" {
 				return because(NotQueued, label.Pos, "Kueue does not read the label %s%s", label.Key, hint)
 			}
 		}
 	}
 	if field := suspension(w); field != nil {
-		return because(NotQueued, field.Pos, "it has no label %s, so it stays suspended until somebody resumes it", queueLabel)
+		return because(NotQueued, field.Pos, "it has no label %s, so it stays suspended until it is resumed", kueue.QueueLabel)
 	}
-	return because(NotQueued, yamlfile.Pos{}, "it has no label %s", queueLabel)
+	return because(NotQueued, yamlfile.Pos{}, "it has no label %s", kueue.QueueLabel)
 }
 
 // whyIgnored returns an outcome with a Verdict if Kueue would make no Workload of a job that names a queue.
-func (s *Setting) whyIgnored(w *Workload, namespace string) Outcome {
+func (e *Environment) whyIgnored(w *Workload, namespace string) Outcome {
 	effect := "its pods start outside any quota"
 	if suspension(w) != nil {
 		effect = "it stays suspended"
 	}
 	switch {
-	case !s.hasFramework(w):
+	case !e.hasFramework(w):
 		return because(Never, posOf(w.documents[0], "kind"), "integrations.frameworks in Kueue's Configuration lacks %q, so Kueue never admits it and %s", frameworksOf(w)[0], effect)
-	case !isBareWorkload(w.Kind) && !s.manages(namespace):
+	case !kueue.IsWorkload(w.Kind) && !e.manages(namespace):
 		return because(Never, posOf(w.documents[0], "namespace"), "managedJobsNamespaceSelector in Kueue's Configuration leaves out the namespace %s, so Kueue never admits it and %s", namespace, effect)
 	}
 	return whyIncomplete(w)
@@ -132,11 +133,11 @@ func (s *Setting) whyIgnored(w *Workload, namespace string) Outcome {
 // whyIncomplete returns an outcome with a Verdict if the files have only a part of a workload, or if it has no pods.
 func whyIncomplete(w *Workload) Outcome {
 	job := w.job()
-	if name := labelOrAnnotation(job, prebuiltKey); name != nil && !slices.ContainsFunc(w.documents, func(d *yamlfile.Node) bool { return isBareWorkload(kindOf(d)) }) {
+	if name := labelOrAnnotation(job, prebuiltKey); name != nil && !slices.ContainsFunc(w.documents, func(d *yamlfile.Node) bool { return kueue.IsWorkload(kindOf(d)) }) {
 		return because(NotMeasured, name.Pos, "its prebuilt Workload %q is not in the files", name.Text())
 	}
-	total := job.Get("metadata", "annotations", kueueGroup+"/pod-group-total-count")
-	isFast := job.Get("metadata", "annotations", kueueGroup+"/pod-group-fast-admission").Text() == "true"
+	total := job.Get("metadata", "annotations", kueue.Group+"/pod-group-total-count")
+	isFast := job.Get("metadata", "annotations", kueue.Group+"/pod-group-fast-admission").Text() == "true"
 	if count, _ := strconv.Atoi(total.Text()); w.Kind == kube.Pod && count > len(w.documents) {
 		verdict := Never
 		if isFast || nameOf(job) == "" {
@@ -171,15 +172,15 @@ func workloadsOf(w *Workload) int {
 }
 
 // whyHeld returns an outcome with a Verdict if the workload or one of its queues is stopped on purpose.
-func (s *Setting) whyHeld(w *Workload, to destination) Outcome {
-	if active := w.job().Get("spec", "active"); isBareWorkload(w.Kind) && active.Text() == "false" {
+func (e *Environment) whyHeld(w *Workload, to destination) Outcome {
+	if active := w.job().Get("spec", "active"); kueue.IsWorkload(w.Kind) && active.Text() == "false" {
 		return because(Held, active.Pos, "it is not active")
 	}
-	if gate := w.job().Get("metadata", "annotations", kueueGroup+"/admission-gated-by"); gate != nil {
+	if gate := w.job().Get("metadata", "annotations", kueue.Group+"/admission-gated-by"); gate != nil {
 		return because(Held, gate.Pos, "its admission is gated by %s", gate.Text())
 	}
-	local := slices.DeleteFunc(s.all("LocalQueue", to.namespace), func(d *yamlfile.Node) bool { return nameOf(d) != to.localQueue })
-	for _, queue := range append(local, s.find("ClusterQueue", "", to.clusterQueue)) {
+	local := slices.DeleteFunc(e.all("LocalQueue", to.namespace), func(d *yamlfile.Node) bool { return nameOf(d) != to.localQueue })
+	for _, queue := range append(local, e.find("ClusterQueue", "", to.clusterQueue)) {
 		if policy := queue.Get("spec", "stopPolicy"); strings.HasPrefix(policy.Text(), "Hold") {
 			return because(Held, policy.Pos, "the %s %s has stopPolicy: %s", kindOf(queue).Kind, nameOf(queue), policy.Text())
 		}
@@ -187,15 +188,15 @@ func (s *Setting) whyHeld(w *Workload, to destination) Outcome {
 	return Outcome{}
 }
 
-// whyBeyondNodes says why a workload may run although no given node suits its pods. It returns "" if it cannot.
-func (s *Setting) whyBeyondNodes(w *Workload, documents []*yamlfile.Node) string {
-	if isBareWorkload(w.Kind) {
+// whyNodesDoNotMatter says why a workload may run even if no given node suits its pods. It returns "" if it needs such a node.
+func (e *Environment) whyNodesDoNotMatter(w *Workload, documents []*yamlfile.Node) string {
+	if kueue.IsWorkload(w.Kind) {
 		return "a Workload has no pods of its own"
 	}
 	if owner := cmp.Or(w.job().Get("spec", "managedBy"), w.job().Get("spec", "runPolicy", "managedBy")).Text(); owner != "" && !isUsualManager(owner) {
 		return fmt.Sprintf("it is managed by %s, which does not run here", owner)
 	}
-	for _, class := range s.all("DeviceClass", "") {
+	for _, class := range e.all("DeviceClass", "") {
 		if name := class.Get("spec", "extendedResourceName").Text(); name != "" && len(fieldsNamed(name, documents...)) > 0 {
 			return fmt.Sprintf("the DeviceClass %s serves %s, and the local nodes have no such devices", nameOf(class), name)
 		}
@@ -204,8 +205,8 @@ func (s *Setting) whyBeyondNodes(w *Workload, documents []*yamlfile.Node) string
 }
 
 // whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
-func (s *Setting) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
-	if why := s.whyBeyondNodes(w, documents); why != "" {
+func (e *Environment) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
+	if why := e.whyNodesDoNotMatter(w, documents); why != "" {
 		return why
 	}
 	for _, field := range fieldsNamed("schedulerName", documents...) {
@@ -215,7 +216,7 @@ func (s *Setting) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
 	}
 	for _, gates := range fieldsNamed("schedulingGates", documents...) {
 		for _, gate := range gates.Value.List() {
-			if name := gate.Get("name").Text(); !strings.HasPrefix(name, kueueGroup+"/") {
+			if name := gate.Get("name").Text(); !strings.HasPrefix(name, kueue.Group+"/") {
 				return fmt.Sprintf("nothing here removes the scheduling gate %s", name)
 			}
 		}

@@ -1,0 +1,47 @@
+// Package quote holds a controller's own reason why work does not run, as the findings of a check show it.
+package quote
+
+import (
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// The programs that are quoted.
+const (
+	APIServer     = "the API server"
+	Kueue         = "Kueue"
+	JobController = "the Job controller"
+	Scheduler     = "the scheduler"
+)
+
+// Quote is a message, and the program that it comes from.
+type Quote struct{ By, Message string }
+
+// String returns a line to append to a finding, or "" for an empty quote.
+func (q Quote) String() string {
+	if q.By == "" {
+		return ""
+	}
+	return "\n  " + q.By + " says: " + q.Message
+}
+
+var (
+	schedulerDetails = regexp.MustCompile(` (no new claims|preemption:).*`)
+	podName          = regexp.MustCompile(`pods "[^"]*" `)
+)
+
+// Unschedulable returns the scheduler's reason why a pod has no node, without its details on preemption and resource claims.
+// It is empty until the scheduler has tried the pod, and while the scheduler preempts for it.
+func Unschedulable(pod *kube.Object) string {
+	scheduled := kube.ConditionOf(pod, string(corev1.PodScheduled))
+	if scheduled.Reason != corev1.PodReasonUnschedulable || kube.Field[string](pod, "status", "nominatedNodeName") != "" {
+		return ""
+	}
+	return schedulerDetails.ReplaceAllString(scheduled.Message, "")
+}
+
+// WithoutPodName removes a pod's generated name from a controller's message, so that the message is the same in every check.
+func WithoutPodName(message string) string { return podName.ReplaceAllString(message, "the pod ") }

@@ -1,0 +1,205 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+)
+
+// copyNamespace holds the copies of the cluster's work. Kueue never manages its pods.
+const copyNamespace = metav1.NamespaceSystem
+
+// quotaPrefix is what a key of a ResourceQuota has before the name of its resource.
+var quotaPrefix = regexp.MustCompile(`^(requests\.|limits\.|count/)`)
+
+// copyLiveWork copies the work of the user's cluster to the local one.
+func (r *runner) copyLiveWork(ctx context.Context, live *LiveWork) error {
+	defer progress.Waitingf("copying the cluster's work")()
+	if err := r.openNamespace(ctx, copyNamespace); err != nil {
+		return err
+	}
+	nodes, err := r.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	r.live, r.nodeNames = live, map[string]string{}
+	for _, node := range nodes.Items {
+		r.nodeNames[node.Labels[corev1.LabelHostname]] = node.Name
+	}
+	r.resourceQuotas = r.list(resourceQuotaKind)
+	if err := r.shrinkResourceQuotas(ctx); err != nil {
+		return err
+	}
+	return r.copyAll(ctx, live.running)
+}
+
+// shrinkResourceQuotas lowers each ResourceQuota by what the cluster's work uses, except evicted work.
+// The copies are in another namespace, so they do not count against it.
+func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
+	for _, local := range r.resourceQuotas {
+		hard, freed := map[string]any{}, capacity.Amounts{}
+		for _, work := range r.evicted {
+			for _, used := range work.nodes {
+				if work.namespace == local.GetNamespace() {
+					freed.Add(used.requests, 1)
+				}
+			}
+		}
+		for name, used := range r.live.resourceQuotas[path.Join(local.GetNamespace(), local.GetName())] {
+			if limit := kube.Field[any](local, "spec", "hard", string(name)); limit != nil {
+				left := quantityOf(limit)
+				plain := corev1.ResourceName(quotaPrefix.ReplaceAllString(string(name), ""))
+				left.Add(capacity.Quantity(plain, freed[plain]))
+				if left.Sub(used); left.Sign() < 0 {
+					left = resource.Quantity{}
+				}
+				hard[string(name)] = left.String()
+			}
+		}
+		// Admission reads the status, which the controller would change only after a moment.
+		if _, err := r.client.Merge(ctx, local, map[string]any{"spec": map[string]any{"hard": hard}}); err != nil {
+			return err
+		}
+		if _, err := r.client.Merge(ctx, local, map[string]any{"status": map[string]any{"hard": hard}}, "status"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyAll creates the copies, and waits until Kueue counts them.
+func (r *runner) copyAll(ctx context.Context, running []*runningWork) error {
+	const parallelism = 16
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for _, work := range running {
+		group.Go(func() error {
+			if err := r.copyOne(groupCtx, work); err != nil {
+				return fmt.Errorf("the %s: %w", work.name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	reserving := map[string]int64{}
+	for _, work := range r.live.running {
+		reserving[work.clusterQueue()]++
+	}
+	_, err := r.await(ctx, statusTimeout, func() bool {
+		return !slices.ContainsFunc(r.list(kueue.ClusterQueue), func(queue *kube.Object) bool {
+			return kube.Field[int64](queue, "status", "reservingWorkloads") != reserving[queue.GetName()]
+		}) && !slices.ContainsFunc(running, func(work *runningWork) bool {
+			return slices.ContainsFunc(work.copies, func(object *kube.Object) bool { return r.byUID(object) == nil })
+		})
+	})
+	return err
+}
+
+// clusterQueue is empty for pods that Kueue does not know.
+func (work *runningWork) clusterQueue() string {
+	if work.workload == nil {
+		return ""
+	}
+	return kueue.ClusterQueueOf(work.workload)
+}
+
+func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
+	work.copies = nil
+	var annotations map[string]string
+	if work.workload != nil {
+		workload := work.workload.DeepCopy()
+		workload.SetGenerateName("copy-")
+		created, err := r.client.Create(ctx, workload)
+		if err != nil {
+			return err
+		}
+		if _, err := r.client.Merge(ctx, created, map[string]any{"status": work.workload.Object["status"]}, "status"); err != nil {
+			return err
+		}
+		created.SetGroupVersionKind(kueue.Workload)
+		work.copies = append(work.copies, created)
+		// Kueue counts the room of such pods through their Workload, and must not count it twice.
+		if slices.ContainsFunc(kueue.Assignments(work.workload), func(set *kube.Object) bool { return set.Object["topologyAssignment"] != nil }) {
+			annotations = map[string]string{kueue.Group + "/podset-unconstrained-topology": "true"}
+		}
+	}
+	for _, used := range work.nodes {
+		if r.nodeNames[used.hostname] == "" {
+			continue
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: copyNamespace, GenerateName: "copy-", Annotations: annotations}, Spec: placeholderSpec(used.requests)}
+		pod.Spec.NodeName, pod.Spec.Tolerations = r.nodeNames[used.hostname], []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		class := priorityClassOf(used.priority)
+		pod.Spec.PriorityClassName = class.GetName()
+		object, err := kube.Untyped(kube.Pod, pod)
+		if err != nil {
+			return err
+		}
+		created, err := r.client.Create(ctx, object)
+		if kube.IsRefusal(err) {
+			// The class may be missing, and the API server notices a new one only after a moment.
+			if err = r.ensure(ctx, class); err == nil {
+				err = retryNotFound(func() (err error) {
+					created, err = r.client.Create(ctx, object)
+					return err
+				})
+			}
+		}
+		if err != nil {
+			return err
+		}
+		work.copies = append(work.copies, created)
+	}
+	return nil
+}
+
+// priorityClassOf returns a PriorityClass with the given value, capped at the highest that a user may create.
+func priorityClassOf(priority int32) *kube.Object {
+	const highest = 1_000_000_000
+	class := kube.NewObject(priorityClassKind, "", fmt.Sprint("seatrial-copy-", min(priority, highest)))
+	class.Object["value"] = int64(min(priority, highest))
+	return class
+}
+
+// finishEvictions removes the copies that Kueue or the scheduler has preempted, as their own controllers would.
+func (s *submission) finishEvictions(ctx context.Context) error {
+	if s.live == nil {
+		return nil
+	}
+	for _, work := range s.live.running {
+		isPreempted := slices.ContainsFunc(work.copies, func(object *kube.Object) bool {
+			current := s.byUID(object)
+			return current == nil || kube.IsTrue(current, "Preempted") || kube.ConditionOf(current, "DisruptionTarget").Reason == corev1.PodReasonPreemptionByScheduler
+		})
+		if !isPreempted {
+			continue
+		}
+		s.evicted = append(s.evicted, work)
+		if err := s.shrinkResourceQuotas(ctx); err != nil {
+			return err
+		}
+		// The pods go first, so that their room is free when the quota is.
+		slices.Reverse(work.copies)
+		for _, object := range work.copies {
+			if err := s.client.Remove(ctx, object); err != nil {
+				return err
+			}
+		}
+		work.copies = nil
+	}
+	return nil
+}

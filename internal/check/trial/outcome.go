@@ -1,0 +1,210 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+const (
+	// quietTime is how long the cluster must be unchanged before a reason that may be temporary counts as final. Kueue retries within a second of a change.
+	quietTime = 2 * time.Second
+	// statusTimeout ends an optional wait for a status, once the cluster is unchanged for this long.
+	statusTimeout = 5 * time.Second
+	// stallTimeout ends a trial without a verdict, once the cluster is unchanged for this long.
+	stallTimeout = 30 * time.Second
+	// trialTimeout ends a trial in which things keep changing.
+	trialTimeout = 5 * time.Minute
+	// maxPods is the largest workload whose pods are placed.
+	maxPods = 1000
+)
+
+// state is how far a submission has come.
+type state struct {
+	// admitted and pending are its Workloads.
+	admitted, pending []*kube.Object
+	// wanted is the number of pods that Kueue has admitted, and placed is how many of them got a node.
+	wanted, placed int64
+	// unplaced are the pods that exist and have no node.
+	unplaced []*kube.Object
+	// errorEvent says why a controller cannot go on. It may be nil.
+	errorEvent *kube.Object
+}
+
+// permanentError matches the events of controllers whose objects are refused. Other errors, such as conflicts, are temporary.
+var permanentError = regexp.MustCompile(`is forbidden|is invalid|denied the request|^Invalid|^ErrWorkloadCompose`)
+
+func (s *submission) state() (now state) {
+	for _, workload := range s.fresh(kueue.Workload) {
+		if kueue.IsAdmitted(workload) {
+			now.admitted = append(now.admitted, workload)
+			now.wanted += podsOf(workload, "status", "admission", "podSetAssignments")
+		} else {
+			now.pending = append(now.pending, workload)
+		}
+	}
+	now.placed = s.everPlaced()
+	now.unplaced = slices.DeleteFunc(s.fresh(kube.Pod), isPlaced)
+	for _, event := range s.fresh(kube.Event) {
+		isOwn := text(event, "involvedObject", "namespace") == s.to.namespace && s.isFresh(text(event, "involvedObject", "uid"))
+		if isOwn && permanentError.MatchString(text(event, "reason")+" "+text(event, "message")) {
+			now.errorEvent = cmp.Or(now.errorEvent, event)
+		}
+	}
+	return now
+}
+
+// isFresh reports whether a UID is of this submission. A late event may be about the one before.
+func (s *submission) isFresh(uid string) bool {
+	return slices.ContainsFunc(slices.Concat(s.created, s.leftovers()), func(object *kube.Object) bool { return string(object.GetUID()) == uid })
+}
+
+func podsOf(workload *kube.Object, sets ...string) (count int64) {
+	for _, set := range kube.Entries(workload, sets...) {
+		count += kube.Field[int64](set, "count")
+	}
+	return count
+}
+
+// whyPending returns Kueue's reason why a Workload has no quota. It is empty until Kueue has tried it, and while Kueue preempts for it.
+func whyPending(workload *kube.Object) string {
+	if reason := kueue.PendingReason(workload); !kueue.IsPreempting(reason) {
+		return reason
+	}
+	return ""
+}
+
+// firstReason returns the first object for which why gives a reason, and that reason. If there is none, it returns nil and "".
+func firstReason(objects []*kube.Object, why func(*kube.Object) string) (*kube.Object, string) {
+	for _, object := range objects {
+		if reason := why(object); reason != "" {
+			return object, reason
+		}
+	}
+	return nil, ""
+}
+
+var (
+	finalReason     = regexp.MustCompile(`maximum capacity|unavailable in ClusterQueue|LimitRange|node affinity|untolerated taint`)
+	temporaryReason = regexp.MustCompile(`(?i)unused quota|topology|not found`)
+)
+
+// isFinal reports whether Kueue's reason follows from the configuration. Any other reason may only mean that its caches are stale.
+func isFinal(message string) bool {
+	return finalReason.MatchString(message) && !temporaryReason.MatchString(message)
+}
+
+// waitForOutcome waits until the workload runs, or until nothing changes any more.
+func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
+	for deadline := time.Now().Add(trialTimeout); time.Now().Before(deadline); {
+		if err := s.finishEvictions(ctx); err != nil {
+			return Outcome{}, err
+		}
+		now := s.state()
+		quiet, conclude := s.assess(now)
+		if quiet == 0 {
+			return conclude(ctx, now)
+		}
+		if changed, err := s.next(ctx, quiet); err != nil {
+			return Outcome{}, err
+		} else if !changed {
+			return conclude(ctx, now)
+		}
+	}
+	return because(NotMeasured, s.w.Pos(), "its objects were still changing after %s", trialTimeout), nil
+}
+
+// assess returns how long to wait for another change, and the function that gives the outcome if there is none.
+func (s *submission) assess(now state) (time.Duration, func(context.Context, state) (Outcome, error)) {
+	allSeen := len(now.admitted)+len(now.pending) >= workloadsOf(s.w)
+	// Of several Workloads that are alike, Kueue explains only the first that does not fit.
+	_, pendingReason := firstReason(now.pending, whyPending)
+	unschedulable, _ := firstReason(now.unplaced, quote.Unschedulable)
+	switch {
+	case allSeen && len(now.pending) == 0 && (s.whyAdmissionOnly(now) != "" || now.placed >= now.wanted && len(now.unplaced) == 0):
+		// If Kueue queues each pod separately, only a pause shows that the operator has created them all.
+		if _, ofPods := queueOf(s.w.documents[0]); ofPods && !isBuiltIn(s.w.Kind) {
+			return quietTime, s.admitted
+		}
+		return 0, s.admitted
+	case unschedulable != nil && s.whyAdmissionOnly(now) == "":
+		return quietTime, s.explainUnplaced
+	case pendingReason != "" && len(now.admitted) > 0:
+		return quietTime, s.admitted
+	case pendingReason != "" && allSeen && len(now.pending) == 1 && isFinal(pendingReason):
+		return quietTime / 10, s.explainPending
+	case pendingReason != "":
+		return quietTime, s.explainPending
+	case now.errorEvent != nil:
+		return quietTime, s.explainErrorEvent
+	case len(now.admitted) == 1 && kube.IsTrue(now.admitted[0], "Finished"):
+		return quietTime, s.giveUp
+	}
+	return stallTimeout, s.giveUp
+}
+
+// whyAdmissionOnly says why the pods of an admitted workload are not placed here. It returns "" if they are.
+func (s *submission) whyAdmissionOnly(now state) string {
+	if now.wanted > maxPods {
+		return fmt.Sprintf("it has more than %d pods", maxPods)
+	}
+	return cmp.Or(s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...), s.whyNotPlaced(s.w, s.sources))
+}
+
+// admitted returns the outcome of a workload that Kueue has admitted, fully or in part.
+func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
+	first := now.admitted[0]
+	outcome := Outcome{Verdict: AtOnce, clusterQueue: kueue.ClusterQueueOf(first), priority: kube.Field[int64](first, "spec", "priority")}
+	var asked int64
+	for _, workload := range slices.Concat(now.admitted, now.pending) {
+		asked += podsOf(workload, "spec", "podSets")
+	}
+	var reasons []string
+	if amounts := borrowed(s.get(kueue.ClusterQueue, "", outcome.clusterQueue), now.admitted, s.list(kueue.Workload)); amounts != "" {
+		outcome.Verdict, reasons = ByBorrowing, []string{fmt.Sprintf("the ClusterQueue %s must borrow %s", outcome.clusterQueue, amounts)}
+	}
+	if len(s.evicted) > 0 {
+		outcome.Verdict, reasons = ByPreempting, slices.Insert(reasons, 0, "it evicts "+namesOf(s.evicted))
+	}
+	if now.wanted < asked {
+		outcome.Verdict, reasons = InPart, slices.Insert(reasons, 0, fmt.Sprintf("Kueue admits only %d of its %d pods", now.wanted, asked))
+	}
+	if _, reason := firstReason(now.pending, whyPending); reason != "" {
+		outcome = outcome.quoting(quote.Kueue, reason)
+		outcome.At = posOf(s.w.job(), "replicas", "parallelism")
+	}
+	outcome.Reason = strings.Join(reasons, ", and ")
+	if why := s.whyAdmissionOnly(now); why != "" {
+		if never, err := s.checkAnyNodeSuits(ctx, now); never.Verdict != "" || err != nil {
+			return never, err
+		}
+		outcome.AdmissionOnly = true
+		s.assume("no pod was placed, because " + why)
+	}
+	return outcome, nil
+}
+
+func (s *submission) giveUp(_ context.Context, now state) (Outcome, error) {
+	if len(now.admitted) > 0 {
+		outcome := because(NotMeasured, s.w.Pos(), "Kueue admitted it, but its controller started only %d of its %d pods", now.placed, now.wanted)
+		if finished := kube.ConditionOf(now.admitted[0], "Finished"); finished.Message != "" {
+			outcome = outcome.quoting(quote.Kueue, finished.Message)
+		}
+		return outcome, nil
+	}
+	return because(NotMeasured, s.w.Pos(), "Kueue neither admitted it nor gave a reason within %s", stallTimeout), nil
+}
+
+// sourceOf returns the template in the files of a pod or a pod set, or else the workload's document.
+func (s *submission) sourceOf(template *kube.Object) *yamlfile.Node {
+	return cmp.Or(s.templateOf(template), s.w.job())
+}
