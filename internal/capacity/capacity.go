@@ -1,4 +1,4 @@
-// Package capacity works out what is free on nodes, and where a pod may go.
+// Package capacity computes the free resources of nodes, and the nodes on which a pod can run.
 package capacity
 
 import (
@@ -17,22 +17,27 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// Amounts holds CPU in thousandths and every other resource in its own unit.
+// Amounts holds CPU in millicores, and every other resource in its base unit.
 type Amounts map[corev1.ResourceName]int64
 
 // Of converts a resource list to Amounts.
 func Of(list corev1.ResourceList) Amounts {
 	amounts := make(Amounts, len(list))
 	for name, quantity := range list {
-		amounts[name] = quantity.Value()
-		if name == corev1.ResourceCPU {
-			amounts[name] = quantity.MilliValue()
-		}
+		amounts[name] = Amount(name, quantity)
 	}
 	return amounts
 }
 
-// Quantity converts an amount of a resource back.
+// Amount converts a quantity to one entry of Amounts.
+func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	if name == corev1.ResourceCPU {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+// Quantity converts one entry of Amounts back to a quantity.
 func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 	switch name {
 	case corev1.ResourceCPU:
@@ -79,7 +84,7 @@ func (a Amounts) Add(other Amounts, times int64) {
 	}
 }
 
-// Lacks returns a resource of which a has less than wanted, or "" if there is none. Of several, it returns the first by name.
+// Lacks returns the first resource, by name, of which a has less than wanted. It returns "" if a has enough of each.
 func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
 	for name, amount := range wanted {
 		if amount > 0 && amount > a[name] && (lacking == "" || name < lacking) {
@@ -89,7 +94,7 @@ func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
 	return lacking
 }
 
-// Requests returns what a pod takes on its node, including 1 of the resource "pods".
+// Requests returns the resources that a pod uses on its node, including 1 of the resource "pods".
 func Requests(pod *corev1.Pod) Amounts {
 	requests := Of(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	requests[corev1.ResourcePods] = 1
@@ -130,7 +135,7 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
-// Tolerates reports whether no taint keeps a pod with these tolerations away.
+// Tolerates reports whether the tolerations cover every NoSchedule and NoExecute taint.
 func Tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
 	_, blocked := schedulinghelper.FindMatchingUntoleratedTaint(klog.Background(), taints, tolerations,
 		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
@@ -154,25 +159,25 @@ func Excludes(node *corev1.Node, pod *corev1.Pod) string {
 
 // Place returns the index of the node with the most free CPU among those that can run the pod.
 // If there is none, it returns -1 and the number of nodes that were ruled out for each reason.
-func Place(nodes []Node, pod *corev1.Pod) (best int, refusals map[string]int) {
-	best, refusals = -1, map[string]int{}
+func Place(nodes []Node, pod *corev1.Pod) (best int, reasons map[string]int) {
+	best, reasons = -1, map[string]int{}
 	requests := Requests(pod)
 	for i, node := range nodes {
 		if best >= 0 && node.Free[corev1.ResourceCPU] <= nodes[best].Free[corev1.ResourceCPU] {
 			continue
 		}
 		if reason := Excludes(node.Node, pod); reason != "" {
-			refusals[reason]++
+			reasons[reason]++
 		} else if lacking := node.Free.Lacks(requests); lacking != "" {
-			refusals["Insufficient "+string(lacking)]++
+			reasons["Insufficient "+string(lacking)]++
 		} else {
 			best = i
 		}
 	}
-	return best, refusals
+	return best, reasons
 }
 
-// Usable returns the nodes that are Ready, not cordoned, tolerated and selected, the one with the most free CPU first.
+// Usable returns the nodes that are Ready, not cordoned, tolerated and selected. They are sorted by free CPU, in descending order.
 func Usable(nodes []Node, selector map[string]string, tolerations []corev1.Toleration) []Node {
 	usable := slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool {
 		return !Ready(n.Node) || n.Spec.Unschedulable || n.DeletionTimestamp != nil || !Tolerates(tolerations, n.Spec.Taints) ||

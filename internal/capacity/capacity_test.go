@@ -47,7 +47,7 @@ func TestUsable(t *testing.T) {
 		"not selected":     {func(n *corev1.Node) { n.Labels = nil }, false},
 		"tainted":          {taint("other", corev1.TaintEffectNoSchedule), false},
 		"tolerated":        {taint("ours", corev1.TaintEffectNoSchedule), true},
-		"only discouraged": {taint("other", corev1.TaintEffectPreferNoSchedule), true},
+		"PreferNoSchedule": {taint("other", corev1.TaintEffectPreferNoSchedule), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			capacities := Nodes([]*corev1.Node{node("a", 1000, tc.change)}, nil)
@@ -62,7 +62,7 @@ func TestOnlyBoundUnfinishedPodsTakeCapacity(t *testing.T) {
 	assert.Equal(t, Amounts{"cpu": 880, "pods": 108}, Nodes([]*corev1.Node{node("a", 1000, nil)}, pods)[0].Free)
 }
 
-func TestPlaceNeverOverfillsAndRefusesOnlyWhatFitsNowhere(t *testing.T) {
+func TestPlaceNeverOverfillsAndFailsOnlyIfNoNodeFits(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		var nodes []*corev1.Node
 		for i, size := range rapid.SliceOfN(rapid.Int64Range(1, 4000), 0, 5).Draw(t, "nodes") {

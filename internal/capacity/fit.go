@@ -8,7 +8,7 @@ import (
 )
 
 // Fit reports whether pods with these requests can all be placed on nodes with these capacities.
-// It places the pod with the most memory first, each on the first node that has enough left. It changes both lists.
+// It slots the pods in descending order of memory, each on the first node that has room. It modifies both slices.
 func Fit(nodes, pods []Amounts) bool {
 	slices.SortStableFunc(pods, func(a, b Amounts) int { return cmp.Compare(b[corev1.ResourceMemory], a[corev1.ResourceMemory]) })
 	for _, pod := range pods {
@@ -21,16 +21,16 @@ func Fit(nodes, pods []Amounts) bool {
 	return true
 }
 
-// FitAnyhow reports whether each of the pods finds a node, wherever the scheduler has put the others.
-// That is certain if the nodes can take as many pods of a size that covers them all.
-func FitAnyhow(nodes, pods []Amounts) bool {
+// FitInAnyOrder reports whether each pod finds a node, wherever the scheduler has put the others.
+// That is guaranteed if the pods would still fit with each request raised to the largest one among them.
+func FitInAnyOrder(nodes, pods []Amounts) bool {
 	largest := Amounts{}
 	for _, pod := range pods {
 		for name, amount := range pod {
 			largest[name] = max(largest[name], amount)
 		}
 	}
-	var places int64
+	var slots int64
 	for _, node := range nodes {
 		onNode := int64(len(pods))
 		for name, amount := range largest {
@@ -38,7 +38,7 @@ func FitAnyhow(nodes, pods []Amounts) bool {
 				onNode = min(onNode, max(node[name], 0)/amount)
 			}
 		}
-		places += onNode
+		slots += onNode
 	}
-	return places >= int64(len(pods))
+	return slots >= int64(len(pods))
 }

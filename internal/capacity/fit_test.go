@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-func TestWhatFitsAnyhowFitsInEveryPlacement(t *testing.T) {
+func TestFitInAnyOrderHoldsForEveryPlacement(t *testing.T) {
 	amounts := func(most int64) *rapid.Generator[Amounts] {
 		return rapid.Custom(func(t *rapid.T) Amounts {
 			return Amounts{"cpu": rapid.Int64Range(0, most).Draw(t, "cpu"), "memory": rapid.Int64Range(0, most).Draw(t, "memory")}
@@ -19,7 +19,7 @@ func TestWhatFitsAnyhowFitsInEveryPlacement(t *testing.T) {
 	}
 	testkit.Check(t, func(t *rapid.T) {
 		nodes, pods := rapid.SliceOfN(amounts(12), 1, 3).Draw(t, "nodes"), rapid.SliceOfN(amounts(4), 1, 6).Draw(t, "pods")
-		if !FitAnyhow(nodes, pods) {
+		if !FitInAnyOrder(nodes, pods) {
 			return
 		}
 		for _, pod := range pods {
@@ -30,9 +30,9 @@ func TestWhatFitsAnyhowFitsInEveryPlacement(t *testing.T) {
 	})
 }
 
-func TestSmallPodsCanSplitTheRoomOfALargeOne(t *testing.T) {
+func TestSmallPodsCanFragmentTheNodes(t *testing.T) {
 	pods := []Amounts{{"memory": 1}, {"memory": 1}, {"memory": 4}}
-	assert.False(t, FitAnyhow([]Amounts{{"memory": 4}, {"memory": 4}}, pods))
-	assert.True(t, FitAnyhow([]Amounts{{"memory": 8}, {"memory": 4}}, pods))
+	assert.False(t, FitInAnyOrder([]Amounts{{"memory": 4}, {"memory": 4}}, pods))
+	assert.True(t, FitInAnyOrder([]Amounts{{"memory": 8}, {"memory": 4}}, pods))
 	assert.True(t, Fit([]Amounts{{"memory": 4}, {"memory": 4}}, pods))
 }

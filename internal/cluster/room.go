@@ -29,7 +29,7 @@ func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) 
 	}
 	free := c.freeOn(all)
 	return lease.Room{Pods: requirements.Room, Holds: func(pods []capacity.Amounts) bool {
-		return capacity.FitAnyhow(free, pods) && (machine == nil || fitsMachine(machine, pods))
+		return capacity.FitInAnyOrder(free, pods) && (machine == nil || fitsMachine(machine, pods))
 	}}, nil
 }
 

@@ -4,38 +4,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// Await watches a scope until condition, given all its objects, returns "". Any other text says what is
-// still missing. If the context ends first, the last such text becomes the error.
+// Await watches a scope, and calls condition with all its objects until that returns "". Any other string describes what is still missing.
+// If the context ends first, the error holds the last description.
 func (c *Client) Await(ctx context.Context, scope Scope, condition func([]*Object) (missing string, err error)) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	cache := &awaitCache{objects: map[types.UID]*Object{}, changed: make(chan struct{}, 1), fail: stop}
-	if err := NewWatcher(ctx, c, cache).Sync(ctx, scope); err != nil {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watcher := NewWatcher(ctx, c, nopObserver{})
+	if err := watcher.Sync(ctx, scope); err != nil {
 		return err
 	}
 	for {
-		missing, err := condition(cache.list())
+		objects, updated, broken := watcher.streamOf(scope).snapshot()
+		slices.SortFunc(objects, ByAge)
+		missing, err := condition(objects)
 		if missing == "" || err != nil {
 			return err
 		}
+		if broken != nil {
+			return fmt.Errorf("%s: %w", missing, broken)
+		}
 		select {
-		case <-cache.changed:
+		case <-updated:
 		case <-ctx.Done():
 			return fmt.Errorf("%s: %w", missing, context.Cause(ctx))
 		}
 	}
 }
 
-// Retry calls try until it succeeds or the context ends. It is for what cannot be watched, such as whether a webhook answers.
+// Retry calls try until it succeeds or the context ends. Use it for state that cannot be watched, such as whether a webhook answers.
 func Retry(ctx context.Context, try func() error) error {
 	var last error
 	for delay := firstRetryDelay; ; delay = min(delay*3/2, time.Second/2) {
@@ -43,49 +45,26 @@ func Retry(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
-		// An error from after the context ended says less than the one before it.
+		// Keep the earlier error once the context has ended, because the new one probably only reports the cancellation.
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
-			if errors.Is(last, context.Cause(ctx)) {
-				return last
-			}
-			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
-		case <-time.After(delay):
+		if sleep(ctx, delay) == nil {
+			continue
 		}
+		if errors.Is(last, context.Cause(ctx)) {
+			return last
+		}
+		return fmt.Errorf("%w: %w", last, context.Cause(ctx))
 	}
 }
 
-// awaitCache is the Observer that holds the objects for Await.
-type awaitCache struct {
-	mu      sync.Mutex
-	objects map[types.UID]*Object
-	changed chan struct{}
-	fail    context.CancelCauseFunc
-}
+// nopObserver is the Observer for callers that read a stream's snapshot, and need no events.
+type nopObserver struct{}
 
-func (a *awaitCache) OnChange(change Change) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if change.Deleted {
-		delete(a.objects, change.Object.GetUID())
-	} else {
-		a.objects[change.Object.GetUID()] = change.Object
-	}
-	Notify(a.changed)
-}
-
-func (*awaitCache) OnRelist() {}
-
-func (a *awaitCache) OnWatchError(err error) { a.fail(err) }
-
-func (a *awaitCache) list() []*Object {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.SortedFunc(maps.Values(a.objects), ByAge)
-}
+func (nopObserver) OnChange(Change)    {}
+func (nopObserver) OnRelist()          {}
+func (nopObserver) OnWatchError(error) {}
 
 // Notify signals on a channel that has a buffer of one. It never blocks.
 func Notify(signal chan<- struct{}) {
@@ -96,7 +75,7 @@ func Notify(signal chan<- struct{}) {
 }
 
 // AwaitCRD waits until each served version of a new CRD can be used.
-// It lists the kind, because the client still knows the kinds of an earlier CRD of the same name.
+// It sends a list request, because the REST mapper may still know the kind from an earlier CRD of the same name.
 func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -116,10 +95,10 @@ func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {
 
 // KindsOf returns a CRD's kind in each version that is served.
 func KindsOf(crd *Object) (kinds []Kind) {
-	for _, entry := range Field[[]any](crd, "spec", "versions") {
-		if version, _ := entry.(map[string]any); version["served"] == true {
+	for _, version := range Entries(crd, "spec", "versions") {
+		if Field[bool](version, "served") {
 			kinds = append(kinds, Kind{
-				Group: Field[string](crd, "spec", "group"), Version: fmt.Sprint(version["name"]), Kind: Field[string](crd, "spec", "names", "kind"),
+				Group: Field[string](crd, "spec", "group"), Version: Field[string](version, "name"), Kind: Field[string](crd, "spec", "names", "kind"),
 			})
 		}
 	}

@@ -2,11 +2,12 @@ package kube
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// CachedClient answers List from watches, for a reader that must not wait for a busy API server. Its lists can be a moment behind.
+// CachedClient serves List from watches, for callers that must not wait for a busy API server. Its lists can be slightly out of date.
 type CachedClient struct {
 	*Client
 	watcher *Watcher
@@ -27,20 +28,15 @@ func (c *CachedClient) List(_ context.Context, scope Scope) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.stateMu.Lock()
-	defer s.stateMu.Unlock()
-	var objects []*Object
-	for _, object := range s.objects {
+	objects, _, broken := s.snapshot()
+	return slices.DeleteFunc(objects, func(object *Object) bool {
 		inNamespace := scope.Namespace == "" || scope.Namespace == object.GetNamespace()
 		hasName := scope.Name == "" || scope.Name == object.GetName()
-		if inNamespace && hasName && selector.Matches(labels.Set(object.GetLabels())) {
-			objects = append(objects, object)
-		}
-	}
-	return objects, s.broken
+		return !inNamespace || !hasName || !selector.Matches(labels.Set(object.GetLabels()))
+	}), broken
 }
 
-// streamOf starts a watch in the watcher's context, so that a caller who gives up leaves it ready for the next.
+// streamOf starts the watch with the watcher's context, so that it keeps running for the next caller if this one is cancelled.
 func (c *CachedClient) streamOf(kind Kind) (*stream, error) {
 	scope := Scope{Kind: kind}
 	if s := c.watcher.streamOf(scope); s != nil {

@@ -6,11 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 func TestCachedClientListsFromOneWatch(t *testing.T) {
@@ -31,8 +28,8 @@ func TestCachedClientListsFromOneWatch(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				dynamic := dynamicfake.NewSimpleDynamicClient(scheme.Scheme, pod("a", "head", "head"), pod("b", "head", "head"), pod("a", "gone", "worker"))
-				client := NewCachedClient(t.Context(), &Client{Dynamic: dynamic, Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)})
+				direct, dynamic := newFakeClient(pod("a", "head", "head"), pod("b", "head", "head"), pod("a", "gone", "worker"))
+				client := NewCachedClient(t.Context(), direct)
 				_, err := client.List(t.Context(), tc.scope)
 				require.NoError(t, err)
 				pods, err := client.Resource(Pod, "a")

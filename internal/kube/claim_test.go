@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// Claims conflict exactly if some object is covered by one of each, and the two do not both merely use it.
+// Two lists of claims conflict exactly if both cover the same object, and at least one of those claims is not Shared.
 func TestClaimsConflictWhereTheyCoverOneObject(t *testing.T) {
 	names := []string{"a", "b"}
 	claims := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Claim {
@@ -20,7 +20,7 @@ func TestClaimsConflictWhereTheyCoverOneObject(t *testing.T) {
 			Name: nameOrAny.Draw(t, "name"), Shared: rapid.Bool().Draw(t, "shared"),
 		}
 	}), 0, 4)
-	// covered lists the objects of some claims, and says for each whether a claim writes it.
+	// covered maps each object that the claims cover to whether a claim writes it.
 	covered := func(claims []Claim) map[Claim]bool {
 		objects := map[Claim]bool{}
 		for _, c := range claims {

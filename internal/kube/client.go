@@ -45,7 +45,7 @@ type Kind = schema.GroupVersionKind
 // KindOf joins an apiVersion and a kind.
 func KindOf(apiVersion, kind string) Kind { return schema.FromAPIVersionAndKind(apiVersion, kind) }
 
-// Kinds that many packages name.
+// Commonly used kinds.
 var (
 	Pod            = KindOf("v1", "Pod")
 	Node           = KindOf("v1", "Node")
@@ -66,16 +66,16 @@ type Client struct {
 	Mapper  meta.RESTMapper
 	Config  *rest.Config
 
-	// Schemas finds the schema of a kind. A client without it knows none.
+	// Schemas returns the schema of a kind. If it is nil, Schema returns nil for every kind.
 	Schemas func(ctx context.Context, kind Kind) (*match.Schema, error)
 
 	transport http.RoundTripper
 	gate      *gate
-	// openShift remembers whether the cluster is one, because asking for a kind that is not served repeats the discovery.
+	// openShift caches the result of AssignsUsers, because each lookup of a kind that is not served repeats the discovery.
 	openShift *atomic.Pointer[bool]
 }
 
-// New makes a client that has no rate limit of its own and rides out transient errors.
+// New returns a client that has no client-side rate limit, and retries after transient errors.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, Manager, rest.NoWarnings{}
@@ -84,13 +84,13 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Discovery passes no gate, because it has no context that could end its wait.
+	// Discovery requests bypass the gate, because they have no context that could cancel the wait.
 	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: retryTransport{base: base, sleep: sleep}})
 	if err != nil {
 		return nil, err
 	}
 	client := &Client{Config: config, Mapper: mapper, gate: &gate{}, openShift: new(atomic.Pointer[bool])}
-	client, err = client.over(retryTransport{base: base, gate: client.gate, sleep: sleep})
+	client, err = client.withTransport(retryTransport{base: base, gate: client.gate, sleep: sleep})
 	if err != nil {
 		return nil, err
 	}
@@ -98,13 +98,13 @@ func New(config *rest.Config) (*Client, error) {
 	return client, nil
 }
 
-// Wrapping returns a client whose requests first pass another transport.
+// Wrapping returns a copy of the client whose transport is wrapped by wrap.
 func (c *Client) Wrapping(wrap func(next http.RoundTripper) http.RoundTripper) (*Client, error) {
-	return c.over(wrap(c.transport))
+	return c.withTransport(wrap(c.transport))
 }
 
-// over returns a client that shares this one's discovery and uses another transport.
-func (c *Client) over(roundTripper http.RoundTripper) (*Client, error) {
+// withTransport returns a copy of the client that uses another transport. The two share their discovery cache.
+func (c *Client) withTransport(roundTripper http.RoundTripper) (*Client, error) {
 	derived := *c
 	derived.transport = roundTripper
 	httpClient := &http.Client{Transport: roundTripper}
@@ -119,7 +119,7 @@ func (c *Client) over(roundTripper http.RoundTripper) (*Client, error) {
 // As returns a client that impersonates a ServiceAccount.
 func (c *Client) As(namespace, serviceAccount string) (*Client, error) {
 	user := transport.ImpersonationConfig{UserName: "system:serviceaccount:" + namespace + ":" + serviceAccount}
-	return c.over(transport.NewImpersonatingRoundTripper(user, c.transport))
+	return c.withTransport(transport.NewImpersonatingRoundTripper(user, c.transport))
 }
 
 // Namespaced reports whether objects of the kind have a namespace.
@@ -142,18 +142,18 @@ func (c *Client) Serves(kind Kind) (bool, error) {
 
 // AssignsUsers reports whether the cluster gives each pod a user from its namespace's range, as OpenShift does.
 func (c *Client) AssignsUsers() (bool, error) {
-	remembered := cmp.Or(c.openShift, new(atomic.Pointer[bool]))
-	if known := remembered.Load(); known != nil {
+	cached := cmp.Or(c.openShift, new(atomic.Pointer[bool]))
+	if known := cached.Load(); known != nil {
 		return *known, nil
 	}
 	served, err := c.Serves(KindOf("security.openshift.io/v1", "SecurityContextConstraints"))
 	if err == nil {
-		remembered.Store(&served)
+		cached.Store(&served)
 	}
 	return served, err
 }
 
-// Resource gives access to a kind. The namespace counts only where the kind has one.
+// Resource returns the dynamic client for a kind. The namespace is ignored for a cluster-scoped kind.
 func (c *Client) Resource(kind Kind, namespace string) (dynamic.ResourceInterface, error) {
 	mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
@@ -165,7 +165,7 @@ func (c *Client) Resource(kind Kind, namespace string) (dynamic.ResourceInterfac
 	return c.Dynamic.Resource(mapping.Resource).Namespace(namespace), nil
 }
 
-// ResourceOf gives access to the place where an object lives.
+// ResourceOf returns the dynamic client for an object's kind and namespace.
 func (c *Client) ResourceOf(object *Object) (dynamic.ResourceInterface, error) {
 	return c.Resource(object.GroupVersionKind(), object.GetNamespace())
 }
@@ -204,7 +204,7 @@ func (c *Client) list(ctx context.Context, scope Scope) (objects []*Object, vers
 type Scope struct {
 	Kind      Kind
 	Namespace string
-	// Name narrows it, and so do the selectors Labels and Fields. Name and Fields exclude each other.
+	// Name and the selectors Labels and Fields narrow the scope. Name and Fields cannot both be set.
 	Name, Labels, Fields string
 }
 
@@ -221,7 +221,7 @@ func (s Scope) options(options metav1.ListOptions) metav1.ListOptions {
 	return options
 }
 
-// Describe names an object for a person.
+// Describe returns an object's kind, namespace and name, for use in messages.
 func Describe(object *Object) string {
 	if object.GetNamespace() == "" {
 		return fmt.Sprintf("%s %s", object.GetKind(), object.GetName())

@@ -12,12 +12,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// newEchoClient talks to a server that names each Namespace after the request's credentials.
+// newEchoClient returns a client of a server that answers each request with an object named after its Authorization header.
 func newEchoClient(t *testing.T, provider *clientcmdapi.AuthProviderConfig) *Client {
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		out.Header().Set("Content-Type", "application/json")
@@ -27,6 +31,12 @@ func newEchoClient(t *testing.T, provider *clientcmdapi.AuthProviderConfig) *Cli
 	client, err := New(&rest.Config{Host: server.URL, AuthProvider: provider})
 	require.NoError(t, err)
 	return client
+}
+
+// newFakeClient returns a client of a fake cluster that has these objects.
+func newFakeClient(objects ...runtime.Object) (*Client, *dynamicfake.FakeDynamicClient) {
+	dynamic := dynamicfake.NewSimpleDynamicClient(scheme.Scheme, objects...)
+	return &Client{Dynamic: dynamic, Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)}, dynamic
 }
 
 func TestOIDCTokenIsSent(t *testing.T) {
@@ -39,13 +49,13 @@ func TestOIDCTokenIsSent(t *testing.T) {
 	assert.Equal(t, "Bearer "+token, got.Name)
 }
 
-func TestGateHoldsDerivedClientsToo(t *testing.T) {
-	client, shut := newEchoClient(t, nil), errors.New("shut")
+func TestGateBlocksDerivedClientsToo(t *testing.T) {
+	client, closed := newEchoClient(t, nil), errors.New("closed")
 	derived, err := client.As("a", "b")
 	require.NoError(t, err)
-	client.SetGate(func(context.Context) error { return shut })
+	client.SetGate(func(context.Context) error { return closed })
 	_, err = derived.CoreV1().Namespaces().Get(t.Context(), "a", metav1.GetOptions{})
-	require.ErrorIs(t, err, shut)
+	require.ErrorIs(t, err, closed)
 	_, err = derived.CoreV1().Namespaces().Get(Ungated(t.Context()), "a", metav1.GetOptions{})
 	assert.NoError(t, err)
 }

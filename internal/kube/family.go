@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,30 +11,30 @@ import (
 
 // Family is what the garbage collector removes when some objects are deleted.
 type Family struct {
-	// Members are those objects and what they caused. An owner comes before its dependents.
+	// Members are the deleted objects and the dependents that they created. An owner comes before its dependents.
 	Members []*Object
-	// Adopted are dependents that are somebody else's.
+	// Adopted are the dependents that belong to someone else.
 	Adopted []*Object
 }
 
-// FamilyOf finds, among the candidates, what only the roots own, directly or through others.
-// A dependent is somebody else's if it is older than all roots, or if isOthers says so.
-func FamilyOf(roots, candidates []*Object, isOthers func(*Object) bool) Family {
+// FamilyOf finds the candidates whose owners are all roots, or dependents of roots.
+// A dependent counts as adopted if it is older than all roots, or if isForeign returns true for it.
+func FamilyOf(roots, candidates []*Object, isForeign func(*Object) bool) Family {
 	if len(roots) == 0 {
 		return Family{}
 	}
 	family := Family{Members: slices.Clone(roots)}
 	oldest := slices.MinFunc(roots, ByAge)
-	members, placed := UIDs(roots), UIDs(roots)
+	members, classified := UIDs(roots), UIDs(roots)
 	for grown := true; grown; {
 		grown = false
 		for _, object := range candidates {
 			owners := ownerUIDs(object)
-			if placed.Has(object.GetUID()) || len(owners) == 0 || !members.HasAll(owners...) {
+			if classified.Has(object.GetUID()) || len(owners) == 0 || !members.HasAll(owners...) {
 				continue
 			}
-			placed.Insert(object.GetUID())
-			if IsOlder(object, oldest) || isOthers(object) {
+			classified.Insert(object.GetUID())
+			if IsOlder(object, oldest) || isForeign(object) {
 				family.Adopted = append(family.Adopted, object)
 				continue
 			}
@@ -47,9 +46,9 @@ func FamilyOf(roots, candidates []*Object, isOthers func(*Object) bool) Family {
 	return family
 }
 
-// Release saves the adopted objects. It deletes their owners without their dependents, from the top, so that no controller
-// is left to adopt them again. It returns the members that have lost an owner, which the caller must delete.
-func (c *Client) Release(ctx context.Context, family Family, awaitRemoval func(*Object) error) (orphans []*Object, _ error) {
+// Release protects the adopted objects from the garbage collector, by deleting their owners with the orphan policy. It starts with the topmost
+// owner, so that no controller is left to adopt them again. It returns the members that this has orphaned too, which the caller must delete.
+func (c *Client) Release(ctx context.Context, family Family, waitForRemoval func(*Object) error) (orphans []*Object, _ error) {
 	adopters := sets.New[types.UID]()
 	for _, object := range family.Adopted {
 		adopters.Insert(ownerUIDs(object)...)
@@ -62,10 +61,10 @@ func (c *Client) Release(ctx context.Context, family Family, awaitRemoval func(*
 	for _, member := range family.Members {
 		switch {
 		case adopters.Has(member.GetUID()):
-			if err := c.deleteAlone(ctx, member); err != nil {
+			if err := c.delete(ctx, member, metav1.DeletePropagationOrphan); err != nil {
 				return nil, err
 			}
-			if err := awaitRemoval(member); err != nil {
+			if err := waitForRemoval(member); err != nil {
 				return nil, err
 			}
 		case adopters.HasAny(ownerUIDs(member)...):
@@ -75,23 +74,7 @@ func (c *Client) Release(ctx context.Context, family Family, awaitRemoval func(*
 	return orphans, nil
 }
 
-// deleteAlone deletes an object and leaves its dependents.
-func (c *Client) deleteAlone(ctx context.Context, object *Object) error {
-	resource, err := c.ResourceOf(object)
-	if err != nil {
-		return err
-	}
-	options := metav1.DeleteOptions{
-		PropagationPolicy: new(metav1.DeletePropagationOrphan), Preconditions: metav1.NewUIDPreconditions(string(object.GetUID())),
-	}
-	err = resource.Delete(ctx, object.GetName(), options)
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-// IsOlder reports whether a was created in an earlier second than b. It is false if either has no creation time.
+// IsOlder reports whether a was created before b, to the second. It is false if either has no creation timestamp.
 func IsOlder(a, b *Object) bool {
 	created := Field[string](a, "metadata", "creationTimestamp")
 	return created != "" && created < Field[string](b, "metadata", "creationTimestamp")

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// bornAt makes an object that was created in a given second. Its UID is its name.
-func bornAt(second int64, kind Kind, name string, owners ...types.UID) *Object {
+// createdAt makes an object that was created in a given second. Its UID is its name.
+func createdAt(second int64, kind Kind, name string, owners ...types.UID) *Object {
 	object := NewObject(kind, "", name)
 	object.SetUID(types.UID(name))
 	object.SetCreationTimestamp(metav1.NewTime(time.Unix(second, 0)))
@@ -21,27 +21,27 @@ func bornAt(second int64, kind Kind, name string, owners ...types.UID) *Object {
 }
 
 func TestFamilyOf(t *testing.T) {
-	root, middle, leaf := bornAt(10, Pod, "root"), bornAt(10, Pod, "middle", "root"), bornAt(11, Pod, "leaf", "middle")
-	adopted := bornAt(9, Pod, "adopted", "middle")
-	attached := bornAt(11, Pod, "attached", "root")
+	root, middle, leaf := createdAt(10, Pod, "root"), createdAt(10, Pod, "middle", "root"), createdAt(11, Pod, "leaf", "middle")
+	adopted := createdAt(9, Pod, "adopted", "middle")
+	attached := createdAt(11, Pod, "attached", "root")
 	family := FamilyOf([]*Object{root}, []*Object{
 		leaf, adopted, middle, root, attached,
-		bornAt(11, Pod, "of the adopted", "adopted"), bornAt(11, Pod, "shared", "root", "theirs"), bornAt(11, Pod, "theirs"),
+		createdAt(11, Pod, "of the adopted", "adopted"), createdAt(11, Pod, "shared", "root", "theirs"), createdAt(11, Pod, "theirs"),
 	}, func(object *Object) bool { return object == attached })
 	assert.Equal(t, Family{Members: []*Object{root, middle, leaf}, Adopted: []*Object{attached, adopted}}, family)
 }
 
 func TestWasProvisionedFor(t *testing.T) {
-	claim, namespace := bornAt(10, PersistentVolumeClaim, "uid"), bornAt(10, Namespace, "team")
+	claim, namespace := createdAt(10, PersistentVolumeClaim, "uid"), createdAt(10, Namespace, "team")
 	for name, tc := range map[string]struct {
 		volume, object *Object
 		want           bool
 	}{
-		"a claim":                               {bornAt(11, PersistentVolume, "pvc-uid"), claim, true},
-		"a namespace":                           {bornAt(11, PersistentVolume, "pvc-uid"), namespace, true},
-		"another claim":                         {bornAt(11, PersistentVolume, "pvc-uid"), bornAt(10, PersistentVolumeClaim, "other"), false},
-		"a volume that was only bound":          {bornAt(11, PersistentVolume, "pvc-earlier"), claim, false},
-		"an earlier namespace of the same name": {bornAt(9, PersistentVolume, "pvc-uid"), namespace, false},
+		"a claim":                               {createdAt(11, PersistentVolume, "pvc-uid"), claim, true},
+		"a namespace":                           {createdAt(11, PersistentVolume, "pvc-uid"), namespace, true},
+		"another claim":                         {createdAt(11, PersistentVolume, "pvc-uid"), createdAt(10, PersistentVolumeClaim, "other"), false},
+		"a volume that was only bound":          {createdAt(11, PersistentVolume, "pvc-earlier"), claim, false},
+		"an earlier namespace of the same name": {createdAt(9, PersistentVolume, "pvc-uid"), namespace, false},
 	} {
 		tc.volume.Object["spec"] = map[string]any{"claimRef": map[string]any{"namespace": "team", "uid": "uid"}}
 		assert.Equal(t, tc.want, wasProvisionedFor(tc.volume, tc.object), name)

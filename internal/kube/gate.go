@@ -5,21 +5,21 @@ import (
 	"sync/atomic"
 )
 
-// gate holds back the requests of a client, and of all that are derived from it.
+// gate can block the requests of a client, and of all clients that are derived from it.
 type gate struct {
 	wait atomic.Pointer[func(context.Context) error]
 }
 
 type ungatedKey struct{}
 
-// SetGate has each request but those for discovery call wait before it is sent. An error from wait ends the request.
+// SetGate makes the client call wait before it sends any request, except for discovery. If wait returns an error, the request fails with it.
 func (c *Client) SetGate(wait func(context.Context) error) {
 	if c.gate != nil {
 		c.gate.wait.Store(&wait)
 	}
 }
 
-// Ungated returns a context whose requests do not wait at the gate. It is for those that open it.
+// Ungated returns a context whose requests bypass the gate. Use it for the requests that the gate itself waits for.
 func Ungated(ctx context.Context) context.Context { return context.WithValue(ctx, ungatedKey{}, true) }
 
 func (g *gate) pass(ctx context.Context) error {

@@ -10,11 +10,11 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// parallelLists keeps an inventory short on a distant cluster with hundreds of kinds.
+// parallelLists is the number of concurrent list requests. One at a time would be slow on a remote cluster with hundreds of kinds.
 const parallelLists = 8
 
-// Inventory lists the objects of every kind that can be listed and deleted, in a namespace or, for "", everywhere.
-// It returns what it could read, with an *InventoryError for the rest.
+// Inventory lists the objects of every kind that can be listed and deleted, in one namespace or, for "", in the whole cluster.
+// If it cannot read some kinds, it returns the other objects together with an *InventoryError.
 func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Object, error) {
 	groups, err := discovery.ServerPreferredResources(c.Discovery())
 	var scopes []Scope
@@ -28,7 +28,7 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 	found, problems := make([][]*Object, len(scopes)), make([]error, len(scopes))
 	workqueue.ParallelizeUntil(ctx, parallelLists, len(scopes), func(i int) {
 		found[i], problems[i] = c.List(ctx, scopes[i])
-		// Somebody has just deleted the kind's CRD.
+		// The kind's CRD was deleted after discovery.
 		if isGone(problems[i]) {
 			problems[i] = nil
 		}
@@ -44,7 +44,7 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 	return slices.Concat(found...), failure
 }
 
-// InventoryError says what an inventory lacks.
+// InventoryError describes the kinds that Inventory could not read.
 type InventoryError struct {
 	// Discovery names the API groups whose servers are down, or is nil. Kubernetes does not finish deleting a namespace while there are any.
 	Discovery error
@@ -69,7 +69,7 @@ func FailedLists(err error) []error {
 	return nil
 }
 
-// NamespacesOf returns the namespaces that some objects are, or lie in.
+// NamespacesOf returns the namespaces of the objects. A Namespace object counts as its own namespace.
 func NamespacesOf(objects []*Object) []string {
 	namespaces := sets.New[string]()
 	for _, object := range objects {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -30,7 +30,7 @@ func (c *Client) Create(ctx context.Context, object *Object) (*Object, error) {
 }
 
 // Lingering returns a context that ends 10 seconds after its parent, so that a write in flight can finish.
-// A cancelled write could still be applied after teardown has looked for its object.
+// If the write were cancelled, the server could still apply it after teardown has looked for its object.
 func Lingering(parent context.Context) (context.Context, context.CancelFunc) {
 	if parent.Err() != nil {
 		return parent, func() {}
@@ -52,7 +52,7 @@ func (c *Client) Merge(ctx context.Context, object *Object, change map[string]an
 	return c.patch(ctx, object, data, subresource...)
 }
 
-// Reapply updates an object as kubectl apply does: what the last manifest had and the new one lacks is removed.
+// Reapply updates an object as kubectl apply does. It removes the fields that the last manifest had and the new one lacks.
 func (c *Client) Reapply(ctx context.Context, last, wanted, current *Object) (*Object, error) {
 	var documents [3][]byte
 	for i, object := range []*Object{last, wanted, current} {
@@ -93,24 +93,30 @@ func (c *Client) patch(ctx context.Context, object *Object, data []byte, subreso
 	return resource.Patch(ctx, object.GetName(), patchType, data, options, subresource...)
 }
 
-// Delete deletes an object and, in the background, its dependants. It is no error if the object is gone or was replaced.
+// Delete deletes an object and, in the background, its dependents. It returns nil if the object is already gone or was replaced.
 func (c *Client) Delete(ctx context.Context, object *Object) error {
+	if err := c.delete(ctx, object, metav1.DeletePropagationBackground); !apierrors.IsConflict(err) {
+		return err
+	}
+	return nil
+}
+
+func (c *Client) delete(ctx context.Context, object *Object, policy metav1.DeletionPropagation) error {
 	resource, err := c.ResourceOf(object)
 	if err != nil {
 		return err
 	}
-	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	options := metav1.DeleteOptions{PropagationPolicy: &policy}
 	if uid := object.GetUID(); uid != "" {
 		options.Preconditions = &metav1.Preconditions{UID: &uid}
 	}
-	err = resource.Delete(ctx, object.GetName(), options)
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
+	if err := resource.Delete(ctx, object.GetName(), options); !apierrors.IsNotFound(err) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// NewObject makes an object that has only its identity.
+// NewObject returns an object that has only a kind, a namespace and a name.
 func NewObject(kind Kind, namespace, name string) *Object {
 	object := &Object{}
 	object.SetGroupVersionKind(kind)
@@ -120,11 +126,8 @@ func NewObject(kind Kind, namespace, name string) *Object {
 }
 
 // AddLabels sets labels and keeps the others.
-func AddLabels(object metav1.Object, labels map[string]string) {
-	all := map[string]string{}
-	maps.Copy(all, object.GetLabels())
-	maps.Copy(all, labels)
-	object.SetLabels(all)
+func AddLabels(object metav1.Object, more map[string]string) {
+	object.SetLabels(labels.Merge(object.GetLabels(), more))
 }
 
 // Typed converts an object to a Go type, dropping the fields that the type lacks.
@@ -146,6 +149,20 @@ func Field[T any](object *Object, path ...string) T {
 	found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
 	value, _ := found.(T)
 	return value
+}
+
+// Part returns the map at a path as an object, without copying it. The object is empty if there is no such map.
+func Part(object *Object, path ...string) *Object {
+	return &Object{Object: Field[map[string]any](object, path...)}
+}
+
+// Entries returns the entries of the list of maps at a path as objects, without copying them.
+func Entries(object *Object, path ...string) (entries []*Object) {
+	for _, entry := range Field[[]any](object, path...) {
+		fields, _ := entry.(map[string]any)
+		entries = append(entries, &Object{Object: fields})
+	}
+	return entries
 }
 
 // ByAge orders objects from the oldest, and by name within one second.

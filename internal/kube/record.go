@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Recording returns a client that reports the outcome of each write before the write returns.
-// A deleted object may come with nothing but its UID.
+// Recording returns a client that calls record with the result of each write, before the write returns.
+// For a deletion, the object may have only its UID.
 func (c *Client) Recording(record func(Change)) (*Client, error) {
-	return c.over(recorder{c.transport, record})
+	return c.withTransport(recorder{c.transport, record})
 }
 
 type recorder struct {
@@ -47,12 +47,12 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		gone.SetUID(types.UID(Field[string](object, "details", "uid")))
 		r.record(Change{gone, true})
 	case object.GroupVersionKind() == CRD && slices.Equal(object.GetFinalizers(), []string{crdCleanup}):
-		// The API server is deleting a CRD by itself.
-		r.record(Change{object, r.awaitGone(request)})
+		// The CRD is terminating, and the API server will remove the last finalizer itself.
+		r.record(Change{object, r.waitUntilGone(request)})
 	case object.GetResourceVersion() != "" && object.GetUID() != "":
-		// The response is the object. It is gone if nothing holds it any more, or if a delete left no deletion timestamp.
+		// The response is the object. It is gone if it is terminating and nothing blocks its removal, or if a delete set no deletion timestamp.
 		terminating := object.GetDeletionTimestamp() != nil
-		r.record(Change{object, terminating && !isHeld(object) || deleting && !terminating})
+		r.record(Change{object, terminating && !removalIsBlocked(object) || deleting && !terminating})
 	}
 	return response, nil
 }
@@ -71,11 +71,11 @@ func (r recorder) recordParent(write *http.Request) error {
 	return err
 }
 
-// crdCleanup is a finalizer that the API server removes by itself, so no recorded write shows that the CRD is gone.
+// crdCleanup is a finalizer that the API server removes itself. So no recorded write shows that the CRD is gone.
 const crdCleanup = "customresourcecleanup.apiextensions.k8s.io"
 
-// awaitGone reports whether the written object is gone within 30 seconds.
-func (r recorder) awaitGone(write *http.Request) bool {
+// waitUntilGone reports whether the written object disappears within 30 seconds.
+func (r recorder) waitUntilGone(write *http.Request) bool {
 	err := wait.PollUntilContextTimeout(write.Context(), 20*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
 		response, err := r.base.RoundTrip(asGet(write, write.URL.Path))
 		if err != nil {
@@ -94,8 +94,8 @@ func asGet(write *http.Request, urlPath string) *http.Request {
 	return read
 }
 
-// isHeld reports whether something keeps a terminating object in the API server.
-func isHeld(object *Object) bool {
+// removalIsBlocked reports whether a finalizer or a grace period keeps a terminating object in the API server.
+func removalIsBlocked(object *Object) bool {
 	return len(object.GetFinalizers()) > 0 || Field[int64](object, "metadata", "deletionGracePeriodSeconds") > 0 ||
 		object.GroupVersionKind() == Namespace && len(Field[[]any](object, "spec", "finalizers")) > 0
 }

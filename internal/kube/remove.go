@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// FinalizerHeadStart is how long controllers may finalize objects before their namespace is deleted, given the limit of a teardown.
+// FinalizerHeadStart is how long controllers get to finalize objects before their namespace is deleted. limit is the teardown timeout.
 func FinalizerHeadStart(limit time.Duration) time.Duration { return min(30*time.Second, limit/4) }
 
-// DeleteAll deletes objects, and goes on after an error.
+// DeleteAll deletes objects. It continues after an error, and returns all errors.
 func (c *Client) DeleteAll(ctx context.Context, objects []*Object) (err error) {
 	for _, object := range objects {
 		err = errors.Join(err, c.Delete(ctx, object))
@@ -31,19 +31,20 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) error {
 	return c.AwaitGone(ctx, objects...)
 }
 
-// AwaitGone waits for objects whose deletion has begun. It sends no other deletion, which would cancel the orphaning of their dependents.
+// AwaitGone waits until objects that are being deleted are gone.
+// It does not delete them again, because that would cancel the orphaning of their dependents.
 func (c *Client) AwaitGone(ctx context.Context, objects ...*Object) error {
 	for _, group := range groupByWatch(objects) {
 		// NotFound means that the objects' CRD is gone too.
-		if err := c.awaitGroup(ctx, group); err != nil && !apierrors.IsNotFound(err) {
+		if err := c.waitForGroup(ctx, group); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// groupByWatch groups the objects of one kind in one namespace, which one watch can follow.
-// An object without a namespace stays alone, because its kind may have too many others.
+// groupByWatch groups objects by kind and namespace, so that one watch covers each group.
+// A cluster-scoped object gets a group of its own, because its kind may have too many objects to watch.
 func groupByWatch(objects []*Object) (groups [][]*Object) {
 	indexes := map[Scope]int{}
 	for _, object := range objects {
@@ -60,8 +61,8 @@ func groupByWatch(objects []*Object) (groups [][]*Object) {
 	return groups
 }
 
-// scopeOfGroup returns the scope that holds a group of groupByWatch, and a function that finds the group's members in it.
-// An object without a UID stands for any object of its name.
+// scopeOfGroup returns the scope that covers a group from groupByWatch, and a function that recognizes the group's members.
+// An object without a UID matches any object of the same name.
 func scopeOfGroup(group []*Object) (_ Scope, isMember func(*Object) bool) {
 	scope := ScopeOf(group[0])
 	if len(group) > 1 && scope.Namespace != "" {
@@ -78,7 +79,7 @@ func scopeOfGroup(group []*Object) (_ Scope, isMember func(*Object) bool) {
 	return scope, func(object *Object) bool { return uids.Has(object.GetUID()) || names.Has(object.GetName()) }
 }
 
-func (c *Client) awaitGroup(ctx context.Context, group []*Object) error {
+func (c *Client) waitForGroup(ctx context.Context, group []*Object) error {
 	scope, isMember := scopeOfGroup(group)
 	return c.Await(ctx, scope, func(found []*Object) (string, error) {
 		if i := slices.IndexFunc(found, isMember); i >= 0 {

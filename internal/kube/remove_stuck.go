@@ -14,16 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// readTimeout bounds one look at what is left. It does not depend on the user's limit, which may be shorter than a large list takes.
+// readTimeout limits one read of the remaining objects. It is separate from the user's timeout, which may be too short for a large list.
 const readTimeout = 2 * time.Minute
 
-// AwaitRemoval waits for objects whose deletion has begun, for as long as the removal makes progress.
-// If it makes none for the length of the limit, AwaitRemoval returns what ExplainStuck says.
+// AwaitRemoval waits until objects that are being deleted are gone, for as long as the removal makes progress.
+// After a whole limit without progress, it returns the error from ExplainStuck.
 func (c *Client) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*Object) error {
-	const looksPerLimit = 4
-	fewest, idleLooks := math.MaxInt, 0
-	for idleLooks < looksPerLimit {
-		waiting, cancel := context.WithTimeout(ctx, limit/looksPerLimit)
+	const checksPerLimit = 4
+	fewest, idleChecks := math.MaxInt, 0
+	for idleChecks < checksPerLimit {
+		waiting, cancel := context.WithTimeout(ctx, limit/checksPerLimit)
 		err := c.AwaitGone(waiting, objects...)
 		timedOut := waiting.Err() != nil && ctx.Err() == nil
 		cancel()
@@ -34,16 +34,16 @@ func (c *Client) AwaitRemoval(ctx context.Context, limit time.Duration, objects 
 		if err == nil && count == 0 {
 			return nil
 		}
-		// Only a new low counts, so that a controller which keeps replacing objects cannot keep the wait going.
-		if idleLooks++; err == nil && count < fewest {
-			fewest, idleLooks = count, 0
+		// Only a new minimum counts as progress. Otherwise a controller that keeps replacing objects could extend the wait forever.
+		if idleChecks++; err == nil && count < fewest {
+			fewest, idleChecks = count, 0
 		}
 	}
 	return c.ExplainStuck(ctx, objects)
 }
 
-// countObstacles returns 0 if the objects are gone. Otherwise it counts what is left of them and in their namespaces, and its finalizers.
-// The namespaces matter because one object often waits for many, as a queue does for its workloads.
+// countObstacles returns 0 if the objects are gone. Otherwise it counts the remaining ones, all objects in their namespaces, and the finalizers of
+// both. The namespaces matter because one object often waits for many, as a queue does for its workloads.
 func (c *Client) countObstacles(ctx context.Context, objects []*Object) (count int, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -53,7 +53,7 @@ func (c *Client) countObstacles(ctx context.Context, objects []*Object) (count i
 	}
 	for _, namespace := range NamespacesOf(objects) {
 		inside, err := c.Inventory(ctx, namespace, "")
-		// A list that failed would look like progress. One that is forbidden fails each time.
+		// A failed list would lower the count, and look like progress. A forbidden list is harmless, because it fails every time.
 		if failed := slices.DeleteFunc(FailedLists(err), apierrors.IsForbidden); len(failed) > 0 {
 			return 0, failed[0]
 		}
@@ -65,7 +65,7 @@ func (c *Client) countObstacles(ctx context.Context, objects []*Object) (count i
 	return count, nil
 }
 
-// remaining returns the current state of those objects that still exist. An object without a UID stands for any object of its name.
+// remaining returns the current state of the objects that still exist. An object without a UID matches any object of the same name.
 func (c *Client) remaining(ctx context.Context, objects []*Object) (left []*Object, _ error) {
 	for _, group := range groupByWatch(objects) {
 		scope, isMember := scopeOfGroup(group)
@@ -80,9 +80,9 @@ func (c *Client) remaining(ctx context.Context, objects []*Object) (left []*Obje
 
 func isGone(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
-// StuckError names deleted objects that are still there, and what holds them.
+// StuckError names the deleted objects that still exist, and what blocks their removal.
 type StuckError struct {
-	// Finalizers are all that are on those objects, and on the contents of those that are namespaces.
+	// Finalizers has the finalizers of those objects. For a namespace, it also has those of its contents.
 	Finalizers sets.Set[string]
 	lines      []string
 }
@@ -100,18 +100,18 @@ func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
 	}
 	stuck := &StuckError{Finalizers: sets.New[string]()}
 	for i, object := range left {
-		holders := []*Object{object}
+		blockers := []*Object{object}
 		if object.GroupVersionKind() == Namespace {
 			inside, _ := c.Inventory(ctx, object.GetName(), "")
-			holders = append(holders, inside...)
+			blockers = append(blockers, inside...)
 		}
 		var reasons []string
-		for _, holder := range holders {
-			stuck.Finalizers.Insert(holder.GetFinalizers()...)
-			if finalizers := holder.GetFinalizers(); len(finalizers) > 0 {
-				reasons = append(reasons, fmt.Sprintf("  %s has the finalizers %v", Describe(holder), finalizers))
-			} else if grace := holder.GetDeletionGracePeriodSeconds(); grace != nil && *grace > 0 {
-				reasons = append(reasons, fmt.Sprintf("  %s has not stopped, and has a grace period of %d s", Describe(holder), *grace))
+		for _, blocker := range blockers {
+			stuck.Finalizers.Insert(blocker.GetFinalizers()...)
+			if finalizers := blocker.GetFinalizers(); len(finalizers) > 0 {
+				reasons = append(reasons, fmt.Sprintf("  %s has the finalizers %v", Describe(blocker), finalizers))
+			} else if grace := blocker.GetDeletionGracePeriodSeconds(); grace != nil && *grace > 0 {
+				reasons = append(reasons, fmt.Sprintf("  %s has not stopped, and has a grace period of %d s", Describe(blocker), *grace))
 			}
 		}
 		if i < shown {
@@ -124,7 +124,7 @@ func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
 	return stuck
 }
 
-// NameTeardownLimit adds to a *StuckError which setting limited the wait. It returns any other error as it is.
+// NameTeardownLimit wraps a *StuckError with the name of the setting that limited the wait. It returns any other error unchanged.
 func NameTeardownLimit(err error, limit time.Duration) error {
 	if _, isStuck := errors.AsType[*StuckError](err); !isStuck {
 		return err

@@ -7,11 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
-	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
 )
 
@@ -22,7 +19,7 @@ func TestGroupByWatch(t *testing.T) {
 	assert.Equal(t, [][]*Object{{a, b}, {elsewhere}, {first}, {secret}, {second}}, groupByWatch([]*Object{a, elsewhere, first, secret, b, second}))
 }
 
-func TestRemoveWaitsForItsOwnObjectsAlone(t *testing.T) {
+func TestRemoveWaitsOnlyForTheGivenObjects(t *testing.T) {
 	pod := func(name string, uid types.UID) *Object {
 		object := NewObject(Pod, "team", name)
 		object.SetUID(uid)
@@ -33,15 +30,14 @@ func TestRemoveWaitsForItsOwnObjectsAlone(t *testing.T) {
 		waits         bool
 	}{
 		"the object stays":               {pod("b", "1"), pod("b", "1"), true},
-		"one that is known by name only": {pod("b", ""), pod("b", "1"), true},
-		"a successor of the same name":   {pod("b", "1"), pod("b", "2"), false},
-		"a neighbour":                    {pod("b", ""), pod("c", "2"), false},
+		"an object without a UID stays":  {pod("b", ""), pod("b", "1"), true},
+		"a new object has the same name": {pod("b", "1"), pod("b", "2"), false},
+		"another object stays":           {pod("b", ""), pod("c", "2"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				dynamic := dynamicfake.NewSimpleDynamicClient(scheme.Scheme, test.left)
+				client, dynamic := newFakeClient(test.left)
 				dynamic.PrependReactor("delete", "*", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, nil })
-				client := &Client{Dynamic: dynamic, Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
 				err := client.Remove(ctx, pod("a", "gone"), test.removed)

@@ -25,13 +25,13 @@ const (
 	retryTimeout    = 30 * time.Second
 )
 
-var errCutOff = errors.New("the response was cut off")
+var errTruncated = errors.New("the response was cut off")
 
-// retryTransport repeats a request that met a transient error. A write may have succeeded although its
-// response was lost, so callers must expect AlreadyExists or NotFound from their own first attempt.
+// retryTransport retries a request after a transient error. A write may have succeeded although its response was lost, so callers must expect an
+// AlreadyExists or NotFound that their own first attempt caused.
 type retryTransport struct {
 	base http.RoundTripper
-	// gate comes before each attempt. It may be nil.
+	// gate is checked before each attempt. It may be nil.
 	gate *gate
 	// sleep waits between attempts.
 	sleep func(context.Context, time.Duration) error
@@ -39,18 +39,20 @@ type retryTransport struct {
 
 func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	// Time at the gate is not spent, since nothing is tried meanwhile.
+	// spent excludes the time at the gate, since no attempt is made meanwhile.
 	var spent time.Duration
 	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		if err := t.gate.pass(ctx); err != nil {
-			closeBody(request)
+			if request.Body != nil {
+				request.Body.Close()
+			}
 			return nil, err
 		}
 		began := time.Now()
 		response, err := t.attempt(request)
 		pause := max(delay, retryAfter(response))
 		spent += time.Since(began) + pause
-		// A Retry-After that is too long for this loop goes to client-go, which waits for it too.
+		// If Retry-After exceeds the timeout, the response is returned to client-go, which honours that header too.
 		if spent > retryTimeout || !shouldRetry(request, response, err) {
 			return response, err
 		}
@@ -69,7 +71,7 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 }
 
-// attempt sends a request once. It reads the whole response, unless that is a stream, so that a cut in the body shows here.
+// attempt sends a request once. Unless the response is a stream, it reads the whole body, to detect a truncated one.
 func (t retryTransport) attempt(request *http.Request) (*http.Response, error) {
 	response, err := t.base.RoundTrip(request)
 	if err != nil || isStream(request, response) {
@@ -77,12 +79,12 @@ func (t retryTransport) attempt(request *http.Request) (*http.Response, error) {
 	}
 	body, err := io.ReadAll(response.Body)
 	response.Body.Close()
-	// A proxy may end its own response in good order after it has lost the API server's.
+	// A proxy that loses its connection to the API server may still end its own response normally.
 	if err == nil && strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeJSON) && !json.Valid(body) {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errCutOff, err)
+		return nil, fmt.Errorf("%w: %w", errTruncated, err)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
@@ -107,17 +109,17 @@ func shouldRetry(request *http.Request, response *http.Response, err error) bool
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return isRepeatable(request)
 	case http.StatusInternalServerError:
-		// A failing webhook answers a write with 500. The caller must see that, unless it has asked not to.
-		return request.Method == http.MethodGet || request.Context().Value(outlastsWebhooksKey{}) != nil && isWebhookDown(response)
+		// A write that hits a failing webhook gets a 500. It is retried only if the context asks for that.
+		return request.Method == http.MethodGet || request.Context().Value(retryWebhooksKey{}) != nil && isWebhookDown(response)
 	}
 	return false
 }
 
-type outlastsWebhooksKey struct{}
+type retryWebhooksKey struct{}
 
-// OutlastingWebhooks returns a context whose writes are repeated while a webhook is down. Such a write has had no effect.
+// OutlastingWebhooks returns a context whose writes are retried while a webhook is down. That is safe, because such a write has no effect.
 func OutlastingWebhooks(ctx context.Context) context.Context {
-	return context.WithValue(ctx, outlastsWebhooksKey{}, true)
+	return context.WithValue(ctx, retryWebhooksKey{}, true)
 }
 
 func isWebhookDown(response *http.Response) bool {
@@ -136,7 +138,7 @@ func neverSent(err error) bool {
 
 func isLostConnection(err error) bool {
 	_, isNetwork := errors.AsType[*net.OpError](err)
-	return isNetwork || errors.Is(err, errCutOff) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+	return isNetwork || errors.Is(err, errTruncated) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "stream error")
 }
 
@@ -173,12 +175,6 @@ func retryAfter(response *http.Response) time.Duration {
 		return time.Until(date)
 	}
 	return 0
-}
-
-func closeBody(request *http.Request) {
-	if request.Body != nil {
-		request.Body.Close()
-	}
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

@@ -46,19 +46,19 @@ func TestRetryTransport(t *testing.T) {
 		pause time.Duration
 		fails bool
 	}{
-		"a read that is cut off":            {method: "GET", first: cut(), pause: firstRetryDelay},
-		"half a document, ended in order":   {method: "GET", first: respond(http.StatusOK, "", strings.NewReader(whole[:5])), pause: firstRetryDelay},
-		"a watch, which its caller resumes": {method: "GET", query: "watch=true", first: cut()},
-		"a create with a name":              {method: "POST", body: named, first: cut(), pause: firstRetryDelay},
-		"a create without one":              {method: "POST", body: unnamed, first: cut(), fails: true},
-		"the same as a dry run":             {method: "POST", query: "dryRun=All", body: unnamed, first: cut(), pause: firstRetryDelay},
-		"the same, never sent":              {method: "POST", body: unnamed, first: unreachable, pause: firstRetryDelay},
-		"a merge patch":                     {method: "PATCH", patch: types.MergePatchType, body: "{}", first: cut(), pause: firstRetryDelay},
-		"a JSON patch":                      {method: "PATCH", patch: types.JSONPatchType, body: "[]", first: cut(), fails: true},
-		"a Retry-After":                     {method: "GET", first: refuse(http.StatusTooManyRequests, "3"), pause: 3 * time.Second},
-		"one that is left to client-go":     {method: "GET", first: refuse(http.StatusTooManyRequests, "60")},
-		"one that is past":                  {method: "GET", first: refuse(http.StatusServiceUnavailable, "Mon, 01 Jan 2001 00:00:00 GMT"), pause: firstRetryDelay},
-		"a webhook that fails":              {method: "POST", body: named, first: refuse(http.StatusInternalServerError, "")},
+		"a read that is cut off":              {method: "GET", first: cut(), pause: firstRetryDelay},
+		"truncated JSON without a read error": {method: "GET", first: respond(http.StatusOK, "", strings.NewReader(whole[:5])), pause: firstRetryDelay},
+		"a watch, which its caller resumes":   {method: "GET", query: "watch=true", first: cut()},
+		"a create with a name":                {method: "POST", body: named, first: cut(), pause: firstRetryDelay},
+		"a create with generateName":          {method: "POST", body: unnamed, first: cut(), fails: true},
+		"a dry run with generateName":         {method: "POST", query: "dryRun=All", body: unnamed, first: cut(), pause: firstRetryDelay},
+		"an unsent create with generateName":  {method: "POST", body: unnamed, first: unreachable, pause: firstRetryDelay},
+		"a merge patch":                       {method: "PATCH", patch: types.MergePatchType, body: "{}", first: cut(), pause: firstRetryDelay},
+		"a JSON patch":                        {method: "PATCH", patch: types.JSONPatchType, body: "[]", first: cut(), fails: true},
+		"a Retry-After":                       {method: "GET", first: refuse(http.StatusTooManyRequests, "3"), pause: 3 * time.Second},
+		"a Retry-After beyond the timeout":    {method: "GET", first: refuse(http.StatusTooManyRequests, "60")},
+		"a Retry-After in the past":           {method: "GET", first: refuse(http.StatusServiceUnavailable, "Mon, 01 Jan 2001 00:00:00 GMT"), pause: firstRetryDelay},
+		"a webhook that fails":                {method: "POST", body: named, first: refuse(http.StatusInternalServerError, "")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var paused time.Duration
@@ -79,7 +79,7 @@ func TestRetryTransport(t *testing.T) {
 			response, err := transport.RoundTrip(request)
 			assert.Equal(t, tc.pause, paused)
 			if tc.fails {
-				assert.ErrorIs(t, err, errCutOff)
+				assert.ErrorIs(t, err, errTruncated)
 				return
 			}
 			require.NoError(t, err)

@@ -14,11 +14,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// A fake's CRD says two things through a field's description.
+// The CRD of a fake passes extra information in a field's description, after one of these prefixes.
 const (
-	// RefusalPrefix begins the reason why a field cannot be used.
+	// RefusalPrefix is followed by the reason why the field cannot be used.
 	RefusalPrefix = "seatrial refuses: "
-	// CoreTypePrefix begins the name of the core/v1 type that an open field holds.
+	// CoreTypePrefix is followed by the name of the core/v1 type that a schemaless field holds.
 	CoreTypePrefix = "seatrial type: "
 )
 

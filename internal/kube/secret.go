@@ -12,7 +12,7 @@ import (
 // KubeconfigKey is where Cluster API keeps a kubeconfig in its Secret.
 const KubeconfigKey = "value"
 
-// FromSecret makes a client of the cluster whose kubeconfig a Secret holds. Its errors quote none of it.
+// FromSecret returns a client for the kubeconfig in a Secret. Its errors never quote the kubeconfig.
 func FromSecret(secret *corev1.Secret) (*Client, error) {
 	client, err := fromKubeconfig(secret.Data[KubeconfigKey])
 	if err != nil {
@@ -27,7 +27,7 @@ func fromKubeconfig(data []byte) (*Client, error) {
 		return nil, errors.New("it holds no kubeconfig")
 	}
 	if !selfContained(kubeconfig) {
-		return nil, errors.New("its kubeconfig names a program or a file, and a cluster may not choose those on this machine")
+		return nil, errors.New("its kubeconfig names a program or a file, which is not allowed in a kubeconfig that comes from a cluster")
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 )
 
-// Kinds whose objects lead to storage that outlives them.
+// Kinds whose storage can remain after the object is deleted.
 var (
 	StatefulSet           = KindOf("apps/v1", "StatefulSet")
 	PersistentVolumeClaim = KindOf("v1", "PersistentVolumeClaim")
@@ -20,19 +20,14 @@ var (
 )
 
 // ClaimTemplates returns the volume claim templates of a StatefulSet, without copying them. Other kinds have none.
-func ClaimTemplates(set *Object) (templates []*Object) {
+func ClaimTemplates(set *Object) []*Object {
 	if set.GroupVersionKind() != StatefulSet {
 		return nil
 	}
-	for _, entry := range Field[[]any](set, "spec", "volumeClaimTemplates") {
-		if fields, ok := entry.(map[string]any); ok {
-			templates = append(templates, &Object{Object: fields})
-		}
-	}
-	return templates
+	return slices.DeleteFunc(Entries(set, "spec", "volumeClaimTemplates"), func(template *Object) bool { return template.Object == nil })
 }
 
-// UsesClaim reports whether a StatefulSet would give a claim to one of its pods. It goes by the claim's name alone.
+// UsesClaim reports whether a StatefulSet would mount a PVC in one of its pods. It looks only at the PVC's name.
 func UsesClaim(set, claim *Object) bool {
 	if claim.GroupVersionKind() != PersistentVolumeClaim || claim.GetNamespace() != set.GetNamespace() {
 		return false
@@ -49,7 +44,7 @@ func HasOrdinalName(object *Object, prefix string) bool {
 	return found && err == nil
 }
 
-// ClaimsMadeBy returns those candidates that are claims of a StatefulSet among the objects. They have no owner, so they outlive it.
+// ClaimsMadeBy returns the candidates that are PVCs of a StatefulSet among the objects. Such PVCs have no owner, so they outlive it.
 func ClaimsMadeBy(objects, candidates []*Object) (claims []*Object) {
 	for _, set := range objects {
 		if len(ClaimTemplates(set)) == 0 {
@@ -64,8 +59,8 @@ func ClaimsMadeBy(objects, candidates []*Object) (claims []*Object) {
 	return claims
 }
 
-// ReclaimVolumes has the provisioners delete the volumes that they made for removed claims, or for the claims of removed namespaces,
-// where the storage class would retain them. It leaves the volumes if the user has no rights to them.
+// ReclaimVolumes changes the reclaim policy from Retain to Delete on the volumes that were provisioned for removed PVCs, or for the PVCs of removed
+// namespaces. The provisioners then delete them. It skips volumes that the user may not list or patch.
 func (c *Client) ReclaimVolumes(ctx context.Context, removed []*Object) error {
 	volumes, err := c.List(ctx, Scope{Kind: PersistentVolume})
 	if apierrors.IsForbidden(err) || meta.IsNoMatchError(err) {
@@ -85,8 +80,8 @@ func (c *Client) ReclaimVolumes(ctx context.Context, removed []*Object) error {
 	return errors.Join(problems...)
 }
 
-// wasProvisionedFor reports whether a volume was made for a claim, or for a claim in a namespace.
-// A provisioner ends a volume's name with the claim's UID, which tells it from an older volume that the claim was only bound to.
+// wasProvisionedFor reports whether a volume was provisioned for a PVC, or for a PVC in a namespace.
+// A provisioner ends the volume's name with the PVC's UID. That distinguishes it from an existing volume to which the PVC was only bound.
 func wasProvisionedFor(volume, object *Object) bool {
 	claimUID := Field[string](volume, "spec", "claimRef", "uid")
 	if claimUID == "" || !strings.HasSuffix(volume.GetName(), claimUID) || IsOlder(volume, object) {

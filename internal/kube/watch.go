@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,9 +27,9 @@ type Change struct {
 type Observer interface {
 	// OnChange gets the changes of one scope in their order.
 	OnChange(Change)
-	// OnRelist says that some changes were not seen, and that the state is current again.
+	// OnRelist reports that the watcher missed some changes, and has listed the scope again.
 	OnRelist()
-	// OnWatchError says that a scope can no longer be watched.
+	// OnWatchError reports that a scope can no longer be watched.
 	OnWatchError(error)
 }
 
@@ -45,7 +47,7 @@ func (OnChange) OnWatchError(err error) {
 	progress.Say("a watch of the local cluster has ended: %v", err)
 }
 
-// Watcher follows scopes until its context ends.
+// Watcher watches scopes until its context ends.
 type Watcher struct {
 	// ctx ends all the watches.
 	ctx      context.Context
@@ -56,7 +58,7 @@ type Watcher struct {
 	streams map[Scope]*stream
 }
 
-// NewWatcher makes a watcher that follows nothing yet.
+// NewWatcher returns a watcher without scopes. Sync adds them.
 func NewWatcher(ctx context.Context, client *Client, observer Observer) *Watcher {
 	return &Watcher{ctx: ctx, client: client, observer: observer, streams: map[Scope]*stream{}}
 }
@@ -100,10 +102,17 @@ type stream struct {
 	version string
 	// connected is set while the watch is open.
 	connected bool
-	// broken is the error that ended the watch for good.
+	// broken is the error that ended the watch permanently.
 	broken error
 	// updated is closed and replaced on every update.
 	updated chan struct{}
+}
+
+// snapshot returns the current objects, a channel that is closed on the next update, and the error that ended the watch, if any.
+func (s *stream) snapshot() (objects []*Object, updated <-chan struct{}, broken error) {
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
+	return slices.Collect(maps.Values(s.objects)), s.updated, s.broken
 }
 
 func (s *stream) open() (watch.Interface, error) {
@@ -114,7 +123,7 @@ func (s *stream) open() (watch.Interface, error) {
 	return resource.Watch(s.ctx, s.scope.options(metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}))
 }
 
-// The pause before a watch is reopened doubles for as long as each one fails, or ends before it has lasted minWatchLife.
+// The delay before a watch is reopened doubles each time that the watch fails, or ends sooner than minWatchLife.
 const (
 	firstWatchPause = 50 * time.Millisecond
 	maxWatchPause   = 5 * time.Second
@@ -191,12 +200,9 @@ func (s *stream) relist() error {
 // replace delivers the changes that turn the known objects into the listed ones.
 func (s *stream) replace(objects []*Object, version string) {
 	s.update(func() {
-		listed := map[types.UID]bool{}
-		for _, object := range objects {
-			listed[object.GetUID()] = true
-		}
+		listed := UIDs(objects)
 		for uid, object := range s.objects {
-			if !listed[uid] {
+			if !listed.Has(uid) {
 				s.deliver(Change{object, true})
 			}
 		}
@@ -231,13 +237,13 @@ func (s *stream) update(change func()) {
 	s.updated = make(chan struct{})
 }
 
-// catchUp waits until the watch has reached the listed state. Taking that state directly would skip the changes in between.
+// catchUp waits until the watch has delivered the listed state. Copying the list instead would skip the changes in between.
 func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) error {
 	deadline := time.NewTimer(retryTimeout)
 	defer deadline.Stop()
 	for {
 		s.stateMu.Lock()
-		// While the watch is down an equal list proves nothing, because an object may have come and gone.
+		// While the watch is down, an equal list proves nothing, because an object may have been created and deleted meanwhile.
 		current := Version(s.version) >= version || s.connected && s.equals(listed)
 		broken, updated := s.broken, s.updated
 		s.stateMu.Unlock()
@@ -255,13 +261,5 @@ func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) 
 }
 
 func (s *stream) equals(listed []*Object) bool {
-	if len(listed) != len(s.objects) {
-		return false
-	}
-	for _, object := range listed {
-		if !s.has(object) {
-			return false
-		}
-	}
-	return true
+	return len(listed) == len(s.objects) && !slices.ContainsFunc(listed, func(object *Object) bool { return !s.has(object) })
 }

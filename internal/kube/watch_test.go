@@ -10,32 +10,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
-	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
 )
 
-// watchPods follows pods through a server that answers each watch like this, and counts the watches.
+// watchPods watches pods on a fake server that calls answer for each watch request. It also returns the number of those requests.
 func watchPods(t *testing.T, answer func() (watch.Interface, error)) (*Watcher, *atomic.Int64) {
 	var opened, version atomic.Int64
-	dynamic := dynamicfake.NewSimpleDynamicClient(scheme.Scheme)
+	client, dynamic := newFakeClient()
 	dynamic.PrependWatchReactor("*", func(clienttesting.Action) (bool, watch.Interface, error) {
 		opened.Add(1)
 		events, err := answer()
 		return true, events, err
 	})
-	// The list stays empty, but its version moves on.
+	// The list stays empty, but its resource version increases.
 	dynamic.PrependReactor("list", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
 		list := &unstructured.UnstructuredList{}
 		list.SetResourceVersion(strconv.FormatInt(version.Add(1), 10))
 		return true, list, nil
 	})
-	client := &Client{Dynamic: dynamic, Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)}
-	watcher := NewWatcher(t.Context(), client, &awaitCache{})
+	watcher := NewWatcher(t.Context(), client, nopObserver{})
 	require.NoError(t, watcher.Sync(t.Context(), Scope{Kind: Pod}))
 	return watcher, &opened
 }
@@ -59,7 +55,7 @@ func TestAWatchThatKeepsFailingBacksOff(t *testing.T) {
 	}
 }
 
-// An object may have come and gone between two equal lists.
+// An object may have been created and deleted between two equal lists.
 func TestEqualListsProveNothingWhileTheWatchIsDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		watcher, _ := watchPods(t, func() (watch.Interface, error) { return nil, apierrors.NewServiceUnavailable("down") })

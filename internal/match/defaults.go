@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// This file has the rules that let a manifest match the object that the API server made of it.
+// The rules in this file let a manifest match its object after the API server has applied defaults.
 
-// isPlaceholder recognises the creationTimestamp: null that kubectl and Go's types write into every manifest.
-func isPlaceholder(want any, path string) bool {
+// isNullTimestamp recognises the creationTimestamp: null that kubectl and Go's types write into every manifest.
+func isNullTimestamp(want any, path string) bool {
 	return want == nil && strings.HasSuffix(path, "metadata.creationTimestamp")
 }
 
-// emptyMeansSomething reports whether {} at a path says more than its absence would. That is so for a part of the
-// status, such as a container's running: {}, for an emptyDir, and for a label selector, which then selects everything.
-func (c comparison) emptyMeansSomething(schema *Schema, path string) bool {
+// emptyIsSignificant reports whether {} at a path differs from an absent field. It does in the status, as in a container's running: {}.
+// It also does for an emptyDir, and for a label selector, where {} selects everything.
+func (c comparison) emptyIsSignificant(schema *Schema, path string) bool {
 	if hasFreeKeys := schema != nil && schema.Entries != nil; hasFreeKeys || path == "status" {
 		return false
 	}
@@ -22,7 +22,7 @@ func (c comparison) emptyMeansSomething(schema *Schema, path string) bool {
 	return c.underStatus || isSelector || strings.HasSuffix(path, ".emptyDir")
 }
 
-// onlyDefaults reports whether a list of a pod has only the entries that admission gives to every pod.
+// onlyDefaults reports whether a list in a pod has only the entries that admission adds to every pod.
 func onlyDefaults(entries []any, path string) bool {
 	return !slices.ContainsFunc(entries, func(entry any) bool { return !isDefault(entry, path) })
 }

@@ -65,8 +65,8 @@ func (c comparison) diffEntry(want, got any, entries *Schema, listPath string, i
 	return differences
 }
 
-// assign pairs the wanted entry w with a matching actual one, and reports whether it could. If that one is taken,
-// it tries to pair its holder with another. This is the augmenting-path step of bipartite matching.
+// assign pairs the wanted entry w with a matching actual entry, and reports whether it succeeded.
+// If that entry is already paired, it tries to find another match for its current partner. This is the augmenting-path step of bipartite matching.
 func assign(w int, between [][][]Difference, taken map[int]int, tried map[int]bool) bool {
 	for g, differences := range between[w] {
 		if len(differences) > 0 || tried[g] {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Difference is one field that is not as wanted.
+// Difference is one field that does not match the pattern.
 type Difference struct {
 	Path      string
 	Want, Got string
@@ -21,7 +21,7 @@ func (d Difference) String() string {
 	return fmt.Sprintf("%s: want %s, got %s", d.Path, d.Want, d.Got)
 }
 
-// Diff lists where the object departs from the pattern. It is empty for a match.
+// Diff lists the differences between the pattern and the object. It returns none for a match.
 func Diff(pattern, object map[string]any, schema *Schema) []Difference {
 	return comparison{generation: generationOf(object)}.diff(pattern, object, schema, "")
 }
@@ -34,7 +34,7 @@ type comparison struct {
 func (c comparison) diff(want, got any, schema *Schema, path string) []Difference {
 	switch w := want.(type) {
 	case map[string]any:
-		if fields, ok := got.(map[string]any); ok || got == nil && (len(w) > 0 || !c.emptyMeansSomething(schema, path)) {
+		if fields, ok := got.(map[string]any); ok || got == nil && (len(w) > 0 || !c.emptyIsSignificant(schema, path)) {
 			return c.diffFields(w, fields, schema, path)
 		}
 	case []any:
@@ -42,7 +42,7 @@ func (c comparison) diff(want, got any, schema *Schema, path string) []Differenc
 			return c.diffList(w, items, schema, path)
 		}
 	default:
-		if isPlaceholder(want, path) || c.equal(want, got, schema) {
+		if isNullTimestamp(want, path) || c.equal(want, got, schema) {
 			return nil
 		}
 	}
@@ -116,7 +116,7 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-// Show writes a value as messages do.
+// Show formats a value for a message.
 func Show(value any) string {
 	if value == nil {
 		return "nothing"

@@ -6,17 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
-
-func parse(t *testing.T, text string) (fields map[string]any) {
-	t.Helper()
-	require.NoError(t, yaml.Unmarshal([]byte(text), &fields))
-	return fields
-}
 
 var sized = &Schema{Open: true, Fields: map[string]*Schema{
 	"cpu":    {Quantity: true},
@@ -28,33 +21,33 @@ func TestDiff(t *testing.T) {
 	for _, tc := range []struct{ name, pattern, object, want string }{
 		{"only given fields", "a: 1", "{a: 1, b: 2}", "[]"},
 		{"each wrong field", "{a: 1, b: {c: x}}", "{a: 2}", `[a: want 1, got 2 b.c: want "x", got nothing]`},
-		{"text is no number", "a: '1'", "a: 1", `[a: want "1", got 1]`},
+		{"a string does not match a number", "a: '1'", "a: 1", `[a: want "1", got 1]`},
 		{"a quantity", "cpu: 0.5", "cpu: 500m", "[]"},
 		{"text that looks like a quantity", "other: '0.5'", "other: 500m", `[other: want "0.5", got "500m"]`},
 		{"zero under status", "status: {a: 0, b: false, c: '', cpu: '0', d: {e: 0}}", "{}", "[]"},
 		{"zero elsewhere", "spec: {status: {a: 0}}", "{}", "[spec.status.a: want 0, got nothing]"},
 		{"null is absent", "{a: null, b: null}", "a: 0", "[a: want nothing, got 0]"},
 		{"an empty map matches an absent one", "{spec: {nodeSelector: {}}, status: {}}", "{}", "[]"},
-		{"an empty map is no text", "a: {}", "a: x", `[a: want {}, got "x"]`},
-		{"a state must be there", "status: {state: {running: {}}}", "status: {state: {waiting: {}}}", "[status.state.running: want {}, got nothing]"},
-		{"so must an emptyDir", "v: {emptyDir: {}}", "v: {hostPath: {}}", "[v.emptyDir: want {}, got nothing]"},
-		{"and a label selector", "spec: {podSelector: {}}", "spec: {}", "[spec.podSelector: want {}, got nothing]"},
+		{"an empty map does not match a string", "a: {}", "a: x", `[a: want {}, got "x"]`},
+		{"an empty container state must exist", "status: {state: {running: {}}}", "status: {state: {waiting: {}}}", "[status.state.running: want {}, got nothing]"},
+		{"an emptyDir must exist", "v: {emptyDir: {}}", "v: {hostPath: {}}", "[v.emptyDir: want {}, got nothing]"},
+		{"an empty label selector must exist", "spec: {podSelector: {}}", "spec: {}", "[spec.podSelector: want {}, got nothing]"},
 		{"kubectl's null timestamp", "metadata: {creationTimestamp: null}", "metadata: {creationTimestamp: now}", "[]"},
-		{"what admission adds to a pod", "spec: {volumes: []}", "spec: {volumes: [{name: kube-api-access-x}]}", "[]"},
-		{"what it does not add", "spec: {volumes: []}", "spec: {volumes: [{name: v}]}", `[spec.volumes: want [], got [{"name":"v"}]]`},
+		{"a volume that admission adds", "spec: {volumes: []}", "spec: {volumes: [{name: kube-api-access-x}]}", "[]"},
+		{"any other volume", "spec: {volumes: []}", "spec: {volumes: [{name: v}]}", `[spec.volumes: want [], got [{"name":"v"}]]`},
 		{"scalars in order", "a: [1, 2]", "a: [2, 1]", "[a: want [1,2], got [2,1]]"},
 		{"an empty list", "{a: [], b: []}", "a: [1]", "[a: want [], got [1]]"},
 		{"maps in any order", "a: [{k: 2}, {k: 1}]", "a: [{k: 1}, {k: 3}, {k: 2}]", "[]"},
-		{"each by a different one", "a: [{k: 1}, {k: 1}]", "a: [{k: 1}]", `[a: want an entry {"k":1}, got only {"k":1}]`},
+		{"each entry needs its own match", "a: [{k: 1}, {k: 1}]", "a: [{k: 1}]", `[a: want an entry {"k":1}, got only {"k":1}]`},
 		{"a greedy choice is undone", "a: [{k: 1}, {k: 1, l: 2}]", "a: [{k: 1, l: 2}, {k: 1}]", "[]"},
-		{"the entry that was meant", "a: [{name: b, k: 1}]", "a: [{name: a, k: 1}, {name: b, k: 2}]", "[a[name=b].k: want 1, got 2]"},
+		{"the entry of the same name is reported", "a: [{name: b, k: 1}]", "a: [{name: a, k: 1}, {name: b, k: 2}]", "[a[name=b].k: want 1, got 2]"},
 		{
 			"a stale condition", "status: {conditions: [{type: Ready}]}", "{metadata: {generation: 2}, status: {conditions: [{type: Ready, observedGeneration: 1}]}}",
 			"[status.conditions[type=Ready].observedGeneration: want 2, got 1 (stale)]",
 		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			assert.Equal(t, tc.want, fmt.Sprint(Diff(parse(t, tc.pattern), parse(t, tc.object), sized)))
+			assert.Equal(t, tc.want, fmt.Sprint(Diff(testkit.Fields(t, tc.pattern), testkit.Fields(t, tc.object), sized)))
 		})
 	}
 }
@@ -66,9 +59,9 @@ func TestCheck(t *testing.T) {
 		"spec: {fancy: null}": "spec.fancy: not modelled",
 		"cpu: lots":           `cpu: "lots" is not a quantity`,
 	} {
-		assert.EqualError(t, sized.Check(parse(t, pattern)), want)
+		assert.EqualError(t, sized.Check(testkit.Fields(t, pattern)), want)
 	}
-	assert.NoError(t, sized.Check(parse(t, "{spec: {count: 1}, anything: {goes: 1}}")))
+	assert.NoError(t, sized.Check(testkit.Fields(t, "{spec: {count: 1}, anything: {goes: 1}}")))
 }
 
 func documents(depth int) *rapid.Generator[map[string]any] {
@@ -79,7 +72,7 @@ func documents(depth int) *rapid.Generator[map[string]any] {
 	return rapid.MapOfN(rapid.SampledFrom([]string{"k", "l", "name", "status"}), rapid.OneOf(values...), 1, 3)
 }
 
-// partOf drops fields and entries, and shuffles lists. It also returns the maps that it made.
+// partOf returns a copy of value with random fields and entries dropped, and lists shuffled. It appends each map of the copy to made.
 func partOf(t *rapid.T, value any, made *[]map[string]any) any {
 	switch v := value.(type) {
 	case map[string]any:

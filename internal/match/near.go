@@ -10,10 +10,10 @@ import (
 // tokenPattern splits a name into its words and numbers.
 var tokenPattern = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pL+|\pN+`)
 
-// Nearest returns the first candidate of which the word looks like a misspelling.
+// Nearest returns the first candidate that the word may be a misspelling of.
 //
-// A misspelling differs in letter case or punctuation, or by one slip inside one of its words. Names that are
-// different on purpose are not near: job-1 and job-2, job-a and job-b, job and job-b, or cpu and gpu.
+// A misspelling differs in letter case or punctuation, or by one typo inside one of its words.
+// Names that probably differ on purpose do not count: job-1 and job-2, job-a and job-b, job and job-b, or cpu and gpu.
 func Nearest(word string, candidates []string) (_ string, found bool) {
 	tokens := tokensOf(word)
 	for _, candidate := range candidates {
@@ -24,7 +24,7 @@ func Nearest(word string, candidates []string) (_ string, found bool) {
 	return "", false
 }
 
-// NearestPart is Nearest for a word that is looked for inside texts. It returns the part that was probably meant.
+// NearestPart is Nearest for a substring search. It returns the part of a text that was probably meant.
 func NearestPart(word string, texts []string) (_ string, found bool) {
 	own := tokenPattern.FindAllStringIndex(word, -1)
 	if len(own) == 0 {
@@ -60,15 +60,15 @@ func isNear(a, b []string) bool {
 		return true
 	}
 	a, b, _ = trimCommon(a, b)
-	return len(a) == 1 && len(b) == 1 && isOneSlip([]rune(a[0]), []rune(b[0]))
+	return len(a) == 1 && len(b) == 1 && differByOneTypo([]rune(a[0]), []rune(b[0]))
 }
 
 func numbersIn(tokens []string) []string {
 	return slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return !strings.ContainsFunc(token, unicode.IsNumber) })
 }
 
-// isOneSlip reports whether two words differ by one missing, wrong or swapped letter.
-func isOneSlip(a, b []rune) bool {
+// differByOneTypo reports whether two words differ by one missing, wrong or swapped letter.
+func differByOneTypo(a, b []rune) bool {
 	// Among short words, one letter often makes another word.
 	const shortest, shortestForFirstLetter = 3, 5
 	longer := max(len(a), len(b))
@@ -79,13 +79,13 @@ func isOneSlip(a, b []rune) bool {
 	case len(restA)+len(restB) == 1:
 		return at > 0 || longer >= shortestForFirstLetter
 	case len(restA) == 1 && len(restB) == 1:
-		// Another first or last letter is mostly meant, as in fast and last, or borrower and borrowed.
+		// A different first or last letter is usually intended, as in fast and last, or borrower and borrowed.
 		return longer > shortest && at > 0 && at < longer-1
 	}
 	return len(restA) == 2 && len(restB) == 2 && restA[0] == restB[1] && restA[1] == restB[0]
 }
 
-// trimCommon removes what both begin and end with. It also returns the length of the common beginning.
+// trimCommon removes the common prefix and suffix. It also returns the length of the prefix.
 func trimCommon[T comparable](a, b []T) (restA, restB []T, prefix int) {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]

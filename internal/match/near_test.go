@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func TestNearest(t *testing.T) {
@@ -37,8 +39,8 @@ func TestNearestPart(t *testing.T) {
 
 func TestVocabulary(t *testing.T) {
 	var v Vocabulary
-	v.Add(parse(t, "{labels: {a: x}, list: [{k: one, size: 1}]}"))
-	v.Add(parse(t, "{labels: {b: z}, list: [{k: two}]}"))
+	v.Add(testkit.Fields(t, "{labels: {a: x}, list: [{k: one, size: 1}]}"))
+	v.Add(testkit.Fields(t, "{labels: {b: z}, list: [{k: two}]}"))
 	for path, want := range map[string]string{"labels [each]": "a b", "labels []": "x z", "labels a": "x", "list [each] k": "one two", "none a": ""} {
 		assert.Equal(t, want, strings.Join(v.Words(strings.Fields(path)), " "), path)
 	}

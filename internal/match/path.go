@@ -6,13 +6,13 @@ import (
 )
 
 const (
-	// Item stands in a path for any entry of a list or map.
+	// Item is the path element for any entry of a list or map.
 	Item = "[]"
-	// Each stands in a path for what a loop of CEL goes through: the entries of a list, but the keys of a map.
+	// Each is the path element for the values of a CEL loop variable: the entries of a list, or the keys of a map.
 	Each = "[each]"
 )
 
-// ShowPath writes a path as messages do.
+// ShowPath formats a path for a message.
 func ShowPath(path []string) (text string) {
 	for _, key := range path {
 		if key == Item || key == Each {
@@ -24,7 +24,7 @@ func ShowPath(path []string) (text string) {
 	return text
 }
 
-// ValuesAt returns all that a path leads to in a document.
+// ValuesAt returns all values at a path in a document.
 func ValuesAt(document any, path []string) (values []any) {
 	if document == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Schema is what matching needs to know of a field. A nil Schema allows anything.
+// Schema is the part of a field's OpenAPI schema that matching needs. A nil Schema allows anything.
 type Schema struct {
 	// Fields is set for an object with a fixed set of fields.
 	Fields map[string]*Schema
@@ -45,7 +45,7 @@ func (s *Schema) child(key string) (*Schema, error) {
 	return child, nil
 }
 
-// At returns the schema at a path, or an error for the first step that the schema lacks.
+// At returns the schema at a path, or an error for the first path element that the schema lacks.
 func (s *Schema) At(path []string) (*Schema, error) {
 	for i, key := range path {
 		if s != nil && (s.Quantity || isScalar(s.Type)) && key != Item && key != Each {
@@ -59,32 +59,32 @@ func (s *Schema) At(path []string) (*Schema, error) {
 	return s, nil
 }
 
-// CheckPath returns an error for the first step of the path that the schema lacks.
+// CheckPath returns an error for the first path element that the schema lacks.
 func (s *Schema) CheckPath(path []string) error {
 	_, err := s.At(path)
 	return err
 }
 
-// CheckComparable returns an error if CEL can never find the field equal to a value of an OpenAPI type, or order the two.
+// CheckComparable returns an error if CEL cannot usefully compare the field with a value of the given OpenAPI type.
 func (s *Schema) CheckComparable(otherType string) error {
 	if s == nil || s.Type == "" || otherType == "" || s.Type == otherType || isNumber(s.Type) && isNumber(otherType) {
 		return nil
 	}
-	remedy := ""
+	advice := ""
 	switch {
 	case s.Quantity:
-		remedy = "; milli() turns a quantity into a number"
+		advice = "; milli() turns a quantity into a number"
 	case isScalar(s.Type) && isScalar(otherType):
-		remedy = "; add or remove the quotes, or convert with int() or string()"
+		advice = "; add or remove the quotes, or convert with int() or string()"
 	}
-	return fmt.Errorf("%s is compared with %s, and the two are never equal%s", typeNames[s.Type], typeNames[otherType], remedy)
+	return fmt.Errorf("%s is compared with %s, and the two are never equal%s", typeNames[s.Type], typeNames[otherType], advice)
 }
 
 var typeNames = map[string]string{
 	"string": "text", "integer": "a number", "number": "a number", "boolean": "a boolean", "array": "a list", "object": "a map",
 }
 
-// CheckEquatable returns an error if CEL can never find the field equal to the value.
+// CheckEquatable returns an error if the field can never equal the value in CEL.
 func (s *Schema) CheckEquatable(value any) error {
 	if s == nil || value == nil {
 		return nil

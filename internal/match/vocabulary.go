@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// longestWord is the length of the longest label key. Longer texts are documents, which nobody spells out.
-const longestWord = 317
+// maxWordLength is the length of the longest label key. Longer strings are documents, which checks do not quote.
+const maxWordLength = 317
 
-// Vocabulary has the keys and texts that have occurred in some objects, by their place. The zero value is empty.
+// Vocabulary records the keys and strings that have occurred in some objects, by path. The zero value is empty.
 type Vocabulary struct {
 	texts sets.Set[string]
 	// hasNumbers is set if a number has occurred here.
@@ -19,14 +19,14 @@ type Vocabulary struct {
 	items      *Vocabulary
 }
 
-// Add takes in an object, or a part of one.
+// Add records the keys and strings of an object, or of a part of one.
 func (v *Vocabulary) Add(value any) {
 	switch value := value.(type) {
 	case string:
 		if v.texts == nil {
 			v.texts = sets.New[string]()
 		}
-		if len(value) <= longestWord {
+		if len(value) <= maxWordLength {
 			v.texts.Insert(value)
 		}
 	case int64, float64:
@@ -40,7 +40,7 @@ func (v *Vocabulary) Add(value any) {
 		}
 	case map[string]any:
 		for key, field := range value {
-			// These two are large or new in every change, and no check spells them out.
+			// managedFields is large, resourceVersion differs in every change, and no check quotes either.
 			if key != "managedFields" && key != "resourceVersion" {
 				v.field(key).Add(field)
 			}
@@ -58,7 +58,7 @@ func (v *Vocabulary) field(key string) *Vocabulary {
 	return v.fields[key]
 }
 
-// Words returns the texts that have occurred at a path, in order. Each gives the keys of a map.
+// Words returns the strings that have occurred at a path, sorted. If the path ends with Each, they are the keys of a map.
 func (v *Vocabulary) Words(path []string) []string {
 	words := sets.New[string]()
 	for _, place := range v.at(path) {
@@ -67,7 +67,7 @@ func (v *Vocabulary) Words(path []string) []string {
 	return sets.List(words)
 }
 
-// Type returns "string" or "number" if only that has occurred at a path, and is empty otherwise.
+// Type returns "string" or "number" if all values at a path have had that type. Otherwise it returns "".
 func (v *Vocabulary) Type(path []string) string {
 	places := v.at(path)
 	texts := slices.ContainsFunc(places, func(place *Vocabulary) bool { return place.texts != nil })
@@ -98,16 +98,16 @@ func (v *Vocabulary) at(path []string) (places []*Vocabulary) {
 	return append(places, v.items.at(path[1:])...)
 }
 
-// Word is a key or a text of a document.
+// Word is a key or a string value in a document.
 type Word struct {
-	// Path leads to the text. For a key, it leads to the map and ends with Each.
+	// Path is the path of the value. For a key, it is the path of the map followed by Each.
 	Path []string
 	Text string
 	// Absent is set for a key whose value is null.
 	Absent bool
 }
 
-// WordsOf lists the keys and texts of a document. A key comes before all that is under it.
+// WordsOf lists the keys and strings of a document. Each key comes before its contents.
 func WordsOf(document any) []Word { return wordsOf(document, nil) }
 
 func wordsOf(value any, path []string) (words []Word) {
@@ -129,4 +129,4 @@ func wordsOf(value any, path []string) (words []Word) {
 }
 
 // IsWord reports whether a Vocabulary would keep the text.
-func IsWord(text string) bool { return text != "" && len(text) <= longestWord }
+func IsWord(text string) bool { return text != "" && len(text) <= maxWordLength }

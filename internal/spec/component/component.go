@@ -17,7 +17,7 @@ import (
 type Component struct {
 	File
 	yamlfile.Pos
-	// Profile has the defaults that the file gives. After Set.Resolve it is the run's.
+	// Profile has the file's defaults. Set.Resolve replaces them with the run's values.
 	Profile profile.Component
 	// FakeKinds are the kinds on which its fake acts. It is empty for a component without a fake.
 	FakeKinds []schema.GroupVersionKind
@@ -36,7 +36,7 @@ func (c *Component) Clashes(other *Component) bool {
 	return slices.Contains(c.Conflicts, other.Name) || slices.Contains(other.Conflicts, c.Name)
 }
 
-// Program says where a controller's program comes from. The first of Binary, Source and Module that is set counts.
+// Program says where a controller's program comes from. The first of Binary, Source and Module that is set is used.
 type Program struct {
 	Binary, Source           string
 	Module, Version, Package string
@@ -47,7 +47,7 @@ func (p Program) Available() bool {
 	return p.Binary != "" || p.Source != "" || p.Module != "" && p.Version != "" && p.Package != ""
 }
 
-// Program returns the program of a controller, by its index, in one release.
+// Program returns the program of the controller with this index, in one release.
 func (c *Component) Program(index int, release profile.Release) Program {
 	controller := c.Controllers[index]
 	program := Program{
@@ -58,7 +58,7 @@ func (c *Component) Program(index int, release profile.Release) Program {
 	case index == 0:
 		program.Binary, program.Source = release.Binary, release.Source
 	case release.Source != "" && program.Module == c.Program(0, release).Module && controller.Source == c.Controllers[0].Source:
-		// A controller from the same source tree as the first follows it to another tree.
+		// A controller that shares the first controller's source tree is also built from the release's source folder.
 		program.Source = release.Source
 	}
 	return program
@@ -74,13 +74,13 @@ func (c *Component) CanRun(release profile.Release) bool {
 	return len(c.Controllers) > 0
 }
 
-// ExtraObjects renders the extra manifests, for the local cluster or for another.
+// ExtraObjects renders the extra manifests. local is the value of cluster.local in their expressions.
 func (c *Component) ExtraObjects(p profile.Profile, local bool) ([]*unstructured.Unstructured, error) {
 	vars := c.Vars(p).With("cluster", map[string]any{"local": local})
 	var objects []*unstructured.Unstructured
 	for i, extra := range c.ExtraManifests {
 		at := c.document.Get("extraManifests").List()[i]
-		wanted, err := holds(extra.When, vars)
+		wanted, err := evalCondition(extra.When, vars)
 		if err != nil {
 			return nil, at.Errorf("%w", err)
 		}
@@ -106,8 +106,8 @@ func (c *Component) Vars(p profile.Profile) expr.Vars {
 	return expr.Vars{"params": p.Params, "images": p.ImageVars()}.WithNamespace(c.Profile.Namespace)
 }
 
-// holds evaluates a condition. An empty one is true.
-func holds(condition string, vars expr.Vars) (bool, error) {
+// evalCondition evaluates a CEL condition. An empty one is true.
+func evalCondition(condition string, vars expr.Vars) (bool, error) {
 	if condition == "" {
 		return true, nil
 	}
@@ -121,7 +121,7 @@ func holds(condition string, vars expr.Vars) (bool, error) {
 // Entry returns the state and the fields of an object, or nil if the summary leaves it out.
 func (s Summary) Entry(object map[string]any, vars expr.Vars) (map[string]any, error) {
 	vars = vars.With("self", object)
-	if wanted, err := holds(s.When, vars); !wanted {
+	if wanted, err := evalCondition(s.When, vars); !wanted {
 		return nil, err
 	}
 	fields, err := expr.Render(s.Fields, vars)
@@ -130,7 +130,7 @@ func (s Summary) Entry(object map[string]any, vars expr.Vars) (map[string]any, e
 	}
 	entry := profile.Merge(nil, fields.(map[string]any))
 	for _, state := range s.States {
-		applies, err := holds(state.When, vars)
+		applies, err := evalCondition(state.When, vars)
 		if applies {
 			entry["state"] = state.Name
 		}
@@ -143,5 +143,5 @@ func (s Summary) Entry(object map[string]any, vars expr.Vars) (map[string]any, e
 
 // Passes evaluates the probe's check on an object.
 func (p Probe) Passes(object map[string]any, vars expr.Vars) (bool, error) {
-	return holds(p.Check, vars.With("self", object))
+	return evalCondition(p.Check, vars.With("self", object))
 }

@@ -25,13 +25,13 @@ controllers:
 		release profile.Release
 		want    Program
 	}{
-		"the release gives the version":     {1, profile.Release{Version: "v1"}, Program{Module: "m", Version: "v1", Package: "m/second"}},
-		"a binary is the first's":           {0, built, Program{Binary: "/bin", Module: "m", Version: "v2", Package: "m/first"}},
-		"a binary is no other's":            {1, built, Program{Module: "m", Version: "v2", Package: "m/second"}},
-		"a source is the first's":           {0, checkout, Program{Source: "/src", Module: "m", Version: "v2", Package: "m/first"}},
-		"the same module follows a source":  {1, checkout, Program{Source: "/src", Module: "m", Version: "v2", Package: "m/second"}},
-		"another module does not follow it": {2, checkout, Program{Module: "other", Version: "v2", Package: "other/cmd"}},
-		"another source does not follow it": {3, checkout, Program{Source: "/own", Module: "m", Version: "v2", Package: "./cmd"}},
+		"the release gives the version":             {1, profile.Release{Version: "v1"}, Program{Module: "m", Version: "v1", Package: "m/second"}},
+		"a binary applies to the first controller":  {0, built, Program{Binary: "/bin", Module: "m", Version: "v2", Package: "m/first"}},
+		"a binary does not apply to the others":     {1, built, Program{Module: "m", Version: "v2", Package: "m/second"}},
+		"a source applies to the first controller":  {0, checkout, Program{Source: "/src", Module: "m", Version: "v2", Package: "m/first"}},
+		"a source applies to the same module":       {1, checkout, Program{Source: "/src", Module: "m", Version: "v2", Package: "m/second"}},
+		"a source does not apply to another module": {2, checkout, Program{Module: "other", Version: "v2", Package: "other/cmd"}},
+		"a source does not replace another source":  {3, checkout, Program{Source: "/own", Module: "m", Version: "v2", Package: "./cmd"}},
 	} {
 		assert.Equal(t, test.want, c.Program(test.index, test.release), name)
 	}

@@ -23,7 +23,7 @@ type reference struct {
 	expr.Reference
 }
 
-// checkExpressions compiles the file's expressions, each with the variables of its place.
+// checkExpressions compiles the file's expressions, and checks that each uses only the variables that exist in its part of the file.
 func (c *Component) checkExpressions() error {
 	var problems []error
 	template := func(node *yamlfile.Node, vars expr.Vars) {

@@ -16,8 +16,8 @@ import (
 
 const fileName = "component.yaml"
 
-// LoadAll loads each component under the root, and those in the folders above it that are named.
-// Such a folder is a slash-separated path from the root, such as "..".
+// LoadAll loads each component under the root, and those in the parent folders that above lists.
+// Each of these is a slash-separated path relative to the root, such as "..".
 func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	var names []string
 	for _, folder := range above {
@@ -61,7 +61,7 @@ func loadFile(root scenario.Root, name string) ([]*Component, error) {
 	case err != nil:
 		return nil, err
 	case holdsOnlyManifests(documents):
-		// A scenario may have given that name to objects which it applies.
+		// A scenario may have a file of manifests that happens to have this name.
 		return nil, nil
 	case path.Base(name) != fileName:
 		return nil, fmt.Errorf("%s: this would never be loaded; name it %s", root.Show(name), fileName)

@@ -167,7 +167,7 @@ func (c *Component) checkReferenceFormats() error {
 	return nil
 }
 
-// checkKinds covers every place that names a kind.
+// checkKinds requires apiVersion and kind wherever the file names a kind, and a name for each state of a summary.
 func (c *Component) checkKinds() error {
 	nodes := slices.Concat(c.document.Get("apis").List(), c.document.Get("summary").List())
 	for _, node := range slices.Concat(c.document.Get("ready").List(), c.document.Get("extraManifests").List(), c.document.Get("references").List()) {

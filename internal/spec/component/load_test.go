@@ -82,7 +82,7 @@ func TestLoad(t *testing.T) {
 	assert.Equal(t, profile.Component{Namespace: "default"}, mustLoad(t, named)[0].Profile)
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
+func TestLineEndingsBOMsAndEmptyDocuments(t *testing.T) {
 	want := mustLoad(t, complete)[0]
 	for name, save := range map[string]func(string) string{
 		"CRLF":            func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },

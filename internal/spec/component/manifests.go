@@ -12,8 +12,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Locate returns where a release has one of the paths or URLs of install. For a module, the result is a path inside it.
-// A release that is built from another folder has its manifests at the same place in that folder, if they exist there.
+// Locate resolves one of install's paths or URLs for a release. For a module, the result is a path inside the module.
+// If the release is built from another source folder, the same relative path in that folder is used, provided that it exists.
 func (c *Component) Locate(location string, release profile.Release) string {
 	located := c.withVersion(location, release)
 	if moved, _ := c.inFolder(located, release); moved != "" {
@@ -28,7 +28,7 @@ func (c *Component) withVersion(location string, release profile.Release) string
 	return strings.ReplaceAll(location, "{version}", cmp.Or(release.Version, c.Profile.Version))
 }
 
-// sourceFolder is the folder of the program that the paths of install were written for. It is empty if that program has none.
+// sourceFolder returns the source folder that the paths of install belong to. It is empty if the program is not built from a folder.
 func (c *Component) sourceFolder() string {
 	if !reflect.DeepEqual(c.Profile.Install.Locations(), c.Install.Locations()) || len(c.Controllers) == 0 {
 		return c.Profile.Source
@@ -36,8 +36,8 @@ func (c *Component) sourceFolder() string {
 	return c.Controllers[0].Source
 }
 
-// inFolder returns the place of a path in a release's folder, or "" if there is none. Inside is false if the path lies outside that folder.
-// If the component itself is not built from a folder, the release's folder stands for the one that holds the component.yaml.
+// inFolder maps a path to the same relative path in a release's source folder, or returns "" if it cannot. inside is false if the result lies
+// outside that folder. If the component itself has no source folder, the path is taken relative to the folder of its component.yaml.
 func (c *Component) inFolder(path string, release profile.Release) (moved string, inside bool) {
 	if release.Source == "" || c.Profile.Install.Module != "" || profile.IsURL(path) {
 		return "", false
@@ -49,7 +49,7 @@ func (c *Component) inFolder(path string, release profile.Release) (moved string
 	return filepath.Join(release.Source, relative), filepath.IsLocal(relative)
 }
 
-// MissingManifests returns the paths of install that a release's folder should have and lacks. The component's own are used for them.
+// MissingManifests returns the paths of install that are missing from a release's source folder. The component's own manifests are used instead.
 func (c *Component) MissingManifests(release profile.Release) (missing []string) {
 	for _, location := range c.Profile.Install.Locations() {
 		located := c.withVersion(location, release)
@@ -61,7 +61,7 @@ func (c *Component) MissingManifests(release profile.Release) (missing []string)
 	return missing
 }
 
-// CheckManifests refuses another release whose folder has none of the manifests, although the component keeps them in its source.
+// CheckManifests returns an error if the component keeps its manifests in its source folder, and another release's folder has none of them.
 func (c *Component) CheckManifests(name string, release profile.Release) error {
 	missing := c.MissingManifests(release)
 	bringsSome := slices.ContainsFunc(c.Profile.Install.Locations(), func(location string) bool {
@@ -73,7 +73,7 @@ func (c *Component) CheckManifests(name string, release profile.Release) error {
 	return c.Errorf("the release %s of %s is built from a folder, and must bring its manifests, but there is no %s", name, c.Name, strings.Join(missing, " or "))
 }
 
-// SharesManifests says in which way another release has the manifests of the one under test, or returns "" if it has its own.
+// SharesManifests returns the reason why another release uses the manifests of the release under test, or "" if it has its own.
 func (c *Component) SharesManifests(release profile.Release) string {
 	install, current := c.Profile.Install, c.Profile.Release
 	if install.IsEmpty() && len(c.ExtraManifests) == 0 {

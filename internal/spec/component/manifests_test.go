@@ -66,7 +66,7 @@ func TestTheManifestsOfAnotherRelease(t *testing.T) {
 	}
 }
 
-func TestAnotherFolderUnderTestBringsItsManifests(t *testing.T) {
+func TestManifestsComeFromTheSourceFolderUnderTest(t *testing.T) {
 	c := testcomponent.Load(t, "{name: mine, install: {manifests: [all.yaml]}, controllers: [{deployment: d, source: .}]}", map[string]string{"fork/all.yaml": "", "fork/own.yaml": ""})
 	dir := c.Profile.Source
 	c.Profile.Source = filepath.Join(dir, "fork")

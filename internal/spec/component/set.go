@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -19,7 +20,7 @@ type Set struct {
 	Kubernetes *Component
 }
 
-// With returns the set with more components. Each replaces the one of its name.
+// With returns a copy of the set with more components. A new component replaces an existing one of the same name.
 func (s Set) With(more ...*Component) Set {
 	byName := map[string]*Component{}
 	for _, c := range slices.Concat(s.Components, more) {
@@ -31,7 +32,7 @@ func (s Set) With(more ...*Component) Set {
 	return s
 }
 
-// DefaultProfile is the profile of a run that names none.
+// DefaultProfile returns the profile that is used without a profile file.
 func (s Set) DefaultProfile() profile.Profile {
 	p := profile.Default()
 	for _, c := range s.Components {
@@ -108,13 +109,22 @@ func (c *Component) resolve(p profile.Profile) (_ *Component, err error) {
 	return &resolved, nil
 }
 
-// CheckSettings holds the settings in a file to a component's names and types.
+// CheckSettings checks the names and types of the settings that a file gives to a component.
 func (s Set) CheckSettings(name string, given *yamlfile.Node, rules yamlfile.Rules) error {
 	c, err := s.Find(name)
 	if err != nil {
 		return given.Errorf("%w", err)
 	}
-	return c.checkSettings(given, rules)
+	for _, field := range given.Entries() {
+		setting, ok := c.Settings[field.Key]
+		if !ok {
+			return field.Errorf("%s has no setting %q; %s", c.Name, field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(c.Settings))))
+		}
+		if _, err := field.Value.Value(reflect.TypeOf(setting.Default), rules); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Named returns the components that have these names, in the set's order.

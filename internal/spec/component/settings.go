@@ -24,24 +24,7 @@ func (c *Component) Defaults() map[string]any {
 	return defaults
 }
 
-// checkSettings holds the settings in a file to the component's names and types.
-func (c *Component) checkSettings(given *yamlfile.Node, rules yamlfile.Rules) error {
-	if given == nil {
-		return nil
-	}
-	for _, field := range given.Fields {
-		setting, ok := c.Settings[field.Key]
-		if !ok {
-			return field.Errorf("%s has no setting %q; %s", c.Name, field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(c.Settings))))
-		}
-		if _, err := field.Value.Value(reflect.TypeOf(setting.Default), rules); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// CheckValues does for the results of expressions what loading does for literals.
+// CheckValues checks the types of settings after their expressions are evaluated. Literal values are checked when the file is loaded.
 func (c *Component) CheckValues(settings map[string]any) error {
 	for key, value := range settings {
 		setting, ok := c.Settings[key]
@@ -54,7 +37,7 @@ func (c *Component) CheckValues(settings map[string]any) error {
 	return nil
 }
 
-// InstallSettings returns the settings that a component is installed with: those that its neighbours ask for, and the profile's.
+// InstallSettings returns the settings that a component is installed with: those from the other components' configures, and then the profile's.
 func (c *Component) InstallSettings(neighbours []*Component) map[string]any {
 	settings := map[string]any{}
 	for _, neighbour := range neighbours {
@@ -73,7 +56,7 @@ func addSettings(settings, more map[string]any) map[string]any {
 	return sum
 }
 
-// union adds to a list the items that it lacks.
+// union returns a copy of list, followed by the items of more that it lacks.
 func union(list any, more []any) []any {
 	all, _ := list.([]any)
 	all = slices.Clone(all)
@@ -103,8 +86,8 @@ func (c *Component) CheckListSetting(name string) error {
 	return nil
 }
 
-// MissingItems returns the wanted items of a list setting that a controller's configuration lacks.
-// Where the configuration leaves the list out or empty, the setting's default counts. Another controller's setting lacks nothing.
+// MissingItems returns the wanted items that a list setting lacks in a controller's configuration.
+// If the list is absent or empty there, the setting's default is used. It returns nil for a setting of another controller.
 func (c *Component) MissingItems(index int, config map[string]any, name string, wanted []any) []any {
 	setting := c.Settings[name]
 	if c.controllerOf(setting) != index {
@@ -117,8 +100,8 @@ func (c *Component) MissingItems(index int, config map[string]any, name string, 
 	return missingItems(found, wanted)
 }
 
-// OnTopOf returns a step's settings with each map merged into the one that the component was installed with.
-// A variable or a flag holds a whole map, so the step's keys alone would drop the installed ones.
+// OnTopOf returns a step's settings, with each map merged into the map that the component was installed with.
+// An environment variable or a flag holds the whole map, so writing only the step's keys would drop the installed ones.
 func (c *Component) OnTopOf(installed, settings map[string]any) map[string]any {
 	settings = maps.Clone(settings)
 	for name, value := range settings {
@@ -130,14 +113,14 @@ func (c *Component) OnTopOf(installed, settings map[string]any) map[string]any {
 	return settings
 }
 
-// Configure writes settings into the container of a controller, given by its index, and returns the controller's changed configuration.
+// Configure writes settings into the container of the controller with this index. It returns the controller's updated configuration file.
 func (c *Component) Configure(index int, container *corev1.Container, config, settings map[string]any) map[string]any {
 	for _, name := range c.SettingsOf(index, settings) {
 		setting, value := c.Settings[name], settings[name]
 		if setting.Env != "" {
 			setEnv(container, setting.Env, asText(value))
 		}
-		// A flag wins over a variable, and a later flag over an earlier one.
+		// A flag overrides an environment variable, and a later flag overrides an earlier one.
 		if setting.Flag != "" && (setting.Env == "" || hasFlag(container, setting.Flag)) {
 			container.Args = append(container.Args, setting.Flag+"="+asText(value))
 		}
@@ -150,7 +133,7 @@ func (c *Component) Configure(index int, container *corev1.Container, config, se
 	return config
 }
 
-// replacesFile reports whether a switch among the settings says that the named one is the whole configuration file.
+// replacesFile reports whether the settings ask for the named one to replace the whole configuration file.
 func (c *Component) replacesFile(name string, settings map[string]any) bool {
 	for other, value := range settings {
 		if value == true && c.Settings[other].Replaces == name {
@@ -160,7 +143,8 @@ func (c *Component) replacesFile(name string, settings map[string]any) bool {
 	return false
 }
 
-// SettingsOf returns the names of the given settings that go to a controller. Whole configurations come first, so that their parts win.
+// SettingsOf returns the names of the given settings that apply to a controller.
+// A setting for the whole file comes first, so that the settings for single fields override it.
 func (c *Component) SettingsOf(index int, settings map[string]any) []string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(name string) bool {
 		setting, known := c.Settings[name]
@@ -200,7 +184,7 @@ func writeConfig(config map[string]any, path string, value any) map[string]any {
 	return profile.Merge(config, changes)
 }
 
-// asText spells a value as flags do: a list as a,b and a map as a=1,b=2.
+// asText formats a value as a flag takes it: a list as a,b and a map as a=1,b=2.
 func asText(value any) string {
 	var parts []string
 	switch v := value.(type) {
@@ -218,7 +202,7 @@ func asText(value any) string {
 	return strings.Join(parts, ",")
 }
 
-// setEnv sets a container's variable, which then wins over any from a ConfigMap.
+// setEnv sets an environment variable of a container. It overrides one that comes from a ConfigMap.
 func setEnv(container *corev1.Container, name, value string) {
 	variable, found := corev1.EnvVar{Name: name, Value: value}, false
 	// Manifests may list a variable twice, and then the last one counts.

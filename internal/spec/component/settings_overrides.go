@@ -12,15 +12,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// LocalRun describes a component that runs on the local cluster, where more than its settings is written into its controllers.
+// LocalRun describes a component on the local cluster, which overrides some of its controllers' flags, variables and configuration.
 type LocalRun struct {
-	// Vars are the component's, for the expressions in local.
+	// Vars are the variables for the expressions in local.
 	Vars expr.Vars
-	// Variables are those that its hooks set.
+	// Variables are the environment variables that the component's hooks set.
 	Variables []string
 }
 
-// These are the variables that the local cluster sets for a plain process, and for a program in namespaces of its own.
+// The environment variables that the local cluster sets for a plain process, and for one in its own Linux namespaces.
 var (
 	plainVariables    = []string{"KUBECONFIG", "HOME", "TMPDIR"}
 	isolatedVariables = []string{"KUBECONFIG", "HOME", "HOSTNAME", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"}
@@ -32,9 +32,9 @@ type write struct {
 	place []string
 	// value is nil if it is known only when the program starts, as a free port is.
 	value any
-	// adds is set for a list that is added to the one that is there.
+	// adds is set for a list that is appended to the existing list.
 	adds bool
-	// setting is the name of a setting followed by the keys inside it. For any other write it is empty, and author says who writes.
+	// setting is the name of a setting, followed by the keys inside it. If the value comes from no setting, author describes its source.
 	setting []string
 	author  string
 }
@@ -67,8 +67,8 @@ func (o override) Error() string {
 	return fmt.Sprintf("the setting %s of %s would have no effect, because %s overrides it", strings.Join(o.lost.setting, "."), o.component, author)
 }
 
-// CheckOverrides returns an error for each value of some settings that something else would overwrite.
-// Local is nil unless the component runs on the local cluster.
+// CheckOverrides returns an error for each value in the settings that another setting or the local cluster would overwrite. local is nil unless the
+// component runs on the local cluster.
 func (c *Component) CheckOverrides(settings map[string]any, local *LocalRun) (err error) {
 	for _, found := range c.overrides(settings, local) {
 		err = errors.Join(err, found)
@@ -113,14 +113,14 @@ func (c *Component) overrides(settings map[string]any, local *LocalRun) (found [
 	return found
 }
 
-// settingWrites lists what Configure writes, in its order.
+// settingWrites lists the values that Configure writes, in the same order.
 func (c *Component) settingWrites(index int, settings map[string]any) (writes []write) {
 	for _, name := range c.SettingsOf(index, settings) {
 		setting, value := c.Settings[name], settings[name]
 		if setting.Env != "" {
 			writes = append(writes, write{place: []string{"env", setting.Env}, value: value, setting: []string{name}})
 		}
-		// A flag counts also where Configure writes only the variable, because a flag of that name would win over the variable.
+		// The flag is listed even if Configure writes only the variable, because a flag of that name would override the variable.
 		if setting.Flag != "" {
 			writes = append(writes, write{place: []string{"flag", strings.TrimLeft(setting.Flag, "-")}, value: value, setting: []string{name}})
 		}
@@ -135,7 +135,7 @@ func (c *Component) settingWrites(index int, settings map[string]any) (writes []
 	return writes
 }
 
-// localWrites lists what the local cluster writes after the settings.
+// localWrites lists the values that the local cluster writes after the settings.
 func (c *Component) localWrites(index int, run *LocalRun) (writes []write) {
 	local, variables := c.Controllers[index].Local, plainVariables
 	if local == nil {

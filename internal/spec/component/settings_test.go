@@ -59,8 +59,8 @@ func TestSettingsInTheContainer(t *testing.T) {
 		"a flag that would win over the variable": {
 			0, "backoff: 2", "command: [run, -backoff, '9']", "{command: [run, -backoff, '9'], args: [--backoff=2], env: [{name: BACKOFF, value: '2'}]}",
 		},
-		"only the first controller's":  {0, "{level: debug, workers: 4, release: previous}", "", "args: [--workers=4]"},
-		"only the second controller's": {1, "{level: debug, workers: 4}", "", "env: [{name: LEVEL, value: debug}]"},
+		"the first controller gets only its settings":  {0, "{level: debug, workers: 4, release: previous}", "", "args: [--workers=4]"},
+		"the second controller gets only its settings": {1, "{level: debug, workers: 4}", "", "env: [{name: LEVEL, value: debug}]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			container := decode[corev1.Container](t, test.before)

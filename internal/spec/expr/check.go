@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/types"
+
 	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -19,14 +21,14 @@ func CompileCondition(source string) (*Expr, error) {
 		return nil, errors.New("this is CEL already; leave out ${{ }}")
 	case err != nil:
 		return nil, err
-	case !e.CanBeBool():
+	case !slices.Contains([]types.Kind{types.BoolKind, types.DynKind}, e.checked.OutputType().Kind()):
 		return nil, fmt.Errorf("%s gives neither true nor false", e.Source)
 	}
 	return e, nil
 }
 
-// CheckIn reports a reference whose last key is missing from a map of the variables.
-// It says nothing about a variable that is not given, or is no map.
+// CheckIn returns an error if the reference's last key is missing from its map in vars.
+// It returns nil if the parent of that key is absent, or is not a map.
 func (r Reference) CheckIn(vars Vars) error {
 	if len(r.Path) == 0 {
 		return nil

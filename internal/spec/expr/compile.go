@@ -60,12 +60,6 @@ func Compile(source string) (*Expr, error) {
 	return first.(*Expr), nil
 }
 
-// CanBeBool reports whether the expression's type allows true or false.
-func (e *Expr) CanBeBool() bool {
-	kind := e.checked.OutputType().Kind()
-	return kind == types.BoolKind || kind == types.DynKind
-}
-
 // Uses reports whether the expression names a variable.
 func (e *Expr) Uses(variable string) bool {
 	for _, reference := range e.checked.NativeRep().ReferenceMap() {
@@ -76,7 +70,7 @@ func (e *Expr) Uses(variable string) bool {
 	return false
 }
 
-// Eval returns the expression's value as JSON would hold it.
+// Eval returns the expression's value, in the Go types of decoded JSON.
 func (e *Expr) Eval(vars Vars) (any, error) {
 	value, err := e.whole.eval(vars)
 	if err != nil {
@@ -95,7 +89,7 @@ func (e *Expr) Bool(vars Vars) (bool, error) {
 	return truth, err
 }
 
-// plain converts a value to what JSON would hold, unless it is too large.
+// plain converts a value to the Go types of decoded JSON. It returns an error if the value is too large.
 func plain(value ref.Val) (any, error) {
 	if err := checkSize(sizeOf(value, maxSize)); err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// Variables that users cannot spell: file() and objects() expand to look-ups in them.
+// Internal variables, which users cannot name. The macros file() and objects() expand to lookups in them.
 const (
 	FilesVar   = "@files"
 	ObjectsVar = "@objects"
@@ -52,7 +52,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 			cel.BinaryBinding(fits))),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Bindings(), ext.Encoders(), ext.TwoVarComprehensions(),
-		// A failure quotes parts of an expression, with their macros as they were written.
+		// Failure messages quote parts of an expression, and need the macros in their original form.
 		cel.EnableMacroCallTracking(),
 	)
 })

@@ -15,10 +15,10 @@ import (
 const (
 	// MaxCost bounds one evaluation, in CEL's units of about one operation.
 	MaxCost = 5_000_000
-	// maxSize bounds, in bytes, a value that is written out in full. Lists can share their entries,
-	// so a value that is cheap to build can be far larger than that.
+	// maxSize limits the serialized size of a value, in bytes.
+	// Lists can share their entries, so a value that is cheap to build can be far larger than this.
 	maxSize = 16 << 20
-	// valueSize is what each value adds to a size, besides its text.
+	// valueSize is the size that each value counts for, in addition to the length of its string.
 	valueSize = 16
 	// bytesPerCost is the rate that CEL itself charges for text.
 	bytesPerCost = 10
@@ -33,7 +33,7 @@ func limits(env *cel.Env) []cel.ProgramOption {
 	return []cel.ProgramOption{cel.CostLimit(MaxCost), cel.CostTracking(resultCost{}), cel.CustomDecoratorV2(guardCalls(env))}
 }
 
-// resultCost charges for the results that CEL takes as free: those of our own functions, and of calls whose types are known only at run time.
+// resultCost charges for the results that CEL counts as free: those of our own functions, and of calls whose types are known only at run time.
 type resultCost struct{}
 
 func (resultCost) CallCost(function, overload string, _ []ref.Val, result ref.Val) *uint64 {
@@ -55,7 +55,7 @@ func (resultCost) CallCost(function, overload string, _ []ref.Val, result ref.Va
 	return nil
 }
 
-// guards check the arguments of the functions that could use up memory or time in one call. CEL counts a call's cost only after it.
+// guards check the arguments of the functions that could exhaust memory or time in one call. CEL counts a call's cost only after the call.
 var guards = map[string]func(args []ref.Val) error{
 	"json.encode": guardWholeValues, "format": guardWholeValues, "sum": guardWholeValues, "milli": guardWholeValues,
 	"distinct": guardPairs, "sets.contains": guardPairs, "sets.intersects": guardPairs, "sets.equivalent": guardPairs,
@@ -87,7 +87,7 @@ func guardPairs(args []ref.Val) error {
 	return guardWholeValues(args)
 }
 
-// guardEquality allows one large side, because a comparison ends with the smaller one.
+// guardEquality allows one large operand, because a comparison stops at the end of the smaller one.
 func guardEquality(args []ref.Val) error {
 	if guardWholeValues(args[1:]) == nil {
 		return nil
@@ -95,7 +95,7 @@ func guardEquality(args []ref.Val) error {
 	return guardWholeValues(args[:1])
 }
 
-// guardCalls puts each guard before its function.
+// guardCalls wraps each function that has a guard, so that the guard runs first.
 func guardCalls(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 	return func(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, isCall := node.(interpreter.InterpretableCall)
@@ -152,7 +152,7 @@ func checkSize(size int) error {
 	return nil
 }
 
-// sizeOf measures a value as if it shared nothing. It stops once the size is over the limit.
+// sizeOf returns a value's size, counting shared entries each time that they occur. It stops once the size is over the limit.
 func sizeOf(value ref.Val, limit int) int {
 	size := valueSize + textSize(value)
 	switch v := value.(type) {
@@ -201,7 +201,7 @@ func length(value ref.Val) int {
 	return 0
 }
 
-// occurrences counts the second argument in the first, up to the limit that the argument at limitIndex may give.
+// occurrences counts how often args[1] occurs in args[0]. If args[limitIndex] exists and is not negative, it caps the count.
 func occurrences(args []ref.Val, limitIndex int) int {
 	text, _ := args[0].(types.String)
 	part, _ := args[1].(types.String)

@@ -6,20 +6,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// maxSources limits an origin, which could otherwise double with each binding.
+// maxSources limits the length of an origin, which could otherwise double with each binding.
 const maxSources = 64
 
-// anyKey wraps the values of a map whose keys are computed.
+// anyKey is the wrapper for the values of a map whose keys are computed.
 const anyKey = "{}"
 
-// origin has the places that a value may come from. It is empty for a computed value.
+// origin lists the fields and constants that a value may come from. It is empty for a computed value.
 type origin []source
 
-// source is a field or a constant, inside the lists and maps that the expression has built around it.
+// source is a field or a constant, which the expression may have wrapped in lists and maps.
 type source struct {
 	field    *Reference
 	constant constant
-	// wrappers lists those from the inside out: match.Item for a list, and for a map the key or anyKey.
+	// wrappers lists those lists and maps, innermost first: match.Item for a list, and the key or anyKey for a map.
 	wrappers []string
 }
 
@@ -37,7 +37,7 @@ func (o origin) wrap(wrapper string) (wrapped origin) {
 	return wrapped
 }
 
-// step returns the origin of what a key, match.Item or match.Each finds in the value, and the fields that this reads.
+// step selects a key, match.Item or match.Each in the value. It returns the origin of the result, and the fields that the selection reads.
 func (o origin) step(key string) (found origin, read []Reference) {
 	for _, s := range o {
 		switch last := len(s.wrappers) - 1; {
@@ -70,7 +70,7 @@ func unwraps(key, wrapper string) bool {
 	return wrapper == key || wrapper == anyKey
 }
 
-// at is step for a path, where the reading is of no interest.
+// at calls step for each element of a path, and discards the fields that are read.
 func (o origin) at(path ...string) origin {
 	for _, key := range path {
 		o, _ = o.step(key)
@@ -78,7 +78,7 @@ func (o origin) at(path ...string) origin {
 	return o
 }
 
-// objectFields returns the fields of cluster objects that the value itself may be.
+// objectFields returns the sources that are fields of cluster objects, and are not wrapped.
 func (o origin) objectFields() (fields []Reference) {
 	for _, s := range o {
 		if s.field != nil && len(s.wrappers) == 0 && holdsObjects(s.field.Root) {
@@ -88,7 +88,7 @@ func (o origin) objectFields() (fields []Reference) {
 	return fields
 }
 
-// constants returns those that the value itself may be.
+// constants returns the sources that are constants, and are not wrapped.
 func (o origin) constants() (constants []constant) {
 	for _, s := range o {
 		if s.field == nil && len(s.wrappers) == 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/google/cel-go/parser"
 )
 
-// part is an expression, or a node of one that can be evaluated alone.
+// part is an expression, or a subexpression that can be evaluated on its own.
 type part struct {
 	program func() (cel.Program, error)
 }
@@ -48,8 +48,8 @@ type Operand struct {
 	Value  any
 }
 
-// Operands evaluates the sides of the comparisons that stand outside any loop, to explain a result.
-// It leaves out literals, the sides that fail, and plain fields of objects, which Usage lists.
+// Operands evaluates the operands of the comparisons outside any loop, so that a message can explain the result.
+// It skips literals, operands that fail, and plain fields of objects, which Usage lists.
 func (e *Expr) Operands(vars Vars) (operands []Operand) {
 	checked := e.checked.NativeRep()
 	for _, node := range comparedNodes(checked.Expr()) {

@@ -6,16 +6,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// Reference is a chain of fields that an expression reads. CEL's has() hides a misspelt one,
-// so callers check these against the schema.
+// Reference is a path of fields that an expression reads. CEL's has() hides a misspelt field, so callers check references against the schema.
 type Reference struct {
 	// Root is a variable's name.
 	Root string
 	// Kind evaluates to "APIVERSION KIND". It is set if the root is a call of objects().
 	Kind *Expr
-	// Path has match.Item where it goes into a list. In a Usage, it has match.Each where a loop does.
+	// Path has match.Item for the entries of a list. In a Usage, it has match.Each for the entries that a loop visits.
 	Path []string
-	// Optional is set where the expression allows for the last field's absence.
+	// Optional is set if the expression handles the absence of the last field.
 	Optional bool
 }
 
@@ -39,36 +38,36 @@ type Usage struct {
 	// Reads has an entry for each field that is read. An entry has several references where a value
 	// may come from several places, as after a conditional.
 	Reads [][]Reference
-	// ImpliedReads are those of functions, such as the conditions that condition() looks through.
+	// ImpliedReads are the fields that functions read, such as the conditions that condition() searches.
 	ImpliedReads [][]Reference
 	Comparisons  []Comparison
 }
 
-// Usage follows the fields through the expression's loops, bindings and functions. The result is shared, and must not be changed.
+// Usage tracks fields through the expression's loops, bindings and functions. The result is shared, and must not be modified.
 func (e *Expr) Usage() (Usage, error) { return e.usage() }
 
-// Comparison is a place where a field of an object is compared with something.
-// A test for a key, such as has(), compares match.Each of the map with that key.
+// Comparison is a comparison of an object's field with another value.
+// A test for a key, such as has(), counts as a comparison of the map's keys (match.Each) with that key.
 type Comparison struct {
-	// Fields are those that the one side may be.
+	// Fields are the fields that the first operand may come from.
 	Fields []Reference
-	// OtherFields are those that the other side may be.
+	// OtherFields are the fields that the other operand may come from.
 	OtherFields []Reference
-	// OtherType is the OpenAPI type of the other side, where CEL knows it.
+	// OtherType is the OpenAPI type of the other operand, if CEL knows it.
 	OtherType string
 	// Ordered is set for <, <=, > and >=.
 	Ordered bool
-	// Partial is set where the field is searched for a text, as by startsWith().
+	// Partial is set for a substring test, such as startsWith().
 	Partial bool
 	// Negative is set if the whole expression can be true because the two sides are never equal.
 	Negative bool
 
-	// others are the constants that the other side may be, and defaults those that may stand in for the field.
+	// others are the constants that the other operand may come from. defaults are the constants that may replace a missing field.
 	others, defaults []constant
 }
 
-// Values returns what the field is compared with, as far as that depends on no object.
-// It leaves out the field's default, because a comparison with that tests for absence.
+// Values returns the constants that the field is compared with.
+// It leaves out the field's default, because a comparison with the default is a test for absence.
 func (c Comparison) Values(vars Vars) []any {
 	defaults := evalConstants(c.defaults, vars)
 	return slices.DeleteFunc(evalConstants(c.others, vars), func(value any) bool {
@@ -79,11 +78,11 @@ func (c Comparison) Values(vars Vars) []any {
 // constant is a part of an expression that depends on no object and no loop.
 type constant struct {
 	part *part
-	// spread is set if it stands for each entry of the part's list.
+	// spread is set if the constant is each entry of the part's list, and not the list itself.
 	spread bool
 }
 
-// evalConstants leaves out a constant that fails, because the expression may never come to it.
+// evalConstants skips a constant that fails, because the expression may never evaluate it.
 func evalConstants(constants []constant, vars Vars) (values []any) {
 	for _, c := range constants {
 		value, err := c.part.eval(vars)

@@ -13,7 +13,7 @@ import (
 // Template is a text with ${{ }} expressions in it.
 type Template struct {
 	Exprs []*Expr
-	// texts has one more entry than Exprs: what stands before, between and after them.
+	// texts has the literal text before, between and after the expressions. It has one more entry than Exprs.
 	texts []string
 }
 
@@ -35,7 +35,7 @@ func ParseTemplate(text string) (Template, error) {
 	}
 }
 
-// compileUpToBraces tries each "}}" in turn, because CEL's own maps and strings can hold that pair.
+// compileUpToBraces tries each "}}" as the end of the expression, because CEL maps and strings can contain "}}" too.
 func compileUpToBraces(text string) (*Expr, int, error) {
 	const maxPairs = 50
 	var firstErr error
@@ -89,7 +89,7 @@ func Render(document any, vars Vars) (any, error) {
 // renderer renders one document.
 type renderer struct {
 	vars Vars
-	// size is that of the results of all its expressions so far.
+	// size is the total size of the expressions' results so far.
 	size int
 }
 

@@ -50,7 +50,7 @@ func TestComparisons(t *testing.T) {
 	}
 }
 
-// grown applies a step to x again and again, and then the use.
+// grown returns a template that binds x to first, rebinds it to step the given number of times, and then evaluates use.
 func grown(first, step string, times int, use string) string {
 	return "${{ cel.bind(x, " + first + ", " + strings.Repeat("cel.bind(x, "+step+", ", times) + use + strings.Repeat(")", times+1) + " }}"
 }

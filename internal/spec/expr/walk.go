@@ -12,19 +12,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// walker works out the Usage of an expression.
+// walker computes the Usage of an expression.
 type walker struct {
 	checked *ast.AST
 	usage   Usage
 	err     error
-	// variableReads counts the reads of objects and of bound variables. A part that adds none is a constant.
+	// variableReads counts the reads of objects and of bound variables. A subexpression without such reads is a constant.
 	variableReads int
 }
 
-// scope is what is known at one place of an expression.
+// scope has the bound variables and the polarity at one node of an expression.
 type scope struct {
 	bound map[string]origin
-	// negative is unset only where a false value cannot help to make the whole expression true.
+	// negative is set if a false value at this node may make the whole expression true.
 	negative bool
 }
 
@@ -43,7 +43,7 @@ func usageOf(checked *ast.AST) (Usage, error) {
 	return w.usage, w.err
 }
 
-// walk notes what a node reads and compares, and returns where its value comes from.
+// walk records what a node reads and compares, and returns the origin of its value.
 func (w *walker) walk(node ast.Expr, in scope) origin {
 	before := w.variableReads
 	value := w.walkChildren(node, in)
@@ -159,7 +159,7 @@ func (w *walker) walkCall(call ast.CallExpr, in scope) origin {
 	return resultOf(name, nodes, operands)
 }
 
-// resultOf knows the functions that pass on their operands, or parts of them.
+// resultOf returns the origin of a call's result, for the functions that return their operands or parts of them.
 func resultOf(function string, nodes []ast.Expr, operands []origin) origin {
 	switch function {
 	case "dyn", "value", "optional.of", "optional.ofNonZeroValue", "optional.unwrap", "unwrapOpt", "or", "orValue":
@@ -231,7 +231,7 @@ func (w *walker) compareBothWays(nodes []ast.Expr, sides []origin, c Comparison)
 	for i, side := range sides {
 		other := 1 - i
 		c.OtherType = ""
-		// A constant's value says more than its type.
+		// For a constant, the value is checked, which is stricter than checking its type.
 		if len(sides[other].constants()) == 0 {
 			c.OtherType = openAPITypes[w.checked.GetType(nodes[other].ID()).Kind()]
 		}
@@ -248,7 +248,7 @@ func (w *walker) compareEntries(a, b origin, in scope) {
 	w.compare(b, a, Comparison{Negative: in.negative})
 }
 
-// compare completes a comparison and notes it, if the first side is a field of an object.
+// compare fills in a comparison and records it, if the first operand is a field of an object.
 func (w *walker) compare(side, other origin, c Comparison) {
 	c.Fields, c.defaults = side.objectFields(), side.constants()
 	c.OtherFields, c.others = other.objectFields(), other.constants()

@@ -1,4 +1,4 @@
-// Package helmrelease reads which charts Flux and Argo CD are told to install, and with which values.
+// Package helmrelease reads the charts and values from Flux HelmReleases and Argo CD Applications.
 package helmrelease
 
 import (
@@ -20,7 +20,7 @@ type Release struct {
 	// Chart is the chart's name, or its path in a Git repository if InGit is set.
 	Chart string
 	InGit bool
-	// ValueFiles name files whose values lie under Values. One that begins with / is relative to a repository, and any other to the chart.
+	// ValueFiles are the files whose values Values overrides. A path that begins with / is relative to a repository, and any other to the chart.
 	ValueFiles []*yamlfile.Node
 	Values     *yamlfile.Node
 	// Unread names the sources of values that are not among the documents, or that are templates.
@@ -29,7 +29,7 @@ type Release struct {
 	Err error
 }
 
-// In returns the releases that a document describes. The ConfigMaps that it names are looked up in all.
+// In returns the releases that a document describes. It looks up referenced ConfigMaps among the documents in all.
 func In(document *yamlfile.Node, all []*yamlfile.Node) []Release {
 	group, _, _ := strings.Cut(document.Get("apiVersion").Text(), "/")
 	switch document.Get("kind").Text() + "." + group {
@@ -59,7 +59,7 @@ func hasTemplate(values *yamlfile.Node) bool {
 	return false
 }
 
-// ofFlux merges the values in Flux's order: valuesFrom, then values, then what has a targetPath.
+// ofFlux merges the values in Flux's order: valuesFrom, then values, then the entries of valuesFrom that have a targetPath.
 func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
 	metadata, spec := document.Get("metadata"), document.Get("spec")
 	chart := spec.Get("chart", "spec")
@@ -72,7 +72,7 @@ func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
 		r.Name = target + "-" + r.Name
 	}
 	for _, file := range chart.Get("valuesFiles").List() {
-		// Those of a chart from Git are relative to the repository, and those of an archive are not here.
+		// For a chart from Git, the files are relative to the repository. For a packaged chart they are in the archive, which is not available.
 		if r.InGit {
 			r.ValueFiles = append(r.ValueFiles, yamlfile.NewText(file.Pos, "/"+file.Text()))
 		}
@@ -89,13 +89,13 @@ func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
 	r.Values = yamlfile.Merge(r.Values, spec.Get("values"))
 	for _, reference := range references {
 		if text, target := referredBy(reference, metadata.Get("namespace").Text(), all), reference.Get("targetPath").Text(); text != nil && target != "" {
-			r.Values = set(r.Values, target, typed(text))
+			r.Values = set(r.Values, target, inferType(text))
 		}
 	}
 	return r
 }
 
-// referredBy returns the text that an entry of valuesFrom names, or nil. It reads no Secret, whose content must not reach a report.
+// referredBy returns the text that an entry of valuesFrom refers to, or nil. It never reads a Secret, because its content must not reach a report.
 func referredBy(reference *yamlfile.Node, namespace string, all []*yamlfile.Node) *yamlfile.Node {
 	for _, document := range all {
 		own, name := document.Get("metadata", "namespace").Text(), document.Get("metadata", "name").Text()
@@ -107,7 +107,7 @@ func referredBy(reference *yamlfile.Node, namespace string, all []*yamlfile.Node
 	return nil
 }
 
-// ofArgo reads an Application. There, valuesObject replaces values, and parameters come last.
+// ofArgo reads an Application. In Argo CD, valuesObject replaces values, and parameters override both.
 func ofArgo(application *yamlfile.Node) (releases []Release) {
 	spec := application.Get("spec")
 	for _, source := range append([]*yamlfile.Node{spec.Get("source")}, spec.Get("sources").List()...) {
@@ -123,7 +123,7 @@ func ofArgo(application *yamlfile.Node) (releases []Release) {
 			r.Chart, r.InGit = address, false
 		}
 		for _, file := range helm.Get("valueFiles").List() {
-			// $NAME is the top of another source's repository.
+			// $NAME refers to the root of another source's repository.
 			if name, inside, _ := strings.Cut(file.Text(), "/"); strings.HasPrefix(name, "$") {
 				file = yamlfile.NewText(file.Pos, "/"+inside)
 			}
@@ -136,7 +136,7 @@ func ofArgo(application *yamlfile.Node) (releases []Release) {
 			if value := parameter.Get("value"); value != nil && parameter.Get("forceString").Text() == "true" {
 				r.Values = set(r.Values, parameter.Get("name").Text(), value)
 			} else if value != nil {
-				r.Values = set(r.Values, parameter.Get("name").Text(), typed(value))
+				r.Values = set(r.Values, parameter.Get("name").Text(), inferType(value))
 			}
 		}
 		releases = append(releases, r)
@@ -146,12 +146,12 @@ func ofArgo(application *yamlfile.Node) (releases []Release) {
 
 var (
 	wholeOrBoolean = regexp.MustCompile(`^(-?[1-9]\d{0,17}|0|true|false)$`)
-	// firstStep matches the start of a path of Helm's --set, which is an index or a key. A backslash puts a dot into a key.
+	// firstStep matches the first index or key of a path for Helm's --set. A backslash escapes a dot in a key.
 	firstStep = regexp.MustCompile(`^(?:\[(\d{1,4})\]|\.?((?:\\.|[^.\[\\])+))`)
 )
 
-// typed reads a value as Helm's --set does.
-func typed(value *yamlfile.Node) *yamlfile.Node {
+// inferType gives a value the type that Helm's --set would.
+func inferType(value *yamlfile.Node) *yamlfile.Node {
 	if wholeOrBoolean.MatchString(value.Text()) {
 		return yamlfile.NewPlain(value.Pos, value.Text())
 	}

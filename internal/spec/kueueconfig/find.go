@@ -20,7 +20,7 @@ import (
 const (
 	// Group is the API group of Kueue's Configuration.
 	Group = "config.kueue.x-k8s.io"
-	// FileName is the key under which Kueue's ConfigMap holds it.
+	// FileName is the key of the Configuration in Kueue's ConfigMap.
 	FileName = "controller_manager_config.yaml"
 
 	gatesKey = "featureGates"
@@ -33,13 +33,13 @@ var ErrAmbiguous = errors.New("if these are for different clusters, name the fil
 type Config struct {
 	// File is the Configuration. It is nil if only feature gates were found.
 	File *yamlfile.Node
-	// Gates are those that Kueue gets as a flag, by name. It may be nil.
+	// Gates maps the names of the feature gates in Kueue's flag to their values. It may be nil.
 	Gates *yamlfile.Node
 	// Namespace is where Kueue runs. It is empty if the objects do not say.
 	Namespace string
 }
 
-// Find returns nil if the documents say nothing of how Kueue runs. Its errors are of the type *yamlfile.Error.
+// Find returns Kueue's configuration, or nil if the documents have none. Its errors have the type *yamlfile.Error.
 func Find(documents []*yamlfile.Node) (*Config, error) {
 	all := &Config{}
 	for _, document := range documents {
@@ -57,7 +57,7 @@ func Find(documents []*yamlfile.Node) (*Config, error) {
 		return nil, nil
 	}
 	all.Namespace = cmp.Or(all.File.Get("namespace").Text(), all.Namespace)
-	// It may be a variable that Flux or Argo CD fills in.
+	// The namespace may be a variable that Flux or Argo CD substitutes.
 	if len(validation.IsDNS1123Label(all.Namespace)) > 0 {
 		all.Namespace = ""
 	}
@@ -70,7 +70,7 @@ func Holds(document *yamlfile.Node) bool {
 	return config != nil || err != nil
 }
 
-// IsObject is false for a Configuration and for a chart's values, which no API server takes.
+// IsObject is false for a Configuration and for a chart's values, which cannot be sent to an API server.
 func IsObject(document *yamlfile.Node) bool { return groupOf(document) != Group }
 
 func groupOf(document *yamlfile.Node) string {
@@ -89,15 +89,15 @@ func (c *Config) add(other Config) error {
 	return nil
 }
 
-// sameEffect compares two Configurations without their addresses and certificates, which Kueue's chart adds to.
+// sameEffect compares two Configurations, and ignores their addresses and certificates, because Kueue's chart adds some.
 func sameEffect(a, b *yamlfile.Node) bool {
 	first, firstErr := portable(a)
 	second, secondErr := portable(b)
 	return (firstErr == nil) == (secondErr == nil) && reflect.DeepEqual(first, second)
 }
 
-// withBetterLines prefers what was written by hand to the copy that a chart made of it, all of which has one line.
-// Of two with as many lines it prefers the second, since a chart's values come after its objects.
+// withBetterLines picks the copy of a document that has more distinct line numbers. That is the hand-written one, since a chart's rendered copy has
+// a single line number. On a tie it picks the second, because a chart's values come after its objects.
 func withBetterLines(first, second *yamlfile.Node) *yamlfile.Node {
 	lines := func(document *yamlfile.Node) int {
 		seen := map[yamlfile.Pos]bool{}
@@ -155,7 +155,7 @@ func IsInstallation(document *yamlfile.Node) bool {
 	if document.Get("kind").Text() == "CustomResourceDefinition" {
 		return document.Get("spec", "group").Text() == "kueue.x-k8s.io"
 	}
-	// Teams copy the label of the name onto their own objects, so it is not enough.
+	// The name label is not enough, because teams copy it onto their own objects.
 	labels := document.Get("metadata", "labels")
 	isOfController := labels.Get("control-plane").Text() == "controller-manager" || strings.HasPrefix(document.Get("metadata", "name").Text(), "kueue-")
 	return labels.Get("app.kubernetes.io/name").Text() == "kueue" && isOfController && groupOf(document) != "kueue.x-k8s.io"
@@ -179,7 +179,7 @@ func inDeployment(document *yamlfile.Node) (found []Config) {
 			if !hasValue && i+1 < len(args) {
 				arg, value = args[i+1], args[i+1].Text()
 			}
-			// As for any flag of Go's, the last one counts.
+			// If the flag is repeated, the last one wins, as with any Go flag.
 			config.Gates = parseGates(arg.Pos, value)
 		}
 		found = append(found, config)
@@ -197,7 +197,7 @@ func parseGates(at yamlfile.Pos, list string) (gates *yamlfile.Node) {
 	return gates
 }
 
-// withGate keeps a value that is no boolean as text, so that Kueue refuses it.
+// withGate adds a feature gate. It keeps a value that is not a boolean as a string, so that Kueue rejects it.
 func withGate(gates *yamlfile.Node, at yamlfile.Pos, name, value string) *yamlfile.Node {
 	gates = cmp.Or(gates, yamlfile.NewMap(at))
 	if enabled, err := strconv.ParseBool(value); err == nil {
@@ -208,7 +208,7 @@ func withGate(gates *yamlfile.Node, at yamlfile.Pos, name, value string) *yamlfi
 	return gates
 }
 
-// Document returns the Configuration, with the flag's gates among its own.
+// Document returns the Configuration, with the feature gates from the flag merged in.
 func (c *Config) Document() *yamlfile.Node {
 	if c.Gates == nil {
 		return c.File

@@ -24,7 +24,7 @@ const (
 	deployment  = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d, namespace: batch}\n"
 )
 
-// under puts a text below a path of keys. A key that ends in | takes it as a block.
+// under nests YAML text below a space-separated path of keys. A key that ends in | holds the text as a block scalar.
 func under(path, text string) string {
 	key, rest, _ := strings.Cut(path, " ")
 	if rest != "" {

@@ -11,7 +11,7 @@ import (
 
 const selectorKey = "managedJobsNamespaceSelector"
 
-// adaptSelector leaves the namespace in which Kueue is installed here out of those that it manages. Kueue refuses to manage its own.
+// adaptSelector excludes the namespace of the test installation from the namespaces that Kueue manages. Kueue refuses to manage its own.
 func (c *Config) adaptSelector(config map[string]any, installedIn string) error {
 	node := c.File.Get(selectorKey)
 	selector := &metav1.LabelSelector{}
@@ -19,7 +19,7 @@ func (c *Config) adaptSelector(config map[string]any, installedIn string) error 
 	case c.Namespace == installedIn, node.IsNull() && c.Namespace == "":
 		return nil
 	case node.IsNull():
-		// This is the default of the team's Kueue.
+		// Reproduce the default selector of the team's installation.
 		exclude(selector, metav1.NamespaceSystem, c.Namespace)
 	case node.Decode(selector) != nil:
 		return nil //nolint:nilerr // Kueue says what is wrong with it.
@@ -46,14 +46,14 @@ func matches(selector *metav1.LabelSelector, namespace string) bool {
 	return err == nil && parsed.Matches(labels.Set{corev1.LabelMetadataName: namespace})
 }
 
-// excludesAnother reports whether a selector names a namespace besides kube-system that it leaves out. The team's Kueue may run in that one.
+// excludesAnother reports whether a selector excludes a namespace other than kube-system by name. The team's Kueue may run in that namespace.
 func excludesAnother(selector *metav1.LabelSelector) bool {
 	return slices.ContainsFunc(selector.MatchExpressions, func(requirement metav1.LabelSelectorRequirement) bool {
 		return slices.ContainsFunc(requirement.Values, func(name string) bool { return name != metav1.NamespaceSystem && !matches(selector, name) })
 	})
 }
 
-// AssumesNamespace reports whether Install takes it on trust that the selector leaves out the namespace of the team's Kueue.
+// AssumesNamespace reports whether Install has to assume that the selector excludes the namespace of the team's Kueue, which is unknown.
 func (c *Config) AssumesNamespace(installedIn string) bool {
 	selector := &metav1.LabelSelector{}
 	return c.Namespace == "" && c.File.Get(selectorKey).Decode(selector) == nil && matches(selector, installedIn) && excludesAnother(selector)

@@ -15,7 +15,7 @@ import (
 // JobFramework is the name of Kueue's integration of plain Jobs.
 const JobFramework = "batch/job"
 
-// installationFields belong to one installation of Kueue, and would not work in another. Each has a value of its type.
+// installationFields are specific to one installation of Kueue, and would not work in another. Each value only gives the field's type.
 var installationFields = map[string]any{
 	"namespace": "", "pprofBindAddress": "", "metrics.bindAddress": "",
 	"health.healthProbeBindAddress": "", "health.readinessEndpointName": "", "health.livenessEndpointName": "",
@@ -25,7 +25,7 @@ var installationFields = map[string]any{
 	"featureGates.VisibilityOnDemand": false,
 }
 
-// portable returns a Configuration without the fields of its installation. All else stays, so that Kueue can refuse a misspelt key beside them.
+// portable returns a Configuration without the installationFields. It keeps all other keys, so that Kueue can reject a misspelt one.
 func portable(file *yamlfile.Node) (map[string]any, error) {
 	if !file.IsMap() {
 		return nil, file.Errorf("want a map with apiVersion and kind")
@@ -53,7 +53,7 @@ func portable(file *yamlfile.Node) (map[string]any, error) {
 	return config, err
 }
 
-// Install returns the component with the settings that make it run as the team's Kueue does. Its own settings win.
+// Install returns the component with the settings that reproduce the team's Kueue. The component's own settings take precedence.
 func (c *Config) Install(kueue profile.Component) (profile.Component, error) {
 	if c.Gates != nil && !c.File.Get(gatesKey).IsNull() {
 		return kueue, c.Gates.Errorf("feature gates for CLI and configuration cannot both be specified, and the Configuration has some at %s", c.File.Get(gatesKey).Pos)
@@ -65,7 +65,7 @@ func (c *Config) Install(kueue profile.Component) (profile.Component, error) {
 	own, _ := kueue.Settings["config"].(map[string]any)
 	ownGates, _ := kueue.Settings[gatesKey].(map[string]any)
 	for name := range ownGates {
-		// Kueue is not started with a setting that another one would override.
+		// Drop the team's value, because a setting that another one overrides is an error at install time.
 		unstructured.RemoveNestedField(config, gatesKey, name)
 	}
 	if c.File != nil {
@@ -80,7 +80,7 @@ func (c *Config) Install(kueue profile.Component) (profile.Component, error) {
 	return kueue, nil
 }
 
-// Expect returns the component with the settings that a cluster has if it runs with the team's Configuration.
+// Expect returns the component with the settings that an existing cluster should have if it runs the team's Configuration.
 func (c *Config) Expect(kueue profile.Component) (profile.Component, error) {
 	if c.File == nil {
 		return kueue, nil
@@ -90,7 +90,7 @@ func (c *Config) Expect(kueue profile.Component) (profile.Component, error) {
 	return kueue, err
 }
 
-// addDefaultFramework writes out Kueue's default, which would be lost once another component adds its own framework to the list.
+// addDefaultFramework makes Kueue's default framework explicit. The default would be lost once another component adds to the list.
 func addDefaultFramework(config map[string]any) {
 	found, _, err := unstructured.NestedFieldNoCopy(config, "integrations", "frameworks")
 	if list, isList := found.([]any); err == nil && (found == nil || isList && len(list) == 0) {

@@ -43,8 +43,8 @@ type (
 	}
 )
 
-// upgraded converts v1beta1 to v1beta2 as Kueue does, because the settings of profiles and steps that go on top of it are in v1beta2.
-// A Configuration that is not valid v1beta1 stays as it is, so that Kueue refuses it.
+// upgraded converts v1beta1 to v1beta2 as Kueue does, because the settings from profiles and steps that are merged into it use v1beta2.
+// It returns an invalid v1beta1 Configuration unchanged, so that Kueue rejects it.
 func upgraded(file *yamlfile.Node) *yamlfile.Node {
 	var sharing oldFairSharing
 	var waiting oldWaitForPodsReady

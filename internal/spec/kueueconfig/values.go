@@ -11,16 +11,16 @@ import (
 // valuesKind is the kind of the documents that FromValues makes.
 const valuesKind = "ChartValues"
 
-// These are the places in the values of Kueue's chart.
+// The paths of the Configuration and the feature gates in the values of Kueue's chart.
 var (
 	filePath  = []string{"managerConfig", "controllerManagerConfigYaml"}
 	gatesPath = []string{"controllerManager", gatesKey}
 )
 
-// FromValues wraps a chart's values in a document in which Find looks. It returns nil if they say nothing of how Kueue runs.
-// mayBeKueues is false if they are known to be for another chart, which may still have Kueue's as a dependency.
-func FromValues(values *yamlfile.Node, mayBeKueues bool) *yamlfile.Node {
-	if found, err := inValues(values, mayBeKueues, ""); err == nil && len(found) == 0 {
+// FromValues wraps a chart's values in a document that Find can read. It returns nil if the values do not configure Kueue. mayBeKueueChart is false
+// if they are known to be for another chart, which may still depend on Kueue's.
+func FromValues(values *yamlfile.Node, mayBeKueueChart bool) *yamlfile.Node {
+	if found, err := inValues(values, mayBeKueueChart, ""); err == nil && len(found) == 0 {
 		return nil
 	}
 	document := yamlfile.NewMap(values.Pos)
@@ -30,10 +30,10 @@ func FromValues(values *yamlfile.Node, mayBeKueues bool) *yamlfile.Node {
 	return document
 }
 
-// inValues looks at the top of the values, and under the name of each dependency.
-func inValues(values *yamlfile.Node, isKueues bool, namespace string) (found []Config, _ error) {
+// inValues looks for Kueue's configuration at the top level of the values, and under the name of each dependency.
+func inValues(values *yamlfile.Node, isKueueChart bool, namespace string) (found []Config, _ error) {
 	charts := []yamlfile.Field{{Value: values}}
-	if isKueues {
+	if isKueueChart {
 		charts[0].Key = "kueue"
 	}
 	for _, chart := range append(charts, values.Entries()...) {
@@ -62,7 +62,7 @@ func inValues(values *yamlfile.Node, isKueues bool, namespace string) (found []C
 	return found, nil
 }
 
-// IsChart reports whether a release is of Kueue's own chart, as far as its names tell.
+// IsChart guesses from a release's name and chart whether it installs Kueue's own chart.
 func IsChart(release helmrelease.Release) bool {
 	return path.Base(release.Chart) == "kueue" || release.Name == "kueue" && !release.InGit
 }

@@ -7,19 +7,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Environment stands in for an image under --run-pods. It also has the machine's /usr, and so its shell and tools.
+// Environment replaces an image under --run-pods. It also gets the machine's /usr, which provides a shell and tools.
 type Environment struct {
 	Conda    []string          `json:"conda,omitempty" jsonschema_description:"Packages from conda-forge, which are installed once."`
-	Pip      []string          `json:"pip,omitempty" jsonschema_description:"Arguments of pip install, which runs once after conda. That must bring Python."`
+	Pip      []string          `json:"pip,omitempty" jsonschema_description:"Arguments of pip install, which runs once after conda. The conda packages must include Python."`
 	Dir      string            `json:"dir,omitempty" jsonschema_description:"A folder of your own, such as a virtual environment. Its bin comes first on PATH."`
 	Command  []string          `json:"command,omitempty" jsonschema_description:"The image's entry point, for a container without a command."`
-	Env      map[string]string `json:"env,omitempty" jsonschema_description:"The image's variables."`
-	User     int64             `json:"user,omitempty" jsonschema:"minimum=0" jsonschema_description:"The ID of the image's user, which has a home. The default is root."`
+	Env      map[string]string `json:"env,omitempty" jsonschema_description:"The image's environment variables."`
+	User     int64             `json:"user,omitempty" jsonschema:"minimum=0" jsonschema_description:"The UID of the image's user, who gets a home directory. The default is root."`
 	Mounts   map[string]string `json:"mounts,omitempty" jsonschema_description:"Files and folders of this machine, by their paths in the container. They are read-only."`
 	Datasets []string          `json:"datasets,omitempty" jsonschema:"enum=mnist" jsonschema_description:"Built-in samples, each at /datasets/NAME."`
 }
 
-// EnvironmentOf returns the key of an image's environment: the image itself, or else its name without tag and digest.
+// EnvironmentOf returns the key of an image's environment. It tries the full reference, then without the digest, then without the tag too.
 func EnvironmentOf[T any](environments map[string]T, image string) (key string, found bool) {
 	name, _, _ := strings.Cut(image, "@")
 	untagged := name

@@ -20,7 +20,7 @@ const MaxNodes = 5000
 // SettingsCheck checks the settings that a file gives to a component. The node may be nil.
 type SettingsCheck func(component string, settings *yamlfile.Node, rules yamlfile.Rules) error
 
-// Overlay returns the profile with a file's settings on top. Maps merge, lists replace, and known failures add up.
+// Overlay returns the profile with a file's settings on top. Maps are merged, lists are replaced, and known failures are appended.
 func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings SettingsCheck) (Profile, error) {
 	document, err := yamlfile.ReadOne(name, from)
 	if err != nil {
@@ -116,23 +116,18 @@ func (p Profile) checkComponents(document *yamlfile.Node, checkSettings Settings
 	for _, name := range document.Get("require").List() {
 		check(name.Text(), name.Pos)
 	}
-	if components := document.Get("components"); components != nil {
-		for _, field := range components.Fields {
-			check(field.Key, field.Pos)
-			if slices.Contains(known, field.Key) {
-				problems = append(problems, checkSettings(field.Key, field.Value.Get("settings"), yamlfile.Rules{}))
-			}
+	for _, field := range document.Get("components").Entries() {
+		check(field.Key, field.Pos)
+		if slices.Contains(known, field.Key) {
+			problems = append(problems, checkSettings(field.Key, field.Value.Get("settings"), yamlfile.Rules{}))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// checkParams holds a parameter that has a default to the default's keys and type.
+// checkParams checks that each parameter with a default has the default's type. If closed is set, it also rejects keys without a default.
 func checkParams(node *yamlfile.Node, defaults map[string]any, closed bool) error {
-	if node == nil {
-		return nil
-	}
-	for _, field := range node.Fields {
+	for _, field := range node.Entries() {
 		var err error
 		switch old := defaults[field.Key].(type) {
 		case nil:
@@ -163,11 +158,9 @@ func (p Profile) check(document *yamlfile.Node) error {
 			return node.Errorf("a known failure needs scenario, step and reason")
 		}
 	}
-	if accepted := document.Get("acceptedFindings"); accepted != nil {
-		for _, field := range accepted.Fields {
-			if strings.TrimSpace(p.AcceptedFindings[field.Key]) == "" {
-				return field.Errorf("the accepted finding %q needs a reason", field.Key)
-			}
+	for _, field := range document.Get("acceptedFindings").Entries() {
+		if strings.TrimSpace(p.AcceptedFindings[field.Key]) == "" {
+			return field.Errorf("the accepted finding %q needs a reason", field.Key)
 		}
 	}
 	total := 0
@@ -181,7 +174,7 @@ func (p Profile) check(document *yamlfile.Node) error {
 	return errors.Join(checkNamespaces(document.Get("namespaces")), p.checkUser(document), p.checkEnvironments(document))
 }
 
-// without drops the defaults that an overlay replaces as a whole: the install source, and where the program comes from.
+// without drops the defaults that an overlay replaces as a whole: the source of the manifests, and that of the program.
 func (c Component) without(overlay Component) Component {
 	if !overlay.Install.IsEmpty() {
 		c.Install = Source{Values: c.Install.Values}
@@ -194,7 +187,7 @@ func (c Component) without(overlay Component) Component {
 	return c
 }
 
-// withoutProgram drops both binary and source if the overlay gives either, because a binary would win over a new source.
+// withoutProgram drops both binary and source if the overlay gives either, because an old binary would take precedence over a new source.
 func (r Release) withoutProgram(overlay Release) Release {
 	if overlay.Binary != "" || overlay.Source != "" {
 		r.Binary, r.Source = "", ""

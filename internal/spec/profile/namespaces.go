@@ -17,15 +17,11 @@ type Namespaces struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// checkNamespaces finds at the profile's own line what the API server would refuse in every scenario.
+// checkNamespaces reports invalid labels and annotations with their line in the profile. The API server would reject them in every scenario.
 func checkNamespaces(namespaces *yamlfile.Node) error {
 	var problems []error
 	for _, section := range []string{"labels", "annotations"} {
-		entries := namespaces.Get(section)
-		if entries == nil {
-			continue
-		}
-		for _, entry := range entries.Fields {
+		for _, entry := range namespaces.Get(section).Entries() {
 			var reasons []string
 			if section == "labels" {
 				reasons = slices.Concat(validation.IsQualifiedName(entry.Key), validation.IsValidLabelValue(entry.Value.Text()))

@@ -22,7 +22,7 @@ func resolveProfilePaths(document map[string]any, dir string) {
 	}
 }
 
-// ResolveComponentPaths makes the paths of a component's settings count from dir. Paths inside a module stay as they are.
+// ResolveComponentPaths resolves the relative paths in a component's fields against dir. It leaves paths inside a module unchanged.
 func ResolveComponentPaths(component any, dir string) {
 	fields, _ := component.(map[string]any)
 	ResolvePaths(fields, dir, "binary", "source")
@@ -36,10 +36,10 @@ func ResolveComponentPaths(component any, dir string) {
 	}
 }
 
-// IsURL tells a URL from a path.
+// IsURL reports whether a location is a URL, and not a path.
 func IsURL(location string) bool { return strings.Contains(location, "://") }
 
-// ResolvePaths makes the paths under some keys of a map count from dir. A key holds one path or a list of them.
+// ResolvePaths resolves the relative paths under some keys of a map against dir. Each key holds one path or a list of paths.
 func ResolvePaths(parent any, dir string, keys ...string) {
 	resolve := func(value any) any {
 		if path, ok := value.(string); ok && path != "" && !IsURL(path) && !filepath.IsAbs(path) {

@@ -17,22 +17,22 @@ import (
 // Profile is the format of the file that --config names.
 type Profile struct {
 	Images           map[string]string      `json:"images,omitempty" jsonschema_description:"Images that scenarios read as images.NAME."`
-	Environments     map[string]Environment `json:"environments,omitempty" jsonschema_description:"What stands in for each image under --run-pods. A key without a tag serves all tags."`
+	Environments     map[string]Environment `json:"environments,omitempty" jsonschema_description:"The environment that replaces each image under --run-pods. A key without a tag matches all tags."`
 	Params           map[string]any         `json:"params,omitempty" jsonschema_description:"Values that scenarios read as params.NAME."`
 	Timeouts         Timeouts               `json:"timeouts,omitzero"`
 	NodeSelector     map[string]string      `json:"nodeSelector,omitempty" jsonschema_description:"Use only nodes with these labels."`
 	Tolerations      []corev1.Toleration    `json:"tolerations,omitempty" jsonschema_description:"Taints that the scenarios' pods tolerate."`
 	Namespaces       Namespaces             `json:"namespaces,omitzero" jsonschema_description:"Labels and annotations for each namespace that a scenario creates."`
 	RunAsUser        *int64                 `json:"runAsUser,omitempty" jsonschema_description:"The user in cluster.securityContext. If left out it is 1000, or on OpenShift the one that the cluster assigns."`
-	RunsContainers   bool                   `json:"runsContainers,omitempty" jsonschema_description:"false for a cluster whose nodes only pretend, such as KWOK's."`
-	Require          []string               `json:"require,omitempty" jsonschema_description:"Components whose absence is an error, and no reason to skip."`
+	RunsContainers   bool                   `json:"runsContainers,omitempty" jsonschema_description:"Set this to false if the cluster's nodes start no containers, as with KWOK."`
+	Require          []string               `json:"require,omitempty" jsonschema_description:"Components that must be present. If one is missing, its scenarios are errors instead of being skipped."`
 	Components       map[string]Component   `json:"components,omitempty"`
 	KnownFailures    []KnownFailure         `json:"knownFailures,omitempty"`
-	KnownFindings    map[string]string      `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are only counted. Each value is the reason."`
+	KnownFindings    map[string]string      `json:"knownFindings,omitempty" jsonschema_description:"Findings of the explorer, as COMPONENT/NAME, that are counted but do not fail the run. Each value is the reason."`
 	AcceptedFindings map[string]string      `json:"acceptedFindings,omitempty" jsonschema_description:"Findings of seatrial check, by their id, that neither fail it nor warn. Each value is the reason."`
 	// AcceptedAt has the position of each accepted finding.
 	AcceptedAt     map[string]yamlfile.Pos `json:"-"`
-	LeaseNamespace string                  `json:"leaseNamespace,omitempty" jsonschema_description:"Where runs on one cluster announce themselves and take turns."`
+	LeaseNamespace string                  `json:"leaseNamespace,omitempty" jsonschema_description:"The namespace of the Leases with which runs on one cluster coordinate."`
 	Simulation     Simulation              `json:"simulation,omitzero"`
 	Kind           Kind                    `json:"kind,omitzero"`
 }
@@ -46,16 +46,16 @@ func (p Profile) ImageVars() map[string]any {
 	return images
 }
 
-// Timeouts are the limits of waits that name none.
+// Timeouts are the default timeouts of waits.
 type Timeouts struct {
-	Step     Duration `json:"step,omitempty" jsonschema_description:"expect, delete and logs."`
-	Hold     Duration `json:"hold,omitempty" jsonschema_description:"A hold without for."`
-	Start    Duration `json:"start,omitempty" jsonschema_description:"Starting or stopping a component."`
-	Install  Duration `json:"install,omitempty" jsonschema_description:"Creating a cluster, and installing one component."`
-	Teardown Duration `json:"teardown,omitempty" jsonschema_description:"Removing what one scenario made."`
+	Step     Duration `json:"step,omitempty" jsonschema_description:"The timeout of expect, delete and logs."`
+	Hold     Duration `json:"hold,omitempty" jsonschema_description:"The length of a hold step that has no for field."`
+	Start    Duration `json:"start,omitempty" jsonschema_description:"The timeout for starting or stopping a component."`
+	Install  Duration `json:"install,omitempty" jsonschema_description:"The timeout for creating a cluster, and for installing one component."`
+	Teardown Duration `json:"teardown,omitempty" jsonschema_description:"The timeout for removing one scenario's objects."`
 }
 
-// Component says which release of a component is meant, and where it lives.
+// Component selects a component's release, and says where it is installed.
 type Component struct {
 	Release
 	Namespace  string             `json:"namespace,omitempty"`
@@ -64,7 +64,7 @@ type Component struct {
 	Releases   map[string]Release `json:"releases,omitempty" jsonschema_description:"Other versions, which a step names in with.release."`
 	Settings   map[string]any     `json:"settings,omitempty" jsonschema_description:"The component's settings for the whole run. Its component.yaml lists them."`
 	OptIn      bool               `json:"optIn,omitempty" jsonschema_description:"Agree to scenarios that cost money on a real cluster."`
-	// SettingNodes are the settings as each file has given them, in order, so that an error can name the line.
+	// SettingNodes has the settings node of each profile file, in order, so that an error can name the line.
 	SettingNodes []*yamlfile.Node `json:"-"`
 }
 
@@ -73,14 +73,14 @@ type Release struct {
 	Version string `json:"version,omitempty"`
 	Image   string `json:"image,omitempty" jsonschema_description:"Without a tag, the version is the tag."`
 	Binary  string `json:"binary,omitempty" jsonschema_description:"The program that --real runs."`
-	Source  string `json:"source,omitempty" jsonschema_description:"A folder of Go source that --real builds, and that stands in for the module."`
+	Source  string `json:"source,omitempty" jsonschema_description:"A folder of Go source that --real builds, and that replaces the module."`
 }
 
-// Source is where a component's manifests come from. Paths count from the folder of the file that gives them.
+// Source is where a component's manifests come from. Paths are relative to the file that gives them.
 type Source struct {
-	Module        string         `json:"module,omitempty" jsonschema_description:"A Go module, at the component's version, inside which the paths lie."`
+	Module        string         `json:"module,omitempty" jsonschema_description:"A Go module, at the component's version. The other paths are relative to it."`
 	Kustomize     string         `json:"kustomize,omitempty" jsonschema_description:"A folder with a kustomization."`
-	Kustomization map[string]any `json:"kustomization,omitempty" jsonschema_description:"A kustomization written in place. Its resources are folders."`
+	Kustomization map[string]any `json:"kustomization,omitempty" jsonschema_description:"An inline kustomization. Its resources are folders."`
 	Manifests     []string       `json:"manifests,omitempty" jsonschema_description:"Files, folders or URLs."`
 	Chart         string         `json:"chart,omitempty" jsonschema_description:"A Helm chart: a folder, an archive, a URL or an oci:// reference."`
 	Values        map[string]any `json:"values,omitempty" jsonschema_description:"The chart's values."`
@@ -107,7 +107,7 @@ type KnownFailure struct {
 	Scenario     string `json:"scenario" jsonschema_description:"A folder path, with /CASE for one case."`
 	Step         Step   `json:"step" jsonschema_description:"The step's name or number, or golden."`
 	Reason       string `json:"reason"`
-	Message      string `json:"message,omitempty" jsonschema_description:"Text that the failure must hold, so that no other failure of that step passes for it."`
+	Message      string `json:"message,omitempty" jsonschema_description:"Text that the failure message must contain, so that other failures of that step are still reported."`
 	Intermittent bool   `json:"intermittent,omitempty" jsonschema_description:"The scenario may also pass."`
 }
 
@@ -129,7 +129,7 @@ func (Step) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
 }
 
-// Simulation shapes the simulated cluster.
+// Simulation configures the simulated cluster.
 type Simulation struct {
 	Kubernetes string      `json:"kubernetes,omitempty" jsonschema_description:"The version of the API server that is installed."`
 	Nodes      []NodeGroup `json:"nodes,omitempty"`
@@ -143,11 +143,11 @@ func (s Simulation) NodeCount() (count int) {
 	return count
 }
 
-// cloudLabels begin the labels that GKE, EKS and AKS give their nodes.
+// cloudLabels are the prefixes of the labels that GKE, EKS and AKS put on their nodes.
 var cloudLabels = []string{"cloud.google.com/gke-", "eks.amazonaws.com/", "alpha.eksctl.io/", "karpenter.k8s.aws/", "kubernetes.azure.com/"}
 
-// ToleratesDevices reports whether the nodes are those of a cloud whose API server runs the admission plugin ExtendedResourceToleration.
-// That plugin lets a pod tolerate the taint that is named after a device which it asks for.
+// ToleratesDevices reports whether the nodes belong to a cloud that enables the admission plugin ExtendedResourceToleration.
+// For each extended resource that a pod requests, that plugin adds a toleration for the taint of the same name.
 func (s Simulation) ToleratesDevices() bool {
 	for _, group := range s.Nodes {
 		for key := range group.Labels {
@@ -159,25 +159,25 @@ func (s Simulation) ToleratesDevices() bool {
 	return false
 }
 
-// NodeGroup is some simulated nodes that are alike.
+// NodeGroup is a group of identical simulated nodes.
 type NodeGroup struct {
 	Count       int                 `json:"count,omitempty" jsonschema_description:"1 if left out."`
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty" jsonschema_description:"4 CPUs, 16Gi and 110 pods unless given."`
-	Used        corev1.ResourceList `json:"used,omitempty" jsonschema_description:"What someone else's pod takes on each."`
+	Used        corev1.ResourceList `json:"used,omitempty" jsonschema_description:"The resources that other users' pods already use on each node."`
 	Labels      map[string]string   `json:"labels,omitempty"`
 	Taints      []corev1.Taint      `json:"taints,omitempty"`
 	Cordoned    bool                `json:"cordoned,omitempty"`
 	NotReady    bool                `json:"notReady,omitempty"`
 }
 
-// Kind shapes the cluster that --kind creates.
+// Kind configures the cluster that --kind creates.
 type Kind struct {
 	NodeImage  string   `json:"nodeImage,omitempty"`
 	Config     string   `json:"config,omitempty" jsonschema_description:"A kind configuration file."`
 	LoadImages []string `json:"loadImages,omitempty" jsonschema_description:"Local images to load into the nodes."`
 }
 
-// Duration is a time above zero, such as 90s.
+// Duration is a positive duration, such as 90s.
 type Duration time.Duration
 
 // UnmarshalJSON reads Go's notation.
@@ -198,7 +198,7 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.Time().S
 // JSONSchema describes the text.
 func (Duration) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
 
-// Time converts the duration.
+// Time returns the duration as a time.Duration.
 func (d Duration) Time() time.Duration { return time.Duration(d) }
 
 // Default returns the settings that belong to no component.

@@ -8,7 +8,7 @@ import (
 // CurrentRelease names the version under test.
 const CurrentRelease = "current"
 
-// ReleaseNamed returns one of the component's versions. "current" and "" mean its own.
+// ReleaseNamed returns one of the component's releases. "current" and "" mean the release under test.
 func (c Component) ReleaseNamed(name string) (Release, error) {
 	if name == "" || name == CurrentRelease {
 		return c.Release, nil

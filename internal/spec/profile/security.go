@@ -11,11 +11,11 @@ import (
 // defaultUser is the user of Ray's image. The other default images run as any user.
 const defaultUser = 1000
 
-// SecurityContext is what the containers of the built-in scenarios and canaries run with. It meets the Pod Security standard
-// restricted, unless the profile asks for root.
+// SecurityContext returns the security context for the containers of the built-in scenarios and canaries.
+// It meets the restricted Pod Security standard, unless the profile asks for root.
 //
-// It names a user, because a kubelet refuses runAsNonRoot for an image whose user is root or a name. A cluster that
-// assigns users, as OpenShift does, refuses any other than its own, so there only the profile can name one.
+// It sets a UID, because a kubelet rejects runAsNonRoot if the image's user is root or is not numeric.
+// A cluster that assigns UIDs, as OpenShift does, rejects any other UID. On such a cluster it sets one only if the profile does.
 func (p Profile) SecurityContext(clusterAssignsUsers bool) *corev1.SecurityContext {
 	user := p.RunAsUser
 	if user != nil && *user == 0 {

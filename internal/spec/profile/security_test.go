@@ -15,11 +15,11 @@ func TestSecurityContext(t *testing.T) {
 		user         *int64
 		confined     bool
 	}{
-		"by default":                {text: "{}", user: new(int64(1000)), confined: true},
-		"on OpenShift":              {text: "{}", assignsUsers: true, confined: true},
-		"a chosen user":             {text: "runAsUser: 7", user: new(int64(7)), confined: true},
-		"a chosen one on OpenShift": {text: "runAsUser: 7", assignsUsers: true, user: new(int64(7)), confined: true},
-		"root":                      {text: "runAsUser: 0", user: new(int64(0))},
+		"by default":                 {text: "{}", user: new(int64(1000)), confined: true},
+		"on OpenShift":               {text: "{}", assignsUsers: true, confined: true},
+		"a chosen user":              {text: "runAsUser: 7", user: new(int64(7)), confined: true},
+		"a chosen user on OpenShift": {text: "runAsUser: 7", assignsUsers: true, user: new(int64(7)), confined: true},
+		"root":                       {text: "runAsUser: 0", user: new(int64(0))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, err := Default().Overlay("p.yaml", ".", strings.NewReader(tc.text), nil)
@@ -31,7 +31,7 @@ func TestSecurityContext(t *testing.T) {
 	}
 }
 
-func TestWhatTheAPIServerWouldRefuseIsRefusedInTheProfile(t *testing.T) {
+func TestInvalidUserAndNamespaceMetadata(t *testing.T) {
 	for text, want := range map[string]string{
 		"runAsUser: -1":                                "runAsUser must be a user ID",
 		"namespaces: {labels: {a b: c}}":               "namespaces.labels: a b: name part must consist of",

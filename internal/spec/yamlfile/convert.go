@@ -14,13 +14,13 @@ import (
 
 // Rules say how a node is checked against a Go type.
 type Rules struct {
-	// Expression is called for each text that holds "${{". Such a text may stand where any type belongs.
+	// Expression is called for each string that contains "${{". Such a string is accepted in place of any type.
 	Expression func(text string, at Pos) error
 	// IsPartial reports whether a struct accepts unknown keys. A key that differs from a known one only in case is still an error.
 	IsPartial func(reflect.Type) bool
 }
 
-// Deferred marks a type whose content a later reader checks.
+// Deferred marks a type whose content is not checked here, because the caller checks it later.
 type Deferred interface{ Deferred() }
 
 var (
@@ -144,7 +144,7 @@ func (f Field) typeIn(parent reflect.Type, rules Rules) (reflect.Type, error) {
 	return nil, f.Errorf("unknown key %q; %s", f.Key, Suggest(f.Key, names))
 }
 
-// Kubernetes' own YAML reader takes these words as true and false, and YAML 1.2 takes them as text.
+// Kubernetes' YAML parser reads these words as booleans, and YAML 1.2 reads them as strings.
 var oldBooleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
 
 func (n *Node) scalarValue(as reflect.Type) (any, error) {
@@ -183,24 +183,17 @@ func (n *Node) scalarValue(as reflect.Type) (any, error) {
 
 // CheckNumbers rejects a number that would not be printed as it was written, such as 1.10.
 // It is for values that have no declared type, where the user may have meant text.
-func (n *Node) CheckNumbers() error {
-	if n == nil {
-		return nil
-	}
-	if n.scalar != nil && slices.Contains([]string{"!!int", "!!float"}, n.scalar.ShortTag()) {
-		value, err := n.scalarValue(anyType)
-		if spelt, _ := json.Marshal(value); err == nil && string(spelt) != n.Text() {
-			return n.Errorf("%s reads as the number %s; write %[2]s or \"%[1]s\"", n.Text(), spelt)
+func (n *Node) CheckNumbers() (problems error) {
+	for node := range n.All() {
+		if node.scalar == nil || !slices.Contains([]string{"!!int", "!!float"}, node.scalar.ShortTag()) {
+			continue
+		}
+		value, err := node.scalarValue(anyType)
+		if spelt, _ := json.Marshal(value); err == nil && string(spelt) != node.Text() {
+			problems = errors.Join(problems, node.Errorf("%s reads as the number %s; write %[2]s or \"%[1]s\"", node.Text(), spelt))
 		}
 	}
-	var problems []error
-	for _, item := range n.Items {
-		problems = append(problems, item.CheckNumbers())
-	}
-	for _, field := range n.Fields {
-		problems = append(problems, field.Value.CheckNumbers())
-	}
-	return errors.Join(problems...)
+	return problems
 }
 
 func describe(t reflect.Type) string {

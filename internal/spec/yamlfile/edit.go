@@ -21,7 +21,7 @@ func NewText(at Pos, text string) *Node {
 	return &Node{Pos: at, kind: yaml.ScalarNode, scalar: &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}}
 }
 
-// NewPlain returns a scalar that is read as if it stood without quotes, so it may be a number or a boolean.
+// NewPlain returns an unquoted scalar, which may be read as a number or a boolean.
 func NewPlain(at Pos, text string) *Node {
 	return &Node{Pos: at, kind: yaml.ScalarNode, scalar: &yaml.Node{Kind: yaml.ScalarNode, Value: text}}
 }
@@ -29,7 +29,7 @@ func NewPlain(at Pos, text string) *Node {
 // IsQuoted reports whether a scalar was written in quotes or as a block.
 func (n *Node) IsQuoted() bool { return n != nil && n.scalar != nil && n.scalar.Style != 0 }
 
-// Entries is the fields of a map, and empty for a missing node.
+// Entries returns the fields of a map. It accepts a nil node.
 func (n *Node) Entries() []Field {
 	if n == nil {
 		return nil
@@ -66,7 +66,8 @@ func (n *Node) Clone() *Node {
 	return &clone
 }
 
-// Merge lays each node over those before it, as Helm does with values: maps merge, and anything else replaces. It skips nil, and changes no node.
+// Merge merges the layers in order, as Helm does with values: maps are merged, and any other value replaces the earlier one.
+// It skips nil layers, and does not modify its arguments.
 func Merge(layers ...*Node) (merged *Node) {
 	for _, layer := range layers {
 		switch {
@@ -94,7 +95,8 @@ func (n *Node) visit(yield func(*Node) bool) bool {
 		!slices.ContainsFunc(n.Fields, func(field Field) bool { return !field.Value.visit(yield) })
 }
 
-// LineAt returns the position of a line of a scalar's text, counted from 1. Where the text's lines are not a file's, it is the scalar's own.
+// LineAt returns the position of a line of a scalar's text, counted from 1.
+// If the text's lines do not correspond to lines of the file, it returns the scalar's position.
 func (n *Node) LineAt(line int) Pos {
 	if n.TextAt.Line == 0 || line == 0 {
 		return n.Pos
@@ -122,7 +124,8 @@ func (n *Node) Embedded() (*Node, error) {
 	return document, err
 }
 
-// Find returns the position of a field, such as spec.flavors[0].name, or of its nearest parent that is there. It also reports whether the field is there.
+// Find returns the position of a field, such as spec.flavors[0].name, and whether the field exists.
+// For a missing field, it returns the position of the nearest existing parent.
 func (n *Node) Find(path string) (_ Pos, found bool) {
 	at := n.Pos
 	for path = strings.TrimLeft(path, ".[]"); path != ""; path = strings.TrimLeft(path, ".[]") {

@@ -12,16 +12,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// jsonReader reads a stream of JSON values. The YAML parser cannot: it lacks some of JSON's escapes, and wants --- between two values.
+// jsonReader reads a stream of JSON values. The YAML parser cannot, because it lacks some of JSON's escapes, and needs --- between two values.
 type jsonReader struct {
 	*json.Decoder
 	data []byte
-	// line is that of the byte at the offset counted.
+	// line is the line number at the byte offset counted.
 	line    int
 	counted int64
 }
 
-// parseJSON returns nothing for a file that does not begin as an object or an array does.
+// parseJSON returns no documents for a file that does not begin with { or [.
 func parseJSON(name string, data []byte) (documents []*yaml.Node, _ error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if start := bytes.TrimSpace(data); err != nil || len(start) == 0 || start[0] != '{' && start[0] != '[' {

@@ -12,7 +12,7 @@ type Node struct {
 	Pos
 	Items  []*Node
 	Fields []Field
-	// TextAt is where a scalar's text begins, if its lines are the lines of a file, as in a block after |.
+	// TextAt is where a scalar's text begins. It is set only if the text's lines correspond to lines of the file, as in a block after |.
 	TextAt Pos
 
 	kind   yaml.Kind
@@ -35,7 +35,7 @@ func (n *Node) IsList() bool { return n != nil && n.kind == yaml.SequenceNode }
 // IsNull reports whether the node is null or missing.
 func (n *Node) IsNull() bool { return n == nil || n.scalar != nil && n.scalar.ShortTag() == "!!null" }
 
-// Text is a scalar as it was written, and empty for anything else.
+// Text returns a scalar as it was written, and "" for any other node.
 func (n *Node) Text() string {
 	if n.IsNull() || n.scalar == nil {
 		return ""
@@ -58,7 +58,7 @@ func (n *Node) Get(keys ...string) *Node {
 	return n
 }
 
-// List is the items of a list, and empty for a missing node.
+// List returns the items of a list. It accepts a nil node.
 func (n *Node) List() []*Node {
 	if n == nil {
 		return nil
@@ -66,7 +66,7 @@ func (n *Node) List() []*Node {
 	return n.Items
 }
 
-// Size is about the length of the node as text, with its aliases expanded.
+// Size estimates the length of the node as text, with its aliases expanded.
 func (n *Node) Size() int {
 	const perValue = 16
 	size := perValue + len(n.Text())

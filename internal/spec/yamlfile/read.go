@@ -18,7 +18,7 @@ import (
 // Limits on one file.
 const (
 	MaxBytes = 4 << 20
-	// MaxValues and MaxExpandedBytes hold after aliases are expanded.
+	// MaxValues and MaxExpandedBytes apply after aliases are expanded.
 	MaxValues        = 500_000
 	MaxExpandedBytes = 4 * MaxBytes
 )
@@ -54,7 +54,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Read returns the file's documents, without the empty ones.
 func Read(name string, from io.Reader) ([]*Node, error) { return ReadUpTo(name, from, MaxBytes) }
 
-// ReadUpTo is Read with another limit of bytes, which is a multiple of MaxBytes. The other limits grow with it.
+// ReadUpTo is Read with another size limit, which must be a multiple of MaxBytes. The other limits scale with it.
 func ReadUpTo(name string, from io.Reader, limit int) ([]*Node, error) {
 	data, err := readBytes(name, from, limit)
 	if err != nil {
@@ -143,7 +143,7 @@ func fenceError(name string, line int) error {
 	return Pos{name, line}.Errorf("this line is a Markdown code fence; remove it, and keep only the YAML between the fences")
 }
 
-// syntaxError rewrites a parser error. It looks near the reported line for the common causes, and names the first that it finds.
+// syntaxError rewrites a parser error. It looks for common mistakes near the reported line, and reports the first one that it finds.
 func syntaxError(name string, data []byte, err error) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	if parts == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// WriteFiles returns a temporary folder with these files, each of which may be run.
+// WriteFiles returns a temporary folder with these files. All of them are executable.
 func WriteFiles(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -5,10 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// Objects reads one object from each text.
+// Objects parses one object from each YAML text.
 func Objects(t testing.TB, texts ...string) (objects []*unstructured.Unstructured) {
 	t.Helper()
 	for _, text := range texts {
@@ -17,4 +17,10 @@ func Objects(t testing.TB, texts ...string) (objects []*unstructured.Unstructure
 		objects = append(objects, object)
 	}
 	return objects
+}
+
+// Fields parses a YAML map, which need not be a complete object.
+func Fields(t require.TestingT, text string) (fields map[string]any) {
+	require.NoError(t, yaml.Unmarshal([]byte(text), &fields), text)
+	return fields
 }

@@ -1,4 +1,4 @@
-// Package testkit holds what the project's own tests share.
+// Package testkit has helpers for the project's own tests.
 package testkit
 
 import (
