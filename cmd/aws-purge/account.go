@@ -52,7 +52,7 @@ func (a *account) resourceTypes() []resourceType {
 	}
 }
 
-// machinesIn lists a VPC's machines, whoever owns them. One that AWS manages, such as a database, shows only as a network interface.
+// machinesIn lists a VPC's machines, whoever owns them. A machine that AWS manages, such as a database, is visible only as a network interface.
 func (a *account) machinesIn(vpc string) []resourceType {
 	return []resourceType{
 		{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }},
@@ -88,11 +88,11 @@ func calling[In, Out, Options any](call func(context.Context, In, ...func(*Optio
 	}
 }
 
-// inSequence joins calls into one deletion that stops at the first error. The next try is built from a new listing.
+// inSequence joins calls into one deletion that stops at the first error. A retry builds the calls again from a new listing.
 func inSequence(calls ...func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for i, call := range calls {
-			// The calls before the last remove rules and attachments. It is no error if those are gone already.
+			// The calls before the last one remove rules and attachments. It is not an error if those are already gone.
 			if err := call(ctx); err != nil && (i == len(calls)-1 || !isNotFound(err)) {
 				return err
 			}

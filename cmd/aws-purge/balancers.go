@@ -84,7 +84,7 @@ func (a *account) readTagsByARN(ctx context.Context, all []resource) error {
 	})
 }
 
-// readTags fills in the tags. Neither load balancer API returns them in a listing, or can filter by them.
+// readTags fills in the tags. Neither load balancer API returns tags in a listing, or can filter by them.
 func readTags(all []resource, describe func(ids []string, into map[string]tags) error) error {
 	const maxPerCall = 20
 	for batch := range slices.Chunk(all, maxPerCall) {

@@ -58,8 +58,8 @@ func (a *account) instances(ctx context.Context, filters []types.Filter) ([]reso
 	})
 }
 
-// volumes lists EBS volumes. Their deletion never detaches them: once the cluster's instances are gone,
-// a volume that is still attached is in use by someone else.
+// volumes lists EBS volumes.
+// The purge never detaches one: once the cluster's instances are gone, a volume that is still attached is in use by someone else.
 func (a *account) volumes(ctx context.Context, filters []types.Filter) ([]resource, error) {
 	pages := ec2.NewDescribeVolumesPaginator(a.ec2, &ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeVolumesOutput) (found []resource) {
@@ -108,7 +108,7 @@ func (a *account) interfaces(ctx context.Context, filters []types.Filter) ([]res
 }
 
 // isOfManagedMachine reports whether an interface is in use by something other than an instance, a load balancer or a NAT gateway.
-// The interfaces of those three have no tags that would tell the cluster's own from others.
+// The interfaces of those three have no tags that show which cluster they belong to.
 func isOfManagedMachine(i types.NetworkInterface) bool {
 	description := aws.ToString(i.Description)
 	ofInstance := i.Attachment != nil && aws.ToString(i.Attachment.InstanceId) != ""
@@ -173,7 +173,7 @@ func groupIDs(groups []types.GroupIdentifier) (ids []string) {
 	return ids
 }
 
-// groupRules returns the rules that refer to security groups. Such rules can keep two groups from ever being deleted.
+// groupRules returns the rules that refer to security groups. Two groups that refer to each other cannot be deleted until these are revoked.
 func groupRules(all []types.IpPermission) (rules []types.IpPermission) {
 	for _, rule := range all {
 		for _, pair := range rule.UserIdGroupPairs {

@@ -28,20 +28,20 @@ func main() {
 func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("awspurge", flag.ContinueOnError)
 	flags.SetOutput(out)
-	name := flags.String("cluster-name", "", "the cluster whose resources go")
+	name := flags.String("cluster-name", "", "the cluster whose resources are deleted")
 	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
 	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
 	expectNothing := flags.Bool("expect-nothing", false, "with --confirm, fail after deleting if there was anything to delete")
 	check := flags.Bool("check-account", false, "purge nothing, and fail unless the account can take one more cluster")
 	timeout := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
-	pause := flags.Duration("pause", 2*time.Second, "the first pause between tries, which grows eightfold")
+	pause := flags.Duration("pause", 2*time.Second, "the first pause between retries; it doubles up to three times")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	cluster, err := parseCluster(*name)
 	switch {
 	case *check && (*confirm || *name != ""):
-		return errors.New("--check-account goes with neither --cluster-name nor --confirm")
+		return errors.New("--check-account cannot be combined with --cluster-name or --confirm")
 	case err != nil && !*check:
 		return err
 	case flags.NArg() > 0:

@@ -11,19 +11,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestMakeTakesItsOrdersFromTheCommandLine(t *testing.T) {
-	// This go only prints its arguments.
+func TestMakeReadsThePurgeVariablesOnlyFromItsCommandLine(t *testing.T) {
+	// A fake go command, which only prints its arguments.
 	bin := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\nshift 4\necho \"$@\"\n"), 0o700))
 	for name, test := range map[string]struct {
 		env, args []string
-		// want is empty where make must refuse.
+		// want is empty if make must fail.
 		want string
 	}{
 		"a plan":                      {args: []string{"CLUSTER_NAME=a"}, want: "--cluster-name=a"},
 		"a purge":                     {args: []string{"CLUSTER_NAME=a", "CONFIRM=yes"}, want: "--cluster-name=a --confirm"},
 		"CONFIRM in the environment":  {env: []string{"CONFIRM=yes"}, args: []string{"CLUSTER_NAME=a"}, want: "--cluster-name=a"},
-		"an environment that wins":    {env: []string{"CONFIRM=yes"}, args: []string{"-e", "CLUSTER_NAME=a"}, want: "--cluster-name=a"},
+		"make -e":                     {env: []string{"CONFIRM=yes"}, args: []string{"-e", "CLUSTER_NAME=a"}, want: "--cluster-name=a"},
 		"a name in the environment":   {env: []string{"CLUSTER_NAME=a"}, args: []string{"CONFIRM=yes"}},
 		"a name that is not expanded": {args: []string{"CLUSTER_NAME=a$(SEEDS)"}, want: "--cluster-name=a$(SEEDS)"},
 	} {

@@ -68,7 +68,7 @@ func startMoto(t *testing.T) *url.URL {
 	return address
 }
 
-// throttling refuses every seventh request, in the words of the API that was called.
+// throttling starts a proxy that throttles every seventh request, with the error format of the API that was called.
 func throttling(t *testing.T, target *url.URL) (address string, refused *atomic.Int64) {
 	var requests atomic.Int64
 	refused = &atomic.Int64{}
@@ -106,7 +106,7 @@ func createVolume(t *testing.T, a *account, all tags) *string {
 	return must(a.ec2.CreateVolume(t.Context(), input)).VolumeId
 }
 
-// createCluster makes one of each kind of resource, as a cluster has them, and returns their ids.
+// createCluster creates one resource of each type that a cluster has, and returns their IDs.
 func createCluster(t *testing.T, a *account, name string) []string {
 	ctx, provider, controller := t.Context(), tags{providerTag + name: "owned"}, tags{controllerTag + name: "owned"}
 	vpc := must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16"), TagSpecifications: tagging("vpc", provider)})).Vpc.VpcId
@@ -165,7 +165,7 @@ func createCluster(t *testing.T, a *account, name string) []string {
 	})...)
 }
 
-// existing reads the whole account without the purge's own listings. Each id maps to what the resource is attached to.
+// existing reads the whole account, without using the purge's listing code. It maps each ID to the resource's attachments.
 func existing(t *testing.T, a *account) map[string]any {
 	ctx, all := t.Context(), map[string]any{}
 	for _, v := range must(a.ec2.DescribeVpcs(ctx, nil)).Vpcs {
@@ -248,7 +248,7 @@ func TestAgainstMoto(t *testing.T) {
 	assert.Contains(t, plan, "keep    volume "+shared)
 	assert.Contains(t, plan, "keep    volume "+unclaimed)
 
-	// A hosted cluster's worker keeps the network, and the balancer that may be its own.
+	// A hosted cluster's worker makes the purge keep the network, and the load balancer that may belong to that cluster.
 	subnet := ours[slices.IndexFunc(ours, func(id string) bool { return strings.HasPrefix(id, "subnet-") })]
 	guest := must(a.ec2.RunInstances(t.Context(), &ec2.RunInstancesInput{
 		ImageId: new("ami-12345678"), MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: &subnet,
@@ -274,7 +274,7 @@ func TestAgainstMoto(t *testing.T) {
 		assert.NotContains(t, after, id)
 	}
 	for id, attachments := range others {
-		if assert.Contains(t, after, id, "the neighbour stays whole") {
+		if assert.Contains(t, after, id, "the other cluster is untouched") {
 			assert.Equal(t, attachments, after[id], id)
 		}
 	}

@@ -16,7 +16,7 @@ const (
 
 var ownerPrefixes = []string{providerPrefix, controllerPrefix}
 
-// The CSI driver's tags, and their values for the claim that the validator cluster-created makes.
+// The CSI driver's tags, and their values for the PVC that the validator cluster-created creates.
 const (
 	claimNameTag      = "kubernetes.io/created-for/pvc/name"
 	claimNamespaceTag = "kubernetes.io/created-for/pvc/namespace"
@@ -61,15 +61,15 @@ func (c cluster) othersTag(resource tags) string {
 type verdict int
 
 const (
-	// foreign has nothing to do with the cluster, and is ignored.
+	// foreign is unrelated to the cluster, and is ignored.
 	foreign verdict = iota
 	// toDelete belongs to the cluster alone.
 	toDelete
 	// borrowed is tagged for the cluster, but not as owned. It stays.
 	borrowed
-	// contested is owned, but also shared or another cluster's. It stays, and the purge fails.
+	// contested is tagged as owned, but also as shared or as another cluster's. It stays, and the purge fails.
 	contested
-	// unknownOwner is a claim's volume whose tags name no cluster. It stays.
+	// unknownOwner is the volume of a PVC, and its tags name no cluster. It stays.
 	unknownOwner
 	// sharedUse is tagged for one cluster, but two may depend on it. It stays, and the purge fails.
 	sharedUse

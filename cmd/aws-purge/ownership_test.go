@@ -18,7 +18,7 @@ const (
 	controllerTag = "kubernetes.io/cluster/"
 )
 
-// TestMain keeps the SDK away from real accounts and from the metadata address, and fixes the properties' seed.
+// TestMain keeps the SDK away from real accounts and from the metadata address. It also sets the seed of the property tests.
 func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
@@ -42,27 +42,27 @@ func claimOf(name, namespace string) tags {
 	return tags{claimNameTag: name, claimNamespaceTag: namespace, "ebs.csi.aws.com/cluster": "true"}
 }
 
-func TestJudge(t *testing.T) {
+func TestClassify(t *testing.T) {
 	for name, test := range map[string]struct {
 		tags   tags
 		volume bool
 		want   verdict
 	}{
-		"the provider's tag":           {tags{providerTag + "a": "owned"}, false, toDelete},
-		"the cloud controller's tag":   {tags{controllerTag + "a": "owned"}, false, toDelete},
-		"no tags":                      {nil, true, foreign},
-		"only a name":                  {tags{"Name": "a"}, false, foreign},
-		"a longer name":                {tags{providerTag + "ab": "owned"}, false, foreign},
-		"a name that goes on":          {tags{providerTag + "a-b": "owned"}, false, foreign},
-		"shared":                       {tags{controllerTag + "a": "shared"}, false, borrowed},
-		"an empty value":               {tags{controllerTag + "a": ""}, false, borrowed},
-		"borrowed from its owner":      {tags{controllerTag + "a": "shared", providerTag + "b": "owned"}, false, borrowed},
-		"owned and shared":             {tags{providerTag + "a": "owned", controllerTag + "a": "shared"}, false, contested},
-		"lent to another":              {tags{providerTag + "a": "owned", controllerTag + "b": "shared"}, false, contested},
-		"the probe's volume":           {claimOf("a-seatrial-probe", "default"), true, toDelete},
-		"a claim's tags on no volume":  {claimOf("a-seatrial-probe", "default"), false, foreign},
-		"another cluster's probe":      {claimOf("ba-seatrial-probe", "default"), true, unknownOwner},
-		"a claim in another namespace": {claimOf("a-seatrial-probe", "prod"), true, unknownOwner},
+		"the provider's tag":             {tags{providerTag + "a": "owned"}, false, toDelete},
+		"the cloud controller's tag":     {tags{controllerTag + "a": "owned"}, false, toDelete},
+		"no tags":                        {nil, true, foreign},
+		"only a name":                    {tags{"Name": "a"}, false, foreign},
+		"a longer name":                  {tags{providerTag + "ab": "owned"}, false, foreign},
+		"a name with a suffix":           {tags{providerTag + "a-b": "owned"}, false, foreign},
+		"shared":                         {tags{controllerTag + "a": "shared"}, false, borrowed},
+		"an empty value":                 {tags{controllerTag + "a": ""}, false, borrowed},
+		"borrowed from its owner":        {tags{controllerTag + "a": "shared", providerTag + "b": "owned"}, false, borrowed},
+		"owned and shared":               {tags{providerTag + "a": "owned", controllerTag + "a": "shared"}, false, contested},
+		"lent to another":                {tags{providerTag + "a": "owned", controllerTag + "b": "shared"}, false, contested},
+		"the probe's volume":             {claimOf("a-seatrial-probe", "default"), true, toDelete},
+		"a claim's tags on another type": {claimOf("a-seatrial-probe", "default"), false, foreign},
+		"another cluster's probe":        {claimOf("ba-seatrial-probe", "default"), true, unknownOwner},
+		"a claim in another namespace":   {claimOf("a-seatrial-probe", "prod"), true, unknownOwner},
 		"a probe's name, owned elsewhere": {
 			tags{claimNameTag: "a-seatrial-probe", claimNamespaceTag: "default", controllerTag + "b": "owned"}, true, foreign,
 		},
@@ -71,7 +71,7 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func TestNothingGoesForTwoClustersOrWhenShared(t *testing.T) {
+func TestAResourceIsDeletedForAtMostOneClusterAndNeverIfShared(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		names := rapid.SampledFrom([]string{"a", "ab", "a-b", "b"})
 		resource := claimOf(names.Draw(t, "claim")+claimSuffix, probeNamespace)
@@ -82,14 +82,14 @@ func TestNothingGoesForTwoClustersOrWhenShared(t *testing.T) {
 		for _, value := range resource {
 			shared = shared || value == "shared"
 		}
-		takers := 0
+		owners := 0
 		for _, c := range []cluster{"a", "ab", "a-b", "b"} {
 			if c.classify(resource, true) == toDelete {
-				takers++
+				owners++
 			}
 		}
-		assert.LessOrEqual(t, takers, 1)
-		assert.False(t, shared && takers > 0)
+		assert.LessOrEqual(t, owners, 1)
+		assert.False(t, shared && owners > 0)
 	})
 }
 

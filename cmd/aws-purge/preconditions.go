@@ -20,7 +20,7 @@ const (
 	instanceProfile = "control-plane.cluster-api-provider-aws.sigs.k8s.io"
 )
 
-// checkAccount returns all that would keep a cluster from coming up. It changes nothing.
+// checkAccount returns every problem that would keep a cluster from starting. It changes nothing.
 func checkAccount(ctx context.Context, settings aws.Config) error {
 	return errors.Join(checkAddresses(ctx, ec2.NewFromConfig(settings)), checkInstanceProfile(ctx, iam.NewFromConfig(settings)))
 }
@@ -45,7 +45,7 @@ func checkAddresses(ctx context.Context, client *ec2.Client) error {
 		}
 		return err
 	}
-	return errors.New("AWS did not tell the quota of Elastic IPs")
+	return errors.New("AWS did not return the quota of Elastic IPs")
 }
 
 func checkInstanceProfile(ctx context.Context, client *iam.Client) error {

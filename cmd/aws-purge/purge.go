@@ -30,7 +30,7 @@ type resource struct {
 	// uses has the IDs of an instance's or interface's subnet and groups, a NAT gateway's addresses,
 	// a classic balancer's instances, or the subnets and gateways that a route table is associated with.
 	uses []string
-	// managedMachine is set for the interface of a machine that is no instance, such as a database.
+	// managedMachine is set for the interface of a machine that is not an instance, such as a database.
 	managedMachine bool
 	// deleting is set while AWS is deleting it.
 	deleting bool
@@ -59,8 +59,8 @@ type purge struct {
 	deleted    map[string]bool
 	// shared has the reason to keep each shared VPC or address, by its ID.
 	shared map[string]string
-	// doomed has the IDs of what the cluster alone owns.
-	doomed map[string]bool
+	// owned has the IDs of the resources that only this cluster owns.
+	owned map[string]bool
 	// mistagged has the reason to report each load balancer that findMistaggedBalancers found.
 	mistagged map[string]string
 }
@@ -82,12 +82,12 @@ func (p *purge) run(ctx context.Context, confirmed bool) error {
 		fmt.Fprintf(p.out, "nothing was deleted; --confirm deletes these %d\n", planned)
 		return nil
 	}
-	// Deletion takes several rounds, because listings lag and a controller that still runs may create more.
+	// Deletion takes several rounds, because listings lag, and a controller that is still running may create more resources.
 	const rounds = 3
 	stuck := false
 	for round := 0; round < rounds && !stuck && len(withVerdict(found, toDelete)) > 0; round++ {
 		for _, t := range p.resourceTypes {
-			// The network comes next. Somebody may have moved in during the minutes that the instances took to go.
+			// The network is deleted next. Someone may have started to use it during the minutes that the instances took to terminate.
 			if t.name == natGateway {
 				if _, err := p.discover(ctx); err != nil {
 					return err
@@ -125,7 +125,7 @@ func (p *purge) reportRemaining(left []resource) error {
 	return errors.New(text)
 }
 
-// leaks returns an error that lists what the purge had to delete. What AWS was deleting already is no leak.
+// leaks returns an error that lists the resources that the purge had to delete. Those that AWS was already deleting do not count.
 func (p *purge) leaks() error {
 	if len(p.deleted) == 0 {
 		return nil
@@ -134,9 +134,9 @@ func (p *purge) leaks() error {
 		p.cluster, len(p.deleted), strings.Join(slices.Sorted(maps.Keys(p.deleted)), "\n  "))
 }
 
-// deleteAll deletes the cluster's resources of one type, and reports whether they are gone.
-// waitForBlocked is false once a resource of an earlier type is stuck, because that may block these for good.
-// It then gives up after a few tries, and waits only for the resources that AWS is already deleting.
+// deleteAll deletes the cluster's resources of one type, and reports whether they are gone. waitForBlocked is false once a resource of an earlier
+// type is stuck, because that may block these permanently. deleteAll then gives up after a few tries, and waits only for the resources that AWS is
+// already deleting.
 func (p *purge) deleteAll(ctx context.Context, t resourceType, waitForBlocked bool) (cleared bool, err error) {
 	const triesWhenBlocked = 3
 	tries := 0
@@ -148,8 +148,8 @@ func (p *purge) deleteAll(ctx context.Context, t resourceType, waitForBlocked bo
 		again := false
 		tries++
 		for _, r := range left {
-			mayGo := p.remove(ctx, r)
-			if mayGo && (waitForBlocked || r.deleting || tries < triesWhenBlocked) {
+			worthChecking := p.remove(ctx, r)
+			if worthChecking && (waitForBlocked || r.deleting || tries < triesWhenBlocked) {
 				again = true
 			}
 		}
@@ -177,7 +177,7 @@ func (p *purge) remove(ctx context.Context, r resource) bool {
 	return true
 }
 
-// discover lists everything that concerns the cluster, and works out again what others depend on.
+// discover lists all resources that concern the cluster, and recomputes which of them others depend on.
 func (p *purge) discover(ctx context.Context) ([]resource, error) {
 	listed, err := p.list(ctx, p.resourceTypes...)
 	if err != nil {
@@ -225,7 +225,7 @@ func (p *purge) list(ctx context.Context, resourceTypes ...resourceType) (found 
 	return found, nil
 }
 
-// repeat calls again with growing pauses, until it returns false or the pauses add up to the timeout.
+// repeat calls the function with growing pauses, until it returns false or the pauses add up to the timeout.
 func (p *purge) repeat(again func() bool) {
 	var waited time.Duration
 	for tries := 0; again() && waited < p.timeout; tries++ {
@@ -241,7 +241,7 @@ func withVerdict(resources []resource, verdicts ...verdict) []resource {
 	return slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return !slices.Contains(verdicts, r.verdict) })
 }
 
-// isTransient reports whether an error means throttling, a resource that is still in use, or one that is gone since it was listed.
+// isTransient reports whether an error means throttling, a resource that is still in use, or one that was deleted after it was listed.
 func isTransient(err error) bool {
 	code := codeOf(err)
 	_, throttled := retry.DefaultThrottleErrorCodes[code]

@@ -14,14 +14,14 @@ import (
 	"pgregory.net/rapid"
 )
 
-// addCluster adds everything that a cluster has, with so many classic balancers, and returns the ids.
-func (s *standIn) addCluster(name string, balancers int) (ids []string) {
+// addCluster adds all resources of a cluster, with this number of classic load balancers, and returns their IDs.
+func (s *fakeAccount) addCluster(name string, balancers int) (ids []string) {
 	add := func(id string, with tags, uses, links string) {
 		named := func(list string) []string {
 			return each(strings.Fields(list), func(id string) string { return id + "-" + name })
 		}
-		t := &thing{id: id + "-" + name, tags: with, uses: named(uses), links: named(links)}
-		s.things, ids = append(s.things, t), append(ids, t.id)
+		t := &fakeResource{id: id + "-" + name, tags: with, uses: named(uses), links: named(links)}
+		s.resources, ids = append(s.resources, t), append(ids, t.id)
 	}
 	provider, controller := tags{providerTag + name: "owned"}, tags{controllerTag + name: "owned"}
 	add("vpc", provider, "", "")
@@ -45,7 +45,7 @@ func (s *standIn) addCluster(name string, balancers int) (ids []string) {
 	return ids
 }
 
-func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
+func (s *fakeAccount) purgeOf(name cluster, out io.Writer) *purge {
 	a := newAccount(s.config(), name)
 	return &purge{
 		resourceTypes: a.resourceTypes(), machinesIn: a.machinesIn, cluster: name, out: out,
@@ -53,19 +53,19 @@ func (s *standIn) purgeOf(name cluster, out io.Writer) *purge {
 	}
 }
 
-func (s *standIn) purge(confirmed bool) (string, error) {
+func (s *fakeAccount) purge(confirmed bool) (string, error) {
 	var out strings.Builder
 	err := s.purgeOf("a", &out).run(context.Background(), confirmed)
 	return out.String(), err
 }
 
-func TestPurgeTakesAllOfOneClusterInOrder(t *testing.T) {
+func TestPurgeDeletesAllOfOneClusterInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := &standIn{delay: rapid.IntRange(0, 12).Draw(t, "delay"), pageSize: rapid.IntRange(1, 30).Draw(t, "page size")}
+		s := &fakeAccount{delay: rapid.IntRange(0, 12).Draw(t, "delay"), pageSize: rapid.IntRange(1, 30).Draw(t, "page size")}
 		neighbours := append(s.addCluster("ab", rapid.IntRange(0, 22).Draw(t, "their balancers")), s.addCluster("a-b", 1)...)
 		ours := s.addCluster("a", rapid.IntRange(0, 3).Draw(t, "our balancers"))
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		random.Shuffle(len(s.things), func(a, b int) { s.things[a], s.things[b] = s.things[b], s.things[a] })
+		random.Shuffle(len(s.resources), func(a, b int) { s.resources[a], s.resources[b] = s.resources[b], s.resources[a] })
 		if rapid.Bool().Draw(t, "throttled") {
 			s.throttle = func() bool { return random.IntN(25) == 0 }
 		}
@@ -84,7 +84,7 @@ func TestPurgeTakesAllOfOneClusterInOrder(t *testing.T) {
 }
 
 func TestPlanChangesNothing(t *testing.T) {
-	s := &standIn{pageSize: 1}
+	s := &fakeAccount{pageSize: 1}
 	s.addCluster("ab", 2)
 	ours := s.addCluster("a", 2)
 	out, err := s.purge(false)
@@ -96,22 +96,22 @@ func TestPlanChangesNothing(t *testing.T) {
 	}
 }
 
-func TestALeakIsWhatHadToBeDeleted(t *testing.T) {
+func TestLeaksListsTheDeletedResources(t *testing.T) {
 	owned := tags{controllerTag + "a": "owned"}
 	for name, test := range map[string]struct {
-		found []*thing
+		found []*fakeResource
 		want  string
 	}{
-		"nothing":                    {},
-		"a volume on its way out":    {found: []*thing{{id: "vol-1", tags: owned, deleted: true, goneAt: 3}}},
-		"a subnet that was borrowed": {found: []*thing{{id: "subnet-1", tags: tags{controllerTag + "a": "shared"}}}},
+		"nothing":                        {},
+		"a volume that is being deleted": {found: []*fakeResource{{id: "vol-1", tags: owned, deleted: true, goneAt: 3}}},
+		"a subnet that was borrowed":     {found: []*fakeResource{{id: "subnet-1", tags: tags{controllerTag + "a": "shared"}}}},
 		"a balancer and the probe's volume": {
-			found: []*thing{{id: "vol-1", tags: claimOf("a"+claimSuffix, probeNamespace)}, {id: "elb-1", tags: owned}},
+			found: []*fakeResource{{id: "vol-1", tags: claimOf("a"+claimSuffix, probeNamespace)}, {id: "elb-1", tags: owned}},
 			want:  "a leaked 2 resources, which the purge had to delete:\n  classic load balancer elb-1\n  volume vol-1",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &standIn{pageSize: 5, things: test.found}
+			s := &fakeAccount{pageSize: 5, resources: test.found}
 			neighbours := s.addCluster("ab", 1)
 			p := s.purgeOf("a", io.Discard)
 			require.NoError(t, p.run(t.Context(), true))
@@ -125,35 +125,39 @@ func TestALeakIsWhatHadToBeDeleted(t *testing.T) {
 	}
 }
 
-func TestWhatRemainsIsListed(t *testing.T) {
+func TestRemainingResourcesAreListed(t *testing.T) {
 	for name, test := range map[string]struct {
-		obstruct func(s *standIn)
+		obstruct func(s *fakeAccount)
 		left     []string
 		why      string
-		// waits is set where only waiting can show that the obstacle stays.
+		// waits is set if the purge has to wait to find out that the obstacle is permanent.
 		waits bool
 	}{
 		"a protected balancer": {
-			obstruct: func(s *standIn) { s.find("nlb-a").refusal = "OperationNotPermitted" },
+			obstruct: func(s *fakeAccount) { s.find("nlb-a").refusal = "OperationNotPermitted" },
 			left:     []string{"nlb-a", "tg-a", "igw-a", "subnet-a", "vpc-a"}, why: "OperationNotPermitted",
 		},
-		"a stranger in the subnet": {
-			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "eni-stranger", uses: []string{"subnet-a"}}) },
-			left:     []string{"subnet-a", "vpc-a"}, why: "DependencyViolation", waits: true,
+		"a foreign interface in the subnet": {
+			obstruct: func(s *fakeAccount) {
+				s.resources = append(s.resources, &fakeResource{id: "eni-stranger", uses: []string{"subnet-a"}})
+			},
+			left: []string{"subnet-a", "vpc-a"}, why: "DependencyViolation", waits: true,
 		},
-		"the probe's volume on a stranger": {
-			obstruct: func(s *standIn) { s.things = append(s.things, &thing{id: "i-stranger", uses: []string{"vol-probe-a"}}) },
-			left:     []string{"vol-probe-a"}, why: "VolumeInUse", waits: true,
+		"the probe's volume on a foreign instance": {
+			obstruct: func(s *fakeAccount) {
+				s.resources = append(s.resources, &fakeResource{id: "i-stranger", uses: []string{"vol-probe-a"}})
+			},
+			left: []string{"vol-probe-a"}, why: "VolumeInUse", waits: true,
 		},
 		"a subnet that is both owned and shared": {
-			obstruct: func(s *standIn) {
+			obstruct: func(s *fakeAccount) {
 				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 			},
 			left: strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a sg-node-a sg-elb-a elb-0-a"), why: "also tagged kubernetes.io/cluster/a=shared;",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &standIn{pageSize: 5}
+			s := &fakeAccount{pageSize: 5}
 			s.addCluster("a", 1)
 			test.obstruct(s)
 			_, err := s.purge(true)
@@ -168,8 +172,8 @@ func TestWhatRemainsIsListed(t *testing.T) {
 	}
 }
 
-func TestSlowDeletionIsAwaitedBesideWhatStays(t *testing.T) {
-	s := &standIn{pageSize: 5, delay: 10}
+func TestSlowDeletionsFinishAlthoughAResourceStays(t *testing.T) {
+	s := &fakeAccount{pageSize: 5, delay: 10}
 	s.addCluster("a", 1)
 	s.find("vpc-a").tags = tags{providerTag + "a": "owned", controllerTag + "a": "shared"}
 	_, err := s.purge(true)
@@ -177,13 +181,13 @@ func TestSlowDeletionIsAwaitedBesideWhatStays(t *testing.T) {
 	assert.Equal(t, []string{"vpc-a"}, s.alive())
 }
 
-func TestWhatAppearsMeanwhileGoesToo(t *testing.T) {
-	s := &standIn{pageSize: 5}
+func TestAResourceCreatedDuringThePurgeIsDeleted(t *testing.T) {
+	s := &fakeAccount{pageSize: 5}
 	s.addCluster("a", 1)
-	late := &thing{id: "elb-late", tags: tags{controllerTag + "a": "owned"}}
+	late := &fakeResource{id: "elb-late", tags: tags{controllerTag + "a": "owned"}}
 	s.throttle = func() bool {
-		if s.find("vpc-a").deleted && s.things[len(s.things)-1] != late {
-			s.things = append(s.things, late)
+		if s.find("vpc-a").deleted && s.resources[len(s.resources)-1] != late {
+			s.resources = append(s.resources, late)
 		}
 		return false
 	}
@@ -192,8 +196,8 @@ func TestWhatAppearsMeanwhileGoesToo(t *testing.T) {
 	assert.True(t, late.deleted)
 }
 
-func TestAFailedListingIsNoSuccess(t *testing.T) {
-	s := &standIn{pageSize: 5, throttle: func() bool { return true }}
+func TestAFailedListingFailsThePurge(t *testing.T) {
+	s := &fakeAccount{pageSize: 5, throttle: func() bool { return true }}
 	_, err := s.purge(true)
 	assert.ErrorContains(t, err, "RequestLimitExceeded")
 }

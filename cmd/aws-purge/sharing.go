@@ -22,9 +22,9 @@ const (
 
 // findSharedVPCs finds the VPCs in which somebody else may depend on this cluster's resources.
 func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
-	p.shared, p.doomed = map[string]string{}, map[string]bool{}
+	p.shared, p.owned = map[string]string{}, map[string]bool{}
 	for _, r := range withVerdict(listed, toDelete) {
-		p.doomed[r.id] = true
+		p.owned[r.id] = true
 	}
 	ours := withVerdict(listed, toDelete, contested)
 	var vpcs []string
@@ -63,7 +63,7 @@ func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 	return nil
 }
 
-// dependsOnAny reports whether a machine has one of the security groups, or is in a VPC with one of the other parts of a network.
+// dependsOnAny reports whether a machine uses one of the security groups, or is in a VPC with one of the other network resources.
 // Its traffic may pass through any of those, whichever subnet it is in.
 func (r resource) dependsOnAny(others []resource) bool {
 	return r.usesAny(others) || slices.ContainsFunc(others, func(other resource) bool {
@@ -78,9 +78,9 @@ func (p *purge) explainMachine(m resource) string {
 	return fmt.Sprintf("somebody else may depend on it, since %s is in its network and is not the cluster's; remove that first", m)
 }
 
-// foreignAssociation says why a route table must stay for the sake of a subnet or gateway that stays, or returns "".
+// foreignAssociation returns the reason to keep a route table that is associated with a subnet or gateway that stays, or "".
 func (p *purge) foreignAssociation(r resource) string {
-	i := slices.IndexFunc(r.uses, func(id string) bool { return !p.doomed[id] })
+	i := slices.IndexFunc(r.uses, func(id string) bool { return !p.owned[id] })
 	if r.typeName != routeTable || i < 0 {
 		return ""
 	}
@@ -102,7 +102,7 @@ func (r resource) usesAny(others []resource) bool {
 	return slices.ContainsFunc(others, func(other resource) bool { return other.id == r.vpc || slices.Contains(r.uses, other.id) })
 }
 
-// sharedReason says why a resource must stay and fail the purge although its own tags do not show that, or returns "".
+// sharedReason returns the reason why a resource must stay and fail the purge although its own tags do not show that, or "".
 func (p *purge) sharedReason(r resource) string {
 	switch {
 	case r.verdict == foreign:

@@ -10,68 +10,70 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func worker(id, of string, uses ...string) *thing {
-	return &thing{id: id, tags: tags{providerTag + of: "owned", controllerTag + of: "owned"}, uses: uses}
+func worker(id, of string, uses ...string) *fakeResource {
+	return &fakeResource{id: id, tags: tags{providerTag + of: "owned", controllerTag + of: "owned"}, uses: uses}
 }
 
 func TestABorrowerKeepsItsNetwork(t *testing.T) {
 	needed := strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a sg-node-a sg-elb-a elb-0-a")
 	for name, test := range map[string]struct {
-		lend, takeBack func(s *standIn)
+		lend, takeBack func(s *fakeAccount)
 		why            string
 		notOurs        []string
 	}{
 		"a subnet tagged shared": {
-			lend: func(s *standIn) {
+			lend: func(s *fakeAccount) {
 				s.find("subnet-a").tags = tags{providerTag + "a": "owned", controllerTag + "b": "shared"}
 			},
-			takeBack: func(s *standIn) { delete(s.find("subnet-a").tags, controllerTag+"b") },
+			takeBack: func(s *fakeAccount) { delete(s.find("subnet-a").tags, controllerTag+"b") },
 			why:      "subnet subnet-a: it is owned, but also tagged kubernetes.io/cluster/b=shared; if no cluster needs it any more, remove that tag",
 		},
 		"a hosted cluster's worker": {
-			lend:     func(s *standIn) { s.things = append(s.things, worker("i-b", "b", "subnet-a")) },
-			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			lend:     func(s *fakeAccount) { s.resources = append(s.resources, worker("i-b", "b", "subnet-a")) },
+			takeBack: func(s *fakeAccount) { s.find("i-b").deleted = true },
 			why:      "classic load balancer elb-0-a: another cluster may depend on it, since instance i-b, tagged kubernetes.io/cluster/b=owned,",
 		},
 		"an untagged machine": {
-			lend:     func(s *standIn) { s.things = append(s.things, &thing{id: "i-b", uses: []string{"subnet-a"}}) },
-			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			lend: func(s *fakeAccount) {
+				s.resources = append(s.resources, &fakeResource{id: "i-b", uses: []string{"subnet-a"}})
+			},
+			takeBack: func(s *fakeAccount) { s.find("i-b").deleted = true },
 			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network",
 		},
 		"a database": {
-			lend: func(s *standIn) {
-				s.things = append(s.things, &thing{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "RDSNetworkInterface"})
+			lend: func(s *fakeAccount) {
+				s.resources = append(s.resources, &fakeResource{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "RDSNetworkInterface"})
 			},
-			takeBack: func(s *standIn) { s.find("eni-b").deleted = true },
+			takeBack: func(s *fakeAccount) { s.find("eni-b").deleted = true },
 			why:      "NAT gateway nat-a: somebody else may depend on it, since network interface eni-b is in its network",
 		},
 		"a machine in a subnet of its own, in a VPC that has our gateways": {
-			lend: func(s *standIn) {
+			lend: func(s *fakeAccount) {
 				s.find("vpc-a").tags = nil
-				s.things = append(s.things, &thing{id: "subnet-b", uses: []string{"vpc-a"}}, &thing{id: "i-b", uses: []string{"subnet-b"}})
+				s.resources = append(s.resources, &fakeResource{id: "subnet-b", uses: []string{"vpc-a"}}, &fakeResource{id: "i-b", uses: []string{"subnet-b"}})
 			},
-			takeBack: func(s *standIn) { s.find("i-b").deleted = true },
+			takeBack: func(s *fakeAccount) { s.find("i-b").deleted = true },
 			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network", notOurs: []string{"vpc-a"},
 		},
-		"somebody's subnet on our route table": {
-			lend: func(s *standIn) {
-				s.things = append(s.things, &thing{id: "subnet-b", uses: []string{"vpc-a"}})
+		"a foreign subnet on our route table": {
+			lend: func(s *fakeAccount) {
+				s.resources = append(s.resources, &fakeResource{id: "subnet-b", uses: []string{"vpc-a"}})
 				s.find("rtb-a").links = []string{"subnet-a", "subnet-b"}
 			},
-			takeBack: func(s *standIn) { s.find("subnet-b").deleted, s.find("rtb-a").links = true, []string{"subnet-a"} },
+			takeBack: func(s *fakeAccount) { s.find("subnet-b").deleted, s.find("rtb-a").links = true, []string{"subnet-a"} },
 			why:      "route table rtb-a: somebody else may depend on it, since route table rtb-a is associated with subnet-b,",
 		},
 		"a worker with our group, in a network that is not ours": {
-			lend: func(s *standIn) {
+			lend: func(s *fakeAccount) {
 				s.find("vpc-a").tags, s.find("subnet-a").tags = nil, nil
-				s.things = append(s.things, worker("i-b", "b", "subnet-a", "sg-node-a"))
+				s.resources = append(s.resources, worker("i-b", "b", "subnet-a", "sg-node-a"))
 			},
-			takeBack: func(s *standIn) { s.find("i-b").deleted, s.find("rtb-a").links = true, nil },
+			takeBack: func(s *fakeAccount) { s.find("i-b").deleted, s.find("rtb-a").links = true, nil },
 			why:      "security group sg-node-a: another cluster may depend on it", notOurs: []string{"vpc-a", "subnet-a"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &standIn{pageSize: 5, delay: 2}
+			s := &fakeAccount{pageSize: 5, delay: 2}
 			ours := s.addCluster("a", 1)
 			left := func() []string {
 				return slices.DeleteFunc(s.alive(), func(id string) bool { return !slices.Contains(ours, id) })
@@ -97,16 +99,16 @@ func TestABorrowerKeepsItsNetwork(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoLoan(t *testing.T) {
+func TestNeighboursThatDoNotKeepTheNetwork(t *testing.T) {
 	for name, test := range map[string]struct {
-		arrange func(s *standIn)
+		arrange func(s *fakeAccount)
 		left    []string
 	}{
 		"a worker that is shutting down": {
-			arrange: func(s *standIn) { s.find("i-b").deleted, s.find("i-b").goneAt = true, 20 },
+			arrange: func(s *fakeAccount) { s.find("i-b").deleted, s.find("i-b").goneAt = true, 20 },
 		},
 		"a neighbour in a network that is not ours": {
-			arrange: func(s *standIn) {
+			arrange: func(s *fakeAccount) {
 				for _, id := range strings.Fields("vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a") {
 					s.find(id).tags = nil
 				}
@@ -114,13 +116,13 @@ func TestWhatIsNoLoan(t *testing.T) {
 			left: strings.Fields("i-b vpc-a subnet-a igw-a rtb-a nat-a eip-nat-a"),
 		},
 		"the interface that a load balancer leaves for a while": {
-			arrange: func(s *standIn) {
-				*s.find("i-b") = thing{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "ELB a-apiserver", deleted: true, goneAt: 20}
+			arrange: func(s *fakeAccount) {
+				*s.find("i-b") = fakeResource{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "ELB a-apiserver", deleted: true, goneAt: 20}
 			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &standIn{pageSize: 5, things: []*thing{worker("i-b", "b", "subnet-a")}}
+			s := &fakeAccount{pageSize: 5, resources: []*fakeResource{worker("i-b", "b", "subnet-a")}}
 			s.addCluster("a", 1)
 			test.arrange(s)
 			_, err := s.purge(true)
@@ -130,13 +132,13 @@ func TestWhatIsNoLoan(t *testing.T) {
 	}
 }
 
-func TestWhoMovesInDuringThePurgeKeepsTheNetwork(t *testing.T) {
-	s := &standIn{pageSize: 5}
+func TestAMachineStartedDuringThePurgeKeepsTheNetwork(t *testing.T) {
+	s := &fakeAccount{pageSize: 5}
 	s.addCluster("a", 1)
-	late := &thing{id: "i-late", uses: []string{"subnet-a"}}
+	late := &fakeResource{id: "i-late", uses: []string{"subnet-a"}}
 	s.throttle = func() bool {
-		if s.find("i-a").deleted && !slices.Contains(s.things, late) {
-			s.things = append(s.things, late)
+		if s.find("i-a").deleted && !slices.Contains(s.resources, late) {
+			s.resources = append(s.resources, late)
 		}
 		return false
 	}
@@ -148,10 +150,10 @@ func TestWhoMovesInDuringThePurgeKeepsTheNetwork(t *testing.T) {
 func TestAGroupInUseKeepsItsRules(t *testing.T) {
 	for _, user := range []string{"eni-stranger", "elb-stranger"} {
 		t.Run(user, func(t *testing.T) {
-			s := &standIn{pageSize: 1}
+			s := &fakeAccount{pageSize: 1}
 			s.addCluster("ab", 1)
 			s.addCluster("a", 1)
-			s.things = append(s.things, &thing{id: user, uses: []string{"sg-node-a"}})
+			s.resources = append(s.resources, &fakeResource{id: user, uses: []string{"sg-node-a"}})
 			_, err := s.purge(true)
 			assert.Regexp(t, "security group sg-node-a: .*"+user+" still uses it", err)
 			assert.Equal(t, []string{"sg-elb-a"}, s.find("sg-node-a").links)
@@ -165,7 +167,7 @@ func TestAGuestsPurgeReportsTheBalancerThatIsTaggedForItsHost(t *testing.T) {
 		"i-host":  "",
 	} {
 		t.Run(target, func(t *testing.T) {
-			s := &standIn{pageSize: 5, things: []*thing{worker("i-guest", "guest", "subnet-host", "sg-node-host")}}
+			s := &fakeAccount{pageSize: 5, resources: []*fakeResource{worker("i-guest", "guest", "subnet-host", "sg-node-host")}}
 			hosts := s.addCluster("host", 1)
 			s.find("elb-0-host").targets = []string{target}
 			if err := s.purgeOf("guest", io.Discard).run(t.Context(), true); want == "" {

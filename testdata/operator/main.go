@@ -59,7 +59,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 
-	// The manager outlives the signal until the shutdown is on record.
+	// After the signal, the manager keeps running until the shutdown is recorded.
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	context.AfterFunc(ctx, func() {
@@ -71,7 +71,7 @@ func run(ctx context.Context) error {
 	return manager.Start(running)
 }
 
-// recordShutdown names this pod in the ConfigMap last-shutdown. A pod that is gone and is not named there has crashed.
+// recordShutdown writes this pod's name into the ConfigMap last-shutdown. A pod that is gone without being named there has crashed.
 func recordShutdown(ctx context.Context, c client.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

@@ -18,46 +18,46 @@ import (
 	"github.com/aws/smithy-go/middleware"
 )
 
-// standIn is an account that enforces what moto does not: dependencies, slow deletion, pages and throttling.
-// It ignores filters. Its time is the number of the purge's pauses.
-type standIn struct {
-	things []*thing
-	now    int
+// fakeAccount is an AWS account that enforces what moto does not: dependencies, slow deletion, pagination and throttling. It ignores filters.
+// Its clock counts the purge's pauses.
+type fakeAccount struct {
+	resources []*fakeResource
+	now       int
 	// delay is how long slow deletions take, and how long a deleted balancer's interfaces stay.
 	delay, pageSize int
 	throttle        func() bool
-	// touched has the ids in all calls that change something. early has those that came before their turn.
+	// touched has the IDs in all calls that change something. early describes the calls that came before a dependent resource was gone.
 	touched, early []string
 }
 
-type thing struct {
-	// id begins with the kind, as in vpc-a.
+type fakeResource struct {
+	// id begins with the resource's type, as in vpc-a.
 	id   string
 	tags tags
-	// uses are the ids that cannot go before it, and links those that it must be parted from before it can go.
+	// uses are the resources that cannot be deleted before this one. links are those that it must be detached from before its deletion.
 	uses, links []string
-	// targets are a classic balancer's instances, which it does not hold.
+	// targets are a classic load balancer's instances. It does not block their deletion.
 	targets []string
-	// heldBy is the description of an interface that a service of AWS has in use.
+	// heldBy is the description of an interface that an AWS service is using.
 	heldBy  string
 	refusal string
 	deleted bool
 	goneAt  int
 }
 
-func (t *thing) is(kinds ...string) bool {
+func (t *fakeResource) is(kinds ...string) bool {
 	kind, _, _ := strings.Cut(t.id, "-")
 	return slices.Contains(kinds, kind)
 }
 
-func (s *standIn) gone(t *thing) bool { return t.deleted && s.now >= t.goneAt }
+func (s *fakeAccount) gone(t *fakeResource) bool { return t.deleted && s.now >= t.goneAt }
 
-func (s *standIn) find(id string) *thing {
-	return s.things[slices.IndexFunc(s.things, func(t *thing) bool { return t.id == id })]
+func (s *fakeAccount) find(id string) *fakeResource {
+	return s.resources[slices.IndexFunc(s.resources, func(t *fakeResource) bool { return t.id == id })]
 }
 
-func (s *standIn) alive() (ids []string) {
-	for _, t := range s.things {
+func (s *fakeAccount) alive() (ids []string) {
+	for _, t := range s.resources {
 		if !s.gone(t) {
 			ids = append(ids, t.id)
 		}
@@ -65,8 +65,8 @@ func (s *standIn) alive() (ids []string) {
 	return ids
 }
 
-// vpcOf follows what a thing uses, or is attached to, up to a VPC.
-func (s *standIn) vpcOf(t *thing) *string {
+// vpcOf follows a resource's uses and links up to its VPC.
+func (s *fakeAccount) vpcOf(t *fakeResource) *string {
 	if t.is("vpc") {
 		return &t.id
 	}
@@ -76,20 +76,20 @@ func (s *standIn) vpcOf(t *thing) *string {
 	return nil
 }
 
-func (t *thing) used(kind string) []string {
+func (t *fakeResource) used(kind string) []string {
 	return slices.DeleteFunc(slices.Clone(t.uses), func(id string) bool { return !strings.HasPrefix(id, kind+"-") })
 }
 
-func (t *thing) groups() []types.GroupIdentifier {
+func (t *fakeResource) groups() []types.GroupIdentifier {
 	return each(t.used("sg"), func(id string) types.GroupIdentifier { return types.GroupIdentifier{GroupId: &id} })
 }
 
 func refuse(code string) error { return &smithy.GenericAPIError{Code: code, Message: "refused"} }
 
-func (s *standIn) checkUnused(t *thing, code string) error {
-	for _, user := range s.things {
+func (s *fakeAccount) checkUnused(t *fakeResource, code string) error {
+	for _, user := range s.resources {
 		if !s.gone(user) && user != t && slices.Contains(slices.Concat(user.uses, user.links), t.id) {
-			// Only waiting helps against a deleted balancer's interfaces, and against groups that name each other.
+			// The purge can only wait for the interfaces of a deleted load balancer, and for groups that refer to each other.
 			if unavoidable := user.is("elb", "nlb") && user.deleted || user.is("sg") && t.is("sg"); !unavoidable {
 				s.early = append(s.early, t.id+" before "+user.id)
 			}
@@ -99,7 +99,7 @@ func (s *standIn) checkUnused(t *thing, code string) error {
 	return nil
 }
 
-func (s *standIn) delete(id *string, inUse string) error {
+func (s *fakeAccount) delete(id *string, inUse string) error {
 	t := s.find(*id)
 	s.touched = append(s.touched, t.id)
 	switch {
@@ -119,7 +119,7 @@ func (s *standIn) delete(id *string, inUse string) error {
 	return err
 }
 
-func (s *standIn) unlink(id string, others ...string) error {
+func (s *fakeAccount) unlink(id string, others ...string) error {
 	t := s.find(id)
 	s.touched = append(s.touched, id)
 	if t.is("igw") {
@@ -127,7 +127,7 @@ func (s *standIn) unlink(id string, others ...string) error {
 			return err
 		}
 	}
-	for _, user := range s.things {
+	for _, user := range s.resources {
 		if t.is("sg") && !s.gone(user) && slices.Contains(user.uses, id) {
 			s.early = append(s.early, "the rules of "+id+" before "+user.id)
 		}
@@ -136,9 +136,9 @@ func (s *standIn) unlink(id string, others ...string) error {
 	return nil
 }
 
-// page lists one page of a kind. Instances and NAT gateways stay listed when they are gone, and balancers vanish early.
-func page[T any](s *standIn, kind string, token *string, describe func(*thing) T) (items []T, next *string) {
-	all := slices.DeleteFunc(slices.Clone(s.things), func(t *thing) bool {
+// page lists one page of a type. Instances and NAT gateways stay listed after they are gone, and load balancers disappear early.
+func page[T any](s *fakeAccount, kind string, token *string, describe func(*fakeResource) T) (items []T, next *string) {
+	all := slices.DeleteFunc(slices.Clone(s.resources), func(t *fakeResource) bool {
 		return !t.is(kind) || s.gone(t) && !t.is("i", "nat") || t.deleted && t.is("elb", "nlb")
 	})
 	start, _ := strconv.Atoi(aws.ToString(token))
@@ -155,7 +155,7 @@ func page[T any](s *standIn, kind string, token *string, describe func(*thing) T
 	return items, next
 }
 
-func state[T ~string](s *standIn, t *thing, alive, leaving, gone T) T {
+func state[T ~string](s *fakeAccount, t *fakeResource, alive, leaving, gone T) T {
 	switch {
 	case s.gone(t):
 		return gone
@@ -192,8 +192,8 @@ func elbv2Tags(all tags) []elbv2types.Tag {
 }
 
 // config answers each call before the SDK would send it.
-func (s *standIn) config() aws.Config {
-	answer := middleware.InitializeMiddlewareFunc("stand-in",
+func (s *fakeAccount) config() aws.Config {
+	answer := middleware.InitializeMiddlewareFunc("fake",
 		func(_ context.Context, in middleware.InitializeInput, _ middleware.InitializeHandler) (out middleware.InitializeOutput, _ middleware.Metadata, err error) {
 			if s.throttle != nil && s.throttle() {
 				return out, middleware.Metadata{}, refuse("RequestLimitExceeded")
@@ -209,7 +209,7 @@ func (s *standIn) config() aws.Config {
 	}}
 }
 
-func (s *standIn) change(input any) (any, error) {
+func (s *fakeAccount) change(input any) (any, error) {
 	const dependency = "DependencyViolation"
 	groupsIn := func(rules []types.IpPermission) []string {
 		return each(rules, func(rule types.IpPermission) string { return *rule.UserIdGroupPairs[0].GroupId })
@@ -252,7 +252,7 @@ func (s *standIn) change(input any) (any, error) {
 	return nil, nil
 }
 
-func (s *standIn) describe(input any) (any, error) {
+func (s *fakeAccount) describe(input any) (any, error) {
 	atMost20 := func(ids []string) error {
 		if len(ids) == 0 || len(ids) > 20 {
 			return refuse("ValidationError")
@@ -261,7 +261,7 @@ func (s *standIn) describe(input any) (any, error) {
 	}
 	switch in := input.(type) {
 	case *elb.DescribeLoadBalancersInput:
-		items, next := page(s, "elb", in.Marker, func(t *thing) elbtypes.LoadBalancerDescription {
+		items, next := page(s, "elb", in.Marker, func(t *fakeResource) elbtypes.LoadBalancerDescription {
 			targets := each(t.targets, func(id string) elbtypes.Instance { return elbtypes.Instance{InstanceId: &id} })
 			return elbtypes.LoadBalancerDescription{LoadBalancerName: &t.id, VPCId: s.vpcOf(t), Instances: targets}
 		})
@@ -271,12 +271,12 @@ func (s *standIn) describe(input any) (any, error) {
 			return elbtypes.TagDescription{LoadBalancerName: &id, Tags: elbTags(s.find(id).tags)}
 		})}, atMost20(in.LoadBalancerNames)
 	case *elbv2.DescribeLoadBalancersInput:
-		items, next := page(s, "nlb", in.Marker, func(t *thing) elbv2types.LoadBalancer {
+		items, next := page(s, "nlb", in.Marker, func(t *fakeResource) elbv2types.LoadBalancer {
 			return elbv2types.LoadBalancer{LoadBalancerArn: &t.id, VpcId: s.vpcOf(t)}
 		})
 		return &elbv2.DescribeLoadBalancersOutput{LoadBalancers: items, NextMarker: next}, nil
 	case *elbv2.DescribeTargetGroupsInput:
-		items, next := page(s, "tg", in.Marker, func(t *thing) elbv2types.TargetGroup {
+		items, next := page(s, "tg", in.Marker, func(t *fakeResource) elbv2types.TargetGroup {
 			return elbv2types.TargetGroup{TargetGroupArn: &t.id, VpcId: s.vpcOf(t)}
 		})
 		return &elbv2.DescribeTargetGroupsOutput{TargetGroups: items, NextMarker: next}, nil
@@ -285,18 +285,18 @@ func (s *standIn) describe(input any) (any, error) {
 			return elbv2types.TagDescription{ResourceArn: &id, Tags: elbv2Tags(s.find(id).tags)}
 		})}, atMost20(in.ResourceArns)
 	case *ec2.DescribeInstancesInput:
-		items, next := page(s, "i", in.NextToken, func(t *thing) types.Instance {
+		items, next := page(s, "i", in.NextToken, func(t *fakeResource) types.Instance {
 			name := state[types.InstanceStateName](s, t, "running", "shutting-down", "terminated")
 			return types.Instance{InstanceId: &t.id, VpcId: s.vpcOf(t), SecurityGroups: t.groups(), Tags: ec2Tags(t.tags), State: &types.InstanceState{Name: name}}
 		})
 		return &ec2.DescribeInstancesOutput{Reservations: []types.Reservation{{Instances: items}}, NextToken: next}, nil
 	case *ec2.DescribeVolumesInput:
-		items, next := page(s, "vol", in.NextToken, func(t *thing) types.Volume {
+		items, next := page(s, "vol", in.NextToken, func(t *fakeResource) types.Volume {
 			return types.Volume{VolumeId: &t.id, Tags: ec2Tags(t.tags), State: state[types.VolumeState](s, t, "available", "deleting", "deleted")}
 		})
 		return &ec2.DescribeVolumesOutput{Volumes: items, NextToken: next}, nil
 	case *ec2.DescribeNatGatewaysInput:
-		items, next := page(s, "nat", in.NextToken, func(t *thing) types.NatGateway {
+		items, next := page(s, "nat", in.NextToken, func(t *fakeResource) types.NatGateway {
 			return types.NatGateway{
 				NatGatewayId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), State: state[types.NatGatewayState](s, t, "available", "deleting", "deleted"),
 				NatGatewayAddresses: each(t.used("eip"), func(id string) types.NatGatewayAddress { return types.NatGatewayAddress{AllocationId: &id} }),
@@ -304,7 +304,7 @@ func (s *standIn) describe(input any) (any, error) {
 		})
 		return &ec2.DescribeNatGatewaysOutput{NatGateways: items, NextToken: next}, nil
 	case *ec2.DescribeNetworkInterfacesInput:
-		items, next := page(s, "eni", in.NextToken, func(t *thing) types.NetworkInterface {
+		items, next := page(s, "eni", in.NextToken, func(t *fakeResource) types.NetworkInterface {
 			described := types.NetworkInterface{NetworkInterfaceId: &t.id, VpcId: s.vpcOf(t), Groups: t.groups(), TagSet: ec2Tags(t.tags)}
 			if t.heldBy != "" {
 				described.Status, described.Description = types.NetworkInterfaceStatusInUse, &t.heldBy
@@ -312,23 +312,23 @@ func (s *standIn) describe(input any) (any, error) {
 			return described
 		})
 		// The last page has the untagged interfaces of instances and balancers.
-		for _, t := range s.things {
+		for _, t := range s.resources {
 			if next == nil && t.is("i", "elb") && !s.gone(t) {
 				items = append(items, types.NetworkInterface{NetworkInterfaceId: new("eni-of-" + t.id), Groups: t.groups()})
 			}
 		}
 		return &ec2.DescribeNetworkInterfacesOutput{NetworkInterfaces: items, NextToken: next}, nil
 	case *ec2.DescribeAddressesInput:
-		items, _ := page(s, "eip", nil, func(t *thing) types.Address { return types.Address{AllocationId: &t.id, Tags: ec2Tags(t.tags)} })
+		items, _ := page(s, "eip", nil, func(t *fakeResource) types.Address { return types.Address{AllocationId: &t.id, Tags: ec2Tags(t.tags)} })
 		return &ec2.DescribeAddressesOutput{Addresses: items}, nil
 	case *ec2.DescribeSecurityGroupsInput:
-		items, next := page(s, "sg", in.NextToken, func(t *thing) types.SecurityGroup {
+		items, next := page(s, "sg", in.NextToken, func(t *fakeResource) types.SecurityGroup {
 			pairs := each(t.links, func(id string) types.UserIdGroupPair { return types.UserIdGroupPair{GroupId: &id} })
 			return types.SecurityGroup{GroupId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags), IpPermissions: []types.IpPermission{{UserIdGroupPairs: pairs}}}
 		})
 		return &ec2.DescribeSecurityGroupsOutput{SecurityGroups: items, NextToken: next}, nil
 	case *ec2.DescribeRouteTablesInput:
-		items, next := page(s, "rtb", in.NextToken, func(t *thing) types.RouteTable {
+		items, next := page(s, "rtb", in.NextToken, func(t *fakeResource) types.RouteTable {
 			links := each(t.links, func(id string) types.RouteTableAssociation {
 				return types.RouteTableAssociation{RouteTableAssociationId: new(t.id + " " + id), SubnetId: &id}
 			})
@@ -336,19 +336,19 @@ func (s *standIn) describe(input any) (any, error) {
 		})
 		return &ec2.DescribeRouteTablesOutput{RouteTables: items, NextToken: next}, nil
 	case *ec2.DescribeInternetGatewaysInput:
-		items, next := page(s, "igw", in.NextToken, func(t *thing) types.InternetGateway {
+		items, next := page(s, "igw", in.NextToken, func(t *fakeResource) types.InternetGateway {
 			links := each(t.links, func(id string) types.InternetGatewayAttachment { return types.InternetGatewayAttachment{VpcId: &id} })
 			return types.InternetGateway{InternetGatewayId: &t.id, Tags: ec2Tags(t.tags), Attachments: links}
 		})
 		return &ec2.DescribeInternetGatewaysOutput{InternetGateways: items, NextToken: next}, nil
 	case *ec2.DescribeSubnetsInput:
-		items, next := page(s, "subnet", in.NextToken, func(t *thing) types.Subnet {
+		items, next := page(s, "subnet", in.NextToken, func(t *fakeResource) types.Subnet {
 			return types.Subnet{SubnetId: &t.id, VpcId: s.vpcOf(t), Tags: ec2Tags(t.tags)}
 		})
 		return &ec2.DescribeSubnetsOutput{Subnets: items, NextToken: next}, nil
 	case *ec2.DescribeVpcsInput:
-		items, next := page(s, "vpc", in.NextToken, func(t *thing) types.Vpc { return types.Vpc{VpcId: &t.id, Tags: ec2Tags(t.tags)} })
+		items, next := page(s, "vpc", in.NextToken, func(t *fakeResource) types.Vpc { return types.Vpc{VpcId: &t.id, Tags: ec2Tags(t.tags)} })
 		return &ec2.DescribeVpcsOutput{Vpcs: items, NextToken: next}, nil
 	}
-	return nil, fmt.Errorf("the stand-in does not know %T", input)
+	return nil, fmt.Errorf("the fake account does not implement %T", input)
 }
