@@ -1,6 +1,6 @@
-// Package displace works out whether a scenario's work could make a scheduler preempt somebody else's, and notices when it has.
+// Package displace predicts whether a scenario's work could make a scheduler preempt other users' work, and detects when it has.
 //
-// Each scheduler has one rule. A rule reports a risk unless it can show that there is none, since a wrong skip harms nobody.
+// Each scheduler has one rule. A rule reports a risk unless it can show that there is none, since a needless skip does no harm.
 package displace
 
 import (
@@ -14,12 +14,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// Guard judges the writes of one scenario on a cluster that other people use.
+// Guard checks the writes of one scenario on a cluster that other people use.
 type Guard struct {
 	Client *kube.Client
 	// IsOwn reports whether an object belongs to this run.
 	IsOwn func(*kube.Object) bool
-	// YuniKornNamespace has YuniKorn's configuration.
+	// YuniKornNamespace is the namespace of YuniKorn's ConfigMaps.
 	YuniKornNamespace string
 
 	// written has the last manifest of each object that matters to a rule, in the order of their first writes.
@@ -27,13 +27,13 @@ type Guard struct {
 	index   map[objectKey]int
 }
 
-// rule says how the scenario's work could displace somebody's, or returns "" if it could not.
+// rule describes how the scenario's work could displace other users' work, or returns "" if it could not.
 type rule func(context.Context, *view) (string, error)
 
 var rules = []rule{kueueRisk, mcadRisk, defaultPriorityRisk, podRisk}
 
-// Risk notes objects that the scenario is about to write. It says how they, together with the earlier ones,
-// could displace somebody's work, or returns "" if they could not.
+// Risk records objects that the scenario is about to write. It describes how they, together with the earlier ones, could displace other users' work.
+// It returns "" if they could not.
 func (g *Guard) Risk(ctx context.Context, objects ...*kube.Object) (string, error) {
 	matters := false
 	for _, object := range objects {
@@ -46,13 +46,13 @@ func (g *Guard) Risk(ctx context.Context, objects ...*kube.Object) (string, erro
 		return "", nil
 	}
 	v := newView(g)
-	for _, judge := range rules {
-		risk, err := judge(ctx, v)
+	for _, check := range rules {
+		risk, err := check(ctx, v)
 		if apierrors.IsForbidden(err) {
 			return fmt.Sprintf("may displace other people's work, which cannot be ruled out without more rights (%v)", err), nil
 		}
 		if err != nil {
-			// The error is not wrapped, so that a reject step cannot take it for a refusal of its object.
+			// The error is not wrapped, so that a reject step cannot mistake it for a rejection of its object.
 			return "", errors.New("cannot tell whether it would displace other people's work: " + err.Error())
 		}
 		if risk != "" {
@@ -74,7 +74,7 @@ func (g *Guard) remember(object *kube.Object) {
 	g.written = append(g.written, object)
 }
 
-// isConfiguration reports whether an object can change what a scheduler does with work that exists already.
+// isConfiguration reports whether an object can change how a scheduler treats existing work.
 func isConfiguration(object *kube.Object) bool {
 	kind := object.GroupVersionKind()
 	return kind.Group == kueue.Group || kind.GroupKind() == priorityClassKind || kind == kube.Namespace || kind == limitRangeKind

@@ -14,11 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
@@ -37,16 +35,13 @@ var servedKinds = map[kube.Kind]bool{
 
 func parse(t require.TestingT, texts ...string) (objects []*kube.Object) {
 	for _, text := range texts {
-		data, err := yaml.YAMLToJSON([]byte(text))
-		require.NoError(t, err, text)
-		object := &kube.Object{}
-		require.NoError(t, utiljson.Unmarshal(data, &object.Object))
-		objects = append(objects, object)
+		objects = append(objects, &kube.Object{Object: testkit.Fields(t, text)})
 	}
 	return objects
 }
 
-// newGuard makes a cluster with one node of 4 CPUs, on which the namespace mine is the run's. The user may not read the forbidden resource.
+// newGuard returns a guard on a fake cluster with one node of 4 CPUs. The run owns the namespace "mine".
+// Requests for the forbidden resource get a 403.
 func newGuard(t require.TestingT, forbidden string, texts ...string) *Guard {
 	var versions []schema.GroupVersion
 	listKinds := map[schema.GroupVersionResource]string{}
@@ -75,7 +70,7 @@ func newGuard(t require.TestingT, forbidden string, texts ...string) *Guard {
 
 type riskCase struct {
 	cluster []string
-	// steps are written one after the other. Only the last may have a risk.
+	// steps are written in order. Only the last one may have a risk.
 	steps     []string
 	forbidden string
 	want      string
@@ -169,7 +164,7 @@ func TestPodRisk(t *testing.T) {
 			cluster: []string{runningPod("prod", "1", "schedulerName: volcano")}, want: "the rules of the scheduler volcano are not known",
 			steps: []string{wrapped("batch.volcano.sh/v1alpha1", "Job", "{tasks: [{template: {spec: "+podSpec("1", "")+"}}]}")},
 		},
-		"an unknown scheduler without": {cluster: []string{theirs}, steps: []string{job("", 1, podSpec("2", "schedulerName: volcano"))}},
+		"an unknown scheduler without other work": {cluster: []string{theirs}, steps: []string{job("", 1, podSpec("2", "schedulerName: volcano"))}},
 	})
 }
 
@@ -183,14 +178,14 @@ func TestYuniKornAndMCADRisk(t *testing.T) {
 		return fmt.Sprintf(`{apiVersion: workload.codeflare.dev/v1beta1, kind: AppWrapper, metadata: {name: w, namespace: %s}, status: {canrun: %t}}`, namespace, runs)
 	}
 	runRiskCases(t, map[string]riskCase{
-		"no queue has a guarantee":     {cluster: []string{theirs}, steps: []string{mine}},
-		"a guarantee in the ConfigMap": {cluster: []string{theirs, config}, steps: []string{mine}, want: "YuniKorn takes back"},
-		"a guarantee of the namespace": {cluster: []string{theirs}, steps: []string{mine, namespace(`guaranteed: '{"cpu": "1"}'`)}, want: "Pod prod/p"},
-		"nobody else uses YuniKorn":    {cluster: []string{runningPod("prod", "1", ""), config}, steps: []string{mine}},
-		"a pod that YuniKorn takes":    {cluster: []string{theirs, config}, steps: []string{job("", 1, podSpec("1", ""))}, want: "YuniKorn takes back"},
-		"a namespace that opts out":    {cluster: []string{theirs, config}, steps: []string{namespace(`enableYuniKorn: "false"`), job("", 1, podSpec("1", ""))}},
-		"somebody's AppWrapper runs":   {cluster: []string{wrapper("prod", true)}, steps: []string{wrapper("mine", false)}, want: "could preempt AppWrapper prod/w"},
-		"somebody's AppWrapper waits":  {cluster: []string{wrapper("prod", false)}, steps: []string{wrapper("mine", false)}},
+		"no queue has a guarantee":        {cluster: []string{theirs}, steps: []string{mine}},
+		"a guarantee in the ConfigMap":    {cluster: []string{theirs, config}, steps: []string{mine}, want: "YuniKorn takes back"},
+		"a guarantee of the namespace":    {cluster: []string{theirs}, steps: []string{mine, namespace(`guaranteed: '{"cpu": "1"}'`)}, want: "Pod prod/p"},
+		"nobody else uses YuniKorn":       {cluster: []string{runningPod("prod", "1", ""), config}, steps: []string{mine}},
+		"a pod that YuniKorn takes over":  {cluster: []string{theirs, config}, steps: []string{job("", 1, podSpec("1", ""))}, want: "YuniKorn takes back"},
+		"a namespace that opts out":       {cluster: []string{theirs, config}, steps: []string{namespace(`enableYuniKorn: "false"`), job("", 1, podSpec("1", ""))}},
+		"another user's AppWrapper runs":  {cluster: []string{wrapper("prod", true)}, steps: []string{wrapper("mine", false)}, want: "could preempt AppWrapper prod/w"},
+		"another user's AppWrapper waits": {cluster: []string{wrapper("prod", false)}, steps: []string{wrapper("mine", false)}},
 	})
 }
 
@@ -246,8 +241,8 @@ func TestKueueRisk(t *testing.T) {
 		"a borrower under the same root": {
 			cluster: []string{lent[0], queue("b", 2, "cohortName: other"), lent[2], main, cohort("lab"), cohort("other")}, steps: []string{job(queued, 1, small)}, want: victim,
 		},
-		"an own queue that joins the cohort": {cluster: lent[1:], steps: []string{queue("a", 2, ""), job(queued, 1, small), lent[0]}, want: victim},
-		"the field of v1beta1":               {cluster: lent[1:], steps: []string{job(queued, 1, small), strings.NewReplacer("cohortName", "cohort", "v1beta2", "v1beta1").Replace(lent[0])}, want: victim},
+		"the scenario's queue joins the cohort": {cluster: lent[1:], steps: []string{queue("a", 2, ""), job(queued, 1, small), lent[0]}, want: victim},
+		"the field of v1beta1":                  {cluster: lent[1:], steps: []string{job(queued, 1, small), strings.NewReplacer("cohortName", "cohort", "v1beta2", "v1beta1").Replace(lent[0])}, want: victim},
 		"work whose pods are described elsewhere": {
 			cluster: []string{queue("a", 100, within), admitted("a", 2, 0), main}, want: victim,
 			steps: []string{`{apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, metadata: {name: t, namespace: mine, labels: {` + queued + `}}}`},
@@ -258,7 +253,7 @@ func TestKueueRisk(t *testing.T) {
 	})
 }
 
-// Kueue can only preempt for work that does not fit into the cohort's unused quota, so that must never count as safe.
+// Kueue preempts only for work that does not fit into the cohort's unused quota. The guard must never consider such work safe.
 func TestReclaimIsNeverMissed(t *testing.T) {
 	testkit.Check(t, func(rt *rapid.T) {
 		draw := func(name string) int { return rapid.IntRange(1, 6).Draw(rt, name) }

@@ -7,13 +7,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// isMCADWrapper tells MCAD's AppWrapper from the later kind of that name, which Kueue queues.
+// isMCADWrapper distinguishes MCAD's AppWrapper from the newer kind of the same name, which Kueue manages.
 func isMCADWrapper(object *kube.Object) bool {
 	return object.GetKind() == "AppWrapper" && object.GroupVersionKind().Version == "v1beta1"
 }
 
-// mcadRisk counts each running AppWrapper as a victim. MCAD takes borrowed quota back whatever the priorities are,
-// and only its memory knows who has borrowed.
+// mcadRisk counts each running AppWrapper as a possible victim.
+// MCAD reclaims borrowed quota regardless of priorities, and it records only in memory which AppWrappers have borrowed.
 func mcadRisk(ctx context.Context, v *view) (string, error) {
 	for _, w := range v.work {
 		if !isMCADWrapper(w.Object) {

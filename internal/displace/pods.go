@@ -58,7 +58,7 @@ func (p priorities) anyBelow(priority int32) bool {
 	return priority > 0 || p.unreadable || slices.ContainsFunc(p.classes, func(c *schedulingv1.PriorityClass) bool { return c.Value < priority })
 }
 
-// defaultPriorityRisk covers a default PriorityClass, which would give other people's new pods the right to preempt their older ones.
+// defaultPriorityRisk reports a new default PriorityClass, which would let other users' new pods preempt their older ones.
 func defaultPriorityRisk(ctx context.Context, v *view) (string, error) {
 	for _, class := range v.writtenOf(priorityClassKind, "") {
 		if !kube.Field[bool](class, "globalDefault") {
@@ -72,7 +72,7 @@ func defaultPriorityRisk(ctx context.Context, v *view) (string, error) {
 	return "", nil
 }
 
-// podRisk covers the schedulers that place pods.
+// podRisk reports the risk that a pod scheduler preempts another user's pod.
 func podRisk(ctx context.Context, v *view) (string, error) {
 	if len(v.work) == 0 {
 		return "", nil
@@ -105,7 +105,8 @@ func podRisk(ctx context.Context, v *view) (string, error) {
 	return "", nil
 }
 
-// victimOf returns a pod that the scheduler of a set could preempt for it, or nil. The total is what all the scenario's pods ask for.
+// victimOf returns a pod that the scheduler could preempt for the pods of a set, or nil. total is the sum of the requests of all the scenario's
+// pods.
 func (v *view) victimOf(ctx context.Context, w *work, set podSet, classes priorities, total capacity.Amounts) (_ *corev1.Pod, why string, _ error) {
 	priority, preempts := classes.of(set)
 	scheduler := cmp.Or(set.scheduler, corev1.DefaultSchedulerName)
@@ -135,7 +136,7 @@ func (v *view) victimOf(ctx context.Context, w *work, set podSet, classes priori
 		}
 		for _, pod := range v.othersPods[node.Name] {
 			if other := ptr.Deref(pod.Spec.Priority, 0); other < priority {
-				return pod, fmt.Sprintf("that has the lower priority %d, and the node %s may lack room", other, node.Name), nil
+				return pod, fmt.Sprintf("it has the lower priority %d, and the node %s may lack room", other, node.Name), nil
 			}
 		}
 	}
@@ -155,7 +156,7 @@ func (v *view) anyPodOf(ctx context.Context, scheduler string) (*corev1.Pod, err
 	return nil, err
 }
 
-// mayRunOn reports whether a pod could go to a node if that were empty.
+// mayRunOn reports whether a pod could run on a node if the node were empty.
 func mayRunOn(node *corev1.Node, w *work, pod *corev1.Pod, requests capacity.Amounts) bool {
 	if capacity.Of(node.Status.Allocatable).Lacks(requests) != "" {
 		return false
@@ -176,7 +177,7 @@ func mayRunOn(node *corev1.Node, w *work, pod *corev1.Pod, requests capacity.Amo
 	return capacity.Excludes(node, pod) == ""
 }
 
-// dependsOnOtherPods reports whether something besides its requests can keep a pod from a node until another pod is gone.
+// dependsOnOtherPods reports whether another pod can keep this one off a node for a reason other than resource requests.
 func dependsOnOtherPods(pod *corev1.Pod) bool {
 	spec := pod.Spec
 	hasHostPort := func(c corev1.Container) bool {

@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// objectKey leaves out the API version, because a scenario may write another one than the cluster prefers.
+// objectKey has no API version, because a scenario may write another version than the one that the cluster prefers.
 type objectKey struct {
 	kind            schema.GroupKind
 	namespace, name string
@@ -101,7 +101,7 @@ func (v *view) read(ctx context.Context, key objectKey) (found []*kube.Object, _
 	return found, nil
 }
 
-// readNodes finds what is free on each node, and the pods of other people that run there.
+// readNodes reads the free resources of each node, and the pods of other users that run on it.
 func (v *view) readNodes(ctx context.Context) error {
 	if v.othersPods != nil {
 		return nil
@@ -134,7 +134,7 @@ func (v *view) readNodes(ctx context.Context) error {
 func readAs[T any](ctx context.Context, v *view, kind kube.Kind, namespace string) (all []*T, _ error) {
 	objects, err := v.list(ctx, kind.GroupKind(), namespace)
 	for _, object := range objects {
-		// A manifest that does not convert is left to the API server, which will refuse it.
+		// Skip a manifest that does not convert. The API server will reject it.
 		if typed, err := kube.Typed[T](object); err == nil {
 			all = append(all, typed)
 		}
@@ -142,7 +142,7 @@ func readAs[T any](ctx context.Context, v *view, kind kube.Kind, namespace strin
 	return all, err
 }
 
-// ignoreForbidden is for a read that only refines a rule's answer.
+// ignoreForbidden drops a 403. Use it for a read that only makes a rule more precise.
 func ignoreForbidden(err error) error {
 	if apierrors.IsForbidden(err) {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// preemptionScopes have the events that Kubernetes' scheduler, Kueue and YuniKorn record about a victim. Each names the UID of the preemptor.
+// preemptionScopes select the events that kube-scheduler, Kueue and YuniKorn record about a victim. Each event names the preemptor's UID.
 var preemptionScopes = []kube.Scope{
 	{Kind: kube.Event, Fields: "reason=Preempted"},
 	{Kind: kube.Event, Fields: "reason=Informational"},
@@ -23,13 +23,13 @@ var uidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // Preemption is what an event says about one victim.
 type Preemption struct {
-	// Victim has only its identity.
+	// Victim has only its kind, namespace, name and UID.
 	Victim *kube.Object
 	// Preemptors are the objects that the event names, such as a Workload and its Job.
 	Preemptors []types.UID
 }
 
-// Witness follows the preemptions on a cluster.
+// Witness watches a cluster's events for preemptions.
 type Witness struct {
 	watcher      *kube.Watcher
 	onPreemption func()
@@ -38,7 +38,7 @@ type Witness struct {
 	seen []Preemption
 }
 
-// NewWitness makes a witness that watches from its first Sync until the context ends. It calls onPreemption after each one.
+// NewWitness returns a witness that watches from its first Sync until the context ends. It calls onPreemption after each preemption.
 func NewWitness(ctx context.Context, client *kube.Client, onPreemption func()) *Witness {
 	w := &Witness{onPreemption: onPreemption}
 	w.watcher = kube.NewWatcher(ctx, client, w)
@@ -55,14 +55,14 @@ func (w *Witness) Sync(ctx context.Context) error {
 	return nil
 }
 
-// Preemptions returns all that it has seen.
+// Preemptions returns the preemptions that the witness has seen so far.
 func (w *Witness) Preemptions() []Preemption {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.seen)
 }
 
-// OnChange notes an event that tells of a preemption.
+// OnChange records an event if it reports a preemption.
 func (w *Witness) OnChange(change kube.Change) {
 	event := change.Object
 	message := kube.Field[string](event, "message")
@@ -83,7 +83,7 @@ func (w *Witness) OnChange(change kube.Change) {
 	w.onPreemption()
 }
 
-// OnRelist does nothing, because events outlast the gap in a watch.
+// OnRelist does nothing. Events are kept for longer than a watch is interrupted, so none is lost.
 func (*Witness) OnRelist() {}
 
 // OnWatchError does nothing, because the next Sync returns the error.

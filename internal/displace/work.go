@@ -22,36 +22,36 @@ const maxAmount = 1 << 52
 
 var limitRangeKind = kube.KindOf("v1", "LimitRange")
 
-// countedGroups are the API groups whose manifests say how many pods they make, in the fields that replicasAt reads.
+// countedGroups are the API groups whose manifests give their number of pods in the fields that replicasAt reads.
 var countedGroups = []string{
 	"", "apps", "batch", "jobset.x-k8s.io", "leaderworkerset.x-k8s.io", "ray.io", "kubeflow.org", kueue.Group, "workload.codeflare.dev",
 }
 
-// work is an object that asks for nodes or for quota.
+// work is an object that needs room on nodes, or quota.
 type work struct {
 	*kube.Object
 	pods []podSet
-	// opaque is set if the pods are described elsewhere, as for a TrainJob. One set of unknown size then stands for them.
+	// opaque is set if the pods are described elsewhere, as for a TrainJob. pods then has one set of unbounded size.
 	opaque bool
-	// named has the priority classes and the last scheduler that the manifest names anywhere.
+	// named collects the priority classes and the last scheduler that appear anywhere in the manifest.
 	named podSet
-	// metadata has that of the object, and of each manifest and template inside it.
+	// metadata has the metadata of the object, and of each manifest and template inside it.
 	metadata []metav1.Object
 }
 
-// podSet is one pod template, with what the objects around it say about its pods.
+// podSet is one pod template, with the settings that it inherits from the objects that enclose it.
 type podSet struct {
 	pod   *corev1.Pod
 	count int64
-	// priorityClasses has the pod's own, and those that the objects around it name.
+	// priorityClasses has the pod's own class, and those of the enclosing objects.
 	priorityClasses []string
 	// scheduler is empty for the default.
 	scheduler string
 }
 
-// workOf returns nil for an object that asks for nothing.
+// workOf returns nil for an object that needs neither nodes nor quota.
 func workOf(object *kube.Object) *work {
-	// A pod that is on its node already can displace nothing more.
+	// A pod that is already bound cannot displace anything else.
 	if object.GroupVersionKind() == kube.Pod && object.GetUID() != "" && kube.Field[string](object, "spec", "nodeName") != "" {
 		return nil
 	}
@@ -69,7 +69,7 @@ func workOf(object *kube.Object) *work {
 	return w
 }
 
-// walk collects the pod templates in a part of the manifest. The outer set has what the enclosing parts have said.
+// walk collects the pod templates in a part of the manifest. outer has the settings of the enclosing parts.
 func (w *work) walk(part any, outer podSet) {
 	if items, isList := part.([]any); isList {
 		for _, item := range items {
@@ -94,7 +94,7 @@ func (w *work) walk(part any, outer podSet) {
 		set.pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(here.GetNamespace(), set.pod.Namespace)}}
 	}
 	if _, isPodSpec := fields["containers"].([]any); isPodSpec {
-		// A spec that does not convert is left to the API server, which will refuse it.
+		// Ignore a conversion error. The API server will reject such a spec.
 		spec, _ := kube.Typed[corev1.PodSpec](here)
 		set.pod = &corev1.Pod{ObjectMeta: set.pod.ObjectMeta, Spec: *spec}
 		w.pods = append(w.pods, set)
@@ -124,7 +124,7 @@ func replicasAt(level *kube.Object) int64 {
 	return largest("replicas", "maxReplicas", "parallelism", "count") * largest("numOfHosts", "size")
 }
 
-// schedulerOfKind returns the scheduler that the pods of a kind have without naming it.
+// schedulerOfKind returns the scheduler that the pods of a kind use by default.
 func schedulerOfKind(manifest *kube.Object) string {
 	if manifest.GroupVersionKind().Group == "batch.volcano.sh" {
 		return "volcano"
@@ -151,7 +151,7 @@ func (v *view) requests(ctx context.Context, set podSet) (capacity.Amounts, erro
 			requests := corev1.ResourceList{}
 			for _, limitRange := range ranges {
 				for _, limit := range limitRange.Spec.Limits {
-					// Each of these is the default of the next.
+					// Max is the default of Default, which is the default of DefaultRequest. So each overrides the one before.
 					for _, defaults := range []corev1.ResourceList{limit.Max, limit.Default, limit.DefaultRequest} {
 						if limit.Type == corev1.LimitTypeContainer {
 							maps.Copy(requests, defaults)

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// YuniKorn is the name of that scheduler, and of its component.
+// YuniKorn is the name of the YuniKorn scheduler, and of its component.
 const YuniKorn = "yunikorn"
 
 const (
@@ -18,14 +18,14 @@ const (
 	yuniKornGuaranteed = "yunikorn.apache.org/namespace.guaranteed"
 )
 
-// yuniKornVictim returns a pod that YuniKorn could preempt for a set, or nil. YuniKorn preempts only for a queue that has a guarantee,
-// and then also pods of the same priority. Its placement rules choose the queue, so a guarantee of any queue counts.
+// yuniKornVictim returns a pod that YuniKorn could preempt for a set, or nil. YuniKorn preempts only for a queue with guaranteed resources, and it
+// then also preempts pods of the same priority. Its placement rules choose the queue, so a guarantee on any queue counts.
 func (v *view) yuniKornVictim(ctx context.Context, set podSet) (*corev1.Pod, error) {
 	namespace, err := v.get(ctx, kube.Namespace.GroupKind(), "", set.pod.Namespace)
 	if namespace == nil {
 		return nil, err
 	}
-	// Its admission controller takes over every pod, except in a namespace that has opted out.
+	// YuniKorn's admission controller takes over every pod, except in a namespace that has opted out.
 	if set.scheduler != YuniKorn && namespace.GetAnnotations()[yuniKornEnabled] == "false" {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func (v *view) yuniKornVictim(ctx context.Context, set podSet) (*corev1.Pod, err
 	return v.anyPodOf(ctx, YuniKorn)
 }
 
-// mayHaveGuarantee is also true for a compressed configuration, which is not looked into.
+// mayHaveGuarantee does not unpack a compressed configuration, and returns true for one.
 func mayHaveGuarantee(config *kube.Object) bool {
 	for _, value := range kube.Field[map[string]any](config, "data") {
 		if text, _ := value.(string); strings.Contains(text, "guaranteed") {

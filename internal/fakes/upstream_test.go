@@ -66,7 +66,7 @@ func compare(t *testing.T, path string, theirs, ours *schema) {
 	if strings.HasPrefix(ours.Description, kube.RefusalPrefix) || strings.HasPrefix(ours.Description, kube.CoreTypePrefix) {
 		return
 	}
-	// No scenario writes a status, so there it is enough that the fields exist.
+	// No scenario writes a status, so its fields only have to exist.
 	if strings.Contains(path, ".status") {
 		if ours.Properties == nil && ours.Items == nil {
 			return
@@ -95,14 +95,14 @@ func constraints(s *schema) string {
 		Type: s.Type, Enum: s.Enum, Minimum: s.Minimum, Maximum: s.Maximum, MaxLength: s.MaxLength, MinItems: s.MinItems, MaxItems: s.MaxItems,
 		MaxProperties: s.MaxProperties, XListMapKeys: s.XListMapKeys, XEmbeddedResource: s.XEmbeddedResource, XPreserveUnknownFields: s.XPreserveUnknownFields,
 	}
-	// The patterns of a quantity differ in their spelling only, and each pattern of a name excludes the empty one.
+	// The patterns for a quantity are equivalent but spelt differently. A pattern for a name already excludes the empty string.
 	if !s.XIntOrString {
 		kept.Pattern = s.Pattern
 	}
 	if s.Pattern == "" {
 		kept.MinLength = s.MinLength
 	}
-	// An empty object as a default only lets the defaults inside it apply.
+	// A default of {} only makes the defaults inside the object apply.
 	if s.Default != nil && string(s.Default.Raw) != "{}" {
 		kept.Default = s.Default
 	}

@@ -12,15 +12,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// Admissions keeps track of what the admitted pods take on each node. Its zero value is ready to use, from any goroutine.
+// Admissions tracks the resources that admitted pods use on each node. Its zero value is ready to use, and it is safe for concurrent use.
 type Admissions struct {
-	mu     sync.Mutex
-	claims map[types.UID]claim
-	nodes  map[string]*usage
+	mu           sync.Mutex
+	reservations map[types.UID]reservation
+	nodes        map[string]*usage
 }
 
-// claim is what one pod takes.
-type claim struct {
+// reservation is the resources and host ports of one pod.
+type reservation struct {
 	node     string
 	requests capacity.Amounts
 	ports    []hostPort
@@ -31,62 +31,62 @@ type usage struct {
 	ports    []hostPort
 }
 
-// hostPort has an empty address if it listens on all.
+// hostPort is a port on the node. An empty address means all addresses.
 type hostPort struct {
 	address  string
 	protocol corev1.Protocol
 	port     int32
 }
 
-// Admit counts a pod on its node, or returns the *Rejection that a kubelet would give it. A pod that is admitted stays so.
-// The scheduler makes the same checks, so this matters for a pod that names its node, and for a scheduler that is wrong.
+// Admit reserves a pod's resources on its node, or returns the *Rejection that a kubelet would give. An admitted pod stays admitted.
+// The scheduler makes the same checks, so they fail only for a pod that sets nodeName itself, or after a scheduler's mistake.
 func (a *Admissions) Admit(node *corev1.Node, pod *corev1.Pod) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if _, admitted := a.claims[pod.UID]; admitted {
+	if _, admitted := a.reservations[pod.UID]; admitted {
 		return nil
 	}
-	wanted := claimOf(pod)
-	if reason, message := a.usageOf(node.Name).objection(node, pod, wanted); reason != "" {
+	wanted := reservationOf(pod)
+	if reason, message := a.usageOf(node.Name).whyRejected(node, pod, wanted); reason != "" {
 		return &Rejection{reason, "Pod was rejected: " + message}
 	}
 	a.add(pod.UID, wanted)
 	return nil
 }
 
-// Assume counts a pod that was on its node from the start, whether or not it fits.
+// Assume reserves the resources of a pod that was on its node from the start, whether or not it fits.
 func (a *Admissions) Assume(pod *corev1.Pod) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if _, admitted := a.claims[pod.UID]; !admitted {
-		a.add(pod.UID, claimOf(pod))
+	if _, admitted := a.reservations[pod.UID]; !admitted {
+		a.add(pod.UID, reservationOf(pod))
 	}
 }
 
-// Release frees what a pod took, if it took anything.
+// Release frees a pod's reservation, if it has one.
 func (a *Admissions) Release(pod types.UID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	released, admitted := a.claims[pod]
+	released, admitted := a.reservations[pod]
 	if !admitted {
 		return
 	}
-	delete(a.claims, pod)
+	delete(a.reservations, pod)
 	used := a.nodes[released.node]
 	used.requests.Add(released.requests, -1)
 	used.ports = slices.DeleteFunc(used.ports, func(port hostPort) bool { return slices.Contains(released.ports, port) })
 }
 
-func (a *Admissions) add(pod types.UID, wanted claim) {
+func (a *Admissions) add(pod types.UID, wanted reservation) {
 	used := a.usageOf(wanted.node)
 	used.requests.Add(wanted.requests, 1)
 	used.ports = append(used.ports, wanted.ports...)
-	a.claims[pod] = wanted
+	a.reservations[pod] = wanted
 }
 
 func (a *Admissions) usageOf(node string) *usage {
 	if a.nodes == nil {
-		a.nodes, a.claims = map[string]*usage{}, map[types.UID]claim{}
+		a.nodes, a.reservations = map[string]*usage{}, map[types.UID]reservation{}
 	}
 	if a.nodes[node] == nil {
 		a.nodes[node] = &usage{requests: capacity.Amounts{}}
@@ -94,8 +94,8 @@ func (a *Admissions) usageOf(node string) *usage {
 	return a.nodes[node]
 }
 
-func claimOf(pod *corev1.Pod) claim {
-	wanted := claim{node: pod.Spec.NodeName, requests: capacity.Requests(pod)}
+func reservationOf(pod *corev1.Pod) reservation {
+	wanted := reservation{node: pod.Spec.NodeName, requests: capacity.Requests(pod)}
 	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return !IsSidecar(&c) })
 	for _, c := range slices.Concat(sidecars, pod.Spec.Containers) {
 		for _, port := range c.Ports {
@@ -110,8 +110,8 @@ func claimOf(pod *corev1.Pod) claim {
 	return wanted
 }
 
-// objection returns a kubelet's reason and message for a pod that cannot run on the node, and nothing for one that can.
-func (u *usage) objection(node *corev1.Node, pod *corev1.Pod, wanted claim) (reason, message string) {
+// whyRejected returns a kubelet's reason and message for a pod that cannot run on the node, and empty strings for one that can.
+func (u *usage) whyRejected(node *corev1.Node, pod *corev1.Pod, wanted reservation) (reason, message string) {
 	if system := node.Labels[corev1.LabelOSStable]; pod.Spec.OS != nil && system != "" && string(pod.Spec.OS.Name) != system {
 		return "PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"
 	}

@@ -30,17 +30,17 @@ status: {allocatable: {cpu: 4, memory: 1Gi, pods: 10, nvidia.com/gpu: 1}}`), &ho
 	first := bound("first", "containers: [{resources: {requests: {cpu: 3, nvidia.com/gpu: 1}}, ports: [{hostPort: 80}]}]")
 	for name, tc := range map[string]struct {
 		spec, reason string
-		// fitsAlone is set if only the first pod is in the way.
+		// fitsAlone is set if the pod fits once the first pod is gone.
 		fitsAlone bool
 	}{
-		"what is left":      {spec: "containers: [{resources: {requests: {cpu: 1}}}]", fitsAlone: true},
-		"more than that":    {spec: "containers: [{resources: {requests: {cpu: 1001m}}}]", reason: "OutOfcpu", fitsAlone: true},
-		"a taken device":    {spec: "containers: [{resources: {requests: {nvidia.com/gpu: 1}}}]", reason: "OutOfnvidia.com/gpu", fitsAlone: true},
-		"a taken port":      {spec: "containers: [{ports: [{hostPort: 80, hostIP: 192.0.2.1}]}]", reason: "NodePorts", fitsAlone: true},
-		"an init container": {spec: "initContainers: [{resources: {requests: {memory: 2Gi}}}]", reason: "OutOfmemory"},
-		"another pool":      {spec: "nodeSelector: {pool: other}", reason: "NodeAffinity"},
-		"another system":    {spec: "os: {name: windows}", reason: "PodOSNotSupported"},
-		"no toleration":     {spec: "tolerations: []", reason: "TaintToleration"},
+		"exactly the free CPU":   {spec: "containers: [{resources: {requests: {cpu: 1}}}]", fitsAlone: true},
+		"more than the free CPU": {spec: "containers: [{resources: {requests: {cpu: 1001m}}}]", reason: "OutOfcpu", fitsAlone: true},
+		"a taken device":         {spec: "containers: [{resources: {requests: {nvidia.com/gpu: 1}}}]", reason: "OutOfnvidia.com/gpu", fitsAlone: true},
+		"a taken port":           {spec: "containers: [{ports: [{hostPort: 80, hostIP: 192.0.2.1}]}]", reason: "NodePorts", fitsAlone: true},
+		"an init container":      {spec: "initContainers: [{resources: {requests: {memory: 2Gi}}}]", reason: "OutOfmemory"},
+		"another pool":           {spec: "nodeSelector: {pool: other}", reason: "NodeAffinity"},
+		"another OS":             {spec: "os: {name: windows}", reason: "PodOSNotSupported"},
+		"no toleration":          {spec: "tolerations: []", reason: "TaintToleration"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var admissions node.Admissions

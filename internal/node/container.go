@@ -32,13 +32,13 @@ type container struct {
 	// hasStarted is set once any run has passed its startup probe.
 	hasStarted bool
 
-	// last and beforeLast are the ends of the two latest runs. failed is set if the latest was no success.
+	// last and beforeLast are the final states of the two latest runs. failed is set if the latest one did not succeed.
 	last, beforeLast *corev1.ContainerStateTerminated
 	failed           bool
 	// justExited is set during the Sync in which the container exits, so that the status shows the exit before a restart.
 	justExited bool
-	// awaitsRestart is set from the Sync after that one until the restart.
-	awaitsRestart bool
+	// restartPending is set from the first Sync after the exit until the restart.
+	restartPending bool
 	// crashes counts the exits since the back-off was last reset.
 	crashes   int32
 	restartAt time.Time
@@ -60,7 +60,7 @@ type run struct {
 	terminated bool
 }
 
-// A container that has run for this long restarts without a back-off again.
+// backOffReset is how long a container must run for its back-off to be reset.
 const backOffReset = 10 * time.Minute
 
 // crashLoopBackOff is a kubelet's wait before a restart: none at first, and then doubling from 10 seconds to 5 minutes.
@@ -75,7 +75,7 @@ func (c *container) startIfDue(t *Tick) {
 	if c.run != nil || c.hasEnded(t) {
 		return
 	}
-	c.awaitsRestart = !c.justExited && c.last != nil
+	c.restartPending = !c.justExited && c.last != nil
 	if !c.justExited && t.Reached(c.restartAt) {
 		c.start(t)
 	}
@@ -112,8 +112,8 @@ func checkUser(pod *corev1.Pod, container *corev1.Container) error {
 	return nil
 }
 
-// holdsUpLaterOnes reports whether the containers after this one must wait for it.
-func (c *container) holdsUpLaterOnes() bool {
+// blocksLaterContainers reports whether the containers after this one must wait for it.
+func (c *container) blocksLaterContainers() bool {
 	switch c.role {
 	case initContainer:
 		return !c.hasSucceeded()
@@ -139,7 +139,7 @@ func (c *container) hasEnded(t *Tick) bool {
 	return false
 }
 
-// RestartsAllContainers reports whether a container has the one kind of restart rule that the life cycle does not follow.
+// RestartsAllContainers reports whether a container has a restart rule with that action, which this package does not implement.
 func RestartsAllContainers(container *corev1.Container) bool {
 	return slices.ContainsFunc(container.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
 		return rule.Action != corev1.ContainerRestartRuleActionRestart
@@ -153,7 +153,7 @@ func (c *container) restartsByRule(rule corev1.ContainerRestartRule) bool {
 	return slices.Contains(rule.ExitCodes.Values, c.last.ExitCode) == (rule.ExitCodes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
 }
 
-// observe notices the exit of a running container, and otherwise runs its postStart hook and its probes.
+// observe checks whether a running container has exited. If it has not, observe runs its postStart hook and its probes.
 func (c *container) observe(t *Tick) {
 	if c.run == nil || c.reap(t) {
 		return
@@ -171,7 +171,7 @@ func (c *container) observe(t *Tick) {
 	}
 }
 
-// reap reports whether the process has exited, and notes how.
+// reap reports whether the process has exited, and records its final state.
 func (c *container) reap(t *Tick) bool {
 	code, exited := c.run.process.Exit(t)
 	if !exited {
@@ -185,7 +185,7 @@ func (c *container) reap(t *Tick) bool {
 		c.crashes = 0
 	}
 	c.last, c.beforeLast, c.failed = ended, c.last, code != 0 || c.run.unhealthy
-	c.run, c.justExited, c.awaitsRestart = nil, true, false
+	c.run, c.justExited, c.restartPending = nil, true, false
 	c.restartAt = t.Now.Add(c.pod.options.BackOff(c.crashes))
 	c.crashes++
 	if c.restartAt.After(t.Now) && !c.hasEnded(t) && !c.pod.isStopping() {
@@ -194,7 +194,7 @@ func (c *container) reap(t *Tick) bool {
 	return true
 }
 
-// stop runs the preStop hook, and then sends SIGTERM if that is allowed already. It sends SIGKILL at the deadline.
+// stop runs the preStop hook, and then sends SIGTERM if mayTerminate is set. It sends SIGKILL at the deadline.
 func (c *container) stop(t *Tick, deadline time.Time, mayTerminate bool) {
 	r := c.run
 	if r == nil {

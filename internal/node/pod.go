@@ -11,24 +11,24 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// Options are the ways in which the pods of one runner differ from those of another.
+// Options configure the pods of one runner.
 type Options struct {
 	// PodIP and HostIP go into the status, unless they are empty.
 	PodIP, HostIP string
-	// BackOff returns the wait before a container starts again after so many earlier restarts. The default is a kubelet's.
+	// BackOff returns the delay before a restart, given the number of earlier restarts. The default is the kubelet's.
 	BackOff func(restarts int32) time.Duration
 }
 
-// Pod takes one pod from its binding to its last phase. It is level-triggered: Sync may be called at any time, and never waits.
+// Pod drives one pod from its binding to its terminal phase. It is level-triggered: Sync may be called at any time, and never blocks.
 type Pod struct {
 	runner  Runner
 	options Options
-	// containers has the init containers, and then the others. inits and mains are its two parts.
+	// containers has the init containers, followed by the main ones. inits and mains are those two parts of it.
 	containers, inits, mains []*container
 
 	startTime time.Time
 	prepared  bool
-	// mountError is the last error of Prepare, which is recorded only once.
+	// mountError is the last error of Prepare. It is kept so that the same error is not recorded twice.
 	mountError string
 	// killAt is the end of the grace period. It is zero until the pod begins to stop.
 	killAt    time.Time
@@ -61,15 +61,15 @@ func IsSidecar(initContainer *corev1.Container) bool {
 	return ptr.Deref(initContainer.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 
-// AwaitsRemoval reports whether a deleted pod has reached its last phase, so that its kubelet must complete the deletion.
-func AwaitsRemoval(pod *corev1.Pod) bool {
+// NeedsRemoval reports whether a terminating pod has reached a terminal phase, so that its kubelet must complete the deletion.
+func NeedsRemoval(pod *corev1.Pod) bool {
 	return capacity.Finished(pod) && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
 }
 
-// Sync does all that is due at this moment, given the pod's latest state. The caller then writes the status.
+// Sync does all the work that is due now, given the pod's latest state. The caller then writes the status.
 func (p *Pod) Sync(pod *corev1.Pod, now time.Time) Result {
 	if capacity.Finished(pod) {
-		// Somebody else may have written the last phase.
+		// Another controller may have set the terminal phase.
 		p.Abort()
 	}
 	if p.finished {
@@ -125,7 +125,7 @@ func (p *Pod) prepare(t *Tick) bool {
 	return p.prepared
 }
 
-// check reports whether a call of the runner succeeded. It records an error as an event, unless it equals the last one.
+// check reports whether a call of the runner succeeded. It records an error as an event, unless it repeats the previous error.
 func (p *Pod) check(t *Tick, err error, reason string, last *string) bool {
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
 		p.reject(t, corev1.EventTypeWarning, rejection)
@@ -153,17 +153,17 @@ func (p *Pod) reject(t *Tick, eventType string, rejection *Rejection) {
 func (p *Pod) startContainers(t *Tick) {
 	for _, c := range p.containers {
 		c.startIfDue(t)
-		if p.isStopping() || c.holdsUpLaterOnes() {
+		if p.isStopping() || c.blocksLaterContainers() {
 			return
 		}
 	}
 }
 
-// isDone reports whether an init container has failed for good, or all the main containers have ended for good.
+// isDone reports whether an init container has failed, or all main containers have exited, with no restart to come.
 func (p *Pod) isDone(t *Tick) bool {
 	hasFailed := func(c *container) bool { return c.hasEnded(t) && c.failed }
-	goesOn := func(c *container) bool { return !c.hasEnded(t) }
-	return slices.ContainsFunc(p.inits, hasFailed) || !slices.ContainsFunc(p.mains, goesOn)
+	willRun := func(c *container) bool { return !c.hasEnded(t) }
+	return slices.ContainsFunc(p.inits, hasFailed) || !slices.ContainsFunc(p.mains, willRun)
 }
 
 func (p *Pod) isStopping() bool { return !p.killAt.IsZero() }

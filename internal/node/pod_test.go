@@ -43,7 +43,7 @@ type history struct {
 	ended  time.Duration
 }
 
-// play follows a pod for a minute, and deletes it on the way unless deleteAt is 0. It also calls Sync at some needless moments.
+// play runs a pod for a virtual minute, and deletes it at deleteAt unless that is 0. It also calls Sync at the needless moments.
 func play(pod *corev1.Pod, deleteAt time.Duration, needless ...time.Duration) *history {
 	h := &history{pod: pod}
 	life := node.NewPod(pod.DeepCopy(), pretend.Runner{Node: &h.host, Pod: pod}, node.Options{})
@@ -162,7 +162,7 @@ func TestLifeCycle(t *testing.T) {
 		"the grace period ends a hook": {
 			spec: `containers: [{name: c, lifecycle: {preStop: {exec: {command: [sleep, "300"]}}}}]`, deleteAt: time.Second, want: []string{running, "31s Failed c=137"},
 		},
-		"it completes while it stops": {
+		"a terminating pod completes": {
 			annotations: "seatrial.test/stops-after: never", spec: `containers: [{name: c, command: [sleep, "9"]}]`, deleteAt: time.Second,
 			want: []string{running, "9s Succeeded c=0"},
 		},

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// checkHealth runs the postStart hook, the startup probe and the liveness probe, each when the one before has passed.
-// For a container that must be stopped, it also returns the probe's own grace period, or nil.
+// checkHealth runs the postStart hook, the startup probe and the liveness probe, each after the previous one has passed.
+// If the container must be stopped, it also returns the failed probe's grace period, which may be nil.
 func (c *container) checkHealth(t *Tick) (healthy bool, grace *int64) {
 	r := c.run
 	if r.postStart != nil {
@@ -36,7 +36,7 @@ func (c *container) checkHealth(t *Tick) (healthy bool, grace *int64) {
 	return true, nil
 }
 
-// checkReadiness goes on while the container stops, as it does on a kubelet.
+// checkReadiness runs the readiness probe. As on a kubelet, it keeps running while the container stops.
 func (c *container) checkReadiness(t *Tick) {
 	r := c.run
 	if probe := c.spec.ReadinessProbe; probe == nil {
@@ -75,14 +75,14 @@ type prober struct {
 	next time.Time
 	// attempt is nil between two attempts.
 	attempt Attempt
-	// inARow counts the latest attempts that had the same result.
+	// inARow is the number of consecutive attempts with the latest result.
 	inARow     int32
 	lastPassed bool
 	// settled is set once no further attempt could change the verdict.
 	settled bool
 }
 
-// poll returns a verdict at the moment when the results in a row reach their threshold.
+// poll returns passed or failed when the consecutive results reach their threshold, and undecided at all other times.
 func (p *prober) poll(t *Tick, r *run, probe *corev1.Probe, name string) verdict {
 	if p.next.IsZero() {
 		p.next = after(r.startedAt, probe.InitialDelaySeconds)

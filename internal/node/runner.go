@@ -1,5 +1,5 @@
-// Package node has the life cycle of a pod, as a kubelet has it: admission, init containers, hooks, probes, restarts,
-// termination and the status that follows from them. A Runner decides what a container is. It either pretends, or starts a process.
+// Package node implements a kubelet's pod life cycle: admission, init containers, hooks, probes, restarts, termination and the resulting status.
+// A Runner provides the containers. It either simulates them or starts processes.
 package node
 
 import (
@@ -14,9 +14,9 @@ import (
 type Runner interface {
 	// Prepare admits the pod, and sets up its network and its volumes.
 	Prepare(t *Tick) error
-	// Start starts a container, which has been started so many times before.
+	// Start starts a container. restarts is the number of its earlier starts.
 	Start(t *Tick, container *corev1.Container, restarts int32) (Process, error)
-	// Release is called once, when no container runs or will run again.
+	// Release is called once, after the last container has exited for good.
 	Release()
 }
 
@@ -34,13 +34,13 @@ type Process interface {
 	Kill()
 }
 
-// Attempt returns the outcome of a probe or a hook so far.
+// Attempt returns the current outcome of a probe or a hook.
 type Attempt func(t *Tick) Outcome
 
 // Outcome is the result of an Attempt.
 type Outcome struct {
 	Done, Passed bool
-	// Repeats is set if every further attempt would end in the same way. The probe then needs no more timers.
+	// Repeats is set if every further attempt would have the same result. The probe then needs no more timers.
 	Repeats bool
 }
 
@@ -49,7 +49,7 @@ type Rejection struct{ Reason, Message string }
 
 func (r *Rejection) Error() string { return r.Message }
 
-// Tick is one call of Pod.Sync. It is the only clock of the life cycle, which therefore runs in virtual time too.
+// Tick is one call of Pod.Sync. The life cycle reads the time only from here, so it also works in virtual time.
 type Tick struct {
 	Now time.Time
 	// Pod is the pod's latest state. It must not be changed.
@@ -66,10 +66,10 @@ type Result struct {
 	Events  []Event
 }
 
-// Event is to be recorded about the pod.
+// Event is an event that the caller must record about the pod.
 type Event struct{ Type, Reason, Message string }
 
-// Reached reports whether a moment has come. If it has not, the pod gets another Sync when it does.
+// Reached reports whether a moment has come. If it has not, Reached schedules another Sync for that moment.
 func (t *Tick) Reached(moment time.Time) bool {
 	if !t.Now.Before(moment) {
 		return true
@@ -90,7 +90,7 @@ func (t *Tick) record(eventType, reason, message string) {
 
 func (t *Tick) warn(reason, message string) { t.record(corev1.EventTypeWarning, reason, message) }
 
-// after returns the moment that is so many seconds later. The API accepts numbers that would overflow a Duration.
+// after adds seconds to a moment. It caps them, because the API accepts numbers that would overflow a Duration.
 func after[N int32 | int64](moment time.Time, seconds N) time.Time {
 	const century = 100 * 365 * 24 * 60 * 60
 	return moment.Add(time.Duration(min(int64(seconds), century)) * time.Second)

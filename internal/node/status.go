@@ -21,10 +21,11 @@ const (
 	PodFailed                = "PodFailed"
 )
 
-// stamp has the precision that the API stores, so that a status equals the one that is read back.
+// stamp truncates a time to the precision that the API stores, so that a status equals the one that is read back.
 func stamp(moment time.Time) metav1.Time { return metav1.NewTime(moment.Truncate(time.Second)) }
 
-// SetStatus puts the state after the latest Sync into a copy of the pod. It keeps the fields and conditions that others write.
+// SetStatus writes the state after the latest Sync into pod, which should be a copy.
+// It keeps the fields and conditions that other controllers write.
 func (p *Pod) SetStatus(pod *corev1.Pod, now time.Time) {
 	if capacity.Finished(pod) {
 		return
@@ -96,7 +97,7 @@ func (c *container) status() corev1.ContainerStatus {
 	switch {
 	case c.isRunning():
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: stamp(c.run.startedAt)}
-	case c.run == nil && c.last != nil && (c.pod.isStopping() || !c.awaitsRestart):
+	case c.run == nil && c.last != nil && (c.pod.isStopping() || !c.restartPending):
 		status.State.Terminated, status.LastTerminationState.Terminated = c.last, c.beforeLast
 	case c.configError != "":
 		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CreateContainerConfigError", Message: c.configError}
@@ -110,14 +111,14 @@ func (c *container) status() corev1.ContainerStatus {
 	return status
 }
 
-// conditions works out the kubelet's conditions. The pod has its new phase already.
+// conditions computes the conditions that the kubelet writes. The pod must already have its new phase.
 func (p *Pod) conditions(pod *corev1.Pod) []corev1.PodCondition {
-	// The zero value of these stands for a condition that is true.
+	// A condition that is left without a status becomes True below.
 	var sandbox, initialized, containersReady corev1.PodCondition
 	if !p.prepared || p.finished {
 		sandbox.Status = corev1.ConditionFalse
 	}
-	if names := namesOf(p.inits, (*container).holdsUpLaterOnes); len(names) > 0 {
+	if names := namesOf(p.inits, (*container).blocksLaterContainers); len(names) > 0 {
 		initialized = unmet(ContainersNotInitialized, fmt.Sprintf("containers with incomplete status: %v", names))
 	}
 	if names := namesOf(p.containers, func(c *container) bool { return c.role != initContainer && !c.isReady() }); len(names) > 0 {
@@ -163,7 +164,7 @@ func indexOf(status *corev1.PodStatus, conditionType corev1.PodConditionType) in
 	return slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType })
 }
 
-// SetCondition replaces the condition of the same type, and keeps its time of transition unless the status changes.
+// SetCondition replaces the condition of the same type. It keeps lastTransitionTime unless the status changes.
 func SetCondition(status *corev1.PodStatus, condition corev1.PodCondition, now time.Time) {
 	condition.LastTransitionTime = stamp(now)
 	i := indexOf(status, condition.Type)

@@ -2,7 +2,7 @@ package node
 
 import corev1 "k8s.io/api/core/v1"
 
-// ProjectionsOf describes a volume's content. It returns nil for a type of volume that shows no API object.
+// ProjectionsOf returns a volume's content as projections. It returns nil for a type of volume whose content does not come from the API.
 func ProjectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
 	switch {
 	case volume.Projected != nil:

@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// retryInterval is the wait after a failed write, and between two looks for a Secret or a ConfigMap that is missing.
+// retryInterval is the delay after a failed write, and between two checks for a missing Secret or ConfigMap.
 const retryInterval = time.Second
 
 // Worker drives the life cycle of one pod on the wall clock, and writes its status. It is for runners that start processes.
@@ -34,7 +34,7 @@ func NewWorker(client kubernetes.Interface, pod *corev1.Pod, runner Runner, opti
 	return w
 }
 
-// Update hands over the pod's new state, or its last state if it is gone.
+// Update passes the pod's new state to the worker, or its last state if it is gone.
 func (w *Worker) Update(pod *corev1.Pod, gone bool) {
 	w.latest.Store(pod)
 	w.gone.Store(gone)
@@ -44,7 +44,7 @@ func (w *Worker) Update(pod *corev1.Pod, gone bool) {
 // Wake asks for a Sync. A runner calls it when a process exits, becomes ready or ends an attempt.
 func (w *Worker) Wake() { kube.Notify(w.wake) }
 
-// Run returns when the pod is gone or the context ends. No container runs any more then.
+// Run returns when the pod is gone or the context ends. It kills any remaining containers first.
 func (w *Worker) Run(ctx context.Context) {
 	defer w.life.Abort()
 	for ctx.Err() == nil && !w.gone.Load() {
@@ -60,7 +60,7 @@ func (w *Worker) Run(ctx context.Context) {
 	}
 }
 
-// sync returns when it must be called again, or zero.
+// sync returns the time of its next call, or zero if none is needed.
 func (w *Worker) sync(ctx context.Context) (next time.Time) {
 	pod := w.latest.Load()
 	result := w.life.Sync(pod, time.Now())
@@ -93,7 +93,7 @@ func (w *Worker) write(ctx context.Context, pod *corev1.Pod) error {
 		changed.ResourceVersion, changed.Status = written.ResourceVersion, written.Status
 		w.latest.CompareAndSwap(pod, changed)
 	}
-	if !AwaitsRemoval(changed) {
+	if !NeedsRemoval(changed) {
 		return nil
 	}
 	return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})

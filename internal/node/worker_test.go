@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
-func TestAWorkerWritesTheLastPhaseBeforeItRemovesAPod(t *testing.T) {
+func TestAWorkerWritesTheTerminalPhaseBeforeItRemovesAPod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pod := newPod(t, "seatrial.test/stops-after: 10s", "containers: [{name: c}]")
 		pod.Name = "p"

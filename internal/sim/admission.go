@@ -7,10 +7,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// The API server authorizes and admits requests from caches, which follow a write on the wall clock.
-// On a real cluster any wait lets them catch up. A virtual wait takes no time, so the world has to pause for them.
+// The API server authorizes and admits requests from caches, which see a write only after some real time.
+// On a real cluster, any wait lets them catch up. A virtual wait takes no real time, so the world has to pause for them.
 
-// cacheDelay is how long a change to a kind may take to reach those caches. It is zero for a kind that is not in them.
+// cacheDelay is how long a change to a kind may take to reach those caches. It is zero for a kind that they do not hold.
 func cacheDelay(kind kube.Kind) time.Duration {
 	switch kind.Group {
 	case "admissionregistration.k8s.io":
@@ -22,7 +22,8 @@ func cacheDelay(kind kube.Kind) time.Duration {
 	return 0
 }
 
-// noteAdmissionChange gives a pass to each fake that had a write refused, if the change may alter the answer. It needs the world's lock.
+// noteAdmissionChange schedules a pass for each fake that had a write denied, if a change to this kind may allow the write.
+// The caller must hold the world's lock.
 func (w *World) noteAdmissionChange(kind kube.Kind) {
 	delay := cacheDelay(kind)
 	if w.onWallClock() || delay == 0 && kind != kube.ServiceAccount && kind != kube.Namespace {
@@ -36,8 +37,8 @@ func (w *World) noteAdmissionChange(kind kube.Kind) {
 	}
 }
 
-// awaitCaches pauses until the API server's caches have seen the world's writes.
-func (w *World) awaitCaches(ctx context.Context) {
+// waitForCaches pauses until the API server's caches have seen the world's writes.
+func (w *World) waitForCaches(ctx context.Context) {
 	w.mu.Lock()
 	left := time.Until(w.cachesFresh)
 	w.mu.Unlock()
@@ -50,9 +51,10 @@ func (w *World) awaitCaches(ctx context.Context) {
 	}
 }
 
-// noteDenial has the current fake try again at once if a stale cache may have refused its write, or else when admission changes.
+// noteDenial records that the current fake had a write denied. If a stale cache may be the cause, the fake retries at once.
+// Otherwise it retries after the next change that affects admission.
 func (w *World) noteDenial() {
-	w.awaitCaches(w.ctx)
+	w.waitForCaches(w.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.current.denied = true

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// audit tells Config.OnUndeclared if the current fake has just written what no declaration mentions.
+// audit calls Config.OnUndeclared if the current fake has just written something that no model's Writes declares.
 func (w *World) audit(kind kube.Kind, written map[string]any) {
 	if w.config.OnUndeclared == nil {
 		return

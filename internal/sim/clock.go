@@ -12,8 +12,8 @@ func (w *World) Now() time.Time {
 	return w.now
 }
 
-// Reached reports whether a moment has come. If not, the current fake gets a pass when it does.
-// Timers last until the fake's next pass, which sets again those that it still needs.
+// Reached reports whether a moment has come. If not, it sets a timer that gives the current fake a pass at that moment.
+// Each pass clears the fake's timers, so the fake must call Reached again for those that it still needs.
 func (w *World) Reached(moment time.Time) bool {
 	if !w.Now().Before(moment) {
 		return true
@@ -27,7 +27,7 @@ func (w *World) Reached(moment time.Time) bool {
 }
 
 // Shortened returns how long slow work outside the cluster, such as a machine's boot, takes in this world.
-// On the wall clock a minute becomes a second, because nobody wants to wait for a fake.
+// On the wall clock a minute becomes a second, to keep runs short.
 func (w *World) Shortened(length time.Duration) time.Duration {
 	if w.onWallClock() {
 		return length / 60

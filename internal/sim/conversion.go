@@ -47,7 +47,7 @@ func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client,
 	return nil
 }
 
-// probe has the API server try an empty object of an older version, which it must convert to store it.
+// probe checks that the API server calls the webhook. It creates an empty object of an older version as a dry run, which needs a conversion.
 func (c *converter) probe(ctx context.Context, client *kube.Client, kind CustomKind) error {
 	object := kube.NewObject(kind.Kind, metav1.NamespaceDefault, "probe")
 	if kind.ClusterScoped {

@@ -11,10 +11,11 @@ import (
 // errKilled ends the pass of a fake that Config.Crash kills.
 var errKilled = errors.New("the fake was killed")
 
-// passKey marks the context of the requests of the fake that Config.Crash taps. Its value ends that fake's pass.
+// passKey is the context key on the requests of the fake that Config.Crash intercepts. Its value is a function that cancels the fake's pass.
 type passKey struct{}
 
-// tapped has Config.Crash hear the writes of its fake. It wraps the recording, so the world knows of a write whose answer is lost.
+// tapped passes the writes of the crashing fake to Config.Crash.
+// It wraps the recording transport, so the world also records a write whose response the fake never gets.
 func (l *Loop) tapped(next http.RoundTripper) http.RoundTripper {
 	return crash.Transport{Next: next, Listener: func(request *http.Request) (*crash.Tap, func()) {
 		endPass, isTapped := request.Context().Value(passKey{}).(context.CancelCauseFunc)
@@ -25,7 +26,7 @@ func (l *Loop) tapped(next http.RoundTripper) http.RoundTripper {
 	}}
 }
 
-// passContext returns the context for a fake's work, and a function that stops the fake if it was killed in it.
+// passContext returns the context for a fake's pass. The returned function marks the fake as crashed if it was killed during the pass.
 func (l *Loop) passContext(ctx context.Context, i *instance) (_ context.Context, afterPass func()) {
 	if tap := l.World.config.Crash; tap == nil || tap.Component != i.Name {
 		return ctx, func() {}

@@ -33,18 +33,25 @@ import (
 type CustomKind struct {
 	Kind kube.Kind
 	Type reflect.Type
-	// Plural is needed only where English misleads.
+	// Plural is needed only if the usual English plural of the kind is wrong.
 	Plural        string
 	ClusterScoped bool
-	// Labels are those of its CRD.
+	// Labels are the labels of its CRD.
 	Labels map[string]string
-	// InstalledByOthers is for a kind whose CRD a real component brings.
+	// InstalledByOthers is set if a real component installs the kind's CRD.
 	InstalledByOthers bool
-	// InlineStatus is for a kind whose status is no subresource.
+	// InlineStatus is set if the kind has no status subresource.
 	InlineStatus bool
-	// ToStored and FromStored convert an older version, in place, if its fields differ. A model lists the stored version
-	// of a kind first, and its fake sees no other.
+	// ToStored and FromStored convert an object in place between an older version and the stored one, if their fields differ.
+	// A model lists the stored version of a kind first, and its fake sees only that version.
 	ToStored, FromStored func(object *kube.Object)
+}
+
+// RefusedKind is the Go type of a kind that gets a CRD only so that its fake can refuse it by name.
+type RefusedKind struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              map[string]any `json:"spec,omitempty" sim:"refused"`
 }
 
 type schemaProps = apiextensionsv1.JSONSchemaProps
@@ -53,8 +60,8 @@ const quantityPattern = `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|
 
 var intOrString = []schemaProps{{Type: "integer"}, {Type: "string"}}
 
-// Spelling out a pod's schema would slow every start and every write, so those fields stay open
-// and name their type for the matcher.
+// fixedSchemas has the types whose schema is not generated. A pod's full schema would slow every start and every write, so a template preserves
+// unknown fields, and its description names its type for the matcher.
 var fixedSchemas = map[reflect.Type]schemaProps{
 	reflect.TypeFor[resource.Quantity]():      {XIntOrString: true, AnyOf: intOrString, Pattern: quantityPattern},
 	reflect.TypeFor[intstr.IntOrString]():     {XIntOrString: true, AnyOf: intOrString},

@@ -9,8 +9,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Event records an event about an object. Events change no outcome and would be a third of all
-// writes, so a virtual world holds the latest ones back until someone asks for them.
+// Event records an event about an object. Events change no outcome and would be a third of all writes.
+// So a virtual world buffers the latest ones, and writes them only when a step or the evidence needs them.
 func (w *World) Event(about metav1.Object, eventType, reason, message string) {
 	const held = 200
 	object := w.Object(about.GetUID())
@@ -33,7 +33,7 @@ func (w *World) Event(about metav1.Object, eventType, reason, message string) {
 	}
 }
 
-// writeEvents drops what the server refuses, as a controller's recorder does.
+// writeEvents writes the buffered events. It drops those that the server rejects, as a controller's recorder does.
 func (w *World) writeEvents(ctx context.Context) {
 	for _, event := range w.events {
 		_, _ = w.client.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})

@@ -16,16 +16,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Fields says what a fake makes of a kind's fields. Paths are dotted, with [] for each entry of a list.
+// Fields says which fields of a kind a fake models, ignores or refuses. Paths are dotted, with [] for each entry of a list.
 type Fields struct {
 	Kind kube.Kind
 	// Ignored fields cannot change an outcome.
 	Modelled, Ignored, Refused []string
 }
 
-// BuiltIn classifies the fields of a built-in kind's spec. Those that are not named are refused,
-// so a field that Kubernetes adds cannot slip through. Also names deeper paths to refuse.
-func BuiltIn[Spec any](kind kube.Kind, modelled, ignored string, also ...string) Fields {
+// BuiltIn classifies the fields of a built-in kind's spec. Fields that are neither modelled nor ignored are refused, so a field that Kubernetes adds
+// is refused too. alsoRefused lists deeper paths to refuse.
+func BuiltIn[Spec any](kind kube.Kind, modelled, ignored string, alsoRefused ...string) Fields {
 	fields := Fields{Kind: kind}
 	for _, name := range slices.Sorted(maps.Keys(yamlfile.JSONFields(reflect.TypeFor[Spec]()))) {
 		switch {
@@ -37,7 +37,7 @@ func BuiltIn[Spec any](kind kube.Kind, modelled, ignored string, also ...string)
 			fields.Refused = append(fields.Refused, "spec."+name)
 		}
 	}
-	fields.Refused = append(fields.Refused, also...)
+	fields.Refused = append(fields.Refused, alsoRefused...)
 	return fields
 }
 
@@ -105,38 +105,25 @@ func (w *World) refuseUnmodelled(object *kube.Object) {
 	}
 }
 
-func isSet(value any, path string) bool {
-	if path == "" {
-		return value != nil && value != false
-	}
-	step, rest, _ := strings.Cut(path, ".")
-	key, each := strings.CutSuffix(step, match.Item)
-	fields, _ := value.(map[string]any)
-	if !each {
-		return fields[key] != nil && isSet(fields[key], rest)
-	}
-	entries, _ := fields[key].([]any)
-	if byKey, ok := fields[key].(map[string]any); ok {
-		entries = slices.Collect(maps.Values(byKey))
-	}
-	return slices.ContainsFunc(entries, func(entry any) bool { return isSet(entry, rest) })
+func isSet(object map[string]any, path string) bool {
+	return slices.ContainsFunc(match.ValuesAt(object, parsePath(path)), func(value any) bool { return value != false })
 }
 
-// Refuse ends the object's scenario, because the current fake does not model what it asks for.
+// Refuse ends the object's scenario, because the current fake does not model a feature that the object uses.
 func (w *World) Refuse(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {
 		w.refuse(w.current.Model, current, what)
 	}
 }
 
-// RefuseWithoutPods is Refuse for what the real controller does not settle either, unless pods run their programs.
+// RefuseWithoutPods is Refuse for behaviour that needs pods to run their programs, even with the real controller.
 func (w *World) RefuseWithoutPods(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {
 		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, NeedsPods: true, Object: current})
 	}
 }
 
-// RefuseWithoutCluster is Refuse for what only a real kubelet does.
+// RefuseWithoutCluster is Refuse for behaviour that needs a real kubelet.
 func (w *World) RefuseWithoutCluster(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {
 		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, Object: current})
@@ -170,7 +157,7 @@ func (m *Model) unmodelled(what string) *hook.Unmodelled {
 	return refusal
 }
 
-// refusal is the text of a refusal, for a place that cannot hold an error.
+// refusal returns a refusal as text, for a CRD's description.
 func (m *Model) refusal(what string) string { return m.unmodelled(what).Error() }
 
 // CheckSettings refuses a setting that the fake does not model.

@@ -17,19 +17,19 @@ type Writers struct {
 	Fakes []*Model
 	// Real are the models of those controllers of Kubernetes that run as real programs.
 	Real []*Model
-	// RealComponents is set if a component is real. Nothing says what it writes.
+	// RealComponents is set if any component is real. A real component does not declare what it writes.
 	RealComponents bool
 }
 
-// Check returns a hook.Unmodelled if a real controller could write what is looked for, and no fake does.
-// A kind that no fake declares is not judged.
+// Check returns a hook.Unmodelled if a step looks for something that a real controller could write, and no fake does.
+// It accepts any lookup in a kind that no fake declares.
 func (w Writers) Check(lookup hook.Lookup) error {
 	if lookup.Kind == kube.Event {
 		return w.checkEvents(lookup)
 	}
 	declared := declarationsOf(w.Fakes, func(kind kube.Kind) bool { return kind == lookup.Kind })
 	if len(declared) == 0 {
-		// A declaration holds for the other versions of its kind, unless they have their own.
+		// A declaration applies to the other versions of its kind, unless they have their own.
 		declared = declarationsOf(w.Fakes, func(kind kube.Kind) bool { return kind.GroupKind() == lookup.Kind.GroupKind() })
 	}
 	return cmp.Or(declared.checkKind(lookup), declared.checkFields(lookup), declared.checkConditions(lookup))
@@ -62,7 +62,7 @@ func (all declarations) first(test func(declaration) bool) *Model {
 	return nil
 }
 
-// owner returns the fake that stands in for the kind's own controller, or nil.
+// owner returns the fake of the kind's own controller, or nil.
 func (all declarations) owner() *Model {
 	return all.first(func(d declaration) bool {
 		return d.Owner || slices.ContainsFunc(d.model.Kinds, func(k CustomKind) bool { return k.Kind.GroupKind() == d.Kind.GroupKind() })
@@ -94,7 +94,7 @@ func (all declarations) checkFields(lookup hook.Lookup) error {
 			continue
 		}
 		lacking := all.first(func(d declaration) bool { return d.lacks(path) })
-		if lacking == nil && path[0] == "status" && all.first(func(d declaration) bool { return d.keeps(path[1:]) }) == nil {
+		if lacking == nil && path[0] == "status" && all.first(func(d declaration) bool { return d.writesStatus(path[1:]) }) == nil {
 			lacking = owner
 		}
 		if lacking != nil {
@@ -118,23 +118,20 @@ func (d declaration) lacks(path fieldPath) bool {
 	return slices.ContainsFunc(d.MissingFields, func(missing string) bool { return parsePath(missing).covers(path) })
 }
 
-// keeps takes a path below status. It also accepts one that only leads towards a declared field.
-func (d declaration) keeps(path fieldPath) bool {
+// writesStatus reports whether the fake writes the field at a path below status. A parent of a declared field counts too.
+func (d declaration) writesStatus(path fieldPath) bool {
 	if len(path) == 0 || path[0] == "conditions" && len(d.Conditions) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(d.Status, func(kept string) bool { return parsePath(kept).overlaps(path) })
 }
 
-// condition is a type and a reason, of which either may be empty for any.
+// condition is a condition's type and reason. An empty one matches any.
 type condition struct{ name, reason string }
 
 func conditionsIn(object map[string]any) (found []condition) {
-	for _, entry := range kube.Field[[]any](&kube.Object{Object: object}, "status", "conditions") {
-		fields, _ := entry.(map[string]any)
-		name, _ := fields["type"].(string)
-		reason, _ := fields["reason"].(string)
-		found = append(found, condition{name, reason})
+	for _, entry := range kube.Entries(&kube.Object{Object: object}, "status", "conditions") {
+		found = append(found, condition{kube.Field[string](entry, "type"), kube.Field[string](entry, "reason")})
 	}
 	return found
 }
@@ -178,7 +175,7 @@ func (all declarations) checkConditions(lookup hook.Lookup) error {
 		if lacking := all.first(func(d declaration) bool { return slices.Contains(d.MissingConditions, wanted.name) }); lacking != nil {
 			return lacking.unmodelled(fmt.Sprintf("the condition %s of the kind %s", wanted.name, lookup.Kind.Kind))
 		}
-		// A type that is not declared either way is one that the real controller never sets.
+		// A type that is declared neither as written nor as missing is one that the real controller never sets.
 		typeIsKnown := slices.ContainsFunc(known, condition{name: wanted.name}.accepts)
 		if owner := all.owner(); owner != nil && typeIsKnown {
 			return owner.unmodelled(fmt.Sprintf("the reason %s in a condition of the kind %s", wanted.reason, lookup.Kind.Kind))
@@ -187,7 +184,7 @@ func (all declarations) checkConditions(lookup hook.Lookup) error {
 	return nil
 }
 
-// CheckLookup is Writers.Check for a virtual world, whose fakes may also have a hook.Caveat because of the objects that exist now.
+// CheckLookup is Writers.Check for a virtual world. It may also return a hook.Caveat, which depends on the world's current objects.
 func (w *World) CheckLookup(lookup hook.Lookup) error {
 	if err := (Writers{Fakes: w.Models()}).Check(lookup); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// eventFields are those that a fake's events have as real ones do. Real recorders also count repeats and name themselves.
+// eventFields are the fields that a fake's events share with real ones. Real recorders also count repeats and name themselves.
 var eventFields = []string{"apiVersion", "kind", "metadata", "involvedObject", "type", "reason", "message"}
 
 func (w Writers) checkEvents(lookup hook.Lookup) error {
@@ -22,7 +22,7 @@ func (w Writers) checkEvents(lookup hook.Lookup) error {
 	if reason := kube.Field[string](pattern, "reason"); reason != "" {
 		reasons = []string{reason}
 	}
-	// An event that may be about anything is not judged beside a controller of which nothing says what it writes.
+	// If the step names no kind, any controller may record the event. That cannot be checked if some controller declares no writes.
 	if about == "" && (w.RealComponents || slices.ContainsFunc(w.Fakes, func(m *Model) bool { return len(m.Writes) == 0 })) {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (w Writers) checkEvents(lookup hook.Lookup) error {
 		return nil
 	}
 	message := kube.Field[string](pattern, "message")
-	if len(reasons) == 0 && fakes.first(func(d declaration) bool { return d.says(message) }) == nil {
+	if len(reasons) == 0 && fakes.first(func(d declaration) bool { return d.recordsMessage(message) }) == nil {
 		return eventRefusal(owner, about, "all events, so a step that looks for events must give their reason")
 	}
 	for _, path := range pathsOf(lookup) {
@@ -60,14 +60,14 @@ func (w Writers) records(lookup hook.Lookup, concerned func(kube.Kind) bool, rea
 		slices.ContainsFunc(lookup.Written, byScenario)
 }
 
-func (d declaration) says(message string) bool {
-	return slices.ContainsFunc(d.EventMessages, func(said string) bool {
-		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(said), `\*`, ".*") + "$").MatchString(message)
+func (d declaration) recordsMessage(message string) bool {
+	return slices.ContainsFunc(d.EventMessages, func(declared string) bool {
+		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(declared), `\*`, ".*") + "$").MatchString(message)
 	})
 }
 
-// eventRefusal points to --real=all if the step does not say what its events are about, since any controller might record them.
-// That is no help where --real=all would leave this very fake running.
+// eventRefusal returns the refusal of a lookup of events. If the step names no kind, any controller might record them, so the refusal advises
+// --real=all. It does not if this fake would still run under --real=all.
 func eventRefusal(model *Model, about, what string) error {
 	refusal := model.unmodelled(what)
 	if about == "" {

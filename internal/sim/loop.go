@@ -17,32 +17,32 @@ import (
 
 // Config says what a world consists of.
 type Config struct {
-	// Client must not be a recording one; the world derives its own.
+	// Client must not be a recording client. The world derives its own from it.
 	Client *kube.Client
-	// Run labels what the fakes of a virtual world create outside its namespace.
+	// Run is the value of the run label on the objects that the fakes of a virtual world create outside its namespace.
 	Run string
-	// Namespace is the scenario's. It is empty for a world that spans the control plane on the wall clock.
+	// Namespace is the scenario's namespace. It is empty for a world that covers the whole control plane and runs on the wall clock.
 	Namespace string
-	// Models are faked in this world. They begin stopped.
+	// Models are the fakes of this world. They are stopped at first.
 	Models []*Model
 	// Without names the components whose absence the scenario asks for.
 	Without []string
 	// Kinds are the custom kinds of the control plane that have a Go type.
 	Kinds  []CustomKind
 	Faults []*Fault
-	// Crash, which may be nil, hears the writes of one fake of a virtual world.
+	// Crash, if set, intercepts the writes of one fake of a virtual world.
 	Crash *crash.Tap
 	// Seed 0 keeps the fakes in the order of Models.
 	Seed uint64
-	// OnChange hears of every change, in order.
+	// OnChange is called for every change, in order.
 	OnChange func(kube.Change)
-	// OnFailure hears that the world cannot go on. The object is nil unless only its scenario is concerned.
+	// OnFailure is called when the world cannot continue. If only one object's scenario is affected, it gets that object, and otherwise nil.
 	OnFailure func(object *kube.Object, err error)
-	// OnUndeclared, which may be nil, hears of each write of a fake that the models' Writes do not cover.
+	// OnUndeclared, if set, is called for each write of a fake that the models' Writes do not cover.
 	OnUndeclared func(err error)
 }
 
-// Loop drives a world: it starts and stops the fakes, gives them their passes and moves the clock. No fake sees it.
+// Loop drives a world: it starts and stops the fakes, runs their passes and advances the clock. Fakes have no access to it.
 type Loop struct {
 	World *World
 
@@ -108,7 +108,7 @@ func (l *Loop) record(change kube.Change) {
 	kube.Notify(l.wake)
 }
 
-// Start gives a fake a fresh memory and these settings.
+// Start starts a fake with these settings, and with no state from an earlier start.
 func (l *Loop) Start(ctx context.Context, name string, settings map[string]any) error {
 	w, i := l.World, l.World.instance(name)
 	var fake Fake
@@ -123,7 +123,7 @@ func (l *Loop) Start(ctx context.Context, name string, settings map[string]any) 
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	i.fake = fake
-	// Writes that its webhooks failed can now succeed, so every fake gets a pass.
+	// Writes that failed because this fake's webhooks were down can now succeed, so every fake gets a pass.
 	for _, other := range w.instances {
 		other.due = true
 	}
@@ -131,7 +131,7 @@ func (l *Loop) Start(ctx context.Context, name string, settings map[string]any) 
 	return w.err
 }
 
-// Stop discards a fake, and with it all that it remembers.
+// Stop discards a fake, and with it all its in-memory state.
 func (l *Loop) Stop(name string) {
 	l.passLock.Lock()
 	defer l.passLock.Unlock()
@@ -141,14 +141,14 @@ func (l *Loop) Stop(name string) {
 	i.fake, i.timer, i.crashed = nil, time.Time{}, false
 }
 
-// Err returns what ended the world.
+// Err returns the error that ended the world, or nil.
 func (l *Loop) Err() error {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	return l.World.err
 }
 
-// Log returns the fakes' latest lines.
+// Log returns the latest lines of the fakes' log.
 func (l *Loop) Log() []string {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()

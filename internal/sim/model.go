@@ -1,4 +1,4 @@
-// Package sim runs fakes of controllers in worlds of their own, against a real API server.
+// Package sim runs fake controllers against a real API server. A World is one set of fakes, with their objects and their clock.
 package sim
 
 import (
@@ -6,13 +6,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Fake is a running controller. Stopping it discards the value, and with it all its memory.
+// Fake is a running controller. Stopping it discards the value, and with it all its in-memory state.
 type Fake interface {
-	// Pass brings the world's objects one step closer to what they ask for.
+	// Pass reconciles all of the fake's objects once.
 	Pass(w *World)
 }
 
-// PassFunc is a fake without memory.
+// PassFunc is a fake without state.
 type PassFunc func(w *World)
 
 // Pass calls the function.
@@ -23,7 +23,7 @@ type Model struct {
 	Name string
 	// ComparedWith is the release whose behaviour the fake was checked against.
 	ComparedWith string
-	// Real is the value of --real that runs the real controller. If it is empty, that is the fake's name, or all for a fake without Kinds.
+	// Real is the value of --real that runs the real controller. The default is the fake's name, or "all" for a fake without Kinds.
 	Real string
 	// NeedsCluster is set if the real controller cannot run on this machine, so that a refusal must not advise --real.
 	NeedsCluster bool
@@ -38,37 +38,37 @@ type Model struct {
 	RefusedKinds []kube.Kind
 	// RefusedUses lists, for the manual, what the fake refuses through Refuses and World.Refuse.
 	RefusedUses []string
-	// Refuses sees each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
-	// It may be nil, and must not write.
+	// Refuses, if set, is called with each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
+	// It must not write.
 	Refuses func(w *World, object *kube.Object) string
-	// Caveat, which may be nil, says how another release would answer a lookup, given the world as it is. It returns "" for most.
+	// Caveat, if set, describes how another release would answer a lookup in the world's current state. It returns "" if there is no difference.
 	Caveat func(w *World, lookup hook.Lookup) string
-	// Watches are the kinds whose changes give the fake a pass. None means all.
+	// Watches are the kinds whose changes trigger a pass. If it is empty, all kinds do.
 	Watches  []kube.Kind
 	Faults   []*Fault
 	Webhooks []Webhook
-	// Finalizers has, by kind, the finalizer that the fake is sure to release when all of a scenario's objects are deleted.
+	// Finalizers has, by kind, the finalizer that the fake always removes once all of a scenario's objects are deleted.
 	Finalizers map[kube.Kind]string
 	// Objects are installed with its CRDs.
 	Objects []*kube.Object
-	// Settings are those of its component that the fake models. It refuses any other.
+	// Settings are the settings of its component that the fake models. It refuses any other.
 	Settings []string
-	// Beside has the model that takes this one's place where another component, by its name, is real.
+	// Beside maps the name of another component to the model that replaces this one when that component is real.
 	Beside map[string]*Model
-	// Start rebuilds the fake from the world's objects. An error is the controller exiting.
+	// Start builds the fake's state from the world's objects. An error simulates an exit of the controller.
 	Start func(w *World, settings map[string]any) (Fake, error)
 }
 
-// Stateless is the Start of a fake that has neither memory nor settings.
+// Stateless returns the Start function of a fake that has neither state nor settings.
 func Stateless(pass PassFunc) func(*World, map[string]any) (Fake, error) {
 	return func(*World, map[string]any) (Fake, error) { return pass, nil }
 }
 
-// Fault is a misbehaviour that a fake can be switched to.
+// Fault is a bug that can be switched on in a fake.
 type Fault struct {
 	Name string
 	// Description is one sentence.
 	Description string
-	// Upstream names the bug, where there was one.
+	// Upstream names the real bug, if there was one.
 	Upstream string
 }

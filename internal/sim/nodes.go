@@ -18,11 +18,11 @@ import (
 
 const tenantAnnotation = "seatrial.test/tenant"
 
-// IsTenant reports whether a pod stands for the work of others that was on its node before the run. Its kubelet has admitted it long ago.
+// IsTenant reports whether a pod represents other users' work that was on its node before the run. Such a pod counts as already admitted.
 func IsTenant(pod *corev1.Pod) bool { return pod.Annotations[tenantAnnotation] != "" }
 
-// AddNodes gives the world its nodes, and the pods of others that are already on them. Each is named by the prefix and its number.
-// A node whose own hostname label mayName accepts is named by that, as on real clusters. Kueue relies on it under a topology.
+// AddNodes creates the world's nodes, and the tenant pods on them. A node's name is the prefix and a number.
+// If mayName accepts the node's hostname label, that is the name instead, as on real clusters. Kueue's topology-aware scheduling relies on this.
 func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup, mayName func(hostname string) bool) error {
 	w := l.World
 	number, taken := 0, sets.New[string]()

@@ -8,10 +8,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// fieldPath leads into an object. It has match.Item where it goes into a list.
+// fieldPath is the path of a field. It has match.Item for the entries of a list.
 type fieldPath []string
 
-// parsePath reads a path as Writes spells it: a.b[].c, or metadata.labels[KEY].
+// parsePath parses a path in the notation of Writes: a.b[].c, or metadata.labels[KEY].
 func parsePath(text string) (path fieldPath) {
 	for text != "" {
 		var step string
@@ -46,7 +46,7 @@ func (p fieldPath) String() string {
 	return strings.TrimPrefix(text.String(), ".")
 }
 
-// overlaps reports whether one path is the beginning of the other. Item stands for any key of a map too.
+// overlaps reports whether one path is a prefix of the other. Item also matches any key of a map.
 func (p fieldPath) overlaps(other fieldPath) bool {
 	for i := range min(len(p), len(other)) {
 		if p[i] != other[i] && p[i] != match.Item && other[i] != match.Item {
@@ -56,7 +56,7 @@ func (p fieldPath) overlaps(other fieldPath) bool {
 	return true
 }
 
-// covers reports whether the other path is this one, or lies below it.
+// covers reports whether p is a prefix of the other path, or equal to it.
 func (p fieldPath) covers(other fieldPath) bool { return len(other) >= len(p) && p.overlaps(other) }
 
 // leafPaths returns the path to each scalar, empty map and empty list in a value.
@@ -77,7 +77,7 @@ func leafPaths(value any, at fieldPath) (paths []fieldPath) {
 	return paths
 }
 
-// removeFrom returns a value without what lies at the path. It leaves its argument as it is.
+// removeFrom returns a copy of value without the field at the path. It does not modify value.
 func (p fieldPath) removeFrom(value any) any {
 	switch v := value.(type) {
 	case map[string]any:

@@ -16,10 +16,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Purge ends a world, and removes by force what it still has where another world could meet it. The unique text is in
-// the names of the world's nodes and of its own namespaces. Those stay with their contents, and go with the control plane.
+// Purge ends a world, and force-deletes those of its remaining objects that could affect another world.
+// The world's nodes and namespaces, whose names contain unique, cannot. They and their contents stay until the control plane stops.
 func (l *Loop) Purge(ctx context.Context, unique string) error {
-	l.dismissFakes()
+	l.removeFakes()
 	left := slices.DeleteFunc(l.World.Objects(), func(o *kube.Object) bool { return l.imported[o.GetUID()] || isPrivate(o, unique) })
 	slices.SortStableFunc(left, func(a, b *kube.Object) int { return cmp.Compare(purgeRank(a), purgeRank(b)) })
 	var problems []error
@@ -31,16 +31,16 @@ func (l *Loop) Purge(ctx context.Context, unique string) error {
 	return errors.Join(problems...)
 }
 
-// CanAbandon reports whether nothing could hold up or refuse the deletion of the world's objects.
-// An orderly teardown would then show nothing, and Purge is enough.
+// CanAbandon reports whether nothing could delay or reject the deletion of the world's objects.
+// A normal teardown could then find no problem, and Purge is enough.
 func (l *Loop) CanAbandon() bool {
 	return !slices.ContainsFunc(l.World.Objects(), func(object *kube.Object) bool {
-		return !l.imported[object.GetUID()] && l.couldHoldUpTeardown(object)
+		return !l.imported[object.GetUID()] && l.couldBlockTeardown(object)
 	})
 }
 
-// couldHoldUpTeardown is true of admission rules, of CRDs, and of objects with a finalizer that no fake is sure to release.
-func (l *Loop) couldHoldUpTeardown(object *kube.Object) bool {
+// couldBlockTeardown is true for admission rules, for CRDs, and for objects with a finalizer that no fake is guaranteed to remove.
+func (l *Loop) couldBlockTeardown(object *kube.Object) bool {
 	kind := object.GroupVersionKind()
 	if kind.Group == registrationv1.GroupName || kind == kube.CRD {
 		return true
@@ -53,15 +53,15 @@ func (l *Loop) couldHoldUpTeardown(object *kube.Object) bool {
 	return false
 }
 
-// dismissFakes takes the fakes out of the world, because the webhook of a stopped one would refuse the removal of a finalizer.
-func (l *Loop) dismissFakes() {
+// removeFakes takes the fakes out of the world, because the webhook of a stopped fake would reject the removal of a finalizer.
+func (l *Loop) removeFakes() {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	l.World.instances = nil
 }
 
 // isPrivate reports whether an object can have no effect on another world.
-// A unique name is not enough for most kinds: a default PriorityClass acts on everybody's pods, whatever it is called.
+// For most kinds a unique name is not enough: a default PriorityClass affects all pods, whatever its name.
 func isPrivate(object *kube.Object, unique string) bool {
 	if kind := object.GroupVersionKind(); kind == kube.Namespace || kind == kube.Node {
 		return strings.Contains(object.GetName(), unique)
@@ -69,7 +69,7 @@ func isPrivate(object *kube.Object, unique string) bool {
 	return strings.Contains(object.GetNamespace(), unique)
 }
 
-// purgeRank puts admission rules first, because they could refuse the rest, and namespaces and CRDs after what they hold.
+// purgeRank orders the deletions. Admission rules go first, because they could reject the others. Namespaces and CRDs go after their contents.
 func purgeRank(object *kube.Object) int {
 	switch kind := object.GroupVersionKind(); {
 	case kind.Group == registrationv1.GroupName:

@@ -72,7 +72,7 @@ func (w *World) Created(object metav1.Object) time.Time {
 	return w.Now()
 }
 
-// Order is larger for an object that was created later, also within one instant.
+// Order returns an object's position in the order of creation. It also separates objects that were created at the same instant.
 func (w *World) Order(object metav1.Object) int {
 	if e := w.store.withUID(object.GetUID()); e != nil {
 		return e.order
@@ -80,7 +80,7 @@ func (w *World) Order(object metav1.Object) int {
 	return 0
 }
 
-// OwnerExists asks the API server about an owner that the world has never seen.
+// OwnerExists reports whether an owner exists. It asks the API server if the world has never seen that owner.
 func (w *World) OwnerExists(owner metav1.OwnerReference, namespace string) bool {
 	if known := w.store.withUID(owner.UID) != nil; known || w.store.isGone(owner.UID) {
 		return known
@@ -92,7 +92,7 @@ func (w *World) OwnerExists(owner metav1.OwnerReference, namespace string) bool 
 	return found.GetUID() == owner.UID
 }
 
-// ControlledBy is the owner reference that a controller puts on what it creates for an object.
+// ControlledBy returns the owner references for an object that a controller creates for this owner.
 func (w *World) ControlledBy(owner metav1.Object) []metav1.OwnerReference {
 	var kind kube.Kind
 	if object := w.Object(owner.GetUID()); object != nil {
@@ -110,7 +110,7 @@ func kindOf[T any](w *World) kube.Kind {
 			return kinds[0]
 		}
 	}
-	// The kind of a component that this control plane lacks has no objects.
+	// The control plane lacks this type's component. Return a kind that has no objects.
 	return kube.Kind{Kind: reflect.TypeFor[T]().String()}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
 
-// Fakes that need more rounds than this at one instant are undoing each other's work.
+// maxRounds limits the rounds at one instant. Fakes that need more are undoing each other's work.
 const maxRounds = 10_000
 
 // Settle runs the fakes until none has anything to do. No time passes.
@@ -43,8 +43,8 @@ func (l *Loop) round(ctx context.Context) (busy bool, _ error) {
 	return busy, l.interruption(ctx)
 }
 
-// Yield comes between two writes of one step, where real controllers may do all, some or none of their work.
-// The seed chooses among these. With seed 0 the fakes do nothing.
+// Yield is called between two writes of one step, where real controllers may do all, some or none of their work. The seed chooses among these.
+// With seed 0 the fakes do nothing.
 func (l *Loop) Yield(ctx context.Context) error {
 	if l.World.config.Seed == 0 {
 		return nil
@@ -87,7 +87,7 @@ func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 	return ran
 }
 
-// asFake runs some work of one fake. No other fake acts meanwhile.
+// asFake runs work on behalf of one fake. No other fake runs meanwhile.
 func (l *Loop) asFake(ctx context.Context, i *instance, work func()) {
 	l.passLock.Lock()
 	defer l.passLock.Unlock()
@@ -102,7 +102,7 @@ func (l *Loop) asFake(ctx context.Context, i *instance, work func()) {
 	l.World.ctx, l.World.current = passing, i
 	work()
 	if ctx.Err() != nil {
-		// The pass was cut short, and teardown will need the rest of it.
+		// The pass was interrupted. Teardown needs it to finish, so schedule another.
 		l.World.mu.Lock()
 		i.due = true
 		l.World.mu.Unlock()
@@ -120,7 +120,7 @@ func (l *Loop) nextTimer() (next time.Time) {
 	return next
 }
 
-// Wait runs the world until done is true at rest, jumping from timer to timer, for at most the limit.
+// Wait runs the world until the fakes are idle and done returns true, or until limit has passed. The clock jumps from timer to timer.
 func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	deadline := l.World.Now().Add(limit)
 	for {
@@ -130,7 +130,7 @@ func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) 
 		if done() {
 			return true, nil
 		}
-		l.World.awaitCaches(ctx)
+		l.World.waitForCaches(ctx)
 		next := l.nextTimer()
 		timedOut := next.IsZero() || next.After(deadline)
 		if timedOut {
@@ -145,7 +145,7 @@ func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) 
 	}
 }
 
-// NextChange says how long it is until a fake acts by itself, if one ever will.
+// NextChange returns the time until the next timer of a fake, and false if there is none.
 func (l *Loop) NextChange() (time.Duration, bool) {
 	next := l.nextTimer()
 	return next.Sub(l.World.Now()), !next.IsZero()

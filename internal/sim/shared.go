@@ -6,9 +6,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Virtual worlds share one control plane. This file has what a world takes from it.
-
-// Import adds the objects of a scope that belong to no run, such as the default namespace.
+// Import adds the objects of a scope that belong to no run, such as the default namespace. All virtual worlds on the control plane share them.
 func (l *Loop) Import(ctx context.Context, scope kube.Scope) error {
 	w := l.World
 	w.releaseEventsFor(ctx, scope.Kind)

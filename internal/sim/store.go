@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// entry is one state of an object. Only typed changes afterwards, under the store's lock.
+// entry is one state of an object. It is immutable, except for typed, which the store's lock guards.
 type entry struct {
 	object  *kube.Object
 	created time.Time
@@ -36,7 +36,7 @@ type store struct {
 	byName map[objectKey]*list.Element
 	gone   map[types.UID]bool
 	count  int
-	// restamps is set in a virtual world.
+	// restamps is set in a virtual world, whose timestamps must be moved to its clock.
 	restamps bool
 }
 
@@ -47,7 +47,7 @@ func newStore() *store {
 	}
 }
 
-// apply takes a change unless a later one is known, and returns it with the whole object.
+// apply stores a change, and reports false if the store already has a later one. For a deletion, it returns the object's last known state.
 func (s *store) apply(change kube.Change, now time.Time) (kube.Change, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,7 +100,7 @@ func (s *store) remove(element *list.Element) *kube.Object {
 	return object
 }
 
-// entries returns those of the given kinds, or of all.
+// entries returns the entries of the given kinds, or of all kinds.
 func (s *store) entries(kinds ...kube.Kind) []*entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// Writes and watches report the same changes, at different times.
+// Writes and watches report the same changes, but at different times.
 func TestTheStoreEndsAtTheLatestStateInAnyOrder(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		var changes []kube.Change

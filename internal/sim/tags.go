@@ -80,8 +80,8 @@ func tagValue(text, schemaType string) apiextensionsv1.JSON {
 	return apiextensionsv1.JSON{Raw: quoted}
 }
 
-// isRequired reports whether a schema demands a field of a struct. Kubernetes' own types have no tag for that:
-// there, a field is required unless it can be omitted or is a pointer.
+// isRequired reports whether a struct's field is required in the schema. Kubernetes' own types have no tag for that.
+// Their fields are required unless they have omitempty or are pointers.
 func isRequired(holder reflect.Type, field reflect.StructField) bool {
 	if !strings.HasPrefix(holder.PkgPath(), "k8s.io/") {
 		return field.Tag.Get("required") == "true"

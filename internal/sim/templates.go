@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// secondKeys has, for the lists of a pod whose entries have two keys, the one that no struct tag names.
+// secondKeys covers the lists in a pod whose entries have two keys. It maps the key in the struct tag to the second key.
 var secondKeys = map[string]string{"containerPort": "protocol", "topologyKey": "whenUnsatisfiable"}
 
 // ValidateTemplates checks the pod templates in an object whose Go type is T, as a real CRD's schema does.
@@ -67,7 +67,7 @@ func duplicates(list any, key string, path *field.Path) (problems field.ErrorLis
 		fields, _ := entry.(map[string]any)
 		second := fields[secondKeys[key]]
 		if second == string(corev1.ProtocolTCP) {
-			// That is the default, so it equals a protocol that is left out.
+			// TCP is the default, so it equals an omitted protocol.
 			second = nil
 		}
 		identity := fmt.Sprint(fields[key], "/", second)

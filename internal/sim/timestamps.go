@@ -9,8 +9,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// restamp moves the times that the API server wrote into an object onto the virtual clock, which the fakes' times follow.
-// Old is the object's last state, or nil.
+// restamp moves the timestamps that the API server wrote into an object to the virtual clock, which the fakes use. old is the object's previous
+// state, or nil.
 func restamp(object, old *kube.Object, now time.Time) {
 	if old == nil {
 		old = &kube.Object{}
@@ -42,9 +42,9 @@ func scheduledCondition(object *kube.Object) map[string]any {
 	if object.GroupVersionKind() != kube.Pod {
 		return nil
 	}
-	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
-		if fields, _ := entry.(map[string]any); fields["type"] == string(corev1.PodScheduled) {
-			return fields
+	for _, condition := range kube.Entries(object, "status", "conditions") {
+		if condition.Object["type"] == string(corev1.PodScheduled) {
+			return condition.Object
 		}
 	}
 	return nil

@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func TestAllTimesOfAPodAreVirtual(t *testing.T) {
 	const wall = "2020-01-01T00:00:00Z"
 	began := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	pod := func(scheduled string, grace *int64) *kube.Object {
-		object := &kube.Object{Object: parse(t, "{apiVersion: v1, kind: Pod, metadata: {creationTimestamp: "+wall+"}, "+
+		object := &kube.Object{Object: testkit.Fields(t, "{apiVersion: v1, kind: Pod, metadata: {creationTimestamp: "+wall+"}, "+
 			"status: {conditions: [{type: PodScheduled, status: '"+scheduled+"', lastTransitionTime: "+wall+"}]}}")}
 		if grace != nil {
 			object.SetDeletionTimestamp(new(object.GetCreationTimestamp()))

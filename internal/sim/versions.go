@@ -14,7 +14,7 @@ type versions struct {
 	inUse sync.Map
 }
 
-// storedKind returns the version in which a kind is stored: the first of the given ones that has its group and name.
+// storedKind returns the stored version of a kind. That is the first entry of kinds with the same group and name.
 func storedKind(kinds []CustomKind, kind kube.Kind) kube.Kind {
 	if i := slices.IndexFunc(kinds, func(k CustomKind) bool { return k.Kind.GroupKind() == kind.GroupKind() }); i >= 0 {
 		return kinds[i].Kind
@@ -22,7 +22,7 @@ func storedKind(kinds []CustomKind, kind kube.Kind) kube.Kind {
 	return kind
 }
 
-// convert returns an object in another version of its kind. It leaves the given object as it is.
+// convert returns an object in another version of its kind. It does not modify the object.
 func convert(kinds []CustomKind, object *kube.Object, to kube.Kind) *kube.Object {
 	from := object.GroupVersionKind()
 	if from == to {
@@ -63,8 +63,8 @@ func (v *versions) inOlder(change kube.Change) (changes []kube.Change) {
 	return changes
 }
 
-// reportInVersion reports the world's objects of a kind in that version, now and on each later change.
-// It has nothing to do for a stored version.
+// reportInVersion passes the world's objects of a kind to OnChange in that version, now and after each later change.
+// It does nothing for the stored version.
 func (l *Loop) reportInVersion(kind kube.Kind) {
 	stored := storedKind(l.versions.kinds, kind)
 	if stored == kind || l.World.config.OnChange == nil {

@@ -8,16 +8,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// CommonKinds are those that fakes read besides their own, and that real controllers commonly own.
+// CommonKinds are the built-in kinds that fakes read, or that real controllers commonly own.
 var CommonKinds = []kube.Kind{
 	kube.Namespace, kube.Node, kube.Pod, kube.Job, kube.Deployment, kube.Secret, kube.ConfigMap, kube.ServiceAccount,
-	kube.KindOf("v1", "Service"), kube.KindOf("v1", "PersistentVolumeClaim"), kube.KindOf("v1", "PersistentVolume"),
+	kube.KindOf("v1", "Service"), kube.PersistentVolumeClaim, kube.PersistentVolume,
 	kube.KindOf("rbac.authorization.k8s.io/v1", "Role"), kube.KindOf("rbac.authorization.k8s.io/v1", "RoleBinding"),
 	kube.KindOf("networking.k8s.io/v1", "Ingress"),
 }
 
-// Follow runs a world on the wall clock in the background, until the context ends. Real controllers write to
-// its control plane too, so it watches the kinds that its fakes name, and the given ones.
+// Follow runs a world on the wall clock in the background, until the context ends.
+// Real controllers write to the same control plane, so the world watches the given kinds and those that its fakes list.
 func (l *Loop) Follow(ctx context.Context, kinds []kube.Kind) error {
 	for _, i := range l.World.instances {
 		kinds = slices.Concat(kinds, i.Watches)
@@ -50,7 +50,7 @@ func (l *Loop) run(ctx context.Context) {
 	}
 }
 
-// watchQueue keeps watched changes until the next pass, so that a pass sees only its own.
+// watchQueue buffers watched changes until the next pass, so that the store changes during a pass only through that pass's writes.
 type watchQueue struct{ loop *Loop }
 
 func (q watchQueue) OnChange(change kube.Change) {

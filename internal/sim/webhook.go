@@ -32,17 +32,17 @@ type Webhook struct {
 	Name       string
 	Kind       kube.Kind
 	Operations []registrationv1.OperationType
-	// WhileStopped is set for a webhook that the real controller lacks, and that so must not fail while the fake is stopped.
+	// WhileStopped is set for a webhook that the real controller does not have. It must keep working while the fake is stopped.
 	WhileStopped bool
 	Mutate       func(w *World, object *kube.Object) error
 	// Validate gets nil as old on creation.
 	Validate func(w *World, object, old *kube.Object) error
-	// Wrapped, if set, returns the kinds that the creator of an object must be allowed to create beside it.
+	// Wrapped, if set, returns the kinds that the creator of an object must also be allowed to create.
 	Wrapped func(object *kube.Object) []kube.Kind
 }
 
-// Unmodelled is an error for Validate to return. It admits the object, and refuses its scenario at once, before a step
-// can judge the admission. Its text completes "does not model".
+// Unmodelled is an error that Validate returns for an object that the fake does not model. The object is admitted, and its scenario is refused at
+// once, before a step can check the admission. Its text follows "does not model" in the message.
 type Unmodelled string
 
 func (u Unmodelled) Error() string { return string(u) }
@@ -53,7 +53,7 @@ type Webhooks struct {
 	worlds sync.Map
 }
 
-// Add routes the calls about a scenario's objects to its world. The id "" stands for all others.
+// Add routes the calls about a scenario's objects to its world. The world with the id "" gets all other calls.
 func (h *Webhooks) Add(id string, w *World) (remove func()) {
 	h.worlds.Store(id, w)
 	h.worlds.Store(w.config.Namespace, w)
@@ -98,7 +98,7 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 	}
 	probes := map[string]func(*World, *kube.Object) error{"validating": nil, "mutating": func(*World, *kube.Object) error { return nil }}
 	for role, mutate := range probes {
-		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.KindOf("v1", "ConfigMap"), Operations: []registrationv1.OperationType{registrationv1.Create}, Mutate: mutate}
+		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.ConfigMap, Operations: []registrationv1.OperationType{registrationv1.Create}, Mutate: mutate}
 		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: role}})
 	}
 	mutating.Name, validating.Name = configurationName, configurationName

@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// World is what a fake may call: it reads and writes objects, tells the time and refuses what it does not model.
+// World is the interface of the simulation to its fakes. Through it they read and write objects, read the clock, and refuse what they do not model.
 // A Loop drives it.
 type World struct {
 	config Config
@@ -43,17 +43,17 @@ type World struct {
 type instance struct {
 	*Model
 	fake Fake
-	// settings are those of its last start. crashed is set from a kill in the middle of a pass until it is started with them again.
+	// settings are those of the last start. crashed is set when the fake is killed during a pass, until it restarts with the same settings.
 	settings map[string]any
 	crashed  bool
-	// due is set by a change that the fake watches, and timer by a moment that it waits for.
+	// due is set by a change that the fake watches. timer is the earliest moment that the fake waits for.
 	due   bool
 	timer time.Time
-	// denied is set if a write of its last pass was refused, and beganStale if that pass began before cachesFresh.
+	// denied is set if a write of the last pass was denied. beganStale is set if that pass began before cachesFresh.
 	denied, beganStale bool
 }
 
-// Client returns the client whose writes the world knows of as soon as they return.
+// Client returns a client whose writes reach the world's store before they return.
 func (w *World) Client() *kube.Client { return w.client }
 
 // Context is the context of the current pass.
@@ -80,7 +80,7 @@ func (w *World) Running(name string) bool {
 }
 
 // Lacks reports whether a component has no fake in a virtual world, although the scenario does not ask for its absence.
-// On the wall clock the real one may be running.
+// It is false on the wall clock, where the real component may be running.
 func (w *World) Lacks(name string) bool {
 	return !w.onWallClock() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)
 }
@@ -97,10 +97,10 @@ func (w *World) Made(namespace *corev1.Namespace) bool {
 	return slices.Contains(w.made, namespace.Name)
 }
 
-// Models returns those of the world's fakes, whether they run or are stopped.
+// Models returns the models of the world's fakes, whether they are running or stopped.
 func (w *World) Models() []*Model { return w.config.Models }
 
-// Fail ends the world: a fake met something that must not happen.
+// Fail ends the world after an error that should never happen.
 func (w *World) Fail(err error) { w.fail(nil, err) }
 
 func (w *World) fail(object *kube.Object, err error) {
@@ -114,7 +114,7 @@ func (w *World) fail(object *kube.Object, err error) {
 	}
 }
 
-// Logf adds a line to the current fake's log, which is evidence.
+// Logf adds a line to the fakes' log, which is saved as evidence.
 func (w *World) Logf(format string, args ...any) {
 	const keep = 200
 	line := fmt.Sprintf("%s %s: %s", w.Now().Format(time.TimeOnly), w.current.Name, fmt.Sprintf(format, args...))

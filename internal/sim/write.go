@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +19,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// A write that fails is logged and tried again in a later pass, as a controller would, so most
-// callers need not look at the result. One that can only be a fake's own mistake ends the world.
+// A write that fails is logged and retried in a later pass, as a controller would do, so most callers can ignore the result.
+// An error that can only be a bug in the fake ends the world.
 
 // Create creates an object and returns it as stored.
 func Create[T any](w *World, object *T) (*T, error) {
@@ -58,7 +59,7 @@ func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 	return created, nil
 }
 
-// runLabel keeps other virtual worlds from importing what this one makes outside its namespace.
+// runLabel returns the run label for an object outside the world's namespace. It keeps other virtual worlds from importing the object.
 func (w *World) runLabel(object metav1.Object) map[string]string {
 	if w.onWallClock() || object.GetNamespace() == w.config.Namespace {
 		return nil
@@ -66,7 +67,7 @@ func (w *World) runLabel(object metav1.Object) map[string]string {
 	return map[string]string{kube.RunLabel: w.config.Run}
 }
 
-// Update writes what change does to a copy of the object's latest state, if anything.
+// Update applies change to a copy of the object's latest state, and writes the difference, if any.
 // It returns the new state, or nil if the write failed or the object is gone.
 func Update[T any, P Pointer[T]](w *World, object P, change func(*T)) *T {
 	return update(w, object, change)
@@ -111,7 +112,18 @@ func (w *World) UpdateObject(object metav1.Object, change func(*kube.Object), su
 	return w.patch(current, before, changed.Object, subresource)
 }
 
-// patch sends only the difference, which spares the fields that our small types lack.
+// SetFinalizer adds or removes a finalizer, and reports whether the object is now as wanted.
+func (w *World) SetFinalizer(object metav1.Object, finalizer string, wanted bool) bool {
+	return slices.Contains(object.GetFinalizers(), finalizer) == wanted || w.UpdateObject(object, func(o *kube.Object) {
+		finalizers := slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer })
+		if wanted {
+			finalizers = append(finalizers, finalizer)
+		}
+		o.SetFinalizers(finalizers)
+	})
+}
+
+// patch sends only the difference, so that fields which the fakes' types lack are preserved.
 func (w *World) patch(current *kube.Object, before []byte, changed any, subresource []string) bool {
 	after, err := json.Marshal(changed)
 	if err == nil && bytes.Equal(before, after) {
@@ -154,7 +166,7 @@ func (w *World) Bind(pod *corev1.Pod, node string) bool {
 	return w.Wrote("bind", pod, w.client.CoreV1().Pods(pod.Namespace).Bind(w.ctx, binding, metav1.CreateOptions{}))
 }
 
-// Wrote takes the outcome of a write through Client, and reports whether it succeeded.
+// Wrote handles the error of a write that was made through Client, and reports whether the write succeeded.
 func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
 	switch {
 	case err == nil:
@@ -175,6 +187,6 @@ func (w *World) retryLater(verb string, object metav1.Object, err error) {
 		w.Reached(w.Now().Add(pause))
 		return
 	}
-	// In a virtual world only a change can bring another answer.
+	// In a virtual world, a retry can only succeed after something has changed.
 	w.noteDenial()
 }

@@ -2,30 +2,30 @@ package sim
 
 import "github.com/seatrial-k8s/seatrial/internal/kube"
 
-// Writes says how much of the real controller's work on one kind a fake does.
-// Several fakes may declare the same kind, and a lookup needs only one of them.
+// Writes declares which of the real controller's writes to one kind a fake makes too. Several fakes may declare the same kind.
+// A lookup is allowed if any of them covers it.
 type Writes struct {
 	Kind kube.Kind
-	// Missing is set for a kind of which the real controller creates objects, and the fake creates none.
+	// Missing is set if the real controller creates objects of the kind, and the fake creates none.
 	Missing bool
-	// Status has the fields below status that the fake keeps as the real one does. A path covers all below it.
+	// Status lists the status fields that the fake writes as the real controller does. A path includes everything below it.
 	// Paths are dotted, with [] for each entry of a list. Any other status field of the kind is refused.
 	Status []string
-	// Conditions has the types of the conditions that it sets as the real one does, each with the reasons that it gives.
-	// A condition that the real one sets only for something that the fake refuses is listed too, since it is rightly absent.
+	// Conditions maps the types of the conditions that the fake sets to their reasons.
+	// It also lists a condition that the real controller sets only for a feature that the fake refuses, since its absence is correct.
 	Conditions map[string][]string
-	// MissingConditions are the types that the real one can set and the fake does not.
+	// MissingConditions are the types that the real controller can set and the fake does not.
 	MissingConditions []string
-	// Events has the reasons of the events that it records about the kind's objects. Any other reason is refused.
+	// Events lists the reasons of the events that the fake records about the kind's objects. Any other reason is refused.
 	Events []string
-	// MissingFields are those that the real one writes, and the fake leaves out or fills in another way.
+	// MissingFields are the fields that the real controller writes, and that the fake omits or fills in differently.
 	// A label or an annotation is written as metadata.labels[KEY].
 	MissingFields []string
-	// Owner is set for a built-in kind if the fake stands in for the kind's own controller. A fake is the owner of its custom kinds anyway.
-	// Status, Conditions and Events refuse nothing unless an owner runs, because a real controller may write the rest.
+	// Owner is set for a built-in kind if the fake replaces the kind's own controller. A fake always owns its custom kinds.
+	// Status, Conditions and Events cause refusals only if the owner is a fake, because a real controller may write the rest.
 	Owner bool
-	// MissingEvents are reasons that the real one records and the fake does not. They count where no owner runs.
+	// MissingEvents are the reasons that the real controller records and the fake does not. They are refused even if the owner is real.
 	MissingEvents []string
-	// EventMessages are messages of its events, with * for any text. A step may look for one of them without a reason.
+	// EventMessages are the messages of the fake's events, with * for any text. A step may look for one of them without giving a reason.
 	EventMessages []string
 }

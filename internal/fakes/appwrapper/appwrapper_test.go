@@ -4,10 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -20,10 +18,7 @@ const (
 )
 
 func wrapperOf(t *testing.T, component string) *kube.Object {
-	t.Helper()
-	wrapper := &kube.Object{}
-	require.NoError(t, yaml.Unmarshal([]byte(`{kind: AppWrapper, metadata: {namespace: own}, spec: {components: [{`+component+`}]}}`), wrapper))
-	return wrapper
+	return testkit.Objects(t, `{kind: AppWrapper, metadata: {namespace: own}, spec: {components: [{`+component+`}]}}`)[0]
 }
 
 func TestPodSets(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
@@ -60,15 +61,15 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 	next := nextPhase(wrapper.Status.Phase, wrapper.Spec.Suspend && !w.Has(ignoreSuspend), found)
 	switch {
 	case wrapper.DeletionTimestamp != nil && found.isEmpty():
-		setFinalizer(w, wrapper, false)
+		w.SetFinalizer(wrapper, finalizer, false)
 		return
 	case wrapper.DeletionTimestamp != nil:
 		next = terminating
 	case next == suspending && w.Has(keepWrapped):
 		next = suspended
-	case next == resuming && !setFinalizer(w, wrapper, true):
+	case next == resuming && !w.SetFinalizer(wrapper, finalizer, true):
 		return
-	case next == failed && !looksAgain(w, wrapper):
+	case next == failed && !isResyncDue(w, wrapper):
 		return
 	}
 	updated := sim.UpdateStatus(w, wrapper, func(a *appWrapper) { a.report(next, found, metav1.NewTime(w.Now())) })
@@ -92,25 +93,11 @@ func reconcile(w *sim.World, wrapper *appWrapper) {
 	}
 }
 
-// looksAgain reports whether the real controller may have noticed a missing component.
-// It does not watch components, and looks at an AppWrapper whose pods are ready only once a minute.
-func looksAgain(w *sim.World, wrapper *appWrapper) bool {
+// isResyncDue reports whether the real controller may have noticed a missing component.
+// It does not watch components, and it reconciles an AppWrapper whose pods are ready only once a minute.
+func isResyncDue(w *sim.World, wrapper *appWrapper) bool {
 	ready := meta.FindStatusCondition(wrapper.Status.Conditions, PodsReady)
 	return ready == nil || ready.Status != metav1.ConditionTrue || w.Reached(ready.LastTransitionTime.Add(time.Minute))
-}
-
-// setFinalizer adds or removes the finalizer, and reports whether it is now as wanted.
-func setFinalizer(w *sim.World, wrapper *appWrapper, wanted bool) bool {
-	if slices.Contains(wrapper.Finalizers, finalizer) == wanted {
-		return true
-	}
-	return w.UpdateObject(wrapper, func(o *kube.Object) {
-		finalizers := slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer })
-		if wanted {
-			finalizers = append(finalizers, finalizer)
-		}
-		o.SetFinalizers(finalizers)
-	})
 }
 
 // componentsOf returns the components that exist, by their index.
@@ -150,14 +137,11 @@ func (a *appWrapper) report(next phase, found resourceCounts, now metav1.Time) {
 	if next == suspended && len(a.Status.Conditions) == 0 {
 		return
 	}
-	// These phases give their name to the conditions that they keep, too.
-	renames := entered && (next == resuming || next == succeeded)
+	// Entering one of these phases sets the reason of each condition, even if its status does not change.
+	overwritesReasons := entered && (next == resuming || next == succeeded)
 	set := func(name string, value bool, reason string) {
-		status := metav1.ConditionFalse
-		if value {
-			status = metav1.ConditionTrue
-		}
-		if renames || !meta.IsStatusConditionPresentAndEqual(a.Status.Conditions, name, status) {
+		status := sim.ConditionStatus(value)
+		if overwritesReasons || !meta.IsStatusConditionPresentAndEqual(a.Status.Conditions, name, status) {
 			meta.SetStatusCondition(&a.Status.Conditions, metav1.Condition{Type: name, Status: status, Reason: reason, LastTransitionTime: now})
 		}
 	}
@@ -230,18 +214,16 @@ func createComponents(w *sim.World, wrapper *appWrapper, existing map[int]*kube.
 	}
 }
 
-func (info podSetInfo) addTo(template map[string]any, labels map[string]string) error {
+func (info podSetInfo) addTo(template map[string]any, wrapperLabels map[string]string) error {
 	add := func(entries map[string]string, path ...string) error {
 		all, _, err := unstructured.NestedStringMap(template, path...)
 		if err != nil || len(entries) == 0 {
 			return err
 		}
-		all = maps.Collect(maps.All(all))
-		maps.Copy(all, entries)
-		return unstructured.SetNestedStringMap(template, all, path...)
+		return unstructured.SetNestedStringMap(template, labels.Merge(all, entries), path...)
 	}
 	problems := []error{
-		add(info.Labels, "metadata", "labels"), add(labels, "metadata", "labels"),
+		add(info.Labels, "metadata", "labels"), add(wrapperLabels, "metadata", "labels"),
 		add(info.Annotations, "metadata", "annotations"), add(info.NodeSelector, "spec", "nodeSelector"),
 	}
 	for _, toleration := range info.Tolerations {

@@ -23,7 +23,7 @@ const (
 	warmupAnnotation = annotationPrefix + "warmupGracePeriodDuration"
 )
 
-// What the fake refuses besides fields.
+// The uses that the fake refuses, in addition to the fields that are tagged as refused.
 const (
 	resets            = "the reset of an AppWrapper whose pods fail or do not start in time"
 	invalidComponents = "an AppWrapper with a component that cannot be created"
@@ -97,7 +97,7 @@ type declaredPodSet struct {
 	Annotations map[string]string `json:"annotations,omitempty" sim:"ignored"`
 }
 
-// podSetInfo is what Kueue adds to the pods that it admits.
+// podSetInfo has the labels, annotations and placement that Kueue adds to the pods that it admits.
 type podSetInfo struct {
 	Labels          map[string]string   `json:"labels,omitempty"`
 	Annotations     map[string]string   `json:"annotations,omitempty"`

@@ -49,7 +49,7 @@ func nextPhase(current phase, suspend bool, c resourceCounts) phase {
 	case current == resuming:
 	// Some components are yet to be created.
 	case c.components < c.wantedComponents:
-		// A component was deleted while it ran.
+		// A component was deleted while the AppWrapper was running.
 		return failed
 	case c.pods[corev1.PodSucceeded] >= c.wantedPods && c.pods[corev1.PodSucceeded] == c.allPods():
 		return succeeded

@@ -19,10 +19,8 @@ type PodSet struct {
 
 // Components returns the entries of an AppWrapper's spec.components, without copying them.
 func Components(wrapper *kube.Object) (components []map[string]any) {
-	for _, entry := range kube.Field[[]any](wrapper, "spec", "components") {
-		if fields, ok := entry.(map[string]any); ok {
-			components = append(components, fields)
-		}
+	for _, component := range kube.Entries(wrapper, "spec", "components") {
+		components = append(components, component.Object)
 	}
 	return components
 }
@@ -44,7 +42,7 @@ func impliedPodSets(component map[string]any) []PodSet {
 	switch templateOf(component).GroupVersionKind() {
 	case kube.Pod:
 		return []PodSet{podSetAt(component, "template", 1)}
-	case kube.Deployment, kube.KindOf("apps/v1", "StatefulSet"):
+	case kube.Deployment, kube.StatefulSet:
 		return []PodSet{podSetAt(component, "template.spec.template", replicasOrOne(valueAt(component, "template.spec.replicas")))}
 	case kube.Job:
 		pods := replicasOrOne(valueAt(component, "template.spec.parallelism"))
@@ -55,7 +53,7 @@ func impliedPodSets(component map[string]any) []PodSet {
 	case ray.RayCluster:
 		return rayPodSets(component, "template.spec")
 	case ray.RayJob:
-		// As in the real controller, the submitter is not among them.
+		// As in the real controller, the submitter has no pod set.
 		return rayPodSets(component, "template.spec.rayClusterSpec")
 	}
 	return nil
@@ -71,8 +69,7 @@ func rayPodSets(component map[string]any, spec string) []PodSet {
 }
 
 func templateOf(component map[string]any) *kube.Object {
-	template, _ := component["template"].(map[string]any)
-	return &kube.Object{Object: template}
+	return kube.Part(&kube.Object{Object: component}, "template")
 }
 
 func podSetAt(component map[string]any, path string, pods int64) PodSet {

@@ -12,7 +12,7 @@ import (
 
 const maxPodSets = 8
 
-// validate gives the reasons of the real webhook, since a reject step looks for a part of one.
+// validate uses the messages of the real webhook, since a reject step looks for a part of the message.
 func validate(wrapper, old *kube.Object) error {
 	components := Components(wrapper)
 	if old != nil {

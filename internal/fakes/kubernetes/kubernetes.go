@@ -18,27 +18,27 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// ControlPlane stands in for the controller manager and the scheduler.
+// ControlPlane has the fakes of the controller manager and the scheduler.
 var ControlPlane = []*sim.Model{
 	accounts.Model, namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model, taints.Model, absent.Model,
 }
 
-// Controllers stand in for those, and for the kubelets.
+// Controllers has the fakes of ControlPlane, and that of the kubelets.
 var Controllers = slices.Concat(ControlPlane, []*sim.Model{kubelet.Model})
 
-// StandIns take the place of Controllers on a local cluster for which the real programs cannot be had.
-var StandIns = withoutRealOnes(Controllers...)
+// StandIns replace Controllers on a local cluster for which the real programs are not available.
+var StandIns = needingCluster(Controllers...)
 
 // Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
-var Nodes = withoutRealOnes(nodes.Model, volumes.Model, kubelet.LocalModel)
+var Nodes = needingCluster(nodes.Model, volumes.Model, kubelet.LocalModel)
 
-// NodesBesidePods take the place of Nodes where pods run their programs. Only those on one node still pretend.
-func NodesBesidePods(pretending string) []*sim.Model {
-	return withoutRealOnes(nodes.Model, volumes.Model, kubelet.ModelFor(pretending))
+// NodesBesidePods replaces Nodes on a cluster whose pods run their programs. Only the pods on the named node are still simulated.
+func NodesBesidePods(simulatedNode string) []*sim.Model {
+	return needingCluster(nodes.Model, volumes.Model, kubelet.ModelFor(simulatedNode))
 }
 
-// withoutRealOnes returns copies of fakes that stay fakes under --real=all. Their refusals advise a cluster.
-func withoutRealOnes(models ...*sim.Model) (copies []*sim.Model) {
+// needingCluster returns copies of models that stay fakes under --real=all. Their refusals advise using a cluster.
+func needingCluster(models ...*sim.Model) (copies []*sim.Model) {
 	for _, model := range models {
 		changed := *model
 		changed.NeedsCluster = true

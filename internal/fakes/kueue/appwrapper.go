@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// An AppWrapper's templates are immutable, so the node selector and tolerations of its pods go into podSetInfos instead.
+// appWrappers is the integration for AppWrappers. Their templates are immutable, so the node selector and tolerations go into podSetInfos.
 var appWrappers = integration{
 	kind: appwrapper.Kind,
 	podSets: func(wrapper *kube.Object) (sets []podSetRef) {
@@ -17,7 +17,7 @@ var appWrappers = integration{
 			for n, set := range own {
 				sets = append(sets, podSetRef{
 					name: fmt.Sprintf("%s-%d", wrapper.GetName(), len(sets)), template: set.Template, count: set.Count,
-					placement: func() map[string]any { return podSetInfos(component, len(own))[n].(map[string]any) }, marksInPlacement: true,
+					placement: func() map[string]any { return podSetInfos(component, len(own))[n].(map[string]any) }, metadataInPlacement: true,
 				})
 			}
 		}

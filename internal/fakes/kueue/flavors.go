@@ -11,15 +11,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// claim is a Workload as the scheduler sees it.
-type claim struct {
+// workloadInfo is a Workload as the scheduler sees it.
+type workloadInfo struct {
 	workload *workload
 	queue    *queueSnapshot
 	priority int32
 	// arrival and admittedAt are used only for sorting.
 	arrival, admittedAt int64
 	requests            []request
-	// held is the quota that the claim holds. An evicted claim keeps it until its job has stopped.
+	// held is the quota that the Workload holds. An evicted Workload keeps it until its job has stopped.
 	held    usage
 	evicted bool
 	// sticky keeps a preemptor at the head of a BestEffortFIFO queue, so that its victim does not take the freed quota back.
@@ -34,7 +34,7 @@ type request struct {
 	pod     *corev1.PodSpec
 }
 
-// fit says how well a request suits a flavor. Larger is better.
+// fit says how well a request fits into a flavor. Larger is better.
 type fit int
 
 const (
@@ -60,14 +60,14 @@ type planner struct {
 }
 
 // assign chooses a flavor for each pod set in each resource group. The result's fit is the worst of the choices.
-func (p planner) assign(c *claim) assignment {
+func (p planner) assign(info *workloadInfo) assignment {
 	result := assignment{fit: withinQuota, usage: usage{}}
-	for _, r := range c.requests {
+	for _, r := range info.requests {
 		if exceedsLimits(r.pod) {
 			return assignment{whyNot: "resources validation failed: requests must not exceed its limits"}
 		}
 		chosen := map[corev1.ResourceName]string{}
-		for _, group := range c.queue.spec.ResourceGroups {
+		for _, group := range info.queue.spec.ResourceGroups {
 			wanted := capacity.Amounts{}
 			for _, name := range group.CoveredResources {
 				if amount, ok := r.amounts[name]; ok {
@@ -77,7 +77,7 @@ func (p planner) assign(c *claim) assignment {
 			if len(wanted) == 0 {
 				continue
 			}
-			flavor, how := p.chooseFlavor(c, r.pod, group, wanted, result.usage)
+			flavor, how := p.chooseFlavor(info, r.pod, group, wanted, result.usage)
 			for name, amount := range wanted {
 				chosen[name] = flavor
 				result.usage[flavorResource{flavor, name}] += amount
@@ -97,11 +97,11 @@ func (p planner) assign(c *claim) assignment {
 	return result
 }
 
-// chooseFlavor returns the first flavor at which flavorFungibility stops the search, or else the one that fits best.
-// taken is what the claim's earlier pod sets were assigned.
-func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup, wanted capacity.Amounts, taken usage) (string, fit) {
+// chooseFlavor returns the first flavor at which flavorFungibility stops the search, or else the one that fits best. taken is the quota that the
+// Workload's earlier pod sets were assigned.
+func (p planner) chooseFlavor(info *workloadInfo, pod *corev1.PodSpec, group resourceGroup, wanted capacity.Amounts, taken usage) (string, fit) {
 	best, bestFit := "", noFit
-	search := c.queue.spec.FlavorFungibility
+	search := info.queue.spec.FlavorFungibility
 	for i, flavor := range group.Flavors {
 		if i > 0 && p.has(firstFlavorOnly) {
 			break
@@ -113,7 +113,7 @@ func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup
 		for name, amount := range wanted {
 			total[flavorResource{flavor.Name, name}] = amount + taken[flavorResource{flavor.Name, name}]
 		}
-		how := p.fitOf(c, total)
+		how := p.fitOf(info, total)
 		if how == withinQuota || how == byBorrowing && search.WhenCanBorrow != "TryNextFlavor" || how == byPreempting && search.WhenCanPreempt == "MayStopSearch" {
 			return flavor.Name, how
 		}
@@ -124,13 +124,13 @@ func (p planner) chooseFlavor(c *claim, pod *corev1.PodSpec, group resourceGroup
 	return best, bestFit
 }
 
-func (p planner) fitOf(c *claim, wanted usage) fit {
-	switch fits := c.queue.fits(wanted); {
-	case fits && c.queue.wouldBorrow(wanted):
+func (p planner) fitOf(info *workloadInfo, wanted usage) fit {
+	switch fits := info.queue.fits(wanted); {
+	case fits && info.queue.wouldBorrow(wanted):
 		return byBorrowing
 	case fits, p.has(ignoreQuota):
 		return withinQuota
-	case len(p.victims(c, wanted)) > 0:
+	case len(p.victims(info, wanted)) > 0:
 		return byPreempting
 	}
 	return noFit

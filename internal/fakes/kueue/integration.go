@@ -11,24 +11,24 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// integration is what Kueue must know of one kind of job. Every kind is paused through spec.suspend.
+// integration adapts one kind of job to Kueue. Every kind is suspended through spec.suspend.
 type integration struct {
 	kind kube.Kind
 	// podSets returns the job's pod sets. Their templates are not copies, so changing them changes the job.
 	podSets func(job *kube.Object) []podSetRef
-	// ending reports whether the job has ended, and how.
+	// ending reports whether the job has ended, and whether it succeeded.
 	ending func(job *kube.Object) (ended, succeeded bool)
 	// isActive reports whether a suspended job still has pods, and so still needs its quota.
 	isActive func(job *kube.Object) bool
-	// podsReady reports whether a job that runs has all its pods, ready or done.
+	// podsReady reports whether all pods of a running job are ready or have succeeded.
 	podsReady func(job *kube.Object) bool
 	// afterSuspend, if set, runs before the job's templates are restored.
 	afterSuspend func(w *sim.World, job *kube.Object)
-	// restore, if set, undoes the placement of a job that keeps it outside its templates.
+	// restore, if set, removes the placement from a job that stores it outside its templates.
 	restore func(job *kube.Object)
-	// validate, if set, is the webhook's check of a job that names a queue.
+	// validate, if set, is the webhook's check of a job that has the queue label.
 	validate func(job *kube.Object) error
-	// checksQueuedUpdatesOnly is set if the webhook admits any update that leaves the job without a queue.
+	// checksQueuedUpdatesOnly is set if the webhook admits any update that leaves the job without the queue label.
 	checksQueuedUpdatesOnly bool
 }
 
@@ -36,13 +36,13 @@ type podSetRef struct {
 	name     string
 	template map[string]any
 	count    int64
-	// done is how many of the pods the job will never need again.
+	// done is the number of pods that the job no longer needs.
 	done int64
 	// placement, if set, returns the map in the job that gets the node selector and tolerations, and creates it if needed.
 	// By default they go into the template's spec.
 	placement func() map[string]any
-	// marksInPlacement is set if the pods' labels and annotations go into that map too.
-	marksInPlacement bool
+	// metadataInPlacement is set if the pods' labels and annotations go into that map too.
+	metadataInPlacement bool
 }
 
 var integrations = []integration{batchJobs, rayClusters, rayJobs, appWrappers}

@@ -38,7 +38,7 @@ func (c *controller) reconcileJobs(w *sim.World) {
 	}
 }
 
-// isQueued reports whether Kueue manages the job itself. One that belongs to a queued job shares that job's quota.
+// isQueued reports whether Kueue manages the job itself. A job that is owned by a queued job shares its owner's quota.
 func isQueued(w *sim.World, job *kube.Object) bool {
 	if w.Has(overlookRayClusters) && job.GroupVersionKind() == ray.RayCluster {
 		return false
@@ -64,7 +64,7 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	case job.GetDeletionTimestamp() != nil:
 		// The job is being deleted: let its Workload go with it.
 		if wl != nil && !w.Has(deletedKeepsQuota) {
-			setFinalizer(w, wl, false)
+			w.SetFinalizer(wl, inUseFinalizer, false)
 		}
 	case ended && (wl == nil || wl.is(finished) || !succeeded && w.Has(failedKeepsQuota)):
 		// The job has ended, and there is no Workload left to finish.
@@ -85,7 +85,7 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 		createWorkload(w, job, sets)
 	case wl.DeletionTimestamp != nil, !samePods(sets, wl) && wl.Status.Admission != nil:
 		// The Workload is being deleted, or was admitted for other pods: remove it, so that a new one is created.
-		setFinalizer(w, wl, false)
+		w.SetFinalizer(wl, inUseFinalizer, false)
 		if wl.DeletionTimestamp == nil {
 			w.Event(job, corev1.EventTypeNormal, deletedWorkload, "Deleted not matching Workload: "+wl.Namespace+"/"+wl.Name)
 		}
@@ -94,7 +94,7 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 		// Some pods are done: give their quota back.
 		sim.UpdateStatus(w, wl, func(wl *workload) { wl.Status.ReclaimablePods = reclaimable(sets) })
 	case wl.Status.Admission == nil:
-		// The Workload is waiting: keep it in step with the job.
+		// The Workload is waiting: keep its spec in sync with the job.
 		return syncWorkloadSpec(w, job, sets, wl)
 	case namesOtherClass(job, wl) && adoptClass(w, job, wl):
 		// The admitted job has a new priority.
@@ -136,7 +136,7 @@ func keptPriority(spec workloadSpec, wl *workload) *int32 {
 	return spec.Priority
 }
 
-// samePods reports whether a Workload still describes the job's pods: as many of each set, with the same containers.
+// samePods reports whether a Workload still matches the job: the same pod sets, with the same counts and containers.
 func samePods(sets []podSetRef, wl *workload) bool {
 	return slices.EqualFunc(sets, wl.Spec.PodSets, func(ref podSetRef, set podSet) bool {
 		template, err := kube.Typed[corev1.PodTemplateSpec](&kube.Object{Object: ref.template})

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// APIVersion is the version of Kueue's API that the fake works with. It also serves v1beta1.
+// APIVersion is the version of Kueue's API that the fake uses internally. It also serves v1beta1.
 const APIVersion = "kueue.x-k8s.io/v1beta2"
 
 // Kueue's kinds.
@@ -60,7 +60,7 @@ func newModel() *sim.Model {
 	for _, name := range []string{"Cohort", "AdmissionCheck", "Topology", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"} {
 		kind := kube.KindOf(APIVersion, name)
 		for _, version := range []kube.Kind{kind, v1beta1(kind)} {
-			model.Kinds = append(model.Kinds, sim.CustomKind{Kind: version, Type: reflect.TypeFor[refusedKind](), ClusterScoped: true})
+			model.Kinds = append(model.Kinds, sim.CustomKind{Kind: version, Type: reflect.TypeFor[sim.RefusedKind](), ClusterScoped: true})
 			model.RefusedKinds = append(model.RefusedKinds, version)
 		}
 	}
@@ -75,15 +75,15 @@ func newModel() *sim.Model {
 type controller struct {
 	// inherited are the Workloads that held quota when the controller started.
 	inherited map[types.UID]bool
-	// reconciled is the state of each job and its Workload that needed no write.
+	// reconciled has the last state of each job and its Workload that needed no write. A pass skips a job in that state.
 	reconciled map[types.UID]jobState
-	// requests caches what each state of a waiting Workload asks for.
+	// requests caches the requests of each waiting Workload, until the Workload changes.
 	requests map[*workload][]request
 	// classValues has the value that each WorkloadPriorityClass had in the last pass.
 	classValues map[types.UID]int32
 	// preemptors are the waiting Workloads that had victims in the last pass.
 	preemptors map[types.UID]bool
-	// firstSpecs serves the fault stale-quota.
+	// firstSpecs is used by the fault stale-quota.
 	firstSpecs map[types.UID]clusterQueueSpec
 }
 
@@ -100,7 +100,7 @@ func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
 
 func (c *controller) Pass(w *sim.World) {
 	refuseUnmodelled(w)
-	c.followClasses(w)
+	c.syncPriorities(w)
 	c.reconcileJobs(w)
 	reconcileWorkloads(w)
 	c.schedule(w)

@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// Kueue marks the pods of an admitted job with these.
+// The labels and the annotation that Kueue puts on the pods of an admitted job.
 const (
 	podSetLabel        = "kueue.x-k8s.io/podset"
 	localQueueLabel    = "kueue.x-k8s.io/local-queue-name"
@@ -65,14 +65,14 @@ func setPlacement(w *sim.World, set podSetRef, pod *corev1.PodSpec) {
 	}
 }
 
-// markPods adds the labels and the annotation that tell a pod set's pods where they were admitted.
+// markPods adds Kueue's labels and annotation to a pod set's template.
 func markPods(set podSetRef, wl *workload) {
 	labels := map[string]string{podSetLabel: set.name, localQueueLabel: wl.Spec.QueueName}
 	if name := wl.Status.Admission.ClusterQueue; len(validation.IsDNS1123Label(name)) == 0 {
 		labels[clusterQueueLabel] = name
 	}
 	holder, path := set.template, []string{"metadata"}
-	if set.marksInPlacement {
+	if set.metadataInPlacement {
 		holder, path = set.placement(), nil
 	}
 	for key, value := range labels {

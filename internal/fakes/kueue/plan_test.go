@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	cpuResource = flavorResource{"f", corev1.ResourceCPU}
-	faultless   = planner{has: func(*sim.Fault) bool { return false }}
+	cpuResource   = flavorResource{"f", corev1.ResourceCPU}
+	withoutFaults = planner{has: func(*sim.Fault) bool { return false }}
 )
 
 func queueOf(q quota, policies preemptionPolicies) *queueSnapshot {
@@ -25,13 +25,13 @@ func queueOf(q quota, policies preemptionPolicies) *queueSnapshot {
 	return &queueSnapshot{spec: spec, quotas: map[flavorResource]quota{cpuResource: q}, used: usage{}}
 }
 
-func (cq *queueSnapshot) claim(cpu int64, priority int32) *claim {
+func (cq *queueSnapshot) newWorkload(cpu int64, priority int32) *workloadInfo {
 	wanted := request{amounts: capacity.Amounts{corev1.ResourceCPU: cpu}, pod: &corev1.PodSpec{}}
-	return &claim{queue: cq, priority: priority, arrival: int64(len(cq.holders) + len(cq.waiting)), requests: []request{wanted}}
+	return &workloadInfo{queue: cq, priority: priority, arrival: int64(len(cq.holders) + len(cq.waiting)), requests: []request{wanted}}
 }
 
 func (cq *queueSnapshot) hold(cpu int64, priority int32) {
-	c := cq.claim(cpu, priority)
+	c := cq.newWorkload(cpu, priority)
 	c.held = usage{cpuResource: cpu}
 	cq.used.add(c.held, 1)
 	cq.holders = append(cq.holders, c)
@@ -42,12 +42,12 @@ func TestAvailable(t *testing.T) {
 		ours, theirs          quota
 		weUse, theyUse, wants int64
 	}{
-		"the whole cohort":                              {quota{1, unlimited, 1}, quota{4, unlimited, 4}, 0, 0, 5},
-		"up to borrowingLimit":                          {quota{1, 2, 1}, quota{4, unlimited, 4}, 1, 0, 2},
-		"up to lendingLimit":                            {quota{1, unlimited, 1}, quota{4, unlimited, 1}, 0, 0, 2},
-		"their own use comes first from what they keep": {quota{1, unlimited, 1}, quota{4, unlimited, 1}, 0, 3, 2},
-		"what we keep is never lent":                    {quota{4, unlimited, 1}, quota{1, unlimited, 1}, 0, 2, 3},
-		"nothing above a lowered quota":                 {quota{1, unlimited, 1}, quota{0, unlimited, 0}, 3, 0, 0},
+		"the whole cohort":                       {quota{1, unlimited, 1}, quota{4, unlimited, 4}, 0, 0, 5},
+		"up to borrowingLimit":                   {quota{1, 2, 1}, quota{4, unlimited, 4}, 1, 0, 2},
+		"up to lendingLimit":                     {quota{1, unlimited, 1}, quota{4, unlimited, 1}, 0, 0, 2},
+		"a lender uses its reserved quota first": {quota{1, unlimited, 1}, quota{4, unlimited, 1}, 0, 3, 2},
+		"reserved quota is never lent":           {quota{4, unlimited, 1}, quota{1, unlimited, 1}, 0, 2, 3},
+		"nothing above a lowered quota":          {quota{1, unlimited, 1}, quota{0, unlimited, 0}, 3, 0, 0},
 	} {
 		ours, theirs := queueOf(tc.ours, preemptionPolicies{}), queueOf(tc.theirs, preemptionPolicies{})
 		joinCohorts([]*queueSnapshot{ours, theirs})
@@ -62,11 +62,11 @@ func TestVictims(t *testing.T) {
 		cpu     int64
 		want    string
 	}{
-		"the lowest priority":    {[][2]int64{{2, 1}, {2, 2}}, 2, "[0]"},
-		"the newest of equals":   {[][2]int64{{2, 1}, {2, 1}}, 2, "[1]"},
-		"a small one is spared":  {[][2]int64{{1, 1}, {3, 2}}, 3, "[1]"},
-		"no equal priority":      {[][2]int64{{2, 5}, {2, 1}}, 4, "[]"},
-		"none for the too large": {[][2]int64{{4, 1}}, 5, "[]"},
+		"the lowest priority":               {[][2]int64{{2, 1}, {2, 2}}, 2, "[0]"},
+		"the newest of equals":              {[][2]int64{{2, 1}, {2, 1}}, 2, "[1]"},
+		"a small one is spared":             {[][2]int64{{1, 1}, {3, 2}}, 3, "[1]"},
+		"no equal priority":                 {[][2]int64{{2, 5}, {2, 1}}, 4, "[]"},
+		"none if the Workload is too large": {[][2]int64{{4, 1}}, 5, "[]"},
 	} {
 		cq := queueOf(quota{4, unlimited, 4}, preemptionPolicies{WithinClusterQueue: "LowerPriority"})
 		joinCohorts([]*queueSnapshot{cq})
@@ -74,14 +74,14 @@ func TestVictims(t *testing.T) {
 			cq.hold(holder[0], int32(holder[1]))
 		}
 		var got []int64
-		for _, victim := range faultless.victims(cq.claim(tc.cpu, 5), usage{cpuResource: tc.cpu}) {
+		for _, victim := range withoutFaults.victims(cq.newWorkload(tc.cpu, 5), usage{cpuResource: tc.cpu}) {
 			got = append(got, victim.arrival)
 		}
 		assert.Equal(t, tc.want, fmt.Sprint(got), name)
 	}
 }
 
-func TestNoPlanBreaksALimitOrEvictsWithoutRight(t *testing.T) {
+func TestNoPlanBreaksALimitOrAPreemptionPolicy(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		var queues []*queueSnapshot
 		for range rapid.IntRange(1, 3).Draw(t, "queues") {
@@ -93,17 +93,17 @@ func TestNoPlanBreaksALimitOrEvictsWithoutRight(t *testing.T) {
 		for range 4 {
 			for _, cq := range queues {
 				for range rapid.IntRange(0, 3).Draw(t, "arrivals") {
-					cq.waiting = append(cq.waiting, cq.claim(rapid.Int64Range(1, 4).Draw(t, "cpu"), rapid.Int32Range(0, 2).Draw(t, "priority")))
+					cq.waiting = append(cq.waiting, cq.newWorkload(rapid.Int64Range(1, 4).Draw(t, "cpu"), rapid.Int32Range(0, 2).Draw(t, "priority")))
 				}
 			}
-			for _, d := range faultless.plan(queues) {
+			for _, d := range withoutFaults.plan(queues) {
 				if d.admits() {
-					cq := d.claim.queue
-					cq.holders = append(cq.holders, d.claim)
+					cq := d.workloadInfo.queue
+					cq.holders = append(cq.holders, d.workloadInfo)
 				}
 				for _, victim := range d.victims {
-					own := victim.queue == d.claim.queue
-					require.True(t, own && victim.priority < d.claim.priority || !own && victim.queue.wouldBorrow(usage{cpuResource: 0}))
+					own := victim.queue == d.workloadInfo.queue
+					require.True(t, own && victim.priority < d.workloadInfo.priority || !own && victim.queue.wouldBorrow(usage{cpuResource: 0}))
 				}
 			}
 			var borrowed, lent int64

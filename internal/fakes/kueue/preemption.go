@@ -5,42 +5,43 @@ import (
 	"slices"
 )
 
-// victims returns the claims to evict so that wanted fits, chosen in Kueue's order. It returns nil if eviction does not help.
-func (p planner) victims(c *claim, wanted usage) []*claim {
-	// short has a key for each resource that is lacking. Its amounts are zero, so wouldBorrow(short) asks whether a queue borrows one now.
+// victims returns the Workloads to evict so that wanted fits, chosen in Kueue's order. It returns nil if eviction does not help.
+func (p planner) victims(info *workloadInfo, wanted usage) []*workloadInfo {
+	// short has a key for each resource that is lacking.
+	// Its amounts are zero, so wouldBorrow(short) reports whether a queue is already borrowing one.
 	short := usage{}
 	for fr, amount := range wanted {
-		if amount <= c.queue.available(fr) {
+		if amount <= info.queue.available(fr) {
 			continue
 		}
-		if amount > c.queue.quotas[fr].nominal {
+		if amount > info.queue.quotas[fr].nominal {
 			return nil
 		}
 		short[fr] = 0
 	}
-	candidates := p.candidates(c, short)
-	// A queue may evict from other queues only if it stays within its nominal quota. Otherwise it evicts only its own claims.
-	if chosen := minimalVictims(c, candidates, short, func() bool { return c.queue.fits(wanted) && !c.queue.wouldBorrow(wanted) }); chosen != nil {
+	candidates := p.candidates(info, short)
+	// A queue may evict from other queues only if it stays within its nominal quota. Otherwise it evicts only its own Workloads.
+	if chosen := minimalVictims(info, candidates, short, func() bool { return info.queue.fits(wanted) && !info.queue.wouldBorrow(wanted) }); chosen != nil {
 		return chosen
 	}
-	own := slices.DeleteFunc(candidates, func(other *claim) bool { return other.queue != c.queue })
-	return minimalVictims(c, own, short, func() bool { return c.queue.fits(wanted) })
+	own := slices.DeleteFunc(candidates, func(other *workloadInfo) bool { return other.queue != info.queue })
+	return minimalVictims(info, own, short, func() bool { return info.queue.fits(wanted) })
 }
 
-// candidates returns the admitted claims that the preemption policies let c evict, in the order of eviction.
-func (p planner) candidates(c *claim, short usage) []*claim {
-	var candidates []*claim
-	for _, member := range c.queue.cohort {
-		policy := c.queue.spec.Preemption.WithinClusterQueue
-		if member != c.queue {
-			policy = c.queue.spec.Preemption.ReclaimWithinCohort
+// candidates returns the admitted Workloads that the preemption policies let a Workload evict, in the order of eviction.
+func (p planner) candidates(info *workloadInfo, short usage) []*workloadInfo {
+	var candidates []*workloadInfo
+	for _, member := range info.queue.cohort {
+		policy := info.queue.spec.Preemption.WithinClusterQueue
+		if member != info.queue {
+			policy = info.queue.spec.Preemption.ReclaimWithinCohort
 		}
-		if policy == "Never" || policy == "" || member != c.queue && p.has(neverReclaim) {
+		if policy == "Never" || policy == "" || member != info.queue && p.has(neverReclaim) {
 			continue
 		}
 		for _, holder := range member.holders {
-			newerEqual := policy == "LowerOrNewerEqualPriority" && holder.priority == c.priority && holder.arrival > c.arrival
-			if (policy == "Any" || holder.priority < c.priority || newerEqual) && holdsAny(holder, short) {
+			newerEqual := policy == "LowerOrNewerEqualPriority" && holder.priority == info.priority && holder.arrival > info.arrival
+			if (policy == "Any" || holder.priority < info.priority || newerEqual) && holdsAny(holder, short) {
 				candidates = append(candidates, holder)
 			}
 		}
@@ -49,19 +50,19 @@ func (p planner) candidates(c *claim, short usage) []*claim {
 	if p.has(preemptHighestFirst) {
 		direction = -1
 	}
-	slices.SortFunc(candidates, func(a, b *claim) int {
+	slices.SortFunc(candidates, func(a, b *workloadInfo) int {
 		return cmp.Or(
-			trueFirst(a.evicted, b.evicted), trueFirst(a.queue != c.queue, b.queue != c.queue),
+			trueFirst(a.evicted, b.evicted), trueFirst(a.queue != info.queue, b.queue != info.queue),
 			direction*cmp.Compare(a.priority, b.priority), cmp.Compare(b.admittedAt, a.admittedAt), cmp.Compare(b.arrival, a.arrival),
 		)
 	})
 	return candidates
 }
 
-// minimalVictims removes candidates in order until fits is true, and then puts back those that need not go.
+// minimalVictims removes candidates in order until fits is true, and then restores those that need not be evicted.
 // It restores the usage of all queues before it returns.
-func minimalVictims(c *claim, candidates []*claim, short usage, fits func() bool) []*claim {
-	var chosen []*claim
+func minimalVictims(info *workloadInfo, candidates []*workloadInfo, short usage, fits func() bool) []*workloadInfo {
+	var chosen []*workloadInfo
 	defer func() {
 		for _, victim := range chosen {
 			victim.queue.used.add(victim.held, 1)
@@ -71,7 +72,7 @@ func minimalVictims(c *claim, candidates []*claim, short usage, fits func() bool
 		if fits() {
 			break
 		}
-		if candidate.queue == c.queue || candidate.queue.wouldBorrow(short) {
+		if candidate.queue == info.queue || candidate.queue.wouldBorrow(short) {
 			candidate.queue.used.add(candidate.held, -1)
 			chosen = append(chosen, candidate)
 		}
@@ -91,7 +92,7 @@ func minimalVictims(c *claim, candidates []*claim, short usage, fits func() bool
 	return chosen
 }
 
-func holdsAny(holder *claim, resources usage) bool {
+func holdsAny(holder *workloadInfo, resources usage) bool {
 	for fr := range resources {
 		if holder.held[fr] > 0 {
 			return true

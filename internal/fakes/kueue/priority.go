@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// priorityOf returns a job's priority and the class that gives it, if any. podClass is the first that the job's pods name.
+// priorityOf returns a job's priority, and the class that it comes from, if any. podClass is the first PriorityClass in the job's pod templates.
 // It reports false if a named class does not exist.
 func priorityOf(w *sim.World, job *kube.Object, podClass string) (int32, *priorityClassRef, bool) {
 	if name := job.GetLabels()[priorityLabel]; name != "" {
@@ -43,7 +43,7 @@ func namesOtherClass(job *kube.Object, wl *workload) bool {
 	return ref != nil && ref.Group == Workload.Group && ref.Name != job.GetLabels()[priorityLabel]
 }
 
-// adoptClass gives a Workload the priority class that its job names now, if that exists.
+// adoptClass gives a Workload the priority class that its job now names. It reports false if that class does not exist.
 func adoptClass(w *sim.World, job *kube.Object, wl *workload) bool {
 	value, ref, ok := priorityOf(w, job, "")
 	if !ok || ref == nil || ref.Group != Workload.Group {
@@ -56,9 +56,9 @@ func adoptClass(w *sim.World, job *kube.Object, wl *workload) bool {
 	return true
 }
 
-// followClasses gives a new or changed WorkloadPriorityClass's value to its Workloads.
-// In between, a user may give a Workload another priority.
-func (c *controller) followClasses(w *sim.World) {
+// syncPriorities copies the value of a new or changed WorkloadPriorityClass to its Workloads.
+// At other times it leaves them alone, because a user may give a Workload another priority.
+func (c *controller) syncPriorities(w *sim.World) {
 	values := map[types.UID]int32{}
 	for _, class := range sim.List[workloadPriorityClass](w) {
 		values[class.UID] = class.Value

@@ -75,7 +75,7 @@ type borrowWithinCohort struct {
 	MaxPriorityThreshold *int32 `json:"maxPriorityThreshold,omitempty" sim:"refused"`
 }
 
-// queueStatus serves both kinds of queue.
+// queueStatus is the status of both a ClusterQueue and a LocalQueue.
 type queueStatus struct {
 	queueState   `json:",inline"`
 	FlavorsUsage []flavorUsage `json:"flavorsUsage,omitempty"`
@@ -120,11 +120,4 @@ type workloadPriorityClass struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Value             int32  `json:"value" required:"true"`
 	Description       string `json:"description,omitempty" max:"2048" sim:"ignored"`
-}
-
-// refusedKind gives a kind a CRD, so that the fake can refuse it by name.
-type refusedKind struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              map[string]any `json:"spec,omitempty" sim:"refused"`
 }

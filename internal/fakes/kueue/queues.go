@@ -91,13 +91,13 @@ func (c *controller) reportQueues(w *sim.World) {
 			flavorsInUse[name] = true
 		}
 		if queue.DeletionTimestamp == nil || s.admitted == 0 {
-			setFinalizer(w, queue, queue.DeletionTimestamp == nil)
+			w.SetFinalizer(queue, inUseFinalizer, queue.DeletionTimestamp == nil)
 		}
 		sim.UpdateStatus(w, queue, func(q *clusterQueue) { s.report(w, &q.Status, q.Generation, whyInactive(w, q), q, true) })
 	}
 	for _, flavor := range sim.List[resourceFlavor](w) {
 		if flavor.DeletionTimestamp == nil || !flavorsInUse[flavor.Name] {
-			setFinalizer(w, flavor, flavor.DeletionTimestamp == nil)
+			w.SetFinalizer(flavor, inUseFinalizer, flavor.DeletionTimestamp == nil)
 		}
 	}
 	for _, local := range sim.List[localQueue](w) {
@@ -135,7 +135,7 @@ func (s *queueStats) report(w *sim.World, status *queueStatus, generation int64,
 					borrowed = &resource.Quantity{}
 				}
 				if withBorrowed && queue.Spec.CohortName != "" {
-					borrowed = new(capacity.Quantity(r.Name, max(used-amountOf(r.Name, r.NominalQuota), 0)))
+					borrowed = new(capacity.Quantity(r.Name, max(used-capacity.Amount(r.Name, r.NominalQuota), 0)))
 				}
 				entry.Resources = append(entry.Resources, resourceUsage{r.Name, capacity.Quantity(r.Name, used), borrowed})
 			}

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -36,8 +35,8 @@ type queueSnapshot struct {
 	used   usage
 	// cohort has all queues of the cohort, including this one.
 	cohort []*queueSnapshot
-	// holders are the claims that hold quota here. waiting are the others, in the order in which they are tried.
-	holders, waiting []*claim
+	// holders are the Workloads that hold quota here. waiting are the others, in the order in which they are tried.
+	holders, waiting []*workloadInfo
 }
 
 // hasFault reports whether a fault is switched on. It lets the planner work without a sim.World.
@@ -49,13 +48,13 @@ func newQueueSnapshot(name string, spec clusterQueueSpec, has hasFault) *queueSn
 	for _, group := range spec.ResourceGroups {
 		for _, flavor := range group.Flavors {
 			for _, r := range flavor.Resources {
-				limits := quota{nominal: amountOf(r.Name, r.NominalQuota), borrowingLimit: unlimited}
+				limits := quota{nominal: capacity.Amount(r.Name, r.NominalQuota), borrowingLimit: unlimited}
 				limits.lendable = limits.nominal
 				if r.BorrowingLimit != nil && !has(ignoreBorrowingLimit) {
-					limits.borrowingLimit = amountOf(r.Name, *r.BorrowingLimit)
+					limits.borrowingLimit = capacity.Amount(r.Name, *r.BorrowingLimit)
 				}
 				if r.LendingLimit != nil && !has(ignoreLendingLimit) {
-					limits.lendable = amountOf(r.Name, *r.LendingLimit)
+					limits.lendable = capacity.Amount(r.Name, *r.LendingLimit)
 				}
 				q.quotas[flavorResource{flavor.Name, r.Name}] = limits
 			}
@@ -76,8 +75,8 @@ func joinCohorts(queues []*queueSnapshot) {
 	}
 }
 
-// available returns how much the queue could take now, including by borrowing. The quota that a queue
-// does not lend is reserved for it. Whatever it uses beyond that comes out of the cohort's shared pool.
+// available returns how much the queue could use now, including by borrowing. The quota that a queue does not lend is reserved for it.
+// Any usage beyond that comes out of the cohort's shared pool.
 func (q *queueSnapshot) available(fr flavorResource) int64 {
 	var pool int64
 	for _, member := range q.cohort {
@@ -105,8 +104,4 @@ func (q *queueSnapshot) wouldBorrow(wanted usage) bool {
 		}
 	}
 	return false
-}
-
-func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
-	return capacity.Of(corev1.ResourceList{name: quantity})[name]
 }

@@ -13,17 +13,17 @@ import (
 const (
 	headPodSet      = "head"
 	submitterPodSet = "submitter"
-	// maxWorkerGroups is the limit of v0.19.2. The fake refuses what lies between that and maxPodSets.
+	// maxWorkerGroups is the limit of v0.19.2. The fake refuses a number between maxPodSets and this.
 	maxWorkerGroups = 17
 )
 
 var rayClusters = integration{
 	kind:      ray.RayCluster,
-	podSets:   func(cluster *kube.Object) []podSetRef { return rayPodSets(part(cluster, "spec")) },
+	podSets:   func(cluster *kube.Object) []podSetRef { return rayPodSets(kube.Part(cluster, "spec")) },
 	ending:    func(*kube.Object) (bool, bool) { return false, false },
 	isActive:  clusterIsReady,
 	podsReady: clusterIsReady,
-	validate:  func(cluster *kube.Object) error { return validateRaySpec(part(cluster, "spec"), "spec") },
+	validate:  func(cluster *kube.Object) error { return validateRaySpec(kube.Part(cluster, "spec"), "spec") },
 
 	checksQueuedUpdatesOnly: true,
 }
@@ -35,7 +35,7 @@ func clusterIsReady(cluster *kube.Object) bool {
 var rayJobs = integration{
 	kind: ray.RayJob,
 	podSets: func(job *kube.Object) []podSetRef {
-		sets := rayPodSets(part(job, "spec", "rayClusterSpec"))
+		sets := rayPodSets(kube.Part(job, "spec", "rayClusterSpec"))
 		if kube.Field[string](job, "spec", "submissionMode") == "K8sJobMode" {
 			sets = append(sets, submitterOf(job, sets[0]))
 		}
@@ -56,23 +56,11 @@ var rayJobs = integration{
 	checksQueuedUpdatesOnly: true,
 }
 
-func part(object *kube.Object, path ...string) *kube.Object {
-	return &kube.Object{Object: kube.Field[map[string]any](object, path...)}
-}
-
-func entries(object *kube.Object, path ...string) (list []*kube.Object) {
-	for _, entry := range kube.Field[[]any](object, path...) {
-		fields, _ := entry.(map[string]any)
-		list = append(list, &kube.Object{Object: fields})
-	}
-	return list
-}
-
 func rayPodSets(spec *kube.Object) []podSetRef {
-	sets := []podSetRef{{name: headPodSet, template: part(spec, "headGroupSpec", "template").Object, count: 1}}
-	for _, group := range entries(spec, "workerGroupSpecs") {
+	sets := []podSetRef{{name: headPodSet, template: kube.Part(spec, "headGroupSpec", "template").Object, count: 1}}
+	for _, group := range kube.Entries(spec, "workerGroupSpecs") {
 		sets = append(sets, podSetRef{
-			name: strings.ToLower(kube.Field[string](group, "groupName")), template: part(group, "template").Object,
+			name: strings.ToLower(kube.Field[string](group, "groupName")), template: kube.Part(group, "template").Object,
 			count: kube.Field[int64](group, "replicas") * max(kube.Field[int64](group, "numOfHosts"), 1),
 		})
 	}
@@ -82,24 +70,24 @@ func rayPodSets(spec *kube.Object) []podSetRef {
 // submitterOf returns the pod set of a RayJob's submitter. If the job has no template for it, KubeRay's
 // default is used. That default is written into the job on admission, to carry the node selector and tolerations.
 func submitterOf(job *kube.Object, head podSetRef) podSetRef {
-	set := podSetRef{name: submitterPodSet, template: part(job, "spec", "submitterPodTemplate").Object, count: 1}
-	if containers := entries(&kube.Object{Object: head.template}, "spec", "containers"); set.template == nil && len(containers) > 0 {
+	set := podSetRef{name: submitterPodSet, template: kube.Part(job, "spec", "submitterPodTemplate").Object, count: 1}
+	if containers := kube.Entries(&kube.Object{Object: head.template}, "spec", "containers"); set.template == nil && len(containers) > 0 {
 		template, _ := kube.Untyped(kube.Kind{}, ray.DefaultSubmitter(kube.Field[string](containers[0], "image")))
 		set.template = map[string]any{"spec": template.Object["spec"]}
 		set.placement = func() map[string]any {
-			part(job, "spec").Object["submitterPodTemplate"] = set.template
-			return part(template, "spec").Object
+			kube.Part(job, "spec").Object["submitterPodTemplate"] = set.template
+			return kube.Part(template, "spec").Object
 		}
 	}
 	return set
 }
 
 func selectsCluster(job *kube.Object) bool {
-	return len(part(job, "spec", "clusterSelector").Object) > 0
+	return len(kube.Part(job, "spec", "clusterSelector").Object) > 0
 }
 
 func validateRayJob(job *kube.Object) error {
-	switch spec := part(job, "spec", "rayClusterSpec"); {
+	switch spec := kube.Part(job, "spec", "rayClusterSpec"); {
 	case selectsCluster(job) && spec.Object != nil:
 		return errors.New("spec.clusterSelector: a kueue managed job should not use an existing cluster")
 	case selectsCluster(job):
@@ -114,7 +102,7 @@ func validateRayJob(job *kube.Object) error {
 }
 
 func validateRaySpec(spec *kube.Object, path string) error {
-	groups := entries(spec, "workerGroupSpecs")
+	groups := kube.Entries(spec, "workerGroupSpecs")
 	switch i := slices.IndexFunc(groups, func(g *kube.Object) bool { return kube.Field[string](g, "groupName") == headPodSet }); {
 	case kube.Field[bool](spec, "enableInTreeAutoscaling"):
 		return fmt.Errorf("%s.enableInTreeAutoscaling: Invalid value: true: a kueue managed job can use autoscaling only as an elastic job", path)

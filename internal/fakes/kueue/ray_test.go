@@ -6,20 +6,16 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 const rayCluster = `{headGroupSpec: {template: {spec: {containers: [{image: ray}]}}},
   workerGroupSpecs: [{groupName: Small, replicas: 2, numOfHosts: 3, template: {spec: {containers: []}}}]}`
 
 func withSpec(t *testing.T, spec string) *kube.Object {
-	t.Helper()
-	job := &kube.Object{}
-	require.NoError(t, yaml.Unmarshal([]byte(`{kind: Any, metadata: {name: job}, spec: `+spec+`}`), job))
-	return job
+	return testkit.Objects(t, `{kind: Any, metadata: {name: job}, spec: `+spec+`}`)[0]
 }
 
 func TestRayAndWrapperPodSets(t *testing.T) {
@@ -41,10 +37,10 @@ func TestRayAndWrapperPodSets(t *testing.T) {
 	}
 }
 
-func TestDefaultSubmitterEntersTheJobOnlyToBePlaced(t *testing.T) {
+func TestDefaultSubmitterIsWrittenIntoTheJobOnlyOnPlacement(t *testing.T) {
 	job := withSpec(t, `{submissionMode: K8sJobMode, rayClusterSpec: `+rayCluster+`}`)
 	submitter := rayJobs.podSets(job)[2]
-	assert.Nil(t, part(job, "spec", "submitterPodTemplate").Object)
+	assert.Nil(t, kube.Part(job, "spec", "submitterPodTemplate").Object)
 	submitter.placement()["nodeName"] = "here"
 	assert.Equal(t, "here", kube.Field[string](job, "spec", "submitterPodTemplate", "spec", "nodeName"))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// What the fake refuses besides fields.
+// The uses that the fake refuses, in addition to the fields that are tagged as refused.
 const (
 	preemptToBorrow = "spec.preemption.borrowWithinCohort.policy: LowerPriority"
 	queuedPods      = "a Pod or Deployment that names a queue"
@@ -29,7 +29,7 @@ const (
 	joblessEviction = "the eviction of a Workload without a job, which nothing completes on a real cluster"
 )
 
-// What the fake refuses because v0.17.8 and v0.19.2 give different verdicts.
+// The uses that the fake refuses because v0.17.8 and v0.19.2 behave differently.
 const (
 	manyPodSets    = "more than 8 pod sets, which v0.17.8 rejects and v0.19.2 accepts"
 	laxTemplate    = "a pod set with a negative amount, a limit on pods or an invalid label, which v0.17.8 accepts and v0.19.2 rejects"
@@ -66,7 +66,7 @@ func refuseUnmodelled(w *sim.World) {
 	}
 }
 
-// unmodelledJob returns the refusal of a job, or nil. Kueue validates its labels and annotations on a job without a queue too.
+// unmodelledJob returns the refusal of a job, or nil. Kueue also validates its own labels and annotations on a job that has no queue.
 func unmodelledJob(job *kube.Object, sets []podSetRef) error {
 	if err := unmodelledKeys(job); err != nil {
 		return err
@@ -138,7 +138,7 @@ func unmodelledTemplate(template *corev1.PodTemplateSpec) string {
 	return ""
 }
 
-// refuseIfNeverReady is for a job whose pods are not ready. It ends the scenario when v0.19.2 would evict the job.
+// refuseIfNeverReady is called for a job whose pods are not ready. It ends the scenario when v0.19.2 would evict the job.
 func refuseIfNeverReady(w *sim.World, job *kube.Object, wl *workload) {
 	since := meta.FindStatusCondition(wl.Status.Conditions, admitted)
 	if since != nil && w.Reached(since.LastTransitionTime.Add(podsReadyTimeout)) {

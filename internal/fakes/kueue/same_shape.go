@@ -13,12 +13,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// Under BestEffortFIFO, v0.19.2 does not try a Workload of the same shape as one that did not fit, so that Workload gets
-// no condition. v0.17.8 tries it. It waits in both, so the fake warns only of a step that looks for the condition.
+// Under BestEffortFIFO, v0.19.2 skips a Workload that has the same shape as one that did not fit, so that Workload gets no condition. v0.17.8 tries
+// it. The Workload waits in both releases, so the fake warns only if a step looks for the condition.
 
 const sameShape = "v0.19.2 sets no condition QuotaReserved on a Workload that waits behind another of the same shape"
 
-// caveat says how v0.19.2 would differ in a lookup, given the Workloads that wait now. It returns "" for most.
+// caveat describes how v0.19.2 would answer a lookup differently, given the Workloads that are waiting now. It returns "" if it would not.
 func caveat(w *sim.World, lookup hook.Lookup) string {
 	if lookup.Kind.GroupKind() != Workload.GroupKind() || !asksWhyWaiting(lookup) {
 		return ""
@@ -40,7 +40,7 @@ func caveat(w *sim.World, lookup hook.Lookup) string {
 }
 
 func asksWhyWaiting(lookup hook.Lookup) bool {
-	for _, condition := range entries(&kube.Object{Object: lookup.Pattern}, "status", "conditions") {
+	for _, condition := range kube.Entries(&kube.Object{Object: lookup.Pattern}, "status", "conditions") {
 		if condition.Object["reason"] == pending || condition.Object["type"] == quotaReserved && condition.Object["status"] != "True" {
 			return true
 		}
@@ -63,7 +63,7 @@ func waitsUnderBestEffort(w *sim.World, wl *workload) bool {
 		queue != nil && queue.Spec.QueueingStrategy == "BestEffortFIFO" && selectsNamespace(w, queue.Spec.NamespaceSelector, wl.Namespace)
 }
 
-// isEquivalent reports whether two Workloads wait in one ClusterQueue for the same thing.
+// isEquivalent reports whether two Workloads wait in the same ClusterQueue, with the same priority and the same requests.
 func isEquivalent(w *sim.World, a, b *workload) bool {
 	sameRequest := func(a, b request) bool {
 		shape := func(r request) []any {

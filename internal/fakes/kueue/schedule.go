@@ -1,6 +1,7 @@
 package kueue
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,15 +27,15 @@ func (c *controller) schedule(w *sim.World) {
 			admit(w, d)
 			continue
 		}
-		keepWaiting(w, d.claim.workload, pending, d.whyNot)
+		keepWaiting(w, d.workloadInfo.workload, pending, d.whyNot)
 		for _, victim := range d.victims {
-			c.preemptors[d.claim.workload.UID] = true
-			preempt(w, victim, d.claim)
+			c.preemptors[d.workloadInfo.workload.UID] = true
+			preempt(w, victim, d.workloadInfo)
 		}
 	}
 }
 
-func preempt(w *sim.World, victim, by *claim) {
+func preempt(w *sim.World, victim, by *workloadInfo) {
 	if victim.evicted {
 		return
 	}
@@ -47,8 +48,8 @@ func preempt(w *sim.World, victim, by *claim) {
 	w.Event(by.workload, corev1.EventTypeNormal, "PreemptedWorkload", "Preempted workload "+victim.workload.Namespace+"/"+victim.workload.Name)
 }
 
-// snapshot returns the active ClusterQueues, with their admitted and waiting claims.
-// An inactive one stays in its cohort: it still lends its quota and its work still counts, but that work is never preempted.
+// snapshot returns the active ClusterQueues, with their admitted and waiting Workloads. An inactive queue stays in its cohort.
+// It still lends its quota and its usage still counts, but its Workloads are never preempted.
 func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	var queues []*queueSnapshot
 	byName, active := map[string]*queueSnapshot{}, map[string]*queueSnapshot{}
@@ -66,7 +67,7 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	cached := c.requests
 	c.requests = map[*workload][]request{}
 	for _, wl := range sim.List[workload](w) {
-		entry := &claim{workload: wl, priority: ptr.Deref(wl.Spec.Priority, 0), arrival: int64(w.Order(wl)), evicted: wl.is(evicted)}
+		entry := &workloadInfo{workload: wl, priority: ptr.Deref(wl.Spec.Priority, 0), arrival: int64(w.Order(wl)), evicted: wl.is(evicted)}
 		switch {
 		case wl.is(finished):
 			// It neither holds quota nor waits for any.
@@ -105,7 +106,7 @@ func (c *controller) countsAgainstQuota(w *sim.World, wl *workload) bool {
 	return !c.inherited[wl.UID] || !w.Has(forgetUsage)
 }
 
-// queueFor returns the ClusterQueue in which a Workload waits, or nil. If the Workload wants one, its status then says why it has none.
+// queueFor returns the ClusterQueue in which a Workload waits, or nil. If an active Workload has none, it writes the reason into the status.
 func queueFor(w *sim.World, wl *workload, active map[string]*queueSnapshot) *queueSnapshot {
 	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
 	switch {
@@ -151,17 +152,13 @@ func requestsOf(wl *workload) []request {
 
 // defaultRequestsToLimits sets each missing request to its limit. The API server does that for pods, but not for templates.
 func defaultRequestsToLimits(resources *corev1.ResourceRequirements) {
-	if resources.Requests == nil {
-		resources.Requests = corev1.ResourceList{}
-	}
-	for name, limit := range resources.Limits {
-		if _, ok := resources.Requests[name]; !ok {
-			resources.Requests[name] = limit
-		}
-	}
+	requests := corev1.ResourceList{}
+	maps.Copy(requests, resources.Limits)
+	maps.Copy(requests, resources.Requests)
+	resources.Requests = requests
 }
 
-// heldBy is an admitted Workload's usage, less the pods that it no longer needs.
+// heldBy returns an admitted Workload's usage, without the pods that it no longer needs.
 func heldBy(wl *workload) usage {
 	held := usage{}
 	for _, assigned := range wl.Status.Admission.PodSetAssignments {

@@ -20,12 +20,12 @@ func v1beta1Kinds() []sim.CustomKind {
 		{
 			Kind: v1beta1(ClusterQueue), Type: reflect.TypeFor[clusterQueueV1beta1](), ClusterScoped: true,
 			ToStored:   clusterQueueToStored,
-			FromStored: func(queue *kube.Object) { rename(part(queue, "spec"), "cohortName", "cohort") },
+			FromStored: func(queue *kube.Object) { rename(kube.Part(queue, "spec"), "cohortName", "cohort") },
 		},
 		{
 			Kind: v1beta1(LocalQueue), Type: reflect.TypeFor[localQueueV1beta1](),
-			ToStored:   func(queue *kube.Object) { rename(part(queue, "status"), "flavorUsage", "flavorsUsage") },
-			FromStored: func(queue *kube.Object) { rename(part(queue, "status"), "flavorsUsage", "flavorUsage") },
+			ToStored:   func(queue *kube.Object) { rename(kube.Part(queue, "status"), "flavorUsage", "flavorsUsage") },
+			FromStored: func(queue *kube.Object) { rename(kube.Part(queue, "status"), "flavorsUsage", "flavorUsage") },
 		},
 		{Kind: v1beta1(Workload), Type: reflect.TypeFor[workloadV1beta1](), ToStored: workloadToStored, FromStored: workloadFromStored},
 	}
@@ -39,9 +39,9 @@ func rename(holder *kube.Object, from, to string) {
 }
 
 func clusterQueueToStored(queue *kube.Object) {
-	spec := part(queue, "spec")
+	spec := kube.Part(queue, "spec")
 	rename(spec, "cohort", "cohortName")
-	search := part(spec, "flavorFungibility").Object
+	search := kube.Part(spec, "flavorFungibility").Object
 	for key, policy := range search {
 		if policy == "Borrow" || policy == "Preempt" {
 			search[key] = "MayStopSearch"
@@ -59,7 +59,7 @@ func clusterQueueToStored(queue *kube.Object) {
 
 // workloadToStored drops a priorityClassName that has no source, as Kueue does.
 func workloadToStored(wl *kube.Object) {
-	spec := part(wl, "spec")
+	spec := kube.Part(wl, "spec")
 	group, _, _ := strings.Cut(kube.Field[string](spec, "priorityClassSource"), "/")
 	if kind := classKinds[group]; kind != "" {
 		spec.Object["priorityClassRef"] = map[string]any{"group": group, "kind": kind, "name": kube.Field[string](spec, "priorityClassName")}
@@ -69,8 +69,8 @@ func workloadToStored(wl *kube.Object) {
 }
 
 func workloadFromStored(wl *kube.Object) {
-	spec := part(wl, "spec")
-	if ref := part(spec, "priorityClassRef"); ref.Object != nil {
+	spec := kube.Part(wl, "spec")
+	if ref := kube.Part(spec, "priorityClassRef"); ref.Object != nil {
 		spec.Object["priorityClassName"] = kube.Field[string](ref, "name")
 		spec.Object["priorityClassSource"] = kube.Field[string](ref, "group") + "/" + strings.ToLower(kube.Field[string](ref, "kind"))
 	}

@@ -5,24 +5,19 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func TestV1beta1Conversion(t *testing.T) {
-	parse := func(text string) *kube.Object {
-		object := &kube.Object{}
-		require.NoError(t, yaml.Unmarshal([]byte(text), &object.Object))
-		return object
-	}
+	parse := func(text string) *kube.Object { return &kube.Object{Object: testkit.Fields(t, text)} }
 	kinds := v1beta1Kinds()
 	for _, tc := range []struct {
 		kind          kube.Kind
 		older, stored string
-		// oneWay is set where the older spelling does not come back.
+		// oneWay is set if converting back does not restore the older form.
 		oneWay bool
 	}{
 		{ClusterQueue, `{}`, `{}`, false},

@@ -29,12 +29,12 @@ var (
 
 const unknownEffect = "supported taint effect values: 'NoSchedule', 'PreferNoSchedule', 'NoExecute'"
 
-// problems collects what is wrong with an object.
+// problems collects the validation errors of an object.
 type problems struct{ field.ErrorList }
 
 func (p *problems) add(more ...*field.Error) { p.ErrorList = append(p.ErrorList, more...) }
 
-// invalidIf records a problem with a value, if it is wrong.
+// invalidIf records an invalid value if wrong is true.
 func (p *problems) invalidIf(wrong bool, path *field.Path, value any, reason string) {
 	if wrong {
 		p.add(field.Invalid(path, value, reason))

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// A LocalQueue of this name takes the jobs of its namespace that name none.
+// defaultQueue is the name of the LocalQueue that gets the jobs in its namespace that have no queue label.
 const defaultQueue = "default"
 
 var (
@@ -35,7 +35,7 @@ func queueWebhooks() []sim.Webhook {
 	}
 }
 
-// validating makes a webhook of a check of Go values. The check gets nil as old on creation.
+// validating adapts a check of Go values to a webhook's Validate. On creation, the check gets nil as old.
 func validating[T any](check func(object, old *T) error) func(*sim.World, *kube.Object, *kube.Object) error {
 	return func(_ *sim.World, object, old *kube.Object) error {
 		if problems := sim.ValidateTemplates[T](object); len(problems) > 0 {

@@ -110,7 +110,7 @@ func (wl *workload) is(condition string) bool {
 
 func (wl *workload) isActive() bool { return wl.Spec.Active == nil || *wl.Spec.Active }
 
-// podsOf is how many of a set's pods still need quota.
+// podsOf returns the number of a set's pods that still need quota.
 func (wl *workload) podsOf(set podSet) int32 {
 	for _, done := range wl.Status.ReclaimablePods {
 		if done.Name == set.Name {

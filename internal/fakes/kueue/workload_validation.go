@@ -12,10 +12,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// maxPodSets is the limit of v0.17.8. That of v0.19.2 is in the schema.
+// maxPodSets is the limit of v0.17.8. The limit of v0.19.2 is in the schema.
 const maxPodSets = 8
 
-// classKinds has the kind of priority class that each API group has.
+// classKinds maps an API group to its kind of priority class.
 var classKinds = map[string]string{Workload.Group: priorityClass.Kind, schedulingv1.GroupName: "PriorityClass"}
 
 func validateWorkload(wl, old *workload) error {

@@ -17,7 +17,7 @@ func reconcileWorkloads(w *sim.World) {
 		orphaned := owner != nil && !w.OwnerExists(*owner, wl.Namespace) || wl.DeletionTimestamp != nil && (owner == nil || wl.Status.Admission == nil)
 		switch {
 		case wl.is(finished), orphaned && !w.Has(deletedKeepsQuota):
-			setFinalizer(w, wl, false)
+			w.SetFinalizer(wl, inUseFinalizer, false)
 		case !wl.isActive() && !wl.is(evicted):
 			evict(w, wl, deactivated, "")
 		case wl.Status.Admission == nil:
@@ -39,26 +39,9 @@ func drain(w *sim.World, wl *workload) {
 	}
 }
 
-func setFinalizer[T any, P sim.Pointer[T]](w *sim.World, object P, wanted bool) {
-	if slices.Contains(object.GetFinalizers(), inUseFinalizer) == wanted {
-		return
-	}
-	sim.Update(w, object, func(o *T) {
-		finalizers := slices.DeleteFunc(P(o).GetFinalizers(), func(name string) bool { return name == inUseFinalizer })
-		if wanted {
-			finalizers = append(finalizers, inUseFinalizer)
-		}
-		P(o).SetFinalizers(finalizers)
-	})
-}
-
 func setCondition(w *sim.World, conditions *[]metav1.Condition, generation int64, name string, value bool, reason, message string) {
-	status := metav1.ConditionFalse
-	if value {
-		status = metav1.ConditionTrue
-	}
 	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: name, Status: status, Reason: reason, Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(w.Now()),
+		Type: name, Status: sim.ConditionStatus(value), Reason: reason, Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(w.Now()),
 	})
 }
 
@@ -67,17 +50,17 @@ func (wl *workload) set(w *sim.World, name string, value bool, reason, message s
 }
 
 func admit(w *sim.World, d decision) {
-	granted := &admission{ClusterQueue: d.claim.queue.name}
-	for i, r := range d.claim.requests {
+	granted := &admission{ClusterQueue: d.workloadInfo.queue.name}
+	for i, r := range d.workloadInfo.requests {
 		assigned := podSetAssignment{Name: r.name, Count: r.count, Flavors: d.flavors[i], ResourceUsage: corev1.ResourceList{}}
 		for name := range assigned.Flavors {
 			assigned.ResourceUsage[name] = capacity.Quantity(name, r.amounts[name])
 		}
 		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
 	}
-	w.Event(d.claim.workload, corev1.EventTypeNormal, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
-	w.Event(d.claim.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
-	sim.UpdateStatus(w, d.claim.workload, func(wl *workload) {
+	w.Event(d.workloadInfo.workload, corev1.EventTypeNormal, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
+	w.Event(d.workloadInfo.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
+	sim.UpdateStatus(w, d.workloadInfo.workload, func(wl *workload) {
 		wl.Status.Admission = granted
 		wl.set(w, quotaReserved, true, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
 		wl.set(w, admitted, true, admitted, "The workload is admitted")
@@ -89,7 +72,7 @@ func admit(w *sim.World, d decision) {
 	})
 }
 
-// requeueReasons maps the reason for an eviction that blocks requeueing to the reason given once the block is lifted.
+// requeueReasons has the eviction reasons that block requeueing. It maps each to the reason of the condition Requeued once the block is lifted.
 var requeueReasons = map[string]string{
 	clusterQueueStopped: "ClusterQueueRestarted", localQueueStopped: "LocalQueueRestarted", deactivated: "Reactivated",
 }
@@ -100,17 +83,13 @@ func requeue(w *sim.World, wl *workload) {
 	if blocked == nil || wl.is(requeued) || !wl.isActive() {
 		return
 	}
-	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
 	switch blocked.Reason {
 	case localQueueStopped:
-		if local == nil || isStopped(local.Spec.StopPolicy) {
+		if local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName); local == nil || isStopped(local.Spec.StopPolicy) {
 			return
 		}
 	case clusterQueueStopped:
-		if local == nil {
-			return
-		}
-		if queue := sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue); queue == nil || isStopped(queue.Spec.StopPolicy) {
+		if queue := clusterQueueOf(w, wl); queue == nil || isStopped(queue.Spec.StopPolicy) {
 			return
 		}
 	}

@@ -61,7 +61,7 @@ func workloadWrites() sim.Writes {
 			preempted:     {"InClusterQueue", "InCohortReclamation", quotaReserved},
 			requeued:      slices.Concat(evictionReasons, []string{"Reactivated", "ClusterQueueRestarted", "LocalQueueRestarted"}),
 			finished:      {"Succeeded", "Failed"},
-			// Kueue sets these only for what the fake refuses.
+			// Kueue sets these only for features that the fake refuses.
 			"DeactivationTarget": nil, "BlockedOnPreemptionGates": nil, "WaitingForReplacementPods": nil,
 		},
 		// v0.19.2 sets it, and v0.17.8 does not.

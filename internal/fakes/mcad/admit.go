@@ -9,25 +9,25 @@ import (
 // policy says which AppWrappers a new one may evict.
 type policy struct {
 	preemption bool
-	// hardParentBlocks serves the fault hard-parent-blocks-reclaim.
+	// hardParentBlocks is set by the fault hard-parent-blocks-reclaim.
 	hardParentBlocks bool
 }
 
-// admit returns a copy of the tree with the claim allocated and its victims removed, or nil if the claim does not fit.
-func (t *tree) admit(c claim, leaf string, p policy) *tree {
-	if allocated := t.allocateLowest(c, leaf, p); allocated != nil || !p.preemption {
+// admit returns a copy of the tree with the request allocated and its victims removed, or nil if the request does not fit.
+func (t *tree) admit(r request, leaf string, p policy) *tree {
+	if allocated := t.allocateLowest(r, leaf, p); allocated != nil || !p.preemption {
 		return allocated
 	}
-	// Evict lower priorities one by one until the claim fits. The order is from the top of the path down,
-	// and on each node the oldest first, even if a newer one has a still lower priority.
+	// Evict lower priorities one at a time until the request fits. Start at the top of the path.
+	// On each node, evict the oldest first, even if a newer one has a still lower priority.
 	rest := t.clone()
 	for _, name := range slices.Backward(t.eligibleNodes(leaf)) {
 		for _, a := range t.allocations {
-			if a.node != name || a.priority >= c.priority {
+			if a.node != name || a.priority >= r.priority {
 				continue
 			}
 			rest.remove(a.id)
-			if allocated := rest.allocateLowest(c, leaf, p); allocated != nil {
+			if allocated := rest.allocateLowest(r, leaf, p); allocated != nil {
 				return allocated
 			}
 		}
@@ -35,19 +35,19 @@ func (t *tree) admit(c claim, leaf string, p policy) *tree {
 	return nil
 }
 
-// allocateLowest allocates the claim on the lowest eligible node where it fits, and returns the new tree or nil.
-// On that node the claim displaces only lower priorities. On the nodes above it displaces any borrower,
+// allocateLowest allocates the request on the lowest eligible node where it fits, and returns the new tree or nil.
+// On that node the request displaces only lower priorities. On the nodes above it displaces any borrower,
 // because owned quota comes before borrowed quota.
-func (t *tree) allocateLowest(c claim, leaf string, p policy) *tree {
+func (t *tree) allocateLowest(r request, leaf string, p policy) *tree {
 	for _, name := range t.eligibleNodes(leaf) {
 		trial := t.clone()
-		fits := trial.freeQuota(name, c.demand, p, func(a allocation) bool { return a.priority < c.priority })
+		fits := trial.freeQuota(name, r.demand, p, func(a allocation) bool { return a.priority < r.priority })
 		for _, ancestor := range t.upFrom(name)[1:] {
 			blocked := p.hardParentBlocks && t.nodes[ancestor].hard && t.nodes[ancestor].parent != ""
-			fits = fits && trial.freeQuota(ancestor, c.demand, p, func(allocation) bool { return !blocked })
+			fits = fits && trial.freeQuota(ancestor, r.demand, p, func(allocation) bool { return !blocked })
 		}
 		if fits {
-			trial.allocations = append(trial.allocations, allocation{c, leaf, name})
+			trial.allocations = append(trial.allocations, allocation{r, leaf, name})
 			return trial
 		}
 	}
@@ -72,9 +72,9 @@ func (t *tree) freeQuota(name string, demand amounts, p policy, mayMove func(all
 	return true
 }
 
-// admit returns a copy of the forest with the claim allocated in every tree, and the AppWrappers to evict for it.
-// It returns nil if the claim does not fit in some tree, or if there is no tree.
-func (f forest) admit(c claim, labels map[string]string, p policy) (after forest, victims []types.UID) {
+// admit returns a copy of the forest with the request allocated in every tree, and the AppWrappers to evict for it.
+// It returns nil if the request does not fit in some tree, or if there is no tree.
+func (f forest) admit(r request, labels map[string]string, p policy) (after forest, victims []types.UID) {
 	if len(f) == 0 {
 		return nil, nil
 	}
@@ -84,7 +84,7 @@ func (f forest) admit(c claim, labels map[string]string, p policy) (after forest
 	}
 	for _, name := range f.names() {
 		before := after[name]
-		after[name] = before.admit(c, labels[name], p)
+		after[name] = before.admit(r, labels[name], p)
 		if after[name] == nil {
 			return nil, nil
 		}

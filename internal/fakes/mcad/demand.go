@@ -2,6 +2,7 @@ package mcad
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -74,10 +75,7 @@ func (i item) demand() (total amounts) {
 	if err != nil {
 		return total
 	}
-	replicas := int64(1)
-	if layout.Spec.Replicas != nil {
-		replicas = *layout.Spec.Replicas
-	}
+	replicas := ptr.Deref(layout.Spec.Replicas, 1)
 	return total.plus(podDemand(layout.Spec.Containers), replicas).plus(podDemand(layout.Spec.Template.Spec.Containers), replicas)
 }
 
@@ -104,7 +102,7 @@ func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapp
 		if !aw.Status.CanRun {
 			continue
 		}
-		// bound is what its pods take from the total above. started is what its running and succeeded pods request.
+		// bound is the part of the total above that its pods use. started is the sum of the requests of its running and succeeded pods.
 		var bound, started amounts
 		for _, pod := range pods {
 			if !aw.owns(pod) {

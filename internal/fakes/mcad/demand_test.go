@@ -22,14 +22,14 @@ func TestDemand(t *testing.T) {
 		item string
 		want amounts
 	}{
-		"a bare pod":          {"generictemplate: {spec: {" + containers + "}}", amounts{150, 1024}},
-		"replicas multiply":   {"generictemplate: {spec: {replicas: 3, template: {spec: {" + containers + "}}}}", amounts{450, 3072}},
-		"parallelism doesn't": {"generictemplate: {spec: {parallelism: 3, template: {spec: {" + containers + "}}}}", amounts{150, 1024}},
-		"nor the item's own":  {"{replicas: 3, generictemplate: {spec: {" + containers + "}}}", amounts{150, 1024}},
-		"init containers":     {"generictemplate: {spec: {initContainers: [{resources: {requests: {cpu: 1}}}]}}", amounts{}},
-		"another layout":      {"generictemplate: {spec: {headGroupSpec: {template: {spec: {" + containers + "}}}}}", amounts{}},
-		"a foreign template":  {"generictemplate: {spec: {template: text}}", amounts{}},
-		"no template":         {"{}", amounts{}},
+		"a bare pod":                      {"generictemplate: {spec: {" + containers + "}}", amounts{150, 1024}},
+		"replicas multiply":               {"generictemplate: {spec: {replicas: 3, template: {spec: {" + containers + "}}}}", amounts{450, 3072}},
+		"parallelism is ignored":          {"generictemplate: {spec: {parallelism: 3, template: {spec: {" + containers + "}}}}", amounts{150, 1024}},
+		"the item's replicas are ignored": {"{replicas: 3, generictemplate: {spec: {" + containers + "}}}", amounts{150, 1024}},
+		"init containers":                 {"generictemplate: {spec: {initContainers: [{resources: {requests: {cpu: 1}}}]}}", amounts{}},
+		"another layout":                  {"generictemplate: {spec: {headGroupSpec: {template: {spec: {" + containers + "}}}}}", amounts{}},
+		"a foreign template":              {"generictemplate: {spec: {template: text}}", amounts{}},
+		"no template":                     {"{}", amounts{}},
 		"limits fill in": {
 			"generictemplate: {spec: {containers: [{resources: {requests: {cpu: 0, memory: 1}, limits: {cpu: 2, memory: 9, nvidia.com/gpu: 1, other: 5}}}]}}",
 			amounts{2000, 1, 1},
@@ -53,23 +53,23 @@ func TestFreeCapacity(t *testing.T) {
 			"spec: {nodeName: '"+node+"', containers: [{resources: {requests: {cpu: 1}}}]}}")
 	}
 	for name, tc := range map[string]struct {
-		pod              *corev1.Pod
-		admitted, yields bool
-		want             int64
+		pod                   *corev1.Pod
+		admitted, preemptible bool
+		want                  int64
 	}{
-		"another's pod":                      {pod: pod("other", "plain", "Running"), want: 7000},
-		"another's finished pod":             {pod: pod("other", "plain", "Failed"), want: 8000},
-		"another's pod behind a cordon":      {pod: pod("other", "cordoned", "Running"), want: 8000},
-		"a demand without running pods":      {pod: pod("aw", "", "Pending"), admitted: true, want: 5000},
-		"a running pod counts once":          {pod: pod("aw", "plain", "Running"), admitted: true, want: 5000},
-		"a succeeded pod frees its part":     {pod: pod("aw", "plain", "Succeeded"), admitted: true, want: 6000},
-		"a victim frees demand and pods":     {pod: pod("aw", "plain", "Running"), admitted: true, yields: true, want: 8000},
-		"but nothing that is behind cordons": {pod: pod("aw", "cordoned", "Running"), admitted: true, yields: true, want: 8000},
+		"an unrelated pod":                          {pod: pod("other", "plain", "Running"), want: 7000},
+		"an unrelated finished pod":                 {pod: pod("other", "plain", "Failed"), want: 8000},
+		"an unrelated pod on a cordoned node":       {pod: pod("other", "cordoned", "Running"), want: 8000},
+		"a demand without running pods":             {pod: pod("aw", "", "Pending"), admitted: true, want: 5000},
+		"a running pod counts once":                 {pod: pod("aw", "plain", "Running"), admitted: true, want: 5000},
+		"a succeeded pod frees its part":            {pod: pod("aw", "plain", "Succeeded"), admitted: true, want: 6000},
+		"a victim frees demand and pods":            {pod: pod("aw", "plain", "Running"), admitted: true, preemptible: true, want: 8000},
+		"a victim frees nothing on a cordoned node": {pod: pod("aw", "cordoned", "Running"), admitted: true, preemptible: true, want: 8000},
 	} {
 		t.Run(name, func(t *testing.T) {
 			aw := parse[*appWrapper](t, "{metadata: {name: aw}, spec: {resources: {GenericItems: [{custompodresources: [{replicas: 3, requests: {cpu: 1}}]}]}}}")
 			aw.Status.CanRun = tc.admitted
-			assert.Equal(t, cpus(tc.want), freeCapacity(nodes, []*corev1.Pod{tc.pod}, []*appWrapper{aw}, func(*appWrapper) bool { return tc.yields }))
+			assert.Equal(t, cpus(tc.want), freeCapacity(nodes, []*corev1.Pod{tc.pod}, []*appWrapper{aw}, func(*appWrapper) bool { return tc.preemptible }))
 		})
 	}
 }

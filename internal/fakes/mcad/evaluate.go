@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// evaluate admits or refuses a pending AppWrapper. After one back-off period it is retried on every change.
+// evaluate admits a pending AppWrapper, or backs it off. After one back-off period, the AppWrapper is retried on every change.
 // That has the same result as retrying once a period, and needs no timer that would keep the simulation busy.
 func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
 	m := c.memoryOf(w, aw)
@@ -23,7 +23,7 @@ func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
 	}
 	after, victims, fits := c.decide(w, aw)
 	if !fits {
-		c.refuse(w, aw)
+		c.backOff(w, aw)
 		return
 	}
 	for _, victim := range sim.List[appWrapper](w) {
@@ -54,7 +54,7 @@ func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 	})
 }
 
-// decide checks quota before capacity, so that the capacity of the quota's victims counts as free.
+// decide checks quota before capacity, so that the capacity of the AppWrappers that are evicted for quota counts as free.
 func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims []types.UID, fits bool) {
 	after = c.forest
 	if c.quota && !w.Has(ignoreQuota) {
@@ -64,8 +64,8 @@ func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims
 				labels[name] = defaultLeaf
 			}
 		}
-		after, victims = c.forest.admit(claimOf(w, aw), labels, c.policy)
-		if after == nil || w.Has(duplicateOnRetry) && c.memoryOf(w, aw).refusedSinceStartUp {
+		after, victims = c.forest.admit(requestOf(w, aw), labels, c.policy)
+		if after == nil || w.Has(duplicateOnRetry) && c.memoryOf(w, aw).backedOffSinceStartUp {
 			return nil, nil, false
 		}
 	}
@@ -76,14 +76,14 @@ func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims
 	return after, victims, aw.demand().within(free) || w.Has(ignoreCapacity)
 }
 
-func (c *controller) refuse(w *sim.World, aw *appWrapper) {
+func (c *controller) backOff(w *sim.World, aw *appWrapper) {
 	// With quota on, MCAD gives one reason whatever the cause.
 	reason, message := "AppWrapperNotRunnable.", "The cluster has too little free capacity."
 	if c.quota {
 		reason, message = "quota limit exceeded", "There is too little quota or free capacity."
 	}
-	if m := c.memoryOf(w, aw); aw.Status.QueueJobState != backoff || !m.refusedSinceStartUp {
-		m.refusedSinceStartUp = true
+	if m := c.memoryOf(w, aw); aw.Status.QueueJobState != backoff || !m.backedOffSinceStartUp {
+		m.backedOffSinceStartUp = true
 		m.retryAt = w.Now().Add(c.backoff)
 		w.Reached(m.retryAt) // Sets the timer for the retry.
 	}

@@ -7,7 +7,7 @@ const (
 	inLatest = "present in v1.40.0"
 )
 
-// Bugs that a release had.
+// Bugs of real releases.
 var (
 	exitOnUnlabelled = &sim.Fault{
 		Name: "exit-on-unlabelled", Upstream: upstream + "#409",
@@ -59,7 +59,7 @@ var (
 	}
 )
 
-// Invented bugs, for the guarantees that no known bug has broken.
+// Invented bugs, which cover the guarantees that no real bug has broken.
 var (
 	ignoreQuota          = &sim.Fault{Name: "ignore-quota", Description: "Every AppWrapper that fits the cluster's free capacity is admitted."}
 	ignoreCapacity       = &sim.Fault{Name: "ignore-capacity", Description: "An AppWrapper is admitted though the cluster has too little free capacity for it."}

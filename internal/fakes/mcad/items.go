@@ -18,7 +18,7 @@ func (i item) describes(object *kube.Object) bool {
 	return object.GroupVersionKind() == i.template().GroupVersionKind() && object.GetName() == i.template().GetName()
 }
 
-// itemsOf returns those of an AppWrapper's objects that exist.
+// itemsOf returns the existing objects of an AppWrapper's items.
 func itemsOf(w *sim.World, aw *appWrapper) (objects []*kube.Object) {
 	for _, i := range aw.Spec.Resources.GenericItems {
 		for _, object := range w.Objects(i.template().GroupVersionKind()) {
@@ -84,9 +84,8 @@ func itemsDone(items []item, objects []*kube.Object) (done bool) {
 
 // isDone looks only at the types of the conditions, and not at whether they are true.
 func (i item) isDone(object *kube.Object) bool {
-	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
-		fields, _ := entry.(map[string]any)
-		conditionType, _ := fields["type"].(string)
+	for _, condition := range kube.Entries(object, "status", "conditions") {
+		conditionType := kube.Field[string](condition, "type")
 		for word := range strings.SplitSeq(strings.ToLower(i.CompletionStatus), ",") {
 			if strings.Contains(strings.ToLower(conditionType), word) {
 				return true

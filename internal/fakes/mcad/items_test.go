@@ -18,7 +18,7 @@ func TestObjectFor(t *testing.T) {
 			template: "{metadata: {name: job}, spec: {template: {metadata: {labels: {a: b}}}}}",
 			want:     "{metadata: {name: job, namespace: own, labels: {" + labels + "}}, spec: {template: {metadata: {labels: {a: b, " + labels + "}}}}}",
 		},
-		"one without gets none": {
+		"a pod template without labels gets none": {
 			template: "{metadata: {name: job, namespace: own}, spec: {template: {}}}",
 			want:     "{metadata: {name: job, namespace: own, labels: {" + labels + "}}, spec: {template: {}}}",
 		},

@@ -39,7 +39,7 @@ func (c *controller) advance(w *sim.World, aw *appWrapper) {
 	case aw.Status.State == completed, aw.DeletionTimestamp != nil:
 		// Nothing is left to do.
 	case !aw.Status.CanRun:
-		// It is new, waiting, failed or evicted, so it may have no items.
+		// The AppWrapper is new, waiting, failed or evicted, so its items must not exist.
 		for _, object := range itemsOf(w, aw) {
 			w.Delete(object)
 		}

@@ -61,14 +61,14 @@ type controller struct {
 	memories map[types.UID]*memory
 }
 
-// memory is what the controller knows of an AppWrapper besides its status.
+// memory is the controller's in-memory state for one AppWrapper.
 type memory struct {
 	since time.Time
-	// retryAt ends its back-off, and pollAt is when its completion will be noticed.
-	retryAt, pollAt     time.Time
-	refusedSinceStartUp bool
+	// retryAt is the end of the back-off. pollAt is when the controller will notice the completion.
+	retryAt, pollAt       time.Time
+	backedOffSinceStartUp bool
 
-	// These serve faults.
+	// These fields are used only by faults.
 	admittedAt                        time.Time
 	treesAtAdmission                  []string
 	inherited, completedBeforeStartUp bool
@@ -85,7 +85,7 @@ func start(w *sim.World, settings map[string]any) (sim.Fake, error) {
 	seconds, _ := settings[BackoffSetting].(int64)
 	c := &controller{
 		quota: settings[QuotaSetting] == true,
-		// Without a pause, an AppWrapper that fails would be tried for ever in one instant.
+		// Without a delay, a failing AppWrapper would be retried endlessly while no time passes.
 		backoff:  time.Duration(max(seconds, 1)) * time.Second,
 		policy:   policy{preemption: settings[PreemptionSetting] == true, hardParentBlocks: w.Has(hardParentBlocksReclaim)},
 		loaded:   map[types.UID]string{},

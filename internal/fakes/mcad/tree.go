@@ -12,17 +12,17 @@ type node struct {
 	hard   bool
 }
 
-// claim is an AppWrapper's request for quota. It is the same in every tree.
-type claim struct {
+// request is an AppWrapper's request for quota. It is the same in every tree.
+type request struct {
 	id       types.UID
 	demand   amounts
 	priority int32
 }
 
-// allocation is a claim that one tree has granted. It counts against its node and that node's ancestors.
-// If the node is not its leaf, the allocation borrows.
+// allocation is a request that one tree has granted. It counts against its node and that node's ancestors.
+// If the node is not its leaf, the allocation is borrowing.
 type allocation struct {
-	claim
+	request
 	leaf, node string
 }
 
@@ -44,7 +44,7 @@ func (t *tree) upFrom(name string) (path []string) {
 	return path
 }
 
-// pathOf returns a leaf and its ancestors, or nil if the name is not that of a leaf under a root.
+// pathOf returns a leaf and its ancestors. It returns nil if the node is not a leaf, or is not connected to a root.
 func (t *tree) pathOf(leaf string) []string {
 	for _, n := range t.nodes {
 		if n.parent == leaf {
@@ -72,7 +72,7 @@ func (t *tree) roots() (count int) {
 	return count
 }
 
-// isCeiling reports whether a node is a root or has a hard limit. Nothing below it can borrow from above it.
+// isCeiling reports whether a node is a root or has a hard limit. The nodes below it cannot borrow from those above it.
 func (t *tree) isCeiling(name string) bool { return t.nodes[name].hard || t.nodes[name].parent == "" }
 
 // eligibleNodes returns the nodes on which a leaf's claims may be allocated: from the leaf up to the first ceiling.
@@ -104,12 +104,12 @@ func (t *tree) remove(id types.UID) {
 	t.allocations = slices.DeleteFunc(t.allocations, func(a allocation) bool { return a.id == id })
 }
 
-// charge allocates a claim whose AppWrapper already runs. It displaces nothing, and exceeds the ceiling's quota if it must.
-func (t *tree) charge(c claim, leaf string) {
+// charge allocates the request of an AppWrapper that is already running. It evicts nothing, and exceeds the ceiling's quota if necessary.
+func (t *tree) charge(r request, leaf string) {
 	eligible := t.eligibleNodes(leaf)
 	for i, name := range eligible {
-		if i == len(eligible)-1 || t.hasQuota(name, c.demand) {
-			t.allocations = append(t.allocations, allocation{c, leaf, name})
+		if i == len(eligible)-1 || t.hasQuota(name, r.demand) {
+			t.allocations = append(t.allocations, allocation{r, leaf, name})
 			return
 		}
 	}

@@ -39,7 +39,7 @@ func TestATreeChangeKeepsTheAllocationsThatItAllows(t *testing.T) {
 	f := forest{}
 	f.add(subtree("x", "", "root", "10m"))
 	f.add(subtree("x", "root", "gold", "10m"))
-	f["x"].charge(claim{id: "a", demand: cpus(8)}, "gold")
+	f["x"].charge(request{id: "a", demand: cpus(8)}, "gold")
 
 	f.add(subtree("x", "root", "gold", "5m"))
 	assert.Equal(t, nodeByID{"a": "gold"}, allocationsOf(f["x"]), "shrinking makes nobody a borrower")
@@ -51,15 +51,15 @@ func TestATreeChangeKeepsTheAllocationsThatItAllows(t *testing.T) {
 func TestChargeNeverRefusesWorkThatHasALeaf(t *testing.T) {
 	quotaTree := &tree{nodes: map[string]node{"root": soft("", 10), "soft": soft("root", 2), "hard": hard("root", 2)}}
 	for _, w := range []work{{"fits", "soft", 2, 0}, {"borrows", "soft", 20, 0}, {"over", "hard", 6, 0}, {"lost", "gone", 1, 0}} {
-		quotaTree.charge(w.claim(), w.leaf)
+		quotaTree.charge(w.request(), w.leaf)
 	}
 	assert.Equal(t, nodeByID{"fits": "soft", "borrows": "root", "over": "hard"}, allocationsOf(quotaTree))
 }
 
 func TestABorrowerMovesDownWhenQuotaIsFreed(t *testing.T) {
 	f := forest{"x": {nodes: map[string]node{"root": soft("", 10), "gold": soft("root", 4)}}}
-	f["x"].charge(claim{id: "first", demand: cpus(3)}, "gold")
-	f["x"].charge(claim{id: "second", demand: cpus(3)}, "gold")
+	f["x"].charge(request{id: "first", demand: cpus(3)}, "gold")
+	f["x"].charge(request{id: "second", demand: cpus(3)}, "gold")
 	require.Equal(t, "root", allocationsOf(f["x"])["second"])
 	f.release("first")
 	assert.Equal(t, nodeByID{"second": "gold"}, allocationsOf(f["x"]))
@@ -69,13 +69,13 @@ func TestARestartRebuildsTheUsageOfEveryLimit(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		quotaTree := drawTree(t)
 		for number := range 12 {
-			if after := quotaTree.admit(drawClaim(t, number), drawLeaf(t, quotaTree), policy{preemption: true}); after != nil {
+			if after := quotaTree.admit(drawRequest(t, number), drawLeaf(t, quotaTree), policy{preemption: true}); after != nil {
 				quotaTree = after
 			}
 		}
 		rebuilt := &tree{nodes: quotaTree.nodes}
 		for _, a := range rapid.Permutation(quotaTree.allocations).Draw(t, "order") {
-			rebuilt.charge(a.claim, a.leaf)
+			rebuilt.charge(a.request, a.leaf)
 		}
 		for name := range quotaTree.nodes {
 			if quotaTree.isCeiling(name) {

@@ -14,7 +14,7 @@ type appWrapper struct {
 
 type wrapperSpec struct {
 	Priority int32 `json:"priority,omitempty"`
-	// The slope counts only under dynamic priority, which no setting turns on.
+	// The slope matters only with dynamic priority, which no setting enables.
 	PrioritySlope float64 `json:"priorityslope,omitempty" sim:"ignored"`
 	Resources     struct {
 		GenericItems []item `json:"GenericItems,omitempty"`
@@ -24,7 +24,7 @@ type wrapperSpec struct {
 	Service        *service              `json:"service,omitempty" sim:"ignored"`
 }
 
-// service is in the API, and MCAD does nothing with it.
+// service is part of the API, but MCAD ignores it.
 type service struct {
 	Spec struct {
 		corev1.ServiceSpec `json:",inline"`

@@ -72,15 +72,15 @@ func (c *controller) charge(w *sim.World, name string, aw *appWrapper) {
 	case w.Has(lateTreeChargesNothing) && !known:
 		// The fault skips the charge.
 	case w.Has(restartHidesBorrowers) && known && m.inherited && t.pathOf(leaf) != nil:
-		t.allocations = append(t.allocations, allocation{claimOf(w, aw), leaf, leaf})
+		t.allocations = append(t.allocations, allocation{requestOf(w, aw), leaf, leaf})
 	default:
-		t.charge(claimOf(w, aw), leaf)
+		t.charge(requestOf(w, aw), leaf)
 	}
 }
 
-func claimOf(w *sim.World, aw *appWrapper) claim {
+func requestOf(w *sim.World, aw *appWrapper) request {
 	if w.Has(ignorePriority) {
-		return claim{id: aw.UID, demand: aw.demand()}
+		return request{id: aw.UID, demand: aw.demand()}
 	}
-	return claim{aw.UID, aw.demand(), aw.Spec.Priority}
+	return request{aw.UID, aw.demand(), aw.Spec.Priority}
 }

@@ -21,11 +21,11 @@ func writes(wrapperKind, subtreeKind kube.Kind) []sim.Writes {
 				// MCAD sets this only under minAvailable, which the fake refuses.
 				"PreemptCandidate": nil,
 			},
-			// MCAD sets it now and then.
+			// MCAD sets this condition only sometimes.
 			MissingConditions: []string{running},
 			MissingFields:     []string{"status.conditions[].message"},
 		},
-		// MCAD never writes to a QuotaSubtree, so its status is rightly absent.
+		// MCAD never writes to a QuotaSubtree, so an empty status is correct.
 		{Kind: subtreeKind, Status: []string{"children", "totalAllocation"}},
 	}
 }

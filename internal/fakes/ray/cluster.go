@@ -160,11 +160,7 @@ func (c *rayCluster) report(pods []*corev1.Pod, now metav1.Time) {
 		status.State = ready
 	}
 	set := func(name string, value bool, reason string) {
-		conditionStatus := metav1.ConditionFalse
-		if value {
-			conditionStatus = metav1.ConditionTrue
-		}
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: conditionStatus, Reason: reason, LastTransitionTime: now})
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: sim.ConditionStatus(value), Reason: reason, LastTransitionTime: now})
 	}
 	if headIsReady {
 		headReason = headRunning

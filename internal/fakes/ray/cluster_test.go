@@ -51,7 +51,7 @@ func TestReport(t *testing.T) {
 		"no pods yet":                   {},
 		"a worker is pending":           {pods: []*corev1.Pod{head, podOf(spec.groups()[1], corev1.PodPending)}, headReady: true},
 		"all run":                       {pods: []*corev1.Pod{head, worker}, want: ready, headReady: true, workers: 1},
-		"ready outlasts a lost head":    {before: ready, pods: []*corev1.Pod{worker}, want: ready, workers: 1},
+		"stays ready without its head":  {before: ready, pods: []*corev1.Pod{worker}, want: ready, workers: 1},
 		"suspended with a pod left":     {before: ready, suspend: true, pods: []*corev1.Pod{head}, want: ready, headReady: true},
 		"suspended once the pods ended": {before: ready, suspend: true, want: suspended},
 	} {

@@ -22,32 +22,31 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
-// cluster is what the dashboard needs of the API server.
+// cluster is the part of the API client that the dashboard uses.
 type cluster interface {
 	List(ctx context.Context, scope kube.Scope) ([]*kube.Object, error)
 	Merge(ctx context.Context, object *kube.Object, change map[string]any, subresource ...string) (*kube.Object, error)
 }
 
-// dashboard answers for the heads of all RayClusters, on a cluster where no Ray runs.
+// dashboard simulates the dashboard of every RayCluster's head, on a cluster where Ray does not run.
 type dashboard struct {
 	cluster cluster
 	now     func() time.Time
 	// submitted holds the time at which each job was submitted. The key is HOST/ID.
 	submitted sync.Map
-	// heads holds the UID of the head pod that was first asked about each job, by the same key.
+	// heads holds the UID of the head pod at the time of the first request about each job. The key is HOST/ID.
 	heads  sync.Map
 	refuse func(object *kube.Object, reason error)
 }
 
-// ServeDashboard serves the job API of every Ray head on loopback until ctx ends. The real operator is given
-// the URL as its HTTP proxy, so that it needs no cluster DNS. No request is ever forwarded.
-// The URL holds a password, without which nothing is answered.
+// ServeDashboard serves the job API of every Ray head on loopback until ctx ends. The real operator gets the URL as its HTTP proxy, so that it needs
+// no cluster DNS. No request is ever forwarded. The URL contains a password, which every request must send.
 func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.Object, error)) (url string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	// The operator waits only two seconds for an answer, and a busy API server can take longer over a few lists.
+	// Use a cache, because the operator waits only two seconds, and a busy API server can take longer for a few lists.
 	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: time.Now, refuse: refuse}
 	credentials := "seatrial:" + rand.Text()
 	server := &http.Server{Handler: requireProxyAuth(credentials, heads.routes()), ReadHeaderTimeout: time.Minute}
@@ -131,13 +130,13 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	started = known.(time.Time)
 	state = progressOf(program, d.now().Sub(started))
 	if state.isFinal() {
-		// The write goes on if the operator gives up, so that its next request has none to wait for.
+		// Let the write finish even if the operator cancels, so that its next request does not have to wait for one.
 		err = endPods(context.WithoutCancel(ctx), d.cluster, objects)
 	}
 	return state, started, err
 }
 
-// checkModelled refuses a job whose end depends on programs that the stand-in does not play.
+// checkModelled refuses a job whose result depends on programs that the fake dashboard does not simulate.
 func (d *dashboard) checkModelled(ctx context.Context, job *rayJob, key string) error {
 	selector := labels.Set{clusterLabel: job.Status.RayClusterName, nodeTypeLabel: "head"}
 	heads, err := d.cluster.List(ctx, kube.Scope{Kind: kube.Pod, Namespace: job.Namespace, Labels: selector.String()})
@@ -164,7 +163,7 @@ func (d *dashboard) checkModelled(ctx context.Context, job *rayJob, key string) 
 func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) {
 	parts := strings.Split(host, ".")
 	if len(parts) < 3 || parts[2] != "svc" {
-		return nil, fmt.Errorf("%s is no Service", host)
+		return nil, fmt.Errorf("%s is not the address of a Service", host)
 	}
 	_, jobs, err := list[rayJob](ctx, d.cluster, kube.Scope{Kind: RayJob, Namespace: parts[1]})
 	for _, job := range jobs {
@@ -186,7 +185,7 @@ func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) 
 // succeedAtOnce has the annotations that end a running pod. The fake kubelet then writes its status.
 var succeedAtOnce = map[string]string{pretend.RunsFor: "0s", pretend.ExitCode: "0"}
 
-// endPods ends the submitter pods that do not end by themselves.
+// endPods makes pods succeed, unless they already have the annotation that ends them.
 func endPods(ctx context.Context, in cluster, pods []*kube.Object) error {
 	change := map[string]any{"metadata": map[string]any{"annotations": succeedAtOnce}}
 	for _, pod := range pods {

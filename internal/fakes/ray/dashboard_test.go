@@ -19,8 +19,8 @@ import (
 
 const headAddress = "ray-head-svc.team.svc.cluster.local:8265"
 
-// scene is a dashboard over one RayJob, which fails after ten seconds, and its cluster.
-type scene struct {
+// fixture is a dashboard with one RayJob, which fails after ten seconds, and its RayCluster.
+type fixture struct {
 	t       *testing.T
 	objects map[kube.Kind]any
 	now     time.Time
@@ -29,8 +29,8 @@ type scene struct {
 	refusal error
 }
 
-func newScene(t *testing.T) *scene {
-	s := &scene{t: t, now: time.Unix(1000, 0), objects: map[kube.Kind]any{
+func newFixture(t *testing.T) *fixture {
+	s := &fixture{t: t, now: time.Unix(1000, 0), objects: map[kube.Kind]any{
 		RayCluster: &rayCluster{Status: clusterStatus{Conditions: []metav1.Condition{{Type: headReady, Status: metav1.ConditionTrue}}}},
 		RayJob: &rayJob{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{pretend.RunsFor: "10s", pretend.ExitCode: "1"}},
@@ -41,7 +41,7 @@ func newScene(t *testing.T) *scene {
 	return s
 }
 
-func (s *scene) List(_ context.Context, scope kube.Scope) ([]*kube.Object, error) {
+func (s *fixture) List(_ context.Context, scope kube.Scope) ([]*kube.Object, error) {
 	if s.objects[scope.Kind] == nil {
 		return nil, nil
 	}
@@ -49,12 +49,12 @@ func (s *scene) List(_ context.Context, scope kube.Scope) ([]*kube.Object, error
 	return []*kube.Object{object}, err
 }
 
-func (s *scene) Merge(_ context.Context, object *kube.Object, _ map[string]any, _ ...string) (*kube.Object, error) {
+func (s *fixture) Merge(_ context.Context, object *kube.Object, _ map[string]any, _ ...string) (*kube.Object, error) {
 	s.ended++
 	return object, nil
 }
 
-func (s *scene) expect(method, address, body string, code int, text string) {
+func (s *fixture) expect(method, address, body string, code int, text string) {
 	s.t.Helper()
 	out := httptest.NewRecorder()
 	s.handler.ServeHTTP(out, httptest.NewRequest(method, "http://"+address, strings.NewReader(body)))
@@ -63,7 +63,7 @@ func (s *scene) expect(method, address, body string, code int, text string) {
 }
 
 func TestDashboardFollowsTheSubmitter(t *testing.T) {
-	s, job := newScene(t), headAddress+"/api/jobs/one"
+	s, job := newFixture(t), headAddress+"/api/jobs/one"
 	s.expect("GET", job, "", http.StatusNotFound, "")
 	s.objects[kube.Pod] = &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning, StartTime: new(metav1.NewTime(s.now))}}
 	s.expect("GET", job, "", http.StatusOK, `"RUNNING"`)
@@ -76,21 +76,21 @@ func TestDashboardFollowsTheSubmitter(t *testing.T) {
 }
 
 func TestDashboardTakesASubmission(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.expect("POST", headAddress+"/api/jobs/", "{}", http.StatusBadRequest, "submission_id")
 	s.expect("POST", headAddress+"/api/jobs/", `{"submission_id": "one"}`, http.StatusOK, `"job_id":"one"`)
 	s.expect("GET", headAddress+"/api/jobs/one", "", http.StatusOK, `"RUNNING"`)
 	s.expect("GET", headAddress+"/api/jobs/two", "", http.StatusNotFound, "")
 	s.expect("GET", "other"+headAddress+"/api/jobs/one", "", http.StatusNotFound, "")
-	s.expect("GET", "localhost/api/jobs/one", "", http.StatusServiceUnavailable, "is no Service")
+	s.expect("GET", "localhost/api/jobs/one", "", http.StatusServiceUnavailable, "is not the address of a Service")
 }
 
-func TestDashboardRefusesWhatItCannotPlay(t *testing.T) {
-	for want, change := range map[string]func(*scene){
-		lostHead:      func(s *scene) { s.objects[kube.Pod] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "second"}} },
-		"SidecarMode": func(s *scene) { s.objects[RayJob].(*rayJob).Spec.SubmissionMode = sidecarMode },
+func TestDashboardRefusesWhatItDoesNotModel(t *testing.T) {
+	for want, change := range map[string]func(*fixture){
+		lostHead:      func(s *fixture) { s.objects[kube.Pod] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "second"}} },
+		"SidecarMode": func(s *fixture) { s.objects[RayJob].(*rayJob).Spec.SubmissionMode = sidecarMode },
 	} {
-		s, job := newScene(t), headAddress+"/api/jobs/one"
+		s, job := newFixture(t), headAddress+"/api/jobs/one"
 		s.objects[kube.Pod] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "first"}}
 		s.expect("GET", job, "", http.StatusNotFound, "")
 		require.NoError(t, s.refusal)

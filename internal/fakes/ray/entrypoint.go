@@ -20,7 +20,7 @@ const (
 
 func (p progress) isFinal() bool { return p == succeeded || p == failed }
 
-// program returns what the entry point does. As for a pod, that comes from the annotations, or else from the command.
+// program returns the behaviour of the entry point. As for a pod, it comes from the annotations, or else from the command.
 func (j *rayJob) program() (pretend.Program, error) {
 	return pretend.ProgramOf(j.Annotations, &corev1.Container{Command: []string{"sh", "-c", j.Spec.Entrypoint}})
 }

@@ -67,7 +67,7 @@ func (j *rayJob) unmodelled() string {
 
 func (j *rayJob) ownsCluster() bool { return len(j.Spec.ClusterSelector) == 0 }
 
-// runStage does the work of the current stage, and returns what decides the next one.
+// runStage does the work of the current stage, and returns the observations that decide the next stage.
 func (a attempt) runStage() (observed observation) {
 	switch a.Status.Stage {
 	case stageInitializing:
@@ -108,7 +108,7 @@ func (a attempt) deleteCluster() {
 	}
 }
 
-// simulateRay works out the progress of a running job, as Ray would report it.
+// simulateRay computes the progress of a running job, as Ray would report it.
 // The submitter only prints the job's log, so it exits with 0 when the job ends, even if the job failed.
 func (a attempt) simulateRay() observation {
 	observed := observation{submitter: batchv1.JobComplete, progress: a.Status.JobStatus}
@@ -128,7 +128,7 @@ func (a attempt) simulateRay() observation {
 	case !a.cluster.headIsReady() && known != nil && !observed.progress.isFinal() && !a.Spec.Suspend:
 		a.w.RefuseWithoutPods(a.rayJob, lostHead)
 	case !a.cluster.headIsReady():
-		// Ray does not answer, so the last known progress stands.
+		// Ray does not answer, so keep the last known progress.
 	case known != nil:
 		program, _ := a.program()
 		observed.progress = progressOf(program, a.w.Now().Sub(known.Time))

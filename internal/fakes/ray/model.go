@@ -1,4 +1,4 @@
-// Package ray is the fake of the KubeRay operator, and of the Ray dashboard that the real one talks to.
+// Package ray is the fake of the KubeRay operator. It also has a fake of the Ray dashboard, for the real operator to talk to.
 package ray
 
 import (
@@ -23,7 +23,7 @@ const (
 	headGroup     = "headgroup"
 )
 
-// What the fake refuses besides fields.
+// The uses that the fake refuses, in addition to the fields that are tagged as refused.
 const (
 	invalidCluster    = "a RayCluster that the operator finds invalid, such as one with minReplicas above maxReplicas"
 	otherServiceTypes = "a serviceType other than ClusterIP, NodePort and LoadBalancer"
@@ -43,7 +43,7 @@ var (
 	leakCluster      = &sim.Fault{Name: "leak-cluster", Description: "A RayJob that has ended keeps its RayCluster."}
 )
 
-// NewModel describes the fake. The ingress policy and its binding are the real ones, or none.
+// NewModel describes the fake. policy has the real ingress policy and its binding, or is empty.
 func NewModel(policy []*kube.Object) *sim.Model {
 	rayService, rayCronJob := kube.KindOf("ray.io/v1", "RayService"), kube.KindOf("ray.io/v1", "RayCronJob")
 	return &sim.Model{
@@ -51,14 +51,14 @@ func NewModel(policy []*kube.Object) *sim.Model {
 		Kinds: []sim.CustomKind{
 			{Kind: RayCluster, Type: reflect.TypeFor[rayCluster]()},
 			{Kind: RayJob, Type: reflect.TypeFor[rayJob]()},
-			{Kind: rayService, Type: reflect.TypeFor[refusedKind]()},
-			{Kind: rayCronJob, Type: reflect.TypeFor[refusedKind]()},
+			{Kind: rayService, Type: reflect.TypeFor[sim.RefusedKind]()},
+			{Kind: rayCronJob, Type: reflect.TypeFor[sim.RefusedKind]()},
 		},
 		RefusedKinds: []kube.Kind{rayService, rayCronJob},
 		RefusedUses:  []string{invalidCluster, invalidPods, otherServiceTypes, groupPriorities, rayAnnotations, otherModes, retries, ownSubmitter, lostHead},
 		Watches:      []kube.Kind{RayCluster, RayJob, kube.Pod, kube.Job, service},
 		Faults: []*sim.Fault{
-			admitIngress, skipUnqueuedUpdate, misjudgeUnset, needWorkers, keepWorkerLost, failureAsSuccess, staySuspended, leakCluster,
+			admitIngress, skipUnqueuedUpdate, invertUnset, needWorkers, keepWorkerLost, failureAsSuccess, staySuspended, leakCluster,
 		},
 		Objects:  withFaultyCopies(policy),
 		Webhooks: []sim.Webhook{markFault, templateCheck[rayCluster](RayCluster), templateCheck[rayJob](RayJob)},

@@ -9,8 +9,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// The API server enforces the ingress policy for all worlds alike. So each fault of the rule has a changed copy
-// of the policy, and a world with that fault labels its RayClusters to be judged by that copy instead.
+// The API server applies the ingress policy to all worlds. So each fault of the policy has its own modified copy.
+// A world with that fault puts this label on its RayClusters, which selects the copy instead of the original.
 const faultLabel = "seatrial.test/fault"
 
 var (
@@ -19,10 +19,10 @@ var (
 		Upstream: "RHOAIENG-5116: no rule existed before April 2024",
 	}
 	skipUnqueuedUpdate = &sim.Fault{
-		Name: "skip-unqueued-update", Description: "The ingress rule judges an update only if the RayCluster names a queue.",
+		Name: "skip-unqueued-update", Description: "The ingress rule checks an update only if the RayCluster names a queue.",
 		Upstream: "the rule as the OpenDataHub fork of Kueue had it in April 2024",
 	}
-	misjudgeUnset = &sim.Fault{
+	invertUnset = &sim.Fault{
 		Name: "misjudge-unset-ingress", Description: "An unset enableIngress is admitted under the strict rule, and refused under the lenient one.",
 		Upstream: "the OpenDataHub fork of Kueue and the CodeFlare operator disagreed; SDKs before 0.16.0 leave it unset",
 	}
@@ -41,7 +41,7 @@ var policyFaults = []struct {
 	{skipUnqueuedUpdate, func(spec map[string]any) {
 		addTo(spec, "matchConditions", "request.operation == 'CREATE' || 'kueue.x-k8s.io/queue-name' in object.metadata.labels")
 	}},
-	{misjudgeUnset, func(spec map[string]any) {
+	{invertUnset, func(spec map[string]any) {
 		allowUnset := spec["variables"].([]any)[0].(map[string]any)
 		allowUnset["expression"] = fmt.Sprintf("!(%s)", allowUnset["expression"])
 	}},

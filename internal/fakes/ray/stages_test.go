@@ -36,7 +36,7 @@ func TestNextStage(t *testing.T) {
 	}
 }
 
-func TestStagesKeepTheirPromises(t *testing.T) {
+func TestStageInvariants(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		now := stageNew
 		for range 30 {

@@ -203,9 +203,3 @@ type jobStatus struct {
 	ObservedGeneration             any `json:"observedGeneration,omitempty" sim:"refused"`
 	RayClusterStatus               any `json:"rayClusterStatus,omitempty" sim:"refused"`
 }
-
-type refusedKind struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitzero"`
-	Spec              map[string]any `json:"spec,omitempty" sim:"refused"`
-}

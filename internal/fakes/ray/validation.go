@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// KubeRay limits names, because it derives those of Services from them.
+// KubeRay limits the length of names, because it derives the names of Services from them.
 const (
 	maxClusterName = 53
 	maxJobName     = 47
@@ -43,7 +43,7 @@ func isValidName(name string, maxLength int) bool {
 	return len(name) <= maxLength && len(validation.IsDNS1035Label(name)) == 0
 }
 
-// isValid reports whether the operator would act on the spec. The API server accepts one that it would not.
+// isValid reports whether the operator accepts the spec. The API server accepts some specs that the operator does not.
 func (s *clusterSpec) isValid() bool {
 	if !s.Head.isValid() || len(s.Head.Template.Spec.Containers) == 0 || s.Head.RayStartParams["redis-username"] != "" {
 		return false
@@ -55,7 +55,7 @@ func (s *clusterSpec) isValid() bool {
 		!slices.ContainsFunc(s.Workers, func(g workerGroup) bool { return !g.isValid() })
 }
 
-// needsOtherOptions reports whether a variable of the head goes only with fault tolerance or the autoscaler.
+// needsOtherOptions reports whether an environment variable of the head is valid only with fault tolerance or the autoscaler.
 func needsOtherOptions(variable corev1.EnvVar) bool {
 	switch variable.Name {
 	case "RAY_REDIS_ADDRESS", "REDIS_USERNAME":

@@ -5,7 +5,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// originLabels say which object KubeRay made something for.
+// originLabels name the custom resource for which KubeRay created an object.
 var originLabels = []string{"metadata.labels[ray.io/originated-from-cr-name]", "metadata.labels[ray.io/originated-from-crd]"}
 
 var writes = []sim.Writes{
@@ -29,7 +29,7 @@ var writes = []sim.Writes{
 		MissingFields: []string{"metadata.finalizers"},
 	},
 	{
-		// The operator adds Ray's command line and what goes with it.
+		// The operator adds Ray's command line, and the fields that support it.
 		Kind: kube.Pod,
 		MissingFields: []string{
 			"spec.initContainers", "spec.containers[].command", "spec.containers[].args", "spec.containers[].env", "spec.containers[].ports",

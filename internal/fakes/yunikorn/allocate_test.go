@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// newSnapshot has the nodes n0, n1 and so on, and the queue team, which is charged for the bound pods.
+// newSnapshot returns a snapshot with the nodes n0, n1 and so on. Its one queue, "team", is charged for the bound pods.
 func newSnapshot(sizes []int64, limit quota, bound ...*corev1.Pod) snapshot {
 	var nodes []*corev1.Node
 	for i, size := range sizes {
@@ -57,7 +57,7 @@ func TestAllocate(t *testing.T) {
 		"pods spread until the nodes are full": {
 			nodes: []int64{10, 10}, pods: pods{member("x", "", 6), member("y", "", 6), member("z", "", 6)}, want: []string{"x on n0", "y on n1", "z on "},
 		},
-		"a pod above the quota gets no answer, and holds up nobody": {
+		"a pod above the quota gets no allocation, and blocks no other": {
 			nodes: []int64{100}, limit: quota{"cpu": 10}, pods: pods{member("x", "", 6), member("y", "", 6), member("z", "", 4)}, want: []string{"x on n0", "z on n0"},
 		},
 		"a member takes its placeholder's place, though node and queue are full": {
@@ -66,16 +66,16 @@ func TestAllocate(t *testing.T) {
 		"a placeholder is replaced once": {
 			nodes: []int64{100, 5}, pods: pods{placeholderOn("n1", "a", 5), member("x", "a", 5), member("y", "a", 5)}, want: []string{"x on n1 for n1", "y on n0"},
 		},
-		"a placeholder is kept from other groups": {
+		"another group cannot use a placeholder": {
 			nodes: []int64{5}, pods: pods{placeholderOn("n0", "a", 5), member("x", "b", 5), member("y", "", 5)}, want: []string{"x on ", "y on "},
 		},
 		"a member picks the placeholder whose node suits it": {
 			nodes: []int64{5, 5}, pods: pods{placeholderOn("n0", "a", 5), placeholderOn("n1", "a", 5), only("n1", member("x", "a", 5))}, want: []string{"x on n1 for n1"},
 		},
-		"a member that must go elsewhere still uses one up": {
+		"a member on another node still replaces a placeholder": {
 			nodes: []int64{5, 5}, pods: pods{placeholderOn("n0", "a", 5), only("n1", member("x", "a", 5))}, want: []string{"x on n1 for n0"},
 		},
-		"a member that can go nowhere leaves it alone": {
+		"a member that fits nowhere replaces no placeholder": {
 			nodes: []int64{5}, pods: pods{placeholderOn("n0", "a", 5), only("n9", member("x", "a", 5))},
 		},
 		"a member waits for a placeholder that is being deleted": {
@@ -93,7 +93,7 @@ func TestAllocate(t *testing.T) {
 	}
 }
 
-func TestTheStageDecidesWhoAsks(t *testing.T) {
+func TestAsksDependOnTheStage(t *testing.T) {
 	placeholder, ordinary, gated := placeholderOn("", "a", 1), member("x", "a", 1), member("y", "a", 1)
 	gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "later"}}
 	for stage, want := range map[stage][]*corev1.Pod{reserving: {placeholder}, running: {ordinary}, resuming: nil, failed: nil} {
@@ -124,7 +124,7 @@ func TestOvertakers(t *testing.T) {
 	}
 }
 
-// Gangs reserve and then start, on nodes and in a queue of any size. What is bound is counted afresh, not read from the snapshot.
+// Gangs reserve and then start, on nodes and in a queue of any size. The usage is recomputed from the bound pods, and not read from the snapshot.
 func TestGangsStayWithinNodesAndQuota(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		sizes := rapid.SliceOfN(rapid.Int64Range(0, 30), 1, 4).Draw(t, "nodes")

@@ -13,10 +13,10 @@ import (
 type stage int
 
 const (
-	// While an application is reserving, only its placeholders are scheduled. While it is running, only its members.
+	// While an application is reserving, only its placeholders are scheduled. While it is running, only its members are.
 	reserving stage = iota
 	running
-	// resuming lasts until the placeholders that are no longer wanted are gone.
+	// resuming lasts until the placeholders that are no longer needed are gone.
 	resuming
 	failed
 )
@@ -31,7 +31,7 @@ type application struct {
 	podList
 	originator *corev1.Pod
 	groups     []taskGroup
-	// policy.timeout is the time that was left at submission. It starts when the first placeholder is bound, and ends at deadline.
+	// policy.timeout is the time that was left at submission. It starts to run when the first placeholder is bound, and ends at deadline.
 	policy
 	deadline time.Time
 
@@ -68,7 +68,7 @@ func (c *controller) submit(w *sim.World, a *application) {
 	checked := queueExisted || !w.Has(skipFirstSizeCheck)
 	switch {
 	case len(a.groups) == 0, slices.ContainsFunc(a.members, isBound) && !w.Has(reserveAgain):
-		// It is not a gang, or it is one that started before a restart.
+		// The application is not a gang, or is a gang that started before a restart.
 		a.stage = running
 	case checked && !c.quotas[a.queue()].allows(nil, gangSize(a.groups)):
 		a.fail("ApplicationRejected", "the gang is larger than the maximum of the queue root."+a.queue())

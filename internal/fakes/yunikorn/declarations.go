@@ -24,7 +24,7 @@ const (
 	ApplicationKey = domain + "app-id"
 	// GroupAnnotation names the task group of a gang's pod or placeholder.
 	GroupAnnotation = domain + "task-group-name"
-	// EnableAnnotation, set to "false", keeps the admission controller out of a namespace.
+	// EnableAnnotation, if it is "false", makes the admission controller ignore a namespace.
 	EnableAnnotation = domain + "namespace.enableYuniKorn"
 
 	queueKey              = domain + "queue"
@@ -78,7 +78,7 @@ func parseGroups(text string) ([]taskGroup, error) {
 	return groups, nil
 }
 
-// gangSize is what all of a gang's placeholders take together.
+// gangSize returns the total requests of a gang's placeholders.
 func gangSize(groups []taskGroup) capacity.Amounts {
 	size := capacity.Amounts{}
 	for _, group := range groups {
@@ -88,7 +88,7 @@ func gangSize(groups []taskGroup) capacity.Amounts {
 	return size
 }
 
-// policy says how long a gang waits to be complete, and whether it then fails or goes on as ordinary pods.
+// policy says how long a gang waits for its placeholders, and whether it then fails or continues as ordinary pods.
 type policy struct {
 	timeout time.Duration
 	hard    bool
@@ -112,7 +112,7 @@ func parsePolicy(text string) policy {
 // quota limits the resources that it names, and no others.
 type quota capacity.Amounts
 
-// parseQuota returns nil, which is no limit, for a text that is invalid or allows nothing at all.
+// parseQuota returns nil, which means no limit, if the text is invalid or all its amounts are zero.
 func parseQuota(text string) quota {
 	// The values must be strings. A ResourceList also accepts JSON numbers, so the text is decoded into both types.
 	var texts map[string]string

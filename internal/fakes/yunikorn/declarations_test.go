@@ -83,10 +83,10 @@ func TestQuotaAllows(t *testing.T) {
 		used, wanted capacity.Amounts
 		want         bool
 	}{
-		"up to the limit":                  {capacity.Amounts{"cpu": 60}, capacity.Amounts{"cpu": 40}, true},
-		"past it":                          {capacity.Amounts{"cpu": 60}, capacity.Amounts{"cpu": 41}, false},
-		"a resource that it does not name": {nil, capacity.Amounts{"memory": 1 << 40}, true},
-		"nothing of what is overdrawn":     {capacity.Amounts{"cpu": 200}, capacity.Amounts{"memory": 1}, true},
+		"up to the limit":                      {capacity.Amounts{"cpu": 60}, capacity.Amounts{"cpu": 40}, true},
+		"past the limit":                       {capacity.Amounts{"cpu": 60}, capacity.Amounts{"cpu": 41}, false},
+		"a resource without a limit":           {nil, capacity.Amounts{"memory": 1 << 40}, true},
+		"no request for the exceeded resource": {capacity.Amounts{"cpu": 200}, capacity.Amounts{"memory": 1}, true},
 	} {
 		assert.Equal(t, tc.want, limit.allows(tc.used, tc.wanted), name)
 	}

@@ -48,7 +48,7 @@ func missingPlaceholders(groups []taskGroup, placeholders []*corev1.Pod) (lackin
 	return lacking
 }
 
-// isComplete reports whether every group has all its placeholders bound. They need not run.
+// isComplete reports whether every group has all its placeholders bound. They need not be running.
 func isComplete(groups []taskGroup, placeholders []*corev1.Pod) bool {
 	return len(missingPlaceholders(groups, filter(placeholders, isBound))) == 0
 }

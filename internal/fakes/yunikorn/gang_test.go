@@ -25,7 +25,7 @@ func member(name, group string, milli int64) *corev1.Pod {
 	}
 }
 
-// placeholderOn returns one that is unbound if the node is empty.
+// placeholderOn returns a placeholder on a node, or an unbound one if node is empty.
 func placeholderOn(node, group string, milli int64) *corev1.Pod {
 	pod := newPlaceholder(member("first", group, milli), taskGroup{Name: group, MinResource: cpus(milli)}, node)
 	pod.Spec.NodeName = node
@@ -45,12 +45,12 @@ func TestMissingPlaceholdersAndCompleteness(t *testing.T) {
 		lacking      string
 		complete     bool
 	}{
-		"none yet":                    {nil, "aab", false},
-		"all bound":                   {[]*corev1.Pod{a, a, b}, "", true},
-		"one unbound":                 {[]*corev1.Pod{a, a, placeholderOn("", "b", 1)}, "", false},
-		"one being deleted":           {[]*corev1.Pod{a, terminating(placeholderOn("node", "a", 1)), b}, "a", false},
-		"a surplus in another group":  {[]*corev1.Pod{a, a, a}, "b", false},
-		"one of a group that is none": {[]*corev1.Pod{a, a, placeholderOn("node", "c", 1)}, "b", false},
+		"none yet":                   {nil, "aab", false},
+		"all bound":                  {[]*corev1.Pod{a, a, b}, "", true},
+		"one unbound":                {[]*corev1.Pod{a, a, placeholderOn("", "b", 1)}, "", false},
+		"one being deleted":          {[]*corev1.Pod{a, terminating(placeholderOn("node", "a", 1)), b}, "a", false},
+		"a surplus in another group": {[]*corev1.Pod{a, a, a}, "b", false},
+		"one of an unknown group":    {[]*corev1.Pod{a, a, placeholderOn("node", "c", 1)}, "b", false},
 	} {
 		lacking := ""
 		for _, group := range missingPlaceholders(groups, tc.placeholders) {
@@ -61,8 +61,8 @@ func TestMissingPlaceholdersAndCompleteness(t *testing.T) {
 	}
 }
 
-// However often a restart tops a gang up, each group ends with exactly its minMember.
-func TestToppingUpIsExact(t *testing.T) {
+// Each group ends with exactly minMember placeholders, however many restarts create the missing ones.
+func TestRestartsCreateOnlyMissingPlaceholders(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		var groups []taskGroup
 		var placeholders []*corev1.Pod

@@ -6,12 +6,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-var configMapKind = kube.KindOf("v1", "ConfigMap")
-
 // Model describes the fake. It lists no pod fields, because the fake of the default scheduler does that for all pods.
 var Model = &sim.Model{
 	Name: "yunikorn", ComparedWith: "YuniKorn 1.9.0",
-	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Namespace, configMapKind},
+	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Namespace, kube.ConfigMap},
 	RefusedUses: []string{configuration, namespaceSettings, takeover, priorities, reservations, podSettings, mixedNames},
 	Writes:      writes,
 	Faults: []*sim.Fault{

@@ -3,22 +3,18 @@ package yunikorn
 import (
 	"cmp"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // newPlaceholder makes a pod that reserves capacity for one member of a group. The originator is the application's first pod.
 func newPlaceholder(originator *corev1.Pod, group taskGroup, suffix string) *corev1.Pod {
 	id := applicationID(originator)
-	labels, annotations := map[string]string{}, map[string]string{}
-	maps.Copy(labels, group.Labels)
-	labels[ApplicationKey] = id
-	labels[queueKey] = cmp.Or(originator.Labels[queueKey], originator.Annotations[queueKey], originator.Labels["queue"])
-	maps.Copy(annotations, group.Annotations)
-	annotations[placeholderAnnotation] = "true"
-	annotations[GroupAnnotation] = group.Name
+	queue := cmp.Or(originator.Labels[queueKey], originator.Annotations[queueKey], originator.Labels["queue"])
+	podLabels := labels.Merge(group.Labels, labels.Set{ApplicationKey: id, queueKey: queue})
+	annotations := labels.Merge(group.Annotations, labels.Set{placeholderAnnotation: "true", GroupAnnotation: group.Name})
 	for _, key := range []string{groupsAnnotation, policyAnnotation} {
 		if value := originator.Annotations[key]; value != "" {
 			annotations[key] = value
@@ -26,7 +22,7 @@ func newPlaceholder(originator *corev1.Pod, group taskGroup, suffix string) *cor
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: fmt.Sprintf("tg-%.28s-%.20s-%s", id, group.Name, suffix), Namespace: originator.Namespace, Labels: labels, Annotations: annotations,
+			Name: fmt.Sprintf("tg-%.28s-%.20s-%s", id, group.Name, suffix), Namespace: originator.Namespace, Labels: podLabels, Annotations: annotations,
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: "v1", Kind: "Pod", Name: originator.Name, UID: originator.UID, Controller: new(false), BlockOwnerDeletion: new(true),
 			}},

@@ -23,18 +23,18 @@ const (
 	reservations      = "the reservation of nodes, which decides whether a pod may overtake one that waits for capacity"
 )
 
-// YuniKorn may reserve a node for a pod that is older than this.
+// YuniKorn may reserve a node for a pod that has waited for longer than this.
 const reservationDelay = 2 * time.Second
 
 func refuseUnmodelled(w *sim.World) {
-	for _, configMap := range w.Objects(configMapKind) {
+	for _, configMap := range w.Objects(kube.ConfigMap) {
 		if name := configMap.GetName(); name == "yunikorn-configs" || name == "yunikorn-defaults" {
 			w.Refuse(configMap, configuration)
 		}
 	}
-	admitted := map[string]bool{}
+	takenOver := map[string]bool{}
 	for _, namespace := range sim.List[corev1.Namespace](w) {
-		admitted[namespace.Name] = namespace.Labels[kube.ScenarioLabel] != "" && namespace.Annotations[EnableAnnotation] != "false"
+		takenOver[namespace.Name] = namespace.Labels[kube.ScenarioLabel] != "" && namespace.Annotations[EnableAnnotation] != "false"
 		for key := range namespace.Annotations {
 			if strings.HasPrefix(key, domain) && key != quotaAnnotation && key != EnableAnnotation {
 				w.Refuse(namespace, namespaceSettings)
@@ -49,7 +49,7 @@ func refuseUnmodelled(w *sim.World) {
 			w.Refuse(pod, podSettings)
 		case ours && hasMixedNames(pod):
 			w.Refuse(pod, mixedNames)
-		case !ours && admitted[pod.Namespace]:
+		case !ours && takenOver[pod.Namespace]:
 			w.Refuse(pod, takeover)
 		}
 	}

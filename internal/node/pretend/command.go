@@ -9,32 +9,32 @@ import (
 	"time"
 )
 
-// analysis has all the ways in which a command can go. Those on which every unknown command succeeds come first.
+// analysis has the end of each possible path through a command. The paths on which every unknown command succeeds come first.
 type analysis struct {
 	ends []state
-	// runsUnknown is set if the command may run a program of which it is not known how long it takes.
+	// runsUnknown is set if the command may run a program whose duration is unknown.
 	runsUnknown bool
 }
 
-// state is one way through a command, up to some point.
+// state is the state of one path through a command.
 type state struct {
-	// elapsed is forever on a way that never ends. An unknown program counts as taking no time.
+	// elapsed is forever on a path that never ends. An unknown program counts as taking no time.
 	elapsed time.Duration
 	code    int32
-	// exited is set once nothing more will run on this way.
+	// exited is set once nothing more will run on this path.
 	exited bool
 	// errexit is the shell's option -e.
 	errexit bool
 }
 
-// analyze reads the words of a command, and runs nothing.
+// analyze predicts what a command does, without running it.
 func analyze(words []string) analysis {
 	var a analysis
 	a.ends = a.command(state{}, words)
 	return a
 }
 
-// likely returns the ways that do not fail, or all if every one does. So only a command that cannot succeed counts as failing.
+// likely returns the paths that succeed, or all paths if none does. So a command counts as failing only if it cannot succeed.
 func (a analysis) likely() []state {
 	if good := slices.DeleteFunc(slices.Clone(a.ends), func(s state) bool { return s.code != 0 }); len(good) > 0 {
 		return good
@@ -42,7 +42,7 @@ func (a analysis) likely() []state {
 	return a.ends
 }
 
-// asTask is for a command that is meant to end: that of an init container, a probe or a hook.
+// asTask returns the behaviour of a command that is meant to end, as in an init container, a probe or a hook.
 func (a analysis) asTask() Program {
 	for _, s := range a.likely() {
 		if s.elapsed < forever {
@@ -52,7 +52,7 @@ func (a analysis) asTask() Program {
 	return Program{}
 }
 
-// asService is for a main container or a sidecar. It keeps running unless its command shows when it ends.
+// asService returns the behaviour of a main container or a sidecar. It keeps running, unless its command shows when it ends.
 func (a analysis) asService() Program {
 	program := a.asTask()
 	if a.runsUnknown || slices.ContainsFunc(a.likely(), func(s state) bool { return s.code == 0 && s.elapsed != program.After }) {
@@ -77,7 +77,7 @@ const unknownWord = "\x00"
 
 var (
 	shells = []string{"sh", "bash", "ash", "dash", "ksh", "zsh"}
-	// These end at once. The first always succeed, and the second may fail.
+	// These commands end at once. succeedingCommands always succeed, and quickCommands may fail.
 	succeedingCommands = []string{"true", ":", "echo", "printf", "date", "pwd", "id", "hostname", "uname", "printenv"}
 	quickCommands      = []string{"test", "[", "cd", "ls", "mkdir", "touch", "rm", "chmod", "ln", "mv", "unset", "umask", "ulimit"}
 
@@ -85,14 +85,14 @@ var (
 	sleepTime  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([smhd]?)$`)
 )
 
-// command returns the ways through one program with its arguments.
+// command returns the paths through one program with its arguments.
 func (a *analysis) command(s state, words []string) []state {
 	if len(words) == 0 {
 		return a.unknown(s)
 	}
 	switch name, args := path.Base(words[0]), words[1:]; {
 	case strings.Contains(words[0], " ") && !strings.Contains(words[0], "/"):
-		// A whole command line in one word is the name of no program.
+		// A whole command line in one word names no program, so the result is "command not found".
 		return []state{s.returning(127)}
 	case slices.Contains(succeedingCommands, name), name == "env" && len(args) == 0:
 		return []state{s.returning(0)}
@@ -101,7 +101,7 @@ func (a *analysis) command(s state, words []string) []state {
 	case name == "false":
 		return []state{s.returning(1)}
 	case name == "exit":
-		// It exists only in a shell.
+		// exit is a shell builtin, and not a program.
 		return []state{s.returning(127)}
 	case name == "sleep" && len(args) > 0:
 		return a.sleep(s, args)
@@ -146,7 +146,7 @@ var (
 	pythonRaise = regexp.MustCompile(`^raise \w*(Error|Exception)\b`)
 )
 
-// python reads the few statements that stand in for a training script after `python -c`.
+// python interprets the few statements that commonly replace a training script after `python -c`.
 func (a *analysis) python(s state, script string) []state {
 	for _, statement := range strings.FieldsFunc(script, func(r rune) bool { return r == ';' || r == '\n' }) {
 		statement = strings.TrimSpace(statement)

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Annotations that say what a pod's main containers do, where their commands do not show it.
+// Annotations that describe the behaviour of a pod's main containers, if their commands do not show it.
 const (
 	RunsFor    = "seatrial.test/runs-for"
 	ExitCode   = "seatrial.test/exit-code"
@@ -18,10 +18,10 @@ const (
 	StopsAfter = "seatrial.test/stops-after"
 )
 
-// forever stands for a time that never passes.
+// forever is a duration that never elapses.
 const forever = 100 * 365 * 24 * time.Hour
 
-// Program is what a command does.
+// Program is the behaviour of a command.
 type Program struct {
 	Ends     bool
 	After    time.Duration
@@ -32,12 +32,6 @@ type Program struct {
 type annotations struct {
 	runsFor, readyAfter, stopsAfter *time.Duration
 	exitCode                        *int32
-}
-
-// CheckAnnotations returns an error for an annotation whose value makes no sense.
-func CheckAnnotations(given map[string]string) error {
-	_, err := parseAnnotations(given)
-	return err
 }
 
 func parseAnnotations(given map[string]string) (parsed annotations, err error) {
@@ -77,7 +71,7 @@ func parseTime(given map[string]string, key string, allowsNever bool) (*time.Dur
 	return new(forever), nil
 }
 
-// ProgramOf returns what a main container does. The annotations count first, and then its command.
+// ProgramOf returns the behaviour of a main container. The annotations take precedence over its command.
 func ProgramOf(given map[string]string, container *corev1.Container) (Program, error) {
 	parsed, err := parseAnnotations(given)
 	if err != nil {
@@ -101,7 +95,7 @@ func (a annotations) apply(command analysis) Program {
 	return program
 }
 
-// analyzeContainer takes the arguments for the command if there is none, as they are for an image such as busybox.
+// analyzeContainer uses args as the command if the container has no command, as an image without an entry point does, such as busybox.
 func analyzeContainer(container *corev1.Container) analysis {
 	if args := container.Args; len(container.Command) == 0 && len(args) > 0 {
 		switch {
@@ -109,7 +103,7 @@ func analyzeContainer(container *corev1.Container) analysis {
 			// No program has such a name, so the image's entry point may be a shell.
 			return analyze([]string{"sh", "-c", args[0]})
 		case strings.Contains(args[0], " "), slices.Contains(quickCommands, args[0]):
-			// A word such as test is more likely meant for the image's entry point.
+			// A word such as test is more likely an argument for the image's entry point.
 			return analyze(nil)
 		}
 	}

@@ -16,13 +16,13 @@ import (
 
 func (p Program) String() string {
 	if !p.Ends {
-		return "runs on"
+		return "keeps running"
 	}
 	return fmt.Sprintf("%d after %s", p.ExitCode, p.After)
 }
 
 func TestScripts(t *testing.T) {
-	// Where task is empty, an init container does the same as a main container.
+	// An empty task means that an init container behaves like a main container.
 	for script, tc := range map[string]struct{ service, task string }{
 		"exit 1":                                  {service: "1 after 0s"},
 		"/bin/false":                              {service: "1 after 0s"},
@@ -39,24 +39,24 @@ func TestScripts(t *testing.T) {
 		"for i in a b c; do sleep 1; done; false": {service: "1 after 3s"},
 		`if [ -z "$A" ]; then exit 1; fi`:         {service: "0 after 0s"},
 		"python -c 'import sys; sys.exit(2)'":     {service: "2 after 0s"},
-		"sleep infinity":                          {service: "runs on"},
-		"sleep 99999999999999999999":              {service: "runs on"},
-		"tail -f /dev/null":                       {service: "runs on"},
-		"while true; do sleep 1; done":            {service: "runs on"},
+		"sleep infinity":                          {service: "keeps running"},
+		"sleep 99999999999999999999":              {service: "keeps running"},
+		"tail -f /dev/null":                       {service: "keeps running"},
+		"while true; do sleep 1; done":            {service: "keeps running"},
 
-		"sleep 1; serve":                             {"runs on", "0 after 1s"},
-		"sleep $TIME":                                {"runs on", "0 after 0s"},
-		"serve; exit 1":                              {"runs on", "1 after 0s"},
-		"check || exit 1":                            {"runs on", "0 after 0s"},
-		"if check; then exit 0; fi; exit 1":          {"runs on", "0 after 0s"},
-		"until nslookup db; do sleep 2; done":        {"runs on", "0 after 0s"},
-		"while :; do check && break; done":           {"runs on", "0 after 0s"},
-		"for i in $(seq 3); do exit 0; done; exit 1": {"runs on", "0 after 0s"},
-		"trap 'exit 0' EXIT; exit 1":                 {"runs on", "0 after 0s"},
-		"ready() { exit 0; }; ready; exit 1":         {"runs on", "0 after 0s"},
-		"[ -f /leader ] || sleep infinity":           {"runs on", "0 after 0s"},
-		"python -c 'import train; raise ValueError'": {"runs on", "0 after 0s"},
-		"if (": {"runs on", "0 after 0s"},
+		"sleep 1; serve":                             {"keeps running", "0 after 1s"},
+		"sleep $TIME":                                {"keeps running", "0 after 0s"},
+		"serve; exit 1":                              {"keeps running", "1 after 0s"},
+		"check || exit 1":                            {"keeps running", "0 after 0s"},
+		"if check; then exit 0; fi; exit 1":          {"keeps running", "0 after 0s"},
+		"until nslookup db; do sleep 2; done":        {"keeps running", "0 after 0s"},
+		"while :; do check && break; done":           {"keeps running", "0 after 0s"},
+		"for i in $(seq 3); do exit 0; done; exit 1": {"keeps running", "0 after 0s"},
+		"trap 'exit 0' EXIT; exit 1":                 {"keeps running", "0 after 0s"},
+		"ready() { exit 0; }; ready; exit 1":         {"keeps running", "0 after 0s"},
+		"[ -f /leader ] || sleep infinity":           {"keeps running", "0 after 0s"},
+		"python -c 'import train; raise ValueError'": {"keeps running", "0 after 0s"},
+		"if (": {"keeps running", "0 after 0s"},
 	} {
 		command := analyze([]string{"/bin/sh", "-c", script})
 		assert.Equal(t, tc.service, command.asService().String(), script)
@@ -78,15 +78,15 @@ func TestProgramOf(t *testing.T) {
 		command, args []string
 		want          string
 	}{
-		"no command":              {want: "runs on"},
-		"arguments alone":         {args: []string{"sleep", "2"}, want: "0 after 2s"},
-		"one for the entry point": {args: []string{"test", "--all"}, want: "runs on"},
-		"a line as the program":   {command: []string{"exit 1"}, want: "127 after 0s"},
-		"options of the shell":    {command: []string{"env", "A=b c", "bash", "-o", "errexit", "-lc", "--"}, args: []string{"false; true"}, want: "1 after 0s"},
-		"annotations win":         {annotations: map[string]string{RunsFor: "3s", ExitCode: "7"}, command: []string{"sleep", "9"}, want: "7 after 3s"},
-		"a time without a unit":   {annotations: map[string]string{RunsFor: "3"}, want: `seatrial.test/runs-for is "3"; want a time such as 30s`},
-		"a word other than never": {annotations: map[string]string{ReadyAfter: "no"}, want: `seatrial.test/ready-after is "no"; want a time such as 30s, or never`},
-		"a code without an end": {
+		"no command":                    {want: "keeps running"},
+		"arguments alone":               {args: []string{"sleep", "2"}, want: "0 after 2s"},
+		"arguments for the entry point": {args: []string{"test", "--all"}, want: "keeps running"},
+		"a command line as the program": {command: []string{"exit 1"}, want: "127 after 0s"},
+		"options of the shell":          {command: []string{"env", "A=b c", "bash", "-o", "errexit", "-lc", "--"}, args: []string{"false; true"}, want: "1 after 0s"},
+		"annotations win":               {annotations: map[string]string{RunsFor: "3s", ExitCode: "7"}, command: []string{"sleep", "9"}, want: "7 after 3s"},
+		"a time without a unit":         {annotations: map[string]string{RunsFor: "3"}, want: `seatrial.test/runs-for is "3"; want a time such as 30s`},
+		"a word other than never":       {annotations: map[string]string{ReadyAfter: "no"}, want: `seatrial.test/ready-after is "no"; want a time such as 30s, or never`},
+		"an exit code for a container that never ends": {
 			annotations: map[string]string{ExitCode: "1"}, want: "seatrial.test/exit-code has no effect, because the container never ends; add seatrial.test/runs-for",
 		},
 	} {
@@ -115,7 +115,7 @@ func TestScriptsEndAsInARealShell(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		script := drawScript(t, 3)
 		command := exec.Command("sh", "-c", script)
-		// Its exit code is all that counts.
+		// Only the exit code matters.
 		_ = command.Run()
 		require.Equal(t, Program{Ends: true, ExitCode: int32(command.ProcessState.ExitCode())}, analyze(command.Args).asService(), script)
 	})

@@ -1,5 +1,5 @@
-// Package pretend is the runner of a node on which no container runs. It reads from a pod's commands and annotations
-// what the containers would do, and takes whatever it cannot read to succeed.
+// Package pretend is a node.Runner that starts no containers.
+// It predicts their behaviour from the pod's commands and annotations, and assumes that anything it cannot interpret succeeds.
 package pretend
 
 import (
@@ -18,9 +18,9 @@ const (
 	terminatedCode = 143
 )
 
-// Node is what a Runner needs to know of the world around its pod.
+// Node gives a Runner access to the node and to the objects that its pod refers to.
 type Node interface {
-	// Admit and Release are those of node.Admissions.
+	// Admit and Release work like the methods of node.Admissions.
 	Admit(pod *corev1.Pod) error
 	Release(pod *corev1.Pod)
 	// Keys returns the keys of a ConfigMap or a Secret, and whether it exists.
@@ -33,12 +33,13 @@ type Runner struct {
 	Pod  *corev1.Pod
 }
 
-// Check returns an error for a pod whose annotations make no sense. A Runner ignores such annotations.
+// Check returns an error for a pod with invalid annotations. A Runner ignores such annotations.
 func Check(pod *corev1.Pod) (err error) {
 	if _, ok := pod.Annotations[ExitCode]; !ok {
-		return CheckAnnotations(pod.Annotations)
+		_, err = parseAnnotations(pod.Annotations)
+		return err
 	}
-	// The exit code has an effect if any container ends.
+	// The exit code annotation is valid if at least one container ends.
 	for i := range pod.Spec.Containers {
 		if _, err = ProgramOf(pod.Annotations, &pod.Spec.Containers[i]); err == nil {
 			break
@@ -86,7 +87,7 @@ type process struct {
 	killed       bool
 }
 
-// annotations are read anew each time, so that a step or a fake can end a pod or make it ready by changing them.
+// annotations parses the pod's annotations on each call, so that a step or a fake can change them to end the pod or make it ready.
 func (p *process) annotations(t *node.Tick) annotations {
 	if !p.isMain {
 		return annotations{}
@@ -109,7 +110,7 @@ func (p *process) Exit(t *node.Tick) (code int32, exited bool) {
 	case p.terminatedAt.IsZero():
 		return 0, false
 	case given.stopsAfter == nil:
-		// A container's first process ignores SIGTERM unless it has a handler. This is its exit code, without the wait for SIGKILL.
+		// A container's PID 1 ignores SIGTERM unless it has a handler. Return the exit code of SIGKILL, without waiting for the grace period.
 		return killedCode, true
 	}
 	return terminatedCode, hasPassed(t, p.terminatedAt, *given.stopsAfter)
@@ -136,7 +137,7 @@ func (p *process) Try(t *node.Tick, action corev1.ProbeHandler, timeout time.Dur
 	}
 }
 
-// couldAnswer is false for a port whose name the container does not declare, and in a pod where plainly nothing listens.
+// couldAnswer is false for a named port that the container does not declare, and for a pod in which no container can be listening.
 func (p *process) couldAnswer(pod *corev1.Pod, action corev1.ProbeHandler) bool {
 	var host string
 	var port intstr.IntOrString
@@ -160,7 +161,7 @@ func (p *process) Terminate(t *node.Tick) { p.terminatedAt = t.Now }
 
 func (p *process) Kill() { p.killed = true }
 
-// hasPassed sets no timer for a time that never passes, so that the simulation knows that it is at rest.
+// hasPassed reports whether length has elapsed. It sets no timer for forever, so that the simulation can become idle.
 func hasPassed(t *node.Tick, since time.Time, length time.Duration) bool {
 	return length < forever && t.Reached(since.Add(length))
 }

@@ -8,10 +8,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A script with more ways through it than this is not followed to its end.
+// maxStates limits the number of paths. The analysis gives up on a script that has more.
 const maxStates = 64
 
-// shell returns the ways through a shell with these arguments, such as -ec SCRIPT.
+// shell returns the paths through a shell with these arguments, such as -ec SCRIPT.
 func (a *analysis) shell(s state, args []string) []state {
 	inner, hasScript := s.returning(0), false
 	inner.errexit = false
@@ -38,7 +38,7 @@ func (a *analysis) shell(s state, args []string) []state {
 	return leaveSubshell(s, a.statements([]state{inner}, script.Stmts, false))
 }
 
-// leaveSubshell returns to the outer shell, which neither an exit nor an option of the inner one concerns.
+// leaveSubshell returns to the outer shell. An exit or an option in the subshell does not affect it.
 func leaveSubshell(outer state, ends []state) []state {
 	for i := range ends {
 		ends[i].exited, ends[i].errexit = ends[i].elapsed == forever, outer.errexit
@@ -46,7 +46,7 @@ func leaveSubshell(outer state, ends []state) []state {
 	return ends
 }
 
-// continueAll takes each way that has not exited one step further.
+// continueAll applies step to each path that has not exited.
 func (a *analysis) continueAll(states []state, step func(state) []state) (next []state) {
 	for _, s := range states {
 		results := []state{s}
@@ -65,13 +65,13 @@ func (a *analysis) continueAll(states []state, step func(state) []state) (next [
 	return next
 }
 
-// giveUp is for a construct that could do anything. The script may then succeed, whatever follows.
+// giveUp handles a construct that could do anything. The script then counts as able to succeed, whatever follows.
 func (a *analysis) giveUp(s state) []state {
 	s.exited = true
 	return a.unknown(s)
 }
 
-// statements runs a list. It is tested if its result is a condition, so that a failure does not end a shell with -e.
+// statements runs a list. tested is set if its result is used as a condition. A failure then does not end a shell with -e.
 func (a *analysis) statements(states []state, list []*syntax.Stmt, tested bool) []state {
 	for _, statement := range list {
 		states = a.continueAll(states, func(s state) []state { return a.statement(s, statement, tested) })
@@ -154,7 +154,7 @@ func (a *analysis) ifClause(s state, c *syntax.IfClause, tested bool) []state {
 	})
 }
 
-// whileClause follows one round. A way that is still in the loop after that may stay there forever.
+// whileClause follows one iteration. A path that is still in the loop after that counts as never ending.
 func (a *analysis) whileClause(s state, c *syntax.WhileClause, tested bool) []state {
 	return a.continueAll(a.statements([]state{s}, c.Cond, true), func(s state) []state {
 		if (s.code == 0) == c.Until {
@@ -177,7 +177,7 @@ func (a *analysis) forClause(s state, c *syntax.ForClause, tested bool) []state 
 	return states
 }
 
-// call handles the shell's own commands, and passes on the others.
+// call handles the shell's builtins, and passes other commands to command.
 func (a *analysis) call(s state, words []string) []state {
 	if len(words) == 0 {
 		// It only assigns variables.

@@ -1,4 +1,5 @@
-// Package absent speaks for the controllers that have no fake. It refuses what they would act on, and declares what they would write.
+// Package absent is the model of the controllers that have no fake.
+// It refuses the objects that they would act on, and declares what they would write.
 package absent
 
 import (
@@ -14,15 +15,10 @@ const (
 	queued     = "the label " + queueLabel + " unless kueue is in the scenario's needs or without"
 )
 
-var (
-	claim  = kube.KindOf("v1", "PersistentVolumeClaim")
-	volume = kube.KindOf("v1", "PersistentVolume")
-)
-
 // Model describes the fake, which never acts.
 var Model = &sim.Model{
 	Name: "controller-manager", ComparedWith: sim.KubernetesRelease,
-	Watches: []kube.Kind{claim, volume},
+	Watches: []kube.Kind{kube.PersistentVolumeClaim, kube.PersistentVolume},
 	Writes: []sim.Writes{
 		{Kind: kube.KindOf("v1", "Endpoints"), Missing: true},
 		{Kind: kube.KindOf("discovery.k8s.io/v1", "EndpointSlice"), Missing: true},
@@ -39,7 +35,7 @@ var Model = &sim.Model{
 
 func refuses(w *sim.World, object *kube.Object) string {
 	switch kind := object.GroupVersionKind(); {
-	case kind == volume && isTheScenarios(object), kind == claim && !isInWorkloadCluster(w, object):
+	case kind == kube.PersistentVolume && object.GetLabels()[kube.ScenarioLabel] != "", kind == kube.PersistentVolumeClaim && !isInWorkloadCluster(w, object):
 		return storage
 	case w.Lacks("kueue") && kube.Field[string](object, "metadata", "labels", queueLabel) != "":
 		return queued
@@ -47,11 +43,7 @@ func refuses(w *sim.World, object *kube.Object) string {
 	return ""
 }
 
-func isTheScenarios(object *kube.Object) bool {
-	return kube.Field[string](object, "metadata", "labels", kube.ScenarioLabel) != ""
-}
-
-// isInWorkloadCluster reports whether a fake made the object's namespace. That fake also provides the storage there.
+// isInWorkloadCluster reports whether a fake created the object's namespace. Such a fake also provides the storage in that namespace.
 func isInWorkloadCluster(w *sim.World, object *kube.Object) bool {
 	namespace := sim.Get[corev1.Namespace](w, "", object.GetNamespace())
 	return namespace != nil && w.Made(namespace)

@@ -3,11 +3,12 @@ package accounts
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -63,23 +64,20 @@ func pass(w *sim.World) {
 	}
 }
 
-// FillShared does the fake's work for the namespaces that exist before any world does, such as default.
+// FillShared creates those objects in the namespaces that belong to no world, such as default.
 func FillShared(ctx context.Context, client *kube.Client) error {
 	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: "!" + kube.RunLabel})
 	if err != nil {
 		return err
 	}
 	for _, namespace := range namespaces.Items {
-		// An earlier world may have left one that is being deleted, which takes no new object.
+		// An earlier world may have left a terminating namespace, which rejects new objects.
 		if namespace.DeletionTimestamp != nil {
 			continue
 		}
-		_, err := client.CoreV1().ServiceAccounts(namespace.Name).Create(ctx, newAccount(namespace.Name), metav1.CreateOptions{})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		_, err = client.CoreV1().ConfigMaps(namespace.Name).Create(ctx, newRootCA(client, namespace.Name), metav1.CreateOptions{})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
+		_, accountErr := client.CoreV1().ServiceAccounts(namespace.Name).Create(ctx, newAccount(namespace.Name), metav1.CreateOptions{})
+		_, rootCAErr := client.CoreV1().ConfigMaps(namespace.Name).Create(ctx, newRootCA(client, namespace.Name), metav1.CreateOptions{})
+		if err := errors.Join(ctrlclient.IgnoreAlreadyExists(accountErr), ctrlclient.IgnoreAlreadyExists(rootCAErr)); err != nil {
 			return err
 		}
 	}

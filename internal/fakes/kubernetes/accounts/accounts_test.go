@@ -19,15 +19,15 @@ func TestFillShared(t *testing.T) {
 		labels  map[string]string
 		want    int
 	}{
-		"a namespace gets its account":        {want: 1},
-		"one that is being deleted gets none": {deleted: new(metav1.Now())},
-		"nor does that of an earlier world":   {labels: map[string]string{kube.RunLabel: "run"}},
+		"a namespace gets its account":           {want: 1},
+		"a terminating namespace gets none":      {deleted: new(metav1.Now())},
+		"an earlier world's namespace gets none": {labels: map[string]string{kube.RunLabel: "run"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", DeletionTimestamp: test.deleted, Labels: test.labels}}
 			client := &kube.Client{Interface: fake.NewClientset(namespace), Config: &rest.Config{}}
 			require.NoError(t, FillShared(t.Context(), client))
-			require.NoError(t, FillShared(t.Context(), client), "a second filling finds the objects there")
+			require.NoError(t, FillShared(t.Context(), client), "a second call accepts the existing objects")
 			accounts, err := client.CoreV1().ServiceAccounts("team").List(t.Context(), metav1.ListOptions{})
 			require.NoError(t, err)
 			assert.Len(t, accounts.Items, test.want)

@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// controller keeps in memory what the real one writes into annotations.
+// controller keeps in memory the history that the real controller writes into annotations.
 type controller map[types.UID]*history
 
 type history struct {
@@ -44,7 +44,7 @@ func (c controller) Pass(w *sim.World) {
 func refuseAdoption(w *sim.World, deployment *appsv1.Deployment) {
 	for _, set := range sim.List[appsv1.ReplicaSet](w) {
 		owned := metav1.IsControlledBy(set, deployment)
-		if (owned || metav1.GetControllerOfNoCopy(set) == nil) && owned != selects(deployment, deployment.Spec.Selector, set) {
+		if (owned || metav1.GetControllerOfNoCopy(set) == nil) && owned != sim.Selects(deployment, deployment.Spec.Selector, set) {
 			w.Refuse(deployment, adoption)
 		}
 	}
@@ -77,7 +77,7 @@ func (h *history) sync(w *sim.World, deployment *appsv1.Deployment, sets []*apps
 	}
 }
 
-// rescale hands a change of replicas to the one ReplicaSet that has pods, before a rollout goes on. It reports whether it did.
+// rescale applies a change of replicas to the only ReplicaSet that has pods, before a rollout continues. It reports whether it did.
 func (h *history) rescale(w *sim.World, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet) bool {
 	replicas := *deployment.Spec.Replicas
 	if h.replicas == replicas {

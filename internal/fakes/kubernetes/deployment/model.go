@@ -44,7 +44,7 @@ var Model = &sim.Model{
 		},
 	},
 	RefusedKinds: []kube.Kind{
-		kube.KindOf("apps/v1", "StatefulSet"), kube.KindOf("apps/v1", "DaemonSet"), kube.KindOf("v1", "ReplicationController"),
+		kube.StatefulSet, kube.KindOf("apps/v1", "DaemonSet"), kube.KindOf("v1", "ReplicationController"),
 		kube.KindOf("autoscaling/v1", "HorizontalPodAutoscaler"), kube.KindOf("autoscaling/v2", "HorizontalPodAutoscaler"),
 	},
 	RefusedUses: []string{proportionalScaling, adoption},

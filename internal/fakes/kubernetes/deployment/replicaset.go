@@ -32,13 +32,7 @@ func syncReplicaSets(w *sim.World) {
 
 func isInactive(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || capacity.Finished(pod) }
 
-// selects reports whether an owner's selector takes an object.
-func selects(owner metav1.Object, selector *metav1.LabelSelector, object metav1.Object) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && owner.GetNamespace() == object.GetNamespace() && parsed.Matches(labels.Set(object.GetLabels()))
-}
-
-// claimPods has the ReplicaSets adopt the pods that they select and nobody controls, and release those that they select no more.
+// claimPods makes the ReplicaSets adopt the orphaned pods that match their selectors, and release the pods that no longer match.
 func claimPods(w *sim.World, sets []*appsv1.ReplicaSet) {
 	sets = slices.DeleteFunc(slices.Clone(sets), func(set *appsv1.ReplicaSet) bool { return set.DeletionTimestamp != nil })
 	byUID := map[types.UID]*appsv1.ReplicaSet{}
@@ -46,13 +40,13 @@ func claimPods(w *sim.World, sets []*appsv1.ReplicaSet) {
 		byUID[set.UID] = set
 	}
 	for _, pod := range slices.DeleteFunc(sim.List[corev1.Pod](w), isInactive) {
-		takes := func(set *appsv1.ReplicaSet) bool { return selects(set, set.Spec.Selector, pod) }
+		matches := func(set *appsv1.ReplicaSet) bool { return sim.Selects(set, set.Spec.Selector, pod) }
 		owner := metav1.GetControllerOfNoCopy(pod)
 		if owner == nil {
-			if i := slices.IndexFunc(sets, takes); i >= 0 {
+			if i := slices.IndexFunc(sets, matches); i >= 0 {
 				sim.Update(w, pod, func(p *corev1.Pod) { p.OwnerReferences = append(p.OwnerReferences, w.ControlledBy(sets[i])...) })
 			}
-		} else if set := byUID[owner.UID]; set != nil && !takes(set) {
+		} else if set := byUID[owner.UID]; set != nil && !matches(set) {
 			sim.Update(w, pod, func(p *corev1.Pod) {
 				p.OwnerReferences = slices.DeleteFunc(p.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == set.UID })
 			})
@@ -100,7 +94,8 @@ func syncReplicaSet(w *sim.World, set *appsv1.ReplicaSet, active []*corev1.Pod) 
 	sim.UpdateStatus(w, set, func(s *appsv1.ReplicaSet) { s.Status = status })
 }
 
-// sortForScaleDown puts last the pods that go first: the least advanced, then the cheapest to delete, then those on crowded nodes, then the newest.
+// sortForScaleDown moves the pods to delete to the end.
+// It prefers the least advanced, then those with the lowest deletion cost, then those on crowded nodes, then the newest.
 func sortForScaleDown(pods []*corev1.Pod) {
 	onNode := map[string]int{}
 	for _, pod := range pods {

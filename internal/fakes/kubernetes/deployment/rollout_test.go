@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-func TestARolloutEndsAndKeepsItsMargins(t *testing.T) {
+func TestARolloutEndsWithinMaxSurgeAndMaxUnavailable(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		goal := rapid.Int32Range(1, 8).Draw(t, "replicas")
 		spec := &appsv1.DeploymentSpec{Replicas: &goal, Strategy: appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{

@@ -20,7 +20,7 @@ const (
 	timedOut   = "ProgressDeadlineExceeded"
 )
 
-// statusOf works out a Deployment's status. isNew is set if the current ReplicaSet has only just become that.
+// statusOf computes a Deployment's status. isNew is set if the current ReplicaSet became current in this pass.
 func statusOf(w *sim.World, deployment *appsv1.Deployment, current *appsv1.ReplicaSet, sets []*appsv1.ReplicaSet, isNew bool) appsv1.DeploymentStatus {
 	status := appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, UpdatedReplicas: current.Status.Replicas}
 	var wanted int32
@@ -57,18 +57,18 @@ func statusOf(w *sim.World, deployment *appsv1.Deployment, current *appsv1.Repli
 
 	deadline := *deployment.Spec.ProgressDeadlineSeconds
 	last := conditionOf(deployment, appsv1.DeploymentProgressing)
-	says := func(text string) string { return fmt.Sprintf("ReplicaSet %q %s.", current.Name, text) }
+	message := func(text string) string { return fmt.Sprintf("ReplicaSet %q %s.", current.Name, text) }
 	switch {
 	case deadline == math.MaxInt32:
 		// This value switches the condition off.
 	case isComplete(deployment, status), !isNew && last.Reason == rolledOut && status.Replicas == status.UpdatedReplicas:
 		// A rollout stays complete when pods are lost or added later.
-		add(appsv1.DeploymentProgressing, corev1.ConditionTrue, rolledOut, says("has successfully progressed"))
+		add(appsv1.DeploymentProgressing, corev1.ConditionTrue, rolledOut, message("has successfully progressed"))
 	case isNew, last.Reason == "", last.Reason == rolledOut, hasProgressed(deployment.Status, status):
-		add(appsv1.DeploymentProgressing, corev1.ConditionTrue, rollingOut, says("is progressing")).LastUpdateTime = now
+		add(appsv1.DeploymentProgressing, corev1.ConditionTrue, rollingOut, message("is progressing")).LastUpdateTime = now
 		w.Reached(now.Add(time.Duration(deadline) * time.Second))
 	case last.Reason == timedOut, w.Reached(last.LastUpdateTime.Add(time.Duration(deadline) * time.Second)):
-		add(appsv1.DeploymentProgressing, corev1.ConditionFalse, timedOut, says("has timed out progressing"))
+		add(appsv1.DeploymentProgressing, corev1.ConditionFalse, timedOut, message("has timed out progressing"))
 	default:
 		status.Conditions = append(status.Conditions, last)
 	}

@@ -10,16 +10,16 @@ type ownerState int
 const (
 	gone ownerState = iota
 	alive
-	deletingDependants
+	deletingDependents
 	orphaning
 )
 
-// decision is what the collector does with a dependant.
+// decision is what the collector does with a dependent.
 type decision struct {
 	shouldDelete bool
-	// kept are the owner references that the dependant keeps if it stays.
+	// kept are the owner references that the dependent keeps if it stays.
 	kept []metav1.OwnerReference
-	// blocks are the owners that cannot go before the dependant is deleted or orphaned.
+	// blocks are the owners whose deletion must wait until the dependent is deleted or orphaned.
 	blocks []types.UID
 }
 
@@ -33,7 +33,7 @@ func decide(owners []metav1.OwnerReference, stateOf func(metav1.OwnerReference) 
 		case state == orphaning:
 			d.shouldDelete = false
 			d.blocks = append(d.blocks, owner.UID)
-		case state == deletingDependants && owner.BlockOwnerDeletion != nil && *owner.BlockOwnerDeletion:
+		case state == deletingDependents && owner.BlockOwnerDeletion != nil && *owner.BlockOwnerDeletion:
 			d.blocks = append(d.blocks, owner.UID)
 		}
 	}

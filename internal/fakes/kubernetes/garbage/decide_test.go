@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// decisionUnder gives a dependant one owner in each state, with the UIDs 0, 1 and so on.
+// decisionUnder gives a dependent one owner in each state, with the UIDs 0, 1 and so on.
 func decisionUnder(blocking bool, states ...ownerState) (decision, map[types.UID]ownerState) {
 	var owners []metav1.OwnerReference
 	byUID := map[types.UID]ownerState{}
@@ -25,15 +25,15 @@ func decisionUnder(blocking bool, states ...ownerState) (decision, map[types.UID
 	return decide(owners, func(owner metav1.OwnerReference) ownerState { return byUID[owner.UID] }), byUID
 }
 
-func TestFateUnderOneOwner(t *testing.T) {
+func TestDecisionUnderOneOwner(t *testing.T) {
 	for name, tc := range map[string]struct {
 		state    ownerState
 		blocking bool
 		want     decision
 	}{
 		"background deletion":               {gone, true, decision{shouldDelete: true}},
-		"foreground deletion":               {deletingDependants, true, decision{shouldDelete: true, blocks: []types.UID{"0"}}},
-		"foreground deletion, not blocking": {deletingDependants, false, decision{shouldDelete: true}},
+		"foreground deletion":               {deletingDependents, true, decision{shouldDelete: true, blocks: []types.UID{"0"}}},
+		"foreground deletion, not blocking": {deletingDependents, false, decision{shouldDelete: true}},
 		"orphaning":                         {orphaning, false, decision{blocks: []types.UID{"0"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -43,9 +43,9 @@ func TestFateUnderOneOwner(t *testing.T) {
 	}
 }
 
-func TestALivingOwnerKeepsItsDependantAndNeverWaits(t *testing.T) {
+func TestALivingOwnerKeepsItsDependentAndNeverWaits(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
-		states := rapid.SliceOfN(rapid.SampledFrom([]ownerState{gone, alive, deletingDependants, orphaning}), 1, 4).Draw(t, "owners")
+		states := rapid.SliceOfN(rapid.SampledFrom([]ownerState{gone, alive, deletingDependents, orphaning}), 1, 4).Draw(t, "owners")
 		got, byUID := decisionUnder(rapid.Bool().Draw(t, "blocking"), states...)
 		require.Equal(t, !slices.Contains(states, alive) && !slices.Contains(states, orphaning), got.shouldDelete)
 		for uid, state := range byUID {

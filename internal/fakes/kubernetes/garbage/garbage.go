@@ -40,12 +40,12 @@ func pass(w *sim.World) {
 	}
 }
 
-// collect deletes or orphans one dependant, and notes the owners that must still wait for it.
+// collect deletes or orphans one dependent, and notes the owners that must still wait for it.
 func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
 	d := decide(owners, func(reference metav1.OwnerReference) ownerState {
 		switch owner := w.Object(reference.UID); {
 		case owner != nil && owner.GetNamespace() != "" && object.GetNamespace() == "":
-			// A cluster-wide object cannot name an owner in a namespace, and is never collected for one.
+			// A cluster-scoped object cannot have a namespaced owner, and is never collected because of one.
 			return alive
 		case owner != nil && owner.GetNamespace() != "" && owner.GetNamespace() != object.GetNamespace():
 			// An owner in another namespace counts as absent.
@@ -53,7 +53,7 @@ func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, 
 		case isTerminatingWith(owner, metav1.FinalizerOrphanDependents):
 			return orphaning
 		case isTerminatingWith(owner, metav1.FinalizerDeleteDependents):
-			return deletingDependants
+			return deletingDependents
 		case w.OwnerExists(reference, object.GetNamespace()):
 			return alive
 		}

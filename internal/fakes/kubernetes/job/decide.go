@@ -10,7 +10,7 @@ import (
 // podCounts counts a Job's pods. Ended pods stay counted after they are deleted.
 type podCounts struct {
 	active, succeeded, failed int32
-	// restarts are those of the active pods' containers.
+	// restarts counts the restarts of the active pods' containers.
 	restarts int32
 }
 

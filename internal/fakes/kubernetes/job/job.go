@@ -7,7 +7,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -26,10 +25,10 @@ type jobState struct {
 	failuresInARow int
 	lastFailure    time.Time
 	refused        bool
-	// ending is the condition that the Job gets once its pods are gone, and reason is that condition's.
+	// ending is the condition that the Job gets once its pods are gone, and reason is the reason of that condition.
 	ending batchv1.JobConditionType
 	reason string
-	// synced and syncedPods are the last state that needed no further work. It is not synced again.
+	// synced and syncedPods are the last state that needed no further work. A pass skips the Job while they are unchanged.
 	synced     *batchv1.Job
 	syncedPods []*corev1.Pod
 }
@@ -57,13 +56,10 @@ func (c controller) Pass(w *sim.World) {
 	}
 }
 
-func selects(job *batchv1.Job, pod *corev1.Pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(job.Spec.Selector)
-	return err == nil && job.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels))
-}
-
 func selectsOrphan(job *batchv1.Job, pods []*corev1.Pod) bool {
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil && selects(job, pod) })
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return metav1.GetControllerOfNoCopy(pod) == nil && sim.Selects(job, job.Spec.Selector, pod)
+	})
 }
 
 func (s *jobState) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
@@ -114,9 +110,9 @@ func (s *jobState) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
 	}
 }
 
-// refuseUnmodelled comes after the count. lost is set if that found a pod newly failed or deleted.
+// refuseUnmodelled is called after count. lost is set if count found a newly failed or deleted pod.
 func (s *jobState) refuseUnmodelled(w *sim.World, job *batchv1.Job, pods []*corev1.Pod, lost bool) {
-	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !selects(job, pod) }) {
+	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !sim.Selects(job, job.Spec.Selector, pod) }) {
 		w.Refuse(job, adoption)
 	}
 	deleted := s.terminating > 0 || lost && !slices.ContainsFunc(pods, capacity.Finished)

@@ -81,7 +81,7 @@ func (s *jobState) report(job *batchv1.Job, active []*corev1.Pod, now metav1.Tim
 	}
 }
 
-// recordEvents tells of the conditions that have changed between two states of a Job.
+// recordEvents records an event for each condition that differs between two states of a Job.
 func recordEvents(w *sim.World, before, after *batchv1.Job) {
 	switch {
 	case isSuspended(after) && !isSuspended(before):

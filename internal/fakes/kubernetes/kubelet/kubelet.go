@@ -26,14 +26,14 @@ type kubelet struct {
 	admissions node.Admissions
 	pods       map[types.UID]*podState
 	podIPs     int
-	// failures counts, for each controller, the passes at failuresAt in which one of its pods failed.
+	// failures counts, for each controller, the passes in which one of its pods failed. It covers only the instant failuresAt.
 	failures   map[types.UID]int
 	failuresAt time.Time
 }
 
 type podState struct {
 	life *node.Pod
-	// synced is the state of the pod that needs no more work before next, which may be zero.
+	// synced is the last state of the pod that needed no work. The pod is skipped until it changes, or until next if that is set.
 	synced *corev1.Pod
 	next   time.Time
 }
@@ -59,7 +59,7 @@ func (k *kubelet) Pass(w *sim.World) {
 	k.refuseEndlessFailures(w, failed)
 }
 
-// isSynced reports whether the pod is unchanged and none of its timers is due. Most pods are in most passes.
+// isSynced reports whether the pod is unchanged and none of its timers is due. That is true of most pods in most passes.
 func (k *kubelet) isSynced(pod *corev1.Pod) bool {
 	state := k.pods[pod.UID]
 	return state != nil && state.synced == pod && (state.next.IsZero() || !k.world.Reached(state.next))
@@ -89,7 +89,7 @@ func (k *kubelet) sync(w *sim.World, pod *corev1.Pod) *corev1.Pod {
 			return nil
 		}
 		switch {
-		case node.AwaitsRemoval(pod):
+		case node.NeedsRemoval(pod):
 			w.Kill(pod)
 		case !result.Next.IsZero() && w.Reached(result.Next):
 			continue
@@ -106,15 +106,15 @@ func (k *kubelet) stateOf(pod *corev1.Pod) *podState {
 			k.world.RefuseWithoutCluster(pod, restartOfAll)
 		}
 		k.podIPs++
-		// Addresses of the benchmarking range, which lead nowhere.
+		// The addresses come from the range for benchmarks, 198.18.0.0/15, which is not routed.
 		options := node.Options{PodIP: fmt.Sprintf("198.18.%d.%d", k.podIPs/250%250, k.podIPs%250+1)}
 		k.pods[pod.UID] = &podState{life: node.NewPod(pod, pretend.Runner{Node: k, Pod: pod}, options)}
 	}
 	return k.pods[pod.UID]
 }
 
-// refuseEndlessFailures takes the pods that have failed as soon as they were bound, by their controllers.
-// A ReplicaSet replaces such a pod at once, so virtual time would never move on.
+// refuseEndlessFailures refuses a controller whose pods keep failing as soon as they are bound. failed has such pods by their controller's UID.
+// A ReplicaSet replaces such a pod at once, so virtual time would never advance.
 func (k *kubelet) refuseEndlessFailures(w *sim.World, failed map[types.UID]*corev1.Pod) {
 	const limit = 20
 	if now := w.Now(); !now.Equal(k.failuresAt) {
@@ -143,10 +143,10 @@ func (k *kubelet) Admit(pod *corev1.Pod) error {
 	return rejection
 }
 
-// Release frees what the pod took.
+// Release frees the pod's resources on its node.
 func (k *kubelet) Release(pod *corev1.Pod) { k.admissions.Release(pod.UID) }
 
-// Keys returns those of a ConfigMap or a Secret.
+// Keys returns the keys of a ConfigMap or a Secret.
 func (k *kubelet) Keys(kind, namespace, name string) (keys []string, found bool) {
 	if kind == kube.Secret.Kind {
 		if secret := sim.Get[corev1.Secret](k.world, namespace, name); secret != nil {
@@ -157,6 +157,6 @@ func (k *kubelet) Keys(kind, namespace, name string) (keys []string, found bool)
 	if configMap := sim.Get[corev1.ConfigMap](k.world, namespace, name); configMap != nil {
 		return slices.AppendSeq(slices.Collect(maps.Keys(configMap.Data)), maps.Keys(configMap.BinaryData)), true
 	}
-	// Kubernetes puts this one into every namespace.
+	// Kubernetes puts the ConfigMap with the root CA into every namespace.
 	return []string{corev1.ServiceAccountRootCAKey}, name == accounts.RootCA
 }

@@ -1,4 +1,4 @@
-// Package kubelet is the fake of the nodes' agents. It gives each pod the life cycle of package node, with containers that only pretend to run.
+// Package kubelet is the fake of the kubelets. It runs each pod through the life cycle of package node, with simulated containers.
 package kubelet
 
 import (
@@ -17,16 +17,16 @@ const (
 	restartOfAll    = "a restart rule with the action RestartAllContainers"
 )
 
-// Model is the fake beside the fakes of Kubernetes' controllers. Together they are all that writes to a pod.
+// Model is the fake for use with the fakes of Kubernetes' controllers. Only fakes then write to a pod.
 var Model = newModel(true, "")
 
-// LocalModel is the fake beside the real controller manager and scheduler, which write to pods too.
+// LocalModel is the fake for use with the real controller manager and scheduler, which write to pods too.
 var LocalModel = newModel(false, "")
 
 // ModelFor is LocalModel for one node, on a cluster whose other nodes run their pods' programs.
 func ModelFor(onlyNode string) *sim.Model {
 	model := newModel(false, onlyNode)
-	// The other nodes have the same life cycle, and also an address.
+	// The other nodes use the same life cycle, but they do report a host IP.
 	writes := &model.Writes[0]
 	writes.MissingFields = slices.DeleteFunc(writes.MissingFields, func(path string) bool { return path == "status.hostIP" || path == "status.hostIPs" })
 	return model

@@ -1,4 +1,4 @@
-// Package nodes keeps simulated nodes alive in the eyes of the real controller manager, and lets them fail.
+// Package nodes sends the heartbeats of simulated nodes to the real controller manager, and can make a node fail.
 package nodes
 
 import (
@@ -14,11 +14,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// FailedAnnotation makes a node fail for as long as it has it.
+// FailedAnnotation makes a node fail until the annotation is removed.
 const FailedAnnotation = "seatrial.test/failed"
 
-// renewInterval is how often each of some nodes renews its Lease, which lasts four times as long. A kubelet does so every 10 seconds.
-// Above 100 nodes it is longer, since the renewals of thousands would take a whole core.
+// renewInterval is how often each node renews its Lease, which lasts four times as long. A kubelet renews it every 10 seconds.
+// Above 100 nodes the interval grows, since the renewals of thousands of nodes would use a whole core.
 func renewInterval(nodes int) time.Duration {
 	return max(10*time.Second, time.Duration(nodes)*100*time.Millisecond)
 }
@@ -35,7 +35,7 @@ var Model = &sim.Model{
 	},
 }
 
-// agents remembers each node by its name.
+// agents has the state of each node, by its name.
 type agents struct {
 	renewed       map[string]time.Time
 	beforeFailure map[string]corev1.ConditionStatus
@@ -62,7 +62,8 @@ func (a *agents) Pass(w *sim.World) {
 	}
 }
 
-// fail writes at once what a cluster's controller manager would write after 50 seconds without a Lease. The taints and evictions are its own.
+// fail writes at once the condition that the controller manager would write after 50 seconds without a heartbeat.
+// The real controller manager then adds the taints and evicts the pods.
 func (a *agents) fail(w *sim.World, node *corev1.Node) {
 	if _, failed := a.beforeFailure[node.Name]; !failed {
 		a.beforeFailure[node.Name] = corev1.ConditionFalse
@@ -75,7 +76,7 @@ func (a *agents) fail(w *sim.World, node *corev1.Node) {
 
 func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, reason, message string) bool {
 	return nil != sim.UpdateStatus(w, node, func(n *corev1.Node) {
-		// A condition that is right already keeps its time of transition.
+		// A condition that already has this status keeps its lastTransitionTime.
 		if !slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == status }) {
 			now := metav1.NewTime(w.Now())
 			n.Status.Conditions = []corev1.NodeCondition{
@@ -92,8 +93,8 @@ func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
 	return w.Wrote("renew the Lease of", node, err)
 }
 
-// markPodsNotReady also stands in for the controller manager, which does this only if it has set the node's condition itself.
-// The kubelet writes the true condition again when the node has recovered.
+// markPodsNotReady marks the pods of failed nodes. The controller manager does that only if it has set the node's condition itself.
+// The kubelet restores each pod's condition when the node recovers.
 func (a *agents) markPodsNotReady(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {
 		if _, failed := a.beforeFailure[pod.Spec.NodeName]; failed && sim.PodReady(pod) {

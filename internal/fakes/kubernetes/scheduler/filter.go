@@ -10,10 +10,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// rejections counts the nodes that cannot run a pod, by the real scheduler's words for the reason.
+// rejections counts the nodes that cannot run a pod, by reason. The reasons are worded as in the real scheduler.
 type rejections struct {
 	filters map[string]int
-	// preemption says why it would not help to remove pods.
+	// preemption counts the reasons why preempting pods would not help.
 	preemption map[string]int
 }
 

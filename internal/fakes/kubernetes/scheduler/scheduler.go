@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -19,7 +20,7 @@ const (
 	otherScheduler = "a pod for a scheduler that is not in the scenario's needs or without"
 )
 
-// Model describes the fake. Its fields are those of a pod, whichever fake or admission plugin acts on them.
+// Model describes the fake. It classifies all fields of a pod, including those that another fake or an admission plugin acts on.
 var Model = &sim.Model{
 	Name: "scheduler", ComparedWith: sim.KubernetesRelease,
 	Watches: []kube.Kind{kube.Pod, kube.Node},
@@ -105,7 +106,7 @@ func queue(pods []*corev1.Pod) []*corev1.Pod {
 }
 
 func neverPreempts(pod *corev1.Pod) bool {
-	return pod.Spec.PreemptionPolicy != nil && *pod.Spec.PreemptionPolicy == corev1.PreemptNever
+	return ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever
 }
 
 func couldPreempt(pod *corev1.Pod, nodes []*corev1.Node, pods []*corev1.Pod) bool {

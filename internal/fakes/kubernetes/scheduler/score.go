@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
@@ -59,13 +61,13 @@ func replicaSetOf(pod *corev1.Pod) types.UID {
 	return ""
 }
 
-// best chooses among nodes that can run a pod, by the default scheduler's scores and weights. Of equal ones it takes the first.
+// best chooses among the nodes that can run a pod, by the default scheduler's scores and weights. On a tie it takes the first.
 func best(nodes []*node, pod *corev1.Pod) *node {
 	requests, load, set := capacity.Requests(pod), loadOf(pod), replicaSetOf(pod)
 	taints, crowding := make([]float64, len(nodes)), make([]float64, len(nodes))
 	for i, n := range nodes {
-		taints[i] = float64(n.unwelcomeTaints(pod))
-		// A ReplicaSet's pods are spread over nodes with a skew of 3, and over zones with one of 5. The fake knows no zones.
+		taints[i] = float64(n.untoleratedSoftTaints(pod))
+		// A ReplicaSet's pods are spread over nodes with a maxSkew of 3, and over zones with a maxSkew of 5. The fake has no zones.
 		crowding[i] = math.Round(float64(n.replicas[set])*math.Log(float64(len(nodes)+2))) + 2
 	}
 	mostTaints, leastCrowding, mostCrowding := max(slices.Max(taints), 1), slices.Min(crowding), slices.Max(crowding)
@@ -76,25 +78,13 @@ func best(nodes []*node, pod *corev1.Pod) *node {
 	return nodes[slices.Index(scores, slices.Max(scores))]
 }
 
-func (n *node) unwelcomeTaints(pod *corev1.Pod) (count int) {
+func (n *node) untoleratedSoftTaints(pod *corev1.Pod) (count int) {
 	for _, taint := range n.Spec.Taints {
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule {
-			continue
-		}
-		if !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return tolerates(t, taint) }) {
+		if taint.Effect == corev1.TaintEffectPreferNoSchedule && !schedulinghelper.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &taint, false) {
 			count++
 		}
 	}
 	return count
-}
-
-// tolerates compares a toleration with a PreferNoSchedule taint, which capacity.Tolerates would pass over.
-func tolerates(toleration corev1.Toleration, taint corev1.Taint) bool {
-	if toleration.Effect != "" && toleration.Effect != taint.Effect {
-		return false
-	}
-	toleration.Effect, taint.Effect = "", corev1.TaintEffectNoSchedule
-	return capacity.Tolerates([]corev1.Toleration{toleration}, []corev1.Taint{taint})
 }
 
 // spare is the share of CPU and memory that would stay free, from 0 to 1.

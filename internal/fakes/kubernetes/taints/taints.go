@@ -1,4 +1,5 @@
-// Package taints is the fake of the controllers that taint nodes and remove their pods. It taints a cordoned node, and refuses each removal.
+// Package taints is the fake of the controllers that taint nodes and evict their pods. It taints a cordoned node.
+// Where a pod would be evicted, it refuses the scenario.
 package taints
 
 import (
@@ -18,7 +19,7 @@ const (
 	orphans  = "the removal of a pod whose node does not exist"
 )
 
-// The real controller manager removes a pod no sooner than this after it finds that its node is missing.
+// quarantine is how long the real controller manager waits before it removes a pod whose node is missing.
 const quarantine = 40 * time.Second
 
 // Model describes the fake.
@@ -33,13 +34,13 @@ var Model = &sim.Model{
 		{Kind: kube.Pod, MissingEvents: []string{"TaintManagerEviction", "NodeNotReady"}},
 	},
 	RefusedUses: []string{eviction, orphans},
-	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return threatened{}, nil },
+	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return pendingEvictions{}, nil },
 }
 
-// threatened says since when each pod has been on a node that it will have to leave.
-type threatened map[types.UID]time.Time
+// pendingEvictions has the time since which each pod has been on a node that it will have to leave.
+type pendingEvictions map[types.UID]time.Time
 
-func (t threatened) Pass(w *sim.World) {
+func (t pendingEvictions) Pass(w *sim.World) {
 	for _, node := range sim.List[corev1.Node](w) {
 		markCordon(w, node)
 	}
@@ -79,7 +80,7 @@ func markCordon(w *sim.World, node *corev1.Node) {
 	})
 }
 
-// evictingTaints includes the one that the real controller manager gives a node that is not ready.
+// evictingTaints returns a node's NoExecute taints. It adds the one that the real controller manager gives a node that is not ready.
 func evictingTaints(node *corev1.Node) (taints []corev1.Taint) {
 	for _, taint := range node.Spec.Taints {
 		if taint.Effect == corev1.TaintEffectNoExecute {
@@ -92,7 +93,7 @@ func evictingTaints(node *corev1.Node) (taints []corev1.Taint) {
 	return taints
 }
 
-// tolerated returns how long a pod may stay under these taints, if there is a limit. Each taint counts with its first toleration.
+// tolerated returns how long a pod may stay under these taints, if there is a limit. For each taint, the first matching toleration applies.
 func tolerated(tolerations []corev1.Toleration, taints []corev1.Taint) (stay time.Duration, limited bool) {
 	for _, taint := range taints {
 		i := slices.IndexFunc(tolerations, func(t corev1.Toleration) bool {

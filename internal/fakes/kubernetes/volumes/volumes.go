@@ -10,34 +10,34 @@ import (
 )
 
 const (
-	provisioner  = "seatrial.test/volumes"
-	selectedNode = "volume.kubernetes.io/selected-node"
-	requestedOf  = "volume.kubernetes.io/storage-provisioner"
-	madeBy       = "pv.kubernetes.io/provisioned-by"
+	provisioner          = "seatrial.test/volumes"
+	selectedNode         = "volume.kubernetes.io/selected-node"
+	requestedProvisioner = "volume.kubernetes.io/storage-provisioner"
+	provisionedBy        = "pv.kubernetes.io/provisioned-by"
 )
 
-// Model describes the fake. Its class is the default one, and like KinD's it waits for a claim's first pod.
+// Model describes the fake. Its StorageClass is the default one. Like KinD's, it waits for a claim's first pod.
 var Model = &sim.Model{
 	Name: "volumes", ComparedWith: sim.KubernetesRelease,
-	Watches: []kube.Kind{kube.KindOf("v1", "PersistentVolumeClaim"), kube.KindOf("v1", "PersistentVolume")},
+	Watches: []kube.Kind{kube.PersistentVolumeClaim, kube.PersistentVolume},
 	Objects: []*kube.Object{{Object: map[string]any{
 		"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass",
 		"metadata":    map[string]any{"name": "standard", "annotations": map[string]any{"storageclass.kubernetes.io/is-default-class": "true"}},
 		"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer",
 	}}},
-	Writes: []sim.Writes{{Kind: kube.KindOf("v1", "PersistentVolumeClaim"), MissingEvents: []string{"Provisioning", "ProvisioningSucceeded"}}},
+	Writes: []sim.Writes{{Kind: kube.PersistentVolumeClaim, MissingEvents: []string{"Provisioning", "ProvisioningSucceeded"}}},
 	Start:  sim.Stateless(pass),
 }
 
 func pass(w *sim.World) {
 	for _, claim := range sim.List[corev1.PersistentVolumeClaim](w) {
 		waits := claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil
-		if waits && claim.Annotations[requestedOf] == provisioner && claim.Annotations[selectedNode] != "" {
+		if waits && claim.Annotations[requestedProvisioner] == provisioner && claim.Annotations[selectedNode] != "" {
 			provision(w, claim)
 		}
 	}
 	for _, volume := range sim.List[corev1.PersistentVolume](w) {
-		if volume.Annotations[madeBy] == provisioner && volume.Status.Phase == corev1.VolumeReleased {
+		if volume.Annotations[provisionedBy] == provisioner && volume.Status.Phase == corev1.VolumeReleased {
 			w.Delete(volume)
 		}
 	}
@@ -49,7 +49,7 @@ func provision(w *sim.World, claim *corev1.PersistentVolumeClaim) {
 		return
 	}
 	_, _ = sim.Create(w, &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{madeBy: provisioner}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{provisionedBy: provisioner}},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
 			StorageClassName: *claim.Spec.StorageClassName, PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
