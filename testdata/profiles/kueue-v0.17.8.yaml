@@ -4,7 +4,7 @@ components:
     version: v0.17.8
     releases:
       previous: {version: v0.17.0}
-# docs/kueue.md describes these defects.
+# docs/defects.md describes these defects.
 knownFailures:
   - scenario: kueue/flavor-edit
     step: the Job starts

@@ -1,4 +1,4 @@
-# What the explorer finds in Kueue v0.19.2, which docs/kueue.md describes.
+# What the explorer finds in Kueue v0.19.2, which docs/defects.md describes.
 components:
   kueue: {version: v0.19.2}
 knownFindings:

@@ -1,4 +1,4 @@
-# The defects of MCAD v1.40.0, which docs/mcad.md describes. Give the chart and the image in a second profile.
+# The defects of MCAD v1.40.0, which docs/defects.md describes. Give the chart and the image in a second profile.
 components:
   mcad: {version: v1.40.0}
 knownFailures:

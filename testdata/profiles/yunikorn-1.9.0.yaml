@@ -1,4 +1,4 @@
-# The defects of Apache YuniKorn 1.9.0, which docs/yunikorn.md describes. Use it only with that release, not with the fake.
+# The defects of Apache YuniKorn 1.9.0, which docs/defects.md describes. Use it only with that release, not with the fake.
 components:
   yunikorn: {version: 1.9.0}
 knownFailures:

@@ -41,9 +41,9 @@ A fake acts on a **modelled** field. An **ignored** one cannot change an outcome
 scenario, with its name. ` + "`--fault=FAKE/NAME`" + ` switches on a fault.
 
 Each fake also declares what it **writes**. A step or an invariant is refused if it looks for anything else in those kinds:
-another status field, another reason of a condition or an event, or something that is listed as missing. What the scenario
-writes itself may be looked for, and a kind that no fake declares is not judged. A step that looks for events must give their
-reason. Of an event it may read the type, the reason, the message and the object. The wording of a message is not judged.
+another status field, another reason of a condition or an event, or something that is listed as missing. This does not apply to what the scenario
+writes itself, or to a kind that no fake declares. A step that looks for events must give their
+reason, and may read only their type, reason, message and object. A fake's messages may be worded differently from the real ones.
 
 No container runs. [Simulated nodes](nodes.md) says what a pod does instead.
 
@@ -68,14 +68,12 @@ func describe(page *strings.Builder, model *sim.Model) {
 		fmt.Fprintf(page, "| %s %s | %s | %s | %s |\n", f.Kind.Kind, f.Kind.Version, paths(f.Modelled), paths(f.Ignored), paths(f.Refused))
 	}
 	describeWrites(page, model.Writes)
-	refused := model.RefusedUses
+	refused := slices.Clone(model.RefusedUses)
 	for _, kind := range model.RefusedKinds {
-		refused = append(refused[:len(refused):len(refused)], kind.Kind+" "+kind.Version)
+		refused = append(refused, kind.Kind+" "+kind.Version)
 	}
 	if len(refused) > 0 {
 		fmt.Fprintf(page, "\nIt refuses: %s.\n", strings.Join(refused, "; "))
-	} else if len(model.AllFields()) == 0 && len(model.Writes) == 0 {
-		page.WriteString("\nIt reads only metadata, and refuses nothing.\n")
 	}
 	if len(model.Settings) > 0 {
 		fmt.Fprintf(page, "\nIt models these settings, and refuses any other: `%s`.\n", strings.Join(model.Settings, "`, `"))
@@ -110,14 +108,10 @@ func missing(writes sim.Writes) string {
 		return "the objects themselves"
 	}
 	var parts []string
-	if len(writes.MissingFields) > 0 {
-		parts = append(parts, strings.Join(writes.MissingFields, ", "))
-	}
-	if len(writes.MissingConditions) > 0 {
-		parts = append(parts, "conditions: "+strings.Join(writes.MissingConditions, ", "))
-	}
-	if len(writes.MissingEvents) > 0 {
-		parts = append(parts, "events: "+strings.Join(writes.MissingEvents, ", "))
+	for i, names := range [][]string{writes.MissingFields, writes.MissingConditions, writes.MissingEvents} {
+		if len(names) > 0 {
+			parts = append(parts, []string{"", "conditions: ", "events: "}[i]+strings.Join(names, ", "))
+		}
 	}
 	if writes.Owner && len(writes.Status)+len(writes.Conditions) == 0 {
 		parts = append(parts, "the status")
@@ -125,7 +119,7 @@ func missing(writes sim.Writes) string {
 	return strings.Join(parts, "; ")
 }
 
-// paths writes sorted paths with their common beginnings once, as in spec.{a, b}.
+// paths lists sorted paths, and writes each common prefix once, as in spec.{a, b}.
 func paths(all []string) string {
 	var groups []string
 	for len(all) > 0 {

@@ -52,10 +52,8 @@ type workflowJob struct {
 
 func workflowJobs(t *testing.T) map[string]workflowJob {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(root, ".github/workflows/*.yaml"))
-	require.NoError(t, err)
 	jobs := map[string]workflowJob{}
-	for _, file := range files {
+	for _, file := range glob(t, ".github/workflows/*.yaml") {
 		var workflow struct{ Jobs map[string]workflowJob }
 		require.NoError(t, yaml.Unmarshal([]byte(read(t, file)), &workflow))
 		for name, job := range workflow.Jobs {
@@ -66,7 +64,7 @@ func workflowJobs(t *testing.T) map[string]workflowJob {
 	return jobs
 }
 
-// Given go.mod, setup-go installs exactly the patch release there, and lets no controller's build fetch a later one.
+// With go-version-file, setup-go would install exactly the patch release in go.mod, and a controller that needs a later one could not be built.
 func TestWorkflowsUseTheLatestPatchOfGo(t *testing.T) {
 	minor := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindStringSubmatch(read(t, filepath.Join(root, "go.mod")))[1]
 	for name, job := range workflowJobs(t) {

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -94,12 +95,15 @@ func TestTheSchemasFitOurOwnFiles(t *testing.T) {
 	assert.NoError(t, validate(t, "scenario", "{description: d, steps: [{node: {name: a, labels: {gone: null}}}]}"))
 }
 
-func pages(t *testing.T) []string {
+func glob(t *testing.T, pattern string) []string {
 	t.Helper()
-	docs, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
+	files, err := filepath.Glob(filepath.Join(root, pattern))
 	require.NoError(t, err)
-	return append(docs, filepath.Join(root, "README.md"))
+	require.NotEmpty(t, files, pattern)
+	return files
 }
+
+func pages(t *testing.T) []string { return slices.Concat(glob(t, "docs/*.md"), glob(t, "*.md")) }
 
 var (
 	example  = regexp.MustCompile("(?s)```yaml\n(.*?)```")
@@ -108,8 +112,8 @@ var (
 	componentName = regexp.MustCompile(`(?m)^name: `)
 )
 
-// An example whose first line names a file of this repository is a part of that file. One that names another file
-// belongs to a scenario, which is run. Of the rest, a list is steps, one with a name is a component, and any other is a profile.
+// An example whose first line names a file of this repository must be part of that file. Examples that name other files
+// are written out and run as scenarios. The rest must load: a list as steps, a map with a name as a component, and any other as a profile.
 func TestTheExamplesWork(t *testing.T) {
 	files := map[string]string{}
 	for _, page := range pages(t) {
@@ -174,18 +178,36 @@ func runScenarios(t *testing.T, dir string) {
 	}
 }
 
-func TestTheGoExampleIsTheOneThatIsTested(t *testing.T) {
-	shown := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(read(t, filepath.Join(root, "docs/go-test.md")))
-	assert.Contains(t, read(t, filepath.Join(root, "testdata/downstream/suite_test.go")), shown[1])
+func TestTheGoExamplesAreTheOnesThatAreTested(t *testing.T) {
+	var tested string
+	for _, file := range slices.Concat(glob(t, "testdata/downstream/*.go"), glob(t, "e2e/*.go")) {
+		tested += read(t, file)
+	}
+	examples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, filepath.Join(root, "docs/go-test.md")), -1)
+	require.NotEmpty(t, examples)
+	for _, shown := range examples {
+		assert.True(t, strings.Contains(tested, shown[1]), "no tested file contains this example:\n%s", shown[1])
+	}
+}
+
+// anchors returns the anchors that GitHub gives a page's headings.
+func anchors(page string) (all []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		all = append(all, strings.ReplaceAll(words, " ", "-"))
+	}
+	return all
 }
 
 func TestLinksAndMakeTargetsExist(t *testing.T) {
 	makefile := read(t, filepath.Join(root, "Makefile"))
 	for _, page := range pages(t) {
 		text := read(t, page)
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(page), link[1]))
-			assert.NoError(t, err, page)
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(text, -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); assert.NoError(t, err, page) && link[2] != "" {
+				assert.Contains(t, anchors(read(t, target)), link[2], "%s links to %s", page, target)
+			}
 		}
 		for _, command := range regexp.MustCompile("(?m)(?:^|`)make ([a-z][a-z-]*)").FindAllStringSubmatch(text, -1) {
 			assert.Contains(t, makefile, "\n"+command[1]+":", page)
