@@ -6,15 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Entries returns the maps of a list as objects, so that Field can read them.
-func Entries(object *Object, path ...string) (list []*Object) {
-	for _, entry := range Field[[]any](object, path...) {
-		fields, _ := entry.(map[string]any)
-		list = append(list, &Object{Object: fields})
-	}
-	return list
-}
-
 // ConditionOf returns a condition of an object's status. It is empty if the object is nil, or has no such condition.
 func ConditionOf(object *Object, conditionType string) (condition metav1.Condition) {
 	if object == nil {
