@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
-	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -143,7 +142,7 @@ func (c *checker) hideSecrets(documents []*yamlfile.Node) {
 				object[field] = values
 			}
 		}
-		for _, value := range slices.DeleteFunc(engine.SecretValues(object), redact.IsOrdinary) {
+		for _, value := range slices.DeleteFunc(redact.SecretValues(object), redact.IsOrdinary) {
 			c.flags.Secrets.Add(value)
 		}
 	}

@@ -103,7 +103,7 @@ func (d *deploymentController) Start(ctx context.Context, settings map[string]an
 	})
 }
 
-func (d *deploymentController) AwaitStart(ctx context.Context) error {
+func (d *deploymentController) WaitForStart(ctx context.Context) error {
 	for _, controller := range d.component.Controllers {
 		if err := install.AwaitRollout(ctx, d.client, deploymentOf(controller)); err != nil {
 			return err
@@ -134,7 +134,7 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 	})
 }
 
-func (d *deploymentController) AwaitStop(ctx context.Context) error {
+func (d *deploymentController) WaitForStop(ctx context.Context) error {
 	if d.pods != nil {
 		defer d.pods.awaitStreams()
 	}
@@ -165,7 +165,7 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	return d.AwaitStart(ctx)
+	return d.WaitForStart(ctx)
 }
 
 // stopIfAltered stops a component that runs with another template, or that must forget the scenario.
@@ -185,7 +185,7 @@ func (d *deploymentController) stopIfAltered(ctx context.Context) error {
 	if err := d.Stop(ctx, false); err != nil {
 		return err
 	}
-	return d.AwaitStop(ctx)
+	return d.WaitForStop(ctx)
 }
 
 // awaitUsable keeps a scenario from a controller that is down, that a dead run left altered, or that lacks the settings it should have.

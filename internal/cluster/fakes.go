@@ -181,6 +181,6 @@ func (c *fakeController) Stop(context.Context, bool) error {
 
 func (c *fakeController) Restore(ctx context.Context) error { return c.Start(ctx, nil) }
 
-func (*fakeController) AwaitStart(context.Context) error { return nil }
+func (*fakeController) WaitForStart(context.Context) error { return nil }
 
-func (*fakeController) AwaitStop(context.Context) error { return nil }
+func (*fakeController) WaitForStop(context.Context) error { return nil }

@@ -59,7 +59,7 @@ func (c *LocalCluster) shutDownRaceBuilds(ctx context.Context) error {
 			stopping.Go(func() {
 				// A slow shutdown is no failure on a cluster that is thrown away. Its log is read in any case.
 				if controller.Stop(ctx, false) == nil {
-					_ = controller.AwaitStop(ctx)
+					_ = controller.WaitForStop(ctx)
 				}
 			})
 		}

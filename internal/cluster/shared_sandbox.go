@@ -76,8 +76,8 @@ func (*sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-c
 	return true, nil
 }
 
-// AwaitNamespace waits for the default ServiceAccount, without which a namespace takes no pod.
-func (s *sharedSandbox) AwaitNamespace(ctx context.Context, name string) error {
+// WaitForNamespace waits for the default ServiceAccount, without which a namespace takes no pod.
+func (s *sharedSandbox) WaitForNamespace(ctx context.Context, name string) error {
 	// From here on the scenario can create objects, which such a component would remember.
 	for _, c := range s.cluster.config.Components.Named(s.requirements.Needs...) {
 		if c.RestartAfterUse {
@@ -100,8 +100,8 @@ func AwaitDefaultAccount(ctx context.Context, client *kube.Client, namespace str
 	})
 }
 
-// AwaitRemoval has watches of its own, because the scenario's may be what ended it.
-func (s *sharedSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
+// WaitForRemoval has watches of its own, because the scenario's may be what ended it.
+func (s *sharedSandbox) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
 	return s.cluster.client.AwaitRemoval(ctx, limit, objects)
 }
 

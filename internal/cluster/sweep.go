@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -65,15 +67,15 @@ func (s *sweeper) preview(ctx context.Context) error {
 	changed := s.chooseChanged(left.changed)
 	plan := s.plan(ctx, left)
 	if len(changed) > 0 && len(kube.FailedLists(left.unsearched)) == 0 && left.unsearched != nil {
-		// A controller that the dead run left stopped may serve the missing API, which is no error yet.
+		// This is not an error yet, because the missing API may be that of a controller which the dead run left stopped.
 		progress.Say("%v\na sweep searches again after it has restored the controllers", left.unsearched)
 		return plan.err
 	}
 	return errors.Join(plan.err, left.unsearched)
 }
 
-// sweep follows a scenario's teardown. Controllers come back first to release their finalizers, and those that restart after use come last.
-// It goes on after an error, since each part that works leaves less behind.
+// sweep restores the controllers first, so that they can release their finalizers. Those with restartAfterUse are restored last.
+// It goes on after an error, because each part that succeeds leaves less behind.
 func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	left, err := s.search(ctx)
 	if err != nil {
@@ -83,7 +85,7 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	if len(changed) == 0 {
 		return s.remove(ctx, left)
 	}
-	// Restoring restarts components, which a live run's scenario must not meet.
+	// Restoring a component restarts it, so no scenario of a live run may be running.
 	done := progress.Waitingf("waiting for a turn of its own")
 	release, err := presence.Turn(ctx, s.Run+"-sweep", true, nil, lease.Room{})
 	done()
@@ -104,7 +106,7 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	return errors.Join(append(problems, err, s.restore(ctx, controllers, true))...)
 }
 
-// searchAgain follows the restoring of controllers, because one that was stopped could not serve its API or convert its objects.
+// searchAgain is needed after controllers were restored, because a stopped one could not serve its API or convert its objects.
 func (s *sweeper) searchAgain(ctx context.Context, before leftovers) (leftovers, error) {
 	if before.unsearched != nil {
 		// The API server notices only after a while that a restored server answers again. The search reports it if it never does.
@@ -145,12 +147,15 @@ func (s *sweeper) restore(ctx context.Context, controllers []*deploymentControll
 
 func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 	plan := s.plan(ctx, left)
-	// Without dismantling, nothing is deleted. What is left, such as credentials, may be needed to finish that.
+	// If dismantling fails, nothing is deleted, because the next attempt may need objects such as credentials.
 	err := s.dismantle(ctx, left.created)
 	if err == nil {
-		defer progress.Waitingf("waiting until the deleted objects are gone")()
-		limit := s.Profile.Timeouts.Teardown.Time()
-		err = kube.NameTeardownLimit(plan.carryOut(ctx, s.client, limit), limit)
+		teardown := &own.Teardown{
+			Name: "sweep", Client: s.client, Cluster: report.Cluster{Existing: true}, Timeout: s.Profile.Timeouts.Teardown.Time(),
+			WaitForRemoval: s.client.AwaitRemoval, Warn: progress.Say,
+		}
+		teardown.TakeOver(plan.origins, slices.Concat(slices.Collect(maps.Values(plan.roots))...), plan.families)
+		err = errors.Join(teardown.Remove(ctx), teardown.Finish(ctx))
 	}
 	return errors.Join(plan.err, err, left.unsearched)
 }
@@ -160,8 +165,8 @@ func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deplo
 	others = slices.Clone(changed)
 	for _, known := range s.Components.Components {
 		belongs := func(object *kube.Object) bool {
-			return slices.ContainsFunc(known.Controllers, func(own component.Controller) bool {
-				return own.Namespace == object.GetNamespace() && own.Deployment == object.GetName()
+			return slices.ContainsFunc(known.Controllers, func(c component.Controller) bool {
+				return c.Namespace == object.GetNamespace() && c.Deployment == object.GetName()
 			})
 		}
 		if i := slices.IndexFunc(others, belongs); i >= 0 {
@@ -174,7 +179,7 @@ func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deplo
 	return controllers, others
 }
 
-// dismantle has the cluster's components empty the dead scenarios' namespaces in their own order.
+// dismantle runs the components' Dismantle hooks on the namespaces of the dead runs.
 func (s *sweeper) dismantle(ctx context.Context, created []*kube.Object) error {
 	var problems []error
 	for _, known := range s.Components.Components {
@@ -194,10 +199,10 @@ func (s *sweeper) dismantle(ctx context.Context, created []*kube.Object) error {
 	return errors.Join(problems...)
 }
 
-func poll(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
+func poll(ctx context.Context, limit time.Duration, condition func() (string, error)) error {
 	missing := ""
 	err := wait.PollUntilContextTimeout(ctx, 2*time.Second, limit, true, func(context.Context) (_ bool, err error) {
-		missing, err = judge()
+		missing, err = condition()
 		return missing == "", err
 	})
 	if wait.Interrupted(err) {

@@ -16,12 +16,14 @@ import (
 
 // sweepPlan is what a sweep will delete.
 type sweepPlan struct {
-	judge *origin.Judge
+	origins *origin.Classifier
+	// roots has, by run, the objects to delete that no owner will remove.
+	roots map[string][]*kube.Object
 	// families has, for each run, the objects to delete with their dependents.
 	families []kube.Family
 	// namespaces are those that are deleted with all that they hold.
 	namespaces sets.Set[string]
-	// err says what could not be decided, and so stays.
+	// err names the objects that stay because the sweep could not tell whether others use them.
 	err error
 }
 
@@ -29,7 +31,7 @@ type sweepPlan struct {
 type planner struct {
 	*sweeper
 	sweepPlan
-	// objects are all that could depend on the leftovers, or lie in their namespaces.
+	// objects are all those that could depend on the leftovers, or are in their namespaces.
 	objects []*kube.Object
 	// unread has an error for each namespace of which some kind could not be listed.
 	unread map[string]error
@@ -41,31 +43,31 @@ type planner struct {
 func (s *sweeper) plan(ctx context.Context, left leftovers) sweepPlan {
 	created := kube.UIDs(left.created)
 	p := &planner{sweeper: s, unread: map[string]error{}, kept: map[*kube.Object]string{}}
-	p.judge = origin.NewJudge(s.client, func(object *kube.Object) bool { return created.Has(object.GetUID()) })
+	p.origins = origin.NewClassifier(s.client, func(object *kube.Object) bool { return created.Has(object.GetUID()) })
 	p.namespaces = sets.New[string]()
 	p.read(ctx, left)
-	p.judge.Learn(ctx, p.objects)
+	p.origins.Learn(ctx, p.objects)
 
-	roots, crds := p.chooseRoots(ctx, left)
-	removed := p.addFamilies(roots)
+	crds := p.chooseRoots(ctx, left)
+	removed := p.addFamilies()
 	isRemoved := func(object *kube.Object) bool {
 		return removed.Has(object.GetUID()) || p.namespaces.Has(object.GetNamespace())
 	}
 	for _, crd := range crds {
-		others, err := p.judge.OfCRD(ctx, crd, isRemoved)
-		if !p.keepIfUsed(crd, others, err) {
-			roots[runOf(crd)] = append(roots[runOf(crd)], crd)
+		others, err := p.origins.OfCRD(ctx, crd)
+		if !p.keepIfUsed(crd, slices.DeleteFunc(others, isRemoved), err) {
+			p.roots[runOf(crd)] = append(p.roots[runOf(crd)], crd)
 		}
 	}
-	removed = p.addFamilies(roots)
+	removed = p.addFamilies()
 
 	for _, object := range left.labelled {
-		// What a controller made for an owner goes or stays with that owner.
-		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.judge.IsOthers(object)) {
+		// A dependent that a controller created goes or stays with its owner.
+		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.origins.IsOthers(object)) {
 			p.kept[object] = fmt.Sprintf("which has the label of run %s, but nothing shows that the run created it", runOf(object))
 		}
 	}
-	p.reportAll(roots)
+	p.reportAll()
 	return p.sweepPlan
 }
 
@@ -77,7 +79,7 @@ func (p *planner) read(ctx context.Context, left leftovers) {
 	}
 	found, err := p.client.Inventory(ctx, "", "")
 	if len(kube.FailedLists(err)) > 0 {
-		// The user may have more rights in single namespaces.
+		// The user may have more permissions in single namespaces.
 		for _, namespace := range kube.NamespacesOf(left.created) {
 			inside, err := p.client.Inventory(ctx, namespace, "")
 			found = append(found, inside...)
@@ -95,9 +97,9 @@ func (p *planner) read(ctx context.Context, left leftovers) {
 	}
 }
 
-// chooseRoots returns, by run, what is to be deleted and has no owner to see to that. The CRDs are decided later.
-func (p *planner) chooseRoots(ctx context.Context, left leftovers) (roots map[string][]*kube.Object, crds []*kube.Object) {
-	roots = map[string][]*kube.Object{}
+// chooseRoots sets the plan's roots. It returns the CRDs, because the decision about those depends on what else is removed.
+func (p *planner) chooseRoots(ctx context.Context, left leftovers) (crds []*kube.Object) {
+	p.roots = map[string][]*kube.Object{}
 	namespaceRuns := map[string]string{}
 	for _, object := range left.created {
 		switch object.GroupVersionKind() {
@@ -106,12 +108,12 @@ func (p *planner) chooseRoots(ctx context.Context, left leftovers) (roots map[st
 			continue
 		case kube.Namespace:
 			namespaceRuns[object.GetName()] = runOf(object)
-			if p.keepIfUsed(object, p.judge.InNamespace(ctx, object, p.objects), p.unread[object.GetName()]) {
+			if p.keepIfUsed(object, p.origins.InNamespace(ctx, object, p.objects), p.unread[object.GetName()]) {
 				continue
 			}
 			p.namespaces.Insert(object.GetName())
 		}
-		roots[runOf(object)] = append(roots[runOf(object)], object)
+		p.roots[runOf(object)] = append(p.roots[runOf(object)], object)
 	}
 	labelled := kube.UIDs(left.labelled)
 	for _, object := range p.objects {
@@ -122,30 +124,30 @@ func (p *planner) chooseRoots(ctx context.Context, left leftovers) (roots map[st
 		case runOf(object) != "":
 			continue
 		}
-		if run != "" && p.judge.IsCaused(object) {
-			roots[run] = append(roots[run], object)
+		if run != "" && p.origins.IsCaused(object) {
+			p.roots[run] = append(p.roots[run], object)
 		}
 	}
 	// The claims of an operator's StatefulSet have no label.
-	for run, objects := range roots {
-		family := kube.FamilyOf(objects, p.objects, p.judge.IsOthers)
+	for run, objects := range p.roots {
+		family := kube.FamilyOf(objects, p.objects, p.origins.IsOthers)
 		known := kube.UIDs(family.Members)
 		for _, claim := range kube.ClaimsMadeBy(family.Members, p.objects) {
-			if !known.Has(claim.GetUID()) && !p.judge.IsOthers(claim) {
-				roots[run] = append(roots[run], claim)
+			if !known.Has(claim.GetUID()) && !p.origins.IsOthers(claim) {
+				p.roots[run] = append(p.roots[run], claim)
 			}
 		}
 	}
-	return roots, crds
+	return crds
 }
 
-// keepIfUsed reports whether a namespace or a CRD stays, because it holds others' objects or might do so.
+// keepIfUsed reports whether a namespace or a CRD stays, because it holds other users' objects, or might.
 func (p *planner) keepIfUsed(object *kube.Object, others []*kube.Object, unread error) bool {
 	switch {
 	case len(others) > 0:
 		p.kept[object] = fmt.Sprintf("because run %s did not create %s", runOf(object), origin.Describe(others))
 	case unread != nil:
-		p.kept[object] = "because it may hold others' objects"
+		p.kept[object] = "because it may hold other users' objects"
 		p.err = errors.Join(p.err, fmt.Errorf("cannot read all that %s holds: %w", kube.Describe(object), unread))
 	default:
 		return false
@@ -154,21 +156,21 @@ func (p *planner) keepIfUsed(object *kube.Object, others []*kube.Object, unread 
 }
 
 // addFamilies sets the plan's families, and returns their members.
-func (p *planner) addFamilies(roots map[string][]*kube.Object) sets.Set[types.UID] {
+func (p *planner) addFamilies() sets.Set[types.UID] {
 	p.families = nil
 	members := sets.New[types.UID]()
-	for _, run := range slices.Sorted(maps.Keys(roots)) {
-		family := kube.FamilyOf(roots[run], p.objects, p.judge.IsOthers)
+	for _, run := range slices.Sorted(maps.Keys(p.roots)) {
+		family := kube.FamilyOf(p.roots[run], p.objects, p.origins.IsOthers)
 		p.families = append(p.families, family)
 		members = members.Union(kube.UIDs(family.Members))
 	}
 	return members
 }
 
-// reportAll does not name what goes with a namespace or an owner.
-func (p *planner) reportAll(roots map[string][]*kube.Object) {
-	for _, run := range slices.Sorted(maps.Keys(roots)) {
-		for _, object := range roots[run] {
+// reportAll reports the plan. It does not list the objects that are removed with their namespace or their owner.
+func (p *planner) reportAll() {
+	for _, run := range slices.Sorted(maps.Keys(p.roots)) {
+		for _, object := range p.roots[run] {
 			if !p.namespaces.Has(object.GetNamespace()) {
 				p.report(SweepRemoves, fmt.Sprintf("%s, created by run %s", kube.Describe(object), run))
 			}

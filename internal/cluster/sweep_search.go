@@ -17,13 +17,13 @@ type leftovers struct {
 	// created are those that the run created itself, and labelled are those that got its label from somebody else.
 	created, labelled []*kube.Object
 	changed           []*kube.Object
-	// unsearched says where there may be more.
+	// unsearched names the kinds that could not be searched.
 	unsearched error
 }
 
 func runOf(object *kube.Object) string { return object.GetLabels()[kube.RunLabel] }
 
-// search lists first and asks who lives second, so that a run which starts in between is not taken for dead.
+// search lists the objects before it looks for live runs, so that a run which starts in between is not taken for a dead one.
 func (s *sweeper) search(ctx context.Context) (left leftovers, _ error) {
 	found, err := s.client.Inventory(ctx, "", kube.RunLabel)
 	if err != nil {

@@ -60,10 +60,10 @@ func (s *worldSandbox) Outlook() string {
 	return outlook
 }
 
-// AwaitNamespace lets a fake create the default ServiceAccount.
-func (s *worldSandbox) AwaitNamespace(ctx context.Context, _ string) error { return s.Settle(ctx) }
+// WaitForNamespace lets a fake create the default ServiceAccount.
+func (s *worldSandbox) WaitForNamespace(ctx context.Context, _ string) error { return s.Settle(ctx) }
 
-func (s *worldSandbox) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
+func (s *worldSandbox) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
 	left := func() []*kube.Object {
 		return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return s.World.Object(o.GetUID()) == nil })
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -24,9 +25,9 @@ type claims struct {
 	// scopes remembers the cluster's answers, because each may cost a request.
 	scopes map[kube.Kind]kindScope
 
-	// byKind has the claims under the one that would cover their whole kind.
+	// byKind groups the claims. Its key is the claim that would cover the whole kind.
 	byKind map[kube.Claim]sets.Set[kube.Claim]
-	// unknownKind is set if the scenario may write a shared name of a kind that is not known yet. No claim can say that.
+	// unknownKind is set if the scenario may write a shared name whose kind is not known yet. A claim cannot express that.
 	unknownKind bool
 }
 
@@ -95,7 +96,7 @@ func (c *claims) claimsOf(object scenario.Object, vars expr.Vars) (found []kube.
 			return nil, kindIsKnown
 		}
 		claim.Namespace = namespace.text
-		found = append(found, kube.Claim{Kind: kube.Namespace.Kind, Name: namespace.text, Shared: !slices.Contains(governingKinds, kind)})
+		found = append(found, kube.Claim{Kind: kube.Namespace.Kind, Name: namespace.text, Shared: !slices.Contains(own.GoverningKinds, kind)})
 	}
 	if name.isShared() {
 		found = append(found, claim)
@@ -129,7 +130,7 @@ func (c *claims) metadataField(object scenario.Object, key string, vars expr.Var
 	return claimedName{text: text, given: value != nil, unique: strings.Contains(text, c.id)}
 }
 
-// containsID reports whether a known part of a template has the scenario's id. An unknown part that reads the id may still leave it out.
+// containsID reports whether a known part of a template has the scenario's id. An unknown part does not count, because it may read the id and not use it.
 func (c *claims) containsID(template any, vars expr.Vars) bool {
 	text, _ := template.(string)
 	parsed, _ := expr.ParseTemplate(text)

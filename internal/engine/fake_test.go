@@ -237,8 +237,8 @@ func (f *fakeSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan st
 	return false, context.Cause(ctx)
 }
 
-func (f *fakeSandbox) AwaitRemoval(ctx context.Context, _ time.Duration, objects []*kube.Object) error {
-	f.calls = append(f.calls, "await removal of "+names(objects))
+func (f *fakeSandbox) WaitForRemoval(ctx context.Context, _ time.Duration, objects []*kube.Object) error {
+	f.calls = append(f.calls, "await removal of "+kube.ListNames(objects))
 	// What lies in a deleted namespace goes with it.
 	return f.client.ExplainStuck(ctx, slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool {
 		return slices.Contains(f.calls, "delete Namespace "+o.GetNamespace())
@@ -251,7 +251,7 @@ func (f *fakeSandbox) ChangeNode(_ context.Context, change scenario.NodeChange) 
 	return f.call("change node %s", data)
 }
 
-func (f *fakeSandbox) AwaitNamespace(_ context.Context, name string) error {
+func (f *fakeSandbox) WaitForNamespace(_ context.Context, name string) error {
 	return f.call("await namespace %s", name)
 }
 func (f *fakeSandbox) Notify(context.Context, *kube.Client, kube.Scope, chan struct{}) error {
@@ -280,9 +280,11 @@ func (c fakeController) Start(_ context.Context, settings map[string]any) error 
 func (c fakeController) Stop(_ context.Context, kill bool) error {
 	return c.call("stop %s kill=%t", c.name, kill)
 }
-func (c fakeController) AwaitStart(context.Context) error { return c.call("await start of %s", c.name) }
-func (c fakeController) AwaitStop(context.Context) error  { return c.call("await stop of %s", c.name) }
-func (c fakeController) Restore(context.Context) error    { return c.call("restore %s", c.name) }
+func (c fakeController) WaitForStart(context.Context) error {
+	return c.call("await start of %s", c.name)
+}
+func (c fakeController) WaitForStop(context.Context) error { return c.call("await stop of %s", c.name) }
+func (c fakeController) Restore(context.Context) error     { return c.call("restore %s", c.name) }
 
 // add creates an object as someone else than the scenario. An event is about its first owner.
 func (f *fakeSandbox) add(kind kube.Kind, namespace, name string, owners ...*kube.Object) *kube.Object {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine/evidence"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -19,8 +20,8 @@ const goldenStep = "golden"
 // goldenFile compares the summary of a scenario's objects with its golden file, or writes it there.
 type goldenFile struct {
 	run        scenario.Run
-	summariser *summariser
-	waiter     *waiter
+	session    *Session
+	summarizer *evidence.Summarizer
 	timeout    time.Duration
 	// steady is how long the summary must stay the same to count as settled.
 	steady time.Duration
@@ -32,7 +33,7 @@ func (g goldenFile) comparesSomething() (bool, error) {
 		return false, nil
 	}
 	wanted, _ := g.run.WantedSummary()
-	got, err := g.summariser.summarise()
+	got, err := g.summarizer.Summarize(g.session.cache.Owned)
 	return len(wanted) > 0 || len(got) > 0, err
 }
 
@@ -41,11 +42,10 @@ func (g goldenFile) compare(ctx context.Context) error {
 	if !found {
 		return errors.New("the golden file has no summary for this run; write it with --update")
 	}
-	clock := g.waiter.clock
-	deadline := clock.Now().Add(g.timeout)
+	deadline := g.session.Now().Add(g.timeout)
 	headline := "the summary differs from the golden file"
 	for {
-		diff, err := g.awaitEqual(ctx, max(deadline.Sub(clock.Now()), 0), wanted)
+		diff, err := g.waitUntilEqual(ctx, max(deadline.Sub(g.session.Now()), 0), wanted)
 		if err != nil {
 			return err
 		}
@@ -57,19 +57,19 @@ func (g goldenFile) compare(ctx context.Context) error {
 			return err
 		}
 		headline = fmt.Sprintf("the summary equalled the golden file for less than %s, and now differs", g.steady)
-		if clock.Now().After(deadline) {
+		if g.session.Now().After(deadline) {
 			return hook.Failf("the summary keeps changing, and never equals the golden file for %s", g.steady)
 		}
 	}
 }
 
-// awaitEqual returns the differences that are left at the limit.
-func (g goldenFile) awaitEqual(ctx context.Context, limit time.Duration, wanted []scenario.Entry) (diff string, _ error) {
+// waitUntilEqual returns the differences that are left after the timeout.
+func (g goldenFile) waitUntilEqual(ctx context.Context, timeout time.Duration, wanted []scenario.Entry) (diff string, _ error) {
 	describe := func() string {
 		diff, _ := g.diff(wanted)
 		return "the golden file:" + diff
 	}
-	_, err := g.waiter.until(ctx, limit, describe, func() (_ bool, err error) {
+	_, err := g.session.Wait(ctx, timeout, describe, func() (_ bool, err error) {
 		diff, err = g.diff(wanted)
 		return diff == "", err
 	})
@@ -78,10 +78,9 @@ func (g goldenFile) awaitEqual(ctx context.Context, limit time.Duration, wanted 
 
 // update writes the summary once it has settled.
 func (g goldenFile) update(ctx context.Context) error {
-	clock := g.waiter.clock
-	deadline := clock.Now().Add(g.timeout)
-	for !clock.Now().After(deadline) {
-		entries, err := g.summariser.summarise()
+	deadline := g.session.Now().Add(g.timeout)
+	for !g.session.Now().After(deadline) {
+		entries, err := g.summarizer.Summarize(g.session.cache.Owned)
 		if err != nil {
 			return err
 		}
@@ -97,7 +96,7 @@ func (g goldenFile) update(ctx context.Context) error {
 }
 
 func (g goldenFile) changesWithin(ctx context.Context, period time.Duration, entries []scenario.Entry) (bool, error) {
-	return g.waiter.until(ctx, period, func() string { return "waiting for the summary to stand still" }, func() (bool, error) {
+	return g.session.Wait(ctx, period, func() string { return "waiting for the summary to stand still" }, func() (bool, error) {
 		diff, err := g.diff(entries)
 		return diff != "", err
 	})
@@ -105,7 +104,7 @@ func (g goldenFile) changesWithin(ctx context.Context, period time.Duration, ent
 
 // diff has a line for each entry that is missing from the summary, and for each that should not be in it.
 func (g goldenFile) diff(wanted []scenario.Entry) (string, error) {
-	got, err := g.summariser.summarise()
+	got, err := g.summarizer.Summarize(g.session.cache.Owned)
 	if err != nil {
 		return "", err
 	}

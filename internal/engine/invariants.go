@@ -6,191 +6,216 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
+	"github.com/seatrial-k8s/seatrial/internal/engine/vacuity"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// invariants judges a scenario's invariants after each change of its objects.
+// invariants checks, after each change, what must hold until the scenario ends: its invariants, and the patterns with neverExists.
 type invariants struct {
-	client    *kube.Client
-	cache     *cache
-	watches   *watches
-	saved     *savedObjects
-	negatives *negatives
-	// absences are the invariants that steps add with neverExists.
-	absences *absences
-	active   []*invariant
+	session *Session
+	warn    vacuity.Warn
+
+	mu     sync.Mutex
+	saved  assertion.Saved
+	active []*invariant
+	// hasNeverExists is set once a step has had neverExists. neverExistsViolation is the first violation of one.
+	hasNeverExists       bool
+	neverExistsViolation error
+	// actions counts the steps that have changed something.
+	actions int
+	// outdated has the patterns of holds with neverExists whose objects appeared because of a later step.
+	outdated []yamlfile.Pos
 }
 
-// invariant is the state of one invariant. The cache's lock guards it.
+// invariant is the state of one invariant.
 type invariant struct {
 	scenario.Invariant
 	kinds    []kube.Kind
-	subjects subjects
+	subjects assertion.Subjects
 	vars     expr.Vars
-	// violation is the first one that fresh reads have not refuted.
+	// violation is the first one that a sync has not disproved.
 	violation error
-	// seen has the kinds of which it has judged an object.
+	// seen has the kinds of which the invariant has seen an object.
 	seen sets.Set[kube.Kind]
 }
 
-// breach is a failed assertion that belongs to no one step, but to the whole scenario.
-type breach struct {
+// violation is a failed assertion that belongs to the whole scenario, and not to one step.
+type violation struct {
 	*hook.Failure
 	// step is set if a step made the assertion, with neverExists.
 	step *scenario.Step
 }
 
-func (b breach) Unwrap() error { return b.Failure }
+func (v violation) Unwrap() error { return v.Failure }
 
-// start judges the invariants now, and after every change until the cache drops its listeners.
-func (v *invariants) start(ctx context.Context, s *scenario.Scenario, vars expr.Vars) error {
-	for _, declared := range s.Invariants {
-		ownVars, err := s.VarsAt(declared.Pos, declared.Includes, vars)
-		if err != nil {
-			return err
-		}
-		i := &invariant{Invariant: declared, vars: ownVars, seen: sets.New[kube.Kind]()}
-		i.subjects = subjects{lists: map[*expr.Expr]subject{}, saved: v.saved.kinds}
-		if err := v.followKinds(ctx, i); err != nil {
-			return fmt.Errorf("%s: %w", i.where(), err)
-		}
-		if err := i.subjects.check(i.Check, i.vars); err != nil {
-			return fmt.Errorf("%s: %w", i.where(), err)
-		}
-		v.negatives.addCheck(i.Pos, i.Check, i.subjects, i.vars, true, i.NeverExists)
-		if err := v.watches.syncKinds(ctx, i.kinds); err != nil {
-			return err
-		}
-		v.cache.listen(func() { i.judge(v.cache) }, func(change kube.Change) {
-			if i.violation == nil && slices.Contains(i.kinds, change.Object.GroupVersionKind()) && isJudged(v.cache, change.Object) {
-				i.judge(v.cache)
-			}
-		})
-		v.active = append(v.active, i)
-	}
-	return v.check(ctx)
+// objectList is one call of objects() in an expression.
+type objectList struct {
+	expr.Reference
+	kind kube.Kind
 }
 
-// isJudged reports whether invariants see an object. Nodes belong to no scenario, but each runs on them.
-func isJudged(cache *cache, object *kube.Object) bool {
-	return object.GroupVersionKind() == kube.Node || cache.ownership.owns(object)
-}
-
-func (v *invariants) stop() {
-	v.active = nil
-	v.absences.stop()
-}
-
-// followKinds finds the kinds that an invariant reads with objects(), and follows them.
-func (v *invariants) followKinds(ctx context.Context, i *invariant) error {
-	references, err := i.Check.References()
-	if err != nil {
-		return err
-	}
+func objectLists(e *expr.Expr, vars expr.Vars) (lists []objectList, _ error) {
+	references, err := e.References()
 	for _, reference := range references {
 		if reference.Kind == nil || len(reference.Path) > 0 {
 			continue
 		}
-		text, err := reference.Kind.Eval(i.vars)
+		text, err := reference.Kind.Eval(vars)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		apiVersion, name, _ := strings.Cut(fmt.Sprint(text), " ")
-		kind := kube.KindOf(apiVersion, name)
-		schema, err := v.client.Schema(ctx, kind)
-		if err != nil {
-			return err
-		}
-		i.subjects.lists[reference.Kind] = subject{kind, schema}
-		if err := v.watches.followEverywhere(ctx, kind); err != nil {
-			return err
-		}
-		if !slices.Contains(i.kinds, kind) {
-			i.kinds = append(i.kinds, kind)
-		}
+		apiVersion, kind, _ := strings.Cut(fmt.Sprint(text), " ")
+		lists = append(lists, objectList{reference, kube.KindOf(apiVersion, kind)})
 	}
-	return nil
+	return lists, err
 }
 
-// check returns the first violation. One that spans unordered watches counts only if fresh reads confirm it.
+func (v *invariants) setSaved(saved assertion.Saved) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.saved = saved
+}
+
+// add evaluates an invariant now, and after every change from now on. It returns the kinds that the invariant reads.
+func (v *invariants) add(ctx context.Context, declared scenario.Invariant, vars expr.Vars) (assertion.Subjects, error) {
+	i := &invariant{Invariant: declared, vars: maps.Clone(vars), seen: sets.New[kube.Kind]()}
+	i.subjects = assertion.Subjects{Lists: map[*expr.Expr]assertion.Subject{}, Saved: v.saved.Kinds}
+	if err := v.watchKinds(ctx, i); err != nil {
+		return i.subjects, fmt.Errorf("%s: %w", i.where(), err)
+	}
+	if err := v.sync(ctx, i); err != nil {
+		return i.subjects, err
+	}
+	v.active = append(v.active, i)
+	v.session.cache.Subscribe(func() { v.evaluate(i) }, func(change kube.Change) {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if i.violation == nil && slices.Contains(i.kinds, change.Object.GroupVersionKind()) && v.sees(change.Object) {
+			v.evaluate(i)
+		}
+	})
+	return i.subjects, nil
+}
+
+// watchKinds watches the kinds that an invariant reads with objects(), and checks the invariant against their schemas.
+func (v *invariants) watchKinds(ctx context.Context, i *invariant) error {
+	lists, err := objectLists(i.Check, i.vars)
+	if err != nil {
+		return err
+	}
+	for _, list := range lists {
+		schema, err := v.session.Client().Schema(ctx, list.kind)
+		if err != nil {
+			return err
+		}
+		i.subjects.Lists[list.Kind] = assertion.Subject{Kind: list.kind, Schema: schema}
+		if err := v.session.WatchKind(ctx, list.kind); err != nil {
+			return err
+		}
+		if !slices.Contains(i.kinds, list.kind) {
+			i.kinds = append(i.kinds, list.kind)
+		}
+	}
+	return i.subjects.Check(i.Check, i.vars)
+}
+
+func (v *invariants) sync(ctx context.Context, i *invariant) error {
+	return v.session.Watch(ctx, v.session.watches.Scopes(i.kinds...)...)
+}
+
+// sees reports whether objects() lists an object. Nodes belong to no scenario, but every scenario runs on them.
+func (v *invariants) sees(object *kube.Object) bool {
+	return object.GroupVersionKind() == kube.Node || v.session.tracker.Owns(object)
+}
+
+// check returns the first violation. One that spans several unordered watches counts only if it is still there after a sync.
 func (v *invariants) check(ctx context.Context) error {
 	for _, i := range v.active {
-		violation := locked(v.cache, func() error { return i.violation })
-		if violation != nil && len(i.kinds) > 1 && !v.watches.ordered() {
-			if err := v.watches.syncKinds(ctx, i.kinds); err != nil {
-				return err
+		err := v.violationOf(i, false)
+		if err != nil && len(i.kinds) > 1 && !v.session.sandbox.OrderedChanges() {
+			if err = v.sync(ctx, i); err == nil {
+				err = v.violationOf(i, true)
 			}
-			violation = locked(v.cache, func() error {
-				i.judge(v.cache)
-				return i.violation
-			})
 		}
-		if violation != nil {
-			return violation
+		if err != nil {
+			return err
 		}
 	}
-	return v.absences.check()
+	return v.checkNeverExists()
 }
 
-// checkNotVacuous reports an invariant that never saw an object of one of its kinds.
+func (v *invariants) violationOf(i *invariant, evaluateAgain bool) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if evaluateAgain {
+		v.evaluate(i)
+	}
+	return i.violation
+}
+
+// stop forgets all violations. The caller must have ended the subscriptions.
+func (v *invariants) stop() { v.active, v.neverExistsViolation = nil, nil }
+
+// checkNotVacuous returns an error for an invariant that never saw an object of one of its kinds.
 func (v *invariants) checkNotVacuous() error {
-	v.cache.Lock()
-	defer v.cache.Unlock()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, i := range v.active {
 		for _, kind := range i.kinds {
-			if i.seen.Has(kind) {
-				continue
-			}
-			if !i.NeverExists {
+			switch {
+			case i.seen.Has(kind):
+			case !i.NeverExists:
 				return fmt.Errorf("%s: the invariant proved nothing, because it never saw a %s; if that is meant, add neverExists: true", i.where(), kind.Kind)
-			}
-			if len(v.cache.history[kind]) > 0 {
-				v.negatives.warnings.add(i.Pos, "the invariant saw no %s, because objects() lists only the scenario's own; hold can select others by name or labels", kind.Kind)
+			case len(v.session.cache.History(kind)) > 0:
+				v.warn(i.Pos, "the invariant saw no %s, because objects() lists only the scenario's own; hold can select others by name or labels", kind.Kind)
 			}
 		}
 	}
 	return nil
 }
 
-// judge sets the violation from the objects as they are now. It needs the cache's lock.
-func (i *invariant) judge(cache *cache) {
+// evaluate sets an invariant's violation from the objects as they are now.
+func (v *invariants) evaluate(i *invariant) {
+	all := slices.DeleteFunc(v.session.cache.List(i.kinds...), func(o *kube.Object) bool { return !v.sees(o) })
+	slices.SortFunc(all, kube.ByName)
 	lists := map[string]any{}
 	var objects []*kube.Object
 	for _, kind := range i.kinds {
-		judged := slices.DeleteFunc(slices.Collect(maps.Values(cache.objects[kind])), func(o *kube.Object) bool { return !isJudged(cache, o) })
-		slices.SortFunc(judged, byName)
-		lists[kind.GroupVersion().String()+" "+kind.Kind] = fieldsOf(judged)
-		objects = append(objects, judged...)
-		if len(judged) > 0 {
+		list := slices.DeleteFunc(slices.Clone(all), func(o *kube.Object) bool { return o.GroupVersionKind() != kind })
+		lists[kind.GroupVersion().String()+" "+kind.Kind] = kube.Contents(list)
+		if objects = append(objects, list...); len(list) > 0 {
 			i.seen.Insert(kind)
 		}
 	}
-	i.vars[expr.ObjectsVar] = lists
+	i.vars[expr.ObjectsVar], i.vars["saved"] = lists, v.saved.Lists
 	switch holds, err := i.Check.Bool(i.vars); {
 	case err != nil:
 		i.violation = fmt.Errorf("%s: the invariant cannot be worked out: %w", i.where(), err)
 	case !holds:
-		i.violation = breach{Failure: &hook.Failure{Message: i.describe(objects, cache.secrets), Objects: objects}}
+		i.violation = violation{Failure: &hook.Failure{Message: v.describe(i, objects), Objects: objects}}
 	default:
 		i.violation = nil
 	}
 }
 
-// describe says that the invariant is broken, with the values that it saw.
-func (i *invariant) describe(objects []*kube.Object, secrets *secrets) string {
-	lines := []string{fmt.Sprintf("the invariant at %s is broken: %s", i.where(), i.Name), "  over " + names(objects)}
-	seen := valuesSeen{check: i.Check, subjects: i.subjects, secrets: secrets}
-	for _, operand := range seen.operands(i.vars) {
+// describe says that an invariant is broken, with the values that it saw.
+func (v *invariants) describe(i *invariant, objects []*kube.Object) string {
+	lines := []string{fmt.Sprintf("the invariant at %s is broken: %s", i.where(), i.Name), "  over " + kube.ListNames(objects)}
+	values := assertion.Values{Check: i.Check, Subjects: assertion.Subjects{Lists: i.subjects.Lists, Saved: v.saved.Kinds}, Secrets: v.session.options.Secrets}
+	for _, operand := range values.Operands(i.vars) {
 		lines = append(lines, "    "+operand)
 	}
-	for _, object := range objects[:min(len(objects), valuesShown)] {
-		if fields := seen.fields(object, expr.ObjectsVar); len(fields) > 0 {
+	for _, object := range objects[:min(len(objects), assertion.MaxValues)] {
+		if fields := values.Fields(object, expr.ObjectsVar); len(fields) > 0 {
 			lines = append(lines, fmt.Sprintf("    %s %s: %s", object.GetKind(), object.GetName(), strings.Join(fields, "; ")))
 		}
 	}

@@ -3,10 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -16,14 +14,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// checkStepLookups lets the sandbox refuse a step that looks for something that a fake never writes.
-// It passes over a mistake in the step, which the verb then reports.
-func (s *session) checkStepLookups(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
+// lookups lets the sandbox refuse a check that looks for something which a fake never writes.
+type lookups struct{ *execution }
+
+// checkStep ignores a mistake in the step, because the verb reports it.
+func (l lookups) checkStep(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
 	if step.Verb == scenario.Apply || step.Verb == scenario.Reject {
 		return nil
 	}
 	for i, template := range slices.Concat(step.Objects, step.Aborts) {
-		pattern, err := s.Render(template, vars)
+		pattern, err := l.Render(template, vars)
 		if err != nil {
 			continue
 		}
@@ -32,30 +32,30 @@ func (s *session) checkStepLookups(ctx context.Context, step *scenario.Step, var
 		if !isAbort {
 			addReads(&lookup, step.CheckExpr, expr.Reference{Root: "self"})
 		}
-		if err := s.checkLookup(ctx, step.Pos, lookup); err != nil {
+		if err := l.check(ctx, step.Pos, lookup); err != nil {
 			return template.Errorf("%w", err)
 		}
 		if step.Save == "" || isAbort {
 			continue
 		}
-		if err := s.checkSavedLookups(ctx, step.Save, lookup); err != nil {
+		if err := l.checkSaved(ctx, step.Save, lookup); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkSavedLookups judges what any step reads from the objects that are about to be saved.
-// That cannot wait for the reading step, because a `when` that is wrongly false would leave it out.
-func (s *session) checkSavedLookups(ctx context.Context, name string, saving hook.Lookup) error {
-	preview := newPreview(s.Run, s.vars)
-	for _, step := range s.AllSteps() {
+// checkSaved checks what any step reads from the objects that are about to be saved.
+// This cannot wait until that step runs, because a `when` that is false for the wrong reason would skip the step.
+func (l lookups) checkSaved(ctx context.Context, name string, saving hook.Lookup) error {
+	preview := newPreview(l.Run, l.vars)
+	for _, step := range l.AllSteps() {
 		for _, e := range expressionsOf(step) {
 			lookup := hook.Lookup{Kind: saving.Kind, Pattern: saving.Pattern}
 			if !addReads(&lookup, e, expr.Reference{Root: "saved", Path: []string{name, match.Item}}) || !preview.mayRun(step) {
 				continue
 			}
-			if err := s.checkLookup(ctx, step.Pos, lookup); err != nil {
+			if err := l.check(ctx, step.Pos, lookup); err != nil {
 				return step.Errorf("%s: %w", e.Source, err)
 			}
 		}
@@ -63,48 +63,37 @@ func (s *session) checkSavedLookups(ctx context.Context, name string, saving hoo
 	return nil
 }
 
-// checkInvariantLookups does the same for the invariants.
-func (s *session) checkInvariantLookups(ctx context.Context) error {
-	for _, invariant := range s.Invariants {
-		vars, err := s.VarsAt(invariant.Pos, invariant.Includes, s.vars)
-		if err != nil {
-			return err
-		}
-		references, _ := invariant.Check.References()
-		for _, reference := range references {
-			if reference.Kind == nil || len(reference.Path) > 0 {
-				continue
-			}
-			text, _ := reference.Kind.Eval(vars)
-			apiVersion, kind, _ := strings.Cut(fmt.Sprint(text), " ")
-			lookup := hook.Lookup{Kind: kube.KindOf(apiVersion, kind)}
-			reference.Path = []string{match.Item}
-			addReads(&lookup, invariant.Check, reference)
-			if err := s.checkLookup(ctx, invariant.Pos, lookup); err != nil {
-				return invariant.Errorf("%w", err)
-			}
+func (l lookups) checkInvariant(ctx context.Context, invariant scenario.Invariant, vars expr.Vars) error {
+	// The invariant reports its own mistakes when it is added.
+	lists, _ := objectLists(invariant.Check, vars)
+	for _, list := range lists {
+		lookup := hook.Lookup{Kind: list.kind}
+		list.Path = []string{match.Item}
+		addReads(&lookup, invariant.Check, list.Reference)
+		if err := l.check(ctx, invariant.Pos, lookup); err != nil {
+			return invariant.Errorf("%w", err)
 		}
 	}
 	return nil
 }
 
-// checkLookup asks the sandbox. Most lookups are accepted at once, so only a refused one is looked at more closely.
-func (s *session) checkLookup(ctx context.Context, at yamlfile.Pos, lookup hook.Lookup) error {
-	if s.sandbox.CheckLookup(lookup) == nil || s.isMisspelt(ctx, lookup) {
+// check asks the sandbox. Most lookups are accepted at once, so only a refused one is looked at more closely.
+func (l lookups) check(ctx context.Context, at yamlfile.Pos, lookup hook.Lookup) error {
+	if l.session.sandbox.CheckLookup(lookup) == nil || l.isMisspelled(ctx, lookup) {
 		return nil
 	}
-	lookup.Written = s.writtenOf(lookup.Kind)
-	err := s.sandbox.CheckLookup(lookup)
+	lookup.Written = l.writtenOf(lookup.Kind)
+	err := l.session.sandbox.CheckLookup(lookup)
 	if caveat, isCaveat := errors.AsType[hook.Caveat](err); isCaveat {
-		s.warnings.add(at, "%s", caveat)
+		l.warn(at, "%s", caveat)
 		return nil
 	}
 	return err
 }
 
-// isMisspelt reports whether the lookup has a kind or a field that does not exist. No real controller would write that either.
-func (s *session) isMisspelt(ctx context.Context, lookup hook.Lookup) bool {
-	schema, err := s.sandbox.Client().Schema(ctx, lookup.Kind)
+// isMisspelled reports whether the lookup has a kind or a field that does not exist. No real controller would write that either.
+func (l lookups) isMisspelled(ctx context.Context, lookup hook.Lookup) bool {
+	schema, err := l.session.Client().Schema(ctx, lookup.Kind)
 	if err != nil {
 		return false
 	}
@@ -113,14 +102,14 @@ func (s *session) isMisspelt(ctx context.Context, lookup hook.Lookup) bool {
 }
 
 // writtenOf returns what the scenario has applied of a kind, and what its steps will apply or patch, as far as that is known.
-func (s *session) writtenOf(kind kube.Kind) (written []map[string]any) {
-	for _, object := range s.writer.applied {
+func (l lookups) writtenOf(kind kube.Kind) (written []map[string]any) {
+	for _, object := range l.session.tracker.Manifests() {
 		if object.GroupVersionKind() == kind {
 			written = append(written, object.Object)
 		}
 	}
-	preview := newPreview(s.Run, s.vars)
-	for _, step := range s.AllSteps() {
+	preview := newPreview(l.Run, l.vars)
+	for _, step := range l.AllSteps() {
 		if step.Verb != scenario.Apply && step.Verb != scenario.Patch {
 			continue
 		}

@@ -56,10 +56,10 @@ func (o *outcome) matchKnownFailure(isStep func(nameOrNumber string) bool) {
 	}
 }
 
-// isCoveredBy reports whether the cause is what a known failure of its step describes. That is the step's own assertion.
-// A broken invariant or a controller's exit, which may come during any step, is covered only if the message names it.
+// isCoveredBy reports whether the cause is what a known failure of its step describes. Normally that is the step's own assertion.
+// A broken invariant or a controller's exit can happen during any step, so it is covered only if the entry's message names it.
 func (o *outcome) isCoveredBy(known profile.KnownFailure) bool {
-	if broken, isBreach := errors.AsType[breach](o.cause); isBreach {
+	if broken, isViolation := errors.AsType[violation](o.cause); isViolation {
 		headline, _, _ := strings.Cut(broken.Message, "\n")
 		return known.Message != "" && strings.Contains(headline, known.Message)
 	}
@@ -82,7 +82,7 @@ func (o *outcome) checkKnownFailures() {
 			if known.Message != "" {
 				message += fmt.Sprintf(" that says %q", known.Message)
 			}
-			if _, isBreach := errors.AsType[breach](o.cause); isBreach {
+			if _, isViolation := errors.AsType[violation](o.cause); isViolation {
 				message += "; an entry covers a broken invariant only if its message names that"
 			}
 			o.fail(message)

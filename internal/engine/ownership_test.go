@@ -15,6 +15,7 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine/observe"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
@@ -100,11 +101,11 @@ func TestOwnershipInAnotherNamespace(t *testing.T) {
 	})
 }
 
-func newTestCache(f *fakeSandbox) (*cache, context.Context) {
-	ctx, abort := context.WithCancelCause(f.t.Context())
-	c := newCache(ctx, newOwnership(testID, testNamespace), &secrets{}, abort)
-	c.ownership.connect(f.client)
-	return c, ctx
+// openSession returns a session that has created nothing yet.
+func openSession(f *fakeSandbox) *Session {
+	s, err := Open(f.t.Context(), f, Requirements{ID: testID, Namespace: testNamespace}, f.options)
+	require.NoError(f.t, err)
+	return s
 }
 
 func TestOwnershipChains(t *testing.T) {
@@ -113,54 +114,57 @@ func TestOwnershipChains(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		// before runs before the pod is seen. The chain is pod, middle, root.
-		before func(f *fakeSandbox, c *cache, middle *kube.Object)
+		before func(f *fakeSandbox, c *observe.Cache, middle *kube.Object)
 		want   bool
 	}{
-		"an unwatched middle": {before: func(*fakeSandbox, *cache, *kube.Object) {}, want: true},
-		"a deleted middle that was seen": {want: true, before: func(f *fakeSandbox, c *cache, middle *kube.Object) {
+		"an unwatched middle": {before: func(*fakeSandbox, *observe.Cache, *kube.Object) {}, want: true},
+		"a deleted middle that was seen": {want: true, before: func(f *fakeSandbox, c *observe.Cache, middle *kube.Object) {
 			remove(f, middle)
 			c.OnChange(kube.Change{Object: middle, Deleted: true})
 		}},
-		"a deleted middle that was never seen": {before: func(f *fakeSandbox, _ *cache, middle *kube.Object) { remove(f, middle) }},
-		"a middle that took the name of the true one": {before: func(f *fakeSandbox, _ *cache, middle *kube.Object) {
+		"a deleted middle that was never seen": {before: func(f *fakeSandbox, _ *observe.Cache, middle *kube.Object) { remove(f, middle) }},
+		"a middle that took the name of the true one": {before: func(f *fakeSandbox, _ *observe.Cache, middle *kube.Object) {
 			remove(f, middle)
 			f.add(replicaSetKind, "team", "middle", f.get(kube.Deployment, "team", "root"))
 		}},
-		"a cycle": {before: func(_ *fakeSandbox, c *cache, middle *kube.Object) {
+		"a cycle": {before: func(_ *fakeSandbox, c *observe.Cache, middle *kube.Object) {
 			middle.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "middle", UID: middle.GetUID()}})
 			c.OnChange(kube.Change{Object: middle})
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFakeSandbox(t)
-			c, ctx := newTestCache(f)
-			root := f.add(kube.Deployment, "team", "root")
-			c.onCreate(root)
+			s := openSession(f)
+			c, ctx := s.Objects(), s.Context()
+			root, err := s.Create(ctx, kube.NewObject(kube.Deployment, "team", "root"))
+			require.NoError(t, err)
 			middle := f.add(replicaSetKind, "team", "middle", root)
 			pod := f.add(kube.Pod, "team", "pod", middle)
 			tc.before(f, c, middle)
 			c.OnChange(kube.Change{Object: pod})
 			require.NoError(t, ctx.Err())
-			assert.Equal(t, tc.want, c.ownership.owns(pod))
-			assert.Equal(t, tc.want, c.ownership.isSoleOwner(pod))
+			assert.Equal(t, tc.want, c.Owns(pod))
+			assert.Equal(t, tc.want, s.tracker.IsSoleOwner(pod))
 		})
 	}
 }
 
 func TestADependentSeenBeforeItsOwnerIsDeliveredAgain(t *testing.T) {
 	f := newFakeSandbox(t)
-	c, _ := newTestCache(f)
+	s := openSession(f)
+	c := s.Objects()
 	var owned []bool
-	c.listen(func() {}, func(change kube.Change) { owned = append(owned, c.ownership.owns(change.Object)) })
+	c.Subscribe(nil, func(change kube.Change) { owned = append(owned, c.Owns(change.Object)) })
 	job := f.add(kube.Job, "team", "job")
 	c.OnChange(kube.Change{Object: f.add(kube.Pod, "team", "pod", job)})
-	c.onCreate(job)
+	require.True(t, s.tracker.AfterCreate(job))
+	c.OnOwnershipChange()
 	assert.Equal(t, []bool{false, true}, owned)
 }
 
 func TestEachOwnerIsReadOnce(t *testing.T) {
 	f := newFakeSandbox(t)
-	c, _ := newTestCache(f)
+	c := openSession(f).Objects()
 	job := f.add(kube.Job, "team", "job")
 	pods := []*kube.Object{f.add(kube.Pod, "team", "a", job), f.add(kube.Pod, "team", "b", job)}
 	f.dynamic.ClearActions()
@@ -172,7 +176,8 @@ func TestEachOwnerIsReadOnce(t *testing.T) {
 
 func TestAFailedReadOfAnOwnerEndsTheScenario(t *testing.T) {
 	f := newFakeSandbox(t)
-	c, ctx := newTestCache(f)
+	s := openSession(f)
+	c, ctx := s.Objects(), s.Context()
 	f.dynamic.PrependReactor("get", "jobs", func(clienttesting.Action) (bool, apiruntime.Object, error) { return true, nil, errors.New("no route") })
 	c.OnChange(kube.Change{Object: f.add(kube.Pod, "team", "pod", f.add(kube.Job, "team", "job"))})
 	assert.EqualError(t, context.Cause(ctx), "cannot tell whether Pod team/pod is this scenario's: no route")

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// unknown stands for a value that cannot be worked out yet. CEL cannot convert it, so an expression that reads it fails.
+// unknown stands for a value that cannot be evaluated yet. CEL cannot convert it, so an expression that reads it fails.
 // A missing key would not do, because has() and orValue() would give a wrong answer.
 var unknown = make(chan struct{})
 
@@ -79,7 +79,7 @@ func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {
 	return kube.KindOf(apiVersion, kind), hasVersion && hasKind
 }
 
-// renderKnown renders each entry of a map alone. The whole map is unknown if a key is, because that could be any key.
+// renderKnown renders each entry of a map separately. If a key is unknown, the whole map is, because that key could be any key.
 func renderKnown(templates map[string]any, vars expr.Vars) any {
 	rendered := map[string]any{}
 	for key, template := range templates {

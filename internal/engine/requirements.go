@@ -4,24 +4,18 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Requirements says what the scenario will ask of its cluster.
+// Requirements says what the scenario will ask of its cluster. It counts every step whose `when` is not known to be false.
 func (r *Run) Requirements() Requirements {
-	vars := r.initialVars(r.cluster.Info().RunsContainers)
-	return requirementsOf(r.config, newPreview(r.Run, vars), r.cluster.Namespaced)
-}
-
-// requirementsOf looks at the steps that may run. A step whose `when` cannot be worked out yet counts as one.
-func requirementsOf(c config, preview preview, namespaced func(kube.Kind) (bool, error)) Requirements {
+	c, preview := r.config, newPreview(r.Run, r.initialVars(r.cluster.Info().RunsContainers))
 	requirements := Requirements{
 		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real,
 		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash, Settings: c.NeedsSettings,
 	}
-	claims := newClaims(c.id, preview, namespaced)
+	claims := newClaims(c.id, preview, r.cluster.Namespaced)
 	for _, step := range c.AllSteps() {
 		if !preview.mayRun(step) {
 			continue

@@ -9,60 +9,49 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
+	"github.com/seatrial-k8s/seatrial/internal/engine/vacuity"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // resolver turns a step's templates into manifests and selections.
 type resolver struct {
-	config
-	client  *kube.Client
-	cache   *cache
-	watches *watches
+	scenario *scenario.Scenario
+	session  *Session
 }
 
 // render replaces a template's expressions, and gives the object its namespace if its kind has one.
-func (r *resolver) render(template scenario.Object, vars expr.Vars) (*kube.Object, error) {
-	body, err := r.Render(template, vars)
+func (r resolver) render(template scenario.Object, vars expr.Vars) (*kube.Object, error) {
+	body, err := r.scenario.Render(template, vars)
 	if err != nil {
 		return nil, err
 	}
 	object := &kube.Object{Object: body}
-	r.cache.secrets.learn(object)
+	r.session.options.Secrets.AddObject(object.Object)
 	for _, key := range []string{"name", "namespace"} {
 		if value, given := kube.Field[map[string]any](object, "metadata")[key]; given && kube.Field[string](object, "metadata", key) == "" {
 			return nil, template.Errorf("metadata.%s must be text that is not empty, and is %#v", key, value)
 		}
 	}
-	scope, err := r.watches.scopeOf(object.GroupVersionKind(), object.GetNamespace())
+	scope, err := r.session.watches.ScopeOf(object.GroupVersionKind(), object.GetNamespace())
 	if meta.IsNoMatchError(err) {
 		return nil, template.Errorf("the cluster has no kind %s in %s; check the spelling, and the scenario's needs", object.GetKind(), object.GetAPIVersion())
 	}
 	if err != nil {
 		return nil, template.Errorf("%w", err)
 	}
-	if err := r.checkNeeded(scope.Kind); err != nil {
+	if err := r.session.checkNeeded(scope.Kind); err != nil {
 		return nil, template.Errorf("%w", err)
 	}
 	object.SetNamespace(scope.Namespace)
 	return object, nil
 }
 
-// checkNeeded refuses a kind whose component the scenario does not need. Its fake would not act, though a real controller would.
-func (r *resolver) checkNeeded(kind kube.Kind) error {
-	actsOnKind := func(c *component.Component) bool { return slices.Contains(c.FakeKinds, kind) }
-	all := r.options.Components.Components
-	i := slices.IndexFunc(all, actsOnKind)
-	if i < 0 || slices.ContainsFunc(r.needs, actsOnKind) {
-		return nil
-	}
-	return fmt.Errorf("%s belongs to %s, which is not in the scenario's needs", kind.Kind, all[i].Name)
-}
-
 // manifest renders an object that a step writes.
-func (r *resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Object, error) {
+func (r resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Object, error) {
 	object, err := r.render(template, vars)
 	if err != nil {
 		return nil, err
@@ -71,33 +60,31 @@ func (r *resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Obj
 	if object.GetName() == "" {
 		object.SetName(object.GetGenerateName() + rand.String(5))
 	}
-	for key, value := range labelsOf(object) {
+	for key, value := range kube.Labels(object) {
 		if _, isText := value.(string); !isText {
 			return nil, template.Errorf("the label %s is %v where text belongs; string() converts it", key, value)
 		}
 	}
-	addPlacement(object.Object, vars["cluster"].(map[string]any))
-	r.adaptNamespace(object)
+	r.session.adapt(object)
 	return object, nil
 }
 
-// drafts renders all manifests of a step before its first write, which may be that of a CRD for the others.
-// It leaves out what cannot be rendered, since that fails the step when its turn comes.
-func (r *resolver) drafts(step *scenario.Step, vars expr.Vars, times int) (drafts []*kube.Object) {
+// drafts renders all manifests of a step before the first is written. It accepts unknown kinds, because the step may create their CRD.
+// It skips a manifest that cannot be rendered, because the step reports that error later.
+func (r resolver) drafts(step *scenario.Step, vars expr.Vars, times int) (drafts []*kube.Object) {
 	for index := range times {
 		for _, template := range step.Objects {
-			body, err := r.Render(template, vars.With("index", int64(index)))
+			body, err := r.scenario.Render(template, vars.With("index", int64(index)))
 			if err != nil {
 				continue
 			}
 			draft := &kube.Object{Object: body}
-			if namespaced, err := r.client.Namespaced(draft.GroupVersionKind()); namespaced || err != nil {
-				draft.SetNamespace(cmp.Or(draft.GetNamespace(), r.namespace))
+			if namespaced, err := r.session.Client().Namespaced(draft.GroupVersionKind()); namespaced || err != nil {
+				draft.SetNamespace(cmp.Or(draft.GetNamespace(), r.session.namespace))
 			} else {
 				draft.SetNamespace("")
 			}
-			addPlacement(body, vars["cluster"].(map[string]any))
-			r.adaptNamespace(draft)
+			r.session.adapt(draft)
 			drafts = append(drafts, draft)
 		}
 	}
@@ -105,40 +92,60 @@ func (r *resolver) drafts(step *scenario.Step, vars expr.Vars, times int) (draft
 }
 
 // selections renders patterns, and brings the cache up to date for them.
-func (r *resolver) selections(ctx context.Context, patterns []scenario.Object, vars expr.Vars) ([]*selection, error) {
-	var all []*selection
+func (r resolver) selections(ctx context.Context, patterns []scenario.Object, vars expr.Vars) ([]*assertion.Selection, error) {
+	var all []*assertion.Selection
 	for _, template := range patterns {
 		pattern, err := r.render(template, vars)
 		if err != nil {
 			return nil, err
 		}
-		schema, err := r.client.Schema(ctx, pattern.GroupVersionKind())
+		schema, err := r.session.Client().Schema(ctx, pattern.GroupVersionKind())
 		if err == nil {
-			err = cmp.Or(schema.Check(pattern.Object), checkSelector(pattern))
+			err = cmp.Or(schema.Check(pattern.Object), vacuity.CheckSelector(pattern))
 		}
 		if err != nil {
 			return nil, template.Errorf("%s: %w", pattern.GetKind(), err)
 		}
-		if err := r.watches.addNamespace(ctx, pattern.GetNamespace(), false); err != nil {
+		if err := r.session.watches.AddNamespace(ctx, pattern.GetNamespace(), false); err != nil {
 			return nil, err
 		}
-		all = append(all, newSelection(template.Pos, pattern, schema, r.cache))
+		all = append(all, assertion.NewSelection(template.Pos, pattern, schema, r.session.cache))
 	}
-	return all, r.watches.sync(ctx, scopesOf(all)...)
+	return all, r.session.Watch(ctx, assertion.ScopesOf(all)...)
 }
 
-// clientFor returns the client that a step writes with. It impersonates the ServiceAccount that the step names in `as`.
-func (r *resolver) clientFor(ctx context.Context, step *scenario.Step, vars expr.Vars) (*kube.Client, error) {
+// selected returns the objects that a pattern selects now, the oldest first.
+func (r resolver) selected(s *assertion.Selection) []*kube.Object {
+	return slices.DeleteFunc(r.session.cache.OldestFirst(s.Scope.Kind), func(object *kube.Object) bool { return !s.Selects(object) })
+}
+
+// checkTargets checks the objects that a patch or a delete is about to change. There must be some, and all must be the scenario's.
+func (r resolver) checkTargets(s *assertion.Selection, objects []*kube.Object) error {
+	if len(objects) == 0 {
+		return hook.Failf("%s: there is no %s that matches", s.Pos, s)
+	}
+	for _, object := range objects {
+		if err := r.session.tracker.CheckOwned(object); err != nil {
+			return s.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+// clientFor returns the client that a step writes with. If the step has `as`, the client impersonates that ServiceAccount, and user is its user name.
+func (r resolver) clientFor(ctx context.Context, step *scenario.Step, vars expr.Vars) (client *kube.Client, user string, err error) {
+	client, namespace := r.session.Client(), r.session.namespace
 	if step.As == "" {
-		return r.client, nil
+		return client, "", nil
 	}
 	name, err := expr.RenderText(step.As, vars)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	// The account must exist. A misspelt one would be refused everything, and so pass any reject.
-	if _, err := r.client.Get(ctx, kube.ServiceAccount, r.namespace, name); err != nil {
-		return nil, fmt.Errorf("as: %w", err)
+	// The account must exist. A misspelled one would be refused everything, and so pass any reject.
+	if _, err := client.Get(ctx, kube.ServiceAccount, namespace, name); err != nil {
+		return nil, "", fmt.Errorf("as: %w", err)
 	}
-	return r.client.As(r.namespace, name)
+	client, err = client.As(namespace, name)
+	return client, "system:serviceaccount:" + namespace + ":" + name, err
 }

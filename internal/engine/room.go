@@ -31,11 +31,11 @@ func roomOf(run scenario.Run, vars expr.Vars) (pods []capacity.Amounts, _ error)
 }
 
 // checkRoom returns a hook.Skip if the nodes could not hold the pods even if they were empty.
-func checkRoom(ctx context.Context, sandbox Sandbox, p profile.Profile, pods []capacity.Amounts) error {
+func checkRoom(ctx context.Context, cluster Nodes, p profile.Profile, pods []capacity.Amounts) error {
 	if len(pods) == 0 {
 		return nil
 	}
-	nodes, err := sandbox.Nodes(ctx)
+	nodes, err := cluster.Nodes(ctx)
 	if err != nil {
 		return err
 	}

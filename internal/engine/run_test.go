@@ -53,11 +53,13 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestTheEngineKnowsNoCallerAndNoTarget(t *testing.T) {
-	engine, err := build.ImportDir(".", 0)
-	require.NoError(t, err)
-	require.NotEmpty(t, engine.Imports)
-	for _, path := range engine.Imports {
-		assert.NotRegexp(t, `^testing|e2e-framework|/internal/(sim|fakes|cluster|driver)(/|$)`, path)
+	for _, dir := range []string{".", "assertion", "evidence", "observe", "own", "vacuity"} {
+		part, err := build.ImportDir(dir, 0)
+		require.NoError(t, err)
+		require.NotEmpty(t, part.Imports)
+		for _, path := range part.Imports {
+			assert.NotRegexp(t, `^testing|e2e-framework|/internal/(sim|fakes|cluster|driver)(/|$)`, path)
+		}
 	}
 }
 

@@ -1,209 +1,130 @@
+// Package engine has the Session, through which all work on a cluster goes, and the Run, which plays a scenario in a session.
+// It knows no component by name, and imports no target.
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/engine/observe"
+	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// session connects the engine's parts to one sandbox.
-type session struct {
-	config
-	info    func() report.Cluster
-	sandbox Sandbox
-	vars    expr.Vars
+// Session is one share of a cluster. It watches objects, waits for conditions, and owns what it creates until Close removes that.
+// Its methods may be called in parallel, but only one goroutine may wait at a time.
+type Session struct {
+	name, id, namespace string
+	options             Options
+	needs               []*component.Component
+	// ownsCluster is set if the cluster is thrown away with the session, so that nothing needs to be guarded or removed.
+	ownsCluster bool
+	// opened is on the cluster's clock.
+	opened time.Time
 
-	cache      *cache
-	watches    *watches
-	resolver   *resolver
-	writer     *writer
-	assertions *assertions
-	invariants *invariants
-	waiter     *waiter
-	controls   *controls
-	summariser *summariser
-	timeline   *timeline
-	evidence   *evidence
-	cleanup    *cleanup
-	warnings   *warnings
-	bystanders *bystanders
-	reactions  *reactions
-	references *references
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	endLife context.CancelFunc
 
-	// checked is set once the scenario, after its set-up, has checked something.
-	checked bool
-	// skippedLogs is set if a logs step was skipped.
-	skippedLogs bool
-	// mayLackPods is set if an apply was left out because of whether containers run.
-	mayLackPods bool
+	cluster    Cluster
+	sandbox    Sandbox
+	cache      *observe.Cache
+	watches    *observe.Watches
+	tracker    *own.Tracker
+	neighbors  *own.Neighbors
+	components *components
+
+	// checkInvariants is called whenever a wait wakes up. An error ends the wait.
+	checkInvariants func(context.Context) error
+	warn            func(format string, args ...any)
+	// beforeRemoval and afterRemoval are the work of hooks around the removal of the objects.
+	beforeRemoval, afterRemoval []func(context.Context) error
 }
 
-func newSession(c config, info func() report.Cluster, sandbox Sandbox, cache *cache, vars expr.Vars) *session {
-	client := sandbox.Client()
-	timeouts := c.options.Profile.Timeouts
-	cache.ownership.connect(client)
-
-	s := &session{config: c, info: info, sandbox: sandbox, vars: vars, cache: cache, timeline: newTimeline(sandbox.Now), warnings: &warnings{}}
-	s.watches = newWatches(sandbox, client, c.namespace)
-	s.resolver = &resolver{config: c, client: client, cache: cache, watches: s.watches}
-	s.writer = &writer{
-		sandbox: sandbox, cache: cache, watches: s.watches, namespace: c.namespace, labels: c.labels(), timeout: timeouts.Step.Time(),
-		applied: map[objectKey]*kube.Object{},
-	}
-	negatives := &negatives{cache: cache, warnings: s.warnings, components: c.components()}
-	absences := &absences{cache: cache, warnings: s.warnings}
-	s.assertions = &assertions{resolver: s.resolver, saved: newSavedObjects(), negatives: negatives, absences: absences, warnings: s.warnings}
-	s.vars["saved"] = s.assertions.saved.lists
-	s.invariants = &invariants{client: client, cache: cache, watches: s.watches, saved: s.assertions.saved, negatives: negatives, absences: absences}
-	s.waiter = &waiter{name: c.FullName(), clock: sandbox, cache: cache, invariants: s.invariants}
-	s.reactions = &reactions{cache: cache, watches: s.watches, waiter: s.waiter, warnings: s.warnings}
-	s.references = &references{client: client, cache: cache, components: c.needs, warnings: s.warnings}
-	if info().Existing {
-		s.bystanders = newBystanders(c, sandbox, cache)
-	}
-	s.controls = &controls{sandbox: sandbox, needs: c.needs, waiter: s.waiter, timeline: s.timeline, states: map[string]*controllerState{}}
-	s.summariser = newSummariser(c, cache)
-	s.evidence = &evidence{config: c, sandbox: sandbox, cache: cache, watches: s.watches, writer: s.writer, podLogs: info().RunsContainers}
-	s.cleanup = &cleanup{
-		sandbox: sandbox, cache: cache, watches: s.watches, writer: s.writer, waiter: s.waiter, needs: c.needs, timeout: timeouts.Teardown.Time(),
-		info: info(), onLeave: c.options.OnLeave, warn: func(format string, args ...any) { s.warnings.add(c.Pos, format, args...) },
-	}
-	return s
+// Open waits until the cluster can meet the requirements, and returns a session. The caller must close it.
+func Open(ctx context.Context, cluster Cluster, requirements Requirements, options Options) (*Session, error) {
+	return open(ctx, cluster, requirements, options, false)
 }
 
-// prepare does all that comes before the first step of the set-up.
-func (s *session) prepare(ctx context.Context) error {
-	if err := evaluateVars(ctx, s.config, s.sandbox, s.vars); err != nil {
-		return err
-	}
-	if err := s.bystanders.watch(ctx); err != nil {
-		return err
-	}
-	if err := s.runPrepareHooks(ctx); err != nil {
-		return err
-	}
-	if err := s.createNamespace(ctx); err != nil {
-		return err
-	}
-	preview := newPreview(s.Run, s.vars)
-	if err := s.startWatches(ctx, preview); err != nil {
-		return err
-	}
-	return s.stopComponentsThatSetupStarts(ctx, preview)
+// OpenWhole returns a session that has a whole cluster to itself. The cluster must be thrown away afterwards,
+// because the session removes nothing. It also keeps no history, and so suits work with very many objects.
+// If one of the needed components exits, the session's context ends.
+func OpenWhole(ctx context.Context, cluster Cluster, name string, needs ...string) (*Session, error) {
+	return open(ctx, cluster, Requirements{Name: name, ID: name, Needs: needs, Exclusive: true}, Options{Profile: profile.Default()}, true)
 }
 
-func (s *session) runPrepareHooks(ctx context.Context) error {
-	for _, c := range s.needs {
-		for _, h := range s.options.Hooks.Named(c.Hooks) {
-			if h.Dismantle != nil {
-				s.cleanup.addBefore(func(ctx context.Context) error { return h.Dismantle(ctx, s.scene()) })
-			}
-			if h.Prepare == nil {
-				continue
-			}
-			if err := h.Prepare(ctx, s.scene()); err != nil {
-				return err
-			}
-		}
+func open(ctx context.Context, cluster Cluster, requirements Requirements, options Options, ownsCluster bool) (_ *Session, err error) {
+	options.Secrets = cmp.Or(options.Secrets, &redact.Secrets{})
+	s := &Session{
+		name: requirements.Name, id: requirements.ID, namespace: requirements.Namespace, options: options,
+		needs: options.Components.Named(requirements.Needs...), ownsCluster: ownsCluster, cluster: cluster,
+		tracker:         own.NewTracker(requirements.ID, requirements.Namespace),
+		checkInvariants: func(context.Context) error { return nil }, warn: progress.Say,
 	}
-	return nil
+	// The watches outlive the session's context, because teardown needs them.
+	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
+	s.endLife = endLife
+	s.ctx, s.abort = context.WithCancelCause(ctx)
+	config := observe.Config{Ownership: s.tracker, Secrets: options.Secrets, Abort: s.abort}
+	if ownsCluster {
+		config.Ownership, config.NoHistory = own.Everything{}, true
+	}
+	s.cache = observe.NewCache(life, config)
+	requirements.Observer = s.cache
+	if s.sandbox, err = cluster.Enter(s.ctx, requirements); err != nil {
+		defer endLife()
+		defer s.abort(nil)
+		return nil, cmp.Or(context.Cause(s.ctx), err)
+	}
+	s.opened = s.Now()
+	s.tracker.SetClient(s.Client())
+	s.watches = observe.NewWatches(s.sandbox, s.Client(), s.namespace)
+	s.components = &components{session: s, states: map[string]*componentState{}, onChange: func(string, string) {}}
+	if cluster.Info().Existing {
+		guard, isShared := s.sandbox.(Guard)
+		s.neighbors = own.NewNeighbors(life, own.NeighborsConfig{
+			Client: s.Client(), Tracker: s.tracker, RunID: options.RunID, Components: options.Components,
+			MayDisplace: isShared && guard.AllowsDisruption(life), WasOwned: s.cache.WasOwned, Abort: s.abort,
+		})
+	}
+	return s, nil
 }
 
-func (s *session) createNamespace(ctx context.Context) error {
-	namespace := kube.NewObject(kube.Namespace, "", s.namespace)
-	namespace.SetAnnotations(map[string]string{"seatrial.test/name": s.FullName()})
-	s.adaptNamespace(namespace)
-	return s.writer.write(ctx, s.sandbox.Client(), namespace)
+// Context ends when the context given to Open does, or when the session fails, as when a watch is refused or a controller exits.
+// Its cause says why. Pass it, or a context derived from it, to the session's methods.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Client is for reads. A write through it is neither guarded nor cleaned up.
+func (s *Session) Client() *kube.Client { return s.sandbox.Client() }
+
+// Now returns the cluster's time, which in simulation is virtual.
+func (s *Session) Now() time.Time { return s.sandbox.Now() }
+
+// Watch adds the objects of some scopes to Objects, and returns when they are up to date. A scope without a namespace covers all namespaces.
+func (s *Session) Watch(ctx context.Context, scopes ...kube.Scope) error {
+	return s.watches.Sync(ctx, scopes...)
 }
 
-// startWatches follows the kinds whose history matters: those on the timeline, those that a step counts or limits, and events.
-func (s *session) startWatches(ctx context.Context, preview preview) error {
-	s.cache.listen(func() {}, func(change kube.Change) {
-		if err := s.summariser.draw(s.timeline, change); err != nil {
-			s.cache.abort(err)
-		}
-	})
-	kinds := s.summariser.kinds()
-	for _, step := range s.AllSteps() {
-		for _, object := range step.Objects {
-			kind, known := kindOf(object, preview.objectVars(object, preview.stepVars(step)))
-			if known && (step.Count != nil || step.Limit != nil || kind.Kind == kube.Event.Kind) {
-				kinds = append(kinds, kind)
-			}
-		}
-	}
-	for _, kind := range kinds {
-		served, err := s.sandbox.Client().Serves(kind)
-		if served {
-			err = s.watches.followEverywhere(ctx, kind)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// WatchKind watches a kind in each namespace that the session uses, now or later.
+func (s *Session) WatchKind(ctx context.Context, kind kube.Kind) error {
+	return s.watches.AddKind(ctx, kind)
 }
 
-// stopComponentsThatSetupStarts stops each component whose first step in the set-up is a start, so that it is down until then.
-func (s *session) stopComponentsThatSetupStarts(ctx context.Context, preview preview) error {
-	seen := map[string]bool{}
-	for _, step := range s.Setup {
-		if step.Component == "" || seen[step.Component] || !preview.mayRun(step) {
-			continue
-		}
-		seen[step.Component] = true
-		if step.Verb != scenario.Start {
-			continue
-		}
-		if err := s.controls.stopAndWait(ctx, step.Component, false, s.options.Profile.Timeouts.Start.Time()); err != nil {
-			return err
-		}
-	}
-	return nil
+// Objects has the latest state of the watched objects, and takes subscriptions to their changes.
+func (s *Session) Objects() *observe.Cache { return s.cache }
+
+// labels mark what the session creates.
+func (s *Session) labels() map[string]string {
+	return map[string]string{kube.RunLabel: s.options.RunID, kube.ScenarioLabel: s.id}
 }
 
-// beginChecks ends the set-up. From here on the invariants must hold, and only later steps count as checks.
-func (s *session) beginChecks(ctx context.Context) error {
-	s.checked = len(s.Invariants) > 0
-	if err := s.checkInvariantLookups(ctx); err != nil {
-		return err
-	}
-	return s.invariants.start(ctx, s.Scenario, s.vars)
-}
-
-// stopChecks lets teardown break invariants.
-func (s *session) stopChecks() {
-	s.cache.removeListeners()
-	s.invariants.stop()
-}
-
-// scene is what hooks and validators see of the scenario.
-func (s *session) scene() *hook.Scene {
-	return &hook.Scene{
-		Client: s.sandbox.Client(), ID: s.id, Namespace: s.namespace, Labels: s.labels(), Profile: s.options.Profile,
-		Faked: s.isFake,
-		Now:   s.sandbox.Now,
-		Watch: func(ctx context.Context, client *kube.Client, scope kube.Scope) error {
-			return s.sandbox.Notify(ctx, client, scope, s.cache.changed)
-		},
-		Wait: func(ctx context.Context, limit time.Duration, judge func() (string, error)) error {
-			return s.waiter.poll(ctx, limit, judge, s.sayMissing)
-		},
-		BeforeTeardown: s.cleanup.addBefore,
-		AfterTeardown:  s.cleanup.addAfter,
-		Hide:           s.cache.secrets.add,
-	}
-}
-
-// sayMissing prints what a hook waits for. A run that saves no evidence stays quiet.
-func (s *session) sayMissing(missing string) {
-	if s.options.Artifacts != "" {
-		progress.Say("%s [%s]: waiting: %s", s.FullName(), time.Duration(s.timeline.elapsed())*time.Second, s.cache.secrets.redact(missing))
-	}
+func (s *Session) isFake(name string) bool {
+	return slices.ContainsFunc(s.cluster.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake })
 }

@@ -1,93 +1,41 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
+	"github.com/seatrial-k8s/seatrial/internal/engine/vacuity"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// verb carries out one kind of step.
-type verb interface {
-	run(ctx context.Context, step *scenario.Step, vars expr.Vars) error
+// verbs has the function that carries out each kind of step.
+var verbs = map[scenario.Verb]func(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) error{
+	scenario.Apply: runApply, scenario.Reject: runReject, scenario.Patch: runPatch, scenario.Delete: runDelete,
+	scenario.Expect: runExpect, scenario.Hold: runHold, scenario.Logs: runLogs, scenario.Validate: runValidate,
+	scenario.Start: runStart, scenario.Stop: runStop, scenario.Restart: runStart, scenario.Node: runNode,
 }
 
-// verb gives each verb the parts that it uses.
-func (s *session) verb(step *scenario.Step) verb {
-	client := s.sandbox.Client()
-	timeouts := s.options.Profile.Timeouts
-	switch step.Verb {
-	case scenario.Apply:
-		if step.Given {
-			return givenVerb{resolver: s.resolver, writer: s.writer, warnings: s.warnings, existing: s.info().Existing}
-		}
-		return applyVerb{resolver: s.resolver, writer: s.writer, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
-	case scenario.Reject:
-		return rejectVerb{resolver: s.resolver, writer: s.writer, bystanders: s.bystanders}
-	case scenario.Patch:
-		return patchVerb{client: client, resolver: s.resolver, bystanders: s.bystanders, beforeWrite: s.beforeWrite}
-	case scenario.Delete:
-		return deleteVerb{client: client, resolver: s.resolver, cache: s.cache, waiter: s.waiter, timeout: timeouts.Step.Time(), existing: s.info().Existing}
-	case scenario.Expect:
-		return s.expectVerb()
-	case scenario.Hold:
-		return holdVerb{assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, length: timeouts.Hold.Time()}
-	case scenario.Logs:
-		return s.logsVerb()
-	case scenario.Start:
-		return startVerb{controls: s.controls, timeout: timeouts.Start.Time()}
-	case scenario.Stop:
-		return stopVerb{controls: s.controls, timeout: timeouts.Start.Time()}
-	case scenario.Restart:
-		return restartVerb{controls: s.controls, timeout: timeouts.Start.Time()}
-	case scenario.Node:
-		return nodeVerb{sandbox: s.sandbox, warnings: s.warnings}
-	case scenario.Validate:
-		return validateVerb{validators: s.options.Hooks.Validators(), scene: s.scene()}
-	}
-	panic("unknown verb " + step.Verb)
-}
-
-// beforeWrite shows an object that a step is about to write to the parts that look for mistakes.
-func (s *session) beforeWrite(at yamlfile.Pos, object *kube.Object) {
-	s.reactions.noteWrite(object)
-	s.references.add(at, object)
-	warnAboutKeys(at, object, s.needs, s.warnings)
-}
-
-func (s *session) expectVerb() expectVerb {
-	return expectVerb{
-		assertions: s.assertions, cache: s.cache, watches: s.watches, waiter: s.waiter, reactions: s.reactions,
-		timeout: s.options.Profile.Timeouts.Step.Time(),
-	}
-}
-
-func (s *session) logsVerb() logsVerb {
-	return logsVerb{
-		sandbox: s.sandbox, runsContainers: s.info().RunsContainers,
-		resolver: s.resolver, expect: s.expectVerb(), waiter: s.waiter, evidence: s.evidence, warnings: s.warnings,
-	}
-}
-
-// runStep carries out a step. It notes in the report's entry if the step is skipped, and the settings that it gives.
-func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *report.Step) error {
-	vars, err := s.VarsAt(step.Pos, step.Includes, s.vars)
+// runStep carries out a step. It records in the report's entry whether the step is skipped, and the settings that it gives.
+func (e *execution) runStep(ctx context.Context, step *scenario.Step, where string, entry *report.Step) error {
+	e.where = where
+	vars, err := e.VarsAt(step.Pos, step.Includes, e.vars)
 	if err != nil {
 		return err
 	}
-	reason, err := s.reasonToSkip(ctx, step, vars)
+	reason, err := e.reasonToSkip(ctx, step, vars)
 	if err != nil {
 		return err
 	}
 	if reason != "" {
 		skip(entry, reason)
-		s.skippedLogs = s.skippedLogs || step.Verb == scenario.Logs
+		e.skippedLogs = e.skippedLogs || step.Verb == scenario.Logs
 		return nil
 	}
 	if step.Component != "" && len(step.With) > 0 {
@@ -95,59 +43,59 @@ func (s *session) runStep(ctx context.Context, step *scenario.Step, entry *repor
 		if err != nil {
 			return err
 		}
-		entry.Settings = s.cache.secrets.scrub(settings).(map[string]any)
+		entry.Settings = e.options.Secrets.Scrub(settings).(map[string]any)
 	}
-	// Controllers finish their work before a step acts. expect and hold do not wait, because they observe that work.
-	if step.Verb != scenario.Expect && step.Verb != scenario.Hold {
-		if err := s.sandbox.Settle(ctx); err != nil {
+	// Controllers finish their work before a step acts. expect and hold do not wait for that, because they observe that work.
+	observes := step.Verb == scenario.Expect || step.Verb == scenario.Hold
+	if !observes {
+		if err := e.session.sandbox.Settle(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.checkStepLookups(ctx, step, vars); err != nil {
+	if err := (lookups{e}).checkStep(ctx, step, vars); err != nil {
 		return err
 	}
-	s.warnOfIgnoredControls(step)
-	s.warnOfSharedManifests(step, vars)
-	warnAboutPlaceholders(step, s.warnings)
-	observes := slices.Contains([]scenario.Verb{scenario.Expect, scenario.Hold, scenario.Logs}, step.Verb)
-	if !observes {
-		if err := s.reactions.conclude(ctx); err != nil {
+	warnAboutComponentStep(e, step, vars)
+	vacuity.WarnAboutPlaceholders(step, e.warn)
+	if !observes && step.Verb != scenario.Logs {
+		if err := e.vacuity.BeforeAction(ctx, step); err != nil {
 			return err
 		}
-		s.reactions.beginAction(step)
-		defer s.reactions.endAction()
+		defer func() { e.vacuity.AfterAction(e.session.watches.Scopes()) }()
 	}
 	if !step.Verb.Checks() {
-		s.assertions.absences.noteAction()
+		e.invariants.countAction()
 	}
-	err = s.verb(step).run(ctx, step, vars)
-	// A fake's caveat may depend on objects that came only while the step waited.
+	err = verbs[step.Verb](ctx, e, step, vars)
+	// A fake's caveat may depend on objects that appeared only while the step waited.
 	if err == nil && step.Verb == scenario.Expect {
-		err = s.checkStepLookups(ctx, step, vars)
+		err = lookups{e}.checkStep(ctx, step, vars)
 	}
-	s.checked = s.checked || step.Verb.Checks()
-	return s.verdictOn(ctx, step, err)
+	e.checked = e.checked || step.Verb.Checks()
+	return e.withInvariants(ctx, step, err)
 }
 
-// verdictOn adds the invariants to the result of a step. A broken one comes before the step's own failed assertion, which a profile may excuse.
-func (s *session) verdictOn(ctx context.Context, step *scenario.Step, result error) error {
+// withInvariants returns a broken invariant in place of the step's result.
+// It takes precedence over the step's own failed assertion, because a profile may excuse that one.
+func (e *execution) withInvariants(ctx context.Context, step *scenario.Step, result error) error {
 	if result != nil && !isAssertion(result) {
 		return result
 	}
-	err := s.invariants.check(ctx)
-	broken, isBreach := errors.AsType[breach](err)
+	err := e.invariants.check(ctx)
+	broken, isViolation := errors.AsType[violation](err)
 	switch {
-	case isBreach && broken.step == step:
+	case isViolation && broken.step == step:
 		return broken.Failure
-	case isBreach, result == nil:
+	case isViolation, result == nil:
 		return err
 	}
 	return result
 }
 
-// reasonToSkip is empty for a step that must run. Mistakes in a step are errors even if it is skipped.
-func (s *session) reasonToSkip(ctx context.Context, step *scenario.Step, vars expr.Vars) (string, error) {
-	if err := s.assertions.saved.check(vars, step.WhenExpr, step.CheckExpr); err != nil {
+// reasonToSkip returns "" for a step that must run. A mistake in a step is an error even if the step is skipped.
+func (e *execution) reasonToSkip(ctx context.Context, step *scenario.Step, vars expr.Vars) (string, error) {
+	subjects := assertion.Subjects{Saved: e.saved.Kinds}
+	if err := cmp.Or(subjects.Check(step.WhenExpr, vars), subjects.Check(step.CheckExpr, vars)); err != nil {
 		return "", err
 	}
 	if step.WhenExpr != nil {
@@ -156,19 +104,23 @@ func (s *session) reasonToSkip(ctx context.Context, step *scenario.Step, vars ex
 			return "", fmt.Errorf("when: %w", err)
 		}
 		if !wanted {
-			s.mayLackPods = s.mayLackPods || step.Verb == scenario.Apply && dependsOnContainers(step.WhenExpr)
+			e.mayLackPods = e.mayLackPods || step.Verb == scenario.Apply && dependsOnContainers(step.WhenExpr)
 			return "left out, because this is false: " + step.WhenExpr.Source, nil
 		}
 	}
-	if step.Verb == scenario.Logs && !s.info().RunsContainers {
-		readable, err := s.logsVerb().rehearse(ctx, step, vars, s.mayLackPods)
-		if readable || err != nil {
-			return "", err
-		}
-		s.sayLogsAreSkipped(step)
-		return "no containers run on this cluster", nil
+	if step.Verb != scenario.Logs || e.session.cluster.Info().RunsContainers {
+		return "", nil
 	}
-	return "", nil
+	if readable, err := checkLogsStep(ctx, e, step, vars); readable || err != nil {
+		return "", err
+	}
+	const text = "this logs step was skipped, because no containers run on this cluster; use --run-pods, or a real cluster"
+	if !step.Optional {
+		e.warn(step.Pos, text)
+	} else if e.options.Artifacts != "" {
+		progress.Say("%s: %s: %s", e.FullName(), step.Pos, text)
+	}
+	return "no containers run on this cluster", nil
 }
 
 func dependsOnContainers(when *expr.Expr) bool {
@@ -178,6 +130,17 @@ func dependsOnContainers(when *expr.Expr) bool {
 	})
 }
 
-func skip(entry *report.Step, reason string) {
-	entry.Status, entry.Reason = report.Skipped, reason
+// runValidate runs a check that is written in Go.
+func runValidate(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (err error) {
+	scene := e.session.scene()
+	if scene.Args, err = renderMap(step.With, vars); err != nil {
+		return err
+	}
+	if scene.Timeout, err = step.Timeout.Eval(vars, 0); err != nil {
+		return err
+	}
+	// The watches that the validator starts end with its step.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return e.options.Hooks.Validators()[step.Validate](ctx, scene)
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,19 +14,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Variables are those that come from the profile.
+// Variables returns the variables that come from the profile.
 func Variables(p profile.Profile, runsContainers bool) expr.Vars {
-	placement, _ := kube.Untyped(kube.Pod, &corev1.PodSpec{NodeSelector: p.NodeSelector, Tolerations: p.Tolerations})
-	return expr.Vars{"images": p.ImageVars(), "params": p.Params, "index": int64(0), "cluster": map[string]any{
-		"runsContainers": runsContainers,
-		// free is filled in once the scenario has a sandbox.
-		"free":         nil,
-		"nodeSelector": maps.Collect(maps.All(kube.Field[map[string]any](placement, "nodeSelector"))),
-		"tolerations":  append([]any{}, kube.Field[[]any](placement, "tolerations")...),
-		// evaluateVars replaces securityContext on a cluster that assigns users.
-		"securityContext": describeSecurityContext(p, false),
-		"podSecurity":     p.Namespaces.Labels[enforceLabel],
-	}}
+	cluster := placementOf(p)
+	cluster["runsContainers"], cluster["podSecurity"] = runsContainers, p.Namespaces.Labels[enforceLabel]
+	// evaluateVars sets free, and replaces securityContext on a cluster that assigns users.
+	cluster["free"], cluster["securityContext"] = nil, describeSecurityContext(p, false)
+	return expr.Vars{"images": p.ImageVars(), "params": p.Params, "index": int64(0), "cluster": cluster}
 }
 
 // enforceLabel names the Pod Security standard that the pods of a namespace must meet.
@@ -70,7 +63,7 @@ func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars
 	values := map[string]any{}
 	vars["case"] = row
 	vars["values"] = values
-	// Conditions that read no values come first, because a value may be an error where they are not met.
+	// Conditions that read no values come first, because a value may fail to evaluate if they are not met.
 	if err := checkConditions(c.Requires, vars, false); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -75,3 +76,13 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string { return fmt.Sprintf("%s exited: %v", e.Name, e.Reason) }
+
+// CatchPanic runs some work, and returns a panic in it as an error.
+func CatchPanic(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}

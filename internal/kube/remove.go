@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
-
-// FinalizerHeadStart is how long controllers get to finalize objects before their namespace is deleted. limit is the teardown timeout.
-func FinalizerHeadStart(limit time.Duration) time.Duration { return min(30*time.Second, limit/4) }
 
 // DeleteAll deletes objects. It continues after an error, and returns all errors.
 func (c *Client) DeleteAll(ctx context.Context, objects []*Object) (err error) {

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -122,12 +121,4 @@ func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
 		stuck.lines = append(stuck.lines, fmt.Sprintf("and %d more are stuck", len(left)-shown))
 	}
 	return stuck
-}
-
-// NameTeardownLimit wraps a *StuckError with the name of the setting that limited the wait. It returns any other error unchanged.
-func NameTeardownLimit(err error, limit time.Duration) error {
-	if _, isStuck := errors.AsType[*StuckError](err); !isStuck {
-		return err
-	}
-	return fmt.Errorf("%w\nthe removal made no progress for %s, which is the profile's timeouts.teardown", err, limit)
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// InNamespace returns those of a namespace's contents that are others', and would be deleted with it.
-func (j *Judge) InNamespace(ctx context.Context, namespace *kube.Object, contents []*kube.Object) (others []*kube.Object) {
+// InNamespace returns the objects in a namespace that belong to other users, and would be deleted with it.
+func (c *Classifier) InNamespace(ctx context.Context, namespace *kube.Object, contents []*kube.Object) (others []*kube.Object) {
 	for _, object := range contents {
-		if object.GetNamespace() == namespace.GetName() && object.GetDeletionTimestamp() == nil && j.IsOthers(object) && !j.isInEveryNamespace(ctx, object, namespace) {
+		if object.GetNamespace() == namespace.GetName() && object.GetDeletionTimestamp() == nil && c.IsOthers(object) && !c.isInEveryNamespace(ctx, object, namespace) {
 			others = append(others, object)
 		}
 	}
@@ -24,8 +24,8 @@ func (j *Judge) InNamespace(ctx context.Context, namespace *kube.Object, content
 }
 
 // isInEveryNamespace reports whether the cluster gives an object to each new namespace, as a service mesh does with its certificate.
-// Such an object follows its namespace closely, and the same client has made one of the same name in other namespaces.
-func (j *Judge) isInEveryNamespace(ctx context.Context, object, namespace *kube.Object) bool {
+// Such an object is created soon after its namespace, and the same client has created one of the same name in other namespaces.
+func (c *Classifier) isInEveryNamespace(ctx context.Context, object, namespace *kube.Object) bool {
 	const (
 		soon     = time.Minute
 		minTwins = 2
@@ -39,51 +39,51 @@ func (j *Judge) isInEveryNamespace(ctx context.Context, object, namespace *kube.
 		object.GetCreationTimestamp().Sub(namespace.GetCreationTimestamp().Time) > soon {
 		return false
 	}
-	twins, err := j.client.List(ctx, kube.Scope{Kind: kind, Name: name})
+	twins, err := c.client.List(ctx, kube.Scope{Kind: kind, Name: name})
 	if apierrors.IsForbidden(err) {
 		// A user who may not look into other namespaces would otherwise leave every namespace behind.
 		return true
 	}
 	twins = slices.DeleteFunc(twins, func(twin *kube.Object) bool {
-		return twin.GetName() != name || j.namespaces.Has(twin.GetNamespace()) || !slices.Contains(authorsOf(twin), authors[0])
+		return twin.GetName() != name || c.namespaces.Has(twin.GetNamespace()) || !slices.Contains(authorsOf(twin), authors[0])
 	})
 	return len(twins) >= minTwins
 }
 
-// OfCRD returns the objects of a CRD that are others', and would be deleted with it. It leaves out those that are removed anyway.
-func (j *Judge) OfCRD(ctx context.Context, crd *kube.Object, isRemoved func(*kube.Object) bool) ([]*kube.Object, error) {
+// OfCRD returns the objects of a CRD that belong to other users, and would be deleted with it.
+func (c *Classifier) OfCRD(ctx context.Context, crd *kube.Object) ([]*kube.Object, error) {
 	kinds := kube.KindsOf(crd)
 	if len(kinds) == 0 {
 		return nil, nil
 	}
-	if served, err := j.client.Serves(kinds[0]); !served {
+	if served, err := c.client.Serves(kinds[0]); !served {
 		return nil, err
 	}
-	objects, err := j.client.List(ctx, kube.Scope{Kind: kinds[0]})
+	objects, err := c.client.List(ctx, kube.Scope{Kind: kinds[0]})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("cannot tell whether others use %s: %w", kube.Describe(crd), err)
 	}
-	j.Learn(ctx, objects)
+	c.Learn(ctx, objects)
 	return slices.DeleteFunc(objects, func(object *kube.Object) bool {
-		if object.GetDeletionTimestamp() != nil || isRemoved(object) || j.family.Has(object.GetUID()) {
+		if object.GetDeletionTimestamp() != nil || c.family.Has(object.GetUID()) {
 			return true
 		}
 		// An owner that is not the run's makes the object somebody else's too.
-		return len(object.GetOwnerReferences()) == 0 && !j.IsOthers(object)
+		return len(object.GetOwnerReferences()) == 0 && !c.IsOthers(object)
 	}), nil
 }
 
-// Detach removes the owner references that others gave to their objects, so that the garbage collector leaves those objects.
-// It returns the family without them. What a controller adopted is left to kube.Release, because the controller would adopt it again.
-func (j *Judge) Detach(ctx context.Context, family kube.Family) (_ kube.Family, detached []*kube.Object, _ error) {
+// Detach removes the owner references that other users put on their objects, so that the garbage collector leaves those objects.
+// It returns the family without them. An object that a controller adopted is left for Client.Release, because the controller would adopt it again.
+func (c *Classifier) Detach(ctx context.Context, family kube.Family) (_ kube.Family, detached []*kube.Object, _ error) {
 	var adopted []*kube.Object
 	var problems []error
 	for _, object := range family.Adopted {
-		if !j.hasOwnerFromOthers(object) {
+		if !c.hasOwnerFromOthers(object) {
 			adopted = append(adopted, object)
 			continue
 		}
-		_, err := j.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"uid": object.GetUID(), "ownerReferences": nil}})
+		_, err := c.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"uid": object.GetUID(), "ownerReferences": nil}})
 		if err != nil && !apierrors.IsNotFound(err) {
 			problems = append(problems, fmt.Errorf("cannot remove the owner of %s: %w", kube.Describe(object), err))
 		}

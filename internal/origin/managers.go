@@ -1,4 +1,4 @@
-// Package origin tells what a run created or caused from what others did, on a cluster that both use.
+// Package origin tells the objects that a run created or caused from those of other users of the same cluster.
 //
 // A label proves nothing, because a copy keeps it. The proof is in metadata.managedFields, where the API server records which
 // client wrote each field. It does so in the request that creates an object, so a run that is killed at any moment leaves no object

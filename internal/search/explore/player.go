@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -89,7 +90,19 @@ func acting(lanes []*lane, r round) (active []*lane) {
 func (p *player) awaitRest(run *engine.Run, lanes []*lane) error {
 	tick := p.stack.Quiet / 4
 	for elapsed := time.Duration(0); slices.ContainsFunc(lanes, func(l *lane) bool { return !l.atRest }); {
-		objects := run.Observe(tick, p.stack.Kinds)
+		var objects []*kube.Object
+		run.BetweenSteps(func(ctx context.Context, session *engine.Session) error {
+			for _, kind := range p.stack.Kinds {
+				if err := session.WatchKind(ctx, kind); err != nil {
+					return err
+				}
+			}
+			err := session.Sleep(ctx, tick)
+			for _, kind := range p.stack.Kinds {
+				objects = append(objects, session.Objects().Owned(kind)...)
+			}
+			return err
+		})
 		if run.Stopped() {
 			return nil
 		}

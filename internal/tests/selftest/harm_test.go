@@ -177,7 +177,7 @@ func (c theirCluster) testReleasedAdoption(t *testing.T) {
 	require.NoError(t, err)
 	run.End()
 	assert.Equal(t, report.Failed, run.Result().Status)
-	assert.Contains(t, run.Result().Reason, "adopted somebody's Pod web, which teardown has released")
+	assert.Contains(t, run.Result().Reason, "adopted another user's Pod web, which teardown has released")
 	c.assertAsBefore(t, "released")
 }
 

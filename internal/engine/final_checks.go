@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+)
+
+// runFinalChecks refuses a pass that proved nothing, and compares or updates the golden file.
+func (e *execution) runFinalChecks(ctx context.Context) error {
+	s, timeouts := e.session, e.options.Profile.Timeouts
+	// steady is how long the end of a scenario is watched for late changes. It is the same in virtual time, so that the verdict is the same.
+	steady := max(timeouts.Hold.Time(), s.sandbox.QuietPeriod())
+	if err := s.sandbox.Settle(ctx); err != nil {
+		return err
+	}
+	if err := e.vacuity.AfterLastStep(ctx); err != nil {
+		return err
+	}
+	if e.invariants.hasNeverExists {
+		// The controllers get time to create an object that must never exist.
+		if err := s.Sleep(ctx, steady); err != nil {
+			return err
+		}
+	}
+	if err := s.Watch(ctx, s.watches.Scopes()...); err != nil {
+		return err
+	}
+	if err := e.invariants.check(ctx); err != nil {
+		return err
+	}
+	if err := e.vacuity.Check(ctx, e.Scenario, e.vars); err != nil {
+		return err
+	}
+	if err := e.invariants.checkNotVacuous(); err != nil {
+		return err
+	}
+	golden := goldenFile{run: e.Run, session: s, summarizer: e.summarizer, timeout: timeouts.Step.Time(), steady: steady}
+	if err := e.checkSomethingWasChecked(golden); err != nil {
+		return err
+	}
+	switch {
+	case e.options.Update:
+		return golden.update(ctx)
+	case e.Golden() != nil:
+		return golden.compare(ctx)
+	}
+	return nil
+}
+
+func (e *execution) checkSomethingWasChecked(golden goldenFile) error {
+	if e.checked {
+		return nil
+	}
+	if compares, err := golden.comparesSomething(); compares || err != nil {
+		return err
+	}
+	if e.skippedLogs {
+		return hook.Skip("it checks only logs, and none could be read here; use --run-pods, or a cluster")
+	}
+	return errors.New("this run checked nothing: no step that checks has run, and no object was held to a golden file")
+}

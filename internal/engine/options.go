@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// Options are the same for all scenarios of a run.
+type Options struct {
+	RunID      string
+	Profile    profile.Profile
+	Components component.Set
+	Hooks      hook.Registry
+	// Faults are switched on in the fakes, by name.
+	Faults []string
+	// Crash, which may be nil, is told of the writes of one component. It can be used for only one scenario.
+	Crash *crash.Tap
+	// Artifacts is the folder for evidence. Without one, none is saved.
+	Artifacts    string
+	Update, Keep bool
+	// Secrets, which may be nil, is shared by all scenarios of a run, so that each also hides the secrets of the others.
+	Secrets *redact.Secrets
+	// Command returns the command that runs a scenario again.
+	Command func(name string) string
+	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
+	RealCommand func(name, realFlag string) string
+	// BeforeTeardownOfFailure, which may be nil, is called before the teardown of a failed scenario, which waits for it.
+	BeforeTeardownOfFailure func(failed report.Scenario, namespace string)
+	// OnLeave, which may be nil, is called when the next scenario may begin. This one's teardown may still be running.
+	OnLeave func()
+}

@@ -1,0 +1,39 @@
+package own
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
+)
+
+// CheckDelete refuses to delete a Namespace or a CRD if other users' objects would go with it. Seen returns the objects that the session has seen.
+func (t *Tracker) CheckDelete(ctx context.Context, target *kube.Object, seen func(...kube.Kind) []*kube.Object) (err error) {
+	origins := origin.NewClassifier(t.client, t.isProvenOwn)
+	var others []*kube.Object
+	switch target.GroupVersionKind() {
+	case kube.CRD:
+		origins.Learn(ctx, seen())
+		others, err = origins.OfCRD(ctx, target)
+	case kube.Namespace:
+		var contents []*kube.Object
+		contents, err = readContents(ctx, t.client, target)
+		origins.Learn(ctx, slices.Concat(seen(), contents))
+		others = origins.InNamespace(ctx, target, contents)
+	}
+	if err == nil && len(others) > 0 {
+		err = fmt.Errorf("it stays, because the scenario did not create %s, which would be deleted with it", origin.Describe(others))
+	}
+	return err
+}
+
+// readContents returns the objects in a namespace. It skips the kinds that the user may not list, because few users may list all.
+func readContents(ctx context.Context, client *kube.Client, namespace *kube.Object) ([]*kube.Object, error) {
+	contents, err := client.Inventory(ctx, namespace.GetName(), "")
+	return contents, errors.Join(slices.DeleteFunc(kube.FailedLists(err), apierrors.IsForbidden)...)
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+)
+
+// adapt adds to a manifest what the profile and the components ask of every pod and every Namespace. The manifest's own values win.
+func (s *Session) adapt(object *kube.Object) {
+	if p := s.options.Profile; len(p.NodeSelector)+len(p.Tolerations) > 0 {
+		addPlacement(object.Object, placementOf(p))
+	}
+	if object.GroupVersionKind() != kube.Namespace {
+		return
+	}
+	addMissing(object, "labels", s.options.Profile.Namespaces.Labels)
+	addMissing(object, "annotations", s.options.Profile.Namespaces.Annotations)
+	// These keep the components that the session does not need out of the namespace.
+	for _, c := range s.options.Components.Components {
+		if !slices.Contains(s.needs, c) {
+			addMissing(object, "annotations", c.OptOutAnnotations)
+		}
+	}
+}
+
+// placementOf returns the profile's node selector and tolerations as they are written in a pod spec.
+func placementOf(p profile.Profile) map[string]any {
+	spec, _ := kube.Untyped(kube.Pod, &corev1.PodSpec{NodeSelector: p.NodeSelector, Tolerations: p.Tolerations})
+	return map[string]any{
+		"nodeSelector": maps.Collect(maps.All(kube.Field[map[string]any](spec, "nodeSelector"))),
+		"tolerations":  append([]any{}, kube.Field[[]any](spec, "tolerations")...),
+	}
+}
+
+// addPlacement gives every pod spec inside a manifest the profile's node selector and tolerations.
+func addPlacement(value any, placement map[string]any) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			addPlacement(item, placement)
+		}
+	case map[string]any:
+		if _, isPodSpec := v["containers"].([]any); !isPodSpec {
+			for _, field := range v {
+				addPlacement(field, placement)
+			}
+			return
+		}
+		if selector := maps.Clone(placement["nodeSelector"].(map[string]any)); len(selector) > 0 {
+			given, _ := v["nodeSelector"].(map[string]any)
+			maps.Copy(selector, given)
+			v["nodeSelector"] = selector
+		}
+		if tolerations := placement["tolerations"].([]any); len(tolerations) > 0 {
+			given, _ := v["tolerations"].([]any)
+			v["tolerations"] = slices.Concat(given, tolerations)
+		}
+	}
+}
+
+// addMissing adds entries to a map in an object's metadata. An entry that exists stays, even if it is not a string, so that the API server reports it.
+func addMissing(object *kube.Object, field string, entries map[string]string) {
+	for key, value := range entries {
+		if kube.Field[any](object, "metadata", field) == nil {
+			// An empty key in YAML is null, to which no entry can be added.
+			unstructured.RemoveNestedField(object.Object, "metadata", field)
+		}
+		if kube.Field[any](object, "metadata", field, key) == nil {
+			_ = unstructured.SetNestedField(object.Object, value, "metadata", field, key)
+		}
+	}
+}
+
+// checkNeeded refuses a kind whose component the scenario does not need. The fake would not act on it, although a real controller would.
+func (s *Session) checkNeeded(kind kube.Kind) error {
+	actsOnKind := func(c *component.Component) bool { return slices.Contains(c.FakeKinds, kind) }
+	all := s.options.Components.Components
+	i := slices.IndexFunc(all, actsOnKind)
+	if i < 0 || slices.ContainsFunc(s.needs, actsOnKind) {
+		return nil
+	}
+	return fmt.Errorf("%s belongs to %s, which is not in the scenario's needs", kind.Kind, all[i].Name)
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine/own"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// Close restores the nodes and components that the session changed, removes its objects, and lets the next session run.
+func (s *Session) Close(ctx context.Context) error {
+	defer s.endLife()
+	_, err := s.close(ctx, false)
+	return err
+}
+
+// close goes on after an error, because each stage that succeeds leaves less behind. It reports whether the objects were kept.
+func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
+	defer s.abort(nil)
+	s.cache.UnsubscribeAll()
+	if s.ownsCluster {
+		return true, s.sandbox.Leave(ctx)
+	}
+	t := &own.Teardown{
+		Name: s.name, Tracker: s.tracker, Client: s.Client(), Cluster: s.cluster.Info(), Timeout: s.options.Profile.Timeouts.Teardown.Time(),
+		Namespaces: s.watches.Namespaces(), Seen: func() []*kube.Object { return s.cache.List() }, WaitForRemoval: s.sandbox.WaitForRemoval, Warn: s.warn,
+	}
+	// Controllers that can no longer act would never release their finalizers. In that case Leave removes the objects.
+	keep = t.Stage(ctx, s.sandbox.Settle) != nil || keep
+	// Most components must run during the removal, because they hold finalizers.
+	errs := []error{t.Stage(ctx, s.sandbox.RestoreNodes), s.components.restore(ctx, t, false)}
+	finishLate := false
+	if !keep && !s.canAbandon() {
+		errs = append(errs, runLastFirst(ctx, s.beforeRemoval), t.Remove(ctx), t.CheckAdoptions())
+		if finishLate = t.OnlyEmptyNamespacesLeft() && len(s.afterRemoval) == 0; !finishLate {
+			errs = append(errs, t.Finish(ctx), runLastFirst(ctx, s.afterRemoval))
+		}
+	}
+	// A component that remembers deleted objects is restarted once they are gone.
+	errs = append(errs, s.components.restore(ctx, t, true), t.Stage(ctx, s.sandbox.Leave))
+	if s.options.OnLeave != nil {
+		s.options.OnLeave()
+	}
+	// A simulated cluster is thrown away with its empty namespaces.
+	if finishLate && !t.Cluster.Simulated {
+		errs = append(errs, t.Finish(ctx))
+	}
+	return keep, errors.Join(errs...)
+}
+
+// canAbandon is false if a hook has work to do, or if teardown could find that the session has adopted another user's object.
+func (s *Session) canAbandon() bool {
+	isForeign := func(namespace string) bool { return !s.tracker.OwnsNamespace(namespace) }
+	return len(s.beforeRemoval)+len(s.afterRemoval) == 0 && !slices.ContainsFunc(s.watches.Namespaces(), isForeign) && s.sandbox.CanAbandon()
+}
+
+func runLastFirst(ctx context.Context, hooks []func(context.Context) error) (errs error) {
+	for _, work := range slices.Backward(hooks) {
+		errs = errors.Join(errs, hook.CatchPanic(func() error { return work(ctx) }))
+	}
+	return errs
+}
+
+// longestClose is how long Close takes if each hook and each stage uses up its timeout.
+func (s *Session) longestClose() time.Duration {
+	// Each component adds one stage to these.
+	const stages = 9
+	total := time.Duration(stages+len(s.needs)) * (s.options.Profile.Timeouts.Teardown.Time() + own.StageGrace)
+	for _, h := range s.hooks() {
+		total += h.CleanupTime
+	}
+	return total
+}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+)
+
+// Wait calls done now and after each change. It returns when done is true or fails, when an invariant breaks, or after the timeout.
+// If that takes long, it prints what describe returns. Describe is called from another goroutine.
+func (s *Session) Wait(ctx context.Context, timeout time.Duration, describe func() string, done func() (bool, error)) (bool, error) {
+	defer s.announce(describe)()
+	return s.wait(ctx, timeout, done)
+}
+
+func (s *Session) wait(ctx context.Context, timeout time.Duration, done func() (bool, error)) (bool, error) {
+	var cause error
+	isDone, err := s.sandbox.Wait(ctx, timeout, s.cache.Changed(), func() (isDone bool) {
+		if cause = s.checkInvariants(ctx); cause == nil {
+			isDone, cause = done()
+		}
+		return isDone || cause != nil
+	})
+	if err := cmp.Or(err, cause); err != nil {
+		return false, err
+	}
+	return isDone, nil
+}
+
+// WaitUnlessAtRest returns true as soon as done does. It returns false once no watched object has changed for the quiet period.
+// It prints nothing, and only the context limits it.
+func (s *Session) WaitUnlessAtRest(ctx context.Context, quiet time.Duration, done func() bool) (bool, error) {
+	for {
+		changes := s.cache.Changes()
+		if done() {
+			return true, nil
+		}
+		changed, err := s.wait(ctx, quiet, func() (bool, error) { return s.cache.Changes() != changes, nil })
+		if err = cmp.Or(err, context.Cause(ctx)); !changed || err != nil {
+			return false, err
+		}
+	}
+}
+
+// Sleep lets time pass while the invariants hold.
+func (s *Session) Sleep(ctx context.Context, length time.Duration) error {
+	_, err := s.Wait(ctx, length, func() string { return "pausing for " + length.String() }, func() (bool, error) { return false, nil })
+	return err
+}
+
+// hold lets time pass, and returns the first error of check. At the end it syncs the scopes, so that no late change is missed.
+// The time starts again if a watch has missed changes, because those could hide a violation.
+func (s *Session) hold(ctx context.Context, length time.Duration, title string, scopes func() []kube.Scope, check func() error) error {
+	const attempts = 5
+	describe := func() string { return fmt.Sprintf("%s: holding for %s", title, length) }
+	for range attempts {
+		relists := s.cache.Relists()
+		interrupted := func() (bool, error) { return s.cache.Relists() != relists, check() }
+		if _, err := s.Wait(ctx, length, describe, interrupted); err != nil {
+			return err
+		}
+		if err := s.Watch(ctx, scopes()...); err != nil {
+			return err
+		}
+		if relisted, err := interrupted(); !relisted || err != nil {
+			return err
+		}
+	}
+	return errors.New("the watch kept losing its place, so no whole hold could be observed")
+}
+
+// wakeEvery wakes the current wait at an interval. That is for changes which no watch shows, such as a server that begins to answer.
+func (s *Session) wakeEvery(interval time.Duration) (stop func()) {
+	stopped := make(chan struct{})
+	go wait.Until(func() { kube.Notify(s.cache.Changed()) }, interval, stopped)
+	return func() { close(stopped) }
+}
+
+func (s *Session) timeoutMessage(timeout time.Duration) string {
+	if outlook := s.sandbox.Outlook(); outlook != "" {
+		return fmt.Sprintf("not true within %s (%s)", timeout, outlook)
+	}
+	return fmt.Sprintf("not true within %s", timeout)
+}
+
+// announce prints what the session is waiting for, unless done is called soon.
+func (s *Session) announce(describe func() string) (done func()) {
+	return progress.Waiting(func() string {
+		return fmt.Sprintf("%s: %.300s", s.name, strings.Join(strings.Fields(s.options.Secrets.Redact(describe())), " "))
+	})
+}
+
+func (s *Session) announcef(format string, args ...any) (done func()) {
+	return s.announce(func() string { return fmt.Sprintf(format, args...) })
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// runExpect waits for a moment at which an assertion holds.
+func runExpect(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) error {
+	timeout, err := step.Timeout.Eval(vars, e.options.Profile.Timeouts.Step.Time())
+	if err != nil {
+		return fmt.Errorf("timeout: %w", err)
+	}
+	wanted, err := specOfStep(ctx, e, step, vars)
+	if err != nil {
+		return err
+	}
+	aborts, err := specOfPatterns(ctx, e, step.Aborts, vars)
+	if err != nil {
+		return err
+	}
+	for _, s := range aborts.Selections {
+		s.AllNodes = true
+		if err := e.vacuity.AddAbort(s); err != nil {
+			return err
+		}
+	}
+	// Without this, `count: 0` could be true only because a controller has not acted yet.
+	if wanted.Count == 0 && slices.ContainsFunc(wanted.Selections, func(s *assertion.Selection) bool { return !s.EverSelected() }) {
+		if err := e.session.sandbox.Settle(ctx); err != nil {
+			return err
+		}
+	}
+	x := &expectation{wanted: assertion.New(wanted), aborts: assertion.New(aborts)}
+	defer e.session.cache.Subscribe(x.load, x.update)()
+	describe := func() string { return x.failure(step.Title() + ":").Error() }
+	met, err := e.session.Wait(ctx, timeout, describe, func() (bool, error) { return x.confirm(ctx, e.session) })
+	if err != nil {
+		return err
+	}
+	if !met {
+		return x.failure(e.session.timeoutMessage(timeout))
+	}
+	e.vacuity.AfterMet(step, wanted, x.selected)
+	if step.Save != "" {
+		e.setSaved(e.saved.With(step.Save, x.selected, wanted.Subjects.Self))
+	}
+	return nil
+}
+
+// specOfStep returns what an expect or a hold asserts with its objects, count, check and same.
+func specOfStep(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (assertion.Spec, error) {
+	spec, err := specOfPatterns(ctx, e, step.Objects, vars)
+	if err != nil {
+		return spec, err
+	}
+	spec.Check, spec.NeedsFreshStatus = step.CheckExpr, step.Verb == scenario.Expect
+	if spec.Count, err = step.Count.Eval(vars, assertion.AnyCount); err != nil {
+		return spec, fmt.Errorf("count: %w", err)
+	}
+	if err := spec.Subjects.Check(spec.Check, vars); err != nil {
+		return spec, err
+	}
+	if err := e.vacuity.AddAssertion(step, spec); err != nil {
+		return spec, err
+	}
+	if spec.SameName, spec.Same = step.Same, e.saved.Objects[step.Same]; step.Same != "" && spec.Same == nil {
+		return spec, fmt.Errorf("the step that saves %q was left out", step.Same)
+	}
+	if step.NeverExists && spec.Count == 0 {
+		err = e.invariants.addNeverExists(ctx, step, spec)
+	}
+	return spec, err
+}
+
+// specOfPatterns returns the assertion that each pattern selects at least one object, and that all of them match.
+func specOfPatterns(ctx context.Context, e *execution, patterns []scenario.Object, vars expr.Vars) (spec assertion.Spec, err error) {
+	spec = assertion.Spec{Count: assertion.AnyCount, Vars: vars, Subjects: assertion.Subjects{Saved: e.saved.Kinds}, Secrets: e.options.Secrets}
+	spec.Selections, err = e.resolver.selections(ctx, patterns, vars)
+	for _, s := range spec.Selections {
+		if !slices.Contains(spec.Subjects.Self, s.Subject()) {
+			spec.Subjects.Self = append(spec.Subjects.Self, s.Subject())
+		}
+	}
+	return spec, err
+}
+
+// expectation remembers the first moment at which an assertion held, or an abort pattern matched.
+type expectation struct {
+	mu             sync.Mutex
+	wanted, aborts *assertion.Assertion
+	met            bool
+	// selected are the objects at the moment when it was met.
+	selected []*kube.Object
+	aborted  error
+}
+
+// load needs no lock, because it runs before the first update.
+func (x *expectation) load() {
+	x.wanted.Load()
+	x.aborts.Load()
+	x.evaluate()
+}
+
+func (x *expectation) update(change kube.Change) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.wanted.Update(change)
+	x.aborts.Update(change)
+	x.evaluate()
+}
+
+func (x *expectation) evaluate() {
+	switch abort := x.aborts.FirstMatched(); {
+	case x.met || x.aborted != nil:
+	case abort != nil:
+		objects := x.aborts.Matching()
+		x.aborted = &hook.Failure{Message: fmt.Sprintf("aborted: %s matches the pattern at %s", kube.ListNames(objects), abort.Pos), Objects: objects}
+	case x.wanted.Holds():
+		x.met, x.selected = true, x.wanted.Selected()
+	}
+}
+
+// confirm reports whether the expectation was met. Separate watches can show a combination of states that never existed.
+// So an expectation that spans several watches must still hold after they are synced.
+func (x *expectation) confirm(ctx context.Context, s *Session) (bool, error) {
+	x.mu.Lock()
+	met, aborted := x.met, x.aborted
+	x.mu.Unlock()
+	scopes := x.wanted.Scopes()
+	if !met || len(scopes) == 1 || s.sandbox.OrderedChanges() {
+		return met, aborted
+	}
+	if err := s.Watch(ctx, scopes...); err != nil {
+		return false, err
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.met = false
+	x.evaluate()
+	return x.met, x.aborted
+}
+
+func (x *expectation) failure(headline string) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.wanted.Failure(headline)
+}
