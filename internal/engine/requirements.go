@@ -38,6 +38,9 @@ func (r *Run) Requirements() Requirements {
 		default:
 		}
 	}
+	if c.Disruptive {
+		requirements.Disruption = cmp.Or(requirements.Disruption, "says that it is disruptive")
+	}
 	if tap := c.options.Crash; tap != nil {
 		requirements.Disruption = cmp.Or(requirements.Disruption, "crashes "+tap.Component)
 	}

@@ -4,20 +4,54 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 // Delete deletes some of the session's objects, and does not wait. If it must refuse one of them, it deletes none.
 func (s *Session) Delete(ctx context.Context, objects ...*kube.Object) error {
-	for _, each := range []func(context.Context, *kube.Object) error{s.admitDelete, s.deleteInstances, s.Client().Delete} {
-		for _, object := range objects {
-			if err := each(ctx, object); err != nil {
-				return fmt.Errorf("%s: %w", kube.Describe(object), err)
-			}
+	for _, object := range objects {
+		if err := s.admitDelete(ctx, object); err != nil {
+			return fmt.Errorf("%s: %w", kube.Describe(object), err)
 		}
 	}
-	return nil
+	// A scenario deletes its objects in order, so that a run can be repeated.
+	parallel := 1
+	if s.ownsCluster {
+		parallel = 8
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, object := range objects {
+		group.Go(func() error {
+			err := s.deleteInstances(ctx, object)
+			if err == nil {
+				err = s.Client().Delete(ctx, object)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", kube.Describe(object), err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// Remove deletes watched objects, and waits until they and the watched objects that they control are gone.
+// It returns false if some are still there when nothing has changed for the quiet period.
+func (s *Session) Remove(ctx context.Context, quiet time.Duration, objects ...*kube.Object) (gone bool, _ error) {
+	if err := s.Delete(ctx, objects...); err != nil {
+		return false, err
+	}
+	return s.WaitUnlessAtRest(ctx, quiet, func() bool {
+		for len(objects) > 0 && len(s.cache.Latest(objects[0]))+len(s.cache.Dependents(objects[0])) == 0 {
+			objects = objects[1:]
+		}
+		return len(objects) == 0
+	})
 }
 
 // admitDelete refuses to delete an object that is not the session's, or that holds other users' objects.

@@ -14,6 +14,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
+// holdAttempts limits how often a hold starts again after a watch has missed changes.
+const holdAttempts = 5
+
 // Wait calls done now and after each change. It returns when done is true or fails, when an invariant breaks, or after the timeout.
 // If that takes long, it prints what describe returns. Describe is called from another goroutine.
 func (s *Session) Wait(ctx context.Context, timeout time.Duration, describe func() string, done func() (bool, error)) (bool, error) {
@@ -59,9 +62,8 @@ func (s *Session) Sleep(ctx context.Context, length time.Duration) error {
 // hold lets time pass, and returns the first error of check. At the end it syncs the scopes, so that no late change is missed.
 // The time starts again if a watch has missed changes, because those could hide a violation.
 func (s *Session) hold(ctx context.Context, length time.Duration, title string, scopes func() []kube.Scope, check func() error) error {
-	const attempts = 5
 	describe := func() string { return fmt.Sprintf("%s: holding for %s", title, length) }
-	for range attempts {
+	for range holdAttempts {
 		relists := s.cache.Relists()
 		interrupted := func() (bool, error) { return s.cache.Relists() != relists, check() }
 		if _, err := s.Wait(ctx, length, describe, interrupted); err != nil {

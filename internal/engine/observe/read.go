@@ -72,12 +72,12 @@ func (c *Cache) OldestFirst(kind kube.Kind) (objects []*kube.Object) {
 	return objects
 }
 
-// Dependents returns the objects of a kind that an owner controls, in no order. The owner itself may be gone.
-func (c *Cache) Dependents(owner *kube.Object, kind kube.Kind) (objects []*kube.Object) {
+// Dependents returns the objects that an owner controls, of some kinds or of all, in no order. The owner itself may be gone.
+func (c *Cache) Dependents(owner *kube.Object, kinds ...kube.Kind) (objects []*kube.Object) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for e := range c.dependents[owner.GetUID()] {
-		if e.object.GroupVersionKind() == kind {
+		if len(kinds) == 0 || slices.Contains(kinds, e.object.GroupVersionKind()) {
 			objects = append(objects, e.object)
 		}
 	}
