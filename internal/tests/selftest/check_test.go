@@ -146,7 +146,7 @@ func TestCheckAndRunOnAClusterThatIsUp(t *testing.T) {
 	dir := withQueues(t)
 	require.NoError(t, os.CopyFS(dir, os.DirFS(testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": givenTeams}))))
 	kubeconfig := up(t, dir, "--nodes=nodes.yaml")
-	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--kubeconfig", kubeconfig), "it is given, and this cluster does not have it")
+	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--kubeconfig", kubeconfig), "the cluster does not have this given object")
 
 	client := clientOf(t, kubeconfig)
 	set, err := manifests.Read(manifests.Path{OnDisk: filepath.Join(dir, "teams")})
@@ -165,7 +165,7 @@ func TestCheckAndRunOnAClusterThatIsUp(t *testing.T) {
 	assert.Equal(t, teamsTable, tableOf(t, dir))
 
 	edit(t, filepath.Join(dir, "teams/vision.yaml"), "nominalQuota: 12", "nominalQuota: 10")
-	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--kubeconfig", kubeconfig), "it is given, and this cluster has it otherwise")
+	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--kubeconfig", kubeconfig), "the cluster's object differs from the given manifest")
 }
 
 func readOnlyKubeconfig(t *testing.T, client *kube.Client, dir string) string {

@@ -51,7 +51,7 @@ func TestAGivenConfigurationIsNeverTheScenarios(t *testing.T) {
 
 	standIn := startStandIn(t)
 	existing := open(t, cluster.Existing{Config: config, Kubeconfig: standIn.kubeconfig})
-	assert.Contains(t, play(existing)["reads"].Reason, "config/objects.yaml:4: Namespace team: it is given, and this cluster does not have it")
+	assert.Contains(t, play(existing)["reads"].Reason, "config/objects.yaml:4: Namespace team: the cluster does not have this given object")
 	objects := testkit.Objects(t, strings.Split(givenObjects, "---")...)
 	require.NoError(t, install.Apply(t.Context(), standIn.Client, "", objects))
 	before, err := standIn.Client.Get(t.Context(), kube.ConfigMap, "team", "limits")
