@@ -3,96 +3,92 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"testing/fstest"
+	"time"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// The files at the top of the folder that Write fills, and how far below them its scenarios lie.
+// Write puts two files at the top of its folder. Its scenarios are at most Depth folders below them.
 const (
 	ProfileName       = "profile.yaml"
 	ConfigurationName = "configuration.yaml"
 	Depth             = 4
 )
 
-// Write saves the probes as scenarios, with the configuration and the nodes that they were measured on.
+// Write saves the probes as scenarios, with the configuration and the nodes that they were measured on. It replaces no file.
 func (r *Result) Write(dir string) error {
-	w := &scenarioWriter{dir: dir}
-	var objects []any
-	for _, object := range r.applied {
-		objects = append(objects, object.Object)
-	}
-	w.file(ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", objects...)
 	settings := map[string]any{"simulation": map[string]any{"nodes": r.profile.Simulation.Nodes}}
 	if kueueSettings := r.forProbes(r.profile).Components["kueue"].Settings; len(kueueSettings) > 0 {
 		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueueSettings}}
 	}
-	w.file(ProfileName, "The nodes that were measured. The guarantees choose them by their host names.", settings)
+	err := cmp.Or(
+		scenario.WriteShared(dir, ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", asIs(r.applied)...),
+		scenario.WriteShared(dir, ProfileName, "The nodes that were measured. The guarantees choose them by their host names.", settings),
+	)
 	for _, each := range r.rows {
-		w.writeRow(each)
+		err = cmp.Or(err, each.write(dir))
 	}
 	for i, each := range r.rounds {
-		s := w.begin(strings.TrimSuffix(fmt.Sprint("guaranteed-", i+1), "-1"), "All queues use their nominal quota in full, at the same time.")
-		s.expectPlaced("each pod is placed", s.apply("nominal", each.jobs...))
-		s.expectAdmitted("the quota that takes no room on nodes is admitted", s.apply("counted", each.workloads...))
-		s.end()
+		err = cmp.Or(err, writeProbes(dir, numbered("guaranteed", i), "All queues use their nominal quota in full, at the same time.",
+			submission{"nominal", each.jobs, expectEach("each pod is placed", placed)},
+			submission{"counted", each.workloads, expectEach("the quota that takes no room on nodes is admitted", admitted(true))},
+		))
 	}
-	return w.err
+	return err
 }
 
-func (w *scenarioWriter) writeRow(r *row) {
+// numbered appends -2, -3 and so on to all names but the first.
+func numbered(name string, index int) string {
+	return strings.TrimSuffix(fmt.Sprint(name, "-", index+1), "-1")
+}
+
+func (r *row) write(dir string) (err error) {
 	if !r.isMeasurable() && r.runs != no {
-		return
+		return nil
 	}
-	folder := path.Join(r.local.namespace, r.local.name, r.FlavorName)
+	write := func(name, description string, submissions ...submission) {
+		err = cmp.Or(err, writeProbes(dir, path.Join(r.local.namespace, r.local.name, r.FlavorName, name), description, submissions...))
+	}
 	for i, p := range r.smallJobs {
-		s := w.begin(strings.TrimSuffix(fmt.Sprint(folder, "/runs-", i+1), "-1"), fmt.Sprintf("The %s runs a small Job that asks for %s.", r, describe(p.total())))
+		expect := expectEach("its pod is placed", placed)
 		if p.isQuotaOnly() {
-			s.expectAdmitted("it is admitted", s.apply("small", p))
-		} else {
-			s.expectPlaced("its pod is placed", s.apply("small", p))
+			expect = expectEach("it is admitted", admitted(true))
 		}
-		s.end()
+		write(numbered("runs", i), fmt.Sprintf("The %s runs a small Job that asks for %s.", r, describe(p.total())), submission{"small", []*probe{p}, expect})
 	}
 	if r.runs == no {
-		return
+		return err
 	}
 
-	s := w.begin(folder+"/borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)))
-	s.expectAdmitted("all of it is admitted", s.apply("most", r.pinnedProbe(r.borrowing)))
+	borrowing := []submission{{"most", []*probe{r.pinnedProbe(r.borrowing)}, expectEach("all of it is admitted", admitted(true))}}
 	if r.nextRefused != nil {
-		more := s.apply("more", r.realisticProbe(r.nextRefused))
-		queue := map[string]any{"apiVersion": kueue.ClusterQueue.GroupVersion().String(), "kind": kueue.ClusterQueue.Kind}
-		queue["metadata"], queue["status"] = map[string]any{"name": r.queue.Name}, map[string]any{"pendingWorkloads": 1}
-		s.steps = append(s.steps, step{Name: "Kueue has seen one more Job", Expect: []any{queue}})
-		s.steps = append(s.steps, step{Name: "that Job waits", Hold: admissionPatterns(more, false), For: "2s"})
+		borrowing = append(borrowing, submission{"more", []*probe{r.realisticProbe(r.nextRefused)}, r.expectWaiting})
 	}
-	s.end()
+	write("borrowing", fmt.Sprintf("While the others are idle, the %s gets %s.", r, describe(r.borrowing)), borrowing...)
 
 	for _, each := range r.reclaims {
 		if each.verdict != yes || slices.ContainsFunc(each.borrowers, (*probe).needsWorkload) {
 			// Nothing would end a Workload that Kueue evicts, so only Jobs can show that the quota comes back.
 			continue
 		}
-		name, whose := "/takes-back", "its own quota"
+		name, whose := "takes-back", "its own quota"
 		if each.owner != r.queue {
 			name, whose = name+"-"+each.owner.Name, "the quota of its Cohort "+each.owner.Name
 		}
-		s = w.begin(folder+name, fmt.Sprintf("The %s gets %s while the others have borrowed it.", r, whose))
-		s.expectAdmitted("the others have all that they can get", s.apply("others", each.borrowers...))
-		s.expectAdmitted("it gets "+whose, s.apply("own", each.preemptor))
-		s.end()
+		write(name, fmt.Sprintf("The %s gets %s while the others have borrowed it.", r, whose),
+			submission{"others", each.borrowers, expectEach("the others have all that they can get", admitted(true))},
+			submission{"own", []*probe{each.preemptor}, expectEach("it gets "+whose, admitted(true))},
+		)
 	}
+	return err
 }
 
 // needsWorkload reports whether a probe asks for something that no Job can: a resource that only has a quota, or huge pages alone.
@@ -109,120 +105,86 @@ func (p *probe) isQuotaOnly() bool {
 	return p.sets[0].shape.isOffNodes() || slices.ContainsFunc(resourcesOf(p.total()), p.row.quotaOnly.Has)
 }
 
-// scenarioWriter keeps the first error, and writes nothing after it.
-type scenarioWriter struct {
-	dir string
-	err error
+// submission is a group of probes that one step applies, from the file with this name.
+type submission struct {
+	name   string
+	probes []*probe
+	// expect returns the steps that check the applied objects.
+	expect func([]*kube.Object) []scenario.StepSpec
 }
 
-func (w *scenarioWriter) file(name, comment string, documents ...any) {
-	var texts []string
-	for _, document := range documents {
-		text, err := yaml.Marshal(document)
-		w.err = cmp.Or(w.err, err)
-		texts = append(texts, string(text))
-	}
-	w.text(name, "# "+comment+"\n"+strings.Join(texts, "---\n"))
-}
-
-func (w *scenarioWriter) text(name, text string) {
-	if w.err == nil {
-		// CopyFS replaces no file. The folder was empty when the check began, and that was minutes ago.
-		w.err = os.CopyFS(w.dir, fstest.MapFS{name: {Data: []byte(text)}})
-	}
-}
-
-// The fields of step and draft are in the order in which a person would write them.
-type step struct {
-	Name   string `yaml:"name,omitempty"`
-	Apply  string `yaml:"apply,omitempty"`
-	Expect []any  `yaml:"expect,omitempty"`
-	Hold   []any  `yaml:"hold,omitempty"`
-	For    string `yaml:"for,omitempty"`
-}
-
-type draft struct {
-	*scenarioWriter
-	folder, description string
-	steps               []step
-}
-
-func (w *scenarioWriter) begin(folder, description string) *draft {
-	return &draft{scenarioWriter: w, folder: folder, description: description}
-}
-
-// end writes the scenario, unless it has no step.
-func (d *draft) end() {
-	if len(d.steps) == 0 {
-		return
-	}
-	var text strings.Builder
-	encoder := yamlv3.NewEncoder(&text)
-	encoder.SetIndent(2)
-	d.err = cmp.Or(d.err, encoder.Encode(struct {
-		Description string   `yaml:"description"`
-		Needs       []string `yaml:"needs,flow"`
-		Real        bool     `yaml:"real"`
-		Exclusive   bool     `yaml:"exclusive"`
-		Given       string   `yaml:"given"`
-		Steps       []step   `yaml:"steps"`
-	}{d.description, []string{"kueue"}, true, true, strings.Repeat("../", strings.Count(d.folder, "/")+1) + ConfigurationName, d.steps}))
-	d.text(d.folder+"/scenario.yaml", text.String())
-}
-
-// apply writes the probes into a file, as Jobs where it can, and adds the step that applies it.
-func (d *draft) apply(name string, probes ...*probe) (objects []*kube.Object) {
-	for i, p := range probes {
-		build := p.jobs
-		if p.needsWorkload() {
-			build = p.workloads
+// writeProbes saves a scenario that submits probes, as Jobs where it can. It saves nothing if there are no probes.
+func writeProbes(dir, folder, description string, submissions ...submission) error {
+	spec := scenario.Spec{Name: folder, Manifests: map[string]scenario.Objects{}, File: scenario.File{
+		Description: description, Needs: []string{"kueue"}, Real: true, Exclusive: true,
+		Given: scenario.Objects{strings.Repeat("../", strings.Count(folder, "/")+1) + ConfigurationName},
+	}}
+	for _, each := range submissions {
+		var objects []*kube.Object
+		for i, p := range each.probes {
+			build := p.jobs
+			if p.needsWorkload() {
+				build = p.workloads
+			}
+			built, err := build(fmt.Sprintf("%s-%d", each.name, i+1))
+			if err != nil {
+				return err
+			}
+			objects = append(objects, built...)
 		}
-		built, err := build(fmt.Sprintf("%s-%d", name, i+1))
-		objects, d.err = append(objects, built...), cmp.Or(d.err, err)
+		if file := each.name + ".yaml"; len(objects) > 0 {
+			spec.Manifests[file] = asIs(objects)
+			spec.Steps = slices.Concat(spec.Steps, []scenario.StepSpec{{Apply: scenario.Objects{file}}}, each.expect(objects))
+		}
 	}
-	var documents []any
+	if len(spec.Steps) == 0 {
+		return nil
+	}
+	return spec.Write(dir)
+}
+
+func expectEach(name string, patternOf func(*kube.Object) any) func([]*kube.Object) []scenario.StepSpec {
+	return func(objects []*kube.Object) []scenario.StepSpec {
+		return []scenario.StepSpec{{Name: name, Expect: convertEach(objects, patternOf)}}
+	}
+}
+
+func (r *row) expectWaiting(objects []*kube.Object) []scenario.StepSpec {
+	queue := pattern(kube.NewObject(kueue.ClusterQueue, "", r.queue.Name), "status", "pendingWorkloads", 1)
+	return []scenario.StepSpec{
+		{Name: "Kueue has seen one more Job", Expect: scenario.Objects{queue}},
+		{Name: "that Job waits", Hold: convertEach(objects, admitted(false)), For: scenario.DurationOf(2 * time.Second)},
+	}
+}
+
+func convertEach(objects []*kube.Object, convert func(*kube.Object) any) (converted scenario.Objects) {
 	for _, object := range objects {
-		documents = append(documents, object.Object)
+		converted = append(converted, convert(object))
 	}
-	if len(objects) > 0 {
-		d.file(d.folder+"/"+name+".yaml", d.description, documents...)
-		d.steps = append(d.steps, step{Apply: name + ".yaml"})
-	}
-	return objects
+	return converted
 }
 
-func (d *draft) expect(name string, patterns []any) {
-	if len(patterns) > 0 {
-		d.steps = append(d.steps, step{Name: name, Expect: patterns})
-	}
+func asIs(objects []*kube.Object) scenario.Objects {
+	return convertEach(objects, func(object *kube.Object) any { return object.Object })
 }
 
-func (d *draft) expectPlaced(name string, jobs []*kube.Object) {
-	var patterns []any
-	for _, job := range jobs {
-		patterns = append(patterns, patternOf(job, "status", map[string]any{"ready": kube.Field[int64](job, "spec", "parallelism")}))
-	}
-	d.expect(name, patterns)
+func placed(job *kube.Object) any {
+	return pattern(job, "status", "ready", kube.Field[int64](job, "spec", "parallelism"))
 }
 
-func (d *draft) expectAdmitted(name string, objects []*kube.Object) {
-	d.expect(name, admissionPatterns(objects, true))
-}
-
-func admissionPatterns(objects []*kube.Object, isAdmitted bool) (patterns []any) {
-	status := map[bool]string{true: "True", false: "False"}[isAdmitted]
-	for _, object := range objects {
+func admitted(isAdmitted bool) func(*kube.Object) any {
+	return func(object *kube.Object) any {
 		if object.GroupVersionKind() == kube.Job {
-			patterns = append(patterns, patternOf(object, "spec", map[string]any{"suspend": !isAdmitted}))
-		} else {
-			patterns = append(patterns, patternOf(object, "status", map[string]any{"conditions": []any{map[string]any{"type": "QuotaReserved", "status": status}}}))
+			return pattern(object, "spec", "suspend", !isAdmitted)
 		}
+		status := map[bool]string{true: "True", false: "False"}[isAdmitted]
+		return pattern(object, "status", "conditions", []any{map[string]any{"type": "QuotaReserved", "status": status}})
 	}
-	return patterns
 }
 
-func patternOf(object *kube.Object, field string, value any) any {
-	return map[string]any{
-		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(), "metadata": map[string]any{"namespace": object.GetNamespace(), "name": object.GetName()}, field: value,
-	}
+// pattern selects an object, and expects one field of its spec or status.
+func pattern(object *kube.Object, section, field string, value any) any {
+	selector := kube.NewObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+	selector.Object[section] = map[string]any{field: value}
+	return selector.Object
 }
