@@ -238,7 +238,7 @@ steps:
   - {hold: {apiVersion: batch/v1, kind: Job, metadata: {namespace: "${{ namespace }}-b"}}, for: 1m}
 ---
 # failed: was refused for another reason
-description: an object's name is no reason for its refusal
+description: an object's name does not count as the reason for its refusal
 steps:
   - {reject: {apiVersion: v1, kind: Pod, metadata: {name: over-quota}}, message: quota}
 ---
@@ -262,7 +262,7 @@ steps:
   - {hold: {apiVersion: v1, kind: Secret, metadata: {name: new}}, for: 100ms}
 ---
 # passed
-description: what has lost its labels is still removed
+description: an object that has lost its labels is still removed
 steps:
   - apply: &role {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "${{ id }}"}}
   - patch: {<<: *role, metadata: {name: "${{ id }}", labels: {seatrial.test/scenario: null}}}

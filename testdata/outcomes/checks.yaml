@@ -5,7 +5,7 @@ steps:
   - expect: {apiVersion: v1, kind: Pod}
 ---
 # failed: text is compared with a number
-description: a value of a ConfigMap is no number
+description: a value of a ConfigMap is not a number
 steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {replicas: "3"}}
   - {hold: {apiVersion: v1, kind: ConfigMap}, check: self.data.replicas != 3}
@@ -29,7 +29,7 @@ steps:
   - node: {name: "${{ nodes[0].name }}", cordon: true}
 ---
 # failed: its namespace does not exist
-description: a missing namespace is no verdict on an object
+description: a missing namespace does not count as a rejection of the object
 steps:
   - {reject: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "missing-${{ id }}"}}, message: not found}
 ---

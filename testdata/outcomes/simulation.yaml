@@ -13,7 +13,7 @@ steps:
   - {expect: {apiVersion: v1, kind: Pod, status: {phase: Succeeded}}, timeout: 1m}
 ---
 # failed: nothing more would happen
-description: what can no longer come true fails at once
+description: an expectation that can no longer be met fails at once
 steps:
   - {expect: {apiVersion: v1, kind: Pod}, timeout: 1000h}
 ---
@@ -82,7 +82,7 @@ steps:
   - expect: {apiVersion: batch/v1, kind: Job, status: {failed: 1, conditions: [{type: Failed, reason: BackoffLimitExceeded}]}}
 ---
 # failed: want 0 to match, got 1 of 1
-description: none is not true merely because a controller has not had its turn
+description: count 0 does not pass merely because a controller has not acted yet
 steps:
   - apply: {apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
   - {expect: {apiVersion: v1, kind: Pod}, count: 0}
@@ -110,7 +110,7 @@ steps:
   - expect: {apiVersion: v1, kind: Pod, status: {phase: Running}}
 ---
 # passed
-description: the end of a CRD, which the API server brings about by itself, is seen
+description: the removal of a CRD, which the API server completes itself, is seen
 steps:
   - apply:
       apiVersion: apiextensions.k8s.io/v1

@@ -1,4 +1,4 @@
-# The profile of make test-kind, which has not been run. Nor has YuniKorn's chart been fetched from this address.
+# The profile of make test-kind. That target has never been run, and YuniKorn's chart has never been fetched from this address.
 kind:
   config: ../kind.yaml
 components:

@@ -1,4 +1,4 @@
-description: The profile restricted.yaml is in force, so a run that passes with it shows something.
+description: The profile restricted.yaml is enforced, so a run that passes with it is meaningful.
 steps:
   - name: a pod without a security context is refused
     reject:

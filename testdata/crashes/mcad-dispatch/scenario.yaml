@@ -1,4 +1,4 @@
-description: An AppWrapper that has waited for its quota comes to run, and keeps its Job.
+description: An AppWrapper that has waited for its quota starts running, and keeps its Job.
 needs: [mcad]
 cases:
   - {name: killed} # --crash=mcad --crash-at=create:jobs:1

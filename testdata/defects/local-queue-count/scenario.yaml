@@ -2,7 +2,7 @@ description: A LocalQueue counts the Job that waits at the head of its StrictFIF
 needs: [kueue]
 steps:
   - apply: {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: "${{ id }}"}}
-  # The defect is a race, so twenty queues each take their chance.
+  # The defect is a race, so the scenario tries it on twenty queues.
   - name: twenty queues each get a Job that does not fit
     apply: queue.yaml
     repeat: 20

@@ -1,4 +1,4 @@
-description: A ClusterQueue that is being deleted admits no new Job, after a restart either. Ten queues give the race ten chances.
+description: A ClusterQueue that is being deleted admits no new Job, even after a restart. Ten queues give the race ten chances.
 needs: [kueue]
 setup:
   - apply: {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: "${{ id }}"}}

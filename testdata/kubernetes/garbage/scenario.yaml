@@ -1,4 +1,4 @@
-description: An object goes with its last owner.
+description: An object is deleted with its last owner.
 setup:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "owner-${{ index }}", labels: {role: owner}}}
     repeat: 2

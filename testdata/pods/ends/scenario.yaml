@@ -1,4 +1,4 @@
-description: Exit codes, restart policies, probes and deadlines count.
+description: Exit codes, restart policies, probes and deadlines take effect.
 cases:
   - {name: fails, script: exit 3, status: {phase: Failed, containerStatuses: [{restartCount: 0, state: {terminated: {exitCode: 3}}}]}}
   - name: restarts-on-failure

@@ -1,4 +1,4 @@
-description: A container gets its variables, its volumes and its token, after its init container, and nothing of the user's.
+description: A container starts after its init container, with its variables, volumes and token. It gets nothing from the user's environment.
 steps:
   - apply:
       apiVersion: v1

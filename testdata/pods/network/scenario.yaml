@@ -1,4 +1,4 @@
-description: A pod reaches another by the names of its Services, but only once that is ready.
+description: A pod reaches another by the names of its Services, but only once the other pod is ready.
 steps:
   - apply:
       - {apiVersion: v1, kind: Service, metadata: {name: proxied}, spec: {selector: {name: server}, ports: [{port: 80, targetPort: 8000}]}}

@@ -1,4 +1,4 @@
-description: Only root and the image's own user have a name and a home, runAsNonRoot counts, and /dev/shm is small.
+description: Only root and the image's own user have a name and a home, runAsNonRoot is enforced, and /dev/shm is small.
 cases:
   - {name: root, script: 'test "$(whoami)" = root && touch "$HOME/a" /b', status: {phase: Succeeded}}
   - name: stranger

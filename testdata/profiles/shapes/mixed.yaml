@@ -1,4 +1,4 @@
-# The largest nodes are all of no use, each for another reason.
+# None of the largest nodes is usable, each for a different reason.
 simulation:
   nodes:
     - allocatable: {cpu: "96", memory: 384Gi}

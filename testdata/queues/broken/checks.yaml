@@ -1,4 +1,4 @@
-# Kueue switches both queues off.
+# Kueue marks both queues as inactive.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ProvisioningRequestConfig
 metadata: {name: queued}

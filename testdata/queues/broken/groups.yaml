@@ -1,4 +1,4 @@
-# No node suits the flavors of both resource groups, and a topology-aware flavor goes with no other.
+# No node matches the flavors of both resource groups, and a topology-aware flavor cannot be combined with another.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: cpu}

@@ -1,4 +1,4 @@
-# Quotas that no node has, one that is no limit, and a queue on hold. No LocalQueue leads to the first.
+# Quotas for resources that no node has, a quota that limits nothing, and a queue on hold. The first queue has no LocalQueue.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: plain}

@@ -1,4 +1,4 @@
-# What runs on the cluster. Red borrows 4 GPUs, and pods that Kueue does not know take half of the CPUs.
+# The work that runs on the cluster. Red borrows 4 GPUs, and pods that Kueue does not manage use half of the CPUs.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: first, namespace: red, labels: {kueue.x-k8s.io/queue-name: main}}

@@ -1,4 +1,4 @@
-description: A Greeting gets a ConfigMap, which follows its changes and goes with it.
+description: A Greeting gets a ConfigMap, which is updated and deleted with it.
 needs: [greeter]
 steps:
   - apply: ../greeting.yaml

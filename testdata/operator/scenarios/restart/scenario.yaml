@@ -1,4 +1,4 @@
-description: The operator shuts down in order, and catches up when it is back.
+description: The operator shuts down gracefully, and catches up after it starts again.
 needs: [greeter]
 steps:
   - apply: ../greeting.yaml

@@ -1,4 +1,4 @@
-description: A namespace has a ConfigMap with the certificate of the cluster, so no other is alone.
+description: Every namespace has a ConfigMap with the cluster's certificate, so another ConfigMap is never the only one.
 steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}
   - expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: kube-root-ca.crt}}

@@ -1,4 +1,4 @@
-description: A Secret of the type for tokens is filled with one.
+description: A Secret of the type service-account-token is filled with a token.
 steps:
   - apply: {apiVersion: v1, kind: Secret, metadata: {name: t, annotations: {kubernetes.io/service-account.name: default}}, type: kubernetes.io/service-account-token}
   - expect: {apiVersion: v1, kind: Secret, metadata: {name: t}}

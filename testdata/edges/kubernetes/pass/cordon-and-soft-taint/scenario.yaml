@@ -1,4 +1,4 @@
-description: A cordoned node gets a taint, and a pod avoids a node that it should rather not use.
+description: A cordoned node gets a taint, and a pod avoids a node with a PreferNoSchedule taint.
 steps:
   - node: {name: "${{ nodes[0].name }}", cordon: true}
   - node: {name: "${{ nodes[1].name }}", taints: [{key: example.com/busy, effect: PreferNoSchedule}]}

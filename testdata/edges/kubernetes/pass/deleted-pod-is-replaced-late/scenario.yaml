@@ -1,4 +1,4 @@
-description: A Job that waits for the last phase of a deleted pod counts it as failed, and gets another.
+description: A Job that waits for a deleted pod's terminal phase counts the pod as failed, and then replaces it.
 steps:
   - apply:
       apiVersion: batch/v1

@@ -1,4 +1,4 @@
-description: A Job gives up a pod that its selector no longer takes.
+description: A Job releases a pod that no longer matches its selector.
 steps:
   - apply:
       apiVersion: batch/v1

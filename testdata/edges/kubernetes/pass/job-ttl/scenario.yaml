@@ -1,4 +1,4 @@
-description: A finished Job goes after its time to live, and takes its pod along.
+description: A finished Job and its pod are deleted after ttlSecondsAfterFinished.
 steps:
   - apply:
       apiVersion: batch/v1

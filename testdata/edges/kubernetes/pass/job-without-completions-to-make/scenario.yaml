@@ -1,4 +1,4 @@
-description: A Job with no completions to make is complete at once.
+description: A Job with zero completions is complete at once.
 steps:
   - apply:
       apiVersion: batch/v1

@@ -1,4 +1,4 @@
-description: The times of a pod that is made late follow each other.
+description: The timestamps of a pod that is created late are in the right order.
 steps:
   - hold: {apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}
     for: 3s

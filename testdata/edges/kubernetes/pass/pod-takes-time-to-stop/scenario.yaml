@@ -1,4 +1,4 @@
-description: A deleted pod runs on for its preStop hook and its own time to stop, but no longer than its grace period, and then fails.
+description: A deleted pod keeps running for its preStop hook and its shutdown, but no longer than its grace period, and then fails.
 cases:
   - {name: sleep-action, grace: 20, preStop: {sleep: {seconds: 5}}, code: 137}
   - {name: sleep-command, grace: 20, preStop: {exec: {command: [sh, -c, sleep 5]}}, code: 137}

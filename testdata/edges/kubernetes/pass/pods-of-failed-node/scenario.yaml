@@ -1,4 +1,4 @@
-description: The pods of a failed node are not ready, and afterwards each is as ready as it was before.
+description: The pods of a failed node are not ready. When the node recovers, each pod gets its earlier readiness back.
 steps:
   - apply:
       - {apiVersion: v1, kind: Pod, metadata: {name: ready}, spec: {nodeName: "${{ nodes[0].name }}", containers: [{name: c, image: i}]}}

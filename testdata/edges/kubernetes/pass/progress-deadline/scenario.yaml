@@ -1,4 +1,4 @@
-description: A Deployment whose pod fits nowhere runs out of time.
+description: A Deployment whose pod fits on no node exceeds its progress deadline.
 steps:
   - apply:
       apiVersion: apps/v1

@@ -1,4 +1,4 @@
-description: A ReplicaSet gives up a pod that it no longer selects, and makes another.
+description: A ReplicaSet releases a pod that it no longer selects, and creates another.
 steps:
   - apply:
       apiVersion: apps/v1

@@ -1,4 +1,4 @@
-description: A rollout whose new pods never start keeps the old ones that its margins demand.
+description: A rollout whose new pods never start keeps as many old pods as maxUnavailable requires.
 steps:
   - apply:
       apiVersion: apps/v1

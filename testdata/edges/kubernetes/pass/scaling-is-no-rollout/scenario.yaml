@@ -1,4 +1,4 @@
-description: A Deployment that has rolled out does not run out of time when it is scaled and its new pods wait.
+description: A Deployment that has rolled out does not exceed its progress deadline when it is scaled and its new pods wait.
 steps:
   - apply:
       apiVersion: apps/v1

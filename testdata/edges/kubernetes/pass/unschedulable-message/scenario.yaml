@@ -1,4 +1,4 @@
-description: A pod that is too large is told of each resource that is short, and that preemption cannot help.
+description: The condition of a pod that is too large names each insufficient resource, and says that preemption cannot help.
 steps:
   - apply:
       apiVersion: v1

@@ -1,4 +1,4 @@
-description: Kueue writes down what a waiting Workload asks for.
+description: Kueue records a waiting Workload's requests in its status.
 needs: [kueue]
 steps:
   - apply:

@@ -1,4 +1,4 @@
-description: A flavor that a ClusterQueue names outlasts its deletion.
+description: A deleted flavor stays while a ClusterQueue names it.
 needs: [kueue]
 steps:
   - apply:

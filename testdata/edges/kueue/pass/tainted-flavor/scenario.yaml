@@ -1,4 +1,4 @@
-description: A pod passes over a flavor whose taint it does not tolerate.
+description: Kueue skips a flavor whose taint the pod does not tolerate.
 needs: [kueue]
 steps:
   - apply:

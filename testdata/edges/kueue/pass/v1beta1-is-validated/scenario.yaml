@@ -1,4 +1,4 @@
-description: The webhook judges a ClusterQueue that is written as v1beta1.
+description: The webhook validates a ClusterQueue that is written as v1beta1.
 needs: [kueue]
 steps:
   - reject:

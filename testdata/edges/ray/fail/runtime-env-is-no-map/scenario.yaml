@@ -1,4 +1,4 @@
-description: A RayJob whose runtime environment is no map does not start.
+description: A RayJob whose runtime environment is not a map does not start.
 needs: [kuberay]
 steps:
   - apply:

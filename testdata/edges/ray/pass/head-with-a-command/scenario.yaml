@@ -1,4 +1,4 @@
-description: A head whose own command ends goes on running, since Ray starts after it.
+description: A head keeps running after its own command ends, since Ray starts after that command.
 needs: [kuberay]
 steps:
   - apply:
