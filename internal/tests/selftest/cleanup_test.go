@@ -38,18 +38,27 @@ steps:
 	patience = 2 * time.Minute
 )
 
-func (s standIn) awaitMarks(t *testing.T, count int) {
+// waitForMarks waits until this many scenarios have created their ConfigMap "mark".
+func (s standIn) waitForMarks(t *testing.T, count int) {
+	t.Helper()
+	s.waitForCount(t, kube.Scope{Kind: kube.ConfigMap, Labels: "mess=made"}, count)
+}
+
+func (s standIn) waitForCount(t *testing.T, scope kube.Scope, count int) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	require.NoError(t, s.Client.Await(ctx, kube.Scope{Kind: kube.KindOf("v1", "ConfigMap"), Labels: "mess=made"}, func(found []*kube.Object) (string, error) {
-		return map[bool]string{false: "the scenario has not got that far"}[len(found) == count], nil
+	require.NoError(t, s.Client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
+		if len(found) != count {
+			return fmt.Sprintf("there are %d of %v", len(found), scope), nil
+		}
+		return "", nil
 	}))
 }
 
 var leaseKind = kube.KindOf("coordination.k8s.io/v1", "Lease")
 
-// expireLease shortens a dead run's lease, which would take half a minute to expire.
+// expireLease shortens the Lease of a killed run, which would otherwise take half a minute to expire.
 func (s standIn) expireLease(t *testing.T, run string) {
 	t.Helper()
 	_, err := s.Client.Merge(t.Context(), kube.NewObject(leaseKind, "default", "seatrial-"+run), map[string]any{"spec": map[string]any{"leaseDurationSeconds": 1}})
@@ -75,11 +84,11 @@ func (s standIn) start(t *testing.T, text string, args ...string) (*exec.Cmd, *b
 	return command, out
 }
 
-// sweep returns a line for each object that the sweep has reported.
-func sweep(t *testing.T, existing cluster.Existing) (said string) {
+// sweep runs a sweep, and returns a line for each object that it reported.
+func sweep(t *testing.T, existing cluster.Existing) (output string) {
 	t.Helper()
-	require.NoError(t, existing.Sweep(t.Context(), func(_ cluster.SweepAction, line string) { said += line + "\n" }))
-	return said
+	require.NoError(t, existing.Sweep(t.Context(), func(_ cluster.SweepAction, line string) { output += line + "\n" }))
+	return output
 }
 
 func TestNothingRemainsOnACluster(t *testing.T) {
@@ -96,7 +105,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 		t.Run("after "+name, func(t *testing.T) {
 			command, out := existing.start(t, makeAMess+thenWait, "-test.timeout="+tc.timeout)
 			if tc.signal != nil {
-				existing.awaitMarks(t, 1)
+				existing.waitForMarks(t, 1)
 				require.NoError(t, command.Process.Signal(tc.signal))
 			}
 			require.Error(t, command.Wait())
@@ -120,7 +129,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 
 	t.Run("after SIGKILL and a sweep, which spares a live run", func(t *testing.T) {
 		dead, _ := existing.start(t, makeAMess+thenWait)
-		existing.awaitMarks(t, 1)
+		existing.waitForMarks(t, 1)
 		require.NoError(t, dead.Process.Kill())
 		require.Error(t, dead.Wait())
 		leases, err := existing.Client.List(t.Context(), kube.Scope{Kind: leaseKind, Labels: "seatrial.test/lease=run"})
@@ -130,7 +139,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 
 		const quiet = "description: d\nsteps:\n  - apply: &mark {apiVersion: v1, kind: ConfigMap, metadata: {name: mark, labels: {mess: made}}}\n"
 		live, liveOut := existing.start(t, quiet+"  - {hold: *mark, for: 15s}\n")
-		existing.awaitMarks(t, 2)
+		existing.waitForMarks(t, 2)
 		out, err := run(t, t.TempDir(), "--sweep", "--kubeconfig="+existing.kubeconfig)
 		require.NoError(t, err, out)
 		assert.Contains(t, out, "left behind: Node one-node-1, changed by run "+id)
@@ -139,7 +148,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 		existing.assertUntouched(t)
 	})
 
-	t.Run("after two runs, whose disruptive scenarios take turns", func(t *testing.T) {
+	t.Run("after two runs, whose disruptive scenarios run one at a time", func(t *testing.T) {
 		const text = `
 description: d
 cases: [{name: a}, {name: b}]
@@ -154,11 +163,11 @@ steps:
 		existing.assertUntouched(t)
 	})
 
-	t.Run("but for what --keep keeps", func(t *testing.T) {
+	t.Run("after --keep and a sweep", func(t *testing.T) {
 		command, out := existing.start(t, makeAMess+"  - {hold: *mark, count: 2}\n", "--keep")
 		require.Error(t, command.Wait())
 		assert.Contains(t, out.String(), "kept:")
-		existing.awaitMarks(t, 1)
+		existing.waitForMarks(t, 1)
 		swept, err := run(t, t.TempDir(), "--sweep", "--kubeconfig="+existing.kubeconfig)
 		require.NoError(t, err, swept)
 		existing.assertUntouched(t)
@@ -168,7 +177,7 @@ steps:
 func TestChildProcessesEndWithTheRun(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
-			// The controller never answers, so the run waits for it.
+			// The controller never becomes ready, so the run keeps waiting for it.
 			dir := testkit.WriteFiles(t, map[string]string{"controller": "#!/bin/sh\nwhile sleep 1; do :; done\n", "tmp/.keep": ""})
 			command := fakeKueue(t, dir)
 			command.Env = append(command.Env, "TMPDIR="+filepath.Join(dir, "tmp"))
@@ -199,7 +208,7 @@ func linesWith(text, part string) (lines []string) {
 	return lines
 }
 
-// fakeKueue runs a scenario with the folder's program "controller" as the real Kueue.
+// fakeKueue returns a command that runs a scenario with the program "controller" in dir as the real Kueue.
 func fakeKueue(t *testing.T, dir string) *exec.Cmd {
 	t.Helper()
 	crds, err := kueueCRDs()

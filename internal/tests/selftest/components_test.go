@@ -43,10 +43,10 @@ func nothingHappens(length string) string {
 	return "[{hold: {apiVersion: v1, kind: Pod}, count: 0, neverExists: true, for: " + length + "}]"
 }
 
-func TestNoScenarioMeetsAControllerThatIsDownOrAltered(t *testing.T) {
+func TestNoScenarioRunsAgainstAControllerThatIsDownOrAltered(t *testing.T) {
 	standIn := startStandIn(t)
 	for name, tc := range map[string]struct{ labels, nodeSelector, want string }{
-		"well":    {"{}", "{}", ""},
+		"healthy": {"{}", "{}", ""},
 		"down":    {"{}", "{such: none}", "Deployment default/down has no ready pod"},
 		"altered": {"{seatrial.test/changed-by: rdead}", "{}", "run rdead changed Deployment default/altered and has not restored it"},
 	} {
@@ -70,9 +70,9 @@ spec:
 	}
 }
 
-func TestWhatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
+func TestAScenarioThatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
 	standIn := startStandIn(t)
-	// The hook's hour, and ten stages of 3m20s each.
+	// The hook's hour, plus ten stages of 3m20s each.
 	const reserve = time.Hour + 2000*time.Second
 	for name, tc := range map[string]struct {
 		left         time.Duration

@@ -46,7 +46,7 @@ func TestOverriddenSettingsAreRefusedBeforeAnyClusterStarts(t *testing.T) {
 	}
 }
 
-// releaseManifests install a controller whose ConfigMap tells its release, and holds its configuration.
+// releaseManifests returns the manifests of a controller. Its ConfigMap has the name of the release, and the configuration.
 func releaseManifests(release string) string {
 	return `{apiVersion: v1, kind: ConfigMap, metadata: {name: release}, data: {name: ` + release + `, config.yaml: "kinds: [Job]"}}
 ---
@@ -116,7 +116,7 @@ settings:
 }
 
 func TestADataRaceFailsTheRun(t *testing.T) {
-	// The scripts print what the race detector would, which saves a race build of the standard library.
+	// The scripts print what the race detector would. That avoids a race build of the standard library.
 	const race = `race() { printf '==================\nWARNING: DATA RACE\nWrite by %s\n==================\n' "$1" >&2; }`
 	scenario := func(name string) string {
 		return "description: d\nneeds: [" + name + "]\nsteps:\n  - {hold: {apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + ", namespace: default}}, for: 1s}\n"

@@ -17,8 +17,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// testPreemption has somebody's pod fill a node, on which the real scheduler would then preempt it for an urgent one.
-func (c theirCluster) testPreemption(t *testing.T) {
+// testPreemption fills a node with another user's pod, which the real scheduler would preempt for the scenario's urgent pod.
+func (c sharedCluster) testPreemption(t *testing.T) {
 	nodes, err := cluster.ReadNodes(t.Context(), c.Client)
 	require.NoError(t, err)
 	node := nodes[0]
@@ -27,7 +27,7 @@ func (c theirCluster) testPreemption(t *testing.T) {
 	urgent := "{apiVersion: v1, kind: Pod, metadata: {name: urgent}, spec: {priorityClassName: crowds-out, " + podSpec + "}}"
 	c.create(t, "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: crowds-out}, value: 100}")
 	c.create(t, "{apiVersion: v1, kind: Namespace, metadata: {name: crowded}}")
-	c.awaitCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: "crowded"}, 1)
+	c.waitForCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: "crowded"}, 1)
 
 	const named = "the scenario's work has preempted other people's: Pod crowded/"
 	for name, tc := range map[string]struct {
@@ -63,7 +63,7 @@ func (c theirCluster) testPreemption(t *testing.T) {
 				assert.Nil(t, pod.GetDeletionTimestamp())
 			}
 			require.NoError(t, c.Client.Delete(t.Context(), theirs))
-			c.awaitCount(t, kube.ScopeOf(theirs), 0)
+			c.waitForCount(t, kube.ScopeOf(theirs), 0)
 		})
 	}
 }

@@ -1,2 +1,2 @@
-// Package selftest tests the suite from outside: with scenarios that must fail, and as the program that users run.
+// Package selftest tests Seatrial from the outside. It runs scenarios that must fail, and it runs the command as users do.
 package selftest

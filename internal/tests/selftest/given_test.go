@@ -22,8 +22,8 @@ const givenObjects = `
 {apiVersion: v1, kind: Namespace, metadata: {name: team}}
 `
 
-// The same verdicts must come on a cluster that the run creates, and on one that has the configuration.
-func TestAGivenConfigurationIsNeverTheScenarios(t *testing.T) {
+// The results must be the same on a cluster that the run creates, and on one that already has the configuration.
+func TestAScenarioCannotChangeItsGivenConfiguration(t *testing.T) {
 	const head = "description: d\ngiven: ../config\nsteps:\n"
 	const limits = "{apiVersion: v1, kind: ConfigMap, metadata: {name: limits, namespace: team}"
 	dir := testkit.WriteFiles(t, map[string]string{
@@ -41,13 +41,13 @@ func TestAGivenConfigurationIsNeverTheScenarios(t *testing.T) {
 		}
 		return results
 	}
-	judge := func(results map[string]report.Scenario) {
+	assertResults := func(results map[string]report.Scenario) {
 		assert.Equal(t, report.Passed, results["reads"].Status, results["reads"].Reason)
 		assert.Contains(t, results["patches"].Reason, "is not this scenario's")
 		assert.Contains(t, results["deletes"].Reason, "is not this scenario's")
 		assert.Regexp(t, "is not this scenario's|did not create it", results["applies"].Reason)
 	}
-	judge(play(simulated(t)))
+	assertResults(play(simulated(t)))
 
 	standIn := startStandIn(t)
 	existing := open(t, cluster.Existing{Config: config, Kubeconfig: standIn.kubeconfig})
@@ -56,7 +56,7 @@ func TestAGivenConfigurationIsNeverTheScenarios(t *testing.T) {
 	require.NoError(t, install.Apply(t.Context(), standIn.Client, "", objects))
 	before, err := standIn.Client.Get(t.Context(), kube.ConfigMap, "team", "limits")
 	require.NoError(t, err)
-	judge(play(existing))
+	assertResults(play(existing))
 	after, err := standIn.Client.Get(t.Context(), kube.ConfigMap, "team", "limits")
 	require.NoError(t, err)
 	assert.Equal(t, before, after)

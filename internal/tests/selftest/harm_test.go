@@ -1,7 +1,6 @@
 package selftest
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,24 +23,24 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
-// theirCluster is the local cluster in the role of somebody's, which a run reaches through a kubeconfig.
-type theirCluster struct{ local }
+// sharedCluster is the local cluster in the role of a cluster that other people use. A run reaches it through a kubeconfig.
+type sharedCluster struct{ local }
 
 func (l local) testNoHarm(t *testing.T) {
 	if slices.ContainsFunc(l.opened.Info().Components, func(c report.Component) bool { return c.Fake }) {
 		t.Skip("needs Kubernetes' real controllers")
 	}
-	c := theirCluster{l}
-	t.Run("a disruption is checked where it happens", c.testUnannouncedDisruptions)
-	t.Run("nobody's pod is preempted", c.testPreemption)
+	c := sharedCluster{l}
+	t.Run("a disruption is checked again when it happens", c.testUnannouncedDisruptions)
+	t.Run("no other user's pod is preempted", c.testPreemption)
 	t.Run("a sweep removes claims", c.testSweptClaims)
 	for name, test := range map[string]func(*testing.T){
-		"a ReplicaSet may not adopt a pod":      c.testRefusedAdoption,
-		"what an operator adopts is released":   c.testReleasedAdoption,
-		"claims and their volumes are removed":  c.testRemovedClaims,
-		"a pod that a patch cut loose goes too": c.testLoosePod,
-		"a delete step spares others' objects":  c.testDeletedNamespace,
-		"no teardown sticks": func(t *testing.T) {
+		"a ReplicaSet may not adopt a pod":           c.testRefusedAdoption,
+		"a pod that an operator adopts is released":  c.testReleasedAdoption,
+		"claims and their volumes are removed":       c.testRemovedClaims,
+		"a pod that a patch has orphaned is removed": c.testOrphanedPod,
+		"a delete step spares others' objects":       c.testDeletedNamespace,
+		"no teardown gets stuck": func(t *testing.T) {
 			config := newConfig(t)
 			opened := c.connect(t, config)
 			checkOutcomes(t, "crds.yaml", opened, config)
@@ -55,43 +54,31 @@ func (l local) testNoHarm(t *testing.T) {
 	}
 }
 
-func (c theirCluster) connect(t *testing.T, config cluster.Config) cluster.Cluster {
+func (c sharedCluster) connect(t *testing.T, config cluster.Config) cluster.Cluster {
 	t.Helper()
 	return open(t, cluster.Existing{Config: config, Kubeconfig: c.kubeconfig})
 }
 
-// prepareIn makes a run of some steps, in which THEIRS is the namespace.
-func (c theirCluster) prepareIn(t *testing.T, namespace, steps string) *engine.Run {
+// prepareIn prepares a run of some steps, with the namespace substituted for THEIRS.
+func (c sharedCluster) prepareIn(t *testing.T, namespace, steps string) *engine.Run {
 	t.Helper()
 	config := newConfig(t)
 	return prepare(t, "description: d\nsteps:"+strings.ReplaceAll(steps, "THEIRS", namespace), c.connect(t, config), testconfig.Options(t, config))
 }
 
-// addTeam makes somebody's namespace, with their pod "web".
-func (c theirCluster) addTeam(t *testing.T, namespace string) *kube.Object {
+// addTeam creates another team's namespace, with a pod named "web".
+func (c sharedCluster) addTeam(t *testing.T, namespace string) *kube.Object {
 	t.Helper()
 	c.create(t, fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", namespace))
-	c.awaitCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace}, 1)
+	c.waitForCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace}, 1)
 	c.create(t, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: %s, labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}", namespace))
 	pod, err := c.Client.Get(t.Context(), kube.Pod, namespace, "web")
 	require.NoError(t, err)
 	return pod
 }
 
-func (c theirCluster) awaitCount(t *testing.T, scope kube.Scope, count int) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	require.NoError(t, c.Client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
-		if len(found) != count {
-			return fmt.Sprintf("there are %d of %v", len(found), scope), nil
-		}
-		return "", nil
-	}))
-}
-
-// assertAsBefore wants a team's namespace to hold its own pod, without an owner, and what Kubernetes puts into every namespace.
-func (c theirCluster) assertAsBefore(t *testing.T, namespace string) {
+// assertAsBefore checks that a team's namespace has only the team's pod, without an owner, and the objects that every namespace gets.
+func (c sharedCluster) assertAsBefore(t *testing.T, namespace string) {
 	t.Helper()
 	objects, err := c.Client.Inventory(t.Context(), namespace, "")
 	require.NoError(t, err)
@@ -106,8 +93,8 @@ func (c theirCluster) assertAsBefore(t *testing.T, namespace string) {
 	assert.ElementsMatch(t, []string{"Pod web", "ServiceAccount default", "ConfigMap kube-root-ca.crt"}, left)
 }
 
-// testUnannouncedDisruptions enters with requirements that hide the disruption, as a wrong preview would.
-func (c theirCluster) testUnannouncedDisruptions(t *testing.T) {
+// testUnannouncedDisruptions enters the cluster with requirements that omit the disruption, as if the engine had failed to predict it.
+func (c sharedCluster) testUnannouncedDisruptions(t *testing.T) {
 	nodes, err := c.Client.List(t.Context(), kube.Scope{Kind: kube.Node})
 	require.NoError(t, err)
 	for want, allowed := range map[string]bool{"which needs --allow-disruptive": false, "while other scenarios may be running": true} {
@@ -143,7 +130,7 @@ const replicaSetOfWeb = `
   - expect: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: r, namespace: THEIRS}, status: {readyReplicas: 1}}
 `
 
-func (c theirCluster) testRefusedAdoption(t *testing.T) {
+func (c sharedCluster) testRefusedAdoption(t *testing.T) {
 	c.addTeam(t, "adopts")
 	result := c.prepareIn(t, "adopts", replicaSetOfWeb).Play(t.Context())
 	assert.Equal(t, report.Failed, result.Status)
@@ -151,9 +138,9 @@ func (c theirCluster) testRefusedAdoption(t *testing.T) {
 	c.assertAsBefore(t, "adopts")
 }
 
-func (c theirCluster) testReleasedAdoption(t *testing.T) {
+func (c sharedCluster) testReleasedAdoption(t *testing.T) {
 	pod := c.addTeam(t, "released")
-	// A creation time has only seconds, and the pod must be the older.
+	// Creation times have a resolution of one second, and the pod must be older than the scenario's objects.
 	time.Sleep(time.Until(pod.GetCreationTimestamp().Add(time.Second)))
 	run := c.prepareIn(t, "released", `
   - apply: &owner {apiVersion: v1, kind: ConfigMap, metadata: {name: owner, namespace: THEIRS}}
@@ -161,7 +148,7 @@ func (c theirCluster) testReleasedAdoption(t *testing.T) {
 `)
 	run.Begin(t.Context())
 	run.Advance(run.Length())
-	// The test is the operator. It makes a dependent, which adopts the pod, and another beside the pod.
+	// The test acts as an operator. It creates the ConfigMap "middle" as a dependent of "owner". "middle" adopts the pod, and also owns "leaf".
 	ownedBy := func(name string) []metav1.OwnerReference {
 		owner, err := c.Client.Get(t.Context(), kube.ConfigMap, "released", name)
 		require.NoError(t, err)
@@ -181,7 +168,7 @@ func (c theirCluster) testReleasedAdoption(t *testing.T) {
 	c.assertAsBefore(t, "released")
 }
 
-func (c theirCluster) testLoosePod(t *testing.T) {
+func (c sharedCluster) testOrphanedPod(t *testing.T) {
 	c.addTeam(t, "loose")
 	result := c.prepareIn(t, "loose", strings.ReplaceAll(replicaSetOfWeb, "app: web", "app: mine")+`
   - {expect: {apiVersion: v1, kind: Pod, metadata: {namespace: THEIRS}}, save: pods}
@@ -205,8 +192,8 @@ const statefulSetWithClaim = `
   - expect: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v-db-0, namespace: THEIRS}, status: {phase: Bound}}
 `
 
-// retainVolume gives the volume of the claim v-db-0 the policy of a class that retains, and returns its scope.
-func (c theirCluster) retainVolume(t *testing.T, namespace string) kube.Scope {
+// retainVolume sets the reclaim policy Retain on the volume of the claim v-db-0, and returns the volume's scope.
+func (c sharedCluster) retainVolume(t *testing.T, namespace string) kube.Scope {
 	t.Helper()
 	claim, err := c.Client.Get(t.Context(), kube.PersistentVolumeClaim, namespace, "v-db-0")
 	require.NoError(t, err)
@@ -216,7 +203,7 @@ func (c theirCluster) retainVolume(t *testing.T, namespace string) kube.Scope {
 	return kube.ScopeOf(volume)
 }
 
-func (c theirCluster) testRemovedClaims(t *testing.T) {
+func (c sharedCluster) testRemovedClaims(t *testing.T) {
 	c.addTeam(t, "claims")
 	run := c.prepareIn(t, "claims", statefulSetWithClaim)
 	run.Begin(t.Context())
@@ -225,10 +212,10 @@ func (c theirCluster) testRemovedClaims(t *testing.T) {
 	run.End()
 	assert.Equal(t, report.Passed, run.Result().Status, run.Result().Reason)
 	c.assertAsBefore(t, "claims")
-	c.awaitCount(t, volume, 0)
+	c.waitForCount(t, volume, 0)
 }
 
-func (c theirCluster) testSweptClaims(t *testing.T) {
+func (c sharedCluster) testSweptClaims(t *testing.T) {
 	c.addTeam(t, "swept")
 	var volume kube.Scope
 	t.Run("a run keeps them", func(t *testing.T) {
@@ -240,15 +227,15 @@ func (c theirCluster) testSweptClaims(t *testing.T) {
 		require.Contains(t, result.Reason, "kept:")
 		volume = c.retainVolume(t, "swept")
 	})
-	// A claim of an operator's StatefulSet has no label.
+	// A claim that an operator's StatefulSet creates has no run label.
 	c.create(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v-db-1, namespace: swept},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
-	said := sweep(t, cluster.Existing{Config: newConfig(t), Kubeconfig: c.kubeconfig})
+	output := sweep(t, cluster.Existing{Config: newConfig(t), Kubeconfig: c.kubeconfig})
 	for _, claim := range []string{"v-db-0", "v-db-1"} {
-		assert.Contains(t, said, "PersistentVolumeClaim swept/"+claim+", created by run t")
+		assert.Contains(t, output, "PersistentVolumeClaim swept/"+claim+", created by run t")
 	}
 	c.assertAsBefore(t, "swept")
-	c.awaitCount(t, volume, 0)
+	c.waitForCount(t, volume, 0)
 }
 
 func TestCRDsAreRemovedInSimulation(t *testing.T) {
@@ -281,20 +268,14 @@ steps:
 	require.Contains(t, result.Reason, "does not model")
 	assert.NotContains(t, result.Reason, "teardown")
 
-	// A world sees no other's objects, so the control plane is asked directly.
-	next, err := simulated(t).Enter(t.Context(), engine.Requirements{ID: "next", Namespace: "next", Observer: unobserved{}})
+	// A world does not see other worlds' objects, so ask the control plane directly.
+	next, err := simulated(t).Enter(t.Context(), engine.Requirements{ID: "next", Namespace: "next", Observer: kube.OnChange(func(kube.Change) {})})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, next.Leave(t.Context())) }()
 	left, err := next.Client().Inventory(t.Context(), "", "refused")
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
-
-type unobserved struct{}
-
-func (unobserved) OnChange(kube.Change) {}
-func (unobserved) OnRelist()            {}
-func (unobserved) OnWatchError(error)   {}
 
 func TestAFailureSaysWhyAnObjectWaits(t *testing.T) {
 	const text = `
@@ -329,7 +310,7 @@ steps:
 	}
 }
 
-func (c theirCluster) testDeletedNamespace(t *testing.T) {
+func (c sharedCluster) testDeletedNamespace(t *testing.T) {
 	run := c.prepareIn(t, "moved-in", `
   - apply: [&empty {apiVersion: v1, kind: Namespace, metadata: {name: "${{ id }}-empty"}}, &used {apiVersion: v1, kind: Namespace, metadata: {name: THEIRS}}]
   - {delete: *empty, wait: false}

@@ -61,7 +61,7 @@ func kueueCRDs() (string, error) {
 	return string(data), err
 }
 
-// fakeDocker stands in for Docker.
+// fakeDocker replaces Docker.
 type fakeDocker struct {
 	kubeconfig []byte
 	clusters   []string
@@ -131,7 +131,7 @@ steps:
 	assert.Equal(t, int32(1), after.Status.ReadyReplicas)
 	assert.Equal(t, "50m", after.Spec.Template.Spec.Containers[0].Resources.Requests.Cpu().String())
 
-	// A sweep takes a dead run's cluster, and neither a live run's nor a stranger's.
+	// A sweep deletes a dead run's cluster. It keeps those of a live run and of another user.
 	dead, err := cache.Path("seatrial-dead")
 	require.NoError(t, errors.Join(err, os.Mkdir(dead, 0o700)))
 	docker.clusters = append(docker.clusters, filepath.Base(dead), "seatrial-of-another-user")
@@ -146,7 +146,7 @@ steps:
 	assert.Empty(t, existing.leftovers(t))
 }
 
-// deadWebhook refuses every ConfigMap of a scenario, since nothing answers it.
+// deadWebhook makes every creation of a ConfigMap fail, since no server answers it.
 const deadWebhook = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -164,7 +164,7 @@ metadata: {name: invalid}
 webhooks: [{name: invalid}]
 `
 
-func TestKindGoesOnWithoutABrokenComponent(t *testing.T) {
+func TestKindContinuesWithoutABrokenComponent(t *testing.T) {
 	existing, config := startStandIn(t), newConfig(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dns, err := install.Parse([]byte(dnsEndpoints))

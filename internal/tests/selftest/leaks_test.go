@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// assertNowhere looks for secrets in a command's output and in all its artifacts.
+// assertNowhere checks that no secret appears in a command's output or in its artifacts.
 func assertNowhere(t *testing.T, dir, out string, secrets ...string) {
 	t.Helper()
 	files := filesUnder(t, filepath.Join(dir, "artifacts"))
@@ -31,7 +31,7 @@ func assertNowhere(t *testing.T, dir, out string, secrets ...string) {
 	}
 }
 
-func TestWhatIsSecretInOneScenarioIsHiddenInTheWholeRun(t *testing.T) {
+func TestASecretOfOneScenarioIsHiddenInTheWholeRun(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{
 		"s/fails/scenario.yaml": `
 description: d
@@ -62,7 +62,7 @@ steps:
 	}
 }
 
-func TestASecretThatIsMetLateIsHiddenInEarlierResults(t *testing.T) {
+func TestASecretThatIsFoundLateIsHiddenInEarlierResults(t *testing.T) {
 	const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: met-only-later}}"
 	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": `
 description: d
@@ -93,7 +93,7 @@ func TestAWrongCommandLineShowsNoSecret(t *testing.T) {
 }
 
 func TestNoCredentialOfAKubeconfigIsShown(t *testing.T) {
-	// The server quotes the credentials that it refuses.
+	// The server quotes the credentials that it rejects.
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		http.Error(out, "refused: "+in.Header.Get("Authorization")+in.Header.Get("Proxy-Authorization"), http.StatusTeapot)
 	}))

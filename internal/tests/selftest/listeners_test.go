@@ -35,7 +35,7 @@ func processTree(pid string) []string {
 	return tree
 }
 
-// socketsOf returns the processes' rows of a table in /proc/net, by the column that has a socket's inode.
+// socketsOf returns the rows of a table in /proc/net that belong to the processes. inodeColumn is the column with a socket's inode.
 // The table has only the sockets of this test's network namespace, which are those that other users can reach.
 func socketsOf(t *testing.T, pids []string, table string, inodeColumn int) (rows [][]string) {
 	t.Helper()
@@ -74,7 +74,7 @@ func listeningPorts(t *testing.T, pids []string) (ports []string) {
 	return ports
 }
 
-// assertPortRefuses sends the requests that etcd, the API server, the fakes' webhooks, Ray's dashboard and a controller would answer.
+// assertPortRefuses checks that a port rejects the requests that etcd, the API server, the fakes' webhooks, Ray's dashboard and a controller serve.
 func assertPortRefuses(t *testing.T, port string) {
 	t.Helper()
 	client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
@@ -98,7 +98,7 @@ func assertPortRefuses(t *testing.T, port string) {
 	}
 }
 
-// assertPrivate checks all that another user of the machine could reach of a running command, whose TMPDIR is tmp.
+// assertPrivate checks everything through which another user of the machine could reach a running command. tmp is the command's TMPDIR.
 func assertPrivate(t *testing.T, running *background, tmp string) {
 	t.Helper()
 	pids := processTree(strconv.Itoa(running.command.Process.Pid))
@@ -141,7 +141,7 @@ func privateTempDir(t *testing.T) string {
 
 const podPassword = "correct-horse-battery"
 
-// failsBesideAPod fails at its last step, so that --pause holds the cluster.
+// failsBesideAPod fails at its last step, so that --pause keeps the cluster running.
 const failsBesideAPod = `
 description: d
 steps:

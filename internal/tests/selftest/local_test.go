@@ -33,7 +33,7 @@ type local struct {
 	dir    string
 }
 
-// The program exits once each time that a file appears beside it.
+// The program exits each time that a file with the suffix .exit appears next to it.
 const (
 	brittleComponent = "name: brittle\ncontrollers: [{deployment: brittle, binary: controller, local: {}}]\n"
 	brittleProgram   = "#!/bin/sh\necho started\nuntil rm \"$0.exit\" 2>/dev/null; do sleep 0.2; done\necho 'panic: out of cheese'\nexit 2\n"
@@ -59,8 +59,8 @@ func TestOnTheLocalCluster(t *testing.T) {
 	t.Run("Kubernetes is real", l.testRealKubernetes)
 	t.Run("a controller that exits fails its scenario", l.testExit)
 	t.Run("a logs step reads a controller's log", l.testControllerLog)
-	t.Run("all listen on loopback", testListeners)
-	t.Run("no harm comes to somebody's objects", l.testNoHarm)
+	t.Run("every process listens only on loopback", testListeners)
+	t.Run("other users' objects are not harmed", l.testNoHarm)
 	t.Run("as an existing cluster", l.testAsExistingCluster)
 }
 
@@ -99,7 +99,7 @@ steps:
 	assert.Equal(t, []string{"Pod default/stranger"}, left)
 }
 
-// playTogether starts all scenarios at once, and wants each to pass.
+// playTogether runs all scenarios in parallel, and checks that each passes.
 func playTogether(t *testing.T, opened cluster.Cluster, config cluster.Config, texts ...string) {
 	t.Helper()
 	var playing sync.WaitGroup

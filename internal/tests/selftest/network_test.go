@@ -31,8 +31,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-// proxy returns a kubeconfig that leads through a handler on loopback.
-func (s standIn) proxy(t *testing.T, meddle func(out http.ResponseWriter, in *http.Request, upstream http.Handler)) string {
+// proxy returns a kubeconfig whose requests go to a handler on loopback. The handler may pass them on to upstream, the API server.
+func (s standIn) proxy(t *testing.T, intercept func(out http.ResponseWriter, in *http.Request, upstream http.Handler)) string {
 	t.Helper()
 	address, err := url.Parse(s.Client.Config.Host)
 	require.NoError(t, err)
@@ -41,7 +41,7 @@ func (s standIn) proxy(t *testing.T, meddle func(out http.ResponseWriter, in *ht
 	upstream.ErrorLog = log.New(io.Discard, "", 0)
 	upstream.Transport, err = rest.TransportFor(s.Client.Config)
 	require.NoError(t, err)
-	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) { meddle(out, in, upstream) }))
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) { intercept(out, in, upstream) }))
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 	kubeconfig, err := driver.Kubeconfig(&rest.Config{Host: server.URL}, "default", "")
 	require.NoError(t, err)
@@ -85,7 +85,7 @@ func TestOnABadNetwork(t *testing.T) {
 		case isWatch(in):
 			serveFor(300*time.Millisecond, out, in, upstream)
 		case n == 9:
-			// The request lands, and half of its answer arrives.
+			// The request reaches the server, and only half of the response arrives.
 			whole := httptest.NewRecorder()
 			upstream.ServeHTTP(whole, in)
 			maps.Copy(out.Header(), whole.Header())
@@ -94,7 +94,7 @@ func TestOnABadNetwork(t *testing.T) {
 			_ = http.NewResponseController(out).Flush()
 			panic(http.ErrAbortHandler)
 		case n == 11:
-			// The request lands, and its answer is lost.
+			// The request reaches the server, and the response is lost.
 			upstream.ServeHTTP(httptest.NewRecorder(), in)
 			panic(http.ErrAbortHandler)
 		default:
@@ -136,7 +136,7 @@ func TestOnABadNetwork(t *testing.T) {
 		assert.Contains(t, run.Result().Reason, `data.k: want "steady", got "blip"`)
 	})
 
-	t.Run("a run whose turn was taken learns of it, and gets no other", func(t *testing.T) {
+	t.Run("a run that has lost its turn notices, and gets no other", func(t *testing.T) {
 		var cutOff atomic.Bool
 		config, err := clientcmd.BuildConfigFromFlags("", existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
 			if cutOff.Load() {
@@ -174,17 +174,17 @@ func TestOnABadNetwork(t *testing.T) {
 	})
 
 	for name, tc := range map[string]struct {
-		meddle func(nth int64) *apierrors.StatusError
-		status report.Status
-		reason string
+		intercept func(nth int64) *apierrors.StatusError
+		status    report.Status
+		reason    string
 	}{
-		"an expired version is survived": {func(nth int64) *apierrors.StatusError {
+		"a hold survives an expired resource version": {func(nth int64) *apierrors.StatusError {
 			return map[int64]*apierrors.StatusError{2: apierrors.NewResourceExpired("too old"), 3: apierrors.NewInternalError(context.Canceled)}[nth]
 		}, report.Passed, ""},
-		"a 403 in the middle is a 403": {func(nth int64) *apierrors.StatusError {
+		"a 403 during a hold is reported": {func(nth int64) *apierrors.StatusError {
 			return map[int64]*apierrors.StatusError{3: apierrors.NewForbidden(kube.Pod.GroupVersion().WithResource("configmaps").GroupResource(), "", context.Canceled)}[nth]
 		}, report.Failed, "cannot watch ConfigMap: configmaps is forbidden"},
-		"a hold that is never whole fails": {func(nth int64) *apierrors.StatusError {
+		"a hold that is always interrupted fails": {func(nth int64) *apierrors.StatusError {
 			return map[bool]*apierrors.StatusError{true: apierrors.NewResourceExpired("too old")}[nth%2 == 0]
 		}, report.Failed, "no whole hold could be observed"},
 	} {
@@ -193,7 +193,7 @@ func TestOnABadNetwork(t *testing.T) {
 			opened, config := through(t, existing.proxy(t, func(out http.ResponseWriter, in *http.Request, upstream http.Handler) {
 				if !isWatch(in) || !strings.HasSuffix(in.URL.Path, "/configmaps") {
 					upstream.ServeHTTP(out, in)
-				} else if refusal := tc.meddle(watches.Add(1)); refusal != nil {
+				} else if refusal := tc.intercept(watches.Add(1)); refusal != nil {
 					answer(out, refusal)
 				} else {
 					serveFor(200*time.Millisecond, out, in, upstream)

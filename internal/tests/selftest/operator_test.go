@@ -23,14 +23,7 @@ const operatorDir = "../../../testdata/operator"
 
 var operatorScenarios = []string{"scenarios/crash", "scenarios/greets", "scenarios/refuses", "scenarios/restart", "scenarios/salutation"}
 
-func absolute(t *testing.T, path string) string {
-	t.Helper()
-	path, err := filepath.Abs(path)
-	require.NoError(t, err)
-	return path
-}
-
-// assertAllPassed also holds that no step was left out, since the one that tells SIGKILL from SIGTERM has a condition.
+// assertAllPassed also checks that no step was skipped, because the step that distinguishes SIGKILL from SIGTERM is conditional.
 func assertAllPassed(t *testing.T, want []string, results []report.Scenario) {
 	t.Helper()
 	var names []string
@@ -46,7 +39,7 @@ func TestAUsersOperatorRunsUnchanged(t *testing.T) {
 	if err := isolate.Check(); err != nil {
 		t.Skip(err)
 	}
-	dir, operator := t.TempDir(), absolute(t, operatorDir)
+	dir, operator := t.TempDir(), testdata(t, "operator")
 	out, err := run(t, dir, "--scenarios="+operator, "--real=greeter")
 	require.NoError(t, err, out)
 	r := readReport(t, dir)
@@ -58,12 +51,12 @@ func TestAUsersOperatorRunsUnchanged(t *testing.T) {
 
 func TestAUsersOperatorIsSkippedInSimulation(t *testing.T) {
 	dir := t.TempDir()
-	out, err := run(t, dir, "--scenarios="+absolute(t, operatorDir), "-test.run=TestScenarios/scenarios/greets")
+	out, err := run(t, dir, "--scenarios="+testdata(t, "operator"), "-test.run=TestScenarios/scenarios/greets")
 	require.Error(t, err, "a run that skips everything proves nothing")
 	assert.Contains(t, out, "needs the real greeter, which has no fake; use --real=all")
 }
 
-// asPlainProcess keeps the operator on loopback without namespaces.
+// asPlainProcess makes the operator listen only on loopback, without Linux namespaces.
 const asPlainProcess = `
     local:
       ports: {health: 8081, webhook: 9443}
@@ -73,7 +66,7 @@ const asPlainProcess = `
         - --webhook-port=${{ local.ports.webhook }}
 `
 
-// plainOperator copies the operator's folder, and gives its controller the key local. The program still comes from the original.
+// plainOperator copies the operator's folder, and adds the key local to its controller. The program is still built from the original folder.
 func plainOperator(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -82,14 +75,14 @@ func plainOperator(t *testing.T) string {
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.Contains(t, string(text), "source: .\n")
-	changed := strings.Replace(string(text), "source: .\n", "source: "+absolute(t, operatorDir)+asPlainProcess, 1)
+	changed := strings.Replace(string(text), "source: .\n", "source: "+testdata(t, "operator")+asPlainProcess, 1)
 	require.NoError(t, os.WriteFile(file, []byte(changed), 0o644))
 	return dir
 }
 
-// testAsExistingCluster has the compiled suite find the operator on the local cluster, as it would on any other.
+// testAsExistingCluster runs the compiled suite against the local cluster, where it must find the operator as on any existing cluster.
 func (l local) testAsExistingCluster(t *testing.T) {
-	common := []string{"--kubeconfig=" + l.kubeconfig, "--scenarios=" + absolute(t, operatorDir), "--config=" + absolute(t, "../../../testdata/profiles/no-containers.yaml")}
+	common := []string{"--kubeconfig=" + l.kubeconfig, "--scenarios=" + testdata(t, "operator"), "--config=" + testdata(t, "profiles/no-containers.yaml")}
 	deployment := func(t *testing.T) *appsv1.Deployment {
 		found, err := l.Client.AppsV1().Deployments("greeter-system").Get(t.Context(), "greeter", metav1.GetOptions{})
 		require.NoError(t, err)
@@ -135,7 +128,7 @@ steps:
 ` + thenWait})
 		dead := program(t, dir, append(common, "--allow-disruptive", "--scenarios=s", "-test.run=TestScenarios/^s$")...)
 		require.NoError(t, dead.Start())
-		l.awaitMarks(t, 1)
+		l.waitForMarks(t, 1)
 		require.NoError(t, dead.Process.Kill())
 		require.Error(t, dead.Wait())
 		require.Zero(t, *deployment(t).Spec.Replicas)
@@ -150,7 +143,7 @@ steps:
 	})
 }
 
-// leftByOthers names all that bears the mark of another run than the one which started the cluster.
+// leftByOthers names the objects that have the label of any run other than the one that started the cluster.
 func (l local) leftByOthers(t *testing.T) (names []string) {
 	t.Helper()
 	objects, err := l.Client.Inventory(t.Context(), "", fmt.Sprintf("%s,%[1]s!=%s", kube.RunLabel, l.config.Run))

@@ -2,10 +2,6 @@ package selftest
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
@@ -22,7 +17,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
-	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 var (
@@ -56,7 +50,7 @@ steps:
   - expect: {apiVersion: v1, kind: Pod}
 `
 
-// others plays the other users of a cluster, and remembers their objects.
+// others acts as the other users of a cluster, and remembers their objects.
 type others struct {
 	standIn
 	objects []*kube.Object
@@ -78,7 +72,7 @@ func (o *others) add(t *testing.T, manager string, object *kube.Object) {
 	o.objects = append(o.objects, created)
 }
 
-// addCopy keeps all that the original has, even its managed fields.
+// addCopy creates a copy that keeps all metadata of the original, even its managed fields.
 func (o *others) addCopy(t *testing.T, original *kube.Object, namespace, name string) {
 	t.Helper()
 	copied := original.DeepCopy()
@@ -89,7 +83,7 @@ func (o *others) addCopy(t *testing.T, original *kube.Object, namespace, name st
 	o.add(t, "backup-script", copied)
 }
 
-// moveIn uses what the scenario sharedWithOthers has created.
+// moveIn creates objects that use or copy those of the scenario sharedWithOthers.
 func (o *others) moveIn(t *testing.T, namespace string) {
 	t.Helper()
 	o.add(t, "kubectl-create", kube.NewObject(kube.ConfigMap, "new-team", "precious"))
@@ -116,7 +110,7 @@ func (o *others) addDependent(t *testing.T, owner *kube.Object, namespace string
 	o.add(t, "kubectl-create", dependent)
 }
 
-// assertSpared wants all of the others' objects, and of the scenario's only those that hold them.
+// assertSpared checks that all of the other users' objects remain. Of the scenario's objects, only those that contain them may remain.
 func (o *others) assertSpared(t *testing.T, namespace string) {
 	t.Helper()
 	want := []string{"Namespace new-team", "Namespace " + namespace, "CustomResourceDefinition budgets.trial.example.com"}
@@ -133,7 +127,7 @@ func (o *others) assertSpared(t *testing.T, namespace string) {
 	assert.ElementsMatch(t, want, o.leftovers(t))
 }
 
-// moveOut also checks that a sweep then removes the rest.
+// moveOut deletes the other users' objects, and checks that a sweep then removes the rest.
 func (o *others) moveOut(t *testing.T) {
 	t.Helper()
 	require.NoError(t, o.Client.Remove(t.Context(), o.objects...))
@@ -152,24 +146,6 @@ func (o *others) begin(t *testing.T, config cluster.Config, opened cluster.Clust
 	jobs, err := o.Client.List(t.Context(), kube.Scope{Kind: kube.Job})
 	require.NoError(t, err)
 	return run, jobs[0].GetNamespace()
-}
-
-// through returns a kubeconfig whose requests first pass a filter, which reports whether it has answered them.
-func (s standIn) through(t *testing.T, filter func(http.ResponseWriter, *http.Request) bool) string {
-	t.Helper()
-	target, err := url.Parse(s.Client.Config.Host)
-	require.NoError(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(s.Client.Config)
-	require.NoError(t, err)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !filter(w, r) {
-			proxy.ServeHTTP(w, r)
-		}
-	}))
-	t.Cleanup(server.Close)
-	text := "{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '" + server.URL + "'}}]}"
-	return filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": text}), "kubeconfig")
 }
 
 func TestOthersObjectsSurvive(t *testing.T) {
@@ -197,7 +173,7 @@ func TestOthersObjectsSurvive(t *testing.T) {
 
 	t.Run("a sweep", func(t *testing.T) {
 		dead, _ := o.start(t, sharedWithOthers+"  - apply: &mark {apiVersion: v1, kind: ConfigMap, metadata: {name: mark, labels: {mess: made}}}\n"+thenWait)
-		o.awaitMarks(t, 1)
+		o.waitForMarks(t, 1)
 		require.NoError(t, dead.Process.Kill())
 		require.Error(t, dead.Wait())
 		role := o.get(t, clusterRoleKind, "", "ours")
@@ -208,9 +184,9 @@ func TestOthersObjectsSurvive(t *testing.T) {
 		cordon(t, id)
 		o.addCopy(t, o.get(t, kube.Node, "", "one-node-1"), "", "copy")
 
-		readOnly := o.through(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		readOnly := o.proxy(t, func(w http.ResponseWriter, r *http.Request, upstream http.Handler) {
 			assert.Equal(t, http.MethodGet, r.Method, r.URL.Path)
-			return false
+			upstream.ServeHTTP(w, r)
 		})
 		out, err := run(t, t.TempDir(), "--sweep", "--dry-run", "--kubeconfig="+readOnly)
 		require.NoError(t, err, out)
@@ -234,15 +210,15 @@ func TestOthersObjectsSurvive(t *testing.T) {
 	t.Run("a sweep searches again after it has restored", func(t *testing.T) {
 		cordon(t, "rdead")
 		o.create(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: hidden, namespace: default, labels: {seatrial.test/run: rdead}}}")
-		// The node stands for a stopped controller, without which a kind cannot be listed.
+		// The cordoned node represents a stopped controller. Until it is restored, one kind cannot be listed.
 		var restored atomic.Bool
-		kubeconfig := o.through(t, func(w http.ResponseWriter, r *http.Request) bool {
+		kubeconfig := o.proxy(t, func(w http.ResponseWriter, r *http.Request, upstream http.Handler) {
 			restored.CompareAndSwap(false, r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/nodes/"))
-			isDown := !restored.Load() && strings.HasSuffix(r.URL.Path, "/configmaps")
-			if isDown {
+			if !restored.Load() && strings.HasSuffix(r.URL.Path, "/configmaps") {
 				http.Error(w, "the server is down", http.StatusInternalServerError)
+				return
 			}
-			return isDown
+			upstream.ServeHTTP(w, r)
 		})
 		assert.Contains(t, sweep(t, cluster.Existing{Config: newConfig(t), Kubeconfig: kubeconfig}), "ConfigMap default/hidden, created by run rdead")
 		o.assertUntouched(t)

@@ -98,7 +98,7 @@ steps:
 	}, time.Minute, 200*time.Millisecond)
 }
 
-// TestTrainingMissesAnUnreachableThreshold takes the pattern of its scenarios from make test-workloads.
+// make test-workloads runs this test, and sets SEATRIAL_WORKLOADS to the pattern of its scenarios.
 func TestTrainingMissesAnUnreachableThreshold(t *testing.T) {
 	pattern := os.Getenv("SEATRIAL_WORKLOADS")
 	if pattern == "" {

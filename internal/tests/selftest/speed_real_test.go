@@ -51,7 +51,7 @@ steps:
   - expect: second-runs.yaml
 `
 
-// Chainsaw has no hold, so it sleeps and looks again.
+// Chainsaw has no hold, so it sleeps and then asserts.
 const benchChainsaw = `apiVersion: chainsaw.kyverno.io/v1alpha1
 kind: Test
 metadata: {name: NAME}
@@ -69,7 +69,7 @@ spec:
         - assert: {file: second-runs.yaml}
 `
 
-// queueingScenarios writes some under s, each with the same manifests for both tools.
+// queueingScenarios writes count scenarios into the folder s. Each uses the same manifests for both tools.
 func queueingScenarios(b *testing.B, count int) string {
 	files := map[string]string{}
 	for i := range count {
@@ -89,7 +89,7 @@ func queueingScenarios(b *testing.B, count int) string {
 	return testkit.WriteFiles(b, files)
 }
 
-// BenchmarkAgainstChainsaw has both tools take turns on one cluster. Each counts with its best parallelism.
+// BenchmarkAgainstChainsaw alternates between the two tools on one cluster. It reports each tool's time at its best parallelism.
 func BenchmarkAgainstChainsaw(b *testing.B) {
 	if _, err := exec.LookPath("chainsaw"); err != nil {
 		b.Skip("chainsaw is not on PATH")
@@ -125,7 +125,7 @@ func BenchmarkRealKueueFromNothing(b *testing.B) {
 	againstBare(b, dir, false, "run", "s")
 }
 
-// BenchmarkKeptControlPlane measures from the save of a file to the report.
+// BenchmarkKeptControlPlane measures the time from saving a file to the report.
 func BenchmarkKeptControlPlane(b *testing.B) {
 	dir := queueingScenarios(b, 1)
 	watching := startInBackground(b, dir, "run", "s", "--simulate", "--watch")
@@ -157,13 +157,13 @@ func BenchmarkSideBySide(b *testing.B) {
 			building.await(b, "KUBECONFIG")
 			building.interrupt()
 			args := append([]string{"run", "--run", "^" + stack.name + "$"}, common...)
-			var together, inTurn time.Duration
+			var parallel, serial time.Duration
 			for b.Loop() {
-				inTurn += timed(func() { exitsWith(b, 0, dir, append(args, "--parallel=1")...) })
-				together += timed(func() { exitsWith(b, 0, dir, args...) })
+				serial += timed(func() { exitsWith(b, 0, dir, append(args, "--parallel=1")...) })
+				parallel += timed(func() { exitsWith(b, 0, dir, args...) })
 			}
 			b.ReportMetric(float64(len(readReport(b, dir).Scenarios)), "runs")
-			reportRatio(b, together, "in-turn", inTurn)
+			reportRatio(b, parallel, "in-turn", serial)
 		})
 	}
 }

@@ -41,7 +41,7 @@ func reportRatio(b *testing.B, took time.Duration, otherName string, other time.
 	b.ReportMetric(took.Seconds()/other.Seconds(), "x-"+otherName)
 }
 
-// againstBare takes turns between bare envtest and the command, and reports the ratio of their times.
+// againstBare alternates between bare envtest and the command, and reports the ratio of their times.
 func againstBare(b *testing.B, dir string, wantFailure bool, args ...string) {
 	// The build must not be timed.
 	program(b, dir, args...)
@@ -102,7 +102,7 @@ steps:
     timeout: 1h
 `
 
-// The control plane's start is left out, since it would flatter the ratio. Memory is all that the suite allocates.
+// The control plane's start is not measured, since it would make the ratio look better. Memory is the total that the suite allocates.
 func BenchmarkManyWorkloads(b *testing.B) {
 	measure := func(count int) (seconds, bytes float64) {
 		opened, err := cluster.Simulation{Config: newConfig(b)}.Open(b.Context(), []string{"kueue"})
