@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -35,7 +33,7 @@ func (p *player) play(ctx context.Context, histories ...history) (outcomes []out
 	if err != nil {
 		return nil, err
 	}
-	lanes := p.newLanes(run, histories)
+	lanes := p.newTrackers(run, histories)
 	run.Begin(ctx)
 	defer func() {
 		failedBefore := run.Stopped()
@@ -44,95 +42,90 @@ func (p *player) play(ctx context.Context, histories ...history) (outcomes []out
 			err = errors.Join(err, errors.New(result.Reason))
 		}
 	}()
-	err = p.awaitRest(run, lanes)
-	for i := 0; i < len(all) && err == nil && !run.Stopped(); i++ {
-		if !slices.ContainsFunc(all[i:], func(r round) bool { return len(acting(lanes, r)) > 0 }) {
+	p.waitForRest(run, lanes)
+	for i, r := range all {
+		if run.Stopped() || !slices.ContainsFunc(all[i:], func(later round) bool { return len(acting(lanes, later)) > 0 }) {
 			break
 		}
-		active := acting(lanes, all[i])
-		for _, l := range active {
-			l.begin(all[i][slices.Index(lanes, l)])
+		active := acting(lanes, r)
+		for _, t := range active {
+			t.begin(r[slices.Index(lanes, t)])
 		}
 		run.Advance(ends[i])
-		err = p.awaitRest(run, active)
+		p.waitForRest(run, active)
 	}
-	if err == nil && run.Stopped() {
+	if run.Stopped() {
 		err = recordStop(run, lanes)
 	}
-	for _, l := range lanes {
-		outcomes = append(outcomes, l.outcome)
+	for _, t := range lanes {
+		outcomes = append(outcomes, t.outcome)
 	}
 	return outcomes, errors.Join(err, context.Cause(ctx))
 }
 
-func (p *player) newLanes(run *engine.Run, histories []history) (lanes []*lane) {
+func (p *player) newTrackers(run *engine.Run, histories []history) (lanes []*tracker) {
 	id, namespace := run.Names()
 	for i, h := range histories {
 		suffix := laneAt(i, len(histories)).suffix
-		l := &lane{outcome: outcome{history: h}, player: p, id: id + suffix, namespace: namespace + suffix, alone: suffix == ""}
-		l.begin(h[max(len(h.setup())-1, 0)])
-		lanes = append(lanes, l)
+		t := &tracker{outcome: outcome{history: h}, player: p, id: id + suffix, namespace: namespace + suffix, alone: suffix == ""}
+		t.begin(h[max(len(h.setup())-1, 0)])
+		lanes = append(lanes, t)
 	}
 	return lanes
 }
 
-// acting returns the lanes that act in a round and are still checked.
-func acting(lanes []*lane, r round) (active []*lane) {
-	for i, l := range lanes {
-		if r[i] != nil && l.violation == nil {
-			active = append(active, l)
+// acting returns the lanes that act in a round and have no violation yet.
+func acting(lanes []*tracker, r round) (active []*tracker) {
+	for i, t := range lanes {
+		if r[i] != nil && t.violation == nil {
+			active = append(active, t)
 		}
 	}
 	return active
 }
 
-// awaitRest returns when each of the lanes is at rest or has a violation, or the run has stopped.
-func (p *player) awaitRest(run *engine.Run, lanes []*lane) error {
-	tick := p.stack.Quiet / 4
-	for elapsed := time.Duration(0); slices.ContainsFunc(lanes, func(l *lane) bool { return !l.atRest }); {
-		var objects []*kube.Object
-		run.BetweenSteps(func(ctx context.Context, session *engine.Session) error {
-			for _, kind := range p.stack.Kinds {
-				if err := session.WatchKind(ctx, kind); err != nil {
-					return err
-				}
-			}
-			err := session.Sleep(ctx, tick)
-			for _, kind := range p.stack.Kinds {
-				objects = append(objects, session.Objects().Owned(kind)...)
-			}
-			return err
-		})
-		if run.Stopped() {
-			return nil
-		}
-		elapsed += tick
-		for _, l := range lanes {
-			if err := l.look(objects, elapsed); err != nil {
+// waitForRest samples the session's objects until each lane is at rest or has a violation, or the run stops.
+// Session.WaitUnlessAtRest would not do. A lane is at rest when its facts are, and a controller may keep writing other fields.
+func (p *player) waitForRest(run *engine.Run, lanes []*tracker) {
+	run.BetweenSteps(func(ctx context.Context, session *engine.Session) error {
+		for _, kind := range p.stack.Kinds {
+			if err := session.WatchKind(ctx, kind); err != nil {
 				return err
 			}
 		}
-		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *lane) bool { return l.violation != nil })
-	}
-	for _, l := range lanes {
-		l.end()
-	}
-	return nil
+		interval := p.stack.Quiet / 4
+		for elapsed := interval; slices.ContainsFunc(lanes, func(t *tracker) bool { return !t.atRest }); elapsed += interval {
+			if err := session.Sleep(ctx, interval); err != nil {
+				return err
+			}
+			objects := session.Objects().Owned(p.stack.Kinds...)
+			for _, t := range lanes {
+				if err := t.sample(objects, elapsed); err != nil {
+					return err
+				}
+			}
+			lanes = slices.DeleteFunc(slices.Clone(lanes), func(t *tracker) bool { return t.violation != nil })
+		}
+		for _, t := range lanes {
+			t.end()
+		}
+		return nil
+	})
 }
 
 // showsDefect reports whether the controller, and not the scenario, is why a run has stopped.
 func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.Restless() }
 
 // recordStop notes in each lane why the run has stopped. A step that the cluster refuses is a mistake in the stack's actions, so it is an error.
-func recordStop(run *engine.Run, lanes []*lane) error {
+func recordStop(run *engine.Run, lanes []*tracker) error {
 	result := run.Result()
 	if !result.Unmodelled && !showsDefect(run) {
 		return fmt.Errorf("a history could not be played: %s", result.Reason)
 	}
-	for _, l := range lanes {
-		l.refused = result.Unmodelled
-		if l.violation == nil && !l.refused {
-			l.fail(Violation{Property: Progress, Rule: controllerFails, Proof: Step{Name: "the controller goes on running", Hold: namespaceOf(Lane{})}})
+	for _, t := range lanes {
+		t.refused = result.Unmodelled
+		if t.violation == nil && !t.refused {
+			t.fail(Violation{Property: Progress, Rule: controllerFails, Proof: Step{Name: "the controller goes on running", Hold: namespaceOf(Lane{})}})
 		}
 	}
 	return nil

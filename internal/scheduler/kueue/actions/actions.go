@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -92,7 +93,7 @@ func (g *generator) createFlavor(flavor string) explore.Action {
 		name, spec["nodeTaints"] = name+", with a taint", []any{taint}
 	}
 	return explore.Action{Kind: "create-flavor", Makes: "flavor " + flavor, Name: name, Step: func(lane explore.Lane) explore.Step {
-		return explore.Apply(explore.Named(flavorKind, lane.Name(flavor)).Set(spec, "spec"))
+		return explore.Apply(explore.Named(kueue.ResourceFlavor, lane.Name(flavor)).Set(spec, "spec"))
 	}}
 }
 
@@ -104,14 +105,14 @@ func (g *generator) editFlavor() (explore.Action, bool) {
 		change{"tolerates the taint", "tolerations", []any{marker(flavor), toleration}},
 	)
 	return explore.Action{Kind: "edit-flavor", Uses: []string{"flavor " + flavor}, Name: "the flavor " + flavor + " " + edit.words, Step: func(lane explore.Lane) explore.Step {
-		return explore.Patch(explore.Named(flavorKind, lane.Name(flavor)).Spec(edit.field, edit.value))
+		return explore.Patch(explore.Named(kueue.ResourceFlavor, lane.Name(flavor)).Spec(edit.field, edit.value))
 	}}, true
 }
 
 func createPriority(value int) explore.Action {
 	name := fmt.Sprint("priority ", value)
 	return explore.Action{Kind: "create-priority", Makes: name, Name: "the " + name + " exists", Step: func(lane explore.Lane) explore.Step {
-		return explore.Apply(explore.Named(priorityKind, lane.Name(fmt.Sprint(value))).Set(value, "value"))
+		return explore.Apply(explore.Named(kueue.WorkloadPriorityClass, lane.Name(fmt.Sprint(value))).Set(value, "value"))
 	}}
 }
 
@@ -140,7 +141,7 @@ func (g *generator) drawQuotas(q *plannedQueue, withLimits bool) (groups func(ex
 }
 
 func (q *plannedQueue) in(lane explore.Lane) explore.Object {
-	return explore.Named(clusterQueueKind, lane.Name(q.name))
+	return explore.Named(kueue.ClusterQueue, lane.Name(q.name))
 }
 
 func (g *generator) createQueue(q *plannedQueue) explore.Action {
@@ -148,7 +149,7 @@ func (g *generator) createQueue(q *plannedQueue) explore.Action {
 	action := explore.Action{Kind: "create-queue", Makes: "queue " + q.name, Name: "the queue " + q.name + " has " + words, Step: func(lane explore.Lane) explore.Step {
 		return explore.Apply(
 			q.in(lane).Spec("namespaceSelector", explore.Map{}).Spec("resourceGroups", groups(lane)),
-			explore.Named(localQueueKind, q.name).In(lane).Spec("clusterQueue", lane.Name(q.name)),
+			explore.Named(kueue.LocalQueue, q.name).In(lane).Spec("clusterQueue", lane.Name(q.name)),
 		)
 	}}
 	for _, flavor := range q.flavors {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
@@ -22,9 +23,9 @@ func (g *generator) submit() (explore.Action, bool) {
 		action.Name += ", and tolerates the taint"
 	}
 	action.Step = func(lane explore.Lane) explore.Step {
-		manifest := job.In(lane).Label("kueue.x-k8s.io/queue-name", queue)
+		manifest := job.In(lane).Label(kueue.QueueLabel, queue)
 		if priority > 0 {
-			manifest.Label("kueue.x-k8s.io/priority-class", lane.Name(fmt.Sprint(priority)))
+			manifest.Label(kueue.PriorityLabel, lane.Name(fmt.Sprint(priority)))
 		}
 		if tolerates {
 			manifest.PodSpec("tolerations", []any{toleration})

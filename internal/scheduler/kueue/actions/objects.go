@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
@@ -165,10 +166,10 @@ type world struct {
 func read(snapshot explore.Snapshot) (*world, error) {
 	var w world
 	var errs [5]error
-	w.flavors, errs[0] = explore.All[flavor](snapshot, flavorKind)
-	w.clusterQueues, errs[1] = explore.All[clusterQueue](snapshot, clusterQueueKind)
-	w.localQueues, errs[2] = explore.All[localQueue](snapshot, localQueueKind)
-	w.workloads, errs[3] = explore.All[workload](snapshot, workloadKind)
+	w.flavors, errs[0] = explore.All[flavor](snapshot, kueue.ResourceFlavor)
+	w.clusterQueues, errs[1] = explore.All[clusterQueue](snapshot, kueue.ClusterQueue)
+	w.localQueues, errs[2] = explore.All[localQueue](snapshot, kueue.LocalQueue)
+	w.workloads, errs[3] = explore.All[workload](snapshot, kueue.Workload)
 	w.jobs, errs[4] = explore.All[batchv1.Job](snapshot, kube.Job)
 	return &w, errors.Join(errs[:]...)
 }

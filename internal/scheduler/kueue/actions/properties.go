@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
@@ -122,7 +123,7 @@ func (w *world) checkJob(job *batchv1.Job, owned []*workload) (_ explore.Violati
 }
 
 func workloadsOf(job string) explore.Object {
-	return explore.Any(workloadKind).Set([]explore.Map{{"name": job}}, "metadata", "ownerReferences")
+	return explore.Any(kueue.Workload).Set([]explore.Map{{"name": job}}, "metadata", "ownerReferences")
 }
 
 func countOfWorkloads(rule, job string, count int) explore.Violation {
@@ -195,11 +196,11 @@ func (w *world) checkStatuses() (violations []explore.Violation) {
 		if meta.IsStatusConditionTrue(q.Status.Conditions, "Active") != q.isActive() {
 			right["conditions"] = []explore.Map{{"type": "Active", "status": map[bool]string{true: "True", false: "False"}[q.isActive()]}}
 		}
-		violations = append(violations, wrongStatus(rule, clusterQueueKind, nameInProof(q.Name), right)...)
+		violations = append(violations, wrongStatus(rule, kueue.ClusterQueue, nameInProof(q.Name), right)...)
 	}
 	for _, q := range w.localQueues {
 		own := filter(w.workloads, func(work *workload) bool { return work.Spec.Queue == q.Name })
-		violations = append(violations, wrongStatus("local-queue-status", localQueueKind, q.Name, corrections(q.Status, own))...)
+		violations = append(violations, wrongStatus("local-queue-status", kueue.LocalQueue, q.Name, corrections(q.Status, own))...)
 	}
 	return violations
 }

@@ -10,9 +10,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
+
+var api = kueue.Workload.GroupVersion()
 
 // queueWith returns a ClusterQueue in the cohort, with 20m of the flavor x, and its LocalQueue.
 func queueWith(name, limits, spec string) []string {
@@ -111,7 +114,7 @@ func TestAStatusIsRecounted(t *testing.T) {
 	snapshot := testkit.Objects(t, slices.Concat(
 		work{name: "first", millicores: 10, admitted: true}.texts(), work{name: "second", millicores: 20}.texts(),
 	)...)
-	workloads, err := explore.All[workload](snapshot, workloadKind)
+	workloads, err := explore.All[workload](snapshot, kueue.Workload)
 	require.NoError(t, err)
 	const status = `{apiVersion: %s, kind: LocalQueue,
 		status: {pendingWorkloads: %d, reservingWorkloads: 1, admittedWorkloads: %d, flavorsUsage: [{name: x, resources: [{total: %s}]}]}}`
@@ -126,7 +129,7 @@ func TestAStatusIsRecounted(t *testing.T) {
 		"usage":        {pending: 1, admitted: 1, usage: "30m", want: explore.Map{"flavorsUsage": []explore.Map{{"name": "${{ id }}-x", "resources": []explore.Map{{"total": "10m"}}}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			queues, err := explore.All[localQueue](testkit.Objects(t, fmt.Sprintf(status, api, test.pending, test.admitted, test.usage)), localQueueKind)
+			queues, err := explore.All[localQueue](testkit.Objects(t, fmt.Sprintf(status, api, test.pending, test.admitted, test.usage)), kueue.LocalQueue)
 			require.NoError(t, err)
 			assert.Equal(t, test.want, corrections(queues[0].Status, workloads))
 		})

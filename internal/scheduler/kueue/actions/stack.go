@@ -6,17 +6,8 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
-)
-
-const api = "kueue.x-k8s.io/v1beta2"
-
-var (
-	flavorKind       = kube.KindOf(api, "ResourceFlavor")
-	clusterQueueKind = kube.KindOf(api, "ClusterQueue")
-	localQueueKind   = kube.KindOf(api, "LocalQueue")
-	workloadKind     = kube.KindOf(api, "Workload")
-	priorityKind     = kube.KindOf(api, "WorkloadPriorityClass")
 )
 
 // Stack explores Jobs in up to three queues, which share up to two flavors of CPU.
@@ -25,7 +16,7 @@ var Stack = explore.Stack{
 	// Kueue and the Job controller each batch changes for a second before they act.
 	Quiet: 1500 * time.Millisecond, Grace: 8 * time.Second,
 	Generate: generate, Disruptions: disruptions, Check: check,
-	Kinds: []kube.Kind{flavorKind, clusterQueueKind, localQueueKind, workloadKind, kube.Job},
+	Kinds: []kube.Kind{kueue.ResourceFlavor, kueue.ClusterQueue, kueue.LocalQueue, kueue.Workload, kube.Job},
 	Facts: []explore.Fact{
 		{Kind: kube.Job, About: "end", Value: "[condition(self, 'Complete'), condition(self, 'Failed')]"},
 		{Kind: kube.Job, About: "suspension", Value: "self.spec.suspend"},

@@ -41,7 +41,7 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			action := &Action{Kind: test.action}
-			l := &lane{
+			l := &tracker{
 				outcome: outcome{history: history{action}}, id: "id", namespace: "own", stateNow: state{{stack.Facts[0], "a"}: "0"},
 				player: &player{stack: stack, facts: facts, isKnown: func(string) bool { return false }},
 			}
@@ -52,7 +52,7 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 				own, others := kube.NewObject(kind, "own", "a"), kube.NewObject(kind, "other", "a")
 				value, wrong := test.at(seconds)
 				own.Object["value"], own.Object["wrong"], others.Object["wrong"] = int64(value), wrong, true
-				require.NoError(t, l.look([]*kube.Object{others, own}, time.Duration(seconds)*time.Second))
+				require.NoError(t, l.sample([]*kube.Object{others, own}, time.Duration(seconds)*time.Second))
 			}
 			if l.violation == nil {
 				l.end()
@@ -63,16 +63,16 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 	}
 }
 
-func TestABusyKindPutsOffTheRest(t *testing.T) {
+func TestAChangeOfABusyKindDelaysTheRest(t *testing.T) {
 	stack := &Stack{Quiet: 2 * time.Second, Grace: time.Minute, Busy: []kube.Kind{kube.Pod}, Check: func(_, _ Snapshot) ([]Violation, error) { return nil, nil }}
-	l := &lane{alone: true, player: &player{stack: stack}}
+	l := &tracker{alone: true, player: &player{stack: stack}}
 	l.begin(&Action{})
 	var pod *kube.Object
 	for second := 1; second <= 7; second++ {
 		if second <= 5 {
 			pod = kube.NewObject(kube.Pod, "", "a")
 		}
-		require.NoError(t, l.look([]*kube.Object{pod}, time.Duration(second)*time.Second))
+		require.NoError(t, l.sample([]*kube.Object{pod}, time.Duration(second)*time.Second))
 		assert.Equal(t, second == 7, l.atRest, "after %d s", second)
 	}
 }
