@@ -10,6 +10,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/seatrial-k8s/seatrial/internal/gotest"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -19,7 +20,7 @@ import (
 type Suite struct {
 	// Scenarios is a folder of further scenarios, and of the component.yaml files that they need.
 	Scenarios string
-	// Profile is a profile file. Those that --config names are laid over it.
+	// Profile is a profile file. Those that --config names override it.
 	Profile string
 	// CRDs is a folder of manifests that the simulation and KinD install first.
 	CRDs string
@@ -27,27 +28,26 @@ type Suite struct {
 	Validators map[string]Validator
 }
 
-var binary run.TestBinary
+var binary gotest.Binary
 
 // Main parses the flags, runs the tests and exits. Call it from TestMain.
-func (s Suite) Main(m *testing.M) { os.Exit(binary.Main(s.inputs(), m.Run)) }
+func (s Suite) Main(m *testing.M) { os.Exit(binary.Main(s.addTo, m.Run)) }
 
 // Run runs the selected scenarios as subtests.
 func (s Suite) Run(t *testing.T) {
 	t.Helper()
-	binary.Run(t, s.inputs())
+	binary.Run(t, s.addTo)
 }
 
-func (s Suite) inputs() run.Inputs {
-	inputs := run.Inputs{Profile: s.Profile, Validators: map[string]hook.Validator{}}
+func (s Suite) addTo(o *run.Options) {
+	o.SuiteProfile, o.Validators = s.Profile, map[string]hook.Validator{}
 	for name, validator := range s.Validators {
-		inputs.Validators[name] = validator.internal
+		o.Validators[name] = validator.internal
 	}
 	if s.Scenarios != "" {
-		inputs.Own = []scenario.Root{{Dir: s.Scenarios, Shown: s.Scenarios}}
+		o.Suite = []scenario.Root{{Dir: s.Scenarios, Shown: s.Scenarios}}
 	}
 	if s.CRDs != "" {
-		inputs.CRDs = os.DirFS(s.CRDs)
+		o.CRDs = os.DirFS(s.CRDs)
 	}
-	return inputs
 }

@@ -1,38 +1,21 @@
 package cli
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/run"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/run/checkrun"
 )
 
-// checker is one use of seatrial check.
-type checker struct {
-	*invocation
-	nodesFile *string
-	files     *fileFlags
-	against   []string
-	write     string
-	plan      *run.Plan
-	// liveQueues is set if the queues come from the user's cluster.
-	liveQueues bool
-}
-
-func checkCommand(secrets *redact.Secrets) *cobra.Command {
+func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
 		Short: "Measure what a Kueue configuration really gives each team",
@@ -48,102 +31,54 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
   seatrial check queues/ --write probes/
   seatrial check --kubeconfig ~/.kube/config`,
 	}
-	c := &checker{nodesFile: nodesFlag(command), files: newFileFlags(command)}
-	command.Flags().StringArrayVar(&c.against, "against", nil, "print in Markdown what differs from the old configuration at this `path`, or with the release kueue@VERSION; can be repeated")
-	command.Flags().StringVar(&c.write, "write", "", "keep the probes as scenarios in this new `folder`")
-	c.invocation = newInvocation(command, secrets, "kubeconfig", "context", "config", "set", "real", "artifacts")
-	command.Flags().Lookup("kubeconfig").Usage = "read the nodes, Kueue's release and settings, and without PATH the queues, from the cluster of this `file`; nothing is written there"
-	command.Flags().Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
-	command.RunE = func(command *cobra.Command, paths []string) error {
-		ctx, stop := run.Interruptible(context.Background())
-		defer stop()
-		result, err := c.run(ctx, command.OutOrStdout(), paths)
-		if err != nil {
-			return errors.Join(err, c.flags.ReportFlagError(err, os.Args[1:]))
+	var request checkrun.Request
+	a.offerNodes(command)
+	flags := command.Flags()
+	flags.StringArrayVar(&request.Values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
+	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace`, and not for default")
+	flags.StringArrayVar(&request.Variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
+	flags.StringArrayVar(&request.Against, "against", nil, "print in Markdown what differs from the old configuration at this `path`, or with the release kueue@VERSION; can be repeated")
+	flags.StringVar(&request.Write, "write", "", "keep the probes as scenarios in this new `folder`")
+	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
+	a.offer(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
+	flags.Lookup("kubeconfig").Usage = "read the nodes, Kueue's release and settings, and without PATH the queues, from the cluster of this `file`; nothing is written there"
+	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
+	command.RunE = func(_ *cobra.Command, paths []string) error {
+		if i := slices.IndexFunc(a.Options.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
+			return fmt.Errorf("--real=%s: a check runs only kueue", a.Options.Real[i])
 		}
-		return exitOf(result)
+		if request.Write != "" {
+			if err := checkEmpty(a.Options.Path(request.Write)); err != nil {
+				return fmt.Errorf("--write: %w", err)
+			}
+		}
+		request.Paths, request.NodesFile = paths, a.nodesFile
+		ctx, stop := frontend.Interruptible()
+		defer stop()
+		result, err := checkrun.Run(ctx, a.Options, request, a.Artifacts)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.printCheck(result), exitOf(result))
 	}
 	return command
 }
 
-func (c *checker) run(ctx context.Context, out io.Writer, paths []string) (result report.Report, err error) {
-	live := c.isSet("kubeconfig", "context")
-	if c.plan, err = c.configureForCheck(); err != nil {
-		return result, err
-	}
-	old, err := parseAgainst(c.against)
-	if err != nil {
-		return result, err
-	}
-	if c.write != "" {
-		if err := checkEmpty(c.flags.Path(c.write)); err != nil {
-			return result, fmt.Errorf("--write: %w", err)
-		}
-	}
-	if err := c.flags.ReportFailure(errors.New("the check has not finished")); err != nil {
-		return result, err
-	}
-	input, err := c.readInput(ctx, paths, live)
-	if err != nil {
-		return result, err
-	}
-	c.hideSecrets(input.Documents)
-	if old != nil {
-		if err := c.readBaseline(ctx, old, input, paths); err != nil {
-			return result, err
-		}
-	}
-	measured, settings, err := c.measure(ctx, input)
-	// An interrupted check has a result, with the rows that are done.
-	if err != nil && (measured == nil || ctx.Err() == nil) {
-		return result, err
-	}
-	interrupted := err != nil
-	result = measured.Report
-	result.Run = c.plan.Run
-	if c.write != "" && len(result.Queues.Rows) > 0 && !interrupted {
-		if err := measured.Write(c.flags.Path(c.write)); err != nil {
-			return result, err
-		}
-		progress.Say("the probes are in %s; run them with: seatrial run %s", c.write, shellescape.Quote(c.write))
-	}
-	if old != nil {
-		if result.Change, err = c.compare(ctx, old, check.Side{Documents: input.Documents, Result: measured}, settings); result.Change == nil {
-			return result, err
-		}
-		interrupted = interrupted || err != nil
-	}
-	if interrupted {
-		result.Interrupted = true
-		result.Errors = append(result.Errors, fmt.Sprintf("the check was interrupted (%v), and has only what was measured until then", context.Cause(ctx)))
-	}
-	return result, errors.Join(c.flags.WriteReport(result), c.print(out, result))
-}
-
-func (c *checker) configureForCheck() (*run.Plan, error) {
-	c.flags.OnlyReadsCluster = true
-	if i := slices.IndexFunc(c.flags.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
-		return nil, fmt.Errorf("--real=%s: a check runs only kueue", c.flags.Real[i])
-	}
-	c.add("real", component.All)
-	return c.configure()
-}
-
-func (c *checker) print(out io.Writer, result report.Report) error {
+func (a *app) printCheck(result report.Report) error {
 	if result.Change == nil {
 		for _, notice := range result.Notices {
 			progress.Say("%s", notice)
 		}
 	}
-	progress.Say("%s; the report is in %s", result.Outcome(), c.flags.Artifacts)
+	progress.Say("%s; the report is in %s", result.Outcome(), a.Options.Artifacts)
 	if result.Change != nil {
-		// Secrets are hidden first, because they could not be found once they are escaped or cut.
-		_, err := io.WriteString(out, result.Redact(c.flags.Secrets.Redact).Comment())
+		// Redact first, because a secret cannot be found once it is escaped or cut.
+		_, err := io.WriteString(a.Stdout, result.Redact(a.Options.Secrets.Redact).Comment())
 		return err
 	}
-	result.Queues.Print(out)
+	result.Queues.Print(a.Stdout)
 	for _, problem := range result.Errors {
-		fmt.Fprintf(out, "\n%s\n", problem)
+		fmt.Fprintf(a.Stdout, "\n%s\n", problem)
 	}
 	return nil
 }

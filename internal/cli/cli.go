@@ -1,4 +1,4 @@
-// Package cli is the command seatrial. It turns its arguments into the flags of the suite, which go test shares.
+// Package cli is the command seatrial. It parses a command line into run.Options, and turns the result into an exit code.
 package cli
 
 import (
@@ -9,13 +9,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
-	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
@@ -27,85 +26,121 @@ const (
 	exitWrong  = 2
 )
 
-// exit ends a command with a code, when all that there is to say has been printed.
+// exit ends a command with a code, and prints nothing more.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
+// app is one start of the command. All its subcommands set the same options, since only one of them runs.
+type app struct {
+	*frontend.Invocation
+	// nodesFile is the value of --nodes.
+	nodesFile string
+}
+
 // Main runs the command, and returns its exit code.
 func Main(args []string) int {
-	if takesTestFlags(args) {
-		testing.Init()
-		var binary run.TestBinary
-		return binary.Main(run.Inputs{}, func() int { return binary.RunAlone(run.Inputs{}) })
-	}
-	secrets, stderr := run.HideSecrets(args)
-	root := newRoot(secrets)
-	root.SetArgs(args)
-	root.SetOut(secrets.Writer(os.Stdout))
-	root.SetErr(stderr)
-	err := execute(root, args, &run.Flags{Secrets: secrets})
+	a := &app{}
+	// If this fails, paths stay relative.
+	dir, _ := os.Getwd()
+	a.Invocation = frontend.New(args, dir, frontend.Dialect{SimulateFlag: "--simulate", Begin: a.beginCommand})
+	err := a.execute(args)
 	if code, isExit := errors.AsType[exit](err); isExit {
 		return int(code)
 	}
-	if err != nil {
-		fmt.Fprintln(stderr, "seatrial:", err)
-		return exitWrong
+	if err == nil {
+		return exitPassed
 	}
-	return exitPassed
+	fmt.Fprintln(a.Stderr, "seatrial:", err)
+	if errors.As(err, new(cluster.DataRace)) {
+		return exitFailed
+	}
+	return exitWrong
 }
 
-// execute runs a command. If its command line is wrong, it leaves a failed report, so that an earlier run's cannot pass for this one's.
-func execute(root *cobra.Command, args []string, flags *run.Flags) error {
+// execute runs a subcommand. If that writes reports and has an error, it leaves a failed one.
+func (a *app) execute(args []string) error {
 	if len(args) > 0 && args[0] == "" {
 		return errors.New("the command's name is empty; see seatrial --help")
 	}
-	began := false
-	root.PersistentPreRunE = func(command *cobra.Command, args []string) error {
-		err := checkNames(flags, command, args)
-		began = err == nil
-		return err
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.PersistentPreRunE = func(command *cobra.Command, words []string) error {
+		if command.Name() == cobra.ShellCompRequestCmd {
+			// A shell may ask to complete an empty word.
+			return nil
+		}
+		// pflag ignores the flags of go test. With -test.run, all scenarios would run.
+		if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-test.") }); i >= 0 {
+			return command.FlagErrorFunc()(command, fmt.Errorf("unknown flag: %s", strings.Split(args[i], "=")[0]))
+		}
+		return a.validate(command, words)
 	}
 	command, err := root.ExecuteC()
-	if err == nil || began || command.Flags().Lookup("artifacts") == nil {
+	if err == nil || errors.As(err, new(exit)) || command.Flags().Lookup("artifacts") == nil {
 		return err
 	}
-	return errors.Join(err, flags.ReportFlagError(err, args))
+	return a.Fail(err)
 }
 
-// checkNames checks the arguments, and the flags that the suite does not know. Each of them is a path or a name.
-func checkNames(flags *run.Flags, command *cobra.Command, args []string) (err error) {
-	if command.Name() == cobra.ShellCompRequestCmd {
-		// A shell asks to complete an empty word.
-		return nil
-	}
+// validate checks the arguments and the flags. Each argument, and each flag of the command's own, is a path or a name.
+func (a *app) validate(command *cobra.Command, args []string) (err error) {
 	for i, arg := range args {
-		err = cmp.Or(err, flags.CheckName(fmt.Sprintf("argument %d of %s", i+1, command.Name()), arg))
+		err = cmp.Or(err, a.CheckName(fmt.Sprintf("argument %d of %s", i+1, command.Name()), arg))
 	}
-	command.Flags().Visit(func(given *pflag.Flag) {
-		values := []string{given.Value.String()}
-		switch value := given.Value.(type) {
-		case *forwarded:
+	// These commands decide which flags go together.
+	switch command.Name() {
+	case "sweep":
+		a.Options.Sweep = true
+	case "explore":
+		a.Options.Explore = args[0]
+	case "check":
+		a.OnlyReadsCluster = true
+	}
+	var shared []string
+	command.Flags().Visit(func(typed *pflag.Flag) {
+		if a.Flags.Lookup(typed.Name) != nil {
+			shared = append(shared, typed.Name)
 			return
-		case pflag.SliceValue:
-			values = value.GetSlice()
+		}
+		values := []string{typed.Value.String()}
+		if repeated, ok := typed.Value.(pflag.SliceValue); ok {
+			values = repeated.GetSlice()
 		}
 		for _, value := range values {
-			err = cmp.Or(err, flags.CheckName("--"+given.Name, value))
+			err = cmp.Or(err, a.CheckName("--"+typed.Name, value))
 		}
 	})
-	return err
-}
-
-// takesTestFlags reports whether the program is used as a compiled test: with flags and no command, or by a script with nothing.
-func takesTestFlags(args []string) bool {
-	if len(args) == 0 {
-		return !term.IsTerminal(int(os.Stdout.Fd()))
+	if a.Options.Simulate && len(a.Options.Real) > 0 {
+		err = cmp.Or(err, errors.New("--simulate and --real mean different targets; choose one"))
 	}
-	return strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"-h", "-help", "--help", "--version"}, args[0])
+	if err != nil {
+		return err
+	}
+	return a.Validate(shared)
 }
 
-func newRoot(secrets *redact.Secrets) *cobra.Command {
+// beginCommand returns the words of a command line that come before the shared flags.
+func (a *app) beginCommand(o *run.Options) []string {
+	words := append([]string{os.Args[0], "run"}, o.Scenarios...)
+	switch {
+	case o.List:
+		words[1] = "list"
+	case o.Sweep:
+		words[1] = "sweep"
+	case a.nodesFile != "":
+		words = append(words, "--nodes="+a.nodesFile)
+	}
+	if o.Selection.Run != "" {
+		words = append(words, "--run", o.Selection.Run)
+	}
+	o.Scenarios, o.Selection.Run, o.List, o.Sweep = nil, "", false, false
+	return words
+}
+
+func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "seatrial",
@@ -116,6 +151,8 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 		Example: `  seatrial check queues/        # what does each team really get?
   seatrial new mine && seatrial run mine`,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
+		// Without a command nothing is tested, so a script must not see a pass.
+		RunE: func(command *cobra.Command, _ []string) error { return cmp.Or(command.Help(), error(exit(exitWrong))) },
 	}
 	root.SetVersionTemplate("seatrial {{.Version}}\n")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
@@ -126,8 +163,8 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 		}
 		return fmt.Errorf("%s; see %s --help", text, command.CommandPath())
 	})
-	root.AddCommand(checkCommand(secrets), runCommand(secrets), newCommand(), listCommand(secrets), lintCommand(secrets),
-		upCommand(secrets), exploreCommand(secrets), sweepCommand(secrets), mergeCommand(secrets))
+	root.AddCommand(a.checkCommand(), a.runCommand(), newCommand(), a.listCommand(), a.lintCommand(),
+		a.upCommand(), a.exploreCommand(), a.sweepCommand(), a.mergeCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "seatrial", version()) },
@@ -140,7 +177,7 @@ func version() string {
 	return fmt.Sprintf("%s, built with %s", info.Main.Version, info.GoVersion)
 }
 
-// exitOf tells a failed check from a run that could not be carried out.
+// exitOf returns exit code 1 if a scenario or a check failed, and 2 if the run failed for another reason.
 func exitOf(result report.Report) error {
 	switch {
 	case result.Count(report.Failed) > 0:

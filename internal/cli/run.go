@@ -2,21 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
-
-func runCommand(secrets *redact.Secrets) *cobra.Command {
+func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [DIR...]",
 		Short: "Run scenarios, on real controllers unless told otherwise",
@@ -31,24 +25,22 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
   seatrial run mine --kubeconfig ~/.kube/config --pause`,
 		ValidArgsFunction: completeFolders,
 	}
-	in := newInvocation(command, secrets, slices.Concat(
+	a.offer(command, slices.Concat(
 		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "config", "set"}, selectionFlags,
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
 		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
 	)...)
-	nodesFile := nodesFlag(command)
-	command.RunE = func(command *cobra.Command, dirs []string) error {
-		if err := in.useNodes(*nodesFile); err != nil {
-			return errors.Join(err, in.flags.ReportFlagError(err, os.Args[1:]))
+	a.offerNodes(command)
+	command.RunE = func(_ *cobra.Command, dirs []string) error {
+		if err := cmp.Or(a.useNodes(), a.useFolders(dirs)); err != nil {
+			return err
 		}
-		dirs = orCurrentFolder(dirs)
-		in.repeatWith(command, dirs)
-		return in.execute(command.OutOrStdout(), dirs)
+		return a.run()
 	}
 	return command
 }
 
-func exploreCommand(secrets *redact.Secrets) *cobra.Command {
+func (a *app) exploreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:       "explore COMPONENT",
 		Short:     "Invent histories for a controller, and keep those that break a promise",
@@ -56,42 +48,32 @@ func exploreCommand(secrets *redact.Secrets) *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: []string{"kueue", "mcad", "yunikorn"},
 	}
-	in := newInvocation(command, secrets, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		in.add("explore", args[0])
-		return in.execute(command.OutOrStdout(), nil)
-	}
+	a.offer(command, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
+	command.RunE = func(*cobra.Command, []string) error { return a.run() }
 	return command
 }
 
-func (in *invocation) execute(out io.Writer, dirs []string) error {
-	in.preferLocalCluster()
-	config, err := in.finish()
-	if err == nil {
-		err = in.useFolders(dirs)
-	}
-	if err != nil {
-		return errors.Join(err, in.flags.ReportFlagError(err, os.Args[1:]))
-	}
-	plan, err := run.Prepare(in.flags, run.Inputs{}, config)
+func (a *app) run() error {
+	a.preferLocalCluster()
+	plan, err := run.NewPlan(a.Options)
 	if err != nil {
 		return err
 	}
-	switch {
-	case in.flags.NeedsEnclosing():
-		code, err := plan.Enclose()
+	if a.NeedsEnclosing() {
+		code, err := a.Enclose(plan)
 		return cmp.Or(err, error(exit(code)))
-	case in.flags.Watch:
-		last, err := plan.Watch(run.Inputs{}, out)
+	}
+	ctx, stop := frontend.Start(plan)
+	defer stop()
+	if a.Options.Watch {
+		last, err := run.Watch(ctx, plan, a.Artifacts, a.Stdout)
 		return cmp.Or(err, exitOf(last))
 	}
-	ctx, stop := run.Interruptible(context.Background())
-	defer stop()
-	console := &run.Console{Out: out, Total: plan.Length(), FailFast: in.failFast}
-	result := plan.Execute(ctx, console)
+	console := run.NewConsole(a.Stdout, plan)
+	result := run.Execute(ctx, plan, a.Artifacts, console)
 	console.PrintFailures()
 	switch {
-	case !in.flags.FaultMatrix:
+	case !a.Options.FaultMatrix:
 		return exitOf(result)
 	case len(result.Errors) > 0:
 		return exit(exitWrong)

@@ -29,6 +29,8 @@ type Config struct {
 	CRDs []*kube.Object
 	// KeepLog, which may be nil, saves a log that belongs to no scenario among the artifacts, and returns its path.
 	KeepLog func(name string, log []byte) (path string, _ error)
+	// SweepCommand is the shell command that removes what the run leaves on its cluster. Messages advise it.
+	SweepCommand string
 	// DryRun makes a sweep list what it would do, and change nothing.
 	DryRun bool
 }

@@ -72,7 +72,7 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 		if k.Keep == nil || !k.Keep() {
 			return k.remove(claim)
 		}
-		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and --kind --sweep deletes it", claim.name, claim.kubeconfig())
+		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and this deletes it: %s", claim.name, claim.kubeconfig(), k.SweepCommand)
 		return claim.lock.Close()
 	}
 	cluster, err := k.start(ctx, claim, stack, broken)

@@ -67,7 +67,7 @@ func (k Kind) checkMachine() error {
 }
 
 func needsDocker(err error) error {
-	return fmt.Errorf("--kind needs a running Docker engine; without one, use the simulation or --real: %w", err)
+	return fmt.Errorf("--kind needs a running Docker engine, which the simulation and the local cluster do not: %w", err)
 }
 
 // settings leaves the default node image out if the user's configuration names one, since kind would let it win.

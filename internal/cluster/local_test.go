@@ -55,7 +55,7 @@ func TestFakesStandInWhereKubernetesControllersCannotBeHad(t *testing.T) {
 		t.Skip(err)
 	}
 	const operator = "../../testdata/operator"
-	plan := testconfig.Plan(t, operator, "--real=greeter")
+	plan := testconfig.Setup(t, operator, "greeter")
 	greeter := plan.Components.Named("greeter")[0]
 	require.NoError(t, build.Release(t.Context(), greeter, greeter.Profile.Release))
 	hideKubernetesControllers(t, plan.Profile.Simulation.Kubernetes)

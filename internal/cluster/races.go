@@ -33,6 +33,11 @@ func raceReports(log []byte) (reports []string) {
 // racyLogs counts the logs that were kept, to give each a name of its own among all clusters of the run.
 var racyLogs atomic.Int64
 
+// DataRace is the error for a data race that a controller has reported.
+type DataRace string
+
+func (r DataRace) Error() string { return string(r) }
+
 // races collects the data races that the controllers of one component report.
 type races struct {
 	mu   sync.Mutex
@@ -106,7 +111,7 @@ func (d *deploymentController) checkRaces(ctx context.Context, since time.Time) 
 				message += "\nlog:      " + path
 			}
 		}
-		err = errors.Join(err, errors.New(message), keepErr)
+		err = errors.Join(err, DataRace(message), keepErr)
 	}
 	return err
 }

@@ -28,6 +28,8 @@ type Options struct {
 	Command func(name string) string
 	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
 	RealCommand func(name, realFlag string) string
+	// SweepCommand removes what a run has kept, and TimeoutFlag sets its deadline. Messages advise them.
+	SweepCommand, TimeoutFlag string
 	// BeforeTeardownOfFailure, which may be nil, is called before the teardown of a failed scenario, which waits for it.
 	BeforeTeardownOfFailure func(failed report.Scenario, namespace string)
 	// OnLeave, which may be nil, is called when the next scenario may begin. This one's teardown may still be running.

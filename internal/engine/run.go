@@ -158,7 +158,7 @@ func (r *Run) tearDown(ctx context.Context, session *Session) {
 func (r *Run) keptNote() string {
 	switch {
 	case !r.cluster.Info().Simulated:
-		return "\nkept:     namespace " + r.namespace + "; --sweep removes it"
+		return "\nkept:     namespace " + r.namespace + "; remove it with: " + r.options.SweepCommand
 	case r.options.Keep:
 		return "\nkept:     only the evidence, since a simulated cluster ends with the run"
 	}
@@ -227,7 +227,7 @@ func (r *Run) reserveCleanupTime(session *Session) error {
 	if !hasDeadline || !r.costsMoney() {
 		return nil
 	}
-	tooLate := fmt.Errorf("a scenario that costs money needs the last %s before go test's deadline to clean up; raise -timeout", reserve)
+	tooLate := fmt.Errorf("a scenario that costs money needs the last %s before the deadline to clean up; raise %s", reserve, r.options.TimeoutFlag)
 	if time.Until(deadline) <= reserve {
 		return tooLate
 	}

@@ -39,7 +39,7 @@ func TestTeardown(t *testing.T) {
 		},
 		"keeps the objects of a failure if asked": {
 			header: needs, steps: "expect: {POD}", prepare: func(f *fakeSandbox) { f.options.Keep = true }, verify: noRemoval,
-			failure: "kept:     namespace seatrial-run-1; --sweep removes it",
+			failure: "kept:     namespace seatrial-run-1; remove it with: ",
 		},
 		"removes nothing once the controllers have ended": {
 			header: needs, steps: steps, prepare: failCall("settle", errors.New("a fake loops")), mistake: "a fake loops", verify: noRemoval,

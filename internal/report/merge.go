@@ -3,12 +3,14 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -19,6 +21,19 @@ type Shard struct {
 	// Split is a digest of which runs each shard has. The shards of one selection agree on it.
 	Split string `json:"split"`
 }
+
+// ParseShard reads I/N.
+func ParseShard(text string) (Shard, error) {
+	before, after, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(before)
+	count, countErr := strconv.Atoi(after)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return Shard{}, errors.New("want I/N, with I from 1 to N, as in 2/4")
+	}
+	return Shard{Index: index, Count: count}, nil
+}
+
+func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 // Read loads the report in a folder.
 func Read(dir string) (r Report, _ error) {
@@ -60,7 +75,7 @@ func Merge(parts map[string]Report) (merged Report) {
 		var missing []string
 		for index := 1; index <= first.Count && len(missing) < maxMissingShown; index++ {
 			if names[index] == "" {
-				missing = append(missing, fmt.Sprintf("%d/%d", index, first.Count))
+				missing = append(missing, Shard{Index: index, Count: first.Count}.String())
 			}
 		}
 		failf("missing shards: %s", strings.Join(missing, ", "))

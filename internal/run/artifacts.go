@@ -2,155 +2,122 @@ package run
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// lockFile stays in the artifacts folder. Only the system's lock on it counts, and that ends with the process.
+// lockFile is never deleted. What counts is the system's lock on it, which ends with the process.
 const lockFile = ".seatrial.lock"
 
-// folderError is a failure to use the artifacts folder. No report can record it.
+// Artifacts is the folder for reports and evidence. The first write locks it, so a process must write through only one such value.
+type Artifacts struct {
+	dir     string
+	secrets *redact.Secrets
+	// fileLock is nil until the first write.
+	fileLock *flock.Flock
+	// earlier is the report of the earlier rounds, if go test's -count repeats the run.
+	earlier *report.Report
+}
+
+// folderError says that the artifacts folder cannot be used, so no report can record it.
 type folderError struct{ error }
 
-// LockArtifacts creates the artifacts folder, and keeps other runs out of it until this process ends.
-func (f *Flags) LockArtifacts() error {
-	dir := f.Path(f.Artifacts)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+// NewArtifacts returns the folder that the options name. It writes nothing yet.
+func NewArtifacts(o Options) *Artifacts {
+	return &Artifacts{dir: o.Path(o.Artifacts), secrets: o.Secrets}
+}
+
+// lock creates the folder, and keeps other runs out of it until this process ends.
+func (a *Artifacts) lock() error {
+	if err := os.MkdirAll(a.dir, 0o755); err != nil {
 		return folderError{fmt.Errorf("--artifacts: %w", err)}
 	}
-	// Under --run-pods, the process that started this one holds the lock.
-	if isolate.Enclosed() || f.holdsLock() {
+	// Under --run-pods, the parent process holds the lock.
+	if isolate.Enclosed() || a.holdsLock() {
 		return nil
 	}
-	lock := flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o644))
+	lock := flock.New(filepath.Join(a.dir, lockFile), flock.SetPermissions(0o644))
 	switch locked, err := lock.TryLock(); {
 	case errors.Is(err, errors.ErrUnsupported):
-		progress.Say("the file system of %s has no locks, so give each run a folder of its own", dir)
+		progress.Say("the file system of %s has no locks, so give each run a folder of its own", a.dir)
 	case err != nil:
 		return folderError{fmt.Errorf("--artifacts: %w", err)}
 	case !locked:
-		return folderError{fmt.Errorf("another run is using the folder %s; wait for it to end, or name another folder with --artifacts", dir)}
+		return folderError{fmt.Errorf("another run is using the folder %s; wait for it to end, or name another folder with --artifacts", a.dir)}
 	}
-	f.lock = lock
+	a.fileLock = lock
 	return nil
 }
 
-// holdsLock is false again if the folder has been deleted, since another run could then lock a new one.
-func (f *Flags) holdsLock() bool {
-	if f.lock == nil {
+// holdsLock becomes false if the folder is deleted, because another run could then lock a new file.
+func (a *Artifacts) holdsLock() bool {
+	if a.fileLock == nil {
 		return false
 	}
-	held, _ := f.lock.Stat()
-	current, _ := os.Stat(f.lock.Path())
+	held, _ := a.fileLock.Stat()
+	current, _ := os.Stat(a.fileLock.Path())
 	return os.SameFile(held, current)
 }
 
-// WriteReport writes a report into the artifacts folder, without the secrets of the run.
-func (f *Flags) WriteReport(r report.Report) error {
-	if err := f.LockArtifacts(); err != nil {
+// Write saves a report, without the secrets of the run.
+func (a *Artifacts) Write(r report.Report) error {
+	if err := a.lock(); err != nil {
 		return err
 	}
-	if err := r.Redact(f.Secrets.Redact).Write(f.Path(f.Artifacts)); err != nil {
+	if err := r.Redact(a.secrets.Redact).Write(a.dir); err != nil {
 		return folderError{err}
 	}
 	return nil
 }
 
-// ReportFailure writes a report without scenarios, so that an earlier run's cannot pass for this one's.
-func (f *Flags) ReportFailure(cause error) error {
+// WriteFailure saves a failed report without scenarios, so that nobody mistakes an earlier run's report for this one's.
+func (a *Artifacts) WriteFailure(cause error) error {
 	if errors.As(cause, new(folderError)) {
 		return nil
 	}
-	return f.WriteReport(report.Report{Started: time.Now(), Errors: []string{cause.Error()}})
+	return a.Write(report.Report{Started: time.Now(), Errors: []string{cause.Error()}})
 }
 
-// ReportFlagError is ReportFailure for a command line that may have been parsed only in part.
-func (f *Flags) ReportFlagError(cause error, args []string) error {
-	arguments := splitArguments(args)
-	hasFlag := func(names ...string) bool {
-		return slices.ContainsFunc(arguments, func(a argument) bool { return slices.Contains(names, a.flag) })
-	}
-	if hasFlag("h", "help", "list", "lint", "sweep") {
-		return nil
-	}
-	if err := f.findRoot(hasFlag(goTestFlag)); err != nil {
-		return err
-	}
-	f.Artifacts = defaultArtifacts
-	for _, each := range arguments {
-		if each.flag == "artifacts" {
-			f.Artifacts = each.value
-		}
-	}
-	if isName := f.CheckName("--artifacts", f.Artifacts) == nil; !isName {
-		// No folder was named, so none is created. A report in the usual one must still not pass for this run's.
-		if f.Artifacts = defaultArtifacts; !report.IsIn(f.Path(f.Artifacts)) {
-			return nil
-		}
-	}
-	if f.mayBeInputOfMerge(arguments) {
-		return nil
-	}
-	return f.ReportFailure(cause)
-}
-
-// mayBeInputOfMerge reports whether a wrong command line is a merge that names the artifacts folder, or may have been meant to read the shard there.
-func (f *Flags) mayBeInputOfMerge(arguments []argument) bool {
-	arguments = slices.DeleteFunc(slices.Clone(arguments), func(a argument) bool { return a.flag == "artifacts" })
-	if !slices.ContainsFunc(arguments, func(a argument) bool { return a.value == "merge" }) {
-		return false
-	}
-	present, _ := report.Read(f.Path(f.Artifacts))
-	return present.Shard != nil || slices.ContainsFunc(arguments, func(a argument) bool { return f.IsArtifacts(a.value) })
-}
-
-// ReportParseErrors has a flag that cannot be parsed leave a failed report. The flag package exits before any other code can act.
-func (f *Flags) ReportParseErrors() {
-	usage := flag.Usage
-	flag.Usage = func() {
-		usage()
-		if err := f.ReportFlagError(errors.New("the command line has an unknown flag, or a bad value"), os.Args[1:]); err != nil {
-			fmt.Fprintln(flag.CommandLine.Output(), err)
-		}
-	}
-}
-
-// IsArtifacts reports whether a path leads to the artifacts folder, or to a file directly in it.
-func (f *Flags) IsArtifacts(path string) bool {
-	if path == "" {
-		return false
-	}
-	dir, path := f.Path(f.Artifacts), f.Path(path)
+// Contains reports whether an absolute path leads to the folder, or to a file directly in it.
+func (a *Artifacts) Contains(path string) bool {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		path = filepath.Dir(path)
 	}
 	given, _ := os.Stat(path)
-	artifacts, _ := os.Stat(dir)
-	return filepath.Clean(path) == filepath.Clean(dir) || os.SameFile(given, artifacts)
+	own, _ := os.Stat(a.dir)
+	return filepath.Clean(path) == filepath.Clean(a.dir) || os.SameFile(given, own)
 }
 
-// redactEvidence goes over this run's evidence once more, because a scenario may have met a secret after another had saved it.
-func (p *Plan) redactEvidence() error {
-	evidence := filepath.Join(p.flags.Path(p.flags.Artifacts), report.EvidenceFolder)
-	folders, err := fs.Glob(os.DirFS(evidence), p.Run+"-*")
+// keepLog saves a controller's log among the evidence, without the secrets of the run.
+func (a *Artifacts) keepLog(name string, log []byte) (path string, _ error) {
+	path = filepath.Join(a.dir, report.EvidenceFolder, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, []byte(a.secrets.Redact(string(log))), 0o644)
+}
+
+// redactEvidence redacts a run's evidence again at its end. One scenario may have found a secret after another had saved it.
+func (a *Artifacts) redactEvidence(runID string) error {
+	evidence := filepath.Join(a.dir, report.EvidenceFolder)
+	folders, err := fs.Glob(os.DirFS(evidence), runID+"-*")
 	for _, folder := range folders {
 		err = errors.Join(err, filepath.WalkDir(filepath.Join(evidence, folder), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() {
 				return err
 			}
 			data, err := os.ReadFile(path)
-			if redacted := p.flags.Secrets.Redact(string(data)); err == nil && redacted != string(data) {
+			if redacted := a.secrets.Redact(string(data)); err == nil && redacted != string(data) {
 				return os.WriteFile(path, []byte(redacted), 0o644)
 			}
 			return err

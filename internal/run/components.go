@@ -1,9 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,51 +11,61 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// loadComponents returns the built-in components and the user's. One of the user's replaces a built-in one of its name.
-func (p *Plan) loadComponents(inputs Inputs) (component.Set, error) {
+// loadComponents returns the built-in components and the user's, and the folders that have the latter.
+// A user's component replaces a built-in one of the same name.
+func loadComponents(o Options) (_ component.Set, folders []string, _ error) {
 	set, err := catalog.BuiltIn()
 	if err != nil {
-		return set, err
+		return set, nil, err
 	}
-	roots := inputs.Own
-	if len(p.flags.Scenarios) > 0 {
-		// A suite's own components stay known, also where --scenarios replaces its scenarios.
-		roots = slices.Concat(roots, p.userRoots(inputs))
+	roots := o.Suite
+	if len(o.Scenarios) > 0 {
+		// A suite's components stay known when other scenarios replace its own.
+		roots = slices.Concat(roots, o.userRoots())
 	}
-	byName, files := map[string]*component.Component{}, map[string]string{}
+	own := ownComponents{}
 	for _, root := range roots {
-		loaded, err := component.LoadAll(root, p.foldersAbove(root.Dir)...)
-		if err != nil {
-			return set, err
+		loaded, err := component.LoadAll(root, foldersAbove(root.Dir, o.Root)...)
+		if err = cmp.Or(err, own.add(root, loaded)); err != nil {
+			return set, nil, err
 		}
-		for _, c := range loaded {
-			// Roots may overlap, and so give the same file twice.
-			place := fmt.Sprint(absoluteFile(root, c), ":", c.Line)
-			if first := byName[c.Name]; first != nil && files[c.Name] != place {
-				return set, c.Errorf("the component %s is also defined at %s", c.Name, first.Pos)
-			}
-			byName[c.Name], files[c.Name] = c, place
-			p.componentRoots = append(p.componentRoots, root.Dir)
+		if len(loaded) > 0 {
+			folders = append(folders, root.Dir)
 		}
 	}
-	return set.With(slices.Collect(maps.Values(byName))...), nil
+	return own.addTo(set), folders, nil
 }
 
-func absoluteFile(root scenario.Root, c *component.Component) string {
-	inside, _ := filepath.Rel(root.Shown, c.Pos.File)
-	file, _ := filepath.Abs(filepath.Join(root.Dir, inside))
-	return file
+// ownComponents are the user's components, by their absolute file and line. Roots may overlap, and so give the same one twice.
+type ownComponents map[string]*component.Component
+
+func (own ownComponents) add(root scenario.Root, loaded []*component.Component) error {
+	for _, c := range loaded {
+		inside, _ := filepath.Rel(root.Shown, c.Pos.File)
+		file, _ := filepath.Abs(filepath.Join(root.Dir, inside))
+		place := fmt.Sprint(file, ":", c.Line)
+		for otherPlace, other := range own {
+			if other.Name == c.Name && otherPlace != place {
+				return c.Errorf("the component %s is also defined at %s", c.Name, other.Pos)
+			}
+		}
+		own[place] = c
+	}
+	return nil
 }
 
-// foldersAbove returns the paths from a folder to each of its parents, up to the root of the command.
-// So --scenarios can name one scenario's folder, and still finds the component that lies beside it.
-func (p *Plan) foldersAbove(dir string) (above []string) {
+func (own ownComponents) addTo(set component.Set) component.Set {
+	return set.With(slices.Collect(maps.Values(own))...)
+}
+
+// foldersAbove returns the relative paths from a folder to each of its parents, up to top.
+// So the user can name one scenario's folder, and the component that lies above it is still found.
+func foldersAbove(dir, top string) (above []string) {
 	dir, _ = filepath.Abs(dir)
-	inside, err := filepath.Rel(p.flags.Root, dir)
+	inside, err := filepath.Rel(top, dir)
 	if err != nil || inside == "." {
 		return nil
 	}
@@ -68,45 +78,10 @@ func (p *Plan) foldersAbove(dir string) (above []string) {
 	return above
 }
 
-// readReal notes the components that --real names, and writes their versions and paths into the profile.
-func (p *Plan) readReal(components component.Set, settings profile.Profile) error {
-	for _, value := range p.flags.Real {
-		if value == component.All {
-			p.allReal = true
-			continue
-		}
-		release, location, hasPath := strings.Cut(value, "=")
-		name, version, hasVersion := strings.Cut(release, "@")
-		if _, err := components.Find(name); err != nil {
-			return fmt.Errorf("--real: %w", err)
-		}
-		if hasPath && location == "" || hasVersion && version == "" || slices.Contains(p.real, name) {
-			return fmt.Errorf("--real=%s: want all, NAME, NAME@VERSION or NAME=PATH, once for each component", value)
-		}
-		own := settings.Components[name]
-		if hasVersion {
-			own.Version, own.Binary, own.Source = version, "", ""
-		}
-		if hasPath {
-			own.Binary, own.Source = p.flags.Path(location), ""
-			if info, err := os.Stat(own.Binary); err == nil && info.IsDir() {
-				own.Binary, own.Source = "", own.Binary
-			}
-		}
-		settings.Components[name] = own
-		p.real = append(p.real, name)
-	}
-	return nil
-}
-
-// checkReal refuses a component that --real names and that has no program.
-func (p *Plan) checkReal() error {
-	for _, c := range p.Components.Named(p.real...) {
-		switch {
-		case len(c.Controllers) == 0 && p.Fakes[c.Name] != nil:
-			return fmt.Errorf("--real: %s cannot run as a process", c.Name)
-		case len(c.Controllers) > 0 && !c.CanRun(c.Profile.Release):
-			return fmt.Errorf("--real: Seatrial cannot build %s; give its program, as in --real=%[1]s=PATH", c.Name)
+func checkClashes(components []*component.Component) error {
+	for _, c := range components {
+		if i := slices.IndexFunc(components, c.Clashes); i >= 0 {
+			return fmt.Errorf("%s and %s cannot share a cluster", c.Name, components[i].Name)
 		}
 	}
 	return nil

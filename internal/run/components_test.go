@@ -2,15 +2,14 @@ package run
 
 import (
 	"cmp"
-	"flag"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
@@ -24,42 +23,37 @@ const (
 	needsMine = "description: d\nneeds: [mine]\nsteps:\n  - expect: {apiVersion: v1, kind: Pod}\n"
 )
 
-// parseIn parses a command that is typed in a folder.
-func parseIn(t *testing.T, dir, args string) *Flags {
-	t.Helper()
-	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
-	flags := Register(set, &redact.Secrets{})
-	require.NoError(t, set.Parse(strings.Fields(args)))
-	require.NoError(t, flags.Finish())
-	flags.Root = dir
-	return flags
+// in completes options for a run that starts in a folder.
+func in(dir string, o Options) Options {
+	o.Root, o.Secrets = dir, &redact.Secrets{}
+	return o
 }
 
 func TestTheFormsOfReal(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"bin/kueue": "", "src/go.mod": "", "pinned.yaml": "components: {kueue: {binary: bin/kueue}}"})
 	binary, source := filepath.Join(dir, "bin/kueue"), filepath.Join(dir, "src")
-	for args, tc := range map[string]struct {
-		real                    []string
+	for values, tc := range map[string]struct {
+		profiles, real          []string
 		all                     bool
 		version, binary, source string
 	}{
-		"--real=kueue":                             {real: []string{"kueue"}},
-		"--real=all":                               {all: true},
-		"--real=kueue --real=mcad":                 {real: []string{"kueue", "mcad"}},
-		"--real=kueue@v0.1.0":                      {real: []string{"kueue"}, version: "v0.1.0"},
-		"--real=kueue=bin/kueue":                   {real: []string{"kueue"}, binary: binary},
-		"--real=kueue=src":                         {real: []string{"kueue"}, source: source},
-		"--real=all --real=kueue@v0.1.0=bin/kueue": {real: []string{"kueue"}, all: true, version: "v0.1.0", binary: binary},
-		"--config=pinned.yaml --real=kueue":        {real: []string{"kueue"}, binary: binary},
-		"--config=pinned.yaml --real=kueue@v0.1.0": {real: []string{"kueue"}, version: "v0.1.0"},
+		"kueue":                      {real: []string{"kueue"}},
+		"all":                        {all: true},
+		"kueue mcad":                 {real: []string{"kueue", "mcad"}},
+		"kueue@v0.1.0":               {real: []string{"kueue"}, version: "v0.1.0"},
+		"kueue=bin/kueue":            {real: []string{"kueue"}, binary: binary},
+		"kueue=src":                  {real: []string{"kueue"}, source: source},
+		"all kueue@v0.1.0=bin/kueue": {real: []string{"kueue"}, all: true, version: "v0.1.0", binary: binary},
+		"all kueue":                  {profiles: []string{"pinned.yaml"}, all: true, real: []string{"kueue"}, binary: binary},
+		"kueue@v0.2.0":               {profiles: []string{"pinned.yaml"}, real: []string{"kueue"}, version: "v0.2.0"},
 	} {
-		t.Run(args, func(t *testing.T) {
-			plan, err := Configure(parseIn(t, dir, args), Inputs{})
+		t.Run(values, func(t *testing.T) {
+			setup, err := Configure(in(dir, Options{Real: strings.Fields(values), Profiles: tc.profiles}))
 			require.NoError(t, err)
-			require.IsType(t, cluster.Local{}, plan.target(nil))
-			assert.Equal(t, tc.real, plan.Local().Real)
-			assert.Equal(t, tc.all, plan.Local().All)
-			kueue := plan.Components.Named("kueue")[0]
+			require.IsType(t, cluster.Local{}, setup.target(setup.Config, nil, nil))
+			assert.Equal(t, tc.real, setup.Local().Real)
+			assert.Equal(t, tc.all, setup.Local().All)
+			kueue := setup.Components.Named("kueue")[0]
 			want := profile.Release{Version: cmp.Or(tc.version, kueue.Version), Image: kueue.Image, Binary: tc.binary, Source: tc.source}
 			assert.Equal(t, want, kueue.Profile.Release)
 		})
@@ -68,17 +62,17 @@ func TestTheFormsOfReal(t *testing.T) {
 
 func TestRealIsRefused(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"s/component.yaml": "name: closed\ncontrollers: [{deployment: manager}]\n"})
-	for args, want := range map[string]string{
-		"--real=kuue":                           `unknown component "kuue"; did you mean "kueue"?`,
-		"--real=kueue@":                         "want all, NAME, NAME@VERSION or NAME=PATH",
-		"--real=kueue=":                         "want all, NAME, NAME@VERSION or NAME=PATH",
-		"--real=kueue --real=kueue@v0.1.0":      "once for each component",
-		"--real=aws":                            "aws cannot run as a process",
-		"--real=closed --scenarios=s":           "give its program, as in --real=closed=PATH",
-		"--real=all --fault=kueue/ignore-quota": "a fault of the fake, which --real replaces",
+	for values, want := range map[string]string{
+		"kuue":               `unknown component "kuue"; did you mean "kueue"?`,
+		"kueue@":             "want all, NAME, NAME@VERSION or NAME=PATH",
+		"kueue=":             "want all, NAME, NAME@VERSION or NAME=PATH",
+		"kueue kueue@v0.1.0": "once for each component",
+		"aws":                "aws cannot run as a process",
+		"closed":             "give its program, as in --real=closed=PATH",
+		"all":                "a fault of the fake, which --real replaces",
 	} {
-		t.Run(args, func(t *testing.T) {
-			_, err := Configure(parseIn(t, dir, args), Inputs{})
+		t.Run(values, func(t *testing.T) {
+			_, err := Configure(in(dir, Options{Real: strings.Fields(values), Scenarios: []string{"s"}, Faults: []string{"kueue/ignore-quota"}}))
 			assert.ErrorContains(t, err, want)
 		})
 	}
@@ -86,49 +80,48 @@ func TestRealIsRefused(t *testing.T) {
 
 func TestLint(t *testing.T) {
 	for name, tc := range map[string]struct {
-		files     map[string]string
-		args, err string
+		files               map[string]string
+		dirs, profiles, err string
 	}{
-		"a component under the folder": {args: "--scenarios=stack"},
-		"in the parent folder":         {args: "--scenarios=stack/tests"},
-		"two folders up":               {args: "--scenarios=stack/tests/one"},
-		"in a folder of its own":       {files: map[string]string{"lib/component.yaml": "name: other", "s/scenario.yaml": strings.Replace(needsMine, "mine", "other", 1)}, args: "--scenarios=lib --scenarios=s"},
-		"the same file by two roots":   {files: map[string]string{"stack/lib/component.yaml": "name: other"}, args: "--scenarios=stack/lib --scenarios=stack/tests"},
+		"a component under the folder": {dirs: "stack"},
+		"in the parent folder":         {dirs: "stack/tests"},
+		"two folders up":               {dirs: "stack/tests/one"},
+		"in a folder of its own":       {files: map[string]string{"lib/component.yaml": "name: other", "s/scenario.yaml": strings.Replace(needsMine, "mine", "other", 1)}, dirs: "lib s"},
+		"the same file by two roots":   {files: map[string]string{"stack/lib/component.yaml": "name: other"}, dirs: "stack/lib stack/tests"},
 		"in a folder that is not named": {
-			files: map[string]string{"s/scenario.yaml": needsMine}, args: "--scenarios=s", err: `s/scenario.yaml:2: unknown component "mine"`,
+			files: map[string]string{"s/scenario.yaml": needsMine}, dirs: "s", err: `s/scenario.yaml:2: unknown component "mine"`,
 		},
 		"twice in one root": {
-			files: map[string]string{"stack/tests/component.yaml": mine}, args: "--scenarios=stack",
+			files: map[string]string{"stack/tests/component.yaml": mine}, dirs: "stack",
 			err: "stack/tests/component.yaml:1: the component mine is defined twice; it was first at stack/component.yaml:1",
 		},
 		"twice in two roots": {
-			files: map[string]string{"lib/component.yaml": mine}, args: "--scenarios=stack --scenarios=lib",
+			files: map[string]string{"lib/component.yaml": mine}, dirs: "stack lib",
 			err: "lib/component.yaml:1: the component mine is also defined at stack/component.yaml:1",
 		},
 		"a misspelt key": {
-			files: map[string]string{"stack/component.yaml": strings.Replace(mine, "source", "sorce", 1)}, args: "--scenarios=stack/tests",
+			files: map[string]string{"stack/component.yaml": strings.Replace(mine, "source", "sorce", 1)}, dirs: "stack/tests",
 			err: `stack/component.yaml:2: unknown key "sorce"; did you mean "source"?`,
 		},
 		"an unknown neighbour": {
-			files: map[string]string{"stack/component.yaml": mine + "needs: [kuue]\n"}, args: "--scenarios=stack",
+			files: map[string]string{"stack/component.yaml": mine + "needs: [kuue]\n"}, dirs: "stack",
 			err: `stack/component.yaml:4: unknown component "kuue"`,
 		},
 		"an unknown setting in a step": {
-			files: map[string]string{"stack/tests/one/scenario.yaml": needsMine + "  - {restart: mine, with: {levl: 2}}\n"}, args: "--scenarios=stack",
+			files: map[string]string{"stack/tests/one/scenario.yaml": needsMine + "  - {restart: mine, with: {levl: 2}}\n"}, dirs: "stack",
 			err: `stack/tests/one/scenario.yaml:5: mine has no setting "levl"; did you mean "level"?`,
 		},
 		"an unknown setting in a profile": {
-			files: map[string]string{"profile.yaml": "components:\n  mine:\n    settings: {levl: 2}\n"}, args: "--scenarios=stack --config=profile.yaml",
+			files: map[string]string{"profile.yaml": "components:\n  mine:\n    settings: {levl: 2}\n"}, dirs: "stack", profiles: "profile.yaml",
 			err: `profile.yaml:3: mine has no setting "levl"`,
 		},
-		"a component and no scenario": {files: map[string]string{"lib/component.yaml": mine}, args: "--scenarios=lib", err: "no scenario.yaml under lib"},
+		"a component and no scenario": {files: map[string]string{"lib/component.yaml": mine}, dirs: "lib", err: "no scenario.yaml under lib"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := map[string]string{"stack/component.yaml": mine, "stack/tests/one/scenario.yaml": needsMine}
 			maps.Copy(files, tc.files)
 			var out strings.Builder
-			asked, err := Command(parseIn(t, testkit.WriteFiles(t, files), "--lint "+tc.args), Inputs{}, envconf.New(), &out)
-			assert.True(t, asked)
+			err := List(in(testkit.WriteFiles(t, files), Options{Lint: true, Scenarios: strings.Fields(tc.dirs), Profiles: strings.Fields(tc.profiles)}), &out)
 			if tc.err != "" {
 				assert.ErrorContains(t, err, tc.err)
 				return
@@ -141,17 +134,49 @@ func TestLint(t *testing.T) {
 
 func TestAUsersComponentReplacesTheBuiltInOne(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"s/component.yaml": "{name: jobset, version: v9.0.0}"})
-	plan, err := Configure(parseIn(t, dir, "--scenarios=s"), Inputs{})
+	setup, err := Configure(in(dir, Options{Scenarios: []string{"s"}}))
 	require.NoError(t, err)
-	require.Len(t, plan.Components.Named("jobset"), 1)
-	assert.Equal(t, "v9.0.0", plan.Profile.Components["jobset"].Version)
+	require.Len(t, setup.Components.Named("jobset"), 1)
+	assert.Equal(t, "v9.0.0", setup.Profile.Components["jobset"].Version)
 }
 
 func TestASuitesOwnComponentsStayBesideOtherScenarios(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"own/component.yaml": mine, "s/scenario.yaml": needsMine})
-	inputs := Inputs{Own: []scenario.Root{{Dir: filepath.Join(dir, "own"), Shown: "own"}}}
-	plan, err := Configure(parseIn(t, dir, "--scenarios=s"), inputs)
+	plan, err := NewPlan(in(dir, Options{Scenarios: []string{"s"}, Suite: []scenario.Root{{Dir: filepath.Join(dir, "own"), Shown: "own"}}}))
 	require.NoError(t, err)
-	require.NoError(t, plan.Select(inputs, envconf.New()))
 	assert.Equal(t, []string{"mine"}, cluster.NeedsOf(plan.runs))
+}
+
+func TestWhatUpStarts(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{
+		"operator/component.yaml": mine + "needs: [base]\n", "operator/profile.yaml": "components: {mine: {settings: {level: 7}}}",
+		"library/component.yaml": "name: base", "kueue/component.yaml": "{name: kueue, version: v9.0.0}",
+		"deep/er/component.yaml": "name: deeper", "plain/README": "",
+	})
+	for wanted, tc := range map[string]struct{ root, real, names, err string }{
+		"./operator":                    {names: "base mine"},
+		"operator":                      {names: "base mine"},
+		"operator/component.yaml kueue": {names: "base kueue mine"},
+		"jobset mine":                   {names: "base jobset mine"},
+		"":                              {real: "mine=operator", names: "base mine"},
+		". ../library":                  {root: "operator", names: "base mine"},
+		"deeper":                        {err: `unknown component "deeper"`},
+		"deep/er":                       {names: "deeper"},
+		"./plain":                       {err: "./plain has no component"},
+		"mien":                          {err: `did you mean "mine"?`},
+	} {
+		t.Run(wanted, func(t *testing.T) {
+			setup, names, err := configureUp(in(filepath.Join(dir, tc.root), Options{Real: strings.Fields(tc.real)}), strings.Fields(wanted))
+			if tc.err != "" {
+				require.ErrorContains(t, err, tc.err)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, strings.Fields(tc.names), names)
+			assert.NotEqual(t, "v9.0.0", setup.Profile.Components["kueue"].Version, "a file that was not named replaces no component")
+			if slices.Contains(names, "mine") {
+				assert.EqualValues(t, 7, setup.Profile.Components["mine"].Settings["level"])
+			}
+		})
+	}
 }

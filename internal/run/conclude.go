@@ -30,27 +30,31 @@ func (e *execution) conclude(ctx context.Context) {
 		first := e.report.Scenarios[0]
 		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
 	}
-	for _, name := range e.flags.Faults {
+	for _, name := range e.Options.Faults {
 		e.report.Notices = append(e.report.Notices, "The fault "+name+" was switched on.")
 	}
-	if e.flags.Update {
+	if e.Options.Update {
 		e.report.Notices = append(e.report.Notices, "Golden files were rewritten, and not compared.")
 	}
 	if e.host.Failed() && e.report.Verdict() != report.Failed {
-		e.fail(errors.New("go test failed the run outside its scenarios; see its output"))
+		e.fail(errors.New("a test failed outside the scenarios; see the output"))
 	}
-	// With -count, each round writes the same files, and a failure in any of them must stay there.
-	if e.flags.lastRound != nil {
-		e.report = e.report.After(*e.flags.lastRound)
+	// Each round of go test's -count writes the same files, and a failure in any round must stay in them.
+	if e.artifacts.earlier != nil {
+		e.report = e.report.After(*e.artifacts.earlier)
 	}
-	if !e.flags.Watch {
-		e.flags.lastRound = &e.report
+	if !e.Options.Watch {
+		e.artifacts.earlier = &e.report
 	}
 	e.report.Seconds = time.Since(e.report.Started).Round(time.Millisecond).Seconds()
-	e.fail(e.redactEvidence())
-	e.fail(e.flags.WriteReport(e.report))
-	for _, warning := range e.report.Warnings() {
+	e.fail(e.artifacts.redactEvidence(e.Run))
+	e.fail(e.artifacts.Write(e.report))
+	printSummary(e.report, e.artifacts.dir)
+}
+
+func printSummary(r report.Report, dir string) {
+	for _, warning := range r.Warnings() {
 		progress.Say("warning: %s", warning)
 	}
-	progress.Say("%s; the report is in %s", e.report.Totals(), e.options.Artifacts)
+	progress.Say("%s; the report is in %s", r.Totals(), dir)
 }

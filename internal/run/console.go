@@ -11,22 +11,36 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// Console shows each scenario as a line when it ends, and keeps the failures for the summary.
+// Host shows a run to the user. It is go test, or a Console.
+type Host interface {
+	// Play runs one scenario, and fails the run if the scenario fails. It may also return without beginning it.
+	Play(ctx context.Context, r *engine.Run)
+	// Fail fails the run with a message.
+	Fail(text string)
+	// Failed reports whether the run has failed.
+	Failed() bool
+}
+
+// Console prints a line for each scenario when it ends, and keeps the failures for the summary.
 type Console struct {
 	Out io.Writer
-	// Total is how many scenarios will run.
-	Total int
-	// FailFast leaves out the scenarios that have not begun when one fails.
-	FailFast bool
+	// total is how many scenarios will run.
+	total    int
+	failFast bool
 
 	mu       sync.Mutex
 	ended    int
 	failures []string
 }
 
-// Play carries out a scenario.
+// NewConsole returns a console for the scenarios of a plan.
+func NewConsole(out io.Writer, plan *Plan) *Console {
+	return &Console{Out: out, total: len(plan.runs), failFast: plan.Options.FailFast}
+}
+
+// Play runs a scenario.
 func (c *Console) Play(ctx context.Context, r *engine.Run) {
-	if c.FailFast && c.Failed() {
+	if c.failFast && c.Failed() {
 		return
 	}
 	result := r.Play(ctx)
@@ -40,10 +54,10 @@ func (c *Console) Play(ctx context.Context, r *engine.Run) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended++
-	fmt.Fprintf(c.Out, "[%*d/%d] %-7s %s (%s)\n", len(strconv.Itoa(c.Total)), c.ended, c.Total, result.Status, result.Name, note)
+	fmt.Fprintf(c.Out, "[%*d/%d] %-7s %s (%s)\n", len(strconv.Itoa(c.total)), c.ended, c.total, result.Status, result.Name, note)
 }
 
-// Fail notes a failure.
+// Fail records a failure.
 func (c *Console) Fail(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -57,7 +71,7 @@ func (c *Console) Failed() bool {
 	return len(c.failures) > 0
 }
 
-// PrintFailures comes last, so that they stay on the screen.
+// PrintFailures prints all failures. Call it last, so that they stay on the screen.
 func (c *Console) PrintFailures() {
 	for _, failure := range c.failures {
 		fmt.Fprintf(c.Out, "\nFAILED %s\n", failure)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,11 +15,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// crashes runs each scenario once to learn a component's writes, and then again with a crash after each.
-type crashes struct {
+// crashSearch runs each scenario once to record a component's writes, and then once for each write, with a crash after it.
+type crashSearch struct {
 	*execution
 	budget *budget
-	// points counts those that were learnt. Of the tried ones, some are missed, because a real controller does not always write the same.
+	// points counts the recorded writes. missed counts the tried ones that did not happen again, as a real controller's writes vary.
 	points, tried, missed, findings atomic.Int64
 }
 
@@ -30,11 +29,11 @@ type crashTrial struct {
 	point crash.Point
 }
 
-func (e *execution) crashEverywhere(ctx context.Context) {
-	c := &crashes{execution: e, budget: &budget{length: e.flags.Budget}}
-	e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error {
+func runCrashSearch(ctx context.Context, e *execution) {
+	c := &crashSearch{execution: e, budget: &budget{length: e.Options.Budget}}
+	e.forEachGroup(ctx, func(runs []scenario.Run) error {
 		c.budget.begin()
-		trials, err := c.learn(ctx, clusters, runs)
+		trials, err := c.record(ctx, runs)
 		if err != nil {
 			return err
 		}
@@ -46,35 +45,36 @@ func (e *execution) crashEverywhere(ctx context.Context) {
 				}
 			}))
 		}
-		return clusters.work(ctx, tasks)
+		return e.clusters.run(ctx, tasks)
 	})
 	e.notice("%s had %d crash points. %d were tried, of which %d were not reached and %d failed their scenario.",
-		e.flags.Crash, c.points.Load(), c.tried.Load(), c.missed.Load(), c.findings.Load())
+		e.Options.Crash, c.points.Load(), c.tried.Load(), c.missed.Load(), c.findings.Load())
 	if c.tried.Load() == c.missed.Load() && !e.host.Failed() {
-		e.fail(fmt.Errorf("%s never crashed, so this run proves nothing; the budget may be too short, or it writes nothing there", e.flags.Crash))
+		e.fail(fmt.Errorf("%s never crashed, so this run proves nothing; the budget may be too short, or it writes nothing there", e.Options.Crash))
 	}
 }
 
-// crashTask runs alone, because a real controller serves all scenarios of its cluster. All have one effort, so they keep their order.
+// crashTask returns a task that runs alone, because a crash of a real controller would hit all scenarios on its cluster.
+// All such tasks have the same effort, so the pool keeps their order.
 func crashTask(run scenario.Run, do func(cluster.Cluster)) task {
 	return task{alone: true, effort: 10 * time.Second, needs: run.Needs, do: func(opened cluster.Cluster, _ func()) { do(opened) }}
 }
 
-// learn runs each scenario without a crash, and returns the trials of those that pass. It takes at most half the budget.
-// Scenarios and trials are shuffled by the seed, so that a budget which ends early has touched all parts of the suite.
-func (c *crashes) learn(ctx context.Context, clusters *fleet, runs []scenario.Run) (trials []crashTrial, _ error) {
-	random := rand.New(rand.NewPCG(c.flags.Seed, 0))
+// record runs each scenario without a crash, and returns the trials of those that pass. It takes at most half the budget.
+// Scenarios and trials are shuffled by the seed, so that a short budget still samples the whole suite.
+func (c *crashSearch) record(ctx context.Context, runs []scenario.Run) (trials []crashTrial, _ error) {
+	random := rand.New(rand.NewPCG(c.Options.Seed, 0))
 	runs = slices.Clone(runs)
 	random.Shuffle(len(runs), func(a, b int) { runs[a], runs[b] = runs[b], runs[a] })
-	learnt := make([][]crash.Point, len(runs))
+	recorded := make([][]crash.Point, len(runs))
 	var tasks []task
 	for i, run := range runs {
-		tasks = append(tasks, crashTask(run, func(opened cluster.Cluster) { learnt[i] = c.pointsOf(ctx, opened, run) }))
+		tasks = append(tasks, crashTask(run, func(opened cluster.Cluster) { recorded[i] = c.pointsOf(ctx, opened, run) }))
 	}
-	if err := clusters.work(ctx, tasks); err != nil {
+	if err := c.clusters.run(ctx, tasks); err != nil {
 		return nil, err
 	}
-	for i, points := range learnt {
+	for i, points := range recorded {
 		for _, point := range points {
 			trials = append(trials, crashTrial{run: runs[i], point: point})
 		}
@@ -84,17 +84,17 @@ func (c *crashes) learn(ctx context.Context, clusters *fleet, runs []scenario.Ru
 	return trials, nil
 }
 
-func (c *crashes) pointsOf(ctx context.Context, opened cluster.Cluster, run scenario.Run) []crash.Point {
+func (c *crashSearch) pointsOf(ctx context.Context, opened cluster.Cluster, run scenario.Run) []crash.Point {
 	switch {
 	case ctx.Err() != nil:
 		return nil
-	case c.flags.crashAt != nil:
-		return []crash.Point{*c.flags.crashAt}
+	case c.Options.hasCrashPoint():
+		return []crash.Point{c.Options.CrashAt}
 	case c.budget.isHalfSpent():
 		c.add(report.Scenario{Name: run.FullName(), Description: run.Description, Status: report.Skipped, Reason: "the budget had no time for it"})
 		return nil
 	}
-	tap := &crash.Tap{Component: c.flags.Crash}
+	tap := &crash.Tap{Component: c.Options.Crash}
 	result := c.play(ctx, opened, run, tap)
 	c.add(result)
 	if result.Status == report.Failed {
@@ -106,8 +106,8 @@ func (c *crashes) pointsOf(ctx context.Context, opened cluster.Cluster, run scen
 	return tap.Points()
 }
 
-func (c *crashes) try(ctx context.Context, opened cluster.Cluster, trial crashTrial) {
-	tap := &crash.Tap{Component: c.flags.Crash, At: trial.point}
+func (c *crashSearch) try(ctx context.Context, opened cluster.Cluster, trial crashTrial) {
+	tap := &crash.Tap{Component: c.Options.Crash, At: trial.point}
 	result := c.play(ctx, opened, trial.run, tap)
 	if ctx.Err() != nil {
 		return
@@ -124,7 +124,7 @@ func (c *crashes) try(ctx context.Context, opened cluster.Cluster, trial crashTr
 		c.host.Fail(fmt.Sprintf("%s: %s", result.Name, result.Reason))
 	}
 	switch {
-	case c.flags.crashAt != nil:
+	case c.Options.hasCrashPoint():
 		c.add(result)
 	case result.Status == report.Failed:
 		result.Name += " at " + trial.point.String()
@@ -132,12 +132,10 @@ func (c *crashes) try(ctx context.Context, opened cluster.Cluster, trial crashTr
 	}
 }
 
-func (c *crashes) play(ctx context.Context, opened cluster.Cluster, run scenario.Run, tap *crash.Tap) report.Scenario {
-	options := c.options
-	options.Crash = tap
-	if tap.At != (crash.Point{}) && c.flags.crashAt == nil {
-		options.Command = func(name string) string { return c.options.Command(name) + " --crash-at=" + tap.At.String() }
-	}
+func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scenario.Run, tap *crash.Tap) report.Scenario {
+	options, again := c.engine, c.Options.repeating(run.FullName())
+	again.CrashAt = tap.At
+	options.Crash, options.Command = tap, func(string) string { return again.command() }
 	// In simulation the fake is back before the next step.
 	if !opened.Info().VirtualClock {
 		ctx = kube.OutlastingWebhooks(ctx)
@@ -150,15 +148,16 @@ func (c *crashes) play(ctx context.Context, opened cluster.Cluster, run scenario
 	return r.Result()
 }
 
-// keepCrashable leaves out the scenarios that do not need the component.
-func (p *Plan) keepCrashable() error {
-	p.runs = slices.DeleteFunc(p.runs, func(run scenario.Run) bool { return !slices.Contains(run.Needs, p.flags.Crash) })
+// crashable returns the runs that need the component which is to crash.
+func crashable(runs []scenario.Run, o Options) ([]scenario.Run, error) {
+	runs = slices.DeleteFunc(runs, func(run scenario.Run) bool { return !slices.Contains(run.Needs, o.Crash) })
 	switch {
-	case len(p.runs) == 0:
-		return fmt.Errorf("--crash=%s: no selected scenario needs it", p.flags.Crash)
-	case p.flags.crashAt != nil && len(p.runs) > 1:
-		names := []string{p.runs[0].FullName(), p.runs[1].FullName()}
-		return fmt.Errorf("--crash-at is for one scenario, and %d are selected, such as %s", len(p.runs), strings.Join(names, " and "))
+	case len(runs) == 0:
+		return nil, fmt.Errorf("--crash=%s: no selected scenario needs it", o.Crash)
+	case o.hasCrashPoint() && len(runs) > 1:
+		return nil, fmt.Errorf("--crash-at is for one scenario, and %d are selected, such as %s and %s", len(runs), runs[0].FullName(), runs[1].FullName())
 	}
-	return nil
+	return runs, nil
 }
+
+func (o Options) hasCrashPoint() bool { return o.CrashAt != crash.Point{} }

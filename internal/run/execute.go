@@ -4,95 +4,102 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// execution is a plan on its way.
+// execution is what all modes share while a plan runs: the clusters, the host and the report.
 type execution struct {
 	*Plan
-	host    Host
-	options engine.Options
+	host      Host
+	artifacts *Artifacts
+	clusters  *pool
+	// engine has the options for each scenario. A mode may change a copy.
+	engine  engine.Options
 	pausing sync.Mutex
 
 	mu     sync.Mutex
 	report report.Report
 }
 
-// Execute runs the selected scenarios, and writes and returns the report.
-func (p *Plan) Execute(ctx context.Context, host Host) report.Report {
-	// The heap is small and short-lived, and by default collecting it takes an eighth of the time.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
-	e := &execution{Plan: p, host: host, report: report.Report{Run: p.Run, Started: time.Now(), Shard: p.shard}, options: engine.Options{
-		RunID: p.Run, Profile: p.Profile, Components: p.Components, Hooks: p.Hooks, Faults: p.flags.Faults, Artifacts: p.flags.Path(p.flags.Artifacts),
-		Update: p.flags.Update, Keep: p.flags.Keep, Secrets: p.flags.Secrets,
-		Command:     func(name string) string { return p.flags.command(p.test, name, "") },
-		RealCommand: func(name, realFlag string) string { return p.flags.command(p.test, name, realFlag) },
-	}}
-	// Under --watch, the report of the last round is still there.
-	if err := p.takeArtifacts(); err != nil {
+// Execute runs a plan in the mode that its options choose. It writes the report, and returns it.
+func Execute(ctx context.Context, plan *Plan, artifacts *Artifacts, host Host) report.Report {
+	return execute(ctx, plan, artifacts, host, newPool(plan, host.Failed))
+}
+
+func execute(ctx context.Context, plan *Plan, artifacts *Artifacts, host Host, clusters *pool) report.Report {
+	o := plan.Options
+	e := &execution{Plan: plan, host: host, artifacts: artifacts, clusters: clusters}
+	e.report = report.Report{Run: plan.Run, Started: time.Now(), Shard: plan.shard}
+	e.engine = engine.Options{
+		RunID: plan.Run, Profile: plan.Profile, Components: plan.Components, Hooks: plan.Hooks, Faults: o.Faults, Artifacts: artifacts.dir,
+		Update: o.Update, Keep: o.Keep, Secrets: o.Secrets, SweepCommand: plan.SweepCommand, TimeoutFlag: o.Advice.TimeoutFlag,
+		Command:     func(name string) string { return o.repeating(name).command() },
+		RealCommand: func(name, realFlag string) string { return o.repeating(name).withoutFake(realFlag).command() },
+	}
+	if err := Claim(artifacts, o); err != nil {
 		e.fail(err)
 		return e.report
 	}
-	if p.flags.FaultMatrix {
-		e.proveFaults(ctx)
-		if host.Failed() {
-			e.fail(p.flags.ReportFailure(errors.New("the fault matrix does not hold")))
-		}
-		return e.report
-	}
 	switch {
-	case p.flags.Explore != "":
-		e.fail(e.explore(ctx))
-	case p.flags.Crash != "":
-		e.crashEverywhere(ctx)
+	case o.FaultMatrix:
+		runFaultMatrix(ctx, e)
+		return e.report
+	case o.Explore != "":
+		e.fail(exploration{e}.run(ctx))
+	case o.Crash != "":
+		runCrashSearch(ctx, e)
 	default:
-		e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error { return clusters.work(ctx, e.tasksOf(ctx, runs)) })
+		e.forEachGroup(ctx, func(runs []scenario.Run) error { return clusters.run(ctx, e.tasksOf(ctx, runs)) })
 	}
 	e.conclude(ctx)
 	return e.report
 }
 
-func (p *Plan) newFleet(failed func() bool) *fleet {
-	return &fleet{target: p.target(failed), config: p.Config, flags: p.flags, closeLimit: p.Profile.Timeouts.Teardown.Time()}
+// Claim locks the artifacts folder, and marks the report there as failed until the run finishes.
+// The fault matrix leaves the report alone, because it writes one only if it fails.
+func Claim(artifacts *Artifacts, o Options) error {
+	if o.FaultMatrix {
+		return artifacts.lock()
+	}
+	return artifacts.WriteFailure(errors.New("the run has not finished"))
 }
 
-// forEachGroup provides clusters for one group of scenarios after the other. The first error ends the run.
-func (e *execution) forEachGroup(ctx context.Context, work func(*fleet, []scenario.Run) error) {
-	clusters := e.kept
-	if clusters == nil {
-		clusters = e.newFleet(e.host.Failed)
-		defer func() { e.fail(clusters.close(ctx)) }()
+// forEachGroup opens a cluster for each group of runs that can share one, and calls work. The first error ends the run.
+func (e *execution) forEachGroup(ctx context.Context, work func([]scenario.Run) error) {
+	if !e.Options.Watch {
+		defer func() { e.fail(e.clusters.close(ctx)) }()
 	}
-	installations, err := e.installations()
-	for _, each := range installations {
-		if err = e.workOn(ctx, clusters, each, work); err != nil {
+	all, err := installations(e.Setup, e.runs)
+	for _, each := range all {
+		if err = e.workOn(ctx, each, work); err != nil {
 			break
 		}
 	}
-	// Whoever stopped the run reports why.
+	// If the run was stopped, conclude reports the cause.
 	if ctx.Err() == nil {
 		e.fail(err)
 	}
 }
 
-func (e *execution) workOn(ctx context.Context, clusters *fleet, installed installation, work func(*fleet, []scenario.Run) error) error {
-	if err := clusters.useConfig(ctx, installed.config); err != nil {
+func (e *execution) workOn(ctx context.Context, installed installation, work func([]scenario.Run) error) error {
+	if err := e.clusters.useConfig(ctx, installed.config); err != nil {
 		return err
 	}
-	for _, group := range cluster.Groups(clusters.target, installed.runs) {
-		err := clusters.turnTo(ctx, group)
+	for _, group := range cluster.Groups(e.clusters.target, installed.runs) {
+		err := e.clusters.openFor(ctx, group)
 		if err == nil {
-			e.report.Clusters = append(e.report.Clusters, clusters.clusters[0].Info())
-			e.buildAhead(ctx, clusters.clusters[0], group)
-			err = work(clusters, group)
+			e.report.Clusters = append(e.report.Clusters, e.clusters.open[0].Info())
+			e.buildAhead(ctx, e.clusters.open[0], group)
+			err = work(group)
 		}
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return err
@@ -102,7 +109,7 @@ func (e *execution) workOn(ctx context.Context, clusters *fleet, installed insta
 }
 
 // buildAhead builds the releases that the runs name before the first run begins.
-// A build keeps all cores busy for minutes, and scenarios beside it would run out of time.
+// A build keeps all cores busy for minutes, so scenarios that ran meanwhile would time out.
 func (e *execution) buildAhead(ctx context.Context, opened cluster.Cluster, runs []scenario.Run) {
 	local, isLocal := opened.(*cluster.LocalCluster)
 	if !isLocal {
@@ -111,18 +118,18 @@ func (e *execution) buildAhead(ctx context.Context, opened cluster.Cluster, runs
 	namesRelease := func(step *scenario.Step) bool { return step.With[scenario.ReleaseSetting] != nil }
 	for _, run := range runs {
 		if slices.ContainsFunc(run.AllSteps(), namesRelease) {
-			local.BuildAhead(ctx, engine.New(run, 0, local, e.options).Requirements())
+			local.BuildAhead(ctx, engine.New(run, 0, local, e.engine).Requirements())
 		}
 	}
 }
 
 func (e *execution) tasksOf(ctx context.Context, runs []scenario.Run) (tasks []task) {
 	for _, run := range runs {
-		tasks = append(tasks, task{alone: e.runsAlone(run), effort: e.effort(run), needs: run.Needs, do: func(opened cluster.Cluster, free func()) {
+		tasks = append(tasks, task{alone: runsAlone(run, e.Config), effort: effort(run, e.Config), needs: run.Needs, do: func(opened cluster.Cluster, free func()) {
 			if ctx.Err() != nil {
 				return
 			}
-			options := e.options
+			options := e.engine
 			options.OnLeave = free
 			r := e.newRun(ctx, run, opened, options)
 			e.host.Play(ctx, r)
@@ -135,16 +142,24 @@ func (e *execution) tasksOf(ctx context.Context, runs []scenario.Run) (tasks []t
 }
 
 func (e *execution) newRun(ctx context.Context, run scenario.Run, opened cluster.Cluster, options engine.Options) *engine.Run {
-	if e.flags.Pause {
+	if e.Options.Pause {
 		options.BeforeTeardownOfFailure = func(failed report.Scenario, namespace string) { e.pause(ctx, opened, failed, namespace) }
 	}
-	return engine.New(run, int(e.numbers.Add(1)), opened, options)
+	return engine.New(run, int(e.started.Add(1)), opened, options)
 }
 
 func (e *execution) add(result report.Scenario) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.report.Scenarios = append(e.report.Scenarios, result)
+}
+
+// notice prints a sentence, and adds it to the report.
+func (e *execution) notice(format string, args ...any) {
+	progress.Say(format, args...)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.report.Notices = append(e.report.Notices, fmt.Sprintf(format, args...))
 }
 
 func (e *execution) fail(err error) {

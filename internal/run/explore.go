@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	kueue "github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/actions"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/mcad"
@@ -32,35 +30,32 @@ const (
 	exploreNodes = 4
 )
 
-// planExploration takes the place of a selection of scenarios.
-func (p *Plan) planExploration() error {
-	name := p.flags.Explore
+// prepareExploration checks the options of the explorer, and gives the profile the nodes that it needs.
+func prepareExploration(s *Setup) error {
+	name := s.Options.Explore
 	if explorable[name] == nil {
-		return fmt.Errorf("--explore=%s: the explorer has actions and properties for %s", name, strings.Join(slices.Sorted(maps.Keys(explorable)), ", "))
+		return fmt.Errorf("cannot explore %s: the explorer has actions and properties for %s", name, strings.Join(slices.Sorted(maps.Keys(explorable)), ", "))
 	}
-	for _, given := range slices.Concat(p.real, p.flags.Faults) {
-		if other, _, _ := strings.Cut(given, "/"); other != name && len(p.Components.Named(other)) > 0 {
-			return fmt.Errorf("--real or --fault names %s, which --explore=%s does not use", other, name)
-		}
-	}
-	p.Profile.Simulation.Nodes = []profile.NodeGroup{{Count: exploreNodes}}
-	return nil
+	s.Profile.Simulation.Nodes = []profile.NodeGroup{{Count: exploreNodes}}
+	return checkAreUsed(s, []string{name}, "the explorer of "+name+" does not use")
 }
 
-// explore opens the clusters of a search, and runs it.
-func (e *execution) explore(ctx context.Context) error {
-	name := e.flags.Explore
-	opened, closeOpened, err := e.openFor(ctx, e.target(e.host.Failed), name)
+// exploration runs the explorer, and saves what it finds as scenarios.
+type exploration struct{ *execution }
+
+func (e exploration) run(ctx context.Context) error {
+	name := e.Options.Explore
+	opened, closeOpened, err := e.open(ctx, e.clusters.target)
 	if err != nil {
 		return err
 	}
 	defer closeOpened()
-	explorer := &explore.Explorer{Stack: explorable[name], NewRun: e.runsOn(ctx, opened), Seed: e.flags.Seed}
+	explorer := &explore.Explorer{Stack: explorable[name], NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
 	if !opened.Info().VirtualClock {
-		if slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake }) {
+		if isFake(opened, name) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
 		}
-		simulation, closeSimulation, err := e.openFor(ctx, cluster.Simulation{Config: e.Config}, name)
+		simulation, closeSimulation, err := e.open(ctx, cluster.Simulation{Config: e.Config})
 		if err != nil {
 			return err
 		}
@@ -72,10 +67,7 @@ func (e *execution) explore(ctx context.Context) error {
 			explorer.Known = append(explorer.Known, finding)
 		}
 	}
-	limit := &budget{length: e.flags.Budget}
-	if !e.flags.given("budget") {
-		limit.length = defaultExploreBudget
-	}
+	limit := &budget{length: cmp.Or(e.Options.Budget, defaultExploreBudget)}
 	limit.begin()
 	explorer.IsLate = limit.isSpent
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
@@ -90,23 +82,21 @@ func (e *execution) explore(ctx context.Context) error {
 	return err
 }
 
-func (e *execution) openFor(ctx context.Context, target cluster.Target, component string) (_ cluster.Cluster, closeIt func(), _ error) {
-	opened, err := target.Open(ctx, []string{component})
+func (e exploration) open(ctx context.Context, target cluster.Target) (_ cluster.Cluster, closeIt func(), _ error) {
+	opened, err := target.Open(ctx, []string{e.Options.Explore})
 	if err != nil {
 		return nil, nil, err
 	}
 	e.report.Clusters = append(e.report.Clusters, opened.Info())
-	return opened, func() {
-		e.fail(closeWithin(ctx, e.Profile.Timeouts.Teardown.Time(), opened))
-	}, nil
+	return opened, func() { e.fail(closeCluster(ctx, e.Config, opened)) }, nil
 }
 
 // findingsDir is where the scenarios of findings go.
-func (e *execution) findingsDir() string { return filepath.Join(e.flags.Artifacts, "findings") }
+func (e exploration) findingsDir() string { return filepath.Join(e.Options.Artifacts, "findings") }
 
-func (e *execution) runsOn(ctx context.Context, opened cluster.Cluster) explore.NewRun {
+func (e exploration) runsOn(ctx context.Context, opened cluster.Cluster) explore.NewRun {
 	return func(spec scenario.Spec, isReported bool) (*engine.Run, error) {
-		options := e.options
+		options := e.engine
 		options.Command, options.RealCommand = nil, nil
 		var built *scenario.Scenario
 		var err error
@@ -123,13 +113,13 @@ func (e *execution) runsOn(ctx context.Context, opened cluster.Cluster) explore.
 	}
 }
 
-func (e *execution) saveFinding(finding explore.Finding, after time.Duration) error {
+func (e exploration) saveFinding(finding explore.Finding, after time.Duration) error {
 	root := e.findingsDir()
 	if finding.Confirmed == nil {
-		root = filepath.Join(e.flags.Artifacts, "unconfirmed")
+		root = filepath.Join(e.Options.Artifacts, "unconfirmed")
 	}
 	spec := finding.Scenario
-	name, err := spec.WriteNumbered(e.flags.Path(root))
+	name, err := spec.WriteNumbered(e.Options.Path(root))
 	if err != nil {
 		return err
 	}
@@ -137,21 +127,22 @@ func (e *execution) saveFinding(finding explore.Finding, after time.Duration) er
 	if finding.Confirmed == nil {
 		e.notice("%s was seen and did not repeat. Its history is in %s.", filepath.Base(spec.Name), dir)
 	} else {
-		result := *finding.Confirmed
-		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s", after, len(spec.Setup)+len(spec.Steps), shellescape.Quote("--scenarios="+dir))
+		result, again := *finding.Confirmed, e.Options.unfiltered()
+		again.Scenarios = []string{dir}
+		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s\nrepeat:   %s", after, len(spec.Setup)+len(spec.Steps), dir, again.command())
 		e.add(result)
 		e.host.Fail(result.Name + ": " + result.Reason)
 	}
 	return nil
 }
 
-func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {
+func (e exploration) reportTotals(totals explore.Totals, comparedWithFake bool) {
 	if totals.Histories == 0 {
 		return
 	}
-	name := e.flags.Explore
+	name := e.Options.Explore
 	summary := fmt.Sprintf("%d histories with %d actions were checked, from the seed %d. That is %.1f histories a minute, without shrinking.",
-		totals.Histories, totals.Actions, e.flags.Seed, float64(totals.Histories)/totals.Playing.Minutes())
+		totals.Histories, totals.Actions, e.Options.Seed, float64(totals.Histories)/totals.Playing.Minutes())
 	e.notice("%s", summary)
 	if comparedWithFake {
 		e.notice("The fake agreed on %d of them, and refused a part of %d.", totals.Agreed, totals.Refused)
@@ -162,12 +153,4 @@ func (e *execution) reportTotals(totals explore.Totals, comparedWithFake bool) {
 			e.add(report.Scenario{Name: name + "/" + finding, Description: "A finding that the profile lists.", Status: report.Known, Reason: reason})
 		}
 	}
-}
-
-// notice prints a sentence, and puts it into the report.
-func (e *execution) notice(format string, args ...any) {
-	progress.Say(format, args...)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.report.Notices = append(e.report.Notices, fmt.Sprintf(format, args...))
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,45 +18,51 @@ import (
 // trial is one scenario under one fault, or under none.
 type trial struct {
 	fault, scenario string
-	ok              bool
-	detail          string
+	// ok is set if the scenario failed an assertion under its fault, or passed without one.
+	ok     bool
+	detail string
 }
 
-// proveFaults runs each scenario under each fault that it claims. It also runs it under none,
+// runFaultMatrix runs each scenario under each fault that it claims to catch. It also runs it without a fault,
 // because a scenario that always fails would seem to catch them all.
-func (e *execution) proveFaults(ctx context.Context) {
+func runFaultMatrix(ctx context.Context, e *execution) {
+	defer func() {
+		if e.host.Failed() {
+			e.fail(e.artifacts.WriteFailure(errors.New("the fault matrix does not hold")))
+		}
+	}()
 	var trials []trial
-	e.forEachGroup(ctx, func(clusters *fleet, runs []scenario.Run) error {
+	e.forEachGroup(ctx, func(runs []scenario.Run) error {
 		var tasks []task
-		for _, s := range e.selected() {
+		for _, s := range scenariosOf(runs) {
 			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
-			if len(cases) == 0 || len(s.Catches) == 0 {
+			if len(s.Catches) == 0 {
 				continue
 			}
 			for _, fault := range append([]string{""}, s.Catches...) {
 				tasks = append(tasks, task{alone: s.Exclusive, needs: s.Needs, do: func(opened cluster.Cluster, _ func()) {
-					outcome := e.try(ctx, opened, cases, fault)
+					outcome := tryFault(ctx, e, opened, cases, fault)
 					e.mu.Lock()
 					defer e.mu.Unlock()
 					trials = append(trials, outcome)
 				}})
 			}
 		}
-		return clusters.work(ctx, tasks)
+		return e.clusters.run(ctx, tasks)
 	})
 	if e.host.Failed() {
 		return
 	}
 	progress.Say("the fault matrix:\n%s", matrix(trials))
-	for _, problem := range e.judgeTrials(trials) {
+	for _, problem := range checkTrials(e.Plan, trials) {
 		e.host.Fail(problem)
 	}
 }
 
-// try stops at the first case that fails.
-func (e *execution) try(ctx context.Context, opened cluster.Cluster, cases []scenario.Run, fault string) trial {
+// tryFault runs a scenario's cases under a fault, until one fails.
+func tryFault(ctx context.Context, e *execution, opened cluster.Cluster, cases []scenario.Run, fault string) trial {
 	outcome := trial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
-	options := e.options
+	options := e.engine
 	options.Artifacts, options.Profile.KnownFailures = "", nil
 	if fault != "" {
 		options.Faults = []string{fault}
@@ -99,7 +106,8 @@ func matrix(trials []trial) string {
 	return fmt.Sprintf("%s%d of %d claims hold, and %d faults are caught", text.String(), caught, claims, len(faults))
 }
 
-func (p *Plan) judgeTrials(trials []trial) (problems []string) {
+// checkTrials returns a problem for each claim that does not hold, each built-in scenario without a claim, and each fault that none catches.
+func checkTrials(p *Plan, trials []trial) (problems []string) {
 	claimed := map[string]bool{}
 	for _, t := range trials {
 		claimed[t.fault] = true
@@ -110,13 +118,13 @@ func (p *Plan) judgeTrials(trials []trial) (problems []string) {
 			problems = append(problems, fmt.Sprintf("%s claims to catch %s, but %s", t.scenario, t.fault, t.detail))
 		}
 	}
-	for _, s := range p.selected() {
-		if slices.Contains(p.builtIn, s) && len(s.Catches) == 0 && s.CatchesNothing == "" {
+	for _, s := range scenariosOf(p.runs) {
+		if slices.Contains(p.loaded.builtIn, s) && len(s.Catches) == 0 && s.CatchesNothing == "" {
 			problems = append(problems, s.Name+" has neither a fault in catches nor a reason in catchesNothing")
 		}
 	}
 	for _, fault := range slices.Sorted(maps.Keys(p.Faults())) {
-		if p.whole && len(p.builtIn) > 0 && !claimed[fault] {
+		if len(p.runs) == len(p.loaded.runs) && len(p.loaded.builtIn) > 0 && !claimed[fault] {
 			problems = append(problems, "no scenario catches "+fault)
 		}
 	}

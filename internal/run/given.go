@@ -1,7 +1,6 @@
 package run
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,16 +10,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// installation is some runs, and the configuration that their clusters are opened with.
+// installation is the runs that need the same settings of Kueue, and the cluster configuration with those settings.
 type installation struct {
 	config cluster.Config
 	runs   []scenario.Run
 }
 
-// installations splits the runs by the Configuration of Kueue among their given files.
-func (p *Plan) installations() (all []installation, _ error) {
-	for _, run := range p.runs {
-		config, err := p.configFor(run.Scenario)
+// installations groups the runs by the Kueue Configuration in their given files.
+func installations(setup *Setup, runs []scenario.Run) (all []installation, _ error) {
+	for _, run := range runs {
+		config, err := configFor(setup, run.Scenario)
 		if err != nil {
 			return nil, err
 		}
@@ -37,45 +36,24 @@ func sameKueue(a, b cluster.Config) bool {
 	return reflect.DeepEqual(a.Profile.Components["kueue"].Settings, b.Profile.Components["kueue"].Settings)
 }
 
-// configFor returns the plan's configuration, with the settings that a scenario's given files have for Kueue.
-func (p *Plan) configFor(s *scenario.Scenario) (cluster.Config, error) {
-	config := p.Config
+// configFor returns the cluster configuration, with Kueue's settings from a scenario's given files.
+func configFor(setup *Setup, s *scenario.Scenario) (cluster.Config, error) {
+	config, o := setup.Config, setup.Options
 	if s.KueueConfig == nil {
 		return config, nil
 	}
 	adapt := s.KueueConfig.Install
-	isExisting := p.flags.onCluster() && !p.flags.Kind
-	if isExisting {
+	if o.NamesCluster() {
 		adapt = s.KueueConfig.Expect
 	}
-	kueue, err := adapt(p.Profile.Components["kueue"])
+	kueue, err := adapt(setup.Profile.Components["kueue"])
 	// A scenario with a Configuration is skipped where Kueue is a fake.
-	if err != nil || !isExisting && !p.flags.Kind && !p.allReal && !slices.Contains(p.real, "kueue") {
+	if err != nil || !o.NamesCluster() && !o.Kind && !setup.real.has("kueue") {
 		return config, err
 	}
 	config.Profile.Components = maps.Clone(config.Profile.Components)
 	config.Profile.Components["kueue"] = kueue
-	resolved, err := catalog.Resolve(p.unresolved, config.Profile)
+	resolved, err := catalog.Resolve(setup.unresolved, config.Profile)
 	config.Components = resolved.Components
 	return config, err
-}
-
-// useConfig closes the fleet's clusters if their Kueue has other settings, and makes it open the next ones with the configuration.
-func (f *fleet) useConfig(ctx context.Context, config cluster.Config) error {
-	if sameKueue(f.config, config) {
-		return nil
-	}
-	f.config = config
-	switch target := f.target.(type) {
-	case cluster.Local:
-		target.Config = config
-		f.target = target
-	case cluster.Kind:
-		target.Config = config
-		f.target = target
-	case cluster.Existing:
-		target.Config = config
-		f.target = target
-	}
-	return f.close(ctx)
 }

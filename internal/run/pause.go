@@ -4,18 +4,16 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
-	"golang.org/x/term"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// pause holds a failed scenario until the user goes on. Other failures wait for their turn.
+// pause holds a failed scenario until the user continues. Failures are held one at a time.
 func (e *execution) pause(ctx context.Context, opened cluster.Cluster, failed report.Scenario, namespace string) {
 	e.pausing.Lock()
 	defer e.pausing.Unlock()
@@ -29,10 +27,10 @@ func (e *execution) pause(ctx context.Context, opened cluster.Cluster, failed re
 	}
 	keys := "Ctrl-C cleans up and ends the run."
 	entered := make(chan struct{})
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		keys = "Enter cleans up and goes on. " + keys
+	if e.Options.Keyboard != nil {
+		keys = "Enter cleans up and continues. " + keys
 		go func() {
-			_, _ = bufio.NewReader(os.Stdin).ReadString('\n')
+			_, _ = bufio.NewReader(e.Options.Keyboard).ReadString('\n')
 			close(entered)
 		}()
 	}

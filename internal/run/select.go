@@ -8,47 +8,69 @@ import (
 	"strings"
 	"unicode"
 
-	"sigs.k8s.io/e2e-framework/pkg/envconf"
-
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// The selection must be known before a cluster starts, while go test and e2e-framework
-// decide only as each test begins. So their rules are applied here first.
+// Selection chooses scenarios by the rules of go test and e2e-framework. Those two decide only as each test begins,
+// and a run must know what to install before a cluster starts. The zero value selects all.
+type Selection struct {
+	// Parent is the name of the test under which the scenarios run. If it is set, it is the first level of each name.
+	Parent string
+	// Run keeps the scenarios that match. As in go test, it has a regular expression for each level of the name.
+	Run string
+	// Skip drops the scenarios that match. It is written like Run.
+	Skip string
+	// Labels keeps the scenarios that have, for each key, one of the values.
+	Labels map[string][]string
+	// SkipLabels drops the scenarios that have, for any key, one of the values.
+	SkipLabels map[string][]string
+	// Name, if not nil, keeps the scenarios whose whole name it matches.
+	Name *regexp.Regexp
+	// SkipName, if not nil, drops the scenarios whose whole name it matches.
+	SkipName *regexp.Regexp
+}
 
-// selectRuns returns the runs that -run, -skip and e2e-framework's filters let through.
-func selectRuns(runs []scenario.Run, test, run, skip string, config *envconf.Config) ([]scenario.Run, error) {
-	wanted, err := parsePattern(run)
+func (s Selection) apply(runs []scenario.Run) ([]scenario.Run, error) {
+	wanted, err := parsePattern(s.Run)
 	if err != nil {
-		return nil, fmt.Errorf("-run: %w", err)
+		return nil, err
 	}
-	unwanted, err := parsePattern(skip)
+	unwanted, err := parsePattern(s.Skip)
 	if err != nil {
-		return nil, fmt.Errorf("-skip: %w", err)
+		return nil, err
 	}
 	return slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool {
-		name := strings.Split(path.Join(test, testName(r.FullName())), "/")
-		return run != "" && !wanted.matches(name, true) || skip != "" && unwanted.matches(name, false) || !passesFramework(r, config)
+		name, levels := r.FullName(), s.levels(r.FullName())
+		return !wanted.matches(levels, true) || s.Skip != "" && unwanted.matches(levels, false) ||
+			s.Name != nil && !s.Name.MatchString(name) || s.SkipName != nil && s.SkipName.MatchString(name) || !s.matchesLabels(r)
 	}), nil
 }
 
-func passesFramework(r scenario.Run, config *envconf.Config) bool {
-	if only := config.FeatureRegex(); only != nil && !only.MatchString(r.FullName()) {
-		return false
+// levels splits a scenario's name as go test does.
+func (s Selection) levels(name string) []string {
+	return strings.Split(path.Join(s.Parent, testName(name)), "/")
+}
+
+// patternOf returns the value of Run that matches one name.
+func (s Selection) patternOf(name string) string {
+	levels := s.levels(name)
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	if skip := config.SkipFeatureRegex(); skip != nil && skip.MatchString(r.FullName()) {
-		return false
-	}
+	return strings.Join(levels, "/")
+}
+
+func (s Selection) matchesLabels(r scenario.Run) bool {
 	has := func(key string, values []string) bool {
 		value, ok := r.Labels[key]
 		return ok && slices.Contains(values, value)
 	}
-	for key, values := range config.Labels() {
+	for key, values := range s.Labels {
 		if !has(key, values) {
 			return false
 		}
 	}
-	for key, values := range config.SkipLabels() {
+	for key, values := range s.SkipLabels {
 		if has(key, values) {
 			return false
 		}
@@ -66,7 +88,7 @@ func testName(name string) string {
 	}, name)
 }
 
-// pattern is alternatives, each with one expression for each level of a test's name.
+// pattern is a list of alternatives. Each has one expression for each level of a test's name.
 type pattern [][]*regexp.Regexp
 
 func parsePattern(text string) (pattern, error) {
@@ -76,7 +98,7 @@ func parsePattern(text string) (pattern, error) {
 		case i == len(text) || !inClass && depth == 0 && (text[i] == '/' || text[i] == '|'):
 			element, err := regexp.Compile(testName(text[start:i]))
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("the pattern %s: %w", text, err)
 			}
 			p[len(p)-1], start = append(p[len(p)-1], element), i+1
 			if i < len(text) && text[i] == '|' {
@@ -95,7 +117,7 @@ func parsePattern(text string) (pattern, error) {
 	return p, nil
 }
 
-// matches may let a pattern be longer than the name, since it then names steps of that scenario.
+// matches compares a name level by level. With mayBeLonger it ignores further levels of the pattern, which name the scenario's steps.
 func (p pattern) matches(name []string, mayBeLonger bool) bool {
 	return slices.ContainsFunc(p, func(levels []*regexp.Regexp) bool {
 		shared := min(len(levels), len(name))

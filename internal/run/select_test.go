@@ -1,15 +1,18 @@
 package run
 
 import (
+	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 func TestSelectRuns(t *testing.T) {
@@ -17,25 +20,22 @@ func TestSelectRuns(t *testing.T) {
 	table := &scenario.Scenario{Name: "b/two", File: scenario.File{Cases: []scenario.Case{{"name": "first row"}, {"name": "second"}}}}
 	big := map[string][]string{"size": {"huge", "big"}}
 	for name, tc := range map[string]struct {
-		run, skip string
-		config    *envconf.Config
-		want      []string
+		Selection
+		want []string
 	}{
 		"all":           {want: []string{"a/one", "b/two/first row", "b/two/second"}},
-		"an area":       {run: "Test/^a$", want: []string{"a/one"}},
-		"a case":        {run: "/b//first row", want: []string{"b/two/first row"}},
-		"a step":        {run: "Test/a/one/03", want: []string{"a/one"}},
-		"alternatives":  {run: "Test/a|Test/b/two/(second|x[/|])", want: []string{"a/one", "b/two/second"}},
-		"skip":          {skip: "Test/b", want: []string{"a/one"}},
-		"skip of steps": {run: "Test/a", skip: "Test/a/one/03", want: []string{"a/one"}},
-		"labels":        {config: envconf.New().WithLabels(big), want: []string{"a/one"}},
-		"skip labels":   {config: envconf.New().WithSkipLabels(big).WithFeatureRegex("one|second"), want: []string{"b/two/second"}},
+		"an area":       {Selection{Run: "Test/^a$"}, []string{"a/one"}},
+		"a case":        {Selection{Run: "/b//first row"}, []string{"b/two/first row"}},
+		"a step":        {Selection{Run: "Test/a/one/03"}, []string{"a/one"}},
+		"alternatives":  {Selection{Run: "Test/a|Test/b/two/(second|x[/|])"}, []string{"a/one", "b/two/second"}},
+		"skip":          {Selection{Skip: "Test/b"}, []string{"a/one"}},
+		"skip of steps": {Selection{Run: "Test/a", Skip: "Test/a/one/03"}, []string{"a/one"}},
+		"labels":        {Selection{Labels: big}, []string{"a/one"}},
+		"skip labels":   {Selection{SkipLabels: big, Name: regexp.MustCompile("one|second")}, []string{"b/two/second"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if tc.config == nil {
-				tc.config = envconf.New()
-			}
-			runs, err := selectRuns(append(labelled.Runs(), table.Runs()...), "Test", tc.run, tc.skip, tc.config)
+			tc.Parent = "Test"
+			runs, err := tc.apply(append(labelled.Runs(), table.Runs()...))
 			require.NoError(t, err)
 			var got []string
 			for _, run := range runs {
@@ -46,10 +46,29 @@ func TestSelectRuns(t *testing.T) {
 	}
 }
 
+func TestFeaturesAreTreatedLikeLoadedScenarios(t *testing.T) {
+	feature := func(name string, needs ...string) *scenario.Scenario {
+		return &scenario.Scenario{
+			Name: name, Pos: yamlfile.Pos{File: "my_test.go", Line: 7}, File: scenario.File{Description: "In Go.", Needs: needs, Labels: scenario.Labels{"in": "go"}},
+		}
+	}
+	for want, features := range map[string][]*scenario.Scenario{
+		"mine\n    In Go.\n    needs: kueue\n1 scenarios":          {feature("mine", "kueue")},
+		`my_test.go:7: unknown component "kuue"`:                   {feature("mine", "kuue")},
+		"my_test.go:7: its name kueue/quota is also that of":       {feature("kueue/quota")},
+		"my_test.go:7: appwrapper and mcad cannot share a cluster": {feature("mine", "mcad", "appwrapper")},
+	} {
+		var out strings.Builder
+		err := List(in(t.TempDir(), Options{List: true, Features: features, Selection: Selection{Labels: map[string][]string{"in": {"go"}}}}), &out)
+		assert.Contains(t, fmt.Sprint(out.String(), err), want)
+	}
+}
+
 func TestAFaultThatNobodyClaimsAndAScenarioThatClaimsNothing(t *testing.T) {
 	idle := &scenario.Scenario{Name: "idle"}
 	excused := &scenario.Scenario{Name: "excused", File: scenario.File{CatchesNothing: "a reason"}}
-	p := &Plan{builtIn: []*scenario.Scenario{idle, excused}, runs: append(idle.Runs(), excused.Runs()...), whole: true}
+	runs := append(idle.Runs(), excused.Runs()...)
+	p := &Plan{Setup: &Setup{}, loaded: loadedScenarios{builtIn: []*scenario.Scenario{idle, excused}, runs: runs}, runs: runs}
 	p.Components.Components = []*component.Component{{File: component.File{Name: "fake"}}}
 	p.Fakes = map[string]*sim.Model{"fake": {Name: "fake", Faults: []*sim.Fault{{Name: "caught"}, {Name: "free"}}}}
 	var trials []trial
@@ -58,5 +77,5 @@ func TestAFaultThatNobodyClaimsAndAScenarioThatClaimsNothing(t *testing.T) {
 			trials = append(trials, trial{fault: name, ok: true})
 		}
 	}
-	assert.Equal(t, []string{"idle has neither a fault in catches nor a reason in catchesNothing", "no scenario catches fake/free"}, p.judgeTrials(trials))
+	assert.Equal(t, []string{"idle has neither a fault in catches nor a reason in catchesNothing", "no scenario catches fake/free"}, checkTrials(p, trials))
 }

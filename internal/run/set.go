@@ -2,33 +2,28 @@ package run
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// takesName matches the keys whose value is a path or a name. An empty one would quietly mean the default, such as another program.
+// takesName matches the keys whose value is a path or a name. An empty value would silently select the default.
 var takesName = regexp.MustCompile(`^(images\..*|leaseNamespace|simulation\.kubernetes|kind\.(config|nodeImage)|environments\..*\.(dir|mounts\..*)|` +
 	`components\.[^.]+\.((releases\..*\.)?(version|image|binary|source)|namespace|deployment|install\.(kustomize|chart)))$`)
 
-// overlaySetting lays one --set over a profile, as if a file held it.
-func (p *Plan) overlaySetting(base profile.Profile, setting string, components component.Set) (profile.Profile, error) {
-	keys, value, err := parseSetting(setting)
+// applySet applies one KEY=VALUE to the profile, as if a file in dir held it.
+func (p *layeredProfile) applySet(setting, dir string) error {
+	keys, value, err := ParseSet(setting)
 	if err != nil {
-		return base, err
+		return err
 	}
 	if name := strings.Join(keys, "."); value.Kind == yaml.ScalarNode && strings.TrimSpace(value.Value) == "" && takesName.MatchString(name) {
-		return base, fmt.Errorf("--set %s is empty", name)
+		return fmt.Errorf("--set %s is empty", name)
 	}
-	if keys[0] == "params" && len(keys) > 1 && base.Params[keys[1]] == nil {
+	if keys[0] == "params" && len(keys) > 1 && p.Params[keys[1]] == nil {
 		p.newParams = append(p.newParams, keys[1])
 	}
 	for _, key := range slices.Backward(keys) {
@@ -36,15 +31,17 @@ func (p *Plan) overlaySetting(base profile.Profile, setting string, components c
 	}
 	text, err := yaml.Marshal(value)
 	if err != nil {
-		return base, err
+		return err
 	}
-	return base.Overlay("--set "+strings.Join(keys, "."), p.flags.Root, bytes.NewReader(text), components.CheckSettings)
+	p.Profile, err = p.Overlay("--set "+strings.Join(keys, "."), dir, bytes.NewReader(text), p.check)
+	return err
 }
 
 // keyPart is the text up to a dot that has no backslash before it.
 var keyPart = regexp.MustCompile(`(\\.|[^.\\])+`)
 
-func parseSetting(setting string) (keys []string, value *yaml.Node, _ error) {
+// ParseSet splits one of Options.Sets into the parts of its key, and its value.
+func ParseSet(setting string) (keys []string, value *yaml.Node, _ error) {
 	name, text, hasValue := strings.Cut(setting, "=")
 	parts := keyPart.FindAllString(name, -1)
 	if !hasValue || name == "" || strings.Join(parts, ".") != name {
@@ -68,14 +65,4 @@ func parseSetting(setting string) (keys []string, value *yaml.Node, _ error) {
 		value = document.Content[0]
 	}
 	return keys, value, nil
-}
-
-// checkNewParams refuses a --set that could have no effect.
-func (p *Plan) checkNewParams() (err error) {
-	for _, name := range p.newParams {
-		if !slices.ContainsFunc(p.all, func(s *scenario.Scenario) bool { return s.Reads("params", name) }) {
-			err = errors.Join(err, fmt.Errorf("--set params.%s: no profile has it, and no scenario reads it", name))
-		}
-	}
-	return err
 }

@@ -6,43 +6,29 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// parseShard reads I/N.
-func parseShard(text string) (*report.Shard, error) {
-	before, after, _ := strings.Cut(text, "/")
-	index, indexErr := strconv.Atoi(before)
-	count, countErr := strconv.Atoi(after)
-	if indexErr != nil || countErr != nil || index < 1 || index > count {
-		return nil, fmt.Errorf("--shard=%s: want I/N, with I from 1 to N, as in 2/4", text)
-	}
-	return &report.Shard{Index: index, Count: count}, nil
-}
-
-// keepShard leaves only the runs of this shard.
-func (p *Plan) keepShard() error {
-	shard := *p.flags.shard
-	if shard.Count > len(p.runs) {
-		return fmt.Errorf("--shard=%d/%d: only %d runs are selected, so a shard would be empty", shard.Index, shard.Count, len(p.runs))
+// takeShard returns the runs of one shard, and that shard with the digest of the split.
+func takeShard(runs []scenario.Run, shard report.Shard, config cluster.Config) ([]scenario.Run, *report.Shard, error) {
+	if shard.Count > len(runs) {
+		return nil, nil, fmt.Errorf("--shard=%s: only %d runs are selected, so a shard would be empty", shard, len(runs))
 	}
 	efforts := map[string]time.Duration{}
-	for _, run := range p.runs {
-		efforts[run.FullName()] = p.effort(run)
+	for _, run := range runs {
+		efforts[run.FullName()] = effort(run, config)
 	}
 	shards := split(efforts, shard.Count)
 	shard.Split = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", shards)))
-	p.runs = slices.DeleteFunc(p.runs, func(run scenario.Run) bool { return !slices.Contains(shards[shard.Index-1], run.FullName()) })
-	p.shard, p.whole = &shard, p.whole && shard.Count == 1
-	return nil
+	return slices.DeleteFunc(runs, func(run scenario.Run) bool { return !slices.Contains(shards[shard.Index-1], run.FullName()) }), &shard, nil
 }
 
-// split deals out the names in rounds, the longest first. So the shards differ by at most one run, and each round's longest goes to the lightest.
+// split assigns the names in rounds, the longest runs first. Each shard gets one name in each round, so their sizes differ by at most one.
+// The longest run of a round goes to the shard with the least work so far.
 func split(efforts map[string]time.Duration, count int) [][]string {
 	names := slices.SortedFunc(maps.Keys(efforts), func(a, b string) int { return cmp.Or(cmp.Compare(efforts[b], efforts[a]), cmp.Compare(a, b)) })
 	shards, loads, order := make([][]string, count), make([]time.Duration, count), make([]int, count)

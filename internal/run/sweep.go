@@ -8,13 +8,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 )
 
-func (p *Plan) sweep(out io.Writer) (err error) {
-	ctx, stop := Interruptible(context.Background())
-	defer stop()
-	p.DryRun = p.flags.other("dry-run") == "true"
+// Sweep removes what dead runs left on the cluster, and restores what they changed. It prints a line for each object.
+func Sweep(ctx context.Context, o Options, out io.Writer) error {
+	setup, err := Configure(o)
+	if err != nil {
+		return err
+	}
 	prefixes := map[cluster.SweepAction]string{cluster.SweepRemoves: "left behind:", cluster.SweepRestores: "left behind:", cluster.SweepKeeps: "kept:"}
 	summary := "%d leftovers removed or restored, and %d kept\n"
-	if p.DryRun {
+	if o.DryRun {
 		prefixes = map[cluster.SweepAction]string{cluster.SweepRemoves: "would remove:", cluster.SweepRestores: "would restore:", cluster.SweepKeeps: "would keep:"}
 		summary = "%d leftovers would be removed or restored, and %d kept; this dry run changed nothing\n"
 	}
@@ -23,10 +25,10 @@ func (p *Plan) sweep(out io.Writer) (err error) {
 		counts[action]++
 		fmt.Fprintln(out, prefixes[action], text)
 	}
-	if kind, ok := p.target(nil).(cluster.Kind); ok {
+	if kind, ok := setup.target(setup.Config, nil, nil).(cluster.Kind); ok {
 		err = kind.Sweep(func(text string) { report(cluster.SweepRemoves, text) })
 	} else {
-		err = p.Existing().Sweep(ctx, report)
+		err = setup.Existing().Sweep(ctx, report)
 	}
 	if err == nil {
 		fmt.Fprintf(out, summary, counts[cluster.SweepRemoves]+counts[cluster.SweepRestores], counts[cluster.SweepKeeps])

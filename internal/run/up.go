@@ -1,35 +1,29 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Up starts a local cluster with some components and those that --real names, and keeps it until the context ends.
-// Ready gets the path of its kubeconfig.
-func (p *Plan) Up(ctx context.Context, names []string, ready func(kubeconfig string)) (err error) {
-	names = slices.Concat(names, p.real)
-	for i := 0; i < len(names); i++ {
-		c, err := p.Components.Find(names[i])
-		if err != nil {
-			return err
-		}
-		if j := slices.IndexFunc(p.Components.Named(names...), c.Clashes); j >= 0 {
-			return fmt.Errorf("%s and %s cannot share a cluster", c.Name, p.Components.Named(names...)[j].Name)
-		}
-		if len(c.Controllers) > 0 && !c.CanRun(c.Profile.Release) && p.Fakes[c.Name] == nil {
-			return fmt.Errorf("%s cannot be built here; give its program, as in --real=%[1]s=PATH", c.Name)
-		}
-		names = append(names, slices.DeleteFunc(slices.Clone(c.Needs), func(need string) bool { return slices.Contains(names, need) })...)
+// Up starts a local cluster, calls ready with the path of its kubeconfig, and keeps it until the context ends.
+// Each of wanted is a component's name, a component.yaml or a folder with one. Those that Options.Real names start too.
+func Up(ctx context.Context, o Options, wanted []string, ready func(kubeconfig string)) (err error) {
+	setup, names, err := configureUp(o, wanted)
+	if err != nil {
+		return err
 	}
-	opened, err := p.Local().Start(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+	opened, err := setup.Local().Start(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -43,19 +37,94 @@ func (p *Plan) Up(ctx context.Context, names []string, ready func(kubeconfig str
 	return nil
 }
 
-// StartKueue starts a local cluster with real Kueue, on the plan's profile with some changes.
-func (p *Plan) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (_ *cluster.LocalCluster, err error) {
-	local := p.Local()
-	if local.Config, err = catalog.Resolve(p.unresolved, changed); err != nil {
-		return nil, err
+// configureUp returns the names of all components to start. It uses the profile.yaml beside each wanted component of the user's.
+func configureUp(o Options, wanted []string) (_ *Setup, names []string, _ error) {
+	builtIn, err := catalog.BuiltIn()
+	if err != nil {
+		return nil, nil, err
 	}
-	local.Run, local.KeepLog = p.Run, p.KeepLog
-	opened, err := local.Start(ctx, append([]string{"kueue"}, others...))
-	if err == nil && slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Fake && c.Name == "kueue" }) {
-		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.
+	own, names, err := findComponents(o, builtIn, wanted)
+	if err != nil {
+		return nil, nil, err
 	}
-	return opened, err
+	for _, c := range slices.Backward(own.addTo(component.Set{}).Named(names...)) {
+		if file := filepath.Join(filepath.Dir(c.Pos.File), "profile.yaml"); exists(o.Path(file)) {
+			o.AddBaseProfile(file)
+		}
+	}
+	setup := &Setup{Options: o, unresolved: own.addTo(builtIn)}
+	if err := setup.resolve(); err != nil {
+		return nil, nil, err
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(setup.Vocabulary().WithIndirectNeeds(names))))
+	for _, name := range names {
+		c, err := setup.Components.Find(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(c.Controllers) > 0 && !c.CanRun(c.Profile.Release) && setup.Fakes[name] == nil {
+			return nil, nil, fmt.Errorf("%s cannot be built here; give its program, as in --real=%[1]s=PATH", name)
+		}
+	}
+	return setup, names, checkClashes(setup.Components.Named(names...))
 }
 
-// HasOwnNodes reports whether a profile or --set has described the nodes.
-func (p *Plan) HasOwnNodes() bool { return p.ownNodes }
+// findComponents loads the component.yaml files among wanted, and returns the name of each wanted or real component.
+// Only if a name is still unknown does it read the files in the root and in the folders just below. Those replace no other component.
+func findComponents(o Options, builtIn component.Set, wanted []string) (own ownComponents, names []string, _ error) {
+	own = ownComponents{}
+	isUnknown := func(name string) bool { return len(own.addTo(builtIn).Named(name)) == 0 }
+	var needs []string
+	for _, each := range wanted {
+		file := filepath.Join(each, component.FileName)
+		if filepath.Base(each) == component.FileName {
+			file = each
+		}
+		if isName := !strings.ContainsAny(each, `./\`); isName && (!isUnknown(each) || !exists(o.Path(file))) {
+			names = append(names, each)
+			continue
+		}
+		root := folderOf(o, file)
+		loaded, err := component.LoadFile(root, component.FileName)
+		if !exists(o.Path(file)) || err == nil && len(loaded) == 0 {
+			return nil, nil, fmt.Errorf("%s has no component; name a component.yaml, or the folder that holds one", each)
+		}
+		if err = cmp.Or(err, own.add(root, loaded)); err != nil {
+			return nil, nil, err
+		}
+		for _, c := range loaded {
+			names, needs = append(names, c.Name), append(needs, c.Needs...)
+		}
+	}
+	for _, value := range o.Real {
+		if name := value[:strings.IndexAny(value+"=", "@=")]; name != component.All {
+			names = append(names, name)
+		}
+	}
+	if !slices.ContainsFunc(slices.Concat(names, needs), isUnknown) {
+		return own, names, nil
+	}
+	known := own.addTo(builtIn)
+	below, _ := fs.Glob(os.DirFS(o.Root), "[^.]*/"+component.FileName)
+	for _, file := range append(below, component.FileName) {
+		if !exists(o.Path(file)) {
+			continue
+		}
+		root := folderOf(o, file)
+		loaded, err := component.LoadFile(root, component.FileName)
+		loaded = slices.DeleteFunc(loaded, func(c *component.Component) bool { return len(known.Named(c.Name)) > 0 })
+		if err = cmp.Or(err, own.add(root, loaded)); err != nil {
+			return nil, nil, err
+		}
+	}
+	return own, names, nil
+}
+
+func folderOf(o Options, file string) scenario.Root {
+	return scenario.Root{Dir: o.Path(filepath.Dir(file)), Shown: filepath.Dir(file)}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

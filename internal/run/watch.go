@@ -19,52 +19,59 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// saveTime is how long an editor may take over the several writes of one save.
+// saveTime is how long to wait for more writes, because an editor may save a file in several.
 const saveTime = 50 * time.Millisecond
 
-// Watch runs the scenarios, and then each again whenever one of its files is saved, until Ctrl-C. It returns the last report.
-func (p *Plan) Watch(inputs Inputs, out io.Writer) (last report.Report, err error) {
-	ctx, stop := Interruptible(context.Background())
-	defer stop()
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
+// watcher makes a new plan when the files of a scenario are saved.
+type watcher struct {
+	files     *fsnotify.Watcher
+	artifacts *Artifacts
+	// plan is the latest one that could be loaded.
+	plan *Plan
+}
+
+// Watch runs a plan on a console, and then runs each scenario again when one of its files is saved.
+// It keeps the clusters until the context ends, and returns the last report.
+func Watch(ctx context.Context, plan *Plan, artifacts *Artifacts, out io.Writer) (last report.Report, err error) {
+	w := &watcher{artifacts: artifacts, plan: plan}
+	if w.files, err = fsnotify.NewWatcher(); err != nil {
 		return last, err
 	}
-	defer watcher.Close()
-	p.kept = p.newFleet(func() bool { return last.Verdict() == report.Failed })
-	defer func() { err = errors.Join(err, p.kept.close(ctx)) }()
+	defer w.files.Close()
+	clusters := newPool(plan, func() bool { return last.Verdict() == report.Failed })
+	defer func() { err = errors.Join(err, clusters.close(ctx)) }()
 	for {
-		if err := p.follow(watcher, inputs); err != nil {
+		if err := w.addFolders(); err != nil {
 			return last, err
 		}
-		console := &Console{Out: out, Total: len(p.runs), FailFast: p.framework.FailFast()}
-		last = p.Execute(ctx, console)
+		console := NewConsole(out, w.plan)
+		last = execute(ctx, w.plan, artifacts, console, clusters)
 		console.PrintFailures()
-		if len(p.kept.clusters) == 0 {
+		if len(clusters.open) == 0 {
 			return last, nil
 		}
 		progress.Say("watching for saved files; Ctrl-C ends the run")
-		if err := p.awaitSave(ctx, watcher, inputs); err != nil || ctx.Err() != nil {
+		if err := w.waitForSave(ctx); err != nil || ctx.Err() != nil {
 			return last, err
 		}
 	}
 }
 
-// follow watches folders and not files, because editors save by renaming.
-func (p *Plan) follow(watcher *fsnotify.Watcher, inputs Inputs) error {
+// addFolders watches the folders of all scenarios. It does not watch files, because editors save by renaming.
+func (w *watcher) addFolders() error {
 	folders := sets.New[string]()
-	for _, s := range p.all {
+	for _, s := range w.plan.loaded.all {
 		for _, source := range s.Sources {
 			folders.Insert(filepath.Dir(source))
 		}
 	}
-	for _, root := range p.userRoots(inputs) {
+	for _, root := range w.plan.Options.userRoots() {
 		dir, _ := filepath.Abs(root.Dir)
 		_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
 				return nil //nolint:nilerr // The loader reports what cannot be read.
 			}
-			if name != dir && strings.HasPrefix(entry.Name(), ".") || name == p.flags.Path(p.flags.Artifacts) {
+			if name != dir && strings.HasPrefix(entry.Name(), ".") || name == w.artifacts.dir {
 				return fs.SkipDir
 			}
 			folders.Insert(name)
@@ -72,58 +79,57 @@ func (p *Plan) follow(watcher *fsnotify.Watcher, inputs Inputs) error {
 		})
 	}
 	if len(folders) == 0 {
-		return errors.New("--watch needs scenarios on disk, and the built-in ones are inside this program; name a folder")
+		return errors.New("--watch needs scenarios on disk, and the built-in ones are inside this program; name a folder of scenarios")
 	}
 	for folder := range folders {
-		if err := watcher.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := w.files.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("--watch: %s: %w", folder, err)
 		}
 	}
 	return nil
 }
 
-// awaitSave returns when the plan holds the runs that a save concerns, or the context ends.
-func (p *Plan) awaitSave(ctx context.Context, watcher *fsnotify.Watcher, inputs Inputs) error {
+// waitForSave returns when there is a new plan with the runs that a save affects, or when the context ends.
+func (w *watcher) waitForSave(ctx context.Context) error {
 	saved := sets.New[string]()
 	var over <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case err := <-watcher.Errors:
+		case err := <-w.files.Errors:
 			return fmt.Errorf("--watch: %w", err)
-		case event := <-watcher.Events:
+		case event := <-w.files.Events:
 			if event.Op != fsnotify.Chmod {
 				saved.Insert(event.Name)
 				over = time.After(saveTime)
 			}
 		case <-over:
-			if err := p.follow(watcher, inputs); err != nil {
+			if err := w.addFolders(); err != nil {
 				return err
 			}
-			if err := p.selectSaved(inputs, saved); err != nil {
-				// What was saved stays noted, and runs once the mistake is mended.
-				progress.Say("%v", errors.Join(err, p.flags.ReportFailure(err)))
-			} else if len(p.runs) > 0 {
+			if next, err := replan(w.plan, saved); err != nil {
+				// The files stay in saved, so their scenarios run once the mistake is fixed.
+				progress.Say("%v", errors.Join(err, w.artifacts.WriteFailure(err)))
+			} else if w.plan = next; len(next.runs) > 0 {
 				return nil
 			}
 		}
 	}
 }
 
-// selectSaved loads the scenarios anew, and keeps those that read a saved file now or did so before.
-func (p *Plan) selectSaved(inputs Inputs, saved sets.Set[string]) error {
+// replan loads the scenarios again. It keeps those that are new, and those that read a saved file now or did so in the old plan.
+func replan(old *Plan, saved sets.Set[string]) (*Plan, error) {
 	readsSaved := func(s *scenario.Scenario) bool {
 		return slices.ContainsFunc(s.Sources, func(source string) bool { return saved.Has(source) || saved.Has(filepath.Dir(source)) })
 	}
-	before := p.all
-	if err := p.Select(inputs, p.framework); err != nil {
-		p.all = before
-		return err
+	next, err := planScenarios(old.Setup)
+	if err != nil {
+		return nil, err
 	}
-	p.runs = slices.DeleteFunc(p.runs, func(run scenario.Run) bool {
-		i := slices.IndexFunc(before, func(s *scenario.Scenario) bool { return s.Name == run.Name })
-		return i >= 0 && !readsSaved(before[i]) && !readsSaved(run.Scenario)
+	next.runs = slices.DeleteFunc(next.runs, func(run scenario.Run) bool {
+		i := slices.IndexFunc(old.loaded.all, func(s *scenario.Scenario) bool { return s.Name == run.Name })
+		return i >= 0 && !readsSaved(old.loaded.all[i]) && !readsSaved(run.Scenario)
 	})
-	return nil
+	return next, nil
 }

@@ -74,7 +74,7 @@ func recordOf(object *kube.Object) string {
 // Unrestored returns an error if a run has changed the object and not restored it.
 func Unrestored(object *kube.Object) error {
 	if by := object.GetLabels()[ChangedByLabel]; by != "" && !IsCopy(object) {
-		return fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, use --sweep", by, kube.Describe(object))
+		return fmt.Errorf("run %s changed %s and has not restored it; if that run is dead, a sweep of the cluster restores it", by, kube.Describe(object))
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (c *Component) checkCondition(node *yamlfile.Node, vars expr.Vars) error {
 func (c *Component) checkExpression(e *expr.Expr, at yamlfile.Pos, vars expr.Vars) error {
 	for _, name := range scopedVariables {
 		if _, exists := vars[name]; !exists && e.Uses(name) {
-			return at.Errorf("%s does not exist in this part of a %s", strings.TrimPrefix(name, "@"), fileName)
+			return at.Errorf("%s does not exist in this part of a %s", strings.TrimPrefix(name, "@"), FileName)
 		}
 	}
 	references, err := e.References()

@@ -14,14 +14,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-const fileName = "component.yaml"
+// FileName is the name of each file that defines components.
+const FileName = "component.yaml"
 
 // LoadAll loads each component under the root, and those in the parent folders that above lists.
 // Each of these is a slash-separated path relative to the root, such as "..".
 func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	var names []string
 	for _, folder := range above {
-		name := path.Join(folder, fileName)
+		name := path.Join(folder, FileName)
 		if _, err := os.Stat(filepath.Join(root.Dir, name)); err == nil {
 			names = append(names, name)
 		}
@@ -32,7 +33,7 @@ func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 			return fmt.Errorf("reading scenarios from %s: %w", root.Shown, err)
 		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case !entry.IsDir() && (strings.EqualFold(entry.Name(), fileName) || strings.EqualFold(entry.Name(), "component.yml")):
+		case !entry.IsDir() && (strings.EqualFold(entry.Name(), FileName) || strings.EqualFold(entry.Name(), "component.yml")):
 			names = append(names, name)
 		}
 		return nil
@@ -41,7 +42,7 @@ func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	problems := []error{err}
 	places := map[string]yamlfile.Pos{}
 	for _, name := range names {
-		loaded, err := loadFile(root, name)
+		loaded, err := LoadFile(root, name)
 		problems = append(problems, err)
 		for _, c := range loaded {
 			if first, seen := places[c.Name]; seen {
@@ -55,7 +56,8 @@ func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	return components, errors.Join(problems...)
 }
 
-func loadFile(root scenario.Root, name string) ([]*Component, error) {
+// LoadFile loads the components of one file under the root.
+func LoadFile(root scenario.Root, name string) ([]*Component, error) {
 	documents, err := readFile(root, name)
 	switch {
 	case err != nil:
@@ -63,8 +65,8 @@ func loadFile(root scenario.Root, name string) ([]*Component, error) {
 	case holdsOnlyManifests(documents):
 		// A scenario may have a file of manifests that happens to have this name.
 		return nil, nil
-	case path.Base(name) != fileName:
-		return nil, fmt.Errorf("%s: this would never be loaded; name it %s", root.Show(name), fileName)
+	case path.Base(name) != FileName:
+		return nil, fmt.Errorf("%s: this would never be loaded; name it %s", root.Show(name), FileName)
 	case len(documents) == 0:
 		return nil, fmt.Errorf("%s: the file holds no component", root.Show(name))
 	}

@@ -198,7 +198,7 @@ func TestAComponentAboveTheRoot(t *testing.T) {
 	dir := t.TempDir()
 	root := scenario.Root{Dir: filepath.Join(dir, "a", "b"), Shown: "a/b"}
 	require.NoError(t, os.MkdirAll(root.Dir, 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, fileName), []byte(named+"install: {kustomize: config}"), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(named+"install: {kustomize: config}"), 0o644))
 	components, err := LoadAll(root, "..", "../..")
 	require.NoError(t, err)
 	require.Len(t, components, 1)

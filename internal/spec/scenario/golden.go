@@ -74,7 +74,7 @@ func (r Run) WantedSummary() ([]Entry, bool) {
 // UpdateGolden rewrites the run's part of the golden file, and keeps the other cases' parts.
 func (r Run) UpdateGolden(entries []Entry) error {
 	if r.Dir == "" {
-		return errors.New("--update needs the scenario's folder on disk; run it in the repository, or with --scenarios")
+		return errors.New("--update needs the scenario's folder on disk, and a built-in scenario has one only in Seatrial's repository")
 	}
 	goldenUpdates.Lock()
 	defer goldenUpdates.Unlock()

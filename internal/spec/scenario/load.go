@@ -134,21 +134,18 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 	if strings.TrimSpace(l.Description) == "" {
 		return document.Errorf("a scenario needs a description")
 	}
-	components := slices.Sorted(maps.Keys(l.known.Components))
-	l.addIndirectNeeds()
+	l.Needs = l.known.WithIndirectNeeds(l.Needs)
 	for _, name := range slices.Concat(document.Get("needs").List(), document.Get("without").List()) {
-		if !slices.Contains(components, name.Text()) {
-			return name.Errorf("unknown component %q; %s", name.Text(), yamlfile.Suggest(name.Text(), components))
-		}
-		if slices.Contains(l.Needs, name.Text()) && slices.Contains(l.Without, name.Text()) {
-			return name.Errorf("%s is in both needs and without", name.Text())
+		if err := l.known.CheckComponent(name.Text(), l.File); err != nil {
+			return name.Errorf("%w", err)
 		}
 	}
 	for _, fault := range document.Get("catches").List() {
 		if !slices.Contains(l.known.Faults, fault.Text()) {
 			return fault.Errorf("unknown fault %q; %s", fault.Text(), yamlfile.Suggest(fault.Text(), l.known.Faults))
 		}
-		if owner := path.Dir(fault.Text()); slices.Contains(components, owner) && !slices.Contains(l.Needs, owner) {
+		owner := path.Dir(fault.Text())
+		if _, isComponent := l.known.Components[owner]; isComponent && !slices.Contains(l.Needs, owner) {
 			return fault.Errorf("%s is a fault of %s, which is not in needs", fault.Text(), owner)
 		}
 	}
@@ -158,15 +155,28 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 	return nil
 }
 
-// addIndirectNeeds adds the dependencies of the needed components.
-func (l *loader) addIndirectNeeds() {
-	for i := 0; i < len(l.Needs); i++ {
-		for _, name := range l.known.Components[l.Needs[i]] {
-			if !slices.Contains(l.Needs, name) {
-				l.Needs = append(l.Needs, name)
+// CheckComponent checks a name in a scenario's needs or without.
+func (v Vocabulary) CheckComponent(name string, in File) error {
+	if _, known := v.Components[name]; !known {
+		return fmt.Errorf("unknown component %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(v.Components))))
+	}
+	if slices.Contains(in.Needs, name) && slices.Contains(in.Without, name) {
+		return fmt.Errorf("%s is in both needs and without", name)
+	}
+	return nil
+}
+
+// WithIndirectNeeds returns some components, followed by those that they need.
+func (v Vocabulary) WithIndirectNeeds(names []string) []string {
+	names = slices.Clone(names)
+	for i := 0; i < len(names); i++ {
+		for _, name := range v.Components[names[i]] {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 	}
+	return names
 }
 
 func checkNumbers(document *yamlfile.Node) error {

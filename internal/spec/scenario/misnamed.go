@@ -88,7 +88,7 @@ func checkLink(root Root, name string) error {
 	case err != nil:
 		return fmt.Errorf("%s: this link leads nowhere; fix it or remove it", root.Show(name))
 	case target.IsDir() && containsScenario(tree, name):
-		return fmt.Errorf("%s: links to folders are not followed; give the folder its own --scenarios", root.Show(name))
+		return fmt.Errorf("%s: links to folders are not followed; name the folder that this one leads to", root.Show(name))
 	}
 	return nil
 }

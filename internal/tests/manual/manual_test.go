@@ -162,7 +162,7 @@ func loadProfile(t *testing.T, page, text string) error {
 }
 
 func runScenarios(t *testing.T, dir string) {
-	config := testconfig.Plan(t, dir).Config
+	config := testconfig.Setup(t, dir).Config
 	scenarios, err := scenario.LoadAll(scenario.Root{Dir: dir}, config.Vocabulary())
 	require.NoError(t, err)
 	opened, err := cluster.Simulation{Config: config}.Open(t.Context(), []string{"kueue"})

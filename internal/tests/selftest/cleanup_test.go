@@ -100,7 +100,7 @@ func TestNothingRemainsOnACluster(t *testing.T) {
 	}{
 		"Ctrl-C":       {os.Interrupt, "0", "interrupt"},
 		"SIGTERM":      {syscall.SIGTERM, "0", "terminated"},
-		"the deadline": {nil, "30s", "ahead of go test's deadline"},
+		"the deadline": {nil, "30s", "ahead of the test's deadline; raise -test.timeout"},
 	} {
 		t.Run("after "+name, func(t *testing.T) {
 			command, out := existing.start(t, makeAMess+thenWait, "-test.timeout="+tc.timeout)

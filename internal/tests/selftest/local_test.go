@@ -43,7 +43,7 @@ func startLocal(t *testing.T) local {
 	t.Helper()
 	dir := plainOperator(t)
 	require.NoError(t, os.CopyFS(dir, os.DirFS(testkit.WriteFiles(t, map[string]string{"brittle/component.yaml": brittleComponent, "brittle/controller": brittleProgram}))))
-	plan := testconfig.Plan(t, dir, "--real=all")
+	plan := testconfig.Setup(t, dir, "all")
 	started, err := plan.Local().Start(t.Context(), []string{"greeter", "brittle"})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, started.Close(context.Background())) })

@@ -80,7 +80,7 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"bin/docker":            "#!/bin/sh\necho 'Cannot connect to the Docker daemon' >&2\nexit 1\n",
 	})
 	for args, want := range map[string]string{
-		"-test.short --kubeconfig=x":             "-short and --kubeconfig mean different targets",
+		"-test.short --kubeconfig=x":             "-test.short and --kubeconfig mean different targets",
 		"--kind --context=x":                     "--kind and --context mean different targets",
 		"--real=kueue --kind":                    "--real and --kind mean different targets",
 		"--kubeconfig=":                          "--kubeconfig is empty",
@@ -105,14 +105,14 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"--explore=kuberay":                      "has actions and properties for kueue, mcad, yunikorn",
 		"--explore=kueue --kind":                 "--explore runs only in simulation and on the local cluster",
 		"--explore=kueue --crash=kueue":          "--explore does not go with --crash",
-		"--explore=kueue --real=mcad":            "which --explore=kueue does not use",
+		"--explore=kueue --real=mcad":            "--real names mcad, which the explorer of kueue does not use",
 		"--explore=":                             "--explore is empty",
 		"--crash=kueue --scenarios=good":         "no selected scenario needs it",
 		"--crash=kueue --crash-at=first":         "is not a crash point",
 		"--crash=kueue --crash-at=create:pods:1": "--crash-at is for one scenario",
 		"--crash=kueue --budget=0s":              "--budget must be above zero",
-		"--budget=1m":                            "--budget needs --crash or --explore",
-		"--sweep":                                "--sweep needs --kubeconfig",
+		"--budget=1m":                            "--budget needs a search",
+		"--sweep":                                "a sweep needs --kubeconfig",
 	} {
 		t.Run(args, func(t *testing.T) {
 			command := program(t, dir, strings.Fields(args)...)

@@ -2,7 +2,7 @@
 package testconfig
 
 import (
-	"flag"
+	"os"
 	"sync"
 	"testing"
 
@@ -32,16 +32,14 @@ func Default(t testing.TB, params map[string]any) cluster.Config {
 	return config
 }
 
-// Plan returns the plan of a command with these flags, and with --scenarios for a folder.
-func Plan(t testing.TB, dir string, args ...string) *run.Plan {
+// Setup returns the setup of a run with the components in a folder. Each of real is a value of --real.
+func Setup(t testing.TB, dir string, real ...string) *run.Setup {
 	t.Helper()
-	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
-	flags := run.Register(set, &redact.Secrets{})
-	require.NoError(t, set.Parse(append(args, "--scenarios="+dir)))
-	require.NoError(t, flags.Finish())
-	plan, err := run.Configure(flags, run.Inputs{})
+	root, err := os.Getwd()
 	require.NoError(t, err)
-	return plan
+	setup, err := run.Configure(run.Options{Root: root, Scenarios: []string{dir}, Real: real, Artifacts: t.TempDir(), Secrets: &redact.Secrets{}})
+	require.NoError(t, err)
+	return setup
 }
 
 // Options returns the engine's options for a configuration. The evidence goes to a temporary folder.

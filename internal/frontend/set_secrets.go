@@ -1,4 +1,4 @@
-package run
+package frontend
 
 import (
 	"fmt"
@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 var (
 	// publicKey matches the parts of a profile that describe a cluster or a release. A scenario cannot use them to pass a credential.
 	publicKey = regexp.MustCompile(`^(images|timeouts|nodeSelector|tolerations|namespaces\.labels|runAsUser|runsContainers|require|knownFailures|knownFindings|` +
 		`leaseNamespace|simulation|kind|components\.[^.]+\.(version|image|binary|source|namespace|deployment|releases|optIn|install\.(module|kustomize|manifests|chart)))(\.|$)`)
-	// namedChoice is a key with a value such as IgnoreUndeclared, which is how Kubernetes' controllers spell the choices of a setting.
+	// namedChoice matches a setting with a value such as IgnoreUndeclared. Kubernetes spells its enums that way.
 	namedChoice = regexp.MustCompile(`^components\.[^.]+\.settings\.[^=]*=([A-Z][a-z]{1,11})+$`)
 )
 
 // secretsOfSetting returns the parts of one --set that are hidden even if no scenario puts them into a Secret.
-// Seatrial cannot know where a value ends up, so it hides each that it cannot tell to be harmless.
+// Seatrial cannot know where a value ends up, so it hides each one that is not clearly harmless.
 func secretsOfSetting(setting string) (secrets []string) {
 	name, text, _ := strings.Cut(setting, "=")
 	if end := strings.IndexAny(name, ": "); end >= 0 && strings.HasPrefix(name, "params.") {
@@ -32,7 +32,7 @@ func secretsOfSetting(setting string) (secrets []string) {
 		// The user has left out the key.
 		secrets = append(secrets, name)
 	}
-	keys, value, err := parseSetting(setting)
+	keys, value, err := run.ParseSet(setting)
 	if err != nil {
 		return append(secrets, text)
 	}
@@ -62,16 +62,4 @@ func secretsOfValue(keys []string, value *yaml.Node) (secrets []string) {
 		return []string{value.Value}
 	}
 	return slices.Compact([]string{value.Value, fmt.Sprint(read)})
-}
-
-var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
-
-// quoteSetting returns one --set as a word for a shell. If its value holds a secret, the word reads it from a variable.
-// So the command repeats the run where that variable is set, and the shell names the variable where it is not.
-func (f *Flags) quoteSetting(setting string) string {
-	name, text, _ := strings.Cut(setting, "=")
-	if len(secretsOfSetting(setting)) == 0 && f.Secrets.Redact(text) == text {
-		return shellescape.Quote("--set=" + setting)
-	}
-	return shellescape.Quote("--set="+name+"=") + `"${` + notInVariable.ReplaceAllString(strings.ToUpper(name), "_") + `:?}"`
 }

@@ -1,4 +1,4 @@
-package run
+package frontend
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 func TestWhichValuesOfSetAreSecret(t *testing.T) {
@@ -46,8 +46,8 @@ func TestASecretInAWrongCommandLineIsHidden(t *testing.T) {
 }
 
 func TestARepeatCommandReadsSecretsFromVariables(t *testing.T) {
-	f := &Flags{Secrets: &redact.Secrets{}}
-	f.Secrets.Add("test")
-	command := f.quoteCommand([]string{"go", "test", "^s$", "--set=params.n=5", "--set=params.db.token=it's", "--set=params.word=test"}, "^s$")
-	assert.Equal(t, `go test '^s$' --set=params.n=5 --set=params.db.token="${PARAMS_DB_TOKEN:?}" --set=params.word="${PARAMS_WORD:?}"`, f.Secrets.Redact(command))
+	in := New(nil, "", Dialect{Begin: func(*run.Options) []string { return []string{"go", "test", "^s$"} }})
+	in.Options.Secrets.Add("test")
+	command := in.command(run.Options{Sets: []string{"params.n=5", "params.db.token=it's", "params.word=test"}})
+	assert.Equal(t, `go test '^s$' --set=params.n=5 --set=params.db.token="${PARAMS_DB_TOKEN:?}" --set=params.word="${PARAMS_WORD:?}"`, in.Options.Secrets.Redact(command))
 }

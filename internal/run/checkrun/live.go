@@ -1,4 +1,4 @@
-package cli
+package checkrun
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 
 // readLive completes the input from the user's cluster. The queues come from there too if the files have no ClusterQueue.
 func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) (err error) {
-	if input.Cluster, _, err = c.plan.Existing().Connect(); err != nil {
+	if input.Cluster, _, err = c.setup.Existing().Connect(); err != nil {
 		return err
 	}
 	if input.Nodes == nil {
@@ -27,7 +27,7 @@ func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bo
 }
 
 func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, queuesToo bool) error {
-	live, err := check.ReadLive(ctx, input.Cluster, input.Documents, queuesToo, c.plan.Profile)
+	live, err := check.ReadLive(ctx, input.Cluster, input.Documents, queuesToo, c.setup.Profile)
 	if err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
@@ -35,24 +35,24 @@ func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, q
 	return nil
 }
 
-// measure uses the release of Kueue that the user's cluster runs, if that starts here and the user has chosen no other.
+// measure uses the release of Kueue that the user's cluster runs, if it starts on this machine and the user has chosen no other.
 // It also returns the profile that it used.
 func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result, profile.Profile, error) {
 	if input.Live != nil && c.prefersRelease(input.Live.Release()) {
 		release := input.Live.Release()
-		settings, started := withKueue(c.plan.Profile, release), false
+		settings, started := withKueue(c.setup.Profile, release), false
 		result, err := check.Measure(ctx, input, settings, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
-			opened, err := c.plan.StartKueue(ctx, settings, others...)
+			opened, err := c.setup.StartKueue(ctx, settings, others...)
 			started = started || err == nil
 			return opened, err
 		})
 		if err == nil || started || ctx.Err() != nil {
 			return result, settings, err
 		}
-		progress.Say("the cluster's Kueue %s does not start here, so %s is used: %v", release, c.plan.Profile.Components["kueue"].Version, err)
+		progress.Say("the cluster's Kueue %s does not start here, so %s is used: %v", release, c.setup.Profile.Components["kueue"].Version, err)
 	}
-	result, err := check.Measure(ctx, input, c.plan.Profile, c.plan.StartKueue)
-	return result, c.plan.Profile, err
+	result, err := check.Measure(ctx, input, c.setup.Profile, c.setup.StartKueue)
+	return result, c.setup.Profile, err
 }
 
 // prefersRelease reports whether the cluster's release of Kueue replaces the profile's.
@@ -62,6 +62,6 @@ func (c *checker) prefersRelease(release string) bool {
 	}
 	builtIn, err := catalog.BuiltIn()
 	usual := builtIn.DefaultProfile().Components["kueue"].Release
-	isChosen := c.plan.Profile.Components["kueue"].Release != usual || slices.Contains(c.flags.Real, "kueue@"+usual.Version)
+	isChosen := c.setup.Profile.Components["kueue"].Release != usual || slices.Contains(c.setup.Options.Real, "kueue@"+usual.Version)
 	return err == nil && !isChosen && release != usual.Version
 }

@@ -1,4 +1,4 @@
-package cli
+package checkrun
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
-func TestOldSelf(t *testing.T) {
+func TestOldPathOf(t *testing.T) {
 	for name, tc := range map[string]struct{ file, now, old, want string }{
 		"two checkouts":          {"new/values/prod.yaml", "new/charts/queues", "old/charts/queues", "old/values/prod.yaml"},
 		"a checkout beside this": {"prod.yaml", "queues/", "../main/queues/", "../main/prod.yaml"},
@@ -18,7 +18,7 @@ func TestOldSelf(t *testing.T) {
 		"outside":                {"prod.yaml", "new/queues", "old/queues", ""},
 		"the same path":          {"queues/prod.yaml", "queues", "queues", ""},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, oldSelf(tc.file, []string{tc.now}, []string{tc.old})) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, oldPathOf(tc.file, []string{tc.now}, []string{tc.old})) })
 	}
 }
 
@@ -30,7 +30,7 @@ func TestChangedWithoutObjects(t *testing.T) {
 		"old/same.yaml": "a: 1", "new/same.yaml": "a: 1",
 		"old/gone.json": "{}", "new/README.md": "Text",
 	}))
-	documents, _, err := (&fileFlags{}).read(t.Context(), []string{"new"})
+	set, err := Request{}.readFiles(t.Context(), []string{"new"}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"new/values.yaml", "old/gone.json"}, changedWithoutObjects([]string{"new"}, []string{"old"}, documents))
+	assert.Equal(t, []string{"new/values.yaml", "old/gone.json"}, changedWithoutObjects([]string{"new"}, []string{"old"}, set.Documents))
 }

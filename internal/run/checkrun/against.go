@@ -1,4 +1,4 @@
-package cli
+package checkrun
 
 import (
 	"bytes"
@@ -29,9 +29,7 @@ type baseline struct {
 	paths   []string
 	release string
 	input   check.Input
-	// newPaths are the files that the old ones are compared with.
-	newPaths []string
-	// unread says why the old files cannot be read. That is no error, because the change may be their fix.
+	// unread says why the old files cannot be read. That is no error, because the change may fix them.
 	unread string
 	// gaps and assumptions are those of report.Change.
 	gaps, assumptions []string
@@ -61,8 +59,9 @@ func parseAgainst(values []string) (*baseline, error) {
 }
 
 // readBaseline reads the old files. All else, such as the nodes, is the same as in the new input.
-func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input, paths []string) error {
-	old.input, old.newPaths = input, paths
+func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input) error {
+	paths := c.Paths
+	old.input = input
 	if input.Nodes == nil && input.Pools == nil && len(old.paths) > 0 {
 		old.assumptions = append(old.assumptions, "No nodes were given, so each side was measured on nodes invented to suit it. "+
 			"The rows compare what the quotas allow, and cannot show that more quota or another node label does not fit your nodes. Give those with --nodes.")
@@ -70,10 +69,8 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	if len(old.paths) == 0 {
 		return nil
 	}
-	// The new paths are kept in step, because each says where its old one has the values of a chart.
-	var present []string
-	files := *c.files
-	files.paths = nil
+	// present are the old paths that exist, and counterparts are their new paths. Each pair shows where the two checkouts are.
+	var present, counterparts, values []string
 	for i, path := range old.paths {
 		if isMissing(path) {
 			old.assumptions = append(old.assumptions, fmt.Sprintf("The old path %s does not exist, so it was taken as empty.", path))
@@ -81,26 +78,34 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 		}
 		present = append(present, path)
 		if i < len(paths) {
-			files.paths = append(files.paths, paths[i])
+			counterparts = append(counterparts, paths[i])
 		}
 	}
-	for _, file := range files.values {
-		if len(present) > 0 && oldSelf(file, files.paths, present) == "" {
+	for _, file := range c.Values {
+		switch was := oldPathOf(file, counterparts, present); {
+		case len(present) == 0:
+		case was == "":
+			values = append(values, file)
 			old.gaps = append(old.gaps, fmt.Sprintf("Both sides were read with the values in %s, which lies outside the checkouts, so a change of it is not compared.", file))
+		case isMissing(was):
+			progress.Say("there is no %s, so the old side is read without the values of %s", was, file)
+		default:
+			values = append(values, was)
 		}
 	}
-	for _, file := range append([]string{*c.nodesFile}, c.flags.Configs...) {
-		if was := oldSelf(file, paths, old.paths); was != "" && haveChanged(was, file) {
+	for _, file := range append([]string{c.NodesFile}, c.setup.Options.Profiles...) {
+		if was := oldPathOf(file, paths, old.paths); was != "" && haveChanged(was, file) {
 			old.gaps = append(old.gaps, fmt.Sprintf("%s differs from %s, and that change is not compared: both sides were measured with the new file.", file, was))
 		}
 	}
 	old.input.Documents, old.input.Warnings, old.input.Live = nil, nil, nil
 	if len(present) > 0 {
-		var err error
-		if old.input.Documents, old.input.Warnings, err = files.read(ctx, present); err != nil {
+		if set, err := c.readFiles(ctx, present, values); err != nil {
 			old.unread = err.Error()
+		} else {
+			old.input.Documents, old.input.Warnings = set.Documents, set.Warnings
+			c.hideSecrets(set.Documents)
 		}
-		c.hideSecrets(old.input.Documents)
 	}
 	if input.Cluster == nil || old.unread != "" {
 		return ctx.Err()
@@ -123,7 +128,7 @@ func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, se
 	case ctx.Err() != nil:
 	case check.HasQueues(before.Documents):
 		progress.Say("measuring the old side")
-		before.Result, err = check.Measure(ctx, old.input, settings, c.plan.StartKueue)
+		before.Result, err = check.Measure(ctx, old.input, settings, c.setup.StartKueue)
 	default:
 		old.assumptions = append(old.assumptions, "The old configuration has no queues, so every row is new.")
 	}
@@ -136,14 +141,14 @@ func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, se
 	change := check.Compare(before, now)
 	change.Gaps, change.Assumptions = append(change.Gaps, old.gaps...), append(change.Assumptions, old.assumptions...)
 	if change.IsEmpty() {
-		for _, file := range changedWithoutObjects(old.newPaths, old.paths, slices.Concat(before.Documents, now.Documents)) {
+		for _, file := range changedWithoutObjects(c.Paths, old.paths, slices.Concat(before.Documents, now.Documents)) {
 			change.Gaps = append(change.Gaps, fmt.Sprintf("%s has changed, and was not compared: it is encrypted, or holds no object that the check reads.", file))
 		}
 	}
 	return change, nil
 }
 
-// changedWithoutObjects returns the YAML and JSON files that differ between two sides, and of which no object was compared.
+// changedWithoutObjects returns the YAML and JSON files that differ between the two sides, but hold no object that was compared.
 func changedWithoutObjects(newPaths, oldPaths []string, documents []*yamlfile.Node) (changed []string) {
 	compared := sets.New[string]()
 	for _, document := range documents {
@@ -179,9 +184,9 @@ func withKueue(settings profile.Profile, release string) profile.Profile {
 	return settings
 }
 
-// oldSelf returns where the old checkout has a file of the new one, or "" if the file lies outside.
-// The checkouts are what is left of a new path and an old one without their common end, as new and old are of new/queues and old/queues.
-func oldSelf(file string, newPaths, oldPaths []string) string {
+// oldPathOf returns where the old checkout has a file of the new one, or "" if the file lies outside.
+// It finds the checkouts by removing the common end of a new path and an old one: new/queues and old/queues give new and old.
+func oldPathOf(file string, newPaths, oldPaths []string) string {
 	if file == "" {
 		return ""
 	}

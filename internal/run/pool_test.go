@@ -27,7 +27,7 @@ func TestWorthwhileClusters(t *testing.T) {
 	}
 }
 
-func TestClustersStartInTurns(t *testing.T) {
+func TestOnlySomeClustersStartInParallel(t *testing.T) {
 	for name, c := range map[string]struct{ cores, atOnce int }{
 		"one core":   {cores: 1, atOnce: 1},
 		"two cores":  {cores: 2, atOnce: 1},
@@ -37,7 +37,7 @@ func TestClustersStartInTurns(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var begun atomic.Int32
 				finish := make(chan struct{})
-				open := inTurns(func(context.Context, []string) (cluster.Cluster, error) {
+				open := limitStarts(func(context.Context, []string) (cluster.Cluster, error) {
 					begun.Add(1)
 					<-finish
 					return &cluster.LocalCluster{}, nil
@@ -51,7 +51,7 @@ func TestClustersStartInTurns(t *testing.T) {
 
 				finish <- struct{}{}
 				synctest.Wait()
-				assert.EqualValues(t, c.atOnce+1, begun.Load(), "the next one takes the free turn")
+				assert.EqualValues(t, c.atOnce+1, begun.Load(), "the next one starts when one has finished")
 
 				cancel()
 				close(finish)

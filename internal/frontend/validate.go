@@ -1,0 +1,96 @@
+package frontend
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/redact"
+)
+
+// CheckName refuses a path or a name that is empty, as it is if it comes from an unset variable, or that is the contents of a file.
+// The error begins with what, and never has the value.
+func (in *Invocation) CheckName(what, value string) error {
+	if strings.TrimSpace(value) == "" {
+		return fmt.Errorf("%s is empty", what)
+	}
+	if _, err := os.Lstat(in.Options.Path(value)); err != nil && redact.LooksLikeContents(value) {
+		return fmt.Errorf("%s takes a path or a name, and was given what looks like the contents of a file; save them to a file, and name that", what)
+	}
+	return nil
+}
+
+// checkValue checks a flag that the user has typed.
+func (in *Invocation) checkValue(name string) (err error) {
+	o := in.Options
+	switch {
+	case name == "clusters" && o.Clusters < 1, name == "parallel" && o.Parallel < 0:
+		return fmt.Errorf("--%s must be 1 or more", name)
+	case name == "budget" && o.Budget <= 0:
+		return errors.New("--budget must be above zero")
+	case slices.Contains([]string{"kubeconfig", "context", "artifacts", "crash", "explore", "scenarios", "config", "real", "fault"}, name):
+		for _, value := range valuesOf(in.Flags.Lookup(name)) {
+			err = cmp.Or(err, in.CheckName("--"+name, value))
+		}
+	}
+	return err
+}
+
+// conflicts has, for some flags, those that do not go with them.
+var conflicts = []struct {
+	flag   string
+	others []string
+}{
+	{"watch", []string{"update", "shard", "faults", "crash", "explore"}},
+	{"shard", []string{"update", "faults", "explore"}},
+	{"pause", []string{"faults", "explore"}},
+	{"run-pods", []string{"simulate", "fault", "faults", "explore"}},
+	{"crash", []string{"update", "faults", "sweep"}},
+	{"explore", []string{"update", "faults", "sweep", "crash", "scenarios", "list", "lint", "labels", "skip-labels"}},
+}
+
+// checkCombination refuses flags that contradict each other, and a flag that would have no effect without another.
+func (in *Invocation) checkCombination() error {
+	o, flags := in.Options, flagsOf(in.Options)
+	// first returns the first of some flags that is set, as the front end spells it, or "".
+	first := func(names ...string) string {
+		switch i := slices.IndexFunc(names, func(name string) bool { return flags[name] != nil }); {
+		case i < 0:
+			return ""
+		case names[i] == "simulate":
+			return in.dialect.SimulateFlag
+		default:
+			return "--" + names[i]
+		}
+	}
+	targets := []string{first("simulate", "real", "run-pods", "fault", "faults", "seed"), first("kind"), first("kubeconfig", "context")}
+	targets = slices.DeleteFunc(targets, func(flag string) bool { return flag == "" })
+	search, onCluster := first("crash", "explore"), o.Kind || o.NamesCluster()
+	switch {
+	case len(targets) > 1 && !in.OnlyReadsCluster:
+		return fmt.Errorf("%s and %s mean different targets; choose one", targets[0], targets[1])
+	case o.Sweep && !onCluster:
+		return errors.New("a sweep needs --kubeconfig, --context or --kind; a simulation leaves nothing behind")
+	case o.DryRun && !o.Sweep:
+		return errors.New("--dry-run is only for a sweep; to see which scenarios would run, " + o.ListAdvice())
+	case o.Update && first("fault", "faults") != "":
+		return errors.New("--update under a fault would write that fault into the golden files")
+	case o.FaultMatrix && first("fault", "real") != "":
+		return errors.New("--faults switches on each fault by itself, on fakes; leave out --fault and --real")
+	case o.Crash == "" && first("crash-at") != "":
+		return errors.New("--crash-at needs --crash=COMPONENT")
+	case search == "" && o.Budget > 0:
+		return errors.New("--budget needs a search, such as --crash=COMPONENT")
+	case search != "" && onCluster:
+		return fmt.Errorf("%s runs only in simulation and on the local cluster", search)
+	}
+	for _, each := range conflicts {
+		if flag, other := first(each.flag), first(each.others...); flag != "" && other != "" {
+			return fmt.Errorf("%s does not go with %s", flag, other)
+		}
+	}
+	return nil
+}

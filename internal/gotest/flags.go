@@ -1,0 +1,127 @@
+package gotest
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+
+	"github.com/seatrial-k8s/seatrial/internal/frontend"
+	"github.com/seatrial-k8s/seatrial/internal/run"
+)
+
+// foreignFlags has the shared flags that testing, e2e-framework or controller-runtime declare, by the names that they have there.
+var foreignFlags = map[string]string{
+	"test.run": "run", "test.skip": "skip", "test.parallel": "parallel", "test.short": "simulate",
+	"kubeconfig": "kubeconfig", "context": "context", "fail-fast": "fail-fast",
+}
+
+// parseFlags parses the command line of the process into the options, and returns e2e-framework's part of it.
+func parseFlags(in *frontend.Invocation, args []string) (config *envconf.Config, err error) {
+	foreign := slices.Collect(maps.Values(foreignFlags))
+	in.Flags.VisitAll(func(f *flag.Flag) {
+		if !slices.Contains(foreign, f.Name) {
+			flag.Var(f.Value, f.Name, f.Usage)
+		}
+	})
+	flag.CommandLine.SetOutput(in.Stderr)
+	if !frontend.HasFlag(args, "h", "help") {
+		// After a bad flag, the flag package prints the error, calls Usage and exits.
+		flag.Usage = func() {
+			fmt.Fprintln(in.Stderr, in.Fail(errors.New("the command line has an unknown flag, or a bad value; --help lists the flags")))
+		}
+	}
+	// e2e-framework panics over a bad pattern, and over flags that do not go together.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	if config, err = envconf.NewFromFlags(); err != nil {
+		return nil, err
+	}
+	if flag.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", flag.Arg(0))
+	}
+	var typed []string
+	flag.Visit(func(f *flag.Flag) {
+		switch name := foreignFlags[f.Name]; {
+		case name != "":
+			typed, err = append(typed, name), errors.Join(err, in.Flags.Set(name, f.Value.String()))
+		case in.Flags.Lookup(f.Name) != nil && !slices.Contains(foreign, f.Name):
+			typed = append(typed, f.Name)
+		case slices.Contains([]string{"assess", "skip-assessment", "namespace"}, f.Name):
+			err = fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; to select scenarios by name, %s", f.Name, in.Options.ListAdvice())
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	in.Options.Selection.Name, in.Options.Selection.SkipName = config.FeatureRegex(), config.SkipFeatureRegex()
+	return config, in.Validate(typed)
+}
+
+// launcher is how the test binary was started: by go test, or directly after go test -c.
+type launcher struct {
+	isGoTest bool
+	// root is where the user typed the command, and dir is the working directory.
+	root, dir string
+}
+
+func findLauncher(args []string) (l launcher) {
+	// go test always passes this flag.
+	l.isGoTest = frontend.HasFlag(args, "test.paniconexit0")
+	// If this fails, paths stay relative.
+	l.dir, _ = os.Getwd()
+	l.root = l.dir
+	// go test moves into the package's folder. The root of the module is the best guess for where it was typed.
+	for dir := l.dir; l.isGoTest && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			l.root = dir
+			break
+		}
+	}
+	return l
+}
+
+// flag spells one of testing's flags.
+func (l launcher) flag(name string) string {
+	if l.isGoTest {
+		return "-" + name
+	}
+	return "-test." + name
+}
+
+func (l launcher) dialect() frontend.Dialect {
+	return frontend.Dialect{SimulateFlag: l.flag("short"), TimeoutFlag: l.flag("timeout"), Begin: l.begin}
+}
+
+// begin returns the words of a command line that come before Seatrial's own flags.
+func (l launcher) begin(o *run.Options) []string {
+	var selection []string
+	if o.Selection.Run != "" {
+		selection = []string{l.flag("run"), o.Selection.Run}
+	}
+	// The simulation is the default here, and an advised command runs one scenario at most.
+	o.Selection.Run, o.Simulate, o.Parallel = "", false, 0
+	if !l.isGoTest {
+		return append([]string{os.Args[0]}, selection...)
+	}
+	pkg, _ := filepath.Rel(l.root, l.dir)
+	words := append([]string{"go", "test", strings.TrimSuffix("./"+filepath.ToSlash(pkg), "/."), "-count=1"}, selection...)
+	if o.List || o.Sweep {
+		// Without -v, go test hides the output of a pass.
+		words = append(words, "-v")
+	}
+	if len(o.Real) > 0 || o.RunPods {
+		// The first build of a controller can take longer than go test allows.
+		words = append(words, "-timeout=1h")
+	}
+	return append(words, "-args")
+}

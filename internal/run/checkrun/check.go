@@ -1,0 +1,95 @@
+// Package checkrun is the mode behind seatrial check. It reads a configuration from files or from a cluster,
+// has package check measure it, and compares it with an old one.
+package checkrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/run"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// Request has the options that only a check has.
+type Request struct {
+	// Paths are the files, folders, kustomizations and charts of the configuration. Without any, the queues come from the cluster.
+	Paths []string
+	// NodesFile, if set, has the output of kubectl get nodes -o yaml.
+	NodesFile string
+	// Values are further files of values for Helm charts.
+	Values []string
+	// Namespace is the one that Helm charts are rendered for.
+	Namespace string
+	// Variables are those that Flux substitutes, as NAME=VALUE.
+	Variables []string
+	// Against is the old side of a comparison: paths, kueue@VERSION, or both.
+	Against []string
+	// Write, if set, is the folder in which the probes are kept as scenarios.
+	Write string
+}
+
+// checker is one check.
+type checker struct {
+	Request
+	setup *run.Setup
+	// liveQueues is set if the queues come from the user's cluster.
+	liveQueues bool
+}
+
+// Run measures a configuration on a local cluster, and writes the report. A cluster that the options name is only read.
+func Run(ctx context.Context, o run.Options, request Request, artifacts *run.Artifacts) (result report.Report, err error) {
+	o.Real = append(slices.Clone(o.Real), component.All)
+	c := &checker{Request: request}
+	if c.setup, err = run.Configure(o); err != nil {
+		return result, err
+	}
+	old, err := parseAgainst(c.Against)
+	if err != nil {
+		return result, err
+	}
+	if err := artifacts.WriteFailure(errors.New("the check has not finished")); err != nil {
+		return result, err
+	}
+	input, err := c.readInput(ctx)
+	if err != nil {
+		return result, err
+	}
+	c.hideSecrets(input.Documents)
+	if old != nil {
+		if err := c.readBaseline(ctx, old, input); err != nil {
+			return result, err
+		}
+	}
+	measured, settings, err := c.measure(ctx, input)
+	// An interrupted check has a result, with the rows that are done.
+	if err != nil && (measured == nil || ctx.Err() == nil) {
+		return result, err
+	}
+	interrupted := err != nil
+	result = measured.Report
+	result.Run = c.setup.Run
+	if c.Write != "" && len(result.Queues.Rows) > 0 && !interrupted {
+		if err := measured.Write(o.Path(c.Write)); err != nil {
+			return result, err
+		}
+		progress.Say("the probes are in %s; run them with: seatrial run %s", c.Write, shellescape.Quote(c.Write))
+	}
+	if old != nil {
+		if result.Change, err = c.compare(ctx, old, check.Side{Documents: input.Documents, Result: measured}, settings); result.Change == nil {
+			return result, err
+		}
+		interrupted = interrupted || err != nil
+	}
+	if interrupted {
+		result.Interrupted = true
+		result.Errors = append(result.Errors, fmt.Sprintf("the check was interrupted (%v), and has only what was measured until then", context.Cause(ctx)))
+	}
+	return result, artifacts.Write(result)
+}

@@ -1,0 +1,118 @@
+package checkrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+func (c *checker) readInput(ctx context.Context) (input check.Input, err error) {
+	paths, live := c.Paths, c.setup.Options.NamesCluster()
+	if len(paths) == 0 && !live {
+		return input, errors.New("name a file, a folder, a kustomization or a chart, or a cluster with --kubeconfig")
+	}
+	set, err := c.readFiles(ctx, paths, c.Values)
+	if err != nil {
+		return input, err
+	}
+	if len(c.Values) > 0 && !set.UsesValues {
+		return input, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
+	}
+	input.Documents, input.Notes, input.Warnings = set.Documents, set.Notes, set.Warnings
+	if c.setup.HasOwnNodes {
+		input.Pools = c.setup.Profile.Simulation.Nodes
+	}
+	input.Nodes, err = ReadNodes(c.NodesFile)
+	if err == nil && live {
+		err = c.readLive(ctx, &input, len(paths) == 0)
+	}
+	if err == nil && !check.HasQueues(input.Documents) {
+		err = fmt.Errorf("there is no ClusterQueue or LocalQueue in %s", cmp.Or(strings.Join(paths, ", "), "the cluster"))
+		for _, warning := range input.Warnings {
+			err = errors.Join(err, errors.New(warning.String()))
+		}
+	}
+	return input, err
+}
+
+// ReadNodes reads the file of --nodes. It returns nil for an empty name.
+func ReadNodes(name string) ([]profile.NodeGroup, error) {
+	if name == "" {
+		return nil, nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("--nodes: %w", err)
+	}
+	defer file.Close()
+	return check.ReadNodes(name, file)
+}
+
+// variableName matches the names that Flux accepts.
+var variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+
+func (r Request) readFiles(ctx context.Context, names, values []string) (_ *manifests.Set, err error) {
+	repository := manifests.Repository{Namespace: r.Namespace, Variables: map[string]string{}}
+	if problems := validation.IsDNS1123Label(r.Namespace); r.Namespace != "" && len(problems) > 0 {
+		return nil, fmt.Errorf("--release-namespace=%s: %s", r.Namespace, problems[0])
+	}
+	for _, variable := range r.Variables {
+		name, value, hasValue := strings.Cut(variable, "=")
+		if !hasValue || !variableName.MatchString(name) {
+			return nil, fmt.Errorf("--var %s: want NAME=VALUE, with a name of letters, digits and _", name)
+		}
+		repository.Variables[name] = value
+	}
+	if repository.Values, err = absolutePaths(values); err != nil {
+		return nil, err
+	}
+	paths, err := absolutePaths(names)
+	if err != nil {
+		return nil, err
+	}
+	return repository.Read(ctx, paths...)
+}
+
+func absolutePaths(names []string) (paths []manifests.Path, _ error) {
+	for _, name := range names {
+		absolute, err := filepath.Abs(name)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, manifests.Path{OnDisk: absolute, Shown: name})
+	}
+	return paths, nil
+}
+
+// hideSecrets hides the values of the Secrets among the documents. It leaves out ordinary words, which may also be the names of queues.
+func (c *checker) hideSecrets(documents []*yamlfile.Node) {
+	for _, document := range documents {
+		object := map[string]any{"kind": document.Get("kind").Text()}
+		for _, field := range []string{"data", "stringData"} {
+			if entries := document.Get(field); entries != nil {
+				values := map[string]any{}
+				for _, entry := range entries.Fields {
+					values[entry.Key] = entry.Value.Text()
+				}
+				object[field] = values
+			}
+		}
+		for _, value := range slices.DeleteFunc(redact.SecretValues(object), redact.IsOrdinary) {
+			c.setup.Options.Secrets.Add(value)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// List loads and checks all files, and prints how many scenarios are selected. With Options.List it prints each one first.
+func List(o Options, out io.Writer) error {
+	plan, err := NewPlan(o)
+	if err != nil {
+		return err
+	}
+	if o.List {
+		printScenarios(out, plan.runs)
+	}
+	fmt.Fprintf(out, "%d scenarios with %d runs, and no problem found\n", len(scenariosOf(plan.runs)), len(plan.runs))
+	return nil
+}
+
+func printScenarios(out io.Writer, runs []scenario.Run) {
+	for _, s := range scenariosOf(runs) {
+		var cases []string
+		for _, run := range runs {
+			if run.Scenario == s && run.CaseName() != "" {
+				cases = append(cases, run.CaseName())
+			}
+		}
+		fmt.Fprintf(out, "%s\n    %s\n", s.Name, strings.Join(strings.Fields(s.Description), " "))
+		for i, names := range [][]string{s.Needs, s.Without, cases} {
+			if len(names) > 0 {
+				fmt.Fprintf(out, "    %s: %s\n", []string{"needs", "without", "cases"}[i], strings.Join(names, ", "))
+			}
+		}
+	}
+}

@@ -1,0 +1,150 @@
+// Package run is the core under both front ends, the command and go test. From Options it loads the components
+// and the profile (Setup), selects the scenarios (Plan), and runs them in one of its modes (Execute).
+package run
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// Options describe a run. Only Secrets is required. By default, all built-in scenarios run in simulation.
+type Options struct {
+	// Root is the folder from which relative paths count.
+	Root string
+	// Scenarios are folders of scenarios and components. They replace the built-in scenarios, those of Suite, and Features.
+	Scenarios []string
+	// Suite has the scenarios and components that a user's Go module adds to the built-in ones.
+	Suite []scenario.Root
+	// Features are scenarios that are written in Go. They are checked, selected and reported like the loaded ones.
+	Features []*scenario.Scenario
+	// Validators are checks in Go that the verb validate can name.
+	Validators map[string]hook.Validator
+	// CRDs, if not nil, has manifests to install first on each control plane that the run creates.
+	CRDs fs.FS
+
+	// SuiteProfile is the profile file of a user's Go module. It is applied first. Its path counts from the working directory.
+	SuiteProfile string
+	// Profiles are profile files. A later one overrides an earlier one.
+	Profiles []string
+	// Sets are single values of the profile, as KEY=VALUE. They override all files.
+	Sets []string
+	// Nodes are real nodes for the simulated ones to copy. The profile's nodes are added to them.
+	Nodes []profile.NodeGroup
+
+	// Selection chooses among the scenarios.
+	Selection Selection
+	// Shard, if not zero, keeps only one part of the selection.
+	Shard report.Shard
+
+	// Simulate asks for the simulation. That is the default target, so it only rules out the others.
+	Simulate bool
+	// Real names the components that run as real processes on a local cluster: all, NAME, NAME@VERSION or NAME=PATH.
+	Real []string
+	// RunPods makes all components real, and has pods run their programs. The process must be enclosed; see isolate.Enclose.
+	RunPods bool
+	// Kind runs on a new KinD cluster.
+	Kind bool
+	// Kubeconfig is the file that names an existing cluster to run on.
+	Kubeconfig string
+	// Context is the kubeconfig context of an existing cluster to run on.
+	Context string
+	// AllowDisruptive lets scenarios restart components and change nodes on an existing cluster.
+	AllowDisruptive bool
+	// Parallel is how many scenarios share a cluster. If it is 0, the cluster decides.
+	Parallel int
+	// Clusters limits how many local clusters run in parallel. If it is 0, cores and memory decide.
+	Clusters int
+
+	// Faults are switched on in the fakes, as COMPONENT/NAME.
+	Faults []string
+	// FaultMatrix runs each scenario under each fault that it claims to catch.
+	FaultMatrix bool
+	// Crash names a component. Each scenario runs again for each write of it, with a crash just after that write.
+	Crash string
+	// CrashAt, if not zero, is the only crash point that Crash tries.
+	CrashAt crash.Point
+	// Explore names a component for the explorer, which then runs in place of the scenarios.
+	Explore string
+	// Budget is the time after which Crash and Explore begin nothing new. If it is 0, Crash has no limit and Explore has 5 minutes.
+	Budget time.Duration
+	// Seed decides the order in which fakes act, and the random choices of Crash and Explore.
+	Seed uint64
+
+	// List asks for a list of the scenarios in place of a run.
+	List bool
+	// Lint asks for a check of the files in place of a run.
+	Lint bool
+	// Sweep asks to remove what dead runs left on the cluster, in place of a run.
+	Sweep bool
+	// DryRun makes Sweep list what it would do, and change nothing.
+	DryRun bool
+	// Watch keeps the clusters, and runs a scenario again when one of its files is saved.
+	Watch bool
+
+	// FailFast begins no scenario after one has failed.
+	FailFast bool
+	// Update rewrites the golden files, and does not compare them.
+	Update bool
+	// Keep leaves the objects of a failed scenario on the cluster.
+	Keep bool
+	// Pause holds a failed scenario before its teardown, until the context ends or Keyboard has a line.
+	Pause bool
+	// Keyboard is the user's terminal, or nil if there is none.
+	Keyboard io.Reader
+
+	// Artifacts is the folder for reports and evidence.
+	Artifacts string
+	// Secrets are hidden in all that the run prints or writes. The run adds those that it finds.
+	Secrets *redact.Secrets
+	// Advice has the front end's words for messages that tell the user what to do next.
+	Advice Advice
+}
+
+// Path makes one of the options' paths absolute.
+func (o Options) Path(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		// A shell does not expand a tilde after "=".
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(o.Root, path)
+}
+
+// AddBaseProfile applies a profile file before all others, unless it is one of them.
+func (o *Options) AddBaseProfile(file string) {
+	if !slices.Contains(o.Profiles, file) {
+		progress.Say("using the profile %s", file)
+		o.Profiles = slices.Concat([]string{file}, o.Profiles)
+	}
+}
+
+// NamesCluster reports whether the options name an existing cluster.
+func (o Options) NamesCluster() bool { return o.Kubeconfig != "" || o.Context != "" }
+
+// userRoots returns the folders of the user's scenarios.
+func (o Options) userRoots() (roots []scenario.Root) {
+	if len(o.Scenarios) == 0 {
+		return o.Suite
+	}
+	for _, dir := range o.Scenarios {
+		roots = append(roots, scenario.Root{Dir: o.Path(dir), Shown: dir})
+	}
+	return roots
+}

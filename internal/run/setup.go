@@ -1,0 +1,112 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+)
+
+// Setup is the components and the profile of a run, and the clusters that follow from them. It knows no scenario.
+type Setup struct {
+	cluster.Config
+	Options Options
+	// HasOwnNodes is set if a profile or Sets describe the nodes.
+	HasOwnNodes bool
+
+	real realComponents
+	// unresolved are the components before the profile was applied to them.
+	unresolved component.Set
+	// componentRoots are the folders that hold a component. Such a folder needs no scenario.
+	componentRoots []string
+	// newParams are the parameters that are in Sets and in no profile.
+	newParams []string
+	// started counts the scenarios that have started, which makes their ids unique.
+	started atomic.Int64
+}
+
+// Configure loads the components and the profile, and checks the options that name components.
+func Configure(o Options) (*Setup, error) {
+	components, roots, err := loadComponents(o)
+	if err != nil {
+		return nil, err
+	}
+	s := &Setup{Options: o, unresolved: components, componentRoots: roots}
+	return s, s.resolve()
+}
+
+// resolve applies the profile and the options to the components.
+func (s *Setup) resolve() error {
+	o := s.Options
+	settings, err := loadProfile(o, s.unresolved)
+	if err != nil {
+		return err
+	}
+	s.HasOwnNodes, s.newParams = settings.hasOwnNodes, settings.newParams
+	if s.real, err = readReal(o, s.unresolved, settings.Profile); err != nil {
+		return err
+	}
+	if s.Config, err = catalog.Resolve(s.unresolved, settings.Profile); err != nil {
+		return err
+	}
+	hideProfileSecrets(o.Secrets, s.Profile)
+	s.Run, s.KeepLog, s.DryRun = "r"+rand.String(5), NewArtifacts(o).keepLog, o.DryRun
+	s.SweepCommand = sweepCommand(o, s.Profile)
+	// This name sorts last, so a suite's own validator replaces a built-in one of the same name.
+	s.Hooks["~suite"] = hook.Hook{Validators: o.Validators}
+	s.CRDs, err = loadCRDs(o.CRDs)
+	return errors.Join(s.real.check(s.Config), checkFaults(o.Faults, s.Config, s.real), err)
+}
+
+func checkFaults(faults []string, config cluster.Config, real realComponents) error {
+	known := config.Faults()
+	for _, name := range faults {
+		owner, _, _ := strings.Cut(name, "/")
+		switch {
+		case known[name] == nil:
+			var lines []string
+			for _, other := range slices.Sorted(maps.Keys(known)) {
+				lines = append(lines, fmt.Sprintf("  %s: %s", other, known[other].Description))
+			}
+			return fmt.Errorf("unknown fault %q; the known ones are:\n%s", name, strings.Join(lines, "\n"))
+		case real.has(owner):
+			return fmt.Errorf("--fault=%s is a fault of the fake, which --real replaces", name)
+		}
+	}
+	return nil
+}
+
+func loadCRDs(files fs.FS) (crds []*kube.Object, _ error) {
+	if files == nil {
+		return nil, nil
+	}
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+			return err
+		}
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return fmt.Errorf("the suite's CRDs: %w", err)
+		}
+		objects, err := install.Parse(data)
+		if err != nil {
+			return fmt.Errorf("the suite's CRDs: %s: %w", name, err)
+		}
+		crds = append(crds, objects...)
+		return nil
+	})
+	return crds, err
+}
