@@ -96,20 +96,13 @@ func (c cluster) explain(v verdict, resource tags) string {
 }
 
 func (c cluster) classify(resource tags, isVolume bool) verdict {
-	var owned, shared, others bool
-	for key, value := range resource {
-		for _, prefix := range ownerPrefixes {
-			switch name, isOwnerTag := strings.CutPrefix(key, prefix); {
-			case !isOwnerTag:
-			case name != string(c):
-				others = true
-			case value == "owned":
-				owned = true
-			default:
-				shared = true
-			}
-		}
+	var owned, shared bool
+	for _, key := range c.tagKeys() {
+		value, tagged := resource[key]
+		owned = owned || value == "owned"
+		shared = shared || tagged && value != "owned"
 	}
+	others := c.othersTag(resource) != ""
 	switch {
 	case owned && (shared || others):
 		return contested

@@ -20,7 +20,7 @@ const (
 	services
 )
 
-// findSharedVPCs finds the VPCs in which somebody else may depend on this cluster's resources.
+// findSharedVPCs finds the VPCs in which someone else may depend on this cluster's resources.
 func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 	p.shared, p.owned = map[string]string{}, map[string]bool{}
 	for _, r := range withVerdict(listed, toDelete) {
@@ -75,7 +75,7 @@ func (p *purge) explainMachine(m resource) string {
 	if tag := p.cluster.othersTag(m.tags); tag != "" {
 		return fmt.Sprintf("another cluster may depend on it, since %s, tagged %s, is in its network; purge that cluster first", m, tag)
 	}
-	return fmt.Sprintf("somebody else may depend on it, since %s is in its network and is not the cluster's; remove that first", m)
+	return fmt.Sprintf("someone else may depend on it, since %s is in its network and is not the cluster's; remove that first", m)
 }
 
 // foreignAssociation returns the reason to keep a route table that is associated with a subnet or gateway that stays, or "".
@@ -84,7 +84,7 @@ func (p *purge) foreignAssociation(r resource) string {
 	if r.typeName != routeTable || i < 0 {
 		return ""
 	}
-	return fmt.Sprintf("somebody else may depend on it, since %s is associated with %s, which is not the cluster's alone; disassociate that first", r, r.uses[i])
+	return fmt.Sprintf("someone else may depend on it, since %s is associated with %s, which is not the cluster's alone; disassociate that first", r, r.uses[i])
 }
 
 // findMistaggedBalancers finds the load balancers that serve this cluster's instances but are tagged for another cluster,

@@ -38,14 +38,14 @@ func TestABorrowerKeepsItsNetwork(t *testing.T) {
 				s.resources = append(s.resources, &fakeResource{id: "i-b", uses: []string{"subnet-a"}})
 			},
 			takeBack: func(s *fakeAccount) { s.find("i-b").deleted = true },
-			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network",
+			why:      "NAT gateway nat-a: someone else may depend on it, since instance i-b is in its network",
 		},
 		"a database": {
 			lend: func(s *fakeAccount) {
 				s.resources = append(s.resources, &fakeResource{id: "eni-b", uses: []string{"subnet-a"}, heldBy: "RDSNetworkInterface"})
 			},
 			takeBack: func(s *fakeAccount) { s.find("eni-b").deleted = true },
-			why:      "NAT gateway nat-a: somebody else may depend on it, since network interface eni-b is in its network",
+			why:      "NAT gateway nat-a: someone else may depend on it, since network interface eni-b is in its network",
 		},
 		"a machine in a subnet of its own, in a VPC that has our gateways": {
 			lend: func(s *fakeAccount) {
@@ -53,7 +53,7 @@ func TestABorrowerKeepsItsNetwork(t *testing.T) {
 				s.resources = append(s.resources, &fakeResource{id: "subnet-b", uses: []string{"vpc-a"}}, &fakeResource{id: "i-b", uses: []string{"subnet-b"}})
 			},
 			takeBack: func(s *fakeAccount) { s.find("i-b").deleted = true },
-			why:      "NAT gateway nat-a: somebody else may depend on it, since instance i-b is in its network", notOurs: []string{"vpc-a"},
+			why:      "NAT gateway nat-a: someone else may depend on it, since instance i-b is in its network", notOurs: []string{"vpc-a"},
 		},
 		"a foreign subnet on our route table": {
 			lend: func(s *fakeAccount) {
@@ -61,7 +61,7 @@ func TestABorrowerKeepsItsNetwork(t *testing.T) {
 				s.find("rtb-a").links = []string{"subnet-a", "subnet-b"}
 			},
 			takeBack: func(s *fakeAccount) { s.find("subnet-b").deleted, s.find("rtb-a").links = true, []string{"subnet-a"} },
-			why:      "route table rtb-a: somebody else may depend on it, since route table rtb-a is associated with subnet-b,",
+			why:      "route table rtb-a: someone else may depend on it, since route table rtb-a is associated with subnet-b,",
 		},
 		"a worker with our group, in a network that is not ours": {
 			lend: func(s *fakeAccount) {

@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// unbounded stands for a number of pods that the manifest does not limit.
+// unbounded is the number of pods that is assumed if the manifest does not limit it.
 const unbounded = 1 << 16
 
 // maxAmount caps each sum of requests, so that it cannot overflow. It is 4 PiB.

@@ -109,6 +109,18 @@ func isSet(object map[string]any, path string) bool {
 	return slices.ContainsFunc(match.ValuesAt(object, parsePath(path)), func(value any) bool { return value != false })
 }
 
+// UnmodelledKey returns the first key of some labels or annotations that has the prefix and is not modelled, or "".
+func UnmodelledKey(prefix string, modelled []string, metadata ...map[string]string) string {
+	for _, entries := range metadata {
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if strings.HasPrefix(key, prefix) && !slices.Contains(modelled, key) {
+				return key
+			}
+		}
+	}
+	return ""
+}
+
 // Refuse ends the object's scenario, because the current fake does not model a feature that the object uses.
 func (w *World) Refuse(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {

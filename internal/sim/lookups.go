@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
 // Writers are the controllers that write to a scenario's objects.
@@ -98,7 +99,7 @@ func (all declarations) checkFields(lookup hook.Lookup) error {
 			lacking = owner
 		}
 		if lacking != nil {
-			return lacking.unmodelled(fmt.Sprintf("%s of the kind %s", path, lookup.Kind.Kind))
+			return lacking.unmodelled(fmt.Sprintf("%s of the kind %s", match.ShowPath(path), lookup.Kind.Kind))
 		}
 	}
 	return nil

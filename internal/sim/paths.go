@@ -31,21 +31,6 @@ func parsePath(text string) (path fieldPath) {
 	return path
 }
 
-func (p fieldPath) String() string {
-	var text strings.Builder
-	for _, step := range p {
-		switch {
-		case step == match.Item:
-			text.WriteString(step)
-		case strings.ContainsAny(step, "./"):
-			text.WriteString("[" + step + "]")
-		default:
-			text.WriteString("." + step)
-		}
-	}
-	return strings.TrimPrefix(text.String(), ".")
-}
-
 // overlaps reports whether one path is a prefix of the other. Item also matches any key of a map.
 func (p fieldPath) overlaps(other fieldPath) bool {
 	for i := range min(len(p), len(other)) {

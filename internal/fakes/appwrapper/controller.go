@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,10 +44,8 @@ const (
 
 func pass(w *sim.World) {
 	for _, wrapper := range sim.List[appWrapper](w) {
-		for key := range wrapper.Annotations {
-			if strings.HasPrefix(key, annotationPrefix) && key != warmupAnnotation {
-				w.Refuse(wrapper, otherAnnotations)
-			}
+		if sim.UnmodelledKey(annotationPrefix, []string{warmupAnnotation}, wrapper.Annotations) != "" {
+			w.Refuse(wrapper, otherAnnotations)
 		}
 		reconcile(w, wrapper)
 	}

@@ -18,7 +18,7 @@ var (
 	blockBehindHead      = &sim.Fault{Name: "block-behind-head", Description: "Under BestEffortFIFO, a head that does not fit blocks those behind it."}
 	firstFlavorOnly      = &sim.Fault{Name: "first-flavor-only", Description: "No flavor after the first is tried."}
 	dropNodeLabels       = &sim.Fault{Name: "drop-node-labels", Description: "The assigned flavor's node labels do not reach the job's pods."}
-	admitWhileStopped    = &sim.Fault{Name: "admit-while-stopped", Description: "A queue with a stop policy goes on admitting."}
+	admitWhileStopped    = &sim.Fault{Name: "admit-while-stopped", Description: "A queue with a stop policy keeps admitting."}
 	skipDrain            = &sim.Fault{Name: "skip-drain", Description: "HoldAndDrain leaves admitted work running."}
 	loseEarlyWorkload    = &sim.Fault{Name: "lose-early-workload", Description: "A Workload that is older than its LocalQueue is never queued."}
 	staleQuota           = &sim.Fault{Name: "stale-quota", Description: "A change to a ClusterQueue's quota has no effect."}

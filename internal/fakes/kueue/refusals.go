@@ -1,9 +1,6 @@
 package kueue
 
 import (
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -90,12 +87,8 @@ func unmodelledJob(job *kube.Object, sets []podSetRef) error {
 }
 
 func unmodelledKeys(object metav1.Object) error {
-	for _, settings := range []map[string]string{object.GetLabels(), object.GetAnnotations()} {
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			if strings.HasPrefix(key, Workload.Group+"/") && !slices.Contains(modelledKeys, key) {
-				return sim.Unmodelled(key)
-			}
-		}
+	if key := sim.UnmodelledKey(Workload.Group+"/", modelledKeys, object.GetLabels(), object.GetAnnotations()); key != "" {
+		return sim.Unmodelled(key)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func TestATreeChangeKeepsTheAllocationsThatItAllows(t *testing.T) {
 	f["x"].charge(request{id: "a", demand: cpus(8)}, "gold")
 
 	f.add(subtree("x", "root", "gold", "5m"))
-	assert.Equal(t, nodeByID{"a": "gold"}, allocationsOf(f["x"]), "shrinking makes nobody a borrower")
+	assert.Equal(t, nodeByID{"a": "gold"}, allocationsOf(f["x"]), "shrinking a leaf does not move its allocations")
 
 	f.add(subtree("x", "gold", "below", "5m"))
 	assert.Empty(t, allocationsOf(f["x"]), "gold is no longer a leaf")

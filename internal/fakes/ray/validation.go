@@ -1,7 +1,6 @@
 package ray
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,10 +28,8 @@ func templateCheck[T any](kind kube.Kind) sim.Webhook {
 			if problems := sim.ValidateTemplates[T](object); len(problems) > 0 {
 				return problems.ToAggregate()
 			}
-			for _, key := range slices.Sorted(maps.Keys(object.GetAnnotations())) {
-				if strings.HasPrefix(key, kind.Group+"/") {
-					return sim.Unmodelled("the annotation " + key)
-				}
+			if key := sim.UnmodelledKey(kind.Group+"/", nil, object.GetAnnotations()); key != "" {
+				return sim.Unmodelled("the annotation " + key)
 			}
 			return nil
 		},

@@ -2,7 +2,6 @@ package yunikorn
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +25,8 @@ const (
 // YuniKorn may reserve a node for a pod that has waited for longer than this.
 const reservationDelay = 2 * time.Second
 
+var modelledPodKeys = []string{ApplicationKey, queueKey, GroupAnnotation, groupsAnnotation, policyAnnotation}
+
 func refuseUnmodelled(w *sim.World) {
 	for _, configMap := range w.Objects(kube.ConfigMap) {
 		if name := configMap.GetName(); name == "yunikorn-configs" || name == "yunikorn-defaults" {
@@ -35,17 +36,15 @@ func refuseUnmodelled(w *sim.World) {
 	takenOver := map[string]bool{}
 	for _, namespace := range sim.List[corev1.Namespace](w) {
 		takenOver[namespace.Name] = namespace.Labels[kube.ScenarioLabel] != "" && namespace.Annotations[EnableAnnotation] != "false"
-		for key := range namespace.Annotations {
-			if strings.HasPrefix(key, domain) && key != quotaAnnotation && key != EnableAnnotation {
-				w.Refuse(namespace, namespaceSettings)
-			}
+		if sim.UnmodelledKey(domain, []string{quotaAnnotation, EnableAnnotation}, namespace.Annotations) != "" {
+			w.Refuse(namespace, namespaceSettings)
 		}
 	}
 	for _, pod := range sim.List[corev1.Pod](w) {
 		switch ours := pod.Spec.SchedulerName == SchedulerName; {
 		case ours && schedulinghelper.PodPriority(pod) != 0:
 			w.Refuse(pod, priorities)
-		case ours && hasOtherSettings(pod):
+		case ours && sim.UnmodelledKey(domain, modelledPodKeys, pod.Labels, pod.Annotations) != "":
 			w.Refuse(pod, podSettings)
 		case ours && hasMixedNames(pod):
 			w.Refuse(pod, mixedNames)
@@ -53,18 +52,6 @@ func refuseUnmodelled(w *sim.World) {
 			w.Refuse(pod, takeover)
 		}
 	}
-}
-
-func hasOtherSettings(pod *corev1.Pod) bool {
-	modelled := []string{ApplicationKey, queueKey, GroupAnnotation, groupsAnnotation, policyAnnotation}
-	for _, settings := range []map[string]string{pod.Labels, pod.Annotations} {
-		for key := range settings {
-			if strings.HasPrefix(key, domain) && !slices.Contains(modelled, key) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func hasMixedNames(pod *corev1.Pod) bool {

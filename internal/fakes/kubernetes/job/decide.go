@@ -14,7 +14,7 @@ type podCounts struct {
 	restarts int32
 }
 
-// outcome returns the condition that ends the Job and its reason. Both are empty while the Job goes on.
+// outcome returns the condition that ends the Job and its reason. Both are empty while the Job has not ended.
 func outcome(spec *batchv1.JobSpec, pods podCounts, pastDeadline bool) (batchv1.JobConditionType, string) {
 	limit := ptr.Deref(spec.BackoffLimit, 6)
 	switch {
