@@ -27,7 +27,7 @@ type deploymentController struct {
 	client    *kube.Client
 	component *component.Component
 	// manifests is nil unless the run has installed the component.
-	manifests *manifests
+	installation *installation
 	// kill sends SIGKILL to the component's processes. Without it, their pods are deleted with the shortest grace period.
 	kill func(name string)
 	// logs may be nil.
@@ -80,8 +80,8 @@ func (d *deploymentController) Start(ctx context.Context, settings map[string]an
 		return err
 	}
 	installed := d.component.Profile.Settings
-	if d.manifests != nil {
-		installed = d.manifests.settings()
+	if d.installation != nil {
+		installed = d.installation.settings()
 	}
 	settings = d.component.OnTopOf(installed, settings)
 	release, _ := settings[scenario.ReleaseSetting].(string)
@@ -211,7 +211,7 @@ func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*co
 			return err
 		}
 	}
-	if d.manifests != nil {
+	if d.installation != nil {
 		return nil
 	}
 	return d.checkSettings(ctx, d.component.InstallSettings(neighbours))

@@ -31,7 +31,7 @@ type podLogReader struct {
 func (d *deploymentController) usePodLogs() {
 	d.pods = &podLogReader{}
 	d.logs, d.unreadLogs = d.podLogs, d.unreadPodLogs
-	if d.manifests != nil {
+	if d.installation != nil {
 		d.pods.read = time.Unix(0, 0)
 	}
 }

@@ -25,10 +25,10 @@ func isCurrent(release string) bool { return release == "" || release == profile
 func (d *deploymentController) applyRelease(ctx context.Context, name string) ([]*kube.Object, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.manifests == nil || isCurrent(name) && isCurrent(d.release) {
+	if d.installation == nil || isCurrent(name) && isCurrent(d.release) {
 		return nil, nil
 	}
-	objects := d.manifests.current
+	objects := d.installation.current
 	if !isCurrent(name) {
 		release, err := d.component.Profile.ReleaseNamed(name)
 		if err != nil {
@@ -37,7 +37,7 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 		if err := d.component.CheckManifests(name, release); err != nil {
 			return nil, err
 		}
-		if objects, err = d.manifests.render(ctx, release); err != nil {
+		if objects, err = d.installation.render(ctx, release); err != nil {
 			return nil, err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
 )
 
@@ -25,7 +25,7 @@ settings:
   queues: {default: [], config: queues}
   kinds: {default: [Job], config: watch.kinds}
 `, nil)
-	found, err := install.Parse([]byte(`
+	found, err := manifests.Parse("manifest", []byte(`
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: config, namespace: default}

@@ -82,7 +82,7 @@ func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
 }
 
 // open takes the manifests of the components that the run has installed itself.
-func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*manifests) (*shared, error) {
+func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*installation) (*shared, error) {
 	cluster := newShared(c.Config, client, info)
 	cluster.access = func() ([]string, error) { return c.kubectlFlags(), nil }
 	found := map[string]finding{}
@@ -94,8 +94,8 @@ func (c Existing) open(ctx context.Context, client *kube.Client, info report.Clu
 		found[known.Name] = f
 		controller := &deploymentController{config: c.Config, client: client, component: known}
 		described := report.Component{Name: known.Name, Version: f.version, Settings: known.Profile.Settings}
-		if i := slices.IndexFunc(installed, func(m *manifests) bool { return m.component == known }); i >= 0 {
-			controller.manifests, described.Settings = installed[i], installed[i].settings()
+		if i := slices.IndexFunc(installed, func(m *installation) bool { return m.component == known }); i >= 0 {
+			controller.installation, described.Settings = installed[i], installed[i].settings()
 		}
 		if info.RunsContainers {
 			controller.usePodLogs()

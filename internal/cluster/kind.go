@@ -96,9 +96,9 @@ func (k Kind) goOnWithout(ctx context.Context, broken brokenComponents, name str
 	return nil
 }
 
-func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string, broken brokenComponents) (stack []*manifests, err error) {
+func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string, broken brokenComponents) (stack []*installation, err error) {
 	for _, c := range components {
-		m := &manifests{component: c, options: install.Options{Profile: k.Profile, Neighbours: components, Kubernetes: kubernetes}}
+		m := &installation{component: c, options: install.Options{Profile: k.Profile, Neighbours: components, Kubernetes: kubernetes}}
 		installable := !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn)
 		if installable {
 			err = m.load(ctx)
@@ -131,7 +131,7 @@ func (k Kind) create(ctx context.Context, claim *clusterClaim) error {
 }
 
 // start creates the cluster, and installs one component after the other.
-func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests, broken brokenComponents) (*shared, error) {
+func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*installation, broken brokenComponents) (*shared, error) {
 	if err := k.create(ctx, claim); err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests
 	}
 	// The profile's requirements hold for the run as a whole, and this cluster serves a part of it.
 	existing.Profile.Require = nil
-	var installed []*manifests
+	var installed []*installation
 	for _, m := range stack {
 		if err := k.install(ctx, client, m); err != nil {
 			if err := k.goOnWithout(ctx, broken, m.component.Name, err); err != nil {
@@ -182,7 +182,7 @@ func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*manifests
 
 // uninstall removes what a broken component could disturb the others with: webhooks and APIs that nothing answers,
 // and the controllers themselves. A conversion webhook stays, since it concerns only the component's own kinds.
-func (k Kind) uninstall(ctx context.Context, client *kube.Client, m *manifests) error {
+func (k Kind) uninstall(ctx context.Context, client *kube.Client, m *installation) error {
 	ctx, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
 	defer cancel()
 	var objects []*kube.Object

@@ -9,8 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -32,7 +32,7 @@ func TestShrinkForKind(t *testing.T) {
 		"the user's patches": {profile.Source{Module: released.Module, Kustomization: map[string]any{"replicas": []any{}}}, "{}", 2, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := install.Parse(fmt.Appendf([]byte("---\n"), manifest, tc.resources))
+			objects, err := manifests.Parse("manifest", fmt.Appendf([]byte("---\n"), manifest, tc.resources))
 			require.NoError(t, err)
 			require.NoError(t, shrinkForKind(tc.from, objects))
 			deployment, err := kube.Typed[appsv1.Deployment](objects[0])

@@ -41,7 +41,7 @@ type LocalCluster struct {
 	InstallTime time.Duration
 	target      Local
 	// stack has the real components, and fakes the others.
-	stack []*manifests
+	stack []*installation
 	fakes []*component.Component
 	// unavailable says why --real=all left a component out.
 	unavailable map[string]error
@@ -74,7 +74,7 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
 			return err
 		}
-		m := &manifests{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true, Kubernetes: c.target.Profile.Simulation.Kubernetes}}
+		m := &installation{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true, Kubernetes: c.target.Profile.Simulation.Kubernetes}}
 		if err := m.load(ctx); err != nil {
 			return err
 		}
@@ -305,7 +305,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 func (c *LocalCluster) installStack(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range c.stack {
-		controller := &deploymentController{config: c.config, client: c.Client, component: m.component, manifests: m, kill: c.host.Kill}
+		controller := &deploymentController{config: c.config, client: c.Client, component: m.component, installation: m, kill: c.host.Kill}
 		controller.logs = func(context.Context, time.Time) map[string][]byte { return c.logsOf(m.component) }
 		controller.unreadLogs, controller.local = c.racyFiles(m.component), localRunOn(c.target, m.component)
 		c.controllers[m.component.Name] = controller

@@ -19,15 +19,15 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
-func parse(t *testing.T, manifests string) []*kube.Object {
+func parse(t *testing.T, text string) []*kube.Object {
 	t.Helper()
-	objects, err := install.Parse([]byte(manifests))
+	objects, err := manifests.Parse("manifest", []byte(text))
 	require.NoError(t, err)
 	return objects
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -14,10 +13,10 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
 // Setup is the components and the profile of a run, and the clusters that follow from them. It knows no scenario.
@@ -89,24 +88,13 @@ func checkFaults(faults []string, config cluster.Config, real realComponents) er
 	return nil
 }
 
-func loadCRDs(files fs.FS) (crds []*kube.Object, _ error) {
+func loadCRDs(files fs.FS) ([]*kube.Object, error) {
 	if files == nil {
 		return nil, nil
 	}
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
-			return err
-		}
-		data, err := fs.ReadFile(files, name)
-		if err != nil {
-			return fmt.Errorf("the suite's CRDs: %w", err)
-		}
-		objects, err := install.Parse(data)
-		if err != nil {
-			return fmt.Errorf("the suite's CRDs: %s: %w", name, err)
-		}
-		crds = append(crds, objects...)
-		return nil
-	})
-	return crds, err
+	crds, err := manifests.ParseFolder("", files, true)
+	if err != nil {
+		return nil, fmt.Errorf("the suite's CRDs: %w", err)
+	}
+	return crds, nil
 }

@@ -11,15 +11,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/helm"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-func helmTemplate(ctx context.Context, c *component.Component, chart, kubernetes string) ([]byte, error) {
+func readChart(ctx context.Context, c *component.Component, chart, kubernetes string) ([]*kube.Object, error) {
 	values, err := json.Marshal(profile.Merge(nil, c.Profile.Install.Values))
 	if err != nil {
 		return nil, err
 	}
-	return helm.Template(ctx, helm.Release{Name: c.Name, Namespace: c.Profile.Namespace, Chart: chart, Values: values, Kubernetes: kubernetes})
+	output, err := helm.Template(ctx, helm.Release{Name: c.Name, Namespace: c.Profile.Namespace, Chart: chart, Values: values, Kubernetes: kubernetes})
+	if err != nil {
+		return nil, err
+	}
+	return manifests.Parse("the output of "+chart, output)
 }
 
 // isOtherHook reports whether Helm would not create an object when it installs its chart.

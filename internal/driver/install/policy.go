@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
 const policyCanary = `
@@ -37,7 +38,7 @@ func AwaitPolicies(ctx context.Context, client *kube.Client, applied []*kube.Obj
 	if !slices.ContainsFunc(applied, func(o *kube.Object) bool { return strings.HasSuffix(o.GetKind(), "AdmissionPolicyBinding") }) {
 		return nil
 	}
-	canary, err := Parse([]byte(policyCanary))
+	canary, err := manifests.Parse("the canary policy", []byte(policyCanary))
 	if err != nil {
 		return err
 	}

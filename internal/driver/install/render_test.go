@@ -19,7 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
 )
 
-const manifests = `
+const twoObjects = `
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: config}
@@ -36,11 +36,14 @@ spec:
 `
 
 var files = map[string]string{
-	"config/all.yaml":           manifests,
+	"config/all.yaml":           twoObjects,
 	"config/kustomization.yaml": "resources: [all.yaml]",
-	"plain/all.yaml":            manifests,
+	"plain/all.yaml":            twoObjects,
 	"plain/README.md":           "This is no manifest.",
-	"elsewhere.yaml":            strings.Replace(manifests, "{name: manager}", "{name: manager, namespace: other}", 1),
+	"plain/unused/other.yaml":   "{apiVersion: v1, kind: Secret, metadata: {name: unused}}",
+	"broken/kustomization.yaml": "resources: [all.yaml]",
+	"broken/all.yaml":           "apiVersion: v1\n\tkind: Secret",
+	"elsewhere.yaml":            strings.Replace(twoObjects, "{name: manager}", "{name: manager, namespace: other}", 1),
 }
 
 const configurable = `
@@ -82,12 +85,12 @@ func TestRenderWritesSettings(t *testing.T) {
 		env             []corev1.EnvVar
 		config          string
 	}{
-		"none":                    {config: original},
-		"a flag":                  {settings: map[string]any{"level": int64(4)}, args: []string{"--level=4"}, config: original},
-		"a variable":              {settings: map[string]any{"mode": "fast"}, env: []corev1.EnvVar{{Name: "MODE", Value: "fast"}}, config: original},
-		"a key of the file":       {settings: map[string]any{"workers": int64(8)}, config: "{workers: 8, queues: [a]}"},
-		"a value that is there":   {settings: map[string]any{"workers": int64(1)}, config: original},
-		"a neighbour's list item": {settings: map[string]any{"queues": []any{"c"}}, asked: map[string]any{"queues": []any{"b"}}, config: "{workers: 1, queues: [a, b, c]}"},
+		"none":                   {config: original},
+		"a flag":                 {settings: map[string]any{"level": int64(4)}, args: []string{"--level=4"}, config: original},
+		"a variable":             {settings: map[string]any{"mode": "fast"}, env: []corev1.EnvVar{{Name: "MODE", Value: "fast"}}, config: original},
+		"a key of the file":      {settings: map[string]any{"workers": int64(8)}, config: "{workers: 8, queues: [a]}"},
+		"a value that is there":  {settings: map[string]any{"workers": int64(1)}, config: original},
+		"a neighbor's list item": {settings: map[string]any{"queues": []any{"c"}}, asked: map[string]any{"queues": []any{"b"}}, config: "{workers: 1, queues: [a, b, c]}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := testcomponent.Load(t, configurable, files)
@@ -108,7 +111,7 @@ func TestRenderWritesSettings(t *testing.T) {
 }
 
 func TestRenderReadsEachKindOfSource(t *testing.T) {
-	server := httptest.NewServer(http.FileServerFS(fstest.MapFS{"v1.2.0.yaml": {Data: []byte(manifests)}}))
+	server := httptest.NewServer(http.FileServerFS(fstest.MapFS{"v1.2.0.yaml": {Data: []byte(twoObjects)}}))
 	defer server.Close()
 	plain := []string{"ConfigMap/config", "Deployment/manager"}
 	for name, tc := range map[string]struct {
@@ -144,11 +147,13 @@ func TestRenderGeneratesADeploymentOnlyForTheLocalCluster(t *testing.T) {
 
 func TestRenderErrorsGiveFileAndLine(t *testing.T) {
 	for name, tc := range map[string]struct{ old, new, want string }{
-		"a missing file":       {"[plain]", "[gone.yaml]", "gone.yaml: no such file"},
-		"no manifest":          {"[plain]", "[plain/README.md]", "README.md: "},
-		"a misspelt name":      {"deployment: manager", "deployment: manger", `the manifests have no Deployment "manger"; did you mean "manager"?`},
-		"another namespace":    {"[plain]", "[elsewhere.yaml]", "its namespace is system, but the manifests put the Deployment manager into other"},
-		"a file without mount": {"/etc/manager/", "/etc/other/", "the Deployment manager mounts no ConfigMap at /etc/other/config.yaml"},
+		"a missing file":                   {"[plain]", "[gone.yaml]", "gone.yaml: no such file"},
+		"no manifest":                      {"[plain]", "[plain/README.md]", "README.md:1: an object needs apiVersion and kind"},
+		"a broken file in a folder":        {"[plain]", "[broken]", "broken/all.yaml:2: this line is indented with a tab"},
+		"a broken file in a kustomization": {"manifests: [plain]", "kustomize: broken", "broken/all.yaml:2: this line is indented with a tab"},
+		"a misspelled name":                {"deployment: manager", "deployment: manger", `the manifests have no Deployment "manger"; did you mean "manager"?`},
+		"another namespace":                {"[plain]", "[elsewhere.yaml]", "its namespace is system, but the manifests put the Deployment manager into other"},
+		"a file without mount":             {"/etc/manager/", "/etc/other/", "the Deployment manager mounts no ConfigMap at /etc/other/config.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := testcomponent.Load(t, strings.Replace(configurable, tc.old, tc.new, 1), files)

@@ -2,7 +2,7 @@ package install
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,13 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
-	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -34,36 +31,30 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		}
 		return filepath.Join(base, path)
 	}
-	type reader struct {
-		name string
-		read func() ([]byte, error)
+	var objects []*kube.Object
+	var problems []error
+	add := func(read []*kube.Object, err error) {
+		objects, problems = append(objects, slices.DeleteFunc(read, isOtherHook)...), append(problems, err)
 	}
-	var readers []reader
 	if source.Kustomize != "" {
-		readers = append(readers, reader{source.Kustomize, func() ([]byte, error) { return kustomize(locate(source.Kustomize)) }})
+		add(manifests.Kustomize(locate(source.Kustomize)))
 	}
 	if source.Kustomization != nil {
-		readers = append(readers, reader{"the kustomization", func() ([]byte, error) { return kustomizeInline(source.Kustomization, locate) }})
+		var resources []string
+		given, _ := source.Kustomization["resources"].([]any)
+		for _, resource := range given {
+			resources = append(resources, locate(fmt.Sprint(resource)))
+		}
+		add(manifests.KustomizeInline(source.Kustomization, resources))
 	}
 	if source.Chart != "" {
-		readers = append(readers, reader{source.Chart, func() ([]byte, error) { return helmTemplate(ctx, c, locate(source.Chart), kubernetes) }})
+		add(readChart(ctx, c, locate(source.Chart), kubernetes))
 	}
 	for _, path := range source.Manifests {
-		for _, file := range filesAt(locate(path)) {
-			readers = append(readers, reader{file, func() ([]byte, error) { return Fetch(ctx, file) }})
-		}
+		add(readManifests(ctx, locate(path)))
 	}
-	var objects []*kube.Object
-	for _, r := range readers {
-		data, err := r.read()
-		if err != nil {
-			return nil, err
-		}
-		parsed, err := Parse(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", r.name, err)
-		}
-		objects = append(objects, slices.DeleteFunc(parsed, isOtherHook)...)
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
 	}
 	if source.Chart == "" || len(source.Values) == 0 {
 		return objects, nil
@@ -72,7 +63,7 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 	return append(objects, record), err
 }
 
-// baseDir is the folder that a source's paths count from. It is empty if they are absolute.
+// baseDir is the folder that a source's paths are relative to. It is empty if they are absolute.
 func baseDir(ctx context.Context, source profile.Source, release profile.Release) (string, error) {
 	switch {
 	case source.Module == "":
@@ -83,55 +74,16 @@ func baseDir(ctx context.Context, source profile.Source, release profile.Release
 	return build.ModuleDir(ctx, source.Module, release.Version)
 }
 
-// kustomizeInline writes the kustomization into a temporary folder. Kustomize takes only relative paths for its resources.
-func kustomizeInline(kustomization map[string]any, locate func(string) string) ([]byte, error) {
-	workspace, err := process.NewWorkspace()
+// readManifests reads a file, a URL, or the files directly in a folder.
+func readManifests(ctx context.Context, location string) ([]*kube.Object, error) {
+	if info, err := os.Stat(location); err == nil && info.IsDir() {
+		return manifests.ParseFolder(location, os.DirFS(location), false)
+	}
+	data, err := Fetch(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	defer workspace.Close()
-	dir, err := filepath.EvalSymlinks(workspace.Dir)
-	if err != nil {
-		return nil, err
-	}
-	given, _ := kustomization["resources"].([]any)
-	resources := make([]any, len(given))
-	for i, resource := range given {
-		if resources[i], err = filepath.Rel(dir, locate(fmt.Sprint(resource))); err != nil {
-			return nil, err
-		}
-	}
-	data, err := json.Marshal(profile.Merge(kustomization, map[string]any{"resources": resources}))
-	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), data, 0o600); err != nil {
-		return nil, err
-	}
-	return kustomize(dir)
-}
-
-func kustomize(dir string) ([]byte, error) {
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
-	if err != nil {
-		return nil, err
-	}
-	return resources.AsYaml()
-}
-
-// filesAt lists the manifests in a folder, and takes anything else for one manifest.
-func filesAt(path string) []string {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return []string{path}
-	}
-	var files []string
-	for _, entry := range entries {
-		if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-			files = append(files, filepath.Join(path, entry.Name()))
-		}
-	}
-	return files
+	return manifests.Parse(location, data)
 }
 
 // Fetch reads a file or a URL.

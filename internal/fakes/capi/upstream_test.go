@@ -24,6 +24,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
@@ -166,7 +167,7 @@ func installUpstream(t *testing.T, client *kube.Client, folders []string, kind k
 			data = found
 		}
 	}
-	parsed, err := install.Parse(data)
+	parsed, err := manifests.Parse("manifest", data)
 	require.NoError(t, err)
 	require.Len(t, parsed, 1, "upstream has no CRD for %s", kind)
 	crd := parsed[0]

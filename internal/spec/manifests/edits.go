@@ -46,7 +46,7 @@ func (s *Set) edit(d *delivery, folder Path, objects []*yamlfile.Node) ([]*yamlf
 
 // rebuild writes the edits into the folder's kustomization, or into a new one, as Flux and Argo CD do. It changes no file.
 func (s *Set) rebuild(d *delivery, folder Path, objects []*yamlfile.Node) (results []*yamlfile.Node, err error) {
-	b := &build{folder: folder, contents: map[string][]byte{}, skipsPlugins: true, edits: d.edits}
+	b := &build{folder: folder, skipsPlugins: true, edits: d.edits}
 	if s.origins[objects[0]] != folder.OnDisk {
 		if objects, err = withoutCopies(objects); err != nil {
 			return nil, err

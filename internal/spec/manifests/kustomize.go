@@ -3,6 +3,7 @@ package manifests
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,6 +34,8 @@ type build struct {
 	contents map[string][]byte
 	// skipsPlugins is set if the build leaves out Kueue's chart and the Secrets of KSOPS, for which kustomize would run other programs.
 	skipsPlugins bool
+	// isVerbatim lifts the limit on the size of a file.
+	isVerbatim bool
 	// edits are added to the folder's kustomization. They may be nil.
 	edits *yamlfile.Node
 	// virtual has files of the folder by name. If there are any, they replace its own kustomization.
@@ -47,7 +50,7 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 	used := sets.New[string]()
 	bases := sets.New[string]()
 	for _, folder := range folders {
-		b := &build{folder: folder, contents: map[string][]byte{}, skipsPlugins: s.repository != nil}
+		b := &build{folder: folder, skipsPlugins: s.repository != nil}
 		b.run()
 		builds = append(builds, b)
 		used.Insert(b.read...)
@@ -106,6 +109,7 @@ func (s *Set) addUnusedComponents() error {
 }
 
 func (b *build) run() {
+	b.contents = map[string][]byte{}
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(notingFS{filesys.MakeFsOnDisk(), b}, b.folder.OnDisk)
 	if err == nil {
 		b.output, err = resources.AsYaml()
@@ -128,7 +132,7 @@ func (n notingFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) 
 }
 
 func (n notingFS) ReadFile(name string) (data []byte, err error) {
-	isOwn := n.build.edits != nil && filepath.Dir(name) == realPath(n.build.folder)
+	isOwn := filepath.Dir(name) == realPath(n.build.folder)
 	data, isVirtual := n.build.virtual[filepath.Base(name)]
 	switch {
 	case isOwn && isVirtual:
@@ -137,7 +141,7 @@ func (n notingFS) ReadFile(name string) (data []byte, err error) {
 	default:
 		data, err = n.readFromDisk(name)
 	}
-	if err == nil && isOwn && IsKustomization(name) {
+	if err == nil && isOwn && n.build.edits != nil && IsKustomization(name) {
 		return withEdits(data, n.build.edits)
 	}
 	return data, err
@@ -149,7 +153,12 @@ func (n notingFS) readFromDisk(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := yamlfile.ReadBytes(name, transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	var data []byte
+	if text := transform.NewReader(file, unicode.BOMOverride(transform.Nop)); n.build.isVerbatim {
+		data, err = io.ReadAll(text)
+	} else {
+		data, err = yamlfile.ReadBytes(name, text)
+	}
 	if err != nil {
 		return nil, err
 	}

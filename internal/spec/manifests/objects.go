@@ -89,8 +89,8 @@ func equal(a, b *yamlfile.Node) bool {
 // Object converts a document, in which nothing is an expression. It drops what a server wrote into an exported object.
 func Object(document *yamlfile.Node) (*unstructured.Unstructured, error) {
 	metadata := document.Get("metadata")
-	if document.Get("apiVersion").Text() == "" || document.Get("kind").Text() == "" {
-		return nil, document.Errorf("an object needs apiVersion and kind")
+	if err := checkType(document); err != nil {
+		return nil, err
 	}
 	if metadata.Get("name").Text()+metadata.Get("generateName").Text() == "" {
 		return nil, document.Errorf("this %s needs metadata.name", document.Get("kind").Text())
@@ -102,6 +102,20 @@ func Object(document *yamlfile.Node) (*unstructured.Unstructured, error) {
 	}
 	metadata.Remove("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 	if _, err := metadata.Value(reflect.TypeFor[metav1.ObjectMeta](), yamlfile.Rules{}); err != nil {
+		return nil, err
+	}
+	return convert(document)
+}
+
+func checkType(document *yamlfile.Node) error {
+	if document.Get("apiVersion").Text() == "" || document.Get("kind").Text() == "" {
+		return document.Errorf("an object needs apiVersion and kind")
+	}
+	return nil
+}
+
+func convert(document *yamlfile.Node) (*unstructured.Unstructured, error) {
+	if err := checkType(document); err != nil {
 		return nil, err
 	}
 	body, err := document.Value(nil, yamlfile.Rules{})

@@ -141,7 +141,7 @@ func (s *Set) readFolder(folder Path) error {
 		case entry.IsDir():
 		case IsKustomization(name):
 			kustomizations = append(kustomizations, at.join(".."))
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+		case hasManifestExtension(name):
 			files = append(files, at)
 		}
 		return nil
@@ -205,8 +205,8 @@ func (s *Set) parse(file Path) ([]*yamlfile.Node, error) {
 func (s *Set) add(documents []*yamlfile.Node, origin Path) error {
 	for _, document := range documents {
 		s.origins[document] = origin.OnDisk
-		if document.Get("apiVersion").Text() == "" || document.Get("kind").Text() == "" {
-			return document.Errorf("an object needs apiVersion and kind")
+		if err := checkType(document); err != nil {
+			return err
 		}
 		s.size += document.Size()
 		if s.size > MaxSize {
@@ -240,6 +240,10 @@ func mentions(file, word string) bool {
 	defer from.Close()
 	data, err := io.ReadAll(io.LimitReader(from, yamlfile.MaxBytes))
 	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte(word))
+}
+
+func hasManifestExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
 func holds(folder Path, name string) bool {

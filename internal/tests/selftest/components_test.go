@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
-	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
@@ -33,7 +33,7 @@ func playOn(ctx context.Context, t *testing.T, existing cluster.Existing, steps 
 
 func (s standIn) create(t *testing.T, manifest string) {
 	t.Helper()
-	objects, err := install.Parse([]byte(manifest))
+	objects, err := manifests.Parse("manifest", []byte(manifest))
 	require.NoError(t, err)
 	_, err = s.Client.Create(t.Context(), objects[0])
 	require.NoError(t, err)

@@ -20,6 +20,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -93,7 +94,7 @@ func (e *fakeDocker) Delete(name, _ string) error {
 func TestKindCreatesInstallsRunsAndDeletes(t *testing.T) {
 	existing, config := startStandIn(t), newConfig(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	dns, err := install.Parse([]byte(dnsEndpoints))
+	dns, err := manifests.Parse("manifest", []byte(dnsEndpoints))
 	require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "", dns)))
 	crds, err := kueueCRDs()
 	require.NoError(t, err)
@@ -167,7 +168,7 @@ webhooks: [{name: invalid}]
 func TestKindContinuesWithoutABrokenComponent(t *testing.T) {
 	existing, config := startStandIn(t), newConfig(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	dns, err := install.Parse([]byte(dnsEndpoints))
+	dns, err := manifests.Parse("manifest", []byte(dnsEndpoints))
 	require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "", dns)))
 	dir := testkit.WriteFiles(t, map[string]string{"kueue.yaml": kueueDeployment + "---" + deadWebhook})
 	config.Components.Named("kueue")[0].Profile.Install = profile.Source{Manifests: []string{filepath.Join(dir, "kueue.yaml")}}

@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
@@ -24,7 +25,7 @@ metadata: {name: %[1]s}
 spec: {nodeName: %[1]s-node-1, containers: [{name: c, image: i, resources: {requests: {cpu: 3}}}]}
 `
 	for _, name := range []string{"one", "two"} {
-		pods, err := install.Parse(fmt.Appendf(nil, resident, name))
+		pods, err := manifests.Parse("manifest", fmt.Appendf(nil, resident, name))
 		require.NoError(t, errors.Join(err, install.Apply(t.Context(), existing.Client, "default", pods)))
 	}
 	opened := open(t, cluster.Existing{Config: config, Kubeconfig: existing.kubeconfig})

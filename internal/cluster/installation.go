@@ -14,20 +14,20 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// manifests are those of a component that the run installs itself.
-type manifests struct {
+// installation has the manifests of a component that the run installs itself.
+type installation struct {
 	component *component.Component
 	options   install.Options
 	// current are the objects of the release under test.
 	current []*kube.Object
 }
 
-func (m *manifests) load(ctx context.Context) (err error) {
+func (m *installation) load(ctx context.Context) (err error) {
 	m.current, err = m.render(ctx, m.component.Profile.Release)
 	return err
 }
 
-func (m *manifests) render(ctx context.Context, release profile.Release) ([]*kube.Object, error) {
+func (m *installation) render(ctx context.Context, release profile.Release) ([]*kube.Object, error) {
 	objects, err := install.Render(ctx, m.component, release, m.options)
 	if err != nil {
 		return nil, err
@@ -38,12 +38,12 @@ func (m *manifests) render(ctx context.Context, release profile.Release) ([]*kub
 	return driver.Localize(m.component, objects)
 }
 
-func (m *manifests) settings() map[string]any {
+func (m *installation) settings() map[string]any {
 	return m.component.InstallSettings(m.options.Neighbours)
 }
 
 // install applies a component's manifests, and waits until its Deployments are rolled out and it is ready.
-func (c Config) install(ctx context.Context, client *kube.Client, m *manifests) error {
+func (c Config) install(ctx context.Context, client *kube.Client, m *installation) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
 	defer cancel()
 	name, namespace := m.component.Name, m.component.Profile.Namespace
