@@ -86,7 +86,7 @@ func (m *measurer) findInactiveQueues(ctx context.Context) error {
 	isActive := func(i int) bool { return m.inactiveReason(queues[i]) == "" }
 	if err := m.cluster.waitForAll(ctx, stallTimeout, len(queues), func(i int) bool {
 		_, isMissing := m.missingReference(queues[i])
-		return isActive(i) || isMissing && m.cluster.condition(kueue.ClusterQueue, queues[i].Name, "Active").Status != "" || strings.Contains(m.inactiveReason(queues[i]), "Cannot ")
+		return isActive(i) || isMissing && m.cluster.activeCondition(kueue.ClusterQueue, queues[i].Name).Status != "" || strings.Contains(m.inactiveReason(queues[i]), "Cannot ")
 	}); err != nil {
 		return err
 	}
@@ -116,14 +116,14 @@ func (m *measurer) findInactiveQueues(ctx context.Context) error {
 		}
 	}
 	return m.cluster.waitForAll(ctx, stallTimeout, len(passed), func(i int) bool {
-		return isStopped(passed[i].Spec.StopPolicy) || m.cluster.condition(kueue.ClusterQueue, passed[i].Name, "Active").Status == metav1.ConditionTrue
+		return isStopped(passed[i].Spec.StopPolicy) || m.cluster.activeCondition(kueue.ClusterQueue, passed[i].Name).Status == metav1.ConditionTrue
 	})
 }
 
 // inactiveReason returns Kueue's reason why a ClusterQueue is inactive. It returns "" for an active queue,
 // and for one that is only held or only waits for admission checks that are assumed to pass.
 func (m *measurer) inactiveReason(queue *member) string {
-	active := m.cluster.condition(kueue.ClusterQueue, queue.Name, "Active")
+	active := m.cluster.activeCondition(kueue.ClusterQueue, queue.Name)
 	switch {
 	case active.Status == metav1.ConditionTrue:
 		return ""
@@ -142,7 +142,7 @@ func (m *measurer) inactiveReason(queue *member) string {
 // Checks of other controllers are assumed to be active, and so is a MultiKueue check that only lacks worker clusters.
 func (m *measurer) inactiveCheck(queue *member) (_ *document, reason string) {
 	for _, ref := range checksOf(queue.Source) {
-		active := m.cluster.condition(kueue.AdmissionCheck, ref.name, "Active")
+		active := m.cluster.activeCondition(kueue.AdmissionCheck, ref.name)
 		switch {
 		case !isKueueController(m.controllerOf(ref.name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
 		case active.Status == "":

@@ -12,12 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
@@ -39,8 +38,9 @@ func affectsQueues(kind kube.Kind) bool {
 // applier applies a configuration to a cluster.
 type applier struct {
 	*configuration
-	client *kube.Client
+	session *engine.Session
 	// isForProbes is set for the probes' cluster. There flavors get the marker taint, and queues keep their admission checks at first.
+	// On the trials' cluster Kueue chooses the flavors, and the admission checks are removed.
 	isForProbes bool
 	// namespaces are the ones that are known to be ready for pods.
 	namespaces   sets.Set[string]
@@ -50,9 +50,9 @@ type applier struct {
 }
 
 // apply returns the objects that it has created. An object that the API server refuses is recorded as a problem, and is not an error.
-func (c *configuration) apply(ctx context.Context, client *kube.Client, isForProbes bool) ([]*kube.Object, error) {
-	a := &applier{configuration: c, isForProbes: isForProbes, client: client, namespaces: sets.New[string](), groups: sets.New[string](), skippedKinds: sets.New[string]()}
-	served, err := client.Discovery().ServerGroups()
+func (c *configuration) apply(ctx context.Context, session *engine.Session, isForProbes bool) ([]*kube.Object, error) {
+	a := &applier{configuration: c, isForProbes: isForProbes, session: session, namespaces: sets.New[string](), groups: sets.New[string](), skippedKinds: sets.New[string]()}
+	served, err := session.Client().Discovery().ServerGroups()
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (c *configuration) apply(ctx context.Context, client *kube.Client, isForPro
 }
 
 func (a *applier) applyOne(ctx context.Context, d *document) error {
-	namespaced, err := a.client.Namespaced(d.kind)
+	namespaced, err := a.session.Client().Namespaced(d.kind)
 	if meta.IsNoMatchError(err) {
 		a.reportUnserved(d)
 		return nil
@@ -101,10 +101,10 @@ func (a *applier) applyOne(ctx context.Context, d *document) error {
 		}
 	}
 	if !affectsQueues(d.kind) {
-		return a.reportRefusal(d, a.try(ctx, object))
+		return a.reportRefusal(d, a.dryRun(ctx, object))
 	}
 	if adapted := a.adapt(d, object); adapted != nil {
-		if err := a.try(ctx, object); err != nil {
+		if err := a.dryRun(ctx, object); err != nil {
 			return a.reportRefusal(d, err)
 		}
 		object = adapted
@@ -127,12 +127,9 @@ func (a *applier) reportUnserved(d *document) {
 	}
 }
 
-// try has the API server judge an object, and keep nothing.
-func (a *applier) try(ctx context.Context, object *kube.Object) error {
-	place, err := a.client.ResourceOf(object)
-	if err == nil {
-		_, err = place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
-	}
+// dryRun validates an object. It ignores errors that are not the fault of the configuration.
+func (a *applier) dryRun(ctx context.Context, object *kube.Object) error {
+	err := a.session.DryRun(ctx, object)
 	// A pod may be forbidden only because this cluster lacks an object that it names, such as its ServiceAccount.
 	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) && object.GroupVersionKind() == kube.Pod {
 		return nil
@@ -141,10 +138,10 @@ func (a *applier) try(ctx context.Context, object *kube.Object) error {
 }
 
 func (a *applier) create(ctx context.Context, object *kube.Object) error {
-	_, err := a.client.Create(ctx, object)
+	_, err := a.session.Create(ctx, object)
 	switch {
 	case apierrors.IsAlreadyExists(err) && object.GroupVersionKind() == kube.Namespace:
-		_, err = a.client.Merge(ctx, object, map[string]any{"metadata": object.Object["metadata"]})
+		err = a.session.Patch(ctx, object, map[string]any{"metadata": object.Object["metadata"]})
 	case apierrors.IsAlreadyExists(err) && object.GetKind() == "PriorityClass":
 		// It is a built-in class.
 		return nil
@@ -156,19 +153,17 @@ func (a *applier) create(ctx context.Context, object *kube.Object) error {
 
 // ensureNamespace creates an object's namespace unless the configuration or the cluster has it. It returns once pods can be created in it.
 func (a *applier) ensureNamespace(ctx context.Context, d *document) error {
-	if !a.namespaces.Has(d.namespace) {
-		namespace := kube.NewObject(kube.Namespace, "", d.namespace)
-		_, err := a.client.Create(ctx, namespace)
-		if err == nil {
-			a.applied = append(a.applied, namespace)
-		} else if !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		if err := cluster.AwaitDefaultAccount(ctx, a.client, d.namespace); err != nil {
-			return err
-		}
-		a.namespaces.Insert(d.namespace)
+	if a.namespaces.Has(d.namespace) {
+		return nil
 	}
+	created, err := a.session.EnsureNamespace(ctx, d.namespace)
+	if err != nil {
+		return err
+	}
+	if created {
+		a.applied = append(a.applied, kube.NewObject(kube.Namespace, "", d.namespace))
+	}
+	a.namespaces.Insert(d.namespace)
 	return nil
 }
 

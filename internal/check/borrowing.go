@@ -47,12 +47,12 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 			return err
 		}
 		// If one was admitted, it may have taken the quota that another was refused for.
-		isTrusted := true
+		trustsRefusals := true
 		for _, p := range tooMuch {
-			isTrusted = isTrusted && !p.admitted
+			trustsRefusals = trustsRefusals && !p.admitted
 		}
 		for _, e := range estimates {
-			if err := m.confirm(ctx, e, isTrusted); err != nil {
+			if err := m.confirm(ctx, e, trustsRefusals); err != nil {
 				return err
 			}
 			m.done.Add(int64(len(e.rows)))
@@ -113,6 +113,7 @@ func (m *measurer) confirm(ctx context.Context, e *estimate, trustsRefusals bool
 			}
 			return !p.admitted
 		}
+		// The most that Kueue admits is between low and high units.
 		low, high := e.expected[name]/unit, e.ceiling[name]/unit
 		if !all.admitted && low > 0 && isTooMuch(low) {
 			low, high = 0, low-1

@@ -31,15 +31,15 @@ func because(id string, at yamlfile.Pos, format string, args ...any) cause {
 
 func (m *measurer) causeOf(failed failure) cause {
 	r, s := failed.row, failed.sets[0].shape
-	ofLocal := func(kind string) string { return findingID(kind, r.local.namespace, r.local.name) }
+	localID := func(category string) string { return findingID(category, r.local.namespace, r.local.name) }
 	if r.queue == nil {
 		name := r.local.spec.ClusterQueue
-		return because(ofLocal("no-clusterqueue"), r.local.at("spec.clusterQueue"), "there is no ClusterQueue %q%s", name, suggestion(name, m.namesOf("ClusterQueue")))
+		return because(localID("no-clusterqueue"), r.local.at("spec.clusterQueue"), "there is no ClusterQueue %q%s", name, suggestion(name, m.namesOf("ClusterQueue")))
 	}
 	if _, isInactive := m.inactive[r.queue]; isInactive {
 		return m.whyInactive(r.queue)
 	}
-	ofQueue := func(kind string) string { return findingID(kind, r.queue.Name, r.FlavorName) }
+	queueID := func(category string) string { return findingID(category, r.queue.Name, r.FlavorName) }
 	mentions := func(text string) bool {
 		return strings.Contains(strings.ToLower(failed.Message), strings.ToLower(text))
 	}
@@ -51,13 +51,13 @@ func (m *measurer) causeOf(failed failure) cause {
 	case mentions("exceeded quota") && r.rules.resourceQuota != nil:
 		return cause{id: findingID("resourcequota", r.local.namespace), at: r.rules.resourceQuota.at("spec.hard")}
 	case r.flavor == nil:
-		return cause{id: ofQueue("no-quota"), at: r.queue.Source.at("spec.resourceGroups")}
+		return cause{id: queueID("no-quota"), at: r.queue.Source.at("spec.resourceGroups")}
 	case failed.By == quote.Kueue && s.mixesTopology():
 		return whyMixed(s)
 	case failed.By == quote.Kueue && mentions("insufficient") && mentions("quota"):
 		return whyNoQuota(failed.probe)
 	case failed.By == quote.Kueue && mentions("unavailable in ClusterQueue"):
-		return because(ofQueue("uncovered-request"), r.queue.Source.at(fmt.Sprintf("spec.resourceGroups[%d].coveredResources", r.Group)),
+		return because(queueID("uncovered-request"), r.queue.Source.at(fmt.Sprintf("spec.resourceGroups[%d].coveredResources", r.Group)),
 			"its namespace or Kueue's Configuration adds a request that the queue does not cover")
 	case a != nil:
 		return because(findingID("flavors-conflict", a.name, b.name), a.at("spec.nodeLabels"),
@@ -89,10 +89,10 @@ func (c *configuration) missingReference(queue *member) (_ cause, isMissing bool
 	missing := func(at yamlfile.Pos, kind, name string) (cause, bool) {
 		return because(id, at, "there is no %s %q%s", kind, name, suggestion(name, c.namesOf(kind))), true
 	}
-	for _, share := range queue.Flavors {
-		switch f := c.flavors[share.FlavorName]; {
+	for _, entry := range queue.Flavors {
+		switch f := c.flavors[entry.FlavorName]; {
 		case f == nil:
-			return missing(queue.Source.at(share.Path+".name"), "ResourceFlavor", share.FlavorName)
+			return missing(queue.Source.at(entry.Path+".name"), "ResourceFlavor", entry.FlavorName)
 		case f.spec.TopologyName != "" && c.find("Topology", f.spec.TopologyName) == nil:
 			return missing(f.at("spec.topologyName"), "Topology", f.spec.TopologyName)
 		}

@@ -14,8 +14,8 @@ const twoPools = "[{labels: {pool: cpu}, allocatable: {cpu: 64}}, {labels: {pool
 
 // inactive makes the ClusterQueue a inactive with a message, and sets the condition of the AdmissionCheck more.
 func inactive(message string, check metav1.Condition) func(*fakeCluster) {
-	return func(d *fakeCluster) {
-		d.conditions = map[string]metav1.Condition{"a": {Status: metav1.ConditionFalse, Message: "Can't admit new workloads: " + message + "."}, "more": check}
+	return func(f *fakeCluster) {
+		f.conditions = map[string]metav1.Condition{"a": {Status: metav1.ConditionFalse, Message: "Can't admit new workloads: " + message + "."}, "more": check}
 	}
 }
 

@@ -100,8 +100,8 @@ func (r *row) guaranteedCell() string {
 			wanted[name], limit = guaranteed, limitResourceQuota
 		}
 	}
-	if counted := resourcesOf(only(wanted, r.quotaOnly.Has)); len(counted) > 0 && r.runs == yes {
-		remark = joinNames(counted, ", ") + ": " + quotaOnly
+	if quotaOnlyNames := resourcesOf(only(wanted, r.quotaOnly.Has)); len(quotaOnlyNames) > 0 && r.runs == yes {
+		remark = joinNames(quotaOnlyNames, ", ") + ": " + quotaOnly
 	}
 	return r.withNoLimit(withRemarks(describePart(r.guaranteed, wanted), remark, limit), r.nominal)
 }

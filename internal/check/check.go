@@ -5,6 +5,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -90,36 +92,49 @@ func prepare(input Input, settings profile.Profile) (*Result, error) {
 	return r, r.addStandIns()
 }
 
-func (r *Result) measureQueues(ctx context.Context, start Starter) (err error) {
+func (r *Result) measureQueues(ctx context.Context, start Starter) error {
 	opened, err := r.startForProbes(ctx, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
 		return start(ctx, settings, append(others, r.componentsForChecks()...)...)
 	})
 	if err != nil {
 		return r.explainStart(err)
 	}
-	defer func() { err = errors.Join(err, opened.Close(context.WithoutCancel(ctx))) }()
 	r.Report.Clusters = []report.Cluster{opened.Info()}
-	if err := r.requireRealKubernetes(opened.Info()); err != nil {
-		return err
-	}
-	// Stop if an object was refused. The table would otherwise describe only a part of the configuration.
-	if r.applied, err = r.apply(ctx, opened.Client, true); err != nil || len(r.problems) > 0 {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	p, err := newProber(ctx, opened.Client)
-	if err != nil {
-		return err
-	}
-	nodes, err := cluster.ReadNodes(ctx, opened.Client)
-	if err != nil {
-		return err
-	}
-	return r.measureOn(ctx, p, nodes)
+	return withSession(ctx, opened, func(ctx context.Context, session *engine.Session) (err error) {
+		if err := r.requireRealKubernetes(opened.Info()); err != nil {
+			return err
+		}
+		// Stop if an object was refused. The table would otherwise describe only a part of the configuration.
+		if r.applied, err = r.apply(ctx, session, true); err != nil || len(r.problems) > 0 {
+			return err
+		}
+		p, err := newProber(ctx, session)
+		if err != nil {
+			return err
+		}
+		nodes, err := cluster.ReadNodes(ctx, session.Client())
+		if err != nil {
+			return err
+		}
+		return r.measureOn(ctx, p, nodes)
+	})
 }
 
-func (r *Result) measureOn(ctx context.Context, k probeCluster, nodes []capacity.Node) error {
+// withSession calls work with a session that has the whole cluster, and then stops the cluster.
+func withSession(ctx context.Context, local *cluster.LocalCluster, work func(context.Context, *engine.Session) error) (err error) {
+	defer func() { err = errors.Join(err, local.Close(context.WithoutCancel(ctx))) }()
+	session, err := engine.OpenWhole(ctx, local, "check", "kueue")
+	if err != nil {
+		return err
+	}
+	if err = work(session.Context(), session); err != nil {
+		// If the session has ended, as when Kueue exits, its cause says more than the request that was cancelled.
+		err = cmp.Or(context.Cause(session.Context()), err)
+	}
+	return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
+}
+
+func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacity.Node) error {
 	if r.rows = r.rowsOn(newNodeIndex(nodes, r.profile)); len(r.rows) == 0 {
 		// No ClusterQueue has a selector, or it would have a stand-in LocalQueue and so a row.
 		for _, queue := range byName(r.clusterQueues) {
@@ -127,17 +142,11 @@ func (r *Result) measureOn(ctx context.Context, k probeCluster, nodes []capacity
 		}
 		return nil
 	}
-	if err := (&measurer{Result: r, cluster: k}).measure(ctx); err != nil {
+	if err := (&measurer{Result: r, cluster: on}).measure(ctx); err != nil {
 		return err
 	}
 	r.checkQuotas()
 	r.checkReplacedQuotas()
 	r.warnAboutUnusualSettings()
 	return nil
-}
-
-// applyAsWritten applies the configuration without marker taints, so that Kueue chooses the flavors. Admission checks are removed.
-func (c *configuration) applyAsWritten(ctx context.Context, client *kube.Client) error {
-	_, err := c.apply(ctx, client, false)
-	return err
 }

@@ -25,8 +25,8 @@ var anyNode = flavorOf("f", "")
 func TestBorrowing(t *testing.T) {
 	two := anyNode + team("a", "f cpu=4 gpu=2,borrowingLimit:1", inLab) + team("b", "f cpu=6,lendingLimit:2 gpu=4", inLab)
 	limitCPU := func(limit int64) func(*fakeCluster) {
-		return func(d *fakeCluster) {
-			d.override = func(p *probe, fits bool) bool {
+		return func(f *fakeCluster) {
+			f.override = func(p *probe, fits bool) bool {
 				if cpu := p.total()["cpu"]; p.row.queue.Name == "a" && cpu > 0 {
 					return cpu <= limit
 				}
@@ -155,7 +155,7 @@ func TestWhenAllWant(t *testing.T) {
 			want: []string{"96 cpu, 64 gpu (shared by 2 LocalQueues)", "96 cpu, 64 gpu (shared by 2 LocalQueues)"},
 		},
 		"Kueue reports other shares": {
-			objects: pool + team("a", "f gpu=0", inLab) + team("b", "f gpu=0", inLab), config: fair, prepare: func(d *fakeCluster) { d.shareOffset = 20 }, want: []string{notMeasured, notMeasured},
+			objects: pool + team("a", "f gpu=0", inLab) + team("b", "f gpu=0", inLab), config: fair, prepare: func(f *fakeCluster) { f.shareOffset = 20 }, want: []string{notMeasured, notMeasured},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -194,7 +194,7 @@ func TestAmountsAreNumbers(t *testing.T) {
 
 func TestAnInterruptKeepsWhatWasMeasured(t *testing.T) {
 	// The first two Workloads ask for too much, the third confirms the first row's borrowing, and the fourth is interrupted.
-	interrupt := func(d *fakeCluster) { d.interruptAt = 4 }
+	interrupt := func(f *fakeCluster) { f.interruptAt = 4 }
 	r := setup{objects: anyNode + team("a", "f cpu=4 memory=0", inLab) + cohort("lab", "f memory=1e15") + team("b", "f cpu=6 memory=0", inLab), nodes: bigNode, accepted: "held/a: x", prepare: interrupt}.measure(t)
 	assert.Equal(t, []string{"yes 10 cpu; no limit on memory not measured", "yes not measured not measured"},
 		r.column(func(row report.QueueRow) string { return row.Runs + " " + row.WithBorrowing + " " + row.Guaranteed }))

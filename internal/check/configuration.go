@@ -165,8 +165,8 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 		}
 	}
 	for _, queue := range c.clusterQueues {
-		for _, share := range queue.Flavors {
-			if f := c.flavors[share.FlavorName]; f != nil && len(queue.Spec.ResourceGroups[share.Group].Flavors) > 1 {
+		for _, entry := range queue.Flavors {
+			if f := c.flavors[entry.FlavorName]; f != nil && len(queue.Spec.ResourceGroups[entry.Group].Flavors) > 1 {
 				f.needsMarker = true
 			}
 		}

@@ -36,7 +36,7 @@ type contender struct {
 	firstCome        bool
 }
 
-// contention works out what each contender should get.
+// contention works out what each contender should get when all of them compete.
 type contention struct {
 	contenders []*contender
 	ofQueue    map[*member][]*contender
@@ -106,33 +106,33 @@ func (c *contention) take(by *contender, name corev1.ResourceName, amount int64)
 // If a cohort has less spare quota than its queues can use, the work that arrives first gets it.
 func (c *contention) shareByArrival(root *member) {
 	for _, cohort := range root.Subtree() {
-		type bid struct {
+		type request struct {
 			*contender
 			name   corev1.ResourceName
 			amount int64
 		}
-		var bids []bid
+		var requests []request
 		for _, queue := range cohort.Subtree() {
 			for _, each := range c.ofQueue[queue] {
 				for _, name := range each.wants {
 					if amount := c.available(each, name, cohort); amount > 0 {
-						bids = append(bids, bid{each, name, amount})
+						requests = append(requests, request{each, name, amount})
 					}
 				}
 			}
 		}
 		isScarce := map[kueue.FlavorResource]bool{}
-		for i, b := range bids {
-			bids[i].amount = c.available(b.contender, b.name, cohort)
-			c.take(b.contender, b.name, bids[i].amount)
-			if bids[i].amount < b.amount {
-				isScarce[b.rows[0].flavorResource(b.name)] = true
+		for i, req := range requests {
+			requests[i].amount = c.available(req.contender, req.name, cohort)
+			c.take(req.contender, req.name, requests[i].amount)
+			if requests[i].amount < req.amount {
+				isScarce[req.rows[0].flavorResource(req.name)] = true
 			}
 		}
-		for _, b := range bids {
-			if isScarce[b.rows[0].flavorResource(b.name)] {
-				b.firstComeAmounts[b.name] += b.amount
-				b.firstCome = true
+		for _, req := range requests {
+			if isScarce[req.rows[0].flavorResource(req.name)] {
+				req.firstComeAmounts[req.name] += req.amount
+				req.firstCome = true
 			}
 		}
 	}

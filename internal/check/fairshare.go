@@ -58,12 +58,12 @@ func (c *contention) shareFairly(root *member) {
 
 // stepFor returns a round step size that divides an even part of the spare quota into 8 to 256 steps.
 func stepFor(name corev1.ResourceName, even int64) int64 {
-	const fewest, most = 8, 256
+	const minSteps, maxSteps = 8, 256
 	step := max(roundStep(name), unitOf(name))
-	for even/step > most {
+	for even/step > maxSteps {
 		step *= 2
 	}
-	for even/step < fewest && step%(2*unitOf(name)) == 0 && step > smallAmount(name) {
+	for even/step < minSteps && step%(2*unitOf(name)) == 0 && step > smallAmount(name) {
 		step /= 2
 	}
 	return step

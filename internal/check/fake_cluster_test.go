@@ -48,24 +48,24 @@ type placedPod struct {
 	requests capacity.Amounts
 }
 
-func (d *fakeCluster) admit(p *probe) {
-	d.charges[p] = p.charges()
-	for a, amount := range d.charges[p] {
-		d.used.Add(a, amount)
+func (f *fakeCluster) admit(p *probe) {
+	f.charges[p] = p.charges()
+	for a, amount := range f.charges[p] {
+		f.used.Add(a, amount)
 	}
 }
 
-func (d *fakeCluster) submitWorkloads(_ context.Context, probes ...*probe) error {
+func (f *fakeCluster) submitWorkloads(_ context.Context, probes ...*probe) error {
 	for _, p := range probes {
-		if d.submitted++; d.submitted == d.interruptAt {
+		if f.submitted++; f.submitted == f.interruptAt {
 			return context.Canceled
 		}
-		p.admitted, p.pendingReason = p.fits(d.used), ""
-		if d.override != nil {
-			p.admitted = d.override(p, p.admitted)
+		p.admitted, p.pendingReason = p.fits(f.used), ""
+		if f.override != nil {
+			p.admitted = f.override(p, p.admitted)
 		}
 		if p.admitted {
-			d.admit(p)
+			f.admit(p)
 		} else {
 			p.pendingReason = "insufficient unused quota"
 		}
@@ -74,8 +74,8 @@ func (d *fakeCluster) submitWorkloads(_ context.Context, probes ...*probe) error
 }
 
 // submitPreemptor follows Kueue's classic preemption: work may preempt borrowers outside a subtree only if it fits that subtree's quota.
-func (d *fakeCluster) submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error) {
-	if err := d.submitWorkloads(ctx, preemptor); err != nil || preemptor.admitted {
+func (f *fakeCluster) submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error) {
+	if err := f.submitWorkloads(ctx, preemptor); err != nil || preemptor.admitted {
 		return nil, err
 	}
 	queue := preemptor.row.queue
@@ -88,24 +88,24 @@ func (d *fakeCluster) submitPreemptor(ctx context.Context, preemptor *probe, adm
 		return nil, nil
 	}
 	for _, p := range slices.Backward(admitted) {
-		if !preemptor.fits(d.used) && !owner.Contains(p.row.queue) {
+		if !preemptor.fits(f.used) && !owner.Contains(p.row.queue) {
 			victims = append(victims, p)
-			_ = d.remove(ctx, p)
+			_ = f.remove(ctx, p)
 		}
 	}
-	return victims, d.submitWorkloads(ctx, preemptor)
+	return victims, f.submitWorkloads(ctx, preemptor)
 }
 
-func (d *fakeCluster) submitJobs(_ context.Context, probes []*probe) (map[*probe]outcome, error) {
+func (f *fakeCluster) submitJobs(_ context.Context, probes []*probe) (map[*probe]outcome, error) {
 	outcomes := map[*probe]outcome{}
 	for _, p := range probes {
 		result := outcome{placed: make([]int64, len(p.sets))}
-		if result.Message = d.whyNotAdmitted(p); result.Message != "" {
+		if result.Message = f.whyNotAdmitted(p); result.Message != "" {
 			result.By = quote.Kueue
 		} else {
-			d.admit(p)
+			f.admit(p)
 			for i, set := range p.sets {
-				for result.placed[i] < set.count && d.place(p, set, &result) {
+				for result.placed[i] < set.count && f.place(p, set, &result) {
 					result.placed[i]++
 				}
 			}
@@ -115,29 +115,29 @@ func (d *fakeCluster) submitJobs(_ context.Context, probes []*probe) (map[*probe
 	return outcomes, nil
 }
 
-func (d *fakeCluster) whyNotAdmitted(p *probe) string {
+func (f *fakeCluster) whyNotAdmitted(p *probe) string {
 	r := p.row
 	if r.queue == nil {
 		return "ClusterQueue doesn't exist"
 	}
 	selector, _ := metav1.LabelSelectorAsSelector(r.queue.Spec.NamespaceSelector)
 	switch {
-	case d.inactive[r.queue] != "":
+	case f.inactive[r.queue] != "":
 		return "ClusterQueue is inactive"
 	case r.local.isUnmanaged:
 		return "nothing"
-	case !selector.Matches(d.labelsOf(r.local.namespace)):
+	case !selector.Matches(f.labelsOf(r.local.namespace)):
 		return "workload namespace doesn't match ClusterQueue selector"
 	case p.sets[0].shape.mixesTopology():
 		return "Flavor does not support TopologyAwareScheduling"
-	case !p.fits(d.used):
+	case !p.fits(f.used):
 		return "insufficient quota"
 	}
 	return ""
 }
 
 // place builds the pod as Kueue and the API server would, and so does not rely on what the check has worked out about its nodes.
-func (d *fakeCluster) place(p *probe, set podSet, result *outcome) bool {
+func (f *fakeCluster) place(p *probe, set podSet, result *outcome) bool {
 	if set.shape.isOffNodes() {
 		return true
 	}
@@ -148,12 +148,12 @@ func (d *fakeCluster) place(p *probe, set podSet, result *outcome) bool {
 			maps.Copy(pod.Spec.NodeSelector, owner.flavor.spec.NodeLabels)
 			pod.Spec.Tolerations = append(pod.Spec.Tolerations, owner.flavor.spec.Tolerations...)
 		}
-		if d.profile.Simulation.ToleratesDevices() && amount > 0 {
+		if f.profile.Simulation.ToleratesDevices() && amount > 0 {
 			pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists})
 		}
 	}
 	inNamespace := sum(set.requests)
-	for other, pods := range d.placed {
+	for other, pods := range f.placed {
 		for _, each := range pods {
 			if other.row.local.namespace == p.row.local.namespace {
 				inNamespace.Add(each.requests, 1)
@@ -166,26 +166,26 @@ func (d *fakeCluster) place(p *probe, set podSet, result *outcome) bool {
 			return false
 		}
 	}
-	best, refusals := capacity.Place(d.freeNodes, pod)
+	best, refusals := capacity.Place(f.freeNodes, pod)
 	if best < 0 {
 		result.By, result.Message = quote.Scheduler, fmt.Sprint(slices.Sorted(maps.Keys(refusals)))
 		return false
 	}
-	d.freeNodes[best].Free.Add(capacity.Requests(pod), -1)
-	d.placed[p] = append(d.placed[p], placedPod{d.freeNodes[best], capacity.Requests(pod)})
+	f.freeNodes[best].Free.Add(capacity.Requests(pod), -1)
+	f.placed[p] = append(f.placed[p], placedPod{f.freeNodes[best], capacity.Requests(pod)})
 	return true
 }
 
-func (d *fakeCluster) remove(_ context.Context, probes ...*probe) error {
+func (f *fakeCluster) remove(_ context.Context, probes ...*probe) error {
 	for _, p := range probes {
-		for a, amount := range d.charges[p] {
-			d.used.Add(a, -amount)
+		for a, amount := range f.charges[p] {
+			f.used.Add(a, -amount)
 		}
-		for _, pod := range d.placed[p] {
+		for _, pod := range f.placed[p] {
 			pod.node.Free.Add(pod.requests, 1)
 		}
-		delete(d.charges, p)
-		delete(d.placed, p)
+		delete(f.charges, p)
+		delete(f.placed, p)
 	}
 	return nil
 }
@@ -193,14 +193,14 @@ func (d *fakeCluster) remove(_ context.Context, probes ...*probe) error {
 // runLocalShareTests gives each slot to the LocalQueue that has used the least for its weight.
 func (*fakeCluster) runLocalShareTests(_ context.Context, tests []*localShareTest) error {
 	for _, t := range tests {
-		usage := func(e *participant) float64 {
-			if weight := kueue.Weight(e.local.spec.FairSharing.Weight); e.admitted < e.submitted && weight > 0 {
-				return float64(e.admitted) / weight
+		usage := func(p *participant) float64 {
+			if weight := kueue.Weight(p.local.spec.FairSharing.Weight); p.admitted < p.submitted && weight > 0 {
+				return float64(p.admitted) / weight
 			}
 			return math.Inf(1)
 		}
-		for _, e := range t.participants {
-			e.admitted = 0
+		for _, p := range t.participants {
+			p.admitted = 0
 		}
 		for range t.slots {
 			slices.MinFunc(t.participants, func(a, b *participant) int { return cmp.Compare(usage(a), usage(b)) }).admitted++
@@ -209,26 +209,26 @@ func (*fakeCluster) runLocalShareTests(_ context.Context, tests []*localShareTes
 	return nil
 }
 
-func (d *fakeCluster) patchQueue(_ context.Context, queue string, _ map[string]any) error {
-	delete(d.conditions, queue)
+func (f *fakeCluster) patchQueue(_ context.Context, queue string, _ map[string]any) error {
+	delete(f.conditions, queue)
 	return nil
 }
 
 func (*fakeCluster) waitForAll(context.Context, time.Duration, int, func(int) bool) error { return nil }
 
-func (d *fakeCluster) condition(_ kube.Kind, name, _ string) metav1.Condition {
-	if condition, isGiven := d.conditions[name]; isGiven {
+func (f *fakeCluster) activeCondition(_ kube.Kind, name string) metav1.Condition {
+	if condition, isGiven := f.conditions[name]; isGiven {
 		return condition
 	}
 	return metav1.Condition{Status: metav1.ConditionTrue}
 }
 
-func (d *fakeCluster) queueStatus(queue string, _ ...string) int64 {
-	share := d.clusterQueues[queue].Share(d.used, nil, 0).Reported()
+func (f *fakeCluster) queueStatus(queue string, _ ...string) int64 {
+	share := f.clusterQueues[queue].Share(f.used, nil, 0).Reported()
 	if share >= math.MaxInt64 {
 		return math.MaxInt64
 	}
-	return int64(share) + d.shareOffset
+	return int64(share) + f.shareOffset
 }
 
 // setup is the input of a check.
@@ -274,11 +274,11 @@ func (s setup) measure(t require.TestingT) *Result {
 	for _, queue := range r.clusterQueues {
 		r.applied = append(r.applied, kube.NewObject(kueue.ClusterQueue, "", queue.Name))
 	}
-	d := &fakeCluster{Result: r, freeNodes: capacity.Nodes(nodes, nil), used: kueue.Usage{}, charges: map[*probe]map[*kueue.Quota]int64{}, placed: map[*probe][]placedPod{}}
+	f := &fakeCluster{Result: r, freeNodes: capacity.Nodes(nodes, nil), used: kueue.Usage{}, charges: map[*probe]map[*kueue.Quota]int64{}, placed: map[*probe][]placedPod{}}
 	if s.prepare != nil {
-		s.prepare(d)
+		s.prepare(f)
 	}
-	if err := r.measureOn(context.Background(), d, capacity.Nodes(nodes, nil)); d.interruptAt == 0 {
+	if err := r.measureOn(context.Background(), f, capacity.Nodes(nodes, nil)); f.interruptAt == 0 {
 		require.NoError(t, err)
 		r.isComplete = true
 	}

@@ -199,10 +199,10 @@ func (r *round) submitQuotaOnly(ctx context.Context) error {
 
 // findReasons submits one more pod for each quota that did not fit the layout, to get the cluster's own reason.
 func (r *round) findReasons(ctx context.Context) error {
-	var rests []*probe
+	var extras []*probe
 	for _, g := range r.guarantees {
 		of, lacking := g.row, g.got.Lacks(g.amounts)
-		hasProbe := slices.ContainsFunc(rests, func(other *probe) bool {
+		hasProbe := slices.ContainsFunc(extras, func(other *probe) bool {
 			return other.row == of || other.row.queue == of.queue && of.queue.IsStrictFIFO()
 		})
 		// The API server refuses a pod that asks only for huge pages.
@@ -213,12 +213,12 @@ func (r *round) findReasons(ctx context.Context) error {
 		amount := min(g.amounts[lacking]-g.got[lacking], roundStep(lacking), cmp.Or(of.rules.podMax[lacking], kueue.MaxAmount))
 		set := podSet{shape: of.shapeFor(lacking), count: 1, requests: capacity.Amounts{lacking: amount}}
 		of.rules.addMinimums(set.requests)
-		rests = append(rests, &probe{row: of, sets: []podSet{set}})
+		extras = append(extras, &probe{row: of, sets: []podSet{set}})
 	}
-	outcomes, err := r.cluster.submitJobs(ctx, rests)
-	for _, p := range rests {
+	outcomes, err := r.cluster.submitJobs(ctx, extras)
+	for _, p := range extras {
 		r.reasons[p.row] = outcomes[p]
 	}
-	r.jobs = append(r.jobs, rests...)
+	r.jobs = append(r.jobs, extras...)
 	return err
 }

@@ -91,15 +91,15 @@ func (f *flavor) inventedLabels() labels.Set {
 }
 
 func nodesHolding(total capacity.Amounts, nodeLabels labels.Set, taints []corev1.Taint) profile.NodeGroup {
-	const devicesOfNode, mostNodes = 8, 64
+	const devicesPerNode, maxNodes = 8, 64
 	size := capacity.Amounts{corev1.ResourceCPU: 64_000, corev1.ResourceMemory: 256 << 30, corev1.ResourcePods: 1000}
 	count := divideUp(total[corev1.ResourceCPU], size[corev1.ResourceCPU])
 	for name, amount := range total {
 		if strings.Contains(string(name), "/") {
-			count = max(count, divideUp(amount, devicesOfNode))
+			count = max(count, divideUp(amount, devicesPerNode))
 		}
 	}
-	count = min(max(count, 1), mostNodes)
+	count = min(max(count, 1), maxNodes)
 	if nodeLabels[corev1.LabelHostname] != "" {
 		count = 1
 	}

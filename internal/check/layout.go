@@ -26,9 +26,9 @@ type layout struct {
 // bestLayout first packs the devices on few nodes, which needs the fewest pods.
 // Some nodes take only pods with a device. If their other resources are needed too, it spreads the devices over more nodes.
 func bestLayout(guarantees []*guarantee, nodes []capacity.Node) *layout {
-	const mostHalvings = 4
+	const maxHalvings = 4
 	best := newLayout(guarantees, nodes, 0)
-	for spread := 1; spread <= mostHalvings && best.mayGainBySpreading(); spread++ {
+	for spread := 1; spread <= maxHalvings && best.mayGainBySpreading(); spread++ {
 		if next := newLayout(guarantees, nodes, spread); next.shortfall() < best.shortfall() {
 			best = next
 		}
@@ -135,6 +135,7 @@ func (l *layout) reserve(g *guarantee, name corev1.ResourceName) {
 	}
 }
 
+// give adds an amount of a guarantee to a planned pod.
 func (l *layout) give(g *guarantee, pod *podSet, name corev1.ResourceName, amount int64) {
 	pod.requests[name] += amount
 	l.planned[g][name] += amount

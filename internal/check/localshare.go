@@ -21,6 +21,7 @@ type localShareTest struct {
 	participants  []*participant
 }
 
+// participant is one LocalQueue of a localShareTest.
 type participant struct {
 	local *localQueue
 	// submitted and admitted count its Workloads.
@@ -35,11 +36,11 @@ func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]floa
 	}
 	// A LocalQueue that ran out of work might have won more, so repeat such a test with enough Workloads for every slot.
 	again := slices.DeleteFunc(slices.Clone(tests), func(t *localShareTest) bool {
-		return !slices.ContainsFunc(t.participants, func(e *participant) bool { return e.admitted == e.submitted && e.admitted < t.slots })
+		return !slices.ContainsFunc(t.participants, func(p *participant) bool { return p.admitted == p.submitted && p.admitted < t.slots })
 	})
 	for _, t := range again {
-		for _, e := range t.participants {
-			e.submitted = t.slots
+		for _, p := range t.participants {
+			p.submitted = t.slots
 		}
 	}
 	if err := m.cluster.runLocalShareTests(ctx, again); err != nil {
@@ -47,8 +48,8 @@ func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]floa
 	}
 	parts := map[*localQueue]float64{}
 	for _, t := range tests {
-		for _, e := range t.participants {
-			parts[e.local] = float64(e.admitted) / float64(t.slots)
+		for _, p := range t.participants {
+			parts[p.local] = float64(p.admitted) / float64(t.slots)
 		}
 	}
 	return parts, nil
@@ -72,12 +73,12 @@ func localShareTestsOf(rows []*row, policy *policy) (tests []*localShareTest) {
 			}
 		}
 		each.charged = sum(each.unit, r.policy.implied(each.unit))
-		if !slices.ContainsFunc(each.participants, func(e *participant) bool { return e.local == r.local }) {
+		if !slices.ContainsFunc(each.participants, func(p *participant) bool { return p.local == r.local }) {
 			each.participants = append(each.participants, &participant{local: r.local})
 		}
 	}
 	// If no resource counts as usage, or all weights are zero, Kueue admits in order of arrival and no test is needed.
-	hasWeight := func(e *participant) bool { return kueue.Weight(e.local.spec.FairSharing.Weight) > 0 }
+	hasWeight := func(p *participant) bool { return kueue.Weight(p.local.spec.FairSharing.Weight) > 0 }
 	tests = slices.DeleteFunc(tests, func(t *localShareTest) bool {
 		return len(t.participants) < 2 || !slices.ContainsFunc(t.participants, hasWeight) || !slices.ContainsFunc(resourcesOf(t.charged), policy.countsAsUsage)
 	})
@@ -90,27 +91,27 @@ func localShareTestsOf(rows []*row, policy *policy) (tests []*localShareTest) {
 // chooseSlots picks a number of slots that the weights divide evenly, so that no tie decides a slot.
 // Each LocalQueue submits twice as many Workloads as it is expected to get admitted.
 func (t *localShareTest) chooseSlots() {
-	const fewestPlaces, mostPlaces = 12, 100
+	const minSlots, maxSlots = 12, 100
 	weights := make([]int64, len(t.participants))
 	var total, divisor int64
-	for i, e := range t.participants {
-		weights[i] = int64(math.Ceil(1000*min(kueue.Weight(e.local.spec.FairSharing.Weight), 1e9) - 1e-7))
+	for i, p := range t.participants {
+		weights[i] = int64(math.Ceil(1000*min(kueue.Weight(p.local.spec.FairSharing.Weight), 1e9) - 1e-7))
 		total, divisor = total+weights[i], new(big.Int).GCD(nil, nil, big.NewInt(divisor), big.NewInt(weights[i])).Int64()
 	}
-	t.slots = divideUp(fewestPlaces, total/divisor) * (total / divisor)
-	if limit := max(mostPlaces, 4*int64(len(weights))); t.slots > limit {
+	t.slots = divideUp(minSlots, total/divisor) * (total / divisor)
+	if limit := max(maxSlots, 4*int64(len(weights))); t.slots > limit {
 		t.slots = limit
 	}
-	for i, e := range t.participants {
-		e.submitted = min(2*divideUp(t.slots*weights[i], total)+1, t.slots)
+	for i, p := range t.participants {
+		p.submitted = min(2*divideUp(t.slots*weights[i], total)+1, t.slots)
 	}
 }
 
 // partOf takes a part of an amount, and rounds it to what a person would write.
 func partOf(name corev1.ResourceName, amount int64, part float64) int64 {
-	const fewestSteps = 16
+	const minSteps = 16
 	exact, step := float64(amount)*part, max(roundStep(name), unitOf(name))
-	if exact < fewestSteps*float64(step) && !isDevice(name) {
+	if exact < minSteps*float64(step) && !isDevice(name) {
 		step = smallAmount(name)
 	}
 	return int64(math.Round(exact/float64(step))) * step

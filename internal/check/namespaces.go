@@ -40,6 +40,7 @@ func (n *namespaceRules) addMinimums(requests capacity.Amounts) {
 	}
 }
 
+// lower sets a limit, unless a lower one is set already.
 func lower(limits capacity.Amounts, name corev1.ResourceName, amount int64) {
 	if old, has := limits[name]; !has || amount < old {
 		limits[name] = amount

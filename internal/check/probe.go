@@ -32,6 +32,7 @@ type probe struct {
 	pendingReason string
 }
 
+// total sums the requests of all its pods.
 func (p *probe) total() capacity.Amounts {
 	total := capacity.Amounts{}
 	for _, set := range p.sets {
@@ -92,7 +93,8 @@ func (r *row) shapeFor(name corev1.ResourceName) shape {
 }
 
 // probeOf builds a probe for the given amounts. Each device gets its own pods, and the other resources are spread over them.
-func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceName) shape, isWhole bool) *probe {
+// If isRealistic is set, a pod gets the minimum of CPU and memory even if the amounts have none.
+func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceName) shape, isRealistic bool) *probe {
 	amounts = withoutZeros(amounts)
 	pods := amounts[corev1.ResourcePods]
 	delete(amounts, corev1.ResourcePods)
@@ -102,7 +104,7 @@ func (r *row) probeOf(amounts capacity.Amounts, shapeFor func(corev1.ResourceNam
 		s := shapeFor(device)
 		for _, set := range divide(parts[device], r.largestPod(parts[device])) {
 			set.shape = s
-			if isWhole {
+			if isRealistic {
 				maps.Copy(set.requests, only(s.minRequests(), func(name corev1.ResourceName) bool { return amounts[name] == 0 }))
 			}
 			r.rules.addMinimums(set.requests)
@@ -169,13 +171,13 @@ func (r *row) splitByDevice(amounts capacity.Amounts) map[corev1.ResourceName]ca
 // largestPod returns the largest requests that the namespace allows for one pod.
 // For a topology-aware flavor, pods must also pack well. They get one CPU, GiB or device each, or more if a node's limit on pods requires it.
 func (r *row) largestPod(amounts capacity.Amounts) capacity.Amounts {
-	const podsOfNode = 100
+	const maxPodsPerNode = 100
 	largest := sum(r.rules.podMax)
 	for name := range amounts {
 		if r.hasTopology() && !r.quotaOnly.Has(name) {
 			size := max(roundStep(name), unitOf(name))
 			for _, node := range r.shapeFor(name).eligible().nodes {
-				for node.Free[name]/size > min(max(node.Free[corev1.ResourcePods], 1), podsOfNode) {
+				for node.Free[name]/size > min(max(node.Free[corev1.ResourcePods], 1), maxPodsPerNode) {
 					size *= 2
 				}
 			}

@@ -1,166 +1,117 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 const (
-	// quietTime is how long nothing must change before a refusal counts as final. Kueue tries waiting work again within a second of a change.
+	// quietTime is how long the cluster must be unchanged before pending work counts as refused. Kueue retries it within a second of a change.
 	quietTime = 3 * time.Second
-	// stallTimeout is how long nothing must change before it is given up without a reason.
+	// stallTimeout ends a wait for something that should happen, once the cluster is unchanged for this long.
 	stallTimeout = 30 * time.Second
+	// waitTimeout ends a wait during which the cluster keeps changing.
+	waitTimeout = 10 * time.Minute
 )
 
-// probeCluster is the cluster as the measurements use it.
+// probeCluster is what the measurements need of a cluster. prober implements it, and so does a fake in the tests.
 type probeCluster interface {
-	// submitWorkloads submits probes as Workloads, and returns when Kueue has first judged each.
+	// submitWorkloads submits probes as Workloads, and waits until Kueue has admitted each one or given a reason.
 	submitWorkloads(ctx context.Context, probes ...*probe) error
-	// submitPreemptor is ask for a probe that may preempt some of the held ones. It withdraws those, and returns them.
+	// submitPreemptor is submitWorkloads for a probe that may preempt some of the admitted ones. It removes the victims, and returns them.
 	submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error)
-	// submitJobs submits probes as Jobs, and returns when each has all its pods on nodes, or a reason why not.
+	// submitJobs submits probes as Jobs, and waits until each has all its pods on nodes, or a reason why not.
 	submitJobs(ctx context.Context, probes []*probe) (map[*probe]outcome, error)
-	// remove deletes probes, and returns when their quota and their room are free.
+	// remove deletes probes, and waits until their Workloads and pods are gone.
 	remove(ctx context.Context, probes ...*probe) error
-	// runLocalShareTests has LocalQueues compete, and fills in what each one wins.
+	// runLocalShareTests records how many Workloads of each participant Kueue admits.
 	runLocalShareTests(ctx context.Context, tests []*localShareTest) error
 	patchQueue(ctx context.Context, queue string, spec map[string]any) error
-	// waitForAll returns when done has been true for each index below count, or nothing has changed for a time.
+	// waitForAll waits until done has been true for each index below count, or until the cluster is unchanged for the quiet period.
 	waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error
-	condition(kind kube.Kind, name, conditionType string) metav1.Condition
+	// activeCondition returns the condition Active of a ClusterQueue or an AdmissionCheck. It is empty until Kueue has set it.
+	activeCondition(kind kube.Kind, name string) metav1.Condition
 	// queueStatus returns a number in a ClusterQueue's status.
 	queueStatus(queue string, path ...string) int64
 }
 
-// prober submits probes to the local cluster, and follows what becomes of them.
+// prober submits probes in a session, and reads their results.
 type prober struct {
-	client    *kube.Client
-	changed   chan struct{}
-	submitted int
-	// inStrict has the probes that were submitted to each ClusterQueue with StrictFIFO.
-	inStrict map[*member][]*probe
-
-	mu sync.Mutex
-	// objects has the ClusterQueues and AdmissionChecks, and the Workloads and pods by the name of what was submitted.
-	objects map[objectKey]map[types.UID]*kube.Object
-	// evicted has the names of the Workloads that were evicted, until they are withdrawn.
-	evicted map[string]bool
-	failure error
+	session *engine.Session
+	// lastID numbers the objects that it creates.
+	lastID int
+	// inStrictFIFO has the probes that were submitted to each ClusterQueue with StrictFIFO.
+	inStrictFIFO map[*member][]*probe
+	// evicted has as its keys the UIDs of the Workloads that were ever evicted. Kueue may have admitted them again since.
+	evicted sync.Map
 }
 
-type objectKey struct {
-	kind kube.Kind
-	name string
-}
-
-func newProber(ctx context.Context, client *kube.Client) (*prober, error) {
-	p := &prober{client: client, changed: make(chan struct{}, 1), objects: map[objectKey]map[types.UID]*kube.Object{}, evicted: map[string]bool{}, inStrict: map[*member][]*probe{}}
-	watcher := kube.NewWatcher(ctx, client, p)
-	for _, kind := range []kube.Kind{kueue.Workload, kube.Pod, kueue.ClusterQueue, kueue.AdmissionCheck} {
-		if err := watcher.Sync(ctx, kube.Scope{Kind: kind}); err != nil {
-			return nil, err
+func newProber(ctx context.Context, session *engine.Session) (*prober, error) {
+	p := &prober{session: session, inStrictFIFO: map[*member][]*probe{}}
+	session.Objects().Subscribe(nil, func(change kube.Change) {
+		if change.Object.GetKind() == kueue.Workload.Kind && kube.IsTrue(change.Object, "Evicted") {
+			p.evicted.Store(change.Object.GetUID(), true)
 		}
-	}
-	return p, nil
+	})
+	return p, session.Watch(ctx, kube.Scope{Kind: kueue.Workload}, kube.Scope{Kind: kube.Pod}, kube.Scope{Kind: kueue.ClusterQueue}, kube.Scope{Kind: kueue.AdmissionCheck})
 }
 
-func (p *prober) OnChange(change kube.Change) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	defer kube.Notify(p.changed)
-	object := change.Object
-	key := objectKey{object.GroupVersionKind(), object.GetName()}
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && object.GetNamespace() != "" {
-		key.name = owner.Name
-	}
-	if kube.IsTrue(object, "Evicted") {
-		p.evicted[key.name] = true
-	}
-	if p.objects[key] == nil {
-		p.objects[key] = map[types.UID]*kube.Object{}
-	}
-	p.objects[key][object.GetUID()] = object
-	if change.Deleted {
-		delete(p.objects[key], object.GetUID())
-	}
-	if len(p.objects[key]) == 0 {
-		delete(p.objects, key)
-		delete(p.evicted, key.name)
-	}
+func (p *prober) activeCondition(kind kube.Kind, name string) metav1.Condition {
+	return kube.ConditionOf(p.session.Objects().Get(kind, "", name), "Active")
 }
 
-func (*prober) OnRelist() {}
-
-func (p *prober) OnWatchError(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.failure = err
-	kube.Notify(p.changed)
+func (p *prober) queueStatus(queue string, path ...string) int64 {
+	object := cmp.Or(p.session.Objects().Get(kueue.ClusterQueue, "", queue), &kube.Object{})
+	return kube.Field[int64](object, append([]string{"status"}, path...)...)
 }
 
-func (p *prober) get(kind kube.Kind, name string) []*kube.Object {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Collect(maps.Values(p.objects[objectKey{kind, name}]))
+func (p *prober) patchQueue(ctx context.Context, queue string, spec map[string]any) error {
+	return p.session.Patch(ctx, kube.NewObject(kueue.ClusterQueue, "", queue), map[string]any{"spec": spec})
 }
 
-// first returns nil if there is no such object.
-func (p *prober) first(kind kube.Kind, name string) *kube.Object {
-	return append(p.get(kind, name), nil)[0]
+func (p *prober) nextName() string {
+	p.lastID++
+	return fmt.Sprint("seatrial-", p.lastID)
 }
 
-// condition is empty if there is no such object, or it lacks the condition.
-func (p *prober) condition(kind kube.Kind, name, conditionType string) metav1.Condition {
-	if found := p.get(kind, name); len(found) > 0 {
-		return kube.ConditionOf(found[0], conditionType)
-	}
-	return metav1.Condition{}
+func withWaitTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, waitTimeout, fmt.Errorf("the cluster was still changing after %s", waitTimeout))
 }
 
-// await returns true as soon as done does, and false once nothing has changed for a time.
-func (p *prober) await(ctx context.Context, quiet time.Duration, done func() bool) (bool, error) {
-	const limit = 10 * time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the cluster did not come to rest within %s", limit))
+func (p *prober) waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {
+	ctx, cancel := withWaitTimeout(ctx)
 	defer cancel()
-	for !done() {
-		select {
-		case <-p.changed:
-		case <-time.After(quiet):
-			return done(), nil
-		case <-ctx.Done():
-			return false, context.Cause(ctx)
-		}
-		p.mu.Lock()
-		err := p.failure
-		p.mu.Unlock()
-		if err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// mustWait is await for what must happen.
-func (p *prober) mustWait(ctx context.Context, what string, done func() bool) error {
-	isDone, err := p.await(ctx, stallTimeout, done)
-	if err == nil && !isDone {
-		return fmt.Errorf("nothing happened for %s while waiting until %s", stallTimeout, what)
-	}
+	_, err := p.session.WaitUnlessAtRest(ctx, quiet, allOf(count, done))
 	return err
 }
 
-// allOf returns a function that reports whether done has been true for each index below count. Each call goes on where the last one stopped.
+// requireAll is like waitForAll, but returns an error if the cluster stalls first.
+func (p *prober) requireAll(ctx context.Context, what string, count int, done func(int) bool) error {
+	ctx, cancel := withWaitTimeout(ctx)
+	defer cancel()
+	isDone, err := p.session.WaitUnlessAtRest(ctx, stallTimeout, allOf(count, done))
+	return cmp.Or(err, stallError(isDone, what))
+}
+
+func stallError(isDone bool, what string) error {
+	if isDone {
+		return nil
+	}
+	return fmt.Errorf("nothing happened for %s while waiting until %s", stallTimeout, what)
+}
+
+// allOf returns a function that reports whether done has been true for each index below count.
+// Each call resumes at the first index that was false, so that a change does not cost a scan of them all.
 func allOf(count int, done func(int) bool) func() bool {
 	next := 0
 	return func() bool {
@@ -169,28 +120,6 @@ func allOf(count int, done func(int) bool) func() bool {
 		}
 		return next == count
 	}
-}
-
-func (p *prober) waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {
-	_, err := p.await(ctx, quiet, allOf(count, done))
-	return err
-}
-
-func (p *prober) queueStatus(queue string, path ...string) int64 {
-	for _, object := range p.get(kueue.ClusterQueue, queue) {
-		return kube.Field[int64](object, append([]string{"status"}, path...)...)
-	}
-	return 0
-}
-
-func (p *prober) patchQueue(ctx context.Context, queue string, spec map[string]any) error {
-	_, err := p.client.Merge(ctx, kube.NewObject(kueue.ClusterQueue, "", queue), map[string]any{"spec": spec})
-	return err
-}
-
-func (p *prober) nextName() string {
-	p.submitted++
-	return fmt.Sprint("seatrial-", p.submitted)
 }
 
 // inParallel calls do for each index below count, a few at a time.
@@ -209,10 +138,8 @@ func (p *prober) remove(ctx context.Context, probes ...*probe) error {
 	for _, each := range probes {
 		objects, each.objects = append(objects, each.objects...), nil
 	}
-	if err := inParallel(ctx, len(objects), func(ctx context.Context, i int) error { return p.client.Delete(ctx, objects[i]) }); err != nil {
-		return err
-	}
-	return p.mustWait(ctx, "the probes are gone", allOf(len(objects), func(i int) bool {
-		return len(p.get(kueue.Workload, objects[i].GetName()))+len(p.get(kube.Pod, objects[i].GetName())) == 0
-	}))
+	ctx, cancel := withWaitTimeout(ctx)
+	defer cancel()
+	gone, err := p.session.Remove(ctx, stallTimeout, objects...)
+	return cmp.Or(err, stallError(gone, "the probes are gone"))
 }

@@ -43,8 +43,8 @@ func (m *measurer) measureReclaim(ctx context.Context) error {
 		}
 		byKey[k].queues = append(byKey[k].queues, rows)
 	}
-	for _, c := range tests {
-		if err := c.run(ctx); err != nil {
+	for _, t := range tests {
+		if err := t.run(ctx); err != nil {
 			return err
 		}
 	}
@@ -67,10 +67,11 @@ type reclaimStep struct {
 	*reclaim
 }
 
-func (t reclaimStep) contested() string { return joinNames(resourcesOf(t.amounts), ",") }
+func (step reclaimStep) contested() string { return joinNames(resourcesOf(step.amounts), ",") }
 
 // reclaimsOf lists what a row should get back: its own quota, and that of each Cohort above it except the root.
 func reclaimsOf(r *row) []reclaim {
+	// path sums the nominal quotas from the queue up to the owner.
 	found, path := []reclaim{}, capacity.Amounts{}
 	for owner := r.queue; owner != nil && (owner == r.queue || owner.Parent != nil); owner = owner.Parent {
 		amounts, hasOwn := capacity.Amounts{}, false
@@ -98,16 +99,17 @@ func reclaimsOf(r *row) []reclaim {
 	return found
 }
 
-func (c *reclaimTest) run(ctx context.Context) error {
+func (t *reclaimTest) run(ctx context.Context) error {
 	var steps []reclaimStep
+	// left counts the remaining steps of each queue.
 	reclaims, left := map[*row][]reclaim{}, map[*row]int{}
 	finish := func(rows []*row) {
 		for _, r := range rows {
 			r.reclaims = reclaims[rows[0]]
 		}
-		c.done.Add(int64(len(rows)))
+		t.done.Add(int64(len(rows)))
 	}
-	for _, rows := range c.queues {
+	for _, rows := range t.queues {
 		r := rows[0]
 		reclaims[r] = reclaimsOf(r)
 		if left[r] = len(reclaims[r]); left[r] == 0 {
@@ -117,104 +119,106 @@ func (c *reclaimTest) run(ctx context.Context) error {
 			steps = append(steps, reclaimStep{rows, &reclaims[r][i]})
 		}
 	}
+	// Steps for the same resources come together, so that they can share their borrowers.
 	slices.SortStableFunc(steps, func(a, b reclaimStep) int {
 		return cmp.Or(cmp.Compare(a.contested(), b.contested()), cmp.Compare(a.owner.Name, b.owner.Name))
 	})
-	c.used = kueue.Usage{}
-	for i, t := range steps {
+	t.used = kueue.Usage{}
+	for i, step := range steps {
 		// The borrowers must hold only the contested resources, so that the preemptor can still borrow CPU. Remove them if those resources change.
-		keepsOthers := i > 0 && t.contested() == steps[i-1].contested()
-		if err := c.removeIf(ctx, func(p *probe) bool { return !keepsOthers || t.owner.Contains(p.row.queue) }); err != nil {
+		keepsOthers := i > 0 && step.contested() == steps[i-1].contested()
+		if err := t.removeIf(ctx, func(p *probe) bool { return !keepsOthers || step.owner.Contains(p.row.queue) }); err != nil {
 			return err
 		}
-		if err := c.runStep(ctx, t); err != nil {
+		if err := t.runStep(ctx, step); err != nil {
 			return err
 		}
-		if left[t.rows[0]]--; left[t.rows[0]] == 0 {
-			finish(t.rows)
+		if left[step.rows[0]]--; left[step.rows[0]] == 0 {
+			finish(step.rows)
 		}
 	}
-	return c.removeIf(ctx, func(*probe) bool { return true })
+	return t.removeIf(ctx, func(*probe) bool { return true })
 }
 
 // removeIf removes the admitted probes for which match is true.
-func (c *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) error {
+func (t *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) error {
 	var removed []*probe
-	c.admitted = slices.DeleteFunc(c.admitted, func(p *probe) bool {
+	t.admitted = slices.DeleteFunc(t.admitted, func(p *probe) bool {
 		if match(p) {
 			removed = append(removed, p)
-			p.addTo(c.used, -1)
+			p.addTo(t.used, -1)
 		}
 		return match(p)
 	})
-	return c.cluster.remove(ctx, removed...)
+	return t.cluster.remove(ctx, removed...)
 }
 
-func (c *reclaimTest) keep(p *probe) {
-	c.admitted = append(c.admitted, p)
-	p.addTo(c.used, 1)
+// keep adds a probe to the admitted ones.
+func (t *reclaimTest) keep(p *probe) {
+	t.admitted = append(t.admitted, p)
+	p.addTo(t.used, 1)
 }
 
 // runStep makes the other queues borrow all they can, and then submits work for the owner's quota.
-func (c *reclaimTest) runStep(ctx context.Context, t reclaimStep) error {
-	r := t.rows[0]
-	t.verdict = notMeasured
-	if !slices.ContainsFunc(c.queues, func(rows []*row) bool { return !t.owner.Contains(rows[0].queue) }) {
-		t.verdict = c.unlentVerdict(t)
+func (t *reclaimTest) runStep(ctx context.Context, step reclaimStep) error {
+	r := step.rows[0]
+	step.verdict = notMeasured
+	if !slices.ContainsFunc(t.queues, func(rows []*row) bool { return !step.owner.Contains(rows[0].queue) }) {
+		step.verdict = t.unlentVerdict(step)
 		return nil
 	}
-	if r.hasTopology() && r.room.Lacks(only(t.amounts, func(name corev1.ResourceName) bool { return !r.quotaOnly.Has(name) })) != "" {
+	if r.hasTopology() && r.room.Lacks(only(step.amounts, func(name corev1.ResourceName) bool { return !r.quotaOnly.Has(name) })) != "" {
 		// The quota does not fit the nodes, so Kueue would never admit it. The column Guaranteed reports that.
 		return nil
 	}
-	allTaken, err := c.borrowAll(ctx, t)
+	allTaken, err := t.borrowAll(ctx, step)
 	if err != nil {
 		return err
 	}
-	isLent := c.available(r, t.amounts).Lacks(t.amounts) != ""
-	t.borrowers = slices.Clone(c.admitted)
+	isLent := t.available(r, step.amounts).Lacks(step.amounts) != ""
+	step.borrowers = slices.Clone(t.admitted)
 	for _, priority := range []int32{0, higherPriority} {
-		t.preemptor = r.realisticProbe(r.affordable(nil, t.amounts))
-		t.preemptor.priority = priority
-		victims, err := c.cluster.submitPreemptor(ctx, t.preemptor, c.admitted)
+		step.preemptor = r.realisticProbe(r.affordable(nil, step.amounts))
+		step.preemptor.priority = priority
+		victims, err := t.cluster.submitPreemptor(ctx, step.preemptor, t.admitted)
 		if err != nil {
 			return err
 		}
-		c.keep(t.preemptor)
-		isKept := t.preemptor.admitted && priority == 0
-		if err := c.removeIf(ctx, func(p *probe) bool { return slices.Contains(victims, p) || p == t.preemptor && !isKept }); err != nil {
+		t.keep(step.preemptor)
+		isKept := step.preemptor.admitted && priority == 0
+		if err := t.removeIf(ctx, func(p *probe) bool { return slices.Contains(victims, p) || p == step.preemptor && !isKept }); err != nil {
 			return err
 		}
 		switch {
-		case !t.preemptor.admitted && isLent && t.preemptor.fits(nil):
-			t.verdict = no
-		case !t.preemptor.admitted:
+		case !step.preemptor.admitted && isLent && step.preemptor.fits(nil):
+			step.verdict = no
+		case !step.preemptor.admitted:
 			// The borrowers are not the reason, so the verdict stays "not measured".
 		case len(victims) > 0 && priority == 0:
-			t.verdict = yes
+			step.verdict = yes
 		case len(victims) > 0:
-			t.verdict = fromLowerPriority
+			step.verdict = fromLowerPriority
 		case allTaken:
-			t.verdict = c.unlentVerdict(t)
+			step.verdict = t.unlentVerdict(step)
 		}
-		if t.preemptor.admitted {
+		if step.preemptor.admitted {
 			break
 		}
 	}
-	t.borrows = borrowedBy(t.preemptor, t.owner)
+	step.borrows = borrowedBy(step.preemptor, step.owner)
 	return nil
 }
 
 // unlentVerdict returns "not lent". It returns "not measured" if a queue that is held or cannot run today could borrow the quota later.
-func (c *reclaimTest) unlentVerdict(t reclaimStep) string {
-	r := t.rows[0]
-	for _, other := range c.rows {
+func (t *reclaimTest) unlentVerdict(step reclaimStep) string {
+	r := step.rows[0]
+	for _, other := range t.rows {
 		isIdle := other.runs == held || other.runs == no
-		if !isIdle || other.flavor != r.flavor || other.queue.Root() != r.queue.Root() || t.owner.Contains(other.queue) {
+		if !isIdle || other.flavor != r.flavor || other.queue.Root() != r.queue.Root() || step.owner.Contains(other.queue) {
 			continue
 		}
-		for name := range t.amounts {
-			if own := t.owner.Quota(r.flavorResource(name)); own.Lendable() > 0 && other.maxQuota[name] > other.nominal[name] {
+		for name := range step.amounts {
+			if own := step.owner.Quota(r.flavorResource(name)); own.Lendable() > 0 && other.maxQuota[name] > other.nominal[name] {
 				return notMeasured
 			}
 		}
@@ -234,48 +238,48 @@ func borrowedBy(preemptor *probe, owner *member) (names []corev1.ResourceName) {
 }
 
 // borrowAll makes each other queue use its nominal quota, and then all that it can borrow. It reports whether Kueue admitted all of that.
-func (c *reclaimTest) borrowAll(ctx context.Context, t reclaimStep) (allTaken bool, _ error) {
-	before := len(c.admitted)
+func (t *reclaimTest) borrowAll(ctx context.Context, step reclaimStep) (allTaken bool, _ error) {
+	before := len(t.admitted)
 	for _, mayBorrow := range []bool{false, true} {
-		for _, rows := range c.queues {
+		for _, rows := range t.queues {
 			other := rows[0]
-			if t.owner.Contains(other.queue) {
+			if step.owner.Contains(other.queue) {
 				continue
 			}
-			amounts := c.available(other, t.amounts)
+			amounts := t.available(other, step.amounts)
 			for name := range amounts {
 				if !mayBorrow {
-					amounts[name] = min(amounts[name], other.nominal[name]-c.used[other.quota(name)])
+					amounts[name] = min(amounts[name], other.nominal[name]-t.used[other.quota(name)])
 				}
 			}
 			if amounts = withoutZeros(amounts); len(amounts) > 0 {
-				c.keep(other.quotaProbe(amounts))
+				t.keep(other.quotaProbe(amounts))
 			}
 		}
 	}
-	asked := slices.Clone(c.admitted[before:])
-	if err := c.cluster.submitWorkloads(ctx, asked...); err != nil {
+	asked := slices.Clone(t.admitted[before:])
+	if err := t.cluster.submitWorkloads(ctx, asked...); err != nil {
 		return false, err
 	}
 	isRefused := func(p *probe) bool { return !p.admitted }
-	return !slices.ContainsFunc(asked, isRefused), c.removeIf(ctx, isRefused)
+	return !slices.ContainsFunc(asked, isRefused), t.removeIf(ctx, isRefused)
 }
 
 // available returns how much more a row should get now of the contested resources.
-func (c *reclaimTest) available(r *row, contested capacity.Amounts) capacity.Amounts {
+func (t *reclaimTest) available(r *row, contested capacity.Amounts) capacity.Amounts {
 	amounts := capacity.Amounts{}
 	for name := range contested {
 		if !r.covers(name) || slices.Contains(r.unusable, name) {
 			continue
 		}
-		amounts[name] = min(c.used.Available(r.quota(name)), kueue.MaxAmount)
+		amounts[name] = min(t.used.Available(r.quota(name)), kueue.MaxAmount)
 		if room, isOnNodes := r.room[name]; isOnNodes && r.hasTopology() && amounts[name] > 0 {
-			for _, p := range c.admitted {
+			for _, p := range t.admitted {
 				room -= p.total()[name]
 			}
 			amounts[name] = max(min(amounts[name], room), 0)
 		}
 		amounts[name] = wholeUnits(name, amounts[name])
 	}
-	return r.affordable(c.used, amounts)
+	return r.affordable(t.used, amounts)
 }

@@ -41,7 +41,7 @@ func (r *Result) fillReport() {
 
 // rowProblems returns the problems of the rows. Rows with the same problem share one finding.
 func (r *Result) rowProblems() (problems []report.Finding) {
-	const mostNamed = 4
+	const maxNamed = 4
 	subjects := map[report.Finding][]string{}
 	for _, each := range r.rows {
 		for _, problem := range each.failed {
@@ -53,8 +53,8 @@ func (r *Result) rowProblems() (problems []report.Finding) {
 	}
 	for i, problem := range problems {
 		named := subjects[problem]
-		if len(named) > mostNamed {
-			named = append(named[:mostNamed-1], fmt.Sprintf("%d more", len(named)-mostNamed+1))
+		if len(named) > maxNamed {
+			named = append(named[:maxNamed-1], fmt.Sprintf("%d more", len(named)-maxNamed+1))
 		}
 		problems[i].Text = strings.Join(named, " and ") + " " + problem.Text
 	}
@@ -80,10 +80,10 @@ func (r *Result) treeOf(m *member) report.QueueTree {
 	if r.clusterQueues[m.Name] == m {
 		tree.Kind = "ClusterQueue"
 	}
-	for _, share := range m.Flavors {
-		for _, quota := range share.Resources {
+	for _, entry := range m.Flavors {
+		for _, quota := range entry.Resources {
 			if tree.Kind == "ClusterQueue" || !quota.NominalQuota.IsZero() {
-				tree.Shares = append(tree.Shares, r.shareOf(m, kueue.FlavorResource{Flavor: share.FlavorName, Resource: quota.Name}))
+				tree.Shares = append(tree.Shares, r.shareOf(m, kueue.FlavorResource{Flavor: entry.FlavorName, Resource: quota.Name}))
 			}
 		}
 	}

@@ -160,14 +160,14 @@ func (r *row) fail(id string, at yamlfile.Pos, format string, args ...any) {
 func (c *configuration) rowsOn(s *nodeIndex) (rows []*row) {
 	for _, local := range c.localQueues {
 		queue := c.clusterQueues[local.spec.ClusterQueue]
-		shares := []kueue.FlavorQuotas{{}}
+		entries := []kueue.FlavorQuotas{{}}
 		if queue != nil && len(queue.Flavors) > 0 {
-			shares = queue.Flavors
+			entries = queue.Flavors
 		}
-		siblings := make([]*row, len(shares))
-		for i, share := range shares {
+		siblings := make([]*row, len(entries))
+		for i, entry := range entries {
 			siblings[i] = &row{
-				local: local, queue: queue, flavor: c.flavors[share.FlavorName], FlavorQuotas: share, siblings: siblings,
+				local: local, queue: queue, flavor: c.flavors[entry.FlavorName], FlavorQuotas: entry, siblings: siblings,
 				rules: c.rulesOf(local.namespace), policy: &c.policy, isRequested: c.isRequested, nodes: s,
 			}
 			c.readQuotas(siblings[i])

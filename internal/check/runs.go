@@ -39,13 +39,13 @@ func (m *measurer) measureRuns(ctx context.Context) error {
 		if err := m.runWave(ctx, nextWave(tests)); err != nil {
 			return err
 		}
-		isOver := func(t *smallJobTest) bool { return len(t.waiting) == 0 }
+		isDone := func(t *smallJobTest) bool { return len(t.waiting) == 0 }
 		for _, t := range tests {
-			if isOver(t) {
+			if isDone(t) {
 				m.recordRuns(t)
 			}
 		}
-		tests = slices.DeleteFunc(tests, isOver)
+		tests = slices.DeleteFunc(tests, isDone)
 	}
 	m.failUnusedQueues()
 	return nil
@@ -149,6 +149,7 @@ func (m *measurer) runWave(ctx context.Context, wave []*smallJobTest) error {
 		case result.By == "":
 			t.ran = true
 		case anyRan, anyAdmitted && result.By == quote.Kueue:
+			// Another Job of the wave may have taken its room or its quota, so it stays for the next wave.
 			continue
 		default:
 			t.failures = append(t.failures, failure{p, result})

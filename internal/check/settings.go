@@ -90,10 +90,10 @@ func (*configuration) forProbes(settings profile.Profile) profile.Profile {
 	replace(isPositiveDuration, never, "waitForPodsReady", "recoveryTimeout")
 	replace(func(old any) bool { return old == true }, false, "waitForPodsReady", "blockAdmission")
 	// There may be thousands of probes.
-	replace(func(old any) bool { _, isFraction := old.(float64); return isFraction || isWholeOrUnset(old) }, int64(2000), "clientConnection", "qps")
-	replace(isWholeOrUnset, int64(4000), "clientConnection", "burst")
+	replace(func(old any) bool { _, isFraction := old.(float64); return isFraction || isIntegerOrUnset(old) }, int64(2000), "clientConnection", "qps")
+	replace(isIntegerOrUnset, int64(4000), "clientConnection", "burst")
 	for _, kind := range []string{"Job.batch", "Workload." + kueue.Group, "LocalQueue." + kueue.Group, "ClusterQueue." + kueue.Group} {
-		replace(isWholeOrUnset, int64(10), "controller", "groupKindConcurrency", kind)
+		replace(isIntegerOrUnset, int64(10), "controller", "groupKindConcurrency", kind)
 	}
 
 	adapted := profile.Merge(kueueProfile.Settings, nil)
@@ -112,7 +112,7 @@ func isPositiveDuration(value any) bool {
 	return err == nil && duration > 0
 }
 
-func isWholeOrUnset(value any) bool {
-	_, isWhole := value.(int64)
-	return isWhole || value == nil
+func isIntegerOrUnset(value any) bool {
+	_, isInteger := value.(int64)
+	return isInteger || value == nil
 }

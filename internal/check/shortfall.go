@@ -140,7 +140,7 @@ func (r *round) guaranteesOn(nodes []capacity.Node, name corev1.ResourceName) (c
 
 // listGuarantees returns a line for each quota, up to a limit.
 func listGuarantees(guarantees []*guarantee, name corev1.ResourceName) (lines []string) {
-	const mostLines = 10
+	const maxLines = 10
 	var firsts []*guarantee
 	amounts := map[*kueue.Quota]int64{}
 	for _, g := range guarantees {
@@ -150,11 +150,11 @@ func listGuarantees(guarantees []*guarantee, name corev1.ResourceName) (lines []
 		}
 		amounts[quota] += g.amounts[name]
 	}
-	for _, g := range firsts[:min(len(firsts), mostLines)] {
+	for _, g := range firsts[:min(len(firsts), maxLines)] {
 		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, amounts[g.owner.Quota(g.row.flavorResource(name))]), g.owner.Name, quotaPos(g.owner, g.row.flavorResource(name))))
 	}
-	if len(firsts) > mostLines {
-		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(firsts)-mostLines))
+	if len(firsts) > maxLines {
+		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(firsts)-maxLines))
 	}
 	return lines
 }

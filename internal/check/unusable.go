@@ -20,23 +20,23 @@ var usualResources = map[string]string{
 // checkQuotas fails each quota that no real Job can use, and warns about those that were measured only with Workloads.
 func (r *Result) checkQuotas() {
 	var first yamlfile.Pos
-	var counted []corev1.ResourceName
+	var quotaOnlyNames []corev1.ResourceName
 	for _, m := range r.members() {
 		for _, fr := range m.FlavorResources() {
-			if r.checkQuota(m, fr) && !slices.Contains(counted, fr.Resource) {
-				first, counted = cmp.Or(first, quotaPos(m, fr)), append(counted, fr.Resource)
+			if r.checkQuota(m, fr) && !slices.Contains(quotaOnlyNames, fr.Resource) {
+				first, quotaOnlyNames = cmp.Or(first, quotaPos(m, fr)), append(quotaOnlyNames, fr.Resource)
 			}
 		}
 	}
-	if len(counted) > 0 {
-		r.warnf(findingID("quota-only"), first, "no pod asks for these resources by name, so their quotas were measured only with Workloads that do, and not on nodes: %s", joinNames(counted, ", "))
+	if len(quotaOnlyNames) > 0 {
+		r.warnf(findingID("quota-only"), first, "no pod asks for these resources by name, so their quotas were measured only with Workloads that do, and not on nodes: %s", joinNames(quotaOnlyNames, ", "))
 	}
 }
 
 // checkQuota checks one quota. It returns true if the quota is valid, but no pod requests its resource by name.
 func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly bool) {
 	// No container starts with less memory.
-	const leastMemory = 1 << 20
+	const minMemory = 1 << 20
 	name, at, amount := fr.Resource, quotaPos(m, fr), m.Quota(fr).Nominal
 	hasFailedThere := func(each *row) bool {
 		return slices.ContainsFunc(each.failed, func(f report.Finding) bool { return f.At == at.String() })
@@ -47,7 +47,7 @@ func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly boo
 	}
 	meant := usualResources[strings.ToLower(string(name))]
 	switch {
-	case name == corev1.ResourceMemory && amount > 0 && amount < leastMemory && !slices.ContainsFunc(r.rows, hasFailedThere):
+	case name == corev1.ResourceMemory && amount > 0 && amount < minMemory && !slices.ContainsFunc(r.rows, hasFailedThere):
 		r.failf(findingID("memory-unit", m.Name, fr.Flavor), at, "the memory quota of the %s is %d bytes, in which no Job can run; give it a unit such as Gi", m.Source, amount)
 	case r.policy.ignores(name) && amount > 0:
 		r.warnOnce(findingID("ignored-quota", string(name)), at, "the quota for %s limits nothing, because Kueue's Configuration excludes or replaces that resource", name)

@@ -99,11 +99,11 @@ func (r *Result) warnAboutFlavorChoice(of *row) {
 			r.warnf(findingID("needs-device", of.queue.Name, of.FlavorName, string(name)), of.queue.Source.at(of.Path),
 				"a pod of the %s reaches the nodes with %s only if it also asks for %s", of.queue.Source, name, joinNames(otherDevices, " and "))
 		}
-		asked, _ := of.alone().with(of, name)
+		requested, _ := of.alone().with(of, name)
 		// Kueue takes the first flavor with quota whose taints the Job tolerates, and does not look at the labels of the other groups' flavors.
-		offered := slices.DeleteFunc(asked.withBasics(), func(s shape) bool {
+		offered := slices.DeleteFunc(requested.withBasics(), func(s shape) bool {
 			return !s.hasQuota() || s.mixesTopology() || slices.ContainsFunc(s.flavors()[1:], func(f *flavor) bool {
-				return !capacity.Tolerates(slices.Concat(asked.tolerations(), f.spec.Tolerations), f.spec.NodeTaints)
+				return !capacity.Tolerates(slices.Concat(requested.tolerations(), f.spec.Tolerations), f.spec.NodeTaints)
 			})
 		})
 		if len(offered) > 1 && !offered[0].shouldRun() && slices.ContainsFunc(offered, shape.shouldRun) {
@@ -154,17 +154,17 @@ func (r *Result) warnAboutCohort(queue *member) {
 		return
 	}
 	others := slices.DeleteFunc(queue.Root().Subtree(), func(m *member) bool { return m == queue || len(m.Flavors) == 0 })
-	sharesPool := func(other *member) bool {
+	hasCommonQuota := func(other *member) bool {
 		return slices.ContainsFunc(other.FlavorResources(), func(fr kueue.FlavorResource) bool { return slices.Contains(queue.FlavorResources(), fr) })
 	}
 	switch {
 	case len(queue.Parent.Children) == 1 && queue.Parent.Source == nil:
 		r.warnf(findingID("alone-in-cohort", queue.Name), queue.Source.at(field),
 			"the %s is alone in the cohort %q, so it neither borrows nor lends%s", queue.Source, cohort, suggestion(cohort, slices.Sorted(maps.Keys(r.cohorts))))
-	case len(others) > 0 && len(queue.Flavors) > 0 && !slices.ContainsFunc(others, sharesPool):
+	case len(others) > 0 && len(queue.Flavors) > 0 && !slices.ContainsFunc(others, hasCommonQuota):
 		var flavors []string
-		for _, share := range queue.Flavors {
-			flavors = append(flavors, share.FlavorName)
+		for _, entry := range queue.Flavors {
+			flavors = append(flavors, entry.FlavorName)
 		}
 		r.warnf(findingID("no-common-flavor", queue.Name), queue.Source.at(field),
 			"the %s shares no flavor with the rest of the cohort %q, so it neither borrows nor lends; to borrow a flavor, a queue must list it, if need be with a quota of 0, and this one lists only %s",
@@ -178,8 +178,8 @@ func (r *Result) warnAboutUnusedQuota(cohort *member) {
 		own := cohort.Quota(fr)
 		canBorrow := func(queue *member) bool {
 			_, field := queue.QuotaSpec(fr)
-			isReached := cohort.Contains(queue) || own.Lendable() > 0
-			return r.clusterQueues[queue.Name] == queue && field != "" && isReached && queue.Quota(fr).Max() > queue.Quota(fr).Nominal
+			mayBorrow := cohort.Contains(queue) || own.Lendable() > 0
+			return r.clusterQueues[queue.Name] == queue && field != "" && mayBorrow && queue.Quota(fr).Max() > queue.Quota(fr).Nominal
 		}
 		if own.Nominal > 0 && !slices.ContainsFunc(cohort.Root().Subtree(), canBorrow) {
 			r.warnOnce(findingID("unused-quota", cohort.Name, fr.Flavor), quotaPos(cohort, fr), "no ClusterQueue may borrow the %s of the flavor %s that the %s has, so nobody can use it", fr.Resource, fr.Flavor, cohort.Source)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -93,12 +92,12 @@ func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string)
 	if queue == nil {
 		return ""
 	}
-	for _, share := range queue.Flavors {
+	for _, entry := range queue.Flavors {
 		switch {
-		case len(flavors) > 0 && !slices.Contains(flavors, share.FlavorName):
-		case c.hasCheck(queue, share.FlavorName, multiKueueController):
+		case len(flavors) > 0 && !slices.Contains(flavors, entry.FlavorName):
+		case c.hasCheck(queue, entry.FlavorName, multiKueueController):
 			return "MultiKueue runs it on another cluster"
-		case c.hasCheck(queue, share.FlavorName, provisioningController):
+		case c.hasCheck(queue, entry.FlavorName, provisioningController):
 			return "a ProvisioningRequest brings its nodes"
 		}
 	}
@@ -120,7 +119,9 @@ func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload
 	case ctx.Err() != nil && err != nil:
 		return ctx.Err()
 	case err == nil:
-		return errors.Join(r.submitTo(ctx, opened, workloads), opened.Close(context.WithoutCancel(ctx)))
+		return withSession(ctx, opened, func(ctx context.Context, session *engine.Session) error {
+			return r.submitTo(ctx, session, opened.Info(), workloads)
+		})
 	case len(all) == 0:
 		return err
 	case len(groups) == 1:
@@ -138,9 +139,10 @@ func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload
 	return nil
 }
 
-func (r *workloadTrials) submitTo(ctx context.Context, opened *cluster.LocalCluster, workloads []*trial.Workload) error {
+// submitTo tries workloads on one cluster. A workload whose controller is a fake there is not measured.
+func (r *workloadTrials) submitTo(ctx context.Context, session *engine.Session, info report.Cluster, workloads []*trial.Workload) error {
 	var fakes []string
-	for _, c := range opened.Info().Components {
+	for _, c := range info.Components {
 		if c.Fake {
 			fakes = append(fakes, c.Name)
 		}
@@ -157,8 +159,8 @@ func (r *workloadTrials) submitTo(ctx context.Context, opened *cluster.LocalClus
 		}
 		return w.Outcome.Verdict != ""
 	})
-	if err := r.applyAsWritten(ctx, opened.Client); err != nil {
-		return cmp.Or(ctx.Err(), err)
+	if _, err := r.apply(ctx, session, false); err != nil {
+		return err
 	}
-	return trial.Run(ctx, opened.Client, r.env, workloads, r.live)
+	return trial.Run(ctx, session, r.env, workloads, r.live)
 }

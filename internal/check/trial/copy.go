@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -27,10 +28,10 @@ var quotaPrefix = regexp.MustCompile(`^(requests\.|limits\.|count/)`)
 // copyLiveWork copies the work of the user's cluster to the local one.
 func (r *runner) copyLiveWork(ctx context.Context, live *LiveWork) error {
 	defer progress.Waitingf("copying the cluster's work")()
-	if err := r.openNamespace(ctx, copyNamespace); err != nil {
+	if _, err := r.session.EnsureNamespace(ctx, copyNamespace); err != nil {
 		return err
 	}
-	nodes, err := r.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	nodes, err := r.session.Client().CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -68,11 +69,11 @@ func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
 				hard[string(name)] = left.String()
 			}
 		}
-		// Admission reads the status, which the controller would change only after a moment.
-		if _, err := r.client.Merge(ctx, local, map[string]any{"spec": map[string]any{"hard": hard}}); err != nil {
+		if err := r.session.Patch(ctx, local, map[string]any{"spec": map[string]any{"hard": hard}}); err != nil {
 			return err
 		}
-		if _, err := r.client.Merge(ctx, local, map[string]any{"status": map[string]any{"hard": hard}}, "status"); err != nil {
+		// Admission reads the status, which the controller would update only after a moment.
+		if err := r.session.Patch(ctx, local, map[string]any{"status": map[string]any{"hard": hard}}); err != nil {
 			return err
 		}
 	}
@@ -99,11 +100,11 @@ func (r *runner) copyAll(ctx context.Context, running []*runningWork) error {
 	for _, work := range r.live.running {
 		reserving[work.clusterQueue()]++
 	}
-	_, err := r.await(ctx, statusTimeout, func() bool {
+	_, err := r.session.WaitUnlessAtRest(ctx, statusTimeout, func() bool {
 		return !slices.ContainsFunc(r.list(kueue.ClusterQueue), func(queue *kube.Object) bool {
 			return kube.Field[int64](queue, "status", "reservingWorkloads") != reserving[queue.GetName()]
 		}) && !slices.ContainsFunc(running, func(work *runningWork) bool {
-			return slices.ContainsFunc(work.copies, func(object *kube.Object) bool { return r.byUID(object) == nil })
+			return len(r.session.Objects().Latest(work.copies...)) < len(work.copies)
 		})
 	})
 	return err
@@ -123,11 +124,11 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 	if work.workload != nil {
 		workload := work.workload.DeepCopy()
 		workload.SetGenerateName("copy-")
-		created, err := r.client.Create(ctx, workload)
+		created, err := r.session.Create(ctx, workload)
 		if err != nil {
 			return err
 		}
-		if _, err := r.client.Merge(ctx, created, map[string]any{"status": work.workload.Object["status"]}, "status"); err != nil {
+		if err := r.session.Patch(ctx, created, map[string]any{"status": work.workload.Object["status"]}); err != nil {
 			return err
 		}
 		created.SetGroupVersionKind(kueue.Workload)
@@ -149,12 +150,12 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 		if err != nil {
 			return err
 		}
-		created, err := r.client.Create(ctx, object)
+		created, err := r.session.Create(ctx, object)
 		if kube.IsRefusal(err) {
 			// The class may be missing, and the API server notices a new one only after a moment.
 			if err = r.ensure(ctx, class); err == nil {
 				err = retryNotFound(func() (err error) {
-					created, err = r.client.Create(ctx, object)
+					created, err = r.session.Create(ctx, object)
 					return err
 				})
 			}
@@ -181,11 +182,8 @@ func (s *submission) finishEvictions(ctx context.Context) error {
 		return nil
 	}
 	for _, work := range s.live.running {
-		isPreempted := slices.ContainsFunc(work.copies, func(object *kube.Object) bool {
-			current := s.byUID(object)
-			return current == nil || kube.IsTrue(current, "Preempted") || kube.ConditionOf(current, "DisruptionTarget").Reason == corev1.PodReasonPreemptionByScheduler
-		})
-		if !isPreempted {
+		current := s.session.Objects().Latest(work.copies...)
+		if len(current) == len(work.copies) && !slices.ContainsFunc(current, isPreempted) {
 			continue
 		}
 		s.evicted = append(s.evicted, work)
@@ -195,11 +193,15 @@ func (s *submission) finishEvictions(ctx context.Context) error {
 		// The pods go first, so that their room is free when the quota is.
 		slices.Reverse(work.copies)
 		for _, object := range work.copies {
-			if err := s.client.Remove(ctx, object); err != nil {
-				return err
+			if gone, err := s.session.Remove(ctx, stallTimeout, object); !gone {
+				return cmp.Or(err, fmt.Errorf("the copy of the evicted %s could not be removed", work.name))
 			}
 		}
 		work.copies = nil
 	}
 	return nil
+}
+
+func isPreempted(object *kube.Object) bool {
+	return kube.IsTrue(object, "Preempted") || kube.ConditionOf(object, "DisruptionTarget").Reason == corev1.PodReasonPreemptionByScheduler
 }

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
-	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -124,18 +123,10 @@ func queuePos(w *Workload) yamlfile.Pos {
 	return cmp.Or(queue, w.job().Get("metadata"), w.job()).Pos
 }
 
-// openNamespace returns when a namespace takes pods. It creates one that is missing.
-func (r *runner) openNamespace(ctx context.Context, name string) error {
-	if err := r.ensure(ctx, kube.NewObject(kube.Namespace, "", name)); err != nil {
-		return err
-	}
-	return cluster.AwaitDefaultAccount(ctx, r.client, name)
-}
-
 // ensureLocalQueue creates the LocalQueue if it is missing. It waits until the queue is active, and the namespace's ResourceQuotas report their usage.
 func (r *runner) ensureLocalQueue(ctx context.Context, to destination) error {
 	// Get it first. If a ResourceQuota limits LocalQueues, a create would fail as Forbidden and not as AlreadyExists.
-	if _, err := r.client.Get(ctx, kueue.LocalQueue, to.namespace, to.localQueue); to.clusterQueue != "" && err != nil {
+	if _, err := r.session.Client().Get(ctx, kueue.LocalQueue, to.namespace, to.localQueue); to.clusterQueue != "" && err != nil {
 		queue := kube.NewObject(kueue.LocalQueue, to.namespace, to.localQueue)
 		queue.Object["spec"] = map[string]any{"clusterQueue": to.clusterQueue}
 		if err := r.ensure(ctx, queue); err != nil {
@@ -143,7 +134,7 @@ func (r *runner) ensureLocalQueue(ctx context.Context, to destination) error {
 		}
 	}
 	// It is not an error if the queue stays inactive. Kueue then gives that as the workload's reason.
-	_, err := r.await(ctx, statusTimeout, func() bool {
+	_, err := r.session.WaitUnlessAtRest(ctx, statusTimeout, func() bool {
 		isCounted := !slices.ContainsFunc(r.list(resourceQuotaKind), func(quota *kube.Object) bool {
 			return quota.GetNamespace() == to.namespace && len(usedOf(quota)) == 0
 		})

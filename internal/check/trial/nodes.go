@@ -20,7 +20,7 @@ import (
 
 // emptyNodes returns the nodes that stand for the team's, as if no pod ran on them.
 func (r *runner) emptyNodes(ctx context.Context) (nodes []capacity.Node, _ error) {
-	list, err := r.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	list, err := r.session.Client().CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}

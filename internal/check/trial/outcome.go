@@ -44,7 +44,7 @@ type state struct {
 var permanentError = regexp.MustCompile(`is forbidden|is invalid|denied the request|^Invalid|^ErrWorkloadCompose`)
 
 func (s *submission) state() (now state) {
-	for _, workload := range s.fresh(kueue.Workload) {
+	for _, workload := range s.caused(kueue.Workload) {
 		if kueue.IsAdmitted(workload) {
 			now.admitted = append(now.admitted, workload)
 			now.wanted += podsOf(workload, "status", "admission", "podSetAssignments")
@@ -52,20 +52,20 @@ func (s *submission) state() (now state) {
 			now.pending = append(now.pending, workload)
 		}
 	}
-	now.placed = s.everPlaced()
-	now.unplaced = slices.DeleteFunc(s.fresh(kube.Pod), isPlaced)
-	for _, event := range s.fresh(kube.Event) {
-		isOwn := text(event, "involvedObject", "namespace") == s.to.namespace && s.isFresh(text(event, "involvedObject", "uid"))
-		if isOwn && permanentError.MatchString(text(event, "reason")+" "+text(event, "message")) {
+	now.placed = s.placed.Load()
+	now.unplaced = slices.DeleteFunc(s.caused(kube.Pod), isPlaced)
+	for _, event := range s.caused(kube.Event) {
+		isAboutOwn := text(event, "involvedObject", "namespace") == s.to.namespace && s.isOwn(text(event, "involvedObject", "uid"))
+		if isAboutOwn && permanentError.MatchString(text(event, "reason")+" "+text(event, "message")) {
 			now.errorEvent = cmp.Or(now.errorEvent, event)
 		}
 	}
 	return now
 }
 
-// isFresh reports whether a UID is of this submission. A late event may be about the one before.
-func (s *submission) isFresh(uid string) bool {
-	return slices.ContainsFunc(slices.Concat(s.created, s.leftovers()), func(object *kube.Object) bool { return string(object.GetUID()) == uid })
+// isOwn reports whether a UID is that of one of the submission's objects. A late event may be about the previous trial.
+func (s *submission) isOwn(uid string) bool {
+	return slices.ContainsFunc(slices.Concat(s.created, s.caused(ownedKinds...)), func(object *kube.Object) bool { return string(object.GetUID()) == uid })
 }
 
 func podsOf(workload *kube.Object, sets ...string) (count int64) {
@@ -106,6 +106,7 @@ func isFinal(message string) bool {
 // waitForOutcome waits until the workload runs, or until nothing changes any more.
 func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
 	for deadline := time.Now().Add(trialTimeout); time.Now().Before(deadline); {
+		changes := s.session.Objects().Changes()
 		if err := s.finishEvictions(ctx); err != nil {
 			return Outcome{}, err
 		}
@@ -114,7 +115,7 @@ func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
 		if quiet == 0 {
 			return conclude(ctx, now)
 		}
-		if changed, err := s.next(ctx, quiet); err != nil {
+		if changed, err := s.session.WaitUnlessAtRest(ctx, quiet, func() bool { return s.session.Objects().Changes() != changes }); err != nil {
 			return Outcome{}, err
 		} else if !changed {
 			return conclude(ctx, now)
@@ -164,9 +165,9 @@ func (s *submission) whyAdmissionOnly(now state) string {
 func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
 	first := now.admitted[0]
 	outcome := Outcome{Verdict: AtOnce, clusterQueue: kueue.ClusterQueueOf(first), priority: kube.Field[int64](first, "spec", "priority")}
-	var asked int64
+	var requested int64
 	for _, workload := range slices.Concat(now.admitted, now.pending) {
-		asked += podsOf(workload, "spec", "podSets")
+		requested += podsOf(workload, "spec", "podSets")
 	}
 	var reasons []string
 	if amounts := borrowed(s.get(kueue.ClusterQueue, "", outcome.clusterQueue), now.admitted, s.list(kueue.Workload)); amounts != "" {
@@ -175,8 +176,8 @@ func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
 	if len(s.evicted) > 0 {
 		outcome.Verdict, reasons = ByPreempting, slices.Insert(reasons, 0, "it evicts "+namesOf(s.evicted))
 	}
-	if now.wanted < asked {
-		outcome.Verdict, reasons = InPart, slices.Insert(reasons, 0, fmt.Sprintf("Kueue admits only %d of its %d pods", now.wanted, asked))
+	if now.wanted < requested {
+		outcome.Verdict, reasons = InPart, slices.Insert(reasons, 0, fmt.Sprintf("Kueue admits only %d of its %d pods", now.wanted, requested))
 	}
 	if _, reason := firstReason(now.pending, whyPending); reason != "" {
 		outcome = outcome.quoting(quote.Kueue, reason)

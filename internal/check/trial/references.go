@@ -23,7 +23,7 @@ var (
 
 // ensure creates an object unless it exists.
 func (r *runner) ensure(ctx context.Context, object *kube.Object) error {
-	if _, err := r.client.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
+	if _, err := r.session.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil
@@ -140,7 +140,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 			}
 			s.assume(fmt.Sprintf("the files have no %s, so %s was assumed to exist", c.kind.Kind, name))
 		}
-		_, notFound := s.client.Get(ctx, c.kind, "", name)
+		_, notFound := s.session.Client().Get(ctx, c.kind, "", name)
 		if notFound == nil {
 			continue
 		}
@@ -187,7 +187,7 @@ func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 	s.runtime = fmt.Sprint("seatrial-", len(s.templates)+1)
 	runtime.SetName(s.runtime)
 	s.adapt(runtime, document)
-	if _, err = s.client.Create(ctx, runtime); kube.IsRefusal(err) && document != nil {
+	if _, err = s.session.Create(ctx, runtime); kube.IsRefusal(err) && document != nil {
 		return refused(document, err), nil
 	} else if kube.IsRefusal(err) {
 		return because(NotMeasured, ref.Pos, "the local Trainer refuses the cluster's %s", kind.Kind), nil

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
+	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -19,29 +19,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
-
-// runner runs trials on a local cluster, one at a time.
-type runner struct {
-	*Environment
-	*view
-	client *kube.Client
-	// allTemplates is shared by the adapters, so that no two templates get the same toleration.
-	allTemplates map[string]*yamlfile.Node
-	// live is nil while the cluster is empty.
-	live *LiveWork
-	// nodeNames are by hostname, and evicted are the copies that the last trial has removed.
-	nodeNames map[string]string
-	evicted   []*runningWork
-	// resourceQuotas are the local ones as they were before the cluster's work was taken from them.
-	resourceQuotas []*kube.Object
-	// chosen has the namespace in which each workload was last tried.
-	chosen map[*Workload]string
-}
-
-func newRunner(ctx context.Context, client *kube.Client, env *Environment) (*runner, error) {
-	v, err := newView(ctx, client)
-	return &runner{Environment: env, view: v, client: client, allTemplates: map[string]*yamlfile.Node{}, chosen: map[*Workload]string{}}, err
-}
 
 // submission is one attempt to run a workload.
 type submission struct {
@@ -56,39 +33,17 @@ type submission struct {
 	// guessesRuntime is set if the runtime is a stand-in. The real one may add selectors, tolerations and requests.
 	guessesRuntime bool
 	created        []*kube.Object
+	// earlier has the UIDs of the objects from before the workload was created. Trials run one at a time, so all others belong to this one.
+	earlier sets.Set[types.UID]
+	// placed counts its pods that were ever on a node, since some may finish before others start.
+	placed atomic.Int64
 }
 
 func (s *submission) assume(assumption string) {
 	s.to.assumptions = append(s.to.assumptions, assumption)
 }
 
-// tryWorkload tries a workload in each namespace that it may be meant for, until it runs in one.
-func (r *runner) tryWorkload(ctx context.Context, w *Workload) (Outcome, error) {
-	for _, kind := range w.kinds() {
-		if isServed, err := r.client.Serves(kind); !isServed {
-			return r.explainUnserved(w, kind), err
-		}
-	}
-	var first Outcome
-	namespaces := r.namespacesOf(w)
-	for i, namespace := range namespaces {
-		if i == maxNamespaces {
-			first.Verdict = NotMeasured
-			first.Assumptions = append(first.Assumptions, fmt.Sprintf("only %d of the %d namespaces with such a LocalQueue were tried", i, len(namespaces)))
-			break
-		}
-		r.chosen[w] = namespace
-		outcome, err := r.tryIn(ctx, w, namespace)
-		if err != nil || outcome.Verdict != Never || outcome.Refusal != nil && !apierrors.IsForbidden(outcome.Refusal) {
-			return outcome, err
-		}
-		if i == 0 {
-			first = outcome
-		}
-	}
-	return first, nil
-}
-
+// tryIn runs one trial of a workload. It turns "never" into "not measured" if that verdict may rest on a guess.
 func (r *runner) tryIn(ctx context.Context, w *Workload, namespace string) (Outcome, error) {
 	to, unknown, err := r.destinationIn(ctx, w, namespace)
 	if err != nil {
@@ -110,7 +65,7 @@ func (r *runner) tryIn(ctx context.Context, w *Workload, namespace string) (Outc
 
 // try submits the workload unless the outcome is known without that. It always does a dry run first.
 func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
-	if err := s.openNamespace(ctx, s.to.namespace); kube.IsRefusal(err) {
+	if _, err := s.session.EnsureNamespace(ctx, s.to.namespace); kube.IsRefusal(err) {
 		return refused(s.w.documents[0], err), nil
 	} else if err != nil {
 		return Outcome{}, err
@@ -133,7 +88,7 @@ func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 		return Outcome{}, err
 	}
 	used := s.resourceQuotaUsage()
-	s.mark()
+	defer s.track()()
 	if outcome, err = s.create(ctx, objects); outcome.Verdict == "" && err == nil {
 		outcome, err = s.waitForOutcome(ctx)
 	}
@@ -154,14 +109,7 @@ func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outc
 		if s.runtime != "" {
 			_ = unstructured.SetNestedField(object.Object, s.runtime, "spec", "runtimeRef", "name")
 		}
-		place, err := s.client.ResourceOf(object)
-		if err != nil {
-			return nil, Outcome{}, err
-		}
-		err = retryNotFound(func() error {
-			_, err := place.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
-			return err
-		})
+		err = retryNotFound(func() error { return s.session.DryRun(ctx, object) })
 		if kube.IsRefusal(err) {
 			return nil, s.explainRefusal(document, err), nil
 		} else if err != nil {
@@ -180,7 +128,7 @@ func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcom
 			object = jobOf(object)
 		}
 		s.adapt(object, jobIn(document))
-		created, err := s.client.Create(ctx, object)
+		created, err := s.session.Create(ctx, object)
 		if kube.IsRefusal(err) {
 			return s.explainRefusal(document, err), nil
 		} else if err != nil {
@@ -213,53 +161,35 @@ func refused(document *yamlfile.Node, err error) Outcome {
 	return Outcome{Verdict: Never, Reason: "it was refused", Refusal: err, Refused: document}.quoting(quote.APIServer, err.Error())
 }
 
-// leftovers returns what the submission has caused and is still there, owners first.
-func (s *submission) leftovers() (objects []*kube.Object) {
-	for _, kind := range ownedKinds {
-		objects = append(objects, s.fresh(kind)...)
-	}
-	return objects
+// track starts to follow the objects that the submission causes, until stop is called.
+func (s *submission) track() (stop func()) {
+	objects, placed := s.session.Objects(), sets.New[types.UID]()
+	return objects.Subscribe(func() { s.earlier = kube.UIDs(objects.List()) }, func(change kube.Change) {
+		if pod := change.Object; pod.GroupVersionKind() == kube.Pod && isPlaced(pod) && !s.earlier.Has(pod.GetUID()) {
+			s.placed.Store(int64(placed.Insert(pod.GetUID()).Len()))
+		}
+	})
 }
 
-// remove removes the workload, and returns when its quota and its room are free.
+func isPlaced(pod *kube.Object) bool { return text(pod, "spec", "nodeName") != "" }
+
+// caused returns the existing objects of some kinds that the submission has caused. They are in the order of the kinds, and then from the oldest.
+func (s *submission) caused(kinds ...kube.Kind) (all []*kube.Object) {
+	for _, kind := range kinds {
+		objects := slices.DeleteFunc(s.list(kind), func(object *kube.Object) bool { return s.earlier.Has(object.GetUID()) })
+		slices.SortFunc(objects, kube.ByAge)
+		all = append(all, objects...)
+	}
+	return all
+}
+
+// remove removes the workload, and waits until the ResourceQuotas are back at their earlier usage.
 func (s *submission) remove(ctx context.Context, used capacity.Amounts) error {
-	if err := s.client.DeleteAll(ctx, s.created); err != nil {
+	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("it could not be removed within %s", trialTimeout))
+	defer cancel()
+	if err := s.session.ForceRemove(ctx, quietTime/4, s.created, func() []*kube.Object { return s.caused(ownedKinds...) }); err != nil {
 		return err
 	}
-	isGone := func() bool {
-		return len(s.leftovers()) == 0 && !slices.ContainsFunc(s.created, func(object *kube.Object) bool {
-			_, err := s.client.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
-			return err == nil
-		})
-	}
-	for deadline := time.Now().Add(trialTimeout); ; {
-		gone, err := s.await(ctx, quietTime/4, isGone)
-		if err != nil {
-			return err
-		}
-		if gone {
-			break
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("it could not be removed within %s", trialTimeout)
-		}
-		// Some objects have no owner, and some have finalizers of controllers that do not run here.
-		for _, object := range slices.Concat(s.created, s.leftovers()) {
-			if err := s.forceRemoval(ctx, object); err != nil {
-				return err
-			}
-		}
-	}
-	_, err := s.await(ctx, statusTimeout, func() bool { return used.Lacks(s.resourceQuotaUsage()) == "" })
+	_, err := s.session.WaitUnlessAtRest(ctx, statusTimeout, func() bool { return used.Lacks(s.resourceQuotaUsage()) == "" })
 	return err
-}
-
-func (r *runner) forceRemoval(ctx context.Context, object *kube.Object) error {
-	if err := r.client.Delete(ctx, object); err != nil {
-		return err
-	}
-	if _, err := r.client.Merge(ctx, object, map[string]any{"metadata": map[string]any{"finalizers": nil}}); !kube.IsRefusal(err) {
-		return err
-	}
-	return nil
 }

@@ -2,13 +2,12 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -75,10 +74,8 @@ func (o Outcome) quoting(by, message string) Outcome {
 
 // Run tries workloads on a cluster that has the team's queues and no work. It sets the Outcome of each as soon as that is final.
 // With live work, those that run on the empty cluster are then tried again beside a copy of that work.
-func Run(ctx context.Context, client *kube.Client, env *Environment, workloads []*Workload, live *LiveWork) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	r, err := newRunner(ctx, client, env)
+func Run(ctx context.Context, session *engine.Session, env *Environment, workloads []*Workload, live *LiveWork) error {
+	r, err := newRunner(ctx, session, env)
 	if err != nil {
 		return err
 	}
@@ -88,7 +85,7 @@ func Run(ctx context.Context, client *kube.Client, env *Environment, workloads [
 		progress.Say("submitting workload %d of %d, the %s", i+1, len(workloads), w)
 		outcome, err := r.tryWorkload(ctx, w)
 		if err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
+			return fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err)
 		}
 		if live != nil && outcome.Verdict.IsAdmitted() {
 			again, onEmpty[w] = append(again, w), outcome
@@ -100,12 +97,12 @@ func Run(ctx context.Context, client *kube.Client, env *Environment, workloads [
 		return nil
 	}
 	if err := r.copyLiveWork(ctx, live); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("copying the cluster's work: %w", err))
+		return fmt.Errorf("copying the cluster's work: %w", err)
 	}
 	for i, w := range again {
 		progress.Say("submitting workload %d of %d beside the cluster's work, the %s", i+1, len(again), w)
 		if w.Outcome, err = r.tryWithLiveWork(ctx, w, onEmpty[w]); err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err))
+			return fmt.Errorf("%s: submitting the %s: %w", w.Pos(), w, err)
 		}
 	}
 	return nil

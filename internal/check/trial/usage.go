@@ -61,9 +61,9 @@ func usedOf(resourceQuota *kube.Object) map[string]any {
 }
 
 // resourceQuotaUsage sums what the ResourceQuotas count as used.
-func (v *view) resourceQuotaUsage() capacity.Amounts {
+func (r *runner) resourceQuotaUsage() capacity.Amounts {
 	total := capacity.Amounts{}
-	for _, resourceQuota := range v.list(resourceQuotaKind) {
+	for _, resourceQuota := range r.list(resourceQuotaKind) {
 		for name, amount := range usedOf(resourceQuota) {
 			total.Add(capacity.Of(corev1.ResourceList{corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(name, "requests."), "limits.")): quantityOf(amount)}), 1)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -74,23 +73,16 @@ func TestCheckTakesTheClustersKueueAndItsVerdict(t *testing.T) {
 	needsRealKueue(t)
 	dir := withQueues(t)
 	kubeconfig := up(t, dir, "--nodes=nodes.yaml", "--set=components.kueue.settings.config.resources.excludeResourcePrefixes=[rdma/]")
-	set, err := manifests.Read(manifests.Path{OnDisk: filepath.Join(dir, "teams")})
-	require.NoError(t, err)
 	// No controller ever makes this check active.
 	objects := testkit.Objects(t, `{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: budget}, spec: {controllerName: example.com/budget}}`)
-	for _, document := range set.Documents {
-		object, err := manifests.Object(document)
-		require.NoError(t, err)
+	for _, object := range objectsIn(t, dir, "teams") {
 		if object.GetKind() == "ClusterQueue" && object.GetName() == "vision" {
 			kube.Field[map[string]any](object, "spec")["admissionChecksStrategy"] = map[string]any{"admissionChecks": []any{map[string]any{"name": "budget"}}}
 		}
 		objects = append(objects, object)
 	}
 	client := clientOf(t, kubeconfig)
-	for _, object := range objects {
-		_, err := client.Create(t.Context(), object)
-		require.NoError(t, err)
-	}
+	createAll(t, client, objects)
 
 	out := exitsWith(t, 1, dir, "check", "--kubeconfig", readOnlyKubeconfig(t, client, dir))
 	result := readReport(t, dir)

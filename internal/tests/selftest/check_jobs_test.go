@@ -15,10 +15,9 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
-// wantedVerdict has a part of the reason. An empty one stands for no reason at all.
+// wantedVerdict has a verdict and a substring of its reason. An empty substring means that there must be no reason.
 type wantedVerdict struct{ verdict, reason string }
 
 func withWorkloads(t *testing.T) string {
@@ -63,7 +62,7 @@ func assertFaultsAreMarked(t *testing.T, dir string, got report.Report) {
 	}
 }
 
-func TestCheckJudgesEachWorkload(t *testing.T) {
+func TestCheckTriesEachWorkload(t *testing.T) {
 	needsRealKueue(t)
 	dir := withWorkloads(t)
 	out := exitsWith(t, 1, dir, "check", "queues.yaml", "plain", "--nodes=nodes.yaml")
@@ -115,7 +114,7 @@ func TestCheckJudgesEachWorkload(t *testing.T) {
 	assert.NotContains(t, out, "does not queue the Job red/migrate", "a helper Job gets no warning")
 }
 
-func TestCheckJudgesWorkloadsByTheTeamsPolicies(t *testing.T) {
+func TestCheckTriesWorkloadsUnderTheTeamsPolicies(t *testing.T) {
 	needsRealKueue(t)
 	dir := withWorkloads(t)
 	exitsWith(t, 1, dir, "check", "queues.yaml", "policies", "--nodes=nodes.yaml")
@@ -124,7 +123,7 @@ func TestCheckJudgesWorkloadsByTheTeamsPolicies(t *testing.T) {
 		"Job red/provisioned":     {"admitted at once", "ProvisioningRequest"},
 		"Job red/held":            {"held", "the ClusterQueue paused has stopPolicy: Hold"},
 		"Job blue/defaulted":      {"runs at once", ""},
-		"Job green/guessed":       {"runs at once", "was taken to lead to the ClusterQueue red"},
+		"Job green/guessed":       {"runs at once", "was assumed to point to the ClusterQueue red"},
 		"Job tools/helper":        {"not queued", "has no label"},
 		"Job red/unlabelled":      {"never", "manageJobsWithoutQueueName"},
 		"Pod red/framework-off":   {"never", `lacks "pod"`},
@@ -132,7 +131,7 @@ func TestCheckJudgesWorkloadsByTheTeamsPolicies(t *testing.T) {
 	}))
 }
 
-func TestCheckJudgesWorkloadsOnTheirOperators(t *testing.T) {
+func TestCheckTriesWorkloadsOnTheirOperators(t *testing.T) {
 	needsRealKueue(t)
 	dir := withWorkloads(t)
 	exitsWith(t, 1, dir, "check", "queues.yaml", "operators", "--nodes=nodes.yaml")
@@ -149,18 +148,11 @@ func TestCheckJudgesWorkloadsOnTheirOperators(t *testing.T) {
 	}))
 }
 
-func TestCheckJudgesWorkloadsBesideAClustersWork(t *testing.T) {
+func TestCheckTriesWorkloadsBesideAClustersWork(t *testing.T) {
 	needsRealKueue(t)
 	dir := withWorkloads(t)
 	client := clientOf(t, up(t, dir, "--nodes=nodes.yaml"))
-	set, err := manifests.Read(manifests.Path{OnDisk: filepath.Join(dir, "queues.yaml")}, manifests.Path{OnDisk: filepath.Join(dir, "live/running.yaml")})
-	require.NoError(t, err)
-	for _, document := range set.Documents {
-		object, err := manifests.Object(document)
-		require.NoError(t, err)
-		_, err = client.Create(t.Context(), object)
-		require.NoError(t, err)
-	}
+	createAll(t, client, objectsIn(t, dir, "queues.yaml", "live/running.yaml"))
 	require.NoError(t, client.Await(t.Context(), kube.Scope{Kind: kube.Pod, Labels: "!" + kube.ControllerLabel, Fields: "status.phase=Running"}, func(pods []*kube.Object) (string, error) {
 		if len(pods) < 4 {
 			return "not all pods run", nil

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// rowsByQueue has the last five cells of each row, by its LocalQueue and flavor. Devices lose their domain.
+// rowsByQueue returns the last five cells of each row, by its LocalQueue and flavor. It shortens the names of resources.
 func rowsByQueue(queues *report.Queues) map[string]string {
 	shorten := strings.NewReplacer("nvidia.com/", "", "vpc.amazonaws.com/", "", "example.com/", "", " memory", "")
 	rows := map[string]string{}
@@ -19,12 +19,12 @@ func rowsByQueue(queues *report.Queues) map[string]string {
 	return rows
 }
 
-// same is a row that gets the same amounts in each column, and lends nothing.
+// same returns a row that gets the same amounts in each column, and lends nothing.
 func same(runs, amounts string) string {
 	return strings.Join([]string{runs, amounts, amounts, amounts, "not lent"}, " | ")
 }
 
-func TestCheckMeasuresSoundPlatforms(t *testing.T) {
+func TestCheckMeasuresValidPlatforms(t *testing.T) {
 	needsRealKueue(t)
 	dir := withQueues(t)
 	exitsWith(t, 0, dir, "check", "sound", "--config=sound-profile.yaml")
@@ -53,7 +53,7 @@ func TestCheckMeasuresSoundPlatforms(t *testing.T) {
 	assert.Len(t, queues.Accepted, 1)
 }
 
-func TestCheckKeepsTheProbesOfSoundPlatforms(t *testing.T) {
+func TestCheckKeepsTheProbesOfValidPlatforms(t *testing.T) {
 	needsRealKueue(t)
 	dir := withQueues(t)
 	exitsWith(t, 0, dir, "check", "sound", "--config=sound-profile.yaml", "--write=probes")

@@ -41,6 +41,29 @@ func edit(t *testing.T, file, old, changed string) {
 	require.NoError(t, os.WriteFile(file, []byte(strings.Replace(string(text), old, changed, 1)), 0o644))
 }
 
+// objectsIn reads the manifests at some paths below dir.
+func objectsIn(t *testing.T, dir string, names ...string) (objects []*kube.Object) {
+	t.Helper()
+	for _, name := range names {
+		set, err := manifests.Read(manifests.Path{OnDisk: filepath.Join(dir, name)})
+		require.NoError(t, err)
+		for _, document := range set.Documents {
+			object, err := manifests.Object(document)
+			require.NoError(t, err)
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func createAll(t *testing.T, client *kube.Client, objects []*kube.Object) {
+	t.Helper()
+	for _, object := range objects {
+		_, err := client.Create(t.Context(), object)
+		require.NoError(t, err)
+	}
+}
+
 func tableOf(t testing.TB, dir string) (rows []string) {
 	t.Helper()
 	for _, row := range readReport(t, dir).Queues.Rows {
@@ -149,14 +172,7 @@ func TestCheckAndRunOnAClusterThatIsUp(t *testing.T) {
 	assert.Contains(t, exitsWith(t, 1, dir, "run", "s", "--kubeconfig", kubeconfig), "the cluster does not have this given object")
 
 	client := clientOf(t, kubeconfig)
-	set, err := manifests.Read(manifests.Path{OnDisk: filepath.Join(dir, "teams")})
-	require.NoError(t, err)
-	for _, document := range set.Documents {
-		object, err := manifests.Object(document)
-		require.NoError(t, err)
-		_, err = client.Create(t.Context(), object)
-		require.NoError(t, err)
-	}
+	createAll(t, client, objectsIn(t, dir, "teams"))
 	exitsWith(t, 0, dir, "run", "s", "--kubeconfig", kubeconfig)
 
 	// With this token, any write would fail the check.
@@ -170,14 +186,11 @@ func TestCheckAndRunOnAClusterThatIsUp(t *testing.T) {
 
 func readOnlyKubeconfig(t *testing.T, client *kube.Client, dir string) string {
 	t.Helper()
-	for _, object := range testkit.Objects(t,
+	createAll(t, client, testkit.Objects(t,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}]}`,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
 		  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reader}, subjects: [{kind: ServiceAccount, namespace: default, name: default}]}`,
-	) {
-		_, err := client.Create(t.Context(), object)
-		require.NoError(t, err)
-	}
+	))
 	token, err := client.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	text, err := driver.Kubeconfig(client.Config, "default", token.Status.Token)

@@ -33,7 +33,7 @@ spec:
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: NAME}, spec: {clusterQueue: NAME}}
 `
 
-// benchNodes has the nodes of each flavor for one team.
+// benchNodes has the number of nodes of each flavor for one team.
 var benchNodes = map[string]int{"h100": 4, "a100": 3, "l4": 3}
 
 // benchTeams writes some teams in one cohort, and ten nodes for each. The quotas take all GPUs.

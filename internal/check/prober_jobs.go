@@ -8,6 +8,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
 // outcome is what became of a probe's Jobs.
@@ -22,14 +23,16 @@ func pendingOutcome(reason string) outcome {
 	return outcome{Quote: quote.Quote{By: quote.Kueue, Message: reason}}
 }
 
-func (p *prober) submitJobs(ctx context.Context, probes []*probe) (map[*probe]outcome, error) {
+func (p *prober) submitJobs(ctx context.Context, probes []*probe) (_ map[*probe]outcome, err error) {
 	p.track(probes)
-	names, refusals := make([]string, len(probes)), make([]error, len(probes))
-	for i := range probes {
-		names[i] = p.nextName()
+	for _, each := range probes {
+		if each.objects, err = each.jobs(p.nextName()); err != nil {
+			return nil, err
+		}
 	}
-	err := inParallel(ctx, len(probes), func(ctx context.Context, i int) error {
-		err := p.createJobs(ctx, probes[i], names[i])
+	refusals := make([]error, len(probes))
+	err = inParallel(ctx, len(probes), func(ctx context.Context, i int) error {
+		err := p.create(ctx, probes[i])
 		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 			refusals[i], err = err, nil
 		}
@@ -38,6 +41,7 @@ func (p *prober) submitJobs(ctx context.Context, probes []*probe) (map[*probe]ou
 	if err != nil {
 		return nil, err
 	}
+	// Wait until each Job has its pods on nodes, or some controller has said why not.
 	for waited := quietTime; ; waited += quietTime {
 		if err := p.waitForAll(ctx, quietTime, len(probes), func(i int) bool { return p.firstUnplaced(probes[i]) == nil }); err != nil {
 			return nil, err
@@ -65,23 +69,8 @@ func (p *prober) submitJobs(ctx context.Context, probes []*probe) (map[*probe]ou
 	}
 }
 
-func (p *prober) createJobs(ctx context.Context, submitted *probe, name string) error {
-	jobs, err := submitted.jobs(name)
-	if err != nil {
-		return err
-	}
-	for _, job := range jobs {
-		object, err := p.client.Create(ctx, job)
-		if err != nil {
-			return err
-		}
-		submitted.objects = append(submitted.objects, object)
-	}
-	return nil
-}
-
 func (p *prober) placedPods(job *kube.Object) (count int64) {
-	for _, pod := range p.get(kube.Pod, job.GetName()) {
+	for _, pod := range p.session.Objects().Dependents(job, kube.Pod) {
 		if kube.Field[string](pod, "spec", "nodeName") != "" {
 			count++
 		}
@@ -92,7 +81,7 @@ func (p *prober) placedPods(job *kube.Object) (count int64) {
 // firstUnplaced returns a Job that lacks a pod on a node, or nil. A Job whose pods run on other nodes than the given ones only has to be admitted.
 func (p *prober) firstUnplaced(of *probe) *kube.Object {
 	for i, job := range of.objects {
-		if !p.isAdmitted(job.GetName()) || p.placedPods(job) < of.sets[i].count && !of.sets[i].shape.isOffNodes() {
+		if !p.isAdmitted(job) || p.placedPods(job) < of.sets[i].count && !of.sets[i].shape.isOffNodes() {
 			return job
 		}
 	}
@@ -108,17 +97,17 @@ func (p *prober) outcomeOf(ctx context.Context, of *probe) (outcome, error) {
 	if job == nil {
 		return found, nil
 	}
-	if !p.isAdmitted(job.GetName()) {
-		found.By, found.Message = quote.Kueue, p.whyPending(job.GetName())
+	if !p.isAdmitted(job) {
+		found.By, found.Message = quote.Kueue, kueue.PendingReason(p.workloadOf(job))
 		return found, nil
 	}
-	for _, pod := range p.get(kube.Pod, job.GetName()) {
+	for _, pod := range p.session.Objects().Dependents(job, kube.Pod) {
 		if reason := quote.Unschedulable(pod); reason != "" {
 			found.By, found.Message = quote.Scheduler, reason
 			return found, nil
 		}
 	}
-	events, err := p.client.CoreV1().Events(job.GetNamespace()).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.name=" + job.GetName()})
+	events, err := p.session.Client().CoreV1().Events(job.GetNamespace()).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.name=" + job.GetName()})
 	if err != nil {
 		return found, err
 	}

@@ -17,39 +17,35 @@ import (
 // It is held until Kueue has seen all the Workloads, so that their order of arrival does not matter.
 func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest) error {
 	names := make([]string, len(tests))
-	ofParticipant := map[*participant]*probe{}
-	var probes []*probe
+	workloads := map[*participant][]*kube.Object{}
+	all := &probe{}
 	for i, t := range tests {
 		names[i] = p.nextName()
 		for _, object := range t.objects(names[i]) {
-			if _, err := p.client.Create(ctx, object); err != nil {
+			if _, err := p.session.Create(ctx, object); err != nil {
 				return err
 			}
 		}
-		for _, e := range t.participants {
-			ofParticipant[e] = &probe{}
-			probes = append(probes, ofParticipant[e])
-		}
 		// Submit round-robin, so that the LocalQueues get equal parts if Kueue admits in order of arrival.
 		for round := range t.slots {
-			for j, e := range t.participants {
-				if round < e.submitted {
-					workload, err := p.client.Create(ctx, t.workload(p.nextName(), fmt.Sprint(names[i], "-", j)))
+			for j, each := range t.participants {
+				if round < each.submitted {
+					workload, err := p.session.Create(ctx, t.workload(p.nextName(), fmt.Sprint(names[i], "-", j)))
 					if err != nil {
 						return err
 					}
-					ofParticipant[e].objects = append(ofParticipant[e].objects, workload)
+					workloads[each], all.objects = append(workloads[each], workload), append(all.objects, workload)
 				}
 			}
 		}
 	}
-	err := p.mustWait(ctx, "Kueue has seen the work of each LocalQueue", allOf(len(tests), func(i int) bool {
+	err := p.requireAll(ctx, "Kueue has seen the work of each LocalQueue", len(tests), func(i int) bool {
 		var submitted int64
-		for _, e := range tests[i].participants {
-			submitted += e.submitted
+		for _, each := range tests[i].participants {
+			submitted += each.submitted
 		}
 		return p.queueStatus(names[i], "pendingWorkloads") == submitted
-	}))
+	})
 	if err != nil {
 		return err
 	}
@@ -58,23 +54,23 @@ func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest
 	}); err != nil {
 		return err
 	}
-	err = p.mustWait(ctx, "the LocalQueues have shared their ClusterQueue", allOf(len(tests), func(i int) bool {
+	err = p.requireAll(ctx, "Kueue has admitted a Workload for each slot", len(tests), func(i int) bool {
 		var taken int64
-		for _, e := range tests[i].participants {
-			e.admitted = 0
-			for _, workload := range ofParticipant[e].objects {
-				if p.isAdmitted(workload.GetName()) {
-					e.admitted++
+		for _, each := range tests[i].participants {
+			each.admitted = 0
+			for _, workload := range workloads[each] {
+				if p.isAdmitted(workload) {
+					each.admitted++
 				}
 			}
-			taken += e.admitted
+			taken += each.admitted
 		}
 		return taken == tests[i].slots
-	}))
+	})
 	if err != nil {
 		return err
 	}
-	return p.remove(ctx, probes...)
+	return p.remove(ctx, all)
 }
 
 // objects returns the flavor, the ClusterQueue and the LocalQueues of a test. The LocalQueues are named NAME-0 and so on.
@@ -94,10 +90,10 @@ func (t *localShareTest) objects(name string) []*kube.Object {
 	}
 	queue.Object["spec"] = spec
 	objects := []*kube.Object{kube.NewObject(kueue.ResourceFlavor, "", name), queue}
-	for i, e := range t.participants {
+	for i, each := range t.participants {
 		local := kube.NewObject(kueue.LocalQueue, metav1.NamespacePublic, fmt.Sprint(name, "-", i))
 		spec := map[string]any{"clusterQueue": name}
-		if weight := e.local.spec.FairSharing.Weight; weight != nil {
+		if weight := each.local.spec.FairSharing.Weight; weight != nil {
 			spec["fairSharing"] = map[string]any{"weight": weight.String()}
 		}
 		local.Object["spec"] = spec
