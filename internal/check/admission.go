@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // The controllers of admission checks that are part of Kueue.
@@ -22,32 +23,12 @@ const (
 // autoscalerComponent has the CRD without which Kueue does not start its provisioning controller.
 const autoscalerComponent = "cluster-autoscaler"
 
-// admissionCheckRef is a ClusterQueue's reference to an AdmissionCheck.
-type admissionCheckRef struct {
-	name string
-	// flavors is empty if it applies to all.
-	flavors []string
-}
-
-func checksOf(queue *document) (refs []admissionCheckRef) {
-	for _, check := range queue.Get("spec", "admissionChecks").List() {
-		refs = append(refs, admissionCheckRef{name: check.Text()})
+// checksPos returns the position of a ClusterQueue's admission checks.
+func checksPos(queue *member) yamlfile.Pos {
+	if queue.Source.Get("spec", "admissionChecks") != nil {
+		return queue.Source.at("spec.admissionChecks")
 	}
-	for _, check := range queue.Get("spec", "admissionChecksStrategy", "admissionChecks").List() {
-		ref := admissionCheckRef{name: check.Get("name").Text()}
-		for _, flavor := range check.Get("onFlavors").List() {
-			ref.flavors = append(ref.flavors, flavor.Text())
-		}
-		refs = append(refs, ref)
-	}
-	return refs
-}
-
-func checksField(queue *document) string {
-	if queue.Get("spec", "admissionChecks") != nil {
-		return "spec.admissionChecks"
-	}
-	return "spec.admissionChecksStrategy"
+	return queue.Source.at("spec.admissionChecksStrategy")
 }
 
 // controllerOf is empty if the files have no such AdmissionCheck.
@@ -62,8 +43,8 @@ func isKueueController(controller string) bool { return strings.HasPrefix(contro
 
 // hasCheck reports whether a queue's work on a flavor needs a check of some controller.
 func (c *configuration) hasCheck(queue *member, flavor, controller string) bool {
-	return slices.ContainsFunc(checksOf(queue.Source), func(ref admissionCheckRef) bool {
-		return c.controllerOf(ref.name) == controller && (len(ref.flavors) == 0 || slices.Contains(ref.flavors, flavor))
+	return slices.ContainsFunc(queue.AdmissionChecks(), func(ref kueue.AdmissionCheckRef) bool {
+		return c.controllerOf(ref.Name) == controller && (len(ref.OnFlavors) == 0 || slices.Contains(ref.OnFlavors, flavor))
 	})
 }
 
@@ -98,16 +79,16 @@ func (m *measurer) findInactiveQueues(ctx context.Context) error {
 	for _, queue := range queues {
 		if reason := m.inactiveReason(queue); reason != "" {
 			m.inactive[queue] = reason
-		} else if len(checksOf(queue.Source)) > 0 {
+		} else if len(queue.AdmissionChecks()) > 0 {
 			passed = append(passed, queue)
 		}
 	}
 	for _, queue := range passed {
 		var names []string
-		for _, ref := range checksOf(queue.Source) {
-			names = append(names, ref.name)
+		for _, ref := range queue.AdmissionChecks() {
+			names = append(names, ref.Name)
 		}
-		m.warnf(findingID("admission-checks", queue.Name), queue.Source.at(checksField(queue.Source)),
+		m.warnf(findingID("admission-checks", queue.Name), checksPos(queue),
 			"the admission checks of the %s were assumed to pass, because they depend on something outside the files: %s", queue.Source, strings.Join(names, ", "))
 		object := m.applied[slices.IndexFunc(m.applied, func(o *kube.Object) bool { return o.GetKind() == kueue.ClusterQueue.Kind && o.GetName() == queue.Name })]
 		removeChecks(object)
@@ -141,14 +122,14 @@ func (m *measurer) inactiveReason(queue *member) string {
 // inactiveCheck returns an AdmissionCheck of the queue that one of Kueue's controllers has not activated, and the reason.
 // Checks of other controllers are assumed to be active, and so is a MultiKueue check that only lacks worker clusters.
 func (m *measurer) inactiveCheck(queue *member) (_ *document, reason string) {
-	for _, ref := range checksOf(queue.Source) {
-		active := m.cluster.activeCondition(kueue.AdmissionCheck, ref.name)
+	for _, ref := range queue.AdmissionChecks() {
+		active := m.cluster.activeCondition(kueue.AdmissionCheck, ref.Name)
 		switch {
-		case !isKueueController(m.controllerOf(ref.name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
+		case !isKueueController(m.controllerOf(ref.Name)), active.Status == metav1.ConditionTrue, active.Reason == "NoUsableClusters":
 		case active.Status == "":
-			return m.find(kueue.AdmissionCheck.Kind, ref.name), "No controller has reported on the check."
+			return m.find(kueue.AdmissionCheck.Kind, ref.Name), "No controller has reported on the check."
 		default:
-			return m.find(kueue.AdmissionCheck.Kind, ref.name), active.Message
+			return m.find(kueue.AdmissionCheck.Kind, ref.Name), active.Message
 		}
 	}
 	return nil, ""

@@ -26,9 +26,7 @@ func sum(all ...capacity.Amounts) capacity.Amounts {
 }
 
 func withoutZeros(amounts capacity.Amounts) capacity.Amounts {
-	amounts = sum(amounts)
-	maps.DeleteFunc(amounts, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
-	return amounts
+	return only(amounts, func(name corev1.ResourceName) bool { return amounts[name] > 0 })
 }
 
 func resourcesOf(amounts capacity.Amounts) []corev1.ResourceName {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -203,7 +204,7 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 			}
 		}
 		return adapted
-	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(checksOf(d)) > 0 && a.inactive[a.clusterQueues[d.name]] == "":
+	case d.kind.Kind == "ClusterQueue" && !a.isForProbes && len(a.clusterQueues[d.name].AdmissionChecks()) > 0 && a.inactive[a.clusterQueues[d.name]] == "":
 		removeChecks(adapted)
 		return adapted
 	}
@@ -218,17 +219,26 @@ func markerValue(name string) string {
 	return fmt.Sprintf("%x", sha256.Sum224([]byte(name)))
 }
 
-var refusedField = regexp.MustCompile(`\b(spec|metadata)(\.[\w-]+|\[\d+\])*`)
-
 // reportRefusal records the API server's refusal of an object as a problem, at the field that it names. It returns any other error.
 func (a *applier) reportRefusal(d *document, err error) error {
 	if !kube.IsRefusal(err) {
 		return err
 	}
-	field := refusedField.FindString(err.Error())
-	if unknown := regexp.MustCompile(`unknown field "([^"]+)"`).FindStringSubmatch(err.Error()); unknown != nil {
-		field = unknown[1]
-	}
-	a.fatalf(d.at(field), "the %s was refused: %v", d, err)
+	a.fatalf(refusalPos(d.Node, err), "the %s was refused: %v", d, err)
 	return nil
+}
+
+var refusedField = regexp.MustCompile(`unknown field "([^"]+)"|\b((?:spec|metadata)(?:\.[\w-]+|\[\d+\])*)`)
+
+// refusalPos returns the position of the field that an error of the API server, or of the YAML reader, names.
+func refusalPos(node *yamlfile.Node, err error) yamlfile.Pos {
+	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return mistake.Pos
+	}
+	var field string
+	if match := refusedField.FindStringSubmatch(err.Error()); match != nil {
+		field = cmp.Or(match[1:]...)
+	}
+	at, _ := node.Find(field)
+	return at
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 	"sort"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,11 +31,10 @@ type estimate struct {
 // Kueue should admit the estimate, and refuse one unit more of each resource. If it does not, a binary search finds the amount.
 func (m *measurer) measureBorrowing(ctx context.Context) error {
 	// Pending probes use no quota, so those of several rows are submitted together.
-	groups := groupRows(m.measurableRows(), (*row).isLike)
-	for ; len(groups) > 0; groups = groups[min(batchSize, len(groups)):] {
+	for batch := range slices.Chunk(groupRows(m.measurableRows(), (*row).isLike), batchSize) {
 		var estimates []*estimate
 		var tooMuch []*probe
-		for _, rows := range groups[:min(batchSize, len(groups))] {
+		for _, rows := range batch {
 			e := estimateOf(rows)
 			estimates = append(estimates, e)
 			for _, name := range resourcesOf(e.expected) {
@@ -47,10 +47,7 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 			return err
 		}
 		// If one was admitted, it may have taken the quota that another was refused for.
-		trustsRefusals := true
-		for _, p := range tooMuch {
-			trustsRefusals = trustsRefusals && !p.admitted
-		}
+		trustsRefusals := !slices.ContainsFunc(tooMuch, func(p *probe) bool { return p.admitted })
 		for _, e := range estimates {
 			if err := m.confirm(ctx, e, trustsRefusals); err != nil {
 				return err

@@ -77,8 +77,8 @@ func (m *measurer) whyInactive(queue *member) cause {
 	if check, _ := m.inactiveCheck(queue); check != nil {
 		return because(id, check.at("spec.parameters"), "the %s is inactive", check)
 	}
-	if len(checksOf(queue.Source)) > 0 {
-		return because(id, queue.Source.at(checksField(queue.Source)), "Kueue does not allow these admission checks on the %s", queue.Source)
+	if len(queue.AdmissionChecks()) > 0 {
+		return because(id, checksPos(queue), "Kueue does not allow these admission checks on the %s", queue.Source)
 	}
 	return cause{id: id, at: queue.Source.Pos}
 }
@@ -97,13 +97,13 @@ func (c *configuration) missingReference(queue *member) (_ cause, isMissing bool
 			return missing(f.at("spec.topologyName"), "Topology", f.spec.TopologyName)
 		}
 	}
-	for _, ref := range checksOf(queue.Source) {
-		check := c.find(kueue.AdmissionCheck.Kind, ref.name)
+	for _, ref := range queue.AdmissionChecks() {
+		check := c.find(kueue.AdmissionCheck.Kind, ref.Name)
 		if check == nil {
-			return missing(queue.Source.at(checksField(queue.Source)), kueue.AdmissionCheck.Kind, ref.name)
+			return missing(checksPos(queue), kueue.AdmissionCheck.Kind, ref.Name)
 		}
 		kind, name := check.Get("spec", "parameters", "kind").Text(), check.Get("spec", "parameters", "name").Text()
-		switch controller, known := c.controllerOf(ref.name), []string{multiKueueController, provisioningController}; {
+		switch controller, known := c.controllerOf(ref.Name), []string{multiKueueController, provisioningController}; {
 		case !isKueueController(controller):
 		case !slices.Contains(known, controller):
 			return because(id, check.at("spec.controllerName"), "Kueue has no controller %q%s", controller, suggestion(controller, known)), true

@@ -93,9 +93,7 @@ func prepare(input Input, settings profile.Profile) (*Result, error) {
 }
 
 func (r *Result) measureQueues(ctx context.Context, start Starter) error {
-	opened, err := r.startForProbes(ctx, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
-		return start(ctx, settings, append(others, r.componentsForChecks()...)...)
-	})
+	opened, err := r.startForProbes(ctx, start)
 	if err != nil {
 		return r.explainStart(err)
 	}

@@ -33,6 +33,7 @@ type Live struct {
 	Documents []*yamlfile.Node
 
 	findings
+	client    *kube.Client
 	installed installation
 }
 
@@ -46,7 +47,7 @@ func HasClusterQueue(documents []*yamlfile.Node) bool {
 
 // ReadLive completes the files' documents with the objects that they need from a cluster. If queuesToo is set, it also reads all of Kueue's objects.
 func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, queuesToo bool, settings profile.Profile) (_ *Live, err error) {
-	l := &Live{Documents: slices.Clone(files)}
+	l := &Live{Documents: slices.Clone(files), client: client}
 	if l.installed, err = findKueue(ctx, client, settings.Components["kueue"].Namespace, &l.findings); err != nil {
 		return nil, err
 	}
@@ -54,8 +55,7 @@ func ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, 
 	if err := l.addKueueConfig(files); err != nil {
 		return nil, err
 	}
-	reader := &liveReader{client: client, findings: &l.findings}
-	objects, err := reader.read(ctx, own.configuration, queuesToo)
+	objects, err := l.readObjects(ctx, own.configuration, queuesToo)
 	if err != nil {
 		return nil, err
 	}

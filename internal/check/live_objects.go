@@ -27,15 +27,9 @@ var liveKinds = []struct {
 	{kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), true}, {kube.KindOf("resource.k8s.io/v1", "DeviceClass"), true},
 }
 
-// liveReader lists the objects of the user's cluster.
-type liveReader struct {
-	*findings
-	client *kube.Client
-}
-
-// read returns the objects that affect the queues.
+// readObjects returns the objects that affect the queues.
 // Unless queuesToo is set, it skips Kueue's kinds other than ClusterQueue, and a forbidden list is only a warning.
-func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo bool) (objects []*kube.Object, _ error) {
+func (l *Live) readObjects(ctx context.Context, files *configuration, queuesToo bool) (objects []*kube.Object, _ error) {
 	namespaces := sets.New[string]()
 	for _, queue := range files.localQueues {
 		if !queue.standIn {
@@ -51,7 +45,7 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 		if !queuesToo && each.kind.Group == kueue.Group && each.kind != kueue.ClusterQueue {
 			continue
 		}
-		found, err := r.list(ctx, kube.Scope{Kind: each.kind}, each.optional || !queuesToo)
+		found, err := l.list(ctx, kube.Scope{Kind: each.kind}, each.optional || !queuesToo)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +61,7 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 		for _, scope := range []kube.Scope{
 			{Kind: kube.Namespace, Name: name}, {Kind: kube.KindOf("v1", "LimitRange"), Namespace: name}, {Kind: kube.KindOf("v1", "ResourceQuota"), Namespace: name},
 		} {
-			found, err := r.list(ctx, scope, !queuesToo)
+			found, err := l.list(ctx, scope, !queuesToo)
 			if err != nil {
 				return nil, err
 			}
@@ -77,10 +71,10 @@ func (r *liveReader) read(ctx context.Context, files *configuration, queuesToo b
 	return objects, nil
 }
 
-func (r *liveReader) list(ctx context.Context, scope kube.Scope, optional bool) ([]*kube.Object, error) {
-	found, err := usercluster.List(ctx, r.client, scope)
+func (l *Live) list(ctx context.Context, scope kube.Scope, optional bool) ([]*kube.Object, error) {
+	found, err := usercluster.List(ctx, l.client, scope)
 	if optional && apierrors.IsForbidden(err) {
-		r.warnf(findingID("kind-not-read", scope.Kind.Kind), wholeCluster, "the kubeconfig has no right to list the kind %s, so the check went on without such objects of the cluster", scope.Kind.Kind)
+		l.warnf(findingID("kind-not-read", scope.Kind.Kind), wholeCluster, "the kubeconfig has no right to list the kind %s, so the check went on without such objects of the cluster", scope.Kind.Kind)
 		return nil, nil
 	}
 	return found, err

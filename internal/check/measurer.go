@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
@@ -48,22 +50,14 @@ func (m *measurer) measureColumn(ctx context.Context, name string, rows int, mea
 	const interval = 5 * time.Second
 	m.done.Store(0)
 	say := func() { progress.Say("measuring %s: %d of %d rows", name, m.done.Load(), rows) }
+	stop := make(chan struct{})
+	defer close(stop)
 	say()
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	result := make(chan error)
-	go func() { result <- measure(ctx) }()
-	for {
-		select {
-		case <-ticker.C:
-			say()
-		case err := <-result:
-			if err != nil {
-				return fmt.Errorf("measuring %s: %w", name, err)
-			}
-			return nil
-		}
+	time.AfterFunc(interval, func() { wait.Until(say, interval, stop) })
+	if err := measure(ctx); err != nil {
+		return fmt.Errorf("measuring %s: %w", name, err)
 	}
+	return nil
 }
 
 // measurableRows returns the rows whose small Job was admitted.

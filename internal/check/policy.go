@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,14 +10,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/check/trial"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// policy is the part of Kueue's Configuration that decides what the probes ask for.
+// policy is the part of Kueue's Configuration that the probes and the trials depend on.
 type policy struct {
 	// namespace is Kueue's own.
 	namespace string
 
+	trial.KueueConfig
 	FairSharing          *struct{}
 	AdmissionFairSharing *struct {
 		UsageHalfLifeTime metav1.Duration
@@ -43,6 +47,12 @@ func readPolicy(kueueProfile profile.Component) (p policy) {
 	// Ignore the error: Kueue will refuse such a Configuration when it starts.
 	_ = json.Unmarshal(data, &p)
 	p.namespace = kueueProfile.Namespace
+	// The setting frameworks adds to the Configuration's list. Without that list, all integrations are on.
+	if listed := &p.Integrations.Frameworks; len(*listed) > 0 {
+		for _, name := range kube.Field[[]any](&kube.Object{Object: kueueProfile.Settings}, "frameworks") {
+			*listed = append(*listed, fmt.Sprint(name))
+		}
+	}
 	return p
 }
 

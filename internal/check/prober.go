@@ -99,15 +99,10 @@ func (p *prober) waitForAll(ctx context.Context, quiet time.Duration, count int,
 func (p *prober) requireAll(ctx context.Context, what string, count int, done func(int) bool) error {
 	ctx, cancel := withWaitTimeout(ctx)
 	defer cancel()
-	isDone, err := p.session.WaitUnlessAtRest(ctx, stallTimeout, allOf(count, done))
-	return cmp.Or(err, stallError(isDone, what))
-}
-
-func stallError(isDone bool, what string) error {
-	if isDone {
-		return nil
+	if isDone, err := p.session.WaitUnlessAtRest(ctx, stallTimeout, allOf(count, done)); !isDone {
+		return cmp.Or(err, fmt.Errorf("nothing happened for %s while waiting until %s", stallTimeout, what))
 	}
-	return fmt.Errorf("nothing happened for %s while waiting until %s", stallTimeout, what)
+	return nil
 }
 
 // allOf returns a function that reports whether done has been true for each index below count.
@@ -140,6 +135,8 @@ func (p *prober) remove(ctx context.Context, probes ...*probe) error {
 	}
 	ctx, cancel := withWaitTimeout(ctx)
 	defer cancel()
-	gone, err := p.session.Remove(ctx, stallTimeout, objects...)
-	return cmp.Or(err, stallError(gone, "the probes are gone"))
+	if gone, err := p.session.Remove(ctx, stallTimeout, objects...); !gone {
+		return cmp.Or(err, fmt.Errorf("nothing happened for %s while waiting until the probes are gone", stallTimeout))
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ func obsoleteGateIn(reason string) string {
 // startForProbes starts the probes' cluster. If Kueue refuses a feature gate that was read from the user's cluster, it drops the gate and tries again.
 func (r *Result) startForProbes(ctx context.Context, start Starter) (*cluster.LocalCluster, error) {
 	for {
-		opened, err := start(ctx, r.forProbes(r.profile))
+		opened, err := start(ctx, r.forProbes(r.profile), r.componentsForChecks()...)
 		gate := obsoleteGateIn(refusalIn(err))
 		if gate == "" || r.kueueConfig == nil {
 			return opened, err

@@ -42,7 +42,7 @@ func (r *Result) warnAboutAssumptions(of *row) {
 	case of.runs == held:
 		r.warnf(findingID("held", of.queue.Name), of.queue.Source.at("spec.stopPolicy"), "the %s is held, so it admits nothing and was not measured", of.queue.Source)
 	case of.runs == runsElsewhere:
-		r.warnf(findingID("runs-elsewhere", of.queue.Name), of.queue.Source.at(checksField(of.queue.Source)),
+		r.warnf(findingID("runs-elsewhere", of.queue.Name), checksPos(of.queue),
 			"the %s sends its work to other clusters, so only its quota was measured; check those clusters too", of.queue.Source)
 	case of.runs == ifProvisioned:
 		r.warnf(findingID("on-demand", of.queue.Name, of.FlavorName), of.flavor.at("spec.nodeLabels"),

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
@@ -69,19 +67,11 @@ func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (
 
 func (r *Result) trialEnvironment(input Input) *trial.Environment {
 	env := &trial.Environment{
-		InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster, Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
+		Kueue: r.policy.KueueConfig, InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster,
+		Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
 	}
 	for _, d := range r.documents {
 		env.Documents = append(env.Documents, d.Node)
-	}
-	settings := &kube.Object{Object: r.profile.Components["kueue"].Settings}
-	data, _ := json.Marshal(kube.Field[any](settings, "config"))
-	// Kueue has already started with this Configuration, so it is well formed.
-	_ = json.Unmarshal(data, &env.Kueue)
-	if listed := &env.Kueue.Integrations.Frameworks; len(*listed) > 0 {
-		for _, name := range kube.Field[[]any](settings, "frameworks") {
-			*listed = append(*listed, fmt.Sprint(name))
-		}
 	}
 	return env
 }

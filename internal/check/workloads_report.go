@@ -2,14 +2,12 @@ package check
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // reportWorkloads turns the outcomes that are known into verdicts, findings and test cases.
@@ -82,14 +80,6 @@ func (f *findings) reportOutcome(w *trial.Workload) {
 		}
 	default:
 	}
-}
-
-// refusalPos returns the line of the field that the API server or the reader of the file has named.
-func refusalPos(node *yamlfile.Node, err error) yamlfile.Pos {
-	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
-		return mistake.Pos
-	}
-	return (&document{Node: node}).at(refusedField.FindString(err.Error()))
 }
 
 func testCaseOf(w *trial.Workload, verdict report.WorkloadVerdict) report.Scenario {

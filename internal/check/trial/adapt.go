@@ -138,7 +138,7 @@ func dropDependencies(parent *kube.Object, key string) {
 		}
 	}
 	if key == "valueFrom" {
-		makeOptional(&kube.Object{Object: kube.Field[map[string]any](parent, key)}, "configMapKeyRef", "secretKeyRef")
+		makeOptional(kube.Part(parent, key), "configMapKeyRef", "secretKeyRef")
 	}
 	for _, entry := range kube.Entries(parent, key) {
 		switch key {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -22,24 +21,13 @@ import (
 // copyNamespace holds the copies of the cluster's work. Kueue never manages its pods.
 const copyNamespace = metav1.NamespaceSystem
 
-// quotaPrefix is what a key of a ResourceQuota has before the name of its resource.
-var quotaPrefix = regexp.MustCompile(`^(requests\.|limits\.|count/)`)
-
 // copyLiveWork copies the work of the user's cluster to the local one.
 func (r *runner) copyLiveWork(ctx context.Context, live *LiveWork) error {
 	defer progress.Waitingf("copying the cluster's work")()
 	if _, err := r.session.EnsureNamespace(ctx, copyNamespace); err != nil {
 		return err
 	}
-	nodes, err := r.session.Client().CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	r.live, r.nodeNames = live, map[string]string{}
-	for _, node := range nodes.Items {
-		r.nodeNames[node.Labels[corev1.LabelHostname]] = node.Name
-	}
-	r.resourceQuotas = r.list(resourceQuotaKind)
+	r.live, r.resourceQuotas = live, r.list(resourceQuotaKind)
 	if err := r.shrinkResourceQuotas(ctx); err != nil {
 		return err
 	}
@@ -61,7 +49,7 @@ func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
 		for name, used := range r.live.resourceQuotas[path.Join(local.GetNamespace(), local.GetName())] {
 			if limit := kube.Field[any](local, "spec", "hard", string(name)); limit != nil {
 				left := quantityOf(limit)
-				plain := corev1.ResourceName(quotaPrefix.ReplaceAllString(string(name), ""))
+				plain := resourceOfKey(string(name))
 				left.Add(capacity.Quantity(plain, freed[plain]))
 				if left.Sub(used); left.Sign() < 0 {
 					left = resource.Quantity{}
@@ -110,7 +98,7 @@ func (r *runner) copyAll(ctx context.Context, running []*runningWork) error {
 	return err
 }
 
-// clusterQueue is empty for pods that Kueue does not know.
+// clusterQueue is empty for pods that Kueue does not manage.
 func (work *runningWork) clusterQueue() string {
 	if work.workload == nil {
 		return ""
@@ -139,11 +127,11 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 		}
 	}
 	for _, used := range work.nodes {
-		if r.nodeNames[used.hostname] == "" {
+		if r.byHostname[used.hostname] == nil {
 			continue
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: copyNamespace, GenerateName: "copy-", Annotations: annotations}, Spec: placeholderSpec(used.requests)}
-		pod.Spec.NodeName, pod.Spec.Tolerations = r.nodeNames[used.hostname], []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		pod.Spec.NodeName, pod.Spec.Tolerations = r.byHostname[used.hostname].Name, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 		class := priorityClassOf(used.priority)
 		pod.Spec.PriorityClassName = class.GetName()
 		object, err := kube.Untyped(kube.Pod, pod)

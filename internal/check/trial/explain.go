@@ -2,7 +2,6 @@ package trial
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,21 +24,18 @@ var (
 )
 
 // explainPending returns the outcome of a workload of which Kueue has admitted nothing.
-func (s *submission) explainPending(ctx context.Context, now state) (Outcome, error) {
+func (s *submission) explainPending(now state) Outcome {
 	workload, message := firstReason(now.pending, whyPending)
 	if s.live != nil {
-		return s.waitsForQuota(message).quoting(quote.Kueue, message), nil
+		return s.waitsForQuota(message).quoting(quote.Kueue, message)
 	}
 	template := failingTemplate(workload, message)
 	outcome := s.whyNotAdmitted(s.sourceOf(template), message)
 	if outcome.Verdict != "" {
-		return outcome.quoting(quote.Kueue, message), nil
+		return outcome.quoting(quote.Kueue, message)
 	}
 	// The pods did not fit a topology, so find out whether any node suits them.
-	outcome, err := s.whyNoNode(ctx, template, false)
-	if err != nil {
-		return Outcome{}, err
-	}
+	outcome = s.whyNoNode(template, false)
 	if outcome.Verdict == "" {
 		at := posOf(s.sourceOf(template), kueue.Group+"/podset-required-topology", kueue.Group+"/podset-slice-required-topology", "resources")
 		outcome = because(Never, at, "its pods do not fit into the topology of any flavor")
@@ -47,7 +43,7 @@ func (s *submission) explainPending(ctx context.Context, now state) (Outcome, er
 	if s.InventedNodes || s.OffNodes(s.to.clusterQueue) != "" {
 		outcome = because(NotMeasured, outcome.At, "Kueue must find a place for it in a topology, and the nodes that it will get are not known")
 	}
-	return outcome.quoting(quote.Kueue, message), nil
+	return outcome.quoting(quote.Kueue, message)
 }
 
 // failingTemplate returns the template of the pod set that Kueue's message names, or else the first.
@@ -56,7 +52,7 @@ func failingTemplate(workload *kube.Object, message string) *kube.Object {
 	if name := podSetName.FindStringSubmatch(message); name != nil {
 		index = max(slices.IndexFunc(sets, func(set *kube.Object) bool { return text(set, "name") == name[1] }), 0)
 	}
-	return &kube.Object{Object: kube.Field[map[string]any](sets[index], "template")}
+	return kube.Part(sets[index], "template")
 }
 
 // whyNotAdmitted finds the field that causes Kueue's message. The outcome has no Verdict if the pods did not fit into a topology.
@@ -130,14 +126,14 @@ func resourceIn(message string) corev1.ResourceName {
 }
 
 // explainErrorEvent returns the outcome of a workload whose controller cannot create its objects.
-func (s *submission) explainErrorEvent(_ context.Context, now state) (Outcome, error) {
+func (s *submission) explainErrorEvent(now state) Outcome {
 	message := quote.WithoutPodName(text(now.errorEvent, "message"))
 	controller := fmt.Sprintf("the controller of the %s", text(now.errorEvent, "involvedObject", "kind"))
 	outcome := s.whyForbidden(message)
 	if outcome.Verdict == "" {
 		outcome = because(Never, posOf(s.w.job(), "spec"), "its controller cannot start it")
 	}
-	return outcome.quoting(controller, message), nil
+	return outcome.quoting(controller, message)
 }
 
 // explainRefusal returns the outcome of a document that the API server refuses.

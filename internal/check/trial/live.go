@@ -43,7 +43,7 @@ type runningWork struct {
 	name string
 	// namespace is that of its pods.
 	namespace string
-	// workload is the object to copy. It is nil for pods that Kueue does not know.
+	// workload is the object to copy. It is nil for pods that Kueue does not manage.
 	workload *kube.Object
 	nodes    []*nodeUsage
 	// copies are its objects on the local cluster.
@@ -122,7 +122,7 @@ func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*runningWo
 func reduce(workload *kube.Object) (*kube.Object, error) {
 	var sets []any
 	for _, set := range kube.Entries(workload, "spec", "podSets") {
-		pod, err := kube.Typed[corev1.Pod](&kube.Object{Object: kube.Field[map[string]any](set, "template")})
+		pod, err := kube.Typed[corev1.Pod](kube.Part(set, "template"))
 		if err != nil {
 			return nil, err
 		}

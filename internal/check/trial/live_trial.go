@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -78,17 +77,11 @@ func (s *submission) waitsForQuota(message string) Outcome {
 }
 
 // waitsForRoom names the work on the nodes that a pod may use.
-func (s *submission) waitsForRoom(ctx context.Context, object *kube.Object) (string, error) {
-	pod, err := kube.Typed[corev1.Pod](object)
-	if err != nil {
-		return "", err
-	}
-	nodes, err := s.emptyNodes(ctx)
-	usable := map[string]bool{}
-	for _, node := range nodes {
-		usable[node.Labels[corev1.LabelHostname]] = capacity.Excludes(node.Node, pod) == ""
-	}
-	return s.takenRoom(func(used *nodeUsage) bool { return usable[used.hostname] }), err
+func (s *submission) waitsForRoom(pod *corev1.Pod) string {
+	return s.takenRoom(func(used *nodeUsage) bool {
+		node := s.byHostname[used.hostname]
+		return node != nil && capacity.Excludes(node, pod) == ""
+	})
 }
 
 func (s *submission) takenRoom(isInTheWay func(*nodeUsage) bool) string {

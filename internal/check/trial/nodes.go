@@ -1,46 +1,34 @@
 package trial
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
-	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// emptyNodes returns the nodes that stand for the team's, as if no pod ran on them.
-func (r *runner) emptyNodes(ctx context.Context) (nodes []capacity.Node, _ error) {
-	list, err := r.session.Client().CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, node := range list.Items {
-		if node.Name != driver.NodeName {
-			nodes = append(nodes, capacity.Node{Node: &node, Free: capacity.Of(node.Status.Allocatable)})
-		}
-	}
-	return nodes, nil
+// asPod converts a pod or a pod template from the API server, which has validated it.
+func asPod(object *kube.Object) *corev1.Pod {
+	pod, _ := kube.Typed[corev1.Pod](object)
+	return pod
 }
 
 // explainUnplaced returns the outcome of an admitted workload with a pod that the scheduler cannot place.
-func (s *submission) explainUnplaced(ctx context.Context, now state) (Outcome, error) {
+func (s *submission) explainUnplaced(now state) Outcome {
 	pod, message := firstReason(now.unplaced, quote.Unschedulable)
 	if s.live != nil {
-		reason, err := s.waitsForRoom(ctx, pod)
-		return because(Waits, yamlfile.Pos{}, "Kueue admits it, but %s", reason).quoting(quote.Scheduler, message), err
+		return because(Waits, yamlfile.Pos{}, "Kueue admits it, but %s", s.waitsForRoom(asPod(pod))).quoting(quote.Scheduler, message)
 	}
 	template := s.sourceOf(pod)
-	outcome, err := s.whyNoNode(ctx, pod, true)
+	outcome := s.whyNoNode(pod, true)
 	switch {
 	case s.InventedNodes:
 		outcome = because(NotMeasured, template.Pos, "Kueue admits it, but its pods do not fit the invented nodes; give yours with --nodes")
@@ -54,21 +42,20 @@ func (s *submission) explainUnplaced(ctx context.Context, now state) (Outcome, e
 			outcome.Verdict, outcome.clusterQueue = InPart, s.to.clusterQueue
 		}
 	}
-	return outcome.quoting(quote.Scheduler, message), err
+	return outcome.quoting(quote.Scheduler, message)
 }
 
 // checkAnyNodeSuits checks an admitted workload whose pods are not placed here. It returns an outcome with a Verdict if one of them suits no node.
-func (s *submission) checkAnyNodeSuits(ctx context.Context, now state) (Outcome, error) {
+func (s *submission) checkAnyNodeSuits(now state) Outcome {
 	if s.InventedNodes || s.whyNodesDoNotMatter(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...) != "" {
-		return Outcome{}, nil
+		return Outcome{}
 	}
 	for _, set := range kube.Entries(now.admitted[0], "spec", "podSets") {
-		outcome, err := s.whyNoNode(ctx, &kube.Object{Object: kube.Field[map[string]any](set, "template")}, false)
-		if err != nil || outcome.Verdict != "" && kube.Field[int64](set, "count") > 0 {
-			return outcome, err
+		if outcome := s.whyNoNode(kube.Part(set, "template"), false); outcome.Verdict != "" && kube.Field[int64](set, "count") > 0 {
+			return outcome
 		}
 	}
-	return Outcome{}, nil
+	return Outcome{}
 }
 
 // runsWithFewerPods reports whether a workload makes progress with only some of its pods. The pods of an indexed Job are assumed to need each other.
@@ -82,15 +69,8 @@ func (s *submission) runsWithFewerPods(now state) bool {
 
 // whyNoNode returns an outcome with a Verdict if no node could take a pod or a pod template, even if the node were empty.
 // Only a pod has the tolerations of its flavor, so checksTaints must be false for a template.
-func (s *submission) whyNoNode(ctx context.Context, object *kube.Object, checksTaints bool) (Outcome, error) {
-	pod, err := kube.Typed[corev1.Pod](object)
-	if err != nil {
-		return Outcome{}, err
-	}
-	nodes, err := s.emptyNodes(ctx)
-	if err != nil {
-		return Outcome{}, err
-	}
+func (s *submission) whyNoNode(object *kube.Object, checksTaints bool) Outcome {
+	pod := asPod(object)
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	isSelected := func(node capacity.Node) bool {
 		matches, _ := affinity.Match(node.Node)
@@ -98,22 +78,22 @@ func (s *submission) whyNoNode(ctx context.Context, object *kube.Object, checksT
 	}
 	template, requests := s.sourceOf(object), requestsOf(pod)
 	selectorPos := posOf(template, "nodeSelector", "nodeAffinity", "containers")
-	switch obstacle, _ := capacity.WhyNoNode(nodes, requests, pod.Spec.Tolerations, isSelected); {
+	switch obstacle, _ := capacity.WhyNoNode(s.nodes, requests, pod.Spec.Tolerations, isSelected); {
 	case obstacle == nil, obstacle.Taint != nil && !checksTaints:
-		return Outcome{}, nil
+		return Outcome{}
 	case obstacle.Taint != nil:
-		return because(Never, posOf(template, "tolerations", "containers"), "neither it nor its flavor tolerates the taint %s of the nodes that suit it", obstacle.Taint.ToString()), nil
+		return because(Never, posOf(template, "tolerations", "containers"), "neither it nor its flavor tolerates the taint %s of the nodes that suit it", obstacle.Taint.ToString())
 	case obstacle.Resource != "":
-		largest := largestFree(nodes, isSelected)
+		largest := largestFree(s.nodes, isSelected)
 		if name := largest.Lacks(requests); name != "" {
 			return tooMuch(posOfRequest(s.w, template, name), "one of its pods asks for %s %s, and no node that it may use has more than %s",
-				new(capacity.Quantity(name, requests[name])), name, new(capacity.Quantity(name, largest[name]))), nil
+				new(capacity.Quantity(name, requests[name])), name, new(capacity.Quantity(name, largest[name])))
 		}
-		return because(Never, posOfRequest(s.w, template, obstacle.Resource), "no node that it may use has all that one of its pods asks for"), nil
+		return because(Never, posOfRequest(s.w, template, obstacle.Resource), "no node that it may use has all that one of its pods asks for")
 	case pod.Spec.Affinity != nil && pod.Spec.Affinity.NodeAffinity != nil:
-		return because(Never, selectorPos, "no node suits its node affinity and selector, together with the labels of its flavor"), nil
+		return because(Never, selectorPos, "no node suits its node affinity and selector, together with the labels of its flavor")
 	}
-	return because(Never, selectorPos, "no node has the labels %s, which it and its flavor ask for", labels.Set(pod.Spec.NodeSelector)), nil
+	return because(Never, selectorPos, "no node has the labels %s, which it and its flavor ask for", labels.Set(pod.Spec.NodeSelector))
 }
 
 // requestsOf returns the requests of a pod or a template. It defaults a missing request to the limit, as the API server does only for pods.

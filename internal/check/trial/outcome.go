@@ -28,7 +28,7 @@ const (
 	maxPods = 1000
 )
 
-// state is how far a submission has come.
+// state is the progress of a submission at one moment.
 type state struct {
 	// admitted and pending are its Workloads.
 	admitted, pending []*kube.Object
@@ -113,19 +113,19 @@ func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
 		now := s.state()
 		quiet, conclude := s.assess(now)
 		if quiet == 0 {
-			return conclude(ctx, now)
+			return conclude(now), nil
 		}
 		if changed, err := s.session.WaitUnlessAtRest(ctx, quiet, func() bool { return s.session.Objects().Changes() != changes }); err != nil {
 			return Outcome{}, err
 		} else if !changed {
-			return conclude(ctx, now)
+			return conclude(now), nil
 		}
 	}
 	return because(NotMeasured, s.w.Pos(), "its objects were still changing after %s", trialTimeout), nil
 }
 
 // assess returns how long to wait for another change, and the function that gives the outcome if there is none.
-func (s *submission) assess(now state) (time.Duration, func(context.Context, state) (Outcome, error)) {
+func (s *submission) assess(now state) (time.Duration, func(state) Outcome) {
 	allSeen := len(now.admitted)+len(now.pending) >= workloadsOf(s.w)
 	// Of several Workloads that are alike, Kueue explains only the first that does not fit.
 	_, pendingReason := firstReason(now.pending, whyPending)
@@ -162,7 +162,7 @@ func (s *submission) whyAdmissionOnly(now state) string {
 }
 
 // admitted returns the outcome of a workload that Kueue has admitted, fully or in part.
-func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
+func (s *submission) admitted(now state) Outcome {
 	first := now.admitted[0]
 	outcome := Outcome{Verdict: AtOnce, clusterQueue: kueue.ClusterQueueOf(first), priority: kube.Field[int64](first, "spec", "priority")}
 	var requested int64
@@ -185,24 +185,24 @@ func (s *submission) admitted(ctx context.Context, now state) (Outcome, error) {
 	}
 	outcome.Reason = strings.Join(reasons, ", and ")
 	if why := s.whyAdmissionOnly(now); why != "" {
-		if never, err := s.checkAnyNodeSuits(ctx, now); never.Verdict != "" || err != nil {
-			return never, err
+		if never := s.checkAnyNodeSuits(now); never.Verdict != "" {
+			return never
 		}
 		outcome.AdmissionOnly = true
 		s.assume("no pod was placed, because " + why)
 	}
-	return outcome, nil
+	return outcome
 }
 
-func (s *submission) giveUp(_ context.Context, now state) (Outcome, error) {
+func (s *submission) giveUp(now state) Outcome {
 	if len(now.admitted) > 0 {
 		outcome := because(NotMeasured, s.w.Pos(), "Kueue admitted it, but its controller started only %d of its %d pods", now.placed, now.wanted)
 		if finished := kube.ConditionOf(now.admitted[0], "Finished"); finished.Message != "" {
 			outcome = outcome.quoting(quote.Kueue, finished.Message)
 		}
-		return outcome, nil
+		return outcome
 	}
-	return because(NotMeasured, s.w.Pos(), "Kueue neither admitted it nor gave a reason within %s", stallTimeout), nil
+	return because(NotMeasured, s.w.Pos(), "Kueue neither admitted it nor gave a reason within %s", stallTimeout)
 }
 
 // sourceOf returns the template in the files of a pod or a pod set, or else the workload's document.

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
@@ -30,9 +35,11 @@ type runner struct {
 	allTemplates map[string]*yamlfile.Node
 	// live is nil while the cluster is empty.
 	live *LiveWork
-	// nodeNames are by hostname, and evicted are the copies that the last trial has removed.
-	nodeNames map[string]string
-	evicted   []*runningWork
+	// nodes stand for the team's nodes. They were read while no pod ran on them.
+	nodes      []capacity.Node
+	byHostname map[string]*corev1.Node
+	// evicted is the work whose copies the last trial has removed.
+	evicted []*runningWork
 	// resourceQuotas are the local ones as they were before the cluster's work was taken from them.
 	resourceQuotas []*kube.Object
 	// chosen has the namespace in which each workload was last tried.
@@ -40,6 +47,15 @@ type runner struct {
 }
 
 func newRunner(ctx context.Context, session *engine.Session, env *Environment) (*runner, error) {
+	r := &runner{Environment: env, session: session, allTemplates: map[string]*yamlfile.Node{}, byHostname: map[string]*corev1.Node{}, chosen: map[*Workload]string{}}
+	nodes, err := cluster.ReadNodes(ctx, session.Client())
+	if err != nil {
+		return nil, err
+	}
+	r.nodes = slices.DeleteFunc(nodes, func(node capacity.Node) bool { return node.Name == driver.NodeName })
+	for _, node := range r.nodes {
+		r.byHostname[node.Labels[corev1.LabelHostname]] = node.Node
+	}
 	scopes := []kube.Scope{{Kind: kube.Event, Fields: "type=Warning"}}
 	for _, kind := range append([]kube.Kind{kueue.LocalQueue, kueue.ClusterQueue, kueue.Cohort, resourceQuotaKind}, ownedKinds...) {
 		if isServed, err := session.Client().Serves(kind); err != nil {
@@ -48,7 +64,7 @@ func newRunner(ctx context.Context, session *engine.Session, env *Environment) (
 			scopes = append(scopes, kube.Scope{Kind: kind})
 		}
 	}
-	return &runner{Environment: env, session: session, allTemplates: map[string]*yamlfile.Node{}, chosen: map[*Workload]string{}}, session.Watch(ctx, scopes...)
+	return r, session.Watch(ctx, scopes...)
 }
 
 func (r *runner) list(kind kube.Kind) []*kube.Object { return r.session.Objects().List(kind) }

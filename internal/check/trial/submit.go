@@ -149,7 +149,7 @@ func retryNotFound(request func() error) error {
 
 // jobOf returns a Job as a CronJob would create it.
 func jobOf(cronJob *kube.Object) *kube.Object {
-	job := &kube.Object{Object: kube.Field[map[string]any](cronJob, "spec", "jobTemplate")}
+	job := kube.Part(cronJob, "spec", "jobTemplate")
 	job.SetGroupVersionKind(kube.Job)
 	job.SetNamespace(cronJob.GetNamespace())
 	job.SetName(cronJob.GetName())

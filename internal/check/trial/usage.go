@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,6 +57,13 @@ func borrowed(clusterQueue *kube.Object, own, all []*kube.Object) string {
 	return strings.Join(parts, ", ")
 }
 
+var keyPrefix = regexp.MustCompile(`^(requests\.|limits\.|count/)`)
+
+// resourceOfKey returns the resource that a key of a ResourceQuota limits, such as cpu for requests.cpu.
+func resourceOfKey(key string) corev1.ResourceName {
+	return corev1.ResourceName(keyPrefix.ReplaceAllString(key, ""))
+}
+
 func usedOf(resourceQuota *kube.Object) map[string]any {
 	return kube.Field[map[string]any](resourceQuota, "status", "used")
 }
@@ -65,7 +73,7 @@ func (r *runner) resourceQuotaUsage() capacity.Amounts {
 	total := capacity.Amounts{}
 	for _, resourceQuota := range r.list(resourceQuotaKind) {
 		for name, amount := range usedOf(resourceQuota) {
-			total.Add(capacity.Of(corev1.ResourceList{corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(name, "requests."), "limits.")): quantityOf(amount)}), 1)
+			total[resourceOfKey(name)] += capacity.Amount(resourceOfKey(name), quantityOf(amount))
 		}
 	}
 	return total

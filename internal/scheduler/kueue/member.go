@@ -29,12 +29,20 @@ type Spec struct {
 	Preemption                             struct{ WithinClusterQueue, ReclaimWithinCohort string }
 	FairSharing                            struct{ Weight *resource.Quantity }
 	AdmissionScope                         struct{ AdmissionMode string }
+	AdmissionChecks                        []string
+	AdmissionChecksStrategy                struct{ AdmissionChecks []AdmissionCheckRef }
 	ResourceGroups                         []struct {
 		Flavors []struct {
 			Name      string
 			Resources []QuotaSpec
 		}
 	}
+}
+
+// AdmissionCheckRef is a ClusterQueue's reference to an AdmissionCheck. It applies to all flavors if OnFlavors is empty.
+type AdmissionCheckRef struct {
+	Name      string
+	OnFlavors []string
 }
 
 // QuotaSpec is the quota for one resource, as it is written.
@@ -173,6 +181,14 @@ func (m *Member[S]) Subtree() (all []*Member[S]) {
 
 // IsStrictFIFO reports whether a pending Workload of the queue blocks the later ones.
 func (m *Member[S]) IsStrictFIFO() bool { return m.Spec.QueueingStrategy == "StrictFIFO" }
+
+// AdmissionChecks returns those of a ClusterQueue, from the field of either API version.
+func (m *Member[S]) AdmissionChecks() (refs []AdmissionCheckRef) {
+	for _, name := range m.Spec.AdmissionChecks {
+		refs = append(refs, AdmissionCheckRef{Name: name})
+	}
+	return append(refs, m.Spec.AdmissionChecksStrategy.AdmissionChecks...)
+}
 
 // FlavorResources returns the ones that the member's spec lists, in its order.
 func (m *Member[S]) FlavorResources() (all []FlavorResource) {

@@ -17,7 +17,7 @@ func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	if quantity.Cmp(capacity.Quantity(name, MaxAmount)) > 0 {
 		return MaxAmount
 	}
-	return capacity.Of(corev1.ResourceList{name: quantity})[name]
+	return capacity.Amount(name, quantity)
 }
 
 // Quota is what one member has of one resource of one flavor.
