@@ -24,7 +24,7 @@ type estimate struct {
 	expected, ceiling capacity.Amounts
 	limit             string
 	// more has, for each resource below its ceiling, a probe for one unit more than expected.
-	more map[corev1.ResourceName]*probe
+	more []*probe
 }
 
 // measureBorrowing finds the most that each row gets on an idle cluster.
@@ -36,12 +36,7 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 		var tooMuch []*probe
 		for _, rows := range batch {
 			e := estimateOf(rows)
-			estimates = append(estimates, e)
-			for _, name := range resourcesOf(e.expected) {
-				if e.more[name] != nil {
-					tooMuch = append(tooMuch, e.more[name])
-				}
-			}
+			estimates, tooMuch = append(estimates, e), append(tooMuch, e.more...)
 		}
 		if err := m.tryOnePerQueue(ctx, tooMuch); err != nil {
 			return err
@@ -60,7 +55,7 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 
 func estimateOf(rows []*row) *estimate {
 	r := rows[0]
-	e := &estimate{rows: rows, expected: r.limited(r.maxQuota), ceiling: capacity.Amounts{}, more: map[corev1.ResourceName]*probe{}}
+	e := &estimate{rows: rows, expected: r.limited(r.maxQuota), ceiling: capacity.Amounts{}}
 	for _, name := range resourcesOf(e.expected) {
 		var limit string
 		if e.ceiling[name], limit = r.ceilingOf(name); e.ceiling[name] < e.expected[name] {
@@ -68,9 +63,9 @@ func estimateOf(rows []*row) *estimate {
 		}
 	}
 	e.expected = r.affordable(nil, e.expected)
-	for name, expected := range e.expected {
-		if expected < e.ceiling[name] {
-			e.more[name] = r.quotaProbe(capacity.Amounts{name: expected + unitOf(name)})
+	for _, name := range resourcesOf(e.expected) {
+		if e.expected[name] < e.ceiling[name] {
+			e.more = append(e.more, r.quotaProbe(capacity.Amounts{name: e.expected[name] + unitOf(name)}))
 		}
 	}
 	return e

@@ -8,7 +8,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
@@ -147,4 +149,24 @@ func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacit
 	r.checkReplacedQuotas()
 	r.warnAboutUnusualSettings()
 	return nil
+}
+
+// requireRealKubernetes returns an error if fakes stand in for Kubernetes' controllers, and the configuration needs the real ones.
+// The fakes model all that the probes use. They would ignore a namespace's limits, and much of what a user's workload can ask for.
+func (c *configuration) requireRealKubernetes(cluster report.Cluster) error {
+	if !slices.ContainsFunc(cluster.Components, func(c report.Component) bool { return c.Fake && strings.HasPrefix(c.Name, "kube-") }) {
+		return nil
+	}
+	var refused []error
+	for _, d := range c.documents {
+		if d.getsVerdict() || d.kind.Group == "" && (d.kind.Kind == "ResourceQuota" || d.kind.Kind == "LimitRange") {
+			refused = append(refused, d.Errorf("the %s cannot be measured", d))
+		}
+	}
+	if len(refused) == 0 {
+		c.notef("Fakes stood in for Kubernetes' controller manager and scheduler, so a fake placed the pods.")
+		return nil
+	}
+	return fmt.Errorf("these objects need Kubernetes' real controller manager and scheduler, for which fakes stand in on this machine:\n%w\n"+
+		"Put kube-controller-manager and kube-scheduler into the folder that KUBEBUILDER_ASSETS names, or run the check on Linux", errors.Join(refused...))
 }

@@ -67,7 +67,7 @@ func (s *nodeIndex) sizeOf(f *flavor) capacity.Amounts {
 
 // eligibleFor returns the nodes that have a shape's labels and devices, and whose taints it tolerates.
 func (s *nodeIndex) eligibleFor(of shape) *nodeSet {
-	key := fmt.Sprint(of.flavorNames(), of.devices)
+	key := fmt.Sprint(of.flavors(), of.devices)
 	if s.eligible[key] == nil {
 		found := &nodeSet{hostnames: sets.New[string]()}
 		for _, node := range capacity.Usable(s.all, s.profile.NodeSelector, of.allTolerations()) {

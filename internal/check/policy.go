@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
@@ -115,4 +116,21 @@ func (c *configuration) isDerived(name corev1.ResourceName) bool {
 // isRequested reports whether pods ask for a resource themselves.
 func (c *configuration) isRequested(name corev1.ResourceName) bool {
 	return !c.isDerived(name) && (name == corev1.ResourceCPU || isBytes(name) || strings.Contains(string(name), "/"))
+}
+
+// replacedBy returns the devices that a Replace transformation charges to an output, with the charge for one device.
+// An example is GPU memory that stands for GPUs of several sizes. The result is empty if anything else is charged to the output.
+func (p *policy) replacedBy(output corev1.ResourceName) capacity.Amounts {
+	devices := capacity.Amounts{}
+	for _, t := range p.Resources.Transformations {
+		factor, isOutput := t.Outputs[output]
+		if !isOutput || factor.IsZero() {
+			continue
+		}
+		if t.Strategy != "Replace" || t.MultiplyBy != "" || !isDevice(t.Input) || isBasic(output) || p.isOutput(t.Input) {
+			return nil
+		}
+		devices[t.Input] = kueue.Amount(output, factor)
+	}
+	return devices
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -115,17 +114,6 @@ func allOf(count int, done func(int) bool) func() bool {
 		}
 		return next == count
 	}
-}
-
-// inParallel calls do for each index below count, a few at a time.
-func inParallel(ctx context.Context, count int, do func(context.Context, int) error) error {
-	const requests = 8
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requests)
-	for i := range count {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	return group.Wait()
 }
 
 func (p *prober) remove(ctx context.Context, probes ...*probe) error {

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
@@ -31,7 +32,7 @@ func (p *prober) submitJobs(ctx context.Context, probes []*probe) (_ map[*probe]
 		}
 	}
 	refusals := make([]error, len(probes))
-	err = inParallel(ctx, len(probes), func(ctx context.Context, i int) error {
+	err = engine.InParallel(ctx, len(probes), func(ctx context.Context, i int) error {
 		err := p.create(ctx, probes[i])
 		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 			refusals[i], err = err, nil

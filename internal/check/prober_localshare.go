@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
@@ -49,7 +50,7 @@ func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest
 	if err != nil {
 		return err
 	}
-	if err := inParallel(ctx, len(tests), func(ctx context.Context, i int) error {
+	if err := engine.InParallel(ctx, len(tests), func(ctx context.Context, i int) error {
 		return p.patchQueue(ctx, names[i], map[string]any{"stopPolicy": "None"})
 	}); err != nil {
 		return err

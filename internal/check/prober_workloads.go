@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
@@ -65,7 +66,7 @@ func (p *prober) submitWorkloads(ctx context.Context, probes ...*probe) (err err
 			return err
 		}
 	}
-	if err := inParallel(ctx, len(probes), func(ctx context.Context, i int) error { return p.create(ctx, probes[i]) }); err != nil {
+	if err := engine.InParallel(ctx, len(probes), func(ctx context.Context, i int) error { return p.create(ctx, probes[i]) }); err != nil {
 		return err
 	}
 	err = p.requireAll(ctx, "Kueue has tried to admit the probes", len(probes), func(i int) bool {

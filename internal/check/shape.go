@@ -51,13 +51,6 @@ func (s shape) flavors() (flavors []*flavor) {
 	return flavors
 }
 
-func (s shape) flavorNames() (names []string) {
-	for _, r := range s.rows {
-		names = append(names, r.FlavorName)
-	}
-	return names
-}
-
 func (s shape) hasTopology() bool { return slices.ContainsFunc(s.rows, (*row).hasTopology) }
 
 func (s shape) isOffNodes() bool {
@@ -187,6 +180,22 @@ func (r *row) deviceNames() []corev1.ResourceName {
 		return !isDevice(name) || r.quotaOnly.Has(name) || r.maxQuota[name] == 0 && r.hasQuota()
 	})
 	return append(own, slices.DeleteFunc(r.replacedDevices(), r.covers)...)
+}
+
+// replacedDevices returns the devices that a row's pods request to use its transformed quotas. Each is on its nodes, and fits its quota.
+// If no device qualifies, it still returns one, so that the small Job shows why it cannot run.
+func (r *row) replacedDevices() (names []corev1.ResourceName) {
+	for _, output := range resourcesOf(withoutZeros(only(r.maxQuota, r.quotaOnly.Has))) {
+		charges := r.policy.replacedBy(output)
+		usable := resourcesOf(only(charges, func(name corev1.ResourceName) bool {
+			return r.nodes.sizeOf(r.flavor)[name] > 0 && charges[name] <= r.maxQuota[output]
+		}))
+		if len(usable) == 0 && len(charges) > 0 {
+			usable = resourcesOf(charges)[:1]
+		}
+		names = append(names, usable...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // findShapes chooses the shapes for each resource of the row that nodes supply.

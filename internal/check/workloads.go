@@ -14,7 +14,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
+
+// getsVerdict reports whether a document is a workload that the report lists, whether or not it names a queue.
+func (d *document) getsVerdict() bool { return len(trial.Collect([]*yamlfile.Node{d.Node})) > 0 }
 
 // isWorkload reports whether a document is work that a team submits. Such a document is not applied with the configuration.
 // The runtime of a TrainJob counts too, since it is submitted with the TrainJob.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -59,4 +60,15 @@ func (s *Session) ForceRemove(ctx context.Context, quiet time.Duration, objects 
 			}
 		}
 	}
+}
+
+// InParallel calls do for each index below count, a few at a time. It returns the first error, which cancels the other calls.
+func InParallel(ctx context.Context, count int, do func(context.Context, int) error) error {
+	const requests = 8
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requests)
+	for i := range count {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
 }

@@ -7,12 +7,12 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
@@ -70,18 +70,12 @@ func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
 
 // copyAll creates the copies, and waits until Kueue counts them.
 func (r *runner) copyAll(ctx context.Context, running []*runningWork) error {
-	const parallelism = 16
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	for _, work := range running {
-		group.Go(func() error {
-			if err := r.copyOne(groupCtx, work); err != nil {
-				return fmt.Errorf("the %s: %w", work.name, err)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := engine.InParallel(ctx, len(running), func(ctx context.Context, i int) error {
+		if err := r.copyOne(ctx, running[i]); err != nil {
+			return fmt.Errorf("the %s: %w", running[i].name, err)
+		}
+		return nil
+	}); err != nil {
 		return err
 	}
 	reserving := map[string]int64{}

@@ -67,3 +67,33 @@ func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly boo
 	}
 	return false
 }
+
+// checkReplacedQuotas fails a flavor whose quotas stand for more devices than its nodes have.
+// It is not known which devices the teams would request, so this only compares sums, and places no pod.
+func (r *Result) checkReplacedQuotas() {
+	for _, of := range r.rows {
+		for _, output := range resourcesOf(of.nominal) {
+			if of.runs != yes || !of.quotaOnly.Has(output) || r.hasCheck(of.queue, of.FlavorName, provisioningController) {
+				continue
+			}
+			var size, guaranteed int64
+			for name, charge := range r.policy.replacedBy(output) {
+				size += of.nodes.sizeOf(of.flavor)[name] * charge
+			}
+			if size == 0 {
+				continue
+			}
+			members := slices.DeleteFunc(r.members(), func(m *member) bool {
+				nominal := m.Quota(of.flavorResource(output)).Nominal
+				return nominal == 0 || nominal/noLimitFactor >= size
+			})
+			for _, m := range members {
+				guaranteed += m.Quota(of.flavorResource(output)).Nominal
+			}
+			if guaranteed > size {
+				r.failf(findingID("guarantee", of.FlavorName, string(output)), quotaPos(members[0], of.flavorResource(output)), "%s %s of the flavor %s are promised, and the devices of its nodes count as only %s",
+					quantityText(output, guaranteed), output, of.FlavorName, quantityText(output, size))
+			}
+		}
+	}
+}
