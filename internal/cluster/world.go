@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,8 @@ type worldSandbox struct {
 	id          string
 	controllers map[string]*fakeController
 	leave       func()
+	// driving is held while the loop runs, because a feature's clients may be used from several goroutines.
+	driving sync.Mutex
 }
 
 func (s *worldSandbox) Client() *kube.Client { return s.World.Client() }
@@ -31,7 +34,15 @@ func (s *worldSandbox) Sync(ctx context.Context, scope kube.Scope) error {
 	if scope.Kind.Group == eventsv1.GroupName {
 		return &hook.Unmodelled{Fake: "scheduler", What: eventsv1.GroupName + ", and the simulation shows events only with apiVersion: v1", Real: "all"}
 	}
+	s.driving.Lock()
+	defer s.driving.Unlock()
 	return s.Import(ctx, scope)
+}
+
+func (s *worldSandbox) Settle(ctx context.Context) error {
+	s.driving.Lock()
+	defer s.driving.Unlock()
+	return s.Loop.Settle(ctx)
 }
 
 func (*worldSandbox) OrderedChanges() bool { return true }
@@ -46,7 +57,13 @@ func (s *worldSandbox) Now() time.Time { return s.World.Now() }
 func (*worldSandbox) QuietPeriod() time.Duration { return 0 }
 
 func (s *worldSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan struct{}, done func() bool) (bool, error) {
-	return s.Loop.Wait(ctx, limit, done)
+	s.driving.Lock()
+	defer s.driving.Unlock()
+	return s.Loop.Wait(ctx, limit, func() bool {
+		s.driving.Unlock()
+		defer s.driving.Lock()
+		return done()
+	})
 }
 
 func (s *worldSandbox) Outlook() string {

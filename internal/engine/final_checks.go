@@ -36,6 +36,12 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 	if err := e.invariants.checkNotVacuous(); err != nil {
 		return err
 	}
+	if e.IsFeature() {
+		if !s.rest.used.Load() {
+			return errors.New("this feature checked nothing, because it sent no request to the cluster; create its clients from t.Config()")
+		}
+		return nil
+	}
 	golden := goldenFile{run: e.Run, session: s, summarizer: e.summarizer, timeout: timeouts.Step.Time(), steady: steady}
 	if err := e.checkSomethingWasChecked(golden); err != nil {
 		return err

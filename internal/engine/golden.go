@@ -17,6 +17,9 @@ import (
 // goldenStep names the final checks in reports and known failures.
 const goldenStep = "golden"
 
+// finalChecksStep is their name in a feature, which has no golden file.
+const finalChecksStep = "final checks"
+
 // goldenFile compares the summary of a scenario's objects with its golden file, or writes it there.
 type goldenFile struct {
 	run        scenario.Run

@@ -103,11 +103,7 @@ func (l lookups) isMisspelled(ctx context.Context, lookup hook.Lookup) bool {
 
 // writtenOf returns what the scenario has applied of a kind, and what its steps will apply or patch, as far as that is known.
 func (l lookups) writtenOf(kind kube.Kind) (written []map[string]any) {
-	for _, object := range l.session.tracker.Manifests() {
-		if object.GroupVersionKind() == kind {
-			written = append(written, object.Object)
-		}
-	}
+	written = l.session.appliedOf(kind)
 	preview := newPreview(l.Run, l.vars)
 	for _, step := range l.AllSteps() {
 		if step.Verb != scenario.Apply && step.Verb != scenario.Patch {

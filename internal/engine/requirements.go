@@ -39,7 +39,7 @@ func (r *Run) Requirements() Requirements {
 		}
 	}
 	if c.Disruptive {
-		requirements.Disruption = cmp.Or(requirements.Disruption, "says that it is disruptive")
+		requirements.Disruption = cmp.Or(requirements.Disruption, "is a disruptive feature")
 	}
 	if tap := c.options.Crash; tap != nil {
 		requirements.Disruption = cmp.Or(requirements.Disruption, "crashes "+tap.Component)

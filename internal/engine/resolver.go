@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
 	"github.com/seatrial-k8s/seatrial/internal/engine/vacuity"
@@ -56,9 +55,8 @@ func (r resolver) manifest(template scenario.Object, vars expr.Vars) (*kube.Obje
 	if err != nil {
 		return nil, err
 	}
-	// The name is chosen here and not by the server, so that a repeated request cannot make a second object.
 	if object.GetName() == "" {
-		object.SetName(object.GetGenerateName() + rand.String(5))
+		generateName(object)
 	}
 	for key, value := range kube.Labels(object) {
 		if _, isText := value.(string); !isText {

@@ -79,7 +79,9 @@ func (r *Run) Length() int { return len(r.Steps) + 1 }
 
 // StepName names a step by its index, from 0 to Length()-1.
 func (r *Run) StepName(index int) string {
-	if index == len(r.Steps) {
+	if index == len(r.Steps) && r.IsFeature() {
+		return finalChecksStep
+	} else if index == len(r.Steps) {
 		return goldenStep
 	}
 	return fmt.Sprintf("%02d %s", index+1, r.options.Secrets.Redact(r.Steps[index].Title()))
@@ -142,7 +144,11 @@ func (r *Run) tearDown(ctx context.Context, session *Session) {
 	if hold := r.options.BeforeTeardownOfFailure; hold != nil && result.Status == report.Failed {
 		hold(r.Result(), r.namespace)
 	}
-	kept, err := session.close(ctx, r.options.Keep && result.Status == report.Failed)
+	keep := r.options.Keep && result.Status == report.Failed
+	if r.Teardown != nil && len(result.Steps) > 0 && !keep {
+		r.runTeardownStep(ctx, r.Teardown)
+	}
+	kept, err := session.close(ctx, keep)
 	if kept {
 		result.Reason += r.keptNote()
 	}

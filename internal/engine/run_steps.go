@@ -33,9 +33,12 @@ func (r *Run) runStep(step *scenario.Step, phase string) {
 func (r *Run) runFinalChecks() {
 	entry := report.Step{Name: goldenStep, Verb: goldenStep}
 	at := r.Pos
-	if golden := r.Golden(); golden != nil {
+	switch golden := r.Golden(); {
+	case r.IsFeature():
+		entry.Name = finalChecksStep
+	case golden != nil:
 		at = golden.Pos
-	} else if !r.options.Update {
+	case !r.options.Update:
 		skip(&entry, "the scenario has no golden file")
 	}
 	r.record(&entry, at.String()+": after the last step", r.execution.runFinalChecks)

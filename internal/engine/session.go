@@ -26,6 +26,8 @@ type Session struct {
 	needs               []*component.Component
 	// ownsCluster is set if the cluster is thrown away with the session, so that nothing needs to be guarded or removed.
 	ownsCluster bool
+	// exclusive is set if no other session runs at the same time.
+	exclusive bool
 	// opened is on the cluster's clock.
 	opened time.Time
 
@@ -40,6 +42,7 @@ type Session struct {
 	tracker    *own.Tracker
 	neighbors  *own.Neighbors
 	components *components
+	rest       restClients
 
 	// checkInvariants is called whenever a wait wakes up. An error ends the wait.
 	checkInvariants func(context.Context) error
@@ -64,7 +67,7 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 	options.Secrets = cmp.Or(options.Secrets, &redact.Secrets{})
 	s := &Session{
 		name: requirements.Name, id: requirements.ID, namespace: requirements.Namespace, options: options,
-		needs: options.Components.Named(requirements.Needs...), ownsCluster: ownsCluster, cluster: cluster,
+		needs: options.Components.Named(requirements.Needs...), ownsCluster: ownsCluster, exclusive: requirements.Exclusive, cluster: cluster,
 		tracker:         own.NewTracker(requirements.ID, requirements.Namespace),
 		checkInvariants: func(context.Context) error { return nil }, warn: progress.Say,
 	}
@@ -100,6 +103,9 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 // Context ends when the context given to Open does, or when the session fails, as when a watch is refused or a controller exits.
 // Its cause says why. Pass it, or a context derived from it, to the session's methods.
 func (s *Session) Context() context.Context { return s.ctx }
+
+// Names returns the session's ID, which is unique among all runs, and its namespace.
+func (s *Session) Names() (id, namespace string) { return s.id, s.namespace }
 
 // Client is for reads. A write through it is neither guarded nor cleaned up.
 func (s *Session) Client() *kube.Client { return s.sandbox.Client() }

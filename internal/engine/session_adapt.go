@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +62,10 @@ func addPlacement(value any, placement map[string]any) {
 		}
 		if tolerations := placement["tolerations"].([]any); len(tolerations) > 0 {
 			given, _ := v["tolerations"].([]any)
-			v["tolerations"] = slices.Concat(given, tolerations)
+			isGiven := func(toleration any) bool {
+				return slices.ContainsFunc(given, func(other any) bool { return reflect.DeepEqual(toleration, other) })
+			}
+			v["tolerations"] = slices.Concat(given, slices.DeleteFunc(slices.Clone(tolerations), isGiven))
 		}
 	}
 }

@@ -21,6 +21,7 @@ func (s *Session) Close(ctx context.Context) error {
 // close goes on after an error, because each stage that succeeds leaves less behind. It reports whether the objects were kept.
 func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 	defer s.abort(nil)
+	s.rest.close()
 	s.cache.UnsubscribeAll()
 	if s.ownsCluster {
 		return true, s.sandbox.Leave(ctx)

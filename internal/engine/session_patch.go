@@ -22,7 +22,7 @@ func (s *Session) Patch(ctx context.Context, object *kube.Object, fields map[str
 			return err
 		}
 		if fields["metadata"] != nil && s.needsLabels(object) {
-			if _, err := s.Client().Merge(ctx, object, map[string]any{"metadata": map[string]any{"labels": s.labels()}}); err != nil {
+			if err := s.addLabels(ctx, object); err != nil {
 				return err
 			}
 		}
@@ -45,6 +45,11 @@ func (s *Session) admitChange(ctx context.Context, before, after *kube.Object) e
 // New labels or owners can detach a dependent from its owner. Outside the session's namespaces, teardown would then not find it.
 func (s *Session) needsLabels(object *kube.Object) bool {
 	return !s.tracker.OwnsNamespace(object.GetNamespace()) && s.tracker.IsSoleOwner(object)
+}
+
+func (s *Session) addLabels(ctx context.Context, object *kube.Object) error {
+	_, err := s.Client().Merge(ctx, object, map[string]any{"metadata": map[string]any{"labels": s.labels()}})
+	return err
 }
 
 // afterPatch returns an object as a patch would leave it, except that the patch's lists replace the object's.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -30,6 +31,16 @@ func (s *Session) Create(ctx context.Context, object *kube.Object) (*kube.Object
 
 // admit labels a manifest, and refuses it if it would disturb the cluster or take over other users' objects.
 func (s *Session) admit(ctx context.Context, object *kube.Object) error {
+	s.label(object)
+	if guard, isShared := s.sandbox.(Guard); isShared && object.GroupVersionKind() == kube.Node {
+		if err := guard.CheckDisruption(ctx, addsANode); err != nil {
+			return err
+		}
+	}
+	return s.tracker.CheckTakeover(ctx, object, s.options.RunID)
+}
+
+func (s *Session) label(object *kube.Object) {
 	kube.AddLabels(object, s.labels())
 	if !s.tracker.OwnsNamespace(object.GetNamespace()) {
 		// A StatefulSet's claims outlive it, and teardown finds them by these labels.
@@ -37,12 +48,13 @@ func (s *Session) admit(ctx context.Context, object *kube.Object) error {
 			kube.AddLabels(template, s.labels())
 		}
 	}
-	if guard, isShared := s.sandbox.(Guard); isShared && object.GroupVersionKind() == kube.Node {
-		if err := guard.CheckDisruption(ctx, addsANode); err != nil {
-			return err
-		}
-	}
-	return s.tracker.CheckTakeover(ctx, object, s.options.RunID)
+}
+
+// generateName names an object as the API server would. It is done here, so that a repeated request cannot create a second object.
+func generateName(object *kube.Object) {
+	const longestPrefix = 58
+	prefix := object.GetGenerateName()
+	object.SetName(prefix[:min(len(prefix), longestPrefix)] + rand.String(5))
 }
 
 // create calls send, which creates an admitted object, and records the object for teardown. It returns once the object can be used.

@@ -130,8 +130,11 @@ func dependsOnContainers(when *expr.Expr) bool {
 	})
 }
 
-// runValidate runs a check that is written in Go.
+// runValidate runs Go code: a step of a feature, or the validator that the step names.
 func runValidate(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (err error) {
+	if step.Go != nil {
+		return step.Go.(GoStep)(ctx, e.session)
+	}
 	scene := e.session.scene()
 	if scene.Args, err = renderMap(step.With, vars); err != nil {
 		return err

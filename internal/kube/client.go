@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
-	// A kubeconfig may name an auth-provider. This links oidc, and for the retired ones a message that names their successor.
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -114,6 +113,11 @@ func (c *Client) withTransport(roundTripper http.RoundTripper) (*Client, error) 
 	}
 	derived.Dynamic, err = dynamic.NewForConfigAndClient(c.Config, httpClient)
 	return &derived, err
+}
+
+// RoundTrip sends a request as the client would, with its credentials and retries.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	return c.transport.RoundTrip(request)
 }
 
 // As returns a client that impersonates a ServiceAccount.

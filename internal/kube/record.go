@@ -26,20 +26,30 @@ type recorder struct {
 }
 
 func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	// An eviction may delete its pod at once, and the response does not name the pod.
+	var evicted *Object
+	if request.Method == http.MethodPost && path.Base(request.URL.Path) == "eviction" {
+		evicted, _ = r.getParent(request)
+	}
 	response, err := r.base.RoundTrip(request)
 	if err != nil || request.Method == http.MethodGet || response.StatusCode >= http.StatusMultipleChoices || request.URL.Query().Has("dryRun") {
 		return response, err
 	}
-	object, err := readObject(response)
+	object, err := ReadObject(response)
 	if err != nil {
 		return nil, err
 	}
 	deleting := request.Method == http.MethodDelete
 	switch kind := object.GetKind(); {
-	case kind == "Scale", kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
+	case kind == "Scale", evicted != nil, kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
 		// A write to a subresource changed an object that the response does not hold.
-		if err := r.recordParent(request); err != nil {
+		switch parent, err := r.getParent(request); {
+		case err != nil:
 			return nil, err
+		case parent != nil:
+			r.record(Change{Object: parent})
+		case evicted != nil:
+			r.record(Change{evicted, true})
 		}
 	case kind == "Status" && deleting:
 		// The object was deleted at once, and the response has only its UID.
@@ -57,18 +67,17 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// recordParent reads and records the object whose subresource was written.
-func (r recorder) recordParent(write *http.Request) error {
+// getParent reads the object whose subresource is written. It returns nil if there is none.
+func (r recorder) getParent(write *http.Request) (*Object, error) {
 	response, err := r.base.RoundTrip(asGet(write, path.Dir(write.URL.Path)))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
-	object, err := readObject(response)
-	if err == nil && response.StatusCode == http.StatusOK {
-		r.record(Change{Object: object})
+	object, err := ReadObject(response)
+	if response.StatusCode != http.StatusOK {
+		return nil, err
 	}
-	return err
+	return object, err
 }
 
 // crdCleanup is a finalizer that the API server removes itself. So no recorded write shows that the CRD is gone.
@@ -100,8 +109,8 @@ func removalIsBlocked(object *Object) bool {
 		object.GroupVersionKind() == Namespace && len(Field[[]any](object, "spec", "finalizers")) > 0
 }
 
-// readObject decodes the body, and leaves it to be read again.
-func readObject(response *http.Response) (*Object, error) {
+// ReadObject decodes the body, and leaves it to be read again.
+func ReadObject(response *http.Response) (*Object, error) {
 	body, err := io.ReadAll(response.Body)
 	response.Body.Close()
 	if err != nil {

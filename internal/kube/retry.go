@@ -123,7 +123,7 @@ func OutlastingWebhooks(ctx context.Context) context.Context {
 }
 
 func isWebhookDown(response *http.Response) bool {
-	status, err := readObject(response)
+	status, err := ReadObject(response)
 	if err != nil {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 
 var suite = e2e.Suite{
 	Scenarios: "scenarios", Profile: "profile.yaml", CRDs: "crds",
+	Features:   []e2e.Feature{widgetGrows},
 	Validators: map[string]e2e.Validator{"has-settings": hasSettings},
 }
 

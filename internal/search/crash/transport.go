@@ -3,8 +3,10 @@ package crash
 import (
 	"io"
 	"net/http"
-	"regexp"
+	"path"
 	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 // Transport reports each successful write to a Tap, and carries out the Action that the Tap returns.
@@ -14,11 +16,7 @@ type Transport struct {
 	Listener func(*http.Request) (tap *Tap, kill func())
 }
 
-var (
-	verbs = map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}
-	// resourcePath captures the resource, the name and the subresource. It mistakes a Namespace's subresource for a resource in that namespace.
-	resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+)?/([^/]+)(?:/([^/]+))?(/[^/]+)?$`)
-)
+var verbs = map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}
 
 // lostAnswer is what the API server says when it gives up on a request that may still succeed.
 const lostAnswer = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Timeout", "code": 504, "message": "the answer was lost"}`
@@ -26,12 +24,13 @@ const lostAnswer = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", 
 // RoundTrip kills the sender before it returns, so the sender never sees that the write succeeded.
 func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.Next.RoundTrip(request)
-	verb, parts := verbs[request.Method], resourcePath.FindStringSubmatch(request.URL.Path)
-	if err != nil || response.StatusCode >= http.StatusMultipleChoices || verb == "" || parts == nil || request.URL.Query().Has("dryRun") {
+	verb := verbs[request.Method]
+	target, isResource := kube.ParsePath(request.URL.Path)
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices || verb == "" || !isResource || request.URL.Query().Has("dryRun") {
 		return response, err
 	}
 	tap, kill := t.Listener(request)
-	switch tap.Wrote(verb, parts[1]+parts[3], parts[2]) {
+	switch tap.Wrote(verb, path.Join(target.Resource.Resource, target.Subresource), target.Name) {
 	case Proceed:
 		return response, nil
 	case Kill:

@@ -38,9 +38,11 @@ type Scenario struct {
 	// Disruptive is set for a scenario whose Go code disrupts the cluster. In other scenarios, the steps show that.
 	Disruptive bool
 	// Dir is the folder on disk. It is empty for a built scenario, and for an embedded one outside its repository.
-	Dir        string
-	Setup      []*Step
-	Steps      []*Step
+	Dir   string
+	Setup []*Step
+	Steps []*Step
+	// Teardown is the last step of a feature, or nil. It runs even if an earlier step has failed.
+	Teardown   *Step
 	Invariants []Invariant
 	Requires   []Condition
 	// Values are templates, in the order of the file.
@@ -60,6 +62,9 @@ type Scenario struct {
 	exprs  []*expr.Expr
 	uses   []use
 }
+
+// IsFeature reports whether the scenario's steps are Go code.
+func (s *Scenario) IsFeature() bool { return len(s.Steps) > 0 && s.Steps[0].Go != nil }
 
 // Value is one entry of the key values.
 type Value struct {
@@ -159,6 +164,8 @@ type Step struct {
 	NodeTemplate        any
 	WhenExpr, CheckExpr *expr.Expr
 	Includes            Includes
+	// Go is the code of a step in a feature. It is an engine.GoStep, which this package cannot import.
+	Go any
 }
 
 // Waits reports whether the step waits for its effect.

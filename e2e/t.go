@@ -1,0 +1,160 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// T is passed to the steps of a feature. Like a *testing.T, it works with testify's assert and require.
+// It is a type of its own so that a failure reaches the report, with its evidence and without secrets.
+type T struct {
+	ctx     context.Context
+	session *engine.Session
+	feature *Feature
+
+	mu       sync.Mutex
+	failures []string
+	// stop is set by a skip, or by an error that is not a failed assertion.
+	stop error
+}
+
+// Context ends when the feature must stop, as after Ctrl-C.
+func (t *T) Context() context.Context { return t.ctx }
+
+// Namespace returns the feature's own namespace, which exists before Setup and is removed after Teardown.
+func (t *T) Namespace() string {
+	_, namespace := t.session.Names()
+	return namespace
+}
+
+// ID is unique to this run of the feature. Put it into the names of cluster-scoped objects.
+func (t *T) ID() string {
+	id, _ := t.session.Names()
+	return id
+}
+
+// Config returns a configuration from which to create any client. Whatever such a client creates is removed when the feature ends.
+// A write that would change or displace an object which the feature did not create ends the feature instead.
+func (t *T) Config() *rest.Config { return t.session.RESTConfig() }
+
+// Wait runs a condition until none of its assertions fails. It runs it again whenever an object changes of a kind that the feature has read.
+// After the timeout, the step ends with the condition's last failure. A timeout of zero means the profile's timeouts.step.
+//
+// In simulation, time passes only in Wait and Hold. There it jumps ahead, so a long timeout costs nothing.
+func (t *T) Wait(timeout time.Duration, condition func(t *T)) {
+	t.stopIf(t.session.Eventually(t.ctx, timeout, t.asCondition(condition)))
+}
+
+// Hold runs a condition now, and after each change for some time. The step ends as soon as one of its assertions fails.
+// A length of zero means the profile's timeouts.hold.
+func (t *T) Hold(length time.Duration, condition func(t *T)) {
+	t.stopIf(t.session.Consistently(t.ctx, length, t.asCondition(condition)))
+}
+
+// Restart restarts one of the components that the feature needs, and waits until it is ready. The feature must be Disruptive.
+func (t *T) Restart(component string) {
+	if !t.feature.Disruptive {
+		t.stopIf(errors.New("a feature that restarts a component must set Disruptive"))
+	}
+	t.stopIf(t.session.Restart(t.ctx, component))
+}
+
+// Errorf fails the step, and lets it go on.
+func (t *T) Errorf(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failures = append(t.failures, strings.Trim(fmt.Sprintf(format, args...), "\n"))
+}
+
+// FailNow fails the step, and ends it. It must be called from the step's own goroutine.
+func (t *T) FailNow() {
+	if t.result() == nil {
+		t.Errorf("FailNow was called")
+	}
+	runtime.Goexit()
+}
+
+// Skipf ends the feature, and reports it as skipped unless it has already failed.
+func (t *T) Skipf(format string, args ...any) { t.stopIf(hook.Skipf(format, args...)) }
+
+func (t *T) asCondition(condition func(*T)) func() error {
+	return func() error {
+		err := (&T{ctx: t.ctx, session: t.session, feature: t.feature}).run(condition)
+		// A condition that fails the outer t, and not its own, must not count as met.
+		if outer := t.result(); outer != nil && err == nil {
+			return errStepFailed
+		}
+		return err
+	}
+}
+
+var errStepFailed = errors.New("the step has failed")
+
+// stopIf ends the step if there is an error.
+func (t *T) stopIf(err error) {
+	if err == nil {
+		return
+	}
+	if failure, isAssertion := errors.AsType[*hook.Failure](err); isAssertion {
+		_, file, line, _ := runtime.Caller(2)
+		t.Errorf("%s:%d: %s", filepath.Base(file), line, failure.Message)
+	} else {
+		t.setStop(err)
+	}
+	runtime.Goexit()
+}
+
+func (t *T) setStop(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stop = cmp.Or(t.stop, err)
+}
+
+// result returns what has gone wrong so far. A failed assertion comes first, because a later error is usually its consequence.
+func (t *T) result() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.failures) > 0 {
+		return hook.Failf("%s", strings.Join(t.failures, "\n"))
+	}
+	return t.stop
+}
+
+// run calls a step in a goroutine of its own, which FailNow can end.
+func (t *T) run(step func(*T)) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		returned := false
+		defer func() {
+			// This happens if the step calls FailNow or SkipNow of a *testing.T.
+			if !returned && t.result() == nil {
+				t.setStop(errors.New("the step ended its goroutine without returning"))
+			}
+		}()
+		t.setStop(hook.CatchPanic(func() error { step(t); return nil }))
+		returned = true
+	}()
+	// A step that ignores the end of its context is left behind, so that teardown can run.
+	ctx, cancel := kube.Lingering(t.ctx)
+	defer cancel()
+	select {
+	case <-done:
+		return t.result()
+	case <-ctx.Done():
+		return context.Cause(t.ctx)
+	}
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+)
+
+// GoStep is the code of a step that is written in Go. Only a *hook.Failure counts as a failed assertion.
+type GoStep func(ctx context.Context, session *Session) error
+
+// goPollInterval is how often a condition in Go is evaluated when no watched object changes, because it may depend on anything.
+const goPollInterval = time.Second
+
+// Eventually evaluates a condition after each change, until it returns nil. After the timeout it returns the last error as a failed assertion.
+// A timeout of zero means the profile's.
+func (s *Session) Eventually(ctx context.Context, timeout time.Duration, condition func() error) error {
+	timeout = cmp.Or(timeout, s.options.Profile.Timeouts.Step.Time())
+	var last atomic.Value
+	last.Store("")
+	defer s.wakeEvery(goPollInterval)()
+	met, err := s.Wait(ctx, timeout, func() string { return last.Load().(string) }, func() (bool, error) {
+		err := condition()
+		if isAssertion(err) {
+			last.Store(err.Error())
+			return false, nil
+		}
+		return true, err
+	})
+	if met || err != nil {
+		return err
+	}
+	return hook.Failf("%s\n%s", s.timeoutMessage(timeout), last.Load())
+}
+
+// Consistently evaluates a condition now and after each change for some time, and returns its first error. A length of zero means the profile's.
+func (s *Session) Consistently(ctx context.Context, length time.Duration, condition func() error) error {
+	length, began := cmp.Or(length, s.options.Profile.Timeouts.Hold.Time()), s.Now()
+	defer s.wakeEvery(goPollInterval)()
+	err := s.hold(ctx, length, "a condition", func() []kube.Scope { return s.watches.Scopes() }, condition)
+	if isAssertion(err) {
+		return hook.Failf("held for only %s of %s\n%v", s.Now().Sub(began).Round(time.Millisecond), length, err)
+	}
+	return err
+}
+
+// Restart stops a component that the session needs, starts it again, and waits until it is ready.
+func (s *Session) Restart(ctx context.Context, name string) error {
+	if !slices.ContainsFunc(s.needs, func(c *component.Component) bool { return c.Name == name && len(c.Controllers) > 0 }) {
+		return fmt.Errorf("cannot restart %s, because it is not a controller among the components that the feature needs", name)
+	}
+	return s.components.restart(ctx, startRequest{component: name, wait: true, timeout: s.options.Profile.Timeouts.Start.Time()})
+}
+
+// runTeardownStep runs a feature's own teardown. It has a context of its own, because it must also run after a failure or an interrupt.
+func (r *Run) runTeardownStep(ctx context.Context, step *scenario.Step) {
+	ctx, cancel := context.WithTimeout(ctx, r.options.Profile.Timeouts.Teardown.Time()+r.options.Profile.Timeouts.Step.Time())
+	defer cancel()
+	timeline := r.execution.timeline
+	entry := report.Step{Label: "T1", Name: step.Title(), Verb: string(step.Verb), Status: report.Passed, From: timeline.Elapsed()}
+	err := step.Go.(GoStep)(ctx, r.execution.session)
+	if reason, isSkip := errors.AsType[hook.Skip](err); isSkip {
+		skip(&entry, string(reason))
+	} else if err != nil {
+		entry.Status = report.Failed
+		r.outcome.fail(fmt.Sprintf("%s: teardown: %v", step.Pos, err))
+	}
+	entry.To = timeline.Elapsed()
+	r.outcome.result.Steps = append(r.outcome.result.Steps, entry)
+}

@@ -1,0 +1,282 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// write checks a write of the user's client, sends it, and lets a simulation's controllers react to it.
+func (r *restRequest) write() (response *http.Response, err error) {
+	s := r.session
+	if r.Body != nil {
+		defer r.Body.Close()
+		if r.body, err = io.ReadAll(r.Body); err != nil {
+			return nil, err
+		}
+	}
+	s.rest.writing.Lock()
+	defer s.rest.writing.Unlock()
+	if s.rest.closed {
+		return nil, errors.New("the feature has ended, so its client can no longer write")
+	}
+	// A write that was sent must be recorded, even if the caller gives up.
+	ctx, cancel := kube.Lingering(r.Context())
+	defer cancel()
+	if r.Subresource != "proxy" && r.Header.Get("Upgrade") == "" {
+		r.Request = r.WithContext(ctx)
+		r.Header.Set("Accept", runtime.ContentTypeJSON)
+	}
+	switch {
+	case r.kind.Empty():
+		return nil, r.refuse(fmt.Errorf("%s %s is not a request for a resource, so it could harm the cluster", r.Method, r.URL.Path))
+	case r.isDryRun():
+		return r.sendBody(r.body, true)
+	case r.Name == "" && r.Method == http.MethodDelete:
+		response, err = r.deleteCollection(ctx)
+	case r.Name == "":
+		response, err = r.create(ctx)
+	default:
+		response, err = r.change(ctx)
+	}
+	// Without this, a check that nothing happens would pass in simulation only because no fake has run yet.
+	if err == nil {
+		_ = r.refuse(s.sandbox.Settle(ctx))
+	}
+	return response, err
+}
+
+// isDryRun also looks at the body, where a delete and an eviction have their options.
+func (r *restRequest) isDryRun() bool {
+	var body struct {
+		metav1.DeleteOptions
+		Eviction metav1.DeleteOptions `json:"deleteOptions"`
+	}
+	if r.Method == http.MethodDelete || r.Subresource == "eviction" {
+		_ = json.Unmarshal(r.body, &body)
+	}
+	// These subresources ignore the parameter.
+	return !slices.Contains([]string{"proxy", "exec", "attach"}, r.Subresource) && len(body.DryRun)+len(body.Eviction.DryRun)+len(r.URL.Query()["dryRun"]) > 0
+}
+
+func (r *restRequest) sendBody(body []byte, dryRun bool) (*http.Response, error) {
+	request := r.Clone(r.Context())
+	request.Body, request.GetBody, request.ContentLength = nil, nil, int64(len(body))
+	if len(body) > 0 {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		request.Body, _ = request.GetBody()
+	}
+	if query := request.URL.Query(); dryRun {
+		query.Set("dryRun", metav1.DryRunAll)
+		request.URL.RawQuery = query.Encode()
+	}
+	return r.send(request)
+}
+
+// manifest decodes the body, which must be a whole object.
+func (r *restRequest) manifest() (*kube.Object, error) {
+	object := &kube.Object{}
+	if err := utilyaml.Unmarshal(r.body, &object.Object); err != nil || object.Object == nil {
+		return nil, fmt.Errorf("the client sent a %s that is not JSON; leave the ContentType of its rest.Config as it is", r.kind.Kind)
+	}
+	object.SetGroupVersionKind(r.kind)
+	if r.Namespace != "" {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), r.Namespace))
+	} else {
+		object.SetNamespace("")
+	}
+	r.session.options.Secrets.AddObject(object.Object)
+	return object, nil
+}
+
+func (r *restRequest) isApply() bool {
+	return r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType)
+}
+
+// errRejected says that the API server has answered with an error, which the client must get as it is.
+var errRejected = errors.New("the API server rejected the write")
+
+func (r *restRequest) create(ctx context.Context) (response *http.Response, _ error) {
+	s := r.session
+	object, err := r.manifest()
+	if err == nil {
+		err = s.checkNameIsPrivate(object)
+	}
+	if err != nil {
+		return nil, r.refuse(err)
+	}
+	if object.GetName() == "" && object.GetGenerateName() != "" {
+		generateName(object)
+	}
+	s.adapt(object)
+	if err = s.neighbors.Check(ctx, object); err == nil {
+		err = s.admit(ctx, object)
+	}
+	if err != nil {
+		return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(object), err))
+	}
+	if query := r.URL.Query(); !r.isApply() {
+		query.Del("fieldManager")
+		r.URL.RawQuery = query.Encode()
+	}
+	_, err = s.create(ctx, object, func() (*kube.Object, error) {
+		body, err := object.MarshalJSON()
+		if err == nil {
+			response, err = r.sendBody(body, false)
+		}
+		if err != nil || response.StatusCode >= http.StatusMultipleChoices {
+			return nil, cmp.Or(err, errRejected)
+		}
+		return kube.ReadObject(response)
+	})
+	if err == nil && r.isApply() && s.cluster.Info().Existing {
+		err = s.applyLabels(ctx, object)
+	}
+	if err != nil && !errors.Is(err, errRejected) {
+		return nil, err
+	}
+	return response, nil
+}
+
+// checkNameIsPrivate refuses an object that another scenario could want too, unless the session runs alone.
+// The names in a scenario's steps are known before it starts, so it can wait for them. Those in Go code are not.
+func (s *Session) checkNameIsPrivate(object *kube.Object) error {
+	switch namespace := object.GetNamespace(); {
+	case s.exclusive, s.tracker.OwnsNamespace(namespace):
+	case namespace != "":
+		return fmt.Errorf("%s is in a namespace that the feature has not created, and other tests run in parallel; use t.Namespace(), or set Exclusive", kube.Describe(object))
+	case object.GetName() != "" && !strings.Contains(object.GetName(), s.id):
+		return fmt.Errorf("%s has no namespace, and other tests run in parallel; put t.ID() into its name, or set Exclusive", kube.Describe(object))
+	}
+	return nil
+}
+
+// applyLabels makes Seatrial a manager of the session's labels, after a server-side apply has written them under the user's field manager.
+func (s *Session) applyLabels(ctx context.Context, object *kube.Object) error {
+	labelled := kube.NewObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+	labelled.SetLabels(s.labels())
+	resource, err := s.Client().ResourceOf(object)
+	if err == nil {
+		_, err = resource.Apply(ctx, object.GetName(), labelled, metav1.ApplyOptions{FieldManager: kube.Manager})
+	}
+	return err
+}
+
+// change handles any write to an object that has a name, or to one of its subresources.
+func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
+	s := r.session
+	isWholeObject := r.Subresource == "" && (r.Method == http.MethodPut || r.isApply())
+	current, err := s.Client().Get(ctx, r.kind, r.Namespace, r.Name)
+	switch {
+	case apierrors.IsNotFound(err) && isWholeObject:
+		// A server-side apply creates a missing object, and for some kinds so does an update.
+		return r.create(ctx)
+	case apierrors.IsNotFound(err):
+		return r.sendBody(r.body, false)
+	case err != nil:
+		return nil, r.refuse(fmt.Errorf("cannot tell whether the %s %s is this feature's: %w", r.kind.Kind, r.Name, err))
+	case r.Method == http.MethodDelete && r.Subresource == "":
+		return r.delete(ctx, current)
+	}
+	if err := r.refuse(s.checkOwned(ctx, current)); err != nil {
+		return nil, err
+	}
+	if r.Method != http.MethodPut && r.Method != http.MethodPatch || r.Subresource == "proxy" {
+		return r.sendBody(r.body, false)
+	}
+	if isWholeObject && s.tracker.Created(current.GetUID()) != nil {
+		// The client's copy may lack what the session added when it created the object.
+		object, err := r.manifest()
+		if err != nil {
+			return nil, r.refuse(err)
+		}
+		s.adapt(object)
+		s.label(object)
+		r.body, _ = object.MarshalJSON()
+	}
+	return r.update(ctx, current)
+}
+
+// update asks the API server what a change would do, and sends the change only if that is harmless.
+func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.Response, error) {
+	s := r.session
+	response, err := r.sendBody(r.body, true)
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
+		return response, err
+	}
+	after, err := kube.ReadObject(response)
+	if err == nil && r.Subresource == "scale" {
+		after, err = afterPatch(current, map[string]any{"spec": map[string]any{"replicas": kube.Field[int64](after, "spec", "replicas")}})
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.options.Secrets.AddObject(after.Object)
+	if err := s.admitChange(ctx, current, after); err != nil {
+		return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(current), err))
+	}
+	mayDetach := !maps.Equal(current.GetLabels(), after.GetLabels()) || !reflect.DeepEqual(current.GetOwnerReferences(), after.GetOwnerReferences())
+	needsLabels := mayDetach && s.needsLabels(current)
+	if response, err = r.sendBody(r.body, false); err == nil && needsLabels {
+		// The labels come second, because the client's request may depend on the resource version.
+		err = s.addLabels(ctx, current)
+	}
+	return response, err
+}
+
+func (r *restRequest) delete(ctx context.Context, objects ...*kube.Object) (response *http.Response, err error) {
+	s := r.session
+	for _, object := range objects {
+		if err := s.admitDelete(ctx, object); err != nil {
+			return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(object), err))
+		}
+	}
+	collection := r.URL.Path
+	for _, object := range objects {
+		if r.Name == "" {
+			r.URL.Path, r.URL.RawQuery = path.Join(collection, object.GetName()), ""
+		}
+		if err = s.deleteInstances(ctx, object); err == nil {
+			response, err = r.sendBody(r.body, false)
+		}
+		if err != nil || response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotFound {
+			break
+		}
+	}
+	return response, err
+}
+
+// deleteCollection deletes the objects one by one, so that only those which were checked are deleted.
+func (r *restRequest) deleteCollection(ctx context.Context) (*http.Response, error) {
+	query := r.URL.Query()
+	scope := kube.Scope{Kind: r.kind, Namespace: r.Namespace, Labels: query.Get("labelSelector"), Fields: query.Get("fieldSelector")}
+	objects, err := r.session.Client().List(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	response, err := r.delete(ctx, objects...)
+	if err == nil && (response == nil || response.StatusCode == http.StatusNotFound) {
+		const success = `{"apiVersion": "v1", "kind": "Status", "status": "Success"}`
+		header := http.Header{"Content-Type": {runtime.ContentTypeJSON}}
+		response = &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(success)), Request: r.Request}
+	}
+	return response, err
+}

@@ -1,0 +1,31 @@
+package kube
+
+import (
+	"path"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Path is what the URL of a request to the API server addresses. Name and Subresource may be empty.
+type Path struct {
+	Resource                     schema.GroupVersionResource
+	Namespace, Name, Subresource string
+}
+
+// resourcePath is not anchored at the start, because a proxy may put a prefix before the API's paths.
+var resourcePath = regexp.MustCompile(`/(?:api|apis/([^/]+))/(v[^/]+)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?(?:/([^/]+))?`)
+
+// ParsePath returns false for a path that addresses no resource, such as /version.
+func ParsePath(urlPath string) (Path, bool) {
+	parts := resourcePath.FindStringSubmatch(path.Clean(urlPath))
+	if parts == nil {
+		return Path{}, false
+	}
+	p := Path{schema.GroupVersionResource{Group: parts[1], Version: parts[2], Resource: parts[4]}, parts[3], parts[5], parts[6]}
+	// The path of a Namespace's own subresource looks like that of a resource in the namespace.
+	if resource := p.Resource.Resource; p.Namespace != "" && (resource == "status" || resource == "finalize") {
+		p.Resource.Resource, p.Namespace, p.Name, p.Subresource = "namespaces", "", p.Namespace, resource
+	}
+	return p, true
+}
