@@ -64,6 +64,7 @@ test-real: RUN = ^(kueue|ray)$$
 test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
 	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 	SEATRIAL_CONTROLLERS='kueue kuberay appwrapper' $(LISTENERS)
+	SEATRIAL_KUEUE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestAFeatureFromAGitURLRunsOnRealKueue
 
 test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestCheck($(RUN))'

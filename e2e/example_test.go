@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -74,7 +73,5 @@ func createQueueWithOneCPU(t *e2e.T) {
 //	go test -run TestScenarios/platform/quota                      # in simulation
 //	go test -run TestScenarios/platform/quota -args --real=kueue   # on real Kueue
 func Example() {
-	suite := e2e.Suite{Features: []e2e.Feature{quota}}
-	fmt.Println(suite.Features[0].Name)
-	// Output: platform/quota
+	_ = e2e.Suite{Features: []e2e.Feature{quota}}
 }

@@ -1,13 +1,11 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"reflect"
 	"runtime"
-	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -45,20 +43,11 @@ type Step struct {
 	Run  func(t *T)
 }
 
-// build returns the scenario that runs the feature.
-func (f Feature) build() (*scenario.Scenario, error) {
-	if len(f.Assess) == 0 {
-		return nil, fmt.Errorf("the feature %q has no Assess step, so it would check nothing", f.Name)
-	}
-	if i := slices.IndexFunc(f.Assess, func(step Step) bool { return step.Run == nil || step.Name == "" }); i >= 0 {
-		return nil, fmt.Errorf("the feature %q: Assess[%d] needs both a Name and a Run", f.Name, i)
-	}
+// scenario returns the scenario that runs the feature. It is validated later, together with the loaded ones.
+func (f Feature) scenario() *scenario.Scenario {
 	s := &scenario.Scenario{
-		Name: f.Name, Pos: positionOf(f.Assess[0].Run), Disruptive: f.Disruptive,
+		Name: f.Name, Pos: yamlfile.Pos{File: "Suite.Features"}, Disruptive: f.Disruptive,
 		File: scenario.File{Description: f.Description, Labels: f.Labels, Needs: f.Needs, Real: f.Real, Exclusive: f.Exclusive},
-	}
-	if !fs.ValidPath(f.Name) || f.Name == "." {
-		return nil, s.Errorf("the feature's name %q is not a path such as platform/admits-jobs", f.Name)
 	}
 	if f.Setup != nil {
 		s.Setup = []*scenario.Step{f.step(1, Step{"setup", f.Setup})}
@@ -69,10 +58,16 @@ func (f Feature) build() (*scenario.Scenario, error) {
 	if f.Teardown != nil {
 		s.Teardown = f.step(1, Step{"teardown", f.Teardown})
 	}
-	return s, nil
+	if len(s.Steps) > 0 {
+		s.Pos = cmp.Or(s.Steps[0].Pos, s.Pos)
+	}
+	return s
 }
 
 func (f Feature) step(number int, step Step) *scenario.Step {
+	if step.Run == nil {
+		return &scenario.Step{Number: number}
+	}
 	run := func(ctx context.Context, session *engine.Session) error {
 		return (&T{ctx: ctx, session: session, feature: &f}).run(step.Run)
 	}

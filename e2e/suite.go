@@ -1,6 +1,6 @@
-// Package e2e runs Seatrial's scenarios as a Go test. A module with scenarios of its own needs one test file:
+// Package e2e runs Seatrial's scenarios, and features that are written in Go, with go test. A module needs one test file:
 //
-//	var suite = e2e.Suite{Scenarios: "scenarios"}
+//	var suite = e2e.Suite{Scenarios: "scenarios", Features: []e2e.Feature{quota}}
 //
 //	func TestMain(m *testing.M)      { suite.Main(m) }
 //	func TestScenarios(t *testing.T) { suite.Run(t) }
@@ -24,6 +24,8 @@ type Suite struct {
 	Profile string
 	// CRDs is a folder of manifests that the simulation and KinD install first.
 	CRDs string
+	// Features are tests that are written in Go. They run together with the scenarios.
+	Features []Feature
 	// Validators are checks that the verb validate can name.
 	Validators map[string]Validator
 }
@@ -43,6 +45,9 @@ func (s Suite) addTo(o *run.Options) {
 	o.SuiteProfile, o.Validators = s.Profile, map[string]hook.Validator{}
 	for name, validator := range s.Validators {
 		o.Validators[name] = validator.internal
+	}
+	for _, feature := range s.Features {
+		o.Features = append(o.Features, feature.scenario())
 	}
 	if s.Scenarios != "" {
 		o.Suite = []scenario.Root{{Dir: s.Scenarios, Shown: s.Scenarios}}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
@@ -27,8 +26,8 @@ type Scene struct {
 	inner *hook.Scene
 }
 
-// Wait asks done now, and whenever an object of the given kinds changes in the scenario's namespace, until it returns nil.
-// It gives up with done's last error after the step's timeout. Only Wait lets a simulation's time pass.
+// Wait calls done now, and whenever an object of the given kinds changes in the scenario's namespace, until it returns nil.
+// After the step's timeout it returns done's last error. In simulation, time passes only during Wait.
 func (s *Scene) Wait(ctx context.Context, done func() error, kinds ...schema.GroupVersionKind) error {
 	for _, kind := range kinds {
 		if err := s.inner.Watch(ctx, s.inner.Client, kube.Scope{Kind: kind, Namespace: s.Namespace}); err != nil {

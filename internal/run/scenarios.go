@@ -28,7 +28,10 @@ func loadScenarios(s *Setup) (l loadedScenarios, err error) {
 	if len(o.Scenarios) == 0 {
 		add(scenario.LoadAll(builtInRoot(o), known))
 		l.builtIn = slices.Clone(l.all)
-		add(resolveFeatures(o.Features, known))
+		for _, feature := range o.Features {
+			resolved, err := known.ResolveFeature(*feature)
+			add([]*scenario.Scenario{resolved}, err)
+		}
 	}
 	var noScenario error
 	for _, root := range o.userRoots() {
@@ -61,21 +64,6 @@ func builtInRoot(o Options) scenario.Root {
 		}
 	}
 	return root
-}
-
-// resolveFeatures checks the components that features name. It returns copies that also have their indirect needs, as loaded scenarios do.
-func resolveFeatures(features []*scenario.Scenario, known scenario.Vocabulary) (resolved []*scenario.Scenario, err error) {
-	for _, feature := range features {
-		s := *feature
-		s.Needs = known.WithIndirectNeeds(s.Needs)
-		for _, name := range slices.Concat(s.Needs, s.Without) {
-			if problem := known.CheckComponent(name, s.File); problem != nil {
-				err = errors.Join(err, s.Errorf("%w", problem))
-			}
-		}
-		resolved = append(resolved, &s)
-	}
-	return resolved, err
 }
 
 // uniqueRuns returns the runs of the scenarios. It refuses two that go test would give the same name.

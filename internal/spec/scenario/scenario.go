@@ -63,9 +63,6 @@ type Scenario struct {
 	uses   []use
 }
 
-// IsFeature reports whether the scenario's steps are Go code.
-func (s *Scenario) IsFeature() bool { return len(s.Steps) > 0 && s.Steps[0].Go != nil }
-
 // Value is one entry of the key values.
 type Value struct {
 	yamlfile.Pos

@@ -224,31 +224,3 @@ func TestTheFaultMatrixAcceptsOnlyFailedAssertions(t *testing.T) {
 	assert.Contains(t, out, "in-setup claims to catch kueue/skip-suspend, but it fails, and not by an assertion")
 	assert.Contains(t, out, "always must pass without a fault")
 }
-
-func TestTheSuiteAndTheCommandComeFromAGitURL(t *testing.T) {
-	const module = "github.com/seatrial-k8s/seatrial"
-	origin, user := t.TempDir(), t.TempDir()
-	// Go remembers a version for good, so each run has a new one.
-	version := "v0.0.1-t" + filepath.Base(filepath.Dir(origin))[len(t.Name()):]
-	shell := func(dir, script string) string {
-		command := exec.Command("sh", "-ec", script)
-		command.Dir, command.Env = dir, append(os.Environ(),
-			"ORIGIN="+origin, "VERSION="+version, "MODULE="+module, "GOPRIVATE="+module, "GONOSUMDB=*", "GOFLAGS=-mod=mod -modcacherw", "GOWORK=off",
-			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+origin+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module, "GIT_ALLOW_PROTOCOL=file")
-		out, err := command.CombinedOutput()
-		require.NoError(t, err, string(out))
-		return string(out)
-	}
-	shell("../../..", `cp -R go.mod go.sum cmd e2e fixtures internal "$ORIGIN"`)
-	shell(origin, `git init -q; git add .; git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm all; git update-ref "refs/tags/$VERSION" HEAD`)
-	require.NoError(t, os.CopyFS(user, os.DirFS("../../../testdata/downstream")))
-	t.Cleanup(func() { shell(user, `rm -rf "$(go env GOMODCACHE)/$MODULE@$VERSION"`) })
-	shell(user, `go mod init example.com/platform; go get "$MODULE/e2e@$VERSION"; go test -vet=off -run 'TestScenarios/(kueue|widget)/(mnist|0)' .`)
-	var passed []string
-	for _, s := range readReport(t, user).Scenarios {
-		passed = append(passed, s.Name+" "+string(s.Status))
-	}
-	assert.Equal(t, []string{"kueue/mnist passed", "widget passed"}, passed)
-
-	assert.Contains(t, shell(t.TempDir(), `GOFLAGS=-modcacherw GOBIN="$PWD/bin" go install "$MODULE/cmd/seatrial@$VERSION"; bin/seatrial version; bin/seatrial list`), "seatrial "+version)
-}
