@@ -50,13 +50,17 @@ func TestFeaturesAreTreatedLikeLoadedScenarios(t *testing.T) {
 	feature := func(name string, needs ...string) *scenario.Scenario {
 		return &scenario.Scenario{
 			Name: name, Pos: yamlfile.Pos{File: "my_test.go", Line: 7}, File: scenario.File{Description: "In Go.", Needs: needs, Labels: scenario.Labels{"in": "go"}},
+			Steps: []*scenario.Step{{StepFormat: scenario.StepFormat{Name: "a check"}, Go: func() {}}},
 		}
 	}
 	for want, features := range map[string][]*scenario.Scenario{
-		"mine\n    In Go.\n    needs: kueue\n1 scenarios":          {feature("mine", "kueue")},
-		`my_test.go:7: unknown component "kuue"`:                   {feature("mine", "kuue")},
-		"my_test.go:7: its name kueue/quota is also that of":       {feature("kueue/quota")},
-		"my_test.go:7: appwrapper and mcad cannot share a cluster": {feature("mine", "mcad", "appwrapper")},
+		"mine\n    In Go.\n    needs: kueue\n1 scenarios":            {feature("mine", "kueue")},
+		"its name must be a path":                                    {feature("/mine")},
+		"it has no Assess step":                                      {{Name: "mine"}},
+		"Assess[0] needs both a Name and a Run":                      {{Name: "mine", Steps: []*scenario.Step{{}}}},
+		`my_test.go:7: the feature "mine": unknown component "kuue"`: {feature("mine", "kuue")},
+		"my_test.go:7: its name kueue/quota is also that of":         {feature("kueue/quota")},
+		"my_test.go:7: appwrapper and mcad cannot share a cluster":   {feature("mine", "mcad", "appwrapper")},
 	} {
 		var out strings.Builder
 		err := List(in(t.TempDir(), Options{List: true, Features: features, Selection: Selection{Labels: map[string][]string{"in": {"go"}}}}), &out)
