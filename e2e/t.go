@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -76,8 +77,23 @@ func (t *T) Restart(component string) {
 func (t *T) Errorf(format string, args ...any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.failures = append(t.failures, strings.Trim(fmt.Sprintf(format, args...), "\n"))
+	t.failures = append(t.failures, ownFrames.ReplaceAllString(strings.TrimRight(fmt.Sprintf(format, args...), "\n"), ""))
 }
+
+// ownFrames matches the end of a stack trace of testify's, from the frame in which this file calls the user's code.
+var ownFrames = regexp.MustCompile(`\n[ \t]+.*/e2e/t\.go:\d+(\n[ \t]+.*\.(go|s):\d+)*`)
+
+// Fatalf is Errorf followed by FailNow.
+func (t *T) Fatalf(format string, args ...any) {
+	t.Errorf(format, args...)
+	t.FailNow()
+}
+
+// Logf prints a line at once, without secrets.
+func (t *T) Logf(format string, args ...any) { t.session.Logf(format, args...) }
+
+// Helper does nothing. It exists because assertion libraries such as Gomega require it.
+func (*T) Helper() {}
 
 // FailNow fails the step, and ends it. It must be called from the step's own goroutine.
 func (t *T) FailNow() {
@@ -110,7 +126,7 @@ func (t *T) stopIf(err error) {
 	}
 	if failure, isAssertion := errors.AsType[*hook.Failure](err); isAssertion {
 		_, file, line, _ := runtime.Caller(2)
-		t.Errorf("%s:%d: %s", filepath.Base(file), line, failure.Message)
+		t.Errorf("at %s:%d: %s", filepath.Base(file), line, failure.Message)
 	} else {
 		t.setStop(err)
 	}

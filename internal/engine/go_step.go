@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -40,7 +41,7 @@ func (s *Session) Eventually(ctx context.Context, timeout time.Duration, conditi
 	if met || err != nil {
 		return err
 	}
-	return hook.Failf("%s\n%s", s.timeoutMessage(timeout), last.Load())
+	return hook.Failf("%s: %s", s.timeoutMessage(timeout), last.Load())
 }
 
 // Consistently evaluates a condition now and after each change for some time, and returns its first error. A length of zero means the profile's.
@@ -49,7 +50,7 @@ func (s *Session) Consistently(ctx context.Context, length time.Duration, condit
 	defer s.wakeEvery(goPollInterval)()
 	err := s.hold(ctx, length, "a condition", func() []kube.Scope { return s.watches.Scopes() }, condition)
 	if isAssertion(err) {
-		return hook.Failf("held for only %s of %s\n%v", s.Now().Sub(began).Round(time.Millisecond), length, err)
+		return hook.Failf("held for only %s of %s: %v", s.Now().Sub(began).Round(time.Millisecond), length, err)
 	}
 	return err
 }
@@ -60,6 +61,11 @@ func (s *Session) Restart(ctx context.Context, name string) error {
 		return fmt.Errorf("cannot restart %s, because it is not a controller among the components that the feature needs", name)
 	}
 	return s.components.restart(ctx, startRequest{component: name, wait: true, timeout: s.options.Profile.Timeouts.Start.Time()})
+}
+
+// Logf prints a progress message that begins with the session's name.
+func (s *Session) Logf(format string, args ...any) {
+	progress.Say("%s: %s", s.name, s.options.Secrets.Redact(fmt.Sprintf(format, args...)))
 }
 
 // runTeardownStep runs a feature's own teardown. It has a context of its own, because it must also run after a failure or an interrupt.

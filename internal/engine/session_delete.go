@@ -15,7 +15,7 @@ import (
 func (s *Session) Delete(ctx context.Context, objects ...*kube.Object) error {
 	for _, object := range objects {
 		if err := s.admitDelete(ctx, object); err != nil {
-			return fmt.Errorf("%s: %w", kube.Describe(object), err)
+			return err
 		}
 	}
 	// A scenario deletes its objects in order, so that a run can be repeated.
@@ -62,7 +62,10 @@ func (s *Session) admitDelete(ctx context.Context, object *kube.Object) error {
 	if err := s.checkOwned(ctx, object); err != nil || !s.cluster.Info().Existing {
 		return err
 	}
-	return s.tracker.CheckDelete(ctx, object, s.cache.List)
+	if err := s.tracker.CheckDelete(ctx, object, s.cache.List); err != nil {
+		return fmt.Errorf("%s: %w", kube.Describe(object), err)
+	}
+	return nil
 }
 
 // deleteInstances deletes the objects of a CRD, and ignores any other kind.

@@ -246,7 +246,7 @@ func (r *restRequest) delete(ctx context.Context, objects ...*kube.Object) (resp
 	s := r.session
 	for _, object := range objects {
 		if err := s.admitDelete(ctx, object); err != nil {
-			return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(object), err))
+			return nil, r.refuse(err)
 		}
 	}
 	collection := r.URL.Path

@@ -39,6 +39,7 @@ func checkFeatures(t *testing.T, further map[string][]string, args ...string) {
 	require.Error(t, err)
 	assert.NotContains(t, string(out), "sesamesesame")
 	assert.NotContains(t, string(out), "the second step ran")
+	assert.NotContains(t, string(out), "asm_")
 	maps.Copy(further, featureOutcomes)
 	results := readReport(t, dir).Scenarios
 	require.Len(t, results, len(further), string(out))

@@ -50,7 +50,7 @@ func TestTheSuiteAndTheCommandComeFromAGitURL(t *testing.T) {
 	assert.Equal(t, []string{"kueue/mnist passed", "platform/quota passed", "platform/widget-grows passed", "widget passed"}, statusesOf(readReport(t, user)))
 
 	shell(user, `! go test -vet=off -run TestScenarios/platform/quota . -args --fault=kueue/ignore-quota`)
-	assert.Contains(t, readReport(t, user).Scenarios[0].Reason, "step 2 (the second waits, also after a restart): example_test.go:")
+	assert.Contains(t, readReport(t, user).Scenarios[0].Reason, "step 2 (the second waits, also after a restart): at example_test.go:")
 
 	installed := shell(t.TempDir(), `GOFLAGS=-modcacherw GOBIN="$PWD/bin" go install "$MODULE/cmd/seatrial@$VERSION"; bin/seatrial version; bin/seatrial list`)
 	assert.Contains(t, installed, "seatrial v0.0.1-t")
