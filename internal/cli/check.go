@@ -53,13 +53,13 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
 			}
 		}
 		request.Paths, request.NodesFile = paths, a.nodesFile
-		ctx, stop := frontend.Interruptible()
+		ctx, stop := frontend.Interruptible("")
 		defer stop()
 		result, err := checkrun.Run(ctx, a.Options, request, a.Artifacts)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.printCheck(result), exitOf(result))
+		return cmp.Or(a.printCheck(result), error(exit(frontend.ExitCode(result))))
 	}
 	return command
 }

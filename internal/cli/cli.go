@@ -15,15 +15,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/frontend"
-	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
-)
-
-// The exit codes.
-const (
-	exitPassed = 0
-	exitFailed = 1
-	exitWrong  = 2
 )
 
 // exit ends a command with a code, and prints nothing more.
@@ -49,13 +41,13 @@ func Main(args []string) int {
 		return int(code)
 	}
 	if err == nil {
-		return exitPassed
+		return frontend.ExitPassed
 	}
 	fmt.Fprintln(a.Stderr, "seatrial:", err)
 	if errors.As(err, new(cluster.DataRace)) {
-		return exitFailed
+		return frontend.ExitFailed
 	}
-	return exitWrong
+	return frontend.ExitWrong
 }
 
 // execute runs a subcommand. If that writes reports and has an error, it leaves a failed one.
@@ -85,7 +77,7 @@ func (a *app) execute(args []string) error {
 	return a.Fail(err)
 }
 
-// validate checks the arguments and the flags. Each argument, and each flag of the command's own, is a path or a name.
+// validate checks the arguments and the flags. Each argument is a path or a name.
 func (a *app) validate(command *cobra.Command, args []string) (err error) {
 	for i, arg := range args {
 		err = cmp.Or(err, a.CheckName(fmt.Sprintf("argument %d of %s", i+1, command.Name()), arg))
@@ -99,27 +91,13 @@ func (a *app) validate(command *cobra.Command, args []string) (err error) {
 	case "check":
 		a.OnlyReadsCluster = true
 	}
-	var shared []string
-	command.Flags().Visit(func(typed *pflag.Flag) {
-		if a.Flags.Lookup(typed.Name) != nil {
-			shared = append(shared, typed.Name)
-			return
-		}
-		values := []string{typed.Value.String()}
-		if repeated, ok := typed.Value.(pflag.SliceValue); ok {
-			values = repeated.GetSlice()
-		}
-		for _, value := range values {
-			err = cmp.Or(err, a.CheckName("--"+typed.Name, value))
-		}
-	})
 	if a.Options.Simulate && len(a.Options.Real) > 0 {
 		err = cmp.Or(err, errors.New("--simulate and --real mean different targets; choose one"))
 	}
 	if err != nil {
 		return err
 	}
-	return a.Validate(shared)
+	return a.Validate(command.Flags())
 }
 
 // beginCommand returns the words of a command line that come before the shared flags.
@@ -152,7 +130,9 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
   seatrial new mine && seatrial run mine`,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 		// Without a command nothing is tested, so a script must not see a pass.
-		RunE: func(command *cobra.Command, _ []string) error { return cmp.Or(command.Help(), error(exit(exitWrong))) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return cmp.Or(command.Help(), error(exit(frontend.ExitWrong)))
+		},
 	}
 	root.SetVersionTemplate("seatrial {{.Version}}\n")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
@@ -175,15 +155,4 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 func version() string {
 	info, _ := debug.ReadBuildInfo()
 	return fmt.Sprintf("%s, built with %s", info.Main.Version, info.GoVersion)
-}
-
-// exitOf returns exit code 1 if a scenario or a check failed, and 2 if the run failed for another reason.
-func exitOf(result report.Report) error {
-	switch {
-	case result.Count(report.Failed) > 0:
-		return exit(exitFailed)
-	case result.Verdict() == report.Failed:
-		return exit(exitWrong)
-	}
-	return nil
 }

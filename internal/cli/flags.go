@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check"
@@ -23,11 +22,7 @@ var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 func (a *app) offer(command *cobra.Command, names ...string) {
 	command.Flags().SortFlags = false
 	for _, name := range names {
-		flag := pflag.PFlagFromGoFlag(a.Flags.Lookup(name))
-		if flag.DefValue == "0s" {
-			flag.DefValue = ""
-		}
-		command.Flags().AddFlag(flag)
+		command.Flags().AddFlag(a.Flags.Lookup(name))
 	}
 	_ = command.MarkFlagFilename("config", "yaml", "yml")
 	_ = command.MarkFlagDirname("artifacts")

@@ -36,7 +36,7 @@ func (a *app) sweepCommand() *cobra.Command {
 		Use: "sweep", Short: "Remove what killed runs left on a cluster, and restore what they changed", Args: cobra.NoArgs,
 		Example: "  seatrial sweep --kubeconfig ~/.kube/config --dry-run\n  seatrial sweep --kubeconfig ~/.kube/config",
 		RunE: func(*cobra.Command, []string) error {
-			ctx, stop := frontend.Interruptible()
+			ctx, stop := frontend.Interruptible("")
 			defer stop()
 			return run.Sweep(ctx, a.Options, a.Stdout)
 		},

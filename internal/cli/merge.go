@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
@@ -31,7 +32,7 @@ func (a *app) mergeCommand() *cobra.Command {
 		}
 		console.PrintFailures()
 		if merged.Verdict() == report.Failed {
-			return exit(exitFailed)
+			return exit(frontend.ExitFailed)
 		}
 		return nil
 	}

@@ -5,9 +5,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-
-	"github.com/seatrial-k8s/seatrial/internal/frontend"
-	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -55,30 +52,6 @@ func (a *app) exploreCommand() *cobra.Command {
 
 func (a *app) run() error {
 	a.preferLocalCluster()
-	plan, err := run.NewPlan(a.Options)
-	if err != nil {
-		return err
-	}
-	if a.NeedsEnclosing() {
-		code, err := a.Enclose(plan)
-		return cmp.Or(err, error(exit(code)))
-	}
-	ctx, stop := frontend.Start(plan)
-	defer stop()
-	if a.Options.Watch {
-		last, err := run.Watch(ctx, plan, a.Artifacts, a.Stdout)
-		return cmp.Or(err, exitOf(last))
-	}
-	console := run.NewConsole(a.Stdout, plan)
-	result := run.Execute(ctx, plan, a.Artifacts, console)
-	console.PrintFailures()
-	switch {
-	case !a.Options.FaultMatrix:
-		return exitOf(result)
-	case len(result.Errors) > 0:
-		return exit(exitWrong)
-	case console.Failed():
-		return exit(exitFailed)
-	}
-	return nil
+	code, err := a.RunOnConsole(a.Options, a.Stdout)
+	return cmp.Or(err, error(exit(code)))
 }

@@ -38,7 +38,7 @@ if that is the current folder or one just below. A profile.yaml beside the file 
 		if err := a.useNodes(); err != nil {
 			return err
 		}
-		ctx, stop := frontend.Interruptible()
+		ctx, stop := frontend.Interruptible("")
 		defer stop()
 		return run.Up(ctx, a.Options, wanted, func(kubeconfig string) {
 			fmt.Fprintln(a.Stdout, "export KUBECONFIG="+shellescape.Quote(kubeconfig))

@@ -146,7 +146,7 @@ func (c Existing) admit(requirements engine.Requirements, found map[string]findi
 	}
 	switch {
 	case requirements.FailsNode:
-		return hook.Skip("makes a node fail, which only the local cluster can do; use --real=all")
+		return hook.Skip("makes a node fail, which only the local cluster can do; use --real=all in place of this cluster")
 	case requirements.Disruption != "" && !c.AllowDisruptive:
 		return hook.Skipf("%s, which needs --allow-disruptive", requirements.Disruption)
 	}

@@ -18,10 +18,9 @@ func (in *Invocation) command(o run.Options) string {
 	in.Options.Secrets.Exempt(words[0])
 	flags := flagsOf(o)
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		_, isBoolean := in.Flags.Lookup(name).Value.(interface{ IsBoolFlag() bool })
 		for _, value := range flags[name] {
 			switch {
-			case isBoolean:
+			case in.Flags.Lookup(name).Value.Type() == "bool":
 				words = append(words, "--"+name)
 			case name == "set":
 				words = append(words, in.quoteSet(value))

@@ -2,11 +2,12 @@ package frontend
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
@@ -17,14 +18,15 @@ const defaultArtifacts = "artifacts"
 
 // bindFlags returns a flag for each option that a user can type. It leaves the options as they are.
 // Each front end offers some of these flags, and a command line is also written from them.
-func bindFlags(o *run.Options) *flag.FlagSet {
-	set := flag.NewFlagSet("seatrial", flag.ContinueOnError)
+func bindFlags(o *run.Options) *pflag.FlagSet {
+	set := pflag.NewFlagSet("seatrial", pflag.ContinueOnError)
 	text := func(value *string, name, usage string) { set.StringVar(value, name, *value, usage) }
+	list := func(value *[]string, name, usage string) { set.StringArrayVar(value, name, *value, usage) }
 	boolean := func(value *bool, name, usage string) { set.BoolVar(value, name, *value, usage) }
 
-	set.Var((*list)(&o.Scenarios), "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
-	set.Var((*list)(&o.Profiles), "config", "a profile `file`; of several, the later wins")
-	set.Var((*list)(&o.Sets), "set", "set one value of the profile, as `KEY=VALUE`; can be repeated")
+	list(&o.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
+	list(&o.Profiles, "config", "a profile `file`; of several, the later wins")
+	list(&o.Sets, "set", "set one value of the profile, as `KEY=VALUE`; can be repeated")
 
 	text(&o.Selection.Run, "run", "select scenarios by a `pattern` for each level of their names, as in kueue/quota")
 	text(&o.Selection.Skip, "skip", "leave out scenarios by a `pattern`")
@@ -33,7 +35,7 @@ func bindFlags(o *run.Options) *flag.FlagSet {
 	set.Var(parsed[report.Shard]{&o.Shard, report.ParseShard}, "shard", "run only part `I/N` of the selection")
 
 	boolean(&o.Simulate, "simulate", "run on fakes, in virtual time")
-	set.Var((*list)(&o.Real), "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
+	list(&o.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
 	boolean(&o.RunPods, "run-pods", "as --real=all, and pods run their programs as processes, in a network with no way out; needs Linux")
 	boolean(&o.Kind, "kind", "run on a new KinD cluster")
 	text(&o.Kubeconfig, "kubeconfig", "use the cluster of this kubeconfig `file`")
@@ -42,7 +44,7 @@ func bindFlags(o *run.Options) *flag.FlagSet {
 	set.IntVar(&o.Parallel, "parallel", o.Parallel, "run this `number` of scenarios in parallel on a cluster")
 	set.IntVar(&o.Clusters, "clusters", o.Clusters, "run at most this `number` of local clusters in parallel; by default cores and memory decide")
 
-	set.Var((*list)(&o.Faults), "fault", "simulation: switch on the fault `COMPONENT/NAME`")
+	list(&o.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
 	boolean(&o.FaultMatrix, "faults", "run each scenario under each fault that it claims to catch")
 	text(&o.Crash, "crash", "run each scenario again for each write of this `component`, with a crash just after that write")
 	set.Var(parsed[crash.Point]{&o.CrashAt, crash.ParsePoint}, "crash-at", "with --crash: try only this `point`, as a finding prints it")
@@ -70,7 +72,7 @@ func flagsOf(o run.Options) map[string][]string {
 	if o.Artifacts == defaultArtifacts {
 		o.Artifacts = ""
 	}
-	bindFlags(&o).VisitAll(func(f *flag.Flag) {
+	bindFlags(&o).VisitAll(func(f *pflag.Flag) {
 		if f.DefValue != zero.Lookup(f.Name).DefValue {
 			flags[f.Name] = valuesOf(f)
 		}
@@ -79,28 +81,17 @@ func flagsOf(o run.Options) map[string][]string {
 }
 
 // valuesOf returns each value of a flag that can be repeated, or the one value of another.
-func valuesOf(f *flag.Flag) []string {
-	if repeated, ok := f.Value.(*list); ok {
-		return *repeated
+func valuesOf(f *pflag.Flag) []string {
+	if repeated, ok := f.Value.(pflag.SliceValue); ok {
+		return repeated.GetSlice()
 	}
 	return []string{f.Value.String()}
 }
 
-// list is a flag that can be repeated.
-type list []string
-
-func (l *list) String() string { return strings.Join(*l, ",") }
-
-func (l *list) Set(value string) error {
-	if value == "" {
-		return errors.New("it needs a value")
-	}
-	*l = append(*l, value)
-	return nil
-}
-
 // labels is a flag that takes KEY=VALUE pairs with commas between them, as e2e-framework's does.
 type labels map[string][]string
+
+func (*labels) Type() string { return "labels" }
 
 func (l *labels) String() string {
 	var pairs []string
@@ -133,8 +124,10 @@ type parsed[T comparable] struct {
 	parse func(string) (T, error)
 }
 
+func (parsed[T]) Type() string { return "value" }
+
 func (p parsed[T]) String() string {
-	if p.value == nil || *p.value == *new(T) {
+	if *p.value == *new(T) {
 		return ""
 	}
 	return fmt.Sprint(*p.value)

@@ -3,10 +3,10 @@
 package frontend
 
 import (
-	"flag"
 	"io"
 	"os"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
@@ -29,7 +29,7 @@ type Dialect struct {
 type Invocation struct {
 	// Options are set by Flags, and by the front end.
 	Options run.Options
-	Flags   *flag.FlagSet
+	Flags   *pflag.FlagSet
 	// OnlyReadsCluster is set if --kubeconfig and --context name an input, and not the target.
 	OnlyReadsCluster bool
 	// Artifacts is nil until Validate has accepted the command line.
@@ -59,18 +59,4 @@ func New(args []string, root string, dialect Dialect) *Invocation {
 	const allLevels = 10
 	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(in.Stderr), textlogger.Verbosity(allLevels))))
 	return in
-}
-
-// Validate checks the options after parsing. typed has the names of the flags that are on the command line.
-func (in *Invocation) Validate(typed []string) error {
-	for _, name := range typed {
-		if err := in.checkValue(name); err != nil {
-			return err
-		}
-	}
-	if err := in.checkCombination(); err != nil {
-		return err
-	}
-	in.Artifacts = run.NewArtifacts(in.Options)
-	return nil
 }

@@ -8,8 +8,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/seatrial-k8s/seatrial/internal/redact"
+	"github.com/seatrial-k8s/seatrial/internal/run"
 )
+
+// Validate checks the options after parsing. The flags may include the front end's own.
+func (in *Invocation) Validate(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed && err == nil {
+			err = in.checkValue(f)
+		}
+	})
+	if err = cmp.Or(err, in.checkCombination()); err == nil {
+		in.Artifacts = run.NewArtifacts(in.Options)
+	}
+	return err
+}
 
 // CheckName refuses a path or a name that is empty, as it is if it comes from an unset variable, or that is the contents of a file.
 // The error begins with what, and never has the value.
@@ -23,17 +39,16 @@ func (in *Invocation) CheckName(what, value string) error {
 	return nil
 }
 
-// checkValue checks a flag that the user has typed.
-func (in *Invocation) checkValue(name string) (err error) {
-	o := in.Options
-	switch {
-	case name == "clusters" && o.Clusters < 1, name == "parallel" && o.Parallel < 0:
-		return fmt.Errorf("--%s must be 1 or more", name)
-	case name == "budget" && o.Budget <= 0:
+// checkValue checks a flag that the user has typed. Each text is a path or a name, except the patterns and --set.
+func (in *Invocation) checkValue(f *pflag.Flag) (err error) {
+	switch o := in.Options; {
+	case f.Name == "clusters" && o.Clusters < 1, f.Name == "parallel" && o.Parallel < 0:
+		return fmt.Errorf("--%s must be 1 or more", f.Name)
+	case f.Name == "budget" && o.Budget <= 0:
 		return errors.New("--budget must be above zero")
-	case slices.Contains([]string{"kubeconfig", "context", "artifacts", "crash", "explore", "scenarios", "config", "real", "fault"}, name):
-		for _, value := range valuesOf(in.Flags.Lookup(name)) {
-			err = cmp.Or(err, in.CheckName("--"+name, value))
+	case strings.HasPrefix(f.Value.Type(), "string") && !slices.Contains([]string{"run", "skip", "set"}, f.Name):
+		for _, value := range valuesOf(f) {
+			err = cmp.Or(err, in.CheckName("--"+f.Name, value))
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package gotest
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/seatrial-k8s/seatrial/internal/frontend"
@@ -23,11 +25,18 @@ var foreignFlags = map[string]string{
 }
 
 // parseFlags parses the command line of the process into the options, and returns e2e-framework's part of it.
-func parseFlags(in *frontend.Invocation, args []string) (config *envconf.Config, err error) {
+func parseFlags(in *frontend.Invocation, l launcher, args []string) (config *envconf.Config, err error) {
 	foreign := slices.Collect(maps.Values(foreignFlags))
-	in.Flags.VisitAll(func(f *flag.Flag) {
+	in.Flags.VisitAll(func(f *pflag.Flag) {
+		declare := flag.Func
+		if f.Value.Type() == "bool" {
+			declare = flag.BoolFunc
+		}
 		if !slices.Contains(foreign, f.Name) {
-			flag.Var(f.Value, f.Name, f.Usage)
+			declare(f.Name, f.Usage, func(value string) error {
+				f.Changed = true
+				return f.Value.Set(value)
+			})
 		}
 	})
 	flag.CommandLine.SetOutput(in.Stderr)
@@ -49,22 +58,15 @@ func parseFlags(in *frontend.Invocation, args []string) (config *envconf.Config,
 	if flag.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; a flag's value is written as --name=value", flag.Arg(0))
 	}
-	var typed []string
 	flag.Visit(func(f *flag.Flag) {
-		switch name := foreignFlags[f.Name]; {
-		case name != "":
-			typed, err = append(typed, name), errors.Join(err, in.Flags.Set(name, f.Value.String()))
-		case in.Flags.Lookup(f.Name) != nil && !slices.Contains(foreign, f.Name):
-			typed = append(typed, f.Name)
-		case slices.Contains([]string{"assess", "skip-assessment", "namespace"}, f.Name):
-			err = fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; to select scenarios by name, %s", f.Name, in.Options.ListAdvice())
+		if name := foreignFlags[f.Name]; name != "" {
+			err = errors.Join(err, in.Flags.Set(name, f.Value.String()))
+		} else if slices.Contains([]string{"assess", "skip-assessment", "namespace"}, f.Name) {
+			err = fmt.Errorf("--%s is not supported: a scenario runs whole, in a namespace of its own; select scenarios with %s, and %s", f.Name, l.flag("run"), in.Options.ListAdvice())
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
 	in.Options.Selection.Name, in.Options.Selection.SkipName = config.FeatureRegex(), config.SkipFeatureRegex()
-	return config, in.Validate(typed)
+	return config, cmp.Or(err, in.Validate(in.Flags))
 }
 
 // launcher is how the test binary was started: by go test, or directly after go test -c.

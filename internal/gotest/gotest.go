@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -19,7 +18,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
-	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
@@ -51,7 +49,7 @@ func (b *Binary) Main(suite Suite, runTests func() int) int {
 }
 
 func (b *Binary) main(args []string, suite Suite, runTests func() int) (code int, err error) {
-	if b.framework, err = parseFlags(b.in, args); err != nil {
+	if b.framework, err = parseFlags(b.in, b.launcher, args); err != nil {
 		return 0, b.in.Fail(err)
 	}
 	o, out := b.options(suite, defaultTest), b.in.Stdout
@@ -64,13 +62,14 @@ func (b *Binary) main(args []string, suite Suite, runTests func() int) (code int
 	}
 	switch {
 	case o.Sweep:
-		ctx, stop := frontend.Interruptible()
+		ctx, stop := frontend.Interruptible("")
 		defer stop()
 		return 0, run.Sweep(ctx, o, out)
 	case o.List || o.Lint:
 		return 0, run.List(o, out)
 	case o.Watch || b.in.NeedsEnclosing():
-		code, err = b.runWithoutTests(o, out)
+		code, err = b.in.RunOnConsole(o, out)
+		code = min(code, frontend.ExitFailed)
 	default:
 		if code = runTests(); code == 0 && !b.ran {
 			err = b.whyNothingRan(o)
@@ -87,24 +86,6 @@ func (b *Binary) options(suite Suite, test string) run.Options {
 	o.Selection.Parent = test
 	suite(&o)
 	return o
-}
-
-// runWithoutTests hands the run to a copy of this process, or watches files.
-func (b *Binary) runWithoutTests(o run.Options, out io.Writer) (int, error) {
-	plan, err := run.NewPlan(o)
-	if err != nil {
-		return 0, err
-	}
-	if b.in.NeedsEnclosing() {
-		return b.in.Enclose(plan)
-	}
-	ctx, stop := frontend.Start(plan)
-	defer stop()
-	last, err := run.Watch(ctx, plan, b.in.Artifacts, out)
-	if last.Verdict() == report.Failed {
-		return 1, err
-	}
-	return 0, err
 }
 
 // otherTests matches a value of -run that may be meant for other tests, as in go test ./... -run TestOther.

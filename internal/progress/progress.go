@@ -1,4 +1,4 @@
-// Package progress tells the user what long work is waiting for.
+// Package progress prints what a run is doing, and what it is waiting for.
 package progress
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	patience = 5 * time.Second
+	firstDelay = 5 * time.Second
 	interval = 30 * time.Second
 )
 
@@ -22,11 +22,11 @@ func To(out io.Writer) { logger.SetOutput(out) }
 // Say prints a line at once.
 func Say(format string, args ...any) { logger.Printf(format, args...) }
 
-// Waiting prints what is being waited for if that takes long, until the returned function is called.
+// Waiting prints what() after a few seconds, and then at intervals until done is called.
 func Waiting(what func() string) (done func()) {
 	started, stop := time.Now(), make(chan struct{})
 	go func() {
-		for delay := patience; ; delay = interval {
+		for delay := firstDelay; ; delay = interval {
 			select {
 			case <-stop:
 				return

@@ -22,8 +22,8 @@ type Secrets struct {
 	exempt []string
 }
 
-// Add hides a text and each of its lines, because YAML and JSON break a long text up. It leaves out very short texts,
-// booleans, and lines as common as "kind: Config", because replacing them everywhere would show what they are.
+// Add hides a text and each of its lines, because YAML and JSON break a long text up. It ignores very short texts,
+// booleans, and lines as common as "kind: Config", because replacing them everywhere would reveal what they are.
 func (s *Secrets) Add(secret string) {
 	const shortest, shortestLine, shortestField = 4, 8, 16
 	trimmed := strings.TrimSpace(secret)
@@ -47,7 +47,7 @@ func (s *Secrets) Add(secret string) {
 	}
 }
 
-// Exempt keeps a text readable that is known to come from no secret. Otherwise a Secret with the value "test" would break "go test".
+// Exempt marks a text that holds no secret, so that it is never redacted. Otherwise a Secret with the value "test" would break "go test".
 func (s *Secrets) Exempt(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 
 // Change is what differs between an old check and a new one.
 type Change struct {
-	// OldKueue and NewKueue are the releases that measured.
+	// OldKueue and NewKueue are the releases of Kueue with which the two sides were measured.
 	OldKueue string `json:"oldKueue"`
 	NewKueue string `json:"newKueue"`
 	// Compared is set if both sides have rows.
@@ -18,15 +18,15 @@ type Change struct {
 	// Unmeasured and UnmeasuredWorkloads look the same on both sides, but lack a measurement.
 	Unmeasured          []QueueRow        `json:"unmeasured,omitempty"`
 	UnmeasuredWorkloads []WorkloadVerdict `json:"unmeasuredWorkloads,omitempty"`
-	// Fields are the changes of the files that the rows do not surely show.
+	// Fields are the changes in the files whose effect the rows may not show.
 	Fields []FieldChange `json:"fields,omitempty"`
 	// OldProblems are the problems that only the old side has, and NewProblems those that only the new side has.
 	OldProblems []Finding `json:"oldProblems,omitempty"`
 	NewProblems []Finding `json:"newProblems,omitempty"`
-	// Gaps say what the comparison lacks. With any, it never says that nothing changes.
-	Gaps []string `json:"gaps,omitempty"`
+	// Gaps say what the comparison lacks. If there is one, the comparison never says that nothing changes.
+	Gaps []string `json:"gaps,omitempty" redact:"true"`
 	// Assumptions say how to read the rows that differ.
-	Assumptions []string `json:"assumptions,omitempty"`
+	Assumptions []string `json:"assumptions,omitempty" redact:"true"`
 }
 
 // RowChange is a row that differs. Old is nil for a new row, and New is nil for one that is gone.
@@ -43,15 +43,15 @@ type pair[T any] struct {
 // FieldChange is a field that has changed, or with an empty Field an object that was added or removed.
 // The value and the position of a side are empty if it does not have the field.
 type FieldChange struct {
-	Object string `json:"object"`
-	Field  string `json:"field,omitempty"`
-	Old    string `json:"old,omitempty"`
-	New    string `json:"new,omitempty"`
+	Object string `json:"object" redact:"true"`
+	Field  string `json:"field,omitempty" redact:"true"`
+	Old    string `json:"old,omitempty" redact:"true"`
+	New    string `json:"new,omitempty" redact:"true"`
 	OldAt  string `json:"oldAt,omitempty"`
 	At     string `json:"at,omitempty"`
 }
 
-// unmeasuredCell matches a cell that stands in the place of a measurement.
+// unmeasuredCell matches a cell that has a note in place of a measurement.
 var unmeasuredCell = regexp.MustCompile(`not measured|^held\b|runs elsewhere|if provisioned|quota only|no limit`)
 
 // Compare returns the measurements that differ between two checks.
@@ -67,12 +67,12 @@ func Compare(old, now *Queues) *Change {
 		change.Gaps = append(change.Gaps, "The old configuration could not be measured, so no row is compared.")
 		return change
 	}
-	// A row's first cells name it, and the others are measured.
-	const naming = 3
+	// A row's first cells identify it, and the others are measurements.
+	const keyCells = 3
 	for _, row := range pairUp(old.Rows, now.Rows, func(r QueueRow) [3]string { return [3]string{r.Namespace, r.LocalQueue, r.Flavor} }) {
 		if row.Old == nil || row.New == nil || !slices.Equal(row.Old.Cells(), row.New.Cells()) {
 			change.Rows = append(change.Rows, row)
-		} else if slices.ContainsFunc(row.New.Cells()[naming:], unmeasuredCell.MatchString) {
+		} else if slices.ContainsFunc(row.New.Cells()[keyCells:], unmeasuredCell.MatchString) {
 			change.Unmeasured = append(change.Unmeasured, *row.New)
 		}
 	}
@@ -93,26 +93,26 @@ func (c *Change) IsEmpty() bool {
 
 // pairUp pairs the items that have the same key, in the new order. Those that are gone come last.
 func pairUp[T any, K comparable](before, after []T, key func(T) K) (pairs []pair[T]) {
-	waiting := map[K][]*T{}
+	unpaired := map[K][]*T{}
 	for i := range before {
-		waiting[key(before[i])] = append(waiting[key(before[i])], &before[i])
+		unpaired[key(before[i])] = append(unpaired[key(before[i])], &before[i])
 	}
 	for i := range after {
 		each, k := pair[T]{New: &after[i]}, key(after[i])
-		if len(waiting[k]) > 0 {
-			each.Old, waiting[k] = waiting[k][0], waiting[k][1:]
+		if len(unpaired[k]) > 0 {
+			each.Old, unpaired[k] = unpaired[k][0], unpaired[k][1:]
 		}
 		pairs = append(pairs, each)
 	}
 	for i := range before {
-		if slices.Contains(waiting[key(before[i])], &before[i]) {
+		if slices.Contains(unpaired[key(before[i])], &before[i]) {
 			pairs = append(pairs, pair[T]{Old: &before[i]})
 		}
 	}
 	return pairs
 }
 
-// findingsOnlyIn ignores positions, which differ between two checkouts.
+// findingsOnlyIn returns those of these that others lacks. It ignores positions, which differ between two checkouts.
 func findingsOnlyIn(these, others []Finding) []Finding {
 	return slices.DeleteFunc(slices.Clone(these), func(f Finding) bool {
 		return slices.ContainsFunc(others, func(other Finding) bool { return f.Text == other.Text || f.ID != "" && f.ID == other.ID })

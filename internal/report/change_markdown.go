@@ -9,7 +9,7 @@ import (
 	"unicode"
 )
 
-// maxComment is the number of characters that GitHub takes in a comment. Bytes are counted here, which are never fewer.
+// maxComment is the number of characters that GitHub allows in a comment. This code counts bytes, which errs on the safe side.
 const maxComment = 65536
 
 // section is a part of a comment that can be cut short.
@@ -19,7 +19,7 @@ type section struct {
 	render func(n int) string
 }
 
-// fit returns as much of the section as has room, and says what was cut.
+// fit returns as much of the section as fits into room bytes, with a note on what was cut.
 func (s section) fit(room int) string {
 	if s.length == 0 {
 		return ""
@@ -175,7 +175,7 @@ func changedField(f FieldChange) []string {
 	return cells
 }
 
-// code returns a table's cell in which nothing is markup, a link or a mention.
+// code formats a table cell as code, so that nothing in it is markup, a link or a mention.
 func code(text string) string {
 	if text == "" {
 		return ""
@@ -186,10 +186,7 @@ func code(text string) string {
 		}
 		return ' '
 	}, strings.NewReplacer("|", `\|`, "\n", `\n`).Replace(text))
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
+	fence := fenceFor(text, "`")
 	if fence != "`" {
 		text = " " + text + " "
 	}

@@ -22,7 +22,7 @@ const (
 	junitFile    = "junit.xml"
 )
 
-// signatures say how each file begins when Seatrial has written it. They must go on matching the files of earlier releases.
+// signatures say how each file begins when Seatrial has written it. They must still match the files of earlier releases.
 var signatures = map[string]*regexp.Regexp{
 	jsonFile:     regexp.MustCompile(`^\{\s*("verdict":\s*"\w+",\s*)?"run":\s*"[^"]*",\s*"started":\s*"[^"]+",\s*"seconds":\s*[-+.\de]+,\s*"(notices|clusters)":`),
 	markdownFile: regexp.MustCompile(`^# Seatrial: (passed|failed|skipped)\s+(> \*\*.*\s+)*\d+ passed, \d+ failed, `),

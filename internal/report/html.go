@@ -63,7 +63,7 @@ type row struct {
 	Bars []bar
 }
 
-// bar has its place in percent of the chart's width.
+// bar is a step or a state in a chart. Left and Width are in percent of the chart's width.
 type bar struct {
 	Label, Title, Class string
 	Left, Width         float64
@@ -78,10 +78,8 @@ var tones = map[string][]string{
 
 func toneOf(state string) string {
 	for tone, states := range tones {
-		for _, name := range states {
-			if strings.EqualFold(state, name) {
-				return tone
-			}
+		if slices.Contains(states, strings.ToLower(state)) {
+			return tone
 		}
 	}
 	return "waiting"

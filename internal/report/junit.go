@@ -38,7 +38,7 @@ func reasonOf(text string) *junitReason {
 func (r Report) junit() ([]byte, error) {
 	problems := r.Errors
 	if r.Verdict() == Failed && r.Count(Failed) == 0 && len(problems) == 0 {
-		problems = []string{"no scenario came to its end"}
+		problems = []string{"no scenario finished"}
 	}
 	suite := junitSuite{Name: "seatrial", Failures: r.Count(Failed), Errors: len(problems), Skipped: r.Count(Skipped) + r.Count(Known), Seconds: r.Seconds}
 	for _, s := range r.Scenarios {

@@ -53,18 +53,67 @@ func (r Report) markdown() []byte {
 	return page.Bytes()
 }
 
-// Besides markup, this breaks up what a CI page would turn into links, mentions and formulas.
+// markup matches the characters to escape: those of Markdown, and those that a CI page turns into links, mentions and formulas.
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|#~&!$@:]")
 
 func inline(text string) string {
 	return markup.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
 }
 
-// block uses a fence that the text cannot close.
+// block formats a text as a code block.
 func block(text string) string {
-	fence := "```"
+	fence := fenceFor(text, "```")
+	return fence + "text\n" + text + "\n" + fence + "\n"
+}
+
+// fenceFor adds backticks to a fence until the text cannot close it.
+func fenceFor(text, fence string) string {
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	return fence + "text\n" + text + "\n" + fence + "\n"
+	return fence
+}
+
+func markdownTable(headings []string, rows [][]string) string {
+	var table strings.Builder
+	line := func(cells []string) { table.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+	line(headings)
+	table.WriteString(strings.Repeat("|---", len(headings)) + "|\n")
+	for _, cells := range rows {
+		line(cells)
+	}
+	return table.String()
+}
+
+// marked escapes each cell, and puts a mark such as ~~ on both sides of it.
+func marked(cells []string, mark string) []string {
+	return mapped(cells, func(cell string) string { return mark + inline(cell) + mark })
+}
+
+func plainRows(rows []QueueRow) [][]string {
+	return mapped(rows, func(row QueueRow) []string { return marked(row.Cells(), "") })
+}
+
+func markdownFindings(heading string, findings []Finding) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	var lines []string
+	for _, finding := range findings {
+		lines = append(lines, finding.String())
+	}
+	return "\n### " + heading + "\n\n" + block(strings.Join(lines, "\n\n"))
+}
+
+// acceptedFindings returns the accepted findings, each with its reason appended to its text.
+func (q *Queues) acceptedFindings() []Finding {
+	return mapped(q.Accepted, func(a Accepted) Finding {
+		a.Text += "\n  accepted because: " + a.Reason
+		return a.Finding
+	})
+}
+
+func (q *Queues) markdown() string {
+	return "\n" + markdownTable(queueHeadings, plainRows(q.Rows)) + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings) +
+		markdownFindings("Accepted findings", q.acceptedFindings())
 }

@@ -48,7 +48,7 @@ func Read(dir string) (r Report, _ error) {
 	return r, nil
 }
 
-// Merge joins the reports of shards, which are given by their names. The result has an error unless each shard is there once.
+// Merge joins the reports of shards, by the name of their folders. The result has an error unless each shard is there once.
 func Merge(parts map[string]Report) (merged Report) {
 	failf := func(format string, args ...any) { merged.Errors = append(merged.Errors, fmt.Sprintf(format, args...)) }
 	var first *Shard
@@ -61,7 +61,7 @@ func Merge(parts map[string]Report) (merged Report) {
 		first = cmp.Or(first, part.Shard)
 		switch {
 		case part.Shard == nil:
-			failf("%s is not the report of a shard that came to its end", name)
+			failf("%s is not the report of a finished shard", name)
 		case part.Shard.Count != first.Count || part.Shard.Split != first.Split:
 			failf("%s comes from another selection, profile or number of shards than %s", name, names[first.Index])
 		case names[part.Shard.Index] != "":

@@ -26,7 +26,7 @@ type Queues struct {
 type QueueRow struct {
 	Namespace  string `json:"namespace"`
 	LocalQueue string `json:"localQueue"`
-	// StandIn is set if the files have no such LocalQueue.
+	// StandIn is set if the files have no such LocalQueue, and the check has made one up.
 	StandIn       bool    `json:"standIn,omitempty"`
 	ClusterQueue  string  `json:"clusterQueue"`
 	Flavor        string  `json:"flavor"`
@@ -69,10 +69,10 @@ type Share struct {
 
 // Finding is a problem or a warning, with its file and line.
 type Finding struct {
-	// ID is the name by which a profile accepts it. It is empty if none can.
+	// ID is the name by which a profile accepts it. It is empty if it cannot be accepted.
 	ID   string `json:"id,omitempty"`
-	At   string `json:"at"`
-	Text string `json:"text"`
+	At   string `json:"at" redact:"true"`
+	Text string `json:"text" redact:"true"`
 }
 
 func (f Finding) String() string {
@@ -85,7 +85,7 @@ func (f Finding) String() string {
 // Accepted is a finding, and the reason for which a profile accepts it.
 type Accepted struct {
 	Finding
-	Reason string `json:"reason"`
+	Reason string `json:"reason" redact:"true"`
 }
 
 func (a Accepted) String() string {
@@ -94,7 +94,7 @@ func (a Accepted) String() string {
 
 var queueHeadings = []string{"LocalQueue", "ClusterQueue", "Flavor", "Runs", "Guaranteed", "With borrowing", "When all want", "Takes back"}
 
-// Cells returns the row as a table has it.
+// Cells returns the row as the cells of a table.
 func (r QueueRow) Cells() []string {
 	name := r.Namespace + "/" + r.LocalQueue
 	if r.StandIn {
@@ -103,19 +103,23 @@ func (r QueueRow) Cells() []string {
 	return []string{name, r.ClusterQueue, r.Flavor, r.Runs, r.Guaranteed, r.WithBorrowing, r.AllWant, r.TakesBack}
 }
 
-// Headings returns those of the table.
+// Headings returns the column headings for Cells.
 func (*Queues) Headings() []string { return queueHeadings }
+
+func printTable(out io.Writer, headings []string, rows [][]string) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.ToUpper(strings.Join(headings, "\t")))
+	for _, cells := range rows {
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush()
+}
 
 // Print writes the table for a terminal, then the warnings, and the problems last.
 func (q *Queues) Print(out io.Writer) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if len(q.Rows) > 0 {
-		fmt.Fprintln(table, strings.ToUpper(strings.Join(queueHeadings, "\t")))
+		printTable(out, queueHeadings, mapped(q.Rows, QueueRow.Cells))
 	}
-	for _, row := range q.Rows {
-		fmt.Fprintln(table, strings.Join(row.Cells(), "\t"))
-	}
-	_ = table.Flush()
 	q.printWorkloads(out)
 	for _, accepted := range q.Accepted {
 		fmt.Fprintf(out, "\naccepted: %s\n", accepted)

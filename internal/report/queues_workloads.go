@@ -1,11 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 )
 
@@ -19,16 +19,16 @@ type WorkloadVerdict struct {
 	At      string `json:"at"`
 	Verdict string `json:"verdict"`
 	// Reason also has what was assumed.
-	Reason string `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty" redact:"true"`
 	Failed bool   `json:"failed,omitempty"`
 }
 
 var workloadHeadings = []string{"Workload", "File", "Verdict", "Why"}
 
-// WorkloadHeadings returns those of the table of workloads.
+// WorkloadHeadings returns the column headings for WorkloadVerdict.Cells.
 func (*Queues) WorkloadHeadings() []string { return workloadHeadings }
 
-// Cells returns the verdict as a table has it. No cell has a line break or another control character.
+// Cells returns the verdict as the cells of a table. No cell has a line break or another control character.
 func (w WorkloadVerdict) Cells() []string {
 	cells := []string{w.Kind + " " + path.Join(w.Namespace, w.Name), w.At, w.Verdict, w.Reason}
 	for i, cell := range cells {
@@ -41,25 +41,16 @@ func (q *Queues) printWorkloads(out io.Writer) {
 	if len(q.Workloads) == 0 {
 		return
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\n"+strings.ToUpper(strings.Join(workloadHeadings, "\t")))
-	for _, w := range q.Workloads {
-		cells := w.Cells()
-		if w.Reason == "" {
-			cells[len(cells)-1] = "-"
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	_ = table.Flush()
+	fmt.Fprintln(out)
+	printTable(out, workloadHeadings, mapped(q.Workloads, func(w WorkloadVerdict) []string {
+		w.Reason = cmp.Or(w.Reason, "-")
+		return w.Cells()
+	}))
 }
 
 func (q *Queues) markdownWorkloads() string {
 	if len(q.Workloads) == 0 {
 		return ""
 	}
-	var rows [][]string
-	for _, w := range q.Workloads {
-		rows = append(rows, mapped(w.Cells(), inline))
-	}
-	return "\n### Workloads\n\n" + markdownTable(workloadHeadings, rows)
+	return "\n### Workloads\n\n" + markdownTable(workloadHeadings, workloadRows(q.Workloads))
 }

@@ -19,26 +19,28 @@ type Report struct {
 	Run     string    `json:"run"`
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
-	// Notices say what a reader must know before trusting the results.
-	Notices   []string   `json:"notices,omitempty"`
+	// Notices are the limits of the run that a reader must know, such as that it was simulated.
+	Notices   []string   `json:"notices,omitempty" redact:"true"`
 	Clusters  []Cluster  `json:"clusters"`
 	Scenarios []Scenario `json:"scenarios"`
 	// Errors are failures outside any scenario.
-	Errors []string `json:"errors,omitempty"`
+	Errors []string `json:"errors,omitempty" redact:"true"`
 	// Shard is nil unless the run was one part of its selection.
 	Shard *Shard `json:"shard,omitempty"`
 	// Queues is nil unless the run was a check.
 	Queues *Queues `json:"queues,omitempty"`
 	// Change is nil unless the check was compared with an old one.
 	Change *Change `json:"change,omitempty"`
+	// DataRace is set if one of Errors is a data race that a controller has reported.
+	DataRace bool `json:"dataRace,omitempty"`
 	// Interrupted is set for a check that a signal has ended early. Errors then has the signal.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // Cluster is a control plane on which scenarios ran.
 type Cluster struct {
-	Name           string `json:"name"`
-	Kubernetes     string `json:"kubernetes"`
+	Name           string `json:"name" redact:"true"`
+	Kubernetes     string `json:"kubernetes" redact:"true"`
 	Simulated      bool   `json:"simulated"`
 	RunsContainers bool   `json:"runsContainers"`
 	VirtualClock   bool   `json:"virtualClock,omitempty"`
@@ -50,29 +52,29 @@ type Cluster struct {
 // Component is a controller under test.
 type Component struct {
 	Name    string `json:"name"`
-	Version string `json:"version"`
+	Version string `json:"version" redact:"true"`
 	Fake    bool   `json:"fake"`
 	// Settings are those that it was installed with.
-	Settings map[string]any `json:"settings,omitempty"`
+	Settings map[string]any `json:"settings,omitempty" redact:"true"`
 }
 
 // Scenario is one run of a scenario. Times are in seconds from its start, on its own clock.
 type Scenario struct {
 	Name        string `json:"name"`
-	Description string `json:"description"`
+	Description string `json:"description" redact:"true"`
 	Status      Status `json:"status"`
-	Reason      string `json:"reason,omitempty"`
+	Reason      string `json:"reason,omitempty" redact:"true"`
 	// Unmodelled is set if it failed because a fake refused it.
 	Unmodelled bool `json:"unmodelled,omitempty"`
 	// Warnings say where it proved less than it seems to.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings []string `json:"warnings,omitempty" redact:"true"`
 	// Seconds is wall time, also where the clock is virtual.
 	Seconds      float64 `json:"seconds"`
 	VirtualClock bool    `json:"virtualClock,omitempty"`
 	Evidence     string  `json:"evidence,omitempty"`
 	Steps        []Step  `json:"steps,omitempty"`
 	Tracks       []Track `json:"tracks,omitempty"`
-	// OmittedTracks counts the objects for which the timeline had no room.
+	// OmittedTracks counts the objects that were left out of the timeline.
 	OmittedTracks int `json:"omittedTracks,omitempty"`
 }
 
@@ -80,25 +82,25 @@ type Scenario struct {
 type Step struct {
 	// Label is its number, with an S in front for a step of setup. The final checks have none.
 	Label  string  `json:"label,omitempty"`
-	Name   string  `json:"name"`
+	Name   string  `json:"name" redact:"true"`
 	Verb   string  `json:"verb"`
 	Status Status  `json:"status"`
-	Reason string  `json:"reason,omitempty"`
+	Reason string  `json:"reason,omitempty" redact:"true"`
 	From   float64 `json:"from"`
 	To     float64 `json:"to"`
 	// Settings are those that a start or restart gave its component.
-	Settings map[string]any `json:"settings,omitempty"`
+	Settings map[string]any `json:"settings,omitempty" redact:"true"`
 }
 
-// Track is the states of one workload or component.
+// Track is the timeline of one workload or component.
 type Track struct {
-	Name   string  `json:"name"`
+	Name   string  `json:"name" redact:"true"`
 	States []State `json:"states"`
 }
 
-// State lasts until the next one.
+// State is one state on a track. It lasts until the next one begins.
 type State struct {
-	Name string  `json:"name"`
+	Name string  `json:"name" redact:"true"`
 	From float64 `json:"from"`
 	// Step is the index of the step in which it began.
 	Step int `json:"step"`

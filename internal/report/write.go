@@ -22,7 +22,7 @@ func (r Report) Totals() string {
 	return fmt.Sprintf("%d passed, %d failed, %d known failures, %d skipped", r.Count(Passed), r.Count(Failed), r.Count(Known), r.Count(Skipped))
 }
 
-// Warnings returns those of all scenarios, each text once, since the cases of one scenario repeat them.
+// Warnings returns the warnings of all scenarios without duplicates, because the cases of one scenario repeat them.
 func (r Report) Warnings() (warnings []string) {
 	for _, s := range r.Scenarios {
 		for _, warning := range s.Warnings {
@@ -50,8 +50,8 @@ func (r Report) After(earlier Report) Report {
 	return r
 }
 
-// Verdict is the result in a word. A run in which no scenario came to its end has not passed.
-// If it was a shard, it has not failed either, because the other shards may have run something.
+// Verdict is the result in a word. A run in which no scenario finished has failed.
+// A shard in that state counts as skipped, because the other shards may have run something.
 func (r Report) Verdict() Status {
 	switch {
 	case r.Count(Failed) > 0 || len(r.Errors) > 0:
@@ -123,7 +123,7 @@ func (s Scenario) stack() string {
 	return first
 }
 
-// SkippedSteps returns the steps that did not run, besides a golden file that is not there.
+// SkippedSteps returns the steps that did not run, except the comparison with a golden file.
 func (s Scenario) SkippedSteps() []Step {
 	return slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Status != Skipped || step.Verb == "golden" })
 }
@@ -143,7 +143,7 @@ func withSettings(settings map[string]any) string {
 	if len(settings) == 0 {
 		return ""
 	}
-	// Settings come from YAML, so JSON can hold them.
+	// Settings come from YAML, so this cannot fail.
 	text, _ := json.Marshal(settings)
 	return ", with " + string(text)
 }

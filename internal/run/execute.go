@@ -167,6 +167,7 @@ func (e *execution) fail(err error) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.report.Errors = append(e.report.Errors, err.Error())
+		e.report.DataRace = e.report.DataRace || errors.As(err, new(cluster.DataRace))
 		e.host.Fail(err.Error())
 	}
 }

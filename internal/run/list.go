@@ -14,15 +14,16 @@ func List(o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	selected := scenariosOf(plan.runs)
 	if o.List {
-		printScenarios(out, plan.runs)
+		printScenarios(out, selected, plan.runs)
 	}
-	fmt.Fprintf(out, "%d scenarios with %d runs, and no problem found\n", len(scenariosOf(plan.runs)), len(plan.runs))
+	fmt.Fprintf(out, "%d scenarios with %d runs, and no problem found\n", len(selected), len(plan.runs))
 	return nil
 }
 
-func printScenarios(out io.Writer, runs []scenario.Run) {
-	for _, s := range scenariosOf(runs) {
+func printScenarios(out io.Writer, selected []*scenario.Scenario, runs []scenario.Run) {
+	for _, s := range selected {
 		var cases []string
 		for _, run := range runs {
 			if run.Scenario == s && run.CaseName() != "" {

@@ -8,7 +8,7 @@ import (
 
 // Check reports why this machine cannot run a control plane, or nil.
 func Check() error {
-	return errors.New("the simulation and the local cluster need Linux or macOS; on Windows, run them in WSL, or use --kubeconfig or --kind")
+	return errors.New("the simulation and the local cluster need Linux or macOS; on Windows, run them in WSL, or run scenarios with --kubeconfig or --kind")
 }
 
 // Detach gives a command a process group of its own, which Ctrl-C does not reach.

@@ -230,7 +230,7 @@ func (c *chart) explain(err error) error {
 		at.File = c.locate(template[1]).Shown
 		at.Line, _ = strconv.Atoi(template[2])
 	}
-	advice := "if a value is missing, give it with --values"
+	advice := "if a value is missing, seatrial check takes it with --values"
 	if slices.ContainsFunc(c.all(), func(each *chart) bool { return len(each.missing) > 0 }) {
 		advice += "; if a dependency is, run helm dependency build"
 	}

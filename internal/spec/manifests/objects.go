@@ -55,7 +55,7 @@ func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ err
 			distinct = append(distinct, document)
 		case equal(first, document):
 		case first.Pos == document.Pos:
-			return nil, document.Errorf("the %s %s comes twice from here, and differs; name the files of one cluster, or give its variables with --var", id.kind.Kind, id.name)
+			return nil, document.Errorf("the %s %s comes twice from here, and differs; name the files of one cluster, or give seatrial check its variables with --var", id.kind.Kind, id.name)
 		default:
 			return nil, document.Errorf("the %s %s is also at %s, and differs there; if these are overlays, name one of them", id.kind.Kind, id.name, first.Pos)
 		}

@@ -93,6 +93,6 @@ func (s *Set) layerKueuesValues(releases []helmrelease.Release) {
 
 func (s *Set) warnOfUnread(release helmrelease.Release) {
 	for _, source := range release.Unread {
-		s.warnf(path.Join("values-not-read", release.Name), source.Pos, "the values in %s were not read, so the release %s was taken without them; give them with --values", strings.TrimPrefix(source.Text(), "/"), release.Name)
+		s.warnf(path.Join("values-not-read", release.Name), source.Pos, "the values in %s were not read, so the release %s was taken without them; seatrial check takes them with --values", strings.TrimPrefix(source.Text(), "/"), release.Name)
 	}
 }

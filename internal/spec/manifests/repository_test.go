@@ -181,7 +181,7 @@ func TestVariables(t *testing.T) {
 	}
 
 	for want, files := range map[string]map[string]string{
-		"q.yaml:5: the variable ${N} has no value; give it with --var N=VALUE\nq.yaml:6: the variable ${M}": {"q.yaml": queue + "a: ${N}\n  b: ${M:?why}"},
+		"q.yaml:5: the variable ${N} has no value; seatrial check takes one with --var N=VALUE\nq.yaml:6: the variable ${M}": {"q.yaml": queue + "a: ${N}\n  b: ${M:?why}"},
 		"q.yaml:5: the variable ${M} has no value":                                                          {"q.yaml": queue + "a: ${N:=${M}}"},
 		"v.yaml:5: the variable ${N} has no value":                                                          {"v.yaml": strings.Replace(kueueValues, "{}", "${N}", 1)},
 		"q.yaml:5: the variable ${N} has no value":                                                          {"q.yaml": queue + "a: ${N}", "f.yaml": fluxWith("k", "one", "{substitute: {N: '1'}}") + fluxWith("l", "two", "{substitute: {N: '2'}}")},

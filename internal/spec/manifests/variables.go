@@ -275,7 +275,7 @@ func (f *filler) evaluate(written string, isSet bool) (string, error) {
 }
 
 func notSet(name string) error {
-	return fmt.Errorf("the variable ${%s} has no value; give it with --var %[1]s=VALUE", name)
+	return fmt.Errorf("the variable ${%s} has no value; seatrial check takes one with --var %[1]s=VALUE", name)
 }
 
 // checkFilled names the variables that are left in Kueue's Configuration. It is text in another object, where they were not missed.

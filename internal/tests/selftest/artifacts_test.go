@@ -57,11 +57,15 @@ func TestUpdateFollowsNoLinkToAnotherKindOfFile(t *testing.T) {
 }
 
 func TestAWrongCommandLeavesNoPass(t *testing.T) {
-	for _, args := range []string{"run --simulat", "run --artifacts=", "explore", "check --nodes=", "merge", "merge one two --output all"} {
+	for args, code := range map[string]int{
+		"run --simulat": 2, "run --artifacts=": 2, "explore": 2, "check --nodes=": 2, "merge": 2, "merge one two --output all": 2,
+		"--no-such-flag --artifacts=artifacts": 2, "--seed=x": 2, "--kind --context=x": 1, "--parallel --fail-fast": 1,
+		"-test.count=0": 1, "-test.run=TestNothing": 1, "-test.skip=TestScenarios": 1,
+	} {
 		t.Run(args, func(t *testing.T) {
 			dir := t.TempDir()
 			writePass(t, filepath.Join(dir, "artifacts"), nil)
-			exitsWith(t, 2, dir, strings.Fields(args)...)
+			exitsWith(t, code, dir, strings.Fields(args)...)
 			assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
 		})
 	}
@@ -75,10 +79,10 @@ func TestMergeNeverWritesIntoAnInput(t *testing.T) {
 	before := filesUnder(t, dir)
 	for _, args := range []string{
 		"merge artifacts two", "merge artifacts two --output all", "merge --verbose ./artifacts/ two", "merge artifacts/report.json two", "merge",
-		"merge artifacts two --artifacts=", "merge artifacts two --artifacts", "merge --artifacts artifacts two", "merge --verbose artifacts two",
+		"merge artifacts two --artifacts=", "merge artifacts two --artifacts", "merge --artifacts artifacts two", "--verbose merge artifacts two",
 		"merge whole two --artifacts whole --verbose",
 	} {
-		exitsWith(t, 2, dir, strings.Fields(args)...)
+		outputOf(t, 2, programOf(t, commandBinary, dir, strings.Fields(args)...))
 		require.Equal(t, before, filesUnder(t, dir), args)
 	}
 	assert.Contains(t, exitsWith(t, 0, dir, "merge", "artifacts", "two", "--artifacts", "all"), "warning: take care")
@@ -112,7 +116,7 @@ func TestOneRunAtATimeUsesAFolder(t *testing.T) {
 			}
 			dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIs("two")})
 			first := startInBackground(t, dir, "run", "s", target, "--pause")
-			first.await(t, `paused`)
+			first.waitFor(t, `paused`)
 			before := filesUnder(t, dir)
 			for _, args := range []string{"run s --simulate", "run s --simulat", "check s", "merge one", "--scenarios=s"} {
 				out, err := run(t, dir, strings.Fields(args)...)

@@ -96,7 +96,7 @@ func TestCheckPrintsItsRowsWhenInterrupted(t *testing.T) {
 	needsRealKueue(t)
 	dir := withQueues(t)
 	check := startInBackground(t, dir, "check", "teams", "--nodes=nodes.yaml", "--write=probes")
-	check.await(t, `measuring what each can borrow`)
+	check.waitFor(t, `measuring what each can borrow`)
 	assert.Equal(t, 2, check.interrupt())
 	assert.Regexp(t, `vision/main +vision +h100 +yes`, check.seen.String())
 	result := readReport(t, dir)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -22,7 +23,12 @@ import (
 
 func exitsWith(t testing.TB, code int, dir string, args ...string) string {
 	t.Helper()
-	command := program(t, dir, args...)
+	return outputOf(t, code, program(t, dir, args...))
+}
+
+// outputOf runs a command, which must exit with a code.
+func outputOf(t testing.TB, code int, command *exec.Cmd) string {
+	t.Helper()
 	out, _ := command.CombinedOutput()
 	require.Equal(t, code, command.ProcessState.ExitCode(), string(out))
 	return string(out)
@@ -48,8 +54,8 @@ func startInBackground(t testing.TB, dir string, args ...string) *background {
 	return b
 }
 
-// await returns the groups of the next line that matches.
-func (b *background) await(t testing.TB, pattern string) []string {
+// waitFor returns the groups of the next line that matches.
+func (b *background) waitFor(t testing.TB, pattern string) []string {
 	t.Helper()
 	defer time.AfterFunc(15*time.Minute, func() { _ = b.command.Process.Kill() }).Stop()
 	for b.lines.Scan() {
@@ -75,7 +81,7 @@ func (b *background) interrupt() (code int) {
 func up(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	cluster := startInBackground(t, dir, append([]string{"up"}, args...)...)
-	kubeconfig := cluster.await(t, `^export KUBECONFIG=(.*)`)[1]
+	kubeconfig := cluster.waitFor(t, `^export KUBECONFIG=(.*)`)[1]
 	t.Cleanup(func() {
 		assert.Zero(t, cluster.interrupt(), cluster.seen.String())
 		assert.NoDirExists(t, filepath.Dir(kubeconfig))
@@ -90,7 +96,7 @@ func clientOf(t testing.TB, kubeconfig string) *kube.Client {
 	return client
 }
 
-// configMapIs passes if its ConfigMap holds what the parameter says.
+// configMapIs returns a scenario that passes if the value equals params.wanted, which is "one" by default.
 func configMapIs(value string) string {
 	return `
 description: d
@@ -110,6 +116,12 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"queue.yaml":         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}",
 	})
 	for args, want := range map[string]string{
+		"":                                         "Available Commands",
+		"--scenarios=good":                         "unknown flag: --scenarios; see seatrial --help",
+		"-test.run=x":                              "unknown flag: -test.run",
+		"run good -test.run=x":                     "unknown flag: -test.run",
+		"run good --budget 1m":                     "--budget needs a search",
+		"up ./good":                                "./good has no component",
 		"chek":                                     "check",
 		"run --no-such-flag":                       "see seatrial run --help",
 		"run nowhere":                              "nowhere is no folder",
@@ -137,20 +149,18 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"check other":                              "there is no ClusterQueue or LocalQueue in other",
 		"check tab":                                "tab/queue.yaml:3: this line is indented with a tab",
 		"check queue.yaml --nodes queue.yaml":      "queue.yaml:1: want a Node",
-		"check queue.yaml --against kueue@latest":  "is not a release of Kueue",
-		"check queue.yaml --write good":            "good is not empty",
+		"check queue.yaml --against kueue@latest": "is not a release of Kueue",
+		"check queue.yaml --write good":           "good is not empty",
 	} {
 		t.Run(args, func(t *testing.T) {
 			here := dir
 			if strings.Contains(args, "kueue/quota") {
 				here = t.TempDir()
 			}
-			command := program(t, here, strings.Fields(args)...)
+			command := programOf(t, commandBinary, here, strings.Fields(args)...)
 			// A control plane cannot start.
 			command.Env = append(command.Env, "KUBEBUILDER_ASSETS="+dir)
-			out, _ := command.CombinedOutput()
-			assert.Equal(t, 2, command.ProcessState.ExitCode())
-			assert.Contains(t, string(out), want)
+			assert.Contains(t, outputOf(t, 2, command), want)
 		})
 	}
 }
@@ -159,7 +169,8 @@ func TestHelpIsShort(t *testing.T) {
 	dir := t.TempDir()
 	help := exitsWith(t, 0, dir, "help")
 	assert.Less(t, strings.Count(help, "\n"), 35)
-	assert.Contains(t, exitsWith(t, 0, dir, "version"), "seatrial ")
+	assert.Regexp(t, `^seatrial .*\n$`, exitsWith(t, 0, dir, "version"))
+	assert.Regexp(t, `^seatrial .*\n$`, outputOf(t, 0, programOf(t, commandBinary, dir, "-v")))
 	assert.Contains(t, exitsWith(t, 0, dir, "__complete", "up", "ku"), "kuberay")
 	assert.Contains(t, exitsWith(t, 0, dir, "list", "--run", "kueue/^quota$"), "1 scenarios with 1 runs")
 }
@@ -172,10 +183,22 @@ func TestANewScenarioPasses(t *testing.T) {
 
 	out := exitsWith(t, 1, dir, "run", "mine", "--simulate", "--fault", "kueue/ignore-quota")
 	assert.Regexp(t, `(?s)0 passed, 1 failed.*FAILED mine`, out, "failures come last")
-	repeat := exec.Command("sh", "-c", regexp.MustCompile(`repeat: +(.*)`).FindStringSubmatch(out)[1])
-	repeat.Dir = dir
-	again, _ := repeat.CombinedOutput()
-	assert.Equal(t, 1, repeat.ProcessState.ExitCode(), string(again))
+	outputOf(t, 1, advised(t, dir, out, "repeat"))
+}
+
+func TestUpStartsAUsersOperatorForTheirOwnClient(t *testing.T) {
+	operator := plainOperator(t)
+	require.NoError(t, os.WriteFile(filepath.Join(operator, "profile.yaml"), []byte("components: {greeter: {settings: {salutation: Ahoy}}}"), 0o644))
+	client := clientOf(t, up(t, filepath.Dir(operator), "./"+filepath.Base(operator)))
+	greeting := kube.NewObject(kube.Kind{Group: "example.com", Version: "v1", Kind: "Greeting"}, "default", "ada")
+	greeting.Object["spec"] = map[string]any{"name": "Ada"}
+	_, err := client.Create(t.Context(), greeting)
+	require.NoError(t, err)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		written, err := client.CoreV1().ConfigMaps("default").Get(t.Context(), "ada", metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.Equal(c, "Ahoy, Ada!", written.Data["message"])
+	}, time.Minute, 100*time.Millisecond)
 }
 
 func TestShardsMergeOnlyWhenAllAreThere(t *testing.T) {
@@ -195,14 +218,14 @@ func TestWatchRunsWhatWasSaved(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "s/b/scenario.yaml"), []byte(text), 0o644))
 	}
 	watching := startInBackground(t, dir, "run", "s", "--simulate", "--watch")
-	watching.await(t, `2 passed`)
+	watching.waitFor(t, `2 passed`)
 	save(configMapIs("two"))
-	watching.await(t, `\[1/1\] failed +b`)
+	watching.waitFor(t, `\[1/1\] failed +b`)
 	save("steps: [")
-	watching.await(t, `s/b/scenario.yaml:1:`)
+	watching.waitFor(t, `s/b/scenario.yaml:1:`)
 	save(configMapIs("one"))
-	watching.await(t, `\[1/1\] passed +b`)
-	watching.await(t, `watching for saved files`)
+	watching.waitFor(t, `\[1/1\] passed +b`)
+	watching.waitFor(t, `watching for saved files`)
 	assert.Zero(t, watching.interrupt(), watching.seen.String())
 }
 
@@ -214,7 +237,7 @@ func TestPauseHoldsAFailedScenario(t *testing.T) {
 			}
 			dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIs("two")})
 			paused := startInBackground(t, dir, "run", "s", target, "--pause")
-			found := paused.await(t, `kubectl --kubeconfig=(\S+) --namespace=(\S+)`)
+			found := paused.waitFor(t, `kubectl --kubeconfig=(\S+) --namespace=(\S+)`)
 			held, err := clientOf(t, found[1]).Get(t.Context(), kube.ConfigMap, found[2], "c")
 			require.NoError(t, err)
 			assert.Equal(t, "two", kube.Field[string](held, "data", "key"))
@@ -234,8 +257,8 @@ steps:
   - {hold: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}, for: 10m}
 `
 	running := startInBackground(t, testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text}), "run", "s", "--clusters=2")
-	first := running.await(t, `\] s/(a|b): `)[1]
-	running.await(t, `\] s/[^`+first+`]: `)
+	first := running.waitFor(t, `\] s/(a|b): `)[1]
+	running.waitFor(t, `\] s/[^`+first+`]: `)
 	assert.NotContains(t, running.seen.String(), "waiting for its turn")
 }
 
@@ -248,7 +271,7 @@ func TestAnAddedClusterHasOnlyTheComponentsOfItsScenarios(t *testing.T) {
 		"s/alone/scenario.yaml":  "description: d\nexclusive: true" + apply + "  - expect: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n",
 	})
 	running := startInBackground(t, dir, "run", "s", "--clusters=2")
-	running.await(t, `passed +\S*alone`)
+	running.waitFor(t, `passed +\S*alone`)
 	starts, err := os.ReadFile(filepath.Join(dir, "s", "controller.log"))
 	require.NoError(t, err)
 	assert.Equal(t, "started\n", string(starts))
@@ -269,7 +292,7 @@ func TestReleasesAreBuiltBeforeAnyScenarioBegins(t *testing.T) {
 	require.NoError(t, err, "the command needs the real go")
 	t.Setenv("PATH", filepath.Join(dir, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	running := startInBackground(t, dir, "run", "s", "--clusters=1")
-	running.await(t, `\] \S*first: `)
+	running.waitFor(t, `\] \S*first: `)
 	built, err := os.ReadFile(filepath.Join(dir, "bin", "go.log"))
 	require.NoError(t, err)
 	assert.Equal(t, "named\n", string(built))

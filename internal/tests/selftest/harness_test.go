@@ -61,7 +61,7 @@ func simulated(t testing.TB) cluster.Cluster {
 	return simulation.opened
 }
 
-// standIn is a cluster as far as the suite can tell: a control plane whose controllers run by themselves.
+// standIn plays an existing cluster. It is a control plane on which the fakes of Kubernetes run in real time.
 type standIn struct {
 	*cluster.ControlPlane
 	kubeconfig string
@@ -89,7 +89,7 @@ func startStandIn(t testing.TB) standIn {
 		_, err := plane.Client.Merge(life, kube.NewObject(kube.Node, "", name+"-node-1"), map[string]any{"metadata": map[string]any{"labels": map[string]any{kube.RunLabel: nil}}})
 		require.NoError(t, err)
 	}
-	// The fakes write events, and must hear when a teardown deletes one.
+	// The fakes write events, and must see when a teardown deletes one.
 	require.NoError(t, loop.Follow(life, append([]kube.Kind{kube.Event}, sim.CommonKinds...)))
 	return standIn{plane, filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": string(plane.Kubeconfig)}), "kubeconfig")}
 }
@@ -102,7 +102,7 @@ func open(t *testing.T, existing cluster.Existing) cluster.Cluster {
 	return opened
 }
 
-// leftovers names all that bears a run's mark.
+// leftovers names all objects that have a run's label.
 func (s standIn) leftovers(t *testing.T) (names []string) {
 	t.Helper()
 	for _, label := range []string{kube.RunLabel, "seatrial.test/changed-by"} {

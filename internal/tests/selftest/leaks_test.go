@@ -6,9 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -54,8 +52,8 @@ steps:
 			assertNowhere(t, dir, out, "sesame", "Zx81", "written-in-a-file", "from-the-profile")
 			assert.Contains(t, out, `want "team-a", got "[hidden]"`)
 
-			repeat := exec.Command("sh", "-c", regexp.MustCompile(`repeat: +(.*)`).FindStringSubmatch(out)[1])
-			repeat.Dir, repeat.Env = dir, append(os.Environ(), "PARAMS_WORD=sesame", "PARAMS_OTHER=Zx81Qq7")
+			repeat := advised(t, dir, out, "repeat")
+			repeat.Env = append(os.Environ(), "PARAMS_WORD=sesame", "PARAMS_OTHER=Zx81Qq7")
 			again, _ := repeat.CombinedOutput()
 			assert.Contains(t, string(again), `want "team-a", got "[hidden]"`)
 		})

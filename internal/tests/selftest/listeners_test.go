@@ -160,7 +160,7 @@ func TestNothingAnswersOtherUsers(t *testing.T) {
 			}
 			tmp := privateTempDir(t)
 			running := startInBackground(t, testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": failsBesideAPod}), "run", "s", "--pause", target)
-			running.await(t, `paused; `)
+			running.waitFor(t, `paused; `)
 			assertPrivate(t, running, tmp)
 		})
 	}
@@ -177,7 +177,7 @@ func TestNothingAnswersOtherUsers(t *testing.T) {
 		require.NoError(t, os.CopyFS(dir, fstest.MapFS{"holds/scenario.yaml": {Data: []byte(holds)}}))
 		tmp := privateTempDir(t)
 		running := startInBackground(t, dir, "run", ".", "--run=holds", "--real=greeter", "--crash=greeter", "--clusters=1")
-		running.await(t, `\] holds.*: `)
+		running.waitFor(t, `\] holds.*: `)
 		assertPrivate(t, running, tmp)
 	})
 }
@@ -191,6 +191,6 @@ func TestTheBuiltInControllersAnswerNoOtherUser(t *testing.T) {
 	}
 	tmp := privateTempDir(t)
 	running := startInBackground(t, t.TempDir(), append([]string{"up"}, strings.Fields(os.Getenv("SEATRIAL_CONTROLLERS"))...)...)
-	running.await(t, `^export KUBECONFIG=`)
+	running.waitFor(t, `^export KUBECONFIG=`)
 	assertPrivate(t, running, tmp)
 }

@@ -56,7 +56,7 @@ func TestOutcomesOnACluster(t *testing.T) {
 	assert.Empty(t, existing.leftovers(t))
 }
 
-// These scenarios also pass on real Kubernetes, which is what the fakes of its controllers are held to.
+// These scenarios also pass on real Kubernetes, so the fakes of its controllers must pass them too.
 func TestFakesOfKubernetes(t *testing.T) {
 	for _, s := range load(t, "../../../testdata/kubernetes", newConfig(t)) {
 		for _, run := range s.Runs() {

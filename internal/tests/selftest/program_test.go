@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -116,7 +115,7 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 	} {
 		t.Run(args, func(t *testing.T) {
 			command := program(t, dir, strings.Fields(args)...)
-			// A control plane could not start, and the only docker is ours.
+			// No control plane can start, and docker is the script above.
 			command.Env = append(command.Env, "KUBEBUILDER_ASSETS="+dir, "PATH="+filepath.Join(dir, "bin"))
 			out, err := command.CombinedOutput()
 			require.Error(t, err)
@@ -146,22 +145,6 @@ func TestTheBinaryRunsInAnEmptyFolder(t *testing.T) {
 	assert.Equal(t, report.Failed, readReport(t, dir).Verdict(), "the earlier report must not stay")
 }
 
-func TestAReportOfAnEarlierRunDoesNotStayGreen(t *testing.T) {
-	for _, args := range []string{
-		"--no-such-flag --artifacts=artifacts", "--seed=x", "--kind --context=x", "--parallel --fail-fast", "-test.count=0",
-		"-test.run=TestNothing", "-test.skip=TestScenarios",
-	} {
-		t.Run(args, func(t *testing.T) {
-			dir := t.TempDir()
-			require.NoError(t, os.Mkdir(filepath.Join(dir, "artifacts"), 0o755))
-			require.NoError(t, report.Report{Scenarios: []report.Scenario{{Status: report.Passed}}}.Write(filepath.Join(dir, "artifacts")))
-			out, err := run(t, dir, strings.Fields(args)...)
-			require.Error(t, err, out)
-			assert.Equal(t, report.Failed, readReport(t, dir).Verdict())
-		})
-	}
-}
-
 func TestTheReportCoversEveryRound(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": configMapIsOne})
 	out, err := run(t, dir, "--scenarios=s", "-test.count=2")
@@ -173,12 +156,9 @@ func TestAFailurePrintsTheCommandThatRepeatsIt(t *testing.T) {
 	dir := t.TempDir()
 	out, err := run(t, dir, "-test.run=TestScenarios/kueue/(mnist|quota)$", "--fault=kueue/ignore-quota", "--seed=7")
 	require.Error(t, err)
-	command := regexp.MustCompile(`repeat: +(.*)`).FindStringSubmatch(out)
-	require.NotNil(t, command, out)
-	assert.Contains(t, command[1], "--seed=7")
-	again := exec.Command("sh", "-c", command[1])
-	again.Dir = dir
-	require.Error(t, again.Run())
+	again := advised(t, dir, out, "repeat")
+	assert.Contains(t, again.String(), "--seed=7")
+	outputOf(t, 1, again)
 	r := readReport(t, dir)
 	assert.Equal(t, "0 passed, 1 failed, 0 known failures, 0 skipped", r.Totals())
 }

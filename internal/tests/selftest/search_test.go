@@ -25,12 +25,11 @@ func TestTheExplorerWritesAScenarioThatOnlyTheFaultFails(t *testing.T) {
 		return s.Name == "yunikorn/placeholders-outlive-job" && s.Status == report.Failed
 	}), out)
 
+	repeat := advised(t, dir, out, "repeat")
 	finding := "--scenarios=" + filepath.Join("artifacts", "findings", "yunikorn", "placeholders-outlive-job")
 	out, err = run(t, dir, finding, "--artifacts=again")
 	assert.NoError(t, err, out)
-	out, err = run(t, dir, finding, "--artifacts=again", fault)
-	assert.Error(t, err)
-	assert.Contains(t, out, "are gone with it")
+	assert.Contains(t, outputOf(t, 1, repeat), "are gone with it")
 }
 
 func TestAKnownFindingIsOnlyCounted(t *testing.T) {

@@ -129,13 +129,13 @@ func BenchmarkRealKueueFromNothing(b *testing.B) {
 func BenchmarkKeptControlPlane(b *testing.B) {
 	dir := queueingScenarios(b, 1)
 	watching := startInBackground(b, dir, "run", "s", "--simulate", "--watch")
-	watching.await(b, "watching for saved files")
+	watching.waitFor(b, "watching for saved files")
 	var bare, ours time.Duration
 	for b.Loop() {
 		bare += timeBare(b)
 		ours += timed(func() {
 			require.NoError(b, os.WriteFile(filepath.Join(dir, "s/queue-0/scenario.yaml"), []byte(benchScenario), 0o644))
-			require.Equal(b, "1", watching.await(b, `(\d+) passed`)[1])
+			require.Equal(b, "1", watching.waitFor(b, `(\d+) passed`)[1])
 		})
 	}
 	reportRatio(b, ours, "bare", bare)
@@ -154,7 +154,7 @@ func BenchmarkSideBySide(b *testing.B) {
 			common := []string{"--real", stack.program, "--config", testdata(b, "profiles/"+stack.profile)}
 			// This builds the controller.
 			building := startInBackground(b, dir, append([]string{"up"}, common...)...)
-			building.await(b, "KUBECONFIG")
+			building.waitFor(b, "KUBECONFIG")
 			building.interrupt()
 			args := append([]string{"run", "--run", "^" + stack.name + "$"}, common...)
 			var parallel, serial time.Duration
