@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -25,17 +26,6 @@ type flavor struct {
 	} `json:"spec"`
 }
 
-type quota struct {
-	Nominal        resource.Quantity  `json:"nominalQuota"`
-	BorrowingLimit *resource.Quantity `json:"borrowingLimit"`
-	LendingLimit   *resource.Quantity `json:"lendingLimit"`
-}
-
-type flavorQuota struct {
-	Name      string  `json:"name"`
-	Resources []quota `json:"resources"`
-}
-
 type queueStatus struct {
 	Conditions []metav1.Condition `json:"conditions"`
 	Pending    int                `json:"pendingWorkloads"`
@@ -51,27 +41,21 @@ type queueStatus struct {
 
 type clusterQueue struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Cohort     string `json:"cohortName"`
-		Strategy   string `json:"queueingStrategy"`
-		StopPolicy string `json:"stopPolicy"`
-		Preemption struct {
-			Within  string `json:"withinClusterQueue"`
-			Reclaim string `json:"reclaimWithinCohort"`
-		} `json:"preemption"`
-		Groups []struct {
-			Flavors []flavorQuota `json:"flavors"`
-		} `json:"resourceGroups"`
-	} `json:"spec"`
-	Status queueStatus `json:"status"`
+	Spec              queueSpec   `json:"spec"`
+	Status            queueStatus `json:"status"`
 }
 
-func (q *clusterQueue) flavors() []flavorQuota { return q.Spec.Groups[0].Flavors }
+type queueSpec struct{ kueue.Spec }
+
+// UnmarshalJSON uses encoding/json, because kueue.Spec has no tags and relies on its case-insensitive matching.
+func (s *queueSpec) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &s.Spec) }
 
 // quotaOf returns nil for a flavor that the queue lacks.
-func (q *clusterQueue) quotaOf(flavor string) *quota {
-	if i := slices.IndexFunc(q.flavors(), func(f flavorQuota) bool { return f.Name == flavor }); i >= 0 {
-		return &q.flavors()[i].Resources[0]
+func (q *clusterQueue) quotaOf(flavor string) *kueue.QuotaSpec {
+	for _, f := range q.Spec.ResourceGroups[0].Flavors {
+		if f.Name == flavor {
+			return &f.Resources[0]
+		}
 	}
 	return nil
 }
@@ -101,8 +85,7 @@ type workload struct {
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 		Admission  *struct {
-			ClusterQueue string `json:"clusterQueue"`
-			Assignments  []struct {
+			Assignments []struct {
 				Flavors map[string]string `json:"flavors"`
 			} `json:"podSetAssignments"`
 		} `json:"admission"`

@@ -46,7 +46,7 @@ func (w *world) checkAdmissions(before *world) (violations []explore.Violation) 
 			violations = append(violations, mustWait("inactive-queue-admits", work.job(), "because its queue is not active"))
 		case !w.mayUse(work, flavor):
 			violations = append(violations, mustWait("taint-ignored", work.job(), "because it does not tolerate the flavor's taint"))
-		case used(w.workIn(q), flavor) > max(w.ceiling(q, flavor), q.quotaOf(flavor).Nominal.MilliValue()):
+		case used(w.workIn(q), flavor) > max(w.ceiling(q, flavor), q.quotaOf(flavor).NominalQuota.MilliValue()):
 			violations = append(violations, mustWait("over-quota", work.job(), "because its queue has no quota left"))
 		}
 	}
@@ -65,14 +65,14 @@ func (w *world) checkPreemptions(before *world) (violations []explore.Violation)
 			earlier := named(before.workloads, work.Name)
 			return earlier == nil || earlier.flavor() != work.flavor()
 		}), old.flavor())
-		borrowed := most > home.quotaOf(old.flavor()).Nominal.MilliValue()
+		borrowed := most > home.quotaOf(old.flavor()).NominalQuota.MilliValue()
 		mayPreempt := func(other *workload) bool {
 			q, isHigher := w.queueOf(other), other.Spec.Priority > victim.Spec.Priority
 			if q == home {
-				return isHigher && q.Spec.Preemption.Within == "LowerPriority"
+				return isHigher && q.Spec.Preemption.WithinClusterQueue == "LowerPriority"
 			}
 			return borrowed && slices.Contains(w.peers(home), q) &&
-				(q.Spec.Preemption.Reclaim == "Any" || isHigher && q.Spec.Preemption.Reclaim == "LowerPriority")
+				(q.Spec.Preemption.ReclaimWithinCohort == "Any" || isHigher && q.Spec.Preemption.ReclaimWithinCohort == "LowerPriority")
 		}
 		if !slices.ContainsFunc(w.workloads, mayPreempt) {
 			violations = append(violations, mustRun(explore.Safety, "preempted-against-policy", victim.job(), "because no policy lets anything preempt it"))
@@ -146,7 +146,7 @@ func (w *world) checkWaiting() (violations []explore.Violation) {
 			}
 			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 		})
-		if q.Spec.Strategy == "StrictFIFO" {
+		if q.Spec.QueueingStrategy == "StrictFIFO" {
 			waiting = waiting[:1]
 		}
 		for _, work := range waiting {
@@ -160,25 +160,25 @@ func (w *world) checkWaiting() (violations []explore.Violation) {
 }
 
 func (w *world) hasStrictHead(q *clusterQueue) bool {
-	return q.isActive() && q.Spec.Strategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
+	return q.isActive() && q.Spec.QueueingStrategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
 }
 
 // whyItMustStart returns the rule by which Kueue's documentation promises that the Workload starts, or empty texts if there is none.
 func (w *world) whyItMustStart(work *workload, q *clusterQueue) (rule, why string) {
-	for _, f := range q.flavors() {
+	for _, f := range q.Spec.ResourceGroups[0].Flavors {
 		if !w.mayUse(work, f.Name) {
 			continue
 		}
-		nominal, ceiling := f.Resources[0].Nominal.MilliValue(), w.ceiling(q, f.Name)
+		nominal, ceiling := f.Resources[0].NominalQuota.MilliValue(), w.ceiling(q, f.Name)
 		needed := used(w.workIn(q), f.Name) + work.demand()
 		lower := used(filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
 		lost := slices.ContainsFunc(w.peers(q), func(other *clusterQueue) bool { return w.cannotBeReclaimed(other, f.Name) })
 		switch {
 		case needed <= ceiling:
 			return "waits-though-it-fits", "because there is quota for it"
-		case q.Spec.Preemption.Within == "LowerPriority" && needed-lower <= min(nominal, ceiling):
+		case q.Spec.Preemption.WithinClusterQueue == "LowerPriority" && needed-lower <= min(nominal, ceiling):
 			rule, why = "does-not-preempt", "because it may preempt work of a lower priority"
-		case q.Spec.Preemption.Reclaim == "Any" && needed <= nominal && !lost:
+		case q.Spec.Preemption.ReclaimWithinCohort == "Any" && needed <= nominal && !lost:
 			rule, why = "does-not-reclaim", "because its queue may take its quota back"
 		}
 	}

@@ -136,6 +136,14 @@ func TestAStatusIsRecounted(t *testing.T) {
 	}
 }
 
+func TestAProofDoesNotNameItsLane(t *testing.T) {
+	violations, err := check(nil, testkit.Objects(t, queueWith("run-3-007-a", "", "")...))
+	require.NoError(t, err)
+	require.Len(t, violations, 1)
+	assert.Equal(t, "the status of the ClusterQueue a is true to its objects", violations[0].Proof.Name)
+	assert.Equal(t, explore.Map{"name": "${{ id }}-a"}, violations[0].Proof.Expect[0].(explore.Object)["metadata"])
+}
+
 func TestAJobNeedNotEndWhileItsPodsCannot(t *testing.T) {
 	for terminating, wantBroken := range map[int32]bool{0: true, 1: false} {
 		job := &batchv1.Job{Spec: batchv1.JobSpec{ActiveDeadlineSeconds: new(int64(1))}, Status: batchv1.JobStatus{Terminating: &terminating}}

@@ -15,28 +15,29 @@ func used(workloads []*workload, flavor string) (total int64) {
 // peers returns the other queues of a queue's cohort. One that is inactive still lends, and its work still counts.
 func (w *world) peers(q *clusterQueue) []*clusterQueue {
 	return filter(w.clusterQueues, func(other *clusterQueue) bool {
-		return other != q && q.Spec.Cohort != "" && other.Spec.Cohort == q.Spec.Cohort
+		return other != q && q.Spec.CohortName != "" && other.Spec.CohortName == q.Spec.CohortName
 	})
 }
 
 // ceiling is the most of a flavor that a queue can hold while its peers keep what they have.
-// It is below the nominal quota where they have borrowed that.
+// It is below the nominal quota if they have borrowed that.
+// It does not use kueue.Usage, which assumes that no cohort exceeds its quota. A history can lower a quota below its usage.
 func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 	own := q.quotaOf(flavor)
-	ceiling := own.Nominal.MilliValue()
+	ceiling := own.NominalQuota.MilliValue()
 	for _, other := range w.peers(q) {
 		theirs := other.quotaOf(flavor)
 		if theirs == nil {
 			continue
 		}
-		spare := theirs.Nominal.MilliValue() - used(w.workIn(other), flavor)
+		spare := theirs.NominalQuota.MilliValue() - used(w.workIn(other), flavor)
 		if theirs.LendingLimit != nil {
 			spare = min(spare, theirs.LendingLimit.MilliValue())
 		}
 		ceiling += spare
 	}
 	if own.BorrowingLimit != nil {
-		return min(ceiling, own.Nominal.MilliValue()+own.BorrowingLimit.MilliValue())
+		return min(ceiling, own.NominalQuota.MilliValue()+own.BorrowingLimit.MilliValue())
 	}
 	return ceiling
 }
@@ -44,7 +45,7 @@ func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 // cannotBeReclaimed reports whether a queue borrows a flavor while it is inactive. Kueue preempts no work of such a queue.
 func (w *world) cannotBeReclaimed(q *clusterQueue, flavor string) bool {
 	own := q.quotaOf(flavor)
-	return !q.isActive() && own != nil && used(w.workIn(q), flavor) > own.Nominal.MilliValue()
+	return !q.isActive() && own != nil && used(w.workIn(q), flavor) > own.NominalQuota.MilliValue()
 }
 
 // mayUse reports whether the Workload or the flavor tolerates each of the flavor's taints. All tolerations here match by key.
