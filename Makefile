@@ -6,6 +6,7 @@ ARTIFACTS ?= $(CURDIR)/artifacts
 SEEDS ?= 50
 RUN ?=
 EDGES ?= kubernetes kueue ray
+KCM ?= v1.11.0
 ARGS ?=
 # The timeout of each go test. A CI job needs a longer one, so that a run which hangs still writes its report.
 TEST_TIMEOUT ?= 3h
@@ -16,7 +17,7 @@ SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-check test-edges test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
+	test-real test-check test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -71,6 +72,9 @@ test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks.
 	SEATRIAL_EDGES='$(EDGES)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
+
+test-kcm: ## Validate the provisioning scenarios and fakes against kcm's CRDs. KCM is a version of its Go module, or the absolute path of a checkout.
+	SEATRIAL_KCM='$(or $(KCM),$(error KCM is empty))' $(GOTESTSUM) -- -count=1 ./internal/fakes/capi -run TestScenariosPassWithObjectsThatUpstreamAccepts
 
 test-explore: ## Explore real Kueue for one seeded round, and compare its fake
 	go test ./e2e -count=1 -timeout=1h -v -args --explore=kueue --real=kueue --seed=1 --budget=1ms \

@@ -13,9 +13,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// These validators make the CodeFlare SDK's calls for which no verb takes `as`, as the ServiceAccount with.as.
+// These validators make calls of the CodeFlare SDK as the ServiceAccount in with.as. They exist because the verbs for those calls take no `as`.
 
-// sdkCanLook lists what the SDK lists. It tries for a while, since a new Role takes a moment to count.
+// sdkCanLook lists what the SDK lists. It retries, because a new Role takes a moment to take effect.
 func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	client, err := sdkClient(scene)
 	if err != nil {

@@ -37,7 +37,7 @@ func yuniKornIsReady(ctx context.Context, probe hook.Probe) error {
 	})
 }
 
-// waitsBehindAnother excuses a canary that YuniKorn has tried and found no node for. It reserves a node for
+// waitsBehindAnother accepts a canary for which YuniKorn has tried and failed to find a node. YuniKorn reserves a node for
 // an older pod that does not fit, and on a small cluster that leaves none for the canary.
 func waitsBehindAnother(ctx context.Context, client *kube.Client, canary *kube.Object) (missing string, err error) {
 	pods, err := client.List(ctx, kube.Scope{Kind: kube.Pod})
@@ -50,10 +50,7 @@ func waitsBehindAnother(ctx context.Context, client *kube.Client, canary *kube.O
 }
 
 func isUnschedulable(pod *kube.Object) bool {
-	return slices.ContainsFunc(kube.Field[[]any](pod, "status", "conditions"), func(condition any) bool {
-		fields, _ := condition.(map[string]any)
-		return fields["reason"] == corev1.PodReasonUnschedulable
-	})
+	return slices.ContainsFunc(kube.Entries(pod, "status", "conditions"), func(c *kube.Object) bool { return c.Object["reason"] == corev1.PodReasonUnschedulable })
 }
 
 func yuniKornCanary(probe hook.Probe, clusterAssignsUsers bool) *corev1.Pod {

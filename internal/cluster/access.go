@@ -32,7 +32,7 @@ func isPublished(ctx context.Context, client *kube.Client) bool {
 	return err == nil
 }
 
-// writeKubeconfig writes an admin's kubeconfig, which goes with the control plane.
+// writeKubeconfig writes an admin's kubeconfig, which is deleted with the control plane.
 func (p *ControlPlane) writeKubeconfig(server string) (string, error) {
 	file := filepath.Join(p.workspace.Dir, "admin.kubeconfig")
 	return file, os.WriteFile(file, bytes.ReplaceAll(p.Kubeconfig, []byte(p.Client.Config.Host), []byte(server)), 0o600)
@@ -43,7 +43,7 @@ func (p *ControlPlane) accessAt(server string) ([]string, error) {
 	return []string{"--kubeconfig=" + file}, err
 }
 
-// relay is the way into an enclosed run: a port of the machine's loopback, which leads to a socket in a folder that both sides see.
+// relay connects users to an enclosed run. It forwards a port on the machine's loopback to a socket in a folder that both sides see.
 type relay struct{ Address, Socket string }
 
 const relayKey = "relay"
@@ -55,7 +55,7 @@ func OpenRelay(dir string) error {
 		return err
 	}
 	opened := relay{Address: listener.Addr().String(), Socket: filepath.Join(dir, "relay.sock")}
-	go process.Forward(listener, "unix", opened.Socket)
+	go process.Serve(listener, process.ForwardTo("unix", opened.Socket))
 	_, err = cache.Carried(relayKey, func() (relay, error) { return opened, nil })
 	return err
 }
@@ -73,6 +73,6 @@ func (c *LocalCluster) openAccess() ([]string, error) {
 		return nil, err
 	}
 	c.closers = append(c.closers, func(context.Context) error { return listener.Close() })
-	go process.Forward(listener, "tcp", driver.Address(c.Client.Config))
+	go process.Serve(listener, process.ForwardTo("tcp", driver.Address(c.Client.Config)))
 	return c.accessAt("https://" + opened.Address)
 }

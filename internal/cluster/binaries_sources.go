@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 )
 
-// solveRetryInterval is how long a failed solve is remembered. It is not for ever, because conda-forge may add the version.
+// solveRetryInterval is how long a failed solve is remembered. It expires, because conda-forge may add the version.
 const solveRetryInterval = 24 * time.Hour
 
 // condaSource installs packages from conda-forge.

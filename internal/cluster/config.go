@@ -93,8 +93,8 @@ func (c Config) customKinds(components []*component.Component) (kinds []sim.Cust
 	return kinds
 }
 
-// awaitReady runs a component's probes.
-func (c Config) awaitReady(ctx context.Context, client *kube.Client, of *component.Component) error {
+// waitUntilReady runs a component's probes.
+func (c Config) waitUntilReady(ctx context.Context, client *kube.Client, of *component.Component) error {
 	probe := hook.Probe{Client: client, Profile: c.Profile, Namespace: c.Profile.LeaseNamespace, Labels: map[string]string{kube.RunLabel: c.Run}}
-	return install.AwaitReady(ctx, probe, of, c.Hooks.Named(of.Hooks))
+	return install.WaitUntilReady(ctx, probe, of, c.Hooks.Named(of.Hooks))
 }

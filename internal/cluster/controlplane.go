@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -30,7 +29,7 @@ import (
 const startTimeout = 2 * time.Minute
 
 // goTuning returns the variables that make a program of the control plane trade memory for time.
-// The soft limit keeps that small for a cluster with thousands of nodes or many CRDs, and for several that run side by side.
+// The soft limit keeps that small for a cluster with thousands of nodes or many CRDs, and for several that run in parallel.
 func goTuning(softLimit string) []string { return []string{"GOGC=400", "GOMEMLIMIT=" + softLimit} }
 
 // ControlPlane is etcd and an API server that cannot outlive the run. Neither answers other users of the machine.
@@ -100,7 +99,7 @@ func (p *ControlPlane) start(configure func(dir string, server *envtest.APIServe
 		Host: p.apiServer.SecureServing.URL("https", "/").String(), BearerToken: token, QPS: 1000, Burst: 2000,
 		TLSClientConfig: rest.TLSClientConfig{CAData: p.apiServer.CA},
 	}
-	if p.Kubeconfig, err = driver.Kubeconfig(config, metav1.NamespaceDefault, token); err != nil {
+	if p.Kubeconfig, err = kube.Kubeconfig(config.Host, config.CAData, metav1.NamespaceDefault, token); err != nil {
 		return err
 	}
 	if slices.Contains(p.apiServer.Configure().Get("watch-cache").Get(nil), "false") {

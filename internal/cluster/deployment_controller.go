@@ -26,7 +26,7 @@ type deploymentController struct {
 	config    Config
 	client    *kube.Client
 	component *component.Component
-	// manifests is nil unless the run has installed the component.
+	// installation is nil unless the run has installed the component.
 	installation *installation
 	// kill sends SIGKILL to the component's processes. Without it, their pods are deleted with the shortest grace period.
 	kill func(name string)
@@ -105,11 +105,11 @@ func (d *deploymentController) Start(ctx context.Context, settings map[string]an
 
 func (d *deploymentController) WaitForStart(ctx context.Context) error {
 	for _, controller := range d.component.Controllers {
-		if err := install.AwaitRollout(ctx, d.client, deploymentOf(controller)); err != nil {
+		if err := install.WaitForRollout(ctx, d.client, deploymentOf(controller)); err != nil {
 			return err
 		}
 	}
-	return d.config.awaitReady(ctx, d.client, d.component)
+	return d.config.waitUntilReady(ctx, d.client, d.component)
 }
 
 func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
@@ -136,10 +136,10 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 
 func (d *deploymentController) WaitForStop(ctx context.Context) error {
 	if d.pods != nil {
-		defer d.pods.awaitStreams()
+		defer d.pods.waitForStreams()
 	}
 	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
-		if err := install.AwaitRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
+		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
 			return err
 		}
 		return d.client.Await(ctx, install.PodsOf(original, original.Namespace), func(pods []*kube.Object) (string, error) {
@@ -153,9 +153,9 @@ func (d *deploymentController) WaitForStop(ctx context.Context) error {
 	})
 }
 
-// Restore goes on after an error, since the old Deployment must come back whatever else fails.
+// Restore continues after an error, because the original Deployment must be restored whatever else fails.
 func (d *deploymentController) Restore(ctx context.Context) error {
-	problems := []error{d.stopIfAltered(ctx)}
+	problems := []error{d.stopIfChanged(ctx)}
 	_, err := d.applyRelease(ctx, profile.CurrentRelease)
 	problems = append(problems, err)
 	for _, controller := range d.component.Controllers {
@@ -168,18 +168,18 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 	return d.WaitForStart(ctx)
 }
 
-// stopIfAltered stops a component that runs with another template, or that must forget the scenario.
-func (d *deploymentController) stopIfAltered(ctx context.Context) error {
+// stopIfChanged stops a component that runs with another template, or that must forget the scenario.
+func (d *deploymentController) stopIfChanged(ctx context.Context) error {
 	// Whatever happens, half the time is left to put the settings back.
 	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
 	defer cancel()
-	altered := d.component.RestartAfterUse
+	changed := d.component.RestartAfterUse
 	err := d.each(ctx, func(_ int, original *appsv1.Deployment) error {
 		current, err := d.client.AppsV1().Deployments(original.Namespace).Get(ctx, original.Name, metav1.GetOptions{})
-		altered = altered || err == nil && current.Spec.Template.String() != original.Spec.Template.String()
+		changed = changed || err == nil && current.Spec.Template.String() != original.Spec.Template.String()
 		return err
 	})
-	if err != nil || !altered {
+	if err != nil || !changed {
 		return err
 	}
 	if err := d.Stop(ctx, false); err != nil {
@@ -188,13 +188,13 @@ func (d *deploymentController) stopIfAltered(ctx context.Context) error {
 	return d.WaitForStop(ctx)
 }
 
-// awaitUsable keeps a scenario from a controller that is down, that a dead run left altered, or that lacks the settings it should have.
-func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*component.Component) error {
+// waitUntilUsable keeps a scenario from a controller that is down, that a dead run left changed, or that lacks the settings it should have.
+func (d *deploymentController) waitUntilUsable(ctx context.Context, neighbors []*component.Component) error {
 	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
 	defer cancel()
 	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
 	if d.pods != nil {
-		d.pods.noteUse()
+		d.pods.recordUse()
 	}
 	for _, controller := range d.component.Controllers {
 		name := kube.Describe(deploymentOf(controller))
@@ -214,5 +214,5 @@ func (d *deploymentController) awaitUsable(ctx context.Context, neighbours []*co
 	if d.installation != nil {
 		return nil
 	}
-	return d.checkSettings(ctx, d.component.InstallSettings(neighbours))
+	return d.checkSettings(ctx, d.component.InstallSettings(neighbors))
 }

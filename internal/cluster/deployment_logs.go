@@ -14,13 +14,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 )
 
-// streamPatience is how long a stop waits for the stream of a pod's log to begin, and later to end.
-const streamPatience = 5 * time.Second
+// streamTimeout is how long a stop waits for the stream of a pod's log to begin, and later to end.
+const streamTimeout = 5 * time.Second
 
 // podLogReader is the state of reading a component's logs from the API server.
 type podLogReader struct {
 	mu sync.Mutex
-	// read is the time up to which the logs have been scanned. It is zero until the run has a use for the component.
+	// read is the time up to which the logs have been scanned. It is zero until the run first needs the component.
 	read time.Time
 	// streams has a channel for each log that is being followed, which is closed when that log has ended.
 	streams []chan struct{}
@@ -36,8 +36,8 @@ func (d *deploymentController) usePodLogs() {
 	}
 }
 
-// noteUse marks the time from which the logs count, unless there is an earlier one.
-func (p *podLogReader) noteUse() {
+// recordUse marks the time from which the logs count, unless there is an earlier one.
+func (p *podLogReader) recordUse() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.read.IsZero() {
@@ -73,7 +73,7 @@ func (d *deploymentController) eachPod(ctx context.Context, work func(pod *corev
 	})
 }
 
-// podLogs returns what the component's pods have said since a moment, by file name.
+// podLogs returns what the component's pods have logged since a time, by file name.
 func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map[string][]byte {
 	logs := map[string][]byte{}
 	err := d.eachPod(ctx, func(pod *corev1.Pod, container string) {
@@ -114,7 +114,7 @@ func (d *deploymentController) followPodLogs(ctx context.Context) {
 				d.races.scan(map[string][]byte{pod.Name + ".log": log})
 			}
 		}()
-		awaitClosed(begun)
+		waitUntilClosed(begun)
 		d.pods.mu.Lock()
 		defer d.pods.mu.Unlock()
 		d.pods.streams = append(d.pods.streams, ended)
@@ -122,20 +122,20 @@ func (d *deploymentController) followPodLogs(ctx context.Context) {
 	d.races.scan(d.unreadPodLogs(ctx))
 }
 
-// awaitStreams returns once the logs of stopped pods have been read to their end.
-func (p *podLogReader) awaitStreams() {
+// waitForStreams returns once the logs of stopped pods have been read to their end.
+func (p *podLogReader) waitForStreams() {
 	p.mu.Lock()
 	streams := p.streams
 	p.streams = nil
 	p.mu.Unlock()
 	for _, ended := range streams {
-		awaitClosed(ended)
+		waitUntilClosed(ended)
 	}
 }
 
-func awaitClosed(channel <-chan struct{}) {
+func waitUntilClosed(channel <-chan struct{}) {
 	select {
 	case <-channel:
-	case <-time.After(streamPatience):
+	case <-time.After(streamTimeout):
 	}
 }

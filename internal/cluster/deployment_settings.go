@@ -75,11 +75,6 @@ func (d *deploymentController) templateOf(index int, original *appsv1.Deployment
 	return template, nil
 }
 
-// withSettings writes settings into a template. It returns the ConfigMap that the template then needs, or nil.
-func (d *deploymentController) withSettings(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) (*kube.Object, error) {
-	return install.Configure(d.component, index, template, settings, d.configMaps(ctx, index))
-}
-
 // configMaps returns a function that reads the ConfigMaps in a controller's namespace.
 func (d *deploymentController) configMaps(ctx context.Context, index int) func(name string) (*kube.Object, error) {
 	return func(name string) (*kube.Object, error) {
@@ -89,7 +84,7 @@ func (d *deploymentController) configMaps(ctx context.Context, index int) func(n
 
 // configure writes settings into a template, and creates the ConfigMap that holds them. Its label lets a sweep find it.
 func (d *deploymentController) configure(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) error {
-	copied, err := d.withSettings(ctx, index, template, settings)
+	copied, err := install.Configure(d.component, index, template, settings, d.configMaps(ctx, index))
 	if copied == nil {
 		return err
 	}
@@ -117,7 +112,7 @@ func (d *deploymentController) checkSettings(ctx context.Context, settings map[s
 	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
 		for _, name := range d.component.SettingsOf(index, settings) {
 			wanted := found.Spec.Template.DeepCopy()
-			copied, err := d.withSettings(ctx, index, wanted, map[string]any{name: settings[name]})
+			copied, err := install.Configure(d.component, index, wanted, map[string]any{name: settings[name]}, d.configMaps(ctx, index))
 			if err != nil {
 				return err
 			}

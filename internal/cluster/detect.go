@@ -13,21 +13,21 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// finding is what a cluster has of one component. An error, such as a 403, never counts as missing.
-type finding struct {
+// detection says whether a cluster has a component. An error, such as a 403, never counts as missing.
+type detection struct {
 	version, missing string
 	// servesAPI is set if the component's kinds are there, though its controllers may not be where the profile says.
 	servesAPI bool
 	err       error
 }
 
-func detect(ctx context.Context, client *kube.Client, c *component.Component) finding {
+func detect(ctx context.Context, client *kube.Client, c *component.Component) detection {
 	for _, api := range c.APIs {
 		if served, err := client.Serves(api.GroupVersionKind()); !served {
-			return finding{missing: fmt.Sprintf("the cluster has no %s in %s", api.Kind, api.APIVersion), err: err}
+			return detection{missing: fmt.Sprintf("the cluster has no %s in %s", api.Kind, api.APIVersion), err: err}
 		}
 	}
-	f := finding{version: "unknown", servesAPI: len(c.APIs) > 0}
+	f := detection{version: "unknown", servesAPI: len(c.APIs) > 0}
 	for index, controller := range c.Controllers {
 		deployment, err := client.AppsV1().Deployments(controller.Namespace).Get(ctx, controller.Deployment, metav1.GetOptions{})
 		switch {
@@ -35,10 +35,10 @@ func detect(ctx context.Context, client *kube.Client, c *component.Component) fi
 			f.missing = fmt.Sprintf("the cluster has no Deployment %s/%s; if it lives elsewhere, set components.%s in the profile", controller.Namespace, controller.Deployment, c.Name)
 			return f
 		case err != nil:
-			return finding{err: fmt.Errorf("cannot tell whether %s is installed: %w", c.Name, err)}
+			return detection{err: fmt.Errorf("cannot tell whether %s is installed: %w", c.Name, err)}
 		case *deployment.Spec.Replicas == 0 && deployment.Labels[undo.ChangedByLabel] == "":
-			// One that another run has stopped is no error, since that run's turn comes first.
-			return finding{err: fmt.Errorf("the Deployment %s/%s is scaled to 0", deployment.Namespace, deployment.Name)}
+			// A Deployment that another run has stopped is not an error, because this run waits until that one has restored it.
+			return detection{err: fmt.Errorf("the Deployment %s/%s is scaled to 0", deployment.Namespace, deployment.Name)}
 		case index == 0:
 			f.version = install.MainContainer(&deployment.Spec.Template).Image
 		}

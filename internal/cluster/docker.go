@@ -64,9 +64,9 @@ func parseDockerInfo(out []byte) (Machine, error) {
 }
 
 // Create writes the cluster's kubeconfig to the given file, and to no other.
-func (d Docker) Create(name, kubeconfig string, settings profile.Kind, patience time.Duration) error {
+func (d Docker) Create(name, kubeconfig string, settings profile.Kind, timeout time.Duration) error {
 	options := []cluster.CreateOption{
-		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithNodeImage(settings.NodeImage), cluster.CreateWithWaitForReady(patience),
+		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithNodeImage(settings.NodeImage), cluster.CreateWithWaitForReady(timeout),
 	}
 	if settings.Config != "" {
 		options = append(options, cluster.CreateWithConfigFile(settings.Config))

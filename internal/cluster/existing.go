@@ -70,7 +70,7 @@ func serverVersion(config *rest.Config) (version string, err error) {
 	return version, err
 }
 
-// Open looks at what the cluster has.
+// Open connects, and detects the components.
 func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
 	client, info, err := c.Connect()
 	if err != nil {
@@ -81,11 +81,11 @@ func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
 	return c.open(ctx, client, info, nil)
 }
 
-// open takes the manifests of the components that the run has installed itself.
+// open detects the components. installed has those that the run has installed itself.
 func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*installation) (*shared, error) {
 	cluster := newShared(c.Config, client, info)
 	cluster.access = func() ([]string, error) { return c.kubectlFlags(), nil }
-	found := map[string]finding{}
+	found := map[string]detection{}
 	for _, known := range c.Components.Components {
 		f := detect(ctx, client, known)
 		if slices.Contains(c.Profile.Require, known.Name) && (f.missing != "" || f.err != nil) {
@@ -124,7 +124,7 @@ func (c Existing) kubectlFlags() (flags []string) {
 }
 
 // admit returns a hook.Skip for a scenario that cannot run on the cluster.
-func (c Existing) admit(requirements engine.Requirements, found map[string]finding) error {
+func (c Existing) admit(requirements engine.Requirements, found map[string]detection) error {
 	needs := c.Components.Named(requirements.Needs...)
 	for _, needed := range needs {
 		switch f := found[needed.Name]; {

@@ -3,15 +3,12 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -49,8 +46,8 @@ func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.
 	return nil
 }
 
-// admitFakes is that of Config, except that it cannot advise the local cluster for Kubernetes' controllers.
-// Fakes stand in for those here only because the real programs could not be had.
+// admitFakes is like Config.admitFakes, except that it cannot advise the local cluster for Kubernetes' controllers.
+// Fakes stand in for those here only because the real programs could not be installed.
 func (l Local) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
 	const lacking = "needs Kubernetes' real controllers, which could not be installed on this machine; "
 	switch {
@@ -116,7 +113,7 @@ func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []
 	if err := plane.serveWebhooks(ctx, models); err != nil {
 		return "", err
 	}
-	return version.GitVersion, install.AwaitPolicies(ctx, plane.Client, objects)
+	return version.GitVersion, install.WaitForPolicies(ctx, plane.Client, objects)
 }
 
 func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) error {
@@ -127,12 +124,7 @@ func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) e
 	// webhook. So all paths begin with a secret.
 	secret := "/" + rand.Text()
 	p.server = httptest.NewUnstartedServer(http.StripPrefix(secret, p.webhooks))
-	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	p.server.StartTLS()
-	authority, err := certutil.EncodeCertificates(p.server.Certificate())
-	if err != nil {
-		return err
-	}
+	authority := kube.StartTLS(p.server)
 	return p.webhooks.Register(ctx, p.Client, models, p.server.URL+secret, authority)
 }
 

@@ -51,7 +51,7 @@ func TestAdmitFakes(t *testing.T) {
 		"real, on fakes of Kubernetes": {
 			requirements: engine.Requirements{Real: true}, fakeKubernetes: true, skip: "needs Kubernetes' real controllers",
 		},
-		"a neighbour that configures the fake": {
+		"a neighbor that configures the fake": {
 			requirements: engine.Requirements{Needs: []string{"framework", "queue"}}, fakes: []string{"queue"}, skip: "needs the real queue",
 		},
 	} {

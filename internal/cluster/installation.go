@@ -39,7 +39,7 @@ func (m *installation) render(ctx context.Context, release profile.Release) ([]*
 }
 
 func (m *installation) settings() map[string]any {
-	return m.component.InstallSettings(m.options.Neighbours)
+	return m.component.InstallSettings(m.options.Neighbors)
 }
 
 // install applies a component's manifests, and waits until its Deployments are rolled out and it is ready.
@@ -51,9 +51,9 @@ func (c Config) install(ctx context.Context, client *kube.Client, m *installatio
 	defer progress.Waitingf("waiting until %s is ready", name)()
 	for _, phase := range []func() error{
 		func() error { return install.Apply(ctx, client, namespace, m.current) },
-		func() error { return install.AwaitRollouts(ctx, client, namespace, m.current) },
-		func() error { return install.AwaitPolicies(ctx, client, m.current) },
-		func() error { return c.awaitReady(ctx, client, m.component) },
+		func() error { return install.WaitForRollouts(ctx, client, namespace, m.current) },
+		func() error { return install.WaitForPolicies(ctx, client, m.current) },
+		func() error { return c.waitUntilReady(ctx, client, m.component) },
 	} {
 		if err := phase(); err != nil {
 			return fmt.Errorf("installing %s: %w", name, err)
@@ -62,7 +62,7 @@ func (c Config) install(ctx context.Context, client *kube.Client, m *installatio
 	return nil
 }
 
-// checkReleases skips a scenario that starts a release which is not available, or which is the one under test in disguise.
+// checkReleases skips a scenario that starts a release which is not available, or which is the same as the one under test.
 func checkReleases(needs []*component.Component, requirements engine.Requirements, key string, available func(*component.Component, profile.Release) bool) error {
 	for _, c := range needs {
 		for _, name := range requirements.Releases[c.Name] {

@@ -30,7 +30,7 @@ const kindPrefix = "seatrial-"
 type Engine interface {
 	List() ([]string, error)
 	Inspect(images []string) (Machine, error)
-	Create(name, kubeconfig string, settings profile.Kind, patience time.Duration) error
+	Create(name, kubeconfig string, settings profile.Kind, timeout time.Duration) error
 	Load(name string, images []string) error
 	Delete(name, kubeconfig string) error
 }
@@ -64,18 +64,18 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	claim, err := claimCluster(kindPrefix + k.Run + "-" + rand.String(3))
+	held, err := lockCluster(kindPrefix + k.Run + "-" + rand.String(3))
 	if err != nil {
 		return nil, err
 	}
 	remove := func(context.Context) error {
 		if k.Keep == nil || !k.Keep() {
-			return k.remove(claim)
+			return k.remove(held)
 		}
-		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and this deletes it: %s", claim.name, claim.kubeconfig(), k.SweepCommand)
-		return claim.lock.Close()
+		progress.Say("kept the KinD cluster %s; its kubeconfig is %s, and this deletes it: %s", held.name, held.kubeconfig(), k.SweepCommand)
+		return held.lock.Close()
 	}
-	cluster, err := k.start(ctx, claim, stack, broken)
+	cluster, err := k.start(ctx, held, stack, broken)
 	if err != nil {
 		return nil, errors.Join(err, remove(ctx))
 	}
@@ -86,63 +86,59 @@ func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 // brokenComponents has the error of each component that could not be read or installed, by its name.
 type brokenComponents map[string]error
 
-// goOnWithout records a broken component. It returns an error if the run was interrupted, or if the profile requires the component.
-func (k Kind) goOnWithout(ctx context.Context, broken brokenComponents, name string, err error) error {
+// continueWithout records a broken component. It returns an error if the run was interrupted, or if the profile requires the component.
+func (k Kind) continueWithout(ctx context.Context, broken brokenComponents, name string, err error) error {
 	if ctx.Err() != nil || slices.Contains(k.Profile.Require, name) {
 		return err
 	}
-	progress.Say("going on without %s, so the scenarios that need it will fail: %v", name, err)
+	progress.Say("continuing without %s, so the scenarios that need it will fail: %v", name, err)
 	broken[name] = err
 	return nil
 }
 
-func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string, broken brokenComponents) (stack []*installation, err error) {
+func (k Kind) render(ctx context.Context, components []*component.Component, kubernetes string, broken brokenComponents) (stack []*installation, _ error) {
 	for _, c := range components {
-		m := &installation{component: c, options: install.Options{Profile: k.Profile, Neighbours: components, Kubernetes: kubernetes}}
-		installable := !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn)
-		if installable {
+		m := &installation{component: c, options: install.Options{Profile: k.Profile, Neighbors: components, Kubernetes: kubernetes}}
+		err := install.ErrNoDeployment
+		if !c.Profile.Install.IsEmpty() && (!c.CostsMoney || c.Profile.OptIn) {
 			err = m.load(ctx)
 		}
-		switch {
-		case !installable || errors.Is(err, install.ErrNoDeployment):
-			progress.Say("not installing %s: the profile needs components.%[1]s.install, and optIn if it costs money", c.Name)
-		case err != nil:
-			if err := k.goOnWithout(ctx, broken, c.Name, err); err != nil {
-				return nil, err
-			}
-		default:
+		if err == nil {
 			stack = append(stack, m)
+		} else if errors.Is(err, install.ErrNoDeployment) {
+			progress.Say("not installing %s: the profile needs components.%[1]s.install, and optIn if it costs money", c.Name)
+		} else if err := k.continueWithout(ctx, broken, c.Name, err); err != nil {
+			return nil, err
 		}
-		err = nil
 	}
 	return stack, nil
 }
 
-func (k Kind) create(ctx context.Context, claim *clusterClaim) error {
-	progress.Say("creating the KinD cluster %s; its kubeconfig is %s", claim.name, claim.kubeconfig())
+func (k Kind) create(ctx context.Context, held *clusterLock) error {
+	progress.Say("creating the KinD cluster %s; its kubeconfig is %s", held.name, held.kubeconfig())
 	defer progress.Waitingf("creating the KinD cluster and loading %d images", len(k.Profile.Kind.LoadImages))()
-	if err := k.Engine.Create(claim.name, claim.kubeconfig(), k.Profile.Kind, k.Profile.Timeouts.Install.Time()); err != nil {
+	if err := k.Engine.Create(held.name, held.kubeconfig(), k.Profile.Kind, k.Profile.Timeouts.Install.Time()); err != nil {
 		return err
 	}
 	if ctx.Err() != nil || len(k.Profile.Kind.LoadImages) == 0 {
 		return context.Cause(ctx)
 	}
-	return k.Engine.Load(claim.name, k.Profile.Kind.LoadImages)
+	return k.Engine.Load(held.name, k.Profile.Kind.LoadImages)
 }
 
 // start creates the cluster, and installs one component after the other.
-func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*installation, broken brokenComponents) (*shared, error) {
-	if err := k.create(ctx, claim); err != nil {
+func (k Kind) start(ctx context.Context, held *clusterLock, stack []*installation, broken brokenComponents) (*shared, error) {
+	if err := k.create(ctx, held); err != nil {
 		return nil, err
 	}
-	existing := Existing{Config: k.Config, Kubeconfig: claim.kubeconfig(), AllowDisruptive: true}
+	existing := Existing{Config: k.Config, Kubeconfig: held.kubeconfig(), AllowDisruptive: true}
 	client, info, err := existing.Connect()
 	if err != nil {
 		return nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
 	defer cancel()
-	if err := install.AwaitDNS(waiting, client); err != nil {
+	if err := install.WaitForDNS(waiting, client); err != nil {
 		return nil, err
 	}
 	if err := install.Apply(waiting, client, "", k.CRDs); err != nil {
@@ -153,7 +149,7 @@ func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*installat
 	var installed []*installation
 	for _, m := range stack {
 		if err := k.install(ctx, client, m); err != nil {
-			if err := k.goOnWithout(ctx, broken, m.component.Name, err); err != nil {
+			if err := k.continueWithout(ctx, broken, m.component.Name, err); err != nil {
 				return nil, err
 			}
 			if err := k.uninstall(ctx, client, m); err != nil {
@@ -180,8 +176,8 @@ func (k Kind) start(ctx context.Context, claim *clusterClaim, stack []*installat
 	return cluster, nil
 }
 
-// uninstall removes what a broken component could disturb the others with: webhooks and APIs that nothing answers,
-// and the controllers themselves. A conversion webhook stays, since it concerns only the component's own kinds.
+// uninstall removes the parts of a broken component that could disturb the others: its controllers, and the webhooks and APIs
+// that nothing serves. A conversion webhook stays, because it affects only the component's own kinds.
 func (k Kind) uninstall(ctx context.Context, client *kube.Client, m *installation) error {
 	ctx, cancel := context.WithTimeout(ctx, k.Profile.Timeouts.Install.Time())
 	defer cancel()
@@ -197,12 +193,12 @@ func (k Kind) uninstall(ctx context.Context, client *kube.Client, m *installatio
 	return client.Remove(ctx, objects...)
 }
 
-func (k Kind) remove(claim *clusterClaim) error {
-	defer progress.Waitingf("deleting the KinD cluster %s", claim.name)()
-	if err := k.Engine.Delete(claim.name, claim.kubeconfig()); err != nil {
-		return errors.Join(err, claim.lock.Close())
+func (k Kind) remove(held *clusterLock) error {
+	defer progress.Waitingf("deleting the KinD cluster %s", held.name)()
+	if err := k.Engine.Delete(held.name, held.kubeconfig()); err != nil {
+		return errors.Join(err, held.lock.Close())
 	}
-	return errors.Join(os.RemoveAll(claim.dir), claim.lock.Close())
+	return errors.Join(os.RemoveAll(held.dir), held.lock.Close())
 }
 
 // Sweep deletes the clusters that this user's dead runs created.
@@ -216,25 +212,25 @@ func (k Kind) Sweep(say func(string)) error {
 		if _, statErr := os.Stat(dir); pathErr != nil || statErr != nil || !strings.HasPrefix(name, kindPrefix) {
 			continue
 		}
-		if claim, claimErr := claimCluster(name); claimErr == nil {
+		if held, lockErr := lockCluster(name); lockErr == nil {
 			say("KinD cluster " + name)
 			if k.DryRun {
-				err = errors.Join(err, claim.lock.Close())
+				err = errors.Join(err, held.lock.Close())
 				continue
 			}
-			err = errors.Join(err, k.remove(claim))
+			err = errors.Join(err, k.remove(held))
 		}
 	}
 	return err
 }
 
-// clusterClaim is a lock that the system frees when its process dies, which is how a sweep tells a dead run.
-type clusterClaim struct {
+// clusterLock is a file lock. The system releases it when its process dies, so a sweep can tell that the run is dead.
+type clusterLock struct {
 	name, dir string
 	lock      *flock.Flock
 }
 
-func claimCluster(name string) (*clusterClaim, error) {
+func lockCluster(name string) (*clusterLock, error) {
 	dir, err := cache.Path(name)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
@@ -242,11 +238,11 @@ func claimCluster(name string) (*clusterClaim, error) {
 	if err != nil {
 		return nil, err
 	}
-	claim := &clusterClaim{name, dir, flock.New(filepath.Join(dir, "lock"))}
-	if locked, err := claim.lock.TryLock(); !locked {
+	held := &clusterLock{name, dir, flock.New(filepath.Join(dir, "lock"))}
+	if locked, err := held.lock.TryLock(); !locked {
 		return nil, errors.Join(errors.New("a live run has the cluster "+name), err)
 	}
-	return claim, nil
+	return held, nil
 }
 
-func (c *clusterClaim) kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
+func (c *clusterLock) kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }

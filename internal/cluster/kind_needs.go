@@ -33,7 +33,7 @@ const (
 	diskOfPod     = 4 << 30
 )
 
-// checkMachine names all that is short, before anything is created.
+// checkMachine lists every resource and image that Docker lacks, before anything is created.
 func (k Kind) checkMachine() error {
 	machine, err := k.Engine.Inspect(k.Profile.Kind.LoadImages)
 	if err != nil {
@@ -70,7 +70,7 @@ func needsDocker(err error) error {
 	return fmt.Errorf("--kind needs a running Docker engine, which the simulation and the local cluster do not: %w", err)
 }
 
-// settings leaves the default node image out if the user's configuration names one, since kind would let it win.
+// settings leaves out the default node image if the user's configuration names one, because kind would prefer the default.
 // It also returns the version of Kubernetes in the image's tag, or "".
 func (k Kind) settings() (settings profile.Kind, kubernetes string, _ error) {
 	settings = k.Profile.Kind

@@ -19,7 +19,7 @@ type inspected struct {
 
 func (i inspected) Inspect([]string) (Machine, error) { return i.machine, nil }
 
-func TestKindSaysWhatIsShort(t *testing.T) {
+func TestKindSaysWhatDockerLacks(t *testing.T) {
 	for want, machine := range map[string]Machine{
 		"":                              {CPUs: 3, Memory: 5 << 30, FreeDisk: -1},
 		"need 3 CPUs, and Docker has 2": {CPUs: 2, Memory: 5 << 30, FreeDisk: -1},

@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -18,28 +19,23 @@ var maxKindRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse
 // A released module's Deployments also get one replica. Manifests and chart values of the user's own keep their
 // replicas, since a scenario may be about them.
 func shrinkForKind(from profile.Source, objects []*kube.Object) error {
+	released := from.Module != "" && from.Kustomization == nil && len(from.Values) == 0
 	for _, object := range objects {
 		if object.GroupVersionKind() != kube.Deployment {
 			continue
 		}
-		deployment, err := kube.Typed[appsv1.Deployment](object)
-		if err != nil {
-			return err
-		}
-		released := from.Module != "" && from.Kustomization == nil && len(from.Values) == 0
-		if replicas := deployment.Spec.Replicas; released && replicas != nil {
-			*replicas = min(*replicas, 1)
-		}
-		for _, containers := range [][]corev1.Container{deployment.Spec.Template.Spec.InitContainers, deployment.Spec.Template.Spec.Containers} {
-			for i := range containers {
-				capRequests(&containers[i].Resources)
+		err := install.EditDeployment(object, func(deployment *appsv1.Deployment) error {
+			if replicas := deployment.Spec.Replicas; released && replicas != nil {
+				*replicas = min(*replicas, 1)
 			}
-		}
-		shrunk, err := kube.Untyped(kube.Deployment, deployment)
+			for _, container := range install.Containers(&deployment.Spec.Template.Spec) {
+				capRequests(&container.Resources)
+			}
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		object.Object = shrunk.Object
 	}
 	return nil
 }

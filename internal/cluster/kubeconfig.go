@@ -19,7 +19,7 @@ import (
 )
 
 // loadKubeconfig finds the cluster by kubectl's rules, and returns the name of its context too.
-// It adds the context's credentials to the secrets, and its errors quote nothing else of a kubeconfig that could be one.
+// It adds the context's credentials to the secrets. Its errors quote no other part of a kubeconfig that could be a credential.
 func (c Existing) loadKubeconfig() (_ *rest.Config, contextName string, _ error) {
 	if c.Kubeconfig == "" && isContents(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)) {
 		return nil, "", errors.New("$KUBECONFIG takes a path, and holds what looks like the contents of a file; save them to a file, and name that")

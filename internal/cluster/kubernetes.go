@@ -55,14 +55,14 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes in
 			onExit(fmt.Errorf("%s exited: %w", name, running.Exit()))
 		}()
 	}
-	if err := AwaitDefaultAccount(ctx, p.Client, metav1.NamespaceDefault); err != nil {
+	if err := waitForDefaultAccount(ctx, p.Client, metav1.NamespaceDefault); err != nil {
 		return err
 	}
-	return awaitScheduler(ctx, p.Client)
+	return waitForScheduler(ctx, p.Client)
 }
 
-// awaitScheduler has the scheduler try a pod for which there is no node yet. Until then, any pod would seem to wait for a good reason.
-func awaitScheduler(ctx context.Context, client *kube.Client) error {
+// waitForScheduler waits until the scheduler has tried a pod, for which there is no node yet. Before that, a pending pod would prove nothing.
+func waitForScheduler(ctx context.Context, client *kube.Client) error {
 	canary := kube.NewObject(kube.Pod, metav1.NamespaceDefault, hook.CanaryName())
 	canary.Object["spec"] = map[string]any{"containers": []any{map[string]any{"name": "canary", "image": "canary"}}}
 	return hook.Probe{Client: client}.Try(ctx, canary, func(pod *kube.Object) (string, error) {

@@ -99,7 +99,7 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	return cluster, nil
 }
 
-// BuildAhead builds the other releases that a scenario will start. It reports nothing, because the scenario meets any error again when it enters.
+// BuildAhead builds the other releases that a scenario will start. It reports nothing, because the scenario gets the same error when it enters.
 func (c *LocalCluster) BuildAhead(ctx context.Context, requirements engine.Requirements) {
 	_ = c.admit(ctx, requirements)
 }

@@ -74,7 +74,7 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
 			return err
 		}
-		m := &installation{component: each, options: install.Options{Profile: c.target.Profile, Neighbours: components, Local: true, Kubernetes: c.target.Profile.Simulation.Kubernetes}}
+		m := &installation{component: each, options: install.Options{Profile: c.target.Profile, Neighbors: components, Local: true, Kubernetes: c.target.Profile.Simulation.Kubernetes}}
 		if err := m.load(ctx); err != nil {
 			return err
 		}
@@ -301,7 +301,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	return c.host.Start(life, filepath.Join(c.workspace.Dir, egressSocket))
 }
 
-// installStack installs the components side by side, which their CRDs and the exemption of controllers from webhooks allow.
+// installStack installs the components in parallel. That is safe because their CRDs exist already, and no webhook applies to a controller.
 func (c *LocalCluster) installStack(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range c.stack {

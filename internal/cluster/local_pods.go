@@ -71,7 +71,7 @@ func (l Local) environments(ctx context.Context) (environment.Set, error) {
 	})
 }
 
-// admitToPods says why a scenario cannot run where pods run their programs. A fake would play those programs' part as well.
+// admitToPods says why a scenario cannot run where pods run their programs. A fake would also simulate the work of those programs.
 func admitToPods(requirements engine.Requirements, fakes []*component.Component) error {
 	switch {
 	case len(fakes) > 0:

@@ -2,13 +2,12 @@ package cluster
 
 import (
 	"context"
-	"io"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
@@ -26,25 +25,14 @@ func (c *LocalCluster) racyFiles(of *component.Component) func(context.Context) 
 			// The parts overlap, in case a read has ended inside a report's heading.
 			const overlap = 64
 			from := max(clean[index]-overlap, 0)
-			if added := readFrom(file, from); raceHeading.Match(added) {
-				logs[filepath.Base(file)] = readFrom(file, 0)
+			if added := process.ReadFrom(file, from); raceHeading.Match(added) {
+				logs[filepath.Base(file)] = process.ReadFrom(file, 0)
 			} else {
 				clean[index] = from + int64(len(added))
 			}
 		}
 		return logs
 	}
-}
-
-// readFrom returns a file from an offset on, and nothing for a program that has not started yet.
-func readFrom(path string, offset int64) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.NewSectionReader(file, offset, 1<<62))
-	return data
 }
 
 // shutDownRaceBuilds is one of the cluster's closers. It stops each program that could report a race with SIGTERM,

@@ -50,7 +50,7 @@ steps:
   - expect: {apiVersion: batch/v1, kind: Job, status: {succeeded: 2}}
 `
 
-func TestFakesStandInWhereKubernetesControllersCannotBeHad(t *testing.T) {
+func TestFakesStandInWhereKubernetesControllersCannotBeInstalled(t *testing.T) {
 	if err := isolate.Check(); err != nil {
 		t.Skip(err)
 	}

@@ -14,7 +14,7 @@ func (s *worldSandbox) CheckLookup(lookup hook.Lookup) error {
 	return adviseBeyondNodes(s.World.CheckLookup(lookup), lookup)
 }
 
-// CheckLookup judges by the fakes of a local cluster. Other shared clusters have none.
+// CheckLookup checks a lookup against the fakes of a local cluster. Other shared clusters have none.
 func (s *sharedSandbox) CheckLookup(lookup hook.Lookup) error {
 	if !s.cluster.info.Simulated {
 		return nil

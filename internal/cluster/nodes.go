@@ -35,7 +35,7 @@ func (n *nodeChanges) ChangeNode(ctx context.Context, change scenario.NodeChange
 	if err != nil || change.Failed == nil {
 		return err
 	}
-	return n.awaitReachability(ctx, change.Name, *change.Failed)
+	return n.waitForReachability(ctx, change.Name, *change.Failed)
 }
 
 func (n *nodeChanges) RestoreNodes(ctx context.Context) error {
@@ -43,15 +43,15 @@ func (n *nodeChanges) RestoreNodes(ctx context.Context) error {
 	for name, failed := range n.changed {
 		err := undo.Restore(ctx, n.client, kube.NewObject(kube.Node, "", name))
 		if err == nil && failed {
-			err = n.awaitReachability(ctx, name, false)
+			err = n.waitForReachability(ctx, name, false)
 		}
 		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
 }
 
-// awaitReachability waits until the controller manager has tainted a failed node, or untainted one that has recovered.
-func (n *nodeChanges) awaitReachability(ctx context.Context, name string, failed bool) error {
+// waitForReachability waits until the controller manager has tainted a failed node, or untainted one that has recovered.
+func (n *nodeChanges) waitForReachability(ctx context.Context, name string, failed bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return n.client.Await(ctx, kube.Scope{Kind: kube.Node, Name: name}, func(found []*kube.Object) (string, error) {

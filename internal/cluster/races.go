@@ -54,7 +54,7 @@ type racyLog struct {
 	number int64
 }
 
-// scan notes the reports in some logs, which are given by file name. A log may repeat what an earlier one of that name held.
+// scan records the reports in some logs, which are given by file name. A log may repeat what an earlier one of that name held.
 func (r *races) scan(logs map[string][]byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

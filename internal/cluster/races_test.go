@@ -46,7 +46,7 @@ func TestRaceReports(t *testing.T) {
 	}
 }
 
-func TestARaceConcernsTheScenariosThatRanWhenItWasFound(t *testing.T) {
+func TestARaceFailsTheScenariosThatRanWhenItWasFound(t *testing.T) {
 	log, kept := "started\n"+raceIn("first")[:40], map[string]string{}
 	d := &deploymentController{component: testcomponent.Load(t, "name: mine", nil), config: Config{KeepLog: func(name string, log []byte) (string, error) {
 		kept[name] = string(log)
@@ -85,11 +85,11 @@ func TestRacesInPodLogs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := controllerWithLogs(t, tc.logs)
 			if !tc.unused {
-				d.pods.noteUse()
+				d.pods.recordUse()
 			}
 			if tc.stops {
 				d.followPodLogs(t.Context())
-				d.pods.awaitStreams()
+				d.pods.waitForStreams()
 			}
 			if err := d.checkRaces(t.Context(), time.Time{}); tc.want == "" {
 				assert.NoError(t, err)

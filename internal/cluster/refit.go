@@ -27,7 +27,7 @@ func Refit(ctx context.Context, opened Cluster, needs []string) (Cluster, error)
 	return old.openOn(ctx, old.plane, needs, old.installed)
 }
 
-// clear removes the fakes' webhooks, and the CRDs that stand in the way of the next components.
+// clear removes the fakes' webhooks, and the CRDs that clash with those of the next components.
 func (w *worlds) clear(ctx context.Context, next []*component.Component) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, w.Profile.Timeouts.Install.Time())
 	defer cancel()
@@ -51,7 +51,7 @@ func (w *worlds) clear(ctx context.Context, next []*component.Component) (err er
 	return err
 }
 
-// removeCRD first frees its objects, whose fakes have ended and will release no finalizer.
+// removeCRD first removes the finalizers of its objects, because the fakes that would do so have ended.
 func removeCRD(ctx context.Context, client *kube.Client, crd *kube.Object) error {
 	objects, err := client.List(ctx, kube.Scope{Kind: kube.KindsOf(crd)[0]})
 	if err != nil {

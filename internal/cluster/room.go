@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// roomFor says when a scenario's pods fit beside those of the scenarios that have a turn.
+// roomFor returns a check of whether a scenario's pods fit together with those of the running scenarios.
 func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) (lease.Room, error) {
 	if len(requirements.Room) == 0 {
 		return lease.Room{}, nil

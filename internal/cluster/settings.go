@@ -29,7 +29,7 @@ func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 			}
 		}
 	}
-	// Many runs share one profile, and the cases of a scenario share its steps.
+	// Many runs share one profile, and the cases of a scenario share its steps. So each message is kept once.
 	seen := sets.New[string]()
 	return errors.Join(slices.DeleteFunc(problems, func(err error) bool {
 		if err == nil || seen.Has(err.Error()) {

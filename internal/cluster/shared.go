@@ -28,7 +28,7 @@ type shared struct {
 	controllers map[string]engine.Controller
 	// admit returns a hook.Skip for a scenario that cannot run here.
 	admit func(context.Context, engine.Requirements) error
-	// logs returns those that belong to no component. It may be nil.
+	// logs returns the logs that belong to no component. It may be nil.
 	logs   func() map[string][]byte
 	access func() ([]string, error)
 	// podLog returns what the program of a controller's pod has printed, and false for any other pod. It is nil where no program is a local process.
@@ -42,7 +42,7 @@ type shared struct {
 	// machine is the size of this machine if the nodes' pods run on it, and nil otherwise.
 	machine  capacity.Amounts
 	presence *lease.Presence
-	// closers run last first.
+	// closers run in reverse order.
 	closers []func(context.Context) error
 
 	mu        sync.Mutex
@@ -79,13 +79,13 @@ func (c *shared) Close(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-// abort ends the running scenarios that are concerned.
-func (c *shared) abort(err error, concerns func(*sharedSandbox) bool) {
+// abort ends the running scenarios that are affected.
+func (c *shared) abort(err error, affects func(*sharedSandbox) bool) {
 	c.mu.Lock()
 	running := slices.Collect(maps.Keys(c.sandboxes))
 	c.mu.Unlock()
 	for _, sandbox := range running {
-		if concerns(sandbox) {
+		if affects(sandbox) {
 			sandbox.requirements.Observer.OnWatchError(err)
 		}
 	}
@@ -123,7 +123,7 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err != nil {
 		return nil, err
 	}
-	if err = c.awaitUsable(ctx, requirements); err == nil {
+	if err = c.waitUntilUsable(ctx, requirements); err == nil {
 		err = c.checkFreeRoom(ctx, requirements.Room)
 	}
 	if err != nil {
@@ -145,14 +145,14 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	return sandbox, nil
 }
 
-func (c *shared) awaitUsable(ctx context.Context, requirements engine.Requirements) error {
+func (c *shared) waitUntilUsable(ctx context.Context, requirements engine.Requirements) error {
 	needs := c.config.Components.Named(requirements.Needs...)
 	for _, needed := range needs {
 		controller, isReal := c.controllers[needed.Name].(*deploymentController)
 		if !isReal {
 			continue
 		}
-		if err := controller.awaitUsable(ctx, needs); err != nil {
+		if err := controller.waitUntilUsable(ctx, needs); err != nil {
 			return err
 		}
 		if err := controller.requireItems(ctx, requirements.Settings[needed.Name]); err != nil {

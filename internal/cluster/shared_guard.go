@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// A scenario's requirements are worked out before it runs, and could be wrong. So each disruption is checked again where it happens.
+// A scenario's requirements are computed before it runs, and could be wrong. So each disruption is checked again where it happens.
 
 var _ engine.Guard = (*sharedSandbox)(nil)
 
@@ -26,7 +26,7 @@ func (s *sharedSandbox) AllowsDisruption(ctx context.Context) bool {
 	return s.admitDisruption(ctx, "disturbs others", false) == nil
 }
 
-// admitDisruption returns a hook.Skip if the cluster would not have taken the scenario with this disruption.
+// admitDisruption returns a hook.Skip if the cluster would not have admitted the scenario with this disruption.
 func (s *sharedSandbox) admitDisruption(ctx context.Context, disruption string, failsNode bool) error {
 	actual := s.requirements
 	actual.Disruption, actual.FailsNode = disruption, failsNode

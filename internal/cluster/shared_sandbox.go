@@ -47,7 +47,7 @@ func (*sharedSandbox) Notify(ctx context.Context, client *kube.Client, scope kub
 	return kube.NewWatcher(ctx, client, notifier(changed)).Sync(ctx, scope)
 }
 
-// notifier only wakes a wait, which reads for itself and so meets any error too.
+// notifier only wakes a wait. The wait reads the objects itself, so it gets any error too.
 type notifier chan struct{}
 
 func (n notifier) OnChange(kube.Change) { kube.Notify(n) }
@@ -87,11 +87,11 @@ func (s *sharedSandbox) WaitForNamespace(ctx context.Context, name string) error
 	if s.cluster.fakeKubernetes {
 		return nil
 	}
-	return AwaitDefaultAccount(ctx, s.cluster.client, name)
+	return waitForDefaultAccount(ctx, s.cluster.client, name)
 }
 
-// AwaitDefaultAccount returns once a namespace takes pods.
-func AwaitDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
+// waitForDefaultAccount returns once a namespace takes pods.
+func waitForDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
 	return client.Await(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "the namespace has no default ServiceAccount", nil
@@ -132,7 +132,7 @@ func (s *sharedSandbox) Leave(ctx context.Context) error {
 	return errors.Join(s.cluster.checkRaces(ctx, s.requirements.Needs, s.entered), s.releaseTurn(ctx))
 }
 
-// writesTo reports whether an object lies where the scenario writes.
+// writesTo reports whether an object has the scenario's label, or is in a namespace that the scenario writes to.
 func (s *sharedSandbox) writesTo(object *kube.Object) bool {
 	if owner := object.GetLabels()[kube.ScenarioLabel]; owner != "" {
 		return owner == s.requirements.ID
@@ -144,3 +144,12 @@ func (s *sharedSandbox) writesTo(object *kube.Object) bool {
 
 // CanAbandon is false, because the next scenario shares the controllers and the nodes.
 func (*sharedSandbox) CanAbandon() bool { return false }
+
+var _ engine.LocalLogs = (*sharedSandbox)(nil)
+
+func (s *sharedSandbox) PodLog(pod *kube.Object) ([]byte, bool) {
+	if s.cluster.podLog == nil {
+		return nil, false
+	}
+	return s.cluster.podLog(pod)
+}

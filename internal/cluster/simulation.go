@@ -23,8 +23,8 @@ import (
 type Simulation struct {
 	Config
 	Seed uint64
-	// OnUndeclared, which may be nil, hears of each write of a fake that no fake declares.
-	OnUndeclared func(error)
+	// OnWrite is that of sim.Config.
+	OnWrite func(fake string, undeclared error)
 }
 
 // Clash is true only where two scenarios need CRDs that cannot be installed together.
@@ -94,7 +94,7 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 	loop, err := sim.NewLoop(sim.Config{
 		Client: w.plane.Client, Run: w.Run, Namespace: requirements.Namespace, Models: slices.Concat(w.fakesOf(components), fakekubernetes.Controllers),
 		Kinds: w.kinds, Faults: w.faultsNamed(requirements.Faults), Seed: w.Seed, Without: requirements.Without, Crash: requirements.Crash,
-		OnChange: requirements.Observer.OnChange, OnUndeclared: w.OnUndeclared,
+		OnChange: requirements.Observer.OnChange, OnWrite: w.OnWrite,
 	})
 	if err != nil {
 		return nil, err

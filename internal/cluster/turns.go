@@ -21,7 +21,7 @@ type ticket struct {
 	done chan struct{}
 }
 
-// take waits for each earlier scenario that stands in the way.
+// take waits for each earlier scenario that conflicts with this one.
 func (t *turns) take(ctx context.Context, requirements engine.Requirements) (release func(), err error) {
 	own := &ticket{requirements, make(chan struct{})}
 	t.mu.Lock()

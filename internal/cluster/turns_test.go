@@ -58,7 +58,7 @@ func enter(ctx context.Context, line *turns, requirements engine.Requirements) f
 	}
 }
 
-func TestNobodyOvertakesAnExclusiveScenarioUntilItGivesUp(t *testing.T) {
+func TestNothingOvertakesAnExclusiveScenarioUntilItGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var line turns
 		require.True(t, enter(t.Context(), &line, engine.Requirements{})())

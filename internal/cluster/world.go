@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// worldSandbox is a scenario's own world. Nobody else writes to it, so its writes alone keep it current.
+// worldSandbox is a scenario's own world. Nothing else writes to it, so it needs no watch to stay current.
 type worldSandbox struct {
 	*sim.Loop
 	*nodeChanges
@@ -101,7 +101,7 @@ func (s *worldSandbox) Controller(name string) engine.Controller {
 
 func (s *worldSandbox) Logs(context.Context) map[string][]byte { return fakesLog(s.Loop) }
 
-// Leave removes what the next scenario could trip over. The world's nodes stay, since no other world sees them.
+// Leave removes what could disturb the next scenario. The world's nodes stay, since no other world sees them.
 func (s *worldSandbox) Leave(ctx context.Context) error {
 	defer s.leave()
 	return s.Purge(ctx, s.id)

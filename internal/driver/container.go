@@ -128,12 +128,10 @@ func (c *container) isolatedSpec(ctx context.Context, hooks []hook.Hook) (isolat
 			continue
 		}
 		socket := fmt.Sprintf("%s-%d.sock", c.root, i)
-		listener, err := listen(ctx, socket)
-		if err != nil {
+		if err := process.ServeUnix(ctx, socket, process.ForwardTo("tcp", h.Reaches())); err != nil {
 			return isolate.Spec{}, err
 		}
 		forwards[h.Reaches()] = socket
-		go process.Forward(listener, "tcp", h.Reaches())
 	}
 	socket := c.root + ".sock"
 	c.dial = func(port int32) (net.Conn, error) { return isolate.Dial(socket, port) }

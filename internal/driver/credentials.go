@@ -6,9 +6,8 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 const (
@@ -22,7 +21,7 @@ func (c *container) writeCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := Kubeconfig(c.server.config, c.pod.Namespace, token)
+	kubeconfig, err := kube.Kubeconfig(c.server.config.Host, c.server.config.CAData, c.pod.Namespace, token)
 	if err != nil {
 		return err
 	}
@@ -51,15 +50,4 @@ func (c podFiles) requestToken(ctx context.Context, audience string) (string, er
 		return "", err
 	}
 	return granted.Status.Token, nil
-}
-
-// Kubeconfig returns a kubeconfig for the same server, with a token as its credentials.
-func Kubeconfig(server *rest.Config, namespace, token string) ([]byte, error) {
-	const name = "default"
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server.Host, CertificateAuthorityData: server.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
-		CurrentContext: name,
-	})
 }

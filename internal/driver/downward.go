@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 )
 
 // podField reads a field of the downward API.
@@ -32,7 +34,7 @@ func podField(pod *corev1.Pod, fieldPath string) string {
 	}[field]
 }
 
-// resourceField reads a request or a limit for the downward API, rounded up. Own are the resources of the container that asks, if one does.
+// resourceField reads a request or a limit for the downward API, rounded up. own has the resources of the container that asks, if any.
 func resourceField(pod *corev1.Pod, own corev1.ResourceRequirements, selector *corev1.ResourceFieldSelector) string {
 	resources := own
 	for _, other := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
@@ -51,12 +53,10 @@ func defaultLimits(pod *corev1.Pod, host *corev1.Node) {
 	if pod.Spec.Resources != nil {
 		maps.Copy(defaults, pod.Spec.Resources.Limits)
 	}
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			limits := maps.Clone(defaults)
-			maps.Copy(limits, containers[i].Resources.Limits)
-			containers[i].Resources.Limits = limits
-		}
+	for _, container := range install.Containers(&pod.Spec) {
+		limits := maps.Clone(defaults)
+		maps.Copy(limits, container.Resources.Limits)
+		container.Resources.Limits = limits
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// readEnv works out the variables that a kubelet would give a container.
+// readEnv returns the variables that a kubelet would give a container.
 func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, container *corev1.Container) (map[string]string, error) {
 	from, env := dataReader{client, pod.Namespace}, map[string]string{}
 	for _, source := range container.EnvFrom {
@@ -64,7 +64,7 @@ func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, 
 	return env, nil
 }
 
-// readArgs returns all that follows the name of the container's program.
+// readArgs returns the container's command line without the program's name.
 func readArgs(container *corev1.Container, env map[string]string) (args []string) {
 	for _, arg := range slices.Concat(container.Command[min(1, len(container.Command)):], container.Args) {
 		args = append(args, expand(arg, env))

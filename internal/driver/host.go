@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -34,9 +33,9 @@ type Host struct {
 	Profile    profile.Profile
 	Components []*component.Component
 	Hooks      hook.Registry
-	// OnExit hears of each program that ends, or cannot start, although nobody stopped it. The program is started again.
+	// OnExit is called for each program that cannot start, or that ends without being stopped. The program is started again.
 	OnExit func(*hook.ExitError)
-	// OnRefusal hears of an object on which a hook's stand-in cannot give the real verdict.
+	// OnRefusal is called for an object on which a hook's stand-in cannot give the real verdict.
 	OnRefusal func(object *kube.Object, reason error)
 	// RunsPods is set if Nodes run the other pods' programs. The API server then reaches those too.
 	RunsPods bool
@@ -63,21 +62,11 @@ func (h *Host) Start(ctx context.Context, egressSocket string) error {
 			return err
 		}
 	}
-	egress, err := listen(ctx, egressSocket)
-	if err != nil {
+	if err := process.ServeUnix(ctx, egressSocket, func(connection net.Conn) { h.proxy(ctx, connection) }); err != nil {
 		return err
 	}
-	go process.Serve(egress, func(connection net.Conn) { h.proxy(ctx, connection) })
 	watcher := kube.NewWatcher(ctx, h.Client, kube.OnChange(func(change kube.Change) { h.onPodChange(ctx, change) }))
 	return watcher.Sync(ctx, kube.Scope{Kind: kube.Pod, Labels: kube.ControllerLabel})
-}
-
-func listen(ctx context.Context, socket string) (net.Listener, error) {
-	listener, err := process.ListenUnix(socket)
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = listener.Close() })
-	}
-	return listener, err
 }
 
 func (h *Host) serverOf(c *component.Component) apiServer {
@@ -157,7 +146,5 @@ func (h *Host) PodLog(pod *kube.Object) ([]byte, bool) {
 	if runner == nil {
 		return nil, pod.GetLabels()[kube.ControllerLabel] != ""
 	}
-	// The file is missing until the program has first started.
-	text, _ := os.ReadFile(h.LogFile(runner.component, runner.index))
-	return text[min(runner.logStart, int64(len(text))):], true
+	return process.ReadFrom(h.LogFile(runner.component, runner.index), runner.logStart), true
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -32,14 +33,14 @@ func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, e
 		if object.GroupVersionKind() != kube.Deployment {
 			continue
 		}
-		if err := localizeDeployment(c, object, objects); err != nil {
+		if err := install.EditDeployment(object, func(d *appsv1.Deployment) error { return localizeDeployment(c, d, objects) }); err != nil {
 			return nil, fmt.Errorf("%s: %w", kube.Describe(object), err)
 		}
 	}
 	return objects, nil
 }
 
-// isOmitted also drops APIServices. One that leads nowhere would break discovery, and with it the deletion of namespaces.
+// isOmitted also drops APIServices. One without a server would break discovery, and with it the deletion of namespaces.
 func isOmitted(c *component.Component, object *kube.Object) bool {
 	return object.GetKind() == "APIService" || slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool {
 		return controller.Local != nil && slices.Contains(controller.Local.Omit, object.GetKind())
@@ -49,29 +50,21 @@ func isOmitted(c *component.Component, object *kube.Object) bool {
 // exemptControllers keeps a configuration's webhooks away from the controllers' own Deployments and pods.
 // So each component can start and stop whether or not another one is running.
 func exemptControllers(configuration *kube.Object) {
-	for _, entry := range kube.Field[[]any](configuration, "webhooks") {
-		webhook, _ := entry.(map[string]any)
-		selector, _ := webhook["objectSelector"].(map[string]any)
-		expressions, _ := selector["matchExpressions"].([]any)
-		expressions = append(expressions, map[string]any{"key": kube.ControllerLabel, "operator": "DoesNotExist"})
-		webhook["objectSelector"] = profile.Merge(selector, map[string]any{"matchExpressions": expressions})
+	for _, webhook := range kube.Entries(configuration, "webhooks") {
+		selector := kube.Part(webhook, "objectSelector")
+		expressions := append(kube.Field[[]any](selector, "matchExpressions"), map[string]any{"key": kube.ControllerLabel, "operator": "DoesNotExist"})
+		webhook.Object["objectSelector"] = profile.Merge(selector.Object, map[string]any{"matchExpressions": expressions})
 	}
 }
 
 // localizeDeployment binds one replica to the host's node, where it takes no capacity from the scenarios.
 // A Deployment that is none of the component's controllers only pretends to run there.
-func localizeDeployment(c *component.Component, object *kube.Object, objects []*kube.Object) error {
-	deployment, err := kube.Typed[appsv1.Deployment](object)
-	if err != nil {
-		return err
-	}
+func localizeDeployment(c *component.Component, deployment *appsv1.Deployment, objects []*kube.Object) error {
 	template := &deployment.Spec.Template
 	deployment.Spec.Replicas = new(int32(1))
 	template.Spec.NodeName, template.Spec.NodeSelector, template.Spec.Affinity = NodeName, nil, nil
-	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
-		for i := range containers {
-			containers[i].Resources = corev1.ResourceRequirements{}
-		}
+	for _, container := range install.Containers(&template.Spec) {
+		container.Resources = corev1.ResourceRequirements{}
 	}
 	if index := slices.IndexFunc(c.Controllers, func(controller component.Controller) bool { return controller.Deployment == deployment.Name }); index >= 0 {
 		label := map[string]string{kube.ControllerLabel: controllerID(c, index)}
@@ -83,12 +76,10 @@ func localizeDeployment(c *component.Component, object *kube.Object, objects []*
 		}
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, webhookPortsAnnotation, strings.Join(ports, " "))
 	}
-	localized, err := kube.Untyped(kube.Deployment, deployment)
-	object.Object = localized.Object
-	return err
+	return nil
 }
 
-// webhookPorts returns the ports of a Deployment's pods that the manifests' webhooks lead to.
+// webhookPorts returns the ports of a Deployment's pods that the manifests' webhooks call.
 func webhookPorts(deployment *appsv1.Deployment, objects []*kube.Object) ([]string, error) {
 	called := calledServices(objects)
 	ports := sets.New[string]()
@@ -125,11 +116,10 @@ func calledServices(objects []*kube.Object) sets.Set[string] {
 	return called
 }
 
-// clientConfigs returns the places where a webhook configuration or a CRD says whom to call.
+// clientConfigs returns the places where a webhook configuration or a CRD names the server to call.
 func clientConfigs(object *kube.Object) (configs []map[string]any) {
-	for _, webhook := range slices.Concat(kube.Field[[]any](object, "webhooks"), []any{kube.Field[any](object, "spec", "conversion", "webhook")}) {
-		fields, _ := webhook.(map[string]any)
-		if config, ok := fields["clientConfig"].(map[string]any); ok {
+	for _, webhook := range append(kube.Entries(object, "webhooks"), kube.Part(object, "spec", "conversion", "webhook")) {
+		if config := kube.Field[map[string]any](webhook, "clientConfig"); config != nil {
 			configs = append(configs, config)
 		}
 	}

@@ -23,7 +23,7 @@ type Nodes struct {
 	Client       *kube.Client
 	Workspace    *process.Workspace
 	Environments environment.Set
-	// OnRefusal hears of each pod that fails because it cannot run here.
+	// OnRefusal is called for each pod that fails because it cannot run here.
 	OnRefusal func(pod *kube.Object, reason error)
 
 	admissions node.Admissions
@@ -67,7 +67,7 @@ func (n *Nodes) onPodChange(ctx context.Context, change kube.Change) {
 		delete(n.pods, pod.UID)
 	}
 	if change.Deleted || capacity.Finished(pod) {
-		// The scheduler may give the pod's room away before its processes are killed.
+		// The scheduler may give the pod's resources to another pod before its processes are killed.
 		n.admissions.Release(pod.UID)
 	}
 }

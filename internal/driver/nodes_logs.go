@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -17,10 +16,11 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 // kubeletAddress is where the API server looks for the kubelet of each node. Nothing listens there, since every pod
-// could then read the logs of all others. The egress proxy leads the API server to kubeletSocket instead.
+// could then read the logs of all others. The egress proxy connects the API server to kubeletSocket instead.
 var kubeletAddress = netip.AddrPortFrom(isolate.Gateway.Addr(), 10250).String()
 
 func kubeletSocket(workspace *process.Workspace) string {
@@ -35,15 +35,15 @@ func (n *Nodes) serveLogs(ctx context.Context) error {
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.writeLog)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: routes, ErrorLog: log.New(io.Discard, "", 0)}}
-	server.StartTLS()
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: routes}}
+	kube.StartTLS(server)
 	context.AfterFunc(ctx, func() { _ = server.Config.Close() })
 	return nil
 }
 
 func (n *Nodes) writeLog(out http.ResponseWriter, in *http.Request) {
 	query := in.URL.Query()
-	var start *containerStart
+	var start *workloadProcess
 	if c := n.find(in.PathValue("namespace"), in.PathValue("pod"), in.PathValue("container")); c != nil {
 		start = c.latestStart(query.Get("previous") == "true")
 	}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
@@ -36,7 +37,7 @@ type podRunner struct {
 	crashed atomic.Bool
 
 	mu sync.Mutex
-	// latest is the latest start of the program. There is none after it once killed is set.
+	// latest is the latest start of the program. No further start happens once killed is set.
 	latest *controllerProcess
 	killed bool
 }
@@ -51,7 +52,7 @@ func newPodRunner(ctx context.Context, host *Host, c *component.Component, index
 }
 
 // withoutChecks returns a controller's pod as the life cycle must see it. The init containers, hooks and probes would
-// need the image, so they are left out, and the runner says itself when the program is ready.
+// need the image, so they are left out, and the runner itself reports when the program is ready.
 func withoutChecks(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	pod.Spec.InitContainers, pod.Spec.ReadinessGates = nil, nil
@@ -104,7 +105,7 @@ func (r *podRunner) reportExit(reason error) {
 	}
 }
 
-// kill ends the program for good, and returns when it has ended.
+// kill ends the program and prevents its restart, and returns when it has ended.
 func (r *podRunner) kill() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -128,9 +129,9 @@ func (r *podRunner) crash() {
 type controllerProcess struct {
 	*container
 	runner *podRunner
-	// signalled is set before the program gets a signal. Its exit is then no fault of its own.
+	// signalled is set before the program gets a signal. Its exit is then not a failure.
 	signalled atomic.Bool
-	// done is closed when the program has ended, and all that was started with it.
+	// done is closed when the program has ended, and its watches and relays too.
 	done chan struct{}
 }
 
@@ -138,7 +139,7 @@ type controllerProcess struct {
 func (p *controllerProcess) follow(ctx context.Context, cancel context.CancelFunc) {
 	var probing sync.WaitGroup
 	probing.Go(func() {
-		if p.awaitReady(ctx) == nil {
+		if p.waitUntilReady(ctx) == nil {
 			p.runner.ready.Store(p.container)
 			p.runner.worker.Wake()
 		}
@@ -155,9 +156,13 @@ func (p *controllerProcess) follow(ctx context.Context, cancel context.CancelFun
 }
 
 func (p *controllerProcess) Exit(*node.Tick) (code int32, exited bool) {
+	return exitOf(p.process, p.done)
+}
+
+func exitOf(p *process.Process, done <-chan struct{}) (code int32, exited bool) {
 	select {
-	case <-p.done:
-		return int32(p.process.ExitCode()), true
+	case <-done:
+		return int32(p.ExitCode()), true
 	default:
 		return 0, false
 	}

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// awaitReady returns once the container passes its readiness probe and its webhooks listen.
+// waitUntilReady returns once the container passes its readiness probe and its webhooks listen.
 // It asks far more often than the probe says, and skips the probe's initial delay.
-func (c *container) awaitReady(ctx context.Context) error {
+func (c *container) waitUntilReady(ctx context.Context) error {
 	const interval = 100 * time.Millisecond
 	return wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
 		for _, port := range strings.Fields(c.pod.Annotations[webhookPortsAnnotation]) {

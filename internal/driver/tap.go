@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"k8s.io/client-go/rest"
-	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 )
 
@@ -33,12 +33,7 @@ func Address(config *rest.Config) string {
 // openAPIServer makes a server reachable through a socket of this name too, until the context ends.
 func (h *Host) openAPIServer(ctx context.Context, config *rest.Config, name string) (apiServer, error) {
 	server := apiServer{config: config, address: Address(config), socket: filepath.Join(h.Workspace.Dir, name)}
-	listener, err := listen(ctx, server.socket)
-	if err != nil {
-		return server, err
-	}
-	go process.Forward(listener, "tcp", server.address)
-	return server, nil
+	return server, process.ServeUnix(ctx, server.socket, process.ForwardTo("tcp", server.address))
 }
 
 // openTappedServer starts a proxy of the API server on loopback, which reports each write to the current tap.
@@ -52,7 +47,6 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	if err != nil {
 		return apiServer{}, err
 	}
-	silent := log.New(io.Discard, "", 0)
 	proxy := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) { request.SetURL(upstream) },
 		Transport: crash.Transport{Next: transport, Listener: func(*http.Request) (*crash.Tap, func()) {
@@ -60,18 +54,14 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 		}},
 		// The events of a watch must be forwarded at once.
 		FlushInterval: -1,
-		ErrorLog:      silent,
+		ErrorLog:      log.New(io.Discard, "", 0),
 	})
-	proxy.EnableHTTP2, proxy.Config.ErrorLog = true, silent
-	proxy.StartTLS()
+	proxy.EnableHTTP2 = true
+	authority := kube.StartTLS(proxy)
 	context.AfterFunc(ctx, func() {
 		proxy.CloseClientConnections()
 		proxy.Close()
 	})
-	authority, err := certutil.EncodeCertificates(proxy.Certificate())
-	if err != nil {
-		return apiServer{}, err
-	}
 	return h.openAPIServer(ctx, &rest.Config{Host: proxy.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, "tapped.sock")
 }
 

@@ -33,7 +33,7 @@ type podFiles struct {
 	configChanges map[string]any
 }
 
-// path is where a path of the pod lies on this machine.
+// path translates a path in the pod to one on this machine.
 func (c podFiles) path(inside string) string { return filepath.Join(c.root, path.Clean("/"+inside)) }
 
 // mountVolumes writes the files of the container's volumes, and keeps them current until the context ends.
@@ -76,7 +76,7 @@ func (c podFiles) mountVolume(ctx context.Context, mount corev1.VolumeMount, vol
 	return nil
 }
 
-// after returns the files with the pod's new labels and annotations, if the change is one of that pod.
+// after returns a copy with the pod's new labels and annotations, if the change is to that pod.
 func (c podFiles) after(change kube.Change) podFiles {
 	if change.Object.GetUID() == c.pod.UID {
 		changed := *c.pod
@@ -105,7 +105,7 @@ func (c podFiles) project(ctx context.Context, mount corev1.VolumeMount, volume 
 	if err != nil {
 		return err
 	}
-	// Backwards, tls.key comes before tls.crt, which is the file that controllers wait for.
+	// The reverse order writes tls.key before tls.crt, which is the file that controllers wait for.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(files))) {
 		inside, isMounted := name, true
 		if mount.SubPath != "" {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -51,10 +52,8 @@ func newWorkload(ctx context.Context, nodes *Nodes, pod *corev1.Pod, address net
 	w.life, w.end = context.WithCancel(ctx)
 	w.pod.Status.PodIP, w.pod.Status.HostIP = address.String(), isolate.Gateway.Addr().String()
 	w.worker = node.NewWorker(nodes.Client, pod, w, node.Options{PodIP: w.pod.Status.PodIP, HostIP: w.pod.Status.HostIP})
-	for _, specs := range [][]corev1.Container{w.pod.Spec.InitContainers, w.pod.Spec.Containers} {
-		for i := range specs {
-			w.containers = append(w.containers, &workloadContainer{workload: w, spec: &specs[i]})
-		}
+	for _, spec := range install.Containers(&w.pod.Spec) {
+		w.containers = append(w.containers, &workloadContainer{workload: w, spec: spec})
 	}
 	return w
 }
@@ -98,7 +97,7 @@ func (w *workload) setUp() (err error) {
 	return errors.Join(w.relayAPIServer(w.life), w.writeEtc())
 }
 
-// checkSupported finds each container's environment, and refuses what would mean something else here than on a cluster.
+// checkSupported finds each container's environment, and refuses fields that would not work as they do on a cluster.
 func (w *workload) checkSupported() error {
 	spec := w.pod.Spec
 	if spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false) {
@@ -106,7 +105,7 @@ func (w *workload) checkSupported() error {
 	}
 	for _, volume := range spec.Volumes {
 		if volume.EmptyDir == nil && node.ProjectionsOf(volume) == nil {
-			return needsCluster(fmt.Sprintf("the volume %s is no emptyDir, configMap, secret, downwardAPI or projected one", volume.Name))
+			return needsCluster(fmt.Sprintf("the volume %s is not of the type emptyDir, configMap, secret, downwardAPI or projected", volume.Name))
 		}
 	}
 	for _, c := range w.containers {
@@ -139,11 +138,11 @@ func (w *workload) Start(t *node.Tick, spec *corev1.Container, restarts int32) (
 	if err != nil {
 		return nil, err
 	}
-	start, err := c.start(id, env, restarts)
+	started, err := c.start(id, env, restarts)
 	if err != nil {
 		return nil, w.refuse(err)
 	}
-	return c.follow(start), nil
+	return started, nil
 }
 
 func (w *workload) Release() {
@@ -172,7 +171,7 @@ func (w *workload) relayAPIServer(ctx context.Context) error {
 		listener, err := net.Listen("tcp", podAPIAddress)
 		if err == nil {
 			context.AfterFunc(ctx, func() { _ = listener.Close() })
-			go process.Forward(listener, "tcp", Address(w.nodes.Client.Config))
+			go process.Serve(listener, process.ForwardTo("tcp", Address(w.nodes.Client.Config)))
 		}
 		return err
 	})

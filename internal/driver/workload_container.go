@@ -15,6 +15,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/node"
 )
 
@@ -26,7 +27,7 @@ type workloadContainer struct {
 
 	// mu guards the starts, whose logs the API server may ask for at any time.
 	mu     sync.Mutex
-	starts []*containerStart
+	starts []*workloadProcess
 }
 
 func (c *workloadContainer) checkSupported() (err error) {
@@ -48,53 +49,43 @@ func (c *workloadContainer) checkSupported() (err error) {
 }
 
 // latestStart returns the latest start, or nil. The previous one is the latest that has ended, as it is for a kubelet.
-func (c *workloadContainer) latestStart(previous bool) *containerStart {
+func (c *workloadContainer) latestStart(previous bool) *workloadProcess {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, start := range slices.Backward(c.starts) {
-		if !previous || start.hasExited() {
+		if _, exited := start.Exit(nil); exited || !previous {
 			return start
 		}
 	}
 	return nil
 }
 
-func (s *containerStart) hasExited() bool {
-	select {
-	case <-s.process.Done:
-		return true
-	default:
-		return false
-	}
-}
-
-// follow returns the node.Process of a start, and wakes the worker when it exits.
-func (c *workloadContainer) follow(start *containerStart) node.Process {
+// follow records a start, and wakes the worker when its process exits.
+func (c *workloadContainer) follow(p *workloadProcess) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.starts = append(c.starts, start)
-	running, cancel := context.WithCancel(c.life)
+	c.starts = append(c.starts, p)
+	var cancel context.CancelFunc
+	p.running, cancel = context.WithCancel(c.life)
 	go func() {
-		<-start.process.Done
+		<-p.process.Done
 		cancel()
 		c.worker.Wake()
 	}()
-	return &workloadProcess{containerStart: start, container: c, running: running}
 }
 
 // workloadProcess is the node.Process of one start of a workload's container.
 type workloadProcess struct {
-	*containerStart
 	container *workloadContainer
+	isolation isolate.Spec
+	log       string
+	process   *process.Process
 	// running ends with the process, and ends its probes and hooks.
 	running context.Context
 }
 
 func (p *workloadProcess) Exit(*node.Tick) (code int32, exited bool) {
-	if !p.hasExited() {
-		return 0, false
-	}
-	return int32(p.process.ExitCode()), true
+	return exitOf(p.process, p.process.Done)
 }
 
 func (*workloadProcess) Ready(*node.Tick) bool { return true }

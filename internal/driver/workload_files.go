@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 )
 
-// writeEtc writes the files by which the pod's programs find themselves and others.
+// writeEtc writes the files that resolve the pod's own name and those of others.
 func (w *workload) writeEtc() error {
 	names := w.hostname()
 	if subdomain := w.pod.Spec.Subdomain; subdomain != "" {

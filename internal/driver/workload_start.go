@@ -16,7 +16,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
-	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
 // machinePaths are all that a container sees of this machine, besides its environment and its devices. They are read-only.
@@ -32,15 +31,8 @@ var deviceLinks = map[string]string{
 	"fd": "/proc/self/fd", "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2", "ptmx": "pts/ptmx",
 }
 
-// containerStart is one start of a workload's container.
-type containerStart struct {
-	isolation isolate.Spec
-	log       string
-	process   *process.Process
-}
-
 // start runs the container's command in a fresh root.
-func (c *workloadContainer) start(id identity, env map[string]string, restarts int32) (*containerStart, error) {
+func (c *workloadContainer) start(id identity, env map[string]string, restarts int32) (*workloadProcess, error) {
 	root := filepath.Join(c.dir, fmt.Sprintf("%s-%d", c.spec.Name, restarts))
 	spec := isolate.Spec{Root: root, Env: c.environ(id, env), Dir: cmp.Or(c.spec.WorkingDir, id.home()), User: int(id.user), Group: int(id.group)}
 	words := c.spec.Command
@@ -57,11 +49,15 @@ func (c *workloadContainer) start(id identity, env map[string]string, restarts i
 	if err != nil {
 		return nil, err
 	}
-	start := &containerStart{isolation: spec, log: root + ".log"}
-	return start, c.network.Do(func() (err error) {
-		start.process, err = c.nodes.Workspace.Start(command, start.log)
+	p := &workloadProcess{container: c, isolation: spec, log: root + ".log"}
+	err = c.network.Do(func() (err error) {
+		p.process, err = c.nodes.Workspace.Start(command, p.log)
 		return err
 	})
+	if err == nil {
+		c.follow(p)
+	}
+	return p, err
 }
 
 // environ returns the container's variables. It gets none from the user's environment.

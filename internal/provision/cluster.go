@@ -11,7 +11,11 @@ import (
 
 // clusterCreated waits for the Cluster, its Machines and its control plane, and then for a volume and a load balancer inside it.
 func (v *validators) clusterCreated(ctx context.Context, scene *hook.Scene) error {
-	var args creationArgs
+	var args struct {
+		Cluster    string `json:"cluster"`
+		Host       string `json:"host,omitempty"`
+		KeepProbes bool   `json:"keepProbes,omitempty"`
+	}
 	if err := readArgs(scene, &args); err != nil {
 		return err
 	}

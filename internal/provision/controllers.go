@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -44,39 +43,30 @@ func controllersReady(ctx context.Context, scene *hook.Scene) error {
 	}
 	c := newWaiter(scene, controllersTimeout)
 	return c.waitFor(ctx, func() (string, error) {
-		objects, err := c.list(ctx, scene.Client, kube.Scope{Kind: kube.Deployment, Namespace: wanted.Namespace})
-		if err != nil {
-			return "", err
-		}
-		deployments := make([]*appsv1.Deployment, len(objects))
-		for i, object := range objects {
-			if deployments[i], err = kube.Typed[appsv1.Deployment](object); err != nil {
-				return "", err
-			}
-		}
-		return missingController(deployments, manager, wanted), nil
+		deployments, err := c.list(ctx, scene.Client, kube.Scope{Kind: kube.Deployment, Namespace: wanted.Namespace})
+		return missingController(deployments, manager, wanted), err
 	})
 }
 
-func missingController(deployments []*appsv1.Deployment, manager labels.Selector, wanted controllerArgs) string {
+func missingController(deployments []*kube.Object, manager labels.Selector, wanted controllerArgs) string {
 	selectors := []labels.Selector{manager}
 	for _, provider := range wanted.Providers {
 		selectors = append(selectors, labels.Set{providerLabel: provider}.AsSelector())
 	}
 	for _, selector := range selectors {
-		if !slices.ContainsFunc(deployments, func(d *appsv1.Deployment) bool { return selector.Matches(labels.Set(d.Labels)) }) {
+		if !slices.ContainsFunc(deployments, func(d *kube.Object) bool { return selector.Matches(labels.Set(d.GetLabels())) }) {
 			return fmt.Sprintf("the namespace %s has no Deployment with %s", wanted.Namespace, selector)
 		}
 	}
 	for _, d := range deployments {
 		// One available pod is enough. The count can differ from spec.replicas during a rollout, while the old pods still serve.
 		switch {
-		case d.Labels[providerLabel] == "" && !manager.Matches(labels.Set(d.Labels)):
+		case d.GetLabels()[providerLabel] == "" && !manager.Matches(labels.Set(d.GetLabels())):
 			// It is neither the manager nor a provider.
-		case d.DeletionTimestamp != nil:
-			return fmt.Sprintf("Deployment %s is being deleted", d.Name)
-		case d.Status.AvailableReplicas == 0, d.Spec.Replicas != nil && *d.Spec.Replicas == 0:
-			return fmt.Sprintf("Deployment %s has no available pod", d.Name)
+		case d.GetDeletionTimestamp() != nil:
+			return fmt.Sprintf("Deployment %s is being deleted", d.GetName())
+		case kube.Field[int64](d, "status", "availableReplicas") == 0, kube.Field[any](d, "spec", "replicas") == int64(0):
+			return fmt.Sprintf("Deployment %s has no available pod", d.GetName())
 		}
 	}
 	return ""

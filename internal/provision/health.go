@@ -160,9 +160,9 @@ func untrueCondition(object *kube.Object, conditions ...string) string {
 }
 
 func findCondition(object *kube.Object, name string) map[string]any {
-	for _, entry := range kube.Field[[]any](object, "status", "conditions") {
-		if fields, _ := entry.(map[string]any); fields["type"] == name {
-			return fields
+	for _, condition := range kube.Entries(object, "status", "conditions") {
+		if condition.Object["type"] == name {
+			return condition.Object
 		}
 	}
 	return nil

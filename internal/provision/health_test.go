@@ -20,8 +20,8 @@ func statusOf(object *kube.Object) map[string]any {
 func TestNotYetUp(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version string) {
 		for name, test := range map[string]struct {
-			spoil func(*parts)
-			want  string
+			damage func(*parts)
+			want   string
 		}{
 			"healthy":            {func(*parts) {}, ""},
 			"no Cluster":         {func(p *parts) { p.cluster = nil }, "there is no Cluster a"},
@@ -43,14 +43,14 @@ func TestNotYetUp(t *testing.T) {
 			"the first stage speaks first": {func(p *parts) { p.machines, p.controlPlane = nil, nil }, "Cluster a has no Machines"},
 		} {
 			p := healthyParts(version, "a")
-			test.spoil(&p)
+			test.damage(&p)
 			assert.Equal(t, test.want, p.notYetUp(), name)
 			assert.NoError(t, p.terminalFailure(), name)
 		}
 	})
 }
 
-func TestNoSpoiltConditionPasses(t *testing.T) {
+func TestNoBadConditionPasses(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		version := rapid.SampledFrom([]string{v1beta1, v1beta2}).Draw(t, "version")
 		p := healthyParts(version, "a")
@@ -80,7 +80,7 @@ func TestNoSpoiltConditionPasses(t *testing.T) {
 }
 
 func TestTerminalFailure(t *testing.T) {
-	for want, spoil := range map[string]func(parts){
+	for want, damage := range map[string]func(parts){
 		"Cluster a is being deleted":                     func(p parts) { p.cluster.SetDeletionTimestamp(new(metav1.Now())) },
 		"Cluster a has failed: InvalidConfiguration":     func(p parts) { statusOf(p.cluster)["failureReason"] = "InvalidConfiguration" },
 		"Machine a-md-0 has failed: its phase is Failed": func(p parts) { statusOf(p.machines[1])["phase"] = "Failed" },
@@ -89,7 +89,7 @@ func TestTerminalFailure(t *testing.T) {
 		},
 	} {
 		p := healthyParts(v1beta2, "a")
-		spoil(p)
+		damage(p)
 		assert.EqualError(t, p.terminalFailure(), "gave up: "+want)
 	}
 }

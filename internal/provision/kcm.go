@@ -78,21 +78,14 @@ func removeClusters(ctx context.Context, scene *hook.Scene) error {
 		})
 	}
 	none := func(*kube.Object) bool { return false }
-	rounds := [removalRounds]struct {
-		scope kube.Scope
-		keep  func(*kube.Object) bool
-	}{
-		{deployments, func(d *kube.Object) bool { return !regional[kube.Field[string](d, "spec", "credential")] }},
-		{credentials, func(c *kube.Object) bool { return !regional[c.GetName()] }},
-		{regions, none},
-		{deployments, none},
-	}
 	// A round that fails does not stop the later ones, since each cluster that stays costs money.
-	var problems []error
-	for _, round := range rounds {
-		problems = append(problems, remove(round.scope, round.keep))
+	problems := [removalRounds]error{
+		remove(deployments, func(d *kube.Object) bool { return !regional[kube.Field[string](d, "spec", "credential")] }),
+		remove(credentials, func(c *kube.Object) bool { return !regional[c.GetName()] }),
+		remove(regions, none),
+		remove(deployments, none),
 	}
-	return errors.Join(problems...)
+	return errors.Join(problems[:]...)
 }
 
 // skipCleanup turns off cleanupOnDeletion for a cluster that never came up. The manager would otherwise wait for its API server forever.

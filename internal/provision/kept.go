@@ -31,21 +31,15 @@ func (p *probes) keep(ctx context.Context) error {
 	if len(volumes) == 0 {
 		return fmt.Errorf("keepProbes would prove nothing, because the volume of %s was not made for it, and need not go with it", title(claim))
 	}
-	key := p.clusterKey()
-	p.validators.kept.Store(key, &keptVolume{workload: p.workload, name: volumes[0].GetName()})
-	p.scene.AfterTeardown(func(context.Context) error {
-		p.validators.kept.Delete(key)
-		return nil
-	})
+	p.kept = &keptVolume{workload: p.workload, name: volumes[0].GetName()}
 	return nil
 }
 
 // checkKeptVolume fails if the cluster is gone and its kept volume was not seen to go first.
 // Nothing removes the volume's disk once the cluster is gone.
 func (s *clusterCheck) checkKeptVolume(ctx context.Context, clusterIsGone bool) error {
-	found, _ := s.validators.kept.Load(s.clusterKey())
-	volume, isKept := found.(*keptVolume)
-	if !isKept || volume.gone {
+	volume := s.kept
+	if volume == nil || volume.gone {
 		return nil
 	}
 	// A request to an API server that is shutting down can hang.

@@ -37,13 +37,19 @@ func Hooks() hook.Registry {
 // validators has the checks of clusters, and what they remember within one scenario.
 type validators struct {
 	connect func(*corev1.Secret) (*kube.Client, error)
-	// seen has the last state of each Cluster that a check has read, by clusterKey.
-	seen sync.Map
-	// kept has the volume that keepProbes left in each cluster, by clusterKey.
-	kept sync.Map
+	// memories has a *memory for each clusterKey.
+	memories sync.Map
 }
 
 type clusterKey struct{ scenario, host, cluster string }
+
+// memory is what the checks of one scenario know of one cluster.
+type memory struct {
+	// last is the latest state of the Cluster that a check has read. Its references lead to the objects that outlive it.
+	last *kube.Object
+	// kept is the volume that keepProbes left in the cluster, or nil.
+	kept *keptVolume
+}
 
 // param returns a parameter of the profile, or the zero value.
 func param[T any](scene *hook.Scene, path ...string) T {

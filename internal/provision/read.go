@@ -1,11 +1,13 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,18 +31,12 @@ type clusterArgs struct {
 	Host string `json:"host,omitempty"`
 }
 
-// creationArgs are those of cluster-created.
-type creationArgs struct {
-	Cluster    string `json:"cluster"`
-	Host       string `json:"host,omitempty"`
-	KeepProbes bool   `json:"keepProbes,omitempty"`
-}
-
 // clusterCheck is one step's check of one cluster.
 type clusterCheck struct {
 	*waiter
 	clusterArgs
-	validators *validators
+	*memory
+	newClient func(*corev1.Secret) (*kube.Client, error)
 	// manager is the client of the management cluster. version is the newest version of Cluster API that it serves.
 	manager *kube.Client
 	version string
@@ -55,9 +51,17 @@ func (v *validators) checkFromArgs(ctx context.Context, scene *hook.Scene, defau
 }
 
 func (v *validators) newClusterCheck(ctx context.Context, scene *hook.Scene, args clusterArgs, defaultTimeout time.Duration) (_ *clusterCheck, err error) {
-	s := &clusterCheck{waiter: newWaiter(scene, defaultTimeout), clusterArgs: args, validators: v, manager: scene.Client}
+	s := &clusterCheck{waiter: newWaiter(scene, defaultTimeout), clusterArgs: args, newClient: v.connect, manager: scene.Client}
 	if s.Cluster == "" {
 		return nil, errors.New("with.cluster must name the cluster")
+	}
+	key := clusterKey{scene.ID, s.Host, s.Cluster}
+	remembered, isKnown := v.memories.LoadOrStore(key, &memory{})
+	if s.memory = remembered.(*memory); !isKnown {
+		scene.AfterTeardown(func(context.Context) error {
+			v.memories.Delete(key)
+			return nil
+		})
 	}
 	if s.Host != "" {
 		if s.manager, err = s.connect(ctx, s.Host); err != nil {
@@ -86,7 +90,7 @@ func (s *clusterCheck) connect(ctx context.Context, cluster string) (client *kub
 			return "", err
 		}
 		hideKubeconfig(s.scene, secret.Data[kube.KubeconfigKey])
-		if client, err = s.validators.connect(secret); err != nil {
+		if client, err = s.newClient(secret); err != nil {
 			return "", hook.Failf("%v", err)
 		}
 		if _, err := client.CoreV1().Services(probeNamespace).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
@@ -130,33 +134,12 @@ func (s *clusterCheck) read(ctx context.Context) (p parts, err error) {
 	var problems [4]error
 	p.deployments, problems[0] = members("MachineDeployment")
 	p.machines, problems[1] = members("Machine")
-	if last := s.remember(p.cluster); last != nil {
+	if s.last = cmp.Or(p.cluster, s.last); s.last != nil {
 		p.existed = true
-		p.controlPlane, problems[2] = s.getReferenced(ctx, last, "controlPlaneRef")
-		p.infrastructure, problems[3] = s.getReferenced(ctx, last, "infrastructureRef")
+		p.controlPlane, problems[2] = s.getReferenced(ctx, s.last, "controlPlaneRef")
+		p.infrastructure, problems[3] = s.getReferenced(ctx, s.last, "infrastructureRef")
 	}
 	return p, errors.Join(problems[:]...)
-}
-
-func (s *clusterCheck) clusterKey() clusterKey { return clusterKey{s.scene.ID, s.Host, s.Cluster} }
-
-// remember stores the Cluster's state and returns it. For nil it returns the last stored state,
-// whose references lead to the objects that outlive the Cluster.
-func (s *clusterCheck) remember(cluster *kube.Object) *kube.Object {
-	key := s.clusterKey()
-	seen := &s.validators.seen
-	if cluster == nil {
-		last, _ := seen.Load(key)
-		cluster, _ = last.(*kube.Object)
-		return cluster
-	}
-	if _, known := seen.Swap(key, cluster); !known {
-		s.scene.AfterTeardown(func(context.Context) error {
-			seen.Delete(key)
-			return nil
-		})
-	}
-	return cluster
 }
 
 // getReferenced reads the object that a reference in the Cluster's spec names, or returns nil.

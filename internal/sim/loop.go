@@ -38,8 +38,8 @@ type Config struct {
 	OnChange func(kube.Change)
 	// OnFailure is called when the world cannot continue. If only one object's scenario is affected, it gets that object, and otherwise nil.
 	OnFailure func(object *kube.Object, err error)
-	// OnUndeclared, if set, is called for each write of a fake that the models' Writes do not cover.
-	OnUndeclared func(err error)
+	// OnWrite, if set, is called for each write of a fake. undeclared is nil unless the models' Writes do not cover it.
+	OnWrite func(fake string, undeclared error)
 }
 
 // Loop drives a world: it starts and stops the fakes, runs their passes and advances the clock. Fakes have no access to it.

@@ -169,6 +169,8 @@ func (w *World) Bind(pod *corev1.Pod, node string) bool {
 // Wrote handles the error of a write that was made through Client, and reports whether the write succeeded.
 func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
 	switch {
+	case err == nil && w.config.OnWrite != nil:
+		w.config.OnWrite(w.current.Name, nil)
 	case err == nil:
 	case w.onWallClock(), w.ctx.Err() != nil, apierrors.IsForbidden(err), apierrors.IsTimeout(err), strings.Contains(err.Error(), "webhook"):
 		w.retryLater(verb, object, err)

@@ -1,4 +1,4 @@
-// Package lease lets the runs on one cluster know of each other, and take turns.
+// Package lease lets the runs on one cluster see each other, and run conflicting scenarios one at a time.
 //
 // A run is alive for as long as its Lease exists. Another run that finds it silent deletes that Lease before it takes
 // its place. A run whose renewals fail sends nothing else until one succeeds, which proves that nobody has done so.
@@ -33,7 +33,7 @@ type Presence struct {
 }
 
 // Announce creates the run's lease and keeps it fresh. While the lease is in doubt, the client's other requests wait.
-// Lost is called, and called again, while the run must count itself dead.
+// lost is called repeatedly while the run must consider itself dead.
 func Announce(ctx context.Context, client *kube.Client, namespace, run string, lost func(error)) (*Presence, error) {
 	p := &Presence{client: client, namespace: namespace, run: run, contact: newContact(), stopped: make(chan struct{})}
 	var err error
@@ -41,7 +41,7 @@ func Announce(ctx context.Context, client *kube.Client, namespace, run string, l
 		return nil, fmt.Errorf("cannot announce this run in the namespace %s (the profile's leaseNamespace names another): %w", namespace, err)
 	}
 	ctx, p.stop = context.WithCancel(kube.Ungated(context.WithoutCancel(ctx)))
-	client.SetGate(p.contact.await)
+	client.SetGate(p.contact.wait)
 	go p.keepRenewing(ctx, lost)
 	return p, nil
 }

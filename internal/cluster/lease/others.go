@@ -1,12 +1,16 @@
 package lease
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -36,7 +40,7 @@ func runsIn(leases []*kube.Object) map[string]*kube.Object {
 	return runs
 }
 
-// isDead judges a run's lease by a period in which renewing was possible. An outage, which silences all runs, is no part of one.
+// isDead checks a run's lease against a period in which this run could renew its own. An outage silences all runs, so it does not count.
 func isDead(lease *kube.Object, observed period) bool {
 	silence := observed.to.Sub(lastWrite(lease))
 	return silence > durationOf(lease) || min(silence, observed.to.Sub(observed.from)) > maxSilence
@@ -59,24 +63,41 @@ func (p *Presence) revokeIfDead(ctx context.Context, lease *kube.Object) error {
 	return nil
 }
 
+// liveness finds the live runs, by comparing each run's lease with the first version that it saw.
+type liveness struct {
+	live  map[string]bool
+	first map[string]string
+}
+
+// silent records the leases, and returns those that have not been renewed so far.
+func (l liveness) silent(leases []*kube.Object) (silent []*kube.Object) {
+	for run, lease := range runsIn(leases) {
+		l.first[run] = cmp.Or(l.first[run], lease.GetResourceVersion())
+		if l.live[run] = l.live[run] || l.first[run] != lease.GetResourceVersion(); !l.live[run] {
+			silent = append(silent, lease)
+		}
+	}
+	return silent
+}
+
 // LiveRuns watches the runs' leases, in all namespaces, until each has either been renewed or been revoked.
 func (p *Presence) LiveRuns(ctx context.Context) (map[string]bool, error) {
-	live, first := map[string]bool{p.run: true}, map[string]string{}
-	err := p.client.Await(ctx, runLeases, func(leases []*kube.Object) (undecided string, _ error) {
-		for run, lease := range runsIn(leases) {
-			if first[run] == "" {
-				first[run] = lease.GetResourceVersion()
-			}
-			live[run] = live[run] || first[run] != lease.GetResourceVersion()
-			if live[run] {
-				continue
-			}
-			undecided = "run " + run + " may still be alive"
-			if err := p.revokeIfDead(ctx, lease); err != nil {
-				return "", err
-			}
+	runs := liveness{map[string]bool{p.run: true}, map[string]string{}}
+	return runs.live, p.client.Await(ctx, runLeases, func(leases []*kube.Object) (undecided string, err error) {
+		for _, lease := range runs.silent(leases) {
+			undecided, err = "run "+lease.GetLabels()[kube.RunLabel]+" may still be alive", errors.Join(err, p.revokeIfDead(ctx, lease))
 		}
-		return undecided, nil
+		return undecided, err
 	})
-	return live, err
+}
+
+// ObserveLiveRuns is LiveRuns for a caller that must not write. It has no Lease of its own from which to read the API server's clock,
+// so a run counts as dead only after the caller has watched it stay silent.
+func ObserveLiveRuns(ctx context.Context, client *kube.Client) (map[string]bool, error) {
+	runs, began := liveness{map[string]bool{}, map[string]string{}}, time.Now()
+	return runs.live, wait.PollUntilContextCancel(ctx, renewEvery/2, true, func(ctx context.Context) (decided bool, _ error) {
+		watched := time.Since(began)
+		leases, err := client.List(ctx, runLeases)
+		return !slices.ContainsFunc(runs.silent(leases), func(lease *kube.Object) bool { return watched <= min(durationOf(lease), maxSilence) }), err
+	})
 }

@@ -15,20 +15,20 @@ import (
 const (
 	renewEvery   = 2 * time.Second
 	renewTimeout = 5 * time.Second
-	// maxGap is the longest time between two renewals that is no interruption.
+	// maxGap is the longest time between two renewals that does not count as an interruption.
 	maxGap = 10 * time.Second
-	// doubtAfter is when a run stops sending. It is well before maxSilence, so that no request of its own meets its successor.
+	// doubtAfter is when a run stops sending. It is well before maxSilence, so that none of its requests overlaps with a run that replaces it.
 	doubtAfter = 20 * time.Second
 	// maxSilence is how long a run may stay silent while another renews without interruption.
 	maxSilence = 30 * time.Second
 	// maxOutage is how long a run waits for the API server. An upgrade of a control plane with one member takes minutes.
 	maxOutage = 5 * time.Minute
-	// leaseDuration is when a run is dead even to one that has not watched it.
+	// leaseDuration is the silence after which a run counts as dead, even for a run that has not watched it.
 	leaseDuration = maxOutage + time.Minute
 )
 
 var (
-	errRevoked   = errors.New("this run's Lease is gone: another run has taken it for dead, or somebody has deleted it")
+	errRevoked   = errors.New("this run's Lease is gone: another run has taken it for dead, or a user has deleted it")
 	errWithdrawn = errors.New("this run has ended")
 )
 
@@ -59,12 +59,10 @@ func (p *Presence) renew(ctx context.Context, giveUp func(error)) {
 		giveUp(errRevoked)
 		return
 	}
-	// After so long even a success proves nothing, because an older release takes a run's place without deleting its Lease.
-	if p.contact.silence() > maxOutage {
-		giveUp(errors.Join(fmt.Errorf("this run could not renew its Lease for %v, so others may take it for dead", maxOutage), err))
-	}
 	if err == nil {
 		p.contact.confirm(sent, lastWrite(renewed))
+	} else if p.contact.silence() > maxOutage {
+		giveUp(errors.Join(fmt.Errorf("this run could not renew its Lease for %v, so others may take it for dead", maxOutage), err))
 	}
 }
 
@@ -119,8 +117,8 @@ func (c *contact) observed() period {
 	return c.unbroken
 }
 
-// await holds a request while the lease is in doubt. It refuses one that was still held when the run gave up.
-func (c *contact) await(ctx context.Context) error {
+// wait holds a request while the lease is in doubt. It refuses one that was still held when the run gave up.
+func (c *contact) wait(ctx context.Context) error {
 	for held := false; ; held = true {
 		c.mu.Lock()
 		lost, changed := c.lost, c.changed

@@ -26,9 +26,9 @@ func TestAnOutage(t *testing.T) {
 		// lost is empty where the run goes on.
 		lost string
 	}{
-		"of an upgrade":             {lasts: 4 * time.Minute},
-		"in which another moved in": {lasts: time.Minute, revoked: true, lost: "another run has taken it for dead"},
-		"that does not end":         {lasts: time.Hour, lost: "could not renew its Lease for 5m0s"},
+		"of an upgrade":                  {lasts: 4 * time.Minute},
+		"in which another run took over": {lasts: time.Minute, revoked: true, lost: "another run has taken it for dead"},
+		"that does not end":              {lasts: time.Hour, lost: "could not renew its Lease for 5m0s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -50,11 +50,11 @@ func TestAnOutage(t *testing.T) {
 				go p.keepRenewing(t.Context(), func(error) { lost.Store(true) })
 
 				time.Sleep(doubtAfter)
-				err := p.contact.await(t.Context())
+				err := p.contact.wait(t.Context())
 				assert.Equal(t, tc.lost != "", lost.Load())
 				if tc.lost != "" {
 					require.ErrorContains(t, err, tc.lost)
-					assert.NoError(t, p.contact.await(t.Context()), "teardown is let through")
+					assert.NoError(t, p.contact.wait(t.Context()), "teardown is let through")
 					return
 				}
 				require.NoError(t, err)

@@ -29,8 +29,8 @@ type Room struct {
 	Holds func(pods []capacity.Amounts) bool
 }
 
-// Turn waits until no earlier scenario of any live run stands in the way. Two scenarios
-// stand in each other's way if either is exclusive, or if their claims conflict. Earlier ones also do while they leave no room.
+// Turn waits until no earlier scenario of any live run blocks this one. An earlier scenario blocks it if either of them is
+// exclusive, if their claims conflict, or if the cluster cannot hold the pods of both.
 func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims []kube.Claim, room Room) (release func(context.Context) error, err error) {
 	role := roleShared
 	if exclusive {
@@ -64,7 +64,7 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 	return release, nil
 }
 
-// obstacle returns an earlier ticket that stands in the way of the named one, or nil. A ticket counts while its run's lease exists.
+// obstacle returns an earlier ticket that blocks the named one, or nil. A ticket counts while its run's lease exists.
 func obstacle(leases []*kube.Object, name string, room Room) (*kube.Object, error) {
 	i := slices.IndexFunc(leases, func(lease *kube.Object) bool { return lease.GetName() == name })
 	if i < 0 {
@@ -99,7 +99,6 @@ func conflicts(ticket, other *kube.Object) bool {
 	return false
 }
 
-// claimsOf returns nothing for a ticket without the annotation, which an older release writes.
 func claimsOf(ticket *kube.Object) (claims []kube.Claim) {
 	_ = json.Unmarshal([]byte(ticket.GetAnnotations()[claimsAnnotation]), &claims)
 	return claims

@@ -30,7 +30,7 @@ func TestObstacle(t *testing.T) {
 		"a namespace that one creates":         {other: namespace(false), own: namespace(true), standsInTheWay: true},
 		"the other is exclusive":               {other: ticket{role: roleExclusive}, own: queue("a"), standsInTheWay: true},
 		"this one is exclusive":                {other: queue("a"), own: ticket{role: roleExclusive}, standsInTheWay: true},
-		"a ticket of an older release":         {other: ticket{role: roleShared}, own: queue("a")},
+		"a ticket without claims":              {other: ticket{role: roleShared}, own: queue("a")},
 		"the same name, later in line":         {other: queue("a"), own: queue("a"), isLater: true},
 		"the same name, of a run that is dead": {other: queue("a"), own: queue("a"), dead: true},
 	} {

@@ -22,21 +22,19 @@ func IsFixed(version string) bool { return fixedVersion.MatchString(version) }
 
 // ModuleDir downloads a Go module, and returns its folder. It needs no Go while an earlier download is still there.
 func ModuleDir(ctx context.Context, module, version string) (string, error) {
-	entry := "folder-" + module + "@" + version
-	if dir, found := cache.Load[string](entry); found && IsFixed(version) {
-		if _, err := os.Stat(dir); err == nil {
-			return dir, nil
+	isCurrent := func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err == nil && IsFixed(version)
+	}
+	return cache.Remembered("folder-"+module+"@"+version, isCurrent, func() (string, error) {
+		out, err := cache.Output(goCommand(ctx, "mod", "download", "-json", "--", module+"@"+version))
+		if err != nil {
+			return "", err
 		}
-	}
-	out, err := cache.Output(goCommand(ctx, "mod", "download", "-json", "--", module+"@"+version))
-	if err != nil {
-		return "", err
-	}
-	var found struct{ Dir string }
-	if err := json.Unmarshal(out, &found); err != nil {
-		return "", err
-	}
-	return found.Dir, cache.Store(entry, found.Dir)
+		var found struct{ Dir string }
+		err = json.Unmarshal(out, &found)
+		return found.Dir, err
+	})
 }
 
 // fromModule builds inside the module's folder, because go install refuses a go.mod that has replace lines.

@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// Path returns the place of an entry, and creates the folder that holds it.
+// Path returns the path of an entry, and creates the folder that holds it.
 func Path(name string) (string, error) {
 	home, err := os.UserCacheDir()
 	if err != nil {
@@ -88,7 +88,7 @@ func Tool(ctx context.Context, program, pkg string) (string, error) {
 	return filepath.Join(bin, program), nil
 }
 
-// Output runs a command with process.Run, so that it cannot outlive the run. Its error has the end of what the command said.
+// Output runs a command with process.Run, so that it cannot outlive the run. Its error has the end of the command's output.
 func Output(command *exec.Cmd) ([]byte, error) {
 	const shown = 2000
 	var stdout, stderr bytes.Buffer
@@ -96,8 +96,26 @@ func Output(command *exec.Cmd) ([]byte, error) {
 	err := process.Run(command)
 	out := stdout.Bytes()
 	if err != nil {
-		said := strings.TrimSpace(stderr.String() + string(out))
-		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, said[max(len(said)-shown, 0):])
+		output := strings.TrimSpace(stderr.String() + string(out))
+		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, output[max(len(output)-shown, 0):])
 	}
 	return out, nil
+}
+
+// completeMarker is the file that Ensure writes into an entry last.
+const completeMarker = ".complete"
+
+// Has reports whether an entry is complete, so that Ensure returns it without installing anything.
+func Has(name string) bool {
+	dir, err := Path(name)
+	if err != nil {
+		return false
+	}
+	_, err = os.Stat(filepath.Join(dir, completeMarker))
+	return err == nil
+}
+
+// CondaEntry returns the name of the entry in which Conda keeps some packages.
+func CondaEntry(packages ...string) string {
+	return strings.ReplaceAll(strings.Join(packages, "+"), "=", "-")
 }

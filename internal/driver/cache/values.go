@@ -1,36 +1,65 @@
 package cache
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 )
 
-// Load returns the value that Store has kept under a name, in this run or an earlier one. A damaged file counts as missing.
-func Load[T any](name string) (value T, found bool) {
+// Remembered returns what get has returned under this name, in this run or an earlier one. It calls get if there is no
+// such value, or if isValid rejects it. isValid may be nil.
+func Remembered[T any](name string, isValid func(T) bool, get func() (T, error)) (value T, _ error) {
 	file, err := Path(name + ".json")
 	if err != nil {
-		return value, false
+		return value, err
 	}
-	data, err := os.ReadFile(file)
-	found = err == nil && json.Unmarshal(data, &value) == nil
-	return value, found
+	return memoize(file, isValid, get)
 }
 
-// Store keeps a value as JSON. It replaces the file in one step, because other runs may be reading it.
-func Store(name string, value any) error {
-	file, err := Path(name + ".json")
-	if err != nil {
-		return err
+// carryVariable names the folder in which a run passes downloads to a copy of itself that has no network.
+const carryVariable = "SEATRIAL_CARRIED"
+
+// carryDir is that folder. It is empty in a run that has no such copy.
+var carryDir = os.Getenv(carryVariable)
+
+// CarryIn makes Carried use a folder. It returns the variable, as NAME=VALUE, that does the same in a child process.
+func CarryIn(dir string) (variable string) {
+	carryDir = dir
+	return carryVariable + "=" + dir
+}
+
+// Carried returns what get returns. After CarryIn, get is called only once for each key, in the process that asks first.
+func Carried[T any](key any, get func() (T, error)) (value T, _ error) {
+	if carryDir == "" {
+		return get()
 	}
+	name, err := json.Marshal(key)
+	if err != nil {
+		return value, err
+	}
+	return memoize(filepath.Join(carryDir, fmt.Sprintf("%x.json", sha256.Sum256(name))), nil, get)
+}
+
+// memoize keeps the result of get as JSON. A damaged file counts as missing.
+func memoize[T any](file string, isValid func(T) bool, get func() (T, error)) (value T, _ error) {
+	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &value) == nil && (isValid == nil || isValid(value)) {
+		return value, nil
+	}
+	value, err := get()
+	if err != nil {
+		return value, err
+	}
+	// The file is replaced in one step, because other runs may be reading it.
 	partial, err := os.CreateTemp(filepath.Dir(file), "partial-")
 	if err != nil {
-		return err
+		return value, err
 	}
 	defer os.Remove(partial.Name())
 	if err := errors.Join(json.NewEncoder(partial).Encode(value), partial.Close()); err != nil {
-		return err
+		return value, err
 	}
-	return os.Rename(partial.Name(), file)
+	return value, os.Rename(partial.Name(), file)
 }

@@ -22,14 +22,10 @@ type Set map[string]Installed
 
 // Installed is an environment that is ready, or has a Problem.
 type Installed struct {
+	// Environment's Mounts include the folders in Path and the datasets.
+	profile.Environment
 	// Path has the folders of its programs.
 	Path    []string
-	Command []string
-	Env     map[string]string
-	// User is the ID of the image's user.
-	User int64
-	// Mounts maps paths in the container to paths on this machine.
-	Mounts  map[string]string
 	Problem string
 }
 
@@ -63,7 +59,8 @@ func (s Set) For(image string) (Installed, error) {
 }
 
 func install(ctx context.Context, wanted profile.Environment) (Installed, error) {
-	installed := Installed{Command: wanted.Command, Env: wanted.Env, User: wanted.User, Mounts: map[string]string{}}
+	installed := Installed{Environment: wanted}
+	installed.Mounts = map[string]string{}
 	maps.Copy(installed.Mounts, wanted.Mounts)
 	// Such a folder has the same path in the container, because its scripts contain that path.
 	addPrefix := func(dir string) {

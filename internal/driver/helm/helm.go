@@ -16,7 +16,7 @@ type Release struct {
 	Name, Namespace string
 	// Chart is a folder, an archive or an address.
 	Chart string
-	// ValueFiles are laid over the chart's own values in order, and then Values, which are YAML or JSON.
+	// ValueFiles override the chart's own values in order, and then Values, which are YAML or JSON.
 	ValueFiles []string
 	Values     []byte
 	// Kubernetes is the version that templates see. It may be empty.
@@ -55,5 +55,5 @@ func Template(ctx context.Context, release Release) ([]byte, error) {
 // HookAnnotation names the events at which Helm creates an object.
 const HookAnnotation = "helm.sh/hook"
 
-// IsInstalled is false for the hooks of an object that Helm creates only for a test, an upgrade, a rollback or a deletion.
+// IsInstalled takes the value of HookAnnotation. It is false if Helm creates the object only for a test, an upgrade, a rollback or a deletion.
 func IsInstalled(hooks string) bool { return hooks == "" || strings.Contains(hooks, "-install") }

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// generateDeployments serves a component that has programs and no Deployment. Each program runs as a cluster admin.
+// generateDeployments is for a component that has programs and no Deployment. Each program runs as a cluster admin.
 func generateDeployments(c *component.Component) ([]*kube.Object, error) {
 	var objects []*kube.Object
 	for _, controller := range c.Controllers {

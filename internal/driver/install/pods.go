@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// PodsOf selects a Deployment's pods by all the labels of its template. Its selector may be wider, and take in another Deployment's.
+// PodsOf selects a Deployment's pods by all the labels of its template. Its selector may be wider, and match another Deployment's pods.
 func PodsOf(deployment *appsv1.Deployment, namespace string) kube.Scope {
 	return kube.Scope{Kind: kube.Pod, Namespace: namespace, Labels: labels.Set(deployment.Spec.Template.Labels).String()}
 }
@@ -24,4 +24,28 @@ func MainContainer(template *corev1.PodTemplateSpec) *corev1.Container {
 // TemplateOf views a pod as a template, which shares the pod's containers.
 func TemplateOf(pod *corev1.Pod) *corev1.PodTemplateSpec {
 	return &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+}
+
+// EditDeployment changes a Deployment among manifests through its Go type.
+func EditDeployment(object *kube.Object, edit func(*appsv1.Deployment) error) error {
+	deployment, err := kube.Typed[appsv1.Deployment](object)
+	if err != nil {
+		return err
+	}
+	if err := edit(deployment); err != nil {
+		return err
+	}
+	edited, err := kube.Untyped(kube.Deployment, deployment)
+	object.Object = edited.Object
+	return err
+}
+
+// Containers returns all of a pod's containers, the init containers first.
+func Containers(pod *corev1.PodSpec) (all []*corev1.Container) {
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			all = append(all, &containers[i])
+		}
+	}
+	return all
 }

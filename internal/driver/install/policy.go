@@ -32,9 +32,9 @@ metadata: {name: seatrial-canary}
 spec: {policyName: seatrial-canary, validationActions: [Deny]}
 `
 
-// AwaitPolicies returns once the admission policies among some applied objects are in force.
+// WaitForPolicies returns once the admission policies among some applied objects are in force.
 // The API server loads policies in batches, so it has loaded them when it enforces a newer one.
-func AwaitPolicies(ctx context.Context, client *kube.Client, applied []*kube.Object) error {
+func WaitForPolicies(ctx context.Context, client *kube.Client, applied []*kube.Object) error {
 	if !slices.ContainsFunc(applied, func(o *kube.Object) bool { return strings.HasSuffix(o.GetKind(), "AdmissionPolicyBinding") }) {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
-// AwaitReady tries each of a component's probes, and then those of its hooks, until it succeeds.
-func AwaitReady(ctx context.Context, probe hook.Probe, c *component.Component, hooks []hook.Hook) error {
+// WaitUntilReady tries each of a component's probes, and then those of its hooks, until it succeeds.
+func WaitUntilReady(ctx context.Context, probe hook.Probe, c *component.Component, hooks []hook.Hook) error {
 	for _, declared := range c.Ready {
 		if err := kube.Retry(ctx, func() error { return try(ctx, probe, declared, c.Vars(probe.Profile)) }); err != nil {
 			return err
@@ -40,8 +40,8 @@ func try(ctx context.Context, probe hook.Probe, declared component.Probe, vars e
 		return err
 	}
 	object := &kube.Object{Object: fields.(map[string]any)}
-	judge := func(current *kube.Object) (missing string, err error) {
-		// A check that cannot be worked out is false for now, since the controller may yet write the fields that it reads.
+	check := func(current *kube.Object) (missing string, err error) {
+		// A check that cannot be evaluated is false for now, because the controller may still write the fields that it reads.
 		switch passes, err := declared.Passes(current.Object, vars); {
 		case err != nil:
 			return fmt.Sprintf("%s is not ready: %v", kube.Describe(current), err), nil
@@ -53,13 +53,13 @@ func try(ctx context.Context, probe hook.Probe, declared component.Probe, vars e
 	if declared.Create != nil {
 		object.SetName(hook.CanaryName())
 		object.SetNamespace(cmp.Or(object.GetNamespace(), probe.Namespace))
-		return probe.Try(ctx, object, judge)
+		return probe.Try(ctx, object, check)
 	}
 	current, err := probe.Client.Get(ctx, object.GroupVersionKind(), cmp.Or(object.GetNamespace(), probe.Namespace), object.GetName())
 	if err != nil {
 		return err
 	}
-	if missing, _ := judge(current); missing != "" {
+	if missing, _ := check(current); missing != "" {
 		return errors.New(missing)
 	}
 	return nil

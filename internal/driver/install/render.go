@@ -28,8 +28,8 @@ var ErrNoDeployment = errors.New("its manifests have no Deployment")
 // Options describe the cluster that manifests are for.
 type Options struct {
 	Profile profile.Profile
-	// Neighbours are the components that are installed beside it.
-	Neighbours []*component.Component
+	// Neighbors are the components that are installed on the same cluster.
+	Neighbors []*component.Component
 	// Local is set for the local cluster, where a controller needs no image.
 	Local bool
 	// Kubernetes is its version, for charts. It may be empty.
@@ -60,7 +60,7 @@ func render(ctx context.Context, c *component.Component, release profile.Release
 		return nil, err
 	}
 	objects = append(objects, extra...)
-	settings := c.InstallSettings(options.Neighbours)
+	settings := c.InstallSettings(options.Neighbors)
 	if len(c.Controllers) > 0 && !slices.ContainsFunc(objects, isDeployment) {
 		if !options.Local {
 			return nil, ErrNoDeployment
@@ -87,31 +87,26 @@ func adaptDeployment(objects []*kube.Object, c *component.Component, index int, 
 	if err != nil {
 		return nil, err
 	}
-	deployment, err := kube.Typed[appsv1.Deployment](object)
-	if err != nil {
-		return nil, err
-	}
-	deployment.Namespace = controller.Namespace
-	if index == 0 && release.Image != "" {
-		// With this policy, a node uses an image that was loaded into it.
-		container := MainContainer(&deployment.Spec.Template)
-		container.Image, container.ImagePullPolicy = release.TaggedImage(), corev1.PullIfNotPresent
-	}
-	config, err := Configure(c, index, &deployment.Spec.Template, settings, func(name string) (*kube.Object, error) {
+	readConfigMap := func(name string) (*kube.Object, error) {
 		i := slices.IndexFunc(objects, func(o *kube.Object) bool { return o.GroupVersionKind() == kube.ConfigMap && o.GetName() == name })
 		if i < 0 {
 			return nil, fmt.Errorf("the manifests have no ConfigMap %s", name)
 		}
 		return objects[i], nil
+	}
+	err = EditDeployment(object, func(deployment *appsv1.Deployment) error {
+		deployment.Namespace = controller.Namespace
+		if index == 0 && release.Image != "" {
+			// With this policy, a node uses an image that was loaded into it.
+			container := MainContainer(&deployment.Spec.Template)
+			container.Image, container.ImagePullPolicy = release.TaggedImage(), corev1.PullIfNotPresent
+		}
+		config, err := Configure(c, index, &deployment.Spec.Template, settings, readConfigMap)
+		if config != nil {
+			objects = append(objects, config)
+		}
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if config != nil {
-		objects = append(objects, config)
-	}
-	adapted, err := kube.Untyped(kube.Deployment, deployment)
-	object.Object = adapted.Object
 	return objects, err
 }
 

@@ -95,8 +95,8 @@ func TestRenderWritesSettings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := testcomponent.Load(t, configurable, files)
 			c.Profile.Settings = tc.settings
-			neighbour := &component.Component{File: component.File{Configures: map[string]map[string]any{"mine": tc.asked}}}
-			objects, pod := render(t, c, install.Options{Neighbours: []*component.Component{neighbour}})
+			neighbor := &component.Component{File: component.File{Configures: map[string]map[string]any{"mine": tc.asked}}}
+			objects, pod := render(t, c, install.Options{Neighbors: []*component.Component{neighbor}})
 			assert.Equal(t, append([]string{"-v"}, tc.args...), pod.Containers[0].Args)
 			assert.Equal(t, tc.env, pod.Containers[0].Env)
 

@@ -2,6 +2,8 @@ package install
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
@@ -104,4 +107,20 @@ func Fetch(ctx context.Context, location string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %s", location, response.Status)
 	}
 	return io.ReadAll(response.Body)
+}
+
+// remembered returns what read returns, but keeps the manifests of a released Go module in the cache.
+// They cannot change, finding them needs Go, and kustomize needs seconds for large CRDs.
+func remembered(source profile.Source, release profile.Release, read func() ([]*kube.Object, error)) ([]*kube.Object, error) {
+	isReleased := source.Module != "" && release.Source == "" && build.IsFixed(release.Version)
+	// A chart's objects also depend on the cluster and on values that may be secret. What a URL serves can change.
+	if !isReleased || source.Chart != "" || slices.ContainsFunc(source.Manifests, profile.IsURL) {
+		return read()
+	}
+	key, err := json.Marshal(source)
+	if err != nil {
+		return nil, err
+	}
+	entry := fmt.Sprintf("manifests-%s@%s-%.8x", source.Module, release.Version, sha256.Sum256(key))
+	return cache.Remembered(entry, nil, read)
 }

@@ -2,11 +2,17 @@ package isolate
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
 	"encoding/gob"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
-	"sync"
+	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,36 +22,6 @@ import (
 
 // copyVariable tells a copy of this binary that it is the first process of new namespaces.
 const copyVariable = "SEATRIAL_ISOLATED"
-
-// request is what the copy reads from its standard input. On its command line, every user of the machine could read the program's variables.
-type request struct {
-	Spec
-	PrivateNetwork bool
-	// Enclose makes the copy add the bridge for pods, and then run its own main.
-	Enclose bool
-	// DryRun makes the copy exit after the set-up.
-	DryRun bool
-}
-
-// Command returns the command that runs a program in isolation. Killing it kills the program and all its children.
-func Command(spec Spec) (*exec.Cmd, error) {
-	return request{Spec: spec, PrivateNetwork: spec.Socket != ""}.command()
-}
-
-// Check reports why this machine cannot isolate a program, or nil.
-var Check = sync.OnceValue(func() error { return request{PrivateNetwork: true}.try("namespaces") })
-
-func (r request) try(what string) error {
-	r.DryRun = true
-	command, err := r.command()
-	if err != nil {
-		return err
-	}
-	if out, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("this user may not create %s: %w %s", what, err, bytes.TrimSpace(out))
-	}
-	return nil
-}
 
 func (r request) command() (*exec.Cmd, error) {
 	// Unlike JSON, gob keeps bytes that are not UTF-8, which a Secret can put into a variable.
@@ -66,23 +42,112 @@ func (r request) command() (*exec.Cmd, error) {
 		// In a new session, the program cannot open the user's terminal.
 		attributes.Setsid = true
 	}
+	if r.Enclose {
+		// When the first process of a PID namespace ends, the kernel ends all others in it.
+		attributes.Pdeathsig = syscall.SIGKILL
+	}
 	return &exec.Cmd{Path: "/proc/self/exe", Args: []string{"seatrial-pod"}, Env: []string{copyVariable + "=1"}, Stdin: &input, SysProcAttr: attributes}, nil
 }
 
-// runWithSignals runs a command with this process's output, sends it the signals, and returns its exit code.
-func runWithSignals(command *exec.Cmd, signals <-chan os.Signal) (int, error) {
-	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	if err := command.Start(); err != nil {
+func init() {
+	if os.Getenv(copyVariable) == "" {
+		return
+	}
+	// The main thread's namespaces count as those of the process, so it must never serve a Network.
+	runtime.LockOSThread()
+	var r request
+	err := errors.Join(os.Unsetenv(copyVariable), gob.NewDecoder(os.Stdin).Decode(&r))
+	if err == nil {
+		err = r.setUp()
+	}
+	code := 0
+	switch {
+	case err != nil, r.DryRun:
+	case r.Enclose:
+		enclosed = true
+		return
+	case r.PrivateNetwork:
+		code, err = r.runAsChild()
+	default:
+		err = r.exec()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot start the program:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func (r request) setUp() error {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	if err := errors.Join(unix.Dup2(int(null.Fd()), 0), r.mountAll()); err != nil || !r.PrivateNetwork {
+		return err
+	}
+	if err := raiseLoopback(); err != nil || !r.Enclose {
+		return err
+	}
+	return addBridge()
+}
+
+// exec replaces this process with the program.
+func (s Spec) exec() error {
+	if err := unix.Chroot(cmp.Or(s.Root, "/")); err != nil {
+		return err
+	}
+	// Without NO_NEW_PRIVS, root would get all capabilities back at the exec.
+	var none [2]unix.CapUserData
+	err := errors.Join(
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		os.Chdir(cmp.Or(s.Dir, "/")),
+		os.Setenv("PATH", s.Env["PATH"]),
+	)
+	if err != nil {
+		return err
+	}
+	program, err := exec.LookPath(s.Args[0])
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", program, syscall.Exec(program, s.Args, s.Environ()))
+}
+
+// runAsChild runs the program, relays its connections and SIGTERM, and returns its exit code.
+func (s Spec) runAsChild() (int, error) {
+	if err := s.forwardPorts(); err != nil {
 		return 0, err
 	}
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
-	for {
-		select {
-		case received := <-signals:
-			_ = command.Process.Signal(received)
-		case <-ended:
-			return process.ExitCode(command.ProcessState), nil
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	return runWithSignals(&exec.Cmd{
+		Path: s.Args[0], Args: s.Args, Env: s.Environ(), Dir: cmp.Or(s.Dir, "/"), SysProcAttr: &syscall.SysProcAttr{Chroot: s.Root},
+	}, signals)
+}
+
+func (s Spec) forwardPorts() error {
+	for address, socket := range s.Forwards {
+		outbound, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
 		}
+		go process.Serve(outbound, process.ForwardTo("unix", socket))
 	}
+	return process.ServeUnix(context.Background(), s.Socket, answerDial)
+}
+
+func answerDial(client net.Conn) {
+	var port int32
+	if binary.Read(client, binary.BigEndian, &port) != nil {
+		return
+	}
+	server, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
+		return
+	}
+	_, _ = client.Write([]byte{0})
+	process.Relay(client, server)
 }

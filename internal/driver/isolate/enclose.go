@@ -3,7 +3,13 @@ package isolate
 import (
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+
+	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
 // The addresses inside an enclosed run.
@@ -23,3 +29,52 @@ var enclosed bool
 
 // Enclosed reports whether this process is the copy that Enclose has started.
 func Enclosed() bool { return enclosed }
+
+// Network is one pod's network and host name inside an enclosed run. One thread of this process stays in its namespaces.
+type Network struct{ work chan func() }
+
+// Do runs some work on that thread. Sockets and processes that it creates belong to the pod's network.
+func (n *Network) Do(work func() error) error {
+	result := make(chan error)
+	n.work <- func() { result <- work() }
+	return <-result
+}
+
+// Close ends the thread. The kernel removes the network when no process or socket uses it.
+func (n *Network) Close() { close(n.work) }
+
+// enclosure returns the request for an enclosed run, and writes its resolv.conf into the folder tmp.
+func enclosure(tmp string) (request, error) {
+	resolver := filepath.Join(tmp, "resolv.conf")
+	mounts := []Mount{{Target: "/proc", Type: "proc"}, {Target: "/dev/shm", Type: "tmpfs"}, {Source: resolver, Target: "/etc/resolv.conf"}}
+	return request{Spec: Spec{Mounts: mounts}, PrivateNetwork: true, Enclose: true}, os.WriteFile(resolver, Resolver(), 0o644)
+}
+
+// CheckEnclosure reports why this machine cannot enclose a run, or nil. It writes into the folder tmp.
+func CheckEnclosure(tmp string) error {
+	r, err := enclosure(tmp)
+	if err != nil {
+		return err
+	}
+	return r.try("user, mount, network and PID namespaces with a bridge")
+}
+
+// Enclose runs this binary again, in namespaces whose network has no way out, and returns its exit code.
+// The copy gets args as its os.Args, the variables env and the signals. It keeps its temporary files in the folder tmp.
+func Enclose(tmp string, args, env []string, signals <-chan os.Signal) (int, error) {
+	r, err := enclosure(tmp)
+	if err != nil {
+		return 0, err
+	}
+	command, err := r.command()
+	if err != nil {
+		return 0, err
+	}
+	command.Args, command.Env = args, slices.Concat(env, command.Env, []string{"TMPDIR=" + tmp})
+	// Ctrl-C must reach the copy only once, through signals.
+	process.Detach(command)
+	// The kernel kills the copy when the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return runWithSignals(command, signals)
+}

@@ -63,3 +63,42 @@ func (n *Network) connect(hostname string, address netip.Addr) error {
 		return netlink.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: Gateway.Addr().AsSlice()})
 	})
 }
+
+const (
+	bridgeName    = "pods"
+	loopbackIndex = 1
+)
+
+func addBridge() error {
+	// A bridge without a fixed MAC address changes it whenever a pod is added or removed.
+	bridge := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 1}}}
+	if err := netlink.LinkAdd(bridge); err != nil {
+		return fmt.Errorf("adding a bridge: %w", err)
+	}
+	if err := raise(bridge, Gateway); err != nil {
+		return err
+	}
+	// This route lets the run listen on the address of any Service.
+	return netlink.RouteAdd(&netlink.Route{
+		Dst: ipNet(Services), LinkIndex: loopbackIndex, Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST,
+	})
+}
+
+func raiseLoopback() error {
+	return netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopbackIndex}})
+}
+
+func raise(link netlink.Link, address netip.Prefix) error {
+	return errors.Join(netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(address)}), netlink.LinkSetUp(link))
+}
+
+func ipNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
+}
+
+// Memory returns the bytes of memory that this machine has.
+func Memory() (int64, error) {
+	var info unix.Sysinfo_t
+	err := unix.Sysinfo(&info)
+	return int64(info.Totalram) * int64(info.Unit), err
+}

@@ -44,7 +44,7 @@ func startReaper(dir string) (stop func(), _ error) {
 // kill ends a process or, given a negative id, a group.
 func kill(pid int) { _ = syscall.Kill(pid, syscall.SIGKILL) }
 
-// FreeDisk returns the bytes that are free in a folder's file system, or -1 if that cannot be told.
+// FreeDisk returns the bytes that are free in a folder's file system, or -1 if that is unknown.
 func FreeDisk(dir string) int64 {
 	var stats syscall.Statfs_t
 	if syscall.Statfs(dir, &stats) != nil {

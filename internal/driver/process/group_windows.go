@@ -25,5 +25,5 @@ func startReaper(string) (stop func(), _ error) { return func() {}, nil }
 // kill does nothing. Only tools such as go and helm run here, and their contexts end them.
 func kill(int) {}
 
-// FreeDisk returns -1, which means that it cannot be told.
+// FreeDisk returns -1, which means unknown.
 func FreeDisk(string) int64 { return -1 }

@@ -42,13 +42,13 @@ func Serve(listener net.Listener, handle func(net.Conn)) {
 	}
 }
 
-// Forward relays each connection to an address, until the listener is closed.
-func Forward(listener net.Listener, network, address string) {
-	Serve(listener, func(client net.Conn) {
+// ForwardTo returns a handler that relays each connection to an address.
+func ForwardTo(network, address string) func(net.Conn) {
+	return func(client net.Conn) {
 		if server, err := Dial(network, address); err == nil {
 			Relay(client, server)
 		}
-	})
+	}
 }
 
 // Relay copies bytes both ways until either side ends, and closes both.

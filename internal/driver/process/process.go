@@ -67,7 +67,7 @@ func Run(command *exec.Cmd) (err error) {
 	return wait()
 }
 
-// startGroup starts a command in a process group of its own, and notes the group for the reaper. Ctrl-C does not
+// startGroup starts a command in a process group of its own, and records the group for the reaper. Ctrl-C does not
 // reach that group, so teardown can still use it. The returned function waits for the command, and kills the rest of the group.
 func (w *Workspace) startGroup(command *exec.Cmd) (wait func() error, _ error) {
 	Detach(command)
@@ -118,15 +118,20 @@ func LogEnd(log string) string {
 	return "its log ends:\n    " + strings.Join(lines[max(len(lines)-shown, 0):], "\n    ")
 }
 
-// Tail returns at most so many bytes from the end of a file, and nothing for one that cannot be read.
-func Tail(path string, limit int64) []byte {
+// Tail returns at most limit bytes from the end of a file, and nothing for one that cannot be read.
+func Tail(path string, limit int64) []byte { return readAfterSeek(path, -limit, io.SeekEnd) }
+
+// ReadFrom returns a file from an offset on, and nothing for one that cannot be read.
+func ReadFrom(path string, offset int64) []byte { return readAfterSeek(path, offset, io.SeekStart) }
+
+func readAfterSeek(path string, offset int64, whence int) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	// A shorter file refuses the seek, and is read whole.
-	_, _ = file.Seek(-limit, io.SeekEnd)
+	// A seek to before the start fails, and the whole file is read.
+	_, _ = file.Seek(offset, whence)
 	data, _ := io.ReadAll(file)
 	return data
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"net"
 	"os"
 	"path/filepath"
@@ -42,4 +43,14 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (resul
 		return result, err
 	}
 	return use(filepath.Join(link, filepath.Base(path)))
+}
+
+// ServeUnix is Serve on a Unix socket, in the background and until the context ends.
+func ServeUnix(ctx context.Context, path string, handle func(net.Conn)) error {
+	listener, err := ListenUnix(path)
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		go Serve(listener, handle)
+	}
+	return err
 }

@@ -36,7 +36,7 @@ func NewWorkspace() (*Workspace, error) {
 	return &Workspace{Dir: dir, stopReaper: stopReaper}, nil
 }
 
-// Wrap returns a program that becomes the given one, after noting its process id for the reaper.
+// Wrap returns a program that becomes the given one, after recording its process id for the reaper.
 // It is for a library that starts processes itself. The prelude is shell code that runs first.
 func (w *Workspace) Wrap(program, prelude string) (string, error) {
 	wrapper := filepath.Join(w.Dir, filepath.Base(program))

@@ -30,7 +30,7 @@ func ServeNames(ctx context.Context, client kubernetes.Interface, address string
 	return nil
 }
 
-// answer takes a query with one question, as the server lets no other through.
+// answer reads only the first question, because the server rejects a query that does not have exactly one.
 func answer(ctx context.Context, client kubernetes.Interface, query *dns.Msg) *dns.Msg {
 	reply, question := new(dns.Msg).SetReply(query), query.Question[0]
 	reply.Authoritative, reply.RecursionAvailable = true, true

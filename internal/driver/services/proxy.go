@@ -46,9 +46,7 @@ func listen(ctx context.Context, client kubernetes.Interface, service *corev1.Se
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
 		go process.Serve(listener, func(connection net.Conn) {
 			if targets := targetsOf(ctx, client, service, port.Name); len(targets) > 0 {
-				if server, err := net.Dial("tcp", targets[rand.IntN(len(targets))]); err == nil {
-					process.Relay(connection, server)
-				}
+				process.ForwardTo("tcp", targets[rand.IntN(len(targets))])(connection)
 			}
 		})
 	}

@@ -108,7 +108,7 @@ func networkExists(w *sim.World, infrastructure *kube.Object) bool {
 	})
 }
 
-// providesNetwork reports whether the owner has the borrower's region, VPC and subnets, and its node security group is among some.
+// providesNetwork reports whether the owner has the borrower's region, VPC and subnets, and whether the given groups include its node security group.
 func providesNetwork(owner, borrower *awsCluster, groups []resourceRef) bool {
 	has, wants := owner.Spec.Network, borrower.Spec.Network
 	for _, wanted := range wants.Subnets {

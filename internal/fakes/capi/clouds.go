@@ -83,7 +83,7 @@ func (c *cloud) templateKind() kube.Kind {
 	return c.kind.GroupVersion().WithKind(c.machineKind().Kind + "Template")
 }
 
-// workerSetting reads a text that a standalone chart has under worker, and a hosted one at the top.
+// workerSetting reads a value of the config. A standalone chart has it under worker, and a hosted one at the top level.
 func workerSetting(config map[string]any, name string) string {
 	fields := &kube.Object{Object: config}
 	return cmp.Or(kube.Field[string](fields, "worker", name), kube.Field[string](fields, name))

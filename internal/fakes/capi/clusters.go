@@ -147,7 +147,7 @@ func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
 	})
 }
 
-// bootFailure says why the cluster's machines fail for good, or is empty.
+// bootFailure says why the cluster's machines fail permanently, or is empty.
 func bootFailure(w *sim.World, p parts) string {
 	switch {
 	case w.Has(machineFails):

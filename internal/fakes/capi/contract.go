@@ -15,19 +15,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Beside the real Cluster API, the fakes play only the manager and the providers, and keep the providers' contract.
+// With the real Cluster API, only the manager and the providers are fakes. They follow Cluster API's contract for providers.
 
 // RealComponent is the component that runs Cluster API's own controller.
 const RealComponent = "cluster-api"
 
-// The AWS and Azure providers keep the older contract, in which status.ready says that an object is provisioned.
+// The AWS and Azure providers follow the older contract, in which status.ready says that an object is provisioned.
 func infrastructureContract(kind kube.Kind) map[string]string {
 	return map[string]string{"cluster.x-k8s.io/v1beta1": kind.Version}
 }
 
 var controlPlaneContract = map[string]string{"cluster.x-k8s.io/v1beta2": standaloneControlPlane.Version}
 
-// endpoint is a reserved address. Cluster API reaches a workload cluster through its kubeconfig, and not there.
+// endpoint is a reserved address. Cluster API reaches a workload cluster through its kubeconfig, and never uses this address.
 var endpoint = map[string]any{"host": "api.invalid", "port": int64(6443)}
 
 // besideClusterAPI describes the manager and the control-plane provider for a cluster on which Cluster API is real.
@@ -48,10 +48,10 @@ func besideClusterAPI() *sim.Model {
 	return model
 }
 
-// provide does the providers' work for one Cluster, whose conditions, workers and order of deletion are Cluster API's.
+// provide does the providers' work for one Cluster. The real Cluster API writes its conditions, creates its workers and orders its deletion.
 func (m *manager) provide(w *sim.World, c *cluster) {
 	if !slices.Contains(c.Finalizers, finalizer) {
-		// It is somebody else's.
+		// The fake manager did not create this Cluster.
 		return
 	}
 	p := partsOf(w, c)
@@ -64,7 +64,7 @@ func (m *manager) provide(w *sim.World, c *cluster) {
 	switch {
 	case deleting(c) && len(c.Finalizers) == 1:
 		closeWorkloadCluster(w, c)
-		removeFinalizer(w, c)
+		w.SetFinalizer(c, finalizer, false)
 	case deleting(c):
 		stopCloudControllers(w, p)
 	case slices.ContainsFunc(p.workers, func(mach *machine) bool { return mach.Status.Phase == running }):
@@ -84,11 +84,11 @@ func (m *manager) provideControlPlane(w *sim.World, p parts) {
 			w.Delete(mach)
 		}
 		if len(p.planeMachines) == 0 {
-			removeFinalizer(w, p.plane)
+			w.SetFinalizer(p.plane, finalizer, false)
 		}
 		return
 	}
-	addFinalizer(w, p.plane)
+	w.SetFinalizer(p.plane, finalizer, true)
 	wanted, booted, ready := int(kube.Field[int64](p.plane, "spec", "replicas")), 0, 0
 	for _, mach := range p.planeMachines {
 		if mach.Spec.ProviderID != "" {
@@ -152,10 +152,10 @@ func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
 			if node := sim.Get[corev1.Node](w, "", nodeName(p.cluster, instance)); node != nil {
 				w.Delete(node)
 			}
-			removeFinalizer(w, instance)
+			w.SetFinalizer(instance, finalizer, false)
 		}
 	case !slices.Contains(instance.GetFinalizers(), finalizer):
-		addFinalizer(w, instance)
+		w.SetFinalizer(instance, finalizer, true)
 	case kube.Field[bool](instance, "status", "ready"):
 		if !w.Has(workerNotReady) || mach.Labels[deploymentLabel] == "" {
 			joinNode(w, p.cluster, instance)
@@ -173,7 +173,7 @@ func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
 
 func nodeName(c *cluster, instance metav1.Object) string { return innerPrefix(c) + shortID(instance) }
 
-// joinNode registers an instance in its workload cluster. The Node lies on the outer cluster, where it has no room and takes no pod.
+// joinNode registers an instance in its workload cluster. The Node is stored in the outer cluster, where it has no capacity and gets no pod.
 func joinNode(w *sim.World, c *cluster, instance *kube.Object) {
 	if sim.Get[corev1.Node](w, "", nodeName(c, instance)) != nil {
 		return

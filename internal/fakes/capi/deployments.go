@@ -34,7 +34,7 @@ func (m *manager) reconcileDeployment(w *sim.World, deployment *clusterDeploymen
 }
 
 func (m *manager) install(w *sim.World, deployment *clusterDeployment) {
-	addFinalizer(w, deployment)
+	w.SetFinalizer(deployment, finalizer, true)
 	var c *chart
 	if template := sim.Get[clusterTemplate](w, deployment.Namespace, deployment.Spec.Template); template != nil && template.Status.Valid {
 		c = chartNamed(template.Spec.Helm.ChartRef.Name)

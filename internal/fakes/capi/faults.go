@@ -40,7 +40,7 @@ var (
 	networkNeverReady = &sim.Fault{Name: "network-never-ready", Description: "An AzureCluster never turns ready."}
 )
 
-// clusterAPIFaults are those of the manager's that lie in its fake of Cluster API.
+// clusterAPIFaults are the manager's faults that need the fake of Cluster API.
 var clusterAPIFaults = []*sim.Fault{silentCluster, noWorkers, infrastructureFirst, orphanMachines, orphanControlPlane, unfinishedStays}
 
 var managerFaults = []*sim.Fault{

@@ -3,7 +3,6 @@ package capi
 
 import (
 	"reflect"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -154,18 +153,6 @@ func (s stages) elapsed(w *sim.World, object metav1.Object, name string, length 
 const finalizer = "seatrial.test/provisioner"
 
 func deleting(object metav1.Object) bool { return object.GetDeletionTimestamp() != nil }
-
-func addFinalizer(w *sim.World, object metav1.Object) {
-	if !slices.Contains(object.GetFinalizers(), finalizer) {
-		w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(append(o.GetFinalizers(), finalizer)) })
-	}
-}
-
-func removeFinalizer(w *sim.World, object metav1.Object) {
-	w.UpdateObject(object, func(o *kube.Object) {
-		o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer }))
-	})
-}
 
 func removeFinalizers(w *sim.World, object metav1.Object) {
 	w.UpdateObject(object, func(o *kube.Object) { o.SetFinalizers(nil) })

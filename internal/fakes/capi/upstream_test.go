@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/fixtures"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -75,15 +76,20 @@ func TestScenariosPassWithObjectsThatUpstreamAccepts(t *testing.T) {
 	require.NoError(t, err)
 	folders := []string{filepath.Join(module, "core/config/crd/bases"), filepath.Join(provider, "config/crd/bases")}
 	want := []string{"AWSCluster", "AWSClusterStaticIdentity", "AWSMachineTemplate", "Cluster", "Machine", "MachineDeployment"}
-	// kcm cannot be downloaded as a module everywhere. This names its folder templates/provider/kcm/templates/crds.
-	if kcm := os.Getenv("SEATRIAL_KCM_CRDS"); kcm != "" {
-		folders, want = append(folders, kcm), append(want, "ClusterDeployment", "ClusterTemplate", "Credential", "Region")
+	// make test-kcm sets this to a version of kcm's Go module, or to the folder of a checkout.
+	if kcm := os.Getenv("SEATRIAL_KCM"); kcm != "" {
+		if !filepath.IsAbs(kcm) {
+			kcm, err = build.ModuleDir(t.Context(), "github.com/K0rdent/kcm", kcm)
+			require.NoError(t, err, "without kcm's module, name a checkout: make test-kcm KCM=/PATH")
+		}
+		folders = append(folders, filepath.Join(kcm, "templates/provider/kcm/templates/crds"))
+		want = append(want, "ClusterDeployment", "ClusterTemplate", "Credential", "Region")
 	}
 	for _, version := range []string{capi.V1beta1, capi.V1beta2} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			recording := playScenarios(t, version)
-			// This one does not record, so that no world hears of the copies.
+			// This client does not record, so that no world sees the copies.
 			client, err := kube.New(recording.client.Config)
 			require.NoError(t, err)
 			installed := map[string]bool{}
@@ -124,20 +130,24 @@ func playScenarios(t *testing.T, version string) *recordingCluster {
 		options.Faults = faults
 		return engine.New(s.Runs()[0], number, recording, options).Play(t.Context())
 	}
+	faults := map[string]string{
+		"kcm/machine-fails": "has failed: the instance was terminated", "kcm/hosted-service-gets-no-address": "has no address",
+	}
+	unplayed := sets.KeySet(faults)
 	for _, s := range scenarios {
 		result := play(s)
 		assert.Equal(t, report.Passed, result.Status, "%s: %s", s.Name, result.Reason)
 		// A failed Machine has fields of its own. Teardown must also clear, in order, the clusters that no step deleted.
-		for fault, want := range map[string]string{
-			"kcm/machine-fails": "has failed: the instance was terminated", "kcm/hosted-service-gets-no-address": "has no address",
-		} {
+		for fault, want := range faults {
 			if slices.Contains(s.Catches, fault) {
+				unplayed.Delete(fault)
 				reason := play(s, fault).Reason
 				assert.Contains(t, reason, want)
 				assert.NotContains(t, reason, "teardown:")
 			}
 		}
 	}
+	assert.Empty(t, unplayed, "no scenario catches these faults")
 	left, err := recording.client.List(t.Context(), kube.Scope{Kind: capi.ClusterAPI(version, "Cluster")})
 	require.NoError(t, err)
 	assert.Empty(t, left)
@@ -179,7 +189,7 @@ func installUpstream(t *testing.T, client *kube.Client, folders []string, kind k
 	require.NoError(t, install.Apply(t.Context(), client, "", []*kube.Object{crd}))
 }
 
-// submit has the API server judge a copy strictly, with its status.
+// submit has the API server validate a copy strictly, with its status.
 func submit(ctx context.Context, client *kube.Client, name string, state *kube.Object) error {
 	kind := state.GroupVersionKind()
 	kind.Group = upstreamGroup

@@ -126,7 +126,7 @@ func (m *manager) runBalancers(w *sim.World, p parts) {
 		switch {
 		case p.hosted && w.Has(hostedNoAddress):
 		case !deleting(service):
-			addFinalizer(w, service)
+			w.SetFinalizer(service, finalizer, true)
 			if m.elapsed(w, service, "start", balancerStart) {
 				sim.UpdateStatus(w, service, func(s *corev1.Service) {
 					if len(s.Status.LoadBalancer.Ingress) == 0 {

@@ -99,7 +99,8 @@ func (c *chart) all() []*chart {
 	return charts
 }
 
-// stage fills a folder with links to the chart's files, as helm dependency build would leave them without a network. The chart's own folder is not written to.
+// stage fills a folder with links to the chart's files and its local dependencies, in the layout that helm dependency build creates.
+// It needs no network, and does not write to the chart's own folder.
 func (c *chart) stage(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "charts"), 0o700); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 // delivery is how a Flux Kustomization, or one source of an Argo CD Application, applies a folder.
 type delivery struct {
 	owner *yamlfile.Node
-	// path is relative to a repository, whose top is not known.
+	// path is relative to the root of a repository, which is unknown.
 	path *yamlfile.Node
 	// edits are the fields that the controller writes into the folder's kustomization.
 	edits *yamlfile.Node
@@ -38,7 +38,7 @@ func isEmpty(node *yamlfile.Node) bool {
 	return node.Text() == "" && len(node.List()) == 0 && len(node.Entries()) == 0
 }
 
-// deliveriesOf returns those that a document describes. Its ConfigMaps are looked up in all.
+// deliveriesOf returns the deliveries that a document describes. Its ConfigMaps are looked up in all.
 func deliveriesOf(owner *yamlfile.Node, all []*yamlfile.Node) (deliveries []*delivery) {
 	spec := owner.Get("spec")
 	if isKind(owner, fluxGroup, "Kustomization") {
@@ -121,7 +121,7 @@ func (s *Set) deliver() error {
 	return deliveries[0].owner.Errorf("the Kustomizations or Applications change one another more than %d levels deep", maxDepth)
 }
 
-// newDeliveries returns those that deliver has not yet applied.
+// newDeliveries returns the deliveries that deliver has not yet applied.
 func (s *Set) newDeliveries() (deliveries []*delivery) {
 	flux := readFluxKustomizations(s.Documents)
 	for _, document := range s.Documents {
@@ -144,7 +144,7 @@ func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
 	var lost []*delivery
 	byFolder := map[string][]*delivery{}
 	for _, d := range deliveries {
-		s.warnOfUnknown(d)
+		s.warnAboutUnknown(d)
 		if folder := s.folderOf(d); folder == "" {
 			lost = append(lost, d)
 		} else if byFolder[folder] = append(byFolder[folder], d); len(byFolder[folder]) == 1 {
@@ -163,7 +163,7 @@ func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
 		for _, d := range byFolder[folder] {
 			if len(objects) == 0 {
 				if len(d.edits.Fields) > 0 || !s.isChart(folder) {
-					s.warnOfNoObjects(d, nil)
+					s.warnAboutNoObjects(d, nil)
 				}
 				continue
 			}
@@ -177,7 +177,7 @@ func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
 		}
 	}
 	for _, d := range lost {
-		s.warnOfNoObjects(d, candidates)
+		s.warnAboutNoObjects(d, candidates)
 	}
 	return err
 }
@@ -203,7 +203,7 @@ func (s *Set) split(documents []*yamlfile.Node, folder string) (inside, outside 
 	return inside, outside
 }
 
-// folderOf returns the folder that a delivery's path names, or nothing. The repository's top is above the owner's file, or else at or above a named path.
+// folderOf returns the folder that a delivery's path names, or nothing. It looks for the repository's root above the owner's file, and then at or above each named path.
 func (s *Set) folderOf(d *delivery) string {
 	inRepository := path.Clean("/" + d.path.Text())
 	// Any folder fits the path of a whole repository. Only the source that Flux bootstraps is known to be this one.
@@ -267,14 +267,15 @@ func (s *Set) warnNotApplied(owner *yamlfile.Node, field string, at yamlfile.Pos
 
 const checkTheOutput = "; the cluster may get other objects than were checked, so check the rendered ones"
 
-func (s *Set) warnOfUnknown(d *delivery) {
+func (s *Set) warnAboutUnknown(d *delivery) {
 	for _, field := range d.unknown {
 		s.warnNotApplied(d.owner, field.Key, field.Pos, "Seatrial does not support it"+checkTheOutput)
 	}
 }
 
-// warnOfNoObjects is silent about a namespace alone, which nearly every Application has, unless one of the others may be the LocalQueue that it is for.
-func (s *Set) warnOfNoObjects(d *delivery, others []*yamlfile.Node) {
+// warnAboutNoObjects warns that a delivery's changes were not checked. Nearly every Application sets a namespace, so a namespace
+// alone causes a warning only if one of the other objects is a LocalQueue without one.
+func (s *Set) warnAboutNoObjects(d *delivery, others []*yamlfile.Node) {
 	if len(d.edits.Fields) > 0 || d.metadata != nil || d.namespace != nil && slices.ContainsFunc(others, func(document *yamlfile.Node) bool {
 		return document.Get("kind").Text() == "LocalQueue" && isEmpty(document.Get("metadata", "namespace"))
 	}) {
@@ -282,8 +283,8 @@ func (s *Set) warnOfNoObjects(d *delivery, others []*yamlfile.Node) {
 	}
 }
 
-// warnOfUndelivered names the ApplicationSets, and the post-renderers of the charts that were not rendered.
-func (s *Set) warnOfUndelivered() {
+// warnAboutUndelivered names the ApplicationSets, and the post-renderers of the charts that were not rendered.
+func (s *Set) warnAboutUndelivered() {
 	for _, document := range s.Documents {
 		spec := document.Get("spec")
 		if isKind(document, argoGroup, "ApplicationSet") && len(sourcesOfApplication(spec.Get("template", "spec"))) > 0 {

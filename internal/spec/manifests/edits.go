@@ -18,7 +18,8 @@ import (
 // objectsFile is the name under which kustomize gets the objects of a folder that has no kustomization. It is never on disk.
 const objectsFile = ".seatrial-objects.yaml"
 
-// edit returns copies of a folder's objects, with a delivery's edits. If kustomize fails, they are unchanged, and that is an error unless none of them matters to Kueue.
+// edit returns copies of a folder's objects, with a delivery's edits. If kustomize fails, the copies are unchanged.
+// That failure is an error if one of the objects matters to Kueue, and otherwise a warning.
 func (s *Set) edit(d *delivery, folder Path, objects []*yamlfile.Node) ([]*yamlfile.Node, error) {
 	var err error
 	if len(d.edits.Fields) > 0 {
@@ -80,7 +81,7 @@ func (s *Set) rebuild(d *delivery, folder Path, objects []*yamlfile.Node) (resul
 	sources := slices.Clone(objects)
 	for _, name := range b.read {
 		s.usedByEdits.Insert(filepath.Dir(name))
-		// The files of a component are new, and the others have the names from before a prefix that was replaced.
+		// These files are sources too. Those of a Component are read for the first time, and the others have the names without a prefix that the edits replace.
 		if file, isRemote, err := b.pathOf(name); err == nil && !isRemote {
 			documents, _ := yamlfile.Read(file.Shown, bytes.NewReader(b.contents[name]))
 			sources = append(sources, yamlfile.UnwrapLists(documents)...)
@@ -155,7 +156,7 @@ func readPatches(entries *yamlfile.Node) (patches []patch) {
 		if entry.Get("patch") == nil {
 			continue
 		}
-		// Kustomize has taken the patch, so one that cannot be read here only lacks its lines.
+		// Kustomize has accepted the patch. If it cannot be read here, only its line numbers are lost.
 		body, _ := entry.Get("patch").Embedded()
 		p := patch{kind: cmp.Or(entry.Get("target"), body).Get("kind").Text(), name: cmp.Or(entry.Get("target"), body.Get("metadata")).Get("name").Text()}
 		for node := range body.All() {
@@ -172,7 +173,8 @@ func readPatches(entries *yamlfile.Node) (patches []patch) {
 	return patches
 }
 
-// patchedValues returns those that may have been set in a document, the likeliest first: those of a patch that names it, and of a later one.
+// patchedValues returns the values that the patches may have set in a document, the most likely first.
+// A patch that names the document comes before one that does not, and a later patch before an earlier one.
 func patchedValues(patches []patch, document *yamlfile.Node) []yamlfile.Field {
 	var named, others []yamlfile.Field
 	for _, p := range slices.Backward(patches) {
@@ -219,7 +221,7 @@ func (s *Set) postRender(owner *yamlfile.Node, chart Path, objects []*yamlfile.N
 		for _, field := range renderer.Get("kustomize").Entries() {
 			d.take(field)
 		}
-		s.warnOfUnknown(d)
+		s.warnAboutUnknown(d)
 		if len(objects) == 0 {
 			continue
 		}

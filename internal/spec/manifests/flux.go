@@ -23,7 +23,7 @@ type fluxKustomization struct {
 
 type fluxKustomizations []fluxKustomization
 
-// readFluxKustomizations returns those that have postBuild. It reads no Secret, whose content must not reach a report.
+// readFluxKustomizations returns the Kustomizations that have postBuild. It reads no Secret, whose content must not reach a report.
 func readFluxKustomizations(documents []*yamlfile.Node) (all fluxKustomizations) {
 	for _, document := range documents {
 		if variables := postBuildVariables(document, documents); variables != nil {
@@ -63,7 +63,7 @@ func variablesIn(from *yamlfile.Node, documents []*yamlfile.Node) []yamlfile.Fie
 	return nil
 }
 
-// variablesFor returns the variables of each Kustomization that applies a file or a folder. Those with the longest path that leads to it do.
+// variablesFor returns the variables of each Kustomization that applies a file or a folder. Those are the ones with the longest matching path.
 // If none does, it returns the variables on which all agree, and false.
 func (all fluxKustomizations) variablesFor(origin string) (each []map[string]string, isApplied bool) {
 	longest := 0

@@ -75,7 +75,7 @@ func (s *Set) readCharts(ctx context.Context) error {
 		}
 		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has nothing of Kueue's and cannot be rendered: %v", err)
 	}
-	s.layerKueuesValues(releases)
+	s.mergeKueueValues(releases)
 	// Values without a chart are for Kueue's, which a team need not copy into its repository.
 	if len(s.values) == 0 && !s.UsesValues {
 		s.values = append(s.values, nil)
@@ -144,7 +144,7 @@ func (s *Set) addInstallation(ctx context.Context, c *chart, installed installat
 	}
 	var values *yamlfile.Node
 	for _, file := range append([]Path{c.join("values.yaml")}, installed.files...) {
-		// Helm takes some files that this does not. The rendered objects then stand alone.
+		// Helm accepts some files that this reader does not. Only the rendered objects are used then.
 		layer, _ := s.parseMerged(file)
 		values = yamlfile.Merge(values, layer)
 	}
@@ -171,7 +171,7 @@ func kueueAPIs() (apis []string) {
 	return apis
 }
 
-// notInReleaseName matches what the name of a chart may have, and that of a release may not.
+// notInReleaseName matches the characters that a release's name may not have.
 var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (s *Set) render(ctx context.Context, c *chart, installed installation, namespace string) (_ []byte, err error) {
@@ -273,7 +273,7 @@ func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ er
 	}), nil
 }
 
-// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs. That may be empty if it is not known.
+// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs. The namespace is empty if it is unknown.
 func setReleaseNamespace(document *yamlfile.Node, namespace string) {
 	metadata, kind := document.Get("metadata"), document.Get("kind").Text()
 	switch own := metadata.Get("namespace").Text(); {

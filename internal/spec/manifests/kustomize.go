@@ -44,7 +44,7 @@ type build struct {
 	err     error
 }
 
-// readKustomizations builds those that no other one uses, and then reads the files that none has used.
+// readKustomizations builds the kustomizations that no other one uses. Then it reads the files that no build has used.
 func (s *Set) readKustomizations(folders, files []Path) error {
 	var builds []*build
 	used := sets.New[string]()
@@ -95,7 +95,7 @@ func (b *build) isComponent() bool {
 	return err == nil && kustomization.Get("kind").Text() == "Component"
 }
 
-// addUnusedComponents takes a component that no delivery has used either as any other kustomization.
+// addUnusedComponents adds each Component that no delivery has used, as if it were an ordinary kustomization.
 func (s *Set) addUnusedComponents() error {
 	for _, b := range s.components {
 		if s.usedByEdits.Has(realPath(b.folder)) {
@@ -110,28 +110,28 @@ func (s *Set) addUnusedComponents() error {
 
 func (b *build) run() {
 	b.contents = map[string][]byte{}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(notingFS{filesys.MakeFsOnDisk(), b}, b.folder.OnDisk)
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(recordingFS{filesys.MakeFsOnDisk(), b}, b.folder.OnDisk)
 	if err == nil {
 		b.output, err = resources.AsYaml()
 	}
 	b.err = err
 }
 
-// notingFS notes the files that kustomize reads, and holds each to the limit of one file.
-type notingFS struct {
+// recordingFS records the files that kustomize reads, and enforces the size limit of a file.
+type recordingFS struct {
 	filesys.FileSystem
 	build *build
 }
 
 // CleanedAbs also finds a virtual file.
-func (n notingFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+func (n recordingFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	if _, isVirtual := n.build.virtual[filepath.Base(name)]; isVirtual && filepath.Dir(name) == realPath(n.build.folder) {
 		return filesys.ConfirmedDir(filepath.Dir(name)), filepath.Base(name), nil
 	}
 	return n.FileSystem.CleanedAbs(name)
 }
 
-func (n notingFS) ReadFile(name string) (data []byte, err error) {
+func (n recordingFS) ReadFile(name string) (data []byte, err error) {
 	isOwn := filepath.Dir(name) == realPath(n.build.folder)
 	data, isVirtual := n.build.virtual[filepath.Base(name)]
 	switch {
@@ -147,7 +147,7 @@ func (n notingFS) ReadFile(name string) (data []byte, err error) {
 	return data, err
 }
 
-func (n notingFS) readFromDisk(name string) ([]byte, error) {
+func (n recordingFS) readFromDisk(name string) ([]byte, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -184,7 +184,7 @@ func (b *build) pathOf(name string) (_ Path, isRemote bool, _ error) {
 // addBuild gives the built objects the lines of the files that they came from.
 func (s *Set) addBuild(b *build) error {
 	var sources []*yamlfile.Node
-	// files has the name of each file by its text, for those of a configMapGenerator.
+	// files maps each file's content to its name, to find the files of a configMapGenerator.
 	files := map[string]string{}
 	for _, name := range b.read {
 		file, isRemote, err := b.pathOf(name)

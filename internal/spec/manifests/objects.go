@@ -13,7 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// early are the kinds that others need, in the order of their need. Late ones would judge the rest before their servers run.
+// early are the kinds that other objects depend on, in the order of those dependencies.
+// late are the webhooks, which would otherwise be called for other objects before their servers run.
 var (
 	early = []string{
 		"CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "StorageClass", "ServiceAccount",

@@ -39,7 +39,7 @@ func (p Path) isInside(folder Path) bool {
 	return strings.HasPrefix(p.OnDisk, folder.OnDisk+string(filepath.Separator))
 }
 
-// Set is what some paths hold.
+// Set is the result of reading some paths.
 type Set struct {
 	// Documents are the objects, each once, in an order in which they can be applied.
 	Documents []*yamlfile.Node
@@ -59,7 +59,7 @@ type Set struct {
 	variables  variables
 	// values are those for Kueue's chart that lie outside any chart.
 	values []*yamlfile.Node
-	// links lead to folders, and were not followed.
+	// links are the symbolic links to folders, which were not followed.
 	links []string
 	// origins has the file, kustomization or chart of each document.
 	origins map[*yamlfile.Node]string
@@ -71,7 +71,7 @@ type Set struct {
 	deliveredBy map[*yamlfile.Node]*delivery
 	// owners and postRendered have the positions of the Kustomizations, Applications and post-renderers that were applied.
 	owners, postRendered sets.Set[yamlfile.Pos]
-	// components are the builds of those that no kustomization uses. A delivery may, and usedByEdits then has their folders.
+	// components are the builds of the kustomize Components that no kustomization uses. usedByEdits has the folders that a delivery uses.
 	components  []*build
 	usedByEdits sets.Set[string]
 }
@@ -132,7 +132,9 @@ func (s *Set) readFolder(folder Path) error {
 		case err != nil:
 			return fmt.Errorf("%s: %w", folder.Shown, err)
 		case name != "." && strings.HasPrefix(entry.Name(), "."), name != "." && isOutput(at, entry, folder):
-			return skip(entry)
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
 		case entry.IsDir() && holds(at, chartFile):
 			charts = append(charts, at)
 			return fs.SkipDir
@@ -149,7 +151,7 @@ func (s *Set) readFolder(folder Path) error {
 	if err != nil {
 		return err
 	}
-	// A folder that is a kustomization means that one alone.
+	// If the folder itself is a kustomization, only that one is built.
 	if slices.ContainsFunc(kustomizations, func(k Path) bool { return k.OnDisk == folder.OnDisk }) {
 		kustomizations = []Path{folder}
 	}
@@ -217,7 +219,7 @@ func (s *Set) add(documents []*yamlfile.Node, origin Path) error {
 	return nil
 }
 
-// isMeantAsObject is true also where one of an object's keys is missing or in the wrong case, so that such a slip is reported.
+// isMeantAsObject is true also where one of an object's keys is missing or in the wrong case, so that such a mistake is reported.
 func isMeantAsObject(document *yamlfile.Node) bool {
 	count := 0
 	for _, field := range document.Fields {
@@ -254,11 +256,4 @@ func holds(folder Path, name string) bool {
 func isFolder(at Path) bool {
 	info, err := os.Stat(at.OnDisk)
 	return err == nil && info.IsDir()
-}
-
-func skip(entry fs.DirEntry) error {
-	if entry.IsDir() {
-		return fs.SkipDir
-	}
-	return nil
 }

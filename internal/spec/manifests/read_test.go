@@ -98,7 +98,7 @@ func TestReadRefuses(t *testing.T) {
 	}
 }
 
-func TestAPatchedValueHasThePatchsLine(t *testing.T) {
+func TestAPatchedValueHasTheLineOfItsPatch(t *testing.T) {
 	set, err := read(t, map[string]string{
 		"kustomization.yaml": "resources: [map.yaml]\npatches: [{path: patch.yaml}]",
 		"map.yaml":           object("ConfigMap", "m") + "data:\n  a: one\n  b: one\n  c: one\n",

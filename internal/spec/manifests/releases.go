@@ -26,7 +26,7 @@ func releasesIn(documents []*yamlfile.Node) (releases []helmrelease.Release) {
 	return releases
 }
 
-// endsWith reports whether a file or a folder may have a path that is relative to a repository, whose top is not known.
+// endsWith reports whether a file or a folder may have a path that is relative to the unknown root of a repository.
 func (p Path) endsWith(inRepository string) bool {
 	inRepository = path.Clean("/" + inRepository)
 	return inRepository != "/" && strings.HasSuffix(filepath.ToSlash(p.OnDisk), inRepository)
@@ -58,7 +58,7 @@ func (s *Set) installationsOf(c *chart, releases []helmrelease.Release) (all []i
 				each.files = append(each.files, file)
 			}
 		}
-		s.warnOfUnread(release)
+		s.warnAboutUnread(release)
 		all = append(all, each)
 	}
 	if len(all) == 0 {
@@ -67,8 +67,8 @@ func (s *Set) installationsOf(c *chart, releases []helmrelease.Release) (all []i
 	return all, nil
 }
 
-// layerKueuesValues merges the loose values that a release of Kueue's chart names, in its order, because each is then only a part.
-func (s *Set) layerKueuesValues(releases []helmrelease.Release) {
+// mergeKueueValues merges the values files that a release of Kueue's chart names, in the release's order. Each file holds only a part of the values.
+func (s *Set) mergeKueueValues(releases []helmrelease.Release) {
 	var layered []*yamlfile.Node
 	parts := map[*yamlfile.Node]bool{}
 	for _, release := range releases {
@@ -86,12 +86,12 @@ func (s *Set) layerKueuesValues(releases []helmrelease.Release) {
 		if merged != nil {
 			layered = append(layered, merged)
 		}
-		s.warnOfUnread(release)
+		s.warnAboutUnread(release)
 	}
 	s.values = append(slices.DeleteFunc(s.values, func(values *yamlfile.Node) bool { return parts[values] }), layered...)
 }
 
-func (s *Set) warnOfUnread(release helmrelease.Release) {
+func (s *Set) warnAboutUnread(release helmrelease.Release) {
 	for _, source := range release.Unread {
 		s.warnf(path.Join("values-not-read", release.Name), source.Pos, "the values in %s were not read, so the release %s was taken without them; seatrial check takes them with --values", strings.TrimPrefix(source.Text(), "/"), release.Name)
 	}

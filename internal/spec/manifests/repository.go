@@ -17,7 +17,7 @@ import (
 
 // Repository reads objects as a GitOps controller would get them. Unlike Read, it renders charts, fills in Flux's variables, and leaves out what is encrypted.
 type Repository struct {
-	// Values are files that are laid over the values of each chart, in order.
+	// Values are files that override the values of each chart, in order.
 	Values []Path
 	// Namespace is that of each chart's release. It may be empty.
 	Namespace string
@@ -27,24 +27,25 @@ type Repository struct {
 
 // Read reads each path. Values that configure Kueue's chart are among the documents, in a form that kueueconfig.Find knows.
 func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
-	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, variables: newVariables(), named: paths}
+	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, named: paths}
+	set.variables = variables{used: sets.New[string](), defaults: sets.New[string](), filled: sets.New[*yamlfile.Node]()}
 	set.deliveredBy, set.usedByEdits = map[*yamlfile.Node]*delivery{}, sets.New[string]()
 	set.owners, set.postRendered = sets.New[yamlfile.Pos](), sets.New[yamlfile.Pos]()
 	if err := set.readPaths(paths); err != nil {
 		return nil, err
 	}
-	// A patch may be for an encrypted object, so those are still there.
+	// Encrypted objects are removed only after this, because a patch may target one.
 	if err := set.deliver(); err != nil {
 		return nil, err
 	}
-	// A release's values may have variables, so they are filled in before its chart is rendered. What that adds may have more, and Applications too.
+	// A release's values may have variables, so they are filled in before its chart is rendered. The rendered objects may have more variables, and more Applications.
 	for _, step := range []func() error{set.addUnusedComponents, set.fillVariables, func() error { return set.readCharts(ctx) }, set.deliver, set.fillVariables, set.finish} {
 		set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	set.warnOfUndelivered()
+	set.warnAboutUndelivered()
 	set.describeVariables()
 	for _, name := range set.Unlisted {
 		set.warnf(path.Join("not-listed", name), yamlfile.Pos{File: name}, "this was left out, because no kustomization lists it; to check it, name it")

@@ -182,11 +182,11 @@ func TestVariables(t *testing.T) {
 
 	for want, files := range map[string]map[string]string{
 		"q.yaml:5: the variable ${N} has no value; seatrial check takes one with --var N=VALUE\nq.yaml:6: the variable ${M}": {"q.yaml": queue + "a: ${N}\n  b: ${M:?why}"},
-		"q.yaml:5: the variable ${M} has no value":                                                          {"q.yaml": queue + "a: ${N:=${M}}"},
-		"v.yaml:5: the variable ${N} has no value":                                                          {"v.yaml": strings.Replace(kueueValues, "{}", "${N}", 1)},
-		"q.yaml:5: the variable ${N} has no value":                                                          {"q.yaml": queue + "a: ${N}", "f.yaml": fluxWith("k", "one", "{substitute: {N: '1'}}") + fluxWith("l", "two", "{substitute: {N: '2'}}")},
-		"q.yaml:1: the ClusterQueue q comes twice":                                                          {"q.yaml": queue + "a: ${N}", "f.yaml": fluxWith("k", ".", "{substitute: {N: '1'}}") + fluxWith("l", ".", "{substitute: {N: '2'}}")},
-		"put quotes around a value that holds ${ }":                                                         {"q.yaml": queue + "a: {b: ${N}}"},
+		"q.yaml:5: the variable ${M} has no value":  {"q.yaml": queue + "a: ${N:=${M}}"},
+		"v.yaml:5: the variable ${N} has no value":  {"v.yaml": strings.Replace(kueueValues, "{}", "${N}", 1)},
+		"q.yaml:5: the variable ${N} has no value":  {"q.yaml": queue + "a: ${N}", "f.yaml": fluxWith("k", "one", "{substitute: {N: '1'}}") + fluxWith("l", "two", "{substitute: {N: '2'}}")},
+		"q.yaml:1: the ClusterQueue q comes twice":  {"q.yaml": queue + "a: ${N}", "f.yaml": fluxWith("k", ".", "{substitute: {N: '1'}}") + fluxWith("l", ".", "{substitute: {N: '2'}}")},
+		"put quotes around a value that holds ${ }": {"q.yaml": queue + "a: {b: ${N}}"},
 	} {
 		_, err := readRepository(t, files, Repository{})
 		assert.ErrorContains(t, err, want)

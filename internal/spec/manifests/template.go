@@ -7,7 +7,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// template is the YAML that can be seen in a Helm template. Helm says only which file an object came from, so its lines are found by their keys.
+// template is the YAML structure of a Helm template. Helm says only which file an object came from, so its lines are found by their keys.
 type template struct {
 	file string
 	// lines have a hole where the file has an action.

@@ -29,7 +29,7 @@ var (
 		"annotations", "description", "data", "stringData", "command", "args", "env", "image", "workingDir", "mountPath", "subPathExpr", "httpHeaders",
 		"entrypoint", "runtimeEnvYAML", "serveConfigV2", "rayStartParams",
 	}
-	// labelMaps are the keys of labels, one of which may have any name, such as env.
+	// labelMaps are the keys that hold labels. A label may have any name, even one in freeText, such as env.
 	labelMaps = []string{"labels", "nodeLabels", "matchLabels", "nodeSelector"}
 	// onlyText are further keys under which all values are text.
 	onlyText = append([]string{"metadata", "matchExpressions", "tolerations", "nodeTaints", "parameters"}, labelMaps...)
@@ -43,15 +43,11 @@ type variables struct {
 	filled sets.Set[*yamlfile.Node]
 }
 
-func newVariables() variables {
-	return variables{used: sets.New[string](), defaults: sets.New[string](), filled: sets.New[*yamlfile.Node]()}
-}
-
 // filler fills in the variables of one document.
 type filler struct {
 	values map[string]string
-	// isFluxes is set if a Kustomization is known to apply the document. Otherwise a ${NAME:-default} in a script stays as it is.
-	isFluxes bool
+	// isAppliedByFlux is set if a Kustomization is known to apply the document. Otherwise a ${NAME:-default} in a script stays as it is.
+	isAppliedByFlux bool
 	// missing has an error for each variable without a value, outside free text.
 	missing []error
 	// used and defaults have the names of all variables, and of those whose default was taken.
@@ -68,17 +64,17 @@ func (s *Set) fillVariables() error {
 			filled = append(filled, original)
 			continue
 		}
-		all, isFluxes := s.variablesOf(original, flux)
+		all, isAppliedByFlux := s.variablesOf(original, flux)
 		for _, values := range all {
 			f := &filler{values: labels.Merge(values, s.repository.Variables), used: s.variables.used, defaults: sets.New[string]()}
-			f.isFluxes = isFluxes || mayConfigureKueue(original)
+			f.isAppliedByFlux = isAppliedByFlux || mayConfigureKueue(original)
 			document := original.Clone()
 			f.fill(document, nil)
 			switch {
 			case len(f.missing) > 0 && decidesQuota(document):
 				problems = append(problems, f.missing...)
 			case len(f.missing) > 0 && isBuiltIn(document) && !mayConfigureKueue(document):
-				// The API server would refuse it, and it gives no team anything.
+				// The API server would reject this object, and no quota depends on it.
 				name, id := nameOf(document)
 				first, _ := errors.AsType[*yamlfile.Error](f.missing[0])
 				s.warnf(path.Join("variable-not-set", id), first.Pos, "the %s was left out, because %v", name, first.Err)
@@ -95,7 +91,7 @@ func (s *Set) fillVariables() error {
 	return errors.Join(withoutRepeats(problems)...)
 }
 
-// variablesOf is variablesFor, but a copy that one Kustomization has changed gets only the variables of that one.
+// variablesOf is like variablesFor. A copy that a Kustomization has changed gets only that Kustomization's variables.
 func (s *Set) variablesOf(document *yamlfile.Node, flux fluxKustomizations) (each []map[string]string, isApplied bool) {
 	if d := s.deliveredBy[document]; d != nil && d.variables != nil {
 		return []map[string]string{d.variables}, true
@@ -105,12 +101,12 @@ func (s *Set) variablesOf(document *yamlfile.Node, flux fluxKustomizations) (eac
 
 // withKnownVariables returns a copy of a Kustomization or an Application for each one that substitutes in it, or else the document itself.
 func (s *Set) withKnownVariables(document *yamlfile.Node, flux fluxKustomizations) (copies []*yamlfile.Node) {
-	all, isFluxes := s.variablesOf(document, flux)
-	if !isFluxes || !hasVariables(document) {
+	all, isAppliedByFlux := s.variablesOf(document, flux)
+	if !isAppliedByFlux || !hasVariables(document) {
 		return []*yamlfile.Node{document}
 	}
 	for _, values := range all {
-		f := &filler{values: labels.Merge(values, s.repository.Variables), isFluxes: true, used: s.variables.used, defaults: s.variables.defaults}
+		f := &filler{values: labels.Merge(values, s.repository.Variables), isAppliedByFlux: true, used: s.variables.used, defaults: s.variables.defaults}
 		clone := document.Clone()
 		f.fill(clone, nil)
 		copies, s.origins[clone] = append(copies, clone), s.origins[document]
@@ -176,7 +172,7 @@ func isBuiltIn(document *yamlfile.Node) bool {
 	return scheme.Scheme.IsGroupRegistered(groupOf(document)) || slices.Contains([]string{"apiextensions.k8s.io", "apiregistration.k8s.io"}, groupOf(document))
 }
 
-// fill changes a node and all in it. The keys lead to it from the document, which is first among them by its kind.
+// fill changes a node and all in it. keys has the document's kind, and then the path to the node.
 func (f *filler) fill(node *yamlfile.Node, keys []string) {
 	if keys == nil {
 		keys = []string{node.Get("kind").Text()}
@@ -201,7 +197,7 @@ func (f *filler) fill(node *yamlfile.Node, keys []string) {
 		*node = *yamlfile.NewText(node.Pos, text)
 		node.TextAt = textAt
 	default:
-		// Flux substitutes in YAML from which needless quotes are gone, so the result may be a number, a list or a map.
+		// Flux removes unnecessary quotes before it substitutes, so the result may be a number, a list or a map.
 		at := node.Pos
 		if parsed, err := yamlfile.Read(at.File, strings.NewReader("value: "+text)); err == nil && len(parsed) == 1 && len(parsed[0].Fields) == 1 {
 			*node = *parsed[0].Fields[0].Value
@@ -223,7 +219,7 @@ func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 		number++
 		text.WriteString(reference.ReplaceAllStringFunc(line, func(written string) string {
 			if written == "$${" {
-				if isFree && !f.isFluxes {
+				if isFree && !f.isAppliedByFlux {
 					return written
 				}
 				return "${"
@@ -234,7 +230,7 @@ func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 			switch {
 			case err != nil && !isFree:
 				f.missing = append(f.missing, node.LineAt(number).Errorf("%w", err))
-			case err == nil && (isSet || !isFree || f.isFluxes):
+			case err == nil && (isSet || !isFree || f.isAppliedByFlux):
 				if !isSet {
 					f.defaults.Insert(name)
 				}
@@ -278,7 +274,8 @@ func notSet(name string) error {
 	return fmt.Errorf("the variable ${%s} has no value; seatrial check takes one with --var %[1]s=VALUE", name)
 }
 
-// checkFilled names the variables that are left in Kueue's Configuration. It is text in another object, where they were not missed.
+// checkFilled names the variables that are left in Kueue's Configuration.
+// The Configuration is text inside another object, so they caused no error there.
 func checkFilled(config *kueueconfig.Config) error {
 	if config == nil {
 		return nil

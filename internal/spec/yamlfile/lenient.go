@@ -11,7 +11,7 @@ import (
 
 // ReadLeniently is Read for other projects' manifests, which the user cannot fix. Where Read reports a likely mistake, it does what
 // kubectl does: the last of two equal keys wins, yes and no are booleans, and tags are ignored. The limits grow with the file.
-func ReadLeniently(name string, data []byte) (documents []*Node, _ error) {
+func ReadLeniently(name string, data []byte) ([]*Node, error) {
 	parsed, err := parse(name, data)
 	if err != nil {
 		return nil, err
@@ -19,15 +19,8 @@ func ReadLeniently(name string, data []byte) (documents []*Node, _ error) {
 	tree := builder{file: name, scale: 8 * (1 + len(data)/MaxBytes), open: map[*yaml.Node]bool{}}
 	for _, document := range parsed {
 		relax(document)
-		node, err := tree.build(document)
-		if err != nil {
-			return nil, err
-		}
-		if !node.IsNull() {
-			documents = append(documents, node)
-		}
 	}
-	return documents, nil
+	return tree.buildAll(parsed)
 }
 
 // yaml11Booleans are the words that kubectl reads as booleans, besides true and false.

@@ -67,10 +67,13 @@ func ReadUpTo(name string, from io.Reader, limit int) ([]*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var documents []*Node
 	tree := builder{file: name, scale: limit / MaxBytes, open: map[*yaml.Node]bool{}, tags: tagPlaces(data)}
+	return tree.buildAll(parsed)
+}
+
+func (b *builder) buildAll(parsed []*yaml.Node) (documents []*Node, _ error) {
 	for _, document := range parsed {
-		node, err := tree.build(document)
+		node, err := b.build(document)
 		if err != nil {
 			return nil, err
 		}

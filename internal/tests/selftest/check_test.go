@@ -11,7 +11,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -193,7 +192,7 @@ func readOnlyKubeconfig(t *testing.T, client *kube.Client, dir string) string {
 	))
 	token, err := client.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	text, err := driver.Kubeconfig(client.Config, "default", token.Status.Token)
+	text, err := kube.Kubeconfig(client.Config.Host, client.Config.CAData, "default", token.Status.Token)
 	require.NoError(t, err)
 	file := filepath.Join(dir, "reader.kubeconfig")
 	require.NoError(t, os.WriteFile(file, text, 0o600))

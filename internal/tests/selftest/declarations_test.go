@@ -1,13 +1,15 @@
 package selftest
 
 import (
-	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
@@ -17,41 +19,47 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
 )
 
-// To stay cheap, this plays only the first case of each scenario.
+// statusInSimulation is Skipped only for a scenario that says that it needs something which the simulation lacks.
+func statusInSimulation(each scenario.Run, config cluster.Config) report.Status {
+	const needsRunningPods = "ray/lost-head"
+	if each.Real || each.Name == needsRunningPods || slices.ContainsFunc(each.Needs, func(name string) bool { return config.Fakes[name] == nil }) {
+		return report.Skipped
+	}
+	return report.Passed
+}
+
 func TestFakesWriteOnlyWhatTheyDeclare(t *testing.T) {
 	var mu sync.Mutex
-	undeclared := sets.New[string]()
+	writers, undeclared := sets.New[string](), sets.New[string]()
 	config := newConfig(t)
-	simulation := cluster.Simulation{Config: config, OnUndeclared: func(err error) {
+	simulation := cluster.Simulation{Config: config, OnWrite: func(fake string, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		undeclared.Insert(err.Error())
-	}}
-	t.Cleanup(func() { assert.Empty(t, sets.List(undeclared)) })
-
-	left := slices.Concat(load(t, "../../../fixtures", config), load(t, "../../../testdata/kubernetes", config))
-	for len(left) > 0 {
-		// Scenarios whose CRDs clash need a control plane each.
-		var group, rest []*scenario.Scenario
-		needs := sets.New[string]()
-		for _, s := range left {
-			if slices.ContainsFunc(group, func(other *scenario.Scenario) bool { return simulation.Clash(s, other) }) {
-				rest = append(rest, s)
-			} else {
-				group = append(group, s)
-				needs.Insert(s.Needs...)
-			}
+		if writers.Insert(fake); err != nil {
+			undeclared.Insert(fmt.Sprintf("the fake %s: %v", fake, err))
 		}
-		left = rest
-		opened, err := simulation.Open(t.Context(), sets.List(needs))
+	}}
+	var runs []scenario.Run
+	for _, s := range slices.Concat(load(t, "../../../fixtures", config), load(t, "../../../testdata/kubernetes", config)) {
+		runs = append(runs, s.Runs()...)
+	}
+	for _, group := range cluster.Groups(simulation, runs) {
+		opened, err := simulation.Open(t.Context(), cluster.NeedsOf(group))
 		require.NoError(t, err)
-		t.Cleanup(func() { assert.NoError(t, opened.Close(context.Background())) })
-		for _, s := range group {
-			t.Run(s.Name, func(t *testing.T) {
-				t.Parallel()
-				result := engine.New(s.Runs()[0], int(numbers.Add(1)), opened, testconfig.Options(t, config)).Play(t.Context())
-				assert.NotEqual(t, report.Failed, result.Status, result.Reason)
+		var playing errgroup.Group
+		playing.SetLimit(opened.Parallelism())
+		for _, each := range group {
+			played := engine.New(each, int(numbers.Add(1)), opened, testconfig.Options(t, config))
+			playing.Go(func() error {
+				result := played.Play(t.Context())
+				assert.Equal(t, statusInSimulation(each, config), result.Status, "%s: %s", result.Name, result.Reason)
+				return nil
 			})
 		}
+		require.NoError(t, errors.Join(playing.Wait(), opened.Close(t.Context())))
+	}
+	assert.Empty(t, sets.List(undeclared))
+	for _, model := range config.Models() {
+		assert.True(t, writers.Has(model.Name), "no scenario made the fake %s write", model.Name)
 	}
 }

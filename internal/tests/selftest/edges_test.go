@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
@@ -33,9 +35,30 @@ func runEdges(t *testing.T, stack string, args ...string) map[string]report.Scen
 	return results
 }
 
-// isVerdict reports whether the fakes stand by a result. They do not if they refused, or warned that releases differ.
-func isVerdict(result report.Scenario) bool {
-	return !result.Unmodelled && !strings.Contains(strings.Join(result.Warnings, "\n"), "check it with --real")
+// The ways in which the simulation can answer a case.
+const (
+	realVerdict = "verdict"
+	refusal     = "refusal"
+	// caveat is a verdict with the warning that releases of the real controller differ.
+	caveat = "caveat"
+)
+
+func answerOf(result report.Scenario) string {
+	switch {
+	case result.Unmodelled:
+		return refusal
+	case strings.Contains(strings.Join(result.Warnings, "\n"), "check it with --real"):
+		return caveat
+	}
+	return realVerdict
+}
+
+// expectedAnswers returns the simulation's answer to each case, by stack and name.
+func expectedAnswers(t *testing.T) (answers map[string]map[string]string) {
+	data, err := os.ReadFile(filepath.Join(edges, "answers.yaml"))
+	require.NoError(t, err)
+	require.NoError(t, yaml.UnmarshalStrict(data, &answers))
+	return answers
 }
 
 func checkVerdict(t *testing.T, result report.Scenario) {
@@ -58,20 +81,19 @@ func failedStep(result report.Scenario) string {
 }
 
 func TestEdgesInSimulation(t *testing.T) {
-	stacks, err := os.ReadDir(edges)
+	expected := expectedAnswers(t)
+	folders, err := filepath.Glob(filepath.Join(edges, "*", "pass"))
 	require.NoError(t, err)
-	for _, stack := range slices.DeleteFunc(stacks, func(entry os.DirEntry) bool { return !entry.IsDir() }) {
-		t.Run(stack.Name(), func(t *testing.T) {
-			results := runEdges(t, stack.Name())
-			judged := 0
-			for _, result := range results {
-				if isVerdict(result) {
+	require.Len(t, folders, len(expected), "answers.yaml must have each stack")
+	for stack, want := range expected {
+		t.Run(stack, func(t *testing.T) {
+			answers := map[string]string{}
+			for name, result := range runEdges(t, stack) {
+				if answers[name] = answerOf(result); answers[name] == realVerdict {
 					checkVerdict(t, result)
-					judged++
 				}
 			}
-			assert.Positive(t, judged, "the fakes refuse everything")
-			t.Logf("%d runs got the real verdict, and %d were refused or had a caveat", judged, len(results)-judged)
+			assert.Equal(t, want, answers, "the answers differ from those in answers.yaml")
 		})
 	}
 }
@@ -94,11 +116,11 @@ func TestEdgesOnTheLocalCluster(t *testing.T) {
 			for name, result := range results {
 				checkVerdict(t, result)
 				assert.False(t, result.Unmodelled, "%s ran on a fake: %s", name, result.Reason)
-				if isVerdict(simulated[name]) {
+				if answerOf(simulated[name]) == realVerdict {
 					assert.Equal(t, failedStep(result), failedStep(simulated[name]), "%s fails at another step in simulation", name)
 				}
 			}
-			t.Logf("%d runs", len(results))
+			assert.ElementsMatch(t, slices.Collect(maps.Keys(expectedAnswers(t)[stack])), slices.Collect(maps.Keys(results)))
 		})
 	}
 }

@@ -117,6 +117,7 @@ func assertPrivate(t *testing.T, running *background, tmp string) {
 	workspaces, err := os.ReadDir(tmp)
 	require.NoError(t, err)
 	require.NotEmpty(t, workspaces)
+	require.NotEmpty(t, workspaces)
 	for _, workspace := range workspaces {
 		info, err := workspace.Info()
 		require.NoError(t, err)

@@ -24,7 +24,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
-	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testconfig"
@@ -43,7 +42,7 @@ func (s standIn) proxy(t *testing.T, intercept func(out http.ResponseWriter, in 
 	require.NoError(t, err)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) { intercept(out, in, upstream) }))
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
-	kubeconfig, err := driver.Kubeconfig(&rest.Config{Host: server.URL}, "default", "")
+	kubeconfig, err := kube.Kubeconfig(server.URL, nil, "default", "")
 	require.NoError(t, err)
 	return filepath.Join(testkit.WriteFiles(t, map[string]string{"kubeconfig": string(kubeconfig)}), "kubeconfig")
 }

@@ -79,16 +79,17 @@ steps:
 	require.NoError(t, err)
 	own, err := os.Readlink("/proc/self/ns/net")
 	require.NoError(t, err)
+	var routes []byte
 	for _, file := range children {
 		ids, _ := os.ReadFile(file)
 		for id := range strings.FieldsSeq(string(ids)) {
 			if network, _ := os.Readlink("/proc/" + id + "/ns/net"); network != own {
-				routes, err := os.ReadFile("/proc/" + id + "/net/route")
+				routes, err = os.ReadFile("/proc/" + id + "/net/route")
 				require.NoError(t, err)
-				assert.Regexp(t, `\A.*\npods\s+0000F40A.*\n\z`, string(routes), "the run's only route leads to its pods")
 			}
 		}
 	}
+	assert.Regexp(t, `\A.*\npods\s+0000F40A.*\n\z`, string(routes), "the run's only route leads to its pods")
 
 	require.NoError(t, command.Process.Kill())
 	require.Error(t, command.Wait())

@@ -6,7 +6,6 @@ package inner
 
 import (
 	"crypto/rand"
-	"encoding/pem"
 	"errors"
 	"io"
 	"log"
@@ -18,8 +17,6 @@ import (
 	"sync"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -32,17 +29,17 @@ type cluster struct {
 	proxy  *httputil.ReverseProxy
 }
 
-var quiet = log.New(io.Discard, "", 0)
-
-var server = sync.OnceValue(func() *httptest.Server {
+// server starts at its first use, and returns the certificate that its clients must trust.
+var server = sync.OnceValues(func() (*httptest.Server, []byte) {
 	s := httptest.NewUnstartedServer(http.HandlerFunc(serve))
-	s.Config.ErrorLog = quiet
-	s.StartTLS()
-	return s
+	return s, kube.StartTLS(s)
 })
 
 // Address is where all workload clusters answer.
-func Address() string { return server().Listener.Addr().String() }
+func Address() string {
+	s, _ := server()
+	return s.Listener.Addr().String()
+}
 
 // NodeLabels mark a Node of the outer cluster as one of a workload cluster.
 func NodeLabels(prefix string) map[string]string {
@@ -59,7 +56,7 @@ func Open(client *kube.Client, prefix string) ([]byte, error) {
 	token := rand.Text()
 	c := &cluster{prefix: prefix}
 	c.proxy = &httputil.ReverseProxy{
-		Transport: outer.Client.Transport, ErrorLog: quiet, ModifyResponse: c.translateResponse, FlushInterval: -1,
+		Transport: outer.Client.Transport, ErrorLog: log.New(io.Discard, "", 0), ModifyResponse: c.translateResponse, FlushInterval: -1,
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.SetURL(target)
 			request.Out.Header.Del("Authorization")
@@ -67,14 +64,8 @@ func Open(client *kube.Client, prefix string) ([]byte, error) {
 		},
 	}
 	clusters.Store(token, c)
-	const name = "workload"
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server().Certificate().Raw})
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server().URL, CertificateAuthorityData: authority}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	})
+	s, authority := server()
+	return kube.Kubeconfig(s.URL, authority, "", token)
 }
 
 // Close ends a cluster: its kubeconfig is no longer accepted.

@@ -73,9 +73,8 @@ func (c *cluster) translateResponse(response *http.Response) (err error) {
 	}
 	response.Body, response.ContentLength, err = rewrite(response.Body, func(object *kube.Object) error {
 		strip(object)
-		for _, item := range kube.Field[[]any](object, "items") {
-			fields, _ := item.(map[string]any)
-			strip(&kube.Object{Object: fields})
+		for _, item := range kube.Entries(object, "items") {
+			strip(item)
 		}
 		return nil
 	})

@@ -14,21 +14,21 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// AwaitRollouts waits for each Deployment among a component's applied objects.
-func AwaitRollouts(ctx context.Context, client *kube.Client, namespace string, applied []*kube.Object) error {
+// WaitForRollouts waits for each Deployment among a component's applied objects.
+func WaitForRollouts(ctx context.Context, client *kube.Client, namespace string, applied []*kube.Object) error {
 	for _, object := range applied {
 		if !isDeployment(object) {
 			continue
 		}
-		if err := AwaitRollout(ctx, client, kube.NewObject(kube.Deployment, cmp.Or(object.GetNamespace(), namespace), object.GetName())); err != nil {
+		if err := WaitForRollout(ctx, client, kube.NewObject(kube.Deployment, cmp.Or(object.GetNamespace(), namespace), object.GetName())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// AwaitRollout waits until all of a Deployment's pods are of its latest template, and ready.
-func AwaitRollout(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
+// WaitForRollout waits until all of a Deployment's pods are of its latest template, and ready.
+func WaitForRollout(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
 	return client.Await(ctx, kube.ScopeOf(deployment), func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "", fmt.Errorf("there is no %s", kube.Describe(deployment))
@@ -42,8 +42,8 @@ func AwaitRollout(ctx context.Context, client *kube.Client, deployment *kube.Obj
 	})
 }
 
-// AwaitDNS waits until the cluster's DNS Service has a ready endpoint.
-func AwaitDNS(ctx context.Context, client *kube.Client) error {
+// WaitForDNS waits until the cluster's DNS Service has a ready endpoint.
+func WaitForDNS(ctx context.Context, client *kube.Client) error {
 	defer progress.Waitingf("waiting for the cluster's DNS")()
 	scope := kube.Scope{
 		Kind: kube.KindOf("discovery.k8s.io/v1", "EndpointSlice"), Namespace: metav1.NamespaceSystem, Labels: discoveryv1.LabelServiceName + "=kube-dns",
