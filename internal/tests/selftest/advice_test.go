@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -24,6 +25,8 @@ func advised(t *testing.T, dir, out, label string) *exec.Cmd {
 
 func TestTheAdvisedCommandListsTheScenarios(t *testing.T) {
 	dir := testkit.WriteFiles(t, map[string]string{"my s/scenario.yaml": configMapIsOne})
+	// This only saves time when the advised go test builds.
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -vet=off -ldflags=-s")
 	for name, tc := range map[string]struct {
 		command      *exec.Cmd
 		root, advice string
