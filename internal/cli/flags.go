@@ -22,7 +22,8 @@ var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 func (a *app) offer(command *cobra.Command, names ...string) {
 	command.Flags().SortFlags = false
 	for _, name := range names {
-		command.Flags().AddFlag(a.Flags.Lookup(name))
+		// A copy, since a command may reword the usage.
+		command.Flags().AddFlag(new(*a.Flags.Lookup(name)))
 	}
 	_ = command.MarkFlagFilename("config", "yaml", "yml")
 	_ = command.MarkFlagDirname("artifacts")
