@@ -63,7 +63,6 @@ func TestFeaturesInSimulation(t *testing.T) {
 func TestFeaturesOnAnExistingCluster(t *testing.T) {
 	t.Parallel()
 	c := startLocal(t)
-	c.waitForCount(t, kube.Scope{Kind: kube.ServiceAccount, Namespace: "default"}, 1)
 	c.create(t, "{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: default, labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}")
 	account, err := c.Client.Get(t.Context(), kube.ServiceAccount, "default", "default")
 	require.NoError(t, err)
