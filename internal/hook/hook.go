@@ -22,12 +22,12 @@ type Hook struct {
 	CleanupTime time.Duration
 	// Ready is retried until it shows that the real controller does its job.
 	Ready func(ctx context.Context, probe Probe) error
-	// Launch runs before each start of a local process, and returns more variables for it.
+	// Launch runs before each start of a local process, and returns more environment variables for it.
 	// The context ends when the process does.
 	Launch func(ctx context.Context, launch Launch) (env map[string]string, err error)
-	// Variables names those that Launch returns, so that a setting for one of them can be refused in advance.
+	// Variables names the environment variables that Launch returns, so that a setting for one of them can be refused in advance.
 	Variables []string
-	// Reaches returns an address on loopback that a process in namespaces of its own must reach.
+	// Reaches returns a loopback address that the controller must be able to reach from inside its network namespace.
 	Reaches    func() string
 	Validators map[string]Validator
 }

@@ -15,7 +15,7 @@ import (
 type Probe struct {
 	Client  *kube.Client
 	Profile profile.Profile
-	// Namespace takes any canary, and Labels go on it.
+	// A canary is created in Namespace, and gets Labels.
 	Namespace string
 	Labels    map[string]string
 }
@@ -23,20 +23,20 @@ type Probe struct {
 // CanaryName returns a new name for a canary.
 func CanaryName() string { return "seatrial-canary-" + rand.String(6) }
 
-// Try creates a canary, waits until the judge returns "" for it, and removes it again.
-func (p Probe) Try(ctx context.Context, canary *kube.Object, judge func(*kube.Object) (missing string, err error)) error {
+// Try creates a canary, waits until the condition returns "" for it, and removes it again.
+func (p Probe) Try(ctx context.Context, canary *kube.Object, condition func(*kube.Object) (missing string, err error)) error {
 	kube.AddLabels(canary, p.Labels)
 	created, err := p.Client.Create(ctx, canary)
 	if err != nil {
 		return err
 	}
-	judged := p.Client.Await(ctx, kube.ScopeOf(created), func(found []*kube.Object) (string, error) {
+	waitErr := p.Client.Await(ctx, kube.ScopeOf(created), func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "", errors.New("someone deleted the canary " + kube.Describe(created))
 		}
-		return judge(found[0])
+		return condition(found[0])
 	})
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	return errors.Join(judged, p.Client.Remove(ctx, created))
+	return errors.Join(waitErr, p.Client.Remove(ctx, created))
 }

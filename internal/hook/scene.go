@@ -18,7 +18,7 @@ type Validator func(ctx context.Context, scene *Scene) error
 type Scene struct {
 	Client        *kube.Client
 	ID, Namespace string
-	// Labels belong on whatever is created outside the namespace.
+	// Labels must be put on whatever is created outside the namespace.
 	Labels  map[string]string
 	Profile profile.Profile
 	// Faked reports whether a component of the scenario is a fake.
@@ -29,13 +29,13 @@ type Scene struct {
 
 	// Now is the scenario's time, which in simulation is virtual.
 	Now func() time.Time
-	// Watch has changes in a scope, on any cluster, wake Wait until ctx ends.
+	// Watch makes changes in a scope wake up Wait, until ctx ends. The client may be that of any cluster.
 	Watch func(ctx context.Context, client *kube.Client, scope kube.Scope) error
-	// Wait asks the judge after each change until it returns "" or an error. What else it returns is
-	// what it waits for: that is printed when it changes, and is the Failure at the limit.
-	Wait func(ctx context.Context, limit time.Duration, judge func() (missing string, err error)) error
+	// Wait calls the condition after each change, until it returns "" or an error. Any other text says what is still missing.
+	// That text is printed when it changes, and becomes the Failure after the timeout.
+	Wait func(ctx context.Context, timeout time.Duration, condition func() (missing string, err error)) error
 	// BeforeTeardown adds work that comes after evidence is saved, and before the scenario's objects
-	// are deleted. AfterTeardown's comes after that. Both run last first, pass or fail.
+	// are deleted. AfterTeardown adds work that comes after that. Both run in reverse order, whether the scenario passed or failed.
 	BeforeTeardown, AfterTeardown func(work func(ctx context.Context) error)
 	// Hide keeps a text out of all messages, reports and evidence.
 	Hide func(secret string)
@@ -44,7 +44,7 @@ type Scene struct {
 // Failure is a failed assertion: the cluster was observed, and is not as the scenario says.
 type Failure struct {
 	Message string
-	// Objects are those whose events explain it.
+	// Objects are those whose conditions and events may explain the failure.
 	Objects []*kube.Object
 	// IsExit is set if it reports an ExitError.
 	IsExit bool

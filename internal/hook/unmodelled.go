@@ -9,7 +9,7 @@ import (
 
 // Unmodelled is a fake's refusal: the scenario asks for something on which the fake cannot give the real verdict.
 type Unmodelled struct {
-	// Fake names the fake, and What completes "does not model".
+	// Fake names the fake, and What is the text that follows "does not model".
 	Fake, What string
 	// Real is the value of --real with which the scenario can run. It is empty if only a cluster can run it.
 	Real string
@@ -51,7 +51,7 @@ func Advice(flags string, cluster bool) string {
 	return "use " + flags
 }
 
-// Caveat is no refusal. The fake answers a lookup as the release that it models does, and says that another release differs.
+// Caveat is a warning, and not a refusal. The fake behaves as the release that it models, but another release differs.
 type Caveat string
 
 func (c Caveat) Error() string { return string(c) }
@@ -67,7 +67,7 @@ type Lookup struct {
 	Texts []string
 	// Reasons are those of the literals that it compares with a field named reason.
 	Reasons []string
-	// Written are the manifests and patches of this kind in the scenario's own steps. What they write may be looked for.
+	// Written are the manifests and patches of this kind in the scenario's own steps. A step may look for anything that these write.
 	Written []map[string]any
 }
 
