@@ -3,12 +3,14 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // outcome is a scenario's result so far.
@@ -93,4 +95,17 @@ func (o *outcome) checkKnownFailures() {
 func isAssertion(err error) bool {
 	_, ok := errors.AsType[*hook.Failure](err)
 	return ok
+}
+
+// warnings say where a scenario proved less than it seems to. They do not fail it.
+type warnings struct {
+	texts []string
+}
+
+// add records a warning once, however often its step runs.
+func (w *warnings) add(at yamlfile.Pos, format string, args ...any) {
+	text := fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...))
+	if !slices.Contains(w.texts, text) {
+		w.texts = append(w.texts, text)
+	}
 }

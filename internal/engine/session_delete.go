@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -18,26 +16,26 @@ func (s *Session) Delete(ctx context.Context, objects ...*kube.Object) error {
 			return err
 		}
 	}
-	// A scenario deletes its objects in order, so that a run can be repeated.
-	parallel := 1
+	deleteOne := func(ctx context.Context, i int) error {
+		err := s.deleteInstances(ctx, objects[i])
+		if err == nil {
+			err = s.Client().Delete(ctx, objects[i])
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", kube.Describe(objects[i]), err)
+		}
+		return nil
+	}
 	if s.ownsCluster {
-		parallel = 8
+		return InParallel(ctx, len(objects), deleteOne)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, object := range objects {
-		group.Go(func() error {
-			err := s.deleteInstances(ctx, object)
-			if err == nil {
-				err = s.Client().Delete(ctx, object)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", kube.Describe(object), err)
-			}
-			return nil
-		})
+	// A scenario deletes its objects in order, so that a run can be repeated.
+	for i := range objects {
+		if err := deleteOne(ctx, i); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 // Remove deletes watched objects, and waits until they and the watched objects that they control are gone.

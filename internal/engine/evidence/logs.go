@@ -81,9 +81,8 @@ func (c *Collector) savePodLogs(ctx context.Context, pods []*kube.Object) (errs 
 
 // ContainersOf returns the names in a pod's list of containers or of init containers.
 func ContainersOf(pod *kube.Object, field string) (names []string) {
-	for _, container := range kube.Field[[]any](pod, "spec", field) {
-		fields, _ := container.(map[string]any)
-		names = append(names, fmt.Sprint(fields["name"]))
+	for _, container := range kube.Entries(pod, "spec", field) {
+		names = append(names, kube.Field[string](container, "name"))
 	}
 	return names
 }

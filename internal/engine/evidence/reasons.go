@@ -60,9 +60,8 @@ func explainingConditions(objects []*kube.Object) string {
 	var notTrue, others []string
 	said := sets.New[string]()
 	for _, object := range objects {
-		for _, entry := range kube.Field[[]any](object, "status", "conditions") {
-			fields, _ := entry.(map[string]any)
-			field := func(name string) string { return kube.Field[string](&kube.Object{Object: fields}, name) }
+		for _, condition := range kube.Entries(object, "status", "conditions") {
+			field := func(name string) string { return kube.Field[string](condition, name) }
 			statement := strings.TrimSpace(field("type")+"="+field("status")+" "+field("reason")) + ": " + field("message")
 			if field("message") == "" || said.Has(statement) {
 				continue
