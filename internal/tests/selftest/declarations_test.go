@@ -60,6 +60,7 @@ func TestFakesWriteOnlyWhatTheyDeclare(t *testing.T) {
 	}
 	assert.Empty(t, sets.List(undeclared))
 	for _, model := range config.Models() {
-		assert.True(t, writers.Has(model.Name), "no scenario made the fake %s write", model.Name)
+		// The fake of the controller manager only refuses what the other fakes leave out.
+		assert.Equal(t, model.Name != "controller-manager", writers.Has(model.Name), "whether the fake %s has written", model.Name)
 	}
 }
