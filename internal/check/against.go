@@ -37,7 +37,7 @@ type Side struct {
 func Compare(old, now Side) *report.Change {
 	change := report.Compare(old.Result.Report.Queues, now.Result.Report.Queues)
 	change.OldKueue, change.NewKueue = old.Result.release(), now.Result.release()
-	// The profile is the new side's, so it may accept a finding that the old side does not have yet.
+	// Both sides use the new profile. Drop the old side's problems about accepted findings that only the new side has.
 	for _, at := range old.Result.profile.AcceptedAt {
 		change.OldProblems = slices.DeleteFunc(change.OldProblems, func(f report.Finding) bool { return f.At == at.String() })
 	}

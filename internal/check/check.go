@@ -152,7 +152,7 @@ func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacit
 }
 
 // requireRealKubernetes returns an error if fakes stand in for Kubernetes' controllers, and the configuration needs the real ones.
-// The fakes model all that the probes use. They would ignore a namespace's limits, and much of what a user's workload can ask for.
+// The fakes model all that the probes use. They do not model ResourceQuotas, LimitRanges, or many fields of users' workloads.
 func (c *configuration) requireRealKubernetes(cluster report.Cluster) error {
 	if !slices.ContainsFunc(cluster.Components, func(c report.Component) bool { return c.Fake && strings.HasPrefix(c.Name, "kube-") }) {
 		return nil

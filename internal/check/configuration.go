@@ -48,7 +48,7 @@ func nodeOf(object map[string]any, at yamlfile.Pos) (*yamlfile.Node, error) {
 }
 
 func (d *document) String() string {
-	// kustomize gives a namespace also to the kinds that it does not know to be cluster-wide.
+	// Omit the namespace that kustomize adds to cluster-scoped custom resources.
 	if kueue.IsClusterScoped(d.kind) {
 		return d.kind.Kind + " " + d.name
 	}

@@ -273,7 +273,7 @@ func (c *contention) resultOf(each *contender, r *row, parts map[*localQueue]flo
 	return result
 }
 
-// lackingBasic returns CPU or memory if the others leave the row's queue none of it. The queue can then start no pod.
+// lackingBasic returns CPU or memory if the other queues use all of it, so that the row's queue can start no pod. Otherwise it returns "".
 func (c *contention) lackingBasic(r *row) corev1.ResourceName {
 	for _, name := range basics {
 		sources := slices.DeleteFunc(slices.Clone(c.ofQueue[r.queue]), func(each *contender) bool {

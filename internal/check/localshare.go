@@ -107,7 +107,7 @@ func (t *localShareTest) chooseSlots() {
 	}
 }
 
-// partOf takes a part of an amount, and rounds it to what a person would write.
+// partOf returns a fraction of an amount, rounded to whole devices or to a round amount of CPU or memory.
 func partOf(name corev1.ResourceName, amount int64, part float64) int64 {
 	const minSteps = 16
 	exact, step := float64(amount)*part, max(roundStep(name), unitOf(name))

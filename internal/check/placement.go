@@ -10,8 +10,8 @@ type demand struct {
 	perNode int64
 }
 
-// assign gives each demand as much as the nodes allow without taking from an earlier one. It returns what each gets of each node.
-// An earlier demand moves to other nodes where that makes room, so this is a maximum flow.
+// assign meets each demand as far as the nodes allow, without reducing an earlier one. It returns the amounts of each demand by node.
+// Earlier demands are moved to other nodes if that makes room, so the result is a maximum flow.
 func assign(demands []demand, free map[string]int64) []map[string]int64 {
 	free = maps.Clone(free)
 	got := make([]map[string]int64, len(demands))

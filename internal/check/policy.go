@@ -107,13 +107,13 @@ func (p *policy) implied(requests capacity.Amounts) capacity.Amounts {
 	return withoutZeros(charged)
 }
 
-// isDerived reports whether pods are charged for a resource without naming it. That is so for the output of a transformation, and for a DRA device.
+// isDerived reports whether pods are charged for a resource that they do not request by name: a transformation's output, or a DRA device.
 func (c *configuration) isDerived(name corev1.ResourceName) bool {
 	isMapped := slices.ContainsFunc(c.policy.Resources.DeviceClassMappings, func(m struct{ Name corev1.ResourceName }) bool { return m.Name == name })
 	return !isBasic(name) && (c.policy.isOutput(name) || isMapped || c.deviceClassResources.Has(name))
 }
 
-// isRequested reports whether pods ask for a resource themselves.
+// isRequested reports whether pods request a resource by name.
 func (c *configuration) isRequested(name corev1.ResourceName) bool {
 	return !c.isDerived(name) && (name == corev1.ResourceCPU || isBytes(name) || strings.Contains(string(name), "/"))
 }

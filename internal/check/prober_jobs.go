@@ -79,7 +79,7 @@ func (p *prober) placedPods(job *kube.Object) (count int64) {
 	return count
 }
 
-// firstUnplaced returns a Job that lacks a pod on a node, or nil. A Job whose pods run on other nodes than the given ones only has to be admitted.
+// firstUnplaced returns a Job that lacks a pod on a node, or nil. If a Job's pods do not run on the given nodes, admission is enough.
 func (p *prober) firstUnplaced(of *probe) *kube.Object {
 	for i, job := range of.objects {
 		if !p.isAdmitted(job) || p.placedPods(job) < of.sets[i].count && !of.sets[i].shape.isOffNodes() {

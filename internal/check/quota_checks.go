@@ -41,7 +41,7 @@ func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly boo
 	hasFailedThere := func(each *row) bool {
 		return slices.ContainsFunc(each.failed, func(f report.Finding) bool { return f.At == at.String() })
 	}
-	// A row that runs nothing has its own failure, and one that is held or runs elsewhere needs no nodes.
+	// Only rows that run here need nodes. A row that cannot run has already failed for that.
 	needsNodes := func(each *row) bool {
 		return each.FlavorName == fr.Flavor && each.maxQuota[name] > 0 && m.Root().Contains(each.queue) && (each.runs == yes || each.runs == quotaOnly)
 	}
@@ -68,7 +68,7 @@ func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly boo
 	return false
 }
 
-// checkReplacedQuotas fails a flavor whose quotas stand for more devices than its nodes have.
+// checkReplacedQuotas fails a flavor whose transformed quotas add up to more devices than its nodes have.
 // It is not known which devices the teams would request, so this only compares sums, and places no pod.
 func (r *Result) checkReplacedQuotas() {
 	for _, of := range r.rows {

@@ -36,7 +36,7 @@ const noLimitFactor = 100
 // row is one LocalQueue on one flavor.
 type row struct {
 	local *localQueue
-	// queue is nil if there is no such ClusterQueue, and flavor if there is no such flavor.
+	// queue is nil if the ClusterQueue does not exist, and flavor is nil if the flavor does not.
 	queue  *member
 	flavor *flavor
 	kueue.FlavorQuotas
@@ -44,13 +44,13 @@ type row struct {
 	siblings []*row
 	rules    *namespaceRules
 	policy   *policy
-	// isRequested reports whether pods ask for a resource themselves.
+	// isRequested reports whether pods request a resource by name.
 	isRequested func(corev1.ResourceName) bool
 	nodes       *nodeIndex
 
 	// nominal and maxQuota have each resource of the flavor. maxQuota includes all that the row may borrow while the others are idle.
 	nominal, maxQuota capacity.Amounts
-	// offNodes is set if its pods do not run on the given nodes. It is then what the column Runs says.
+	// offNodes is the text for the column Runs if the row's pods do not run on the given nodes. Otherwise it is empty.
 	offNodes string
 	// quotaOnly are the resources that no node supplies to the row's pods, so that only their quota is measured.
 	quotaOnly sets.Set[corev1.ResourceName]

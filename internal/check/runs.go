@@ -58,7 +58,7 @@ func (m *measurer) startSmallJobTests(ctx context.Context) (tests []*smallJobTes
 		case r.isHeld() && r.queue != nil && !isInactive:
 			r.runs = held
 		case !r.hasQuota() && (r.flavor != nil && slices.ContainsFunc(r.siblings, (*row).hasQuota) || r.local.standIn && !isInactive):
-			// The team is meant to get nothing of this flavor, or there is no team yet.
+			// Having no quota of this flavor is deliberate if the queue has quota of another, or if no real LocalQueue uses it.
 			r.runs = noQuota
 		case len(r.Resources) > 0 && len(r.shapes) == 0:
 			if err := m.tryQuotaOnly(ctx, r); err != nil {
@@ -188,7 +188,7 @@ func (m *measurer) recordRuns(t *smallJobTest) {
 func (m *measurer) failRuns(failed failure) {
 	r, result := failed.row, failed.outcome
 	why := m.causeOf(failed)
-	// A Workload says only that its ClusterQueue is inactive.
+	// The Workload's reason says only that the ClusterQueue is inactive, so add the queue's own reason.
 	if reason, isInactive := m.inactive[r.queue]; isInactive && result.By != "" {
 		result.Message += ": " + reason
 	}

@@ -18,10 +18,10 @@ type shape struct {
 	devices []corev1.ResourceName
 }
 
-// alone is the shape of a pod that asks only for resources of this row.
+// alone returns the shape of a pod that asks only for resources of this row.
 func (r *row) alone() shape { return shape{rows: []*row{r}} }
 
-// with adds a row and some devices. It reports false if the shape has another flavor of that row's group.
+// with adds a row and some devices. It reports false if the shape already has a different flavor of that row's resource group.
 func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 	grown := shape{rows: s.rows, devices: slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.devices, devices))))}
 	if i := slices.IndexFunc(s.rows, func(other *row) bool { return other.Group == r.Group }); i >= 0 {

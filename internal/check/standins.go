@@ -114,7 +114,7 @@ func (c *configuration) addStandIn(object *kube.Object, at yamlfile.Pos) (*docum
 func labelsFor(selectors ...*metav1.LabelSelector) labels.Set {
 	byKey := map[string][]labels.Requirement{}
 	for _, selector := range selectors {
-		// Kueue refuses a selector that cannot be converted.
+		// Skip an invalid selector. Kueue refuses it later.
 		if converted, err := metav1.LabelSelectorAsSelector(selector); err == nil {
 			requirements, _ := converted.Requirements()
 			for _, requirement := range requirements {

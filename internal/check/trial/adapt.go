@@ -114,7 +114,7 @@ func startAtOnce(template *kube.Object) {
 			delete(container.Object, key)
 		}
 	}
-	// KubeRay would add a probe that begins after 10 seconds.
+	// Without a readinessProbe, KubeRay would add one that starts only after 10 seconds.
 	kube.Entries(template, "spec", "containers")[0].Object["readinessProbe"] = map[string]any{"exec": map[string]any{"command": []any{"true"}}, "periodSeconds": int64(1)}
 }
 

@@ -115,7 +115,7 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 		}
 		created.SetGroupVersionKind(kueue.Workload)
 		work.copies = append(work.copies, created)
-		// Kueue counts the room of such pods through their Workload, and must not count it twice.
+		// Kueue counts these pods through their Workload's topology assignment. The annotation keeps it from counting them twice.
 		if slices.ContainsFunc(kueue.Assignments(work.workload), func(set *kube.Object) bool { return set.Object["topologyAssignment"] != nil }) {
 			annotations = map[string]string{kueue.Group + "/podset-unconstrained-topology": "true"}
 		}

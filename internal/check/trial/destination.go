@@ -20,7 +20,7 @@ const maxNamespaces = 8
 
 // destination is where a workload is submitted.
 type destination struct {
-	// localQueue is empty if the workload names none, and clusterQueue if the LocalQueue does not exist.
+	// localQueue is empty if the workload names none. clusterQueue is empty if the LocalQueue does not exist.
 	namespace, localQueue, clusterQueue string
 	// isGuess is set if the files do not say that the workload goes there. The verdict is then "not measured" instead of "never".
 	isGuess     bool

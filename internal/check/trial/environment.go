@@ -18,7 +18,7 @@ import (
 type Environment struct {
 	// Documents are all of the team's objects. Stand-ins are not among them.
 	Documents []*yamlfile.Node
-	// Kueue is what is known of Kueue's Configuration.
+	// Kueue has the relevant fields of Kueue's Configuration.
 	Kueue KueueConfig
 	// InventedNodes is set if nothing is known of the real nodes.
 	InventedNodes bool
@@ -26,7 +26,7 @@ type Environment struct {
 	Cluster *kube.Client
 	// Selects reports whether managedJobsNamespaceSelector, if there is one, matches a namespace.
 	Selects func(namespace string) bool
-	// OffNodes says why a ClusterQueue's work on one of some flavors does not run on the nodes that exist. It returns "" if it does.
+	// OffNodes says why a ClusterQueue's work on the given flavors does not run on the existing nodes. It returns "" if it does run on them.
 	// Without flavors, it considers all flavors of the queue.
 	OffNodes func(clusterQueue string, flavors ...string) string
 	// Suggest returns "; did you mean ...?" if one of the names is nearly the given one, and else nothing.
@@ -36,7 +36,7 @@ type Environment struct {
 // KueueConfig is the part of Kueue's Configuration that decides which workloads it manages.
 type KueueConfig struct {
 	ManageJobsWithoutQueueName bool
-	// Integrations.Frameworks is empty if the team's are not known.
+	// Integrations.Frameworks is empty if the team's Configuration does not list any. All are then assumed to be on.
 	Integrations struct{ Frameworks []string }
 }
 

@@ -60,7 +60,7 @@ func (s *submission) checkAnyNodeSuits(now state) Outcome {
 
 // runsWithFewerPods reports whether a workload makes progress with only some of its pods. The pods of an indexed Job are assumed to need each other.
 func (s *submission) runsWithFewerPods(now state) bool {
-	// Kueue sets this condition if it evicts work whose pods are not all ready.
+	// With waitForPodsReady, Kueue sets this condition, and evicts work whose pods are not all ready.
 	if slices.ContainsFunc(now.admitted, func(workload *kube.Object) bool { return kube.ConditionOf(workload, "PodsReady").Status != "" }) {
 		return s.w.Kind == kube.Deployment
 	}

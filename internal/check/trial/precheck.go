@@ -63,7 +63,7 @@ func (e *Environment) manages(namespace string) bool {
 	return namespace != metav1.NamespaceSystem && namespace != "kueue-system" && e.Selects(namespace)
 }
 
-// frameworksOf returns the integrations of which one must be on for Kueue to queue a workload. The first is the usual one.
+// frameworksOf returns the integrations that can queue a workload. One of them must be on, and the first is the usual one.
 func frameworksOf(w *Workload) []string {
 	own := frameworks[w.Kind.GroupKind().String()]
 	if _, ofPods := queueOf(w.documents[0]); ofPods || own == "pod" {
@@ -154,7 +154,7 @@ func whyIncomplete(w *Workload) Outcome {
 	return Outcome{}
 }
 
-// workloadsOf returns how many Workloads Kueue makes of a workload, at least.
+// workloadsOf returns the minimum number of Workloads that Kueue creates for a job.
 func workloadsOf(w *Workload) int {
 	number := func(key string, otherwise int) int {
 		if value, err := strconv.Atoi(w.job().Get("spec", key).Text()); err == nil {

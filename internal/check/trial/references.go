@@ -84,7 +84,7 @@ func (s *submission) provideOne(ctx context.Context, to reference) (bool, error)
 	namespace := s.to.namespace
 	switch to.kind {
 	case runtimeClassKind:
-		// Its overhead counts as a request, and it may choose the nodes.
+		// A RuntimeClass matters, because its overhead counts as a request, and it may restrict the nodes.
 		object, _, err := s.lookUp(ctx, to.kind, "", to.name)
 		standIn := kube.NewObject(to.kind, "", to.name)
 		standIn.Object["handler"] = "stand-in"
@@ -108,7 +108,7 @@ func (s *submission) provideOne(ctx context.Context, to reference) (bool, error)
 	return s.find(to.kind.Kind, namespace, to.name) != nil, nil
 }
 
-// providePriorities copies a priority class that only the user's cluster has.
+// providePriorities creates the priority classes that the workload names and the files lack, from the user's cluster or as stand-ins.
 func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 	type class struct {
 		kind kube.Kind

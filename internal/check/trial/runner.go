@@ -40,7 +40,7 @@ type runner struct {
 	byHostname map[string]*corev1.Node
 	// evicted is the work whose copies the last trial has removed.
 	evicted []*runningWork
-	// resourceQuotas are the local ones as they were before the cluster's work was taken from them.
+	// resourceQuotas are the local ones with their original limits, before shrinkResourceQuotas.
 	resourceQuotas []*kube.Object
 	// chosen has the namespace in which each workload was last tried.
 	chosen map[*Workload]string

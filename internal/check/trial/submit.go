@@ -26,7 +26,7 @@ type submission struct {
 	adapter
 	w  *Workload
 	to destination
-	// sources are the workload's documents, and that of a TrainJob's runtime.
+	// sources are the workload's documents, and a TrainJob's runtime if the files have it.
 	sources []*yamlfile.Node
 	// runtime is the name of the copy of that runtime.
 	runtime string

@@ -40,7 +40,7 @@ type Outcome struct {
 	AdmissionOnly bool
 	// Reason is a clause that can follow "because". It is empty for a workload that runs at once.
 	Reason string
-	// At is the field at fault. It is zero if no field is, and for a Refusal.
+	// At is the position of the field at fault. It is zero if there is no such field, or if Refusal is set.
 	At yamlfile.Pos
 	// Quote is the controller's own reason, if one gave a reason.
 	Quote quote.Quote
@@ -73,7 +73,7 @@ func (o Outcome) quoting(by, message string) Outcome {
 }
 
 // Run tries workloads on a cluster that has the team's queues and no work. It sets the Outcome of each as soon as that is final.
-// With live work, those that run on the empty cluster are then tried again beside a copy of that work.
+// If live is not nil, each workload that runs on the empty cluster is tried again with a copy of that work in place.
 func Run(ctx context.Context, session *engine.Session, env *Environment, workloads []*Workload, live *LiveWork) error {
 	r, err := newRunner(ctx, session, env)
 	if err != nil {

@@ -137,7 +137,7 @@ spec:
 	}
 }
 
-// Whatever a pod needs from outside, adapting it leaves its requests and its choice of nodes as they are.
+// Adapting a pod removes its dependencies, and must not change its requests or its choice of nodes.
 func TestAdaptingKeepsWhatPlacementDependsOn(t *testing.T) {
 	parts := []string{
 		"nodeSelector: {pool: a}", "tolerations: [{key: gpu, operator: Exists}]", "readinessGates: [{conditionType: a}]", "overhead: {cpu: 1}",

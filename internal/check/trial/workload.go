@@ -94,7 +94,7 @@ func queueOf(document *yamlfile.Node) (field *yamlfile.Node, ofPods bool) {
 	return nil, false
 }
 
-// labelOf returns a label as Kueue sees it. The API server gives a Job without any labels those of its pod template.
+// labelOf returns a label as Kueue sees it. A Job without labels inherits those of its pod template.
 func labelOf(document *yamlfile.Node, key string) *yamlfile.Node {
 	job := jobIn(document)
 	labels := job.Get("metadata", "labels")
@@ -116,7 +116,7 @@ func podGroupOf(document *yamlfile.Node) string {
 	return labelOrAnnotation(document, groupKey).Text()
 }
 
-// isListed reports whether a document gets a verdict. Pods and servers get one only if they name a queue.
+// isListed reports whether a document gets a verdict. Pods, Deployments and StatefulSets get one only if they name a queue.
 func isListed(document *yamlfile.Node) bool {
 	kind := kindOf(document)
 	queue, _ := queueOf(document)
