@@ -165,7 +165,7 @@ func (t *T) run(step func(*T)) error {
 		returned = true
 	}()
 	// A step that ignores the end of its context is left behind, so that teardown can run.
-	ctx, cancel := kube.Lingering(t.ctx)
+	ctx, cancel := kube.WithGracePeriod(t.ctx)
 	defer cancel()
 	select {
 	case <-done:

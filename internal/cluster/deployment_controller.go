@@ -142,7 +142,7 @@ func (d *deploymentController) WaitForStop(ctx context.Context) error {
 		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
 			return err
 		}
-		return d.client.Await(ctx, install.PodsOf(original, original.Namespace), func(pods []*kube.Object) (string, error) {
+		return d.client.WaitFor(ctx, install.PodsOf(original, original.Namespace), func(pods []*kube.Object) (string, error) {
 			for _, pod := range pods {
 				if phase := corev1.PodPhase(kube.Field[string](pod, "status", "phase")); phase != corev1.PodFailed && phase != corev1.PodSucceeded {
 					return kube.Describe(pod) + " is still there", nil
@@ -198,7 +198,7 @@ func (d *deploymentController) waitUntilUsable(ctx context.Context, neighbors []
 	}
 	for _, controller := range d.component.Controllers {
 		name := kube.Describe(deploymentOf(controller))
-		err := d.client.Await(ctx, kube.ScopeOf(deploymentOf(controller)), func(found []*kube.Object) (string, error) {
+		err := d.client.WaitFor(ctx, kube.ScopeOf(deploymentOf(controller)), func(found []*kube.Object) (string, error) {
 			if len(found) == 0 {
 				return "", fmt.Errorf("there is no %s", name)
 			}

@@ -54,7 +54,7 @@ func (n *nodeChanges) RestoreNodes(ctx context.Context) error {
 func (n *nodeChanges) waitForReachability(ctx context.Context, name string, failed bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return n.client.Await(ctx, kube.Scope{Kind: kube.Node, Name: name}, func(found []*kube.Object) (string, error) {
+	return n.client.WaitFor(ctx, kube.Scope{Kind: kube.Node, Name: name}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "", nil
 		}

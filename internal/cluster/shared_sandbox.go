@@ -92,7 +92,7 @@ func (s *sharedSandbox) WaitForNamespace(ctx context.Context, name string) error
 
 // waitForDefaultAccount returns once a namespace takes pods.
 func waitForDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
-	return client.Await(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
+	return client.WaitFor(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "the namespace has no default ServiceAccount", nil
 		}
@@ -102,7 +102,7 @@ func waitForDefaultAccount(ctx context.Context, client *kube.Client, namespace s
 
 // WaitForRemoval has watches of its own, because the scenario's may be what ended it.
 func (s *sharedSandbox) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
-	return s.cluster.client.AwaitRemoval(ctx, limit, objects)
+	return s.cluster.client.WaitForRemoval(ctx, limit, objects)
 }
 
 func (s *sharedSandbox) Nodes(ctx context.Context) ([]capacity.Node, error) {

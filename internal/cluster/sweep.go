@@ -153,7 +153,7 @@ func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 	if err == nil {
 		teardown := &own.Teardown{
 			Name: "sweep", Client: s.client, Cluster: report.Cluster{Existing: true}, Timeout: s.Profile.Timeouts.Teardown.Time(),
-			WaitForRemoval: s.client.AwaitRemoval, Warn: progress.Say,
+			WaitForRemoval: s.client.WaitForRemoval, Warn: progress.Say,
 		}
 		teardown.TakeOver(plan.origins, slices.Concat(slices.Collect(maps.Values(plan.roots))...), plan.families)
 		err = errors.Join(teardown.Remove(ctx), teardown.Finish(ctx))

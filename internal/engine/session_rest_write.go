@@ -39,7 +39,7 @@ func (r *restRequest) write() (response *http.Response, err error) {
 		return nil, errors.New("the feature has ended, so its client can no longer write")
 	}
 	// A write that was sent must be recorded, even if the caller gives up.
-	ctx, cancel := kube.Lingering(r.Context())
+	ctx, cancel := kube.WithGracePeriod(r.Context())
 	defer cancel()
 	if r.Subresource != "proxy" && r.Header.Get("Upgrade") == "" {
 		r.Request = r.WithContext(ctx)

@@ -80,7 +80,7 @@ func (s *Session) create(ctx context.Context, object *kube.Object, send func() (
 			err = s.sandbox.WaitForNamespace(ctx, object.GetName())
 		}
 	case kind == kube.CRD:
-		err = s.Client().AwaitCRD(ctx, object)
+		err = s.Client().WaitForCRD(ctx, object)
 	case object.GetNamespace() != s.namespace:
 		err = s.watches.Add(ctx, kind, cmp.Or(object.GetNamespace(), s.namespace))
 	}

@@ -30,7 +30,7 @@ func (p Probe) Try(ctx context.Context, canary *kube.Object, condition func(*kub
 	if err != nil {
 		return err
 	}
-	waitErr := p.Client.Await(ctx, kube.ScopeOf(created), func(found []*kube.Object) (string, error) {
+	waitErr := p.Client.WaitFor(ctx, kube.ScopeOf(created), func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "", errors.New("someone deleted the canary " + kube.Describe(created))
 		}

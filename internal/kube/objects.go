@@ -24,14 +24,14 @@ func (c *Client) Create(ctx context.Context, object *Object) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := Lingering(ctx)
+	ctx, cancel := WithGracePeriod(ctx)
 	defer cancel()
 	return resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 }
 
-// Lingering returns a context that ends 10 seconds after its parent, so that a write in flight can finish.
+// WithGracePeriod returns a context that ends 10 seconds after its parent, so that a write in flight can finish.
 // If the write were cancelled, the server could still apply it after teardown has looked for its object.
-func Lingering(parent context.Context) (context.Context, context.CancelFunc) {
+func WithGracePeriod(parent context.Context) (context.Context, context.CancelFunc) {
 	if parent.Err() != nil {
 		return parent, func() {}
 	}

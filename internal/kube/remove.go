@@ -24,12 +24,12 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) error {
 	if err := c.DeleteAll(ctx, objects); err != nil {
 		return err
 	}
-	return c.AwaitGone(ctx, objects...)
+	return c.WaitUntilGone(ctx, objects...)
 }
 
-// AwaitGone waits until objects that are being deleted are gone.
+// WaitUntilGone waits until objects that are being deleted are gone.
 // It does not delete them again, because that would cancel the orphaning of their dependents.
-func (c *Client) AwaitGone(ctx context.Context, objects ...*Object) error {
+func (c *Client) WaitUntilGone(ctx context.Context, objects ...*Object) error {
 	for _, group := range groupByWatch(objects) {
 		// NotFound means that the objects' CRD is gone too.
 		if err := c.waitForGroup(ctx, group); err != nil && !apierrors.IsNotFound(err) {
@@ -77,7 +77,7 @@ func scopeOfGroup(group []*Object) (_ Scope, isMember func(*Object) bool) {
 
 func (c *Client) waitForGroup(ctx context.Context, group []*Object) error {
 	scope, isMember := scopeOfGroup(group)
-	return c.Await(ctx, scope, func(found []*Object) (string, error) {
+	return c.WaitFor(ctx, scope, func(found []*Object) (string, error) {
 		if i := slices.IndexFunc(found, isMember); i >= 0 {
 			return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(found[i]), found[i].GetFinalizers()), nil
 		}

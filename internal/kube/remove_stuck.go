@@ -16,14 +16,14 @@ import (
 // readTimeout limits one read of the remaining objects. It is separate from the user's timeout, which may be too short for a large list.
 const readTimeout = 2 * time.Minute
 
-// AwaitRemoval waits until objects that are being deleted are gone, for as long as the removal makes progress.
+// WaitForRemoval waits until objects that are being deleted are gone, for as long as the removal makes progress.
 // After a whole limit without progress, it returns the error from ExplainStuck.
-func (c *Client) AwaitRemoval(ctx context.Context, limit time.Duration, objects []*Object) error {
+func (c *Client) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*Object) error {
 	const checksPerLimit = 4
 	fewest, idleChecks := math.MaxInt, 0
 	for idleChecks < checksPerLimit {
 		waiting, cancel := context.WithTimeout(ctx, limit/checksPerLimit)
-		err := c.AwaitGone(waiting, objects...)
+		err := c.WaitUntilGone(waiting, objects...)
 		timedOut := waiting.Err() != nil && ctx.Err() == nil
 		cancel()
 		if err == nil || !timedOut {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 )
 
-func TestAwaitRemovalWaitsWhileThereIsProgress(t *testing.T) {
+func TestWaitForRemovalWaitsWhileThereIsProgress(t *testing.T) {
 	const limit, count = time.Minute, 10
 	for name, tc := range map[string]struct {
 		// One pod is deleted after each pause. The namespace is deleted last, unless held is set.
@@ -61,7 +61,7 @@ func TestAwaitRemovalWaitsWhileThereIsProgress(t *testing.T) {
 						assert.NoError(t, client.Delete(t.Context(), namespace))
 					}
 				}()
-				err := NameTeardownLimit(client.AwaitRemoval(t.Context(), limit, []*Object{namespace}), limit)
+				err := NameTeardownLimit(client.WaitForRemoval(t.Context(), limit, []*Object{namespace}), limit)
 				if tc.want == "" {
 					assert.NoError(t, err)
 				} else {

@@ -117,8 +117,8 @@ func shouldRetry(request *http.Request, response *http.Response, err error) bool
 
 type retryWebhooksKey struct{}
 
-// OutlastingWebhooks returns a context whose writes are retried while a webhook is down. That is safe, because such a write has no effect.
-func OutlastingWebhooks(ctx context.Context) context.Context {
+// WithWebhookRetries returns a context whose writes are retried while a webhook is down. That is safe, because such a write has no effect.
+func WithWebhookRetries(ctx context.Context) context.Context {
 	return context.WithValue(ctx, retryWebhooksKey{}, true)
 }
 

@@ -138,7 +138,7 @@ func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scen
 	options.Crash, options.Command = tap, func(string) string { return again.command() }
 	// In simulation the fake is back before the next step.
 	if !opened.Info().VirtualClock {
-		ctx = kube.OutlastingWebhooks(ctx)
+		ctx = kube.WithWebhookRetries(ctx)
 	}
 	r := c.newRun(ctx, run, opened, options)
 	r.Begin(ctx)

@@ -83,7 +83,7 @@ func (l liveness) silent(leases []*kube.Object) (silent []*kube.Object) {
 // LiveRuns watches the runs' leases, in all namespaces, until each has either been renewed or been revoked.
 func (p *Presence) LiveRuns(ctx context.Context) (map[string]bool, error) {
 	runs := liveness{map[string]bool{p.run: true}, map[string]string{}}
-	return runs.live, p.client.Await(ctx, runLeases, func(leases []*kube.Object) (undecided string, err error) {
+	return runs.live, p.client.WaitFor(ctx, runLeases, func(leases []*kube.Object) (undecided string, err error) {
 		for _, lease := range runs.silent(leases) {
 			undecided, err = "run "+lease.GetLabels()[kube.RunLabel]+" may still be alive", errors.Join(err, p.revokeIfDead(ctx, lease))
 		}

@@ -49,7 +49,7 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 		return nil, err
 	}
 	release = func(ctx context.Context) error { return p.client.Delete(ctx, ticket) }
-	err = p.client.Await(ctx, kube.Scope{Kind: leaseKind, Namespace: p.namespace, Labels: roleLabel}, func(leases []*kube.Object) (string, error) {
+	err = p.client.WaitFor(ctx, kube.Scope{Kind: leaseKind, Namespace: p.namespace, Labels: roleLabel}, func(leases []*kube.Object) (string, error) {
 		other, err := obstacle(leases, ticket.GetName(), room)
 		if other == nil {
 			return "", err

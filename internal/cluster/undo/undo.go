@@ -158,7 +158,7 @@ func rewrite(ctx context.Context, client *kube.Client, target *kube.Object, edit
 	if err != nil {
 		return err
 	}
-	ctx, cancel := kube.Lingering(ctx)
+	ctx, cancel := kube.WithGracePeriod(ctx)
 	defer cancel()
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		object, err := resource.Get(ctx, target.GetName(), metav1.GetOptions{})

@@ -45,7 +45,7 @@ func applyPhase(ctx context.Context, client *kube.Client, namespace string, obje
 		if object.GroupVersionKind() != kube.CRD {
 			continue
 		}
-		if err := client.AwaitCRD(ctx, object); err != nil {
+		if err := client.WaitForCRD(ctx, object); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func WaitForRollouts(ctx context.Context, client *kube.Client, namespace string,
 
 // WaitForRollout waits until all of a Deployment's pods are of its latest template, and ready.
 func WaitForRollout(ctx context.Context, client *kube.Client, deployment *kube.Object) error {
-	return client.Await(ctx, kube.ScopeOf(deployment), func(found []*kube.Object) (string, error) {
+	return client.WaitFor(ctx, kube.ScopeOf(deployment), func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
 			return "", fmt.Errorf("there is no %s", kube.Describe(deployment))
 		}
@@ -48,7 +48,7 @@ func WaitForDNS(ctx context.Context, client *kube.Client) error {
 	scope := kube.Scope{
 		Kind: kube.KindOf("discovery.k8s.io/v1", "EndpointSlice"), Namespace: metav1.NamespaceSystem, Labels: discoveryv1.LabelServiceName + "=kube-dns",
 	}
-	return client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
+	return client.WaitFor(ctx, scope, func(found []*kube.Object) (string, error) {
 		for _, object := range found {
 			slice, err := kube.Typed[discoveryv1.EndpointSlice](object)
 			if err != nil || slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return e.Conditions.Ready == nil || *e.Conditions.Ready }) {

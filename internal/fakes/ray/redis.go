@@ -15,6 +15,6 @@ func EndRedisCleanups(ctx context.Context, client *kube.Client) {
 	scope := kube.Scope{Kind: kube.Pod, Labels: "ray.io/node-type=redis-cleanup"}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		// After an error, such as a pod that is already gone, the watch starts again.
-		_ = client.Await(ctx, scope, func(pods []*kube.Object) (string, error) { return "watching", endPods(ctx, client, pods) })
+		_ = client.WaitFor(ctx, scope, func(pods []*kube.Object) (string, error) { return "watching", endPods(ctx, client, pods) })
 	}, time.Second)
 }

@@ -153,7 +153,7 @@ func TestCheckTriesWorkloadsBesideAClustersWork(t *testing.T) {
 	dir := withWorkloads(t)
 	client := clientOf(t, up(t, dir, "--nodes=nodes.yaml"))
 	createAll(t, client, objectsIn(t, dir, "queues.yaml", "live/running.yaml"))
-	require.NoError(t, client.Await(t.Context(), kube.Scope{Kind: kube.Pod, Labels: "!" + kube.ControllerLabel, Fields: "status.phase=Running"}, func(pods []*kube.Object) (string, error) {
+	require.NoError(t, client.WaitFor(t.Context(), kube.Scope{Kind: kube.Pod, Labels: "!" + kube.ControllerLabel, Fields: "status.phase=Running"}, func(pods []*kube.Object) (string, error) {
 		if len(pods) < 4 {
 			return "not all pods run", nil
 		}

@@ -48,7 +48,7 @@ func (s standIn) waitForCount(t *testing.T, scope kube.Scope, count int) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	require.NoError(t, s.Client.Await(ctx, scope, func(found []*kube.Object) (string, error) {
+	require.NoError(t, s.Client.WaitFor(ctx, scope, func(found []*kube.Object) (string, error) {
 		if len(found) != count {
 			return fmt.Sprintf("there are %d of %v", len(found), scope), nil
 		}

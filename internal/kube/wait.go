@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// Await watches a scope, and calls condition with all its objects until that returns "". Any other string describes what is still missing.
+// WaitFor watches a scope, and calls condition with all its objects until that returns "". Any other string describes what is still missing.
 // If the context ends first, the error holds the last description.
-func (c *Client) Await(ctx context.Context, scope Scope, condition func([]*Object) (missing string, err error)) error {
+func (c *Client) WaitFor(ctx context.Context, scope Scope, condition func([]*Object) (missing string, err error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	watcher := NewWatcher(ctx, c, nopObserver{})
@@ -74,9 +74,9 @@ func Notify(signal chan<- struct{}) {
 	}
 }
 
-// AwaitCRD waits until each served version of a new CRD can be used.
+// WaitForCRD waits until each served version of a new CRD can be used.
 // It sends a list request, because the REST mapper may still know the kind from an earlier CRD of the same name.
-func (c *Client) AwaitCRD(ctx context.Context, crd *Object) error {
+func (c *Client) WaitForCRD(ctx context.Context, crd *Object) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return Retry(ctx, func() error {
