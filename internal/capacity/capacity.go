@@ -188,3 +188,15 @@ func Usable(nodes []Node, selector map[string]string, tolerations []corev1.Toler
 	})
 	return usable
 }
+
+// TotalFree sums the free resources of all nodes that are not cordoned, and ignores taints and selectors.
+// This is the view of a controller, such as MCAD, that treats the cluster as a single pool.
+func TotalFree(nodes []Node) Amounts {
+	total := Amounts{corev1.ResourceCPU: 0, corev1.ResourceMemory: 0}
+	for _, node := range nodes {
+		if !node.Spec.Unschedulable {
+			total.Add(node.Free, 1)
+		}
+	}
+	return total
+}

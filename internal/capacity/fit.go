@@ -8,7 +8,7 @@ import (
 )
 
 // Fit reports whether pods with these requests can all be placed on nodes with these capacities.
-// It slots the pods in descending order of memory, each on the first node that has room. It modifies both slices.
+// It places the pods in descending order of memory, each on the first node that has room. It modifies both slices.
 func Fit(nodes, pods []Amounts) bool {
 	slices.SortStableFunc(pods, func(a, b Amounts) int { return cmp.Compare(b[corev1.ResourceMemory], a[corev1.ResourceMemory]) })
 	for _, pod := range pods {

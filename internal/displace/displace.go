@@ -24,7 +24,8 @@ type Guard struct {
 
 	// written has the last manifest of each object that matters to a rule, in the order of their first writes.
 	written []*kube.Object
-	index   map[objectKey]int
+	// index has their positions. Its keys have no API version, because a scenario may write another version than the cluster prefers.
+	index map[kube.Key]int
 }
 
 // rule describes how the scenario's work could displace other users' work, or returns "" if it could not.
@@ -63,14 +64,14 @@ func (g *Guard) Risk(ctx context.Context, objects ...*kube.Object) (string, erro
 }
 
 func (g *Guard) remember(object *kube.Object) {
-	if i, known := g.index[keyOf(object)]; known && object.GetName() != "" {
+	if i, known := g.index[kube.KeyOf(object)]; known && object.GetName() != "" {
 		g.written[i] = object
 		return
 	}
 	if g.index == nil {
-		g.index = map[objectKey]int{}
+		g.index = map[kube.Key]int{}
 	}
-	g.index[keyOf(object)] = len(g.written)
+	g.index[kube.KeyOf(object)] = len(g.written)
 	g.written = append(g.written, object)
 }
 

@@ -153,7 +153,7 @@ func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
 	return priority + boostOf(w.Object), err
 }
 
-// preemptionRisk looks for a Workload that the queue's policies let the demand preempt, and that holds quota which the demand may need.
+// preemptionRisk looks for a Workload that holds quota which the demand may need. The queue's policies must also allow its preemption.
 func (v *view) preemptionRisk(ctx context.Context, d *demand) (string, error) {
 	admitted, err := v.admittedWorkloads(ctx, "")
 	if err != nil || !slices.ContainsFunc(admitted, func(w *kube.Object) bool { return !v.IsOwn(w) }) {

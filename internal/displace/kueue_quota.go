@@ -44,7 +44,7 @@ func boostOf(object *kube.Object) int64 {
 
 // admittedWorkloads returns the Workloads that hold quota, in one namespace or in all.
 func (v *view) admittedWorkloads(ctx context.Context, namespace string) ([]*kube.Object, error) {
-	workloads, err := v.read(ctx, objectKey{kind: kueue.Workload.GroupKind(), namespace: namespace})
+	workloads, err := v.read(ctx, kueue.Workload.GroupKind(), namespace, "")
 	return slices.DeleteFunc(slices.Clone(workloads), func(w *kube.Object) bool {
 		return kueue.ClusterQueueOf(w) == "" || match.Condition(w.Object, "Finished")
 	}), err

@@ -105,8 +105,8 @@ func podRisk(ctx context.Context, v *view) (string, error) {
 	return "", nil
 }
 
-// victimOf returns a pod that the scheduler could preempt for the pods of a set, or nil. total is the sum of the requests of all the scenario's
-// pods.
+// victimOf returns a pod that the scheduler could preempt for the pods of a set, or nil.
+// total is the sum of the requests of all the scenario's pods.
 func (v *view) victimOf(ctx context.Context, w *work, set podSet, classes priorities, total capacity.Amounts) (_ *corev1.Pod, why string, _ error) {
 	priority, preempts := classes.of(set)
 	scheduler := cmp.Or(set.scheduler, corev1.DefaultSchedulerName)

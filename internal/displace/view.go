@@ -13,28 +13,18 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// objectKey has no API version, because a scenario may write another version than the one that the cluster prefers.
-type objectKey struct {
-	kind            schema.GroupKind
-	namespace, name string
-}
-
-func keyOf(object *kube.Object) objectKey {
-	return objectKey{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}
-}
-
 // view is the cluster as it will be after the scenario's writes. It reads each object or list once, when a rule asks for it.
 type view struct {
 	*Guard
 	work  []*work
-	found map[objectKey][]*kube.Object
+	found map[kube.Key][]*kube.Object
 	// nodes and othersPods are filled by readNodes.
 	nodes      []capacity.Node
 	othersPods map[string][]*corev1.Pod
 }
 
 func newView(g *Guard) *view {
-	v := &view{Guard: g, found: map[objectKey][]*kube.Object{}}
+	v := &view{Guard: g, found: map[kube.Key][]*kube.Object{}}
 	for _, object := range g.written {
 		if w := workOf(object); w != nil {
 			v.work = append(v.work, w)
@@ -45,14 +35,13 @@ func newView(g *Guard) *view {
 
 // get returns nil for an object that does not exist.
 func (v *view) get(ctx context.Context, kind schema.GroupKind, namespace, name string) (*kube.Object, error) {
-	key := objectKey{kind, namespace, name}
-	if i, written := v.index[key]; written {
+	if i, written := v.index[kube.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}]; written {
 		return v.written[i], nil
 	}
 	if name == "" {
 		return nil, nil
 	}
-	found, err := v.read(ctx, key)
+	found, err := v.read(ctx, kind, namespace, name)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -61,9 +50,9 @@ func (v *view) get(ctx context.Context, kind schema.GroupKind, namespace, name s
 
 // list returns the objects of a kind in a namespace, or in all namespaces if that is empty.
 func (v *view) list(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error) {
-	found, err := v.read(ctx, objectKey{kind: kind, namespace: namespace})
+	found, err := v.read(ctx, kind, namespace, "")
 	found = slices.DeleteFunc(slices.Clone(found), func(object *kube.Object) bool {
-		_, replaced := v.index[keyOf(object)]
+		_, replaced := v.index[kube.KeyOf(object)]
 		return replaced
 	})
 	return append(found, v.writtenOf(kind, namespace)...), err
@@ -71,26 +60,27 @@ func (v *view) list(ctx context.Context, kind schema.GroupKind, namespace string
 
 func (v *view) writtenOf(kind schema.GroupKind, namespace string) (objects []*kube.Object) {
 	for _, object := range v.written {
-		if key := keyOf(object); key.kind == kind && (namespace == "" || key.namespace == namespace) {
+		if object.GroupVersionKind().GroupKind() == kind && (namespace == "" || object.GetNamespace() == namespace) {
 			objects = append(objects, object)
 		}
 	}
 	return objects
 }
 
-// read returns nothing for a kind that the cluster does not serve.
-func (v *view) read(ctx context.Context, key objectKey) (found []*kube.Object, _ error) {
+// read gets one object from the cluster, or lists them if name is empty. It returns nothing for a kind that the cluster does not serve.
+func (v *view) read(ctx context.Context, kind schema.GroupKind, namespace, name string) (found []*kube.Object, _ error) {
+	key := kube.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 	if found, done := v.found[key]; done {
 		return found, nil
 	}
-	mapping, err := v.Client.Mapper.RESTMapping(key.kind)
+	mapping, err := v.Client.Mapper.RESTMapping(kind)
 	switch {
 	case err != nil:
-	case key.name == "":
-		found, err = v.Client.List(ctx, kube.Scope{Kind: mapping.GroupVersionKind, Namespace: key.namespace})
+	case name == "":
+		found, err = v.Client.List(ctx, kube.Scope{Kind: mapping.GroupVersionKind, Namespace: namespace})
 	default:
 		var object *kube.Object
-		if object, err = v.Client.Get(ctx, mapping.GroupVersionKind, key.namespace, key.name); err == nil {
+		if object, err = v.Client.Get(ctx, mapping.GroupVersionKind, namespace, name); err == nil {
 			found = []*kube.Object{object}
 		}
 	}
@@ -110,7 +100,7 @@ func (v *view) readNodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	objects, err := v.read(ctx, objectKey{kind: kube.Pod.GroupKind()})
+	objects, err := v.read(ctx, kube.Pod.GroupKind(), "", "")
 	if err != nil {
 		return err
 	}

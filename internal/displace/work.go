@@ -27,6 +27,9 @@ var countedGroups = []string{
 	"", "apps", "batch", "jobset.x-k8s.io", "leaderworkerset.x-k8s.io", "ray.io", "kubeflow.org", kueue.Group, "workload.codeflare.dev",
 }
 
+// defaultSchedulers has the scheduler that the pods of an API group's kinds use by default.
+var defaultSchedulers = map[string]string{"batch.volcano.sh": "volcano"}
+
 // work is an object that needs room on nodes, or quota.
 type work struct {
 	*kube.Object
@@ -69,19 +72,18 @@ func workOf(object *kube.Object) *work {
 	return w
 }
 
-// walk collects the pod templates in a part of the manifest. outer has the settings of the enclosing parts.
-func (w *work) walk(part any, outer podSet) {
+// walk collects the pod templates in a part of the manifest. set has the settings of the enclosing parts.
+func (w *work) walk(part any, set podSet) {
 	if items, isList := part.([]any); isList {
 		for _, item := range items {
-			w.walk(item, outer)
+			w.walk(item, set)
 		}
 		return
 	}
 	fields, _ := part.(map[string]any)
 	here := &kube.Object{Object: fields}
-	set := outer
 	set.count = min(set.count*replicasAt(here), unbounded)
-	set.scheduler = cmp.Or(kube.Field[string](here, "schedulerName"), schedulerOfKind(here), set.scheduler)
+	set.scheduler = cmp.Or(kube.Field[string](here, "schedulerName"), defaultSchedulers[here.GroupVersionKind().Group], set.scheduler)
 	for _, path := range [][]string{{"priorityClassName"}, {"runPolicy", "schedulingPolicy", "priorityClass"}} {
 		if class := kube.Field[string](here, path...); class != "" {
 			set.priorityClasses = append(slices.Clone(set.priorityClasses), class)
@@ -122,14 +124,6 @@ func replicasAt(level *kube.Object) int64 {
 		return most
 	}
 	return largest("replicas", "maxReplicas", "parallelism", "count") * largest("numOfHosts", "size")
-}
-
-// schedulerOfKind returns the scheduler that the pods of a kind use by default.
-func schedulerOfKind(manifest *kube.Object) string {
-	if manifest.GroupVersionKind().Group == "batch.volcano.sh" {
-		return "volcano"
-	}
-	return ""
 }
 
 // labelValues returns each value that a label has anywhere in the work.

@@ -24,26 +24,17 @@ func (c *CachedClient) List(_ context.Context, scope Scope) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.streamOf(scope.Kind)
-	if err != nil {
-		return nil, err
+	all := Scope{Kind: scope.Kind}
+	if c.watcher.streamOf(all) == nil {
+		// The watch starts with the watcher's context, so that it keeps running for the next caller if this one is cancelled.
+		if err := c.watcher.Sync(c.watcher.ctx, all); err != nil {
+			return nil, err
+		}
 	}
-	objects, _, broken := s.snapshot()
+	objects, _, broken := c.watcher.streamOf(all).snapshot()
 	return slices.DeleteFunc(objects, func(object *Object) bool {
 		inNamespace := scope.Namespace == "" || scope.Namespace == object.GetNamespace()
 		hasName := scope.Name == "" || scope.Name == object.GetName()
 		return !inNamespace || !hasName || !selector.Matches(labels.Set(object.GetLabels()))
 	}), broken
-}
-
-// streamOf starts the watch with the watcher's context, so that it keeps running for the next caller if this one is cancelled.
-func (c *CachedClient) streamOf(kind Kind) (*stream, error) {
-	scope := Scope{Kind: kind}
-	if s := c.watcher.streamOf(scope); s != nil {
-		return s, nil
-	}
-	if err := c.watcher.Sync(c.watcher.ctx, scope); err != nil {
-		return nil, err
-	}
-	return c.watcher.streamOf(scope), nil
 }

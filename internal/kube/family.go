@@ -46,8 +46,9 @@ func FamilyOf(roots, candidates []*Object, isForeign func(*Object) bool) Family 
 	return family
 }
 
-// Release protects the adopted objects from the garbage collector, by deleting their owners with the orphan policy. It starts with the topmost
-// owner, so that no controller is left to adopt them again. It returns the members that this has orphaned too, which the caller must delete.
+// Release protects the adopted objects from the garbage collector, by deleting their owners with the orphan policy.
+// It starts with the topmost owner, so that no controller is left to adopt them again.
+// That also orphans the owners' other dependents. Release returns those, and the caller must delete them.
 func (c *Client) Release(ctx context.Context, family Family, waitForRemoval func(*Object) error) (orphans []*Object, _ error) {
 	adopters := sets.New[types.UID]()
 	for _, object := range family.Adopted {

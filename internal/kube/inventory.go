@@ -38,7 +38,7 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 		failure.Discovery, err = err, nil
 	}
 	failure.Lists = slices.DeleteFunc(append(problems, err, ctx.Err()), func(err error) bool { return err == nil })
-	if failure.Discovery == nil && len(failure.Lists) == 0 {
+	if len(failure.Unwrap()) == 0 {
 		return slices.Concat(found...), nil
 	}
 	return slices.Concat(found...), failure

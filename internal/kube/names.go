@@ -22,14 +22,19 @@ func ByName(a, b *Object) int {
 	return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetKind(), b.GetKind()), cmp.Compare(a.GetNamespace(), b.GetNamespace()))
 }
 
-// ListNames lists the first few objects for a message.
+// ListNames lists the kinds and names of the first few objects for a message.
 func ListNames(objects []*Object) string {
+	return cmp.Or(ListFirst(objects, MaxListed, func(object *Object) string { return object.GetKind() + " " + object.GetName() }), "none")
+}
+
+// ListFirst describes up to limit objects for a message, and counts the rest.
+func ListFirst(objects []*Object, limit int, describe func(*Object) string) string {
 	var shown []string
-	for _, object := range objects[:min(len(objects), MaxListed)] {
-		shown = append(shown, object.GetKind()+" "+object.GetName())
+	for _, object := range objects[:min(len(objects), limit)] {
+		shown = append(shown, describe(object))
 	}
-	if len(objects) > MaxListed {
-		shown = append(shown, fmt.Sprintf("and %d more", len(objects)-MaxListed))
+	if len(objects) > limit {
+		shown = append(shown, fmt.Sprintf("and %d more", len(objects)-limit))
 	}
-	return cmp.Or(strings.Join(shown, ", "), "none")
+	return strings.Join(shown, ", ")
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -144,27 +146,6 @@ func Untyped(kind Kind, typed any) (*Object, error) {
 	return object, err
 }
 
-// Field reads a field without copying it. It gives the zero value where the field is missing or of another type.
-func Field[T any](object *Object, path ...string) T {
-	found, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
-	value, _ := found.(T)
-	return value
-}
-
-// Part returns the map at a path as an object, without copying it. The object is empty if there is no such map.
-func Part(object *Object, path ...string) *Object {
-	return &Object{Object: Field[map[string]any](object, path...)}
-}
-
-// Entries returns the entries of the list of maps at a path as objects, without copying them.
-func Entries(object *Object, path ...string) (entries []*Object) {
-	for _, entry := range Field[[]any](object, path...) {
-		fields, _ := entry.(map[string]any)
-		entries = append(entries, &Object{Object: fields})
-	}
-	return entries
-}
-
 // ByAge orders objects from the oldest, and by name within one second.
 func ByAge(a, b *Object) int {
 	return cmp.Or(
@@ -177,4 +158,10 @@ func ByAge(a, b *Object) int {
 func Version(resourceVersion string) uint64 {
 	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
 	return version
+}
+
+// IsRefusal reports whether an error means that the API server or a webhook rejected an object. It is false for a failure of the cluster.
+func IsRefusal(err error) bool {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	return isStatus && !strings.Contains(err.Error(), "failed calling webhook") && status.Status().Code <= http.StatusInternalServerError
 }

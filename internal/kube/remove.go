@@ -31,8 +31,15 @@ func (c *Client) Remove(ctx context.Context, objects ...*Object) error {
 // It does not delete them again, because that would cancel the orphaning of their dependents.
 func (c *Client) WaitUntilGone(ctx context.Context, objects ...*Object) error {
 	for _, group := range groupByWatch(objects) {
+		scope, isMember := scopeOfGroup(group)
+		err := c.WaitFor(ctx, scope, func(found []*Object) (string, error) {
+			if i := slices.IndexFunc(found, isMember); i >= 0 {
+				return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(found[i]), found[i].GetFinalizers()), nil
+			}
+			return "", nil
+		})
 		// NotFound means that the objects' CRD is gone too.
-		if err := c.waitForGroup(ctx, group); err != nil && !apierrors.IsNotFound(err) {
+		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -73,14 +80,4 @@ func scopeOfGroup(group []*Object) (_ Scope, isMember func(*Object) bool) {
 		}
 	}
 	return scope, func(object *Object) bool { return uids.Has(object.GetUID()) || names.Has(object.GetName()) }
-}
-
-func (c *Client) waitForGroup(ctx context.Context, group []*Object) error {
-	scope, isMember := scopeOfGroup(group)
-	return c.WaitFor(ctx, scope, func(found []*Object) (string, error) {
-		if i := slices.IndexFunc(found, isMember); i >= 0 {
-			return fmt.Sprintf("%s is still there, with the finalizers %v", Describe(found[i]), found[i].GetFinalizers()), nil
-		}
-		return "", nil
-	})
 }

@@ -90,7 +90,6 @@ func (e *StuckError) Error() string { return strings.Join(e.lines, "\n") }
 
 // ExplainStuck returns a *StuckError for the deleted objects that are still there, and nil if all are gone.
 func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
-	const shown = 5
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	left, err := c.remaining(ctx, deleted)
@@ -113,12 +112,12 @@ func (c *Client) ExplainStuck(ctx context.Context, deleted []*Object) error {
 				reasons = append(reasons, fmt.Sprintf("  %s has not stopped, and has a grace period of %d s", Describe(blocker), *grace))
 			}
 		}
-		if i < shown {
-			stuck.lines = slices.Concat(stuck.lines, []string{Describe(object) + " is stuck"}, reasons[:min(len(reasons), shown)])
+		if i < MaxListed {
+			stuck.lines = slices.Concat(stuck.lines, []string{Describe(object) + " is stuck"}, reasons[:min(len(reasons), MaxListed)])
 		}
 	}
-	if len(left) > shown {
-		stuck.lines = append(stuck.lines, fmt.Sprintf("and %d more are stuck", len(left)-shown))
+	if len(left) > MaxListed {
+		stuck.lines = append(stuck.lines, fmt.Sprintf("and %d more are stuck", len(left)-MaxListed))
 	}
 	return stuck
 }

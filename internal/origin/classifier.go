@@ -48,7 +48,7 @@ func NewClassifier(client *kube.Client, isCreated func(*kube.Object) bool) *Clas
 	}
 }
 
-// Learn must see an object, and the run's objects around it, before that object is classified.
+// Learn records which of the objects belong to the run. Before you classify an object, call Learn with it and with the run's related objects.
 func (c *Classifier) Learn(ctx context.Context, objects []*kube.Object) {
 	for _, object := range objects {
 		if !c.family.Has(object.GetUID()) && c.isCreated(object) {
@@ -109,7 +109,7 @@ func (c *Classifier) rulesOf(ctx context.Context, object *kube.Object) []rbacv1.
 	return role.Rules
 }
 
-// IsOthers reports whether somebody else created an object. It is false for a dependent that a controller created, because
+// IsOthers reports whether another user created an object. It is false for a dependent that a controller created, because
 // a dependent goes or stays with its owner.
 func (c *Classifier) IsOthers(object *kube.Object) bool {
 	switch {
@@ -159,7 +159,8 @@ func (c *Classifier) isMadeByController(object *kube.Object) bool {
 	return len(authors) > 0 && c.controllers.HasAll(authors...)
 }
 
-// isMadeByPods reports whether a program created an object of a kind that the run has allowed its pods to create in one of its namespaces.
+// isMadeByPods reports whether the run's pods probably created an object. The object must be in one of the run's namespaces,
+// and the run must have allowed a ServiceAccount there to create its kind.
 func (c *Classifier) isMadeByPods(object *kube.Object) bool {
 	rules := c.grants[object.GetNamespace()]
 	if len(rules) == 0 || !c.namespaces.Has(object.GetNamespace()) || len(object.GetOwnerReferences()) > 0 || object.GetLabels()[kube.RunLabel] != "" {
@@ -167,12 +168,12 @@ func (c *Classifier) isMadeByPods(object *kube.Object) bool {
 	}
 	// A script in a pod may use Python's client, so that does not point to a person. Any other tool does.
 	authors := slices.DeleteFunc(authorsOf(object), c.controllers.Has)
-	isPersons := func(manager string) bool {
+	isUsedByPerson := func(manager string) bool {
 		return isTool(manager) && !strings.HasPrefix(strings.ToLower(manager), "python")
 	}
 	kind := object.GroupVersionKind()
 	mapping, err := c.client.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if err != nil || len(authors) == 0 || slices.ContainsFunc(authors, isPersons) {
+	if err != nil || len(authors) == 0 || slices.ContainsFunc(authors, isUsedByPerson) {
 		return false
 	}
 	create := rbacv1.PolicyRule{Verbs: []string{"create"}, APIGroups: []string{kind.Group}, Resources: []string{mapping.Resource.Resource}}

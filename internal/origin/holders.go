@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -68,7 +67,7 @@ func (c *Classifier) OfCRD(ctx context.Context, crd *kube.Object) ([]*kube.Objec
 		if object.GetDeletionTimestamp() != nil || c.family.Has(object.GetUID()) {
 			return true
 		}
-		// An owner that is not the run's makes the object somebody else's too.
+		// If the object has an owner outside the run, it belongs to another user too.
 		return len(object.GetOwnerReferences()) == 0 && !c.IsOthers(object)
 	}), nil
 }
@@ -92,15 +91,5 @@ func (c *Classifier) Detach(ctx context.Context, family kube.Family) (_ kube.Fam
 	return kube.Family{Members: family.Members, Adopted: adopted}, detached, errors.Join(problems...)
 }
 
-// Describe lists the first few of some objects for a message.
-func Describe(objects []*kube.Object) string {
-	const shown = 10
-	var names []string
-	for _, object := range objects[:min(len(objects), shown)] {
-		names = append(names, kube.Describe(object))
-	}
-	if len(objects) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(objects)-shown))
-	}
-	return strings.Join(names, ", ")
-}
+// Describe lists the first ten objects for a message.
+func Describe(objects []*kube.Object) string { return kube.ListFirst(objects, 10, kube.Describe) }

@@ -29,7 +29,7 @@ func isTool(manager string) bool {
 	return slices.Contains(tools, strings.TrimSuffix(word, ".exe"))
 }
 
-// HasRunsLabel reports whether Seatrial itself put a run's label on this very object.
+// HasRunsLabel reports whether Seatrial itself put a run's label on the object. It is false for a copied label.
 func HasRunsLabel(object *kube.Object) bool {
 	return slices.Contains(managersOf(object, "metadata", "labels", kube.RunLabel), kube.Manager)
 }

@@ -40,7 +40,7 @@ type pair[T any] struct {
 	New *T `json:"new,omitempty"`
 }
 
-// FieldChange is a field that has changed, or with an empty Field an object that was added or removed.
+// FieldChange is a field that has changed. If Field is empty, it is an object that was added or removed.
 // The value and the position of a side are empty if it does not have the field.
 type FieldChange struct {
 	Object string `json:"object" redact:"true"`
@@ -112,7 +112,7 @@ func pairUp[T any, K comparable](before, after []T, key func(T) K) (pairs []pair
 	return pairs
 }
 
-// findingsOnlyIn returns those of these that others lacks. It ignores positions, which differ between two checkouts.
+// findingsOnlyIn returns the findings that are in these and not in others. It ignores positions, which differ between two checkouts.
 func findingsOnlyIn(these, others []Finding) []Finding {
 	return slices.DeleteFunc(slices.Clone(these), func(f Finding) bool {
 		return slices.ContainsFunc(others, func(other Finding) bool { return f.Text == other.Text || f.ID != "" && f.ID == other.ID })

@@ -104,36 +104,25 @@ func (c *Change) headline() []string {
 	return sentences
 }
 
-// changedCells marks the cells that differ. Either side may be nil.
-func changedCells(before, after []string) []string {
+// cells converts both sides to one row of a table, and marks the cells that differ.
+func (p pair[T]) cells(of func(T) []string) []string {
 	switch {
-	case before == nil:
-		cells := marked(after, "")
+	case p.Old == nil:
+		cells := marked(of(*p.New), "")
 		cells[0] += " (new)"
 		return cells
-	case after == nil:
-		cells := marked(before, "~~")
+	case p.New == nil:
+		cells := marked(of(*p.Old), "~~")
 		cells[0] += " (removed)"
 		return cells
 	}
-	cells := marked(after, "")
-	for i, old := range marked(before, "") {
+	cells := marked(of(*p.New), "")
+	for i, old := range marked(of(*p.Old), "") {
 		if old != cells[i] {
 			cells[i] = old + " → **" + cells[i] + "**"
 		}
 	}
 	return cells
-}
-
-func (p pair[T]) cells(of func(T) []string) []string {
-	var before, after []string
-	if p.Old != nil {
-		before = of(*p.Old)
-	}
-	if p.New != nil {
-		after = of(*p.New)
-	}
-	return changedCells(before, after)
 }
 
 func changedRow(row RowChange) []string { return row.cells(QueueRow.Cells) }

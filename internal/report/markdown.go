@@ -98,11 +98,7 @@ func markdownFindings(heading string, findings []Finding) string {
 	if len(findings) == 0 {
 		return ""
 	}
-	var lines []string
-	for _, finding := range findings {
-		lines = append(lines, finding.String())
-	}
-	return "\n### " + heading + "\n\n" + block(strings.Join(lines, "\n\n"))
+	return "\n### " + heading + "\n\n" + block(strings.Join(mapped(findings, Finding.String), "\n\n"))
 }
 
 // acceptedFindings returns the accepted findings, each with its reason appended to its text.
@@ -114,6 +110,9 @@ func (q *Queues) acceptedFindings() []Finding {
 }
 
 func (q *Queues) markdown() string {
-	return "\n" + markdownTable(queueHeadings, plainRows(q.Rows)) + q.markdownWorkloads() + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings) +
-		markdownFindings("Accepted findings", q.acceptedFindings())
+	text := "\n" + markdownTable(queueHeadings, plainRows(q.Rows))
+	if len(q.Workloads) > 0 {
+		text += "\n### Workloads\n\n" + markdownTable(workloadHeadings, workloadRows(q.Workloads))
+	}
+	return text + markdownFindings("Problems", q.Problems) + markdownFindings("Warnings", q.Warnings) + markdownFindings("Accepted findings", q.acceptedFindings())
 }

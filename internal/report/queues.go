@@ -1,10 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -120,7 +123,13 @@ func (q *Queues) Print(out io.Writer) {
 	if len(q.Rows) > 0 {
 		printTable(out, queueHeadings, mapped(q.Rows, QueueRow.Cells))
 	}
-	q.printWorkloads(out)
+	if len(q.Workloads) > 0 {
+		fmt.Fprintln(out)
+		printTable(out, workloadHeadings, mapped(q.Workloads, func(w WorkloadVerdict) []string {
+			w.Reason = cmp.Or(w.Reason, "-")
+			return w.Cells()
+		}))
+	}
 	for _, accepted := range q.Accepted {
 		fmt.Fprintf(out, "\naccepted: %s\n", accepted)
 	}
@@ -130,4 +139,32 @@ func (q *Queues) Print(out io.Writer) {
 	for _, problem := range q.Problems {
 		fmt.Fprintf(out, "\nFAILED %s\n", problem)
 	}
+}
+
+// WorkloadVerdict says whether a workload among the files will run.
+type WorkloadVerdict struct {
+	Kind string `json:"kind"`
+	// Namespace is empty if the file names none.
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// At is where the workload begins.
+	At      string `json:"at"`
+	Verdict string `json:"verdict"`
+	// Reason also has what was assumed.
+	Reason string `json:"reason,omitempty" redact:"true"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+var workloadHeadings = []string{"Workload", "File", "Verdict", "Why"}
+
+// WorkloadHeadings returns the column headings for WorkloadVerdict.Cells.
+func (*Queues) WorkloadHeadings() []string { return workloadHeadings }
+
+// Cells returns the verdict as the cells of a table. No cell has a line break or another control character.
+func (w WorkloadVerdict) Cells() []string {
+	cells := []string{w.Kind + " " + path.Join(w.Namespace, w.Name), w.At, w.Verdict, w.Reason}
+	for i, cell := range cells {
+		cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
+	}
+	return cells
 }

@@ -25,7 +25,7 @@ type Component struct {
 	// extraObjects has the objects of each entry of ExtraManifests.
 	extraObjects [][]map[string]any
 	// references are checked once the profile and the other components are known.
-	references []reference
+	references []expr.Use
 	document   *yamlfile.Node
 	// dir is the absolute path of the folder that holds the file.
 	dir string

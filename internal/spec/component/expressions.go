@@ -3,7 +3,6 @@ package component
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -16,12 +15,6 @@ var scopedVariables = []string{"self", "local", "cluster", "id", "index", "case"
 
 // clusterVars has the shape of the variables that only extra manifests can read.
 var clusterVars = expr.Vars{"cluster": map[string]any{"local": nil}}
-
-// reference is a field that an expression reads.
-type reference struct {
-	yamlfile.Pos
-	expr.Reference
-}
 
 // checkExpressions compiles the file's expressions, and checks that each uses only the variables that exist in its part of the file.
 func (c *Component) checkExpressions() error {
@@ -62,20 +55,7 @@ func (c *Component) checkExpressions() error {
 }
 
 func (c *Component) templateRules(vars expr.Vars) yamlfile.Rules {
-	return yamlfile.Rules{Expression: func(text string, at yamlfile.Pos) error { return c.checkTemplate(text, at, vars) }}
-}
-
-func (c *Component) checkTemplate(text string, at yamlfile.Pos, vars expr.Vars) error {
-	template, err := expr.ParseTemplate(text)
-	if err != nil {
-		return at.Errorf("%w", err)
-	}
-	for _, e := range template.Exprs {
-		if err := c.checkExpression(e, at, vars); err != nil {
-			return err
-		}
-	}
-	return nil
+	return expr.TemplateRules(func(e *expr.Expr, at yamlfile.Pos) error { return c.checkExpression(e, at, vars) })
 }
 
 func (c *Component) checkCondition(node *yamlfile.Node, vars expr.Vars) error {
@@ -103,7 +83,7 @@ func (c *Component) checkExpression(e *expr.Expr, at yamlfile.Pos, vars expr.Var
 		if err := read.CheckIn(vars); err != nil {
 			return at.Errorf("%w", err)
 		}
-		c.references = append(c.references, reference{at, read})
+		c.references = append(c.references, expr.Use{Pos: at, Reference: read})
 	}
 	return nil
 }
@@ -111,14 +91,9 @@ func (c *Component) checkExpression(e *expr.Expr, at yamlfile.Pos, vars expr.Var
 // checkReferences reports a parameter or an image that an expression requires and the profile lacks.
 func (c *Component) checkReferences(p profile.Profile) error {
 	for _, read := range c.references {
-		if err := read.CheckIn(c.Vars(p)); err != nil && !c.allowsAbsence(read) {
+		if err := read.CheckIn(c.Vars(p)); err != nil && !read.MayBeAbsent(c.references) {
 			return read.Errorf("%w", err)
 		}
 	}
 	return nil
-}
-
-// allowsAbsence reports whether any expression tests for the field, as has() does.
-func (c *Component) allowsAbsence(of reference) bool {
-	return slices.ContainsFunc(c.references, func(r reference) bool { return r.Optional && r.Root == of.Root && slices.Equal(r.Path, of.Path) })
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -30,14 +29,15 @@ func (c *Component) withVersion(location string, release profile.Release) string
 
 // sourceFolder returns the source folder that the paths of install belong to. It is empty if the program is not built from a folder.
 func (c *Component) sourceFolder() string {
-	if !reflect.DeepEqual(c.Profile.Install.Locations(), c.Install.Locations()) || len(c.Controllers) == 0 {
+	if !slices.Equal(c.Profile.Install.Locations(), c.Install.Locations()) || len(c.Controllers) == 0 {
 		return c.Profile.Source
 	}
 	return c.Controllers[0].Source
 }
 
-// inFolder maps a path to the same relative path in a release's source folder, or returns "" if it cannot. inside is false if the result lies
-// outside that folder. If the component itself has no source folder, the path is taken relative to the folder of its component.yaml.
+// inFolder maps a path to the same relative path in a release's source folder, or returns "" if it cannot.
+// inside is false if the result lies outside that folder.
+// If the component itself has no source folder, the path is taken relative to the folder of its component.yaml.
 func (c *Component) inFolder(path string, release profile.Release) (moved string, inside bool) {
 	if release.Source == "" || c.Profile.Install.Module != "" || profile.IsURL(path) {
 		return "", false

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,6 +60,20 @@ func Compile(source string) (*Expr, error) {
 	// The same source always gives the same *Expr, so that callers can compare the pointers.
 	first, _ := compiled.LoadOrStore(source, e)
 	return first.(*Expr), nil
+}
+
+// CompileCondition compiles bare CEL that must give true or false.
+func CompileCondition(source string) (*Expr, error) {
+	e, err := Compile(source)
+	switch {
+	case err != nil && strings.Contains(source, "${{"):
+		return nil, errors.New("this is CEL already; leave out ${{ }}")
+	case err != nil:
+		return nil, err
+	case !slices.Contains([]types.Kind{types.BoolKind, types.DynKind}, e.checked.OutputType().Kind()):
+		return nil, fmt.Errorf("%s gives neither true nor false", e.Source)
+	}
+	return e, nil
 }
 
 // Uses reports whether the expression names a variable.
@@ -135,3 +151,21 @@ func native(value ref.Val) (any, error) {
 	}
 	return nil, fmt.Errorf("a value of type %s cannot go into a document", value.Type().TypeName())
 }
+
+// CEL reserves the word "namespace", so the variable has another name inside it.
+const namespaceVar = "__namespace__"
+
+// namespaceWord also matches string literals and field selections, so that the word inside them is left alone.
+var namespaceWord = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.\??\s*\w+|\bnamespace\b`)
+
+func escapeNamespace(source string) string {
+	return namespaceWord.ReplaceAllStringFunc(source, func(found string) string {
+		if found == "namespace" {
+			return namespaceVar
+		}
+		return found
+	})
+}
+
+// WithNamespace returns a copy in which the variable "namespace" is set.
+func (v Vars) WithNamespace(name string) Vars { return v.With(namespaceVar, name) }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -13,8 +14,10 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/ext"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
@@ -112,4 +115,40 @@ func condition(object, conditionType ref.Val) ref.Val {
 		return types.NewErr("condition() takes an object")
 	}
 	return types.Bool(match.Condition(fields, conditionType.Value().(string)))
+}
+
+// fits reports whether pods with these requests can all be placed on nodes with these capacities.
+func fits(nodeList, requestList ref.Val) ref.Val {
+	nodes, nodesErr := readAmounts(nodeList, false)
+	requests, requestsErr := readAmounts(requestList, true)
+	if err := cmp.Or(nodesErr, requestsErr); err != nil {
+		return types.WrapErr(fmt.Errorf("fits(): %w", err))
+	}
+	return types.Bool(capacity.Fit(nodes, requests))
+}
+
+func readAmounts(list ref.Val, cpuInCores bool) (all []capacity.Amounts, err error) {
+	items, err := plain(list)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items.([]any) {
+		fields, ok := item.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("%v is not a map of resources", item)
+		}
+		read := capacity.Amounts{}
+		for name, value := range fields {
+			quantity, err := resource.ParseQuantity(fmt.Sprint(value))
+			if err != nil {
+				return nil, fmt.Errorf("%v is not a quantity", value)
+			}
+			read[corev1.ResourceName(name)] = quantity.Value()
+			if name == "cpu" && cpuInCores {
+				read[corev1.ResourceCPU] = quantity.MilliValue()
+			}
+		}
+		all = append(all, read)
+	}
+	return all, nil
 }

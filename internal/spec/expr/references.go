@@ -1,9 +1,13 @@
 package expr
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Reference is a path of fields that an expression reads. CEL's has() hides a misspelt field, so callers check references against the schema.
@@ -96,4 +100,33 @@ func evalConstants(constants []constant, vars Vars) (values []any) {
 		}
 	}
 	return values
+}
+
+// CheckIn returns an error if the reference's last key is missing from its map in vars.
+// It returns nil if the parent of that key is absent, or is not a map.
+func (r Reference) CheckIn(vars Vars) error {
+	if len(r.Path) == 0 {
+		return nil
+	}
+	value, last := vars[r.Root], r.Path[len(r.Path)-1]
+	for _, key := range r.Path[:len(r.Path)-1] {
+		fields, _ := value.(map[string]any)
+		value = fields[key]
+	}
+	parent, isMap := value.(map[string]any)
+	if _, found := parent[last]; found || !isMap || last == match.Item {
+		return nil
+	}
+	return fmt.Errorf("%s.%s is not set; %s", r.Root, strings.Join(r.Path, "."), yamlfile.Suggest(last, slices.Sorted(maps.Keys(parent))))
+}
+
+// Use is a Reference, with the position of its expression.
+type Use struct {
+	yamlfile.Pos
+	Reference
+}
+
+// MayBeAbsent reports whether any of the uses tests for the same field, as has() does.
+func (r Reference) MayBeAbsent(uses []Use) bool {
+	return slices.ContainsFunc(uses, func(u Use) bool { return u.Optional && u.Root == r.Root && slices.Equal(u.Path, r.Path) })
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/common/types"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
 // Template is a text with ${{ }} expressions in it.
@@ -33,6 +35,22 @@ func ParseTemplate(text string) (Template, error) {
 		t.Exprs = append(t.Exprs, e)
 		text = rest[length:]
 	}
+}
+
+// TemplateRules returns rules that compile each ${{ }} in a file, and call check with it.
+func TemplateRules(check func(*Expr, yamlfile.Pos) error) yamlfile.Rules {
+	return yamlfile.Rules{Expression: func(text string, at yamlfile.Pos) error {
+		template, err := ParseTemplate(text)
+		if err != nil {
+			return at.Errorf("%w", err)
+		}
+		for _, e := range template.Exprs {
+			if err := check(e, at); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
 }
 
 // compileUpToBraces tries each "}}" as the end of the expression, because CEL maps and strings can contain "}}" too.

@@ -266,9 +266,6 @@ func operandsOf(call ast.CallExpr) []ast.Expr {
 }
 
 func literalText(node ast.Expr) (string, bool) {
-	if node.Kind() != ast.LiteralKind {
-		return "", false
-	}
-	text, ok := node.AsLiteral().Value().(string)
-	return text, ok
+	text, ok := node.AsLiteral().(types.String)
+	return string(text), ok
 }

@@ -40,7 +40,7 @@ func In(document *yamlfile.Node, all []*yamlfile.Node) []Release {
 	case "ApplicationSet.argoproj.io":
 		releases := ofArgo(document.Get("spec", "template"))
 		for i, release := range releases {
-			if hasTemplate(release.Values) || release.Err != nil {
+			if release.Values.Any(isTemplate) || release.Err != nil {
 				releases[i].Values, releases[i].Err = nil, nil
 				releases[i].Unread = append(release.Unread, yamlfile.NewText(release.Pos, "a template"))
 			}
@@ -50,14 +50,7 @@ func In(document *yamlfile.Node, all []*yamlfile.Node) []Release {
 	return nil
 }
 
-func hasTemplate(values *yamlfile.Node) bool {
-	for node := range values.All() {
-		if strings.Contains(node.Text(), "{{") {
-			return true
-		}
-	}
-	return false
-}
+func isTemplate(node *yamlfile.Node) bool { return strings.Contains(node.Text(), "{{") }
 
 // ofFlux merges the values in Flux's order: valuesFrom, then values, then the entries of valuesFrom that have a targetPath.
 func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
@@ -95,13 +88,19 @@ func ofFlux(document *yamlfile.Node, all []*yamlfile.Node) Release {
 	return r
 }
 
-// referredBy returns the text that an entry of valuesFrom refers to, or nil. It never reads a Secret, because its content must not reach a report.
+// referredBy returns the text that an entry of valuesFrom refers to, or nil.
 func referredBy(reference *yamlfile.Node, namespace string, all []*yamlfile.Node) *yamlfile.Node {
+	return ConfigMapData(reference, namespace, all).Get(cmp.Or(reference.Get("valuesKey").Text(), "values.yaml"))
+}
+
+// ConfigMapData returns the data of the ConfigMap that one of Flux's references names, or nil. An empty namespace matches any.
+// It never reads a Secret, because its content must not reach a report.
+func ConfigMapData(reference *yamlfile.Node, namespace string, all []*yamlfile.Node) *yamlfile.Node {
 	for _, document := range all {
 		own, name := document.Get("metadata", "namespace").Text(), document.Get("metadata", "name").Text()
 		if reference.Get("kind").Text() == "ConfigMap" && document.Get("kind").Text() == "ConfigMap" &&
 			name == reference.Get("name").Text() && (own == namespace || own == "" || namespace == "") {
-			return document.Get("data", cmp.Or(reference.Get("valuesKey").Text(), "values.yaml"))
+			return document.Get("data")
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ type (
 func upgraded(file *yamlfile.Node) *yamlfile.Node {
 	var sharing oldFairSharing
 	var waiting oldWaitForPodsReady
-	if file.Get("apiVersion").Text() != Group+"/v1beta1" || hasNewKey(file) ||
+	if file.Get("apiVersion").Text() != Group+"/v1beta1" || file.Any(hasNewKey) ||
 		file.Get("fairSharing").Decode(&sharing) != nil || file.Get("waitForPodsReady").Decode(&waiting) != nil ||
 		file.Get("integrations", "podOptions").Decode(&oldPodOptions{}) != nil || file.Get("queueVisibility").Decode(&oldQueueVisibility{}) != nil {
 		return file
@@ -81,11 +81,6 @@ func upgraded(file *yamlfile.Node) *yamlfile.Node {
 	return file
 }
 
-func hasNewKey(file *yamlfile.Node) bool {
-	for node := range file.All() {
-		if slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return slices.Contains(newKeys, field.Key) }) {
-			return true
-		}
-	}
-	return false
+func hasNewKey(node *yamlfile.Node) bool {
+	return slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return slices.Contains(newKeys, field.Key) })
 }

@@ -63,10 +63,7 @@ func (s *Set) loadChart(folder Path, depth int) (*chart, error) {
 	}
 	for _, dependency := range metadata.Get("dependencies").List() {
 		name := dependency.Get("name").Text()
-		isArchive := func(entry os.DirEntry) bool {
-			version, hasName := strings.CutPrefix(entry.Name(), name+"-")
-			return hasName && archiveVersion.MatchString(version)
-		}
+		isArchive := func(entry os.DirEntry) bool { return isArchiveOf(entry.Name(), name) }
 		switch location, isLocal := strings.CutPrefix(dependency.Get("repository").Text(), "file://"); {
 		case c.subcharts[name] != nil:
 		case isLocal && holds(folder.join(location), chartFile) && filepath.IsLocal(name):
@@ -88,6 +85,11 @@ func (s *Set) loadChart(folder Path, depth int) (*chart, error) {
 // archiveVersion matches what follows a chart's name in the name of its archive.
 var archiveVersion = regexp.MustCompile(`^v?\d+\..*tgz$`)
 
+func isArchiveOf(file, chart string) bool {
+	version, hasName := strings.CutPrefix(file, chart+"-")
+	return hasName && archiveVersion.MatchString(version)
+}
+
 // all returns the chart and those below it.
 func (c *chart) all() []*chart {
 	charts := []*chart{c}
@@ -108,10 +110,7 @@ func (c *chart) stage(dir string) error {
 	for _, pattern := range []string{"*", "charts/*.tgz"} {
 		names, _ := fs.Glob(os.DirFS(c.OnDisk), pattern)
 		for _, name := range names {
-			isReplaced := func(linked string) bool {
-				version, hasName := strings.CutPrefix(name, "charts/"+linked+"-")
-				return hasName && archiveVersion.MatchString(version)
-			}
+			isReplaced := func(linked string) bool { return isArchiveOf(name, "charts/"+linked) }
 			if name == "charts" || name == ".git" || name == c.listFile || slices.ContainsFunc(c.linked, isReplaced) {
 				continue
 			}
@@ -164,7 +163,7 @@ func (c *chart) locate(source string) Path {
 	return c.join(inside)
 }
 
-// mentionsKueue tells a chart that may have queues from another application's.
+// mentionsKueue reports whether any file of a chart names Kueue's API group. Other charts cannot have queues.
 func mentionsKueue(folder Path) (found bool) {
 	_ = filepath.WalkDir(realPath(folder), func(name string, entry fs.DirEntry, err error) error {
 		found = found || err == nil && entry.Type().IsRegular() && mentions(name, "kueue.x-k8s.io")

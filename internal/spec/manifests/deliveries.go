@@ -98,7 +98,7 @@ func (d *delivery) take(field yamlfile.Field) {
 	}
 }
 
-// deliver changes the objects as the Kustomizations and Applications among them do. An object that several apply comes once for each.
+// deliver changes the objects as the Kustomizations and Applications among them do. If several apply an object, each gets its own copy.
 func (s *Set) deliver() error {
 	// One of these may patch another, or fill in its variables, so this starts over until they stay the same.
 	const maxDepth = 8

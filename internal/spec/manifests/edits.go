@@ -81,7 +81,8 @@ func (s *Set) rebuild(d *delivery, folder Path, objects []*yamlfile.Node) (resul
 	sources := slices.Clone(objects)
 	for _, name := range b.read {
 		s.usedByEdits.Insert(filepath.Dir(name))
-		// These files are sources too. Those of a Component are read for the first time, and the others have the names without a prefix that the edits replace.
+		// These files are sources too. A Component's files have not been read before.
+		// The others have the objects' original names, which is needed if the edits replace a name prefix.
 		if file, isRemote, err := b.pathOf(name); err == nil && !isRemote {
 			documents, _ := yamlfile.Read(file.Shown, bytes.NewReader(b.contents[name]))
 			sources = append(sources, yamlfile.UnwrapLists(documents)...)

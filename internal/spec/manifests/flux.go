@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/spec/helmrelease"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -41,7 +42,7 @@ func postBuildVariables(document *yamlfile.Node, documents []*yamlfile.Node) map
 	}
 	var entries []yamlfile.Field
 	for _, from := range postBuild.Get("substituteFrom").List() {
-		entries = append(entries, variablesIn(from, documents)...)
+		entries = append(entries, helmrelease.ConfigMapData(from, "", documents).Entries()...)
 	}
 	variables := map[string]string{}
 	for _, entry := range append(entries, postBuild.Get("substitute").Entries()...) {
@@ -51,16 +52,6 @@ func postBuildVariables(document *yamlfile.Node, documents []*yamlfile.Node) map
 		}
 	}
 	return variables
-}
-
-// variablesIn returns the data of the ConfigMap that an entry of substituteFrom names.
-func variablesIn(from *yamlfile.Node, documents []*yamlfile.Node) []yamlfile.Field {
-	for _, document := range documents {
-		if from.Get("kind").Text() == "ConfigMap" && document.Get("kind").Text() == "ConfigMap" && document.Get("metadata", "name").Text() == from.Get("name").Text() {
-			return document.Get("data").Entries()
-		}
-	}
-	return nil
 }
 
 // variablesFor returns the variables of each Kustomization that applies a file or a folder. Those are the ones with the longest matching path.

@@ -38,7 +38,7 @@ func InOrder(documents []*yamlfile.Node) []*yamlfile.Node {
 	return slices.SortedStableFunc(slices.Values(documents), func(a, b *yamlfile.Node) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// withoutCopies drops an object that is there already. Two that have one name and differ are an error, since only one could win.
+// withoutCopies drops duplicate objects. Two different objects of the same name are an error, because only one could be applied.
 func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ error) {
 	type identity struct {
 		kind            schema.GroupKind

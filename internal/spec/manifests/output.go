@@ -2,9 +2,7 @@ package manifests
 
 import (
 	"bytes"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -35,11 +33,6 @@ func isOutput(at Path, entry fs.DirEntry, top Path) bool {
 
 func isMeasured(file Path) bool {
 	const headSize = 256
-	from, err := os.Open(file.OnDisk)
-	if err != nil {
-		return false
-	}
-	defer from.Close()
-	head, _ := io.ReadAll(io.LimitReader(from, headSize))
+	head, _ := readHead(file.OnDisk, headSize)
 	return bytes.Contains(head, []byte("# "+MeasuredComment))
 }

@@ -40,7 +40,7 @@ func withoutPlugins(file string, data []byte) []byte {
 	return edited
 }
 
-// readPlugins takes the values of Kueue's chart, and names the generators, that withoutPlugins has removed from a kustomization.
+// readPlugins handles what withoutPlugins has removed from a kustomization. It warns about the generators, and keeps the values of Kueue's chart.
 func (s *Set) readPlugins(file Path, kustomization *yamlfile.Node) error {
 	for _, generator := range kustomization.Get("generators").List() {
 		if isKSOPS(file.OnDisk, generator.Text()) {

@@ -76,7 +76,7 @@ func place(node *yamlfile.Node, sources []*yamlfile.Node, parent yamlfile.Pos) {
 	}
 }
 
-// keyPosition finds the key whose value has given the field's value its position.
+// keyPosition returns the position of a field's key, in the source that the field's value came from.
 func keyPosition(field yamlfile.Field, sources []*yamlfile.Node) yamlfile.Pos {
 	for _, source := range sources {
 		for _, own := range source.Fields {

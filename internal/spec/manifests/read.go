@@ -233,15 +233,20 @@ func isMeantAsObject(document *yamlfile.Node) bool {
 // mentionsAnObject tells a broken manifest from another tool's file.
 func mentionsAnObject(file Path) bool { return mentions(file.OnDisk, "apiversion") }
 
-// mentions looks for a word in lower case, and is also true if it cannot read the file. A file in UTF-16 has a zero byte beside each letter.
+// mentions reports whether a file contains a word, in any case, or cannot be read. The word must be in lower case.
 func mentions(file, word string) bool {
+	data, err := readHead(file, yamlfile.MaxBytes)
+	// A file in UTF-16 has a zero byte beside each letter.
+	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte(word))
+}
+
+func readHead(file string, size int64) ([]byte, error) {
 	from, err := os.Open(file)
 	if err != nil {
-		return true
+		return nil, err
 	}
 	defer from.Close()
-	data, err := io.ReadAll(io.LimitReader(from, yamlfile.MaxBytes))
-	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte(word))
+	return io.ReadAll(io.LimitReader(from, size))
 }
 
 func hasManifestExtension(name string) bool {

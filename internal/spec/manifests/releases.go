@@ -26,7 +26,7 @@ func releasesIn(documents []*yamlfile.Node) (releases []helmrelease.Release) {
 	return releases
 }
 
-// endsWith reports whether a file or a folder may have a path that is relative to the unknown root of a repository.
+// endsWith reports whether p ends with a path inside a repository. Only the end can be compared, because the repository's root is unknown.
 func (p Path) endsWith(inRepository string) bool {
 	inRepository = path.Clean("/" + inRepository)
 	return inRepository != "/" && strings.HasSuffix(filepath.ToSlash(p.OnDisk), inRepository)
@@ -36,7 +36,7 @@ func (p Path) isChartOf(release helmrelease.Release) bool {
 	return release.InGit && p.endsWith(release.Chart)
 }
 
-// installationsOf returns one for each release of a chart. A chart without any is rendered once, on its own.
+// installationsOf returns one installation for each release of a chart. A chart without any is rendered once, on its own.
 func (s *Set) installationsOf(c *chart, releases []helmrelease.Release) (all []installation, _ error) {
 	for _, release := range releases {
 		if !c.isChartOf(release) {

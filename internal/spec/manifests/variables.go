@@ -54,7 +54,7 @@ type filler struct {
 	used, defaults sets.Set[string]
 }
 
-// fillVariables does what Flux's post-build substitution does. An object that several Kustomizations apply comes once for each.
+// fillVariables does what Flux's post-build substitution does. If several Kustomizations apply an object, each gets its own copy.
 func (s *Set) fillVariables() error {
 	flux := readFluxKustomizations(s.Documents)
 	var filled []*yamlfile.Node
@@ -99,7 +99,8 @@ func (s *Set) variablesOf(document *yamlfile.Node, flux fluxKustomizations) (eac
 	return flux.variablesFor(s.origins[document])
 }
 
-// withKnownVariables returns a copy of a Kustomization or an Application for each one that substitutes in it, or else the document itself.
+// withKnownVariables fills in the variables of a Kustomization or an Application. It returns one copy for each Kustomization that applies it.
+// If there is nothing to fill in, it returns the document itself.
 func (s *Set) withKnownVariables(document *yamlfile.Node, flux fluxKustomizations) (copies []*yamlfile.Node) {
 	all, isAppliedByFlux := s.variablesOf(document, flux)
 	if !isAppliedByFlux || !hasVariables(document) {
@@ -145,12 +146,9 @@ func hasVariables(document *yamlfile.Node) bool {
 }
 
 func mentionsText(document *yamlfile.Node, text string) bool {
-	for node := range document.All() {
-		if strings.Contains(node.Text(), text) || slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return strings.Contains(field.Key, text) }) {
-			return true
-		}
-	}
-	return false
+	return document.Any(func(node *yamlfile.Node) bool {
+		return strings.Contains(node.Text(), text) || slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return strings.Contains(field.Key, text) })
+	})
 }
 
 // mayConfigureKueue is also true for a ConfigMap with the values of Kueue's chart.
@@ -226,7 +224,7 @@ func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 			}
 			name := reference.FindStringSubmatch(written)[1]
 			_, isSet := f.values[name]
-			value, err := f.evaluate(written, isSet)
+			value, err := f.evaluate(written, name, isSet)
 			switch {
 			case err != nil && !isFree:
 				f.missing = append(f.missing, node.LineAt(number).Errorf("%w", err))
@@ -245,8 +243,7 @@ func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 // hasDefault matches the forms that give a value if the variable has none. Flux's library takes ${NAME:?message} for one too.
 var hasDefault = regexp.MustCompile(`^\$\{\w+(:?=|:-)`)
 
-func (f *filler) evaluate(written string, isSet bool) (string, error) {
-	name := reference.FindStringSubmatch(written)[1]
+func (f *filler) evaluate(written, name string, isSet bool) (string, error) {
 	f.used.Insert(name)
 	if !isSet && !hasDefault.MatchString(written) {
 		return "", notSet(name)

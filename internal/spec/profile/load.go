@@ -1,15 +1,12 @@
 package profile
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
-
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -51,8 +48,12 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 	p.Environments = maps.Clone(p.Environments)
 	maps.DeleteFunc(p.Environments, func(image string, _ Environment) bool { return document.Get("environments", image) != nil })
 	resolveProfilePaths(value.(map[string]any), dir)
-	merged, err := p.merged(value.(map[string]any))
-	if err != nil {
+	var base map[string]any
+	if err := yamlfile.Convert(p, &base); err != nil {
+		return p, document.Errorf("%w", err)
+	}
+	var merged Profile
+	if err := yamlfile.Convert(Merge(base, value.(map[string]any)), &merged); err != nil {
 		return p, document.Errorf("%w", err)
 	}
 	merged.KnownFailures = slices.Concat(p.KnownFailures, own.KnownFailures)
@@ -69,24 +70,6 @@ func (p Profile) Overlay(name, dir string, from io.Reader, checkSettings Setting
 		merged.Components[name] = component
 	}
 	return merged, nil
-}
-
-func (p Profile) merged(changes map[string]any) (Profile, error) {
-	var base map[string]any
-	var result Profile
-	if err := convert(p, &base); err != nil {
-		return result, err
-	}
-	err := convert(Merge(base, changes), &result)
-	return result, err
-}
-
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return utiljson.Unmarshal(data, to)
 }
 
 // Merge returns base with the changes merged in at every depth. A null changes nothing.

@@ -9,7 +9,6 @@ import (
 	"testing/fstest"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -21,7 +20,7 @@ type Spec struct {
 	File
 	// Name is the path of the scenario's folder, with slashes.
 	Name string
-	// Pos is where the scenario is defined. It also stands for each step that has no position.
+	// Pos is where the scenario is defined. A step that has no position gets this one.
 	Pos yamlfile.Pos
 	// Manifests are further files of the folder, by name. A step refers to one by that name.
 	Manifests map[string]Objects
@@ -78,11 +77,7 @@ func sortLike[Format any](node *yamlfile.Node) *yamlfile.Node {
 // nodeOf converts a Go value by its JSON tags, and gives all its parts one position.
 func nodeOf(value any, at yamlfile.Pos) (*yamlfile.Node, error) {
 	var generic any
-	data, err := json.Marshal(value)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &generic)
-	}
-	if err != nil {
+	if err := yamlfile.Convert(value, &generic); err != nil {
 		return nil, at.Errorf("%w", err)
 	}
 	return genericNode(generic, at), nil

@@ -11,25 +11,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// use is a field that an expression reads.
-type use struct {
-	yamlfile.Pos
-	expr.Reference
-}
-
 func (l *loader) rules() yamlfile.Rules {
-	return yamlfile.Rules{Expression: func(text string, at yamlfile.Pos) error {
-		template, err := expr.ParseTemplate(text)
-		if err != nil {
-			return at.Errorf("%w", err)
-		}
-		for _, e := range template.Exprs {
-			if err := l.checkExpression(e, at, ""); err != nil {
-				return err
-			}
-		}
-		return nil
-	}}
+	return expr.TemplateRules(func(e *expr.Expr, at yamlfile.Pos) error { return l.checkExpression(e, at, "") })
 }
 
 // condition compiles CEL that is written without ${{ }}. It may use the common variables and the extra one.
@@ -60,7 +43,7 @@ func (l *loader) checkExpression(e *expr.Expr, at yamlfile.Pos, extra string) er
 	}
 	l.exprs = append(l.exprs, e)
 	for _, reference := range references {
-		l.uses = append(l.uses, use{at, reference})
+		l.uses = append(l.uses, expr.Use{Pos: at, Reference: reference})
 		if reference.Root == "with" {
 			l.arguments = append(l.arguments, reference)
 		}
@@ -102,7 +85,7 @@ func (s *Scenario) Uses(variable string) bool {
 
 // Reads reports whether any of the scenario's expressions names a field of a variable.
 func (s *Scenario) Reads(variable, field string) bool {
-	return slices.ContainsFunc(s.uses, func(u use) bool { return u.Root == variable && len(u.Path) > 0 && u.Path[0] == field })
+	return slices.ContainsFunc(s.uses, func(u expr.Use) bool { return u.Root == variable && len(u.Path) > 0 && u.Path[0] == field })
 }
 
 // CheckVariables reports each field that an expression requires and that the given variables lack.
@@ -115,14 +98,10 @@ func (s *Scenario) CheckVariables(given map[string]any) error {
 	var problems []error
 	reported := map[string]bool{}
 	for _, u := range s.uses {
-		if err := u.CheckIn(given); err != nil && !reported[err.Error()] && !s.allowsAbsence(u) {
+		if err := u.CheckIn(given); err != nil && !reported[err.Error()] && !u.MayBeAbsent(s.uses) {
 			reported[err.Error()] = true
 			problems = append(problems, u.Errorf("%w", err))
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func (s *Scenario) allowsAbsence(of use) bool {
-	return slices.ContainsFunc(s.uses, func(u use) bool { return u.Optional && u.Root == of.Root && slices.Equal(u.Path, of.Path) })
 }

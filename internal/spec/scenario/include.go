@@ -28,7 +28,7 @@ func (includes Includes) String() (text string) {
 	return text
 }
 
-// VarsAt returns the variables of a step or invariant: `with` is its include's, and file() counts from its own file.
+// VarsAt returns the variables of a step or invariant: `with` comes from its include, and file() takes paths relative to its own file.
 func (s *Scenario) VarsAt(at yamlfile.Pos, includes Includes, vars expr.Vars) (expr.Vars, error) {
 	for _, include := range includes {
 		arguments, err := expr.Render(include.With, vars.With(expr.FilesVar, s.Files[include.File]))
@@ -124,11 +124,9 @@ func (l *loader) readArguments(entry *yamlfile.Node, readers string, load func()
 		}
 	}
 	read := slices.Sorted(maps.Keys(optional))
-	if with := entry.Get("with"); with != nil {
-		for _, field := range with.Fields {
-			if !slices.Contains(read, field.Key) {
-				return field.Errorf("the %s do not read with.%s; %s", readers, field.Key, yamlfile.Suggest(field.Key, read))
-			}
+	for _, field := range entry.Get("with").Entries() {
+		if !slices.Contains(read, field.Key) {
+			return field.Errorf("the %s do not read with.%s; %s", readers, field.Key, yamlfile.Suggest(field.Key, read))
 		}
 	}
 	for _, key := range read {

@@ -1,11 +1,11 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -155,35 +155,8 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 	return nil
 }
 
-// CheckComponent checks a name in a scenario's needs or without.
-func (v Vocabulary) CheckComponent(name string, in File) error {
-	if _, known := v.Components[name]; !known {
-		return fmt.Errorf("unknown component %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(v.Components))))
-	}
-	if slices.Contains(in.Needs, name) && slices.Contains(in.Without, name) {
-		return fmt.Errorf("%s is in both needs and without", name)
-	}
-	return nil
-}
-
-// WithIndirectNeeds returns some components, followed by those that they need.
-func (v Vocabulary) WithIndirectNeeds(names []string) []string {
-	names = slices.Clone(names)
-	for i := 0; i < len(names); i++ {
-		for _, name := range v.Components[names[i]] {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
-}
-
 func checkNumbers(document *yamlfile.Node) error {
-	if err := document.Get("cases").CheckNumbers(); err != nil {
-		return err
-	}
-	return document.Get("values").CheckNumbers()
+	return cmp.Or(document.Get("cases").CheckNumbers(), document.Get("values").CheckNumbers())
 }
 
 func (l *loader) checkCases(document *yamlfile.Node) error {
@@ -211,14 +184,12 @@ func (l *loader) checkCases(document *yamlfile.Node) error {
 }
 
 func (l *loader) loadValues(document *yamlfile.Node) error {
-	if values := document.Get("values"); values != nil {
-		for _, field := range values.Fields {
-			template, err := field.Value.Value(nil, l.rules())
-			if err != nil {
-				return err
-			}
-			l.Values = append(l.Values, Value{field.Pos, field.Key, template})
+	for _, field := range document.Get("values").Entries() {
+		template, err := field.Value.Value(nil, l.rules())
+		if err != nil {
+			return err
 		}
+		l.Values = append(l.Values, Value{field.Pos, field.Key, template})
 	}
 	return nil
 }
@@ -264,5 +235,40 @@ func (l *loader) checkHasAssertion(document *yamlfile.Node) error {
 	if l.golden == nil && len(l.Invariants) == 0 && !slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Verb.Checks() }) {
 		return document.Get("steps").Errorf("this scenario checks nothing: no step is an expect, hold, reject, logs or validate")
 	}
+	return nil
+}
+
+func (l *loader) loadInvariants(document *yamlfile.Node) error {
+	return l.expand(document.Get("invariants").List(), l.loadInvariant)
+}
+
+func (l *loader) loadInvariant(node *yamlfile.Node) error {
+	var format struct {
+		InvariantFormat
+		// Include is never set. It is here to be suggested for a misspelt key.
+		Include string `json:"include"`
+	}
+	source := node
+	if node.IsMap() {
+		if err := node.Decode(&format); err != nil {
+			return err
+		}
+		source = node.Get("check")
+	}
+	if source.Text() == "" {
+		return node.Errorf("an invariant is an expression, or a map with name and check")
+	}
+	check, err := l.condition(source, expr.ObjectsVar)
+	if err != nil {
+		return err
+	}
+	if !check.Uses(expr.ObjectsVar) {
+		return source.Errorf("this invariant looks at no object; read them with objects(APIVERSION, KIND)")
+	}
+	name, err := l.includedName(node.Get("name"))
+	if err != nil {
+		return err
+	}
+	l.Invariants = append(l.Invariants, Invariant{node.Pos, cmp.Or(name, check.Source), check, format.NeverExists, slices.Clone(l.includes)})
 	return nil
 }

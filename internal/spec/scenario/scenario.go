@@ -4,30 +4,17 @@ package scenario
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
-	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
-
-// Vocabulary is what scenarios may name.
-type Vocabulary struct {
-	// Components maps each component to the components that it needs.
-	Components    map[string][]string
-	CheckSettings profile.SettingsCheck
-	Faults        []string
-	Validators    []string
-	Types         map[schema.GroupVersionKind]reflect.Type
-}
 
 // Scenario is a valid scenario, which was loaded from a folder or built from a Spec.
 type Scenario struct {
@@ -60,7 +47,7 @@ type Scenario struct {
 
 	golden *Golden
 	exprs  []*expr.Expr
-	uses   []use
+	uses   []expr.Use
 }
 
 // Value is one entry of the key values.
@@ -214,6 +201,9 @@ func (r Run) CaseName() string {
 
 // FullName is the folder path and the case.
 func (r Run) FullName() string { return strings.TrimSuffix(r.Name+"/"+r.CaseName(), "/") }
+
+// IsFeature reports whether the scenario's steps are Go code.
+func (s *Scenario) IsFeature() bool { return len(s.Steps) > 0 && s.Steps[0].Go != nil }
 
 // AllSteps returns setup and then steps.
 func (s *Scenario) AllSteps() []*Step { return slices.Concat(s.Setup, s.Steps) }

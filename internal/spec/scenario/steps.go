@@ -1,14 +1,11 @@
 package scenario
 
 import (
-	"encoding/json"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -98,8 +95,7 @@ func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
 	if err := node.Get("with").CheckNumbers(); err != nil {
 		return err
 	}
-	options := *node
-	options.Fields = slices.Clone(node.Fields)
+	options := node.Clone()
 	options.Remove("when", "check")
 	value, err := options.Value(reflect.TypeFor[StepFormat](), l.rules())
 	if err != nil {
@@ -108,11 +104,7 @@ func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
 	fields := value.(map[string]any)
 	step.NodeTemplate = fields["node"]
 	delete(fields, "node")
-	data, err := json.Marshal(fields)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &step.StepFormat)
-	}
-	if err != nil {
+	if err := yamlfile.Convert(fields, &step.StepFormat); err != nil {
 		return node.Errorf("%w", err)
 	}
 	step.Name, err = l.includedName(node.Get("name"))
@@ -196,8 +188,7 @@ func (l *loader) checkSettings(component string, with *yamlfile.Node) error {
 	if _, err := with.Get(ReleaseSetting).Value(reflect.TypeFor[string](), l.rules()); err != nil {
 		return err
 	}
-	settings := *with
-	settings.Fields = slices.Clone(with.Fields)
+	settings := with.Clone()
 	settings.Remove(ReleaseSetting)
-	return l.known.CheckSettings(component, &settings, l.rules())
+	return l.known.CheckSettings(component, settings, l.rules())
 }

@@ -27,7 +27,7 @@ func (s Spec) Write(root string) error {
 }
 
 // WriteNumbered is Write for a name that may be taken. It then appends -2, -3 and so on, because the user may have edited
-// the earlier scenario. It returns the name of the folder, which may be one that had this very scenario already.
+// the earlier scenario. It returns the name of the folder. If a folder already holds the same files, it writes nothing.
 func (s Spec) WriteNumbered(root string) (string, error) {
 	for first, number := s.Name, 2; ; s.Name, number = fmt.Sprintf("%s-%d", first, number), number+1 {
 		if _, err := os.Lstat(filepath.Join(root, s.Name)); err != nil {

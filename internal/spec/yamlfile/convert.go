@@ -35,14 +35,19 @@ func (n *Node) Decode(target any) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(value)
-	if err == nil {
-		err = utiljson.Unmarshal(data, target)
-	}
-	if err != nil {
+	if err := Convert(value, target); err != nil {
 		return n.Errorf("%w", err)
 	}
 	return nil
+}
+
+// Convert copies a value into target by way of JSON.
+func Convert(value, target any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return utiljson.Unmarshal(data, target)
 }
 
 // Value checks the node against a type with JSON tags, and returns it as decoded JSON. A nil type allows anything.

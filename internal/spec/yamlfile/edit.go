@@ -86,13 +86,14 @@ func Merge(layers ...*Node) (merged *Node) {
 
 // All visits a node and everything in it.
 func (n *Node) All() iter.Seq[*Node] {
-	return func(yield func(*Node) bool) { n.visit(yield) }
+	return func(yield func(*Node) bool) { n.Any(func(node *Node) bool { return !yield(node) }) }
 }
 
-func (n *Node) visit(yield func(*Node) bool) bool {
-	return n == nil || yield(n) &&
-		!slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.visit(yield) }) &&
-		!slices.ContainsFunc(n.Fields, func(field Field) bool { return !field.Value.visit(yield) })
+// Any reports whether test is true for the node, or for any node in it. It stops at the first.
+func (n *Node) Any(test func(*Node) bool) bool {
+	return n != nil && (test(n) ||
+		slices.ContainsFunc(n.Items, func(item *Node) bool { return item.Any(test) }) ||
+		slices.ContainsFunc(n.Fields, func(field Field) bool { return field.Value.Any(test) }))
 }
 
 // LineAt returns the position of a line of a scalar's text, counted from 1.

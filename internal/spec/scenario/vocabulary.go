@@ -1,0 +1,71 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
+)
+
+// Vocabulary is what scenarios may name.
+type Vocabulary struct {
+	// Components maps each component to the components that it needs.
+	Components    map[string][]string
+	CheckSettings profile.SettingsCheck
+	Faults        []string
+	Validators    []string
+	Types         map[schema.GroupVersionKind]reflect.Type
+}
+
+// CheckComponent checks a name in a scenario's needs or without.
+func (v Vocabulary) CheckComponent(name string, in File) error {
+	if _, known := v.Components[name]; !known {
+		return fmt.Errorf("unknown component %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(v.Components))))
+	}
+	if slices.Contains(in.Needs, name) && slices.Contains(in.Without, name) {
+		return fmt.Errorf("%s is in both needs and without", name)
+	}
+	return nil
+}
+
+// WithIndirectNeeds returns some components, followed by those that they need.
+func (v Vocabulary) WithIndirectNeeds(names []string) []string {
+	names = slices.Clone(names)
+	for i := 0; i < len(names); i++ {
+		for _, name := range v.Components[names[i]] {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// ResolveFeature validates a scenario whose steps are Go code. It returns a copy that also has the indirect needs, as a loaded scenario does.
+func (v Vocabulary) ResolveFeature(s Scenario) (*Scenario, error) {
+	s.Needs = v.WithIndirectNeeds(s.Needs)
+	var problem error
+	for _, name := range s.Needs {
+		problem = cmp.Or(problem, v.CheckComponent(name, s.File))
+	}
+	switch incomplete := slices.IndexFunc(s.Steps, func(step *Step) bool { return step.Go == nil || step.Name == "" }); {
+	case !fs.ValidPath(s.Name) || s.Name == ".":
+		problem = errors.New("its name must be a path, such as platform/quota")
+	case len(s.Steps) == 0:
+		problem = errors.New("it has no Assess step, so it would check nothing")
+	case incomplete >= 0:
+		problem = fmt.Errorf("its step Assess[%d] needs both a Name and a Run", incomplete)
+	}
+	if problem != nil {
+		return nil, s.Errorf("the feature %q: %w", s.Name, problem)
+	}
+	return &s, nil
+}
