@@ -22,7 +22,7 @@ func TestWaitForRemovalWaitsWhileThereIsProgress(t *testing.T) {
 	}{
 		"slow but steady progress":   {pause: limit * 3 / 4},
 		"no progress":                {pause: 2 * limit, want: "Namespace team is stuck\n  Pod team/p-0 has the finalizers [example.com/slow]"},
-		"only the namespace remains": {pause: limit / 2, held: true, want: "Namespace team is stuck\nthe removal made no progress for 1m0s, which is the profile's timeouts.teardown"},
+		"only the namespace remains": {pause: limit / 2, held: true, want: "Namespace team is stuck"},
 		"pods that are replaced":     {pause: limit / 2, replaces: true, want: "Namespace team is stuck"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,7 +61,7 @@ func TestWaitForRemovalWaitsWhileThereIsProgress(t *testing.T) {
 						assert.NoError(t, client.Delete(t.Context(), namespace))
 					}
 				}()
-				err := NameTeardownLimit(client.WaitForRemoval(t.Context(), limit, []*Object{namespace}), limit)
+				err := client.WaitForRemoval(t.Context(), limit, []*Object{namespace})
 				if tc.want == "" {
 					assert.NoError(t, err)
 				} else {
