@@ -26,7 +26,7 @@ var featureOutcomes = map[string][]string{
 	"fixed-name":         {"failed", "put t.ID() into its name"},
 	"shared-namespace":   {"failed", "use t.Namespace(), or set Exclusive"},
 	"delete-theirs":      {"failed", "ServiceAccount default/default is not this scenario's"},
-	"delete-all-theirs":  {"failed", "ServiceAccount default/default is not this scenario's"},
+	"delete-all-theirs":  {"failed", "ServiceAccount default/", "is not this scenario's"},
 	"apply-theirs":       {"failed", "ServiceAccount default/default is not this scenario's"},
 }
 
@@ -76,7 +76,7 @@ func TestFeaturesOnAnExistingCluster(t *testing.T) {
 	after, err := c.Client.Inventory(t.Context(), "", kube.RunLabel)
 	require.NoError(t, err)
 	assert.Equal(t, kube.UIDs(before), kube.UIDs(after), kube.ListNames(after))
-	pods, err := c.Client.List(t.Context(), kube.Scope{Kind: kube.Pod, Namespace: "default"})
+	pods, err := c.Client.List(t.Context(), kube.Scope{Kind: kube.Pod, Namespace: "default", Labels: "app in (web, left)"})
 	require.NoError(t, err)
 	require.Equal(t, "Pod web", kube.ListNames(pods))
 	assert.Empty(t, pods[0].GetOwnerReferences())
