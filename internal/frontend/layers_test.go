@@ -29,8 +29,8 @@ var (
 		`^(log|log/slog|k8s.io/klog/v2|sigs.k8s.io/controller-runtime(/pkg/log)?)\.(Set|InitFlags)|/progress\.To$`)
 )
 
-// inNewProcess has the files that run only in a new copy of the binary, which sets up namespaces before main begins.
-var inNewProcess = []string{"internal/driver/isolate/init_linux.go"}
+// inNewProcess has the functions of package isolate that run only in a new copy of the binary, which sets up namespaces before main begins.
+var inNewProcess = []string{"init", "exec", "runAsChild"}
 
 func TestTheCoreLeavesTheProcessToTheFrontEnds(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,GoFiles,IgnoredGoFiles", module+"internal/run/...").Output()
@@ -45,7 +45,7 @@ func TestTheCoreLeavesTheProcessToTheFrontEnds(t *testing.T) {
 		assert.NotRegexp(t, testFramework, pkg.ImportPath)
 		for _, name := range slices.Concat(pkg.GoFiles, pkg.IgnoredGoFiles) {
 			file, isOwn := strings.CutPrefix(path.Join(pkg.ImportPath, name), module)
-			if isOwn && !strings.HasSuffix(name, "_test.go") && !slices.Contains(inNewProcess, file) {
+			if isOwn && !strings.HasSuffix(name, "_test.go") {
 				assert.Empty(t, usesOfTheProcess(t, filepath.Join(pkg.Dir, name)), file)
 				checked = append(checked, file)
 			}
@@ -70,6 +70,10 @@ func usesOfTheProcess(t *testing.T, name string) (uses []string) {
 			imports[path.Base(strings.TrimSuffix(importPath, "/v2"))] = importPath
 		}
 	}
+	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
+		function, ok := decl.(*ast.FuncDecl)
+		return ok && file.Name.Name == "isolate" && slices.Contains(inNewProcess, function.Name.Name)
+	})
 	for node := range ast.Preorder(file) {
 		if selector, ok := node.(*ast.SelectorExpr); ok {
 			if pkg, ok := selector.X.(*ast.Ident); ok && ofFrontEnds.MatchString(imports[pkg.Name]+"."+selector.Sel.Name) {

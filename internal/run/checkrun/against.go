@@ -70,7 +70,7 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 		return nil
 	}
 	// present are the old paths that exist, and counterparts are their new paths. Each pair shows where the two checkouts are.
-	var present, counterparts, values []string
+	var present, counterparts []string
 	for i, path := range old.paths {
 		if isMissing(path) {
 			old.assumptions = append(old.assumptions, fmt.Sprintf("The old path %s does not exist, so it was taken as empty.", path))
@@ -81,18 +81,6 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 			counterparts = append(counterparts, paths[i])
 		}
 	}
-	for _, file := range c.Values {
-		switch was := oldPathOf(file, counterparts, present); {
-		case len(present) == 0:
-		case was == "":
-			values = append(values, file)
-			old.gaps = append(old.gaps, fmt.Sprintf("Both sides were read with the values in %s, which lies outside the checkouts, so a change of it is not compared.", file))
-		case isMissing(was):
-			progress.Say("there is no %s, so the old side is read without the values of %s", was, file)
-		default:
-			values = append(values, was)
-		}
-	}
 	for _, file := range append([]string{c.NodesFile}, c.setup.Options.Profiles...) {
 		if was := oldPathOf(file, paths, old.paths); was != "" && haveChanged(was, file) {
 			old.gaps = append(old.gaps, fmt.Sprintf("%s differs from %s, and that change is not compared: both sides were measured with the new file.", file, was))
@@ -100,7 +88,7 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	}
 	old.input.Documents, old.input.Warnings, old.input.Live = nil, nil, nil
 	if len(present) > 0 {
-		if set, err := c.readFiles(ctx, present, values); err != nil {
+		if set, err := c.readFiles(ctx, present, old.valuesFor(c.Values, counterparts, present)); err != nil {
 			old.unread = err.Error()
 		} else {
 			old.input.Documents, old.input.Warnings = set.Documents, set.Warnings
@@ -112,6 +100,22 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	}
 	// Files that replace the cluster's queues are compared with them. Files that only add to them are compared with each other.
 	return c.completeFromCluster(ctx, &old.input, c.liveQueues && len(paths) > 0 && !check.HasClusterQueue(old.input.Documents))
+}
+
+// valuesFor returns the files of --values for the old side. A file in the new checkout is replaced by its version in the old one.
+func (old *baseline) valuesFor(files, newPaths, oldPaths []string) (values []string) {
+	for _, file := range files {
+		switch was := oldPathOf(file, newPaths, oldPaths); {
+		case was == "":
+			values = append(values, file)
+			old.gaps = append(old.gaps, fmt.Sprintf("Both sides were read with the values in %s, which lies outside the checkouts, so a change of it is not compared.", file))
+		case isMissing(was):
+			progress.Say("there is no %s, so the old side is read without the values of %s", was, file)
+		default:
+			values = append(values, was)
+		}
+	}
+	return values
 }
 
 // compare measures the old side. If it is interrupted, it returns a change that says so, and the context's error.

@@ -34,3 +34,12 @@ func TestChangedWithoutObjects(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"new/values.yaml", "old/gone.json"}, changedWithoutObjects([]string{"new"}, []string{"old"}, set.Documents))
 }
+
+func TestTheOldSideIsReadWithItsOwnValues(t *testing.T) {
+	t.Chdir(testkit.WriteFiles(t, map[string]string{"old/both.yaml": "", "new/both.yaml": "", "new/added.yaml": "", "outside.yaml": ""}))
+	var old baseline
+	values := old.valuesFor([]string{"new/both.yaml", "new/added.yaml", "outside.yaml"}, []string{"new/q"}, []string{"old/q"})
+	assert.Equal(t, []string{"old/both.yaml", "outside.yaml"}, values)
+	require.Len(t, old.gaps, 1)
+	assert.Contains(t, old.gaps[0], "outside.yaml")
+}
