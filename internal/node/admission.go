@@ -19,13 +19,13 @@ type Admissions struct {
 	nodes        map[string]*usage
 }
 
-// reservation is the resources and host ports of one pod.
+// reservation is what one pod uses on its node.
 type reservation struct {
-	node     string
-	requests capacity.Amounts
-	ports    []hostPort
+	node string
+	usage
 }
 
+// usage is the resources and host ports of one pod, or of all pods on a node.
 type usage struct {
 	requests capacity.Amounts
 	ports    []hostPort
@@ -95,7 +95,7 @@ func (a *Admissions) usageOf(node string) *usage {
 }
 
 func reservationOf(pod *corev1.Pod) reservation {
-	wanted := reservation{node: pod.Spec.NodeName, requests: capacity.Requests(pod)}
+	wanted := reservation{pod.Spec.NodeName, usage{requests: capacity.Requests(pod)}}
 	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return !IsSidecar(&c) })
 	for _, c := range slices.Concat(sidecars, pod.Spec.Containers) {
 		for _, port := range c.Ports {

@@ -95,3 +95,20 @@ func after[N int32 | int64](moment time.Time, seconds N) time.Time {
 	const century = 100 * 365 * 24 * 60 * 60
 	return moment.Add(time.Duration(min(int64(seconds), century)) * time.Second)
 }
+
+// ProjectionsOf returns a volume's content as projections. It returns nil for a type of volume whose content does not come from the API.
+func ProjectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
+	switch {
+	case volume.Projected != nil:
+		return volume.Projected.Sources
+	case volume.ConfigMap != nil:
+		from := volume.ConfigMap
+		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional}}}
+	case volume.Secret != nil:
+		from, name := volume.Secret, corev1.LocalObjectReference{Name: volume.Secret.SecretName}
+		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: from.Items, Optional: from.Optional}}}
+	case volume.DownwardAPI != nil:
+		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: volume.DownwardAPI.Items}}}
+	}
+	return nil
+}

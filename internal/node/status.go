@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -137,9 +138,7 @@ func (p *Pod) conditions(pod *corev1.Pod) []corev1.PodCondition {
 	sandbox.Type, initialized.Type, ready.Type, containersReady.Type = corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady
 	conditions := []corev1.PodCondition{{Type: corev1.PodScheduled}, sandbox, initialized, containersReady, ready}
 	for i := range conditions {
-		if conditions[i].Status == "" {
-			conditions[i].Status = corev1.ConditionTrue
-		}
+		conditions[i].Status = cmp.Or(conditions[i].Status, corev1.ConditionTrue)
 	}
 	return conditions
 }

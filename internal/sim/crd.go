@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -31,10 +30,8 @@ import (
 //	immutable:"true"
 //	embedded:"true"               the field holds an object with apiVersion and kind
 type CustomKind struct {
-	Kind kube.Kind
-	Type reflect.Type
-	// Plural is needed only if the usual English plural of the kind is wrong.
-	Plural        string
+	Kind          kube.Kind
+	Type          reflect.Type
 	ClusterScoped bool
 	// Labels are the labels of its CRD.
 	Labels map[string]string
@@ -82,9 +79,8 @@ func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
 		if kind.InstalledByOthers {
 			continue
 		}
-		guess, _ := meta.UnsafeGuessKindToResource(kind.Kind)
-		plural := cmp.Or(kind.Plural, guess.Resource)
-		name := plural + "." + kind.Kind.Group
+		resource, _ := meta.UnsafeGuessKindToResource(kind.Kind)
+		name := resource.GroupResource().String()
 		version := m.crdVersion(kind)
 		if i := slices.IndexFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == name }); i >= 0 {
 			crds[i].Spec.Versions = append(crds[i].Spec.Versions, version)
@@ -96,7 +92,7 @@ func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: kind.Labels, Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a simulation"}},
 			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 				Group: kind.Kind.Group, Scope: apiextensionsv1.NamespaceScoped,
-				Names:    apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind.Kind, Plural: plural},
+				Names:    apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind.Kind, Plural: resource.Resource},
 				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{version},
 			},
 		}
@@ -155,7 +151,7 @@ func (m *Model) structSchema(t reflect.Type) schemaProps {
 			object.Required = append(object.Required, name)
 		}
 		if field.Tag.Get("sim") == "refused" {
-			property.Description = kube.RefusalPrefix + m.refusal("this field")
+			property.Description = kube.RefusalPrefix + m.unmodelled("this field").Error()
 		}
 		object.Properties[name] = property
 	}

@@ -40,10 +40,3 @@ func (w *World) writeEvents(ctx context.Context) {
 	}
 	w.events = nil
 }
-
-func (w *World) releaseEventsFor(ctx context.Context, kind kube.Kind) {
-	if kind == kube.Event {
-		w.eventsWanted = true
-		w.writeEvents(ctx)
-	}
-}

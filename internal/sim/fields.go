@@ -169,9 +169,6 @@ func (m *Model) unmodelled(what string) *hook.Unmodelled {
 	return refusal
 }
 
-// refusal returns a refusal as text, for a CRD's description.
-func (m *Model) refusal(what string) string { return m.unmodelled(what).Error() }
-
 // CheckSettings refuses a setting that the fake does not model.
 func (m *Model) CheckSettings(settings map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {

@@ -46,13 +46,14 @@ type Config struct {
 type Loop struct {
 	World *World
 
-	versions versions
-	random   *rand.Rand
-	wake     chan struct{}
+	random *rand.Rand
+	wake   chan struct{}
 	// passLock is held while a fake acts.
 	passLock sync.Mutex
 	// watched are the changes that wait for the next pass. The world's lock guards them.
-	watched        []kube.Change
+	watched []kube.Change
+	// olderVersions has the kinds that the scenario has asked for in a version other than the stored one.
+	olderVersions  sync.Map
 	importedScopes map[kube.Scope]bool
 	imported       map[types.UID]bool
 }
@@ -71,7 +72,6 @@ func NewLoop(config Config) (*Loop, error) {
 		World: w, random: rand.New(rand.NewPCG(config.Seed, 0)), wake: make(chan struct{}, 1),
 		importedScopes: map[kube.Scope]bool{}, imported: map[types.UID]bool{},
 	}
-	l.versions.kinds = config.Kinds
 	var err error
 	w.client, err = config.Client.Recording(l.record)
 	if err == nil && config.Crash != nil {
@@ -82,7 +82,8 @@ func NewLoop(config Config) (*Loop, error) {
 
 func (l *Loop) record(change kube.Change) {
 	w := l.World
-	change, isNew := w.store.apply(l.versions.toStored(change), w.Now())
+	change.Object = convert(w.config.Kinds, change.Object, storedKind(w.config.Kinds, change.Object.GroupVersionKind()))
+	change, isNew := w.store.apply(change, w.Now())
 	if !isNew {
 		return
 	}
@@ -100,10 +101,7 @@ func (l *Loop) record(change kube.Change) {
 		w.refuseUnmodelled(change.Object)
 	}
 	if w.config.OnChange != nil {
-		w.config.OnChange(change)
-		for _, older := range l.versions.inOlder(change) {
-			w.config.OnChange(older)
-		}
+		l.reportChange(change)
 	}
 	kube.Notify(l.wake)
 }
@@ -153,4 +151,25 @@ func (l *Loop) Log() []string {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	return slices.Clone(l.World.log)
+}
+
+// Import adds the objects of a scope that belong to no run, such as the default namespace. All virtual worlds on the control plane share them.
+func (l *Loop) Import(ctx context.Context, scope kube.Scope) error {
+	w := l.World
+	if scope.Kind == kube.Event {
+		w.eventsWanted = true
+		w.writeEvents(ctx)
+	}
+	l.reportInVersion(scope.Kind)
+	if scope.Namespace == w.config.Namespace || l.importedScopes[scope] {
+		return nil
+	}
+	l.importedScopes[scope] = true
+	scope.Labels = "!" + kube.RunLabel
+	objects, err := w.client.List(ctx, scope)
+	for _, object := range objects {
+		l.imported[object.GetUID()] = w.Object(object.GetUID()) == nil
+		l.record(kube.Change{Object: object})
+	}
+	return err
 }

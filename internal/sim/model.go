@@ -6,17 +6,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Fake is a running controller. Stopping it discards the value, and with it all its in-memory state.
-type Fake interface {
-	// Pass reconciles all of the fake's objects once.
-	Pass(w *World)
-}
-
-// PassFunc is a fake without state.
-type PassFunc func(w *World)
-
-// Pass calls the function.
-func (f PassFunc) Pass(w *World) { f(w) }
+// Fake is a running controller. Each call is one pass, which reconciles all of its objects.
+// Stopping the fake discards the function, and with it all its in-memory state.
+type Fake func(w *World)
 
 // Model describes a fake.
 type Model struct {
@@ -60,7 +52,7 @@ type Model struct {
 }
 
 // Stateless returns the Start function of a fake that has neither state nor settings.
-func Stateless(pass PassFunc) func(*World, map[string]any) (Fake, error) {
+func Stateless(pass Fake) func(*World, map[string]any) (Fake, error) {
 	return func(*World, map[string]any) (Fake, error) { return pass, nil }
 }
 

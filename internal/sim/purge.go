@@ -19,7 +19,10 @@ import (
 // Purge ends a world, and force-deletes those of its remaining objects that could affect another world.
 // The world's nodes and namespaces, whose names contain unique, cannot. They and their contents stay until the control plane stops.
 func (l *Loop) Purge(ctx context.Context, unique string) error {
-	l.removeFakes()
+	// Remove the fakes first, because the webhook of a stopped fake would reject the removal of a finalizer.
+	l.World.mu.Lock()
+	l.World.instances = nil
+	l.World.mu.Unlock()
 	left := slices.DeleteFunc(l.World.Objects(), func(o *kube.Object) bool { return l.imported[o.GetUID()] || isPrivate(o, unique) })
 	slices.SortStableFunc(left, func(a, b *kube.Object) int { return cmp.Compare(purgeRank(a), purgeRank(b)) })
 	var problems []error
@@ -42,22 +45,10 @@ func (l *Loop) CanAbandon() bool {
 // couldBlockTeardown is true for admission rules, for CRDs, and for objects with a finalizer that no fake is guaranteed to remove.
 func (l *Loop) couldBlockTeardown(object *kube.Object) bool {
 	kind := object.GroupVersionKind()
-	if kind.Group == registrationv1.GroupName || kind == kube.CRD {
-		return true
+	isForeign := func(finalizer string) bool {
+		return !slices.ContainsFunc(l.World.Models(), func(m *Model) bool { return m.Finalizers[kind] == finalizer })
 	}
-	for _, finalizer := range object.GetFinalizers() {
-		if !slices.ContainsFunc(l.World.Models(), func(m *Model) bool { return m.Finalizers[kind] == finalizer }) {
-			return true
-		}
-	}
-	return false
-}
-
-// removeFakes takes the fakes out of the world, because the webhook of a stopped fake would reject the removal of a finalizer.
-func (l *Loop) removeFakes() {
-	l.World.mu.Lock()
-	defer l.World.mu.Unlock()
-	l.World.instances = nil
+	return kind.Group == registrationv1.GroupName || kind == kube.CRD || slices.ContainsFunc(object.GetFinalizers(), isForeign)
 }
 
 // isPrivate reports whether an object can have no effect on another world.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -62,12 +63,8 @@ func (l *Loop) Yield(ctx context.Context) error {
 	return l.Settle(ctx)
 }
 
-func (l *Loop) interruption(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return l.Err()
-}
+// interruption returns the reason to stop running the fakes, or nil.
+func (l *Loop) interruption(ctx context.Context) error { return cmp.Or(context.Cause(ctx), l.Err()) }
 
 func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 	l.asFake(ctx, i, func() {
@@ -81,7 +78,7 @@ func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 		}
 		l.World.mu.Unlock()
 		if ran {
-			fake.Pass(l.World)
+			fake(l.World)
 		}
 	})
 	return ran

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/json"
 	"reflect"
 	"strconv"
 	"strings"
@@ -73,11 +72,10 @@ func tagNumber(tag reflect.StructTag, key string) *int64 {
 }
 
 func tagValue(text, schemaType string) apiextensionsv1.JSON {
-	if schemaType != "string" {
-		return apiextensionsv1.JSON{Raw: []byte(text)}
+	if schemaType == "string" {
+		text = strconv.Quote(text)
 	}
-	quoted, _ := json.Marshal(text)
-	return apiextensionsv1.JSON{Raw: quoted}
+	return apiextensionsv1.JSON{Raw: []byte(text)}
 }
 
 // isRequired reports whether a struct's field is required in the schema. Kubernetes' own types have no tag for that.

@@ -29,9 +29,10 @@ const (
 // Webhook is an admission webhook that the API server really calls. It has Mutate or Validate.
 // Both may read the world and must not write to it.
 type Webhook struct {
-	Name       string
-	Kind       kube.Kind
-	Operations []registrationv1.OperationType
+	Name string
+	Kind kube.Kind
+	// OnUpdate is set if the webhook is called for updates too. It is always called on creation.
+	OnUpdate bool
 	// WhileStopped is set for a webhook that the real controller does not have. It must keep working while the fake is stopped.
 	WhileStopped bool
 	Mutate       func(w *World, object *kube.Object) error
@@ -71,9 +72,13 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		path := fmt.Sprintf("/%d", len(mutating.Webhooks)+len(validating.Webhooks))
 		h.HandleFunc(path, func(out http.ResponseWriter, in *http.Request) { h.serve(out, in, model, hook) })
 		resource, _ := meta.UnsafeGuessKindToResource(hook.Kind)
+		operations := []registrationv1.OperationType{registrationv1.Create}
+		if hook.OnUpdate {
+			operations = append(operations, registrationv1.Update)
+		}
 		entry := registrationv1.ValidatingWebhook{
 			Name: hook.Name, ClientConfig: registrationv1.WebhookClientConfig{URL: new(url + path), CABundle: authority},
-			Rules: []registrationv1.RuleWithOperations{{Operations: hook.Operations, Rule: registrationv1.Rule{
+			Rules: []registrationv1.RuleWithOperations{{Operations: operations, Rule: registrationv1.Rule{
 				APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource},
 			}}},
 			ObjectSelector: selector, SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
@@ -98,7 +103,7 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 	}
 	probes := map[string]func(*World, *kube.Object) error{"validating": nil, "mutating": func(*World, *kube.Object) error { return nil }}
 	for role, mutate := range probes {
-		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.ConfigMap, Operations: []registrationv1.OperationType{registrationv1.Create}, Mutate: mutate}
+		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.ConfigMap, Mutate: mutate}
 		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: role}})
 	}
 	mutating.Name, validating.Name = configurationName, configurationName
@@ -179,9 +184,7 @@ func admit(ctx context.Context, w *World, model *Model, hook Webhook, object *ku
 		}
 		if what, unmodelled := errors.AsType[Unmodelled](err); unmodelled {
 			w.refuse(model, object, string(what))
-			return admission.Allowed("")
-		}
-		if err != nil {
+		} else if err != nil {
 			return admission.Denied(err.Error())
 		}
 		return admission.Allowed("")

@@ -36,6 +36,13 @@ func Create[T any](w *World, object *T) (*T, error) {
 	return typed[T](w, w.store.withUID(created.GetUID())), nil
 }
 
+// Ensure creates an object, unless the world already has one of its kind and name.
+func Ensure[T any, P Pointer[T]](w *World, object P) {
+	if Get[T](w, object.GetNamespace(), object.GetName()) == nil {
+		_, _ = Create[T](w, object)
+	}
+}
+
 // CreateObject is Create for a kind without a Go type.
 func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 	if label := w.runLabel(object); label != nil {

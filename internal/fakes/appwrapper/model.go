@@ -4,7 +4,6 @@ package appwrapper
 import (
 	"reflect"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -48,7 +47,7 @@ var Model = &sim.Model{
 	Writes:      writes,
 	Faults:      []*sim.Fault{noRayRights, ignoreSuspend, keepWrapped},
 	Webhooks: []sim.Webhook{{
-		Name: "vappwrapper.workload.codeflare.dev", Kind: Kind, Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		Name: "vappwrapper.workload.codeflare.dev", Kind: Kind, OnUpdate: true,
 		Validate: func(_ *sim.World, wrapper, old *kube.Object) error { return validate(wrapper, old) },
 		Wrapped:  wrappedKinds,
 	}},

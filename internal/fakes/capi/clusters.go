@@ -102,12 +102,11 @@ func (m *manager) build(w *sim.World, p parts) (done progress) {
 // scale creates the Machines that are missing, and reports whether all have booted.
 func (m *manager) scale(w *sim.World, p parts, machines []*machine, prefix string, labels map[string]string, wanted int) bool {
 	for i := range wanted {
-		if name := fmt.Sprintf("%s-%d", prefix, i); sim.Get[machine](w, p.Namespace, name) == nil {
-			_, _ = sim.Create(w, &machine{
-				ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: maps.Clone(labels), Finalizers: []string{finalizer}},
-				Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
-			})
-		}
+		name := fmt.Sprintf("%s-%d", prefix, i)
+		sim.Ensure(w, &machine{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: maps.Clone(labels), Finalizers: []string{finalizer}},
+			Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
+		})
 	}
 	return len(machines) == wanted && !slices.ContainsFunc(machines, func(mach *machine) bool {
 		return mach.Status.Phase != running && mach.Status.Phase != provisioned

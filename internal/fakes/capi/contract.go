@@ -43,7 +43,7 @@ func besideClusterAPI() *sim.Model {
 				return nil, fmt.Errorf("kcm/%s is a fault of the fake Cluster API, which the real one replaces", fault.Name)
 			}
 		}
-		return &manager{version: V1beta2, stages: stages{}, besideReal: true}, nil
+		return (&manager{version: V1beta2, stages: stages{}, besideReal: true}).pass, nil
 	}
 	return model
 }
@@ -129,13 +129,11 @@ func (m *manager) createPlaneMachine(w *sim.World, p parts, name string) {
 		}
 		_, _ = w.CreateObject(instance)
 	}
-	if sim.Get[machine](w, p.Namespace, name) == nil {
-		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
-		_, _ = sim.Create(w, &machine{
-			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: labels, OwnerReferences: w.ControlledBy(p.plane)},
-			Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
-		})
-	}
+	labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
+	sim.Ensure(w, &machine{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: labels, OwnerReferences: w.ControlledBy(p.plane)},
+		Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
+	})
 }
 
 // provideMachine boots and shuts down the instance behind a Machine.
@@ -175,9 +173,6 @@ func nodeName(c *cluster, instance metav1.Object) string { return innerPrefix(c)
 
 // joinNode registers an instance in its workload cluster. The Node is stored in the outer cluster, where it has no capacity and gets no pod.
 func joinNode(w *sim.World, c *cluster, instance *kube.Object) {
-	if sim.Get[corev1.Node](w, "", nodeName(c, instance)) != nil {
-		return
-	}
 	none := resource.MustParse("0")
 	node := sim.NewNode(nodeName(c, instance), profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none, corev1.ResourcePods: none},
@@ -187,5 +182,5 @@ func joinNode(w *sim.World, c *cluster, instance *kube.Object) {
 	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
 	}
-	_, _ = sim.Create(w, node)
+	sim.Ensure(w, node)
 }

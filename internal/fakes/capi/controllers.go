@@ -39,9 +39,6 @@ func (m *manager) installControllers(w *sim.World) {
 
 func ensureController(w *sim.World, namespace, label, value string, runs bool) {
 	name, labels := value+"-controller-manager", map[string]string{label: value}
-	if sim.Get[appsv1.Deployment](w, namespace, name) != nil {
-		return
-	}
 	pod := corev1.PodSpec{
 		Containers:  []corev1.Container{{Name: "manager", Image: value}},
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
@@ -49,7 +46,7 @@ func ensureController(w *sim.World, namespace, label, value string, runs bool) {
 	if !runs {
 		pod.NodeSelector = map[string]string{"seatrial.test/node": "none"}
 	}
-	_, _ = sim.Create(w, &appsv1.Deployment{
+	sim.Ensure(w, &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},

@@ -99,7 +99,7 @@ func managerModel(version string) *sim.Model {
 		Webhooks: []sim.Webhook{inputCheck},
 		Faults:   managerFaults,
 		Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-			return &manager{version: version, stages: stages{}}, nil
+			return (&manager{version: version, stages: stages{}}).pass, nil
 		},
 	}
 }
@@ -111,7 +111,7 @@ type manager struct {
 	besideReal bool
 }
 
-func (m *manager) Pass(w *sim.World) {
+func (m *manager) pass(w *sim.World) {
 	refuseUnmodelled(w)
 	if !m.besideReal {
 		refuseOwnMachines(w)

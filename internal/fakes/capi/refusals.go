@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -13,7 +12,7 @@ import (
 
 // inputCheck refuses a ClusterDeployment that the manager's webhook would reject. The fake does not know that webhook's messages.
 var inputCheck = sim.Webhook{
-	Name: "inputs.seatrial.test", Kind: ClusterDeployment, Operations: []admissionv1.OperationType{admissionv1.Create}, WhileStopped: true,
+	Name: "inputs.seatrial.test", Kind: ClusterDeployment, WhileStopped: true,
 	Validate: func(w *sim.World, object, _ *kube.Object) error {
 		deployment, err := kube.Typed[clusterDeployment](object)
 		if err != nil {

@@ -21,9 +21,7 @@ func kubeconfigName(c *cluster) string { return c.Name + "-kubeconfig" }
 
 func ensureInnerNamespace(w *sim.World, c *cluster, name string) string {
 	name = innerPrefix(c) + name
-	if sim.Get[corev1.Namespace](w, "", name) == nil {
-		_, _ = sim.Create(w, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
-	}
+	sim.Ensure(w, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	return name
 }
 

@@ -27,33 +27,29 @@ func managerWrites(version string) []sim.Writes {
 		{Kind: Region, Conditions: conditionTypes("Ready")},
 		{Kind: ClusterAPI(version, "MachineDeployment")},
 	}
-	if version == V1beta1 {
-		all = append(all, v1beta1Writes()...)
-	} else {
-		all = append(all, v1beta2Writes()...)
-	}
+	all = append(all, clusterAPIWrites(version)...)
 	for i := range all {
 		all[i].MissingFields = append([]string{"metadata.finalizers"}, conditionTexts...)
 	}
 	return all
 }
 
-func v1beta1Writes() []sim.Writes {
-	return []sim.Writes{
-		{
-			Kind: ClusterAPI(V1beta1, "Cluster"), Status: []string{"phase", "infrastructureReady", "controlPlaneReady"},
-			Conditions: conditionTypes("InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"),
-		},
-		{
-			Kind: ClusterAPI(V1beta1, "Machine"), Status: []string{"phase", "failureMessage"}, Conditions: conditionTypes("Ready", "NodeHealthy"),
-			MissingConditions: []string{"BootstrapReady", "InfrastructureReady", "DrainingSucceeded", "VolumeDetachSucceeded"},
-		},
-		{Kind: standaloneControlPlane, Status: []string{"ready"}},
-		{Kind: hostedControlPlane, Status: []string{"ready"}},
+// clusterAPIWrites declares the kinds whose status differs between the versions of Cluster API.
+func clusterAPIWrites(version string) []sim.Writes {
+	if version == V1beta1 {
+		return []sim.Writes{
+			{
+				Kind: ClusterAPI(V1beta1, "Cluster"), Status: []string{"phase", "infrastructureReady", "controlPlaneReady"},
+				Conditions: conditionTypes("InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneReady", "Ready"),
+			},
+			{
+				Kind: ClusterAPI(V1beta1, "Machine"), Status: []string{"phase", "failureMessage"}, Conditions: conditionTypes("Ready", "NodeHealthy"),
+				MissingConditions: []string{"BootstrapReady", "InfrastructureReady", "DrainingSucceeded", "VolumeDetachSucceeded"},
+			},
+			{Kind: standaloneControlPlane, Status: []string{"ready"}},
+			{Kind: hostedControlPlane, Status: []string{"ready"}},
+		}
 	}
-}
-
-func v1beta2Writes() []sim.Writes {
 	return []sim.Writes{
 		{
 			Kind: ClusterAPI(V1beta2, "Cluster"), Status: []string{"phase", "initialization"},

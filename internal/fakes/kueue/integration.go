@@ -53,33 +53,31 @@ func (i integration) counted(w *sim.World, job *kube.Object) []podSetRef {
 }
 
 var batchJobs = integration{
-	kind: kube.Job,
-	podSets: func(job *kube.Object) []podSetRef {
-		set := podSetRef{name: "main", template: kube.Field[map[string]any](job, "spec", "template"), count: kube.Field[int64](job, "spec", "parallelism")}
-		remaining := set.count
-		if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
-			set.count = min(set.count, completions)
-			remaining = completions
-		}
-		if set.count > 1 {
-			set.done = max(set.count-(remaining-kube.Field[int64](job, "status", "succeeded")), 0)
-		}
-		return []podSetRef{set}
-	},
+	kind:    kube.Job,
+	podSets: func(job *kube.Object) []podSetRef { return []podSetRef{batchPodSet(job)} },
 	ending: func(job *kube.Object) (bool, bool) {
 		complete := match.Condition(job.Object, string(batchv1.JobComplete))
 		return complete || match.Condition(job.Object, string(batchv1.JobFailed)), complete
 	},
 	isActive: func(job *kube.Object) bool { return kube.Field[int64](job, "status", "active") > 0 },
 	podsReady: func(job *kube.Object) bool {
-		wanted := kube.Field[int64](job, "spec", "parallelism")
-		if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
-			wanted = min(wanted, completions)
-		}
-		return kube.Field[int64](job, "status", "ready")+kube.Field[int64](job, "status", "succeeded") >= wanted
+		return kube.Field[int64](job, "status", "ready")+kube.Field[int64](job, "status", "succeeded") >= batchPodSet(job).count
 	},
 	afterSuspend: func(w *sim.World, job *kube.Object) {
 		// A Job's template can change only while it has no start time.
 		w.UpdateObject(job, func(j *kube.Object) { unstructured.RemoveNestedField(j.Object, "status", "startTime") }, "status")
 	},
+}
+
+func batchPodSet(job *kube.Object) podSetRef {
+	set := podSetRef{name: "main", template: kube.Field[map[string]any](job, "spec", "template"), count: kube.Field[int64](job, "spec", "parallelism")}
+	remaining := set.count
+	if completions, ok, _ := unstructured.NestedInt64(job.Object, "spec", "completions"); ok {
+		set.count = min(set.count, completions)
+		remaining = completions
+	}
+	if set.count > 1 {
+		set.done = max(set.count-(remaining-kube.Field[int64](job, "status", "succeeded")), 0)
+	}
+	return set
 }

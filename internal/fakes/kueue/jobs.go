@@ -1,6 +1,7 @@
 package kueue
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,21 +120,15 @@ func syncWorkloadSpec(w *sim.World, job *kube.Object, sets []podSetRef, wl *work
 		return false
 	}
 	spec.Active = wl.Spec.Active
-	spec.Priority = keptPriority(spec, wl)
+	if equality.Semantic.DeepEqual(spec.PriorityClassRef, wl.Spec.PriorityClassRef) {
+		// The class is the same, so keep the priority. A user may have changed it.
+		spec.Priority = wl.Spec.Priority
+	}
 	if equality.Semantic.DeepEqual(spec, wl.Spec) {
 		return true
 	}
 	sim.Update(w, wl, func(wl *workload) { wl.Spec = spec })
 	return false
-}
-
-// keptPriority returns the Workload's current priority, because a user may have changed it.
-// If the job now names another priority class, it returns that class's priority.
-func keptPriority(spec workloadSpec, wl *workload) *int32 {
-	if equality.Semantic.DeepEqual(spec.PriorityClassRef, wl.Spec.PriorityClassRef) {
-		return wl.Spec.Priority
-	}
-	return spec.Priority
 }
 
 // samePods reports whether a Workload still matches the job: the same pod sets, with the same counts and containers.
@@ -181,9 +176,7 @@ func specOf(w *sim.World, job *kube.Object, sets []podSetRef) (workloadSpec, boo
 		}
 		template.ObjectMeta = metav1.ObjectMeta{}
 		spec.PodSets = append(spec.PodSets, podSet{Name: set.name, Count: int32(set.count), Template: *template})
-		if podClass == "" {
-			podClass = template.Spec.PriorityClassName
-		}
+		podClass = cmp.Or(podClass, template.Spec.PriorityClassName)
 	}
 	priority, class, ok := priorityOf(w, job, podClass)
 	spec.Priority = &priority

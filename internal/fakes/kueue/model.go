@@ -83,22 +83,22 @@ type controller struct {
 	classValues map[types.UID]int32
 	// preemptors are the waiting Workloads that had victims in the last pass.
 	preemptors map[types.UID]bool
-	// firstSpecs is used by the fault stale-quota.
-	firstSpecs map[types.UID]clusterQueueSpec
+	// specs has the spec of each ClusterQueue. Under the fault stale-quota it is never updated.
+	specs map[types.UID]clusterQueueSpec
 }
 
 func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
-	c := &controller{inherited: map[types.UID]bool{}, reconciled: map[types.UID]jobState{}, firstSpecs: map[types.UID]clusterQueueSpec{}}
+	c := &controller{inherited: map[types.UID]bool{}, reconciled: map[types.UID]jobState{}, specs: map[types.UID]clusterQueueSpec{}}
 	for _, wl := range sim.List[workload](w) {
 		c.inherited[wl.UID] = wl.Status.Admission != nil
 		if w.Has(evictOnRestart) && wl.Status.Admission != nil && !wl.is(finished) {
 			evict(w, wl, "Restarted", "")
 		}
 	}
-	return c, nil
+	return c.pass, nil
 }
 
-func (c *controller) Pass(w *sim.World) {
+func (c *controller) pass(w *sim.World) {
 	refuseUnmodelled(w)
 	c.syncPriorities(w)
 	c.reconcileJobs(w)

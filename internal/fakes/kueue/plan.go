@@ -7,7 +7,7 @@ import (
 
 // decision is the scheduler's result for one waiting Workload.
 type decision struct {
-	workloadInfo *workloadInfo
+	*workloadInfo
 	assignment
 	victims []*workloadInfo
 }
@@ -51,16 +51,16 @@ func (p planner) plan(queues []*queueSnapshot) []decision {
 
 // decide takes a head off its queue, and admits it, picks victims for it or leaves it waiting.
 func (p planner) decide(head decision) decision {
-	info, q := head.workloadInfo, head.workloadInfo.queue
+	q := head.queue
 	q.waiting = q.waiting[1:]
 	if head.fit == byPreempting {
-		head.victims = p.victims(info, head.usage)
+		head.victims = p.victims(head.workloadInfo, head.usage)
 	}
 	strict := q.spec.QueueingStrategy == "StrictFIFO"
 	switch {
 	case head.admits():
-		info.held = head.usage
-		q.used.add(info.held, 1)
+		head.held = head.usage
+		q.used.add(head.usage, 1)
 	case len(head.victims) > 0:
 		// Reserve the quota that the victims will free, so that no other Workload takes it.
 		q.used.add(head.usage, 1)

@@ -47,11 +47,8 @@ type queueKey struct{ namespace, name string }
 
 func (c *controller) stats(w *sim.World) map[queueKey]*queueStats {
 	stats := map[queueKey]*queueStats{}
-	for _, queue := range sim.List[clusterQueue](w) {
-		stats[queueKey{name: queue.Name}] = &queueStats{used: usage{}}
-	}
-	for _, queue := range sim.List[localQueue](w) {
-		stats[queueKey{queue.Namespace, queue.Name}] = &queueStats{used: usage{}}
+	for _, queue := range w.Objects(ClusterQueue, LocalQueue) {
+		stats[queueKey{queue.GetNamespace(), queue.GetName()}] = &queueStats{used: usage{}}
 	}
 	for _, wl := range sim.List[workload](w) {
 		local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)

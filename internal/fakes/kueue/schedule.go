@@ -27,9 +27,9 @@ func (c *controller) schedule(w *sim.World) {
 			admit(w, d)
 			continue
 		}
-		keepWaiting(w, d.workloadInfo.workload, pending, d.whyNot)
+		keepWaiting(w, d.workload, pending, d.whyNot)
 		for _, victim := range d.victims {
-			c.preemptors[d.workloadInfo.workload.UID] = true
+			c.preemptors[d.workload.UID] = true
 			preempt(w, victim, d.workloadInfo)
 		}
 	}
@@ -54,10 +54,10 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	var queues []*queueSnapshot
 	byName, active := map[string]*queueSnapshot{}, map[string]*queueSnapshot{}
 	for _, queue := range sim.List[clusterQueue](w) {
-		if _, known := c.firstSpecs[queue.UID]; !known || !w.Has(staleQuota) {
-			c.firstSpecs[queue.UID] = queue.Spec
+		if _, known := c.specs[queue.UID]; !known || !w.Has(staleQuota) {
+			c.specs[queue.UID] = queue.Spec
 		}
-		byName[queue.Name] = newQueueSnapshot(queue.Name, c.firstSpecs[queue.UID], w.Has)
+		byName[queue.Name] = newQueueSnapshot(queue.Name, c.specs[queue.UID], w.Has)
 		queues = append(queues, byName[queue.Name])
 		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.Has(admitWhileStopped) {
 			active[queue.Name] = byName[queue.Name]

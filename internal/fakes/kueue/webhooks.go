@@ -3,7 +3,6 @@ package kueue
 import (
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -16,9 +15,6 @@ import (
 const defaultQueue = "default"
 
 var (
-	onCreate = []admissionv1.OperationType{admissionv1.Create}
-	onWrite  = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-
 	queuePath    = field.NewPath("metadata", "labels").Key(QueueLabel)
 	priorityPath = field.NewPath("metadata", "labels").Key(priorityLabel)
 )
@@ -26,12 +22,12 @@ var (
 func queueWebhooks() []sim.Webhook {
 	pass := func(*sim.World, *kube.Object) error { return nil }
 	return []sim.Webhook{
-		{Name: "vresourceflavor.kb.io", Kind: ResourceFlavor, Operations: onWrite, Validate: validating(validateFlavor)},
-		{Name: "vclusterqueue.kb.io", Kind: ClusterQueue, Operations: onWrite, Validate: validating(validateClusterQueue)},
-		{Name: "vworkload.kb.io", Kind: Workload, Operations: onWrite, Validate: validating(validateWorkload)},
+		{Name: "vresourceflavor.kb.io", Kind: ResourceFlavor, OnUpdate: true, Validate: validating(validateFlavor)},
+		{Name: "vclusterqueue.kb.io", Kind: ClusterQueue, OnUpdate: true, Validate: validating(validateClusterQueue)},
+		{Name: "vworkload.kb.io", Kind: Workload, OnUpdate: true, Validate: validating(validateWorkload)},
 		// These webhooks change nothing. They exist because, like the real ones, they make writes fail while Kueue is down.
-		{Name: "mpod.kb.io", Kind: kube.Pod, Operations: onCreate, Mutate: pass},
-		{Name: "mdeployment.kb.io", Kind: kube.Deployment, Operations: onWrite, Mutate: pass},
+		{Name: "mpod.kb.io", Kind: kube.Pod, Mutate: pass},
+		{Name: "mdeployment.kb.io", Kind: kube.Deployment, OnUpdate: true, Mutate: pass},
 	}
 }
 
@@ -59,8 +55,8 @@ func validating[T any](check func(object, old *T) error) func(*sim.World, *kube.
 func (i integration) webhooks() []sim.Webhook {
 	name := strings.ToLower(i.kind.Kind) + ".kb.io"
 	return []sim.Webhook{
-		{Name: "m" + name, Kind: i.kind, Operations: onCreate, Mutate: suspendQueued},
-		{Name: "v" + name, Kind: i.kind, Operations: onWrite, Validate: i.validateJob},
+		{Name: "m" + name, Kind: i.kind, Mutate: suspendQueued},
+		{Name: "v" + name, Kind: i.kind, OnUpdate: true, Validate: i.validateJob},
 	}
 }
 

@@ -50,17 +50,17 @@ func (wl *workload) set(w *sim.World, name string, value bool, reason, message s
 }
 
 func admit(w *sim.World, d decision) {
-	granted := &admission{ClusterQueue: d.workloadInfo.queue.name}
-	for i, r := range d.workloadInfo.requests {
+	granted := &admission{ClusterQueue: d.queue.name}
+	for i, r := range d.requests {
 		assigned := podSetAssignment{Name: r.name, Count: r.count, Flavors: d.flavors[i], ResourceUsage: corev1.ResourceList{}}
 		for name := range assigned.Flavors {
 			assigned.ResourceUsage[name] = capacity.Quantity(name, r.amounts[name])
 		}
 		granted.PodSetAssignments = append(granted.PodSetAssignments, assigned)
 	}
-	w.Event(d.workloadInfo.workload, corev1.EventTypeNormal, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
-	w.Event(d.workloadInfo.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
-	sim.UpdateStatus(w, d.workloadInfo.workload, func(wl *workload) {
+	w.Event(d.workload, corev1.EventTypeNormal, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
+	w.Event(d.workload, corev1.EventTypeNormal, admitted, "Admitted by ClusterQueue "+granted.ClusterQueue)
+	sim.UpdateStatus(w, d.workload, func(wl *workload) {
 		wl.Status.Admission = granted
 		wl.set(w, quotaReserved, true, quotaReserved, "Quota reserved in ClusterQueue "+granted.ClusterQueue)
 		wl.set(w, admitted, true, admitted, "The workload is admitted")

@@ -1,6 +1,8 @@
 package mcad
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -41,9 +43,7 @@ func (a amounts) within(limit amounts) bool { return a.plus(limit, -1).atLeastZe
 func requested(requests, limits corev1.ResourceList) amounts {
 	a, fallback := amountsOf(capacity.Of(requests)), amountsOf(capacity.Of(limits))
 	for i := range a {
-		if a[i] == 0 {
-			a[i] = fallback[i]
-		}
+		a[i] = cmp.Or(a[i], fallback[i])
 	}
 	return a
 }
@@ -71,7 +71,7 @@ func (i item) demand() (total amounts) {
 	if len(i.PodResources) > 0 {
 		return total
 	}
-	layout, err := kube.Typed[podLayout](&kube.Object{Object: i.Template})
+	layout, err := kube.Typed[podLayout](i.template())
 	if err != nil {
 		return total
 	}

@@ -100,7 +100,7 @@ func start(w *sim.World, settings map[string]any) (sim.Fake, error) {
 			requeue(w, aw)
 		}
 	}
-	return c, c.exitUnderFault(w)
+	return c.pass, c.exitUnderFault(w)
 }
 
 func (c *controller) exitUnderFault(w *sim.World) error {
@@ -125,7 +125,7 @@ func (c *controller) exitUnderFault(w *sim.World) error {
 	return nil
 }
 
-func (c *controller) Pass(w *sim.World) {
+func (c *controller) pass(w *sim.World) {
 	for _, aw := range sim.List[appWrapper](w) {
 		c.advance(w, aw)
 	}
@@ -135,5 +135,30 @@ func (c *controller) Pass(w *sim.World) {
 	c.syncUsage(w)
 	for _, aw := range sim.List[appWrapper](w) {
 		c.evaluate(w, aw)
+	}
+}
+
+func writes(wrapperKind, subtreeKind kube.Kind) []sim.Writes {
+	return []sim.Writes{
+		{
+			Kind: wrapperKind, Status: []string{"state", "queuejobstate", "canrun", "systempriority", "controllerfirsttimestamp"},
+			Conditions: map[string][]string{
+				"Init":         nil,
+				"Queueing":     {"AwaitingHeadOfLine"},
+				"HeadOfLine":   {"FrontOfQueue."},
+				backoff:        {"AppWrapperNotRunnable.", "quota limit exceeded"},
+				"Dispatched":   {"AppWrapperRunnable"},
+				holdCompletion: {"SomeItemsCompleted"},
+				completed:      {"PodsCompleted"},
+				failed:         {"ItemCreationFailure."},
+				// MCAD sets this only under minAvailable, which the fake refuses.
+				"PreemptCandidate": nil,
+			},
+			// MCAD sets this condition only sometimes.
+			MissingConditions: []string{running},
+			MissingFields:     []string{"status.conditions[].message"},
+		},
+		// MCAD never writes to a QuotaSubtree, so an empty status is correct.
+		{Kind: subtreeKind, Status: []string{"children", "totalAllocation"}},
 	}
 }

@@ -39,8 +39,8 @@ type group struct {
 
 func (s *clusterSpec) groups() []group {
 	groups := []group{{headGroup, "head", &s.Head.Template, s.Head.Labels, 1}}
-	for i, g := range s.Workers {
-		groups = append(groups, group{g.Name, "worker", &s.Workers[i].Template, g.Labels, int(min(max(g.Replicas, g.MinReplicas), g.MaxReplicas) * g.NumOfHosts)})
+	for _, g := range s.Workers {
+		groups = append(groups, group{g.Name, "worker", &g.Template, g.Labels, int(min(max(g.Replicas, g.MinReplicas), g.MaxReplicas) * g.NumOfHosts)})
 	}
 	return groups
 }
@@ -67,11 +67,8 @@ func reconcileClusters(w *sim.World) {
 func headService(cluster string) string { return cluster + "-head-svc" }
 
 func ensureHeadService(w *sim.World, cluster *rayCluster) {
-	if sim.Get[corev1.Service](w, cluster.Namespace, headService(cluster.Name)) != nil {
-		return
-	}
 	head := identityLabels(cluster.Name, "head")
-	_, _ = sim.Create(w, &corev1.Service{
+	sim.Ensure(w, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: headService(cluster.Name), Namespace: cluster.Namespace, Labels: head, OwnerReferences: w.ControlledBy(cluster)},
 		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: head, Ports: []corev1.ServicePort{{Name: "dashboard", Port: dashboardPort}}},
 	})

@@ -19,7 +19,6 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
 
 // cluster is the part of the API client that the dashboard uses.
@@ -115,15 +114,16 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 		d.refuse(object, fmt.Errorf("%s: %w", kube.Describe(object), err))
 		return unknown, started, err
 	}
-	if err := d.checkModelled(ctx, job, host+"/"+id); err != nil {
+	key := host + "/" + id
+	if err := d.checkModelled(ctx, job, key); err != nil {
 		return unknown, started, err
 	}
 	scope := kube.Scope{Kind: kube.Pod, Namespace: job.Namespace, Labels: batchv1.JobNameLabel + "=" + job.Name}
 	objects, pods, err := list[corev1.Pod](ctx, d.cluster, scope)
 	if first := firstStart(pods); !first.IsZero() {
-		d.submitted.LoadOrStore(host+"/"+id, first)
+		d.submitted.LoadOrStore(key, first)
 	}
-	known, ok := d.submitted.Load(host + "/" + id)
+	known, ok := d.submitted.Load(key)
 	if !ok || err != nil {
 		return unknown, started, err
 	}
@@ -180,22 +180,6 @@ func (d *dashboard) find(ctx context.Context, host, id string) (*rayJob, error) 
 		return job, nil
 	}
 	return nil, err
-}
-
-// succeedAtOnce has the annotations that end a running pod. The fake kubelet then writes its status.
-var succeedAtOnce = map[string]string{pretend.RunsFor: "0s", pretend.ExitCode: "0"}
-
-// endPods makes pods succeed, unless they already have the annotation that ends them.
-func endPods(ctx context.Context, in cluster, pods []*kube.Object) error {
-	change := map[string]any{"metadata": map[string]any{"annotations": succeedAtOnce}}
-	for _, pod := range pods {
-		if pod.GetAnnotations()[pretend.RunsFor] == "" {
-			if _, err := in.Merge(ctx, pod, change); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func list[T any](ctx context.Context, from cluster, scope kube.Scope) (objects []*kube.Object, typed []*T, err error) {

@@ -3,8 +3,6 @@ package ray
 import (
 	"fmt"
 
-	registrationv1 "k8s.io/api/admissionregistration/v1"
-
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
@@ -56,7 +54,6 @@ func addTo(spec map[string]any, list, expression string) {
 
 var markFault = sim.Webhook{
 	Name: "fault.seatrial.test", Kind: RayCluster, WhileStopped: true,
-	Operations: []registrationv1.OperationType{registrationv1.Create},
 	Mutate: func(w *sim.World, cluster *kube.Object) error {
 		for _, fault := range policyFaults {
 			if w.Has(fault.Fault) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -22,8 +21,7 @@ const (
 // templateCheck does the part of the real CRD's validation that the generated one leaves out.
 func templateCheck[T any](kind kube.Kind) sim.Webhook {
 	return sim.Webhook{
-		Name: strings.ToLower(kind.Kind) + ".schema.seatrial.test", Kind: kind, WhileStopped: true,
-		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		Name: strings.ToLower(kind.Kind) + ".schema.seatrial.test", Kind: kind, OnUpdate: true, WhileStopped: true,
 		Validate: func(_ *sim.World, object, _ *kube.Object) error {
 			if problems := sim.ValidateTemplates[T](object); len(problems) > 0 {
 				return problems.ToAggregate()

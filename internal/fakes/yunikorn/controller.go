@@ -26,12 +26,12 @@ func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
 	for _, pod := range sim.List[corev1.Pod](w) {
 		c.boundAtStart[pod.UID] = isBound(pod)
 	}
-	return c, nil
+	return c.pass, nil
 }
 
 func (c *controller) wasBoundAtStart(pod *corev1.Pod) bool { return c.boundAtStart[pod.UID] }
 
-func (c *controller) Pass(w *sim.World) {
+func (c *controller) pass(w *sim.World) {
 	refuseUnmodelled(w)
 	for _, a := range c.gather(sim.List[corev1.Pod](w)) {
 		c.submit(w, a)

@@ -52,14 +52,9 @@ func refuses(_ *sim.World, object *kube.Object) string {
 
 func pass(w *sim.World) {
 	for _, namespace := range sim.List[corev1.Namespace](w) {
-		if namespace.DeletionTimestamp != nil || w.Shares(namespace) {
-			continue
-		}
-		if sim.Get[corev1.ServiceAccount](w, namespace.Name, DefaultAccount) == nil {
-			_, _ = sim.Create(w, newAccount(namespace.Name))
-		}
-		if sim.Get[corev1.ConfigMap](w, namespace.Name, RootCA) == nil {
-			_, _ = sim.Create(w, newRootCA(w.Client(), namespace.Name))
+		if namespace.DeletionTimestamp == nil && !w.Shares(namespace) {
+			sim.Ensure(w, newAccount(namespace.Name))
+			sim.Ensure(w, newRootCA(w.Client(), namespace.Name))
 		}
 	}
 }

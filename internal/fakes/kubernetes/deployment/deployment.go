@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -26,7 +25,7 @@ type history struct {
 	revisions []string
 }
 
-func (c controller) Pass(w *sim.World) {
+func (c controller) pass(w *sim.World) {
 	syncReplicaSets(w)
 	sets := sim.ByController[appsv1.ReplicaSet](w)
 	for _, deployment := range sim.List[appsv1.Deployment](w) {
@@ -136,14 +135,13 @@ func (h *history) prune(w *sim.World, old []*appsv1.ReplicaSet, limit int) {
 func newReplicaSet(w *sim.World, deployment *appsv1.Deployment) *appsv1.ReplicaSet {
 	hasher := fnv.New32a()
 	hasher.Write([]byte(deployment.Spec.Template.String()))
-	hash := map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: fmt.Sprintf("%08x", hasher.Sum32())}
+	hash := fmt.Sprintf("%08x", hasher.Sum32())
 	template := deployment.Spec.Template.DeepCopy()
-	kube.AddLabels(template, hash)
-	selector := deployment.Spec.Selector.DeepCopy()
-	metav1.AddLabelToSelector(selector, appsv1.DefaultDeploymentUniqueLabelKey, hash[appsv1.DefaultDeploymentUniqueLabelKey])
+	metav1.SetMetaDataLabel(&template.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	selector := metav1.CloneSelectorAndAddLabel(deployment.Spec.Selector, appsv1.DefaultDeploymentUniqueLabelKey, hash)
 	return &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: deployment.Name + "-" + hash[appsv1.DefaultDeploymentUniqueLabelKey], Namespace: deployment.Namespace,
+			Name: deployment.Name + "-" + hash, Namespace: deployment.Namespace,
 			Labels: template.Labels, OwnerReferences: w.ControlledBy(deployment),
 		},
 		Spec: appsv1.ReplicaSetSpec{Replicas: new(int32), Selector: selector, Template: *template},

@@ -48,5 +48,5 @@ var Model = &sim.Model{
 		kube.KindOf("autoscaling/v1", "HorizontalPodAutoscaler"), kube.KindOf("autoscaling/v2", "HorizontalPodAutoscaler"),
 	},
 	RefusedUses: []string{proportionalScaling, adoption},
-	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}, nil },
+	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}.pass, nil },
 }

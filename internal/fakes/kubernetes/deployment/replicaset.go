@@ -61,11 +61,11 @@ func syncReplicaSet(w *sim.World, set *appsv1.ReplicaSet, active []*corev1.Pod) 
 		w.Delete(pod)
 		w.Event(set, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: "+pod.Name)
 	}
-	var refusal error
+	var createErr error
 	for range wanted - len(active) {
 		pod, err := sim.Create(w, w.PodFrom(&set.Spec.Template, set))
 		if err != nil {
-			refusal = err
+			createErr = err
 			break
 		}
 		w.Event(set, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: "+pod.Name)
@@ -81,13 +81,13 @@ func syncReplicaSet(w *sim.World, set *appsv1.ReplicaSet, active []*corev1.Pod) 
 		}
 	}
 	switch {
-	case refusal == nil, apierrors.HasStatusCause(refusal, corev1.NamespaceTerminatingCause):
+	case createErr == nil, apierrors.HasStatusCause(createErr, corev1.NamespaceTerminatingCause):
 	case len(set.Status.Conditions) > 0:
 		status.Conditions = set.Status.Conditions
 	default:
-		w.Event(set, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+refusal.Error())
+		w.Event(set, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+createErr.Error())
 		status.Conditions = []appsv1.ReplicaSetCondition{{
-			Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Reason: "FailedCreate", Message: refusal.Error(),
+			Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Reason: "FailedCreate", Message: createErr.Error(),
 			LastTransitionTime: metav1.NewTime(w.Now()),
 		}}
 	}

@@ -24,7 +24,8 @@ type jobState struct {
 	terminating    int32
 	failuresInARow int
 	lastFailure    time.Time
-	refused        bool
+	// createFailed keeps the event FailedCreate from being recorded twice.
+	createFailed bool
 	// ending is the condition that the Job gets once its pods are gone, and reason is the reason of that condition.
 	ending batchv1.JobConditionType
 	reason string
@@ -33,7 +34,7 @@ type jobState struct {
 	syncedPods []*corev1.Pod
 }
 
-func (c controller) Pass(w *sim.World) {
+func (c controller) pass(w *sim.World) {
 	pods := sim.ByController[corev1.Pod](w)
 	for _, job := range sim.List[batchv1.Job](w) {
 		if c[job.UID] == nil {
@@ -91,7 +92,10 @@ func (s *jobState) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
 	for len(active) < wanted && w.Reached(s.lastFailure.Add(retryDelay(s.failuresInARow))) {
 		pod, err := sim.Create(w, w.PodFrom(&job.Spec.Template, job))
 		if err != nil {
-			s.reportRefusal(w, job, err)
+			if !s.createFailed {
+				w.Event(job, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+err.Error())
+			}
+			s.createFailed = true
 			break
 		}
 		w.Event(job, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: "+pod.Name)
@@ -118,13 +122,6 @@ func (s *jobState) refuseUnmodelled(w *sim.World, job *batchv1.Job, pods []*core
 	deleted := s.terminating > 0 || lost && !slices.ContainsFunc(pods, capacity.Finished)
 	if deleted && ptr.Deref(job.Spec.PodReplacementPolicy, "") == batchv1.Failed {
 		w.Refuse(job, lateReplacement)
-	}
-}
-
-func (s *jobState) reportRefusal(w *sim.World, job *batchv1.Job, err error) {
-	if !s.refused {
-		s.refused = true
-		w.Event(job, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+err.Error())
 	}
 }
 

@@ -44,5 +44,5 @@ var Model = &sim.Model{
 	},
 	RefusedKinds: []kube.Kind{kube.KindOf("batch/v1", "CronJob")},
 	RefusedUses:  []string{indexed, lateReplacement, adoption},
-	Start:        func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}, nil },
+	Start:        func(*sim.World, map[string]any) (sim.Fake, error) { return controller{}.pass, nil },
 }

@@ -38,7 +38,7 @@ type podState struct {
 	next   time.Time
 }
 
-func (k *kubelet) Pass(w *sim.World) {
+func (k *kubelet) pass(w *sim.World) {
 	for uid, state := range k.pods {
 		if w.Object(uid) == nil {
 			state.life.Abort()

@@ -65,7 +65,7 @@ func newModel(ownsPods bool, onlyNode string) *sim.Model {
 		}},
 		RefusedUses: []string{endlessFailures, restartOfAll},
 		Start: func(w *sim.World, _ map[string]any) (sim.Fake, error) {
-			return &kubelet{world: w, onlyNode: onlyNode, pods: map[types.UID]*podState{}}, nil
+			return (&kubelet{world: w, onlyNode: onlyNode, pods: map[types.UID]*podState{}}).pass, nil
 		},
 	}
 }

@@ -31,7 +31,7 @@ var Model = &sim.Model{
 		MissingConditions: []string{"DiskPressure", "MemoryPressure", "PIDPressure"},
 	}},
 	Start: func(*sim.World, map[string]any) (sim.Fake, error) {
-		return &agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}}, nil
+		return agents{renewed: map[string]time.Time{}, beforeFailure: map[string]corev1.ConditionStatus{}}.pass, nil
 	},
 }
 
@@ -41,7 +41,7 @@ type agents struct {
 	beforeFailure map[string]corev1.ConditionStatus
 }
 
-func (a *agents) Pass(w *sim.World) {
+func (a agents) pass(w *sim.World) {
 	all := sim.List[corev1.Node](w)
 	interval := renewInterval(len(all))
 	for _, node := range all {
@@ -64,18 +64,15 @@ func (a *agents) Pass(w *sim.World) {
 
 // fail writes at once the condition that the controller manager would write after 50 seconds without a heartbeat.
 // The real controller manager then adds the taints and evicts the pods.
-func (a *agents) fail(w *sim.World, node *corev1.Node) {
+func (a agents) fail(w *sim.World, node *corev1.Node) {
 	if _, failed := a.beforeFailure[node.Name]; !failed {
-		a.beforeFailure[node.Name] = corev1.ConditionFalse
-		if capacity.Ready(node) {
-			a.beforeFailure[node.Name] = corev1.ConditionTrue
-		}
+		a.beforeFailure[node.Name] = corev1.ConditionStatus(sim.ConditionStatus(capacity.Ready(node)))
 	}
 	setReady(w, node, corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status.")
 }
 
 func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, reason, message string) bool {
-	return nil != sim.UpdateStatus(w, node, func(n *corev1.Node) {
+	return sim.UpdateStatus(w, node, func(n *corev1.Node) {
 		// A condition that already has this status keeps its lastTransitionTime.
 		if !slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == status }) {
 			now := metav1.NewTime(w.Now())
@@ -83,7 +80,7 @@ func setReady(w *sim.World, node *corev1.Node, status corev1.ConditionStatus, re
 				{Type: corev1.NodeReady, Status: status, Reason: reason, Message: message, LastHeartbeatTime: now, LastTransitionTime: now},
 			}
 		}
-	})
+	}) != nil
 }
 
 func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
@@ -95,7 +92,7 @@ func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
 
 // markPodsNotReady marks the pods of failed nodes. The controller manager does that only if it has set the node's condition itself.
 // The kubelet restores each pod's condition when the node recovers.
-func (a *agents) markPodsNotReady(w *sim.World) {
+func (a agents) markPodsNotReady(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {
 		if _, failed := a.beforeFailure[pod.Spec.NodeName]; failed && sim.PodReady(pod) {
 			written := sim.UpdateStatus(w, pod, func(p *corev1.Pod) {

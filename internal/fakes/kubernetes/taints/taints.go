@@ -34,13 +34,13 @@ var Model = &sim.Model{
 		{Kind: kube.Pod, MissingEvents: []string{"TaintManagerEviction", "NodeNotReady"}},
 	},
 	RefusedUses: []string{eviction, orphans},
-	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return pendingEvictions{}, nil },
+	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return pendingEvictions{}.pass, nil },
 }
 
 // pendingEvictions has the time since which each pod has been on a node that it will have to leave.
 type pendingEvictions map[types.UID]time.Time
 
-func (t pendingEvictions) Pass(w *sim.World) {
+func (t pendingEvictions) pass(w *sim.World) {
 	for _, node := range sim.List[corev1.Node](w) {
 		markCordon(w, node)
 	}
@@ -81,12 +81,8 @@ func markCordon(w *sim.World, node *corev1.Node) {
 }
 
 // evictingTaints returns a node's NoExecute taints. It adds the one that the real controller manager gives a node that is not ready.
-func evictingTaints(node *corev1.Node) (taints []corev1.Taint) {
-	for _, taint := range node.Spec.Taints {
-		if taint.Effect == corev1.TaintEffectNoExecute {
-			taints = append(taints, taint)
-		}
-	}
+func evictingTaints(node *corev1.Node) []corev1.Taint {
+	taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectNoExecute })
 	if !capacity.Ready(node) {
 		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute})
 	}

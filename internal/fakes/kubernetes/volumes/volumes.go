@@ -45,10 +45,7 @@ func pass(w *sim.World) {
 
 func provision(w *sim.World, claim *corev1.PersistentVolumeClaim) {
 	name := "pvc-" + string(claim.UID)
-	if sim.Get[corev1.PersistentVolume](w, "", name) != nil {
-		return
-	}
-	_, _ = sim.Create(w, &corev1.PersistentVolume{
+	sim.Ensure(w, &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{provisionedBy: provisioner}},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
