@@ -19,11 +19,11 @@ func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
 		Short: "Measure what a Kueue configuration really gives each team",
-		Long: `Apply a configuration to a local cluster with real Kueue, and measure by submitting work what each
-LocalQueue gets of each flavor. PATH is a file, a folder, a kustomization or a Helm chart.
+		Long: `Apply a configuration to a local cluster that runs real Kueue. Then submit test workloads to measure how much
+of each ResourceFlavor each LocalQueue can use. PATH is a file, a folder, a kustomization or a Helm chart.
 
-It fails if an object is refused, a queue cannot run work, a guarantee cannot be kept, or a Job among the files never runs.
-The nodes come from --nodes, --config or --kubeconfig. With none of these, it invents nodes that suit.`,
+The check fails if an object is rejected, a queue cannot run workloads or get its nominal quota, or a Job in the files never runs.
+The nodes come from --nodes, --config or --kubeconfig. Without these flags, the check generates nodes that fit the configuration.`,
 		Example: `  seatrial check queues/ --nodes nodes.yaml
   seatrial check charts/queues jobs/ --values prod.yaml
   seatrial check queues/ --against ../main/queues/ > comment.md
@@ -32,17 +32,17 @@ The nodes come from --nodes, --config or --kubeconfig. With none of these, it in
   seatrial check --kubeconfig ~/.kube/config`,
 	}
 	var request checkrun.Request
-	a.offerNodes(command)
+	a.addNodesFlag(command)
 	flags := command.Flags()
 	flags.StringArrayVar(&request.Values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
-	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace`, and not for default")
+	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace` instead of the default one")
 	flags.StringArrayVar(&request.Variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
-	flags.StringArrayVar(&request.Against, "against", nil, "print in Markdown what differs from the old configuration at this `path`, or with the release kueue@VERSION; can be repeated")
-	flags.StringVar(&request.Write, "write", "", "keep the probes as scenarios in this new `folder`")
+	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release kueue@VERSION, and print the differences as Markdown; can be repeated")
+	flags.StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
 	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
-	a.offer(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
-	flags.Lookup("kubeconfig").Usage = "read the nodes, Kueue's release and settings, and without PATH the queues, from the cluster of this `file`; nothing is written there"
-	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION`, or kueue=PATH of its program or source"
+	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
+	flags.Lookup("kubeconfig").Usage = "read the nodes and Kueue's version and settings from the cluster in this `file`; if no PATH is given, read the queues too; the cluster is not changed"
+	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION` for a release, or kueue=PATH for a binary or a source folder"
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		if i := slices.IndexFunc(a.Options.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
 			return fmt.Errorf("--real=%s: a check runs only kueue", a.Options.Real[i])

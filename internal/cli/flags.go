@@ -18,8 +18,8 @@ import (
 
 var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 
-// offer gives a command some of the shared flags, in this order.
-func (a *app) offer(command *cobra.Command, names ...string) {
+// addSharedFlags gives a command some of the shared flags, in this order.
+func (a *app) addSharedFlags(command *cobra.Command, names ...string) {
 	command.Flags().SortFlags = false
 	for _, name := range names {
 		// A copy, since a command may reword the usage.
@@ -31,7 +31,7 @@ func (a *app) offer(command *cobra.Command, names ...string) {
 	_ = command.RegisterFlagCompletionFunc("crash", completeComponents)
 }
 
-func (a *app) offerNodes(command *cobra.Command) {
+func (a *app) addNodesFlag(command *cobra.Command) {
 	command.Flags().StringVar(&a.nodesFile, "nodes", "", "a `file` with the output of kubectl get nodes -o yaml")
 	_ = command.MarkFlagFilename("nodes", "yaml", "yml", "json")
 }

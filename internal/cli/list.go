@@ -19,7 +19,7 @@ func (a *app) lintCommand() *cobra.Command {
 
 // withoutCluster completes a command that only loads scenarios. It switches on an option when it runs.
 func (a *app) withoutCluster(option *bool, command *cobra.Command) *cobra.Command {
-	a.offer(command, slices.Concat(selectionFlags, []string{"config", "set", "real"})...)
+	a.addSharedFlags(command, slices.Concat(selectionFlags, []string{"config", "set", "real"})...)
 	command.ValidArgsFunction = completeFolders
 	command.RunE = func(_ *cobra.Command, dirs []string) error {
 		*option = true
@@ -41,6 +41,6 @@ func (a *app) sweepCommand() *cobra.Command {
 			return run.Sweep(ctx, a.Options, a.Stdout)
 		},
 	}
-	a.offer(command, "kubeconfig", "context", "kind", "dry-run", "config", "set")
+	a.addSharedFlags(command, "kubeconfig", "context", "kind", "dry-run", "config", "set")
 	return command
 }

@@ -15,7 +15,7 @@ func (a *app) mergeCommand() *cobra.Command {
 		Example: "  seatrial run --shard 1/2 --artifacts one\n  seatrial run --shard 2/2 --artifacts two\n  seatrial merge one two",
 		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: completeFolders,
 	}
-	a.offer(command, "artifacts")
+	a.addSharedFlags(command, "artifacts")
 	command.RunE = func(_ *cobra.Command, dirs []string) error {
 		merged, err := run.Merge(a.Options, dirs, a.Artifacts)
 		if err != nil {

@@ -22,12 +22,12 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
   seatrial run mine --kubeconfig ~/.kube/config --pause`,
 		ValidArgsFunction: completeFolders,
 	}
-	a.offer(command, slices.Concat(
+	a.addSharedFlags(command, slices.Concat(
 		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "config", "set"}, selectionFlags,
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
 		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
 	)...)
-	a.offerNodes(command)
+	a.addNodesFlag(command)
 	command.RunE = func(_ *cobra.Command, dirs []string) error {
 		if err := cmp.Or(a.useNodes(), a.useFolders(dirs)); err != nil {
 			return err
@@ -45,7 +45,7 @@ func (a *app) exploreCommand() *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: []string{"kueue", "mcad", "yunikorn"},
 	}
-	a.offer(command, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
+	a.addSharedFlags(command, "budget", "seed", "simulate", "real", "fault", "config", "set", "artifacts")
 	command.RunE = func(*cobra.Command, []string) error { return a.run() }
 	return command
 }

@@ -28,8 +28,8 @@ if that is the current folder or one just below. A profile.yaml beside the file 
 			return names, cobra.ShellCompDirectiveDefault
 		},
 	}
-	a.offerNodes(command)
-	a.offer(command, "real", "config", "set")
+	a.addNodesFlag(command)
+	a.addSharedFlags(command, "real", "config", "set")
 	command.RunE = func(_ *cobra.Command, wanted []string) error {
 		if len(wanted)+len(a.Options.Real) == 0 {
 			wanted = []string{"kueue"}

@@ -124,8 +124,8 @@ func (p *ControlPlane) serveWebhooks(ctx context.Context, models []*sim.Model) e
 	// webhook. So all paths begin with a secret.
 	secret := "/" + rand.Text()
 	p.server = httptest.NewUnstartedServer(http.StripPrefix(secret, p.webhooks))
-	authority := kube.StartTLS(p.server)
-	return p.webhooks.Register(ctx, p.Client, models, p.server.URL+secret, authority)
+	caBundle := kube.StartTLS(p.server)
+	return p.webhooks.Register(ctx, p.Client, models, p.server.URL+secret, caBundle)
 }
 
 // startFakes starts the fakes of Kubernetes, and those of the components with the profile's settings.

@@ -11,7 +11,7 @@ import (
 
 const (
 	firstDelay = 5 * time.Second
-	interval = 30 * time.Second
+	interval   = 30 * time.Second
 )
 
 var logger = log.New(os.Stderr, "seatrial: ", 0)

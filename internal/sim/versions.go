@@ -81,7 +81,7 @@ type converter struct {
 }
 
 // registerConversions points each CRD whose versions differ at a webhook under url, and waits until the API server calls it.
-func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client, model *Model, url string, authority []byte) error {
+func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client, model *Model, url string, caBundle []byte) error {
 	for _, kind := range model.Kinds {
 		if kind.ToStored == nil {
 			continue
@@ -93,7 +93,7 @@ func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client,
 		conversion := apiextensionsv1.CustomResourceConversion{
 			Strategy: apiextensionsv1.WebhookConverter,
 			Webhook: &apiextensionsv1.WebhookConversion{
-				ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new(url + "/" + name), CABundle: authority}, ConversionReviewVersions: []string{"v1"},
+				ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new(url + "/" + name), CABundle: caBundle}, ConversionReviewVersions: []string{"v1"},
 			},
 		}
 		if _, err := client.Merge(ctx, kube.NewObject(kube.CRD, "", name), map[string]any{"spec": map[string]any{"conversion": conversion}}); err != nil {

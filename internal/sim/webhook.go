@@ -33,17 +33,17 @@ type Webhook struct {
 	Kind kube.Kind
 	// OnUpdate is set if the webhook is called for updates too. It is always called on creation.
 	OnUpdate bool
-	// WhileStopped is set for a webhook that the real controller does not have. It must keep working while the fake is stopped.
+	// WhileStopped keeps the webhook working while the fake is stopped. Set it if the real controller has no such webhook, and so would block nothing.
 	WhileStopped bool
 	Mutate       func(w *World, object *kube.Object) error
-	// Validate gets nil as old on creation.
+	// Validate checks the object. For a create request, old is nil.
 	Validate func(w *World, object, old *kube.Object) error
-	// Wrapped, if set, returns the kinds that the creator of an object must also be allowed to create.
-	Wrapped func(object *kube.Object) []kube.Kind
+	// WrappedKinds, if set, returns the kinds that the creator of an object must also be allowed to create.
+	WrappedKinds func(object *kube.Object) []kube.Kind
 }
 
-// Unmodelled is an error that Validate returns for an object that the fake does not model. The object is admitted, and its scenario is refused at
-// once, before a step can check the admission. Its text follows "does not model" in the message.
+// Unmodelled is an error that Validate returns for an object that the fake does not model. The webhook admits the object, but the scenario
+// stops at once, so that no step can rely on that result. The string completes the message "the fake NAME does not model ...".
 type Unmodelled string
 
 func (u Unmodelled) Error() string { return string(u) }
@@ -65,7 +65,7 @@ func (h *Webhooks) Add(id string, w *World) (remove func()) {
 }
 
 // Register tells the API server about the models' webhooks, served at url, and waits until it calls them.
-func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*Model, url string, authority []byte) error {
+func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*Model, url string, caBundle []byte) error {
 	var mutating registrationv1.MutatingWebhookConfiguration
 	var validating registrationv1.ValidatingWebhookConfiguration
 	add := func(model *Model, hook Webhook, selector *metav1.LabelSelector) {
@@ -77,7 +77,7 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 			operations = append(operations, registrationv1.Update)
 		}
 		entry := registrationv1.ValidatingWebhook{
-			Name: hook.Name, ClientConfig: registrationv1.WebhookClientConfig{URL: new(url + path), CABundle: authority},
+			Name: hook.Name, ClientConfig: registrationv1.WebhookClientConfig{URL: new(url + path), CABundle: caBundle},
 			Rules: []registrationv1.RuleWithOperations{{Operations: operations, Rule: registrationv1.Rule{
 				APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource},
 			}}},
@@ -94,7 +94,7 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		})
 	}
 	for _, model := range models {
-		if err := h.registerConversions(ctx, client, model, url, authority); err != nil {
+		if err := h.registerConversions(ctx, client, model, url, caBundle); err != nil {
 			return err
 		}
 		for _, hook := range model.Webhooks {
@@ -102,18 +102,18 @@ func (h *Webhooks) Register(ctx context.Context, client *kube.Client, models []*
 		}
 	}
 	probes := map[string]func(*World, *kube.Object) error{"validating": nil, "mutating": func(*World, *kube.Object) error { return nil }}
-	for role, mutate := range probes {
+	for webhookType, mutate := range probes {
 		hook := Webhook{Name: "probe.seatrial.test", Kind: kube.ConfigMap, Mutate: mutate}
-		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: role}})
+		add(nil, hook, &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: webhookType}})
 	}
 	mutating.Name, validating.Name = configurationName, configurationName
 	_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &mutating, metav1.CreateOptions{})
 	if err == nil {
 		_, err = client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(ctx, &validating, metav1.CreateOptions{})
 	}
-	for role := range probes {
+	for webhookType := range probes {
 		if err == nil {
-			err = kube.Retry(ctx, func() error { return probe(ctx, client, role) })
+			err = kube.Retry(ctx, func() error { return probe(ctx, client, webhookType) })
 		}
 	}
 	return err
@@ -127,8 +127,8 @@ func (*Webhooks) Unregister(ctx context.Context, client *kube.Client) error {
 	)
 }
 
-func probe(ctx context.Context, client *kube.Client, role string) error {
-	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{probeLabel: role}}}
+func probe(ctx context.Context, client *kube.Client, webhookType string) error {
+	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{probeLabel: webhookType}}}
 	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err != nil && strings.Contains(err.Error(), probeMessage) {
 		return nil
@@ -179,8 +179,8 @@ func admit(ctx context.Context, w *World, model *Model, hook Webhook, object *ku
 			old = nil
 		}
 		err := hook.Validate(w, object, old)
-		if err == nil && old == nil && hook.Wrapped != nil {
-			err = checkMayCreate(ctx, w.config.Client, request, hook.Wrapped(object))
+		if err == nil && old == nil && hook.WrappedKinds != nil {
+			err = checkMayCreate(ctx, w.config.Client, request, hook.WrappedKinds(object))
 		}
 		if what, unmodelled := errors.AsType[Unmodelled](err); unmodelled {
 			w.refuse(model, object, string(what))
@@ -214,7 +214,7 @@ func checkMayCreate(ctx context.Context, client *kube.Client, request *admission
 			return err
 		}
 		if !review.Status.Allowed {
-			return fmt.Errorf("Forbidden: User %s is not authorized to create %s in %s", user.Username, resource.Resource, request.Namespace) //nolint:staticcheck // A step may look for these words.
+			return fmt.Errorf("Forbidden: User %s is not authorized to create %s in %s", user.Username, resource.Resource, request.Namespace) //nolint:staticcheck // Keep the capital letter, because a scenario step may match this exact text.
 		}
 	}
 	return nil

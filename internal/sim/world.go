@@ -59,8 +59,8 @@ func (w *World) Client() *kube.Client { return w.client }
 // Context is the context of the current pass.
 func (w *World) Context() context.Context { return w.ctx }
 
-// Has reports whether a fault is switched on.
-func (w *World) Has(fault *Fault) bool { return slices.Contains(w.config.Faults, fault) }
+// HasFault reports whether a fault is switched on.
+func (w *World) HasFault(fault *Fault) bool { return slices.Contains(w.config.Faults, fault) }
 
 func (w *World) onWallClock() bool { return w.config.Namespace == "" }
 

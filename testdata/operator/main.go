@@ -71,7 +71,7 @@ func run(ctx context.Context) error {
 	return manager.Start(running)
 }
 
-// recordShutdown writes this pod's name into the ConfigMap last-shutdown. A pod that is gone without being named there has crashed.
+// recordShutdown writes this pod's name into the ConfigMap last-shutdown. If a pod is gone and the ConfigMap does not name it, the pod crashed.
 func recordShutdown(ctx context.Context, c client.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

@@ -27,7 +27,7 @@ type Presence struct {
 	client         *kube.Client
 	namespace, run string
 	lease          *kube.Object
-	contact        *contact
+	renewals       *renewalState
 	stop           context.CancelFunc
 	stopped        chan struct{}
 }
@@ -35,13 +35,13 @@ type Presence struct {
 // Announce creates the run's lease and keeps it fresh. While the lease is in doubt, the client's other requests wait.
 // lost is called repeatedly while the run must consider itself dead.
 func Announce(ctx context.Context, client *kube.Client, namespace, run string, lost func(error)) (*Presence, error) {
-	p := &Presence{client: client, namespace: namespace, run: run, contact: newContact(), stopped: make(chan struct{})}
+	p := &Presence{client: client, namespace: namespace, run: run, renewals: newRenewalState(), stopped: make(chan struct{})}
 	var err error
 	if p.lease, err = p.create(ctx, run, roleRun, nil); err != nil {
 		return nil, fmt.Errorf("cannot announce this run in the namespace %s (the profile's leaseNamespace names another): %w", namespace, err)
 	}
 	ctx, p.stop = context.WithCancel(kube.Ungated(context.WithoutCancel(ctx)))
-	client.SetGate(p.contact.wait)
+	client.SetGate(p.renewals.wait)
 	go p.keepRenewing(ctx, lost)
 	return p, nil
 }
@@ -67,6 +67,6 @@ func (p *Presence) create(ctx context.Context, name, role string, annotations ma
 func (p *Presence) Withdraw(ctx context.Context) error {
 	p.stop()
 	<-p.stopped
-	p.contact.giveUp(errWithdrawn)
+	p.renewals.giveUp(errWithdrawn)
 	return p.client.Delete(ctx, p.lease)
 }

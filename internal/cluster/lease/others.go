@@ -43,7 +43,7 @@ func runsIn(leases []*kube.Object) map[string]*kube.Object {
 // isDead checks a run's lease against a period in which this run could renew its own. An outage silences all runs, so it does not count.
 func isDead(lease *kube.Object, observed period) bool {
 	silence := observed.to.Sub(lastWrite(lease))
-	return silence > durationOf(lease) || min(silence, observed.to.Sub(observed.from)) > maxSilence
+	return silence > durationOf(lease) || min(silence, observed.to.Sub(observed.from)) > deadAfter
 }
 
 func durationOf(lease *kube.Object) time.Duration {
@@ -52,7 +52,7 @@ func durationOf(lease *kube.Object) time.Duration {
 
 // revokeIfDead deletes the lease of a dead run. The API server refuses that if the run has renewed it after all.
 func (p *Presence) revokeIfDead(ctx context.Context, lease *kube.Object) error {
-	if lease.GetLabels()[kube.RunLabel] == p.run || !isDead(lease, p.contact.observed()) {
+	if lease.GetLabels()[kube.RunLabel] == p.run || !isDead(lease, p.renewals.uninterruptedPeriod()) {
 		return nil
 	}
 	unchanged := &metav1.Preconditions{UID: new(lease.GetUID()), ResourceVersion: new(lease.GetResourceVersion())}
@@ -98,6 +98,6 @@ func ObserveLiveRuns(ctx context.Context, client *kube.Client) (map[string]bool,
 	return runs.live, wait.PollUntilContextCancel(ctx, renewEvery/2, true, func(ctx context.Context) (decided bool, _ error) {
 		watched := time.Since(began)
 		leases, err := client.List(ctx, runLeases)
-		return !slices.ContainsFunc(runs.silent(leases), func(lease *kube.Object) bool { return watched <= min(durationOf(lease), maxSilence) }), err
+		return !slices.ContainsFunc(runs.silent(leases), func(lease *kube.Object) bool { return watched <= min(durationOf(lease), deadAfter) }), err
 	})
 }

@@ -17,22 +17,24 @@ const (
 	renewTimeout = 5 * time.Second
 	// maxGap is the longest time between two renewals that does not count as an interruption.
 	maxGap = 10 * time.Second
-	// doubtAfter is when a run stops sending. It is well before maxSilence, so that none of its requests overlaps with a run that replaces it.
-	doubtAfter = 20 * time.Second
-	// maxSilence is how long a run may stay silent while another renews without interruption.
-	maxSilence = 30 * time.Second
+	// pauseAfter is how long a run may go without renewing its Lease before it pauses its other API requests.
+	// It is well below deadAfter, so the run has paused before another run can take over.
+	pauseAfter = 20 * time.Second
+	// deadAfter is how long a run may go without renewing its Lease before another run considers it dead.
+	// The other run counts only the time in which its own renewals succeeded, so an outage of the API server does not count.
+	deadAfter = 30 * time.Second
 	// maxOutage is how long a run waits for the API server. An upgrade of a control plane with one member takes minutes.
 	maxOutage = 5 * time.Minute
-	// leaseDuration is the silence after which a run counts as dead, even for a run that has not watched it.
+	// leaseDuration is how long a Lease is valid after its last renewal. After that, any other run may delete it without waiting for deadAfter.
 	leaseDuration = maxOutage + time.Minute
 )
 
 var (
-	errRevoked   = errors.New("this run's Lease is gone: another run has taken it for dead, or a user has deleted it")
+	errRevoked   = errors.New("this run's Lease is gone: another run considered this run dead and deleted the Lease, or a user deleted it")
 	errWithdrawn = errors.New("this run has ended")
 )
 
-func (p *Presence) keepRenewing(ctx context.Context, lost func(error)) {
+func (p *Presence) keepRenewing(ctx context.Context, onLost func(error)) {
 	defer close(p.stopped)
 	for {
 		select {
@@ -41,9 +43,9 @@ func (p *Presence) keepRenewing(ctx context.Context, lost func(error)) {
 		case <-time.After(renewEvery):
 		}
 		p.renew(ctx, func(reason error) {
-			// The scenarios end before any request is let through.
-			lost(reason)
-			p.contact.giveUp(reason)
+			// Abort the scenarios first, because giveUp unblocks API requests.
+			onLost(reason)
+			p.renewals.giveUp(reason)
 		})
 	}
 }
@@ -53,30 +55,30 @@ func (p *Presence) renew(ctx context.Context, giveUp func(error)) {
 	defer cancel()
 	sent := wallClock()
 	patch := fmt.Appendf(nil, `{"spec": {"renewTime": %q}}`, sent.UTC().Format(metav1.RFC3339Micro))
-	// The typed client needs no discovery, which another request may hold up.
+	// Use the typed client, because it needs no discovery. Another request can block discovery, which would delay the renewal.
 	renewed, err := p.client.CoordinationV1().Leases(p.namespace).Patch(ctx, p.lease.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		giveUp(errRevoked)
 		return
 	}
 	if err == nil {
-		p.contact.confirm(sent, lastWrite(renewed))
-	} else if p.contact.silence() > maxOutage {
-		giveUp(errors.Join(fmt.Errorf("this run could not renew its Lease for %v, so others may take it for dead", maxOutage), err))
+		p.renewals.recordRenewal(sent, lastWrite(renewed))
+	} else if p.renewals.sinceLastRenewal() > maxOutage {
+		giveUp(errors.Join(fmt.Errorf("this run could not renew its Lease for %v, so other runs may consider it dead", maxOutage), err))
 	}
 }
 
-// wallClock has no monotonic reading, so that differences also count a laptop's sleep.
+// wallClock returns the time without its monotonic reading. The monotonic clock can stop while a laptop sleeps, and that time must count.
 func wallClock() time.Time { return time.Now().Round(0) }
 
-// contact is what a run knows of its own renewals.
-type contact struct {
+// renewalState records the results of this run's Lease renewals.
+type renewalState struct {
 	mu sync.Mutex
 	// sent is when the last successful renewal was sent, by this machine's clock.
 	sent time.Time
-	// unbroken is the time through which renewals have succeeded without interruption, by the API server's clock.
-	unbroken period
-	// lost is why the run has given up. Requests then pass, so that it can clean up.
+	// uninterrupted is the latest period in which renewals succeeded with no gap longer than maxGap. Its times are from the API server's clock.
+	uninterrupted period
+	// lost is the reason why the run gave up its Lease, or nil. Once it is set, requests are no longer blocked, so that the run can clean up.
 	lost error
 	// changed is closed and replaced on every change.
 	changed chan struct{}
@@ -84,20 +86,22 @@ type contact struct {
 
 type period struct{ from, to time.Time }
 
-func newContact() *contact { return &contact{sent: wallClock(), changed: make(chan struct{})} }
+func newRenewalState() *renewalState {
+	return &renewalState{sent: wallClock(), changed: make(chan struct{})}
+}
 
-func (c *contact) confirm(sent, written time.Time) {
+func (c *renewalState) recordRenewal(sent, written time.Time) {
 	c.update(func() {
-		if written.Sub(c.unbroken.to) > maxGap {
-			c.unbroken.from = written
+		if written.Sub(c.uninterrupted.to) > maxGap {
+			c.uninterrupted.from = written
 		}
-		c.sent, c.unbroken.to, c.lost = sent, written, nil
+		c.sent, c.uninterrupted.to, c.lost = sent, written, nil
 	})
 }
 
-func (c *contact) giveUp(reason error) { c.update(func() { c.lost = reason }) }
+func (c *renewalState) giveUp(reason error) { c.update(func() { c.lost = reason }) }
 
-func (c *contact) update(change func()) {
+func (c *renewalState) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
@@ -105,20 +109,20 @@ func (c *contact) update(change func()) {
 	c.changed = make(chan struct{})
 }
 
-func (c *contact) silence() time.Duration {
+func (c *renewalState) sinceLastRenewal() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return wallClock().Sub(c.sent)
 }
 
-func (c *contact) observed() period {
+func (c *renewalState) uninterruptedPeriod() period {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.unbroken
+	return c.uninterrupted
 }
 
-// wait holds a request while the lease is in doubt. It refuses one that was still held when the run gave up.
-func (c *contact) wait(ctx context.Context) error {
+// wait blocks an API request while the last successful renewal is older than pauseAfter. If the run gives up meanwhile, wait returns the reason.
+func (c *renewalState) wait(ctx context.Context) error {
 	for held := false; ; held = true {
 		c.mu.Lock()
 		lost, changed := c.lost, c.changed
@@ -126,7 +130,7 @@ func (c *contact) wait(ctx context.Context) error {
 		switch {
 		case lost != nil && held:
 			return lost
-		case lost != nil, c.silence() < doubtAfter:
+		case lost != nil, c.sinceLastRenewal() < pauseAfter:
 			return nil //nolint:nilerr // A run that has given up must still clean up.
 		}
 		select {

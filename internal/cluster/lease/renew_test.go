@@ -27,7 +27,7 @@ func TestAnOutage(t *testing.T) {
 		lost string
 	}{
 		"of an upgrade":                  {lasts: 4 * time.Minute},
-		"in which another run took over": {lasts: time.Minute, revoked: true, lost: "another run has taken it for dead"},
+		"in which another run took over": {lasts: time.Minute, revoked: true, lost: "another run considered this run dead"},
 		"that does not end":              {lasts: time.Hour, lost: "could not renew its Lease for 5m0s"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,22 +44,22 @@ func TestAnOutage(t *testing.T) {
 					return true, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.Now()}}, nil
 				})
 				p := &Presence{
-					client: &kube.Client{Interface: clientset}, lease: kube.NewObject(leaseKind, "", "ours"), contact: newContact(), stopped: make(chan struct{}),
+					client: &kube.Client{Interface: clientset}, lease: kube.NewObject(leaseKind, "", "ours"), renewals: newRenewalState(), stopped: make(chan struct{}),
 				}
 				var lost atomic.Bool
 				go p.keepRenewing(t.Context(), func(error) { lost.Store(true) })
 
-				time.Sleep(doubtAfter)
-				err := p.contact.wait(t.Context())
+				time.Sleep(pauseAfter)
+				err := p.renewals.wait(t.Context())
 				assert.Equal(t, tc.lost != "", lost.Load())
 				if tc.lost != "" {
 					require.ErrorContains(t, err, tc.lost)
-					assert.NoError(t, p.contact.wait(t.Context()), "teardown is let through")
+					assert.NoError(t, p.renewals.wait(t.Context()), "teardown is let through")
 					return
 				}
 				require.NoError(t, err)
 				assert.False(t, time.Now().Before(back), "the request was not held")
-				assert.False(t, p.contact.observed().from.Before(back), "the outage counts as observed")
+				assert.False(t, p.renewals.uninterruptedPeriod().from.Before(back), "the outage counts as observed")
 			})
 		})
 	}

@@ -55,14 +55,14 @@ func pass(w *sim.World) {
 func reconcile(w *sim.World, wrapper *appWrapper) {
 	existing := componentsOf(w, wrapper)
 	found := countResources(w, wrapper, len(existing))
-	next := nextPhase(wrapper.Status.Phase, wrapper.Spec.Suspend && !w.Has(ignoreSuspend), found)
+	next := nextPhase(wrapper.Status.Phase, wrapper.Spec.Suspend && !w.HasFault(ignoreSuspend), found)
 	switch {
 	case wrapper.DeletionTimestamp != nil && found.isEmpty():
 		w.SetFinalizer(wrapper, finalizer, false)
 		return
 	case wrapper.DeletionTimestamp != nil:
 		next = terminating
-	case next == suspending && w.Has(keepWrapped):
+	case next == suspending && w.HasFault(keepWrapped):
 		next = suspended
 	case next == resuming && !w.SetFinalizer(wrapper, finalizer, true):
 		return
@@ -188,7 +188,7 @@ func refuseFailedCreation(w *sim.World, wrapper *appWrapper, err error) {
 func createComponents(w *sim.World, wrapper *appWrapper, existing map[int]*kube.Object) {
 	for i, component := range Components(w.Object(wrapper.UID).DeepCopy()) {
 		object := templateOf(component)
-		if existing[i] != nil || w.Has(noRayRights) && object.GroupVersionKind() == ray.RayCluster {
+		if existing[i] != nil || w.HasFault(noRayRights) && object.GroupVersionKind() == ray.RayCluster {
 			continue
 		}
 		label := map[string]string{wrapperLabel: wrapper.Name}

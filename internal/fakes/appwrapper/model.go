@@ -48,8 +48,8 @@ var Model = &sim.Model{
 	Faults:      []*sim.Fault{noRayRights, ignoreSuspend, keepWrapped},
 	Webhooks: []sim.Webhook{{
 		Name: "vappwrapper.workload.codeflare.dev", Kind: Kind, OnUpdate: true,
-		Validate: func(_ *sim.World, wrapper, old *kube.Object) error { return validate(wrapper, old) },
-		Wrapped:  wrappedKinds,
+		Validate:     func(_ *sim.World, wrapper, old *kube.Object) error { return validate(wrapper, old) },
+		WrappedKinds: wrappedKinds,
 	}},
 	Start: sim.Stateless(pass),
 }

@@ -15,7 +15,7 @@ func cleanUp(w *sim.World, c *cluster) bool {
 		return false
 	}
 	services := loadBalancerServices(w, c)
-	if w.Has(balancerHoldsVPC) {
+	if w.HasFault(balancerHoldsVPC) {
 		services = nil
 	}
 	for _, service := range services {
@@ -27,14 +27,14 @@ func cleanUp(w *sim.World, c *cluster) bool {
 		}
 		w.Delete(claim)
 	}
-	return len(services) == 0 && (len(volumesOf(w, c)) == 0 || w.Has(volumeSurvives))
+	return len(services) == 0 && (len(volumesOf(w, c)) == 0 || w.HasFault(volumeSurvives))
 }
 
 // stopCloudControllers models the end of a deleted cluster's cloud controller and CSI driver. Nothing removes its
 // volumes after that. Its load balancers are left to the provider, which removes them with the network.
 func stopCloudControllers(w *sim.World, p parts) {
 	for _, service := range loadBalancerServices(w, p.cluster) {
-		if w.Has(balancerHoldsVPC) {
+		if w.HasFault(balancerHoldsVPC) {
 			leakBalancer(w, p, service)
 		}
 		removeFinalizers(w, service)

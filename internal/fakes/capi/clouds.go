@@ -69,7 +69,7 @@ var (
 			return map[string]any{"vmSize": workerSetting(config, "vmSize")}
 		},
 		create: func(w *sim.World, infrastructure *kube.Object) {
-			ready := !w.Has(networkNeverReady)
+			ready := !w.HasFault(networkNeverReady)
 			sim.UpdateStatus(w, sim.Get[azureCluster](w, infrastructure.GetNamespace(), infrastructure.GetName()), func(c *azureCluster) { c.Status.Ready = ready })
 		},
 	}

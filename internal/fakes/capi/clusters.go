@@ -15,11 +15,11 @@ import (
 // parts are a Cluster and those of its objects that exist.
 type parts struct {
 	*cluster
-	cloud                  *cloud
-	hosted                 bool
-	infrastructure, plane  *kube.Object
-	pool                   *machineDeployment
-	planeMachines, workers []*machine
+	cloud                         *cloud
+	hosted                        bool
+	infrastructure, plane         *kube.Object
+	pool                          *machineDeployment
+	controlPlaneMachines, workers []*machine
 }
 
 func partsOf(w *sim.World, c *cluster) parts {
@@ -32,11 +32,11 @@ func partsOf(w *sim.World, c *cluster) parts {
 		planeKind = hostedControlPlane
 	}
 	p.infrastructure = find(w, p.cloud.kind, c.Namespace, c.Name)
-	p.plane = find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
+	p.controlPlane = find(w, planeKind, c.Namespace, c.Spec.ControlPlaneRef.Name)
 	p.pool = sim.Get[machineDeployment](w, c.Namespace, c.Name+"-md")
 	for _, mach := range machinesOf(w, c) {
 		if _, inPlane := mach.Labels[controlPlaneLabel]; inPlane {
-			p.planeMachines = append(p.planeMachines, mach)
+			p.controlPlaneMachines = append(p.controlPlaneMachines, mach)
 		} else {
 			p.workers = append(p.workers, mach)
 		}
@@ -53,7 +53,7 @@ func machinesOf(w *sim.World, c metav1.Object) []*machine {
 
 func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 	p := partsOf(w, c)
-	for _, mach := range slices.Concat(p.planeMachines, p.workers) {
+	for _, mach := range slices.Concat(p.controlPlaneMachines, p.workers) {
 		m.reconcileMachine(w, p, mach)
 	}
 	switch {
@@ -67,7 +67,7 @@ func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 		})
 		stopCloudControllers(w, p)
 		tearDown(w, p)
-	case p.infrastructure != nil && p.plane != nil && p.pool != nil:
+	case p.infrastructure != nil && p.controlPlane != nil && p.pool != nil:
 		m.reportCluster(w, c, m.build(w, p))
 	}
 }
@@ -77,20 +77,20 @@ func (m *manager) build(w *sim.World, p parts) (done progress) {
 	done.infrastructure = kube.Field[bool](p.infrastructure, "status", "ready")
 	switch {
 	case p.hosted:
-		done.controlPlane = m.elapsed(w, p.plane, "start", hostedStart)
+		done.controlPlane = m.elapsed(w, p.controlPlane, "start", hostedStart)
 	case done.infrastructure:
 		labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
-		done.controlPlane = m.scale(w, p, p.planeMachines, p.plane.GetName(), labels, int(kube.Field[int64](p.plane, "spec", "replicas")))
+		done.controlPlane = m.scale(w, p, p.controlPlaneMachines, p.controlPlane.GetName(), labels, int(kube.Field[int64](p.controlPlane, "spec", "replicas")))
 	}
 	updateControlPlane(w, p, func(status *controlPlaneStatus) {
-		reporter{m.version, p.plane.GetGeneration(), w.Now()}.controlPlane(status, done.controlPlane && !w.Has(planeNotReady))
+		reporter{m.version, p.controlPlane.GetGeneration(), w.Now()}.controlPlane(status, done.controlPlane && !w.HasFault(planeNotReady))
 	})
 	if !done.controlPlane {
 		return done
 	}
 	openWorkloadCluster(w, p.cluster)
 	if done.infrastructure {
-		done.workers = w.Has(noWorkers) || m.scale(w, p, p.workers, p.pool.Name, p.pool.Spec.Template.Metadata.Labels, int(p.pool.Spec.Replicas))
+		done.workers = w.HasFault(noWorkers) || m.scale(w, p, p.workers, p.pool.Name, p.pool.Spec.Template.Metadata.Labels, int(p.pool.Spec.Replicas))
 	}
 	if done.workers {
 		m.runStorage(w, p)
@@ -129,7 +129,7 @@ func (m *manager) reconcileMachine(w *sim.World, p parts, mach *machine) {
 		phase = provisioning
 	case bootFailure(w, p) != "":
 		phase, failure = failed, bootFailure(w, p)
-	case w.Has(workerNotReady) && mach.Labels[deploymentLabel] != "":
+	case w.HasFault(workerNotReady) && mach.Labels[deploymentLabel] != "":
 		phase = provisioned
 	}
 	sim.UpdateStatus(w, mach, func(mach *machine) {
@@ -140,7 +140,7 @@ func (m *manager) reconcileMachine(w *sim.World, p parts, mach *machine) {
 func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
 	sim.UpdateStatus(w, c, func(c *cluster) {
 		reporter{m.version, c.Generation, w.Now()}.cluster(&c.Status, done)
-		if w.Has(silentCluster) {
+		if w.HasFault(silentCluster) {
 			c.Status.Conditions = nil
 		}
 	})
@@ -149,7 +149,7 @@ func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
 // bootFailure says why the cluster's machines fail permanently, or is empty.
 func bootFailure(w *sim.World, p parts) string {
 	switch {
-	case w.Has(machineFails):
+	case w.HasFault(machineFails):
 		return "the instance was terminated as it booted"
 	case p.hosted && !networkExists(w, p.infrastructure):
 		return "its VPC, a subnet or a security group does not exist"
@@ -159,15 +159,15 @@ func bootFailure(w *sim.World, p parts) string {
 
 func updateControlPlane(w *sim.World, p parts, change func(*controlPlaneStatus)) {
 	if p.hosted {
-		sim.UpdateStatus(w, sim.Get[k0smotronControlPlane](w, p.Namespace, p.plane.GetName()), func(plane *k0smotronControlPlane) { change(&plane.Status) })
+		sim.UpdateStatus(w, sim.Get[k0smotronControlPlane](w, p.Namespace, p.controlPlane.GetName()), func(plane *k0smotronControlPlane) { change(&plane.Status) })
 		return
 	}
-	sim.UpdateStatus(w, sim.Get[k0sControlPlane](w, p.Namespace, p.plane.GetName()), func(plane *k0sControlPlane) { change(&plane.Status) })
+	sim.UpdateStatus(w, sim.Get[k0sControlPlane](w, p.Namespace, p.controlPlane.GetName()), func(plane *k0sControlPlane) { change(&plane.Status) })
 }
 
 // tearDown deletes the workers, then the control plane, then the infrastructure. Each waits until the one before is gone.
 func tearDown(w *sim.World, p parts) {
-	if w.Has(unfinishedStays) && sim.Get[corev1.Secret](w, p.Namespace, kubeconfigName(p.cluster)) == nil {
+	if w.HasFault(unfinishedStays) && sim.Get[corev1.Secret](w, p.Namespace, kubeconfigName(p.cluster)) == nil {
 		return
 	}
 	var workers, plane, infrastructure []metav1.Object
@@ -177,18 +177,18 @@ func tearDown(w *sim.World, p parts) {
 	if template := find(w, p.cloud.templateKind(), p.Namespace, p.Name+"-md"); template != nil && len(p.workers) == 0 {
 		w.Delete(template)
 	}
-	if p.plane != nil && !w.Has(orphanControlPlane) {
-		plane = append(plane, p.plane)
+	if p.controlPlane != nil && !w.HasFault(orphanControlPlane) {
+		plane = append(plane, p.controlPlane)
 	}
-	if !w.Has(orphanMachines) {
+	if !w.HasFault(orphanMachines) {
 		workers = appendMachines(workers, p.workers)
-		plane = appendMachines(plane, p.planeMachines)
+		plane = appendMachines(plane, p.controlPlaneMachines)
 	}
 	if p.infrastructure != nil {
 		infrastructure = append(infrastructure, p.infrastructure)
 	}
 	order := [][]metav1.Object{workers, plane, infrastructure}
-	if w.Has(infrastructureFirst) {
+	if w.HasFault(infrastructureFirst) {
 		slices.Reverse(order)
 	}
 	for _, toDelete := range order {

@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// With the real Cluster API, only the manager and the providers are fakes. They follow Cluster API's contract for providers.
+// This file is used when the real Cluster API controller runs. Only kcm and the providers are then fakes, and they follow Cluster API's provider contract.
 
 // RealComponent is the component that runs Cluster API's own controller.
 const RealComponent = "cluster-api"
@@ -27,11 +27,11 @@ func infrastructureContract(kind kube.Kind) map[string]string {
 
 var controlPlaneContract = map[string]string{"cluster.x-k8s.io/v1beta2": standaloneControlPlane.Version}
 
-// endpoint is a reserved address. Cluster API reaches a workload cluster through its kubeconfig, and never uses this address.
+// endpoint is a placeholder for spec.controlPlaneEndpoint. Cluster API reaches a workload cluster through its kubeconfig, and never uses this address.
 var endpoint = map[string]any{"host": "api.invalid", "port": int64(6443)}
 
-// besideClusterAPI describes the manager and the control-plane provider for a cluster on which Cluster API is real.
-func besideClusterAPI() *sim.Model {
+// modelForRealClusterAPI returns the model of the fake kcm and control plane provider, for use with the real Cluster API controller.
+func modelForRealClusterAPI() *sim.Model {
 	model := managerModel(V1beta2)
 	for i, kind := range model.Kinds {
 		model.Kinds[i].InstalledByOthers = kind.Kind.Group == ClusterAPI(V1beta2, "").Group
@@ -39,27 +39,27 @@ func besideClusterAPI() *sim.Model {
 	model.Writes = slices.DeleteFunc(model.Writes, func(w sim.Writes) bool { return w.Kind.Group == ClusterAPI(V1beta2, "").Group })
 	model.Start = func(w *sim.World, _ map[string]any) (sim.Fake, error) {
 		for _, fault := range clusterAPIFaults {
-			if w.Has(fault) {
-				return nil, fmt.Errorf("kcm/%s is a fault of the fake Cluster API, which the real one replaces", fault.Name)
+			if w.HasFault(fault) {
+				return nil, fmt.Errorf("the fault kcm/%s needs the fake Cluster API, but this run uses the real one", fault.Name)
 			}
 		}
-		return (&manager{version: V1beta2, stages: stages{}, besideReal: true}).pass, nil
+		return (&manager{version: V1beta2, stages: stages{}, realClusterAPI: true}).pass, nil
 	}
 	return model
 }
 
-// provide does the providers' work for one Cluster. The real Cluster API writes its conditions, creates its workers and orders its deletion.
-func (m *manager) provide(w *sim.World, c *cluster) {
+// reconcileProviders does the providers' work for one Cluster. The real Cluster API sets its conditions, creates its workers, and decides the order of deletion.
+func (m *manager) reconcileProviders(w *sim.World, c *cluster) {
 	if !slices.Contains(c.Finalizers, finalizer) {
 		// The fake manager did not create this Cluster.
 		return
 	}
 	p := partsOf(w, c)
-	for _, mach := range slices.Concat(p.planeMachines, p.workers) {
-		m.provideMachine(w, p, mach)
+	for _, mach := range slices.Concat(p.controlPlaneMachines, p.workers) {
+		m.reconcileProviderMachine(w, p, mach)
 	}
-	if p.plane != nil && isOwned(p.plane, "Cluster") {
-		m.provideControlPlane(w, p)
+	if p.controlPlane != nil && isOwned(p.controlPlane, "Cluster") {
+		m.reconcileProviderControlPlane(w, p)
 	}
 	switch {
 	case deleting(c) && len(c.Finalizers) == 1:
@@ -78,19 +78,19 @@ func isOwned(object metav1.Object, by string) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == by })
 }
 
-func (m *manager) provideControlPlane(w *sim.World, p parts) {
-	if deleting(p.plane) {
-		for _, mach := range p.planeMachines {
+func (m *manager) reconcileProviderControlPlane(w *sim.World, p parts) {
+	if deleting(p.controlPlane) {
+		for _, mach := range p.controlPlaneMachines {
 			w.Delete(mach)
 		}
-		if len(p.planeMachines) == 0 {
-			w.SetFinalizer(p.plane, finalizer, false)
+		if len(p.controlPlaneMachines) == 0 {
+			w.SetFinalizer(p.controlPlane, finalizer, false)
 		}
 		return
 	}
-	w.SetFinalizer(p.plane, finalizer, true)
-	wanted, booted, ready := int(kube.Field[int64](p.plane, "spec", "replicas")), 0, 0
-	for _, mach := range p.planeMachines {
+	w.SetFinalizer(p.controlPlane, finalizer, true)
+	wanted, booted, ready := int(kube.Field[int64](p.controlPlane, "spec", "replicas")), 0, 0
+	for _, mach := range p.controlPlaneMachines {
 		if mach.Spec.ProviderID != "" {
 			booted++
 		}
@@ -101,12 +101,12 @@ func (m *manager) provideControlPlane(w *sim.World, p parts) {
 	initialized, available := booted > 0, ready == wanted
 	switch {
 	case p.hosted:
-		w.UpdateObject(p.plane, func(o *kube.Object) { kube.Field[map[string]any](o, "spec")["controlPlaneEndpoint"] = endpoint })
-		initialized = m.elapsed(w, p.plane, "start", hostedStart)
+		w.UpdateObject(p.controlPlane, func(o *kube.Object) { kube.Field[map[string]any](o, "spec")["controlPlaneEndpoint"] = endpoint })
+		initialized = m.elapsed(w, p.controlPlane, "start", hostedStart)
 		available = initialized
 	case p.Status.Initialization.InfrastructureProvisioned && !deleting(p):
 		for i := range wanted {
-			m.createPlaneMachine(w, p, fmt.Sprintf("%s-%d", p.plane.GetName(), i))
+			m.createControlPlaneMachine(w, p, fmt.Sprintf("%s-%d", p.controlPlane.GetName(), i))
 		}
 	}
 	if initialized && !deleting(p) {
@@ -115,12 +115,12 @@ func (m *manager) provideControlPlane(w *sim.World, p parts) {
 	updateControlPlane(w, p, func(status *controlPlaneStatus) {
 		status.Initialization.ControlPlaneInitialized = status.Initialization.ControlPlaneInitialized || initialized
 		status.ExternalManagedControlPlane = p.hosted
-		reporter{V1beta2, p.plane.GetGeneration(), w.Now()}.controlPlane(status, available && !w.Has(planeNotReady))
+		reporter{V1beta2, p.controlPlane.GetGeneration(), w.Now()}.controlPlane(status, available && !w.HasFault(planeNotReady))
 	})
 }
 
-// createPlaneMachine makes the provider's machine first, as a control-plane provider does, and then the Machine that refers to it.
-func (m *manager) createPlaneMachine(w *sim.World, p parts, name string) {
+// createControlPlaneMachine makes the provider's machine first, as a control-plane provider does, and then the Machine that refers to it.
+func (m *manager) createControlPlaneMachine(w *sim.World, p parts, name string) {
 	if find(w, p.cloud.machineKind(), p.Namespace, name) == nil {
 		instance := newClusterObject(p.cloud.machineKind(), p.Namespace, name, p.Name)
 		instance.Object["spec"] = map[string]any{}
@@ -131,13 +131,13 @@ func (m *manager) createPlaneMachine(w *sim.World, p parts, name string) {
 	}
 	labels := map[string]string{clusterLabel: p.Name, controlPlaneLabel: ""}
 	sim.Ensure(w, &machine{
-		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: labels, OwnerReferences: w.ControlledBy(p.plane)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: labels, OwnerReferences: w.ControlledBy(p.controlPlane)},
 		Spec:       m.machineSpec(p.Name, p.cloud.machineKind(), name),
 	})
 }
 
-// provideMachine boots and shuts down the instance behind a Machine.
-func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
+// reconcileProviderMachine boots and shuts down the instance behind a Machine.
+func (m *manager) reconcileProviderMachine(w *sim.World, p parts, mach *machine) {
 	instance := find(w, p.cloud.machineKind(), p.Namespace, mach.Spec.InfrastructureRef.Name)
 	setStatus := func(status map[string]any) {
 		w.UpdateObject(instance, func(o *kube.Object) { o.Object["status"] = status }, "status")
@@ -145,7 +145,7 @@ func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
 	switch {
 	case instance == nil || !isOwned(instance, "Machine"):
 	case deleting(instance):
-		// The provider finds an instance through the infrastructure object, so without that the deletion hangs.
+		// A real provider needs the infrastructure cluster, such as the AWSCluster, to find the instance. If that object is gone, the deletion hangs.
 		if m.elapsed(w, instance, "shutdown", machineShutdown) && p.infrastructure != nil {
 			if node := sim.Get[corev1.Node](w, "", nodeName(p.cluster, instance)); node != nil {
 				w.Delete(node)
@@ -155,7 +155,7 @@ func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
 	case !slices.Contains(instance.GetFinalizers(), finalizer):
 		w.SetFinalizer(instance, finalizer, true)
 	case kube.Field[bool](instance, "status", "ready"):
-		if !w.Has(workerNotReady) || mach.Labels[deploymentLabel] == "" {
+		if !w.HasFault(workerNotReady) || mach.Labels[deploymentLabel] == "" {
 			joinNode(w, p.cluster, instance)
 		}
 	case !p.Status.Initialization.InfrastructureProvisioned || !m.elapsed(w, instance, "boot", machineBoot):
@@ -171,7 +171,8 @@ func (m *manager) provideMachine(w *sim.World, p parts, mach *machine) {
 
 func nodeName(c *cluster, instance metav1.Object) string { return innerPrefix(c) + shortID(instance) }
 
-// joinNode registers an instance in its workload cluster. The Node is stored in the outer cluster, where it has no capacity and gets no pod.
+// joinNode creates the workload cluster's Node for an instance. That cluster is simulated inside the management cluster, so the Node is stored there.
+// It has no capacity, so no pod is scheduled on it.
 func joinNode(w *sim.World, c *cluster, instance *kube.Object) {
 	none := resource.MustParse("0")
 	node := sim.NewNode(nodeName(c, instance), profile.NodeGroup{

@@ -30,8 +30,8 @@ func (m *manager) installControllers(w *sim.World) {
 			continue
 		}
 		for i, provider := range Providers {
-			if last := i == len(Providers)-1; !last || !w.Has(providerMissing) {
-				ensureController(w, namespace.Name, "cluster.x-k8s.io/provider", provider, !last || !w.Has(providerDown))
+			if last := i == len(Providers)-1; !last || !w.HasFault(providerMissing) {
+				ensureController(w, namespace.Name, "cluster.x-k8s.io/provider", provider, !last || !w.HasFault(providerDown))
 			}
 		}
 	}

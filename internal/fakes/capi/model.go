@@ -73,7 +73,7 @@ const (
 // Manager describes the fake manager, beside one version of Cluster API.
 func Manager(version string) *sim.Model {
 	model := managerModel(version)
-	model.Beside = map[string]*sim.Model{RealComponent: besideClusterAPI()}
+	model.Beside = map[string]*sim.Model{RealComponent: modelForRealClusterAPI()}
 	return model
 }
 
@@ -107,13 +107,13 @@ func managerModel(version string) *sim.Model {
 type manager struct {
 	stages
 	version string
-	// besideReal is set if Cluster API's own controller runs.
-	besideReal bool
+	// realClusterAPI is set if Cluster API's own controller runs.
+	realClusterAPI bool
 }
 
 func (m *manager) pass(w *sim.World) {
 	refuseUnmodelled(w)
-	if !m.besideReal {
+	if !m.realClusterAPI {
 		refuseOwnMachines(w)
 	}
 	m.installControllers(w)
@@ -124,8 +124,8 @@ func (m *manager) pass(w *sim.World) {
 		m.reconcileDeployment(w, deployment)
 	}
 	for _, c := range sim.List[cluster](w) {
-		if m.besideReal {
-			m.provide(w, c)
+		if m.realClusterAPI {
+			m.reconcileProviders(w, c)
 		} else {
 			m.reconcileCluster(w, c)
 		}

@@ -35,7 +35,7 @@ func openWorkloadCluster(w *sim.World, c *cluster) {
 		w.Fail(err)
 		return
 	}
-	if w.Has(staleKubeconfig) {
+	if w.HasFault(staleKubeconfig) {
 		inner.Close(innerPrefix(c))
 	}
 	_, _ = sim.Create(w, &corev1.Secret{
@@ -84,7 +84,7 @@ func (m *manager) runStorage(w *sim.World, p parts) {
 		switch {
 		case deleting(claim) && !used:
 			removeFinalizers(w, claim)
-		case deleting(claim), claim.Spec.VolumeName != "", w.Has(volumeUnbound):
+		case deleting(claim), claim.Spec.VolumeName != "", w.HasFault(volumeUnbound):
 			// There is nothing to bind.
 		case claim.Spec.StorageClassName == nil:
 			sim.Update(w, claim, func(c *corev1.PersistentVolumeClaim) { c.Spec.StorageClassName = &p.cloud.storageClass })
@@ -94,7 +94,7 @@ func (m *manager) runStorage(w *sim.World, p parts) {
 	}
 	for _, volume := range volumesOf(w, p.cluster) {
 		released := w.Object(volume.Spec.ClaimRef.UID) == nil
-		if released && !w.Has(volumeOutlivesClaim) && m.elapsed(w, volume, "removal", volumeRemoval) {
+		if released && !w.HasFault(volumeOutlivesClaim) && m.elapsed(w, volume, "removal", volumeRemoval) {
 			removeFinalizers(w, volume)
 			w.Delete(volume)
 		}
@@ -122,7 +122,7 @@ func bind(w *sim.World, claim *corev1.PersistentVolumeClaim, in *cloud) {
 func (m *manager) runBalancers(w *sim.World, p parts) {
 	for _, service := range loadBalancerServices(w, p.cluster) {
 		switch {
-		case p.hosted && w.Has(hostedNoAddress):
+		case p.hosted && w.HasFault(hostedNoAddress):
 		case !deleting(service):
 			w.SetFinalizer(service, finalizer, true)
 			if m.elapsed(w, service, "start", balancerStart) {
@@ -133,7 +133,7 @@ func (m *manager) runBalancers(w *sim.World, p parts) {
 				})
 			}
 		case m.elapsed(w, service, "removal", balancerRemoval):
-			if w.Has(balancerOutlivesService) {
+			if w.HasFault(balancerOutlivesService) {
 				leakBalancer(w, p, service)
 			}
 			removeFinalizers(w, service)

@@ -49,7 +49,7 @@ var integrations = []integration{batchJobs, rayClusters, rayJobs, appWrappers}
 
 // counted returns the pod sets that take quota.
 func (i integration) counted(w *sim.World, job *kube.Object) []podSetRef {
-	return slices.DeleteFunc(i.podSets(job), func(set podSetRef) bool { return set.name == submitterPodSet && w.Has(forgetSubmitter) })
+	return slices.DeleteFunc(i.podSets(job), func(set podSetRef) bool { return set.name == submitterPodSet && w.HasFault(forgetSubmitter) })
 }
 
 var batchJobs = integration{

@@ -41,7 +41,7 @@ func (c *controller) reconcileJobs(w *sim.World) {
 
 // isQueued reports whether Kueue manages the job itself. A job that is owned by a queued job shares its owner's quota.
 func isQueued(w *sim.World, job *kube.Object) bool {
-	if w.Has(overlookRayClusters) && job.GroupVersionKind() == ray.RayCluster {
+	if w.HasFault(overlookRayClusters) && job.GroupVersionKind() == ray.RayCluster {
 		return false
 	}
 	return kube.Field[string](job, "metadata", "labels", QueueLabel) != "" && !hasQueuedAncestor(w, job)
@@ -64,10 +64,10 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	switch {
 	case job.GetDeletionTimestamp() != nil:
 		// The job is being deleted: let its Workload go with it.
-		if wl != nil && !w.Has(deletedKeepsQuota) {
+		if wl != nil && !w.HasFault(deletedKeepsQuota) {
 			w.SetFinalizer(wl, inUseFinalizer, false)
 		}
-	case ended && (wl == nil || wl.is(finished) || !succeeded && w.Has(failedKeepsQuota)):
+	case ended && (wl == nil || wl.is(finished) || !succeeded && w.HasFault(failedKeepsQuota)):
 		// The job has ended, and there is no Workload left to finish.
 		return true
 	case ended:
@@ -102,7 +102,7 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	case wl.is(evicted) && !i.isActive(job):
 		// The evicted job has stopped: free its quota.
 		releaseQuota(w, wl)
-	case suspended && !wl.is(evicted) && !w.Has(neverResume):
+	case suspended && !wl.is(evicted) && !w.HasFault(neverResume):
 		// The Workload is admitted: start the job.
 		i.resume(w, job, wl)
 	case !suspended && !i.podsReady(job):
@@ -188,7 +188,7 @@ func (i integration) resume(w *sim.World, job *kube.Object, wl *workload) {
 	resumed := w.UpdateObject(job, func(j *kube.Object) {
 		setSuspend(j, false)
 		for n, set := range i.counted(w, j) {
-			pod, ok := placedPod(w, wl, n)
+			pod, ok := podSpecWithFlavors(w, wl, n)
 			if !ok {
 				w.Refuse(job, clashingFlavors)
 				return

@@ -91,7 +91,7 @@ func start(w *sim.World, _ map[string]any) (sim.Fake, error) {
 	c := &controller{inherited: map[types.UID]bool{}, reconciled: map[types.UID]jobState{}, specs: map[types.UID]clusterQueueSpec{}}
 	for _, wl := range sim.List[workload](w) {
 		c.inherited[wl.UID] = wl.Status.Admission != nil
-		if w.Has(evictOnRestart) && wl.Status.Admission != nil && !wl.is(finished) {
+		if w.HasFault(evictOnRestart) && wl.Status.Admission != nil && !wl.is(finished) {
 			evict(w, wl, "Restarted", "")
 		}
 	}

@@ -21,14 +21,14 @@ const (
 	workloadAnnotation = "kueue.x-k8s.io/workload"
 )
 
-// placedPod returns the spec of a pod set with the node labels and tolerations of its flavors.
+// podSpecWithFlavors returns the spec of a pod set with the node labels and tolerations of its flavors.
 // It reports false if two of the flavors contradict each other.
-func placedPod(w *sim.World, wl *workload, set int) (*corev1.PodSpec, bool) {
-	pod := wl.Spec.PodSets[set].Template.Spec.DeepCopy()
+func podSpecWithFlavors(w *sim.World, wl *workload, podSetIndex int) (*corev1.PodSpec, bool) {
+	pod := wl.Spec.PodSets[podSetIndex].Template.Spec.DeepCopy()
 	pod.NodeSelector = maps.Collect(maps.All(pod.NodeSelector))
-	for _, name := range slices.Compact(slices.Sorted(maps.Values(wl.Status.Admission.PodSetAssignments[set].Flavors))) {
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(wl.Status.Admission.PodSetAssignments[podSetIndex].Flavors))) {
 		flavor := sim.Get[resourceFlavor](w, "", name)
-		if flavor == nil || w.Has(dropNodeLabels) {
+		if flavor == nil || w.HasFault(dropNodeLabels) {
 			continue
 		}
 		for key, value := range flavor.Spec.NodeLabels {

@@ -54,12 +54,12 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	var queues []*queueSnapshot
 	byName, active := map[string]*queueSnapshot{}, map[string]*queueSnapshot{}
 	for _, queue := range sim.List[clusterQueue](w) {
-		if _, known := c.specs[queue.UID]; !known || !w.Has(staleQuota) {
+		if _, known := c.specs[queue.UID]; !known || !w.HasFault(staleQuota) {
 			c.specs[queue.UID] = queue.Spec
 		}
 		byName[queue.Name] = newQueueSnapshot(queue.Name, c.specs[queue.UID], w.Has)
 		queues = append(queues, byName[queue.Name])
-		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.Has(admitWhileStopped) {
+		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.HasFault(admitWhileStopped) {
 			active[queue.Name] = byName[queue.Name]
 		}
 	}
@@ -103,18 +103,18 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 
 // countsAgainstQuota is true of every admitted Workload, except under the fault forget-usage-on-restart.
 func (c *controller) countsAgainstQuota(w *sim.World, wl *workload) bool {
-	return !c.inherited[wl.UID] || !w.Has(forgetUsage)
+	return !c.inherited[wl.UID] || !w.HasFault(forgetUsage)
 }
 
 // queueFor returns the ClusterQueue in which a Workload waits, or nil. If an active Workload has none, it writes the reason into the status.
 func queueFor(w *sim.World, wl *workload, active map[string]*queueSnapshot) *queueSnapshot {
 	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
 	switch {
-	case !wl.isActive(), wl.DeletionTimestamp != nil, wl.is(evicted) && w.Has(dropVictim):
+	case !wl.isActive(), wl.DeletionTimestamp != nil, wl.is(evicted) && w.HasFault(dropVictim):
 		// It is not asking for admission.
-	case local == nil, w.Has(loseEarlyWorkload) && w.Order(local) > w.Order(wl):
+	case local == nil, w.HasFault(loseEarlyWorkload) && w.Order(local) > w.Order(wl):
 		keepWaiting(w, wl, inadmissible, "LocalQueue "+wl.Spec.QueueName+" doesn't exist")
-	case isStopped(local.Spec.StopPolicy) && !w.Has(admitWhileStopped):
+	case isStopped(local.Spec.StopPolicy) && !w.HasFault(admitWhileStopped):
 		keepWaiting(w, wl, inadmissible, "LocalQueue "+local.Name+" is inactive")
 	case sim.Get[clusterQueue](w, "", local.Spec.ClusterQueue) == nil:
 		keepWaiting(w, wl, inadmissible, "ClusterQueue "+local.Spec.ClusterQueue+" doesn't exist")

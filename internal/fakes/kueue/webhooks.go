@@ -64,7 +64,7 @@ func suspendQueued(w *sim.World, job *kube.Object) error {
 	if job.GetLabels()[QueueLabel] == "" && !hasQueuedAncestor(w, job) && hasDefaultQueue(w, job.GetNamespace()) {
 		kube.AddLabels(job, map[string]string{QueueLabel: defaultQueue})
 	}
-	if isQueued(w, job) && !w.Has(skipSuspend) {
+	if isQueued(w, job) && !w.HasFault(skipSuspend) {
 		setSuspend(job, true)
 	}
 	return nil

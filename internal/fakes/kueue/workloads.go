@@ -16,7 +16,7 @@ func reconcileWorkloads(w *sim.World) {
 		owner := metav1.GetControllerOfNoCopy(wl)
 		orphaned := owner != nil && !w.OwnerExists(*owner, wl.Namespace) || wl.DeletionTimestamp != nil && (owner == nil || wl.Status.Admission == nil)
 		switch {
-		case wl.is(finished), orphaned && !w.Has(deletedKeepsQuota):
+		case wl.is(finished), orphaned && !w.HasFault(deletedKeepsQuota):
 			w.SetFinalizer(wl, inUseFinalizer, false)
 		case !wl.isActive() && !wl.is(evicted):
 			evict(w, wl, deactivated, "")
@@ -24,7 +24,7 @@ func reconcileWorkloads(w *sim.World) {
 			requeue(w, wl)
 		case wl.is(evicted) && owner == nil:
 			w.Refuse(wl, joblessEviction)
-		case !w.Has(skipDrain):
+		case !w.HasFault(skipDrain):
 			drain(w, wl)
 		}
 	}

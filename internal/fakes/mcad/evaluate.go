@@ -44,7 +44,7 @@ func (c *controller) evaluate(w *sim.World, aw *appWrapper) {
 // labelDefaults assigns the default leaf in each tree for which the AppWrapper has no label. It returns nil if the write fails.
 func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 	missing := c.forest.unlabelled(aw.Labels)
-	if len(missing) == 0 || w.Has(noDefaultLeaf) || w.Has(defaultInOneTree) && len(missing) < len(c.forest) {
+	if len(missing) == 0 || w.HasFault(noDefaultLeaf) || w.HasFault(defaultInOneTree) && len(missing) < len(c.forest) {
 		return aw
 	}
 	return sim.Update(w, aw, func(aw *appWrapper) {
@@ -57,23 +57,23 @@ func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 // decide checks quota before capacity, so that the capacity of the AppWrappers that are evicted for quota counts as free.
 func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims []types.UID, fits bool) {
 	after = c.forest
-	if c.quota && !w.Has(ignoreQuota) {
+	if c.quota && !w.HasFault(ignoreQuota) {
 		labels := maps.Clone(aw.Labels)
 		for name, t := range c.forest {
-			if leaf, picks := labels[name]; picks && w.Has(unknownLeafIsDefault) && t.pathOf(leaf) == nil {
+			if leaf, picks := labels[name]; picks && w.HasFault(unknownLeafIsDefault) && t.pathOf(leaf) == nil {
 				labels[name] = defaultLeaf
 			}
 		}
 		after, victims = c.forest.admit(requestOf(w, aw), labels, c.policy)
-		if after == nil || w.Has(duplicateOnRetry) && c.memoryOf(w, aw).backedOffSinceStartUp {
+		if after == nil || w.HasFault(duplicateOnRetry) && c.memoryOf(w, aw).backedOffSinceStartUp {
 			return nil, nil, false
 		}
 	}
 	free := freeCapacity(sim.List[corev1.Node](w), sim.List[corev1.Pod](w), sim.List[appWrapper](w), func(other *appWrapper) bool {
 		// MCAD counts on the scheduler to preempt the pods of lower priorities.
-		return slices.Contains(victims, other.UID) && !w.Has(capacityBeforeQuota) || c.policy.preemption && other.Spec.Priority < aw.Spec.Priority
+		return slices.Contains(victims, other.UID) && !w.HasFault(capacityBeforeQuota) || c.policy.preemption && other.Spec.Priority < aw.Spec.Priority
 	})
-	return after, victims, aw.demand().within(free) || w.Has(ignoreCapacity)
+	return after, victims, aw.demand().within(free) || w.HasFault(ignoreCapacity)
 }
 
 func (c *controller) backOff(w *sim.World, aw *appWrapper) {

@@ -49,7 +49,7 @@ func (c *controller) advance(w *sim.World, aw *appWrapper) {
 	case aw.Status.State == pending:
 		// It was just admitted.
 		c.dispatch(w, aw)
-	case !w.Has(neverComplete):
+	case !w.HasFault(neverComplete):
 		c.noticeCompletion(w, aw)
 	}
 }

@@ -87,7 +87,7 @@ func start(w *sim.World, settings map[string]any) (sim.Fake, error) {
 		quota: settings[QuotaSetting] == true,
 		// Without a delay, a failing AppWrapper would be retried endlessly while no time passes.
 		backoff:  time.Duration(max(seconds, 1)) * time.Second,
-		policy:   policy{preemption: settings[PreemptionSetting] == true, hardParentBlocks: w.Has(hardParentBlocksReclaim)},
+		policy:   policy{preemption: settings[PreemptionSetting] == true, hardParentBlocks: w.HasFault(hardParentBlocksReclaim)},
 		loaded:   map[types.UID]string{},
 		forest:   forest{},
 		memories: map[types.UID]*memory{},
@@ -96,7 +96,7 @@ func start(w *sim.World, settings map[string]any) (sim.Fake, error) {
 	for _, aw := range sim.List[appWrapper](w) {
 		m := c.memoryOf(w, aw)
 		m.inherited, m.completedBeforeStartUp, m.treesAtAdmission = aw.Status.CanRun, aw.Status.State == completed, c.forest.names()
-		if w.Has(evictOnRestart) && aw.Status.CanRun {
+		if w.HasFault(evictOnRestart) && aw.Status.CanRun {
 			requeue(w, aw)
 		}
 	}
@@ -105,7 +105,7 @@ func start(w *sim.World, settings map[string]any) (sim.Fake, error) {
 
 func (c *controller) exitUnderFault(w *sim.World) error {
 	for _, t := range c.forest {
-		if w.Has(exitOnIncompleteTree) && !t.complete() {
+		if w.HasFault(exitOnIncompleteTree) && !t.complete() {
 			return errors.New("a quota tree has a node without a parent")
 		}
 	}
@@ -113,11 +113,11 @@ func (c *controller) exitUnderFault(w *sim.World) error {
 		if !c.quota || !aw.Status.CanRun {
 			continue
 		}
-		if w.Has(exitOnUnlabelled) && (len(c.forest) == 0 || len(c.forest.unlabelled(aw.Labels)) > 0) {
+		if w.HasFault(exitOnUnlabelled) && (len(c.forest) == 0 || len(c.forest.unlabelled(aw.Labels)) > 0) {
 			return errors.New("the running AppWrapper " + aw.Name + " has no quota label")
 		}
 		for name, t := range c.forest {
-			if w.Has(exitOnMissingLeaf) && t.pathOf(leafIn(name, aw.Labels)) == nil {
+			if w.HasFault(exitOnMissingLeaf) && t.pathOf(leafIn(name, aw.Labels)) == nil {
 				return errors.New("the running AppWrapper " + aw.Name + " has no leaf in the tree " + name)
 			}
 		}
@@ -129,7 +129,7 @@ func (c *controller) pass(w *sim.World) {
 	for _, aw := range sim.List[appWrapper](w) {
 		c.advance(w, aw)
 	}
-	if !w.Has(staleTree) {
+	if !w.HasFault(staleTree) {
 		c.loadTrees(w)
 	}
 	c.syncUsage(w)

@@ -42,7 +42,7 @@ func (c *controller) syncUsage(w *sim.World) {
 			if t.indexOf(aw.UID) < 0 {
 				c.charge(w, name, aw)
 			}
-			if i := t.indexOf(aw.UID); i >= 0 && w.Has(evictOverQuota) && !t.hasQuota(t.allocations[i].node, amounts{}) {
+			if i := t.indexOf(aw.UID); i >= 0 && w.HasFault(evictOverQuota) && !t.hasQuota(t.allocations[i].node, amounts{}) {
 				t.remove(aw.UID)
 				requeue(w, aw)
 			}
@@ -54,12 +54,12 @@ func (c *controller) syncUsage(w *sim.World) {
 func (c *controller) holdsQuota(w *sim.World, aw *appWrapper) bool {
 	switch m := c.memoryOf(w, aw); {
 	case aw.Status.State == completed && m.completedBeforeStartUp:
-		return w.Has(chargeCompleted)
+		return w.HasFault(chargeCompleted)
 	case aw.Status.State == completed:
-		return w.Has(completedKeepsQuota)
-	case w.Has(forgetUsage) && m.inherited:
+		return w.HasFault(completedKeepsQuota)
+	case w.HasFault(forgetUsage) && m.inherited:
 		return false
-	case w.Has(waiterLosesCharge) && aw.Status.CanRun && !m.inherited && aw.Status.has(backoff):
+	case w.HasFault(waiterLosesCharge) && aw.Status.CanRun && !m.inherited && aw.Status.has(backoff):
 		return !w.Reached(m.admittedAt.Add(c.backoff))
 	}
 	return aw.Status.CanRun
@@ -69,9 +69,9 @@ func (c *controller) holdsQuota(w *sim.World, aw *appWrapper) bool {
 func (c *controller) charge(w *sim.World, name string, aw *appWrapper) {
 	t, leaf, m := c.forest[name], leafIn(name, aw.Labels), c.memoryOf(w, aw)
 	switch known := slices.Contains(m.treesAtAdmission, name); {
-	case w.Has(lateTreeChargesNothing) && !known:
+	case w.HasFault(lateTreeChargesNothing) && !known:
 		// The fault skips the charge.
-	case w.Has(restartHidesBorrowers) && known && m.inherited && t.pathOf(leaf) != nil:
+	case w.HasFault(restartHidesBorrowers) && known && m.inherited && t.pathOf(leaf) != nil:
 		t.allocations = append(t.allocations, allocation{requestOf(w, aw), leaf, leaf})
 	default:
 		t.charge(requestOf(w, aw), leaf)
@@ -79,7 +79,7 @@ func (c *controller) charge(w *sim.World, name string, aw *appWrapper) {
 }
 
 func requestOf(w *sim.World, aw *appWrapper) request {
-	if w.Has(ignorePriority) {
+	if w.HasFault(ignorePriority) {
 		return request{id: aw.UID, demand: aw.demand()}
 	}
 	return request{aw.UID, aw.demand(), aw.Spec.Priority}

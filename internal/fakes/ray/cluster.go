@@ -79,7 +79,7 @@ func scale(w *sim.World, cluster *rayCluster, pods []*corev1.Pod) {
 	for _, pod := range surplus {
 		w.Delete(pod)
 	}
-	if w.Has(keepWorkerLost) && cluster.Status.State == ready {
+	if w.HasFault(keepWorkerLost) && cluster.Status.State == ready {
 		return
 	}
 	for _, g := range missing {

@@ -46,7 +46,7 @@ func reconcileJobs(w *sim.World) {
 			w.RefuseWithoutPods(job, unmodelled)
 		case unmodelled != "":
 			w.Refuse(job, unmodelled)
-		case w.Has(staySuspended) && job.Status.Stage == stageSuspended && job.Status.StartTime != nil:
+		case w.HasFault(staySuspended) && job.Status.Stage == stageSuspended && job.Status.StartTime != nil:
 		default:
 			a.advance(a.runStage())
 		}
@@ -86,7 +86,7 @@ func (a attempt) runStage() (observed observation) {
 		a.deleteCluster()
 	case stageComplete, stageFailed:
 		ttl := time.Duration(a.Spec.TTLSecondsAfterFinished) * time.Second
-		if a.Spec.ShutdownAfterJobFinishes && !a.w.Has(leakCluster) && a.Status.EndTime != nil && a.w.Reached(a.Status.EndTime.Add(ttl)) {
+		if a.Spec.ShutdownAfterJobFinishes && !a.w.HasFault(leakCluster) && a.Status.EndTime != nil && a.w.Reached(a.Status.EndTime.Add(ttl)) {
 			a.deleteCluster()
 		}
 	default:
@@ -149,7 +149,7 @@ func (a attempt) simulateRay() observation {
 
 func (a attempt) advance(observed observation) {
 	next, reason := nextStage(a.Status.Stage, a.Spec.Suspend, observed)
-	if next == stageFailed && observed.submitter == batchv1.JobComplete && a.w.Has(failureAsSuccess) {
+	if next == stageFailed && observed.submitter == batchv1.JobComplete && a.w.HasFault(failureAsSuccess) {
 		next, reason = stageComplete, ""
 	}
 	sim.UpdateStatus(a.w, a.rayJob, func(j *rayJob) {

@@ -56,7 +56,7 @@ var markFault = sim.Webhook{
 	Name: "fault.seatrial.test", Kind: RayCluster, WhileStopped: true,
 	Mutate: func(w *sim.World, cluster *kube.Object) error {
 		for _, fault := range policyFaults {
-			if w.Has(fault.Fault) {
+			if w.HasFault(fault.Fault) {
 				kube.AddLabels(cluster, map[string]string{faultLabel: fault.Name})
 			}
 		}

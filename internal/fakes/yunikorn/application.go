@@ -60,14 +60,14 @@ func (c *controller) submit(w *sim.World, a *application) {
 	}
 	a.policy = parsePolicy(first.Annotations[policyAnnotation])
 	a.timeout -= w.Now().Sub(w.Created(first))
-	if len(a.placeholders) > 0 && w.Has(resetTimeout) {
+	if len(a.placeholders) > 0 && w.HasFault(resetTimeout) {
 		a.timeout = defaultTimeout
 	}
 	_, queueExisted := c.quotas[a.queue()]
 	c.readQuota(w, a.queue())
-	checked := queueExisted || !w.Has(skipFirstSizeCheck)
+	checked := queueExisted || !w.HasFault(skipFirstSizeCheck)
 	switch {
-	case len(a.groups) == 0, slices.ContainsFunc(a.members, isBound) && !w.Has(reserveAgain):
+	case len(a.groups) == 0, slices.ContainsFunc(a.members, isBound) && !w.HasFault(reserveAgain):
 		// The application is not a gang, or is a gang that started before a restart.
 		a.stage = running
 	case checked && !c.quotas[a.queue()].allows(nil, gangSize(a.groups)):
@@ -93,7 +93,7 @@ func (c *controller) readQuota(w *sim.World, queue string) {
 func (a *application) createPlaceholders(w *sim.World) {
 	for _, group := range missingPlaceholders(a.groups, a.placeholders) {
 		placeholder := newPlaceholder(a.originator, group, rand.String(10))
-		if w.Has(orphanPlaceholders) {
+		if w.HasFault(orphanPlaceholders) {
 			placeholder.OwnerReferences = nil
 		}
 		created, err := sim.Create(w, placeholder)
@@ -143,9 +143,9 @@ func (c *controller) advance(w *sim.World, a *application) (over bool) {
 
 func (c *controller) mayStart(w *sim.World, a *application) bool {
 	switch recovered := slices.ContainsFunc(a.placeholders, c.wasBoundAtStart); {
-	case recovered && w.Has(openGateOnRestart):
+	case recovered && w.HasFault(startPartialGangOnRestart):
 		return true
-	case recovered && w.Has(forgetBoundPlaceholders):
+	case recovered && w.HasFault(forgetBoundPlaceholders):
 		return false
 	}
 	return isComplete(a.groups, a.placeholders)

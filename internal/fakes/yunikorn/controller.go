@@ -95,7 +95,7 @@ func (c *controller) schedule(w *sim.World) {
 
 func (c *controller) snapshot(w *sim.World) snapshot {
 	state := snapshot{nodes: capacity.Nodes(sim.List[corev1.Node](w), sim.List[corev1.Pod](w)), quotas: c.quotas, used: map[string]capacity.Amounts{}}
-	forgetsUsage := w.Has(forgetUsage) || w.Has(scheduleBeforeRecount) && !c.recounted
+	forgetsUsage := w.HasFault(forgetUsage) || w.HasFault(scheduleBeforeRecount) && !c.recounted
 	for _, a := range c.applications {
 		for _, pod := range filter(slices.Concat(a.members, a.placeholders), isBound) {
 			if !forgetsUsage || !c.wasBoundAtStart(pod) {

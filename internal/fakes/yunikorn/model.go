@@ -6,14 +6,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// Model describes the fake. It lists no pod fields, because the fake of the default scheduler does that for all pods.
+// Model describes the fake. Fields is empty, because the fake default scheduler already declares which fields of a pod are modelled.
 var Model = &sim.Model{
 	Name: "yunikorn", ComparedWith: "YuniKorn 1.9.0",
 	Watches:     []kube.Kind{kube.Pod, kube.Node, kube.Namespace, kube.ConfigMap},
-	RefusedUses: []string{configuration, namespaceSettings, takeover, priorities, reservations, podSettings, mixedNames},
+	RefusedUses: []string{customConfigMaps, namespaceAnnotations, schedulerNameRewrite, podPriorities, nodeReservations, otherPodMetadata, conflictingNames},
 	Writes:      writes,
 	Faults: []*sim.Fault{
-		forgetBoundPlaceholders, openGateOnRestart, resetTimeout, orphanPlaceholders, skipFirstSizeCheck, forgetUsage,
+		forgetBoundPlaceholders, startPartialGangOnRestart, resetTimeout, orphanPlaceholders, skipFirstSizeCheck, forgetUsage,
 		reserveAgain, scheduleBeforeRecount,
 	},
 	Start: start,
@@ -33,7 +33,7 @@ var (
 		Name: "forget-bound-placeholders", Upstream: "YUNIKORN-1597",
 		Description: "Placeholders that were bound before a restart do not count, so the gang never starts.",
 	}
-	openGateOnRestart = &sim.Fault{
+	startPartialGangOnRestart = &sim.Fault{
 		Name: "start-partial-gang-on-restart", Upstream: "YUNIKORN-1197",
 		Description: "After a restart, one bound placeholder is enough to start the gang's pods.",
 	}
@@ -55,7 +55,7 @@ var (
 	}
 	reserveAgain = &sim.Fault{
 		Name: "reserve-again-on-restart", Upstream: "present in 1.9.0",
-		Description: "A restart gives a gang that already runs a new set of placeholders.",
+		Description: "After a restart, a gang that is already running gets new placeholders.",
 	}
 	scheduleBeforeRecount = &sim.Fault{
 		Name: "schedule-before-recount", Upstream: "present in 1.9.0",

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	configuration     = "the ConfigMaps yunikorn-configs and yunikorn-defaults"
-	namespaceSettings = "a namespace's annotations under yunikorn.apache.org other than namespace.quota and namespace.enableYuniKorn"
-	takeover          = "its admission controller, which would take over a pod without schedulerName: yunikorn"
-	priorities        = "pods with a priority"
-	podSettings       = "a pod's labels and annotations under yunikorn.apache.org other than those of its application, queue and gang"
-	mixedNames        = "a pod whose labels and annotations name two applications, or two queues"
-	reservations      = "the reservation of nodes, which decides whether a pod may overtake one that waits for capacity"
+	customConfigMaps     = "the ConfigMaps yunikorn-configs and yunikorn-defaults"
+	namespaceAnnotations = "a namespace's annotations under yunikorn.apache.org other than namespace.quota and namespace.enableYuniKorn"
+	schedulerNameRewrite = "its admission controller, which would take over a pod without schedulerName: yunikorn"
+	podPriorities        = "pods with a priority"
+	otherPodMetadata     = "a pod's labels and annotations under yunikorn.apache.org other than those of its application, queue and gang"
+	conflictingNames     = "a pod whose labels and annotations name two applications, or two queues"
+	nodeReservations     = "the reservation of nodes, which decides whether a pod may overtake one that waits for capacity"
 )
 
 // YuniKorn may reserve a node for a pod that has waited for longer than this.
@@ -30,26 +30,26 @@ var modelledPodKeys = []string{ApplicationKey, queueKey, GroupAnnotation, groups
 func refuseUnmodelled(w *sim.World) {
 	for _, configMap := range w.Objects(kube.ConfigMap) {
 		if name := configMap.GetName(); name == "yunikorn-configs" || name == "yunikorn-defaults" {
-			w.Refuse(configMap, configuration)
+			w.Refuse(configMap, customConfigMaps)
 		}
 	}
 	takenOver := map[string]bool{}
 	for _, namespace := range sim.List[corev1.Namespace](w) {
 		takenOver[namespace.Name] = namespace.Labels[kube.ScenarioLabel] != "" && namespace.Annotations[EnableAnnotation] != "false"
 		if sim.UnmodelledKey(domain, []string{quotaAnnotation, EnableAnnotation}, namespace.Annotations) != "" {
-			w.Refuse(namespace, namespaceSettings)
+			w.Refuse(namespace, namespaceAnnotations)
 		}
 	}
 	for _, pod := range sim.List[corev1.Pod](w) {
 		switch ours := pod.Spec.SchedulerName == SchedulerName; {
 		case ours && schedulinghelper.PodPriority(pod) != 0:
-			w.Refuse(pod, priorities)
+			w.Refuse(pod, podPriorities)
 		case ours && sim.UnmodelledKey(domain, modelledPodKeys, pod.Labels, pod.Annotations) != "":
-			w.Refuse(pod, podSettings)
+			w.Refuse(pod, otherPodMetadata)
 		case ours && hasMixedNames(pod):
-			w.Refuse(pod, mixedNames)
+			w.Refuse(pod, conflictingNames)
 		case !ours && takenOver[pod.Namespace]:
-			w.Refuse(pod, takeover)
+			w.Refuse(pod, schedulerNameRewrite)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func hasMixedNames(pod *corev1.Pod) bool {
 func refuseOvertaking(w *sim.World, state snapshot, allocations []allocation) {
 	starved := func(pod *corev1.Pod) bool { return w.Now().Sub(w.Created(pod)) > reservationDelay }
 	for _, pod := range state.overtakers(allocations, starved) {
-		w.Refuse(pod, reservations)
+		w.Refuse(pod, nodeReservations)
 	}
 }
 

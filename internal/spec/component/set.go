@@ -16,7 +16,7 @@ import (
 type Set struct {
 	// Components are in the order of their installation.
 	Components []*Component
-	// Kubernetes summarises the kinds of Kubernetes itself.
+	// Kubernetes is the component for the built-in kinds. It defines how their objects appear in golden files and timelines.
 	Kubernetes *Component
 }
 
@@ -43,7 +43,7 @@ func (s Set) DefaultProfile() profile.Profile {
 	return p
 }
 
-// Resolve returns the set with each component adapted to the profile. It checks the names that the files use.
+// Resolve returns the set with each component adapted to the profile. It returns an error if a file names an unknown component, setting, hook, parameter or image.
 func (s Set) Resolve(p profile.Profile, hooks []string) (Set, error) {
 	s.Components = slices.Clone(s.Components)
 	for i, c := range s.Components {

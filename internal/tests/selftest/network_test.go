@@ -165,9 +165,9 @@ func TestOnABadNetwork(t *testing.T) {
 		cutOff.Store(false)
 
 		<-alive.Done()
-		assert.ErrorContains(t, context.Cause(alive), "taken it for dead")
+		assert.ErrorContains(t, context.Cause(alive), "considered this run dead")
 		_, err = first.Turn(t.Context(), "first-2", false, nil, lease.Room{})
-		assert.ErrorContains(t, err, "taken it for dead")
+		assert.ErrorContains(t, err, "considered this run dead")
 		assert.NoError(t, releaseFirst(t.Context()))
 		assert.NoError(t, releaseSecond(t.Context()))
 	})

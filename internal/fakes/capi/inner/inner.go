@@ -64,8 +64,8 @@ func Open(client *kube.Client, prefix string) ([]byte, error) {
 		},
 	}
 	clusters.Store(token, c)
-	s, authority := server()
-	return kube.Kubeconfig(s.URL, authority, "", token)
+	s, caBundle := server()
+	return kube.Kubeconfig(s.URL, caBundle, "", token)
 }
 
 // Close ends a cluster: its kubeconfig is no longer accepted.
