@@ -17,7 +17,7 @@ type parts struct {
 	*cluster
 	cloud                         *cloud
 	hosted                        bool
-	infrastructure, plane         *kube.Object
+	infrastructure, controlPlane  *kube.Object
 	pool                          *machineDeployment
 	controlPlaneMachines, workers []*machine
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (c *controller) schedule(w *sim.World) {
-	p := planner{flavors: map[string]flavorSpec{}, has: w.Has}
+	p := planner{flavors: map[string]flavorSpec{}, has: w.HasFault}
 	for _, flavor := range sim.List[resourceFlavor](w) {
 		p.flavors[flavor.Name] = flavor.Spec
 	}
@@ -57,7 +57,7 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 		if _, known := c.specs[queue.UID]; !known || !w.HasFault(staleQuota) {
 			c.specs[queue.UID] = queue.Spec
 		}
-		byName[queue.Name] = newQueueSnapshot(queue.Name, c.specs[queue.UID], w.Has)
+		byName[queue.Name] = newQueueSnapshot(queue.Name, c.specs[queue.UID], w.HasFault)
 		queues = append(queues, byName[queue.Name])
 		if reason := whyInactive(w, queue); reason == "" || reason == stopped && w.HasFault(admitWhileStopped) {
 			active[queue.Name] = byName[queue.Name]
