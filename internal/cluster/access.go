@@ -16,10 +16,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// localMarker is a ConfigMap in kube-public. It tells another run that the cluster's pods only pretend.
+// localMarker names a ConfigMap in kube-public. It tells other runs that this is a local cluster, whose pods do not run real containers.
 const localMarker = "seatrial-local-cluster"
 
-// Publish opens the cluster to other runs and to kubectl, and returns the path of its kubeconfig.
+// Publish makes the cluster available to other runs and to kubectl, and returns the path of its kubeconfig.
 func (c *LocalCluster) Publish(ctx context.Context) (string, error) {
 	if _, err := c.Client.Create(ctx, kube.NewObject(kube.ConfigMap, metav1.NamespacePublic, localMarker)); err != nil {
 		return "", err
@@ -43,12 +43,12 @@ func (p *ControlPlane) accessAt(server string) ([]string, error) {
 	return []string{"--kubeconfig=" + file}, err
 }
 
-// relay connects users to an enclosed run. It forwards a port on the machine's loopback to a socket in a folder that both sides see.
+// relay lets users reach a run that has its own network namespace. It forwards a loopback port of the host to a Unix socket in a shared directory.
 type relay struct{ Address, Socket string }
 
 const relayKey = "relay"
 
-// OpenRelay lets users reach the API server of an enclosed run. It is called outside, and lasts as long as this process.
+// OpenRelay lets users reach the API server of a run in its own namespaces. Call it outside those namespaces. The relay lasts until this process exits.
 func OpenRelay(dir string) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

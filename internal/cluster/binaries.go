@@ -25,13 +25,13 @@ var thisPlatform = platform{runtime.GOOS, runtime.GOARCH}
 
 // source is a place from which programs of the control plane can be installed.
 type source struct {
-	// name is for messages, and entry is the source's name in the cache.
+	// name describes the source in messages, and entry is its key in the cache.
 	name, entry string
 	// install returns the folder of the programs. It needs neither a tool nor the network if the entry is in the cache.
 	install func(ctx context.Context) (string, error)
 }
 
-// sourcesFor returns where a platform gets etcd and the API server, and where it gets the controller manager and the scheduler.
+// sourcesFor returns a platform's sources of etcd and the API server, and its sources of the controller manager and the scheduler.
 // Each list is in the order of preference.
 func sourcesFor(p platform, version string) (servers, controllers []source) {
 	switch kubernetes := "kubernetes-server=" + version; p {
@@ -74,7 +74,7 @@ func findPrograms(dir string, names ...string) error {
 	return nil
 }
 
-// Binaries returns the folder that holds etcd and kube-apiserver, and installs them if it must.
+// Binaries returns the folder that holds etcd and kube-apiserver, and installs them if necessary.
 func Binaries(ctx context.Context, version string) (string, error) {
 	if err := process.Check(); err != nil {
 		return "", err
@@ -93,7 +93,7 @@ func Binaries(ctx context.Context, version string) (string, error) {
 	return dir, nil
 }
 
-// controllerBinaries returns the folder that holds the controller manager and the scheduler, and installs them if it must.
+// controllerBinaries returns the folder that holds the controller manager and the scheduler, and installs them if necessary.
 // The API server's own folder is tried first.
 func controllerBinaries(ctx context.Context, apiServerDir, version string) (string, error) {
 	if findPrograms(apiServerDir, controllerManager, kubeScheduler) == nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 )
 
-// solveRetryInterval is how long a failed solve is remembered. It expires, because conda-forge may add the version.
+// solveRetryInterval is how long to remember that conda-forge lacks a package. The record expires, because conda-forge may add the version later.
 const solveRetryInterval = 24 * time.Hour
 
 // condaSource installs packages from conda-forge.
@@ -38,7 +38,7 @@ func condaSource(packages ...string) source {
 			}
 		}
 		dir, err := cache.Conda(ctx, packages...)
-		// Other failures, such as a lost connection or a full disk, may be gone at the next start.
+		// Remember only a missing package. Other failures, such as a lost connection or a full disk, may be temporary.
 		if err != nil && strings.Contains(err.Error(), "Could not solve") {
 			err = errors.Join(err, os.WriteFile(unsolved, []byte(err.Error()), 0o600))
 		}
@@ -51,7 +51,7 @@ var envtestIndex = ""
 
 // envtestSource downloads envtest's etcd and API server.
 func envtestSource(version string) source {
-	// envtest has no build of most patch releases.
+	// Ask for the minor version, because envtest has no build of most patch releases.
 	minor := strings.Join(strings.SplitN(version+".", ".", 3)[:2], ".")
 	entry := "envtest-" + minor
 	return source{name: "envtest's download", entry: entry, install: func(ctx context.Context) (string, error) {
@@ -61,8 +61,8 @@ func envtestSource(version string) source {
 				DownloadBinaryAssetsIndexURL: envtestIndex, BinaryAssetsDirectory: dir,
 				ControlPlane: envtest.ControlPlane{Etcd: &envtest.Etcd{DataDir: dir}},
 			}
-			// envtest downloads only on its way to a start, which would open etcd's ports to all users. With this
-			// flag etcd exits before it listens, so the start always fails. The path is set if the download worked.
+			// envtest downloads only as part of Start, which would open etcd's ports to all users. The --version flag makes etcd
+			// exit before it listens, so Start always fails. Etcd.Path is set if the download worked.
 			environment.ControlPlane.Etcd.Configure().Enable("version")
 			_, err := environment.Start()
 			if environment.ControlPlane.Etcd.Path == "" {
@@ -92,7 +92,7 @@ func releaseSource(version, arch string) source {
 	}}
 }
 
-// downloadChecked saves a program only if it has the checksum that is published beside it.
+// downloadChecked downloads a program, and saves it only if it matches the published SHA-256 checksum.
 func downloadChecked(ctx context.Context, address, file string) error {
 	published, err := install.Fetch(ctx, address+".sha256")
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Config is what all targets need to know of a run.
+// Config holds the settings of a run that all targets need.
 type Config struct {
 	Run        string
 	Profile    profile.Profile
@@ -25,11 +25,11 @@ type Config struct {
 	Hooks      hook.Registry
 	// Fakes has the fake of each component that has one, by the component's name.
 	Fakes map[string]*sim.Model
-	// CRDs are a downstream suite's own, for control planes that the run creates.
+	// CRDs are the extra CRDs of a downstream suite. They are installed on each control plane that the run creates.
 	CRDs []*kube.Object
-	// KeepLog, which may be nil, saves a log that belongs to no scenario among the artifacts, and returns its path.
+	// KeepLog saves a log that belongs to no scenario in the artifacts directory, and returns its path. It may be nil.
 	KeepLog func(name string, log []byte) (path string, _ error)
-	// SweepCommand is the shell command that removes what the run leaves on its cluster. Messages advise it.
+	// SweepCommand is the shell command that removes what the run leaves on its cluster. Messages suggest this command to the user.
 	SweepCommand string
 	// DryRun makes a sweep list what it would do, and change nothing.
 	DryRun bool
@@ -40,7 +40,7 @@ func (c Config) Models() []*sim.Model {
 	return slices.Concat(fakekubernetes.Controllers, c.fakesOf(c.Components.Components))
 }
 
-// Faults returns all faults by their COMPONENT/NAME.
+// Faults returns all faults, keyed by COMPONENT/NAME.
 func (c Config) Faults() map[string]*sim.Fault {
 	faults := map[string]*sim.Fault{}
 	for _, model := range c.Models() {
@@ -51,7 +51,7 @@ func (c Config) Faults() map[string]*sim.Fault {
 	return faults
 }
 
-// Vocabulary is what scenarios may name.
+// Vocabulary returns the components, faults, validators and kinds that scenarios may refer to.
 func (c Config) Vocabulary() scenario.Vocabulary {
 	known := scenario.Vocabulary{
 		Components:    map[string][]string{},
@@ -93,7 +93,7 @@ func (c Config) customKinds(components []*component.Component) (kinds []sim.Cust
 	return kinds
 }
 
-// waitUntilReady runs a component's probes.
+// waitUntilReady waits until a component's readiness checks pass.
 func (c Config) waitUntilReady(ctx context.Context, client *kube.Client, of *component.Component) error {
 	probe := hook.Probe{Client: client, Profile: c.Profile, Namespace: c.Profile.LeaseNamespace, Labels: map[string]string{kube.RunLabel: c.Run}}
 	return install.WaitUntilReady(ctx, probe, of, c.Hooks.Named(of.Hooks))

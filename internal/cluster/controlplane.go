@@ -28,17 +28,17 @@ import (
 // startTimeout is how long etcd and the API server may each take to start.
 const startTimeout = 2 * time.Minute
 
-// goTuning returns the variables that make a program of the control plane trade memory for time.
-// The soft limit keeps that small for a cluster with thousands of nodes or many CRDs, and for several that run in parallel.
+// goTuning returns the environment variables that make a control plane program collect garbage less often, so it is faster but uses more memory.
+// softLimit bounds the extra memory, which matters with thousands of nodes, many CRDs or several control planes in parallel.
 func goTuning(softLimit string) []string { return []string{"GOGC=400", "GOMEMLIMIT=" + softLimit} }
 
-// ControlPlane is etcd and an API server that cannot outlive the run. Neither answers other users of the machine.
+// ControlPlane is etcd and an API server that cannot outlive the run. Other users of the machine cannot access either.
 type ControlPlane struct {
 	Client *kube.Client
-	// Kubeconfig gives an admin's access.
+	// Kubeconfig is the content of a kubeconfig file with admin access.
 	Kubeconfig []byte
 
-	// bin is the folder that its programs came from.
+	// bin is the folder that holds the etcd and kube-apiserver binaries.
 	bin       string
 	apiServer *envtest.APIServer
 	workspace *process.Workspace
@@ -46,7 +46,7 @@ type ControlPlane struct {
 	server    *httptest.Server
 }
 
-// StartControlPlane starts etcd and an API server. Configure, which may be nil, changes the API server's arguments.
+// StartControlPlane starts etcd and an API server. If configure is not nil, it is called to change the API server's arguments.
 func StartControlPlane(bin string, configure func(dir string, server *envtest.APIServer) error) (*ControlPlane, error) {
 	defer progress.Waitingf("starting etcd and the API server")()
 	workspace, err := process.NewWorkspace()
@@ -69,7 +69,7 @@ func (p *ControlPlane) Stop() error {
 	if p.server != nil {
 		p.server.Close()
 	}
-	// This only waits: it cannot signal a process that is gone, and says so.
+	// The API server was already killed, so this only waits for it. Ignore the error, which says that the process cannot be signaled.
 	_ = p.apiServer.Stop()
 	return p.workspace.Close()
 }
@@ -103,7 +103,7 @@ func (p *ControlPlane) start(configure func(dir string, server *envtest.APIServe
 		return err
 	}
 	if slices.Contains(p.apiServer.Configure().Get("watch-cache").Get(nil), "false") {
-		// Where nothing watches, HTTP/1.1 is faster.
+		// The watch cache is off only when nothing watches, and HTTP/1.1 is faster in that case.
 		config.NextProtos = []string{"http/1.1"}
 	}
 	if p.Client, err = kube.New(config); err != nil {
@@ -111,7 +111,7 @@ func (p *ControlPlane) start(configure func(dir string, server *envtest.APIServe
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
-	// The server creates the default namespace shortly after it turns healthy.
+	// Retry, because the server creates the default namespace only shortly after it becomes healthy.
 	return kube.Retry(ctx, func() error {
 		_, err := p.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
 		return errors.Join(err, p.denyAnonymous(ctx))
@@ -126,12 +126,12 @@ func (p *ControlPlane) denyAnonymous(ctx context.Context) error {
 	return err
 }
 
-// prepareAPIServer admits the admin by a token, because the server would verify a client certificate on every request.
+// prepareAPIServer sets the API server's flags. The admin authenticates with a token, because a client certificate would be verified on every request.
 func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
-	// The wrapper ignores envtest's --help, which would cost a start of its own. It runs the server in the
+	// The wrapper script exits when envtest calls it with --help, which saves starting the server twice. It runs the server in the
 	// workspace, so that the paths of sockets can be relative, and therefore short.
 	prelude := `[ "$1" = --help ] && exit; cd "${0%/*}"; export ` + strings.Join(goTuning("1800MiB"), " ")
-	// Its calls to Services, nodes and pods must not go to the user's HTTPS_PROXY.
+	// The API server's calls to Services, nodes and pods must not go through the user's HTTPS_PROXY.
 	prelude += ` NO_PROXY=".svc,10.0.0.0/8,${NO_PROXY:-$no_proxy}"`
 	path, err := p.workspace.Wrap(filepath.Join(p.bin, "kube-apiserver"), prelude)
 	if err != nil {
@@ -148,7 +148,7 @@ func (p *ControlPlane) prepareAPIServer(out io.Writer, token string) error {
 	return os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)
 }
 
-// enableCloudPlugins gives the API server the admission plugin that the cloud of its nodes runs.
+// enableCloudPlugins enables the ExtendedResourceToleration admission plugin if the cloud provider of the simulated nodes enables it.
 func enableCloudPlugins(server *envtest.APIServer, simulation profile.Simulation) {
 	if simulation.ToleratesDevices() {
 		server.Configure().Append("enable-admission-plugins", "ExtendedResourceToleration")

@@ -31,7 +31,8 @@ func crdsAmong(objects []*kube.Object) []*kube.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() != kube.CRD })
 }
 
-// backdateCRDs saves 2 s. The API server holds back creations of a newly established kind so that its peers can catch up, and this one has no peers.
+// backdateCRDs makes the CRDs' conditions look a minute old. For a newly established CRD, the API server delays create requests by 2 s so that
+// other API servers can catch up. That delay is useless here, because there is only one API server.
 func backdateCRDs(ctx context.Context, client *kube.Client, objects []*kube.Object) error {
 	crds := apiextensionsclient.NewForConfigOrDie(client.Config).CustomResourceDefinitions()
 	for _, object := range crdsAmong(objects) {

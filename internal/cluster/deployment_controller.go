@@ -20,7 +20,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// deploymentController scales a component's Deployments to nothing and back. A rolling
+// deploymentController restarts a component by scaling its Deployments to zero and back. A rolling
 // restart would run two controllers at once, and not all of them elect a leader.
 type deploymentController struct {
 	config    Config
@@ -28,9 +28,9 @@ type deploymentController struct {
 	component *component.Component
 	// installation is nil unless the run has installed the component.
 	installation *installation
-	// kill sends SIGKILL to the component's processes. Without it, their pods are deleted with the shortest grace period.
+	// kill sends SIGKILL to the component's processes. If it is nil, Stop deletes their pods with the shortest grace period instead.
 	kill func(name string)
-	// logs may be nil.
+	// logs returns what the component has logged since a time, by file name. It may be nil.
 	logs func(ctx context.Context, since time.Time) map[string][]byte
 	// unreadLogs, which may be nil, returns at least those parts of the logs that may hold a new race report.
 	unreadLogs func(ctx context.Context) map[string][]byte
@@ -40,7 +40,7 @@ type deploymentController struct {
 	// local is nil unless the component runs on the local cluster.
 	local *component.LocalRun
 
-	// mu guards what a scenario has changed besides the Deployments, which is the applied release and the copies of ConfigMaps.
+	// mu guards release and copies, which record the release that a scenario has applied and the ConfigMap copies that it has created.
 	mu      sync.Mutex
 	release string
 	copies  []*kube.Object
@@ -50,7 +50,7 @@ func deploymentOf(controller component.Controller) *kube.Object {
 	return kube.NewObject(kube.Deployment, controller.Namespace, controller.Deployment)
 }
 
-// each does some work for each of the component's Deployments, as it was before this run changed it.
+// each calls work for each of the component's Deployments, and passes the Deployment as it was before this run changed it.
 func (d *deploymentController) each(ctx context.Context, work func(index int, original *appsv1.Deployment) error) error {
 	for index, controller := range d.component.Controllers {
 		object, err := d.client.Get(ctx, kube.Deployment, controller.Namespace, controller.Deployment)
@@ -124,7 +124,7 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 	}
 	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
 		if kill && d.kill == nil {
-			// Scaling down first would give the pods their whole grace period. With none, they would vanish while they still run.
+			// Delete the pods first, because scaling down gives them their full grace period. With a period of 0, they would vanish while still running.
 			selector := metav1.ListOptions{LabelSelector: install.PodsOf(original, original.Namespace).Labels}
 			if err := d.client.CoreV1().Pods(original.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(1), selector); err != nil {
 				return err
@@ -153,7 +153,7 @@ func (d *deploymentController) WaitForStop(ctx context.Context) error {
 	})
 }
 
-// Restore continues after an error, because the original Deployment must be restored whatever else fails.
+// Restore undoes a scenario's changes to the component. It continues after an error, because the original Deployment must be restored in any case.
 func (d *deploymentController) Restore(ctx context.Context) error {
 	problems := []error{d.stopIfChanged(ctx)}
 	_, err := d.applyRelease(ctx, profile.CurrentRelease)
@@ -168,9 +168,9 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 	return d.WaitForStart(ctx)
 }
 
-// stopIfChanged stops a component that runs with another template, or that must forget the scenario.
+// stopIfChanged stops the component if its pod template was changed, or if it sets restartAfterUse because it keeps state from the scenario.
 func (d *deploymentController) stopIfChanged(ctx context.Context) error {
-	// Whatever happens, half the time is left to put the settings back.
+	// Use at most half of the teardown timeout, so that there is always time left to restore the settings.
 	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
 	defer cancel()
 	changed := d.component.RestartAfterUse
@@ -188,7 +188,7 @@ func (d *deploymentController) stopIfChanged(ctx context.Context) error {
 	return d.WaitForStop(ctx)
 }
 
-// waitUntilUsable keeps a scenario from a controller that is down, that a dead run left changed, or that lacks the settings it should have.
+// waitUntilUsable waits until each controller has a ready pod. It fails if a dead run left one changed, and skips the scenario if a setting is missing.
 func (d *deploymentController) waitUntilUsable(ctx context.Context, neighbors []*component.Component) error {
 	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
 	defer cancel()

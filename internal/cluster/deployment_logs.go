@@ -14,10 +14,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 )
 
-// streamTimeout is how long a stop waits for the stream of a pod's log to begin, and later to end.
+// streamTimeout is how long stopping a component waits for a pod's log stream to open, and later for it to end.
 const streamTimeout = 5 * time.Second
 
-// podLogReader is the state of reading a component's logs from the API server.
+// podLogReader tracks the progress of reading a component's logs from the API server.
 type podLogReader struct {
 	mu sync.Mutex
 	// read is the time up to which the logs have been scanned. It is zero until the run first needs the component.
@@ -26,8 +26,8 @@ type podLogReader struct {
 	streams []chan struct{}
 }
 
-// usePodLogs has the controller read its logs from the API server, as it must where real containers run.
-// If the run has installed the component, the whole logs count. Otherwise they count from the first scenario that needs it.
+// usePodLogs makes the controller read its logs from the API server, which is the only way on a cluster with real containers.
+// If the run installed the component, its logs are scanned from the beginning. Otherwise the scan starts at the first scenario that needs it.
 func (d *deploymentController) usePodLogs() {
 	d.pods = &podLogReader{}
 	d.logs, d.unreadLogs = d.podLogs, d.unreadPodLogs
@@ -36,7 +36,7 @@ func (d *deploymentController) usePodLogs() {
 	}
 }
 
-// recordUse marks the time from which the logs count, unless there is an earlier one.
+// recordUse makes the scan of the logs start at the current time, unless a start time is already set.
 func (p *podLogReader) recordUse() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -59,7 +59,7 @@ func (d *deploymentController) unreadPodLogs(ctx context.Context) map[string][]b
 	return d.podLogs(ctx, since)
 }
 
-// eachPod does some work for the pods of each Deployment, with the name of their main container.
+// eachPod calls work for each pod of the component's Deployments, and passes the name of the pod's main container.
 func (d *deploymentController) eachPod(ctx context.Context, work func(pod *corev1.Pod, container string)) error {
 	return d.each(ctx, func(_ int, deployment *appsv1.Deployment) error {
 		pods, err := d.client.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: install.PodsOf(deployment, deployment.Namespace).Labels})
@@ -94,17 +94,17 @@ func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map
 	return logs
 }
 
-// followPodLogs scans the logs of pods that are about to stop, up to their last line. A deleted pod's log cannot be read later.
-// A user who may not read logs can still stop the component.
+// followPodLogs streams the logs of pods that are about to stop and scans them for data races, because a deleted pod's log cannot be read later.
+// It ignores errors, so that a user who may not read logs can still stop the component.
 func (d *deploymentController) followPodLogs(ctx context.Context) {
 	_ = d.eachPod(ctx, func(pod *corev1.Pod, container string) {
 		begun, ended := make(chan struct{}), make(chan struct{})
 		go func() {
 			defer close(ended)
-			// A step need not wait for the stop, so the stream has a limit of its own.
+			// Give the stream its own timeout, because the step may end before the pod has stopped.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.config.Profile.Timeouts.Start.Time())
 			defer cancel()
-			// A kubelet answers only once it has a line to send.
+			// Ask for the last line too, because the kubelet does not respond until it has a line to send.
 			options := &corev1.PodLogOptions{Container: container, Follow: true, TailLines: new(int64(1))}
 			stream, err := d.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 			close(begun)

@@ -65,7 +65,7 @@ func (d *deploymentController) templateOf(index int, original *appsv1.Deployment
 		if err != nil {
 			return nil, err
 		}
-		// The labels stay, because a Deployment's selector cannot change.
+		// Keep the original labels, because a Deployment's selector is immutable.
 		template.Spec, template.Annotations = deployment.Spec.Template.Spec, deployment.Spec.Template.Annotations
 	}
 	if index == 0 && release.Image != "" {
@@ -75,14 +75,13 @@ func (d *deploymentController) templateOf(index int, original *appsv1.Deployment
 	return template, nil
 }
 
-// configMaps returns a function that reads the ConfigMaps in a controller's namespace.
 func (d *deploymentController) configMaps(ctx context.Context, index int) func(name string) (*kube.Object, error) {
 	return func(name string) (*kube.Object, error) {
 		return d.client.Get(ctx, kube.ConfigMap, d.component.Controllers[index].Namespace, name)
 	}
 }
 
-// configure writes settings into a template, and creates the ConfigMap that holds them. Its label lets a sweep find it.
+// configure writes settings into a pod template, and creates the ConfigMap that holds them. The ConfigMap has the run's label, so a sweep can find it.
 func (d *deploymentController) configure(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) error {
 	copied, err := install.Configure(d.component, index, template, settings, d.configMaps(ctx, index))
 	if copied == nil {
@@ -92,7 +91,7 @@ func (d *deploymentController) configure(ctx context.Context, index int, templat
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.copies = append(d.copies, copied)
-	// Its name holds a hash of its content, so one that exists is the same.
+	// The name includes a hash of the content, so an existing ConfigMap with this name is identical.
 	if _, err := d.client.Create(ctx, copied); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
@@ -107,7 +106,7 @@ func (d *deploymentController) removeCopies(ctx context.Context) error {
 	return d.client.Remove(ctx, copies...)
 }
 
-// checkSettings skips the scenario if the component, as it was found, lacks a setting that the run would have installed it with.
+// checkSettings skips the scenario if a preinstalled component lacks a setting that the run would have set when installing it.
 func (d *deploymentController) checkSettings(ctx context.Context, settings map[string]any) error {
 	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
 		for _, name := range d.component.SettingsOf(index, settings) {
@@ -126,8 +125,8 @@ func (d *deploymentController) checkSettings(ctx context.Context, settings map[s
 	})
 }
 
-// requireItems skips the scenario if a list in the component's configuration lacks an item. The items are given by setting.
-// If the configuration cannot be read, as by a user without that right, the scenario runs and finds out for itself.
+// requireItems skips the scenario if a list in the component's configuration lacks an item. needed maps each setting's name to its required items.
+// If the configuration cannot be read, for example because the user lacks permission, the scenario runs anyway.
 func (d *deploymentController) requireItems(ctx context.Context, needed map[string][]any) error {
 	if len(needed) == 0 {
 		return nil

@@ -13,10 +13,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// detection says whether a cluster has a component. An error, such as a 403, never counts as missing.
+// detection is the result of looking for a component on a cluster. An error, such as a 403, never means that the component is missing.
 type detection struct {
 	version, missing string
-	// servesAPI is set if the component's kinds are there, though its controllers may not be where the profile says.
+	// servesAPI is set if the cluster serves the component's kinds, even if its Deployments are not where the profile says.
 	servesAPI bool
 	err       error
 }
@@ -37,7 +37,7 @@ func detect(ctx context.Context, client *kube.Client, c *component.Component) de
 		case err != nil:
 			return detection{err: fmt.Errorf("cannot tell whether %s is installed: %w", c.Name, err)}
 		case *deployment.Spec.Replicas == 0 && deployment.Labels[undo.ChangedByLabel] == "":
-			// A Deployment that another run has stopped is not an error, because this run waits until that one has restored it.
+			// It is not an error if another run scaled the Deployment down, because this run waits until the other run has restored it.
 			return detection{err: fmt.Errorf("the Deployment %s/%s is scaled to 0", deployment.Namespace, deployment.Name)}
 		case index == 0:
 			f.version = install.MainContainer(&deployment.Spec.Template).Image

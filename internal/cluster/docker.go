@@ -16,17 +16,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Docker is the Engine of kind's own code.
+// Docker implements Engine with kind's Go library.
 type Docker struct{}
 
 func (Docker) provider() *cluster.Provider {
 	return cluster.NewProvider(cluster.ProviderWithDocker(), cluster.ProviderWithLogger(cmd.NewLogger()))
 }
 
-// List names the KinD clusters.
+// List returns the names of the KinD clusters.
 func (d Docker) List() ([]string, error) { return d.provider().List() }
 
-// Inspect asks the docker command, as kind does.
+// Inspect returns Docker's resources and the images that it lacks. Like kind, it runs the docker command.
 func (Docker) Inspect(images []string) (Machine, error) {
 	out, err := cache.Output(exec.Command("docker", "info", "--format={{json .}}"))
 	if err != nil {
@@ -63,7 +63,7 @@ func parseDockerInfo(out []byte) (Machine, error) {
 	return Machine{CPUs: info.NCPU, Memory: info.MemTotal, FreeDisk: process.FreeDisk(info.DockerRootDir)}, nil
 }
 
-// Create writes the cluster's kubeconfig to the given file, and to no other.
+// Create creates a cluster, and writes its kubeconfig only to the given file.
 func (d Docker) Create(name, kubeconfig string, settings profile.Kind, timeout time.Duration) error {
 	options := []cluster.CreateOption{
 		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithNodeImage(settings.NodeImage), cluster.CreateWithWaitForReady(timeout),

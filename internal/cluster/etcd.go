@@ -22,10 +22,10 @@ func (p *ControlPlane) startEtcd() error {
 	command := exec.Command(filepath.Join(p.bin, "etcd"),
 		"--listen-client-urls="+etcdClientURL.String(), "--advertise-client-urls="+etcdClientURL.String(), "--listen-peer-urls="+etcdPeerURL.String(),
 		"--data-dir=data", "--unsafe-no-fsync", "--heartbeat-interval=10", "--election-timeout=100",
-		// By default it keeps the last 100,000 writes in memory, for other members that it does not have.
+		// By default etcd keeps the last 100,000 writes in memory for other members, and this etcd has none.
 		"--snapshot-count=5000",
 	)
-	// etcd reads its flags from ETCD_* variables too, so the user's environment could open a port.
+	// Do not pass on the user's environment, because etcd also reads flags from ETCD_* variables, and one could open a port.
 	command.Dir, command.Env = p.workspace.Dir, goTuning("200MiB")
 	etcd, err := p.workspace.Start(command, p.logPath())
 	if err != nil {

@@ -26,14 +26,14 @@ type Existing struct {
 	Config
 	Kubeconfig, Context string
 	AllowDisruptive     bool
-	// Secrets, which may be nil, gets the credentials of the kubeconfig.
+	// Secrets collects the kubeconfig's credentials, so that they are redacted from the output. It may be nil.
 	Secrets *redact.Secrets
 }
 
-// Clash is never true: there is one cluster, and what does not fit it is skipped.
+// Clash always returns false, because there is only one cluster. A scenario that cannot run on it is skipped.
 func (Existing) Clash(_, _ *scenario.Scenario) bool { return false }
 
-// Connect finds the cluster by kubectl's rules, and says which it is.
+// Connect finds the cluster by kubectl's rules, connects to it, and prints its context, address and version.
 func (c Existing) Connect() (*kube.Client, report.Cluster, error) {
 	info := report.Cluster{RunsContainers: c.Profile.RunsContainers}
 	config, contextName, err := c.loadKubeconfig()
@@ -49,7 +49,7 @@ func (c Existing) Connect() (*kube.Client, report.Cluster, error) {
 	return client, info, err
 }
 
-// serverVersion gives up far sooner than later requests, since a first failure is mostly a wrong address.
+// serverVersion returns the cluster's version. It gives up much sooner than later requests do, because a first failure usually means a wrong address.
 func serverVersion(config *rest.Config) (version string, err error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = 30 * time.Second
@@ -81,7 +81,7 @@ func (c Existing) Open(ctx context.Context, _ []string) (Cluster, error) {
 	return c.open(ctx, client, info, nil)
 }
 
-// open detects the components. installed has those that the run has installed itself.
+// open detects the components. installed lists the components that the run has installed itself.
 func (c Existing) open(ctx context.Context, client *kube.Client, info report.Cluster, installed []*installation) (*shared, error) {
 	cluster := newShared(c.Config, client, info)
 	cluster.access = func() ([]string, error) { return c.kubectlFlags(), nil }

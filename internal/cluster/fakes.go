@@ -21,7 +21,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// admitFakes says why a scenario cannot run with these components as fakes, or with fakes of Kubernetes' controllers.
+// admitFakes returns an error if a scenario cannot run with these components as fakes, or with fakes of Kubernetes' controllers.
 func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
 	var missing, unfit []*component.Component
 	for _, fake := range fakes {
@@ -46,8 +46,8 @@ func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.
 	return nil
 }
 
-// admitFakes is like Config.admitFakes, except that it cannot advise the local cluster for Kubernetes' controllers.
-// Fakes stand in for those here only because the real programs could not be installed.
+// admitFakes is like Config.admitFakes, but never suggests the local cluster as a way to get Kubernetes' real controllers.
+// The local cluster uses fakes of those controllers only when the real programs could not be installed.
 func (l Local) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
 	const lacking = "needs Kubernetes' real controllers, which could not be installed on this machine; "
 	switch {
@@ -87,7 +87,7 @@ func (c Config) describeFakes(components []*component.Component) (described []re
 
 // addFakes installs the suite's CRDs and the fakes' objects, and serves the fakes' webhooks. It returns the version of Kubernetes.
 func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []*component.Component, core []*sim.Model) (string, error) {
-	// The server builds this schema on first use, which can overlap with the rest.
+	// Request the schema in the background, because the server builds it on first use and that takes time.
 	go func() { _, _ = plane.Client.Schema(ctx, kube.Job) }()
 	version, err := plane.Client.Discovery().ServerVersion()
 	if err != nil {
@@ -149,14 +149,14 @@ func fakesLog(loop *sim.Loop) map[string][]byte {
 	return map[string][]byte{"fakes.log": []byte(strings.Join(loop.Log(), "\n"))}
 }
 
-// fakeController starts and stops a fake, which takes no time.
+// fakeController starts and stops a fake. Both take effect immediately.
 type fakeController struct {
 	loop      *sim.Loop
 	component *component.Component
 	model     *sim.Model
 }
 
-// Start ignores the release, since a fake is the same in all.
+// Start starts the fake. It ignores the release setting, because a fake is the same for all releases.
 func (c *fakeController) Start(ctx context.Context, given map[string]any) error {
 	settings := profile.Merge(c.component.Profile.Settings, given)
 	delete(settings, scenario.ReleaseSetting)

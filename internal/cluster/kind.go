@@ -26,7 +26,7 @@ import (
 
 const kindPrefix = "seatrial-"
 
-// Engine is all that touches Docker.
+// Engine is the interface for all operations that use Docker.
 type Engine interface {
 	List() ([]string, error)
 	Inspect(images []string) (Machine, error)
@@ -35,21 +35,21 @@ type Engine interface {
 	Delete(name, kubeconfig string) error
 }
 
-// Kind creates a cluster of its own for each group of scenarios.
+// Kind is the target that creates a separate KinD cluster for each group of scenarios.
 type Kind struct {
 	Config
 	Engine Engine
-	// LargestRoom is that of the selected scenario which needs the most memory.
+	// LargestRoom holds the pod requests of the selected scenario that needs the most memory.
 	LargestRoom []capacity.Amounts
-	// Keep, if set, is asked whether a cluster should outlast the run.
+	// Keep, if set, reports whether a cluster should be kept after the run.
 	Keep func() bool
 }
 
-// Clash is true where one scenario needs what the other cannot have.
+// Clash reports whether two scenarios need conflicting CRDs, or one needs a component that the other requires to be absent.
 func (k Kind) Clash(a, b *scenario.Scenario) bool { return k.installsClash(a, b) }
 
-// Open creates a cluster and installs the components. One for which the profile has no manifests is left out, so its
-// scenarios are skipped. One whose manifests cannot be read or installed fails the scenarios that need it, and no others.
+// Open creates a cluster and installs the components. If the profile has no manifests for a component, it is left out and its
+// scenarios are skipped. If a component's manifests cannot be read or installed, only the scenarios that need it fail.
 func (k Kind) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err := k.checkMachine(); err != nil {
 		return nil, err
@@ -144,7 +144,7 @@ func (k Kind) start(ctx context.Context, held *clusterLock, stack []*installatio
 	if err := install.Apply(waiting, client, "", k.CRDs); err != nil {
 		return nil, err
 	}
-	// The profile's requirements hold for the run as a whole, and this cluster serves a part of it.
+	// The profile's required components apply to the whole run, but this cluster has only the components of one group of scenarios.
 	existing.Profile.Require = nil
 	var installed []*installation
 	for _, m := range stack {
@@ -224,7 +224,7 @@ func (k Kind) Sweep(say func(string)) error {
 	return err
 }
 
-// clusterLock is a file lock. The system releases it when its process dies, so a sweep can tell that the run is dead.
+// clusterLock is a file lock. The operating system releases it when the owning process dies, so a sweep can tell that the run is dead.
 type clusterLock struct {
 	name, dir string
 	lock      *flock.Flock

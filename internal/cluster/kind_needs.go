@@ -15,17 +15,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Machine is what Docker has to offer. Sizes are in bytes.
+// Machine describes the resources that are available to Docker. Sizes are in bytes.
 type Machine struct {
 	CPUs   int64
 	Memory int64
 	// FreeDisk is negative where Docker's disk cannot be seen from here, as in a virtual machine.
 	FreeDisk int64
-	// MissingImages are those of the wanted ones that Docker lacks.
+	// MissingImages lists the requested images that Docker does not have.
 	MissingImages []string
 }
 
-// A cluster with its controllers needs this much. Each of a scenario's large pods adds its requests, and an image with PyTorch.
+// The kind* constants are what a cluster with its controllers needs. Each large pod of a scenario adds its requests, and diskOfPod for a PyTorch image.
 const (
 	kindMilliCPUs = 1000
 	kindMemory    = 3 << 30
@@ -33,7 +33,7 @@ const (
 	diskOfPod     = 4 << 30
 )
 
-// checkMachine lists every resource and image that Docker lacks, before anything is created.
+// checkMachine returns an error that lists every resource and image that Docker lacks. It runs before anything is created.
 func (k Kind) checkMachine() error {
 	machine, err := k.Engine.Inspect(k.Profile.Kind.LoadImages)
 	if err != nil {
@@ -70,7 +70,7 @@ func needsDocker(err error) error {
 	return fmt.Errorf("--kind needs a running Docker engine, which the simulation and the local cluster do not: %w", err)
 }
 
-// settings leaves out the default node image if the user's configuration names one, because kind would prefer the default.
+// settings returns the KinD settings. It clears the default node image if the user's kind configuration names an image, because the default would win.
 // It also returns the version of Kubernetes in the image's tag, or "".
 func (k Kind) settings() (settings profile.Kind, kubernetes string, _ error) {
 	settings = k.Profile.Kind

@@ -16,8 +16,8 @@ var maxKindRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse
 // shrinkForKind lowers the requests of a component's Deployments. They are sized for production, and together
 // would leave a small machine no room for the scenarios' pods. Limits stay, so a controller can use as much as before.
 //
-// A released module's Deployments also get one replica. Manifests and chart values of the user's own keep their
-// replicas, since a scenario may be about them.
+// Deployments from a released module are also scaled to one replica. The user's own manifests and chart values keep their
+// replica counts, because a scenario may depend on them.
 func shrinkForKind(from profile.Source, objects []*kube.Object) error {
 	released := from.Module != "" && from.Kustomization == nil && len(from.Values) == 0
 	for _, object := range objects {
@@ -44,7 +44,7 @@ func capRequests(resources *corev1.ResourceRequirements) {
 	for name, most := range maxKindRequests {
 		request, isSet := resources.Requests[name]
 		if !isSet {
-			// Kubernetes takes the limit as the request.
+			// If no request is set, Kubernetes defaults it to the limit.
 			request = resources.Limits[name]
 		}
 		if request.Cmp(most) <= 0 {

@@ -51,7 +51,7 @@ func (c Existing) loadKubeconfig() (_ *rest.Config, contextName string, _ error)
 	return config, contextName, nil
 }
 
-// isContents reports whether a list of paths is the contents of a file instead.
+// isContents reports whether a value that should be a list of paths holds the contents of a file instead.
 func isContents(list string) bool {
 	exists := func(path string) bool {
 		_, err := os.Stat(path)
@@ -62,7 +62,7 @@ func isContents(list string) bool {
 
 var yamlLine = regexp.MustCompile(`yaml: line (\d+):`)
 
-// checkSyntax gives only the line of a mistake, because the parser's own message may quote a token.
+// checkSyntax returns an error if a kubeconfig is malformed. The error has only the line number, because the parser's message may quote a token.
 func checkSyntax(file string) error {
 	_, err := clientcmd.LoadFromFile(file)
 	if _, isPathError := errors.AsType[*fs.PathError](err); err == nil || isPathError {
@@ -98,7 +98,7 @@ func hideUser(secrets *redact.Secrets, user *clientcmdapi.AuthInfo) {
 // userInURL matches an address up to the end of its user and password. A server's address needs no scheme.
 var userInURL = regexp.MustCompile(`^(\w+://)?[^/]*@`)
 
-// hideURLs refuses an address that cannot be parsed, because client-go would quote it with its password.
+// hideURLs adds the passwords in the cluster's URLs to the secrets. It rejects an invalid URL, because client-go would print it with its password.
 func hideURLs(secrets *redact.Secrets, cluster *clientcmdapi.Cluster) error {
 	if cluster == nil {
 		return nil
@@ -113,7 +113,7 @@ func hideURLs(secrets *redact.Secrets, cluster *clientcmdapi.Cluster) error {
 		}
 		password, hasPassword := parsed.User.Password()
 		if !hasPassword {
-			// A user without a password is a token.
+			// A user name without a password is a token.
 			password = parsed.User.Username()
 		}
 		secrets.Add(password)

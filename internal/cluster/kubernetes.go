@@ -22,7 +22,7 @@ const (
 	kubeScheduler     = "kube-scheduler"
 )
 
-// startKubernetes runs the controller manager and the scheduler, neither of which listens on any port, and waits until both act.
+// startKubernetes starts the controller manager and the scheduler, and waits until both are working. Neither listens on a port.
 func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes int, onExit func(error)) error {
 	defer progress.Waitingf("starting the controller manager and the scheduler")()
 	file := func(name string) string { return filepath.Join(p.workspace.Dir, name) }
@@ -37,10 +37,10 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes in
 	for name, args := range map[string][]string{
 		kubeScheduler: nil,
 		controllerManager: {
-			// envtest makes this key.
+			// envtest generates this key.
 			"--service-account-private-key-file=" + file("sa-signer.key"), "--root-ca-file=" + file("root-ca.crt"),
 			"--flex-volume-plugin-dir=" + file("flex-volumes"), "--node-monitor-period=" + monitorPeriod.String(), "--node-eviction-rate=100",
-			// A node fails only when a scenario says so. On a busy or suspended machine its Lease can be minutes late.
+			// A node must fail only when a scenario asks for it, but on a busy or suspended machine its Lease can be renewed minutes late.
 			"--node-monitor-grace-period=1000h", "--node-startup-grace-period=1000h",
 		},
 	} {
@@ -61,7 +61,7 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes in
 	return waitForScheduler(ctx, p.Client)
 }
 
-// waitForScheduler waits until the scheduler has tried a pod, for which there is no node yet. Before that, a pending pod would prove nothing.
+// waitForScheduler waits until the scheduler has marked a canary pod unschedulable. Until then, a pod could be Pending just because no scheduler runs.
 func waitForScheduler(ctx context.Context, client *kube.Client) error {
 	canary := kube.NewObject(kube.Pod, metav1.NamespaceDefault, hook.CanaryName())
 	canary.Object["spec"] = map[string]any{"containers": []any{map[string]any{"name": "canary", "image": "canary"}}}

@@ -19,19 +19,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Local is a control plane of this machine, with real controllers as processes and simulated nodes.
+// Local is the target that runs a control plane on this machine, with real controllers as processes and with simulated nodes.
 // A scenario that needs none of its real components stays in the simulation, unless All is set.
 type Local struct {
 	Simulation
 	// Real names the components that run their real programs.
 	Real []string
-	// All sends every scenario to the local cluster, and makes every component real that can be.
+	// All runs every scenario on the local cluster, and uses the real program of every component for which that is possible.
 	All bool
-	// Faults are switched on in the fakes that remain.
+	// Faults names the faults to enable in the components that remain fakes.
 	Faults []string
 	// Crashed, which may be empty, names the component that scenarios will crash.
 	Crashed string
-	// RunPods has the nodes run pods' programs, which needs All and an enclosed run. WantsEnvironment says which to install.
+	// RunPods makes the nodes run the pods' programs. It requires All and isolate.Enclose. WantsEnvironment selects the environments to install.
 	RunPods          bool
 	WantsEnvironment func(key string) bool
 }
@@ -43,7 +43,7 @@ func (l Local) isReal(c *component.Component) bool {
 
 func (l Local) serves(needs []string) bool { return l.All || overlap(l.WithCompanions(needs), l.Real) }
 
-// WithCompanions adds to some components the real ones that run beside their fakes.
+// WithCompanions returns the names, plus each real component that must run together with the fake of a named component.
 func (l Local) WithCompanions(names []string) []string {
 	all := slices.Clone(names)
 	for _, c := range l.Components.Named(names...) {
@@ -56,7 +56,7 @@ func (l Local) WithCompanions(names []string) []string {
 	return all
 }
 
-// Clash keeps the scenarios of the local cluster apart from those of the simulation.
+// Clash reports whether two scenarios need different control planes. They always do if only one of them runs on the local cluster.
 func (l Local) Clash(a, b *scenario.Scenario) bool {
 	if l.serves(a.Needs) != l.serves(b.Needs) {
 		return true
@@ -75,13 +75,13 @@ func (l Local) Open(ctx context.Context, needs []string) (Cluster, error) {
 	return l.Start(ctx, needs)
 }
 
-// Start builds the components' programs, starts the control plane and installs them.
+// Start builds the components' programs, starts the control plane and installs the components.
 func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error) {
 	cluster := &LocalCluster{target: l, core: fakekubernetes.Nodes}
 	if l.RunPods {
 		cluster.core = fakekubernetes.NodesBesidePods(driver.NodeName)
 	}
-	// Reading the manifests takes about as long as the control plane's start, so they overlap.
+	// Read the manifests while the control plane starts, because both take about as long.
 	var preparing errgroup.Group
 	preparing.Go(func() error { return cluster.prepare(ctx, l.Components.Named(l.WithCompanions(needs)...)) })
 	if err := cluster.startControlPlane(ctx); err != nil {
@@ -99,12 +99,12 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	return cluster, nil
 }
 
-// BuildAhead builds the other releases that a scenario will start. It reports nothing, because the scenario gets the same error when it enters.
+// BuildAhead builds the other releases that a scenario will start. It ignores errors, because the scenario gets the same error from Enter.
 func (c *LocalCluster) BuildAhead(ctx context.Context, requirements engine.Requirements) {
 	_ = c.admit(ctx, requirements)
 }
 
-// admit skips a scenario that a fake cannot serve. It builds the other releases that the scenario starts, before its time limits begin.
+// admit skips a scenario that cannot run with the fakes here. It also builds the other releases that the scenario starts, before its timeouts begin.
 func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requirements) error {
 	needs := c.target.Components.Named(requirements.Needs...)
 	fakes := slices.DeleteFunc(slices.Clone(needs), c.target.isReal)
@@ -128,7 +128,7 @@ func (c *LocalCluster) admit(ctx context.Context, requirements engine.Requiremen
 	}
 	for _, needed := range programs {
 		for _, name := range requirements.Releases[needed.Name] {
-			// checkReleases has found it.
+			// This cannot fail, because checkReleases has already found the release.
 			release, _ := needed.Profile.ReleaseNamed(name)
 			if err := build.Release(ctx, needed, release); err != nil {
 				return err

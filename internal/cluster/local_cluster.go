@@ -40,12 +40,12 @@ type LocalCluster struct {
 	// InstallTime is how long it took from the empty control plane to ready components.
 	InstallTime time.Duration
 	target      Local
-	// stack has the real components, and fakes the others.
+	// stack holds the real components, and fakes holds the components that run as fakes.
 	stack []*installation
 	fakes []*component.Component
 	// unavailable says why --real=all left a component out.
 	unavailable map[string]error
-	// core are the fakes of Kubernetes. Where kubernetesDir is empty they include its controllers.
+	// core holds the fakes of Kubernetes itself. If kubernetesDir is empty, they include the controller manager and the scheduler.
 	core          []*sim.Model
 	kubernetesDir string
 	host          *driver.Host
@@ -108,7 +108,7 @@ egressSelections:
     connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
 `
 
-// egressSocket lies in the workspace, which is the API server's working directory.
+// egressSocket is relative to the workspace, which is the API server's working directory.
 const egressSocket = "egress.sock"
 
 func (c *LocalCluster) startControlPlane(ctx context.Context) error {
@@ -122,10 +122,10 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 		c.kubernetesDir, c.core = "", fakekubernetes.StandIns
 	}
 	c.ControlPlane, err = StartControlPlane(bin, func(dir string, server *envtest.APIServer) error {
-		// The API server calls webhooks through the driver. An old etcd cannot serve streamed lists.
+		// The egress selector sends the API server's webhook calls through the driver's proxy. WatchList is off, because an old etcd cannot serve it.
 		config := filepath.Join(dir, "egress.yaml")
 		server.Configure().Set("egress-selector-config-file", config).Set("feature-gates", "WatchList=false")
-		// All old versions of objects count towards etcd's memory.
+		// Compact often, because old versions of objects add to etcd's memory use.
 		server.Configure().Set("etcd-compaction-interval", "1m")
 		enableCloudPlugins(server, c.target.Profile.Simulation)
 		if c.kubernetesDir != "" {
@@ -136,7 +136,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 	return err
 }
 
-// share makes the control plane a cluster that scenarios can enter.
+// share sets up c.shared, so that scenarios can run on the control plane.
 func (c *LocalCluster) share() {
 	c.shared = newShared(c.target.Config, c.Client, report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods})
 	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
@@ -145,7 +145,7 @@ func (c *LocalCluster) share() {
 	c.closers = append(c.closers, func(context.Context) error { return c.Stop() })
 }
 
-// populate brings the cluster up, in phases. The CRDs come before the controller manager, which would notice them only after 30 s.
+// populate starts the cluster in phases. CRDs are installed before the controller manager starts, because it would notice later ones only after 30 s.
 func (c *LocalCluster) populate(ctx context.Context) error {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	c.closers = append(c.closers, c.checkAllRaces, func(context.Context) error {
@@ -191,7 +191,7 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 	return nil
 }
 
-// installCRDs installs those of all components. A real one gets its fake's CRD for a kind that its manifests lack.
+// installCRDs installs the CRDs of all components. If a real component's manifests lack an API group, its fake's CRDs are used for that group.
 func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 	defer progress.Waitingf("installing the CRDs")()
 	var crds []*kube.Object
@@ -213,9 +213,9 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 	return err
 }
 
-// startFakes runs one world on the wall clock, for the nodes and for each component that stays a fake.
+// startFakes starts one simulation in real time, which runs the nodes and each component that remains a fake.
 func (c *LocalCluster) startFakes(ctx, life context.Context) error {
-	// Absent components are left out, because two may give one kind different versions, as MCAD and AppWrapper do.
+	// Leave out components that are not installed, because two of them may define different versions of one kind, as MCAD and AppWrapper do.
 	present := slices.Clone(c.fakes)
 	for _, m := range c.stack {
 		present = append(present, m.component)
@@ -267,7 +267,7 @@ func (c *LocalCluster) kindsForFakes() []kube.Kind {
 	return kinds
 }
 
-// startHost adds the node for the controllers' pods. While they are installed, a program that keeps exiting fails the cluster.
+// startHost adds the node that runs the controllers' pods. It calls failInstall if a controller keeps exiting during the installation.
 func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) error {
 	// Some controllers exit once on purpose, after they have made their certificate.
 	const maxExits = 3
@@ -310,7 +310,7 @@ func (c *LocalCluster) installStack(ctx context.Context) error {
 		controller.unreadLogs, controller.local = c.racyFiles(m.component), localRunOn(c.target, m.component)
 		c.controllers[m.component.Name] = controller
 		group.Go(func() error {
-			// Its CRDs are there already, and large ones take long to apply.
+			// Skip the component's CRDs, because they are already installed and large ones are slow to apply.
 			rest := *m
 			rest.current = slices.DeleteFunc(slices.Clone(m.current), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.CRD })
 			err := c.config.install(ctx, c.Client, &rest)
@@ -332,7 +332,7 @@ func (c *LocalCluster) logsOf(of *component.Component) map[string][]byte {
 	return logs
 }
 
-// describe lists what runs, for the report.
+// describe records the running components and their versions for the report.
 func (c *LocalCluster) describe() {
 	for _, name := range []string{controllerManager, kubeScheduler} {
 		described := report.Component{Name: name, Version: c.info.Kubernetes}

@@ -44,7 +44,7 @@ func (l Local) Download(ctx context.Context, runs []scenario.Run) error {
 	return err
 }
 
-// downloadReleases gets the other releases of each component for which a step names one.
+// downloadReleases downloads and builds all other releases of a component if a step of the run selects one of its releases.
 func (l Local) downloadReleases(ctx context.Context, run scenario.Run) error {
 	for _, step := range run.AllSteps() {
 		if step.Component == "" || step.With[scenario.ReleaseSetting] == nil {
@@ -71,7 +71,7 @@ func (l Local) environments(ctx context.Context) (environment.Set, error) {
 	})
 }
 
-// admitToPods says why a scenario cannot run where pods run their programs. A fake would also simulate the work of those programs.
+// admitToPods skips a scenario that cannot run with --run-pods. Fakes are not allowed there, because they would also simulate the pods' work.
 func admitToPods(requirements engine.Requirements, fakes []*component.Component) error {
 	switch {
 	case len(fakes) > 0:
@@ -86,7 +86,7 @@ func admitToPods(requirements engine.Requirements, fakes []*component.Component)
 	return nil
 }
 
-// startPods has the simulated nodes run their pods' programs.
+// startPods makes the simulated nodes run their pods' programs.
 func (c *LocalCluster) startPods(ctx, life context.Context) error {
 	environments, err := c.target.environments(ctx)
 	if err != nil {

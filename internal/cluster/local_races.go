@@ -22,7 +22,7 @@ func (c *LocalCluster) racyFiles(of *component.Component) func(context.Context) 
 		logs := map[string][]byte{}
 		for index := range of.Controllers {
 			file := c.host.LogFile(of, index)
-			// The parts overlap, in case a read has ended inside a report's heading.
+			// Overlap with the previous read, in case it ended in the middle of a report's heading.
 			const overlap = 64
 			from := max(clean[index]-overlap, 0)
 			if added := process.ReadFrom(file, from); raceHeading.Match(added) {
@@ -35,7 +35,7 @@ func (c *LocalCluster) racyFiles(of *component.Component) func(context.Context) 
 	}
 }
 
-// shutDownRaceBuilds is one of the cluster's closers. It stops each program that could report a race with SIGTERM,
+// shutDownRaceBuilds runs when the cluster closes. It sends SIGTERM to each program that may have been built with the race detector,
 // so that its shutdown code runs too. The other programs are simply killed with the cluster, which is faster.
 func (c *LocalCluster) shutDownRaceBuilds(ctx context.Context) error {
 	// This is a little more than a pod's default grace period.
@@ -45,7 +45,7 @@ func (c *LocalCluster) shutDownRaceBuilds(ctx context.Context) error {
 	for _, m := range c.stack {
 		if controller := c.controllers[m.component.Name]; mayDetectRaces(ctx, m.component) {
 			stopping.Go(func() {
-				// A slow shutdown is no failure on a cluster that is thrown away. Its log is read in any case.
+				// Ignore a slow shutdown, because the cluster is being deleted. The program's log is read in any case.
 				if controller.Stop(ctx, false) == nil {
 					_ = controller.WaitForStop(ctx)
 				}

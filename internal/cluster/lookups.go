@@ -14,7 +14,7 @@ func (s *worldSandbox) CheckLookup(lookup hook.Lookup) error {
 	return adviseBeyondNodes(s.World.CheckLookup(lookup), lookup)
 }
 
-// CheckLookup checks a lookup against the fakes of a local cluster. Other shared clusters have none.
+// CheckLookup returns an error if a lookup reads something that the local cluster's fakes do not model. Other shared clusters have no fakes.
 func (s *sharedSandbox) CheckLookup(lookup hook.Lookup) error {
 	if !s.cluster.info.Simulated {
 		return nil
@@ -34,8 +34,8 @@ func (s *sharedSandbox) CheckLookup(lookup hook.Lookup) error {
 	return adviseBeyondNodes(writers.Check(lookup), lookup)
 }
 
-// adviseBeyondNodes replaces a refusal if the local cluster's simulated nodes would refuse the lookup as well.
-// The scenario then needs pods that run their programs, or a cluster.
+// adviseBeyondNodes returns the error of the local cluster's simulated nodes instead of refusal, if they do not model the lookup either.
+// The scenario then needs --run-pods or a real cluster.
 func adviseBeyondNodes(refusal error, lookup hook.Lookup) error {
 	if _, refused := errors.AsType[*hook.Unmodelled](refusal); !refused {
 		return refusal
@@ -51,5 +51,5 @@ func adviseBeyondNodes(refusal error, lookup hook.Lookup) error {
 	return byNodes
 }
 
-// Yield has nothing to do, because controllers on the wall's clock act whenever they like.
+// Yield does nothing, because controllers that run in real time do not wait for the scenario.
 func (*sharedSandbox) Yield(context.Context) error { return nil }

@@ -22,7 +22,7 @@ import (
 type nodeChanges struct {
 	client *kube.Client
 	run    string
-	// changed says, for each node that was changed, whether it is failed now.
+	// changed has an entry for each node that was changed. The value is true if the node is currently failed.
 	changed map[string]bool
 }
 
@@ -90,7 +90,7 @@ func editNode(node *corev1.Node, change scenario.NodeChange) {
 	}
 }
 
-// ReadNodes returns the cluster's nodes with what is free on each. The pods of some namespaces can be left out of that.
+// ReadNodes returns the cluster's nodes with their free capacity. Pods in the leftOut namespaces do not count as using capacity.
 func ReadNodes(ctx context.Context, client kubernetes.Interface, leftOut ...string) ([]capacity.Node, error) {
 	all, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {

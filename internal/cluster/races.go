@@ -19,7 +19,7 @@ var raceHeading = regexp.MustCompile(`(?m)WARNING: DATA RACE\r?$`)
 
 const raceEnd = "\n=================="
 
-// raceReports returns the reports in a log. One that was cut off ends with the log, or after as many lines as a message should have.
+// raceReports returns the race reports in a log. An incomplete report extends to the end of the log. Each report is cut to maxLines lines.
 func raceReports(log []byte) (reports []string) {
 	const maxLines = 120
 	for _, at := range raceHeading.FindAllIndex(log, -1) {
@@ -30,7 +30,7 @@ func raceReports(log []byte) (reports []string) {
 	return reports
 }
 
-// racyLogs counts the logs that were kept, to give each a name of its own among all clusters of the run.
+// racyLogs counts the logs with race reports, so that each saved log gets a name that is unique across all clusters of the run.
 var racyLogs atomic.Int64
 
 // DataRace is the error for a data race that a controller has reported.
@@ -54,7 +54,7 @@ type racyLog struct {
 	number int64
 }
 
-// scan records the reports in some logs, which are given by file name. A log may repeat what an earlier one of that name held.
+// scan records the race reports in the logs, which are keyed by file name. A log may repeat text from an earlier call.
 func (r *races) scan(logs map[string][]byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -76,10 +76,10 @@ func (l *racyLog) add(report string, text []byte) {
 	case bytes.HasPrefix(text, l.text):
 		l.text = text
 	case !bytes.Contains(l.text, []byte(report)):
-		// A cluster's logs are read in parts.
+		// Append, because logs from the API server are read in parts.
 		l.text = slices.Concat(l.text, text)
 	}
-	// The program may still have been writing a report when it was first read.
+	// Replace a partial report, because the program may still have been writing it during the previous read.
 	if i := slices.IndexFunc(l.reports, func(known string) bool { return strings.HasPrefix(report, known) }); i >= 0 {
 		l.reports[i] = report
 		return
@@ -87,7 +87,7 @@ func (l *racyLog) add(report string, text []byte) {
 	l.reports, l.found = append(l.reports, report), time.Now()
 }
 
-// checkRaces returns an error for each log in which a race was found after some moment, and keeps those logs.
+// checkRaces returns an error for each log in which a race was found after since, and saves those logs.
 func (d *deploymentController) checkRaces(ctx context.Context, since time.Time) (err error) {
 	if d.unreadLogs != nil {
 		d.races.scan(d.unreadLogs(ctx))
@@ -116,7 +116,7 @@ func (d *deploymentController) checkRaces(ctx context.Context, since time.Time) 
 	return err
 }
 
-// checkRaces returns the data races that were found in some components after some moment.
+// checkRaces returns the data races that were found in the named components after since.
 func (c *shared) checkRaces(ctx context.Context, components []string, since time.Time) (err error) {
 	for _, name := range components {
 		if controller, isReal := c.controllers[name].(*deploymentController); isReal {
@@ -126,7 +126,7 @@ func (c *shared) checkRaces(ctx context.Context, components []string, since time
 	return err
 }
 
-// checkAllRaces is one of a cluster's closers. It returns every race, so that the run also fails for one that no scenario has seen.
+// checkAllRaces runs when the cluster closes. It returns every race, so that the run also fails for a race that no scenario has reported.
 func (c *shared) checkAllRaces(ctx context.Context) error {
 	return c.checkRaces(ctx, slices.Sorted(maps.Keys(c.controllers)), time.Time{})
 }

@@ -17,8 +17,8 @@ func CanRefit(target Target, opened Cluster, needs []string) bool {
 	return isSimulation && (!isLocal || !local.serves(needs))
 }
 
-// Refit turns a simulation in which no scenario runs into one for other components, which costs less than a new control plane.
-// The old one is closed in any case.
+// Refit reuses the control plane of an idle simulation for other components, which is cheaper than starting a new one.
+// The caller must not use or close opened afterwards, even if Refit fails.
 func Refit(ctx context.Context, opened Cluster, needs []string) (Cluster, error) {
 	old := opened.(*worlds)
 	if err := old.clear(ctx, old.Components.Named(needs...)); err != nil {
@@ -46,12 +46,12 @@ func (w *worlds) clear(ctx context.Context, next []*component.Component) (err er
 		return err
 	}
 	w.plane.webhooks = &sim.Webhooks{}
-	// The old client remembers kinds that are gone.
+	// Create a new client, because the old one has cached the kinds that were removed.
 	w.plane.Client, err = kube.New(w.plane.Client.Config)
 	return err
 }
 
-// removeCRD first removes the finalizers of its objects, because the fakes that would do so have ended.
+// removeCRD deletes a CRD. It first removes the finalizers from the CRD's objects, because the fakes that would remove them have stopped.
 func removeCRD(ctx context.Context, client *kube.Client, crd *kube.Object) error {
 	objects, err := client.List(ctx, kube.Scope{Kind: kube.KindsOf(crd)[0]})
 	if err != nil {

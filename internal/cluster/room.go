@@ -33,7 +33,7 @@ func (c *shared) roomFor(ctx context.Context, requirements engine.Requirements) 
 	}}, nil
 }
 
-// checkFreeRoom returns a hook.Skip if pods that belong to no scenario, such as the controllers', leave no room for these.
+// checkFreeRoom returns a hook.Skip if pods that belong to no scenario, such as the controllers', leave no room for the given pods.
 // It must run during the scenario's turn, because until then another scenario may have cordoned or tainted a node.
 func (c *shared) checkFreeRoom(ctx context.Context, pods []capacity.Amounts) error {
 	if len(pods) == 0 {
@@ -46,7 +46,7 @@ func (c *shared) checkFreeRoom(ctx context.Context, pods []capacity.Amounts) err
 	return hook.Skipf("needs nodes that can hold pods of %s, beside the pods that they already run", capacity.DescribePods(pods))
 }
 
-// nodesWithoutScenarios returns the nodes as they are without the scenarios' pods, since the turns account for those.
+// nodesWithoutScenarios returns the nodes without counting the scenarios' pods, because lease.Presence.Turn accounts for those pods.
 func (c *shared) nodesWithoutScenarios(ctx context.Context) ([]capacity.Node, error) {
 	namespaces, err := c.client.List(ctx, kube.Scope{Kind: kube.Namespace, Labels: kube.ScenarioLabel})
 	if err != nil {
@@ -67,7 +67,7 @@ func (c *shared) freeOn(nodes []capacity.Node) (free []capacity.Amounts) {
 	return free
 }
 
-// kindHost returns what is free on the machine under a KinD cluster, each of whose nodes claims all of it. It is nil for other clusters.
+// kindHost returns the free capacity of the machine that hosts a KinD cluster, or nil for other clusters. Each KinD node reports the whole machine.
 func kindHost(nodes []capacity.Node) capacity.Amounts {
 	if len(nodes) == 0 || !strings.HasPrefix(nodes[0].Spec.ProviderID, "kind://") {
 		return nil

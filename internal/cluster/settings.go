@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// CheckSettings refuses the settings of a profile or a step that would be overridden on a target, before any cluster starts.
+// CheckSettings returns an error if a setting in the profile or in a step would be overridden on the target. It runs before any cluster starts.
 // A value that is known only while its scenario runs is checked when its step starts the component.
 func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 	var problems []error
@@ -29,7 +29,7 @@ func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 			}
 		}
 	}
-	// Many runs share one profile, and the cases of a scenario share its steps. So each message is kept once.
+	// Remove duplicate messages, because all runs share one profile and the cases of a scenario share its steps.
 	seen := sets.New[string]()
 	return errors.Join(slices.DeleteFunc(problems, func(err error) bool {
 		if err == nil || seen.Has(err.Error()) {

@@ -19,7 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// shared is a cluster whose nodes and controllers all scenarios share, on the wall clock.
+// shared is a cluster that runs in real time, and whose nodes and controllers all scenarios share.
 type shared struct {
 	config Config
 	client *kube.Client
@@ -35,7 +35,7 @@ type shared struct {
 	podLog func(pod *kube.Object) ([]byte, bool)
 	// setTap is nil where no program can be crashed.
 	setTap func(*crash.Tap)
-	// fakeKubernetes is set where fakes stand in for the controller manager.
+	// fakeKubernetes is set if fakes replace the controller manager.
 	fakeKubernetes bool
 	// coreFakes are the fakes of Kubernetes that run here.
 	coreFakes []*sim.Model
@@ -66,7 +66,7 @@ func (c *shared) Info() report.Cluster { return c.info }
 
 func (c *shared) Namespaced(kind kube.Kind) (bool, error) { return c.client.Namespaced(kind) }
 
-// Parallelism does not depend on this machine, since scenarios here mostly wait.
+// Parallelism returns a constant, because scenarios on a shared cluster mostly wait and use little of this machine.
 func (*shared) Parallelism() int { return 8 }
 
 func (c *shared) Access() ([]string, error) { return c.access() }
@@ -79,7 +79,7 @@ func (c *shared) Close(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-// abort ends the running scenarios that are affected.
+// abort fails each running scenario for which affects returns true.
 func (c *shared) abort(err error, affects func(*sharedSandbox) bool) {
 	c.mu.Lock()
 	running := slices.Collect(maps.Keys(c.sandboxes))
@@ -93,12 +93,12 @@ func (c *shared) abort(err error, affects func(*sharedSandbox) bool) {
 
 func (c *shared) abortAll(err error) { c.abort(err, func(*sharedSandbox) bool { return true }) }
 
-// refuse ends the scenario that an object belongs to. Without an object it ends all.
+// refuse aborts the scenario that an object belongs to. If object is nil, it aborts all scenarios.
 func (c *shared) refuse(object *kube.Object, reason error) {
 	c.abort(reason, func(sandbox *sharedSandbox) bool { return object == nil || sandbox.writesTo(object) })
 }
 
-// onExit fails the scenarios that need a controller which has exited. Their teardown waits until it is back.
+// onExit fails the scenarios that need a controller which has exited. Their teardown waits until the controller has restarted.
 func (c *shared) onExit(exit *hook.ExitError) {
 	c.abort(exit, func(sandbox *sharedSandbox) bool {
 		controller := sandbox.controllers[exit.Name]
@@ -136,7 +136,7 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	sandbox := newSharedSandbox(ctx, c, requirements, release)
 	if tap := requirements.Crash; tap != nil {
 		c.setTap(tap)
-		// Teardown then waits until it is back.
+		// Mark the controller as used, so that teardown waits until it has restarted.
 		sandbox.controllers[tap.Component].used.Store(true)
 	}
 	c.mu.Lock()

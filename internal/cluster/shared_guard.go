@@ -52,7 +52,7 @@ func (s *sharedSandbox) ChangeNode(ctx context.Context, change scenario.NodeChan
 	return s.nodeChanges.ChangeNode(ctx, change)
 }
 
-// trackedController changes a component only if the guard agrees. It restores it only if the scenario has changed it, or seen it exit.
+// trackedController asks the guard before it starts or stops a component. It restores the component only if the scenario changed it or saw it exit.
 type trackedController struct {
 	engine.Controller
 	name  string

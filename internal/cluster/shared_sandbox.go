@@ -47,7 +47,7 @@ func (*sharedSandbox) Notify(ctx context.Context, client *kube.Client, scope kub
 	return kube.NewWatcher(ctx, client, notifier(changed)).Sync(ctx, scope)
 }
 
-// notifier only wakes a wait. The wait reads the objects itself, so it gets any error too.
+// notifier only wakes up a waiting caller. It drops errors, because the caller reads the objects itself and gets the same error.
 type notifier chan struct{}
 
 func (n notifier) OnChange(kube.Change) { kube.Notify(n) }
@@ -76,9 +76,9 @@ func (*sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-c
 	return true, nil
 }
 
-// WaitForNamespace waits for the default ServiceAccount, without which a namespace takes no pod.
+// WaitForNamespace waits for the default ServiceAccount, because no pod can be created in the namespace without it.
 func (s *sharedSandbox) WaitForNamespace(ctx context.Context, name string) error {
-	// From here on the scenario can create objects, which such a component would remember.
+	// From now on the scenario can create objects. A component with restartAfterUse keeps state about them, so it must be restarted.
 	for _, c := range s.cluster.config.Components.Named(s.requirements.Needs...) {
 		if c.RestartAfterUse {
 			s.controllers[c.Name].used.Store(true)
@@ -90,7 +90,7 @@ func (s *sharedSandbox) WaitForNamespace(ctx context.Context, name string) error
 	return waitForDefaultAccount(ctx, s.cluster.client, name)
 }
 
-// waitForDefaultAccount returns once a namespace takes pods.
+// waitForDefaultAccount waits until the namespace has its default ServiceAccount, so that pods can be created.
 func waitForDefaultAccount(ctx context.Context, client *kube.Client, namespace string) error {
 	return client.WaitFor(ctx, kube.Scope{Kind: kube.ServiceAccount, Namespace: namespace, Name: "default"}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {
@@ -100,7 +100,7 @@ func waitForDefaultAccount(ctx context.Context, client *kube.Client, namespace s
 	})
 }
 
-// WaitForRemoval has watches of its own, because the scenario's may be what ended it.
+// WaitForRemoval starts its own watches, because the scenario may have ended when one of its watches failed.
 func (s *sharedSandbox) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*kube.Object) error {
 	return s.cluster.client.WaitForRemoval(ctx, limit, objects)
 }

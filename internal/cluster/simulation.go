@@ -23,7 +23,7 @@ import (
 type Simulation struct {
 	Config
 	Seed uint64
-	// OnWrite is that of sim.Config.
+	// OnWrite is passed on as sim.Config.OnWrite.
 	OnWrite func(fake string, undeclared error)
 }
 
@@ -37,9 +37,9 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 		return nil, err
 	}
 	plane, err := StartControlPlane(bin, func(_ string, server *envtest.APIServer) error {
-		// Nothing watches here, and filling the cache takes time.
+		// Disable the watch cache, because nothing watches in the simulation and filling the cache takes time.
 		server.Configure().Set("watch-cache", "false")
-		// A fake gives each namespace its default ServiceAccount, so the server can check and complete pods as it does on a cluster.
+		// A fake gives each namespace its default ServiceAccount, so the ServiceAccount admission plugin can stay enabled.
 		server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
 		enableCloudPlugins(server, s.Profile.Simulation)
 		return nil
@@ -50,7 +50,7 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	return s.openOn(ctx, plane, needs, nil)
 }
 
-// openOn installs the components' fakes, beside the CRDs of earlier ones. After an error it stops the control plane.
+// openOn installs the components' fakes on a control plane that still has the CRDs of the earlier components. On error it stops the control plane.
 func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []string, earlier []*component.Component) (_ Cluster, err error) {
 	components := s.Components.Named(needs...)
 	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
@@ -64,7 +64,7 @@ func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []str
 	return &worlds{Simulation: s, plane: plane, info: info, kinds: s.customKinds(components), installed: installed}, nil
 }
 
-// worlds is a control plane on which each scenario has a world of its own.
+// worlds is a control plane on which each scenario has its own sim.World, with separate fakes and a separate clock.
 type worlds struct {
 	Simulation
 	plane *ControlPlane
@@ -79,7 +79,7 @@ func (w *worlds) Info() report.Cluster { return w.info }
 
 func (w *worlds) Namespaced(kind kube.Kind) (bool, error) { return w.plane.Client.Namespaced(kind) }
 
-// Parallelism is above the number of cores, because a world waits for each of its writes.
+// Parallelism returns twice the number of cores, because a scenario is idle while it waits for each write to the API server.
 func (*worlds) Parallelism() int { return 2 * runtime.GOMAXPROCS(0) }
 
 func (w *worlds) Access() ([]string, error) { return w.plane.accessAt(w.plane.Client.Config.Host) }
@@ -111,7 +111,7 @@ func (w *worlds) Enter(ctx context.Context, requirements engine.Requirements) (e
 			release()
 		},
 	}
-	// A scenario may write to a namespace that it did not make, and the fakes read that namespace's labels.
+	// Import all namespaces, because a scenario may write to one that it did not create, and the fakes read that namespace's labels.
 	err = loop.Import(ctx, kube.Scope{Kind: kube.Namespace})
 	if err == nil {
 		err = loop.AddNodes(ctx, requirements.ID, w.Profile.Simulation.Nodes, nil)

@@ -75,7 +75,7 @@ func (s *sweeper) preview(ctx context.Context) error {
 	return errors.Join(plan.err, left.unsearched)
 }
 
-// sweep restores the controllers first, so that they can release their finalizers. Those with restartAfterUse are restored last.
+// sweep restores the controllers first, so that they can release their finalizers. Components with restartAfterUse are restored last.
 // It goes on after an error, because each part that succeeds leaves less behind.
 func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	left, err := s.search(ctx)
@@ -107,10 +107,10 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	return errors.Join(append(problems, err, s.restore(ctx, controllers, true))...)
 }
 
-// searchAgain is needed after controllers were restored, because a stopped one could not serve its API or convert its objects.
+// searchAgain repeats the search after controllers were restored, because a stopped controller could not serve its API or convert its objects.
 func (s *sweeper) searchAgain(ctx context.Context, before leftovers) (leftovers, error) {
 	if before.unsearched != nil {
-		// The API server notices only after a while that a restored server answers again. The search reports it if it never does.
+		// Wait, because the API server takes a while to notice that an aggregated API is back. If it never does, the search reports the error.
 		waiting, cancel := context.WithTimeout(ctx, min(s.Profile.Timeouts.Teardown.Time(), time.Minute))
 		defer cancel()
 		_ = kube.Retry(waiting, func() error {
@@ -121,7 +121,7 @@ func (s *sweeper) searchAgain(ctx context.Context, before leftovers) (leftovers,
 	return s.search(ctx)
 }
 
-// chooseChanged reports the objects that have the record of a change, and returns those that are not copies.
+// chooseChanged reports each object that is marked as changed by a run. It returns the objects to restore, which excludes copies of a marked object.
 func (s *sweeper) chooseChanged(objects []*kube.Object) (changed []*kube.Object) {
 	for _, object := range objects {
 		run := object.GetLabels()[undo.ChangedByLabel]
@@ -161,7 +161,7 @@ func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 	return errors.Join(plan.err, err, left.unsearched)
 }
 
-// controllersAmong splits changed objects into the components that they are Deployments of, and the rest.
+// controllersAmong returns a controller for each component that has a Deployment among the changed objects. It also returns the remaining objects.
 func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deploymentController, others []*kube.Object) {
 	others = slices.Clone(changed)
 	for _, known := range s.Components.Components {

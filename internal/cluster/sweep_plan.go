@@ -17,29 +17,29 @@ import (
 // sweepPlan is what a sweep will delete.
 type sweepPlan struct {
 	origins *origin.Classifier
-	// roots has, by run, the objects to delete that no owner will remove.
+	// roots maps each run to the objects that must be deleted directly, because they are not garbage collected with an owner.
 	roots map[string][]*kube.Object
 	// families has, for each run, the objects to delete with their dependents.
 	families []kube.Family
-	// namespaces are those that are deleted with all that they hold.
+	// namespaces names the namespaces that are deleted with all their contents.
 	namespaces sets.Set[string]
 	// err names the objects that stay because the sweep could not tell whether others use them.
 	err error
 }
 
-// planner works out a sweepPlan by reading alone.
+// planner computes a sweepPlan without writing to the cluster.
 type planner struct {
 	*sweeper
 	sweepPlan
-	// objects are all those that could depend on the leftovers, or are in their namespaces.
+	// objects holds all objects that could depend on the leftovers, or that are in their namespaces.
 	objects []*kube.Object
-	// unread has an error for each namespace of which some kind could not be listed.
+	// unread has an error for each namespace in which some kind could not be listed.
 	unread map[string]error
 	// kept has the reason for each object that stays.
 	kept map[*kube.Object]string
 }
 
-// plan decides what becomes of the leftovers, and reports that.
+// plan decides which leftovers to delete and which to keep, and reports the decisions.
 func (s *sweeper) plan(ctx context.Context, left leftovers) sweepPlan {
 	created := kube.UIDs(left.created)
 	p := &planner{sweeper: s, unread: map[string]error{}, kept: map[*kube.Object]string{}}
@@ -62,7 +62,7 @@ func (s *sweeper) plan(ctx context.Context, left leftovers) sweepPlan {
 	removed = p.addFamilies()
 
 	for _, object := range left.labelled {
-		// A dependent that a controller created goes or stays with its owner.
+		// A dependent that a controller created is deleted or kept with its owner, so it is not reported.
 		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.origins.IsOthers(object)) {
 			p.kept[object] = fmt.Sprintf("which has the label of run %s, but nothing shows that the run created it", runOf(object))
 		}
@@ -79,7 +79,7 @@ func (p *planner) read(ctx context.Context, left leftovers) {
 	}
 	found, err := p.client.Inventory(ctx, "", "")
 	if len(kube.FailedLists(err)) > 0 {
-		// The user may have more permissions in single namespaces.
+		// List each namespace separately, because the user may have more permissions there than cluster-wide.
 		for _, namespace := range kube.NamespacesOf(left.created) {
 			inside, err := p.client.Inventory(ctx, namespace, "")
 			found = append(found, inside...)
@@ -128,7 +128,7 @@ func (p *planner) chooseRoots(ctx context.Context, left leftovers) (crds []*kube
 			p.roots[run] = append(p.roots[run], object)
 		}
 	}
-	// The claims of an operator's StatefulSet have no label.
+	// Add the PersistentVolumeClaims of StatefulSets that an operator created, because those claims lack the run's label.
 	for run, objects := range p.roots {
 		family := kube.FamilyOf(objects, p.objects, p.origins.IsOthers)
 		known := kube.UIDs(family.Members)

@@ -14,7 +14,7 @@ import (
 
 // leftovers are the objects that have a label of a dead run.
 type leftovers struct {
-	// created are those that the run created itself, and labelled are those that got its label from somebody else.
+	// created holds the objects that the run created itself. labelled holds the objects to which someone else added the run's label.
 	created, labelled []*kube.Object
 	changed           []*kube.Object
 	// unsearched names the kinds that could not be searched.
@@ -23,7 +23,7 @@ type leftovers struct {
 
 func runOf(object *kube.Object) string { return object.GetLabels()[kube.RunLabel] }
 
-// search lists the objects before it looks for live runs, so that a run which starts in between is not taken for a dead one.
+// search finds the leftovers. It lists the objects before it looks for live runs, so that a run that starts in between is not mistaken for dead.
 func (s *sweeper) search(ctx context.Context) (left leftovers, _ error) {
 	found, err := s.client.Inventory(ctx, "", kube.RunLabel)
 	if err != nil {

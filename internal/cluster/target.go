@@ -21,9 +21,9 @@ type Target interface {
 // Cluster is an open control plane.
 type Cluster interface {
 	engine.Cluster
-	// Parallelism is how many scenarios should run at once, unless the user says.
+	// Parallelism is how many scenarios should run at once, unless the user sets a number.
 	Parallelism() int
-	// Access returns the flags with which kubectl reaches it.
+	// Access returns the flags that kubectl needs to reach the cluster.
 	Access() ([]string, error)
 	Close(ctx context.Context) error
 }
@@ -33,7 +33,7 @@ func (c Config) crdsClash(a, b *scenario.Scenario) bool {
 	return slices.ContainsFunc(c.Components.Named(a.Needs...), func(own *component.Component) bool { return slices.ContainsFunc(others, own.Clashes) })
 }
 
-// installsClash is for control planes on which a component is there for all scenarios or for none.
+// installsClash reports whether two scenarios cannot share a control plane on which every installed component is visible to all scenarios.
 func (c Config) installsClash(a, b *scenario.Scenario) bool {
 	return c.crdsClash(a, b) || overlap(a.Needs, b.Without) || overlap(b.Needs, a.Without)
 }
@@ -42,7 +42,7 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }
 
-// Groups splits runs into few groups that can each share a control plane.
+// Groups splits the runs into a small number of groups. The runs of a group can share a control plane.
 func Groups(target Target, runs []scenario.Run) [][]scenario.Run {
 	var groups [][]scenario.Run
 	for _, run := range runs {

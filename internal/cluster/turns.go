@@ -17,7 +17,7 @@ type turns struct {
 
 type ticket struct {
 	engine.Requirements
-	// done is closed when the scenario has had its turn.
+	// done is closed when the scenario has finished, or has stopped waiting.
 	done chan struct{}
 }
 

@@ -24,7 +24,7 @@ type worldSandbox struct {
 	id          string
 	controllers map[string]*fakeController
 	leave       func()
-	// driving is held while the loop runs, because a feature's clients may be used from several goroutines.
+	// driving is held while the loop runs, because a test written in Go may use its clients from several goroutines.
 	driving sync.Mutex
 }
 
@@ -47,7 +47,7 @@ func (s *worldSandbox) Settle(ctx context.Context) error {
 
 func (*worldSandbox) OrderedChanges() bool { return true }
 
-// Notify has nothing to do, since a wait asks again whenever the world is at rest.
+// Notify does nothing, because Wait checks its condition again whenever the fakes become idle.
 func (*worldSandbox) Notify(context.Context, *kube.Client, kube.Scope, chan struct{}) error {
 	return nil
 }
@@ -101,7 +101,7 @@ func (s *worldSandbox) Controller(name string) engine.Controller {
 
 func (s *worldSandbox) Logs(context.Context) map[string][]byte { return fakesLog(s.Loop) }
 
-// Leave removes what could disturb the next scenario. The world's nodes stay, since no other world sees them.
+// Leave removes the objects that could disturb the next scenario. It keeps the scenario's nodes, because no other scenario sees them.
 func (s *worldSandbox) Leave(ctx context.Context) error {
 	defer s.leave()
 	return s.Purge(ctx, s.id)
@@ -113,7 +113,7 @@ type worldController struct{ *fakeController }
 // Restore starts a stopped fake, so that it can release its finalizers.
 func (c worldController) Restore(ctx context.Context) error {
 	if c.component.RestartAfterUse || c.loop.World.Running(c.component.Name) || c.loop.Err() != nil {
-		return nil //nolint:nilerr // A world that has failed is purged, and needs no fake for that.
+		return nil //nolint:nilerr // A failed simulation is purged, which works without the fake.
 	}
 	return c.fakeController.Restore(ctx)
 }

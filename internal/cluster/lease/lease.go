@@ -1,7 +1,7 @@
 // Package lease lets the runs on one cluster see each other, and run conflicting scenarios one at a time.
 //
-// A run is alive for as long as its Lease exists. Another run that finds it silent deletes that Lease before it takes
-// its place. A run whose renewals fail sends nothing else until one succeeds, which proves that nobody has done so.
+// A run is alive for as long as its Lease exists. If it stops renewing the Lease, another run deletes the Lease before taking
+// its place. A run whose renewals fail pauses its other API requests until a renewal succeeds, which proves that the Lease still exists.
 package lease
 
 import (
@@ -22,7 +22,7 @@ const (
 
 var leaseKind = kube.KindOf("coordination.k8s.io/v1", "Lease")
 
-// Presence is a live run's lease.
+// Presence holds and renews the Lease that shows that a run is alive.
 type Presence struct {
 	client         *kube.Client
 	namespace, run string
@@ -32,7 +32,7 @@ type Presence struct {
 	stopped        chan struct{}
 }
 
-// Announce creates the run's lease and keeps it fresh. While the lease is in doubt, the client's other requests wait.
+// Announce creates the run's Lease and keeps renewing it. While renewals are overdue, the client's other requests wait.
 // lost is called repeatedly while the run must consider itself dead.
 func Announce(ctx context.Context, client *kube.Client, namespace, run string, lost func(error)) (*Presence, error) {
 	p := &Presence{client: client, namespace: namespace, run: run, renewals: newRenewalState(), stopped: make(chan struct{})}
@@ -56,7 +56,7 @@ func (p *Presence) create(ctx context.Context, name, role string, annotations ma
 	if err != nil {
 		return nil, err
 	}
-	// The name is ours alone, so one that exists is an earlier try of this request.
+	// The name is unique to this run, so an existing Lease was created by an earlier attempt of this request.
 	if _, err := p.client.Create(ctx, lease); err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, err
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// runLeases are the leases of the runs, in all namespaces.
+// runLeases selects the Leases of all runs, in all namespaces.
 var runLeases = kube.Scope{Kind: leaseKind, Labels: roleLabel + "=" + roleRun}
 
-// lastWrite is stamped by the API server, so the clocks of the runs' machines do not matter.
+// lastWrite returns when the Lease was last written. The API server sets that time, so the clocks of the runs' machines do not matter.
 func lastWrite(lease metav1.Object) time.Time {
 	last := lease.GetCreationTimestamp().Time
 	for _, entry := range lease.GetManagedFields() {
@@ -40,7 +40,7 @@ func runsIn(leases []*kube.Object) map[string]*kube.Object {
 	return runs
 }
 
-// isDead checks a run's lease against a period in which this run could renew its own. An outage silences all runs, so it does not count.
+// isDead reports whether a Lease has expired, or went unrenewed for too long while this run could renew its own. An outage alone stops all renewals.
 func isDead(lease *kube.Object, observed period) bool {
 	silence := observed.to.Sub(lastWrite(lease))
 	return silence > durationOf(lease) || min(silence, observed.to.Sub(observed.from)) > deadAfter
@@ -50,7 +50,7 @@ func durationOf(lease *kube.Object) time.Duration {
 	return time.Duration(kube.Field[int64](lease, "spec", "leaseDurationSeconds")) * time.Second
 }
 
-// revokeIfDead deletes the lease of a dead run. The API server refuses that if the run has renewed it after all.
+// revokeIfDead deletes the Lease of a dead run. A precondition makes the deletion fail if that run has renewed the Lease in the meantime.
 func (p *Presence) revokeIfDead(ctx context.Context, lease *kube.Object) error {
 	if lease.GetLabels()[kube.RunLabel] == p.run || !isDead(lease, p.renewals.uninterruptedPeriod()) {
 		return nil
@@ -63,7 +63,7 @@ func (p *Presence) revokeIfDead(ctx context.Context, lease *kube.Object) error {
 	return nil
 }
 
-// liveness finds the live runs, by comparing each run's lease with the first version that it saw.
+// liveness finds the live runs, by comparing the resource version of each run's Lease with the first version that was seen.
 type liveness struct {
 	live  map[string]bool
 	first map[string]string
@@ -91,8 +91,8 @@ func (p *Presence) LiveRuns(ctx context.Context) (map[string]bool, error) {
 	})
 }
 
-// ObserveLiveRuns is LiveRuns for a caller that must not write. It has no Lease of its own from which to read the API server's clock,
-// so a run counts as dead only after the caller has watched it stay silent.
+// ObserveLiveRuns is like LiveRuns, but does not write. The caller has no Lease of its own from which to read the API server's clock,
+// so a run counts as dead only after the caller has watched its Lease go unrenewed for long enough.
 func ObserveLiveRuns(ctx context.Context, client *kube.Client) (map[string]bool, error) {
 	runs, began := liveness{map[string]bool{}, map[string]string{}}, time.Now()
 	return runs.live, wait.PollUntilContextCancel(ctx, renewEvery/2, true, func(ctx context.Context) (decided bool, _ error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// A ticket is a Lease that is never updated, so its resource version is its place in the line.
+// A scenario that waits for its turn creates a Lease, called a ticket. A ticket is never updated, so its resource version gives its position in the queue.
 const (
 	roleShared    = "shared-turn"
 	roleExclusive = "exclusive-turn"
@@ -22,10 +22,10 @@ const (
 	podsAnnotation   = "seatrial.test/room"
 )
 
-// Room is what a scenario needs of the nodes.
+// Room describes the node capacity that a scenario needs.
 type Room struct {
 	Pods []capacity.Amounts
-	// Holds, which may be nil, reports whether the cluster can run some pods together.
+	// Holds reports whether the cluster can run the given pods at the same time. It may be nil.
 	Holds func(pods []capacity.Amounts) bool
 }
 
@@ -64,7 +64,7 @@ func (p *Presence) Turn(ctx context.Context, id string, exclusive bool, claims [
 	return release, nil
 }
 
-// obstacle returns an earlier ticket that blocks the named one, or nil. A ticket counts while its run's lease exists.
+// obstacle returns an earlier ticket that blocks the named one, or nil. A ticket is valid only while its run's lease exists.
 func obstacle(leases []*kube.Object, name string, room Room) (*kube.Object, error) {
 	i := slices.IndexFunc(leases, func(lease *kube.Object) bool { return lease.GetName() == name })
 	if i < 0 {

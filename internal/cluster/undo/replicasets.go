@@ -25,7 +25,7 @@ func cleanUpReplicaSets(ctx context.Context, client *kube.Client, deployment *ku
 			err = errors.Join(err, client.Delete(ctx, set))
 			continue
 		}
-		// This is the restored revision, so it stays and loses only the annotation.
+		// This is the restored revision, so keep it and remove only the annotation.
 		_, mergeErr := client.Merge(ctx, set, map[string]any{"metadata": map[string]any{"annotations": map[string]any{recordAnnotation: nil}}})
 		err = errors.Join(err, mergeErr)
 	}

@@ -26,7 +26,7 @@ const ChangedByLabel = "seatrial.test/changed-by"
 
 const recordAnnotation = "seatrial.test/restore"
 
-// Kinds are those that a run may change.
+// Kinds lists the kinds whose objects a run may change.
 var Kinds = []kube.Kind{kube.Node, kube.Deployment}
 
 // record says how to restore an object. Taints are kept out of the patch, because a merge patch
@@ -58,7 +58,7 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 	})
 }
 
-// IsCopy reports whether an object only carries the record of another object's change, and so must not be restored.
+// IsCopy reports whether an object's restore annotation was copied from another object. Such an object must not be restored.
 func IsCopy(object *kube.Object) bool {
 	return origin.IsCopied(object, "metadata", "annotations", recordAnnotation)
 }
@@ -79,7 +79,7 @@ func Unrestored(object *kube.Object) error {
 	return nil
 }
 
-// addRecord labels after with the run, and annotates it with the record that undoes this change and any earlier ones.
+// addRecord adds the run's label to the changed object, and an annotation with the record that undoes this change and any earlier ones.
 func addRecord(before, after *kube.Object, run string) error {
 	var r record
 	if err := json.Unmarshal([]byte(cmp.Or(recordOf(before), `{"patch":{}}`)), &r); err != nil {
@@ -101,7 +101,7 @@ func addRecord(before, after *kube.Object, run string) error {
 	return unstructured.SetNestedField(after.Object, string(data), "metadata", "annotations", recordAnnotation)
 }
 
-// Restore puts back what Change changed. An object that is gone or unchanged is no error.
+// Restore undoes the effect of Change. It is not an error if the object is gone or unchanged.
 func Restore(ctx context.Context, client *kube.Client, target *kube.Object) error {
 	var restored *kube.Object
 	err := rewrite(ctx, client, target, func(object *kube.Object) (before, after *kube.Object, err error) {
