@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Component is one thing that scenarios can need.
+// Component is a loaded component definition, such as Kueue's. A scenario lists the components that it needs.
 type Component struct {
 	File
 	yamlfile.Pos
@@ -24,7 +24,7 @@ type Component struct {
 
 	// extraObjects has the objects of each entry of ExtraManifests.
 	extraObjects [][]map[string]any
-	// references are checked once the profile and the other components are known.
+	// references are the fields that the file's expressions read. They are checked later, once the profile and the other components are known.
 	references []expr.Use
 	document   *yamlfile.Node
 	// dir is the absolute path of the folder that holds the file.
@@ -47,7 +47,7 @@ func (p Program) Available() bool {
 	return p.Binary != "" || p.Source != "" || p.Module != "" && p.Version != "" && p.Package != ""
 }
 
-// Program returns the program of the controller with this index, in one release.
+// Program returns where the program of the controller with this index comes from in the given release.
 func (c *Component) Program(index int, release profile.Release) Program {
 	controller := c.Controllers[index]
 	program := Program{
@@ -101,7 +101,7 @@ func (c *Component) ExtraObjects(p profile.Profile, local bool) ([]*unstructured
 	return objects, nil
 }
 
-// Vars are the variables that all expressions of the file can read.
+// Vars returns the variables that every expression in the component's file can read.
 func (c *Component) Vars(p profile.Profile) expr.Vars {
 	return expr.Vars{"params": p.Params, "images": p.ImageVars()}.WithNamespace(c.Profile.Namespace)
 }

@@ -13,7 +13,7 @@ import (
 // scopedVariables exist only in some parts of a component.yaml, or only in scenarios.
 var scopedVariables = []string{"self", "local", "cluster", "id", "index", "case", "values", "with", "nodes", "saved", expr.FilesVar, expr.ObjectsVar}
 
-// clusterVars has the shape of the variables that only extra manifests can read.
+// clusterVars declares the variables that only extra manifests can read. Only its keys matter.
 var clusterVars = expr.Vars{"cluster": map[string]any{"local": nil}}
 
 // checkExpressions compiles the file's expressions, and checks that each uses only the variables that exist in its part of the file.

@@ -17,8 +17,8 @@ import (
 // FileName is the name of each file that defines components.
 const FileName = "component.yaml"
 
-// LoadAll loads each component under the root, and those in the parent folders that above lists.
-// Each of these is a slash-separated path relative to the root, such as "..".
+// LoadAll loads each component under the root. It also loads the component.yaml of each parent folder that the argument above lists.
+// Each parent folder is a slash-separated path relative to the root, such as "..".
 func LoadAll(root scenario.Root, above ...string) ([]*Component, error) {
 	var names []string
 	for _, folder := range above {

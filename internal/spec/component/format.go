@@ -55,7 +55,7 @@ type Controller struct {
 	Local      *Local `json:"local,omitempty" jsonschema_description:"Runs it as a plain process, with these changes. Without local it runs unchanged, in Linux namespaces of its own."`
 }
 
-// Local has the changes that make a plain process listen only on loopback.
+// Local has the changes that a controller needs to run as a plain process on the local cluster, listening only on loopback.
 type Local struct {
 	Ports  map[string]int32  `json:"ports,omitempty" jsonschema_description:"Ports of its container, by name. Each is replaced with a free port, which expressions read as local.ports.NAME."`
 	Args   []string          `json:"args,omitempty" jsonschema_description:"Arguments that follow the container's own."`
@@ -66,7 +66,7 @@ type Local struct {
 	PrivateNetwork bool `json:"privateNetwork,omitempty" jsonschema_description:"Gives it its own loopback interface, if the machine allows Linux namespaces. Other users then cannot reach its ports, and it can reach only the API server."`
 }
 
-// ExtraManifest is a file or one object.
+// ExtraManifest is a file of objects, or one inline object, that is installed with the component.
 type ExtraManifest struct {
 	When   string         `json:"when,omitempty" jsonschema_description:"CEL over params and cluster.local. The entry is left out where it is false."`
 	File   string         `json:"file,omitempty"`
@@ -85,7 +85,7 @@ func (a API) GroupVersionKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(a.APIVersion, a.Kind)
 }
 
-// Setting says where one value is written.
+// Setting says how one value reaches a controller: as an environment variable, a flag or a field of its configuration file.
 type Setting struct {
 	Default    any    `json:"default" jsonschema_description:"The controller's default value. Other values must have the same type."`
 	Deployment string `json:"deployment,omitempty" jsonschema_description:"The controller that gets it, if that is not the first."`
@@ -95,7 +95,7 @@ type Setting struct {
 	Replaces   string `json:"replaces,omitempty" jsonschema_description:"The name of another setting, whose config is a dot. If this boolean setting is true, the other one replaces the whole file instead of being merged into it."`
 }
 
-// Probe is a check of readiness. It has create or get.
+// Probe is a readiness check. Exactly one of Create and Get is set.
 type Probe struct {
 	Create map[string]any `json:"create,omitempty" jsonschema_description:"An object without a name, which is created and removed again."`
 	Get    map[string]any `json:"get,omitempty" jsonschema_description:"The apiVersion, kind and metadata of an object that the component makes."`
@@ -123,7 +123,7 @@ type Words struct {
 	Values []string `json:"values"`
 }
 
-// Reference is a label or a field that holds the name of another object. It has label, or kind and field.
+// Reference is a label or a field that holds the name of another object. Either Label is set, or both Kind and Field are.
 type Reference struct {
 	Label                string   `json:"label,omitempty" jsonschema_description:"The key of a label, on an object of any kind or on a template."`
 	Kind                 string   `json:"kind,omitempty" jsonschema_description:"The name of the kind that has the field."`

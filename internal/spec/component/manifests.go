@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Locate resolves one of install's paths or URLs for a release. For a module, the result is a path inside the module.
+// Locate resolves a path or URL from the install field for a release. If install names a module, the result is a path inside that module.
 // If the release is built from another source folder, the same relative path in that folder is used, provided that it exists.
 func (c *Component) Locate(location string, release profile.Release) string {
 	located := c.withVersion(location, release)
@@ -27,7 +27,7 @@ func (c *Component) withVersion(location string, release profile.Release) string
 	return strings.ReplaceAll(location, "{version}", cmp.Or(release.Version, c.Profile.Version))
 }
 
-// sourceFolder returns the source folder that the paths of install belong to. It is empty if the program is not built from a folder.
+// sourceFolder returns the source folder that goes with the paths in the install field, or "" if the program is not built from a folder.
 func (c *Component) sourceFolder() string {
 	if !slices.Equal(c.Profile.Install.Locations(), c.Install.Locations()) || len(c.Controllers) == 0 {
 		return c.Profile.Source
@@ -49,7 +49,7 @@ func (c *Component) inFolder(path string, release profile.Release) (moved string
 	return filepath.Join(release.Source, relative), filepath.IsLocal(relative)
 }
 
-// MissingManifests returns the paths of install that are missing from a release's source folder. The component's own manifests are used instead.
+// MissingManifests returns the install paths that are missing from a release's source folder. The component's own manifests are used in their place.
 func (c *Component) MissingManifests(release profile.Release) (missing []string) {
 	for _, location := range c.Profile.Install.Locations() {
 		located := c.withVersion(location, release)

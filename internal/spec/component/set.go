@@ -43,7 +43,8 @@ func (s Set) DefaultProfile() profile.Profile {
 	return p
 }
 
-// Resolve returns the set with each component adapted to the profile. It returns an error if a file names an unknown component, setting, hook, parameter or image.
+// Resolve returns the set with each component adapted to the profile.
+// It returns an error if a component's file names an unknown component, setting, hook, parameter or image.
 func (s Set) Resolve(p profile.Profile, hooks []string) (Set, error) {
 	s.Components = slices.Clone(s.Components)
 	for i, c := range s.Components {

@@ -37,7 +37,7 @@ func (c *Component) CheckValues(settings map[string]any) error {
 	return nil
 }
 
-// InstallSettings returns the settings that a component is installed with: those from the other components' configures, and then the profile's.
+// InstallSettings returns the settings that a component is installed with. It merges the other components' configures fields, and then the profile's settings.
 func (c *Component) InstallSettings(neighbours []*Component) map[string]any {
 	settings := map[string]any{}
 	for _, neighbour := range neighbours {
@@ -56,7 +56,7 @@ func addSettings(settings, more map[string]any) map[string]any {
 	return sum
 }
 
-// union returns a copy of list, followed by the items of more that it lacks.
+// union returns a copy of list, followed by the items of more that are not already in it.
 func union(list any, more []any) []any {
 	all, _ := list.([]any)
 	all = slices.Clone(all)
@@ -68,7 +68,6 @@ func union(list any, more []any) []any {
 	return all
 }
 
-// missingItems returns the wanted items that a list lacks.
 func missingItems(list any, wanted []any) []any {
 	has, _ := list.([]any)
 	return union(has, wanted)[len(has):]
@@ -133,7 +132,7 @@ func (c *Component) Configure(index int, container *corev1.Container, config, se
 	return config
 }
 
-// replacesFile reports whether the settings ask for the named one to replace the whole configuration file.
+// replacesFile reports whether the named setting replaces the whole configuration file, because another setting that is true says so.
 func (c *Component) replacesFile(name string, settings map[string]any) bool {
 	for other, value := range settings {
 		if value == true && c.Settings[other].Replaces == name {
@@ -202,7 +201,7 @@ func asText(value any) string {
 	return strings.Join(parts, ",")
 }
 
-// setEnv sets an environment variable of a container. It overrides one that comes from a ConfigMap.
+// setEnv sets an environment variable of a container. The value overrides any that comes from a ConfigMap.
 func setEnv(container *corev1.Container, name, value string) {
 	variable, found := corev1.EnvVar{Name: name, Value: value}, false
 	// Manifests may list a variable twice, and then the last one counts.

@@ -53,7 +53,7 @@ func (w write) overrides(earlier write) bool {
 	return asText(w.value) != asText(earlier.value)
 }
 
-// override is a value of a setting that would never reach the controller. The message leaves the value out, because it may be secret.
+// override is the error for a setting whose value is overwritten before it reaches the controller. The message omits the value, which may be secret.
 type override struct {
 	component string
 	lost, by  write
@@ -76,7 +76,7 @@ func (c *Component) CheckOverrides(settings map[string]any, local *LocalRun) (er
 	return err
 }
 
-// CheckInstallOverrides is CheckOverrides for the InstallSettings. Each error begins with the file and line that gave the value.
+// CheckInstallOverrides is like CheckOverrides, for the result of InstallSettings. Each error begins with the file and line that set the value.
 func (c *Component) CheckInstallOverrides(neighbours []*Component, local *LocalRun) (err error) {
 	var given []*yamlfile.Node
 	for _, neighbour := range neighbours {
@@ -174,7 +174,7 @@ func (c *Component) localWrites(index int, run *LocalRun) (writes []write) {
 	return writes
 }
 
-// flagAt reads an argument as a flag. Its value follows "=" or is the next argument, and without either the flag is true.
+// flagAt parses args[i] as a flag. The value follows "=" or is the next argument. If there is neither, the value is "true".
 func flagAt(args []string, i int) (name, value string, isFlag bool) {
 	name, value, hasValue := strings.Cut(args[i], "=")
 	switch {

@@ -152,7 +152,7 @@ func native(value ref.Val) (any, error) {
 	return nil, fmt.Errorf("a value of type %s cannot go into a document", value.Type().TypeName())
 }
 
-// CEL reserves the word "namespace", so the variable has another name inside it.
+// CEL reserves the word "namespace", so the variable is renamed to namespaceVar before an expression is compiled.
 const namespaceVar = "__namespace__"
 
 // namespaceWord also matches string literals and field selections, so that the word inside them is left alone.

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// MaxCost bounds one evaluation, in CEL's units of about one operation.
+	// MaxCost limits the cost of one evaluation. One unit of CEL's cost is about one operation.
 	MaxCost = 5_000_000
 	// maxSize limits the serialized size of a value, in bytes.
 	// Lists can share their entries, so a value that is cheap to build can be far larger than this.
 	maxSize = 16 << 20
-	// valueSize is the size that each value counts for, in addition to the length of its string.
+	// valueSize is the fixed number of bytes that is counted for each value, in addition to the length of its string.
 	valueSize = 16
-	// bytesPerCost is the rate that CEL itself charges for text.
+	// bytesPerCost is the number of bytes of text that cost one unit. CEL itself uses the same rate.
 	bytesPerCost = 10
 )
 
@@ -33,7 +33,7 @@ func limits(env *cel.Env) []cel.ProgramOption {
 	return []cel.ProgramOption{cel.CostLimit(MaxCost), cel.CostTracking(resultCost{}), cel.CustomDecoratorV2(guardCalls(env))}
 }
 
-// resultCost charges for the results that CEL counts as free: those of our own functions, and of calls whose types are known only at run time.
+// resultCost adds a cost for results that CEL counts as free: those of this package's functions, and of calls whose types are known only at run time.
 type resultCost struct{}
 
 func (resultCost) CallCost(function, overload string, _ []ref.Val, result ref.Val) *uint64 {
@@ -79,7 +79,7 @@ func guardWholeValues(args []ref.Val) error {
 	return checkSize(size)
 }
 
-// guardPairs is for functions that compare each entry of a list with each of another, or of the same.
+// guardPairs guards the functions that compare every pair of entries, from two lists or from the same list.
 func guardPairs(args []ref.Val) error {
 	if length(args[0])*length(args[len(args)-1]) > MaxCost {
 		return errTooCostly
@@ -117,7 +117,7 @@ func guardCalls(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 }
 
 func implementation(env *cel.Env, name string) (func(args ...ref.Val) ref.Val, error) {
-	// The interpreter has these two built in.
+	// The interpreter implements == and != itself, so they have no binding to look up.
 	switch name {
 	case operators.Equals:
 		return func(args ...ref.Val) ref.Val { return types.Equal(args[0], args[1]) }, nil

@@ -70,7 +70,7 @@ func unwraps(key, wrapper string) bool {
 	return wrapper == key || wrapper == anyKey
 }
 
-// at calls step for each element of a path, and discards the fields that are read.
+// at returns the origin of the value at a path. Unlike step, it does not return the fields that are read.
 func (o origin) at(path ...string) origin {
 	for _, key := range path {
 		o, _ = o.step(key)

@@ -81,7 +81,7 @@ func comparedNodes(node ast.Expr) (nodes []ast.Expr) {
 	return nodes
 }
 
-// isObjectField recognises a chain of fields and indexes that begins with self.
+// isObjectField reports whether a node is a chain of fields and indexes that begins with self.
 func isObjectField(node ast.Expr) bool {
 	switch {
 	case node.Kind() == ast.SelectKind:

@@ -22,7 +22,7 @@ type Reference struct {
 	Optional bool
 }
 
-// References lists what the expression reads.
+// References returns the fields that the expression reads.
 func (e *Expr) References() ([]Reference, error) {
 	usage, err := e.Usage()
 	references := slices.Concat(usage.Reads...)
@@ -37,7 +37,7 @@ func (e *Expr) References() ([]Reference, error) {
 	return references, err
 }
 
-// Usage is what an expression does with the fields of its variables.
+// Usage describes how an expression reads and compares the fields of its variables.
 type Usage struct {
 	// Reads has an entry for each field that is read. An entry has several references where a value
 	// may come from several places, as after a conditional.
@@ -63,7 +63,7 @@ type Comparison struct {
 	Ordered bool
 	// Partial is set for a substring test, such as startsWith().
 	Partial bool
-	// Negative is set if the whole expression can be true because the two sides are never equal.
+	// Negative is set if the whole expression can be true merely because the two sides are never equal, as with != or a negated ==.
 	Negative bool
 
 	// others are the constants that the other operand may come from. defaults are the constants that may replace a missing field.
@@ -82,7 +82,7 @@ func (c Comparison) Values(vars Vars) []any {
 // constant is a part of an expression that depends on no object and no loop.
 type constant struct {
 	part *part
-	// spread is set if the constant is each entry of the part's list, and not the list itself.
+	// spread is set if the constant stands for each entry of the list that part evaluates to, rather than for the list itself.
 	spread bool
 }
 

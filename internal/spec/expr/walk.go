@@ -21,7 +21,7 @@ type walker struct {
 	variableReads int
 }
 
-// scope has the bound variables and the polarity at one node of an expression.
+// scope has the variables that are bound at one node of an expression, and says whether the node may be negated.
 type scope struct {
 	bound map[string]origin
 	// negative is set if a false value at this node may make the whole expression true.
@@ -218,7 +218,7 @@ func (w *walker) objects(key ast.Expr) origin {
 func (w *walker) read(from origin, key string, optional bool) origin {
 	found, read := from.step(key)
 	for i := range read {
-		// Of several alternatives, only one needs to have the field.
+		// If the value may come from several places, only one of them needs to have the field.
 		read[i].Optional = optional || len(read) > 1
 	}
 	if len(read) > 0 {
@@ -231,7 +231,7 @@ func (w *walker) compareBothWays(nodes []ast.Expr, sides []origin, c Comparison)
 	for i, side := range sides {
 		other := 1 - i
 		c.OtherType = ""
-		// For a constant, the value is checked, which is stricter than checking its type.
+		// Leave OtherType empty for a constant, because callers check its value, which is stricter than checking its type.
 		if len(sides[other].constants()) == 0 {
 			c.OtherType = openAPITypes[w.checked.GetType(nodes[other].ID()).Kind()]
 		}
@@ -257,7 +257,7 @@ func (w *walker) compare(side, other origin, c Comparison) {
 	}
 }
 
-// operandsOf puts the receiver of a call before its arguments.
+// operandsOf returns the receiver of a call, if it has one, followed by the arguments.
 func operandsOf(call ast.CallExpr) []ast.Expr {
 	if call.IsMemberFunction() {
 		return append([]ast.Expr{call.Target()}, call.Args()...)

@@ -20,10 +20,10 @@ type Release struct {
 	// Chart is the chart's name, or its path in a Git repository if InGit is set.
 	Chart string
 	InGit bool
-	// ValueFiles are the files whose values Values overrides. A path that begins with / is relative to a repository, and any other to the chart.
+	// ValueFiles are files of values, which Values overrides. A path that begins with / is relative to the repository. Other paths are relative to the chart.
 	ValueFiles []*yamlfile.Node
 	Values     *yamlfile.Node
-	// Unread names the sources of values that are not among the documents, or that are templates.
+	// Unread names the sources of values that could not be read, because they are not among the documents or are templates.
 	Unread []*yamlfile.Node
 	// Err is set if some values are not valid YAML.
 	Err error
@@ -149,7 +149,7 @@ var (
 	firstStep = regexp.MustCompile(`^(?:\[(\d{1,4})\]|\.?((?:\\.|[^.\[\\])+))`)
 )
 
-// inferType gives a value the type that Helm's --set would.
+// inferType returns the value with the type that Helm's --set would give it.
 func inferType(value *yamlfile.Node) *yamlfile.Node {
 	if wholeOrBoolean.MatchString(value.Text()) {
 		return yamlfile.NewPlain(value.Pos, value.Text())

@@ -29,11 +29,11 @@ const (
 // ErrAmbiguous says that the objects describe two installations of Kueue.
 var ErrAmbiguous = errors.New("if these are for different clusters, name the files of one")
 
-// Config is how a team runs Kueue.
+// Config describes how a team's Kueue is configured.
 type Config struct {
 	// File is the Configuration. It is nil if only feature gates were found.
 	File *yamlfile.Node
-	// Gates maps the names of the feature gates in Kueue's flag to their values. It may be nil.
+	// Gates maps the name of each feature gate in Kueue's --feature-gates flag to its value. It may be nil.
 	Gates *yamlfile.Node
 	// Namespace is where Kueue runs. It is empty if the objects do not say.
 	Namespace string
@@ -57,7 +57,7 @@ func Find(documents []*yamlfile.Node) (*Config, error) {
 		return nil, nil
 	}
 	all.Namespace = cmp.Or(all.File.Get("namespace").Text(), all.Namespace)
-	// The namespace may be a variable that Flux or Argo CD substitutes.
+	// Treat an invalid name as unknown, because it may be a variable that Flux or Argo CD substitutes.
 	if len(validation.IsDNS1123Label(all.Namespace)) > 0 {
 		all.Namespace = ""
 	}
@@ -70,7 +70,7 @@ func Holds(document *yamlfile.Node) bool {
 	return config != nil || err != nil
 }
 
-// IsObject is false for a Configuration and for a chart's values, which cannot be sent to an API server.
+// IsObject reports whether a document can be sent to an API server. A Configuration and a chart's values cannot.
 func IsObject(document *yamlfile.Node) bool { return groupOf(document) != Group }
 
 func groupOf(document *yamlfile.Node) string {

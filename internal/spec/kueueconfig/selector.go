@@ -11,7 +11,7 @@ import (
 
 const selectorKey = "managedJobsNamespaceSelector"
 
-// adaptSelector excludes the namespace of the test installation from the namespaces that Kueue manages. Kueue refuses to manage its own.
+// adaptSelector excludes the namespace of the test installation from the managed namespaces, because Kueue refuses to manage its own namespace.
 func (c *Config) adaptSelector(config map[string]any, installedIn string) error {
 	node := c.File.Get(selectorKey)
 	selector := &metav1.LabelSelector{}
@@ -40,7 +40,7 @@ func exclude(selector *metav1.LabelSelector, names ...string) {
 	})
 }
 
-// matches looks only at a namespace's name, as Kueue does when it starts.
+// matches reports whether a selector matches a namespace. It considers only the name label, as Kueue does when it starts.
 func matches(selector *metav1.LabelSelector, namespace string) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && parsed.Matches(labels.Set{corev1.LabelMetadataName: namespace})
@@ -53,7 +53,7 @@ func excludesAnother(selector *metav1.LabelSelector) bool {
 	})
 }
 
-// AssumesNamespace reports whether Install has to assume that the selector excludes the namespace of the team's Kueue, which is unknown.
+// AssumesNamespace reports whether the namespace of the team's Kueue is unknown, so that Install has to assume that the selector excludes it.
 func (c *Config) AssumesNamespace(installedIn string) bool {
 	selector := &metav1.LabelSelector{}
 	return c.Namespace == "" && c.File.Get(selectorKey).Decode(selector) == nil && matches(selector, installedIn) && excludesAnother(selector)

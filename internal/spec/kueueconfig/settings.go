@@ -42,7 +42,7 @@ func portable(file *yamlfile.Node) (map[string]any, error) {
 			file.Remove(keys[0])
 		}
 	}
-	// A credential plugin's variables may be secret, and reports show the settings.
+	// Remove the values of a credential plugin's environment variables, because they may be secret and reports show the settings.
 	for node := range file.Get("multiKueue", "clusterProfile").All() {
 		for _, variable := range node.Get("env").List() {
 			variable.Remove("value")
@@ -65,7 +65,7 @@ func (c *Config) Install(kueue profile.Component) (profile.Component, error) {
 	own, _ := kueue.Settings["config"].(map[string]any)
 	ownGates, _ := kueue.Settings[gatesKey].(map[string]any)
 	for name := range ownGates {
-		// Drop the team's value, because a setting that another one overrides is an error at install time.
+		// Drop the team's value for this gate, because installation fails if one setting overrides another.
 		unstructured.RemoveNestedField(config, gatesKey, name)
 	}
 	if c.File != nil {

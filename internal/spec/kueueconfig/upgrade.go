@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// newKeys are in v1beta2 and not in v1beta1.
+// newKeys are the Configuration keys that exist in v1beta2 but not in v1beta1.
 var newKeys = []string{"visibilityServer", "quotaCheckStrategy", "clusterProfile", "incrementalDispatcherConfig", "sources", "sourceKind", "trackedValues"}
 
 // These are the sections of v1beta1 that an upgrade changes or drops.
@@ -43,7 +43,7 @@ type (
 	}
 )
 
-// upgraded converts v1beta1 to v1beta2 as Kueue does, because the settings from profiles and steps that are merged into it use v1beta2.
+// upgraded converts a v1beta1 Configuration to v1beta2 as Kueue does, because profiles and steps merge v1beta2 settings into it.
 // It returns an invalid v1beta1 Configuration unchanged, so that Kueue rejects it.
 func upgraded(file *yamlfile.Node) *yamlfile.Node {
 	var sharing oldFairSharing

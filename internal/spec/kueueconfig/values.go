@@ -18,7 +18,7 @@ var (
 )
 
 // FromValues wraps a chart's values in a document that Find can read. It returns nil if the values do not configure Kueue. mayBeKueueChart is false
-// if they are known to be for another chart, which may still depend on Kueue's.
+// if the values are known to be for another chart. That chart may still have Kueue's chart as a dependency.
 func FromValues(values *yamlfile.Node, mayBeKueueChart bool) *yamlfile.Node {
 	if found, err := inValues(values, mayBeKueueChart, ""); err == nil && len(found) == 0 {
 		return nil
@@ -38,7 +38,7 @@ func inValues(values *yamlfile.Node, isKueueChart bool, namespace string) (found
 	}
 	for _, chart := range append(charts, values.Entries()...) {
 		config := Config{Namespace: namespace}
-		// The charts of JobSet and others have the same keys, with a Configuration of their own group.
+		// Check the API group, because other charts, such as JobSet's, keep their own Configuration under the same keys.
 		switch text := chart.Value.Get(filePath...); {
 		case strings.Contains(text.Text(), Group), chart.Key == "kueue" && text.Text() != "" && !strings.Contains(text.Text(), "apiVersion"):
 			var err error

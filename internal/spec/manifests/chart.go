@@ -24,11 +24,11 @@ type chart struct {
 	Path
 	name      string
 	isLibrary bool
-	// subcharts are the folders in its charts/, and those of its file:// dependencies. They are by name, and also by alias.
+	// subcharts are the charts in its charts/ folder, and its file:// dependencies. Each is keyed by its name, and also by its alias.
 	subcharts map[string]*chart
 	// linked names the file:// dependencies that are not in its charts/.
 	linked []string
-	// missing are the dependencies that only a repository has.
+	// missing are the dependencies that are not on disk, and would have to be downloaded from a chart repository.
 	missing []*yamlfile.Node
 	// listFile is the file that lists its dependencies.
 	listFile string
@@ -44,7 +44,7 @@ func (s *Set) loadChart(folder Path, depth int) (*chart, error) {
 		return nil, err
 	}
 	c := &chart{Path: folder, name: metadata.Get("name").Text(), isLibrary: metadata.Get("type").Text() == "library", subcharts: map[string]*chart{}, listFile: chartFile}
-	// Charts of Helm 2 have the list in a file of its own.
+	// A Helm 2 chart lists its dependencies in a separate file.
 	if old := "requirements.yaml"; holds(folder, old) {
 		c.listFile = old
 		if metadata, err = s.parseMerged(folder.join(old)); err != nil {
@@ -67,7 +67,7 @@ func (s *Set) loadChart(folder Path, depth int) (*chart, error) {
 		switch location, isLocal := strings.CutPrefix(dependency.Get("repository").Text(), "file://"); {
 		case c.subcharts[name] != nil:
 		case isLocal && holds(folder.join(location), chartFile) && filepath.IsLocal(name):
-			// An archive of it in charts/ may be out of date.
+			// Prefer the dependency's own folder, because its archive in charts/ may be out of date.
 			if c.subcharts[name], err = s.loadChart(folder.join(location), depth+1); err != nil {
 				return nil, err
 			}
@@ -90,7 +90,7 @@ func isArchiveOf(file, chart string) bool {
 	return hasName && archiveVersion.MatchString(version)
 }
 
-// all returns the chart and those below it.
+// all returns the chart and, recursively, its subcharts.
 func (c *chart) all() []*chart {
 	charts := []*chart{c}
 	for _, name := range slices.Sorted(maps.Keys(c.subcharts)) {
@@ -152,7 +152,7 @@ func editYAML(data []byte, edit func(map[string]any)) ([]byte, error) {
 	return yaml.Marshal(fields)
 }
 
-// locate returns the file that Helm calls source, as in umbrella/charts/queues/templates/a.yaml. One in an archive is not on disk.
+// locate returns the file for a source path in Helm's output, such as umbrella/charts/queues/templates/a.yaml. A file inside an archive is not on disk.
 func (c *chart) locate(source string) Path {
 	_, inside, _ := strings.Cut(source, "/")
 	if below, isBelow := strings.CutPrefix(inside, "charts/"); isBelow {

@@ -11,18 +11,18 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// delivery is how a Flux Kustomization, or one source of an Argo CD Application, applies a folder.
+// delivery describes how its owner applies a folder. The owner is a Flux Kustomization, or an Argo CD Application, which has a delivery for each source.
 type delivery struct {
 	owner *yamlfile.Node
-	// path is relative to the root of a repository, which is unknown.
+	// path is the folder, relative to the root of a repository. Where that root lies on disk is unknown.
 	path *yamlfile.Node
 	// edits are the fields that the controller writes into the folder's kustomization.
 	edits *yamlfile.Node
-	// namespace is for the objects that name none, and metadata has labels and annotations for all. Both may be nil.
+	// namespace is the default for objects without a namespace. metadata has labels and annotations for all objects. Both may be nil.
 	namespace, metadata *yamlfile.Node
 	// variables is nil unless the owner has postBuild.
 	variables map[string]string
-	// unknown are the fields that change the objects, and that cannot be applied here.
+	// unknown are the fields that would change the objects, but that Seatrial does not support.
 	unknown []yamlfile.Field
 }
 
@@ -38,7 +38,7 @@ func isEmpty(node *yamlfile.Node) bool {
 	return node.Text() == "" && len(node.List()) == 0 && len(node.Entries()) == 0
 }
 
-// deliveriesOf returns the deliveries that a document describes. Its ConfigMaps are looked up in all.
+// deliveriesOf returns the deliveries that a document describes. It looks up referenced ConfigMaps among the documents in all.
 func deliveriesOf(owner *yamlfile.Node, all []*yamlfile.Node) (deliveries []*delivery) {
 	spec := owner.Get("spec")
 	if isKind(owner, fluxGroup, "Kustomization") {
@@ -57,7 +57,7 @@ func deliveriesOf(owner *yamlfile.Node, all []*yamlfile.Node) (deliveries []*del
 			d.namespace = namespace
 		}
 		for _, field := range source.Get("kustomize").Entries() {
-			// Argo CD writes its images in a form of its own.
+			// Argo CD's images field has a different format from kustomize's, so it cannot be passed on.
 			if field.Key == "images" {
 				d.unknown = append(d.unknown, field)
 			} else {
@@ -81,7 +81,7 @@ func sourcesOfApplication(spec *yamlfile.Node) []*yamlfile.Node {
 	})
 }
 
-// take adds one of a controller's options for kustomize.
+// take records one of the kustomize options of Flux or Argo CD in edits, or in unknown if it is not supported.
 func (d *delivery) take(field yamlfile.Field) {
 	if isEmpty(field.Value) {
 		return
@@ -98,9 +98,9 @@ func (d *delivery) take(field yamlfile.Field) {
 	}
 }
 
-// deliver changes the objects as the Kustomizations and Applications among them do. If several apply an object, each gets its own copy.
+// deliver applies the edits of the Flux Kustomizations and Argo CD Applications in the set. If several of them apply an object, each gets its own copy.
 func (s *Set) deliver() error {
-	// One of these may patch another, or fill in its variables, so this starts over until they stay the same.
+	// One Kustomization or Application may patch another or fill in its variables, so repeat until the deliveries stop changing.
 	const maxDepth = 8
 	originals, warnings := s.Documents, slices.Clip(s.Warnings)
 	deliveries := s.newDeliveries()
@@ -136,7 +136,7 @@ func (s *Set) newDeliveries() (deliveries []*delivery) {
 }
 
 func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
-	// A chart's objects belong to its release, and kustomize takes no Configuration, since that has no name.
+	// Skip a chart's objects, because they belong to its release. Skip Kueue's Configuration, because kustomize rejects an object without a name.
 	candidates := slices.DeleteFunc(slices.Clone(s.Documents), func(document *yamlfile.Node) bool {
 		return s.isChart(s.origins[document]) || document.Get("metadata") == nil || s.deliveredBy[document] != nil
 	})
@@ -151,7 +151,7 @@ func (s *Set) applyDeliveries(deliveries []*delivery) (err error) {
 			folders = append(folders, folder)
 		}
 	}
-	// An object belongs to the longest path that leads to it.
+	// Sort the longest paths first, because an object belongs to the deepest folder that contains it.
 	slices.SortStableFunc(folders, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, folder := range folders {
 		var objects []*yamlfile.Node
@@ -190,7 +190,7 @@ func isWithin(name, folder string) bool {
 	return name == folder || Path{OnDisk: name}.isInside(Path{OnDisk: folder})
 }
 
-// split finds the objects of a folder. If it is a kustomization that was built, those are only what that one lists.
+// split separates the objects of a folder from the others. If the folder is a kustomization that was built, only the output of that build is inside.
 func (s *Set) split(documents []*yamlfile.Node, folder string) (inside, outside []*yamlfile.Node) {
 	isBuilt := slices.ContainsFunc(documents, func(document *yamlfile.Node) bool { return s.origins[document] == folder })
 	for _, document := range documents {
@@ -203,10 +203,10 @@ func (s *Set) split(documents []*yamlfile.Node, folder string) (inside, outside 
 	return inside, outside
 }
 
-// folderOf returns the folder that a delivery's path names, or nothing. It looks for the repository's root above the owner's file, and then at or above each named path.
+// folderOf returns the folder that a delivery's path names, or "". It looks for the repository's root above the owner's file, then at or above each named path.
 func (s *Set) folderOf(d *delivery) string {
 	inRepository := path.Clean("/" + d.path.Text())
-	// Any folder fits the path of a whole repository. Only the source that Flux bootstraps is known to be this one.
+	// The path "/" would match any folder, so accept it only for flux-system. That source, which Flux bootstraps, is known to be this repository.
 	if inRepository == "/" && d.owner.Get("spec", "sourceRef", "name").Text() != "flux-system" {
 		return ""
 	}
@@ -230,7 +230,7 @@ func (s *Set) folderOf(d *delivery) string {
 	return ""
 }
 
-// shown names a folder as the user would, starting from a named path.
+// shown returns the Path of a folder. Its name in messages begins with one of the paths that the user gave.
 func (s *Set) shown(folder string) Path {
 	named := s.named[max(0, slices.IndexFunc(s.named, func(named Path) bool { return isWithin(folder, named.OnDisk) }))]
 	if relative, err := filepath.Rel(named.OnDisk, folder); err == nil {
@@ -239,14 +239,14 @@ func (s *Set) shown(folder string) Path {
 	return Path{OnDisk: folder, Shown: folder}
 }
 
-// apply returns changed copies of a folder's objects. After an error, they lack the changes of kustomize.
+// apply returns copies of a folder's objects with a delivery's changes. If it returns an error, the copies lack the changes that kustomize makes.
 func (s *Set) apply(d *delivery, folder Path, objects []*yamlfile.Node) ([]*yamlfile.Node, error) {
 	results, err := s.edit(d, folder, objects)
 	for _, document := range results {
 		s.origins[document], s.deliveredBy[document] = cmp.Or(s.origins[document], folder.OnDisk), d
 		metadata := document.Get("metadata")
 		if slices.Contains(clusterWide, document.Get("kind").Text()) {
-			// Kustomize does not know that Kueue's kinds are cluster-wide, and one that several folders share must stay one object.
+			// Kustomize adds a namespace to Kueue's cluster-scoped kinds. Remove it, so that an object that several folders share stays one object.
 			metadata.Remove("namespace")
 		} else if d.namespace != nil && metadata.IsMap() && isEmpty(metadata.Get("namespace")) {
 			metadata.Set("namespace", d.namespace.Clone())
@@ -283,7 +283,7 @@ func (s *Set) warnAboutNoObjects(d *delivery, others []*yamlfile.Node) {
 	}
 }
 
-// warnAboutUndelivered names the ApplicationSets, and the post-renderers of the charts that were not rendered.
+// warnAboutUndelivered warns about ApplicationSets, whose generators are not run, and about the post-renderers of charts that were not rendered.
 func (s *Set) warnAboutUndelivered() {
 	for _, document := range s.Documents {
 		spec := document.Get("spec")

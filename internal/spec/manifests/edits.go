@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// objectsFile is the name under which kustomize gets the objects of a folder that has no kustomization. It is never on disk.
+// objectsFile is the in-memory file that passes the objects of a folder to kustomize, if the folder has no kustomization.
 const objectsFile = ".seatrial-objects.yaml"
 
 // edit returns copies of a folder's objects, with a delivery's edits. If kustomize fails, the copies are unchanged.
@@ -81,8 +81,8 @@ func (s *Set) rebuild(d *delivery, folder Path, objects []*yamlfile.Node) (resul
 	sources := slices.Clone(objects)
 	for _, name := range b.read {
 		s.usedByEdits.Insert(filepath.Dir(name))
-		// These files are sources too. A Component's files have not been read before.
-		// The others have the objects' original names, which is needed if the edits replace a name prefix.
+		// Add the files that the build read to the sources. The files of a kustomize Component have not been read before.
+		// The other files have the objects' original names, which are needed if the edits replace a name prefix.
 		if file, isRemote, err := b.pathOf(name); err == nil && !isRemote {
 			documents, _ := yamlfile.Read(file.Shown, bytes.NewReader(b.contents[name]))
 			sources = append(sources, yamlfile.UnwrapLists(documents)...)
@@ -103,7 +103,7 @@ func (s *Set) rebuild(d *delivery, folder Path, objects []*yamlfile.Node) (resul
 	return append(results, built...), nil
 }
 
-// plain converts a node for JSON. A scalar that Seatrial would refuse, such as an unquoted yes, is text, as it is for kustomize.
+// plain converts a node to a value for json.Marshal. A scalar that Seatrial would reject, such as an unquoted yes, becomes a string, as in kustomize.
 func plain(node *yamlfile.Node) any {
 	switch {
 	case node.IsMap():
@@ -125,7 +125,7 @@ func plain(node *yamlfile.Node) any {
 	return node.Text()
 }
 
-// withEdits adds to a kustomization's lists and maps, and replaces its other fields.
+// withEdits returns a kustomization with the edits applied. Lists are appended, maps are merged, and other fields are replaced.
 func withEdits(data []byte, edits *yamlfile.Node) ([]byte, error) {
 	return editYAML(data, func(kustomization map[string]any) {
 		for _, field := range edits.Fields {
@@ -146,7 +146,7 @@ func withEdits(data []byte, edits *yamlfile.Node) ([]byte, error) {
 	})
 }
 
-// patch has the values that a patch sets, each under its last key.
+// patch has the values that a kustomize patch sets. The key of each value is the last element of its path.
 type patch struct {
 	kind, name string
 	values     []yamlfile.Field
@@ -190,7 +190,7 @@ func patchedValues(patches []patch, document *yamlfile.Node) []yamlfile.Field {
 	return append(named, others...)
 }
 
-// placePatched gives each value that differs from the original the position of the patch that has it.
+// placePatched finds the values that differ from the original, and sets their positions to those in the patches that set them.
 func placePatched(node, original *yamlfile.Node, values []yamlfile.Field) {
 	for i, field := range node.Fields {
 		was := original.Get(field.Key)

@@ -15,9 +15,9 @@ const (
 	argoGroup = "argoproj.io"
 )
 
-// fluxKustomization is what one of Flux's Kustomizations substitutes.
+// fluxKustomization has the variables that a Flux Kustomization substitutes in a folder.
 type fluxKustomization struct {
-	// folder is its spec.path, between slashes.
+	// folder is its spec.path, with a leading and a trailing slash.
 	folder    string
 	variables map[string]string
 }
@@ -46,7 +46,7 @@ func postBuildVariables(document *yamlfile.Node, documents []*yamlfile.Node) map
 	}
 	variables := map[string]string{}
 	for _, entry := range append(entries, postBuild.Get("substitute").Entries()...) {
-		// Such a value comes from a Kustomization above this one.
+		// Skip a value that still refers to a variable, because a parent Kustomization supplies it.
 		if !reference.MatchString(entry.Value.Text()) {
 			variables[entry.Key] = strings.ReplaceAll(entry.Value.Text(), "\n", "")
 		}
@@ -54,8 +54,8 @@ func postBuildVariables(document *yamlfile.Node, documents []*yamlfile.Node) map
 	return variables
 }
 
-// variablesFor returns the variables of each Kustomization that applies a file or a folder. Those are the ones with the longest matching path.
-// If none does, it returns the variables on which all agree, and false.
+// variablesFor returns the variables of each Kustomization that applies a file or a folder, which means those with the longest matching path.
+// If no Kustomization matches, it returns the variables that have no conflicting values in any Kustomization, and false.
 func (all fluxKustomizations) variablesFor(origin string) (each []map[string]string, isApplied bool) {
 	longest := 0
 	for _, k := range all {

@@ -27,12 +27,12 @@ import (
 // foundChart is a chart's folder.
 type foundChart struct {
 	Path
-	// isNamed is set if the user named it, and not a folder above it.
+	// isNamed is set if the user named the chart's folder itself, rather than a parent folder.
 	isNamed         bool
 	inKustomization bool
 }
 
-// readCharts renders the charts that no other one uses, and adds the values that configure Kueue.
+// readCharts renders the charts that are not dependencies of other charts, and adds the values that configure Kueue.
 func (s *Set) readCharts(ctx context.Context) error {
 	var given *yamlfile.Node
 	for _, file := range s.repository.Values {
@@ -76,7 +76,7 @@ func (s *Set) readCharts(ctx context.Context) error {
 		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has nothing of Kueue's and cannot be rendered: %v", err)
 	}
 	s.mergeKueueValues(releases)
-	// Values without a chart are for Kueue's, which a team need not copy into its repository.
+	// If no chart was found, assume that --values is for Kueue's chart, because a team need not copy that chart into its repository.
 	if len(s.values) == 0 && !s.UsesValues {
 		s.values = append(s.values, nil)
 	}
@@ -92,7 +92,7 @@ func (s *Set) addValues(values *yamlfile.Node, mayBeKueues bool, origin string) 
 	}
 }
 
-// parseMerged reads a file whose documents are merged, as those of a chart's values are. It returns nil for an empty one.
+// parseMerged reads a file and merges its documents, as Helm does with a values file. It returns nil for an empty file.
 func (s *Set) parseMerged(file Path) (*yamlfile.Node, error) {
 	documents, err := s.parse(file)
 	return yamlfile.Merge(documents...), err
@@ -113,7 +113,7 @@ func (s *Set) addChart(ctx context.Context, c *chart, releases []helmrelease.Rel
 	}
 	for _, each := range c.all() {
 		for _, dependency := range each.missing {
-			// Kueue itself is installed anyway, and its values have been read.
+			// Do not warn about a missing Kueue chart, because the run installs Kueue itself and has already read the values for it.
 			if name := dependency.Get("name").Text(); name != "kueue" {
 				s.warnf(path.Join("dependency-left-out", each.name, name), dependency.Pos, "the dependency %s was left out, because it is not in charts/; to check it, run helm dependency build", name)
 			}
@@ -161,7 +161,7 @@ func (s *Set) addInstallation(ctx context.Context, c *chart, installed installat
 	return nil
 }
 
-// kueueAPIs are what a template finds in .Capabilities on a cluster with Kueue.
+// kueueAPIs returns the APIs that a Helm template finds in .Capabilities on a cluster with Kueue.
 func kueueAPIs() (apis []string) {
 	for _, version := range []string{"v1beta1", "v1beta2"} {
 		for _, kind := range []string{"", "ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "Topology", "AdmissionCheck", "WorkloadPriorityClass"} {
@@ -239,7 +239,7 @@ func (c *chart) explain(err error) error {
 
 var sourceComment = regexp.MustCompile(`(?m)^---\r?\n# Source: (.*?)\r?\n`)
 
-// parseRendered gives each object the file of its template, and the lines that can be matched there.
+// parseRendered parses Helm's output. It sets each object's position to its template file, with line numbers where they can be matched.
 func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ error) {
 	if len(output) > MaxSize {
 		return nil, fmt.Errorf("%s: the rendered chart is larger than the limit of %d MiB", c.Shown, MaxSize>>20)
@@ -273,12 +273,12 @@ func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ er
 	}), nil
 }
 
-// setReleaseNamespace puts an object that names no namespace into the release's, as Helm does when it installs. The namespace is empty if it is unknown.
+// setReleaseNamespace sets the release's namespace on an object that has none, as helm install does. The namespace is empty if it is unknown.
 func setReleaseNamespace(document *yamlfile.Node, namespace string) {
 	metadata, kind := document.Get("metadata"), document.Get("kind").Text()
 	switch own := metadata.Get("namespace").Text(); {
 	case namespace == "":
-		// Where the team's Kueue runs is not known, and default would be a wrong guess.
+		// The chart was rendered for the namespace default. Remove that from Kueue's own objects, because where the team's Kueue runs is unknown.
 		if own == metav1.NamespaceDefault && (kueueconfig.IsInstallation(document) || kueueconfig.Holds(document)) {
 			metadata.Remove("namespace")
 		}
@@ -287,7 +287,7 @@ func setReleaseNamespace(document *yamlfile.Node, namespace string) {
 	}
 }
 
-// clusterWide are the usual kinds that have no namespace. Any other one loses a needless namespace when it is applied.
+// clusterWide lists the common cluster-scoped kinds. An object of another cluster-scoped kind gets a namespace, which is dropped when it is applied.
 var clusterWide = []string{
 	"Namespace", "CustomResourceDefinition", "PriorityClass", "ClusterRole", "ClusterRoleBinding",
 	"RuntimeClass", "StorageClass", "PersistentVolume", "DeviceClass", "Node", "ClusterTrainingRuntime", "APIService",

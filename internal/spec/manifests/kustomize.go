@@ -25,12 +25,12 @@ func IsKustomization(file string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(file))
 }
 
-// build is one kustomization's result.
+// build has the options and the result of building one kustomization.
 type build struct {
 	folder Path
-	// read has the files that it read, in order, under their real paths.
+	// read has the real paths of the files that the build read, in order.
 	read []string
-	// contents has what each of them held. The files of a remote base are gone after the build.
+	// contents has the content of each file in read, because the files of a remote base are deleted after the build.
 	contents map[string][]byte
 	// skipsPlugins is set if the build leaves out Kueue's chart and the Secrets of KSOPS, for which kustomize would run other programs.
 	skipsPlugins bool
@@ -38,13 +38,13 @@ type build struct {
 	isVerbatim bool
 	// edits are added to the folder's kustomization. They may be nil.
 	edits *yamlfile.Node
-	// virtual has files of the folder by name. If there are any, they replace its own kustomization.
+	// virtual has in-memory files for the folder, by name. If there are any, the folder's kustomization on disk is ignored.
 	virtual map[string][]byte
 	output  []byte
 	err     error
 }
 
-// readKustomizations builds the kustomizations that no other one uses. Then it reads the files that no build has used.
+// readKustomizations builds the kustomizations that are not bases of other kustomizations. Then it reads the files that no build has used.
 func (s *Set) readKustomizations(folders, files []Path) error {
 	var builds []*build
 	used := sets.New[string]()
@@ -71,12 +71,12 @@ func (s *Set) readKustomizations(folders, files []Path) error {
 			return err
 		}
 	}
-	// These include the values of Kueue's chart, which kustomize itself has not read.
+	// Mark the files that addBuild recorded as used too. They include the values of Kueue's chart, which kustomize itself has not read.
 	for _, file := range s.Files[before:] {
 		used.Insert(realPath(file))
 	}
 	for _, file := range files {
-		// A component's build stops at its first patch, since it has no objects of its own.
+		// Also skip the files of a kustomize Component whose build failed. It has no objects of its own, so the build stops at its first patch.
 		if used.Has(realPath(file)) || slices.ContainsFunc(s.components, func(b *build) bool { return b.err != nil && file.isInside(b.folder) }) {
 			continue
 		}
@@ -123,7 +123,7 @@ type recordingFS struct {
 	build *build
 }
 
-// CleanedAbs also finds a virtual file.
+// CleanedAbs is like the embedded file system's method, but also finds virtual files.
 func (n recordingFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	if _, isVirtual := n.build.virtual[filepath.Base(name)]; isVirtual && filepath.Dir(name) == realPath(n.build.folder) {
 		return filesys.ConfirmedDir(filepath.Dir(name)), filepath.Base(name), nil
@@ -172,16 +172,16 @@ func (n recordingFS) readFromDisk(name string) ([]byte, error) {
 // checkout matches the temporary folder into which kustomize fetches a remote base.
 var checkout = regexp.MustCompile(`^.*/kustomize-\d+/`)
 
-// pathOf names a file that the build has read, and reports whether it is from a remote base.
+// pathOf returns the Path of a file that the build has read, and reports whether the file is from a remote base.
 func (b *build) pathOf(name string) (_ Path, isRemote bool, _ error) {
 	if _, err := os.Stat(name); err != nil {
-		return Path{OnDisk: name, Shown: b.folder.Shown + ", remote " + checkout.ReplaceAllString(filepath.ToSlash(name), "")}, true, nil //nolint:nilerr // A file that is gone was fetched.
+		return Path{OnDisk: name, Shown: b.folder.Shown + ", remote " + checkout.ReplaceAllString(filepath.ToSlash(name), "")}, true, nil //nolint:nilerr // A missing file came from a remote base.
 	}
 	inside, err := filepath.Rel(realPath(b.folder), name)
 	return b.folder.join(filepath.ToSlash(inside)), false, err
 }
 
-// addBuild gives the built objects the lines of the files that they came from.
+// addBuild adds the built objects to the set, with the positions that they have in their source files.
 func (s *Set) addBuild(b *build) error {
 	var sources []*yamlfile.Node
 	// files maps each file's content to its name, to find the files of a configMapGenerator.
@@ -197,7 +197,7 @@ func (s *Set) addBuild(b *build) error {
 		files[string(b.contents[name])] = file.Shown
 		documents, err := yamlfile.Read(file.Shown, bytes.NewReader(b.contents[name]))
 		if err != nil && b.err != nil && mentionsAnObject(file) {
-			// This error has a line, and kustomize's has none.
+			// Prefer this error to the one from kustomize, because it has a line number.
 			return err
 		}
 		if IsKustomization(name) && b.skipsPlugins && len(documents) > 0 {
@@ -229,7 +229,7 @@ func (s *Set) addBuild(b *build) error {
 	return s.add(documents, b.folder)
 }
 
-// realPath has no links, like the paths that kustomize uses.
+// realPath returns the path with symbolic links resolved, because kustomize uses such paths.
 func realPath(at Path) string {
 	if resolved, err := filepath.EvalSymlinks(at.OnDisk); err == nil {
 		return resolved

@@ -64,8 +64,8 @@ func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ err
 	return distinct, nil
 }
 
-// shareMetadata gives the copies of a cluster-wide object the labels and annotations that any delivery has added, so that those do not make them differ.
-// A Namespace's labels decide which queues it may use, so they must agree.
+// shareMetadata merges the labels and annotations that deliveries added to the copies of a cluster-scoped object, so that the copies compare equal.
+// It skips Namespaces, whose copies must really agree, because their labels decide which queues they may use.
 func (s *Set) shareMetadata() {
 	copies := map[string][]*yamlfile.Node{}
 	for _, document := range s.Documents {
@@ -87,7 +87,7 @@ func equal(a, b *yamlfile.Node) bool {
 		!slices.ContainsFunc(a.Fields, func(field yamlfile.Field) bool { return !equal(field.Value, b.Get(field.Key)) })
 }
 
-// Object converts a document, in which nothing is an expression. It drops what a server wrote into an exported object.
+// Object converts a document to an object, without evaluating expressions. It drops the fields that an API server wrote into an exported object.
 func Object(document *yamlfile.Node) (*unstructured.Unstructured, error) {
 	metadata := document.Get("metadata")
 	if err := checkType(document); err != nil {

@@ -8,16 +8,16 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// MeasuredComment begins the configuration.yaml that a check writes beside its probes.
+// MeasuredComment is the first comment in the configuration.yaml that seatrial check writes next to its probe scenarios.
 const MeasuredComment = "The objects that were measured."
 
-// isOutput reports whether Seatrial wrote a file or a folder that lies below the folder top. That is a report file, the evidence
-// of a scenario, or what a check has kept. The user's own files beside any of these are read.
+// isOutput reports whether a file or a folder below top is Seatrial's own output: a report, the evidence of a scenario,
+// or the files that seatrial check has saved. It is false for the user's own files in the same folders.
 func isOutput(at Path, entry fs.DirEntry, top Path) bool {
 	if entry.IsDir() && report.IsEvidence(at.OnDisk) || report.IsOwnFile(at.OnDisk) {
 		return true
 	}
-	// If top itself holds a check's probes, the user means to read them.
+	// If top itself is the output folder of seatrial check, the user named it on purpose, so read it.
 	if entry.Name() == "configuration.yaml" {
 		return filepath.Dir(at.OnDisk) != top.OnDisk && isMeasured(at)
 	}

@@ -14,7 +14,7 @@ func isKSOPS(kustomization, generator string) bool {
 	return holds(folder, generator) && !isFolder(folder.join(generator)) && mentions(folder.join(generator).OnDisk, "kind: ksops")
 }
 
-// withoutPlugins takes Kueue's chart and the generators of KSOPS out of a kustomization. One that has neither, or cannot be read, stays as it is.
+// withoutPlugins removes Kueue's chart and the KSOPS generators from a kustomization. It returns data unchanged if it has neither, or is invalid.
 func withoutPlugins(file string, data []byte) []byte {
 	changed := false
 	edited, err := editYAML(data, func(kustomization map[string]any) {
@@ -29,7 +29,7 @@ func withoutPlugins(file string, data []byte) []byte {
 				kustomization[key], changed = kept, true
 			}
 		}
-		// Kustomize refuses a kustomization in which nothing is left, but not one with a field that changes nothing.
+		// Add a field that changes nothing, because kustomize rejects an empty kustomization.
 		if changed && kustomization["generatorOptions"] == nil {
 			kustomization["generatorOptions"] = map[string]any{}
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // sourcesOf returns the documents that a built object may have come from, the most alike first.
-// A kustomization can add to a name on both sides.
+// It matches names by substring, because a kustomization can add a prefix and a suffix to a name.
 func sourcesOf(built *yamlfile.Node, documents []*yamlfile.Node) (sources []*yamlfile.Node) {
 	name := built.Get("metadata", "name").Text()
 	likenesses := map[*yamlfile.Node]int{}
@@ -43,7 +43,7 @@ func likeness(a, b *yamlfile.Node) (count int) {
 	return count
 }
 
-// place gives a node, and all in it, the position of the first source that has the same value there.
+// place sets the position of a node, and of each node in it, to that of the first source that has the same value at the same path.
 // A value that no source has, such as one from a JSON patch, gets the position of what it replaced or of its parent.
 func place(node *yamlfile.Node, sources []*yamlfile.Node, parent yamlfile.Pos) {
 	node.Pos, node.TextAt = parent, yamlfile.Pos{}
@@ -88,5 +88,5 @@ func keyPosition(field yamlfile.Field, sources []*yamlfile.Node) yamlfile.Pos {
 	return field.Value.Pos
 }
 
-// Place gives one position to all of a document that comes from no file.
+// Place sets every node of a document to the same position. It is for a document that comes from no file.
 func Place(document *yamlfile.Node, at yamlfile.Pos) { place(document, nil, at) }

@@ -20,14 +20,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// MaxSize limits all that one Read takes in, in bytes.
+// MaxSize limits the total size of the objects that one call of Read returns, in bytes.
 const MaxSize = 32 << 20
 
 // Path is a file or a folder.
 type Path struct {
 	// OnDisk is absolute.
 	OnDisk string
-	// Shown is how messages name it.
+	// Shown is the name that messages use for the path.
 	Shown string
 }
 
@@ -43,21 +43,21 @@ func (p Path) isInside(folder Path) bool {
 type Set struct {
 	// Documents are the objects, each once, in an order in which they can be applied.
 	Documents []*yamlfile.Node
-	// Files are all that were read.
+	// Files are all the files that were read.
 	Files []Path
-	// Unlisted were skipped. They are charts and files of objects inside a kustomization that does not list them.
+	// Unlisted names the charts and manifest files that were skipped, because they are in the folder of a kustomization that does not list them.
 	Unlisted []string
 	// Warnings name what a Repository has left out, and Notes say what it has assumed.
 	Warnings []report.Finding
 	Notes    []string
-	// UsesValues is set if a Repository has found a chart, or values for Kueue's.
+	// UsesValues is set if Repository.Read has found a chart, or values for Kueue's chart.
 	UsesValues bool
 
-	// repository is nil for the function Read.
+	// repository is nil if the set comes from the function Read, rather than from Repository.Read.
 	repository *Repository
 	charts     []foundChart
 	variables  variables
-	// values are those for Kueue's chart that lie outside any chart.
+	// values are the values for Kueue's chart that were found outside any chart.
 	values []*yamlfile.Node
 	// links are the symbolic links to folders, which were not followed.
 	links []string
@@ -65,9 +65,9 @@ type Set struct {
 	origins map[*yamlfile.Node]string
 	size    int
 
-	// named are the paths that were given.
+	// named are the paths that the user gave.
 	named []Path
-	// deliveredBy has the delivery that has changed a document.
+	// deliveredBy maps a document to the delivery that changed it.
 	deliveredBy map[*yamlfile.Node]*delivery
 	// owners and postRendered have the positions of the Kustomizations, Applications and post-renderers that were applied.
 	owners, postRendered sets.Set[yamlfile.Pos]
@@ -161,7 +161,7 @@ func (s *Set) readFolder(folder Path) error {
 	return s.readKustomizations(kustomizations, files)
 }
 
-// takesAsValues keeps a file's documents if they are values for Kueue's chart, and reports whether they are.
+// takesAsValues reports whether a file's documents are values for Kueue's chart. If they are, it adds them to s.values.
 func (s *Set) takesAsValues(documents []*yamlfile.Node, file Path) bool {
 	if s.repository == nil || slices.ContainsFunc(documents, isMeantAsObject) {
 		return false
@@ -219,7 +219,7 @@ func (s *Set) add(documents []*yamlfile.Node, origin Path) error {
 	return nil
 }
 
-// isMeantAsObject is true also where one of an object's keys is missing or in the wrong case, so that such a mistake is reported.
+// isMeantAsObject reports whether a document looks like an object. It tolerates one missing key and wrong case, so that those mistakes are reported later.
 func isMeantAsObject(document *yamlfile.Node) bool {
 	count := 0
 	for _, field := range document.Fields {
@@ -230,13 +230,13 @@ func isMeantAsObject(document *yamlfile.Node) bool {
 	return count >= 2
 }
 
-// mentionsAnObject tells a broken manifest from another tool's file.
+// mentionsAnObject reports whether a file contains "apiVersion", which distinguishes a broken manifest from another tool's file.
 func mentionsAnObject(file Path) bool { return mentions(file.OnDisk, "apiversion") }
 
 // mentions reports whether a file contains a word, in any case, or cannot be read. The word must be in lower case.
 func mentions(file, word string) bool {
 	data, err := readHead(file, yamlfile.MaxBytes)
-	// A file in UTF-16 has a zero byte beside each letter.
+	// Remove zero bytes first, because a file in UTF-16 has one next to each letter.
 	return err != nil || bytes.Contains(bytes.ToLower(bytes.ReplaceAll(data, []byte{0}, nil)), []byte(word))
 }
 

@@ -19,13 +19,13 @@ import (
 type Repository struct {
 	// Values are files that override the values of each chart, in order.
 	Values []Path
-	// Namespace is that of each chart's release. It may be empty.
+	// Namespace is the release namespace for every chart. It may be empty.
 	Namespace string
-	// Variables win over those of Flux's Kustomizations.
+	// Variables override the variables of Flux's Kustomizations.
 	Variables map[string]string
 }
 
-// Read reads each path. Values that configure Kueue's chart are among the documents, in a form that kueueconfig.Find knows.
+// Read reads each path. It adds the values for Kueue's chart to the documents, in a form that kueueconfig.Find can read.
 func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
 	set := &Set{repository: &r, origins: map[*yamlfile.Node]string{}, named: paths}
 	set.variables = variables{used: sets.New[string](), defaults: sets.New[string](), filled: sets.New[*yamlfile.Node]()}
@@ -34,11 +34,11 @@ func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
 	if err := set.readPaths(paths); err != nil {
 		return nil, err
 	}
-	// Encrypted objects are removed only after this, because a patch may target one.
+	// Apply the deliveries before removing encrypted objects, because a patch may target such an object.
 	if err := set.deliver(); err != nil {
 		return nil, err
 	}
-	// A release's values may have variables, so they are filled in before its chart is rendered. The rendered objects may have more variables, and more Applications.
+	// Fill in variables before rendering charts, because a release's values may use them. Rendering can add variables and Applications, so repeat both steps.
 	for _, step := range []func() error{set.addUnusedComponents, set.fillVariables, func() error { return set.readCharts(ctx) }, set.deliver, set.fillVariables, set.finish} {
 		set.Documents = slices.DeleteFunc(set.Documents, set.skipsEncrypted)
 		if err := step(); err != nil {
@@ -53,7 +53,7 @@ func (r Repository) Read(ctx context.Context, paths ...Path) (*Set, error) {
 	for _, name := range set.links {
 		set.warnf(path.Join("link-not-followed", name), yamlfile.Pos{File: name}, "this link to a folder was not followed; to check it, name it")
 	}
-	// Any other mistake in a Configuration is one for which Kueue would not start, and the caller reports it as such.
+	// Return only ErrAmbiguous. Any other mistake in a Configuration would keep Kueue from starting, and the caller reports it that way.
 	config, err := kueueconfig.Find(set.Documents)
 	if errors.Is(err, kueueconfig.ErrAmbiguous) {
 		return nil, err
@@ -89,7 +89,7 @@ func (s *Set) skipsEncrypted(document *yamlfile.Node) bool {
 	return true
 }
 
-// nameOf returns how a message and how the ID of a warning name an object.
+// nameOf returns an object's name for use in a message, and for use in the ID of a warning.
 func nameOf(document *yamlfile.Node) (name, id string) {
 	kind := document.Get("kind").Text()
 	name = path.Join(document.Get("metadata", "namespace").Text(), document.Get("metadata", "name").Text())

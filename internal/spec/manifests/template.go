@@ -7,10 +7,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// template is the YAML structure of a Helm template. Helm says only which file an object came from, so its lines are found by their keys.
+// template is the YAML structure of a Helm template. Helm reports only the file that an object came from, so line numbers are found by matching keys.
 type template struct {
 	file string
-	// lines have a hole where the file has an action.
+	// lines are the lines of the file, with each {{ }} action replaced by hole.
 	lines     []string
 	documents []*outline
 }
@@ -23,7 +23,7 @@ type outline struct {
 	children  []*outline
 }
 
-// hole stands for an action, which may print anything.
+// hole is the placeholder for a {{ }} action, which may print anything.
 const hole = "\x00"
 
 var (
@@ -37,7 +37,7 @@ func parseTemplate(file, text string) *template {
 		return hole + strings.Repeat("\n", strings.Count(action, "\n"))
 	})
 	t := &template{file: file, lines: strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")}
-	// open leads from a document to the last key.
+	// open is the stack of outlines from the current document down to the most recent key.
 	var open []*outline
 	for i, line := range t.lines {
 		line = strings.TrimRight(lineComment.ReplaceAllString(line, ""), " \t")
@@ -51,7 +51,7 @@ func parseTemplate(file, text string) *template {
 				open = []*outline{{line: i + 1, indent: -1, text: rest}}
 				t.documents = append(t.documents, open[0])
 			}
-			// A dash may stand in the column of its key, so it counts as half a column further in.
+			// Indents are counted in half columns. A list's dash may be in the same column as its parent key, so it counts as half a column deeper.
 			next := &outline{line: i + 1, indent: 2 * (len(line) - len(rest))}
 			if rest == "-" || strings.HasPrefix(rest, "- ") {
 				rest = strings.TrimLeft(rest[1:], " ")
@@ -71,7 +71,7 @@ func parseTemplate(file, text string) *template {
 	return t
 }
 
-// place gives a rendered document, and all in it, positions in the template.
+// place sets the position of each node in a rendered document to the matching line of the template.
 func (t *template) place(document *yamlfile.Node) {
 	found, score := bestFor(document, "", t.documents)
 	if score <= 0 {
@@ -80,7 +80,7 @@ func (t *template) place(document *yamlfile.Node) {
 	t.placeAt(document, found, yamlfile.Pos{File: t.file})
 }
 
-// placeAt gives a value that has no outline, such as one that toYaml printed, the position of its parent.
+// placeAt sets a node's position from its outline. A node without an outline, such as one that toYaml printed, gets the position of its parent.
 func (t *template) placeAt(node *yamlfile.Node, found *outline, parent yamlfile.Pos) {
 	if found == nil {
 		place(node, nil, parent)
@@ -101,7 +101,7 @@ func (t *template) placeAt(node *yamlfile.Node, found *outline, parent yamlfile.
 	}
 }
 
-// hasText reports whether the lines after a line are those of a text, one for one.
+// hasText reports whether the template's lines after the given line match the lines of text, one for one.
 func (t *template) hasText(line int, text string) bool {
 	for own := range strings.Lines(text) {
 		if line >= len(t.lines) || strings.TrimSpace(t.lines[line]) == hole || !fits(t.lines[line], own) {
@@ -112,7 +112,7 @@ func (t *template) hasText(line int, text string) bool {
 	return true
 }
 
-// bestFor returns the outline that a value with a key most likely came from, or nil. The score says how alike they are.
+// bestFor returns the candidate that the node with this key most likely came from, or nil. A higher score means a closer match.
 func bestFor(node *yamlfile.Node, key string, candidates []*outline) (best *outline, bestScore int) {
 	for _, candidate := range candidates {
 		if (key == "") != (candidate.key == "") || !fits(candidate.key, key) {

@@ -31,15 +31,15 @@ var (
 	}
 	// labelMaps are the keys that hold labels. A label may have any name, even one in freeText, such as env.
 	labelMaps = []string{"labels", "nodeLabels", "matchLabels", "nodeSelector"}
-	// onlyText are further keys under which all values are text.
+	// onlyText are the keys, other than those in freeText, under which every value is a string.
 	onlyText = append([]string{"metadata", "matchExpressions", "tolerations", "nodeTaints", "parameters"}, labelMaps...)
 )
 
-// variables is what a Set has done with Flux's variables so far.
+// variables records a Set's progress in substituting Flux's variables.
 type variables struct {
-	// used and defaults have the names of all variables, and of those whose default was taken where it may matter.
+	// used has the names of all variables that were seen. defaults has those whose default was used in an object that may affect Kueue.
 	used, defaults sets.Set[string]
-	// filled are the documents that are done.
+	// filled are the documents whose variables have been substituted.
 	filled sets.Set[*yamlfile.Node]
 }
 
@@ -50,7 +50,7 @@ type filler struct {
 	isAppliedByFlux bool
 	// missing has an error for each variable without a value, outside free text.
 	missing []error
-	// used and defaults have the names of all variables, and of those whose default was taken.
+	// used has the names of all variables that were seen. defaults has those whose default was used.
 	used, defaults sets.Set[string]
 }
 
@@ -115,7 +115,7 @@ func (s *Set) withKnownVariables(document *yamlfile.Node, flux fluxKustomization
 	return copies
 }
 
-// describeVariables names the defaults that were taken, and the given variables that no file has.
+// describeVariables adds a note about the variables whose defaults were used, and a warning for each --var that no file uses.
 func (s *Set) describeVariables() {
 	used, defaults := s.variables.used, s.variables.defaults
 	if len(defaults) > 0 {
@@ -151,7 +151,7 @@ func mentionsText(document *yamlfile.Node, text string) bool {
 	})
 }
 
-// mayConfigureKueue is also true for a ConfigMap with the values of Kueue's chart.
+// mayConfigureKueue reports whether a document has Kueue's configuration, or is a ConfigMap that may have values for Kueue's chart.
 func mayConfigureKueue(document *yamlfile.Node) bool {
 	return kueueconfig.Holds(document) || document.Get("kind").Text() == "ConfigMap" && (mentionsText(document, kueueconfig.Group) || mentionsText(document, "featureGates"))
 }
@@ -160,7 +160,7 @@ func groupOf(document *yamlfile.Node) string {
 	return schema.FromAPIVersionAndKind(document.Get("apiVersion").Text(), "").Group
 }
 
-// decidesQuota reports whether an object decides what a team gets, or is work that a team submits.
+// decidesQuota reports whether an object affects the resources that a team gets, or is a workload that a team submits.
 func decidesQuota(document *yamlfile.Node) bool {
 	return groupOf(document) == "kueue.x-k8s.io" || document.Get("metadata", "labels", "kueue.x-k8s.io/queue-name") != nil ||
 		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass"}, document.Get("kind").Text())
@@ -170,7 +170,7 @@ func isBuiltIn(document *yamlfile.Node) bool {
 	return scheme.Scheme.IsGroupRegistered(groupOf(document)) || slices.Contains([]string{"apiextensions.k8s.io", "apiregistration.k8s.io"}, groupOf(document))
 }
 
-// fill changes a node and all in it. keys has the document's kind, and then the path to the node.
+// fill substitutes the variables in a node and in its children. keys has the document's kind, followed by the path to the node.
 func (f *filler) fill(node *yamlfile.Node, keys []string) {
 	if keys == nil {
 		keys = []string{node.Get("kind").Text()}
@@ -178,7 +178,7 @@ func (f *filler) fill(node *yamlfile.Node, keys []string) {
 	isUnder := func(list []string) bool {
 		return slices.ContainsFunc(keys[1:], func(key string) bool { return slices.Contains(list, key) })
 	}
-	// A Secret's data must be base64.
+	// A Secret's data is not free text, because it must be base64.
 	isFree := isUnder(freeText) && !isUnder(labelMaps) && (keys[0] != "Secret" || keys[1] != "data")
 	for i, field := range node.Fields {
 		node.Fields[i].Key = f.expand(yamlfile.NewText(field.Pos, field.Key), isFree)
@@ -206,7 +206,7 @@ func (f *filler) fill(node *yamlfile.Node, keys []string) {
 	}
 }
 
-// expand returns a scalar's text with the variables that have a value. It leaves the others as they are.
+// expand returns a scalar's text with its variables substituted. It leaves a variable that has no value as it is.
 func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 	if !strings.Contains(node.Text(), "${") {
 		return node.Text()
@@ -240,7 +240,7 @@ func (f *filler) expand(node *yamlfile.Node, isFree bool) string {
 	return text.String()
 }
 
-// hasDefault matches the forms that give a value if the variable has none. Flux's library takes ${NAME:?message} for one too.
+// hasDefault matches the forms that give a variable a default. Flux's library would also treat ${NAME:?message} as a default.
 var hasDefault = regexp.MustCompile(`^\$\{\w+(:?=|:-)`)
 
 func (f *filler) evaluate(written, name string, isSet bool) (string, error) {
@@ -255,7 +255,7 @@ func (f *filler) evaluate(written, name string, isSet bool) (string, error) {
 		if !found {
 			unset = inner
 		}
-		// A default that is not needed may lack a value.
+		// If the outer variable is set, its default is not used, so a variable inside that default may be unset.
 		return value, found || isSet
 	})
 	switch {
@@ -271,8 +271,8 @@ func notSet(name string) error {
 	return fmt.Errorf("the variable ${%s} has no value; seatrial check takes one with --var %[1]s=VALUE", name)
 }
 
-// checkFilled names the variables that are left in Kueue's Configuration.
-// The Configuration is text inside another object, so they caused no error there.
+// checkFilled returns an error for each variable that was not substituted in Kueue's Configuration.
+// fillVariables does not report them, because the Configuration is free text inside another object.
 func checkFilled(config *kueueconfig.Config) error {
 	if config == nil {
 		return nil

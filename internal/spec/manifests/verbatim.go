@@ -16,9 +16,9 @@ import (
 )
 
 // The functions in this file read manifests that are installed as they are: those of a component, and a suite's CRDs.
-// Unlike Read, they keep the order and the copies of objects, and accept all that kubectl does.
+// Unlike Read, they keep the order of the objects and any duplicates, and accept everything that kubectl accepts.
 
-// Parse returns the objects in the content of a file, which errors call by this name.
+// Parse returns the objects in the content of a file. The name is used in errors.
 func Parse(name string, data []byte) (objects []*unstructured.Unstructured, _ error) {
 	documents, err := yamlfile.ReadLeniently(name, data)
 	if err != nil {
@@ -34,7 +34,7 @@ func Parse(name string, data []byte) (objects []*unstructured.Unstructured, _ er
 	return objects, nil
 }
 
-// ParseFolder parses the YAML and JSON files of a folder, which errors call by this name.
+// ParseFolder parses the YAML and JSON files of a folder. The name is used in errors.
 func ParseFolder(name string, folder fs.FS, recursive bool) (objects []*unstructured.Unstructured, _ error) {
 	err := fs.WalkDir(folder, ".", func(file string, entry fs.DirEntry, err error) error {
 		switch {
@@ -63,7 +63,7 @@ func Kustomize(folder string) ([]*unstructured.Unstructured, error) {
 
 // KustomizeInline builds a kustomization that is in no file, with these absolute paths as its resources.
 func KustomizeInline(kustomization map[string]any, resources []string) (_ []*unstructured.Unstructured, err error) {
-	// Kustomize needs a folder that lies in none of the resources, and paths that are relative to it.
+	// Build in the root folder, because kustomize needs a folder that is not inside any resource, and resource paths that are relative to it.
 	top := filepath.VolumeName(os.TempDir()) + string(filepath.Separator)
 	relative := make([]string, len(resources))
 	for i, resource := range resources {
@@ -86,7 +86,7 @@ func (b *build) objects() ([]*unstructured.Unstructured, error) {
 		return Parse(b.folder.Shown, b.output)
 	}
 	for _, name := range b.read {
-		// This error has a line, and kustomize's has none.
+		// Prefer this error to the one from kustomize, because it has a line number.
 		if _, err := yamlfile.ReadLeniently(name, b.contents[name]); err != nil && mentions(name, "apiversion") {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Environment replaces an image under --run-pods. It also gets the machine's /usr, which provides a shell and tools.
+// Environment describes the software that replaces a container image under --run-pods. The machine's /usr is mounted too, for a shell and tools.
 type Environment struct {
 	Conda    []string          `json:"conda,omitempty" jsonschema_description:"Packages from conda-forge, which are installed once."`
 	Pip      []string          `json:"pip,omitempty" jsonschema_description:"Arguments of pip install, which runs once after conda. The conda packages must include Python."`

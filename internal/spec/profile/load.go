@@ -157,7 +157,7 @@ func (p Profile) check(document *yamlfile.Node) error {
 	return errors.Join(checkNamespaces(document.Get("namespaces")), p.checkUser(document), p.checkEnvironments(document))
 }
 
-// without drops the defaults that an overlay replaces as a whole: the source of the manifests, and that of the program.
+// without returns the component without the defaults that an overlay replaces as a whole: where the manifests and the program come from.
 func (c Component) without(overlay Component) Component {
 	if !overlay.Install.IsEmpty() {
 		c.Install = Source{Values: c.Install.Values}

@@ -37,7 +37,7 @@ type Profile struct {
 	Kind           Kind                    `json:"kind,omitzero"`
 }
 
-// ImageVars returns the images as expressions read them.
+// ImageVars returns the images as the value of the variable images in expressions.
 func (p Profile) ImageVars() map[string]any {
 	images := map[string]any{}
 	for name, image := range p.Images {
@@ -114,7 +114,7 @@ type KnownFailure struct {
 // Step is a step's name or number.
 type Step string
 
-// UnmarshalJSON takes a number as its text.
+// UnmarshalJSON accepts a string or a number. It stores a number as a string.
 func (s *Step) UnmarshalJSON(data []byte) error {
 	var number uint
 	if json.Unmarshal(data, &number) == nil {
@@ -124,7 +124,7 @@ func (s *Step) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*string)(s))
 }
 
-// JSONSchema describes both forms.
+// JSONSchema allows a string or an integer.
 func (Step) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
 }
@@ -180,7 +180,7 @@ type Kind struct {
 // Duration is a positive duration, such as 90s.
 type Duration time.Duration
 
-// UnmarshalJSON reads Go's notation.
+// UnmarshalJSON parses a string in the format of time.ParseDuration.
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	var text string
 	_ = json.Unmarshal(data, &text)
@@ -192,10 +192,10 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// MarshalJSON writes Go's notation.
+// MarshalJSON writes a string such as "1m30s".
 func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.Time().String()) }
 
-// JSONSchema describes the text.
+// JSONSchema describes a Duration as a string.
 func (Duration) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
 
 // Time returns the duration as a time.Duration.

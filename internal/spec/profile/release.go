@@ -23,7 +23,7 @@ func (c Component) ReleaseNamed(name string) (Release, error) {
 	return release, nil
 }
 
-// TaggedImage is the release's image with its tag, or empty.
+// TaggedImage returns the release's image with its tag, or "" if the release has no image.
 func (r Release) TaggedImage() string {
 	if r.Image == "" || r.Version == "" || hasTag(r.Image) {
 		return r.Image

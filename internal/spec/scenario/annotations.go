@@ -67,7 +67,7 @@ func checkMetadata(owner map[string]any) (path string, _ error) {
 	return "", nil
 }
 
-// annotationMistake says what is wrong with an annotation. It is empty if nothing is, or if the annotation is not meant for Seatrial.
+// annotationMistake describes what is wrong with an annotation. It returns "" if the annotation is valid, or is not meant for Seatrial.
 func annotationMistake(key string, value any, owner map[string]any) string {
 	text, _ := value.(string)
 	switch {
@@ -92,7 +92,7 @@ func annotationMistake(key string, value any, owner map[string]any) string {
 	return ""
 }
 
-// wantedValue describes the valid values of an annotation for pods. It is empty if the text is valid.
+// wantedValue returns "" if text is a valid value for a pod annotation, and otherwise a description of the valid values.
 func wantedValue(key, text string) string {
 	if key == exitCodeAnnotation {
 		if _, err := strconv.ParseUint(text, 10, 8); err != nil {
@@ -111,7 +111,7 @@ func wantedValue(key, text string) string {
 	return ""
 }
 
-// isMeantForSeatrial also recognises a misspelt domain, and a known name under another ending such as seatrial.io.
+// isMeantForSeatrial reports whether a key has Seatrial's domain, even misspelt, or is a known annotation under a domain such as seatrial.io.
 func isMeantForSeatrial(key string) bool {
 	domain, name, _ := strings.Cut(strings.ToLower(key), "/")
 	if len(domain) > 2*len(annotationDomain) {

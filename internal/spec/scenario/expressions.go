@@ -15,7 +15,7 @@ func (l *loader) rules() yamlfile.Rules {
 	return expr.TemplateRules(func(e *expr.Expr, at yamlfile.Pos) error { return l.checkExpression(e, at, "") })
 }
 
-// condition compiles CEL that is written without ${{ }}. It may use the common variables and the extra one.
+// condition compiles CEL that is written without ${{ }}. The expression may use the common variables, and the variable that extra names.
 func (l *loader) condition(node *yamlfile.Node, extra string) (*expr.Expr, error) {
 	if node == nil {
 		return nil, nil
@@ -73,7 +73,7 @@ func (l *loader) loadText(name string, at yamlfile.Pos) error {
 	if l.Files[at.File] == nil {
 		l.Files[at.File] = map[string]string{}
 	}
-	// A script saved on Windows must run in a Linux container.
+	// Remove the byte order mark and carriage returns, so that a script that was saved on Windows runs in a Linux container.
 	l.Files[at.File][name] = strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
 	return err
 }

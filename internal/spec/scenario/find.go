@@ -16,13 +16,13 @@ const fileName = "scenario.yaml"
 type Root struct {
 	// FS is nil for a tree that is read from Dir.
 	FS fs.FS
-	// Dir is where the tree is on disk, if anywhere.
+	// Dir is the tree's folder on disk, or empty if it has none.
 	Dir string
-	// Shown is how messages name the tree.
+	// Shown is the name that messages use for the tree.
 	Shown string
 }
 
-// Open takes a slash-separated name. On disk, the name may point outside the tree, so that trees can share files.
+// Open opens a file by its slash-separated name. On disk, the name may point outside the tree, so that trees can share files.
 func (r Root) Open(name string) (fs.File, error) {
 	if r.FS != nil {
 		return r.FS.Open(name)
@@ -30,7 +30,7 @@ func (r Root) Open(name string) (fs.File, error) {
 	return os.Open(filepath.Join(r.Dir, filepath.FromSlash(name)))
 }
 
-// Show is how messages name a file of the tree.
+// Show returns the name that messages use for a file of the tree.
 func (r Root) Show(name string) string { return path.Join(filepath.ToSlash(r.Shown), name) }
 
 // Tree returns the files under the root.

@@ -35,10 +35,10 @@ type NeededSettings map[string]map[string][]any
 // Labels are a scenario's labels.
 type Labels map[string]string
 
-// Case is a row of a scenario's table.
+// Case is one entry of a scenario's cases. The scenario runs once for each.
 type Case map[string]any
 
-// Requirement is a condition for running.
+// Requirement is a condition that must be true, or else the scenario is skipped.
 type Requirement struct {
 	Check   string `json:"check" jsonschema_description:"CEL that must be true."`
 	Missing string `json:"missing" jsonschema_description:"What the cluster lacks when it is false."`
@@ -98,7 +98,7 @@ type StepFormat struct {
 	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects, or the included steps, read as with.NAME."`
 }
 
-// NodeChange is what the node verb does.
+// NodeChange is the change that a node step makes to a Node.
 type NodeChange struct {
 	Name    string             `json:"name"`
 	Labels  map[string]*string `json:"labels,omitempty" jsonschema_description:"Labels to set. null removes one."`
@@ -150,11 +150,11 @@ func (InvariantSpec) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: forms}
 }
 
-// Deferred leaves objects to the loader, which reads them from their nodes to keep their lines.
+// Deferred implements yamlfile.Deferred. The loader reads objects from their YAML nodes, to keep their line numbers.
 func (Objects) Deferred() {}
 
-// Deferred leaves steps to the loader.
+// Deferred implements yamlfile.Deferred, because the loader reads steps itself.
 func (StepSpec) Deferred() {}
 
-// Deferred leaves invariants to the loader.
+// Deferred implements yamlfile.Deferred, because the loader reads invariants itself.
 func (InvariantSpec) Deferred() {}

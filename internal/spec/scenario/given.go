@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// loadGiven puts the given configuration before the steps of the set-up.
+// loadGiven loads the objects that the given field names, and inserts a step that applies them before the setup steps.
 func (l *loader) loadGiven(document *yamlfile.Node) error {
 	given := document.Get("given")
 	if given == nil {
@@ -33,12 +33,12 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	if !slices.Contains(l.Needs, "kueue") {
 		l.KueueConfig = nil
 	}
-	// Kueue's fake does not read a Configuration.
+	// A scenario with a Configuration needs the real Kueue, because the fake does not read one.
 	l.Real = l.Real || l.KueueConfig != nil
 	step := &Step{Verb: Apply, Given: true, StepFormat: StepFormat{Pos: given.Pos, Name: "the given configuration"}}
 	namespaces := sets.New(metav1.NamespaceDefault)
 	for _, node := range documents {
-		// The run installs Kueue itself.
+		// Skip Kueue's installation and configuration, because the run installs Kueue itself.
 		if !kueueconfig.IsObject(node) || kueueconfig.IsInstallation(node) || kueueconfig.Holds(node) {
 			continue
 		}
@@ -46,7 +46,7 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 		if err != nil {
 			return err
 		}
-		// As for kubectl, no namespace means default. The engine drops it from a cluster-scoped kind.
+		// An object without a namespace goes into default, as with kubectl. The engine drops the namespace from a cluster-scoped object.
 		namespace := cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 		object.SetNamespace(namespace)
 		if object.GetKind() == "Namespace" {
@@ -113,7 +113,7 @@ func (l *loader) readTree(entry *yamlfile.Node) ([]*yamlfile.Node, error) {
 	return set.Documents, l.noteSources(set, entry.Pos, at)
 }
 
-// noteSources records the files that were read for some paths, and counts their size.
+// noteSources records the files that were read for the paths, and adds their size to the scenario's size.
 func (l *loader) noteSources(set *manifests.Set, from yamlfile.Pos, paths ...manifests.Path) error {
 	for _, at := range paths {
 		l.Sources = append(l.Sources, at.OnDisk)

@@ -17,10 +17,10 @@ type Include struct {
 	With map[string]any
 }
 
-// Includes are the entries through which a step or invariant came into its scenario, the outermost first.
+// Includes is the chain of include entries that brought a step or an invariant into its scenario, the outermost first.
 type Includes []Include
 
-// String says where the entries are, for a message. It is empty if there are none.
+// String returns the positions of the includes, as a suffix for a message. It returns "" if there are none.
 func (includes Includes) String() (text string) {
 	for _, include := range slices.Backward(includes) {
 		text += ", included at " + include.String()
@@ -71,7 +71,7 @@ func (l *loader) include(entry *yamlfile.Node, load func(*yamlfile.Node) error) 
 	return l.readArguments(entry, "included entries", func() error {
 		l.includes = append(l.includes, Include{entry.Pos, arguments})
 		if err := l.expand(entries, load); err != nil {
-			// The includes stay in place, so that the message can say how this file was included.
+			// Do not pop l.includes, so that the error message can say how this file was included.
 			return err
 		}
 		l.includes = l.includes[:len(l.includes)-1]
@@ -137,7 +137,7 @@ func (l *loader) readArguments(entry *yamlfile.Node, readers string, load func()
 	return nil
 }
 
-// includedName renders a name. Names are known before a run, so in an included file they can read only `with`.
+// includedName renders the name of a step or an invariant. In an included file, a name may read only `with`, because names must be known before a run.
 func (l *loader) includedName(name *yamlfile.Node) (string, error) {
 	if len(l.includes) == 0 || !isTemplate(name.Text()) {
 		return name.Text(), nil

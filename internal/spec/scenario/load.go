@@ -31,7 +31,7 @@ type loader struct {
 	// includes is the chain of includes that led to the current file. included counts all includes so far.
 	includes Includes
 	included int
-	// size counts towards maxSize.
+	// size is the total size of the files that were read so far. maxSize limits it.
 	size int
 	// arguments are the references to the innermost `with` that have been seen so far.
 	arguments []expr.Reference
@@ -80,7 +80,7 @@ func (l *loader) load(document *yamlfile.Node) (*Scenario, error) {
 	return l.Scenario, nil
 }
 
-// read opens a file by its name relative to the file that names it.
+// read opens and parses a file. The name is relative to the file that refers to it, which is from.File.
 func read[T any](l *loader, name string, from yamlfile.Pos, parse func(string, io.Reader) (T, error)) (T, error) {
 	var none T
 	if path.IsAbs(name) {
@@ -115,7 +115,7 @@ func (l *loader) count(parsed any, from yamlfile.Pos) error {
 	return nil
 }
 
-// sizeOf measures what read has parsed.
+// sizeOf returns the size of a value that the function read has parsed, in bytes.
 func sizeOf(parsed any) (size int) {
 	switch v := parsed.(type) {
 	case []byte:
@@ -212,7 +212,7 @@ func (l *loader) loadRequirements(document *yamlfile.Node) error {
 	return nil
 }
 
-// loadRoom allows only the variables that are known before the scenario gets a cluster.
+// loadRoom loads the room field. Its expressions may use only the variables that are known before the scenario gets a cluster.
 func (l *loader) loadRoom(document *yamlfile.Node) error {
 	for _, node := range document.Get("room").List() {
 		earlier := len(l.exprs)
@@ -245,7 +245,7 @@ func (l *loader) loadInvariants(document *yamlfile.Node) error {
 func (l *loader) loadInvariant(node *yamlfile.Node) error {
 	var format struct {
 		InvariantFormat
-		// Include is never set. It is here to be suggested for a misspelt key.
+		// Include is never set. It exists so that the error for a misspelt key can suggest "include".
 		Include string `json:"include"`
 	}
 	source := node

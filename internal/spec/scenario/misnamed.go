@@ -15,7 +15,7 @@ import (
 // specialFile is a file that is read only under its exact name.
 type specialFile struct {
 	name string
-	// keys tell such a file from a manifest: it has at least one of them at its top level.
+	// keys distinguish such a file from a manifest. The file has at least one of them at its top level.
 	keys []string
 	// effect says what happens if the file has another name.
 	effect string
@@ -26,7 +26,7 @@ var specialFiles = []specialFile{
 	{name: goldenName, keys: []string{"objects", "cases"}, effect: "this would never be compared"},
 }
 
-// checkFileName refuses a file that is meant as a scenario or a golden file, but would be ignored.
+// checkFileName returns an error for a file that is meant as a scenario or a golden file, but would be ignored because of its name or its folder.
 func checkFileName(root Root, name string) error {
 	tree := root.Tree()
 	hasSibling := func(sibling string) bool {

@@ -136,7 +136,7 @@ func (l *loader) checkSecret(node *yamlfile.Node) error {
 	return nil
 }
 
-// isExport recognises the output of kubectl get.
+// isExport reports whether an object looks like the output of kubectl get.
 func isExport(node *yamlfile.Node) bool {
 	uid := node.Get("metadata", "uid").Text()
 	return uid != "" && !isTemplate(uid) && node.Get("metadata", "creationTimestamp").Text() != ""

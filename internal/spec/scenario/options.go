@@ -33,7 +33,7 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// JSONSchema describes both forms.
+// JSONSchema allows an integer or an expression.
 func (Number) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "integer", Minimum: "0"}, {Type: "string", Pattern: `\$\{\{`}}}
 }
@@ -69,7 +69,7 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// JSONSchema describes the text.
+// JSONSchema describes a Duration as a string.
 func (Duration) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "string", Examples: []any{"30s", "5m"}}
 }
@@ -93,7 +93,7 @@ func (d *Duration) Eval(vars expr.Vars, fallback time.Duration) (time.Duration, 
 	return duration, nil
 }
 
-// Times returns how often an apply step runs.
+// Times returns how many times an apply step runs.
 func (s *Step) Times(vars expr.Vars) (int, error) {
 	times, err := s.Repeat.Eval(vars, 1)
 	if err == nil && (times < 1 || times > maxRepeat) {

@@ -1,5 +1,5 @@
 // Package scenario loads scenarios from folders, builds them from Go values, and writes such values as folders.
-// It validates both in the same way, and knows no cluster.
+// It validates loaded and built scenarios in the same way, and never contacts a cluster.
 package scenario
 
 import (
@@ -22,21 +22,21 @@ type Scenario struct {
 	yamlfile.Pos
 	// Name is the folder's path under its root.
 	Name string
-	// Disruptive is set for a scenario whose Go code disrupts the cluster. In other scenarios, the steps show that.
+	// Disruptive is set for a scenario whose Go code disrupts the cluster. For other scenarios, this is derived from the steps.
 	Disruptive bool
 	// Dir is the folder on disk. It is empty for a built scenario, and for an embedded one outside its repository.
 	Dir   string
 	Setup []*Step
 	Steps []*Step
-	// Teardown is the last step of a feature, or nil. It runs even if an earlier step has failed.
+	// Teardown is the last step of a feature (a scenario whose steps are Go code), or nil. It runs even if an earlier step has failed.
 	Teardown   *Step
 	Invariants []Invariant
 	Requires   []Condition
-	// Values are templates, in the order of the file.
+	// Values are the entries of the values field, not yet evaluated, in the order of the file.
 	Values []Value
-	// Room has a template of the requests of each large pod.
+	// Room has the resource requests of each large pod, not yet evaluated.
 	Room []Value
-	// Files has what file() reads, by the file in which it is called and then by its argument.
+	// Files has the contents that file() returns. It is keyed by the file that has the call, and then by the call's argument.
 	Files map[string]map[string]string
 	// Sources are the absolute paths of the files that it reads, including optional ones that do not exist. Only a scenario on disk has any.
 	Sources []string
@@ -50,7 +50,7 @@ type Scenario struct {
 	uses   []expr.Use
 }
 
-// Value is one entry of the key values.
+// Value is one entry of a scenario's values or room field.
 type Value struct {
 	yamlfile.Pos
 	Name     string
@@ -77,9 +77,9 @@ type Invariant struct {
 type Object struct {
 	yamlfile.Pos
 	Body map[string]any
-	// With is the step's option of that name. Without it, the object reads the `with` of the step's include.
+	// With is the step's `with` option. If it is nil, the object reads the `with` of the include that the step came from.
 	With map[string]any
-	// StandIn is set for a Namespace that the given objects are in, but that the given files do not define.
+	// StandIn is set for a Namespace that the loader adds, because the given objects are in it and the given files do not define it.
 	StandIn bool
 
 	// written is set for a manifest or a patch, and not for a pattern.
@@ -142,7 +142,7 @@ type Step struct {
 	Aborts  []Object
 	// Given is set for the step that provides the given configuration. Its number is 0.
 	Given bool
-	// Component is the one that start, stop or restart names.
+	// Component is the component that a start, stop or restart step names.
 	Component string
 	// NodeTemplate renders to a NodeChange.
 	NodeTemplate        any
@@ -155,7 +155,7 @@ type Step struct {
 // Waits reports whether the step waits for its effect.
 func (s *Step) Waits() bool { return s.Wait == nil || *s.Wait }
 
-// Title is the step's name, or else its verb and subject.
+// Title returns the step's name, or else its verb and subject.
 func (s *Step) Title() string {
 	if s.Name != "" {
 		return s.Name
@@ -177,7 +177,7 @@ func (s *Step) Is(nameOrNumber string) bool {
 // Run is a scenario with one of its cases.
 type Run struct {
 	*Scenario
-	// Case is empty where the scenario has no table.
+	// Case is empty if the scenario has no cases.
 	Case Case
 }
 
@@ -193,13 +193,13 @@ func (s *Scenario) Runs() []Run {
 	return runs
 }
 
-// CaseName is empty where the scenario has no table.
+// CaseName returns the name of the run's case, or "" if the scenario has no cases.
 func (r Run) CaseName() string {
 	name, _ := r.Case["name"].(string)
 	return name
 }
 
-// FullName is the folder path and the case.
+// FullName returns the scenario's name, followed by a slash and the name of the case if there is one.
 func (r Run) FullName() string { return strings.TrimSuffix(r.Name+"/"+r.CaseName(), "/") }
 
 // IsFeature reports whether the scenario's steps are Go code.

@@ -27,7 +27,7 @@ func (l *loader) checkReachable(*yamlfile.Node) error {
 	return steps[i].Errorf("this step would never run, because its when is false in every case: %s", steps[i].WhenExpr.Source)
 }
 
-// staticVars has the case and the values, as far as they are known before a run.
+// staticVars returns the variables case and values, as far as they are known before a run.
 func (r Run) staticVars() expr.Vars {
 	values := map[string]any{}
 	vars := expr.Vars{"case": renderStatic("case", r.Case, expr.Vars{}), "values": values}

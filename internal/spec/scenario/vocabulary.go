@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Vocabulary is what scenarios may name.
+// Vocabulary lists the components, settings, faults, validators and kinds that scenarios may name.
 type Vocabulary struct {
 	// Components maps each component to the components that it needs.
 	Components    map[string][]string
@@ -25,7 +25,7 @@ type Vocabulary struct {
 	Types         map[schema.GroupVersionKind]reflect.Type
 }
 
-// CheckComponent checks a name in a scenario's needs or without.
+// CheckComponent checks a component's name in the needs or without field of a scenario.
 func (v Vocabulary) CheckComponent(name string, in File) error {
 	if _, known := v.Components[name]; !known {
 		return fmt.Errorf("unknown component %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(v.Components))))
@@ -36,7 +36,7 @@ func (v Vocabulary) CheckComponent(name string, in File) error {
 	return nil
 }
 
-// WithIndirectNeeds returns some components, followed by those that they need.
+// WithIndirectNeeds returns the named components, followed by those that they need, directly or indirectly.
 func (v Vocabulary) WithIndirectNeeds(names []string) []string {
 	names = slices.Clone(names)
 	for i := 0; i < len(names); i++ {

@@ -26,7 +26,7 @@ func (s Spec) Write(root string) error {
 	return os.CopyFS(root, files)
 }
 
-// WriteNumbered is Write for a name that may be taken. It then appends -2, -3 and so on, because the user may have edited
+// WriteNumbered is like Write, but appends -2, -3 and so on to a name that is taken, because the user may have edited
 // the earlier scenario. It returns the name of the folder. If a folder already holds the same files, it writes nothing.
 func (s Spec) WriteNumbered(root string) (string, error) {
 	for first, number := s.Name, 2; ; s.Name, number = fmt.Sprintf("%s-%d", first, number), number+1 {
@@ -125,10 +125,10 @@ func encode(comment string, documents []*yamlfile.Node) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// lineWidth is about the length up to which a map or a list stays on one line.
+// lineWidth is the approximate maximum width of a map or a list that is written on one line.
 const lineWidth = 110
 
-// styled gives flow style to each map and list that fits into room. It also returns about how wide the node is in that style.
+// styled converts a node for the encoder, using flow style for each map and list that fits in room columns. width estimates its width in that style.
 func styled(from *yamlfile.Node, room int) (node *yaml.Node, width int) {
 	switch {
 	case from.IsQuoted():
@@ -162,7 +162,7 @@ var (
 	oldBoolean = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$`)
 )
 
-// textNode quotes any text that could be read as something else. The encoder adds the quotes for one that looks like a number.
+// textNode returns a string node, quoted if it could be read as another type. The encoder itself quotes a string that looks like a number.
 func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	switch {

@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Formats has a value of each file's Go type, by the schema's name.
+// Formats maps the name of each schema to a value of the Go type that defines the file's format.
 var Formats = map[string]any{"scenario": scenario.File{}, "golden": scenario.Golden{}, "profile": profile.Profile{}, "component": component.File{}}
 
 // Of returns the text of the named schema.

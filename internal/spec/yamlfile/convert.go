@@ -29,7 +29,7 @@ var (
 	deferredType    = reflect.TypeFor[Deferred]()
 )
 
-// Decode checks the node against the type of target, and sets the fields that it names.
+// Decode checks the node against the type of target, and sets those fields of target that the node has.
 func (n *Node) Decode(target any) error {
 	value, err := n.Value(reflect.TypeOf(target), Rules{})
 	if err != nil {

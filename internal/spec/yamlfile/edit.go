@@ -84,7 +84,7 @@ func Merge(layers ...*Node) (merged *Node) {
 	return merged
 }
 
-// All visits a node and everything in it.
+// All returns an iterator over the node and all its descendants.
 func (n *Node) All() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.Any(func(node *Node) bool { return !yield(node) }) }
 }

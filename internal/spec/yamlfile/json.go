@@ -16,7 +16,7 @@ import (
 type jsonReader struct {
 	*json.Decoder
 	data []byte
-	// line is the line number at the byte offset counted.
+	// line is the line number at the byte offset in the field counted.
 	line    int
 	counted int64
 }

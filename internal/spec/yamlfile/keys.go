@@ -31,7 +31,7 @@ func JSONFields(structType reflect.Type) map[string]reflect.StructField {
 	return fields
 }
 
-// Suggest names the known word that was probably meant, or else lists them all.
+// Suggest returns a hint for an error message. The hint names the known word that was probably meant, or else lists all known words.
 func Suggest(word string, known []string) string {
 	const longestName = 100
 	best, distance := "", min(3, len(word)/2+1)

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ReadLeniently is Read for other projects' manifests, which the user cannot fix. Where Read reports a likely mistake, it does what
+// ReadLeniently is like Read, for other projects' manifests, which the user cannot fix. Where Read reports a likely mistake, it does what
 // kubectl does: the last of two equal keys wins, yes and no are booleans, and tags are ignored. The limits grow with the file.
 func ReadLeniently(name string, data []byte) ([]*Node, error) {
 	parsed, err := parse(name, data)
@@ -29,7 +29,7 @@ var yaml11Booleans = map[string]string{
 	"n": "false", "N": "false", "no": "false", "No": "false", "NO": "false", "off": "false", "Off": "false", "OFF": "false",
 }
 
-// relax rewrites what Read refuses into what it means to kubectl.
+// relax rewrites the YAML that Read would reject, so that it means what it means to kubectl.
 func relax(node *yaml.Node) {
 	for _, child := range node.Content {
 		relax(child)

@@ -54,7 +54,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Read returns the file's documents, without the empty ones.
 func Read(name string, from io.Reader) ([]*Node, error) { return ReadUpTo(name, from, MaxBytes) }
 
-// ReadUpTo is Read with another size limit, which must be a multiple of MaxBytes. The other limits scale with it.
+// ReadUpTo is like Read with another size limit, which must be a multiple of MaxBytes. The other limits scale with it.
 func ReadUpTo(name string, from io.Reader, limit int) ([]*Node, error) {
 	data, err := readBytes(name, from, limit)
 	if err != nil {
@@ -154,7 +154,7 @@ func syntaxError(name string, data []byte, err error) error {
 	}
 	line, _ := strconv.Atoi(parts[1])
 	if strings.Contains(parts[2], "cannot start any token") || strings.Contains(parts[2], "not allowed in this context") {
-		// The parser leaves out the number of the first line.
+		// The parser reports no line number for an error on the first line.
 		line = max(line, 1)
 	}
 	lines := strings.Split(string(data), "\n")
