@@ -22,7 +22,7 @@ type Feature struct {
 	Labels map[string]string
 	// Needs names the components that must run, such as "kueue".
 	Needs []string
-	// Real skips the feature where one of those components would be a fake.
+	// Real skips the feature if one of the needed components would be a fake.
 	Real bool
 	// Exclusive runs the feature alone. It may then create cluster-scoped objects with fixed names, and write to shared namespaces.
 	Exclusive bool

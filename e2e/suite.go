@@ -16,17 +16,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Suite is the built-in scenarios, and what a module adds to them. Its paths count from the test's folder.
+// Suite consists of the built-in scenarios and the tests that a module adds. Its paths are relative to the test's directory.
 type Suite struct {
 	// Scenarios is a folder of further scenarios, and of the component.yaml files that they need.
 	Scenarios string
-	// Profile is a profile file. Those that --config names override it.
+	// Profile is the path of a profile file. Profiles that are passed with --config override it.
 	Profile string
 	// CRDs is a folder of manifests that the simulation and KinD install first.
 	CRDs string
 	// Features are tests that are written in Go. They run together with the scenarios.
 	Features []Feature
-	// Validators are checks that the verb validate can name.
+	// Validators are checks, written in Go, that a scenario's validate step can call by name.
 	Validators map[string]Validator
 }
 

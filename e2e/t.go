@@ -20,7 +20,7 @@ import (
 )
 
 // T is passed to the steps of a feature. Like a *testing.T, it works with testify's assert and require.
-// It is a type of its own so that a failure reaches the report, with its evidence and without secrets.
+// It is a separate type so that Seatrial can add each failure to the report, with evidence and with secrets redacted.
 type T struct {
 	ctx     context.Context
 	session *engine.Session
@@ -51,15 +51,15 @@ func (t *T) ID() string {
 // A write that would change or displace an object which the feature did not create ends the feature instead.
 func (t *T) Config() *rest.Config { return t.session.RESTConfig() }
 
-// Wait runs a condition until none of its assertions fails. It runs it again whenever an object changes of a kind that the feature has read.
+// Wait runs a condition until none of its assertions fails. The condition runs again after each change to an object of a kind that the feature has read.
 // After the timeout, the step ends with the condition's last failure. A timeout of zero means the profile's timeouts.step.
 //
-// In simulation, time passes only in Wait and Hold. There it jumps ahead, so a long timeout costs nothing.
+// In simulation, time passes only in Wait and Hold. The clock jumps ahead, so a long timeout takes no real time.
 func (t *T) Wait(timeout time.Duration, condition func(t *T)) {
 	t.stopIf(t.session.Eventually(t.ctx, timeout, t.asCondition(condition)))
 }
 
-// Hold runs a condition now, and after each change for some time. The step ends as soon as one of its assertions fails.
+// Hold runs a condition now, and again after each change until length has passed. The step ends as soon as an assertion in the condition fails.
 // A length of zero means the profile's timeouts.hold.
 func (t *T) Hold(length time.Duration, condition func(t *T)) {
 	t.stopIf(t.session.Consistently(t.ctx, length, t.asCondition(condition)))
@@ -80,7 +80,7 @@ func (t *T) Errorf(format string, args ...any) {
 	t.failures = append(t.failures, ownFrames.ReplaceAllString(strings.TrimRight(fmt.Sprintf(format, args...), "\n"), ""))
 }
 
-// ownFrames matches the end of a stack trace of testify's, from the frame in which this file calls the user's code.
+// ownFrames matches the end of a testify stack trace, starting at the frame in which this file calls the user's code.
 var ownFrames = regexp.MustCompile(`\n[ \t]+.*/e2e/t\.go:\d+(\n[ \t]+.*\.(go|s):\d+)*`)
 
 // Fatalf is Errorf followed by FailNow.
@@ -109,7 +109,7 @@ func (t *T) Skipf(format string, args ...any) { t.stopIf(hook.Skipf(format, args
 func (t *T) asCondition(condition func(*T)) func() error {
 	return func() error {
 		err := (&T{ctx: t.ctx, session: t.session, feature: t.feature}).run(condition)
-		// A condition that fails the outer t, and not its own, must not count as met.
+		// A condition may fail the step's t by mistake, instead of the t that it was passed. It must not count as met in that case.
 		if outer := t.result(); outer != nil && err == nil {
 			return errStepFailed
 		}
@@ -164,7 +164,7 @@ func (t *T) run(step func(*T)) error {
 		t.setStop(hook.CatchPanic(func() error { step(t); return nil }))
 		returned = true
 	}()
-	// A step that ignores the end of its context is left behind, so that teardown can run.
+	// If a step ignores the cancellation of its context, stop waiting for it after a grace period, so that teardown can run.
 	ctx, cancel := kube.WithGracePeriod(t.ctx)
 	defer cancel()
 	select {

@@ -15,11 +15,11 @@ import (
 // Validator is a check in Go. An error fails its step.
 type Validator func(ctx context.Context, scene *Scene) error
 
-// Scene is what a Validator sees of its scenario.
+// Scene gives a Validator access to its scenario.
 type Scene struct {
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
-	// Namespace is the scenario's, and ID is unique to this run of it.
+	// Namespace is the scenario's namespace. ID is unique to this run of the scenario.
 	Namespace, ID string
 	// Args are the step's `with`.
 	Args map[string]any

@@ -84,7 +84,7 @@ func (a Amounts) Add(other Amounts, times int64) {
 	}
 }
 
-// Lacks returns the first resource, by name, of which a has less than wanted. It returns "" if a has enough of each.
+// Lacks returns the alphabetically first resource for which a holds less than wanted. It returns "" if a has enough of every resource.
 func (a Amounts) Lacks(wanted Amounts) (lacking corev1.ResourceName) {
 	for name, amount := range wanted {
 		if amount > 0 && amount > a[name] && (lacking == "" || name < lacking) {

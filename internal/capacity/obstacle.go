@@ -9,11 +9,11 @@ import (
 
 // Obstacle is the first of a pod's needs that rules out all the remaining nodes. Exactly one of its fields is set.
 type Obstacle struct {
-	// Selector is the position, from 1, of the selector that no remaining node matches.
+	// Selector is the 1-based index of the selector that no remaining node matches.
 	Selector int
-	// Resource is one of which no remaining node has enough free.
+	// Resource is set if no remaining node has enough of this resource free.
 	Resource corev1.ResourceName
-	// Taint is on one of the remaining nodes, and is not tolerated. The others have such a taint too.
+	// Taint is an untolerated taint of one remaining node. Each of the other remaining nodes has an untolerated taint too.
 	Taint *corev1.Taint
 }
 

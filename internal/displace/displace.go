@@ -22,9 +22,9 @@ type Guard struct {
 	// YuniKornNamespace is the namespace of YuniKorn's ConfigMaps.
 	YuniKornNamespace string
 
-	// written has the last manifest of each object that matters to a rule, in the order of their first writes.
+	// written holds the latest manifest of each object that matters to a rule, in the order in which the objects were first written.
 	written []*kube.Object
-	// index has their positions. Its keys have no API version, because a scenario may write another version than the cluster prefers.
+	// index maps each object to its position in written. The keys omit the API version, because a scenario may not use the cluster's preferred version.
 	index map[kube.Key]int
 }
 

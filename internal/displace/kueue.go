@@ -26,7 +26,7 @@ type demand struct {
 	unknown bool
 }
 
-// kueueRisk checks whether Kueue could preempt other users' work for the scenario's, or evict it by draining a queue.
+// kueueRisk checks whether Kueue could preempt other users' work to admit the scenario's work, or evict their work by draining a queue.
 func kueueRisk(ctx context.Context, v *view) (string, error) {
 	if risk, err := v.drainRisk(ctx); risk != "" || err != nil {
 		return risk, err
@@ -153,7 +153,7 @@ func (v *view) workloadPriority(ctx context.Context, w *work) (int64, error) {
 	return priority + boostOf(w.Object), err
 }
 
-// preemptionRisk looks for a Workload that holds quota which the demand may need. The queue's policies must also allow its preemption.
+// preemptionRisk looks for another user's Workload that holds quota which the demand may need, and that the queue's policies allow Kueue to preempt.
 func (v *view) preemptionRisk(ctx context.Context, d *demand) (string, error) {
 	admitted, err := v.admittedWorkloads(ctx, "")
 	if err != nil || !slices.ContainsFunc(admitted, func(w *kube.Object) bool { return !v.IsOwn(w) }) {
@@ -187,7 +187,7 @@ func (v *view) mayNeed(ctx context.Context, d *demand, fr kueue.FlavorResource, 
 	if !slices.Contains(d.queue.FlavorResources(), fr) {
 		return false, nil
 	}
-	// For a topology-aware flavor, Kueue also preempts for room on the nodes.
+	// With a topology-aware flavor, Kueue also preempts to free capacity on nodes, so free quota does not rule out a preemption.
 	flavor, err := v.get(ctx, kueue.ResourceFlavor.GroupKind(), "", fr.Flavor)
 	if err != nil || d.unknown || flavor != nil && kube.Field[string](flavor, "spec", "topologyName") != "" {
 		return true, err
@@ -195,7 +195,7 @@ func (v *view) mayNeed(ctx context.Context, d *demand, fr kueue.FlavorResource, 
 	if amount := d.amounts[fr.Resource]; amount > 0 {
 		return amount > tree.certainlyFree(fr), nil
 	}
-	// A resource that no node has is one that Kueue's configuration derives from others.
+	// If no node has the resource, Kueue's configuration derives it from other resources, so the demand may need it without requesting it.
 	err = v.readNodes(ctx)
 	onNodes := slices.ContainsFunc(v.nodes, func(node capacity.Node) bool {
 		_, has := node.Status.Allocatable[fr.Resource]

@@ -50,7 +50,7 @@ func (v *view) admittedWorkloads(ctx context.Context, namespace string) ([]*kube
 	}), err
 }
 
-// queueTree has the ClusterQueues of one cohort tree, and their usage. own is the one that the scenario submits to.
+// queueTree holds the ClusterQueues of one cohort tree, and their usage. The field own is the queue that the scenario submits to.
 type queueTree struct {
 	own    *clusterQueue
 	queues map[string]*clusterQueue
@@ -80,7 +80,7 @@ func (v *view) treeOf(ctx context.Context, own *clusterQueue, admitted []*kube.O
 	return tree, nil
 }
 
-// policyAgainst returns the policy under which work of some priority could preempt a Workload.
+// policyAgainst returns the preemption policy that applies to another Workload, and whether it lets work of the given priority preempt that Workload.
 func (t *queueTree) policyAgainst(other *kube.Object, priority int64) (policy string, allowed bool) {
 	queue, theirs := t.queues[kueue.ClusterQueueOf(other)], priorityOf(other)
 	policies := t.own.Spec.Preemption
@@ -96,7 +96,7 @@ func (t *queueTree) policyAgainst(other *kube.Object, priority int64) (policy st
 	return "reclaimWithinCohort: " + reclaim, borrows && (reclaim == "Any" || reclaim == "LowerPriority" && theirs < priority)
 }
 
-// certainlyFree returns the nominal quota that the own queue has left, assuming that the others have borrowed only from it.
+// certainlyFree returns the unused nominal quota of the scenario's queue, assuming that all other queues have borrowed only from that queue.
 func (t *queueTree) certainlyFree(fr kueue.FlavorResource) int64 {
 	free := t.own.Quota(fr).Nominal - t.used[t.own.Quota(fr)]
 	for _, queue := range t.queues {

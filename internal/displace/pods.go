@@ -20,7 +20,7 @@ import (
 
 var priorityClassKind = schedulingv1.SchemeGroupVersion.WithKind("PriorityClass").GroupKind()
 
-// criticalPriority is the lowest priority for which a kubelet evicts other pods to admit one.
+// criticalPriority is the lowest priority at which a kubelet evicts other pods to admit a pod.
 const criticalPriority = 2_000_000_000
 
 // priorities are the cluster's PriorityClasses.
@@ -164,7 +164,7 @@ func mayRunOn(node *corev1.Node, w *work, pod *corev1.Pod, requests capacity.Amo
 	if pod.Spec.NodeName != "" {
 		return pod.Spec.NodeName == node.Name
 	}
-	// A queue's flavor adds tolerations, and so does the API server for each device that a pod asks for.
+	// Ignore taints if the pod may gain tolerations. A Kueue flavor adds some, and the API server adds one for each device that the pod requests.
 	gainsTolerations := len(w.labelValues(kueue.QueueLabel)) > 0
 	for name := range requests {
 		gainsTolerations = gainsTolerations || strings.Contains(string(name), "/")

@@ -36,7 +36,7 @@ type work struct {
 	pods []podSet
 	// opaque is set if the pods are described elsewhere, as for a TrainJob. pods then has one set of unbounded size.
 	opaque bool
-	// named collects the priority classes and the last scheduler that appear anywhere in the manifest.
+	// named collects the priority classes that appear anywhere in the manifest, and the last scheduler name that appears in it.
 	named podSet
 	// metadata has the metadata of the object, and of each manifest and template inside it.
 	metadata []metav1.Object
@@ -52,7 +52,7 @@ type podSet struct {
 	scheduler string
 }
 
-// workOf returns nil for an object that needs neither nodes nor quota.
+// workOf returns the pods that an object asks for, as work. It returns nil if the object needs neither nodes nor quota.
 func workOf(object *kube.Object) *work {
 	// A pod that is already bound cannot displace anything else.
 	if object.GroupVersionKind() == kube.Pod && object.GetUID() != "" && kube.Field[string](object, "spec", "nodeName") != "" {
@@ -145,7 +145,7 @@ func (v *view) requests(ctx context.Context, set podSet) (capacity.Amounts, erro
 			requests := corev1.ResourceList{}
 			for _, limitRange := range ranges {
 				for _, limit := range limitRange.Spec.Limits {
-					// Max is the default of Default, which is the default of DefaultRequest. So each overrides the one before.
+					// In a LimitRange, DefaultRequest defaults to Default, and Default defaults to Max. So each list here overrides the previous one.
 					for _, defaults := range []corev1.ResourceList{limit.Max, limit.Default, limit.DefaultRequest} {
 						if limit.Type == corev1.LimitTypeContainer {
 							maps.Copy(requests, defaults)

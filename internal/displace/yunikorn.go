@@ -43,7 +43,7 @@ func (v *view) yuniKornVictim(ctx context.Context, set podSet) (*corev1.Pod, err
 	return v.anyPodOf(ctx, YuniKorn)
 }
 
-// mayHaveGuarantee does not unpack a compressed configuration, and returns true for one.
+// mayHaveGuarantee reports whether a ConfigMap may guarantee resources to a queue. It returns true for compressed data, which it does not unpack.
 func mayHaveGuarantee(config *kube.Object) bool {
 	for _, value := range kube.Field[map[string]any](config, "data") {
 		if text, _ := value.(string); strings.Contains(text, "guaranteed") {

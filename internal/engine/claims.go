@@ -22,12 +22,12 @@ type claims struct {
 	id         string
 	preview    preview
 	namespaced func(kube.Kind) (bool, error)
-	// scopes remembers the cluster's answers, because each may cost a request.
+	// scopes caches whether each kind is served and namespaced, because each lookup may cost a request.
 	scopes map[kube.Kind]kindScope
 
 	// byKind groups the claims. Its key is the claim that would cover the whole kind.
 	byKind map[kube.Claim]sets.Set[kube.Claim]
-	// unknownKind is set if the scenario may write a shared name whose kind is not known yet. A claim cannot express that.
+	// unknownKind is set if the scenario may write an object with a shared name, and its kind is not known yet. A claim cannot express such a write.
 	unknownKind bool
 }
 
@@ -130,7 +130,8 @@ func (c *claims) metadataField(object scenario.Object, key string, vars expr.Var
 	return claimedName{text: text, given: value != nil, unique: strings.Contains(text, c.id)}
 }
 
-// containsID reports whether a known part of a template has the scenario's id. An unknown part does not count, because it may read the id and not use it.
+// containsID reports whether an expression in a template evaluates to text that contains the scenario's id.
+// An expression that cannot be evaluated yet does not count, because it may read the id without putting it into the result.
 func (c *claims) containsID(template any, vars expr.Vars) bool {
 	text, _ := template.(string)
 	parsed, _ := expr.ParseTemplate(text)
@@ -141,7 +142,6 @@ func (c *claims) containsID(template any, vars expr.Vars) bool {
 	})
 }
 
-// list returns the claims in a fixed order.
 func (c *claims) list() (all []kube.Claim) {
 	for wholeKind, found := range c.byKind {
 		if found.Len() > maxNamesPerKind {

@@ -28,14 +28,14 @@ type execution struct {
 	timeline   *evidence.Timeline
 	evidence   *evidence.Collector
 
-	// where names the current step in messages, and authors the step that last wrote each object.
+	// where names the current step in messages. authors maps each object to the step that last wrote it.
 	where   string
 	authors map[kube.Key]string
 	// checked is set once the scenario, after its setup, has checked something.
 	checked bool
 	// skippedLogs is set if a logs step was skipped.
 	skippedLogs bool
-	// mayLackPods is set if an apply was skipped because of whether containers run.
+	// mayLackPods is set if an apply step was skipped because its `when` depends on cluster.runsContainers.
 	mayLackPods bool
 }
 
@@ -80,7 +80,7 @@ func (e *execution) prepare(ctx context.Context) error {
 	return e.stopComponentsThatSetupStarts(ctx, preview)
 }
 
-// startWatches watches the kinds whose history matters: those on the timeline, those that a step counts or limits, and events.
+// startWatches watches the kinds whose history matters: kinds on the timeline, kinds in steps with a count or a limit, and events.
 func (e *execution) startWatches(ctx context.Context, preview preview) error {
 	e.session.cache.Subscribe(nil, func(change kube.Change) {
 		if !e.session.tracker.Owns(change.Object) {
@@ -149,7 +149,7 @@ func (e *execution) beginChecks(ctx context.Context) error {
 	return e.invariants.check(ctx)
 }
 
-// stopChecks lets teardown break the invariants.
+// stopChecks stops checking the invariants, because teardown may break them.
 func (e *execution) stopChecks() {
 	e.session.cache.UnsubscribeAll()
 	e.invariants.stop()

@@ -7,10 +7,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
 
-// runFinalChecks refuses a pass that proved nothing, and compares or updates the golden file.
+// runFinalChecks returns an error if the scenario passed without proving anything. It then compares or updates the golden file.
 func (e *execution) runFinalChecks(ctx context.Context) error {
 	s, timeouts := e.session, e.options.Profile.Timeouts
-	// steady is how long the end of a scenario is watched for late changes. It is the same in virtual time, so that the verdict is the same.
+	// steady is how long to watch for late changes at the end. It is not shortened in simulation, so that all targets give the same result.
 	steady := max(timeouts.Hold.Time(), s.sandbox.QuietPeriod())
 	if err := s.sandbox.Settle(ctx); err != nil {
 		return err
@@ -19,7 +19,7 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 		return err
 	}
 	if e.invariants.hasNeverExists {
-		// The controllers get time to create an object that must never exist.
+		// Give the controllers time to create an object that a step says must never exist.
 		if err := s.Sleep(ctx, steady); err != nil {
 			return err
 		}

@@ -20,11 +20,11 @@ import (
 // GoStep is the code of a step that is written in Go. Only a *hook.Failure counts as a failed assertion.
 type GoStep func(ctx context.Context, session *Session) error
 
-// goPollInterval is how often a condition in Go is evaluated when no watched object changes, because it may depend on anything.
+// goPollInterval is how often a Go condition is evaluated while no watched object changes. Polling is needed because the condition may read anything.
 const goPollInterval = time.Second
 
 // Eventually evaluates a condition after each change, until it returns nil. After the timeout it returns the last error as a failed assertion.
-// A timeout of zero means the profile's.
+// A timeout of zero means the profile's timeouts.step.
 func (s *Session) Eventually(ctx context.Context, timeout time.Duration, condition func() error) error {
 	timeout = cmp.Or(timeout, s.options.Profile.Timeouts.Step.Time())
 	var last atomic.Value
@@ -44,7 +44,7 @@ func (s *Session) Eventually(ctx context.Context, timeout time.Duration, conditi
 	return hook.Failf("%s: %s", s.timeoutMessage(timeout), last.Load())
 }
 
-// Consistently evaluates a condition now and after each change for some time, and returns its first error. A length of zero means the profile's.
+// Consistently evaluates a condition now and after each change until length has passed, and returns its first error. Zero means timeouts.hold.
 func (s *Session) Consistently(ctx context.Context, length time.Duration, condition func() error) error {
 	length, began := cmp.Or(length, s.options.Profile.Timeouts.Hold.Time()), s.Now()
 	defer s.wakeEvery(goPollInterval)()

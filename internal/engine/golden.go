@@ -17,10 +17,10 @@ import (
 // goldenStep names the final checks in reports and known failures.
 const goldenStep = "golden"
 
-// finalChecksStep is their name in a feature, which has no golden file.
+// finalChecksStep names the final checks of a feature, which has no golden file.
 const finalChecksStep = "final checks"
 
-// goldenFile compares the summary of a scenario's objects with its golden file, or writes it there.
+// goldenFile compares the summary of a scenario's objects with the golden file, or writes the summary to that file.
 type goldenFile struct {
 	run        scenario.Run
 	session    *Session
@@ -30,7 +30,7 @@ type goldenFile struct {
 	steady time.Duration
 }
 
-// comparesSomething reports whether there is a golden file, and it or the summary has an entry.
+// comparesSomething reports whether a golden file exists, and either the file or the current summary has at least one entry.
 func (g goldenFile) comparesSomething() (bool, error) {
 	if g.run.Golden() == nil {
 		return false, nil
@@ -66,7 +66,7 @@ func (g goldenFile) compare(ctx context.Context) error {
 	}
 }
 
-// waitUntilEqual returns the differences that are left after the timeout.
+// waitUntilEqual waits until the summary equals wanted. It returns the differences that remain after the timeout.
 func (g goldenFile) waitUntilEqual(ctx context.Context, timeout time.Duration, wanted []scenario.Entry) (diff string, _ error) {
 	describe := func() string {
 		diff, _ := g.diff(wanted)
@@ -105,7 +105,7 @@ func (g goldenFile) changesWithin(ctx context.Context, period time.Duration, ent
 	})
 }
 
-// diff has a line for each entry that is missing from the summary, and for each that should not be in it.
+// diff returns a line for each wanted entry that the summary lacks, and a line for each unexpected entry.
 func (g goldenFile) diff(wanted []scenario.Entry) (string, error) {
 	got, err := g.summarizer.Summarize(g.session.cache.Owned)
 	if err != nil {

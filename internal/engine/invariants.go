@@ -27,22 +27,21 @@ type invariants struct {
 	mu     sync.Mutex
 	saved  assertion.Saved
 	active []*invariant
-	// hasNeverExists is set once a step has had neverExists. neverExistsViolation is the first violation of one.
+	// hasNeverExists is set once a step with neverExists has run. neverExistsViolation is the first violation of such a step.
 	hasNeverExists       bool
 	neverExistsViolation error
 	// actions counts the steps that have changed something.
 	actions int
-	// outdated has the patterns of holds with neverExists whose objects appeared because of a later step.
+	// outdated holds the positions of neverExists patterns in hold steps that matched an object which appeared because of a later step.
 	outdated []yamlfile.Pos
 }
 
-// invariant is the state of one invariant.
 type invariant struct {
 	scenario.Invariant
 	kinds    []kube.Kind
 	subjects assertion.Subjects
 	vars     expr.Vars
-	// violation is the first one that a sync has not disproved.
+	// violation is the invariant's first violation. It is cleared if the invariant holds after the watches are synced.
 	violation error
 	// seen has the kinds of which the invariant has seen an object.
 	seen sets.Set[kube.Kind]
@@ -132,12 +131,13 @@ func (v *invariants) sync(ctx context.Context, i *invariant) error {
 	return v.session.Watch(ctx, v.session.watches.Scopes(i.kinds...)...)
 }
 
-// sees reports whether objects() lists an object. Nodes belong to no scenario, but every scenario runs on them.
+// sees reports whether objects() includes an object. It includes Nodes, although they belong to no scenario, because every scenario runs on them.
 func (v *invariants) sees(object *kube.Object) bool {
 	return object.GroupVersionKind() == kube.Node || v.session.tracker.Owns(object)
 }
 
-// check returns the first violation. One that spans several unordered watches counts only if it is still there after a sync.
+// check returns the first violation.
+// Separate watches can deliver changes out of order, so a violation that involves several kinds counts only if it remains after the watches are synced.
 func (v *invariants) check(ctx context.Context) error {
 	for _, i := range v.active {
 		err := v.violationOf(i, false)
@@ -207,7 +207,6 @@ func (v *invariants) evaluate(i *invariant) {
 	}
 }
 
-// describe says that an invariant is broken, with the values that it saw.
 func (v *invariants) describe(i *invariant, objects []*kube.Object) string {
 	lines := []string{fmt.Sprintf("the invariant at %s is broken: %s", i.where(), i.Name), "  over " + kube.ListNames(objects)}
 	values := assertion.Values{Check: i.Check, Subjects: assertion.Subjects{Lists: i.subjects.Lists, Saved: v.saved.Kinds}, Secrets: v.session.options.Secrets}

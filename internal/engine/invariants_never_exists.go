@@ -13,15 +13,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// addNeverExists demands that no object has ever matched a step's patterns, and that none will until the scenario ends.
+// addNeverExists asserts that no object has ever matched a step's patterns, and that none will until the scenario ends.
 //
-// There is one exception. A hold has shown something for its length of time, even if a later step removes the obstacle
-// and a controller then creates the object. Only the hold's neverExists is wrong, so that gives a warning.
+// There is one exception. After a hold, a later step may unblock a controller, which then creates the object.
+// The hold was still valid while it lasted, and only its neverExists is wrong, so this case gives a warning instead of a failure.
 func (v *invariants) addNeverExists(ctx context.Context, step *scenario.Step, spec assertion.Spec) error {
 	cache := v.session.cache
 	for _, s := range spec.Selections {
 		s.AllNodes = true
-		// The final checks want to know whether the pattern's namespace has ever existed.
+		// Watch namespaces, because the final checks need to know whether the pattern's namespace has ever existed.
 		if namespace := s.Scope.Namespace; namespace != "" && !v.session.tracker.OwnsNamespace(namespace) {
 			if err := v.session.watches.Add(ctx, kube.Namespace, ""); err != nil {
 				return err

@@ -14,10 +14,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// lookups lets the sandbox refuse a check that looks for something which a fake never writes.
+// lookups asks the sandbox whether a check looks for something that a fake never writes, and returns an error if it does.
 type lookups struct{ *execution }
 
-// checkStep ignores a mistake in the step, because the verb reports it.
+// checkStep checks what a step looks for. It ignores a template that cannot be rendered, because the step reports that error when it runs.
 func (l lookups) checkStep(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
 	if step.Verb == scenario.Apply || step.Verb == scenario.Reject {
 		return nil
@@ -45,8 +45,8 @@ func (l lookups) checkStep(ctx context.Context, step *scenario.Step, vars expr.V
 	return nil
 }
 
-// checkSaved checks what any step reads from the objects that are about to be saved.
-// This cannot wait until that step runs, because a `when` that is false for the wrong reason would skip the step.
+// checkSaved checks the fields that any step reads from the objects that are about to be saved.
+// The check cannot wait until the reading step runs, because a field that a fake never writes could make its `when` false and skip it.
 func (l lookups) checkSaved(ctx context.Context, name string, saving hook.Lookup) error {
 	preview := newPreview(l.Run, l.vars)
 	for _, step := range l.AllSteps() {
@@ -64,7 +64,7 @@ func (l lookups) checkSaved(ctx context.Context, name string, saving hook.Lookup
 }
 
 func (l lookups) checkInvariant(ctx context.Context, invariant scenario.Invariant, vars expr.Vars) error {
-	// The invariant reports its own mistakes when it is added.
+	// Ignore the error, because invariants.add reports it later.
 	lists, _ := objectLists(invariant.Check, vars)
 	for _, list := range lists {
 		lookup := hook.Lookup{Kind: list.kind}
@@ -77,7 +77,7 @@ func (l lookups) checkInvariant(ctx context.Context, invariant scenario.Invarian
 	return nil
 }
 
-// check asks the sandbox. Most lookups are accepted at once, so only a refused one is looked at more closely.
+// check asks the sandbox to check a lookup. Most lookups pass at once, so it collects the scenario's writes only for a refused lookup, and then asks again.
 func (l lookups) check(ctx context.Context, at yamlfile.Pos, lookup hook.Lookup) error {
 	if l.session.sandbox.CheckLookup(lookup) == nil || l.isMisspelled(ctx, lookup) {
 		return nil
@@ -101,7 +101,7 @@ func (l lookups) isMisspelled(ctx context.Context, lookup hook.Lookup) bool {
 	return paths || lookup.Pattern != nil && schema.Check(lookup.Pattern) != nil
 }
 
-// writtenOf returns what the scenario has applied of a kind, and what its steps will apply or patch, as far as that is known.
+// writtenOf returns the manifests of a kind that the scenario has applied, and those that its steps will apply or patch, as far as they are known.
 func (l lookups) writtenOf(kind kube.Kind) (written []map[string]any) {
 	written = l.session.appliedOf(kind)
 	preview := newPreview(l.Run, l.vars)
@@ -127,7 +127,7 @@ func (l lookups) writtenOf(kind kube.Kind) (written []map[string]any) {
 	return written
 }
 
-// withoutName keeps a patch from counting as the creation of the object that it names.
+// withoutName returns a copy of a patch without metadata.name, so that the patch does not count as creating the named object.
 func withoutName(patch map[string]any) map[string]any {
 	metadata := maps.Clone(kube.Field[map[string]any](&kube.Object{Object: patch}, "metadata"))
 	delete(metadata, "name")
@@ -136,7 +136,7 @@ func withoutName(patch map[string]any) map[string]any {
 	return patch
 }
 
-// addReads adds what an expression reads from the objects at a root, and reports whether it reads them.
+// addReads adds to lookup the paths that an expression reads under root. It reports whether the expression reads the objects at root at all.
 func addReads(lookup *hook.Lookup, e *expr.Expr, root expr.Reference) bool {
 	if e == nil {
 		return false
@@ -157,7 +157,7 @@ func addReads(lookup *hook.Lookup, e *expr.Expr, root expr.Reference) bool {
 	return reads
 }
 
-// expressionsOf returns a step's conditions, of which either may be nil, and the expressions in its objects.
+// expressionsOf returns a step's `when` and `check`, either of which may be nil, and the expressions in its objects.
 func expressionsOf(step *scenario.Step) []*expr.Expr {
 	all := []*expr.Expr{step.WhenExpr, step.CheckExpr}
 	for _, object := range slices.Concat(step.Objects, step.Aborts) {

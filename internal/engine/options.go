@@ -15,9 +15,9 @@ type Options struct {
 	Profile    profile.Profile
 	Components component.Set
 	Hooks      hook.Registry
-	// Faults are switched on in the fakes, by name.
+	// Faults names the faults to enable in the fakes.
 	Faults []string
-	// Crash, which may be nil, is told of the writes of one component. It can be used for only one scenario.
+	// Crash, which may be nil, is notified of each write by one component. It can be used for only one scenario.
 	Crash *crash.Tap
 	// Artifacts is the folder for evidence. Without one, none is saved.
 	Artifacts    string
@@ -26,11 +26,11 @@ type Options struct {
 	Secrets *redact.Secrets
 	// Command returns the command that runs a scenario again.
 	Command func(name string) string
-	// RealCommand returns the command that runs it with one more flag, which is --real or --run-pods.
+	// RealCommand returns the command that runs a scenario again with realFlag, which is --real or --run-pods.
 	RealCommand func(name, realFlag string) string
-	// SweepCommand removes what a run has kept, and TimeoutFlag sets its deadline. Messages advise them.
+	// SweepCommand is the command that removes a run's kept objects. TimeoutFlag is the flag that sets the run's deadline. Both appear in messages.
 	SweepCommand, TimeoutFlag string
-	// BeforeTeardownOfFailure, which may be nil, is called before the teardown of a failed scenario, which waits for it.
+	// BeforeTeardownOfFailure, which may be nil, is called before a failed scenario is torn down. Teardown starts only when the call returns.
 	BeforeTeardownOfFailure func(failed report.Scenario, namespace string)
 	// OnLeave, which may be nil, is called when the next scenario may begin. This one's teardown may still be running.
 	OnLeave func()

@@ -32,7 +32,7 @@ func newOutcome(run scenario.Run, knownFailures []profile.KnownFailure) *outcome
 	return o
 }
 
-// fail adds a reason to those of earlier failures.
+// fail marks the scenario as failed, and appends the reason to the reasons of earlier failures.
 func (o *outcome) fail(reason string) {
 	if o.result.Status == report.Failed {
 		reason = o.result.Reason + "\n" + reason
@@ -58,8 +58,8 @@ func (o *outcome) matchKnownFailure(isStep func(nameOrNumber string) bool) {
 	}
 }
 
-// isCoveredBy reports whether the cause is what a known failure of its step describes. Normally that is the step's own assertion.
-// A broken invariant or a controller's exit can happen during any step, so it is covered only if the entry's message names it.
+// isCoveredBy reports whether a known failure for the last step describes o.cause. Normally a known failure covers the step's own assertion.
+// A broken invariant or a controller's exit can happen during any step, so it is covered only if the known failure's message matches it.
 func (o *outcome) isCoveredBy(known profile.KnownFailure) bool {
 	if broken, isViolation := errors.AsType[violation](o.cause); isViolation {
 		headline, _, _ := strings.Cut(broken.Message, "\n")
@@ -73,7 +73,7 @@ func (o *outcome) isCoveredBy(known profile.KnownFailure) bool {
 	return strings.Contains(o.cause.Error(), known.Message)
 }
 
-// checkKnownFailures fails a scenario whose listed failure did not happen.
+// checkKnownFailures fails the scenario if the profile lists a known failure for it, and that failure did not happen.
 func (o *outcome) checkKnownFailures() {
 	for _, known := range o.knownFailures {
 		switch {

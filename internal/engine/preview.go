@@ -10,7 +10,7 @@ import (
 )
 
 // unknown stands for a value that cannot be evaluated yet. CEL cannot convert it, so an expression that reads it fails.
-// A missing key would not do, because has() and orValue() would give a wrong answer.
+// Leaving the key out would not work, because has() and orValue() would then give a wrong answer.
 var unknown = make(chan struct{})
 
 // preview evaluates as much of a scenario as is possible before its steps run.
@@ -38,7 +38,7 @@ func newPreview(run scenario.Run, vars expr.Vars) preview {
 	return preview{run: run, vars: vars}
 }
 
-// stepVars is like Scenario.VarsAt, but an unknown key of an include's `with` leaves the other keys readable.
+// stepVars is like Scenario.VarsAt, but if one value in an include's `with` cannot be evaluated yet, the other values can still be read.
 func (p preview) stepVars(step *scenario.Step) expr.Vars {
 	vars := p.vars
 	for _, include := range step.Includes {
@@ -79,7 +79,7 @@ func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {
 	return kube.KindOf(apiVersion, kind), hasVersion && hasKind
 }
 
-// renderKnown renders each entry of a map separately. If a key is unknown, the whole map is, because that key could be any key.
+// renderKnown renders each entry of a map separately. If a key cannot be evaluated, it returns unknown for the whole map, because the key could be any key.
 func renderKnown(templates map[string]any, vars expr.Vars) any {
 	rendered := map[string]any{}
 	for key, template := range templates {

@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Requirements says what the scenario will ask of its cluster. It counts every step whose `when` is not known to be false.
+// Requirements returns what the scenario needs from its cluster. It considers every step, unless the step's `when` is known to be false.
 func (r *Run) Requirements() Requirements {
 	c, preview := r.config, newPreview(r.Run, r.initialVars(r.cluster.Info().RunsContainers))
 	requirements := Requirements{

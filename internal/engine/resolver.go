@@ -140,7 +140,7 @@ func (r resolver) clientFor(ctx context.Context, step *scenario.Step, vars expr.
 	if err != nil {
 		return nil, "", err
 	}
-	// The account must exist. A misspelled one would be refused everything, and so pass any reject.
+	// Check that the account exists. The API server would deny every request of a misspelled account, so any reject step would pass.
 	if _, err := client.Get(ctx, kube.ServiceAccount, namespace, name); err != nil {
 		return nil, "", fmt.Errorf("as: %w", err)
 	}

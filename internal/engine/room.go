@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// roomOf works out the requests of the pods that a scenario lists under room.
+// roomOf evaluates the scenario's room field, and returns the resource requests of each pod that it lists.
 func roomOf(run scenario.Run, vars expr.Vars) (pods []capacity.Amounts, _ error) {
 	for _, entry := range run.Room {
 		rendered, err := expr.Render(entry.Template, vars)
@@ -49,11 +49,11 @@ func checkRoom(ctx context.Context, cluster Nodes, p profile.Profile, pods []cap
 	return hook.Skip("needs nodes that can hold pods of " + capacity.DescribePods(pods))
 }
 
-// LargestRoom returns the room of the run that asks for the most memory.
+// LargestRoom returns the pod requests in the room field of the run that needs the most memory.
 func LargestRoom(runs []scenario.Run, p profile.Profile) (largest []capacity.Amounts) {
 	var most int64
 	for _, run := range runs {
-		// A room that cannot be worked out fails its own scenario.
+		// Ignore the error, because the scenario reports it when it runs.
 		pods, _ := roomOf(run, newPreview(run, config{Run: run, options: Options{Profile: p}}.initialVars(true)).vars)
 		var memory int64
 		for _, pod := range pods {

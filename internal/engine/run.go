@@ -56,7 +56,7 @@ func New(run scenario.Run, number int, cluster Cluster, options Options) *Run {
 		config:  config{Run: run, options: options, id: id, namespace: "seatrial-" + id, needs: options.Components.Named(run.Needs...)},
 		cluster: cluster, outcome: newOutcome(run, options.Profile.KnownFailures), warnings: &warnings{},
 	}
-	// These must be known before the scenario begins, because go test prints the names of the steps first.
+	// Register the secrets now, because go test prints the names of the steps before the scenario begins.
 	for _, value := range r.writtenSecrets() {
 		options.Secrets.Add(value)
 	}
@@ -74,7 +74,7 @@ func (r *Run) Play(ctx context.Context) report.Scenario {
 	return r.Result()
 }
 
-// Length counts the steps, and the final checks as one more.
+// Length returns the number of steps, plus one for the final checks.
 func (r *Run) Length() int { return len(r.Steps) + 1 }
 
 // StepName names a step by its index, from 0 to Length()-1.
@@ -204,7 +204,7 @@ func (r *Run) enter(ctx context.Context) error {
 		return err
 	}
 	requirements := r.Requirements()
-	// The quotas of a cloud account allow few clusters at once.
+	// A scenario that costs money runs alone, because the quotas of a cloud account allow only a few clusters at once.
 	requirements.Room, requirements.Exclusive = room, requirements.Exclusive || r.costsMoney()
 	session, err := Open(ctx, r.cluster, requirements, r.options)
 	if err != nil {
@@ -226,7 +226,7 @@ func (r *Run) costsMoney() bool {
 	return !r.cluster.Info().Simulated && slices.ContainsFunc(r.needs, func(c *component.Component) bool { return c.CostsMoney })
 }
 
-// reserveCleanupTime ends a scenario that costs money long before the run's deadline, because nothing cleans up after that.
+// reserveCleanupTime aborts a scenario that costs money early enough for teardown to finish, because nothing is cleaned up after the run's deadline.
 func (r *Run) reserveCleanupTime(session *Session) error {
 	reserve := session.longestClose()
 	deadline, hasDeadline := r.ctx.Deadline()

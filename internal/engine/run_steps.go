@@ -44,7 +44,7 @@ func (r *Run) runFinalChecks() {
 	r.record(&entry, at.String()+": after the last step", r.execution.runFinalChecks)
 }
 
-// record attempts some work, and adds it to the report as a step.
+// record calls work through attempt, and adds the result to the report as a step.
 func (r *Run) record(entry *report.Step, where string, work func(context.Context) error) {
 	result := &r.outcome.result
 	entry.From = r.execution.timeline.BeginStep(len(result.Steps))
@@ -60,7 +60,7 @@ func (r *Run) record(entry *report.Step, where string, work func(context.Context
 	result.Steps = append(result.Steps, *entry)
 }
 
-// attempt does some work, and stops the scenario if that fails. The failure's message begins with where.
+// attempt calls work, and stops the scenario if work fails. The parameter where is the prefix of the failure message.
 func (r *Run) attempt(where string, work func(context.Context) error) {
 	err := hook.CatchPanic(func() error { return work(r.ctx) })
 	if err = cmp.Or(context.Cause(r.ctx), err); err == nil {

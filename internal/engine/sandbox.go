@@ -34,16 +34,16 @@ type Requirements struct {
 	Disruption string
 	// FailsNode is set if a step makes a node fail or recover.
 	FailsNode bool
-	// An Exclusive scenario runs alone. Others run in parallel unless their Claims conflict.
+	// Exclusive is set if the scenario must run alone. Other scenarios run in parallel unless their Claims conflict.
 	Exclusive bool
 	Claims    []kube.Claim
-	// Room has the requests of its large pods. Scenarios whose pods do not fit together run one at a time.
+	// Room holds the requests of the scenario's large pods. Scenarios whose pods do not fit together run one at a time.
 	Room []capacity.Amounts
-	// Releases has the other versions that it starts, by component.
+	// Releases lists, for each component, the other versions that the scenario starts.
 	Releases map[string][]string
-	// Faults are switched on in the scenario's fakes, by name.
+	// Faults names the faults to enable in the scenario's fakes.
 	Faults []string
-	// Crash, which may be nil, must be told of each write of its component. It decides when the component fails.
+	// Crash, which may be nil, must be notified of each write by its component. It decides when the component fails.
 	Crash *crash.Tap
 	// Observer gets the changes of the synced scopes. Its OnWatchError also gets any other error that must end the session.
 	Observer kube.Observer
@@ -60,42 +60,42 @@ type Sandbox interface {
 	Notify(ctx context.Context, client *kube.Client, scope kube.Scope, changed chan struct{}) error
 	// WaitForNamespace returns once a new namespace accepts pods.
 	WaitForNamespace(ctx context.Context, name string) error
-	// WaitForRemoval returns once deleted objects are gone. After the timeout it says what holds them.
+	// WaitForRemoval returns once deleted objects are gone. After the timeout it returns an error that says what blocks their deletion.
 	WaitForRemoval(ctx context.Context, timeout time.Duration, objects []*kube.Object) error
 	// Controller returns the controls of a component that the session needs.
 	Controller(name string) Controller
 	// Logs returns the components' logs by file name.
 	Logs(ctx context.Context) map[string][]byte
-	// Leave lets the sessions run that have waited for this one.
+	// Leave releases the sandbox, so that the sessions that are waiting for it can run.
 	Leave(ctx context.Context) error
 }
 
 // Clock tells the time, and lets it pass.
 type Clock interface {
 	Now() time.Time
-	// Settle lets the controllers finish the work that takes no time, on a cluster where that can be known.
+	// Settle lets the controllers finish all work that is not waiting for a timer, if the cluster can detect that.
 	// Once the controllers can no longer act, it always returns an error.
 	Settle(ctx context.Context) error
 	// Wait calls done now and after changes, until it returns true or the timeout is over.
 	Wait(ctx context.Context, timeout time.Duration, changed <-chan struct{}, done func() bool) (bool, error)
-	// QuietPeriod is how long nothing must change, after Settle, for the cluster to count as at rest. It may be zero.
+	// QuietPeriod returns how long nothing must change, after Settle, before the cluster counts as idle. It may be zero.
 	QuietPeriod() time.Duration
-	// Outlook says whether waiting longer could have helped, or is empty.
+	// Outlook returns a note for a timeout message that says whether waiting longer could have helped. It may be empty.
 	Outlook() string
 }
 
 // Nodes reads and changes the cluster's nodes.
 type Nodes interface {
 	Nodes(ctx context.Context) ([]capacity.Node, error)
-	// ChangeNode lasts until RestoreNodes, which does nothing if no node was changed.
+	// ChangeNode changes a node until RestoreNodes is called. RestoreNodes does nothing if no node was changed.
 	ChangeNode(ctx context.Context, change scenario.NodeChange) error
 	RestoreNodes(ctx context.Context) error
 }
 
 // Simulator has the methods that matter only where fakes run.
 type Simulator interface {
-	// CheckLookup returns a hook.Unmodelled if a fake never writes what is looked for, and the real controller would.
-	// It returns a hook.Caveat if the real controller's releases differ.
+	// CheckLookup returns a hook.Unmodelled if a check looks for something that the real controller writes and its fake never does.
+	// It returns a hook.Caveat if the behavior differs between releases of the real controller.
 	CheckLookup(lookup hook.Lookup) error
 	// Yield may let the fakes act between two writes of one step, as real controllers can.
 	Yield(ctx context.Context) error
@@ -105,7 +105,7 @@ type Simulator interface {
 
 // Controller starts and stops a component.
 type Controller interface {
-	// Start begins to start the component, with all the settings that the scenario has given so far.
+	// Start starts the component with all the settings that the scenario has given so far. It does not wait until the component is ready.
 	Start(ctx context.Context, settings map[string]any) error
 	// WaitForStart returns once the component is ready.
 	WaitForStart(ctx context.Context) error

@@ -30,8 +30,8 @@ func (c config) writtenSecrets() (values []string) {
 	return values
 }
 
-// secretTemplates returns what may be a Secret in a manifest, at any depth, since an AppWrapper can wrap one.
-// A container's variable with a name such as HF_TOKEN counts as a Secret if an expression fills it.
+// secretTemplates returns the parts of a manifest that may be Secrets. It searches at any depth, because an AppWrapper can wrap a Secret.
+// An environment variable with a name such as HF_TOKEN counts as a Secret if its value contains an expression.
 func secretTemplates(value any) (found []map[string]any) {
 	switch v := value.(type) {
 	case []any:
@@ -53,7 +53,7 @@ func secretTemplates(value any) (found []map[string]any) {
 	return found
 }
 
-// renderSecret renders each entry alone, so that an entry that is not known yet does not hide the others.
+// renderSecret renders each entry separately, so that an entry that cannot be evaluated yet does not make the other entries unknown.
 func renderSecret(template map[string]any, vars expr.Vars) map[string]any {
 	secret := map[string]any{}
 	for _, field := range []string{"kind", "data", "stringData"} {

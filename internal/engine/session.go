@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Session is one share of a cluster. It watches objects, waits for conditions, and owns what it creates until Close removes that.
+// Session gives one caller a share of a cluster. It watches objects, waits for conditions, and owns the objects that it creates until Close removes them.
 // Its methods may be called in parallel, but only one goroutine may wait at a time.
 type Session struct {
 	name, id, namespace string
@@ -28,7 +28,7 @@ type Session struct {
 	ownsCluster bool
 	// exclusive is set if no other session runs at the same time.
 	exclusive bool
-	// opened is on the cluster's clock.
+	// opened is when the session was opened, by the cluster's clock.
 	opened time.Time
 
 	ctx     context.Context
@@ -47,7 +47,7 @@ type Session struct {
 	// checkInvariants is called whenever a wait wakes up. An error ends the wait.
 	checkInvariants func(context.Context) error
 	warn            func(format string, args ...any)
-	// beforeRemoval and afterRemoval are the work of hooks around the removal of the objects.
+	// beforeRemoval and afterRemoval are the functions that hooks have registered to run before and after teardown removes the objects.
 	beforeRemoval, afterRemoval []func(context.Context) error
 }
 
@@ -107,7 +107,7 @@ func (s *Session) Context() context.Context { return s.ctx }
 // Names returns the session's ID, which is unique among all runs, and its namespace.
 func (s *Session) Names() (id, namespace string) { return s.id, s.namespace }
 
-// Client is for reads. A write through it is neither guarded nor cleaned up.
+// Client returns a client for reads. A write through it is neither guarded nor cleaned up.
 func (s *Session) Client() *kube.Client { return s.sandbox.Client() }
 
 // Now returns the cluster's time, which in simulation is virtual.
@@ -123,10 +123,10 @@ func (s *Session) WatchKind(ctx context.Context, kind kube.Kind) error {
 	return s.watches.AddKind(ctx, kind)
 }
 
-// Objects has the latest state of the watched objects, and takes subscriptions to their changes.
+// Objects returns the cache, which holds the latest state of the watched objects. Callers can subscribe to its changes.
 func (s *Session) Objects() *observe.Cache { return s.cache }
 
-// labels mark what the session creates.
+// labels returns the labels for the objects that the session creates.
 func (s *Session) labels() map[string]string {
 	return map[string]string{kube.RunLabel: s.options.RunID, kube.ScenarioLabel: s.id}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// adapt adds to a manifest what the profile and the components ask of every pod and every Namespace. The manifest's own values win.
+// adapt adds the settings that the profile and the components require on every pod and Namespace. Values in the manifest take precedence.
 func (s *Session) adapt(object *kube.Object) {
 	if p := s.options.Profile; len(p.NodeSelector)+len(p.Tolerations) > 0 {
 		addPlacement(object.Object, placementOf(p))
@@ -24,7 +24,7 @@ func (s *Session) adapt(object *kube.Object) {
 	}
 	addMissing(object, "labels", s.options.Profile.Namespaces.Labels)
 	addMissing(object, "annotations", s.options.Profile.Namespaces.Annotations)
-	// These keep the components that the session does not need out of the namespace.
+	// The opt-out annotations keep a component that the session does not need from acting in the namespace.
 	for _, c := range s.options.Components.Components {
 		if !slices.Contains(s.needs, c) {
 			addMissing(object, "annotations", c.OptOutAnnotations)
@@ -74,7 +74,7 @@ func addPlacement(value any, placement map[string]any) {
 func addMissing(object *kube.Object, field string, entries map[string]string) {
 	for key, value := range entries {
 		if kube.Field[any](object, "metadata", field) == nil {
-			// An empty key in YAML is null, to which no entry can be added.
+			// A YAML key without a value is null. Remove it, because SetNestedField cannot add an entry to null.
 			unstructured.RemoveNestedField(object.Object, "metadata", field)
 		}
 		if kube.Field[any](object, "metadata", field, key) == nil {
@@ -83,7 +83,7 @@ func addMissing(object *kube.Object, field string, entries map[string]string) {
 	}
 }
 
-// checkNeeded refuses a kind whose component the scenario does not need. The fake would not act on it, although a real controller would.
+// checkNeeded returns an error if a kind's component is not in the scenario's needs. A real controller would act on the kind, but no fake would.
 func (s *Session) checkNeeded(kind kube.Kind) error {
 	actsOnKind := func(c *component.Component) bool { return slices.Contains(c.FakeKinds, kind) }
 	all := s.options.Components.Components

@@ -18,7 +18,7 @@ func (s *Session) Close(ctx context.Context) error {
 	return err
 }
 
-// close goes on after an error, because each stage that succeeds leaves less behind. It reports whether the objects were kept.
+// close implements Close, and reports whether the objects were kept. It continues after an error, because each stage that succeeds leaves less behind.
 func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 	defer s.abort(nil)
 	s.rest.close()
@@ -30,9 +30,9 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 		Name: s.name, Tracker: s.tracker, Client: s.Client(), Cluster: s.cluster.Info(), Timeout: s.options.Profile.Timeouts.Teardown.Time(),
 		Namespaces: s.watches.Namespaces(), Seen: func() []*kube.Object { return s.cache.List() }, WaitForRemoval: s.sandbox.WaitForRemoval, Warn: s.warn,
 	}
-	// Controllers that can no longer act would never release their finalizers. In that case Leave removes the objects.
+	// Skip the removal if the controllers can no longer act, because they would never release their finalizers. Leave then removes the objects.
 	keep = t.Stage(ctx, s.sandbox.Settle) != nil || keep
-	// Most components must run during the removal, because they hold finalizers.
+	// Restore most components before the removal, because they must be running to remove their finalizers.
 	errs := []error{t.Stage(ctx, s.sandbox.RestoreNodes), s.components.restore(ctx, t, false)}
 	finishLate := false
 	if !keep && !s.canAbandon() {
@@ -41,19 +41,19 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 			errs = append(errs, t.Finish(ctx), runLastFirst(ctx, s.afterRemoval))
 		}
 	}
-	// A component that remembers deleted objects is restarted once they are gone.
+	// Restart the components with restartAfterUse only after the objects are gone, because these components remember deleted objects.
 	errs = append(errs, s.components.restore(ctx, t, true), t.Stage(ctx, s.sandbox.Leave))
 	if s.options.OnLeave != nil {
 		s.options.OnLeave()
 	}
-	// A simulated cluster is thrown away with its empty namespaces.
+	// Do not wait for the empty namespaces of a simulated cluster, because they are thrown away with it.
 	if finishLate && !t.Cluster.Simulated {
 		errs = append(errs, t.Finish(ctx))
 	}
 	return keep, errors.Join(errs...)
 }
 
-// canAbandon is false if a hook has work to do, or if teardown could find that the session has adopted another user's object.
+// canAbandon reports whether teardown can be skipped. It cannot if a hook has work to do, or if the session may have adopted another user's object.
 func (s *Session) canAbandon() bool {
 	isForeign := func(namespace string) bool { return !s.tracker.OwnsNamespace(namespace) }
 	return len(s.beforeRemoval)+len(s.afterRemoval) == 0 && !slices.ContainsFunc(s.watches.Namespaces(), isForeign) && s.sandbox.CanAbandon()
@@ -66,9 +66,9 @@ func runLastFirst(ctx context.Context, hooks []func(context.Context) error) (err
 	return errs
 }
 
-// longestClose is how long Close takes if each hook and each stage uses up its timeout.
+// longestClose returns how long Close takes if each hook and each stage uses up its timeout.
 func (s *Session) longestClose() time.Duration {
-	// Each component adds one stage to these.
+	// stages is the number of fixed stages. Each needed component adds one more.
 	const stages = 9
 	total := time.Duration(stages+len(s.needs)) * (s.options.Profile.Timeouts.Teardown.Time() + own.StageGrace)
 	for _, h := range s.hooks() {

@@ -46,7 +46,7 @@ func (c *components) state(name string) *componentState {
 	return c.states[name]
 }
 
-// stop returns without waiting for the component to be gone.
+// stop stops a component, and does not wait until it is gone.
 func (c *components) stop(ctx context.Context, name string, kill bool) error {
 	state := c.state(name)
 	state.stopped = true
@@ -65,7 +65,7 @@ func (c *components) waitForStop(ctx context.Context, name string, timeout time.
 	return c.waitUntil(ctx, timeout, name+" has stopped", c.state(name).WaitForStop)
 }
 
-// start restarts a running component if its settings change. Otherwise it only waits until the component is ready.
+// start starts a stopped component, and restarts a running one if its settings change. Otherwise it only waits until the component is ready.
 func (c *components) start(ctx context.Context, request startRequest) error {
 	name := request.component
 	state := c.state(name)
@@ -100,14 +100,14 @@ func (c *components) restart(ctx context.Context, request startRequest) error {
 	if err := c.stopAndWait(ctx, request.component, request.kill, request.timeout); err != nil {
 		return err
 	}
-	// The other controllers go on while this one is down.
+	// Let the other controllers act while this one is down.
 	if err := c.session.sandbox.Settle(ctx); err != nil {
 		return err
 	}
 	return c.start(ctx, request)
 }
 
-// checkSettings checks the results of expressions. Literals were checked when the scenario was loaded.
+// checkSettings validates the settings after their expressions are evaluated. Literal values were validated when the scenario was loaded.
 func (c *components) checkSettings(name string, settings map[string]any) error {
 	target := c.session.needs[slices.IndexFunc(c.session.needs, func(needed *component.Component) bool { return needed.Name == name })]
 	if err := target.CheckValues(settings); err != nil {
@@ -133,7 +133,7 @@ func (c *components) waitUntil(ctx context.Context, timeout time.Duration, condi
 	return err
 }
 
-// restore restores either the components with restartAfterUse, or the others.
+// restore restores the needed components whose RestartAfterUse field equals restartAfterUse.
 func (c *components) restore(ctx context.Context, t *own.Teardown, restartAfterUse bool) (errs error) {
 	for _, needed := range c.session.needs {
 		if needed.RestartAfterUse == restartAfterUse {

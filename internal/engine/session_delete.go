@@ -29,7 +29,7 @@ func (s *Session) Delete(ctx context.Context, objects ...*kube.Object) error {
 	if s.ownsCluster {
 		return InParallel(ctx, len(objects), deleteOne)
 	}
-	// A scenario deletes its objects in order, so that a run can be repeated.
+	// Delete the objects one at a time and in order, so that a scenario's run is reproducible.
 	for i := range objects {
 		if err := deleteOne(ctx, i); err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// hooks returns those of the session's components.
 func (s *Session) hooks() (hooks []hook.Hook) {
 	for _, needed := range s.needs {
 		hooks = append(hooks, s.options.Hooks.Named(needed.Hooks)...)
@@ -40,7 +39,7 @@ func (s *Session) prepare(ctx context.Context) error {
 	return s.apply(ctx, s.Client(), namespace)
 }
 
-// scene is what hooks and validators see of the session.
+// scene returns the view of the session that hooks and validators get.
 func (s *Session) scene() *hook.Scene {
 	return &hook.Scene{
 		Client: s.Client(), ID: s.id, Namespace: s.namespace, Labels: s.labels(), Profile: s.options.Profile, Faked: s.isFake, Now: s.Now,
@@ -54,7 +53,7 @@ func (s *Session) scene() *hook.Scene {
 	}
 }
 
-// poll is the wait of a hook, whose condition says what is missing. Each new text is printed, unless the run saves no evidence.
+// poll implements Scene.Wait. The condition returns what is still missing. Each new text is printed, unless the run saves no evidence.
 func (s *Session) poll(ctx context.Context, timeout time.Duration, condition func() (missing string, err error)) error {
 	const interval = 10 * time.Second
 	var last atomic.Value

@@ -75,7 +75,7 @@ func merge(ctx context.Context, client *kube.Client, object *kube.Object, fields
 	fields = maps.Clone(fields)
 	if status, hasStatus := fields["status"]; hasStatus {
 		_, err := client.Merge(ctx, object, map[string]any{"status": status}, "status")
-		// NotFound means that the kind has no such subresource, so the status goes with the other fields.
+		// NotFound means that the kind has no status subresource. In that case the status is patched together with the other fields.
 		if err == nil {
 			delete(fields, "status")
 		} else if !apierrors.IsNotFound(err) {

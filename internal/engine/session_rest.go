@@ -14,9 +14,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// RESTConfig returns a configuration for the user's own clients. Their requests go through the session:
-// a write is guarded and cleaned up as the session's own are, and the kind of each object that is read is watched from then on.
-// A request that the session must refuse also ends the session, so that the caller cannot mistake the refusal for the API server's.
+// RESTConfig returns a configuration for the user's own clients, whose requests go through the session.
+// Their writes are guarded and cleaned up like the session's own writes. Once they read an object, the session watches its kind.
+// If the session refuses a request, it also aborts, so that the caller cannot mistake the refusal for an error from the API server.
 func (s *Session) RESTConfig() *rest.Config {
 	config := rest.CopyConfig(s.Client().Config)
 	config.Wrap(func(direct http.RoundTripper) http.RoundTripper { return &restTransport{session: s, direct: direct} })
@@ -26,7 +26,7 @@ func (s *Session) RESTConfig() *rest.Config {
 // restClients is the state that a session shares with the clients made from its RESTConfig.
 type restClients struct {
 	used atomic.Bool
-	// writing is held during a write. Writes go one at a time, because each one's checks must see the effects of the last.
+	// writing is held during a write. Writes are serialized, because the checks for each write must see the effects of the previous write.
 	writing sync.Mutex
 	closed  bool
 }
@@ -54,7 +54,7 @@ type restRequest struct {
 	body    []byte
 }
 
-// reviewGroups have only kinds that ask a question and are never stored.
+// reviewGroups are the API groups whose kinds, such as TokenReview, only ask a question and are never stored.
 var reviewGroups = []string{"authentication.k8s.io", "authorization.k8s.io"}
 
 func (t *restTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -76,7 +76,7 @@ func (t *restTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		return nil, err
 	}
 	if isResource && (err != nil || slices.Contains(reviewGroups, r.Resource.Group)) {
-		// For an unknown resource the API server has the best message.
+		// Pass reviews and unknown resources through. The API server has the best error message for an unknown resource.
 		return r.send(r.Request)
 	}
 	if err := s.checkNeeded(r.kind); err != nil {
@@ -88,7 +88,7 @@ func (t *restTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	return r.write()
 }
 
-// isRead is false for exec and attach, which run in another user's container whatever their method is.
+// isRead reports whether the request only reads. exec and attach never count, even with GET, because they could act in another user's container.
 func (r *restRequest) isRead() bool {
 	return r.Subresource == "portforward" || r.Method == http.MethodGet && r.Subresource != "exec" && r.Subresource != "attach"
 }

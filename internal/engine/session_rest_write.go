@@ -38,7 +38,7 @@ func (r *restRequest) write() (response *http.Response, err error) {
 	if s.rest.closed {
 		return nil, errors.New("the feature has ended, so its client can no longer write")
 	}
-	// A write that was sent must be recorded, even if the caller gives up.
+	// Keep the request alive for a grace period if the caller cancels it, because a write that was sent must be recorded.
 	ctx, cancel := kube.WithGracePeriod(r.Context())
 	defer cancel()
 	if r.Subresource != "proxy" && r.Header.Get("Upgrade") == "" {
@@ -57,14 +57,14 @@ func (r *restRequest) write() (response *http.Response, err error) {
 	default:
 		response, err = r.change(ctx)
 	}
-	// Without this, a check that nothing happens would pass in simulation only because no fake has run yet.
+	// Let the fakes react. Otherwise a check that nothing happens would pass in simulation only because no fake has run yet.
 	if err == nil {
 		_ = r.refuse(s.sandbox.Settle(ctx))
 	}
 	return response, err
 }
 
-// isDryRun also looks at the body, where a delete and an eviction have their options.
+// isDryRun reports whether the request is a dry run. It also reads the body, because delete and eviction requests send their options there.
 func (r *restRequest) isDryRun() bool {
 	var body struct {
 		metav1.DeleteOptions
@@ -73,7 +73,7 @@ func (r *restRequest) isDryRun() bool {
 	if r.Method == http.MethodDelete || r.Subresource == "eviction" {
 		_ = json.Unmarshal(r.body, &body)
 	}
-	// These subresources ignore the parameter.
+	// The proxy, exec and attach subresources ignore the dryRun parameter.
 	return !slices.Contains([]string{"proxy", "exec", "attach"}, r.Subresource) && len(body.DryRun)+len(body.Eviction.DryRun)+len(r.URL.Query()["dryRun"]) > 0
 }
 
@@ -111,7 +111,7 @@ func (r *restRequest) isApply() bool {
 	return r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType)
 }
 
-// errRejected says that the API server has answered with an error, which the client must get as it is.
+// errRejected means that the API server responded with an error. That response must reach the client unchanged.
 var errRejected = errors.New("the API server rejected the write")
 
 func (r *restRequest) create(ctx context.Context) (response *http.Response, _ error) {
@@ -156,8 +156,8 @@ func (r *restRequest) create(ctx context.Context) (response *http.Response, _ er
 	return response, nil
 }
 
-// checkNameIsPrivate refuses an object that another scenario could want too, unless the session runs alone.
-// The names in a scenario's steps are known before it starts, so it can wait for them. Those in Go code are not.
+// checkNameIsPrivate returns an error if another scenario could use the same object, unless the session runs alone.
+// A YAML scenario can wait until its names are free, because they are known before it starts. The names that Go code uses are not known in advance.
 func (s *Session) checkNameIsPrivate(object *kube.Object) error {
 	switch namespace := object.GetNamespace(); {
 	case s.exclusive, s.tracker.OwnsNamespace(namespace):
@@ -203,7 +203,7 @@ func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
 		return r.sendBody(r.body, false)
 	}
 	if isWholeObject && s.tracker.Created(current.GetUID()) != nil {
-		// The client's copy may lack what the session added when it created the object.
+		// Add the session's labels and settings again, because the client's copy may lack what the session added on creation.
 		object, err := r.manifest()
 		if err != nil {
 			return nil, r.refuse(err)
@@ -215,7 +215,7 @@ func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
 	return r.update(ctx, current)
 }
 
-// update asks the API server what a change would do, and sends the change only if that is harmless.
+// update sends a change as a dry run first, and sends it for real only if the result harms no other user's objects.
 func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.Response, error) {
 	s := r.session
 	response, err := r.sendBody(r.body, true)
@@ -236,7 +236,7 @@ func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.R
 	mayDetach := !maps.Equal(current.GetLabels(), after.GetLabels()) || !reflect.DeepEqual(current.GetOwnerReferences(), after.GetOwnerReferences())
 	needsLabels := mayDetach && s.needsLabels(current)
 	if response, err = r.sendBody(r.body, false); err == nil && needsLabels {
-		// The labels come second, because the client's request may depend on the resource version.
+		// Add the labels after the client's request, because adding them changes the resource version, which that request may depend on.
 		err = s.addLabels(ctx, current)
 	}
 	return response, err

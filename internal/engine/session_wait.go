@@ -18,7 +18,7 @@ import (
 const holdAttempts = 5
 
 // Wait calls done now and after each change. It returns when done is true or fails, when an invariant breaks, or after the timeout.
-// If that takes long, it prints what describe returns. Describe is called from another goroutine.
+// During a long wait it prints the result of describe, which it calls from another goroutine.
 func (s *Session) Wait(ctx context.Context, timeout time.Duration, describe func() string, done func() (bool, error)) (bool, error) {
 	defer s.announce(describe)()
 	return s.wait(ctx, timeout, done)
@@ -79,7 +79,7 @@ func (s *Session) hold(ctx context.Context, length time.Duration, title string, 
 	return errors.New("the watch kept losing its place, so no whole hold could be observed")
 }
 
-// wakeEvery wakes the current wait at an interval. That is for changes which no watch shows, such as a server that begins to answer.
+// wakeEvery wakes the current wait periodically, to catch changes that no watch shows, such as a server that starts to respond.
 func (s *Session) wakeEvery(interval time.Duration) (stop func()) {
 	stopped := make(chan struct{})
 	go wait.Until(func() { kube.Notify(s.cache.Changed()) }, interval, stopped)

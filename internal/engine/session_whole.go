@@ -31,9 +31,9 @@ func (s *Session) EnsureNamespace(ctx context.Context, name string) (created boo
 	return err == nil, s.sandbox.WaitForNamespace(ctx, name)
 }
 
-// ForceRemove deletes objects, and waits until they and the objects that leftovers returns are gone. Only the context limits the wait.
-// Whenever nothing changes for the quiet period, it deletes all that remain and removes their finalizers.
-// That is for objects without an owner, and for finalizers whose controller does not run. The session must come from OpenWhole.
+// ForceRemove deletes objects, and waits until they are gone and leftovers returns nothing. Only the context limits the wait.
+// Whenever nothing changes for the quiet period, it deletes the remaining objects and removes their finalizers.
+// This handles objects without an owner, and finalizers whose controller does not run. The session must come from OpenWhole.
 func (s *Session) ForceRemove(ctx context.Context, quiet time.Duration, objects []*kube.Object, leftovers func() []*kube.Object) error {
 	if !s.ownsCluster {
 		return errors.New("objects are removed by force only on a cluster that is thrown away")

@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// addsANode is a disruption, because other users' pods could be placed on the node, and would be deleted with it.
+// addsANode describes a disruption. Adding a node is disruptive because other users' pods could be placed on it, and would be deleted with it.
 const addsANode = "adds a node"
 
 // Create creates an object, and returns it as stored. It adds the session's labels to the manifest.
@@ -43,21 +43,21 @@ func (s *Session) admit(ctx context.Context, object *kube.Object) error {
 func (s *Session) label(object *kube.Object) {
 	kube.AddLabels(object, s.labels())
 	if !s.tracker.OwnsNamespace(object.GetNamespace()) {
-		// A StatefulSet's claims outlive it, and teardown finds them by these labels.
+		// Label the claim templates too, because a StatefulSet's PersistentVolumeClaims outlive it and teardown finds them by these labels.
 		for _, template := range kube.ClaimTemplates(object) {
 			kube.AddLabels(template, s.labels())
 		}
 	}
 }
 
-// generateName names an object as the API server would. It is done here, so that a repeated request cannot create a second object.
+// generateName names an object as the API server would. The name is generated on the client, so that a retried request cannot create a second object.
 func generateName(object *kube.Object) {
 	const longestPrefix = 58
 	prefix := object.GetGenerateName()
 	object.SetName(prefix[:min(len(prefix), longestPrefix)] + rand.String(5))
 }
 
-// create calls send, which creates an admitted object, and records the object for teardown. It returns once the object can be used.
+// create calls send to create an object that has passed admit, and records the object for teardown. It returns once the object can be used.
 func (s *Session) create(ctx context.Context, object *kube.Object, send func() (*kube.Object, error)) (*kube.Object, error) {
 	// The watches start before the write, so that they see everything that controllers do with the object.
 	if err := s.watches.AddNamespace(ctx, object.GetNamespace(), true); err != nil {

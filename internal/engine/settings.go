@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// StepSettings are the settings that a start or restart step gives, without the values that are known only while it runs.
+// StepSettings holds the settings of a start or restart step, without the values that are known only at run time.
 type StepSettings struct {
 	Step     *scenario.Step
 	Settings map[string]any

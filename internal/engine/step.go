@@ -45,7 +45,7 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 		}
 		entry.Settings = e.options.Secrets.Scrub(settings).(map[string]any)
 	}
-	// Controllers finish their work before a step acts. expect and hold do not wait for that, because they observe that work.
+	// Let the controllers finish their work before a step acts. Skip this for expect and hold, because they observe that work as it happens.
 	observes := step.Verb == scenario.Expect || step.Verb == scenario.Hold
 	if !observes {
 		if err := e.session.sandbox.Settle(ctx); err != nil {
@@ -67,7 +67,7 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 		e.invariants.countAction()
 	}
 	err = verbs[step.Verb](ctx, e, step, vars)
-	// A fake's caveat may depend on objects that appeared only while the step waited.
+	// Check the lookups again, because a fake's caveat may depend on objects that appeared while the step waited.
 	if err == nil && step.Verb == scenario.Expect {
 		err = lookups{e}.checkStep(ctx, step, vars)
 	}
@@ -75,8 +75,8 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 	return e.withInvariants(ctx, step, err)
 }
 
-// withInvariants returns a broken invariant in place of the step's result.
-// It takes precedence over the step's own failed assertion, because a profile may excuse that one.
+// withInvariants returns the error of a broken invariant if there is one, and otherwise the step's result.
+// A broken invariant takes precedence over the step's failed assertion, because the profile may list that assertion as a known failure.
 func (e *execution) withInvariants(ctx context.Context, step *scenario.Step, result error) error {
 	if result != nil && !isAssertion(result) {
 		return result
@@ -92,7 +92,7 @@ func (e *execution) withInvariants(ctx context.Context, step *scenario.Step, res
 	return result
 }
 
-// reasonToSkip returns "" for a step that must run. A mistake in a step is an error even if the step is skipped.
+// reasonToSkip returns why a step is skipped, or "" if it must run. It returns an error for a mistake in the step, even if the step is skipped.
 func (e *execution) reasonToSkip(ctx context.Context, step *scenario.Step, vars expr.Vars) (string, error) {
 	subjects := assertion.Subjects{Saved: e.saved.Kinds}
 	if err := cmp.Or(subjects.Check(step.WhenExpr, vars), subjects.Check(step.CheckExpr, vars)); err != nil {

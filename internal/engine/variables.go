@@ -18,7 +18,7 @@ import (
 func Variables(p profile.Profile, runsContainers bool) expr.Vars {
 	cluster := placementOf(p)
 	cluster["runsContainers"], cluster["podSecurity"] = runsContainers, p.Namespaces.Labels[enforceLabel]
-	// evaluateVars sets free, and replaces securityContext on a cluster that assigns users.
+	// These are initial values. evaluateVars sets free later, and replaces securityContext if the cluster assigns user IDs to pods.
 	cluster["free"], cluster["securityContext"] = nil, describeSecurityContext(p, false)
 	return expr.Vars{"images": p.ImageVars(), "params": p.Params, "index": int64(0), "cluster": cluster}
 }
@@ -31,7 +31,7 @@ func describeSecurityContext(p profile.Profile, clusterAssignsUsers bool) map[st
 	return kube.Field[map[string]any](container, "securityContext")
 }
 
-// initialVars are the variables that need no sandbox. The case still has its expressions in it.
+// initialVars returns the variables that are known without a sandbox. The expressions in the variable `case` are not evaluated yet.
 func (c config) initialVars(runsContainers bool) expr.Vars {
 	vars := Variables(c.options.Profile, runsContainers).WithNamespace(c.namespace)
 	vars["id"] = c.id
@@ -40,7 +40,7 @@ func (c config) initialVars(runsContainers bool) expr.Vars {
 	return vars
 }
 
-// evaluateVars adds to vars what depends on the cluster, the case and the values.
+// evaluateVars adds the variables that depend on the cluster, and evaluates the scenario's case and values.
 // It returns a hook.Skip if the cluster lacks what the scenario requires.
 func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars) error {
 	if c.Uses("nodes") || c.Reads("cluster", "free") {
@@ -63,7 +63,7 @@ func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars
 	values := map[string]any{}
 	vars["case"] = row
 	vars["values"] = values
-	// Conditions that read no values come first, because a value may fail to evaluate if they are not met.
+	// Check the conditions that read no values first, because a value may fail to evaluate if those conditions are not met.
 	if err := checkConditions(c.Requires, vars, false); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func evaluateVars(ctx context.Context, c config, sandbox Sandbox, vars expr.Vars
 	return checkConditions(c.Requires, vars, true)
 }
 
-// checkConditions checks either the conditions that read values, or the others.
+// checkConditions returns a hook.Skip for an unmet condition. readValues selects the conditions that read `values`, or those that do not.
 func checkConditions(conditions []scenario.Condition, vars expr.Vars, readValues bool) error {
 	for _, condition := range conditions {
 		if condition.Check.Uses("values") != readValues {

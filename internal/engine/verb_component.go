@@ -45,7 +45,7 @@ func warnAboutComponentStep(e *execution, step *scenario.Step, vars expr.Vars) {
 	c := e.options.Components.Named(step.Component)[0]
 	template, namesRelease := step.With[scenario.ReleaseSetting]
 	if !e.session.isFake(c.Name) {
-		// The step itself reports an error.
+		// Ignore a render error, because the step itself reports it.
 		if name, err := expr.Render(template, vars); template != nil && err == nil {
 			warnAboutSharedManifests(e, step, c, fmt.Sprint(name))
 		}

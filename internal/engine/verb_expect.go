@@ -33,7 +33,7 @@ func runExpect(ctx context.Context, e *execution, step *scenario.Step, vars expr
 			return err
 		}
 	}
-	// Without this, `count: 0` could be true only because a controller has not acted yet.
+	// Let the controllers act first. Otherwise `count: 0` could be true only because a controller has not created the object yet.
 	if wanted.Count == 0 && slices.ContainsFunc(wanted.Selections, func(s *assertion.Selection) bool { return !s.EverSelected() }) {
 		if err := e.session.sandbox.Settle(ctx); err != nil {
 			return err
@@ -98,12 +98,12 @@ type expectation struct {
 	mu             sync.Mutex
 	wanted, aborts *assertion.Assertion
 	met            bool
-	// selected are the objects at the moment when it was met.
+	// selected holds the objects that were selected when the expectation was met.
 	selected []*kube.Object
 	aborted  error
 }
 
-// load needs no lock, because it runs before the first update.
+// load evaluates the existing objects. It needs no lock, because it runs before the first update.
 func (x *expectation) load() {
 	x.wanted.Load()
 	x.aborts.Load()

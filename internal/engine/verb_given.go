@@ -18,9 +18,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// runGiven provides the configuration that a scenario takes as given. Those objects are not the scenario's own on any target.
+// runGiven creates or verifies the objects that a scenario treats as existing cluster configuration. They never count as the scenario's own objects.
 func runGiven(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) error {
-	// The run must not configure a cluster that it did not create.
+	// On an existing cluster the objects are only verified, because the run must not configure a cluster that it did not create.
 	existing := e.session.cluster.Info().Existing
 	for _, warning := range e.GivenWarnings {
 		e.warn(yamlfile.Pos{File: warning.At}, "%s", warning.Text)

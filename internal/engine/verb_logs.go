@@ -92,10 +92,10 @@ func searchAnyLog(ctx context.Context, s *Session, pod *kube.Object, pattern *re
 	return log, matched, nil
 }
 
-// checkLogsStep checks what it can on a cluster where no containers run: the pattern must compile, and each selector must find a pod.
+// checkLogsStep validates a logs step on a cluster where no containers run. The regular expression must compile, and each selector must find a pod.
 // The pod need not match the other fields, because those may depend on a running container.
 // If the scenario may have skipped the pod on purpose, only a likely typo is an error.
-// It reports whether the step can run after all, because it selects the pod of a real controller.
+// The result is true if the step can run anyway, because it selects the pod of a real controller, whose log is local.
 func checkLogsStep(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (readable bool, _ error) {
 	timeout, err := step.Timeout.Eval(vars, e.options.Profile.Timeouts.Step.Time())
 	if err != nil {
@@ -138,7 +138,7 @@ func logPattern(step *scenario.Step, vars expr.Vars) (source string, _ *regexp.R
 	return source, pattern, err
 }
 
-// searchLog follows the log of a pod's main container until it matches, the pod has ended or the context does.
+// searchLog follows the log of a pod's main container until the log matches, the pod finishes or the context ends.
 func searchLog(ctx context.Context, client kubernetes.Interface, pod *kube.Object, pattern *regexp.Regexp) (log []byte, matched bool, err error) {
 	pods := client.CoreV1().Pods(pod.GetNamespace())
 	options := &corev1.PodLogOptions{Container: mainContainer(pod), Follow: true}
@@ -183,7 +183,7 @@ func readUntil(stream io.Reader, pattern *regexp.Regexp) (log []byte, matched bo
 	}
 }
 
-// mainContainer is the one that kubectl logs would pick.
+// mainContainer returns the container that kubectl logs would pick.
 func mainContainer(pod *kube.Object) string {
 	containers := evidence.ContainersOf(pod, "containers")
 	if name := pod.GetAnnotations()["kubectl.kubernetes.io/default-container"]; slices.Contains(containers, name) {

@@ -29,8 +29,8 @@ func runNode(ctx context.Context, e *execution, step *scenario.Step, vars expr.V
 	return e.session.sandbox.ChangeNode(ctx, *change)
 }
 
-// checkRemovals refuses to remove a taint that the node does not have, and warns about such a label.
-// The steps that follow would otherwise take for granted that something has changed.
+// checkRemovals returns an error if the change removes a taint that the node does not have, and warns if it removes such a label.
+// Otherwise the following steps would wrongly assume that the node has changed.
 func checkRemovals(ctx context.Context, e *execution, step *scenario.Step, change scenario.NodeChange) error {
 	if len(change.Untaint) == 0 && !slices.Contains(slices.Collect(maps.Values(change.Labels)), nil) {
 		return nil

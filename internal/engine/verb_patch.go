@@ -28,7 +28,7 @@ func runPatch(ctx context.Context, e *execution, step *scenario.Step, vars expr.
 				return writeError(s.Pos, object, err)
 			}
 		}
-		// The objects may displace other work only together.
+		// Check all objects in one call, because together they may displace other work even if no single object does.
 		if err := e.session.neighbors.Check(ctx, patched...); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr
 		if err := e.session.watches.AddNamespace(ctx, object.GetNamespace(), true); err != nil {
 			return err
 		}
-		// The API server may accept the object after all.
+		// Check for displacement, because the API server may accept the object although the step expects a refusal.
 		if err := e.session.neighbors.Check(ctx, object); err != nil {
 			return err
 		}
@@ -63,9 +63,9 @@ func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr
 // obstacle is a reason for a refusal that says nothing about the object.
 type obstacle struct {
 	cause string
-	// sign matches the text of such a refusal. request matches the message of a step that expects exactly this refusal.
+	// sign matches the API server's error text. request matches the message field of a step that expects exactly this refusal.
 	sign, request *regexp.Regexp
-	// example is such a message.
+	// example is a message that matches request.
 	example string
 }
 
@@ -87,12 +87,12 @@ var (
 		newObstacle("its namespace is being deleted", `because it is being terminated`, `terminated|unable to create new content`, "is being terminated"),
 		newObstacle("the runner is not logged in", `^Unauthorized$`, `Unauthorized`, "Unauthorized"),
 	}
-	// A step with `as` tests the permissions of its account. So this is an obstacle only if the refusal names another user.
+	// A step with `as` tests the permissions of its ServiceAccount, so missingRights applies only if the refusal names another user.
 	missingRights = newObstacle("the runner lacks the rights",
 		`is forbidden: (User "[^"]*" cannot |user "[^"]*" .*is attempting to grant)`, `cannot \w+|attempting to grant|not currently held`, "cannot create resource")
 )
 
-// findObstacle recognizes a refusal that came before any rule could look at the object, unless the message asks for exactly that.
+// findObstacle returns the obstacle if a request was refused before any rule saw the object. It returns nil if message expects exactly that refusal.
 // The account is the user name of the step's ServiceAccount, or empty.
 func findObstacle(refusal error, message, account string) *obstacle {
 	if refusal == nil || strings.Contains(refusal.Error(), "denied the request") && !strings.Contains(refusal.Error(), "unknown field") {

@@ -11,11 +11,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Probe is what a readiness check works with.
+// Probe holds what a readiness check needs.
 type Probe struct {
 	Client  *kube.Client
 	Profile profile.Profile
-	// A canary is created in Namespace, and gets Labels.
+	// Namespace and Labels are for canaries, the temporary objects that a check creates to see whether a controller reacts.
 	Namespace string
 	Labels    map[string]string
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Validator is a Go check that the verb validate runs. Only a Failure counts as a failed assertion.
+// Validator is a Go check that a validate step runs. Only a Failure counts as a failed assertion.
 type Validator func(ctx context.Context, scene *Scene) error
 
-// Scene is what Go code sees of a running scenario.
+// Scene gives hooks and validators access to a running scenario.
 type Scene struct {
 	Client        *kube.Client
 	ID, Namespace string
@@ -34,8 +34,8 @@ type Scene struct {
 	// Wait calls the condition after each change, until it returns "" or an error. Any other text says what is still missing.
 	// That text is printed when it changes, and becomes the Failure after the timeout.
 	Wait func(ctx context.Context, timeout time.Duration, condition func() (missing string, err error)) error
-	// BeforeTeardown adds work that comes after evidence is saved, and before the scenario's objects
-	// are deleted. AfterTeardown adds work that comes after that. Both run in reverse order, whether the scenario passed or failed.
+	// BeforeTeardown registers a function to run after evidence is saved and before the scenario's objects are deleted.
+	// AfterTeardown registers one to run after the deletion. The functions run in reverse order, whether the scenario passed or failed.
 	BeforeTeardown, AfterTeardown func(work func(ctx context.Context) error)
 	// Hide keeps a text out of all messages, reports and evidence.
 	Hide func(secret string)
@@ -46,7 +46,7 @@ type Failure struct {
 	Message string
 	// Objects are those whose conditions and events may explain the failure.
 	Objects []*kube.Object
-	// IsExit is set if it reports an ExitError.
+	// IsExit is set if the failure reports an ExitError.
 	IsExit bool
 }
 

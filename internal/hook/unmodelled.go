@@ -7,17 +7,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Unmodelled is a fake's refusal: the scenario asks for something on which the fake cannot give the real verdict.
+// Unmodelled is the error for a scenario that needs behavior which a fake does not model, so the fake cannot give the real controller's result.
 type Unmodelled struct {
 	// Fake names the fake, and What is the text that follows "does not model".
 	Fake, What string
 	// Real is the value of --real with which the scenario can run. It is empty if only a cluster can run it.
 	Real string
-	// NeedsPods is set if only the pods' own programs can give the verdict.
+	// NeedsPods is set if the result depends on running the pods' own programs.
 	NeedsPods bool
 	// LocalOnly is set if no cluster other than the local one can run the scenario.
 	LocalOnly bool
-	// Object is the one that is refused. It is nil if the refusal is of a setting or a lookup.
+	// Object is the object that the fake refused. It is nil if the fake refused a setting or a lookup.
 	Object *kube.Object
 }
 
@@ -29,7 +29,7 @@ func (u *Unmodelled) Error() string {
 	return text
 }
 
-// Flag is the one with which the scenario can run. It is empty if only a cluster can run it.
+// Flag returns the command-line flag with which the scenario can run. It returns "" if only a real cluster can run it.
 func (u *Unmodelled) Flag() string {
 	switch {
 	case u.NeedsPods:
@@ -51,7 +51,7 @@ func Advice(flags string, cluster bool) string {
 	return "use " + flags
 }
 
-// Caveat is a warning, and not a refusal. The fake behaves as the release that it models, but another release differs.
+// Caveat is an error that only produces a warning. It means that the fake matches the release that it models, but another release behaves differently.
 type Caveat string
 
 func (c Caveat) Error() string { return string(c) }
@@ -65,9 +65,9 @@ type Lookup struct {
 	Paths [][]string
 	// Texts are the text literals of that expression, such as a condition's type.
 	Texts []string
-	// Reasons are those of the literals that it compares with a field named reason.
+	// Reasons are the literals that the expression compares with a field named reason.
 	Reasons []string
-	// Written are the manifests and patches of this kind in the scenario's own steps. A step may look for anything that these write.
+	// Written holds the manifests and patches of this kind in the scenario's own steps. A step may look for any field in them, even if no fake writes it.
 	Written []map[string]any
 }
 

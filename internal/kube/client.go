@@ -1,4 +1,4 @@
-// Package kube is the suite's one client: typed and dynamic access, schemas and watches.
+// Package kube provides the Kubernetes client that all of Seatrial uses: typed and dynamic access, schemas and watches.
 package kube
 
 import (
@@ -23,13 +23,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
-// Labels on what a run creates.
+// These labels mark the objects that a run creates.
 const (
 	RunLabel      = "seatrial.test/run"
 	ScenarioLabel = "seatrial.test/scenario"
 )
 
-// Manager is the client's user agent, which the API server records as the manager of each field that it writes.
+// Manager is the client's user agent. The API server records it as the field manager of the client's writes.
 const Manager = "seatrial"
 
 // ControllerLabel marks the pod of a controller whose program runs as a local process. The simulated kubelet leaves such a pod alone.
@@ -70,7 +70,7 @@ type Client struct {
 
 	transport http.RoundTripper
 	gate      *gate
-	// openShift caches the result of AssignsUsers, because each lookup of a kind that is not served repeats the discovery.
+	// openShift caches the result of AssignsUsers, because each lookup of a kind that the cluster does not serve triggers discovery again.
 	openShift *atomic.Pointer[bool]
 }
 
@@ -144,7 +144,7 @@ func (c *Client) Serves(kind Kind) (bool, error) {
 	return err == nil, err
 }
 
-// AssignsUsers reports whether the cluster gives each pod a user from its namespace's range, as OpenShift does.
+// AssignsUsers reports whether the cluster gives each pod a user ID from its namespace's range, as OpenShift does.
 func (c *Client) AssignsUsers() (bool, error) {
 	cached := cmp.Or(c.openShift, new(atomic.Pointer[bool]))
 	if known := cached.Load(); known != nil {
@@ -212,7 +212,7 @@ type Scope struct {
 	Name, Labels, Fields string
 }
 
-// ScopeOf is the scope that holds just this object.
+// ScopeOf returns the scope that contains only this object.
 func ScopeOf(object *Object) Scope {
 	return Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
 }

@@ -17,7 +17,7 @@ type Family struct {
 	Adopted []*Object
 }
 
-// FamilyOf finds the candidates whose owners are all roots, or dependents of roots.
+// FamilyOf returns the roots together with each candidate whose owners are all roots or dependents of roots.
 // A dependent counts as adopted if it is older than all roots, or if isForeign returns true for it.
 func FamilyOf(roots, candidates []*Object, isForeign func(*Object) bool) Family {
 	if len(roots) == 0 {

@@ -28,7 +28,7 @@ func (c *Client) Inventory(ctx context.Context, namespace, labels string) ([]*Ob
 	found, problems := make([][]*Object, len(scopes)), make([]error, len(scopes))
 	workqueue.ParallelizeUntil(ctx, parallelLists, len(scopes), func(i int) {
 		found[i], problems[i] = c.List(ctx, scopes[i])
-		// The kind's CRD was deleted after discovery.
+		// Ignore a kind whose CRD was deleted after discovery.
 		if isGone(problems[i]) {
 			problems[i] = nil
 		}

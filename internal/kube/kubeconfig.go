@@ -13,7 +13,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// KubeconfigKey is where Cluster API keeps a kubeconfig in its Secret.
+// KubeconfigKey is the data key under which Cluster API stores a kubeconfig in a Secret.
 const KubeconfigKey = "value"
 
 // FromSecret returns a client for the kubeconfig in a Secret. Its errors never quote the kubeconfig.

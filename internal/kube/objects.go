@@ -138,7 +138,7 @@ func Typed[T any](object *Object) (*T, error) {
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
 }
 
-// Untyped converts a pointer to a Go type to an object of the kind.
+// Untyped converts a pointer to a typed Go struct into an Object of the given kind.
 func Untyped(kind Kind, typed any) (*Object, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	object := &Object{Object: fields}
@@ -146,7 +146,7 @@ func Untyped(kind Kind, typed any) (*Object, error) {
 	return object, err
 }
 
-// ByAge orders objects from the oldest, and by name within one second.
+// ByAge orders objects from oldest to newest. Objects that were created in the same second are ordered by name.
 func ByAge(a, b *Object) int {
 	return cmp.Or(
 		cmp.Compare(Field[string](a, "metadata", "creationTimestamp"), Field[string](b, "metadata", "creationTimestamp")),

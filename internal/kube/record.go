@@ -26,7 +26,7 @@ type recorder struct {
 }
 
 func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	// An eviction may delete its pod at once, and the response does not name the pod.
+	// Read the pod before an eviction, because the eviction may delete it at once and the response does not name it.
 	var evicted *Object
 	if request.Method == http.MethodPost && path.Base(request.URL.Path) == "eviction" {
 		evicted, _ = r.getParent(request)
@@ -42,7 +42,7 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	deleting := request.Method == http.MethodDelete
 	switch kind := object.GetKind(); {
 	case kind == "Scale", evicted != nil, kind == "Status" && !deleting && path.Base(request.URL.Path) == "binding":
-		// A write to a subresource changed an object that the response does not hold.
+		// Read the parent object, because the write to its subresource changed it and the response does not contain it.
 		switch parent, err := r.getParent(request); {
 		case err != nil:
 			return nil, err
@@ -80,7 +80,7 @@ func (r recorder) getParent(write *http.Request) (*Object, error) {
 	return object, err
 }
 
-// crdCleanup is a finalizer that the API server removes itself. So no recorded write shows that the CRD is gone.
+// crdCleanup is a finalizer that the API server removes itself, so no recorded write shows that the CRD is gone.
 const crdCleanup = "customresourcecleanup.apiextensions.k8s.io"
 
 // waitUntilGone reports whether the written object disappears within 30 seconds.

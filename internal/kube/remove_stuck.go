@@ -17,7 +17,7 @@ import (
 const readTimeout = 2 * time.Minute
 
 // WaitForRemoval waits until objects that are being deleted are gone, for as long as the removal makes progress.
-// After a whole limit without progress, it returns the error from ExplainStuck.
+// If there is no progress for the duration limit, it returns the error from ExplainStuck.
 func (c *Client) WaitForRemoval(ctx context.Context, limit time.Duration, objects []*Object) error {
 	const checksPerLimit = 4
 	fewest, idleChecks := math.MaxInt, 0
@@ -41,8 +41,8 @@ func (c *Client) WaitForRemoval(ctx context.Context, limit time.Duration, object
 	return c.ExplainStuck(ctx, objects)
 }
 
-// countObstacles returns 0 if the objects are gone. Otherwise it counts the remaining ones, all objects in their namespaces, and the finalizers of
-// both. The namespaces matter because one object often waits for many, as a queue does for its workloads.
+// countObstacles measures the progress of a removal. It returns 0 if the objects are gone. Otherwise it counts the remaining objects, everything in their
+// namespaces, and all their finalizers. The namespaces matter because one object often waits for many, as a queue does for its workloads.
 func (c *Client) countObstacles(ctx context.Context, objects []*Object) (count int, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()

@@ -39,7 +39,7 @@ type retryTransport struct {
 
 func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	// spent excludes the time at the gate, since no attempt is made meanwhile.
+	// spent excludes the time that the request waits at the gate, because no attempt is made during that time.
 	var spent time.Duration
 	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		if err := t.gate.pass(ctx); err != nil {
@@ -79,7 +79,7 @@ func (t retryTransport) attempt(request *http.Request) (*http.Response, error) {
 	}
 	body, err := io.ReadAll(response.Body)
 	response.Body.Close()
-	// A proxy that loses its connection to the API server may still end its own response normally.
+	// Validate the JSON, because a proxy that loses its connection to the API server may still end its own response normally.
 	if err == nil && strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeJSON) && !json.Valid(body) {
 		err = io.ErrUnexpectedEOF
 	}
@@ -109,7 +109,7 @@ func shouldRetry(request *http.Request, response *http.Response, err error) bool
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return isRepeatable(request)
 	case http.StatusInternalServerError:
-		// A write that hits a failing webhook gets a 500. It is retried only if the context asks for that.
+		// A write gets a 500 if a webhook is down. It is retried only if the context comes from WithWebhookRetries.
 		return request.Method == http.MethodGet || request.Context().Value(retryWebhooksKey{}) != nil && isWebhookDown(response)
 	}
 	return false

@@ -27,7 +27,7 @@ func (c *Client) Schema(ctx context.Context, kind Kind) (*match.Schema, error) {
 	if _, err := c.Namespaced(kind); err != nil || c.Schemas == nil {
 		return nil, err
 	}
-	// A new CRD is served a moment before its schema is.
+	// Retry, because the API server serves a new CRD a moment before it publishes the CRD's schema.
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var found *match.Schema
@@ -70,7 +70,7 @@ func newSchemas(server rest.Interface) *schemas {
 func (s *schemas) find(ctx context.Context, kind Kind) (*match.Schema, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Other groups refer to core/v1's types.
+	// Always fetch the schemas of core/v1 too, because other groups refer to its types.
 	for _, needed := range []Kind{Pod, kind} {
 		if s.kinds[needed] != nil {
 			continue
@@ -121,7 +121,7 @@ func (s *schemas) link(from *openAPISchema) *match.Schema {
 	}
 	switch {
 	case strings.HasSuffix(from.Ref, ".resource.Quantity"):
-		// The API server returns its own kinds' quantities as text, and a custom kind's as they were written.
+		// The API server always returns the quantities of built-in kinds as strings. It returns those of custom kinds as they were written.
 		return &match.Schema{Quantity: true, Type: "string"}
 	case from.IntOrString && strings.Contains(from.Pattern, "KMGTPE"):
 		return &match.Schema{Quantity: true}

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// WaitFor watches a scope, and calls condition with all its objects until that returns "". Any other string describes what is still missing.
+// WaitFor watches a scope, and calls condition with all objects in the scope until condition returns "". Any other string describes what is still missing.
 // If the context ends first, the error holds the last description.
 func (c *Client) WaitFor(ctx context.Context, scope Scope, condition func([]*Object) (missing string, err error)) error {
 	ctx, stop := context.WithCancel(ctx)

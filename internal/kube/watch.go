@@ -33,7 +33,7 @@ type Observer interface {
 	OnWatchError(error)
 }
 
-// OnChange is an Observer that needs only the changes. It prints the error that ends a watch.
+// OnChange adapts a function to an Observer that handles only changes. It prints the error that ends a watch.
 type OnChange func(Change)
 
 // OnChange calls the function.
@@ -85,7 +85,7 @@ func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	return nil
 }
 
-// streamOf returns nil for a scope that is not watched.
+// streamOf returns the stream of a scope, or nil if the scope is not watched.
 func (w *Watcher) streamOf(scope Scope) *stream {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -243,7 +243,7 @@ func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) 
 	defer deadline.Stop()
 	for {
 		s.stateMu.Lock()
-		// While the watch is down, an equal list proves nothing, because an object may have been created and deleted meanwhile.
+		// Compare with the list only while the watch is connected. While it is down, an object may have been created and deleted unseen.
 		current := Version(s.version) >= version || s.connected && s.equals(listed)
 		broken, updated := s.broken, s.updated
 		s.stateMu.Unlock()

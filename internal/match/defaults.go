@@ -12,8 +12,8 @@ func isNullTimestamp(want any, path string) bool {
 	return want == nil && strings.HasSuffix(path, "metadata.creationTimestamp")
 }
 
-// emptyIsSignificant reports whether {} at a path differs from an absent field. It does in the status, as in a container's running: {}.
-// It also does for an emptyDir, and for a label selector, where {} selects everything.
+// emptyIsSignificant reports whether {} at a path means something other than an absent field. That is true in the status, as in a container's running: {}.
+// It is also true for an emptyDir, and for a label selector, where {} selects everything.
 func (c comparison) emptyIsSignificant(schema *Schema, path string) bool {
 	if hasFreeKeys := schema != nil && schema.Entries != nil; hasFreeKeys || path == "status" {
 		return false

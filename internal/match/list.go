@@ -24,7 +24,7 @@ func (c comparison) diffList(want, got []any, schema *Schema, path string) []Dif
 	return []Difference{{path, Show(want), Show(got)}}
 }
 
-// diffUnordered pairs each wanted entry with a different actual one, and reports those that are left without a match.
+// diffUnordered pairs each wanted entry with a different actual entry, and reports the wanted entries that have no match.
 func (c comparison) diffUnordered(want, got []any, entries *Schema, path string) []Difference {
 	// between[w][g] holds the differences between want[w] and got[g].
 	between := make([][][]Difference, len(want))

@@ -60,7 +60,7 @@ func (c comparison) diffFields(want, got map[string]any, schema *Schema, path st
 	return differences
 }
 
-// equal compares scalars. Under status, a missing field equals the zero value, because controllers omit those.
+// equal compares scalars. Under status, a missing field equals the zero value, because controllers omit zero values.
 func (c comparison) equal(want, got any, schema *Schema) bool {
 	if want == nil {
 		return got == nil
@@ -84,7 +84,7 @@ func quantity(value any) (resource.Quantity, bool) {
 	return q, err == nil
 }
 
-// Condition reports whether the object has a current condition of that type with status True.
+// Condition reports whether the object has a condition of that type with status True, and its observedGeneration is not out of date.
 func Condition(object map[string]any, conditionType string) bool {
 	status, _ := object["status"].(map[string]any)
 	conditions, _ := status["conditions"].([]any)

@@ -69,7 +69,7 @@ func numbersIn(tokens []string) []string {
 
 // differByOneTypo reports whether two words differ by one missing, wrong or swapped letter.
 func differByOneTypo(a, b []rune) bool {
-	// Among short words, one letter often makes another word.
+	// Short words have stricter rules, because changing one letter of a short word often gives another real word.
 	const shortest, shortestForFirstLetter = 3, 5
 	longer := max(len(a), len(b))
 	restA, restB, at := trimCommon(a, b)

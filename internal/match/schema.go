@@ -20,7 +20,7 @@ type Schema struct {
 	Quantity bool
 	// Enum, if set, has all the values that the field can take.
 	Enum []any
-	// Open allows fields besides those in Fields.
+	// Open allows fields other than those in Fields.
 	Open bool
 	// Refusal says why the field cannot be used on this target.
 	Refusal string

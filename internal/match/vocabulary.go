@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// maxWordLength is the length of the longest label key. Longer strings are documents, which checks do not quote.
+// maxWordLength is the maximum length of a label key. Longer strings are not recorded, because they are documents that no check would quote.
 const maxWordLength = 317
 
 // Vocabulary records the keys and strings that have occurred in some objects, by path. The zero value is empty.
@@ -40,7 +40,7 @@ func (v *Vocabulary) Add(value any) {
 		}
 	case map[string]any:
 		for key, field := range value {
-			// managedFields is large, resourceVersion differs in every change, and no check quotes either.
+			// Skip managedFields, which is large, and resourceVersion, which differs in every change. No check quotes either of them.
 			if key != "managedFields" && key != "resourceVersion" {
 				v.field(key).Add(field)
 			}

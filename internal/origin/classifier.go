@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// coreControllers are the names under which Kubernetes' own controllers write. Seatrial's fakes write under its name.
+// coreControllers are the field manager names of Kubernetes' own controllers. The list includes kube.Manager, because the fakes write under that name.
 var coreControllers = []string{"kube-controller-manager", "k3s", "kubelite", "openshift-controller-manager", kube.Manager}
 
 var (
@@ -23,7 +23,7 @@ var (
 	endpoints   = kube.KindOf("v1", "Endpoints")
 )
 
-// Classifier tells other users' objects from those that a run created or caused. If in doubt, it takes an object for another user's.
+// Classifier distinguishes other users' objects from those that a run created or caused. If in doubt, it treats an object as another user's.
 type Classifier struct {
 	client    *kube.Client
 	isCreated func(*kube.Object) bool
@@ -32,7 +32,7 @@ type Classifier struct {
 	family sets.Set[types.UID]
 	// namespaces are those that the run created.
 	namespaces sets.Set[string]
-	// controllers are the clients that have acted as controllers of the family.
+	// controllers are the field managers that have acted as controllers of an object in family.
 	controllers sets.Set[string]
 	// grants has, by namespace, the permissions that the run gave to ServiceAccounts.
 	grants map[string][]rbacv1.PolicyRule
@@ -40,7 +40,7 @@ type Classifier struct {
 	sources map[types.UID]*kube.Object
 }
 
-// NewClassifier takes a function that reports whether the run itself created an object.
+// NewClassifier returns a Classifier. isCreated must report whether the run itself created an object.
 func NewClassifier(client *kube.Client, isCreated func(*kube.Object) bool) *Classifier {
 	return &Classifier{
 		client: client, isCreated: isCreated, family: sets.New[types.UID](), namespaces: sets.New[string](), controllers: sets.New(coreControllers...),
@@ -82,7 +82,7 @@ func (c *Classifier) learnCreated(ctx context.Context, object *kube.Object) {
 	}
 }
 
-// join adds an object to the family. A client that writes its status, or has made it a controlled dependent, is a controller.
+// join adds an object to the family. A field manager counts as a controller if it wrote the object's status or set its controller reference.
 func (c *Classifier) join(object *kube.Object) {
 	c.family.Insert(object.GetUID())
 	managers := managersOf(object, "status")
@@ -109,8 +109,8 @@ func (c *Classifier) rulesOf(ctx context.Context, object *kube.Object) []rbacv1.
 	return role.Rules
 }
 
-// IsOthers reports whether another user created an object. It is false for a dependent that a controller created, because
-// a dependent goes or stays with its owner.
+// IsOthers reports whether another user created an object.
+// It returns false for a dependent that a controller created, because such a dependent is deleted or kept together with its owner.
 func (c *Classifier) IsOthers(object *kube.Object) bool {
 	switch {
 	case c.family.Has(object.GetUID()), kube.IsEvent(object):
@@ -124,8 +124,8 @@ func (c *Classifier) IsOthers(object *kube.Object) bool {
 	return !c.isMadeByController(object) || c.hasSourceOfOthers(object)
 }
 
-// IsCaused reports whether the run caused an object that no owner will remove. Either a controller passed the run's labels on
-// to it, as to the claims of a StatefulSet, or the run's pods created it.
+// IsCaused reports whether the run indirectly created an object that has no owner, and that the garbage collector will therefore not remove.
+// Either a controller passed the run's labels on to the object, as for the claims of a StatefulSet, or the run's pods created it.
 func (c *Classifier) IsCaused(object *kube.Object) bool {
 	if len(object.GetOwnerReferences()) > 0 || c.isCreated(object) || c.IsOthers(object) {
 		return false
@@ -143,13 +143,13 @@ func (c *Classifier) isAttached(object *kube.Object) bool {
 	return HasRunsLabel(object) || slices.ContainsFunc(authorsOf(object), isCreator) || c.hasOwnerFromOthers(object)
 }
 
-// hasOwnerFromOthers reports whether a dependent got its owner from a client that is not a controller.
+// hasOwnerFromOthers reports whether a dependent's owner reference was written by a client that is not a controller.
 func (c *Classifier) hasOwnerFromOthers(object *kube.Object) bool {
 	referrers := referrersOf(object)
 	if slices.ContainsFunc(referrers, isTool) {
 		return true
 	}
-	// A controller does not always set the controller flag of a reference. Kueue does not for the Workload of a pod group, nor does Cilium for an endpoint.
+	// Controllers do not always set controller: true. Kueue omits it on the Workload of a pod group, and Cilium omits it on an endpoint.
 	isUsual := metav1.GetControllerOfNoCopy(object) != nil || !scheme.Scheme.Recognizes(object.GroupVersionKind()) || kube.IsOwnedByPod(object)
 	return !isUsual && c.dependsOnFamily(object) && !c.controllers.HasAll(referrers...)
 }
@@ -166,7 +166,7 @@ func (c *Classifier) isMadeByPods(object *kube.Object) bool {
 	if len(rules) == 0 || !c.namespaces.Has(object.GetNamespace()) || len(object.GetOwnerReferences()) > 0 || object.GetLabels()[kube.RunLabel] != "" {
 		return false
 	}
-	// A script in a pod may use Python's client, so that does not point to a person. Any other tool does.
+	// Python's client does not show that a person wrote the object, because a script in a pod may use it too. Any other tool does show that.
 	authors := slices.DeleteFunc(authorsOf(object), c.controllers.Has)
 	isUsedByPerson := func(manager string) bool {
 		return isTool(manager) && !strings.HasPrefix(strings.ToLower(manager), "python")

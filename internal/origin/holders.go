@@ -22,8 +22,8 @@ func (c *Classifier) InNamespace(ctx context.Context, namespace *kube.Object, co
 	return others
 }
 
-// isInEveryNamespace reports whether the cluster gives an object to each new namespace, as a service mesh does with its certificate.
-// Such an object is created soon after its namespace, and the same client has created one of the same name in other namespaces.
+// isInEveryNamespace reports whether the cluster adds this object to each new namespace, as a service mesh does with its certificate.
+// Such an object is created soon after its namespace, and the same client has created objects of the same name in other namespaces.
 func (c *Classifier) isInEveryNamespace(ctx context.Context, object, namespace *kube.Object) bool {
 	const (
 		soon     = time.Minute
@@ -40,7 +40,7 @@ func (c *Classifier) isInEveryNamespace(ctx context.Context, object, namespace *
 	}
 	twins, err := c.client.List(ctx, kube.Scope{Kind: kind, Name: name})
 	if apierrors.IsForbidden(err) {
-		// A user who may not look into other namespaces would otherwise leave every namespace behind.
+		// Assume that it is. Otherwise teardown would keep every namespace of a user who may not list objects in other namespaces.
 		return true
 	}
 	twins = slices.DeleteFunc(twins, func(twin *kube.Object) bool {
@@ -49,7 +49,7 @@ func (c *Classifier) isInEveryNamespace(ctx context.Context, object, namespace *
 	return len(twins) >= minTwins
 }
 
-// OfCRD returns the objects of a CRD that belong to other users, and would be deleted with it.
+// OfCRD returns the custom resources that belong to other users, and would be deleted with the CRD.
 func (c *Classifier) OfCRD(ctx context.Context, crd *kube.Object) ([]*kube.Object, error) {
 	kinds := kube.KindsOf(crd)
 	if len(kinds) == 0 {
@@ -72,8 +72,8 @@ func (c *Classifier) OfCRD(ctx context.Context, crd *kube.Object) ([]*kube.Objec
 	}), nil
 }
 
-// Detach removes the owner references that other users put on their objects, so that the garbage collector leaves those objects.
-// It returns the family without them. An object that a controller adopted is left for Client.Release, because the controller would adopt it again.
+// Detach removes the owner references that other users put on their objects, so that the garbage collector keeps those objects.
+// It returns the family without them. It leaves an object that a controller adopted to Client.Release, because the controller would adopt it again.
 func (c *Classifier) Detach(ctx context.Context, family kube.Family) (_ kube.Family, detached []*kube.Object, _ error) {
 	var adopted []*kube.Object
 	var problems []error

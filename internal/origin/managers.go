@@ -1,8 +1,8 @@
-// Package origin tells the objects that a run created or caused from those of other users of the same cluster.
+// Package origin distinguishes the objects that a run created or caused from the objects of other users of the same cluster.
 //
-// A label proves nothing, because a copy keeps it. The proof is in metadata.managedFields, where the API server records which
-// client wrote each field. It does so in the request that creates an object, so a run that is killed at any moment leaves no object
-// without that record. The creator of a copy becomes the manager of all its fields, whatever the original's record said.
+// A label proves nothing, because a copy of an object keeps it. The proof is in metadata.managedFields, where the API server records which client wrote each
+// field. The record is written by the request that creates the object, so it exists even if the run is killed right afterwards. Whoever creates a copy becomes
+// the manager of all its fields, regardless of the original's managedFields.
 package origin
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// tools are the clients with which people write objects, by the first word of a manager's name. None is taken for a controller.
+// tools are the clients that people use to write objects, identified by the first word of the field manager's name. They never count as controllers.
 var tools = []string{
 	"kubectl", "oc", "k9s", "helm", "kustomize", "argocd", "terraform", "hashicorp", "pulumi", "kapp", "velero", "curl", "wget", "python", "mozilla",
 }
@@ -41,15 +41,15 @@ func IsCopied(object *kube.Object, path ...string) bool {
 	return len(managers) > 0 && !slices.Contains(managers, kube.Manager)
 }
 
-// IsCopiedByTool reports whether a person's tool copied a run's label to an object. Controllers pass labels on too, and do not count.
+// IsCopiedByTool reports whether a tool such as kubectl copied a run's label to an object. A label that a controller passed on does not count.
 func IsCopiedByTool(object *kube.Object) bool {
-	// The records are not checked against the creation time, which is virtual in a simulation.
+	// Do not use recordsOf, because it compares the entries with the creation time, which is virtual in a simulation.
 	managers := managersIn(object.GetManagedFields(), "metadata", "labels", kube.ScenarioLabel)
 	return !slices.Contains(managers, kube.Manager) && slices.ContainsFunc(managers, isTool)
 }
 
-// recordsOf returns an object's managed fields. Velero writes the old records back after it has restored an object, so a record that is
-// older than its object counts as Velero's. The margin is needed because the API server stamps a record before admission, and the object after it.
+// recordsOf returns an object's managedFields. Velero restores the old entries with an object, so an entry that is older than its object counts as Velero's.
+// The one-minute margin is needed because the API server timestamps an entry before admission, and the object after admission.
 func recordsOf(object *kube.Object) []metav1.ManagedFieldsEntry {
 	records := object.GetManagedFields()
 	for i, record := range records {
@@ -60,7 +60,7 @@ func recordsOf(object *kube.Object) []metav1.ManagedFieldsEntry {
 	return records
 }
 
-// IsWrittenByOthers reports whether an object without an owner has records, and none of them is Seatrial's.
+// IsWrittenByOthers reports whether an object has no owner and has managedFields entries, none of which is Seatrial's.
 func IsWrittenByOthers(object *kube.Object) bool {
 	return len(object.GetOwnerReferences()) == 0 && IsCopied(object)
 }

@@ -10,7 +10,7 @@ import (
 
 var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
 
-// quotedForms returns a text as it is, and as JSON, Go, YAML, a shell and a URL spell it.
+// quotedForms returns a text unchanged, and as it is escaped in JSON, Go, YAML, a shell and a URL.
 func quotedForms(text string) (forms []string) {
 	data, _ := json.Marshal(text)
 	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
@@ -36,7 +36,7 @@ func base64Forms(text string) (forms []string) {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		whole := encoding.EncodeToString([]byte(text))
 		forms = append(forms, whole, strings.TrimRight(whole, "="))
-		// The text may begin at any of the three bytes of a group. The characters at its ends also depend on its neighbours.
+		// In a longer text, this one may start at any byte of a 3-byte base64 group. Drop the characters at both ends, which depend on the adjacent bytes.
 		for offset := range 3 {
 			encoded := encoding.EncodeToString(append(make([]byte, offset), text...))
 			if part := encoded[(offset*8+5)/6 : (offset+len(text))*8/6]; len(part) >= shortestPart {

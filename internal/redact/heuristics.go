@@ -11,9 +11,9 @@ import (
 var (
 	credentialName = regexp.MustCompile(`(?i)(password|passwd|passphrase|pwd|secret|token|credentials?|authorization|(api|access|secret|private|license|account)[-_]?key)$` +
 		`|(?-i:(^|[-_.])(?i:pass|pw|pin|auth|creds)|[a-z](Pass|Pw|Pin|Auth|Creds))$`)
-	// amount is a number, a duration or a quantity. A longer number may be an account or a key.
+	// amount matches a number, a duration or a quantity. It limits the digits, because a longer number may be an account number or a key.
 	amount = regexp.MustCompile(`^-?(\d{1,7}(\.\d{1,9})?(e-?\d{1,2}|[a-zA-Z]i?|ms)?)(\d{1,2}[ms]){0,2}$`)
-	// plainName is words such as team-a, batch/job, Never or a100.
+	// plainName matches simple names such as team-a, batch/job, Never or a100.
 	plainName = regexp.MustCompile(`^(([A-Z]|\d)?[a-z]{1,12}|[a-z0-9]{1,4})([-./](\d?[a-z]{1,12}|[a-z0-9]{1,4}))*/?$`)
 )
 
@@ -29,8 +29,8 @@ func IsOrdinary(value string) bool {
 
 var yamlOrJSON = regexp.MustCompile(`\n|^\s*\{\s*("|$)|\b(apiVersion|clusters|users|token)"?:(\s|$)`)
 
-// LooksLikeContents reports whether a text that should be a path is more likely the contents of a file, as they are or in base64.
-// CI systems hand out a kubeconfig in that form, so such a text must never be printed.
+// LooksLikeContents reports whether a text that should be a path is more likely the contents of a file, either plain or in base64.
+// CI systems often provide a kubeconfig that way, so such a text must never be printed.
 func LooksLikeContents(path string) bool {
 	const longestName, longestPath, shortestBase64 = 128, 1024, 60
 	decoded, err := base64.StdEncoding.DecodeString(path)

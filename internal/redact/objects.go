@@ -24,7 +24,7 @@ func SecretValues(object map[string]any) (values []string) {
 			case int64, float64:
 				values = append(values, fmt.Sprint(value))
 			case string:
-				// A value under data that is not in base64 is a mistake, and still a secret.
+				// A value under data that is not valid base64 is a mistake, but it is still a secret, so keep it undecoded.
 				if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && field == "data" {
 					value = string(decoded)
 				}

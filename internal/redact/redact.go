@@ -22,8 +22,8 @@ type Secrets struct {
 	exempt []string
 }
 
-// Add hides a text and each of its lines, because YAML and JSON break a long text up. It ignores very short texts,
-// booleans, and lines as common as "kind: Config", because replacing them everywhere would reveal what they are.
+// Add hides a text and each of its lines, because YAML and JSON split a long text into lines.
+// It ignores very short texts, booleans, and common lines such as "kind: Config", because replacing them everywhere would reveal what they are.
 func (s *Secrets) Add(secret string) {
 	const shortest, shortestLine, shortestField = 4, 8, 16
 	trimmed := strings.TrimSpace(secret)
@@ -59,7 +59,7 @@ func (s *Secrets) Exempt(text string) {
 // urlPassword matches a URL up to its host. Its group is the password.
 var urlPassword = regexp.MustCompile(`://[^\s/:@"]*:([^\s/"]+)@`)
 
-// AddURLPasswords hides the password of each URL in a text, also where it later appears without that URL.
+// AddURLPasswords hides the password of each URL in a text, even where the password later appears without the URL.
 func (s *Secrets) AddURLPasswords(text string) {
 	for _, match := range urlPassword.FindAllStringSubmatch(text, -1) {
 		s.Add(match[1])
@@ -71,7 +71,7 @@ func (s *Secrets) Redact(text string) string {
 	var result strings.Builder
 	done := 0
 	for _, found := range s.find(text) {
-		// Secrets that overlap become one mark, so that no part of either is left.
+		// Replace overlapping secrets with a single marker, so that no part of either is left.
 		if found.start >= done {
 			result.WriteString(text[done:found.start])
 			result.WriteString(Hidden)

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Change is what differs between an old check and a new one.
+// Change holds the differences between the check of an old configuration and the check of a new one.
 type Change struct {
 	// OldKueue and NewKueue are the releases of Kueue with which the two sides were measured.
 	OldKueue string `json:"oldKueue"`
@@ -15,7 +15,7 @@ type Change struct {
 	// Rows and Workloads are those that differ.
 	Rows      []RowChange      `json:"rows,omitempty"`
 	Workloads []WorkloadChange `json:"workloads,omitempty"`
-	// Unmeasured and UnmeasuredWorkloads look the same on both sides, but lack a measurement.
+	// Unmeasured and UnmeasuredWorkloads are the rows and workloads that look the same on both sides, but lack a measurement.
 	Unmeasured          []QueueRow        `json:"unmeasured,omitempty"`
 	UnmeasuredWorkloads []WorkloadVerdict `json:"unmeasuredWorkloads,omitempty"`
 	// Fields are the changes in the files whose effect the rows may not show.
@@ -23,7 +23,7 @@ type Change struct {
 	// OldProblems are the problems that only the old side has, and NewProblems those that only the new side has.
 	OldProblems []Finding `json:"oldProblems,omitempty"`
 	NewProblems []Finding `json:"newProblems,omitempty"`
-	// Gaps say what the comparison lacks. If there is one, the comparison never says that nothing changes.
+	// Gaps describe what could not be compared. If there is any gap, the report never claims that nothing changes.
 	Gaps []string `json:"gaps,omitempty" redact:"true"`
 	// Assumptions say how to read the rows that differ.
 	Assumptions []string `json:"assumptions,omitempty" redact:"true"`
@@ -40,8 +40,8 @@ type pair[T any] struct {
 	New *T `json:"new,omitempty"`
 }
 
-// FieldChange is a field that has changed. If Field is empty, it is an object that was added or removed.
-// The value and the position of a side are empty if it does not have the field.
+// FieldChange is a field that has changed. If Field is empty, the whole object was added or removed.
+// The old or new value and its position are empty if that side does not have the field.
 type FieldChange struct {
 	Object string `json:"object" redact:"true"`
 	Field  string `json:"field,omitempty" redact:"true"`
@@ -58,7 +58,7 @@ var unmeasuredCell = regexp.MustCompile(`not measured|^held\b|runs elsewhere|if 
 func Compare(old, now *Queues) *Change {
 	change := &Change{Compared: len(old.Rows) > 0 && len(now.Rows) > 0, OldProblems: findingsOnlyIn(old.Problems, now.Problems), NewProblems: findingsOnlyIn(now.Problems, old.Problems)}
 	if len(now.Rows) == 0 {
-		// The check has stopped at a refusal, so a problem that it does not report may still be there.
+		// The new check stopped early because its configuration was rejected, so an old problem that it does not report may still exist.
 		change.OldProblems = nil
 		change.Gaps = append(change.Gaps, "The new configuration could not be measured.")
 		return change

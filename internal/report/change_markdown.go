@@ -12,7 +12,7 @@ import (
 // maxComment is the number of characters that GitHub allows in a comment. This code counts bytes, which errs on the safe side.
 const maxComment = 65536
 
-// section is a part of a comment that can be cut short.
+// section is a part of a pull request comment that can be truncated.
 type section struct {
 	length int
 	// render returns the section with its first n entries.
@@ -71,13 +71,13 @@ func (r Report) Comment() string {
 	}
 	title := fmt.Sprintf("## Seatrial check: %s\n", r.Outcome())
 
-	// The sections share the room equally, and the short ones leave what they do not need to the long ones.
+	// Share the space equally among the sections. Start with the shortest, so that the longer ones get the space that it does not need.
 	texts, order := make([]string, len(sections)), make([]int, len(sections))
 	for i, s := range sections {
 		texts[i], order[i] = s.fit(maxComment), i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(texts[a]), len(texts[b])) })
-	// A workflow may add a line of its own.
+	// Leave some space, because a CI workflow may add a line of its own.
 	room := maxComment - len(title) - 500
 	for done, i := range order {
 		texts[i] = sections[i].fit(room / (len(order) - done))
@@ -144,7 +144,7 @@ func workloadRows(verdicts []WorkloadVerdict) [][]string {
 func changedField(f FieldChange) []string {
 	const longest, context = 200, 40
 	before, after := []rune(f.Old), []rune(f.New)
-	// Of two long texts, the part that differs is shown.
+	// If the texts are long, drop most of their common prefix, so that the part that differs is shown.
 	same := 0
 	for same < min(len(before), len(after)) && before[same] == after[same] {
 		same++

@@ -22,7 +22,7 @@ const (
 	junitFile    = "junit.xml"
 )
 
-// signatures say how each file begins when Seatrial has written it. They must still match the files of earlier releases.
+// signatures match the start of each file that Seatrial writes. They must also match the files that earlier releases wrote.
 var signatures = map[string]*regexp.Regexp{
 	jsonFile:     regexp.MustCompile(`^\{\s*("verdict":\s*"\w+",\s*)?"run":\s*"[^"]*",\s*"started":\s*"[^"]+",\s*"seconds":\s*[-+.\de]+,\s*"(notices|clusters)":`),
 	markdownFile: regexp.MustCompile(`^# Seatrial: (passed|failed|skipped)\s+(> \*\*.*\s+)*\d+ passed, \d+ failed, `),
@@ -30,7 +30,7 @@ var signatures = map[string]*regexp.Regexp{
 	junitFile:    regexp.MustCompile(`^<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="seatrial" tests="\d+" failures="\d+" errors=`),
 }
 
-// IsOwnFile reports whether a path is a report file that Seatrial wrote. A link never is.
+// IsOwnFile reports whether a path is a report file that Seatrial wrote. It returns false for a symbolic link.
 func IsOwnFile(path string) bool {
 	const headSize = 1 << 20
 	signature := signatures[filepath.Base(path)]
@@ -43,7 +43,7 @@ func IsOwnFile(path string) bool {
 	}
 	defer file.Close()
 	head, err := io.ReadAll(io.LimitReader(file, headSize))
-	// A run that is killed while it writes leaves an empty file, and nothing is lost by replacing one.
+	// An empty file counts too, because a run that is killed while writing leaves one, and replacing it loses nothing.
 	return err == nil && (len(head) == 0 || signature.Match(bytes.TrimPrefix(head, []byte("\ufeff"))))
 }
 
@@ -52,10 +52,10 @@ func IsIn(dir string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(signatures)), func(name string) bool { return IsOwnFile(filepath.Join(dir, name)) })
 }
 
-// EvidenceFolder is the folder beside the reports that has one folder for each scenario with evidence.
+// EvidenceFolder is the folder, next to the report files, that has one subfolder for each scenario with evidence.
 const EvidenceFolder = "evidence"
 
-// evidenceName is a run's id, a number and a scenario's name.
+// evidenceName matches the name of an evidence folder: a run's ID, a number and a scenario's name.
 var evidenceName = regexp.MustCompile(`^r[b-df-hj-np-tv-xz24-9]{5}-\d+-.`)
 
 // IsEvidence reports whether a folder holds the evidence of one scenario.
@@ -63,8 +63,8 @@ func IsEvidence(dir string) bool {
 	return filepath.Base(filepath.Dir(dir)) == EvidenceFolder && evidenceName.MatchString(filepath.Base(dir))
 }
 
-// Write saves report.json, report.md, report.html and junit.xml in a folder. It fails if one of these is there and Seatrial did not write it.
-// In that case it creates no file, and it replaces Seatrial's own with a failed report so that an earlier pass does not stay.
+// Write saves report.json, report.md, report.html and junit.xml in a folder. It fails if one of these files exists and Seatrial did not write it.
+// In that case it creates no new file, and overwrites Seatrial's own files with a failed report, so that an earlier pass does not remain.
 func (r Report) Write(dir string) error {
 	var own, missing, foreign []string
 	for _, name := range slices.Sorted(maps.Keys(signatures)) {
@@ -94,7 +94,7 @@ func (r Report) writeFiles(dir string, names []string) error {
 		return err
 	}
 	for _, name := range names {
-		// Removing the old file first leaves a hard link to it, such as a user's backup, as it is.
+		// Remove the old file first, so that a hard link to it, such as a user's backup, is not overwritten.
 		path := filepath.Join(dir, name)
 		_ = os.Remove(path)
 		err = errors.Join(err, os.WriteFile(path, contents[name], 0o644))

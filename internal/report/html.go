@@ -28,14 +28,14 @@ var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
 	"stacks":    stacksOf,
 	"firstLine": firstLine,
 	"script":    func() template.JS { return template.JS(filterScript) },
-	// The page's policy lets this one script run, and no other.
+	// The page's Content Security Policy uses this hash to allow this script and no other.
 	"scriptHash": func() string {
 		sum := sha256.Sum256([]byte(filterScript))
 		return base64.StdEncoding.EncodeToString(sum[:])
 	},
 }).Parse(htmlSource + queuesSource))
 
-// stack is a row of the table at the top.
+// stack holds the scenarios of one top-level folder. It is a row of the table at the top of the page.
 type stack struct {
 	Name string
 	Report
@@ -101,7 +101,7 @@ func chartOf(s Scenario) (c chart) {
 	return c
 }
 
-// barsOf spreads the states that began in one step evenly over it.
+// barsOf returns a bar for each state. States that began in the same step share that step's width equally.
 func barsOf(states []State, stepWidth float64) []bar {
 	inStep, placed := map[int]float64{}, map[int]float64{}
 	for _, state := range states {

@@ -34,7 +34,7 @@ func reasonOf(text string) *junitReason {
 	return &junitReason{Message: firstLine(text), Text: text}
 }
 
-// junit has a case for each scenario, and one for each error outside them. A known failure counts as skipped.
+// junit returns JUnit XML with a test case for each scenario, and for each error outside a scenario. A known failure counts as skipped.
 func (r Report) junit() ([]byte, error) {
 	problems := r.Errors
 	if r.Verdict() == Failed && r.Count(Failed) == 0 && len(problems) == 0 {

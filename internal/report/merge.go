@@ -18,11 +18,11 @@ import (
 type Shard struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
-	// Split is a digest of which runs each shard has. The shards of one selection agree on it.
+	// Split is a digest of how the runs are divided among the shards. It is the same in all shards of one selection.
 	Split string `json:"split"`
 }
 
-// ParseShard reads I/N.
+// ParseShard parses a shard of the form I/N, such as 2/4.
 func ParseShard(text string) (Shard, error) {
 	before, after, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.Atoi(before)
@@ -48,7 +48,7 @@ func Read(dir string) (r Report, _ error) {
 	return r, nil
 }
 
-// Merge joins the reports of shards, by the name of their folders. The result has an error unless each shard is there once.
+// Merge combines the reports of shards, which are keyed by folder name. The result has an error unless each shard appears exactly once.
 func Merge(parts map[string]Report) (merged Report) {
 	failf := func(format string, args ...any) { merged.Errors = append(merged.Errors, fmt.Sprintf(format, args...)) }
 	var first *Shard
@@ -99,7 +99,7 @@ func (r *Report) add(part Report) {
 		}
 	}
 	for _, notice := range part.Notices {
-		// Write adds the caveats again.
+		// Leave out the caveats, because Write adds them again.
 		if !slices.Contains(r.Notices, notice) && !slices.Contains(part.caveats(), notice) {
 			r.Notices = append(r.Notices, notice)
 		}

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Queues is what a check has measured.
+// Queues holds the measurements and findings of the check command.
 type Queues struct {
 	Rows []QueueRow `json:"rows"`
 	// Workloads has a verdict for each workload among the files.
@@ -25,11 +25,11 @@ type Queues struct {
 	Accepted []Accepted `json:"accepted,omitempty"`
 }
 
-// QueueRow is what one LocalQueue gets of one flavor.
+// QueueRow holds the measured quota of one LocalQueue for one flavor.
 type QueueRow struct {
 	Namespace  string `json:"namespace"`
 	LocalQueue string `json:"localQueue"`
-	// StandIn is set if the files have no such LocalQueue, and the check has made one up.
+	// StandIn is set if the files have no such LocalQueue, and the check has generated a placeholder.
 	StandIn       bool    `json:"standIn,omitempty"`
 	ClusterQueue  string  `json:"clusterQueue"`
 	Flavor        string  `json:"flavor"`
@@ -72,7 +72,7 @@ type Share struct {
 
 // Finding is a problem or a warning, with its file and line.
 type Finding struct {
-	// ID is the name by which a profile accepts it. It is empty if it cannot be accepted.
+	// ID is the name by which a profile accepts the finding. It is empty if the finding cannot be accepted.
 	ID   string `json:"id,omitempty"`
 	At   string `json:"at" redact:"true"`
 	Text string `json:"text" redact:"true"`
@@ -147,10 +147,10 @@ type WorkloadVerdict struct {
 	// Namespace is empty if the file names none.
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// At is where the workload begins.
+	// At is the position in the files at which the workload begins.
 	At      string `json:"at"`
 	Verdict string `json:"verdict"`
-	// Reason also has what was assumed.
+	// Reason explains the verdict, including any assumptions.
 	Reason string `json:"reason,omitempty" redact:"true"`
 	Failed bool   `json:"failed,omitempty"`
 }

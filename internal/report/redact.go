@@ -5,8 +5,8 @@ import (
 	"reflect"
 )
 
-// Redact returns a copy of the report, with hide applied to each field that has the tag redact.
-// Such a field holds text from a user or a cluster. The names of scenarios and queues have no tag, because reports are joined by them.
+// Redact returns a copy of the report, with hide applied to each field that has the struct tag redact. Such a field holds text from a user or a cluster.
+// The names of scenarios and queues are not redacted, because they are the keys for merging and comparing reports.
 func (r Report) Redact(hide func(string) string) Report {
 	redactFields(reflect.ValueOf(&r).Elem(), hide)
 	return r

@@ -33,7 +33,7 @@ type Report struct {
 	Change *Change `json:"change,omitempty"`
 	// DataRace is set if one of Errors is a data race that a controller has reported.
 	DataRace bool `json:"dataRace,omitempty"`
-	// Interrupted is set for a check that a signal has ended early. Errors then has the signal.
+	// Interrupted is set if a signal ended a check early. Errors then names the signal.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 
@@ -54,7 +54,7 @@ type Component struct {
 	Name    string `json:"name"`
 	Version string `json:"version" redact:"true"`
 	Fake    bool   `json:"fake"`
-	// Settings are those that it was installed with.
+	// Settings are the settings that the component was installed with.
 	Settings map[string]any `json:"settings,omitempty" redact:"true"`
 }
 
@@ -64,11 +64,11 @@ type Scenario struct {
 	Description string `json:"description" redact:"true"`
 	Status      Status `json:"status"`
 	Reason      string `json:"reason,omitempty" redact:"true"`
-	// Unmodelled is set if it failed because a fake refused it.
+	// Unmodelled is set if the scenario failed because it needs behavior that a fake does not model.
 	Unmodelled bool `json:"unmodelled,omitempty"`
-	// Warnings say where it proved less than it seems to.
+	// Warnings point out where the scenario proved less than it seems to.
 	Warnings []string `json:"warnings,omitempty" redact:"true"`
-	// Seconds is wall time, also where the clock is virtual.
+	// Seconds is wall-clock time, even if the scenario's clock is virtual.
 	Seconds      float64 `json:"seconds"`
 	VirtualClock bool    `json:"virtualClock,omitempty"`
 	Evidence     string  `json:"evidence,omitempty"`
@@ -80,7 +80,7 @@ type Scenario struct {
 
 // Step is one step of a scenario.
 type Step struct {
-	// Label is its number, with an S in front for a step of setup. The final checks have none.
+	// Label is the step's number, with the prefix S for a setup step. The final checks have no label.
 	Label  string  `json:"label,omitempty"`
 	Name   string  `json:"name" redact:"true"`
 	Verb   string  `json:"verb"`
@@ -102,6 +102,6 @@ type Track struct {
 type State struct {
 	Name string  `json:"name" redact:"true"`
 	From float64 `json:"from"`
-	// Step is the index of the step in which it began.
+	// Step is the index of the step in which the state began.
 	Step int `json:"step"`
 }

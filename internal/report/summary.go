@@ -17,7 +17,7 @@ func (r Report) Count(status Status) (count int) {
 	return count
 }
 
-// Totals is the result in one line.
+// Totals returns the number of scenarios with each status, as one line.
 func (r Report) Totals() string {
 	return fmt.Sprintf("%d passed, %d failed, %d known failures, %d skipped", r.Count(Passed), r.Count(Failed), r.Count(Known), r.Count(Skipped))
 }
@@ -34,7 +34,7 @@ func (r Report) Warnings() (warnings []string) {
 	return warnings
 }
 
-// After joins the report to that of an earlier round of the same scenarios. Each scenario keeps its worse result.
+// After merges the report with the report of an earlier round of the same scenarios. Each scenario keeps the worse of its two results.
 func (r Report) After(earlier Report) Report {
 	order := []Status{Failed, Known, Passed, Skipped}
 	r.Scenarios = slices.Clone(r.Scenarios)
@@ -50,8 +50,8 @@ func (r Report) After(earlier Report) Report {
 	return r
 }
 
-// Verdict is the result in a word. A run in which no scenario finished has failed.
-// A shard in that state counts as skipped, because the other shards may have run something.
+// Verdict returns the overall status. A run in which no scenario finished has failed.
+// A shard in which none finished counts as skipped, because the other shards may have run something.
 func (r Report) Verdict() Status {
 	switch {
 	case r.Count(Failed) > 0 || len(r.Errors) > 0:
@@ -64,7 +64,7 @@ func (r Report) Verdict() Status {
 	return Failed
 }
 
-// Outcome is the verdict, or "interrupted".
+// Outcome returns the verdict, or "interrupted".
 func (r Report) Outcome() string {
 	if r.Interrupted {
 		return "interrupted"
@@ -72,7 +72,7 @@ func (r Report) Outcome() string {
 	return string(r.Verdict())
 }
 
-// caveats say what the run cannot show.
+// caveats returns notices about what the run cannot show, for example because it was simulated.
 func (r Report) caveats() (notices []string) {
 	for _, c := range r.Clusters {
 		notice := ""
@@ -117,7 +117,7 @@ func (r Report) ByUrgency() []Scenario {
 	})
 }
 
-// stack is the first folder of the scenario's name.
+// stack returns the first folder in the scenario's name.
 func (s Scenario) stack() string {
 	first, _, _ := strings.Cut(s.Name, "/")
 	return first
@@ -128,7 +128,7 @@ func (s Scenario) SkippedSteps() []Step {
 	return slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Status != Skipped || step.Verb == "golden" })
 }
 
-// String is the component with its version and settings.
+// String returns the component's name, version and settings.
 func (c Component) String() string {
 	if c.Fake {
 		return fmt.Sprintf("%s (fake, %s)%s", c.Name, c.Version, withSettings(c.Settings))
@@ -136,7 +136,7 @@ func (c Component) String() string {
 	return c.Name + " " + c.Version + withSettings(c.Settings)
 }
 
-// Title is the step's name, with the settings that it gave.
+// Title returns the step's name, followed by the settings that the step gave.
 func (s Step) Title() string { return s.Name + withSettings(s.Settings) }
 
 func withSettings(settings map[string]any) string {

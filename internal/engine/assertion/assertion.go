@@ -24,9 +24,9 @@ type Spec struct {
 	Check    *expr.Expr
 	Vars     expr.Vars
 	Subjects Subjects
-	// NeedsFreshStatus is set if a status from before the last change of the spec must not count.
+	// NeedsFreshStatus is set if an object must not match while its status is older than its spec.
 	NeedsFreshStatus bool
-	// Same, unless it is nil, has exactly the objects that must be selected. They were saved as SameName.
+	// Same, if it is not nil, holds exactly the objects that must be selected. SameName is the name under which they were saved.
 	Same     []*kube.Object
 	SameName string
 	Secrets  *redact.Secrets
@@ -41,7 +41,7 @@ type Assertion struct {
 	Spec
 	tallies []*tally
 	same    sets.Set[types.UID]
-	// selected counts the patterns that select each object, and sameSelected the selected objects that are in same.
+	// selected counts, for each object, the patterns that select it. sameSelected counts the selected objects that are also in same.
 	selected     map[types.UID]int
 	sameSelected int
 }
@@ -58,7 +58,7 @@ type result struct {
 	wrong  []string
 	// undecided is set if the object could not be evaluated. That must not count as "does not match".
 	undecided bool
-	// checked is set if the object matched the pattern, so that the check decided.
+	// checked is set if the object matched the pattern, so the result comes from the check expression.
 	checked bool
 }
 
@@ -148,7 +148,7 @@ func (a *Assertion) evaluate(s *Selection, object *kube.Object) result {
 	return r
 }
 
-// statusIsStale looks only at the kinds of the group apps, because other controllers may not acknowledge every generation.
+// statusIsStale reports whether observedGeneration is behind. It covers only the apps group, because other controllers may not record every generation.
 func statusIsStale(object *kube.Object) bool {
 	return object.GroupVersionKind().Group == kube.Deployment.Group && kube.Field[int64](object, "status", "observedGeneration") < object.GetGeneration()
 }

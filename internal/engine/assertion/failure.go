@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Failure says what is wrong now.
+// Failure returns a failure that describes why the assertion is false now.
 func (a *Assertion) Failure(headline string) *hook.Failure {
 	var objects []*kube.Object
 	lines := []string{headline}
@@ -43,7 +43,7 @@ func (a *Assertion) Blame(object *kube.Object) string {
 	return ""
 }
 
-// isCulprit is true of the objects that do not match or, if too many match, of those that do.
+// isCulprit reports whether an object is a cause of the failure. Those are the matching objects if too many match, and otherwise the mismatching ones.
 func (a *Assertion) isCulprit(t *tally, r result) bool {
 	return r.matches() == (a.Count != AnyCount && t.matching > a.Count)
 }

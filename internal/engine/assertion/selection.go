@@ -37,7 +37,7 @@ type Selection struct {
 	schema *match.Schema
 }
 
-// NewSelection takes a pattern apart, and modifies it. The pattern's labels select only if it has no name.
+// NewSelection splits a pattern into a Selection, and modifies the pattern. The labels are used to select objects only if the pattern has no name.
 func NewSelection(at yamlfile.Pos, pattern *kube.Object, schema *match.Schema, store Store) *Selection {
 	s := &Selection{
 		Pos: at, Scope: kube.Scope{Kind: pattern.GroupVersionKind(), Namespace: pattern.GetNamespace()}, Fields: pattern.Object,
@@ -73,7 +73,8 @@ func ScopesOf(selections []*Selection) (scopes []kube.Scope) {
 	return scopes
 }
 
-// Selects is never true of another scenario's object. A pattern with no name and no labels selects only this scenario's objects.
+// Selects reports whether the pattern selects an object. It never selects another scenario's object.
+// A pattern with no name and no labels selects only this scenario's objects.
 func (s *Selection) Selects(object *kube.Object) bool {
 	switch {
 	case object.GroupVersionKind() != s.Scope.Kind, object.GetNamespace() != s.Scope.Namespace, s.store.IsOtherScenarios(object):

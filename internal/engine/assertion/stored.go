@@ -24,7 +24,7 @@ func asStored(kind kube.Kind, fields map[string]any) map[string]any {
 		return fields
 	}
 	result := nullOmitted(fields, stored).(map[string]any)
-	// Under status a zero value matches an omitted field anyway.
+	// Keep the status as it was given, because in a status a zero value already matches an omitted field.
 	if status, given := fields["status"]; given {
 		result["status"] = status
 	}

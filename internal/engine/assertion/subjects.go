@@ -31,9 +31,9 @@ func (p Place) Field() *match.Schema {
 
 // Subjects says which kinds the variables of an expression hold.
 type Subjects struct {
-	// Self has several kinds if the step has patterns of several.
+	// Self holds the kinds of the variable self. There are several if the step's patterns have different kinds.
 	Self []Subject
-	// Lists has the kind of each call of objects(), by its argument.
+	// Lists maps the argument of each objects() call to the kind that it lists.
 	Lists map[*expr.Expr]Subject
 	Saved map[string][]Subject
 }
@@ -139,7 +139,7 @@ func (s Subjects) checkComparison(c expr.Comparison, vars expr.Vars) error {
 	return nil
 }
 
-// AnyPlace returns an error only if the test fails for each of the places that a value may come from.
+// AnyPlace returns nil if the test passes for at least one of the places that a value may come from. Otherwise it returns the first place's error.
 func AnyPlace(places []Place, test func(Place) error) (err error) {
 	for _, p := range slices.Backward(places) {
 		err = test(p)

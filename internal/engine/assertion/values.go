@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
-// Limits on what a failure prints of the values that an expression saw.
+// These constants limit how many of an expression's values a failure prints, and how long each line is.
 const (
 	MaxValues   = 8
 	longestLine = 300
@@ -41,7 +41,7 @@ func (v Values) Fields(object *kube.Object, variable string) (lines []string) {
 	return lines
 }
 
-// IsPublic reports whether a path into a Secret cannot lead to its data. An annotation may hold a copy of that.
+// IsPublic reports whether a path into a Secret cannot reveal its data. Annotations are not public, because one may hold a copy of the data.
 func IsPublic(path []string) bool {
 	return path[0] == "type" || path[0] == "metadata" && len(path) > 1 && path[1] != "annotations"
 }
@@ -86,7 +86,7 @@ func (v Values) mayReadSecret() bool {
 	return slices.ContainsFunc(kinds, func(s Subject) bool { return s.Kind == kube.Secret })
 }
 
-// show hides secrets before anything is cut short, because a part of a secret would not be recognized later.
+// show formats values. It redacts secrets before any text is truncated, because a part of a secret would not be recognized later.
 func (v Values) show(values ...any) (shown []string) {
 	for _, value := range values[:min(len(values), MaxValues)] {
 		shown = append(shown, match.Show(v.Secrets.Scrub(value)))

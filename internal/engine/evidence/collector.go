@@ -100,7 +100,7 @@ func (c *Collector) Explain(ctx context.Context, cause error) string {
 func (c *Collector) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object, errs []error) {
 	scopes := sets.New(c.Watches.Scopes()...)
 	for _, namespace := range c.Watches.Namespaces() {
-		// A simulation writes its events only once they are watched.
+		// Sync the events first, because a simulation writes them only once they are watched.
 		errs = append(errs, c.Source.Sync(ctx, kube.Scope{Kind: kube.Event, Namespace: namespace}))
 		for _, kind := range []kube.Kind{kube.Pod, kube.Event, kube.Secret} {
 			scopes.Insert(kube.Scope{Kind: kind, Namespace: namespace})
@@ -124,7 +124,7 @@ func (c *Collector) gather(ctx context.Context) (objects map[kube.Kind][]*kube.O
 	return objects, errs
 }
 
-// include adds those of the related objects that belong to the scenario, if their kind was not gathered.
+// include adds to gathered each related object that belongs to the scenario and whose kind was not gathered.
 func (c *Collector) include(gathered map[kube.Kind][]*kube.Object, related []*kube.Object) {
 	kinds := sets.KeySet(gathered)
 	for _, object := range related {

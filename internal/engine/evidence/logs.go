@@ -14,10 +14,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// logTails returns the end of the logs of the containers that have failed or, if none has, of those that have ended.
-// A program that only reports on another, such as Ray's submitter, may exit with 0 after it has printed the other's error.
+// logTails returns the last log lines of the failed containers or, if none has failed, of the containers that succeeded.
+// Successful containers matter because a program that only reports on another, such as Ray's submitter, may print that program's error and exit with 0.
 func (c *Collector) logTails(ctx context.Context, related []*kube.Object) string {
-	// A launcher such as torchrun prints over thirty lines after the error of its program.
+	// Show many lines, because a launcher such as torchrun prints over thirty lines after the error of its program.
 	const containersShown, linesShown = 2, 50
 	type ending struct {
 		pod       *corev1.Pod

@@ -18,8 +18,8 @@ import (
 // reasonsShown limits how many conditions, and how many events, a message lists.
 const reasonsShown = 8
 
-// relatedTo returns the objects of a failure and all that they own, whatever its kind. The reason why an object waits is often
-// on a dependent that no step names. If the failure names no object, it starts from those that the scenario applied.
+// relatedTo returns the objects of a failure and all their dependents, of any kind, because the reason why an object waits is often on a dependent that no step
+// names. If the failure names no object, relatedTo starts from the objects that the scenario applied.
 func (c *Collector) relatedTo(ctx context.Context, failed []*kube.Object, gathered map[kube.Kind][]*kube.Object) []*kube.Object {
 	related := slices.Clone(failed)
 	if len(related) == 0 {
@@ -55,7 +55,7 @@ func (c *Collector) relatedTo(ctx context.Context, failed []*kube.Object, gather
 	return related
 }
 
-// explainingConditions lists the conditions that have a message, those that are not true first. A condition that several objects share is listed once.
+// explainingConditions lists the conditions that have a message, starting with those that are not true. It lists identical conditions only once.
 func explainingConditions(objects []*kube.Object) string {
 	var notTrue, others []string
 	said := sets.New[string]()
@@ -82,7 +82,7 @@ func explainingConditions(objects []*kube.Object) string {
 	return "\nconditions:" + strings.Join(lines[:min(len(lines), reasonsShown)], "")
 }
 
-// recentEvents lists the latest events about some objects, and the warnings about any other.
+// recentEvents lists the latest events about the given objects, and the latest Warning events about any object.
 func recentEvents(events, about []*kube.Object) string {
 	uids := kube.UIDs(about)
 	events = slices.DeleteFunc(slices.Clone(events), func(event *kube.Object) bool {

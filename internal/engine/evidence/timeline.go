@@ -21,7 +21,7 @@ type Timeline struct {
 	step   int
 	index  map[string]int
 	tracks []report.Track
-	// omitted has the keys for which there was no room.
+	// omitted holds the keys of the tracks that were dropped because of maxTracks.
 	omitted sets.Set[string]
 	closed  bool
 }
@@ -42,7 +42,7 @@ func (t *Timeline) BeginStep(index int) float64 {
 	return t.Elapsed()
 }
 
-// accepts reports whether the track with this key exists or can be added. It counts those that cannot.
+// accepts reports whether the track with this key exists or can be added. Otherwise it records the key as omitted.
 func (t *Timeline) accepts(key string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -76,7 +76,7 @@ func (t *Timeline) Mark(key, name, state string) {
 	}
 }
 
-// Close ends the recording. It returns the tracks, and the number of those for which there was no room.
+// Close ends the recording. It returns the tracks, and the number of tracks that were dropped because of maxTracks.
 func (t *Timeline) Close() (tracks []report.Track, omitted int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

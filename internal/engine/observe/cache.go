@@ -19,7 +19,7 @@ import (
 type Ownership interface {
 	// Resolve reads the owners of an object that have not been seen yet. It may send requests.
 	Resolve(ctx context.Context, object *kube.Object) error
-	// Observe records the state of an object, and reports whether the object has changed hands.
+	// Observe records the state of an object, and reports whether the object has started or stopped belonging to the session.
 	Observe(object *kube.Object) (changed bool)
 	Owns(object *kube.Object) bool
 	// IsOtherScenarios reports whether an object has the label of another scenario.
@@ -33,7 +33,7 @@ type Config struct {
 	Secrets *redact.Secrets
 	// Abort is called with an error that must end the session, such as a watch that has failed.
 	Abort func(error)
-	// NoHistory saves memory where nobody asks about the past.
+	// NoHistory turns off the history of objects, to save memory when no caller needs it.
 	NoHistory bool
 }
 
@@ -90,7 +90,7 @@ func (c *Cache) OnChange(change kube.Change) {
 	}
 }
 
-// OnRelist counts a watch that has missed changes.
+// OnRelist records that a watch has missed changes.
 func (c *Cache) OnRelist() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -101,14 +101,14 @@ func (c *Cache) OnRelist() {
 // OnWatchError ends the session.
 func (c *Cache) OnWatchError(err error) { c.config.Abort(err) }
 
-// OnOwnershipChange delivers again each object that has become the session's, or has ceased to be.
+// OnOwnershipChange delivers an object to the subscribers again if it has started or stopped belonging to the session.
 func (c *Cache) OnOwnershipChange() {
 	c.delivering.Lock()
 	defer c.delivering.Unlock()
 	c.redeliver()
 }
 
-// redeliver reads the entries without mu, because they change only during a delivery.
+// redeliver implements OnOwnershipChange. It reads the entries without holding mu, because they change only while delivering is held.
 func (c *Cache) redeliver() {
 	for _, entries := range c.entries {
 		for _, e := range entries {
@@ -122,7 +122,7 @@ func (c *Cache) redeliver() {
 func (c *Cache) deliver(change kube.Change) {
 	c.store(change)
 	defer kube.Notify(c.changed)
-	// A subscriber may run in the goroutine of a watch, where a panic would end the process without teardown.
+	// Catch panics, because a subscriber may run in the goroutine of a watch, where a panic would end the process without teardown.
 	err := hook.CatchPanic(func() error {
 		for _, subscriber := range c.subscribers {
 			(*subscriber)(change)
@@ -176,7 +176,7 @@ func (c *Cache) store(change kube.Change) {
 }
 
 // Subscribe calls start, which may be nil, and then calls onChange for each change until unsubscribe is called.
-// No change falls between the two, so start can load the current state. Neither function may subscribe or unsubscribe.
+// No change is missed between start and onChange, so start can load the current state. Neither function may subscribe or unsubscribe.
 func (c *Cache) Subscribe(start func(), onChange func(kube.Change)) (unsubscribe func()) {
 	c.delivering.Lock()
 	defer c.delivering.Unlock()
@@ -198,5 +198,5 @@ func (c *Cache) UnsubscribeAll() {
 	c.subscribers = nil
 }
 
-// Changed is signalled after each change. Anything else that should wake a wait may signal it too.
+// Changed returns a channel that is signalled after each change. Other code may signal it too, to wake a wait.
 func (c *Cache) Changed() chan struct{} { return c.changed }

@@ -52,7 +52,7 @@ func (c *Cache) List(kinds ...kube.Kind) (objects []*kube.Object) {
 	return objects
 }
 
-// Owned is List for the session's own objects, sorted by name.
+// Owned is like List, but returns only the session's own objects, sorted by name.
 func (c *Cache) Owned(kinds ...kube.Kind) []*kube.Object {
 	objects := slices.DeleteFunc(c.List(kinds...), func(object *kube.Object) bool { return !c.Owns(object) })
 	slices.SortFunc(objects, kube.ByName)
@@ -60,7 +60,7 @@ func (c *Cache) Owned(kinds ...kube.Kind) []*kube.Object {
 }
 
 // OldestFirst returns the objects of a kind in the order of their creation.
-// A creation time has only seconds, so within one second the order is that of the first resource version that was seen.
+// Creation timestamps have a resolution of one second, so ties are broken by the first resource version that was seen.
 func (c *Cache) OldestFirst(kind kube.Kind) (objects []*kube.Object) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -84,7 +84,7 @@ func (c *Cache) Dependents(owner *kube.Object, kinds ...kube.Kind) (objects []*k
 	return objects
 }
 
-// Changes counts the changes so far. An event that only repeats is not counted, because it shows no progress.
+// Changes returns the number of changes so far. An update to an existing Event is not counted, because a repeated event shows no progress.
 func (c *Cache) Changes() int {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

@@ -32,7 +32,7 @@ type Watches struct {
 	scopes sets.Set[kube.Scope]
 	// kinds are watched in each of the namespaces.
 	kinds sets.Set[kube.Kind]
-	// namespaces are those that the session uses. The value is false for one that it only reads.
+	// namespaces holds the namespaces that the session uses. The value is true if the session writes to the namespace.
 	namespaces map[string]bool
 }
 
@@ -44,7 +44,7 @@ func NewWatches(feed Feed, client *kube.Client, namespace string) *Watches {
 	}
 }
 
-// ScopeOf drops the namespace of a cluster-scoped kind. For other kinds, an empty namespace means the session's own.
+// ScopeOf returns the scope to watch. It drops the namespace of a cluster-scoped kind. For other kinds, an empty namespace means the session's own.
 func (w *Watches) ScopeOf(kind kube.Kind, namespace string) (kube.Scope, error) {
 	namespaced, err := w.client.Namespaced(kind)
 	if !namespaced {
@@ -115,7 +115,7 @@ func (w *Watches) Scopes(kinds ...kube.Kind) []kube.Scope {
 	return slices.DeleteFunc(w.scopes.UnsortedList(), func(s kube.Scope) bool { return len(kinds) > 0 && !slices.Contains(kinds, s.Kind) })
 }
 
-// Sync watches the scopes, and returns when the cache is as fresh as a list of them would be.
+// Sync watches the scopes, and returns when the cache is at least as fresh as a LIST request would be.
 func (w *Watches) Sync(ctx context.Context, scopes ...kube.Scope) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/origin"
 )
 
-// CheckDelete refuses to delete a Namespace or a CRD if other users' objects would go with it. Seen returns the objects that the session has seen.
+// CheckDelete returns an error if deleting a Namespace or a CRD would delete other users' objects. The function seen lists the session's cached objects.
 func (t *Tracker) CheckDelete(ctx context.Context, target *kube.Object, seen func(...kube.Kind) []*kube.Object) (err error) {
 	origins := origin.NewClassifier(t.client, t.isProvenOwn)
 	var others []*kube.Object

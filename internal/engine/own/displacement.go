@@ -31,8 +31,8 @@ type NeighborsConfig struct {
 	Abort func(error)
 }
 
-// Neighbors keeps a session from displacing other users' work, and names that work if it is displaced all the same.
-// A nil *Neighbors does nothing. That suits a cluster which the run has created, where all work is the run's.
+// Neighbors keeps a session from displacing other users' work, and reports any work that is displaced anyway. A nil *Neighbors does nothing.
+// It is used on a cluster that the run has created, where all work belongs to the run.
 type Neighbors struct {
 	config  NeighborsConfig
 	guard   displace.Guard
@@ -49,7 +49,7 @@ func NewNeighbors(ctx context.Context, config NeighborsConfig) *Neighbors {
 		n.guard.YuniKornNamespace = yunikorn.Profile.Namespace
 	}
 	n.witness = displace.NewWitness(ctx, config.Client, func() {
-		// The session ends at once, so that the victim gets its place back.
+		// Abort the session at once, so that the preempted work gets its resources back.
 		if victims := n.victims(); len(victims) > 0 && !config.MayDisplace {
 			config.Abort(victims)
 		}
@@ -57,13 +57,13 @@ func NewNeighbors(ctx context.Context, config NeighborsConfig) *Neighbors {
 	return n
 }
 
-// isOwn includes the objects of the run's other scenarios. Scenarios that could affect each other run one at a time.
+// isOwn reports whether an object belongs to any scenario of this run. That is safe because scenarios that could affect each other run one at a time.
 func (n *Neighbors) isOwn(object *kube.Object) bool {
 	runID := n.config.RunID
 	return strings.Contains(object.GetNamespace(), runID+"-") || kube.Labels(object)[kube.RunLabel] == runID || n.config.Tracker.Owns(object)
 }
 
-// Watch starts to watch the cluster's preemptions. Any object can lead to one, because an operator may create pods for it.
+// Watch starts to watch the cluster for preemptions. Any object can cause a preemption, because an operator may create pods for it.
 func (n *Neighbors) Watch(ctx context.Context, name string) error {
 	if n == nil {
 		return nil
@@ -77,7 +77,7 @@ func (n *Neighbors) Watch(ctx context.Context, name string) error {
 	return err
 }
 
-// Guards reports whether Check looks at anything.
+// Guards reports whether Check is enabled.
 func (n *Neighbors) Guards() bool { return n != nil && !n.config.MayDisplace }
 
 // Check returns a hook.Skip if writing these objects could displace other users' work.
@@ -104,8 +104,8 @@ func (n *Neighbors) victims() (victims displacedError) {
 	return slices.Compact(victims)
 }
 
-// Finish is called after teardown. It reports the victims that the session's failure, which may be nil, has not named.
-// They are an error, or a warning if the run may disturb the cluster.
+// Finish is called after teardown. It reports the preempted work that is not already named in failure, which may be nil.
+// It returns an error for that work, or only warns if the run may disturb the cluster.
 func (n *Neighbors) Finish(ctx context.Context, failure error, warn func(format string, args ...any)) error {
 	if n == nil || !n.watching {
 		return nil
@@ -124,7 +124,7 @@ func (n *Neighbors) Finish(ctx context.Context, failure error, warn func(format 
 	return nil
 }
 
-// displacedError is not a failed assertion, so a profile cannot excuse it as a known failure.
+// displacedError lists preempted work. It is not a failed assertion, so a profile cannot list it as a known failure.
 type displacedError []string
 
 func (victims displacedError) Error() string {

@@ -56,7 +56,7 @@ func (t *Tracker) unseenOwners(object *kube.Object) (_ *kube.Client, unseen []co
 	return t.client, unseen
 }
 
-// GetOwner returns nil for an owner that is gone, was replaced or may not be read.
+// GetOwner reads the object that an owner reference points to. It returns nil if the owner is gone, was replaced or may not be read.
 func GetOwner(ctx context.Context, client *kube.Client, reference corev1.ObjectReference) (*kube.Object, error) {
 	owner, err := client.Get(ctx, reference.GroupVersionKind(), reference.Namespace, reference.Name)
 	switch {

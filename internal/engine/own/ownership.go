@@ -30,14 +30,14 @@ type Tracker struct {
 	first   *kube.Object
 	// manifests has the manifest that was last applied for each object.
 	manifests map[kube.Key]*kube.Object
-	// outside has, in order, the objects that deleting the session's namespaces would not remove.
+	// outside lists, in order of creation, the objects that deleting the session's namespaces would not remove.
 	outside []*kube.Object
-	// given are the objects that the session created as part of the cluster's configuration. They are removed, but do not count as its own.
+	// given holds the objects that the session created as cluster configuration. Teardown removes them, but they do not count as the session's own.
 	given sets.Set[kube.Key]
 	// disowned are the objects that teardown must leave, whatever their labels and owners say.
 	disowned sets.Set[types.UID]
-	// known has the last state of each object that was seen, and nil for an owner that could not be found.
-	// Deleted objects stay, because their dependents outlive them.
+	// known holds the last state of each object that was seen, and nil for an owner that could not be found.
+	// Deleted objects are kept, because their dependents outlive them.
 	known map[types.UID]*kube.Object
 }
 
@@ -56,7 +56,7 @@ func (t *Tracker) SetClient(client *kube.Client) {
 	t.client = client
 }
 
-// Owns answers from what is known, and sends no request. Call Resolve first for an object that no watch has delivered.
+// Owns reports whether an object belongs to the session. It sends no request, so call Resolve first for an object that no watch has delivered.
 func (t *Tracker) Owns(object *kube.Object) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -119,7 +119,7 @@ func (t *Tracker) isDisowned(object *kube.Object) bool {
 	return t.disowned.Has(object.GetUID())
 }
 
-// disown gives up an object. For a namespace, it also gives up the objects in it that the session did not create.
+// disown marks an object as not the session's. For a namespace, this also applies to the objects in it that the session did not create.
 func (t *Tracker) disown(object *kube.Object) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -128,7 +128,7 @@ func (t *Tracker) disown(object *kube.Object) {
 		return
 	}
 	t.namespaces.Delete(object.GetName())
-	// Somebody may have replaced the session's namespace. The old one is given up too, because volumes are found by the namespace's name.
+	// Somebody may have recreated the namespace. Disown the earlier one too, because teardown finds volumes by the namespace's name.
 	for uid, known := range t.known {
 		if known != nil && kube.KeyOf(known) == kube.KeyOf(object) {
 			t.disowned.Insert(uid)
@@ -148,7 +148,7 @@ func (t *Tracker) everOwned(kinds ...kube.Kind) (objects []*kube.Object) {
 	return objects
 }
 
-// Observe records the state of an object. It reports whether the object, and with it its dependents, has changed hands.
+// Observe records the state of an object. It reports whether the object, and so its dependents, started or stopped belonging to the session.
 func (t *Tracker) Observe(object *kube.Object) (changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -174,7 +174,7 @@ func (t *Tracker) predatesSession(object *kube.Object) bool {
 	return t.first != nil && kube.IsOlder(object, t.first)
 }
 
-// owns follows the owner references. The path has the dependents that were visited, so that a cycle ends.
+// owns implements Owns by following owner references. path holds the dependents that were already visited, to detect a cycle.
 func (t *Tracker) owns(object *kube.Object, path []types.UID) bool {
 	if object == nil || slices.Contains(path, object.GetUID()) || t.disowned.Has(object.GetUID()) {
 		return false

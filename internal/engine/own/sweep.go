@@ -7,7 +7,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/origin"
 )
 
-// TakeOver makes the teardown remove what dead runs left, as if one session had created it.
+// TakeOver prepares the teardown to remove the leftovers of dead runs, as if one session had created them.
 // The roots are the objects to delete, and the families are those objects with their dependents.
 func (t *Teardown) TakeOver(origins *origin.Classifier, roots []*kube.Object, families []kube.Family) {
 	t.origins, t.Tracker = origins, NewTracker("")

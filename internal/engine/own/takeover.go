@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// CheckTakeover refuses an object through which a controller would act on objects that are not the session's.
-// The object is given as it would be after the write. The manifests that it wraps are checked too.
+// CheckTakeover returns an error if writing an object would make a controller act on objects that are not the session's.
+// Pass the object as it would be after the write. Manifests that are embedded in it are checked too.
 func (t *Tracker) CheckTakeover(ctx context.Context, object *kube.Object, runID string) error {
 	for _, manifest := range manifestsIn(object) {
 		effects := effectsOnVolumes(manifest)
@@ -30,7 +30,8 @@ func (t *Tracker) CheckTakeover(ctx context.Context, object *kube.Object, runID 
 	return nil
 }
 
-// checkEffect does not wrap the API server's errors, so that a reject step cannot mistake one for a refusal of its object.
+// checkEffect returns an error if an effect reaches another user's object.
+// It does not wrap the API server's errors, so that a reject step cannot mistake one of them for a refusal of the step's object.
 func (t *Tracker) checkEffect(ctx context.Context, e effect, namespace, runID string) error {
 	found, err := t.client.List(ctx, kube.Scope{Kind: e.kind, Namespace: namespace, Name: e.name})
 	switch {
@@ -54,8 +55,8 @@ func (t *Tracker) checkEffect(ctx context.Context, e effect, namespace, runID st
 	return nil
 }
 
-// manifestsIn returns an object and the whole manifests inside it, which a controller may create in the same namespace.
-// Only their metadata is copied.
+// manifestsIn returns an object and the complete manifests embedded in it, which a controller may create in the same namespace.
+// The results are shallow copies, in which only the top level and the metadata are cloned.
 func manifestsIn(object *kube.Object) (manifests []*kube.Object) {
 	kube.WalkMaps(object.Object, func(fields map[string]any) {
 		manifest := &kube.Object{Object: maps.Clone(fields)}

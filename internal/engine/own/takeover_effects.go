@@ -43,7 +43,7 @@ const (
 
 // effect is what an object would do to the objects of one kind.
 type effect struct {
-	// verb completes "it would", and is followed by the other object.
+	// verb is the phrase for the message "it would VERB OBJECT".
 	verb string
 	kind kube.Kind
 	// name narrows the search, and may be empty.
@@ -68,7 +68,7 @@ func effectsOfKind(object *kube.Object) []effect {
 	case kindReplicationController:
 		return []effect{adopt(object, kube.Pod)}
 	case kube.Deployment:
-		// Its own ReplicaSets select by a hash as well, so they adopt no pods.
+		// A Deployment's ReplicaSets also select by the pod template hash, so they adopt no existing pods.
 		return []effect{adopt(object, kindReplicaSet)}
 	case kindDaemonSet:
 		return []effect{adopt(object, kube.Pod), adopt(object, kindControllerRevision)}
@@ -98,7 +98,7 @@ func effectsOfKind(object *kube.Object) []effect {
 	return nil
 }
 
-// effectsOfStatefulSet is narrower than adopt, because a StatefulSet takes only pods and claims that have the names it would give them.
+// effectsOfStatefulSet returns narrower effects than adopt, because a StatefulSet adopts only pods and claims whose names follow its naming pattern.
 func effectsOfStatefulSet(set *kube.Object) []effect {
 	pods := adopt(set, kube.Pod)
 	selects := pods.reaches
@@ -111,7 +111,7 @@ func effectsOfStatefulSet(set *kube.Object) []effect {
 	return append(effects, effect{verb: "take over", kind: kube.PersistentVolumeClaim, reaches: usesClaim, remedy: useOwnName})
 }
 
-// adopt is a controller's effect on the objects that it selects and that have no controller yet.
+// adopt returns a controller's effect on the objects that it selects and that have no controller yet.
 func adopt(controller *kube.Object, kind kube.Kind) effect {
 	selector := selectorOf(controller)
 	return effect{verb: "adopt", kind: kind, remedy: useOwnLabels, reaches: func(other *kube.Object) bool {
@@ -119,7 +119,7 @@ func adopt(controller *kube.Object, kind kube.Kind) effect {
 	}}
 }
 
-// beAdopted is an object's effect on the controllers that select it. They would count it, and delete one of their own.
+// beAdopted returns an object's effect on the controllers that select it. They would count it as a replica, and delete one of their own.
 func beAdopted(object *kube.Object, kinds ...kube.Kind) (effects []effect) {
 	if metav1.GetControllerOfNoCopy(object) != nil || len(object.GetLabels()) == 0 {
 		return nil
@@ -130,7 +130,7 @@ func beAdopted(object *kube.Object, kinds ...kube.Kind) (effects []effect) {
 	return effects
 }
 
-// govern is an effect on each pod that an object selects, whoever controls it.
+// govern returns an object's effect on each pod that it selects, regardless of the pod's controller.
 func govern(object *kube.Object, verb string) effect {
 	selector := selectorOf(object)
 	return effect{verb: verb, kind: kube.Pod, remedy: useOwnLabels, reaches: func(pod *kube.Object) bool {
@@ -138,7 +138,7 @@ func govern(object *kube.Object, verb string) effect {
 	}}
 }
 
-// limitAll is the effect of a rule for a whole namespace on the pods there, and on the workloads that will create more pods.
+// limitAll returns the effects of a ResourceQuota or a LimitRange on the pods in its namespace, and on the workloads that will create more pods.
 func limitAll(kinds ...kube.Kind) (effects []effect) {
 	for _, kind := range kinds {
 		effects = append(effects, effect{verb: "limit", kind: kind, remedy: useOwnNamespace, reaches: func(other *kube.Object) bool { return !hasFinished(other) }})
@@ -150,7 +150,7 @@ func named(verb string, kind kube.Kind, name string) effect {
 	return effect{verb: verb, kind: kind, name: name, remedy: useOwnTarget, reaches: func(other *kube.Object) bool { return other.GetName() == name }}
 }
 
-// effectsOnTargets covers autoscalers. Those of other projects use the same field as a HorizontalPodAutoscaler, and some default to a Deployment.
+// effectsOnTargets returns an autoscaler's effect on its target. Other projects' autoscalers also use scaleTargetRef, and some default to a Deployment.
 func effectsOnTargets(object *kube.Object) []effect {
 	field := "scaleTargetRef"
 	if object.GetKind() == "VerticalPodAutoscaler" {
@@ -164,7 +164,7 @@ func effectsOnTargets(object *kube.Object) []effect {
 	return []effect{named("scale", kind, text("name"))}
 }
 
-// effectsOnOwners leaves out a plain owner reference, which acts only on the object that has it.
+// effectsOnOwners returns an object's effects on its owners. A reference without controller or blockOwnerDeletion does not affect the owner.
 func effectsOnOwners(object *kube.Object) (effects []effect) {
 	for _, owner := range object.GetOwnerReferences() {
 		if ptr.Deref(owner.Controller, false) || ptr.Deref(owner.BlockOwnerDeletion, false) {
@@ -174,7 +174,7 @@ func effectsOnOwners(object *kube.Object) (effects []effect) {
 	return effects
 }
 
-// effectsOfPodLabels covers a pod, and the pod templates of any kind. A Service sends traffic to each pod that it selects.
+// effectsOfPodLabels returns the effects of a pod's or pod template's labels. A Service that selects the labels would send traffic to the pod.
 func effectsOfPodLabels(object *kube.Object) (effects []effect) {
 	kube.WalkMaps(object.Object, func(fields map[string]any) {
 		pod := &kube.Object{Object: fields}
@@ -185,7 +185,7 @@ func effectsOfPodLabels(object *kube.Object) (effects []effect) {
 	return effects
 }
 
-// effectsOnVolumes applies in any namespace. A volume is released, and perhaps wiped, when the claim that names it is deleted.
+// effectsOnVolumes returns a claim's effect on the volume that it names, in any namespace. Deleting the claim releases the volume, and may wipe it.
 func effectsOnVolumes(object *kube.Object) []effect {
 	name := kube.Field[string](object, "spec", "volumeName")
 	if object.GroupVersionKind() != kube.PersistentVolumeClaim || name == "" {
@@ -229,7 +229,7 @@ func selectorOf(object *kube.Object) labels.Selector {
 	return selector
 }
 
-// isExposed reports whether a Service can be reached from outside the cluster. Any other changes nothing for the pods that it selects.
+// isExposed reports whether a Service can be reached from outside the cluster. An internal Service changes nothing for the pods that it selects.
 func isExposed(service *kube.Object) bool {
 	serviceType := corev1.ServiceType(kube.Field[string](service, "spec", "type"))
 	return serviceType == corev1.ServiceTypeNodePort || serviceType == corev1.ServiceTypeLoadBalancer ||

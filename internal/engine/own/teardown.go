@@ -12,13 +12,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// Teardown removes a session's objects, and leaves those of other users. A scenario ends with one, and a sweep runs one for dead runs.
-// Call Remove and then Finish. Both go on after an error, because each stage that succeeds leaves less behind.
+// Teardown removes a session's objects, and leaves those of other users. It runs at the end of a scenario, and in a sweep for dead runs.
+// Call Remove and then Finish. Both continue after an error, because each stage that succeeds leaves less behind.
 type Teardown struct {
 	Tracker *Tracker
 	Client  *kube.Client
 	Cluster report.Cluster
-	// Name begins the progress messages.
+	// Name is the prefix of the progress messages.
 	Name string
 	// Timeout is how long a stage may go without progress.
 	Timeout time.Duration
@@ -26,7 +26,7 @@ type Teardown struct {
 	Namespaces []string
 	// Seen returns the latest state of the objects that the session has seen.
 	Seen func() []*kube.Object
-	// WaitForRemoval returns when deleted objects are gone. After the timeout it says what holds them.
+	// WaitForRemoval returns when deleted objects are gone. After the timeout it returns an error that says what blocks their deletion.
 	WaitForRemoval func(ctx context.Context, timeout time.Duration, objects []*kube.Object) error
 	// Warn reports an object that is kept for another user.
 	Warn func(format string, args ...any)
@@ -53,7 +53,7 @@ func (t *Teardown) Finish(ctx context.Context) error {
 	return errors.Join(t.Stage(ctx, t.waitForNamespaces), t.Stage(ctx, t.removeCRDs), t.Stage(ctx, t.reclaimVolumes))
 }
 
-// OnlyEmptyNamespacesLeft reports whether, after Remove, nothing is left that could get in the way of the next scenario.
+// OnlyEmptyNamespacesLeft reports whether Remove has left nothing but empty namespaces, which cannot affect the next scenario.
 func (t *Teardown) OnlyEmptyNamespacesLeft() bool {
 	return len(t.emptied) > 0 && !t.leftInNamespace && !slices.ContainsFunc(t.Tracker.createdOutside(), isCRD)
 }
@@ -70,7 +70,7 @@ func (t *Teardown) read(ctx context.Context, object *kube.Object) (*kube.Object,
 	return t.Client.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
 }
 
-// delete returns the objects that it could delete.
+// delete deletes objects, and returns those for which the request succeeded.
 func (t *Teardown) delete(ctx context.Context, objects []*kube.Object) (deleted []*kube.Object, errs error) {
 	for _, object := range objects {
 		if err := t.Client.Delete(ctx, object); err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// finalizeCustomObjects deletes a custom object before its namespace if it, or one of its dependents, has a finalizer.
+// finalizeCustomObjects deletes a custom object before its namespace if the object, or one of its dependents, has a finalizer.
 // A namespace that is being deleted accepts no new object, and KubeRay needs to create a Job to finalize a RayCluster.
-// A finalizer that stays is not an error yet. Deleting the namespace may release it, and reports it otherwise.
+// A finalizer that remains is not an error yet. Deleting the namespace may release it, and otherwise that later stage reports it.
 func (t *Teardown) finalizeCustomObjects(ctx context.Context) error {
 	var owners, held []*kube.Object
 	finalized := slices.DeleteFunc(t.Seen(), func(object *kube.Object) bool { return len(object.GetFinalizers()) == 0 })
@@ -43,12 +43,12 @@ func (t *Teardown) finalizeCustomObjects(ctx context.Context) error {
 		return err
 	}
 	_ = t.waitOnce(ctx, min(30*time.Second, t.Timeout/4), held)
-	// Other users may have created objects in the namespaces during the wait.
+	// Check the namespaces again, because other users may have created objects in them during the wait.
 	return t.keepNamespacesInUse(ctx)
 }
 
-// releasePods deletes the dependents of the session's pods that a controller holds with a finalizer. This ends a deadlock:
-// Kueue holds the pods of a group until their Workload is gone, and Kubernetes removes a Workload only after those pods.
+// releasePods finds the session's pods that have a controller's finalizer, and deletes their dependents. This breaks a deadlock: Kueue keeps its finalizer on
+// the pods of a group until their Workload is gone, and Kubernetes removes the Workload only after those pods.
 func (t *Teardown) releasePods(ctx context.Context) error {
 	pods := slices.DeleteFunc(t.ownedPods(), func(pod *kube.Object) bool {
 		return !slices.ContainsFunc(pod.GetFinalizers(), func(name string) bool { return name != batchv1.JobTrackingFinalizer })

@@ -36,7 +36,7 @@ func (t *Teardown) empty(ctx context.Context, namespaces []*kube.Object) (conten
 			known[kube.KeyOf(object)] = object
 		}
 	}
-	// An object that cannot be deleted, such as for lack of permission, goes with its namespace.
+	// Ignore the error. An object that cannot be deleted, for example for lack of permission, is removed with its namespace.
 	contents, _ = t.delete(ctx, slices.SortedFunc(maps.Values(known), kube.ByName))
 	t.leftInNamespace = len(contents) < len(known)
 	return contents, nil

@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// removeObjects deletes what the session created outside its namespaces, those namespaces, and then the dependents elsewhere.
+// removeObjects deletes the objects that the session created outside its namespaces, then its namespaces, and then any dependents elsewhere.
 func (t *Teardown) removeObjects(ctx context.Context) error {
 	created, readErr := t.readCreated(ctx, func(manifest *kube.Object) bool { return !isCRD(manifest) })
 	t.learn(ctx, created)
@@ -38,7 +38,7 @@ func (t *Teardown) removeObjects(ctx context.Context) error {
 	contents, emptyErr := t.empty(ctx, namespaces)
 	waitErr := t.wait(ctx, slices.Concat(deleted, contents))
 	if waitErr != nil && len(t.emptied) > 0 {
-		// The error of a stuck namespace names everything that holds it, so there is no second wait for it.
+		// Explain the stuck namespaces now, and do not wait for them again in Finish. The error already names everything that blocks them.
 		waitErr = cmp.Or(t.Client.ExplainStuck(ctx, slices.Concat(deleted, t.emptied)), waitErr)
 		t.emptied = nil
 	}
@@ -48,7 +48,7 @@ func (t *Teardown) removeObjects(ctx context.Context) error {
 	return errors.Join(surveyErr, readErr, err)
 }
 
-// removeCRDs comes after all other objects. If a kind vanished first, controllers would wait for objects that they can no longer read.
+// removeCRDs must run after all other objects are gone. If a CRD went first, controllers would wait for objects that they can no longer read.
 func (t *Teardown) removeCRDs(ctx context.Context) error {
 	crds, readErr := t.readCreated(ctx, isCRD)
 	crds, err := t.withoutCRDsInUse(ctx, crds)
@@ -78,9 +78,9 @@ func (t *Teardown) readCreated(ctx context.Context, wanted func(manifest *kube.O
 	return created, errs
 }
 
-// removeDependents removes what the session caused outside its namespaces. That is each object that has only the session's objects
-// as owners, or has the session's label. It repeats until it finds nothing new, because a controller may add a dependent
-// while the owner is being deleted. Events go last, because the removal causes more of them.
+// removeDependents removes the objects outside the session's namespaces that have the session's label, or whose owners all belong to the session.
+// It repeats until it finds nothing new, because a controller may add a dependent while the owner is being deleted.
+// Events are deleted last, because the removal causes more of them.
 func (t *Teardown) removeDependents(ctx context.Context) error {
 	removed := sets.New[types.UID]()
 	for {
@@ -109,7 +109,7 @@ func (t *Teardown) removeDependents(ctx context.Context) error {
 	}
 }
 
-// survey reads the candidates for removal, and works out whose they are. The claims of the session's StatefulSets count as created by it.
+// survey reads the candidates for removal, and resolves their owners. The claims of the session's StatefulSets count as created by the session.
 func (t *Teardown) survey(ctx context.Context) ([]*kube.Object, error) {
 	candidates := slices.SortedFunc(maps.Values(t.readCandidates(ctx)), kube.ByName)
 	for _, object := range candidates {
@@ -126,8 +126,8 @@ func (t *Teardown) survey(ctx context.Context) ([]*kube.Object, error) {
 	return candidates, cmp.Or(err, context.Cause(ctx))
 }
 
-// readCandidates reads all objects in the namespaces that the session used but did not create, and its cluster-scoped dependents.
-// It skips what it cannot read, because few users may list every kind. The garbage collector still removes those.
+// readCandidates reads the session's cluster-scoped dependents, and all objects in the namespaces that the session used but did not create.
+// It skips what it cannot read, because few users may list every kind. The garbage collector still removes the skipped dependents.
 func (t *Teardown) readCandidates(ctx context.Context) map[types.UID]*kube.Object {
 	candidates := map[types.UID]*kube.Object{}
 	for _, namespace := range t.Namespaces {

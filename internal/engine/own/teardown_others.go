@@ -14,7 +14,7 @@ import (
 // On an existing cluster, other users can use the session's namespaces and CRDs, and copy its objects. Teardown leaves what is theirs.
 // The methods in this file do nothing on a cluster that the run has created.
 
-// isReplaced reports whether an object only has the same name as one that the session created.
+// isReplaced reports whether an object has the name of one that the session created, but is a different object.
 func (t *Teardown) isReplaced(object *kube.Object) bool {
 	return t.origins != nil && !t.Tracker.isProvenOwn(object)
 }
@@ -25,7 +25,7 @@ func (t *Teardown) learn(ctx context.Context, objects []*kube.Object) {
 	}
 }
 
-// keepNamespacesInUse gives up each namespace that holds other users' objects. The session's objects in it are then removed one by one.
+// keepNamespacesInUse disowns each namespace that holds other users' objects. Teardown then removes the session's objects in it one by one.
 func (t *Teardown) keepNamespacesInUse(ctx context.Context) (errs error) {
 	if t.origins == nil {
 		return nil
@@ -65,7 +65,7 @@ func (t *Teardown) keepNamespacesInUse(ctx context.Context) (errs error) {
 	return errs
 }
 
-// keepNamespace gives up a namespace, and marks the session's objects in it for removal.
+// keepNamespace disowns a namespace, and marks the session's objects in it for removal.
 func (t *Teardown) keepNamespace(namespace *kube.Object, objects []*kube.Object) {
 	t.Tracker.disown(namespace)
 	for _, object := range objects {
@@ -90,7 +90,7 @@ func (t *Teardown) disownOthers(ctx context.Context, candidates []*kube.Object) 
 			t.Tracker.disown(object)
 		}
 	}
-	// A controller may have passed the labels of a copy on to that copy's dependents.
+	// If another user copied one of the session's objects, a controller may have passed the session's label on to the copy's dependents.
 	for _, object := range candidates {
 		hasOwner := len(object.GetOwnerReferences()) > 0
 		if hasOwner && t.Tracker.isCreatedOrLabelled(object) && !t.Tracker.isProvenOwn(object) && !t.Tracker.IsSoleOwner(object) {
@@ -99,7 +99,7 @@ func (t *Teardown) disownOthers(ctx context.Context, candidates []*kube.Object) 
 	}
 }
 
-// detachOthers removes the references to the session's objects that other users have put on theirs.
+// detachOthers removes the owner references that point from other users' objects to the session's objects.
 func (t *Teardown) detachOthers(ctx context.Context, family kube.Family) (kube.Family, error) {
 	if t.origins == nil {
 		return family, nil
@@ -111,7 +111,7 @@ func (t *Teardown) detachOthers(ctx context.Context, family kube.Family) (kube.F
 	return family, err
 }
 
-// withoutCRDsInUse leaves out each CRD of which other users have objects.
+// withoutCRDsInUse returns the CRDs for which no other user has created a custom resource.
 func (t *Teardown) withoutCRDsInUse(ctx context.Context, crds []*kube.Object) (unused []*kube.Object, errs error) {
 	if t.origins == nil {
 		return crds, nil

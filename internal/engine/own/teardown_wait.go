@@ -19,7 +19,7 @@ import (
 const (
 	// StageGrace is added to the timeout of a stage, so that a wait in it times out first. The wait has the better message.
 	StageGrace = 20 * time.Second
-	// simulationTimeout only ends a simulation that hangs. Verdicts there follow the virtual clock, and not the machine's speed.
+	// simulationTimeout is long, because it only has to end a simulation that hangs. Results must depend on the virtual clock, not on the machine's speed.
 	simulationTimeout = 15 * time.Minute
 )
 
@@ -49,7 +49,7 @@ func (t *Teardown) announce(doing string, objects []*kube.Object) (done func()) 
 	return progress.Waitingf("%s: %s %s", t.Name, doing, kube.ListNames(objects))
 }
 
-// wait releases held pods, and waits for deleted objects.
+// wait calls releasePods, and then waits until the deleted objects are gone.
 func (t *Teardown) wait(ctx context.Context, deleted []*kube.Object) error {
 	if len(deleted) == 0 {
 		return nil
@@ -58,15 +58,15 @@ func (t *Teardown) wait(ctx context.Context, deleted []*kube.Object) error {
 	return errors.Join(t.releasePods(ctx), t.waitTwice(ctx, deleted))
 }
 
-// waitOnce pauses the timeout of the stage, because the wait has its own.
+// waitOnce waits for deleted objects. It pauses the stage's timeout, because the wait has its own.
 func (t *Teardown) waitOnce(ctx context.Context, timeout time.Duration, deleted []*kube.Object) error {
 	t.stageTimer.Stop()
 	defer t.madeProgress()
 	return t.WaitForRemoval(ctx, timeout, deleted)
 }
 
-// waitTwice waits for deleted objects. On a cluster that the run created, it waits a second time if the removal is only slow.
-// The objects cannot be left behind even there, because the next scenario needs the nodes and the names.
+// waitTwice waits for deleted objects. On a cluster that the run created, it waits a second time if the removal is slow rather than stuck.
+// The objects cannot be left behind even on such a cluster, because the next scenario needs the nodes and the names.
 func (t *Teardown) waitTwice(ctx context.Context, deleted []*kube.Object) error {
 	err := t.waitOnce(ctx, t.Timeout, deleted)
 	stuck, isStuck := errors.AsType[*kube.StuckError](err)
@@ -79,7 +79,7 @@ func (t *Teardown) waitTwice(ctx context.Context, deleted []*kube.Object) error 
 	return t.waitOnce(ctx, max(t.Timeout, profile.Default().Timeouts.Teardown.Time()), deleted)
 }
 
-// explainTimeout adds the name of the setting that limited the wait to a *kube.StuckError. It returns any other error as it is.
+// explainTimeout wraps a *kube.StuckError with the name of the setting that limited the wait. It returns any other error unchanged.
 func (t *Teardown) explainTimeout(err error) error {
 	if _, isStuck := errors.AsType[*kube.StuckError](err); !isStuck {
 		return err
@@ -95,7 +95,7 @@ func isThirdPartyFinalizer(name string) bool {
 
 // killPods ends the grace period of the session's deleted pods, and reports whether there were any.
 func (t *Teardown) killPods(ctx context.Context) (killed bool) {
-	// With no grace at all, a real pod would vanish while its containers still run.
+	// Use one second, because with a grace period of zero a real pod would disappear while its containers still run.
 	grace := int64(1)
 	if t.Cluster.Simulated {
 		grace = 0

@@ -26,7 +26,7 @@ func (t *Tracker) BeforeCreate(manifest *kube.Object) {
 	}
 }
 
-// AfterCreate records an object as the API server returned it. It reports whether any object may have changed hands.
+// AfterCreate records an object as the API server returned it. It reports whether the ownership of any object may have changed.
 func (t *Tracker) AfterCreate(object *kube.Object) (changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

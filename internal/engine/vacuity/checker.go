@@ -1,5 +1,5 @@
 // Package vacuity finds checks that prove nothing, such as one that passes only because a name in it is misspelled.
-// What certainly could not fail is an error. What only looks that way is a warning.
+// A check that certainly could not fail is an error. A check that only seems unable to fail gives a warning.
 package vacuity
 
 import (
@@ -51,7 +51,7 @@ type Config struct {
 	Warn       Warn
 }
 
-// Checker is told what the steps write and look for, and decides at the end whether they have proved anything.
+// Checker records what the steps write and look for, and decides at the end whether they have proved anything.
 // Only the goroutine that runs the steps may call it.
 type Checker struct {
 	config     Config
@@ -87,7 +87,7 @@ func (c *Checker) BeforeWrite(at yamlfile.Pos, object *kube.Object) {
 	warnAboutKeys(at, object, c.config.Needs, c.config.Warn)
 }
 
-// AfterAction is called after such a step, with the scopes that are watched by then.
+// AfterAction is called after a step that may have changed something, with the scopes that are watched by then.
 func (c *Checker) AfterAction(watched []kube.Scope) { c.reactions.watched = watched }
 
 // AddAssertion is called before an expect or a hold begins to wait.

@@ -21,14 +21,14 @@ func conditionsOf(document map[string]any) (conditions []map[string]any) {
 	return conditions
 }
 
-// hasTypeAlone reports whether a condition of a pattern matches whatever the condition's status is.
+// hasTypeAlone reports whether a condition in a pattern has a type but no status, reason or message. Such a condition matches any status.
 func hasTypeAlone(condition map[string]any) bool {
 	return condition["type"] != nil && condition["status"] == nil && condition["reason"] == nil && condition["message"] == nil
 }
 
-// checkConditionPatterns refuses a condition that has a status and no type, since any other condition can match it.
-// There are two exceptions: count: 0, as in "no condition is False", and a reason or a message that identifies the condition.
-// They do not apply if another condition has only a type, because a stray dash has then split one condition in two.
+// checkConditionPatterns returns an error if a condition in a pattern has a status and no type, because a condition of any type could match it.
+// It allows such a condition with count: 0, as in "no condition is False", or if a reason or a message identifies it.
+// Neither exception applies if another condition has only a type, because a stray YAML dash has then split one condition in two.
 func checkConditionPatterns(s *assertion.Selection, count int) error {
 	conditions := conditionsOf(s.Fields)
 	isSplit := slices.ContainsFunc(conditions, hasTypeAlone)

@@ -26,7 +26,7 @@ func warnAboutEmptyChecks(step *scenario.Step, a assertion.Spec, warn Warn) {
 	}
 }
 
-// matchesAnyObject reports whether the pattern has only empty maps, none of which has a meaning of its written.
+// matchesAnyObject reports whether the pattern contains only empty maps, and even an empty object matches them.
 func matchesAnyObject(s *assertion.Selection) bool {
 	return !hasValue(s.Fields) && len(s.Differences(&kube.Object{})) == 0
 }

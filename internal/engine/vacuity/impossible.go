@@ -18,7 +18,7 @@ import (
 const labelKeysPath = "metadata.labels[]"
 
 var (
-	// notInNames are characters that the API server allows only in the names of RBAC's objects.
+	// notInNames matches the characters that the API server allows only in the names of RBAC objects.
 	notInNames = regexp.MustCompile(`[\s${}()*]`)
 	digits     = regexp.MustCompile(`\d+`)
 )
@@ -48,8 +48,8 @@ func CheckSelector(pattern *kube.Object) error {
 	return nil
 }
 
-// whyImpossible says why nothing in the scenario could have led to a name, a label or a namespace that has never occurred.
-// It returns "" if something could.
+// whyImpossible takes a name, a label or a namespace that was never seen, and returns why nothing in the scenario could have produced it.
+// It returns "" if something could have.
 func (n *negatives) whyImpossible(t term, written *writtenWords) string {
 	p, word := t.places[0], t.value.(string)
 	kind := p.Kind.Kind

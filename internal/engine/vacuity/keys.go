@@ -45,7 +45,7 @@ func warnAboutKeys(at yamlfile.Pos, object *kube.Object, components []*component
 	})
 }
 
-// isIgnoredInTemplate reports whether a label that is somewhere in an object would have to be on the object itself, and is not.
+// isIgnoredInTemplate reports whether a label is missing from the object's own metadata, and the component ignores it in this kind's pod templates.
 func isIgnoredInTemplate(key string, object *kube.Object, c *component.Component) bool {
 	return kube.Labels(object)[key] == nil && slices.ContainsFunc(c.References, func(r component.Reference) bool {
 		return r.Label == key && slices.Contains(r.IgnoredInTemplatesOf, object.GetKind())

@@ -15,8 +15,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// negatives collects what negative checks look for, such as the name in a pattern with count: 0. A typo
-// makes such a check pass whatever happens, so at the end each word is compared with the words that did occur.
+// negatives collects the words that negative checks look for, such as the name in a pattern with count: 0.
+// A typo makes such a check always pass, so at the end each word is compared with the words that did occur.
 type negatives struct {
 	Config
 	// components supply their vocabularies and labels.
@@ -32,12 +32,12 @@ type term struct {
 	value  any
 	// partial is set if the value is looked for as a substring.
 	partial bool
-	// neverExists is set if the check says that nothing like this is expected.
+	// neverExists is set if the check has neverExists, so the value is not expected to occur.
 	neverExists bool
 }
 
-// addPattern records the words of a pattern that are used negatively. If the pattern must not match, that is all of them.
-// Otherwise it is only the keys that must be absent.
+// addPattern records the words of a pattern that are used negatively. If the pattern must not match, it records all of them.
+// Otherwise it records only the keys that must be absent.
 func (n *negatives) addPattern(s *assertion.Selection, mustNotMatch, neverExists bool) {
 	for _, word := range s.Words {
 		isOwnNamespace := slices.Equal(word.Path, []string{"metadata", "namespace"}) && n.Ownership.OwnsNamespace(word.Text)
@@ -48,7 +48,7 @@ func (n *negatives) addPattern(s *assertion.Selection, mustNotMatch, neverExists
 	}
 }
 
-// addCheck records the values of an expression's negative comparisons. If the whole check is negative, it records those of all comparisons.
+// addCheck records the values in an expression's negative comparisons. If whole is set, the entire check is negative, so all comparisons count.
 func (n *negatives) addCheck(at yamlfile.Pos, check *expr.Expr, over assertion.Subjects, vars expr.Vars, whole, neverExists bool) {
 	if check == nil {
 		return
@@ -65,9 +65,9 @@ func (n *negatives) addCheck(at yamlfile.Pos, check *expr.Expr, over assertion.S
 	}
 }
 
-// check returns an error for a word that never occurred and is close to one that did. It warns about other words that never occurred.
+// check returns an error for a word that never occurred but resembles a word that did. It warns about other words that never occurred.
 func (n *negatives) check(written *writtenWords) error {
-	// unseenKeys has the paths of the keys that never occurred. The words below such a key are not reported as well.
+	// unseenKeys holds the paths of the keys that never occurred, so that the words below such a key are not reported too.
 	unseenKeys := map[yamlfile.Pos][][]string{}
 	for _, t := range n.terms {
 		if err := n.checkType(t); err != nil {
@@ -104,14 +104,14 @@ func (n *negatives) check(written *writtenWords) error {
 	return nil
 }
 
-// checkType compares the type of a value with the types that have occurred. It is for fields whose type the schema leaves open.
+// checkType returns an error if a value's type differs from the type that was seen at its field. It covers fields whose type the schema leaves open.
 func (n *negatives) checkType(t term) error {
 	wanted := match.TypeOf(t.value)
 	if t.value == nil || t.value == "" || wanted != "string" && wanted != "integer" && wanted != "number" {
 		return nil
 	}
 	return assertion.AnyPlace(t.places, func(p assertion.Place) error {
-		// A pattern compares a quantity by its value, whatever its type, and a field that allows several types may get another one later.
+		// Skip these fields, because a pattern compares a quantity by value whatever its type, and a field with several types may change type later.
 		if field := p.Field(); field != nil && (!field.Quantity || wanted == "string") {
 			return nil
 		}
@@ -147,7 +147,7 @@ func (n *negatives) wordsAt(p assertion.Place) []string {
 	return words
 }
 
-// conditionTypes has those of Kubernetes' own kinds, which their schemas do not list.
+// conditionTypes lists the condition types of built-in kinds, because their schemas do not list them.
 var conditionTypes = map[kube.Kind][]string{
 	kube.Job:        {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet", "Suspended"},
 	kube.Pod:        {"ContainersReady", "DisruptionTarget", "Initialized", "PodReadyToStartContainers", "PodScheduled", "Ready"},

@@ -13,14 +13,14 @@ import (
 // variablePattern matches one of the variables that a scenario's expressions can read.
 const variablePattern = `(id|namespace|index|(?:with|case|values|params|images|saved|cluster)(?:\.\w+)+)`
 
-// placeholderPattern matches such a variable in the brackets of a shell, of Make or of a Go template, and in ${{ }} itself.
+// placeholderPattern matches a scenario variable that is written in shell, Make or Go template syntax, or correctly as ${{ }}.
 var placeholderPattern = regexp.MustCompile(`(\$\{\{?|\$\(|\{\{)\s*` + variablePattern + `\s*(\}\}?|\))`)
 
-// expressionMeantBy returns the expression that a text was probably meant to have, such as ${{ id }} for ${id}, or "".
+// expressionMeantBy returns the expression that the author of a text probably meant, such as ${{ id }} for ${id}. It returns "" if there is none.
 func expressionMeantBy(text string) string {
 	for _, found := range placeholderPattern.FindAllStringSubmatch(text, -1) {
 		opening, variable := found[1], found[2]
-		// A script may run the command id, or have a variable of its own by one of the plain names.
+		// Allow for shell scripts, which may run the id command, or define their own variable called id, namespace or index.
 		inScript := strings.Contains(text, variable+"=") || strings.Contains(text, "for "+variable+" ") ||
 			strings.Contains(text, "read ") || found[0] == "$(id)" && strings.Contains(text, " ")
 		if opening != "${{" && (!inScript || strings.Contains(variable, ".")) {

@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// reactionTime is how soon after an expect a change counts as the controllers' reaction to the action before it.
-	// Each such change starts the time again, because a busy cluster reacts slowly. longestReaction limits the total.
+	// A change within reactionTime after an expect step counts as the controllers' reaction to the preceding action.
+	// Each change restarts that time, because a busy cluster reacts slowly. longestReaction limits the total.
 	reactionTime    = 3 * time.Second
 	longestReaction = 20 * time.Second
 )
 
-// reactions finds an expect that was true only because no controller had reacted yet to the last action, which is a step that changes something.
-// Such an expect holds for the objects as the action left them, and is false a moment later.
+// reactions detects an expect step that passed only because no controller had reacted yet to the last action (a step that changes something).
+// Such an expect is true of the objects as the action left them, and is false a moment later.
 type reactions struct {
 	Config
-	// action is nil before the first one.
+	// action is the latest step that changed something, or nil if there has been none.
 	action *scenario.Step
 	// watched are the scopes for which every change since the action is known.
 	watched []kube.Scope
@@ -40,15 +40,15 @@ type reactions struct {
 	untouched map[types.UID]*kube.Object
 	// isNew has the objects that did not exist before the action.
 	isNew sets.Set[types.UID]
-	// pending has the objects that the action is about to write. Their next change is the action's own.
+	// pending holds the objects that the action is about to write. The next change to each comes from the action, not from a controller.
 	pending  sets.Set[kube.Key]
 	suspects []*suspect
 }
 
-// suspect is an expect that holds for the untouched objects.
+// suspect is an expect step that was already true of the objects as the action left them, so it may have passed too early.
 type suspect struct {
 	step *scenario.Step
-	// metAt is when it was met. A change counts as a reaction until the deadline.
+	// metAt is when the expect passed. A change counts as a reaction until deadline.
 	metAt, deadline time.Time
 	// waits is set if no controller has been seen to react, so that the next action must wait for the deadline.
 	waits bool
@@ -87,7 +87,7 @@ func (r *reactions) beforeWrite(object *kube.Object) {
 	r.pending.Insert(kube.KeyOf(object))
 }
 
-// review is called after an expect was met with these objects.
+// review is called after an expect step has passed with the selected objects. It decides whether the step is a suspect.
 func (r *reactions) review(step *scenario.Step, spec assertion.Spec, selected []*kube.Object) {
 	if r.action == nil {
 		return
@@ -99,12 +99,12 @@ func (r *reactions) review(step *scenario.Step, spec assertion.Spec, selected []
 	madeByController := slices.ContainsFunc(selected, func(o *kube.Object) bool { return r.isNew.Has(o.GetUID()) && r.Ownership.Created(o.GetUID()) == nil })
 	allJustCreated := !slices.ContainsFunc(selected, func(o *kube.Object) bool { return !r.isNew.Has(o.GetUID()) || !r.applied.Has(kube.KeyOf(o)) })
 	if !heldUntouched {
-		// The scenario expects this change, so an earlier expect of the same object was meant to show the state before it.
+		// This step expects the change, so an earlier expect on the same object was meant to see the state before the change. Do not warn about it.
 		uids := kube.UIDs(selected)
 		r.suspects = slices.DeleteFunc(r.suspects, func(s *suspect) bool { return s.changed != nil && uids.Has(s.changed.GetUID()) })
 	}
 	r.mu.Unlock()
-	// An object that a controller has created is a reaction. It does not count if the expect is about its status, which comes later.
+	// An object that a controller created counts as a reaction, unless the expect checks the object's status, which is written later.
 	r.sawReaction = r.sawReaction || !heldUntouched || madeByController && !asksForStatus
 	switch {
 	case heldUntouched && asksForState:

@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// references collects the objects that the scenario's manifests name, such as a Job's queue.
-// Work that names a missing object waits forever, and so passes any check that it is waiting.
+// references collects the objects that the scenario's manifests refer to by name, such as a Job's queue.
+// A workload that refers to a missing object waits forever, so any check that it is still waiting would pass.
 type references struct {
 	Config
 	named []reference
@@ -27,7 +27,7 @@ type reference struct {
 	yamlfile.Pos
 	kind            kube.Kind
 	namespace, name string
-	// reasons are those that the controller gives if the object is missing.
+	// reasons are the reason strings that the controller reports if the object is missing.
 	reasons []string
 }
 
@@ -68,7 +68,7 @@ func (r *references) check(ctx context.Context, written *writtenWords) error {
 	for _, named := range r.named {
 		namespaced, err := r.Client.Namespaced(named.kind)
 		if err != nil {
-			// A cluster without the kind has another release of the component, which may name things in another way.
+			// Skip the reference. A cluster without this kind runs another release of the component, which may refer to objects differently.
 			continue
 		}
 		target := kube.NewObject(named.kind, "", named.name)
@@ -93,7 +93,7 @@ func (r *references) wasSeen(target *kube.Object) bool {
 	return slices.ContainsFunc(r.Store.History(target.GroupVersionKind()), func(seen *kube.Object) bool { return kube.KeyOf(seen) == kube.KeyOf(target) })
 }
 
-// advice suggests which of the scenario's objects was meant.
+// advice returns the end of the warning about a missing object. If possible, it suggests which of the scenario's objects was meant.
 func (r *references) advice(target *kube.Object) string {
 	var names []string
 	for _, key := range r.written {

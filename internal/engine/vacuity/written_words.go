@@ -18,10 +18,10 @@ import (
 type writtenWords struct {
 	scenario *scenario.Scenario
 	vars     expr.Vars
-	// byField is filled on first use, since most scenarios never ask. Its key is the last part of a field's path,
-	// because the path of a pod's label is different in the template of a Job.
+	// byField maps a field name to its words. It is filled on first use, because most scenarios never need it.
+	// The key is only the last element of the path, because the same field, such as a pod's label, has a different path inside a Job's template.
 	byField map[string]sets.Set[string]
-	// inChecks are the texts that the scenario's checks quote, and absent the names that it says never exist.
+	// inChecks holds the string literals in the scenario's checks. absent holds the kinds and names in its patterns with count: 0.
 	inChecks, absent []string
 }
 
@@ -66,7 +66,7 @@ func (o *writtenWords) load() {
 	}
 }
 
-// addStep skips what cannot be rendered, which happens in a step that this run skips.
+// addStep records the words of a step. It ignores templates that cannot be rendered, which can occur in a step that this run skips.
 func (o *writtenWords) addStep(step *scenario.Step) {
 	vars, err := o.scenario.VarsAt(step.Pos, step.Includes, o.vars)
 	if err != nil {
@@ -80,7 +80,7 @@ func (o *writtenWords) addStep(step *scenario.Step) {
 		o.inChecks = append(o.inChecks, step.CheckExpr.Quoted()...)
 	}
 	for _, object := range step.Objects {
-		// The first round of a repeat is enough, because the names of the others differ only in a number.
+		// Render only the first iteration of a repeat, because the names in the other iterations differ only in a number.
 		body, _ := o.scenario.Render(object, vars.With("index", int64(0)))
 		if count == 0 {
 			pattern := &kube.Object{Object: body}
