@@ -20,7 +20,7 @@ const (
 	routeTable       = "route table"
 )
 
-// account reads and deletes in one region.
+// account lists and deletes a cluster's resources in one region of an AWS account.
 type account struct {
 	cluster cluster
 	ec2     *ec2.Client
@@ -52,7 +52,8 @@ func (a *account) resourceTypes() []resourceType {
 	}
 }
 
-// machinesIn lists a VPC's machines, whoever owns them. A machine that AWS manages, such as a database, is visible only as a network interface.
+// machinesIn returns the resource types that list all machines in a VPC, whoever owns them. A machine that AWS manages, such as a database, is visible only as
+// a network interface.
 func (a *account) machinesIn(vpc string) []resourceType {
 	return []resourceType{
 		{instance, private, func(ctx context.Context) ([]resource, error) { return a.instances(ctx, filter("vpc-id", vpc)) }},
@@ -68,7 +69,6 @@ type paginator[Page, Options any] interface {
 	NextPage(context.Context, ...func(*Options)) (Page, error)
 }
 
-// collect reads every page.
 func collect[Page, Options any](ctx context.Context, pages paginator[Page, Options], read func(Page) []resource) (all []resource, err error) {
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -80,7 +80,7 @@ func collect[Page, Options any](ctx context.Context, pages paginator[Page, Optio
 	return all, nil
 }
 
-// calling binds an API call to its input.
+// calling returns a function that makes the API call with the given input, and discards the output.
 func calling[In, Out, Options any](call func(context.Context, In, ...func(*Options)) (Out, error), input In) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := call(ctx, input)

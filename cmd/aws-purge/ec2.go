@@ -12,10 +12,10 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// pageSize is the largest size that all of these calls allow. Without a size, AWS tries to answer in a single page.
+// pageSize is the largest page size that every Describe call in this file allows. Without a size, AWS tries to return everything in one page.
 const pageSize = 100
 
-// tagged lists the resources that have any of the tag keys. It makes one call for each key, because not every server accepts several.
+// tagged returns a function that lists the resources with any of the tag keys. It makes one call per key, because not every server accepts several.
 func tagged(list func(context.Context, []types.Filter) ([]resource, error), keys ...string) func(context.Context) ([]resource, error) {
 	return func(ctx context.Context) (all []resource, err error) {
 		for _, key := range keys {
@@ -117,7 +117,7 @@ func isOfManagedMachine(i types.NetworkInterface) bool {
 }
 
 func (a *account) addresses(ctx context.Context, filters []types.Filter) (found []resource, err error) {
-	// This call has no pages.
+	// DescribeAddresses is not paginated.
 	answer, err := a.ec2.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{Filters: filters})
 	if err != nil {
 		return nil, err
@@ -151,14 +151,14 @@ func (a *account) securityGroups(ctx context.Context, filters []types.Filter) ([
 	})
 }
 
-// checkUnused fails while a network interface uses the group. It runs before the group's rules are revoked,
-// because AWS would revoke them even under a running instance.
+// checkUnused returns a function that fails while a network interface uses the security group. Call it before revoking the group's rules, because AWS revokes
+// them even if a running instance depends on them.
 func (a *account) checkUnused(group string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		users, err := a.interfaces(ctx, filter("group-id", group))
 		for _, user := range users {
 			if slices.Contains(user.uses, group) {
-				// AWS would refuse the deletion with this code, which counts as transient.
+				// Use the code with which AWS would refuse the deletion, so that the purge treats the error as transient.
 				return &smithy.GenericAPIError{Code: "DependencyViolation", Message: "network interface " + user.id + " still uses it"}
 			}
 		}
@@ -190,7 +190,7 @@ func (a *account) routeTables(ctx context.Context, filters []types.Filter) ([]re
 	pages := ec2.NewDescribeRouteTablesPaginator(a.ec2, &ec2.DescribeRouteTablesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return collect(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) (found []resource) {
 		for _, t := range page.RouteTables {
-			// AWS removes the main table with its VPC.
+			// Skip the main route table, because AWS removes it with its VPC.
 			if slices.ContainsFunc(t.Associations, func(link types.RouteTableAssociation) bool { return aws.ToBool(link.Main) }) {
 				continue
 			}

@@ -29,12 +29,12 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("awspurge", flag.ContinueOnError)
 	flags.SetOutput(out)
 	name := flags.String("cluster-name", "", "the cluster whose resources are deleted")
-	region := flags.String("region", "", "where to look, instead of the region in AWS_REGION or the AWS profile")
-	confirm := flags.Bool("confirm", false, "delete; without it, only the plan is printed")
+	region := flags.String("region", "", "the AWS region; the default comes from AWS_REGION or the AWS profile")
+	confirm := flags.Bool("confirm", false, "delete the resources; without this flag, only the plan is printed")
 	expectNothing := flags.Bool("expect-nothing", false, "with --confirm, fail after deleting if there was anything to delete")
-	check := flags.Bool("check-account", false, "purge nothing, and fail unless the account can take one more cluster")
+	check := flags.Bool("check-account", false, "only check that the account is ready for one more cluster, and delete nothing")
 	timeout := flags.Duration("patience", 10*time.Minute, "how long to wait for each kind of resource")
-	pause := flags.Duration("pause", 2*time.Second, "the first pause between retries; it doubles up to three times")
+	pause := flags.Duration("pause", 2*time.Second, "the initial delay between retries, which doubles at most three times")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ const (
 
 var ownerPrefixes = []string{providerPrefix, controllerPrefix}
 
-// The CSI driver's tags, and their values for the PVC that the validator cluster-created creates.
+// These are the tags that the CSI driver puts on a volume, and their values for the PVC that the "cluster-created" validator creates.
 const (
 	claimNameTag      = "kubernetes.io/created-for/pvc/name"
 	claimNamespaceTag = "kubernetes.io/created-for/pvc/namespace"
@@ -61,21 +61,21 @@ func (c cluster) othersTag(resource tags) string {
 type verdict int
 
 const (
-	// foreign is unrelated to the cluster, and is ignored.
+	// foreign means that the resource is unrelated to the cluster. The purge ignores it.
 	foreign verdict = iota
-	// toDelete belongs to the cluster alone.
+	// toDelete means that the resource belongs only to this cluster.
 	toDelete
-	// borrowed is tagged for the cluster, but not as owned. It stays.
+	// borrowed means that the resource has the cluster's tag, with a value other than "owned". The purge keeps it.
 	borrowed
-	// contested is tagged as owned, but also as shared or as another cluster's. It stays, and the purge fails.
+	// contested means that the resource is tagged as owned, but also as shared or for another cluster. The purge keeps it and fails.
 	contested
-	// unknownOwner is the volume of a PVC, and its tags name no cluster. It stays.
+	// unknownOwner means that the resource is the volume of a PVC, and its tags name no cluster. The purge keeps it.
 	unknownOwner
-	// sharedUse is tagged for one cluster, but two may depend on it. It stays, and the purge fails.
+	// sharedUse means that the resource is tagged for one cluster, but two may depend on it. The purge keeps it and fails.
 	sharedUse
 )
 
-// explain says why a resource with these tags stays.
+// explain returns the reason why the purge keeps a resource with this verdict and these tags.
 func (c cluster) explain(v verdict, resource tags) string {
 	switch v {
 	case borrowed:

@@ -16,7 +16,7 @@ import (
 const (
 	// A cluster has a NAT gateway with an address in each of three zones.
 	addressesOfCluster = 3
-	// instanceProfile is the one that kcm's templates give each machine.
+	// instanceProfile is the IAM instance profile that kcm's templates give each machine.
 	instanceProfile = "control-plane.cluster-api-provider-aws.sigs.k8s.io"
 )
 

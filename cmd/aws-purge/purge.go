@@ -14,7 +14,6 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// resourceType is one type of AWS resource.
 type resourceType struct {
 	name    string
 	sharing sharing
@@ -39,7 +38,7 @@ type resource struct {
 	typeName string
 	sharing  sharing
 	verdict  verdict
-	// why is the reason that it stays.
+	// why is the reason why the purge keeps the resource.
 	why string
 }
 
@@ -54,7 +53,7 @@ type purge struct {
 	timeout, pause time.Duration
 	sleep          func(time.Duration)
 
-	// lastErrors has the last error from deleting each resource. deleted has those whose deletion AWS has accepted.
+	// lastErrors has the last error from deleting each resource. deleted has the resources whose deletion AWS has accepted.
 	lastErrors map[string]error
 	deleted    map[string]bool
 	// shared has the reason to keep each shared VPC or address, by its ID.
@@ -87,7 +86,7 @@ func (p *purge) run(ctx context.Context, confirmed bool) error {
 	stuck := false
 	for round := 0; round < rounds && !stuck && len(withVerdict(found, toDelete)) > 0; round++ {
 		for _, t := range p.resourceTypes {
-			// The network is deleted next. Someone may have started to use it during the minutes that the instances took to terminate.
+			// Discover again before deleting the network. Someone may have started to use it during the minutes that the instances took to terminate.
 			if t.name == natGateway {
 				if _, err := p.discover(ctx); err != nil {
 					return err
@@ -134,8 +133,8 @@ func (p *purge) leaks() error {
 		p.cluster, len(p.deleted), strings.Join(slices.Sorted(maps.Keys(p.deleted)), "\n  "))
 }
 
-// deleteAll deletes the cluster's resources of one type, and reports whether they are gone. waitForBlocked is false once a resource of an earlier
-// type is stuck, because that may block these permanently. deleteAll then gives up after a few tries, and waits only for the resources that AWS is
+// deleteAll deletes the cluster's resources of one type, and reports whether they are gone. The caller passes false for waitForBlocked if a resource of an
+// earlier type is stuck, because it may block this type permanently. deleteAll then gives up after a few tries, and waits only for the resources that AWS is
 // already deleting.
 func (p *purge) deleteAll(ctx context.Context, t resourceType, waitForBlocked bool) (cleared bool, err error) {
 	const triesWhenBlocked = 3
@@ -177,7 +176,7 @@ func (p *purge) remove(ctx context.Context, r resource) bool {
 	return true
 }
 
-// discover lists all resources that concern the cluster, and recomputes which of them others depend on.
+// discover lists all resources that concern the cluster, and recomputes which of them are used by someone else.
 func (p *purge) discover(ctx context.Context) ([]resource, error) {
 	listed, err := p.list(ctx, p.resourceTypes...)
 	if err != nil {

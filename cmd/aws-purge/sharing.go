@@ -13,10 +13,10 @@ type sharing int
 const (
 	// private resources serve only their own cluster.
 	private sharing = iota
-	// network resources are all kept if the VPC is shared, because a subnet's traffic passes through other subnets, tables and gateways.
+	// network resources are all kept if the VPC is shared, because a subnet's traffic passes through other subnets, route tables and gateways.
 	network
-	// services are load balancers and their target groups. They may belong to a hosted cluster,
-	// because its cloud controller tags them with the host cluster's name.
+	// services are load balancers and their target groups. They may belong to a hosted cluster, whose control plane runs in this cluster, because the hosted
+	// cluster's cloud controller tags them with the host cluster's name.
 	services
 )
 
@@ -39,7 +39,7 @@ func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 			p.shared[r.vpc] = cmp.Or(p.shared[r.vpc], why)
 		}
 	}
-	// Neither a hosted cluster nor a person tags the network that they use, so look for their machines in each VPC.
+	// Look for other owners' machines in each VPC, because hosted clusters and people do not tag the networks that they use.
 	slices.Sort(vpcs)
 	for _, vpc := range slices.Compact(vpcs) {
 		machines, err := p.list(ctx, p.machinesIn(vpc)...)
@@ -63,8 +63,8 @@ func (p *purge) findSharedVPCs(ctx context.Context, listed []resource) error {
 	return nil
 }
 
-// dependsOnAny reports whether a machine uses one of the security groups, or is in a VPC with one of the other network resources.
-// Its traffic may pass through any of those, whichever subnet it is in.
+// dependsOnAny reports whether the machine r uses one of the given resources, or shares a VPC with one that is part of the network. Security groups count only
+// if r uses them. The machine's traffic may pass through any other network resource, whichever subnet the machine is in.
 func (r resource) dependsOnAny(others []resource) bool {
 	return r.usesAny(others) || slices.ContainsFunc(others, func(other resource) bool {
 		return other.sharing == network && other.typeName != securityGroup && other.vpc != "" && other.vpc == r.vpc
@@ -78,7 +78,7 @@ func (p *purge) explainMachine(m resource) string {
 	return fmt.Sprintf("someone else may depend on it, since %s is in its network and is not the cluster's; remove that first", m)
 }
 
-// foreignAssociation returns the reason to keep a route table that is associated with a subnet or gateway that stays, or "".
+// foreignAssociation returns the reason to keep r if it is a route table associated with a subnet or gateway that is kept. Otherwise it returns "".
 func (p *purge) foreignAssociation(r resource) string {
 	i := slices.IndexFunc(r.uses, func(id string) bool { return !p.owned[id] })
 	if r.typeName != routeTable || i < 0 {
@@ -87,8 +87,8 @@ func (p *purge) foreignAssociation(r resource) string {
 	return fmt.Sprintf("someone else may depend on it, since %s is associated with %s, which is not the cluster's alone; disassociate that first", r, r.uses[i])
 }
 
-// findMistaggedBalancers finds the load balancers that serve this cluster's instances but are tagged for another cluster,
-// as a hosted cluster's are. It remembers them, because those instances are about to be deleted.
+// findMistaggedBalancers finds the load balancers that serve this cluster's instances but are tagged for another cluster. This happens with hosted clusters. It
+// records them now, because they cannot be recognized once the instances are deleted.
 func (p *purge) findMistaggedBalancers(listed []resource) {
 	ours := withVerdict(listed, toDelete)
 	for _, r := range withVerdict(listed, foreign) {
@@ -102,7 +102,7 @@ func (r resource) usesAny(others []resource) bool {
 	return slices.ContainsFunc(others, func(other resource) bool { return other.id == r.vpc || slices.Contains(r.uses, other.id) })
 }
 
-// sharedReason returns the reason why a resource must stay and fail the purge although its own tags do not show that, or "".
+// sharedReason returns the reason to keep a resource and fail the purge, for cases that the resource's own tags do not show. Otherwise it returns "".
 func (p *purge) sharedReason(r resource) string {
 	switch {
 	case r.verdict == foreign:

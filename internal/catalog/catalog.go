@@ -22,8 +22,7 @@ import (
 //go:embed kubernetes/component.yaml
 var kubernetesFS embed.FS
 
-// RunPodsProfile has the default environments, and the parameters that go with them.
-//
+// RunPodsProfile is the default profile for --run-pods. It has the pods' environments, and the parameters that suit them.
 //go:embed run-pods.yaml
 var RunPodsProfile string
 
@@ -49,7 +48,7 @@ func Hooks() hook.Registry {
 	return hooks
 }
 
-// standInForRay does what KubeRay expects of the programs in Ray's pods, where those only pretend to run.
+// standInForRay fakes the programs in Ray's pods that KubeRay depends on. It does nothing if the pods really run.
 func standInForRay(ctx context.Context, launch hook.Launch) (map[string]string, error) {
 	if launch.RunsPods {
 		return nil, nil

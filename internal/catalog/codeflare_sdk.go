@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// These validators make calls of the CodeFlare SDK as the ServiceAccount in with.as. They exist because the verbs for those calls take no `as`.
+// These validators repeat the CodeFlare SDK's API requests as the ServiceAccount in with.as. They exist because the matching step verbs have no `as` field.
 
 // sdkCanLook lists what the SDK lists. It retries, because a new Role takes a moment to take effect.
 func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
@@ -43,7 +43,7 @@ func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	return failIfForbidden(err)
 }
 
-// sdkTakesDown deletes the RayCluster with.name. It patches it first, since the SDK's apply is a patch.
+// sdkTakesDown deletes the RayCluster that with.name names. It patches the RayCluster first, because the SDK's apply is a patch.
 func sdkTakesDown(ctx context.Context, scene *hook.Scene) error {
 	name, _ := scene.Args["name"].(string)
 	if name == "" {

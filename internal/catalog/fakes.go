@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// fakeOf returns the fake that has a component's name, or nil. It is installed with the component's extra manifests.
+// fakeOf returns the fake for a component, or nil if there is none. The fake's objects include the component's extra manifests.
 func fakeOf(c *component.Component, p profile.Profile) (*sim.Model, error) {
 	extra, err := c.ExtraObjects(p, false)
 	if err != nil {
@@ -51,7 +51,7 @@ func fakeOf(c *component.Component, p profile.Profile) (*sim.Model, error) {
 	return withExtra, nil
 }
 
-// withTarget returns a copy of a component's fake whose refusals say how the real component can be run.
+// withTarget returns a copy of a component's fake. When the copy rejects something that it does not model, its error says how to run the real component.
 func withTarget(model *sim.Model, c *component.Component) *sim.Model {
 	changed := *model
 	changed.Real, changed.NeedsCluster = c.Name, len(c.Controllers) == 0
@@ -65,7 +65,7 @@ func withTarget(model *sim.Model, c *component.Component) *sim.Model {
 	return &changed
 }
 
-// paramsOf gives access to a profile's parameters through kube.Field.
+// paramsOf wraps a profile's parameters in an object, so that kube.Field can read them.
 func paramsOf(p profile.Profile) *kube.Object { return &kube.Object{Object: p.Params} }
 
 func checkIngressRule(p profile.Profile) error {

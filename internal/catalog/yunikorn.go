@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// yuniKornIsReady waits until a small pod is bound. The scheduler has no readiness probe, and is Ready before it has recovered.
+// yuniKornIsReady waits until YuniKorn binds a small pod. The scheduler has no readiness probe, so it is Ready before it has recovered its state.
 func yuniKornIsReady(ctx context.Context, probe hook.Probe) error {
 	assignsUsers, err := probe.Client.AssignsUsers()
 	if err != nil {
@@ -37,8 +37,8 @@ func yuniKornIsReady(ctx context.Context, probe hook.Probe) error {
 	})
 }
 
-// waitsBehindAnother accepts a canary for which YuniKorn has tried and failed to find a node. YuniKorn reserves a node for
-// an older pod that does not fit, and on a small cluster that leaves none for the canary.
+// waitsBehindAnother treats an unschedulable canary as a success if another of YuniKorn's pods is unschedulable too. YuniKorn reserves a node for an older pod
+// that does not fit, and on a small cluster that leaves no node for the canary.
 func waitsBehindAnother(ctx context.Context, client *kube.Client, canary *kube.Object) (missing string, err error) {
 	pods, err := client.List(ctx, kube.Scope{Kind: kube.Pod})
 	if slices.ContainsFunc(pods, func(pod *kube.Object) bool {

@@ -20,7 +20,7 @@ const (
 	provisioningController = kueue.Group + "/provisioning-request"
 )
 
-// autoscalerComponent has the CRD without which Kueue does not start its provisioning controller.
+// autoscalerComponent is the component that installs the ProvisioningRequest CRD. Kueue starts its provisioning controller only if that CRD exists.
 const autoscalerComponent = "cluster-autoscaler"
 
 // checksPos returns the position of a ClusterQueue's admission checks.
@@ -31,7 +31,7 @@ func checksPos(queue *member) yamlfile.Pos {
 	return queue.Source.at("spec.admissionChecksStrategy")
 }
 
-// controllerOf is empty if the files have no such AdmissionCheck.
+// controllerOf returns the controllerName of an AdmissionCheck, or "" if the files have no such AdmissionCheck.
 func (c *configuration) controllerOf(check string) string {
 	if d := c.find(kueue.AdmissionCheck.Kind, check); d != nil {
 		return d.Get("spec", "controllerName").Text()
@@ -41,14 +41,14 @@ func (c *configuration) controllerOf(check string) string {
 
 func isKueueController(controller string) bool { return strings.HasPrefix(controller, kueue.Group+"/") }
 
-// hasCheck reports whether a queue's work on a flavor needs a check of some controller.
+// hasCheck reports whether a queue's work on a flavor must pass an admission check of the given controller.
 func (c *configuration) hasCheck(queue *member, flavor, controller string) bool {
 	return slices.ContainsFunc(queue.AdmissionChecks(), func(ref kueue.AdmissionCheckRef) bool {
 		return c.controllerOf(ref.Name) == controller && (len(ref.OnFlavors) == 0 || slices.Contains(ref.OnFlavors, flavor))
 	})
 }
 
-// componentsForChecks returns the components without which Kueue would not activate the admission checks.
+// componentsForChecks returns the components that must be installed for Kueue to activate the admission checks.
 func (c *configuration) componentsForChecks() []string {
 	if slices.ContainsFunc(c.namesOf(kueue.AdmissionCheck.Kind), func(name string) bool { return c.controllerOf(name) == provisioningController }) {
 		return []string{autoscalerComponent}
@@ -63,7 +63,7 @@ var expectedInactivity = regexp.MustCompile(`Can't admit new workloads:|is stopp
 // It then removes the admission checks from the others, so that their work can be admitted.
 func (m *measurer) findInactiveQueues(ctx context.Context) error {
 	queues := byName(m.clusterQueues)
-	// A valid queue is also inactive until Kueue has seen all its objects. So wait much longer if the files do not explain why it is inactive.
+	// Even a valid queue is inactive until Kueue has seen all its objects, so wait much longer for a queue that the files give no reason to be inactive.
 	isActive := func(i int) bool { return m.inactiveReason(queues[i]) == "" }
 	if err := m.cluster.waitForAll(ctx, stallTimeout, len(queues), func(i int) bool {
 		_, isMissing := m.missingReference(queues[i])
@@ -101,8 +101,8 @@ func (m *measurer) findInactiveQueues(ctx context.Context) error {
 	})
 }
 
-// inactiveReason returns Kueue's reason why a ClusterQueue is inactive. It returns "" for an active queue,
-// and for one that is only held or only waits for admission checks that are assumed to pass.
+// inactiveReason returns Kueue's reason why a ClusterQueue is inactive. It returns "" if the queue is active, or if the only causes are its stopPolicy and
+// admission checks that are assumed to pass.
 func (m *measurer) inactiveReason(queue *member) string {
 	active := m.cluster.activeCondition(kueue.ClusterQueue, queue.Name)
 	switch {

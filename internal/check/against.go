@@ -26,9 +26,9 @@ func Unmeasured(documents []*yamlfile.Node, settings profile.Profile) *Result {
 	return r
 }
 
-// Side is one side of a comparison.
+// Side is the old or the new configuration in a comparison.
 type Side struct {
-	// Documents are those that were measured.
+	// Documents are the documents that were measured.
 	Documents []*yamlfile.Node
 	Result    *Result
 }
@@ -37,11 +37,11 @@ type Side struct {
 func Compare(old, now Side) *report.Change {
 	change := report.Compare(old.Result.Report.Queues, now.Result.Report.Queues)
 	change.OldKueue, change.NewKueue = old.Result.release(), now.Result.release()
-	// Both sides use the new profile. Drop the old side's problems about accepted findings that only the new side has.
+	// Both sides use the new profile, so it may accept findings that only the new side has. Do not report those entries as problems of the old side.
 	for _, at := range old.Result.profile.AcceptedAt {
 		change.OldProblems = slices.DeleteFunc(change.OldProblems, func(f report.Finding) bool { return f.At == at.String() })
 	}
-	// If files were given, compare only the files. The cluster's copy of an object would hide its removal from them.
+	// If files were given, compare only the files. Otherwise the cluster's copy of an object would hide that the object was removed from the files.
 	onlyFiles := slices.ContainsFunc(now.Documents, func(node *yamlfile.Node) bool { return !isInCluster(node.Pos) })
 	before, after := old.objects(onlyFiles), now.objects(onlyFiles)
 	both := maps.Clone(before)
@@ -80,7 +80,7 @@ func normalizedConfig(config *document) *value {
 	return cmp.Or(normalized(config), &value{fields: map[string]*value{}})
 }
 
-// normalizedObject is like normalized, and also replaces the text of Kueue's Configuration in a ConfigMap or a chart's values.
+// normalizedObject is like normalized, but replaces Kueue's Configuration by a placeholder where a ConfigMap or a chart's values embed it as text.
 func (c *configuration) normalizedObject(d *document) *value {
 	v := normalized(d)
 	v.walk(nil, func(_ []string, each *value) {
@@ -113,7 +113,7 @@ func summary(object *value) *value {
 	return object
 }
 
-// byRelevance puts Kueue's kinds first, so that they stay if a long list is cut.
+// byRelevance sorts Kueue's kinds first, so that they are still shown if a long list is truncated.
 func byRelevance(a, b identity) int {
 	rank := func(id identity) int {
 		return -slices.Index([]string{"", "scheduling.k8s.io", kueue.Group}, id.kind.Group)

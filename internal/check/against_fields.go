@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// difference is a field of one object that has changed. Before or after is nil if the field is not set there.
+// difference is a changed field of one object. before is nil if the field was added, and after is nil if it was removed.
 type difference struct {
 	field         string
 	before, after *value

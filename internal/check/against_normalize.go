@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	// quantityFields hold a quantity, and quantityMaps hold one for each resource.
+	// quantityFields are the fields that hold a quantity. quantityMaps are the fields that map resource names to quantities.
 	quantityFields = []string{"nominalQuota", "borrowingLimit", "lendingLimit", "weight"}
 	quantityMaps   = []string{"requests", "limits", "hard", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio", "overhead", "outputs"}
 	// unorderedLists are the lists of Kueue's kinds and of its Configuration whose order has no effect. The order of flavors matters.
@@ -24,7 +24,7 @@ var (
 		"resourceGroups", "coveredResources", "resources", "matchExpressions", "values", "tolerations", "nodeTaints",
 		"admissionChecks", "onFlavors", "managedResources", "frameworks", "excludeResourcePrefixes", "deviceClassNames",
 	}
-	// specDefaults are the values that the fields of a kind's spec have if they are not set.
+	// specDefaults has the default values of each kind's spec fields.
 	specDefaults = map[string]map[string]string{
 		"ClusterQueue": {
 			"queueingStrategy": "BestEffortFIFO", "stopPolicy": "None", "fairSharing.weight": "1",
@@ -155,7 +155,7 @@ func setDefault(v *value, keys []string, fallback *value) {
 }
 
 func normalizeQuantity(v *value) {
-	// A huge exponent would take very long to expand.
+	// Skip a value with a huge exponent, because it would take very long to expand.
 	const longestExponent = len("e+18")
 	if i := strings.IndexAny(v.text, "eE"); i >= 0 && len(v.text)-i > longestExponent {
 		return
@@ -171,7 +171,7 @@ func hideCredentials(v *value) {
 	var hidden []*value
 	for _, key := range slices.Sorted(maps.Keys(v.fields)) {
 		isSecret := strings.HasSuffix(v.get("kind").String(), "Secret") && !slices.Contains([]string{"apiVersion", "kind", "type"}, key)
-		// An environment variable has its name in a field.
+		// For an environment variable, check the "name" field, because the key is always "value".
 		isCredential := redact.IsCredentialName(key) || key == "value" && redact.IsCredentialName(v.get("name").String())
 		if field := v.get(key); isSecret || isCredential && field.text != "" && !redact.IsOrdinary(field.text) {
 			hidden = append(hidden, field)

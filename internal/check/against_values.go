@@ -13,7 +13,7 @@ import (
 // value is a copy of a part of a document, which can be normalized for a comparison. Nil stands for a field that is not set.
 type value struct {
 	at yamlfile.Pos
-	// fields is nil unless it is a map, and items is nil unless it is a list.
+	// fields is set only if the value is a map, and items only if it is a list.
 	fields map[string]*value
 	items  []*value
 	// text is a scalar as it was written. meaning is its canonical form, which is equal for 1000m and 1.
@@ -22,7 +22,8 @@ type value struct {
 	unordered bool
 }
 
-// valueOf returns nil for null and for an empty list, which Kubernetes treats as unset. It keeps an empty map, since an empty selector matches everything.
+// valueOf converts a YAML node to a value. It returns nil for null and for an empty list, which Kubernetes treats as unset. It keeps an empty map, because an
+// empty selector matches everything.
 func valueOf(node *yamlfile.Node, at yamlfile.Pos) *value {
 	v := &value{at: at}
 	switch {
@@ -63,7 +64,7 @@ func (v *value) list() []*value {
 	return v.items
 }
 
-// get follows keys through maps. It returns nil where one is missing.
+// get returns the value at a path of map keys, or nil if a key is missing.
 func (v *value) get(keys ...string) *value {
 	for _, key := range keys {
 		if v == nil {
@@ -74,7 +75,7 @@ func (v *value) get(keys ...string) *value {
 	return v
 }
 
-// set removes the key if the field is nil. It does nothing unless v is a map.
+// set sets a key of the map v, or removes the key if field is nil. It does nothing if v is not a map.
 func (v *value) set(key string, field *value) {
 	switch {
 	case !v.isMap():
@@ -94,7 +95,7 @@ func (v *value) remove(keys ...string) {
 // String formats the value on one line, in YAML's flow style.
 func (v *value) String() string { return v.format(false) }
 
-// canonical is the same for two values if and only if they mean the same.
+// canonical returns a string that is equal for two values if and only if they mean the same.
 func (v *value) canonical() string { return v.format(true) }
 
 func (v *value) format(canonical bool) string {
@@ -125,7 +126,7 @@ func (v *value) format(canonical bool) string {
 	return v.text
 }
 
-// walk calls visit for each value in v, children first, with the keys that lead to it. The items of a list have its keys.
+// walk calls visit for each value in v, children first, with the keys that lead to it. The items of a list get the same keys as the list.
 func (v *value) walk(keys []string, visit func(keys []string, v *value)) {
 	if v == nil {
 		return

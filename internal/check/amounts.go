@@ -47,7 +47,7 @@ func isDevice(name corev1.ResourceName) bool {
 	return !isBasic(name) && name != corev1.ResourceEphemeralStorage && name != corev1.ResourcePods
 }
 
-// smallAmount is what a small pod asks for of a resource.
+// smallAmount returns how much of a resource a small pod requests.
 func smallAmount(name corev1.ResourceName) int64 {
 	switch name {
 	case corev1.ResourceCPU:
@@ -63,7 +63,7 @@ func roundUp(name corev1.ResourceName, value float64) int64 {
 	if name == corev1.ResourceCPU {
 		value *= 1000
 	}
-	// The small term absorbs the error of a product such as 0.1 * 30.
+	// Subtract a tiny number, so that the floating-point error in a product such as 0.1 * 30 is not rounded up.
 	return int64(math.Ceil(min(value-1e-9, kueue.MaxAmount)))
 }
 
@@ -72,7 +72,6 @@ func wholeUnits(name corev1.ResourceName, amount int64) int64 {
 	return amount / unitOf(name) * unitOf(name)
 }
 
-// only returns the amounts of the resources for which keep is true.
 func only(amounts capacity.Amounts, keep func(corev1.ResourceName) bool) capacity.Amounts {
 	kept := capacity.Amounts{}
 	for name, amount := range amounts {

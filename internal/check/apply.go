@@ -30,27 +30,26 @@ import (
 // A probe chooses its flavor by tolerating only that flavor's taint.
 const markerKey = "seatrial.test/flavor"
 
-// affectsQueues reports whether objects of a kind are created. All others only get a dry run.
+// affectsQueues reports whether objects of a kind can affect the queues. Only such objects are created, and all others get a dry run.
 func affectsQueues(kind kube.Kind) bool {
 	return kind.Group == kueue.Group && kind.Kind != "Workload" ||
 		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass.scheduling.k8s.io"}, kind.GroupKind().String())
 }
 
-// applier applies a configuration to a cluster.
 type applier struct {
 	*configuration
 	session *engine.Session
-	// isForProbes is set for the probes' cluster. There flavors get the marker taint, and queues keep their admission checks at first.
-	// On the trials' cluster Kueue chooses the flavors, and the admission checks are removed.
+	// isForProbes is true on the cluster that runs the probes. There, flavors get the marker taint, and queues keep their admission checks at first. It is
+	// false on the cluster that tries the user's workloads, where Kueue chooses the flavors and the admission checks are removed.
 	isForProbes bool
-	// namespaces are the ones that are known to be ready for pods.
+	// namespaces has the namespaces in which pods can already be created.
 	namespaces   sets.Set[string]
 	groups       sets.Set[string]
 	applied      []*kube.Object
 	skippedKinds sets.Set[string]
 }
 
-// apply returns the objects that it has created. An object that the API server refuses is recorded as a problem, and is not an error.
+// apply creates the configuration's objects, and returns them. If the API server refuses an object, apply records a problem and returns no error.
 func (c *configuration) apply(ctx context.Context, session *engine.Session, isForProbes bool) ([]*kube.Object, error) {
 	a := &applier{configuration: c, isForProbes: isForProbes, session: session, namespaces: sets.New[string](), groups: sets.New[string](), skippedKinds: sets.New[string]()}
 	served, err := session.Client().Discovery().ServerGroups()
@@ -144,7 +143,7 @@ func (a *applier) create(ctx context.Context, object *kube.Object) error {
 	case apierrors.IsAlreadyExists(err) && object.GroupVersionKind() == kube.Namespace:
 		err = a.session.Patch(ctx, object, map[string]any{"metadata": object.Object["metadata"]})
 	case apierrors.IsAlreadyExists(err) && object.GetKind() == "PriorityClass":
-		// It is a built-in class.
+		// Ignore the error, because the class is built in.
 		return nil
 	case err == nil:
 		a.applied = append(a.applied, object)
@@ -190,7 +189,7 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 		}
 		return adapted
 	case d.kind.Kind == "Topology" && a.isForProbes:
-		// Add the hostname level. Without it, Kueue chooses a domain by its total capacity, and ignores the node that a probe's pod was sized for.
+		// Add the hostname level. Without it, Kueue chooses a topology domain by total capacity, and ignores the node that a probe's pod was sized for.
 		isHost := func(level *yamlfile.Node) bool { return level.Get("nodeLabel").Text() == corev1.LabelHostname }
 		if levels := kube.Field[[]any](adapted, "spec", "levels"); len(levels) > 0 && !slices.ContainsFunc(d.Get("spec", "levels").List(), isHost) {
 			adapted.Object["spec"] = profile.Merge(kube.Field[map[string]any](adapted, "spec"), map[string]any{"levels": append(levels, map[string]any{"nodeLabel": corev1.LabelHostname})})
@@ -211,7 +210,7 @@ func (a *applier) adapt(d *document, object *kube.Object) *kube.Object {
 	return nil
 }
 
-// markerValue is a flavor's name, shortened to what a taint can hold.
+// markerValue returns the value of a flavor's marker taint. It is the flavor's name, or a hash if the name is too long for a taint.
 func markerValue(name string) string {
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
@@ -219,7 +218,7 @@ func markerValue(name string) string {
 	return fmt.Sprintf("%x", sha256.Sum224([]byte(name)))
 }
 
-// reportRefusal records the API server's refusal of an object as a problem, at the field that it names. It returns any other error.
+// reportRefusal records a problem if err is the API server's refusal of an object, at the field that err names. It returns any other error.
 func (a *applier) reportRefusal(d *document, err error) error {
 	if !kube.IsRefusal(err) {
 		return err
@@ -230,7 +229,7 @@ func (a *applier) reportRefusal(d *document, err error) error {
 
 var refusedField = regexp.MustCompile(`unknown field "([^"]+)"|\b((?:spec|metadata)(?:\.[\w-]+|\[\d+\])*)`)
 
-// refusalPos returns the position of the field that an error of the API server, or of the YAML reader, names.
+// refusalPos returns the position of the field that err names. The error may come from the API server or from the YAML reader.
 func refusalPos(node *yamlfile.Node, err error) yamlfile.Pos {
 	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
 		return mistake.Pos

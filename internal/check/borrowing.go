@@ -17,7 +17,7 @@ const (
 	limitResourceQuota = "ResourceQuota"
 )
 
-// estimate is what a row should get while the others are idle.
+// estimate is the amount that a row is expected to get while all other queues are idle.
 type estimate struct {
 	rows []*row
 	// ceiling is the most that the nodes and the namespace allow. expected is what the quotas imply, capped at ceiling.
@@ -41,7 +41,7 @@ func (m *measurer) measureBorrowing(ctx context.Context) error {
 		if err := m.tryOnePerQueue(ctx, tooMuch); err != nil {
 			return err
 		}
-		// If one was admitted, it may have taken the quota that another was refused for.
+		// Trust the refusals only if no probe was admitted. An admitted probe may have taken quota that another probe would have got.
 		trustsRefusals := !slices.ContainsFunc(tooMuch, func(p *probe) bool { return p.admitted })
 		for _, e := range estimates {
 			if err := m.confirm(ctx, e, trustsRefusals); err != nil {

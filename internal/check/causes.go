@@ -21,7 +21,7 @@ const poolAdvice = "if such nodes scale from zero, describe their pool in a prof
 type cause struct {
 	id string
 	at yamlfile.Pos
-	// hint is a clause such as ", because ...". It may be empty.
+	// hint is a clause to append to the finding's text, such as ", because ...". It may be empty.
 	hint string
 }
 
@@ -83,7 +83,7 @@ func (m *measurer) whyInactive(queue *member) cause {
 	return cause{id: id, at: queue.Source.Pos}
 }
 
-// missingReference looks for an object or a controller that a ClusterQueue refers to, and that does not exist.
+// missingReference returns a cause if a ClusterQueue refers to an object or a controller that does not exist.
 func (c *configuration) missingReference(queue *member) (_ cause, isMissing bool) {
 	id := findingID("inactive", queue.Name)
 	missing := func(at yamlfile.Pos, kind, name string) (cause, bool) {
@@ -161,7 +161,7 @@ func whyNoQuota(p *probe) cause {
 	return cause{id: findingID("no-quota", r.queue.Name, r.FlavorName), at: r.queue.Source.at("spec.resourceGroups")}
 }
 
-// whyNoNode finds the cause for a pod that suits no node.
+// whyNoNode finds the cause for a pod that fits no node.
 func (m *measurer) whyNoNode(s shape, requests capacity.Amounts) cause {
 	r := s.rows[0]
 	id := findingID("no-node", r.FlavorName)

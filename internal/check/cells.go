@@ -135,7 +135,7 @@ func (r *row) allWantCell() string {
 	return r.withNoLimit(withRemarks(text, sharing, c.limit), r.maxQuota)
 }
 
-// takesBackCell has the verdict on the row's own quota, and then on the quota of each Cohort above it.
+// takesBackCell formats the "Takes back" column: the verdict on the row's own quota, and then on the quota of each Cohort above its queue.
 func (r *row) takesBackCell() string {
 	if r.reclaims == nil {
 		return notMeasured

@@ -26,11 +26,11 @@ import (
 type Input struct {
 	// Documents are in an order in which they can be applied.
 	Documents []*yamlfile.Node
-	// Nodes are real nodes, and Pools are node pools from a profile. If both are nil, the check invents nodes.
+	// Nodes are real nodes, and Pools are node pools from a profile. If both are nil, the check generates nodes that fit the quotas.
 	Nodes, Pools []profile.NodeGroup
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
-	// Live is what was read from that cluster. It may be nil.
+	// Live holds what was read from the user's cluster. It may be nil.
 	Live *Live
 	// Warnings and Notes come from reading the files.
 	Warnings []report.Finding
@@ -120,7 +120,7 @@ func (r *Result) measureQueues(ctx context.Context, start Starter) error {
 	})
 }
 
-// withSession calls work with a session that has the whole cluster, and then stops the cluster.
+// withSession opens a session with exclusive use of the cluster, calls work, and then stops the cluster.
 func withSession(ctx context.Context, local *cluster.LocalCluster, work func(context.Context, *engine.Session) error) (err error) {
 	defer func() { err = errors.Join(err, local.Close(context.WithoutCancel(ctx))) }()
 	session, err := engine.OpenWhole(ctx, local, "check", "kueue")
@@ -128,7 +128,7 @@ func withSession(ctx context.Context, local *cluster.LocalCluster, work func(con
 		return err
 	}
 	if err = work(session.Context(), session); err != nil {
-		// If the session has ended, as when Kueue exits, its cause says more than the request that was cancelled.
+		// If the session has ended, for example because Kueue exited, return the cause. It says more than the error of the cancelled request.
 		err = cmp.Or(context.Cause(session.Context()), err)
 	}
 	return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
@@ -136,7 +136,7 @@ func withSession(ctx context.Context, local *cluster.LocalCluster, work func(con
 
 func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacity.Node) error {
 	if r.rows = r.rowsOn(newNodeIndex(nodes, r.profile)); len(r.rows) == 0 {
-		// No ClusterQueue has a selector, or it would have a stand-in LocalQueue and so a row.
+		// There are no rows only if no ClusterQueue has a namespaceSelector. A queue with a selector would have got a stand-in LocalQueue, and so a row.
 		for _, queue := range byName(r.clusterQueues) {
 			r.fatalf(queue.Source.at("spec.namespaceSelector"), "the %s has no namespaceSelector, and so takes no namespace; {} takes all", queue.Source)
 		}
@@ -151,8 +151,8 @@ func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacit
 	return nil
 }
 
-// requireRealKubernetes returns an error if fakes stand in for Kubernetes' controllers, and the configuration needs the real ones.
-// The fakes model all that the probes use. They do not model ResourceQuotas, LimitRanges, or many fields of users' workloads.
+// requireRealKubernetes returns an error if Kubernetes' controllers are fakes, and the configuration needs the real ones. The fakes model everything that the
+// probes use. They do not model ResourceQuotas, LimitRanges, or many fields of users' workloads.
 func (c *configuration) requireRealKubernetes(cluster report.Cluster) error {
 	if !slices.ContainsFunc(cluster.Components, func(c report.Component) bool { return c.Fake && strings.HasPrefix(c.Name, "kube-") }) {
 		return nil

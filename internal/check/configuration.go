@@ -34,7 +34,7 @@ func newDocument(node *yamlfile.Node) *document {
 	}
 }
 
-// nodeOf converts an object that is not in the files. All its fields get the position at.
+// nodeOf converts an object that is not in the files to a YAML node. Every field gets the given position.
 func nodeOf(object map[string]any, at yamlfile.Pos) (*yamlfile.Node, error) {
 	data, err := json.Marshal(object)
 	if err != nil {
@@ -55,13 +55,13 @@ func (d *document) String() string {
 	return d.kind.Kind + " " + path.Join(d.Get("metadata", "namespace").Text(), d.name)
 }
 
-// at returns the position of a field, such as spec.flavors[0].name, or of its nearest parent that is there.
+// at returns the position of a field, such as spec.flavors[0].name. If the field is missing, it returns the position of the nearest parent.
 func (d *document) at(field string) yamlfile.Pos {
 	at, _ := d.Find(field)
 	return at
 }
 
-// decodeSpec ignores errors, because the API server reports them better later.
+// decodeSpec decodes the spec into target. It ignores errors, because the API server later reports them with a better message.
 func (d *document) decodeSpec(target any) {
 	if spec, err := d.Get("spec").Value(nil, yamlfile.Rules{}); err == nil {
 		data, _ := json.Marshal(spec)
@@ -78,7 +78,7 @@ func newMember(d *document) *member {
 	return kueue.NewMember(d, d.name, spec)
 }
 
-// memberPos returns the position of a member's document. For a cohort without one, it returns that of a child.
+// memberPos returns the position of a member's document. For a cohort that has no Cohort object, it returns the position of its first child.
 func memberPos(m *member) yamlfile.Pos {
 	if m.Source == nil {
 		return memberPos(m.Children[0])
@@ -104,7 +104,7 @@ type flavor struct {
 	levels []string
 	// needsMarker is set if it shares a resource group with another flavor, so that a probe needs the marker taint to choose it.
 	needsMarker bool
-	// dropsTopology is set if none of its pods run on the given nodes. Its topology is then removed, or Kueue would admit no probe.
+	// dropsTopology is set if the flavor's pods never run on the given nodes. Its topology is then removed, because Kueue would admit no probe.
 	dropsTopology bool
 }
 
@@ -114,9 +114,9 @@ type localQueue struct {
 		ClusterQueue, StopPolicy string
 		FairSharing              struct{ Weight *resource.Quantity }
 	}
-	// standIn is set if the files do not have it.
+	// standIn is set if the check added this LocalQueue because the files lack it.
 	standIn bool
-	// isUnmanaged is set if Kueue's Configuration leaves out its namespace.
+	// isUnmanaged is set if Kueue's Configuration tells Kueue to ignore the LocalQueue's namespace.
 	isUnmanaged bool
 }
 
@@ -126,7 +126,7 @@ type configuration struct {
 	documents   []*document
 	flavors     map[string]*flavor
 	localQueues []*localQueue
-	// clusterQueues and cohorts are by name.
+	// clusterQueues and cohorts are indexed by name.
 	clusterQueues, cohorts map[string]*member
 	rules                  map[string]*namespaceRules
 	// kueueConfig is Kueue's Configuration, with the lines of its file. It is nil if the files have none.
@@ -134,13 +134,13 @@ type configuration struct {
 	policy      policy
 	// deviceClassResources are the extended resources that a DeviceClass serves through DRA.
 	deviceClassResources sets.Set[corev1.ResourceName]
-	// inactive has Kueue's reason for each inactive ClusterQueue, except those that are only held.
+	// inactive has Kueue's reason for each inactive ClusterQueue. It omits queues that are inactive only because of their stopPolicy.
 	inactive map[*member]string
 	// standIns are the Namespaces and LocalQueues that the check added, because the files lack them.
 	standIns []*document
-	// nodes are all that were given or invented, and pools are those that a profile describes.
+	// nodes has all nodes, whether given or generated. pools has only the node pools from the profile.
 	nodes, pools []profile.NodeGroup
-	// onNodes are the resources that any node has.
+	// onNodes has the resources that at least one node provides.
 	onNodes sets.Set[corev1.ResourceName]
 }
 
@@ -203,7 +203,7 @@ func (c *configuration) rulesOf(namespace string) *namespaceRules {
 	return c.rules[namespace]
 }
 
-// find returns the object of a kind that has a name, or nil.
+// find returns the object with the given kind and name, or nil.
 func (c *configuration) find(kind, name string) *document {
 	if i := slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == kind && d.name == name }); i >= 0 {
 		return c.documents[i]

@@ -14,15 +14,15 @@ import (
 
 // contentionResult is what a row gets when all queues want all they can get.
 type contentionResult struct {
-	// amounts is nil if Kueue did not confirm them.
+	// amounts is what the row gets. It is nil if Kueue did not confirm the expected amounts.
 	amounts capacity.Amounts
-	// firstCome is set if it may also get spare quota, which goes to the work that arrives first.
+	// firstCome is set if the row may also get spare quota, which goes to the work that arrives first.
 	firstCome bool
-	// sharedBy counts the LocalQueues that get the amounts together.
+	// sharedBy is the number of LocalQueues that share the amounts.
 	sharedBy int
 	// percent is the row's part of its ClusterQueue's amounts under admission fair sharing. Otherwise it is negative.
 	percent float64
-	// limit names what lowers the amounts, other than Kueue's quota.
+	// limit names the limit that lowers the amounts, if there is one besides Kueue's quota.
 	limit string
 }
 
@@ -31,7 +31,7 @@ type contender struct {
 	rows []*row
 	// wants are the resources that it competes for.
 	wants []corev1.ResourceName
-	// firstComeAmounts is the part of its usage that it has only because it came first.
+	// firstComeAmounts is the part of the contender's usage that it got only because its work arrived first.
 	firstComeAmounts capacity.Amounts
 	firstCome        bool
 }
@@ -41,7 +41,7 @@ type contention struct {
 	contenders []*contender
 	ofQueue    map[*member][]*contender
 	used       kueue.Usage
-	// taken is the usage of all contenders in all cohort trees. room is the most that the nodes of any one contender have.
+	// taken is the usage of all contenders in all cohort trees. room is the largest node capacity that is available to any single contender.
 	taken, room map[kueue.FlavorResource]int64
 }
 
@@ -71,7 +71,7 @@ func newContention(rows []*row, isFair bool) *contention {
 	return c
 }
 
-// isImplied reports whether the usage of a resource follows from other requests, as for pods or a transformation's output. Queues do not compete for it.
+// isImplied reports whether a resource's usage follows from other requests, like the pod count or a transformation's output. Queues do not compete for it.
 func (r *row) isImplied(name corev1.ResourceName) bool {
 	return name == corev1.ResourcePods || slices.ContainsFunc(r.policy.Resources.Transformations, func(t transformation) bool {
 		_, isOutput := t.Outputs[name]
@@ -79,7 +79,7 @@ func (r *row) isImplied(name corev1.ResourceName) bool {
 	})
 }
 
-// available is how much more a contender can get. If top is not nil, it borrows only from below that cohort.
+// available returns how much more of a resource a contender can get. If top is not nil, the contender borrows only within that cohort's subtree.
 func (c *contention) available(of *contender, name corev1.ResourceName, top *member) int64 {
 	r := of.rows[0]
 	var limit *kueue.Quota
@@ -138,7 +138,7 @@ func (c *contention) shareByArrival(root *member) {
 	}
 }
 
-// usage is what a contender should get of the resources that it wants.
+// usage returns the amounts that a contender is expected to get of the resources that it wants.
 func (c *contention) usage(of *contender) capacity.Amounts {
 	amounts := capacity.Amounts{}
 	for _, name := range of.wants {
@@ -147,8 +147,8 @@ func (c *contention) usage(of *contender) capacity.Amounts {
 	return amounts
 }
 
-// probes returns a probe for each contender's usage, and their total usage.
-// It also returns, in more, a probe for one more unit for each contender that should not get it.
+// probes returns a probe for each contender's expected usage, and the total usage of those probes. It also returns, in more, probes that Kueue should refuse,
+// each of which asks for one unit beyond a contender's usage.
 func (c *contention) probes() (probes, more []*probe, submitted kueue.Usage) {
 	var amounts []capacity.Amounts
 	for i, each := range c.contenders {

@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// candidate is the next amount that a queue would borrow, and the resulting share of the queue or of a cohort above it.
+// candidate is the next amount that a queue would borrow. It includes the weighted share that the queue, or a cohort above it, would then have.
 type candidate struct {
 	by     *contender
 	name   corev1.ResourceName
@@ -47,7 +47,7 @@ func (c *contention) shareFairly(root *member) {
 		f.candidates[m] = f.candidateOf(m)
 	}
 	for winner := f.winnerBelow(root); winner != nil; winner = f.winnerBelow(root) {
-		// Other queues may have taken the quota since the candidate was cached.
+		// Check again, because other queues may have taken the quota since the candidate was cached.
 		if f.available(winner.by, winner.name, nil) >= winner.amount {
 			f.take(winner.by, winner.name, winner.amount)
 		}
@@ -56,7 +56,7 @@ func (c *contention) shareFairly(root *member) {
 	}
 }
 
-// stepFor returns a round step size that divides an even part of the spare quota into 8 to 256 steps.
+// stepFor returns a round step size that divides even, which is one member's equal part of the spare quota, into 8 to 256 steps.
 func stepFor(name corev1.ResourceName, even int64) int64 {
 	const minSteps, maxSteps = 8, 256
 	step := max(roundStep(name), unitOf(name))
@@ -69,8 +69,8 @@ func stepFor(name corev1.ResourceName, even int64) int64 {
 	return step
 }
 
-// candidateOf chooses the resource of which the queue has borrowed the least, in the first flavor that has some left.
-// The queue so borrows all its resources in proportion.
+// candidateOf returns a queue's next candidate. It chooses the resource of which the queue has borrowed the least, in the first flavor that has some left. As a
+// result, the queue borrows all its resources in proportion.
 func (f *fairSharing) candidateOf(queue *member) *candidate {
 	var best *candidate
 	var lowest float64
@@ -91,7 +91,7 @@ func (f *fairSharing) candidateOf(queue *member) *candidate {
 	return best
 }
 
-// winnerBelow chooses the next candidate as Kueue does: each cohort passes up the one of its child with the lowest share.
+// winnerBelow chooses the next candidate as Kueue does: each cohort takes the candidate of the child that has the lowest share.
 func (f *fairSharing) winnerBelow(cohort *member) (winner *candidate) {
 	for _, child := range cohort.Children {
 		next := f.candidates[child]

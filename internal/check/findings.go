@@ -11,7 +11,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// findings holds the problems, warnings and notes of a check.
 type findings struct {
 	problems, warnings []report.Finding
 	notes              []string
@@ -41,7 +40,7 @@ func (f *findings) warnf(id string, at yamlfile.Pos, format string, args ...any)
 	addFinding(&f.warnings, id, at, format, args...)
 }
 
-// warnOnce is like warnf, but keeps only the first warning with an ID.
+// warnOnce is like warnf, but does nothing if there is already a warning with this ID.
 func (f *findings) warnOnce(id string, at yamlfile.Pos, format string, args ...any) {
 	if !slices.ContainsFunc(f.warnings, func(earlier report.Finding) bool { return earlier.ID == id }) {
 		f.warnf(id, at, format, args...)
@@ -62,8 +61,8 @@ func suggestion(name string, names []string) string {
 	return ""
 }
 
-// accept removes the findings that the profile accepts, and returns them with their reasons.
-// An entry that matches no finding is a problem, because it could hide that finding if it came back.
+// accept removes the findings that the profile accepts, and returns them with their reasons. It reports a problem for an entry of the profile that matches no
+// finding, because the entry would hide the finding if it came back.
 func (r *Result) accept() (accepted []report.Accepted) {
 	entries, matched := r.profile.AcceptedFindings, map[string]bool{}
 	var known []string
@@ -84,7 +83,7 @@ func (r *Result) accept() (accepted []report.Accepted) {
 			return true
 		})
 	}
-	// After an incomplete check, an entry may be for a finding that was not reached.
+	// Report unmatched entries only if the check is complete. An incomplete check may have stopped before it reached the finding.
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
 		if r.isComplete && !matched[id] {
 			r.fatalf(r.profile.AcceptedAt[id], "the profile accepts the finding %q, and there is no such finding; remove the entry%s", id, suggestion(id, known))

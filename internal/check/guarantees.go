@@ -21,9 +21,9 @@ type round struct {
 	guarantees []*guarantee
 	// jobs and workloads are the probes that were submitted as Jobs and as Workloads.
 	jobs, workloads []*probe
-	// got sums, for each row, what its placed pods and its admitted Workloads have.
+	// got has, for each row, the total requests of its scheduled pods and its admitted Workloads.
 	got map[*row]capacity.Amounts
-	// reasons has, for a row, why some of its work did not run.
+	// reasons has the reason for each row whose work did not all run.
 	reasons map[*row]outcome
 }
 
@@ -36,7 +36,7 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 		for _, rows := range waiting {
 			firsts = append(firsts, rows[0])
 		}
-		// One row of each quota is measured in this round. It comes first among the rows that share that quota.
+		// Measure one row of each quota in this round. Put that row first in the group of rows that share the quota.
 		var sharing [][]*row
 		for _, rows := range byQuota(slices.Concat(firsts, m.measurableRows())) {
 			if first := rows[0]; slices.Contains(firsts, first) {
@@ -58,7 +58,7 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 	return nil
 }
 
-// record copies the result of the first row to all the rows, which are alike. It returns false if the first row was not in the round.
+// record copies the result of alike[0] to all the rows in alike. It returns false if alike[0] was not measured in this round.
 func (r *round) record(alike []*row) bool {
 	i := slices.IndexFunc(r.guarantees, func(g *guarantee) bool { return g.isOwn && g.row == alike[0] })
 	if i < 0 {
@@ -108,7 +108,7 @@ func (r *round) add(of *row, name corev1.ResourceName, amount int64) {
 	r.got[of][name] += amount
 }
 
-// count adds the charges for some pods of a set to the rows whose quotas they use.
+// count adds the quota usage of the given number of a set's pods to r.got, under the rows whose quotas they use.
 func (r *round) count(set podSet, pods int64) {
 	set.count = pods
 	for name, amount := range set.charged() {
@@ -205,7 +205,7 @@ func (r *round) findReasons(ctx context.Context) error {
 		hasProbe := slices.ContainsFunc(extras, func(other *probe) bool {
 			return other.row == of || other.row.queue == of.queue && of.queue.IsStrictFIFO()
 		})
-		// The API server refuses a pod that asks only for huge pages.
+		// Skip huge pages, because the API server refuses a pod that asks only for them.
 		_, isOnNodes := of.room[lacking]
 		if !isOnNodes || hasProbe || r.reasons[of].By != "" || isDevice(lacking) && isBytes(lacking) {
 			continue

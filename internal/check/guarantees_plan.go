@@ -12,14 +12,14 @@ import (
 
 // guarantee is an amount of nominal quota, and the row whose Jobs use it.
 type guarantee struct {
-	// owner has the quota. It is the row's ClusterQueue, or else a Cohort or a queue that only lends.
+	// owner is the member that defines the quota. It is the row's ClusterQueue, a Cohort, or a ClusterQueue that only lends.
 	owner *member
 	row   *row
-	// isOwn is set if it is the row's own guarantee.
+	// isOwn is set if this is the row's own nominal quota, and not quota that it uses on behalf of another queue or Cohort.
 	isOwn bool
 	// amounts is what is guaranteed. requested is lower if a limit other than the quota would refuse the rest.
 	amounts, requested capacity.Amounts
-	// limits names that limit for each such resource.
+	// limits names the limit for each resource whose request was lowered.
 	limits map[corev1.ResourceName]string
 	got    capacity.Amounts
 }
@@ -27,7 +27,6 @@ type guarantee struct {
 // limitTransformation means that the limit is the quota for a transformation's output, which several flavors may share.
 const limitTransformation = "transformation"
 
-// guaranteeBuilder collects the guarantees of one round.
 type guaranteeBuilder struct {
 	guarantees []*guarantee
 	used       kueue.Usage
@@ -62,8 +61,8 @@ func guaranteesOf(sharing [][]*row, lenders []*member) []*guarantee {
 	return b.guarantees
 }
 
-// leaveToOthers gives the quota that a ResourceQuota denies one LocalQueue to the other LocalQueues of its ClusterQueue.
-// If they can use all of it, the ResourceQuotas only divide the queue, and the row is guaranteed only its own part.
+// leaveToOthers handles quota that a ResourceQuota keeps one LocalQueue from using, by giving it to the other LocalQueues of the same ClusterQueue. If they can
+// use all of it, the ResourceQuotas only divide the queue, and the row is guaranteed only its own part.
 func (b *guaranteeBuilder) leaveToOthers(own *guarantee, name corev1.ResourceName, others []*row) {
 	left := own.amounts[name] - own.requested[name]
 	for _, r := range others {
@@ -74,7 +73,7 @@ func (b *guaranteeBuilder) leaveToOthers(own *guarantee, name corev1.ResourceNam
 	}
 }
 
-// add adds as much of an amount to a row's guarantee as its limits allow, and returns that much.
+// add adds an amount to a row's guarantee, as far as the row's limits allow. It returns the amount that it added.
 func (b *guaranteeBuilder) add(m *member, r *row, name corev1.ResourceName, amount int64) int64 {
 	if amount, _ = b.allowed(r, name, amount); amount > 0 {
 		through := b.guaranteeOf(m, r)
@@ -112,8 +111,8 @@ func (b *guaranteeBuilder) charge(r *row, name corev1.ResourceName, amount int64
 	b.inNamespace[r.local.namespace] = sum(b.inNamespace[r.local.namespace], capacity.Amounts{name: amount})
 }
 
-// lend divides a lender's quota among the queues that can borrow it: the nearest in the tree first, and of those the one with the most room on its nodes.
-// Quota that no queue can borrow takes no room on the nodes.
+// lend divides a lender's quota among the queues that can borrow it. It prefers the queues nearest in the cohort tree, and among those the queue with the most
+// room on its nodes. Quota that no queue can borrow takes no room on the nodes.
 func (b *guaranteeBuilder) lend(lender *member, lent kueue.FlavorResource, rows []*row) {
 	name, left := lent.Resource, wholeUnits(lent.Resource, lender.Quota(lent).Nominal)
 	borrowers := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool {
@@ -129,7 +128,7 @@ func (b *guaranteeBuilder) lend(lender *member, lent kueue.FlavorResource, rows 
 	}
 }
 
-// lenders returns the members whose quota is only borrowed: Cohorts, and ClusterQueues without a LocalQueue. Children come before their parents.
+// lenders returns the members whose quota can only be used by borrowing: Cohorts, and ClusterQueues without a LocalQueue. Children come before parents.
 func (c *configuration) lenders() (lenders []*member) {
 	for _, root := range byName(c.cohorts) {
 		for _, m := range root.Subtree() {

@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// withHostnames splits the groups into single nodes, and gives each a hostname that is the same in every check. Probes choose nodes by it.
+// withHostnames splits the groups into single nodes, and gives each a hostname that is the same in every check. Probes select nodes by hostname.
 func withHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
 	for _, group := range groups {
 		for range max(group.Count, 1) {
@@ -28,7 +28,7 @@ func withHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
 	return nodes
 }
 
-// inventNodes gives each flavor nodes that hold all of its quota.
+// inventNodes generates enough nodes for each flavor to hold all of its quota.
 func (c *configuration) inventNodes() []profile.NodeGroup {
 	groups := []profile.NodeGroup{}
 	for _, f := range byName(c.flavors) {
@@ -61,8 +61,8 @@ func (c *configuration) inventNodes() []profile.NodeGroup {
 	return groups
 }
 
-// labelsForNodesOf returns the sets of labels for a flavor's nodes.
-// If a queue has its CPU in another resource group, a set also has the labels of a flavor of that group.
+// labelsForNodesOf returns the label sets for a flavor's generated nodes. If a queue covers CPU or memory in another resource group, the set also has the
+// labels of a flavor from that group, because a pod gets both flavors.
 func (c *configuration) labelsForNodesOf(f *flavor) (all []labels.Set) {
 	for _, queue := range c.usersOf(f) {
 		own := queue.Flavors[slices.IndexFunc(queue.Flavors, func(s kueue.FlavorQuotas) bool { return s.FlavorName == f.name })]
@@ -110,7 +110,7 @@ func nodesHolding(total capacity.Amounts, nodeLabels labels.Set, taints []corev1
 	return profile.NodeGroup{Count: int(count), Allocatable: size.ResourceList(), Labels: nodeLabels, Taints: taints}
 }
 
-// roundStep is a whole CPU, a whole GiB or one device.
+// roundStep returns a round amount of a resource: one CPU, one GiB or one device.
 func roundStep(name corev1.ResourceName) int64 {
 	switch {
 	case name == corev1.ResourceCPU:

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// layout assigns guarantees to nodes, in the form of pods.
+// layout is a plan of pods that use up the guarantees, and of the node on which each pod runs.
 type layout struct {
 	guarantees []*guarantee
 	// spread is how many times the number of devices in a pod is halved, so that the pods land on more nodes.
@@ -23,8 +23,8 @@ type layout struct {
 	planned map[*guarantee]capacity.Amounts
 }
 
-// bestLayout first packs the devices on few nodes, which needs the fewest pods.
-// Some nodes take only pods with a device. If their other resources are needed too, it spreads the devices over more nodes.
+// bestLayout returns the layout with the smallest shortfall. It first packs the devices on few nodes, which needs the fewest pods. Some nodes accept only pods
+// that request a device. If the guarantees need those nodes' other resources too, it spreads the devices over more nodes.
 func bestLayout(guarantees []*guarantee, nodes []capacity.Node) *layout {
 	const maxHalvings = 4
 	best := newLayout(guarantees, nodes, 0)
@@ -92,12 +92,12 @@ func newLayout(guarantees []*guarantee, nodes []capacity.Node, spread int) *layo
 	return l
 }
 
-// needsOtherDevice reports whether a pod can use the nodes with a device only if it also requests another device.
+// needsOtherDevice reports whether a pod that requests the named device must also request another device in order to run on its nodes.
 func (r *row) needsOtherDevice(name corev1.ResourceName) bool {
 	return len(r.shapeFor(name).devices) > 1
 }
 
-// place assigns one resource. If the guarantees do not all fit, the queues' own quotas come first, from the smallest.
+// place assigns one resource to nodes. If not all guarantees fit, it serves the queues' own quotas first, starting with the smallest.
 func (l *layout) place(name corev1.ResourceName) {
 	guarantees := slices.DeleteFunc(slices.Clone(l.guarantees), func(g *guarantee) bool { return g.onNodes()[name] == 0 })
 	rank := map[bool]int{true: 0, false: 1}
@@ -142,7 +142,7 @@ func (l *layout) give(g *guarantee, pod *podSet, name corev1.ResourceName, amoun
 	l.free[pod.hostnames[0]][name] -= amount
 }
 
-// demandOf returns a guarantee's demand for a resource. It prefers the nodes of pods that the resource can be added to, in equal parts.
+// demandOf returns a guarantee's demand for a resource. The demand prefers nodes with a planned pod that can take the resource, and is split evenly over them.
 func (l *layout) demandOf(g *guarantee, name corev1.ResourceName, free map[string]int64) demand {
 	r := g.row
 	d := demand{amount: (g.requested[name] - l.planned[g][name]) / unitOf(name)}
@@ -214,15 +214,15 @@ func (l *layout) podFor(r *row, name corev1.ResourceName, hostname string) *podS
 	return pod
 }
 
-// pinnedProbe is like realisticProbe, for a cluster on which nothing else runs.
+// pinnedProbe is like realisticProbe, but applies pinToNodes to the probe. Nothing else may be running on the cluster.
 func (r *row) pinnedProbe(amounts capacity.Amounts) *probe {
 	p := r.realisticProbe(amounts)
 	pinToNodes([]*probe{p}, []capacity.Amounts{amounts})
 	return p
 }
 
-// pinToNodes replaces the pods of probes on topology-aware flavors by pods that are sized for particular nodes. The probes must be the only work.
-// Kueue admits such a probe only if it can place each pod, and pods of one size would leave gaps on the nodes.
+// pinToNodes replaces the pods of probes on topology-aware flavors by pods that are sized for particular nodes. Kueue admits such a probe only if it can place
+// each pod, and pods of one size would leave gaps on the nodes. Nothing but these probes may be running on the cluster.
 func pinToNodes(probes []*probe, amounts []capacity.Amounts) {
 	var guarantees []*guarantee
 	for i, p := range probes {

@@ -20,7 +20,7 @@ import (
 // wholeCluster is the position of a finding about the user's cluster.
 var wholeCluster = yamlfile.Pos{File: "the cluster"}
 
-// inCluster is the position of an object of the user's cluster.
+// inCluster returns the position that findings show for an object in the user's cluster.
 func inCluster(object string) yamlfile.Pos {
 	return yamlfile.Pos{File: wholeCluster.File + "'s " + object}
 }
@@ -29,7 +29,7 @@ func isInCluster(at yamlfile.Pos) bool { return strings.HasPrefix(at.File, inClu
 
 // Live is what a check has read from the user's cluster. Nothing is written there.
 type Live struct {
-	// Documents are those of the files, and those of the cluster that the files lack.
+	// Documents has the objects in the files, plus the cluster's objects that the files lack.
 	Documents []*yamlfile.Node
 
 	findings
@@ -84,7 +84,7 @@ func (l *Live) add(object map[string]any, at yamlfile.Pos) error {
 	return err
 }
 
-// addKueueConfig adds the cluster's Configuration, unless the files have one. Feature gates in the files replace those of the cluster's flag.
+// addKueueConfig adds the cluster's Configuration, unless the files have one. Feature gates in the files replace those of the cluster's --feature-gates flag.
 func (l *Live) addKueueConfig(files []*yamlfile.Node) error {
 	own, err := kueueconfig.Find(files)
 	switch {
@@ -112,8 +112,8 @@ func (l *Live) addKueueConfig(files []*yamlfile.Node) error {
 	return l.add(l.installed.config, l.installed.configAt)
 }
 
-// checkActive reports a ClusterQueue that is inactive in the user's cluster. The local copy may not reproduce the cause.
-// It is only a warning if the files replace the queue, because they may be the fix.
+// checkActive reports a ClusterQueue that is inactive in the user's cluster, because the local cluster may not reproduce the cause. If the files replace the
+// queue, the finding is only a warning, because the files may contain the fix.
 func (l *Live) checkActive(queue *kube.Object, at yamlfile.Pos, isReplaced bool) {
 	active := kube.ConditionOf(queue, "Active")
 	// Kueue gives the first cause as the reason, and lists all of them in the message.
@@ -128,7 +128,7 @@ func (l *Live) checkActive(queue *kube.Object, at yamlfile.Pos, isReplaced bool)
 	report(findingID("inactive-in-cluster", queue.GetName()), at, "the ClusterQueue %s admits no work in the cluster now (%s); Kueue says: %s", queue.GetName(), active.Reason, active.Message)
 }
 
-// addLiveFindings adds what was found in the user's cluster, and says which release of Kueue runs there. Live may be nil.
+// addLiveFindings adds the findings from the user's cluster, and a note on which release of Kueue runs there. It does nothing if live is nil.
 func (r *Result) addLiveFindings(live *Live) {
 	if live == nil {
 		return

@@ -30,13 +30,13 @@ import (
 const oldestRelease = "v0.15.0"
 
 var (
-	// kueueImage matches Kueue's own image and the rebuilds of it, but not kueue-operator or kueueviz.
+	// kueueImage matches Kueue's own image and vendors' rebuilds of it, but not kueue-operator or kueueviz.
 	kueueImage = regexp.MustCompile(`(^|/)(odh-)?kueue(-controller)?(-rhel\d+)?(:[^/]*|@.*)?$`)
 	// releaseTag matches a release, to which a vendor may have added a suffix.
 	releaseTag = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)($|[-+_])`)
 )
 
-// CheckRelease returns an error unless a check can measure with a release of Kueue.
+// CheckRelease returns an error unless the check supports the given release of Kueue.
 func CheckRelease(release string) error {
 	parsed, err := version.ParseSemantic(release)
 	switch {
@@ -48,15 +48,15 @@ func CheckRelease(release string) error {
 	return nil
 }
 
-// installation is Kueue as a cluster runs it.
+// installation describes how Kueue is installed in the user's cluster.
 type installation struct {
-	// at names its Deployment. It is the whole cluster if none was found.
+	// at is the position of Kueue's Deployment, or wholeCluster if no Deployment was found.
 	at yamlfile.Pos
 	// image is empty if no Deployment was found, and release is empty if the Deployment does not show it.
 	image, release string
-	// gates are those of the flag --feature-gates.
+	// gates has the feature gates from the --feature-gates flag.
 	gates map[string]any
-	// config is its Configuration with those gates, or nil.
+	// config is Kueue's Configuration with gates merged in, or nil.
 	config   map[string]any
 	configAt yamlfile.Pos
 	// unread says why the Configuration could not be read.
@@ -161,7 +161,7 @@ func readUnmountedConfig(ctx context.Context, client kubernetes.Interface, names
 		installed.unread = err
 		return installed
 	}
-	// A kustomization leaves its earlier ConfigMaps behind, so the newest is taken.
+	// Use the newest ConfigMap, because kustomize leaves earlier versions behind.
 	slices.SortStableFunc(configMaps.Items, func(a, b corev1.ConfigMap) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	for _, configMap := range configMaps.Items {
 		if text := configMap.Data[kueueconfig.FileName]; strings.Contains(text, kueueconfig.Group) {

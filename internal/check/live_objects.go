@@ -27,8 +27,8 @@ var liveKinds = []struct {
 	{kube.KindOf("scheduling.k8s.io/v1", "PriorityClass"), true}, {kube.KindOf("resource.k8s.io/v1", "DeviceClass"), true},
 }
 
-// readObjects returns the objects that affect the queues.
-// Unless queuesToo is set, it skips Kueue's kinds other than ClusterQueue, and a forbidden list is only a warning.
+// readObjects returns the cluster's objects that affect the queues. If queuesToo is false, it skips all of Kueue's kinds except ClusterQueue, and only warns
+// about a list request that is forbidden.
 func (l *Live) readObjects(ctx context.Context, files *configuration, queuesToo bool) (objects []*kube.Object, _ error) {
 	namespaces := sets.New[string]()
 	for _, queue := range files.localQueues {
@@ -101,7 +101,7 @@ type identity struct {
 	namespace, name string
 }
 
-// identityOf ignores the namespace of a kind that has none, because a kustomization may have given it one.
+// identityOf returns an object's identity. It ignores the namespace of a cluster-scoped kind, because kustomize may have added one.
 func identityOf(kind kube.Kind, namespace, name string) identity {
 	if kueue.IsClusterScoped(kind) || slices.Contains([]string{"Namespace", "PriorityClass", "DeviceClass"}, kind.Kind) {
 		namespace = ""

@@ -15,7 +15,7 @@ import (
 // localShareTest makes the LocalQueues of one ClusterQueue compete under admission fair sharing. Each of its slots is quota for one Workload.
 type localShareTest struct {
 	queue *member
-	// unit is what one Workload asks for, and charged is what Kueue counts for that.
+	// unit is what one Workload requests, and charged is what Kueue counts against quota for that request.
 	unit, charged capacity.Amounts
 	slots         int64
 	participants  []*participant
@@ -28,7 +28,7 @@ type participant struct {
 	submitted, admitted int64
 }
 
-// measureLocalShares returns the part that each LocalQueue gets of its ClusterQueue, where admission fair sharing decides that.
+// measureLocalShares returns the fraction of its ClusterQueue that each LocalQueue gets. It covers only ClusterQueues that use admission fair sharing.
 func (m *measurer) measureLocalShares(ctx context.Context) (map[*localQueue]float64, error) {
 	tests := localShareTestsOf(m.measurableRows(), &m.policy)
 	if err := m.cluster.runLocalShareTests(ctx, tests); err != nil {
@@ -67,7 +67,7 @@ func localShareTestsOf(rows []*row, policy *policy) (tests []*localShareTest) {
 		}
 		each := ofQueue[r.queue]
 		for name := range r.nominal {
-			// Use large requests. Kueue scales each one down to a penalty on the LocalQueue, and a small one would be rounded to zero.
+			// Use large requests. Kueue scales each request down to compute a usage penalty for the LocalQueue, and a small request would be rounded to zero.
 			if name != corev1.ResourcePods && !r.policy.ignores(name) && !r.isImplied(name) {
 				each.unit[name] = 1000 * max(roundStep(name), unitOf(name))
 			}

@@ -15,15 +15,15 @@ import (
 // batchSize is how many rows submit their probes together. Larger batches would use more of the API server's memory, and delay progress messages.
 const batchSize = 60
 
-// measurer fills in the rows.
+// measurer measures the rows, and stores the results in them.
 type measurer struct {
 	*Result
 	cluster probeCluster
-	// done counts the rows of the column that is being measured.
+	// done counts the finished rows of the column that is being measured.
 	done atomic.Int64
 }
 
-// measure fills in one column after the other. The guarantees come last, since their pods take long to remove.
+// measure measures the columns one at a time. The guarantees come last, because their pods take a long time to remove.
 func (m *measurer) measure(ctx context.Context) error {
 	if err := m.findInactiveQueues(ctx); err != nil {
 		return err

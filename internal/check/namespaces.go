@@ -32,15 +32,15 @@ func newNamespaceRules() *namespaceRules {
 
 func (n *namespaceRules) isEmpty() bool { return n.resourceQuota == nil && len(n.required) == 0 }
 
-// addMinimums sets each resource that a LimitRange or a ResourceQuota names to at least its smallest allowed value.
-// The namespace would otherwise fill in a default, or refuse the pod.
+// addMinimums raises requests to the smallest allowed value of each resource that a LimitRange or a ResourceQuota names. The API server would otherwise fill in
+// a default, or refuse the pod.
 func (n *namespaceRules) addMinimums(requests capacity.Amounts) {
 	for name := range n.required {
 		requests[name] = max(requests[name], n.podMin[name])
 	}
 }
 
-// lower sets a limit, unless a lower one is set already.
+// lower sets limits[name] to amount, unless it is already lower.
 func lower(limits capacity.Amounts, name corev1.ResourceName, amount int64) {
 	if old, has := limits[name]; !has || amount < old {
 		limits[name] = amount

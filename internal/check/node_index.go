@@ -99,7 +99,7 @@ func (c *configuration) usersOf(f *flavor) []*member {
 	})
 }
 
-// whyOffNodes returns the text for the column Runs if a queue's pods on a flavor do not run on the given nodes. Otherwise it returns "".
+// whyOffNodes returns the text for the "Runs" column if a queue's pods on a flavor do not run on the given nodes. Otherwise it returns "".
 func (c *configuration) whyOffNodes(queue *member, f *flavor) string {
 	switch {
 	case c.hasCheck(queue, f.name, multiKueueController):
@@ -110,9 +110,8 @@ func (c *configuration) whyOffNodes(queue *member, f *flavor) string {
 	return ""
 }
 
-// hasNodesFor reports whether the given nodes are enough to measure a queue's quota of an autoscaled flavor.
-// They are if a profile describes the pool, or if they have some of each resource.
-// A topology-aware flavor needs nodes for the whole quota, since Kueue admits no more than the nodes hold.
+// hasNodesFor reports whether the given nodes are enough to measure a queue's quota of an autoscaled flavor. They are enough if a profile describes the node
+// pool, or if they have some of each resource. A topology-aware flavor needs nodes for the whole quota, because Kueue admits no more than the nodes hold.
 func (c *configuration) hasNodesFor(queue *member, f *flavor) bool {
 	if len(f.spec.NodeLabels) > 0 && c.hasPoolFor(f) {
 		return true

@@ -23,7 +23,7 @@ import (
 
 // ReadNodes reads the output of kubectl get nodes -o yaml, or the same as JSON. A node that is listed twice counts once.
 func ReadNodes(name string, from io.Reader) ([]profile.NodeGroup, error) {
-	// A real node has some kilobytes of images and conditions, so this file may be far larger than others.
+	// A real node lists kilobytes of images and conditions, so allow this file to be far larger than other input files.
 	const limit = 64 << 20
 	documents, err := yamlfile.ReadUpTo(name, from, limit)
 	if err != nil {
@@ -109,7 +109,7 @@ func sameNode(a, b profile.NodeGroup) bool {
 	return sameTaints && equality.Semantic.DeepEqual(a, b)
 }
 
-// groupOf returns a group with one node like the given one, whose allocatable is free.
+// groupOf returns a group of one node that is a copy of the given node, with free as its allocatable resources.
 func groupOf(node *corev1.Node, free capacity.Amounts) profile.NodeGroup {
 	group := profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}}, Labels: maps.Clone(node.Labels),
@@ -119,7 +119,7 @@ func groupOf(node *corev1.Node, free capacity.Amounts) profile.NodeGroup {
 		group.Allocatable[name] = capacity.Quantity(name, max(amount, 0))
 	}
 	for _, taint := range node.Spec.Taints {
-		// The local cluster derives these from the node's state.
+		// Skip these taints, because the local cluster derives them from the node's state.
 		if !slices.Contains([]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable}, taint.Key) {
 			group.Taints = append(group.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 		}

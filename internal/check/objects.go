@@ -17,8 +17,8 @@ import (
 // maxPodSets is how many pod sets a Workload may have in each supported release of Kueue.
 const maxPodSets = 8
 
-// template returns the set's pod template. It has a dummy toleration with the name of its Job or Workload, which makes it unique.
-// Kueue skips a Workload that is identical to one that did not fit, and gives no reason for it.
+// template returns the set's pod template. A dummy toleration with the name of the Job or Workload makes the template unique. Otherwise Kueue would skip a
+// Workload that is identical to one that did not fit, and give no reason.
 func (s podSet) template(name string) corev1.PodTemplateSpec {
 	distinct := []corev1.Toleration{{Key: "seatrial.test/probe", Value: name}}
 	settings := s.shape.rows[0].nodes.profile
@@ -44,7 +44,7 @@ func (s podSet) template(name string) corev1.PodTemplateSpec {
 	return template
 }
 
-// markers returns the tolerations that select the shape's flavors. In the other resource groups, they allow every flavor.
+// markers returns tolerations for the marker taints of the shape's flavors. In resource groups where the shape has no flavor, it tolerates all markers.
 func (s shape) markers() (tolerations []corev1.Toleration) {
 	for _, sibling := range s.rows[0].siblings {
 		if _, mayGet := s.with(sibling); mayGet && sibling.flavor != nil && sibling.flavor.needsMarker {

@@ -15,7 +15,7 @@ type packer struct {
 	sets []*podSet
 	free map[string]capacity.Amounts
 	used kueue.Usage
-	// donated is what was taken from each row's pods to give other pods their minimum. It still counts as used by the row.
+	// donated is the amount taken from each row's pods to give other pods their minimum requests. It still counts as used by the row.
 	donated map[*row]capacity.Amounts
 }
 
@@ -110,7 +110,7 @@ func (p *packer) donate(r *row, name corev1.ResourceName, amount int64) {
 	p.donated[r] = sum(p.donated[r], capacity.Amounts{name: amount})
 }
 
-// count adds a set's charges to the quota in use. A times of -1 subtracts them.
+// count adds a set's charges to the quota in use. If times is -1, it subtracts them.
 func (p *packer) count(set podSet, times int64) { (&probe{sets: []podSet{set}}).addTo(p.used, times) }
 
 // resize changes the request of each pod of a set.

@@ -6,7 +6,7 @@ import "maps"
 type demand struct {
 	amount int64
 	nodes  []string
-	// perNode is the preferred limit for one node, or zero for none. It is exceeded if the demand cannot be met otherwise.
+	// perNode is the preferred maximum on one node, or zero for no maximum. assign exceeds it if the demand cannot be met otherwise.
 	perNode int64
 }
 

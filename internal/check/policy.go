@@ -18,7 +18,7 @@ import (
 
 // policy is the part of Kueue's Configuration that the probes and the trials depend on.
 type policy struct {
-	// namespace is Kueue's own.
+	// namespace is the namespace in which Kueue runs.
 	namespace string
 
 	trial.KueueConfig
@@ -48,7 +48,7 @@ func readPolicy(kueueProfile profile.Component) (p policy) {
 	// Ignore the error: Kueue will refuse such a Configuration when it starts.
 	_ = json.Unmarshal(data, &p)
 	p.namespace = kueueProfile.Namespace
-	// The setting frameworks adds to the Configuration's list. Without that list, all integrations are on.
+	// Append the profile's "frameworks" setting to the Configuration's list. If the Configuration has no list, all integrations are already enabled.
 	if listed := &p.Integrations.Frameworks; len(*listed) > 0 {
 		for _, name := range kube.Field[[]any](&kube.Object{Object: kueueProfile.Settings}, "frameworks") {
 			*listed = append(*listed, fmt.Sprint(name))
@@ -118,8 +118,8 @@ func (c *configuration) isRequested(name corev1.ResourceName) bool {
 	return !c.isDerived(name) && (name == corev1.ResourceCPU || isBytes(name) || strings.Contains(string(name), "/"))
 }
 
-// replacedBy returns the devices that a Replace transformation charges to an output, with the charge for one device.
-// An example is GPU memory that stands for GPUs of several sizes. The result is empty if anything else is charged to the output.
+// replacedBy returns the devices that a Replace transformation charges to an output, each with the charge for one device. For example, GPUs of several sizes
+// may all be charged as GPU memory. The result is empty if anything else is charged to the output.
 func (p *policy) replacedBy(output corev1.ResourceName) capacity.Amounts {
 	devices := capacity.Amounts{}
 	for _, t := range p.Resources.Transformations {

@@ -195,7 +195,7 @@ func divide(amounts, largest capacity.Amounts) (sets []podSet) {
 			pods = max(pods, divideUp(amount/unitOf(name), max(limit/unitOf(name), 1)))
 		}
 	}
-	// A resource may not divide evenly. The pods before its border get the remainder, one unit each.
+	// A resource may not divide evenly. Its border is then the remainder, and each pod with an index below the border gets one extra unit.
 	borders := []int64{0, pods}
 	for name, amount := range amounts {
 		borders = append(borders, amount/unitOf(name)%pods)

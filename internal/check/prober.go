@@ -17,9 +17,9 @@ import (
 const (
 	// quietTime is how long the cluster must be unchanged before pending work counts as refused. Kueue retries it within a second of a change.
 	quietTime = 3 * time.Second
-	// stallTimeout ends a wait for something that should happen, once the cluster is unchanged for this long.
+	// stallTimeout is how long the cluster may stay unchanged before a wait for an expected event gives up.
 	stallTimeout = 30 * time.Second
-	// waitTimeout ends a wait during which the cluster keeps changing.
+	// waitTimeout is the longest that any wait may take, even if the cluster keeps changing.
 	waitTimeout = 10 * time.Minute
 )
 
@@ -27,7 +27,7 @@ const (
 type probeCluster interface {
 	// submitWorkloads submits probes as Workloads, and waits until Kueue has admitted each one or given a reason.
 	submitWorkloads(ctx context.Context, probes ...*probe) error
-	// submitPreemptor is submitWorkloads for a probe that may preempt some of the admitted ones. It removes the victims, and returns them.
+	// submitPreemptor is like submitWorkloads, for a probe that may preempt some of the admitted probes. It removes the victims, and returns them.
 	submitPreemptor(ctx context.Context, preemptor *probe, admitted []*probe) (victims []*probe, _ error)
 	// submitJobs submits probes as Jobs, and waits until each has all its pods on nodes, or a reason why not.
 	submitJobs(ctx context.Context, probes []*probe) (map[*probe]outcome, error)
@@ -47,7 +47,7 @@ type probeCluster interface {
 // prober submits probes in a session, and reads their results.
 type prober struct {
 	session *engine.Session
-	// lastID numbers the objects that it creates.
+	// lastID is the number in the most recently generated object name.
 	lastID int
 	// inStrictFIFO has the probes that were submitted to each ClusterQueue with StrictFIFO.
 	inStrictFIFO map[*member][]*probe
@@ -104,8 +104,8 @@ func (p *prober) requireAll(ctx context.Context, what string, count int, done fu
 	return nil
 }
 
-// allOf returns a function that reports whether done has been true for each index below count.
-// Each call resumes at the first index that was false, so that a change does not cost a scan of them all.
+// allOf returns a function that reports whether done has been true for each index below count. Each call resumes at the first index that was false, to avoid
+// scanning all indexes after every change in the cluster.
 func allOf(count int, done func(int) bool) func() bool {
 	next := 0
 	return func() bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// outcome is what became of a probe's Jobs.
+// outcome is the result of submitting a probe's Jobs.
 type outcome struct {
 	// placed has, for each pod set, the number of its pods on nodes.
 	placed []int64
@@ -79,7 +79,7 @@ func (p *prober) placedPods(job *kube.Object) (count int64) {
 	return count
 }
 
-// firstUnplaced returns a Job that lacks a pod on a node, or nil. If a Job's pods do not run on the given nodes, admission is enough.
+// firstUnplaced returns the first Job whose pods are not all scheduled, or nil. A Job whose pods do not run on the given nodes only has to be admitted.
 func (p *prober) firstUnplaced(of *probe) *kube.Object {
 	for i, job := range of.objects {
 		if !p.isAdmitted(job) || p.placedPods(job) < of.sets[i].count && !of.sets[i].shape.isOffNodes() {

@@ -13,9 +13,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// runLocalShareTests runs each test on a copy of its ClusterQueue and LocalQueues, with quota for exactly its slots.
-// A copy has no past usage, and can be divided finely even if the real queue has only a few devices.
-// It is held until Kueue has seen all the Workloads, so that their order of arrival does not matter.
+// runLocalShareTests runs each test on a copy of its ClusterQueue and LocalQueues, with quota for exactly the test's slots. A copy has no past usage, and can
+// be divided finely even if the real queue has only a few devices. The copy has the stopPolicy Hold until Kueue has seen all the Workloads, so that their order
+// of arrival does not matter.
 func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest) error {
 	names := make([]string, len(tests))
 	workloads := map[*participant][]*kube.Object{}

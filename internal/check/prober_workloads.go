@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// workloadOf returns the latest state of a probe's Workload, or the Workload of a probe's Job. It returns nil if that has not been seen yet.
+// workloadOf returns the latest state of the Workload for a probe's object, which is a Workload or a Job. It returns nil if the watch has not seen it yet.
 func (p *prober) workloadOf(object *kube.Object) *kube.Object {
 	if object.GetKind() == kueue.Workload.Kind {
 		return cmp.Or(p.session.Objects().Latest(object)...)
@@ -43,7 +43,7 @@ func (p *prober) track(probes []*probe) {
 	}
 }
 
-// isBlocked reports whether a probe waits behind a pending one in a queue with StrictFIFO. Kueue then gives no reason for it.
+// isBlocked reports whether a probe waits behind a pending probe in a StrictFIFO queue. Kueue gives no reason for a probe that is blocked this way.
 func (p *prober) isBlocked(waiting *probe) bool {
 	return slices.ContainsFunc(p.inStrictFIFO[waiting.row.queue], func(other *probe) bool { return p.pendingReason(other) != "" })
 }
@@ -94,7 +94,7 @@ func (p *prober) submitPreemptor(ctx context.Context, preemptor *probe, admitted
 			return nil, err
 		}
 		victims = append(victims, evicted...)
-		// Kueue will try again as long as it says that it is preempting, so wait longer for that.
+		// Wait longer while Kueue reports that it is preempting, because it will try to admit the preemptor again.
 		hasProgressed := func() bool { return p.isFullyAdmitted(preemptor) || len(p.evictedAmong(admitted)) > 0 }
 		if _, err := p.session.WaitUnlessAtRest(ctx, stallTimeout, func() bool { return hasProgressed() || !isPreempting() }); err != nil {
 			return nil, err

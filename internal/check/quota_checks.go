@@ -12,12 +12,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// usualResources maps words that people write for a resource to its real name.
+// usualResources maps informal resource names, such as "gpu", to the real ones.
 var usualResources = map[string]string{
 	"cpu": "cpu", "cpus": "cpu", "memory": "memory", "mem": "memory", "gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "tpu": "google.com/tpu",
 }
 
-// checkQuotas fails each quota that no real Job can use, and warns about those that were measured only with Workloads.
+// checkQuotas reports a problem for each quota that no real Job can use, and warns about quotas that were measured only with Workloads.
 func (r *Result) checkQuotas() {
 	var first yamlfile.Pos
 	var quotaOnlyNames []corev1.ResourceName
@@ -35,13 +35,13 @@ func (r *Result) checkQuotas() {
 
 // checkQuota checks one quota. It returns true if the quota is valid, but no pod requests its resource by name.
 func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly bool) {
-	// No container starts with less memory.
+	// minMemory is the least memory with which a container can start.
 	const minMemory = 1 << 20
 	name, at, amount := fr.Resource, quotaPos(m, fr), m.Quota(fr).Nominal
 	hasFailedThere := func(each *row) bool {
 		return slices.ContainsFunc(each.failed, func(f report.Finding) bool { return f.At == at.String() })
 	}
-	// Only rows that run here need nodes. A row that cannot run has already failed for that.
+	// Only rows that run on this cluster need nodes. A row that cannot run at all already has a problem reported.
 	needsNodes := func(each *row) bool {
 		return each.FlavorName == fr.Flavor && each.maxQuota[name] > 0 && m.Root().Contains(each.queue) && (each.runs == yes || each.runs == quotaOnly)
 	}
@@ -68,8 +68,8 @@ func (r *Result) checkQuota(m *member, fr kueue.FlavorResource) (isQuotaOnly boo
 	return false
 }
 
-// checkReplacedQuotas fails a flavor whose transformed quotas add up to more devices than its nodes have.
-// It is not known which devices the teams would request, so this only compares sums, and places no pod.
+// checkReplacedQuotas reports a problem if a flavor's transformed quotas add up to more devices than its nodes have. It only compares sums and places no pod,
+// because it is not known which devices the teams would request.
 func (r *Result) checkReplacedQuotas() {
 	for _, of := range r.rows {
 		for _, output := range resourcesOf(of.nominal) {
