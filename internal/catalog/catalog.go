@@ -23,6 +23,7 @@ import (
 var kubernetesFS embed.FS
 
 // RunPodsProfile is the default profile for --run-pods. It has the pods' environments, and the parameters that suit them.
+//
 //go:embed run-pods.yaml
 var RunPodsProfile string
 

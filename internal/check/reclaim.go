@@ -11,10 +11,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// higherPriority is used for a second attempt, if a queue could not preempt work of equal priority.
+// higherPriority is the priority of the second attempt to reclaim quota, which follows if a queue could not preempt work of equal priority.
 const higherPriority = 1000
 
-// reclaim records whether a row gets a quota back while other queues have borrowed it.
+// reclaim records whether a row gets a quota back after other queues have borrowed it.
 type reclaim struct {
 	// owner is the row's ClusterQueue, or a Cohort above it.
 	owner   *member
@@ -22,7 +22,7 @@ type reclaim struct {
 	verdict string
 	// borrows are the resources that the preemptor's pods also need, and must borrow from outside the owner.
 	borrows []corev1.ResourceName
-	// borrowers are the probes that held the quota, and preemptor is the one that asked for it back.
+	// borrowers are the probes that held the quota, and preemptor is the probe that asked for it back.
 	borrowers []*probe
 	preemptor *probe
 }
@@ -56,7 +56,7 @@ type reclaimTest struct {
 	*measurer
 	// queues has the rows of each ClusterQueue. Only the first row of each submits probes.
 	queues [][]*row
-	// admitted are the probes that hold quota. They stay from one step to the next, so that a step needs only a few new ones.
+	// admitted are the probes that hold quota. They are kept from one step to the next, so that a step has to submit only a few new probes.
 	admitted []*probe
 	used     kueue.Usage
 }
@@ -86,7 +86,7 @@ func reclaimsOf(r *row) []reclaim {
 		if len(r.nominal) > 1 {
 			delete(amounts, corev1.ResourcePods)
 		}
-		// For a topology-aware flavor, ask only for devices, or else only for CPU. Such pods fit wherever the borrower's were, and larger ones may not.
+		// For a topology-aware flavor, ask only for devices, or else only for CPU. Such pods fit wherever the borrower's pods were, and larger pods may not.
 		if devices := only(amounts, isDevice); r.hasTopology() && len(devices) > 0 {
 			amounts = devices
 		} else if cpu := amounts[corev1.ResourceCPU]; r.hasTopology() && cpu > 0 {
@@ -119,13 +119,13 @@ func (t *reclaimTest) run(ctx context.Context) error {
 			steps = append(steps, reclaimStep{rows, &reclaims[r][i]})
 		}
 	}
-	// Steps for the same resources come together, so that they can share their borrowers.
+	// Sort the steps for the same resources next to each other, so that they can share their borrowers.
 	slices.SortStableFunc(steps, func(a, b reclaimStep) int {
 		return cmp.Or(cmp.Compare(a.contested(), b.contested()), cmp.Compare(a.owner.Name, b.owner.Name))
 	})
 	t.used = kueue.Usage{}
 	for i, step := range steps {
-		// The borrowers must hold only the contested resources, so that the preemptor can still borrow CPU. Remove them if those resources change.
+		// Remove all borrowers when the contested resources change. Borrowers must hold nothing else, so that the preemptor can still borrow CPU.
 		keepsOthers := i > 0 && step.contested() == steps[i-1].contested()
 		if err := t.removeIf(ctx, func(p *probe) bool { return !keepsOthers || step.owner.Contains(p.row.queue) }); err != nil {
 			return err
@@ -140,7 +140,6 @@ func (t *reclaimTest) run(ctx context.Context) error {
 	return t.removeIf(ctx, func(*probe) bool { return true })
 }
 
-// removeIf removes the admitted probes for which match is true.
 func (t *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) error {
 	var removed []*probe
 	t.admitted = slices.DeleteFunc(t.admitted, func(p *probe) bool {
@@ -153,7 +152,6 @@ func (t *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) err
 	return t.cluster.remove(ctx, removed...)
 }
 
-// keep adds a probe to the admitted ones.
 func (t *reclaimTest) keep(p *probe) {
 	t.admitted = append(t.admitted, p)
 	p.addTo(t.used, 1)
@@ -168,7 +166,7 @@ func (t *reclaimTest) runStep(ctx context.Context, step reclaimStep) error {
 		return nil
 	}
 	if r.hasTopology() && r.room.Lacks(only(step.amounts, func(name corev1.ResourceName) bool { return !r.quotaOnly.Has(name) })) != "" {
-		// The quota does not fit the nodes, so Kueue would never admit it. The column Guaranteed reports that.
+		// The quota does not fit the nodes, so Kueue would never admit it. The "Guaranteed" column reports that problem.
 		return nil
 	}
 	allTaken, err := t.borrowAll(ctx, step)
@@ -209,7 +207,8 @@ func (t *reclaimTest) runStep(ctx context.Context, step reclaimStep) error {
 	return nil
 }
 
-// unlentVerdict returns "not lent". It returns "not measured" if a queue that is held or cannot run today could borrow the quota later.
+// unlentVerdict returns the verdict for quota that no queue borrowed. That is "not lent", or "not measured" if a queue that is held or cannot run now could
+// borrow the quota later.
 func (t *reclaimTest) unlentVerdict(step reclaimStep) string {
 	r := step.rows[0]
 	for _, other := range t.rows {

@@ -18,14 +18,14 @@ func (r *Result) fillReport() {
 		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration/" + problem.At, Status: report.Failed, Reason: problem.String()})
 	}
 	for _, each := range r.rows {
-		// After an interrupt, a row may have nothing to show.
+		// Skip a row that was not measured at all, which happens if the check is interrupted.
 		if each.runs != "" {
 			queues.Rows = append(queues.Rows, each.cells())
 			r.Report.Scenarios = append(r.Report.Scenarios, each.result())
 		}
 	}
 	if r.isComplete && r.Report.Count(report.Skipped) == len(r.Report.Scenarios) {
-		// All rows were skipped, as when every queue is held on purpose. That passes, and the warnings say what was not measured.
+		// All rows were skipped, for example because every queue is held. Add a passing test case. The warnings say what was not measured.
 		r.Report.Scenarios = append(r.Report.Scenarios, report.Scenario{Name: "configuration", Description: "Kueue accepts the configuration.", Status: report.Passed})
 	}
 	if r.isComplete {
@@ -61,7 +61,7 @@ func (r *Result) rowProblems() (problems []report.Finding) {
 	return problems
 }
 
-// result is the row as a test case, for JUnit.
+// result returns the row as a JUnit test case.
 func (r *row) result() report.Scenario {
 	result := report.Scenario{Name: path.Join(r.local.namespace, r.local.name, r.FlavorName), Description: "What the " + r.String() + " gets.", Status: report.Passed}
 	switch {
@@ -93,7 +93,8 @@ func (r *Result) treeOf(m *member) report.QueueTree {
 	return tree
 }
 
-// shareOf describes a member's quota for the drawing of the tree. It shows the most that any of its LocalQueues got, or else its own quota.
+// shareOf describes a member's quota for the report's diagram of the cohort tree. It shows the most that any of the member's LocalQueues got, or the member's
+// own quota if it has no LocalQueue.
 func (r *Result) shareOf(m *member, of kueue.FlavorResource) report.Share {
 	var guaranteed, most int64
 	share := report.Share{Flavor: of.Flavor, Resource: string(of.Resource), Text: fmt.Sprintf("has %s to lend", quantityText(of.Resource, m.Quota(of).Lendable()))}

@@ -40,7 +40,7 @@ type row struct {
 	queue  *member
 	flavor *flavor
 	kueue.FlavorQuotas
-	// siblings are all rows of its LocalQueue.
+	// siblings has all rows of the same LocalQueue, including this row.
 	siblings []*row
 	rules    *namespaceRules
 	policy   *policy
@@ -48,15 +48,15 @@ type row struct {
 	isRequested func(corev1.ResourceName) bool
 	nodes       *nodeIndex
 
-	// nominal and maxQuota have each resource of the flavor. maxQuota includes all that the row may borrow while the others are idle.
+	// nominal and maxQuota have an entry for each resource of the flavor. maxQuota includes all that the row may borrow while other queues are idle.
 	nominal, maxQuota capacity.Amounts
-	// offNodes is the text for the column Runs if the row's pods do not run on the given nodes. Otherwise it is empty.
+	// offNodes is the text for the "Runs" column if the row's pods do not run on the given nodes. Otherwise it is empty.
 	offNodes string
 	// quotaOnly are the resources that no node supplies to the row's pods, so that only their quota is measured.
 	quotaOnly sets.Set[corev1.ResourceName]
-	// shapes has, for each other resource, the shapes of the pods that can request it. The small Job uses the first.
+	// shapes has, for each resource that nodes supply, the shapes of the pods that can request it. The small Job uses the first shape.
 	shapes map[corev1.ResourceName][]shape
-	// room is how much of each of those resources is free on the eligible nodes.
+	// room is how much of each resource in shapes is free on the eligible nodes.
 	room capacity.Amounts
 
 	measurements
@@ -66,7 +66,7 @@ type row struct {
 // measurements are the cells of a row. Each is empty until it is measured.
 type measurements struct {
 	runs string
-	// smallJobs are the probes that measured runs.
+	// smallJobs are the probes that measured the "Runs" column.
 	smallJobs []*probe
 	// unusable are the devices whose small Job failed, although another Job of the row ran.
 	unusable []corev1.ResourceName
@@ -75,7 +75,7 @@ type measurements struct {
 	entitled, guaranteed, borrowing capacity.Amounts
 	// limit names what limits the borrowing, other than Kueue's quota.
 	limit string
-	// nextRefused is the smallest amount that Kueue refused on top of borrowing. It may be nil.
+	// nextRefused is the smallest amount that Kueue refused after admitting the amounts in borrowing. It may be nil.
 	nextRefused capacity.Amounts
 
 	contention *contentionResult
@@ -138,7 +138,7 @@ func (r *row) isUnlimited(name corev1.ResourceName, quota int64) bool {
 	return r.offNodes == "" && size > 0 && quota/noLimitFactor >= size
 }
 
-// limited returns the quotas without those that are unlimited, and those that the row cannot use.
+// limited returns the given quotas, except those that are unlimited and those that the row cannot use.
 func (r *row) limited(quotas capacity.Amounts) capacity.Amounts {
 	return only(quotas, func(name corev1.ResourceName) bool {
 		return !r.isUnlimited(name, quotas[name]) && !slices.Contains(r.unusable, name)
@@ -151,7 +151,7 @@ func (r *row) isLike(other *row) bool {
 		(r.rules == other.rules || r.rules.isEmpty() && other.rules.isEmpty())
 }
 
-// fail records a problem of this row. Rows that fail at one place for one reason share a line of the output.
+// fail records a problem of this row. Rows that fail at the same position for the same reason share one line of the output.
 func (r *row) fail(id string, at yamlfile.Pos, format string, args ...any) {
 	addFinding(&r.failed, id, at, format, args...)
 }

@@ -16,7 +16,7 @@ import (
 // smallJobTest tracks the small Jobs of one row.
 type smallJobTest struct {
 	row *row
-	// waiting are the Jobs without a final outcome.
+	// waiting are the Jobs that have no final outcome yet.
 	waiting []*probe
 	ran     bool
 	// failures has each Job that did not run, in order.
@@ -58,7 +58,7 @@ func (m *measurer) startSmallJobTests(ctx context.Context) (tests []*smallJobTes
 		case r.isHeld() && r.queue != nil && !isInactive:
 			r.runs = held
 		case !r.hasQuota() && (r.flavor != nil && slices.ContainsFunc(r.siblings, (*row).hasQuota) || r.local.standIn && !isInactive):
-			// Having no quota of this flavor is deliberate if the queue has quota of another, or if no real LocalQueue uses it.
+			// This is not a problem. A zero quota is deliberate if the queue has quota of another flavor, or if no real LocalQueue uses the queue.
 			r.runs = noQuota
 		case len(r.Resources) > 0 && len(r.shapes) == 0:
 			if err := m.tryQuotaOnly(ctx, r); err != nil {
@@ -72,7 +72,7 @@ func (m *measurer) startSmallJobTests(ctx context.Context) (tests []*smallJobTes
 	return tests, nil
 }
 
-// smallProbes returns a small Job for each device that the row should get, or one without a device.
+// smallProbes returns a small Job for each device that the row should get. If there is no device, it returns a single Job without one.
 func (r *row) smallProbes() (probes []*probe) {
 	for _, name := range r.deviceNames() {
 		probes = append(probes, r.smallProbe(r.shapeFor(name)))
@@ -149,7 +149,7 @@ func (m *measurer) runWave(ctx context.Context, wave []*smallJobTest) error {
 		case result.By == "":
 			t.ran = true
 		case anyRan, anyAdmitted && result.By == quote.Kueue:
-			// Another Job of the wave may have taken its room or its quota, so it stays for the next wave.
+			// Retry the Job in the next wave, because another Job of this wave may have taken its room or its quota.
 			continue
 		default:
 			t.failures = append(t.failures, failure{p, result})
@@ -160,7 +160,7 @@ func (m *measurer) runWave(ctx context.Context, wave []*smallJobTest) error {
 	return m.cluster.remove(ctx, probes...)
 }
 
-// retryWithoutDevice adds a Job without a device, once all with one have failed. That tells whether the row can run anything.
+// retryWithoutDevice adds a Job that requests no device, once all Jobs that request one have failed. Its result shows whether the row can run anything.
 func (t *smallJobTest) retryWithoutDevice(last *probe) {
 	plain := t.row.shapeFor(corev1.ResourceCPU)
 	hasBasics := slices.ContainsFunc(basics, t.row.covers)
@@ -169,7 +169,7 @@ func (t *smallJobTest) retryWithoutDevice(last *probe) {
 	}
 }
 
-// recordRuns fills in the column Runs.
+// recordRuns fills in the "Runs" column.
 func (m *measurer) recordRuns(t *smallJobTest) {
 	r := t.row
 	if !t.ran {
@@ -195,7 +195,7 @@ func (m *measurer) failRuns(failed failure) {
 	r.fail(why.id, why.at, "cannot run a Job that asks for %s%s%s", describe(failed.total()), why.hint, result)
 }
 
-// failUnusedQueues fails the inactive ClusterQueues that have no row.
+// failUnusedQueues reports a problem for each inactive ClusterQueue that has no row.
 func (m *measurer) failUnusedQueues() {
 	for _, queue := range byName(m.clusterQueues) {
 		if reason, isInactive := m.inactive[queue]; isInactive && !m.hasLocalQueue(queue) {

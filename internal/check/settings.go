@@ -56,7 +56,7 @@ func (c *configuration) describeKueueConfig(found *kueueconfig.Config, kueueProf
 	}
 }
 
-// setKueue sets Kueue's component. It clones the map of components first, since other copies of the profile share it.
+// setKueue sets the profile's kueue component. It clones the map of components first, because other copies of the profile share that map.
 func setKueue(settings *profile.Profile, kueueProfile profile.Component) {
 	settings.Components = maps.Clone(settings.Components)
 	settings.Components["kueue"] = kueueProfile
@@ -83,13 +83,13 @@ func (*configuration) forProbes(settings profile.Profile) profile.Profile {
 			config = profile.Merge(config, value.(map[string]any))
 		}
 	}
-	// Some probes never get pods, and the pods of others cannot be placed. They must not block other probes, or be evicted.
+	// Some probes never get ready pods, so keep waitForPodsReady from evicting them or blocking other probes.
 	const never = "1000h"
 	replace(func(old any) bool { return old == nil }, map[string]any{"timeout": never}, "waitForPodsReady")
 	replace(isPositiveDuration, never, "waitForPodsReady", "timeout")
 	replace(isPositiveDuration, never, "waitForPodsReady", "recoveryTimeout")
 	replace(func(old any) bool { return old == true }, false, "waitForPodsReady", "blockAdmission")
-	// There may be thousands of probes.
+	// Raise Kueue's rate limits and concurrency, because there may be thousands of probes.
 	replace(func(old any) bool { _, isFraction := old.(float64); return isFraction || isIntegerOrUnset(old) }, int64(2000), "clientConnection", "qps")
 	replace(isIntegerOrUnset, int64(4000), "clientConnection", "burst")
 	for _, kind := range []string{"Job.batch", "Workload." + kueue.Group, "LocalQueue." + kueue.Group, "ClusterQueue." + kueue.Group} {

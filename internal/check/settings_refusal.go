@@ -16,19 +16,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// refusalMessages are what Kueue logs before it exits because of its Configuration.
+// refusalMessages matches the messages that Kueue logs when it exits because of its Configuration.
 var refusalMessages = regexp.MustCompile(`(?i)the configuration$|from configuration$|feature gates|flag gates`)
 
 var (
-	// obsoleteGate matches the reasons for a gate that a release does not have, or no longer lets anyone set.
+	// obsoleteGate matches Kueue's errors for a feature gate that is unknown or locked in its release.
 	obsoleteGate = regexp.MustCompile(`unrecognized feature gate: (\w+)|cannot set feature gate (\w+) to \w+, feature is locked`)
-	// fieldInReason matches the field in the reasons of Kueue's decoder and of its validation.
+	// fieldInReason matches the field name in Kueue's decoding and validation errors.
 	fieldInReason = regexp.MustCompile(`unknown field "([^"]+)"|Go struct field \w*\.(\S+) of type|^\[?([a-z][^\s:]*): [A-Z]`)
-	// valueInReason matches the reasons that name a value and no field.
+	// valueInReason matches Kueue's errors that name a value but no field.
 	valueInReason = regexp.MustCompile(`(?:duration|no kind|for version) "([^"]*)"`)
 )
 
-// refusalIn returns Kueue's reason if it exited because of its Configuration, and otherwise "".
+// refusalIn returns the error that Kueue logged, if err says that Kueue exited because of its Configuration. Otherwise it returns "".
 func refusalIn(err error) string {
 	exit, hasExited := errors.AsType[*hook.ExitError](err)
 	if !hasExited || exit.Name != "kueue" {
@@ -85,8 +85,8 @@ func (r *Result) explainStart(err error) error {
 	return nil
 }
 
-// findRefused returns the position of the field or value that Kueue's reason names, or else of the Configuration.
-// It returns false if the user gave no Configuration.
+// findRefused returns the position of the field or value that Kueue's error names, or else the position of the Configuration. It returns false if the user gave
+// no Configuration.
 func (r *Result) findRefused(reason string) (at yamlfile.Pos, found bool) {
 	// The profile's settings take precedence, so search them first.
 	var sources []*yamlfile.Node
@@ -104,7 +104,7 @@ func (r *Result) findRefused(reason string) (at yamlfile.Pos, found bool) {
 	if gate := obsoleteGateIn(reason); gate != "" {
 		field = "featureGates." + gate
 	} else if match := fieldInReason.FindStringSubmatch(reason); match != nil {
-		// The decoder's path includes the name of an inlined struct.
+		// Trim the name of an inlined struct, which the decoder includes in the path.
 		field = strings.TrimPrefix(cmp.Or(match[1:]...), "ControllerManager.")
 	}
 	for _, source := range sources {

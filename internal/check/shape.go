@@ -21,7 +21,7 @@ type shape struct {
 // alone returns the shape of a pod that asks only for resources of this row.
 func (r *row) alone() shape { return shape{rows: []*row{r}} }
 
-// with adds a row and some devices. It reports false if the shape already has a different flavor of that row's resource group.
+// with returns the shape plus a row and some devices. It returns false if the shape already has a different flavor from that row's resource group.
 func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 	grown := shape{rows: s.rows, devices: slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.devices, devices))))}
 	if i := slices.IndexFunc(s.rows, func(other *row) bool { return other.Group == r.Group }); i >= 0 {
@@ -31,8 +31,8 @@ func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 	return grown, true
 }
 
-// rowOf returns the row whose quota a request is charged to, or nil if the queue does not cover the resource.
-// For a resource that the shape's own rows do not cover, that is the queue's first flavor with it.
+// rowOf returns the row whose quota a request is charged to, or nil if the queue does not cover the resource. If none of the shape's own rows covers the
+// resource, it returns the row of the queue's first flavor that does.
 func (s shape) rowOf(name corev1.ResourceName) *row {
 	for _, rows := range [][]*row{s.rows, s.rows[0].siblings} {
 		if i := slices.IndexFunc(rows, func(r *row) bool { return r.covers(name) }); i >= 0 {
@@ -59,7 +59,7 @@ func (s shape) isOffNodes() bool {
 
 func (s shape) eligible() *nodeSet { return s.rows[0].nodes.eligibleFor(s) }
 
-// selects reports whether a node has the labels of all its flavors, and of their topologies.
+// selects reports whether a node has the labels of all the shape's flavors, and of their topologies.
 func (s shape) selects(nodeLabels map[string]string) bool {
 	return !slices.ContainsFunc(s.flavors(), func(f *flavor) bool {
 		return !f.selects(nodeLabels) || len(f.levels) > 0 && !sets.KeySet(nodeLabels).HasAll(f.levels...)
@@ -79,7 +79,7 @@ func (s shape) conflict() (a, b *flavor) {
 	return nil, nil
 }
 
-// mixesTopology reports whether it has a topology-aware flavor together with another flavor. Kueue admits no such pod.
+// mixesTopology reports whether the shape has a topology-aware flavor together with another flavor. Kueue admits no such pod.
 func (s shape) mixesTopology() bool { return len(s.rows) > 1 && s.hasTopology() }
 
 // hasQuota reports whether the queue can get some of each resource that the pod asks for.
@@ -96,8 +96,8 @@ func (s shape) shouldRun() bool {
 	return a == nil && !s.mixesTopology() && s.hasQuota() && (s.isOffNodes() || len(s.eligible().nodes) > 0)
 }
 
-// tolerations returns what a team would write in its pods: the profile's tolerations, and one for each of the flavors' nodeTaints.
-// A toleration without a key is expanded to the nodes' taints, since it would also tolerate every marker.
+// tolerations returns what a team would write in its pods: the profile's tolerations, and one for each of the flavors' nodeTaints. A toleration without a key
+// is replaced by one for each taint on the nodes, because it would also tolerate every marker taint.
 func (s shape) tolerations() (tolerations []corev1.Toleration) {
 	nodes := s.rows[0].nodes
 	given := slices.Clone(nodes.profile.Tolerations)
@@ -119,7 +119,7 @@ func (s shape) tolerations() (tolerations []corev1.Toleration) {
 	return tolerations
 }
 
-// allTolerations adds those that Kueue and the API server give to the pod.
+// allTolerations is like tolerations, but includes the tolerations that Kueue and the API server add to the pod.
 func (s shape) allTolerations() []corev1.Toleration {
 	tolerations := s.tolerations()
 	for _, f := range s.flavors() {
@@ -174,7 +174,7 @@ func (s shape) withBasics() []shape {
 	return all
 }
 
-// deviceNames returns the devices for which the row has quota. If it has no quota at all, it returns every device, so that Kueue gives a reason.
+// deviceNames returns the devices for which the row has quota. If it has no quota at all, it returns every device, so that Kueue explains its refusal.
 func (r *row) deviceNames() []corev1.ResourceName {
 	own := slices.DeleteFunc(resourcesOf(r.maxQuota), func(name corev1.ResourceName) bool {
 		return !isDevice(name) || r.quotaOnly.Has(name) || r.maxQuota[name] == 0 && r.hasQuota()
@@ -182,8 +182,8 @@ func (r *row) deviceNames() []corev1.ResourceName {
 	return append(own, slices.DeleteFunc(r.replacedDevices(), r.covers)...)
 }
 
-// replacedDevices returns the devices that a row's pods request to use its transformed quotas. Each is on its nodes, and fits its quota.
-// If no device qualifies, it still returns one, so that the small Job shows why it cannot run.
+// replacedDevices returns the devices that a row's pods request to use its transformed quotas. It returns those that the row's nodes have and that fit the
+// row's quota. If no device qualifies, it still returns one, so that the small Job shows why it cannot run.
 func (r *row) replacedDevices() (names []corev1.ResourceName) {
 	for _, output := range resourcesOf(withoutZeros(only(r.maxQuota, r.quotaOnly.Has))) {
 		charges := r.policy.replacedBy(output)
@@ -211,14 +211,14 @@ func (r *row) findShapes() {
 	}
 }
 
-// shapesWith returns the shapes that request the given devices and should run. If none should, it returns the one that is most likely to.
+// shapesWith returns the shapes that request the given devices and should run. If there is none, it returns the shape that is most likely to run.
 func (r *row) shapesWith(devices ...corev1.ResourceName) []shape {
 	base, _ := r.alone().with(r, devices...)
 	direct := base.withBasics()
 	if found := runnable(direct); len(found) > 0 {
 		return found
 	}
-	// Try adding another device. GPU nodes often take only pods with a GPU, so their network cards, huge pages and CPU need one too.
+	// Try adding another device. GPU nodes often accept only pods that request a GPU, so a pod needs a GPU to use their network cards, huge pages or CPU.
 	var withOtherDevice []shape
 	for _, sibling := range r.siblings {
 		for _, otherDevice := range sibling.deviceNames() {
@@ -237,7 +237,7 @@ func runnable(shapes []shape) []shape {
 	return slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool { return !s.shouldRun() })
 }
 
-// allShapesFor returns every shape that uses a resource of the row. For CPU and memory, that includes the shapes of devices that get them from this row.
+// allShapesFor returns every shape that uses a resource of the row. For CPU and memory, that includes other rows' device pods that take them from this row.
 func (r *row) allShapesFor(name corev1.ResourceName) []shape {
 	shapes := slices.Clone(r.shapes[name])
 	for _, sibling := range r.siblings {

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// reportLenders fails each Cohort or lending queue whose quota of a flavor could not be used in full.
+// reportLenders reports a problem for each Cohort or lending queue whose quota of a flavor could not be used in full.
 func (r *round) reportLenders() {
 	left := slices.DeleteFunc(slices.Clone(r.guarantees), func(g *guarantee) bool { return g.isOwn })
 	for len(left) > 0 {
@@ -29,7 +29,7 @@ func (r *round) reportLenders() {
 	}
 }
 
-// reportShortfall reports why the guarantees of one owner and flavor lack a resource. of is one of the rows that lack it.
+// reportShortfall reports why the guarantees of one owner and flavor got too little of a resource. The parameter "of" is one of the affected rows.
 func (r *round) reportShortfall(of *row, guarantees []*guarantee, lacking corev1.ResourceName) {
 	first := guarantees[0]
 	var got, guaranteed capacity.Amounts
@@ -82,8 +82,8 @@ func (r *round) mayGetNodes(of *row) bool {
 	})
 }
 
-// whyNoRoom lists the guarantees on a row's nodes if they exceed what the nodes have. Otherwise it returns "".
-// It omits guarantees that could also use other nodes, if the rest already exceed these.
+// whyNoRoom returns a hint that lists the guarantees on a row's nodes, if they exceed what the nodes have. Otherwise it returns "". It omits guarantees that
+// could also use other nodes, if the remaining guarantees already exceed these nodes.
 func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
 	room, isOnNodes := of.room[lacking]
 	if !isOnNodes {

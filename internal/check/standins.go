@@ -25,7 +25,7 @@ func (c *configuration) addStandIns() error {
 		served = append(served, local.spec.ClusterQueue)
 	}
 	for _, queue := range byName(c.clusterQueues) {
-		// A queue without a selector takes no namespace. It can only lend its quota.
+		// Skip a queue without a selector, because it accepts no namespace and can only lend its quota.
 		if queue.Spec.NamespaceSelector == nil || slices.Contains(served, queue.Name) {
 			continue
 		}
@@ -58,8 +58,8 @@ func (c *configuration) addStandIns() error {
 	return nil
 }
 
-// namespaceFor chooses the namespace for a ClusterQueue's stand-in LocalQueue. It prefers a Namespace of the files that the queue selects, and one without limits.
-// Otherwise each queue with a non-empty selector gets a namespace of its own, since the labels of two queues may conflict.
+// namespaceFor chooses the namespace for a ClusterQueue's stand-in LocalQueue. It prefers a Namespace in the files that the queue selects, ideally without
+// limits. Otherwise each queue with a non-empty selector gets its own namespace, because the labels that two queues select may conflict.
 func (c *configuration) namespaceFor(queue *member) string {
 	wanted := labelsFor(queue.Spec.NamespaceSelector, c.policy.ManagedJobsNamespaceSelector)
 	selector, err := metav1.LabelSelectorAsSelector(queue.Spec.NamespaceSelector)
@@ -99,7 +99,7 @@ func (c *configuration) addNamespaceOf(first *localQueue) error {
 	return err
 }
 
-// addStandIn adds an object as a document. Findings about it point to at.
+// addStandIn adds an object as a document. Findings about the object get the given position.
 func (c *configuration) addStandIn(object *kube.Object, at yamlfile.Pos) (*document, error) {
 	node, err := nodeOf(object.Object, at)
 	if err != nil {
@@ -155,7 +155,7 @@ func (c *configuration) labelsOf(namespace string) labels.Set {
 	return found
 }
 
-// isManaged reports whether Kueue looks at the Jobs of a namespace.
+// isManaged reports whether Kueue manages the Jobs of a namespace.
 func (c *configuration) isManaged(namespace string) bool {
 	if c.policy.ManagedJobsNamespaceSelector == nil {
 		return namespace != metav1.NamespaceSystem && namespace != c.policy.namespace

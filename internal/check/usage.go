@@ -19,7 +19,7 @@ func (r *row) charge(used kueue.Usage, name corev1.ResourceName, amount int64) {
 	}
 }
 
-// addTo adds the probe's charges to used. A times of -1 subtracts them.
+// addTo adds the probe's charges to used. If times is -1, it subtracts them.
 func (p *probe) addTo(used kueue.Usage, times int64) {
 	for quota, amount := range p.charges() {
 		used.Add(quota, amount*times)

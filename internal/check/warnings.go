@@ -54,7 +54,7 @@ func (r *Result) warnAboutAssumptions(of *row) {
 	}
 }
 
-// uncovered returns those of CPU and memory that the queue does not cover. Kueue never admits a Job that requests one of them.
+// uncovered returns CPU, memory or both, if the queue does not cover them. Kueue never admits a Job that requests an uncovered resource.
 func (r *row) uncovered() []corev1.ResourceName {
 	return slices.DeleteFunc(slices.Clone(basics), func(name corev1.ResourceName) bool {
 		return r.alone().rowOf(name) != nil || r.policy.allowsUncovered(name)
@@ -86,7 +86,7 @@ func (r *Result) warnAboutReclaims(of *row) {
 	}
 }
 
-// warnAboutFlavorChoice warns about a flavor that the probe got through its marker, and that an ordinary Job would not get.
+// warnAboutFlavorChoice warns if an ordinary Job would not get the flavor that the probe selected through the marker taint.
 func (r *Result) warnAboutFlavorChoice(of *row) {
 	isPlain := func(other *row) bool { return other.flavor != nil && other.flavor.spec.TopologyName == "" }
 	if of.hasTopology() && slices.ContainsFunc(of.siblings, isPlain) {
@@ -115,7 +115,7 @@ func (r *Result) warnAboutFlavorChoice(of *row) {
 	}
 }
 
-// warnAboutRoom looks for quota that Kueue gives and the nodes do not have.
+// warnAboutRoom warns if Kueue can admit more work than the nodes can hold.
 func (r *Result) warnAboutRoom(of *row) {
 	if len(of.failed) > 0 || of.hasTopology() {
 		return
@@ -172,7 +172,7 @@ func (r *Result) warnAboutCohort(queue *member) {
 	}
 }
 
-// warnAboutUnusedQuota looks for quota of a Cohort that no queue of its tree may borrow.
+// warnAboutUnusedQuota warns about quota of a Cohort that no queue of its tree may borrow.
 func (r *Result) warnAboutUnusedQuota(cohort *member) {
 	for _, fr := range cohort.FlavorResources() {
 		own := cohort.Quota(fr)

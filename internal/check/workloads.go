@@ -80,7 +80,7 @@ func (r *Result) trialEnvironment(input Input) *trial.Environment {
 	return env
 }
 
-// whyNoPodIsPlaced implements trial.Environment.OffNodes. A ProvisioningRequest may bring more nodes than a flavor has today.
+// whyNoPodIsPlaced implements trial.Environment.OffNodes. It covers every autoscaled flavor, because a ProvisioningRequest may add nodes to the given ones.
 func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string) string {
 	queue := c.clusterQueues[clusterQueue]
 	if queue == nil {
@@ -98,7 +98,7 @@ func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string)
 	return ""
 }
 
-// submit tries the workloads on one cluster that has all their controllers. If that cluster does not start, it uses one for each set of controllers.
+// submit tries the workloads on one cluster that has all their controllers. If that cluster does not start, it starts a cluster per set of controllers.
 func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload) error {
 	var all []string
 	groups := map[string][]*trial.Workload{}

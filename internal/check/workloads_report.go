@@ -57,7 +57,7 @@ func idOf(w *trial.Workload) string {
 
 func neverID(w *trial.Workload) string { return findingID("workload-never-runs", idOf(w)) }
 
-// reportOutcome fails a workload that never runs, and warns of one that may not do what its author meant.
+// reportOutcome reports a problem for a workload that never runs, and a warning for one that may not do what its author meant.
 func (f *findings) reportOutcome(w *trial.Workload) {
 	o := w.Outcome
 	at, why := cmp.Or(o.At, w.Pos()), strings.Join(reasonsOf(o), "; ")

@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Write puts two files at the top of its folder. Its scenarios are at most Depth folders below them.
+// These constants describe the folder that Write creates. It has these two files at the top, and scenarios at most Depth folders below them.
 const (
 	ProfileName       = "profile.yaml"
 	ConfigurationName = "configuration.yaml"
@@ -76,7 +76,7 @@ func (r *row) write(dir string) (err error) {
 
 	for _, each := range r.reclaims {
 		if each.verdict != yes || slices.ContainsFunc(each.borrowers, (*probe).needsWorkload) {
-			// Nothing would end a Workload that Kueue evicts, so only Jobs can show that the quota comes back.
+			// Skip the scenario unless all borrowers are Jobs, because no controller would stop a bare Workload that Kueue evicts.
 			continue
 		}
 		name, whose := "takes-back", "its own quota"
@@ -100,12 +100,12 @@ func (p *probe) needsWorkload() bool {
 	})
 }
 
-// isQuotaOnly reports whether a probe's pods cannot be placed on these nodes, by design.
+// isQuotaOnly reports whether a probe measures only quota, because its pods are not meant to run on the given nodes.
 func (p *probe) isQuotaOnly() bool {
 	return p.sets[0].shape.isOffNodes() || slices.ContainsFunc(resourcesOf(p.total()), p.row.quotaOnly.Has)
 }
 
-// submission is a group of probes that one step applies, from the file with this name.
+// submission is a group of probes that one step applies. They are saved in the file NAME.yaml.
 type submission struct {
 	name   string
 	probes []*probe
@@ -182,7 +182,7 @@ func admitted(isAdmitted bool) func(*kube.Object) any {
 	}
 }
 
-// pattern selects an object, and expects one field of its spec or status.
+// pattern returns a pattern that selects an object, and expects a value in one field of its spec or status.
 func pattern(object *kube.Object, section, field string, value any) any {
 	selector := kube.NewObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName())
 	selector.Object[section] = map[string]any{field: value}

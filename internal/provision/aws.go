@@ -20,7 +20,7 @@ import (
 
 func prepareAWS(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("aws") {
-		// The simulation never reads the user's credentials.
+		// Use dummy credentials, so that the simulation never reads the user's.
 		return createAWSIdentity(ctx, scene, map[string]any{"AccessKeyID": "simulated-key-id", "SecretAccessKey": "simulated-secret-key"})
 	}
 	credentials, err := awsCredentials()
@@ -73,12 +73,12 @@ func createAWSIdentity(ctx context.Context, scene *hook.Scene, credentials map[s
 	secret.Object["stringData"] = credentials
 	identity := kube.NewObject(capi.AWSIdentity, "", name)
 	identity.Object["spec"] = map[string]any{"secretRef": name, "allowedNamespaces": map[string]any{"list": []any{scene.Namespace}}}
-	// The manager copies this ConfigMap's content into each new cluster. AWS needs nothing there, but it must exist.
+	// The kcm manager copies this ConfigMap's content into each new cluster. AWS needs no content, but the ConfigMap must exist.
 	resources := kube.NewObject(kube.KindOf("v1", "ConfigMap"), system, name+"-resource-template")
 	resources.SetAnnotations(map[string]string{"projectsveltos.io/template": "true"})
 	for _, object := range []*kube.Object{secret, identity, resources} {
 		object.SetLabels(scene.Labels)
-		// The manager gives its own objects this label.
+		// Add the label that the kcm manager puts on its own objects.
 		kube.AddLabels(object, map[string]string{"k0rdent.mirantis.com/component": kcm})
 		scene.AfterTeardown(func(ctx context.Context) error { return scene.Client.Delete(ctx, object) })
 		if _, err := scene.Client.Create(ctx, object); err != nil && !apierrors.IsAlreadyExists(err) {
@@ -88,10 +88,10 @@ func createAWSIdentity(ctx context.Context, scene *hook.Scene, credentials map[s
 	return nil
 }
 
-// credentialLife covers the creation and the deletion of a hosted cluster and its host, and their purge.
+// credentialLife is how long AWS credentials must stay valid: long enough to create, delete and purge a hosted cluster and its host.
 const credentialLife = 4 * time.Hour
 
-// checkExpiry refuses a session that may end while a cluster exists. Nothing could delete the cluster after that.
+// checkExpiry returns an error if the AWS session may expire while a cluster exists, because nothing could delete the cluster after that.
 func checkExpiry(now time.Time) error {
 	if strings.TrimSpace(os.Getenv("AWS_SESSION_TOKEN")) == "" {
 		return nil
@@ -106,7 +106,7 @@ func checkExpiry(now time.Time) error {
 	return nil
 }
 
-// checkAccount asks the purge's program whether the account can take one more cluster.
+// checkAccount runs the purge program to check that the account is ready for one more cluster.
 func checkAccount(ctx context.Context, program string, scene *hook.Scene) error {
 	region := param[string](scene, "aws", "region")
 	if _, err := cache.Output(exec.CommandContext(ctx, program, "--check-account", "--region="+region)); err != nil {

@@ -21,8 +21,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// purgeTime is reserved for purging a hosted cluster and its host. For each, the purge waits up to 10 minutes for a kind of resource that is
-// stuck, and as long again for what AWS is deleting already. It is never cut off, because that would leave resources that cost money.
+// purgeTime is the time reserved for purging a hosted cluster and its host. For each, the purge waits up to 10 minutes for stuck resources, and 10 more for
+// those that AWS is already deleting. The purge is never interrupted, because that would leave resources that cost money.
 const purgeTime = 2 * 20 * time.Minute
 
 // purgeAtTeardown purges each AWS cluster of the scenario at teardown, including those that its steps have deleted.
@@ -32,14 +32,14 @@ func purgeAtTeardown(ctx context.Context, program string, scene *hook.Scene) err
 	watcher, scope := kube.NewWatcher(life, scene.Client, seen), kube.Scope{Kind: capi.ClusterDeployment, Namespace: scene.Namespace}
 	scene.AfterTeardown(func(ctx context.Context) error {
 		defer stop()
-		// The purge matters most when the cluster can no longer be read.
+		// Purge even if the sync fails, because the purge matters most when the management cluster can no longer be read.
 		syncErr := watcher.Sync(ctx, scope)
 		return errors.Join(syncErr, seen.purge(ctx, program, scene.ID))
 	})
 	return watcher.Sync(ctx, scope)
 }
 
-// purgeProgram builds the purge from the checkout that the run is in, unless the profile names a built one.
+// purgeProgram returns the path of the purge program. Unless the profile names one, it builds the program from the enclosing checkout.
 func purgeProgram(ctx context.Context, named string) (string, error) {
 	if named != "" {
 		return exec.LookPath(named)
@@ -90,7 +90,7 @@ func (a *awsClusters) OnWatchError(err error) {
 	a.watchErr = fmt.Errorf("a cluster may not have been purged: %w", err)
 }
 
-// purge starts with the newest cluster, because a hosted cluster uses an older one's network.
+// purge purges the recorded clusters, newest first, because a hosted cluster uses the network of an older cluster.
 func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 	a.mu.Lock()
 	clusters, problems := slices.Clone(a.clusters), []error{a.watchErr}
@@ -104,7 +104,7 @@ func (a *awsClusters) purge(ctx context.Context, program, id string) error {
 		done := progress.Waitingf("purging %s in %s", cluster.name, cluster.region)
 		// The cluster has been deleted by now, so whatever the purge finds has leaked, and must fail the scenario.
 		command := exec.CommandContext(ctx, program, "--cluster-name="+cluster.name, "--region="+cluster.region, "--confirm", "--expect-nothing")
-		// In a group of its own, Ctrl-C does not end it half way.
+		// Run the purge in its own process group, so that Ctrl-C does not interrupt it.
 		process.Detach(command)
 		out, err := command.CombinedOutput()
 		output := strings.TrimSpace(string(out))

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 )
 
-// prepareAzure only checks the profile. The user creates the identity and its cloud configuration.
+// prepareAzure only checks the profile, because the user creates the AzureClusterIdentity and its cloud configuration.
 func prepareAzure(ctx context.Context, scene *hook.Scene) error {
 	if scene.Faked("azure") {
 		return nil

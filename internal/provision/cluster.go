@@ -64,7 +64,7 @@ func (s *clusterCheck) waitForCreation(ctx context.Context, condition func(parts
 	})
 }
 
-// clusterDeleted waits until the Cluster and all its parts are gone. The volume of a kept probe must go before them.
+// clusterDeleted waits until the Cluster and all its parts are gone. If keepProbes left a volume, that volume must be deleted first.
 func (v *validators) clusterDeleted(ctx context.Context, scene *hook.Scene) error {
 	s, err := v.checkFromArgs(ctx, scene, deletionTimeout)
 	if err != nil {

@@ -15,10 +15,10 @@ import (
 
 const providerLabel = "cluster.x-k8s.io/provider"
 
-// controllerArgs say which controllers must run.
+// controllerArgs are the arguments of controllers-ready. They say which controllers must run.
 type controllerArgs struct {
 	Namespace string `json:"namespace,omitempty"`
-	// Manager is a label selector.
+	// Manager is a label selector for the kcm manager's Deployment.
 	Manager string `json:"manager,omitempty"`
 	// Providers are values of Cluster API's provider label.
 	Providers []string `json:"providers,omitempty"`
@@ -62,7 +62,7 @@ func missingController(deployments []*kube.Object, manager labels.Selector, want
 		// One available pod is enough. The count can differ from spec.replicas during a rollout, while the old pods still serve.
 		switch {
 		case d.GetLabels()[providerLabel] == "" && !manager.Matches(labels.Set(d.GetLabels())):
-			// It is neither the manager nor a provider.
+			// Ignore a Deployment that is neither the manager nor a provider.
 		case d.GetDeletionTimestamp() != nil:
 			return fmt.Sprintf("Deployment %s is being deleted", d.GetName())
 		case kube.Field[int64](d, "status", "availableReplicas") == 0, kube.Field[any](d, "spec", "replicas") == int64(0):

@@ -60,7 +60,7 @@ func failure(object *kube.Object) string {
 	return ""
 }
 
-// notYetUp says what the first unfinished stage lacks: the Cluster, its Machines, or its control plane.
+// notYetUp describes what the cluster still lacks, or returns "". It checks the Cluster, then its Machines, and then its control plane.
 func (p parts) notYetUp() string {
 	if p.cluster == nil {
 		return "there is no Cluster " + p.name
@@ -113,7 +113,7 @@ func (p parts) missingControlPlane() string {
 	return untrueCondition(p.controlPlane, "Available")
 }
 
-// notYetGone names what is left of the cluster.
+// notYetGone lists the cluster's remaining objects, or returns "" if none are left.
 func (p parts) notYetGone() string {
 	var left []string
 	for _, object := range slices.Concat([]*kube.Object{p.cluster}, p.deployments, p.machines, []*kube.Object{p.controlPlane, p.infrastructure}) {
@@ -143,7 +143,7 @@ func untrueCondition(object *kube.Object, conditions ...string) string {
 		case found == nil:
 			return fmt.Sprintf("%s has no condition %s", title(object), name)
 		case found["status"] == "True" && name == "ControlPlaneInitialized":
-			// Cluster API never writes this one again once it is true.
+			// Accept an earlier generation, because Cluster API never updates this condition once it is true.
 		case found["status"] == "True":
 			return fmt.Sprintf("%s has %s only for an earlier generation", title(object), name)
 		default:

@@ -18,7 +18,7 @@ import (
 const kcm = "kcm"
 
 const (
-	// removalRounds is the number of rounds in removeClusters, and roundTimeout limits each.
+	// removalRounds is the number of rounds in removeClusters, and roundTimeout is the time limit for each round.
 	removalRounds = 4
 	roundTimeout  = 30 * time.Minute
 )
@@ -41,8 +41,8 @@ func prepareKCM(ctx context.Context, scene *hook.Scene) error {
 	return err
 }
 
-// removeClusters runs before the namespace is deleted, because a cluster needs its Credential and its host until it is gone.
-// Each round removes what nothing else depends on.
+// removeClusters deletes a scenario's clusters in rounds, each of which removes what nothing else depends on. It runs before the namespace is deleted, because
+// a cluster needs its Credential and its host until the cluster is gone.
 func removeClusters(ctx context.Context, scene *hook.Scene) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

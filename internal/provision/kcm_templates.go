@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// copyTemplate makes one of the manager's own templates usable in the scenario's namespace, as the ClusterTemplate with.name.
-// with.chart is the name of its chart, or its own name, which ends in a version.
+// copyTemplate copies one of the kcm manager's ClusterTemplates into the scenario's namespace, under the name in with.name. with.chart selects the template,
+// either by the name of its chart or by its own name, which ends in a version.
 func copyTemplate(ctx context.Context, scene *hook.Scene) error {
 	name, _ := scene.Args["name"].(string)
 	chart, _ := scene.Args["chart"].(string)
@@ -22,7 +22,7 @@ func copyTemplate(ctx context.Context, scene *hook.Scene) error {
 		return errors.New("with.name must name the copy, and with.chart a chart or a template of the manager")
 	}
 	system := scene.Profile.Components[kcm].Namespace
-	// The fake has no templates of its own, and recognizes a chart by its name.
+	// Skip the lookup for the fake, which has no templates of its own and recognizes a chart by its name.
 	if !scene.Faked(kcm) {
 		templates, err := scene.Client.List(ctx, kube.Scope{Kind: capi.ClusterTemplate, Namespace: system})
 		if err != nil {
@@ -40,7 +40,7 @@ func copyTemplate(ctx context.Context, scene *hook.Scene) error {
 	return err
 }
 
-// newestTemplate returns the name of the template that has this name, or else the highest version of this chart.
+// newestTemplate returns wanted if a template has that name. Otherwise it returns the name of the template with the highest version of the chart wanted.
 func newestTemplate(templates []*kube.Object, wanted string) (string, error) {
 	var found string
 	var charts []string

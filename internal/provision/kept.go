@@ -35,14 +35,14 @@ func (p *probes) keep(ctx context.Context) error {
 	return nil
 }
 
-// checkKeptVolume fails if the cluster is gone and its kept volume was not seen to go first.
-// Nothing removes the volume's disk once the cluster is gone.
+// checkKeptVolume fails if the cluster is gone and no earlier call saw that the kept volume was deleted. Nothing removes the volume's disk once the cluster is
+// gone.
 func (s *clusterCheck) checkKeptVolume(ctx context.Context, clusterIsGone bool) error {
 	volume := s.kept
 	if volume == nil || volume.gone {
 		return nil
 	}
-	// A request to an API server that is shutting down can hang.
+	// Use a short timeout, because a request to an API server that is shutting down can hang.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	_, err := volume.workload.Get(ctx, volumeKind, "", volume.name)

@@ -33,7 +33,7 @@ var (
 	serviceKind = kube.KindOf("v1", "Service")
 )
 
-// probes are what one step creates inside the new cluster.
+// probes are the objects that one step creates inside the new cluster, to test its volumes and load balancers.
 type probes struct {
 	*clusterCheck
 	workload *kube.Client
@@ -50,7 +50,7 @@ func (p *probes) bindVolume(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the cluster %s does not answer: %w", p.Cluster, err)
 	}
-	// Most classes bind a claim only once a pod uses it.
+	// Create a pod too, because most StorageClasses bind a claim only once a pod uses it.
 	pod := &corev1.Pod{Spec: corev1.PodSpec{
 		TerminationGracePeriodSeconds: new(int64(1)),
 		Containers: []corev1.Container{{
@@ -86,7 +86,7 @@ func unbound(claim *kube.Object) (missing string, err error) {
 func (p *probes) getAddress(ctx context.Context) error {
 	service := &corev1.Service{Spec: corev1.ServiceSpec{
 		Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 8765}},
-		// It selects no pod, so the address exposes nothing.
+		// Select no pod, so that the load balancer exposes nothing.
 		Selector: map[string]string{"seatrial.test/probe": "none"},
 	}}
 	if err := p.create(ctx, serviceKind, probeName, service); err != nil {

@@ -34,7 +34,7 @@ func Hooks() hook.Registry {
 	}
 }
 
-// validators has the checks of clusters, and what they remember within one scenario.
+// validators implements the validators for clusters, and holds the state that they share between the steps of a scenario.
 type validators struct {
 	connect func(*corev1.Secret) (*kube.Client, error)
 	// memories has a *memory for each clusterKey.
@@ -43,9 +43,9 @@ type validators struct {
 
 type clusterKey struct{ scenario, host, cluster string }
 
-// memory is what the checks of one scenario know of one cluster.
+// memory is the state that the validators of one scenario keep about one cluster.
 type memory struct {
-	// last is the latest state of the Cluster that a check has read. Its references lead to the objects that outlive it.
+	// last is the Cluster as a validator last read it. Its references are used to find the objects that remain after the Cluster is deleted.
 	last *kube.Object
 	// kept is the volume that keepProbes left in the cluster, or nil.
 	kept *keptVolume

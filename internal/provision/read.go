@@ -27,7 +27,7 @@ const (
 
 type clusterArgs struct {
 	Cluster string `json:"cluster"`
-	// Host names the cluster that holds its Cluster API objects, if that is not the scenario's own.
+	// Host names the cluster that holds this cluster's Cluster API objects. If it is empty, the scenario's own cluster holds them.
 	Host string `json:"host,omitempty"`
 }
 

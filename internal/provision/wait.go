@@ -16,7 +16,7 @@ const (
 	deletionTimeout    = 30 * time.Minute
 )
 
-// waiter runs the waits of one step, which share one deadline.
+// waiter gives all the waits of one step the same deadline.
 type waiter struct {
 	scene    *hook.Scene
 	deadline time.Time
@@ -40,13 +40,13 @@ func (c *waiter) waitFor(ctx context.Context, condition func() (missing string, 
 func (c *waiter) list(ctx context.Context, client *kube.Client, scope kube.Scope) ([]*kube.Object, error) {
 	if key := (watch{client, scope}); !c.watched[key] {
 		c.watched[key] = true
-		// The error is ignored: without the watch the wait is only slower, and List reports any real problem.
+		// Ignore the error. Without the watch the wait is only slower, and List reports any real problem.
 		_ = c.scene.Watch(ctx, client, scope)
 	}
 	return client.List(ctx, scope)
 }
 
-// get returns nil for an object that does not exist.
+// get returns an object, or nil if it does not exist. Like list, it starts a watch.
 func (c *waiter) get(ctx context.Context, client *kube.Client, kind kube.Kind, namespace, name string) (*kube.Object, error) {
 	found, err := c.list(ctx, client, kube.Scope{Kind: kind, Namespace: namespace, Name: name})
 	for _, object := range found {

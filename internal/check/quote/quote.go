@@ -1,4 +1,4 @@
-// Package quote holds a controller's own reason why work does not run, as the findings of a check show it.
+// Package quote holds the messages in which controllers say why work does not run. The findings of a check quote them.
 package quote
 
 import (
@@ -33,8 +33,8 @@ var (
 	podName          = regexp.MustCompile(`pods "[^"]*" `)
 )
 
-// Unschedulable returns the scheduler's reason why a pod has no node, without its details on preemption and resource claims.
-// It is empty until the scheduler has tried the pod, and while the scheduler preempts for it.
+// Unschedulable returns the scheduler's reason why a pod has no node, without the details on preemption and resource claims. It returns "" until the scheduler
+// has tried the pod, and while the scheduler preempts other pods to make room.
 func Unschedulable(pod *kube.Object) string {
 	scheduled := kube.ConditionOf(pod, string(corev1.PodScheduled))
 	if scheduled.Reason != corev1.PodReasonUnschedulable || kube.Field[string](pod, "status", "nominatedNodeName") != "" {

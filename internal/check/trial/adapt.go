@@ -19,7 +19,7 @@ const templateKey = "seatrial.test/template"
 
 // adapter changes a workload so that its pods start on simulated nodes. It changes nothing that quota or placement depend on.
 type adapter struct {
-	// templates are by the value of their toleration.
+	// templates has the pod templates in the files, indexed by the value of their dummy toleration.
 	templates map[string]*yamlfile.Node
 	// missingClaims are the ResourceClaimTemplates that neither the files nor the cluster have.
 	missingClaims []string
@@ -27,14 +27,14 @@ type adapter struct {
 	keepsTemplates bool
 }
 
-// adapt changes an object. The document from which it was made may be nil.
+// adapt changes an object in place. document is the YAML from which the object was read, and may be nil.
 func (a *adapter) adapt(object *kube.Object, document *yamlfile.Node) {
-	// A TrainJob has only patches for the templates of its runtime.
+	// Leave a TrainJob's templates alone, because they are only patches for the templates of its runtime.
 	a.walk(object.Object, document, object.GetKind() != "TrainJob" && !a.keepsTemplates, false)
 }
 
-// walk adapts a value, and follows it in its YAML node. If adaptsTemplates is set, it also adapts pod templates.
-// If finishes is set, their pods exit at once, because another job of a JobSet waits for them.
+// walk adapts a value recursively, and descends through the matching YAML node in step. If adaptsTemplates is set, it also adapts pod templates. If finishes is
+// set, their pods exit at once, because another job of a JobSet waits for them.
 func (a *adapter) walk(value any, node *yamlfile.Node, adaptsTemplates, finishes bool) {
 	fields, _ := value.(map[string]any)
 	object := &kube.Object{Object: fields}
@@ -101,7 +101,7 @@ func (a *adapter) adaptTemplate(template *kube.Object, node *yamlfile.Node, fini
 	startAtOnce(template)
 }
 
-// startAtOnce makes a pod ready as soon as it is placed, because some controllers create the next pods only then.
+// startAtOnce makes a pod ready as soon as it is scheduled, because some controllers create further pods only after that.
 func startAtOnce(template *kube.Object) {
 	unstructured.RemoveNestedField(template.Object, "spec", "readinessGates")
 	for _, container := range kube.Entries(template, "spec", "initContainers") {

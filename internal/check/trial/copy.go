@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// copyNamespace holds the copies of the cluster's work. Kueue never manages its pods.
+// copyNamespace is the namespace for the copies of the user's running work. Kueue never manages the pods in it.
 const copyNamespace = metav1.NamespaceSystem
 
 // copyLiveWork copies the work of the user's cluster to the local one.
@@ -34,8 +34,8 @@ func (r *runner) copyLiveWork(ctx context.Context, live *LiveWork) error {
 	return r.copyAll(ctx, live.running)
 }
 
-// shrinkResourceQuotas lowers each ResourceQuota by what the cluster's work uses, except evicted work.
-// The copies are in another namespace, so they do not count against it.
+// shrinkResourceQuotas lowers each local ResourceQuota by what the work in the user's cluster uses, not counting evicted work. This is needed because the
+// copies are in another namespace, and so do not count against the ResourceQuota.
 func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
 	for _, local := range r.resourceQuotas {
 		hard, freed := map[string]any{}, capacity.Amounts{}
@@ -60,7 +60,7 @@ func (r *runner) shrinkResourceQuotas(ctx context.Context) error {
 		if err := r.session.Patch(ctx, local, map[string]any{"spec": map[string]any{"hard": hard}}); err != nil {
 			return err
 		}
-		// Admission reads the status, which the controller would update only after a moment.
+		// Patch the status too, because admission reads it, and the controller would update it only after a delay.
 		if err := r.session.Patch(ctx, local, map[string]any{"status": map[string]any{"hard": hard}}); err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (r *runner) copyAll(ctx context.Context, running []*runningWork) error {
 	return err
 }
 
-// clusterQueue is empty for pods that Kueue does not manage.
+// clusterQueue returns the ClusterQueue that admitted the work, or "" for pods that Kueue does not manage.
 func (work *runningWork) clusterQueue() string {
 	if work.workload == nil {
 		return ""
@@ -134,7 +134,7 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 		}
 		created, err := r.session.Create(ctx, object)
 		if kube.IsRefusal(err) {
-			// The class may be missing, and the API server notices a new one only after a moment.
+			// Create the PriorityClass, which may be missing. Retry the pod, because the API server sees a new class only after a delay.
 			if err = r.ensure(ctx, class); err == nil {
 				err = retryNotFound(func() (err error) {
 					created, err = r.session.Create(ctx, object)
@@ -172,7 +172,7 @@ func (s *submission) finishEvictions(ctx context.Context) error {
 		if err := s.shrinkResourceQuotas(ctx); err != nil {
 			return err
 		}
-		// The pods go first, so that their room is free when the quota is.
+		// Remove the pods before their Workload, so that the nodes have room by the time the quota is released.
 		slices.Reverse(work.copies)
 		for _, object := range work.copies {
 			if gone, err := s.session.Remove(ctx, stallTimeout, object); !gone {

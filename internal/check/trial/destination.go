@@ -15,14 +15,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// maxNamespaces limits how many are tried for a workload that names none.
+// maxNamespaces is the most namespaces to try for a workload that has no namespace.
 const maxNamespaces = 8
 
 // destination is where a workload is submitted.
 type destination struct {
-	// localQueue is empty if the workload names none. clusterQueue is empty if the LocalQueue does not exist.
+	// localQueue is empty if the workload names no queue. clusterQueue is empty if the LocalQueue does not exist.
 	namespace, localQueue, clusterQueue string
-	// isGuess is set if the files do not say that the workload goes there. The verdict is then "not measured" instead of "never".
+	// isGuess is set if the destination was guessed, because the files do not give it. A verdict of "never" then becomes "not measured".
 	isGuess     bool
 	assumptions []string
 }
@@ -38,7 +38,7 @@ func (e *Environment) queueName(w *Workload) string {
 	return ""
 }
 
-// namespacesOf returns the namespaces in which to try a workload. If it names none, these are the ones that have its LocalQueue.
+// namespacesOf returns the namespaces in which to try a workload. For a workload without a namespace, it returns those that have its LocalQueue.
 func (e *Environment) namespacesOf(w *Workload) (namespaces []string) {
 	if w.Namespace != "" {
 		return []string{w.Namespace}

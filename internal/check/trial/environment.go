@@ -16,27 +16,27 @@ import (
 
 // Environment is what the files and the user's cluster say about where the workloads run.
 type Environment struct {
-	// Documents are all of the team's objects. Stand-ins are not among them.
+	// Documents has all of the team's objects, without the stand-ins that the check added.
 	Documents []*yamlfile.Node
 	// Kueue has the relevant fields of Kueue's Configuration.
 	Kueue KueueConfig
-	// InventedNodes is set if nothing is known of the real nodes.
+	// InventedNodes is set if the check generated the nodes, because the user gave none.
 	InventedNodes bool
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
 	// Selects reports whether managedJobsNamespaceSelector, if there is one, matches a namespace.
 	Selects func(namespace string) bool
-	// OffNodes says why a ClusterQueue's work on the given flavors does not run on the existing nodes. It returns "" if it does run on them.
-	// Without flavors, it considers all flavors of the queue.
+	// OffNodes returns the reason why a ClusterQueue's work on the given flavors does not run on the existing nodes, or "" if it does. If no flavors are given,
+	// it considers all flavors of the queue.
 	OffNodes func(clusterQueue string, flavors ...string) string
-	// Suggest returns "; did you mean ...?" if one of the names is nearly the given one, and else nothing.
+	// Suggest returns "; did you mean ...?" if one of the names is close to the given name, and otherwise "".
 	Suggest func(name string, names []string) string
 }
 
 // KueueConfig is the part of Kueue's Configuration that decides which workloads it manages.
 type KueueConfig struct {
 	ManageJobsWithoutQueueName bool
-	// Integrations.Frameworks is empty if the team's Configuration does not list any. All are then assumed to be on.
+	// Integrations.Frameworks is empty if the team's Configuration lists none. All integrations are then assumed to be enabled.
 	Integrations struct{ Frameworks []string }
 }
 
@@ -46,7 +46,7 @@ func namespaceOf(document *yamlfile.Node) string {
 	return cmp.Or(document.Get("metadata", "namespace").Text(), metav1.NamespaceDefault)
 }
 
-// all returns the documents of a kind. An empty namespace stands for any.
+// all returns the documents of a kind in a namespace. An empty namespace matches all namespaces.
 func (e *Environment) all(kind, namespace string) []*yamlfile.Node {
 	return slices.DeleteFunc(slices.Clone(e.Documents), func(d *yamlfile.Node) bool {
 		return d.Get("kind").Text() != kind || namespace != "" && namespaceOf(d) != namespace
@@ -60,7 +60,7 @@ func (e *Environment) names(kind, namespace string) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// find returns a document or nil. One that names no namespace matches any namespace.
+// find returns the document with the given kind, namespace and name, or nil. A document without a namespace matches any namespace.
 func (e *Environment) find(kind, namespace, name string) *yamlfile.Node {
 	for _, document := range e.all(kind, "") {
 		if own := document.Get("metadata", "namespace").Text(); nameOf(document) == name && (own == "" || own == namespace) {
@@ -70,8 +70,8 @@ func (e *Environment) find(kind, namespace, name string) *yamlfile.Node {
 	return nil
 }
 
-// lookUp returns an object of the files, or else of the user's cluster. It returns nil if neither has it, or if it may not be read.
-// The document is nil unless the files have it.
+// lookUp returns an object from the files, or else from the user's cluster. It returns nil if neither has the object, or if reading it is forbidden. It also
+// returns the object's document if the object is in the files.
 func (e *Environment) lookUp(ctx context.Context, kind kube.Kind, namespace, name string) (*kube.Object, *yamlfile.Node, error) {
 	if document := e.find(kind.Kind, namespace, name); document != nil {
 		object, err := manifests.Object(document)

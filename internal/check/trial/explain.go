@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// The parts of Kueue's reasons.
+// These patterns match parts of Kueue's messages about pending Workloads.
 var (
 	podSetName   = regexp.MustCompile(`pod set ([^\s:]+):`)
 	uncovered    = regexp.MustCompile(`resource (\S+) unavailable in ClusterQueue`)
@@ -23,7 +23,7 @@ var (
 	lacksUnused  = regexp.MustCompile(`insufficient unused quota for (\S+) in flavor ([^\s,]+)`)
 )
 
-// explainPending returns the outcome of a workload of which Kueue has admitted nothing.
+// explainPending returns the outcome of a workload when Kueue has admitted none of its Workloads.
 func (s *submission) explainPending(now state) Outcome {
 	workload, message := firstReason(now.pending, whyPending)
 	if s.live != nil {
@@ -95,8 +95,8 @@ func (s *submission) whyNotAdmitted(template *yamlfile.Node, message string) Out
 	return because(Never, posOf(template, "resourceClaims", "resources"), "Kueue does not admit it even when all queues are idle")
 }
 
-// scarcestResource returns the resource that is short in the most flavors, and its largest quota among them.
-// In a tie it prefers a device, because CPU and memory mostly follow from the number of devices.
+// scarcestResource returns the resource that lacks quota in the most flavors, and its largest quota among those flavors. In a tie it prefers a device, because
+// the CPU and memory of a job mostly follow from its number of devices.
 func scarcestResource(message string) (name corev1.ResourceName, most string) {
 	matches := aboveMaximum.FindAllStringSubmatch(message, -1)
 	if len(matches) == 0 {
@@ -151,7 +151,7 @@ func (s *submission) explainRefusal(document *yamlfile.Node, err error) Outcome 
 	return outcome
 }
 
-// whyForbidden returns an outcome with a Verdict if a rule of the namespace has refused an object.
+// whyForbidden returns an outcome with a Verdict if a ResourceQuota, a LimitRange or Pod Security has refused an object.
 func (s *submission) whyForbidden(message string) Outcome {
 	job, namespace := s.w.job(), s.to.namespace
 	at := posOfRequest(s.w, job, resourceIn(message))

@@ -25,7 +25,7 @@ func visit(node *yamlfile.Node, do func(parent *yamlfile.Node, field yamlfile.Fi
 	}
 }
 
-// fieldsNamed returns the fields with a key, at any depth of some nodes.
+// fieldsNamed returns all fields with the given key, at any depth in the nodes.
 func fieldsNamed(key string, nodes ...*yamlfile.Node) (fields []yamlfile.Field) {
 	for _, node := range nodes {
 		visit(node, func(_ *yamlfile.Node, field yamlfile.Field) {
@@ -71,7 +71,7 @@ func malformedAmount(document *yamlfile.Node) *yamlfile.Node {
 
 // withoutVariables removes the values of the documents' environment variables from a controller's message, because they may be secret.
 func withoutVariables(message string, documents []*yamlfile.Node) string {
-	// A shorter value is more likely a part of the sentence than a secret.
+	// Keep shorter values, because they are more likely to match an ordinary part of the message than to be a secret.
 	const shortest = 8
 	values := slices.Concat(fieldsNamed("runtimeEnvYAML", documents...), fieldsNamed("serveConfigV2", documents...))
 	for _, env := range fieldsNamed("env", documents...) {
@@ -85,7 +85,7 @@ func withoutVariables(message string, documents []*yamlfile.Node) string {
 	return message
 }
 
-// posOfRequest returns the line on which a template asks for a resource. A TrainJob overrides the template of its runtime.
+// posOfRequest returns the position at which a template requests a resource. For a TrainJob, resourcesPerNode overrides the runtime's template.
 func posOfRequest(w *Workload, template *yamlfile.Node, name corev1.ResourceName) yamlfile.Pos {
 	template = cmp.Or(w.job().Get("spec", "trainer", "resourcesPerNode"), template)
 	for _, list := range []string{"requests", "limits"} {

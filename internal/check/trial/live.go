@@ -20,17 +20,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// LiveWork is what runs and waits on the user's cluster. It holds only names, amounts, priorities and nodes.
+// LiveWork describes the running and pending work in the user's cluster. It holds only names, amounts, priorities and nodes.
 type LiveWork struct {
 	Gaps []Gap
 
 	running []*runningWork
 	pending []pendingWork
-	// resourceQuotas are by namespace and name, and have what is used.
+	// resourceQuotas has the usage of each ResourceQuota, indexed by namespace/name.
 	resourceQuotas map[string]corev1.ResourceList
 }
 
-// Gap is a resource of the cluster that the user may not list.
+// Gap records an API resource that the user is forbidden to list.
 type Gap struct {
 	Resource string
 	// Effect says what was assumed instead.
@@ -89,7 +89,7 @@ func (l *LiveWork) ignoreForbidden(err error, resource, effect string) error {
 	return err
 }
 
-// addWorkloads records the Workloads. It returns the admitted ones by the keys that a pod may have: the Workload's namespace/name, and the UIDs of its owners.
+// addWorkloads records the Workloads. It returns the admitted ones, indexed by each key that a pod may refer to: namespace/name, and the owners' UIDs.
 func (l *LiveWork) addWorkloads(workloads []*kube.Object) (map[string]*runningWork, error) {
 	owners := map[string]*runningWork{}
 	slices.SortFunc(workloads, kube.ByAge)
@@ -138,13 +138,13 @@ func reduce(workload *kube.Object) (*kube.Object, error) {
 		}
 		sets = append(sets, reduced)
 	}
-	// Kueue preempts the work that was admitted last, so the time is kept.
+	// Keep the time of admission, because Kueue preempts the most recently admitted work first.
 	since := cmp.Or(kube.ConditionOf(workload, "QuotaReserved").LastTransitionTime, workload.GetCreationTimestamp()).UTC().Format(time.RFC3339)
 	var conditions []any
 	for _, name := range []string{"QuotaReserved", "Admitted", "PodsReady"} {
 		conditions = append(conditions, map[string]any{"type": name, "status": "True", "reason": name, "message": "", "lastTransitionTime": since})
 	}
-	// It names a LocalQueue that does not exist, so that Kueue never admits it, not even after an eviction.
+	// Name a LocalQueue that does not exist, so that Kueue never admits the copy again after an eviction.
 	reduced := kube.NewObject(workload.GroupVersionKind(), copyNamespace, "")
 	reduced.Object["spec"] = map[string]any{"queueName": "seatrial-none", "priority": kube.Field[int64](workload, "spec", "priority"), "podSets": sets}
 	status := map[string]any{"admission": kube.Field[any](workload, "status", "admission"), "conditions": conditions}
@@ -171,7 +171,7 @@ func (l *LiveWork) addPods(ctx context.Context, client kubernetes.Interface, own
 		hostnames[node.Name] = cmp.Or(node.Labels[corev1.LabelHostname], node.Name)
 	}
 	return usercluster.EachPod(ctx, client, func(pod *corev1.Pod, belongsToNode bool) {
-		// The requests of a node's own pods were subtracted when the nodes were read.
+		// Skip DaemonSet and static pods, because their requests were already subtracted when the nodes were read.
 		if hostnames[pod.Spec.NodeName] == "" || belongsToNode {
 			return
 		}

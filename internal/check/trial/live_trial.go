@@ -35,7 +35,7 @@ func (r *runner) tryWithLiveWork(ctx context.Context, w *Workload, onEmpty Outco
 	return outcome, err
 }
 
-// waitingAhead names the cluster's pending work that a workload cannot overtake.
+// waitingAhead returns the names of the pending work in the user's cluster that a workload must wait behind in a StrictFIFO queue.
 func (r *runner) waitingAhead(of Outcome) (names []string) {
 	if text(r.get(kueue.ClusterQueue, "", of.clusterQueue), "spec", "queueingStrategy") != "StrictFIFO" {
 		return nil
@@ -48,7 +48,7 @@ func (r *runner) waitingAhead(of Outcome) (names []string) {
 	return names
 }
 
-// waitsForQuota names the quota that is short according to Kueue's message, and the work that holds it.
+// waitsForQuota returns a Waits outcome that names the quota that Kueue's message says is lacking, and the work that holds it.
 func (s *submission) waitsForQuota(message string) Outcome {
 	var parts []string
 	queues := kueue.ReadTrees(s.list(kueue.ClusterQueue), s.list(kueue.Cohort))
@@ -76,7 +76,7 @@ func (s *submission) waitsForQuota(message string) Outcome {
 	return because(Waits, yamlfile.Pos{}, "it needs %s", strings.Join(parts, "; and "))
 }
 
-// waitsForRoom names the work on the nodes that a pod may use.
+// waitsForRoom returns a reason that names the running work on the nodes that a pod may use.
 func (s *submission) waitsForRoom(pod *corev1.Pod) string {
 	return s.takenRoom(func(used *nodeUsage) bool {
 		node := s.byHostname[used.hostname]

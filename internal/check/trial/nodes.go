@@ -15,7 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// asPod converts a pod or a pod template from the API server, which has validated it.
+// asPod converts a pod or a pod template. It ignores errors, because the API server has validated the object.
 func asPod(object *kube.Object) *corev1.Pod {
 	pod, _ := kube.Typed[corev1.Pod](object)
 	return pod
@@ -45,7 +45,7 @@ func (s *submission) explainUnplaced(now state) Outcome {
 	return outcome.quoting(quote.Scheduler, message)
 }
 
-// checkAnyNodeSuits checks an admitted workload whose pods are not placed here. It returns an outcome with a Verdict if one of them suits no node.
+// checkAnyNodeSuits checks an admitted workload whose pods are not scheduled locally. It returns an outcome with a Verdict if a pod fits no node.
 func (s *submission) checkAnyNodeSuits(now state) Outcome {
 	if s.InventedNodes || s.whyNodesDoNotMatter(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...) != "" {
 		return Outcome{}

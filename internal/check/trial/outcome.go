@@ -18,13 +18,13 @@ import (
 const (
 	// quietTime is how long the cluster must be unchanged before a reason that may be temporary counts as final. Kueue retries within a second of a change.
 	quietTime = 2 * time.Second
-	// statusTimeout ends an optional wait for a status, once the cluster is unchanged for this long.
+	// statusTimeout is how long the cluster may stay unchanged before an optional wait for a status gives up.
 	statusTimeout = 5 * time.Second
-	// stallTimeout ends a trial without a verdict, once the cluster is unchanged for this long.
+	// stallTimeout is how long the cluster may stay unchanged before a trial gives up.
 	stallTimeout = 30 * time.Second
-	// trialTimeout ends a trial in which things keep changing.
+	// trialTimeout is the longest that a trial may take, even if the cluster keeps changing.
 	trialTimeout = 5 * time.Minute
-	// maxPods is the largest workload whose pods are placed.
+	// maxPods is the most pods that a trial schedules. For a larger workload, it checks only admission.
 	maxPods = 1000
 )
 
@@ -36,7 +36,7 @@ type state struct {
 	wanted, placed int64
 	// unplaced are the pods that exist and have no node.
 	unplaced []*kube.Object
-	// errorEvent says why a controller cannot go on. It may be nil.
+	// errorEvent is an Event that says why a controller cannot continue. It may be nil.
 	errorEvent *kube.Object
 }
 
@@ -63,7 +63,7 @@ func (s *submission) state() (now state) {
 	return now
 }
 
-// isOwn reports whether a UID is that of one of the submission's objects. A late event may be about the previous trial.
+// isOwn reports whether a UID belongs to one of the submission's objects. The check is needed because a late Event may be about the previous trial.
 func (s *submission) isOwn(uid string) bool {
 	return slices.ContainsFunc(slices.Concat(s.created, s.caused(ownedKinds...)), func(object *kube.Object) bool { return string(object.GetUID()) == uid })
 }
@@ -75,7 +75,7 @@ func podsOf(workload *kube.Object, sets ...string) (count int64) {
 	return count
 }
 
-// whyPending returns Kueue's reason why a Workload has no quota. It is empty until Kueue has tried it, and while Kueue preempts for it.
+// whyPending returns Kueue's reason why a Workload has no quota. It returns "" until Kueue has tried the Workload, and while Kueue preempts other work.
 func whyPending(workload *kube.Object) string {
 	if reason := kueue.PendingReason(workload); !kueue.IsPreempting(reason) {
 		return reason
@@ -124,15 +124,15 @@ func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
 	return because(NotMeasured, s.w.Pos(), "its objects were still changing after %s", trialTimeout), nil
 }
 
-// assess returns how long to wait for another change, and the function that gives the outcome if there is none.
+// assess returns how long to wait for another change in the cluster, and a function that returns the outcome if nothing changes.
 func (s *submission) assess(now state) (time.Duration, func(state) Outcome) {
 	allSeen := len(now.admitted)+len(now.pending) >= workloadsOf(s.w)
-	// Of several Workloads that are alike, Kueue explains only the first that does not fit.
+	// One reason is enough, because among identical Workloads Kueue gives a reason only for the first that does not fit.
 	_, pendingReason := firstReason(now.pending, whyPending)
 	unschedulable, _ := firstReason(now.unplaced, quote.Unschedulable)
 	switch {
 	case allSeen && len(now.pending) == 0 && (s.whyAdmissionOnly(now) != "" || now.placed >= now.wanted && len(now.unplaced) == 0):
-		// If Kueue queues each pod separately, only a pause shows that the operator has created them all.
+		// If Kueue queues each pod separately, wait for a quiet period, because nothing else shows that the operator has created all the pods.
 		if _, ofPods := queueOf(s.w.documents[0]); ofPods && !isBuiltIn(s.w.Kind) {
 			return quietTime, s.admitted
 		}
@@ -153,7 +153,7 @@ func (s *submission) assess(now state) (time.Duration, func(state) Outcome) {
 	return stallTimeout, s.giveUp
 }
 
-// whyAdmissionOnly says why the pods of an admitted workload are not placed here. It returns "" if they are.
+// whyAdmissionOnly returns the reason why the pods of an admitted workload are not scheduled locally, or "" if they are.
 func (s *submission) whyAdmissionOnly(now state) string {
 	if now.wanted > maxPods {
 		return fmt.Sprintf("it has more than %d pods", maxPods)
@@ -205,7 +205,7 @@ func (s *submission) giveUp(now state) Outcome {
 	return because(NotMeasured, s.w.Pos(), "Kueue neither admitted it nor gave a reason within %s", stallTimeout)
 }
 
-// sourceOf returns the template in the files of a pod or a pod set, or else the workload's document.
+// sourceOf returns the template in the files from which a pod or a pod set was made. If there is none, it returns the workload's document.
 func (s *submission) sourceOf(template *kube.Object) *yamlfile.Node {
 	return cmp.Or(s.templateOf(template), s.w.job())
 }

@@ -18,7 +18,7 @@ import (
 // defaultQueue is the LocalQueue that Kueue gives to a job which names none.
 const defaultQueue = "default"
 
-// Precheck returns the outcome of a workload that need not or cannot be submitted. For any other, the outcome has no Verdict.
+// Precheck returns the outcome of a workload that cannot be submitted, or does not need to be. For other workloads, the outcome has no Verdict.
 func (e *Environment) Precheck(w *Workload, known component.Set) Outcome {
 	if selector := w.job().Get("spec", "clusterSelector"); selector != nil && len(selector.Fields) > 0 {
 		return because(NotQueued, yamlfile.Pos{}, "it runs on a RayCluster that exists already")
@@ -58,12 +58,12 @@ func (e *Environment) takesUnlabelled(w *Workload) bool {
 	return isTaken && !kueue.IsWorkload(w.Kind) && e.hasFramework(w) && e.manages(namespace)
 }
 
-// manages reports whether Kueue looks at the jobs of a namespace. It never manages kube-system or its own namespace.
+// manages reports whether Kueue manages the jobs of a namespace. Kueue never manages kube-system or its own namespace.
 func (e *Environment) manages(namespace string) bool {
 	return namespace != metav1.NamespaceSystem && namespace != "kueue-system" && e.Selects(namespace)
 }
 
-// frameworksOf returns the integrations that can queue a workload. One of them must be on, and the first is the usual one.
+// frameworksOf returns the integrations that can queue a workload, with the usual one first. At least one of them must be enabled.
 func frameworksOf(w *Workload) []string {
 	own := frameworks[w.Kind.GroupKind().String()]
 	if _, ofPods := queueOf(w.documents[0]); ofPods || own == "pod" {
@@ -71,7 +71,7 @@ func frameworksOf(w *Workload) []string {
 		return []string{"pod", "deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"}
 	}
 	if w.Kind.Kind == "RayJob" {
-		// KubeRay copies its labels to its RayCluster.
+		// The RayCluster integration works too, because KubeRay copies a RayJob's labels to its RayCluster.
 		return []string{own, "ray.io/raycluster"}
 	}
 	return []string{own}
@@ -90,7 +90,7 @@ func suspension(w *Workload) *yamlfile.Node {
 	return nil
 }
 
-// explainUnqueued returns the outcome of a workload that names no queue. It has a position only if the author seems to have wanted one.
+// explainUnqueued returns the outcome of a workload that names no queue. The outcome has a position only if the author seems to have meant to name a queue.
 func (e *Environment) explainUnqueued(w *Workload) Outcome {
 	document := w.documents[0]
 	if kueue.IsWorkload(w.Kind) {
@@ -188,7 +188,7 @@ func (e *Environment) whyHeld(w *Workload, to destination) Outcome {
 	return Outcome{}
 }
 
-// whyNodesDoNotMatter says why a workload may run even if no given node suits its pods. It returns "" if it needs such a node.
+// whyNodesDoNotMatter returns the reason why a workload may run even if its pods fit none of the given nodes, or "" if they must fit.
 func (e *Environment) whyNodesDoNotMatter(w *Workload, documents []*yamlfile.Node) string {
 	if kueue.IsWorkload(w.Kind) {
 		return "a Workload has no pods of its own"
@@ -204,7 +204,7 @@ func (e *Environment) whyNodesDoNotMatter(w *Workload, documents []*yamlfile.Nod
 	return ""
 }
 
-// whyNotPlaced says why the local nodes cannot show where a workload's pods go. It returns "" if they can.
+// whyNotPlaced returns the reason why the local nodes cannot show where a workload's pods would run, or "" if they can.
 func (e *Environment) whyNotPlaced(w *Workload, documents []*yamlfile.Node) string {
 	if why := e.whyNodesDoNotMatter(w, documents); why != "" {
 		return why

@@ -21,7 +21,6 @@ var (
 	claimTemplateKind = kube.KindOf("resource.k8s.io/v1", "ResourceClaimTemplate")
 )
 
-// ensure creates an object unless it exists.
 func (r *runner) ensure(ctx context.Context, object *kube.Object) error {
 	if _, err := r.session.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
 		return err
@@ -29,7 +28,7 @@ func (r *runner) ensure(ctx context.Context, object *kube.Object) error {
 	return nil
 }
 
-// provide creates the objects that a workload names, or stand-ins. It returns an outcome with a Verdict if one is certainly missing.
+// provide creates the objects that a workload refers to, or stand-ins for them. It returns an outcome with a Verdict if an object is certainly missing.
 func (s *submission) provide(ctx context.Context) (Outcome, error) {
 	if outcome, err := s.provideRuntime(ctx); outcome.Verdict != "" || err != nil {
 		return outcome, err
@@ -130,7 +129,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 	}
 	for _, c := range classes {
 		name := c.name.Text()
-		// If the files have no class of this kind, assume that another repository has them. But a class of the other kind with this name shows a mistake.
+		// If the files have no class of this kind, assume that another repository has them, unless a class of the other kind has this name. That is a mistake.
 		isMistaken := s.find("PriorityClass", "", name) != nil || s.find("WorkloadPriorityClass", "", name) != nil
 		if s.Cluster == nil && len(s.names(c.kind.Kind, "")) == 0 && !isMistaken && !strings.HasPrefix(name, "system-") {
 			standIn := kube.NewObject(c.kind, "", name)
@@ -163,7 +162,7 @@ func (s *submission) providePriorities(ctx context.Context) (Outcome, error) {
 	return Outcome{}, nil
 }
 
-// provideRuntime creates the runtime that holds a TrainJob's pod templates. Each trial gets a copy under a name of its own.
+// provideRuntime creates the runtime that holds a TrainJob's pod templates. Each trial gets its own copy with a unique name.
 func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 	ref := s.w.job().Get("spec", "runtimeRef")
 	if s.w.Kind.Kind != "TrainJob" || ref.Get("name").Text() == "" {
@@ -195,7 +194,7 @@ func (s *submission) provideRuntime(ctx context.Context) (Outcome, error) {
 	return Outcome{}, err
 }
 
-// standInRuntime is like the runtime torch-distributed, which comes with Trainer.
+// standInRuntime returns a runtime like torch-distributed, which comes with Kubeflow Trainer.
 func standInRuntime(kind kube.Kind, namespace string) *kube.Object {
 	type fields = map[string]any
 	pod := fields{"spec": fields{"containers": []any{fields{"name": "node", "image": "stand-in"}}}}

@@ -33,14 +33,14 @@ type runner struct {
 	session *engine.Session
 	// allTemplates is shared by the adapters, so that no two templates get the same toleration.
 	allTemplates map[string]*yamlfile.Node
-	// live is nil while the cluster is empty.
+	// live is the work copied from the user's cluster. It is nil while the local cluster is empty.
 	live *LiveWork
-	// nodes stand for the team's nodes. They were read while no pod ran on them.
+	// nodes are the local copies of the team's nodes. They were read before any pod ran on them.
 	nodes      []capacity.Node
 	byHostname map[string]*corev1.Node
 	// evicted is the work whose copies the last trial has removed.
 	evicted []*runningWork
-	// resourceQuotas are the local ones with their original limits, before shrinkResourceQuotas.
+	// resourceQuotas are the local ResourceQuotas with their original limits, before shrinkResourceQuotas lowered them.
 	resourceQuotas []*kube.Object
 	// chosen has the namespace in which each workload was last tried.
 	chosen map[*Workload]string
@@ -69,7 +69,7 @@ func newRunner(ctx context.Context, session *engine.Session, env *Environment) (
 
 func (r *runner) list(kind kube.Kind) []*kube.Object { return r.session.Objects().List(kind) }
 
-// get returns an empty object if there is none with this name.
+// get returns the cached object, or an empty object if it does not exist.
 func (r *runner) get(kind kube.Kind, namespace, name string) *kube.Object {
 	return cmp.Or(r.session.Objects().Get(kind, namespace, name), &kube.Object{})
 }

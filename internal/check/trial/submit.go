@@ -28,14 +28,14 @@ type submission struct {
 	to destination
 	// sources are the workload's documents, and a TrainJob's runtime if the files have it.
 	sources []*yamlfile.Node
-	// runtime is the name of the copy of that runtime.
+	// runtime is the name of the local copy of a TrainJob's runtime.
 	runtime string
 	// guessesRuntime is set if the runtime is a stand-in. The real one may add selectors, tolerations and requests.
 	guessesRuntime bool
 	created        []*kube.Object
-	// earlier has the UIDs of the objects from before the workload was created. Trials run one at a time, so all others belong to this one.
+	// earlier has the UIDs of the objects that existed before the workload was created. Trials run one at a time, so all other objects belong to this trial.
 	earlier sets.Set[types.UID]
-	// placed counts its pods that were ever on a node, since some may finish before others start.
+	// placed counts the workload's pods that were ever scheduled, because some may finish before others start.
 	placed atomic.Int64
 }
 
@@ -43,7 +43,7 @@ func (s *submission) assume(assumption string) {
 	s.to.assumptions = append(s.to.assumptions, assumption)
 }
 
-// tryIn runs one trial of a workload. It turns "never" into "not measured" if that verdict may rest on a guess.
+// tryIn runs one trial of a workload in a namespace. It changes "never" to "not measured" if the verdict may depend on a guess.
 func (r *runner) tryIn(ctx context.Context, w *Workload, namespace string) (Outcome, error) {
 	to, unknown, err := r.destinationIn(ctx, w, namespace)
 	if err != nil {
@@ -63,7 +63,7 @@ func (r *runner) tryIn(ctx context.Context, w *Workload, namespace string) (Outc
 	return outcome, err
 }
 
-// try submits the workload unless the outcome is known without that. It always does a dry run first.
+// try does a dry run of the workload, and then submits it unless the outcome is already known.
 func (s *submission) try(ctx context.Context, known Outcome) (Outcome, error) {
 	if _, err := s.session.EnsureNamespace(ctx, s.to.namespace); kube.IsRefusal(err) {
 		return refused(s.w.documents[0], err), nil
@@ -121,7 +121,7 @@ func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outc
 }
 
 func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcome, error) {
-	// A prebuilt Workload comes last among the documents, and must exist first.
+	// Create the objects in reverse order, because a prebuilt Workload is the last document but must exist first.
 	for i, object := range slices.Backward(objects) {
 		document := s.w.documents[i]
 		if object.GetKind() == "CronJob" {
@@ -161,7 +161,7 @@ func refused(document *yamlfile.Node, err error) Outcome {
 	return Outcome{Verdict: Never, Reason: "it was refused", Refusal: err, Refused: document}.quoting(quote.APIServer, err.Error())
 }
 
-// track starts to follow the objects that the submission causes, until stop is called.
+// track records the existing objects, and then counts the new pods that get scheduled until stop is called.
 func (s *submission) track() (stop func()) {
 	objects, placed := s.session.Objects(), sets.New[types.UID]()
 	return objects.Subscribe(func() { s.earlier = kube.UIDs(objects.List()) }, func(change kube.Change) {
@@ -173,7 +173,7 @@ func (s *submission) track() (stop func()) {
 
 func isPlaced(pod *kube.Object) bool { return text(pod, "spec", "nodeName") != "" }
 
-// caused returns the existing objects of some kinds that the submission has caused. They are in the order of the kinds, and then from the oldest.
+// caused returns the existing objects of the given kinds that the submission created, directly or through controllers. They are sorted by kind, then age.
 func (s *submission) caused(kinds ...kube.Kind) (all []*kube.Object) {
 	for _, kind := range kinds {
 		objects := slices.DeleteFunc(s.list(kind), func(object *kube.Object) bool { return s.earlier.Has(object.GetUID()) })

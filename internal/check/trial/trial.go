@@ -33,7 +33,7 @@ func (v Verdict) IsAdmitted() bool {
 	return slices.Contains([]Verdict{AtOnce, ByBorrowing, ByPreempting, InPart}, v)
 }
 
-// Outcome is what became of a workload.
+// Outcome is the result of trying a workload.
 type Outcome struct {
 	Verdict Verdict
 	// AdmissionOnly is set if the verdict says nothing about the placement of pods.
@@ -44,13 +44,13 @@ type Outcome struct {
 	At yamlfile.Pos
 	// Quote is the controller's own reason, if one gave a reason.
 	Quote quote.Quote
-	// Refusal is the API server's error for the document Refused.
+	// Refusal is the error with which the API server refused a document, and Refused is that document.
 	Refusal error
 	Refused *yamlfile.Node
-	// Assumptions say what was assumed, because the files do not have it.
+	// Assumptions lists what the trial assumed because the files do not say.
 	Assumptions []string
 
-	// isExcess is set if the workload requests too much. No selector or toleration from a runtime could change that.
+	// isExcess is set if the workload requests too much. The verdict then holds whatever selectors or tolerations a TrainJob's real runtime adds.
 	isExcess bool
 	// clusterQueue and priority are those of an admitted workload.
 	clusterQueue string

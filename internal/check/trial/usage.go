@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// quantityOf reads a string or a number. The API server has checked it.
+// quantityOf parses a quantity from a string or a number. It ignores errors, because the API server has validated the value.
 func quantityOf(value any) resource.Quantity {
 	quantity, _ := resource.ParseQuantity(fmt.Sprint(value))
 	return quantity
@@ -38,8 +38,8 @@ func flavorsOf(workloads []*kube.Object) (flavors []string) {
 	return flavors
 }
 
-// borrowed describes how much of the own Workloads' usage exceeds their ClusterQueue's nominal quota.
-// all has the Workloads of every queue, including own. The other work in the queue is counted first.
+// borrowed describes how much of the usage of the Workloads in own exceeds their ClusterQueue's nominal quota. all has the Workloads of every queue, including
+// own. The queue's other Workloads are counted against the quota first.
 func borrowed(clusterQueue *kube.Object, own, all []*kube.Object) string {
 	queue, ownUsage := kueue.MemberOf(clusterQueue), reserved(own...)
 	total := reserved(slices.DeleteFunc(slices.Clone(all), func(workload *kube.Object) bool { return kueue.ClusterQueueOf(workload) != queue.Name })...)

@@ -19,7 +19,7 @@ const (
 	prebuiltKey = kueue.Group + "/prebuilt-workload-name"
 )
 
-// frameworks has the name that each kind has in the integrations of Kueue's Configuration.
+// frameworks maps each kind to its name in integrations.frameworks of Kueue's Configuration.
 var frameworks = map[string]string{
 	"Job.batch": "batch/job", "CronJob.batch": "batch/job",
 	"Pod": "pod", "Deployment.apps": "deployment", "StatefulSet.apps": "statefulset",
@@ -67,7 +67,7 @@ func (w *Workload) KindName() string {
 // Pos is where the workload begins.
 func (w *Workload) Pos() yamlfile.Pos { return w.documents[0].Pos }
 
-// job is the part of the document that Kueue sees. For a CronJob, that is the template of its Jobs.
+// job returns the part of the document that Kueue sees. For a CronJob, that is the template of its Jobs.
 func (w *Workload) job() *yamlfile.Node { return jobIn(w.documents[0]) }
 
 func jobIn(document *yamlfile.Node) *yamlfile.Node {
@@ -104,7 +104,7 @@ func labelOf(document *yamlfile.Node, key string) *yamlfile.Node {
 	return labels.Get(key)
 }
 
-// labelOrAnnotation reads a key that Kueue takes from either.
+// labelOrAnnotation returns the value of a key that Kueue accepts as either an annotation or a label.
 func labelOrAnnotation(document *yamlfile.Node, key string) *yamlfile.Node {
 	return cmp.Or(document.Get("metadata", "annotations", key), document.Get("metadata", "labels", key))
 }
@@ -130,13 +130,13 @@ func isListed(document *yamlfile.Node) bool {
 	case framework != "":
 		return true
 	}
-	// A kustomization can put the label on everything, so another kind counts only if it could be a workload.
+	// Kustomize can put the queue label on every object, so count any other kind only if it could be a workload.
 	isSetting := isBuiltIn(kind) || strings.HasSuffix(kind.Group, kueue.Group) || IsRuntime(kind)
 	return queue != nil && !isSetting && document.Get("spec") != nil
 }
 
-// NeedsNoDryRun reports whether the trial validates a document, so that it needs no dry run with the configuration.
-// It is false for a Job that names no queue, since such a Job is usually not submitted.
+// NeedsNoDryRun reports whether the trial validates a document, so that the check need not do a dry run of it with the configuration. It returns false for a
+// Job that names no queue, because such a Job is usually not submitted.
 func NeedsNoDryRun(document *yamlfile.Node) bool {
 	queue, _ := queueOf(document)
 	return isListed(document) && (queue != nil || !isBuiltIn(kindOf(document)) && !kueue.IsWorkload(kindOf(document)))
@@ -197,8 +197,8 @@ func (w *Workload) Components(known component.Set) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// componentOf returns nil for a kind of Kubernetes or Kueue, and for one that no component serves.
-// A component lists only some of its kinds, so the API version decides.
+// componentOf returns the component that serves a kind. It returns nil if there is none, and for the kinds of Kubernetes and Kueue. It matches by API group and
+// version, because a component lists only some of its kinds.
 func componentOf(kind kube.Kind, known component.Set) *component.Component {
 	for _, c := range known.Components {
 		if kind.Group != kueue.Group && slices.ContainsFunc(c.APIs, func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }) {

@@ -22,7 +22,7 @@ func (s WeightedShare) value() float64 {
 	return s.ratio / s.weight
 }
 
-// Compare orders shares from the lowest. A borrower with the weight zero comes after all others.
+// Compare orders shares from lowest to highest. A borrower with a weight of zero comes after all others.
 func (s WeightedShare) Compare(other WeightedShare) int {
 	if s.weight == 0 && other.weight == 0 {
 		return cmp.Compare(s.ratio, other.ratio)
@@ -43,12 +43,12 @@ func Weight(weight *resource.Quantity) float64 {
 
 // lendable is what a cohort can lend to its children.
 type lendable struct {
-	// flavorResources are all that its tree lists, and amounts sums them over the flavors.
+	// flavorResources has every flavor and resource that the cohort's tree lists. amounts has each resource's total over all flavors.
 	flavorResources []FlavorResource
 	amounts         map[corev1.ResourceName]float64
 }
 
-// TreeFlavorResources returns the ones that any member of m's tree lists.
+// TreeFlavorResources returns every flavor and resource that any member of m's tree lists.
 func (m *Member[S]) TreeFlavorResources() []FlavorResource {
 	return m.lendableToChildren().flavorResources
 }
@@ -68,8 +68,8 @@ func (m *Member[S]) lendableToChildren() *lendable {
 	return m.lendable
 }
 
-// BorrowedRatios returns how much of each resource the member has borrowed, in thousandths of what its cohort can lend.
-// It counts an additional amount of the quota more, which may be nil. The member must have a parent.
+// BorrowedRatios returns how much of each resource the member has borrowed, in thousandths of what its cohort can lend. If more is not nil, the result is as if
+// the member used an additional amount of that quota. The member must have a parent.
 func (m *Member[S]) BorrowedRatios(used Usage, more *Quota, amount int64) map[corev1.ResourceName]float64 {
 	lendable, ratios := m.Parent.lendableToChildren(), map[corev1.ResourceName]float64{}
 	for _, fr := range lendable.flavorResources {

@@ -1,5 +1,5 @@
-// Package kueue describes Kueue to the rest of Seatrial: its kinds, the status of its Workloads, and its quota rules.
-// Kueue's fake must not import it, because the fake is tested by code that does.
+// Package kueue describes Kueue to the rest of Seatrial: its kinds, the status of its Workloads, and its quota rules. Kueue's fake must not import this
+// package, because the code that tests the fake relies on it.
 package kueue
 
 import "github.com/seatrial-k8s/seatrial/internal/kube"

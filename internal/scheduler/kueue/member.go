@@ -55,7 +55,7 @@ type QuotaSpec struct {
 // FlavorQuotas is one flavor of a spec, with its quotas.
 type FlavorQuotas struct {
 	FlavorName string
-	// Group is the index of its resource group, and Path is its field in the object.
+	// Group is the index of the flavor's resource group, and Path is the flavor's field path in the object.
 	Group     int
 	Path      string
 	Resources []QuotaSpec
@@ -63,7 +63,7 @@ type FlavorQuotas struct {
 
 // Member is a ClusterQueue or a Cohort in a cohort tree. It is not safe for concurrent use.
 type Member[S any] struct {
-	// Source is what the caller read it from. It is zero for a cohort that has no Cohort object.
+	// Source is the object or document from which the member was read. It is zero for a cohort that has no Cohort object.
 	Source   S
 	Name     string
 	Spec     Spec
@@ -110,8 +110,8 @@ func ReadTrees(clusterQueues, cohorts []*kube.Object) map[string]*Member[*kube.O
 	return queues
 }
 
-// Link sets the parents and children of members, which are given by name. It adds to cohorts those that are only referred to.
-// It returns the cohorts that are their own ancestors, and leaves these without a parent.
+// Link sets the parents and children of the members in both maps, which are indexed by name. If a parent has no Cohort object, Link adds it to cohorts. It
+// returns the cohorts that are their own ancestors, and leaves them without a parent.
 func Link[S any](clusterQueues, cohorts map[string]*Member[S]) (inCycle []*Member[S]) {
 	for _, members := range []map[string]*Member[S]{cohorts, clusterQueues} {
 		for _, name := range slices.Sorted(maps.Keys(members)) {
@@ -145,7 +145,7 @@ func (m *Member[S]) isOwnAncestor(cohorts map[string]*Member[S]) bool {
 	return false
 }
 
-// ParentName returns the name of the member's cohort, or "", and the field that has it.
+// ParentName returns the name of the member's parent cohort, and the path of the field that names it. The name is "" if there is no parent.
 func (m *Member[S]) ParentName() (name, field string) {
 	switch {
 	case m.Spec.Cohort != "":
@@ -182,7 +182,7 @@ func (m *Member[S]) Subtree() (all []*Member[S]) {
 // IsStrictFIFO reports whether a pending Workload of the queue blocks the later ones.
 func (m *Member[S]) IsStrictFIFO() bool { return m.Spec.QueueingStrategy == "StrictFIFO" }
 
-// AdmissionChecks returns those of a ClusterQueue, from the field of either API version.
+// AdmissionChecks returns a ClusterQueue's admission checks, from either spec.admissionChecks or spec.admissionChecksStrategy.
 func (m *Member[S]) AdmissionChecks() (refs []AdmissionCheckRef) {
 	for _, name := range m.Spec.AdmissionChecks {
 		refs = append(refs, AdmissionCheckRef{Name: name})
@@ -190,7 +190,7 @@ func (m *Member[S]) AdmissionChecks() (refs []AdmissionCheckRef) {
 	return append(refs, m.Spec.AdmissionChecksStrategy.AdmissionChecks...)
 }
 
-// FlavorResources returns the ones that the member's spec lists, in its order.
+// FlavorResources returns each flavor and resource that the member's spec lists, in order.
 func (m *Member[S]) FlavorResources() (all []FlavorResource) {
 	for _, flavor := range m.Flavors {
 		for _, quota := range flavor.Resources {
@@ -200,7 +200,7 @@ func (m *Member[S]) FlavorResources() (all []FlavorResource) {
 	return all
 }
 
-// QuotaSpec returns a quota as it is written, and its field. Both are empty if the member's spec does not list it.
+// QuotaSpec returns a quota as written in the spec, and its field path. Both are empty if the member's spec does not list the quota.
 func (m *Member[S]) QuotaSpec(fr FlavorResource) (quota QuotaSpec, field string) {
 	for _, flavor := range m.Flavors {
 		if i := slices.IndexFunc(flavor.Resources, func(q QuotaSpec) bool { return q.Name == fr.Resource }); i >= 0 && flavor.FlavorName == fr.Flavor {

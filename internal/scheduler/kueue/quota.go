@@ -68,7 +68,7 @@ func (q *Quota) Max() int64 { return Usage(nil).Available(q) }
 // Usage has how much of each quota is in use. A nil Usage is an idle cluster.
 type Usage map[*Quota]int64
 
-// Add adds to the usage of a quota. What exceeds its unlent part is also used of its cohort's quota.
+// Add adds to the usage of a quota. Usage beyond the quota's unlent part also counts against the parent cohort's quota.
 func (u Usage) Add(q *Quota, amount int64) {
 	before := max(u[q]-q.Unlent, 0)
 	u[q] += amount
@@ -83,7 +83,7 @@ func (u Usage) Borrowed(q *Quota) int64 { return max(u[q]-q.Subtree, 0) }
 // Available returns how much more a member can get without preemption.
 func (u Usage) Available(q *Quota) int64 { return u.AvailableWithin(q, nil) }
 
-// AvailableWithin is like Available, but borrows nothing from outside the subtree that has the quota top.
+// AvailableWithin is like Available, but borrows only within the subtree of the member whose quota is top.
 func (u Usage) AvailableWithin(q, top *Quota) int64 {
 	switch {
 	case q.parent == nil:

@@ -15,8 +15,8 @@ import (
 // IsAdmitted reports whether a Workload may run. The Workload may be nil.
 func IsAdmitted(workload *kube.Object) bool { return kube.IsTrue(workload, "Admitted") }
 
-// PendingReason returns Kueue's reason why a Workload has no quota. The Workload may be nil.
-// It is empty until Kueue has tried the Workload. It is also empty if another Workload of the same cycle took the quota, since Kueue then retries at once.
+// PendingReason returns Kueue's reason why a Workload has no quota. The Workload may be nil. It returns "" until Kueue has tried the Workload, and also if
+// another Workload took the quota in the same scheduling cycle, because Kueue then retries at once.
 func PendingReason(workload *kube.Object) string {
 	reserved := kube.ConditionOf(workload, "QuotaReserved")
 	isUndecided := reserved.Reason == "PendingEvaluation" || reserved.Reason == "OnHold" || strings.Contains(reserved.Message, "no longer fits")

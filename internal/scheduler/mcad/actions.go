@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// treeName is also the key of the label by which an AppWrapper picks its leaf.
+// treeName is the name of the quota tree. It is also the key of the label by which an AppWrapper picks its leaf.
 const treeName = "seatrial"
 
 var leafNames = []string{"default", "gold", "silver"}
@@ -17,7 +17,7 @@ var leafNames = []string{"default", "gold", "silver"}
 // generator remembers what a history has created.
 type generator struct {
 	random *rand.Rand
-	// wrappers are those that have not been deleted, and submitted counts all.
+	// wrappers has the AppWrappers that have not been deleted. submitted counts all AppWrappers.
 	wrappers  []string
 	submitted int
 	// later are set-up actions that are delayed until some work has been submitted.
@@ -37,7 +37,7 @@ func generate(random *rand.Rand) (setup []explore.Action, next func() explore.Ac
 			Step: explore.Always(explore.Step{Restart: "mcad", With: explore.Map{"quota": true}, Timeout: restartTimeout}),
 		})
 	}
-	// The properties cannot see the setting, so the tree comes only once quota is on.
+	// Create the tree only after quota is enabled, because the properties cannot see that setting and assume that any tree is enforced.
 	for _, part := range []explore.Action{g.setRoot(), g.setLeaves()} {
 		if quota {
 			setup = append(setup, part)
@@ -90,7 +90,7 @@ func (g *generator) setRoot() explore.Action {
 func (g *generator) setLeaves() explore.Action {
 	var children []explore.Map
 	var words []string
-	// A tree may lack its first leaf, which unlabelled work needs.
+	// Sometimes omit the first leaf, "default", which work without a label needs.
 	for _, name := range leafNames[explore.Pick(g.random, 0, 0, 0, 1):] {
 		millicores, hard := explore.Pick(g.random, 10, 20, 30), g.random.IntN(3) == 0
 		children = append(children, explore.Map{"name": name, "quotas": explore.Map{"hardLimit": hard, "requests": explore.CPU(millicores)}})
@@ -106,7 +106,7 @@ func (g *generator) submit() (explore.Action, bool) {
 	millicores, priority := explore.Pick(g.random, 10, 20, 20, 30), explore.Pick(g.random, 0, 0, 0, 1)
 	words := fmt.Sprintf("%s asks the leaf %s for %dm at priority %d", name, leaf, millicores, priority)
 	return explore.Action{Kind: "submit", Makes: name, Uses: []string{"mcad"}, Name: words, Step: func(lane explore.Lane) explore.Step {
-		// MCAD looks for an item's name in all namespaces, and labels only a pod template that has labels already.
+		// Make the Job's name unique, because MCAD looks for it in all namespaces. Add a label, because MCAD labels only pod templates that already have one.
 		job := explore.Job{Name: name + "-" + lane.ID(), Pods: 1, Millicores: millicores}.In(lane).PodLabel("app", "work")
 		item := explore.Map{"custompodresources": []explore.Map{{"replicas": 1, "requests": explore.CPU(millicores)}}, "generictemplate": job}
 		return explore.Apply(explore.Named(wrapperKind, name).Label(treeName, leaf).Spec("priority", priority).Set([]any{item}, "spec", "resources", "GenericItems"))

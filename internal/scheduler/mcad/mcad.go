@@ -19,7 +19,7 @@ var (
 
 // Stack explores AppWrappers under one tree, which has a root and three leaves.
 var Stack = explore.Stack{
-	// A tree applies to all AppWrappers of the cluster.
+	// Use one lane, because a quota tree applies to all AppWrappers of the cluster.
 	Component: "mcad", Lanes: 1, Length: 9,
 	// The back-off period is one second, and each AppWrapper that waits stalls all others for that long.
 	Quiet: 2 * time.Second, Grace: 10 * time.Second,

@@ -51,7 +51,6 @@ type quotaSubtree struct {
 	} `json:"spec"`
 }
 
-// world is a snapshot with typed objects.
 type world struct {
 	wrappers []*wrapper
 	nodes    map[string]*node
@@ -65,7 +64,7 @@ func read(snapshot explore.Snapshot) (world, error) {
 	wrappers, wrapperErr := explore.All[wrapper](snapshot, wrapperKind)
 	subtrees, subtreeErr := explore.All[quotaSubtree](snapshot, subtreeKind)
 	w := world{wrappers: wrappers, nodes: map[string]*node{}}
-	// If several start together and exceed a quota, the last in MCAD's order should have waited. So it is checked first.
+	// Sort in the reverse of MCAD's order. If several AppWrappers start together and exceed a quota, the last in MCAD's order should have waited.
 	slices.SortStableFunc(w.wrappers, func(a, b *wrapper) int {
 		return cmp.Or(a.Spec.Priority-b.Spec.Priority, b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
 	})
@@ -78,7 +77,7 @@ func read(snapshot explore.Snapshot) (world, error) {
 	return w, errors.Join(wrapperErr, subtreeErr)
 }
 
-// free is a node's quota less what runs under it, and may be negative.
+// free returns a tree node's quota minus the demand of the work that runs under it. The result may be negative.
 func (w world) free(name string) int64 {
 	free := w.nodes[name].Quotas.Requests.Cpu().MilliValue()
 	for _, work := range w.wrappers {
@@ -93,7 +92,7 @@ func (w world) runs(name string) bool {
 	return slices.ContainsFunc(w.wrappers, func(work *wrapper) bool { return work.Name == name && work.Status.CanRun })
 }
 
-// reclaimable is what runs above the quotas of the other soft leaves. A borrower is evicted as a whole, so at least this much can be freed.
+// reclaimable returns how much the other soft leaves use above their quotas. MCAD evicts a borrower as a whole, so it can free at least this much.
 func (w world) reclaimable(leaf string) (total int64) {
 	for name, other := range w.nodes {
 		if name != root && name != leaf && !other.Quotas.Hard {

@@ -18,7 +18,7 @@ type tally struct {
 	members, boundMembers, placeholders, boundPlaceholders int
 }
 
-// isBound is CEL for a pod that takes quota.
+// isBound is a CEL expression that is true for a pod that uses quota.
 const isBound = "has(self.spec.nodeName) && self.status.phase in ['Pending', 'Running']"
 
 func podsOf(job, role string) explore.Object {
@@ -76,7 +76,7 @@ func check(_, now explore.Snapshot) (violations []explore.Violation, _ error) {
 	return violations, nil
 }
 
-// count tallies pods by their Job. A pod that is being deleted only counts as bound, since it keeps its quota until it is gone.
+// count tallies pods by their Job, and counts all bound pods. A terminating pod is in no tally but counts as bound, because it holds quota until it is gone.
 func count(all []*corev1.Pod) (tallies map[string]tally, bound int) {
 	tallies = map[string]tally{}
 	for _, pod := range all {

@@ -14,11 +14,11 @@ import (
 // Stack explores Jobs, some of them gangs, in the queue of one namespace.
 var Stack = explore.Stack{
 	Component: "yunikorn", Lanes: 12, Length: 10,
-	// The shim looks at its applications once a second, and a gang takes several such rounds.
+	// YuniKorn's Kubernetes shim processes its applications once a second, and a gang takes several such rounds.
 	Quiet: 3 * time.Second, Grace: 15 * time.Second,
 	Generate: generate, Disruptions: disruptions, Check: check,
 	Kinds: []kube.Kind{kube.Namespace, kube.Pod, kube.Job},
-	// A gang's placeholders come and go for several seconds before its Job shows anything.
+	// Watch pods for changes, because a gang's placeholders come and go for several seconds before its Job changes.
 	Busy: []kube.Kind{kube.Pod},
 	Facts: []explore.Fact{
 		{Kind: kube.Job, About: "number of ready pods", Value: "self.?status.?ready.orValue(0)"},
@@ -45,7 +45,7 @@ type generator struct {
 	random *rand.Rand
 	// room is how many pods the quota holds. It never changes, because YuniKorn reads it only when an application arrives.
 	room int
-	// jobs are those that have not been deleted, and submitted counts all.
+	// jobs has the Jobs that have not been deleted. submitted counts all Jobs.
 	jobs      []string
 	submitted int
 }
@@ -82,7 +82,7 @@ func (g *generator) submit() (explore.Action, bool) {
 	}}, true
 }
 
-// jsonText returns the value of an annotation that holds JSON. Maps of texts and numbers always encode.
+// jsonText encodes a value for an annotation. It ignores the error, because maps of strings and numbers always encode.
 func jsonText(value any) string {
 	text, _ := json.Marshal(value)
 	return string(text)

@@ -1,4 +1,4 @@
-// Package crash counts the writes of one controller during a scenario, and picks the one after which it fails.
+// Package crash counts a controller's API writes during a scenario, and makes the controller fail after a chosen write.
 package crash
 
 import (
@@ -14,15 +14,15 @@ import (
 type Point struct {
 	// Verb is create, update, patch or delete. Resource may end in a subresource, as in workloads/status.
 	Verb, Resource string
-	// Number counts from 1.
+	// Number says which write with this verb and resource is meant, counting from 1.
 	Number int
-	// LosesAnswer gives the controller an error in place of the response. Without it, the controller is killed.
+	// LosesAnswer means that the controller gets an error instead of the response. If it is false, the controller is killed.
 	LosesAnswer bool
 }
 
 var pointSyntax = regexp.MustCompile(`^(create|update|patch|delete):([a-z0-9./-]+):([1-9][0-9]{0,8})(:lost)?$`)
 
-// ParsePoint reads what String writes.
+// ParsePoint parses a Point in the format of Point.String.
 func ParsePoint(text string) (Point, error) {
 	parts := pointSyntax.FindStringSubmatch(text)
 	if parts == nil {
@@ -43,7 +43,7 @@ func (p Point) String() string {
 // Action is what must happen to a controller after one of its writes.
 type Action int
 
-// The actions. All but at most one of the writes in a scenario get Proceed.
+// These are the actions. At most one write in a scenario gets an action other than Proceed.
 const (
 	Proceed Action = iota
 	Kill
@@ -56,7 +56,7 @@ var ignoredResources = []string{"events", "leases", "tokenreviews", "subjectacce
 // Tap records a component's writes during one run of a scenario.
 type Tap struct {
 	Component string
-	// At is the zero Point in a run that only records the writes.
+	// At is the point at which the controller fails. It is zero in a run that only records the writes.
 	At Point
 
 	mu     sync.Mutex
@@ -101,7 +101,7 @@ func (t *Tap) Close() {
 	t.closed = true
 }
 
-// Points returns both points of each write so far, in order.
+// Points returns two points for each write so far, in order: one that kills the controller, and one that loses the response.
 func (t *Tap) Points() (points []Point) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -113,7 +113,7 @@ func (t *Tap) Points() (points []Point) {
 	return points
 }
 
-// Hit says what happened at the Point, if it was reached.
+// Hit describes what happened at t.At, and reports whether that point was reached.
 func (t *Tap) Hit() (_ string, reached bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

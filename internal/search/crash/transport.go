@@ -18,10 +18,10 @@ type Transport struct {
 
 var verbs = map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}
 
-// lostAnswer is what the API server says when it gives up on a request that may still succeed.
+// lostAnswer is the response that the API server sends when it times out on a request that may still succeed.
 const lostAnswer = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Timeout", "code": 504, "message": "the answer was lost"}`
 
-// RoundTrip kills the sender before it returns, so the sender never sees that the write succeeded.
+// RoundTrip implements http.RoundTripper. For Kill, it kills the sender before returning, so that the sender never sees that the write succeeded.
 func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.Next.RoundTrip(request)
 	verb := verbs[request.Method]

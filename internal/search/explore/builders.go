@@ -11,13 +11,13 @@ import (
 // The zero Lane is for a history that has the scenario to itself.
 type Lane struct{ suffix string }
 
-// ID is an expression that is unique in the cluster.
+// ID returns a scenario expression for the lane's ID, which is unique in the cluster.
 func (l Lane) ID() string { return "${{ id }}" + l.suffix }
 
 // Name makes a name unique in the cluster. Each cluster-scoped object needs such a name.
 func (l Lane) Name(name string) string { return l.ID() + "-" + name }
 
-// Namespace is the expression for the lane's namespace. Each namespaced object of an action must name it.
+// Namespace returns a scenario expression for the lane's namespace. Each namespaced object of an action must use it.
 func (l Lane) Namespace() string { return "${{ namespace }}" + l.suffix }
 
 // Map is a part of an Object.
@@ -71,7 +71,7 @@ func Patch(patch Object) Step { return Step{Patch: scenario.Objects{patch}} }
 // Always returns the Step of an action that is the same in every lane.
 func Always(step Step) func(Lane) Step { return func(Lane) Step { return step } }
 
-// Expect returns a proof that waits for an object to match a pattern, and to satisfy a CEL check unless that is empty.
+// Expect returns a step for Violation.Proof. The step waits for an object to match a pattern, and to satisfy the CEL check if one is given.
 func Expect(name string, pattern Object, check string) Step {
 	return Step{Name: name, Expect: scenario.Objects{pattern}, Check: check, Timeout: scenario.DurationOf(15 * time.Second)}
 }

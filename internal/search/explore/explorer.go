@@ -14,17 +14,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// Explorer is one search.
+// Explorer runs one search for violations in a Stack.
 type Explorer struct {
 	Stack *Stack
 	// NewRun prepares runs on the controller that is explored. NewFakeRun, which may be nil, prepares them on its fake.
 	NewRun, NewFakeRun NewRun
 	Seed               uint64
-	// Known names findings that are only counted.
+	// Known has the names of known findings. The explorer counts them, and does not investigate them.
 	Known []string
-	// IsLate reports whether the budget is spent.
+	// IsLate reports whether the search has used up its time.
 	IsLate func() bool
-	// OnFinding is called for each finding, also for one that did not repeat. Calls do not overlap.
+	// OnFinding is called for each finding, even if it could not be reproduced. It is never called concurrently.
 	OnFinding func(Finding) error
 
 	tested, fake *player
@@ -36,17 +36,17 @@ type Explorer struct {
 
 // Totals count what a search has done.
 type Totals struct {
-	// Histories and Actions were generated and played, and Playing is how long that took. Shrinking is not counted.
+	// Histories and Actions count what was generated and played, and Playing is how long that took. Shrinking is not counted.
 	Histories, Actions int
 	Playing            time.Duration
-	// Violations has the number of histories that ended with each, by its name.
+	// Violations maps the name of each violation to the number of histories that ended with it.
 	Violations map[string]int
-	// Agreed counts the histories on which the fake agreed up to their end or their violation.
-	// Refused counts those of which the fake refused a part.
+	// Agreed counts the histories in which the fake behaved like the real controller, up to the end or the first violation. Refused counts the histories that
+	// use something that the fake does not model.
 	Agreed, Refused int
 }
 
-// Run plays at least one batch of histories, and more until the budget is spent.
+// Run plays at least one batch of histories, and continues until IsLate returns true.
 func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 	facts, err := newFactReader(e.Stack.Facts)
 	if err != nil {
@@ -58,7 +58,7 @@ func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 	for batch := uint64(0); err == nil && (batch == 0 || !e.IsLate()); batch++ {
 		stack := *e.Stack
 		if batch == 0 && stack.Lanes > 1 {
-			// A violation is shrunk much sooner if its history is short and can share the cluster with other runs, so those come first.
+			// Start with short histories without disruptions. Their violations shrink much faster, because such runs can share the cluster.
 			stack.Length, stack.Disruptions = stack.Length*2/3, func(*rand.Rand) []Action { return nil }
 		}
 		err = e.runBatch(ctx, stack.generate(rand.New(rand.NewPCG(e.Seed, batch))))
@@ -92,8 +92,8 @@ func (e *Explorer) runBatch(ctx context.Context, histories []history) error {
 	}))
 }
 
-// investigateAll handles several violations in parallel, because most of the time goes to waiting.
-// The cluster runs those with a restart one at a time.
+// investigateAll investigates several violations in parallel, because most of the time is spent waiting. The cluster still runs histories with a restart one at
+// a time.
 func (e *Explorer) investigateAll(ctx context.Context, outcomes []outcome) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(3, e.Stack.Lanes))
@@ -127,7 +127,7 @@ func (e *Explorer) count(o outcome) {
 	}
 }
 
-// compare plays histories, and then each again on the fake, if there is one. A disagreement replaces any later violation.
+// compare plays histories, and then replays each on the fake, if there is one. If the two disagree, that replaces any later violation in the outcome.
 func (e *Explorer) compare(ctx context.Context, histories ...history) ([]outcome, error) {
 	outcomes, err := e.tested.play(ctx, histories...)
 	if err != nil || e.NewFakeRun == nil {

@@ -18,7 +18,7 @@ type objectFact struct {
 	name string
 }
 
-// state has the values of facts as JSON. A proof can use that text as a CEL literal.
+// state has the value of each fact as JSON, so that a proof can use the text as a CEL literal.
 type state map[objectFact]string
 
 // factReader has the compiled expression of each fact.
@@ -71,7 +71,7 @@ func (f objectFact) String() string {
 
 func (f objectFact) pattern() scenario.Objects { return scenario.Objects{Named(f.Kind, f.name)} }
 
-// changedByRestart returns a violation whose proof only compares the two states, because either may be the right one.
+// changedByRestart returns the violation for a fact that a restart changed. Its proof only compares the two values, because either may be the right one.
 func changedByRestart(f objectFact) Violation {
 	return Violation{
 		Property: Restarts, Rule: "state-changes",
@@ -83,7 +83,7 @@ func changedByRestart(f objectFact) Violation {
 	}
 }
 
-// neverAtRest returns the violation of a fact that keeps changing. Its proof expects the same value twice, one pause apart.
+// neverAtRest returns the violation for a fact that keeps changing. Its proof expects the same value before and after the scenario's pause.
 func neverAtRest(f objectFact) Violation {
 	violation := changedByRestart(f)
 	violation.Property, violation.Rule, violation.Proof.Name = Progress, "never-at-rest", f.String()+" no longer changes"

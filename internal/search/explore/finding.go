@@ -31,20 +31,20 @@ func (s *Stack) scenarioOfFinding(o outcome) scenario.Spec {
 	return scenario.Spec{Name: s.Component + "/" + o.name(), File: scenario.File{
 		Description: fmt.Sprintf("After these steps, %s. The explorer found otherwise (%s).", violation.Proof.Name, violation.Property),
 		Needs:       []string{s.Component},
-		// A scenario cannot see when the cluster is at rest, so it waits for as long as that took at worst.
+		// A scenario cannot detect that the cluster is at rest, so pause for the longest time that the history needed to come to rest.
 		Pause: profile.Duration((o.slowest + s.Quiet + time.Second).Truncate(time.Second)),
 		Setup: o.history.setup().stepsIn(Lane{}), Steps: append(steps, violation.Proof),
 	}}
 }
 
-// investigate repeats a violation, shrinks it and confirms it.
+// investigate reproduces a violation, shrinks its history, and confirms it as a scenario.
 func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) {
 	againstFake := o.violation.Property == Agreement
 	s := &shrinker{best: o, lanes: e.Stack.Lanes, isLate: e.IsLate, play: e.tested.play}
 	if againstFake {
 		s.play = e.compare
 	}
-	// A controller that fails ends the histories of all lanes.
+	// Use one lane, because a controller that fails ends the histories of all lanes.
 	if o.violation.Rule == controllerFails {
 		s.lanes = 1
 	}

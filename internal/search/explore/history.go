@@ -9,10 +9,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// history is a set-up and then actions. A shrunk history has the same pointers as its original.
+// history is a list of set-up actions followed by other actions. A shrunk history shares its Action pointers with the original.
 type history []*Action
 
-// generate returns a history for each lane. All have the same shared actions.
+// generate returns a history for each lane. All histories contain the same disruptions, which are marked as shared actions.
 func (s *Stack) generate(random *rand.Rand) []history {
 	shared := s.Disruptions(random)
 	// A disruption finds little until there is some work, so none comes in the first quarter.
@@ -42,7 +42,7 @@ func (s *Stack) generate(random *rand.Rand) []history {
 	return histories
 }
 
-// without leaves out some actions, and those that use what they made.
+// without returns the history without the given actions, and without the actions that depend on them.
 func (h history) without(removed ...*Action) (rest history) {
 	made := map[string]bool{}
 	for _, action := range h {
@@ -72,10 +72,10 @@ func (h history) stepsIn(lane Lane) (steps []Step) {
 // through returns the history up to and including an action.
 func (h history) through(last *Action) history { return h[:slices.Index(h, last)+1] }
 
-// round has the action that each lane takes before the next rest, or nil.
+// round has one action for each lane, or nil for a lane that does not act. After each round, the explorer waits for the lanes to come to rest.
 type round []*Action
 
-// rounds aligns histories that have the same shared actions. A lane that reaches a shared action waits there for the others.
+// rounds splits histories that have the same shared actions into rounds. A lane that reaches a shared action waits there for the other lanes.
 func rounds(histories []history) (all []round) {
 	left := make([]history, len(histories))
 	for lane, h := range histories {

@@ -24,7 +24,7 @@ const (
 	Fails    End = "fails"
 )
 
-// DrawEnd mostly returns Never, because work that ends holds no quota at rest.
+// DrawEnd returns a random End. It mostly returns Never, because a Job that ends holds no quota once the cluster is at rest.
 func DrawEnd(random *rand.Rand) End {
 	return Pick(random, Never, Never, Never, Never, Never, Never, Never, Never, Succeeds, Fails)
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// NewRun prepares a scenario to run on one cluster. Only a run whose failure is reported saves evidence.
+// NewRun prepares a scenario to run on one cluster. The run saves evidence of a failure only if isReported is set.
 type NewRun func(spec scenario.Spec, isReported bool) (*engine.Run, error)
 
-// controllerFails is the rule of a history that ends because the component exits or does not start, or because its fake never comes to rest.
+// controllerFails is the Rule of the violation in which the component exits or does not start, or its fake never comes to rest.
 const controllerFails = "controller-fails"
 
 // player plays histories on one cluster.
@@ -84,8 +84,8 @@ func acting(lanes []*tracker, r round) (active []*tracker) {
 	return active
 }
 
-// waitForRest samples the session's objects until each lane is at rest or has a violation, or the run stops.
-// Session.WaitUnlessAtRest would not do. A lane is at rest when its facts are, and a controller may keep writing other fields.
+// waitForRest samples the session's objects until each lane is at rest or has a violation, or the run stops. It cannot use Session.WaitUnlessAtRest, because a
+// lane is at rest once its facts stop changing, even if a controller keeps writing other fields.
 func (p *player) waitForRest(run *engine.Run, lanes []*tracker) {
 	run.BetweenSteps(func(ctx context.Context, session *engine.Session) error {
 		for _, kind := range p.stack.Kinds {
@@ -113,10 +113,10 @@ func (p *player) waitForRest(run *engine.Run, lanes []*tracker) {
 	})
 }
 
-// showsDefect reports whether the controller, and not the scenario, is why a run has stopped.
+// showsDefect reports whether a run stopped because of the controller, and not because of a mistake in the scenario.
 func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.Restless() }
 
-// recordStop notes in each lane why the run has stopped. A step that the cluster refuses is a mistake in the stack's actions, so it is an error.
+// recordStop records in each lane why the run stopped. It returns an error if the cluster refused a step, because that is a bug in the stack's actions.
 func recordStop(run *engine.Run, lanes []*tracker) error {
 	result := run.Result()
 	if !result.Unmodelled && !showsDefect(run) {

@@ -11,14 +11,14 @@ type shrinker struct {
 	// play plays histories that have the same shared actions.
 	play  func(ctx context.Context, histories ...history) ([]outcome, error)
 	lanes int
-	// isLate reports whether the budget is spent. Shrinking then keeps the best history so far.
+	// isLate reports whether the search has used up its time. Shrinking then stops with the best history so far.
 	isLate func() bool
 
 	best outcome
 }
 
-// repeats plays the history again, first without its shared actions. Without those, it can run in parallel with other scenarios.
-// It plays several copies. If every is set, all must show the violation. Otherwise one is enough.
+// repeats reports whether the violation can be reproduced. It first tries without the shared actions, because such a history can run in parallel with other
+// scenarios. It plays several copies. If every is set, all must show the violation. Otherwise one is enough.
 func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 	const copies = 3
 	whole := s.best.history
@@ -49,7 +49,7 @@ func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 func (s *shrinker) shrink(ctx context.Context) error {
 	needed := map[*Action]bool{}
 	for !s.isLate() {
-		// The last action showed the violation.
+		// Never remove the last action, because the violation appeared after it.
 		untried := s.best.history[:len(s.best.history)-1].where(func(action *Action) bool { return !needed[action] })
 		if len(untried) == 0 {
 			return nil
@@ -86,7 +86,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 
 // tryWithout plays a history once for each set of removed actions. It returns the sets without which the violation still showed.
 func (s *shrinker) tryWithout(ctx context.Context, whole history, removals []history) (harmless []history, _ error) {
-	// A history that loses its last action as well cannot show the same violation.
+	// Skip removals that would also drop the last action, because the history could then not show the same violation.
 	removals = slices.DeleteFunc(removals, func(removal history) bool { return !slices.Contains(whole.without(removal...), whole[len(whole)-1]) })
 	if len(removals) == 0 {
 		return nil, nil

@@ -1,5 +1,5 @@
-// Package explore generates random histories of a cluster, checks the cluster after each action, and shrinks what it finds to a scenario.
-// It knows no component. A Stack supplies the actions and the properties.
+// Package explore generates random sequences of actions, called histories, and checks the cluster after each action. It shrinks a failing history to a
+// scenario. The package is independent of any component: a Stack supplies the actions and the properties.
 package explore
 
 import (
@@ -11,14 +11,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Stack is what the explorer knows of one component.
+// Stack describes how to explore one component.
 type Stack struct {
 	Component string
 	// Lanes is how many histories can run in parallel without affecting each other.
 	Lanes int
 	// Quiet is how long all facts must stay unchanged for a history to be at rest.
 	Quiet time.Duration
-	// Grace is how long a violation must last to count. A controller may be wrong for a moment on its way to rest.
+	// Grace is how long a violation must last before it counts, because a controller may be briefly wrong while it converges.
 	Grace time.Duration
 	// Length is the number of actions in a history, without its set-up and its disruptions.
 	Length int
@@ -28,24 +28,25 @@ type Stack struct {
 	// Disruptions returns actions that affect all lanes, such as a restart. The explorer inserts them into every history, in this order.
 	Disruptions func(random *rand.Rand) []Action
 
-	// Kinds are those that Check and Facts read.
+	// Kinds are the kinds of objects that Check and Facts read.
 	Kinds []kube.Kind
 	Facts []Fact
 	// Busy is a subset of Kinds. Any change to such an object restarts the Quiet time, even if no fact changes.
 	Busy []kube.Kind
-	// Check returns what is wrong now. Before is the state at the last rest.
+	// Check returns the violations in the snapshot now. before is the snapshot from the last time that the history was at rest.
 	Check func(before, now Snapshot) ([]Violation, error)
 }
 
 // Action is a step that changes something.
 type Action struct {
-	// Kind says in a word or two what it does, such as edit-flavor. It becomes part of a finding's name.
+	// Kind describes the action in a word or two, such as edit-flavor. It becomes part of a finding's name.
 	Kind string
 	// Name is the name of its step.
 	Name string
 	// Step builds its step. Shrinking plays an action again in other lanes, so Step must not draw random numbers.
 	Step func(Lane) Step
-	// Makes names what later actions may need, and Uses what this one needs. Shrinking removes an action with what it uses.
+	// Makes names what this action creates, and Uses names what it needs from earlier actions. When shrinking removes an action, it also removes the actions
+	// that use what that action makes.
 	Makes string
 	Uses  []string
 
@@ -61,7 +62,7 @@ func (a *Action) in(lane Lane) Step {
 // Restart is the Kind of an action that restarts the component and changes nothing else. It must change no fact.
 const Restart = "restart"
 
-// RestartOf returns such an action. A nil timeout means the profile's.
+// RestartOf returns an action that kills and restarts a component. If timeout is nil, the profile's timeout applies.
 func RestartOf(component string, timeout *scenario.Duration) Action {
 	return Action{Kind: Restart, Name: component + " is killed and started", Step: Always(Step{Restart: component, Kill: true, Timeout: timeout})}
 }
@@ -77,12 +78,12 @@ func NodeFailure() []Action {
 	}
 }
 
-// Fact is a value that each object of a kind has. When the cluster is at rest, no fact changes.
+// Fact is a value that is computed from each object of a kind. The cluster is at rest when no fact changes.
 type Fact struct {
 	Kind kube.Kind
 	// About names the fact in messages, as in "the suspension of the Job a".
 	About string
-	// Value is CEL over self. Its result must not contain the lane's ID.
+	// Value is a CEL expression in which self is the object. Its result must not contain the lane's ID.
 	Value string
 	// Unique is set for a value that differs from run to run, such as a time. It is not compared with the fake's.
 	Unique bool
@@ -121,9 +122,9 @@ const (
 // Violation is a broken rule.
 type Violation struct {
 	Property Property
-	// Rule says what is wrong in a few words with hyphens, and names no object.
+	// Rule says what is wrong in a few hyphenated words, such as over-quota. It must not name an object.
 	Rule string
-	// Proof is a step that expects the right state, in the zero Lane. Its name is the sentence that should have been true.
+	// Proof is a step that expects the correct state, written for the zero Lane. Its name states what should have been true.
 	Proof Step
 
 	// save, which may be nil, is a step that saves an earlier state for the proof to compare with.
@@ -139,7 +140,7 @@ type Choice struct {
 	Make   func() (Action, bool)
 }
 
-// Choose draws choices until one is possible. At least one must always be.
+// Choose picks weighted choices at random until one is possible, and returns its action. At least one choice must always be possible.
 func Choose(random *rand.Rand, choices ...Choice) Action {
 	var weighted []Choice
 	for _, choice := range choices {

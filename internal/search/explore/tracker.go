@@ -15,7 +15,7 @@ const restLimit = 6
 
 // outcome is the result of playing one history.
 type outcome struct {
-	// history ends with the action after which the violation showed, if there is one.
+	// history is the history that was played. If there is a violation, it ends with the action after which the violation appeared.
 	history   history
 	violation *Violation
 	// states has the state after each action that caused no violation.
@@ -26,7 +26,7 @@ type outcome struct {
 	refused bool
 }
 
-// name is the same for outcomes that most likely show the same defect. It is empty without a violation.
+// name returns a name that is the same for outcomes that most likely show the same defect. It returns "" if there is no violation.
 func (o outcome) name() string {
 	if o.violation == nil {
 		return ""
@@ -60,7 +60,7 @@ type tracker struct {
 	stateBefore, stateNow state
 	violations            []openViolation
 
-	// last is the action whose effects the lane is waiting for. The times below count from it.
+	// last is the action whose effects the lane is waiting for. The times below are measured from that action.
 	last *Action
 	// changed is the last fact that changed, at changedAt.
 	changed   objectFact
@@ -78,7 +78,7 @@ func (t *tracker) owns(object *kube.Object) bool {
 func (t *tracker) begin(action *Action) {
 	t.before, t.stateBefore = t.now, t.stateNow
 	t.last, t.changedAt, t.busyAt, t.violations, t.atRest = action, 0, 0, nil, false
-	// The next sample must be checked even if no object changes, because t.before has changed.
+	// Clear t.now to force a check of the next sample even if no object changes, because t.before has changed.
 	t.now = nil
 }
 
@@ -137,7 +137,7 @@ func (t *tracker) busyAmong(objects Snapshot) Snapshot {
 	return slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !slices.Contains(t.stack.Busy, object.GroupVersionKind()) })
 }
 
-// graceFor is shorter for a defect that is known already, because all other lanes wait meanwhile.
+// graceFor returns how long a violation must last to count. The time is shorter for a known defect, because all other lanes have to wait too.
 func (t *tracker) graceFor(violation Violation) time.Duration {
 	if t.isKnown(nameOf(violation, t.last)) {
 		return t.stack.Grace / 2
@@ -145,7 +145,7 @@ func (t *tracker) graceFor(violation Violation) time.Duration {
 	return t.stack.Grace
 }
 
-// end records the state at rest. After a restart, that must equal the state before it.
+// end records the state once the lane is at rest. After a restart, it reports a violation if the state differs from the state before the restart.
 func (t *tracker) end() {
 	t.slowest = max(t.slowest, t.changedAt, t.busyAt)
 	if changes := t.stateBefore.differences(t.stateNow); t.last.Kind == Restart && len(changes) > 0 {

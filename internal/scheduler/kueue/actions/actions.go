@@ -16,7 +16,7 @@ type generator struct {
 	random  *rand.Rand
 	flavors []string
 	queues  []*plannedQueue
-	// jobs are those that have not been deleted or given a deadline, and submitted counts all.
+	// jobs has the Jobs that have not been deleted or given a deadline. submitted counts all Jobs.
 	jobs      []string
 	submitted int
 }
@@ -24,7 +24,7 @@ type generator struct {
 type plannedQueue struct {
 	name    string
 	flavors []string
-	// inCohort permits borrowing and lending limits.
+	// inCohort is set once the queue has joined the cohort. Only then may it have borrowing and lending limits.
 	inCohort, held, deleted bool
 }
 
@@ -76,7 +76,7 @@ var (
 	toleration = explore.Map{"key": "example.com/upkeep", "operator": "Exists"}
 )
 
-// marker is the toleration by which a Job shows its flavor.
+// marker returns the toleration that a flavor adds to a Job's pods, which shows what flavor the Job got.
 func marker(flavor string) explore.Map {
 	return explore.Map{"key": "example.com/flavor", "value": flavor}
 }
@@ -116,7 +116,7 @@ func createPriority(value int) explore.Action {
 	}}
 }
 
-// drawQuotas returns a builder of a queue's resource groups, and their description.
+// drawQuotas picks random quotas for a queue. It returns a function that builds the resource groups for a lane, and a description.
 func (g *generator) drawQuotas(q *plannedQueue, withLimits bool) (groups func(explore.Lane) any, words string) {
 	var quotas []explore.Map
 	var parts []string
@@ -158,7 +158,7 @@ func (g *generator) createQueue(q *plannedQueue) explore.Action {
 	return action
 }
 
-// patchQueue returns the action that makes a change. A value that differs from lane to lane is given as a function.
+// patchQueue returns an action that changes a field of a queue. If the value depends on the lane, edit.value must be a func(explore.Lane) any.
 func patchQueue(q *plannedQueue, kind string, edit change) explore.Action {
 	return explore.Action{Kind: kind, Uses: []string{"queue " + q.name}, Name: "the queue " + q.name + " " + edit.words, Step: func(lane explore.Lane) explore.Step {
 		value := edit.value

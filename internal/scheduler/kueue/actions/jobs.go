@@ -40,7 +40,7 @@ func (g *generator) deleteJob() (explore.Action, bool) {
 	return explore.DeleteJob(name), found
 }
 
-// failJob ends a Job at once if it runs, and otherwise as soon as it does.
+// failJob returns an action that makes a Job fail: at once if the Job is running, and otherwise as soon as it starts.
 func (g *generator) failJob() (explore.Action, bool) {
 	name, found := explore.Take(g.random, &g.jobs)
 	return explore.Action{Kind: "fail-job", Uses: []string{name}, Name: name + " gets a deadline of one second", Step: func(lane explore.Lane) explore.Step {

@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
 
-// These types have the fields that the properties read. A history has one resource, and each Workload one pod set.
+// These types have the fields that the properties read. They assume that a history uses one resource, and that each Workload has one pod set.
 
 type flavor struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -50,7 +50,7 @@ type queueSpec struct{ kueue.Spec }
 // UnmarshalJSON uses encoding/json, because kueue.Spec has no tags and relies on its case-insensitive matching.
 func (s *queueSpec) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &s.Spec) }
 
-// quotaOf returns nil for a flavor that the queue lacks.
+// quotaOf returns the queue's quota of a flavor, or nil if the queue does not list the flavor.
 func (q *clusterQueue) quotaOf(flavor string) *kueue.QuotaSpec {
 	for _, f := range q.Spec.ResourceGroups[0].Flavors {
 		if f.Name == flavor {
@@ -106,7 +106,7 @@ func (w *workload) holdsQuota() bool { return w.Status.Admission != nil && !w.is
 
 func (w *workload) waits() bool { return w.Status.Admission == nil && !w.is("Finished") }
 
-// flavor is empty for a Workload that holds no quota.
+// flavor returns the Workload's assigned flavor, or "" if it holds no quota.
 func (w *workload) flavor() string {
 	if !w.holdsQuota() {
 		return ""
@@ -114,13 +114,13 @@ func (w *workload) flavor() string {
 	return w.Status.Admission.Assignments[0].Flavors["cpu"]
 }
 
-// demand is in millicores.
+// demand returns the total CPU request in millicores.
 func (w *workload) demand() int64 {
 	podSet := w.Spec.PodSets[0]
 	return podSet.Count * podSet.Template.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
 }
 
-// job is empty for a Workload that has lost its owner.
+// job returns the name of the Workload's Job, or "" if it has lost its owner.
 func (w *workload) job() string {
 	if owner := metav1.GetControllerOf(w); owner != nil {
 		return owner.Name
@@ -137,7 +137,6 @@ func (w *workload) preemptions() (count int) {
 	return count
 }
 
-// world is a snapshot with typed objects.
 type world struct {
 	flavors       []*flavor
 	clusterQueues []*clusterQueue
@@ -168,7 +167,7 @@ func filter[T any](all []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
 }
 
-// queueOf returns nil if the Workload's ClusterQueue is gone.
+// queueOf returns the Workload's ClusterQueue, or nil if that is gone.
 func (w *world) queueOf(work *workload) *clusterQueue {
 	if local := named(w.localQueues, work.Spec.Queue); local != nil {
 		return named(w.clusterQueues, local.Spec.ClusterQueue)

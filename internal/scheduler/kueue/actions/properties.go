@@ -60,7 +60,7 @@ func (w *world) checkPreemptions(before *world) (violations []explore.Violation)
 		if old == nil || !old.holdsQuota() || victim.preemptions() == old.preemptions() || home == nil {
 			continue
 		}
-		// Work that was admitted since may be what made the queue a borrower.
+		// Include the work admitted since the earlier snapshot, because it may have made the queue a borrower.
 		most := used(before.workIn(before.queueOf(old)), old.flavor()) + used(filter(w.workIn(home), func(work *workload) bool {
 			earlier := named(before.workloads, work.Name)
 			return earlier == nil || earlier.flavor() != work.flavor()
@@ -115,7 +115,7 @@ func (w *world) checkJob(job *batchv1.Job, owned []*workload) (_ explore.Violati
 	if suspended {
 		return mustRun(explore.Progress, "admitted-but-suspended", job.Name, "because it is admitted"), true
 	}
-	// A Job ends only when its pods have, and those of a failed node cannot.
+	// A Job ends only after its pods have terminated, and pods on a failed node cannot terminate.
 	waitsForPods := ptr.Deref(job.Status.Terminating, 0) > 0
 	return explore.Violation{Property: explore.Progress, Rule: "job-does-not-end", Proof: explore.Expect(
 		job.Name+" ends", jobNamed(job.Name), "condition(self, 'Complete') || condition(self, 'Failed')",
@@ -136,7 +136,7 @@ func countOfWorkloads(rule, job string, count int) explore.Violation {
 func (w *world) checkWaiting() (violations []explore.Violation) {
 	for _, q := range filter(w.clusterQueues, (*clusterQueue).isActive) {
 		waiting := filter(w.workIn(q), (*workload).waits)
-		// The head of a strict queue keeps free quota for itself, which its peers then cannot count on.
+		// Skip the queue if a StrictFIFO peer has waiting work, because the first Workload there keeps free quota for itself.
 		if len(waiting) == 0 || slices.ContainsFunc(w.peers(q), w.hasStrictHead) {
 			continue
 		}
@@ -163,7 +163,7 @@ func (w *world) hasStrictHead(q *clusterQueue) bool {
 	return q.isActive() && q.Spec.QueueingStrategy == "StrictFIFO" && slices.ContainsFunc(w.workIn(q), (*workload).waits)
 }
 
-// whyItMustStart returns the rule by which Kueue's documentation promises that the Workload starts, or empty texts if there is none.
+// whyItMustStart returns the rule by which Kueue's documentation promises that the Workload starts, or empty strings if there is none.
 func (w *world) whyItMustStart(work *workload, q *clusterQueue) (rule, why string) {
 	for _, f := range q.Spec.ResourceGroups[0].Flavors {
 		if !w.mayUse(work, f.Name) {

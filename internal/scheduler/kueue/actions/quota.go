@@ -2,7 +2,7 @@ package actions
 
 import "slices"
 
-// used is the millicores of a flavor that Workloads hold.
+// used returns the millicores of a flavor that the Workloads hold.
 func used(workloads []*workload, flavor string) (total int64) {
 	for _, work := range workloads {
 		if work.flavor() == flavor {
@@ -12,16 +12,15 @@ func used(workloads []*workload, flavor string) (total int64) {
 	return total
 }
 
-// peers returns the other queues of a queue's cohort. One that is inactive still lends, and its work still counts.
+// peers returns the other queues of a queue's cohort. It includes inactive queues, because they still lend quota and their work still counts.
 func (w *world) peers(q *clusterQueue) []*clusterQueue {
 	return filter(w.clusterQueues, func(other *clusterQueue) bool {
 		return other != q && q.Spec.CohortName != "" && other.Spec.CohortName == q.Spec.CohortName
 	})
 }
 
-// ceiling is the most of a flavor that a queue can hold while its peers keep what they have.
-// It is below the nominal quota if they have borrowed that.
-// It does not use kueue.Usage, which assumes that no cohort exceeds its quota. A history can lower a quota below its usage.
+// ceiling returns the most of a flavor that a queue can hold while its peers keep what they have. That is below the nominal quota if the peers have borrowed
+// some of it. ceiling does not use kueue.Usage, which assumes that no cohort exceeds its quota, because a history can lower a quota below its usage.
 func (w *world) ceiling(q *clusterQueue, flavor string) int64 {
 	own := q.quotaOf(flavor)
 	ceiling := own.NominalQuota.MilliValue()
