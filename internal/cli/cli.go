@@ -1,4 +1,4 @@
-// Package cli is the command seatrial. It parses a command line into run.Options, and turns the result into an exit code.
+// Package cli implements the seatrial command. It parses a command line into run.Options, and turns the result into an exit code.
 package cli
 
 import (
@@ -18,12 +18,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-// exit ends a command with a code, and prints nothing more.
+// exit is an error that makes the command exit with this code, without printing a message.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
-// app is one start of the command. All its subcommands set the same options, since only one of them runs.
+// app is the state of one invocation of the command. All subcommands share the same options, because only one of them runs.
 type app struct {
 	*frontend.Invocation
 	// nodesFile is the value of --nodes.
@@ -50,7 +50,7 @@ func Main(args []string) int {
 	return frontend.ExitWrong
 }
 
-// execute runs a subcommand. If that writes reports and has an error, it leaves a failed one.
+// execute runs a subcommand. If a subcommand that writes reports returns an error, execute writes a failed report.
 func (a *app) execute(args []string) error {
 	if len(args) > 0 && args[0] == "" {
 		return errors.New("the command's name is empty; see seatrial --help")
@@ -61,10 +61,10 @@ func (a *app) execute(args []string) error {
 	root.SetErr(a.Stderr)
 	root.PersistentPreRunE = func(command *cobra.Command, words []string) error {
 		if command.Name() == cobra.ShellCompRequestCmd {
-			// A shell may ask to complete an empty word.
+			// Skip validation, because a shell may ask to complete an empty word.
 			return nil
 		}
-		// pflag ignores the flags of go test. With -test.run, all scenarios would run.
+		// Reject the flags of go test, because pflag silently ignores them. With -test.run, all scenarios would run.
 		if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-test.") }); i >= 0 {
 			return command.FlagErrorFunc()(command, fmt.Errorf("unknown flag: %s", strings.Split(args[i], "=")[0]))
 		}
@@ -82,7 +82,7 @@ func (a *app) validate(command *cobra.Command, args []string) (err error) {
 	for i, arg := range args {
 		err = cmp.Or(err, a.CheckName(fmt.Sprintf("argument %d of %s", i+1, command.Name()), arg))
 	}
-	// These commands decide which flags go together.
+	// Set the options that these commands imply, because they affect which flags may be combined.
 	switch command.Name() {
 	case "sweep":
 		a.Options.Sweep = true
@@ -125,11 +125,11 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Test Kubernetes batch and AI stacks: admission, quotas, gangs, upgrades and restarts",
 		Long: `Seatrial tests Kubernetes batch and AI stacks, on real controllers and without Docker.
 
-It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wrong.`,
+The exit code is 0 if the tests pass, 1 if they fail, and 2 if the input or the setup is invalid.`,
 		Example: `  seatrial check queues/        # what does each team really get?
   seatrial new mine && seatrial run mine`,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
-		// Without a command nothing is tested, so a script must not see a pass.
+		// Print the help and fail, because nothing was tested and a script must not mistake that for a pass.
 		RunE: func(command *cobra.Command, _ []string) error {
 			return cmp.Or(command.Help(), error(exit(frontend.ExitWrong)))
 		},
@@ -138,7 +138,7 @@ It exits with 0 for passed, 1 for failed, and 2 for input or a set-up that is wr
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		text := err.Error()
 		if errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError)) {
-			// The value of an unknown flag may be a secret.
+			// Omit the value of an unknown flag, because it may be a secret.
 			text, _, _ = strings.Cut(text, "=")
 		}
 		return fmt.Errorf("%s; see %s --help", text, command.CommandPath())

@@ -22,7 +22,7 @@ var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 func (a *app) addSharedFlags(command *cobra.Command, names ...string) {
 	command.Flags().SortFlags = false
 	for _, name := range names {
-		// A copy, since a command may reword the usage.
+		// Add a copy, because a command may change the flag's usage text.
 		command.Flags().AddFlag(new(*a.Flags.Lookup(name)))
 	}
 	_ = command.MarkFlagFilename("config", "yaml", "yml")
@@ -32,11 +32,11 @@ func (a *app) addSharedFlags(command *cobra.Command, names ...string) {
 }
 
 func (a *app) addNodesFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.nodesFile, "nodes", "", "a `file` with the output of kubectl get nodes -o yaml")
+	command.Flags().StringVar(&a.nodesFile, "nodes", "", "simulate the nodes in this `file`, which holds the output of kubectl get nodes -o yaml")
 	_ = command.MarkFlagFilename("nodes", "yaml", "yml", "json")
 }
 
-// useNodes gives the simulated nodes the shapes of those that --nodes names.
+// useNodes reads the --nodes file, so that the simulated nodes copy the nodes in it.
 func (a *app) useNodes() (err error) {
 	if a.nodesFile != "" && (a.Options.Kind || a.Options.NamesCluster()) {
 		return errors.New("--nodes describes simulated nodes, and the cluster of --kind or --kubeconfig has its own")
@@ -54,8 +54,8 @@ func (a *app) preferLocalCluster() {
 	}
 }
 
-// useFolders selects the scenarios in some folders, and their profiles. Without a folder, it takes the current one
-// if that or one just below it has a scenario. Otherwise the built-in scenarios run.
+// useFolders selects the scenarios in the given folders, and their profiles. If none is given, it uses the current folder,
+// provided that it or a direct subfolder has a scenario. Otherwise the built-in scenarios run.
 func (a *app) useFolders(dirs []string) error {
 	own, _ := filepath.Glob("scenario.yaml")
 	below, _ := filepath.Glob("*/scenario.yaml")
@@ -74,7 +74,7 @@ func (a *app) useFolders(dirs []string) error {
 	return nil
 }
 
-// profileFor returns the profile.yaml in a folder, or that of the check which wrote the folder, or "".
+// profileFor returns the path of a folder's profile.yaml, or "". For a folder that seatrial check wrote, the profile may be in a parent folder.
 func profileFor(dir string) string {
 	has := func(dir, name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))

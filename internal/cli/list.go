@@ -17,7 +17,7 @@ func (a *app) lintCommand() *cobra.Command {
 	return a.withoutCluster(&a.Options.Lint, &cobra.Command{Use: "lint [DIR...]", Short: "Check scenarios, components and profiles without a cluster", Example: "  seatrial lint mine"})
 }
 
-// withoutCluster completes a command that only loads scenarios. It switches on an option when it runs.
+// withoutCluster sets up a command that only loads scenarios. The command sets *option to true when it runs.
 func (a *app) withoutCluster(option *bool, command *cobra.Command) *cobra.Command {
 	a.addSharedFlags(command, slices.Concat(selectionFlags, []string{"config", "set", "real"})...)
 	command.ValidArgsFunction = completeFolders
@@ -33,7 +33,7 @@ func (a *app) withoutCluster(option *bool, command *cobra.Command) *cobra.Comman
 
 func (a *app) sweepCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "sweep", Short: "Remove what killed runs left on a cluster, and restore what they changed", Args: cobra.NoArgs,
+		Use: "sweep", Short: "Delete the objects that killed runs left on a cluster, and undo their changes", Args: cobra.NoArgs,
 		Example: "  seatrial sweep --kubeconfig ~/.kube/config --dry-run\n  seatrial sweep --kubeconfig ~/.kube/config",
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := frontend.Interruptible("")

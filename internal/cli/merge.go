@@ -11,7 +11,7 @@ import (
 func (a *app) mergeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "merge DIR...",
-		Short:   "Join the reports of shards into one, which fails if a shard is missing",
+		Short:   "Merge the reports of shards into one report, and fail if a shard is missing",
 		Example: "  seatrial run --shard 1/2 --artifacts one\n  seatrial run --shard 2/2 --artifacts two\n  seatrial merge one two",
 		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: completeFolders,
 	}

@@ -21,7 +21,7 @@ var starter embed.FS
 
 func newCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "new DIR", Short: "Write a small scenario that passes", Example: "  seatrial new mine",
+		Use: "new DIR", Short: "Create a small example scenario to start from", Example: "  seatrial new mine",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolders,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := writeStarter(args[0]); err != nil {
@@ -51,7 +51,7 @@ func writeStarter(dir string) error {
 	return os.WriteFile(filepath.Join(dir, "schema.json"), schema, 0o644)
 }
 
-// checkEmpty keeps a command from writing over files that the user may have edited.
+// checkEmpty returns an error if a folder has files that are not hidden, so that a command does not overwrite the user's edits.
 func checkEmpty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") }) {

@@ -10,8 +10,8 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [DIR...]",
-		Short: "Run scenarios, on real controllers unless told otherwise",
-		Long: `Run the scenarios under DIR, with the profile.yaml there if it has one. Without DIR, run those in the
+		Short: "Run scenarios, on real controllers by default",
+		Long: `Run the scenarios under DIR. If DIR has a profile.yaml, it is used too. Without DIR, run those in the
 current folder or, if it has none, the built-in ones.
 
 They run on a local cluster with real controllers, unless --simulate, --kind or --kubeconfig is given.`,
@@ -40,7 +40,7 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
 func (a *app) exploreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:       "explore COMPONENT",
-		Short:     "Invent histories for a controller, and keep those that break a promise",
+		Short:     "Test a controller with random action sequences, and save failing ones as scenarios",
 		Example:   "  seatrial explore kueue --budget 10m --seed 1",
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: []string{"kueue", "mcad", "yunikorn"},

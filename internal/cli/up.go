@@ -14,16 +14,16 @@ import (
 func (a *app) upCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "up [COMPONENT...]",
-		Short: "Keep a local cluster with real controllers, for kubectl, your own tests and further runs",
+		Short: "Start a local cluster with real controllers, for kubectl, your own tests or later runs",
 		Long: `Start a local cluster with the named components, or with Kueue if none is named, and print its kubeconfig.
-Its nodes are simulated. Ctrl-C removes all of it.
+Its nodes are simulated. Ctrl-C deletes the cluster.
 
-A component of your own is named by its component.yaml, or by the folder that holds it. Its name is enough
+To start your own component, give the path of its component.yaml, or of the folder that holds that file. Its name is enough
 if that is the current folder or one just below. A profile.yaml beside the file is used too.`,
 		Example: `  seatrial up kueue kuberay --nodes nodes.yaml
   seatrial up kueue ./my-operator`,
 		ValidArgsFunction: func(command *cobra.Command, args []string, word string) ([]string, cobra.ShellCompDirective) {
-			// If no name matches, the shell offers files.
+			// If no component name matches, the shell completes file names.
 			names, _ := completeComponents(command, args, word)
 			return names, cobra.ShellCompDirectiveDefault
 		},

@@ -9,13 +9,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-// argument is a flag with its value, or a word that follows no flag.
+// argument is a flag with its value, or a positional argument.
 type argument struct {
-	// flag has no dashes. It is empty for a word that follows no flag.
+	// flag is the flag's name without dashes. It is empty for a positional argument.
 	flag, value string
 }
 
-// splitArguments splits a command line without knowing the flags, because it may be wrong. The word after any flag counts as its value.
+// splitArguments splits a command line without the flag definitions, because the line may be invalid. The word after any flag is taken as its value.
 func splitArguments(args []string) (arguments []argument) {
 	for i := 0; i < len(args); i++ {
 		if !strings.HasPrefix(args[i], "-") {
@@ -32,7 +32,7 @@ func splitArguments(args []string) (arguments []argument) {
 	return arguments
 }
 
-// HasFlag reports whether a command line, which may be wrong, has one of some flags.
+// HasFlag reports whether a command line has any of the named flags. The command line need not be valid.
 func HasFlag(args []string, names ...string) bool {
 	return slices.ContainsFunc(splitArguments(args), func(a argument) bool { return slices.Contains(names, a.flag) })
 }
@@ -49,7 +49,7 @@ func (in *Invocation) Fail(cause error) error {
 	return errors.Join(cause, artifacts.WriteFailure(cause))
 }
 
-// guessArtifacts finds the artifacts folder of a wrong command line. It returns nil if no report must be written.
+// guessArtifacts finds the artifacts folder of an invalid command line. It returns nil if no report should be written.
 func (in *Invocation) guessArtifacts() *run.Artifacts {
 	if HasFlag(in.args, "h", "help", "list", "lint", "sweep") {
 		return nil
@@ -65,7 +65,7 @@ func (in *Invocation) guessArtifacts() *run.Artifacts {
 		}
 	}
 	if isName := in.CheckName("--artifacts", o.Artifacts) == nil; !isName {
-		// No folder is created. If the default one has a report, that must not stay green.
+		// The value is invalid, so create no folder. But if the default folder has a report, replace it, so that it does not still show a pass.
 		if o.Artifacts = defaultArtifacts; !report.IsIn(o.Path(o.Artifacts)) {
 			return nil
 		}

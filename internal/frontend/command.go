@@ -11,10 +11,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-// command returns the shell command with which the front end starts with some options.
+// command returns the shell command that starts the front end with the given options.
 func (in *Invocation) command(o run.Options) string {
 	words := []string{shellescape.QuoteCommand(in.dialect.Begin(&o))}
-	// The first words hold no secret, and must stay readable even if some Secret has the value "test".
+	// Exempt the first words from redaction. They hold no secret, and must stay readable even if a Secret has the value "test".
 	in.Options.Secrets.Exempt(words[0])
 	flags := flagsOf(o)
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
@@ -34,8 +34,8 @@ func (in *Invocation) command(o run.Options) string {
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
 
-// quoteSet returns one --set as a word for a shell. If its value holds a secret, the word reads the value from a variable.
-// If the user has not set that variable, the shell says so.
+// quoteSet quotes one --set flag for a shell. If the value holds a secret, the result refers to an environment variable instead.
+// The shell reports an error if the user has not set that variable.
 func (in *Invocation) quoteSet(setting string) string {
 	name, text, _ := strings.Cut(setting, "=")
 	if len(secretsOfSetting(setting)) == 0 && in.Options.Secrets.Redact(text) == text {

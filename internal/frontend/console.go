@@ -12,7 +12,7 @@ const (
 	ExitPassed = 0
 	// ExitFailed means that a scenario, a check or a controller failed.
 	ExitFailed = 1
-	// ExitWrong means that the input or the set-up is wrong.
+	// ExitWrong means that the input or the setup is invalid.
 	ExitWrong = 2
 )
 
@@ -45,7 +45,7 @@ func (in *Invocation) RunOnConsole(o run.Options, out io.Writer) (int, error) {
 	console := run.NewConsole(out, plan)
 	result := run.Execute(ctx, plan, in.Artifacts, console)
 	console.PrintFailures()
-	// The report of the fault matrix has no scenarios.
+	// The report of --faults lists no scenarios, so the console's failures decide the exit code in that mode.
 	switch {
 	case !o.FaultMatrix || len(result.Errors) > 0:
 		return ExitCode(result), nil

@@ -16,8 +16,8 @@ import (
 
 const defaultArtifacts = "artifacts"
 
-// bindFlags returns a flag for each option that a user can type. It leaves the options as they are.
-// Each front end offers some of these flags, and a command line is also written from them.
+// bindFlags returns a flag for each option that a user can type. It does not change the options.
+// Each front end exposes some of these flags. They are also used to turn options back into a command line.
 func bindFlags(o *run.Options) *pflag.FlagSet {
 	set := pflag.NewFlagSet("seatrial", pflag.ContinueOnError)
 	text := func(value *string, name, usage string) { set.StringVar(value, name, *value, usage) }
@@ -25,48 +25,48 @@ func bindFlags(o *run.Options) *pflag.FlagSet {
 	boolean := func(value *bool, name, usage string) { set.BoolVar(value, name, *value, usage) }
 
 	list(&o.Scenarios, "scenarios", "run the scenarios under this `folder` instead of the built-in ones; can be repeated")
-	list(&o.Profiles, "config", "a profile `file`; of several, the later wins")
+	list(&o.Profiles, "config", "read this profile `file`; can be repeated, and later files override earlier ones")
 	list(&o.Sets, "set", "set one value of the profile, as `KEY=VALUE`; can be repeated")
 
-	text(&o.Selection.Run, "run", "select scenarios by a `pattern` for each level of their names, as in kueue/quota")
-	text(&o.Selection.Skip, "skip", "leave out scenarios by a `pattern`")
-	set.Var((*labels)(&o.Selection.Labels), "labels", "select scenarios by labels, as `KEY=VALUE`")
-	set.Var((*labels)(&o.Selection.SkipLabels), "skip-labels", "leave out scenarios by labels, as `KEY=VALUE`")
-	set.Var(parsed[report.Shard]{&o.Shard, report.ParseShard}, "shard", "run only part `I/N` of the selection")
+	text(&o.Selection.Run, "run", "select the scenarios whose names match this `pattern`, which works like go test -run, as in kueue/quota")
+	text(&o.Selection.Skip, "skip", "skip the scenarios whose names match this `pattern`")
+	set.Var((*labels)(&o.Selection.Labels), "labels", "select the scenarios with these labels, given as `KEY=VALUE`")
+	set.Var((*labels)(&o.Selection.SkipLabels), "skip-labels", "skip the scenarios with these labels, given as `KEY=VALUE`")
+	set.Var(parsed[report.Shard]{&o.Shard, report.ParseShard}, "shard", "split the selected scenarios into N shards and run only shard I, given as `I/N`")
 
-	boolean(&o.Simulate, "simulate", "run on fakes, in virtual time")
-	list(&o.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION or NAME=PATH of a program or its source; can be repeated")
-	boolean(&o.RunPods, "run-pods", "as --real=all, and pods run their programs as processes, in a network with no way out; needs Linux")
+	boolean(&o.Simulate, "simulate", "run against fake controllers, on a virtual clock")
+	list(&o.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION, or NAME=PATH to a binary or its source; can be repeated")
+	boolean(&o.RunPods, "run-pods", "like --real=all, but also run the pods' programs as processes, without external network access; needs Linux")
 	boolean(&o.Kind, "kind", "run on a new KinD cluster")
 	text(&o.Kubeconfig, "kubeconfig", "use the cluster of this kubeconfig `file`")
 	text(&o.Context, "context", "use the cluster of this kubeconfig context `name`")
-	boolean(&o.AllowDisruptive, "allow-disruptive", "on an existing cluster, permit restarting components and changing nodes")
+	boolean(&o.AllowDisruptive, "allow-disruptive", "allow scenarios to restart components and change nodes on an existing cluster")
 	set.IntVar(&o.Parallel, "parallel", o.Parallel, "run this `number` of scenarios in parallel on a cluster")
-	set.IntVar(&o.Clusters, "clusters", o.Clusters, "run at most this `number` of local clusters in parallel; by default cores and memory decide")
+	set.IntVar(&o.Clusters, "clusters", o.Clusters, "run at most this `number` of local clusters in parallel; the default depends on the cores and memory")
 
-	list(&o.Faults, "fault", "simulation: switch on the fault `COMPONENT/NAME`")
-	boolean(&o.FaultMatrix, "faults", "run each scenario under each fault that it claims to catch")
-	text(&o.Crash, "crash", "run each scenario again for each write of this `component`, with a crash just after that write")
-	set.Var(parsed[crash.Point]{&o.CrashAt, crash.ParsePoint}, "crash-at", "with --crash: try only this `point`, as a finding prints it")
-	text(&o.Explore, "explore", "invent histories for this `component`, and write those that break a promise as scenarios")
-	set.DurationVar(&o.Budget, "budget", o.Budget, "the `time` after which a search begins nothing new")
-	set.Uint64Var(&o.Seed, "seed", o.Seed, "the order in which fakes act, and the random choices of a search")
+	list(&o.Faults, "fault", "inject the fault `COMPONENT/NAME` into a fake controller")
+	boolean(&o.FaultMatrix, "faults", "check that each scenario fails under each fault in its catches list")
+	text(&o.Crash, "crash", "rerun each scenario once for each API write of this `component`, and crash the component just after that write")
+	set.Var(parsed[crash.Point]{&o.CrashAt, crash.ParsePoint}, "crash-at", "with --crash, try only this crash `point`, copied from the output of a failure")
+	text(&o.Explore, "explore", "test this `component` with random action sequences, and save failing ones as scenarios")
+	set.DurationVar(&o.Budget, "budget", o.Budget, "start no new crash test or random action sequence after this much `time`")
+	set.Uint64Var(&o.Seed, "seed", o.Seed, "the random seed for the order in which fakes act, for crash tests and for random action sequences")
 
 	boolean(&o.List, "list", "list the scenarios, and run nothing")
 	boolean(&o.Lint, "lint", "check scenarios, components and profiles, and run nothing")
-	boolean(&o.Sweep, "sweep", "remove what dead runs left on the cluster, and run nothing")
+	boolean(&o.Sweep, "sweep", "delete the objects that killed runs left on the cluster, undo their changes, and run nothing")
 	boolean(&o.DryRun, "dry-run", "list what a sweep would remove, restore and keep, and change nothing")
-	boolean(&o.Watch, "watch", "keep the control plane, and run a scenario again when one of its files is saved")
+	boolean(&o.Watch, "watch", "keep the control plane running, and rerun a scenario when one of its files is saved")
 
-	boolean(&o.FailFast, "fail-fast", "begin no scenario after one has failed")
-	boolean(&o.Update, "update", "rewrite golden files from this run")
+	boolean(&o.FailFast, "fail-fast", "do not start new scenarios after the first failure")
+	boolean(&o.Update, "update", "rewrite the golden files with the results of this run")
 	boolean(&o.Keep, "keep", "leave a failed scenario's objects on the cluster")
-	boolean(&o.Pause, "pause", "hold a failed scenario as it is, and print its kubeconfig and namespace")
-	text(&o.Artifacts, "artifacts", "the `folder` for reports and evidence")
+	boolean(&o.Pause, "pause", "pause a failed scenario before its teardown, and print its kubeconfig and namespace")
+	text(&o.Artifacts, "artifacts", "write reports and failure evidence to this `folder`")
 	return set
 }
 
-// flagsOf returns the values of each flag that is needed to get some options from the defaults, by the flag's name.
+// flagsOf returns the flags that produce the given options, as a map from flag name to values. It omits flags that have their default value.
 func flagsOf(o run.Options) map[string][]string {
 	flags, zero := map[string][]string{}, bindFlags(&run.Options{})
 	if o.Artifacts == defaultArtifacts {
@@ -80,7 +80,7 @@ func flagsOf(o run.Options) map[string][]string {
 	return flags
 }
 
-// valuesOf returns each value of a flag that can be repeated, or the one value of another.
+// valuesOf returns all values of a repeatable flag, or the single value of any other flag.
 func valuesOf(f *pflag.Flag) []string {
 	if repeated, ok := f.Value.(pflag.SliceValue); ok {
 		return repeated.GetSlice()

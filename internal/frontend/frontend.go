@@ -1,5 +1,5 @@
-// Package frontend is what the command and go test share: the flags, the check of a command line, the commands that
-// messages advise, and the state of the process. Only the front ends import it.
+// Package frontend holds the code that the seatrial command and go test share: flags, command-line validation, the commands that
+// messages suggest, and process-wide state. Only those two front ends import it.
 package frontend
 
 import (
@@ -15,34 +15,34 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-// Dialect is what one front end spells in its own way.
+// Dialect holds the parts of a command line that differ between the front ends.
 type Dialect struct {
 	// SimulateFlag is the flag for Options.Simulate.
 	SimulateFlag string
 	// TimeoutFlag is the flag that sets a deadline, if the front end has one.
 	TimeoutFlag string
-	// Begin returns the first words of a command line for some options. It clears each option that those words express.
+	// Begin returns the first words of the command line for the options. It clears each option that those words already express.
 	Begin func(*run.Options) []string
 }
 
-// Invocation is one start of a front end. A process has only one.
+// Invocation is the state of one invocation of a front end. A process has only one.
 type Invocation struct {
 	// Options are set by Flags, and by the front end.
 	Options run.Options
 	Flags   *pflag.FlagSet
-	// OnlyReadsCluster is set if --kubeconfig and --context name an input, and not the target.
+	// OnlyReadsCluster is set if --kubeconfig and --context name a cluster to read from, rather than a cluster to run on.
 	OnlyReadsCluster bool
 	// Artifacts is nil until Validate has accepted the command line.
 	Artifacts *run.Artifacts
-	// Stdout and Stderr hide the secrets.
+	// Stdout and Stderr redact secrets from the output.
 	Stdout, Stderr io.Writer
 
 	args    []string
 	dialect Dialect
 }
 
-// New collects the secrets of a command line, and sends the logs of the process through them.
-// Call it before parsing, because an error may quote any argument. Relative paths count from root.
+// New returns an Invocation. It collects the secrets in the command line, and redacts them from the logs of the process.
+// Call it before parsing, because an error may quote any argument. Relative paths are resolved against root.
 func New(args []string, root string, dialect Dialect) *Invocation {
 	secrets := secretsOfArguments(args)
 	addSecretsOfEnvironment(secrets)
@@ -55,7 +55,7 @@ func New(args []string, root string, dialect Dialect) *Invocation {
 	}
 	in.Flags = bindFlags(&in.Options)
 	progress.To(in.Stderr)
-	// klog still applies its own level before it calls this logger.
+	// Enable all levels here, because klog applies its own verbosity before it calls this logger.
 	const allLevels = 10
 	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(in.Stderr), textlogger.Verbosity(allLevels))))
 	return in

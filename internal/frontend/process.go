@@ -22,31 +22,31 @@ var endSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 
 // Start prepares the process to run a plan, and returns a context as Interruptible does. Call stop after the run.
 func Start(plan *run.Plan) (_ context.Context, stop func()) {
-	// The heap is small and short-lived. By default, collecting it takes an eighth of the time.
+	// Collect garbage less often. The heap is small and short-lived, so at the default setting collection takes an eighth of the run time.
 	before := debug.SetGCPercent(400)
 	ctx, cancel := Interruptible(plan.SweepCommand)
 	return ctx, func() { cancel(); debug.SetGCPercent(before) }
 }
 
-// Interruptible returns a context that the first Ctrl-C or SIGTERM ends. A second one ends the process.
-// If that can leave something on a cluster, sweepCommand is the command that removes it.
+// Interruptible returns a context that is canceled by the first Ctrl-C or SIGTERM. A second signal terminates the process.
+// If terminating could leave objects on a cluster, sweepCommand is the command that removes them.
 func Interruptible(sweepCommand string) (context.Context, context.CancelFunc) {
 	advice := ""
 	if sweepCommand != "" {
 		advice = ", and this removes what is left: " + sweepCommand
 	}
-	// If go test dies first, a write to its pipe must not end the cleanup.
+	// Ignore SIGPIPE, so that writing to the pipe of a go test process that has already exited does not end the cleanup.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), endSignals...)
 	cancelMessage := context.AfterFunc(ctx, func() {
 		progress.Say("%v: cleaning up; a second signal stops at once%s", context.Cause(ctx), advice)
-		// A terminal signals both go test and this process, and go test forwards its copy. That copy is no second signal.
+		// Keep handling signals for one more second, because a terminal signals both go test and this process, and go test forwards its copy.
 		time.AfterFunc(time.Second, stop)
 	})
 	return ctx, func() { cancelMessage(); stop() }
 }
 
-// NeedsEnclosing reports whether the run must happen in a copy of this process, which RunOnConsole starts.
+// NeedsEnclosing reports whether the run must happen in a child process with its own Linux namespaces. RunOnConsole starts that process.
 func (in *Invocation) NeedsEnclosing() bool { return in.Options.RunPods && !isolate.Enclosed() }
 
 // enclose downloads and builds all that the plan needs. Then it runs the same command line in namespaces

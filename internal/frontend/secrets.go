@@ -18,7 +18,7 @@ func addSecretsOfEnvironment(secrets *redact.Secrets) {
 		name, value, _ := strings.Cut(variable, "=")
 		switch {
 		case strings.HasSuffix(strings.ToUpper(name), "PROXY"):
-			// Go takes a proxy's address without a scheme too.
+			// Add a scheme, because Go also accepts a proxy address without one.
 			secrets.AddURLPasswords("http://" + value)
 		case name == "KUBECONFIG" && redact.LooksLikeContents(value):
 			secrets.Add(value)
@@ -27,15 +27,15 @@ func addSecretsOfEnvironment(secrets *redact.Secrets) {
 }
 
 var (
-	// selectionFlag matches the flags that only select scenarios or components. Their values may look like KEY=VALUE, and are no secrets.
+	// selectionFlag matches the flags that only select scenarios or components. Their values may look like KEY=VALUE, but are not secrets.
 	selectionFlag = regexp.MustCompile(`^((test\.)?(run|skip)|labels|skip-labels|feature|skip-features|real)$`)
-	// settingStart matches a KEY=VALUE before which the user has forgotten --set.
+	// settingStart matches a KEY=VALUE argument for which the user forgot --set.
 	settingStart = regexp.MustCompile(`^(\w[-\w]*(\.[^=]*)?=|params\.)`)
 )
 
 func secretsOfArguments(args []string) *redact.Secrets {
 	secrets := &redact.Secrets{}
-	// afterSetting is set for the words that follow a setting. A shell may have split them from its value.
+	// afterSetting is set for the words that follow a setting, because the shell may have split them off an unquoted value.
 	afterSetting, lacksValue := false, false
 	for _, each := range splitArguments(args) {
 		secrets.AddURLPasswords(each.value)
@@ -62,7 +62,7 @@ var (
 	// publicKey matches the parts of a profile that describe a cluster or a release. A scenario cannot use them to pass a credential.
 	publicKey = regexp.MustCompile(`^(images|timeouts|nodeSelector|tolerations|namespaces\.labels|runAsUser|runsContainers|require|knownFailures|knownFindings|` +
 		`leaseNamespace|simulation|kind|components\.[^.]+\.(version|image|binary|source|namespace|deployment|releases|optIn|install\.(module|kustomize|manifests|chart)))(\.|$)`)
-	// namedChoice matches a setting with a value such as IgnoreUndeclared. Kubernetes spells its enums that way.
+	// namedChoice matches a setting whose value looks like a Kubernetes enum value, such as IgnoreUndeclared.
 	namedChoice = regexp.MustCompile(`^components\.[^.]+\.settings\.[^=]*=([A-Z][a-z]{1,11})+$`)
 )
 

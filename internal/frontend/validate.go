@@ -27,8 +27,8 @@ func (in *Invocation) Validate(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-// CheckName refuses a path or a name that is empty, as it is if it comes from an unset variable, or that is the contents of a file.
-// The error begins with what, and never has the value.
+// CheckName rejects a path or name that is empty, which usually comes from an unset variable, or that looks like the contents of a file.
+// The argument what describes the value in the error. The error never includes the value itself.
 func (in *Invocation) CheckName(what, value string) error {
 	if strings.TrimSpace(value) == "" {
 		return fmt.Errorf("%s is empty", what)
@@ -39,7 +39,7 @@ func (in *Invocation) CheckName(what, value string) error {
 	return nil
 }
 
-// checkValue checks a flag that the user has typed. Each text is a path or a name, except the patterns and --set.
+// checkValue checks a flag that the user has typed. Every string flag takes a path or a name, except --run, --skip and --set.
 func (in *Invocation) checkValue(f *pflag.Flag) (err error) {
 	switch o := in.Options; {
 	case f.Name == "clusters" && o.Clusters < 1, f.Name == "parallel" && o.Parallel < 0:
@@ -54,7 +54,7 @@ func (in *Invocation) checkValue(f *pflag.Flag) (err error) {
 	return err
 }
 
-// conflicts has, for some flags, those that do not go with them.
+// conflicts lists the flags that cannot be combined.
 var conflicts = []struct {
 	flag   string
 	others []string
@@ -70,7 +70,7 @@ var conflicts = []struct {
 // checkCombination refuses flags that contradict each other, and a flag that would have no effect without another.
 func (in *Invocation) checkCombination() error {
 	o, flags := in.Options, flagsOf(in.Options)
-	// first returns the first of some flags that is set, as the front end spells it, or "".
+	// first returns the first of the named flags that is set, as the front end spells it, or "".
 	first := func(names ...string) string {
 		switch i := slices.IndexFunc(names, func(name string) bool { return flags[name] != nil }); {
 		case i < 0:

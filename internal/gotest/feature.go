@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// feature presents a run to e2e-framework: Begin is the Setup, each step is an Assess, and End is the Teardown.
+// feature wraps a run as an e2e-framework feature: Begin is the Setup, each step is an Assess, and End is the Teardown.
 func feature(r *engine.Run) features.Feature {
 	builder := features.New(r.FullName())
 	for key, value := range r.Labels {
@@ -32,7 +32,7 @@ func feature(r *engine.Run) features.Feature {
 		}
 	}
 	builder.Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-		// The framework skips Teardown after a failed Setup, and with --fail-fast.
+		// Also end the run in a Cleanup, because e2e-framework skips Teardown after a failed Setup, and with --fail-fast.
 		t.Cleanup(func() {
 			if r.TornDown() {
 				return
@@ -61,7 +61,7 @@ func feature(r *engine.Run) features.Feature {
 		})
 	}
 	return builder.Teardown(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-		// A scenario runs whole, even if -run names only some of its steps.
+		// Run the remaining steps, because a scenario always runs completely, even if -run selects only some of its steps.
 		r.Advance(r.Length())
 		r.End()
 		reportResult(t)

@@ -18,13 +18,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
 
-// foreignFlags has the shared flags that testing, e2e-framework or controller-runtime declare, by the names that they have there.
+// foreignFlags maps the flags that testing, e2e-framework or controller-runtime already declare to the names of Seatrial's equivalent flags.
 var foreignFlags = map[string]string{
 	"test.run": "run", "test.skip": "skip", "test.parallel": "parallel", "test.short": "simulate",
 	"kubeconfig": "kubeconfig", "context": "context", "fail-fast": "fail-fast",
 }
 
-// parseFlags parses the command line of the process into the options, and returns e2e-framework's part of it.
+// parseFlags parses the command line of the process into the options, and returns e2e-framework's configuration.
 func parseFlags(in *frontend.Invocation, l launcher, args []string) (config *envconf.Config, err error) {
 	foreign := slices.Collect(maps.Values(foreignFlags))
 	in.Flags.VisitAll(func(f *pflag.Flag) {
@@ -46,7 +46,7 @@ func parseFlags(in *frontend.Invocation, l launcher, args []string) (config *env
 			fmt.Fprintln(in.Stderr, in.Fail(errors.New("the command line has an unknown flag, or a bad value; --help lists the flags")))
 		}
 	}
-	// e2e-framework panics over a bad pattern, and over flags that do not go together.
+	// e2e-framework panics on an invalid pattern and on conflicting flags.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -82,7 +82,7 @@ func findLauncher(args []string) (l launcher) {
 	// If this fails, paths stay relative.
 	l.dir, _ = os.Getwd()
 	l.root = l.dir
-	// go test moves into the package's folder. The root of the module is the best guess for where it was typed.
+	// go test changes to the package's folder, so use the module root as the best guess for where the user typed the command.
 	for dir := l.dir; l.isGoTest && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			l.root = dir
@@ -92,7 +92,7 @@ func findLauncher(args []string) (l launcher) {
 	return l
 }
 
-// flag spells one of testing's flags.
+// flag returns the name of a testing flag as the user types it, such as -run for go test and -test.run for a test binary.
 func (l launcher) flag(name string) string {
 	if l.isGoTest {
 		return "-" + name
@@ -110,7 +110,7 @@ func (l launcher) begin(o *run.Options) []string {
 	if o.Selection.Run != "" {
 		selection = []string{l.flag("run"), o.Selection.Run}
 	}
-	// The simulation is the default here, and an advised command runs one scenario at most.
+	// Omit -short and -parallel, because the simulation is the default here and a suggested command runs at most one scenario.
 	o.Selection.Run, o.Simulate, o.Parallel = "", false, 0
 	if !l.isGoTest {
 		return append([]string{os.Args[0]}, selection...)
@@ -118,7 +118,7 @@ func (l launcher) begin(o *run.Options) []string {
 	pkg, _ := filepath.Rel(l.root, l.dir)
 	words := append([]string{"go", "test", strings.TrimSuffix("./"+filepath.ToSlash(pkg), "/."), "-count=1"}, selection...)
 	if o.List || o.Sweep {
-		// Without -v, go test hides the output of a pass.
+		// Without -v, go test hides the output of a passing test.
 		words = append(words, "-v")
 	}
 	if len(o.Real) > 0 || o.RunPods {

@@ -35,7 +35,7 @@ type Binary struct {
 	ran       bool
 }
 
-// Main parses the flags, calls runTests unless they ask for something else, and returns the exit code.
+// Main parses the flags and returns the exit code. It calls runTests, unless the flags select another mode such as --list or --sweep.
 func (b *Binary) Main(suite Suite, runTests func() int) int {
 	args := os.Args[1:]
 	b.launcher = findLauncher(args)
@@ -53,7 +53,7 @@ func (b *Binary) main(args []string, suite Suite, runTests func() int) (code int
 		return 0, b.in.Fail(err)
 	}
 	o, out := b.options(suite, defaultTest), b.in.Stdout
-	// Without -v, go test shows nothing until the end, and nothing at all of a pass.
+	// Write to the terminal directly, because without -v, go test shows no output until the end, and none at all if the test passes.
 	if b.launcher.isGoTest && !testing.Verbose() {
 		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
 			out = o.Secrets.Writer(terminal)

@@ -8,9 +8,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
-// Advice is what differs between the front ends in a message. A message names a flag directly only if both spell it the same.
+// Advice holds the parts of messages that differ between the front ends. A message may name a flag directly only if both front ends spell it the same.
 type Advice struct {
-	// Command returns the shell command with which this front end would start with some options.
+	// Command returns the shell command that starts this front end with the given options.
 	Command func(Options) string
 	// TimeoutFlag is the flag that sets the run's deadline. It is empty if the front end sets none.
 	TimeoutFlag string
@@ -38,7 +38,7 @@ func (o Options) repeating(name string) Options {
 	return o
 }
 
-// withoutFake moves the options from the simulation to the local cluster. The flag is that of a fake's refusal: --real=VALUE or --run-pods.
+// withoutFake changes the options from the simulation to the local cluster. flag is what the fake's error suggests: --real=VALUE or --run-pods.
 func (o Options) withoutFake(flag string) Options {
 	o.Simulate, o.Faults, o.Seed = false, nil, 0
 	if value, isReal := strings.CutPrefix(flag, "--real="); !isReal {
@@ -49,13 +49,13 @@ func (o Options) withoutFake(flag string) Options {
 	return o
 }
 
-// ListAdvice tells the user how to list all scenarios that the options load.
+// ListAdvice returns a message that tells the user how to list all scenarios that the options load.
 func (o Options) ListAdvice() string {
 	return "list them with: " + Options{List: true, Scenarios: o.Scenarios, Profiles: o.Profiles, Sets: o.Sets, Advice: o.Advice}.command()
 }
 
 // sweepCommand returns the command that sweeps the run's cluster, or "" if that cluster ends with the run.
-// A sweep needs only the namespace of the Leases from the profile. The files are left out, since they may name components that it does not load.
+// A sweep needs only leaseNamespace from the profile. The profile files are omitted, because they may name components that a sweep does not load.
 func sweepCommand(o Options, settings profile.Profile) string {
 	if !o.Kind && !o.NamesCluster() {
 		return ""

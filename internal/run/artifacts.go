@@ -16,10 +16,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// lockFile is never deleted. What counts is the system's lock on it, which ends with the process.
+// lockFile is never deleted. Only the operating system's lock on it matters, and that lock is released when the process exits.
 const lockFile = ".seatrial.lock"
 
-// Artifacts is the folder for reports and evidence. The first write locks it, so a process must write through only one such value.
+// Artifacts is the folder for reports and evidence. The first write locks it, so a process must use only one Artifacts value for writing.
 type Artifacts struct {
 	dir     string
 	secrets *redact.Secrets
@@ -29,7 +29,7 @@ type Artifacts struct {
 	earlier *report.Report
 }
 
-// folderError says that the artifacts folder cannot be used, so no report can record it.
+// folderError means that the artifacts folder cannot be used, so this error cannot be written to a report.
 type folderError struct{ error }
 
 // NewArtifacts returns the folder that the options name. It writes nothing yet.
@@ -59,7 +59,7 @@ func (a *Artifacts) lock() error {
 	return nil
 }
 
-// holdsLock becomes false if the folder is deleted, because another run could then lock a new file.
+// holdsLock reports whether this process holds the lock. It returns false if the folder was deleted, because another run could then lock a new file.
 func (a *Artifacts) holdsLock() bool {
 	if a.fileLock == nil {
 		return false
@@ -107,7 +107,7 @@ func (a *Artifacts) keepLog(name string, log []byte) (path string, _ error) {
 	return path, os.WriteFile(path, []byte(a.secrets.Redact(string(log))), 0o644)
 }
 
-// redactEvidence redacts a run's evidence again at its end. One scenario may have found a secret after another had saved it.
+// redactEvidence redacts the evidence again at the end of a run, because one scenario may discover a secret that another has already saved.
 func (a *Artifacts) redactEvidence(runID string) error {
 	evidence := filepath.Join(a.dir, report.EvidenceFolder)
 	folders, err := fs.Glob(os.DirFS(evidence), runID+"-*")

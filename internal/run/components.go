@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// loadComponents returns the built-in components and the user's, and the folders that have the latter.
+// loadComponents returns the built-in components and the user's components, and the folders that hold the user's components.
 // A user's component replaces a built-in one of the same name.
 func loadComponents(o Options) (_ component.Set, folders []string, _ error) {
 	set, err := catalog.BuiltIn()
@@ -27,7 +27,7 @@ func loadComponents(o Options) (_ component.Set, folders []string, _ error) {
 	}
 	roots := o.Suite
 	if len(o.Scenarios) > 0 {
-		// A suite's components stay known when other scenarios replace its own.
+		// Keep the suite's components even if Options.Scenarios replaces the suite's scenarios.
 		roots = slices.Concat(roots, o.userRoots())
 	}
 	own := ownComponents{}
@@ -43,7 +43,7 @@ func loadComponents(o Options) (_ component.Set, folders []string, _ error) {
 	return own.addTo(set), folders, nil
 }
 
-// ownComponents are the user's components, by their absolute file and line. Roots may overlap, and so give the same one twice.
+// ownComponents holds the user's components, keyed by absolute file path and line, because overlapping roots can load one component twice.
 type ownComponents map[string]*component.Component
 
 func (own ownComponents) add(root scenario.Root, loaded []*component.Component) error {
@@ -66,7 +66,7 @@ func (own ownComponents) addTo(set component.Set) component.Set {
 }
 
 // foldersAbove returns the relative paths from a folder to each of its parents, up to top.
-// So the user can name one scenario's folder, and the component that lies above it is still found.
+// This lets the user name a single scenario's folder, even if its component is defined in a parent folder.
 func foldersAbove(dir, top string) (above []string) {
 	dir, _ = filepath.Abs(dir)
 	inside, err := filepath.Rel(top, dir)
@@ -93,7 +93,7 @@ func checkClashes(components []*component.Component) error {
 
 // realComponents are the components that run as processes on the local cluster.
 type realComponents struct {
-	// names are those that the user has named. With all, each other one that has a program is real too.
+	// names lists the components that the user has named. If all is set, every other component that has a program is real too.
 	names []string
 	all   bool
 }
@@ -132,7 +132,7 @@ func readReal(o Options, components component.Set, settings profile.Profile) (re
 	return r, nil
 }
 
-// check refuses a named component that has no program.
+// check returns an error if --real names a component that has no program to run.
 func (r realComponents) check(config cluster.Config) error {
 	for _, c := range config.Components.Named(r.names...) {
 		switch {
@@ -145,7 +145,7 @@ func (r realComponents) check(config cluster.Config) error {
 	return nil
 }
 
-// checkAreUsed refuses a real component or a fault that the run would not use, because a pass would seem to have tested it.
+// checkAreUsed returns an error if --real or --fault names a component that the run does not use, because a pass would seem to have tested it.
 func checkAreUsed(s *Setup, used []string, reason string) (err error) {
 	check := func(flag string, values []string) {
 		for _, value := range values {

@@ -13,7 +13,7 @@ import (
 
 // Host shows a run to the user. It is go test, or a Console.
 type Host interface {
-	// Play runs one scenario, and fails the run if the scenario fails. It may also return without beginning it.
+	// Play runs one scenario, and fails the run if the scenario fails. It may also return without starting the scenario, as with --fail-fast.
 	Play(ctx context.Context, r *engine.Run)
 	// Fail fails the run with a message.
 	Fail(text string)

@@ -19,7 +19,7 @@ import (
 type crashSearch struct {
 	*execution
 	budget *budget
-	// points counts the recorded writes. missed counts the tried ones that did not happen again, as a real controller's writes vary.
+	// points counts the recorded writes. missed counts the tried crash points that were never reached, because a real controller's writes vary.
 	points, tried, missed, findings atomic.Int64
 }
 
@@ -136,7 +136,7 @@ func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scen
 	options, again := c.engine, c.Options.repeating(run.FullName())
 	again.CrashAt = tap.At
 	options.Crash, options.Command = tap, func(string) string { return again.command() }
-	// In simulation the fake is back before the next step.
+	// Retry failed webhook calls while a real controller restarts. In simulation, the fake has restarted before the next step.
 	if !opened.Info().VirtualClock {
 		ctx = kube.WithWebhookRetries(ctx)
 	}
@@ -148,7 +148,7 @@ func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scen
 	return r.Result()
 }
 
-// crashable returns the runs that need the component which is to crash.
+// crashable returns the runs that need the component named by --crash.
 func crashable(runs []scenario.Run, o Options) ([]scenario.Run, error) {
 	runs = slices.DeleteFunc(runs, func(run scenario.Run) bool { return !slices.Contains(run.Needs, o.Crash) })
 	switch {

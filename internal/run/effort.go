@@ -31,7 +31,7 @@ func effort(run scenario.Run, config cluster.Config) time.Duration {
 		case step.Component != "":
 			total += perRestart
 		default:
-			// A step with its own timeout probably waits for long.
+			// A step that sets its own timeout probably waits for a long time.
 			total += estimate(step.Timeout, 0) / 10
 		}
 	}
@@ -56,7 +56,7 @@ func endsWithRestart(run scenario.Run, config cluster.Config) bool {
 	return slices.ContainsFunc(config.Components.Named(run.Needs...), func(c *component.Component) bool { return c.RestartAfterUse })
 }
 
-// runsAlone guesses whether a run needs a whole cluster. The guess only orders the work: the cluster itself makes runs wait for each other.
+// runsAlone guesses whether a run needs a whole cluster. The guess is only used to order the work, because the cluster enforces exclusive access.
 func runsAlone(run scenario.Run, config cluster.Config) bool {
 	return run.Exclusive || endsWithRestart(run, config) ||
 		slices.ContainsFunc(run.AllSteps(), func(s *scenario.Step) bool { return s.Component != "" || s.Verb == scenario.Node })

@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// execution is what all modes share while a plan runs: the clusters, the host and the report.
+// execution holds the state that all modes share while a plan runs: the clusters, the host and the report.
 type execution struct {
 	*Plan
 	host      Host
@@ -65,7 +65,7 @@ func execute(ctx context.Context, plan *Plan, artifacts *Artifacts, host Host, c
 }
 
 // Claim locks the artifacts folder, and marks the report there as failed until the run finishes.
-// The fault matrix leaves the report alone, because it writes one only if it fails.
+// With --faults it only takes the lock, because that mode writes a report only if it fails.
 func Claim(artifacts *Artifacts, o Options) error {
 	if o.FaultMatrix {
 		return artifacts.lock()
@@ -108,7 +108,7 @@ func (e *execution) workOn(ctx context.Context, installed installation, work fun
 	return nil
 }
 
-// buildAhead builds the releases that the runs name before the first run begins.
+// buildAhead builds all releases that the runs use, before any of the runs starts.
 // A build keeps all cores busy for minutes, so scenarios that ran meanwhile would time out.
 func (e *execution) buildAhead(ctx context.Context, opened cluster.Cluster, runs []scenario.Run) {
 	local, isLocal := opened.(*cluster.LocalCluster)

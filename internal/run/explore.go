@@ -26,7 +26,7 @@ var explorable = map[string]*explore.Stack{"kueue": &kueue.Stack, "mcad": &mcad.
 
 const (
 	defaultExploreBudget = 5 * time.Minute
-	// exploreNodes have room for the pods of all lanes, also while one of them has failed.
+	// exploreNodes is enough nodes for the pods of all sequences that the explorer runs in parallel, even while one node has failed.
 	exploreNodes = 4
 )
 
@@ -91,7 +91,7 @@ func (e exploration) open(ctx context.Context, target cluster.Target) (_ cluster
 	return opened, func() { e.fail(closeCluster(ctx, e.Config, opened)) }, nil
 }
 
-// findingsDir is where the scenarios of findings go.
+// findingsDir returns the folder in which findings are saved as scenarios.
 func (e exploration) findingsDir() string { return filepath.Join(e.Options.Artifacts, "findings") }
 
 func (e exploration) runsOn(ctx context.Context, opened cluster.Cluster) explore.NewRun {

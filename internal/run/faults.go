@@ -23,7 +23,7 @@ type trial struct {
 	detail string
 }
 
-// runFaultMatrix runs each scenario under each fault that it claims to catch. It also runs it without a fault,
+// runFaultMatrix runs each scenario under each fault that it claims to catch. It also runs each scenario without a fault,
 // because a scenario that always fails would seem to catch them all.
 func runFaultMatrix(ctx context.Context, e *execution) {
 	defer func() {
@@ -106,7 +106,7 @@ func matrix(trials []trial) string {
 	return fmt.Sprintf("%s%d of %d claims hold, and %d faults are caught", text.String(), caught, claims, len(faults))
 }
 
-// checkTrials returns a problem for each claim that does not hold, each built-in scenario without a claim, and each fault that none catches.
+// checkTrials returns a problem for each claim that does not hold, each built-in scenario without a claim, and each fault that is not caught.
 func checkTrials(p *Plan, trials []trial) (problems []string) {
 	claimed := map[string]bool{}
 	for _, t := range trials {

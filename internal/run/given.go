@@ -10,13 +10,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// installation is the runs that need the same settings of Kueue, and the cluster configuration with those settings.
+// installation is a group of runs that need the same Kueue settings, together with the cluster configuration that has those settings.
 type installation struct {
 	config cluster.Config
 	runs   []scenario.Run
 }
 
-// installations groups the runs by the Kueue Configuration in their given files.
+// installations groups the runs by the Kueue Configuration in the files that each scenario lists under given.
 func installations(setup *Setup, runs []scenario.Run) (all []installation, _ error) {
 	for _, run := range runs {
 		config, err := configFor(setup, run.Scenario)
@@ -36,7 +36,7 @@ func sameKueue(a, b cluster.Config) bool {
 	return reflect.DeepEqual(a.Profile.Components["kueue"].Settings, b.Profile.Components["kueue"].Settings)
 }
 
-// configFor returns the cluster configuration, with Kueue's settings from a scenario's given files.
+// configFor returns the cluster configuration for a scenario, with the Kueue settings from the files that the scenario lists under given.
 func configFor(setup *Setup, s *scenario.Scenario) (cluster.Config, error) {
 	config, o := setup.Config, setup.Options
 	if s.KueueConfig == nil {
@@ -47,7 +47,7 @@ func configFor(setup *Setup, s *scenario.Scenario) (cluster.Config, error) {
 		adapt = s.KueueConfig.Expect
 	}
 	kueue, err := adapt(setup.Profile.Components["kueue"])
-	// A scenario with a Configuration is skipped where Kueue is a fake.
+	// Keep the configuration unchanged if Kueue is a fake, because a scenario with a Kueue Configuration is then skipped.
 	if err != nil || !o.NamesCluster() && !o.Kind && !setup.real.has("kueue") {
 		return config, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// Merge joins the reports and the evidence in the folders of some shards. A report that cannot be read counts as a missing shard.
+// Merge combines the reports and evidence from the given shard folders. A report that cannot be read counts as a missing shard.
 func Merge(o Options, dirs []string, into *Artifacts) (merged report.Report, _ error) {
 	parts := map[string]report.Report{}
 	for _, dir := range dirs {

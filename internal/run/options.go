@@ -1,4 +1,4 @@
-// Package run is the core under both front ends, the command and go test. From Options it loads the components
+// Package run is the core of both front ends, the seatrial command and go test. From Options it loads the components
 // and the profile (Setup), selects the scenarios (Plan), and runs them in one of its modes (Execute).
 package run
 
@@ -22,7 +22,7 @@ import (
 
 // Options describe a run. Only Secrets is required. By default, all built-in scenarios run in simulation.
 type Options struct {
-	// Root is the folder from which relative paths count.
+	// Root is the folder against which relative paths are resolved.
 	Root string
 	// Scenarios are folders of scenarios and components. They replace the built-in scenarios, those of Suite, and Features.
 	Scenarios []string
@@ -30,12 +30,12 @@ type Options struct {
 	Suite []scenario.Root
 	// Features are scenarios that are written in Go. They are checked, selected and reported like the loaded ones.
 	Features []*scenario.Scenario
-	// Validators are checks in Go that the verb validate can name.
+	// Validators are checks written in Go, which a validate step can refer to by name.
 	Validators map[string]hook.Validator
 	// CRDs, if not nil, has manifests to install first on each control plane that the run creates.
 	CRDs fs.FS
 
-	// SuiteProfile is the profile file of a user's Go module. It is applied first. Its path counts from the working directory.
+	// SuiteProfile is the profile file of a user's Go module. It is applied first. Its path is relative to the working directory.
 	SuiteProfile string
 	// Profiles are profile files. A later one overrides an earlier one.
 	Profiles []string
@@ -49,11 +49,11 @@ type Options struct {
 	// Shard, if not zero, keeps only one part of the selection.
 	Shard report.Shard
 
-	// Simulate asks for the simulation. That is the default target, so it only rules out the others.
+	// Simulate selects the simulation. That is the default target, so setting this only forbids the other targets.
 	Simulate bool
 	// Real names the components that run as real processes on a local cluster: all, NAME, NAME@VERSION or NAME=PATH.
 	Real []string
-	// RunPods makes all components real, and has pods run their programs. The process must be enclosed; see isolate.Enclose.
+	// RunPods makes all components real, and makes pods run their programs. The process must have been started by isolate.Enclose.
 	RunPods bool
 	// Kind runs on a new KinD cluster.
 	Kind bool
@@ -63,53 +63,53 @@ type Options struct {
 	Context string
 	// AllowDisruptive lets scenarios restart components and change nodes on an existing cluster.
 	AllowDisruptive bool
-	// Parallel is how many scenarios share a cluster. If it is 0, the cluster decides.
+	// Parallel is how many scenarios run at once on a cluster. If it is 0, the cluster's default is used.
 	Parallel int
-	// Clusters limits how many local clusters run in parallel. If it is 0, cores and memory decide.
+	// Clusters limits how many local clusters run in parallel. If it is 0, the limit depends on the cores and memory.
 	Clusters int
 
-	// Faults are switched on in the fakes, as COMPONENT/NAME.
+	// Faults names the faults to inject into the fakes, as COMPONENT/NAME.
 	Faults []string
 	// FaultMatrix runs each scenario under each fault that it claims to catch.
 	FaultMatrix bool
-	// Crash names a component. Each scenario runs again for each write of it, with a crash just after that write.
+	// Crash names a component. Each scenario is rerun once for each API write of the component, which is crashed just after that write.
 	Crash string
 	// CrashAt, if not zero, is the only crash point that Crash tries.
 	CrashAt crash.Point
 	// Explore names a component for the explorer, which then runs in place of the scenarios.
 	Explore string
-	// Budget is the time after which Crash and Explore begin nothing new. If it is 0, Crash has no limit and Explore has 5 minutes.
+	// Budget is the time after which Crash and Explore start no new test. If it is 0, Crash has no limit and Explore has 5 minutes.
 	Budget time.Duration
 	// Seed decides the order in which fakes act, and the random choices of Crash and Explore.
 	Seed uint64
 
-	// List asks for a list of the scenarios in place of a run.
+	// List lists the scenarios instead of running them.
 	List bool
-	// Lint asks for a check of the files in place of a run.
+	// Lint checks the files instead of running the scenarios.
 	Lint bool
-	// Sweep asks to remove what dead runs left on the cluster, in place of a run.
+	// Sweep removes what dead runs left on the cluster, instead of running the scenarios.
 	Sweep bool
 	// DryRun makes Sweep list what it would do, and change nothing.
 	DryRun bool
 	// Watch keeps the clusters, and runs a scenario again when one of its files is saved.
 	Watch bool
 
-	// FailFast begins no scenario after one has failed.
+	// FailFast stops starting new scenarios after the first failure.
 	FailFast bool
 	// Update rewrites the golden files, and does not compare them.
 	Update bool
 	// Keep leaves the objects of a failed scenario on the cluster.
 	Keep bool
-	// Pause holds a failed scenario before its teardown, until the context ends or Keyboard has a line.
+	// Pause pauses a failed scenario before its teardown, until the context ends or a line is read from Keyboard.
 	Pause bool
 	// Keyboard is the user's terminal, or nil if there is none.
 	Keyboard io.Reader
 
 	// Artifacts is the folder for reports and evidence.
 	Artifacts string
-	// Secrets are hidden in all that the run prints or writes. The run adds those that it finds.
+	// Secrets are redacted from everything that the run prints or writes. The run adds any secrets that it finds.
 	Secrets *redact.Secrets
-	// Advice has the front end's words for messages that tell the user what to do next.
+	// Advice holds the front end's commands and flag names, for messages that tell the user what to do next.
 	Advice Advice
 }
 
@@ -127,7 +127,7 @@ func (o Options) Path(path string) string {
 	return filepath.Join(o.Root, path)
 }
 
-// AddBaseProfile applies a profile file before all others, unless it is one of them.
+// AddBaseProfile puts a profile file first in Profiles, so that the others override it. It does nothing if the file is already listed.
 func (o *Options) AddBaseProfile(file string) {
 	if !slices.Contains(o.Profiles, file) {
 		progress.Say("using the profile %s", file)

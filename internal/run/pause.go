@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
-// pause holds a failed scenario until the user continues. Failures are held one at a time.
+// pause blocks a failed scenario until the user continues. Only one scenario prompts the user at a time.
 func (e *execution) pause(ctx context.Context, opened cluster.Cluster, failed report.Scenario, namespace string) {
 	e.pausing.Lock()
 	defer e.pausing.Unlock()

@@ -13,11 +13,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Plan is the scenarios that will run. They have passed all checks that need no cluster.
+// Plan holds the scenarios that will run. They have passed all checks that need no cluster.
 type Plan struct {
 	*Setup
 	loaded loadedScenarios
-	// runs are the selected ones. The explorer has none.
+	// runs holds the selected runs. It is empty for --explore.
 	runs []scenario.Run
 	// shard is nil unless the runs are one part of the selection.
 	shard *report.Shard

@@ -20,9 +20,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// task is work that needs a cluster. It calls free when the next task may start there, and can continue after that.
+// task is work that needs a cluster. Its do function calls free when the next task may start on that cluster, and may keep running afterwards.
 type task struct {
-	// alone is set if it needs a whole cluster. That matters only where scenarios share controllers and nodes.
+	// alone is set if the task needs a whole cluster. That matters only where scenarios share controllers and nodes.
 	alone  bool
 	effort time.Duration
 	// needs are the components that its cluster must have.
@@ -37,19 +37,19 @@ type pool struct {
 	// target opens clusters with config.
 	target cluster.Target
 	config cluster.Config
-	// open are the clusters. Each can run all of runs.
+	// open holds the open clusters. Each of them can run every run in the runs field.
 	open []cluster.Cluster
 	runs []scenario.Run
 }
 
-// newPool returns a pool without clusters. A KinD cluster calls failed when it closes.
+// newPool returns a pool without clusters. failed reports whether the run has failed, which decides whether --keep keeps a KinD cluster.
 func newPool(plan *Plan, failed func() bool) *pool {
 	targetFor := func(config cluster.Config) cluster.Target { return plan.target(config, plan.runs, failed) }
 	return &pool{options: plan.Options, targetFor: targetFor, target: targetFor(plan.Config), config: plan.Config}
 }
 
 const (
-	// A cluster that waits for a controller leaves its core idle most of the time.
+	// Several clusters can share a core, because a cluster is idle most of the time while it waits for a controller.
 	clustersPerCore = 3
 	memoryOfCluster = 3 << 30
 	// controlPlaneTime is about how long a control plane takes to start, before any component is installed.
@@ -108,8 +108,8 @@ func closeCluster(ctx context.Context, config cluster.Config, opened cluster.Clu
 	return opened.Close(closing)
 }
 
-// run runs the tasks, the longest first. The first cluster begins with those that can share it.
-// Those that run alone wait in a queue, from which each free cluster takes the next.
+// run runs the tasks, longest first. The first cluster starts with the tasks that can share a cluster.
+// Tasks that need a whole cluster wait in a queue, and each free cluster takes the next one.
 func (p *pool) run(ctx context.Context, tasks []task) error {
 	first := p.open[0]
 	var shared, alone []task
@@ -121,7 +121,7 @@ func (p *pool) run(ctx context.Context, tasks []task) error {
 		}
 	}
 	if first.Info().VirtualClock {
-		// Each scenario has controllers and nodes of its own there.
+		// In simulation no task needs a whole cluster, because each scenario has its own controllers and nodes.
 		shared, alone = append(shared, alone...), nil
 	}
 	queue := make(chan task, len(alone))
@@ -132,10 +132,10 @@ func (p *pool) run(ctx context.Context, tasks []task) error {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	// An added cluster has only the components of the tasks that run alone, because each of the others would slow its start.
+	// An additional cluster gets only the components of the tasks that run alone, because any other component would slow down its start.
 	needs := needsOf(alone)
 	canRunGroup := needs.HasAll(cluster.NeedsOf(p.runs)...)
-	// A cluster that is still starting when the queue is empty would get no work.
+	// Cancel clusters that are still starting once the queue is empty, because they would get no work.
 	opening, stopOpening := context.WithCancel(ctx)
 	defer stopOpening()
 	open := limitStarts(p.target.Open, runtime.GOMAXPROCS(0))
@@ -199,7 +199,7 @@ func runQueue(running *sync.WaitGroup, opened cluster.Cluster, queue <-chan task
 	}
 }
 
-// runInParallel runs up to limit tasks in parallel on a cluster, and waits until each has called free. running waits for their ends.
+// runInParallel runs up to limit tasks in parallel on a cluster, and waits until each has called free. Wait on running for them to finish.
 func runInParallel(running *sync.WaitGroup, opened cluster.Cluster, limit int, tasks []task) {
 	var group errgroup.Group
 	group.SetLimit(limit)
@@ -218,7 +218,7 @@ func runInParallel(running *sync.WaitGroup, opened cluster.Cluster, limit int, t
 	_ = group.Wait()
 }
 
-// parallelism is how many scenarios share a cluster.
+// parallelism returns how many scenarios run at once on a cluster.
 func (p *pool) parallelism(opened cluster.Cluster) int {
 	return cmp.Or(p.options.Parallel, opened.Parallelism())
 }
@@ -242,7 +242,7 @@ func (p *pool) size(alone, shared []task) int {
 	return min(most, worthwhile, clustersPerCore*runtime.GOMAXPROCS(0), int(memory/memoryOfCluster), limit)
 }
 
-// worthwhileClusters returns the number of clusters that ends the work soonest. Starts keep the cores busy, so they add up:
+// worthwhileClusters returns the number of clusters that finishes the work soonest. Starting a cluster is CPU-bound, so the start times add up:
 // with n clusters a run takes n*start + alone/n, which is least at n = sqrt(alone/start).
 // More clusters also gain nothing once the tasks that run alone end before the shared ones.
 func worthwhileClusters(alone, shared, start time.Duration) int {

@@ -23,7 +23,7 @@ import (
 type layeredProfile struct {
 	profile.Profile
 	check profile.SettingsCheck
-	// hasOwnNodes and newParams are those of Setup.
+	// hasOwnNodes and newParams are copied to the fields of the same names in Setup.
 	hasOwnNodes bool
 	newParams   []string
 }
@@ -118,7 +118,7 @@ func (p *layeredProfile) applySet(setting, dir string) error {
 	return err
 }
 
-// keyPart is the text up to a dot that has no backslash before it.
+// keyPart matches one part of a key, up to the next unescaped dot.
 var keyPart = regexp.MustCompile(`(\\.|[^.\\])+`)
 
 // ParseSet splits one of Options.Sets into the parts of its key, and its value.
@@ -137,12 +137,12 @@ func ParseSet(setting string) (keys []string, value *yaml.Node, _ error) {
 	switch {
 	case strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") || strings.HasPrefix(text, `"`):
 		if err != nil {
-			// The parser's own message may quote the value.
+			// Do not wrap the parser's error, because it may quote the value, which may be a secret.
 			return nil, nil, fmt.Errorf("--set %s: a value that begins with %c must be valid YAML; to pass it as text, put it in double quotes", name, text[0])
 		}
 		value = document.Content[0]
 	case err == nil && len(document.Content) == 1 && document.Content[0].Value == text && document.Content[0].ShortTag() != "!!null":
-		// A number or a boolean keeps its type. Any other text stays text, whatever YAML would make of it.
+		// A number or a boolean keeps its type. Any other value stays a string, however YAML would parse it.
 		value = document.Content[0]
 	}
 	return keys, value, nil

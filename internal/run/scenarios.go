@@ -15,7 +15,7 @@ import (
 // loadedScenarios are all scenarios of a run, selected or not.
 type loadedScenarios struct {
 	all, builtIn []*scenario.Scenario
-	// runs has one for each case of each scenario.
+	// runs has one entry for each case of each scenario.
 	runs []scenario.Run
 }
 
@@ -53,7 +53,7 @@ func loadScenarios(s *Setup) (l loadedScenarios, err error) {
 	return l, err
 }
 
-// builtInRoot is the embedded scenarios. Inside Seatrial's own repository it also names their folder on disk, for Update and Watch.
+// builtInRoot returns the root of the embedded scenarios. Inside Seatrial's own repository it includes their folder on disk, for Update and Watch.
 func builtInRoot(o Options) scenario.Root {
 	root := scenario.Root{FS: fixtures.FS, Shown: "fixtures"}
 	_, source, _, _ := runtime.Caller(0)
@@ -66,7 +66,7 @@ func builtInRoot(o Options) scenario.Root {
 	return root
 }
 
-// uniqueRuns returns the runs of the scenarios. It refuses two that go test would give the same name.
+// uniqueRuns returns the runs of the scenarios. It returns an error if go test would give two runs the same name.
 func uniqueRuns(scenarios []*scenario.Scenario) (runs []scenario.Run, _ error) {
 	byName := map[string]*scenario.Scenario{}
 	for _, s := range scenarios {
@@ -81,7 +81,7 @@ func uniqueRuns(scenarios []*scenario.Scenario) (runs []scenario.Run, _ error) {
 	return runs, nil
 }
 
-// checkKnownFailures refuses a known failure of a step that does not exist. With mustExist, its scenario must be loaded too.
+// checkKnownFailures returns an error if a known failure names a step that does not exist. With mustExist, an unknown scenario is an error too.
 func (l loadedScenarios) checkKnownFailures(settings profile.Profile, mustExist bool) (err error) {
 	for _, known := range settings.KnownFailures {
 		i := slices.IndexFunc(l.runs, func(run scenario.Run) bool { return isFailureOf(known, run) })
@@ -100,7 +100,7 @@ func isFailureOf(known profile.KnownFailure, run scenario.Run) bool {
 	return known.Scenario == run.Name || known.Scenario == run.FullName()
 }
 
-// checkAreRead refuses a parameter that no scenario reads, because setting it could have no effect.
+// checkAreRead returns an error for each parameter that no scenario reads, because setting it would have no effect.
 func (l loadedScenarios) checkAreRead(params []string) (err error) {
 	for _, name := range params {
 		if !slices.ContainsFunc(l.all, func(s *scenario.Scenario) bool { return s.Reads("params", name) }) {

@@ -41,7 +41,7 @@ func hideScenarioSecrets(secrets *redact.Secrets, runs []scenario.Run, settings 
 	})
 }
 
-// forEachValue visits each text and number in a value, with the nearest key above it.
+// forEachValue calls visit for each string and integer nested in value, with the nearest enclosing key.
 func forEachValue(value any, key string, visit func(key, value string)) {
 	switch v := value.(type) {
 	case map[string]any:

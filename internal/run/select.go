@@ -11,8 +11,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Selection chooses scenarios by the rules of go test and e2e-framework. Those two decide only as each test begins,
-// and a run must know what to install before a cluster starts. The zero value selects all.
+// Selection chooses scenarios by the rules of go test and e2e-framework. It reimplements those rules, because both tools decide only when a test starts,
+// but a run must know what to install before a cluster starts. The zero value selects all scenarios.
 type Selection struct {
 	// Parent is the name of the test under which the scenarios run. If it is set, it is the first level of each name.
 	Parent string
@@ -78,7 +78,7 @@ func (s Selection) matchesLabels(r scenario.Run) bool {
 	return true
 }
 
-// testName is a name as the testing package spells it.
+// testName replaces the spaces in a name with underscores, as the testing package does.
 func testName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
@@ -117,7 +117,7 @@ func parsePattern(text string) (pattern, error) {
 	return p, nil
 }
 
-// matches compares a name level by level. With mayBeLonger it ignores further levels of the pattern, which name the scenario's steps.
+// matches compares a name with the pattern level by level. If mayBeLonger is set, it ignores extra levels of the pattern, which select steps.
 func (p pattern) matches(name []string, mayBeLonger bool) bool {
 	return slices.ContainsFunc(p, func(levels []*regexp.Regexp) bool {
 		shared := min(len(levels), len(name))

@@ -19,7 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
-// Setup is the components and the profile of a run, and the clusters that follow from them. It knows no scenario.
+// Setup holds the components and the profile of a run, and creates the targets for them. It does not depend on any scenario.
 type Setup struct {
 	cluster.Config
 	Options Options
@@ -64,7 +64,7 @@ func (s *Setup) resolve() error {
 	hideProfileSecrets(o.Secrets, s.Profile)
 	s.Run, s.KeepLog, s.DryRun = "r"+rand.String(5), NewArtifacts(o).keepLog, o.DryRun
 	s.SweepCommand = sweepCommand(o, s.Profile)
-	// This name sorts last, so a suite's own validator replaces a built-in one of the same name.
+	// The key "~suite" sorts last, so a suite's own validator replaces a built-in one of the same name.
 	s.Hooks["~suite"] = hook.Hook{Validators: o.Validators}
 	s.CRDs, err = loadCRDs(o.CRDs)
 	return errors.Join(s.real.check(s.Config), checkFaults(o.Faults, s.Config, s.real), err)

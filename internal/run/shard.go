@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// takeShard returns the runs of one shard, and that shard with the digest of the split.
+// takeShard returns the runs of one shard. It also returns the shard with Split set to a digest of how the runs were divided.
 func takeShard(runs []scenario.Run, shard report.Shard, config cluster.Config) ([]scenario.Run, *report.Shard, error) {
 	if shard.Count > len(runs) {
 		return nil, nil, fmt.Errorf("--shard=%s: only %d runs are selected, so a shard would be empty", shard, len(runs))

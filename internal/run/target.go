@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// target returns the target that the options choose, sized for some runs. A KinD cluster calls failed when it closes.
+// target returns the target that the options select, sized for the runs. failed decides whether --keep keeps a KinD cluster.
 func (s *Setup) target(config cluster.Config, runs []scenario.Run, failed func() bool) cluster.Target {
 	switch o := s.Options; {
 	case o.Kind:

@@ -17,7 +17,7 @@ import (
 )
 
 // Up starts a local cluster, calls ready with the path of its kubeconfig, and keeps it until the context ends.
-// Each of wanted is a component's name, a component.yaml or a folder with one. Those that Options.Real names start too.
+// Each of wanted is a component's name, a component.yaml or a folder with one. The components in Options.Real start too.
 func Up(ctx context.Context, o Options, wanted []string, ready func(kubeconfig string)) (err error) {
 	setup, names, err := configureUp(o, wanted)
 	if err != nil {
@@ -37,7 +37,7 @@ func Up(ctx context.Context, o Options, wanted []string, ready func(kubeconfig s
 	return nil
 }
 
-// configureUp returns the names of all components to start. It uses the profile.yaml beside each wanted component of the user's.
+// configureUp returns the names of all components to start. For a user's component, it also loads the profile.yaml in the same folder.
 func configureUp(o Options, wanted []string) (_ *Setup, names []string, _ error) {
 	builtIn, err := catalog.BuiltIn()
 	if err != nil {
@@ -70,7 +70,7 @@ func configureUp(o Options, wanted []string) (_ *Setup, names []string, _ error)
 }
 
 // findComponents loads the component.yaml files among wanted, and returns the name of each wanted or real component.
-// Only if a name is still unknown does it read the files in the root and in the folders just below. Those replace no other component.
+// If a name is still unknown, it also reads the component files in Root and its direct subfolders. Those never replace a known component.
 func findComponents(o Options, builtIn component.Set, wanted []string) (own ownComponents, names []string, _ error) {
 	own = ownComponents{}
 	isUnknown := func(name string) bool { return len(own.addTo(builtIn).Named(name)) == 0 }

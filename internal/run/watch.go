@@ -19,14 +19,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// saveTime is how long to wait for more writes, because an editor may save a file in several.
+// saveTime is how long to wait for more writes, because an editor may save a file in several writes.
 const saveTime = 50 * time.Millisecond
 
 // watcher makes a new plan when the files of a scenario are saved.
 type watcher struct {
 	files     *fsnotify.Watcher
 	artifacts *Artifacts
-	// plan is the latest one that could be loaded.
+	// plan is the latest plan that loaded without an error.
 	plan *Plan
 }
 
@@ -89,7 +89,7 @@ func (w *watcher) addFolders() error {
 	return nil
 }
 
-// waitForSave returns when there is a new plan with the runs that a save affects, or when the context ends.
+// waitForSave waits until a saved file affects some runs, and sets w.plan to those runs. It also returns when the context ends.
 func (w *watcher) waitForSave(ctx context.Context) error {
 	saved := sets.New[string]()
 	var over <-chan time.Time
@@ -118,7 +118,7 @@ func (w *watcher) waitForSave(ctx context.Context) error {
 	}
 }
 
-// replan loads the scenarios again. It keeps those that are new, and those that read a saved file now or did so in the old plan.
+// replan loads the scenarios again. It keeps the new scenarios, and those that read a saved file in either the old or the new plan.
 func replan(old *Plan, saved sets.Set[string]) (*Plan, error) {
 	readsSaved := func(s *scenario.Scenario) bool {
 		return slices.ContainsFunc(s.Sources, func(source string) bool { return saved.Has(source) || saved.Has(filepath.Dir(source)) })

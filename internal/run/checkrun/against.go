@@ -29,13 +29,13 @@ type baseline struct {
 	paths   []string
 	release string
 	input   check.Input
-	// unread says why the old files cannot be read. That is no error, because the change may fix them.
+	// unread says why the old files cannot be read. This does not fail the check, because the new files may be the fix.
 	unread string
-	// gaps and assumptions are those of report.Change.
+	// gaps and assumptions are added to the fields of the same names in report.Change.
 	gaps, assumptions []string
 }
 
-// parseAgainst returns nil without --against.
+// parseAgainst parses the values of --against. It returns nil if there are none.
 func parseAgainst(values []string) (*baseline, error) {
 	if len(values) == 0 {
 		return nil, nil
@@ -58,7 +58,7 @@ func parseAgainst(values []string) (*baseline, error) {
 	return old, nil
 }
 
-// readBaseline reads the old files. All else, such as the nodes, is the same as in the new input.
+// readBaseline reads the old files. Everything else, such as the nodes, is the same as in the new input.
 func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input) error {
 	paths := c.Paths
 	old.input = input
@@ -98,7 +98,7 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 	if input.Cluster == nil || old.unread != "" {
 		return ctx.Err()
 	}
-	// Files that replace the cluster's queues are compared with them. Files that only add to them are compared with each other.
+	// If the new files add to the cluster's queues, add the old files to those queues too, unless the old files have their own ClusterQueues.
 	return c.completeFromCluster(ctx, &old.input, c.liveQueues && len(paths) > 0 && !check.HasClusterQueue(old.input.Documents))
 }
 

@@ -1,5 +1,5 @@
-// Package checkrun is the mode behind seatrial check. It reads a configuration from files or from a cluster,
-// has package check measure it, and compares it with an old one.
+// Package checkrun implements seatrial check. It reads a configuration from files or from a cluster,
+// measures it with package check, and compares it with an old configuration.
 package checkrun
 
 import (
@@ -17,17 +17,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// Request has the options that only a check has.
+// Request holds the options that are specific to seatrial check.
 type Request struct {
 	// Paths are the files, folders, kustomizations and charts of the configuration. Without any, the queues come from the cluster.
 	Paths []string
 	// NodesFile, if set, has the output of kubectl get nodes -o yaml.
 	NodesFile string
-	// Values are further files of values for Helm charts.
+	// Values are additional values files for Helm charts.
 	Values []string
-	// Namespace is the one that Helm charts are rendered for.
+	// Namespace is the release namespace for rendering Helm charts.
 	Namespace string
-	// Variables are those that Flux substitutes, as NAME=VALUE.
+	// Variables are the variables that Flux would substitute, as NAME=VALUE.
 	Variables []string
 	// Against is the old side of a comparison: paths, kueue@VERSION, or both.
 	Against []string
@@ -35,7 +35,7 @@ type Request struct {
 	Write string
 }
 
-// checker is one check.
+// checker holds the state of one check.
 type checker struct {
 	Request
 	setup *run.Setup
@@ -68,7 +68,7 @@ func Run(ctx context.Context, o run.Options, request Request, artifacts *run.Art
 		}
 	}
 	measured, settings, err := c.measure(ctx, input)
-	// An interrupted check has a result, with the rows that are done.
+	// Continue after an interruption, because the result still has the rows that were measured.
 	if err != nil && (measured == nil || ctx.Err() == nil) {
 		return result, err
 	}

@@ -62,7 +62,7 @@ func ReadNodes(name string) ([]profile.NodeGroup, error) {
 	return check.ReadNodes(name, file)
 }
 
-// variableName matches the names that Flux accepts.
+// variableName matches the variable names that Flux accepts.
 var variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
 
 func (r Request) readFiles(ctx context.Context, names, values []string) (_ *manifests.Set, err error) {

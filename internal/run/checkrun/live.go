@@ -35,7 +35,7 @@ func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, q
 	return nil
 }
 
-// measure uses the release of Kueue that the user's cluster runs, if it starts on this machine and the user has chosen no other.
+// measure measures the input. It uses the Kueue release of the user's cluster, unless that fails to start here or the user has chosen another.
 // It also returns the profile that it used.
 func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result, profile.Profile, error) {
 	if input.Live != nil && c.prefersRelease(input.Live.Release()) {
