@@ -10,7 +10,7 @@ import (
 // The API server authorizes and admits requests from caches, which see a write only after some real time.
 // On a real cluster, any wait lets them catch up. A virtual wait takes no real time, so the world has to pause for them.
 
-// cacheDelay is how long a change to a kind may take to reach those caches. It is zero for a kind that they do not hold.
+// cacheDelay returns how long a change to a kind may take to reach those caches. It returns zero for a kind that they do not hold.
 func cacheDelay(kind kube.Kind) time.Duration {
 	switch kind.Group {
 	case "admissionregistration.k8s.io":

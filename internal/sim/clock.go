@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Now is the world's time.
+// Now returns the current time on the world's clock.
 func (w *World) Now() time.Time {
 	if w.onWallClock() {
 		return time.Now()
@@ -42,8 +42,8 @@ func (w *World) Shortened(length time.Duration) time.Duration {
 	return length
 }
 
-// restamp moves the timestamps that the API server wrote into an object to the virtual clock, which the fakes use. old is the object's previous
-// state, or nil.
+// restamp replaces the timestamps that the API server wrote into an object with times from the virtual clock, because the fakes use that clock.
+// old is the object's previous state, or nil.
 func restamp(object, old *kube.Object, now time.Time) {
 	if old == nil {
 		old = &kube.Object{}

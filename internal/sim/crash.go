@@ -8,13 +8,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 )
 
-// errKilled ends the pass of a fake that Config.Crash kills.
+// errKilled is the cause that cancels a fake's pass when Config.Crash kills the fake.
 var errKilled = errors.New("the fake was killed")
 
-// passKey is the context key on the requests of the fake that Config.Crash intercepts. Its value is a function that cancels the fake's pass.
+// passKey is the context key that marks the requests of the fake that Config.Crash targets. Its value is a function that cancels the fake's pass.
 type passKey struct{}
 
-// tapped passes the writes of the crashing fake to Config.Crash.
+// tapped returns a transport that shows each write of the targeted fake to Config.Crash.
 // It wraps the recording transport, so the world also records a write whose response the fake never gets.
 func (l *Loop) tapped(next http.RoundTripper) http.RoundTripper {
 	return crash.Transport{Next: next, Listener: func(request *http.Request) (*crash.Tap, func()) {
@@ -42,7 +42,7 @@ func (l *Loop) passContext(ctx context.Context, i *instance) (_ context.Context,
 	}
 }
 
-// startCrashed starts a killed fake again, and reports whether there was one.
+// startCrashed restarts a fake that Config.Crash has killed, and reports whether there was such a fake.
 func (l *Loop) startCrashed(ctx context.Context) (bool, error) {
 	for _, i := range l.World.instances {
 		if i.crashed {

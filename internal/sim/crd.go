@@ -57,8 +57,8 @@ const quantityPattern = `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|
 
 var intOrString = []schemaProps{{Type: "integer"}, {Type: "string"}}
 
-// fixedSchemas has the types whose schema is not generated. A pod's full schema would slow every start and every write, so a template preserves
-// unknown fields, and its description names its type for the matcher.
+// fixedSchemas has the types whose schema is not generated. A pod's full schema would slow every start and every write, so the schema of a pod
+// template preserves unknown fields. Its description names the Go type, so that the matcher can still check the fields.
 var fixedSchemas = map[reflect.Type]schemaProps{
 	reflect.TypeFor[resource.Quantity]():      {XIntOrString: true, AnyOf: intOrString, Pattern: quantityPattern},
 	reflect.TypeFor[intstr.IntOrString]():     {XIntOrString: true, AnyOf: intOrString},
@@ -72,7 +72,7 @@ var fixedSchemas = map[reflect.Type]schemaProps{
 	reflect.TypeFor[corev1.PodTemplateSpec](): {Type: "object", XPreserveUnknownFields: new(true), Description: kube.CoreTypePrefix + "PodTemplateSpec"},
 }
 
-// CRDs generates the model's CRDs. Kinds that differ only in their version share one, and the first is stored.
+// CRDs generates the model's CRDs. Kinds that differ only in their version share one CRD, and the first of them is the storage version.
 func (m *Model) CRDs() []*apiextensionsv1.CustomResourceDefinition {
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for _, kind := range m.Kinds {

@@ -19,7 +19,7 @@ import (
 // Fields says which fields of a kind a fake models, ignores or refuses. Paths are dotted, with [] for each entry of a list.
 type Fields struct {
 	Kind kube.Kind
-	// Ignored fields cannot change an outcome.
+	// A field is in Ignored if it cannot change the outcome of a scenario.
 	Modelled, Ignored, Refused []string
 }
 
@@ -109,7 +109,7 @@ func isSet(object map[string]any, path string) bool {
 	return slices.ContainsFunc(match.ValuesAt(object, parsePath(path)), func(value any) bool { return value != false })
 }
 
-// UnmodelledKey returns the first key of some labels or annotations that has the prefix and is not modelled, or "".
+// UnmodelledKey returns the first label or annotation key in metadata that has the prefix and is not listed in modelled, or "".
 func UnmodelledKey(prefix string, modelled []string, metadata ...map[string]string) string {
 	for _, entries := range metadata {
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
@@ -128,14 +128,14 @@ func (w *World) Refuse(object metav1.Object, what string) {
 	}
 }
 
-// RefuseWithoutPods is Refuse for behaviour that needs pods to run their programs, even with the real controller.
+// RefuseWithoutPods is like Refuse, for behaviour that needs pods to run their programs (--run-pods), even with the real controller.
 func (w *World) RefuseWithoutPods(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {
 		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, NeedsPods: true, Object: current})
 	}
 }
 
-// RefuseWithoutCluster is Refuse for behaviour that needs a real kubelet.
+// RefuseWithoutCluster is like Refuse, for behaviour that needs a real kubelet.
 func (w *World) RefuseWithoutCluster(object metav1.Object, what string) {
 	if current := w.Object(object.GetUID()); current != nil {
 		w.fail(current, &hook.Unmodelled{Fake: w.current.Name, What: what, Object: current})

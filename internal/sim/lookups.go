@@ -16,7 +16,7 @@ import (
 // Writers are the controllers that write to a scenario's objects.
 type Writers struct {
 	Fakes []*Model
-	// Real are the models of those controllers of Kubernetes that run as real programs.
+	// Real are the models of the Kubernetes controllers that run as real programs instead of fakes.
 	Real []*Model
 	// RealComponents is set if any component is real. A real component does not declare what it writes.
 	RealComponents bool
@@ -55,7 +55,7 @@ func declarationsOf(models []*Model, wanted func(kube.Kind) bool) (found declara
 	return found
 }
 
-// first returns the fake of the first declaration that passes a test, or nil.
+// first returns the model of the first declaration for which test is true, or nil.
 func (all declarations) first(test func(declaration) bool) *Model {
 	if i := slices.IndexFunc(all, test); i >= 0 {
 		return all[i].model
@@ -63,7 +63,7 @@ func (all declarations) first(test func(declaration) bool) *Model {
 	return nil
 }
 
-// owner returns the fake of the kind's own controller, or nil.
+// owner returns the model of the fake that replaces the kind's own controller, or nil.
 func (all declarations) owner() *Model {
 	return all.first(func(d declaration) bool {
 		return d.Owner || slices.ContainsFunc(d.model.Kinds, func(k CustomKind) bool { return k.Kind.GroupKind() == d.Kind.GroupKind() })
@@ -127,7 +127,7 @@ func (d declaration) writesStatus(path fieldPath) bool {
 	return slices.ContainsFunc(d.Status, func(kept string) bool { return parsePath(kept).overlaps(path) })
 }
 
-// condition is a condition's type and reason. An empty one matches any.
+// condition is a condition's type and reason. An empty field matches any value.
 type condition struct{ name, reason string }
 
 func conditionsIn(object map[string]any) (found []condition) {
@@ -185,7 +185,7 @@ func (all declarations) checkConditions(lookup hook.Lookup) error {
 	return nil
 }
 
-// CheckLookup is Writers.Check for a virtual world. It may also return a hook.Caveat, which depends on the world's current objects.
+// CheckLookup is like Writers.Check, for a virtual world. It may also return a hook.Caveat, which depends on the world's current objects.
 func (w *World) CheckLookup(lookup hook.Lookup) error {
 	if err := (Writers{Fakes: w.Models()}).Check(lookup); err != nil {
 		return err

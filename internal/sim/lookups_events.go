@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// eventFields are the fields that a fake's events share with real ones. Real recorders also count repeats and name themselves.
+// eventFields are the fields in which a fake's events match real ones. A real recorder also fills in the repeat count and its own name.
 var eventFields = []string{"apiVersion", "kind", "metadata", "involvedObject", "type", "reason", "message"}
 
 func (w Writers) checkEvents(lookup hook.Lookup) error {
@@ -22,7 +22,7 @@ func (w Writers) checkEvents(lookup hook.Lookup) error {
 	if reason := kube.Field[string](pattern, "reason"); reason != "" {
 		reasons = []string{reason}
 	}
-	// If the step names no kind, any controller may record the event. That cannot be checked if some controller declares no writes.
+	// If the step names no kind, any controller may record the event. Accept the lookup if some controller does not declare its writes.
 	if about == "" && (w.RealComponents || slices.ContainsFunc(w.Fakes, func(m *Model) bool { return len(m.Writes) == 0 })) {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (d declaration) recordsMessage(message string) bool {
 	})
 }
 
-// eventRefusal returns the refusal of a lookup of events. If the step names no kind, any controller might record them, so the refusal advises
-// --real=all. It does not if this fake would still run under --real=all.
+// eventRefusal returns the error for an event lookup that the fakes cannot answer. If the step names no kind, any controller might record
+// the event, so the error advises --real=all, unless this fake would still run under that flag.
 func eventRefusal(model *Model, about, what string) error {
 	refusal := model.unmodelled(what)
 	if about == "" {

@@ -17,28 +17,29 @@ import (
 
 // Config says what a world consists of.
 type Config struct {
-	// Client must not be a recording client. The world derives its own from it.
+	// Client must not be a recording client, because the world derives its own recording client from it.
 	Client *kube.Client
 	// Run is the value of the run label on the objects that the fakes of a virtual world create outside its namespace.
 	Run string
-	// Namespace is the scenario's namespace. It is empty for a world that covers the whole control plane and runs on the wall clock.
+	// Namespace is the scenario's namespace. If it is set, the world is virtual, which means that it has a virtual clock.
+	// If it is empty, the world covers the whole control plane and runs on the wall clock.
 	Namespace string
 	// Models are the fakes of this world. They are stopped at first.
 	Models []*Model
-	// Without names the components whose absence the scenario asks for.
+	// Without names the components that the scenario requires to be absent.
 	Without []string
 	// Kinds are the custom kinds of the control plane that have a Go type.
 	Kinds  []CustomKind
 	Faults []*Fault
 	// Crash, if set, intercepts the writes of one fake of a virtual world.
 	Crash *crash.Tap
-	// Seed 0 keeps the fakes in the order of Models.
+	// Seed shuffles the order in which the fakes run. With seed 0, they run in the order of Models.
 	Seed uint64
 	// OnChange is called for every change, in order.
 	OnChange func(kube.Change)
 	// OnFailure is called when the world cannot continue. If only one object's scenario is affected, it gets that object, and otherwise nil.
 	OnFailure func(object *kube.Object, err error)
-	// OnWrite, if set, is called for each write of a fake. undeclared is nil unless the models' Writes do not cover it.
+	// OnWrite, if set, is called for each write of a fake. undeclared is an error if the models' Writes do not cover the write, and otherwise nil.
 	OnWrite func(fake string, undeclared error)
 }
 
@@ -50,7 +51,7 @@ type Loop struct {
 	wake   chan struct{}
 	// passLock is held while a fake acts.
 	passLock sync.Mutex
-	// watched are the changes that wait for the next pass. The world's lock guards them.
+	// watched are the changes from watches that are buffered until the next pass. The world's lock guards them.
 	watched []kube.Change
 	// olderVersions has the kinds that the scenario has asked for in a version other than the stored one.
 	olderVersions  sync.Map

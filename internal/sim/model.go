@@ -19,16 +19,16 @@ type Model struct {
 	Real string
 	// NeedsCluster is set if the real controller cannot run on this machine, so that a refusal must not advise --real.
 	NeedsCluster bool
-	// Kinds become CRDs.
+	// Kinds are the fake's custom kinds. Their CRDs are generated from the Go types.
 	Kinds []CustomKind
-	// Fields classifies the fields of built-in kinds. Those of custom kinds carry struct tags.
+	// Fields says which fields of built-in kinds are modelled, ignored or refused. For custom kinds, struct tags say this.
 	Fields []Fields
 	// Writes declares what the fake writes, for each kind that the real controller creates or writes a status to.
 	// A step that looks for anything else in such a kind is refused.
 	Writes []Writes
-	// RefusedKinds would need a controller that the fake lacks.
+	// RefusedKinds are the kinds that the fake refuses, because they need a controller that it lacks.
 	RefusedKinds []kube.Kind
-	// RefusedUses lists, for the manual, what the fake refuses through Refuses and World.Refuse.
+	// RefusedUses lists what the fake refuses through Refuses and World.Refuse. The manual shows this list.
 	RefusedUses []string
 	// Refuses, if set, is called with each new state of each object, even while the fake is stopped. It returns one of RefusedUses, or "".
 	// It must not write.
@@ -39,9 +39,9 @@ type Model struct {
 	Watches  []kube.Kind
 	Faults   []*Fault
 	Webhooks []Webhook
-	// Finalizers has, by kind, the finalizer that the fake always removes once all of a scenario's objects are deleted.
+	// Finalizers maps a kind to the finalizer that the fake is guaranteed to remove once all of a scenario's objects are deleted.
 	Finalizers map[kube.Kind]string
-	// Objects are installed with its CRDs.
+	// Objects are installed together with the fake's CRDs.
 	Objects []*kube.Object
 	// Settings are the settings of its component that the fake models. It refuses any other.
 	Settings []string

@@ -22,7 +22,7 @@ const tenantAnnotation = "seatrial.test/tenant"
 func IsTenant(pod *corev1.Pod) bool { return pod.Annotations[tenantAnnotation] != "" }
 
 // AddNodes creates the world's nodes, and the tenant pods on them. A node's name is the prefix and a number.
-// If mayName accepts the node's hostname label, that is the name instead, as on real clusters. Kueue's topology-aware scheduling relies on this.
+// If mayName accepts the node's hostname label, that label is used as the name, as on real clusters. Kueue's topology-aware scheduling relies on this.
 func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.NodeGroup, mayName func(hostname string) bool) error {
 	w := l.World
 	number, taken := 0, sets.New[string]()
@@ -57,7 +57,7 @@ func (l *Loop) AddNodes(ctx context.Context, prefix string, groups []profile.Nod
 	return nil
 }
 
-// NewNode describes a simulated node.
+// NewNode returns the Node object for a simulated node of a group.
 func NewNode(name string, group profile.NodeGroup) *corev1.Node {
 	size := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),

@@ -17,7 +17,7 @@ import (
 )
 
 // Purge ends a world, and force-deletes those of its remaining objects that could affect another world.
-// The world's nodes and namespaces, whose names contain unique, cannot. They and their contents stay until the control plane stops.
+// Nodes and namespaces whose names contain unique affect no other world, so they and their contents stay until the control plane stops.
 func (l *Loop) Purge(ctx context.Context, unique string) error {
 	// Remove the fakes first, because the webhook of a stopped fake would reject the removal of a finalizer.
 	l.World.mu.Lock()
@@ -34,8 +34,8 @@ func (l *Loop) Purge(ctx context.Context, unique string) error {
 	return errors.Join(problems...)
 }
 
-// CanAbandon reports whether nothing could delay or reject the deletion of the world's objects.
-// A normal teardown could then find no problem, and Purge is enough.
+// CanAbandon reports whether the normal teardown can be skipped, because nothing could delay or reject the deletion of the world's objects.
+// In that case a teardown would find no problem, so Purge is enough.
 func (l *Loop) CanAbandon() bool {
 	return !slices.ContainsFunc(l.World.Objects(), func(object *kube.Object) bool {
 		return !l.imported[object.GetUID()] && l.couldBlockTeardown(object)

@@ -46,7 +46,7 @@ func ByController[T any, P Pointer[T]](w *World) map[types.UID][]*T {
 	return groups
 }
 
-// Objects returns the world's objects of some kinds, or of all, as they came from the API server.
+// Objects returns the world's objects of the given kinds, as they came from the API server. Without arguments, it returns all objects.
 func (w *World) Objects(kinds ...kube.Kind) []*kube.Object {
 	entries := w.store.entries(kinds...)
 	objects := make([]*kube.Object, len(entries))
@@ -64,7 +64,7 @@ func (w *World) Object(uid types.UID) *kube.Object {
 	return nil
 }
 
-// Created is the moment of an object's creation on the world's clock.
+// Created returns when an object was created, on the world's clock.
 func (w *World) Created(object metav1.Object) time.Time {
 	if e := w.store.withUID(object.GetUID()); e != nil {
 		return e.created
@@ -72,7 +72,7 @@ func (w *World) Created(object metav1.Object) time.Time {
 	return w.Now()
 }
 
-// Order returns an object's position in the order of creation. It also separates objects that were created at the same instant.
+// Order returns an object's position in the order of creation. Unlike Created, it distinguishes objects that were created at the same instant.
 func (w *World) Order(object metav1.Object) int {
 	if e := w.store.withUID(object.GetUID()); e != nil {
 		return e.order
@@ -110,7 +110,7 @@ func kindOf[T any](w *World) kube.Kind {
 			return kinds[0]
 		}
 	}
-	// The control plane lacks this type's component. Return a kind that has no objects.
+	// The component that defines this type is not installed, so return a kind that has no objects.
 	return kube.Kind{Kind: reflect.TypeFor[T]().String()}
 }
 

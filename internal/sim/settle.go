@@ -29,7 +29,7 @@ func (l *Loop) Settle(ctx context.Context) error {
 	return l.Err()
 }
 
-// round gives a pass to each fake that is due, and reports whether there was one.
+// round runs one pass of each fake that is due, and reports whether any fake ran.
 func (l *Loop) round(ctx context.Context) (busy bool, _ error) {
 	order := slices.Clone(l.World.instances)
 	if l.World.config.Seed != 0 {

@@ -36,7 +36,7 @@ type store struct {
 	byName map[objectKey]*list.Element
 	gone   map[types.UID]bool
 	count  int
-	// restamps is set in a virtual world, whose timestamps must be moved to its clock.
+	// restamps is set in a virtual world, where the API server's timestamps must be replaced with virtual times.
 	restamps bool
 }
 
@@ -47,7 +47,7 @@ func newStore() *store {
 	}
 }
 
-// apply stores a change, and reports false if the store already has a later one. For a deletion, it returns the object's last known state.
+// apply stores a change, and reports false if the store already has a later state. For a deletion, it returns the object's last known state.
 func (s *store) apply(change kube.Change, now time.Time) (kube.Change, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

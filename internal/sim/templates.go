@@ -14,11 +14,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// secondKeys covers the lists in a pod whose entries have two keys. It maps the key in the struct tag to the second key.
+// secondKeys is for the lists in a pod whose entries are identified by two keys. It maps a list's patchMergeKey to the second key.
 var secondKeys = map[string]string{"containerPort": "protocol", "topologyKey": "whenUnsatisfiable"}
 
 // ValidateTemplates checks the pod templates in an object whose Go type is T, as a real CRD's schema does.
-// The generated schemas leave templates open, so a fake's webhook calls this instead.
+// The generated schemas accept any fields in a template, so a fake's webhook calls this instead.
 func ValidateTemplates[T any](object *kube.Object) field.ErrorList {
 	return validateTemplatesIn(reflect.TypeFor[T](), object.Object, nil, false)
 }
@@ -56,7 +56,7 @@ func validateTemplatesIn(t reflect.Type, value any, path *field.Path, inTemplate
 	return problems
 }
 
-// duplicates finds the entries of a list that repeat an earlier one's key. A list without a key has none.
+// duplicates returns an error for each entry of a list that has the same key as an earlier entry. It returns nil if key is empty.
 func duplicates(list any, key string, path *field.Path) (problems field.ErrorList) {
 	entries, _ := list.([]any)
 	if key == "" {

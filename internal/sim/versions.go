@@ -18,7 +18,7 @@ import (
 
 // Fakes see each custom kind in its stored version only, whichever version a step writes or reads.
 
-// storedKind returns the stored version of a kind. That is the first entry of kinds with the same group and name.
+// storedKind returns the stored version of a kind, which is the first entry of kinds with the same group and kind name.
 func storedKind(kinds []CustomKind, kind kube.Kind) kube.Kind {
 	if i := slices.IndexFunc(kinds, func(k CustomKind) bool { return k.Kind.GroupKind() == kind.GroupKind() }); i >= 0 {
 		return kinds[i].Kind
@@ -80,7 +80,7 @@ type converter struct {
 	called atomic.Bool
 }
 
-// registerConversions points each CRD whose versions differ at a webhook under url, and waits until the API server calls it.
+// registerConversions sets a conversion webhook under url for each CRD whose versions differ, and waits until the API server calls it.
 func (h *Webhooks) registerConversions(ctx context.Context, client *kube.Client, model *Model, url string, caBundle []byte) error {
 	for _, kind := range model.Kinds {
 		if kind.ToStored == nil {

@@ -14,15 +14,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// World is the interface of the simulation to its fakes. Through it they read and write objects, read the clock, and refuse what they do not model.
-// A Loop drives it.
+// World is the simulation as its fakes see it. They use it to read and write objects and to read the clock. When they meet something that
+// they do not model, they refuse it, which ends the scenario. A Loop drives the world.
 type World struct {
 	config Config
 	client *kube.Client
 	store  *store
 	kinds  map[reflect.Type]kube.Kind
 
-	// These belong to the current pass, and the loop's pass lock guards them.
+	// These fields belong to the current pass. Loop.passLock guards them.
 	ctx          context.Context
 	current      *instance
 	events       []*corev1.Event
@@ -46,7 +46,7 @@ type instance struct {
 	// settings are those of the last start. crashed is set when the fake is killed during a pass, until it restarts with the same settings.
 	settings map[string]any
 	crashed  bool
-	// due is set by a change that the fake watches. timer is the earliest moment that the fake waits for.
+	// due is set if the fake needs a pass, as after a change that it watches. timer is the earliest time that the fake waits for.
 	due   bool
 	timer time.Time
 	// denied is set if a write of the last pass was denied. beganStale is set if that pass began before cachesFresh.
@@ -56,7 +56,7 @@ type instance struct {
 // Client returns a client whose writes reach the world's store before they return.
 func (w *World) Client() *kube.Client { return w.client }
 
-// Context is the context of the current pass.
+// Context returns the context of the current pass.
 func (w *World) Context() context.Context { return w.ctx }
 
 // HasFault reports whether a fault is switched on.
@@ -71,7 +71,7 @@ func (w *World) instance(name string) *instance {
 	return nil
 }
 
-// Running reports whether the world has that fake, and it is not stopped.
+// Running reports whether the world has the named fake, and that fake is not stopped.
 func (w *World) Running(name string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -79,7 +79,7 @@ func (w *World) Running(name string) bool {
 	return i != nil && i.fake != nil && !i.crashed
 }
 
-// Lacks reports whether a component has no fake in a virtual world, although the scenario does not ask for its absence.
+// Lacks reports whether a virtual world has no fake of a component, although the scenario does not list the component under without.
 // It is false on the wall clock, where the real component may be running.
 func (w *World) Lacks(name string) bool {
 	return !w.onWallClock() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)

@@ -43,7 +43,7 @@ func Ensure[T any, P Pointer[T]](w *World, object P) {
 	}
 }
 
-// CreateObject is Create for a kind without a Go type.
+// CreateObject is like Create, for a kind without a Go type.
 func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 	if label := w.runLabel(object); label != nil {
 		kube.AddLabels(object, label)
@@ -66,7 +66,7 @@ func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 	return created, nil
 }
 
-// runLabel returns the run label for an object outside the world's namespace. It keeps other virtual worlds from importing the object.
+// runLabel returns the run label for an object outside the world's namespace. The label keeps other virtual worlds from importing the object.
 func (w *World) runLabel(object metav1.Object) map[string]string {
 	if w.onWallClock() || object.GetNamespace() == w.config.Namespace {
 		return nil
@@ -80,7 +80,7 @@ func Update[T any, P Pointer[T]](w *World, object P, change func(*T)) *T {
 	return update(w, object, change)
 }
 
-// UpdateStatus is Update for the status subresource.
+// UpdateStatus is like Update, for the status subresource.
 func UpdateStatus[T any, P Pointer[T]](w *World, object P, change func(*T)) *T {
 	return update(w, object, change, "status")
 }
@@ -103,7 +103,7 @@ func update[T any](w *World, object metav1.Object, change func(*T), subresource 
 	return typed[T](w, w.store.withUID(object.GetUID()))
 }
 
-// UpdateObject is Update for a kind without a Go type. It reports whether the object is now as wanted.
+// UpdateObject is like Update, for a kind without a Go type. It reports whether the object is now in the desired state.
 func (w *World) UpdateObject(object metav1.Object, change func(*kube.Object), subresource ...string) bool {
 	current := w.Object(object.GetUID())
 	if current == nil {
@@ -119,7 +119,7 @@ func (w *World) UpdateObject(object metav1.Object, change func(*kube.Object), su
 	return w.patch(current, before, changed.Object, subresource)
 }
 
-// SetFinalizer adds or removes a finalizer, and reports whether the object is now as wanted.
+// SetFinalizer adds or removes a finalizer, and reports whether the object is now in the desired state.
 func (w *World) SetFinalizer(object metav1.Object, finalizer string, wanted bool) bool {
 	return slices.Contains(object.GetFinalizers(), finalizer) == wanted || w.UpdateObject(object, func(o *kube.Object) {
 		finalizers := slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return name == finalizer })

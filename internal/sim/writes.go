@@ -7,8 +7,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Writes declares which of the real controller's writes to one kind a fake makes too. Several fakes may declare the same kind.
-// A lookup is allowed if any of them covers it.
+// Writes declares which of the real controller's writes to one kind the fake also makes. Several fakes may declare the same kind.
+// A step may look for a field, a condition or an event if any of those declarations covers it.
 type Writes struct {
 	Kind kube.Kind
 	// Missing is set if the real controller creates objects of the kind, and the fake creates none.
@@ -27,7 +27,7 @@ type Writes struct {
 	// A label or an annotation is written as metadata.labels[KEY].
 	MissingFields []string
 	// Owner is set for a built-in kind if the fake replaces the kind's own controller. A fake always owns its custom kinds.
-	// Status, Conditions and Events cause refusals only if the owner is a fake, because a real controller may write the rest.
+	// Anything outside Status, Conditions and Events is refused only if the kind's owner is a fake, because a real owner may write it.
 	Owner bool
 	// MissingEvents are the reasons that the real controller records and the fake does not. They are refused even if the owner is real.
 	MissingEvents []string
@@ -49,7 +49,6 @@ func (w *World) audit(kind kube.Kind, written map[string]any) {
 	w.config.OnWrite(w.current.Name, Writers{Fakes: w.config.Models}.Check(hook.Lookup{Kind: kind, Pattern: written}))
 }
 
-// auditPatch audits the status in a merge patch.
 func (w *World) auditPatch(kind kube.Kind, patch []byte) {
 	var fields map[string]any
 	if w.config.OnWrite != nil && utiljson.Unmarshal(patch, &fields) == nil && fields["status"] != nil {

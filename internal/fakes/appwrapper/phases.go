@@ -57,7 +57,7 @@ func nextPhase(current phase, suspend bool, c resourceCounts) phase {
 	return current
 }
 
-// holdsQuota is true from before the first component is created until the last pod has ended.
+// holdsQuota reports whether an AppWrapper holds quota. It does from before the first component is created until the last pod has ended.
 func holdsQuota(p phase, c resourceCounts) bool {
 	return p == resuming || p == running || p != suspended && p != succeeded && !c.isEmpty()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// PodSet is the pods that a component creates from one pod template.
+// PodSet describes the pods that a component creates from one pod template.
 type PodSet struct {
 	Path string
 	// Template points into the component. It is nil if there is no pod template at the path.

@@ -12,7 +12,7 @@ import (
 
 const maxPodSets = 8
 
-// validate uses the messages of the real webhook, since a reject step looks for a part of the message.
+// validate checks an AppWrapper. It uses the messages of the real webhook, because a reject step may match their text.
 func validate(wrapper, old *kube.Object) error {
 	components := Components(wrapper)
 	if old != nil {

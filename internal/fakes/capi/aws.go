@@ -96,7 +96,7 @@ func createVPC(w *sim.World, infrastructure *kube.Object) {
 	})
 }
 
-// networkExists reports whether the network that a hosted cluster names is that of another AWSCluster.
+// networkExists reports whether the network that a hosted cluster refers to belongs to another AWSCluster.
 func networkExists(w *sim.World, infrastructure *kube.Object) bool {
 	if infrastructure == nil {
 		return false

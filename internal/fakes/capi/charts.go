@@ -16,7 +16,7 @@ type chart struct {
 	name   string
 	cloud  *cloud
 	hosted bool
-	// required are the keys of spec.config without which it does not install.
+	// required are the keys that spec.config must have for the chart to install.
 	required []string
 }
 
@@ -61,7 +61,7 @@ func machineCounts(config map[string]any) (controlPlane, workers int32, ok bool)
 	return controlPlane, workers, controlPlane > 0 && workers > 0
 }
 
-// render creates a deployment's objects in a namespace. The Cluster comes last, so its existence shows that the others exist.
+// render creates the objects of a ClusterDeployment in a namespace. It creates the Cluster last, so if the Cluster exists, so do the others.
 func (m *manager) render(w *sim.World, c *chart, deployment *clusterDeployment, namespace string) {
 	name, config := deployment.Name, deployment.Spec.Config
 	controlPlanes, workers, _ := machineCounts(config)

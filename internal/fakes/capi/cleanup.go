@@ -8,7 +8,7 @@ import (
 )
 
 // cleanUp implements cleanupOnDeletion: it deletes the cluster's load balancers and volumes, and reports whether they are gone.
-// Once a cluster has its network, the manager waits for its API server to answer.
+// As the real manager does, it first waits for the cluster's API server, if the cluster's network already exists.
 func cleanUp(w *sim.World, c *cluster) bool {
 	hasNetwork := c.Status.InfrastructureReady || c.Status.Initialization.InfrastructureProvisioned
 	if hasNetwork && sim.Get[corev1.Secret](w, c.Namespace, kubeconfigName(c)) == nil {
@@ -30,8 +30,8 @@ func cleanUp(w *sim.World, c *cluster) bool {
 	return len(services) == 0 && (len(volumesOf(w, c)) == 0 || w.HasFault(volumeSurvives))
 }
 
-// stopCloudControllers models the end of a deleted cluster's cloud controller and CSI driver. Nothing removes its
-// volumes after that. Its load balancers are left to the provider, which removes them with the network.
+// stopCloudControllers simulates stopping the cloud controller and the CSI driver of a deleted cluster. Nothing removes the cluster's
+// volumes after that. The infrastructure provider removes its load balancers together with the network.
 func stopCloudControllers(w *sim.World, p parts) {
 	for _, service := range loadBalancerServices(w, p.cluster) {
 		if w.HasFault(balancerHoldsVPC) {

@@ -44,15 +44,15 @@ var (
 	}
 )
 
-// cloud is what differs between providers.
+// cloud holds everything that differs between infrastructure providers.
 type cloud struct {
 	name, storageClass, storageDriver string
 	kind                              kube.Kind
-	// address is what a load balancer gets. It is a reserved one, which cannot be reached.
+	// address is the address that each load balancer gets. It is a reserved name or IP, so it cannot be reached.
 	address corev1.LoadBalancerIngress
 	// spec and instance build the specs of the infrastructure object and of a machine, from a deployment's config.
 	spec, instance func(config map[string]any) map[string]any
-	// create finishes the network and marks it ready.
+	// create fills in the network of an infrastructure cluster, and marks it ready.
 	create func(w *sim.World, infrastructure *kube.Object)
 }
 
@@ -83,13 +83,13 @@ func (c *cloud) templateKind() kube.Kind {
 	return c.kind.GroupVersion().WithKind(c.machineKind().Kind + "Template")
 }
 
-// workerSetting reads a value of the config. A standalone chart has it under worker, and a hosted one at the top level.
+// workerSetting reads a setting for workers from a deployment's config. A standalone chart has it under worker, and a hosted chart at the top level.
 func workerSetting(config map[string]any, name string) string {
 	fields := &kube.Object{Object: config}
 	return cmp.Or(kube.Field[string](fields, "worker", name), kube.Field[string](fields, name))
 }
 
-// leakAnnotation marks a network that holds a load balancer which nothing will remove.
+// leakAnnotation marks an infrastructure cluster whose network cannot be deleted, because it still has a leaked load balancer.
 const leakAnnotation = "seatrial.test/leaked-load-balancer"
 
 func (c *cloud) start(*sim.World, map[string]any) (sim.Fake, error) {

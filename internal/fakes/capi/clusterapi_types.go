@@ -6,7 +6,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// These types serve both versions of Cluster API. The fake fills only the fields of the one that it serves.
+// These types are used for both versions of Cluster API. The fake fills in only the fields of the version that it serves.
 
 const (
 	clusterLabel      = "cluster.x-k8s.io/cluster-name"

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// parts are a Cluster and those of its objects that exist.
+// parts holds a Cluster and the objects that belong to it. An object that does not exist is nil.
 type parts struct {
 	*cluster
 	cloud                         *cloud
@@ -72,7 +72,7 @@ func (m *manager) reconcileCluster(w *sim.World, c *cluster) {
 	}
 }
 
-// build brings up the infrastructure, the control plane, the workers and then the cluster's own controllers. It returns how far they are.
+// build brings up the infrastructure, the control plane, the workers and then the cluster's own controllers. It returns which stages are done.
 func (m *manager) build(w *sim.World, p parts) (done progress) {
 	done.infrastructure = kube.Field[bool](p.infrastructure, "status", "ready")
 	switch {
@@ -118,13 +118,13 @@ func (m *manager) reconcileMachine(w *sim.World, p parts, mach *machine) {
 	switch {
 	case deleting(mach):
 		phase = phaseDeleting
-		// The provider finds an instance through the infrastructure object, so without that the deletion hangs.
+		// A real provider needs the infrastructure cluster, such as the AWSCluster, to find the instance. If that object is gone, the deletion hangs.
 		if m.elapsed(w, mach, "shutdown", machineShutdown) && p.infrastructure != nil {
 			removeFinalizers(w, mach)
 			return
 		}
 	case mach.Status.Phase == running:
-		// Once it runs, it keeps running.
+		// A running Machine stays running.
 	case !m.elapsed(w, mach, "boot", machineBoot):
 		phase = provisioning
 	case bootFailure(w, p) != "":
@@ -146,7 +146,7 @@ func (m *manager) reportCluster(w *sim.World, c *cluster, done progress) {
 	})
 }
 
-// bootFailure says why the cluster's machines fail permanently, or is empty.
+// bootFailure returns the reason why the cluster's machines fail permanently, or "" if they can boot.
 func bootFailure(w *sim.World, p parts) string {
 	switch {
 	case w.HasFault(machineFails):

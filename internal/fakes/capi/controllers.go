@@ -16,10 +16,10 @@ const systemSuffix = "-kcm-system"
 // The fake installs its controllers there once the namespace exists.
 func SystemNamespace(scenarioNamespace string) string { return scenarioNamespace + systemSuffix }
 
-// Providers are those that the fake installs.
+// Providers are the Cluster API providers that the fake installs.
 var Providers = []string{"cluster-api", "infrastructure-aws", "infrastructure-azure"}
 
-// installControllers starts the manager at once, and the providers when it has had time to install them.
+// installControllers creates the manager's Deployment at once, and the providers' Deployments after the delay providerInstall.
 func (m *manager) installControllers(w *sim.World) {
 	for _, namespace := range sim.List[corev1.Namespace](w) {
 		if !strings.HasSuffix(namespace.Name, systemSuffix) || deleting(namespace) {

@@ -44,7 +44,7 @@ func (m *manager) install(w *sim.World, deployment *clusterDeployment) {
 	report(w, deployment, map[string]bool{"TemplateReady": c != nil, "CredentialReady": credentialReady, "HelmReleaseReady": false, "Ready": false})
 	switch _, _, countsOK := machineCounts(deployment.Spec.Config); {
 	case c == nil || !credentialReady:
-		// It waits for its template and its credential.
+		// Wait until the template and the credential are ready.
 	case !countsOK:
 		w.Refuse(deployment, oddMachineCounts)
 	case c.hosted && cred.Spec.Region == "":

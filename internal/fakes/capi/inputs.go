@@ -27,7 +27,7 @@ func validateCredentials(w *sim.World) {
 	}
 }
 
-// hasIdentity reports whether a Credential's identity exists and has its keys. An Azure identity is assumed to,
+// hasIdentity reports whether a Credential's identity exists and has its keys. It assumes that an Azure identity is valid,
 // because the user creates it outside the scenario.
 func hasIdentity(w *sim.World, c *credential) bool {
 	if c.Spec.IdentityRef.Kind != AWSIdentity.Kind {
@@ -53,7 +53,7 @@ func (m *manager) installRegions(w *sim.World) {
 	}
 }
 
-// regionalCluster returns the Cluster behind a Region that is ready, or nil.
+// regionalCluster returns the Cluster of the named Region, or nil if the Region is missing or not ready.
 func regionalCluster(w *sim.World, name string) *cluster {
 	r := sim.Get[region](w, "", name)
 	if r == nil || !meta.IsStatusConditionTrue(r.Status.Conditions, "Ready") {

@@ -33,12 +33,12 @@ var (
 	hostedControlPlane     = kube.KindOf("controlplane.cluster.x-k8s.io/v1beta1", "K0smotronControlPlane")
 )
 
-// ClusterAPI names one of Cluster API's own kinds.
+// ClusterAPI returns one of Cluster API's own kinds in the given version.
 func ClusterAPI(version, kind string) kube.Kind {
 	return kube.KindOf("cluster.x-k8s.io/"+version, kind)
 }
 
-// How long each stage takes. A standalone cluster passes its probes after 18 minutes, much as on AWS.
+// These are the durations of the stages. A standalone cluster passes its probes after 18 minutes, which is about as long as on AWS.
 const (
 	providerInstall = 2 * time.Minute
 	chartInstall    = 20 * time.Second
@@ -54,7 +54,7 @@ const (
 	networkRemoval  = 3 * time.Minute
 )
 
-// What the fake refuses besides fields.
+// The uses that the fake refuses, in addition to the fields that are tagged as refused.
 const (
 	otherCharts         = "a chart other than aws-standalone-cp, aws-hosted-cp and azure-standalone-cp"
 	absentCloud         = "a template whose cloud is not in the scenario's needs"
@@ -70,7 +70,7 @@ const (
 	oddMachineCounts    = "a number of machines that is not a whole number from 1 to 20"
 )
 
-// Manager describes the fake manager, beside one version of Cluster API.
+// Manager returns the model of the fake manager, which also fakes the given version of Cluster API.
 func Manager(version string) *sim.Model {
 	model := managerModel(version)
 	model.Beside = map[string]*sim.Model{RealComponent: modelForRealClusterAPI()}
@@ -140,7 +140,7 @@ type stage struct {
 	name string
 }
 
-// elapsed reports whether a stage has lasted its length. The first call for a stage starts it.
+// elapsed reports whether the named stage of an object has lasted for the given time. The first call for a stage starts it.
 func (s stages) elapsed(w *sim.World, object metav1.Object, name string, length time.Duration) bool {
 	key := stage{object.GetUID(), name}
 	if s[key].IsZero() {

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// inputCheck refuses a ClusterDeployment that the manager's webhook would reject. The fake does not know that webhook's messages.
+// inputCheck refuses a ClusterDeployment that the real manager's webhook would reject, because the fake cannot reproduce that webhook's messages.
 var inputCheck = sim.Webhook{
 	Name: "inputs.seatrial.test", Kind: ClusterDeployment, WhileStopped: true,
 	Validate: func(w *sim.World, object, _ *kube.Object) error {
@@ -32,7 +32,7 @@ var inputCheck = sim.Webhook{
 	},
 }
 
-// identityAllows reports whether a Credential's identity is open to all namespaces, or lists the Credential's.
+// identityAllows reports whether a Credential's identity allows all namespaces, or lists the Credential's namespace.
 func identityAllows(w *sim.World, cred *credential) bool {
 	identity := sim.Get[awsIdentity](w, "", cred.Spec.IdentityRef.Name)
 	if identity == nil || cred.Spec.IdentityRef.Kind != AWSIdentity.Kind {

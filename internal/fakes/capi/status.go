@@ -16,7 +16,7 @@ const (
 	phaseDeleting = "Deleting"
 )
 
-// progress is how far a cluster has come.
+// progress records which stages a cluster has completed, and whether it is being deleted.
 type progress struct{ infrastructure, controlPlane, workers, deleting bool }
 
 // reporter writes statuses in the style of one version of Cluster API.

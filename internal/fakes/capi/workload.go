@@ -14,7 +14,7 @@ import (
 
 func shortID(object metav1.Object) string { return string(object.GetUID())[:8] }
 
-// innerPrefix is the name prefix of the namespaces that make up a workload cluster.
+// innerPrefix returns the name prefix of the namespaces that make up a workload cluster.
 func innerPrefix(c *cluster) string { return "in-" + shortID(c) + "-" }
 
 func kubeconfigName(c *cluster) string { return c.Name + "-kubeconfig" }

@@ -5,7 +5,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// The fakes give their conditions neither the real reasons nor the real messages.
+// conditionTexts are declared as missing, because the fakes give their conditions neither the real reasons nor the real messages.
 var conditionTexts = []string{"status.conditions[].reason", "status.conditions[].message"}
 
 func conditionTypes(names ...string) map[string][]string {
@@ -69,7 +69,7 @@ func clusterAPIWrites(version string) []sim.Writes {
 	}
 }
 
-// infrastructureWrites declares a cloud's cluster kind, with the fields of its status besides ready.
+// infrastructureWrites declares the writes to a cloud's cluster kind: status.ready, and the given other status fields.
 func infrastructureWrites(kind kube.Kind, status ...string) []sim.Writes {
 	return []sim.Writes{{Kind: kind, Status: append(status, "ready"), MissingFields: []string{"metadata.finalizers"}}}
 }

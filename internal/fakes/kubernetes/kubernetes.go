@@ -23,7 +23,7 @@ var ControlPlane = []*sim.Model{
 	accounts.Model, namespace.Model, garbage.Model, deployment.Model, job.Model, scheduler.Model, taints.Model, absent.Model,
 }
 
-// Controllers has the fakes of ControlPlane, and that of the kubelets.
+// Controllers has the fakes in ControlPlane, and the fake kubelet.
 var Controllers = slices.Concat(ControlPlane, []*sim.Model{kubelet.Model})
 
 // StandIns replace Controllers on a local cluster for which the real programs are not available.
@@ -37,7 +37,7 @@ func NodesBesidePods(simulatedNode string) []*sim.Model {
 	return needingCluster(nodes.Model, volumes.Model, kubelet.ModelFor(simulatedNode))
 }
 
-// needingCluster returns copies of models that stay fakes under --real=all. Their refusals advise using a cluster.
+// needingCluster returns copies of the models with NeedsCluster set. They stay fakes under --real=all, so their refusals advise using a cluster.
 func needingCluster(models ...*sim.Model) (copies []*sim.Model) {
 	for _, model := range models {
 		changed := *model

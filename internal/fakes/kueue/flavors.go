@@ -44,12 +44,12 @@ const (
 	withinQuota
 )
 
-// assignment is a flavor for each resource of each request.
+// assignment holds the flavor that was chosen for each resource of each request.
 type assignment struct {
 	fit     fit
 	flavors []map[corev1.ResourceName]string
 	usage   usage
-	// whyNot is set for noFit and byPreempting.
+	// whyNot explains why the Workload has to wait. It is set if fit is noFit or byPreempting.
 	whyNot string
 }
 

@@ -36,7 +36,7 @@ type podSetRef struct {
 	name     string
 	template map[string]any
 	count    int64
-	// done is the number of pods that the job no longer needs.
+	// done is the number of pods that the job no longer needs, so that their quota can be reclaimed.
 	done int64
 	// placement, if set, returns the map in the job that gets the node selector and tolerations, and creates it if needed.
 	// By default they go into the template's spec.
@@ -47,7 +47,7 @@ type podSetRef struct {
 
 var integrations = []integration{batchJobs, rayClusters, rayJobs, appWrappers}
 
-// counted returns the pod sets that take quota.
+// counted returns the pod sets that count against the quota.
 func (i integration) counted(w *sim.World, job *kube.Object) []podSetRef {
 	return slices.DeleteFunc(i.podSets(job), func(set podSetRef) bool { return set.name == submitterPodSet && w.HasFault(forgetSubmitter) })
 }

@@ -113,7 +113,7 @@ func (i integration) reconcile(w *sim.World, job *kube.Object, wl *workload) (se
 	return false
 }
 
-// syncWorkloadSpec copies a job's changes to its waiting Workload. It reports whether that was up to date already.
+// syncWorkloadSpec copies a job's changes to its waiting Workload. It reports whether the Workload was already up to date.
 func syncWorkloadSpec(w *sim.World, job *kube.Object, sets []podSetRef, wl *workload) (upToDate bool) {
 	spec, ok := specOf(w, job, sets)
 	if !ok {

@@ -73,7 +73,7 @@ func newModel() *sim.Model {
 }
 
 type controller struct {
-	// inherited are the Workloads that held quota when the controller started.
+	// inherited marks the Workloads that already held quota when the controller started.
 	inherited map[types.UID]bool
 	// reconciled has the last state of each job and its Workload that needed no write. A pass skips a job in that state.
 	reconciled map[types.UID]jobState

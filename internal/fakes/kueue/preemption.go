@@ -8,7 +8,7 @@ import (
 // victims returns the Workloads to evict so that wanted fits, chosen in Kueue's order. It returns nil if eviction does not help.
 func (p planner) victims(info *workloadInfo, wanted usage) []*workloadInfo {
 	// short has a key for each resource that is lacking.
-	// Its amounts are zero, so wouldBorrow(short) reports whether a queue is already borrowing one.
+	// Its amounts are zero, so wouldBorrow(short) reports whether a queue is already borrowing any of those resources.
 	short := usage{}
 	for fr, amount := range wanted {
 		if amount <= info.queue.available(fr) {

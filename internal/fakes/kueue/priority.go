@@ -57,7 +57,7 @@ func adoptClass(w *sim.World, job *kube.Object, wl *workload) bool {
 }
 
 // syncPriorities copies the value of a new or changed WorkloadPriorityClass to its Workloads.
-// At other times it leaves them alone, because a user may give a Workload another priority.
+// It leaves the Workloads of an unchanged class alone, because a user may have given one of them another priority.
 func (c *controller) syncPriorities(w *sim.World) {
 	values := map[types.UID]int32{}
 	for _, class := range sim.List[workloadPriorityClass](w) {

@@ -35,7 +35,7 @@ type queueSnapshot struct {
 	used   usage
 	// cohort has all queues of the cohort, including this one.
 	cohort []*queueSnapshot
-	// holders are the Workloads that hold quota here. waiting are the others, in the order in which they are tried.
+	// holders are the Workloads that hold quota in this queue. waiting are the pending Workloads, in the order in which they are tried.
 	holders, waiting []*workloadInfo
 }
 

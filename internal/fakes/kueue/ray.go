@@ -13,7 +13,7 @@ import (
 const (
 	headPodSet      = "head"
 	submitterPodSet = "submitter"
-	// maxWorkerGroups is the limit of v0.19.2. The fake refuses a number between maxPodSets and this.
+	// maxWorkerGroups is the limit in Kueue v0.19.2. The fake refuses a number between maxPodSets and this, because the releases differ there.
 	maxWorkerGroups = 17
 )
 

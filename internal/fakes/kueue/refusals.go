@@ -63,7 +63,7 @@ func refuseUnmodelled(w *sim.World) {
 	}
 }
 
-// unmodelledJob returns the refusal of a job, or nil. Kueue also validates its own labels and annotations on a job that has no queue.
+// unmodelledJob returns an error if a job uses something unmodelled. It checks the keys even of a job without a queue, because Kueue does too.
 func unmodelledJob(job *kube.Object, sets []podSetRef) error {
 	if err := unmodelledKeys(job); err != nil {
 		return err
@@ -93,7 +93,7 @@ func unmodelledKeys(object metav1.Object) error {
 	return nil
 }
 
-// unmodelledWorkload returns the refusal of a Workload, or nil.
+// unmodelledWorkload returns an error if a Workload uses something that the fake does not model.
 func unmodelledWorkload(wl *workload) error {
 	switch {
 	case len(wl.Spec.PodSets) == 0:

@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// Under BestEffortFIFO, v0.19.2 skips a Workload that has the same shape as one that did not fit, so that Workload gets no condition. v0.17.8 tries
-// it. The Workload waits in both releases, so the fake warns only if a step looks for the condition.
+// Under BestEffortFIFO, v0.19.2 skips a Workload that has the same priority and requests as one that did not fit, and gives it no condition.
+// v0.17.8 tries to admit it. The Workload waits in both releases, so the fake warns only if a step looks for the condition.
 
 const sameShape = "v0.19.2 sets no condition QuotaReserved on a Workload that waits behind another of the same shape"
 

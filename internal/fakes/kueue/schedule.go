@@ -101,12 +101,12 @@ func (c *controller) snapshot(w *sim.World) []*queueSnapshot {
 	return slices.DeleteFunc(queues, func(q *queueSnapshot) bool { return active[q.name] == nil })
 }
 
-// countsAgainstQuota is true of every admitted Workload, except under the fault forget-usage-on-restart.
+// countsAgainstQuota reports whether an admitted Workload counts against the quota. It always does, except under the fault forget-usage-on-restart.
 func (c *controller) countsAgainstQuota(w *sim.World, wl *workload) bool {
 	return !c.inherited[wl.UID] || !w.HasFault(forgetUsage)
 }
 
-// queueFor returns the ClusterQueue in which a Workload waits, or nil. If an active Workload has none, it writes the reason into the status.
+// queueFor returns the ClusterQueue in which a Workload waits, or nil. If an active Workload has no usable queue, it writes the reason into its status.
 func queueFor(w *sim.World, wl *workload, active map[string]*queueSnapshot) *queueSnapshot {
 	local := sim.Get[localQueue](w, wl.Namespace, wl.Spec.QueueName)
 	switch {

@@ -59,7 +59,7 @@ func clusterQueueToStored(queue *kube.Object) {
 	}
 }
 
-// workloadToStored drops a priorityClassName that has no source, as Kueue does.
+// workloadToStored converts a v1beta1 Workload to v1beta2. As Kueue does, it drops a priorityClassName that has no priorityClassSource.
 func workloadToStored(wl *kube.Object) {
 	spec := kube.Part(wl, "spec")
 	group, _, _ := strings.Cut(kube.Field[string](spec, "priorityClassSource"), "/")

@@ -13,7 +13,7 @@ import (
 )
 
 // This file has the rules for flavors and ClusterQueues that struct tags cannot express. A reject step looks for
-// a part of the message, so each names the same field and gives the same reason as Kueue.
+// a part of the message, so each message names the same field and gives the same reason as Kueue's.
 
 // Limits on the size of a ClusterQueue.
 const (

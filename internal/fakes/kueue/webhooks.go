@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// defaultQueue is the name of the LocalQueue that gets the jobs in its namespace that have no queue label.
+// defaultQueue is the name of a namespace's default LocalQueue. Jobs without a queue label go to it.
 const defaultQueue = "default"
 
 var (
@@ -31,7 +31,7 @@ func queueWebhooks() []sim.Webhook {
 	}
 }
 
-// validating adapts a check of Go values to a webhook's Validate. On creation, the check gets nil as old.
+// validating adapts a check of Go values to a webhook's Validate function. For a create request, old is nil.
 func validating[T any](check func(object, old *T) error) func(*sim.World, *kube.Object, *kube.Object) error {
 	return func(_ *sim.World, object, old *kube.Object) error {
 		if problems := sim.ValidateTemplates[T](object); len(problems) > 0 {
@@ -90,7 +90,7 @@ func (i integration) validateJob(w *sim.World, job, old *kube.Object) error {
 	return unmodelledJob(job, i.podSets(job))
 }
 
-// checkJobLabels checks the labels that name a job's queue and priority class. On creation, old is nil.
+// checkJobLabels checks the labels that name a job's queue and priority class. For a create request, old is nil.
 func checkJobLabels(job, old *kube.Object, defaultQueueExists bool) error {
 	var found problems
 	queue, named := job.GetLabels()[QueueLabel]

@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// maxPodSets is the limit of v0.17.8. The limit of v0.19.2 is in the schema.
+// maxPodSets is the limit on pod sets in Kueue v0.17.8. The CRD's schema enforces the higher limit of v0.19.2.
 const maxPodSets = 8
 
 // classKinds maps an API group to its kind of priority class.

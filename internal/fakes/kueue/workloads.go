@@ -72,7 +72,7 @@ func admit(w *sim.World, d decision) {
 	})
 }
 
-// requeueReasons has the eviction reasons that block requeueing. It maps each to the reason of the condition Requeued once the block is lifted.
+// requeueReasons has the eviction reasons that block requeueing. It maps each to the reason that the Requeued condition gets when the block ends.
 var requeueReasons = map[string]string{
 	clusterQueueStopped: "ClusterQueueRestarted", localQueueStopped: "LocalQueueRestarted", deactivated: "Reactivated",
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// conditionMessages is declared as missing, because the fake words them differently.
+// conditionMessages is declared as a missing field, because the fake's messages differ from Kueue's.
 const conditionMessages = "status.conditions[].message"
 
 // Reasons of the events about a job.
@@ -64,7 +64,7 @@ func workloadWrites() sim.Writes {
 			// Kueue sets these only for features that the fake refuses.
 			"DeactivationTarget": nil, "BlockedOnPreemptionGates": nil, "WaitingForReplacementPods": nil,
 		},
-		// v0.19.2 sets it, and v0.17.8 does not.
+		// v0.19.2 sets PodsReady, and v0.17.8 does not.
 		MissingConditions: []string{"PodsReady"},
 		MissingFields:     []string{conditionMessages, "spec.podSets[].template.metadata"},
 		Events:            events,

@@ -18,7 +18,7 @@ func (t *tree) admit(r request, leaf string, p policy) *tree {
 	if allocated := t.allocateLowest(r, leaf, p); allocated != nil || !p.preemption {
 		return allocated
 	}
-	// Evict lower priorities one at a time until the request fits. Start at the top of the path.
+	// Evict allocations of lower priority one at a time until the request fits. Start at the highest node that the leaf can borrow from.
 	// On each node, evict the oldest first, even if a newer one has a still lower priority.
 	rest := t.clone()
 	for _, name := range slices.Backward(t.eligibleNodes(leaf)) {
@@ -55,7 +55,7 @@ func (t *tree) allocateLowest(r request, leaf string, p policy) *tree {
 }
 
 // freeQuota moves a node's allocations to its parent, the oldest first, and reports whether the demand then fits.
-// An allocation on a ceiling cannot move up, so it is evicted instead.
+// An allocation on the root or on a node with a hard limit cannot move up, so it is evicted instead.
 func (t *tree) freeQuota(name string, demand amounts, p policy, mayMove func(allocation) bool) bool {
 	for !t.hasQuota(name, demand) {
 		i := slices.IndexFunc(t.allocations, func(a allocation) bool { return a.node == name && mayMove(a) })

@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// MCAD counts these resources and no others.
+// counted lists the only resources that MCAD counts.
 var counted = [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, "nvidia.com/gpu"}
 
 // amounts has one number for each counted resource.
@@ -55,7 +55,7 @@ func podDemand(containers []corev1.Container) (total amounts) {
 	return total
 }
 
-// podLayout is where MCAD looks for pods in an item. It reads neither parallelism nor init containers.
+// podLayout has the fields of an item in which MCAD looks for pods. MCAD reads neither parallelism nor init containers.
 type podLayout struct {
 	Spec struct {
 		Replicas   *int64                 `json:"replicas"`
@@ -102,7 +102,7 @@ func freeCapacity(nodes []*corev1.Node, pods []*corev1.Pod, wrappers []*appWrapp
 		if !aw.Status.CanRun {
 			continue
 		}
-		// bound is the part of the total above that its pods use. started is the sum of the requests of its running and succeeded pods.
+		// bound is what the AppWrapper's pods have already taken out of free. started is the sum of the requests of its running and succeeded pods.
 		var bound, started amounts
 		for _, pod := range pods {
 			if !aw.owns(pod) {

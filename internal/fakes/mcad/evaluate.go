@@ -54,7 +54,7 @@ func (c *controller) labelDefaults(w *sim.World, aw *appWrapper) *appWrapper {
 	})
 }
 
-// decide checks quota before capacity, so that the capacity of the AppWrappers that are evicted for quota counts as free.
+// decide reports whether an AppWrapper fits. It checks quota first, so that the capacity of AppWrappers that are evicted for quota counts as free.
 func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims []types.UID, fits bool) {
 	after = c.forest
 	if c.quota && !w.HasFault(ignoreQuota) {
@@ -77,7 +77,7 @@ func (c *controller) decide(w *sim.World, aw *appWrapper) (after forest, victims
 }
 
 func (c *controller) backOff(w *sim.World, aw *appWrapper) {
-	// With quota on, MCAD gives one reason whatever the cause.
+	// With quota enabled, MCAD gives the same reason whether quota or capacity is lacking.
 	reason, message := "AppWrapperNotRunnable.", "The cluster has too little free capacity."
 	if c.quota {
 		reason, message = "quota limit exceeded", "There is too little quota or free capacity."

@@ -59,7 +59,7 @@ var (
 	}
 )
 
-// Invented bugs, which cover the guarantees that no real bug has broken.
+// Artificial bugs, which test the guarantees that no real bug has broken.
 var (
 	ignoreQuota          = &sim.Fault{Name: "ignore-quota", Description: "Every AppWrapper that fits the cluster's free capacity is admitted."}
 	ignoreCapacity       = &sim.Fault{Name: "ignore-capacity", Description: "An AppWrapper is admitted though the cluster has too little free capacity for it."}

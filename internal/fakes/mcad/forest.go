@@ -48,6 +48,6 @@ func (f forest) add(subtree *quotaSubtree) {
 	for _, c := range subtree.Spec.Children {
 		t.nodes[c.Name] = node{subtree.Spec.Parent, amountsOf(capacity.Of(c.Quotas.Requests)), c.Quotas.HardLimit}
 	}
-	// Drop the allocations that the new shape does not allow. syncUsage charges their AppWrappers again.
+	// Drop the allocations that the changed tree does not allow. syncUsage charges their AppWrappers again.
 	t.allocations = slices.DeleteFunc(t.allocations, func(a allocation) bool { return !slices.Contains(t.eligibleNodes(a.leaf), a.node) })
 }

@@ -82,7 +82,7 @@ func itemsDone(items []item, objects []*kube.Object) (done bool) {
 	return done
 }
 
-// isDone looks only at the types of the conditions, and not at whether they are true.
+// isDone reports whether an object has a condition that matches the item's completionstatus. It checks only the condition's type, not its status.
 func (i item) isDone(object *kube.Object) bool {
 	for _, condition := range kube.Entries(object, "status", "conditions") {
 		conditionType := kube.Field[string](condition, "type")

@@ -75,7 +75,7 @@ func (t *tree) roots() (count int) {
 // isCeiling reports whether a node is a root or has a hard limit. The nodes below it cannot borrow from those above it.
 func (t *tree) isCeiling(name string) bool { return t.nodes[name].hard || t.nodes[name].parent == "" }
 
-// eligibleNodes returns the nodes on which a leaf's claims may be allocated: from the leaf up to the first ceiling.
+// eligibleNodes returns the nodes on which a leaf's requests may be allocated: from the leaf up to the first ceiling.
 func (t *tree) eligibleNodes(leaf string) []string {
 	path := t.pathOf(leaf)
 	return path[:slices.IndexFunc(path, t.isCeiling)+1]

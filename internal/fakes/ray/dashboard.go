@@ -21,7 +21,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// cluster is the part of the API client that the dashboard uses.
+// cluster is the subset of the API client's methods that the dashboard uses.
 type cluster interface {
 	List(ctx context.Context, scope kube.Scope) ([]*kube.Object, error)
 	Merge(ctx context.Context, object *kube.Object, change map[string]any, subresource ...string) (*kube.Object, error)
@@ -45,7 +45,7 @@ func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.
 	if err != nil {
 		return "", err
 	}
-	// Use a cache, because the operator waits only two seconds, and a busy API server can take longer for a few lists.
+	// Use a cache, because the operator times out after two seconds, and a busy API server can take longer to answer a few list requests.
 	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: time.Now, refuse: refuse}
 	credentials := "seatrial:" + rand.Text()
 	server := &http.Server{Handler: requireProxyAuth(credentials, heads.routes()), ReadHeaderTimeout: time.Minute}
@@ -130,7 +130,7 @@ func (d *dashboard) jobProgress(ctx context.Context, host, id string) (state pro
 	started = known.(time.Time)
 	state = progressOf(program, d.now().Sub(started))
 	if state.isFinal() {
-		// Let the write finish even if the operator cancels, so that its next request does not have to wait for one.
+		// Let the write finish even if the operator cancels its request, so that the next request does not have to wait for the same write.
 		err = endPods(context.WithoutCancel(ctx), d.cluster, objects)
 	}
 	return state, started, err

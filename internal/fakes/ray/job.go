@@ -18,7 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// attempt is a RayJob with its current cluster and submitter. Either may be nil.
+// attempt is a RayJob with its current RayCluster and submitter Job. Either of those may be nil.
 type attempt struct {
 	*rayJob
 	w         *sim.World
@@ -180,7 +180,7 @@ func (j *rayJob) enter(next stage, reason string, now metav1.Time) {
 	}
 }
 
-// DefaultSubmitter is the pod that submits a RayJob without a submitterPodTemplate. It has the head's image.
+// DefaultSubmitter returns the template of the submitter pod for a RayJob without a submitterPodTemplate. image is the head's image.
 func DefaultSubmitter(image string) *corev1.PodTemplateSpec {
 	amounts := func(cpu, memory string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
@@ -194,7 +194,7 @@ func DefaultSubmitter(image string) *corev1.PodTemplateSpec {
 	}}
 }
 
-// ensureSubmitter reports whether the RayJob has the submitter that its mode needs.
+// ensureSubmitter creates the submitter Job if the submission mode needs one. It reports false if that Job is needed and still missing.
 func (a attempt) ensureSubmitter() bool {
 	if a.Spec.SubmissionMode != k8sJobMode || a.submitter != nil {
 		return true

@@ -70,7 +70,7 @@ func NewModel(policy []*kube.Object) *sim.Model {
 	}
 }
 
-// originLabels name the custom resource for which KubeRay created an object.
+// originLabels are the labels that name the custom resource for which KubeRay created an object.
 var originLabels = []string{"metadata.labels[ray.io/originated-from-cr-name]", "metadata.labels[ray.io/originated-from-crd]"}
 
 var writes = []sim.Writes{

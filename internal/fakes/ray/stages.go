@@ -47,7 +47,7 @@ func (j *rayJob) validate() error {
 	return j.Spec.validate()
 }
 
-// nextStage returns the stage that follows, which may be the same, and the reason for a failure.
+// nextStage returns a RayJob's next stage, which may be the current stage. If the job has failed, it also returns the reason.
 func nextStage(current stage, suspend bool, observed observation) (next stage, reason string) {
 	switch {
 	case current == stageNew && suspend:

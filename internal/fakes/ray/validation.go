@@ -18,7 +18,7 @@ const (
 	maxJobName     = 47
 )
 
-// templateCheck does the part of the real CRD's validation that the generated one leaves out.
+// templateCheck returns a webhook that validates pod templates, because the real CRD does so and the generated CRD does not.
 func templateCheck[T any](kind kube.Kind) sim.Webhook {
 	return sim.Webhook{
 		Name: strings.ToLower(kind.Kind) + ".schema.seatrial.test", Kind: kind, OnUpdate: true, WhileStopped: true,

@@ -13,7 +13,7 @@ import (
 type stage int
 
 const (
-	// While an application is reserving, only its placeholders are scheduled. While it is running, only its members are.
+	// While an application is reserving, only its placeholders are scheduled. While it is running, only its members (the real pods) are.
 	reserving stage = iota
 	running
 	// resuming lasts until the placeholders that are no longer needed are gone.
@@ -21,7 +21,7 @@ const (
 	failed
 )
 
-// idleTimeout is how long an application that has run is kept, with its unused placeholders, after its last pod ends.
+// idleTimeout is how long an application and its unused placeholders are kept after its last pod ends. It applies only if the application has run.
 const idleTimeout = 30 * time.Second
 
 const gangEvent = "GangScheduling"
@@ -31,7 +31,7 @@ type application struct {
 	podList
 	originator *corev1.Pod
 	groups     []taskGroup
-	// policy.timeout is the time that was left at submission. It starts to run when the first placeholder is bound, and ends at deadline.
+	// policy.timeout is the part of the timeout that was left at submission. It starts when the first placeholder is bound, and expires at deadline.
 	policy
 	deadline time.Time
 
@@ -159,7 +159,7 @@ func (a *application) release(w *sim.World, placeholders []*corev1.Pod) {
 	a.placeholders = filter(a.placeholders, func(pod *corev1.Pod) bool { return w.Object(pod.UID) != nil })
 }
 
-// failMembers fails the members that are not bound, and forgets those whose status it could write.
+// failMembers marks the unbound members as failed, and removes each from a.members once its status is written.
 func (a *application) failMembers(w *sim.World) {
 	a.members = filter(a.members, func(member *corev1.Pod) bool {
 		if isBound(member) {

@@ -109,7 +109,7 @@ func parsePolicy(text string) policy {
 	return p
 }
 
-// quota limits the resources that it names, and no others.
+// quota is a queue's limit for each resource. A resource without an entry is unlimited.
 type quota capacity.Amounts
 
 // parseQuota returns nil, which means no limit, if the text is invalid or all its amounts are zero.

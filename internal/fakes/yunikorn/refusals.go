@@ -69,7 +69,7 @@ func refuseOvertaking(w *sim.World, state snapshot, allocations []allocation) {
 	}
 }
 
-// overtakers returns the pods that were allocated a node which an earlier, starved pod is waiting for.
+// overtakers returns the pods that were allocated to a node that an earlier, starved pod is waiting for.
 // The real scheduler might have reserved that node.
 func (s snapshot) overtakers(allocations []allocation, starved func(*corev1.Pod) bool) (pods []*corev1.Pod) {
 	// YuniKorn reserves no node for a pod that exceeds the whole cluster's free capacity.

@@ -1,4 +1,4 @@
-// Package inner serves simulated workload clusters without a control plane for each.
+// Package inner serves simulated workload clusters, without starting a control plane for each of them.
 //
 // A workload cluster is a set of namespaces on the simulation's own API server, whose names share a prefix. A proxy
 // on loopback identifies the cluster by the token in its kubeconfig, and shows those namespaces without the prefix.
@@ -29,19 +29,19 @@ type cluster struct {
 	proxy  *httputil.ReverseProxy
 }
 
-// server starts at its first use, and returns the certificate that its clients must trust.
+// server starts the shared proxy server on the first call. It returns the server, and the certificate that its clients must trust.
 var server = sync.OnceValues(func() (*httptest.Server, []byte) {
 	s := httptest.NewUnstartedServer(http.HandlerFunc(serve))
 	return s, kube.StartTLS(s)
 })
 
-// Address is where all workload clusters answer.
+// Address returns the address that serves all workload clusters.
 func Address() string {
 	s, _ := server()
 	return s.Listener.Addr().String()
 }
 
-// NodeLabels mark a Node of the outer cluster as one of a workload cluster.
+// NodeLabels returns the labels that assign a Node on the simulation's API server to the workload cluster with this prefix.
 func NodeLabels(prefix string) map[string]string {
 	return map[string]string{"seatrial.test/workload-cluster": strings.TrimSuffix(prefix, "-")}
 }
@@ -68,7 +68,7 @@ func Open(client *kube.Client, prefix string) ([]byte, error) {
 	return kube.Kubeconfig(s.URL, caBundle, "", token)
 }
 
-// Close ends a cluster: its kubeconfig is no longer accepted.
+// Close removes a cluster, so that its kubeconfig is no longer accepted.
 func Close(prefix string) {
 	clusters.Range(func(token, c any) bool {
 		if c.(*cluster).prefix == prefix {

@@ -59,7 +59,7 @@ func pass(w *sim.World) {
 	}
 }
 
-// FillShared creates those objects in the namespaces that belong to no world, such as default.
+// FillShared creates the default ServiceAccount and the root CA ConfigMap in the namespaces that belong to no world, such as default.
 func FillShared(ctx context.Context, client *kube.Client) error {
 	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: "!" + kube.RunLabel})
 	if err != nil {

@@ -15,13 +15,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// controller keeps in memory the history that the real controller writes into annotations.
+// controller holds the history of each Deployment in memory. The real controller writes it into annotations.
 type controller map[types.UID]*history
 
 type history struct {
-	// replicas is the Deployment's count at the last pass.
+	// replicas is the Deployment's spec.replicas at the last pass.
 	replicas int32
-	// revisions has the names of its ReplicaSets in the order in which they last became the current one.
+	// revisions has the names of the Deployment's ReplicaSets, ordered by when each last became the current ReplicaSet.
 	revisions []string
 }
 
@@ -108,7 +108,7 @@ func scale(w *sim.World, deployment *appsv1.Deployment, set *appsv1.ReplicaSet, 
 	w.Event(deployment, corev1.EventTypeNormal, "ScalingReplicaSet", fmt.Sprintf("Scaled %s replica set %s from %d to %d", direction, set.Name, from, replicas))
 }
 
-// sizesOf counts a pod that is being deleted as existing, because the strategy Recreate waits for it.
+// sizesOf returns the size of each ReplicaSet. It counts a terminating pod as existing, because the Recreate strategy waits for such pods.
 func sizesOf(w *sim.World, sets []*appsv1.ReplicaSet) []size {
 	if len(sets) == 0 {
 		return nil

@@ -95,7 +95,7 @@ func syncReplicaSet(w *sim.World, set *appsv1.ReplicaSet, active []*corev1.Pod) 
 }
 
 // sortForScaleDown moves the pods to delete to the end.
-// It prefers the least advanced, then those with the lowest deletion cost, then those on crowded nodes, then the newest.
+// It prefers the pods that are furthest from ready, then those with the lowest deletion cost, then those on crowded nodes, then the newest.
 func sortForScaleDown(pods []*corev1.Pod) {
 	onNode := map[string]int{}
 	for _, pod := range pods {

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// size is a ReplicaSet's count of pods.
+// size holds the pod counts of a ReplicaSet.
 type size struct{ wanted, existing, ready int32 }
 
 func sizeOf(set *appsv1.ReplicaSet) size {
@@ -37,7 +37,7 @@ func roll(spec *appsv1.DeploymentSpec, current size, old []size) (int32, []int32
 		}
 		return grown, next
 	}
-	// spare is how many old pods can go without breaking maxUnavailable. Those that are not ready go first.
+	// spare is how many old pods can be removed without exceeding maxUnavailable. Pods that are not ready are removed first.
 	spare := total - (goal - unavailable) - (current.wanted - current.ready)
 	for i, set := range old {
 		removed := min(set.wanted-set.ready, max(spare, 0))

@@ -60,7 +60,7 @@ func statusOf(w *sim.World, deployment *appsv1.Deployment, current *appsv1.Repli
 	message := func(text string) string { return fmt.Sprintf("ReplicaSet %q %s.", current.Name, text) }
 	switch {
 	case deadline == math.MaxInt32:
-		// This value switches the condition off.
+		// A deadline of MaxInt32 disables the Progressing condition.
 	case isComplete(deployment, status), !isNew && last.Reason == rolledOut && status.Replicas == status.UpdatedReplicas:
 		// A rollout stays complete when pods are lost or added later.
 		add(appsv1.DeploymentProgressing, corev1.ConditionTrue, rolledOut, message("has successfully progressed"))
@@ -75,7 +75,7 @@ func statusOf(w *sim.World, deployment *appsv1.Deployment, current *appsv1.Repli
 	return status
 }
 
-// conditionOf returns the zero value for a condition that the Deployment lacks.
+// conditionOf returns the Deployment's condition of this type, or the zero value if it has none.
 func conditionOf(deployment *appsv1.Deployment, name appsv1.DeploymentConditionType) appsv1.DeploymentCondition {
 	if i := slices.IndexFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == name }); i >= 0 {
 		return deployment.Status.Conditions[i]

@@ -40,7 +40,7 @@ func pass(w *sim.World) {
 	}
 }
 
-// collect deletes or orphans one dependent, and notes the owners that must still wait for it.
+// collect deletes or orphans one dependent, and adds the owners that must still wait for it to blocked.
 func collect(w *sim.World, object *kube.Object, owners []metav1.OwnerReference, blocked map[types.UID]bool) {
 	d := decide(owners, func(reference metav1.OwnerReference) ownerState {
 		switch owner := w.Object(reference.UID); {

@@ -28,7 +28,7 @@ func outcome(spec *batchv1.JobSpec, pods podCounts, pastDeadline bool) (batchv1.
 	return "", ""
 }
 
-// wantedPods is how many pods of an unfinished Job should be active.
+// wantedPods returns how many pods of an unfinished Job should be active.
 func wantedPods(spec *batchv1.JobSpec, pods podCounts) int32 {
 	parallelism := ptr.Deref(spec.Parallelism, 1)
 	switch {
@@ -43,7 +43,7 @@ func wantedPods(spec *batchv1.JobSpec, pods podCounts) int32 {
 	return parallelism
 }
 
-// retryDelay is the wait before a failed pod is replaced.
+// retryDelay returns how long to wait before replacing a failed pod.
 func retryDelay(failuresInARow int) time.Duration {
 	if failuresInARow == 0 {
 		return 0

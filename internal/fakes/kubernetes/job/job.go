@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// controller keeps in memory which pods it has counted. The real one uses pod finalizers, which would double the writes.
+// controller records in memory which pods it has counted. The real controller uses pod finalizers, which would double the number of writes.
 type controller map[types.UID]*jobState
 
 type jobState struct {
@@ -114,7 +114,7 @@ func (s *jobState) sync(w *sim.World, job *batchv1.Job, pods []*corev1.Pod) {
 	}
 }
 
-// refuseUnmodelled is called after count. lost is set if count found a newly failed or deleted pod.
+// refuseUnmodelled refuses a Job that the fake cannot model. Call it after count, with lost set if count found a newly failed or deleted pod.
 func (s *jobState) refuseUnmodelled(w *sim.World, job *batchv1.Job, pods []*corev1.Pod, lost bool) {
 	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !sim.Selects(job, job.Spec.Selector, pod) }) {
 		w.Refuse(job, adoption)

@@ -21,12 +21,12 @@ import (
 // kubelet serves all nodes of a world. It is also the pretend.Node of their pods.
 type kubelet struct {
 	world *sim.World
-	// onlyNode, unless it is empty, is the one node that the fake serves.
+	// onlyNode, if set, is the only node that the fake serves.
 	onlyNode   string
 	admissions node.Admissions
 	pods       map[types.UID]*podState
 	podIPs     int
-	// failures counts, for each controller, the passes in which one of its pods failed. It covers only the instant failuresAt.
+	// failures counts, for each controller, the passes in which one of its pods failed. It is reset when the clock moves past failuresAt.
 	failures   map[types.UID]int
 	failuresAt time.Time
 }
@@ -65,13 +65,13 @@ func (k *kubelet) isSynced(pod *corev1.Pod) bool {
 	return state != nil && state.synced == pod && (state.next.IsZero() || !k.world.Reached(state.next))
 }
 
-// serves is false while the pod's node is not ready, because its kubelet is then not running.
+// serves reports whether the fake runs a pod. It returns false while the pod's node is not ready, because that node's kubelet is down.
 func (k *kubelet) serves(pod *corev1.Pod) bool {
 	host := sim.Get[corev1.Node](k.world, "", pod.Spec.NodeName)
 	return host != nil && capacity.Ready(host) && pod.Labels[kube.ControllerLabel] == "" && (k.onlyNode == "" || host.Name == k.onlyNode)
 }
 
-// sync returns the pod's new state, or nil if that could not be written.
+// sync advances a pod through its life cycle. It returns the pod's new state, or nil if the status could not be written.
 func (k *kubelet) sync(w *sim.World, pod *corev1.Pod) *corev1.Pod {
 	if err := pretend.Check(pod); err != nil && pod.DeletionTimestamp == nil {
 		w.FailScenario(pod, err)
@@ -136,7 +136,7 @@ func (k *kubelet) Admit(pod *corev1.Pod) error {
 	if rejection == nil {
 		return nil
 	}
-	// A real scheduler may have seen a change of the node that this world's watch has not delivered yet.
+	// Check again with the latest Node, because a real scheduler may have seen a change that this world's watch has not delivered yet.
 	if latest, err := k.world.Client().CoreV1().Nodes().Get(k.world.Context(), pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
 		return k.admissions.Admit(latest, pod)
 	}

@@ -23,7 +23,7 @@ var Model = newModel(true, "")
 // LocalModel is the fake for use with the real controller manager and scheduler, which write to pods too.
 var LocalModel = newModel(false, "")
 
-// ModelFor is LocalModel for one node, on a cluster whose other nodes run their pods' programs.
+// ModelFor is like LocalModel, but serves only one node. It is for a cluster whose other nodes run their pods' programs.
 func ModelFor(onlyNode string) *sim.Model {
 	model := newModel(false, onlyNode)
 	// The other nodes use the same life cycle, but they do report a host IP.

@@ -17,7 +17,7 @@ import (
 // FailedAnnotation makes a node fail until the annotation is removed.
 const FailedAnnotation = "seatrial.test/failed"
 
-// renewInterval is how often each node renews its Lease, which lasts four times as long. A kubelet renews it every 10 seconds.
+// renewInterval returns how often each node renews its Lease. The Lease lasts four times as long. A real kubelet renews it every 10 seconds.
 // Above 100 nodes the interval grows, since the renewals of thousands of nodes would use a whole core.
 func renewInterval(nodes int) time.Duration {
 	return max(10*time.Second, time.Duration(nodes)*100*time.Millisecond)
@@ -62,7 +62,7 @@ func (a agents) pass(w *sim.World) {
 	}
 }
 
-// fail writes at once the condition that the controller manager would write after 50 seconds without a heartbeat.
+// fail sets the node's Ready condition to Unknown at once. The controller manager would do so only after 50 seconds without a heartbeat.
 // The real controller manager then adds the taints and evicts the pods.
 func (a agents) fail(w *sim.World, node *corev1.Node) {
 	if _, failed := a.beforeFailure[node.Name]; !failed {
@@ -90,7 +90,7 @@ func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
 	return w.Wrote("renew the Lease of", node, err)
 }
 
-// markPodsNotReady marks the pods of failed nodes. The controller manager does that only if it has set the node's condition itself.
+// markPodsNotReady marks the pods of failed nodes as not ready, because the controller manager does so only if it set the node's condition itself.
 // The kubelet restores each pod's condition when the node recovers.
 func (a agents) markPodsNotReady(w *sim.World) {
 	for _, pod := range sim.List[corev1.Pod](w) {

@@ -56,7 +56,7 @@ func shortage(name corev1.ResourceName) string {
 	return "Insufficient " + string(name)
 }
 
-// explain is the message of a pod that fits on none of the nodes.
+// explain returns the message for a pod that fits on none of the nodes.
 func (r rejections) explain(nodes int, pod *corev1.Pod) string {
 	preemption := summarise(nodes, r.preemption)
 	if neverPreempts(pod) {

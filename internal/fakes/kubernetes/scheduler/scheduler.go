@@ -85,7 +85,7 @@ func bind(w *sim.World, pod *corev1.Pod, to *node) {
 	}
 }
 
-// queue returns the pods to schedule. Those that have waited come first, by priority and then in the order given.
+// queue returns the pods to schedule. Pods that were unschedulable before come first, by priority and then in the order given.
 // New ones follow in the order given, since the real scheduler tries each as it arrives.
 func queue(pods []*corev1.Pod) []*corev1.Pod {
 	var waited, arrived []*corev1.Pod

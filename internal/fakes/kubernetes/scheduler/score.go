@@ -19,7 +19,7 @@ import (
 type node struct {
 	capacity.Node
 	size capacity.Amounts
-	// load is what its pods request, with a small amount for each container that requests nothing.
+	// load is the total that the node's pods request. A container that requests nothing counts with a small default amount.
 	load capacity.Amounts
 	// replicas counts its pods by their ReplicaSet.
 	replicas map[types.UID]int
@@ -87,13 +87,13 @@ func (n *node) untoleratedSoftTaints(pod *corev1.Pod) (count int) {
 	return count
 }
 
-// spare is the share of CPU and memory that would stay free, from 0 to 1.
+// spare returns the share of CPU and memory that would stay free, from 0 to 1.
 func (n *node) spare(load capacity.Amounts) float64 {
 	used := func(name corev1.ResourceName) float64 { return n.share(name, n.load[name]+load[name]) }
 	return 1 - (used(corev1.ResourceCPU)+used(corev1.ResourceMemory))/2
 }
 
-// balance is 1 if CPU and memory would be equally used. It does not count for a pod that requests neither.
+// balance returns a score that is 1 if CPU and memory would be equally used. It returns 0 for a pod that requests neither.
 func (n *node) balance(requests capacity.Amounts) float64 {
 	if requests[corev1.ResourceCPU] == 0 && requests[corev1.ResourceMemory] == 0 {
 		return 0

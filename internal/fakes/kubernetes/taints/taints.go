@@ -37,7 +37,7 @@ var Model = &sim.Model{
 	Start:       func(*sim.World, map[string]any) (sim.Fake, error) { return pendingEvictions{}.pass, nil },
 }
 
-// pendingEvictions has the time since which each pod has been on a node that it will have to leave.
+// pendingEvictions maps each pod that will have to leave its node to the time when the fake first noticed that.
 type pendingEvictions map[types.UID]time.Time
 
 func (t pendingEvictions) pass(w *sim.World) {
@@ -80,7 +80,7 @@ func markCordon(w *sim.World, node *corev1.Node) {
 	})
 }
 
-// evictingTaints returns a node's NoExecute taints. It adds the one that the real controller manager gives a node that is not ready.
+// evictingTaints returns a node's NoExecute taints. If the node is not ready, it adds the not-ready taint, as the real controller manager would.
 func evictingTaints(node *corev1.Node) []corev1.Taint {
 	taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectNoExecute })
 	if !capacity.Ready(node) {
