@@ -18,7 +18,7 @@ import (
 
 var selectionFlags = []string{"run", "skip", "labels", "skip-labels", "shard"}
 
-// addSharedFlags gives a command some of the shared flags, in this order.
+// addSharedFlags adds the named shared flags to a command. The help lists them in the given order.
 func (a *app) addSharedFlags(command *cobra.Command, names ...string) {
 	command.Flags().SortFlags = false
 	for _, name := range names {

@@ -11,8 +11,8 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [DIR...]",
 		Short: "Run scenarios, on real controllers by default",
-		Long: `Run the scenarios under DIR. If DIR has a profile.yaml, it is used too. Without DIR, run those in the
-current folder or, if it has none, the built-in ones.
+		Long: `Run the scenarios under DIR. If DIR has a profile.yaml, it is used too. Without DIR, run the
+scenarios in the current folder, or the built-in scenarios if it has none.
 
 They run on a local cluster with real controllers, unless --simulate, --kind or --kubeconfig is given.`,
 		Example: `  seatrial run mine

@@ -18,8 +18,8 @@ func (a *app) upCommand() *cobra.Command {
 		Long: `Start a local cluster with the named components, or with Kueue if none is named, and print its kubeconfig.
 Its nodes are simulated. Ctrl-C deletes the cluster.
 
-To start your own component, give the path of its component.yaml, or of the folder that holds that file. Its name is enough
-if that is the current folder or one just below. A profile.yaml beside the file is used too.`,
+To start your own component, give the path of its component.yaml, or of the folder that holds it. Its name
+is enough if that is the current folder or a direct subfolder. A profile.yaml in the same folder is used too.`,
 		Example: `  seatrial up kueue kuberay --nodes nodes.yaml
   seatrial up kueue ./my-operator`,
 		ValidArgsFunction: func(command *cobra.Command, args []string, word string) ([]string, cobra.ShellCompDirective) {

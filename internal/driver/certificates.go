@@ -13,8 +13,8 @@ import (
 
 const certManagerGroup = "cert-manager.io"
 
-// issueCertificates does cert-manager's work on manifests: each Certificate becomes its Secret,
-// and the webhooks that ask for it trust it. The other objects of cert-manager are dropped.
+// issueCertificates does cert-manager's work on manifests. It replaces each Certificate with its Secret,
+// and injects the CA bundle into the webhooks that request it. It drops all other cert-manager objects.
 func issueCertificates(objects []*kube.Object) ([]*kube.Object, error) {
 	var result []*kube.Object
 	for _, object := range objects {
@@ -38,7 +38,7 @@ func issue(certificate *kube.Object) (*kube.Object, error) {
 	for _, name := range kube.Field[[]any](certificate, "spec", "dnsNames") {
 		names = append(names, fmt.Sprint(name))
 	}
-	// The chain ends in its own authority.
+	// The chain includes the self-signed CA certificate, so it also serves as ca.crt.
 	chain, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, names)
 	if err != nil {
 		return nil, err

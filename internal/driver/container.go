@@ -21,7 +21,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
-// container is one start of a controller's program.
+// container is one execution of a controller's program.
 type container struct {
 	podFiles
 	prober
@@ -77,9 +77,9 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	return c, err
 }
 
-// command completes a spec. The pod's files must have been written, because the machine's files only fill the gaps between them.
+// command returns the command for a spec. Write the pod's files first, because the machine's files are mounted only where the pod has none.
 func (c *container) command(spec isolate.Spec, program string) (_ *exec.Cmd, err error) {
-	// The controller gets none of the user's variables, which could name another kubeconfig or hold credentials.
+	// Do not pass on the user's environment variables, because they could name another kubeconfig or hold credentials.
 	spec.Args, spec.Env = append([]string{program}, c.args...), c.env
 	if spec.Socket == "" {
 		return &exec.Cmd{Path: program, Args: spec.Args, Env: spec.Environ(), Dir: spec.Dir}, nil
@@ -118,7 +118,7 @@ func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) e
 	return nil
 }
 
-// isolatedSpec is for a program that runs unchanged, in namespaces where it finds the API server as a pod would.
+// isolatedSpec returns the spec for a program that runs unchanged in its own namespaces, where it finds the API server as a pod would.
 func (c *container) isolatedSpec(ctx context.Context, hooks []hook.Hook) (isolate.Spec, error) {
 	c.env["KUBERNETES_SERVICE_HOST"], c.env["KUBERNETES_SERVICE_PORT"], _ = net.SplitHostPort(c.server.address)
 	c.env["KUBECONFIG"], c.env["HOME"], c.env["HOSTNAME"] = kubeconfigFile, "/tmp", c.pod.Name
@@ -138,7 +138,7 @@ func (c *container) isolatedSpec(ctx context.Context, hooks []hook.Hook) (isolat
 	return isolate.Spec{Root: c.root, Forwards: forwards, Socket: socket}, nil
 }
 
-// plainSpec is for a program that runs as an ordinary process. Its ports move to free ones, and its paths move under the root.
+// plainSpec returns the spec for a program that runs as an ordinary process. It remaps the ports to free ones, and moves the paths under c.root.
 func (c *container) plainSpec(local *component.Local, vars expr.Vars) (isolate.Spec, error) {
 	named, moved := map[string]any{}, map[int32]int{}
 	for name, port := range local.Ports {
@@ -148,7 +148,7 @@ func (c *container) plainSpec(local *component.Local, vars expr.Vars) (isolate.S
 		}
 		named[name], moved[port] = int64(free), free
 	}
-	// An enclosed run is private as a whole, and its controllers must reach the pods.
+	// Use no private network under --run-pods, because the whole run already has one, and its controllers must reach the pods.
 	private, socket := local.PrivateNetwork && !isolate.Enclosed() && isolate.Check() == nil, c.root+".sock"
 	c.dial = func(port int32) (net.Conn, error) {
 		switch {
@@ -194,7 +194,7 @@ func (c *container) applyLocal(local *component.Local, vars expr.Vars) error {
 	return err
 }
 
-// underRoot moves a path that lies in one of the container's mounts. The text is that path, or a flag with it as its value.
+// underRoot prefixes a path with c.root if the path is inside one of the container's mounts. text is either a path or a --flag=path argument.
 func (c *container) underRoot(text string) string {
 	value := text
 	if strings.HasPrefix(text, "-") {

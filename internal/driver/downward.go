@@ -34,7 +34,7 @@ func podField(pod *corev1.Pod, fieldPath string) string {
 	}[field]
 }
 
-// resourceField reads a request or a limit for the downward API, rounded up. own has the resources of the container that asks, if any.
+// resourceField reads a request or a limit for the downward API, rounded up. own is used unless the selector names a container.
 func resourceField(pod *corev1.Pod, own corev1.ResourceRequirements, selector *corev1.ResourceFieldSelector) string {
 	resources := own
 	for _, other := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
@@ -47,7 +47,7 @@ func resourceField(pod *corev1.Pod, own corev1.ResourceRequirements, selector *c
 	return fmt.Sprint(int64(math.Ceil(float64(amount.MilliValue()) / float64(cmp.Or(selector.Divisor.MilliValue(), 1000)))))
 }
 
-// defaultLimits gives each container the limits that the downward API shows where it has none: the pod's, or else the node's size.
+// defaultLimits sets each missing container limit to the value that the downward API would show: the pod's limit, or else the node's allocatable.
 func defaultLimits(pod *corev1.Pod, host *corev1.Node) {
 	defaults := maps.Clone(host.Status.Allocatable)
 	if pod.Spec.Resources != nil {

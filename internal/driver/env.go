@@ -87,7 +87,7 @@ func expand(text string, env map[string]string) string {
 	})
 }
 
-// dataReader reads the ConfigMaps and Secrets of one namespace. An optional one that is missing has no data.
+// dataReader reads the ConfigMaps and Secrets of one namespace. It returns no data for an optional object that is missing.
 type dataReader struct {
 	client    kubernetes.Interface
 	namespace string

@@ -1,5 +1,5 @@
 // Package driver runs the pods of real controllers as processes of this machine, and on request the other pods too.
-// It has the runners that start those processes, and package node has the pods' life cycle.
+// It implements the runners that start those processes. Package node implements the pods' life cycle.
 package driver
 
 import (
@@ -35,14 +35,14 @@ type Host struct {
 	Hooks      hook.Registry
 	// OnExit is called for each program that cannot start, or that ends without being stopped. The program is started again.
 	OnExit func(*hook.ExitError)
-	// OnRefusal is called for an object on which a hook's stand-in cannot give the real verdict.
+	// OnRefusal is called if a hook's fake service cannot tell how the real service would treat an object.
 	OnRefusal func(object *kube.Object, reason error)
-	// RunsPods is set if Nodes run the other pods' programs. The API server then reaches those too.
+	// RunsPods is set if Nodes runs the programs of the other pods. The API server can then reach those pods too.
 	RunsPods bool
-	// Tapped, which may be empty, names the component whose programs reach the API server through the proxy of SetTap.
+	// Tapped names the component whose API requests go through a proxy, which reports its writes to the tap from SetTap. It may be empty.
 	Tapped string
 
-	// direct serves all other components.
+	// tapped is the API server address for the Tapped component, and direct is the address for all other components.
 	direct, tapped apiServer
 	tap            atomic.Pointer[crash.Tap]
 
@@ -120,7 +120,7 @@ func (h *Host) runners() []*podRunner {
 	return slices.Collect(maps.Values(h.pods))
 }
 
-// Kill sends SIGKILL to a component's programs, and returns when they have ended. Their pods do not start them again.
+// Kill sends SIGKILL to a component's programs, and returns when they have ended. The programs are not restarted.
 func (h *Host) Kill(name string) {
 	for _, runner := range h.runners() {
 		if runner.component.Name == name {
@@ -129,7 +129,7 @@ func (h *Host) Kill(name string) {
 	}
 }
 
-// LogFile is where all processes of a controller write, one after the other.
+// LogFile returns the path of a controller's log. Each new process of the controller appends to the same file.
 func (h *Host) LogFile(c *component.Component, index int) string {
 	if index == 0 {
 		return filepath.Join(h.Workspace.Dir, c.Name+".log")
@@ -137,7 +137,7 @@ func (h *Host) LogFile(c *component.Component, index int) string {
 	return filepath.Join(h.Workspace.Dir, c.Name+"-"+c.Controllers[index].Deployment+".log")
 }
 
-// PodLog returns what the program of a controller's pod has printed so far, without the lines of the pods before it.
+// PodLog returns what the program of a controller's pod has printed so far, without the output of earlier pods.
 // It returns false for any other pod.
 func (h *Host) PodLog(pod *kube.Object) ([]byte, bool) {
 	h.mu.Lock()

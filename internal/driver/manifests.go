@@ -21,7 +21,7 @@ import (
 // webhookPortsAnnotation on a controller's pod lists the ports that its webhooks are called on.
 const webhookPortsAnnotation = "seatrial.test/webhook-ports"
 
-// Localize adapts a component's manifests to a cluster whose controllers a Host runs.
+// Localize adapts a component's manifests to the local cluster, where a Host runs the controllers as processes.
 func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, error) {
 	objects = slices.DeleteFunc(objects, func(object *kube.Object) bool { return isOmitted(c, object) })
 	objects, err := issueCertificates(objects)
@@ -40,15 +40,15 @@ func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, e
 	return objects, nil
 }
 
-// isOmitted also drops APIServices. One without a server would break discovery, and with it the deletion of namespaces.
+// isOmitted reports whether to skip an object. APIServices are always skipped, because one without a server breaks discovery and namespace deletion.
 func isOmitted(c *component.Component, object *kube.Object) bool {
 	return object.GetKind() == "APIService" || slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool {
 		return controller.Local != nil && slices.Contains(controller.Local.Omit, object.GetKind())
 	})
 }
 
-// exemptControllers keeps a configuration's webhooks away from the controllers' own Deployments and pods.
-// So each component can start and stop whether or not another one is running.
+// exemptControllers changes a webhook configuration, so that its webhooks do not apply to the controllers' own Deployments and pods.
+// This lets each component start and stop whether or not another component is running.
 func exemptControllers(configuration *kube.Object) {
 	for _, webhook := range kube.Entries(configuration, "webhooks") {
 		selector := kube.Part(webhook, "objectSelector")
@@ -58,7 +58,7 @@ func exemptControllers(configuration *kube.Object) {
 }
 
 // localizeDeployment binds one replica to the host's node, where it takes no capacity from the scenarios.
-// A Deployment that is none of the component's controllers only pretends to run there.
+// If the Deployment is not one of the component's controllers, its pod is only simulated.
 func localizeDeployment(c *component.Component, deployment *appsv1.Deployment, objects []*kube.Object) error {
 	template := &deployment.Spec.Template
 	deployment.Spec.Replicas = new(int32(1))

@@ -30,7 +30,7 @@ type Nodes struct {
 
 	mu   sync.Mutex
 	pods map[types.UID]*workload
-	// lastAddress is that of the latest pod. None is used twice.
+	// lastAddress is the IP address of the newest pod. Addresses are never reused.
 	lastAddress netip.Addr
 }
 
@@ -67,7 +67,7 @@ func (n *Nodes) onPodChange(ctx context.Context, change kube.Change) {
 		delete(n.pods, pod.UID)
 	}
 	if change.Deleted || capacity.Finished(pod) {
-		// The scheduler may give the pod's resources to another pod before its processes are killed.
+		// Release the resources now, because the scheduler may give them to another pod before this pod's processes are killed.
 		n.admissions.Release(pod.UID)
 	}
 }
@@ -84,7 +84,7 @@ func (n *Nodes) find(namespace, pod, name string) *workloadContainer {
 	return nil
 }
 
-// announce gives a node the address at which the API server asks for logs, and returns the node.
+// announce sets the node's address, which the API server uses to fetch logs, and returns the node.
 func (n *Nodes) announce(ctx context.Context, name string) (*corev1.Node, error) {
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: isolate.Gateway.Addr().String()}}
 	object, err := n.Client.Merge(ctx, kube.NewObject(kube.Node, "", name), map[string]any{"status": map[string]any{"addresses": addresses}}, "status")

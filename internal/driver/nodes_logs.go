@@ -27,7 +27,7 @@ func kubeletSocket(workspace *process.Workspace) string {
 	return filepath.Join(workspace.Dir, "kubelet.sock")
 }
 
-// serveLogs serves the one path of a kubelet's API that gives containers' logs.
+// serveLogs serves the /containerLogs endpoint of the kubelet API.
 func (n *Nodes) serveLogs(ctx context.Context) error {
 	listener, err := process.ListenUnix(kubeletSocket(n.Workspace))
 	if err != nil {

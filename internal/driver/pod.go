@@ -19,9 +19,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// podRunner is the node.Runner of a controller's pod. It runs the main container's program, and the other containers only pretend.
+// podRunner is the node.Runner of a controller's pod. It runs the main container's program, and only simulates the other containers.
 type podRunner struct {
-	// life ends with the cluster.
+	// life is canceled when the cluster stops.
 	life      context.Context
 	host      *Host
 	component *component.Component
@@ -33,11 +33,11 @@ type podRunner struct {
 
 	// ready is the running container once it has passed its readiness probe.
 	ready atomic.Pointer[container]
-	// crashed is set from a call of crash until the life cycle has seen the exit.
+	// crashed is set by crash, and cleared by backOff once the exit has been handled.
 	crashed atomic.Bool
 
 	mu sync.Mutex
-	// latest is the latest start of the program. No further start happens once killed is set.
+	// latest is the program's most recent process. Once killed is set, the program is not started again.
 	latest *controllerProcess
 	killed bool
 }
@@ -51,7 +51,7 @@ func newPodRunner(ctx context.Context, host *Host, c *component.Component, index
 	return r
 }
 
-// withoutChecks returns a controller's pod as the life cycle must see it. The init containers, hooks and probes would
+// withoutChecks returns the copy of a controller's pod to pass to package node. The init containers, hooks and probes would
 // need the image, so they are left out, and the runner itself reports when the program is ready.
 func withoutChecks(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
@@ -62,7 +62,7 @@ func withoutChecks(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// backOff is far shorter than a kubelet's, because the next scenario waits for the controller.
+// backOff returns the delay before a restart. It is far shorter than a kubelet's, because the next scenario waits for the controller.
 func (r *podRunner) backOff(restarts int32) time.Duration {
 	if r.crashed.Swap(false) {
 		return 0
@@ -125,13 +125,13 @@ func (r *podRunner) crash() {
 	}
 }
 
-// controllerProcess is the node.Process of one start of a controller's program.
+// controllerProcess is the node.Process for one execution of a controller's program.
 type controllerProcess struct {
 	*container
 	runner *podRunner
 	// signalled is set before the program gets a signal. Its exit is then not a failure.
 	signalled atomic.Bool
-	// done is closed when the program has ended, and its watches and relays too.
+	// done is closed when the program has ended and its watches and relays have been canceled.
 	done chan struct{}
 }
 
@@ -177,7 +177,7 @@ func (*controllerProcess) Try(*node.Tick, corev1.ProbeHandler, time.Duration) no
 
 func (p *controllerProcess) Terminate(*node.Tick) {
 	p.signalled.Store(true)
-	// The life cycle ends the grace period, by calling Kill.
+	// No timer is needed here, because package node calls Kill when the grace period ends.
 	p.process.Terminate()
 }
 

@@ -38,7 +38,7 @@ func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	server, err := h.dialService(ctx, address)
 	if err != nil && h.RunsPods {
-		// The address may be that of a pod or a Service of pods. An enclosed run has no other.
+		// Try the address directly, because it may belong to a pod or to a Service for pods. The isolated network has no other addresses.
 		if direct, directErr := new(net.Dialer).DialContext(ctx, "tcp", address); directErr == nil {
 			return direct, nil
 		}

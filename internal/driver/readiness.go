@@ -15,7 +15,7 @@ import (
 )
 
 // waitUntilReady returns once the container passes its readiness probe and its webhooks listen.
-// It asks far more often than the probe says, and skips the probe's initial delay.
+// It polls far more often than the probe's period, and skips the probe's initial delay.
 func (c *container) waitUntilReady(ctx context.Context) error {
 	const interval = 100 * time.Millisecond
 	return wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
@@ -30,14 +30,14 @@ func (c *container) waitUntilReady(ctx context.Context) error {
 	})
 }
 
-// prober tries the ports of one container.
+// prober runs HTTP and TCP probes against one container.
 type prober struct {
 	spec *corev1.Container
 	// dial returns errPortNotMoved if the port cannot be reached at all.
 	dial func(port int32) (net.Conn, error)
 }
 
-// passes counts a probe that cannot be made here as passed: a command, gRPC, or a port that was not moved.
+// passes reports whether a probe succeeds. A probe that cannot run here counts as passed: exec, gRPC, or one on a port that was not remapped.
 func (c prober) passes(ctx context.Context, probe *corev1.Probe) bool {
 	switch {
 	case probe == nil:
@@ -80,7 +80,7 @@ func (c prober) answers(ctx context.Context, get *corev1.HTTPGetAction) bool {
 	return response.StatusCode < http.StatusBadRequest
 }
 
-// portNumber looks a named port up among the container's.
+// portNumber returns the number of a port. It looks up a named port in the container's ports.
 func (c prober) portNumber(port intstr.IntOrString) int32 {
 	for _, declared := range c.spec.Ports {
 		if port.Type == intstr.String && declared.Name == port.StrVal {

@@ -18,10 +18,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 )
 
-// apiServer is where a program finds the API server.
+// apiServer describes how a program connects to the API server.
 type apiServer struct {
 	config *rest.Config
-	// address is its host and port, and socket leads there from inside a network namespace.
+	// address is the server's host and port. socket is a Unix socket that forwards to that address, for use from another network namespace.
 	address, socket string
 }
 
@@ -68,7 +68,7 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 // SetTap reports the writes of the Tapped component to this tap from now on.
 func (h *Host) SetTap(tap *crash.Tap) { h.tap.Store(tap) }
 
-// crashTapped sends SIGKILL to the Tapped component's programs. Their pods start them again at once.
+// crashTapped sends SIGKILL to the Tapped component's programs. The programs are restarted immediately.
 func (h *Host) crashTapped() {
 	for _, runner := range h.runners() {
 		if runner.component.Name == h.Tapped {

@@ -37,7 +37,7 @@ type podFiles struct {
 func (c podFiles) path(inside string) string { return filepath.Join(c.root, path.Clean("/"+inside)) }
 
 // mountVolumes writes the files of the container's volumes, and keeps them current until the context ends.
-// A controller that manages its own certificate waits for its Secret to show up in this way.
+// The updates matter, because a controller that manages its own certificate waits for its Secret to appear in the volume.
 func (c *container) mountVolumes(ctx context.Context) error {
 	for _, mount := range c.spec.VolumeMounts {
 		if mount.MountPath == serviceAccountDir {
@@ -86,7 +86,7 @@ func (c podFiles) after(change kube.Change) podFiles {
 	return c
 }
 
-// scopeOf returns the object that a projection shows, if its content can change.
+// scopeOf returns the scope of the object that a projection reads, and reports whether the projected content can change.
 func scopeOf(source corev1.VolumeProjection, pod *corev1.Pod) (kube.Scope, bool) {
 	switch {
 	case source.ConfigMap != nil:
@@ -161,7 +161,7 @@ func pickItems(data map[string][]byte, items []corev1.KeyToPath, optional *bool)
 	return files, nil
 }
 
-// modeOf returns the permissions of one file of a volume. Its owner can always read it, because every pod's user is that owner.
+// modeOf returns the permissions of one file of a volume. The owner can always read it, because every pod's user maps to that owner.
 func modeOf(volume corev1.Volume, source corev1.VolumeProjection, name string) fs.FileMode {
 	mode := cmp.Or(
 		ptr.Deref(volume.ConfigMap, corev1.ConfigMapVolumeSource{}).DefaultMode,
@@ -186,7 +186,7 @@ func (c podFiles) writeFile(inside string, content []byte) error {
 	return c.writeFileWithMode(inside, content, 0o600)
 }
 
-// writeFileWithMode replaces a file in one step, so that the program never reads half of it.
+// writeFileWithMode replaces a file atomically, so that the program never reads a partial file.
 func (c podFiles) writeFileWithMode(inside string, content []byte, mode fs.FileMode) error {
 	if inside == c.configFile && len(c.configChanges) > 0 {
 		config, err := install.ParseConfig(content)

@@ -24,7 +24,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// podAPIAddress is where a pod finds the API server, whose certificate is for loopback only.
+// podAPIAddress is the API server's address inside a pod. It is a loopback address, because the server's certificate is valid only for loopback.
 const podAPIAddress = "127.0.0.1:6443"
 
 // workload is the node.Runner of a pod on a simulated node. It runs each container as a process.
@@ -37,11 +37,11 @@ type workload struct {
 	address    netip.Addr
 	containers []*workloadContainer
 
-	// dir holds the pod's volumes, logs and roots, and memoryDir the volumes that are in memory.
+	// dir holds the pod's volumes, logs and container root file systems. memoryDir holds the volumes that are in memory.
 	dir, memoryDir string
 	// network is nil until the pod is admitted.
 	network *isolate.Network
-	// life ends when no container runs any more.
+	// life is canceled when all containers have exited for good.
 	life context.Context
 	end  context.CancelFunc
 }
@@ -67,7 +67,7 @@ func (w *workload) run(ctx context.Context) {
 		return
 	}
 	w.worker.Run(ctx)
-	// What cannot be removed now goes with the workspace.
+	// Ignore errors, because anything that remains is removed with the workspace.
 	_ = errors.Join(os.RemoveAll(w.dir), os.RemoveAll(w.memoryDir))
 }
 

@@ -48,7 +48,7 @@ func (c *workloadContainer) checkSupported() (err error) {
 	return nil
 }
 
-// latestStart returns the latest start, or nil. The previous one is the latest that has ended, as it is for a kubelet.
+// latestStart returns the container's most recent process, or nil. With previous, it returns the most recent one that has exited, as a kubelet does.
 func (c *workloadContainer) latestStart(previous bool) *workloadProcess {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -60,7 +60,7 @@ func (c *workloadContainer) latestStart(previous bool) *workloadProcess {
 	return nil
 }
 
-// follow records a start, and wakes the worker when its process exits.
+// follow records a new process, and wakes the worker when it exits.
 func (c *workloadContainer) follow(p *workloadProcess) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,13 +74,13 @@ func (c *workloadContainer) follow(p *workloadProcess) {
 	}()
 }
 
-// workloadProcess is the node.Process of one start of a workload's container.
+// workloadProcess is the node.Process for one execution of a workload's container.
 type workloadProcess struct {
 	container *workloadContainer
 	isolation isolate.Spec
 	log       string
 	process   *process.Process
-	// running ends with the process, and ends its probes and hooks.
+	// running is canceled when the process exits, which stops its probes and hooks.
 	running context.Context
 }
 

@@ -18,11 +18,11 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 )
 
-// machinePaths are all that a container sees of this machine, besides its environment and its devices. They are read-only.
+// machinePaths are the only paths of this machine that a container sees, apart from its environment and devices. They are mounted read-only.
 var machinePaths = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys",
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl",
-	// In a run by root, a container could otherwise change the kernel's settings through its own /proc.
+	// Mount these read-only, because if root starts the run, a container could otherwise change kernel settings through its own /proc.
 	"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus",
 }
 
@@ -105,7 +105,7 @@ func (c *workloadContainer) fillRoot(spec *isolate.Spec, id identity, env map[st
 	}
 	spec.ReadOnlyRoot = c.spec.SecurityContext != nil && ptr.Deref(c.spec.SecurityContext.ReadOnlyRootFilesystem, false)
 	if !id.isKnown && !spec.ReadOnlyRoot {
-		// Such a user can write only to these. As separate mounts, they stay writable in a read-only root.
+		// An unknown user can write only to /tmp and /var/tmp. Mount them separately, so that they stay writable in a read-only root.
 		spec.ReadOnlyRoot = true
 		system = append(system, isolate.Mount{Source: files.path("/tmp"), Target: "/tmp"}, isolate.Mount{Source: files.path("/var/tmp"), Target: "/var/tmp"})
 	}
@@ -118,7 +118,7 @@ func (c *workloadContainer) ownMounts(env map[string]string) (mounts []isolate.M
 	for _, name := range []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/nsswitch.conf"} {
 		mounts = append(mounts, isolate.Mount{Source: filepath.Join(c.dir, name), Target: name, ReadOnly: true})
 	}
-	// Sorted by path, a mount comes before those below it.
+	// Sort by path, so that a folder is mounted before the mounts below it.
 	for _, target := range slices.Sorted(maps.Keys(c.environment.Mounts)) {
 		mounts = append(mounts, isolate.Mount{Source: c.environment.Mounts[target], Target: path.Join("/", target), ReadOnly: true})
 	}

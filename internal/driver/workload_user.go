@@ -11,14 +11,14 @@ import (
 
 const podHome = "/home/pod"
 
-// identity is the user and group that a container sees. Outside, all are the user of the run.
+// identity is the user and group that a container sees. Outside the container, they map to the user who started the run.
 type identity struct {
 	user, group int64
-	// isKnown is set for root and for the image's own user. Any other has no name and no home, and owns none of the image's files.
+	// isKnown is set for root and for the image's own user. Any other user has no name and no home, and owns none of the image's files.
 	isKnown bool
 }
 
-// identity returns a kubelet's error for a container that would run as root although it must not.
+// identity returns the container's user and group. Like a kubelet, it returns an error if runAsNonRoot is set and the user is root.
 func (c *workloadContainer) identity() (identity, error) {
 	user, group, nonRoot := node.SecurityOf(c.pod, c.spec)
 	id := identity{user: ptr.Deref(user, c.environment.User), group: ptr.Deref(group, 0)}

@@ -44,7 +44,7 @@ type container struct {
 	restartAt time.Time
 }
 
-// run is one start of a container.
+// run is one execution of a container.
 type run struct {
 	process   Process
 	startedAt time.Time
@@ -63,7 +63,7 @@ type run struct {
 // backOffReset is how long a container must run for its back-off to be reset.
 const backOffReset = 10 * time.Minute
 
-// crashLoopBackOff is a kubelet's wait before a restart: none at first, and then doubling from 10 seconds to 5 minutes.
+// crashLoopBackOff returns a kubelet's delay before a restart. It is 0 at first, and then doubles from 10 seconds up to 5 minutes.
 func crashLoopBackOff(restarts int32) time.Duration {
 	if restarts == 0 {
 		return 0
@@ -139,7 +139,7 @@ func (c *container) hasEnded(t *Tick) bool {
 	return false
 }
 
-// RestartsAllContainers reports whether a container has a restart rule with that action, which this package does not implement.
+// RestartsAllContainers reports whether a container has a restart rule with the action RestartAllContainers, which this package does not implement.
 func RestartsAllContainers(container *corev1.Container) bool {
 	return slices.ContainsFunc(container.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
 		return rule.Action != corev1.ContainerRestartRuleActionRestart

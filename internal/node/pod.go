@@ -56,7 +56,7 @@ func NewPod(pod *corev1.Pod, runner Runner, options Options) *Pod {
 	return p
 }
 
-// IsSidecar reports whether an init container keeps running beside the pod's other containers.
+// IsSidecar reports whether an init container keeps running alongside the pod's other containers.
 func IsSidecar(initContainer *corev1.Container) bool {
 	return ptr.Deref(initContainer.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
@@ -125,7 +125,7 @@ func (p *Pod) prepare(t *Tick) bool {
 	return p.prepared
 }
 
-// check reports whether a call of the runner succeeded. It records an error as an event, unless it repeats the previous error.
+// check reports whether a call of the runner succeeded. It records an error as an event, unless the error is the same as *last.
 func (p *Pod) check(t *Tick, err error, reason string, last *string) bool {
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
 		p.reject(t, corev1.EventTypeWarning, rejection)

@@ -56,7 +56,7 @@ func (r *run) beginHook(t *Tick, hook *corev1.LifecycleHandler) Attempt {
 		end := after(t.Now, hook.Sleep.Seconds)
 		return func(t *Tick) Outcome { return Outcome{Done: t.Reached(end), Passed: true} }
 	case hook.TCPSocket != nil:
-		// The API accepts such a hook, and a kubelet cannot run it.
+		// The hook fails, because a kubelet cannot run a tcpSocket hook, although the API accepts one.
 		return func(*Tick) Outcome { return Outcome{Done: true} }
 	}
 	return r.process.Try(t, corev1.ProbeHandler{Exec: hook.Exec, HTTPGet: hook.HTTPGet}, 0)
@@ -70,7 +70,7 @@ const (
 	failed
 )
 
-// prober runs one probe of one run, once in each period.
+// prober runs one probe periodically, for one execution of a container.
 type prober struct {
 	next time.Time
 	// attempt is nil between two attempts.

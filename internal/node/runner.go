@@ -20,7 +20,7 @@ type Runner interface {
 	Release()
 }
 
-// Process is one start of a container.
+// Process is one execution of a container.
 type Process interface {
 	// Exit returns the exit code once the process has ended.
 	Exit(t *Tick) (code int32, exited bool)
@@ -59,7 +59,7 @@ type Tick struct {
 
 // Result tells the caller of Pod.Sync what else to do.
 type Result struct {
-	// Next is when the pod needs another Sync, or zero. If it is not in the future, the status must be written first.
+	// Next is when the pod needs another Sync, or zero. Even if that time has already come, write the status before the next Sync.
 	Next time.Time
 	// Blocked is set while the pod waits for something outside it, such as a Secret.
 	Blocked bool

@@ -67,7 +67,7 @@ func (p *Pod) phase() corev1.PodPhase {
 	return corev1.PodRunning
 }
 
-// isRunning is false while the postStart hook runs, because a kubelet reports the container only after that.
+// isRunning returns false while the postStart hook runs, because a kubelet reports a container as running only after the hook has finished.
 func (c *container) isRunning() bool { return c.run != nil && c.run.postStart == nil }
 
 func (c *container) isReady() bool {

@@ -69,7 +69,7 @@ func (w *Worker) sync(ctx context.Context) (next time.Time) {
 	}
 	err := w.write(ctx, pod)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
-		// The watch will bring the newer state.
+		// Do not retry, because the watch will deliver the newer state.
 		err = nil
 	} else if err != nil {
 		progress.Say("cannot write to the pod %s: %v", pod.Name, err)
@@ -89,7 +89,7 @@ func (w *Worker) write(ctx context.Context, pod *corev1.Pod) error {
 		if err != nil {
 			return err
 		}
-		// The next write need not wait for the watch.
+		// Store the new resource version, so that the next write need not wait for the watch.
 		changed.ResourceVersion, changed.Status = written.ResourceVersion, written.Status
 		w.latest.CompareAndSwap(pod, changed)
 	}
@@ -99,7 +99,7 @@ func (w *Worker) write(ctx context.Context, pod *corev1.Pod) error {
 	return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 }
 
-// record drops an event that cannot be written, as a kubelet does.
+// record creates an Event for the pod. Like a kubelet, it drops an event that cannot be written.
 func (w *Worker) record(ctx context.Context, pod *corev1.Pod, event Event) {
 	now := metav1.Now()
 	_, _ = w.client.CoreV1().Events(pod.Namespace).Create(ctx, &corev1.Event{

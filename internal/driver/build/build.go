@@ -1,4 +1,4 @@
-// Package build makes the programs of controllers with Go's own tools.
+// Package build builds the programs of controllers with the go command.
 package build
 
 import (
@@ -26,13 +26,13 @@ import (
 // results has a *result for each component.Program, so that a run builds a source folder once.
 var results sync.Map
 
-// result has a lock of its own, so that a slow build does not keep another program from starting.
+// result is the built path of one program. Each result has its own lock, so that a slow build does not block the start of another program.
 type result struct {
 	sync.Mutex
 	path string
 }
 
-// Program returns the path of a program, and builds it if it must.
+// Program returns the path of a program, and builds it if necessary.
 func Program(ctx context.Context, program component.Program) (string, error) {
 	if program.Binary != "" {
 		return exec.LookPath(program.Binary)
@@ -69,7 +69,7 @@ func Release(ctx context.Context, c *component.Component, release profile.Releas
 	return nil
 }
 
-// fromSource leaves it to Go's build cache to notice what has changed.
+// fromSource builds a program from a source folder. It always runs go build, and relies on Go's build cache to skip unchanged packages.
 // Runs with different GOFLAGS write different files, so that neither replaces the program of the other.
 func fromSource(ctx context.Context, program component.Program) (string, error) {
 	defer progress.Waitingf("building %s", program.Source)()
@@ -80,7 +80,7 @@ func fromSource(ctx context.Context, program component.Program) (string, error) 
 	}
 	command := exec.CommandContext(ctx, "go", "build", "-o", output, "--", pkg)
 	if program.Module != "" {
-		// A changed copy of a release shares its compiled dependencies with that release.
+		// Use the same flags as for a release, so that a modified checkout reuses the release's compiled dependencies.
 		command = releaseBuild(ctx, "-o", output, "--", pkg)
 	}
 	command.Dir = program.Source
@@ -88,7 +88,7 @@ func fromSource(ctx context.Context, program component.Program) (string, error) 
 	return output, err
 }
 
-// releaseBuild leaves out the debugging information, which takes a quarter of the time to make.
+// releaseBuild returns a go build command that omits debugging information, because generating it takes a quarter of the build time.
 func releaseBuild(ctx context.Context, args ...string) *exec.Cmd {
 	command := goCommand(ctx, append([]string{"build", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"}, args...)...)
 	if wantsRace() {
@@ -98,7 +98,7 @@ func releaseBuild(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// wantsRace reports whether GOFLAGS switches the race detector on. It is the only flag of the user's that applies to a released module.
+// wantsRace reports whether GOFLAGS enables the race detector. No other flag in the user's GOFLAGS applies to a released module.
 func wantsRace() (wanted bool) {
 	for flag := range strings.FieldsSeq(os.Getenv("GOFLAGS")) {
 		if name, value, hasValue := strings.Cut(strings.Trim(flag, `"'`), "="); name == "-race" || name == "--race" {
@@ -109,17 +109,17 @@ func wantsRace() (wanted bool) {
 	return wanted
 }
 
-// MayDetectRaces is false for a Go program that was built without the race detector.
-// It is true for any other file, because a script may start a program that has the detector.
+// MayDetectRaces returns false for a Go program that was built without the race detector.
+// It returns true for any other file, because a script may start a program that has the detector.
 func MayDetectRaces(path string) bool {
 	info, err := buildinfo.ReadFile(path)
 	return err != nil || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// goCommand ignores the workspace and flags of the user's own module.
+// goCommand returns a go command that ignores the user's go.work file and GOFLAGS.
 func goCommand(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "go", args...)
-	// Go would use a go.mod of the working directory, or of any folder above it.
+	// Run in the root directory, because go would otherwise use a go.mod in the working directory or in one of its parents.
 	command.Dir = string(filepath.Separator)
 	command.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=", "CGO_ENABLED=0", "GOGC=400")
 	return command

@@ -20,7 +20,7 @@ var fixedVersion = regexp.MustCompile(`^(v\d+\.\d+\.\d+\S*|[0-9a-f]{7,40})$`)
 // IsFixed reports whether a module's version always means the same files, as a release or a commit does and a branch does not.
 func IsFixed(version string) bool { return fixedVersion.MatchString(version) }
 
-// ModuleDir downloads a Go module, and returns its folder. It needs no Go while an earlier download is still there.
+// ModuleDir downloads a Go module, and returns its folder. It does not need the go command if an earlier download still exists.
 func ModuleDir(ctx context.Context, module, version string) (string, error) {
 	isCurrent := func(dir string) bool {
 		_, err := os.Stat(dir)
@@ -61,8 +61,8 @@ func fromModule(ctx context.Context, program component.Program) (string, error) 
 }
 
 // writableModfile copies a module's go.mod and go.sum to a folder. It drops each replace line that points at a folder,
-// since a download holds no other module. The version that go.mod requires is used instead.
-// If that is only a placeholder, the two modules are released together, and so have the same version.
+// because a downloaded module contains no other modules. The version that go.mod requires is used instead.
+// If that version is only a placeholder, the two modules are released together, so this module's version is used.
 func writableModfile(ctx context.Context, source, version, dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err

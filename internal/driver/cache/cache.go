@@ -28,7 +28,7 @@ func Path(name string) (string, error) {
 	return filepath.Join(root, strings.ReplaceAll(name, "/", "_")), os.MkdirAll(root, 0o755)
 }
 
-// Ensure returns an entry's folder. If that is not complete, fill makes it, while other runs wait.
+// Ensure returns an entry's folder. If the entry is not complete, Ensure calls fill to create it, and other runs wait in the meantime.
 func Ensure(ctx context.Context, name, doing string, fill func(dir string) error) (string, error) {
 	dir, err := Path(name)
 	if err != nil {
@@ -47,7 +47,7 @@ func Ensure(ctx context.Context, name, doing string, fill func(dir string) error
 	if Has(name) {
 		return dir, nil
 	}
-	// A run that was killed may have left half of it.
+	// Remove the folder first, because a killed run may have left it incomplete.
 	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}

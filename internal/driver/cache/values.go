@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// Remembered returns what get has returned under this name, in this run or an earlier one. It calls get if there is no
+// Remembered returns the value that this run or an earlier one cached under the name. It calls get and caches the result if there is no
 // such value, or if isValid rejects it. isValid may be nil.
 func Remembered[T any](name string, isValid func(T) bool, get func() (T, error)) (value T, _ error) {
 	file, err := Path(name + ".json")
@@ -19,10 +19,10 @@ func Remembered[T any](name string, isValid func(T) bool, get func() (T, error))
 	return memoize(file, isValid, get)
 }
 
-// carryVariable names the folder in which a run passes downloads to a copy of itself that has no network.
+// carryVariable is the environment variable that names the folder in which a run passes downloads to a child process without network access.
 const carryVariable = "SEATRIAL_CARRIED"
 
-// carryDir is that folder. It is empty in a run that has no such copy.
+// carryDir is that folder. It is empty in a run that has no such child process.
 var carryDir = os.Getenv(carryVariable)
 
 // CarryIn makes Carried use a folder. It returns the variable, as NAME=VALUE, that does the same in a child process.
@@ -43,7 +43,7 @@ func Carried[T any](key any, get func() (T, error)) (value T, _ error) {
 	return memoize(filepath.Join(carryDir, fmt.Sprintf("%x.json", sha256.Sum256(name))), nil, get)
 }
 
-// memoize keeps the result of get as JSON. A damaged file counts as missing.
+// memoize caches the result of get in a JSON file. A damaged file is treated as missing.
 func memoize[T any](file string, isValid func(T) bool, get func() (T, error)) (value T, _ error) {
 	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &value) == nil && (isValid == nil || isValid(value)) {
 		return value, nil
@@ -52,7 +52,7 @@ func memoize[T any](file string, isValid func(T) bool, get func() (T, error)) (v
 	if err != nil {
 		return value, err
 	}
-	// The file is replaced in one step, because other runs may be reading it.
+	// Replace the file atomically, because other runs may be reading it.
 	partial, err := os.CreateTemp(filepath.Dir(file), "partial-")
 	if err != nil {
 		return value, err

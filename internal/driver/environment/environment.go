@@ -22,9 +22,9 @@ type Set map[string]Installed
 
 // Installed is an environment that is ready, or has a Problem.
 type Installed struct {
-	// Environment's Mounts include the folders in Path and the datasets.
+	// The embedded Mounts field also includes the folders in Path, and the datasets.
 	profile.Environment
-	// Path has the folders of its programs.
+	// Path lists the folders to put on the container's PATH.
 	Path    []string
 	Problem string
 }
@@ -62,7 +62,7 @@ func install(ctx context.Context, wanted profile.Environment) (Installed, error)
 	installed := Installed{Environment: wanted}
 	installed.Mounts = map[string]string{}
 	maps.Copy(installed.Mounts, wanted.Mounts)
-	// Such a folder has the same path in the container, because its scripts contain that path.
+	// Mount an installation prefix at the same path in the container, because its scripts contain that absolute path.
 	addPrefix := func(dir string) {
 		installed.Path, installed.Mounts[dir] = append(installed.Path, filepath.Join(dir, "bin")), dir
 	}

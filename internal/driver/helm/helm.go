@@ -11,17 +11,17 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 )
 
-// Release is a chart, and what it is rendered with.
+// Release is a chart together with the options for rendering it.
 type Release struct {
 	Name, Namespace string
 	// Chart is a folder, an archive or an address.
 	Chart string
-	// ValueFiles override the chart's own values in order, and then Values, which are YAML or JSON.
+	// ValueFiles override the chart's own values, in order. Values, which holds YAML or JSON, is applied last.
 	ValueFiles []string
 	Values     []byte
 	// Kubernetes is the version that templates see. It may be empty.
 	Kubernetes string
-	// APIs are those that templates see besides Kubernetes' own.
+	// APIs lists the API versions that templates see in addition to the built-in ones.
 	APIs []string
 }
 
@@ -36,7 +36,7 @@ func Template(ctx context.Context, release Release) ([]byte, error) {
 	}
 	args := []string{"template", "--include-crds", "--skip-tests", "--namespace=" + release.Namespace}
 	for _, file := range release.ValueFiles {
-		// Helm reads this flag as a line of CSV.
+		// Quote the path, because Helm parses this flag as a line of CSV.
 		args = append(args, `--values="`+strings.ReplaceAll(file, `"`, `""`)+`"`)
 	}
 	args = append(args, "--values=-")
@@ -55,5 +55,5 @@ func Template(ctx context.Context, release Release) ([]byte, error) {
 // HookAnnotation names the events at which Helm creates an object.
 const HookAnnotation = "helm.sh/hook"
 
-// IsInstalled takes the value of HookAnnotation. It is false if Helm creates the object only for a test, an upgrade, a rollback or a deletion.
+// IsInstalled reports whether helm install creates an object with this HookAnnotation value. It skips test, upgrade, rollback and delete hooks.
 func IsInstalled(hooks string) bool { return hooks == "" || strings.Contains(hooks, "-install") }

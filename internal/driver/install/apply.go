@@ -12,12 +12,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
-// Webhooks come last, so that they cannot refuse the objects of a controller that is not yet there to answer.
+// Webhooks are applied last, because they would reject other objects while their controller is not yet running.
 var applyOrder = map[string]int{
 	"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "MutatingWebhookConfiguration": 2, "ValidatingWebhookConfiguration": 2,
 }
 
-// Apply creates or updates objects. One that needs a namespace and has none gets the given one, which is created.
+// Apply creates or updates objects. It also creates the given namespace, which is the default for namespaced objects that have none.
 func Apply(ctx context.Context, client *kube.Client, namespace string, objects []*kube.Object) error {
 	if namespace != "" && !slices.ContainsFunc(objects, func(o *kube.Object) bool { return o.GetKind() == "Namespace" && o.GetName() == namespace }) {
 		objects = append(slices.Clip(objects), kube.NewObject(kube.Namespace, "", namespace))

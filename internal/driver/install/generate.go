@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// generateDeployments is for a component that has programs and no Deployment. Each program runs as a cluster admin.
+// generateDeployments returns manifests for a component whose own manifests have no Deployment. Each program runs as a cluster admin.
 func generateDeployments(c *component.Component) ([]*kube.Object, error) {
 	var objects []*kube.Object
 	for _, controller := range c.Controllers {
@@ -35,7 +35,7 @@ func generateDeployments(c *component.Component) ([]*kube.Object, error) {
 	return objects, nil
 }
 
-// plainDeployment tells its program the namespace through the two variables that controllers commonly read.
+// plainDeployment returns a minimal Deployment. It sets NAMESPACE and POD_NAMESPACE, because controllers commonly read one of them.
 func plainDeployment(identity metav1.ObjectMeta) *appsv1.Deployment {
 	selector := map[string]string{"app.kubernetes.io/name": identity.Name}
 	container := corev1.Container{

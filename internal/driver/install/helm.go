@@ -27,12 +27,12 @@ func readChart(ctx context.Context, c *component.Component, chart, kubernetes st
 	return manifests.Parse("the output of "+chart, output)
 }
 
-// isOtherHook reports whether Helm would not create an object when it installs its chart.
+// isOtherHook reports whether an object is a Helm hook that helm install does not create.
 func isOtherHook(object *kube.Object) bool {
 	return !helm.IsInstalled(object.GetAnnotations()[helm.HookAnnotation])
 }
 
-// releaseRecord is the Secret in which Helm would keep a chart's values. kcm reads its own from there, and would otherwise drop them.
+// releaseRecord returns the Secret in which Helm would store a chart's values. kcm reads its own values from that Secret, and loses them without it.
 func releaseRecord(c *component.Component, version string) (*kube.Object, error) {
 	record, err := json.Marshal(map[string]any{
 		"name": c.Name, "namespace": c.Profile.Namespace, "version": 1, "config": c.Profile.Install.Values, "info": map[string]any{"status": "deployed"},

@@ -15,18 +15,18 @@ func PodsOf(deployment *appsv1.Deployment, namespace string) kube.Scope {
 	return kube.Scope{Kind: kube.Pod, Namespace: namespace, Labels: labels.Set(deployment.Spec.Template.Labels).String()}
 }
 
-// MainContainer is the container of a controller's pod that kubectl would pick.
+// MainContainer returns the container that kubectl would pick by default.
 func MainContainer(template *corev1.PodTemplateSpec) *corev1.Container {
 	name := template.Annotations["kubectl.kubernetes.io/default-container"]
 	return &template.Spec.Containers[max(slices.IndexFunc(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }), 0)]
 }
 
-// TemplateOf views a pod as a template, which shares the pod's containers.
+// TemplateOf returns a pod as a template. The template shares its containers with the pod.
 func TemplateOf(pod *corev1.Pod) *corev1.PodTemplateSpec {
 	return &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 }
 
-// EditDeployment changes a Deployment among manifests through its Go type.
+// EditDeployment converts an unstructured Deployment to its Go type, calls edit, and stores the result back in object.
 func EditDeployment(object *kube.Object, edit func(*appsv1.Deployment) error) error {
 	deployment, err := kube.Typed[appsv1.Deployment](object)
 	if err != nil {

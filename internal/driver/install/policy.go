@@ -33,7 +33,7 @@ spec: {policyName: seatrial-canary, validationActions: [Deny]}
 `
 
 // WaitForPolicies returns once the admission policies among some applied objects are in force.
-// The API server loads policies in batches, so it has loaded them when it enforces a newer one.
+// It waits until a newer canary policy is enforced. The API server loads policies in batches, so it has then loaded the earlier ones too.
 func WaitForPolicies(ctx context.Context, client *kube.Client, applied []*kube.Object) error {
 	if !slices.ContainsFunc(applied, func(o *kube.Object) bool { return strings.HasSuffix(o.GetKind(), "AdmissionPolicyBinding") }) {
 		return nil

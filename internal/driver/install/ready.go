@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
 
-// WaitUntilReady tries each of a component's probes, and then those of its hooks, until it succeeds.
+// WaitUntilReady runs a component's readiness probes, and then those of its hooks. It retries each probe until it succeeds.
 func WaitUntilReady(ctx context.Context, probe hook.Probe, c *component.Component, hooks []hook.Hook) error {
 	for _, declared := range c.Ready {
 		if err := kube.Retry(ctx, func() error { return try(ctx, probe, declared, c.Vars(probe.Profile)) }); err != nil {
@@ -41,7 +41,7 @@ func try(ctx context.Context, probe hook.Probe, declared component.Probe, vars e
 	}
 	object := &kube.Object{Object: fields.(map[string]any)}
 	check := func(current *kube.Object) (missing string, err error) {
-		// A check that cannot be evaluated is false for now, because the controller may still write the fields that it reads.
+		// Treat an evaluation error as not ready, because the controller may not yet have written the fields that the check reads.
 		switch passes, err := declared.Passes(current.Object, vars); {
 		case err != nil:
 			return fmt.Sprintf("%s is not ready: %v", kube.Describe(current), err), nil

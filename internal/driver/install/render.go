@@ -1,4 +1,4 @@
-// Package install puts a component onto any cluster, and waits until it is ready.
+// Package install installs a component on any cluster, and waits until the component is ready.
 package install
 
 import (
@@ -22,7 +22,7 @@ import (
 // ReleaseAnnotation on a controller's pod names its release, unless that is the current one.
 const ReleaseAnnotation = "seatrial.test/release"
 
-// ErrNoDeployment says that a component's manifests cannot run it in a container.
+// ErrNoDeployment means that a component cannot run in a container, because its manifests have no Deployment.
 var ErrNoDeployment = errors.New("its manifests have no Deployment")
 
 // Options describe the cluster that manifests are for.
@@ -32,7 +32,7 @@ type Options struct {
 	Neighbors []*component.Component
 	// Local is set for the local cluster, where a controller needs no image.
 	Local bool
-	// Kubernetes is its version, for charts. It may be empty.
+	// Kubernetes is the cluster's version, which charts can read. It may be empty.
 	Kubernetes string
 }
 
@@ -97,7 +97,7 @@ func adaptDeployment(objects []*kube.Object, c *component.Component, index int, 
 	err = EditDeployment(object, func(deployment *appsv1.Deployment) error {
 		deployment.Namespace = controller.Namespace
 		if index == 0 && release.Image != "" {
-			// With this policy, a node uses an image that was loaded into it.
+			// IfNotPresent lets a node use an image that was loaded into it, instead of pulling the image.
 			container := MainContainer(&deployment.Spec.Template)
 			container.Image, container.ImagePullPolicy = release.TaggedImage(), corev1.PullIfNotPresent
 		}

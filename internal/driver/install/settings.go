@@ -70,7 +70,7 @@ func readMounted(controller component.Controller, template *corev1.PodTemplateSp
 	return file, nil
 }
 
-// ParseConfig reads a controller's configuration file. Whole numbers stay whole.
+// ParseConfig reads a controller's configuration file. Integers are not converted to floats.
 func ParseConfig(text []byte) (map[string]any, error) {
 	config := map[string]any{}
 	err := utilyaml.Unmarshal(text, &config)

@@ -66,7 +66,7 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 	return append(objects, record), err
 }
 
-// baseDir is the folder that a source's paths are relative to. It is empty if they are absolute.
+// baseDir returns the folder that a source's paths are relative to, or "" if they are absolute.
 func baseDir(ctx context.Context, source profile.Source, release profile.Release) (string, error) {
 	switch {
 	case source.Module == "":
@@ -110,10 +110,10 @@ func Fetch(ctx context.Context, location string) ([]byte, error) {
 }
 
 // remembered returns what read returns, but keeps the manifests of a released Go module in the cache.
-// They cannot change, finding them needs Go, and kustomize needs seconds for large CRDs.
+// Those manifests cannot change, and reading them is costly, because it needs the go command and kustomize takes seconds on large CRDs.
 func remembered(source profile.Source, release profile.Release, read func() ([]*kube.Object, error)) ([]*kube.Object, error) {
 	isReleased := source.Module != "" && release.Source == "" && build.IsFixed(release.Version)
-	// A chart's objects also depend on the cluster and on values that may be secret. What a URL serves can change.
+	// Do not cache a chart, because it also depends on the cluster and on values that may be secret. Do not cache a URL, because its content can change.
 	if !isReleased || source.Chart != "" || slices.ContainsFunc(source.Manifests, profile.IsURL) {
 		return read()
 	}

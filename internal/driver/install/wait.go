@@ -59,7 +59,7 @@ func WaitForDNS(ctx context.Context, client *kube.Client) error {
 	})
 }
 
-// replicaFailure says why a Deployment's pods cannot be created, or is empty.
+// replicaFailure returns the reason why a Deployment's pods cannot be created, or "".
 func replicaFailure(object *kube.Object) string {
 	deployment, _ := kube.Typed[appsv1.Deployment](object)
 	for _, condition := range deployment.Status.Conditions {

@@ -10,13 +10,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-// request is what the copy reads from its standard input. On its command line, every user of the machine could read the program's variables.
+// request is sent to the re-executed binary on its standard input. On the command line, the program's variables would be visible to all users.
 type request struct {
 	Spec
 	PrivateNetwork bool
-	// Enclose makes the copy add the bridge for pods, and then run its own main.
+	// Enclose makes the re-executed binary add the bridge for pods, and then run its own main function.
 	Enclose bool
-	// DryRun makes the copy exit after the set-up.
+	// DryRun makes the re-executed binary exit after the setup.
 	DryRun bool
 }
 
@@ -25,7 +25,7 @@ func Command(spec Spec) (*exec.Cmd, error) {
 	return request{Spec: spec, PrivateNetwork: spec.Socket != ""}.command()
 }
 
-// Check reports why this machine cannot isolate a program, or nil.
+// Check returns an error if this machine cannot isolate a program.
 var Check = sync.OnceValue(func() error { return request{PrivateNetwork: true}.try("namespaces") })
 
 func (r request) try(what string) error {

@@ -37,7 +37,7 @@ func (r request) command() (*exec.Cmd, error) {
 	if r.PrivateNetwork {
 		attributes.Cloneflags |= syscall.CLONE_NEWNET
 	} else {
-		// A copy that is not root in its namespace would otherwise lose these when it starts.
+		// Make these capabilities ambient, because a process that is not root in its namespace would otherwise lose them at exec.
 		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT}
 		// In a new session, the program cannot open the user's terminal.
 		attributes.Setsid = true
@@ -53,7 +53,7 @@ func init() {
 	if os.Getenv(copyVariable) == "" {
 		return
 	}
-	// The main thread's namespaces count as those of the process, so it must never serve a Network.
+	// Keep the main thread for the main goroutine. The main thread's namespaces count as those of the process, so a Network must never use it.
 	runtime.LockOSThread()
 	var r request
 	err := errors.Join(os.Unsetenv(copyVariable), gob.NewDecoder(os.Stdin).Decode(&r))

@@ -12,14 +12,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
-// The addresses inside an enclosed run.
+// These are the addresses inside an enclosed run, which is a run that Enclose has started in its own namespaces.
 var (
 	// Gateway is the run's own address on the bridge that joins its pods.
 	Gateway  = netip.MustParsePrefix("10.244.0.1/16")
 	Services = netip.MustParsePrefix("10.96.0.0/16")
 )
 
-// Resolver is the text of a resolv.conf that asks the run's own name server.
+// Resolver returns the contents of a resolv.conf that points to the run's own name server.
 func Resolver(search ...string) []byte {
 	return fmt.Appendf(nil, "nameserver %s\nsearch %s\noptions ndots:5\n", Gateway.Addr(), strings.Join(append(search, "svc.cluster.local", "cluster.local"), " "))
 }
@@ -33,7 +33,7 @@ func Enclosed() bool { return enclosed }
 // Network is one pod's network and host name inside an enclosed run. One thread of this process stays in its namespaces.
 type Network struct{ work chan func() }
 
-// Do runs some work on that thread. Sockets and processes that it creates belong to the pod's network.
+// Do calls work on the Network's thread, so that the sockets and processes that work creates belong to the pod's network.
 func (n *Network) Do(work func() error) error {
 	result := make(chan error)
 	n.work <- func() { result <- work() }
@@ -50,7 +50,7 @@ func enclosure(tmp string) (request, error) {
 	return request{Spec: Spec{Mounts: mounts}, PrivateNetwork: true, Enclose: true}, os.WriteFile(resolver, Resolver(), 0o644)
 }
 
-// CheckEnclosure reports why this machine cannot enclose a run, or nil. It writes into the folder tmp.
+// CheckEnclosure returns an error if Enclose cannot work on this machine. It writes into the folder tmp.
 func CheckEnclosure(tmp string) error {
 	r, err := enclosure(tmp)
 	if err != nil {
@@ -59,8 +59,8 @@ func CheckEnclosure(tmp string) error {
 	return r.try("user, mount, network and PID namespaces with a bridge")
 }
 
-// Enclose runs this binary again, in namespaces whose network has no way out, and returns its exit code.
-// The copy gets args as its os.Args, the variables env and the signals. It keeps its temporary files in the folder tmp.
+// Enclose runs this binary again, in namespaces without external network access, and returns its exit code.
+// The new process gets args as os.Args and env as its environment, and the signals are forwarded to it. It keeps its temporary files in tmp.
 func Enclose(tmp string, args, env []string, signals <-chan os.Signal) (int, error) {
 	r, err := enclosure(tmp)
 	if err != nil {
@@ -71,9 +71,9 @@ func Enclose(tmp string, args, env []string, signals <-chan os.Signal) (int, err
 		return 0, err
 	}
 	command.Args, command.Env = args, slices.Concat(env, command.Env, []string{"TMPDIR=" + tmp})
-	// Ctrl-C must reach the copy only once, through signals.
+	// Detach the child, so that it gets Ctrl-C only once, through the signals channel.
 	process.Detach(command)
-	// The kernel kills the copy when the thread that started it ends.
+	// Lock the thread, because the kernel kills the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return runWithSignals(command, signals)

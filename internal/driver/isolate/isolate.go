@@ -17,7 +17,7 @@ import (
 
 // Spec describes one isolated program. It gets user, mount and PID namespaces of its own.
 type Spec struct {
-	// Args begin with the program.
+	// Args is the command line, including the program.
 	Args []string
 	Env  map[string]string
 	// Dir is the working directory. The default is "/".
@@ -28,11 +28,11 @@ type Spec struct {
 	// Root is the folder that becomes "/". Without one, the program sees the machine's files.
 	Root         string
 	ReadOnlyRoot bool
-	// Mounts are made in order.
+	// Mounts are mounted in order.
 	Mounts []Mount
 
-	// Socket is where Dial reaches the program's ports. With a Socket, the program has a private loopback, and the copy of this
-	// binary stays to relay connections. Without one, the program is PID 1, has no capabilities, and uses its caller's network.
+	// Socket is the Unix socket through which Dial reaches the program's ports. If it is set, the program has a private loopback, and a copy of this
+	// binary keeps running to relay connections. Otherwise the program is PID 1, has no capabilities, and uses its caller's network.
 	Socket string
 	// Forwards maps addresses on the private loopback to the Unix sockets that get their connections.
 	Forwards map[string]string
@@ -56,8 +56,8 @@ type Mount struct {
 	Optional bool
 }
 
-// Mirror returns the mounts that show some paths of the machine at the same places in a root, except for the hidden paths.
-// The root's own files win. A folder that the root has too, or that contains a hidden path, is shown entry by entry.
+// Mirror returns the bind mounts that make the machine's paths visible at the same places under root, except for the hidden paths.
+// Files that exist in root take precedence. If a folder also exists in root, or contains a hidden path, each of its entries is mounted separately.
 func Mirror(root string, paths, hidden []string, readOnly bool) (mounts []Mount, _ error) {
 	for _, name := range hidden {
 		if err := os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o755); err != nil {
@@ -89,7 +89,7 @@ func Mirror(root string, paths, hidden []string, readOnly bool) (mounts []Mount,
 		return nil
 	}
 	for _, name := range paths {
-		// A link among these is followed, because its destination may not be shown.
+		// Follow a symbolic link among the given paths, because its target may not be mounted.
 		if err := show(name, false); err != nil {
 			return nil, err
 		}

@@ -62,7 +62,7 @@ func (m Mount) mount(root string) error {
 	return unix.Mount(cmp.Or(m.Source, m.Type), filepath.Join(root, m.Target), m.Type, flags, m.Options)
 }
 
-// createMountPoint refuses a link that leads out of the root. A pod may have left one in a volume.
+// createMountPoint creates the file or folder to mount on. It rejects a symbolic link that leads out of root, because a pod may leave one in a volume.
 func createMountPoint(root, name string, isDir bool) error {
 	inside, err := os.OpenRoot(root)
 	if err != nil {
@@ -78,7 +78,7 @@ func createMountPoint(root, name string, isDir bool) error {
 	return errors.Join(inside.MkdirAll(filepath.Dir(name), 0o755), inside.WriteFile(name, nil, 0o644))
 }
 
-// makeReadOnly also covers the mounts below the source, because a remount is never recursive.
+// makeReadOnly remounts a mount and each mount below it as read-only, one by one, because a remount is never recursive.
 func (m Mount) makeReadOnly(root string, mountPoints []string) error {
 	source, err := filepath.EvalSymlinks(m.Source)
 	if err != nil {
@@ -86,7 +86,7 @@ func (m Mount) makeReadOnly(root string, mountPoints []string) error {
 	}
 	for _, point := range mountPoints {
 		if below, isBelow := strings.CutPrefix(point, source+"/"); isBelow {
-			// This fails for a mount that another one covers, or that this user cannot reach.
+			// Ignore the error, which occurs for a mount that another mount hides, or that this user cannot reach.
 			_ = remountReadOnly(filepath.Join(root, m.Target, below))
 		}
 	}
@@ -98,7 +98,7 @@ func remountReadOnly(target string) error {
 	if err := unix.Statfs(target, &stats); err != nil {
 		return err
 	}
-	// A user namespace may not clear these flags.
+	// Keep these flags, because a user namespace is not allowed to clear them.
 	locked := uintptr(stats.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
 	return unix.Mount("", target, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|locked, "")
 }

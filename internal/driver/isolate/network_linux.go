@@ -15,7 +15,7 @@ import (
 func NewNetwork(hostname string, address netip.Addr) (*Network, error) {
 	n := &Network{work: make(chan func())}
 	go func() {
-		// The thread stays locked, so it ends with this goroutine and serves no other.
+		// Never unlock the thread, so that it runs no other goroutine and exits with this one.
 		runtime.LockOSThread()
 		for work := range n.work {
 			work()
@@ -70,7 +70,7 @@ const (
 )
 
 func addBridge() error {
-	// A bridge without a fixed MAC address changes it whenever a pod is added or removed.
+	// Set a fixed MAC address, because otherwise the bridge changes its address whenever a pod is added or removed.
 	bridge := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 1}}}
 	if err := netlink.LinkAdd(bridge); err != nil {
 		return fmt.Errorf("adding a bridge: %w", err)

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// Check reports why this machine cannot run a control plane, or nil.
+// Check returns an error if this machine cannot run a control plane.
 func Check() error { return nil }
 
 // Detach gives a command a process group of its own, which Ctrl-C does not reach.
@@ -16,11 +16,11 @@ func Detach(command *exec.Cmd) {
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	// A new session has a new group already.
+	// Setsid already creates a new process group.
 	command.SysProcAttr.Setpgid = !command.SysProcAttr.Setsid
 }
 
-// The reaper's input closes when this process ends, however it ends.
+// The reaper waits for its standard input to close, which happens when this process exits for any reason.
 const reaperScript = `cat >/dev/null; kill -s KILL -- $(cat "$1"/*.pid) 2>/dev/null; sleep 0.2; rm -rf "$1"`
 
 // startReaper starts a process that ends a workspace's processes and removes its folder once this process is gone.

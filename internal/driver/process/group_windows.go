@@ -6,7 +6,7 @@ import (
 	"syscall"
 )
 
-// Check reports why this machine cannot run a control plane, or nil.
+// Check returns an error if this machine cannot run a control plane.
 func Check() error {
 	return errors.New("the simulation and the local cluster need Linux or macOS; on Windows, run them in WSL, or run scenarios with --kubeconfig or --kind")
 }
@@ -22,7 +22,7 @@ func Detach(command *exec.Cmd) {
 // startReaper starts nothing, because the reaper needs a shell and process groups.
 func startReaper(string) (stop func(), _ error) { return func() {}, nil }
 
-// kill does nothing. Only tools such as go and helm run here, and their contexts end them.
+// kill does nothing. On Windows only tools such as go and helm run, and canceling their contexts stops them.
 func kill(int) {}
 
 // FreeDisk returns -1, which means unknown.

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// handedOut has the ports that FreePort has returned. A process takes a while to bind its port, and the system could offer it again meanwhile.
+// handedOut has the ports that FreePort has returned. The system could return such a port again before its process has bound it.
 var handedOut sync.Map
 
 // FreePort returns a port of 127.0.0.1 that is free now.

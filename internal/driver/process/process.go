@@ -16,7 +16,7 @@ import (
 type Process struct {
 	command *exec.Cmd
 	log     string
-	// Done is closed once it has ended.
+	// Done is closed when the process has exited.
 	Done chan struct{}
 }
 
@@ -68,7 +68,7 @@ func Run(command *exec.Cmd) (err error) {
 }
 
 // startGroup starts a command in a process group of its own, and records the group for the reaper. Ctrl-C does not
-// reach that group, so teardown can still use it. The returned function waits for the command, and kills the rest of the group.
+// reach that group, so the process still runs during teardown. wait waits for the command, and kills the rest of the group.
 func (w *Workspace) startGroup(command *exec.Cmd) (wait func() error, _ error) {
 	Detach(command)
 	if err := command.Start(); err != nil {
@@ -97,13 +97,13 @@ func (p *Process) Kill() {
 	<-p.Done
 }
 
-// Exit describes how an ended process ended, with the end of its log.
+// Exit returns an error that describes how the process exited, and includes the last lines of its log.
 func (p *Process) Exit() error { return fmt.Errorf("%s; %s", p.command.ProcessState, LogEnd(p.log)) }
 
-// ExitCode is that of an ended process, as a shell gives it.
+// ExitCode returns the exit code of a process that has exited, as a shell would report it.
 func (p *Process) ExitCode() int { return ExitCode(p.command.ProcessState) }
 
-// ExitCode is 128 and the signal's number for a process that a signal has ended.
+// ExitCode returns a process's exit code. If a signal killed the process, it returns 128 plus the signal's number.
 func ExitCode(state *os.ProcessState) int {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
 		return 128 + int(status.Signal())
@@ -118,10 +118,10 @@ func LogEnd(log string) string {
 	return "its log ends:\n    " + strings.Join(lines[max(len(lines)-shown, 0):], "\n    ")
 }
 
-// Tail returns at most limit bytes from the end of a file, and nothing for one that cannot be read.
+// Tail returns at most limit bytes from the end of a file. It returns nil if the file cannot be read.
 func Tail(path string, limit int64) []byte { return readAfterSeek(path, -limit, io.SeekEnd) }
 
-// ReadFrom returns a file from an offset on, and nothing for one that cannot be read.
+// ReadFrom returns a file's contents from an offset to the end. It returns nil if the file cannot be read.
 func ReadFrom(path string, offset int64) []byte { return readAfterSeek(path, offset, io.SeekStart) }
 
 func readAfterSeek(path string, offset int64, whence int) []byte {
@@ -130,7 +130,7 @@ func readAfterSeek(path string, offset int64, whence int) []byte {
 		return nil
 	}
 	defer file.Close()
-	// A seek to before the start fails, and the whole file is read.
+	// Ignore the error. Seeking to before the start of the file fails, and then the whole file is read.
 	_, _ = file.Seek(offset, whence)
 	data, _ := io.ReadAll(file)
 	return data

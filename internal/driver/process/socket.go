@@ -27,8 +27,8 @@ func Dial(network, address string) (net.Conn, error) {
 	return withShortPath(address, func(short string) (net.Conn, error) { return net.Dial(network, short) })
 }
 
-// withShortPath calls use with a path to the socket that the kernel accepts. A longer one, as under a long TMPDIR,
-// is reached through a temporary link to its folder.
+// withShortPath calls use with a socket path that is short enough for the kernel. If the path is too long, as under a long TMPDIR,
+// the short path goes through a temporary symbolic link to the socket's folder.
 func withShortPath[T any](path string, use func(short string) (T, error)) (result T, _ error) {
 	if len(path) <= maxSocketPath {
 		return use(path)
@@ -45,7 +45,7 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (resul
 	return use(filepath.Join(link, filepath.Base(path)))
 }
 
-// ServeUnix is Serve on a Unix socket, in the background and until the context ends.
+// ServeUnix runs Serve on a Unix socket in the background, until the context ends.
 func ServeUnix(ctx context.Context, path string, handle func(net.Conn)) error {
 	listener, err := ListenUnix(path)
 	if err == nil {

@@ -36,12 +36,12 @@ func NewWorkspace() (*Workspace, error) {
 	return &Workspace{Dir: dir, stopReaper: stopReaper}, nil
 }
 
-// Wrap returns a program that becomes the given one, after recording its process id for the reaper.
+// Wrap writes a script that records its process id for the reaper and then execs the program. It returns the script's path.
 // It is for a library that starts processes itself. The prelude is shell code that runs first.
 func (w *Workspace) Wrap(program, prelude string) (string, error) {
 	wrapper := filepath.Join(w.Dir, filepath.Base(program))
 	script := fmt.Sprintf("#!/bin/sh\n%s\necho $$ >\"$0.pid\"\nexec \"$0.real\" \"$@\"\n", prelude)
-	// A fork in between would hold the script open, and running it would fail as "text file busy".
+	// Block forks while writing the script, because a child would inherit the open file, and running the script would fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	if err := os.Symlink(program, wrapper+".real"); err != nil {
@@ -50,7 +50,7 @@ func (w *Workspace) Wrap(program, prelude string) (string, error) {
 	return wrapper, os.WriteFile(wrapper, []byte(script), 0o700)
 }
 
-// Kill ends the workspace's processes at once. Nothing in a workspace is worth a graceful shutdown.
+// Kill kills the workspace's processes immediately, because none of them has state that needs a graceful shutdown.
 func (w *Workspace) Kill() {
 	files, _ := filepath.Glob(filepath.Join(w.Dir, "*.pid"))
 	for _, file := range files {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// ServeNames answers questions for the names of Services and their pods at an address, until the context ends.
+// ServeNames listens on an address and answers DNS queries for Services and their pods, until the context ends.
 func ServeNames(ctx context.Context, client kubernetes.Interface, address string) error {
 	socket, err := net.ListenPacket("udp", address)
 	if err != nil {

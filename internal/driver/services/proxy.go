@@ -19,7 +19,7 @@ import (
 // Proxy listens on the address of each Service, and relays its TCP connections to ready pods until the context ends.
 func Proxy(ctx context.Context, client *kube.Client) error {
 	listeners := map[types.UID][]net.Listener{}
-	// A watcher reports the changes of one scope one after the other.
+	// listeners needs no lock, because a watcher reports the changes of one scope sequentially.
 	onChange := func(change kube.Change) {
 		for _, listener := range listeners[change.Object.GetUID()] {
 			_ = listener.Close()

@@ -34,7 +34,7 @@ func analyze(words []string) analysis {
 	return a
 }
 
-// likely returns the paths that succeed, or all paths if none does. So a command counts as failing only if it cannot succeed.
+// likely returns the paths that succeed, or all paths if none does. As a result, a command is predicted to fail only if it cannot succeed.
 func (a analysis) likely() []state {
 	if good := slices.DeleteFunc(slices.Clone(a.ends), func(s state) bool { return s.code != 0 }); len(good) > 0 {
 		return good
@@ -52,7 +52,7 @@ func (a analysis) asTask() Program {
 	return Program{}
 }
 
-// asService returns the behaviour of a main container or a sidecar. It keeps running, unless its command shows when it ends.
+// asService returns the behaviour of a main container or a sidecar. Such a container runs forever, unless its command shows when it ends.
 func (a analysis) asService() Program {
 	program := a.asTask()
 	if a.runsUnknown || slices.ContainsFunc(a.likely(), func(s state) bool { return s.code == 0 && s.elapsed != program.After }) {

@@ -95,7 +95,7 @@ func (a annotations) apply(command analysis) Program {
 	return program
 }
 
-// analyzeContainer uses args as the command if the container has no command, as an image without an entry point does, such as busybox.
+// analyzeContainer predicts what a container does. Without a command, it treats args as the command, as for an image with no entry point, like busybox.
 func analyzeContainer(container *corev1.Container) analysis {
 	if args := container.Args; len(container.Command) == 0 && len(args) > 0 {
 		switch {

@@ -1,4 +1,4 @@
-// Package pretend is a node.Runner that starts no containers.
+// Package pretend implements a node.Runner that starts no containers.
 // It predicts their behaviour from the pod's commands and annotations, and assumes that anything it cannot interpret succeeds.
 package pretend
 
@@ -78,7 +78,7 @@ func Exited(code int32) node.Process {
 
 type process struct {
 	container *corev1.Container
-	// Neither of these is set for a sidecar.
+	// isMain and isInit are both false for a sidecar.
 	isMain, isInit bool
 	command        analysis
 	startedAt      time.Time
@@ -137,7 +137,7 @@ func (p *process) Try(t *node.Tick, action corev1.ProbeHandler, timeout time.Dur
 	}
 }
 
-// couldAnswer is false for a named port that the container does not declare, and for a pod in which no container can be listening.
+// couldAnswer reports whether a network probe could succeed. It cannot if its named port is not declared, or if no container can be listening.
 func (p *process) couldAnswer(pod *corev1.Pod, action corev1.ProbeHandler) bool {
 	var host string
 	var port intstr.IntOrString

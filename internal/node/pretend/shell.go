@@ -38,7 +38,7 @@ func (a *analysis) shell(s state, args []string) []state {
 	return leaveSubshell(s, a.statements([]state{inner}, script.Stmts, false))
 }
 
-// leaveSubshell returns to the outer shell. An exit or an option in the subshell does not affect it.
+// leaveSubshell restores the outer shell's state on each path, because an exit or an option in a subshell does not affect the outer shell.
 func leaveSubshell(outer state, ends []state) []state {
 	for i := range ends {
 		ends[i].exited, ends[i].errexit = ends[i].elapsed == forever, outer.errexit
@@ -65,13 +65,13 @@ func (a *analysis) continueAll(states []state, step func(state) []state) (next [
 	return next
 }
 
-// giveUp handles a construct that could do anything. The script then counts as able to succeed, whatever follows.
+// giveUp stops the analysis at a construct that could do anything. The script is then assumed to be able to succeed, whatever follows.
 func (a *analysis) giveUp(s state) []state {
 	s.exited = true
 	return a.unknown(s)
 }
 
-// statements runs a list. tested is set if its result is used as a condition. A failure then does not end a shell with -e.
+// statements analyzes a list of statements. tested is set if the result is used as a condition, where a failure does not end a shell with -e.
 func (a *analysis) statements(states []state, list []*syntax.Stmt, tested bool) []state {
 	for _, statement := range list {
 		states = a.continueAll(states, func(s state) []state { return a.statement(s, statement, tested) })
@@ -180,7 +180,7 @@ func (a *analysis) forClause(s state, c *syntax.ForClause, tested bool) []state 
 // call handles the shell's builtins, and passes other commands to command.
 func (a *analysis) call(s state, words []string) []state {
 	if len(words) == 0 {
-		// It only assigns variables.
+		// The statement only assigns variables.
 		return []state{s.returning(0)}
 	}
 	switch args := words[1:]; words[0] {
