@@ -12,6 +12,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/provision"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -75,9 +77,7 @@ func Resolve(set component.Set, p profile.Profile) (cluster.Config, error) {
 			continue
 		}
 		config.Fakes[c.Name] = model
-		for _, custom := range model.Kinds {
-			c.FakeKinds = append(c.FakeKinds, custom.Kind)
-		}
+		c.FakeKinds = append(c.FakeKinds, lists.Map(model.Kinds, func(custom sim.CustomKind) kube.Kind { return custom.Kind })...)
 	}
 	return config, nil
 }

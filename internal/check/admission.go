@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -84,14 +85,10 @@ func (m *measurer) findInactiveQueues(ctx context.Context) error {
 		}
 	}
 	for _, queue := range passed {
-		var names []string
-		for _, ref := range queue.AdmissionChecks() {
-			names = append(names, ref.Name)
-		}
+		names := lists.Map(queue.AdmissionChecks(), func(ref kueue.AdmissionCheckRef) string { return ref.Name })
 		m.warnf(findingID("admission-checks", queue.Name), checksPos(queue),
 			"the admission checks of the %s were assumed to pass, because they depend on something outside the files: %s", queue.Source, strings.Join(names, ", "))
-		object := m.applied[slices.IndexFunc(m.applied, func(o *kube.Object) bool { return o.GetKind() == kueue.ClusterQueue.Kind && o.GetName() == queue.Name })]
-		removeChecks(object)
+		removeChecks(lists.Find(m.applied, func(o *kube.Object) bool { return o.GetKind() == kueue.ClusterQueue.Kind && o.GetName() == queue.Name }))
 		if err := m.cluster.patchQueue(ctx, queue.Name, map[string]any{"admissionChecksStrategy": nil}); err != nil {
 			return err
 		}

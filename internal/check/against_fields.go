@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // difference is a changed field of one object. before is nil if the field was added, and after is nil if it was removed.
@@ -32,17 +34,16 @@ func differences(field string, before, after *value) []difference {
 	return []difference{{field, before, after}}
 }
 
-func fieldDifferences(field string, before, after *value) (found []difference) {
+func fieldDifferences(field string, before, after *value) []difference {
 	keys := sets.New[string]()
 	for _, v := range []*value{before, after} {
 		if v != nil {
 			keys.Insert(slices.Collect(maps.Keys(v.fields))...)
 		}
 	}
-	for _, key := range sets.List(keys) {
-		found = append(found, differences(strings.TrimPrefix(field+"."+key, "."), before.get(key), after.get(key))...)
-	}
-	return found
+	return lists.FlatMap(sets.List(keys), func(key string) []difference {
+		return differences(strings.TrimPrefix(field+"."+key, "."), before.get(key), after.get(key))
+	})
 }
 
 // itemDifferences compares two lists of maps. An item is identified by its name if it has one, and otherwise by its index.
@@ -63,11 +64,7 @@ func itemDifferences(field string, before, after *value) (found []difference) {
 	// Report the order if items were reordered, or if a named item was added, since its position matters too.
 	if !after.unordered && (!slices.IsSorted(order) || len(order) < len(after.items) && len(order) > 0 && after.items[0].get("name") != nil) {
 		names := func(list *value) *value {
-			short := &value{at: list.at}
-			for _, item := range list.items {
-				short.items = append(short.items, cmp.Or(item.get("name"), item))
-			}
-			return short
+			return &value{at: list.at, items: lists.Map(list.items, func(item *value) *value { return cmp.Or(item.get("name"), item) })}
 		}
 		found = append(found, difference{field + " (order)", names(before), names(after)})
 	}

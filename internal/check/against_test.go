@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -25,11 +26,8 @@ func sideOf(t require.TestingT, file, text, guaranteed string) Side {
 	return Side{Documents: documents, Result: result}
 }
 
-func changedFields(change *report.Change) (lines []string) {
-	for _, f := range change.Fields {
-		lines = append(lines, fmt.Sprintf("%s|%s|%s|%s", f.Object, f.Field, f.Old, f.New))
-	}
-	return lines
+func changedFields(change *report.Change) []string {
+	return lists.Map(change.Fields, func(f report.FieldChange) string { return fmt.Sprintf("%s|%s|%s|%s", f.Object, f.Field, f.Old, f.New) })
 }
 
 func queueWithSpec(version, spec string) string {

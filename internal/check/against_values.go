@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -36,11 +38,7 @@ func valueOf(node *yamlfile.Node, at yamlfile.Pos) *value {
 		}
 	case node.IsList():
 		for _, item := range node.Items {
-			if each := valueOf(item, item.Pos); each != nil {
-				v.items = append(v.items, each)
-			} else {
-				v.items = append(v.items, &value{at: item.Pos, text: "null", meaning: "null"})
-			}
+			v.items = append(v.items, cmp.Or(valueOf(item, item.Pos), &value{at: item.Pos, text: "null", meaning: "null"}))
 		}
 	default:
 		v.text, v.meaning = node.Text(), node.Text()
@@ -113,9 +111,7 @@ func (v *value) format(canonical bool) string {
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	case v.items != nil:
-		for _, item := range v.items {
-			parts = append(parts, item.format(canonical))
-		}
+		parts = lists.Map(v.items, func(item *value) string { return item.format(canonical) })
 		if canonical && v.unordered {
 			slices.Sort(parts)
 		}

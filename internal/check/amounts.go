@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -83,11 +84,7 @@ func only(amounts capacity.Amounts, keep func(corev1.ResourceName) bool) capacit
 }
 
 func joinNames(names []corev1.ResourceName, separator string) string {
-	texts := make([]string, len(names))
-	for i, name := range names {
-		texts[i] = string(name)
-	}
-	return strings.Join(texts, separator)
+	return strings.Join(lists.Map(names, func(name corev1.ResourceName) string { return string(name) }), separator)
 }
 
 // unitOf returns the smallest step of a request: the page size for huge pages, and otherwise 1.
@@ -102,11 +99,11 @@ func unitOf(name corev1.ResourceName) int64 {
 
 // quantityText formats an amount. For bytes it uses the shorter of the binary and the decimal form, such as 64Gi or 64G.
 func quantityText(name corev1.ResourceName, amount int64) string {
+	if name == corev1.ResourceCPU {
+		return strconv.FormatFloat(float64(amount)/1000, 'f', -1, 64)
+	}
 	// An extended resource is formatted as bytes if it is a multiple of 1Mi, as GPU memory is.
-	if !isBytes(name) && (name == corev1.ResourceCPU || amount%(1<<20) != 0) {
-		if name == corev1.ResourceCPU {
-			return strconv.FormatFloat(float64(amount)/1000, 'f', -1, 64)
-		}
+	if !isBytes(name) && amount%(1<<20) != 0 {
 		return strconv.FormatInt(amount, 10)
 	}
 	binary, decimal := resource.NewQuantity(amount, resource.BinarySI).String(), resource.NewQuantity(amount, resource.DecimalSI).String()

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -31,13 +32,9 @@ type estimate struct {
 // Kueue should admit the estimate, and refuse one unit more of each resource. If it does not, a binary search finds the amount.
 func (m *measurer) measureBorrowing(ctx context.Context) error {
 	// Pending probes use no quota, so those of several rows are submitted together.
-	for batch := range slices.Chunk(groupRows(m.measurableRows(), (*row).isLike), batchSize) {
-		var estimates []*estimate
-		var tooMuch []*probe
-		for _, rows := range batch {
-			e := estimateOf(rows)
-			estimates, tooMuch = append(estimates, e), append(tooMuch, e.more...)
-		}
+	for batch := range slices.Chunk(lists.Group(m.measurableRows(), (*row).isLike), batchSize) {
+		estimates := lists.Map(batch, estimateOf)
+		tooMuch := lists.FlatMap(estimates, func(e *estimate) []*probe { return e.more })
 		if err := m.tryOnePerQueue(ctx, tooMuch); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -215,9 +216,5 @@ func (m *measurer) whyNoTopology(f *flavor, nodes []capacity.Node) cause {
 }
 
 func describeFlavors(s shape) string {
-	var parts []string
-	for _, f := range s.flavors() {
-		parts = append(parts, fmt.Sprintf("the %s at %s", f.document, f.Pos))
-	}
-	return strings.Join(parts, " and ")
+	return strings.Join(lists.Map(s.flavors(), func(f *flavor) string { return fmt.Sprintf("the %s at %s", f.document, f.Pos) }), " and ")
 }

@@ -131,7 +131,11 @@ func withSession(ctx context.Context, local *cluster.LocalCluster, work func(con
 		// If the session has ended, for example because Kueue exited, return the cause. It says more than the error of the cancelled request.
 		err = cmp.Or(context.Cause(session.Context()), err)
 	}
-	return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
+	// Closing the cluster returns every data race, so the session's would be a second copy.
+	if closeErr := session.Close(context.WithoutCancel(ctx)); !errors.As(closeErr, new(cluster.DataRace)) {
+		return errors.Join(err, closeErr)
+	}
+	return err
 }
 
 func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacity.Node) error {

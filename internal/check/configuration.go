@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -159,9 +160,7 @@ func readConfiguration(nodes []*yamlfile.Node) *configuration {
 	}
 	for _, f := range c.flavors {
 		if topology := c.find("Topology", f.spec.TopologyName); topology != nil {
-			for _, level := range topology.Get("spec", "levels").List() {
-				f.levels = append(f.levels, level.Get("nodeLabel").Text())
-			}
+			f.levels = lists.Map(topology.Get("spec", "levels").List(), func(level *yamlfile.Node) string { return level.Get("nodeLabel").Text() })
 		}
 	}
 	for _, queue := range c.clusterQueues {
@@ -205,10 +204,7 @@ func (c *configuration) rulesOf(namespace string) *namespaceRules {
 
 // find returns the object with the given kind and name, or nil.
 func (c *configuration) find(kind, name string) *document {
-	if i := slices.IndexFunc(c.documents, func(d *document) bool { return d.kind.Kind == kind && d.name == name }); i >= 0 {
-		return c.documents[i]
-	}
-	return nil
+	return lists.Find(c.documents, func(d *document) bool { return d.kind.Kind == kind && d.name == name })
 }
 
 func (c *configuration) namesOf(kind string) (names []string) {
@@ -227,14 +223,16 @@ func HasQueues(documents []*yamlfile.Node) bool {
 	})
 }
 
+// documentNodes returns the documents as they were read.
+func (c *configuration) documentNodes() []*yamlfile.Node {
+	return lists.Map(c.documents, func(d *document) *yamlfile.Node { return d.Node })
+}
+
 // members returns the cohorts, and then the ClusterQueues.
 func (c *configuration) members() []*member {
 	return slices.Concat(byName(c.cohorts), byName(c.clusterQueues))
 }
 
-func byName[T any](all map[string]T) (sorted []T) {
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		sorted = append(sorted, all[name])
-	}
-	return sorted
+func byName[T any](all map[string]T) []T {
+	return lists.Map(slices.Sorted(maps.Keys(all)), func(name string) T { return all[name] })
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -150,9 +151,8 @@ func (c *contention) usage(of *contender) capacity.Amounts {
 // probes returns a probe for each contender's expected usage, and the total usage of those probes. It also returns, in more, probes that Kueue should refuse,
 // each of which asks for one unit beyond a contender's usage.
 func (c *contention) probes() (probes, more []*probe, submitted kueue.Usage) {
-	var amounts []capacity.Amounts
+	amounts := lists.Map(c.contenders, c.usage)
 	for i, each := range c.contenders {
-		amounts = append(amounts, c.usage(each))
 		probes = append(probes, each.rows[0].quotaProbe(amounts[i]))
 	}
 	pinToNodes(probes, amounts)

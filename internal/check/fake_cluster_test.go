@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -287,11 +288,8 @@ func (s setup) measure(t require.TestingT) *Result {
 }
 
 // column returns one cell of each row, with short names for the devices.
-func (r *Result) column(cell func(report.QueueRow) string) (cells []string) {
-	for _, row := range r.Report.Queues.Rows {
-		cells = append(cells, strings.ReplaceAll(cell(row), "x.io/", ""))
-	}
-	return cells
+func (r *Result) column(cell func(report.QueueRow) string) []string {
+	return lists.Map(r.Report.Queues.Rows, func(row report.QueueRow) string { return strings.ReplaceAll(cell(row), "x.io/", "") })
 }
 
 // The functions below write objects on one line each, so that a test can count lines.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -30,12 +31,9 @@ type round struct {
 // measureGuarantees makes all queues and Cohorts use their nominal quota at the same time, since each is guaranteed it regardless of the others.
 // The LocalQueues of one ClusterQueue share its quota. If their namespaces have different limits, they are measured in separate rounds.
 func (m *measurer) measureGuarantees(ctx context.Context) error {
-	waiting, lenders := groupRows(m.measurableRows(), (*row).isLike), m.lenders()
+	waiting, lenders := lists.Group(m.measurableRows(), (*row).isLike), m.lenders()
 	for len(waiting) > 0 {
-		var firsts []*row
-		for _, rows := range waiting {
-			firsts = append(firsts, rows[0])
-		}
+		firsts := lists.Map(waiting, func(rows []*row) *row { return rows[0] })
 		// Measure one row of each quota in this round. Put that row first in the group of rows that share the quota.
 		var sharing [][]*row
 		for _, rows := range byQuota(slices.Concat(firsts, m.measurableRows())) {
@@ -60,11 +58,10 @@ func (m *measurer) measureGuarantees(ctx context.Context) error {
 
 // record copies the result of alike[0] to all the rows in alike. It returns false if alike[0] was not measured in this round.
 func (r *round) record(alike []*row) bool {
-	i := slices.IndexFunc(r.guarantees, func(g *guarantee) bool { return g.isOwn && g.row == alike[0] })
-	if i < 0 {
+	own := lists.Find(r.guarantees, func(g *guarantee) bool { return g.isOwn && g.row == alike[0] })
+	if own == nil {
 		return false
 	}
-	own := r.guarantees[i]
 	for _, each := range alike {
 		each.guaranteed, each.entitled = own.got, own.amounts
 		if lacking := own.got.Lacks(own.amounts); lacking != "" {
@@ -119,13 +116,8 @@ func (r *round) count(set podSet, pods int64) {
 func (r *round) runJobs(ctx context.Context, l *layout) error {
 	var donated map[*row]capacity.Amounts
 	r.jobs, donated = l.pack()
-	var pods int64
-	for _, p := range r.jobs {
-		for _, set := range p.sets {
-			pods += set.count
-		}
-	}
-	if pods > maxPods {
+	sets := lists.FlatMap(r.jobs, func(p *probe) []podSet { return p.sets })
+	if pods := lists.Sum(sets, func(set podSet) int64 { return set.count }); pods > maxPods {
 		return fmt.Errorf("the quotas need %d pods, which is above the limit of %d", pods, maxPods)
 	}
 	// Submit the Jobs in batches, so that progress can be shown. All of them stay until the round ends.
@@ -162,22 +154,17 @@ func (r *round) runJobs(ctx context.Context, l *layout) error {
 // The quota for pods comes last, because each of these Workloads uses some of it.
 func (r *round) submitQuotaOnly(ctx context.Context) error {
 	for _, wantsPods := range []bool{false, true} {
-		var rows []*row
-		wanted := map[*row]capacity.Amounts{}
-		for _, g := range r.guarantees {
-			if wanted[g.row] == nil {
-				rows = append(rows, g.row)
-			}
-			wanted[g.row] = sum(wanted[g.row], only(g.requested, func(name corev1.ResourceName) bool {
-				_, isOnNodes := g.row.room[name]
-				return !isOnNodes && wantsPods == (name == corev1.ResourcePods)
-			}))
-		}
 		var probes []*probe
-		for _, each := range rows {
-			wanted[each].Add(r.got[each], -1)
-			if rest := withoutZeros(only(wanted[each], each.covers)); len(rest) > 0 {
-				probes = append(probes, each.quotaProbe(rest))
+		for _, guarantees := range lists.Group(r.guarantees, func(a, b *guarantee) bool { return a.row == b.row }) {
+			of := guarantees[0].row
+			requested := sum(lists.Map(guarantees, func(g *guarantee) capacity.Amounts { return g.requested })...)
+			wanted := only(requested, func(name corev1.ResourceName) bool {
+				_, isOnNodes := of.room[name]
+				return !isOnNodes && wantsPods == (name == corev1.ResourcePods)
+			})
+			wanted.Add(r.got[of], -1)
+			if rest := withoutZeros(only(wanted, of.covers)); len(rest) > 0 {
+				probes = append(probes, of.quotaProbe(rest))
 			}
 		}
 		if err := r.cluster.submitWorkloads(ctx, probes...); err != nil {

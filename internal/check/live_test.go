@@ -21,6 +21,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -55,11 +56,8 @@ func forbid(client *clienttesting.Fake, resource string) {
 	})
 }
 
-func idsOf(findings []report.Finding) (ids []string) {
-	for _, finding := range findings {
-		ids = append(ids, finding.ID)
-	}
-	return ids
+func idsOf(findings []report.Finding) []string {
+	return lists.Map(findings, func(finding report.Finding) string { return finding.ID })
 }
 
 func TestKueueIsFoundWhereverItRuns(t *testing.T) {

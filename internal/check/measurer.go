@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
@@ -62,24 +63,13 @@ func (m *measurer) measureColumn(ctx context.Context, name string, rows int, mea
 
 // measurableRows returns the rows whose small Job was admitted.
 func (m *measurer) measurableRows() []*row {
-	return slices.DeleteFunc(slices.Clone(m.rows), func(r *row) bool { return !r.isMeasurable() })
-}
-
-// groupRows groups the rows that have the same ClusterQueue and flavor, and for which alike is true. It keeps their order.
-func groupRows(rows []*row, alike func(a, b *row) bool) (groups [][]*row) {
-	ofQueue := map[*member][]int{}
-	for _, r := range rows {
-		i := slices.IndexFunc(ofQueue[r.queue], func(group int) bool { return groups[group][0].flavor == r.flavor && alike(groups[group][0], r) })
-		if i < 0 {
-			i, ofQueue[r.queue], groups = len(ofQueue[r.queue]), append(ofQueue[r.queue], len(groups)), append(groups, nil)
-		}
-		groups[ofQueue[r.queue][i]] = append(groups[ofQueue[r.queue][i]], r)
-	}
-	return groups
+	return lists.Filter(m.rows, (*row).isMeasurable)
 }
 
 // byQuota groups the rows that share one quota.
-func byQuota(rows []*row) [][]*row { return groupRows(rows, func(_, _ *row) bool { return true }) }
+func byQuota(rows []*row) [][]*row {
+	return lists.Group(rows, func(a, b *row) bool { return a.queue == b.queue && a.flavor == b.flavor })
+}
 
 // tryOnePerQueue tries probes that Kueue is expected to leave pending.
 // It submits one probe of each ClusterQueue at a time, since under StrictFIFO a pending one would block the next.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -35,17 +36,9 @@ func (l *layout) pack() (probes []*probe, donated map[*row]capacity.Amounts) {
 	for _, set := range p.sets {
 		p.raiseToMinimum(set)
 	}
-	ofRow := map[*row]*probe{}
-	for _, set := range p.sets {
-		r := set.shape.rows[0]
-		if ofRow[r] == nil {
-			ofRow[r] = &probe{row: r}
-			probes = append(probes, ofRow[r])
-		}
-		ofRow[r].sets = append(ofRow[r].sets, *set)
-	}
-	for _, each := range probes {
-		each.sets = joinAlike(each.sets, l.sizes)
+	for _, sets := range lists.Group(p.sets, func(a, b *podSet) bool { return a.shape.rows[0] == b.shape.rows[0] }) {
+		copies := lists.Map(sets, func(set *podSet) podSet { return *set })
+		probes = append(probes, &probe{row: sets[0].shape.rows[0], sets: joinAlike(copies, l.sizes)})
 	}
 	return probes, p.donated
 }

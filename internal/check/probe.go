@@ -8,6 +8,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -200,7 +201,7 @@ func divide(amounts, largest capacity.Amounts) (sets []podSet) {
 	for name, amount := range amounts {
 		borders = append(borders, amount/unitOf(name)%pods)
 	}
-	borders = slices.Compact(slices.Sorted(slices.Values(borders)))
+	borders = lists.Unique(borders)
 	for i, from := range borders[:len(borders)-1] {
 		set := podSet{count: borders[i+1] - from, requests: capacity.Amounts{}}
 		for name, amount := range amounts {

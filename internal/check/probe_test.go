@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
@@ -35,11 +36,7 @@ func TestRealisticProbes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := c.measure(t).rows[0]
-			var pods []string
-			for _, set := range r.realisticProbe(r.nominal).sets {
-				pods = append(pods, describe(set.requests))
-			}
-			assert.Equal(t, c.want, pods)
+			assert.Equal(t, c.want, lists.Map(r.realisticProbe(r.nominal).sets, func(set podSet) string { return describe(set.requests) }))
 		})
 	}
 }

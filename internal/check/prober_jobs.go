@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -70,13 +71,9 @@ func (p *prober) submitJobs(ctx context.Context, probes []*probe) (_ map[*probe]
 	}
 }
 
-func (p *prober) placedPods(job *kube.Object) (count int64) {
-	for _, pod := range p.session.Objects().Dependents(job, kube.Pod) {
-		if kube.Field[string](pod, "spec", "nodeName") != "" {
-			count++
-		}
-	}
-	return count
+func (p *prober) placedPods(job *kube.Object) int64 {
+	isPlaced := func(pod *kube.Object) bool { return kube.Field[string](pod, "spec", "nodeName") != "" }
+	return int64(len(lists.Filter(p.session.Objects().Dependents(job, kube.Pod), isPlaced)))
 }
 
 // firstUnplaced returns the first Job whose pods are not all scheduled, or nil. A Job whose pods do not run on the given nodes only has to be admitted.

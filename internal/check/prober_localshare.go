@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -41,11 +42,7 @@ func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest
 		}
 	}
 	err := p.requireAll(ctx, "Kueue has seen the work of each LocalQueue", len(tests), func(i int) bool {
-		var submitted int64
-		for _, each := range tests[i].participants {
-			submitted += each.submitted
-		}
-		return p.queueStatus(names[i], "pendingWorkloads") == submitted
+		return p.queueStatus(names[i], "pendingWorkloads") == lists.Sum(tests[i].participants, func(each *participant) int64 { return each.submitted })
 	})
 	if err != nil {
 		return err
@@ -58,12 +55,7 @@ func (p *prober) runLocalShareTests(ctx context.Context, tests []*localShareTest
 	err = p.requireAll(ctx, "Kueue has admitted a Workload for each slot", len(tests), func(i int) bool {
 		var taken int64
 		for _, each := range tests[i].participants {
-			each.admitted = 0
-			for _, workload := range workloads[each] {
-				if p.isAdmitted(workload) {
-					each.admitted++
-				}
-			}
+			each.admitted = int64(len(lists.Filter(workloads[each], p.isAdmitted)))
 			taken += each.admitted
 		}
 		return taken == tests[i].slots

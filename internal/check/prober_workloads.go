@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -108,15 +109,10 @@ func (p *prober) submitPreemptor(ctx context.Context, preemptor *probe, admitted
 	return append(victims, evicted...), p.remove(ctx, evicted...)
 }
 
-func (p *prober) evictedAmong(probes []*probe) (evicted []*probe) {
+func (p *prober) evictedAmong(probes []*probe) []*probe {
 	wasEvicted := func(workload *kube.Object) bool {
 		_, found := p.evicted.Load(workload.GetUID())
 		return found
 	}
-	for _, each := range probes {
-		if slices.ContainsFunc(each.objects, wasEvicted) {
-			evicted = append(evicted, each)
-		}
-	}
-	return evicted
+	return lists.Filter(probes, func(each *probe) bool { return slices.ContainsFunc(each.objects, wasEvicted) })
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -76,7 +77,7 @@ func (r *Result) checkReplacedQuotas() {
 			if of.runs != yes || !of.quotaOnly.Has(output) || r.hasCheck(of.queue, of.FlavorName, provisioningController) {
 				continue
 			}
-			var size, guaranteed int64
+			var size int64
 			for name, charge := range r.policy.replacedBy(output) {
 				size += of.nodes.sizeOf(of.flavor)[name] * charge
 			}
@@ -87,9 +88,7 @@ func (r *Result) checkReplacedQuotas() {
 				nominal := m.Quota(of.flavorResource(output)).Nominal
 				return nominal == 0 || nominal/noLimitFactor >= size
 			})
-			for _, m := range members {
-				guaranteed += m.Quota(of.flavorResource(output)).Nominal
-			}
+			guaranteed := lists.Sum(members, func(m *member) int64 { return m.Quota(of.flavorResource(output)).Nominal })
 			if guaranteed > size {
 				r.failf(findingID("guarantee", of.FlavorName, string(output)), quotaPos(members[0], of.flavorResource(output)), "%s %s of the flavor %s are promised, and the devices of its nodes count as only %s",
 					quantityText(output, guaranteed), output, of.FlavorName, quantityText(output, size))

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -29,22 +30,9 @@ type reclaim struct {
 
 // measureReclaim finds out, for each flavor of each cohort tree, which queues get their quota back from borrowers.
 func (m *measurer) measureReclaim(ctx context.Context) error {
-	type key struct {
-		root   *member
-		flavor *flavor
-	}
-	var tests []*reclaimTest
-	byKey := map[key]*reclaimTest{}
-	for _, rows := range byQuota(m.measurableRows()) {
-		k := key{rows[0].queue.Root(), rows[0].flavor}
-		if byKey[k] == nil {
-			byKey[k] = &reclaimTest{measurer: m}
-			tests = append(tests, byKey[k])
-		}
-		byKey[k].queues = append(byKey[k].queues, rows)
-	}
-	for _, t := range tests {
-		if err := t.run(ctx); err != nil {
+	compete := func(a, b []*row) bool { return a[0].queue.Root() == b[0].queue.Root() && a[0].flavor == b[0].flavor }
+	for _, queues := range lists.Group(byQuota(m.measurableRows()), compete) {
+		if err := (&reclaimTest{measurer: m, queues: queues, used: kueue.Usage{}}).run(ctx); err != nil {
 			return err
 		}
 	}
@@ -123,7 +111,6 @@ func (t *reclaimTest) run(ctx context.Context) error {
 	slices.SortStableFunc(steps, func(a, b reclaimStep) int {
 		return cmp.Or(cmp.Compare(a.contested(), b.contested()), cmp.Compare(a.owner.Name, b.owner.Name))
 	})
-	t.used = kueue.Usage{}
 	for i, step := range steps {
 		// Remove all borrowers when the contested resources change. Borrowers must hold nothing else, so that the preemptor can still borrow CPU.
 		keepsOthers := i > 0 && step.contested() == steps[i-1].contested()
@@ -141,14 +128,11 @@ func (t *reclaimTest) run(ctx context.Context) error {
 }
 
 func (t *reclaimTest) removeIf(ctx context.Context, match func(*probe) bool) error {
-	var removed []*probe
-	t.admitted = slices.DeleteFunc(t.admitted, func(p *probe) bool {
-		if match(p) {
-			removed = append(removed, p)
-			p.addTo(t.used, -1)
-		}
-		return match(p)
-	})
+	removed := lists.Filter(t.admitted, match)
+	for _, p := range removed {
+		p.addTo(t.used, -1)
+	}
+	t.admitted = slices.DeleteFunc(t.admitted, match)
 	return t.cluster.remove(ctx, removed...)
 }
 
@@ -273,9 +257,7 @@ func (t *reclaimTest) available(r *row, contested capacity.Amounts) capacity.Amo
 		}
 		amounts[name] = min(t.used.Available(r.quota(name)), kueue.MaxAmount)
 		if room, isOnNodes := r.room[name]; isOnNodes && r.hasTopology() && amounts[name] > 0 {
-			for _, p := range t.admitted {
-				room -= p.total()[name]
-			}
+			room -= lists.Sum(t.admitted, func(p *probe) int64 { return p.total()[name] })
 			amounts[name] = max(min(amounts[name], room), 0)
 		}
 		amounts[name] = wholeUnits(name, amounts[name])

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
@@ -87,9 +88,7 @@ func (r *Result) treeOf(m *member) report.QueueTree {
 			}
 		}
 	}
-	for _, child := range m.Children {
-		tree.Children = append(tree.Children, r.treeOf(child))
-	}
+	tree.Children = lists.Map(m.Children, r.treeOf)
 	return tree
 }
 

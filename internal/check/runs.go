@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -40,10 +41,8 @@ func (m *measurer) measureRuns(ctx context.Context) error {
 			return err
 		}
 		isDone := func(t *smallJobTest) bool { return len(t.waiting) == 0 }
-		for _, t := range tests {
-			if isDone(t) {
-				m.recordRuns(t)
-			}
+		for _, t := range lists.Filter(tests, isDone) {
+			m.recordRuns(t)
 		}
 		tests = slices.DeleteFunc(tests, isDone)
 	}
@@ -73,14 +72,12 @@ func (m *measurer) startSmallJobTests(ctx context.Context) (tests []*smallJobTes
 }
 
 // smallProbes returns a small Job for each device that the row should get. If there is no device, it returns a single Job without one.
-func (r *row) smallProbes() (probes []*probe) {
-	for _, name := range r.deviceNames() {
-		probes = append(probes, r.smallProbe(r.shapeFor(name)))
+func (r *row) smallProbes() []*probe {
+	names := r.deviceNames()
+	if len(names) == 0 {
+		names = []corev1.ResourceName{corev1.ResourceCPU}
 	}
-	if probes == nil {
-		probes = append(probes, r.smallProbe(r.shapeFor(corev1.ResourceCPU)))
-	}
-	return probes
+	return lists.Map(names, func(name corev1.ResourceName) *probe { return r.smallProbe(r.shapeFor(name)) })
 }
 
 // tryQuotaOnly measures a row that has only quota-only resources, with a Workload for one unit of each.
@@ -129,10 +126,7 @@ func nextWave(tests []*smallJobTest) (wave []*smallJobTest) {
 }
 
 func (m *measurer) runWave(ctx context.Context, wave []*smallJobTest) error {
-	var probes []*probe
-	for _, t := range wave {
-		probes = append(probes, t.waiting[0])
-	}
+	probes := lists.Map(wave, func(t *smallJobTest) *probe { return t.waiting[0] })
 	outcomes, err := m.cluster.submitJobs(ctx, probes)
 	if err != nil {
 		return err

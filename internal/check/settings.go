@@ -17,10 +17,7 @@ import (
 
 // applyKueueConfig copies Kueue's Configuration from the documents into the profile. The profile's own settings take precedence.
 func (c *configuration) applyKueueConfig(settings *profile.Profile) {
-	var nodes []*yamlfile.Node
-	for _, d := range c.documents {
-		nodes = append(nodes, d.Node)
-	}
+	nodes := c.documentNodes()
 	c.documents = slices.DeleteFunc(c.documents, func(d *document) bool { return !kueueconfig.IsObject(d.Node) })
 	kueueProfile := settings.Components["kueue"]
 	found, err := kueueconfig.Find(nodes)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // shape describes a pod by its flavors and devices. Kueue gives a pod one flavor from each resource group that covers one of its requests.
@@ -23,7 +24,7 @@ func (r *row) alone() shape { return shape{rows: []*row{r}} }
 
 // with returns the shape plus a row and some devices. It returns false if the shape already has a different flavor from that row's resource group.
 func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
-	grown := shape{rows: s.rows, devices: slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.devices, devices))))}
+	grown := shape{rows: s.rows, devices: lists.Unique(slices.Concat(s.devices, devices))}
 	if i := slices.IndexFunc(s.rows, func(other *row) bool { return other.Group == r.Group }); i >= 0 {
 		return grown, s.rows[i] == r
 	}
@@ -34,12 +35,8 @@ func (s shape) with(r *row, devices ...corev1.ResourceName) (shape, bool) {
 // rowOf returns the row whose quota a request is charged to, or nil if the queue does not cover the resource. If none of the shape's own rows covers the
 // resource, it returns the row of the queue's first flavor that does.
 func (s shape) rowOf(name corev1.ResourceName) *row {
-	for _, rows := range [][]*row{s.rows, s.rows[0].siblings} {
-		if i := slices.IndexFunc(rows, func(r *row) bool { return r.covers(name) }); i >= 0 {
-			return rows[i]
-		}
-	}
-	return nil
+	covers := func(r *row) bool { return r.covers(name) }
+	return cmp.Or(lists.Find(s.rows, covers), lists.Find(s.rows[0].siblings, covers))
 }
 
 func (s shape) flavors() (flavors []*flavor) {
@@ -121,10 +118,7 @@ func (s shape) tolerations() (tolerations []corev1.Toleration) {
 
 // allTolerations is like tolerations, but includes the tolerations that Kueue and the API server add to the pod.
 func (s shape) allTolerations() []corev1.Toleration {
-	tolerations := s.tolerations()
-	for _, f := range s.flavors() {
-		tolerations = append(tolerations, f.spec.Tolerations...)
-	}
+	tolerations := append(s.tolerations(), lists.FlatMap(s.flavors(), func(f *flavor) []corev1.Toleration { return f.spec.Tolerations })...)
 	// For a topology-aware flavor Kueue chooses the nodes before the pod exists, so the API server's tolerations come too late.
 	if s.rows[0].nodes.toleratesDevices && !s.hasTopology() {
 		for _, name := range s.devices {
@@ -195,7 +189,7 @@ func (r *row) replacedDevices() (names []corev1.ResourceName) {
 		}
 		names = append(names, usable...)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.Unique(names)
 }
 
 // findShapes chooses the shapes for each resource of the row that nodes supply.
@@ -215,7 +209,7 @@ func (r *row) findShapes() {
 func (r *row) shapesWith(devices ...corev1.ResourceName) []shape {
 	base, _ := r.alone().with(r, devices...)
 	direct := base.withBasics()
-	if found := runnable(direct); len(found) > 0 {
+	if found := lists.Filter(direct, shape.shouldRun); len(found) > 0 {
 		return found
 	}
 	// Try adding another device. GPU nodes often accept only pods that request a GPU, so a pod needs a GPU to use their network cards, huge pages or CPU.
@@ -227,14 +221,10 @@ func (r *row) shapesWith(devices ...corev1.ResourceName) []shape {
 			}
 		}
 	}
-	if found := runnable(withOtherDevice); len(found) > 0 {
+	if found := lists.Filter(withOtherDevice, shape.shouldRun); len(found) > 0 {
 		return found
 	}
 	return []shape{direct[max(slices.IndexFunc(direct, shape.hasQuota), 0)]}
-}
-
-func runnable(shapes []shape) []shape {
-	return slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool { return !s.shouldRun() })
 }
 
 // allShapesFor returns every shape that uses a resource of the row. For CPU and memory, that includes other rows' device pods that take them from this row.
@@ -274,9 +264,6 @@ func (r *row) findRoom() {
 		return
 	}
 	for name := range r.shapes {
-		r.room[name] = 0
-		for _, node := range r.nodesFor(name) {
-			r.room[name] += wholeUnits(name, node.Free[name])
-		}
+		r.room[name] = lists.Sum(r.nodesFor(name), func(node capacity.Node) int64 { return wholeUnits(name, node.Free[name]) })
 	}
 }

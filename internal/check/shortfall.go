@@ -9,24 +9,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
-	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // reportLenders reports a problem for each Cohort or lending queue whose quota of a flavor could not be used in full.
 func (r *round) reportLenders() {
-	left := slices.DeleteFunc(slices.Clone(r.guarantees), func(g *guarantee) bool { return g.isOwn })
-	for len(left) > 0 {
-		first := left[0]
-		isSame := func(g *guarantee) bool { return g.owner == first.owner && g.row.flavor == first.row.flavor }
-		guarantees := slices.DeleteFunc(slices.Clone(left), func(g *guarantee) bool { return !isSame(g) })
-		for _, g := range guarantees {
-			if lacking := g.got.Lacks(g.amounts); lacking != "" {
-				r.reportShortfall(g.row, guarantees, lacking)
-				break
-			}
+	lent := lists.Filter(r.guarantees, func(g *guarantee) bool { return !g.isOwn })
+	for _, guarantees := range lists.Group(lent, isSameQuota) {
+		if g := lists.Find(guarantees, func(g *guarantee) bool { return g.got.Lacks(g.amounts) != "" }); g != nil {
+			r.reportShortfall(g.row, guarantees, g.got.Lacks(g.amounts))
 		}
-		left = slices.DeleteFunc(left, isSame)
 	}
+}
+
+func isSameQuota(a, b *guarantee) bool { return a.owner == b.owner && a.row.flavor == b.row.flavor }
+
+func totalGuaranteed(guarantees []*guarantee, name corev1.ResourceName) int64 {
+	return lists.Sum(guarantees, func(g *guarantee) int64 { return g.amounts[name] })
 }
 
 // reportShortfall reports why the guarantees of one owner and flavor got too little of a resource. The parameter "of" is one of the affected rows.
@@ -91,11 +90,7 @@ func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
 	}
 	confined, overlapping := r.guaranteesOn(of.nodesFor(lacking), lacking)
 	for _, guarantees := range [][]*guarantee{confined, overlapping} {
-		var guaranteed int64
-		for _, g := range guarantees {
-			guaranteed += g.amounts[lacking]
-		}
-		if guaranteed > room {
+		if guaranteed := totalGuaranteed(guarantees, lacking); guaranteed > room {
 			return fmt.Sprintf(", because its nodes have %s %s, and %s are promised on them:\n    %s",
 				quantityText(lacking, room), lacking, quantityText(lacking, guaranteed), strings.Join(listGuarantees(guarantees, lacking), "\n    "))
 		}
@@ -105,10 +100,7 @@ func (r *round) whyNoRoom(of *row, lacking corev1.ResourceName) string {
 
 // guaranteesOn returns the guarantees of a resource that can use only the given nodes, and those that can use at least one of them.
 func (r *round) guaranteesOn(nodes []capacity.Node, name corev1.ResourceName) (confined, overlapping []*guarantee) {
-	hostnames := sets.New[string]()
-	for _, node := range nodes {
-		hostnames.Insert(hostnameOf(node))
-	}
+	hostnames := sets.New(lists.Map(nodes, hostnameOf)...)
 	// Rows with the same flavor and the same room have the same nodes, so compute the overlap once for them.
 	type reached struct {
 		flavor *flavor
@@ -141,20 +133,13 @@ func (r *round) guaranteesOn(nodes []capacity.Node, name corev1.ResourceName) (c
 // listGuarantees returns a line for each quota, up to a limit.
 func listGuarantees(guarantees []*guarantee, name corev1.ResourceName) (lines []string) {
 	const maxLines = 10
-	var firsts []*guarantee
-	amounts := map[*kueue.Quota]int64{}
-	for _, g := range guarantees {
-		quota := g.owner.Quota(g.row.flavorResource(name))
-		if amounts[quota] == 0 {
-			firsts = append(firsts, g)
-		}
-		amounts[quota] += g.amounts[name]
+	quotas := lists.Group(guarantees, isSameQuota)
+	for _, same := range quotas[:min(len(quotas), maxLines)] {
+		g := same[0]
+		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, totalGuaranteed(same, name)), g.owner.Name, quotaPos(g.owner, g.row.flavorResource(name))))
 	}
-	for _, g := range firsts[:min(len(firsts), maxLines)] {
-		lines = append(lines, fmt.Sprintf("%s to %s at %s", quantityText(name, amounts[g.owner.Quota(g.row.flavorResource(name))]), g.owner.Name, quotaPos(g.owner, g.row.flavorResource(name))))
-	}
-	if len(firsts) > maxLines {
-		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(firsts)-maxLines))
+	if len(quotas) > maxLines {
+		lines = append(lines, fmt.Sprintf("and the rest to %d more", len(quotas)-maxLines))
 	}
 	return lines
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -20,13 +21,9 @@ const standInName = "stand-in"
 
 // addStandIns adds the LocalQueues and Namespaces that the files lack. On many platforms a controller or another repository creates them.
 func (c *configuration) addStandIns() error {
-	var served []string
-	for _, local := range c.localQueues {
-		served = append(served, local.spec.ClusterQueue)
-	}
 	for _, queue := range byName(c.clusterQueues) {
 		// Skip a queue without a selector, because it accepts no namespace and can only lend its quota.
-		if queue.Spec.NamespaceSelector == nil || slices.Contains(served, queue.Name) {
+		if queue.Spec.NamespaceSelector == nil || c.hasLocalQueue(queue) {
 			continue
 		}
 		object := kube.NewObject(kueue.LocalQueue, c.namespaceFor(queue), markerValue(queue.Name))
@@ -132,7 +129,7 @@ func labelsFor(selectors ...*metav1.LabelSelector) labels.Set {
 		}
 		candidates = append(candidates, labels.Set{key: standInName})
 		for _, requirement := range requirements {
-			if matching := slices.DeleteFunc(slices.Clone(candidates), func(set labels.Set) bool { return !requirement.Matches(set) }); len(matching) > 0 {
+			if matching := lists.Filter(candidates, func(set labels.Set) bool { return requirement.Matches(set) }); len(matching) > 0 {
 				candidates = matching
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
@@ -162,10 +163,7 @@ func (r *Result) warnAboutCohort(queue *member) {
 		r.warnf(findingID("alone-in-cohort", queue.Name), queue.Source.at(field),
 			"the %s is alone in the cohort %q, so it neither borrows nor lends%s", queue.Source, cohort, suggestion(cohort, slices.Sorted(maps.Keys(r.cohorts))))
 	case len(others) > 0 && len(queue.Flavors) > 0 && !slices.ContainsFunc(others, hasCommonQuota):
-		var flavors []string
-		for _, entry := range queue.Flavors {
-			flavors = append(flavors, entry.FlavorName)
-		}
+		flavors := lists.Map(queue.Flavors, func(entry kueue.FlavorQuotas) string { return entry.FlavorName })
 		r.warnf(findingID("no-common-flavor", queue.Name), queue.Source.at(field),
 			"the %s shares no flavor with the rest of the cohort %q, so it neither borrows nor lends; to borrow a flavor, a queue must list it, if need be with a quota of 0, and this one lists only %s",
 			queue.Source, cohort, strings.Join(flavors, ", "))

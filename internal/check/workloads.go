@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/check/trial"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -40,7 +41,10 @@ type workloadTrials struct {
 
 // tryWorkloads submits the workloads in the files, and records their verdicts. After an error, the verdicts so far are kept.
 func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (err error) {
-	trials := &workloadTrials{Result: r, start: start, env: r.trialEnvironment(input)}
+	trials := &workloadTrials{Result: r, start: start, env: &trial.Environment{
+		Documents: r.documentNodes(), Kueue: r.policy.KueueConfig, InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster,
+		Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
+	}}
 	workloads := trial.Collect(trials.env.Documents)
 	if len(workloads) == 0 {
 		return nil
@@ -67,17 +71,6 @@ func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (
 		}
 	}
 	return cmp.Or(trials.submit(ctx, open), ctx.Err())
-}
-
-func (r *Result) trialEnvironment(input Input) *trial.Environment {
-	env := &trial.Environment{
-		Kueue: r.policy.KueueConfig, InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster,
-		Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
-	}
-	for _, d := range r.documents {
-		env.Documents = append(env.Documents, d.Node)
-	}
-	return env
 }
 
 // whyNoPodIsPlaced implements trial.Environment.OffNodes. It covers every autoscaled flavor, because a ProvisioningRequest may add nodes to the given ones.
@@ -107,7 +100,7 @@ func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload
 		key := strings.Join(needed, " and ")
 		all, groups[key] = append(all, needed...), append(groups[key], w)
 	}
-	all = slices.Compact(slices.Sorted(slices.Values(all)))
+	all = lists.Unique(all)
 	opened, err := r.start(ctx, r.forProbes(r.profile), all...)
 	switch {
 	case ctx.Err() != nil && err != nil:

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -30,7 +31,7 @@ func (r *Result) Write(dir string) error {
 		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueueSettings}}
 	}
 	err := cmp.Or(
-		scenario.WriteShared(dir, ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", asIs(r.applied)...),
+		scenario.WriteShared(dir, ConfigurationName, manifests.MeasuredComment+" A taint "+markerKey+" lets a probe choose its flavor.", kube.Contents(r.applied)...),
 		scenario.WriteShared(dir, ProfileName, "The nodes that were measured. The guarantees choose them by their host names.", settings),
 	)
 	for _, each := range r.rows {
@@ -133,7 +134,7 @@ func writeProbes(dir, folder, description string, submissions ...submission) err
 			objects = append(objects, built...)
 		}
 		if file := each.name + ".yaml"; len(objects) > 0 {
-			spec.Manifests[file] = asIs(objects)
+			spec.Manifests[file] = kube.Contents(objects)
 			spec.Steps = slices.Concat(spec.Steps, []scenario.StepSpec{{Apply: scenario.Objects{file}}}, each.expect(objects))
 		}
 	}
@@ -145,7 +146,7 @@ func writeProbes(dir, folder, description string, submissions ...submission) err
 
 func expectEach(name string, patternOf func(*kube.Object) any) func([]*kube.Object) []scenario.StepSpec {
 	return func(objects []*kube.Object) []scenario.StepSpec {
-		return []scenario.StepSpec{{Name: name, Expect: convertEach(objects, patternOf)}}
+		return []scenario.StepSpec{{Name: name, Expect: lists.Map(objects, patternOf)}}
 	}
 }
 
@@ -153,19 +154,8 @@ func (r *row) expectWaiting(objects []*kube.Object) []scenario.StepSpec {
 	queue := pattern(kube.NewObject(kueue.ClusterQueue, "", r.queue.Name), "status", "pendingWorkloads", 1)
 	return []scenario.StepSpec{
 		{Name: "Kueue has seen one more Job", Expect: scenario.Objects{queue}},
-		{Name: "that Job waits", Hold: convertEach(objects, admitted(false)), For: scenario.DurationOf(2 * time.Second)},
+		{Name: "that Job waits", Hold: lists.Map(objects, admitted(false)), For: scenario.DurationOf(2 * time.Second)},
 	}
-}
-
-func convertEach(objects []*kube.Object, convert func(*kube.Object) any) (converted scenario.Objects) {
-	for _, object := range objects {
-		converted = append(converted, convert(object))
-	}
-	return converted
-}
-
-func asIs(objects []*kube.Object) scenario.Objects {
-	return convertEach(objects, func(object *kube.Object) any { return object.Object })
 }
 
 func placed(job *kube.Object) any {

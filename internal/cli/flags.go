@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/run/checkrun"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
@@ -89,12 +90,9 @@ func profileFor(dir string) string {
 	return ""
 }
 
-func completeComponents(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+func completeComponents(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	set, _ := catalog.BuiltIn()
-	for _, c := range set.Components {
-		names = append(names, c.Name)
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return lists.Map(set.Components, func(c *component.Component) string { return c.Name }), cobra.ShellCompDirectiveNoFileComp
 }
 
 func completeFolders(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

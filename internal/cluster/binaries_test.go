@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // emptyMachine gives a test Linux on amd64, an empty cache, and a PATH that holds only a micromamba with this script, if any.
@@ -88,12 +89,7 @@ func serveEnvtest(t *testing.T) *atomic.Int64 {
 
 func TestSourcesOfEachPlatform(t *testing.T) {
 	const both, envtest, release = "kubernetes-server-1.34.3+etcd", "envtest-1.34", "kubernetes-controllers-1.34.3"
-	entries := func(sources []source) (names []string) {
-		for _, s := range sources {
-			names = append(names, s.entry)
-		}
-		return names
-	}
+	entry := func(s source) string { return s.entry }
 	for p, want := range map[platform]struct{ servers, controllers []string }{
 		{"linux", "amd64"}:  {[]string{both, envtest}, []string{both, release}},
 		{"linux", "arm64"}:  {[]string{envtest}, []string{release}},
@@ -101,8 +97,8 @@ func TestSourcesOfEachPlatform(t *testing.T) {
 		{"darwin", "amd64"}: {[]string{envtest}, nil},
 	} {
 		servers, controllers := sourcesFor(p, "1.34.3")
-		assert.Equal(t, want.servers, entries(servers), p)
-		assert.Equal(t, want.controllers, entries(controllers), p)
+		assert.Equal(t, want.servers, lists.Map(servers, entry), p)
+		assert.Equal(t, want.controllers, lists.Map(controllers, entry), p)
 	}
 }
 

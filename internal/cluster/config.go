@@ -11,6 +11,7 @@ import (
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -69,11 +70,8 @@ func (c Config) Vocabulary() scenario.Vocabulary {
 	return known
 }
 
-func (c Config) faultsNamed(names []string) (faults []*sim.Fault) {
-	for _, name := range names {
-		faults = append(faults, c.Faults()[name])
-	}
-	return faults
+func (c Config) faultsNamed(names []string) []*sim.Fault {
+	return lists.Map(names, func(name string) *sim.Fault { return c.Faults()[name] })
 }
 
 func (c Config) fakesOf(components []*component.Component) (models []*sim.Model) {
@@ -86,11 +84,8 @@ func (c Config) fakesOf(components []*component.Component) (models []*sim.Model)
 }
 
 // customKinds returns the kinds of the components for which the fakes have a Go type.
-func (c Config) customKinds(components []*component.Component) (kinds []sim.CustomKind) {
-	for _, model := range c.fakesOf(components) {
-		kinds = append(kinds, model.Kinds...)
-	}
-	return kinds
+func (c Config) customKinds(components []*component.Component) []sim.CustomKind {
+	return lists.FlatMap(c.fakesOf(components), func(model *sim.Model) []sim.CustomKind { return model.Kinds })
 }
 
 // waitUntilReady waits until a component's readiness checks pass.

@@ -8,9 +8,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -92,10 +92,8 @@ func (d *deploymentController) configure(ctx context.Context, index int, templat
 	defer d.mu.Unlock()
 	d.copies = append(d.copies, copied)
 	// The name includes a hash of the content, so an existing ConfigMap with this name is identical.
-	if _, err := d.client.Create(ctx, copied); !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	return nil
+	_, err = d.client.Create(ctx, copied)
+	return ctrlclient.IgnoreAlreadyExists(err)
 }
 
 func (d *deploymentController) removeCopies(ctx context.Context) error {

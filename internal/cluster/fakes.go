@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -100,10 +101,7 @@ func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []
 	if err != nil {
 		return "", err
 	}
-	for _, model := range models {
-		objects = append(objects, model.Objects...)
-	}
-	objects = append(objects, c.CRDs...)
+	objects = slices.Concat(objects, lists.FlatMap(models, func(model *sim.Model) []*kube.Object { return model.Objects }), c.CRDs)
 	if err := install.Apply(ctx, plane.Client, metav1.NamespaceDefault, objects); err != nil {
 		return "", err
 	}

@@ -26,6 +26,7 @@ import (
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
@@ -216,10 +217,7 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 // startFakes starts one simulation in real time, which runs the nodes and each component that remains a fake.
 func (c *LocalCluster) startFakes(ctx, life context.Context) error {
 	// Leave out components that are not installed, because two of them may define different versions of one kind, as MCAD and AppWrapper do.
-	present := slices.Clone(c.fakes)
-	for _, m := range c.stack {
-		present = append(present, m.component)
-	}
+	present := slices.Concat(c.fakes, lists.Map(c.stack, func(m *installation) *component.Component { return m.component }))
 	loop, err := sim.NewLoop(sim.Config{
 		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(present),
 		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed,
@@ -254,15 +252,9 @@ func (c *LocalCluster) kindsForFakes() []kube.Kind {
 	if len(c.fakes) == 0 && !c.fakeKubernetes {
 		return nil
 	}
-	kinds := slices.Clone(sim.CommonKinds)
-	for _, custom := range c.config.customKinds(c.fakes) {
-		kinds = append(kinds, custom.Kind)
-	}
+	kinds := slices.Concat(sim.CommonKinds, lists.Map(c.config.customKinds(c.fakes), func(custom sim.CustomKind) kube.Kind { return custom.Kind }))
 	for _, m := range c.stack {
-		kinds = append(kinds, m.component.FakeKinds...)
-		for _, api := range m.component.APIs {
-			kinds = append(kinds, api.GroupVersionKind())
-		}
+		kinds = slices.Concat(kinds, m.component.FakeKinds, lists.Map(m.component.APIs, component.API.GroupVersionKind))
 	}
 	return kinds
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
@@ -31,7 +32,7 @@ func Refit(ctx context.Context, opened Cluster, needs []string) (Cluster, error)
 func (w *worlds) clear(ctx context.Context, next []*component.Component) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, w.Profile.Timeouts.Install.Time())
 	defer cancel()
-	clashing := slices.DeleteFunc(slices.Clone(w.installed), func(c *component.Component) bool { return !slices.ContainsFunc(next, c.Clashes) })
+	clashing := lists.Filter(w.installed, func(c *component.Component) bool { return slices.ContainsFunc(next, c.Clashes) })
 	w.installed = slices.DeleteFunc(w.installed, func(c *component.Component) bool { return slices.Contains(clashing, c) })
 	crds, err := crdsOf(w.fakesOf(clashing)...)
 	if err != nil {

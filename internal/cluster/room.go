@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // roomFor returns a check of whether a scenario's pods fit together with those of the running scenarios.
@@ -52,19 +53,13 @@ func (c *shared) nodesWithoutScenarios(ctx context.Context) ([]capacity.Node, er
 	if err != nil {
 		return nil, err
 	}
-	var ofScenarios []string
-	for _, namespace := range namespaces {
-		ofScenarios = append(ofScenarios, namespace.GetName())
-	}
-	return ReadNodes(ctx, c.client, ofScenarios...)
+	return ReadNodes(ctx, c.client, kube.NamespacesOf(namespaces)...)
 }
 
 // freeOn returns what is free on each of the nodes that scenarios may use.
-func (c *shared) freeOn(nodes []capacity.Node) (free []capacity.Amounts) {
-	for _, node := range capacity.Usable(nodes, c.config.Profile.NodeSelector, c.config.Profile.Tolerations) {
-		free = append(free, node.Free)
-	}
-	return free
+func (c *shared) freeOn(nodes []capacity.Node) []capacity.Amounts {
+	usable := capacity.Usable(nodes, c.config.Profile.NodeSelector, c.config.Profile.Tolerations)
+	return lists.Map(usable, func(node capacity.Node) capacity.Amounts { return node.Free })
 }
 
 // kindHost returns the free capacity of the machine that hosts a KinD cluster, or nil for other clusters. Each KinD node reports the whole machine.

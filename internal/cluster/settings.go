@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -30,14 +30,9 @@ func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 		}
 	}
 	// Remove duplicate messages, because all runs share one profile and the cases of a scenario share its steps.
-	seen := sets.New[string]()
-	return errors.Join(slices.DeleteFunc(problems, func(err error) bool {
-		if err == nil || seen.Has(err.Error()) {
-			return true
-		}
-		seen.Insert(err.Error())
-		return false
-	})...)
+	problems = lists.Filter(problems, func(err error) bool { return err != nil })
+	repeats := lists.Group(problems, func(a, b error) bool { return a.Error() == b.Error() })
+	return errors.Join(lists.Map(repeats, func(same []error) error { return same[0] })...)
 }
 
 // localRunOn returns nil unless the target runs the component's programs on the local cluster.
@@ -46,11 +41,8 @@ func localRunOn(target Target, c *component.Component) *component.LocalRun {
 	if !isLocal || !local.isReal(c) {
 		return nil
 	}
-	run := &component.LocalRun{Vars: c.Vars(local.Profile)}
-	for _, h := range local.Hooks.Named(c.Hooks) {
-		run.Variables = append(run.Variables, h.Variables...)
-	}
-	return run
+	variables := lists.FlatMap(local.Hooks.Named(c.Hooks), func(h hook.Hook) []string { return h.Variables })
+	return &component.LocalRun{Vars: c.Vars(local.Profile), Variables: variables}
 }
 
 // checkNeededSettings checks the names in a scenario's needsSettings.

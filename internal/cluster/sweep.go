@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -95,11 +96,8 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	}
 	defer func() { _ = release(context.WithoutCancel(ctx)) }()
 
-	var problems []error
 	controllers, others := s.controllersAmong(changed)
-	for _, object := range others {
-		problems = append(problems, undo.Restore(ctx, s.client, object))
-	}
+	problems := lists.Map(others, func(object *kube.Object) error { return undo.Restore(ctx, s.client, object) })
 	problems = append(problems, s.restore(ctx, controllers, false))
 	if left, err = s.searchAgain(ctx, left); err == nil {
 		err = s.remove(ctx, left)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -58,10 +59,6 @@ func Groups(target Target, runs []scenario.Run) [][]scenario.Run {
 }
 
 // NeedsOf returns the components that any of the runs needs.
-func NeedsOf(runs []scenario.Run) (needs []string) {
-	for _, run := range runs {
-		needs = append(needs, run.Needs...)
-	}
-	slices.Sort(needs)
-	return slices.Compact(needs)
+func NeedsOf(runs []scenario.Run) []string {
+	return lists.Unique(lists.FlatMap(runs, func(run scenario.Run) []string { return run.Needs }))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -30,13 +31,7 @@ func TestGroups(t *testing.T) {
 		"KinD":       {Kind{Config: config}, [][]string{{"old", "queue"}, {"new", "no-queue"}}},
 		"cluster":    {Existing{Config: config}, [][]string{{"old", "new", "queue", "no-queue"}}},
 	} {
-		var got [][]string
-		for i, group := range Groups(tc.target, runs) {
-			got = append(got, nil)
-			for _, run := range group {
-				got[i] = append(got[i], run.Name)
-			}
-		}
+		got := lists.Map(Groups(tc.target, runs), func(group []scenario.Run) []string { return lists.Map(group, scenario.Run.FullName) })
 		assert.Equal(t, tc.want, got, name)
 	}
 }

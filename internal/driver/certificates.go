@@ -9,6 +9,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 const certManagerGroup = "cert-manager.io"
@@ -34,10 +35,7 @@ func issueCertificates(objects []*kube.Object) ([]*kube.Object, error) {
 }
 
 func issue(certificate *kube.Object) (*kube.Object, error) {
-	var names []string
-	for _, name := range kube.Field[[]any](certificate, "spec", "dnsNames") {
-		names = append(names, fmt.Sprint(name))
-	}
+	names := lists.Map(kube.Field[[]any](certificate, "spec", "dnsNames"), func(name any) string { return fmt.Sprint(name) })
 	// The chain includes the self-signed CA certificate, so it also serves as ca.crt.
 	chain, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, names)
 	if err != nil {

@@ -12,11 +12,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 )
@@ -159,9 +162,7 @@ func (c *container) plainSpec(local *component.Local, vars expr.Vars) (isolate.S
 		}
 		return net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", moved[port]))
 	}
-	for i, arg := range c.args {
-		c.args[i] = c.underRoot(arg)
-	}
+	c.args = lists.Map(c.args, c.underRoot)
 	for name, value := range c.env {
 		c.env[name] = c.underRoot(value)
 	}
@@ -210,9 +211,6 @@ func isUnder(name string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
-func (c *container) mountPaths() (paths []string) {
-	for _, mount := range c.spec.VolumeMounts {
-		paths = append(paths, path.Clean(mount.MountPath))
-	}
-	return paths
+func (c *container) mountPaths() []string {
+	return lists.Map(c.spec.VolumeMounts, func(mount corev1.VolumeMount) string { return path.Clean(mount.MountPath) })
 }

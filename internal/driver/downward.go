@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // podField reads a field of the downward API.
@@ -20,10 +21,7 @@ func podField(pod *corev1.Pod, fieldPath string) string {
 		if hasKey {
 			return entries[key]
 		}
-		var lines []string
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			lines = append(lines, fmt.Sprintf("%s=%q", key, entries[key]))
-		}
+		lines := lists.Map(slices.Sorted(maps.Keys(entries)), func(key string) string { return fmt.Sprintf("%s=%q", key, entries[key]) })
 		return strings.Join(lines, "\n")
 	}
 	podIP, hostIP := cmp.Or(pod.Status.PodIP, "127.0.0.1"), cmp.Or(pod.Status.HostIP, "127.0.0.1")

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // readEnv returns the variables that a kubelet would give a container.
@@ -65,11 +67,13 @@ func readEnv(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, 
 }
 
 // readArgs returns the container's command line without the program's name.
-func readArgs(container *corev1.Container, env map[string]string) (args []string) {
-	for _, arg := range slices.Concat(container.Command[min(1, len(container.Command)):], container.Args) {
-		args = append(args, expand(arg, env))
-	}
-	return args
+func readArgs(container *corev1.Container, env map[string]string) []string {
+	return expandAll(slices.Concat(container.Command[min(1, len(container.Command)):], container.Args), env)
+}
+
+// expandAll expands each word of a command line.
+func expandAll(words []string, env map[string]string) []string {
+	return lists.Map(words, func(word string) string { return expand(word, env) })
 }
 
 var variableReference = regexp.MustCompile(`\$\$|\$\([^)]+\)`)

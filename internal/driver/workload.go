@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +19,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
@@ -52,9 +52,7 @@ func newWorkload(ctx context.Context, nodes *Nodes, pod *corev1.Pod, address net
 	w.life, w.end = context.WithCancel(ctx)
 	w.pod.Status.PodIP, w.pod.Status.HostIP = address.String(), isolate.Gateway.Addr().String()
 	w.worker = node.NewWorker(nodes.Client, pod, w, node.Options{PodIP: w.pod.Status.PodIP, HostIP: w.pod.Status.HostIP})
-	for _, spec := range install.Containers(&w.pod.Spec) {
-		w.containers = append(w.containers, &workloadContainer{workload: w, spec: spec})
-	}
+	w.containers = lists.Map(install.Containers(&w.pod.Spec), func(spec *corev1.Container) *workloadContainer { return &workloadContainer{workload: w, spec: spec} })
 	return w
 }
 
@@ -155,10 +153,7 @@ func (w *workload) Release() {
 
 // container returns nil for a name that the pod does not have.
 func (w *workload) container(name string) *workloadContainer {
-	if i := slices.IndexFunc(w.containers, func(c *workloadContainer) bool { return c.spec.Name == name }); i >= 0 {
-		return w.containers[i]
-	}
-	return nil
+	return lists.Find(w.containers, func(c *workloadContainer) bool { return c.spec.Name == name })
 }
 
 func (w *workload) hostname() string {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // writeEtc writes the files that resolve the pod's own name and those of others.
@@ -44,7 +44,7 @@ func (w *workload) writeVolumes(ctx context.Context) error {
 }
 
 func (w *workload) volume(name string) corev1.Volume {
-	return w.pod.Spec.Volumes[slices.IndexFunc(w.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })]
+	return lists.Find(w.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
 }
 
 func (w *workload) volumeDir(name string) string {

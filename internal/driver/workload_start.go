@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // machinePaths are the only paths of this machine that a container sees, apart from its environment and devices. They are mounted read-only.
@@ -39,9 +40,7 @@ func (c *workloadContainer) start(id identity, env map[string]string, restarts i
 	if len(words) == 0 {
 		words = c.environment.Command
 	}
-	for _, word := range slices.Concat(words, c.spec.Args) {
-		spec.Args = append(spec.Args, expand(word, env))
-	}
+	spec.Args = expandAll(slices.Concat(words, c.spec.Args), env)
 	if err := c.fillRoot(&spec, id, env); err != nil {
 		return nil, err
 	}
@@ -79,10 +78,7 @@ func (c *workloadContainer) fillRoot(spec *isolate.Spec, id identity, env map[st
 	if err != nil {
 		return err
 	}
-	var targets []string
-	for _, mount := range own {
-		targets = append(targets, mount.Target)
-	}
+	targets := lists.Map(own, func(mount isolate.Mount) string { return mount.Target })
 	files := podFiles{root: spec.Root}
 	err = files.writeFile("etc/passwd", id.passwd())
 	for _, dir := range []string{"/dev", "/tmp", "/var/tmp", id.home(), spec.Dir} {

@@ -40,11 +40,17 @@ func parseFlags(in *frontend.Invocation, l launcher, args []string) (config *env
 		}
 	})
 	flag.CommandLine.SetOutput(in.Stderr)
-	if !frontend.HasFlag(args, "h", "help") {
-		// After a bad flag, the flag package prints the error, calls Usage and exits.
-		flag.Usage = func() {
+	// After --help or a bad flag, the flag package calls Usage and exits. For a bad flag it prints the error first.
+	printHelp := flag.Usage
+	flag.Usage = func() {
+		if !frontend.HasFlag(args, "h", "help") {
 			fmt.Fprintln(in.Stderr, in.Fail(errors.New("the command line has an unknown flag, or a bad value; --help lists the flags")))
+			return
 		}
+		if gates := flag.Lookup("feature-gates"); gates != nil {
+			gates.Value = unprinted{gates.Value}
+		}
+		printHelp()
 	}
 	// e2e-framework panics on an invalid pattern and on conflicting flags.
 	defer func() {
@@ -68,6 +74,11 @@ func parseFlags(in *frontend.Invocation, l launcher, args []string) (config *env
 	in.Options.Selection.Name, in.Options.Selection.SkipName = config.FeatureRegex(), config.SkipFeatureRegex()
 	return config, cmp.Or(err, in.Validate(in.Flags))
 }
+
+// unprinted wraps a flag whose zero value panics in String, which the flag package calls for its help.
+type unprinted struct{ flag.Value }
+
+func (unprinted) String() string { return "" }
 
 // launcher is how the test binary was started: by go test, or directly after go test -c.
 type launcher struct {

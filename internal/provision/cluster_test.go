@@ -107,7 +107,7 @@ func TestClusterDeletedWaitsForEveryPart(t *testing.T) {
 // keepProbes also makes the volume that the claim will get.
 func (b *bench) keepProbes() {
 	b.scene.Args["keepProbes"] = true
-	require.NoError(b, b.reactions.Tracker().Add(kube.NewObject(volumeKind, "", b.volume)))
+	require.NoError(b, b.reactions.Tracker().Add(kube.NewObject(kube.PersistentVolume, "", b.volume)))
 }
 
 func TestKeepProbes(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAKeptVolumeMustBeSeenToGo(t *testing.T) {
 			delete(b.scene.Args, "keepProbes")
 			answers := test.answers
 			b.reactions.PrependReactor("get", "persistentvolumes", func(clienttesting.Action) (bool, runtime.Object, error) {
-				return true, kube.NewObject(volumeKind, "", "pvc-claim"), answers[0]
+				return true, kube.NewObject(kube.PersistentVolume, "", "pvc-claim"), answers[0]
 			})
 			b.meanwhile = func() {
 				answers = answers[1:]

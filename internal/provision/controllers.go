@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 const providerLabel = "cluster.x-k8s.io/provider"
@@ -33,9 +34,7 @@ func controllersReady(ctx context.Context, scene *hook.Scene) error {
 	wanted.Namespace = cmp.Or(wanted.Namespace, kcmNamespace(scene))
 	wanted.Manager = cmp.Or(wanted.Manager, "app.kubernetes.io/name=kcm")
 	if wanted.Providers == nil {
-		for _, name := range param[[]any](scene, kcm, "providers") {
-			wanted.Providers = append(wanted.Providers, fmt.Sprint(name))
-		}
+		wanted.Providers = lists.Map(param[[]any](scene, kcm, "providers"), func(name any) string { return fmt.Sprint(name) })
 	}
 	manager, err := labels.Parse(wanted.Manager)
 	if err != nil || manager.Empty() || len(wanted.Providers) == 0 {

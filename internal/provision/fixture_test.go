@@ -91,7 +91,7 @@ func fakeClient(kinds ...kube.Kind) (*kube.Client, *dynamicfake.FakeDynamicClien
 		resource, _ := meta.UnsafeGuessKindToResource(kind)
 		lists[resource] = kind.Kind + "List"
 		mapper.Add(kind, meta.RESTScopeNamespace)
-		if kind == volumeKind {
+		if kind == kube.PersistentVolume {
 			mapper.Add(kind, meta.RESTScopeRoot)
 		}
 	}
@@ -122,10 +122,10 @@ func newBench(t *testing.T, version string) *bench {
 	p := healthyParts(version, "")
 	b := &bench{T: t, binds: true, volume: "pvc-claim", address: map[string]any{"hostname": "balancer.invalid"}, meanwhile: func() {}}
 	manager, _ := fakeClient(p.cluster.GroupVersionKind(), p.deployments[0].GroupVersionKind(), p.machines[0].GroupVersionKind(), planeKind, networkKind, kube.Deployment)
-	b.workload, b.reactions = fakeClient(claimKind, volumeKind, serviceKind, kube.Pod)
+	b.workload, b.reactions = fakeClient(kube.PersistentVolumeClaim, kube.PersistentVolume, serviceKind, kube.Pod)
 	b.reactions.PrependReactor("create", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		switch object := action.(clienttesting.CreateAction).GetObject().(*kube.Object); {
-		case object.GroupVersionKind() == claimKind && b.binds:
+		case object.GroupVersionKind() == kube.PersistentVolumeClaim && b.binds:
 			object.SetUID("claim")
 			object.Object["spec"], object.Object["status"] = map[string]any{"volumeName": b.volume}, map[string]any{"phase": "Bound"}
 		case object.GroupVersionKind() == serviceKind:

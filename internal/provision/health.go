@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
@@ -76,12 +77,7 @@ func (p parts) missingMachines() string {
 		return title(p.cluster) + " has no MachineDeployments"
 	}
 	for _, deployment := range p.deployments {
-		var count int64
-		for _, machine := range p.machines {
-			if machine.GetLabels()[deploymentLabel] == deployment.GetName() {
-				count++
-			}
-		}
+		count := int64(len(lists.Filter(p.machines, func(machine *kube.Object) bool { return machine.GetLabels()[deploymentLabel] == deployment.GetName() })))
 		if wanted := kube.Field[int64](deployment, "spec", "replicas"); count < wanted {
 			return fmt.Sprintf("%s has %d of %d Machines", title(deployment), count, wanted)
 		}
@@ -107,7 +103,7 @@ func (p parts) missingControlPlane() string {
 	switch {
 	case hasFlag && !ready:
 		return title(p.controlPlane) + " is not ready"
-	case hasFlag && findCondition(p.controlPlane, "Available") == nil:
+	case hasFlag && kube.ConditionOf(p.controlPlane, "Available").Type == "":
 		return ""
 	}
 	return untrueCondition(p.controlPlane, "Available")
@@ -138,18 +134,18 @@ func unhealthy(object *kube.Object) string {
 // untrueCondition describes the first of the conditions that is not true.
 func untrueCondition(object *kube.Object, conditions ...string) string {
 	for _, name := range conditions {
-		switch found := findCondition(object, name); {
+		switch found := kube.ConditionOf(object, name); {
 		case match.Condition(object.Object, name):
-		case found == nil:
+		case found.Type == "":
 			return fmt.Sprintf("%s has no condition %s", title(object), name)
-		case found["status"] == "True" && name == "ControlPlaneInitialized":
+		case found.Status == "True" && name == "ControlPlaneInitialized":
 			// Accept an earlier generation, because Cluster API never updates this condition once it is true.
-		case found["status"] == "True":
+		case found.Status == "True":
 			return fmt.Sprintf("%s has %s only for an earlier generation", title(object), name)
 		default:
-			text := fmt.Sprintf("%s has %s=%v", title(object), name, found["status"])
-			for _, key := range []string{"reason", "message"} {
-				if detail, _ := found[key].(string); detail != "" {
+			text := fmt.Sprintf("%s has %s=%v", title(object), name, found.Status)
+			for _, detail := range []string{found.Reason, found.Message} {
+				if detail != "" {
 					text += ": " + strings.Join(strings.Fields(detail), " ")
 				}
 			}
@@ -157,15 +153,6 @@ func untrueCondition(object *kube.Object, conditions ...string) string {
 		}
 	}
 	return ""
-}
-
-func findCondition(object *kube.Object, name string) map[string]any {
-	for _, condition := range kube.Entries(object, "status", "conditions") {
-		if condition.Object["type"] == name {
-			return condition.Object
-		}
-	}
-	return nil
 }
 
 func phase(object *kube.Object) string { return kube.Field[string](object, "status", "phase") }

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -59,6 +60,7 @@ func TestNoBadConditionPasses(t *testing.T) {
 			object, names = p.machines[i], machineConditions[version]
 		}
 		name := rapid.SampledFrom(strings.Fields(names)).Draw(t, "condition")
+		condition := lists.Find(kube.Entries(object, "status", "conditions"), func(c *kube.Object) bool { return c.Object["type"] == name }).Object
 		switch how := rapid.SampledFrom([]string{"False", "Unknown", "absent", "stale"}).Draw(t, "how"); how {
 		case "absent":
 			statusOf(object)["conditions"] = slices.DeleteFunc(kube.Field[[]any](object, "status", "conditions"), func(c any) bool {
@@ -66,13 +68,13 @@ func TestNoBadConditionPasses(t *testing.T) {
 			})
 		case "stale":
 			object.SetGeneration(2)
-			findCondition(object, name)["observedGeneration"] = int64(1)
+			condition["observedGeneration"] = int64(1)
 			if name == "ControlPlaneInitialized" {
 				assert.Empty(t, p.notYetUp(), "Cluster API writes this condition once")
 				return
 			}
 		default:
-			findCondition(object, name)["status"] = how
+			condition["status"] = how
 		}
 		assert.Contains(t, p.notYetUp(), title(object)+" has ")
 		assert.Contains(t, p.notYetUp(), name)

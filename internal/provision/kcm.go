@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/fakes/capi"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -94,8 +94,5 @@ func skipCleanup(ctx context.Context, scene *hook.Scene, deployment *kube.Object
 		return nil
 	}
 	_, err := scene.Client.Merge(ctx, deployment, map[string]any{"spec": map[string]any{"cleanupOnDeletion": false}})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return ctrlclient.IgnoreNotFound(err)
 }

@@ -20,7 +20,7 @@ type keptVolume struct {
 
 // keep leaves the probes in the cluster, and records their volume for cluster-deleted to check.
 func (p *probes) keep(ctx context.Context) error {
-	claim, err := p.workload.Get(ctx, claimKind, probeNamespace, p.Cluster+claimSuffix)
+	claim, err := p.workload.Get(ctx, kube.PersistentVolumeClaim, probeNamespace, p.Cluster+claimSuffix)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (s *clusterCheck) checkKeptVolume(ctx context.Context, clusterIsGone bool) 
 	// Use a short timeout, because a request to an API server that is shutting down can hang.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	_, err := volume.workload.Get(ctx, volumeKind, "", volume.name)
+	_, err := volume.workload.Get(ctx, kube.PersistentVolume, "", volume.name)
 	volume.gone = apierrors.IsNotFound(err)
 	if clusterIsGone && !volume.gone {
 		return hook.Failf("the cluster %s is gone, but its PersistentVolume %s was not seen to go first, so its disk may be left", s.Cluster, volume.name)

@@ -27,11 +27,7 @@ const (
 	removalTimeout = 5 * time.Minute
 )
 
-var (
-	claimKind   = kube.KindOf("v1", "PersistentVolumeClaim")
-	volumeKind  = kube.KindOf("v1", "PersistentVolume")
-	serviceKind = kube.KindOf("v1", "Service")
-)
+var serviceKind = kube.KindOf("v1", "Service")
 
 // probes are the objects that one step creates inside the new cluster, to test its volumes and load balancers.
 type probes struct {
@@ -62,13 +58,13 @@ func (p *probes) bindVolume(ctx context.Context) error {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
 		}}},
 	}}
-	if err := p.create(ctx, claimKind, name, claim); err != nil {
+	if err := p.create(ctx, kube.PersistentVolumeClaim, name, claim); err != nil {
 		return err
 	}
 	if err := p.create(ctx, kube.Pod, probeName, pod); err != nil {
 		return err
 	}
-	return p.waitForProbe(ctx, claimKind, name, unbound)
+	return p.waitForProbe(ctx, kube.PersistentVolumeClaim, name, unbound)
 }
 
 func unbound(claim *kube.Object) (missing string, err error) {
@@ -154,8 +150,7 @@ func (p *probes) remove(ctx context.Context) error {
 		object, err := p.workload.Get(ctx, written.GroupVersionKind(), probeNamespace, written.GetName())
 		if err == nil && p.isOurs(object) {
 			volumes, volumeErr := p.deleteVolumeWithClaim(ctx, object)
-			deleted = append(deleted, object)
-			deleted = append(deleted, volumes...)
+			deleted = slices.Concat(deleted, []*kube.Object{object}, volumes)
 			err = errors.Join(volumeErr, p.workload.Delete(ctx, object))
 		}
 		if !apierrors.IsNotFound(err) {
@@ -182,7 +177,7 @@ func (p *probes) deleteVolumeWithClaim(ctx context.Context, claim *kube.Object) 
 	if name != "pvc-"+string(claim.GetUID()) {
 		return nil, nil
 	}
-	volume := kube.NewObject(volumeKind, "", name)
+	volume := kube.NewObject(kube.PersistentVolume, "", name)
 	_, err := p.workload.Merge(ctx, volume, map[string]any{"spec": map[string]any{"persistentVolumeReclaimPolicy": "Delete"}})
 	return []*kube.Object{volume}, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // The default timeouts of the steps.
@@ -49,10 +50,5 @@ func (c *waiter) list(ctx context.Context, client *kube.Client, scope kube.Scope
 // get returns an object, or nil if it does not exist. Like list, it starts a watch.
 func (c *waiter) get(ctx context.Context, client *kube.Client, kind kube.Kind, namespace, name string) (*kube.Object, error) {
 	found, err := c.list(ctx, client, kube.Scope{Kind: kind, Namespace: namespace, Name: name})
-	for _, object := range found {
-		if object.GetName() == name {
-			return object, nil
-		}
-	}
-	return nil, err
+	return lists.Find(found, func(object *kube.Object) bool { return object.GetName() == name }), err
 }

@@ -17,9 +17,8 @@ func (e *execution) conclude(ctx context.Context) {
 	if ctx.Err() != nil {
 		e.fail(context.Cause(ctx))
 	}
-	ran := len(e.report.Scenarios)
 	for _, run := range e.runs {
-		if !slices.ContainsFunc(e.report.Scenarios[:ran], func(s report.Scenario) bool { return s.Name == run.FullName() }) {
+		if !slices.ContainsFunc(e.report.Scenarios, func(s report.Scenario) bool { return s.Name == run.FullName() }) {
 			e.report.Scenarios = append(e.report.Scenarios, report.Scenario{
 				Name: run.FullName(), Description: run.Description, Status: report.Skipped, Reason: "the run ended before it began",
 			})

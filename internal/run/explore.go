@@ -141,9 +141,8 @@ func (e exploration) reportTotals(totals explore.Totals, comparedWithFake bool) 
 		return
 	}
 	name := e.Options.Explore
-	summary := fmt.Sprintf("%d histories with %d actions were checked, from the seed %d. That is %.1f histories a minute, without shrinking.",
+	e.notice("%d histories with %d actions were checked, from the seed %d. That is %.1f histories a minute, without shrinking.",
 		totals.Histories, totals.Actions, e.Options.Seed, float64(totals.Histories)/totals.Playing.Minutes())
-	e.notice("%s", summary)
 	if comparedWithFake {
 		e.notice("The fake agreed on %d of them, and refused a part of %d.", totals.Agreed, totals.Refused)
 	}

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -35,10 +36,10 @@ func runFaultMatrix(ctx context.Context, e *execution) {
 	e.forEachGroup(ctx, func(runs []scenario.Run) error {
 		var tasks []task
 		for _, s := range scenariosOf(runs) {
-			cases := slices.DeleteFunc(slices.Clone(runs), func(r scenario.Run) bool { return r.Scenario != s })
 			if len(s.Catches) == 0 {
 				continue
 			}
+			cases := lists.Filter(runs, func(r scenario.Run) bool { return r.Scenario == s })
 			for _, fault := range append([]string{""}, s.Catches...) {
 				tasks = append(tasks, task{alone: s.Exclusive, needs: s.Needs, do: func(opened cluster.Cluster, _ func()) {
 					outcome := tryFault(ctx, e, opened, cases, fault)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -24,12 +25,7 @@ func List(o Options, out io.Writer) error {
 
 func printScenarios(out io.Writer, selected []*scenario.Scenario, runs []scenario.Run) {
 	for _, s := range selected {
-		var cases []string
-		for _, run := range runs {
-			if run.Scenario == s && run.CaseName() != "" {
-				cases = append(cases, run.CaseName())
-			}
-		}
+		cases := lists.Map(lists.Filter(runs, func(run scenario.Run) bool { return run.Scenario == s && run.CaseName() != "" }), scenario.Run.CaseName)
 		fmt.Fprintf(out, "%s\n    %s\n", s.Name, strings.Join(strings.Fields(s.Description), " "))
 		for i, names := range [][]string{s.Needs, s.Without, cases} {
 			if len(names) > 0 {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -139,12 +140,9 @@ func (o *Options) AddBaseProfile(file string) {
 func (o Options) NamesCluster() bool { return o.Kubeconfig != "" || o.Context != "" }
 
 // userRoots returns the folders of the user's scenarios.
-func (o Options) userRoots() (roots []scenario.Root) {
+func (o Options) userRoots() []scenario.Root {
 	if len(o.Scenarios) == 0 {
 		return o.Suite
 	}
-	for _, dir := range o.Scenarios {
-		roots = append(roots, scenario.Root{Dir: o.Path(dir), Shown: dir})
-	}
-	return roots
+	return lists.Map(o.Scenarios, func(dir string) scenario.Root { return scenario.Root{Dir: o.Path(dir), Shown: dir} })
 }

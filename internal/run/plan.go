@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -77,9 +78,6 @@ func (p *Plan) checkRuns() (err error) {
 }
 
 // scenariosOf returns each scenario once, however many cases it has.
-func scenariosOf(runs []scenario.Run) (scenarios []*scenario.Scenario) {
-	for _, run := range runs {
-		scenarios = append(scenarios, run.Scenario)
-	}
-	return slices.Compact(scenarios)
+func scenariosOf(runs []scenario.Run) []*scenario.Scenario {
+	return slices.Compact(lists.Map(runs, func(run scenario.Run) *scenario.Scenario { return run.Scenario }))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -112,14 +113,9 @@ func closeCluster(ctx context.Context, config cluster.Config, opened cluster.Clu
 // Tasks that need a whole cluster wait in a queue, and each free cluster takes the next one.
 func (p *pool) run(ctx context.Context, tasks []task) error {
 	first := p.open[0]
-	var shared, alone []task
-	for _, each := range slices.SortedStableFunc(slices.Values(tasks), func(a, b task) int { return cmp.Compare(b.effort, a.effort) }) {
-		if each.alone {
-			alone = append(alone, each)
-		} else {
-			shared = append(shared, each)
-		}
-	}
+	tasks = slices.SortedStableFunc(slices.Values(tasks), func(a, b task) int { return cmp.Compare(b.effort, a.effort) })
+	shared := lists.Filter(tasks, func(each task) bool { return !each.alone })
+	alone := lists.Filter(tasks, func(each task) bool { return each.alone })
 	if first.Info().VirtualClock {
 		// In simulation no task needs a whole cluster, because each scenario has its own controllers and nodes.
 		shared, alone = append(shared, alone...), nil
@@ -133,7 +129,7 @@ func (p *pool) run(ctx context.Context, tasks []task) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	// An additional cluster gets only the components of the tasks that run alone, because any other component would slow down its start.
-	needs := needsOf(alone)
+	needs := sets.New(lists.FlatMap(alone, func(each task) []string { return each.needs })...)
 	canRunGroup := needs.HasAll(cluster.NeedsOf(p.runs)...)
 	// Cancel clusters that are still starting once the queue is empty, because they would get no work.
 	opening, stopOpening := context.WithCancel(ctx)
@@ -182,14 +178,6 @@ func limitStarts(open openFunc, cores int) openFunc {
 		defer starts.Release(1)
 		return open(ctx, needs)
 	}
-}
-
-func needsOf(tasks []task) sets.Set[string] {
-	needs := sets.New[string]()
-	for _, each := range tasks {
-		needs.Insert(each.needs...)
-	}
-	return needs
 }
 
 // runQueue runs tasks from the queue on a cluster, one at a time.
@@ -253,9 +241,6 @@ func worthwhileClusters(alone, shared, start time.Duration) int {
 	return max(best, 1)
 }
 
-func totalEffort(tasks []task) (total time.Duration) {
-	for _, each := range tasks {
-		total += each.effort
-	}
-	return total
+func totalEffort(tasks []task) time.Duration {
+	return lists.Sum(tasks, func(each task) time.Duration { return each.effort })
 }

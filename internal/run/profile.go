@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -83,11 +84,7 @@ func (p *layeredProfile) applyFile(name, path string) error {
 // withPools adds a profile's node pools to real nodes. It drops a pool that has the host name of a real node,
 // because the profile that a check writes describes the real nodes that way.
 func withPools(nodes, pools []profile.NodeGroup) []profile.NodeGroup {
-	hosts := sets.New[string]()
-	for _, node := range nodes {
-		hosts.Insert(node.Labels[corev1.LabelHostname])
-	}
-	hosts.Delete("")
+	hosts := sets.New(lists.Map(nodes, func(node profile.NodeGroup) string { return node.Labels[corev1.LabelHostname] })...).Delete("")
 	return slices.Concat(nodes, slices.DeleteFunc(slices.Clone(pools), func(pool profile.NodeGroup) bool { return hosts.Has(pool.Labels[corev1.LabelHostname]) }))
 }
 
@@ -128,9 +125,7 @@ func ParseSet(setting string) (keys []string, value *yaml.Node, _ error) {
 	if !hasValue || name == "" || strings.Join(parts, ".") != name {
 		return nil, nil, fmt.Errorf("--set %s: want KEY=VALUE, as in params.mnist.epochs=5", name)
 	}
-	for _, part := range parts {
-		keys = append(keys, strings.ReplaceAll(part, `\.`, "."))
-	}
+	keys = lists.Map(parts, func(part string) string { return strings.ReplaceAll(part, `\.`, ".") })
 	value = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	var document yaml.Node
 	err := yaml.Unmarshal([]byte(text), &document)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -27,10 +28,7 @@ func hideProfileSecrets(secrets *redact.Secrets, settings profile.Profile) {
 // hideScenarioSecrets hides the values of the Secrets that the runs write, before the first one begins.
 // It also hides each parameter that is a part of such a value, as a password is of a connection string.
 func hideScenarioSecrets(secrets *redact.Secrets, runs []scenario.Run, settings profile.Profile) {
-	var written []string
-	for _, run := range runs {
-		written = append(written, engine.WrittenSecrets(run, settings)...)
-	}
+	written := lists.FlatMap(runs, func(run scenario.Run) []string { return engine.WrittenSecrets(run, settings) })
 	for _, secret := range written {
 		secrets.Add(secret)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -37,11 +38,7 @@ func TestSelectRuns(t *testing.T) {
 			tc.Parent = "Test"
 			runs, err := tc.apply(append(labelled.Runs(), table.Runs()...))
 			require.NoError(t, err)
-			var got []string
-			for _, run := range runs {
-				got = append(got, run.FullName())
-			}
-			assert.Equal(t, tc.want, got)
+			assert.Equal(t, tc.want, lists.Map(runs, scenario.Run.FullName))
 		})
 	}
 }

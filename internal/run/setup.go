@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
@@ -76,10 +77,7 @@ func checkFaults(faults []string, config cluster.Config, real realComponents) er
 		owner, _, _ := strings.Cut(name, "/")
 		switch {
 		case known[name] == nil:
-			var lines []string
-			for _, other := range slices.Sorted(maps.Keys(known)) {
-				lines = append(lines, fmt.Sprintf("  %s: %s", other, known[other].Description))
-			}
+			lines := lists.Map(slices.Sorted(maps.Keys(known)), func(other string) string { return "  " + other + ": " + known[other].Description })
 			return fmt.Errorf("unknown fault %q; the known ones are:\n%s", name, strings.Join(lines, "\n"))
 		case real.has(owner):
 			return fmt.Errorf("--fault=%s is a fault of the fake, which --real replaces", name)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -23,11 +24,7 @@ func TestSplitIsWholeEvenAndTheSameEachTime(t *testing.T) {
 		var loads []time.Duration
 		for _, shard := range shards {
 			assert.InDelta(t, float64(len(efforts))/float64(count), len(shard), 0.99)
-			var load time.Duration
-			for _, name := range shard {
-				load += efforts[name]
-			}
-			loads = append(loads, load)
+			loads = append(loads, lists.Sum(shard, func(name string) time.Duration { return efforts[name] }))
 		}
 		assert.LessOrEqual(t, slices.Max(loads)-slices.Min(loads), slices.Max(slices.Collect(maps.Values(efforts))))
 	})

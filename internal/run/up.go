@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -56,7 +57,7 @@ func configureUp(o Options, wanted []string) (_ *Setup, names []string, _ error)
 	if err := setup.resolve(); err != nil {
 		return nil, nil, err
 	}
-	names = slices.Compact(slices.Sorted(slices.Values(setup.Vocabulary().WithIndirectNeeds(names))))
+	names = lists.Unique(setup.Vocabulary().WithIndirectNeeds(names))
 	for _, name := range names {
 		c, err := setup.Components.Find(name)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -66,8 +67,8 @@ func (r *runner) destinationIn(ctx context.Context, w *Workload, namespace strin
 		return to, Outcome{}, nil
 	}
 	known := r.all("LocalQueue", namespace)
-	if i := slices.IndexFunc(known, func(queue *yamlfile.Node) bool { return nameOf(queue) == to.localQueue }); i >= 0 {
-		to.clusterQueue = known[i].Get("spec", "clusterQueue").Text()
+	if queue := lists.Find(known, func(queue *yamlfile.Node) bool { return nameOf(queue) == to.localQueue }); queue != nil {
+		to.clusterQueue = queue.Get("spec", "clusterQueue").Text()
 		return to, Outcome{}, nil
 	}
 	if r.Cluster != nil {
@@ -102,11 +103,7 @@ func (e *Environment) guessQueue(w *Workload, to destination) (destination, Outc
 	hint := e.Suggest(to.localQueue, e.names("LocalQueue", ""))
 	at := queuePos(w)
 	if w.Namespace != "" {
-		var namespaces []string
-		for _, queue := range e.all("LocalQueue", "") {
-			namespaces = append(namespaces, namespaceOf(queue))
-		}
-		if hint = e.Suggest(w.Namespace, namespaces); hint != "" {
+		if hint = e.Suggest(w.Namespace, lists.Map(e.all("LocalQueue", ""), namespaceOf)); hint != "" {
 			at = posOf(w.documents[0], "namespace")
 		}
 	}

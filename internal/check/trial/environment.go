@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/check/usercluster"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -53,11 +54,8 @@ func (e *Environment) all(kind, namespace string) []*yamlfile.Node {
 	})
 }
 
-func (e *Environment) names(kind, namespace string) (names []string) {
-	for _, document := range e.all(kind, namespace) {
-		names = append(names, nameOf(document))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+func (e *Environment) names(kind, namespace string) []string {
+	return lists.Unique(lists.Map(e.all(kind, namespace), nameOf))
 }
 
 // find returns the document with the given kind, namespace and name, or nil. A document without a namespace matches any namespace.

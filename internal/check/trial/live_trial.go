@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -85,7 +86,7 @@ func (s *submission) waitsForRoom(pod *corev1.Pod) string {
 }
 
 func (s *submission) takenRoom(isInTheWay func(*nodeUsage) bool) string {
-	inTheWay := slices.DeleteFunc(slices.Clone(s.live.running), func(work *runningWork) bool { return !slices.ContainsFunc(work.nodes, isInTheWay) })
+	inTheWay := lists.Filter(s.live.running, func(work *runningWork) bool { return slices.ContainsFunc(work.nodes, isInTheWay) })
 	if len(inTheWay) == 0 {
 		return "the cluster's work leaves no room for it"
 	}
@@ -93,11 +94,7 @@ func (s *submission) takenRoom(isInTheWay func(*nodeUsage) bool) string {
 }
 
 func namesOf(running []*runningWork) string {
-	var names []string
-	for _, work := range running {
-		names = append(names, work.name)
-	}
-	return shortList(names)
+	return shortList(lists.Map(running, func(work *runningWork) string { return work.name }))
 }
 
 // shortList joins the first few names, and counts the rest.

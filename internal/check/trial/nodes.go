@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -111,11 +112,9 @@ func requestsOf(pod *corev1.Pod) capacity.Amounts {
 // largestFree returns, for each resource, the most that one selected node has free.
 func largestFree(nodes []capacity.Node, isSelected func(capacity.Node) bool) capacity.Amounts {
 	largest := capacity.Amounts{}
-	for _, node := range nodes {
-		if isSelected(node) {
-			for name, amount := range node.Free {
-				largest[name] = max(largest[name], amount)
-			}
+	for _, node := range lists.Filter(nodes, isSelected) {
+		for name, amount := range node.Free {
+			largest[name] = max(largest[name], amount)
 		}
 	}
 	return largest

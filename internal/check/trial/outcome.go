@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -44,14 +45,10 @@ type state struct {
 var permanentError = regexp.MustCompile(`is forbidden|is invalid|denied the request|^Invalid|^ErrWorkloadCompose`)
 
 func (s *submission) state() (now state) {
-	for _, workload := range s.caused(kueue.Workload) {
-		if kueue.IsAdmitted(workload) {
-			now.admitted = append(now.admitted, workload)
-			now.wanted += podsOf(workload, "status", "admission", "podSetAssignments")
-		} else {
-			now.pending = append(now.pending, workload)
-		}
-	}
+	workloads := s.caused(kueue.Workload)
+	now.admitted = lists.Filter(workloads, kueue.IsAdmitted)
+	now.pending = slices.DeleteFunc(workloads, kueue.IsAdmitted)
+	now.wanted = lists.Sum(now.admitted, func(workload *kube.Object) int64 { return podsOf(workload, "status", "admission", "podSetAssignments") })
 	now.placed = s.placed.Load()
 	now.unplaced = slices.DeleteFunc(s.caused(kube.Pod), isPlaced)
 	for _, event := range s.caused(kube.Event) {
@@ -68,11 +65,8 @@ func (s *submission) isOwn(uid string) bool {
 	return slices.ContainsFunc(slices.Concat(s.created, s.caused(ownedKinds...)), func(object *kube.Object) bool { return string(object.GetUID()) == uid })
 }
 
-func podsOf(workload *kube.Object, sets ...string) (count int64) {
-	for _, set := range kube.Entries(workload, sets...) {
-		count += kube.Field[int64](set, "count")
-	}
-	return count
+func podsOf(workload *kube.Object, sets ...string) int64 {
+	return lists.Sum(kube.Entries(workload, sets...), func(set *kube.Object) int64 { return kube.Field[int64](set, "count") })
 }
 
 // whyPending returns Kueue's reason why a Workload has no quota. It returns "" until Kueue has tried the Workload, and while Kueue preempts other work.
@@ -165,10 +159,7 @@ func (s *submission) whyAdmissionOnly(now state) string {
 func (s *submission) admitted(now state) Outcome {
 	first := now.admitted[0]
 	outcome := Outcome{Verdict: AtOnce, clusterQueue: kueue.ClusterQueueOf(first), priority: kube.Field[int64](first, "spec", "priority")}
-	var requested int64
-	for _, workload := range slices.Concat(now.admitted, now.pending) {
-		requested += podsOf(workload, "spec", "podSets")
-	}
+	requested := lists.Sum(slices.Concat(now.admitted, now.pending), func(workload *kube.Object) int64 { return podsOf(workload, "spec", "podSets") })
 	var reasons []string
 	if amounts := borrowed(s.get(kueue.ClusterQueue, "", outcome.clusterQueue), now.admitted, s.list(kueue.Workload)); amounts != "" {
 		outcome.Verdict, reasons = ByBorrowing, []string{fmt.Sprintf("the ClusterQueue %s must borrow %s", outcome.clusterQueue, amounts)}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -22,10 +22,8 @@ var (
 )
 
 func (r *runner) ensure(ctx context.Context, object *kube.Object) error {
-	if _, err := r.session.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	return nil
+	_, err := r.session.Create(ctx, object)
+	return ctrlclient.IgnoreAlreadyExists(err)
 }
 
 // provide creates the objects that a workload refers to, or stand-ins for them. It returns an outcome with a Verdict if an object is certainly missing.
@@ -96,15 +94,13 @@ func (s *submission) provideOne(ctx context.Context, to reference) (bool, error)
 			return false, err
 		}
 		return true, s.ensure(ctx, object)
-	case kube.ServiceAccount:
-		return s.find(to.kind.Kind, namespace, to.name) != nil, s.ensure(ctx, kube.NewObject(to.kind, namespace, to.name))
-	case kube.Secret:
-		// A TrainJob's initializers read a whole Secret, which cannot be made optional.
-		if s.w.Kind.Kind == "TrainJob" {
-			return s.find(to.kind.Kind, namespace, to.name) != nil, s.ensure(ctx, kube.NewObject(to.kind, namespace, to.name))
-		}
 	}
-	return s.find(to.kind.Kind, namespace, to.name) != nil, nil
+	isKnown := s.find(to.kind.Kind, namespace, to.name) != nil
+	// A TrainJob's initializers read a whole Secret, which cannot be made optional.
+	if to.kind == kube.ServiceAccount || to.kind == kube.Secret && s.w.Kind.Kind == "TrainJob" {
+		return isKnown, s.ensure(ctx, kube.NewObject(to.kind, namespace, to.name))
+	}
+	return isKnown, nil
 }
 
 // providePriorities creates the priority classes that the workload names and the files lack, from the user's cluster or as stand-ins.

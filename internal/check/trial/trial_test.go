@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -58,11 +59,7 @@ func TestCollect(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents := environmentOf(t, tc.documents...).Documents
-			var got []string
-			for _, w := range Collect(documents) {
-				got = append(got, w.String())
-			}
-			assert.Equal(t, tc.want, got)
+			assert.Equal(t, tc.want, lists.Map(Collect(documents), (*Workload).String))
 			assert.Equal(t, tc.keepsDryRun, !NeedsNoDryRun(documents[0]))
 		})
 	}

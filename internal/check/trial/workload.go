@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -194,16 +195,14 @@ func (w *Workload) Components(known component.Set) (names []string) {
 			names = append(append(names, c.Name), c.Needs...)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.Unique(names)
 }
 
 // componentOf returns the component that serves a kind. It returns nil if there is none, and for the kinds of Kubernetes and Kueue. It matches by API group and
 // version, because a component lists only some of its kinds.
 func componentOf(kind kube.Kind, known component.Set) *component.Component {
-	for _, c := range known.Components {
-		if kind.Group != kueue.Group && slices.ContainsFunc(c.APIs, func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }) {
-			return c
-		}
-	}
-	return nil
+	serves := func(api component.API) bool { return api.GroupVersionKind().GroupVersion() == kind.GroupVersion() }
+	return lists.Find(known.Components, func(c *component.Component) bool {
+		return kind.Group != kueue.Group && slices.ContainsFunc(c.APIs, serves)
+	})
 }

@@ -11,11 +11,11 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/origin"
@@ -111,10 +111,7 @@ func Restore(ctx context.Context, client *kube.Client, target *kube.Object) erro
 	if err == nil && target.GroupVersionKind() == kube.Deployment && !IsCopy(restored) {
 		err = cleanUpReplicaSets(ctx, client, restored)
 	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return ctrlclient.IgnoreNotFound(err)
 }
 
 // Original returns an object as it was before any Change.

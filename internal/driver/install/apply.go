@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // Webhooks are applied last, because they would reject other objects while their controller is not yet running.
@@ -41,10 +42,7 @@ func applyPhase(ctx context.Context, client *kube.Client, namespace string, obje
 			return fmt.Errorf("cannot install %s: %w", kube.Describe(object), err)
 		}
 	}
-	for _, object := range objects {
-		if object.GroupVersionKind() != kube.CRD {
-			continue
-		}
+	for _, object := range lists.Filter(objects, func(o *kube.Object) bool { return o.GroupVersionKind() == kube.CRD }) {
 		if err := client.WaitForCRD(ctx, object); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -30,10 +31,7 @@ printf -- '---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data:
 	c.Profile.Install = profile.Source{Chart: "oci://example.com/chart", Values: map[string]any{"replicas": 2}}
 	objects, err := readSource(t.Context(), c, profile.Release{Version: "1.0.0"}, "v1.34.3")
 	require.NoError(t, err)
-	var names []string
-	for _, object := range objects {
-		names = append(names, object.GetName())
-	}
+	names := lists.Map(objects, (*kube.Object).GetName)
 	require.Equal(t, []string{"pre-install,pre-upgrade", "plain", "sh.helm.release.v1.kcm.v1"}, names)
 	assert.Contains(t, kube.Field[string](objects[1], "data", "args"), "--kube-version=v1.34.3")
 	secret, err := kube.Typed[corev1.Secret](objects[2])

@@ -15,6 +15,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
 )
@@ -70,11 +71,8 @@ func render(t *testing.T, c *component.Component, options install.Options) ([]*k
 	return objects, deployment.Spec.Template.Spec
 }
 
-func namesOf(objects []*kube.Object) (names []string) {
-	for _, object := range objects {
-		names = append(names, object.GetKind()+"/"+object.GetName())
-	}
-	return names
+func namesOf(objects []*kube.Object) []string {
+	return lists.Map(objects, func(object *kube.Object) string { return object.GetKind() + "/" + object.GetName() })
 }
 
 func TestRenderWritesSettings(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -43,11 +44,8 @@ func readSource(ctx context.Context, c *component.Component, release profile.Rel
 		add(manifests.Kustomize(locate(source.Kustomize)))
 	}
 	if source.Kustomization != nil {
-		var resources []string
 		given, _ := source.Kustomization["resources"].([]any)
-		for _, resource := range given {
-			resources = append(resources, locate(fmt.Sprint(resource)))
-		}
+		resources := lists.Map(given, func(resource any) string { return locate(fmt.Sprint(resource)) })
 		add(manifests.KustomizeInline(source.Kustomization, resources))
 	}
 	if source.Chart != "" {

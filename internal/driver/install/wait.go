@@ -11,15 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
 // WaitForRollouts waits for each Deployment among a component's applied objects.
 func WaitForRollouts(ctx context.Context, client *kube.Client, namespace string, applied []*kube.Object) error {
-	for _, object := range applied {
-		if !isDeployment(object) {
-			continue
-		}
+	for _, object := range lists.Filter(applied, isDeployment) {
 		if err := WaitForRollout(ctx, client, kube.NewObject(kube.Deployment, cmp.Or(object.GetNamespace(), namespace), object.GetName())); err != nil {
 			return err
 		}
@@ -61,11 +59,8 @@ func WaitForDNS(ctx context.Context, client *kube.Client) error {
 
 // replicaFailure returns the reason why a Deployment's pods cannot be created, or "".
 func replicaFailure(object *kube.Object) string {
-	deployment, _ := kube.Typed[appsv1.Deployment](object)
-	for _, condition := range deployment.Status.Conditions {
-		if condition.Type == appsv1.DeploymentReplicaFailure {
-			return ": " + condition.Message
-		}
+	if failure := kube.ConditionOf(object, string(appsv1.DeploymentReplicaFailure)); failure.Type != "" {
+		return ": " + failure.Message
 	}
 	return ""
 }

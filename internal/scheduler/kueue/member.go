@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // FlavorResource is one resource of one flavor.
@@ -172,21 +173,16 @@ func (m *Member[S]) Contains(other *Member[S]) bool {
 }
 
 // Subtree returns m and all members below it, each after its children.
-func (m *Member[S]) Subtree() (all []*Member[S]) {
-	for _, child := range m.Children {
-		all = append(all, child.Subtree()...)
-	}
-	return append(all, m)
+func (m *Member[S]) Subtree() []*Member[S] {
+	return append(lists.FlatMap(m.Children, (*Member[S]).Subtree), m)
 }
 
 // IsStrictFIFO reports whether a pending Workload of the queue blocks the later ones.
 func (m *Member[S]) IsStrictFIFO() bool { return m.Spec.QueueingStrategy == "StrictFIFO" }
 
 // AdmissionChecks returns a ClusterQueue's admission checks, from either spec.admissionChecks or spec.admissionChecksStrategy.
-func (m *Member[S]) AdmissionChecks() (refs []AdmissionCheckRef) {
-	for _, name := range m.Spec.AdmissionChecks {
-		refs = append(refs, AdmissionCheckRef{Name: name})
-	}
+func (m *Member[S]) AdmissionChecks() []AdmissionCheckRef {
+	refs := lists.Map(m.Spec.AdmissionChecks, func(name string) AdmissionCheckRef { return AdmissionCheckRef{Name: name} })
 	return append(refs, m.Spec.AdmissionChecksStrategy.AdmissionChecks...)
 }
 

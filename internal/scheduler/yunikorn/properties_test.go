@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
@@ -37,11 +39,7 @@ func TestTheRulesOfAGangOfTwo(t *testing.T) {
 			namespace := fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {annotations: {%s: '{"cpu": "%dm"}'}}}`, quotaAnnotation, test.room*podSize)
 			violations, err := check(nil, testkit.Objects(t, slices.Concat(test.objects, []string{namespace})...))
 			require.NoError(t, err)
-			var rules []string
-			for _, violation := range violations {
-				rules = append(rules, violation.Rule)
-			}
-			assert.Equal(t, test.want, rules)
+			assert.Equal(t, test.want, lists.Map(violations, func(v explore.Violation) string { return v.Rule }))
 		})
 	}
 }

@@ -1,11 +1,13 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -54,19 +56,14 @@ func (h history) without(removed ...*Action) (rest history) {
 	return rest
 }
 
-func (h history) where(keep func(*Action) bool) history {
-	return slices.DeleteFunc(slices.Clone(h), func(action *Action) bool { return !keep(action) })
+func (h history) setup() history { return lists.Filter(h, func(a *Action) bool { return a.inSetup }) }
+func (h history) actions() history {
+	return lists.Filter(h, func(a *Action) bool { return !a.inSetup })
 }
+func (h history) shared() history { return lists.Filter(h, func(a *Action) bool { return a.shared }) }
 
-func (h history) setup() history   { return h.where(func(a *Action) bool { return a.inSetup }) }
-func (h history) actions() history { return h.where(func(a *Action) bool { return !a.inSetup }) }
-func (h history) shared() history  { return h.where(func(a *Action) bool { return a.shared }) }
-
-func (h history) stepsIn(lane Lane) (steps []Step) {
-	for _, action := range h {
-		steps = append(steps, action.in(lane))
-	}
-	return steps
+func (h history) stepsIn(lane Lane) []Step {
+	return lists.Map(h, func(action *Action) Step { return action.in(lane) })
 }
 
 // through returns the history up to and including an action.
@@ -89,18 +86,11 @@ func rounds(histories []history) (all []round) {
 				next[lane], left[lane] = h[0], h[1:]
 			}
 		}
-		if next.first() == nil {
+		if cmp.Or(next...) == nil {
 			return all
 		}
 		all = append(all, next)
 	}
-}
-
-func (r round) first() *Action {
-	if i := slices.IndexFunc(r, func(action *Action) bool { return action != nil }); i >= 0 {
-		return r[i]
-	}
-	return nil
 }
 
 // laneAt returns the Lane of one of several histories.

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,15 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 func kindsOf(h history) string {
-	var kinds []string
-	for _, action := range h {
-		kinds = append(kinds, action.Kind)
-	}
-	return strings.Join(kinds, " ")
+	return strings.Join(lists.Map(h, func(action *Action) string { return action.Kind }), " ")
 }
 
 func TestWithoutAlsoRemovesDependents(t *testing.T) {
@@ -48,14 +46,14 @@ func TestRoundsKeepEachOrderAndMeetAtSharedActions(t *testing.T) {
 		}
 		histories := stack.generate(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
 		for lane, h := range histories {
-			histories[lane] = h.where(func(a *Action) bool { return a.shared || rapid.Bool().Draw(t, "keep") })
+			histories[lane] = lists.Filter(h, func(a *Action) bool { return a.shared || rapid.Bool().Draw(t, "keep") })
 			require.Len(t, histories[lane].shared(), sharedCount)
 		}
 		played := make([]history, len(histories))
 		for _, r := range rounds(histories) {
 			for lane, action := range r {
-				if r.first().shared {
-					require.Same(t, r.first(), action)
+				if first := cmp.Or(r...); first.shared {
+					require.Same(t, first, action)
 				}
 				if action != nil {
 					played[lane] = append(played[lane], action)

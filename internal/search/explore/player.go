@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -57,10 +58,7 @@ func (p *player) play(ctx context.Context, histories ...history) (outcomes []out
 	if run.Stopped() {
 		err = recordStop(run, lanes)
 	}
-	for _, t := range lanes {
-		outcomes = append(outcomes, t.outcome)
-	}
-	return outcomes, errors.Join(err, context.Cause(ctx))
+	return lists.Map(lanes, func(t *tracker) outcome { return t.outcome }), errors.Join(err, context.Cause(ctx))
 }
 
 func (p *player) newTrackers(run *engine.Run, histories []history) (lanes []*tracker) {

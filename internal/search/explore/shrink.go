@@ -4,6 +4,8 @@ import (
 	"context"
 	"reflect"
 	"slices"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // shrinker removes the actions of a history that its violation does not need.
@@ -50,20 +52,17 @@ func (s *shrinker) shrink(ctx context.Context) error {
 	needed := map[*Action]bool{}
 	for !s.isLate() {
 		// Never remove the last action, because the violation appeared after it.
-		untried := s.best.history[:len(s.best.history)-1].where(func(action *Action) bool { return !needed[action] })
+		untried := lists.Filter(s.best.history[:len(s.best.history)-1], func(action *Action) bool { return !needed[action] })
 		if len(untried) == 0 {
 			return nil
 		}
 		// Histories that run in parallel need the same shared actions, so shared actions are removed one at a time.
 		suspects := untried[:1]
-		if own := untried.where(func(action *Action) bool { return !action.shared }); len(own) > 0 {
+		if own := lists.Filter(untried, func(action *Action) bool { return !action.shared }); len(own) > 0 {
 			suspects = own[:min(len(own), s.lanes)]
 		}
 		whole := s.best.history
-		var removals []history
-		for _, suspect := range suspects {
-			removals = append(removals, history{suspect})
-		}
+		removals := lists.Map(suspects, func(suspect *Action) history { return history{suspect} })
 		harmless, err := s.tryWithout(ctx, whole, removals)
 		if err != nil {
 			return err
@@ -91,11 +90,7 @@ func (s *shrinker) tryWithout(ctx context.Context, whole history, removals []his
 	if len(removals) == 0 {
 		return nil, nil
 	}
-	var histories []history
-	for _, removal := range removals {
-		histories = append(histories, whole.without(removal...))
-	}
-	outcomes, err := s.play(ctx, histories...)
+	outcomes, err := s.play(ctx, lists.Map(removals, func(removal history) history { return whole.without(removal...) })...)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -142,10 +143,7 @@ type Choice struct {
 
 // Choose picks weighted choices at random until one is possible, and returns its action. At least one choice must always be possible.
 func Choose(random *rand.Rand, choices ...Choice) Action {
-	var weighted []Choice
-	for _, choice := range choices {
-		weighted = append(weighted, slices.Repeat([]Choice{choice}, choice.Weight)...)
-	}
+	weighted := lists.FlatMap(choices, func(choice Choice) []Choice { return slices.Repeat([]Choice{choice}, choice.Weight) })
 	for {
 		if action, can := Pick(random, weighted...).Make(); can {
 			return action

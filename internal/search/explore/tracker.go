@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // restLimit is how long a lane may take to come to rest, as a multiple of its stack's Grace.
@@ -84,7 +85,7 @@ func (t *tracker) begin(action *Action) {
 
 // sample reads the lane's share of the scenario's objects, and decides whether the lane is at rest.
 func (t *tracker) sample(objects []*kube.Object, elapsed time.Duration) error {
-	own := slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !t.owns(object) })
+	own := lists.Filter(objects, func(object *kube.Object) bool { return t.owns(object) })
 	if t.now == nil || !slices.Equal(own, t.now) {
 		if err := t.update(own, elapsed); err != nil {
 			return err
@@ -134,7 +135,7 @@ func (t *tracker) update(now Snapshot, elapsed time.Duration) error {
 }
 
 func (t *tracker) busyAmong(objects Snapshot) Snapshot {
-	return slices.DeleteFunc(slices.Clone(objects), func(object *kube.Object) bool { return !slices.Contains(t.stack.Busy, object.GroupVersionKind()) })
+	return lists.Filter(objects, func(object *kube.Object) bool { return slices.Contains(t.stack.Busy, object.GroupVersionKind()) })
 }
 
 // graceFor returns how long a violation must last to count. The time is shorter for a known defect, because all other lanes have to wait too.

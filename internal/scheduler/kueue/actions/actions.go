@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -30,10 +31,7 @@ type plannedQueue struct {
 
 func generate(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
 	g := &generator{random: random, flavors: []string{"x", "y"}[:1+random.IntN(2)]}
-	for _, flavor := range g.flavors {
-		setup = append(setup, g.createFlavor(flavor))
-	}
-	setup = append(setup, createPriority(1), createPriority(2))
+	setup = append(lists.Map(g.flavors, g.createFlavor), createPriority(1), createPriority(2))
 	for _, name := range []string{"a", "b", "c"}[:explore.Pick(random, 1, 2, 2, 3)] {
 		q := &plannedQueue{name: name, flavors: g.flavors[explore.Pick(random, 0, 0, len(g.flavors)-1):]}
 		g.queues = append(g.queues, q)
@@ -146,16 +144,13 @@ func (q *plannedQueue) in(lane explore.Lane) explore.Object {
 
 func (g *generator) createQueue(q *plannedQueue) explore.Action {
 	groups, words := g.drawQuotas(q, false)
-	action := explore.Action{Kind: "create-queue", Makes: "queue " + q.name, Name: "the queue " + q.name + " has " + words, Step: func(lane explore.Lane) explore.Step {
+	uses := lists.Map(q.flavors, func(flavor string) string { return "flavor " + flavor })
+	return explore.Action{Kind: "create-queue", Makes: "queue " + q.name, Uses: uses, Name: "the queue " + q.name + " has " + words, Step: func(lane explore.Lane) explore.Step {
 		return explore.Apply(
 			q.in(lane).Spec("namespaceSelector", explore.Map{}).Spec("resourceGroups", groups(lane)),
 			explore.Named(kueue.LocalQueue, q.name).In(lane).Spec("clusterQueue", lane.Name(q.name)),
 		)
 	}}
-	for _, flavor := range q.flavors {
-		action.Uses = append(action.Uses, "flavor "+flavor)
-	}
-	return action
 }
 
 // patchQueue returns an action that changes a field of a queue. If the value depends on the lane, edit.value must be a func(explore.Lane) any.

@@ -3,7 +3,6 @@ package actions
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
@@ -156,15 +156,8 @@ func read(snapshot explore.Snapshot) (*world, error) {
 	return &w, errors.Join(errs[:]...)
 }
 
-func named[T metav1.Object](objects []T, name string) (found T) {
-	if i := slices.IndexFunc(objects, func(object T) bool { return object.GetName() == name }); i >= 0 {
-		return objects[i]
-	}
-	return found
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+func named[T metav1.Object](objects []T, name string) T {
+	return lists.Find(objects, func(object T) bool { return object.GetName() == name })
 }
 
 // queueOf returns the Workload's ClusterQueue, or nil if that is gone.
@@ -176,5 +169,5 @@ func (w *world) queueOf(work *workload) *clusterQueue {
 }
 
 func (w *world) workIn(q *clusterQueue) []*workload {
-	return filter(w.workloads, func(work *workload) bool { return w.queueOf(work) == q })
+	return lists.Filter(w.workloads, func(work *workload) bool { return w.queueOf(work) == q })
 }

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 )
@@ -38,7 +40,7 @@ func mustRun(property explore.Property, rule, job, why string) explore.Violation
 
 // checkAdmissions looks only at new admissions, because work goes on running when its quota is lowered.
 func (w *world) checkAdmissions(before *world) (violations []explore.Violation) {
-	for _, work := range filter(w.workloads, (*workload).holdsQuota) {
+	for _, work := range lists.Filter(w.workloads, (*workload).holdsQuota) {
 		old, q, flavor := named(before.workloads, work.Name), w.queueOf(work), work.flavor()
 		switch {
 		case old != nil && old.flavor() == flavor, q == nil:
@@ -61,7 +63,7 @@ func (w *world) checkPreemptions(before *world) (violations []explore.Violation)
 			continue
 		}
 		// Include the work admitted since the earlier snapshot, because it may have made the queue a borrower.
-		most := used(before.workIn(before.queueOf(old)), old.flavor()) + used(filter(w.workIn(home), func(work *workload) bool {
+		most := used(before.workIn(before.queueOf(old)), old.flavor()) + used(lists.Filter(w.workIn(home), func(work *workload) bool {
 			earlier := named(before.workloads, work.Name)
 			return earlier == nil || earlier.flavor() != work.flavor()
 		}), old.flavor())
@@ -84,7 +86,7 @@ func (w *world) checkPreemptions(before *world) (violations []explore.Violation)
 // checkJobs checks that each Job agrees with its Workload.
 func (w *world) checkJobs() (violations []explore.Violation) {
 	for _, job := range w.jobs {
-		owned := filter(w.workloads, func(work *workload) bool { return work.job() == job.Name && !work.is("Finished") })
+		owned := lists.Filter(w.workloads, func(work *workload) bool { return work.job() == job.Name && !work.is("Finished") })
 		if violation, isBroken := w.checkJob(job, owned); isBroken {
 			violations = append(violations, violation)
 		}
@@ -134,17 +136,14 @@ func countOfWorkloads(rule, job string, count int) explore.Violation {
 
 // checkWaiting checks that no Workload waits if it could start.
 func (w *world) checkWaiting() (violations []explore.Violation) {
-	for _, q := range filter(w.clusterQueues, (*clusterQueue).isActive) {
-		waiting := filter(w.workIn(q), (*workload).waits)
+	for _, q := range lists.Filter(w.clusterQueues, (*clusterQueue).isActive) {
+		waiting := lists.Filter(w.workIn(q), (*workload).waits)
 		// Skip the queue if a StrictFIFO peer has waiting work, because the first Workload there keeps free quota for itself.
 		if len(waiting) == 0 || slices.ContainsFunc(w.peers(q), w.hasStrictHead) {
 			continue
 		}
 		slices.SortStableFunc(waiting, func(a, b *workload) int {
-			if a.Spec.Priority != b.Spec.Priority {
-				return b.Spec.Priority - a.Spec.Priority
-			}
-			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+			return cmp.Or(b.Spec.Priority-a.Spec.Priority, a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 		})
 		if q.Spec.QueueingStrategy == "StrictFIFO" {
 			waiting = waiting[:1]
@@ -171,7 +170,7 @@ func (w *world) whyItMustStart(work *workload, q *clusterQueue) (rule, why strin
 		}
 		nominal, ceiling := f.Resources[0].NominalQuota.MilliValue(), w.ceiling(q, f.Name)
 		needed := used(w.workIn(q), f.Name) + work.demand()
-		lower := used(filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
+		lower := used(lists.Filter(w.workIn(q), func(other *workload) bool { return other.Spec.Priority < work.Spec.Priority }), f.Name)
 		lost := slices.ContainsFunc(w.peers(q), func(other *clusterQueue) bool { return w.cannotBeReclaimed(other, f.Name) })
 		switch {
 		case needed <= ceiling:
@@ -199,7 +198,7 @@ func (w *world) checkStatuses() (violations []explore.Violation) {
 		violations = append(violations, wrongStatus(rule, kueue.ClusterQueue, nameInProof(q.Name), right)...)
 	}
 	for _, q := range w.localQueues {
-		own := filter(w.workloads, func(work *workload) bool { return work.Spec.Queue == q.Name })
+		own := lists.Filter(w.workloads, func(work *workload) bool { return work.Spec.Queue == q.Name })
 		violations = append(violations, wrongStatus("local-queue-status", kueue.LocalQueue, q.Name, corrections(q.Status, own))...)
 	}
 	return violations
@@ -214,10 +213,10 @@ func nameInProof(name string) string { return explore.Lane{}.Name(plannedName(na
 // corrections returns the right value of each wrong field of a status.
 func corrections(status queueStatus, workloads []*workload) explore.Map {
 	right := explore.Map{}
-	if waiting := len(filter(workloads, (*workload).waits)); status.Pending != waiting {
+	if waiting := len(lists.Filter(workloads, (*workload).waits)); status.Pending != waiting {
 		right["pendingWorkloads"] = waiting
 	}
-	if holding := len(filter(workloads, (*workload).holdsQuota)); status.Reserving != holding || status.Admitted != holding {
+	if holding := len(lists.Filter(workloads, (*workload).holdsQuota)); status.Reserving != holding || status.Admitted != holding {
 		right["reservingWorkloads"], right["admittedWorkloads"] = holding, holding
 	}
 	for _, usage := range status.Usage {

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -91,10 +92,7 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 			snapshot := func(all []work) explore.Snapshot {
 				texts := slices.Concat(queueWith("a", test.limitsOfA, test.specOfA), queueWith("b", test.limitsOfB, test.specOfB))
 				texts = append(texts, fmt.Sprintf(`{apiVersion: %s, kind: ResourceFlavor, metadata: {name: x}, spec: {%s}}`, api, test.flavor))
-				for _, one := range all {
-					texts = append(texts, one.texts()...)
-				}
-				return testkit.Objects(t, texts...)
+				return testkit.Objects(t, append(texts, lists.FlatMap(all, work.texts)...)...)
 			}
 			violations, err := check(snapshot(test.before), snapshot(test.now))
 			require.NoError(t, err)

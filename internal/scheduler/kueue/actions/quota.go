@@ -1,20 +1,21 @@
 package actions
 
-import "slices"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+)
 
 // used returns the millicores of a flavor that the Workloads hold.
-func used(workloads []*workload, flavor string) (total int64) {
-	for _, work := range workloads {
-		if work.flavor() == flavor {
-			total += work.demand()
-		}
-	}
-	return total
+func used(workloads []*workload, flavor string) int64 {
+	return lists.Sum(lists.Filter(workloads, func(work *workload) bool { return work.flavor() == flavor }), (*workload).demand)
 }
 
 // peers returns the other queues of a queue's cohort. It includes inactive queues, because they still lend quota and their work still counts.
 func (w *world) peers(q *clusterQueue) []*clusterQueue {
-	return filter(w.clusterQueues, func(other *clusterQueue) bool {
+	return lists.Filter(w.clusterQueues, func(other *clusterQueue) bool {
 		return other != q && q.Spec.CohortName != "" && other.Spec.CohortName == q.Spec.CohortName
 	})
 }
@@ -53,14 +54,7 @@ func (w *world) mayUse(work *workload, name string) bool {
 	if f == nil {
 		return false
 	}
-	var keys []string
-	for _, toleration := range slices.Concat(f.Spec.Tolerations, work.Spec.PodSets[0].Template.Spec.Tolerations) {
-		keys = append(keys, toleration.Key)
-	}
-	for _, taint := range f.Spec.NodeTaints {
-		if !slices.Contains(keys, taint.Key) {
-			return false
-		}
-	}
-	return true
+	tolerations := slices.Concat(f.Spec.Tolerations, work.Spec.PodSets[0].Template.Spec.Tolerations)
+	keys := lists.Map(tolerations, func(toleration corev1.Toleration) string { return toleration.Key })
+	return !slices.ContainsFunc(f.Spec.NodeTaints, func(taint corev1.Taint) bool { return !slices.Contains(keys, taint.Key) })
 }
