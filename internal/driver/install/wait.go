@@ -3,16 +3,24 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
+	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 )
 
 // WaitForRollouts waits for each Deployment among a component's applied objects.
@@ -63,4 +71,96 @@ func replicaFailure(object *kube.Object) string {
 		return ": " + failure.Message
 	}
 	return ""
+}
+
+// WaitUntilReady runs a component's readiness probes, and then those of its hooks. It retries each probe until it succeeds.
+func WaitUntilReady(ctx context.Context, probe hook.Probe, c *component.Component, hooks []hook.Hook) error {
+	for _, declared := range c.Ready {
+		if err := kube.Retry(ctx, func() error { return try(ctx, probe, declared, c.Vars(probe.Profile)) }); err != nil {
+			return err
+		}
+	}
+	for _, h := range hooks {
+		if h.Ready == nil {
+			continue
+		}
+		if err := kube.Retry(ctx, func() error { return h.Ready(ctx, probe) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func try(ctx context.Context, probe hook.Probe, declared component.Probe, vars expr.Vars) error {
+	template := declared.Create
+	if template == nil {
+		template = declared.Get
+	}
+	fields, err := expr.Render(template, vars)
+	if err != nil {
+		return err
+	}
+	object := &kube.Object{Object: fields.(map[string]any)}
+	check := func(current *kube.Object) (missing string, err error) {
+		// Treat an evaluation error as not ready, because the controller may not yet have written the fields that the check reads.
+		switch passes, err := declared.Passes(current.Object, vars); {
+		case err != nil:
+			return fmt.Sprintf("%s is not ready: %v", kube.Describe(current), err), nil
+		case !passes:
+			return fmt.Sprintf("%s is not ready: this is false: %s", kube.Describe(current), declared.Check), nil
+		}
+		return "", nil
+	}
+	if declared.Create != nil {
+		object.SetName(hook.CanaryName())
+		object.SetNamespace(cmp.Or(object.GetNamespace(), probe.Namespace))
+		return probe.Try(ctx, object, check)
+	}
+	current, err := probe.Client.Get(ctx, object.GroupVersionKind(), cmp.Or(object.GetNamespace(), probe.Namespace), object.GetName())
+	if err != nil {
+		return err
+	}
+	if missing, _ := check(current); missing != "" {
+		return errors.New(missing)
+	}
+	return nil
+}
+
+const policyCanary = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: seatrial-canary}
+spec:
+  matchConstraints:
+    objectSelector: {matchLabels: {seatrial.test/canary: policy}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}]
+  validations: [{expression: "false"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: seatrial-canary}
+spec: {policyName: seatrial-canary, validationActions: [Deny]}
+`
+
+// WaitForPolicies returns once the admission policies among some applied objects are in force.
+// It waits until a newer canary policy is enforced. The API server loads policies in batches, so it has then loaded the earlier ones too.
+func WaitForPolicies(ctx context.Context, client *kube.Client, applied []*kube.Object) error {
+	if !slices.ContainsFunc(applied, func(o *kube.Object) bool { return strings.HasSuffix(o.GetKind(), "AdmissionPolicyBinding") }) {
+		return nil
+	}
+	canary, err := manifests.Parse("the canary policy", []byte(policyCanary))
+	if err != nil {
+		return err
+	}
+	if err := Apply(ctx, client, "", canary); err != nil {
+		return err
+	}
+	refused := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hook.CanaryName(), Labels: map[string]string{"seatrial.test/canary": "policy"}}}
+	return kube.Retry(ctx, func() error {
+		_, err := client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, refused, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if apierrors.IsInvalid(err) {
+			return nil
+		}
+		return cmp.Or(err, errors.New("the admission policies are not in force"))
+	})
 }
