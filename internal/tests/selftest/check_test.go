@@ -11,6 +11,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -197,4 +198,14 @@ func readOnlyKubeconfig(t *testing.T, client *kube.Client, dir string) string {
 	file := filepath.Join(dir, "reader.kubeconfig")
 	require.NoError(t, os.WriteFile(file, text, 0o600))
 	return file
+}
+
+func TestCheckReportsADataRaceOnce(t *testing.T) {
+	needsRealKueue(t)
+	kueue := newConfig(t).Components.Named("kueue")[0]
+	path, err := build.Program(t.Context(), kueue.Program(0, kueue.Profile.Release))
+	require.NoError(t, err)
+	bin := testkit.WriteFiles(t, map[string]string{"kueue": "#!/bin/sh\necho 'WARNING: DATA RACE' >&2\nexec '" + path + "' \"$@\"\n"})
+	out := exitsWith(t, 1, withQueues(t), "check", "teams", "--nodes=nodes.yaml", "--real=kueue="+filepath.Join(bin, "kueue"))
+	assert.Equal(t, 1, strings.Count(out, "kueue reported a data race"), out)
 }
