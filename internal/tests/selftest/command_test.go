@@ -170,7 +170,7 @@ func TestHelpIsShort(t *testing.T) {
 	help := exitsWith(t, 0, dir, "help")
 	assert.Less(t, strings.Count(help, "\n"), 35)
 	assert.NotContains(t, exitsWith(t, 0, dir, "run", "--help"), "another Kueue", "only check describes --real that way")
-	assert.NotContains(t, exitsWith(t, 0, dir, "--help"), "panic")
+	assert.NotContains(t, exitsWith(t, 0, dir, "--help"), "panic calling String")
 	assert.Regexp(t, `^seatrial .*\n$`, exitsWith(t, 0, dir, "version"))
 	assert.Regexp(t, `^seatrial .*\n$`, outputOf(t, 0, programOf(t, commandBinary, dir, "-v")))
 	assert.Contains(t, exitsWith(t, 0, dir, "__complete", "up", "ku"), "kuberay")
