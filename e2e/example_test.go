@@ -19,6 +19,7 @@ import (
 var quota = e2e.Feature{
 	Name:       "platform/quota",
 	Needs:      []string{"kueue"},
+	Catches:    []string{"kueue/ignore-quota"},
 	Disruptive: true,
 	Setup:      createQueueWithOneCPU,
 	Assess: []e2e.Step{

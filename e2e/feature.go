@@ -22,6 +22,8 @@ type Feature struct {
 	Labels map[string]string
 	// Needs names the components that must run, such as "kueue".
 	Needs []string
+	// Catches names faults, as COMPONENT/NAME, under which the feature must fail. --faults checks that it does.
+	Catches []string
 	// Real skips the feature if one of the needed components would be a fake.
 	Real bool
 	// Exclusive runs the feature alone. It may then create cluster-scoped objects with fixed names, and write to shared namespaces.
@@ -47,7 +49,7 @@ type Step struct {
 func (f Feature) scenario() *scenario.Scenario {
 	s := &scenario.Scenario{
 		Name: f.Name, Pos: yamlfile.Pos{File: "Suite.Features"}, Disruptive: f.Disruptive,
-		File: scenario.File{Description: f.Description, Labels: f.Labels, Needs: f.Needs, Real: f.Real, Exclusive: f.Exclusive},
+		File: scenario.File{Description: f.Description, Labels: f.Labels, Needs: f.Needs, Catches: f.Catches, Real: f.Real, Exclusive: f.Exclusive},
 	}
 	if f.Setup != nil {
 		s.Setup = []*scenario.Step{f.step(1, Step{"setup", f.Setup})}

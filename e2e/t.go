@@ -30,6 +30,8 @@ type T struct {
 	failures []string
 	// stop is set by a skip, or by an error that is not a failed assertion.
 	stop error
+	// done is set once the step or the condition has returned.
+	done bool
 }
 
 // Context ends when the feature must stop, as after Ctrl-C.
@@ -49,6 +51,7 @@ func (t *T) ID() string {
 
 // Config returns a configuration from which to create any client. Whatever such a client creates is removed when the feature ends.
 // A write that would change or displace an object which the feature did not create ends the feature instead.
+// You may call the configuration's Wrap and set its Impersonate. Do not replace its transport or its credentials.
 func (t *T) Config() *rest.Config { return t.session.RESTConfig() }
 
 // Wait runs a condition until none of its assertions fails. The condition runs again after each change to an object of a kind that the feature has read.
@@ -73,11 +76,18 @@ func (t *T) Restart(component string) {
 	t.stopIf(t.session.Restart(t.ctx, component))
 }
 
-// Errorf fails the step, and lets it go on.
+// Errorf fails the step, and lets it go on. After the step has returned, as in an informer's handler, Errorf ends the whole feature.
 func (t *T) Errorf(format string, args ...any) {
+	message := ownFrames.ReplaceAllString(strings.TrimRight(fmt.Sprintf(format, args...), "\n"), "")
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.failures = append(t.failures, ownFrames.ReplaceAllString(strings.TrimRight(fmt.Sprintf(format, args...), "\n"), ""))
+	switch {
+	case t.done:
+		t.session.Abort(hook.Failf("%s", message))
+	case t.ctx.Err() == nil:
+		// Once the context has ended, every request fails. The reason why it ended is reported instead.
+		t.failures = append(t.failures, message)
+	}
 }
 
 // ownFrames matches the end of a testify stack trace, starting at the frame in which this file calls the user's code.
@@ -136,17 +146,24 @@ func (t *T) stopIf(err error) {
 func (t *T) setStop(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.stop = cmp.Or(t.stop, err)
+	if t.stop = cmp.Or(t.stop, err); t.done && err != nil {
+		t.session.Abort(err)
+	}
 }
 
-// result returns what has gone wrong so far. A failed assertion comes first, because a later error is usually its consequence.
+// result returns what has gone wrong so far. A skip does not hide a failed assertion, and a failed assertion does not hide a panic.
 func (t *T) result() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.failures) > 0 {
-		return hook.Failf("%s", strings.Join(t.failures, "\n"))
+	_, isSkip := errors.AsType[hook.Skip](t.stop)
+	switch failures := strings.Join(t.failures, "\n"); {
+	case len(t.failures) == 0:
+		return t.stop
+	case t.stop == nil, isSkip, errors.Is(t.stop, errStepFailed):
+		return hook.Failf("%s", failures)
+	default:
+		return fmt.Errorf("%s\n%w", failures, t.stop)
 	}
-	return t.stop
 }
 
 // run calls a step in a goroutine of its own, which FailNow can end.
@@ -169,8 +186,10 @@ func (t *T) run(step func(*T)) error {
 	defer cancel()
 	select {
 	case <-done:
-		return t.result()
 	case <-ctx.Done():
-		return context.Cause(t.ctx)
 	}
+	t.mu.Lock()
+	t.done = true
+	t.mu.Unlock()
+	return cmp.Or(t.result(), context.Cause(t.ctx))
 }

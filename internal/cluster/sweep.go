@@ -154,7 +154,9 @@ func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 			WaitForRemoval: s.client.WaitForRemoval, Warn: progress.Say,
 		}
 		teardown.TakeOver(plan.origins, slices.Concat(slices.Collect(maps.Values(plan.roots))...), plan.families)
-		err = errors.Join(teardown.Remove(ctx), teardown.Finish(ctx))
+		if err = teardown.Remove(ctx); err == nil {
+			err = teardown.Finish(ctx)
+		}
 	}
 	return errors.Join(plan.err, err, left.unsearched)
 }

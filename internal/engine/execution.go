@@ -132,6 +132,7 @@ func (e *execution) stopComponentsThatSetupStarts(ctx context.Context, preview p
 // beginChecks ends the setup. From here on the invariants must hold, and only later steps count as checks.
 func (e *execution) beginChecks(ctx context.Context) error {
 	e.checked = len(e.Invariants) > 0
+	e.session.rest.used.Store(false)
 	for _, declared := range e.Invariants {
 		vars, err := e.VarsAt(declared.Pos, declared.Includes, e.vars)
 		if err != nil {

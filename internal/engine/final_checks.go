@@ -37,8 +37,8 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 		return err
 	}
 	if e.IsFeature() {
-		if !s.rest.used.Load() {
-			return errors.New("this feature checked nothing, because it sent no request to the cluster; create its clients from t.Config()")
+		if !s.rest.used.Load() && !s.rest.watched.Load() {
+			return errors.New("this feature checked nothing, because none of its Assess steps sent a request to the cluster; create its clients from t.Config()")
 		}
 		return nil
 	}

@@ -23,13 +23,33 @@ type GoStep func(ctx context.Context, session *Session) error
 // goPollInterval is how often a Go condition is evaluated while no watched object changes. Polling is needed because the condition may read anything.
 const goPollInterval = time.Second
 
+// beginGoWait refuses a wait that could not give a sound result, and starts the polling.
+func (s *Session) beginGoWait(length time.Duration) (end func(), _ error) {
+	if length < time.Millisecond {
+		return nil, fmt.Errorf("%s is too short for a Wait or a Hold; give a duration such as time.Minute, or 0 for the profile's", length)
+	}
+	// In simulation each wait moves the one clock, so it would use up the time of another.
+	if !s.rest.waiting.TryLock() {
+		return nil, errors.New("a Wait or a Hold is already running; they must not be nested, or run in parallel")
+	}
+	stopPolling := s.wakeEvery(goPollInterval)
+	return func() {
+		stopPolling()
+		s.rest.waiting.Unlock()
+	}, nil
+}
+
 // Eventually evaluates a condition after each change, until it returns nil. After the timeout it returns the last error as a failed assertion.
 // A timeout of zero means the profile's timeouts.step.
 func (s *Session) Eventually(ctx context.Context, timeout time.Duration, condition func() error) error {
 	timeout = cmp.Or(timeout, s.options.Profile.Timeouts.Step.Time())
+	end, err := s.beginGoWait(timeout)
+	if err != nil {
+		return err
+	}
+	defer end()
 	var last atomic.Value
 	last.Store("")
-	defer s.wakeEvery(goPollInterval)()
 	met, err := s.Wait(ctx, timeout, func() string { return last.Load().(string) }, func() (bool, error) {
 		err := condition()
 		if isAssertion(err) {
@@ -47,8 +67,12 @@ func (s *Session) Eventually(ctx context.Context, timeout time.Duration, conditi
 // Consistently evaluates a condition now and after each change until length has passed, and returns its first error. Zero means timeouts.hold.
 func (s *Session) Consistently(ctx context.Context, length time.Duration, condition func() error) error {
 	length, began := cmp.Or(length, s.options.Profile.Timeouts.Hold.Time()), s.Now()
-	defer s.wakeEvery(goPollInterval)()
-	err := s.hold(ctx, length, "a condition", func() []kube.Scope { return s.watches.Scopes() }, condition)
+	end, err := s.beginGoWait(length)
+	if err != nil {
+		return err
+	}
+	defer end()
+	err = s.hold(ctx, length, "a condition", func() []kube.Scope { return s.watches.Scopes() }, condition)
 	if isAssertion(err) {
 		return hook.Failf("held for only %s of %s: %v", s.Now().Sub(began).Round(time.Millisecond), length, err)
 	}
@@ -74,7 +98,13 @@ func (r *Run) runTeardownStep(ctx context.Context, step *scenario.Step) {
 	defer cancel()
 	timeline := r.execution.timeline
 	entry := report.Step{Label: "T1", Name: step.Title(), Verb: string(step.Verb), Status: report.Passed, From: timeline.Elapsed()}
-	err := step.Go.(GoStep)(ctx, r.execution.session)
+	session := r.execution.session
+	wasAborted := session.ctx.Err() != nil
+	err := step.Go.(GoStep)(ctx, session)
+	if cause := context.Cause(session.ctx); cause != nil && !wasAborted {
+		// The step's own context is still alive, so the step may have ignored a refusal. Even one that would skip a step is a failure here.
+		err = errors.New(cause.Error())
+	}
 	if reason, isSkip := errors.AsType[hook.Skip](err); isSkip {
 		skip(&entry, string(reason))
 	} else if err != nil {

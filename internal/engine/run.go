@@ -144,6 +144,10 @@ func (r *Run) tearDown(ctx context.Context, session *Session) {
 	if hold := r.options.BeforeTeardownOfFailure; hold != nil && result.Status == report.Failed {
 		hold(r.Result(), r.namespace)
 	}
+	if r.IsFeature() && !r.Stopped() {
+		// A goroutine of the feature may have failed since the final checks.
+		r.attempt(r.Pos.String(), func(context.Context) error { return nil })
+	}
 	keep := r.options.Keep && result.Status == report.Failed
 	if r.Teardown != nil && len(result.Steps) > 0 && !keep {
 		r.runTeardownStep(ctx, r.Teardown)

@@ -63,7 +63,12 @@ func (r *Run) record(entry *report.Step, where string, work func(context.Context
 // attempt calls work, and stops the scenario if work fails. The parameter where is the prefix of the failure message.
 func (r *Run) attempt(where string, work func(context.Context) error) {
 	err := hook.CatchPanic(func() error { return work(r.ctx) })
-	if err = cmp.Or(context.Cause(r.ctx), err); err == nil {
+	cause := context.Cause(r.ctx)
+	// A step in Go goes on after a failed assertion, and a later skip must not hide that failure.
+	if _, isSkip := errors.AsType[hook.Skip](cause); cause != nil && (!isSkip || !r.IsFeature() || !isAssertion(err)) {
+		err = cause
+	}
+	if err == nil {
 		return
 	}
 	// A controller that exits is a defect of the stack, so it counts as a failed assertion.

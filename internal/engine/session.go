@@ -104,6 +104,9 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 // Its cause says why. Pass it, or a context derived from it, to the session's methods.
 func (s *Session) Context() context.Context { return s.ctx }
 
+// Abort ends the session's context with a cause.
+func (s *Session) Abort(cause error) { s.abort(cause) }
+
 // Names returns the session's ID, which is unique among all runs, and its namespace.
 func (s *Session) Names() (id, namespace string) { return s.id, s.namespace }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,11 +11,11 @@ import (
 	"net/http"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -48,10 +47,12 @@ func (r *restRequest) write() (response *http.Response, err error) {
 	switch {
 	case r.kind.Empty():
 		return nil, r.refuse(fmt.Errorf("%s %s is not a request for a resource, so it could harm the cluster", r.Method, r.URL.Path))
-	case r.isDryRun():
+	case r.Method == http.MethodDelete && r.Subresource == "":
+		response, err = r.delete(ctx)
+	case r.Subresource == "" && r.URL.Query().Has("dryRun"):
 		return r.sendBody(r.body, true)
-	case r.Name == "" && r.Method == http.MethodDelete:
-		response, err = r.deleteCollection(ctx)
+	case r.kind.Kind == "Binding" && r.kind.Group == "":
+		response, err = r.bind(ctx)
 	case r.Name == "":
 		response, err = r.create(ctx)
 	default:
@@ -62,19 +63,6 @@ func (r *restRequest) write() (response *http.Response, err error) {
 		_ = r.refuse(s.sandbox.Settle(ctx))
 	}
 	return response, err
-}
-
-// isDryRun reports whether the request is a dry run. It also reads the body, because delete and eviction requests send their options there.
-func (r *restRequest) isDryRun() bool {
-	var body struct {
-		metav1.DeleteOptions
-		Eviction metav1.DeleteOptions `json:"deleteOptions"`
-	}
-	if r.Method == http.MethodDelete || r.Subresource == "eviction" {
-		_ = json.Unmarshal(r.body, &body)
-	}
-	// The proxy, exec and attach subresources ignore the dryRun parameter.
-	return !slices.Contains([]string{"proxy", "exec", "attach"}, r.Subresource) && len(body.DryRun)+len(body.Eviction.DryRun)+len(r.URL.Query()["dryRun"]) > 0
 }
 
 func (r *restRequest) sendBody(body []byte, dryRun bool) (*http.Response, error) {
@@ -91,11 +79,13 @@ func (r *restRequest) sendBody(body []byte, dryRun bool) (*http.Response, error)
 	return r.send(request)
 }
 
+var errNotJSON = errors.New("a client sent a request that is not JSON; leave the ContentType of t.Config() as it is")
+
 // manifest decodes the body, which must be a whole object.
 func (r *restRequest) manifest() (*kube.Object, error) {
 	object := &kube.Object{}
 	if err := utilyaml.Unmarshal(r.body, &object.Object); err != nil || object.Object == nil {
-		return nil, fmt.Errorf("the client sent a %s that is not JSON; leave the ContentType of its rest.Config as it is", r.kind.Kind)
+		return nil, errNotJSON
 	}
 	object.SetGroupVersionKind(r.kind)
 	if r.Namespace != "" {
@@ -180,6 +170,17 @@ func (s *Session) applyLabels(ctx context.Context, object *kube.Object) error {
 	return err
 }
 
+// bind sends a Binding to the subresource of its pod, because creating one changes that pod.
+func (r *restRequest) bind(ctx context.Context) (*http.Response, error) {
+	binding, err := r.manifest()
+	if err != nil {
+		return nil, r.refuse(err)
+	}
+	r.kind, r.Name, r.Subresource = kube.Pod, binding.GetName(), "binding"
+	r.URL.Path = path.Join(path.Dir(path.Clean(r.URL.Path)), "pods", r.Name, r.Subresource)
+	return r.change(ctx)
+}
+
 // change handles any write to an object that has a name, or to one of its subresources.
 func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
 	s := r.session
@@ -193,8 +194,6 @@ func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
 		return r.sendBody(r.body, false)
 	case err != nil:
 		return nil, r.refuse(fmt.Errorf("cannot tell whether the %s %s is this feature's: %w", r.kind.Kind, r.Name, err))
-	case r.Method == http.MethodDelete && r.Subresource == "":
-		return r.delete(ctx, current)
 	}
 	if err := r.refuse(s.checkOwned(ctx, current)); err != nil {
 		return nil, err
@@ -234,49 +233,11 @@ func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.R
 		return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(current), err))
 	}
 	mayDetach := !maps.Equal(current.GetLabels(), after.GetLabels()) || !reflect.DeepEqual(current.GetOwnerReferences(), after.GetOwnerReferences())
-	needsLabels := mayDetach && s.needsLabels(current)
+	losesLabels := s.tracker.Created(current.GetUID()) != nil && !labels.SelectorFromSet(s.labels()).Matches(labels.Set(after.GetLabels()))
+	needsLabels := (losesLabels || mayDetach && s.needsLabels(current)) && !r.URL.Query().Has("dryRun")
 	if response, err = r.sendBody(r.body, false); err == nil && needsLabels {
 		// Add the labels after the client's request, because adding them changes the resource version, which that request may depend on.
 		err = s.addLabels(ctx, current)
-	}
-	return response, err
-}
-
-func (r *restRequest) delete(ctx context.Context, objects ...*kube.Object) (response *http.Response, err error) {
-	s := r.session
-	for _, object := range objects {
-		if err := s.admitDelete(ctx, object); err != nil {
-			return nil, r.refuse(err)
-		}
-	}
-	collection := r.URL.Path
-	for _, object := range objects {
-		if r.Name == "" {
-			r.URL.Path, r.URL.RawQuery = path.Join(collection, object.GetName()), ""
-		}
-		if err = s.deleteInstances(ctx, object); err == nil {
-			response, err = r.sendBody(r.body, false)
-		}
-		if err != nil || response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotFound {
-			break
-		}
-	}
-	return response, err
-}
-
-// deleteCollection deletes the objects one by one, so that only those which were checked are deleted.
-func (r *restRequest) deleteCollection(ctx context.Context) (*http.Response, error) {
-	query := r.URL.Query()
-	scope := kube.Scope{Kind: r.kind, Namespace: r.Namespace, Labels: query.Get("labelSelector"), Fields: query.Get("fieldSelector")}
-	objects, err := r.session.Client().List(ctx, scope)
-	if err != nil {
-		return nil, err
-	}
-	response, err := r.delete(ctx, objects...)
-	if err == nil && (response == nil || response.StatusCode == http.StatusNotFound) {
-		const success = `{"apiVersion": "v1", "kind": "Status", "status": "Success"}`
-		header := http.Header{"Content-Type": {runtime.ContentTypeJSON}}
-		response = &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(success)), Request: r.Request}
 	}
 	return response, err
 }

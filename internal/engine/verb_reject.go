@@ -52,7 +52,7 @@ func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr
 		case !isRefusal:
 			return template.Errorf("%s: %w", kube.Describe(object), err)
 		case obstacle != nil:
-			return template.Errorf("%s was never judged, because %s: %w", kube.Describe(object), obstacle, err)
+			return template.Errorf("%s was never validated, because %s: %w", kube.Describe(object), obstacle, err)
 		case !givesReason(err.Error(), message, object):
 			return hook.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", kube.Describe(object), message, err)
 		}

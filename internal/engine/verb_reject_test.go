@@ -35,7 +35,7 @@ func TestReject(t *testing.T) {
 			prepare: failCall("sync Pod team", forbidden), header: `invariants: ["size(objects('v1', 'Pod')) == 0"]`,
 			steps: "{reject: {MAP, metadata: {name: a, namespace: team}}, message: no rights}", mistake: "no rights",
 		},
-		"a webhook that is down":   {prepare: failCall("create a", down), steps: with("webhook"), mistake: "was never judged, because a webhook is down"},
+		"a webhook that is down":   {prepare: failCall("create a", down), steps: with("webhook"), mistake: "was never validated, because a webhook is down"},
 		"a conversion is down":     {prepare: failCall("create a", noConversion), steps: with("webhook"), mistake: "because a webhook is down"},
 		"asking for that":          {prepare: failCall("create a", down), steps: with("failed calling webhook")},
 		"a missing namespace":      {prepare: failCall("create a", noNamespace), steps: with("not found"), mistake: "its namespace does not exist"},

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/seatrial-k8s/seatrial/e2e"
@@ -96,7 +97,8 @@ func init() {
 			assert.Len(t, found.Items, want)
 			require.NoError(t, maps.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "app=web"}))
 		}
-		succeeds(t)(maps.Get(ctx, "one", get))
+		require.NoError(t, maps.Delete(ctx, "one", metav1.DeleteOptions{}))
+		assert.True(t, apierrors.IsNotFound(maps.Delete(ctx, "one", metav1.DeleteOptions{})))
 	})
 	add("subresources", e2e.Feature{}, func(t *e2e.T, c kubernetes.Interface) {
 		ctx, deployments := t.Context(), c.AppsV1().Deployments(t.Namespace())
@@ -109,6 +111,11 @@ func init() {
 			return err
 		}))
 		t.Wait(0, func(t *e2e.T) { assert.Len(t, podsIn(t, t.Namespace(), ""), 2) })
+		t.Wait(0, func(t *e2e.T) {
+			events, err := c.CoreV1().Events(t.Namespace()).List(ctx, metav1.ListOptions{FieldSelector: "reason=ScalingReplicaSet"})
+			require.NoError(t, err)
+			assert.NotEmpty(t, events.Items)
+		})
 		evicted := podsIn(t, t.Namespace(), "")[0].Name
 		eviction := &policyv1.Eviction{ObjectMeta: named(evicted), DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: new(int64)}}
 		require.NoError(t, c.CoreV1().Pods(t.Namespace()).EvictV1(ctx, eviction))
@@ -121,6 +128,10 @@ func init() {
 	add("leaves-objects", e2e.Feature{Exclusive: true}, func(t *e2e.T, c kubernetes.Interface) {
 		ctx := t.Context()
 		succeeds(t)(c.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named("left")}, metav1.CreateOptions{FieldManager: "mine"}))
+		succeeds(t)(c.RbacV1().ClusterRoles().Patch(ctx, "left", types.MergePatchType, []byte(`{"metadata": {"labels": null}}`), metav1.PatchOptions{}))
+		role, err := c.RbacV1().ClusterRoles().Get(ctx, "left", get)
+		require.NoError(t, err)
+		assert.Contains(t, role.Labels, "seatrial.test/run")
 		for range 2 {
 			succeeds(t)(c.CoreV1().ConfigMaps(shared).Apply(ctx, corev1apply.ConfigMap("left", shared), metav1.ApplyOptions{FieldManager: "mine"}))
 		}
@@ -161,8 +172,14 @@ func init() {
 	add("outer-t", e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) {
 		t.Wait(0, func(*e2e.T) { require.Fail(t, "failed the outer t") })
 	})
+	var assertOfSetup *assert.Assertions
+	add("t-of-setup", e2e.Feature{Setup: func(t *e2e.T) { assertOfSetup = assert.New(t) }}, func(t *e2e.T, _ kubernetes.Interface) {
+		assertOfSetup.NotEmpty(podsIn(t, t.Namespace(), ""))
+	})
+	add("short-hold", e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) { t.Hold(60, func(*e2e.T) {}) })
+	add("nested-wait", e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) { t.Wait(0, func(t *e2e.T) { t.Hold(0, func(*e2e.T) {}) }) })
 	add("panic", e2e.Feature{}, func(*e2e.T, kubernetes.Interface) { panic("boom") })
-	add("no-request", e2e.Feature{}, func(*e2e.T, kubernetes.Interface) {})
+	add("no-request", e2e.Feature{Setup: func(t *e2e.T) { podsIn(t, t.Namespace(), "") }}, func(*e2e.T, kubernetes.Interface) {})
 	add("skip", e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) { t.Skipf("needs %s", "a GPU") })
 	add("undeclared-restart", e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) { t.Restart("kueue") })
 	add("restart", e2e.Feature{Disruptive: true}, func(t *e2e.T, _ kubernetes.Interface) { t.Restart("kueue") })
@@ -187,6 +204,28 @@ func init() {
 		account := corev1apply.ServiceAccount("default", shared).WithLabels(web)
 		_, _ = c.CoreV1().ServiceAccounts(shared).Apply(t.Context(), account, metav1.ApplyOptions{FieldManager: "mine"})
 	})
+	add("delete-theirs-in-teardown", e2e.Feature{Teardown: func(t *e2e.T) {
+		_ = clientOf(t).CoreV1().ServiceAccounts(shared).Delete(t.Context(), "default", metav1.DeleteOptions{})
+	}}, func(t *e2e.T, _ kubernetes.Interface) { podsIn(t, t.Namespace(), "") })
+	add("false-dry-run", alone, func(t *e2e.T, c kubernetes.Interface) {
+		// The API server ignores the parameter, because the request has a body.
+		c.CoreV1().RESTClient().Delete().Namespace(shared).Resource("serviceaccounts").Name("default").Param("dryRun", "All").Body(&metav1.DeleteOptions{}).Do(t.Context())
+	})
+	add("orphans", alone, func(t *e2e.T, c kubernetes.Interface) {
+		deployments := c.AppsV1().Deployments(shared)
+		succeeds(t)(deployments.Create(t.Context(), deployment("left", map[string]string{"app": "left"}), create))
+		_ = deployments.Delete(t.Context(), "left", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)})
+	})
+	for name, change := range map[string]func(*rest.Config){
+		"other-transport": func(config *rest.Config) { config.WrapTransport = nil }, "other-token": func(config *rest.Config) { config.BearerToken = "mine" },
+	} {
+		add(name, e2e.Feature{}, func(t *e2e.T, _ kubernetes.Interface) {
+			config := t.Config()
+			change(config)
+			_, _ = kubernetes.NewForConfigOrDie(config).RbacV1().ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: named(t.ID())}, create)
+		})
+	}
+	add("watch", e2e.Feature{}, func(t *e2e.T, c kubernetes.Interface) { _, _ = c.CoreV1().Pods(t.Namespace()).Watch(t.Context(), list) })
 	// On an existing cluster, the shared namespace has another user's pod with the label app=web.
 	add("adopt-theirs", e2e.Feature{Exclusive: true, Labels: map[string]string{"clock": "wall"}}, func(t *e2e.T, c kubernetes.Interface) {
 		controllers := c.CoreV1().ReplicationControllers(shared)
@@ -194,6 +233,10 @@ func init() {
 		succeeds(t)(controllers.Create(t.Context(), &corev1.ReplicationController{ObjectMeta: named("left"), Spec: corev1.ReplicationControllerSpec{Template: template}}, create))
 		patch := fmt.Sprintf(`{"spec": {"selector": %[1]s, "template": {"metadata": {"labels": %[1]s}}}}`, `{"app": "web"}`)
 		_, _ = controllers.Patch(t.Context(), "left", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	})
+	add("bind-theirs", e2e.Feature{Exclusive: true, Labels: map[string]string{"clock": "wall"}}, func(t *e2e.T, c kubernetes.Interface) {
+		binding := &corev1.Binding{ObjectMeta: named("web"), Target: corev1.ObjectReference{Name: "a-node"}}
+		c.CoreV1().RESTClient().Post().Namespace(shared).Resource("bindings").Body(binding).Do(t.Context())
 	})
 	add("unmodelled", e2e.Feature{Labels: map[string]string{"clock": "virtual"}}, func(t *e2e.T, c kubernetes.Interface) {
 		_, _ = c.DiscoveryV1().EndpointSlices(t.Namespace()).List(t.Context(), list)

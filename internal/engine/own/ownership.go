@@ -137,11 +137,12 @@ func (t *Tracker) disown(object *kube.Object) {
 }
 
 // everOwned returns the last state of the session's objects of some kinds, including the deleted ones.
+// It leaves out an object that also has another user's object as an owner, because that object stays.
 func (t *Tracker) everOwned(kinds ...kube.Kind) (objects []*kube.Object) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, object := range t.known {
-		if object != nil && slices.Contains(kinds, object.GroupVersionKind()) && t.owns(object, nil) {
+		if object != nil && slices.Contains(kinds, object.GroupVersionKind()) && (t.isRoot(object) || t.isSoleOwner(object, nil)) {
 			objects = append(objects, object)
 		}
 	}

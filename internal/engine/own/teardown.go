@@ -34,7 +34,9 @@ type Teardown struct {
 	// origins is nil unless other users share the cluster.
 	origins    *origin.Classifier
 	stageTimer *time.Timer
-	released   []*kube.Object
+	// othersAreSafe is set once no other user's object depends on the session's.
+	othersAreSafe bool
+	released      []*kube.Object
 	// emptied are the namespaces that are being deleted. leftInNamespace is set if an object in one of them could not be deleted.
 	emptied         []*kube.Object
 	leftInNamespace bool
@@ -50,6 +52,10 @@ func (t *Teardown) Remove(ctx context.Context) error {
 
 // Finish waits for the namespaces, and removes what must go after them: CRDs and volumes.
 func (t *Teardown) Finish(ctx context.Context) error {
+	// Deleting a CRD deletes its objects, and so their dependents. That must not happen while other users' dependents are still attached.
+	if !t.othersAreSafe {
+		return nil
+	}
 	return errors.Join(t.Stage(ctx, t.waitForNamespaces), t.Stage(ctx, t.removeCRDs), t.Stage(ctx, t.reclaimVolumes))
 }
 

@@ -32,7 +32,7 @@ func (t *Teardown) removeObjects(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was removed, because another user's %s would have gone too: %w", kube.ListNames(family.Adopted), err)
 	}
-	t.released = family.Adopted
+	t.released, t.othersAreSafe = family.Adopted, true
 	namespaces, others := t.splitOffNamespaces(append(created, orphans...))
 	deleted, deleteErr := t.delete(ctx, others)
 	contents, emptyErr := t.empty(ctx, namespaces)

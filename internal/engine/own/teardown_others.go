@@ -106,7 +106,7 @@ func (t *Teardown) detachOthers(ctx context.Context, family kube.Family) (kube.F
 	}
 	family, detached, err := t.origins.Detach(ctx, family)
 	if len(detached) > 0 && err == nil {
-		t.Warn("teardown kept another user's %s, and removed its reference to an owner that the scenario created", origin.Describe(detached))
+		t.Warn("teardown kept another user's %s, and removed its reference to an owner that the run created", origin.Describe(detached))
 	}
 	return family, err
 }
@@ -131,5 +131,5 @@ func (t *Teardown) withoutCRDsInUse(ctx context.Context, crds []*kube.Object) (u
 }
 
 func (t *Teardown) warnAboutKept(kept *kube.Object, others []*kube.Object) {
-	t.Warn("teardown kept %s, because the scenario did not create %s; a sweep removes it once that is gone", kube.Describe(kept), origin.Describe(others))
+	t.Warn("teardown kept %s, because the run did not create %s; a sweep removes it once that is gone", kube.Describe(kept), origin.Describe(others))
 }

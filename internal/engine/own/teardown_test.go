@@ -7,6 +7,14 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 func TestAStageOfTeardownLastsWhileItMakesProgress(t *testing.T) {
@@ -27,4 +35,27 @@ func TestAStageOfTeardownLastsWhileItMakesProgress(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASweepSparesWhatAnotherUserStillNeeds(t *testing.T) {
+	newObject := func(kind kube.Kind, namespace, name string, owners ...types.UID) *kube.Object {
+		object := kube.NewObject(kind, namespace, name)
+		object.SetUID(types.UID(name))
+		for _, owner := range owners {
+			object.SetOwnerReferences(append(object.GetOwnerReferences(), metav1.OwnerReference{Name: string(owner), UID: owner}))
+		}
+		return object
+	}
+	crd, root := newObject(kube.CRD, "", "crd"), newObject(kube.ConfigMap, "team", "root")
+	ours, shared := newObject(kube.PersistentVolumeClaim, "team", "ours", "root"), newObject(kube.PersistentVolumeClaim, "team", "shared", "root", "theirs")
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(kube.CRD, meta.RESTScopeRoot)
+	client := dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), crd)
+	teardown := &Teardown{Client: &kube.Client{Dynamic: client, Mapper: mapper}, Timeout: time.Minute}
+	teardown.TakeOver(nil, []*kube.Object{crd, root}, []kube.Family{{Members: []*kube.Object{crd, root, ours}}})
+	teardown.Tracker.Observe(shared)
+
+	assert.Equal(t, []*kube.Object{ours}, teardown.Tracker.everOwned(kube.PersistentVolumeClaim), "the volume of a claim that stays must not be reclaimed")
+	require.NoError(t, teardown.Finish(t.Context()))
+	assert.Empty(t, client.Actions(), "no CRD may be deleted before other users' dependents are detached")
 }

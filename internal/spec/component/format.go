@@ -40,7 +40,7 @@ type File struct {
 	OptOutAnnotations map[string]string `json:"optOutAnnotations,omitempty" jsonschema_description:"Annotations that make it ignore a namespace. They are set for scenarios that do not need it."`
 	RestartAfterUse   bool              `json:"restartAfterUse,omitempty" jsonschema_description:"Set this if it remembers deleted objects. Its scenarios then run one at a time, and it is restarted after each."`
 	CostsMoney        bool              `json:"costsMoney,omitempty" jsonschema_description:"Its scenarios run on a real cluster only if the profile opts in."`
-	Hooks             []string          `json:"hooks,omitempty" jsonschema_description:"Built-in Go code, by name."`
+	Hooks             []string          `json:"hooks,omitempty" jsonschema_description:"The names of the built-in Go hooks that it uses."`
 }
 
 // Controller is one program of a component, and the Deployment that runs it.

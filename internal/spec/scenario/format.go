@@ -11,7 +11,7 @@ import (
 type File struct {
 	Description    string           `json:"description" jsonschema_description:"The behaviour that the scenario proves, in a sentence."`
 	Needs          []string         `json:"needs,omitempty" jsonschema_description:"Components that must be installed."`
-	NeedsSettings  NeededSettings   `json:"needsSettings,omitempty" jsonschema_description:"Items that list settings of the needed components must have, as in kueue: {frameworks: [pod]}. The scenario is skipped where a real component lacks one."`
+	NeedsSettings  NeededSettings   `json:"needsSettings,omitempty" jsonschema_description:"Items that the list settings of needed components must contain, as in kueue: {frameworks: [pod]}. The scenario is skipped if a real component lacks one."`
 	Without        []string         `json:"without,omitempty" jsonschema_description:"Components that must not be installed."`
 	Labels         Labels           `json:"labels,omitempty" jsonschema_description:"What --labels and --skip-labels select by."`
 	Catches        []string         `json:"catches,omitempty" jsonschema_description:"Faults, as COMPONENT/NAME, under which the scenario fails."`
@@ -20,10 +20,10 @@ type File struct {
 	Real           bool             `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
 	Pause          profile.Duration `json:"pause,omitempty" jsonschema_description:"Time that passes before each step after the set-up."`
 	Requires       []Requirement    `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
-	Room           []any            `json:"room,omitempty" jsonschema_description:"The requests of each large pod that it has at once. It waits until the cluster has that room, and is skipped if the nodes are too small."`
+	Room           []any            `json:"room,omitempty" jsonschema_description:"The resource requests of each large pod that runs at the same time. The scenario waits until they fit, and is skipped if the nodes are too small."`
 	Values         map[string]any   `json:"values,omitempty" jsonschema_description:"Named values, worked out in order when the scenario starts."`
 	Cases          []Case           `json:"cases,omitempty" jsonschema_description:"One run for each row. A row has a name and any other keys."`
-	Invariants     []InvariantSpec  `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), judged on every change."`
+	Invariants     []InvariantSpec  `json:"invariants,omitempty" jsonschema_description:"CEL over objects(APIVERSION, KIND), evaluated on every change."`
 	Given          Objects          `json:"given,omitempty" jsonschema_description:"A configuration: files, folders or kustomizations. It is applied on a cluster that the run creates. An existing cluster must have it, and is not changed."`
 	Setup          []StepSpec       `json:"setup,omitempty" jsonschema_description:"Steps that prepare the scenario."`
 	Steps          []StepSpec       `json:"steps" jsonschema_description:"The scenario itself. The first failed step ends it."`
@@ -48,7 +48,7 @@ type Requirement struct {
 type InvariantFormat struct {
 	Name        string `json:"name,omitempty"`
 	Check       string `json:"check" jsonschema_description:"CEL that must always be true."`
-	NeverExists bool   `json:"neverExists,omitempty" jsonschema_description:"It is no mistake if objects() never finds anything."`
+	NeverExists bool   `json:"neverExists,omitempty" jsonschema_description:"Do not report an error if objects() never finds anything."`
 }
 
 // IncludeFormat includes the invariants of another file.
@@ -69,8 +69,8 @@ type StepFormat struct {
 	Reject   Objects     `json:"reject,omitempty" jsonschema_description:"The API server must refuse these objects."`
 	Patch    Objects     `json:"patch,omitempty" jsonschema_description:"Merge a change into the selected objects."`
 	Delete   Objects     `json:"delete,omitempty" jsonschema_description:"Delete the selected objects."`
-	Expect   Objects     `json:"expect,omitempty" jsonschema_description:"Becomes true, for all its objects at the same moment."`
-	Hold     Objects     `json:"hold,omitempty" jsonschema_description:"Is true now and on every change for a time."`
+	Expect   Objects     `json:"expect,omitempty" jsonschema_description:"Wait until all these objects match at the same moment."`
+	Hold     Objects     `json:"hold,omitempty" jsonschema_description:"Check that these objects match now, and after every change for a time."`
 	Logs     Objects     `json:"logs,omitempty" jsonschema_description:"The log of each selected pod matches the pattern."`
 	Start    string      `json:"start,omitempty" jsonschema_description:"Start a component."`
 	Stop     string      `json:"stop,omitempty" jsonschema_description:"Stop a component."`
@@ -83,10 +83,10 @@ type StepFormat struct {
 	As          string         `json:"as,omitempty" jsonschema_description:"apply, reject: write as this ServiceAccount of the scenario's namespace."`
 	Message     string         `json:"message,omitempty" jsonschema_description:"reject: text that the refusal must hold."`
 	Limit       *Number        `json:"limit,omitempty" jsonschema_description:"delete: at most this many, the oldest first."`
-	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: false goes on at once."`
+	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: if false, continue without waiting."`
 	Kill        bool           `json:"kill,omitempty" jsonschema_description:"stop, restart: give the component no time to shut down."`
 	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: exactly this many of the selected objects match."`
-	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: it is no mistake if the selector never selects anything."`
+	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: do not report a selector that never selects anything."`
 	Check       string         `json:"check,omitempty" jsonschema_description:"expect, hold: CEL over self, which a matching object must also satisfy."`
 	Save        string         `json:"save,omitempty" jsonschema_description:"expect: keep the selected objects as saved.NAME."`
 	Same        string         `json:"same,omitempty" jsonschema_description:"expect, hold: the selected objects are exactly those saved under this name."`

@@ -141,12 +141,8 @@ func (l *loader) checkNames(document *yamlfile.Node) error {
 		}
 	}
 	for _, fault := range document.Get("catches").List() {
-		if !slices.Contains(l.known.Faults, fault.Text()) {
-			return fault.Errorf("unknown fault %q; %s", fault.Text(), yamlfile.Suggest(fault.Text(), l.known.Faults))
-		}
-		owner := path.Dir(fault.Text())
-		if _, isComponent := l.known.Components[owner]; isComponent && !slices.Contains(l.Needs, owner) {
-			return fault.Errorf("%s is a fault of %s, which is not in needs", fault.Text(), owner)
+		if err := l.known.checkFault(fault.Text(), l.Needs); err != nil {
+			return fault.Errorf("%w", err)
 		}
 	}
 	if l.CatchesNothing != "" && len(l.Catches) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 
@@ -56,6 +57,9 @@ func (v Vocabulary) ResolveFeature(s Scenario) (*Scenario, error) {
 	for _, name := range s.Needs {
 		problem = cmp.Or(problem, v.CheckComponent(name, s.File))
 	}
+	for _, fault := range s.Catches {
+		problem = cmp.Or(problem, v.checkFault(fault, s.Needs))
+	}
 	switch incomplete := slices.IndexFunc(s.Steps, func(step *Step) bool { return step.Go == nil || step.Name == "" }); {
 	case !fs.ValidPath(s.Name) || s.Name == ".":
 		problem = errors.New("its name must be a path, such as platform/quota")
@@ -68,4 +72,16 @@ func (v Vocabulary) ResolveFeature(s Scenario) (*Scenario, error) {
 		return nil, s.Errorf("the feature %q: %w", s.Name, problem)
 	}
 	return &s, nil
+}
+
+// checkFault returns an error unless a scenario with these needs can catch the fault.
+func (v Vocabulary) checkFault(fault string, needs []string) error {
+	if !slices.Contains(v.Faults, fault) {
+		return fmt.Errorf("unknown fault %q; %s", fault, yamlfile.Suggest(fault, v.Faults))
+	}
+	owner := path.Dir(fault)
+	if _, isComponent := v.Components[owner]; isComponent && !slices.Contains(needs, owner) {
+		return fmt.Errorf("%s is a fault of %s, which is not in needs", fault, owner)
+	}
+	return nil
 }

@@ -15,19 +15,27 @@ import (
 // featureOutcomes has, for each feature of testdata/features, its status and the parts of its reason.
 var featureOutcomes = map[string][]string{
 	"writes": {"passed"}, "subresources": {"passed"}, "leaves-objects": {"passed"},
-	"assertion":          {"failed", "features_test.go:", "step 1 (first)", `actual  : "[hidden]"`, "\nevidence: ", "\nrepeat: ", "teardown: the teardown saw 0 pods"},
-	"timeout":            {"failed", "not true within 1s", "Should NOT be empty"},
-	"broken-hold":        {"failed", "held for only", "Should be zero, but was 1"},
-	"outer-t":            {"failed", "failed the outer t"},
-	"panic":              {"failed", "panic: boom"},
-	"no-request":         {"failed", "this feature checked nothing"},
-	"skip":               {"skipped", "needs a GPU"},
-	"undeclared-restart": {"failed", "must set Disruptive"},
-	"fixed-name":         {"failed", "put t.ID() into its name"},
-	"shared-namespace":   {"failed", "use t.Namespace(), or set Exclusive"},
-	"delete-theirs":      {"failed", "ServiceAccount default/default is not this scenario's"},
-	"delete-all-theirs":  {"failed", "ServiceAccount default/", "is not this scenario's"},
-	"apply-theirs":       {"failed", "ServiceAccount default/default is not this scenario's"},
+	"assertion":                 {"failed", "features_test.go:", "step 1 (first)", `actual  : "[hidden]"`, "\nevidence: ", "\nrepeat: ", "teardown: the teardown saw 0 pods"},
+	"timeout":                   {"failed", "not true within 1s", "Should NOT be empty"},
+	"broken-hold":               {"failed", "held for only", "Should be zero, but was 1"},
+	"outer-t":                   {"failed", "failed the outer t"},
+	"t-of-setup":                {"failed", "Should NOT be empty"},
+	"short-hold":                {"failed", "60ns is too short"},
+	"nested-wait":               {"failed", "must not be nested"},
+	"delete-theirs-in-teardown": {"failed", "teardown: ServiceAccount default/default is not this scenario's"},
+	"false-dry-run":             {"failed", "ServiceAccount default/default is not this scenario's"},
+	"orphans":                   {"failed", "would leave the dependents of Deployment default/left behind"},
+	"other-transport":           {"failed", "use the config's Wrap"},
+	"other-token":               {"failed", "its Impersonate to act as another user"},
+	"panic":                     {"failed", "panic: boom"},
+	"no-request":                {"failed", "this feature checked nothing"},
+	"skip":                      {"skipped", "needs a GPU"},
+	"undeclared-restart":        {"failed", "must set Disruptive"},
+	"fixed-name":                {"failed", "put t.ID() into its name"},
+	"shared-namespace":          {"failed", "use t.Namespace(), or set Exclusive"},
+	"delete-theirs":             {"failed", "ServiceAccount default/default is not this scenario's"},
+	"delete-all-theirs":         {"failed", "ServiceAccount default/", "is not this scenario's"},
+	"apply-theirs":              {"failed", "ServiceAccount default/default is not this scenario's"},
 }
 
 // checkFeatures runs testdata/features on a target, where some further features have these outcomes.
@@ -55,6 +63,7 @@ func checkFeatures(t *testing.T, further map[string][]string, args ...string) {
 func TestFeaturesInSimulation(t *testing.T) {
 	t.Parallel()
 	checkFeatures(t, map[string][]string{
+		"watch":   {"failed", "does not model the time that a watch"},
 		"an-hour": {"passed"}, "unmodelled": {"failed", "does not model the objects of the kind EndpointSlice"},
 		"restart": {"failed", "not a controller among the components that the feature needs"},
 	}, "--skip-labels=clock=wall")
@@ -70,6 +79,7 @@ func TestFeaturesOnAnExistingCluster(t *testing.T) {
 	require.NoError(t, err)
 
 	checkFeatures(t, map[string][]string{
+		"watch": {"passed"}, "bind-theirs": {"failed", "Pod default/web is not this scenario's"},
 		"adopt-theirs": {"failed", "it would adopt Pod default/web"}, "restart": {"skipped", "--allow-disruptive"},
 	}, "--skip-labels=clock=virtual", "--kubeconfig="+c.kubeconfig)
 

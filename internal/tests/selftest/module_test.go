@@ -52,6 +52,8 @@ func TestTheSuiteAndTheCommandComeFromAGitURL(t *testing.T) {
 	shell(user, `! go test -vet=off -run TestScenarios/platform/quota . -args --fault=kueue/ignore-quota`)
 	assert.Contains(t, readReport(t, user).Scenarios[0].Reason, "step 2 (the second waits, also after a restart): at example_test.go:")
 
+	assert.Contains(t, shell(user, `go test -vet=off -v -run TestScenarios/platform/quota . -args --faults`), "1 of 1 claims hold")
+
 	installed := shell(t.TempDir(), `GOFLAGS=-modcacherw GOBIN="$PWD/bin" go install "$MODULE/cmd/seatrial@$VERSION"; bin/seatrial version; bin/seatrial list`)
 	assert.Contains(t, installed, "seatrial v0.0.1-t")
 }
