@@ -130,7 +130,7 @@ func (r *restRequest) create(ctx context.Context) (response *http.Response, _ er
 	_, err = s.create(ctx, object, func() (*kube.Object, error) {
 		body, err := object.MarshalJSON()
 		if err == nil {
-			response, err = r.sendBody(body, false)
+			response, err = r.sendBody(body, false) //nolint:bodyclose // The response goes to the client.
 		}
 		if err != nil || response.StatusCode >= http.StatusMultipleChoices {
 			return nil, cmp.Or(err, errRejected)

@@ -98,12 +98,12 @@ func TestNoPlanBreaksALimitOrAPreemptionPolicy(t *testing.T) {
 			}
 			for _, d := range withoutFaults.plan(queues) {
 				if d.admits() {
-					cq := d.workloadInfo.queue
+					cq := d.queue
 					cq.holders = append(cq.holders, d.workloadInfo)
 				}
 				for _, victim := range d.victims {
-					own := victim.queue == d.workloadInfo.queue
-					require.True(t, own && victim.priority < d.workloadInfo.priority || !own && victim.queue.wouldBorrow(usage{cpuResource: 0}))
+					own := victim.queue == d.queue
+					require.True(t, own && victim.priority < d.priority || !own && victim.queue.wouldBorrow(usage{cpuResource: 0}))
 				}
 			}
 			var borrowed, lent int64
