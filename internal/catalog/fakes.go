@@ -58,9 +58,9 @@ func withTarget(model *sim.Model, c *component.Component) *sim.Model {
 	if !c.CanRun(c.Profile.Release) {
 		changed.Real += "=PATH"
 	}
-	changed.Beside = map[string]*sim.Model{}
-	for name, other := range model.Beside {
-		changed.Beside[name] = withTarget(other, c)
+	changed.WhenReal = map[string]*sim.Model{}
+	for name, other := range model.WhenReal {
+		changed.WhenReal[name] = withTarget(other, c)
 	}
 	return &changed
 }

@@ -83,7 +83,7 @@ func prepare(input Input, settings profile.Profile) (*Result, error) {
 	r.policy, r.pools = readPolicy(r.profile.Components["kueue"]), input.Pools
 	nodes := slices.Concat(input.Nodes, input.Pools)
 	if input.Nodes == nil && input.Pools == nil {
-		nodes = r.inventNodes()
+		nodes = r.generateNodes()
 		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
 	}
 	r.readNodes(nodes)

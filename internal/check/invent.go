@@ -28,8 +28,8 @@ func withHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
 	return nodes
 }
 
-// inventNodes generates enough nodes for each flavor to hold all of its quota.
-func (c *configuration) inventNodes() []profile.NodeGroup {
+// generateNodes generates enough nodes for each flavor to hold all of its quota.
+func (c *configuration) generateNodes() []profile.NodeGroup {
 	groups := []profile.NodeGroup{}
 	for _, f := range byName(c.flavors) {
 		total := capacity.Amounts{}

@@ -226,7 +226,7 @@ func (r *row) pinnedProbe(amounts capacity.Amounts) *probe {
 func pinToNodes(probes []*probe, amounts []capacity.Amounts) {
 	var guarantees []*guarantee
 	for i, p := range probes {
-		if p.row.hasTopology() && p.row.offNodes == "" {
+		if p.row.hasTopology() && p.row.whyNotScheduled == "" {
 			guarantees = append(guarantees, &guarantee{owner: p.row.queue, row: p.row, requested: amounts[i]})
 		}
 	}

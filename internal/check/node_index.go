@@ -89,7 +89,7 @@ func (c *configuration) readNodes(nodes []profile.NodeGroup) {
 	}
 	for _, f := range c.flavors {
 		users := c.usersOf(f)
-		f.dropsTopology = len(users) > 0 && !slices.ContainsFunc(users, func(queue *member) bool { return c.whyOffNodes(queue, f) == "" })
+		f.dropsTopology = len(users) > 0 && !slices.ContainsFunc(users, func(queue *member) bool { return c.whyNotScheduled(queue, f) == "" })
 	}
 }
 
@@ -99,8 +99,8 @@ func (c *configuration) usersOf(f *flavor) []*member {
 	})
 }
 
-// whyOffNodes returns the text for the "Runs" column if a queue's pods on a flavor do not run on the given nodes. Otherwise it returns "".
-func (c *configuration) whyOffNodes(queue *member, f *flavor) string {
+// whyNotScheduled returns the text for the "Runs" column if a queue's pods on a flavor do not run on the given nodes. Otherwise it returns "".
+func (c *configuration) whyNotScheduled(queue *member, f *flavor) string {
 	switch {
 	case c.hasCheck(queue, f.name, multiKueueController):
 		return runsElsewhere

@@ -50,8 +50,8 @@ type row struct {
 
 	// nominal and maxQuota have an entry for each resource of the flavor. maxQuota includes all that the row may borrow while other queues are idle.
 	nominal, maxQuota capacity.Amounts
-	// offNodes is the text for the "Runs" column if the row's pods do not run on the given nodes. Otherwise it is empty.
-	offNodes string
+	// whyNotScheduled is the text for the "Runs" column if the row's pods do not run on the given nodes. Otherwise it is empty.
+	whyNotScheduled string
 	// quotaOnly are the resources that no node supplies to the row's pods, so that only their quota is measured.
 	quotaOnly sets.Set[corev1.ResourceName]
 	// shapes has, for each resource that nodes supply, the shapes of the pods that can request it. The small Job uses the first shape.
@@ -135,7 +135,7 @@ func (r *row) isUnlimited(name corev1.ResourceName, quota int64) bool {
 		return true
 	}
 	size := r.nodes.sizeOf(r.flavor)[name]
-	return r.offNodes == "" && size > 0 && quota/noLimitFactor >= size
+	return r.whyNotScheduled == "" && size > 0 && quota/noLimitFactor >= size
 }
 
 // limited returns the given quotas, except those that are unlimited and those that the row cannot use.
@@ -186,13 +186,13 @@ func (c *configuration) rowsOn(s *nodeIndex) (rows []*row) {
 func (c *configuration) readQuotas(r *row) {
 	r.nominal, r.maxQuota, r.quotaOnly = capacity.Amounts{}, capacity.Amounts{}, sets.New[corev1.ResourceName]()
 	if r.flavor != nil {
-		r.offNodes = c.whyOffNodes(r.queue, r.flavor)
+		r.whyNotScheduled = c.whyNotScheduled(r.queue, r.flavor)
 	}
 	for _, quota := range r.Resources {
 		name := quota.Name
 		r.nominal[name] = wholeUnits(name, r.quota(name).Nominal)
 		r.maxQuota[name] = wholeUnits(name, r.quota(name).Max())
-		if name == corev1.ResourcePods || !isBasic(name) && r.offNodes == "" && !c.onNodes.Has(name) || r.offNodes != "" && !c.isRequested(name) {
+		if name == corev1.ResourcePods || !isBasic(name) && r.whyNotScheduled == "" && !c.onNodes.Has(name) || r.whyNotScheduled != "" && !c.isRequested(name) {
 			r.quotaOnly.Insert(name)
 		}
 	}

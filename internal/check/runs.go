@@ -92,7 +92,7 @@ func (m *measurer) tryQuotaOnly(ctx context.Context, r *row) error {
 	if err := m.try(ctx, p); err != nil {
 		return err
 	}
-	r.runs, r.smallJobs = cmp.Or(r.offNodes, quotaOnly), []*probe{p}
+	r.runs, r.smallJobs = cmp.Or(r.whyNotScheduled, quotaOnly), []*probe{p}
 	if !p.admitted {
 		r.runs = no
 		m.failRuns(failure{p, pendingOutcome(p.pendingReason)})
@@ -171,7 +171,7 @@ func (m *measurer) recordRuns(t *smallJobTest) {
 		m.failRuns(t.failures[0])
 		return
 	}
-	r.runs = cmp.Or(r.offNodes, yes)
+	r.runs = cmp.Or(r.whyNotScheduled, yes)
 	isOfOtherRow := func(name corev1.ResourceName) bool { return !slices.Contains(r.deviceNames(), name) }
 	for _, failed := range t.failures {
 		r.unusable = append(r.unusable, slices.DeleteFunc(slices.Clone(failed.sets[0].shape.devices), isOfOtherRow)...)

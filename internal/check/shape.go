@@ -51,7 +51,7 @@ func (s shape) flavors() (flavors []*flavor) {
 func (s shape) hasTopology() bool { return slices.ContainsFunc(s.rows, (*row).hasTopology) }
 
 func (s shape) isOffNodes() bool {
-	return slices.ContainsFunc(s.rows, func(r *row) bool { return r.offNodes != "" })
+	return slices.ContainsFunc(s.rows, func(r *row) bool { return r.whyNotScheduled != "" })
 }
 
 func (s shape) eligible() *nodeSet { return s.rows[0].nodes.eligibleFor(s) }
@@ -260,7 +260,7 @@ func (r *row) nodesFor(name corev1.ResourceName) (nodes []capacity.Node) {
 
 func (r *row) findRoom() {
 	r.room = capacity.Amounts{}
-	if r.offNodes != "" || r.flavor == nil {
+	if r.whyNotScheduled != "" || r.flavor == nil {
 		return
 	}
 	for name := range r.shapes {

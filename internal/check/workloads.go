@@ -42,8 +42,8 @@ type workloadTrials struct {
 // tryWorkloads submits the workloads in the files, and records their verdicts. After an error, the verdicts so far are kept.
 func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (err error) {
 	trials := &workloadTrials{Result: r, start: start, env: &trial.Environment{
-		Documents: r.documentNodes(), Kueue: r.policy.KueueConfig, InventedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster,
-		Selects: r.isManaged, OffNodes: r.whyNoPodIsPlaced, Suggest: suggestion,
+		Documents: r.documentNodes(), Kueue: r.policy.KueueConfig, GeneratedNodes: input.Nodes == nil && input.Pools == nil, Cluster: input.Cluster,
+		Selects: r.isManaged, WhyNotScheduled: r.whyNoPodIsPlaced, Suggest: suggestion,
 	}}
 	workloads := trial.Collect(trials.env.Documents)
 	if len(workloads) == 0 {
@@ -73,7 +73,7 @@ func (r *Result) tryWorkloads(ctx context.Context, input Input, start Starter) (
 	return cmp.Or(trials.submit(ctx, open), ctx.Err())
 }
 
-// whyNoPodIsPlaced implements trial.Environment.OffNodes. It covers every autoscaled flavor, because a ProvisioningRequest may add nodes to the given ones.
+// whyNoPodIsPlaced implements trial.Environment.WhyNotScheduled. It covers every autoscaled flavor, because a ProvisioningRequest may add nodes to the given ones.
 func (c *configuration) whyNoPodIsPlaced(clusterQueue string, flavors ...string) string {
 	queue := c.clusterQueues[clusterQueue]
 	if queue == nil {

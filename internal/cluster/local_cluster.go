@@ -84,7 +84,7 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 	c.target.Fakes = maps.Clone(c.target.Fakes)
 	for _, fake := range c.fakes {
 		for _, m := range c.stack {
-			if other := c.target.Fakes[fake.Name].Beside[m.component.Name]; other != nil {
+			if other := c.target.Fakes[fake.Name].WhenReal[m.component.Name]; other != nil {
 				c.target.Fakes[fake.Name] = other
 			}
 		}

@@ -60,7 +60,7 @@ func (*sharedSandbox) Settle(context.Context) error { return nil }
 
 func (*sharedSandbox) QuietPeriod() time.Duration { return 3 * time.Second }
 
-func (*sharedSandbox) Outlook() string { return "" }
+func (*sharedSandbox) TimeoutHint() string { return "" }
 
 func (*sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-chan struct{}, done func() bool) (bool, error) {
 	over := time.After(limit)

@@ -153,7 +153,7 @@ func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 			Name: "sweep", Client: s.client, Cluster: report.Cluster{Existing: true}, Timeout: s.Profile.Timeouts.Teardown.Time(),
 			WaitForRemoval: s.client.WaitForRemoval, Warn: progress.Say,
 		}
-		teardown.TakeOver(plan.origins, slices.Concat(slices.Collect(maps.Values(plan.roots))...), plan.families)
+		teardown.LoadLeftovers(plan.origins, slices.Concat(slices.Collect(maps.Values(plan.roots))...), plan.families)
 		if err = teardown.Remove(ctx); err == nil {
 			err = teardown.Finish(ctx)
 		}

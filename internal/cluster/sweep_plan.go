@@ -63,7 +63,7 @@ func (s *sweeper) plan(ctx context.Context, left leftovers) sweepPlan {
 
 	for _, object := range left.labelled {
 		// A dependent that a controller created is deleted or kept with its owner, so it is not reported.
-		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.origins.IsOthers(object)) {
+		if !isRemoved(object) && (len(object.GetOwnerReferences()) == 0 || p.origins.BelongsToOtherUser(object)) {
 			p.kept[object] = fmt.Sprintf("which has the label of run %s, but nothing shows that the run created it", runOf(object))
 		}
 	}
@@ -130,10 +130,10 @@ func (p *planner) chooseRoots(ctx context.Context, left leftovers) (crds []*kube
 	}
 	// Add the PersistentVolumeClaims of StatefulSets that an operator created, because those claims lack the run's label.
 	for run, objects := range p.roots {
-		family := kube.FamilyOf(objects, p.objects, p.origins.IsOthers)
+		family := kube.FamilyOf(objects, p.objects, p.origins.BelongsToOtherUser)
 		known := kube.UIDs(family.Members)
 		for _, claim := range kube.ClaimsMadeBy(family.Members, p.objects) {
-			if !known.Has(claim.GetUID()) && !p.origins.IsOthers(claim) {
+			if !known.Has(claim.GetUID()) && !p.origins.BelongsToOtherUser(claim) {
 				p.roots[run] = append(p.roots[run], claim)
 			}
 		}
@@ -160,7 +160,7 @@ func (p *planner) addFamilies() sets.Set[types.UID] {
 	p.families = nil
 	members := sets.New[types.UID]()
 	for _, run := range slices.Sorted(maps.Keys(p.roots)) {
-		family := kube.FamilyOf(p.roots[run], p.objects, p.origins.IsOthers)
+		family := kube.FamilyOf(p.roots[run], p.objects, p.origins.BelongsToOtherUser)
 		p.families = append(p.families, family)
 		members = members.Union(kube.UIDs(family.Members))
 	}

@@ -66,15 +66,15 @@ func (s *worldSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan s
 	})
 }
 
-func (s *worldSandbox) Outlook() string {
-	outlook := "the simulation is at rest, and nothing more would happen"
+func (s *worldSandbox) TimeoutHint() string {
+	hint := "the simulation is at rest, and nothing more would happen"
 	if wait, ok := s.NextChange(); ok {
-		outlook = fmt.Sprintf("in virtual time; the next timer is %s further on", wait)
+		hint = fmt.Sprintf("in virtual time; the next timer is %s further on", wait)
 	}
 	if log := s.Log(); len(log) > 0 {
-		outlook += "; the fakes last said: " + log[len(log)-1]
+		hint += "; the fakes last said: " + log[len(log)-1]
 	}
-	return outlook
+	return hint
 }
 
 // WaitForNamespace lets a fake create the default ServiceAccount.

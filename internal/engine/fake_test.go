@@ -261,7 +261,7 @@ func (f *fakeSandbox) Client() *kube.Client                           { return f
 func (f *fakeSandbox) OrderedChanges() bool                           { return !f.unordered }
 func (f *fakeSandbox) Now() time.Time                                 { return f.now }
 func (f *fakeSandbox) QuietPeriod() time.Duration                     { return 0 }
-func (f *fakeSandbox) Outlook() string                                { return "" }
+func (f *fakeSandbox) TimeoutHint() string                            { return "" }
 func (f *fakeSandbox) Nodes(context.Context) ([]capacity.Node, error) { return nil, nil }
 func (f *fakeSandbox) RestoreNodes(context.Context) error             { return f.call("restore nodes") }
 func (f *fakeSandbox) Controller(name string) Controller              { return fakeController{f, name} }

@@ -187,8 +187,8 @@ func (r *Run) TornDown() bool { return r.tornDown }
 // FailedAssertion reports whether an assertion failed after the setup.
 func (r *Run) FailedAssertion() bool { return isAssertion(r.outcome.cause) && r.stepsDone > 0 }
 
-// Restless reports whether the scenario ended because its fakes kept undoing each other's work.
-func (r *Run) Restless() bool { return errors.Is(r.outcome.cause, hook.ErrNoRest) }
+// FakesDidNotConverge reports whether the scenario ended because its fakes kept undoing each other's work.
+func (r *Run) FakesDidNotConverge() bool { return errors.Is(r.outcome.cause, hook.ErrNotConverged) }
 
 // Result returns the outcome so far, without secrets.
 func (r *Run) Result() report.Scenario {

@@ -80,8 +80,8 @@ type Clock interface {
 	Wait(ctx context.Context, timeout time.Duration, changed <-chan struct{}, done func() bool) (bool, error)
 	// QuietPeriod returns how long nothing must change, after Settle, before the cluster counts as idle. It may be zero.
 	QuietPeriod() time.Duration
-	// Outlook returns a note for a timeout message that says whether waiting longer could have helped. It may be empty.
-	Outlook() string
+	// TimeoutHint returns a note for a timeout message that says whether waiting longer could have helped. It may be empty.
+	TimeoutHint() string
 }
 
 // Nodes reads and changes the cluster's nodes.

@@ -87,8 +87,8 @@ func (s *Session) wakeEvery(interval time.Duration) (stop func()) {
 }
 
 func (s *Session) timeoutMessage(timeout time.Duration) string {
-	if outlook := s.sandbox.Outlook(); outlook != "" {
-		return fmt.Sprintf("not true within %s (%s)", timeout, outlook)
+	if hint := s.sandbox.TimeoutHint(); hint != "" {
+		return fmt.Sprintf("not true within %s (%s)", timeout, hint)
 	}
 	return fmt.Sprintf("not true within %s", timeout)
 }

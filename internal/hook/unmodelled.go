@@ -71,5 +71,5 @@ type Lookup struct {
 	Written []map[string]any
 }
 
-// ErrNoRest ends a scenario whose fakes keep undoing each other's work.
-var ErrNoRest = errors.New("the fakes did not come to rest")
+// ErrNotConverged ends a scenario whose fakes keep undoing each other's work.
+var ErrNotConverged = errors.New("the fakes did not come to rest")

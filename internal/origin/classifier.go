@@ -109,9 +109,9 @@ func (c *Classifier) rulesOf(ctx context.Context, object *kube.Object) []rbacv1.
 	return role.Rules
 }
 
-// IsOthers reports whether another user created an object.
+// BelongsToOtherUser reports whether another user created an object.
 // It returns false for a dependent that a controller created, because such a dependent is deleted or kept together with its owner.
-func (c *Classifier) IsOthers(object *kube.Object) bool {
+func (c *Classifier) BelongsToOtherUser(object *kube.Object) bool {
 	switch {
 	case c.family.Has(object.GetUID()), kube.IsEvent(object):
 		return false
@@ -127,7 +127,7 @@ func (c *Classifier) IsOthers(object *kube.Object) bool {
 // IsCaused reports whether the run indirectly created an object that has no owner, and that the garbage collector will therefore not remove.
 // Either a controller passed the run's labels on to the object, as for the claims of a StatefulSet, or the run's pods created it.
 func (c *Classifier) IsCaused(object *kube.Object) bool {
-	if len(object.GetOwnerReferences()) > 0 || c.isCreated(object) || c.IsOthers(object) {
+	if len(object.GetOwnerReferences()) > 0 || c.isCreated(object) || c.BelongsToOtherUser(object) {
 		return false
 	}
 	return object.GetLabels()[kube.RunLabel] != "" || c.isMadeByPods(object)

@@ -15,7 +15,7 @@ import (
 // InNamespace returns the objects in a namespace that belong to other users, and would be deleted with it.
 func (c *Classifier) InNamespace(ctx context.Context, namespace *kube.Object, contents []*kube.Object) (others []*kube.Object) {
 	for _, object := range contents {
-		if object.GetNamespace() == namespace.GetName() && object.GetDeletionTimestamp() == nil && c.IsOthers(object) && !c.isInEveryNamespace(ctx, object, namespace) {
+		if object.GetNamespace() == namespace.GetName() && object.GetDeletionTimestamp() == nil && c.BelongsToOtherUser(object) && !c.isInEveryNamespace(ctx, object, namespace) {
 			others = append(others, object)
 		}
 	}
@@ -68,7 +68,7 @@ func (c *Classifier) OfCRD(ctx context.Context, crd *kube.Object) ([]*kube.Objec
 			return true
 		}
 		// If the object has an owner outside the run, it belongs to another user too.
-		return len(object.GetOwnerReferences()) == 0 && !c.IsOthers(object)
+		return len(object.GetOwnerReferences()) == 0 && !c.BelongsToOtherUser(object)
 	}), nil
 }
 

@@ -149,7 +149,7 @@ func (p *probes) remove(ctx context.Context) error {
 	for _, written := range slices.Backward(p.created) {
 		object, err := p.workload.Get(ctx, written.GroupVersionKind(), probeNamespace, written.GetName())
 		if err == nil && p.isOurs(object) {
-			volumes, volumeErr := p.deleteVolumeWithClaim(ctx, object)
+			volumes, volumeErr := p.setReclaimPolicyDelete(ctx, object)
 			deleted = slices.Concat(deleted, []*kube.Object{object}, volumes)
 			err = errors.Join(volumeErr, p.workload.Delete(ctx, object))
 		}
@@ -170,9 +170,9 @@ func (p *probes) remove(ctx context.Context) error {
 	})
 }
 
-// deleteVolumeWithClaim sets the reclaim policy Delete on the claim's volume, and returns that volume.
+// setReclaimPolicyDelete sets the reclaim policy Delete on the claim's volume, and returns that volume.
 // It returns nothing unless the volume was provisioned for this claim.
-func (p *probes) deleteVolumeWithClaim(ctx context.Context, claim *kube.Object) ([]*kube.Object, error) {
+func (p *probes) setReclaimPolicyDelete(ctx context.Context, claim *kube.Object) ([]*kube.Object, error) {
 	name := kube.Field[string](claim, "spec", "volumeName")
 	if name != "pvc-"+string(claim.GetUID()) {
 		return nil, nil
@@ -195,7 +195,7 @@ func (p *probes) keep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	volumes, err := p.deleteVolumeWithClaim(ctx, claim)
+	volumes, err := p.setReclaimPolicyDelete(ctx, claim)
 	if err != nil {
 		return err
 	}

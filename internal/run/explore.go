@@ -69,7 +69,7 @@ func (e exploration) run(ctx context.Context) error {
 	}
 	limit := &budget{length: cmp.Or(e.Options.Budget, defaultExploreBudget)}
 	limit.begin()
-	explorer.IsLate = limit.isSpent
+	explorer.OutOfTime = limit.isSpent
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
 	totals, err := explorer.Run(ctx)
 	e.reportTotals(totals, explorer.NewFakeRun != nil)

@@ -93,7 +93,7 @@ func (l *Loop) record(change kube.Change) {
 	for _, i := range w.instances {
 		i.due = i.due || len(i.Watches) == 0 || slices.Contains(i.Watches, kind)
 	}
-	shared := w.Shares(change.Object)
+	shared := w.IsShared(change.Object)
 	if !shared {
 		w.noteAdmissionChange(kind)
 	}

@@ -45,8 +45,8 @@ type Model struct {
 	Objects []*kube.Object
 	// Settings are the settings of its component that the fake models. It refuses any other.
 	Settings []string
-	// Beside maps the name of another component to the model that replaces this one when that component is real.
-	Beside map[string]*Model
+	// WhenReal maps the name of another component to the model that replaces this one when that component is real.
+	WhenReal map[string]*Model
 	// Start builds the fake's state from the world's objects. An error simulates an exit of the controller.
 	Start func(w *World, settings map[string]any) (Fake, error)
 }

@@ -25,7 +25,7 @@ func (l *Loop) Settle(ctx context.Context) error {
 			return err
 		}
 	}
-	l.World.Fail(fmt.Errorf("%w in %d rounds", hook.ErrNoRest, maxRounds))
+	l.World.Fail(fmt.Errorf("%w in %d rounds", hook.ErrNotConverged, maxRounds))
 	return l.Err()
 }
 

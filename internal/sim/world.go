@@ -85,8 +85,8 @@ func (w *World) Lacks(name string) bool {
 	return !w.onWallClock() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)
 }
 
-// Shares reports whether an object belongs to no run, so that all virtual worlds of the control plane have it.
-func (w *World) Shares(object metav1.Object) bool {
+// IsShared reports whether an object belongs to no run, so that all virtual worlds of the control plane have it.
+func (w *World) IsShared(object metav1.Object) bool {
 	return !w.onWallClock() && object.GetNamespace() != w.config.Namespace && object.GetLabels()[kube.RunLabel] == ""
 }
 

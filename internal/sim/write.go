@@ -148,20 +148,20 @@ func (w *World) patch(current *kube.Object, before []byte, changed any, subresou
 		_, err = resource.Patch(w.ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
 	}
 	w.auditPatch(current.GroupVersionKind(), patch)
-	return w.Wrote("update", current, err)
+	return w.HandleWriteResult("update", current, err)
 }
 
 // Delete deletes an object in the background. A pod gets its grace period.
 func (w *World) Delete(object metav1.Object) {
 	if current := w.Object(object.GetUID()); current != nil && current.GetDeletionTimestamp() == nil {
-		w.Wrote("delete", current, w.client.Delete(w.ctx, current))
+		w.HandleWriteResult("delete", current, w.client.Delete(w.ctx, current))
 	}
 }
 
 // Kill deletes a pod without a grace period.
 func (w *World) Kill(pod metav1.Object) {
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.GetUID()))}
-	w.Wrote("delete", pod, w.client.CoreV1().Pods(pod.GetNamespace()).Delete(w.ctx, pod.GetName(), options))
+	w.HandleWriteResult("delete", pod, w.client.CoreV1().Pods(pod.GetNamespace()).Delete(w.ctx, pod.GetName(), options))
 }
 
 // Bind assigns a pod to a node, and reports whether that worked.
@@ -170,11 +170,11 @@ func (w *World) Bind(pod *corev1.Pod, node string) bool {
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	}
-	return w.Wrote("bind", pod, w.client.CoreV1().Pods(pod.Namespace).Bind(w.ctx, binding, metav1.CreateOptions{}))
+	return w.HandleWriteResult("bind", pod, w.client.CoreV1().Pods(pod.Namespace).Bind(w.ctx, binding, metav1.CreateOptions{}))
 }
 
-// Wrote handles the error of a write that was made through Client, and reports whether the write succeeded.
-func (w *World) Wrote(verb string, object metav1.Object, err error) bool {
+// HandleWriteResult handles the error of a write that was made through Client, and reports whether the write succeeded.
+func (w *World) HandleWriteResult(verb string, object metav1.Object, err error) bool {
 	switch {
 	case err == nil && w.config.OnWrite != nil:
 		w.config.OnWrite(w.current.Name, nil)

@@ -21,15 +21,15 @@ type Environment struct {
 	Documents []*yamlfile.Node
 	// Kueue has the relevant fields of Kueue's Configuration.
 	Kueue KueueConfig
-	// InventedNodes is set if the check generated the nodes, because the user gave none.
-	InventedNodes bool
+	// GeneratedNodes is set if the check generated the nodes, because the user gave none.
+	GeneratedNodes bool
 	// Cluster is the user's cluster, which is only read. It may be nil.
 	Cluster *kube.Client
 	// Selects reports whether managedJobsNamespaceSelector, if there is one, matches a namespace.
 	Selects func(namespace string) bool
-	// OffNodes returns the reason why a ClusterQueue's work on the given flavors does not run on the existing nodes, or "" if it does. If no flavors are given,
+	// WhyNotScheduled returns the reason why a ClusterQueue's work on the given flavors does not run on the existing nodes, or "" if it does. If no flavors are given,
 	// it considers all flavors of the queue.
-	OffNodes func(clusterQueue string, flavors ...string) string
+	WhyNotScheduled func(clusterQueue string, flavors ...string) string
 	// Suggest returns "; did you mean ...?" if one of the names is close to the given name, and otherwise "".
 	Suggest func(name string, names []string) string
 }

@@ -40,7 +40,7 @@ func (s *submission) explainPending(now state) Outcome {
 		at := posOf(s.sourceOf(template), kueue.Group+"/podset-required-topology", kueue.Group+"/podset-slice-required-topology", "resources")
 		outcome = because(Never, at, "its pods do not fit into the topology of any flavor")
 	}
-	if s.InventedNodes || s.OffNodes(s.to.clusterQueue) != "" {
+	if s.GeneratedNodes || s.WhyNotScheduled(s.to.clusterQueue) != "" {
 		outcome = because(NotMeasured, outcome.At, "Kueue must find a place for it in a topology, and the nodes that it will get are not known")
 	}
 	return outcome.quoting(quote.Kueue, message)

@@ -31,7 +31,7 @@ func (s *submission) explainUnplaced(now state) Outcome {
 	template := s.sourceOf(pod)
 	outcome := s.whyNoNode(pod, true)
 	switch {
-	case s.InventedNodes:
+	case s.GeneratedNodes:
 		outcome = because(NotMeasured, template.Pos, "Kueue admits it, but its pods do not fit the invented nodes; give yours with --nodes")
 	case outcome.Verdict != "":
 	case strings.Contains(message, "pod affinity rules"):
@@ -48,7 +48,7 @@ func (s *submission) explainUnplaced(now state) Outcome {
 
 // checkAnyNodeSuits checks an admitted workload whose pods are not scheduled locally. It returns an outcome with a Verdict if a pod fits no node.
 func (s *submission) checkAnyNodeSuits(now state) Outcome {
-	if s.InventedNodes || s.whyNodesDoNotMatter(s.w, s.sources) != "" || s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...) != "" {
+	if s.GeneratedNodes || s.whyNodesDoNotMatter(s.w, s.sources) != "" || s.WhyNotScheduled(s.to.clusterQueue, flavorsOf(now.admitted)...) != "" {
 		return Outcome{}
 	}
 	for _, set := range kube.Entries(now.admitted[0], "spec", "podSets") {

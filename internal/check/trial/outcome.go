@@ -152,7 +152,7 @@ func (s *submission) whyAdmissionOnly(now state) string {
 	if now.wanted > maxPods {
 		return fmt.Sprintf("it has more than %d pods", maxPods)
 	}
-	return cmp.Or(s.OffNodes(s.to.clusterQueue, flavorsOf(now.admitted)...), s.whyNotPlaced(s.w, s.sources))
+	return cmp.Or(s.WhyNotScheduled(s.to.clusterQueue, flavorsOf(now.admitted)...), s.whyNotPlaced(s.w, s.sources))
 }
 
 // admitted returns the outcome of a workload that Kueue has admitted, fully or in part.

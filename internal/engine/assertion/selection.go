@@ -13,7 +13,7 @@ import (
 // Store has the objects that a session has seen. observe.Cache implements it.
 type Store interface {
 	Owns(object *kube.Object) bool
-	IsOtherScenarios(object *kube.Object) bool
+	BelongsToOtherScenario(object *kube.Object) bool
 	List(kinds ...kube.Kind) []*kube.Object
 	History(kind kube.Kind) []*kube.Object
 	Words(kind kube.Kind, path []string) []string
@@ -77,7 +77,7 @@ func ScopesOf(selections []*Selection) (scopes []kube.Scope) {
 // A pattern with no name and no labels selects only this scenario's objects.
 func (s *Selection) Selects(object *kube.Object) bool {
 	switch {
-	case object.GroupVersionKind() != s.Scope.Kind, object.GetNamespace() != s.Scope.Namespace, s.store.IsOtherScenarios(object):
+	case object.GroupVersionKind() != s.Scope.Kind, object.GetNamespace() != s.Scope.Namespace, s.store.BelongsToOtherScenario(object):
 		return false
 	case s.name != "":
 		return object.GetName() == s.name

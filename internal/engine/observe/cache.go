@@ -22,8 +22,8 @@ type Ownership interface {
 	// Observe records the state of an object, and reports whether the object has started or stopped belonging to the session.
 	Observe(object *kube.Object) (changed bool)
 	Owns(object *kube.Object) bool
-	// IsOtherScenarios reports whether an object has the label of another scenario.
-	IsOtherScenarios(object *kube.Object) bool
+	// BelongsToOtherScenario reports whether an object has the label of another scenario.
+	BelongsToOtherScenario(object *kube.Object) bool
 }
 
 // Config configures a Cache.
@@ -145,7 +145,7 @@ func (c *Cache) store(change kube.Change) {
 	defer c.mu.Unlock()
 	old := c.entries[kind][uid]
 	if !c.config.NoHistory {
-		c.history.add(old, e, c.IsOtherScenarios(object))
+		c.history.add(old, e, c.BelongsToOtherScenario(object))
 	}
 	if old == nil || !kube.IsEvent(object) {
 		c.changes++

@@ -22,12 +22,12 @@ func newHistory() history {
 }
 
 // add records a change. The old entry is nil for a new object.
-func (h history) add(old, e *entry, isOtherScenarios bool) {
+func (h history) add(old, e *entry, belongsToOtherScenario bool) {
 	kind := e.object.GroupVersionKind()
 	if h.vocabulary[kind] == nil {
 		h.vocabulary[kind] = &match.Vocabulary{}
 	}
-	if !isOtherScenarios {
+	if !belongsToOtherScenario {
 		h.vocabulary[kind].Add(e.object.Object)
 	}
 	if old == nil || old.owned != e.owned || !maps.Equal(kube.Labels(old.object), kube.Labels(e.object)) {

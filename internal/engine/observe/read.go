@@ -11,9 +11,9 @@ import (
 // Owns reports whether an object belongs to the session.
 func (c *Cache) Owns(object *kube.Object) bool { return c.config.Ownership.Owns(object) }
 
-// IsOtherScenarios reports whether an object has the label of another scenario.
-func (c *Cache) IsOtherScenarios(object *kube.Object) bool {
-	return c.config.Ownership.IsOtherScenarios(object)
+// BelongsToOtherScenario reports whether an object has the label of another scenario.
+func (c *Cache) BelongsToOtherScenario(object *kube.Object) bool {
+	return c.config.Ownership.BelongsToOtherScenario(object)
 }
 
 // Get returns the object with this name, or nil.

@@ -97,8 +97,8 @@ func (t *Tracker) HasLabel(object *kube.Object) bool {
 	return kube.Labels(object)[kube.ScenarioLabel] == t.id && !origin.IsCopiedByTool(object)
 }
 
-// IsOtherScenarios reports whether an object has the label of another scenario.
-func (t *Tracker) IsOtherScenarios(object *kube.Object) bool {
+// BelongsToOtherScenario reports whether an object has the label of another scenario.
+func (t *Tracker) BelongsToOtherScenario(object *kube.Object) bool {
 	id, labelled := kube.Labels(object)[kube.ScenarioLabel]
 	return labelled && id != t.id
 }
@@ -211,5 +211,5 @@ func (Everything) Observe(*kube.Object) bool { return false }
 // Owns is always true.
 func (Everything) Owns(*kube.Object) bool { return true }
 
-// IsOtherScenarios is always false.
-func (Everything) IsOtherScenarios(*kube.Object) bool { return false }
+// BelongsToOtherScenario is always false.
+func (Everything) BelongsToOtherScenario(*kube.Object) bool { return false }

@@ -7,9 +7,9 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/origin"
 )
 
-// TakeOver prepares the teardown to remove the leftovers of dead runs, as if one session had created them.
+// LoadLeftovers prepares the teardown to remove the leftovers of dead runs, as if one session had created them.
 // The roots are the objects to delete, and the families are those objects with their dependents.
-func (t *Teardown) TakeOver(origins *origin.Classifier, roots []*kube.Object, families []kube.Family) {
+func (t *Teardown) LoadLeftovers(origins *origin.Classifier, roots []*kube.Object, families []kube.Family) {
 	t.origins, t.Tracker = origins, NewTracker("")
 	t.Tracker.SetClient(t.Client)
 	for _, root := range slices.SortedFunc(slices.Values(roots), kube.ByAge) {

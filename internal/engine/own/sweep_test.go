@@ -39,7 +39,7 @@ func TestASweepDeletesHeldCustomObjectsBeforeTheirNamespace(t *testing.T) {
 	client := &kube.Client{Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), stored...), Mapper: mapper}
 
 	teardown := &Teardown{Client: client, Timeout: time.Minute, WaitForRemoval: func(context.Context, time.Duration, []*kube.Object) error { return nil }}
-	teardown.TakeOver(nil, []*kube.Object{kube.NewObject(kube.Namespace, "", "team")}, []kube.Family{{Members: objects}})
+	teardown.LoadLeftovers(nil, []*kube.Object{kube.NewObject(kube.Namespace, "", "team")}, []kube.Family{{Members: objects}})
 
 	require.NoError(t, teardown.Stage(t.Context(), teardown.finalizeCustomObjects))
 	left, err := client.List(t.Context(), kube.Scope{Kind: custom})

@@ -86,7 +86,7 @@ func (t *Teardown) disownOthers(ctx context.Context, candidates []*kube.Object) 
 	}
 	t.learn(ctx, candidates)
 	for _, object := range candidates {
-		if t.origins.IsOthers(object) {
+		if t.origins.BelongsToOtherUser(object) {
 			t.Tracker.disown(object)
 		}
 	}

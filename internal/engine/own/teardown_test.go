@@ -52,7 +52,7 @@ func TestASweepSparesWhatAnotherUserStillNeeds(t *testing.T) {
 	mapper.Add(kube.CRD, meta.RESTScopeRoot)
 	client := dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), crd)
 	teardown := &Teardown{Client: &kube.Client{Dynamic: client, Mapper: mapper}, Timeout: time.Minute}
-	teardown.TakeOver(nil, []*kube.Object{crd, root}, []kube.Family{{Members: []*kube.Object{crd, root, ours}}})
+	teardown.LoadLeftovers(nil, []*kube.Object{crd, root}, []kube.Family{{Members: []*kube.Object{crd, root, ours}}})
 	teardown.Tracker.Observe(shared)
 
 	assert.Equal(t, []*kube.Object{ours}, teardown.Tracker.everOwned(kube.PersistentVolumeClaim), "the volume of a claim that stays must not be reclaimed")

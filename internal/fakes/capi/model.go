@@ -73,7 +73,7 @@ const (
 // Manager returns the model of the fake manager, which also fakes the given version of Cluster API.
 func Manager(version string) *sim.Model {
 	model := managerModel(version)
-	model.Beside = map[string]*sim.Model{RealComponent: modelForRealClusterAPI()}
+	model.WhenReal = map[string]*sim.Model{RealComponent: modelForRealClusterAPI()}
 	return model
 }
 

@@ -61,7 +61,7 @@ func check(_, now explore.Snapshot) (violations []explore.Violation, _ error) {
 	for _, pod := range all {
 		job := pod.Labels[jobLabel]
 		if pod.DeletionTimestamp == nil && tallies[job].placeholders > 0 && !slices.ContainsFunc(jobs, func(j *batchv1.Job) bool { return j.Name == job }) {
-			violations = append(violations, explore.Violation{Property: explore.Books, Rule: "placeholders-outlive-job", Proof: explore.ExpectCount(
+			violations = append(violations, explore.Violation{Property: explore.Accounting, Rule: "placeholders-outlive-job", Proof: explore.ExpectCount(
 				"the placeholders of "+job+" are gone with it", 0, podsOf(job, "placeholder"), "",
 			)})
 		}
@@ -115,11 +115,11 @@ func checkJob(job *batchv1.Job, t tally) (_ explore.Violation, isBroken bool) {
 		return violation(explore.Progress, "job-does-not-end", "has no running pod left", 0, "member", isBound)
 	case !isGang(job) || explore.HasEnded(job) || t.members < size:
 	case t.boundMembers == size && t.placeholders > 0:
-		return violation(explore.Books, "running-gang-has-placeholders", "has no placeholders while all its members run", 0, "placeholder", "")
+		return violation(explore.Accounting, "running-gang-has-placeholders", "has no placeholders while all its members run", 0, "placeholder", "")
 	case t.boundMembers > 0 && t.boundMembers < size:
 		return violation(explore.Safety, "gang-runs-in-part", "runs whole", size, "member", isBound)
 	case t.boundMembers == 0 && t.placeholders != size:
-		return violation(explore.Books, "wrong-number-of-placeholders", "has a placeholder for each member", size, "placeholder", "")
+		return violation(explore.Accounting, "wrong-number-of-placeholders", "has a placeholder for each member", size, "placeholder", "")
 	case t.boundMembers == 0 && t.boundPlaceholders == size:
 		return violation(explore.Progress, "complete-gang-waits", "runs, because all its placeholders are bound", size, "member", isBound)
 	}

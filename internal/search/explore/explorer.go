@@ -22,8 +22,8 @@ type Explorer struct {
 	Seed               uint64
 	// Known has the names of known findings. The explorer counts them, and does not investigate them.
 	Known []string
-	// IsLate reports whether the search has used up its time.
-	IsLate func() bool
+	// OutOfTime reports whether the search has used up its time.
+	OutOfTime func() bool
 	// OnFinding is called for each finding, even if it could not be reproduced. It is never called concurrently.
 	OnFinding func(Finding) error
 
@@ -46,7 +46,7 @@ type Totals struct {
 	Agreed, Refused int
 }
 
-// Run plays at least one batch of histories, and continues until IsLate returns true.
+// Run plays at least one batch of histories, and continues until OutOfTime returns true.
 func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 	facts, err := newFactReader(e.Stack.Facts)
 	if err != nil {
@@ -55,7 +55,7 @@ func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 	e.confirmed, e.totals = map[string]bool{}, Totals{Violations: map[string]int{}}
 	e.tested = &player{stack: e.Stack, facts: facts, newRun: e.NewRun, isKnown: e.isKnown}
 	e.fake = &player{stack: e.Stack, facts: facts, newRun: e.NewFakeRun, isKnown: e.isKnown}
-	for batch := uint64(0); err == nil && (batch == 0 || !e.IsLate()); batch++ {
+	for batch := uint64(0); err == nil && (batch == 0 || !e.OutOfTime()); batch++ {
 		stack := *e.Stack
 		if batch == 0 && stack.Lanes > 1 {
 			// Start with short histories without disruptions. Their violations shrink much faster, because such runs can share the cluster.

@@ -40,7 +40,7 @@ func (s *Stack) scenarioOfFinding(o outcome) scenario.Spec {
 // investigate reproduces a violation, shrinks its history, and confirms it as a scenario.
 func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) {
 	againstFake := o.violation.Property == Agreement
-	s := &shrinker{best: o, lanes: e.Stack.Lanes, isLate: e.IsLate, play: e.tested.play}
+	s := &shrinker{best: o, lanes: e.Stack.Lanes, isLate: e.OutOfTime, play: e.tested.play}
 	if againstFake {
 		s.play = e.compare
 	}

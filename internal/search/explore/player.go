@@ -112,7 +112,7 @@ func (p *player) waitForRest(run *engine.Run, lanes []*tracker) {
 }
 
 // showsDefect reports whether a run stopped because of the controller, and not because of a mistake in the scenario.
-func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.Restless() }
+func showsDefect(run *engine.Run) bool { return run.FailedAssertion() || run.FakesDidNotConverge() }
 
 // recordStop records in each lane why the run stopped. It returns an error if the cluster refused a step, because that is a bug in the stack's actions.
 func recordStop(run *engine.Run, lanes []*tracker) error {

@@ -113,11 +113,11 @@ type Property string
 
 // The properties. The explorer itself checks the last two.
 const (
-	Safety    Property = "safety"
-	Books     Property = "books"
-	Progress  Property = "progress"
-	Restarts  Property = "restart"
-	Agreement Property = "agreement"
+	Safety     Property = "safety"
+	Accounting Property = "books"
+	Progress   Property = "progress"
+	Restarts   Property = "restart"
+	Agreement  Property = "agreement"
 )
 
 // Violation is a broken rule.

@@ -37,7 +37,7 @@ func (o outcome) name() string {
 
 func nameOf(violation Violation, last *Action) string {
 	// A stale count can show after any action, so the action is not part of the name.
-	if violation.Property == Books {
+	if violation.Property == Accounting {
 		return violation.Rule
 	}
 	return violation.Rule + "-after-" + last.Kind

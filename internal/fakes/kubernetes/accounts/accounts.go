@@ -52,7 +52,7 @@ func refuses(_ *sim.World, object *kube.Object) string {
 
 func pass(w *sim.World) {
 	for _, namespace := range sim.List[corev1.Namespace](w) {
-		if namespace.DeletionTimestamp == nil && !w.Shares(namespace) {
+		if namespace.DeletionTimestamp == nil && !w.IsShared(namespace) {
 			sim.Ensure(w, newAccount(namespace.Name))
 			sim.Ensure(w, newRootCA(w.Client(), namespace.Name))
 		}

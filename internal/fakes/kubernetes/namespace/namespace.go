@@ -33,7 +33,7 @@ func pass(w *sim.World) {
 		finalized := namespace.DeepCopy()
 		finalized.Spec.Finalizers = nil
 		_, err := w.Client().CoreV1().Namespaces().Finalize(w.Context(), finalized, metav1.UpdateOptions{})
-		w.Wrote("finalize", namespace, err)
+		w.HandleWriteResult("finalize", namespace, err)
 	}
 }
 

@@ -87,7 +87,7 @@ func renewLease(w *sim.World, node *corev1.Node, duration time.Duration) bool {
 	lease := coordinationac.Lease(node.Name, corev1.NamespaceNodeLease).WithSpec(
 		coordinationac.LeaseSpec().WithHolderIdentity(node.Name).WithLeaseDurationSeconds(int32(duration.Seconds())).WithRenewTime(metav1.NewMicroTime(w.Now())))
 	_, err := w.Client().CoordinationV1().Leases(corev1.NamespaceNodeLease).Apply(w.Context(), lease, metav1.ApplyOptions{FieldManager: "kubelet", Force: true})
-	return w.Wrote("renew the Lease of", node, err)
+	return w.HandleWriteResult("renew the Lease of", node, err)
 }
 
 // markPodsNotReady marks the pods of failed nodes as not ready, because the controller manager does so only if it set the node's condition itself.

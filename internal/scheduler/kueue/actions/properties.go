@@ -232,7 +232,7 @@ func wrongStatus(rule string, kind kube.Kind, name string, right explore.Map) []
 	if len(right) == 0 {
 		return nil
 	}
-	return []explore.Violation{{Property: explore.Books, Rule: rule, Proof: explore.Expect(
+	return []explore.Violation{{Property: explore.Accounting, Rule: rule, Proof: explore.Expect(
 		fmt.Sprintf("the status of the %s %s is true to its objects", kind.Kind, plannedName(name)), explore.Named(kind, name).Set(right, "status"), "",
 	)}}
 }

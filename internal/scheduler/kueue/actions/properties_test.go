@@ -99,7 +99,7 @@ func TestTheRulesOfAdmissionAndPreemption(t *testing.T) {
 			var rules []string
 			for _, violation := range violations {
 				// These queues have no status.
-				if violation.Property != explore.Books {
+				if violation.Property != explore.Accounting {
 					rules = append(rules, violation.Rule)
 				}
 			}
