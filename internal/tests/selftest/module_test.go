@@ -61,8 +61,9 @@ func TestTheSuiteAndTheCommandComeFromAGitURL(t *testing.T) {
 func TestAFeatureFromAGitURLRunsOnRealKueue(t *testing.T) {
 	needsRealKueue(t)
 	user, shell := inUsersModule(t)
-	shell(user, `go test -vet=off -timeout=30m -run TestScenarios/platform . -args --real=kueue`)
+	shell(user, `go test -vet=off -timeout=30m -run TestScenarios/platform . -args --real=all`)
 	result := readReport(t, user)
 	assert.Equal(t, []string{"platform/quota passed", "platform/widget-grows passed"}, statusesOf(result))
+	require.Len(t, result.Clusters, 1)
 	assert.True(t, slices.ContainsFunc(result.Clusters[0].Components, func(c report.Component) bool { return c.Name == "kueue" && !c.Fake }), result.Clusters)
 }
