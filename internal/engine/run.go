@@ -146,7 +146,7 @@ func (r *Run) tearDown(ctx context.Context, session *Session) {
 	}
 	if r.IsFeature() && !r.Stopped() {
 		// A goroutine of the feature may have failed since the final checks.
-		r.attempt(r.Pos.String(), func(context.Context) error { return nil })
+		r.attempt(fmt.Sprintf("%s: after the last step", r.Pos), func(context.Context) error { return nil })
 	}
 	keep := r.options.Keep && result.Status == report.Failed
 	if r.Teardown != nil && len(result.Steps) > 0 && !keep {
