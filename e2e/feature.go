@@ -26,6 +26,8 @@ type Feature struct {
 	Catches []string
 	// Real skips the feature if one of the needed components would be a fake.
 	Real bool
+	// VirtualClock skips the feature on a cluster that runs on the wall clock, where it would take too long.
+	VirtualClock bool
 	// Exclusive runs the feature alone. It may then create cluster-scoped objects with fixed names, and write to shared namespaces.
 	Exclusive bool
 	// Disruptive allows [T.Restart]. On an existing cluster such a feature is skipped, unless the run has --allow-disruptive.
@@ -49,7 +51,9 @@ type Step struct {
 func (f Feature) scenario() *scenario.Scenario {
 	s := &scenario.Scenario{
 		Name: f.Name, Pos: yamlfile.Pos{File: "Suite.Features"}, Disruptive: f.Disruptive,
-		File: scenario.File{Description: f.Description, Labels: f.Labels, Needs: f.Needs, Catches: f.Catches, Real: f.Real, Exclusive: f.Exclusive},
+		File: scenario.File{
+			Description: f.Description, Labels: f.Labels, Needs: f.Needs, Catches: f.Catches, Real: f.Real, VirtualClock: f.VirtualClock, Exclusive: f.Exclusive,
+		},
 	}
 	if f.Setup != nil {
 		s.Setup = []*scenario.Step{f.step(1, Step{"setup", f.Setup})}

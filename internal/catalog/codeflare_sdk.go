@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/ray"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -30,7 +31,7 @@ func sdkCanLook(ctx context.Context, scene *hook.Scene) error {
 	if !hasRoutes {
 		dashboard = kube.KindOf("networking.k8s.io/v1", "Ingress")
 	}
-	waiting, cancel := context.WithTimeout(ctx, 15*time.Second)
+	waiting, cancel := clock.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	_ = kube.Retry(waiting, func() error {
 		for _, kind := range []kube.Kind{kueue.LocalQueue, ray.RayCluster, dashboard} {

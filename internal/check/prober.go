@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
@@ -84,7 +85,7 @@ func (p *prober) nextName() string {
 }
 
 func withWaitTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, waitTimeout, fmt.Errorf("the cluster was still changing after %s", waitTimeout))
+	return clock.WithTimeoutCause(ctx, waitTimeout, fmt.Errorf("the cluster was still changing after %s", waitTimeout))
 }
 
 func (p *prober) waitForAll(ctx context.Context, quiet time.Duration, count int, done func(int) bool) error {

@@ -40,7 +40,7 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
 	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release kueue@VERSION, and print the differences as Markdown; can be repeated")
 	flags.StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
 	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
-	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "artifacts")
+	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "clock", "artifacts")
 	flags.Lookup("kubeconfig").Usage = "read the nodes and Kueue's version and settings from the cluster in this `file`; if no PATH is given, read the queues too; the cluster is not changed"
 	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION` for a release, or kueue=PATH for a binary or a source folder"
 	command.RunE = func(_ *cobra.Command, paths []string) error {

@@ -35,7 +35,7 @@ func Main(args []string) int {
 	a := &app{}
 	// If this fails, paths stay relative.
 	dir, _ := os.Getwd()
-	a.Invocation = frontend.New(args, dir, frontend.Dialect{SimulateFlag: "--simulate", Begin: a.beginCommand})
+	a.Invocation = frontend.New(args, dir, frontend.Dialect{SimulateFlag: "--simulate", PrefersLocalCluster: true, Begin: a.beginCommand})
 	err := a.execute(args)
 	if code, isExit := errors.AsType[exit](err); isExit {
 		return int(code)

@@ -43,7 +43,7 @@ type source struct {
 func sourcesFor(p platform, version string) (servers, controllers []source) {
 	switch kubernetes := "kubernetes-server=" + version; p {
 	case platform{"linux", "amd64"}:
-		all := condaSource(kubernetes, "etcd")
+		all := condaSource(kubernetes, etcd)
 		servers, controllers = []source{all}, []source{all}
 	case platform{"darwin", "arm64"}:
 		// conda-forge has no etcd for Arm. It has no Kubernetes for Arm Linux or for Intel Macs.
@@ -87,7 +87,7 @@ func Binaries(ctx context.Context, version string) (string, error) {
 		return "", err
 	}
 	if dir := os.Getenv(assetsVariable); dir != "" {
-		if err := findPrograms(dir, "etcd", "kube-apiserver"); err != nil {
+		if err := findPrograms(dir, etcd, apiServer); err != nil {
 			return "", fmt.Errorf("%s is set, and must name a folder with etcd and kube-apiserver: %w", assetsVariable, err)
 		}
 		return filepath.Abs(dir)

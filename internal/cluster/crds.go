@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
@@ -42,7 +43,7 @@ func backdateCRDs(ctx context.Context, client *kube.Client, objects []*kube.Obje
 				return err
 			}
 			for i := range crd.Status.Conditions {
-				crd.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Minute))
+				crd.Status.Conditions[i].LastTransitionTime = metav1.NewTime(clock.Now(ctx).Add(-time.Minute))
 			}
 			_, err = crds.UpdateStatus(ctx, crd, metav1.UpdateOptions{})
 			return err

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -171,7 +172,7 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 // stopIfChanged stops the component if its pod template was changed, or if it sets restartAfterUse because it keeps state from the scenario.
 func (d *deploymentController) stopIfChanged(ctx context.Context) error {
 	// Use at most half of the teardown timeout, so that there is always time left to restore the settings.
-	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
+	ctx, cancel := clock.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
 	defer cancel()
 	changed := d.component.RestartAfterUse
 	err := d.each(ctx, func(_ int, original *appsv1.Deployment) error {
@@ -190,7 +191,7 @@ func (d *deploymentController) stopIfChanged(ctx context.Context) error {
 
 // waitUntilUsable waits until each controller has a ready pod. It fails if a dead run left one changed, and skips the scenario if a setting is missing.
 func (d *deploymentController) waitUntilUsable(ctx context.Context, neighbors []*component.Component) error {
-	ctx, cancel := context.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
+	ctx, cancel := clock.WithTimeout(ctx, d.config.Profile.Timeouts.Start.Time())
 	defer cancel()
 	defer progress.Waitingf("waiting until %s has a ready pod", d.component.Name)()
 	if d.pods != nil {

@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -94,7 +95,7 @@ func (c Config) addFakes(ctx context.Context, plane *ControlPlane, components []
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
+	ctx, cancel := clock.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
 	defer cancel()
 	models := slices.Concat(c.fakesOf(components), core)
 	objects, err := crdsOf(models...)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -48,7 +49,7 @@ func (m *installation) settings() map[string]any {
 
 // install applies a component's manifests, and waits until its Deployments are rolled out and it is ready.
 func (c Config) install(ctx context.Context, client *kube.Client, m *installation) error {
-	ctx, cancel := context.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
+	ctx, cancel := clock.WithTimeout(ctx, c.Profile.Timeouts.Install.Time())
 	defer cancel()
 	name, namespace := m.component.Name, m.component.Profile.Namespace
 	progress.Say("installing %s %s", name, m.component.Profile.Version)

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -26,10 +26,8 @@ const (
 func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes int, onExit func(error)) error {
 	defer progress.Waitingf("starting the controller manager and the scheduler")()
 	file := func(name string) string { return filepath.Join(p.workspace.Dir, name) }
-	for name, content := range map[string][]byte{"kubeconfig": p.Kubeconfig, "root-ca.crt": p.Client.Config.CAData} {
-		if err := os.WriteFile(file(name), content, 0o600); err != nil {
-			return err
-		}
+	if err := p.writeFiles(map[string][]byte{"kubeconfig": p.Kubeconfig, "root-ca.crt": p.Client.Config.CAData}); err != nil {
+		return err
 	}
 	// The controller manager copies every node in each period, so thousands of nodes get a longer one.
 	monitorPeriod := max(time.Second, time.Duration(nodes)*5*time.Millisecond)
@@ -37,16 +35,15 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes in
 	for name, args := range map[string][]string{
 		kubeScheduler: nil,
 		controllerManager: {
-			// envtest generates this key.
-			"--service-account-private-key-file=" + file("sa-signer.key"), "--root-ca-file=" + file("root-ca.crt"),
+			"--service-account-private-key-file=" + file(accountKeyFile), "--root-ca-file=" + file("root-ca.crt"),
 			"--flex-volume-plugin-dir=" + file("flex-volumes"), "--node-monitor-period=" + monitorPeriod.String(), "--node-eviction-rate=100",
-			// A node must fail only when a scenario asks for it, but on a busy or suspended machine its Lease can be renewed minutes late.
-			"--node-monitor-grace-period=1000h", "--node-startup-grace-period=1000h",
+			// A node must fail only when a scenario asks for it, but its Lease can be renewed late: on a busy machine, or after a jump of the clock.
+			"--node-monitor-grace-period=" + kube.Lifetime.String(), "--node-startup-grace-period=" + kube.Lifetime.String(),
 		},
 	} {
 		command := exec.Command(filepath.Join(bin, name), slices.Concat(common, args)...)
 		command.Env = goTuning("400MiB")
-		running, err := p.workspace.Start(command, file(name+".log"))
+		running, err := p.workspace.Start(command, file(name+".log"), p.clock.Starter(name, clock.Program))
 		if err != nil {
 			return err
 		}

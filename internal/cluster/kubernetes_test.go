@@ -76,7 +76,7 @@ func TestANodeWhoseLeaseIsLateStaysReady(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	plane, err := StartControlPlane(bin, nil)
+	plane, err := StartControlPlane(t.Context(), bin, ControlPlaneOptions{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	exits := make(chan error, 2)

@@ -31,6 +31,7 @@ type Local struct {
 	Faults []string
 	// Crashed, which may be empty, names the component that scenarios will crash.
 	Crashed string
+	Clock   ClockChoice
 	// RunPods makes the nodes run the pods' programs. It requires All and isolate.Enclose. WantsEnvironment selects the environments to install.
 	RunPods          bool
 	WantsEnvironment func(key string) bool
@@ -83,8 +84,9 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	}
 	// Read the manifests while the control plane starts, because both take about as long.
 	var preparing errgroup.Group
-	preparing.Go(func() error { return cluster.prepare(ctx, l.Components.Named(l.WithCompanions(needs)...)) })
-	if err := cluster.startControlPlane(ctx); err != nil {
+	components := l.Components.Named(l.WithCompanions(needs)...)
+	preparing.Go(func() error { return cluster.prepare(ctx, components) })
+	if err := cluster.startControlPlane(ctx, l, components); err != nil {
 		return nil, cmp.Or(preparing.Wait(), err)
 	}
 	if err := preparing.Wait(); err != nil {

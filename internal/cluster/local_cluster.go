@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
@@ -112,8 +111,8 @@ egressSelections:
 // egressSocket is relative to the workspace, which is the API server's working directory.
 const egressSocket = "egress.sock"
 
-func (c *LocalCluster) startControlPlane(ctx context.Context) error {
-	version := c.target.Profile.Simulation.Kubernetes
+func (c *LocalCluster) startControlPlane(ctx context.Context, target Local, components []*component.Component) error {
+	version := target.Profile.Simulation.Kubernetes
 	bin, err := Binaries(ctx, version)
 	if err != nil {
 		return err
@@ -122,24 +121,31 @@ func (c *LocalCluster) startControlPlane(ctx context.Context) error {
 		progress.Say("fakes stand in for the controller manager and the scheduler: %v", err)
 		c.kubernetesDir, c.core = "", fakekubernetes.StandIns
 	}
-	c.ControlPlane, err = StartControlPlane(bin, func(dir string, server *envtest.APIServer) error {
-		// The egress selector sends the API server's webhook calls through the driver's proxy. WatchList is off, because an old etcd cannot serve it.
-		config := filepath.Join(dir, "egress.yaml")
-		server.Configure().Set("egress-selector-config-file", config).Set("feature-gates", "WatchList=false")
-		// Compact often, because old versions of objects add to etcd's memory use.
-		server.Configure().Set("etcd-compaction-interval", "1m")
-		enableCloudPlugins(server, c.target.Profile.Simulation)
-		if c.kubernetesDir != "" {
-			server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
-		}
-		return os.WriteFile(config, fmt.Appendf(nil, egressConfig, egressSocket), 0o600)
-	})
+	options := ControlPlaneOptions{
+		Flags: withCloudPlugins(map[string]string{
+			// The egress selector sends the API server's webhook calls through the driver's proxy.
+			"egress-selector-config-file": "egress.yaml",
+			// WatchList is off, because an old etcd cannot serve it.
+			"feature-gates": "WatchList=false",
+			// Compact often, because old versions of objects add to etcd's memory use.
+			"etcd-compaction-interval": "1m",
+		}, target.Profile.Simulation),
+		Files: map[string][]byte{"egress.yaml": fmt.Appendf(nil, egressConfig, egressSocket)}, BusyTimeout: target.Profile.Timeouts.Busy.Time(),
+	}
+	if c.kubernetesDir != "" {
+		options.Flags["disable-admission-plugins"] = "TaintNodesByCondition"
+	}
+	if options.VirtualClock, err = target.chooseClock(kubernetesPrograms(bin, c.kubernetesDir), components); err != nil {
+		return err
+	}
+	c.ControlPlane, err = StartControlPlane(ctx, bin, options)
 	return err
 }
 
 // share sets up c.shared, so that scenarios can run on the control plane.
 func (c *LocalCluster) share() {
-	c.shared = newShared(c.target.Config, c.Client, report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods})
+	c.shared = newShared(c.target.Config, c.Client, report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods, VirtualClock: c.clock != nil})
+	c.shared.virtual = c.clock
 	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
 	c.coreFakes = c.core
 	c.access = sync.OnceValues(c.openAccess)
@@ -148,6 +154,7 @@ func (c *LocalCluster) share() {
 
 // populate starts the cluster in phases. CRDs are installed before the controller manager starts, because it would notice later ones only after 30 s.
 func (c *LocalCluster) populate(ctx context.Context) error {
+	ctx = c.clock.Attach(ctx)
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	c.closers = append(c.closers, c.checkAllRaces, func(context.Context) error {
 		end()
@@ -155,7 +162,7 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 	})
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	ctx, cancel := context.WithTimeout(ctx, c.config.Profile.Timeouts.Install.Time())
+	ctx, cancel := clock.WithTimeout(ctx, c.config.Profile.Timeouts.Install.Time())
 	defer cancel()
 
 	if err := c.installCRDs(ctx); err != nil {
@@ -214,13 +221,13 @@ func (c *LocalCluster) installCRDs(ctx context.Context) (err error) {
 	return err
 }
 
-// startFakes starts one simulation in real time, which runs the nodes and each component that remains a fake.
+// startFakes starts one simulation on the cluster's clock, which runs the nodes and each component that remains a fake.
 func (c *LocalCluster) startFakes(ctx, life context.Context) error {
 	// Leave out components that are not installed, because two of them may define different versions of one kind, as MCAD and AppWrapper do.
 	present := slices.Concat(c.fakes, lists.Map(c.stack, func(m *installation) *component.Component { return m.component }))
 	loop, err := sim.NewLoop(sim.Config{
 		Client: c.Client, Run: c.config.Run, Models: slices.Concat(c.config.fakesOf(c.fakes), c.core), Kinds: c.config.customKinds(present),
-		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed,
+		Faults: c.config.faultsNamed(c.target.Faults), Seed: c.target.Seed, Clock: c.clock,
 		OnFailure: c.refuse,
 	})
 	if err != nil {
@@ -269,7 +276,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	var mu sync.Mutex
 	exits := map[string]int{}
 	c.host = &driver.Host{
-		Client: c.Client, Workspace: c.workspace, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
+		Client: c.Client, Workspace: c.workspace, Clock: c.clock, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
 		Tapped: c.target.Crashed, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
 		OnExit: func(exit *hook.ExitError) {
 			c.onExit(exit)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/nodes"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -52,7 +53,7 @@ func (n *nodeChanges) RestoreNodes(ctx context.Context) error {
 
 // waitForReachability waits until the controller manager has tainted a failed node, or untainted one that has recovered.
 func (n *nodeChanges) waitForReachability(ctx context.Context, name string, failed bool) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := clock.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return n.client.WaitFor(ctx, kube.Scope{Kind: kube.Node, Name: name}, func(found []*kube.Object) (string, error) {
 		if len(found) == 0 {

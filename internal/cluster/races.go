@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -164,7 +165,7 @@ func (c *LocalCluster) racyFiles(of *component.Component) func(context.Context) 
 // so that its shutdown code runs too. The other programs are simply killed with the cluster, which is faster.
 func (c *LocalCluster) shutDownRaceBuilds(ctx context.Context) error {
 	// This is a little more than a pod's default grace period.
-	ctx, cancel := context.WithTimeout(ctx, 35*time.Second)
+	ctx, cancel := clock.WithTimeout(ctx, 35*time.Second)
 	defer cancel()
 	var stopping sync.WaitGroup
 	for _, m := range c.stack {

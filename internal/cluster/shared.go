@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/lease"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -19,11 +21,13 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
-// shared is a cluster that runs in real time, and whose nodes and controllers all scenarios share.
+// shared is a cluster whose nodes, controllers and clock all scenarios share.
 type shared struct {
 	config Config
 	client *kube.Client
 	info   report.Cluster
+	// virtual is nil if the cluster runs on the wall clock.
+	virtual *clock.Virtual
 	// controllers has a deploymentController or a fakeController for each component.
 	controllers map[string]engine.Controller
 	// admit returns a hook.Skip for a scenario that cannot run here.
@@ -64,6 +68,8 @@ func (c *shared) announce(ctx context.Context) (err error) {
 
 func (c *shared) Info() report.Cluster { return c.info }
 
+func (c *shared) Clock() *clock.Virtual { return c.virtual }
+
 func (c *shared) Namespaced(kind kube.Kind) (bool, error) { return c.client.Namespaced(kind) }
 
 // Parallelism returns a constant, because scenarios on a shared cluster mostly wait and use little of this machine.
@@ -72,6 +78,7 @@ func (*shared) Parallelism() int { return 8 }
 func (c *shared) Access() ([]string, error) { return c.access() }
 
 func (c *shared) Close(ctx context.Context) error {
+	ctx = c.virtual.Attach(ctx)
 	var problems []error
 	for _, closer := range slices.Backward(c.closers) {
 		problems = append(problems, closer(ctx))
@@ -110,7 +117,10 @@ func (c *shared) onExit(exit *hook.ExitError) {
 }
 
 func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (engine.Sandbox, error) {
-	if err := c.admit(ctx, requirements); err != nil {
+	if requirements.VirtualClock && c.virtual == nil {
+		return nil, hook.Skip("needs a virtual clock, which the simulation has, and the local cluster on Linux for amd64")
+	}
+	if err := cmp.Or(c.admit(ctx, requirements), c.virtual.Err()); err != nil {
 		return nil, err
 	}
 	room, err := c.roomFor(ctx, requirements)

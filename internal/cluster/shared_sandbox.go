@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -54,23 +55,36 @@ func (n notifier) OnChange(kube.Change) { kube.Notify(n) }
 func (n notifier) OnRelist()            { kube.Notify(n) }
 func (n notifier) OnWatchError(error)   { kube.Notify(n) }
 
-func (*sharedSandbox) Now() time.Time { return time.Now() }
+func (s *sharedSandbox) Now() time.Time { return s.cluster.virtual.Now() }
 
-func (*sharedSandbox) Settle(context.Context) error { return nil }
+func (*sharedSandbox) Settle(ctx context.Context) error { return clock.Rest(ctx) }
 
 func (*sharedSandbox) QuietPeriod() time.Duration { return 3 * time.Second }
 
-func (*sharedSandbox) TimeoutHint() string { return "" }
+func (s *sharedSandbox) TimeoutHint() string {
+	if s.cluster.virtual == nil {
+		return ""
+	}
+	return "in virtual time, and the cluster is at rest"
+}
 
-func (*sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-chan struct{}, done func() bool) (bool, error) {
-	over := time.After(limit)
+var errWaitIsOver = errors.New("the wait is over")
+
+func (s *sharedSandbox) Wait(ctx context.Context, limit time.Duration, changed <-chan struct{}, done func() bool) (bool, error) {
+	deadline := s.Now().Add(limit)
 	for !done() {
+		// The timeout covers only the time between two calls of done, because the clock must not jump while a user's condition runs.
+		waiting, cancel := clock.WithTimeoutCause(ctx, deadline.Sub(s.Now()), errWaitIsOver)
 		select {
 		case <-changed:
-		case <-over:
+		case <-waiting.Done():
+		}
+		cause := context.Cause(waiting)
+		cancel()
+		if errors.Is(cause, errWaitIsOver) {
 			return done(), nil
-		case <-ctx.Done():
-			return false, context.Cause(ctx)
+		} else if cause != nil {
+			return false, cause
 		}
 	}
 	return true, nil

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	fakekubernetes "github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes"
 	"github.com/seatrial-k8s/seatrial/internal/fakes/kubernetes/accounts"
@@ -37,14 +37,12 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane, err := StartControlPlane(bin, func(_ string, server *envtest.APIServer) error {
+	plane, err := StartControlPlane(ctx, bin, ControlPlaneOptions{Flags: withCloudPlugins(map[string]string{
 		// Disable the watch cache, because nothing watches in the simulation and filling the cache takes time.
-		server.Configure().Set("watch-cache", "false")
+		"watch-cache": "false",
 		// A fake gives each namespace its default ServiceAccount, so the ServiceAccount admission plugin can stay enabled.
-		server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition")
-		enableCloudPlugins(server, s.Profile.Simulation)
-		return nil
-	})
+		"disable-admission-plugins": "TaintNodesByCondition",
+	}, s.Profile.Simulation)})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +52,7 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 // openOn installs the components' fakes on a control plane that still has the CRDs of the earlier components. On error it stops the control plane.
 func (s Simulation) openOn(ctx context.Context, plane *ControlPlane, needs []string, earlier []*component.Component) (_ Cluster, err error) {
 	components := s.Components.Named(needs...)
-	info := report.Cluster{Name: "simulation", Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
+	info := report.Cluster{Name: report.SimulationName, Simulated: true, VirtualClock: true, Components: s.describeFakes(components)}
 	if info.Kubernetes, err = s.addFakes(ctx, plane, components, fakekubernetes.Controllers); err != nil {
 		return nil, errors.Join(err, plane.Stop())
 	}
@@ -77,6 +75,9 @@ type worlds struct {
 }
 
 func (w *worlds) Info() report.Cluster { return w.info }
+
+// Clock returns nil, because the control plane runs on the wall clock. Each world has a clock of its own.
+func (*worlds) Clock() *clock.Virtual { return nil }
 
 func (w *worlds) Namespaced(kind kube.Kind) (bool, error) { return w.plane.Client.Namespaced(kind) }
 

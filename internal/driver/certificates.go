@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
@@ -36,14 +35,13 @@ func issueCertificates(objects []*kube.Object) ([]*kube.Object, error) {
 
 func issue(certificate *kube.Object) (*kube.Object, error) {
 	names := lists.Map(kube.Field[[]any](certificate, "spec", "dnsNames"), func(name any) string { return fmt.Sprint(name) })
-	// The chain includes the self-signed CA certificate, so it also serves as ca.crt.
-	chain, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, names)
+	signed, key, err := kube.SelfSigned(append(names, "localhost")...)
 	if err != nil {
 		return nil, err
 	}
 	return kube.Untyped(kube.Secret, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: kube.Field[string](certificate, "spec", "secretName"), Namespace: certificate.GetNamespace()},
-		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key, "ca.crt": chain},
+		Data:       map[string][]byte{corev1.TLSCertKey: signed, corev1.TLSPrivateKeyKey: key, "ca.crt": signed},
 	})
 }
 

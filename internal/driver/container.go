@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
@@ -72,11 +73,15 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if err := r.runLaunchHooks(ctx, c.env); err != nil {
 		return nil, err
 	}
+	role := clock.Program
+	if spec.Socket != "" {
+		role, spec.OnClock = clock.Launcher, r.host.Clock != nil
+	}
 	command, err := c.command(spec, program)
 	if err != nil {
 		return nil, err
 	}
-	c.process, err = r.host.Workspace.Start(command, r.host.LogFile(r.component, r.index))
+	c.process, err = r.host.Workspace.Start(command, r.host.LogFile(r.component, r.index), r.host.Clock.Starter(controller.Deployment, role))
 	return c, err
 }
 

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -28,8 +29,10 @@ const NodeName = "seatrial-control-plane"
 
 // Host runs the program of each controller's pod for as long as the pod exists.
 type Host struct {
-	Client     *kube.Client
-	Workspace  *process.Workspace
+	Client    *kube.Client
+	Workspace *process.Workspace
+	// Clock is the clock that the programs join. It is nil for the wall clock.
+	Clock      *clock.Virtual
 	Profile    profile.Profile
 	Components []*component.Component
 	Hooks      hook.Registry

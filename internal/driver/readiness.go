@@ -11,23 +11,31 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 )
 
 // waitUntilReady returns once the container passes its readiness probe and its webhooks listen.
 // It polls far more often than the probe's period, and skips the probe's initial delay.
 func (c *container) waitUntilReady(ctx context.Context) error {
 	const interval = 100 * time.Millisecond
-	return wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
-		for _, port := range strings.Fields(c.pod.Annotations[webhookPortsAnnotation]) {
-			if !c.listens(intstr.Parse(port)) {
-				return false, nil
-			}
+	for !c.isReady(ctx) {
+		if err := clock.Sleep(ctx, interval); err != nil {
+			return err
 		}
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		return c.passes(ctx, c.spec.ReadinessProbe), nil
-	})
+	}
+	return nil
+}
+
+func (c *container) isReady(ctx context.Context) bool {
+	for _, port := range strings.Fields(c.pod.Annotations[webhookPortsAnnotation]) {
+		if !c.listens(intstr.Parse(port)) {
+			return false
+		}
+	}
+	ctx, cancel := clock.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return c.passes(ctx, c.spec.ReadinessProbe)
 }
 
 // prober runs HTTP and TCP probes against one container.

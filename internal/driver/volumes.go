@@ -242,7 +242,7 @@ func (c *container) writeCredentials(ctx context.Context) error {
 
 // requestToken returns a token of the pod's ServiceAccount. An empty audience means the API server.
 func (c podFiles) requestToken(ctx context.Context, audience string) (string, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(kube.Lifetime.Seconds()))}}
 	if audience != "" {
 		request.Spec.Audiences = []string{audience}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -50,7 +51,7 @@ func (c *workloadContainer) start(id identity, env map[string]string, restarts i
 	}
 	p := &workloadProcess{container: c, isolation: spec, log: root + ".log"}
 	err = c.network.Do(func() (err error) {
-		p.process, err = c.nodes.Workspace.Start(command, p.log)
+		p.process, err = c.nodes.Workspace.Start(command, p.log, (*exec.Cmd).Start)
 		return err
 	})
 	if err == nil {

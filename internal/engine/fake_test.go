@@ -25,6 +25,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -147,7 +148,8 @@ func (f *fakeSandbox) react(action clienttesting.Action) (bool, apiruntime.Objec
 		}
 		object := found.(*kube.Object)
 		f.calls = append(f.calls, "delete "+kube.Describe(object))
-		if len(object.GetFinalizers()) > 0 {
+		// A namespace stays until someone waits for it.
+		if len(object.GetFinalizers()) > 0 || object.GroupVersionKind() == kube.Namespace {
 			return true, nil, nil
 		}
 		f.pending = append(f.pending, kube.Change{Object: object, Deleted: true})
@@ -189,6 +191,7 @@ func (f *fakeSandbox) callsTo(prefixes ...string) (calls []string) {
 	return calls
 }
 
+func (f *fakeSandbox) Clock() *clock.Virtual                   { return nil }
 func (f *fakeSandbox) Info() report.Cluster                    { return f.info }
 func (f *fakeSandbox) Namespaced(kind kube.Kind) (bool, error) { return f.client.Namespaced(kind) }
 
@@ -202,6 +205,7 @@ func (f *fakeSandbox) Sync(ctx context.Context, scope kube.Scope) error {
 		f.beforeSync(scope)
 	}
 	f.flush()
+	scope = scope.WithoutName()
 	if err := f.errors["sync "+scope.Kind.Kind+" "+scope.Namespace]; err != nil || f.followed.Has(scope) {
 		return err
 	}
@@ -239,9 +243,9 @@ func (f *fakeSandbox) Wait(ctx context.Context, limit time.Duration, _ <-chan st
 
 func (f *fakeSandbox) WaitForRemoval(ctx context.Context, _ time.Duration, objects []*kube.Object) error {
 	f.calls = append(f.calls, "await removal of "+kube.ListNames(objects))
-	// What lies in a deleted namespace goes with it.
+	// A deleted namespace goes, and so does what lies in it.
 	return f.client.ExplainStuck(ctx, slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool {
-		return slices.Contains(f.calls, "delete Namespace "+o.GetNamespace())
+		return o.GroupVersionKind() == kube.Namespace || slices.Contains(f.calls, "delete Namespace "+o.GetNamespace())
 	}))
 }
 

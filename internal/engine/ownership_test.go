@@ -66,8 +66,7 @@ func TestOwnershipInAnotherNamespace(t *testing.T) {
 			prepare: deploymentController, steps: apply + "CHECK",
 			verify: wantCalls([]string{"delete", "await removal"},
 				"delete Deployment team/d", "delete Namespace seatrial-run-1", "await removal of Deployment d",
-				"delete Pod team/ours", "delete ReplicaSet team/ours", "await removal of Pod ours, ReplicaSet ours", "delete Event team/ours",
-				"await removal of Namespace seatrial-run-1"),
+				"delete Pod team/ours", "delete ReplicaSet team/ours", "await removal of Pod ours, ReplicaSet ours", "delete Event team/ours"),
 		},
 		"teardown leaves what has another owner too": {
 			prepare: func(f *fakeSandbox) {

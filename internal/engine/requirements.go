@@ -12,7 +12,7 @@ import (
 func (r *Run) Requirements() Requirements {
 	c, preview := r.config, newPreview(r.Run, r.initialVars(r.cluster.Info().RunsContainers))
 	requirements := Requirements{
-		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real,
+		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real, VirtualClock: c.VirtualClock,
 		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash, Settings: c.NeedsSettings,
 	}
 	claims := newClaims(c.id, preview, r.cluster.Namespaced)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/observe"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -16,6 +17,8 @@ import (
 // Cluster is a control plane on which sessions can be opened.
 type Cluster interface {
 	Info() report.Cluster
+	// Clock returns the clock that the cluster's programs share, which is nil for the wall clock.
+	Clock() *clock.Virtual
 	// Namespaced reports whether objects of a kind have a namespace. It is called before Enter.
 	Namespaced(kind kube.Kind) (bool, error)
 	// Enter waits until the session may run. It returns a hook.Skip if it cannot run on this cluster.
@@ -30,6 +33,8 @@ type Requirements struct {
 	Settings scenario.NeededSettings
 	// Real is set for a scenario that must not run on fakes.
 	Real bool
+	// VirtualClock is set for a scenario that would take too long on the wall clock.
+	VirtualClock bool
 	// Disruption says how the scenario would disturb others that share its nodes and controllers, or is empty.
 	Disruption string
 	// FailsNode is set if a step makes a node fail or recover.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/observe"
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -35,8 +36,10 @@ type Session struct {
 	abort   context.CancelCauseFunc
 	endLife context.CancelFunc
 
-	cluster    Cluster
-	sandbox    Sandbox
+	cluster Cluster
+	sandbox Sandbox
+	// member keeps the cluster's clock from jumping while the session does not wait.
+	member     *clock.Member
 	cache      *observe.Cache
 	watches    *observe.Watches
 	tracker    *own.Tracker
@@ -71,6 +74,7 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 		tracker:         own.NewTracker(requirements.ID, requirements.Namespace),
 		checkInvariants: func(context.Context) error { return nil }, warn: progress.Say,
 	}
+	ctx = cluster.Clock().Attach(ctx)
 	// The watches outlive the session's context, because teardown needs them.
 	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	s.endLife = endLife
@@ -86,7 +90,8 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 		defer s.abort(nil)
 		return nil, cmp.Or(context.Cause(s.ctx), err)
 	}
-	s.opened = s.Now()
+	s.member = cluster.Clock().Join()
+	s.ctx, s.opened = s.member.Attach(s.ctx), s.Now()
 	s.tracker.SetClient(s.Client())
 	s.watches = observe.NewWatches(s.sandbox, s.Client(), s.namespace)
 	s.components = &components{session: s, states: map[string]*componentState{}, onChange: func(string, string) {}}
@@ -113,7 +118,7 @@ func (s *Session) Names() (id, namespace string) { return s.id, s.namespace }
 // Client returns a client for reads. A write through it is neither guarded nor cleaned up.
 func (s *Session) Client() *kube.Client { return s.sandbox.Client() }
 
-// Now returns the cluster's time, which in simulation is virtual.
+// Now returns the cluster's time, which may be virtual.
 func (s *Session) Now() time.Time { return s.sandbox.Now() }
 
 // Watch adds the objects of some scopes to Objects, and returns when they are up to date. A scope without a namespace covers all namespaces.

@@ -21,6 +21,8 @@ func (s *Session) Close(ctx context.Context) error {
 // close implements Close, and reports whether the objects were kept. It continues after an error, because each stage that succeeds leaves less behind.
 func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 	defer s.abort(nil)
+	defer s.member.Leave()
+	ctx = s.member.Attach(ctx)
 	s.rest.close()
 	s.cache.UnsubscribeAll()
 	if s.ownsCluster {
@@ -29,9 +31,10 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 	t := &own.Teardown{
 		Name: s.name, Tracker: s.tracker, Client: s.Client(), Cluster: s.cluster.Info(), Timeout: s.options.Profile.Timeouts.Teardown.Time(),
 		Namespaces: s.watches.Namespaces(), Seen: func() []*kube.Object { return s.cache.List() }, WaitForRemoval: s.sandbox.WaitForRemoval, Warn: s.warn,
+		SkipsEmptyNamespaces: true,
 	}
 	// Skip the removal if the controllers can no longer act, because they would never release their finalizers. Leave then removes the objects.
-	keep = t.Stage(ctx, s.sandbox.Settle) != nil || keep
+	keep = t.Stage(ctx, s.Settle) != nil || keep
 	// Restore most components before the removal, because they must be running to remove their finalizers.
 	errs := []error{t.Stage(ctx, s.sandbox.RestoreNodes), s.components.restore(ctx, t, false)}
 	finishLate := false

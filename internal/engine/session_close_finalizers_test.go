@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -46,7 +49,7 @@ func TestTeardownOfHeldObjects(t *testing.T) {
 		},
 		"one that nothing holds goes after its namespace is closed": {
 			steps:   "apply: {CLUSTER, metadata: {name: owner}}\nexpect: {CLUSTER, metadata: {name: dependent}}",
-			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, deleteDependent, deleteOwner, awaitBoth, awaitNamespace),
+			prepare: withDependent(clusterKind), verify: wantCalls(calls, deleteNamespace, deleteDependent, deleteOwner, awaitBoth),
 		},
 		"what a held pod owns is deleted": {
 			steps:   "apply: {POD, metadata: {name: owner, finalizers: [example.com/hold]}}\nexpect: {POD, metadata: {name: owner}}",
@@ -60,9 +63,28 @@ func TestTeardownOfHeldObjects(t *testing.T) {
 	})
 }
 
-func TestTheTurnEndsBeforeAnEmptiedNamespaceIsGone(t *testing.T) {
-	runRows(t, map[string]row{"with a pod": {
-		steps:  "apply: {POD, metadata: {name: p}}\nexpect: {POD, metadata: {name: p}}",
-		verify: wantCalls([]string{"await removal", "leave"}, "await removal of Pod p", "leave", "await removal of Namespace seatrial-run-1"),
-	}})
+// withUnseen puts an object into the scenario's namespace that no step watches.
+func withUnseen(kind kube.Kind, name string, finalizers ...string) func(*fakeSandbox) {
+	return func(f *fakeSandbox) {
+		object := kube.NewObject(kind, testNamespace, name)
+		object.SetFinalizers(finalizers)
+		require.NoError(f.t, f.dynamic.Tracker().Create(resourceOf(kind), object, testNamespace))
+	}
+}
+
+func TestTeardownWaitsForANamespaceOnlyIfSomethingCouldHoldIt(t *testing.T) {
+	const steps = "apply: {POD, metadata: {name: p}}\nexpect: {POD, metadata: {name: p}}"
+	calls := []string{"await removal", "leave"}
+	// The turn ends first, because the rest cannot affect the next scenario.
+	waits, skips := wantCalls(calls, "await removal of Pod p", "leave", "await removal of Namespace seatrial-run-1"), wantCalls(calls, "await removal of Pod p", "leave")
+	runRows(t, map[string]row{
+		"it is empty":                     {steps: steps, verify: skips},
+		"it has its default account":      {steps: steps, prepare: withUnseen(kube.ServiceAccount, "default"), verify: skips},
+		"it has an event":                 {steps: steps, prepare: withUnseen(kube.Event, "e"), verify: skips},
+		"that account has a finalizer":    {steps: steps, prepare: withUnseen(kube.ServiceAccount, "default", "example.com/hold"), verify: waits},
+		"it has an object that is unseen": {steps: steps, prepare: withUnseen(kube.Secret, "s"), verify: waits},
+		"a kind cannot be listed": {steps: steps, verify: waits, prepare: func(f *fakeSandbox) {
+			f.dynamic.PrependReactor("list", "secrets", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("forbidden") })
+		}},
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 func TestTeardown(t *testing.T) {
@@ -15,6 +16,7 @@ func TestTeardown(t *testing.T) {
 	)
 	calls := []string{"restore", "delete", "await removal", "leave", "dismantle", "before", "after"}
 	withHook := func(f *fakeSandbox) {
+		withUnseen(kube.Secret, "s")(f)
 		f.options.Components.Components[0].Hooks = []string{"hook"}
 		f.options.Hooks = hook.Registry{"hook": {
 			Dismantle: func(context.Context, *hook.Scene) error { return f.call("dismantle") },

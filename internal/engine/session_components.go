@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -101,7 +102,7 @@ func (c *components) restart(ctx context.Context, request startRequest) error {
 		return err
 	}
 	// Let the other controllers act while this one is down.
-	if err := c.session.sandbox.Settle(ctx); err != nil {
+	if err := c.session.Settle(ctx); err != nil {
 		return err
 	}
 	return c.start(ctx, request)
@@ -123,7 +124,7 @@ func (c *components) checkSettings(name string, settings map[string]any) error {
 
 // waitUntil returns a failed assertion if the wait takes longer than the timeout.
 func (c *components) waitUntil(ctx context.Context, timeout time.Duration, condition string, wait func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := clock.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer c.session.announcef("waiting until %s", condition)()
 	err := wait(ctx)

@@ -137,7 +137,7 @@ func (r *restRequest) refuse(err error) error {
 func (r *restRequest) read() (*http.Response, error) {
 	s, ctx := r.session, r.Context()
 	if watch := r.URL.Query().Get("watch"); watch != "" && watch != "false" {
-		if s.cluster.Info().VirtualClock {
+		if s.cluster.Info().IsSimulation() {
 			return nil, r.refuse(&hook.Unmodelled{Fake: "clock", What: "the time that a watch or an informer takes to deliver a change", Real: "all"})
 		}
 		s.rest.watched.Store(true)

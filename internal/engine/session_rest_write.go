@@ -60,7 +60,7 @@ func (r *restRequest) write() (response *http.Response, err error) {
 	}
 	// Let the fakes react. Otherwise a check that nothing happens would pass in simulation only because no fake has run yet.
 	if err == nil {
-		_ = r.refuse(s.sandbox.Settle(ctx))
+		_ = r.refuse(s.Settle(ctx))
 	}
 	return response, err
 }

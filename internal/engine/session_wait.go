@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
@@ -26,7 +25,7 @@ func (s *Session) Wait(ctx context.Context, timeout time.Duration, describe func
 
 func (s *Session) wait(ctx context.Context, timeout time.Duration, done func() (bool, error)) (bool, error) {
 	var cause error
-	isDone, err := s.sandbox.Wait(ctx, timeout, s.cache.Changed(), func() (isDone bool) {
+	isDone, err := s.sandbox.Wait(s.member.Attach(ctx), timeout, s.cache.Changed(), func() (isDone bool) {
 		if cause = s.checkInvariants(ctx); cause == nil {
 			isDone, cause = done()
 		}
@@ -37,6 +36,10 @@ func (s *Session) wait(ctx context.Context, timeout time.Duration, done func() (
 	}
 	return isDone, nil
 }
+
+// Settle returns once the controllers have done all that they can do before more time passes.
+// Only a cluster with a virtual clock knows when it is at rest. On any other, Settle returns at once.
+func (s *Session) Settle(ctx context.Context) error { return s.sandbox.Settle(s.member.Attach(ctx)) }
 
 // WaitUnlessAtRest returns true as soon as done does. It returns false once no watched object has changed for the quiet period.
 // It prints nothing, and only the context limits it.
@@ -81,9 +84,13 @@ func (s *Session) hold(ctx context.Context, length time.Duration, title string, 
 
 // wakeEvery wakes the current wait periodically, to catch changes that no watch shows, such as a server that starts to respond.
 func (s *Session) wakeEvery(interval time.Duration) (stop func()) {
-	stopped := make(chan struct{})
-	go wait.Until(func() { kube.Notify(s.cache.Changed()) }, interval, stopped)
-	return func() { close(stopped) }
+	ctx, stop := context.WithCancel(context.WithoutCancel(s.ctx))
+	go func() {
+		for clock.Sleep(ctx, interval) == nil {
+			kube.Notify(s.cache.Changed())
+		}
+	}()
+	return stop
 }
 
 func (s *Session) timeoutMessage(timeout time.Duration) string {

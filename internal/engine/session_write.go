@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -75,7 +76,7 @@ func (s *Session) create(ctx context.Context, object *kube.Object, send func() (
 	switch kind := object.GroupVersionKind(); {
 	case kind == kube.Namespace:
 		if err = s.watches.AddNamespace(ctx, object.GetName(), true); err == nil {
-			ctx, cancel := context.WithTimeout(ctx, s.options.Profile.Timeouts.Step.Time())
+			ctx, cancel := clock.WithTimeout(ctx, s.options.Profile.Timeouts.Step.Time())
 			defer cancel()
 			err = s.sandbox.WaitForNamespace(ctx, object.GetName())
 		}

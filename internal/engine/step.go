@@ -48,7 +48,7 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 	// Let the controllers finish their work before a step acts. Skip this for expect and hold, because they observe that work as it happens.
 	observes := step.Verb == scenario.Expect || step.Verb == scenario.Hold
 	if !observes {
-		if err := e.session.sandbox.Settle(ctx); err != nil {
+		if err := e.session.Settle(ctx); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func runExpect(ctx context.Context, e *execution, step *scenario.Step, vars expr
 	}
 	// Let the controllers act first. Otherwise `count: 0` could be true only because a controller has not created the object yet.
 	if wanted.Count == 0 && slices.ContainsFunc(wanted.Selections, func(s *assertion.Selection) bool { return !s.EverSelected() }) {
-		if err := e.session.sandbox.Settle(ctx); err != nil {
+		if err := e.session.Settle(ctx); err != nil {
 			return err
 		}
 	}

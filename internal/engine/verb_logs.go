@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/evidence"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -37,7 +37,7 @@ func runLogs(ctx context.Context, e *execution, step *scenario.Step, vars expr.V
 	if err != nil {
 		return err
 	}
-	searchCtx, cancel := context.WithTimeout(ctx, timeout)
+	searchCtx, cancel := clock.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := runExpect(ctx, e, step, vars); err != nil {
 		return err
@@ -84,12 +84,12 @@ func searchAnyLog(ctx context.Context, s *Session, pod *kube.Object, pattern *re
 	if _, isLocal := localLog(s, pod); !isLocal {
 		return searchLog(ctx, s.Client(), pod, pattern)
 	}
-	_ = wait.PollUntilContextCancel(ctx, localLogInterval, true, func(context.Context) (bool, error) {
+	for isLast := false; ; isLast = clock.Sleep(ctx, localLogInterval) != nil {
 		log, _ = localLog(s, pod)
-		matched = pattern.Match(log)
-		return matched, nil
-	})
-	return log, matched, nil
+		if matched = pattern.Match(log); matched || isLast {
+			return log, matched, nil
+		}
+	}
 }
 
 // checkLogsStep validates a logs step on a cluster where no containers run. The regular expression must compile, and each selector must find a pod.

@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
@@ -39,6 +40,7 @@ func bindFlags(o *run.Options) *pflag.FlagSet {
 	boolean(&o.Simulate, "simulate", "run against fake controllers, on a virtual clock")
 	list(&o.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION, or NAME=PATH to a binary or its source; can be repeated")
 	boolean(&o.RunPods, "run-pods", "like --real=all, but also run the pods' programs as processes, without external network access; needs Linux")
+	set.Var(parsed[cluster.ClockChoice]{&o.Clock, cluster.ParseClockChoice}, "clock", "the local cluster's `clock`, virtual or wall; the default is virtual wherever that is possible")
 	boolean(&o.Kind, "kind", "run on a new KinD cluster")
 	text(&o.Kubeconfig, "kubeconfig", "use the cluster of this kubeconfig `file`")
 	text(&o.Context, "context", "use the cluster of this kubeconfig context `name`")

@@ -19,6 +19,8 @@ import (
 type Dialect struct {
 	// SimulateFlag is the flag for Options.Simulate.
 	SimulateFlag string
+	// PrefersLocalCluster is set if the default target is the local cluster, and not the simulation.
+	PrefersLocalCluster bool
 	// TimeoutFlag is the flag that sets a deadline, if the front end has one.
 	TimeoutFlag string
 	// Begin returns the first words of the command line for the options. It clears each option that those words already express.

@@ -29,8 +29,8 @@ var (
 		`^(log|log/slog|k8s.io/klog/v2|sigs.k8s.io/controller-runtime(/pkg/log)?)\.(Set|InitFlags)|/progress\.To$`)
 )
 
-// inNewProcess has the functions of package isolate that run only in a new copy of the binary, which sets up namespaces before main begins.
-var inNewProcess = []string{"init", "exec", "runAsChild"}
+// inNewProcess has the functions of each package that run only in a new copy of the binary, in place of main.
+var inNewProcess = map[string][]string{"isolate": {"init", "exec", "runAsChild"}, "clock": {"init"}}
 
 func TestTheCoreLeavesTheProcessToTheFrontEnds(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,GoFiles,IgnoredGoFiles", module+"internal/run/...").Output()
@@ -72,7 +72,7 @@ func usesOfTheProcess(t *testing.T, name string) (uses []string) {
 	}
 	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
 		function, ok := decl.(*ast.FuncDecl)
-		return ok && file.Name.Name == "isolate" && slices.Contains(inNewProcess, function.Name.Name)
+		return ok && slices.Contains(inNewProcess[file.Name.Name], function.Name.Name)
 	})
 	for node := range ast.Preorder(file) {
 		if selector, ok := node.(*ast.SelectorExpr); ok {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 )
@@ -84,6 +85,7 @@ func (in *Invocation) checkCombination() error {
 	targets := []string{first("simulate", "real", "run-pods", "fault", "faults", "seed"), first("kind"), first("kubeconfig", "context")}
 	targets = slices.DeleteFunc(targets, func(flag string) bool { return flag == "" })
 	search, onCluster := first("crash", "explore"), o.Kind || o.NamesCluster()
+	simulates := !onCluster && first("real", "run-pods") == "" && (!in.dialect.PrefersLocalCluster || first("simulate", "fault", "faults") != "")
 	switch {
 	case len(targets) > 1 && !in.OnlyReadsCluster:
 		return fmt.Errorf("%s and %s mean different targets; choose one", targets[0], targets[1])
@@ -99,6 +101,10 @@ func (in *Invocation) checkCombination() error {
 		return errors.New("--crash-at needs --crash=COMPONENT")
 	case search == "" && o.Budget > 0:
 		return errors.New("--budget needs a search, such as --crash=COMPONENT")
+	case o.Clock == cluster.VirtualClock && !in.OnlyReadsCluster && (onCluster || o.RunPods):
+		return fmt.Errorf("--clock=virtual does not go with %s, whose pods run on the wall clock", first("run-pods", "kind", "kubeconfig", "context"))
+	case o.Clock == cluster.WallClock && simulates:
+		return errors.New("the simulation has no wall clock; use real controllers, or leave out --clock")
 	case search != "" && onCluster:
 		return fmt.Errorf("%s runs only in simulation and on the local cluster", search)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -36,7 +37,7 @@ func (p Probe) Try(ctx context.Context, canary *kube.Object, condition func(*kub
 		}
 		return condition(found[0])
 	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := clock.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	return errors.Join(waitErr, p.Client.Remove(ctx, created))
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
@@ -84,12 +85,12 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, err
 	}
 	// Discovery requests bypass the gate, because they have no context that could cancel the wait.
-	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: retryTransport{base: base, sleep: sleep}})
+	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: retryTransport{base: base, sleep: clock.Sleep}})
 	if err != nil {
 		return nil, err
 	}
 	client := &Client{Config: config, Mapper: mapper, gate: &gate{}, openShift: new(atomic.Pointer[bool])}
-	client, err = client.withTransport(retryTransport{base: base, gate: client.gate, sleep: sleep})
+	client, err = client.withTransport(retryTransport{base: base, gate: client.gate, sleep: clock.Sleep})
 	if err != nil {
 		return nil, err
 	}
@@ -215,6 +216,12 @@ type Scope struct {
 // ScopeOf returns the scope that contains only this object.
 func ScopeOf(object *Object) Scope {
 	return Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// WithoutName returns the scope for all names.
+func (s Scope) WithoutName() Scope {
+	s.Name = ""
+	return s
 }
 
 func (s Scope) options(options metav1.ListOptions) metav1.ListOptions {

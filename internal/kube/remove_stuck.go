@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 )
 
 // readTimeout limits one read of the remaining objects. It is separate from the user's timeout, which may be too short for a large list.
@@ -22,9 +25,9 @@ func (c *Client) WaitForRemoval(ctx context.Context, limit time.Duration, object
 	const checksPerLimit = 4
 	fewest, idleChecks := math.MaxInt, 0
 	for idleChecks < checksPerLimit {
-		waiting, cancel := context.WithTimeout(ctx, limit/checksPerLimit)
+		waiting, cancel := clock.WithTimeout(ctx, limit/checksPerLimit)
 		err := c.WaitUntilGone(waiting, objects...)
-		timedOut := waiting.Err() != nil && ctx.Err() == nil
+		timedOut := errors.Is(context.Cause(waiting), context.DeadlineExceeded) && ctx.Err() == nil
 		cancel()
 		if err == nil || !timedOut {
 			return err

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 )
 
 const (
@@ -48,10 +50,10 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 			}
 			return nil, err
 		}
-		began := time.Now()
+		began := clock.Now(ctx)
 		response, err := t.attempt(request)
 		pause := max(delay, retryAfter(response))
-		spent += time.Since(began) + pause
+		spent += clock.Now(ctx).Sub(began) + pause
 		// If Retry-After exceeds the timeout, the response is returned to client-go, which honours that header too.
 		if spent > retryTimeout || !shouldRetry(request, response, err) {
 			return response, err
@@ -175,13 +177,4 @@ func retryAfter(response *http.Response) time.Duration {
 		return time.Until(date)
 	}
 	return 0
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
 }

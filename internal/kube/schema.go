@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/match"
 )
 
@@ -28,7 +29,7 @@ func (c *Client) Schema(ctx context.Context, kind Kind) (*match.Schema, error) {
 		return nil, err
 	}
 	// Retry, because the API server serves a new CRD a moment before it publishes the CRD's schema.
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := clock.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var found *match.Schema
 	err := Retry(ctx, func() (err error) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 )
 
 // WaitFor watches a scope, and calls condition with all objects in the scope until condition returns "". Any other string describes what is still missing.
@@ -49,7 +51,7 @@ func Retry(ctx context.Context, try func() error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if sleep(ctx, delay) == nil {
+		if clock.Sleep(ctx, delay) == nil {
 			continue
 		}
 		if errors.Is(last, context.Cause(ctx)) {
@@ -77,7 +79,7 @@ func Notify(signal chan<- struct{}) {
 // WaitForCRD waits until each served version of a new CRD can be used.
 // It sends a list request, because the REST mapper may still know the kind from an earlier CRD of the same name.
 func (c *Client) WaitForCRD(ctx context.Context, crd *Object) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := clock.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return Retry(ctx, func() error {
 		for _, kind := range KindsOf(crd) {

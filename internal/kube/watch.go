@@ -1,8 +1,8 @@
 package kube
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
@@ -64,6 +65,7 @@ func NewWatcher(ctx context.Context, client *Client, observer Observer) *Watcher
 }
 
 // Sync starts to watch a scope if necessary. It returns once the observer has received everything that a fresh list shows.
+// A scope with a name uses the watch of the same scope without that name, if there is one.
 func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -71,8 +73,8 @@ func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
 	if err != nil {
 		return fmt.Errorf("cannot list %s: %w", scope.Kind.Kind, err)
 	}
-	if s, ok := w.streams[scope]; ok {
-		return s.catchUp(ctx, objects, Version(version))
+	if s := cmp.Or(w.streams[scope], w.streams[scope.WithoutName()]); s != nil {
+		return s.catchUp(ctx, scope.Name, objects, Version(version))
 	}
 	s := &stream{Watcher: w, scope: scope, objects: map[types.UID]*Object{}, updated: make(chan struct{})}
 	s.replace(objects, version)
@@ -134,9 +136,9 @@ const (
 func (s *stream) follow(events watch.Interface, err error) {
 	for pause := firstWatchPause; ; pause = min(2*pause, maxWatchPause) {
 		if err == nil {
-			opened := time.Now()
+			opened := clock.Now(s.ctx)
 			err = s.consume(events)
-			if time.Since(opened) >= minWatchLife {
+			if clock.Now(s.ctx).Sub(opened) >= minWatchLife {
 				pause = firstWatchPause
 			}
 		}
@@ -144,7 +146,7 @@ func (s *stream) follow(events watch.Interface, err error) {
 			err = s.relist()
 		}
 		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if sleep(s.ctx, max(pause, time.Duration(seconds)*time.Second)) != nil {
+		if clock.Sleep(s.ctx, max(pause, time.Duration(seconds)*time.Second)) != nil {
 			return
 		}
 		if err != nil && !isRecoverable(err) {
@@ -238,13 +240,14 @@ func (s *stream) update(change func()) {
 }
 
 // catchUp waits until the watch has delivered the listed state. Copying the list instead would skip the changes in between.
-func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) error {
-	deadline := time.NewTimer(retryTimeout)
-	defer deadline.Stop()
+// If name is not empty, the list covers only that name.
+func (s *stream) catchUp(ctx context.Context, name string, listed []*Object, version uint64) error {
+	ctx, cancel := clock.WithTimeoutCause(ctx, retryTimeout, fmt.Errorf("the watch of %s stays behind the API server, so nothing can be observed", s.scope.Kind.Kind))
+	defer cancel()
 	for {
 		s.stateMu.Lock()
 		// Compare with the list only while the watch is connected. While it is down, an object may have been created and deleted unseen.
-		current := Version(s.version) >= version || s.connected && s.equals(listed)
+		current := Version(s.version) >= version || s.connected && s.equals(name, listed)
 		broken, updated := s.broken, s.updated
 		s.stateMu.Unlock()
 		if current || broken != nil {
@@ -254,12 +257,16 @@ func (s *stream) catchUp(ctx context.Context, listed []*Object, version uint64) 
 		case <-updated:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-deadline.C:
-			return errors.New("the watch of " + s.scope.Kind.Kind + " stays behind the API server, so nothing can be observed")
 		}
 	}
 }
 
-func (s *stream) equals(listed []*Object) bool {
-	return len(listed) == len(s.objects) && !slices.ContainsFunc(listed, func(object *Object) bool { return !s.has(object) })
+func (s *stream) equals(name string, listed []*Object) bool {
+	known := 0
+	for _, object := range s.objects {
+		if name == "" || object.GetName() == name {
+			known++
+		}
+	}
+	return len(listed) == known && !slices.ContainsFunc(listed, func(object *Object) bool { return !s.has(object) })
 }

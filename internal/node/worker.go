@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
@@ -18,7 +19,7 @@ import (
 // retryInterval is the delay after a failed write, and between two checks for a missing Secret or ConfigMap.
 const retryInterval = time.Second
 
-// Worker drives the life cycle of one pod on the wall clock, and writes its status. It is for runners that start processes.
+// Worker drives the life cycle of one pod on its context's clock, and writes its status. It is for runners that start processes.
 type Worker struct {
 	client kubernetes.Interface
 	life   *Pod
@@ -48,22 +49,20 @@ func (w *Worker) Wake() { kube.Notify(w.wake) }
 func (w *Worker) Run(ctx context.Context) {
 	defer w.life.Abort()
 	for ctx.Err() == nil && !w.gone.Load() {
-		var timer <-chan time.Time
-		if next := w.sync(ctx); !next.IsZero() {
-			timer = time.After(time.Until(next))
-		}
+		timer, stop := clock.At(ctx, w.sync(ctx))
 		select {
 		case <-w.wake:
 		case <-timer:
 		case <-ctx.Done():
 		}
+		stop()
 	}
 }
 
 // sync returns the time of its next call, or zero if none is needed.
 func (w *Worker) sync(ctx context.Context) (next time.Time) {
 	pod := w.latest.Load()
-	result := w.life.Sync(pod, time.Now())
+	result := w.life.Sync(pod, clock.Now(ctx))
 	for _, event := range result.Events {
 		w.record(ctx, pod, event)
 	}
@@ -74,7 +73,7 @@ func (w *Worker) sync(ctx context.Context) (next time.Time) {
 	} else if err != nil {
 		progress.Say("cannot write to the pod %s: %v", pod.Name, err)
 	}
-	if retry := time.Now().Add(retryInterval); (err != nil || result.Blocked) && (result.Next.IsZero() || retry.Before(result.Next)) {
+	if retry := clock.Now(ctx).Add(retryInterval); (err != nil || result.Blocked) && (result.Next.IsZero() || retry.Before(result.Next)) {
 		return retry
 	}
 	return result.Next
@@ -83,7 +82,7 @@ func (w *Worker) sync(ctx context.Context) (next time.Time) {
 // write updates the status, and completes the deletion of a pod that has stopped.
 func (w *Worker) write(ctx context.Context, pod *corev1.Pod) error {
 	pods, changed := w.client.CoreV1().Pods(pod.Namespace), pod.DeepCopy()
-	w.life.SetStatus(changed, time.Now())
+	w.life.SetStatus(changed, clock.Now(ctx))
 	if !equality.Semantic.DeepEqual(pod.Status, changed.Status) {
 		written, err := pods.UpdateStatus(ctx, changed, metav1.UpdateOptions{})
 		if err != nil {
@@ -101,7 +100,7 @@ func (w *Worker) write(ctx context.Context, pod *corev1.Pod) error {
 
 // record creates an Event for the pod. Like a kubelet, it drops an event that cannot be written.
 func (w *Worker) record(ctx context.Context, pod *corev1.Pod, event Event) {
-	now := metav1.Now()
+	now := metav1.NewTime(clock.Now(ctx))
 	_, _ = w.client.CoreV1().Events(pod.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: pod.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

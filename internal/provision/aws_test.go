@@ -55,7 +55,7 @@ func TestAWSIdentityAndPurgeOnACluster(t *testing.T) {
 	ctx, scene := t.Context(), realAWSScene(t, "key-id", "secret-key")
 	bin, err := cluster.Binaries(ctx, scene.Profile.Simulation.Kubernetes)
 	require.NoError(t, err)
-	plane, err := cluster.StartControlPlane(bin, nil)
+	plane, err := cluster.StartControlPlane(t.Context(), bin, cluster.ControlPlaneOptions{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	var crds []*kube.Object

@@ -15,7 +15,7 @@ func (r Report) markdown() []byte {
 	}
 	fmt.Fprintf(&page, "%s, in %.0f s.\n\n", r.Totals(), r.Seconds)
 	for _, c := range r.Clusters {
-		fmt.Fprintf(&page, "- %s, Kubernetes %s\n", inline(c.Name), inline(c.Kubernetes))
+		fmt.Fprintf(&page, "- %s, Kubernetes %s, %s\n", inline(c.Name), inline(c.Kubernetes), c.Clock())
 		for _, component := range c.Components {
 			fmt.Fprintf(&page, "  - %s\n", inline(component.String()))
 		}

@@ -43,10 +43,24 @@ type Cluster struct {
 	Kubernetes     string `json:"kubernetes" redact:"true"`
 	Simulated      bool   `json:"simulated"`
 	RunsContainers bool   `json:"runsContainers"`
-	VirtualClock   bool   `json:"virtualClock,omitempty"`
+	VirtualClock   bool   `json:"virtualClock"`
 	// Existing is set for a cluster that the run did not create.
 	Existing   bool        `json:"existing,omitempty"`
 	Components []Component `json:"components,omitempty"`
+}
+
+// SimulationName is the name of the cluster on which each scenario has its own fakes, nodes and clock.
+const SimulationName = "simulation"
+
+// IsSimulation reports whether the cluster is the simulation. Simulated is also set for the local cluster, whose nodes are simulated.
+func (c Cluster) IsSimulation() bool { return c.Name == SimulationName }
+
+// Clock names the clock on which the scenarios ran.
+func (c Cluster) Clock() string {
+	if c.VirtualClock {
+		return "virtual clock"
+	}
+	return "wall clock"
 }
 
 // Component is a controller under test.

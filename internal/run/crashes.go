@@ -137,7 +137,7 @@ func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scen
 	again.CrashAt = tap.At
 	options.Crash, options.Command = tap, func(string) string { return again.command() }
 	// Retry failed webhook calls while a real controller restarts. In simulation, the fake has restarted before the next step.
-	if !opened.Info().VirtualClock {
+	if !opened.Info().IsSimulation() {
 		ctx = kube.WithWebhookRetries(ctx)
 	}
 	r := c.newRun(ctx, run, opened, options)

@@ -35,6 +35,10 @@ func effort(run scenario.Run, config cluster.Config) time.Duration {
 			total += estimate(step.Timeout, 0) / 10
 		}
 	}
+	if run.VirtualClock {
+		// Its long waits take only moments.
+		return min(total, 30*time.Second)
+	}
 	return total
 }
 

@@ -51,7 +51,7 @@ func (e exploration) run(ctx context.Context) error {
 	}
 	defer closeOpened()
 	explorer := &explore.Explorer{Stack: explorable[name], NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
-	if !opened.Info().VirtualClock {
+	if !opened.Info().IsSimulation() {
 		if isFake(opened, name) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -56,6 +57,8 @@ type Options struct {
 	Real []string
 	// RunPods makes all components real, and makes pods run their programs. The process must have been started by isolate.Enclose.
 	RunPods bool
+	// Clock chooses the local cluster's clock. By default it is virtual wherever that is possible.
+	Clock cluster.ClockChoice
 	// Kind runs on a new KinD cluster.
 	Kind bool
 	// Kubeconfig is the file that names an existing cluster to run on.

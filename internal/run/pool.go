@@ -52,7 +52,10 @@ func newPool(plan *Plan, failed func() bool) *pool {
 const (
 	// Several clusters can share a core, because a cluster is idle most of the time while it waits for a controller.
 	clustersPerCore = 3
-	memoryOfCluster = 3 << 30
+	// A cluster on a virtual clock never waits, and keeps up to two cores busy. It needs about a fifth of the time that effort estimates.
+	coresPerVirtualCluster = 2
+	virtualSpeedUp         = 5
+	memoryOfCluster        = 3 << 30
 	// controlPlaneTime is about how long a control plane takes to start, before any component is installed.
 	controlPlaneTime = 4 * time.Second
 )
@@ -116,7 +119,7 @@ func (p *pool) run(ctx context.Context, tasks []task) error {
 	tasks = slices.SortedStableFunc(slices.Values(tasks), func(a, b task) int { return cmp.Compare(b.effort, a.effort) })
 	shared := lists.Filter(tasks, func(each task) bool { return !each.alone })
 	alone := lists.Filter(tasks, func(each task) bool { return each.alone })
-	if first.Info().VirtualClock {
+	if first.Info().IsSimulation() {
 		// In simulation no task needs a whole cluster, because each scenario has its own controllers and nodes.
 		shared, alone = append(shared, alone...), nil
 	}
@@ -225,9 +228,12 @@ func (p *pool) size(alone, shared []task) int {
 	if err != nil {
 		return 1
 	}
-	limit := p.parallelism(first)
-	worthwhile := worthwhileClusters(totalEffort(alone), totalEffort(shared)/time.Duration(limit), controlPlaneTime+first.InstallTime)
-	return min(most, worthwhile, clustersPerCore*runtime.GOMAXPROCS(0), int(memory/memoryOfCluster), limit)
+	limit, start, forCores := p.parallelism(first), controlPlaneTime+first.InstallTime, clustersPerCore*runtime.GOMAXPROCS(0)
+	if first.Info().VirtualClock {
+		start, forCores = start*virtualSpeedUp, max(runtime.GOMAXPROCS(0)/coresPerVirtualCluster, 1)
+	}
+	worthwhile := worthwhileClusters(totalEffort(alone), totalEffort(shared)/time.Duration(limit), start)
+	return min(most, worthwhile, forCores, int(memory/memoryOfCluster), limit)
 }
 
 // worthwhileClusters returns the number of clusters that finishes the work soonest. Starting a cluster is CPU-bound, so the start times add up:

@@ -41,7 +41,7 @@ func (s *Setup) Local(runs ...scenario.Run) cluster.Local {
 	o := s.Options
 	return cluster.Local{
 		Simulation: cluster.Simulation{Config: s.Config, Seed: o.Seed}, Real: s.real.names, All: s.real.all, Faults: o.Faults, Crashed: o.Crash,
-		RunPods: o.RunPods, WantsEnvironment: func(key string) bool { return len(runs) == 0 || mayUseEnvironment(runs, s.Profile, key) },
+		Clock: o.Clock, RunPods: o.RunPods, WantsEnvironment: func(key string) bool { return len(runs) == 0 || mayUseEnvironment(runs, s.Profile, key) },
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -20,6 +21,8 @@ import (
 // Up starts a local cluster, calls ready with the path of its kubeconfig, and keeps it until the context ends.
 // Each of wanted is a component's name, a component.yaml or a folder with one. The components in Options.Real start too.
 func Up(ctx context.Context, o Options, wanted []string, ready func(kubeconfig string)) (err error) {
+	// Other programs use this cluster, and they are on the wall clock.
+	o.Clock = cluster.WallClock
 	setup, names, err := configureUp(o, wanted)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func cacheDelay(kind kube.Kind) time.Duration {
 // The caller must hold the world's lock.
 func (w *World) noteAdmissionChange(kind kube.Kind) {
 	delay := cacheDelay(kind)
-	if w.onWallClock() || delay == 0 && kind != kube.ServiceAccount && kind != kube.Namespace {
+	if w.followsCluster() || delay == 0 && kind != kube.ServiceAccount && kind != kube.Namespace {
 		return
 	}
 	if fresh := time.Now().Add(delay); fresh.After(w.cachesFresh) {

@@ -11,8 +11,8 @@ import (
 
 // Now returns the current time on the world's clock.
 func (w *World) Now() time.Time {
-	if w.onWallClock() {
-		return time.Now()
+	if w.followsCluster() {
+		return w.config.Clock.Now()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -21,22 +21,33 @@ func (w *World) Now() time.Time {
 
 // Reached reports whether a moment has come. If not, it sets a timer that gives the current fake a pass at that moment.
 // Each pass clears the fake's timers, so the fake must call Reached again for those that it still needs.
-func (w *World) Reached(moment time.Time) bool {
+func (w *World) Reached(moment time.Time) bool { return w.reached(moment, &w.current.timer) }
+
+// HeartbeatDue is like Reached, but the cluster's clock may jump past the moment. It is only for a world that follows a cluster.
+func (w *World) HeartbeatDue(moment time.Time) bool { return w.reached(moment, &w.current.heartbeat) }
+
+func (w *World) reached(moment time.Time, timer *time.Time) bool {
 	if !w.Now().Before(moment) {
 		return true
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.current.timer.IsZero() || moment.Before(w.current.timer) {
-		w.current.timer = moment
-	}
+	*timer = earlier(*timer, moment)
 	return false
+}
+
+// earlier returns the earlier of two timers. The zero time is a timer that is not set.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // Shortened returns how long slow work outside the cluster, such as a machine's boot, takes in this world.
 // On the wall clock a minute becomes a second, to keep runs short.
 func (w *World) Shortened(length time.Duration) time.Duration {
-	if w.onWallClock() {
+	if w.followsCluster() && w.config.Clock == nil {
 		return length / 60
 	}
 	return length

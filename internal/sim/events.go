@@ -28,7 +28,7 @@ func (w *World) Event(about metav1.Object, eventType, reason, message string) {
 		Source: corev1.EventSource{Component: w.current.Name},
 	}
 	w.events = append(w.events[max(len(w.events)-held, 0):], event)
-	if w.eventsWanted || w.onWallClock() {
+	if w.eventsWanted || w.followsCluster() {
 		w.writeEvents(w.ctx)
 	}
 }

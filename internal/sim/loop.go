@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
@@ -21,9 +22,11 @@ type Config struct {
 	Client *kube.Client
 	// Run is the value of the run label on the objects that the fakes of a virtual world create outside its namespace.
 	Run string
-	// Namespace is the scenario's namespace. If it is set, the world is virtual, which means that it has a virtual clock.
-	// If it is empty, the world covers the whole control plane and runs on the wall clock.
+	// Namespace is the scenario's namespace. If it is set, the world is virtual, which means that it has a virtual clock of its own.
+	// If it is empty, the world covers the whole control plane and runs on Clock.
 	Namespace string
+	// Clock is the control plane's clock, or nil for the wall's.
+	Clock *clock.Virtual
 	// Models are the fakes of this world. They are stopped at first.
 	Models []*Model
 	// Without names the components that the scenario requires to be absent.
@@ -62,7 +65,7 @@ type Loop struct {
 // NewLoop makes a world without objects, and its loop.
 func NewLoop(config Config) (*Loop, error) {
 	w := &World{config: config, store: newStore(), kinds: map[reflect.Type]kube.Kind{}, now: time.Now().Truncate(time.Second)}
-	w.store.restamps = !w.onWallClock()
+	w.store.restamps = !w.followsCluster()
 	for _, kind := range config.Kinds {
 		w.kinds[kind.Type] = kind.Kind
 	}
@@ -137,7 +140,7 @@ func (l *Loop) Stop(name string) {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	i := l.World.instance(name)
-	i.fake, i.timer, i.crashed = nil, time.Time{}, false
+	i.fake, i.timer, i.heartbeat, i.crashed = nil, time.Time{}, time.Time{}, false
 }
 
 // Err returns the error that ended the world, or nil.

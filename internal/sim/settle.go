@@ -70,10 +70,10 @@ func (l *Loop) pass(ctx context.Context, i *instance) (ran bool) {
 	l.asFake(ctx, i, func() {
 		now := l.World.Now()
 		l.World.mu.Lock()
-		fake := i.fake
-		ran = fake != nil && !i.crashed && (i.due || !i.timer.IsZero() && !now.Before(i.timer))
+		fake, timer := i.fake, earlier(i.timer, i.heartbeat)
+		ran = fake != nil && !i.crashed && (i.due || !timer.IsZero() && !now.Before(timer))
 		if ran {
-			i.due, i.timer = false, time.Time{}
+			i.due, i.timer, i.heartbeat = false, time.Time{}, time.Time{}
 			i.denied, i.beganStale = false, time.Now().Before(l.World.cachesFresh)
 		}
 		l.World.mu.Unlock()
@@ -106,15 +106,13 @@ func (l *Loop) asFake(ctx context.Context, i *instance, work func()) {
 	}
 }
 
-func (l *Loop) nextTimer() (next time.Time) {
+func (l *Loop) nextTimers() (next, heartbeat time.Time) {
 	l.World.mu.Lock()
 	defer l.World.mu.Unlock()
 	for _, i := range l.World.instances {
-		if !i.timer.IsZero() && (next.IsZero() || i.timer.Before(next)) {
-			next = i.timer
-		}
+		next, heartbeat = earlier(next, i.timer), earlier(heartbeat, i.heartbeat)
 	}
-	return next
+	return next, heartbeat
 }
 
 // Wait runs the world until the fakes are idle and done returns true, or until limit has passed. The clock jumps from timer to timer.
@@ -128,7 +126,7 @@ func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) 
 			return true, nil
 		}
 		l.World.waitForCaches(ctx)
-		next := l.nextTimer()
+		next, _ := l.nextTimers()
 		timedOut := next.IsZero() || next.After(deadline)
 		if timedOut {
 			next = deadline
@@ -144,6 +142,6 @@ func (l *Loop) Wait(ctx context.Context, limit time.Duration, done func() bool) 
 
 // NextChange returns the time until the next timer of a fake, and false if there is none.
 func (l *Loop) NextChange() (time.Duration, bool) {
-	next := l.nextTimer()
+	next, _ := l.nextTimers()
 	return next.Sub(l.World.Now()), !next.IsZero()
 }

@@ -49,6 +49,8 @@ type instance struct {
 	// due is set if the fake needs a pass, as after a change that it watches. timer is the earliest time that the fake waits for.
 	due   bool
 	timer time.Time
+	// heartbeat is like timer, for the work that may be late.
+	heartbeat time.Time
 	// denied is set if a write of the last pass was denied. beganStale is set if that pass began before cachesFresh.
 	denied, beganStale bool
 }
@@ -62,7 +64,8 @@ func (w *World) Context() context.Context { return w.ctx }
 // HasFault reports whether a fault is switched on.
 func (w *World) HasFault(fault *Fault) bool { return slices.Contains(w.config.Faults, fault) }
 
-func (w *World) onWallClock() bool { return w.config.Namespace == "" }
+// followsCluster reports whether the world covers a whole control plane, and uses that cluster's clock.
+func (w *World) followsCluster() bool { return w.config.Namespace == "" }
 
 func (w *World) instance(name string) *instance {
 	if i := slices.IndexFunc(w.instances, func(i *instance) bool { return i.Name == name }); i >= 0 {
@@ -80,14 +83,14 @@ func (w *World) Running(name string) bool {
 }
 
 // Lacks reports whether a virtual world has no fake of a component, although the scenario does not list the component under without.
-// It is false on the wall clock, where the real component may be running.
+// It is false in a world that follows a cluster, where the real component may be running.
 func (w *World) Lacks(name string) bool {
-	return !w.onWallClock() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)
+	return !w.followsCluster() && w.instance(name) == nil && !slices.Contains(w.config.Without, name)
 }
 
 // IsShared reports whether an object belongs to no run, so that all virtual worlds of the control plane have it.
 func (w *World) IsShared(object metav1.Object) bool {
-	return !w.onWallClock() && object.GetNamespace() != w.config.Namespace && object.GetLabels()[kube.RunLabel] == ""
+	return !w.followsCluster() && object.GetNamespace() != w.config.Namespace && object.GetLabels()[kube.RunLabel] == ""
 }
 
 // Made reports whether a fake created the namespace.
@@ -105,7 +108,7 @@ func (w *World) Fail(err error) { w.fail(nil, err) }
 
 func (w *World) fail(object *kube.Object, err error) {
 	w.mu.Lock()
-	if w.err == nil && !w.onWallClock() {
+	if w.err == nil && !w.followsCluster() {
 		w.err = err
 	}
 	w.mu.Unlock()

@@ -68,7 +68,7 @@ func (w *World) CreateObject(object *kube.Object) (*kube.Object, error) {
 
 // runLabel returns the run label for an object outside the world's namespace. The label keeps other virtual worlds from importing the object.
 func (w *World) runLabel(object metav1.Object) map[string]string {
-	if w.onWallClock() || object.GetNamespace() == w.config.Namespace {
+	if w.followsCluster() || object.GetNamespace() == w.config.Namespace {
 		return nil
 	}
 	return map[string]string{kube.RunLabel: w.config.Run}
@@ -140,7 +140,7 @@ func (w *World) patch(current *kube.Object, before []byte, changed any, subresou
 	if err == nil {
 		patch, err = jsonpatch.CreateMergePatch(before, after)
 	}
-	if err == nil && w.onWallClock() {
+	if err == nil && w.followsCluster() {
 		patch, err = jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, current.GetResourceVersion()))
 	}
 	resource, mappingErr := w.client.ResourceOf(current)
@@ -179,7 +179,7 @@ func (w *World) HandleWriteResult(verb string, object metav1.Object, err error) 
 	case err == nil && w.config.OnWrite != nil:
 		w.config.OnWrite(w.current.Name, nil)
 	case err == nil:
-	case w.onWallClock(), w.ctx.Err() != nil, apierrors.IsForbidden(err), apierrors.IsTimeout(err), strings.Contains(err.Error(), "webhook"):
+	case w.followsCluster(), w.ctx.Err() != nil, apierrors.IsForbidden(err), apierrors.IsTimeout(err), strings.Contains(err.Error(), "webhook"):
 		w.retryLater(verb, object, err)
 	default:
 		w.Fail(fmt.Errorf("the fake %s could not %s %s: %w", w.current.Name, verb, object.GetName(), err))
@@ -192,7 +192,7 @@ func (w *World) retryLater(verb string, object metav1.Object, err error) {
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		w.Logf("cannot %s %s: %v", verb, object.GetName()+object.GetGenerateName(), err)
 	}
-	if w.onWallClock() || apierrors.IsTimeout(err) {
+	if w.followsCluster() || apierrors.IsTimeout(err) {
 		w.Reached(w.Now().Add(pause))
 		return
 	}

@@ -136,7 +136,7 @@ func (r *runner) copyOne(ctx context.Context, work *runningWork) error {
 		if kube.IsRefusal(err) {
 			// Create the PriorityClass, which may be missing. Retry the pod, because the API server sees a new class only after a delay.
 			if err = r.ensure(ctx, class); err == nil {
-				err = retryNotFound(func() (err error) {
+				err = retryNotFound(ctx, r.session, func() (err error) {
 					created, err = r.session.Create(ctx, object)
 					return err
 				})

@@ -99,7 +99,7 @@ func isFinal(message string) bool {
 
 // waitForOutcome waits until the workload runs, or until nothing changes any more.
 func (s *submission) waitForOutcome(ctx context.Context) (Outcome, error) {
-	for deadline := time.Now().Add(trialTimeout); time.Now().Before(deadline); {
+	for deadline := s.session.Now().Add(trialTimeout); s.session.Now().Before(deadline); {
 		changes := s.session.Objects().Changes()
 		if err := s.finishEvictions(ctx); err != nil {
 			return Outcome{}, err

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -109,7 +109,7 @@ func (s *submission) dryRun(ctx context.Context) (objects []*kube.Object, _ Outc
 		if s.runtime != "" {
 			_ = unstructured.SetNestedField(object.Object, s.runtime, "spec", "runtimeRef", "name")
 		}
-		err = retryNotFound(func() error { return s.session.DryRun(ctx, object) })
+		err = retryNotFound(ctx, s.session, func() error { return s.session.DryRun(ctx, object) })
 		if kube.IsRefusal(err) {
 			return nil, s.explainRefusal(document, err), nil
 		} else if err != nil {
@@ -142,9 +142,17 @@ func (s *submission) create(ctx context.Context, objects []*kube.Object) (Outcom
 var notFoundMessage = regexp.MustCompile(`not found|no PriorityClass`)
 
 // retryNotFound retries a request briefly if it fails for a missing object. Admission plugins and webhooks see a new object only after a moment.
-func retryNotFound(request func() error) error {
-	backoff := wait.Backoff{Steps: 10, Duration: quietTime / 10}
-	return retry.OnError(backoff, func(err error) bool { return notFoundMessage.MatchString(err.Error()) }, request)
+func retryNotFound(ctx context.Context, session *engine.Session, request func() error) error {
+	const attempts = 10
+	for attempt := 1; ; attempt++ {
+		err := request()
+		if err == nil || attempt == attempts || !notFoundMessage.MatchString(err.Error()) {
+			return err
+		}
+		if err := session.Sleep(ctx, quietTime/attempts); err != nil {
+			return err
+		}
+	}
 }
 
 // jobOf returns a Job as a CronJob would create it.
@@ -185,7 +193,7 @@ func (s *submission) caused(kinds ...kube.Kind) (all []*kube.Object) {
 
 // remove removes the workload, and waits until the ResourceQuotas are back at their earlier usage.
 func (s *submission) remove(ctx context.Context, used capacity.Amounts) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("it could not be removed within %s", trialTimeout))
+	ctx, cancel := clock.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("it could not be removed within %s", trialTimeout))
 	defer cancel()
 	if err := s.session.ForceRemove(ctx, quietTime/4, s.created, func() []*kube.Object { return s.caused(ownedKinds...) }); err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 )
 
@@ -123,9 +124,13 @@ func (s Spec) runAsChild() (int, error) {
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
+	start := (*exec.Cmd).Start
+	if s.OnClock {
+		start = clock.Launch
+	}
 	return runWithSignals(&exec.Cmd{
 		Path: s.Args[0], Args: s.Args, Env: s.Environ(), Dir: cmp.Or(s.Dir, "/"), SysProcAttr: &syscall.SysProcAttr{Chroot: s.Root},
-	}, signals)
+	}, start, signals)
 }
 
 func (s Spec) forwardPorts() error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -76,5 +77,5 @@ func Enclose(tmp string, args, env []string, signals <-chan os.Signal) (int, err
 	// Lock the thread, because the kernel kills the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return runWithSignals(command, signals)
+	return runWithSignals(command, (*exec.Cmd).Start, signals)
 }

@@ -39,6 +39,8 @@ type Spec struct {
 	Socket string
 	// Forwards maps addresses on the private loopback to the Unix sockets that get their connections.
 	Forwards map[string]string
+	// OnClock is set if the command is started as a clock.Launcher. The program then joins that clock. It needs a Socket.
+	OnClock bool
 }
 
 // Environ returns the variables as NAME=VALUE. The list is never nil, because a command would then inherit those of this process.
@@ -148,9 +150,9 @@ func (r request) try(what string) error {
 }
 
 // runWithSignals runs a command with this process's output, sends it the signals, and returns its exit code.
-func runWithSignals(command *exec.Cmd, signals <-chan os.Signal) (int, error) {
+func runWithSignals(command *exec.Cmd, start func(*exec.Cmd) error, signals <-chan os.Signal) (int, error) {
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	if err := command.Start(); err != nil {
+	if err := start(command); err != nil {
 		return 0, err
 	}
 	ended := make(chan error)

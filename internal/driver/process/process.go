@@ -20,15 +20,15 @@ type Process struct {
 	Done chan struct{}
 }
 
-// Start runs a command whose output is appended to a file.
-func (w *Workspace) Start(command *exec.Cmd, log string) (*Process, error) {
+// Start runs a command whose output is appended to a file. It calls start, which is (*exec.Cmd).Start unless the process needs preparing.
+func (w *Workspace) Start(command *exec.Cmd, log string, start func(*exec.Cmd) error) (*Process, error) {
 	out, err := os.OpenFile(log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer out.Close()
 	command.Stdout, command.Stderr = out, out
-	wait, err := w.startGroup(command)
+	wait, err := w.startGroup(command, start)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func Run(command *exec.Cmd) (err error) {
 			return cancel()
 		}
 	}
-	wait, err := w.startGroup(command)
+	wait, err := w.startGroup(command, (*exec.Cmd).Start)
 	if err != nil {
 		return err
 	}
@@ -69,9 +69,9 @@ func Run(command *exec.Cmd) (err error) {
 
 // startGroup starts a command in a process group of its own, and records the group for the reaper. Ctrl-C does not
 // reach that group, so the process still runs during teardown. wait waits for the command, and kills the rest of the group.
-func (w *Workspace) startGroup(command *exec.Cmd) (wait func() error, _ error) {
+func (w *Workspace) startGroup(command *exec.Cmd, start func(*exec.Cmd) error) (wait func() error, _ error) {
 	Detach(command)
-	if err := command.Start(); err != nil {
+	if err := start(command); err != nil {
 		return nil, err
 	}
 	group := -command.Process.Pid

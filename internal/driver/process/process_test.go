@@ -91,7 +91,7 @@ func TestStopEndsWhatAProcessHasStarted(t *testing.T) {
 	defer reader.Close()
 	command := exec.Command("sh", "-c", "sleep 600 & echo >&3; wait")
 	command.ExtraFiles = []*os.File{writer}
-	running, err := w.Start(command, filepath.Join(w.Dir, "log"))
+	running, err := w.Start(command, filepath.Join(w.Dir, "log"), (*exec.Cmd).Start)
 	require.NoError(t, err)
 	require.NoError(t, writer.Close())
 	_, err = reader.Read(make([]byte, 1))

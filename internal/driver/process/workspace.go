@@ -3,16 +3,14 @@ package process
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // Workspace is a temporary folder, and the processes that work in it.
-// For each process the folder has a .pid file, with the process's id or the negated id of its group.
+// For each process the folder has a .pid file, with the negated id of the process's group.
 type Workspace struct {
 	Dir        string
 	stopReaper func()
@@ -36,26 +34,12 @@ func NewWorkspace() (*Workspace, error) {
 	return &Workspace{Dir: dir, stopReaper: stopReaper}, nil
 }
 
-// Wrap writes a script that records its process id for the reaper and then execs the program. It returns the script's path.
-// It is for a library that starts processes itself. The prelude is shell code that runs first.
-func (w *Workspace) Wrap(program, prelude string) (string, error) {
-	wrapper := filepath.Join(w.Dir, filepath.Base(program))
-	script := fmt.Sprintf("#!/bin/sh\n%s\necho $$ >\"$0.pid\"\nexec \"$0.real\" \"$@\"\n", prelude)
-	// Block forks while writing the script, because a child would inherit the open file, and running the script would fail with "text file busy".
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err := os.Symlink(program, wrapper+".real"); err != nil {
-		return "", err
-	}
-	return wrapper, os.WriteFile(wrapper, []byte(script), 0o700)
-}
-
 // Kill kills the workspace's processes immediately, because none of them has state that needs a graceful shutdown.
 func (w *Workspace) Kill() {
 	files, _ := filepath.Glob(filepath.Join(w.Dir, "*.pid"))
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
-		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (pid > 1 || pid < -1) {
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid < -1 {
 			kill(pid)
 		}
 		_ = os.Remove(file)

@@ -28,12 +28,16 @@ type Teardown struct {
 	Seen func() []*kube.Object
 	// WaitForRemoval returns when deleted objects are gone. After the timeout it returns an error that says what blocks their deletion.
 	WaitForRemoval func(ctx context.Context, timeout time.Duration, objects []*kube.Object) error
+	// SkipsEmptyNamespaces makes Finish not wait for a deleted namespace once it has seen that nothing is left in it.
+	SkipsEmptyNamespaces bool
 	// Warn reports an object that is kept for another user.
 	Warn func(format string, args ...any)
 
 	// origins is nil unless other users share the cluster.
-	origins    *origin.Classifier
-	stageTimer *time.Timer
+	origins *origin.Classifier
+	// startTimer starts the timeout of the current stage, and stopTimer stops it.
+	startTimer func() (stop func())
+	stopTimer  func()
 	// othersAreSafe is set once no other user's object depends on the session's.
 	othersAreSafe bool
 	released      []*kube.Object

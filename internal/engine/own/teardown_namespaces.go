@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // Kubernetes takes five seconds to remove even an empty namespace, and twice that for one with pods.
@@ -15,7 +18,7 @@ import (
 // splitOffNamespaces separates the namespaces whose names have the session's ID. No later scenario needs to wait for those.
 func (t *Teardown) splitOffNamespaces(objects []*kube.Object) (namespaces, others []*kube.Object) {
 	for _, object := range objects {
-		if !t.Cluster.VirtualClock && object.GroupVersionKind() == kube.Namespace && strings.Contains(object.GetName(), t.Tracker.id) {
+		if !t.Cluster.IsSimulation() && object.GroupVersionKind() == kube.Namespace && strings.Contains(object.GetName(), t.Tracker.id) {
 			namespaces = append(namespaces, object)
 		} else {
 			others = append(others, object)
@@ -43,9 +46,30 @@ func (t *Teardown) empty(ctx context.Context, namespaces []*kube.Object) (conten
 }
 
 func (t *Teardown) waitForNamespaces(ctx context.Context) error {
-	if len(t.emptied) == 0 {
+	waiting := t.emptied
+	if t.SkipsEmptyNamespaces {
+		waiting = lists.Filter(waiting, func(namespace *kube.Object) bool { return !t.isEmpty(ctx, namespace) })
+	}
+	if len(waiting) == 0 {
 		return nil
 	}
-	defer t.announce("waiting for the removal of", t.emptied)()
-	return t.explainTimeout(t.waitTwice(ctx, t.emptied))
+	defer t.announce("waiting for the removal of", waiting)()
+	return t.explainTimeout(t.waitTwice(ctx, waiting))
+}
+
+// isEmpty reports whether nothing can keep Kubernetes from removing a deleted namespace. It is false if any kind could not be searched.
+func (t *Teardown) isEmpty(ctx context.Context, namespace *kube.Object) bool {
+	current, err := t.read(ctx, namespace)
+	if err != nil || len(current.GetFinalizers()) > 0 || len(kube.Field[[]any](current, "spec", "finalizers")) > 1 {
+		return apierrors.IsNotFound(err)
+	}
+	left, err := t.Client.Inventory(ctx, namespace.GetName(), "")
+	t.madeProgress()
+	return err == nil && !slices.ContainsFunc(left, func(object *kube.Object) bool { return len(object.GetFinalizers()) > 0 || !comesWithNamespace(object) })
+}
+
+// comesWithNamespace is true for events, and for the objects that Kubernetes puts into every namespace.
+func comesWithNamespace(object *kube.Object) bool {
+	kind, name := object.GroupVersionKind(), object.GetName()
+	return kube.IsEvent(object) || kind == kube.ServiceAccount && name == "default" || kind == kube.ConfigMap && name == "kube-root-ca.crt"
 }

@@ -1,6 +1,7 @@
 package own
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -28,21 +30,27 @@ func (t *Teardown) Stage(ctx context.Context, work func(context.Context) error) 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := t.stageTimeout()
-	t.stageTimer = time.AfterFunc(timeout, func() {
-		cancel(fmt.Errorf("no progress for %s; see the profile's timeouts.teardown: %w", timeout, context.DeadlineExceeded))
-	})
-	defer t.stageTimer.Stop()
+	t.startTimer = func() (stop func()) {
+		return clock.AfterFunc(ctx, timeout, func(failure error) {
+			cancel(cmp.Or(failure, fmt.Errorf("no progress for %s; see the profile's timeouts.teardown: %w", timeout, context.DeadlineExceeded)))
+		})
+	}
+	t.stopTimer = t.startTimer()
+	defer func() { t.stopTimer() }()
 	return hook.CatchPanic(func() error { return work(ctx) })
 }
 
 func (t *Teardown) stageTimeout() time.Duration {
-	if t.Cluster.VirtualClock {
+	if t.Cluster.IsSimulation() {
 		return max(t.Timeout, simulationTimeout)
 	}
 	return t.Timeout + StageGrace
 }
 
-func (t *Teardown) madeProgress() { t.stageTimer.Reset(t.stageTimeout()) }
+func (t *Teardown) madeProgress() {
+	t.stopTimer()
+	t.stopTimer = t.startTimer()
+}
 
 // announce prints what the teardown is doing with some objects, unless done is called soon.
 func (t *Teardown) announce(doing string, objects []*kube.Object) (done func()) {
@@ -60,7 +68,7 @@ func (t *Teardown) wait(ctx context.Context, deleted []*kube.Object) error {
 
 // waitOnce waits for deleted objects. It pauses the stage's timeout, because the wait has its own.
 func (t *Teardown) waitOnce(ctx context.Context, timeout time.Duration, deleted []*kube.Object) error {
-	t.stageTimer.Stop()
+	t.stopTimer()
 	defer t.madeProgress()
 	return t.WaitForRemoval(ctx, timeout, deleted)
 }

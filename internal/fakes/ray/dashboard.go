@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -46,7 +47,7 @@ func ServeDashboard(ctx context.Context, client *kube.Client, refuse func(*kube.
 		return "", err
 	}
 	// Use a cache, because the operator times out after two seconds, and a busy API server can take longer to answer a few list requests.
-	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: time.Now, refuse: refuse}
+	heads := &dashboard{cluster: kube.NewCachedClient(ctx, client), now: func() time.Time { return clock.Now(ctx) }, refuse: refuse}
 	credentials := "seatrial:" + rand.Text()
 	server := &http.Server{Handler: requireProxyAuth(credentials, heads.routes()), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()

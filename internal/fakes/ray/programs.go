@@ -5,8 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/node/pretend"
 )
@@ -70,8 +70,8 @@ func endPods(ctx context.Context, in cluster, pods []*kube.Object) error {
 // KubeRay keeps a deleted RayCluster with GCS fault tolerance until such a pod has ended, and simulated pods do not run their programs.
 func EndRedisCleanups(ctx context.Context, client *kube.Client) {
 	scope := kube.Scope{Kind: kube.Pod, Labels: "ray.io/node-type=redis-cleanup"}
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	for ; ctx.Err() == nil; _ = clock.Sleep(ctx, time.Second) {
 		// After an error, such as a pod that is already gone, the watch starts again.
 		_ = client.WaitFor(ctx, scope, func(pods []*kube.Object) (string, error) { return "watching", endPods(ctx, client, pods) })
-	}, time.Second)
+	}
 }

@@ -53,6 +53,7 @@ type Timeouts struct {
 	Start    Duration `json:"start,omitempty" jsonschema_description:"The timeout for starting or stopping a component."`
 	Install  Duration `json:"install,omitempty" jsonschema_description:"The timeout for creating a cluster, and for installing one component."`
 	Teardown Duration `json:"teardown,omitempty" jsonschema_description:"The timeout for removing one scenario's objects."`
+	Busy     Duration `json:"busy,omitempty" jsonschema_description:"How long, in wall time, a cluster on the virtual clock may stay busy while all scenarios wait for it."`
 }
 
 // Component selects a component's release, and says where it is installed.
@@ -212,7 +213,7 @@ func Default() Profile {
 		}},
 		Timeouts: Timeouts{
 			Step: Duration(2 * time.Minute), Hold: Duration(5 * time.Second), Start: Duration(3 * time.Minute),
-			Install: Duration(10 * time.Minute), Teardown: Duration(3 * time.Minute),
+			Install: Duration(10 * time.Minute), Teardown: Duration(3 * time.Minute), Busy: Duration(5 * time.Minute),
 		},
 		RunsContainers: true,
 		Components:     map[string]Component{},

@@ -18,6 +18,7 @@ type File struct {
 	CatchesNothing string           `json:"catchesNothing,omitempty" jsonschema_description:"Why the scenario lists no fault."`
 	Exclusive      bool             `json:"exclusive,omitempty" jsonschema_description:"Run alone on the cluster, for example to fill a node."`
 	Real           bool             `json:"real,omitempty" jsonschema_description:"Skip the scenario where Kubernetes' controllers or a component that it needs are fakes."`
+	VirtualClock   bool             `json:"virtualClock,omitempty" jsonschema_description:"Skip the scenario on a cluster that runs on the wall clock, where it would take too long."`
 	Pause          profile.Duration `json:"pause,omitempty" jsonschema_description:"Time that passes before each step after the set-up."`
 	Requires       []Requirement    `json:"requires,omitempty" jsonschema_description:"Conditions without which the scenario is skipped."`
 	Room           []any            `json:"room,omitempty" jsonschema_description:"The resource requests of each large pod that runs at the same time. The scenario waits until they fit, and is skipped if the nodes are too small."`

@@ -130,6 +130,7 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"run good --run nothing":                   "matches none of the 1 scenarios",
 		"run good --simulate --kind":               "--simulate and --kind mean different targets",
 		"run good --simulate --real kueue":         "--simulate and --real mean different targets",
+		"run good --simulate --clock wall":         "the simulation has no wall clock",
 		"run good --kubeconfig missing":            "missing: no such file",
 		"run good --simulate":                      "KUBEBUILDER_ASSETS is set",
 		"run good --set wanted":                    "want KEY=VALUE",
@@ -258,7 +259,7 @@ steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
   - {hold: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}, for: 10m}
 `
-	running := startInBackground(t, testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text}), "run", "s", "--clusters=2")
+	running := startInBackground(t, testkit.WriteFiles(t, map[string]string{"s/scenario.yaml": text}), "run", "s", "--clusters=2", "--clock=wall")
 	first := running.waitFor(t, `\] s/(a|b): `)[1]
 	running.waitFor(t, `\] s/[^`+first+`]: `)
 	assert.NotContains(t, running.seen.String(), "waiting for its turn")

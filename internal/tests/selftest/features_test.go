@@ -83,6 +83,7 @@ func TestFeaturesOnAnExistingCluster(t *testing.T) {
 		"adopt-theirs": {"failed", "it would adopt Pod default/web"}, "restart": {"skipped", "--allow-disruptive"},
 	}, "--skip-labels=clock=virtual", "--kubeconfig="+c.kubeconfig)
 
+	c.waitForEmptyNamespaces(t)
 	after, err := c.Client.Inventory(t.Context(), "", kube.RunLabel)
 	require.NoError(t, err)
 	assert.Equal(t, kube.UIDs(before), kube.UIDs(after), kube.ListNames(after))

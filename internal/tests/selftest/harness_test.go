@@ -3,6 +3,7 @@ package selftest
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -71,7 +72,7 @@ func startStandIn(t testing.TB) standIn {
 	t.Helper()
 	bin, err := cluster.Binaries(t.Context(), profile.Default().Simulation.Kubernetes)
 	require.NoError(t, err)
-	plane, err := cluster.StartControlPlane(bin, nil)
+	plane, err := cluster.StartControlPlane(t.Context(), bin, cluster.ControlPlaneOptions{})
 	require.NoError(t, err)
 	life, end := context.WithCancel(context.Background())
 	t.Cleanup(func() {
@@ -102,9 +103,20 @@ func open(t *testing.T, existing cluster.Existing) cluster.Cluster {
 	return opened
 }
 
+// waitForEmptyNamespaces gives Kubernetes time to remove the deleted namespaces, for which a run does not wait once they are empty.
+func (s standIn) waitForEmptyNamespaces(t *testing.T) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 30*time.Second)
+	defer cancel()
+	namespaces, err := s.Client.List(ctx, kube.Scope{Kind: kube.Namespace, Labels: kube.RunLabel})
+	require.NoError(t, err)
+	_ = s.Client.WaitUntilGone(ctx, slices.DeleteFunc(namespaces, func(o *kube.Object) bool { return o.GetDeletionTimestamp() == nil })...)
+}
+
 // leftovers names all objects that have a run's label.
 func (s standIn) leftovers(t *testing.T) (names []string) {
 	t.Helper()
+	s.waitForEmptyNamespaces(t)
 	for _, label := range []string{kube.RunLabel, "seatrial.test/changed-by"} {
 		objects, err := s.Client.Inventory(context.WithoutCancel(t.Context()), "", label)
 		require.NoError(t, err)

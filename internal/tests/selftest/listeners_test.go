@@ -177,7 +177,7 @@ func TestNothingAnswersOtherUsers(t *testing.T) {
 		const holds = "description: d\nneeds: [greeter]\nsteps: [{hold: {apiVersion: v1, kind: Pod}, count: 0, for: 10m}]\n"
 		require.NoError(t, os.CopyFS(dir, fstest.MapFS{"holds/scenario.yaml": {Data: []byte(holds)}}))
 		tmp := privateTempDir(t)
-		running := startInBackground(t, dir, "run", ".", "--run=holds", "--real=greeter", "--crash=greeter", "--clusters=1")
+		running := startInBackground(t, dir, "run", ".", "--run=holds", "--real=greeter", "--crash=greeter", "--clusters=1", "--clock=wall")
 		running.waitFor(t, `\] holds.*: `)
 		assertPrivate(t, running, tmp)
 	})

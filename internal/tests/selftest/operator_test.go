@@ -146,6 +146,7 @@ steps:
 // leftByOthers names the objects that have the label of any run other than the one that started the cluster.
 func (l local) leftByOthers(t *testing.T) (names []string) {
 	t.Helper()
+	l.waitForEmptyNamespaces(t)
 	objects, err := l.Client.Inventory(t.Context(), "", fmt.Sprintf("%s,%[1]s!=%s", kube.RunLabel, l.config.Run))
 	require.NoError(t, err)
 	for _, object := range objects {

@@ -111,6 +111,9 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"--crash=kueue --crash-at=create:pods:1": "--crash-at is for one scenario",
 		"--crash=kueue --budget=0s":              "--budget must be above zero",
 		"--budget=1m":                            "--budget needs a search",
+		"--clock=fast":                           "want virtual or wall",
+		"--clock=wall":                           "the simulation has no wall clock",
+		"--clock=virtual --kind":                 "--clock=virtual does not go with --kind",
 		"--sweep":                                "a sweep needs --kubeconfig",
 	} {
 		t.Run(args, func(t *testing.T) {

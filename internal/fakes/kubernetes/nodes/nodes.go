@@ -52,9 +52,9 @@ func (a agents) pass(w *sim.World) {
 		if status, failed := a.beforeFailure[node.Name]; failed && setReady(w, node, status, "KubeletReady", "kubelet is posting ready status") {
 			delete(a.beforeFailure, node.Name)
 		}
-		if w.Reached(a.renewed[node.Name].Add(interval)) && renewLease(w, node, 4*interval) {
+		if w.HeartbeatDue(a.renewed[node.Name].Add(interval)) && renewLease(w, node, 4*interval) {
 			a.renewed[node.Name] = w.Now()
-			w.Reached(w.Now().Add(interval))
+			w.HeartbeatDue(w.Now().Add(interval))
 		}
 	}
 	if len(a.beforeFailure) > 0 {

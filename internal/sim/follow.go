@@ -3,8 +3,8 @@ package sim
 import (
 	"context"
 	"slices"
-	"time"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
@@ -16,12 +16,13 @@ var CommonKinds = []kube.Kind{
 	kube.KindOf("networking.k8s.io/v1", "Ingress"),
 }
 
-// Follow runs a world on the wall clock in the background, until the context ends.
+// Follow runs a world on the cluster's clock in the background, until the context ends.
 // Real controllers write to the same control plane, so the world watches the given kinds and those that its fakes list.
 func (l *Loop) Follow(ctx context.Context, kinds []kube.Kind) error {
 	for _, i := range l.World.instances {
 		kinds = slices.Concat(kinds, i.Watches)
 	}
+	ctx = l.World.config.Clock.Attach(ctx)
 	watcher := kube.NewWatcher(ctx, l.World.client, watchQueue{l})
 	for _, kind := range kinds {
 		served, err := l.World.client.Serves(kind)
@@ -38,15 +39,17 @@ func (l *Loop) Follow(ctx context.Context, kinds []kube.Kind) error {
 
 func (l *Loop) run(ctx context.Context) {
 	for l.Settle(ctx) == nil {
-		var timer <-chan time.Time
-		if wait, ok := l.NextChange(); ok {
-			timer = time.After(wait)
-		}
+		next, nextHeartbeat := l.nextTimers()
+		timer, stopTimer := clock.At(ctx, next)
+		heartbeat, stopHeartbeat := clock.Around(ctx, nextHeartbeat)
 		select {
 		case <-l.wake:
 		case <-timer:
+		case <-heartbeat:
 		case <-ctx.Done():
 		}
+		stopTimer()
+		stopHeartbeat()
 	}
 }
 
