@@ -109,6 +109,9 @@ func (r resolver) selections(ctx context.Context, patterns []scenario.Object, va
 		}
 		all = append(all, assertion.NewSelection(template.Pos, pattern, schema, r.session.cache))
 	}
+	if len(all) == 1 {
+		return all, r.session.Watch(ctx, all[0].NarrowScope())
+	}
 	return all, r.session.Watch(ctx, assertion.ScopesOf(all)...)
 }
 

@@ -62,3 +62,16 @@ func TestEqualListsProveNothingWhileTheWatchIsDown(t *testing.T) {
 		assert.ErrorContains(t, watcher.Sync(t.Context(), Scope{Kind: Pod}), "stays behind the API server")
 	})
 }
+
+func TestSyncingOneNameWaitsOnlyForThatObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		events := watch.NewFake()
+		watcher, opened := watchPods(t, func() (watch.Interface, error) { return events, nil })
+		// The watch has a pod that the lists do not have, so its deletion is still to come.
+		events.Add(NewObject(Pod, "", "deleted"))
+		synctest.Wait()
+		assert.NoError(t, watcher.Sync(t.Context(), Scope{Kind: Pod, Name: "other"}))
+		assert.ErrorContains(t, watcher.Sync(t.Context(), Scope{Kind: Pod, Name: "deleted"}), "stays behind the API server")
+		assert.EqualValues(t, 1, opened.Load())
+	})
+}

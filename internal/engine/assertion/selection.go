@@ -63,6 +63,11 @@ func NewSelection(at yamlfile.Pos, pattern *kube.Object, schema *match.Schema, s
 // Subject returns the pattern's kind with its schema.
 func (s *Selection) Subject() Subject { return Subject{s.Scope.Kind, s.schema} }
 
+// NarrowScope returns the selection's scope, with the name that it selects if it has one.
+func (s *Selection) NarrowScope() kube.Scope {
+	return kube.Scope{Kind: s.Scope.Kind, Namespace: s.Scope.Namespace, Name: s.name}
+}
+
 // ScopesOf returns the scopes of some selections, each once.
 func ScopesOf(selections []*Selection) (scopes []kube.Scope) {
 	for _, s := range selections {

@@ -116,6 +116,7 @@ func (w *Watches) Scopes(kinds ...kube.Kind) []kube.Scope {
 }
 
 // Sync watches the scopes, and returns when the cache is at least as fresh as a LIST request would be.
+// A scope with a name is watched for all names, but only that object must be fresh. Listing one object costs the API server much less.
 func (w *Watches) Sync(ctx context.Context, scopes ...kube.Scope) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -124,10 +125,14 @@ func (w *Watches) Sync(ctx context.Context, scopes ...kube.Scope) error {
 
 func (w *Watches) sync(ctx context.Context, scopes ...kube.Scope) error {
 	for _, scope := range scopes {
+		watched := scope.WithoutName()
+		if !w.scopes.Has(watched) || w.feed.OrderedChanges() {
+			scope = watched
+		}
 		if err := w.feed.Sync(ctx, scope); err != nil {
 			return err
 		}
-		w.scopes.Insert(scope)
+		w.scopes.Insert(watched)
 	}
 	return nil
 }
