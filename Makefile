@@ -6,6 +6,7 @@ ARTIFACTS ?= $(CURDIR)/artifacts
 SEEDS ?= 50
 RUN ?=
 EDGES ?= kubernetes kueue ray
+CLOCK ?=
 KCM ?= v1.11.0
 ARGS ?=
 # The timeout of each go test. A CI job needs a longer one, so that a run which hangs still writes its report.
@@ -17,7 +18,7 @@ SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-check test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
+	test-real test-clocks test-check test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -67,11 +68,15 @@ test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and A
 	SEATRIAL_CONTROLLERS='kueue kuberay appwrapper' $(LISTENERS)
 	SEATRIAL_KUEUE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestAFeatureFromAGitURLRunsOnRealKueue
 
+test-clocks: RUN = ^(kubernetes|kueue|ray)$$/^(quota|preemption|reclaim|restart|max-execution-time|pod-group|failed-job)$$
+test-clocks: ## Compare the verdicts of some scenarios on the virtual clock and the wall clock. RUN=. selects all.
+	SEATRIAL_CLOCKS='$(RUN)' $(GOTESTSUM) -- -count=1 -timeout=$(TEST_TIMEOUT) ./internal/tests/selftest -run TestBothClocksGiveTheSameVerdicts
+
 test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestCheck($(RUN))'
 
-test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks.
-	SEATRIAL_EDGES='$(EDGES)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
+test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks, and CLOCK a clock.
+	SEATRIAL_EDGES='$(EDGES)' SEATRIAL_EDGES_CLOCK='$(CLOCK)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
 
 test-kcm: ## Validate the provisioning scenarios and fakes against kcm's CRDs. KCM is a version of its Go module, or the absolute path of a checkout.
 	SEATRIAL_KCM='$(or $(KCM),$(error KCM is empty))' $(GOTESTSUM) -- -count=1 ./internal/fakes/capi -run TestScenariosPassWithObjectsThatUpstreamAccepts
@@ -98,6 +103,7 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 	done
 	SEATRIAL_CONTROLLERS=mcad $(LISTENERS)
 	$(MAKE) test-edges EDGES=mcad
+	$(MAKE) test-edges CLOCK=wall
 
 test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
 test-kind: MCAD = $(and $(shell docker images --quiet mcad-controller:v1.40.0),$(shell docker images --quiet mcad-controller:v1.36.0),kind-mcad.yaml)
@@ -111,7 +117,7 @@ test-workloads: ## Train MNIST in pods that run their programs, and then see eac
 
 bench: ## Measure the speed and memory ratios
 	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite|Kept|FromNothing|Chainsaw' -benchtime=3x -timeout=2h
-	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|SideBySide|Check' -benchtime=1x -timeout=2h
+	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|ScenariosOnBothClocks|ExplorerOnBothClocks|Check' -benchtime=1x -timeout=2h
 
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)

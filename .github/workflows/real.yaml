@@ -23,6 +23,7 @@ jobs:
           - {name: shard-2, target: test-real-suite, args: --shard=2/3}
           - {name: shard-3, target: test-real-suite, args: --shard=3/3}
           - {name: variants, target: test-real-variants, args: ""}
+          - {name: clocks, target: test-clocks RUN=., args: ""}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6

@@ -26,6 +26,7 @@ var (
 	probeAddr   = flag.String("health-probe-bind-address", ":8081", "the address of the readiness probe")
 	webhookHost = flag.String("webhook-host", "", "the address of the webhook server; empty means all")
 	webhookPort = flag.Int("webhook-port", 9443, "the port of the webhook server")
+	leaderElect = flag.Bool("leader-elect", false, "work only while holding the Lease greeter")
 	certDir     = flag.String("cert-dir", "", "the folder with the webhook server's tls.crt and tls.key")
 )
 
@@ -42,6 +43,8 @@ func run(ctx context.Context) error {
 	metav1.AddToGroupVersion(scheme.Scheme, groupVersion)
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		HealthProbeBindAddress: *probeAddr,
+		LeaderElection:         *leaderElect,
+		LeaderElectionID:       "greeter",
 		Metrics:                metrics.Options{BindAddress: "0"},
 		WebhookServer:          webhook.NewServer(webhook.Options{Host: *webhookHost, Port: *webhookPort, CertDir: *certDir}),
 	})

@@ -28,11 +28,7 @@ func runEdges(t *testing.T, stack string, args ...string) map[string]report.Scen
 	out, _ := run(t, dir, append(args, "--scenarios="+filepath.Join(root, stack), "--config="+filepath.Join(root, "profile.yaml"))...)
 	written := readReport(t, dir)
 	require.Empty(t, written.Errors, out)
-	results := map[string]report.Scenario{}
-	for _, s := range written.Scenarios {
-		results[s.Name] = s
-	}
-	return results
+	return resultsByName(written)
 }
 
 // The ways in which the simulation can answer a case.
@@ -98,7 +94,7 @@ func TestEdgesInSimulation(t *testing.T) {
 	}
 }
 
-// SEATRIAL_EDGES names the stacks, each as it is or as STACK=PATH of its program.
+// SEATRIAL_EDGES names the stacks, each as it is or as STACK=PATH of its program. SEATRIAL_EDGES_CLOCK may name a clock.
 func TestEdgesOnTheLocalCluster(t *testing.T) {
 	stacks := strings.Fields(os.Getenv("SEATRIAL_EDGES"))
 	if len(stacks) == 0 {
@@ -108,6 +104,9 @@ func TestEdgesOnTheLocalCluster(t *testing.T) {
 		stack, _, hasProgram := strings.Cut(given, "=")
 		t.Run(stack, func(t *testing.T) {
 			args := []string{"--real=all"}
+			if choice := os.Getenv("SEATRIAL_EDGES_CLOCK"); choice != "" {
+				args = append(args, "--clock="+choice)
+			}
 			if hasProgram {
 				args = append(args, "--real="+given)
 			}

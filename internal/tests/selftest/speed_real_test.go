@@ -70,7 +70,7 @@ spec:
 `
 
 // queueingScenarios writes count scenarios into the folder s. Each uses the same manifests for both tools.
-func queueingScenarios(b *testing.B, count int) string {
+func queueingScenarios(b *testing.B, count int, hold string) string {
 	files := map[string]string{}
 	for i := range count {
 		name := fmt.Sprint("queue-", i)
@@ -83,10 +83,28 @@ func queueingScenarios(b *testing.B, count int) string {
 			"first-runs": job("first", "status: {ready: 1}"), "second-runs": job("second", "status: {ready: 1}"), "second-waits": job("second", "spec: {suspend: true}"),
 			"one-pending": "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue\nmetadata: {name: NAME}\nstatus: {pendingWorkloads: 1}",
 		} {
-			files["s/"+name+"/"+file+".yaml"] = strings.ReplaceAll(text, "NAME", name)
+			files["s/"+name+"/"+file+".yaml"] = strings.NewReplacer("NAME", name, "3s", hold).Replace(text)
 		}
 	}
 	return testkit.WriteFiles(b, files)
+}
+
+// oneJobScenario writes a scenario into the folder s that runs one Job, for both tools.
+func oneJobScenario(b *testing.B) string {
+	return testkit.WriteFiles(b, map[string]string{
+		"s/job/job.yaml": `apiVersion: batch/v1
+kind: Job
+metadata: {name: work}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: busybox, command: ["true"]}]}}}
+`,
+		"s/job/done.yaml":     "apiVersion: batch/v1\nkind: Job\nmetadata: {name: work}\nstatus: {succeeded: 1}\n",
+		"s/job/scenario.yaml": "description: A Job finishes.\nsteps: [{apply: job.yaml}, {expect: done.yaml}]\n",
+		"s/job/chainsaw-test.yaml": `apiVersion: chainsaw.kyverno.io/v1alpha1
+kind: Test
+metadata: {name: job}
+spec: {steps: [{try: [{apply: {file: job.yaml}}, {assert: {file: done.yaml}}]}]}
+`,
+	})
 }
 
 // BenchmarkAgainstChainsaw alternates between the two tools on one cluster. It reports each tool's time at its best parallelism.
@@ -96,18 +114,21 @@ func BenchmarkAgainstChainsaw(b *testing.B) {
 	}
 	kubeconfig := up(b, b.TempDir())
 	for _, row := range []struct {
-		count    int
-		parallel []string
-	}{{1, []string{"1"}}, {20, []string{"10", "20"}}} {
-		b.Run(fmt.Sprint(row.count), func(b *testing.B) {
-			dir := queueingScenarios(b, row.count)
+		name, dir string
+		parallel  []string
+	}{
+		{"one-job", oneJobScenario(b), []string{"1"}},
+		{"queueing", queueingScenarios(b, 1, "3s"), []string{"1"}},
+		{"queueing-20", queueingScenarios(b, 20, "3s"), []string{"10", "20"}},
+	} {
+		b.Run(row.name, func(b *testing.B) {
 			ours, theirs := make([]time.Duration, len(row.parallel)), make([]time.Duration, len(row.parallel))
 			for b.Loop() {
 				for i, parallel := range row.parallel {
-					ours[i] += timed(func() { exitsWith(b, 0, dir, "run", "s", "--kubeconfig", kubeconfig, "--parallel", parallel) })
+					ours[i] += timed(func() { exitsWith(b, 0, row.dir, "run", "s", "--kubeconfig", kubeconfig, "--parallel", parallel) })
 					theirs[i] += timed(func() {
-						chainsaw := exec.CommandContext(b.Context(), "chainsaw", "test", "s", "--parallel", parallel, "--cleanup-timeout", "3m")
-						chainsaw.Dir, chainsaw.Env = dir, append(os.Environ(), "KUBECONFIG="+kubeconfig)
+						chainsaw := exec.CommandContext(b.Context(), "chainsaw", "test", "s", "--parallel", parallel, "--cleanup-timeout", "3m", "--fast-namespace-deletion")
+						chainsaw.Dir, chainsaw.Env = row.dir, append(os.Environ(), "KUBECONFIG="+kubeconfig)
 						out, err := chainsaw.CombinedOutput()
 						require.NoError(b, err, string(out))
 					})
@@ -119,7 +140,8 @@ func BenchmarkAgainstChainsaw(b *testing.B) {
 }
 
 func BenchmarkRealKueueFromNothing(b *testing.B) {
-	dir := queueingScenarios(b, 1)
+	requireVirtualClock(b)
+	dir := queueingScenarios(b, 1, "1h")
 	// This builds Kueue.
 	exitsWith(b, 0, dir, "run", "s")
 	againstBare(b, dir, false, "run", "s")
@@ -127,7 +149,7 @@ func BenchmarkRealKueueFromNothing(b *testing.B) {
 
 // BenchmarkKeptControlPlane measures the time from saving a file to the report.
 func BenchmarkKeptControlPlane(b *testing.B) {
-	dir := queueingScenarios(b, 1)
+	dir := queueingScenarios(b, 1, "3s")
 	watching := startInBackground(b, dir, "run", "s", "--simulate", "--watch")
 	watching.waitFor(b, "watching for saved files")
 	var bare, ours time.Duration
@@ -139,31 +161,4 @@ func BenchmarkKeptControlPlane(b *testing.B) {
 		})
 	}
 	reportRatio(b, ours, "bare", bare)
-}
-
-// BenchmarkSideBySide takes YuniKorn's program from SEATRIAL_YUNIKORN.
-func BenchmarkSideBySide(b *testing.B) {
-	for _, stack := range []struct{ name, program, profile string }{
-		{"mcad", "mcad", "mcad-v1.40.0.yaml"}, {"yunikorn", "yunikorn=" + os.Getenv("SEATRIAL_YUNIKORN"), "yunikorn-1.9.0.yaml"},
-	} {
-		b.Run(stack.name, func(b *testing.B) {
-			if strings.HasSuffix(stack.program, "=") {
-				b.Skip("SEATRIAL_YUNIKORN does not name a program")
-			}
-			dir := b.TempDir()
-			common := []string{"--real", stack.program, "--config", testdata(b, "profiles/"+stack.profile)}
-			// This builds the controller.
-			building := startInBackground(b, dir, append([]string{"up"}, common...)...)
-			building.waitFor(b, "KUBECONFIG")
-			building.interrupt()
-			args := append([]string{"run", "--run", "^" + stack.name + "$"}, common...)
-			var parallel, serial time.Duration
-			for b.Loop() {
-				serial += timed(func() { exitsWith(b, 0, dir, append(args, "--parallel=1")...) })
-				parallel += timed(func() { exitsWith(b, 0, dir, args...) })
-			}
-			b.ReportMetric(float64(len(readReport(b, dir).Scenarios)), "runs")
-			reportRatio(b, parallel, "in-turn", serial)
-		})
-	}
 }

@@ -9,6 +9,8 @@ rules:
   - {apiGroups: [example.com], resources: [greetings], verbs: [get, list, watch]}
   - {apiGroups: [example.com], resources: [greetings/status], verbs: [update]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

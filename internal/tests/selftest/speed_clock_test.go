@@ -1,0 +1,82 @@
+package selftest
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/report"
+)
+
+// forEachStack runs a benchmark for each real scheduler, once its program is built. SEATRIAL_YUNIKORN names YuniKorn's program.
+func forEachStack(b *testing.B, measure func(b *testing.B, name, dir string, flags []string)) {
+	requireVirtualClock(b)
+	for _, stack := range []struct{ name, program, profile string }{
+		{"kueue", "kueue", "kueue-v0.19.2.yaml"}, {"mcad", "mcad", "mcad-v1.40.0.yaml"}, {"yunikorn", "yunikorn=" + os.Getenv("SEATRIAL_YUNIKORN"), "yunikorn-1.9.0.yaml"},
+	} {
+		b.Run(stack.name, func(b *testing.B) {
+			if strings.HasSuffix(stack.program, "=") {
+				b.Skip("SEATRIAL_YUNIKORN does not name a program")
+			}
+			dir, flags := b.TempDir(), []string{"--real", stack.program, "--config", testdata(b, "profiles/"+stack.profile)}
+			building := startInBackground(b, dir, append([]string{"up"}, flags...)...)
+			building.waitFor(b, "KUBECONFIG")
+			building.interrupt()
+			measure(b, stack.name, dir, flags)
+		})
+	}
+}
+
+// BenchmarkScenariosOnBothClocks runs a stack's scenarios. The virtual clock runs only those that the wall clock has not skipped.
+func BenchmarkScenariosOnBothClocks(b *testing.B) {
+	forEachStack(b, func(b *testing.B, name, dir string, flags []string) {
+		args := append([]string{"run", "--run", "^" + name + "$"}, flags...)
+		// This builds the earlier release, which an upgrade starts.
+		_, _ = run(b, dir, append(args, "--run", "^"+name+"$/upgrade")...)
+		var virtual, wall time.Duration
+		for b.Loop() {
+			wall += timed(func() { exitsWith(b, 0, dir, append(args, "--clock=wall")...) })
+			skipped := []string{"none"}
+			for _, result := range readReport(b, dir).Scenarios {
+				if strings.Contains(result.Reason, "needs a virtual clock") {
+					skipped = append(skipped, regexp.QuoteMeta(strings.TrimPrefix(result.Name, name+"/")))
+				}
+			}
+			virtual += timed(func() {
+				exitsWith(b, 0, dir, append(args, "--clock=virtual", "--skip", fmt.Sprintf("%s/^(%s)$", name, strings.Join(skipped, "|")))...)
+			})
+		}
+		written := readReport(b, dir)
+		b.ReportMetric(float64(len(written.Scenarios)-written.Count(report.Skipped)), "runs")
+		reportRatio(b, virtual, "wall", wall)
+	})
+}
+
+// BenchmarkExplorerOnBothClocks compares the histories a minute that the explorer reports, from the same seed and with the same budget.
+func BenchmarkExplorerOnBothClocks(b *testing.B) {
+	forEachStack(b, func(b *testing.B, name, dir string, flags []string) {
+		rate := func(choice string) float64 {
+			// A finding fails the run, and does not count towards the time.
+			out, _ := run(b, dir, append([]string{"explore", name, "--seed=1", "--budget=1m", "--clock", choice}, flags...)...)
+			found := regexp.MustCompile(`That is ([\d.]+) histories a minute`).FindStringSubmatch(out)
+			require.NotNil(b, found, out)
+			histories, err := strconv.ParseFloat(found[1], 64)
+			require.NoError(b, err)
+			return histories
+		}
+		var virtual, wall float64
+		for b.Loop() {
+			wall, virtual = wall+rate("wall"), virtual+rate("virtual")
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(virtual/float64(b.N), "histories/min")
+		b.ReportMetric(wall/float64(b.N), "wall-histories/min")
+		b.ReportMetric(virtual/wall, "x-wall")
+	})
+}
