@@ -52,10 +52,9 @@ func newPool(plan *Plan, failed func() bool) *pool {
 const (
 	// Several clusters can share a core, because a cluster is idle most of the time while it waits for a controller.
 	clustersPerCore = 3
-	// A cluster on a virtual clock never waits, and keeps up to two cores busy. It needs about a fifth of the time that effort estimates.
-	coresPerVirtualCluster = 2
-	virtualSpeedUp         = 5
-	memoryOfCluster        = 3 << 30
+	// A cluster on a virtual clock never waits, so it needs a core of its own. It takes about a fifth of the time that effort estimates.
+	virtualSpeedUp  = 5
+	memoryOfCluster = 3 << 30
 	// controlPlaneTime is about how long a control plane takes to start, before any component is installed.
 	controlPlaneTime = 4 * time.Second
 )
@@ -230,7 +229,7 @@ func (p *pool) size(alone, shared []task) int {
 	}
 	limit, start, forCores := p.parallelism(first), controlPlaneTime+first.InstallTime, clustersPerCore*runtime.GOMAXPROCS(0)
 	if first.Info().VirtualClock {
-		start, forCores = start*virtualSpeedUp, max(runtime.GOMAXPROCS(0)/coresPerVirtualCluster, 1)
+		start, forCores = start*virtualSpeedUp, runtime.GOMAXPROCS(0)
 	}
 	worthwhile := worthwhileClusters(totalEffort(alone), totalEffort(shared)/time.Duration(limit), start)
 	return min(most, worthwhile, forCores, int(memory/memoryOfCluster), limit)
