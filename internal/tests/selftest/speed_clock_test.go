@@ -58,25 +58,34 @@ func BenchmarkScenariosOnBothClocks(b *testing.B) {
 	})
 }
 
-// BenchmarkExplorerOnBothClocks compares the histories a minute that the explorer reports, from the same seed and with the same budget.
+// BenchmarkExplorerOnBothClocks plays the same histories on both clocks: the first batch of each seed, until there are at least five.
+// A budget would not do, because the faster clock would reach later batches, whose histories are longer.
 func BenchmarkExplorerOnBothClocks(b *testing.B) {
 	forEachStack(b, func(b *testing.B, name, dir string, flags []string) {
-		rate := func(choice string) float64 {
-			// A finding fails the run, and does not count towards the time.
-			out, _ := run(b, dir, append([]string{"explore", name, "--seed=1", "--budget=1m", "--clock", choice}, flags...)...)
-			found := regexp.MustCompile(`That is ([\d.]+) histories a minute`).FindStringSubmatch(out)
-			require.NotNil(b, found, out)
-			histories, err := strconv.ParseFloat(found[1], 64)
-			require.NoError(b, err)
-			return histories
+		play := func(choice string) (histories, minutes float64) {
+			for seed := 1; histories < 5; seed++ {
+				exploring := startInBackground(b, dir, append([]string{"explore", name, "--seed", strconv.Itoa(seed), "--budget=1ms", "--clock", choice}, flags...)...)
+				// Do not wait while a finding is shrunk, because that does not count towards the time.
+				exploring.waitFor(b, "histories have been checked")
+				exploring.interrupt()
+				found := regexp.MustCompile(`(\d+) histories with .* That is ([\d.]+) histories a minute`).FindStringSubmatch(exploring.seen.String())
+				require.NotNil(b, found, exploring.seen.String())
+				var played, rate float64
+				_, err := fmt.Sscan(found[1]+" "+found[2], &played, &rate)
+				require.NoError(b, err)
+				histories, minutes = histories+played, minutes+played/rate
+			}
+			return histories, minutes
 		}
-		var virtual, wall float64
+		var histories, virtual, wall float64
 		for b.Loop() {
-			wall, virtual = wall+rate("wall"), virtual+rate("virtual")
+			played, onWall := play("wall")
+			_, onVirtual := play("virtual")
+			histories, wall, virtual = histories+played, wall+onWall, virtual+onVirtual
 		}
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(virtual/float64(b.N), "histories/min")
-		b.ReportMetric(wall/float64(b.N), "wall-histories/min")
-		b.ReportMetric(virtual/wall, "x-wall")
+		b.ReportMetric(histories/virtual, "histories/min")
+		b.ReportMetric(histories/wall, "wall-histories/min")
+		b.ReportMetric(wall/virtual, "x-wall")
 	})
 }
