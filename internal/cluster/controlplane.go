@@ -51,6 +51,8 @@ type ControlPlaneOptions struct {
 	// Flags are added to the API server's, and replace those of the same name. Files are written to its working directory.
 	Flags map[string]string
 	Files map[string][]byte
+	// NoWatches makes the client use HTTP/1.1, which is faster if nothing watches.
+	NoWatches bool
 	// VirtualClock starts the programs on a virtual clock, which fails if the cluster stays busy for BusyTimeout.
 	VirtualClock bool
 	BusyTimeout  time.Duration
@@ -105,8 +107,7 @@ func (p *ControlPlane) start(ctx context.Context, options ControlPlaneOptions) (
 	if p.Kubeconfig, err = kube.Kubeconfig(config.Host, config.CAData, metav1.NamespaceDefault, config.BearerToken); err != nil {
 		return err
 	}
-	if options.Flags["watch-cache"] == "false" {
-		// The watch cache is off only when nothing watches, and HTTP/1.1 is faster in that case.
+	if options.NoWatches {
 		config.NextProtos = []string{"http/1.1"}
 	}
 	p.Client, err = kube.New(config)

@@ -32,6 +32,8 @@ type Local struct {
 	// Crashed, which may be empty, names the component that scenarios will crash.
 	Crashed string
 	Clock   ClockChoice
+	// WritesInBulk is set for work that makes many thousands of writes while little time passes.
+	WritesInBulk bool
 	// RunPods makes the nodes run the pods' programs. It requires All and isolate.Enclose. WantsEnvironment selects the environments to install.
 	RunPods          bool
 	WantsEnvironment func(key string) bool

@@ -138,6 +138,10 @@ func (c *LocalCluster) startControlPlane(ctx context.Context, target Local, comp
 	if options.VirtualClock, err = target.chooseClock(kubernetesPrograms(bin, c.kubernetesDir), components); err != nil {
 		return err
 	}
+	if options.VirtualClock && target.WritesInBulk {
+		// The watch cache keeps each change for 75 seconds of the cluster's time, so it would keep them all and exceed its memory limit.
+		options.Flags["watch-cache"] = "false"
+	}
 	c.ControlPlane, err = StartControlPlane(ctx, bin, options)
 	return err
 }

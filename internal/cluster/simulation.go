@@ -37,7 +37,7 @@ func (s Simulation) Open(ctx context.Context, needs []string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane, err := StartControlPlane(ctx, bin, ControlPlaneOptions{Flags: withCloudPlugins(map[string]string{
+	plane, err := StartControlPlane(ctx, bin, ControlPlaneOptions{NoWatches: true, Flags: withCloudPlugins(map[string]string{
 		// Disable the watch cache, because nothing watches in the simulation and filling the cache takes time.
 		"watch-cache": "false",
 		// A fake gives each namespace its default ServiceAccount, so the ServiceAccount admission plugin can stay enabled.

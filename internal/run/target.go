@@ -60,13 +60,13 @@ func mayUseEnvironment(runs []scenario.Run, settings profile.Profile, key string
 	return !ofProfile
 }
 
-// StartKueue starts a local cluster with real Kueue and other components, on a changed copy of the profile.
+// StartKueue starts the local cluster of a check, with real Kueue and other components, on a changed copy of the profile.
 func (s *Setup) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (_ *cluster.LocalCluster, err error) {
 	local := s.Local()
 	if local.Config, err = catalog.Resolve(s.unresolved, changed); err != nil {
 		return nil, err
 	}
-	local.Run, local.KeepLog = s.Run, s.KeepLog
+	local.Run, local.KeepLog, local.WritesInBulk = s.Run, s.KeepLog, true
 	opened, err := local.Start(ctx, append([]string{"kueue"}, others...))
 	if err == nil && isFake(opened, "kueue") {
 		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.
