@@ -150,8 +150,8 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"check other":                              "there is no ClusterQueue or LocalQueue in other",
 		"check tab":                                "tab/queue.yaml:3: this line is indented with a tab",
 		"check queue.yaml --nodes queue.yaml":      "queue.yaml:1: want a Node",
-		"check queue.yaml --against kueue@latest": "is not a release of Kueue",
-		"check queue.yaml --write good":           "good is not empty",
+		"check queue.yaml --against kueue@latest":  "is not a release of Kueue",
+		"check queue.yaml --write good":            "good is not empty",
 	} {
 		t.Run(args, func(t *testing.T) {
 			here := dir
