@@ -74,7 +74,7 @@ func (p *ControlPlane) reportChanges(ctx context.Context) error {
 		return process.Dial("unix", filepath.Join(p.workspace.Dir, etcdClientURL.Host))
 	}}
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	response, err := transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // The goroutine below closes it.
 	if err != nil {
 		return fmt.Errorf("cannot watch etcd: %w", err)
 	}

@@ -149,7 +149,7 @@ func (c *LocalCluster) startControlPlane(ctx context.Context, target Local, comp
 // share sets up c.shared, so that scenarios can run on the control plane.
 func (c *LocalCluster) share() {
 	c.shared = newShared(c.target.Config, c.Client, report.Cluster{Name: "local cluster", Simulated: true, RunsContainers: c.target.RunPods, VirtualClock: c.clock != nil})
-	c.shared.virtual = c.clock
+	c.virtual = c.clock
 	c.shared.admit, c.fakeKubernetes = c.admit, c.kubernetesDir == ""
 	c.coreFakes = c.core
 	c.access = sync.OnceValues(c.openAccess)
