@@ -37,6 +37,11 @@ func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	return quantity.Value()
 }
 
+// IsBytes reports whether a resource is counted in bytes.
+func IsBytes(name corev1.ResourceName) bool {
+	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
 // Quantity converts one entry of Amounts back to a quantity.
 func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 	switch name {

@@ -34,10 +34,6 @@ func resourcesOf(amounts capacity.Amounts) []corev1.ResourceName {
 	return slices.Sorted(maps.Keys(amounts))
 }
 
-func isBytes(name corev1.ResourceName) bool {
-	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
-}
-
 // basics are the resources that every real pod asks for.
 var basics = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
 
@@ -103,7 +99,7 @@ func quantityText(name corev1.ResourceName, amount int64) string {
 		return strconv.FormatFloat(float64(amount)/1000, 'f', -1, 64)
 	}
 	// An extended resource is formatted as bytes if it is a multiple of 1Mi, as GPU memory is.
-	if !isBytes(name) && amount%(1<<20) != 0 {
+	if !capacity.IsBytes(name) && amount%(1<<20) != 0 {
 		return strconv.FormatInt(amount, 10)
 	}
 	binary, decimal := resource.NewQuantity(amount, resource.BinarySI).String(), resource.NewQuantity(amount, resource.DecimalSI).String()

@@ -317,7 +317,7 @@ func groups(text string) string {
 				name, quota, _ := strings.Cut(word, "=")
 				if plain, isPlain := strings.CutPrefix(name, "."); isPlain {
 					name = plain
-				} else if resource := corev1.ResourceName(name); isDevice(resource) && !isBytes(resource) {
+				} else if resource := corev1.ResourceName(name); isDevice(resource) && !capacity.IsBytes(resource) {
 					name = "x.io/" + name
 				}
 				quotas = append(quotas, fmt.Sprintf("{name: %s, nominalQuota: %s}", name, strings.ReplaceAll(quota, ":", ": ")))

@@ -194,7 +194,7 @@ func (r *round) findReasons(ctx context.Context) error {
 		})
 		// Skip huge pages, because the API server refuses a pod that asks only for them.
 		_, isOnNodes := of.room[lacking]
-		if !isOnNodes || hasProbe || r.reasons[of].By != "" || isDevice(lacking) && isBytes(lacking) {
+		if !isOnNodes || hasProbe || r.reasons[of].By != "" || isDevice(lacking) && capacity.IsBytes(lacking) {
 			continue
 		}
 		amount := min(g.amounts[lacking]-g.got[lacking], roundStep(lacking), cmp.Or(of.rules.podMax[lacking], kueue.MaxAmount))

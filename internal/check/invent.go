@@ -115,7 +115,7 @@ func roundStep(name corev1.ResourceName) int64 {
 	switch {
 	case name == corev1.ResourceCPU:
 		return 1000
-	case isBytes(name):
+	case capacity.IsBytes(name):
 		return 1 << 30
 	}
 	return 1

@@ -93,7 +93,7 @@ func resourceLimitedBy(key corev1.ResourceName) (_ corev1.ResourceName, isEnforc
 	if name, isLimit := strings.CutPrefix(string(key), "limits."); isLimit {
 		return corev1.ResourceName(name), !isDevice(corev1.ResourceName(name))
 	}
-	return key, !isDevice(key) || isBytes(key)
+	return key, !isDevice(key) || capacity.IsBytes(key)
 }
 
 // coversOrdinaryPods reports whether a ResourceQuota's scopes match a pod that has requests, no deadline and no priority class.

@@ -115,7 +115,7 @@ func (c *configuration) isDerived(name corev1.ResourceName) bool {
 
 // isRequested reports whether pods request a resource by name.
 func (c *configuration) isRequested(name corev1.ResourceName) bool {
-	return !c.isDerived(name) && (name == corev1.ResourceCPU || isBytes(name) || strings.Contains(string(name), "/"))
+	return !c.isDerived(name) && (name == corev1.ResourceCPU || capacity.IsBytes(name) || strings.Contains(string(name), "/"))
 }
 
 // replacedBy returns the devices that a Replace transformation charges to an output, each with the charge for one device. For example, GPUs of several sizes

@@ -122,7 +122,7 @@ func (s shape) allTolerations() []corev1.Toleration {
 	// For a topology-aware flavor Kueue chooses the nodes before the pod exists, so the API server's tolerations come too late.
 	if s.rows[0].nodes.toleratesDevices && !s.hasTopology() {
 		for _, name := range s.devices {
-			if !isBytes(name) {
+			if !capacity.IsBytes(name) {
 				tolerations = append(tolerations, corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
@@ -96,7 +97,7 @@ func (r *row) write(dir string) (err error) {
 func (p *probe) needsWorkload() bool {
 	return slices.ContainsFunc(p.sets, func(set podSet) bool {
 		return slices.ContainsFunc(resourcesOf(set.requests), func(name corev1.ResourceName) bool {
-			return !p.row.isRequested(name) || isDevice(name) && isBytes(name) && set.requests[corev1.ResourceCPU]+set.requests[corev1.ResourceMemory] == 0
+			return !p.row.isRequested(name) || isDevice(name) && capacity.IsBytes(name) && set.requests[corev1.ResourceCPU]+set.requests[corev1.ResourceMemory] == 0
 		})
 	})
 }
