@@ -41,6 +41,12 @@ func (s *Session) wait(ctx context.Context, timeout time.Duration, done func() (
 // Only a cluster with a virtual clock knows when it is at rest. On any other, Settle returns at once.
 func (s *Session) Settle(ctx context.Context) error { return s.sandbox.Settle(s.member.Attach(ctx)) }
 
+// Skip lets the time until a moment pass in one jump, or less if a watched object changes. It needs a local cluster with a virtual clock.
+// The controllers' timers that it passes fire late, so the caller must know that none of them matters.
+func (s *Session) Skip(ctx context.Context, moment time.Time) error {
+	return clock.Skip(s.member.Attach(ctx), moment, s.cache.Changed())
+}
+
 // WaitUnlessAtRest returns true as soon as done does. It returns false once no watched object has changed for the quiet period.
 // It prints nothing, and only the context limits it.
 func (s *Session) WaitUnlessAtRest(ctx context.Context, quiet time.Duration, done func() bool) (bool, error) {

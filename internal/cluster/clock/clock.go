@@ -6,6 +6,7 @@ package clock
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -97,16 +98,45 @@ func Sleep(ctx context.Context, pause time.Duration) error {
 
 // Rest returns once no program of the cluster can do anything more until time passes. On the wall clock that cannot be known, and it returns at once.
 func Rest(ctx context.Context) error {
-	v := of(ctx)
-	if v == nil {
+	if of(ctx) == nil {
 		return nil
 	}
+	return restAt(ctx, rest, Now(ctx), nil)
+}
+
+// Skip moves a virtual clock to a moment in a single jump, and returns once the cluster is at rest there. It returns earlier if interrupt is signalled.
+// All timers of the programs that lie before that moment fire late, so the caller must know that none of them matters.
+func Skip(ctx context.Context, moment time.Time, interrupt <-chan struct{}) error {
+	if of(ctx) == nil {
+		return errors.New("the wall clock cannot skip time")
+	}
+	return restAt(ctx, skip, moment, interrupt)
+}
+
+func restAt(ctx context.Context, kind timerKind, moment time.Time, interrupt <-chan struct{}) error {
 	rested := make(chan error, 1)
-	defer v.add(ctx, rest, v.Now(), func(failure error) { rested <- failure })()
+	defer of(ctx).add(ctx, kind, moment, func(failure error) { rested <- failure })()
 	select {
 	case failure := <-rested:
 		return failure
+	case <-interrupt:
+		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// StampAhead makes the timestamps that the API server gives new objects later by lead, until undo is called. It does nothing on the wall clock.
+// Timestamps have whole seconds, so this lets objects that are created in the same second show their order.
+func StampAhead(ctx context.Context, lead time.Duration) (undo func()) {
+	v := of(ctx)
+	shift := func(by time.Duration) {
+		v.change(func() {
+			if v.failure == nil {
+				v.servers.advance(by, 0)
+			}
+		})
+	}
+	shift(lead)
+	return func() { shift(-lead) }
 }

@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"math"
 	"time"
 )
 
@@ -17,6 +18,8 @@ const (
 	rest
 	// limit timers are timeouts. They end a jump, and their owner waits.
 	limit
+	// skip timers are like limits, but their owner knows that no program has a timer that matters until then. So one jump can reach them.
+	skip
 )
 
 type timer struct {
@@ -97,9 +100,12 @@ func (s *schedule) takeDue(now time.Time) (due []*timer) {
 func (s *schedule) longestJump(now time.Time) time.Duration {
 	idle := now.Sub(s.lastEvent)
 	jump := max(shortestJump, min(idle, usualJump), idle/lateness)
+	if s.everyoneSkips() {
+		jump = math.MaxInt64
+	}
 	for t := range s.timers {
 		switch left := t.at.Sub(now); t.kind {
-		case exact:
+		case exact, skip:
 			jump = min(jump, left)
 		case limit:
 			// Go at most halfway to a timeout. A program's timer that is due well before it then leaves time for what follows from that timer.
@@ -108,6 +114,17 @@ func (s *schedule) longestJump(now time.Time) time.Duration {
 		}
 	}
 	return jump
+}
+
+// everyoneSkips reports whether someone waits, and all who wait do so with a skip timer.
+func (s *schedule) everyoneSkips() (skips bool) {
+	for t := range s.timers {
+		if t.kind == rest || t.kind == limit {
+			return false
+		}
+		skips = skips || t.kind == skip
+	}
+	return skips
 }
 
 // everyoneWaits reports whether someone waits, and each member does.
