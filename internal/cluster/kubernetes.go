@@ -23,7 +23,7 @@ const (
 )
 
 // startKubernetes starts the controller manager and the scheduler, and waits until both are working. Neither listens on a port.
-func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes int, onExit func(error)) error {
+func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes int, lean bool, onExit func(error)) error {
 	defer progress.Waitingf("starting the controller manager and the scheduler")()
 	file := func(name string) string { return filepath.Join(p.workspace.Dir, name) }
 	if err := p.writeFiles(map[string][]byte{"kubeconfig": p.Kubeconfig, "root-ca.crt": p.Client.Config.CAData}); err != nil {
@@ -43,6 +43,12 @@ func (p *ControlPlane) startKubernetes(ctx context.Context, bin string, nodes in
 	} {
 		command := exec.Command(filepath.Join(bin, name), slices.Concat(common, args)...)
 		command.Env = goTuning("400MiB")
+		if lean {
+			command.Env = append(command.Env, collectOnlyAtLimit)
+		}
+		if lean && name == controllerManager {
+			command.Args = append(command.Args, leanManagerFlags...)
+		}
 		running, err := p.workspace.Start(command, file(name+".log"), p.clock.Starter(name, clock.Program))
 		if err != nil {
 			return err

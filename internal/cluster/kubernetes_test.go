@@ -80,7 +80,7 @@ func TestANodeWhoseLeaseIsLateStaysReady(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	exits := make(chan error, 2)
-	require.NoError(t, plane.startKubernetes(t.Context(), controllers, 0, func(err error) { exits <- err }))
+	require.NoError(t, plane.startKubernetes(t.Context(), controllers, 0, false, func(err error) { exits <- err }))
 
 	nodes := plane.Client.CoreV1().Nodes()
 	silent := []*corev1.Node{sim.NewNode("ready", profile.NodeGroup{}), {ObjectMeta: metav1.ObjectMeta{Name: "without-status"}}}

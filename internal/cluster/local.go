@@ -34,6 +34,8 @@ type Local struct {
 	Clock   ClockChoice
 	// WritesInBulk is set for work that makes many thousands of writes while little time passes.
 	WritesInBulk bool
+	// Lean is set for a cluster that only runs Jobs. It has no events and no garbage collector, and its nodes cannot fail.
+	Lean bool
 	// RunPods makes the nodes run the pods' programs. It requires All and isolate.Enclose. WantsEnvironment selects the environments to install.
 	RunPods          bool
 	WantsEnvironment func(key string) bool
@@ -83,6 +85,9 @@ func (l Local) Start(ctx context.Context, needs []string) (*LocalCluster, error)
 	cluster := &LocalCluster{target: l, core: fakekubernetes.Nodes}
 	if l.RunPods {
 		cluster.core = fakekubernetes.NodesBesidePods(driver.NodeName)
+	}
+	if l.Lean {
+		cluster.core = fakekubernetes.KubeletsOnly
 	}
 	// Read the manifests while the control plane starts, because both take about as long.
 	var preparing errgroup.Group

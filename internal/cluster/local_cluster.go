@@ -142,6 +142,9 @@ func (c *LocalCluster) startControlPlane(ctx context.Context, target Local, comp
 		// The watch cache keeps each change for 75 seconds of the cluster's time, so it would keep them all and exceed its memory limit.
 		options.Flags["watch-cache"] = "false"
 	}
+	if target.Lean {
+		maps.Copy(options.Flags, leanServerFlags)
+	}
 	c.ControlPlane, err = StartControlPlane(ctx, bin, options)
 	return err
 }
@@ -173,7 +176,7 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 		return err
 	}
 	if !c.fakeKubernetes {
-		err := c.startKubernetes(ctx, c.kubernetesDir, c.config.Profile.Simulation.NodeCount(), func(err error) {
+		err := c.startKubernetes(ctx, c.kubernetesDir, c.config.Profile.Simulation.NodeCount(), c.target.Lean, func(err error) {
 			fail(err)
 			c.abortAll(err)
 		})
@@ -291,6 +294,9 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 				failInstall(exit)
 			}
 		},
+	}
+	if c.target.Lean {
+		c.host.Env = append(goTuning("800MiB"), collectOnlyAtLimit)
 	}
 	c.setTap, c.podLog = c.host.SetTap, c.host.PodLog
 	none := resource.MustParse("0")

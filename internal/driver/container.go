@@ -55,6 +55,10 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 		return nil, err
 	}
 	c.args = readArgs(c.spec, c.env)
+	for _, variable := range r.host.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		c.env[name] = value
+	}
 	var spec isolate.Spec
 	if controller.Local != nil {
 		spec, err = c.plainSpec(controller.Local, r.component.Vars(r.host.Profile))

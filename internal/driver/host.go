@@ -42,6 +42,8 @@ type Host struct {
 	OnRefusal func(object *kube.Object, reason error)
 	// RunsPods is set if Nodes runs the programs of the other pods. The API server can then reach those pods too.
 	RunsPods bool
+	// Env has variables for every program, as NAME=VALUE. They replace those of its container.
+	Env []string
 	// Tapped names the component whose API requests go through a proxy, which reports its writes to the tap from SetTap. It may be empty.
 	Tapped string
 

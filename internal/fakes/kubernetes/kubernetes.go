@@ -32,6 +32,9 @@ var StandIns = needingCluster(Controllers...)
 // Nodes simulate the nodes of a cluster whose controller manager and scheduler are real.
 var Nodes = needingCluster(nodes.Model, volumes.Model, kubelet.LocalModel)
 
+// KubeletsOnly replaces Nodes on a cluster whose nodes never fail, and whose pods have no volumes.
+var KubeletsOnly = needingCluster(kubelet.LocalModel)
+
 // NodesBesidePods replaces Nodes on a cluster whose pods run their programs. Only the pods on the named node are still simulated.
 func NodesBesidePods(simulatedNode string) []*sim.Model {
 	return needingCluster(nodes.Model, volumes.Model, kubelet.ModelFor(simulatedNode))
