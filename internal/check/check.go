@@ -95,7 +95,7 @@ func prepare(input Input, settings profile.Profile) (*Result, error) {
 }
 
 func (r *Result) measureQueues(ctx context.Context, start Starter) error {
-	opened, err := r.startForProbes(ctx, start)
+	opened, err := r.startCluster(ctx, start, false, r.componentsForChecks()...)
 	if err != nil {
 		return r.explainStart(err)
 	}

@@ -66,8 +66,13 @@ func managesJobs(kueueProfile profile.Component) bool {
 	return len(listed) == 0 || slices.Contains(slices.Concat(listed, kube.Field[[]any](settings, "frameworks")), any(kueueconfig.JobFramework))
 }
 
-// forProbes returns the profile with Kueue's settings adjusted for the probes. It leaves invalid values alone, so that Kueue still refuses them.
+// forProbes returns the profile with Kueue's settings adjusted for the probes, some of which never get ready pods.
 func (*configuration) forProbes(settings profile.Profile) profile.Profile {
+	return adjustKueue(settings, false)
+}
+
+// adjustKueue returns the profile with Kueue's settings adjusted for many Jobs. It leaves invalid values alone, so that Kueue still refuses them.
+func adjustKueue(settings profile.Profile, podsGetReady bool) profile.Profile {
 	kueueProfile := settings.Components["kueue"]
 	current := &kube.Object{Object: kueueProfile.Settings}
 	config := kube.Field[map[string]any](current, "config")
@@ -80,13 +85,15 @@ func (*configuration) forProbes(settings profile.Profile) profile.Profile {
 			config = profile.Merge(config, value.(map[string]any))
 		}
 	}
-	// Some probes never get ready pods, so keep waitForPodsReady from evicting them or blocking other probes.
-	const never = "1000h"
-	replace(func(old any) bool { return old == nil }, map[string]any{"timeout": never}, "waitForPodsReady")
-	replace(isPositiveDuration, never, "waitForPodsReady", "timeout")
-	replace(isPositiveDuration, never, "waitForPodsReady", "recoveryTimeout")
-	replace(func(old any) bool { return old == true }, false, "waitForPodsReady", "blockAdmission")
-	// Raise Kueue's rate limits and concurrency, because there may be thousands of probes.
+	if !podsGetReady {
+		// Keep waitForPodsReady from evicting work, or from blocking other work.
+		const never = "100000h"
+		replace(func(old any) bool { return old == nil }, map[string]any{"timeout": never}, "waitForPodsReady")
+		replace(isPositiveDuration, never, "waitForPodsReady", "timeout")
+		replace(isPositiveDuration, never, "waitForPodsReady", "recoveryTimeout")
+		replace(func(old any) bool { return old == true }, false, "waitForPodsReady", "blockAdmission")
+	}
+	// Raise Kueue's rate limits and concurrency, because there may be thousands of Jobs at once.
 	replace(func(old any) bool { _, isFraction := old.(float64); return isFraction || isIntegerOrUnset(old) }, int64(2000), "clientConnection", "qps")
 	replace(isIntegerOrUnset, int64(4000), "clientConnection", "burst")
 	for _, kind := range []string{"Job.batch", "Workload." + kueue.Group, "LocalQueue." + kueue.Group, "ClusterQueue." + kueue.Group} {

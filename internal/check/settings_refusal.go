@@ -50,10 +50,10 @@ func obsoleteGateIn(reason string) string {
 	return ""
 }
 
-// startForProbes starts the probes' cluster. If Kueue refuses a feature gate that was read from the user's cluster, it drops the gate and tries again.
-func (r *Result) startForProbes(ctx context.Context, start Starter) (*cluster.LocalCluster, error) {
+// startCluster starts a cluster with other components besides Kueue. If Kueue refuses a feature gate that was read from the user's cluster, it drops the gate and tries again.
+func (r *Result) startCluster(ctx context.Context, start Starter, podsGetReady bool, others ...string) (*cluster.LocalCluster, error) {
 	for {
-		opened, err := start(ctx, r.forProbes(r.profile), r.componentsForChecks()...)
+		opened, err := start(ctx, adjustKueue(r.profile, podsGetReady), others...)
 		gate := obsoleteGateIn(refusalIn(err))
 		if gate == "" || r.kueueConfig == nil {
 			return opened, err

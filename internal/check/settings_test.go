@@ -28,8 +28,8 @@ func withKueueConfig(t *testing.T, text string) *Result {
 
 func TestSettingsForProbes(t *testing.T) {
 	for name, c := range map[string]struct{ text, key, want string }{
-		"no wait":            {"", "waitForPodsReady", "{timeout: 1000h}"},
-		"a wait that blocks": {"waitForPodsReady: {timeout: 1m, recoveryTimeout: 1m, blockAdmission: true}", "waitForPodsReady", "{timeout: 1000h, recoveryTimeout: 1000h, blockAdmission: false}"},
+		"no wait":            {"", "waitForPodsReady", "{timeout: 100000h}"},
+		"a wait that blocks": {"waitForPodsReady: {timeout: 1m, recoveryTimeout: 1m, blockAdmission: true}", "waitForPodsReady", "{timeout: 100000h, recoveryTimeout: 100000h, blockAdmission: false}"},
 		"an invalid wait":    {"waitForPodsReady: {timeout: -1m, blockAdmission: maybe}", "waitForPodsReady", "{timeout: -1m, blockAdmission: maybe}"},
 		"a slow client":      {"clientConnection: {qps: 0.5, burst: 1}", "clientConnection", "{qps: 2000, burst: 4000}"},
 		"an invalid client":  {"clientConnection: {qps: many, burst: 1.5}", "clientConnection", "{qps: many, burst: 1.5}"},
@@ -101,13 +101,13 @@ func TestOnlyALiveClustersObsoleteGatesAreDropped(t *testing.T) {
 		return &cluster.LocalCluster{}, nil
 	}
 	r := withKueueConfig(t, "featureGates: {Gone: true, Kept: true, Locked: false}")
-	_, err := r.startForProbes(t.Context(), start)
+	_, err := r.startCluster(t.Context(), start, false)
 	require.NoError(t, r.explainStart(err))
 	require.Len(t, r.problems, 1)
 	assert.Contains(t, r.problems[0].Text, "--real=kueue@VERSION")
 
 	manifests.Place(r.kueueConfig.Node, yamlfile.Pos{File: "the cluster's ConfigMap"})
-	_, err = r.startForProbes(t.Context(), start)
+	_, err = r.startCluster(t.Context(), start, false)
 	require.NoError(t, err)
 	require.Len(t, r.warnings, 2)
 	assert.ElementsMatch(t, []string{"feature-gate-dropped/Gone", "feature-gate-dropped/Locked"}, []string{r.warnings[0].ID, r.warnings[1].ID})

@@ -32,20 +32,11 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
   seatrial check --kubeconfig ~/.kube/config`,
 	}
 	var request checkrun.Request
-	a.addNodesFlag(command)
-	flags := command.Flags()
-	flags.StringArrayVar(&request.Values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
-	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace` instead of the default one")
-	flags.StringArrayVar(&request.Variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
-	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release kueue@VERSION, and print the differences as Markdown; can be repeated")
-	flags.StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
-	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
-	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "clock", "artifacts")
-	flags.Lookup("kubeconfig").Usage = "read the nodes and Kueue's version and settings from the cluster in this `file`; if no PATH is given, read the queues too; the cluster is not changed"
-	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION` for a release, or kueue=PATH for a binary or a source folder"
+	a.addConfigurationFlags(command, &request)
+	command.Flags().StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
-		if i := slices.IndexFunc(a.Options.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
-			return fmt.Errorf("--real=%s: a check runs only kueue", a.Options.Real[i])
+		if err := a.requireOnlyKueue(command); err != nil {
+			return err
 		}
 		if request.Write != "" {
 			if err := checkEmpty(a.Options.Path(request.Write)); err != nil {
@@ -62,6 +53,27 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
 		return cmp.Or(a.printCheck(result), error(exit(frontend.ExitCode(result))))
 	}
 	return command
+}
+
+// addConfigurationFlags adds the flags that say how a configuration of queues is read and run.
+func (a *app) addConfigurationFlags(command *cobra.Command, request *checkrun.Request) {
+	a.addNodesFlag(command)
+	flags := command.Flags()
+	flags.StringArrayVar(&request.Values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
+	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace` instead of the default one")
+	flags.StringArrayVar(&request.Variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
+	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release kueue@VERSION, and print the differences as Markdown; can be repeated")
+	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
+	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "clock", "artifacts")
+	flags.Lookup("kubeconfig").Usage = "read the nodes and Kueue's version and settings from the cluster in this `file`; if no path is given, read the queues too; the cluster is not changed"
+	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION` for a release, or kueue=PATH for a binary or a source folder"
+}
+
+func (a *app) requireOnlyKueue(command *cobra.Command) error {
+	if i := slices.IndexFunc(a.Options.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
+		return fmt.Errorf("--real=%s: a %s runs only kueue", a.Options.Real[i], command.Name())
+	}
+	return nil
 }
 
 func (a *app) printCheck(result report.Report) error {

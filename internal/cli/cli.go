@@ -88,7 +88,7 @@ func (a *app) validate(command *cobra.Command, args []string) (err error) {
 		a.Options.Sweep = true
 	case "explore":
 		a.Options.Explore = args[0]
-	case "check":
+	case "check", "replay", "record":
 		a.OnlyReadsCluster = true
 	}
 	if a.Options.Simulate && len(a.Options.Real) > 0 {
@@ -126,7 +126,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Seatrial tests Kubernetes batch and AI stacks, on real controllers and without Docker.
 
 The exit code is 0 if the tests pass, 1 if they fail, and 2 if the input or the setup is invalid.`,
-		Example: `  seatrial check queues/        # what does each team really get?
+		Example: `  seatrial check queues/                      # what does each team really get?
+  seatrial replay jobs.csv --queues queues/   # who waits how long?
   seatrial new mine && seatrial run mine`,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 		// Print the help and fail, because nothing was tested and a script must not mistake that for a pass.
@@ -143,7 +144,7 @@ The exit code is 0 if the tests pass, 1 if they fail, and 2 if the input or the 
 		}
 		return fmt.Errorf("%s; see %s --help", text, command.CommandPath())
 	})
-	root.AddCommand(a.checkCommand(), a.runCommand(), newCommand(), a.listCommand(), a.lintCommand(),
+	root.AddCommand(a.checkCommand(), a.replayCommand(), a.recordCommand(), a.runCommand(), newCommand(), a.listCommand(), a.lintCommand(),
 		a.upCommand(), a.exploreCommand(), a.sweepCommand(), a.mergeCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -40,14 +40,14 @@ func (in *Invocation) CheckName(what, value string) error {
 	return nil
 }
 
-// checkValue checks a flag that the user has typed. Every string flag takes a path or a name, except --run, --skip and --set.
+// checkValue checks a flag that the user has typed. Every string flag takes a path or a name, except --run, --skip, --set and --require.
 func (in *Invocation) checkValue(f *pflag.Flag) (err error) {
 	switch o := in.Options; {
 	case f.Name == "clusters" && o.Clusters < 1, f.Name == "parallel" && o.Parallel < 0:
 		return fmt.Errorf("--%s must be 1 or more", f.Name)
 	case f.Name == "budget" && o.Budget <= 0:
 		return errors.New("--budget must be above zero")
-	case strings.HasPrefix(f.Value.Type(), "string") && !slices.Contains([]string{"run", "skip", "set"}, f.Name):
+	case strings.HasPrefix(f.Value.Type(), "string") && !slices.Contains([]string{"run", "skip", "set", "require"}, f.Name):
 		for _, value := range valuesOf(f) {
 			err = cmp.Or(err, in.CheckName("--"+f.Name, value))
 		}

@@ -4,48 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 	"unicode"
 )
 
-// maxComment is the number of characters that GitHub allows in a comment. This code counts bytes, which errs on the safe side.
-const maxComment = 65536
-
-// section is a part of a pull request comment that can be truncated.
-type section struct {
-	length int
-	// render returns the section with its first n entries.
-	render func(n int) string
-}
-
-// fit returns as much of the section as fits into room bytes, with a note on what was cut.
-func (s section) fit(room int) string {
-	if s.length == 0 {
-		return ""
-	}
-	if whole := s.render(s.length); len(whole) <= room {
-		return whole
-	}
-	cut := func(n int) string {
-		return s.render(n) + fmt.Sprintf("\n%d of these %d are cut, because a comment is limited in size. `report.json` has all of them.\n", s.length-n, s.length)
-	}
-	return cut(max(sort.Search(s.length, func(n int) bool { return len(cut(n)) > room })-1, 0))
-}
-
-func tableSection(before string, headings []string, rows [][]string, after string) section {
-	return section{len(rows), func(n int) string { return "\n" + before + "\n\n" + markdownTable(headings, rows[:n]) + after }}
-}
-
 func findingsSection(heading string, findings []Finding) section {
 	findings = mapped(findings, func(f Finding) Finding { return Finding{ID: f.ID, At: f.At, Text: shorten(f.Text, 2000)} })
 	return section{len(findings), func(n int) string { return cmp.Or(markdownFindings(heading, findings[:n]), "\n### "+heading+"\n") }}
-}
-
-func paragraphs(texts []string) section {
-	return section{len(texts), func(n int) string {
-		return strings.Join(mapped(texts[:n], func(text string) string { return "\n" + inline(shorten(text, 2000)) + "\n" }), "")
-	}}
 }
 
 // Comment describes the report's change in Markdown, for a pull request.
@@ -69,21 +34,7 @@ func (r Report) Comment() string {
 		tableSection("<details><summary>All workloads after the change</summary>", workloadHeadings, workloadRows(q.Workloads), "\n</details>\n"),
 		paragraphs(r.Notices),
 	}
-	title := fmt.Sprintf("## Seatrial check: %s\n", r.Outcome())
-
-	// Share the space equally among the sections. Start with the shortest, so that the longer ones get the space that it does not need.
-	texts, order := make([]string, len(sections)), make([]int, len(sections))
-	for i, s := range sections {
-		texts[i], order[i] = s.fit(maxComment), i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(texts[a]), len(texts[b])) })
-	// Leave some space, because a CI workflow may add a line of its own.
-	room := maxComment - len(title) - 500
-	for done, i := range order {
-		texts[i] = sections[i].fit(room / (len(order) - done))
-		room -= len(texts[i])
-	}
-	return title + strings.Join(texts, "")
+	return comment(fmt.Sprintf("## Seatrial check: %s\n", r.Outcome()), sections)
 }
 
 // headline sums up the change.

@@ -31,9 +31,10 @@ var signatures = map[string]*regexp.Regexp{
 }
 
 // IsOwnFile reports whether a path is a report file that Seatrial wrote. It returns false for a symbolic link.
-func IsOwnFile(path string) bool {
+func IsOwnFile(path string) bool { return beginsWith(path, signatures[filepath.Base(path)]) }
+
+func beginsWith(path string, signature *regexp.Regexp) bool {
 	const headSize = 1 << 20
-	signature := signatures[filepath.Base(path)]
 	if info, err := os.Lstat(path); signature == nil || err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -81,11 +82,19 @@ func (r Report) Write(dir string) error {
 		}
 	}
 	if len(foreign) == 0 {
-		return r.writeFiles(dir, slices.Concat(own, missing))
+		err := r.writeFiles(dir, slices.Concat(own, missing))
+		if err == nil && r.Replay != nil {
+			err = r.Replay.writeJobFiles(dir)
+		}
+		return err
 	}
-	refusal := fmt.Errorf("%s holds %s, which Seatrial did not write and will not replace; name another folder with --artifacts", dir, strings.Join(foreign, " and "))
+	refusal := errForeign(dir, foreign...)
 	r.Errors = append(slices.Clone(r.Errors), refusal.Error())
 	return errors.Join(refusal, r.writeFiles(dir, own))
+}
+
+func errForeign(dir string, names ...string) error {
+	return fmt.Errorf("%s holds %s, which Seatrial did not write and will not replace; name another folder with --artifacts", dir, strings.Join(names, " and "))
 }
 
 func (r Report) writeFiles(dir string, names []string) error {

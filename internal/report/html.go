@@ -18,6 +18,9 @@ var htmlSource string
 //go:embed queues.html.tmpl
 var queuesSource string
 
+//go:embed replay.html.tmpl
+var replaySource string
+
 //go:embed filter.js
 var filterScript string
 
@@ -33,7 +36,7 @@ var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
 		sum := sha256.Sum256([]byte(filterScript))
 		return base64.StdEncoding.EncodeToString(sum[:])
 	},
-}).Parse(htmlSource + queuesSource))
+}).Parse(htmlSource + queuesSource + replaySource))
 
 // stack holds the scenarios of one top-level folder. It is a row of the table at the top of the page.
 type stack struct {

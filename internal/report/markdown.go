@@ -26,6 +26,9 @@ func (r Report) markdown() []byte {
 	if r.Queues != nil {
 		return append(page.Bytes(), r.Queues.markdown()...)
 	}
+	if r.Replay != nil {
+		return append(page.Bytes(), r.Replay.markdown()...)
+	}
 	page.WriteString("\n| Scenario | Result | Note |\n|---|---|---|\n")
 	for _, s := range r.ByUrgency() {
 		note := firstLine(s.Reason)

@@ -31,9 +31,11 @@ type Report struct {
 	Queues *Queues `json:"queues,omitempty"`
 	// Change is nil unless the check was compared with an old one.
 	Change *Change `json:"change,omitempty"`
+	// Replay is nil unless the run was a replay.
+	Replay *Replay `json:"replay,omitempty"`
 	// DataRace is set if one of Errors is a data race that a controller has reported.
 	DataRace bool `json:"dataRace,omitempty"`
-	// Interrupted is set if a signal ended a check early. Errors then names the signal.
+	// Interrupted is set if a signal ended a check or a replay early. Errors then names the signal.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 

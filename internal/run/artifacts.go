@@ -88,6 +88,22 @@ func (a *Artifacts) WriteFailure(cause error) error {
 	return a.Write(report.Report{Started: time.Now(), Errors: []string{cause.Error()}})
 }
 
+// BeginReplay replaces an earlier run's report, and removes the tables of jobs that it has left. It fails if that would remove one of the traces.
+func (a *Artifacts) BeginReplay(traces []string) error {
+	if err := a.WriteFailure(errors.New("the replay has not finished")); err != nil {
+		return err
+	}
+	for _, name := range report.JobFiles {
+		output, _ := os.Stat(filepath.Join(a.dir, name))
+		for _, trace := range traces {
+			if input, _ := os.Stat(trace); os.SameFile(input, output) {
+				return fmt.Errorf("the replay would write its own %s over the trace %s; name another folder with --artifacts", name, trace)
+			}
+		}
+	}
+	return report.RemoveJobFiles(a.dir)
+}
+
 // Contains reports whether an absolute path leads to the folder, or to a file directly in it.
 func (a *Artifacts) Contains(path string) bool {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {

@@ -61,12 +61,24 @@ func mayUseEnvironment(runs []scenario.Run, settings profile.Profile, key string
 }
 
 // StartKueue starts the local cluster of a check, with real Kueue and other components, on a changed copy of the profile.
-func (s *Setup) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (_ *cluster.LocalCluster, err error) {
+func (s *Setup) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (*cluster.LocalCluster, error) {
 	local := s.Local()
+	local.WritesInBulk = true
+	return s.startKueue(ctx, local, changed, others)
+}
+
+// StartKueueForReplay is like StartKueue, for a cluster on which months pass.
+func (s *Setup) StartKueueForReplay(ctx context.Context, changed profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+	local := s.Local()
+	local.Lean = true
+	return s.startKueue(ctx, local, changed, others)
+}
+
+func (s *Setup) startKueue(ctx context.Context, local cluster.Local, changed profile.Profile, others []string) (_ *cluster.LocalCluster, err error) {
 	if local.Config, err = catalog.Resolve(s.unresolved, changed); err != nil {
 		return nil, err
 	}
-	local.Run, local.KeepLog, local.WritesInBulk = s.Run, s.KeepLog, true
+	local.Run, local.KeepLog = s.Run, s.KeepLog
 	opened, err := local.Start(ctx, append([]string{"kueue"}, others...))
 	if err == nil && isFake(opened, "kueue") {
 		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.

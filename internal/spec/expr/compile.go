@@ -50,6 +50,16 @@ func Compile(source string) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	e, err := compileIn(env, source)
+	if err != nil {
+		return nil, err
+	}
+	// The same source always gives the same *Expr, so that callers can compare the pointers.
+	first, _ := compiled.LoadOrStore(source, e)
+	return first.(*Expr), nil
+}
+
+func compileIn(env *cel.Env, source string) (*Expr, error) {
 	checked, issues := env.Compile(escapeNamespace(source))
 	if issues.Err() != nil {
 		return nil, fmt.Errorf("bad expression %q: %s", source, issues.Errors()[0].Message)
@@ -57,14 +67,30 @@ func Compile(source string) (*Expr, error) {
 	tree := checked.NativeRep()
 	e := &Expr{Source: source, checked: checked, whole: newPart(tree, tree.Expr())}
 	e.usage = sync.OnceValues(func() (Usage, error) { return usageOf(tree) })
-	// The same source always gives the same *Expr, so that callers can compare the pointers.
-	first, _ := compiled.LoadOrStore(source, e)
-	return first.(*Expr), nil
+	return e, nil
 }
 
 // CompileCondition compiles bare CEL that must give true or false.
-func CompileCondition(source string) (*Expr, error) {
-	e, err := Compile(source)
+func CompileCondition(source string) (*Expr, error) { return asCondition(source, Compile) }
+
+// CompileConditionOn is like CompileCondition, for a condition outside a scenario. It can name the given variables, which are maps.
+func CompileConditionOn(source string, variables ...string) (*Expr, error) {
+	return asCondition(source, func(source string) (*Expr, error) {
+		env, err := environment()
+		for _, name := range variables {
+			if err == nil {
+				env, err = env.Extend(cel.Variable(name, cel.MapType(cel.StringType, cel.DynType)))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		return compileIn(env, strings.TrimSpace(source))
+	})
+}
+
+func asCondition(source string, compile func(string) (*Expr, error)) (*Expr, error) {
+	e, err := compile(source)
 	switch {
 	case err != nil && strings.Contains(source, "${{"):
 		return nil, errors.New("this is CEL already; leave out ${{ }}")

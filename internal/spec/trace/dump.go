@@ -124,7 +124,7 @@ func (d *dump) readItem() error {
 		d.end = w.lastSeen()
 	}
 	switch {
-	case w.RunningSince().IsZero():
+	case !w.HasRun():
 		return d.addWorkload(w, time.Time{}, notStarted)
 	case w.Finished().IsZero():
 		d.unfinished = append(d.unfinished, w)

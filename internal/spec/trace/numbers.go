@@ -105,6 +105,9 @@ func (f *numberFormat) parseInteger(text string) (int64, error) {
 // maxAmount keeps the sum of a job's requests within 64 bits.
 const maxAmount = 1 << 49
 
+// smallestPlainBytes is the least amount of memory that is accepted without a unit. A smaller number is meant as MiB or GiB.
+const smallestPlainBytes = 4 << 20
+
 // unitOf returns how much a unit is in the terms of capacity.Amounts. The unit is empty for a plain number.
 func unitOf(resource corev1.ResourceName, unit string) (size float64, isKnown bool) {
 	if resource == corev1.ResourceCPU && unit == "m" {
@@ -143,7 +146,7 @@ func parseAmount(resource corev1.ResourceName, text, defaultUnit string, numbers
 		return 0, errors.New("the amount is negative or too large")
 	case isDevice(resource) && amount != math.Trunc(amount):
 		return 0, errors.New("a pod can only ask for whole devices")
-	case capacity.IsBytes(resource) && unit == "" && amount > 0 && amount < 4<<20:
+	case capacity.IsBytes(resource) && unit == "" && amount > 0 && amount < smallestPlainBytes:
 		return 0, fmt.Errorf("that is in bytes, and too little for a pod; give a unit, as in 16Gi, or in the header, as in \"%s (GiB)\"", resource)
 	}
 	return int64(math.Round(amount)), nil

@@ -28,8 +28,11 @@ const (
 	MaxSpan = 10 * 365 * 24 * time.Hour
 )
 
-// GPU is the resource of the column gpu. A replay replaces it with the GPU that the queues have.
-const GPU corev1.ResourceName = "gpu"
+// GPU is the resource of the column gpu. It stands for UsualGPU, unless a job's queue has only the GPUs of another vendor.
+const (
+	GPU      corev1.ResourceName = "gpu"
+	UsualGPU corev1.ResourceName = "nvidia.com/gpu"
+)
 
 // Job is one job of a trace.
 type Job struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 )
 
-// Workload has the fields of Kueue's Workload that a trace needs. They are the same in v1beta1 and v1beta2.
+// Workload has the fields of Kueue's Workload that a trace needs. It reads v1beta1 and v1beta2.
 type Workload struct {
 	Kind     string
 	Metadata metav1.ObjectMeta
@@ -26,6 +26,8 @@ type Workload struct {
 	Status struct {
 		Conditions []metav1.Condition
 		Admission  struct{ PodSetAssignments []assignment }
+		// These hold the time of all runs that ended with an eviction. The second is the spelling of v1beta1.
+		AccumulatedPastExecutionTimeSeconds, AccumulatedPastExexcutionTimeSeconds int64
 	}
 }
 
@@ -49,9 +51,9 @@ func (w *Workload) since(conditionType string) time.Time {
 	return time.Time{}
 }
 
-// RunningSince returns when the Workload's last run began: when its pods were ready if Kueue has noted that, or else when it was admitted.
+// runningSince returns when the Workload's last run began: when its pods were ready if Kueue has noted that, or else when it was admitted.
 // It returns zero if the Workload is not admitted.
-func (w *Workload) RunningSince() time.Time {
+func (w *Workload) runningSince() time.Time {
 	admitted, ready := w.since("Admitted"), meta.FindStatusCondition(w.Status.Conditions, "PodsReady")
 	// After a pod's failure, the condition's time is that of the recovery.
 	if !admitted.IsZero() && w.since("PodsReady").After(admitted) && ready.Reason != "Recovered" {
@@ -60,6 +62,14 @@ func (w *Workload) RunningSince() time.Time {
 	return admitted
 }
 
+// pastRuns returns how long the Workload has run before its evictions.
+func (w *Workload) pastRuns() time.Duration {
+	return time.Duration(max(w.Status.AccumulatedPastExecutionTimeSeconds, w.Status.AccumulatedPastExexcutionTimeSeconds)) * time.Second
+}
+
+// HasRun reports whether the Workload shows a duration.
+func (w *Workload) HasRun() bool { return !w.runningSince().IsZero() || w.pastRuns() > 0 }
+
 // Finished returns when the Workload finished, or zero.
 func (w *Workload) Finished() time.Time { return w.since("Finished") }
 
@@ -67,13 +77,15 @@ func (w *Workload) wasEvicted() bool {
 	return meta.FindStatusCondition(w.Status.Conditions, "Requeued") != nil || meta.FindStatusCondition(w.Status.Conditions, "Evicted") != nil
 }
 
-// Job returns the job whose last run has lasted until a given end. isExact is false if its pods had to be made equal.
+// Job returns the job whose last run has lasted until a given end. If it was evicted and has not run again, its duration is that of its past runs.
+// isExact is false if its pods had to be made equal.
 func (w *Workload) Job(end time.Time) (job Job, isExact bool) {
 	job = Job{Name: w.Metadata.Name, Namespace: w.Metadata.Namespace, Queue: w.Spec.QueueName, Submitted: w.Metadata.CreationTimestamp.UTC()}
 	if owner := metav1.GetControllerOfNoCopy(&w.Metadata); owner != nil {
 		job.Name = owner.Name
 	}
-	if began := w.RunningSince(); !began.IsZero() {
+	job.Duration = w.pastRuns()
+	if began := w.runningSince(); !began.IsZero() {
 		job.Duration = max(end.Sub(began), 0)
 		// A Workload keeps only its last start, and a wait ends with the first.
 		if !w.wasEvicted() && !began.Before(job.Submitted) {
@@ -135,6 +147,10 @@ func requestsOf(spec corev1.PodSpec) capacity.Amounts {
 	}
 	requests := capacity.Requests(pod)
 	maps.DeleteFunc(requests, func(name corev1.ResourceName, amount int64) bool { return amount == 0 || name == corev1.ResourcePods })
+	if count, hasGPUs := requests[UsualGPU]; hasGPUs {
+		delete(requests, UsualGPU)
+		requests[GPU] = count
+	}
 	return requests
 }
 

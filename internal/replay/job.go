@@ -1,0 +1,255 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/seatrial-k8s/seatrial/internal/check/quote"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/trace"
+)
+
+// job is the state of a job that was submitted and is not done. Its times are offsets, or never.
+type job struct {
+	*outcome
+	*trace.Shape
+	index    int
+	duration time.Duration
+	// object names the submitted object. statusObject is the one that has the status, and is nil until the scheduler has made it.
+	object, statusObject *kube.Object
+	status               Status
+	// waitingSince begins the current wait to run, and accountedUntil is how far that wait has been added to forNodes.
+	waitingSince, accountedUntil time.Duration
+	admittedAt, runningSince     time.Duration
+	// saved is the running time that has outlasted all interruptions.
+	saved time.Duration
+	// unschedulable is why the pods that do not run have no node. It is empty if the job has no such pods, or if some are still on their way.
+	unschedulable string
+	// fruitless counts the evictions since the player's lastAdvance, which was at countedFrom.
+	fruitless   int
+	countedFrom time.Duration
+	isQueued    bool
+}
+
+func (j *job) isAdmitted() bool { return j.status.Usage != nil }
+
+func (j *job) isRunning() bool { return j.runningSince != never }
+
+func (j *job) endsAt() time.Duration { return j.runningSince + j.duration - j.saved }
+
+// isBetweenStates reports whether a controller still has work to do for the job, and may be waiting for a timer of its own.
+func (j *job) isBetweenStates() bool {
+	return j.statusObject == nil || j.status.Evicted || j.isAdmitted() && !j.isRunning() && j.unschedulable == ""
+}
+
+// track starts to follow a submitted job.
+func (p *player) track(index int, created *kube.Object) {
+	j := &job{
+		outcome: &p.outcomes[index], Shape: p.jobs[index].Shape, index: index, duration: p.jobs[index].Duration,
+		object:       kube.NewObject(created.GroupVersionKind(), created.GetNamespace(), created.GetName()),
+		waitingSince: p.submitted(index), accountedUntil: p.now, admittedAt: never, runningSince: never,
+	}
+	j.object.SetUID(created.GetUID())
+	p.live[index], p.lastAdvance = j, p.now
+	p.file(j)
+}
+
+// file puts a job into the sets that fit its state.
+func (p *player) file(j *job) {
+	isLive := p.live[j.index] != nil
+	if isLive && (j.isAdmitted() || j.isBetweenStates() || !j.status.Timer.IsZero()) {
+		p.active[j.index] = j
+	} else {
+		delete(p.active, j.index)
+	}
+	if isQueued := isLive && !j.isAdmitted() && j.finished == never; isQueued != j.isQueued {
+		j.isQueued = isQueued
+		p.backlog.count(j.queue.Pool, j.Shape, isQueued)
+	}
+}
+
+// observe passes each status since the last rest to its job, so that no eviction is missed. It returns the jobs that have changed.
+func (p *player) observe() []*job {
+	changed := map[int]*job{}
+	for _, change := range p.changes.take() {
+		j := p.jobOf(change.Object)
+		if j == nil {
+			continue
+		}
+		if changed[j.index] == nil {
+			p.accountWait(j)
+		}
+		changed[j.index] = j
+		if change.Object.GroupVersionKind() == kube.Pod {
+			continue
+		}
+		status := p.scheduler.Status(change.Object)
+		if change.Deleted {
+			status = Status{Finished: status.Finished, Reason: status.Reason}
+		}
+		j.statusObject = change.Object
+		p.setStatus(j, status)
+	}
+	return slices.Collect(maps.Values(changed))
+}
+
+// accountWait adds the time since the job's last change to its wait for nodes, if that is what it has waited for.
+func (p *player) accountWait(j *job) {
+	if j.started == never && (j.isAdmitted() || j.status.WaitsForNodes) {
+		j.forNodes += p.now - j.accountedUntil
+	}
+	j.accountedUntil = p.now
+}
+
+func (p *player) setStatus(j *job, status Status) {
+	old := j.status
+	j.status = status
+	switch {
+	case old.Usage == nil && j.isAdmitted():
+		j.admittedAt, j.reason = p.now, ""
+	case old.Usage != nil && !j.isAdmitted():
+		p.addUsage(j, old.Usage)
+		if j.finished == never {
+			p.interrupt(j, status.Preempted)
+		}
+	}
+	if (old.Usage != nil || old.Evicted) && !j.isAdmitted() {
+		p.pace.quotaFreed(p.now)
+	}
+}
+
+// addUsage ends the span in which a job has held quota. Jobs with the same usage share one map.
+func (p *player) addUsage(j *job, usage Usage) {
+	key := fmt.Sprint(usage)
+	if p.usages[key] == nil {
+		p.usages[key] = usage
+	}
+	p.spans = append(p.spans, span{job: j.index, from: j.admittedAt, to: p.now, usage: p.usages[key]})
+}
+
+// interrupt records an eviction, or the loss of a pod. The job keeps its work up to the last checkpoint.
+func (p *player) interrupt(j *job, preempted bool) {
+	j.evictions++
+	if preempted {
+		j.preemptions++
+	}
+	if j.isRunning() {
+		done, kept := min(j.saved+p.now-j.runningSince, j.duration), time.Duration(0)
+		if p.Checkpoint > 0 {
+			kept = done.Truncate(p.Checkpoint)
+		}
+		if kept > j.saved {
+			p.lastAdvance = p.now
+		}
+		if preempted {
+			j.lost += done - kept
+		}
+		j.saved, j.runningSince, j.waitingSince = kept, never, p.now
+	}
+	if j.countedFrom != p.lastAdvance {
+		j.fruitless, j.countedFrom = 0, p.lastAdvance
+	}
+	j.fruitless++
+}
+
+// update brings a changed job up to date with the cluster at rest. It returns the write that the job needs next, or nil.
+func (p *player) update(j *job) func(context.Context) error {
+	defer p.file(j)
+	p.pace.jobChanged(p.now, !p.QuotaOnly)
+	switch {
+	case j.finished != never && !j.isAdmitted():
+		return p.remove(j)
+	case j.finished != never:
+	case j.status.Evicted && p.QuotaOnly:
+		return func(ctx context.Context) error { return p.scheduler.Release(ctx, p.session, j.statusObject) }
+	case j.isAdmitted():
+		switch runs := p.QuotaOnly || p.allPodsRun(j); {
+		case runs && !j.isRunning():
+			p.start(j)
+		case !runs && j.isRunning():
+			// Only Kubernetes' scheduler removes a pod of an admitted job here, to make room for one with a higher priority.
+			p.interrupt(j, true)
+		}
+	}
+	return nil
+}
+
+func (p *player) start(j *job) {
+	p.spans = append(p.spans, span{job: j.index, from: j.waitingSince, to: p.now})
+	if j.runningSince = p.now; j.started == never {
+		j.started = p.now
+	}
+}
+
+// podsOf returns the job's pods that have neither ended nor been deleted.
+func (p *player) podsOf(j *job) []*kube.Object {
+	return slices.DeleteFunc(p.session.Objects().Dependents(j.object, kube.Pod), func(pod *kube.Object) bool {
+		return pod.GetDeletionTimestamp() != nil || phaseOf(pod) == corev1.PodSucceeded || phaseOf(pod) == corev1.PodFailed
+	})
+}
+
+func phaseOf(pod *kube.Object) corev1.PodPhase {
+	return corev1.PodPhase(kube.Field[string](pod, "status", "phase"))
+}
+
+// allPodsRun also updates j.unschedulable.
+func (p *player) allPodsRun(j *job) bool {
+	var running, refused int64
+	for _, pod := range p.podsOf(j) {
+		if phaseOf(pod) == corev1.PodRunning {
+			running++
+		} else if reason := quote.Unschedulable(pod); reason != "" {
+			refused, j.unschedulable = refused+1, reason
+		}
+	}
+	if refused == 0 || running+refused < j.Pods {
+		j.unschedulable = ""
+	} else {
+		j.reason = "its pods have no room: " + j.unschedulable
+	}
+	return running >= j.Pods
+}
+
+// finish returns the write that ends a job which has run for its duration. A Job keeps its quota until its controller has seen the pods succeed.
+func (p *player) finish(j *job) func(context.Context) error {
+	j.finished, j.runningSince, p.lastAdvance = p.now, never, p.now
+	if p.QuotaOnly {
+		p.setStatus(j, Status{Finished: true})
+		return p.remove(j)
+	}
+	pods := p.podsOf(j)
+	p.pace.podsEnded(p.now)
+	return func(ctx context.Context) error {
+		return engine.InParallel(ctx, len(pods), func(ctx context.Context, i int) error {
+			return ignoreNotFound(p.session.Patch(ctx, pods[i], map[string]any{"status": map[string]any{"phase": string(corev1.PodSucceeded)}}))
+		})
+	}
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// remove forgets a finished job, and returns the write that deletes its objects. So the cluster does not grow with the trace.
+func (p *player) remove(j *job) func(context.Context) error {
+	delete(p.live, j.index)
+	p.file(j)
+	// The cluster has no garbage collector. The Job goes first, so that no controller replaces what it owns.
+	owned := p.session.Objects().Dependents(j.object)
+	return func(ctx context.Context) error {
+		if err := p.session.Delete(ctx, j.object); err != nil {
+			return err
+		}
+		return p.session.Delete(ctx, owned...)
+	}
+}

@@ -1,0 +1,179 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+)
+
+// player holds the state of one replay. It acts only while the cluster is at rest, so a slow machine changes no result.
+type player struct {
+	*Result
+	Options
+	session   *engine.Session
+	scheduler Scheduler
+	// origin is the cluster's time of the first submission, and now is the offset of the latest rest.
+	origin time.Time
+	now    time.Duration
+
+	changes changeLog
+	// next is the index of the next job to submit. lastStamp is the creation timestamp of the one before.
+	next      int
+	lastStamp time.Time
+	// live has the submitted jobs that are not done, by their index. active leaves out those that only wait in a queue, of which there can be very many.
+	live, active map[int]*job
+	backlog      backlog
+	pace         pace
+	// lastAdvance is when a job was last submitted, has finished, or has saved work.
+	lastAdvance time.Duration
+	usages      map[string]Usage
+	progress    *meter
+}
+
+func newPlayer(session *engine.Session, assigned *Assignment, options Options) *player {
+	p := &player{
+		Result: assigned.newResult(), Options: options, session: session, scheduler: assigned.scheduler,
+		live: map[int]*job{}, active: map[int]*job{}, backlog: backlog{}, usages: map[string]Usage{}, pace: pace{Timing: assigned.scheduler.Timing()},
+	}
+	p.progress = newMeter(options.Label, len(p.jobs), p.dateOf(0))
+	return p
+}
+
+// changeLog buffers the watched changes until the next rest.
+type changeLog struct {
+	mu      sync.Mutex
+	changes []kube.Change
+}
+
+func (l *changeLog) add(change kube.Change) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.changes = append(l.changes, change)
+}
+
+func (l *changeLog) isEmpty() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.changes) == 0
+}
+
+func (l *changeLog) take() (changes []kube.Change) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changes, l.changes = l.changes, nil
+	return changes
+}
+
+// play runs until all jobs are done, or nothing more can start.
+func (p *player) play(ctx context.Context) error {
+	for isAtRest := false; ; {
+		if !isAtRest {
+			if err := p.session.Settle(ctx); err != nil {
+				return err
+			}
+		}
+		// Drain the signal before the changes are taken, so that only a later change interrupts the skip.
+		select {
+		case <-p.session.Objects().Changed():
+		default:
+		}
+		p.now = p.session.Now().Sub(p.origin)
+		acted, err := p.act(ctx)
+		if err != nil {
+			return err
+		}
+		p.progress.update(p.dateOf(max(p.now, 0)), p.next, p.next-len(p.live))
+		if isAtRest = false; acted {
+			continue
+		}
+		until := p.nextMoment()
+		if until == never {
+			return nil
+		}
+		if err := p.session.Skip(ctx, p.origin.Add(until)); err != nil {
+			return err
+		}
+		// A change that has interrupted the skip may be followed by others.
+		isAtRest = p.changes.isEmpty()
+	}
+}
+
+// act follows the changes since the last rest, and then does the next thing that is due. It reports whether it has written to the cluster.
+// Jobs end before others are submitted, because a job that ends at that very moment no longer takes room.
+func (p *player) act(ctx context.Context) (acted bool, _ error) {
+	changed := p.observe()
+	var writes []func(context.Context) error
+	for _, j := range changed {
+		if write := p.update(j); write != nil {
+			writes = append(writes, write)
+		}
+	}
+	for _, j := range p.active {
+		if j.isRunning() && j.endsAt() <= p.now {
+			writes = append(writes, p.finish(j))
+		}
+	}
+	if len(writes) > 0 {
+		return true, engine.InParallel(ctx, len(writes), func(ctx context.Context, i int) error { return writes[i](ctx) })
+	}
+	if p.next < len(p.jobs) && p.submitted(p.next) <= p.now {
+		return true, p.submit(ctx)
+	}
+	return false, nil
+}
+
+// objectPrefix and a job's index make the name of its object. The trace's own name may not be unique, or valid in Kubernetes.
+const objectPrefix = "job-"
+
+// jobOf returns the live job to which an object belongs, or nil.
+func (p *player) jobOf(object *kube.Object) *job {
+	name := object.GetName()
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		name = owner.Name
+	}
+	index, err := strconv.Atoi(strings.TrimPrefix(name, objectPrefix))
+	if err != nil {
+		return nil
+	}
+	return p.live[index]
+}
+
+// maxLead limits how far a creation timestamp can be ahead of the clock. Past that, the scheduler picks its own order for jobs of the same second.
+const maxLead = 10 * time.Minute
+
+// submit submits the next job, and waits until the scheduler has seen it.
+func (p *player) submit(ctx context.Context) error {
+	index := p.next
+	p.next++
+	queue := p.outcomes[index].queue
+	if p.outcomes[index].reason != "" {
+		return nil
+	}
+	// Schedulers order jobs by their timestamp, and those of the same second at random. With a second for each job, every run has the trace's order.
+	second := p.session.Now().Truncate(time.Second)
+	lead := min(max(p.lastStamp.Sub(second)+time.Second, 0), maxLead)
+	p.lastStamp = second.Add(lead)
+	defer clock.StampAhead(ctx, lead)()
+	object, err := p.scheduler.Submit(ctx, p.session, objectPrefix+strconv.Itoa(index), queue, p.jobs[index].Shape)
+	if kube.IsRefusal(err) {
+		p.outcomes[index].reason = "it was refused: " + withoutNames(err.Error())
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: submitting the job: %w", p.jobs[index].At, err)
+	}
+	p.track(index, object)
+	if lead == 0 {
+		return nil
+	}
+	// The scheduler creates its own object for a Job, and that one needs the timestamp too.
+	return p.session.Settle(ctx)
+}

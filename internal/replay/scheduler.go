@@ -1,0 +1,80 @@
+package replay
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/trace"
+)
+
+// Scheduler is all that a replay knows about the controller that admits work, with one configuration.
+type Scheduler interface {
+	// Queues returns the queues to which jobs can be submitted, in the order of their names.
+	Queues() []*Queue
+	// PriorityClasses returns the names that a job can give as its priority.
+	PriorityClasses() []string
+	// Prepare is called before the first job, on a cluster that has the configuration.
+	Prepare(ctx context.Context, session *engine.Session) error
+	// Submit creates a Job, or under QuotaOnly an object that only takes quota.
+	Submit(ctx context.Context, session *engine.Session, name string, queue *Queue, shape *trace.Shape) (*kube.Object, error)
+	// StatusKind is the kind that has a job's status. Such an object is the submitted one, or is controlled by it.
+	StatusKind() kube.Kind
+	Status(object *kube.Object) Status
+	// Release gives back the quota of an evicted object that has no Job, as the controller of a Job does once the pods have stopped.
+	Release(ctx context.Context, session *engine.Session, object *kube.Object) error
+	Timing() Timing
+}
+
+// Queue is a queue to which a team submits jobs.
+type Queue struct {
+	Namespace, Name string
+	// Pool is never nil. It has no quota if the configuration lacks it.
+	Pool *Pool
+}
+
+func (q *Queue) String() string { return q.Namespace + "/" + q.Name }
+
+// Pool is the quota that one or more queues draw on, as a ClusterQueue is.
+type Pool struct {
+	Name  string
+	Quota Usage
+	// Attempts returns how many cycles the scheduler needs at most to try all waiting jobs of the pool, given their number and how many shapes they have.
+	Attempts func(jobs, shapes int) int
+}
+
+// Resource is one resource of one flavor.
+type Resource struct {
+	Flavor string
+	Name   corev1.ResourceName
+}
+
+// Usage has amounts in the units of capacity.Amounts.
+type Usage map[Resource]int64
+
+// Status is what the scheduler says about a job.
+type Status struct {
+	// Usage is the quota that the job holds. It is nil unless the job is admitted, and becomes nil as soon as the job is evicted.
+	Usage Usage
+	// Evicted is set from an eviction until the job's quota is free again. Preempted says whether other work was the cause.
+	Evicted, Preempted bool
+	Finished           bool
+	// Reason says why the job is not admitted. WaitsForNodes is set if the cause is room on the nodes, and not quota.
+	Reason        string
+	WaitsForNodes bool
+	// Timer is when the scheduler will act on the job even if nothing else happens, or zero.
+	Timer time.Time
+}
+
+// Timing describes those timers of a scheduler that no object shows.
+type Timing struct {
+	// Cycle is the longest pause between two attempts to admit work.
+	Cycle time.Duration
+	// Retry is how long the scheduler can take to look at waiting work again after quota has become free.
+	Retry time.Duration
+	// Reorder, if not zero, is the interval at which the order of waiting work changes by itself.
+	Reorder time.Duration
+}
