@@ -71,10 +71,6 @@ func Play(ctx context.Context, session *engine.Session, assigned *Assignment, op
 	if err := p.scheduler.Prepare(ctx, session); err != nil {
 		return nil, err
 	}
-	// Give the scheduler time to find its queues active.
-	if err := session.Sleep(ctx, p.pace.Retry+5*time.Second); err != nil {
-		return nil, err
-	}
 	// Start on a whole second, so that the scheduler's timestamps are rounded as those of the trace were.
 	p.origin = session.Now().Truncate(time.Second).Add(time.Second)
 	defer progress.Waiting(p.progress.String)()

@@ -17,7 +17,7 @@ type Scheduler interface {
 	Queues() []*Queue
 	// PriorityClasses returns the names that a job can give as its priority.
 	PriorityClasses() []string
-	// Prepare is called before the first job, on a cluster that has the configuration.
+	// Prepare is called before the first job, on a cluster that has the configuration. It returns once the queues take work.
 	Prepare(ctx context.Context, session *engine.Session) error
 	// Submit creates a Job, or under QuotaOnly an object that only takes quota.
 	Submit(ctx context.Context, session *engine.Session, name string, queue *Queue, shape *trace.Shape) (*kube.Object, error)

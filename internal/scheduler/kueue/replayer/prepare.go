@@ -10,11 +10,47 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// Prepare spares Kueue the work that decides nothing. Call it once the configuration is applied, since that needs all of Kueue's webhooks.
+// Prepare waits until the queues are active. It then spares Kueue the work that decides nothing, which would be most of a replay's time.
 func (k *Kueue) Prepare(ctx context.Context, session *engine.Session) error {
-	return errors.Join(k.stopCertificateUpdates(ctx, session), narrowWebhooks(ctx, session))
+	// Kueue collects changes for a second or more before it acts on them, and a queue needs a few such rounds.
+	settle := func() error { return session.Sleep(ctx, 10*k.Timing().Retry) }
+	if err := settle(); err != nil {
+		return err
+	}
+	if err := errors.Join(k.stopCertificateUpdates(ctx, session), narrowWebhooks(ctx, session), k.freezeQueueStatus(ctx, session)); err != nil {
+		return err
+	}
+	return settle()
+}
+
+// freezeQueueStatus keeps Kueue from writing the counts in its queues' status, which it does about six times for each job.
+// Without the status subresource the API server answers NotFound, and Kueue ignores that. It admits by its own cache, and reads only the condition Active.
+// That has been checked in its source only for some releases, so any other keeps its status.
+func (k *Kueue) freezeQueueStatus(ctx context.Context, session *engine.Session) error {
+	if !k.isAtLeast("v0.17.0") || k.isAtLeast("v0.20.0-0") {
+		return nil
+	}
+	resources := []string{"clusterqueues", "cohorts"}
+	// Admission fair sharing does keep its accounts in the LocalQueues.
+	if k.config.AdmissionFairSharing == nil {
+		resources = append(resources, "localqueues")
+	}
+	for _, resource := range resources {
+		crd, err := session.Client().Get(ctx, kube.CRD, "", resource+"."+kueue.Group)
+		if err != nil {
+			return err
+		}
+		for _, version := range kube.Entries(crd, "spec", "versions") {
+			delete(version.Object, "subresources")
+		}
+		if err := session.Patch(ctx, crd, map[string]any{"spec": map[string]any{"versions": kube.Field[any](crd, "spec", "versions")}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stopCertificateUpdates keeps Kueue from writing its certificate into its CRDs again every ten hours, which takes the API server a second.
