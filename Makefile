@@ -18,7 +18,7 @@ SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-clocks test-check test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench lint generate dist aws-purge
+	test-real test-clocks test-check test-replay test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench bench-replay lint generate dist aws-purge
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -75,6 +75,9 @@ test-clocks: ## Compare the verdicts of some scenarios on the virtual clock and 
 test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestCheck($(RUN))'
 
+test-replay: ## Test seatrial replay and seatrial record, with real Kueue. RUN selects tests.
+	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=3 ./internal/tests/selftest -run 'TestReplay($(RUN))'
+
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks, and CLOCK a clock.
 	SEATRIAL_EDGES='$(EDGES)' SEATRIAL_EDGES_CLOCK='$(CLOCK)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
 
@@ -119,10 +122,14 @@ bench: ## Measure the speed and memory ratios
 	go test ./internal/tests/selftest -run '^$$' -bench 'OneScenario|WholeSuite|Kept|FromNothing|Chainsaw' -benchtime=3x -timeout=2h
 	go test ./internal/tests/selftest -run '^$$' -bench 'ManyWorkloads|ScenariosOnBothClocks|ExplorerOnBothClocks|Check' -benchtime=1x -timeout=2h
 
+bench-replay: ## Measure a replay's speed and memory. Without TRACE, QUEUES and PROFILE, it plays a generated trace. RUN selects a part.
+	SEATRIAL_TRACE='$(abspath $(TRACE))' SEATRIAL_QUEUES='$(abspath $(QUEUES))' SEATRIAL_PROFILE='$(abspath $(PROFILE))' \
+		go test ./internal/tests/selftest -run '^$$' -bench 'Replay'/'$(RUN)' -benchtime=1x -timeout=3h
+
 lint: ## Run the linters and type checkers (installs them; needs micromamba)
 	.ci/lint $(CACHE)
 
-generate: ## Rewrite the JSON Schemas and the table of fakes
+generate: ## Rewrite the JSON Schemas, the table of fakes and the example trace
 	go test ./internal/tests/manual -count=1 -run TestGeneratedFilesAreCurrent -args -write
 
 dist: ## Build the command dist/seatrial, which holds the scenarios

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-race, test-real, test-clocks, test-check, test-edges, test-kcm, test-explore, test-workloads]
+        target: [lint, test, test-race, test-real, test-clocks, test-check, test-replay, test-edges, test-kcm, test-explore, test-workloads]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6

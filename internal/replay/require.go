@@ -111,5 +111,24 @@ func whyNot(e *expr.Expr, vars expr.Vars) string {
 		text, _ := json.Marshal(o.Value)
 		return fmt.Sprintf("%s is %.200s", o.Source, text)
 	})
+	if names := queuesToBlame(e, vars); len(names) > 0 {
+		values = append(values, "it is false for "+strings.Join(names, ", "))
+	}
 	return cmp.Or(strings.Join(values, "; "), "it is false")
+}
+
+// queuesToBlame returns the queues for which a condition on all queues is false.
+func queuesToBlame(e *expr.Expr, vars expr.Vars) (names []string) {
+	for _, variable := range []string{"queues", "clusterQueues"} {
+		if !strings.HasPrefix(e.Source, variable+".all(") {
+			continue
+		}
+		queues, _ := vars[variable].(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(queues)) {
+			if holds, err := e.Bool(vars.With(variable, map[string]any{name: queues[name]})); !holds && err == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }

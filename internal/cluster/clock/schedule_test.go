@@ -36,6 +36,24 @@ func TestAWaitEndsOnTimeAndNoJumpIsTooLong(t *testing.T) {
 	})
 }
 
+func TestASkipIsOneJump(t *testing.T) {
+	for name, test := range map[string]struct {
+		other timerKind
+		want  time.Duration
+	}{
+		"it passes a heartbeat":        {loose, time.Hour},
+		"it stops at an exact timer":   {exact, time.Minute},
+		"someone else needs each step": {limit, shortestJump},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSchedule(epoch)
+			s.timers[&timer{kind: skip, at: epoch.Add(time.Hour)}] = true
+			s.timers[&timer{kind: test.other, at: epoch.Add(time.Minute)}] = true
+			assert.Equal(t, move{jump: test.want}, s.next(epoch, 0, false))
+		})
+	}
+}
+
 func TestTimersThatAreDueTogetherFireByKind(t *testing.T) {
 	s := newSchedule(epoch)
 	for _, kind := range []timerKind{limit, exact, rest, exact, loose} {

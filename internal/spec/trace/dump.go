@@ -31,7 +31,7 @@ type locatedWorkload struct {
 func (r *reader) readWorkloads(path string, data []byte) error {
 	d := &dump{reader: r, data: data, decoder: json.NewDecoder(bytes.NewReader(data)), at: yamlfile.Pos{File: path, Line: 1}}
 	// A file can hold several lists, one after the other.
-	for d.decoder.More() {
+	for len(bytes.TrimSpace(data[d.decoder.InputOffset():])) > 0 {
 		if err := d.readList(); err != nil {
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				err = errors.New("the file ends in the middle of a list")
@@ -57,7 +57,7 @@ var errNoList = errors.New("want a list of Workloads, as kubectl get workloads -
 
 func (d *dump) expect(delimiter json.Delim) error {
 	token, err := d.decoder.Token()
-	if err == nil && token != delimiter {
+	if err == nil && token != delimiter || err != nil && delimiter == '{' {
 		return errNoList
 	}
 	return err

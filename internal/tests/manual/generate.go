@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 	"github.com/seatrial-k8s/seatrial/internal/spec/schemas"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testtrace"
 )
 
 // Files returns the generated files by their path under docs.
@@ -22,7 +23,7 @@ func Files() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"fakes.md": []byte(fakesPage(config.Models()))}
+	files := map[string][]byte{"fakes.md": []byte(fakesPage(config.Models())), "../testdata/queues/week.csv": []byte(testtrace.Days(5))}
 	for name := range schemas.Formats {
 		if files["schemas/"+name+".json"], err = schemas.Of(name); err != nil {
 			return nil, err

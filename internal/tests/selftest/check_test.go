@@ -20,13 +20,13 @@ import (
 func needsRealKueue(t *testing.T) {
 	t.Helper()
 	if os.Getenv("SEATRIAL_KUEUE") == "" {
-		t.Skip("builds Kueue; run make test-check")
+		t.Skip("builds Kueue; run make test-check or make test-replay")
 	}
 	t.Parallel()
 }
 
 // withQueues returns a folder with a copy of testdata/queues.
-func withQueues(t *testing.T) string {
+func withQueues(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(testdata(t, "queues"))))
@@ -187,7 +187,7 @@ func TestCheckAndRunOnAClusterThatIsUp(t *testing.T) {
 func readOnlyKubeconfig(t *testing.T, client *kube.Client, dir string) string {
 	t.Helper()
 	createAll(t, client, testkit.Objects(t,
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]}`,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
 		  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reader}, subjects: [{kind: ServiceAccount, namespace: default, name: default}]}`,
 	))

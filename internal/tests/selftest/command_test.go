@@ -113,6 +113,8 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"bad/scenario.yaml":  "description: d\nsteps:\n  - expcet: x.yaml\n",
 		"other/map.yaml":     "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}",
 		"tab/queue.yaml":     "apiVersion: v1\nmetadata:\n\tname: c\n",
+		"jobs.csv":           "name,namespace,queue,submitted,duration,priority\na,default,q,0,60,\n",
+		"typos.csv":          "name,namespace,queue,submitted,duration,priority\na,default,q,0,60,urgent\nb,defualt,q,0,60,\n",
 		"queue.yaml":         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}",
 	})
 	for args, want := range map[string]string{
@@ -152,6 +154,17 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"check queue.yaml --nodes queue.yaml":      "queue.yaml:1: want a Node",
 		"check queue.yaml --against kueue@latest":  "is not a release of Kueue",
 		"check queue.yaml --write good":            "good is not empty",
+		"replay jobs.csv":                          "name the queues with --queues",
+		"replay good --queues queue.yaml":          "good is a folder",
+		"replay typos.csv --queues queue.yaml":     "typos.csv:2: the configuration has no priority class \"urgent\"; none is known\ntypos.csv:3: the configuration has no queue",
+		"replay jobs.csv --queues queue.yaml --clock wall":                "a replay needs the virtual clock, because",
+		"replay jobs.csv --queues queue.yaml --against nowhere":           "--against: there is no nowhere",
+		"replay jobs.csv --queues queue.yaml --checkpoint 0":              "--checkpoint must be above zero",
+		"replay jobs.csv --queues queue.yaml --timezone Paris":            "--timezone: unknown time zone",
+		"replay jobs.csv --queues queue.yaml --require total.wiat.mean<1": "no such key: wiat",
+		"replay jobs.csv --queues queue.yaml --artifacts .":               "would write its own jobs.csv over the trace",
+		"replay typos.csv --queues queue.yaml --artifacts .":              "holds jobs.csv, which Seatrial did not write",
+		"record": "name the cluster with --kubeconfig",
 	} {
 		t.Run(args, func(t *testing.T) {
 			here := dir

@@ -71,7 +71,7 @@ func (k *Kueue) job(name string, queue *replay.Queue, shape *trace.Shape) (*kube
 	template := k.template(queue, shape)
 	container := &template.Spec.Containers[0]
 	container.Image, container.Command = k.profile.Images["base"], []string{"sleep", "infinity"}
-	if k.objects["Namespace"][queue.Namespace].GetLabels()["pod-security.kubernetes.io/enforce"] == "restricted" {
+	if namespace := k.objects["Namespace"][queue.Namespace]; namespace != nil && namespace.GetLabels()["pod-security.kubernetes.io/enforce"] == "restricted" {
 		container.SecurityContext = k.profile.SecurityContext(false)
 	}
 	template.Spec.TerminationGracePeriodSeconds = new(int64(0))

@@ -1,0 +1,94 @@
+package replayer
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/replay"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
+	"github.com/seatrial-k8s/seatrial/internal/spec/trace"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func configuredWith(t *testing.T, version, settings string) *Kueue {
+	t.Helper()
+	p := profile.Default()
+	p.Components = map[string]profile.Component{"kueue": {Release: profile.Release{Version: version}, Settings: testkit.Fields(t, settings)}}
+	p.Simulation.Nodes = []profile.NodeGroup{{Taints: []corev1.Taint{{Key: "amd.com/gpu"}, {Key: "infrastructure"}}}}
+	const kueue = "apiVersion: kueue.x-k8s.io/v1beta2, kind: "
+	return New(testkit.Objects(t,
+		`{`+kueue+`ResourceFlavor, metadata: {name: spot}, spec: {nodeTaints: [{key: spot, value: "yes", effect: NoSchedule}]}}`,
+		`{`+kueue+`ClusterQueue, metadata: {name: c}, spec: {resourceGroups: [{flavors: [{name: spot, resources: [{name: amd.com/gpu, nominalQuota: 8}]}, {name: other}]}]}}`,
+		`{`+kueue+`LocalQueue, metadata: {name: q}, spec: {clusterQueue: c}}`,
+		`{`+kueue+`WorkloadPriorityClass, metadata: {name: high}, value: 100}`,
+		`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: usual}, value: 5, globalDefault: true}`,
+	), p, false)
+}
+
+func TestAJobAsksForWhatItsQueueHas(t *testing.T) {
+	k := configuredWith(t, "v0.19.2", "{}")
+	queue := k.Queues()[0]
+	assert.Equal(t, "default/q", queue.String())
+	spec := k.template(queue, &trace.Shape{Pods: 1, Requests: capacity.Amounts{trace.GPU: 2, "AMD.com/GPU": 1}}).Spec
+	assert.Equal(t, capacity.Amounts{"amd.com/gpu": 3}, capacity.Of(spec.Containers[0].Resources.Requests))
+	assert.Equal(t, []corev1.Toleration{{Key: "spot", Value: "yes", Effect: "NoSchedule"}, {Key: "amd.com/gpu", Operator: "Exists"}}, spec.Tolerations)
+	assert.Len(t, k.template(queue, &trace.Shape{Pods: 1}).Spec.Tolerations, 1, "a pod without a GPU stays off the GPUs' nodes")
+
+	for priority, want := range map[string]struct {
+		value           int64
+		label, podClass string
+	}{"": {5, "", ""}, "-3": {-3, "seatrial-minus-3", ""}, "high": {100, "high", ""}, "usual": {5, "", "usual"}} {
+		job, err := k.job("j", queue, &trace.Shape{Pods: 1, Priority: priority})
+		require.NoError(t, err)
+		assert.Equal(t, want.value, k.priorityOf(priority))
+		assert.Equal(t, want.label, job.GetLabels()["kueue.x-k8s.io/priority-class"])
+		assert.Equal(t, want.podClass, kube.Field[string](job, "spec", "template", "spec", "priorityClassName"))
+	}
+}
+
+func TestTheTimersFollowTheReleaseAndItsSettings(t *testing.T) {
+	const ms = time.Millisecond
+	for _, test := range []struct {
+		version, settings string
+		timing            replay.Timing
+		attempts          int
+	}{
+		{"v0.19.2", "{}", replay.Timing{Cycle: 10 * ms, Retry: time.Second}, 6},
+		{"v0.17.8", "{}", replay.Timing{Cycle: 10 * ms, Retry: time.Second}, 200},
+		{"v0.15.0", "{}", replay.Timing{Cycle: 100 * ms, Retry: time.Second}, 200},
+		{"v0.19.2", `{featureGates: {SchedulingEquivalenceHashing: false},
+		  config: {featureGates: {SchedulerLongRequeueInterval: true}, admissionFairSharing: {usageSamplingInterval: 1m}}}`,
+			replay.Timing{Cycle: 10 * ms, Retry: 10 * time.Second, Reorder: time.Minute}, 200},
+	} {
+		k := configuredWith(t, test.version, test.settings)
+		assert.Equal(t, test.timing, k.Timing())
+		assert.Equal(t, test.attempts, k.Queues()[0].Pool.Attempts(100, 3))
+	}
+}
+
+func TestStatus(t *testing.T) {
+	const (
+		admitted = `admission: {podSetAssignments: [{flavors: {cpu: f}, resourceUsage: {cpu: 2}}]},
+			conditions: [{type: QuotaReserved, status: "True"}, {type: Admitted, status: "True", lastTransitionTime: "2026-03-02T09:00:00Z"}, `
+		pending = `conditions: [{type: QuotaReserved, status: "False", message: `
+	)
+	k, usage := configuredWith(t, "v0.19.2", "{config: {waitForPodsReady: {timeout: 5m}}}"), replay.Usage{{Flavor: "f", Name: "cpu"}: 2000}
+	at := time.Date(2026, time.March, 2, 9, 5, 0, 0, time.UTC)
+	for status, want := range map[string]replay.Status{
+		admitted + `]`: {Usage: usage, Timer: at},
+		admitted + `{type: PodsReady, status: "True"}]`:                  {Usage: usage},
+		admitted + `{type: Evicted, status: "True", reason: Preempted}]`: {Evicted: true, Preempted: true},
+		admitted + `{type: Finished, status: "True"}]`:                   {Finished: true},
+		pending + `insufficient unused quota}]`:                          {Reason: "insufficient unused quota"},
+		pending + `topology allows to fit only 1}]`:                      {Reason: "topology allows to fit only 1", WaitsForNodes: true},
+		pending + `m}, {type: Evicted, status: "True", reason: PodsReadyTimeout}], requeueState: {requeueAt: "2026-03-02T09:05:00Z"}`: {Reason: "m", WaitsForNodes: true, Timer: at},
+	} {
+		assert.Equal(t, want, k.Status(&kube.Object{Object: testkit.Fields(t, "{status: {"+status+"}}")}), status)
+	}
+}
