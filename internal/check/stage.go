@@ -27,6 +27,8 @@ func Stage(input Input, settings profile.Profile) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The nodes get none of the resources that only the probes need there.
+	r.profile.Simulation.Nodes = withHostnames(r.nodes)
 	s := &Staged{result: r}
 	for _, d := range slices.Concat(r.documents, r.standIns) {
 		if affectsQueues(d.kind) {

@@ -21,10 +21,13 @@ import (
 var endSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 
 // Start prepares the process to run a plan, and returns a context as Interruptible does. Call stop after the run.
-func Start(plan *run.Plan) (_ context.Context, stop func()) {
+func Start(plan *run.Plan) (_ context.Context, stop func()) { return StartWork(plan.SweepCommand) }
+
+// StartWork is like Start, for work that has no plan.
+func StartWork(sweepCommand string) (_ context.Context, stop func()) {
 	// Collect garbage less often. The heap is small and short-lived, so at the default setting collection takes an eighth of the run time.
 	before := debug.SetGCPercent(400)
-	ctx, cancel := Interruptible(plan.SweepCommand)
+	ctx, cancel := Interruptible(sweepCommand)
 	return ctx, func() { cancel(); debug.SetGCPercent(before) }
 }
 

@@ -7,10 +7,31 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
+
+// maxFruitless is how often a job must have been evicted while no job got any further, before it is taken to be in an endless loop.
+const maxFruitless = 10
+
+// fruitless returns how often a job was evicted since any job last got further.
+func (p *player) fruitless(j *job) int {
+	if j.countedFrom != p.lastAdvance {
+		return 0
+	}
+	return j.recentEvictions
+}
+
+// checkQuickLoop returns an error if a job is evicted every few moments. The clock could then hardly move, and the replay would never reach the next job.
+func (p *player) checkQuickLoop(j *job) error {
+	if count := p.fruitless(j); count >= 10*maxFruitless && p.now-p.lastAdvance < time.Duration(count)*time.Minute {
+		return p.jobs[j.index].At.Errorf("the scheduler is in a loop at %s: it has evicted this job %d times within %s, and no job has got any further",
+			p.dateOf(p.now).UTC().Format(time.DateTime), count, (p.now - p.lastAdvance).Round(time.Second))
+	}
+	return nil
+}
 
 // objectNames matches the names that the player has given to objects, and the scheduler's references to them.
 var objectNames = regexp.MustCompile(`"?\b(job-)+\d+(-\w{5})?\b"?( \(UID: [^)]*\))?`)
@@ -35,7 +56,7 @@ func (p *player) explainUnfinished(ctx context.Context) error {
 		switch {
 		case j.statusObject == nil:
 			j.reason = "the scheduler does not manage the Jobs of its namespace"
-		case j.preemptions >= maxFruitless && j.fruitless >= maxFruitless-1:
+		case j.preemptions >= maxFruitless && p.fruitless(j) >= maxFruitless-1:
 			j.reason = "it is preempted again and again, while no job finishes"
 		case j.reason == "" && j.isAdmitted():
 			j.reason = "it was admitted, and its pods do not all run"

@@ -32,10 +32,10 @@ type job struct {
 	saved time.Duration
 	// unschedulable is why the pods that do not run have no node. It is empty if the job has no such pods, or if some are still on their way.
 	unschedulable string
-	// fruitless counts the evictions since the player's lastAdvance, which was at countedFrom.
-	fruitless   int
-	countedFrom time.Duration
-	isQueued    bool
+	// recentEvictions counts the evictions since countedFrom, which was the player's lastAdvance.
+	recentEvictions int
+	countedFrom     time.Duration
+	isQueued        bool
 }
 
 func (j *job) isAdmitted() bool { return j.status.Usage != nil }
@@ -153,10 +153,7 @@ func (p *player) interrupt(j *job, preempted bool) {
 		}
 		j.saved, j.runningSince, j.waitingSince = kept, never, p.now
 	}
-	if j.countedFrom != p.lastAdvance {
-		j.fruitless, j.countedFrom = 0, p.lastAdvance
-	}
-	j.fruitless++
+	j.recentEvictions, j.countedFrom = p.fruitless(j)+1, p.lastAdvance
 }
 
 // update brings a changed job up to date with the cluster at rest. It returns the write that the job needs next, or nil.

@@ -28,7 +28,7 @@ type pace struct {
 	// retries are the moments at which the scheduler looks at all waiting work again. batches are those at which the Job controller acts. Both are sorted.
 	retries, batches []time.Duration
 	// lastChange is when a job last changed, and lastRoom is when a node last got room.
-	lastChange, lastRoom time.Duration
+	lastChange, lastRoom, lastReorder time.Duration
 }
 
 // cyclesPerChange covers the attempt that a change sets off, and one that was already under way.
@@ -99,6 +99,17 @@ func (p *pace) next(now time.Duration, jobs needs) time.Duration {
 	return next
 }
 
+// nextReorder returns when the order of waiting jobs can next change by itself, or never. After each such moment, the scheduler gets to try the new first job.
+func (p *pace) nextReorder(now time.Duration) time.Duration {
+	if p.Reorder == 0 {
+		return never
+	}
+	if now >= p.lastReorder+p.Reorder {
+		p.cycles, p.lastReorder = p.cycles+cyclesPerChange, now
+	}
+	return p.lastReorder + p.Reorder
+}
+
 func earlier(a, b time.Duration) time.Duration {
 	if a == never || b != never && b < a {
 		return b
@@ -136,40 +147,4 @@ func (b backlog) attempts() (most int) {
 		most = max(most, pool.Attempts(counts.jobs, len(counts.shapes)))
 	}
 	return most
-}
-
-// maxFruitless is how often a job must have been evicted while no job got any further, before it is taken to be in an endless loop.
-const maxFruitless = 10
-
-// nextMoment returns when the player must look at the cluster again. It returns never once nothing more can start.
-func (p *player) nextMoment() time.Duration {
-	next, jobs := never, needs{attempts: p.backlog.attempts()}
-	if p.next < len(p.jobs) {
-		next = p.submitted(p.next)
-	}
-	isEndless := next == never && len(p.active) > 0
-	for _, j := range p.active {
-		jobs.betweenStates = jobs.betweenStates || j.isBetweenStates()
-		jobs.unschedulable = jobs.unschedulable || j.unschedulable != ""
-		own := never
-		if j.isRunning() {
-			own = j.endsAt()
-		}
-		if timer := j.status.Timer.Sub(p.origin) + margin; !j.status.Timer.IsZero() && timer > p.now {
-			own = earlier(own, timer)
-		}
-		next = earlier(next, own)
-		isEndless = isEndless && j.countedFrom == p.lastAdvance && j.fruitless >= maxFruitless
-	}
-	if isEndless {
-		return never
-	}
-	if next != never && jobs.attempts > 0 && p.pace.Reorder > 0 {
-		// The two cycles after each step let the scheduler try the job that is first by then.
-		if p.now >= p.pace.lastChange+p.pace.Reorder {
-			p.pace.jobChanged(p.now, false)
-		}
-		next = earlier(next, p.pace.lastChange+p.pace.Reorder)
-	}
-	return earlier(next, p.pace.next(p.now, jobs))
 }

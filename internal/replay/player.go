@@ -44,7 +44,7 @@ func newPlayer(session *engine.Session, assigned *Assignment, options Options) *
 		Result: assigned.newResult(), Options: options, session: session, scheduler: assigned.scheduler,
 		live: map[int]*job{}, active: map[int]*job{}, backlog: backlog{}, usages: map[string]Usage{}, pace: pace{Timing: assigned.scheduler.Timing()},
 	}
-	p.progress = newMeter(options.Label, len(p.jobs), p.dateOf(0))
+	p.withoutPods, p.progress = options.QuotaOnly, newMeter(options.Label, len(p.jobs), p.dateOf(0))
 	return p
 }
 
@@ -113,6 +113,9 @@ func (p *player) act(ctx context.Context) (acted bool, _ error) {
 	changed := p.observe()
 	var writes []func(context.Context) error
 	for _, j := range changed {
+		if err := p.checkQuickLoop(j); err != nil && p.next < len(p.jobs) {
+			return false, err
+		}
 		if write := p.update(j); write != nil {
 			writes = append(writes, write)
 		}
@@ -176,4 +179,33 @@ func (p *player) submit(ctx context.Context) error {
 	}
 	// The scheduler creates its own object for a Job, and that one needs the timestamp too.
 	return p.session.Settle(ctx)
+}
+
+// nextMoment returns when the player must look at the cluster again. It returns never once nothing more can start.
+func (p *player) nextMoment() time.Duration {
+	next, jobs := never, needs{attempts: p.backlog.attempts()}
+	// canAdvance is set if a job that has a next moment is not in an endless loop.
+	canAdvance := p.next < len(p.jobs)
+	if canAdvance {
+		next = p.submitted(p.next)
+	}
+	for _, j := range p.active {
+		jobs.betweenStates = jobs.betweenStates || j.isBetweenStates()
+		jobs.unschedulable = jobs.unschedulable || j.unschedulable != ""
+		own := never
+		if j.isRunning() {
+			own = j.endsAt()
+		}
+		if timer := j.status.Timer.Sub(p.origin) + margin; !j.status.Timer.IsZero() && timer > p.now {
+			own = earlier(own, timer)
+		}
+		next, canAdvance = earlier(next, own), canAdvance || own != never && p.fruitless(j) < maxFruitless
+	}
+	if next != never && !canAdvance {
+		return never
+	}
+	if next != never && jobs.attempts > 0 {
+		next = earlier(next, p.pace.nextReorder(p.now))
+	}
+	return earlier(next, p.pace.next(p.now, jobs))
 }

@@ -33,8 +33,9 @@ type Result struct {
 	outcomes []outcome
 	spans    []span
 	// end is how far the trace was played. isComplete is not set if it was interrupted there.
-	end        time.Duration
-	isComplete bool
+	end         time.Duration
+	isComplete  bool
+	withoutPods bool
 }
 
 // outcome is the result for the job at the same index.

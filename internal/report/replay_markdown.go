@@ -32,8 +32,14 @@ func (r *Replay) Headline() []string {
 	if len(r.Changes) > 0 && len(effects) == 0 {
 		effects = []string{"On this trace, no queue's mean wait or mean time to finish changes by more than 1% or 5 seconds."}
 	}
+	if r.Old != nil && !r.QuotaOnly && (r.Total.waitsForNodes() || r.Old.Total.waitsForNodes()) {
+		effects = append(effects, "Some jobs have waited for nodes. Kubernetes' scheduler chooses among equally good nodes at random, "+
+			"so part of each difference can be chance. Play the comparison again to see how much, or leave the nodes out with --quota-only.")
+	}
 	return append(sentences, effects...)
 }
+
+func (q QueueFigures) waitsForNodes() bool { return q.NodeWait != nil && q.NodeWait.Longest > 60 }
 
 func (r *Replay) sections() []section {
 	sections := []section{paragraphs(r.Headline())}

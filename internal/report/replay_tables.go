@@ -79,17 +79,15 @@ func (r *Replay) waitsTable() table {
 }
 
 func (r *Replay) useTable() table {
-	t := table{Title: "Use of quota", Headings: []string{"ClusterQueue", "Flavor", "Resource", "Quota", "Mean use", "Peak", "Borrowed"}}
+	t := table{Title: "Use of quota", Headings: []string{"ClusterQueue", "Flavor", "Resource", "Quota", "Mean use", "Peak", "Most borrowed", "Borrowed × hours"}}
 	for _, q := range r.ClusterQueues {
 		for _, use := range q.Use {
-			mean, borrowed := amountText(use.Resource, use.Mean), "-"
+			text := func(amount float64) string { return amountText(use.Resource, amount) }
+			mean := text(use.Mean)
 			if use.Quota > 0 {
 				mean += fmt.Sprintf(" (%.0f%%)", 100*use.Mean/use.Quota)
 			}
-			if use.PeakBorrowed > 0 {
-				borrowed = fmt.Sprintf("%s hours, up to %s", amountText(use.Resource, use.BorrowedHours), amountText(use.Resource, use.PeakBorrowed))
-			}
-			t.Rows = append(t.Rows, []string{q.Name, use.Flavor, use.Resource, amountText(use.Resource, use.Quota), mean, amountText(use.Resource, use.Peak), borrowed})
+			t.Rows = append(t.Rows, []string{q.Name, use.Flavor, use.Resource, text(use.Quota), mean, text(use.Peak), text(use.PeakBorrowed), text(use.BorrowedHours)})
 		}
 	}
 	return t

@@ -54,7 +54,8 @@ type plan struct {
 	// sides has the configuration, and then the old one if there is one.
 	sides        []*side
 	requirements replay.Requirements
-	notes        []string
+	// notes are those on the traces. said has all notes that were printed.
+	notes, said []string
 }
 
 const needsVirtualClock = "a replay needs the virtual clock, because on the wall's it would take as long as the trace, and with shortened times its waits would be wrong"
@@ -80,10 +81,9 @@ func Run(ctx context.Context, o run.Options, request Request, artifacts *run.Art
 		return result, err
 	}
 	// Say these now, because the user may want to stop and fix the input.
-	for _, note := range p.allNotes() {
-		progress.Say("%s", note)
-	}
+	p.sayNotes()
 	err = p.play(ctx)
+	p.sayNotes()
 	if err != nil && (ctx.Err() == nil || p.sides[0].result == nil) {
 		return result, err
 	}
@@ -139,6 +139,15 @@ func (p *plan) allNotes() []string {
 		notes = append(notes, lists.Map(own, func(note string) string { return "In the old configuration: " + note })...)
 	}
 	return notes
+}
+
+func (p *plan) sayNotes() {
+	for _, note := range p.allNotes() {
+		if !slices.Contains(p.said, note) {
+			p.said = append(p.said, note)
+			progress.Say("%s", note)
+		}
+	}
 }
 
 // play plays the sides in parallel, each on its own cluster.
