@@ -1,7 +1,13 @@
 package cluster
 
 import (
+	"context"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -23,3 +29,18 @@ var leanManagerFlags = []string{"--controllers=" + strings.Join(leanControllers,
 
 // collectOnlyAtLimit makes a program collect garbage only at its memory limit. Go would otherwise do so after each jump of two minutes or more.
 const collectOnlyAtLimit = "GOGC=off"
+
+// limitLogs empties each log in a folder whenever it has grown past a size, until the context ends. The controllers log some 60 KiB for each job,
+// and only a log's end is ever shown.
+func limitLogs(ctx context.Context, dir string, maxSize int64) {
+	const interval = 10 * time.Second
+	wait.UntilWithContext(ctx, func(context.Context) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && info.Size() > maxSize && filepath.Ext(entry.Name()) == ".log" {
+				// The programs append, so they go on at the new end.
+				_ = os.Truncate(filepath.Join(dir, entry.Name()), 0)
+			}
+		}
+	}, interval)
+}

@@ -172,6 +172,9 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 	ctx, cancel := clock.WithTimeout(ctx, c.config.Profile.Timeouts.Install.Time())
 	defer cancel()
 
+	if c.target.Lean {
+		go limitLogs(life, c.workspace.Dir, 64<<20)
+	}
 	if err := c.installCRDs(ctx); err != nil {
 		return err
 	}

@@ -2,6 +2,9 @@ package replay
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -163,6 +166,22 @@ func TestTheChartsHoldAllUseAndAllWaits(t *testing.T) {
 			assert.InDelta(t, want.Hours()/r.end.Hours(), mean, 0.001)
 		}
 	})
+}
+
+func TestThePageDoesNotGrowWithTheJobs(t *testing.T) {
+	random, runs := rand.New(rand.NewPCG(1, 1)), make([]run, 100_000)
+	for i := range runs {
+		runs[i] = run{[]string{"a", "b"}[i%2], 1 << random.IntN(8), time.Duration(random.Int64N(int64(720 * time.Hour))), time.Duration(random.Int64N(int64(time.Hour)))}
+	}
+	dir := t.TempDir()
+	require.NoError(t, report.Report{Replay: &report.Replay{Figures: resultOf(t, runs...).Figures()}}.Write(dir))
+	page, err := os.ReadFile(filepath.Join(dir, "report.html"))
+	require.NoError(t, err)
+	assert.Equal(t, 6, strings.Count(string(page), "<svg"), "the pool and its two queues have two plots each")
+	assert.Less(t, len(page), 50<<10)
+	table, err := os.ReadFile(filepath.Join(dir, "jobs.csv"))
+	require.NoError(t, err)
+	assert.Equal(t, len(runs)+1, strings.Count(string(table), "\n"))
 }
 
 func TestCompare(t *testing.T) {

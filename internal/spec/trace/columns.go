@@ -136,13 +136,13 @@ func fieldNamed(header string) string {
 	return ""
 }
 
-// unitInHeader matches a header that ends in a word, as "memory (GiB)" and "duration_seconds" do.
-var unitInHeader = regexp.MustCompile(`^(.+?)(?:\s*[(\[]\s*(\pL+)\s*[)\]]|[ _-](\pL+))$`)
+// unitInHeader matches a header that ends in a word, as "memory (GiB)", "duration_seconds" and "durationMs" do.
+var unitInHeader = regexp.MustCompile(`^(.+?)(?:\s*[(\[]\s*(\pL+)\s*[)\]]|[ _-](\pL+))$|^(.+?[a-z])([A-Z][a-z]+|[KMGT]i?B)$`)
 
 // cutUnit splits a header into a name and a possible unit. The unit is empty if the header has only one word.
 func cutUnit(header string) (name, unit string) {
 	if match := unitInHeader.FindStringSubmatch(strings.TrimSpace(header)); match != nil {
-		return match[1], match[2] + match[3]
+		return match[1] + match[4], match[2] + match[3] + match[5]
 	}
 	return header, ""
 }

@@ -46,6 +46,9 @@ func TestSacct(t *testing.T) {
 	jobs, _ = described(t, Options{}, "JobIDRaw|Account|Submit|Start|End|NNodes|NCPUS|ReqMem|ReqGRES|\n1|a|2026-03-02T09:00:00|2026-03-02T09:00:00|2026-03-02T09:00:30|2|8|2Gc|gpu:k80:4|\n")
 	assert.Equal(t, []string{"1 a/ 2026-03-02T09:00:00Z 30s 2{cpu: 4, gpu: 4, memory: 8Gi} waited 0s"}, jobs, "older releases have no TRES")
 
+	jobs, _ = described(t, Options{}, `"JobID"|"Account"|"Submit"|"Elapsed"|"AllocTRES"`+"\n"+`"1"|"a"|"2026-03-02T09:00:00"|"00:00:30"|"cpu=2,node=1"`)
+	assert.Equal(t, []string{"1 a/ 2026-03-02T09:00:00Z 30s 1{cpu: 2}"}, jobs, "a spreadsheet has added quotes")
+
 	for text, want := range map[string]string{
 		"JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n1|a|p|b|1|COMPLETED|0:0": "1:1: this output of sacct lacks a job's times",
 		"JobID           JobName  Partition\n------------ ---------- ----------":            "run sacct --allusers",

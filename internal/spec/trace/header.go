@@ -30,6 +30,8 @@ type header struct {
 	unknown  []string
 	repeated string
 	isSacct  bool
+	// isRaw is set for sacct's own output, which quotes nothing. A spreadsheet that saves it again may add quotes.
+	isRaw bool
 }
 
 // findHeader finds the header among a file's first lines, and returns the text below it. The header is the line that names the most fields.
@@ -45,6 +47,7 @@ func findHeader(path string, data []byte, given Columns) (best header, body []by
 			if candidate := newHeader(cells, given); len(candidate.columns) > len(best.columns) {
 				best, body = candidate, data[offset:]
 				best.at, best.separator = yamlfile.Pos{File: path, Line: number}, separator
+				best.isRaw = best.isSacct && separator == '|' && !bytes.Contains(line, []byte(`"`))
 			}
 		}
 	}

@@ -81,7 +81,7 @@ func (t *table) survey() error {
 // eachRow calls visit for each row that holds something. It calls onHeader where the header is repeated, as it is in a file made of several dumps.
 func (t *table) eachRow(onHeader func(), visit func(at yamlfile.Pos, cells []string) error) error {
 	next := t.csvRecords()
-	if t.isSacct && t.separator == '|' {
+	if t.isRaw {
 		next = t.sacctRecords()
 	}
 	for {
@@ -111,7 +111,7 @@ func (t *table) adviceOnCells(count int) string {
 	switch {
 	case count < len(t.cells):
 		return ""
-	case t.isSacct:
+	case t.isRaw:
 		return "; a value holds a |, so leave fields such as JobName out of --format"
 	}
 	return "; put a cell that holds the separator in quotes"

@@ -73,6 +73,7 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 		"Markdown":              "```\n" + strings.ReplaceAll(lines[0]+"---,:--,--:\n"+lines[1]+lines[2], ",", " | ") + "```\n",
 		"two dumps in one":      clean + "\ufeff" + clean,
 		"units in the header":   replace("duration", "Duration (s)", "memory", "memory_gib", "64Gi", "64", "512Mi", "0.5", "gpu", "GPUs"),
+		"units in camel case":   replace("duration", "durationMs", "46520", "46520000", "1234.5", "1234500", "memory", "memoryMiB", "64Gi", "65536", "512Mi", "512"),
 		"units in the cells":    replace("64Gi", "64 GiB", "0.5", "500m", "-5", "−5", ",2,", ",2.0,", "46520", "4.652E4", "high", "High"),
 	} {
 		t.Run(name, func(t *testing.T) {
