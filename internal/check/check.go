@@ -77,14 +77,22 @@ func Measure(ctx context.Context, input Input, settings profile.Profile, start S
 
 // prepare does the steps that need no cluster.
 func prepare(input Input, settings profile.Profile) (*Result, error) {
+	return prepareWith(input, settings, func(c *configuration) []profile.NodeGroup {
+		nodes := c.generateNodes()
+		c.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
+		return nodes
+	})
+}
+
+// prepareWith calls invent if the input has no nodes.
+func prepareWith(input Input, settings profile.Profile, invent func(*configuration) []profile.NodeGroup) (*Result, error) {
 	r := &Result{Report: report.Report{Started: time.Now()}, configuration: readConfiguration(input.Documents), profile: settings}
 	r.warnings, r.notes = slices.Clone(input.Warnings), slices.Clone(input.Notes)
 	r.applyKueueConfig(&r.profile)
 	r.policy, r.pools = readPolicy(r.profile.Components["kueue"]), input.Pools
 	nodes := slices.Concat(input.Nodes, input.Pools)
 	if input.Nodes == nil && input.Pools == nil {
-		nodes = r.generateNodes()
-		r.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
+		nodes = invent(r.configuration)
 	}
 	r.readNodes(nodes)
 	r.profile.Simulation.Nodes = r.withQuotaOnlyResources(withHostnames(nodes))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
@@ -23,7 +24,7 @@ type Staged struct {
 
 // Stage does the steps that need no cluster.
 func Stage(input Input, settings profile.Profile) (*Staged, error) {
-	r, err := prepare(input, settings)
+	r, err := prepareWith(input, settings, (*configuration).generateLargeNodes)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +56,18 @@ func Stage(input Input, settings profile.Profile) (*Staged, error) {
 		r.addLiveFindings(&live)
 	}
 	return s, s.problems()
+}
+
+// generateLargeNodes generates one node for each flavor, with far more than its quota. Smaller nodes would make up a fragmentation that nobody has.
+func (c *configuration) generateLargeNodes() []profile.NodeGroup {
+	const spare = 16
+	c.notef("No nodes were given, so each flavor got a node that holds all its work, and no job waits for nodes. Give yours with --nodes.")
+	return lists.Map(c.generateNodes(), func(group profile.NodeGroup) profile.NodeGroup {
+		total := capacity.Amounts{}
+		total.Add(capacity.Of(group.Allocatable), spare*int64(group.Count))
+		group.Count, group.Allocatable = 1, total.ResourceList()
+		return group
+	})
 }
 
 func (s *Staged) problems() error {

@@ -27,8 +27,8 @@ func addSecretsOfEnvironment(secrets *redact.Secrets) {
 }
 
 var (
-	// selectionFlag matches the flags that only select scenarios or components. Their values may look like KEY=VALUE, but are not secrets.
-	selectionFlag = regexp.MustCompile(`^((test\.)?(run|skip)|labels|skip-labels|feature|skip-features|real)$`)
+	// selectionFlag matches the flags that only select scenarios, components, columns, queues or figures. Their values may look like KEY=VALUE, but are not secrets.
+	selectionFlag = regexp.MustCompile(`^((test\.)?(run|skip)|labels|skip-labels|feature|skip-features|real|column|map|require)$`)
 	// settingStart matches a KEY=VALUE argument for which the user forgot --set.
 	settingStart = regexp.MustCompile(`^(\w[-\w]*(\.[^=]*)?=|params\.)`)
 )

@@ -45,6 +45,12 @@ func TestASecretInAWrongCommandLineIsHidden(t *testing.T) {
 	}
 }
 
+func TestTheNamesInAReplaysFlagsAreNotSecret(t *testing.T) {
+	const names = "submit_time ml-research-platform/a100-queue 360000"
+	secrets := secretsOfArguments(strings.Fields("replay t --column submitted=submit_time --map=a=ml-research-platform/a100-queue --require total.wait.mean==360000"))
+	assert.Equal(t, names, secrets.Redact(names))
+}
+
 func TestARepeatCommandReadsSecretsFromVariables(t *testing.T) {
 	in := New(nil, "", Dialect{Begin: func(*run.Options) []string { return []string{"go", "test", "^s$"} }})
 	in.Options.Secrets.Add("test")

@@ -87,6 +87,9 @@ func (r *recorder) OnChange(change kube.Change) {
 	if !isExact {
 		progress.Say("%s has pods of different sizes, and is recorded with equal pods that ask for the same total", kube.Describe(object))
 	}
+	if workload.HasEarlierRuns() {
+		progress.Say("%s was evicted and ran again, and is recorded with the duration of its last run", kube.Describe(object))
+	}
 	if err := r.table.Append(object.GetUID(), job); err != nil {
 		r.fail(err)
 	}

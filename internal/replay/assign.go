@@ -100,25 +100,33 @@ func (m Mapping) keyFor(from origin) string {
 	return lists.Find([]string{fold(from.String()), fold(from.namespace), fold(from.queue), "*"}, func(key string) bool { return m[key] != "" })
 }
 
+// matcher reports whether a name can mean a queue.
+type matcher func(q *Queue, name string) bool
+
+func byNamespace(q *Queue, name string) bool { return q.Namespace == name }
+
+func byName(q *Queue, name string) bool { return q.Name == name || q.String() == name }
+
+func byAny(q *Queue, name string) bool {
+	return byNamespace(q, name) || byName(q, name) || q.Pool.Name == name
+}
+
 // find returns the queue that a mapping names, or else the one that the trace names.
 func (a *Assignment) find(from origin, mapped string) place {
 	if mapped != "" {
-		return a.named(mapped)
+		return a.named(mapped, byAny)
 	}
-	found := a.named(fold(from.String()))
-	if found.queue == nil && from.fromSlurm {
-		return a.named(fold(from.namespace))
+	if found := a.named(fold(from.String()), byName, byAny); from.queue != "" && (found.queue != nil || !from.fromSlurm) {
+		return found
 	}
-	return found
+	return a.named(fold(from.namespace), byNamespace, byAny)
 }
 
-// named returns the queue for NAMESPACE/NAME, or for a single word. That can be the name of a queue, of its namespace or of its pool.
-func (a *Assignment) named(name string) place {
+// named returns the queue that a name means. It uses the first matcher that finds any.
+func (a *Assignment) named(name string, matchers ...matcher) place {
 	var found []*Queue
-	for _, nameOf := range []func(*Queue) string{
-		(*Queue).String, func(q *Queue) string { return q.Namespace }, func(q *Queue) string { return q.Name }, func(q *Queue) string { return q.Pool.Name },
-	} {
-		if found = lists.Filter(a.scheduler.Queues(), func(q *Queue) bool { return nameOf(q) == name }); len(found) > 0 {
+	for _, matches := range matchers {
+		if found = lists.Filter(a.scheduler.Queues(), func(q *Queue) bool { return matches(q, name) }); len(found) > 0 {
 			break
 		}
 	}
@@ -150,7 +158,7 @@ func (a *Assignment) advise(from origin, mapped string) string {
 	if from.fromSlurm {
 		key = from.namespace
 	}
-	return fmt.Sprintf("name its queue with --map %q (%s)", cmp.Or(key, "*")+"=NAMESPACE/QUEUE", hint)
+	return fmt.Sprintf("name its queue with --map %q (%s)", cmp.Or(key, "*")+"=QUEUE", hint)
 }
 
 // checkPriority returns why the configuration cannot give a job its priority, or "".

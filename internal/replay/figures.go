@@ -90,7 +90,7 @@ func (r *Result) figuresOf(g *group) report.QueueFigures {
 		}
 	}
 	f.Started, f.Wait, f.QuotaWait, f.NodeWait, f.LostGPUHours = len(waits), waitsOf(waits), waitsOf(forQuota), waitsOf(forNodes), rounded(f.LostGPUHours)
-	if r.withoutPods && f.NodeWait != nil && f.NodeWait.Longest == 0 {
+	if r.ignoresNodes && f.NodeWait != nil && f.NodeWait.Longest == 0 {
 		// That was not measured, and must not look like a wait of zero.
 		f.NodeWait = nil
 	}

@@ -27,11 +27,15 @@ type job struct {
 	status               Status
 	// waitingSince begins the current wait to run, and accountedUntil is how far that wait has been added to forNodes.
 	waitingSince, accountedUntil time.Duration
-	admittedAt, runningSince     time.Duration
+	// blockedBefore is the player's blockedFor at accountedUntil.
+	blockedBefore            time.Duration
+	admittedAt, runningSince time.Duration
 	// saved is the running time that has outlasted all interruptions.
 	saved time.Duration
 	// unschedulable is why the pods that do not run have no node. It is empty if the job has no such pods, or if some are still on their way.
 	unschedulable string
+	// lackedRoom is set if a pod has had no room since the last admission.
+	lackedRoom bool
 	// recentEvictions counts the evictions since countedFrom, which was the player's lastAdvance.
 	recentEvictions int
 	countedFrom     time.Duration
@@ -54,7 +58,7 @@ func (p *player) track(index int, created *kube.Object) {
 	j := &job{
 		outcome: &p.outcomes[index], Shape: p.jobs[index].Shape, index: index, duration: p.jobs[index].Duration,
 		object:       kube.NewObject(created.GroupVersionKind(), created.GetNamespace(), created.GetName()),
-		waitingSince: p.submitted(index), accountedUntil: p.now, admittedAt: never, runningSince: never,
+		waitingSince: p.submitted(index), accountedUntil: p.now, blockedBefore: p.blockedFor, admittedAt: never, runningSince: never,
 	}
 	j.object.SetUID(created.GetUID())
 	p.live[index], p.lastAdvance = j, p.now
@@ -102,19 +106,28 @@ func (p *player) observe() []*job {
 
 // accountWait adds the time since the job's last change to its wait for nodes, if that is what it has waited for.
 func (p *player) accountWait(j *job) {
-	if j.started == never && (j.isAdmitted() || j.status.WaitsForNodes) {
+	switch {
+	case j.started != never:
+	case j.status.WaitsForNodes, j.lackedRoom && (j.isAdmitted() || j.status.BacksOff):
 		j.forNodes += p.now - j.accountedUntil
+	case !j.isAdmitted():
+		j.forNodes += p.blockedFor - j.blockedBefore
 	}
-	j.accountedUntil = p.now
+	j.accountedUntil, j.blockedBefore = p.now, p.blockedFor
 }
 
 func (p *player) setStatus(j *job, status Status) {
 	old := j.status
-	j.status = status
+	if j.status = status; status.BlocksAll {
+		p.blocker = j
+	} else if p.blocker == j {
+		p.blocker = nil
+	}
 	switch {
 	case old.Usage == nil && j.isAdmitted():
-		j.admittedAt, j.reason = p.now, ""
+		j.admittedAt, j.reason, j.lackedRoom = p.now, "", false
 	case old.Usage != nil && !j.isAdmitted():
+		j.unschedulable = ""
 		p.addUsage(j, old.Usage)
 		if j.finished == never {
 			p.interrupt(j, status.Preempted)
@@ -209,7 +222,7 @@ func (p *player) allPodsRun(j *job) bool {
 	if refused == 0 || running+refused < j.Pods {
 		j.unschedulable = ""
 	} else {
-		j.reason = "its pods have no room: " + j.unschedulable
+		j.reason, j.lackedRoom = "its pods have no room: "+j.unschedulable, true
 	}
 	return running >= j.Pods
 }

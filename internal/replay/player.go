@@ -29,22 +29,27 @@ type player struct {
 	// next is the index of the next job to submit. lastStamp is the creation timestamp of the one before.
 	next      int
 	lastStamp time.Time
+	// unmanaged has the namespaces in which the scheduler has ignored a Job.
+	unmanaged map[string]bool
 	// live has the submitted jobs that are not done, by their index. active leaves out those that only wait in a queue, of which there can be very many.
 	live, active map[int]*job
 	backlog      backlog
 	pace         pace
 	// lastAdvance is when a job was last submitted, has finished, or has saved work.
 	lastAdvance time.Duration
-	usages      map[string]Usage
-	progress    *meter
+	// blocker is the job that holds up all admissions, or nil. blockedFor is the total time for which there was one.
+	blocker    *job
+	blockedFor time.Duration
+	usages     map[string]Usage
+	progress   *meter
 }
 
 func newPlayer(session *engine.Session, assigned *Assignment, options Options) *player {
 	p := &player{
 		Result: assigned.newResult(), Options: options, session: session, scheduler: assigned.scheduler,
-		live: map[int]*job{}, active: map[int]*job{}, backlog: backlog{}, usages: map[string]Usage{}, pace: pace{Timing: assigned.scheduler.Timing()},
+		unmanaged: map[string]bool{}, live: map[int]*job{}, active: map[int]*job{}, backlog: backlog{}, usages: map[string]Usage{}, pace: pace{Timing: assigned.scheduler.Timing()},
 	}
-	p.withoutPods, p.progress = options.QuotaOnly, newMeter(options.Label, len(p.jobs), p.dateOf(0))
+	p.ignoresNodes, p.progress = options.QuotaOnly || options.InventedNodes, newMeter(options.Label, len(p.jobs), p.dateOf(0))
 	return p
 }
 
@@ -86,7 +91,11 @@ func (p *player) play(ctx context.Context) error {
 		case <-p.session.Objects().Changed():
 		default:
 		}
-		p.now = p.session.Now().Sub(p.origin)
+		now := p.session.Now().Sub(p.origin)
+		if p.blocker != nil {
+			p.blockedFor += now - p.now
+		}
+		p.now = now
 		acted, err := p.act(ctx)
 		if err != nil {
 			return err
@@ -174,11 +183,15 @@ func (p *player) submit(ctx context.Context) error {
 		return fmt.Errorf("%s: submitting the job: %w", p.jobs[index].At, err)
 	}
 	p.track(index, object)
-	if lead == 0 {
+	if object.GroupVersionKind() == p.scheduler.StatusKind() || p.unmanaged[queue.Namespace] {
 		return nil
 	}
-	// The scheduler creates its own object for a Job, and that one needs the timestamp too.
-	return p.session.Settle(ctx)
+	// The scheduler makes its own object for a Job, and that one needs the timestamp. It can take a moment, as when it first reads a kind.
+	isMade, err := p.session.Wait(ctx, 5*time.Second, func() string { return "submitting a job" }, func() (bool, error) {
+		return len(p.session.Objects().Dependents(object, p.scheduler.StatusKind())) > 0, nil
+	})
+	p.unmanaged[queue.Namespace], p.lastStamp = !isMade, p.session.Now().Truncate(time.Second).Add(lead)
+	return err
 }
 
 // nextMoment returns when the player must look at the cluster again. It returns never once nothing more can start.

@@ -17,6 +17,8 @@ import (
 type Options struct {
 	// QuotaOnly plays the jobs without pods. A job then runs as soon as it is admitted.
 	QuotaOnly bool
+	// InventedNodes is set if the nodes are not the user's.
+	InventedNodes bool
 	// Checkpoint, if not zero, is how often a running job saves its work.
 	Checkpoint time.Duration
 	// Label begins each progress message.
@@ -33,9 +35,9 @@ type Result struct {
 	outcomes []outcome
 	spans    []span
 	// end is how far the trace was played. isComplete is not set if it was interrupted there.
-	end         time.Duration
-	isComplete  bool
-	withoutPods bool
+	end          time.Duration
+	isComplete   bool
+	ignoresNodes bool
 }
 
 // outcome is the result for the job at the same index.

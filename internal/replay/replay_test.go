@@ -52,7 +52,7 @@ func jobIn(namespace, queue string) trace.Job {
 }
 
 func TestAssign(t *testing.T) {
-	scheduler := withQueues("lab/main/big", "lab/night/big", "vision/main/eyes")
+	scheduler := withQueues("lab/main/big", "lab/night/big", "vision/main/eyes", "night/batch/dark")
 	slurm := jobIn("vision", "gpu")
 	slurm.FromSlurm = true
 	for name, test := range map[string]struct {
@@ -60,18 +60,20 @@ func TestAssign(t *testing.T) {
 		mapping       []string
 		want, wantErr string
 	}{
-		"exact":                  {job: jobIn("Lab", "MAIN"), want: "lab/main"},
-		"only a namespace":       {job: jobIn("vision", ""), want: "vision/main"},
-		"only a queue":           {job: jobIn("", "night"), want: "lab/night"},
-		"a pool":                 {job: jobIn("", "eyes"), want: "vision/main"},
-		"an account":             {job: slurm, want: "vision/main"},
-		"a mapped account":       {job: jobIn("Physics", "gpu"), mapping: []string{"physics=lab/night", "gpu=eyes", "*=eyes"}, want: "lab/night"},
-		"a mapped pair":          {job: jobIn("physics", "gpu"), mapping: []string{"physics=lab/night", "physics/gpu=eyes"}, want: "vision/main"},
-		"all others":             {job: jobIn("x", "y"), mapping: []string{"*=lab/main"}, want: "lab/main"},
-		"a misspelled queue":     {job: jobIn("vision", "mian"), wantErr: `t:2: the configuration has no queue "vision/mian"; name its queue with --map "vision/mian=NAMESPACE/QUEUE" (did you mean "vision/main"?)`},
-		"two candidates":         {job: jobIn("", "main"), wantErr: `"main" can mean lab/main or vision/main`},
-		"a misspelled mapping":   {job: jobIn("x", ""), mapping: []string{"x=lab/nihgt"}, wantErr: `no queue "lab/nihgt"; see --map (did you mean "lab/night"?)`},
-		"no namespace, no queue": {job: jobIn("", ""), wantErr: "the job has no namespace and no queue"},
+		"exact":                    {job: jobIn("Lab", "MAIN"), want: "lab/main"},
+		"only a namespace":         {job: jobIn("vision", ""), want: "vision/main"},
+		"only a queue":             {job: jobIn("", "night"), want: "lab/night"},
+		"a namespace like a queue": {job: jobIn("night", ""), want: "night/batch"},
+		"a word for two":           {job: jobIn("x", ""), mapping: []string{"x=night"}, wantErr: `"night" can mean lab/night or night/batch`},
+		"a pool":                   {job: jobIn("", "eyes"), want: "vision/main"},
+		"an account":               {job: slurm, want: "vision/main"},
+		"a mapped account":         {job: jobIn("Physics", "gpu"), mapping: []string{"physics=lab/night", "gpu=eyes", "*=eyes"}, want: "lab/night"},
+		"a mapped pair":            {job: jobIn("physics", "gpu"), mapping: []string{"physics=lab/night", "physics/gpu=eyes"}, want: "vision/main"},
+		"all others":               {job: jobIn("x", "y"), mapping: []string{"*=lab/main"}, want: "lab/main"},
+		"a misspelled queue":       {job: jobIn("vision", "mian"), wantErr: `t:2: the configuration has no queue "vision/mian"; name its queue with --map "vision/mian=QUEUE" (did you mean "vision/main"?)`},
+		"two candidates":           {job: jobIn("", "main"), wantErr: `"main" can mean lab/main or vision/main`},
+		"a misspelled mapping":     {job: jobIn("x", ""), mapping: []string{"x=lab/nihgt"}, wantErr: `no queue "lab/nihgt"; see --map (did you mean "lab/night"?)`},
+		"no namespace, no queue":   {job: jobIn("", ""), wantErr: "the job has no namespace and no queue"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			mapping, err := ParseMapping(test.mapping)

@@ -65,6 +65,10 @@ type Status struct {
 	// Reason says why the job is not admitted. WaitsForNodes is set if the cause is room on the nodes, and not quota.
 	Reason        string
 	WaitsForNodes bool
+	// BacksOff is set while the job may not be admitted, because its pods did not all run after its last admission.
+	BacksOff bool
+	// BlocksAll is set if the job is next, and the scheduler admits none until the pods of admitted jobs run.
+	BlocksAll bool
 	// Timer is when the scheduler will act on the job even if nothing else happens, or zero.
 	Timer time.Time
 }

@@ -40,7 +40,7 @@ type QueueFigures struct {
 	NeverStarted  int `json:"neverStarted"`
 	NeverFinished int `json:"neverFinished"`
 	// Wait covers the jobs that have started, and is nil if there is none. QuotaWait and NodeWait are its two parts.
-	// Without pods, NodeWait is nil unless a topology has made a job wait.
+	// Without pods or without the user's nodes, NodeWait is nil unless a topology has made a job wait.
 	Wait         *Waits  `json:"wait"`
 	QuotaWait    *Waits  `json:"quotaWait"`
 	NodeWait     *Waits  `json:"nodeWait"`

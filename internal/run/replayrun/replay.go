@@ -40,12 +40,15 @@ type Request struct {
 
 // side is one configuration of a replay.
 type side struct {
-	staged   *check.Staged
-	assigned *replay.Assignment
-	cluster  report.Cluster
+	staged    *check.Staged
+	scheduler *replayer.Kueue
+	assigned  *replay.Assignment
+	cluster   report.Cluster
 	// result is nil until the side has been played, at least in part.
 	result *replay.Result
 }
+
+func (s *side) notes() []string { return slices.Concat(s.staged.Notes(), s.scheduler.Notes()) }
 
 // plan is a replay whose input has been read and checked.
 type plan struct {
@@ -101,14 +104,18 @@ func (p *plan) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.notes, p.Playing.InventedNodes = slices.Concat(jobs.Notes, gaps), given[0].Input.Nodes == nil && given[0].Input.Pools == nil
 	var schedulers []replay.Scheduler
 	for i, each := range given {
 		staged, err := check.Stage(each.Input, each.Profile)
 		if err != nil {
 			return ofSide(i, err)
 		}
-		p.sides, schedulers = append(p.sides, &side{staged: staged}), append(schedulers, replayer.New(staged.Objects, staged.Profile(), p.Playing.QuotaOnly))
+		scheduler := replayer.New(staged.Objects, staged.Profile(), p.Playing.QuotaOnly)
+		p.sides, schedulers = append(p.sides, &side{staged: staged, scheduler: scheduler}), append(schedulers, scheduler)
 	}
+	// An error may name a queue that only these notes explain.
+	p.sayNotes()
 	assigned, unused, err := replay.Assign(jobs.Jobs, p.Mapping, schedulers...)
 	if err != nil {
 		return err
@@ -116,7 +123,7 @@ func (p *plan) read(ctx context.Context) error {
 	for i, s := range p.sides {
 		s.assigned = assigned[i]
 	}
-	p.notes = slices.Concat(jobs.Notes, unused, gaps)
+	p.notes = append(p.notes, unused...)
 	if !slices.ContainsFunc(jobs.Jobs, func(job trace.Job) bool { return len(job.Requests) > 0 }) {
 		p.notes = append(p.notes, "No job in the trace asks for any resource, so only defaults and a quota of pods can make one wait.")
 	}
@@ -133,9 +140,9 @@ func ofSide(index int, err error) error {
 
 // allNotes returns the notes on the input. Those of the old configuration are left out if the new one has them too.
 func (p *plan) allNotes() []string {
-	notes := slices.Concat(p.notes, p.sides[0].staged.Notes())
+	notes := slices.Concat(p.notes, p.sides[0].notes())
 	for _, old := range p.sides[1:] {
-		own := lists.Filter(old.staged.Notes(), func(note string) bool { return !slices.Contains(notes, note) })
+		own := lists.Filter(old.notes(), func(note string) bool { return !slices.Contains(notes, note) })
 		notes = append(notes, lists.Map(own, func(note string) string { return "In the old configuration: " + note })...)
 	}
 	return notes

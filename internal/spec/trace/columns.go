@@ -163,14 +163,14 @@ func isUnitOf(field, unit string) bool {
 
 // lookalikes match the headers that probably mean an optional field. To skip such a column would give waits that look right and are not.
 var lookalikes = map[string]*regexp.Regexp{
-	string(GPU):   lookalike("gpus?"),
+	string(GPU):   regexp.MustCompile("gpu|accelerator"),
 	"cpu":         lookalike("v?cpus?|cores|cpucores"),
-	"memory":      lookalike("(mem|memory|ram)([kmgt]i?b?)?"),
-	podsField:     lookalike("pods?|nodes|replicas|workers|instances|parallelism|nodenum|nodecount"),
+	"memory":      lookalike("mem|memory|ram"),
+	podsField:     lookalike("pods?|nodes|replicas|workers|instances|tasks|parallelism|nodenum|nodecount"),
 	priorityField: lookalike("prio|priority|priorityclass(name)?"),
 }
 
 func lookalike(words string) *regexp.Regexp {
-	const filler = `(#|n|no|num|number|of|count|req|requests?|requested|plan|alloc|allocated|total|limits?|per|pod|node|[()/.])*`
+	const filler = `(#|n|no|num|number|of|count|req|requests?|requested|plan|alloc|allocated|total|limits?|per|pod|node|worker|task|replica|[kmgt]i?b|[()/.])*`
 	return regexp.MustCompile("^" + filler + "(" + words + ")" + filler + "$")
 }

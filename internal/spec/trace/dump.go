@@ -138,6 +138,9 @@ func (d *dump) addWorkload(w locatedWorkload, end time.Time, progress progress) 
 	if !isExact && progress != notStarted {
 		d.notes.add(w.at, unequalPods)
 	}
+	if w.HasEarlierRuns() {
+		d.notes.add(w.at, "These jobs were evicted and ran again. Each was played for as long as its last run, which is too short if it went on from a checkpoint")
+	}
 	job.At, job.Shape = w.at, d.shapes.intern(d.Columns.leaveOutOf(*job.Shape))
 	return d.add(entry{Job: job, progress: progress})
 }

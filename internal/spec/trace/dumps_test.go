@@ -89,7 +89,7 @@ func TestWorkloads(t *testing.T) {
 		workload(t, "done", workers, "", "Admitted@09:10", "PodsReady@09:11", "Finished@10:11"),
 		workload(t, "ray", head+","+workers, "", "Admitted@09:00", "Finished@09:30"),
 		workload(t, "partial", workers, "admission: {podSetAssignments: [{name: w, count: 3}]}", "Admitted@09:00", "Finished@09:30"),
-		workload(t, "requeued", head, "", "Requeued@09:20", "Admitted@09:40", "Finished@09:50"),
+		workload(t, "requeued", head, "accumulatedPastExecutionTimeSeconds: 600", "Requeued@09:20", "Admitted@09:40", "Finished@09:50"),
 		workload(t, "stopped", head, "accumulatedPastExexcutionTimeSeconds: 90", "Evicted@09:20"),
 		workload(t, "runs", head, "", "Admitted@10:01"),
 		workload(t, "waits", head, ""),
@@ -106,6 +106,7 @@ func TestWorkloads(t *testing.T) {
 	}, jobs)
 	assert.ElementsMatch(t, []string{
 		unequalPods + ": 1:5.",
+		"These jobs were evicted and ran again. Each was played for as long as its last run, which is too short if it went on from a checkpoint: 1:7.",
 		"These jobs had not started, so they have no duration and were left out: 1:10.",
 		"These jobs were still running, and were played for as long as they had run: 1:8, 1:9.",
 	}, notes)

@@ -82,7 +82,8 @@ func newCSVReader(data []byte, separator rune) *csv.Reader {
 
 func newHeader(cells []string, given Columns) header {
 	h := header{cells: trimCells(cells), columns: map[string]column{}}
-	h.isSacct = isSacctHeader(h.cells)
+	// A user who names the column of the submission has a table, whatever its headers look like.
+	h.isSacct = isSacctHeader(h.cells) && given.fieldFor("Submit") == ""
 	for i, cell := range h.cells {
 		name, unit := cutUnit(cell)
 		field := given.fieldFor(cell)
@@ -138,6 +139,10 @@ func (h *header) has(field string) bool {
 	return found
 }
 
+func (h *header) hasOtherDevice() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(h.columns)), func(field string) bool { return strings.Contains(field, "/") })
+}
+
 func (h *header) check(given Columns) error {
 	if h.repeated != "" {
 		return h.at.Errorf("two columns hold the field %s; remove or rename one", h.repeated)
@@ -164,7 +169,7 @@ func (h *header) check(given Columns) error {
 	}
 	for _, field := range slices.Sorted(maps.Keys(lookalikes)) {
 		i := slices.IndexFunc(h.unknown, func(cell string) bool { return lookalikes[field].MatchString(plain(cell)) })
-		if _, isDecided := given[field]; i >= 0 && !isDecided && !h.has(field) {
+		if _, isDecided := given[field]; i >= 0 && !isDecided && !h.has(field) && (field != string(GPU) || !h.hasOtherDevice()) {
 			meaning := ""
 			if isResource(field) {
 				meaning = " if it has each pod's amount"

@@ -26,7 +26,8 @@ type row struct {
 }
 
 func (r *row) text(field string) string {
-	if column, isPresent := r.columns[field]; isPresent {
+	// kubectl's custom columns have <none> for a missing value.
+	if column, isPresent := r.columns[field]; isPresent && r.cells[column.index] != "<none>" {
 		return r.cells[column.index]
 	}
 	return ""
@@ -99,9 +100,10 @@ func (r *row) addJob() error {
 		job.Duration = r.time(finishedField).Sub(job.Started)
 	case r.has(durationField):
 		r.require(durationField)
+	case job.Started.IsZero() && r.err == nil:
+		return r.add(entry{Job: Job{At: job.At, Name: job.Name, Namespace: job.Namespace, Submitted: job.Submitted, Shape: &Shape{Pods: 1}}, progress: notStarted})
 	default:
-		r.require(startedField)
-		r.require(finishedField)
+		r.check(finishedField, errors.New("the job has started, and its duration is not known"))
 	}
 	if job.Shape = r.shape(); r.err != nil {
 		return r.err

@@ -38,7 +38,7 @@ func isSacctHeader(cells []string) bool {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(cells, func(cell string) bool { return slices.Contains(names, strings.ToLower(cell)) })
 	}
-	return has(sacctFields[nameField]...) && has("submit", "elapsed", "elapsedraw", "alloctres", "exitcode") && !has(submittedField)
+	return has(sacctFields[nameField]...) && has("partition", "elapsed", "elapsedraw", "alloctres", "reqtres", "nnodes", "ncpus", "alloccpus") && !has(submittedField)
 }
 
 // sacctField returns the field that a column holds, or "". cells is the whole header.

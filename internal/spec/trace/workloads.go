@@ -70,6 +70,9 @@ func (w *Workload) pastRuns() time.Duration {
 // HasRun reports whether the Workload shows a duration.
 func (w *Workload) HasRun() bool { return !w.runningSince().IsZero() || w.pastRuns() > 0 }
 
+// HasEarlierRuns reports whether the Workload had run before the run that gives it its duration.
+func (w *Workload) HasEarlierRuns() bool { return !w.runningSince().IsZero() && w.pastRuns() > 0 }
+
 // Finished returns when the Workload finished, or zero.
 func (w *Workload) Finished() time.Time { return w.since("Finished") }
 

@@ -76,6 +76,21 @@ func TestReplayShowsWaitForPodsReady(t *testing.T) {
 	assert.Greater(t, got.Total.NodeWait.Longest, 7170.0)
 }
 
+func TestReplaySplitsTheWaitByItsCause(t *testing.T) {
+	needsRealKueue(t)
+	got := replayOf(t, 0, map[string]string{
+		// In a, the gang has no room for 1000 s, and Kueue admits nothing else until then. In b, the second job waits for a ResourceQuota.
+		"jobs.csv": "name,queue,submitted,duration,pods,gpu\nlong,a,0,1000,1,8\ngang,a,10,10,2,8\nnext,a,20,10,1,0\nthird,a,30,10,1,0\nfirst,b,2000,500,1,1\nsecond,b,2010,10,1,1\n",
+		"new.yaml": plainFlavor + kueueConfiguration("waitForPodsReady: {timeout: 1h, blockAdmission: true}") + teamQueues("a", 64, "") + teamQueues("b", 64, "") +
+			"---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: one, namespace: b}, spec: {hard: {requests.nvidia.com/gpu: 1}}}",
+	})
+	a, b := got.Queues[0], got.Queues[1]
+	assert.InDelta(t, (0+990+980+970)/4, a.NodeWait.Mean, slack)
+	assert.Less(t, a.QuotaWait.Longest, float64(slack))
+	assert.Zero(t, b.NodeWait.Longest)
+	assert.InDelta(t, 490+30, b.QuotaWait.Longest, 45, "the Job controller tries again once a minute")
+}
+
 func TestReplayShowsATopology(t *testing.T) {
 	needsRealKueue(t)
 	// Kubernetes' scheduler spreads the two small jobs, so neither node has room for the whole one. Kueue packs them.

@@ -154,6 +154,22 @@ func TestReplayStartsEachJobWhenStrictFIFOWould(t *testing.T) {
 	assert.Equal(t, float64(quota), got.Queues[0].Use[1].Peak)
 }
 
+func TestReplayKeepsTheOrderOfABurstOfJobs(t *testing.T) {
+	needsRealKueue(t)
+	table := "name,queue,submitted,duration,gpu\n"
+	for i := range 8 {
+		table += fmt.Sprintf("j%d,a,0,100,8\n", i)
+	}
+	// No nodes are given, and the quota of CPU would suit many small ones.
+	dir := testkit.WriteFiles(t, map[string]string{"jobs.csv": table, "queues.yaml": plainFlavor + teamQueues("a", 8, "")})
+	exitsWith(t, 0, dir, "replay", "jobs.csv", "--queues=queues.yaml")
+	jobs := playedJobs(t, dir, "jobs.csv")
+	for i := range 8 {
+		assert.InDelta(t, 102*i, jobs[fmt.Sprint("j", i)].wait, float64(1+i), i)
+	}
+	assert.Nil(t, readReport(t, dir).Replay.Total.NodeWait, "that was not measured")
+}
+
 // Kueue tries one waiting Workload in each cycle. It writes nothing if the reason stays the same, so the replay cannot see it work through them.
 func TestReplayLetsKueueReachTheEndOfALongQueue(t *testing.T) {
 	needsRealKueue(t)

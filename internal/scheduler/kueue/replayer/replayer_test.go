@@ -20,10 +20,12 @@ func configuredWith(t *testing.T, version, settings string) *Kueue {
 	t.Helper()
 	p := profile.Default()
 	p.Components = map[string]profile.Component{"kueue": {Release: profile.Release{Version: version}, Settings: testkit.Fields(t, settings)}}
-	p.Simulation.Nodes = []profile.NodeGroup{{Taints: []corev1.Taint{{Key: "amd.com/gpu"}, {Key: "infrastructure"}}}}
+	p.Simulation.Nodes = []profile.NodeGroup{{Allocatable: corev1.ResourceList{"amd.com/gpu": {}}, Taints: []corev1.Taint{
+		{Key: "amd.com/gpu", Effect: "NoSchedule"}, {Key: "spot", Value: "yes", Effect: "NoSchedule"}, {Key: "pool", Effect: "NoSchedule"}, {Key: "dedicated", Value: "ml", Effect: "NoSchedule"},
+	}}}
 	const kueue = "apiVersion: kueue.x-k8s.io/v1beta2, kind: "
 	return New(testkit.Objects(t,
-		`{`+kueue+`ResourceFlavor, metadata: {name: spot}, spec: {nodeTaints: [{key: spot, value: "yes", effect: NoSchedule}]}}`,
+		`{`+kueue+`ResourceFlavor, metadata: {name: spot}, spec: {tolerations: [{key: pool, operator: Exists}], nodeTaints: [{key: spot, value: "yes", effect: NoSchedule}]}}`,
 		`{`+kueue+`ClusterQueue, metadata: {name: c}, spec: {resourceGroups: [{flavors: [{name: spot, resources: [{name: amd.com/gpu, nominalQuota: 8}]}, {name: other}]}]}}`,
 		`{`+kueue+`LocalQueue, metadata: {name: q}, spec: {clusterQueue: c}}`,
 		`{`+kueue+`WorkloadPriorityClass, metadata: {name: high}, value: 100}`,
@@ -39,6 +41,8 @@ func TestAJobAsksForWhatItsQueueHas(t *testing.T) {
 	assert.Equal(t, capacity.Amounts{"amd.com/gpu": 3}, capacity.Of(spec.Containers[0].Resources.Requests))
 	assert.Equal(t, []corev1.Toleration{{Key: "spot", Value: "yes", Effect: "NoSchedule"}, {Key: "amd.com/gpu", Operator: "Exists"}}, spec.Tolerations)
 	assert.Len(t, k.template(queue, &trace.Shape{Pods: 1}).Spec.Tolerations, 1, "a pod without a GPU stays off the GPUs' nodes")
+	require.Len(t, k.Notes(), 1)
+	assert.Contains(t, k.Notes()[0], "the taint dedicated=ml:NoSchedule")
 
 	for priority, want := range map[string]struct {
 		value           int64
@@ -87,7 +91,7 @@ func TestStatus(t *testing.T) {
 		admitted + `{type: Finished, status: "True"}]`:                   {Finished: true},
 		pending + `insufficient unused quota}]`:                          {Reason: "insufficient unused quota"},
 		pending + `topology allows to fit only 1}]`:                      {Reason: "topology allows to fit only 1", WaitsForNodes: true},
-		pending + `m}, {type: Evicted, status: "True", reason: PodsReadyTimeout}], requeueState: {requeueAt: "2026-03-02T09:05:00Z"}`: {Reason: "m", WaitsForNodes: true, Timer: at},
+		pending + `m}, {type: Evicted, status: "True", reason: PodsReadyTimeout}], requeueState: {requeueAt: "2026-03-02T09:05:00Z"}`: {Reason: "m", BacksOff: true, Timer: at},
 	} {
 		assert.Equal(t, want, k.Status(&kube.Object{Object: testkit.Fields(t, "{status: {"+status+"}}")}), status)
 	}

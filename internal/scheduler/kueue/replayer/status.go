@@ -46,8 +46,8 @@ func (k *Kueue) Status(workload *kube.Object) (status replay.Status) {
 		status.Reason = eviction.Message
 	}
 	status.Timer, _ = time.Parse(time.RFC3339, kube.Field[string](workload, "status", "requeueState", "requeueAt"))
-	backsOff := isEvicted && eviction.Reason == podsReadyTimeout && (status.Evicted || !status.Timer.IsZero())
-	status.WaitsForNodes = backsOff || strings.Contains(status.Reason, "PodsReady condition") || onlyTopologyIsFull(status.Reason)
+	status.BacksOff = isEvicted && eviction.Reason == podsReadyTimeout && (status.Evicted || !status.Timer.IsZero())
+	status.BlocksAll, status.WaitsForNodes = strings.Contains(status.Reason, "PodsReady condition"), onlyTopologyIsFull(status.Reason)
 	return status
 }
 

@@ -2,7 +2,6 @@ package replayer
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -155,29 +154,4 @@ func resourceOf(pool *replay.Pool, name corev1.ResourceName) corev1.ResourceName
 		return name
 	}
 	return slices.Min(matches)
-}
-
-// tolerations returns what a team would write in its pods, which a trace does not record. They tolerate the taints that the flavors of their
-// ClusterQueue declare, and those that are named after a device which they ask for.
-func (k *Kueue) tolerations(pool *replay.Pool, requests capacity.Amounts) []corev1.Toleration {
-	tolerations := slices.Clone(k.profile.Tolerations)
-	add := func(toleration corev1.Toleration) {
-		if !slices.Contains(tolerations, toleration) {
-			tolerations = append(tolerations, toleration)
-		}
-	}
-	for _, entry := range k.clusterQueue(pool.Name).Flavors {
-		if flavor := k.objects[kueue.ResourceFlavor.Kind][entry.FlavorName]; flavor != nil {
-			for _, taint := range kube.Entries(flavor, "spec", "nodeTaints") {
-				text := func(key string) string { return kube.Field[string](taint, key) }
-				add(corev1.Toleration{Key: text("key"), Value: text("value"), Effect: corev1.TaintEffect(text("effect"))})
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(requests)) {
-		if k.taintKeys.Has(string(name)) {
-			add(corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists})
-		}
-	}
-	return tolerations
 }
