@@ -114,7 +114,7 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"other/map.yaml":     "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}",
 		"tab/queue.yaml":     "apiVersion: v1\nmetadata:\n\tname: c\n",
 		"jobs.csv":           "name,namespace,queue,submitted,duration,priority\na,default,q,0,60,\n",
-		"typos.csv":          "name,namespace,queue,submitted,duration,priority\na,default,q,0,60,urgent\nb,defualt,q,0,60,\n",
+		"typos.csv":          "name,namespace,queue,submitted,duration,priority\na,default,q,0,60,urgent\nb,other,q,0,60,\n",
 		"queue.yaml":         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}",
 	})
 	for args, want := range map[string]string{
