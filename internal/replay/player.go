@@ -118,6 +118,7 @@ func (p *player) play(ctx context.Context) error {
 
 // act follows the changes since the last rest, and then does the next thing that is due. It reports whether it has written to the cluster.
 // Jobs end before others are submitted, because a job that ends at that very moment no longer takes room.
+// That includes one which has started a few milliseconds late, and would otherwise be preempted just before its end.
 func (p *player) act(ctx context.Context) (acted bool, _ error) {
 	changed := p.observe()
 	var writes []func(context.Context) error
@@ -130,7 +131,7 @@ func (p *player) act(ctx context.Context) (acted bool, _ error) {
 		}
 	}
 	for _, j := range p.active {
-		if j.isRunning() && j.endsAt() <= p.now {
+		if j.isRunning() && j.endsAt() <= p.now+precision/2 {
 			writes = append(writes, p.finish(j))
 		}
 	}

@@ -40,7 +40,7 @@ var (
 func parseDuration(text, defaultUnit string, numbers *numberFormat) (time.Duration, error) {
 	seconds, err := parseSeconds(text, defaultUnit, numbers)
 	if err == nil && (seconds < 0 || seconds > MaxSpan.Seconds()) {
-		return 0, errors.New("want a duration from zero to the limit of 10 years")
+		return 0, errors.New("want a duration from zero to the limit of 5 years")
 	}
 	return time.Duration(math.Round(seconds*1000)) * time.Millisecond, err
 }

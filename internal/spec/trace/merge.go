@@ -49,7 +49,7 @@ func (m *merger) add(e entry) error {
 	case e.Pods < 1 || e.Pods > MaxPods:
 		return e.At.Errorf("the job has %d pods; want 1 to %d", e.Pods, MaxPods)
 	case e.Duration < 0 || e.Duration > MaxSpan:
-		return e.At.Errorf("the job ends before it starts, or runs for longer than the limit of 10 years")
+		return e.At.Errorf("the job ends before it starts, or runs for longer than the limit of 5 years")
 	}
 	key := e.identity()
 	candidates := m.earlier[key]

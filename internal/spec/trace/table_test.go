@@ -202,7 +202,7 @@ func TestABadTableIsRefusedWithItsLine(t *testing.T) {
 		with("46520", ""):                                     "1:3: duration is empty",
 		with("46520", "NaN"):                                  `1:3: duration is "NaN"`,
 		with("46520", "-1"):                                   "1:3: duration is \"-1\": want a duration from zero",
-		with("46520", "1e30"):                                 "the limit of 10 years",
+		with("46520", "1e30"):                                 "the limit of 5 years",
 		with("46520", "1:30"):                                 "hours and minutes, or minutes and seconds",
 		with("64Gi", "64"):                                    "1:3: memory is \"64\": that is in bytes",
 		with("64Gi", "64m"):                                   `"m" is not a unit of memory`,

@@ -24,8 +24,8 @@ const (
 	MaxBytes = 1 << 30
 	// MaxPods applies to each job.
 	MaxPods = 10_000
-	// MaxSpan limits a job's duration, and the time from the first submission to the last.
-	MaxSpan = 10 * 365 * 24 * time.Hour
+	// MaxSpan limits a job's duration, and the time from the first submission to the last. The certificate of Kueue's webhooks lasts twice as long.
+	MaxSpan = 5 * 365 * 24 * time.Hour
 )
 
 // GPU is the resource of the column gpu. It stands for UsualGPU, unless a job's queue has only the GPUs of another vendor.
@@ -104,7 +104,7 @@ func Read(paths []string, options Options) (*Trace, error) {
 		return nil, errors.New(strings.Join(append([]string{"there is no job to play in " + strings.Join(paths, ", ")}, r.notes.texts()...), "\n"))
 	}
 	if first, last := jobs[0], jobs[len(jobs)-1]; last.Submitted.Sub(first.Submitted) > MaxSpan {
-		return nil, last.At.Errorf("this job was submitted in %d and the one at %s in %d, which is past the limit of 10 years", last.Submitted.Year(), first.At, first.Submitted.Year())
+		return nil, last.At.Errorf("this job was submitted in %d and the one at %s in %d, which is past the limit of 5 years", last.Submitted.Year(), first.At, first.Submitted.Year())
 	}
 	return &Trace{Jobs: jobs, Notes: r.notes.texts()}, nil
 }

@@ -160,6 +160,7 @@ func TestReplayKeepsTheOrderOfABurstOfJobs(t *testing.T) {
 	for i := range 8 {
 		table += fmt.Sprintf("j%d,a,0,100,8\n", i)
 	}
+	table += "years-later,a,1800d,100,8\n"
 	// No nodes are given, and the quota of CPU would suit many small ones.
 	dir := testkit.WriteFiles(t, map[string]string{"jobs.csv": table, "queues.yaml": plainFlavor + teamQueues("a", 8, "")})
 	exitsWith(t, 0, dir, "replay", "jobs.csv", "--queues=queues.yaml")
@@ -167,6 +168,7 @@ func TestReplayKeepsTheOrderOfABurstOfJobs(t *testing.T) {
 	for i := range 8 {
 		assert.InDelta(t, 102*i, jobs[fmt.Sprint("j", i)].wait, float64(1+i), i)
 	}
+	assert.InDelta(t, 100, jobs["years-later"].finish, slack)
 	assert.Nil(t, readReport(t, dir).Replay.Total.NodeWait, "that was not measured")
 }
 
@@ -210,6 +212,16 @@ func TestReplayStartsPreemptedWorkAgain(t *testing.T) {
 			assert.InDelta(t, 8*(test.finish-1), borrower.Use[1].BorrowedHours, 0.05)
 		})
 	}
+}
+
+func TestReplayDoesNotPreemptAJobAtItsVeryEnd(t *testing.T) {
+	needsRealKueue(t)
+	got := replayOf(t, 0, map[string]string{
+		"jobs.csv": "name,queue,submitted,duration,gpu,priority\nlow,a,0,1h,8,0\nhigh,a,1h,1h,8,1\n",
+		"new.yaml": plainFlavor + teamQueues("a", 8, "preemption: {withinClusterQueue: LowerPriority}"),
+	}, "--quota-only")
+	assert.Zero(t, got.Total.Preemptions)
+	assert.InDelta(t, 3600, got.jobs["low"].finish, slack)
 }
 
 func TestReplaySaysWhyJobsNeverStart(t *testing.T) {

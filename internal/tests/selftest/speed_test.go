@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -24,6 +25,8 @@ func timed(work func()) time.Duration {
 
 // timeBare starts and stops envtest with its defaults.
 func timeBare(b *testing.B) time.Duration {
+	// Without a logger, envtest prints a stack trace once the benchmark has run for 30 seconds.
+	ctrllog.SetLogger(ctrllog.Log.WithSink(ctrllog.NullLogSink{}))
 	bin, err := cluster.Binaries(b.Context(), newConfig(b).Profile.Simulation.Kubernetes)
 	require.NoError(b, err)
 	return timed(func() {
