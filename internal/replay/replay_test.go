@@ -243,6 +243,36 @@ func TestRequirements(t *testing.T) {
 	}
 }
 
+func TestOnlyAQuickLoopOfEvictionsIsAnError(t *testing.T) {
+	for name, test := range map[string]struct {
+		evictions int
+		interval  time.Duration
+		// advances has another job get further before each eviction.
+		advances, isLoop bool
+	}{
+		"every second":              {evictions: 100, interval: time.Second, isLoop: true},
+		"not yet often enough":      {evictions: 99, interval: time.Second},
+		"after each timeout":        {evictions: 100, interval: 30 * time.Minute},
+		"while other jobs progress": {evictions: 100, interval: time.Second, advances: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := &player{Result: assignmentOf(t, []run{{namespace: "a"}}).newResult()}
+			j := &job{outcome: &p.outcomes[0], runningSince: never}
+			for range test.evictions {
+				if p.now += test.interval; test.advances {
+					p.lastAdvance = p.now
+				}
+				p.interrupt(j, true)
+			}
+			if err := p.checkQuickLoop(j); test.isLoop {
+				assert.ErrorContains(t, err, "t:2: the scheduler is in a loop at 2026-03-02 00:01:40: it has evicted this job 100 times")
+			} else {
+				assert.NoError(t, err)
+			}
+		})
+	}
+}
+
 func TestPace(t *testing.T) {
 	const cycle, ms = 10 * time.Millisecond, time.Millisecond
 	for name, test := range map[string]struct {
