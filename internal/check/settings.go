@@ -66,12 +66,8 @@ func managesJobs(kueueProfile profile.Component) bool {
 	return len(listed) == 0 || slices.Contains(slices.Concat(listed, kube.Field[[]any](settings, "frameworks")), any(kueueconfig.JobFramework))
 }
 
-// forProbes returns the profile with Kueue's settings adjusted for the probes, some of which never get ready pods.
-func (*configuration) forProbes(settings profile.Profile) profile.Profile {
-	return adjustKueue(settings, false)
-}
-
 // adjustKueue returns the profile with Kueue's settings adjusted for many Jobs. It leaves invalid values alone, so that Kueue still refuses them.
+// podsGetReady is false for the probes of a check, some of which never get ready pods.
 func adjustKueue(settings profile.Profile, podsGetReady bool) profile.Profile {
 	kueueProfile := settings.Components["kueue"]
 	current := &kube.Object{Object: kueueProfile.Settings}

@@ -38,7 +38,7 @@ func TestSettingsForProbes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := withKueueConfig(t, c.text)
 			before := fmt.Sprint(r.profile.Components)
-			got, err := yaml.Marshal(r.forProbes(r.profile).Components["kueue"].Settings["config"].(map[string]any)[c.key])
+			got, err := yaml.Marshal(adjustKueue(r.profile, false).Components["kueue"].Settings["config"].(map[string]any)[c.key])
 			require.NoError(t, err)
 			assert.YAMLEq(t, c.want, string(got))
 			assert.Equal(t, before, fmt.Sprint(r.profile.Components))
@@ -49,7 +49,7 @@ func TestSettingsForProbes(t *testing.T) {
 
 func TestProbesGetTheFrameworkOfJobs(t *testing.T) {
 	r := withKueueConfig(t, "integrations:\n  frameworks: [pod]")
-	assert.Equal(t, []any{"batch/job"}, r.forProbes(r.profile).Components["kueue"].Settings["frameworks"])
+	assert.Equal(t, []any{"batch/job"}, adjustKueue(r.profile, false).Components["kueue"].Settings["frameworks"])
 	assert.Nil(t, r.profile.Components["kueue"].Settings["frameworks"])
 	require.Len(t, r.warnings, 1)
 	assert.Equal(t, "jobs-not-managed", r.warnings[0].ID)

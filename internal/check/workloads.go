@@ -101,7 +101,7 @@ func (r *workloadTrials) submit(ctx context.Context, workloads []*trial.Workload
 		all, groups[key] = append(all, needed...), append(groups[key], w)
 	}
 	all = lists.Unique(all)
-	opened, err := r.start(ctx, r.forProbes(r.profile), all...)
+	opened, err := r.start(ctx, adjustKueue(r.profile, false), all...)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return ctx.Err()

@@ -28,7 +28,7 @@ const (
 // Write saves the probes as scenarios, with the configuration and the nodes that they were measured on. It replaces no file.
 func (r *Result) Write(dir string) error {
 	settings := map[string]any{"simulation": map[string]any{"nodes": r.profile.Simulation.Nodes}}
-	if kueueSettings := r.forProbes(r.profile).Components["kueue"].Settings; len(kueueSettings) > 0 {
+	if kueueSettings := adjustKueue(r.profile, false).Components["kueue"].Settings; len(kueueSettings) > 0 {
 		settings["components"] = map[string]any{"kueue": map[string]any{"settings": kueueSettings}}
 	}
 	err := cmp.Or(

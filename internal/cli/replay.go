@@ -62,7 +62,7 @@ The queues and the nodes are read as by seatrial check.`,
 		if err := cmp.Or(a.requireOnlyKueue(command), given.parseInto(&request)); err != nil {
 			return err
 		}
-		ctx, stop := frontend.StartWork("")
+		ctx, stop := frontend.Start("")
 		defer stop()
 		result, err := replayrun.Run(ctx, a.Options, request, a.Artifacts)
 		if err != nil {

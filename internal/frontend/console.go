@@ -36,7 +36,7 @@ func (in *Invocation) RunOnConsole(o run.Options, out io.Writer) (int, error) {
 	if in.NeedsEnclosing() {
 		return in.enclose(plan)
 	}
-	ctx, stop := Start(plan)
+	ctx, stop := Start(plan.SweepCommand)
 	defer stop()
 	if o.Watch {
 		last, err := run.Watch(ctx, plan, in.Artifacts, out)

@@ -20,11 +20,8 @@ import (
 
 var endSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 
-// Start prepares the process to run a plan, and returns a context as Interruptible does. Call stop after the run.
-func Start(plan *run.Plan) (_ context.Context, stop func()) { return StartWork(plan.SweepCommand) }
-
-// StartWork is like Start, for work that has no plan.
-func StartWork(sweepCommand string) (_ context.Context, stop func()) {
+// Start prepares the process for a run, and returns a context as Interruptible does. Call stop after the run.
+func Start(sweepCommand string) (_ context.Context, stop func()) {
 	// Collect garbage less often. The heap is small and short-lived, so at the default setting collection takes an eighth of the run time.
 	before := debug.SetGCPercent(400)
 	ctx, cancel := Interruptible(sweepCommand)

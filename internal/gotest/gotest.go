@@ -120,7 +120,7 @@ func (b *Binary) Run(t *testing.T, suite Suite) {
 	if err != nil {
 		t.Fatal("\n" + o.Secrets.Redact(b.in.Fail(err).Error()))
 	}
-	ctx, stop := frontend.Start(plan)
+	ctx, stop := frontend.Start(plan.SweepCommand)
 	defer stop()
 	if deadline, ok := t.Deadline(); ok {
 		// At go test's own deadline the process panics, so the run must stop early enough to clean up.

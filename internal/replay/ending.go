@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -71,7 +73,7 @@ func (p *player) explainUnfinished(ctx context.Context) error {
 func (p *player) whyNoPods(ctx context.Context, j *job) (string, error) {
 	stored, err := p.session.Client().Get(ctx, kube.Job, j.object.GetNamespace(), j.object.GetName())
 	if err != nil {
-		return "", ignoreNotFound(err)
+		return "", ctrlclient.IgnoreNotFound(err)
 	}
 	pod := kube.NewObject(kube.Pod, stored.GetNamespace(), stored.GetName())
 	pod.Object["spec"] = kube.Field[any](stored, "spec", "template", "spec")

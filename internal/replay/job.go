@@ -8,7 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
@@ -238,16 +238,9 @@ func (p *player) finish(j *job) func(context.Context) error {
 	p.pace.podsEnded(p.now)
 	return func(ctx context.Context) error {
 		return engine.InParallel(ctx, len(pods), func(ctx context.Context, i int) error {
-			return ignoreNotFound(p.session.Patch(ctx, pods[i], map[string]any{"status": map[string]any{"phase": string(corev1.PodSucceeded)}}))
+			return ctrlclient.IgnoreNotFound(p.session.Patch(ctx, pods[i], map[string]any{"status": map[string]any{"phase": string(corev1.PodSucceeded)}}))
 		})
 	}
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 // remove forgets a finished job, and returns the write that deletes its objects. So the cluster does not grow with the trace.

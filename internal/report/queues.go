@@ -162,9 +162,10 @@ func (*Queues) WorkloadHeadings() []string { return workloadHeadings }
 
 // Cells returns the verdict as the cells of a table. No cell has a line break or another control character.
 func (w WorkloadVerdict) Cells() []string {
-	cells := []string{w.Kind + " " + path.Join(w.Namespace, w.Name), w.At, w.Verdict, w.Reason}
-	for i, cell := range cells {
-		cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
-	}
-	return cells
+	return printable([]string{w.Kind + " " + path.Join(w.Namespace, w.Name), w.At, w.Verdict, w.Reason})
+}
+
+// printable replaces the control characters in cells by spaces, so that a user's text can neither break a row nor move a terminal's cursor.
+func printable(cells []string) []string {
+	return mapped(cells, func(cell string) string { return strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ") })
 }

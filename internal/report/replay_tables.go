@@ -6,9 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,13 +23,8 @@ type table struct {
 // Tables returns the tables that have rows.
 func (r *Replay) Tables() []table { //nolint:revive // Only the template calls it from outside.
 	tables := []table{r.changesTable(), r.waitsTable(), r.useTable(), r.recordedTable(), r.stuckTable()}
-	for _, t := range tables {
-		for _, cells := range t.Rows {
-			for i, cell := range cells {
-				// Names come from the trace, and must not move a terminal's cursor.
-				cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
-			}
-		}
+	for i := range tables {
+		tables[i].Rows = mapped(tables[i].Rows, printable)
 	}
 	return slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 })
 }

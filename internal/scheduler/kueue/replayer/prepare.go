@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -58,10 +58,8 @@ func (k *Kueue) freezeQueueStatus(ctx context.Context, session *engine.Session) 
 func (k *Kueue) stopCertificateUpdates(ctx context.Context, session *engine.Session) error {
 	secret := kube.NewObject(kube.Secret, k.profile.Components["kueue"].Namespace, "kueue-webhook-server-cert")
 	err := session.Patch(ctx, secret, map[string]any{"metadata": map[string]any{"finalizers": []any{"seatrial.test/replay"}}})
-	if apierrors.IsNotFound(err) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return ctrlclient.IgnoreNotFound(err)
 	}
 	return session.Delete(ctx, secret)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -96,9 +96,5 @@ func (*Kueue) Release(ctx context.Context, session *engine.Session, workload *ku
 	} else {
 		add("Requeued", metav1.ConditionFalse, eviction.Reason)
 	}
-	err := session.Patch(ctx, workload, map[string]any{"status": map[string]any{"admission": nil, "conditions": conditions}})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return ctrlclient.IgnoreNotFound(session.Patch(ctx, workload, map[string]any{"status": map[string]any{"admission": nil, "conditions": conditions}}))
 }
