@@ -91,13 +91,15 @@ func writableModfile(ctx context.Context, source, version, dir string) (string, 
 		return "", err
 	}
 	args := []string{"mod", "edit", "-fmt"}
+	dropped := map[string]bool{}
 	for _, replace := range parsed.Replace {
 		if replace.New.Version == "" {
+			dropped[replace.Old.Path] = true
 			args = append(args, "-dropreplace="+strings.TrimSuffix(replace.Old.Path+"@"+replace.Old.Version, "@"))
 		}
 	}
 	for _, required := range parsed.Require {
-		if required.Version == "v0.0.0-00010101000000-000000000000" {
+		if required.Version == "v0.0.0" && dropped[required.Path] || required.Version == "v0.0.0-00010101000000-000000000000" {
 			args = append(args, "-require="+required.Path+"@"+version)
 		}
 	}
