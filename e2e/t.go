@@ -68,7 +68,7 @@ func (t *T) Hold(length time.Duration, condition func(t *T)) {
 	t.stopIf(t.session.Consistently(t.ctx, length, t.asCondition(condition)))
 }
 
-// Restart restarts one of the components that the feature needs, and waits until it is ready. The feature must be Disruptive.
+// Restart restarts one of the components that the feature needs, or one controller as NAME/DEPLOYMENT, and waits until it is ready. The feature must be Disruptive.
 func (t *T) Restart(component string) {
 	if !t.feature.Disruptive {
 		t.stopIf(errors.New("a feature that restarts a component must set Disruptive"))

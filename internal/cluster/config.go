@@ -56,13 +56,14 @@ func (c Config) Faults() map[string]*sim.Fault {
 func (c Config) Vocabulary() scenario.Vocabulary {
 	known := scenario.Vocabulary{
 		Components:    map[string][]string{},
+		Controllers:   map[string][]string{},
 		CheckSettings: c.Components.CheckSettings,
 		Faults:        slices.Sorted(maps.Keys(c.Faults())),
 		Validators:    slices.Sorted(maps.Keys(c.Hooks.Validators())),
 		Types:         maps.Clone(scheme.Scheme.AllKnownTypes()),
 	}
 	for _, each := range c.Components.Components {
-		known.Components[each.Name] = each.Needs
+		known.Components[each.Name], known.Controllers[each.Name] = each.Needs, each.ControllerNames()
 	}
 	for _, kind := range c.customKinds(c.Components.Components) {
 		known.Types[kind.Kind] = kind.Type

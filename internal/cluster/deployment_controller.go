@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
@@ -29,8 +32,8 @@ type deploymentController struct {
 	component *component.Component
 	// installation is nil unless the run has installed the component.
 	installation *installation
-	// kill sends SIGKILL to the component's processes. If it is nil, Stop deletes their pods with the shortest grace period instead.
-	kill func(name string)
+	// kill sends SIGKILL to the program of a pod. If it is nil, the pod is deleted with the shortest grace period instead.
+	kill func(pod types.UID)
 	// logs returns what the component has logged since a time, by file name. It may be nil.
 	logs func(ctx context.Context, since time.Time) map[string][]byte
 	// unreadLogs, which may be nil, returns at least those parts of the logs that may hold a new race report.
@@ -41,22 +44,27 @@ type deploymentController struct {
 	// local is nil unless the component runs on the local cluster.
 	local *component.LocalRun
 
-	// mu guards release and copies, which record the release that a scenario has applied and the ConfigMap copies that it has created.
-	mu      sync.Mutex
+	// mu guards the fields below, which record what the current scenario has done.
+	mu sync.Mutex
+	// release is the one that it has applied, and copies are the ConfigMaps that hold its settings.
 	release string
 	copies  []*kube.Object
+	// edits has its own changes to each controller's Deployment, as strategic merge patches. They outlast a restart.
+	edits map[int][][]byte
+	// borrowed has the records of the component's other objects that it has changed.
+	borrowed []*undo.Record
 }
 
 func deploymentOf(controller component.Controller) *kube.Object {
 	return kube.NewObject(kube.Deployment, controller.Namespace, controller.Deployment)
 }
 
-// each calls work for each of the component's Deployments, and passes the Deployment as it was before this run changed it.
-func (d *deploymentController) each(ctx context.Context, work func(index int, original *appsv1.Deployment) error) error {
-	for index, controller := range d.component.Controllers {
-		object, err := d.client.Get(ctx, kube.Deployment, controller.Namespace, controller.Deployment)
+// each calls work for the Deployment of one controller, or for all if only is empty. It passes the Deployment as it was before this run changed it.
+func (d *deploymentController) each(ctx context.Context, only string, work func(index int, original *appsv1.Deployment) error) error {
+	for _, index := range d.component.ControllersNamed(only) {
+		object, err := d.read(ctx, index)
 		if err != nil {
-			return fmt.Errorf("the Deployment of %s: %w", d.component.Name, err)
+			return err
 		}
 		if object, err = undo.Original(object); err != nil {
 			return err
@@ -72,11 +80,26 @@ func (d *deploymentController) each(ctx context.Context, work func(index int, or
 	return nil
 }
 
+func (d *deploymentController) read(ctx context.Context, index int) (*kube.Object, error) {
+	controller := d.component.Controllers[index]
+	object, err := d.client.Get(ctx, kube.Deployment, controller.Namespace, controller.Deployment)
+	if err != nil {
+		return nil, fmt.Errorf("the Deployment of %s: %w", d.component.Name, err)
+	}
+	return object, nil
+}
+
+// isScaledDown reports whether a controller's Deployment has no replicas now.
+func (d *deploymentController) isScaledDown(ctx context.Context, index int) (bool, error) {
+	object, err := d.read(ctx, index)
+	return err == nil && kube.Field[int64](object, "spec", "replicas") == 0, err
+}
+
 func (d *deploymentController) change(ctx context.Context, index int, edit func(*appsv1.Deployment)) error {
 	return undo.Change(ctx, d.client, d.config.Run, deploymentOf(d.component.Controllers[index]), edit)
 }
 
-func (d *deploymentController) Start(ctx context.Context, settings map[string]any) error {
+func (d *deploymentController) Start(ctx context.Context, only string, settings map[string]any) error {
 	if err := d.component.CheckOverrides(settings, d.local); err != nil {
 		return err
 	}
@@ -90,7 +113,11 @@ func (d *deploymentController) Start(ctx context.Context, settings map[string]an
 	if err != nil {
 		return err
 	}
-	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
+	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		original, err := d.withEdits(index, original)
+		if err != nil {
+			return err
+		}
 		template, err := d.templateOf(index, original, release, objects)
 		if err != nil {
 			return err
@@ -104,30 +131,41 @@ func (d *deploymentController) Start(ctx context.Context, settings map[string]an
 	})
 }
 
-func (d *deploymentController) WaitForStart(ctx context.Context) error {
-	for _, controller := range d.component.Controllers {
-		if err := install.WaitForRollout(ctx, d.client, deploymentOf(controller)); err != nil {
+// WaitForStart runs the component's readiness checks only if all its controllers run, because a check may need any of them.
+func (d *deploymentController) WaitForStart(ctx context.Context, only string) error {
+	allRun := true
+	err := d.each(ctx, "", func(index int, original *appsv1.Deployment) error {
+		isDown, err := d.isScaledDown(ctx, index)
+		allRun = allRun && !isDown
+		switch {
+		case err != nil || !slices.Contains(d.component.ControllersNamed(only), index):
 			return err
+		case isDown:
+			return fmt.Errorf("the Deployment %s/%s is scaled to 0", original.Namespace, original.Name)
 		}
+		return install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index]))
+	})
+	if err != nil || !allRun {
+		return err
 	}
 	return d.config.waitUntilReady(ctx, d.client, d.component)
 }
 
-func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
+func (d *deploymentController) Stop(ctx context.Context, only string, kill bool) error {
 	if len(d.component.Controllers) == 0 {
 		return fmt.Errorf("%s has no controller to stop or start", d.component.Name)
 	}
 	if d.pods != nil {
-		d.followPodLogs(ctx)
+		d.followPodLogs(ctx, only)
 	}
-	if kill && d.kill != nil {
-		d.kill(d.component.Name)
-	}
-	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
-		if kill && d.kill == nil {
-			// Delete the pods first, because scaling down gives them their full grace period. With a period of 0, they would vanish while still running.
-			selector := metav1.ListOptions{LabelSelector: install.PodsOf(original, original.Namespace).Labels}
-			if err := d.client.CoreV1().Pods(original.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(1), selector); err != nil {
+	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		// Kill the pods first, because scaling down gives them their full grace period.
+		if kill {
+			pods, err := d.client.List(ctx, install.PodsOf(original, original.Namespace))
+			for _, pod := range pods {
+				err = errors.Join(err, d.killPod(ctx, pod))
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -135,11 +173,25 @@ func (d *deploymentController) Stop(ctx context.Context, kill bool) error {
 	})
 }
 
-func (d *deploymentController) WaitForStop(ctx context.Context) error {
+// killPod ends a pod's program for good, and gives it no time to shut down.
+func (d *deploymentController) killPod(ctx context.Context, pod *kube.Object) error {
+	if d.kill != nil {
+		d.kill(pod.GetUID())
+		return nil
+	}
+	// With a grace period of 0, the pod would vanish while it still runs.
+	return ctrlclient.IgnoreNotFound(d.client.CoreV1().Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), *metav1.NewDeleteOptions(1)))
+}
+
+// WaitForStop waits until the Deployments that are scaled to 0 have no pods.
+func (d *deploymentController) WaitForStop(ctx context.Context, only string) error {
 	if d.pods != nil {
 		defer d.pods.waitForStreams()
 	}
-	return d.each(ctx, func(index int, original *appsv1.Deployment) error {
+	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		if isDown, err := d.isScaledDown(ctx, index); !isDown {
+			return err
+		}
 		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
 			return err
 		}
@@ -156,8 +208,10 @@ func (d *deploymentController) WaitForStop(ctx context.Context) error {
 
 // Restore undoes a scenario's changes to the component. It continues after an error, because the original Deployment must be restored in any case.
 func (d *deploymentController) Restore(ctx context.Context) error {
-	problems := []error{d.stopIfChanged(ctx)}
-	_, err := d.applyRelease(ctx, profile.CurrentRelease)
+	// The other objects come first, because the controllers may read them as they start.
+	restart, err := d.returnBuiltIn(ctx)
+	problems := []error{err, d.stopIfChanged(ctx, restart || d.component.RestartAfterUse)}
+	_, err = d.applyRelease(ctx, profile.CurrentRelease)
 	problems = append(problems, err)
 	for _, controller := range d.component.Controllers {
 		problems = append(problems, undo.Restore(ctx, d.client, deploymentOf(controller)))
@@ -166,16 +220,21 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	return d.WaitForStart(ctx)
+	// A readiness check may ask for a custom object that is not back yet. Lender.Return runs the checks then.
+	if d.hasBorrowed() {
+		return d.each(ctx, "", func(index int, _ *appsv1.Deployment) error {
+			return install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index]))
+		})
+	}
+	return d.WaitForStart(ctx, "")
 }
 
-// stopIfChanged stops the component if its pod template was changed, or if it sets restartAfterUse because it keeps state from the scenario.
-func (d *deploymentController) stopIfChanged(ctx context.Context) error {
+// stopIfChanged stops the component if its pod template was changed, or if changed is set because it may keep state from the scenario.
+func (d *deploymentController) stopIfChanged(ctx context.Context, changed bool) error {
 	// Use at most half of the teardown timeout, so that there is always time left to restore the settings.
 	ctx, cancel := clock.WithTimeout(ctx, d.config.Profile.Timeouts.Teardown.Time()/2)
 	defer cancel()
-	changed := d.component.RestartAfterUse
-	err := d.each(ctx, func(_ int, original *appsv1.Deployment) error {
+	err := d.each(ctx, "", func(_ int, original *appsv1.Deployment) error {
 		current, err := d.client.AppsV1().Deployments(original.Namespace).Get(ctx, original.Name, metav1.GetOptions{})
 		changed = changed || err == nil && current.Spec.Template.String() != original.Spec.Template.String()
 		return err
@@ -183,10 +242,10 @@ func (d *deploymentController) stopIfChanged(ctx context.Context) error {
 	if err != nil || !changed {
 		return err
 	}
-	if err := d.Stop(ctx, false); err != nil {
+	if err := d.Stop(ctx, "", false); err != nil {
 		return err
 	}
-	return d.WaitForStop(ctx)
+	return d.WaitForStop(ctx, "")
 }
 
 // waitUntilUsable waits until each controller has a ready pod. It fails if a dead run left one changed, and skips the scenario if a setting is missing.

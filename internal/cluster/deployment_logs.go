@@ -60,8 +60,8 @@ func (d *deploymentController) unreadPodLogs(ctx context.Context) map[string][]b
 }
 
 // eachPod calls work for each pod of the component's Deployments, and passes the name of the pod's main container.
-func (d *deploymentController) eachPod(ctx context.Context, work func(pod *corev1.Pod, container string)) error {
-	return d.each(ctx, func(_ int, deployment *appsv1.Deployment) error {
+func (d *deploymentController) eachPod(ctx context.Context, only string, work func(pod *corev1.Pod, container string)) error {
+	return d.each(ctx, only, func(_ int, deployment *appsv1.Deployment) error {
 		pods, err := d.client.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: install.PodsOf(deployment, deployment.Namespace).Labels})
 		if err != nil {
 			return err
@@ -76,7 +76,7 @@ func (d *deploymentController) eachPod(ctx context.Context, work func(pod *corev
 // podLogs returns what the component's pods have logged since a time, by file name.
 func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map[string][]byte {
 	logs := map[string][]byte{}
-	err := d.eachPod(ctx, func(pod *corev1.Pod, container string) {
+	err := d.eachPod(ctx, "", func(pod *corev1.Pod, container string) {
 		for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
 			options := &corev1.PodLogOptions{Container: container, Previous: previous, SinceTime: new(metav1.NewTime(since.Add(-time.Minute)))}
 			switch log, err := d.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx); {
@@ -96,8 +96,8 @@ func (d *deploymentController) podLogs(ctx context.Context, since time.Time) map
 
 // followPodLogs streams the logs of pods that are about to stop and scans them for data races, because a deleted pod's log cannot be read later.
 // It ignores errors, so that a user who may not read logs can still stop the component.
-func (d *deploymentController) followPodLogs(ctx context.Context) {
-	_ = d.eachPod(ctx, func(pod *corev1.Pod, container string) {
+func (d *deploymentController) followPodLogs(ctx context.Context, only string) {
+	_ = d.eachPod(ctx, only, func(pod *corev1.Pod, container string) {
 		begun, ended := make(chan struct{}), make(chan struct{})
 		go func() {
 			defer close(ended)

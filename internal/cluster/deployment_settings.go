@@ -41,8 +41,14 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 			return nil, err
 		}
 	}
+	if name == d.release {
+		return objects, nil
+	}
 	d.release = name
 	others := slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.Deployment })
+	if err := install.RemoveJobs(ctx, d.client, d.component.Profile.Namespace, others); err != nil {
+		return nil, err
+	}
 	return objects, install.Apply(ctx, d.client, d.component.Profile.Namespace, others)
 }
 
@@ -68,8 +74,8 @@ func (d *deploymentController) templateOf(index int, original *appsv1.Deployment
 		// Keep the original labels, because a Deployment's selector is immutable.
 		template.Spec, template.Annotations = deployment.Spec.Template.Spec, deployment.Spec.Template.Annotations
 	}
-	if index == 0 && release.Image != "" {
-		install.MainContainer(template).Image = release.TaggedImage()
+	if image := d.component.ImageOf(index, release); image != "" {
+		install.MainContainer(template).Image = image
 	}
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, install.ReleaseAnnotation, name)
 	return template, nil
@@ -106,7 +112,7 @@ func (d *deploymentController) removeCopies(ctx context.Context) error {
 
 // checkSettings skips the scenario if a preinstalled component lacks a setting that the run would have set when installing it.
 func (d *deploymentController) checkSettings(ctx context.Context, settings map[string]any) error {
-	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
+	return d.each(ctx, "", func(index int, found *appsv1.Deployment) error {
 		for _, name := range d.component.SettingsOf(index, settings) {
 			wanted := found.Spec.Template.DeepCopy()
 			copied, err := install.Configure(d.component, index, wanted, map[string]any{name: settings[name]}, d.configMaps(ctx, index))
@@ -129,7 +135,7 @@ func (d *deploymentController) requireItems(ctx context.Context, needed map[stri
 	if len(needed) == 0 {
 		return nil
 	}
-	return d.each(ctx, func(index int, found *appsv1.Deployment) error {
+	return d.each(ctx, "", func(index int, found *appsv1.Deployment) error {
 		config, err := install.ReadConfig(d.component.Controllers[index], &found.Spec.Template, d.configMaps(ctx, index))
 		if err != nil {
 			return nil //nolint:nilerr // See above.

@@ -27,6 +27,11 @@ import (
 func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.Component, fakeKubernetes bool) error {
 	var missing, unfit []*component.Component
 	for _, fake := range fakes {
+		if tap := requirements.Crash; tap != nil && tap.Component == fake.Name && c.Fakes[fake.Name] != nil {
+			if err := refusePart(fake, tap.Deployment); err != nil {
+				return err
+			}
+		}
 		asksForSettings := func(other *component.Component) bool { return other.Configures[fake.Name] != nil }
 		if c.Fakes[fake.Name] == nil {
 			missing = append(missing, fake)
@@ -137,7 +142,7 @@ func (c Config) startFakes(ctx context.Context, loop *sim.Loop, components []*co
 	controllers := map[string]*fakeController{}
 	for _, each := range components {
 		controllers[each.Name] = &fakeController{loop: loop, component: each, model: c.Fakes[each.Name]}
-		if err := controllers[each.Name].Start(ctx, nil); err != nil {
+		if err := controllers[each.Name].Start(ctx, "", nil); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +161,7 @@ type fakeController struct {
 }
 
 // Start starts the fake. It ignores the release setting, because a fake is the same for all releases.
-func (c *fakeController) Start(ctx context.Context, given map[string]any) error {
+func (c *fakeController) Start(ctx context.Context, _ string, given map[string]any) error {
 	settings := profile.Merge(c.component.Profile.Settings, given)
 	delete(settings, scenario.ReleaseSetting)
 	if err := c.model.CheckSettings(settings); err != nil {
@@ -165,13 +170,24 @@ func (c *fakeController) Start(ctx context.Context, given map[string]any) error 
 	return c.loop.Start(ctx, c.component.Name, profile.Merge(c.component.Defaults(), settings))
 }
 
-func (c *fakeController) Stop(context.Context, bool) error {
+func (c *fakeController) Stop(_ context.Context, only string, _ bool) error {
+	if err := refusePart(c.component, only); err != nil {
+		return err
+	}
 	c.loop.Stop(c.component.Name)
 	return nil
 }
 
-func (c *fakeController) Restore(ctx context.Context) error { return c.Start(ctx, nil) }
+func (c *fakeController) Restore(ctx context.Context) error { return c.Start(ctx, "", nil) }
 
-func (*fakeController) WaitForStart(context.Context) error { return nil }
+func (*fakeController) WaitForStart(context.Context, string) error { return nil }
 
-func (*fakeController) WaitForStop(context.Context) error { return nil }
+func (*fakeController) WaitForStop(context.Context, string) error { return nil }
+
+// refusePart refuses to stop one of several controllers of a fake, because a fake does the work of all.
+func refusePart(c *component.Component, only string) error {
+	if only != "" && len(c.Controllers) > 1 {
+		return &hook.Unmodelled{Fake: c.Name, What: "the controller " + only + " apart from the others", Real: c.Name}
+	}
+	return nil
+}

@@ -172,8 +172,8 @@ func (c *LocalCluster) shutDownRaceBuilds(ctx context.Context) error {
 		if controller := c.controllers[m.component.Name]; mayDetectRaces(ctx, m.component) {
 			stopping.Go(func() {
 				// Ignore a slow shutdown, because the cluster is being deleted. The program's log is read in any case.
-				if controller.Stop(ctx, false) == nil {
-					_ = controller.WaitForStop(ctx)
+				if controller.Stop(ctx, "", false) == nil {
+					_ = controller.WaitForStop(ctx, "")
 				}
 			})
 		}

@@ -133,6 +133,15 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err != nil {
 		return nil, err
 	}
+	if requirements.Disruption == "" {
+		if requirements.Disruption = c.findDisruption(ctx, requirements); requirements.Disruption != "" {
+			// The scenario needs another kind of turn, and may not be admitted at all.
+			if err := release(context.WithoutCancel(ctx)); err != nil {
+				return nil, err
+			}
+			return c.Enter(ctx, requirements)
+		}
+	}
 	if err = c.waitUntilUsable(ctx, requirements); err == nil {
 		err = c.checkFreeRoom(ctx, requirements.Room)
 	}

@@ -60,20 +60,20 @@ type trackedController struct {
 	used  atomic.Bool
 }
 
-func (t *trackedController) Start(ctx context.Context, settings map[string]any) error {
+func (t *trackedController) Start(ctx context.Context, only string, settings map[string]any) error {
 	if err := t.guard.CheckDisruption(ctx, "starts "+t.name); err != nil {
 		return err
 	}
 	t.used.Store(true)
-	return t.Controller.Start(ctx, settings)
+	return t.Controller.Start(ctx, only, settings)
 }
 
-func (t *trackedController) Stop(ctx context.Context, kill bool) error {
+func (t *trackedController) Stop(ctx context.Context, only string, kill bool) error {
 	if err := t.guard.CheckDisruption(ctx, "stops "+t.name); err != nil {
 		return err
 	}
 	t.used.Store(true)
-	return t.Controller.Stop(ctx, kill)
+	return t.Controller.Stop(ctx, only, kill)
 }
 
 func (t *trackedController) Restore(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/origin"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -67,7 +69,9 @@ func (s *sweeper) preview(ctx context.Context) error {
 		return err
 	}
 	changed := s.chooseChanged(left.changed)
+	_, err = s.chooseRecords(left.records)
 	plan := s.plan(ctx, left)
+	plan.err = errors.Join(err, plan.err)
 	if len(changed) > 0 && len(kube.FailedLists(left.unsearched)) == 0 && left.unsearched != nil {
 		// This is not an error yet, because the missing API may be that of a controller which the dead run left stopped.
 		progress.Say("%v\na sweep searches again after it has restored the controllers", left.unsearched)
@@ -84,8 +88,9 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 		return err
 	}
 	changed := s.chooseChanged(left.changed)
-	if len(changed) == 0 {
-		return s.remove(ctx, left)
+	records, unreadable := s.chooseRecords(left.records)
+	if len(changed)+len(records) == 0 {
+		return errors.Join(unreadable, s.remove(ctx, left))
 	}
 	// Restoring a component restarts it, so no scenario of a live run may be running.
 	done := progress.Waitingf("waiting for a turn of its own")
@@ -96,13 +101,17 @@ func (s *sweeper) sweep(ctx context.Context, presence *lease.Presence) error {
 	}
 	defer func() { _ = release(context.WithoutCancel(ctx)) }()
 
-	controllers, others := s.controllersAmong(changed)
+	controllers, others := s.controllersAmong(changed, records)
 	problems := lists.Map(others, func(object *kube.Object) error { return undo.Restore(ctx, s.client, object) })
-	problems = append(problems, s.restore(ctx, controllers, false))
+	problems = append(problems, unreadable, s.restore(ctx, controllers, false))
 	if left, err = s.searchAgain(ctx, left); err == nil {
 		err = s.remove(ctx, left)
 	}
-	return errors.Join(append(problems, err, s.restore(ctx, controllers, true))...)
+	problems = append(problems, err, s.restore(ctx, controllers, true))
+	for _, controller := range controllers {
+		problems = append(problems, controller.returnCustom(ctx))
+	}
+	return errors.Join(problems...)
 }
 
 // searchAgain repeats the search after controllers were restored, because a stopped controller could not serve its API or convert its objects.
@@ -133,6 +142,33 @@ func (s *sweeper) chooseChanged(objects []*kube.Object) (changed []*kube.Object)
 	return changed
 }
 
+// chooseRecords reads and reports the records of dead runs, and returns them by the name of their component.
+// It keeps a record that no run would have written, because whoever can create a Secret could otherwise have a sweep write any object.
+func (s *sweeper) chooseRecords(secrets []*kube.Object) (records map[string][]*undo.Record, problems error) {
+	records = map[string][]*undo.Record{}
+	for _, secret := range secrets {
+		record, err := undo.ReadRecord(secret)
+		if problems = errors.Join(problems, err); err != nil {
+			continue
+		}
+		run := secret.GetLabels()[undo.RecordLabel]
+		owner := lists.Find(s.Components.Components, func(c *component.Component) bool {
+			return (&deploymentController{config: s.Config, component: c}).owns(record.Original)
+		})
+		switch {
+		case origin.IsCopied(secret, "data") || secret.GetNamespace() != cmp.Or(record.Original.GetNamespace(), s.Profile.LeaseNamespace):
+			s.report(SweepKeeps, fmt.Sprintf("%s, which is a copy of a record of run %s", kube.Describe(secret), run))
+		case owner == nil:
+			problems = errors.Join(problems, fmt.Errorf("run %s changed %s, which belongs to no known component; sweep with the components and the profile of that run",
+				run, kube.Describe(record.Original)))
+		default:
+			s.report(SweepRestores, fmt.Sprintf("%s, changed by run %s", kube.Describe(record.Original), run))
+			records[owner.Name] = append(records[owner.Name], record)
+		}
+	}
+	return records, problems
+}
+
 func (s *sweeper) restore(ctx context.Context, controllers []*deploymentController, restartAfterUse bool) (err error) {
 	for _, controller := range controllers {
 		if controller.component.RestartAfterUse == restartAfterUse {
@@ -161,8 +197,8 @@ func (s *sweeper) remove(ctx context.Context, left leftovers) error {
 	return errors.Join(plan.err, err, left.unsearched)
 }
 
-// controllersAmong returns a controller for each component that has a Deployment among the changed objects. It also returns the remaining objects.
-func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deploymentController, others []*kube.Object) {
+// controllersAmong returns a controller for each component that has records, or a Deployment among the changed objects. It also returns the remaining objects.
+func (s *sweeper) controllersAmong(changed []*kube.Object, records map[string][]*undo.Record) (controllers []*deploymentController, others []*kube.Object) {
 	others = slices.Clone(changed)
 	for _, known := range s.Components.Components {
 		belongs := func(object *kube.Object) bool {
@@ -170,10 +206,12 @@ func (s *sweeper) controllersAmong(changed []*kube.Object) (controllers []*deplo
 				return c.Namespace == object.GetNamespace() && c.Deployment == object.GetName()
 			})
 		}
-		if i := slices.IndexFunc(others, belongs); i >= 0 {
+		if i := slices.IndexFunc(others, belongs); i >= 0 || len(records[known.Name]) > 0 {
 			deadRun := s.Config
-			deadRun.Run = others[i].GetLabels()[undo.ChangedByLabel]
-			controllers = append(controllers, &deploymentController{config: deadRun, client: s.client, component: known})
+			if i >= 0 {
+				deadRun.Run = others[i].GetLabels()[undo.ChangedByLabel]
+			}
+			controllers = append(controllers, &deploymentController{config: deadRun, client: s.client, component: known, borrowed: records[known.Name]})
 			others = slices.DeleteFunc(others, belongs)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/origin"
@@ -17,6 +19,8 @@ type leftovers struct {
 	// created holds the objects that the run created itself. labelled holds the objects to which someone else added the run's label.
 	created, labelled []*kube.Object
 	changed           []*kube.Object
+	// records are the Secrets that hold the old values of other objects.
+	records []*kube.Object
 	// unsearched names the kinds that could not be searched.
 	unsearched error
 }
@@ -36,9 +40,14 @@ func (s *sweeper) search(ctx context.Context) (left leftovers, _ error) {
 		}
 		left.changed = append(left.changed, changed...)
 	}
+	// A user who may not list Secrets learns that from left.unsearched.
+	if left.records, err = s.client.List(ctx, kube.Scope{Kind: kube.Secret, Labels: undo.RecordLabel}); err != nil && !apierrors.IsForbidden(err) {
+		return left, err
+	}
 	defer progress.Waitingf("waiting to see which runs still renew their lease")()
 	live, err := s.liveRuns(ctx)
 	left.changed = slices.DeleteFunc(left.changed, func(o *kube.Object) bool { return live[o.GetLabels()[undo.ChangedByLabel]] })
+	left.records = slices.DeleteFunc(left.records, func(o *kube.Object) bool { return live[o.GetLabels()[undo.RecordLabel]] })
 	slices.SortStableFunc(found, byDescription)
 	for _, object := range found {
 		switch {

@@ -46,7 +46,7 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	}
 	c := &container{
 		podFiles: podFiles{client: r.host.Client, pod: r.pod, configFile: controller.ConfigFile},
-		prober:   prober{spec: install.MainContainer(install.TemplateOf(r.pod))}, server: r.host.serverOf(r.component),
+		prober:   prober{spec: install.MainContainer(install.TemplateOf(r.pod))}, server: r.host.serverOf(r),
 	}
 	if c.root, err = os.MkdirTemp(r.host.Workspace.Dir, "pod-"); err != nil {
 		return nil, err

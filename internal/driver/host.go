@@ -9,6 +9,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -44,7 +45,7 @@ type Host struct {
 	RunsPods bool
 	// Env has variables for every program, as NAME=VALUE. They replace those of its container.
 	Env []string
-	// Tapped names the component whose API requests go through a proxy, which reports its writes to the tap from SetTap. It may be empty.
+	// Tapped names the component, or the one controller as NAME/DEPLOYMENT, whose API requests go through a proxy, which reports its writes to the tap from SetTap. It may be empty.
 	Tapped string
 
 	// tapped is the API server address for the Tapped component, and direct is the address for all other components.
@@ -74,11 +75,16 @@ func (h *Host) Start(ctx context.Context, egressSocket string) error {
 	return watcher.Sync(ctx, kube.Scope{Kind: kube.Pod, Labels: kube.ControllerLabel})
 }
 
-func (h *Host) serverOf(c *component.Component) apiServer {
-	if c.Name == h.Tapped {
+func (h *Host) serverOf(r *podRunner) apiServer {
+	if h.isTapped(r) {
 		return h.tapped
 	}
 	return h.direct
+}
+
+func (h *Host) isTapped(r *podRunner) bool {
+	name, only, _ := strings.Cut(h.Tapped, "/")
+	return r.component.Name == name && slices.Contains(r.component.ControllersNamed(only), r.index)
 }
 
 func (h *Host) onPodChange(ctx context.Context, change kube.Change) {
@@ -125,13 +131,18 @@ func (h *Host) runners() []*podRunner {
 	return slices.Collect(maps.Values(h.pods))
 }
 
-// Kill sends SIGKILL to a component's programs, and returns when they have ended. The programs are not restarted.
-func (h *Host) Kill(name string) {
-	for _, runner := range h.runners() {
-		if runner.component.Name == name {
-			runner.kill()
-		}
+// Kill sends SIGKILL to the program of a controller's pod, and returns when it has ended. The program is not restarted.
+func (h *Host) Kill(pod types.UID) {
+	if runner := h.runnerOf(pod); runner != nil {
+		runner.kill()
 	}
+}
+
+// runnerOf returns nil for a pod that is not a controller's.
+func (h *Host) runnerOf(pod types.UID) *podRunner {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.pods[pod]
 }
 
 // LogFile returns the path of a controller's log. Each new process of the controller appends to the same file.
@@ -145,9 +156,7 @@ func (h *Host) LogFile(c *component.Component, index int) string {
 // PodLog returns what the program of a controller's pod has printed so far, without the output of earlier pods.
 // It returns false for any other pod.
 func (h *Host) PodLog(pod *kube.Object) ([]byte, bool) {
-	h.mu.Lock()
-	runner := h.pods[pod.GetUID()]
-	h.mu.Unlock()
+	runner := h.runnerOf(pod.GetUID())
 	if runner == nil {
 		return nil, pod.GetLabels()[kube.ControllerLabel] != ""
 	}

@@ -71,7 +71,7 @@ func (h *Host) SetTap(tap *crash.Tap) { h.tap.Store(tap) }
 // crashTapped sends SIGKILL to the Tapped component's programs. The programs are restarted immediately.
 func (h *Host) crashTapped() {
 	for _, runner := range h.runners() {
-		if runner.component.Name == h.Tapped {
+		if h.isTapped(runner) {
 			runner.crash()
 		}
 	}

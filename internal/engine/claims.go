@@ -83,6 +83,9 @@ func (c *claims) addObject(object scenario.Object, vars expr.Vars) {
 func (c *claims) claimsOf(object scenario.Object, vars expr.Vars) (found []kube.Claim, kindIsKnown bool) {
 	vars = c.preview.objectVars(object, vars)
 	kind, kindIsKnown := kindOf(object, vars)
+	if isSubresource(kind) {
+		return nil, true
+	}
 	name := c.metadataField(object, "name", vars)
 	namespace := c.metadataField(object, "namespace", vars)
 	var scope kindScope

@@ -113,16 +113,16 @@ func (e *execution) startWatches(ctx context.Context, preview preview) error {
 
 // stopComponentsThatSetupStarts stops each component whose first step in the setup is a start, so that it is down until then.
 func (e *execution) stopComponentsThatSetupStarts(ctx context.Context, preview preview) error {
-	seen := map[string]bool{}
+	seen := map[subject]bool{}
 	for _, step := range e.Setup {
-		if step.Component == "" || seen[step.Component] || !preview.mayRun(step) {
+		if step.Component == "" || seen[subject{component: step.Component}] || seen[subjectOf(step)] || !preview.mayRun(step) {
 			continue
 		}
-		seen[step.Component] = true
+		seen[subjectOf(step)] = true
 		if step.Verb != scenario.Start {
 			continue
 		}
-		if err := e.session.components.stopAndWait(ctx, step.Component, false, e.options.Profile.Timeouts.Start.Time()); err != nil {
+		if err := e.session.components.stopAndWait(ctx, subjectOf(step), false, e.options.Profile.Timeouts.Start.Time()); err != nil {
 			return err
 		}
 	}

@@ -278,17 +278,19 @@ type fakeController struct {
 	name string
 }
 
-func (c fakeController) Start(_ context.Context, settings map[string]any) error {
+func (c fakeController) Start(_ context.Context, _ string, settings map[string]any) error {
 	return c.call("start %s %v", c.name, settings)
 }
-func (c fakeController) Stop(_ context.Context, kill bool) error {
+func (c fakeController) Stop(_ context.Context, _ string, kill bool) error {
 	return c.call("stop %s kill=%t", c.name, kill)
 }
-func (c fakeController) WaitForStart(context.Context) error {
+func (c fakeController) WaitForStart(context.Context, string) error {
 	return c.call("await start of %s", c.name)
 }
-func (c fakeController) WaitForStop(context.Context) error { return c.call("await stop of %s", c.name) }
-func (c fakeController) Restore(context.Context) error     { return c.call("restore %s", c.name) }
+func (c fakeController) WaitForStop(context.Context, string) error {
+	return c.call("await stop of %s", c.name)
+}
+func (c fakeController) Restore(context.Context) error { return c.call("restore %s", c.name) }
 
 // add creates an object as someone else than the scenario. An event is about its first owner.
 func (f *fakeSandbox) add(kind kube.Kind, namespace, name string, owners ...*kube.Object) *kube.Object {

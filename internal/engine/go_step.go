@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +13,6 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -79,12 +78,14 @@ func (s *Session) Consistently(ctx context.Context, length time.Duration, condit
 	return err
 }
 
-// Restart stops a component that the session needs, starts it again, and waits until it is ready.
+// Restart stops a component that the session needs, or one controller as NAME/DEPLOYMENT. It then starts it again, and waits until it is ready.
 func (s *Session) Restart(ctx context.Context, name string) error {
-	if !slices.ContainsFunc(s.needs, func(c *component.Component) bool { return c.Name == name && len(c.Controllers) > 0 }) {
+	var target subject
+	target.component, target.only, _ = strings.Cut(name, "/")
+	if c := s.components.needed(target.component); c == nil || len(c.ControllersNamed(target.only)) == 0 {
 		return fmt.Errorf("cannot restart %s, because it is not a controller among the components that the feature needs", name)
 	}
-	return s.components.restart(ctx, startRequest{component: name, wait: true, timeout: s.options.Profile.Timeouts.Start.Time()})
+	return s.components.restart(ctx, startRequest{subject: target, wait: true, timeout: s.options.Profile.Timeouts.Start.Time()})
 }
 
 // Logf prints a progress message that begins with the session's name.

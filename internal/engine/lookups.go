@@ -19,7 +19,7 @@ type lookups struct{ *execution }
 
 // checkStep checks what a step looks for. It ignores a template that cannot be rendered, because the step reports that error when it runs.
 func (l lookups) checkStep(ctx context.Context, step *scenario.Step, vars expr.Vars) error {
-	if step.Verb == scenario.Apply || step.Verb == scenario.Reject {
+	if step.Write == scenario.Apply {
 		return nil
 	}
 	for i, template := range slices.Concat(step.Objects, step.Aborts) {

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
@@ -71,6 +75,31 @@ func (p preview) writesNode(step *scenario.Step) bool {
 		kind, _ := kindOf(object, p.objectVars(object, vars))
 		return kind == kube.Node
 	})
+}
+
+// changesOf returns the scopes of the existing objects that a step may change, unless they have the scenario's id in their name or namespace.
+// A name or labels that are not known yet count as any. A scope has no namespace if the pattern has none.
+func (p preview) changesOf(step *scenario.Step, id string) (scopes []kube.Scope) {
+	for _, object := range step.Objects {
+		vars := p.objectVars(object, p.stepVars(step))
+		kind, known := kindOf(object, vars)
+		if !known || step.Write != scenario.Patch && step.Write != scenario.Delete && !isSubresource(kind) {
+			continue
+		}
+		templates, _ := object.Body["metadata"].(map[string]any)
+		metadata, _ := renderKnown(templates, vars).(map[string]any)
+		scope := kube.Scope{Kind: cmp.Or(map[kube.Kind]kube.Kind{kube.Eviction: kube.Pod, kube.Scale: kube.Deployment}[kind], kind)}
+		scope.Name, _ = metadata["name"].(string)
+		scope.Namespace, _ = metadata["namespace"].(string)
+		if scope.Name == "" {
+			scope.Labels = labels.Set((&kube.Object{Object: map[string]any{"metadata": metadata}}).GetLabels()).String()
+		}
+		selectsOwn := metadata["name"] == nil && metadata["labels"] == nil
+		if !selectsOwn && !strings.Contains(scope.Name+scope.Namespace+scope.Labels, id) && !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
+		}
+	}
+	return scopes
 }
 
 func kindOf(object scenario.Object, vars expr.Vars) (_ kube.Kind, known bool) {

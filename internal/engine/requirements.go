@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"path"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -20,8 +21,12 @@ func (r *Run) Requirements() Requirements {
 		if !preview.mayRun(step) {
 			continue
 		}
+		requirements.Changes = append(requirements.Changes, preview.changesOf(step, c.id)...)
 		switch step.Verb {
 		case scenario.Apply, scenario.Reject:
+			if step.Write == scenario.Patch || step.Write == scenario.Delete {
+				break
+			}
 			claims.addStep(step)
 			if preview.writesNode(step) {
 				requirements.Disruption = cmp.Or(requirements.Disruption, addsANode)
@@ -31,7 +36,7 @@ func (r *Run) Requirements() Requirements {
 			change, _ := step.NodeTemplate.(map[string]any)
 			requirements.FailsNode = requirements.FailsNode || change["failed"] != nil
 		case scenario.Start, scenario.Stop, scenario.Restart:
-			requirements.Disruption = cmp.Or(requirements.Disruption, fmt.Sprintf("%ss %s", step.Verb, step.Component))
+			requirements.Disruption = cmp.Or(requirements.Disruption, fmt.Sprintf("%ss %s", step.Verb, path.Join(step.Component, step.Deployment)))
 			if release, err := expr.Render(step.With[scenario.ReleaseSetting], preview.stepVars(step)); err == nil && release != nil {
 				requirements.Releases[step.Component] = append(requirements.Releases[step.Component], fmt.Sprint(release))
 			}

@@ -35,6 +35,10 @@ func (r resolver) render(template scenario.Object, vars expr.Vars) (*kube.Object
 			return nil, template.Errorf("metadata.%s must be text that is not empty, and is %#v", key, value)
 		}
 	}
+	if isSubresource(object.GroupVersionKind()) {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), r.session.namespace))
+		return object, nil
+	}
 	scope, err := r.session.watches.ScopeOf(object.GroupVersionKind(), object.GetNamespace())
 	if meta.IsNoMatchError(err) {
 		return nil, template.Errorf("the cluster has no kind %s in %s; check the spelling, and the scenario's needs", object.GetKind(), object.GetAPIVersion())
@@ -97,6 +101,9 @@ func (r resolver) selections(ctx context.Context, patterns []scenario.Object, va
 		if err != nil {
 			return nil, err
 		}
+		if isSubresource(pattern.GroupVersionKind()) {
+			return nil, template.Errorf("%s is a subresource, which can only be applied; select the object that it belongs to", pattern.GetKind())
+		}
 		schema, err := r.session.Client().Schema(ctx, pattern.GroupVersionKind())
 		if err == nil {
 			err = cmp.Or(schema.Check(pattern.Object), vacuity.CheckSelector(pattern))
@@ -120,17 +127,22 @@ func (r resolver) selected(s *assertion.Selection) []*kube.Object {
 	return slices.DeleteFunc(r.session.cache.OldestFirst(s.Scope.Kind), func(object *kube.Object) bool { return !s.Selects(object) })
 }
 
-// checkTargets checks the objects that a patch or a delete is about to change. There must be some, and all must be the scenario's.
-func (r resolver) checkTargets(s *assertion.Selection, objects []*kube.Object) error {
+// checkTargets checks the objects that a patch or a delete is about to change. There must be some, and the scenario must be allowed to change all.
+func (r resolver) checkTargets(ctx context.Context, s *assertion.Selection, objects []*kube.Object) error {
 	if len(objects) == 0 {
-		return hook.Failf("%s: there is no %s that matches", s.Pos, s)
+		return cmp.Or[error](r.session.refuseInstallationOfFake(s.Scope), hook.Failf("%s: there is no %s that matches", s.Pos, s))
 	}
 	for _, object := range objects {
-		if err := r.session.tracker.CheckOwned(object); err != nil {
+		if err := r.session.checkMayChange(ctx, object); err != nil {
 			return s.Errorf("%w", err)
 		}
 	}
 	return nil
+}
+
+// matching returns the objects that a pattern selects and that have its fields, the oldest first.
+func (r resolver) matching(s *assertion.Selection) []*kube.Object {
+	return slices.DeleteFunc(r.selected(s), func(o *kube.Object) bool { return len(s.Differences(o)) > 0 })
 }
 
 // clientFor returns the client that a step writes with. If the step has `as`, the client impersonates that ServiceAccount, and user is its user name.

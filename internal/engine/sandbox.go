@@ -37,6 +37,8 @@ type Requirements struct {
 	VirtualClock bool
 	// Disruption says how the scenario would disturb others that share its nodes and controllers, or is empty.
 	Disruption string
+	// Changes are what the steps patch or delete outside the session's namespace. If that includes a component's object, the session is disruptive.
+	Changes []kube.Scope
 	// FailsNode is set if a step makes a node fail or recover.
 	FailsNode bool
 	// Exclusive is set if the scenario must run alone. Other scenarios run in parallel unless their Claims conflict.
@@ -108,14 +110,14 @@ type Simulator interface {
 	CanAbandon() bool
 }
 
-// Controller starts and stops a component.
+// Controller starts and stops a component. The parameter only is the name of one of its controllers, or empty for all.
 type Controller interface {
 	// Start starts the component with all the settings that the scenario has given so far. It does not wait until the component is ready.
-	Start(ctx context.Context, settings map[string]any) error
+	Start(ctx context.Context, only string, settings map[string]any) error
 	// WaitForStart returns once the component is ready.
-	WaitForStart(ctx context.Context) error
-	Stop(ctx context.Context, kill bool) error
-	WaitForStop(ctx context.Context) error
+	WaitForStart(ctx context.Context, only string) error
+	Stop(ctx context.Context, only string, kill bool) error
+	WaitForStop(ctx context.Context, only string) error
 	// Restore leaves the component ready, with the settings that it had before the scenario.
 	// It does nothing if the scenario left the component as it was.
 	Restore(ctx context.Context) error
@@ -128,6 +130,17 @@ type Guard interface {
 	CheckDisruption(ctx context.Context, disruption string) error
 	// AllowsDisruption reports whether the run may disturb the cluster.
 	AllowsDisruption(ctx context.Context) bool
+}
+
+// Lender is implemented by a Sandbox with real components. A disruptive session may change their own objects, which Controller.Restore and Return undo.
+type Lender interface {
+	// Lends reports whether an object belongs to a component that the session needs. If so, it returns the error of Guard.CheckDisruption.
+	Lends(ctx context.Context, object *kube.Object) (bool, error)
+	// Borrow records how to undo a change to such an object, before the change is made. after is nil for a deletion.
+	Borrow(ctx context.Context, before, after *kube.Object) error
+	// Return undoes the changes to objects of custom kinds. It is called when the components are running and the session's objects are gone,
+	// because a component's webhook may have to approve the change.
+	Return(ctx context.Context) error
 }
 
 // LocalLogs is implemented by a Sandbox that may run controllers as local processes. The API server cannot reach their logs.

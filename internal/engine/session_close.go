@@ -44,6 +44,9 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 			errs = append(errs, t.Finish(ctx), runLastFirst(ctx, s.afterRemoval))
 		}
 	}
+	if lender, isLender := s.sandbox.(Lender); isLender {
+		errs = append(errs, t.Stage(ctx, lender.Return))
+	}
 	// Restart the components with restartAfterUse only after the objects are gone, because these components remember deleted objects.
 	errs = append(errs, s.components.restore(ctx, t, true), t.Stage(ctx, s.sandbox.Leave))
 	if s.options.OnLeave != nil {
@@ -72,7 +75,7 @@ func runLastFirst(ctx context.Context, hooks []func(context.Context) error) (err
 // longestClose returns how long Close takes if each hook and each stage uses up its timeout.
 func (s *Session) longestClose() time.Duration {
 	// stages is the number of fixed stages. Each needed component adds one more.
-	const stages = 9
+	const stages = 10
 	total := time.Duration(stages+len(s.needs)) * (s.options.Profile.Timeouts.Teardown.Time() + own.StageGrace)
 	for _, h := range s.hooks() {
 		total += h.CleanupTime

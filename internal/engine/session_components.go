@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
-	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -26,14 +29,22 @@ type components struct {
 
 type componentState struct {
 	Controller
-	stopped bool
+	// stopped has the names of the controllers that are stopped.
+	stopped sets.Set[string]
 	// settings last from one start to the next, as a Deployment's would.
 	settings map[string]any
 }
 
+// subject is a component, or only one of its controllers.
+type subject struct{ component, only string }
+
+func subjectOf(step *scenario.Step) subject { return subject{step.Component, step.Deployment} }
+
+func (s subject) String() string { return path.Join(s.component, s.only) }
+
 // startRequest is what a start or restart step asks for.
 type startRequest struct {
-	component string
+	subject
 	// settings are added to those of earlier starts.
 	settings   map[string]any
 	kill, wait bool
@@ -42,63 +53,76 @@ type startRequest struct {
 
 func (c *components) state(name string) *componentState {
 	if c.states[name] == nil {
-		c.states[name] = &componentState{Controller: c.session.sandbox.Controller(name), settings: map[string]any{}}
+		c.states[name] = &componentState{Controller: c.session.sandbox.Controller(name), stopped: sets.New[string](), settings: map[string]any{}}
 	}
 	return c.states[name]
 }
 
-// stop stops a component, and does not wait until it is gone.
-func (c *components) stop(ctx context.Context, name string, kill bool) error {
-	state := c.state(name)
-	state.stopped = true
-	c.onChange(name, "stopped")
-	return state.Stop(ctx, kill)
+// needed returns a component that the session needs, or nil.
+func (c *components) needed(name string) *component.Component {
+	return lists.Find(c.session.needs, func(needed *component.Component) bool { return needed.Name == name })
 }
 
-func (c *components) stopAndWait(ctx context.Context, name string, kill bool, timeout time.Duration) error {
-	if err := c.stop(ctx, name, kill); err != nil {
+// controllersOf returns the names of a subject's controllers. A fake without a Deployment counts as one controller without a name.
+func (c *components) controllersOf(s subject) []string {
+	if names := c.needed(s.component).ControllerNames(); s.only == "" && len(names) > 0 {
+		return names
+	}
+	return []string{s.only}
+}
+
+// stop stops a subject, and does not wait until it is gone.
+func (c *components) stop(ctx context.Context, s subject, kill bool) error {
+	state := c.state(s.component)
+	state.stopped.Insert(c.controllersOf(s)...)
+	c.onChange(s.String(), "stopped")
+	return state.Stop(ctx, s.only, kill)
+}
+
+func (c *components) stopAndWait(ctx context.Context, s subject, kill bool, timeout time.Duration) error {
+	if err := c.stop(ctx, s, kill); err != nil {
 		return err
 	}
-	return c.waitForStop(ctx, name, timeout)
+	return c.waitForStop(ctx, s, timeout)
 }
 
-func (c *components) waitForStop(ctx context.Context, name string, timeout time.Duration) error {
-	return c.waitUntil(ctx, timeout, name+" has stopped", c.state(name).WaitForStop)
+func (c *components) waitForStop(ctx context.Context, s subject, timeout time.Duration) error {
+	return c.waitUntil(ctx, timeout, s.String()+" has stopped", func(ctx context.Context) error { return c.state(s.component).WaitForStop(ctx, s.only) })
 }
 
-// start starts a stopped component, and restarts a running one if its settings change. Otherwise it only waits until the component is ready.
+// start starts the stopped controllers of a subject, and restarts the running ones if the settings change. Otherwise it only waits until they are ready.
 func (c *components) start(ctx context.Context, request startRequest) error {
-	name := request.component
-	state := c.state(name)
+	state, controllers := c.state(request.component), c.controllersOf(request.subject)
 	settings := maps.Clone(state.settings)
 	maps.Copy(settings, request.settings)
-	if err := c.checkSettings(name, settings); err != nil {
+	if err := c.checkSettings(request.component, settings); err != nil {
 		return err
 	}
-	if !state.stopped && !reflect.DeepEqual(settings, state.settings) {
+	if !state.stopped.HasAll(controllers...) && !reflect.DeepEqual(settings, state.settings) {
 		return c.restart(ctx, request)
 	}
-	if state.stopped {
-		if err := c.waitForStop(ctx, name, request.timeout); err != nil {
+	if state.stopped.HasAny(controllers...) {
+		if err := c.waitForStop(ctx, request.subject, request.timeout); err != nil {
 			return err
 		}
-		state.stopped = false
+		state.stopped.Delete(controllers...)
 		state.settings = settings
-		if err := state.Start(ctx, settings); err != nil {
+		if err := state.Start(ctx, request.only, settings); err != nil {
 			return err
 		}
 	}
 	if request.wait {
-		if err := c.waitUntil(ctx, request.timeout, name+" works", state.WaitForStart); err != nil {
+		isReady := func(ctx context.Context) error { return state.WaitForStart(ctx, request.only) }
+		if err := c.waitUntil(ctx, request.timeout, request.String()+" works", isReady); err != nil {
 			return err
 		}
 	}
-	c.onChange(name, "started")
+	c.onChange(request.String(), "started")
 	return nil
 }
 
 func (c *components) restart(ctx context.Context, request startRequest) error {
-	if err := c.stopAndWait(ctx, request.component, request.kill, request.timeout); err != nil {
+	if err := c.stopAndWait(ctx, request.subject, request.kill, request.timeout); err != nil {
 		return err
 	}
 	// Let the other controllers act while this one is down.
@@ -110,7 +134,7 @@ func (c *components) restart(ctx context.Context, request startRequest) error {
 
 // checkSettings validates the settings after their expressions are evaluated. Literal values were validated when the scenario was loaded.
 func (c *components) checkSettings(name string, settings map[string]any) error {
-	target := c.session.needs[slices.IndexFunc(c.session.needs, func(needed *component.Component) bool { return needed.Name == name })]
+	target := c.needed(name)
 	if err := target.CheckValues(settings); err != nil {
 		return err
 	}

@@ -52,13 +52,19 @@ func (s *Session) Remove(ctx context.Context, quiet time.Duration, objects ...*k
 	})
 }
 
-// admitDelete refuses to delete an object that is not the session's, or that holds other users' objects.
+// admitDelete refuses to delete an object that is neither the session's nor one of its components', or that holds other users' objects.
 func (s *Session) admitDelete(ctx context.Context, object *kube.Object) error {
 	if s.ownsCluster {
 		return nil
 	}
-	if err := s.checkOwned(ctx, object); err != nil || !s.cluster.Info().Existing {
+	if err := s.tracker.Resolve(ctx, object); err != nil {
 		return err
+	}
+	if !s.tracker.Owns(object) {
+		return s.borrow(ctx, object, nil)
+	}
+	if !s.cluster.Info().Existing {
+		return nil
 	}
 	if err := s.tracker.CheckDelete(ctx, object, s.cache.List); err != nil {
 		return fmt.Errorf("%s: %w", kube.Describe(object), err)

@@ -15,7 +15,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -195,10 +194,17 @@ func (r *restRequest) change(ctx context.Context) (*http.Response, error) {
 	case err != nil:
 		return nil, r.refuse(fmt.Errorf("cannot tell whether the %s %s is this feature's: %w", r.kind.Kind, r.Name, err))
 	}
-	if err := r.refuse(s.checkOwned(ctx, current)); err != nil {
+	isUpdate := (r.Method == http.MethodPut || r.Method == http.MethodPatch) && r.Subresource != "proxy"
+	check := s.checkOwned
+	if isUpdate {
+		check = s.checkMayChange
+	} else if r.Subresource == "eviction" {
+		check = s.admitDelete
+	}
+	if err := r.refuse(check(ctx, current)); err != nil {
 		return nil, err
 	}
-	if r.Method != http.MethodPut && r.Method != http.MethodPatch || r.Subresource == "proxy" {
+	if !isUpdate {
 		return r.sendBody(r.body, false)
 	}
 	if isWholeObject && s.tracker.Created(current.GetUID()) != nil {
@@ -223,7 +229,7 @@ func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.R
 	}
 	after, err := kube.ReadObject(response)
 	if err == nil && r.Subresource == "scale" {
-		after, err = afterPatch(current, map[string]any{"spec": map[string]any{"replicas": kube.Field[int64](after, "spec", "replicas")}})
+		after, err = afterScaling(current, after)
 	}
 	if err != nil {
 		return nil, err
@@ -233,8 +239,7 @@ func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.R
 		return nil, r.refuse(fmt.Errorf("%s: %w", kube.Describe(current), err))
 	}
 	mayDetach := !maps.Equal(current.GetLabels(), after.GetLabels()) || !reflect.DeepEqual(current.GetOwnerReferences(), after.GetOwnerReferences())
-	losesLabels := s.tracker.Created(current.GetUID()) != nil && !labels.SelectorFromSet(s.labels()).Matches(labels.Set(after.GetLabels()))
-	needsLabels := (losesLabels || mayDetach && s.needsLabels(current)) && !r.URL.Query().Has("dryRun")
+	needsLabels := (s.losesLabels(current, after) || mayDetach && s.needsLabels(current)) && !r.URL.Query().Has("dryRun")
 	if response, err = r.sendBody(r.body, false); err == nil && needsLabels {
 		// Add the labels after the client's request, because adding them changes the resource version, which that request may depend on.
 		err = s.addLabels(ctx, current)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -47,6 +48,12 @@ func runApply(ctx context.Context, e *execution, step *scenario.Step, vars expr.
 				}
 			}
 			written.Insert(kube.KeyOf(object))
+			if isSubresource(object.GroupVersionKind()) {
+				if err := applySubresource(ctx, e, client, template.Pos, object); err != nil {
+					return err
+				}
+				continue
+			}
 			e.beforeWrite(template.Pos, object)
 			if err := e.session.apply(ctx, client, object); err != nil {
 				return writeError(template.Pos, object, err)
@@ -56,11 +63,22 @@ func runApply(ctx context.Context, e *execution, step *scenario.Step, vars expr.
 	return nil
 }
 
-// writeError returns a failed assertion if admission denied the write. Any other error is a mistake in the scenario, or a fault of the cluster.
-func writeError(at yamlfile.Pos, object *kube.Object, err error) error {
-	err = at.Errorf("%s: %w", kube.Describe(object), err)
-	if text := err.Error(); strings.Contains(text, "denied the request") || strings.Contains(text, "denied request") {
-		return hook.Failf("%s", text)
+// writeError returns a failed assertion if admission or a disruption budget denied the write. Any other error is a mistake in the scenario, or a fault of the cluster.
+func writeError(at yamlfile.Pos, object *kube.Object, cause error) error {
+	err := at.Errorf("%s: %w", kube.Describe(object), cause)
+	switch text := err.Error(); {
+	case strings.Contains(text, "denied the request"), strings.Contains(text, "denied request"), strings.Contains(text, "disruption budget"):
+		err = hook.Failf("%s", text)
+	case strings.Contains(text, "pod updates may not change fields") && strings.Contains(text, "Resources"):
+		err = fmt.Errorf("%w\nto change the resources of a running pod, patch it with subresource: resize", err)
 	}
-	return err
+	return failedWrite{err, cause}
 }
+
+// failedWrite is the error of a step whose write has failed. A reject step looks at the cause, which has neither the position nor the object's name.
+type failedWrite struct {
+	error
+	cause error
+}
+
+func (f failedWrite) Unwrap() error { return f.error }

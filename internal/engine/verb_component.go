@@ -12,7 +12,7 @@ import (
 
 // runStart starts or restarts a component with the step's settings.
 func runStart(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (err error) {
-	request := startRequest{component: step.Component, kill: step.Kill, wait: step.Waits()}
+	request := startRequest{subject: subjectOf(step), kill: step.Kill, wait: step.Waits()}
 	if request.timeout, err = step.Timeout.Eval(vars, e.options.Profile.Timeouts.Start.Time()); err != nil {
 		return err
 	}
@@ -32,9 +32,9 @@ func runStop(ctx context.Context, e *execution, step *scenario.Step, vars expr.V
 		return err
 	}
 	if !step.Waits() {
-		return e.session.components.stop(ctx, step.Component, step.Kill)
+		return e.session.components.stop(ctx, subjectOf(step), step.Kill)
 	}
-	return e.session.components.stopAndWait(ctx, step.Component, step.Kill, timeout)
+	return e.session.components.stopAndWait(ctx, subjectOf(step), step.Kill, timeout)
 }
 
 // warnAboutComponentStep warns about a start, stop or restart that tests less than it seems to.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -49,8 +48,8 @@ func deleteTargets(ctx context.Context, r resolver, step *scenario.Step, vars ex
 		return nil, err
 	}
 	for _, s := range selections {
-		objects := slices.DeleteFunc(r.selected(s), func(o *kube.Object) bool { return len(s.Differences(o)) > 0 })
-		if err := r.checkTargets(s, objects); err != nil {
+		objects := r.matching(s)
+		if err := r.checkTargets(ctx, s, objects); err != nil {
 			return nil, err
 		}
 		targets = append(targets, objects[:min(limit, len(objects))]...)

@@ -34,7 +34,7 @@ func runExpect(ctx context.Context, e *execution, step *scenario.Step, vars expr
 		}
 	}
 	// Let the controllers act first. Otherwise `count: 0` could be true only because a controller has not created the object yet.
-	if wanted.Count == 0 && slices.ContainsFunc(wanted.Selections, func(s *assertion.Selection) bool { return !s.EverSelected() }) {
+	if wanted.Count.AllowsNone() && slices.ContainsFunc(wanted.Selections, func(s *assertion.Selection) bool { return !s.EverSelected() }) {
 		if err := e.session.Settle(ctx); err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func specOfStep(ctx context.Context, e *execution, step *scenario.Step, vars exp
 		return spec, err
 	}
 	spec.Check, spec.NeedsFreshStatus = step.CheckExpr, step.Verb == scenario.Expect
-	if spec.Count, err = step.Count.Eval(vars, assertion.AnyCount); err != nil {
+	if spec.Count, err = step.Count.Count(vars); err != nil {
 		return spec, fmt.Errorf("count: %w", err)
 	}
 	if err := spec.Subjects.Check(spec.Check, vars); err != nil {
@@ -75,7 +75,7 @@ func specOfStep(ctx context.Context, e *execution, step *scenario.Step, vars exp
 	if spec.SameName, spec.Same = step.Same, e.saved.Objects[step.Same]; step.Same != "" && spec.Same == nil {
 		return spec, fmt.Errorf("the step that saves %q was left out", step.Same)
 	}
-	if step.NeverExists && spec.Count == 0 {
+	if step.NeverExists && spec.Count.IsNone() {
 		err = e.invariants.addNeverExists(ctx, step, spec)
 	}
 	return spec, err
@@ -83,7 +83,7 @@ func specOfStep(ctx context.Context, e *execution, step *scenario.Step, vars exp
 
 // specOfPatterns returns the assertion that each pattern selects at least one object, and that all of them match.
 func specOfPatterns(ctx context.Context, e *execution, patterns []scenario.Object, vars expr.Vars) (spec assertion.Spec, err error) {
-	spec = assertion.Spec{Count: assertion.AnyCount, Vars: vars, Subjects: assertion.Subjects{Saved: e.saved.Kinds}, Secrets: e.options.Secrets}
+	spec = assertion.Spec{Vars: vars, Subjects: assertion.Subjects{Saved: e.saved.Kinds}, Secrets: e.options.Secrets}
 	spec.Selections, err = e.resolver.selections(ctx, patterns, vars)
 	for _, s := range spec.Selections {
 		if !slices.Contains(spec.Subjects.Self, s.Subject()) {

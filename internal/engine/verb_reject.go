@@ -15,9 +15,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
+	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// runReject writes objects, and demands that the API server refuses each with the step's message.
+// runReject applies, patches or deletes objects, and demands that the API server refuses each with the step's message.
 func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) error {
 	client, account, err := e.resolver.clientFor(ctx, step, vars)
 	if err != nil {
@@ -30,10 +31,31 @@ func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr
 	if strings.TrimSpace(message) == "" {
 		return errors.New("message must give some text")
 	}
+	r := rejection{message: message, account: account}
+	switch step.Write {
+	case scenario.Patch:
+		return r.tryPatches(ctx, e, client, step, vars)
+	case scenario.Delete:
+		return r.tryDeletes(ctx, e, client, step, vars)
+	default:
+		return r.tryManifests(ctx, e, client, step, vars)
+	}
+}
+
+// rejection is the refusal that a step expects. account is the user name of the step's ServiceAccount, or empty.
+type rejection struct{ message, account string }
+
+func (r rejection) tryManifests(ctx context.Context, e *execution, client *kube.Client, step *scenario.Step, vars expr.Vars) error {
 	for _, template := range step.Objects {
 		object, err := e.resolver.manifest(template, vars)
 		if err != nil {
 			return err
+		}
+		if isSubresource(object.GroupVersionKind()) {
+			if err := r.judge(kube.Describe(object), template.Pos, object, applySubresource(ctx, e, client, template.Pos, object)); err != nil {
+				return err
+			}
+			continue
 		}
 		// The watches start here, so that a refused watch cannot be mistaken for a refusal of the object.
 		if err := e.session.watches.AddNamespace(ctx, object.GetNamespace(), true); err != nil {
@@ -43,19 +65,59 @@ func runReject(ctx context.Context, e *execution, step *scenario.Step, vars expr
 		if err := e.session.neighbors.Check(ctx, object); err != nil {
 			return err
 		}
-		err = e.session.apply(ctx, client, object)
-		_, isRefusal := errors.AsType[*apierrors.StatusError](err)
-		obstacle := findObstacle(err, message, account)
-		switch {
-		case err == nil:
-			return hook.Failf("the API server accepted %s; want a refusal with %q", kube.Describe(object), message)
-		case !isRefusal:
-			return template.Errorf("%s: %w", kube.Describe(object), err)
-		case obstacle != nil:
-			return template.Errorf("%s was never validated, because %s: %w", kube.Describe(object), obstacle, err)
-		case !givesReason(err.Error(), message, object):
-			return hook.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", kube.Describe(object), message, err)
+		if err = e.session.apply(ctx, client, object); err != nil {
+			err = writeError(template.Pos, object, err)
 		}
+		if err := r.judge(kube.Describe(object), template.Pos, object, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r rejection) tryPatches(ctx context.Context, e *execution, client *kube.Client, step *scenario.Step, vars expr.Vars) error {
+	targets, err := patchTargets(ctx, e, step, vars)
+	for i := 0; err == nil && i < len(targets); i++ {
+		t := targets[i]
+		err = r.judge("the patch of "+kube.Describe(t.object), t.at, t.object, patchAll(ctx, e, client, []patchTarget{t}))
+	}
+	return err
+}
+
+func (r rejection) tryDeletes(ctx context.Context, e *execution, client *kube.Client, step *scenario.Step, vars expr.Vars) error {
+	targets, err := deleteTargets(ctx, e.resolver, step, vars)
+	if err != nil {
+		return err
+	}
+	for _, object := range targets {
+		// The delete must be as safe as any other, because the API server may accept it.
+		if err := e.session.admitDelete(ctx, object); err != nil {
+			return err
+		}
+		if err = client.Delete(ctx, object); err != nil {
+			err = writeError(step.Pos, object, err)
+		}
+		if err := r.judge("the deletion of "+kube.Describe(object), step.Pos, object, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge returns nil if the result of a write is the expected refusal. what names the write in messages.
+func (r rejection) judge(what string, at yamlfile.Pos, object *kube.Object, result error) error {
+	if result == nil {
+		return hook.Failf("the API server accepted %s; want a refusal with %q", what, r.message)
+	}
+	write, _ := errors.AsType[failedWrite](result)
+	_, isRefusal := errors.AsType[*apierrors.StatusError](write.cause)
+	switch obstacle := findObstacle(write.cause, r.message, r.account); {
+	case !isRefusal:
+		return result
+	case obstacle != nil:
+		return at.Errorf("%s was never validated, because %s: %w", what, obstacle, write.cause)
+	case !givesReason(write.cause.Error(), r.message, object):
+		return hook.Failf("%s was refused for another reason\n  want: %s\n  got:  %v", what, r.message, write.cause)
 	}
 	return nil
 }

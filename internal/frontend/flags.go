@@ -50,7 +50,7 @@ func bindFlags(o *run.Options) *pflag.FlagSet {
 
 	list(&o.Faults, "fault", "inject the fault `COMPONENT/NAME` into a fake controller")
 	boolean(&o.FaultMatrix, "faults", "check that each scenario fails under each fault in its catches list")
-	text(&o.Crash, "crash", "rerun each scenario once for each API write of this `component`, and crash the component just after that write")
+	text(&o.Crash, "crash", "rerun each scenario once for each API write of this `component` or NAME/DEPLOYMENT, and crash it just after that write")
 	set.Var(parsed[crash.Point]{&o.CrashAt, crash.ParsePoint}, "crash-at", "with --crash, try only this crash `point`, copied from the output of a failure")
 	text(&o.Explore, "explore", "test this `component` with random action sequences, and save failing ones as scenarios")
 	set.DurationVar(&o.Budget, "budget", o.Budget, "start no new crash test or random action sequence after this much `time`")

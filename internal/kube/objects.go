@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -47,11 +49,7 @@ func WithGracePeriod(parent context.Context) (context.Context, context.CancelFun
 
 // Merge patches an object as kubectl patch does: with a strategic merge patch for a built-in kind, and a JSON merge patch otherwise.
 func (c *Client) Merge(ctx context.Context, object *Object, change map[string]any, subresource ...string) (*Object, error) {
-	data, err := json.Marshal(change)
-	if err != nil {
-		return nil, err
-	}
-	return c.patch(ctx, object, data, subresource...)
+	return c.Patch(ctx, object, Patch{Fields: change, Subresource: path.Join(subresource...)})
 }
 
 // Reapply updates an object as kubectl apply does. It removes the fields that the last manifest had and the new one lacks.
@@ -67,7 +65,11 @@ func (c *Client) Reapply(ctx context.Context, last, wanted, current *Object) (*O
 	if err != nil {
 		return nil, err
 	}
-	return c.patch(ctx, current, data)
+	var change map[string]any
+	if err := utiljson.Unmarshal(data, &change); err != nil {
+		return nil, err
+	}
+	return c.Merge(ctx, current, change)
 }
 
 func threeWayPatch(kind Kind, last, wanted, current []byte) ([]byte, error) {
@@ -82,17 +84,12 @@ func threeWayPatch(kind Kind, last, wanted, current []byte) ([]byte, error) {
 	return strategicpatch.CreateThreeWayMergePatch(last, wanted, current, keys, true)
 }
 
-func (c *Client) patch(ctx context.Context, object *Object, data []byte, subresource ...string) (*Object, error) {
-	resource, err := c.ResourceOf(object)
-	if err != nil {
-		return nil, err
-	}
-	patchType := types.MergePatchType
+// mergeTypeOf returns the type of patch that kubectl uses by default.
+func mergeTypeOf(object *Object) types.PatchType {
 	if scheme.Scheme.Recognizes(object.GroupVersionKind()) {
-		patchType = types.StrategicMergePatchType
+		return types.StrategicMergePatchType
 	}
-	options := metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}
-	return resource.Patch(ctx, object.GetName(), patchType, data, options, subresource...)
+	return types.MergePatchType
 }
 
 // Delete deletes an object and, in the background, its dependents. It returns nil if the object is already gone or was replaced.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -106,7 +107,10 @@ func shouldRetry(request *http.Request, response *http.Response, err error) bool
 		return neverSent(err) || isLostConnection(err) && isRepeatable(request)
 	}
 	switch response.StatusCode {
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+	case http.StatusTooManyRequests:
+		// A 429 is also how a disruption budget denies an eviction. That answer is final unless it says when to try again.
+		return path.Base(request.URL.Path) != "eviction" || response.Header.Get("Retry-After") != ""
+	case http.StatusServiceUnavailable:
 		return true
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return isRepeatable(request)

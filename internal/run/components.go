@@ -117,6 +117,9 @@ func readReal(o Options, components component.Set, settings profile.Profile) (re
 			return r, fmt.Errorf("--real=%s: want all, NAME, NAME@VERSION or NAME=PATH, once for each component", value)
 		}
 		own := settings.Components[name]
+		if hasVersion && version != own.Version {
+			own.Replace = ""
+		}
 		if hasVersion {
 			own.Version, own.Binary, own.Source = version, "", ""
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -94,7 +95,7 @@ func (c *crashSearch) pointsOf(ctx context.Context, opened cluster.Cluster, run 
 		c.add(report.Scenario{Name: run.FullName(), Description: run.Description, Status: report.Skipped, Reason: "the budget had no time for it"})
 		return nil
 	}
-	tap := &crash.Tap{Component: c.Options.Crash}
+	tap := crash.NewTap(c.Options.Crash, crash.Point{})
 	result := c.play(ctx, opened, run, tap)
 	c.add(result)
 	if result.Status == report.Failed {
@@ -107,7 +108,7 @@ func (c *crashSearch) pointsOf(ctx context.Context, opened cluster.Cluster, run 
 }
 
 func (c *crashSearch) try(ctx context.Context, opened cluster.Cluster, trial crashTrial) {
-	tap := &crash.Tap{Component: c.Options.Crash, At: trial.point}
+	tap := crash.NewTap(c.Options.Crash, trial.point)
 	result := c.play(ctx, opened, trial.run, tap)
 	if ctx.Err() != nil {
 		return
@@ -149,9 +150,12 @@ func (c *crashSearch) play(ctx context.Context, opened cluster.Cluster, run scen
 }
 
 // crashable returns the runs that need the component named by --crash.
-func crashable(runs []scenario.Run, o Options) ([]scenario.Run, error) {
-	runs = slices.DeleteFunc(runs, func(run scenario.Run) bool { return !slices.Contains(run.Needs, o.Crash) })
-	switch {
+func crashable(runs []scenario.Run, o Options, known scenario.Vocabulary) ([]scenario.Run, error) {
+	name, _, _ := strings.Cut(o.Crash, "/")
+	runs = slices.DeleteFunc(runs, func(run scenario.Run) bool { return !slices.Contains(run.Needs, name) })
+	switch err := known.CheckController(o.Crash); {
+	case len(runs) > 0 && err != nil:
+		return nil, fmt.Errorf("--crash: %w", err)
 	case len(runs) == 0:
 		return nil, fmt.Errorf("--crash=%s: no selected scenario needs it", o.Crash)
 	case o.hasCrashPoint() && len(runs) > 1:

@@ -76,7 +76,7 @@ type Options struct {
 	Faults []string
 	// FaultMatrix runs each scenario under each fault that it claims to catch.
 	FaultMatrix bool
-	// Crash names a component. Each scenario is rerun once for each API write of the component, which is crashed just after that write.
+	// Crash names a component, or one controller as NAME/DEPLOYMENT. Each scenario is rerun once for each API write of the component, which is crashed just after that write.
 	Crash string
 	// CrashAt, if not zero, is the only crash point that Crash tries.
 	CrashAt crash.Point

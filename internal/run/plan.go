@@ -51,7 +51,7 @@ func planScenarios(setup *Setup) (_ *Plan, err error) {
 			len(p.loaded.runs), path.Join(o.Selection.Parent, p.loaded.runs[0].FullName()), o.ListAdvice())
 	}
 	if o.Crash != "" {
-		if p.runs, err = crashable(p.runs, o); err != nil {
+		if p.runs, err = crashable(p.runs, o, p.Vocabulary()); err != nil {
 			return nil, err
 		}
 	}

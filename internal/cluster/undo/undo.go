@@ -1,5 +1,5 @@
-// Package undo changes objects that a run did not create. The same write stores the old values
-// in an annotation, so that a later sweep can restore them.
+// Package undo changes objects that a run did not create. It first stores the old values on the cluster, so that a later sweep can restore them.
+// Nodes and Deployments have them in an annotation. Any other object, and one that is deleted, has a Record.
 package undo
 
 import (
@@ -29,7 +29,7 @@ const ChangedByLabel = "seatrial.test/changed-by"
 
 const recordAnnotation = "seatrial.test/restore"
 
-// Kinds lists the kinds whose objects a run may change.
+// Kinds lists the kinds whose objects have their old values in an annotation.
 var Kinds = []kube.Kind{kube.Node, kube.Deployment}
 
 // record says how to restore an object. Taints are kept out of the patch, because a merge patch
@@ -59,6 +59,22 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 		}
 		return before, after, addRecord(before, after, run)
 	})
+}
+
+// Announce stores how to undo a change to a Node or a Deployment that the caller is about to make.
+func Announce(ctx context.Context, client *kube.Client, run string, before, after *kube.Object) error {
+	if err := Unrestored(before); err != nil && before.GetLabels()[ChangedByLabel] != run {
+		return err
+	}
+	before, after = content(before), content(after)
+	after.Object["status"] = before.Object["status"]
+	if err := addRecord(before, after, run); err != nil {
+		return err
+	}
+	_, err := client.Merge(ctx, before, map[string]any{"metadata": map[string]any{
+		"labels": map[string]any{ChangedByLabel: run}, "annotations": map[string]any{recordAnnotation: after.GetAnnotations()[recordAnnotation]},
+	}})
+	return err
 }
 
 // IsCopy reports whether an object's restore annotation was copied from another object. Such an object must not be restored.

@@ -90,16 +90,24 @@ func Tool(ctx context.Context, program, pkg string) (string, error) {
 
 // Output runs a command with process.Run, so that it cannot outlive the run. Its error has the end of the command's output.
 func Output(command *exec.Cmd) ([]byte, error) {
-	const shown = 2000
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
 	err := process.Run(command)
 	out := stdout.Bytes()
 	if err != nil {
 		output := strings.TrimSpace(stderr.String() + string(out))
-		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, output[max(len(output)-shown, 0):])
+		return out, fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, lastLines(output))
 	}
 	return out, nil
+}
+
+// lastLines returns about 2000 bytes from the end of a command's output. It never cuts a line.
+func lastLines(output string) string {
+	const shown = 2000
+	if cut := strings.LastIndex(output[:max(len(output)-shown, 0)], "\n"); cut >= 0 {
+		return "..." + output[cut:]
+	}
+	return output
 }
 
 // completeMarker is the file that Ensure writes into an entry last.

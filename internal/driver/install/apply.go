@@ -66,3 +66,18 @@ func apply(ctx context.Context, client *kube.Client, namespace string, object *k
 	_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "seatrial", Force: true})
 	return err
 }
+
+// RemoveJobs deletes the Jobs among some manifests, so that they run again when the manifests are applied. Helm does the same with its hooks.
+// Another release could not be applied otherwise, because a Job's template is immutable.
+func RemoveJobs(ctx context.Context, client *kube.Client, namespace string, objects []*kube.Object) error {
+	return client.Remove(ctx, jobsAmong(objects, namespace)...)
+}
+
+func jobsAmong(objects []*kube.Object, namespace string) (jobs []*kube.Object) {
+	for _, object := range objects {
+		if object.GroupVersionKind() == kube.Job {
+			jobs = append(jobs, kube.NewObject(kube.Job, cmp.Or(object.GetNamespace(), namespace), object.GetName()))
+		}
+	}
+	return jobs
+}

@@ -2,9 +2,11 @@ package install
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -48,4 +50,16 @@ func Containers(pod *corev1.PodSpec) (all []*corev1.Container) {
 		}
 	}
 	return all
+}
+
+// DeploymentNameOf returns the name of the Deployment that a pod belongs to, or "".
+func DeploymentNameOf(pod metav1.Object) string {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || owner.Kind != "ReplicaSet" {
+		return ""
+	}
+	if name, found := strings.CutSuffix(owner.Name, "-"+pod.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); found {
+		return name
+	}
+	return ""
 }

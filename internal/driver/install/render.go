@@ -96,10 +96,10 @@ func adaptDeployment(objects []*kube.Object, c *component.Component, index int, 
 	}
 	err = EditDeployment(object, func(deployment *appsv1.Deployment) error {
 		deployment.Namespace = controller.Namespace
-		if index == 0 && release.Image != "" {
+		if image := c.ImageOf(index, release); image != "" {
 			// IfNotPresent lets a node use an image that was loaded into it, instead of pulling the image.
 			container := MainContainer(&deployment.Spec.Template)
-			container.Image, container.ImagePullPolicy = release.TaggedImage(), corev1.PullIfNotPresent
+			container.Image, container.ImagePullPolicy = image, corev1.PullIfNotPresent
 		}
 		config, err := Configure(c, index, &deployment.Spec.Template, settings, readConfigMap)
 		if config != nil {

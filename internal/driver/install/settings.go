@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,14 @@ func Configure(c *component.Component, index int, template *corev1.PodTemplateSp
 	copied := kube.NewObject(kube.ConfigMap, controller.Namespace, file.source.Name)
 	copied.Object["data"] = profile.Merge(kube.Field[map[string]any](file.configMap, "data"), map[string]any{file.key: string(text)})
 	return copied, nil
+}
+
+var hashOfCopy = regexp.MustCompile(`^-[0-9a-f]{8}$`)
+
+// IsCopyOf reports whether a ConfigMap's name is one that Configure gives to a copy of another.
+func IsCopyOf(name, original string) bool {
+	suffix, found := strings.CutPrefix(name, original)
+	return found && hashOfCopy.MatchString(suffix)
 }
 
 // ReadConfig returns the configuration file that a controller's pod template mounts.

@@ -11,15 +11,14 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
-
-// AnyCount is the count of a step that gives none. Each pattern must then select at least one object, and all of them must match.
-const AnyCount = -1
 
 // Spec is what an expect or a hold demands.
 type Spec struct {
 	Selections []*Selection
-	Count      int
+	// Without a Count, each pattern must select at least one object, and all of them must match.
+	Count scenario.Count
 	// Check may be nil. It is evaluated with Vars, and Subjects says which kinds it reads.
 	Check    *expr.Expr
 	Vars     expr.Vars
@@ -162,11 +161,11 @@ func (a *Assertion) isSame() bool {
 	return a.Same == nil || a.sameSelected == len(a.same) && a.sameSelected == len(a.selected)
 }
 
-func (t *tally) holds(count int) bool {
-	if count == AnyCount {
+func (t *tally) holds(count scenario.Count) bool {
+	if !count.Given {
 		return t.matching > 0 && t.matching == len(t.results)
 	}
-	return t.matching == count && t.undecided == 0
+	return t.matching >= count.Min && t.matching+t.undecided <= count.Max
 }
 
 // Selected returns the selected objects, sorted by name.

@@ -45,15 +45,15 @@ func (a *Assertion) Blame(object *kube.Object) string {
 
 // isCulprit reports whether an object is a cause of the failure. Those are the matching objects if too many match, and otherwise the mismatching ones.
 func (a *Assertion) isCulprit(t *tally, r result) bool {
-	return r.matches() == (a.Count != AnyCount && t.matching > a.Count)
+	return r.matches() == (a.Count.Given && t.matching > a.Count.Max)
 }
 
 func (a *Assertion) describe(t *tally) (lines []string, shown []*kube.Object) {
 	if len(t.results) == 0 {
 		return []string{"  " + t.DescribeNone()}, nil
 	}
-	if a.Count != AnyCount {
-		lines = append(lines, fmt.Sprintf("  %s: want %d to match, got %d of %d", t.Selection, a.Count, t.matching, len(t.results)))
+	if a.Count.Given {
+		lines = append(lines, fmt.Sprintf("  %s: want %s to match, got %d of %d", t.Selection, a.Count, t.matching, len(t.results)))
 	}
 	results := slices.DeleteFunc(slices.Collect(maps.Values(t.results)), func(r result) bool { return !a.isCulprit(t, r) })
 	slices.SortFunc(results, func(a, b result) int { return kube.ByName(a.object, b.object) })

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
@@ -96,7 +98,7 @@ func (c *Collector) Explain(ctx context.Context, cause error) string {
 	return text + "\nevidence: " + filepath.Join(c.Artifacts, c.folder())
 }
 
-// gather reads the scenario's objects of all kinds that it wrote or watched, and its pods, events and Secrets.
+// gather reads the scenario's objects of every kind in its namespaces, and those of the kinds that it wrote or watched elsewhere.
 func (c *Collector) gather(ctx context.Context) (objects map[kube.Kind][]*kube.Object, errs []error) {
 	scopes := sets.New(c.Watches.Scopes()...)
 	for _, namespace := range c.Watches.Namespaces() {
@@ -110,16 +112,25 @@ func (c *Collector) gather(ctx context.Context) (objects map[kube.Kind][]*kube.O
 		scopes.Insert(kube.Scope{Kind: object.GroupVersionKind(), Namespace: object.GetNamespace()})
 	}
 	objects = map[kube.Kind][]*kube.Object{}
-	for scope := range scopes {
-		found, err := c.Source.Client().List(ctx, scope)
+	// One object can be served in several versions and groups. It is kept once, in the one that the scenario uses.
+	gathered := sets.New[types.UID]()
+	add := func(found []*kube.Object, err error) {
 		errs = append(errs, err)
 		for _, object := range found {
 			errs = append(errs, c.Ownership.Resolve(ctx, object))
-			if c.Ownership.Owns(object) {
+			if kind := object.GroupVersionKind(); c.Ownership.Owns(object) && (scopes.Has(kube.ScopeOf(object).WithoutName()) || !gathered.Has(object.GetUID())) {
 				c.Secrets.AddObject(object.Object)
-				objects[scope.Kind] = append(objects[scope.Kind], object)
+				objects[kind] = append(objects[kind], object)
+				gathered.Insert(object.GetUID())
 			}
 		}
+	}
+	for scope := range scopes {
+		add(c.Source.Client().List(ctx, scope))
+	}
+	for _, namespace := range c.Watches.Namespaces() {
+		found, err := c.Source.Client().Inventory(ctx, namespace, "")
+		add(slices.DeleteFunc(found, func(o *kube.Object) bool { return scopes.Has(kube.ScopeOf(o).WithoutName()) }), err)
 	}
 	return objects, errs
 }

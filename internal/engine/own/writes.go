@@ -17,6 +17,13 @@ func (t *Tracker) MarkGiven(object *kube.Object) {
 	t.given.Insert(kube.KeyOf(object))
 }
 
+// IsGiven reports whether MarkGiven was called for an object.
+func (t *Tracker) IsGiven(object *kube.Object) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.given.Has(kube.KeyOf(object))
+}
+
 // BeforeCreate must be called before an object is created, because the request may succeed although its response is lost.
 func (t *Tracker) BeforeCreate(manifest *kube.Object) {
 	t.mu.Lock()

@@ -58,8 +58,13 @@ type Checker struct {
 	negatives  *negatives
 	references *references
 	reactions  *reactions
-	// mustHaveExisted are the patterns with `count: 0`, which prove nothing if they never select an object.
-	mustHaveExisted []*assertion.Selection
+	// mustHaveExisted are the patterns whose count has only an upper bound. They prove nothing if they never select an object.
+	mustHaveExisted []upperBound
+}
+
+type upperBound struct {
+	*assertion.Selection
+	count scenario.Count
 }
 
 // NewChecker returns the checker of one run of a scenario.
@@ -98,11 +103,11 @@ func (c *Checker) AddAssertion(step *scenario.Step, spec assertion.Spec) error {
 		}
 	}
 	warnAboutEmptyChecks(step, spec, c.config.Warn)
-	c.negatives.addCheck(step.Pos, spec.Check, spec.Subjects, spec.Vars, spec.Count == 0, step.NeverExists)
+	c.negatives.addCheck(step.Pos, spec.Check, spec.Subjects, spec.Vars, spec.Count.AllowsNone(), step.NeverExists)
 	for _, s := range spec.Selections {
-		c.negatives.addPattern(s, spec.Count == 0, step.NeverExists && spec.Count == 0)
-		if spec.Count == 0 && !step.NeverExists {
-			c.mustHaveExisted = append(c.mustHaveExisted, s)
+		c.negatives.addPattern(s, spec.Count.AllowsNone(), step.NeverExists && spec.Count.IsNone())
+		if spec.Count.AllowsNone() && (!step.NeverExists || !spec.Count.IsNone()) {
+			c.mustHaveExisted = append(c.mustHaveExisted, upperBound{s, spec.Count})
 		}
 	}
 	return nil
@@ -111,7 +116,7 @@ func (c *Checker) AddAssertion(step *scenario.Step, spec assertion.Spec) error {
 // AddAbort is called with each pattern that ends an expect if it matches.
 func (c *Checker) AddAbort(s *assertion.Selection) error {
 	c.negatives.addPattern(s, true, false)
-	return checkConditionPatterns(s, 0)
+	return checkConditionPatterns(s, scenario.Exactly(0))
 }
 
 // AddOptional is called with a pattern that may select nothing on this cluster. Only a likely typo in it is an error.
@@ -143,8 +148,12 @@ func (c *Checker) Check(ctx context.Context, s *scenario.Scenario, vars expr.Var
 		return err
 	}
 	for _, s := range c.mustHaveExisted {
-		if !s.EverSelected() {
+		switch {
+		case s.EverSelected():
+		case s.count.IsNone():
 			return s.Errorf("count: 0 proved nothing, because there never was a %s; if that is meant, add neverExists: true", s)
+		default:
+			return s.Errorf("a count of %s proved nothing, because there never was a %s; if that is meant, write count: 0 and neverExists: true", s.count, s)
 		}
 	}
 	return nil

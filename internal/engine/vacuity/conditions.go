@@ -7,6 +7,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 const conditionTypePath = "status.conditions[].type"
@@ -29,7 +30,7 @@ func hasTypeAlone(condition map[string]any) bool {
 // checkConditionPatterns returns an error if a condition in a pattern has a status and no type, because a condition of any type could match it.
 // It allows such a condition with count: 0, as in "no condition is False", or if a reason or a message identifies it.
 // Neither exception applies if another condition has only a type, because a stray YAML dash has then split one condition in two.
-func checkConditionPatterns(s *assertion.Selection, count int) error {
+func checkConditionPatterns(s *assertion.Selection, count scenario.Count) error {
 	conditions := conditionsOf(s.Fields)
 	isSplit := slices.ContainsFunc(conditions, hasTypeAlone)
 	for _, condition := range conditions {
@@ -39,7 +40,7 @@ func checkConditionPatterns(s *assertion.Selection, count int) error {
 		if isSplit {
 			return s.Errorf("one condition has a type and no status, and another has a status and no type; remove the dash that splits them")
 		}
-		if count != 0 && condition["reason"] == nil && condition["message"] == nil {
+		if !count.IsNone() && condition["reason"] == nil && condition["message"] == nil {
 			return s.Errorf("a condition has a status and no type, so any condition that is %v matches it; give its type", condition["status"])
 		}
 	}
@@ -48,7 +49,7 @@ func checkConditionPatterns(s *assertion.Selection, count int) error {
 
 // warnAboutFalseConditions warns if an assertion asked only for the type of a condition, and matched one that is not True.
 func warnAboutFalseConditions(a assertion.Spec, selected []*kube.Object, warn Warn) {
-	if a.Count == 0 {
+	if a.Count.IsNone() {
 		return
 	}
 	inCheck, matcher := typesAloneIn(a), assertion.New(a)

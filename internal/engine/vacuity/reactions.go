@@ -92,7 +92,7 @@ func (r *reactions) review(step *scenario.Step, spec assertion.Spec, selected []
 	if r.action == nil {
 		return
 	}
-	asksForState := spec.Check != nil || spec.Count == 0 || slices.ContainsFunc(spec.Selections, func(s *assertion.Selection) bool { return len(s.Fields) > 0 })
+	asksForState := spec.Check != nil || spec.Count.AllowsNone() || slices.ContainsFunc(spec.Selections, func(s *assertion.Selection) bool { return len(s.Fields) > 0 })
 	asksForStatus := slices.ContainsFunc(spec.Selections, func(s *assertion.Selection) bool { return s.Fields["status"] != nil })
 	r.mu.Lock()
 	heldUntouched := r.holdsUntouched(spec)

@@ -72,19 +72,20 @@ func (o *writtenWords) addStep(step *scenario.Step) {
 	if err != nil {
 		return
 	}
-	count, err := step.Count.Eval(vars, assertion.AnyCount)
+	count, err := step.Count.Count(vars)
 	if err != nil || step.Verb == scenario.Logs {
 		return
 	}
-	if step.CheckExpr != nil && count != 0 {
+	if step.CheckExpr != nil && !count.AllowsNone() {
 		o.inChecks = append(o.inChecks, step.CheckExpr.Quoted()...)
 	}
 	for _, object := range step.Objects {
 		// Render only the first iteration of a repeat, because the names in the other iterations differ only in a number.
 		body, _ := o.scenario.Render(object, vars.With("index", int64(0)))
-		if count == 0 {
-			pattern := &kube.Object{Object: body}
+		if pattern := (&kube.Object{Object: body}); count.IsNone() {
 			o.absent = append(o.absent, pattern.GetKind()+" "+pattern.GetName())
+		}
+		if count.AllowsNone() {
 			continue
 		}
 		for _, word := range match.WordsOf(body) {

@@ -3,9 +3,11 @@ package crash
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -55,7 +57,8 @@ var ignoredResources = []string{"events", "leases", "tokenreviews", "subjectacce
 
 // Tap records a component's writes during one run of a scenario.
 type Tap struct {
-	Component string
+	// Deployment is empty unless only one of the component's controllers is meant.
+	Component, Deployment string
 	// At is the point at which the controller fails. It is zero in a run that only records the writes.
 	At Point
 
@@ -64,6 +67,13 @@ type Tap struct {
 	closed bool
 	// hit is the name of the object that was written at the Point.
 	hit *string
+}
+
+// NewTap returns the tap of a component, or of one controller as NAME/DEPLOYMENT.
+func NewTap(name string, at Point) *Tap {
+	tap := &Tap{At: at}
+	tap.Component, tap.Deployment, _ = strings.Cut(name, "/")
+	return tap
 }
 
 // Wrote records a successful write, and returns what must happen to the controller. A nil Tap records nothing.
@@ -125,7 +135,7 @@ func (t *Tap) Hit() (_ string, reached bool) {
 		write += " (" + *t.hit + ")"
 	}
 	if t.At.LosesAnswer {
-		return fmt.Sprintf("%s got no answer to %s", t.Component, write), true
+		return fmt.Sprintf("%s got no answer to %s", path.Join(t.Component, t.Deployment), write), true
 	}
-	return fmt.Sprintf("%s was killed just after %s", t.Component, write), true
+	return fmt.Sprintf("%s was killed just after %s", path.Join(t.Component, t.Deployment), write), true
 }

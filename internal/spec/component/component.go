@@ -3,11 +3,13 @@ package component
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -40,6 +42,7 @@ func (c *Component) Clashes(other *Component) bool {
 type Program struct {
 	Binary, Source           string
 	Module, Version, Package string
+	Replace                  profile.Replacements
 }
 
 // Available reports whether the program exists or can be built.
@@ -54,6 +57,9 @@ func (c *Component) Program(index int, release profile.Release) Program {
 		Binary: controller.Binary, Source: controller.Source,
 		Module: cmp.Or(controller.Module, c.Install.Module), Version: release.Version, Package: controller.Package,
 	}
+	if program.Module == cmp.Or(c.Controllers[0].Module, c.Install.Module) {
+		program.Replace = c.replacementsOf(release)
+	}
 	switch {
 	case index == 0:
 		program.Binary, program.Source = release.Binary, release.Source
@@ -62,6 +68,43 @@ func (c *Component) Program(index int, release profile.Release) Program {
 		program.Source = release.Source
 	}
 	return program
+}
+
+// replacementsOf returns a release's own replacements, or else those that the file gives to the same version.
+// So --real=NAME@VERSION can build any version that the file lists.
+func (c *Component) replacementsOf(release profile.Release) profile.Replacements {
+	known := []profile.Release{release, {Version: c.Version, Replace: c.Replace}}
+	for _, name := range slices.Sorted(maps.Keys(c.Releases)) {
+		known = append(known, c.Releases[name])
+	}
+	return lists.Find(known, func(r profile.Release) bool { return r.Version == release.Version && r.Replace != "" }).Replace
+}
+
+// ImageOf returns the image of the controller with this index in a release, or "" if it keeps the one in the manifests.
+func (c *Component) ImageOf(index int, release profile.Release) string {
+	if index > 0 {
+		release = profile.Release{Image: c.Controllers[index].Image, Version: cmp.Or(release.Version, c.Profile.Version)}
+	}
+	return release.TaggedImage()
+}
+
+// ControllerNames returns the names by which steps can refer to the controllers. They are those of the file, even if a profile renames a Deployment.
+func (c *Component) ControllerNames() []string {
+	names := lists.Map(c.Controllers, func(controller Controller) string { return controller.Deployment })
+	if declared := c.document.Get("controllers").List(); len(declared) > 0 {
+		names[0] = declared[0].Get("deployment").Text()
+	}
+	return names
+}
+
+// ControllersNamed returns the index of the controller with this name, or those of all controllers if the name is empty.
+func (c *Component) ControllersNamed(name string) (indexes []int) {
+	for index, known := range c.ControllerNames() {
+		if name == "" || name == known {
+			indexes = append(indexes, index)
+		}
+	}
+	return indexes
 }
 
 // CanRun reports whether each controller has a program in the release.

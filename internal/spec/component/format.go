@@ -13,6 +13,7 @@ type File struct {
 	Image     string `json:"image,omitempty" jsonschema_description:"The image of its first controller. Without one, the manifests' own image is used."`
 	Namespace string `json:"namespace,omitempty" jsonschema_description:"Where its controllers run."`
 
+	Replace        profile.Replacements       `json:"replace,omitempty" jsonschema_description:"Versions of other modules to build this version with, by the module's path. It is for a module that go.mod replaces with a folder."`
 	Releases       map[string]profile.Release `json:"releases,omitempty" jsonschema_description:"Other versions, which a step names in with.release."`
 	Install        profile.Source             `json:"install,omitzero"`
 	ExtraManifests []ExtraManifest            `json:"extraManifests,omitempty" jsonschema_description:"Objects that are installed with those of install, and also when the component is a fake."`
@@ -47,6 +48,7 @@ type File struct {
 type Controller struct {
 	Deployment string `json:"deployment" jsonschema_description:"The name of its Deployment."`
 	Namespace  string `json:"namespace,omitempty" jsonschema_description:"The Deployment's namespace, if that is not the component's."`
+	Image      string `json:"image,omitempty" jsonschema_description:"The image of a controller other than the first. Without a tag, the release's version is the tag."`
 	Package    string `json:"package,omitempty" jsonschema_description:"The Go package of its program: an import path, or with source a folder such as ./cmd."`
 	Module     string `json:"module,omitempty" jsonschema_description:"The Go module that holds the package, if that is not install.module."`
 	Source     string `json:"source,omitempty" jsonschema_description:"A folder of Go source, which each run builds."`

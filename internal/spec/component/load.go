@@ -49,7 +49,7 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 		}
 	}
 	c.Profile = profile.Component{
-		Release:   profile.Release{Version: c.Version, Image: c.Image},
+		Release:   profile.Release{Version: c.Version, Image: c.Image, Replace: c.Replace},
 		Namespace: cmp.Or(c.Namespace, metav1.NamespaceDefault), Install: c.Install, Releases: c.Releases,
 	}
 	if len(c.Controllers) > 0 {
@@ -80,6 +80,8 @@ func (c *Component) checkControllers() error {
 			return node.Errorf("a controller needs the name of its deployment")
 		case seen[controller.Deployment]:
 			return node.Errorf("two controllers have the deployment %s", controller.Deployment)
+		case i == 0 && controller.Image != "":
+			return node.Get("image").Errorf("the image of the first controller goes at the top of the file, where a profile can replace it")
 		case controller.Binary != "" && controller.Source+controller.Package != "":
 			return node.Get("binary").Errorf("a program comes from binary, or is built from source or package; give one of them")
 		case fromModule && (module == "" || !strings.HasPrefix(controller.Package+"/", module+"/")):

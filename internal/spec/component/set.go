@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -110,8 +111,9 @@ func (c *Component) resolve(p profile.Profile) (_ *Component, err error) {
 	return &resolved, nil
 }
 
-// CheckSettings checks the names and types of the settings that a file gives to a component.
+// CheckSettings checks the names and types of the settings that a file gives to a component, or to one controller as NAME/DEPLOYMENT.
 func (s Set) CheckSettings(name string, given *yamlfile.Node, rules yamlfile.Rules) error {
+	name, deployment, _ := strings.Cut(name, "/")
 	c, err := s.Find(name)
 	if err != nil {
 		return given.Errorf("%w", err)
@@ -120,6 +122,9 @@ func (s Set) CheckSettings(name string, given *yamlfile.Node, rules yamlfile.Rul
 		setting, ok := c.Settings[field.Key]
 		if !ok {
 			return field.Errorf("%s has no setting %q; %s", c.Name, field.Key, yamlfile.Suggest(field.Key, slices.Sorted(maps.Keys(c.Settings))))
+		}
+		if index := c.controllerOf(setting); deployment != "" && c.ControllerNames()[index] != deployment {
+			return field.Errorf("the setting %s is for %s/%s, which this step does not start", field.Key, c.Name, c.ControllerNames()[index])
 		}
 		if _, err := field.Value.Value(reflect.TypeOf(setting.Default), rules); err != nil {
 			return err

@@ -160,9 +160,7 @@ func (c *Component) controllerOf(setting Setting) int {
 	if setting.Deployment == "" && len(c.Controllers) > 0 {
 		return 0
 	}
-	return slices.IndexFunc(c.document.Get("controllers").List(), func(node *yamlfile.Node) bool {
-		return node.Get("deployment").Text() == setting.Deployment
-	})
+	return slices.Index(c.ControllerNames(), setting.Deployment)
 }
 
 // configKeys splits a dotted path. The path "." has no keys.

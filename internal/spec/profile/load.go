@@ -171,7 +171,11 @@ func (c Component) without(overlay Component) Component {
 }
 
 // withoutProgram drops both binary and source if the overlay gives either, because an old binary would take precedence over a new source.
+// It drops the replacements if the overlay gives its own or another version, because they belong to one version.
 func (r Release) withoutProgram(overlay Release) Release {
+	if overlay.Replace != "" || overlay.Version != "" && overlay.Version != r.Version {
+		r.Replace = ""
+	}
 	if overlay.Binary != "" || overlay.Source != "" {
 		r.Binary, r.Source = "", ""
 	}

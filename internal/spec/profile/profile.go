@@ -71,10 +71,11 @@ type Component struct {
 
 // Release is one version of a component.
 type Release struct {
-	Version string `json:"version,omitempty"`
-	Image   string `json:"image,omitempty" jsonschema_description:"Without a tag, the version is the tag."`
-	Binary  string `json:"binary,omitempty" jsonschema_description:"The program that --real runs."`
-	Source  string `json:"source,omitempty" jsonschema_description:"A folder of Go source that --real builds, and that replaces the module."`
+	Version string       `json:"version,omitempty"`
+	Image   string       `json:"image,omitempty" jsonschema_description:"Without a tag, the version is the tag."`
+	Binary  string       `json:"binary,omitempty" jsonschema_description:"The program that --real runs."`
+	Source  string       `json:"source,omitempty" jsonschema_description:"A folder of Go source that --real builds, and that replaces the module."`
+	Replace Replacements `json:"replace,omitempty" jsonschema_description:"Versions of other modules to build this version with, by the module's path."`
 }
 
 // Source is where a component's manifests come from. Paths are relative to the file that gives them.

@@ -67,15 +67,15 @@ type StepFormat struct {
 	When string `json:"when,omitempty" jsonschema_description:"CEL. The step is left out where it is false."`
 
 	Apply    Objects     `json:"apply,omitempty" jsonschema_description:"Create objects, or update those that this scenario created. A name may be that of a folder or a kustomization."`
-	Reject   Objects     `json:"reject,omitempty" jsonschema_description:"The API server must refuse these objects."`
-	Patch    Objects     `json:"patch,omitempty" jsonschema_description:"Merge a change into the selected objects."`
+	Reject   Objects     `json:"reject,omitempty" jsonschema_description:"The API server must refuse these objects. To have it refuse another write, give a map with the one key patch or delete."`
+	Patch    Objects     `json:"patch,omitempty" jsonschema_description:"Merge a change into the selected objects, or apply jsonPatch to them."`
 	Delete   Objects     `json:"delete,omitempty" jsonschema_description:"Delete the selected objects."`
 	Expect   Objects     `json:"expect,omitempty" jsonschema_description:"Wait until all these objects match at the same moment."`
 	Hold     Objects     `json:"hold,omitempty" jsonschema_description:"Check that these objects match now, and after every change for a time."`
 	Logs     Objects     `json:"logs,omitempty" jsonschema_description:"The log of each selected pod matches the pattern."`
-	Start    string      `json:"start,omitempty" jsonschema_description:"Start a component."`
-	Stop     string      `json:"stop,omitempty" jsonschema_description:"Stop a component."`
-	Restart  string      `json:"restart,omitempty" jsonschema_description:"Stop a component and start it again."`
+	Start    string      `json:"start,omitempty" jsonschema_description:"Start a component, or one of its controllers as NAME/DEPLOYMENT."`
+	Stop     string      `json:"stop,omitempty" jsonschema_description:"Stop a component, or one of its controllers as NAME/DEPLOYMENT."`
+	Restart  string      `json:"restart,omitempty" jsonschema_description:"Stop a component or one of its controllers, and start it again."`
 	Node     *NodeChange `json:"node,omitempty" jsonschema_description:"Label, taint, cordon or fail a node until teardown."`
 	Validate string      `json:"validate,omitempty" jsonschema_description:"Run a named Go check."`
 	Include  string      `json:"include,omitempty" jsonschema_description:"A file with a list of steps, which take this step's place."`
@@ -83,10 +83,12 @@ type StepFormat struct {
 	Repeat      *Number        `json:"repeat,omitempty" jsonschema_description:"apply: how many times, with index counting from 0."`
 	As          string         `json:"as,omitempty" jsonschema_description:"apply, reject: write as this ServiceAccount of the scenario's namespace."`
 	Message     string         `json:"message,omitempty" jsonschema_description:"reject: text that the refusal must hold."`
+	JSONPatch   []Operation    `json:"jsonPatch,omitempty" jsonschema_description:"patch: the operations of a JSON patch. The pattern then only selects."`
+	Subresource string         `json:"subresource,omitempty" jsonschema:"enum=status,enum=scale,enum=resize" jsonschema_description:"patch: the subresource to write."`
 	Limit       *Number        `json:"limit,omitempty" jsonschema_description:"delete: at most this many, the oldest first."`
 	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: if false, continue without waiting."`
 	Kill        bool           `json:"kill,omitempty" jsonschema_description:"stop, restart: give the component no time to shut down."`
-	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: exactly this many of the selected objects match."`
+	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: how many of the selected objects match: a number, or a map with min, max or both."`
 	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: do not report a selector that never selects anything."`
 	Check       string         `json:"check,omitempty" jsonschema_description:"expect, hold: CEL over self, which a matching object must also satisfy."`
 	Save        string         `json:"save,omitempty" jsonschema_description:"expect: keep the selected objects as saved.NAME."`
@@ -98,6 +100,25 @@ type StepFormat struct {
 	Optional    bool           `json:"optional,omitempty" jsonschema_description:"logs: the scenario is also meant to run where no containers do, so skipping the step draws no warning."`
 	With        map[string]any `json:"with,omitempty" jsonschema_description:"start, restart: the component's settings. validate: the check's arguments. Others: values that the objects, or the included steps, read as with.NAME."`
 }
+
+// JSONSchemaExtend adds the forms that only count and reject have.
+func (StepFormat) JSONSchemaExtend(schema *jsonschema.Schema) {
+	addMap := func(option string, value *jsonschema.Schema, maxKeys uint64, keys ...string) {
+		form := &jsonschema.Schema{
+			Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema, MinProperties: new(uint64(1)), MaxProperties: &maxKeys,
+		}
+		for _, key := range keys {
+			form.Properties.Set(key, value)
+		}
+		usual := schema.Properties.Value(option)
+		schema.Properties.Set(option, &jsonschema.Schema{Description: usual.Description, AnyOf: []*jsonschema.Schema{value, form}})
+	}
+	addMap("count", Number{}.JSONSchema(), 2, "min", "max")
+	addMap("reject", Objects{}.JSONSchema(), 1, string(Apply), string(Patch), string(Delete))
+}
+
+// Operation is one operation of a JSON patch, as RFC 6902 defines it.
+type Operation map[string]any
 
 // NodeChange is the change that a node step makes to a Node.
 type NodeChange struct {

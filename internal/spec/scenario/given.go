@@ -35,7 +35,7 @@ func (l *loader) loadGiven(document *yamlfile.Node) error {
 	}
 	// A scenario with a Configuration needs the real Kueue, because the fake does not read one.
 	l.Real = l.Real || l.KueueConfig != nil
-	step := &Step{Verb: Apply, Given: true, StepFormat: StepFormat{Pos: given.Pos, Name: "the given configuration"}}
+	step := &Step{Verb: Apply, Write: Apply, Given: true, StepFormat: StepFormat{Pos: given.Pos, Name: "the given configuration"}}
 	namespaces := sets.New(metav1.NamespaceDefault)
 	for _, node := range documents {
 		// Skip Kueue's installation and configuration, because the run installs Kueue itself.

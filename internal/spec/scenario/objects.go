@@ -85,7 +85,9 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 		}
 	}
 	// Unknown fields are allowed in two cases. The Go types of custom kinds omit fields, and a reject step may test a field that does not exist.
-	rules.IsPartial = func(t reflect.Type) bool { return verb == Reject || !strings.HasPrefix(t.PkgPath(), "k8s.io/") }
+	rules.IsPartial = func(t reflect.Type) bool {
+		return verb == Reject || verb == rejectedPatch || !strings.HasPrefix(t.PkgPath(), "k8s.io/")
+	}
 	body, err := node.Value(goType, rules)
 	metadata := node.Get("metadata")
 	switch {
@@ -98,7 +100,7 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 	case verb == Logs && gvk.Kind != "Pod":
 		return Object{}, node.Errorf("logs selects pods, and this is a %s", gvk.Kind)
 	}
-	object := Object{Pos: node.Pos, Body: body.(map[string]any), written: writes || verb == Patch}
+	object := Object{Pos: node.Pos, Body: body.(map[string]any), written: writes || verb == Patch || verb == rejectedPatch}
 	if path, err := checkAnnotations(body); err != nil && object.written {
 		at, _ := node.Find(path)
 		return Object{}, at.Errorf("%w", err)

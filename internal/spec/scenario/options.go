@@ -15,7 +15,7 @@ import (
 // maxRepeat is the limit of the option repeat.
 const maxRepeat = 20_000
 
-// Number is a whole number that is not negative, or an expression that gives one.
+// Number is a whole number that is not negative, or an expression that gives one. As a count, it may also be a map with min and max.
 type Number struct{ template any }
 
 // NumberOf returns the value of an option such as Count.
@@ -26,10 +26,10 @@ func (n Number) MarshalJSON() ([]byte, error) { return utiljson.Marshal(n.templa
 
 // UnmarshalJSON refuses an invalid value, unless it is an expression.
 func (n *Number) UnmarshalJSON(data []byte) error {
-	if err := utiljson.Unmarshal(data, &n.template); err != nil || isTemplate(n.template) {
+	if err := utiljson.Unmarshal(data, &n.template); err != nil || n.hasExpression() {
 		return err
 	}
-	_, err := n.Eval(nil, 0)
+	_, err := n.Count(nil)
 	return err
 }
 

@@ -4,6 +4,7 @@ package scenario
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,8 +143,10 @@ type Step struct {
 	Aborts  []Object
 	// Given is set for the step that provides the given configuration. Its number is 0.
 	Given bool
-	// Component is the component that a start, stop or restart step names.
-	Component string
+	// Write is how the step writes its objects: Apply, Patch or Delete. For a reject step, it is the write that must be refused. It is empty for other verbs.
+	Write Verb
+	// Component is the component that a start, stop or restart step names. Deployment is empty unless the step names only one of its controllers.
+	Component, Deployment string
 	// NodeTemplate renders to a NodeChange.
 	NodeTemplate        any
 	WhenExpr, CheckExpr *expr.Expr
@@ -160,7 +163,10 @@ func (s *Step) Title() string {
 	if s.Name != "" {
 		return s.Name
 	}
-	subjects := []string{s.Component + s.Validate}
+	subjects := []string{path.Join(s.Component, s.Deployment) + s.Validate}
+	if s.Verb == Reject && s.Write != Apply {
+		subjects = []string{string(s.Write)}
+	}
 	for _, object := range s.Objects {
 		if kind := fmt.Sprint(object.Body["kind"]); !slices.Contains(subjects, kind) {
 			subjects = append(subjects, kind)

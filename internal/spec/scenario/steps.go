@@ -12,8 +12,8 @@ import (
 
 var optionsOf = map[Verb][]string{
 	Apply:    {"repeat", "as", "with"},
-	Reject:   {"message", "as", "with"},
-	Patch:    {"with"},
+	Reject:   {"message", "as", "jsonPatch", "subresource", "with"},
+	Patch:    {"jsonPatch", "subresource", "with"},
 	Delete:   {"limit", "wait", "timeout", "with"},
 	Expect:   {"count", "neverExists", "check", "save", "same", "timeout", "abort", "with"},
 	Hold:     {"count", "neverExists", "check", "same", "for", "with"},
@@ -26,7 +26,7 @@ var optionsOf = map[Verb][]string{
 }
 
 var (
-	plainOptions = []string{"name", "wait", "kill", "neverExists", "save", "same", "start", "stop", "restart", "validate"}
+	plainOptions = []string{"name", "wait", "kill", "neverExists", "save", "same", "start", "stop", "restart", "validate", "subresource"}
 	identifier   = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 )
 
@@ -42,7 +42,7 @@ func (l *loader) loadSteps(document *yamlfile.Node) (err error) {
 func (l *loader) stepList(list *yamlfile.Node) (steps []*Step, err error) {
 	err = l.expand(list.List(), func(node *yamlfile.Node) error {
 		step := &Step{StepFormat: StepFormat{Pos: node.Pos}, Number: len(steps) + 1, Includes: slices.Clone(l.includes)}
-		for _, part := range []func(*Step, *yamlfile.Node) error{findVerb, l.readOptions, l.readSubject, l.checkOptions} {
+		for _, part := range []func(*Step, *yamlfile.Node) error{findVerb, l.readOptions, l.readSubject, l.checkOptions, checkPatchOptions} {
 			if err := part(step, node); err != nil {
 				return err
 			}
@@ -96,7 +96,7 @@ func (l *loader) readOptions(step *Step, node *yamlfile.Node) (err error) {
 		return err
 	}
 	options := node.Clone()
-	options.Remove("when", "check")
+	options.Remove("when", "check", "jsonPatch")
 	value, err := options.Value(reflect.TypeFor[StepFormat](), l.rules())
 	if err != nil {
 		return err
@@ -115,11 +115,17 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 	subject := node.Get(string(step.Verb))
 	switch step.Verb {
 	case Start, Stop, Restart:
-		step.Component = subject.Text()
+		step.Component, step.Deployment, _ = strings.Cut(subject.Text(), "/")
 		if !slices.Contains(l.Needs, step.Component) {
 			return subject.Errorf("%s is not in the scenario's needs", step.Component)
 		}
-		return l.checkSettings(step.Component, node.Get("with"))
+		if err := l.known.CheckController(subject.Text()); err != nil {
+			return subject.Errorf("%w", err)
+		}
+		if release := node.Get("with", ReleaseSetting); release != nil && step.Deployment != "" {
+			return release.Errorf("a release replaces all of %s, so leave out /%s", step.Component, step.Deployment)
+		}
+		return l.checkSettings(subject.Text(), node.Get("with"))
 	case Validate:
 		if !slices.Contains(l.known.Validators, step.Validate) {
 			return subject.Errorf("unknown validator %q; %s", step.Validate, yamlfile.Suggest(step.Validate, l.known.Validators))
@@ -143,7 +149,25 @@ func changesNode(field yamlfile.Field) bool {
 }
 
 func (l *loader) readObjects(step *Step, node *yamlfile.Node) (err error) {
-	step.Objects, err = l.objects(node.Get(string(step.Verb)), step.Verb, step.With)
+	subject, verb := node.Get(string(step.Verb)), step.Verb
+	switch verb {
+	case Apply, Patch, Delete:
+		step.Write = verb
+	case Reject:
+		if step.Write, subject, err = rejectedWrite(subject); err != nil {
+			return err
+		}
+		if step.Write == Delete {
+			verb = Delete
+		} else if step.Write == Patch {
+			verb = rejectedPatch
+		}
+	default:
+	}
+	if err := l.readJSONPatch(step, node.Get("jsonPatch")); err != nil {
+		return err
+	}
+	step.Objects, err = l.objects(subject, verb, step.With)
 	if err != nil || node.Get("abort") == nil {
 		return err
 	}
@@ -151,7 +175,37 @@ func (l *loader) readObjects(step *Step, node *yamlfile.Node) (err error) {
 	return err
 }
 
+// rejectedPatch is the verb with which the objects of a reject step are read if it wraps a patch.
+const rejectedPatch Verb = "reject patch"
+
+// rejectedWrite returns the write that a reject step wraps, and its objects. Bare objects are applied.
+func rejectedWrite(subject *yamlfile.Node) (Verb, *yamlfile.Node, error) {
+	for _, verb := range []Verb{Apply, Patch, Delete} {
+		objects := subject.Get(string(verb))
+		switch {
+		case objects == nil || subject.Get("kind") != nil:
+		case len(subject.Fields) > 1:
+			return "", nil, subject.Errorf("reject wraps one %s, and its options go beside reject", verb)
+		default:
+			return verb, objects, nil
+		}
+	}
+	return Apply, subject, nil
+}
+
 func (l *loader) checkOptions(step *Step, node *yamlfile.Node) error {
+	if step.Limit != nil && !isTemplate(step.Limit.template) {
+		if _, err := step.Limit.Eval(nil, 0); err != nil {
+			return node.Get("limit").Errorf("%w", err)
+		}
+	}
+	count, isKnown := Count{}, step.Count == nil || !step.Count.hasExpression()
+	if isKnown {
+		var err error
+		if count, err = step.Count.Count(nil); err != nil {
+			return node.Get("count").Errorf("%w", err)
+		}
+	}
 	if step.Repeat != nil && !isTemplate(step.Repeat.template) {
 		if _, err := step.Times(nil); err != nil {
 			return node.Get("repeat").Errorf("%w", err)
@@ -167,7 +221,7 @@ func (l *loader) checkOptions(step *Step, node *yamlfile.Node) error {
 		return node.Errorf("logs needs a pattern")
 	case step.Limit != nil && step.Limit.template == int64(0):
 		return node.Get("limit").Errorf("a limit of 0 deletes nothing")
-	case step.NeverExists && (step.Count == nil || step.Count.template != int64(0) && !isTemplate(step.Count.template)):
+	case step.NeverExists && isKnown && !count.IsNone():
 		return node.Get("neverExists").Errorf("neverExists goes with count: 0")
 	case step.Same != "" && !slices.Contains(l.saved, step.Same):
 		return node.Get("same").Errorf("no earlier step saves %q", step.Same)
@@ -181,6 +235,7 @@ func (l *loader) checkOptions(step *Step, node *yamlfile.Node) error {
 // ReleaseSetting is the key of `with` that picks one of a component's releases. Every component has it.
 const ReleaseSetting = "release"
 
+// checkSettings checks the settings of a component, or of one controller as NAME/DEPLOYMENT.
 func (l *loader) checkSettings(component string, with *yamlfile.Node) error {
 	if with == nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,7 +20,9 @@ import (
 // Vocabulary lists the components, settings, faults, validators and kinds that scenarios may name.
 type Vocabulary struct {
 	// Components maps each component to the components that it needs.
-	Components    map[string][]string
+	Components map[string][]string
+	// Controllers has the names of each component's Deployments.
+	Controllers   map[string][]string
 	CheckSettings profile.SettingsCheck
 	Faults        []string
 	Validators    []string
@@ -33,6 +36,15 @@ func (v Vocabulary) CheckComponent(name string, in File) error {
 	}
 	if slices.Contains(in.Needs, name) && slices.Contains(in.Without, name) {
 		return fmt.Errorf("%s is in both needs and without", name)
+	}
+	return nil
+}
+
+// CheckController returns an error if a name of the form NAME/DEPLOYMENT has a Deployment that the component lacks. It accepts a bare NAME.
+func (v Vocabulary) CheckController(name string) error {
+	component, deployment, namesOne := strings.Cut(name, "/")
+	if namesOne && !slices.Contains(v.Controllers[component], deployment) {
+		return fmt.Errorf("%s has no controller %q; %s", component, deployment, yamlfile.Suggest(deployment, v.Controllers[component]))
 	}
 	return nil
 }

@@ -105,8 +105,8 @@ func (c sharedCluster) testUnannouncedDisruptions(t *testing.T) {
 		require.NoError(t, err)
 		for _, err := range []error{
 			sandbox.ChangeNode(t.Context(), scenario.NodeChange{Name: nodes[0].GetName(), Cordon: new(true)}),
-			sandbox.Controller("brittle").Stop(t.Context(), true),
-			sandbox.Controller("brittle").Start(t.Context(), nil),
+			sandbox.Controller("brittle").Stop(t.Context(), "", true),
+			sandbox.Controller("brittle").Start(t.Context(), "", nil),
 		} {
 			require.ErrorContains(t, err, want)
 			_, skips := err.(hook.Skip) //nolint:errorlint // It is not wrapped.
