@@ -1,0 +1,25 @@
+# The defects of Volcano v1.14.1, which docs/defects.md describes.
+components:
+  volcano: {version: v1.14.1}
+knownFailures:
+  - scenario: volcano/reclaim-as-in-guide/deserved-above-minimum
+    step: the first Job keeps its pods
+    message: because of reclaim
+    reason: The plugin gang picks a pod above its Job's minimum in the first tier, so the plugin capacity is never asked.
+  - scenario: volcano/reclaim-as-in-guide/critical
+    step: the first Job keeps its pods
+    message: because of reclaim
+    reason: The first tier finds no victim, so the second decides without the plugin conformance.
+  - scenario: volcano/fewest-victims
+    step: one large pod made room for all three small ones
+    reason: Reclaim evicts a pod for each waiting pod, even if the node already has room. v1.15.1 does not.
+  - scenario: volcano/max-retry/all
+    step: the Job was retried twice
+    reason: A Job is retried once less than maxRetry says.
+  - scenario: volcano/resume
+    step: the Job resumes a second time
+    reason: Each ResumeJob counts as a retry.
+  - scenario: volcano/policy-timeout/still-pending
+    step: the Job is aborted if the pod still waits
+    reason: A delayed action can lose a conflict over the Job's status after it has deleted the pods, and then starts its timeout again.
+    intermittent: true
