@@ -4,11 +4,11 @@ components:
 knownFailures:
   - scenario: volcano/reclaim-as-in-guide/deserved-above-minimum
     step: the first Job keeps its pods
-    message: because of reclaim
+    message: PreemptionByScheduler
     reason: The plugin gang picks a pod above its Job's minimum in the first tier, so the plugin capacity is never asked.
   - scenario: volcano/reclaim-as-in-guide/critical
     step: the first Job keeps its pods
-    message: because of reclaim
+    message: PreemptionByScheduler
     reason: The first tier finds no victim, so the second decides without the plugin conformance.
   - scenario: volcano/fewest-victims
     step: one large pod made room for all three small ones
@@ -23,3 +23,9 @@ knownFailures:
     step: the Job is aborted if the pod still waits
     reason: A delayed action can lose a conflict over the Job's status after it has deleted the pods, and then starts its timeout again.
     intermittent: true
+  - scenario: volcano/failure-while-down
+    step: the Job is terminated
+    reason: Policies act only on a change of a pod's phase that the running controller sees.
+  - scenario: volcano/scale/restart-on-eviction
+    step: the first pod was never replaced
+    reason: The pods that a scale-down deletes count as evicted.
