@@ -4,11 +4,11 @@ components:
 knownFailures:
   - scenario: volcano/reclaim-as-in-guide/deserved-above-minimum
     step: the first Job keeps its pods
-    message: PreemptionByScheduler
+    message: metadata.deletionTimestamp
     reason: The plugin gang picks a pod above its Job's minimum in the first tier, so the plugin capacity is never asked.
   - scenario: volcano/reclaim-as-in-guide/critical
     step: the first Job keeps its pods
-    message: PreemptionByScheduler
+    message: metadata.deletionTimestamp
     reason: The first tier finds no victim, so the second decides without the plugin conformance.
   - scenario: volcano/fewest-victims
     step: one large pod made room for all three small ones
@@ -29,3 +29,6 @@ knownFailures:
   - scenario: volcano/scale/restart-on-eviction
     step: the first pod was never replaced
     reason: The pods that a scale-down deletes count as evicted.
+  - scenario: volcano/reclaim-settles
+    step: the owner's Job gets its room
+    reason: The victim's queue has the smaller share after the eviction, so it gets the room back, and is evicted again.
