@@ -29,7 +29,7 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
 		ValidArgsFunction: completeFolders,
 	}
 	a.addSharedFlags(command, slices.Concat(
-		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "clock", "config", "set"}, selectionFlags,
+		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "clock", "race", "cover", "config", "set"}, selectionFlags,
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
 		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
 	)...)
@@ -51,7 +51,7 @@ func (a *app) exploreCommand() *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: []string{"kueue", "mcad", "yunikorn"},
 	}
-	a.addSharedFlags(command, "budget", "seed", "simulate", "real", "clock", "fault", "config", "set", "artifacts")
+	a.addSharedFlags(command, "budget", "seed", "simulate", "real", "clock", "race", "cover", "fault", "config", "set", "artifacts")
 	command.RunE = func(*cobra.Command, []string) error { return a.run() }
 	return command
 }
@@ -80,7 +80,7 @@ is enough if that is the current folder or a direct subfolder. A profile.yaml in
 		},
 	}
 	a.addNodesFlag(command)
-	a.addSharedFlags(command, "real", "config", "set")
+	a.addSharedFlags(command, "real", "race", "cover", "config", "set")
 	command.RunE = func(_ *cobra.Command, wanted []string) error {
 		if len(wanted)+len(a.Options.Real) == 0 {
 			wanted = []string{"kueue"}

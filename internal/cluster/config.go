@@ -30,6 +30,8 @@ type Config struct {
 	CRDs []*kube.Object
 	// KeepLog saves a log that belongs to no scenario in the artifacts directory, and returns its path. It may be nil.
 	KeepLog func(name string, log []byte) (path string, _ error)
+	// KeepCoverage saves the coverage profile of a cluster's controllers. It may be nil.
+	KeepCoverage func(profile []byte) error
 	// SweepCommand is the shell command that removes what the run leaves on its cluster. Messages suggest this command to the user.
 	SweepCommand string
 	// DryRun makes a sweep list what it would do, and change nothing.

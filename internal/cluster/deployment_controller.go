@@ -9,14 +9,14 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
@@ -32,8 +32,8 @@ type deploymentController struct {
 	component *component.Component
 	// installation is nil unless the run has installed the component.
 	installation *installation
-	// kill sends SIGKILL to the program of a pod. If it is nil, the pod is deleted with the shortest grace period instead.
-	kill func(pod types.UID)
+	// host is nil unless the component's programs are processes of this run.
+	host *driver.Host
 	// logs returns what the component has logged since a time, by file name. It may be nil.
 	logs func(ctx context.Context, since time.Time) map[string][]byte
 	// unreadLogs, which may be nil, returns at least those parts of the logs that may hold a new race report.
@@ -53,6 +53,10 @@ type deploymentController struct {
 	edits map[int][][]byte
 	// borrowed has the records of the component's other objects that it has changed.
 	borrowed []*undo.Record
+	// stopping has the pods that each stopped controller had, until they are gone.
+	stopping map[int][]*kube.Object
+	// shipped is nil unless the scenario has the component run as it is shipped.
+	shipped *shipped
 }
 
 func deploymentOf(controller component.Controller) *kube.Object {
@@ -63,6 +67,9 @@ func deploymentOf(controller component.Controller) *kube.Object {
 func (d *deploymentController) each(ctx context.Context, only string, work func(index int, original *appsv1.Deployment) error) error {
 	for _, index := range d.component.ControllersNamed(only) {
 		object, err := d.read(ctx, index)
+		if apierrors.IsNotFound(err) && only == "" && d.installation.isOperand(index) {
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -100,7 +107,7 @@ func (d *deploymentController) change(ctx context.Context, index int, edit func(
 }
 
 func (d *deploymentController) Start(ctx context.Context, only string, settings map[string]any) error {
-	if err := d.component.CheckOverrides(settings, d.local); err != nil {
+	if err := d.component.CheckOverrides(settings, d.localRun()); err != nil {
 		return err
 	}
 	installed := d.component.Profile.Settings
@@ -133,6 +140,11 @@ func (d *deploymentController) Start(ctx context.Context, only string, settings 
 
 // WaitForStart runs the component's readiness checks only if all its controllers run, because a check may need any of them.
 func (d *deploymentController) WaitForStart(ctx context.Context, only string) error {
+	if d.installation != nil && len(d.component.Jobs) > 0 {
+		if err := install.WaitForJobs(ctx, d.client, d.component, d.installation.current); err != nil {
+			return err
+		}
+	}
 	allRun := true
 	err := d.each(ctx, "", func(index int, original *appsv1.Deployment) error {
 		isDown, err := d.isScaledDown(ctx, index)
@@ -151,66 +163,15 @@ func (d *deploymentController) WaitForStart(ctx context.Context, only string) er
 	return d.config.waitUntilReady(ctx, d.client, d.component)
 }
 
-func (d *deploymentController) Stop(ctx context.Context, only string, kill bool) error {
-	if len(d.component.Controllers) == 0 {
-		return fmt.Errorf("%s has no controller to stop or start", d.component.Name)
-	}
-	if d.pods != nil {
-		d.followPodLogs(ctx, only)
-	}
-	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
-		// Kill the pods first, because scaling down gives them their full grace period.
-		if kill {
-			pods, err := d.client.List(ctx, install.PodsOf(original, original.Namespace))
-			for _, pod := range pods {
-				err = errors.Join(err, d.killPod(ctx, pod))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return d.change(ctx, index, func(deployment *appsv1.Deployment) { deployment.Spec.Replicas = new(int32) })
-	})
-}
-
-// killPod ends a pod's program for good, and gives it no time to shut down.
-func (d *deploymentController) killPod(ctx context.Context, pod *kube.Object) error {
-	if d.kill != nil {
-		d.kill(pod.GetUID())
-		return nil
-	}
-	// With a grace period of 0, the pod would vanish while it still runs.
-	return ctrlclient.IgnoreNotFound(d.client.CoreV1().Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), *metav1.NewDeleteOptions(1)))
-}
-
-// WaitForStop waits until the Deployments that are scaled to 0 have no pods.
-func (d *deploymentController) WaitForStop(ctx context.Context, only string) error {
-	if d.pods != nil {
-		defer d.pods.waitForStreams()
-	}
-	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
-		if isDown, err := d.isScaledDown(ctx, index); !isDown {
-			return err
-		}
-		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
-			return err
-		}
-		return d.client.WaitFor(ctx, install.PodsOf(original, original.Namespace), func(pods []*kube.Object) (string, error) {
-			for _, pod := range pods {
-				if phase := corev1.PodPhase(kube.Field[string](pod, "status", "phase")); phase != corev1.PodFailed && phase != corev1.PodSucceeded {
-					return kube.Describe(pod) + " is still there", nil
-				}
-			}
-			return "", nil
-		})
-	})
-}
-
 // Restore undoes a scenario's changes to the component. It continues after an error, because the original Deployment must be restored in any case.
 func (d *deploymentController) Restore(ctx context.Context) error {
 	// The other objects come first, because the controllers may read them as they start.
 	restart, err := d.returnBuiltIn(ctx)
-	problems := []error{err, d.stopIfChanged(ctx, restart || d.component.RestartAfterUse)}
+	wasShipped, shippedErr := d.endShipped(ctx)
+	problems := []error{err, shippedErr, d.stopIfChanged(ctx, restart || wasShipped || d.component.RestartAfterUse)}
+	for index := range d.component.Controllers {
+		d.takeStopping(index)
+	}
 	_, err = d.applyRelease(ctx, profile.CurrentRelease)
 	problems = append(problems, err)
 	for _, controller := range d.component.Controllers {
@@ -245,7 +206,11 @@ func (d *deploymentController) stopIfChanged(ctx context.Context, changed bool) 
 	if err := d.Stop(ctx, "", false); err != nil {
 		return err
 	}
-	return d.WaitForStop(ctx, "")
+	// An operator outside the component may start the controllers again, which does no harm here.
+	if err := d.WaitForStop(ctx, ""); !errors.Is(err, engine.ErrScaledUp) {
+		return err
+	}
+	return nil
 }
 
 // waitUntilUsable waits until each controller has a ready pod. It fails if a dead run left one changed, and skips the scenario if a setting is missing.
@@ -256,9 +221,12 @@ func (d *deploymentController) waitUntilUsable(ctx context.Context, neighbors []
 	if d.pods != nil {
 		d.pods.recordUse()
 	}
-	for _, controller := range d.component.Controllers {
+	for index, controller := range d.component.Controllers {
 		name := kube.Describe(deploymentOf(controller))
 		err := d.client.WaitFor(ctx, kube.ScopeOf(deploymentOf(controller)), func(found []*kube.Object) (string, error) {
+			if len(found) == 0 && d.installation.isOperand(index) {
+				return "", nil
+			}
 			if len(found) == 0 {
 				return "", fmt.Errorf("there is no %s", name)
 			}

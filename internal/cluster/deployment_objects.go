@@ -128,6 +128,21 @@ func (d *deploymentController) addEdit(index int, before, after *kube.Object) er
 	if err != nil {
 		return err
 	}
+	return d.edit(index, patch)
+}
+
+func (d *deploymentController) SetReplicas(only string, replicas int32) (err error) {
+	for _, index := range d.component.ControllersNamed(only) {
+		if d.installation.isOperand(index) {
+			return install.NotConfigurable(d.component.Controllers[index])
+		}
+		err = errors.Join(err, d.edit(index, map[string]any{"spec": map[string]any{"replicas": replicas}}))
+	}
+	return err
+}
+
+// edit adds a strategic merge patch to those that each start applies to a controller's Deployment.
+func (d *deploymentController) edit(index int, patch map[string]any) error {
 	data, err := json.Marshal(patch)
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -37,7 +38,7 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 		if err := d.component.CheckManifests(name, release); err != nil {
 			return nil, err
 		}
-		if objects, err = d.installation.render(ctx, release); err != nil {
+		if objects, _, err = d.installation.render(ctx, release); err != nil {
 			return nil, err
 		}
 	}
@@ -45,6 +46,9 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 		return objects, nil
 	}
 	d.release = name
+	if d.host != nil {
+		d.host.SetMode(d.component.Name, func(mode *driver.Mode) { mode.Release = name })
+	}
 	others := slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.Deployment })
 	if err := install.RemoveJobs(ctx, d.client, d.component.Profile.Namespace, others); err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 // templateOf returns a controller's pod template in a release. The objects are that release's manifests, if they are known.
 func (d *deploymentController) templateOf(index int, original *appsv1.Deployment, name string, objects []*kube.Object) (*corev1.PodTemplateSpec, error) {
 	template := original.Spec.Template.DeepCopy()
-	if isCurrent(name) {
+	if isCurrent(name) || d.installation.isOperand(index) {
 		return template, nil
 	}
 	release, err := d.component.Profile.ReleaseNamed(name)
@@ -89,6 +93,9 @@ func (d *deploymentController) configMaps(ctx context.Context, index int) func(n
 
 // configure writes settings into a pod template, and creates the ConfigMap that holds them. The ConfigMap has the run's label, so a sweep can find it.
 func (d *deploymentController) configure(ctx context.Context, index int, template *corev1.PodTemplateSpec, settings map[string]any) error {
+	if d.installation.isOperand(index) && len(d.component.SettingsOf(index, settings)) > 0 {
+		return install.NotConfigurable(d.component.Controllers[index])
+	}
 	copied, err := install.Configure(d.component, index, template, settings, d.configMaps(ctx, index))
 	if copied == nil {
 		return err

@@ -184,6 +184,17 @@ func (*fakeController) WaitForStart(context.Context, string) error { return nil 
 
 func (*fakeController) WaitForStop(context.Context, string) error { return nil }
 
+func (c *fakeController) SetReplicas(_ string, replicas int32) error {
+	if replicas > 1 {
+		return &hook.Unmodelled{Fake: c.component.Name, What: "replicas", Real: c.component.Name}
+	}
+	return nil
+}
+
+func (c *fakeController) DeleteLeader(context.Context, string, bool) (func(context.Context) error, error) {
+	return nil, &hook.Unmodelled{Fake: c.component.Name, What: "leader election", Real: c.component.Name}
+}
+
 // refusePart refuses to stop one of several controllers of a fake, because a fake does the work of all.
 func refusePart(c *component.Component, only string) error {
 	if only != "" && len(c.Controllers) > 1 {

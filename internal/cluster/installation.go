@@ -1,11 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
@@ -14,6 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -25,22 +30,74 @@ type installation struct {
 	options   install.Options
 	// current are the objects of the release under test.
 	current []*kube.Object
+	// apiServices are that release's APIServices, which the local cluster leaves out of current.
+	// It installs one only while it is needed, because one without a server breaks discovery and the deletion of namespaces.
+	apiServices []*kube.Object
 }
 
 func (m *installation) load(ctx context.Context) (err error) {
-	m.current, err = m.render(ctx, m.component.Profile.Release)
+	m.current, m.apiServices, err = m.render(ctx, m.component.Profile.Release)
 	return err
 }
 
-func (m *installation) render(ctx context.Context, release profile.Release) ([]*kube.Object, error) {
-	objects, err := install.Render(ctx, m.component, release, m.options)
-	if err != nil {
-		return nil, err
+func (m *installation) render(ctx context.Context, release profile.Release) (objects, apiServices []*kube.Object, err error) {
+	if objects, err = install.Render(ctx, m.component, release, m.options); err != nil {
+		return nil, nil, err
 	}
 	if !m.options.Local {
-		return objects, shrinkForKind(m.component.Profile.Install, objects)
+		replicated := lists.Filter(m.component.Controllers, func(c component.Controller) bool { return c.Replicas != 0 })
+		return objects, nil, shrinkForKind(m.component.Profile.Install, objects, replicated...)
 	}
-	return driver.Localize(m.component, objects)
+	objects, err = driver.Localize(m.component, objects)
+	isAPIService := func(object *kube.Object) bool { return object.GroupVersionKind() == kube.APIService }
+	apiServices = lists.Filter(objects, isAPIService)
+	return slices.DeleteFunc(objects, isAPIService), apiServices, err
+}
+
+// isOperand reports whether the manifests lack the Deployment of the controller with this index, so that an operator must create it.
+// It is false for a nil installation, because the manifests are then not known.
+func (m *installation) isOperand(index int) bool {
+	if m == nil {
+		return false
+	}
+	_, err := install.DeploymentIn(m.current, m.component.Controllers[index])
+	return err != nil
+}
+
+// operands returns the controllers for which isOperand is true.
+func (m *installation) operands() (operands []component.Controller) {
+	for index, controller := range m.component.Controllers {
+		if m.isOperand(index) {
+			operands = append(operands, controller)
+		}
+	}
+	return operands
+}
+
+// waitForOperands waits for the Deployments that the operator creates as it starts.
+// One that does not appear soon is not an error, because the operator may create it only for an object of a scenario.
+func (m *installation) waitForOperands(ctx context.Context, client *kube.Client) error {
+	const patience = 10 * time.Second
+	appearing, cancel := clock.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, operand := range m.operands() {
+		deployment := deploymentOf(operand)
+		_ = client.WaitFor(appearing, kube.ScopeOf(deployment), func(found []*kube.Object) (string, error) {
+			if len(found) == 0 {
+				return "it does not exist", nil
+			}
+			return "", nil
+		})
+		_, err := client.Get(ctx, kube.Deployment, operand.Namespace, operand.Deployment)
+		if apierrors.IsNotFound(err) {
+			progress.Say("warning: the manifests of %s have no Deployment %s, and no controller has created it yet; its program runs once one does", m.component.Name, operand.Deployment)
+			continue
+		}
+		if err = cmp.Or(err, install.WaitForRollout(ctx, client, deployment)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *installation) settings() map[string]any {
@@ -56,7 +113,9 @@ func (c Config) install(ctx context.Context, client *kube.Client, m *installatio
 	defer progress.Waitingf("waiting until %s is ready", name)()
 	for _, phase := range []func() error{
 		func() error { return install.Apply(ctx, client, namespace, m.current) },
+		func() error { return install.WaitForJobs(ctx, client, m.component, m.current) },
 		func() error { return install.WaitForRollouts(ctx, client, namespace, m.current) },
+		func() error { return m.waitForOperands(ctx, client) },
 		func() error { return install.WaitForPolicies(ctx, client, m.current) },
 		func() error { return c.waitUntilReady(ctx, client, m.component) },
 	} {
@@ -91,15 +150,16 @@ var maxKindRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse
 // would leave a small machine no room for the scenarios' pods. Limits stay, so a controller can use as much as before.
 //
 // Deployments from a released module are also scaled to one replica. The user's own manifests and chart values keep their
-// replica counts, because a scenario may depend on them.
-func shrinkForKind(from profile.Source, objects []*kube.Object) error {
+// replica counts, because a scenario may depend on them. So do the replicated controllers, whose count the component gives.
+func shrinkForKind(from profile.Source, objects []*kube.Object, replicated ...component.Controller) error {
 	released := from.Module != "" && from.Kustomization == nil && len(from.Values) == 0
 	for _, object := range objects {
 		if object.GroupVersionKind() != kube.Deployment {
 			continue
 		}
 		err := install.EditDeployment(object, func(deployment *appsv1.Deployment) error {
-			if replicas := deployment.Spec.Replicas; released && replicas != nil {
+			isReplicated := slices.ContainsFunc(replicated, func(c component.Controller) bool { return c.Deployment == deployment.Name })
+			if replicas := deployment.Spec.Replicas; released && !isReplicated && replicas != nil {
 				*replicas = min(*replicas, 1)
 			}
 			for _, container := range install.Containers(&deployment.Spec.Template.Spec) {

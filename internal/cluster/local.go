@@ -36,6 +36,8 @@ type Local struct {
 	WritesInBulk bool
 	// Lean is set for a cluster that only runs Jobs. It has no events and no garbage collector, and its nodes cannot fail.
 	Lean bool
+	// AsShipped runs the controllers without their optional local, and installs their APIServices, because nothing is known of what the cluster's users need.
+	AsShipped bool
 	// RunPods makes the nodes run the pods' programs. It requires All and isolate.Enclose. WantsEnvironment selects the environments to install.
 	RunPods          bool
 	WantsEnvironment func(key string) bool

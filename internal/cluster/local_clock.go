@@ -37,6 +37,11 @@ func (l Local) chooseClock(programs []string, components []*component.Component)
 		return false, nil
 	}
 	err := clock.Check()
+	for _, c := range components {
+		if err == nil && l.isReal(c) && slices.ContainsFunc(c.Executables(), func(e component.Executable) bool { return e.Environment != nil }) {
+			err = fmt.Errorf("%s has an environment, whose programs cannot join it", c.Name)
+		}
+	}
 	for _, program := range slices.Concat(programs, l.givenPrograms(components)) {
 		if err == nil {
 			err = clock.CheckProgram(program)
@@ -57,7 +62,7 @@ func (l Local) givenPrograms(components []*component.Component) (paths []string)
 			continue
 		}
 		for _, release := range append(slices.Collect(maps.Values(c.Profile.Releases)), c.Profile.Release) {
-			for index := range c.Controllers {
+			for index := range c.Executables() {
 				// A program that is missing is reported when it is needed.
 				if path, err := exec.LookPath(c.Program(index, release).Binary); err == nil {
 					paths = append(paths, path)

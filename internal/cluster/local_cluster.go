@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,14 +59,15 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 			}
 			continue
 		}
-		if err := checkIsolation(each); err != nil {
+		local := localRunOn(c.target, each, components)
+		if err := checkIsolation(each, local.Unchanged); err != nil {
 			if slices.Contains(c.target.Real, each.Name) {
 				return fmt.Errorf("--real=%s: %w", each.Name, err)
 			}
 			c.unavailable[each.Name] = err
 			continue
 		}
-		if err := each.CheckInstallOverrides(components, localRunOn(c.target, each)); err != nil {
+		if err := each.CheckInstallOverrides(components, local); err != nil {
 			return err
 		}
 		if err := build.Release(ctx, each, each.Profile.Release); err != nil {
@@ -91,8 +90,8 @@ func (c *LocalCluster) prepare(ctx context.Context, components []*component.Comp
 	return nil
 }
 
-func checkIsolation(c *component.Component) error {
-	if !slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool { return controller.Local == nil }) {
+func checkIsolation(c *component.Component, unchanged bool) error {
+	if len(c.Jobs) == 0 && !slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool { return controller.LocalUnless(unchanged) == nil }) {
 		return nil
 	}
 	if err := isolate.Check(); err != nil {
@@ -144,8 +143,21 @@ func (c *LocalCluster) startControlPlane(ctx context.Context, target Local, comp
 	}
 	if target.Lean {
 		maps.Copy(options.Flags, leanServerFlags)
+	} else if err := enableAggregation(options); err != nil {
+		return err
 	}
 	c.ControlPlane, err = StartControlPlane(ctx, bin, options)
+	return err
+}
+
+// enableAggregation gives the API server the certificate with which it tells the server of an APIService who the user is.
+func enableAggregation(options ControlPlaneOptions) error {
+	certificate, key, err := kube.SelfSigned()
+	options.Files["proxy.crt"], options.Files["proxy.key"] = certificate, key
+	maps.Copy(options.Flags, map[string]string{
+		"proxy-client-cert-file": "proxy.crt", "proxy-client-key-file": "proxy.key", "requestheader-client-ca-file": "proxy.crt",
+		"requestheader-username-headers": "X-Remote-User", "requestheader-group-headers": "X-Remote-Group", "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+	})
 	return err
 }
 
@@ -198,14 +210,14 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.installStack(ctx); err != nil {
+	if err := c.installStack(ctx, life); err != nil {
 		return err
 	}
 	c.describe()
 	if err := c.announce(ctx); err != nil {
 		return err
 	}
-	c.closers = append(c.closers, c.shutDownRaceBuilds)
+	c.closers = append(c.closers, c.keepCoverage, c.shutDownInstrumented)
 	return nil
 }
 
@@ -286,8 +298,9 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	var mu sync.Mutex
 	exits := map[string]int{}
 	c.host = &driver.Host{
-		Client: c.Client, Workspace: c.workspace, Clock: c.clock, Profile: c.config.Profile, Components: c.config.Components.Components, Hooks: c.config.Hooks,
-		Tapped: c.target.Crashed, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
+		Client: c.Client, Workspace: c.workspace, Clock: c.clock, Profile: c.config.Profile, Hooks: c.config.Hooks,
+		Components: lists.Map(c.stack, func(m *installation) *component.Component { return m.component }),
+		Tapped:     c.target.Crashed, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
 		OnExit: func(exit *hook.ExitError) {
 			c.onExit(exit)
 			mu.Lock()
@@ -307,41 +320,11 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none}, Cordoned: true,
 		Taints: []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}},
 	})
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: driver.NodeAddress.String()}}
 	if _, err := c.Client.CoreV1().Nodes().Create(life, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	return c.host.Start(life, filepath.Join(c.workspace.Dir, egressSocket))
-}
-
-// installStack installs the components in parallel. That is safe because their CRDs exist already, and no webhook applies to a controller.
-func (c *LocalCluster) installStack(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, m := range c.stack {
-		controller := &deploymentController{config: c.config, client: c.Client, component: m.component, installation: m, kill: c.host.Kill}
-		controller.logs = func(context.Context, time.Time) map[string][]byte { return c.logsOf(m.component) }
-		controller.unreadLogs, controller.local = c.racyFiles(m.component), localRunOn(c.target, m.component)
-		c.controllers[m.component.Name] = controller
-		group.Go(func() error {
-			// Skip the component's CRDs, because they are already installed and large ones are slow to apply.
-			rest := *m
-			rest.current = slices.DeleteFunc(slices.Clone(m.current), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.CRD })
-			err := c.config.install(ctx, c.Client, &rest)
-			if _, exited := errors.AsType[*hook.ExitError](err); err != nil && !exited && len(m.component.Controllers) > 0 {
-				return fmt.Errorf("%w; %s", err, process.LogEnd(c.host.LogFile(m.component, 0)))
-			}
-			return err
-		})
-	}
-	return group.Wait()
-}
-
-func (c *LocalCluster) logsOf(of *component.Component) map[string][]byte {
-	logs := map[string][]byte{}
-	for index := range of.Controllers {
-		file := c.host.LogFile(of, index)
-		logs[filepath.Base(file)] = process.Tail(file, 4<<20)
-	}
-	return logs
 }
 
 // describe records the running components and their versions for the report.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
@@ -20,11 +21,15 @@ func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 		needs := c.Components.Named(run.Needs...)
 		problems = append(problems, c.checkNeededSettings(run.Scenario))
 		for _, needed := range needs {
-			problems = append(problems, needed.CheckInstallOverrides(needs, localRunOn(target, needed)))
+			problems = append(problems, needed.CheckInstallOverrides(needs, localRunOn(target, needed, needs)))
 		}
 		for _, given := range engine.PreviewSettings(run, c.Profile) {
 			started := c.Components.Named(given.Step.Component)[0]
-			if err := started.CheckOverrides(given.Settings, localRunOn(target, started)); err != nil {
+			local := localRunOn(target, started, needs)
+			if local != nil && started.MustRunUnchanged(given.Settings, local) {
+				continue
+			}
+			if err := started.CheckOverrides(given.Settings, local); err != nil {
 				problems = append(problems, given.Step.Errorf("%w", err))
 			}
 		}
@@ -36,13 +41,19 @@ func (c Config) CheckSettings(target Target, runs []scenario.Run) error {
 }
 
 // localRunOn returns nil unless the target runs the component's programs on the local cluster.
-func localRunOn(target Target, c *component.Component) *component.LocalRun {
+func localRunOn(target Target, c *component.Component, neighbors []*component.Component) *component.LocalRun {
 	local, isLocal := target.(Local)
 	if !isLocal || !local.isReal(c) {
 		return nil
 	}
 	variables := lists.FlatMap(local.Hooks.Named(c.Hooks), func(h hook.Hook) []string { return h.Variables })
-	return &component.LocalRun{Vars: c.Vars(local.Profile), Variables: variables}
+	run := &component.LocalRun{Vars: c.Vars(local.Profile), Variables: variables}
+	// A check and a replay depend on the speed that local gives.
+	if c.HasOptionalLocal() && !local.Lean && !local.WritesInBulk {
+		isReplicated := slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool { return controller.Replicas > 1 })
+		run.Unchanged = isReplicated || c.MustRunUnchanged(c.InstallSettings(neighbors), run) || local.AsShipped && isolate.Check() == nil
+	}
+	return run
 }
 
 // checkNeededSettings checks the names in a scenario's needsSettings.

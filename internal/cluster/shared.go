@@ -123,6 +123,13 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 	if err := cmp.Or(c.admit(ctx, requirements), c.virtual.Err()); err != nil {
 		return nil, err
 	}
+	asShipped, err := c.neededShipped(requirements)
+	if err != nil {
+		return nil, err
+	}
+	for controller := range asShipped {
+		requirements.Disruption = cmp.Or(requirements.Disruption, "runs "+controller.component.Name+" as it is shipped")
+	}
 	room, err := c.roomFor(ctx, requirements)
 	if err != nil {
 		return nil, err
@@ -159,8 +166,14 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 		sandbox.controllers[tap.Component].used.Store(true)
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.sandboxes[sandbox] = true
+	c.mu.Unlock()
+	for controller, needed := range asShipped {
+		sandbox.controllers[controller.component.Name].used.Store(true)
+		if err := controller.beginShipped(ctx, needed); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot run %s as it is shipped: %w", controller.component.Name, err), sandbox.abandon(ctx))
+		}
+	}
 	return sandbox, nil
 }
 

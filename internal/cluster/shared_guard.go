@@ -76,6 +76,14 @@ func (t *trackedController) Stop(ctx context.Context, only string, kill bool) er
 	return t.Controller.Stop(ctx, only, kill)
 }
 
+func (t *trackedController) DeleteLeader(ctx context.Context, only string, kill bool) (func(context.Context) error, error) {
+	if err := t.guard.CheckDisruption(ctx, "restarts the leader of "+t.name); err != nil {
+		return nil, err
+	}
+	t.used.Store(true)
+	return t.Controller.DeleteLeader(ctx, only, kill)
+}
+
 func (t *trackedController) Restore(ctx context.Context) error {
 	if !t.used.Load() {
 		return nil

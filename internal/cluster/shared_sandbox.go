@@ -146,6 +146,16 @@ func (s *sharedSandbox) Leave(ctx context.Context) error {
 	return errors.Join(s.cluster.checkRaces(ctx, s.requirements.Needs, s.entered), s.releaseTurn(ctx))
 }
 
+// abandon restores the components and leaves, for a sandbox that no session has got.
+func (s *sharedSandbox) abandon(ctx context.Context) (err error) {
+	ctx, cancel := clock.WithTimeout(context.WithoutCancel(ctx), s.cluster.config.Profile.Timeouts.Teardown.Time())
+	defer cancel()
+	for _, controller := range s.controllers {
+		err = errors.Join(err, controller.Restore(ctx))
+	}
+	return errors.Join(err, s.Leave(context.WithoutCancel(ctx)))
+}
+
 // writesTo reports whether an object has the scenario's label, or is in a namespace that the scenario writes to.
 func (s *sharedSandbox) writesTo(object *kube.Object) bool {
 	if owner := object.GetLabels()[kube.ScenarioLabel]; owner != "" {

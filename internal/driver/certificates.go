@@ -50,6 +50,9 @@ func injectAuthority(objects []*kube.Object, certificate, bundle string) {
 		if path.Base(object.GetAnnotations()[certManagerGroup+"/inject-ca-from"]) != certificate {
 			continue
 		}
+		if object.GroupVersionKind() == kube.APIService {
+			kube.Field[map[string]any](object, "spec")["caBundle"] = bundle
+		}
 		for _, config := range clientConfigs(object) {
 			config["caBundle"] = bundle
 		}

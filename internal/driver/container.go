@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/build"
+	"github.com/seatrial-k8s/seatrial/internal/driver/environment"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
@@ -23,15 +26,18 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // container is one execution of a controller's program.
 type container struct {
 	podFiles
 	prober
-	server  apiServer
-	args    []string
-	env     map[string]string
+	server apiServer
+	args   []string
+	env    map[string]string
+	// mounts has the files and folders of its environment, by their paths in the container. It is nil without an environment.
+	mounts  map[string]string
 	process *process.Process
 }
 
@@ -39,8 +45,13 @@ var errPortNotMoved = errors.New("the port is not in the controller's local.port
 
 // startContainer runs the program with the pod's arguments, variables and files. Its watches and relays end with the context.
 func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
-	controller := r.component.Controllers[r.index]
-	program, err := r.program(ctx)
+	var controller component.Controller
+	if !r.isJob() {
+		controller = r.component.Controllers[r.index]
+	}
+	mode := r.host.modeOf(r.component)
+	mode.Release = cmp.Or(r.pod.Annotations[install.ReleaseAnnotation], mode.Release, profile.CurrentRelease)
+	program, err := r.program(ctx, mode.Release)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +66,16 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 		return nil, err
 	}
 	c.args = readArgs(c.spec, c.env)
+	if err := r.useEnvironment(ctx, c); err != nil {
+		return nil, err
+	}
 	for _, variable := range r.host.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		c.env[name] = value
 	}
 	var spec isolate.Spec
-	if controller.Local != nil {
-		spec, err = c.plainSpec(controller.Local, r.component.Vars(r.host.Profile))
+	if local := controller.LocalUnless(mode.Unchanged); local != nil {
+		spec, err = c.plainSpec(local, r.component.Vars(r.host.Profile))
 	} else {
 		spec, err = c.isolatedSpec(ctx, r.host.Hooks.Named(r.component.Hooks))
 	}
@@ -77,15 +91,21 @@ func (r *podRunner) startContainer(ctx context.Context) (*container, error) {
 	if err := r.runLaunchHooks(ctx, c.env); err != nil {
 		return nil, err
 	}
+	if build.MeasuresCoverage(program) {
+		if err := r.collectCoverage(c, spec.Root != "", mode.Release == profile.CurrentRelease); err != nil {
+			return nil, err
+		}
+	}
 	role := clock.Program
 	if spec.Socket != "" {
-		role, spec.OnClock = clock.Launcher, r.host.Clock != nil
+		// Leader election names a replica by its host.
+		role, spec.OnClock, spec.Hostname = clock.Launcher, r.host.Clock != nil, install.HostnameOf(r.pod)
 	}
 	command, err := c.command(spec, program)
 	if err != nil {
 		return nil, err
 	}
-	c.process, err = r.host.Workspace.Start(command, r.host.LogFile(r.component, r.index), r.host.Clock.Starter(controller.Deployment, role))
+	c.process, err = r.host.Workspace.Start(command, r.log, r.host.Clock.Starter(r.name(), role))
 	return c, err
 }
 
@@ -98,9 +118,20 @@ func (c *container) command(spec isolate.Spec, program string) (_ *exec.Cmd, err
 	}
 	if spec.Root != "" {
 		hidden := append(c.mountPaths(), "/tmp")
+		var own []isolate.Mount
+		// Sort by path, so that a folder is mounted before the mounts below it.
+		for _, target := range slices.Sorted(maps.Keys(c.mounts)) {
+			if source := c.mounts[target]; source != target || isUnder(target, hidden) {
+				own, hidden = append(own, isolate.Mount{Source: source, Target: target, ReadOnly: true}), append(hidden, path.Clean(target))
+			}
+		}
+		if c.mounts != nil && c.spec.WorkingDir != "" {
+			spec.Dir = c.spec.WorkingDir
+		}
 		if spec.Mounts, err = isolate.Mirror(spec.Root, []string{"/"}, hidden, false); err != nil {
 			return nil, err
 		}
+		spec.Mounts = append(spec.Mounts, own...)
 		if isUnder(program, hidden) {
 			spec.Mounts = append(spec.Mounts, isolate.Mount{Source: program, Target: program})
 		}
@@ -108,12 +139,36 @@ func (c *container) command(spec isolate.Spec, program string) (_ *exec.Cmd, err
 	return isolate.Command(spec)
 }
 
-func (r *podRunner) program(ctx context.Context) (string, error) {
-	release, err := r.component.Profile.ReleaseNamed(r.pod.Annotations[install.ReleaseAnnotation])
+func (r *podRunner) program(ctx context.Context, releaseName string) (string, error) {
+	release, err := r.component.Profile.ReleaseNamed(releaseName)
 	if err != nil {
 		return "", err
 	}
 	return build.Program(ctx, r.component.Program(r.index, release))
+}
+
+// useEnvironment gives a container what its image would: variables, files and, for a job without a program, the command.
+func (r *podRunner) useEnvironment(ctx context.Context, c *container) error {
+	wanted := r.component.Executables()[r.index].Environment
+	if wanted == nil && !r.isJob() {
+		return nil
+	}
+	installed, err := environment.InstallOne(ctx, ptr.Deref(wanted, profile.Environment{}))
+	if err != nil {
+		return err
+	}
+	own := c.env
+	c.env, c.mounts = installed.Variables(), installed.Mounts
+	maps.Copy(c.env, own)
+	if !r.component.RunsOwnCommand(r.index) {
+		return nil
+	}
+	if len(c.spec.Command) > 0 {
+		c.args = slices.Insert(c.args, 0, expand(c.spec.Command[0], own))
+	} else if c.args = slices.Concat(installed.Command, c.args); len(installed.Command) == 0 {
+		return fmt.Errorf("the Job %s has no command; give it a program, or an environment with the image's command", r.name())
+	}
+	return nil
 }
 
 func (r *podRunner) runLaunchHooks(ctx context.Context, env map[string]string) error {

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"path/filepath"
+	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -15,11 +16,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -54,11 +58,45 @@ type Host struct {
 
 	mu   sync.Mutex
 	pods map[types.UID]*podRunner
+	// lastAddress is the IP address of the newest pod.
+	lastAddress netip.Addr
+	// modes has each component's Mode, by its name.
+	modes map[string]Mode
+	// logFiles has the logs of each component, by its name.
+	logFiles map[string]sets.Set[string]
+	// succeeded has the IDs of the jobs that have succeeded.
+	succeeded sets.Set[string]
+	// coverage has an entry for each start of a program that measures its coverage.
+	coverage []Coverage
+}
+
+// Mode says how the host starts a component's programs from now on.
+type Mode struct {
+	// Release is the name of the release. It is empty for the current one.
+	Release string
+	// Unchanged runs the controllers without their optional local.
+	Unchanged bool
+}
+
+// SetMode changes a component's mode. Programs that run already are not affected.
+func (h *Host) SetMode(name string, change func(*Mode)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	mode := h.modes[name]
+	change(&mode)
+	h.modes[name] = mode
+}
+
+func (h *Host) modeOf(c *component.Component) Mode {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.modes[c.Name]
 }
 
 // Start serves the controllers' pods until the context ends. The API server reaches their webhooks through the egress socket.
 func (h *Host) Start(ctx context.Context, egressSocket string) error {
-	h.pods = map[types.UID]*podRunner{}
+	h.pods, h.lastAddress = map[types.UID]*podRunner{}, NodeAddress
+	h.modes, h.logFiles, h.succeeded = map[string]Mode{}, map[string]sets.Set[string]{}, sets.New[string]()
 	var err error
 	if h.direct, err = h.openAPIServer(ctx, h.Client.Config, "api.sock"); err != nil {
 		return err
@@ -69,6 +107,9 @@ func (h *Host) Start(ctx context.Context, egressSocket string) error {
 		}
 	}
 	if err := process.ServeUnix(ctx, egressSocket, func(connection net.Conn) { h.proxy(ctx, connection) }); err != nil {
+		return err
+	}
+	if err := h.servePortForward(ctx); err != nil {
 		return err
 	}
 	watcher := kube.NewWatcher(ctx, h.Client, kube.OnChange(func(change kube.Change) { h.onPodChange(ctx, change) }))
@@ -103,22 +144,49 @@ func (h *Host) onPodChange(ctx context.Context, change kube.Change) {
 		h.pods[pod.UID] = runner
 		defer func() { go runner.worker.Run(ctx) }()
 	}
+	runner.terminating.Store(pod.DeletionTimestamp != nil)
 	runner.worker.Update(withoutChecks(pod), change.Deleted)
 	if change.Deleted {
 		delete(h.pods, pod.UID)
 	}
 }
 
-// newRunner returns nil for a pod that belongs to none of the host's controllers.
+// newRunner returns nil for a pod that belongs to none of the host's controllers and jobs. The caller holds the lock.
 func (h *Host) newRunner(ctx context.Context, pod *corev1.Pod) *podRunner {
 	for _, c := range h.Components {
-		for index := range c.Controllers {
-			if pod.Labels[kube.ControllerLabel] == controllerID(c, index) {
-				return newPodRunner(ctx, h, c, index, pod)
+		for index := range c.Executables() {
+			if pod.Labels[kube.ControllerLabel] != controllerID(c, index) {
+				continue
 			}
+			replicas := lists.Filter(slices.Collect(maps.Values(h.pods)), func(r *podRunner) bool { return r.component == c && r.index == index })
+			h.lastAddress = h.lastAddress.Next()
+			r := &podRunner{life: ctx, host: h, component: c, index: index, pod: pod, isReplica: len(replicas) > 0, log: h.chooseLog(c, index, replicas)}
+			if info, err := os.Stat(r.log); err == nil {
+				r.logStart = info.Size()
+			}
+			r.worker = node.NewWorker(h.Client, withoutChecks(pod), r, node.Options{PodIP: h.lastAddress.String(), BackOff: r.backOff})
+			return r
 		}
 	}
 	return nil
+}
+
+// waitsForJob reports whether one of a component's jobs has yet to succeed.
+func (h *Host) waitsForJob(c *component.Component) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i := range c.Jobs {
+		if !h.succeeded.Has(controllerID(c, len(c.Controllers)+i)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *Host) recordSuccess(r *podRunner) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.succeeded.Insert(controllerID(r.component, r.index))
 }
 
 func controllerID(c *component.Component, index int) string {
@@ -143,22 +211,4 @@ func (h *Host) runnerOf(pod types.UID) *podRunner {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.pods[pod]
-}
-
-// LogFile returns the path of a controller's log. Each new process of the controller appends to the same file.
-func (h *Host) LogFile(c *component.Component, index int) string {
-	if index == 0 {
-		return filepath.Join(h.Workspace.Dir, c.Name+".log")
-	}
-	return filepath.Join(h.Workspace.Dir, c.Name+"-"+c.Controllers[index].Deployment+".log")
-}
-
-// PodLog returns what the program of a controller's pod has printed so far, without the output of earlier pods.
-// It returns false for any other pod.
-func (h *Host) PodLog(pod *kube.Object) ([]byte, bool) {
-	runner := h.runnerOf(pod.GetUID())
-	if runner == nil {
-		return nil, pod.GetLabels()[kube.ControllerLabel] != ""
-	}
-	return process.ReadFrom(h.LogFile(runner.component, runner.index), runner.logStart), true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -30,6 +31,9 @@ func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, e
 	}
 	for _, object := range objects {
 		exemptControllers(object)
+		if err := localizeJob(c, object); err != nil {
+			return nil, fmt.Errorf("%s: %w", kube.Describe(object), err)
+		}
 		if object.GroupVersionKind() != kube.Deployment {
 			continue
 		}
@@ -40,9 +44,9 @@ func Localize(c *component.Component, objects []*kube.Object) ([]*kube.Object, e
 	return objects, nil
 }
 
-// isOmitted reports whether to skip an object. APIServices are always skipped, because one without a server breaks discovery and namespace deletion.
+// isOmitted reports whether a controller's local leaves out an object.
 func isOmitted(c *component.Component, object *kube.Object) bool {
-	return object.GetKind() == "APIService" || slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool {
+	return slices.ContainsFunc(c.Controllers, func(controller component.Controller) bool {
 		return controller.Local != nil && slices.Contains(controller.Local.Omit, object.GetKind())
 	})
 }
@@ -57,16 +61,41 @@ func exemptControllers(configuration *kube.Object) {
 	}
 }
 
-// localizeDeployment binds one replica to the host's node, where it takes no capacity from the scenarios.
+// bindToHost puts a pod on the host's node, where it takes no capacity from the scenarios.
+func bindToHost(pod *corev1.PodSpec) {
+	pod.NodeName, pod.NodeSelector, pod.Affinity = NodeName, nil, nil
+	for _, container := range install.Containers(pod) {
+		container.Resources = corev1.ResourceRequirements{}
+	}
+}
+
+// localizeJob gives a Job to the host, if the component lists it. It ignores any other object.
+func localizeJob(c *component.Component, object *kube.Object) error {
+	index := slices.IndexFunc(c.Jobs, func(job component.Job) bool { return job.Name == object.GetName() })
+	if object.GroupVersionKind() != kube.Job || index < 0 {
+		return nil
+	}
+	job, err := kube.Typed[batchv1.Job](object)
+	if err != nil {
+		return err
+	}
+	label := map[string]string{kube.ControllerLabel: controllerID(c, len(c.Controllers)+index)}
+	kube.AddLabels(job, label)
+	kube.AddLabels(&job.Spec.Template, label)
+	bindToHost(&job.Spec.Template.Spec)
+	localized, err := kube.Untyped(kube.Job, job)
+	object.Object = localized.Object
+	return err
+}
+
+// localizeDeployment binds a Deployment to the host's node. It gets one replica, unless the component asks for more.
 // If the Deployment is not one of the component's controllers, its pod is only simulated.
 func localizeDeployment(c *component.Component, deployment *appsv1.Deployment, objects []*kube.Object) error {
 	template := &deployment.Spec.Template
 	deployment.Spec.Replicas = new(int32(1))
-	template.Spec.NodeName, template.Spec.NodeSelector, template.Spec.Affinity = NodeName, nil, nil
-	for _, container := range install.Containers(&template.Spec) {
-		container.Resources = corev1.ResourceRequirements{}
-	}
+	bindToHost(&template.Spec)
 	if index := slices.IndexFunc(c.Controllers, func(controller component.Controller) bool { return controller.Deployment == deployment.Name }); index >= 0 {
+		deployment.Spec.Replicas = new(max(c.Controllers[index].Replicas, 1))
 		label := map[string]string{kube.ControllerLabel: controllerID(c, index)}
 		kube.AddLabels(deployment, label)
 		kube.AddLabels(template, label)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -16,12 +15,13 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
-	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
 // kubeletAddress is where the API server looks for the kubelet of each node. Nothing listens there, since every pod
 // could then read the logs of all others. The egress proxy connects the API server to kubeletSocket instead.
-var kubeletAddress = netip.AddrPortFrom(isolate.Gateway.Addr(), 10250).String()
+var kubeletAddress = netip.AddrPortFrom(isolate.Gateway.Addr(), kubeletPort).String()
+
+const kubeletPort = 10250
 
 func kubeletSocket(workspace *process.Workspace) string {
 	return filepath.Join(workspace.Dir, "kubelet.sock")
@@ -29,16 +29,9 @@ func kubeletSocket(workspace *process.Workspace) string {
 
 // serveLogs serves the /containerLogs endpoint of the kubelet API.
 func (n *Nodes) serveLogs(ctx context.Context) error {
-	listener, err := process.ListenUnix(kubeletSocket(n.Workspace))
-	if err != nil {
-		return err
-	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.writeLog)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: routes}}
-	kube.StartTLS(server)
-	context.AfterFunc(ctx, func() { _ = server.Config.Close() })
-	return nil
+	return serveKubelet(ctx, kubeletSocket(n.Workspace), routes)
 }
 
 func (n *Nodes) writeLog(out http.ResponseWriter, in *http.Request) {

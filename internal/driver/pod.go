@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -19,17 +20,22 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
-// podRunner is the node.Runner of a controller's pod. It runs the main container's program, and only simulates the other containers.
+// podRunner is the node.Runner of the pod of a controller or a job. It runs the main container's program, and only simulates the other containers.
 type podRunner struct {
 	// life is canceled when the cluster stops.
 	life      context.Context
 	host      *Host
 	component *component.Component
-	index     int
-	pod       *corev1.Pod
-	worker    *node.Worker
-	// logStart is the size that the controller's log had before this pod.
+	// index is the place of its program among the component's executables.
+	index  int
+	pod    *corev1.Pod
+	worker *node.Worker
+	// log is the file that its program writes to, and logStart is the size that the file had before this pod.
+	log      string
 	logStart int64
+	// isReplica is set if its controller had another pod when it was created.
+	isReplica   bool
+	terminating atomic.Bool
 
 	// ready is the running container once it has passed its readiness probe.
 	ready atomic.Pointer[container]
@@ -42,13 +48,14 @@ type podRunner struct {
 	killed bool
 }
 
-func newPodRunner(ctx context.Context, host *Host, c *component.Component, index int, pod *corev1.Pod) *podRunner {
-	r := &podRunner{life: ctx, host: host, component: c, index: index, pod: pod}
-	if info, err := os.Stat(host.LogFile(c, index)); err == nil {
-		r.logStart = info.Size()
+func (r *podRunner) isJob() bool { return r.index >= len(r.component.Controllers) }
+
+// name returns the name of the pod's Deployment or Job.
+func (r *podRunner) name() string {
+	if r.isJob() {
+		return r.component.Jobs[r.index-len(r.component.Controllers)].Name
 	}
-	r.worker = node.NewWorker(host.Client, withoutChecks(pod), r, node.Options{BackOff: r.backOff})
-	return r
+	return r.component.Controllers[r.index].Deployment
 }
 
 // withoutChecks returns the copy of a controller's pod to pass to package node. The init containers, hooks and probes would
@@ -87,13 +94,33 @@ func (r *podRunner) Start(_ *node.Tick, spec *corev1.Container, _ int32) (node.P
 	c, err := r.startContainer(ctx)
 	if err != nil {
 		cancel()
+		// As under a kubelet, the pod waits for a Secret or a ConfigMap that an operator or a job may still create.
+		if apierrors.IsNotFound(err) && (r.pod.Annotations[operandAnnotation] != "" || !r.isJob() && r.host.waitsForJob(r.component)) {
+			return nil, err
+		}
 		r.reportExit(fmt.Errorf("it cannot start: %w", err))
 		return pretend.Exited(startErrorCode), nil
 	}
 	p := &controllerProcess{container: c, runner: r, done: make(chan struct{})}
 	r.latest = p
 	go p.follow(ctx, cancel)
+	if r.isReplica && r.host.Clock != nil {
+		go limitJumps(ctx)
+	}
 	return p, nil
+}
+
+// limitJumps keeps each jump of a virtual clock below a second, until the context ends.
+// After a longer one, a replica could find the leader's Lease expired before the leader has had the chance to renew it.
+func limitJumps(ctx context.Context) {
+	for ctx.Err() == nil {
+		timer, stop := clock.At(ctx, clock.Now(ctx).Add(time.Second))
+		select {
+		case <-timer:
+		case <-ctx.Done():
+		}
+		stop()
+	}
 }
 
 // startErrorCode is the exit code that a container runtime reports for a program that it cannot start.
@@ -148,8 +175,14 @@ func (p *controllerProcess) follow(ctx context.Context, cancel context.CancelFun
 	cancel()
 	probing.Wait()
 	p.runner.ready.Store(nil)
-	if !p.signalled.Load() {
-		p.runner.reportExit(p.process.Exit())
+	switch r := p.runner; {
+	case p.signalled.Load():
+	case !r.isJob():
+		r.reportExit(p.process.Exit())
+	case p.process.ExitCode() == 0:
+		r.host.recordSuccess(r)
+	default:
+		r.reportExit(fmt.Errorf("its Job %s: %w", r.name(), p.process.Exit()))
 	}
 	close(p.done)
 	p.runner.worker.Wake()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,9 @@ func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
 	if h.RunsPods && address == kubeletAddress {
 		return process.Dial("unix", kubeletSocket(h.Workspace))
 	}
+	if address == netip.AddrPortFrom(NodeAddress, kubeletPort).String() {
+		return process.Dial("unix", h.kubeletSocket())
+	}
 	server, err := h.dialService(ctx, address)
 	if err != nil && h.RunsPods {
 		// Try the address directly, because it may belong to a pod or to a Service for pods. The isolated network has no other addresses.
@@ -61,13 +65,18 @@ func (h *Host) dialService(ctx context.Context, address string) (net.Conn, error
 	return nil, fmt.Errorf("no Service has the address %s", address)
 }
 
+// dialEndpoint connects to a ready pod of a Service. Like kube-proxy, it uses a terminating pod only if there is no other.
 func (h *Host) dialEndpoint(service *corev1.Service, port intstr.IntOrString) (net.Conn, error) {
+	var chosen *container
 	for _, runner := range h.runners() {
-		if c := runner.ready.Load(); c != nil && selects(service, c.pod.Namespace, c.pod.Labels) {
-			return c.dial(c.portNumber(port))
+		if c := runner.ready.Load(); c != nil && selects(service, c.pod.Namespace, c.pod.Labels) && (chosen == nil || !runner.terminating.Load()) {
+			chosen = c
 		}
 	}
-	return nil, fmt.Errorf("no endpoints available for service %q: no controller that it selects is running and ready", service.Name)
+	if chosen == nil {
+		return nil, fmt.Errorf("no endpoints available for service %q: no controller that it selects is running and ready", service.Name)
+	}
+	return chosen.dial(chosen.portNumber(port))
 }
 
 func selects(service *corev1.Service, namespace string, podLabels map[string]string) bool {

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
@@ -51,7 +49,9 @@ func newWorkload(ctx context.Context, nodes *Nodes, pod *corev1.Pod, address net
 	w := &workload{nodes: nodes, pod: pod.DeepCopy(), address: address, dir: filepath.Join(nodes.Workspace.Dir, name), memoryDir: filepath.Join("/dev/shm", name)}
 	w.life, w.end = context.WithCancel(ctx)
 	w.pod.Status.PodIP, w.pod.Status.HostIP = address.String(), isolate.Gateway.Addr().String()
-	w.worker = node.NewWorker(nodes.Client, pod, w, node.Options{PodIP: w.pod.Status.PodIP, HostIP: w.pod.Status.HostIP})
+	w.worker = node.NewWorker(nodes.Client, pod, w, node.Options{
+		PodIP: w.pod.Status.PodIP, HostIP: w.pod.Status.HostIP, Resize: func(pod *corev1.Pod) *node.Rejection { return nodes.admissions.Resize(w.host, pod) },
+	})
 	w.containers = lists.Map(install.Containers(&w.pod.Spec), func(spec *corev1.Container) *workloadContainer { return &workloadContainer{workload: w, spec: spec} })
 	return w
 }
@@ -89,7 +89,7 @@ func (w *workload) setUp() (err error) {
 	if err := w.checkSupported(); err != nil {
 		return err
 	}
-	if w.network, err = isolate.NewNetwork(w.hostname(), w.address); err != nil {
+	if w.network, err = isolate.NewNetwork(install.HostnameOf(w.pod), w.address); err != nil {
 		return err
 	}
 	return errors.Join(w.relayAPIServer(w.life), w.writeEtc())
@@ -156,11 +156,6 @@ func (w *workload) container(name string) *workloadContainer {
 	return lists.Find(w.containers, func(c *workloadContainer) bool { return c.spec.Name == name })
 }
 
-func (w *workload) hostname() string {
-	name := cmp.Or(w.pod.Spec.Hostname, w.pod.Name)
-	return strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength)], "-.")
-}
-
 func (w *workload) relayAPIServer(ctx context.Context) error {
 	return w.network.Do(func() error {
 		listener, err := net.Listen("tcp", podAPIAddress)
@@ -174,7 +169,7 @@ func (w *workload) relayAPIServer(ctx context.Context) error {
 
 // writeEtc writes the files that resolve the pod's own name and those of others.
 func (w *workload) writeEtc() error {
-	names := w.hostname()
+	names := install.HostnameOf(w.pod)
 	if subdomain := w.pod.Spec.Subdomain; subdomain != "" {
 		names = fmt.Sprintf("%s.%s.%s.svc.cluster.local %[1]s", names, subdomain, w.pod.Namespace)
 	}
@@ -185,7 +180,7 @@ func (w *workload) writeEtc() error {
 	files := podFiles{root: w.dir}
 	return errors.Join(
 		files.writeFile("etc/hosts", hosts),
-		files.writeFile("etc/hostname", []byte(w.hostname()+"\n")),
+		files.writeFile("etc/hostname", []byte(install.HostnameOf(w.pod)+"\n")),
 		files.writeFile("etc/resolv.conf", isolate.Resolver(w.pod.Namespace+".svc.cluster.local")),
 		files.writeFile("etc/nsswitch.conf", []byte("hosts: files dns\n")),
 	)

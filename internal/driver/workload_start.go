@@ -11,11 +11,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
@@ -64,11 +64,10 @@ func (c *workloadContainer) start(id identity, env map[string]string, restarts i
 func (c *workloadContainer) environ(id identity, own map[string]string) map[string]string {
 	host, port, _ := net.SplitHostPort(podAPIAddress)
 	env := map[string]string{
-		"PATH": strings.Join(append(slices.Clone(c.environment.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":"),
-		"HOME": id.home(), "HOSTNAME": c.hostname(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
+		"HOME": id.home(), "HOSTNAME": install.HostnameOf(c.pod), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
 		"KUBERNETES_SERVICE_PORT_HTTPS": port, "KUBERNETES_PORT": "tcp://" + podAPIAddress,
 	}
-	maps.Copy(env, c.environment.Env)
+	maps.Copy(env, c.environment.Variables())
 	maps.Copy(env, own)
 	return env
 }

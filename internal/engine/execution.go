@@ -100,7 +100,7 @@ func (e *execution) startWatches(ctx context.Context, preview preview) error {
 		}
 	}
 	for _, kind := range kinds {
-		served, err := e.session.Client().Serves(kind)
+		served, err := e.session.canWatch(kind)
 		if served {
 			err = e.session.WatchKind(ctx, kind)
 		}

@@ -287,6 +287,12 @@ func (c fakeController) Stop(_ context.Context, _ string, kill bool) error {
 func (c fakeController) WaitForStart(context.Context, string) error {
 	return c.call("await start of %s", c.name)
 }
+func (c fakeController) SetReplicas(_ string, replicas int32) error {
+	return c.call("scale %s to %d", c.name, replicas)
+}
+func (c fakeController) DeleteLeader(_ context.Context, _ string, kill bool) (func(context.Context) error, error) {
+	return func(context.Context) error { return c.call("await leader of %s", c.name) }, c.call("delete leader of %s kill=%t", c.name, kill)
+}
 func (c fakeController) WaitForStop(context.Context, string) error {
 	return c.call("await stop of %s", c.name)
 }

@@ -77,6 +77,24 @@ func (p preview) writesNode(step *scenario.Step) bool {
 	})
 }
 
+// readsOf returns the kind and the namespace of each of a step's patterns. The namespace is empty if the pattern has none, or if it is not known yet.
+func (p preview) readsOf(step *scenario.Step) (scopes []kube.Scope) {
+	if step.Write == scenario.Apply {
+		return nil
+	}
+	for _, object := range slices.Concat(step.Objects, step.Aborts) {
+		vars := p.objectVars(object, p.stepVars(step))
+		kind, _ := kindOf(object, vars)
+		template := kube.Field[any](&kube.Object{Object: object.Body}, "metadata", "namespace")
+		if kind == scenario.Metric {
+			template = object.Body["controller"]
+		}
+		namespace, _ := renderOrUnknown(template, vars).(string)
+		scopes = append(scopes, kube.Scope{Kind: kind, Namespace: namespace})
+	}
+	return scopes
+}
+
 // changesOf returns the scopes of the existing objects that a step may change, unless they have the scenario's id in their name or namespace.
 // A name or labels that are not known yet count as any. A scope has no namespace if the pattern has none.
 func (p preview) changesOf(step *scenario.Step, id string) (scopes []kube.Scope) {

@@ -22,6 +22,7 @@ func (r *Run) Requirements() Requirements {
 			continue
 		}
 		requirements.Changes = append(requirements.Changes, preview.changesOf(step, c.id)...)
+		requirements.Reads = append(requirements.Reads, preview.readsOf(step)...)
 		switch step.Verb {
 		case scenario.Apply, scenario.Reject:
 			if step.Write == scenario.Patch || step.Write == scenario.Delete {
@@ -37,6 +38,10 @@ func (r *Run) Requirements() Requirements {
 			requirements.FailsNode = requirements.FailsNode || change["failed"] != nil
 		case scenario.Start, scenario.Stop, scenario.Restart:
 			requirements.Disruption = cmp.Or(requirements.Disruption, fmt.Sprintf("%ss %s", step.Verb, path.Join(step.Component, step.Deployment)))
+			requirements.StepSettings = append(requirements.StepSettings, StepSettings{step, renderLeaves(step.With, preview.stepVars(step))})
+			if step.Leader || step.Replicas > 1 {
+				requirements.Elections = append(requirements.Elections, step.Component)
+			}
 			if release, err := expr.Render(step.With[scenario.ReleaseSetting], preview.stepVars(step)); err == nil && release != nil {
 				requirements.Releases[step.Component] = append(requirements.Releases[step.Component], fmt.Sprint(release))
 			}

@@ -40,6 +40,9 @@ func (r resolver) render(template scenario.Object, vars expr.Vars) (*kube.Object
 		return object, nil
 	}
 	scope, err := r.session.watches.ScopeOf(object.GroupVersionKind(), object.GetNamespace())
+	if refusal := r.session.refuseAPIOfFake(object.GroupVersionKind()); meta.IsNoMatchError(err) && refusal != nil {
+		return nil, template.Errorf("%w", refusal)
+	}
 	if meta.IsNoMatchError(err) {
 		return nil, template.Errorf("the cluster has no kind %s in %s; check the spelling, and the scenario's needs", object.GetKind(), object.GetAPIVersion())
 	}
@@ -97,6 +100,14 @@ func (r resolver) drafts(step *scenario.Step, vars expr.Vars, times int) (drafts
 func (r resolver) selections(ctx context.Context, patterns []scenario.Object, vars expr.Vars) ([]*assertion.Selection, error) {
 	var all []*assertion.Selection
 	for _, template := range patterns {
+		polled, err := r.polledSelection(ctx, template, vars)
+		if err != nil {
+			return nil, err
+		}
+		if polled != nil {
+			all = append(all, polled)
+			continue
+		}
 		pattern, err := r.render(template, vars)
 		if err != nil {
 			return nil, err
@@ -129,6 +140,9 @@ func (r resolver) selected(s *assertion.Selection) []*kube.Object {
 
 // checkTargets checks the objects that a patch or a delete is about to change. There must be some, and the scenario must be allowed to change all.
 func (r resolver) checkTargets(ctx context.Context, s *assertion.Selection, objects []*kube.Object) error {
+	if r.session.polls.Has(s.Scope.Kind) {
+		return s.Errorf("a %s can only be read, with expect or hold", s.Scope.Kind.Kind)
+	}
 	if len(objects) == 0 {
 		return cmp.Or[error](r.session.refuseInstallationOfFake(s.Scope), hook.Failf("%s: there is no %s that matches", s.Pos, s))
 	}

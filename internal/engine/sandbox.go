@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
@@ -39,6 +40,12 @@ type Requirements struct {
 	Disruption string
 	// Changes are what the steps patch or delete outside the session's namespace. If that includes a component's object, the session is disruptive.
 	Changes []kube.Scope
+	// Reads has the kind and the namespace of each pattern. The namespace of a metric is its controller.
+	Reads []kube.Scope
+	// Elections names the components that must elect a leader, because a step gives them replicas or restarts their leader.
+	Elections []string
+	// StepSettings are those that steps give to components, as far as they are known.
+	StepSettings []StepSettings
 	// FailsNode is set if a step makes a node fail or recover.
 	FailsNode bool
 	// Exclusive is set if the scenario must run alone. Other scenarios run in parallel unless their Claims conflict.
@@ -114,14 +121,22 @@ type Simulator interface {
 type Controller interface {
 	// Start starts the component with all the settings that the scenario has given so far. It does not wait until the component is ready.
 	Start(ctx context.Context, only string, settings map[string]any) error
+	// SetReplicas sets the replicas that a controller gets from its next start on.
+	SetReplicas(only string, replicas int32) error
 	// WaitForStart returns once the component is ready.
 	WaitForStart(ctx context.Context, only string) error
 	Stop(ctx context.Context, only string, kill bool) error
+	// WaitForStop returns once the stopped pods are gone. It then returns ErrScaledUp if somebody has started others.
 	WaitForStop(ctx context.Context, only string) error
+	// DeleteLeader deletes the pod that holds a controller's Lease. The function that it returns waits until another pod holds it.
+	DeleteLeader(ctx context.Context, only string, kill bool) (waitForNext func(context.Context) error, _ error)
 	// Restore leaves the component ready, with the settings that it had before the scenario.
 	// It does nothing if the scenario left the component as it was.
 	Restore(ctx context.Context) error
 }
+
+// ErrScaledUp means that a stopped controller did not stay stopped.
+var ErrScaledUp = errors.New("its Deployment was scaled up again, as an operator does; stop the operator first")
 
 // Guard is implemented by a Sandbox whose nodes and controllers are shared.
 // The sandbox checks its own methods. The session calls the guard before a write that could disturb others.

@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/engine/observe"
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -46,6 +47,10 @@ type Session struct {
 	neighbors  *own.Neighbors
 	components *components
 	rest       restClients
+	// polls reads the objects that cannot be watched, and polled is when it last did. metricsToken is empty until a controller has asked for a token.
+	polls        *observe.Polls
+	polled       time.Time
+	metricsToken string
 
 	// checkInvariants is called whenever a wait wakes up. An error ends the wait.
 	checkInvariants func(context.Context) error
@@ -84,7 +89,7 @@ func open(ctx context.Context, cluster Cluster, requirements Requirements, optio
 		config.Ownership, config.NoHistory = own.Everything{}, true
 	}
 	s.cache = observe.NewCache(life, config)
-	requirements.Observer = s.cache
+	requirements.Observer, s.polls = s.cache, observe.NewPolls(s.cache)
 	if s.sandbox, err = cluster.Enter(s.ctx, requirements); err != nil {
 		defer endLife()
 		defer s.abort(nil)
@@ -123,7 +128,11 @@ func (s *Session) Now() time.Time { return s.sandbox.Now() }
 
 // Watch adds the objects of some scopes to Objects, and returns when they are up to date. A scope without a namespace covers all namespaces.
 func (s *Session) Watch(ctx context.Context, scopes ...kube.Scope) error {
-	return s.watches.Sync(ctx, scopes...)
+	watched := lists.Filter(scopes, func(scope kube.Scope) bool { return !s.polls.Has(scope.Kind) })
+	if err := s.watches.Sync(ctx, watched...); err != nil || len(watched) == len(scopes) {
+		return err
+	}
+	return s.refreshPolls(ctx)
 }
 
 // WatchKind watches a kind in each namespace that the session uses, now or later.

@@ -25,6 +25,7 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 	ctx = s.member.Attach(ctx)
 	s.rest.close()
 	s.cache.UnsubscribeAll()
+	s.polls.Close()
 	if s.ownsCluster {
 		return true, s.sandbox.Leave(ctx)
 	}

@@ -46,7 +46,9 @@ func (s subject) String() string { return path.Join(s.component, s.only) }
 type startRequest struct {
 	subject
 	// settings are added to those of earlier starts.
-	settings   map[string]any
+	settings map[string]any
+	// replicas is 0 if they stay as they are.
+	replicas   int32
 	kill, wait bool
 	timeout    time.Duration
 }
@@ -98,8 +100,13 @@ func (c *components) start(ctx context.Context, request startRequest) error {
 	if err := c.checkSettings(request.component, settings); err != nil {
 		return err
 	}
-	if !state.stopped.HasAll(controllers...) && !reflect.DeepEqual(settings, state.settings) {
+	if !state.stopped.HasAll(controllers...) && (request.replicas != 0 || !reflect.DeepEqual(settings, state.settings)) {
 		return c.restart(ctx, request)
+	}
+	if request.replicas != 0 {
+		if err := state.SetReplicas(request.only, request.replicas); err != nil {
+			return err
+		}
 	}
 	if state.stopped.HasAny(controllers...) {
 		if err := c.waitForStop(ctx, request.subject, request.timeout); err != nil {
@@ -122,12 +129,32 @@ func (c *components) start(ctx context.Context, request startRequest) error {
 }
 
 func (c *components) restart(ctx context.Context, request startRequest) error {
-	if err := c.stopAndWait(ctx, request.subject, request.kill, request.timeout); err != nil {
+	if err := c.stopAndWait(ctx, request.subject, request.kill, request.timeout); err != nil && !errors.Is(err, ErrScaledUp) {
 		return err
 	}
 	// Let the other controllers act while this one is down.
 	if err := c.session.Settle(ctx); err != nil {
 		return err
+	}
+	return c.start(ctx, request)
+}
+
+// replaceLeader deletes the leader's pod, and waits until another pod leads and the controller has all its replicas again.
+func (c *components) replaceLeader(ctx context.Context, request startRequest) error {
+	state := c.state(request.component)
+	var waitForNext func(context.Context) error
+	err := c.waitUntil(ctx, request.timeout, request.String()+" has a leader", func(ctx context.Context) (err error) {
+		waitForNext, err = state.DeleteLeader(ctx, request.only, request.kill)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c.onChange(request.String(), "without a leader")
+	if request.wait {
+		if err := c.waitUntil(ctx, request.timeout, "another pod of "+request.String()+" leads", waitForNext); err != nil {
+			return err
+		}
 	}
 	return c.start(ctx, request)
 }

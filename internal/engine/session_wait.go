@@ -24,8 +24,14 @@ func (s *Session) Wait(ctx context.Context, timeout time.Duration, describe func
 }
 
 func (s *Session) wait(ctx context.Context, timeout time.Duration, done func() (bool, error)) (bool, error) {
+	if s.polls.Has() {
+		defer s.wakeEvery(pollInterval)()
+	}
 	var cause error
 	isDone, err := s.sandbox.Wait(s.member.Attach(ctx), timeout, s.cache.Changed(), func() (isDone bool) {
+		if cause = s.pollIfDue(ctx); cause != nil {
+			return true
+		}
 		if cause = s.checkInvariants(ctx); cause == nil {
 			isDone, cause = done()
 		}

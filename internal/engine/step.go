@@ -25,6 +25,7 @@ var verbs = map[scenario.Verb]func(ctx context.Context, e *execution, step *scen
 // runStep carries out a step. It records in the report's entry whether the step is skipped, and the settings that it gives.
 func (e *execution) runStep(ctx context.Context, step *scenario.Step, where string, entry *report.Step) error {
 	e.where = where
+	defer e.session.polls.EndStep()
 	vars, err := e.VarsAt(step.Pos, step.Includes, e.vars)
 	if err != nil {
 		return err

@@ -32,6 +32,9 @@ func checkSubresource(s *Session, kind kube.Kind, patch kube.Patch) error {
 	if has, err := s.Client().HasSubresource(kind, patch.Subresource); !has {
 		return cmp.Or(err, fmt.Errorf("a %s has no subresource %s", kind.Kind, patch.Subresource))
 	}
+	if patch.Subresource == scenario.Resize && (s.cluster.Info().IsSimulation() || s.isFake("kube-scheduler")) {
+		return &hook.Unmodelled{Fake: "kubelet", What: "the resize of a pod", Real: "all"}
+	}
 	changed := slices.Sorted(maps.Keys(patch.Fields))
 	for _, operation := range patch.Operations {
 		if fields, _ := operation.(map[string]any); fields["op"] != "test" {

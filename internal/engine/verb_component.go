@@ -12,12 +12,15 @@ import (
 
 // runStart starts or restarts a component with the step's settings.
 func runStart(ctx context.Context, e *execution, step *scenario.Step, vars expr.Vars) (err error) {
-	request := startRequest{subject: subjectOf(step), kill: step.Kill, wait: step.Waits()}
+	request := startRequest{subject: subjectOf(step), replicas: step.Replicas, kill: step.Kill, wait: step.Waits()}
 	if request.timeout, err = step.Timeout.Eval(vars, e.options.Profile.Timeouts.Start.Time()); err != nil {
 		return err
 	}
 	if request.settings, err = renderMap(step.With, vars); err != nil {
 		return err
+	}
+	if step.Leader {
+		return e.session.components.replaceLeader(ctx, request)
 	}
 	if step.Verb == scenario.Restart {
 		return e.session.components.restart(ctx, request)
@@ -58,7 +61,7 @@ func warnAboutComponentStep(e *execution, step *scenario.Step, vars expr.Vars) {
 	if namesRelease {
 		e.warn(step.Pos, "release means nothing to the fake %s, which has one version; use %s to test an upgrade", c.Name, flag)
 	}
-	if step.Kill {
+	if step.Kill && !step.Leader {
 		e.warn(step.Pos, "kill means nothing to the fake %s, which always stops between two passes; use %s for a SIGKILL", c.Name, flag)
 	}
 }

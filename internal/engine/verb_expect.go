@@ -76,6 +76,7 @@ func specOfStep(ctx context.Context, e *execution, step *scenario.Step, vars exp
 		return spec, fmt.Errorf("the step that saves %q was left out", step.Same)
 	}
 	if step.NeverExists && spec.Count.IsNone() {
+		e.session.polls.Keep()
 		err = e.invariants.addNeverExists(ctx, step, spec)
 	}
 	return spec, err
@@ -115,7 +116,9 @@ func (x *expectation) update(change kube.Change) {
 	defer x.mu.Unlock()
 	x.wanted.Update(change)
 	x.aborts.Update(change)
-	x.evaluate()
+	if !change.Partial {
+		x.evaluate()
+	}
 }
 
 func (x *expectation) evaluate() {

@@ -33,7 +33,7 @@ func runHold(ctx context.Context, e *execution, step *scenario.Step, vars expr.V
 		}
 	}
 	defer e.session.cache.Subscribe(start, func(change kube.Change) {
-		if wanted.Update(change); broken.Load() == nil && !wanted.Holds() {
+		if wanted.Update(change); !change.Partial && broken.Load() == nil && !wanted.Holds() {
 			broken.Store(wanted.Failure(fmt.Sprintf("held for only %s of %s", e.session.Now().Sub(began).Round(time.Millisecond), length)))
 		}
 	})()

@@ -41,6 +41,8 @@ func bindFlags(o *run.Options) *pflag.FlagSet {
 	list(&o.Real, "real", "run real controllers on a local cluster: all, `NAME`, NAME@VERSION, or NAME=PATH to a binary or its source; can be repeated")
 	boolean(&o.RunPods, "run-pods", "like --real=all, but also run the pods' programs as processes, without external network access; needs Linux")
 	set.Var(parsed[cluster.ClockChoice]{&o.Clock, cluster.ParseClockChoice}, "clock", "the local cluster's `clock`, virtual or wall; the default is virtual wherever that is possible")
+	boolean(&o.Race, "race", "build the real controllers with the race detector")
+	boolean(&o.Cover, "cover", "write a coverage profile of the controllers that are built from a folder or named with --real")
 	boolean(&o.Kind, "kind", "run on a new KinD cluster")
 	text(&o.Kubeconfig, "kubeconfig", "use the cluster of this kubeconfig `file`")
 	text(&o.Context, "context", "use the cluster of this kubeconfig context `name`")

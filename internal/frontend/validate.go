@@ -105,6 +105,8 @@ func (in *Invocation) checkCombination() error {
 		return fmt.Errorf("--clock=virtual does not go with %s, whose pods run on the wall clock", first("run-pods", "kind", "kubeconfig", "context"))
 	case o.Clock == cluster.WallClock && simulates:
 		return errors.New("the simulation has no wall clock; use real controllers, or leave out --clock")
+	case first("race", "cover") != "" && (simulates || onCluster):
+		return fmt.Errorf("%s builds real controllers, so it needs the local cluster", first("race", "cover"))
 	case search != "" && onCluster:
 		return fmt.Errorf("%s runs only in simulation and on the local cluster", search)
 	}

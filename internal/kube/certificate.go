@@ -18,7 +18,7 @@ import (
 // Years can pass in minutes on a virtual clock.
 const Lifetime = 100 * 365 * 24 * time.Hour
 
-// SelfSigned returns a server's certificate for some names and addresses, and its key, both as PEM. The certificate is its own authority.
+// SelfSigned returns a certificate for a client, or for a server with some names and addresses, and its key, both as PEM. The certificate is its own authority.
 func SelfSigned(hosts ...string) (certificate, key []byte, _ error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -28,7 +28,7 @@ func SelfSigned(hosts ...string) (certificate, key []byte, _ error) {
 		Subject: pkix.Name{CommonName: "seatrial"}, IsCA: true, BasicConstraintsValid: true,
 		// The certificate is also valid in the past, because a virtual clock falls behind the wall while the cluster is busy.
 		NotBefore: time.Unix(0, 0), NotAfter: time.Now().Add(Lifetime),
-		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -55,6 +56,8 @@ var (
 	ServiceAccount = KindOf("v1", "ServiceAccount")
 	Event          = KindOf("v1", "Event")
 	Job            = KindOf("batch/v1", "Job")
+	Lease          = KindOf("coordination.k8s.io/v1", "Lease")
+	APIService     = KindOf("apiregistration.k8s.io/v1", "APIService")
 	Deployment     = KindOf("apps/v1", "Deployment")
 	CRD            = KindOf("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 )
@@ -73,6 +76,8 @@ type Client struct {
 	gate      *gate
 	// openShift caches the result of AssignsUsers, because each lookup of a kind that the cluster does not serve triggers discovery again.
 	openShift *atomic.Pointer[bool]
+	// watchable has the kinds for which Unwatchable has found a resource that can be watched.
+	watchable *sync.Map
 }
 
 // New returns a client that has no client-side rate limit, and retries after transient errors.
@@ -89,7 +94,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{Config: config, Mapper: mapper, gate: &gate{}, openShift: new(atomic.Pointer[bool])}
+	client := &Client{Config: config, Mapper: mapper, gate: &gate{}, openShift: new(atomic.Pointer[bool]), watchable: &sync.Map{}}
 	client, err = client.withTransport(retryTransport{base: base, gate: client.gate, sleep: clock.Sleep})
 	if err != nil {
 		return nil, err

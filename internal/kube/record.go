@@ -49,20 +49,20 @@ func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		case parent != nil:
 			r.record(Change{Object: parent})
 		case evicted != nil:
-			r.record(Change{evicted, true})
+			r.record(Change{Object: evicted, Deleted: true})
 		}
 	case kind == "Status" && deleting:
 		// The object was deleted at once, and the response has only its UID.
 		gone := &Object{}
 		gone.SetUID(types.UID(Field[string](object, "details", "uid")))
-		r.record(Change{gone, true})
+		r.record(Change{Object: gone, Deleted: true})
 	case object.GroupVersionKind() == CRD && slices.Equal(object.GetFinalizers(), []string{crdCleanup}):
 		// The CRD is terminating, and the API server will remove the last finalizer itself.
-		r.record(Change{object, r.waitUntilGone(request)})
+		r.record(Change{Object: object, Deleted: r.waitUntilGone(request)})
 	case object.GetResourceVersion() != "" && object.GetUID() != "":
 		// The response is the object. It is gone if it is terminating and nothing blocks its removal, or if a delete set no deletion timestamp.
 		terminating := object.GetDeletionTimestamp() != nil
-		r.record(Change{object, terminating && !removalIsBlocked(object) || deleting && !terminating})
+		r.record(Change{Object: object, Deleted: terminating && !removalIsBlocked(object) || deleting && !terminating})
 	}
 	return response, nil
 }

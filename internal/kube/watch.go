@@ -22,6 +22,8 @@ import (
 type Change struct {
 	Object  *Object
 	Deleted bool
+	// Partial is set if more changes of the same moment follow, so that the state after this one has never existed.
+	Partial bool
 }
 
 // Observer receives a Watcher's events.
@@ -183,7 +185,7 @@ func (s *stream) consume(events watch.Interface) error {
 			s.update(func() {
 				s.version = object.GetResourceVersion()
 				if event.Type != watch.Bookmark {
-					s.deliver(Change{object, event.Type == watch.Deleted})
+					s.deliver(Change{Object: object, Deleted: event.Type == watch.Deleted})
 				}
 			})
 		}
@@ -205,7 +207,7 @@ func (s *stream) replace(objects []*Object, version string) {
 		listed := UIDs(objects)
 		for uid, object := range s.objects {
 			if !listed.Has(uid) {
-				s.deliver(Change{object, true})
+				s.deliver(Change{Object: object, Deleted: true})
 			}
 		}
 		for _, object := range objects {

@@ -23,6 +23,8 @@ type container struct {
 	pod  *Pod
 	spec *corev1.Container
 	role role
+	// resources are those in effect. They differ from the pod's spec while a resize is pending.
+	resources corev1.ResourceRequirements
 
 	// run is nil unless the container is running.
 	run    *run
@@ -53,7 +55,7 @@ type run struct {
 	startup, readiness, liveness prober
 	started, passesReadiness     bool
 	ready                        bool
-	// unhealthy is set if the run is being stopped because a probe or a hook has failed.
+	// unhealthy is set if the run is being stopped for a restart: a probe or a hook has failed, or a resize requires it.
 	unhealthy bool
 	// killAt is zero until the run begins to stop.
 	killAt     time.Time

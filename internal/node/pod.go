@@ -15,6 +15,8 @@ import (
 type Options struct {
 	// PodIP and HostIP go into the status, unless they are empty.
 	PodIP, HostIP string
+	// Resize reserves a pod's new resources on its node, as Admissions.Resize does. If it is nil, the status has no resources, and pods cannot be resized.
+	Resize func(pod *corev1.Pod) *Rejection
 	// BackOff returns the delay before a restart, given the number of earlier restarts. The default is the kubelet's.
 	BackOff func(restarts int32) time.Duration
 }
@@ -33,7 +35,9 @@ type Pod struct {
 	// killAt is the end of the grace period. It is zero until the pod begins to stop.
 	killAt    time.Time
 	rejection *Rejection
-	finished  bool
+	// pendingResize says why the resources in the spec are not in effect, or is nil.
+	pendingResize *Rejection
+	finished      bool
 }
 
 // NewPod returns the life cycle of a pod that has just been bound to its node.
@@ -47,10 +51,10 @@ func NewPod(pod *corev1.Pod, runner Runner, options Options) *Pod {
 		if IsSidecar(spec) {
 			role = sidecar
 		}
-		p.containers = append(p.containers, &container{pod: p, spec: spec, role: role})
+		p.containers = append(p.containers, &container{pod: p, spec: spec, role: role, resources: spec.Resources})
 	}
 	for i := range pod.Spec.Containers {
-		p.containers = append(p.containers, &container{pod: p, spec: &pod.Spec.Containers[i], role: mainContainer})
+		p.containers = append(p.containers, &container{pod: p, spec: &pod.Spec.Containers[i], role: mainContainer, resources: pod.Spec.Containers[i].Resources})
 	}
 	p.inits, p.mains = p.containers[:len(pod.Spec.InitContainers)], p.containers[len(pod.Spec.InitContainers):]
 	return p
@@ -90,6 +94,7 @@ func (p *Pod) Sync(pod *corev1.Pod, now time.Time) Result {
 		p.reject(t, corev1.EventTypeNormal, &Rejection{"DeadlineExceeded", "Pod was active on the node longer than the specified deadline"})
 	}
 	if !p.isStopping() && p.prepare(t) {
+		p.resize(t)
 		p.startContainers(t)
 	}
 	if p.isDone(t) {

@@ -53,6 +53,7 @@ func (p *Pod) SetStatus(pod *corev1.Pod, now time.Time) {
 	for _, condition := range p.conditions(pod) {
 		SetCondition(status, condition, now)
 	}
+	p.setResizeCondition(status, now)
 }
 
 func (p *Pod) phase() corev1.PodPhase {
@@ -94,6 +95,9 @@ func (c *container) status() corev1.ContainerStatus {
 	status := corev1.ContainerStatus{
 		Name: c.spec.Name, Image: c.spec.Image, RestartCount: max(c.starts-1, 0), Ready: c.isReady(), Started: new(c.run != nil && c.run.started),
 		LastTerminationState: corev1.ContainerState{Terminated: c.last},
+	}
+	if c.pod.options.Resize != nil && c.pod.prepared {
+		status.AllocatedResources, status.Resources = c.resources.Requests, new(c.resources)
 	}
 	switch {
 	case c.isRunning():

@@ -189,6 +189,9 @@ func (e *execution) conclude(ctx context.Context) {
 		first := e.report.Scenarios[0]
 		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
 	}
+	if !e.Options.Watch && !e.host.Failed() && len(e.runs) > 0 {
+		e.fail(e.checkCoverage())
+	}
 	for _, name := range e.Options.Faults {
 		e.report.Notices = append(e.report.Notices, "The fault "+name+" was switched on.")
 	}

@@ -57,6 +57,10 @@ type Options struct {
 	Real []string
 	// RunPods makes all components real, and makes pods run their programs. The process must have been started by isolate.Enclose.
 	RunPods bool
+	// Race builds the real controllers with the race detector.
+	Race bool
+	// Cover measures the coverage of the controllers that are built from a folder, and of those that Real names.
+	Cover bool
 	// Clock chooses the local cluster's clock. By default it is virtual wherever that is possible.
 	Clock cluster.ClockChoice
 	// Kind runs on a new KinD cluster.

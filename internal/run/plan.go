@@ -55,7 +55,7 @@ func planScenarios(setup *Setup) (_ *Plan, err error) {
 			return nil, err
 		}
 	}
-	err = errors.Join(p.checkRuns(), p.loaded.checkKnownFailures(p.Profile, len(o.Scenarios) == 0), p.loaded.checkAreRead(p.newParams))
+	err = errors.Join(p.checkRuns(), p.checkInstrumented(cluster.NeedsOf(p.runs)), p.loaded.checkKnownFailures(p.Profile, len(o.Scenarios) == 0), p.loaded.checkAreRead(p.newParams))
 	if err == nil && o.Shard.Count > 0 {
 		p.runs, p.shard, err = takeShard(p.runs, o.Shard, p.Config)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,7 +28,8 @@ type Setup struct {
 	// HasOwnNodes is set if a profile or Sets describe the nodes.
 	HasOwnNodes bool
 
-	real realComponents
+	real     realComponents
+	coverage *coverageFile
 	// unresolved are the components before the profile was applied to them.
 	unresolved component.Set
 	// componentRoots are the folders that hold a component. Such a folder needs no scenario.
@@ -59,11 +61,16 @@ func (s *Setup) resolve() error {
 	if s.real, err = readReal(o, s.unresolved, settings.Profile); err != nil {
 		return err
 	}
+	s.unresolved = s.unresolved.WithBuild(func(name string) component.Build {
+		return component.Build{Race: o.Race, CoverSource: o.Cover, CoverModule: o.Cover && slices.Contains(s.real.names, name)}
+	})
 	if s.Config, err = catalog.Resolve(s.unresolved, settings.Profile); err != nil {
 		return err
 	}
 	hideProfileSecrets(o.Secrets, s.Profile)
 	s.Run, s.KeepLog, s.DryRun = "r"+rand.String(5), NewArtifacts(o).keepLog, o.DryRun
+	s.coverage = &coverageFile{path: filepath.Join(o.Path(o.Artifacts), "coverage-"+s.Run+".out")}
+	s.KeepCoverage = s.coverage.add
 	s.SweepCommand = sweepCommand(o, s.Profile)
 	// The key "~suite" sorts last, so a suite's own validator replaces a built-in one of the same name.
 	s.Hooks["~suite"] = hook.Hook{Validators: o.Validators}

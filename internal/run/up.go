@@ -27,7 +27,9 @@ func Up(ctx context.Context, o Options, wanted []string, ready func(kubeconfig s
 	if err != nil {
 		return err
 	}
-	opened, err := setup.Local().Start(ctx, names)
+	local := setup.Local()
+	local.AsShipped = true
+	opened, err := local.Start(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -70,7 +72,7 @@ func configureUp(o Options, wanted []string) (_ *Setup, names []string, _ error)
 			return nil, nil, fmt.Errorf("%s cannot be built here; give its program, as in --real=%[1]s=PATH", name)
 		}
 	}
-	return setup, names, checkClashes(setup.Components.Named(names...))
+	return setup, names, errors.Join(checkClashes(setup.Components.Named(names...)), setup.checkInstrumented(names))
 }
 
 // findComponents loads the component.yaml files among wanted, and returns the name of each wanted or real component.

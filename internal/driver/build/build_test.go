@@ -141,12 +141,12 @@ printf '#!/bin/sh\nprintf "%%s" "%s"' "$GOFLAGS" >"$2"; chmod +x "$2"
 	}
 }
 
-func TestWantsRace(t *testing.T) {
+func TestInGoFlags(t *testing.T) {
 	for flags, want := range map[string]bool{
 		"": false, "-race": true, "-mod=mod --race": true, "-race=1": true, "-race -race=false": false, "-tags=race": false,
 	} {
 		t.Setenv("GOFLAGS", flags)
-		assert.Equal(t, want, wantsRace(), flags)
+		assert.Equal(t, want, inGoFlags("race"), flags)
 	}
 }
 

@@ -44,8 +44,11 @@ func ModuleDir(ctx context.Context, module, version string) (string, error) {
 // fromModule builds inside the module's folder, because go install refuses a go.mod that has replace lines.
 func fromModule(ctx context.Context, program component.Program) (string, error) {
 	name, file := program.Package+"@"+program.Version, path.Base(program.Package)
-	if wantsRace() {
+	if program.Race {
 		name += "-with-race-detector"
+	}
+	if program.Cover {
+		name += "-with-coverage"
 	}
 	if program.Replace != "" {
 		name += fmt.Sprintf("-replaced-%.4x", sha256.Sum256([]byte(program.Replace)))
@@ -59,7 +62,7 @@ func fromModule(ctx context.Context, program component.Program) (string, error) 
 		if err != nil {
 			return err
 		}
-		command := releaseBuild(ctx, "-mod=mod", "-modfile="+modfile, "-o", filepath.Join(dir, file), "--", program.Package)
+		command := releaseBuild(ctx, program, "-mod=mod", "-modfile="+modfile, "-o", filepath.Join(dir, file), "--", program.Package)
 		command.Dir = source
 		_, err = cache.Output(command)
 		return explainDropped(err, program, dropped)

@@ -36,7 +36,7 @@ func Install(ctx context.Context, all map[string]profile.Environment, wanted fun
 		installed := Installed{Problem: "it was not installed, because no selected scenario names the image"}
 		if wanted(key) {
 			var err error
-			if installed, err = install(ctx, all[key]); err != nil {
+			if installed, err = InstallOne(ctx, all[key]); err != nil {
 				progress.Say("the environment for %s cannot be installed, so its pods will fail", key)
 				installed.Problem = err.Error()
 			}
@@ -44,6 +44,13 @@ func Install(ctx context.Context, all map[string]profile.Environment, wanted fun
 		set[key] = installed
 	}
 	return set, context.Cause(ctx)
+}
+
+// Variables returns the variables that the environment gives a container, including its PATH.
+func (i Installed) Variables() map[string]string {
+	env := map[string]string{"PATH": strings.Join(append(slices.Clone(i.Path), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"), ":")}
+	maps.Copy(env, i.Env)
+	return env
 }
 
 // For returns the environment of an image.
@@ -58,7 +65,8 @@ func (s Set) For(image string) (Installed, error) {
 	return s[key], nil
 }
 
-func install(ctx context.Context, wanted profile.Environment) (Installed, error) {
+// InstallOne installs an environment, unless an earlier run has done so.
+func InstallOne(ctx context.Context, wanted profile.Environment) (Installed, error) {
 	installed := Installed{Environment: wanted}
 	installed.Mounts = map[string]string{}
 	maps.Copy(installed.Mounts, wanted.Mounts)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -62,4 +64,10 @@ func DeploymentNameOf(pod metav1.Object) string {
 		return name
 	}
 	return ""
+}
+
+// HostnameOf returns the host name that a kubelet gives a pod.
+func HostnameOf(pod *corev1.Pod) string {
+	name := cmp.Or(pod.Spec.Hostname, pod.Name)
+	return strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength)], "-.")
 }

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/cache"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/match"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -72,7 +75,16 @@ func render(ctx context.Context, c *component.Component, release profile.Release
 		objects = append(objects, generated...)
 		settings = profile.Merge(c.Defaults(), settings)
 	}
-	for index := range c.Controllers {
+	if err := checkJobs(c, objects); err != nil {
+		return nil, err
+	}
+	for index, controller := range c.Controllers {
+		if isLeftToOperator(c, index, objects) {
+			if names := c.SettingsOf(index, settings); len(names) > 0 || controller.Replicas != 0 {
+				return nil, NotConfigurable(controller)
+			}
+			continue
+		}
 		if objects, err = adaptDeployment(objects, c, index, release, settings); err != nil {
 			return nil, err
 		}
@@ -96,6 +108,9 @@ func adaptDeployment(objects []*kube.Object, c *component.Component, index int, 
 	}
 	err = EditDeployment(object, func(deployment *appsv1.Deployment) error {
 		deployment.Namespace = controller.Namespace
+		if controller.Replicas != 0 {
+			deployment.Spec.Replicas = &controller.Replicas
+		}
 		if image := c.ImageOf(index, release); image != "" {
 			// IfNotPresent lets a node use an image that was loaded into it, instead of pulling the image.
 			container := MainContainer(&deployment.Spec.Template)
@@ -108,6 +123,43 @@ func adaptDeployment(objects []*kube.Object, c *component.Component, index int, 
 		return err
 	})
 	return objects, err
+}
+
+// isLeftToOperator reports whether the manifests lack a controller's Deployment because another controller creates it.
+// It is false for a name that is probably a mistake, such as one without kustomize's prefix.
+func isLeftToOperator(c *component.Component, index int, objects []*kube.Object) bool {
+	wanted := c.Controllers[index].Deployment
+	var unclaimed []string
+	hasOperator := false
+	for _, object := range lists.Filter(objects, isDeployment) {
+		switch name := object.GetName(); {
+		case name == wanted:
+			return false
+		case slices.ContainsFunc(c.Controllers, func(other component.Controller) bool { return other.Deployment == name }):
+			hasOperator = true
+		case strings.HasSuffix(name, "-"+wanted):
+			return false
+		default:
+			unclaimed = append(unclaimed, name)
+		}
+	}
+	_, isTypo := match.Nearest(wanted, unclaimed)
+	return hasOperator && !isTypo
+}
+
+// NotConfigurable returns the error for an attempt to configure a controller whose Deployment an operator creates.
+func NotConfigurable(controller component.Controller) error {
+	return fmt.Errorf("the manifests have no Deployment %q, so it cannot get settings or replicas; configure the operator that creates it", controller.Deployment)
+}
+
+func checkJobs(c *component.Component, objects []*kube.Object) error {
+	names := lists.Map(jobsAmong(objects, ""), (*kube.Object).GetName)
+	for _, job := range c.Jobs {
+		if !slices.Contains(names, job.Name) {
+			return fmt.Errorf("the manifests have no Job %q; %s", job.Name, yamlfile.Suggest(job.Name, names))
+		}
+	}
+	return nil
 }
 
 func isDeployment(object *kube.Object) bool { return object.GroupVersionKind() == kube.Deployment }

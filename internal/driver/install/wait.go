@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,6 +47,28 @@ func WaitForRollout(ctx context.Context, client *kube.Client, deployment *kube.O
 		}
 		return "", nil
 	})
+}
+
+// WaitForJobs waits until those of a component's applied Jobs that it lists have succeeded. A Job that is gone counts too, because it may have a time to live.
+func WaitForJobs(ctx context.Context, client *kube.Client, c *component.Component, applied []*kube.Object) error {
+	for _, job := range jobsAmong(applied, c.Profile.Namespace) {
+		if !c.HasJob(job.GetName()) {
+			continue
+		}
+		err := client.WaitFor(ctx, kube.ScopeOf(job), func(found []*kube.Object) (string, error) {
+			switch {
+			case len(found) == 0 || kube.IsTrue(found[0], string(batchv1.JobComplete)):
+				return "", nil
+			case kube.IsTrue(found[0], string(batchv1.JobFailed)):
+				return "", fmt.Errorf("%s has failed: %s", kube.Describe(job), kube.ConditionOf(found[0], string(batchv1.JobFailed)).Message)
+			}
+			return kube.Describe(job) + " has not finished", nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // WaitForDNS waits until the cluster's DNS Service has a ready endpoint.

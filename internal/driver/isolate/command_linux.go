@@ -43,6 +43,9 @@ func (r request) command() (*exec.Cmd, error) {
 		// In a new session, the program cannot open the user's terminal.
 		attributes.Setsid = true
 	}
+	if r.Hostname != "" {
+		attributes.Cloneflags |= syscall.CLONE_NEWUTS
+	}
 	if r.Enclose {
 		// When the first process of a PID namespace ends, the kernel ends all others in it.
 		attributes.Pdeathsig = syscall.SIGKILL
@@ -87,6 +90,11 @@ func (r request) setUp() error {
 	defer null.Close()
 	if err := errors.Join(unix.Dup2(int(null.Fd()), 0), r.mountAll()); err != nil || !r.PrivateNetwork {
 		return err
+	}
+	if r.Hostname != "" {
+		if err := unix.Sethostname([]byte(r.Hostname)); err != nil {
+			return err
+		}
 	}
 	if err := raiseLoopback(); err != nil || !r.Enclose {
 		return err

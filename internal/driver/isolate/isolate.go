@@ -37,6 +37,8 @@ type Spec struct {
 	// Socket is the Unix socket through which Dial reaches the program's ports. If it is set, the program has a private loopback, and a copy of this
 	// binary keeps running to relay connections. Otherwise the program is PID 1, has no capabilities, and uses its caller's network.
 	Socket string
+	// Hostname, if it is set, is the name of the program's host. It needs a Socket.
+	Hostname string
 	// Forwards maps addresses on the private loopback to the Unix sockets that get their connections.
 	Forwards map[string]string
 	// OnClock is set if the command is started as a clock.Launcher. The program then joins that clock. It needs a Socket.

@@ -103,8 +103,8 @@ func ForwardTo(network, address string) func(net.Conn) {
 }
 
 // Relay copies bytes both ways until either side ends, and closes both.
-func Relay(a, b net.Conn) {
-	pump := func(to, from net.Conn) {
+func Relay(a, b io.ReadWriteCloser) {
+	pump := func(to, from io.ReadWriteCloser) {
 		_, _ = io.Copy(to, from)
 		_ = to.Close()
 	}

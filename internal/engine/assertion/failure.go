@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
 // Failure returns a failure that describes why the assertion is false now.
@@ -60,6 +63,9 @@ func (a *Assertion) describe(t *tally) (lines []string, shown []*kube.Object) {
 	for _, r := range results[:min(len(results), kube.MaxListed)] {
 		shown = append(shown, r.object)
 		line := "  " + kube.Describe(r.object)
+		if t.Scope.Kind == scenario.Metric {
+			line += fmt.Sprintf("{%s}", labels.Set(r.object.GetLabels()))
+		}
 		if r.matches() {
 			line += " matches"
 		}

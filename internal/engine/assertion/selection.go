@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/match"
+	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -37,7 +38,8 @@ type Selection struct {
 	schema *match.Schema
 }
 
-// NewSelection splits a pattern into a Selection, and modifies the pattern. The labels are used to select objects only if the pattern has no name.
+// NewSelection splits a pattern into a Selection, and modifies the pattern. The labels are used to select objects only if the pattern has no name,
+// or is a Metric, whose series share one name.
 func NewSelection(at yamlfile.Pos, pattern *kube.Object, schema *match.Schema, store Store) *Selection {
 	s := &Selection{
 		Pos: at, Scope: kube.Scope{Kind: pattern.GroupVersionKind(), Namespace: pattern.GetNamespace()}, Fields: pattern.Object,
@@ -47,7 +49,7 @@ func NewSelection(at yamlfile.Pos, pattern *kube.Object, schema *match.Schema, s
 	delete(s.Fields, "apiVersion")
 	delete(s.Fields, "kind")
 	s.Words = match.WordsOf(s.Fields)
-	if s.name == "" {
+	if s.name == "" || s.Scope.Kind == scenario.Metric {
 		s.labels = kube.Labels(pattern)
 		delete(metadata, "labels")
 	}
@@ -84,7 +86,7 @@ func (s *Selection) Selects(object *kube.Object) bool {
 	switch {
 	case object.GroupVersionKind() != s.Scope.Kind, object.GetNamespace() != s.Scope.Namespace, s.store.BelongsToOtherScenario(object):
 		return false
-	case s.name != "":
+	case s.name != "" && (object.GetName() != s.name || len(s.labels) == 0):
 		return object.GetName() == s.name
 	case len(s.labels) == 0:
 		return s.AllNodes && s.Scope.Kind == kube.Node || s.store.Owns(object)
@@ -129,11 +131,15 @@ func (s *Selection) Differences(object *kube.Object) (lines []string) {
 }
 
 func (s *Selection) String() string {
-	switch {
-	case s.name != "":
-		return fmt.Sprintf("%s named %s", s.Scope.Kind.Kind, s.name)
-	case len(s.labels) > 0:
-		return fmt.Sprintf("%s with the labels %s", s.Scope.Kind.Kind, strings.TrimPrefix(fmt.Sprint(s.labels), "map"))
+	text := s.Scope.Kind.Kind
+	if s.name != "" {
+		text += " named " + s.name
 	}
-	return s.Scope.Kind.Kind + " of this scenario"
+	if len(s.labels) > 0 {
+		text += " with the labels " + strings.TrimPrefix(fmt.Sprint(s.labels), "map")
+	}
+	if text == s.Scope.Kind.Kind {
+		text += " of this scenario"
+	}
+	return text
 }

@@ -90,6 +90,16 @@ func (c *Cache) OnChange(change kube.Change) {
 	}
 }
 
+// onSnapshot delivers the differences between two reads. They did not happen one after the other, so all but the last are marked as partial.
+func (c *Cache) onSnapshot(changes []kube.Change) {
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
+	for i, change := range changes {
+		change.Partial = i < len(changes)-1
+		c.deliver(change)
+	}
+}
+
 // OnRelist records that a watch has missed changes.
 func (c *Cache) OnRelist() {
 	c.mu.Lock()

@@ -21,19 +21,32 @@ func newHistory() history {
 	return history{states: map[kube.Kind][]*kube.Object{}, vocabulary: map[kube.Kind]*match.Vocabulary{}, owned: map[types.UID]bool{}}
 }
 
-// add records a change. The old entry is nil for a new object.
-func (h history) add(old, e *entry, belongsToOtherScenario bool) {
-	kind := e.object.GroupVersionKind()
+func (h history) vocabularyOf(kind kube.Kind) *match.Vocabulary {
 	if h.vocabulary[kind] == nil {
 		h.vocabulary[kind] = &match.Vocabulary{}
 	}
+	return h.vocabulary[kind]
+}
+
+// add records a change. The old entry is nil for a new object.
+func (h history) add(old, e *entry, belongsToOtherScenario bool) {
+	kind := e.object.GroupVersionKind()
 	if !belongsToOtherScenario {
-		h.vocabulary[kind].Add(e.object.Object)
+		h.vocabularyOf(kind).Add(e.object.Object)
 	}
 	if old == nil || old.owned != e.owned || !maps.Equal(kube.Labels(old.object), kube.Labels(e.object)) {
 		h.states[kind] = append(h.states[kind], e.object)
 	}
 	h.owned[e.object.GetUID()] = e.owned
+}
+
+// Remember adds the words of some objects to those that Words returns. It does not store the objects.
+func (c *Cache) Remember(objects []*kube.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, object := range objects {
+		c.history.vocabularyOf(object.GroupVersionKind()).Add(object.Object)
+	}
 }
 
 // History returns each object of a kind as it was first seen, and again after each change of its labels or its ownership.

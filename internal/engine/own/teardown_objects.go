@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // removeObjects deletes the objects that the session created outside its namespaces, then its namespaces, and then any dependents elsewhere.
@@ -36,6 +39,9 @@ func (t *Teardown) removeObjects(ctx context.Context) error {
 	namespaces, others := t.splitOffNamespaces(append(created, orphans...))
 	deleted, deleteErr := t.delete(ctx, others)
 	contents, emptyErr := t.empty(ctx, namespaces)
+	if deleteErr != nil {
+		deleted, deleteErr = t.deleteRefused(ctx, others, deleted, deleteErr)
+	}
 	waitErr := t.wait(ctx, slices.Concat(deleted, contents))
 	if waitErr != nil && len(t.emptied) > 0 {
 		// Explain the stuck namespaces now, and do not wait for them again in Finish. The error already names everything that blocks them.
@@ -46,6 +52,24 @@ func (t *Teardown) removeObjects(ctx context.Context) error {
 		err = t.removeDependents(ctx)
 	}
 	return errors.Join(surveyErr, readErr, err)
+}
+
+// deleteRefused tries again to delete the objects that are not among the deleted ones, and returns all that are deleted then. cause is the first attempt's error.
+// A webhook may protect an object until it has seen that its users are gone, as Volcano's does with a parent queue.
+func (t *Teardown) deleteRefused(ctx context.Context, objects, deleted []*kube.Object, cause error) ([]*kube.Object, error) {
+	if t.Cluster.IsSimulation() || !strings.Contains(cause.Error(), "denied the request") {
+		return deleted, cause
+	}
+	// The timeout only ends the pauses. A request that it cut off would hide the webhook's reason.
+	retrying, cancel := clock.WithTimeout(ctx, t.Timeout/4)
+	defer cancel()
+	_ = kube.Retry(retrying, func() error {
+		var more []*kube.Object
+		more, cause = t.delete(ctx, lists.Filter(objects, func(object *kube.Object) bool { return !slices.Contains(deleted, object) }))
+		deleted = append(deleted, more...)
+		return cause
+	})
+	return deleted, cause
 }
 
 // removeCRDs must run after all other objects are gone. If a CRD went first, controllers would wait for objects that they can no longer read.

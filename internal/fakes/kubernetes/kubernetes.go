@@ -33,7 +33,7 @@ var StandIns = needingCluster(Controllers...)
 var Nodes = needingCluster(nodes.Model, volumes.Model, kubelet.LocalModel)
 
 // KubeletsOnly replaces Nodes on a cluster whose nodes never fail, and whose pods have no volumes.
-var KubeletsOnly = needingCluster(kubelet.LocalModel)
+var KubeletsOnly = needingCluster(kubelet.LeanModel)
 
 // NodesBesidePods replaces Nodes on a cluster whose pods run their programs. Only the pods on the named node are still simulated.
 func NodesBesidePods(simulatedNode string) []*sim.Model {

@@ -19,6 +19,7 @@ type File struct {
 	ExtraManifests []ExtraManifest            `json:"extraManifests,omitempty" jsonschema_description:"Objects that are installed with those of install, and also when the component is a fake."`
 	InstallOrder   int                        `json:"installOrder,omitempty" jsonschema_description:"Components with a lower number are installed first. The default is 0."`
 	Controllers    []Controller               `json:"controllers,omitempty"`
+	Jobs           []Job                      `json:"jobs,omitempty" jsonschema_description:"Jobs of its manifests that the local cluster must really run. The installation waits for them."`
 
 	Needs      []string                  `json:"needs,omitempty" jsonschema_description:"Components that it depends on. A scenario that needs it gets these too."`
 	BesideFake []string                  `json:"besideFake,omitempty" jsonschema_description:"Components that the real controller installs itself. The local cluster can run them together with its fake."`
@@ -46,15 +47,29 @@ type File struct {
 
 // Controller is one program of a component, and the Deployment that runs it.
 type Controller struct {
-	Deployment string `json:"deployment" jsonschema_description:"The name of its Deployment."`
-	Namespace  string `json:"namespace,omitempty" jsonschema_description:"The Deployment's namespace, if that is not the component's."`
-	Image      string `json:"image,omitempty" jsonschema_description:"The image of a controller other than the first. Without a tag, the release's version is the tag."`
-	Package    string `json:"package,omitempty" jsonschema_description:"The Go package of its program: an import path, or with source a folder such as ./cmd."`
-	Module     string `json:"module,omitempty" jsonschema_description:"The Go module that holds the package, if that is not install.module."`
-	Source     string `json:"source,omitempty" jsonschema_description:"A folder of Go source, which each run builds."`
-	Binary     string `json:"binary,omitempty" jsonschema_description:"The path of a prebuilt program."`
-	ConfigFile string `json:"configFile,omitempty" jsonschema_description:"The path, in its container, of a YAML file that is mounted from a ConfigMap."`
-	Local      *Local `json:"local,omitempty" jsonschema_description:"Runs it as a plain process, with these changes. Without local it runs unchanged, in Linux namespaces of its own."`
+	Deployment  string `json:"deployment" jsonschema_description:"The name of its Deployment."`
+	Namespace   string `json:"namespace,omitempty" jsonschema_description:"The Deployment's namespace, if that is not the component's."`
+	Image       string `json:"image,omitempty" jsonschema_description:"The image of a controller other than the first. Without a tag, the release's version is the tag."`
+	Executable  `json:",inline"`
+	ConfigFile  string `json:"configFile,omitempty" jsonschema_description:"The path, in its container, of a YAML file that is mounted from a ConfigMap."`
+	Replicas    int32  `json:"replicas,omitempty" jsonschema:"minimum=1" jsonschema_description:"The replicas to install. Without it, the local cluster runs one."`
+	MetricsPort int32  `json:"metricsPort,omitempty" jsonschema_description:"The port that serves /metrics. The default is the container's port whose name contains metrics."`
+	Local       *Local `json:"local,omitempty" jsonschema_description:"Runs it as a plain process, with these changes. Without local it runs unchanged, in Linux namespaces of its own."`
+}
+
+// Executable says what the local cluster runs in place of a container's image.
+type Executable struct {
+	Package     string               `json:"package,omitempty" jsonschema_description:"The Go package of its program: an import path, or with source a folder such as ./cmd."`
+	Module      string               `json:"module,omitempty" jsonschema_description:"The Go module that holds the package, if that is not install.module."`
+	Source      string               `json:"source,omitempty" jsonschema_description:"A folder of Go source, which each run builds."`
+	Binary      string               `json:"binary,omitempty" jsonschema_description:"The path of a prebuilt program."`
+	Environment *profile.Environment `json:"environment,omitempty" jsonschema_description:"The other programs and files of its image, if it needs any."`
+}
+
+// Job is a Job of the installation. If it names no program, its container's own command runs.
+type Job struct {
+	Name       string `json:"name" jsonschema_description:"The name of the Job in the manifests."`
+	Executable `json:",inline"`
 }
 
 // Local has the changes that a controller needs to run as a plain process on the local cluster, listening only on loopback.
@@ -66,6 +81,7 @@ type Local struct {
 	Omit   []string          `json:"omit,omitempty" jsonschema_description:"Kinds of the manifests that the local cluster leaves out."`
 
 	PrivateNetwork bool `json:"privateNetwork,omitempty" jsonschema_description:"Gives it its own loopback interface, if the machine allows Linux namespaces. Other users then cannot reach its ports, and it can reach only the API server."`
+	Optional       bool `json:"optional,omitempty" jsonschema_description:"It can also run unchanged. It then does so for a scenario that needs what these changes take away, such as metrics or leader election."`
 }
 
 // ExtraManifest is a file of objects, or one inline object, that is installed with the component.

@@ -35,14 +35,17 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 	profile.ResolveComponentPaths(value, dir)
 	fields, _ := value.(map[string]any)
 	controllers, _ := fields["controllers"].([]any)
-	for _, controller := range controllers {
-		profile.ResolvePaths(controller, dir, "binary", "source")
+	jobs, _ := fields["jobs"].([]any)
+	for _, executable := range slices.Concat(controllers, jobs) {
+		keys, _ := executable.(map[string]any)
+		profile.ResolvePaths(keys, dir, "binary", "source")
+		profile.ResolveEnvironmentPaths(keys["environment"], dir)
 	}
 	if err := apiruntime.DefaultUnstructuredConverter.FromUnstructured(fields, &c.File); err != nil {
 		return nil, document.Errorf("%w", err)
 	}
 	for _, check := range []func() error{
-		c.checkName, c.checkControllers, c.checkSettingFormats, c.checkProbes, c.checkReferenceFormats, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
+		c.checkName, c.checkControllers, c.checkJobs, c.checkSettingFormats, c.checkProbes, c.checkReferenceFormats, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
 	} {
 		if err := check(); err != nil {
 			return nil, err
@@ -73,8 +76,6 @@ func (c *Component) checkControllers() error {
 	seen := map[string]bool{}
 	for i, node := range c.document.Get("controllers").List() {
 		controller := c.Controllers[i]
-		module := cmp.Or(controller.Module, c.Install.Module)
-		fromModule := controller.Package != "" && controller.Source == ""
 		switch {
 		case controller.Deployment == "":
 			return node.Errorf("a controller needs the name of its deployment")
@@ -82,21 +83,58 @@ func (c *Component) checkControllers() error {
 			return node.Errorf("two controllers have the deployment %s", controller.Deployment)
 		case i == 0 && controller.Image != "":
 			return node.Get("image").Errorf("the image of the first controller goes at the top of the file, where a profile can replace it")
-		case controller.Binary != "" && controller.Source+controller.Package != "":
-			return node.Get("binary").Errorf("a program comes from binary, or is built from source or package; give one of them")
-		case fromModule && (module == "" || !strings.HasPrefix(controller.Package+"/", module+"/")):
-			return node.Get("package").Errorf("give the module that holds this package, or a source folder")
-		case fromModule && c.Version == "":
-			return node.Get("package").Errorf("a package needs the component's version")
+		case node.Get("replicas") != nil && controller.Replicas < 1:
+			return node.Get("replicas").Errorf("a controller needs at least one replica")
+		case node.Get("metricsPort") != nil && len(validation.IsValidPortNum(int(controller.MetricsPort))) > 0:
+			return node.Get("metricsPort").Errorf("a port is a number from 1 to 65535")
+		case controller.Local != nil && cmp.Or(node.Get("environment", "mounts"), node.Get("environment", "datasets")) != nil:
+			return node.Get("environment").Errorf("a plain process sees the machine's files, so nothing can be mounted for it; leave out local")
+		case node.Get("environment", "command") != nil:
+			return node.Get("environment", "command").Errorf("a controller's program takes the place of the image's entry point")
 		case controller.ConfigFile == "" && node.Get("local", "config") != nil:
 			return node.Get("local", "config").Errorf("config changes the controller's configFile, which is not given")
 		}
-		if err := checkPorts(node.Get("local", "ports")); err != nil {
+		if err := cmp.Or(c.checkExecutable(controller.Executable, node), checkPorts(node.Get("local", "ports"))); err != nil {
 			return err
 		}
 		seen[controller.Deployment] = true
 	}
 	return nil
+}
+
+func (c *Component) checkJobs() error {
+	for i, node := range c.document.Get("jobs").List() {
+		switch job := c.Jobs[i]; {
+		case job.Name == "":
+			return node.Errorf("a job needs the name of its Job")
+		case len(c.Controllers) == 0:
+			return node.Errorf("only a component with controllers can have jobs")
+		case slices.ContainsFunc(c.Jobs[:i], func(other Job) bool { return other.Name == job.Name }):
+			return node.Errorf("two jobs have the name %s", job.Name)
+		}
+		if err := c.checkExecutable(c.Jobs[i].Executable, node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Component) checkExecutable(e Executable, node *yamlfile.Node) error {
+	module := cmp.Or(e.Module, c.Install.Module)
+	fromModule := e.Package != "" && e.Source == ""
+	switch {
+	case e.Binary != "" && e.Source+e.Package != "":
+		return node.Get("binary").Errorf("a program comes from binary, or is built from source or package; give one of them")
+	case fromModule && (module == "" || !strings.HasPrefix(e.Package+"/", module+"/")):
+		return node.Get("package").Errorf("give the module that holds this package, or a source folder")
+	case fromModule && c.Version == "":
+		return node.Get("package").Errorf("a package needs the component's version")
+	case e.Environment == nil:
+		return nil
+	case e.Environment.User != 0:
+		return node.Get("environment", "user").Errorf("the programs of a component always run as root of their own namespace")
+	}
+	return e.Environment.Check(node.Get("environment"))
 }
 
 func checkPorts(ports *yamlfile.Node) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -29,6 +30,16 @@ func (s Set) With(more ...*Component) Set {
 	}
 	s.Components = slices.SortedFunc(maps.Values(byName), func(a, b *Component) int {
 		return cmp.Or(cmp.Compare(a.InstallOrder, b.InstallOrder), cmp.Compare(a.Name, b.Name))
+	})
+	return s
+}
+
+// WithBuild returns a copy of the set whose components are built with the options that a function gives them.
+func (s Set) WithBuild(of func(name string) Build) Set {
+	s.Components = lists.Map(s.Components, func(c *Component) *Component {
+		changed := *c
+		changed.Build = of(c.Name)
+		return &changed
 	})
 	return s
 }

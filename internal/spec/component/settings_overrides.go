@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type LocalRun struct {
 	Vars expr.Vars
 	// Variables are the environment variables that the component's hooks set.
 	Variables []string
+	// Unchanged is set if the controllers with an optional local run without it.
+	Unchanged bool
 }
 
 // The environment variables that the local cluster sets for a plain process, and for one in its own Linux namespaces.
@@ -34,6 +37,8 @@ type write struct {
 	value any
 	// adds is set for a list that is appended to the existing list.
 	adds bool
+	// optional is set for a fixed value in an optional local.
+	optional bool
 	// setting is the name of a setting, followed by the keys inside it. If the value comes from no setting, author describes its source.
 	setting []string
 	author  string
@@ -74,6 +79,26 @@ func (c *Component) CheckOverrides(settings map[string]any, local *LocalRun) (er
 		err = errors.Join(err, found)
 	}
 	return err
+}
+
+// LocalUnless returns the controller's local. It returns nil if that is optional, and the controller is to run unchanged.
+func (c Controller) LocalUnless(unchanged bool) *Local {
+	if unchanged && c.Local != nil && c.Local.Optional {
+		return nil
+	}
+	return c.Local
+}
+
+// HasOptionalLocal reports whether a controller runs differently if the component is to run unchanged.
+func (c *Component) HasOptionalLocal() bool {
+	return slices.ContainsFunc(c.Controllers, func(controller Controller) bool { return controller.LocalUnless(true) != controller.Local })
+}
+
+// MustRunUnchanged reports whether an optional local would override one of the settings with a fixed value, as when it turns a feature off.
+// A computed value, such as a port, does not count. It must match the manifests, so the setting would be a mistake in any case.
+func (c *Component) MustRunUnchanged(settings map[string]any, local *LocalRun) bool {
+	found := c.overrides(settings, local)
+	return len(found) > 0 && !slices.ContainsFunc(found, func(o override) bool { return !o.by.optional })
 }
 
 // CheckInstallOverrides is like CheckOverrides, for the result of InstallSettings. Each error begins with the file and line that set the value.
@@ -137,7 +162,7 @@ func (c *Component) settingWrites(index int, settings map[string]any) (writes []
 
 // localWrites lists the values that the local cluster writes after the settings.
 func (c *Component) localWrites(index int, run *LocalRun) (writes []write) {
-	local, variables := c.Controllers[index].Local, plainVariables
+	local, variables := c.Controllers[index].LocalUnless(run.Unchanged), plainVariables
 	if local == nil {
 		local, variables = &Local{}, isolatedVariables
 	}
@@ -153,7 +178,7 @@ func (c *Component) localWrites(index int, run *LocalRun) (writes []write) {
 		}
 		author := fmt.Sprintf("on the local cluster local.%s (%s)", key, cmp.Or(at, node).Pos)
 		if _, isMap := value.(map[string]any); !isMap {
-			writes = append(writes, write{place: place, value: value, author: author})
+			writes = append(writes, write{place: place, value: value, author: author, optional: local.Optional && reflect.DeepEqual(value, template)})
 			return
 		}
 		forEachLeaf(value, place, func(place []string, leaf any) {

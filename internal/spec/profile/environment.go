@@ -7,7 +7,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-// Environment describes the software that replaces a container image under --run-pods. The machine's /usr is mounted too, for a shell and tools.
+// Environment describes the software that replaces a container image: that of a pod under --run-pods, or that of a controller. The machine's /usr is mounted too, for a shell and tools.
 type Environment struct {
 	Conda    []string          `json:"conda,omitempty" jsonschema_description:"Packages from conda-forge, which are installed once."`
 	Pip      []string          `json:"pip,omitempty" jsonschema_description:"Arguments of pip install, which runs once after conda. The conda packages must include Python."`
@@ -36,19 +36,26 @@ func EnvironmentOf[T any](environments map[string]T, image string) (key string, 
 
 func (p Profile) checkEnvironments(document *yamlfile.Node) error {
 	for image, environment := range p.Environments {
-		node := document.Get("environments", image)
-		if len(environment.Pip) > 0 && len(environment.Conda) == 0 {
-			return node.Get("pip").Errorf("pip needs a Python to install into; add one under conda, such as python=3.11")
+		if err := environment.Check(document.Get("environments", image)); err != nil {
+			return err
 		}
-		for _, dataset := range node.Get("datasets").List() {
-			if dataset.Text() != "mnist" {
-				return dataset.Errorf("unknown dataset %q; the only one is mnist", dataset.Text())
-			}
+	}
+	return nil
+}
+
+// Check validates an environment, which was read from the node.
+func (e Environment) Check(node *yamlfile.Node) error {
+	if len(e.Pip) > 0 && len(e.Conda) == 0 {
+		return node.Get("pip").Errorf("pip needs a Python to install into; add one under conda, such as python=3.11")
+	}
+	for _, dataset := range node.Get("datasets").List() {
+		if dataset.Text() != "mnist" {
+			return dataset.Errorf("unknown dataset %q; the only one is mnist", dataset.Text())
 		}
-		for inside := range environment.Mounts {
-			if !path.IsAbs(inside) {
-				return node.Get("mounts", inside).Errorf("%s is a path in the container, and must begin with a slash", inside)
-			}
+	}
+	for inside := range e.Mounts {
+		if !path.IsAbs(inside) {
+			return node.Get("mounts", inside).Errorf("%s is a path in the container, and must begin with a slash", inside)
 		}
 	}
 	return nil

@@ -11,15 +11,20 @@ func resolveProfilePaths(document map[string]any, dir string) {
 	ResolvePaths(document["kind"], dir, "config")
 	environments, _ := document["environments"].(map[string]any)
 	for _, environment := range environments {
-		fields, _ := environment.(map[string]any)
-		mounts, _ := fields["mounts"].(map[string]any)
-		ResolvePaths(fields, dir, "dir")
-		ResolvePaths(mounts, dir, slices.Collect(maps.Keys(mounts))...)
+		ResolveEnvironmentPaths(environment, dir)
 	}
 	components, _ := document["components"].(map[string]any)
 	for _, component := range components {
 		ResolveComponentPaths(component, dir)
 	}
+}
+
+// ResolveEnvironmentPaths resolves the relative paths in the fields of an Environment against dir.
+func ResolveEnvironmentPaths(environment any, dir string) {
+	fields, _ := environment.(map[string]any)
+	mounts, _ := fields["mounts"].(map[string]any)
+	ResolvePaths(fields, dir, "dir")
+	ResolvePaths(mounts, dir, slices.Collect(maps.Keys(mounts))...)
 }
 
 // ResolveComponentPaths resolves the relative paths in a component's fields against dir. It leaves paths inside a module unchanged.

@@ -88,6 +88,8 @@ type StepFormat struct {
 	Limit       *Number        `json:"limit,omitempty" jsonschema_description:"delete: at most this many, the oldest first."`
 	Wait        *bool          `json:"wait,omitempty" jsonschema_description:"delete, start, stop, restart: if false, continue without waiting."`
 	Kill        bool           `json:"kill,omitempty" jsonschema_description:"stop, restart: give the component no time to shut down."`
+	Replicas    int32          `json:"replicas,omitempty" jsonschema:"minimum=1" jsonschema_description:"start, restart: the controller's replicas, until teardown."`
+	Leader      bool           `json:"leader,omitempty" jsonschema_description:"restart: delete only the pod that holds the controller's Lease, and wait until another has taken over."`
 	Count       *Number        `json:"count,omitempty" jsonschema_description:"expect, hold: how many of the selected objects match: a number, or a map with min, max or both."`
 	NeverExists bool           `json:"neverExists,omitempty" jsonschema_description:"With count 0: do not report a selector that never selects anything."`
 	Check       string         `json:"check,omitempty" jsonschema_description:"expect, hold: CEL over self, which a matching object must also satisfy."`

@@ -79,6 +79,9 @@ func (l *loader) object(node *yamlfile.Node, verb Verb) (Object, error) {
 	if err != nil {
 		return Object{}, node.Get("kind").Errorf("%w", err)
 	}
+	if err := l.checkMetric(node, gvk, verb); err != nil {
+		return Object{}, err
+	}
 	if gvk.Kind == "Secret" {
 		if err := l.checkSecret(node); err != nil {
 			return Object{}, err

@@ -164,6 +164,9 @@ func (s *Step) Title() string {
 		return s.Name
 	}
 	subjects := []string{path.Join(s.Component, s.Deployment) + s.Validate}
+	if s.Leader {
+		subjects = []string{"the leader of " + subjects[0]}
+	}
 	if s.Verb == Reject && s.Write != Apply {
 		subjects = []string{string(s.Write)}
 	}

@@ -18,15 +18,15 @@ var optionsOf = map[Verb][]string{
 	Expect:   {"count", "neverExists", "check", "save", "same", "timeout", "abort", "with"},
 	Hold:     {"count", "neverExists", "check", "same", "for", "with"},
 	Logs:     {"pattern", "timeout", "optional"},
-	Start:    {"with", "wait", "timeout"},
+	Start:    {"with", "replicas", "wait", "timeout"},
 	Stop:     {"kill", "wait", "timeout"},
-	Restart:  {"with", "kill", "wait", "timeout"},
+	Restart:  {"with", "replicas", "kill", "leader", "wait", "timeout"},
 	Node:     {},
 	Validate: {"with", "timeout"},
 }
 
 var (
-	plainOptions = []string{"name", "wait", "kill", "neverExists", "save", "same", "start", "stop", "restart", "validate", "subresource"}
+	plainOptions = []string{"name", "wait", "kill", "replicas", "leader", "neverExists", "save", "same", "start", "stop", "restart", "validate", "subresource"}
 	identifier   = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 )
 
@@ -125,6 +125,9 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 		if release := node.Get("with", ReleaseSetting); release != nil && step.Deployment != "" {
 			return release.Errorf("a release replaces all of %s, so leave out /%s", step.Component, step.Deployment)
 		}
+		if err := l.checkReplicas(step, node); err != nil {
+			return err
+		}
 		return l.checkSettings(subject.Text(), node.Get("with"))
 	case Validate:
 		if !slices.Contains(l.known.Validators, step.Validate) {
@@ -140,6 +143,18 @@ func (l *loader) readSubject(step *Step, node *yamlfile.Node) error {
 			return l.readObjects(step, node)
 		}
 		return l.readArguments(node, "step's objects", func() error { return l.readObjects(step, node) })
+	}
+	return nil
+}
+
+func (l *loader) checkReplicas(step *Step, node *yamlfile.Node) error {
+	switch controllers := l.known.Controllers[step.Component]; {
+	case node.Get("replicas") != nil && step.Replicas < 1:
+		return node.Get("replicas").Errorf("want at least one replica; to have none, use stop")
+	case step.Leader && (step.With != nil || step.Replicas != 0):
+		return node.Get("leader").Errorf("this replaces only one pod, so give settings and replicas in a step of their own")
+	case (step.Leader || step.Replicas != 0) && step.Deployment == "" && len(controllers) > 1:
+		return node.Errorf("each controller has its own replicas, so name one, such as %s/%s", step.Component, controllers[0])
 	}
 	return nil
 }

@@ -21,14 +21,19 @@ import (
 // kubelet serves all nodes of a world. It is also the pretend.Node of their pods.
 type kubelet struct {
 	world *sim.World
-	// onlyNode, if set, is the only node that the fake serves.
-	onlyNode   string
+	options
 	admissions node.Admissions
 	pods       map[types.UID]*podState
 	podIPs     int
 	// failures counts, for each controller, the passes in which one of its pods failed. It is reset when the clock moves past failuresAt.
 	failures   map[types.UID]int
 	failuresAt time.Time
+}
+
+type options struct {
+	// onlyNode, if set, is the only node that the fake serves.
+	onlyNode string
+	resizes  bool
 }
 
 type podState struct {
@@ -108,6 +113,11 @@ func (k *kubelet) stateOf(pod *corev1.Pod) *podState {
 		k.podIPs++
 		// The addresses come from the range for benchmarks, 198.18.0.0/15, which is not routed.
 		options := node.Options{PodIP: fmt.Sprintf("198.18.%d.%d", k.podIPs/250%250, k.podIPs%250+1)}
+		if k.resizes {
+			options.Resize = func(pod *corev1.Pod) *node.Rejection {
+				return k.admissions.Resize(sim.Get[corev1.Node](k.world, "", pod.Spec.NodeName), pod)
+			}
+		}
 		k.pods[pod.UID] = &podState{life: node.NewPod(pod, pretend.Runner{Node: k, Pod: pod}, options)}
 	}
 	return k.pods[pod.UID]

@@ -3,6 +3,7 @@ package kubelet
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,21 +19,34 @@ const (
 )
 
 // Model is the fake for use with the fakes of Kubernetes' controllers. Only fakes then write to a pod.
-var Model = newModel(true, "")
+var Model = newModel(true, options{})
 
 // LocalModel is the fake for use with the real controller manager and scheduler, which write to pods too.
-var LocalModel = newModel(false, "")
+var LocalModel = newResizingModel("")
+
+// LeanModel is like LocalModel, but cannot resize pods. Their status is then smaller, which counts where there are very many.
+var LeanModel = newModel(false, options{})
 
 // ModelFor is like LocalModel, but serves only one node. It is for a cluster whose other nodes run their pods' programs.
 func ModelFor(onlyNode string) *sim.Model {
-	model := newModel(false, onlyNode)
+	model := newResizingModel(onlyNode)
 	// The other nodes use the same life cycle, but they do report a host IP.
 	writes := &model.Writes[0]
 	writes.MissingFields = slices.DeleteFunc(writes.MissingFields, func(path string) bool { return path == "status.hostIP" || path == "status.hostIPs" })
 	return model
 }
 
-func newModel(ownsPods bool, onlyNode string) *sim.Model {
+func newResizingModel(onlyNode string) *sim.Model {
+	model := newModel(false, options{onlyNode: onlyNode, resizes: true})
+	writes, written := &model.Writes[0], ofEachContainer("", "allocatedResources", "resources")
+	writes.Status = append(writes.Status, written...)
+	writes.MissingFields = slices.DeleteFunc(writes.MissingFields, func(path string) bool { return slices.Contains(written, strings.TrimPrefix(path, "status.")) })
+	writes.Conditions[string(corev1.PodResizePending)] = []string{corev1.PodReasonDeferred, corev1.PodReasonInfeasible}
+	writes.MissingConditions = []string{string(corev1.PodResizeInProgress)}
+	return model
+}
+
+func newModel(ownsPods bool, o options) *sim.Model {
 	notReady := []string{node.ContainersNotReady, node.PodCompleted, node.PodFailed}
 	return &sim.Model{
 		Name: "kubelet", ComparedWith: "the documented pod life cycle, not a real kubelet",
@@ -65,7 +79,7 @@ func newModel(ownsPods bool, onlyNode string) *sim.Model {
 		}},
 		RefusedUses: []string{endlessFailures, restartOfAll},
 		Start: func(w *sim.World, _ map[string]any) (sim.Fake, error) {
-			return (&kubelet{world: w, onlyNode: onlyNode, pods: map[types.UID]*podState{}}).pass, nil
+			return (&kubelet{world: w, options: o, pods: map[types.UID]*podState{}}).pass, nil
 		},
 	}
 }

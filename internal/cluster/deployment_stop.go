@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
+	"github.com/seatrial-k8s/seatrial/internal/driver/install"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+)
+
+func (d *deploymentController) Stop(ctx context.Context, only string, kill bool) error {
+	if len(d.component.Controllers) == 0 {
+		return fmt.Errorf("%s has no controller to stop or start", d.component.Name)
+	}
+	if d.pods != nil {
+		d.followPodLogs(ctx, only)
+	}
+	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		pods, err := d.livePods(ctx, original)
+		// Kill the pods first, because scaling down gives them their full grace period.
+		for i := 0; kill && err == nil && i < len(pods); i++ {
+			err = d.killPod(ctx, pods[i])
+		}
+		if err != nil {
+			return err
+		}
+		d.setStopping(index, pods)
+		if err := d.change(ctx, index, func(deployment *appsv1.Deployment) { deployment.Spec.Replicas = new(int32) }); err != nil {
+			return err
+		}
+		// An operator may scale its Deployment up again before any pod is deleted.
+		if d.installation.isOperand(index) {
+			return d.client.DeleteAll(ctx, pods)
+		}
+		return nil
+	})
+}
+
+// livePods returns the pods of a Deployment that have not finished.
+func (d *deploymentController) livePods(ctx context.Context, deployment *appsv1.Deployment) ([]*kube.Object, error) {
+	pods, err := d.client.List(ctx, install.PodsOf(deployment, deployment.Namespace))
+	return lists.Filter(pods, isLive), err
+}
+
+func isLive(pod *kube.Object) bool {
+	phase := corev1.PodPhase(kube.Field[string](pod, "status", "phase"))
+	return phase != corev1.PodFailed && phase != corev1.PodSucceeded
+}
+
+// killPod ends a pod's program for good, and gives it no time to shut down.
+func (d *deploymentController) killPod(ctx context.Context, pod *kube.Object) error {
+	if d.host != nil {
+		d.host.Kill(pod.GetUID())
+		return nil
+	}
+	// With a grace period of 0, the pod would vanish while it still runs.
+	return ctrlclient.IgnoreNotFound(d.client.CoreV1().Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), *metav1.NewDeleteOptions(1)))
+}
+
+func (d *deploymentController) setStopping(index int, pods []*kube.Object) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stopping == nil {
+		d.stopping = map[int][]*kube.Object{}
+	}
+	d.stopping[index] = pods
+}
+
+// takeStopping returns the pods that a controller had when it was stopped, and forgets them. It returns false if it was not stopped since the last call.
+func (d *deploymentController) takeStopping(index int) ([]*kube.Object, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	pods, wasStopped := d.stopping[index]
+	delete(d.stopping, index)
+	return pods, wasStopped
+}
+
+func (d *deploymentController) WaitForStop(ctx context.Context, only string) error {
+	if d.pods != nil {
+		defer d.pods.waitForStreams()
+	}
+	err := d.waitForPods(ctx, only)
+	if only != "" || !errors.Is(err, engine.ErrScaledUp) {
+		return err
+	}
+	// The component's own operator may have done that as its last act, so the second attempt can succeed.
+	if err := d.Stop(ctx, "", false); err != nil {
+		return err
+	}
+	return d.waitForPods(ctx, "")
+}
+
+// waitForPods waits until the pods of the stopped controllers are gone. It returns engine.ErrScaledUp only after it has waited for all.
+func (d *deploymentController) waitForPods(ctx context.Context, only string) error {
+	var stopped []int
+	err := d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		old, wasStopped := d.takeStopping(index)
+		if !wasStopped {
+			return nil
+		}
+		stopped = append(stopped, index)
+		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
+			return err
+		}
+		// A pod may have been created between the list and the scaling.
+		pods, err := d.livePods(ctx, original)
+		isDown, downErr := d.isScaledDown(ctx, index)
+		if err = cmp.Or(err, downErr); err == nil && !isDown {
+			pods, err = old, d.client.DeleteAll(ctx, old)
+		}
+		if err != nil {
+			return err
+		}
+		return d.waitUntilEnded(ctx, original, pods...)
+	})
+	if len(d.component.Controllers) > 1 {
+		// Give an operator the chance to act.
+		err = cmp.Or(err, clock.Rest(ctx))
+	}
+	for _, index := range stopped {
+		if isDown, downErr := d.isScaledDown(ctx, index); err == nil && !isDown {
+			err = cmp.Or(downErr, fmt.Errorf("%s does not stay stopped: %w", d.component.Controllers[index].Deployment, engine.ErrScaledUp))
+		}
+	}
+	return err
+}
+
+// waitUntilEnded waits until some pods of a Deployment have finished or are gone.
+func (d *deploymentController) waitUntilEnded(ctx context.Context, deployment *appsv1.Deployment, pods ...*kube.Object) error {
+	uids := kube.UIDs(pods)
+	return d.client.WaitFor(ctx, install.PodsOf(deployment, deployment.Namespace), func(found []*kube.Object) (string, error) {
+		if pod := lists.Find(found, func(pod *kube.Object) bool { return uids.Has(pod.GetUID()) && isLive(pod) }); pod != nil {
+			return kube.Describe(pod) + " is still there", nil
+		}
+		return "", nil
+	})
+}
