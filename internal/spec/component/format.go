@@ -34,6 +34,8 @@ type File struct {
 	Summary    []Summary          `json:"summary,omitempty" jsonschema_description:"How objects of its kinds appear in golden files and timelines."`
 	Vocabulary []Words            `json:"vocabulary,omitempty" jsonschema_description:"Strings that it may write, and that no schema lists. They are used to find misspellings in negative checks."`
 
+	Scheduler *Scheduler `json:"scheduler,omitempty" jsonschema_description:"How work is submitted to its queues, and how it reports on that work. It is for check, replay and the explorer."`
+
 	Labels         []string    `json:"labels,omitempty" jsonschema_description:"The keys of the labels that it reads or writes. A likely misspelling of one causes a warning."`
 	Annotations    []string    `json:"annotations,omitempty" jsonschema_description:"The keys of the annotations that it reads or writes."`
 	References     []Reference `json:"references,omitempty" jsonschema_description:"Labels and fields that name another object, such as a queue. Naming an object that never existed causes a warning."`

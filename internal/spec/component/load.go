@@ -45,7 +45,7 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 		return nil, document.Errorf("%w", err)
 	}
 	for _, check := range []func() error{
-		c.checkName, c.checkControllers, c.checkJobs, c.checkSettingFormats, c.checkProbes, c.checkReferenceFormats, c.checkKinds, c.checkExpressions, document.Get("params").CheckNumbers,
+		c.checkName, c.checkControllers, c.checkJobs, c.checkSettingFormats, c.checkProbes, c.checkReferenceFormats, c.checkKinds, c.checkExpressions, c.checkScheduler, document.Get("params").CheckNumbers,
 	} {
 		if err := check(); err != nil {
 			return nil, err
