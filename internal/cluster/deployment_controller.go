@@ -53,8 +53,8 @@ type deploymentController struct {
 	edits map[int][][]byte
 	// borrowed has the records of the component's other objects that it has changed.
 	borrowed []*undo.Record
-	// stopping has the pods that each stopped controller had, until they are gone.
-	stopping map[int][]*kube.Object
+	// stopped has the controllers that it has stopped, by their index.
+	stopped map[int]*stoppedController
 	// shipped is nil unless the scenario has the component run as it is shipped.
 	shipped *shipped
 }
@@ -121,6 +121,7 @@ func (d *deploymentController) Start(ctx context.Context, only string, settings 
 		return err
 	}
 	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+		d.setStopped(index, nil)
 		original, err := d.withEdits(index, original)
 		if err != nil {
 			return err
@@ -170,7 +171,7 @@ func (d *deploymentController) Restore(ctx context.Context) error {
 	wasShipped, shippedErr := d.endShipped(ctx)
 	problems := []error{err, shippedErr, d.stopIfChanged(ctx, restart || wasShipped || d.component.RestartAfterUse)}
 	for index := range d.component.Controllers {
-		d.takeStopping(index)
+		d.setStopped(index, nil)
 	}
 	_, err = d.applyRelease(ctx, profile.CurrentRelease)
 	problems = append(problems, err)

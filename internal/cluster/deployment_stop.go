@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -34,7 +33,7 @@ func (d *deploymentController) Stop(ctx context.Context, only string, kill bool)
 		if err != nil {
 			return err
 		}
-		d.setStopping(index, pods)
+		d.setStopped(index, &stoppedController{pods: pods})
 		if err := d.change(ctx, index, func(deployment *appsv1.Deployment) { deployment.Spec.Replicas = new(int32) }); err != nil {
 			return err
 		}
@@ -67,30 +66,36 @@ func (d *deploymentController) killPod(ctx context.Context, pod *kube.Object) er
 	return ctrlclient.IgnoreNotFound(d.client.CoreV1().Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), *metav1.NewDeleteOptions(1)))
 }
 
-func (d *deploymentController) setStopping(index int, pods []*kube.Object) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.stopping == nil {
-		d.stopping = map[int][]*kube.Object{}
-	}
-	d.stopping[index] = pods
+// stoppedController is a controller that a scenario has stopped.
+type stoppedController struct {
+	// pods are those that it had then. ended is set once they are gone.
+	pods  []*kube.Object
+	ended bool
 }
 
-// takeStopping returns the pods that a controller had when it was stopped, and forgets them. It returns false if it was not stopped since the last call.
-func (d *deploymentController) takeStopping(index int) ([]*kube.Object, bool) {
+// setStopped records that a controller is stopped, or with nil that it is not.
+func (d *deploymentController) setStopped(index int, state *stoppedController) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	pods, wasStopped := d.stopping[index]
-	delete(d.stopping, index)
-	return pods, wasStopped
+	if d.stopped == nil {
+		d.stopped = map[int]*stoppedController{}
+	}
+	d.stopped[index] = state
+}
+
+func (d *deploymentController) stoppedState(index int) *stoppedController {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stopped[index]
 }
 
 func (d *deploymentController) WaitForStop(ctx context.Context, only string) error {
 	if d.pods != nil {
 		defer d.pods.waitForStreams()
 	}
+	first := d.stoppedState(0)
 	err := d.waitForPods(ctx, only)
-	if only != "" || !errors.Is(err, engine.ErrScaledUp) {
+	if isStoppingAll := only == "" && first != nil && !first.ended; !isStoppingAll || !errors.Is(err, engine.ErrScaledUp) {
 		return err
 	}
 	// The component's own operator may have done that as its last act, so the second attempt can succeed.
@@ -104,11 +109,13 @@ func (d *deploymentController) WaitForStop(ctx context.Context, only string) err
 func (d *deploymentController) waitForPods(ctx context.Context, only string) error {
 	var stopped []int
 	err := d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
-		old, wasStopped := d.takeStopping(index)
-		if !wasStopped {
+		state := d.stoppedState(index)
+		if state == nil {
 			return nil
 		}
-		stopped = append(stopped, index)
+		if stopped = append(stopped, index); state.ended {
+			return nil
+		}
 		if err := install.WaitForRollout(ctx, d.client, deploymentOf(d.component.Controllers[index])); err != nil {
 			return err
 		}
@@ -116,17 +123,14 @@ func (d *deploymentController) waitForPods(ctx context.Context, only string) err
 		pods, err := d.livePods(ctx, original)
 		isDown, downErr := d.isScaledDown(ctx, index)
 		if err = cmp.Or(err, downErr); err == nil && !isDown {
-			pods, err = old, d.client.DeleteAll(ctx, old)
+			pods, err = state.pods, d.client.DeleteAll(ctx, state.pods)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = d.waitUntilEnded(ctx, original, pods...)
 		}
-		return d.waitUntilEnded(ctx, original, pods...)
+		d.setStopped(index, &stoppedController{pods: state.pods, ended: err == nil})
+		return err
 	})
-	if len(d.component.Controllers) > 1 {
-		// Give an operator the chance to act.
-		err = cmp.Or(err, clock.Rest(ctx))
-	}
 	for _, index := range stopped {
 		if isDown, downErr := d.isScaledDown(ctx, index); err == nil && !isDown {
 			err = cmp.Or(downErr, fmt.Errorf("%s does not stay stopped: %w", d.component.Controllers[index].Deployment, engine.ErrScaledUp))

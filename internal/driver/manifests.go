@@ -71,7 +71,7 @@ func bindToHost(pod *corev1.PodSpec) {
 
 // localizeJob gives a Job to the host, if the component lists it. It ignores any other object.
 func localizeJob(c *component.Component, object *kube.Object) error {
-	index := slices.IndexFunc(c.Jobs, func(job component.Job) bool { return job.Name == object.GetName() })
+	index := slices.IndexFunc(c.Jobs, func(job component.InstallJob) bool { return job.Name == object.GetName() })
 	if object.GroupVersionKind() != kube.Job || index < 0 {
 		return nil
 	}

@@ -75,7 +75,6 @@ func TestLocalizeLeavesOutWhatCannotWork(t *testing.T) {
 apiVersion: v1
 kind: List
 items:
-  - {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: a}}
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}}
   - {apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: a}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}`)

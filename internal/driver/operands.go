@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	registration "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,10 +33,13 @@ func (h *Host) AdoptOperands(ctx, life context.Context) error {
 	// Any user of the machine can connect to the port, so the path is a secret.
 	secret, called := "/"+rand.Text(), atomic.Bool{}
 	routes := http.NewServeMux()
-	routes.Handle(secret, &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
-		called.Store(true)
-		return h.adopt(request)
-	})})
+	routes.Handle(secret, &admission.Webhook{
+		Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
+			called.Store(true)
+			return h.adopt(request)
+		}),
+		LogConstructor: func(logr.Logger, *admission.Request) logr.Logger { return logr.Discard() },
+	})
 	server := httptest.NewUnstartedServer(routes)
 	authority := kube.StartTLS(server)
 	context.AfterFunc(life, server.Close)

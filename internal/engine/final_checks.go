@@ -30,6 +30,9 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 	if err := e.invariants.check(ctx); err != nil {
 		return err
 	}
+	if err := s.components.checkStillStopped(ctx, timeouts.Start.Time()); err != nil {
+		return err
+	}
 	if err := e.vacuity.Check(ctx, e.Scenario, e.vars); err != nil {
 		return err
 	}

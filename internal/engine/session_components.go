@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -51,6 +52,8 @@ type startRequest struct {
 	replicas   int32
 	kill, wait bool
 	timeout    time.Duration
+	// isRestart is set if the controllers were stopped only to be started. It then does not matter if an operator has started them first.
+	isRestart bool
 }
 
 func (c *components) state(name string) *componentState {
@@ -109,7 +112,7 @@ func (c *components) start(ctx context.Context, request startRequest) error {
 		}
 	}
 	if state.stopped.HasAny(controllers...) {
-		if err := c.waitForStop(ctx, request.subject, request.timeout); err != nil {
+		if err := c.waitForStop(ctx, request.subject, request.timeout); err != nil && (!request.isRestart || !errors.Is(err, ErrScaledUp)) {
 			return err
 		}
 		state.stopped.Delete(controllers...)
@@ -132,11 +135,24 @@ func (c *components) restart(ctx context.Context, request startRequest) error {
 	if err := c.stopAndWait(ctx, request.subject, request.kill, request.timeout); err != nil && !errors.Is(err, ErrScaledUp) {
 		return err
 	}
+	request.isRestart = true
 	// Let the other controllers act while this one is down.
 	if err := c.session.Settle(ctx); err != nil {
 		return err
 	}
 	return c.start(ctx, request)
+}
+
+// checkStillStopped returns an error if somebody has started a controller that the scenario has stopped. Its checks would then mean something else.
+func (c *components) checkStillStopped(ctx context.Context, timeout time.Duration) error {
+	for _, name := range slices.Sorted(maps.Keys(c.states)) {
+		for _, only := range sets.List(c.states[name].stopped) {
+			if err := c.waitForStop(ctx, subject{name, only}, timeout); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // replaceLeader deletes the leader's pod, and waits until another pod leads and the controller has all its replicas again.

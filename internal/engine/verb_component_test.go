@@ -17,9 +17,13 @@ var controllerCalls = []string{"start", "stop", "await st"}
 
 func TestStop(t *testing.T) {
 	runRows(t, map[string]row{
-		"waits": {header: needsQueue, steps: "stop: queue\nCHECK", verify: wantCalls(controllerCalls, "stop queue kill=false", "await stop of queue")},
+		"waits": {header: needsQueue, steps: "stop: queue\nCHECK", verify: wantCalls(controllerCalls, "stop queue kill=false", "await stop of queue", "await stop of queue")},
 		"kills without waiting": {
-			header: needsQueue, steps: "{stop: queue, kill: true, wait: false}\nCHECK", verify: wantCalls(controllerCalls, "stop queue kill=true"),
+			header: needsQueue, steps: "{stop: queue, kill: true, wait: false}\n{expect: {POD}, timeout: 1s}", failure: "there is no Pod",
+			verify: wantCalls(controllerCalls, "stop queue kill=true"),
+		},
+		"does not last": {
+			header: needsQueue, prepare: failCall("await stop of queue", ErrScaledUp), steps: "{stop: queue, wait: false}\nCHECK", mistake: "stop the operator first",
 		},
 		"takes too long": {
 			header: needsQueue, prepare: failCall("await stop of queue", context.DeadlineExceeded),

@@ -26,6 +26,14 @@ func TestExpect(t *testing.T) {
 			prepare: addPods("a", "b", "c", "d", "e", "f"), steps: "{expect: {POD}, count: 1}",
 			failure: "Pod seatrial-run-1/e matches\n  and 1 more",
 		},
+		"at least":            {prepare: addPods("a", "b"), steps: "{expect: {POD}, count: {min: 1}}"},
+		"not at least":        {prepare: addPods("a"), steps: "{expect: {POD}, count: {min: 2}}", failure: "want at least 2 to match, got 1 of 1"},
+		"at most":             {prepare: addPods("a", "b"), steps: "{hold: {POD}, count: {max: 2}}"},
+		"not at most":         {prepare: addPods("a", "b"), steps: "{hold: {POD}, count: {max: 1}}", failure: "want at most 1 to match, got 2 of 2"},
+		"at most, of nothing": {steps: "{hold: {POD}, count: {max: 1}}", mistake: "a count of at most 1 proved nothing"},
+		"at most, of unknown ones": {
+			prepare: addPods("a", "b"), steps: "{hold: {POD}, check: self.spec.a == 1, count: {max: 1}}", failure: "the check cannot be worked out",
+		},
 		"too few":       {prepare: addPods("a"), steps: "{expect: {POD}, count: 2}", failure: "want 2 to match, got 1 of 1"},
 		"a false check": {prepare: addPods("a"), steps: "{expect: {POD}, check: has(self.spec)}", failure: "the check is false: has(self.spec)"},
 		"a broken check is not a count of 0": {

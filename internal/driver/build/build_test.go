@@ -117,6 +117,32 @@ func main() { print(api.Word, " ", lib.Word) }
 	assert.ErrorIs(t, err, exec.ErrNotFound)
 }
 
+func TestAModuleThatAReplaceLineHid(t *testing.T) {
+	useEmptyCaches(t)
+	serveModules(t, map[string]map[string]string{
+		"example.com/api": {"go.mod": "module example.com/api\n", "word.go": "package api\nconst Word = \"published\"\n"},
+		"example.com/tool": {
+			"go.mod":  "module example.com/tool\ngo 1.21\nrequire example.com/api v1.9.9\nreplace example.com/api => ./staging/api\n",
+			"main.go": "package main\nimport \"example.com/api\"\nfunc main() { print(api.Word) }\n",
+		},
+	})
+	program := component.Program{Module: "example.com/tool", Version: "v1.0.0", Package: "example.com/tool"}
+	_, err := Program(t.Context(), program)
+	assert.ErrorContains(t, err, `has the line "replace example.com/api => ./staging/api", which was dropped`)
+
+	program.Replace = "example.com/apis@v1.0.0"
+	_, err = Program(t.Context(), program)
+	assert.ErrorContains(t, err, "replace names example.com/apis, which example.com/tool@v1.0.0 does not require")
+
+	program.Replace = "example.com/api@v1.0.0"
+	assert.Equal(t, "published", outputOf(t, program))
+
+	program.Cover = true
+	path, err := Program(t.Context(), program)
+	require.NoError(t, err)
+	assert.True(t, MeasuresCoverage(path))
+}
+
 func TestTheRaceFlagReachesEveryBuild(t *testing.T) {
 	// This go writes its environment into the program. A real race build would compile the standard library again.
 	bin := testkit.WriteFiles(t, map[string]string{"go.mod": "", "go": `#!/bin/sh

@@ -19,7 +19,7 @@ type File struct {
 	ExtraManifests []ExtraManifest            `json:"extraManifests,omitempty" jsonschema_description:"Objects that are installed with those of install, and also when the component is a fake."`
 	InstallOrder   int                        `json:"installOrder,omitempty" jsonschema_description:"Components with a lower number are installed first. The default is 0."`
 	Controllers    []Controller               `json:"controllers,omitempty"`
-	Jobs           []Job                      `json:"jobs,omitempty" jsonschema_description:"Jobs of its manifests that the local cluster must really run. The installation waits for them."`
+	Jobs           []InstallJob               `json:"jobs,omitempty" jsonschema_description:"Jobs of its manifests that the local cluster must really run. The installation waits for them."`
 
 	Needs      []string                  `json:"needs,omitempty" jsonschema_description:"Components that it depends on. A scenario that needs it gets these too."`
 	BesideFake []string                  `json:"besideFake,omitempty" jsonschema_description:"Components that the real controller installs itself. The local cluster can run them together with its fake."`
@@ -68,8 +68,8 @@ type Executable struct {
 	Environment *profile.Environment `json:"environment,omitempty" jsonschema_description:"The other programs and files of its image, if it needs any."`
 }
 
-// Job is a Job of the installation. If it names no program, its container's own command runs.
-type Job struct {
+// InstallJob is a Job of the installation. If it names no program, its container's own command runs.
+type InstallJob struct {
 	Name       string `json:"name" jsonschema_description:"The name of the Job in the manifests."`
 	Executable `json:",inline"`
 }

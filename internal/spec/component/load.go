@@ -109,7 +109,7 @@ func (c *Component) checkJobs() error {
 			return node.Errorf("a job needs the name of its Job")
 		case len(c.Controllers) == 0:
 			return node.Errorf("only a component with controllers can have jobs")
-		case slices.ContainsFunc(c.Jobs[:i], func(other Job) bool { return other.Name == job.Name }):
+		case slices.ContainsFunc(c.Jobs[:i], func(other InstallJob) bool { return other.Name == job.Name }):
 			return node.Errorf("two jobs have the name %s", job.Name)
 		}
 		if err := c.checkExecutable(c.Jobs[i].Executable, node); err != nil {

@@ -72,10 +72,10 @@ func TestLoad(t *testing.T) {
 	}, c.Profile)
 	assert.Equal(t, []Controller{
 		{
-			Deployment: "manager", Source: "/tree", Package: "./cmd",
+			Deployment: "manager", Executable: Executable{Source: "/tree", Package: "./cmd"},
 			Local: &Local{Ports: map[string]int32{"webhook": 9443}, Args: []string{"--port=${{ local.ports.webhook }}"}},
 		},
-		{Deployment: "helper", Binary: "/tree/c/bin/helper"},
+		{Deployment: "helper", Executable: Executable{Binary: "/tree/c/bin/helper"}},
 	}, c.Controllers)
 	assert.Equal(t, map[string]any{"workers": int64(2)}, c.Defaults())
 	assert.Equal(t, schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Queue"}, c.Summary[0].GroupVersionKind())
@@ -121,6 +121,15 @@ func TestBadComponents(t *testing.T) {
 		{named + "controllers: [{deployment: d, package: m/cmd}]", ":2: give the module that holds this package"},
 		{named + "controllers: [{deployment: d, module: m, package: more/cmd}]", ":2: give the module that holds this package"},
 		{named + "controllers: [{deployment: d, module: m, package: m/cmd}]", ":2: a package needs the component's version"},
+		{named + "controllers: [{deployment: d, image: i}]", ":2: the image of the first controller goes at the top"},
+		{named + "controllers: [{deployment: d, replicas: 0}]", ":2: a controller needs at least one replica"},
+		{named + "controllers: [{deployment: d, metricsPort: 70000}]", ":2: a port is a number"},
+		{named + "controllers: [{deployment: d, local: {}, environment: {mounts: {/a: b}}}]", ":2: a plain process sees the machine's files"},
+		{named + "controllers: [{deployment: d, environment: {pip: [a]}}]", ":2: pip needs a Python"},
+		{named + "jobs: [{name: j}]", ":2: only a component with controllers can have jobs"},
+		{controlled + "jobs: [{binary: b}]", ":3: a job needs the name of its Job"},
+		{controlled + "jobs: [{name: j, binary: b, source: s}]", ":3: a program comes from binary"},
+		{named + "replace: {example.com/api: latest}", `:2: {"example.com/api":"latest"} is not a valid`},
 		{named + "controllers: [{deployment: d, local: {config: {a: b}}}]", ":2: config changes the controller's configFile"},
 		{named + "controllers: [{deployment: d, local: {ports: {web: 0}}}]", ":2: a port is a number from 1 to 65535"},
 		{named + "controllers: [{deployment: d, local: {ports: {web: 4294967376}}}]", ":2: a port is a number from 1 to 65535"},

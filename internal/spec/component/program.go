@@ -34,13 +34,13 @@ func (p Program) Available() bool {
 func (c *Component) Executables() []Executable {
 	return slices.Concat(
 		lists.Map(c.Controllers, func(controller Controller) Executable { return controller.Executable }),
-		lists.Map(c.Jobs, func(job Job) Executable { return job.Executable }),
+		lists.Map(c.Jobs, func(job InstallJob) Executable { return job.Executable }),
 	)
 }
 
 // HasJob reports whether the component lists a Job of its manifests under jobs.
 func (c *Component) HasJob(name string) bool {
-	return slices.ContainsFunc(c.Jobs, func(job Job) bool { return job.Name == name })
+	return slices.ContainsFunc(c.Jobs, func(job InstallJob) bool { return job.Name == name })
 }
 
 // RunsOwnCommand reports whether the executable with this index is a job that names no program.

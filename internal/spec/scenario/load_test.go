@@ -16,7 +16,8 @@ import (
 )
 
 var vocabulary = Vocabulary{
-	Components: map[string][]string{"queue": nil, "other": nil, "stack": {"middle"}, "middle": {"queue", "stack"}},
+	Components:  map[string][]string{"queue": nil, "other": nil, "stack": {"middle"}, "middle": {"queue", "stack"}},
+	Controllers: map[string][]string{"queue": {"manager", "webhook"}},
 	CheckSettings: func(_ string, settings *yamlfile.Node, rules yamlfile.Rules) error {
 		_, err := settings.Value(reflect.TypeFor[struct {
 			Quota bool `json:"quota"`

@@ -16,21 +16,23 @@ import (
 
 func TestOverriddenSettingsAreRefusedBeforeAnyClusterStarts(t *testing.T) {
 	const head, tail = "description: d\nneeds: [kueue]\n", "  - expect: {apiVersion: v1, kind: Pod}\n"
-	const elect = "  - {restart: kueue, with: {config: {leaderElection: {leaderElect: true}}}}\n"
+	const movePort = "  - {restart: kueue, with: {config: {webhook: {port: 1}}}}\n"
 	dir := testkit.WriteFiles(t, map[string]string{
-		"step/scenario.yaml":  head + "steps:\n" + elect + tail,
+		"step/scenario.yaml":  head + "steps:\n" + movePort + tail,
+		"elect/scenario.yaml": head + "steps:\n  - {restart: kueue, with: {config: {leaderElection: {leaderElect: true}}}}\n" + tail,
 		"plain/scenario.yaml": head + "steps:\n" + tail,
-		"case/scenario.yaml": head + "cases: [{name: a, gate: false}, {name: b, gate: true}]\nsteps:\n" +
-			"  - {restart: kueue, with: {featureGates: {VisibilityOnDemand: '${{ case.gate }}'}, config: {a: '${{ id }}'}}}\n" + tail,
-		"skipped/scenario.yaml": head + "requires: [{check: cluster.runsContainers, missing: containers}]\nsteps:\n" + elect + tail,
+		"case/scenario.yaml": head + "cases: [{name: a, home: kueue-system}, {name: b, home: other}]\nsteps:\n" +
+			"  - {restart: kueue, with: {config: {namespace: '${{ case.home }}', a: '${{ id }}'}}}\n" + tail,
+		"skipped/scenario.yaml": head + "requires: [{check: cluster.runsContainers, missing: containers}]\nsteps:\n" + movePort + tail,
 		"both/scenario.yaml":    head + "steps:\n  - {restart: kueue, with: {featureGates: {A: true}, config: {featureGates: {A: false}}}}\n" + tail,
 		"needs/scenario.yaml":   head + "needsSettings: {kueue: {framework: [pod]}}\nsteps:\n" + tail,
 		"profile.yaml":          "components:\n  kueue:\n    settings:\n      config: {webhook: {port: 1}}\n",
 	})
 	for args, want := range map[string]string{
-		"--scenarios=step --real=kueue":                      "step/scenario.yaml:4: the setting config.leaderElection.leaderElect of kueue would have no effect",
+		"--scenarios=step --real=kueue":                      "step/scenario.yaml:4: the setting config.webhook.port of kueue would have no effect",
+		"--scenarios=elect --real=kueue":                     "",
 		"--scenarios=step --kind":                            "",
-		"--scenarios=case --real=all":                        "case/scenario.yaml:5: the setting featureGates.VisibilityOnDemand ",
+		"--scenarios=case --real=all":                        "case/scenario.yaml:5: the setting config.namespace ",
 		"--scenarios=case --real=all -test.run=/case/a":      "",
 		"--scenarios=skipped --real=all":                     "",
 		"--scenarios=both --kind":                            "because the setting featureGates.A overrides it",
