@@ -135,7 +135,7 @@ func checkReleases(needs []*component.Component, requirements engine.Requirement
 			case name == profile.CurrentRelease:
 			case err != nil || !available(c, release):
 				return hook.Skipf("needs another release of %s: set components.%[1]s.releases.%s.%s in the profile", c.Name, name, key)
-			case release == c.Profile.Release:
+			case release.IsSameAs(c.Profile.Release):
 				return hook.Skipf("needs another release of %s: components.%[1]s.releases.%s is the one under test", c.Name, name)
 			}
 		}

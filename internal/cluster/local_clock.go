@@ -37,11 +37,6 @@ func (l Local) chooseClock(programs []string, components []*component.Component)
 		return false, nil
 	}
 	err := clock.Check()
-	for _, c := range components {
-		if err == nil && l.isReal(c) && slices.ContainsFunc(c.Executables(), func(e component.Executable) bool { return e.Environment != nil }) {
-			err = fmt.Errorf("%s has an environment, whose programs cannot join it", c.Name)
-		}
-	}
 	for _, program := range slices.Concat(programs, l.givenPrograms(components)) {
 		if err == nil {
 			err = clock.CheckProgram(program)

@@ -88,7 +88,7 @@ func TestRacesInPodLogs(t *testing.T) {
 				d.pods.recordUse()
 			}
 			if tc.stops {
-				d.followPodLogs(t.Context())
+				d.followPodLogs(t.Context(), "")
 				d.pods.waitForStreams()
 			}
 			if err := d.checkRaces(t.Context(), time.Time{}); tc.want == "" {

@@ -23,6 +23,12 @@ func (c Component) ReleaseNamed(name string) (Release, error) {
 	return release, nil
 }
 
+// IsSameAs reports whether two releases are the same one. The replacements do not count, because they only make a version buildable.
+func (r Release) IsSameAs(other Release) bool {
+	r.Replace = other.Replace
+	return r == other
+}
+
 // TaggedImage returns the release's image with its tag, or "" if the release has no image.
 func (r Release) TaggedImage() string {
 	if r.Image == "" || r.Version == "" || hasTag(r.Image) {
