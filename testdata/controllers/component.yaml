@@ -5,7 +5,7 @@ install: {manifests: [install.yaml]}
 controllers:
   - {deployment: manager, source: .}
   - {deployment: operator, source: .}
-  - {deployment: worker, source: .}
+  - {deployment: worker, source: ., environment: {dir: tools}}
 jobs:
   - {name: init, source: .}
 apis:

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
 	"strings"
 	"sync/atomic"
@@ -59,6 +60,8 @@ func main() {
 	case "manager":
 		manage(ctx, host)
 	default:
+		out, err := exec.Command("greet", "the worker").Output()
+		log.Print(string(out), err)
 		<-ctx.Done()
 	}
 	log.Print("stopping")

@@ -12,10 +12,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
 	"github.com/seatrial-k8s/seatrial/internal/driver/isolate"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -80,7 +84,7 @@ var standCases = map[string]standCase{
 		{expect: {WORKERS}, save: workers}
 		{restart: stand/worker, kill: true}
 		{expect: {WORKERS}, check: "self.metadata.uid != saved.workers[0].metadata.uid"}
-		{logs: {WORKERS}, pattern: worker runs on worker-}`},
+		{logs: {WORKERS}, pattern: "worker runs on worker-.*\\n.*a tool greets the worker"}`},
 	"an operand stops with its operator": {steps: `
 		{expect: {WORKERS}}
 		{stop: stand}
@@ -212,6 +216,22 @@ func TestAControllerAsItIsShipped(t *testing.T) {
 			require.Equal(t, report.Passed, after.Status, after.Reason)
 		})
 	}
+	t.Run("a client in Go changes its objects only in a disruptive run", func(t *testing.T) {
+		for first, refusal := range map[string]string{"{restart: stand/worker}": "", "{expect: {POOL}}": "set exclusive: true"} {
+			run := prepare(t, standScenario(first+"\n{expect: {CONFIG, data: {phase: Go}}, timeout: 1s}"), l.opened, testconfig.Options(t, l.config))
+			run.Begin(t.Context())
+			run.BetweenSteps(func(ctx context.Context, session *engine.Session) error {
+				configMaps := kubernetes.NewForConfigOrDie(session.RESTConfig()).CoreV1().ConfigMaps("stand")
+				_, err := configMaps.Patch(ctx, "config", types.MergePatchType, []byte(`{"data": {"phase": "Go"}}`), metav1.PatchOptions{})
+				return err
+			})
+			run.Advance(run.Length())
+			run.End()
+			assert.Equal(t, refusal == "", run.Result().Status == report.Passed, run.Result().Reason)
+			assert.Contains(t, run.Result().Reason, refusal)
+			assert.Equal(t, report.Passed, playStand(t, l.opened, l.config, standIsUntouched).Status)
+		}
+	})
 	t.Run("the evidence has every kind", func(t *testing.T) {
 		options := testconfig.Options(t, l.config)
 		result := prepare(t, standScenario(`
@@ -229,7 +249,7 @@ func copyStand(t *testing.T, scenarios map[string]string) string {
 		t.Skip(err)
 	}
 	files := map[string]string{}
-	for _, name := range []string{"component.yaml", "install.yaml", "go.mod", "main.go"} {
+	for _, name := range []string{"component.yaml", "install.yaml", "go.mod", "main.go", "tools/bin/greet"} {
 		text, err := os.ReadFile(filepath.Join(standDir, name))
 		require.NoError(t, err)
 		files[name] = strings.Replace(string(text), "12 * time.Second", "0", 1)
