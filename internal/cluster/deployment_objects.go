@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
@@ -83,7 +81,7 @@ func (d *deploymentController) borrow(ctx context.Context, before, after *kube.O
 		}
 		return nil
 	case after != nil && index >= 0:
-		return errors.Join(d.addEdit(index, before, after), undo.Announce(ctx, d.client, d.config.Run, before, after))
+		return d.addEdit(ctx, index, before, after)
 	case kind == kube.ConfigMap:
 		if err := d.checkIsMounted(ctx, before); err != nil {
 			return err
@@ -120,52 +118,6 @@ func (d *deploymentController) checkIsMounted(ctx context.Context, configMap *ku
 		}
 		return nil
 	})
-}
-
-func (d *deploymentController) addEdit(index int, before, after *kube.Object) error {
-	patch, err := strategicpatch.CreateTwoWayMergeMapPatch(
-		map[string]any{"spec": before.Object["spec"]}, map[string]any{"spec": after.Object["spec"]}, appsv1.Deployment{})
-	if err != nil {
-		return err
-	}
-	return d.edit(index, patch)
-}
-
-func (d *deploymentController) SetReplicas(only string, replicas int32) (err error) {
-	for _, index := range d.component.ControllersNamed(only) {
-		if d.installation.isOperand(index) {
-			return install.NotConfigurable(d.component.Controllers[index])
-		}
-		err = errors.Join(err, d.edit(index, map[string]any{"spec": map[string]any{"replicas": replicas}}))
-	}
-	return err
-}
-
-// edit adds a strategic merge patch to those that each start applies to a controller's Deployment.
-func (d *deploymentController) edit(index int, patch map[string]any) error {
-	data, err := json.Marshal(patch)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.edits == nil {
-		d.edits = map[int][][]byte{}
-	}
-	d.edits[index] = append(d.edits[index], data)
-	return err
-}
-
-// withEdits returns a controller's original Deployment with the scenario's own changes.
-func (d *deploymentController) withEdits(index int, original *appsv1.Deployment) (*appsv1.Deployment, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	data, err := json.Marshal(original)
-	for i := 0; err == nil && i < len(d.edits[index]); i++ {
-		data, err = strategicpatch.StrategicMergePatch(data, d.edits[index][i], appsv1.Deployment{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	edited := &appsv1.Deployment{}
-	return edited, json.Unmarshal(data, edited)
 }
 
 func (d *deploymentController) hasBorrowed() bool {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -213,7 +214,7 @@ func (c *LocalCluster) populate(ctx context.Context) error {
 	if err := c.installStack(ctx, life); err != nil {
 		return err
 	}
-	c.describe()
+	c.describe(ctx)
 	if err := c.announce(ctx); err != nil {
 		return err
 	}
@@ -328,7 +329,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 }
 
 // describe records the running components and their versions for the report.
-func (c *LocalCluster) describe() {
+func (c *LocalCluster) describe(ctx context.Context) {
 	for _, name := range []string{controllerManager, kubeScheduler} {
 		described := report.Component{Name: name, Version: c.info.Kubernetes}
 		if c.fakeKubernetes {
@@ -348,6 +349,11 @@ func (c *LocalCluster) describe() {
 		if missing := m.component.MissingManifests(release); len(missing) > 0 {
 			progress.Say("there is no %s, so %s is installed with the manifests that its component.yaml names", strings.Join(missing, " or "), m.component.Name)
 			described.Version += ", which lacks manifests"
+		}
+		for _, operand := range m.operands() {
+			if _, err := c.Client.Get(ctx, kube.Deployment, operand.Namespace, operand.Deployment); apierrors.IsNotFound(err) {
+				described.Version += ", at first without the Deployment " + operand.Deployment
+			}
 		}
 		c.info.Components = append(c.info.Components, described)
 	}

@@ -160,11 +160,6 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 		return nil, err
 	}
 	sandbox := newSharedSandbox(ctx, c, requirements, release)
-	if tap := requirements.Crash; tap != nil {
-		c.setTap(tap)
-		// Mark the controller as used, so that teardown waits until it has restarted.
-		sandbox.controllers[tap.Component].used.Store(true)
-	}
 	c.mu.Lock()
 	c.sandboxes[sandbox] = true
 	c.mu.Unlock()
@@ -173,6 +168,11 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 		if err := controller.beginShipped(ctx, needed); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot run %s as it is shipped: %w", controller.component.Name, err), sandbox.abandon(ctx))
 		}
+	}
+	if tap := requirements.Crash; tap != nil {
+		c.setTap(tap)
+		// Mark the controller as used, so that teardown waits until it has restarted.
+		sandbox.controllers[tap.Component].used.Store(true)
 	}
 	return sandbox, nil
 }

@@ -30,7 +30,12 @@ func describeChange(object *kube.Object, owner *deploymentController) string {
 func (c *shared) findDisruption(ctx context.Context, requirements engine.Requirements) string {
 	for _, scope := range requirements.Changes {
 		// A pattern without a namespace means the scenario's own. Errors are ignored here, because the step reports them.
-		if namespaced, err := c.client.Namespaced(scope.Kind); err != nil || namespaced && scope.Namespace == "" || len(requirements.Needs) == 0 {
+		namespaced, err := c.client.Namespaced(scope.Kind)
+		if err != nil || namespaced && scope.Namespace == "" {
+			continue
+		}
+		// A cluster-scoped name that is not known yet is almost always that of one of the scenario's objects.
+		if !namespaced && scope.Name+scope.Labels == "" {
 			continue
 		}
 		objects, _ := c.client.List(ctx, scope)
