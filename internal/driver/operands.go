@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/install"
@@ -32,19 +33,22 @@ const operandWebhook = "0-seatrial-operands"
 func (h *Host) AdoptOperands(ctx, life context.Context) error {
 	// Any user of the machine can connect to the port, so the path is a secret.
 	secret, called := "/"+rand.Text(), atomic.Bool{}
+	webhook := &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
+		called.Store(true)
+		return h.adopt(request)
+	})}
+	// Without a logger of its own, the webhook prints a stack trace that asks for a global one.
+	handler, err := admission.StandaloneWebhook(webhook, admission.StandaloneOptions{Logger: logr.New(ctrllog.NullLogSink{})})
+	if err != nil {
+		return err
+	}
 	routes := http.NewServeMux()
-	routes.Handle(secret, &admission.Webhook{
-		Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
-			called.Store(true)
-			return h.adopt(request)
-		}),
-		LogConstructor: func(logr.Logger, *admission.Request) logr.Logger { return logr.Discard() },
-	})
+	routes.Handle(secret, handler)
 	server := httptest.NewUnstartedServer(routes)
 	authority := kube.StartTLS(server)
 	context.AfterFunc(life, server.Close)
 	const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
-	_, err := h.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registration.MutatingWebhookConfiguration{
+	_, err = h.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registration.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: operandWebhook},
 		Webhooks: []registration.MutatingWebhook{{
 			Name: "operands.seatrial.test", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registration.SideEffectClassNone),
