@@ -42,3 +42,12 @@ func FitInAnyOrder(nodes, pods []Amounts) bool {
 	}
 	return slots >= int64(len(pods))
 }
+
+// OnHosts returns an affinity that keeps a pod on the nodes with some host names. It returns nil if there is none.
+func OnHosts(hostnames []string) *corev1.Affinity {
+	if len(hostnames) == 0 {
+		return nil
+	}
+	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: hostnames}}}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}}
+}

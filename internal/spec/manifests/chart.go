@@ -163,10 +163,10 @@ func (c *chart) locate(source string) Path {
 	return c.join(inside)
 }
 
-// mentionsKueue reports whether any file of a chart names Kueue's API group. Other charts cannot have queues.
-func mentionsKueue(folder Path) (found bool) {
+// mentionsQueues reports whether any file of a chart names the API group of Kueue or Volcano. Other charts cannot have queues.
+func mentionsQueues(folder Path) (found bool) {
 	_ = filepath.WalkDir(realPath(folder), func(name string, entry fs.DirEntry, err error) error {
-		found = found || err == nil && entry.Type().IsRegular() && mentions(name, "kueue.x-k8s.io")
+		found = found || err == nil && entry.Type().IsRegular() && (mentions(name, "kueue.x-k8s.io") || mentions(name, volcanoGroup))
 		return nil
 	})
 	return found

@@ -245,8 +245,8 @@ func (s *Set) apply(d *delivery, folder Path, objects []*yamlfile.Node) ([]*yaml
 	for _, document := range results {
 		s.origins[document], s.deliveredBy[document] = cmp.Or(s.origins[document], folder.OnDisk), d
 		metadata := document.Get("metadata")
-		if slices.Contains(clusterWide, document.Get("kind").Text()) {
-			// Kustomize adds a namespace to Kueue's cluster-scoped kinds. Remove it, so that an object that several folders share stays one object.
+		if isClusterWide(document) {
+			// Kustomize adds a namespace to cluster-scoped custom resources. Remove it, so that an object that several folders share stays one object.
 			metadata.Remove("namespace")
 		} else if d.namespace != nil && metadata.IsMap() && isEmpty(metadata.Get("namespace")) {
 			metadata.Set("namespace", d.namespace.Clone())

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/driver/helm"
@@ -32,7 +33,7 @@ type foundChart struct {
 	inKustomization bool
 }
 
-// readCharts renders the charts that are not dependencies of other charts, and adds the values that configure Kueue.
+// readCharts renders the charts that are not dependencies of other charts, and adds the values that configure a scheduler.
 func (s *Set) readCharts(ctx context.Context) error {
 	var given *yamlfile.Node
 	for _, file := range s.repository.Values {
@@ -70,10 +71,10 @@ func (s *Set) readCharts(ctx context.Context) error {
 		if err == nil {
 			continue
 		}
-		if found.isNamed || ctx.Err() != nil || mentionsKueue(found.Path) {
+		if found.isNamed || ctx.Err() != nil || mentionsQueues(found.Path) {
 			return err
 		}
-		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has nothing of Kueue's and cannot be rendered: %v", err)
+		s.warnf(path.Join("chart-left-out", found.Shown), yamlfile.Pos{File: found.Shown}, "this Helm chart was left out, because it has no queues and cannot be rendered: %v", err)
 	}
 	s.mergeKueueValues(releases)
 	// If no chart was found, assume that --values is for Kueue's chart, because a team need not copy that chart into its repository.
@@ -83,6 +84,7 @@ func (s *Set) readCharts(ctx context.Context) error {
 	for _, values := range s.values {
 		s.addValues(yamlfile.Merge(values, given), true, s.origins[values])
 	}
+	s.addVolcanoConfigs(releases, given)
 	return nil
 }
 
@@ -161,8 +163,9 @@ func (s *Set) addInstallation(ctx context.Context, c *chart, installed installat
 	return nil
 }
 
-// kueueAPIs returns the APIs that a Helm template finds in .Capabilities on a cluster with Kueue.
-func kueueAPIs() (apis []string) {
+// queueAPIs returns the APIs that a Helm template finds in .Capabilities on a cluster with Kueue and Volcano.
+func queueAPIs() []string {
+	apis := []string{volcanoGroup + "/v1beta1", volcanoGroup + "/v1beta1/Queue"}
 	for _, version := range []string{"v1beta1", "v1beta2"} {
 		for _, kind := range []string{"", "ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "Topology", "AdmissionCheck", "WorkloadPriorityClass"} {
 			apis = append(apis, path.Join("kueue.x-k8s.io", version, kind))
@@ -183,7 +186,7 @@ func (s *Set) render(ctx context.Context, c *chart, installed installation, name
 	const longestName = 53
 	name := notInReleaseName.ReplaceAllString(strings.ToLower(cmp.Or(installed.release.Name, c.name)), "-")
 	release := helm.Release{
-		Name: cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "release"), Namespace: namespace, Chart: filepath.Join(dir, "chart"), APIs: kueueAPIs(),
+		Name: cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "release"), Namespace: namespace, Chart: filepath.Join(dir, "chart"), APIs: queueAPIs(),
 	}
 	if err := c.stage(release.Chart); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Shown, err)
@@ -275,16 +278,25 @@ func (s *Set) parseRendered(c *chart, output []byte) (all []*yamlfile.Node, _ er
 
 // setReleaseNamespace sets the release's namespace on an object that has none, as helm install does. The namespace is empty if it is unknown.
 func setReleaseNamespace(document *yamlfile.Node, namespace string) {
-	metadata, kind := document.Get("metadata"), document.Get("kind").Text()
+	metadata := document.Get("metadata")
 	switch own := metadata.Get("namespace").Text(); {
 	case namespace == "":
 		// The chart was rendered for the namespace default. Remove that from Kueue's own objects, because where the team's Kueue runs is unknown.
 		if own == metav1.NamespaceDefault && (kueueconfig.IsInstallation(document) || kueueconfig.Holds(document)) {
 			metadata.Remove("namespace")
 		}
-	case own == "" && metadata.IsMap() && !slices.Contains(clusterWide, kind):
+	case own == "" && metadata.IsMap() && !isClusterWide(document):
 		metadata.Set("namespace", yamlfile.NewText(metadata.Pos, namespace))
 	}
+}
+
+// IsClusterWide reports whether a kind is known to be cluster-scoped. Other projects than Volcano have a Queue with a namespace.
+func IsClusterWide(kind schema.GroupKind) bool {
+	return slices.Contains(clusterWide, kind.Kind) || kind == schema.GroupKind{Group: volcanoGroup, Kind: "Queue"}
+}
+
+func isClusterWide(document *yamlfile.Node) bool {
+	return IsClusterWide(schema.GroupKind{Group: groupOf(document), Kind: document.Get("kind").Text()})
 }
 
 // clusterWide lists the common cluster-scoped kinds. An object of another cluster-scoped kind gets a namespace, which is dropped when it is applied.

@@ -21,7 +21,7 @@ var (
 		"ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding", "ConfigMap", "Secret", "LimitRange", "ResourceQuota",
 		"PersistentVolume", "PersistentVolumeClaim", "Service",
 		"Topology", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Cohort", "ClusterQueue", "LocalQueue",
-		"QuotaSubtree", "ClusterTrainingRuntime", "TrainingRuntime", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		"Queue", "QuotaSubtree", "ClusterTrainingRuntime", "TrainingRuntime", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 	}
 	late = []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
 )
@@ -69,7 +69,7 @@ func withoutCopies(documents []*yamlfile.Node) (distinct []*yamlfile.Node, _ err
 func (s *Set) shareMetadata() {
 	copies := map[string][]*yamlfile.Node{}
 	for _, document := range s.Documents {
-		if kind := document.Get("kind").Text(); s.deliveredBy[document] != nil && kind != "Namespace" && slices.Contains(clusterWide, kind) && document.Get("metadata").IsMap() {
+		if kind := document.Get("kind").Text(); s.deliveredBy[document] != nil && kind != "Namespace" && isClusterWide(document) && document.Get("metadata").IsMap() {
 			_, id := nameOf(document)
 			copies[id] = append(copies[id], document.Get("metadata"))
 		}

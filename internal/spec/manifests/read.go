@@ -17,6 +17,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/volcanoconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -50,7 +51,7 @@ type Set struct {
 	// Warnings name what a Repository has left out, and Notes say what it has assumed.
 	Warnings []report.Finding
 	Notes    []string
-	// UsesValues is set if Repository.Read has found a chart, or values for Kueue's chart.
+	// UsesValues is set if Repository.Read has found a chart, or values for a scheduler's chart.
 	UsesValues bool
 
 	// repository is nil if the set comes from the function Read, rather than from Repository.Read.
@@ -59,6 +60,8 @@ type Set struct {
 	variables  variables
 	// values are the values for Kueue's chart that were found outside any chart.
 	values []*yamlfile.Node
+	// volcanoConfigs are the texts of Volcano's configuration that were found outside any ConfigMap.
+	volcanoConfigs []*yamlfile.Node
 	// links are the symbolic links to folders, which were not followed.
 	links []string
 	// origins has the file, kustomization or chart of each document.
@@ -121,6 +124,9 @@ func (s *Set) readPath(at Path) error {
 	if err != nil || s.takesAsValues(documents, at) {
 		return err
 	}
+	if isTaken, err := s.takesAsVolcanoConfig(documents, at); isTaken || err != nil {
+		return err
+	}
 	return s.add(documents, at)
 }
 
@@ -143,7 +149,7 @@ func (s *Set) readFolder(folder Path) error {
 		case entry.IsDir():
 		case IsKustomization(name):
 			kustomizations = append(kustomizations, at.join(".."))
-		case hasManifestExtension(name):
+		case hasManifestExtension(name), s.repository != nil && volcanoconfig.IsFileName(entry.Name()):
 			files = append(files, at)
 		}
 		return nil
@@ -182,6 +188,11 @@ func (s *Set) readLoose(file Path, inKustomization bool) error {
 	documents, err := s.parse(file)
 	if err != nil && !inKustomization && mentionsAnObject(file) {
 		return err
+	}
+	if !inKustomization {
+		if isTaken, err := s.takesAsVolcanoConfig(documents, file); isTaken || err != nil {
+			return err
+		}
 	}
 	switch {
 	case s.takesAsValues(documents, file), !slices.ContainsFunc(documents, isMeantAsObject):

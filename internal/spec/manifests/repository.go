@@ -95,3 +95,8 @@ func nameOf(document *yamlfile.Node) (name, id string) {
 	name = path.Join(document.Get("metadata", "namespace").Text(), document.Get("metadata", "name").Text())
 	return kind + " " + name, path.Join(kind, name)
 }
+
+// IsCompared reports whether a comparison sees all of a document that Repository.Read has returned. It sees only a part of a chart's values.
+func IsCompared(document *yamlfile.Node) bool {
+	return kueueconfig.IsObject(document) || document.Get("kind").Text() == "Configuration"
+}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
+	"github.com/seatrial-k8s/seatrial/internal/spec/volcanoconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -162,7 +163,8 @@ func groupOf(document *yamlfile.Node) string {
 
 // decidesQuota reports whether an object affects the resources that a team gets, or is a workload that a team submits.
 func decidesQuota(document *yamlfile.Node) bool {
-	return groupOf(document) == "kueue.x-k8s.io" || document.Get("metadata", "labels", "kueue.x-k8s.io/queue-name") != nil ||
+	return groupOf(document) == "kueue.x-k8s.io" || groupOf(document) == volcanoGroup || volcanoconfig.Holds(document) ||
+		document.Get("metadata", "labels", "kueue.x-k8s.io/queue-name") != nil ||
 		slices.Contains([]string{"Namespace", "LimitRange", "ResourceQuota", "PriorityClass"}, document.Get("kind").Text())
 }
 

@@ -21,6 +21,11 @@ type Count struct {
 // Exactly returns the count of exactly n objects.
 func Exactly(n int) Count { return Count{Given: true, Min: n, Max: n} }
 
+// Between returns a value of the option Count that has both bounds.
+func Between(least, most int) *Number {
+	return &Number{map[string]any{"min": int64(least), "max": int64(most)}}
+}
+
 // IsNone reports whether no object may match.
 func (c Count) IsNone() bool { return c.Given && c.Max == 0 }
 
