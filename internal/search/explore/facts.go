@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -16,6 +19,8 @@ import (
 type objectFact struct {
 	Fact
 	name string
+	// isOwned is set if name is that of the object's controller.
+	isOwned bool
 }
 
 // state has the value of each fact as JSON, so that a proof can use the text as a CEL literal.
@@ -49,10 +54,17 @@ func (r factReader) read(snapshot Snapshot) (state, error) {
 			if err != nil {
 				return nil, err
 			}
-			values[objectFact{fact, object.GetName()}] = string(text)
+			values[factOf(fact, object)] = string(text)
 		}
 	}
 	return values, nil
+}
+
+func factOf(fact Fact, object *kube.Object) objectFact {
+	if owner := metav1.GetControllerOfNoCopy(object); fact.ByOwner && owner != nil {
+		return objectFact{fact, owner.Name, true}
+	}
+	return objectFact{Fact: fact, name: object.GetName()}
 }
 
 // differences returns the facts that have another value in the other state, in a fixed order.
@@ -66,22 +78,35 @@ func (s state) differences(other state) []objectFact {
 }
 
 func (f objectFact) String() string {
+	if f.isOwned {
+		return fmt.Sprintf("the %s of the %s of %s", f.About, f.Kind.Kind, f.name)
+	}
 	return fmt.Sprintf("the %s of the %s %s", f.About, f.Kind.Kind, f.name)
 }
 
-func (f objectFact) pattern() scenario.Objects { return scenario.Objects{Named(f.Kind, f.name)} }
+// pattern matches the object. If it is known by its owner, the pattern selects all objects of its kind, so a step needs a count of 1.
+func (f objectFact) pattern() Object {
+	if f.isOwned {
+		return Any(f.Kind).Set([]Map{{"name": f.name}}, "metadata", "ownerReferences")
+	}
+	return Named(f.Kind, f.name)
+}
 
 // changedByRestart returns the violation for a fact that a restart changed. Its proof only compares the two values, because either may be the right one.
 func changedByRestart(f objectFact) Violation {
-	return Violation{
-		Property: Restarts, Rule: "state-changes",
-		save: &Step{Name: f.String() + " is noted", Expect: f.pattern(), Save: "before"},
-		Proof: Step{
-			Name: f.String() + " is as it was before the restart",
-			Hold: f.pattern(), Check: f.Value + " == " + strings.ReplaceAll(f.Value, "self", "saved.before[0]"),
-		},
+	save, proof := &Step{Name: f.String() + " is noted", Expect: scenario.Objects{f.pattern()}, Save: "before"}, Step{
+		Name: f.String() + " is as it was before the restart", Hold: scenario.Objects{f.pattern()},
 	}
+	before := "saved.before[0]"
+	if f.isOwned {
+		save.Count, proof.Count = scenario.NumberOf(1), scenario.NumberOf(1)
+		before = fmt.Sprintf("saved.before.filter(o, o.metadata.?ownerReferences.orValue([]).exists(r, r.name == %q))[0]", f.name)
+	}
+	proof.Check = f.Value + " == " + selfVariable.ReplaceAllLiteralString(f.Value, before)
+	return Violation{Property: Restarts, Rule: "state-changes", save: save, Proof: proof}
 }
+
+var selfVariable = regexp.MustCompile(`\bself\b`)
 
 // neverAtRest returns the violation for a fact that keeps changing. Its proof expects the same value before and after the scenario's pause.
 func neverAtRest(f objectFact) Violation {
@@ -93,6 +118,6 @@ func neverAtRest(f objectFact) Violation {
 // disagreement returns a violation whose proof passes on the real controller and fails on the fake.
 func disagreement(f objectFact, real string) Violation {
 	return Violation{Property: Agreement, Rule: "fake-disagrees", Proof: Step{
-		Name: f.String() + " is as on the real controller", Hold: f.pattern(), Check: f.Value + " == " + real,
+		Name: f.String() + " is as on the real controller", Hold: scenario.Objects{f.pattern()}, Check: f.Value + " == " + real,
 	}}
 }

@@ -88,6 +88,8 @@ type Fact struct {
 	Value string
 	// Unique is set for a value that differs from run to run, such as a time. It is not compared with the fake's.
 	Unique bool
+	// ByOwner is set for a kind whose objects may have generated names. Such an object is known by the name of its controller, if it has one.
+	ByOwner bool
 }
 
 // Snapshot is one history's objects at one moment.

@@ -42,7 +42,7 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			action := &Action{Kind: test.action}
 			l := &tracker{
-				outcome: outcome{history: history{action}}, id: "id", namespace: "own", stateNow: state{{stack.Facts[0], "a"}: "0"},
+				outcome: outcome{history: history{action}}, id: "id", namespace: "own", stateNow: state{{Fact: stack.Facts[0], name: "a"}: "0"},
 				player: &player{stack: stack, facts: facts, isKnown: func(string) bool { return false }},
 			}
 			l.begin(action)
