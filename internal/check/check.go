@@ -1,19 +1,14 @@
-// Package check measures what a Kueue configuration gives each team, by submitting work to a real Kueue.
+// Package check has what measuring a configuration of queues takes for any scheduler: reading the objects and the nodes, applying them,
+// collecting the findings, and comparing two configurations. It names no scheduler. What to measure is up to a Scheduler.
 //
-// A row is one LocalQueue on one flavor. A probe is a set of Jobs or Workloads that measures a row.
-// A finding is a problem, which fails the check, or a warning.
+// A row is one line of the table. A probe is work that measures a row. A finding is a problem, which fails the check, or a warning.
 package check
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
 
-	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -21,6 +16,24 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
+
+// Scheduler is all that a check and a replay know about reading and measuring one scheduler's configuration.
+type Scheduler interface {
+	// HasQueues reports whether the documents have anything to measure. HasQuotas reports whether they can be measured without a cluster's queues.
+	HasQueues(documents []*yamlfile.Node) bool
+	HasQuotas(documents []*yamlfile.Node) bool
+	// CheckRelease returns an error unless a release can be measured.
+	CheckRelease(release string) error
+	// ReadLive completes the files' documents with the objects that they need from a cluster. If queuesToo is set, it also reads the cluster's queues.
+	ReadLive(ctx context.Context, client *kube.Client, files []*yamlfile.Node, queuesToo bool, settings profile.Profile) (*Live, error)
+	// Measure applies a configuration to a new cluster, and submits work to it. Mistakes in the configuration are findings, not errors.
+	// If the context ends, it returns what it has measured so far together with the error.
+	Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (*Result, error)
+	// Unmeasured reads a configuration, and returns it as a result without rows.
+	Unmeasured(documents []*yamlfile.Node, settings profile.Profile) *Result
+	// Stage reads a configuration for a caller that submits its own work.
+	Stage(input Input, settings profile.Profile) (*Staged, error)
+}
 
 // Input is a configuration, and the nodes on which it is measured.
 type Input struct {
@@ -37,106 +50,41 @@ type Input struct {
 	Notes    []string
 }
 
-// Starter starts a local cluster with real Kueue and the named components. The profile gives its nodes and settings.
+// HasNodes reports whether the user has given the nodes.
+func (i Input) HasNodes() bool { return i.Nodes != nil || i.Pools != nil }
+
+// Starter starts a local cluster with the real scheduler and the named components. The profile gives its nodes and settings.
 type Starter func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error)
 
 // Result is a finished check.
 type Result struct {
 	Report report.Report
-
-	*configuration
-	profile profile.Profile
-	rows    []*row
-	// applied are the objects that were created on the local cluster.
-	applied []*kube.Object
-	// rounds are the rounds in which the guarantees were measured.
-	rounds   []*round
-	verdicts []report.WorkloadVerdict
-	// isComplete is set once everything is measured.
-	isComplete bool
+	// Profile is the one that was measured with, and Release describes the scheduler's release in it.
+	Profile profile.Profile
+	Release string
+	Dialect Dialect
+	// Write saves the probes as scenarios, with the configuration and the nodes that they were measured on. It replaces no file.
+	Write func(dir string) error
 }
 
-// Measure applies a configuration to a new cluster, and submits work to it. Mistakes in the configuration are findings, not errors.
-// If the context ends, it returns what it has measured so far together with the error.
-func Measure(ctx context.Context, input Input, settings profile.Profile, start Starter) (*Result, error) {
-	r, err := prepare(input, settings)
-	if err == nil && len(r.problems) == 0 {
-		err = r.measureQueues(ctx, start)
+// ReleaseOf describes the release of a component that a profile runs.
+func ReleaseOf(settings profile.Profile, name string) string {
+	release := settings.Components[name].Release
+	if own := cmp.Or(release.Binary, release.Source); own != "" {
+		return "from " + own
 	}
-	if err == nil && len(r.rows) > 0 {
-		err = r.tryWorkloads(ctx, input, start)
-		r.isComplete = err == nil
-	}
-	if err != nil && (ctx.Err() == nil || r == nil) {
-		return nil, err
-	}
-	r.addLiveFindings(input.Live)
-	r.fillReport()
-	return r, err
+	return cmp.Or(release.Version, "as it is built here")
 }
 
-// prepare does the steps that need no cluster.
-func prepare(input Input, settings profile.Profile) (*Result, error) {
-	return prepareWith(input, settings, func(c *configuration) []profile.NodeGroup {
-		nodes := c.generateNodes()
-		c.notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", describeNodes(nodes))
-		return nodes
-	})
-}
-
-// prepareWith calls invent if the input has no nodes.
-func prepareWith(input Input, settings profile.Profile, invent func(*configuration) []profile.NodeGroup) (*Result, error) {
-	r := &Result{Report: report.Report{Started: time.Now()}, configuration: readConfiguration(input.Documents), profile: settings}
-	r.warnings, r.notes = slices.Clone(input.Warnings), slices.Clone(input.Notes)
-	r.applyKueueConfig(&r.profile)
-	r.policy, r.pools = readPolicy(r.profile.Components["kueue"]), input.Pools
-	nodes := slices.Concat(input.Nodes, input.Pools)
-	if input.Nodes == nil && input.Pools == nil {
-		nodes = invent(r.configuration)
-	}
-	r.readNodes(nodes)
-	r.profile.Simulation.Nodes = r.withQuotaOnlyResources(withHostnames(nodes))
-	if r.profile.Simulation.ToleratesDevices() {
-		r.notef("The nodes are those of GKE, EKS or AKS, so a pod tolerates the taint of each device that it asks for.")
-	}
-	return r, r.addStandIns()
-}
-
-func (r *Result) measureQueues(ctx context.Context, start Starter) error {
-	opened, err := r.startCluster(ctx, start, false, r.componentsForChecks()...)
-	if err != nil {
-		return r.explainStart(err)
-	}
-	r.Report.Clusters = []report.Cluster{opened.Info()}
-	return withSession(ctx, opened, func(ctx context.Context, session *engine.Session) (err error) {
-		if err := r.requireRealKubernetes(opened.Info()); err != nil {
-			return err
-		}
-		// Stop if an object was refused. The table would otherwise describe only a part of the configuration.
-		if r.applied, err = r.apply(ctx, session, true); err != nil || len(r.problems) > 0 {
-			return err
-		}
-		p, err := newProber(ctx, session)
-		if err != nil {
-			return err
-		}
-		nodes, err := cluster.ReadNodes(ctx, session.Client())
-		if err != nil {
-			return err
-		}
-		return r.measureOn(ctx, p, nodes)
-	})
-}
-
-// withSession opens a session with exclusive use of the cluster, calls work, and then stops the cluster.
-func withSession(ctx context.Context, local *cluster.LocalCluster, work func(context.Context, *engine.Session) error) (err error) {
+// WithSession opens a session with exclusive use of the cluster, calls work, and then stops the cluster.
+func WithSession(ctx context.Context, local *cluster.LocalCluster, scheduler string, work func(context.Context, *engine.Session) error) (err error) {
 	defer func() { err = errors.Join(err, local.Close(context.WithoutCancel(ctx))) }()
-	session, err := engine.OpenWhole(ctx, local, "check", "kueue")
+	session, err := engine.OpenWhole(ctx, local, "check", scheduler)
 	if err != nil {
 		return err
 	}
 	if err = work(session.Context(), session); err != nil {
-		// If the session has ended, for example because Kueue exited, return the cause. It says more than the error of the cancelled request.
+		// If the session has ended, for example because the scheduler exited, return the cause. It says more than the error of the cancelled request.
 		err = cmp.Or(context.Cause(session.Context()), err)
 	}
 	// Closing the cluster returns every data race, so the session's would be a second copy.
@@ -144,41 +92,4 @@ func withSession(ctx context.Context, local *cluster.LocalCluster, work func(con
 		return errors.Join(err, closeErr)
 	}
 	return err
-}
-
-func (r *Result) measureOn(ctx context.Context, on probeCluster, nodes []capacity.Node) error {
-	if r.rows = r.rowsOn(newNodeIndex(nodes, r.profile)); len(r.rows) == 0 {
-		// There are no rows only if no ClusterQueue has a namespaceSelector. A queue with a selector would have got a stand-in LocalQueue, and so a row.
-		for _, queue := range byName(r.clusterQueues) {
-			r.fatalf(queue.Source.at("spec.namespaceSelector"), "the %s has no namespaceSelector, and so takes no namespace; {} takes all", queue.Source)
-		}
-		return nil
-	}
-	if err := (&measurer{Result: r, cluster: on}).measure(ctx); err != nil {
-		return err
-	}
-	r.checkQuotas()
-	r.checkReplacedQuotas()
-	r.warnAboutUnusualSettings()
-	return nil
-}
-
-// requireRealKubernetes returns an error if Kubernetes' controllers are fakes, and the configuration needs the real ones. The fakes model everything that the
-// probes use. They do not model ResourceQuotas, LimitRanges, or many fields of users' workloads.
-func (c *configuration) requireRealKubernetes(cluster report.Cluster) error {
-	if !slices.ContainsFunc(cluster.Components, func(c report.Component) bool { return c.Fake && strings.HasPrefix(c.Name, "kube-") }) {
-		return nil
-	}
-	var refused []error
-	for _, d := range c.documents {
-		if d.getsVerdict() || d.kind.Group == "" && (d.kind.Kind == "ResourceQuota" || d.kind.Kind == "LimitRange") {
-			refused = append(refused, d.Errorf("the %s cannot be measured", d))
-		}
-	}
-	if len(refused) == 0 {
-		c.notef("Fakes stood in for Kubernetes' controller manager and scheduler, so a fake placed the pods.")
-		return nil
-	}
-	return fmt.Errorf("these objects need Kubernetes' real controller manager and scheduler, for which fakes stand in on this machine:\n%w\n"+
-		"Put kube-controller-manager and kube-scheduler into the folder that KUBEBUILDER_ASSETS names, or run the check on Linux", errors.Join(refused...))
 }

@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,83 +10,62 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
-type findings struct {
-	problems, warnings []report.Finding
-	notes              []string
+// Findings collects what a check has to say. Each finding and note counts once.
+type Findings struct {
+	Problems, Warnings []report.Finding
+	Notes              []string
 }
 
-func addFinding(to *[]report.Finding, id string, at yamlfile.Pos, format string, args ...any) {
+// AddFinding appends a finding to a list that does not have it yet.
+func AddFinding(to *[]report.Finding, id string, at yamlfile.Pos, format string, args ...any) {
 	if finding := (report.Finding{ID: id, At: at.String(), Text: fmt.Sprintf(format, args...)}); !slices.Contains(*to, finding) {
 		*to = append(*to, finding)
 	}
 }
 
-// findingID builds an ID from a category and the names of objects. It has no line number, so a profile's entry survives edits of the files.
-func findingID(category string, names ...string) string {
+// FindingID builds an ID from a category and the names of objects. It has no line number, so a profile's entry survives edits of the files.
+func FindingID(category string, names ...string) string {
 	return path.Join(append([]string{category}, names...)...)
 }
 
-// fatalf records a problem after which nothing can be measured. It has no ID, so no profile can accept it.
-func (f *findings) fatalf(at yamlfile.Pos, format string, args ...any) {
-	f.failf("", at, format, args...)
+// Fatalf records a problem after which nothing can be measured. It has no ID, so no profile can accept it.
+func (f *Findings) Fatalf(at yamlfile.Pos, format string, args ...any) {
+	f.Failf("", at, format, args...)
 }
 
-func (f *findings) failf(id string, at yamlfile.Pos, format string, args ...any) {
-	addFinding(&f.problems, id, at, format, args...)
+// Failf records a problem.
+func (f *Findings) Failf(id string, at yamlfile.Pos, format string, args ...any) {
+	AddFinding(&f.Problems, id, at, format, args...)
 }
 
-func (f *findings) warnf(id string, at yamlfile.Pos, format string, args ...any) {
-	addFinding(&f.warnings, id, at, format, args...)
+// Warnf records a warning.
+func (f *Findings) Warnf(id string, at yamlfile.Pos, format string, args ...any) {
+	AddFinding(&f.Warnings, id, at, format, args...)
 }
 
-// warnOnce is like warnf, but does nothing if there is already a warning with this ID.
-func (f *findings) warnOnce(id string, at yamlfile.Pos, format string, args ...any) {
-	if !slices.ContainsFunc(f.warnings, func(earlier report.Finding) bool { return earlier.ID == id }) {
-		f.warnf(id, at, format, args...)
+// WarnOnce is like Warnf, but does nothing if there is already a warning with this ID.
+func (f *Findings) WarnOnce(id string, at yamlfile.Pos, format string, args ...any) {
+	if !slices.ContainsFunc(f.Warnings, func(earlier report.Finding) bool { return earlier.ID == id }) {
+		f.Warnf(id, at, format, args...)
 	}
 }
 
-func (f *findings) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(f.notes, note) {
-		f.notes = append(f.notes, note)
+// Notef records an assumption.
+func (f *Findings) Notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(f.Notes, note) {
+		f.Notes = append(f.Notes, note)
 	}
 }
 
-// suggestion returns "; did you mean ...?" if one of the names is close to the given one, and otherwise "".
-func suggestion(name string, names []string) string {
+// Suggestion returns "; did you mean ...?" if one of the names is close to the given one, and otherwise "".
+func Suggestion(name string, names []string) string {
 	if text := yamlfile.Suggest(name, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })); strings.HasPrefix(text, "did you mean") {
 		return "; " + text
 	}
 	return ""
 }
 
-// accept removes the findings that the profile accepts, and returns them with their reasons. It reports a problem for an entry of the profile that matches no
-// finding, because the entry would hide the finding if it came back.
-func (r *Result) accept() (accepted []report.Accepted) {
-	entries, matched := r.profile.AcceptedFindings, map[string]bool{}
-	var known []string
-	lists := []*[]report.Finding{&r.problems, &r.warnings}
-	for _, each := range r.rows {
-		lists = append(lists, &each.failed)
-	}
-	for i, list := range lists {
-		*list = slices.DeleteFunc(*list, func(f report.Finding) bool {
-			reason, isAccepted := entries[f.ID]
-			if known = append(known, f.ID); !isAccepted || f.ID == "" {
-				return false
-			}
-			if row := i - 2; row >= 0 {
-				f.Text = "the " + r.rows[row].String() + " " + f.Text
-			}
-			accepted, matched[f.ID] = append(accepted, report.Accepted{Finding: f, Reason: reason}), true
-			return true
-		})
-	}
-	// Report unmatched entries only if the check is complete. An incomplete check may have stopped before it reached the finding.
-	for _, id := range slices.Sorted(maps.Keys(entries)) {
-		if r.isComplete && !matched[id] {
-			r.fatalf(r.profile.AcceptedAt[id], "the profile accepts the finding %q, and there is no such finding; remove the entry%s", id, suggestion(id, known))
-		}
-	}
-	return accepted
+// Add appends other findings.
+func (f *Findings) Add(other Findings) {
+	f.Problems, f.Warnings, f.Notes = append(f.Problems, other.Problems...), append(f.Warnings, other.Warnings...), append(f.Notes, other.Notes...)
 }

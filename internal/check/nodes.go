@@ -1,16 +1,19 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 
@@ -85,7 +88,7 @@ func ReadLiveNodes(ctx context.Context, client kubernetes.Interface) ([]profile.
 	taken := map[string]capacity.Amounts{}
 	err = usercluster.EachPod(ctx, client, func(pod *corev1.Pod, belongsToNode bool) {
 		if belongsToNode {
-			taken[pod.Spec.NodeName] = sum(taken[pod.Spec.NodeName], capacity.Requests(pod))
+			taken[pod.Spec.NodeName] = capacity.Sum(taken[pod.Spec.NodeName], capacity.Requests(pod))
 		}
 	})
 	if apierrors.IsForbidden(err) {
@@ -125,4 +128,28 @@ func groupOf(node *corev1.Node, free capacity.Amounts) profile.NodeGroup {
 		}
 	}
 	return group
+}
+
+// WithHostnames splits the groups into single nodes, and gives each a hostname that is the same in every check. Probes select nodes by hostname.
+func WithHostnames(groups []profile.NodeGroup) (nodes []profile.NodeGroup) {
+	for _, group := range groups {
+		for range max(group.Count, 1) {
+			node := group
+			node.Count = 0
+			node.Labels = labels.Merge(labels.Set{corev1.LabelHostname: fmt.Sprintf("node-%d", len(nodes)+1)}, group.Labels)
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// NoteInventedNodes says which nodes were invented.
+func (f *Findings) NoteInventedNodes(groups []profile.NodeGroup) {
+	var parts []string
+	for _, group := range groups {
+		size := capacity.Of(group.Allocatable)
+		delete(size, corev1.ResourcePods)
+		parts = append(parts, fmt.Sprintf("%d with %s", group.Count, capacity.Describe(size)))
+	}
+	f.Notef("No nodes were given, so these were invented to suit the quotas: %s. Give yours with --nodes.", cmp.Or(strings.Join(parts, "; "), "none"))
 }

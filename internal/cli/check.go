@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
+	"os"
+	"path/filepath"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -13,14 +14,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run/checkrun"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
-		Short: "Measure what a Kueue configuration really gives each team",
-		Long: `Apply a configuration to a local cluster that runs real Kueue. Then submit test workloads to measure how much
-of each ResourceFlavor each LocalQueue can use. PATH is a file, a folder, a kustomization or a Helm chart.
+		Short: "Measure what a configuration of queues really gives each team",
+		Long: `Apply a configuration of Kueue or Volcano to a local cluster that runs the real scheduler. Then submit test workloads to measure
+how much each queue can use. PATH is a file, a folder, a kustomization or a Helm chart.
 
 The check fails if an object is rejected, a queue cannot run workloads or get its nominal quota, or a Job in the files never runs.
 The nodes come from --nodes, --config or --kubeconfig. Without these flags, the check generates nodes that fit the configuration.`,
@@ -35,9 +37,7 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
 	a.addConfigurationFlags(command, &request)
 	command.Flags().StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := a.requireOnlyKueue(command); err != nil {
-			return err
-		}
+		a.useScheduler(&request.Scheduler)
 		if request.Write != "" {
 			if err := checkEmpty(a.Options.Path(request.Write)); err != nil {
 				return fmt.Errorf("--write: %w", err)
@@ -59,22 +59,30 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
 func (a *app) addConfigurationFlags(command *cobra.Command, request *checkrun.Request) {
 	a.addNodesFlag(command)
 	flags := command.Flags()
+	flags.StringVar(&request.Scheduler, "scheduler", "", "read the queues of the scheduler with this `name`, or of your own, whose component.yaml is in this folder")
 	flags.StringArrayVar(&request.Values, "values", nil, "render Helm charts with the values in this `file` too; can be repeated")
 	flags.StringVar(&request.Namespace, "release-namespace", "", "render Helm charts for this `namespace` instead of the default one")
 	flags.StringArrayVar(&request.Variables, "var", nil, "give Flux's ${NAME} a value, as `NAME=VALUE`; can be repeated")
-	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release kueue@VERSION, and print the differences as Markdown; can be repeated")
+	flags.StringArrayVar(&request.Against, "against", nil, "compare with the old configuration at this `path`, or with the release SCHEDULER@VERSION, and print the differences as Markdown; can be repeated")
 	_ = command.MarkFlagFilename("values", "yaml", "yml", "json")
 	a.addSharedFlags(command, "kubeconfig", "context", "config", "set", "real", "clock", "artifacts")
-	flags.Lookup("kubeconfig").Usage = "read the nodes and Kueue's version and settings from the cluster in this `file`; if no path is given, read the queues too; the cluster is not changed"
-	flags.Lookup("real").Usage = "use another Kueue: `kueue@VERSION` for a release, or kueue=PATH for a binary or a source folder"
+	flags.Lookup("kubeconfig").Usage = "read the nodes and the scheduler's version and settings from the cluster in this `file`; if no path is given, read the queues too; the cluster is not changed"
+	flags.Lookup("real").Usage = "use another build of the scheduler: `NAME@VERSION` for a release, or NAME=PATH for a binary or a source folder"
 }
 
-func (a *app) requireOnlyKueue(command *cobra.Command) error {
-	if i := slices.IndexFunc(a.Options.Real, func(name string) bool { return !strings.HasPrefix(name, "kueue") }); i >= 0 {
-		return fmt.Errorf("--real=%s: a %s runs only kueue", a.Options.Real[i], command.Name())
+// useScheduler loads the user's own scheduler if --scheduler names its folder, or if the component.yaml in the current folder describes one.
+func (a *app) useScheduler(scheduler *string) {
+	dir := cmp.Or(*scheduler, ".")
+	if filepath.Base(dir) == component.FileName {
+		dir = filepath.Dir(dir)
 	}
-	return nil
+	data, _ := os.ReadFile(filepath.Join(dir, component.FileName))
+	if data != nil && (*scheduler != "" || describesScheduler.Match(data)) {
+		a.Options.Scenarios, *scheduler = []string{dir}, ""
+	}
 }
+
+var describesScheduler = regexp.MustCompile(`(?m)^scheduler:`)
 
 func (a *app) printCheck(result report.Report) error {
 	if result.Change == nil {

@@ -27,8 +27,8 @@ type replayFlags struct {
 func (a *app) replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay TRACE...",
-		Short: "Play recorded jobs on a Kueue configuration, and show who waits how long",
-		Long: `Submit each job of a trace at its time to a local cluster that runs real Kueue on a virtual clock, and end it after its duration.
+		Short: "Play recorded jobs on a configuration of queues, and show who waits how long",
+		Long: `Submit each job of a trace at its time to a local cluster that runs the real scheduler on a virtual clock, and end it after its duration.
 
 TRACE is a table with the columns name, namespace, queue, submitted and duration, and optionally pods, priority, cpu, memory and gpu.
 It can also be the output of kubectl get workloads -A -o json, of sacct --parsable2, or of seatrial record.
@@ -44,7 +44,7 @@ The queues and the nodes are read as by seatrial check.`,
 	flags := command.Flags()
 	flags.StringArrayVar(&request.Queues.Paths, "queues", nil, "read the configuration at this `path`: a file, a folder, a kustomization or a Helm chart; can be repeated")
 	a.addConfigurationFlags(command, &request.Queues)
-	flags.BoolVar(&request.Playing.QuotaOnly, "quota-only", false, "play the jobs without pods, which is quicker, and blind to fragmentation")
+	flags.BoolVar(&request.Playing.QuotaOnly, "quota-only", false, "play the jobs without pods, which is quicker, and blind to fragmentation; only for Kueue")
 	flags.DurationVar(&request.Playing.Checkpoint, "checkpoint", 0, "let an evicted job go on from its last checkpoint, which it writes at this `interval`")
 	flags.StringArrayVar(&given.columns, "column", nil, "read a field from the column with another header, as `FIELD=HEADER`, or leave it out, as FIELD=; can be repeated")
 	flags.StringArrayVar(&given.mapping, "map", nil, "send the jobs of an account, a namespace or a queue to another queue, as `FROM=NAMESPACE/QUEUE`; * is all others; can be repeated")
@@ -59,7 +59,8 @@ The queues and the nodes are read as by seatrial check.`,
 		if flags.Changed("checkpoint") && request.Playing.Checkpoint <= 0 {
 			return errors.New("--checkpoint must be above zero")
 		}
-		if err := cmp.Or(a.requireOnlyKueue(command), given.parseInto(&request)); err != nil {
+		a.useScheduler(&request.Queues.Scheduler)
+		if err := given.parseInto(&request); err != nil {
 			return err
 		}
 		ctx, stop := frontend.Start("")

@@ -47,12 +47,16 @@ func (a *app) exploreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:       "explore COMPONENT",
 		Short:     "Test a controller with random action sequences, and save failing ones as scenarios",
+		Long:      "Test a controller with random action sequences, and save failing ones as scenarios.\n\nTo explore a scheduler of your own, run this in the folder of its component.yaml.",
 		Example:   "  seatrial explore kueue --budget 10m --seed 1",
 		Args:      cobra.ExactArgs(1),
-		ValidArgs: []string{"kueue", "mcad", "yunikorn"},
+		ValidArgs: []string{"kueue", "mcad", "volcano", "yunikorn"},
 	}
 	a.addSharedFlags(command, "budget", "seed", "simulate", "real", "clock", "race", "cover", "fault", "config", "set", "artifacts")
-	command.RunE = func(*cobra.Command, []string) error { return a.run() }
+	command.RunE = func(*cobra.Command, []string) error {
+		a.useScheduler(new(""))
+		return a.run()
+	}
 	return command
 }
 

@@ -113,6 +113,9 @@ func byAny(q *Queue, name string) bool {
 
 // find returns the queue that a mapping names, or else the one that the trace names.
 func (a *Assignment) find(from origin, mapped string) place {
+	if found := a.withoutNamespace(cmp.Or(mapped, fold(from.String()))); found != nil {
+		return place{queue: found}
+	}
 	if mapped != "" {
 		return a.named(mapped, byAny)
 	}
@@ -120,6 +123,17 @@ func (a *Assignment) find(from origin, mapped string) place {
 		return found
 	}
 	return a.named(fold(from.namespace), byNamespace, byAny)
+}
+
+// withoutNamespace returns the queue that NAMESPACE/QUEUE means among those that have no namespace, or nil. That is the one with the queue's name,
+// or else with the namespace's. So a trace from a scheduler with a queue in each team's namespace fits one with a queue for each team.
+func (a *Assignment) withoutNamespace(name string) *Queue {
+	for _, part := range slices.Backward(strings.Split(name, "/")) {
+		if found := lists.Find(a.scheduler.Queues(), func(q *Queue) bool { return q.Namespace == "" && q.Name == part }); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // named returns the queue that a name means. It uses the first matcher that finds any.

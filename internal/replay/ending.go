@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
@@ -36,7 +34,7 @@ func (p *player) checkQuickLoop(j *job) error {
 }
 
 // objectNames matches the names that the player has given to objects, and the scheduler's references to them.
-var objectNames = regexp.MustCompile(`"?\b(job-)+\d+(-\w{5})?\b"?( \(UID: [^)]*\))?`)
+var objectNames = regexp.MustCompile(`"?\b(job-)+\d+(-[a-z]+-\d+|-\w{5})?\b"?( \(UID: [^)]*\))?`)
 
 // withoutNames makes a message the same for all jobs that have the same reason.
 func withoutNames(message string) string { return objectNames.ReplaceAllString(message, "the job") }
@@ -71,12 +69,16 @@ func (p *player) explainUnfinished(ctx context.Context) error {
 
 // whyNoPods returns the API server's reason for refusing a Job's pods, such as a ResourceQuota. It returns "" if it would accept one.
 func (p *player) whyNoPods(ctx context.Context, j *job) (string, error) {
-	stored, err := p.session.Client().Get(ctx, kube.Job, j.object.GetNamespace(), j.object.GetName())
+	objects, err := p.scheduler.ObjectsOf(ctx, p.session, j.Submission)
 	if err != nil {
-		return "", ctrlclient.IgnoreNotFound(err)
+		return "", err
 	}
-	pod := kube.NewObject(kube.Pod, stored.GetNamespace(), stored.GetName())
-	pod.Object["spec"] = kube.Field[any](stored, "spec", "template", "spec")
+	pod := kube.NewObject(kube.Pod, objects[0].GetNamespace(), j.Name)
+	kube.WalkMaps(kube.Contents(objects), func(fields map[string]any) {
+		if fields["containers"] != nil {
+			pod.Object["spec"] = fields
+		}
+	})
 	if err = p.session.DryRun(ctx, pod); kube.IsRefusal(err) {
 		return "its pods are refused: " + quote.WithoutPodName(err.Error()), nil
 	}

@@ -182,7 +182,7 @@ func (r *Result) rows(yield func(report.JobResult) bool) {
 		job := &r.jobs[i]
 		row := report.JobResult{Name: job.Name, Namespace: job.Namespace, Queue: job.Queue, Submitted: job.Submitted, Evictions: o.evictions}
 		if o.queue != nil {
-			row.Namespace, row.Queue = o.queue.Namespace, o.queue.Name
+			row.Namespace, row.Queue = cmp.Or(o.queue.Namespace, job.Namespace), o.queue.Name
 		}
 		if o.started != never {
 			row.Started = job.Submitted.Add(r.since(i, o.started))

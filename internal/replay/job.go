@@ -13,18 +13,19 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/check/quote"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/spec/trace"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 // job is the state of a job that was submitted and is not done. Its times are offsets, or never.
 type job struct {
 	*outcome
-	*trace.Shape
+	Submission
 	index    int
 	duration time.Duration
-	// object names the submitted object. statusObject is the one that has the status, and is nil until the scheduler has made it.
-	object, statusObject *kube.Object
-	status               Status
+	// objects name the submitted objects. statusObject is the one that has the status, and is nil until the scheduler has made it.
+	objects      []*kube.Object
+	statusObject *kube.Object
+	status       Status
 	// waitingSince begins the current wait to run, and accountedUntil is how far that wait has been added to forNodes.
 	waitingSince, accountedUntil time.Duration
 	// blockedBefore is the player's blockedFor at accountedUntil.
@@ -36,6 +37,10 @@ type job struct {
 	unschedulable string
 	// lackedRoom is set if a pod has had no room since the last admission.
 	lackedRoom bool
+	// podPreempted is set if a scheduler has evicted a pod since the job last started. lostPod is set if that has been counted as an eviction.
+	podPreempted, lostPod bool
+	// isAhead is set while it counts as admitted because its pods run, and its status does not say so yet.
+	isAhead bool
 	// recentEvictions counts the evictions since countedFrom, which was the player's lastAdvance.
 	recentEvictions int
 	countedFrom     time.Duration
@@ -54,21 +59,30 @@ func (j *job) isBetweenStates() bool {
 }
 
 // track starts to follow a submitted job.
-func (p *player) track(index int, created *kube.Object) {
+func (p *player) track(index int, submitted Submission, created []*kube.Object) *job {
 	j := &job{
-		outcome: &p.outcomes[index], Shape: p.jobs[index].Shape, index: index, duration: p.jobs[index].Duration,
-		object:       kube.NewObject(created.GroupVersionKind(), created.GetNamespace(), created.GetName()),
+		outcome: &p.outcomes[index], Submission: submitted, index: index, duration: p.jobs[index].Duration,
 		waitingSince: p.submitted(index), accountedUntil: p.now, blockedBefore: p.blockedFor, admittedAt: never, runningSince: never,
 	}
-	j.object.SetUID(created.GetUID())
+	for _, object := range created {
+		named := kube.NewObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+		named.SetUID(object.GetUID())
+		j.objects = append(j.objects, named)
+	}
 	p.live[index], p.lastAdvance = j, p.now
 	p.file(j)
+	return j
+}
+
+// ownedBy returns the watched objects that a job's objects control, of some kinds or of all.
+func (p *player) ownedBy(j *job, kinds ...kube.Kind) []*kube.Object {
+	return lists.FlatMap(j.objects, func(object *kube.Object) []*kube.Object { return p.session.Objects().Dependents(object, kinds...) })
 }
 
 // file puts a job into the sets that fit its state.
 func (p *player) file(j *job) {
 	isLive := p.live[j.index] != nil
-	if isLive && (j.isAdmitted() || j.isBetweenStates() || !j.status.Timer.IsZero()) {
+	if isLive && (j.isAdmitted() || j.isBetweenStates() || !j.status.Timer.IsZero() || j.status.WaitsForNodes && p.pace.TriesNodesAtRandom) {
 		p.active[j.index] = j
 	} else {
 		delete(p.active, j.index)
@@ -80,9 +94,11 @@ func (p *player) file(j *job) {
 }
 
 // observe passes each status since the last rest to its job, so that no eviction is missed. It returns the jobs that have changed.
-func (p *player) observe() []*job {
-	changed := map[int]*job{}
-	for _, change := range p.changes.take() {
+func (p *player) observe() ([]*job, error) {
+	changed, changes := map[int]*job{}, p.changes.take()
+	// Watches of different kinds are not ordered. The pods come first, because they can show why a status has changed.
+	isPod := func(change kube.Change) bool { return change.Object.GroupVersionKind() == kube.Pod }
+	for _, change := range append(lists.Filter(changes, isPod), slices.DeleteFunc(changes, isPod)...) {
 		j := p.jobOf(change.Object)
 		if j == nil {
 			continue
@@ -91,17 +107,24 @@ func (p *player) observe() []*job {
 			p.accountWait(j)
 		}
 		changed[j.index] = j
-		if change.Object.GroupVersionKind() == kube.Pod {
+		if isPod(change) {
+			j.podPreempted = j.podPreempted || quote.IsPreempted(change.Object)
 			continue
 		}
-		status := p.scheduler.Status(change.Object)
-		if change.Deleted {
-			status = Status{Finished: status.Finished, Reason: status.Reason}
+		status, err := p.scheduler.Status(change.Object, j.Submission)
+		if err != nil {
+			return nil, err
 		}
-		j.statusObject = change.Object
+		if change.Deleted {
+			status = Status{Reason: status.Reason}
+		}
+		if j.statusObject = change.Object; j.isAhead && status.Requested != nil && !j.podPreempted {
+			continue
+		}
+		j.isAhead = false
 		p.setStatus(j, status)
 	}
-	return slices.Collect(maps.Values(changed))
+	return slices.Collect(maps.Values(changed)), nil
 }
 
 // accountWait adds the time since the job's last change to its wait for nodes, if that is what it has waited for.
@@ -125,12 +148,13 @@ func (p *player) setStatus(j *job, status Status) {
 	}
 	switch {
 	case old.Usage == nil && j.isAdmitted():
-		j.admittedAt, j.reason, j.lackedRoom = p.now, "", false
+		j.admittedAt, j.reason, j.lackedRoom, j.lostPod = p.now, "", false, false
 	case old.Usage != nil && !j.isAdmitted():
 		j.unschedulable = ""
 		p.addUsage(j, old.Usage)
-		if j.finished == never {
-			p.interrupt(j, status.Preempted)
+		// A scheduler that evicts single pods may notice only later that the job no longer runs.
+		if j.finished == never && (status.Evicted || !j.lostPod) {
+			p.interrupt(j, status.Preempted || j.podPreempted && !j.lostPod)
 		}
 	}
 	if (old.Usage != nil || old.Evicted) && !j.isAdmitted() {
@@ -149,7 +173,7 @@ func (p *player) addUsage(j *job, usage Usage) {
 
 // interrupt records an eviction, or the loss of a pod. The job keeps its work up to the last checkpoint.
 func (p *player) interrupt(j *job, preempted bool) {
-	j.evictions++
+	j.evictions, j.podPreempted, j.isAhead = j.evictions+1, false, false
 	if preempted {
 		j.preemptions++
 	}
@@ -173,6 +197,10 @@ func (p *player) interrupt(j *job, preempted bool) {
 func (p *player) update(j *job) func(context.Context) error {
 	defer p.file(j)
 	p.pace.jobChanged(p.now, !p.QuotaOnly)
+	if j.status.Requested != nil && j.finished == never && p.runningPods(j) >= j.Pods {
+		j.isAhead = true
+		p.setStatus(j, Status{Usage: j.status.Requested})
+	}
 	switch {
 	case j.finished != never && !j.isAdmitted():
 		return p.remove(j)
@@ -184,8 +212,9 @@ func (p *player) update(j *job) func(context.Context) error {
 		case runs && !j.isRunning():
 			p.start(j)
 		case !runs && j.isRunning():
-			// Only Kubernetes' scheduler removes a pod of an admitted job here, to make room for one with a higher priority.
+			// Only a scheduler removes a pod of an admitted job here, to make room for another.
 			p.interrupt(j, true)
+			j.lostPod = true
 		}
 	}
 	return nil
@@ -193,6 +222,7 @@ func (p *player) update(j *job) func(context.Context) error {
 
 func (p *player) start(j *job) {
 	p.spans = append(p.spans, span{job: j.index, from: j.waitingSince, to: p.now})
+	j.podPreempted, j.lostPod = false, false
 	if j.runningSince = p.now; j.started == never {
 		j.started = p.now
 	}
@@ -200,7 +230,7 @@ func (p *player) start(j *job) {
 
 // podsOf returns the job's pods that have neither ended nor been deleted.
 func (p *player) podsOf(j *job) []*kube.Object {
-	return slices.DeleteFunc(p.session.Objects().Dependents(j.object, kube.Pod), func(pod *kube.Object) bool {
+	return slices.DeleteFunc(p.ownedBy(j, kube.Pod), func(pod *kube.Object) bool {
 		return pod.GetDeletionTimestamp() != nil || phaseOf(pod) == corev1.PodSucceeded || phaseOf(pod) == corev1.PodFailed
 	})
 }
@@ -209,13 +239,15 @@ func phaseOf(pod *kube.Object) corev1.PodPhase {
 	return corev1.PodPhase(kube.Field[string](pod, "status", "phase"))
 }
 
+func (p *player) runningPods(j *job) int64 {
+	return int64(len(lists.Filter(p.podsOf(j), func(pod *kube.Object) bool { return phaseOf(pod) == corev1.PodRunning })))
+}
+
 // allPodsRun also updates j.unschedulable.
 func (p *player) allPodsRun(j *job) bool {
-	var running, refused int64
+	running, refused := p.runningPods(j), int64(0)
 	for _, pod := range p.podsOf(j) {
-		if phaseOf(pod) == corev1.PodRunning {
-			running++
-		} else if reason := quote.Unschedulable(pod); reason != "" {
+		if reason := quote.Unschedulable(pod); reason != "" {
 			refused, j.unschedulable = refused+1, reason
 		}
 	}
@@ -231,10 +263,11 @@ func (p *player) allPodsRun(j *job) bool {
 func (p *player) finish(j *job) func(context.Context) error {
 	j.finished, j.runningSince, p.lastAdvance = p.now, never, p.now
 	if p.QuotaOnly {
-		p.setStatus(j, Status{Finished: true})
+		p.setStatus(j, Status{})
 		return p.remove(j)
 	}
 	pods := p.podsOf(j)
+	j.isAhead = false
 	p.pace.podsEnded(p.now)
 	return func(ctx context.Context) error {
 		return engine.InParallel(ctx, len(pods), func(ctx context.Context, i int) error {
@@ -247,10 +280,10 @@ func (p *player) finish(j *job) func(context.Context) error {
 func (p *player) remove(j *job) func(context.Context) error {
 	delete(p.live, j.index)
 	p.file(j)
-	// The cluster has no garbage collector. The Job goes first, so that no controller replaces what it owns.
-	owned := p.session.Objects().Dependents(j.object)
+	// The cluster has no garbage collector. The submitted objects go first, so that no controller replaces what they own.
+	owned := p.ownedBy(j)
 	return func(ctx context.Context) error {
-		if err := p.session.Delete(ctx, j.object); err != nil {
+		if err := p.session.Delete(ctx, j.objects...); err != nil {
 			return err
 		}
 		return p.session.Delete(ctx, owned...)

@@ -25,6 +25,8 @@ type pace struct {
 	Timing
 	// cycles is how many more attempts the scheduler may need. Each takes a jump, because the scheduler pauses after a failed one.
 	cycles int
+	// nextCycle is when the pause after the latest attempt ends. A stop for another reason comes earlier, and brings no attempt.
+	nextCycle time.Duration
 	// retries are the moments at which the scheduler looks at all waiting work again. batches are those at which the Job controller acts. Both are sorted.
 	retries, batches []time.Duration
 	// lastChange is when a job last changed, and lastRoom is when a node last got room.
@@ -70,6 +72,8 @@ type needs struct {
 	attempts int
 	// betweenStates and unschedulable are set if a job is in that state.
 	betweenStates, unschedulable bool
+	// queuedForNodes is set if a job that is not admitted lacks only room on the nodes.
+	queuedForNodes bool
 }
 
 // next returns the next moment at which a controller's timer can matter, or never.
@@ -78,20 +82,28 @@ func (p *pace) next(now time.Duration, jobs needs) time.Duration {
 	if dropPassed(&p.retries, now) {
 		p.cycles = jobs.attempts + cyclesPerChange
 	}
+	if p.cycles = min(p.cycles, jobs.attempts+cyclesPerChange); jobs.attempts == 0 {
+		p.cycles, p.nextCycle = 0, never
+	} else if p.cycles > 0 && p.nextCycle <= now {
+		p.cycles, p.nextCycle = p.cycles-1, now+p.Cycle
+	}
 	next := never
-	if jobs.attempts == 0 {
-		p.cycles = 0
-	} else if p.cycles = min(p.cycles, jobs.attempts+cyclesPerChange); p.cycles > 0 {
-		p.cycles--
-		next = now + p.Cycle
-	} else if len(p.retries) > 0 {
+	if p.nextCycle > now {
+		next = p.nextCycle
+	} else if jobs.attempts > 0 && len(p.retries) > 0 {
 		next = p.retries[0]
+	}
+	if reaction := p.lastChange + p.React; now < reaction && p.React > 0 {
+		next = earlier(next, reaction)
 	}
 	if len(p.batches) > 0 {
 		next = earlier(next, p.batches[0])
 	}
 	if idle := now - p.lastChange; jobs.betweenStates && idle < longestBackOff {
 		next = earlier(next, now+max(batchPeriod+margin, idle/4))
+	}
+	if idle := now - p.lastChange; jobs.queuedForNodes && p.TriesNodesAtRandom && idle < longestBackOff {
+		next = earlier(next, now+max(p.Cycle, idle/2))
 	}
 	if idle := now - p.lastRoom; jobs.unschedulable && idle < podBackOff {
 		next = earlier(next, now+max(batchPeriod+margin, idle/2))

@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -120,7 +121,10 @@ func (p *player) play(ctx context.Context) error {
 // Jobs end before others are submitted, because a job that ends at that very moment no longer takes room.
 // That includes one which has started a few milliseconds late, and would otherwise be preempted just before its end.
 func (p *player) act(ctx context.Context) (acted bool, _ error) {
-	changed := p.observe()
+	changed, err := p.observe()
+	if err != nil {
+		return false, err
+	}
 	var writes []func(context.Context) error
 	for _, j := range changed {
 		if err := p.checkQuickLoop(j); err != nil && p.next < len(p.jobs) {
@@ -176,23 +180,40 @@ func (p *player) submit(ctx context.Context) error {
 	lead := min(max(p.lastStamp.Sub(second)+time.Second, 0), maxLead)
 	p.lastStamp = second.Add(lead)
 	defer clock.StampAhead(ctx, lead)()
-	object, err := p.scheduler.Submit(ctx, p.session, objectPrefix+strconv.Itoa(index), queue, p.jobs[index].Shape)
+	submitted := Submission{Name: objectPrefix + strconv.Itoa(index), Namespace: p.jobs[index].Namespace, Queue: queue, Shape: p.jobs[index].Shape}
+	created, err := p.create(ctx, submitted)
 	if kube.IsRefusal(err) {
 		p.outcomes[index].reason = "it was refused: " + withoutNames(err.Error())
-		return nil
+		return p.session.Delete(ctx, created...)
 	} else if err != nil {
 		return fmt.Errorf("%s: submitting the job: %w", p.jobs[index].At, err)
 	}
-	p.track(index, object)
-	if object.GroupVersionKind() == p.scheduler.StatusKind() || p.unmanaged[queue.Namespace] {
+	j, namespace := p.track(index, submitted, created), created[0].GetNamespace()
+	hasStatus := func(object *kube.Object) bool { return object.GroupVersionKind() == p.scheduler.StatusKind() }
+	if slices.ContainsFunc(created, hasStatus) || p.unmanaged[namespace] {
 		return nil
 	}
 	// The scheduler makes its own object for a Job, and that one needs the timestamp. It can take a moment, as when it first reads a kind.
 	isMade, err := p.session.Wait(ctx, 5*time.Second, func() string { return "submitting a job" }, func() (bool, error) {
-		return len(p.session.Objects().Dependents(object, p.scheduler.StatusKind())) > 0, nil
+		return len(p.ownedBy(j, p.scheduler.StatusKind())) > 0, nil
 	})
-	p.unmanaged[queue.Namespace], p.lastStamp = !isMade, p.session.Now().Truncate(time.Second).Add(lead)
+	p.unmanaged[namespace], p.lastStamp = !isMade, p.session.Now().Truncate(time.Second).Add(lead)
 	return err
+}
+
+// create creates a job's objects in their order. After an error, it returns those that exist.
+func (p *player) create(ctx context.Context, job Submission) (created []*kube.Object, _ error) {
+	objects, err := p.scheduler.ObjectsOf(ctx, p.session, job)
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if object, err = p.session.Create(ctx, object); err != nil {
+			return created, err
+		}
+		created = append(created, object)
+	}
+	return created, nil
 }
 
 // nextMoment returns when the player must look at the cluster again. It returns never once nothing more can start.
@@ -206,6 +227,7 @@ func (p *player) nextMoment() time.Duration {
 	for _, j := range p.active {
 		jobs.betweenStates = jobs.betweenStates || j.isBetweenStates()
 		jobs.unschedulable = jobs.unschedulable || j.unschedulable != ""
+		jobs.queuedForNodes = jobs.queuedForNodes || j.status.WaitsForNodes
 		own := never
 		if j.isRunning() {
 			own = j.endsAt()

@@ -51,6 +51,17 @@ func jobIn(namespace, queue string) trace.Job {
 	return trace.Job{At: yamlfile.Pos{File: "t", Line: 2}, Name: "j", Namespace: namespace, Queue: queue, Submitted: monday, Shape: &trace.Shape{Pods: 1}}
 }
 
+func TestAssignToQueuesWithoutANamespace(t *testing.T) {
+	scheduler := withQueues("/vision/vision", "/night/night")
+	for want, job := range map[string]trace.Job{"night": jobIn("vision", "Night"), "vision": jobIn("vision", "main")} {
+		assigned, _, err := Assign([]trace.Job{job}, nil, scheduler)
+		require.NoError(t, err)
+		assert.Equal(t, want, assigned[0].newResult().queueName(0))
+	}
+	_, _, err := Assign([]trace.Job{jobIn("lab", "main")}, nil, scheduler)
+	assert.ErrorContains(t, err, `the configuration has no queue "lab/main"`)
+}
+
 func TestAssign(t *testing.T) {
 	scheduler := withQueues("lab/main/big", "lab/night/big", "vision/main/eyes", "night/batch/dark")
 	slurm := jobIn("vision", "gpu")

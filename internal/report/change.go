@@ -7,9 +7,9 @@ import (
 
 // Change holds the differences between the check of an old configuration and the check of a new one.
 type Change struct {
-	// OldKueue and NewKueue are the releases of Kueue with which the two sides were measured.
-	OldKueue string `json:"oldKueue"`
-	NewKueue string `json:"newKueue"`
+	// OldRelease and NewRelease are the releases of the scheduler with which the two sides were measured.
+	OldRelease string `json:"oldRelease"`
+	NewRelease string `json:"newRelease"`
 	// Compared is set if both sides have rows.
 	Compared bool `json:"compared"`
 	// Rows and Workloads are those that differ.
@@ -67,12 +67,10 @@ func Compare(old, now *Queues) *Change {
 		change.Gaps = append(change.Gaps, "The old configuration could not be measured, so no row is compared.")
 		return change
 	}
-	// A row's first cells identify it, and the others are measurements.
-	const keyCells = 3
 	for _, row := range pairUp(old.Rows, now.Rows, func(r QueueRow) [3]string { return [3]string{r.Namespace, r.LocalQueue, r.Flavor} }) {
 		if row.Old == nil || row.New == nil || !slices.Equal(row.Old.Cells(), row.New.Cells()) {
 			change.Rows = append(change.Rows, row)
-		} else if slices.ContainsFunc(row.New.Cells()[keyCells:], unmeasuredCell.MatchString) {
+		} else if slices.ContainsFunc(row.New.measured(), unmeasuredCell.MatchString) {
 			change.Unmeasured = append(change.Unmeasured, *row.New)
 		}
 	}
@@ -88,7 +86,7 @@ func Compare(old, now *Queues) *Change {
 
 // IsEmpty reports whether it is certain that nothing changes.
 func (c *Change) IsEmpty() bool {
-	return c.Compared && c.OldKueue == c.NewKueue && len(c.Rows)+len(c.Workloads)+len(c.Fields)+len(c.OldProblems)+len(c.NewProblems)+len(c.Gaps) == 0
+	return c.Compared && c.OldRelease == c.NewRelease && len(c.Rows)+len(c.Workloads)+len(c.Fields)+len(c.OldProblems)+len(c.NewProblems)+len(c.Gaps) == 0
 }
 
 // pairUp pairs the items that have the same key, in the new order. Those that are gone come last.

@@ -21,16 +21,16 @@ func (r Report) Comment() string {
 		fixed = "Problems of the old configuration"
 	}
 	sections := []section{
-		paragraphs(slices.Concat(c.Gaps, c.headline(), c.Assumptions)),
-		tableSection("### Measured differences", queueHeadings, mapped(c.Rows, changedRow), ""),
+		paragraphs(slices.Concat(c.Gaps, c.headline(q.Scheduler), c.Assumptions)),
+		tableSection("### Measured differences", q.Headings(), mapped(c.Rows, changedRow), ""),
 		tableSection("### Workloads whose verdict differs", []string{"Workload", "Verdict", "Reason"}, mapped(c.Workloads, changedWorkload), ""),
 		tableSection("### Changes that no column measures\n\nA row may show part of their effect, or none of it. Review them yourself.",
 			[]string{"Object", "Field", "Old", "New", "Where"}, mapped(c.Fields, changedField), ""),
-		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they cannot show a difference.", queueHeadings, plainRows(c.Unmeasured), ""),
+		tableSection("### Not compared in full\n\nThese rows lack a measurement on both sides, so they cannot show a difference.", q.Headings(), plainRows(c.Unmeasured), ""),
 		tableSection("### Workloads that were not compared", workloadHeadings, workloadRows(c.UnmeasuredWorkloads), ""),
 		findingsSection("Problems", q.Problems), findingsSection(fixed, c.OldProblems), findingsSection("Warnings", q.Warnings),
 		findingsSection("Accepted findings", q.acceptedFindings()),
-		tableSection("<details><summary>All queues after the change</summary>", queueHeadings, plainRows(q.Rows), "\n</details>\n"),
+		tableSection("<details><summary>All queues after the change</summary>", q.Headings(), plainRows(q.Rows), "\n</details>\n"),
 		tableSection("<details><summary>All workloads after the change</summary>", workloadHeadings, workloadRows(q.Workloads), "\n</details>\n"),
 		paragraphs(r.Notices),
 	}
@@ -38,10 +38,10 @@ func (r Report) Comment() string {
 }
 
 // headline sums up the change.
-func (c *Change) headline() []string {
+func (c *Change) headline(scheduler string) []string {
 	var sentences []string
-	if c.OldKueue != c.NewKueue {
-		sentences = append(sentences, fmt.Sprintf("Kueue %s (old) is compared with Kueue %s (new). Releases can differ in ways that no column measures.", c.OldKueue, c.NewKueue))
+	if c.OldRelease != c.NewRelease {
+		sentences = append(sentences, fmt.Sprintf("%s %s (old) is compared with %[1]s %[3]s (new). Releases can differ in ways that no column measures.", scheduler, c.OldRelease, c.NewRelease))
 	}
 	switch {
 	case c.IsEmpty():

@@ -32,7 +32,7 @@ func TestCommentShowsOnlyWhatDiffers(t *testing.T) {
 }
 
 func TestCommentSaysThatNothingChangesOnlyIfSo(t *testing.T) {
-	measured, held := &Queues{Rows: []QueueRow{rowOf("a", "1")}}, &Queues{Rows: []QueueRow{rowOf("a", "held")}}
+	measured, held := &Queues{Scheduler: "Kueue", Rows: []QueueRow{rowOf("a", "1")}}, &Queues{Rows: []QueueRow{rowOf("a", "held")}}
 	refused := &Queues{Problems: []Finding{{At: "f:1", Text: "refused"}}}
 	unjudged := &Queues{Rows: measured.Rows, Workloads: []WorkloadVerdict{{Kind: "RayJob", Verdict: "not measured"}}}
 	weight := func(c *Change) { c.Fields = []FieldChange{{Object: "o", Field: "weight", New: "10", At: "f:1"}} }
@@ -45,7 +45,7 @@ func TestCommentSaysThatNothingChangesOnlyIfSo(t *testing.T) {
 		"a field":         {measured, measured, weight, "| `o` | `weight` | not set | `10` | `f:1` |"},
 		"a held queue":    {held, held, weight, "lack a measurement on both sides"},
 		"a workload":      {unjudged, unjudged, weight, "Workloads that were not compared"},
-		"another release": {measured, measured, func(c *Change) { c.OldKueue, c.NewKueue = "v1", "v2" }, "Kueue v1 (old) is compared with Kueue v2 (new)"},
+		"another release": {measured, measured, func(c *Change) { c.OldRelease, c.NewRelease = "v1", "v2" }, "Kueue v1 (old) is compared with Kueue v2 (new)"},
 		"a gap":           {measured, measured, func(c *Change) { c.Gaps = []string{"The nodes differ."} }, "The nodes differ."},
 		"an old refusal":  {refused, measured, func(*Change) {}, "The old configuration could not be measured"},
 		"two refusals":    {refused, refused, func(*Change) {}, "The new configuration could not be measured"},
@@ -92,7 +92,7 @@ func TestRedactReachesAChangeAndKeepsIDs(t *testing.T) {
 	verdict := WorkloadVerdict{Reason: "s3cret"}
 	findings := []Finding{{ID: "id", Text: "s3cret"}}
 	redacted := Report{
-		Queues: &Queues{Rows: []QueueRow{{}}, Problems: findings, Accepted: []Accepted{{findings[0], "s3cret"}}, Workloads: []WorkloadVerdict{verdict}},
+		Queues: &Queues{KeyHeadings: []string{"Queue"}, Rows: []QueueRow{{}}, Problems: findings, Accepted: []Accepted{{findings[0], "s3cret"}}, Workloads: []WorkloadVerdict{verdict}},
 		Change: &Change{Gaps: []string{"s3cret"}, OldProblems: findings, Fields: []FieldChange{{Old: "s3cret", New: "s3cret"}}, Workloads: []WorkloadChange{{New: &verdict}}},
 	}.Redact(strings.NewReplacer("s3cret", "hidden").Replace)
 	files, err := redacted.render()

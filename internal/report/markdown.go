@@ -113,7 +113,7 @@ func (q *Queues) acceptedFindings() []Finding {
 }
 
 func (q *Queues) markdown() string {
-	text := "\n" + markdownTable(queueHeadings, plainRows(q.Rows))
+	text := "\n" + markdownTable(q.Headings(), plainRows(q.Rows))
 	if len(q.Workloads) > 0 {
 		text += "\n### Workloads\n\n" + markdownTable(workloadHeadings, workloadRows(q.Workloads))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -14,10 +15,16 @@ import (
 
 // Queues holds the measurements and findings of the check command.
 type Queues struct {
-	Rows []QueueRow `json:"rows"`
+	// Scheduler is the name of the scheduler that was measured.
+	Scheduler string `json:"scheduler"`
+	// KeyHeadings head the columns that identify a row: the queue and, for a scheduler that has them, its pool of quota and the flavor.
+	KeyHeadings []string `json:"keyHeadings"`
+	// TreeHeading is the title of Trees.
+	TreeHeading string     `json:"treeHeading,omitempty"`
+	Rows        []QueueRow `json:"rows"`
 	// Workloads has a verdict for each workload among the files.
 	Workloads []WorkloadVerdict `json:"workloads,omitempty"`
-	// Trees has each cohort without a parent, and each ClusterQueue without a cohort.
+	// Trees has each queue, or group of queues, that has no parent.
 	Trees    []QueueTree `json:"trees,omitempty"`
 	Problems []Finding   `json:"problems,omitempty"`
 	Warnings []Finding   `json:"warnings,omitempty"`
@@ -25,11 +32,11 @@ type Queues struct {
 	Accepted []Accepted `json:"accepted,omitempty"`
 }
 
-// QueueRow holds the measured quota of one LocalQueue for one flavor.
+// QueueRow holds the measured quota of one queue for one flavor. Where a queue has its own quota, ClusterQueue repeats its name, and there is no flavor.
 type QueueRow struct {
 	Namespace  string `json:"namespace"`
 	LocalQueue string `json:"localQueue"`
-	// StandIn is set if the files have no such LocalQueue, and the check has generated a placeholder.
+	// StandIn is set if the files have no such queue, and the check has generated a placeholder.
 	StandIn       bool    `json:"standIn,omitempty"`
 	ClusterQueue  string  `json:"clusterQueue"`
 	Flavor        string  `json:"flavor"`
@@ -52,7 +59,7 @@ type Amounts struct {
 	NoLimit []corev1.ResourceName `json:"noLimit,omitempty"`
 }
 
-// QueueTree is a cohort or a ClusterQueue.
+// QueueTree is a queue, or a group of queues.
 type QueueTree struct {
 	Name     string      `json:"name"`
 	Kind     string      `json:"kind"`
@@ -95,19 +102,26 @@ func (a Accepted) String() string {
 	return fmt.Sprintf("%s\n  accepted because: %s", a.Finding, a.Reason)
 }
 
-var queueHeadings = []string{"LocalQueue", "ClusterQueue", "Flavor", "Runs", "Guaranteed", "With borrowing", "When all want", "Takes back"}
+var measuredHeadings = []string{"Runs", "Guaranteed", "With borrowing", "When all want", "Takes back"}
 
 // Cells returns the row as the cells of a table.
 func (r QueueRow) Cells() []string {
-	name := r.Namespace + "/" + r.LocalQueue
+	name := path.Join(r.Namespace, r.LocalQueue)
 	if r.StandIn {
 		name += " (stand-in)"
 	}
-	return []string{name, r.ClusterQueue, r.Flavor, r.Runs, r.Guaranteed, r.WithBorrowing, r.AllWant, r.TakesBack}
+	if r.Flavor == "" {
+		return append([]string{name}, r.measured()...)
+	}
+	return append([]string{name, r.ClusterQueue, r.Flavor}, r.measured()...)
+}
+
+func (r QueueRow) measured() []string {
+	return []string{r.Runs, r.Guaranteed, r.WithBorrowing, r.AllWant, r.TakesBack}
 }
 
 // Headings returns the column headings for Cells.
-func (*Queues) Headings() []string { return queueHeadings }
+func (q *Queues) Headings() []string { return slices.Concat(q.KeyHeadings, measuredHeadings) }
 
 func printTable(out io.Writer, headings []string, rows [][]string) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -121,7 +135,7 @@ func printTable(out io.Writer, headings []string, rows [][]string) {
 // Print writes the table for a terminal, then the warnings, and the problems last.
 func (q *Queues) Print(out io.Writer) {
 	if len(q.Rows) > 0 {
-		printTable(out, queueHeadings, mapped(q.Rows, QueueRow.Cells))
+		printTable(out, q.Headings(), mapped(q.Rows, QueueRow.Cells))
 	}
 	if len(q.Workloads) > 0 {
 		fmt.Fprintln(out)

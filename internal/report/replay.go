@@ -7,13 +7,23 @@ import (
 
 // Replay holds the figures of the replay command. Times are in seconds. CPU is in cores, memory and storage in bytes, and devices by their count.
 type Replay struct {
+	Words
 	QuotaOnly         bool    `json:"quotaOnly"`
 	CheckpointSeconds float64 `json:"checkpointSeconds,omitempty"`
 	Figures
 	// Old has the figures of the old configuration, and Changes compares each queue's. Both are nil without --against.
-	Old          *Figures      `json:"old,omitempty"`
-	Changes      []QueueChange `json:"changes,omitempty"`
+	Old     *Figures      `json:"old,omitempty"`
+	Changes []QueueChange `json:"changes,omitempty"`
+	// OldScheduler is set if the old configuration is for another scheduler.
+	OldScheduler string        `json:"oldScheduler,omitempty"`
 	Requirements []Requirement `json:"requirements,omitempty"`
+}
+
+// Words are a scheduler's names for itself, for its queues, and for the pools of quota that they draw on.
+type Words struct {
+	Scheduler string `json:"scheduler"`
+	Queue     string `json:"queueKind"`
+	Pool      string `json:"poolKind"`
 }
 
 // Figures are the result of playing a trace on one configuration.
@@ -29,7 +39,7 @@ type Figures struct {
 	Jobs iter.Seq[JobResult] `json:"-"`
 }
 
-// QueueFigures are the figures of one LocalQueue, of one ClusterQueue, or of all jobs.
+// QueueFigures are the figures of one queue, of one pool of quota, or of all jobs.
 type QueueFigures struct {
 	Name         string `json:"name"`
 	ClusterQueue string `json:"clusterQueue,omitempty"`
@@ -64,7 +74,7 @@ type Waits struct {
 	Longest float64 `json:"longest"`
 }
 
-// Use is how much of one resource of one flavor the admitted jobs have held. For a LocalQueue, the quota is that of its ClusterQueue.
+// Use is how much of one resource of one flavor the admitted jobs have held. For a queue, the quota is that of its pool.
 type Use struct {
 	Flavor   string  `json:"flavor"`
 	Resource string  `json:"resource"`

@@ -40,17 +40,17 @@ func (r *Replay) span() time.Duration {
 	return max(r.To.Sub(r.From), cmp.Or(r.Old, &r.Figures).To.Sub(r.From), time.Second)
 }
 
-// Plots returns the plots of each ClusterQueue that has jobs. Where several LocalQueues share one, each gets its own too.
+// Plots returns the plots of each pool that has jobs. Where several queues share one, each gets its own too.
 func (r *Replay) Plots() (all []queuePlots) { //nolint:revive // Only the template calls it from outside.
 	old := cmp.Or(r.Old, &Figures{})
 	for _, pool := range r.ClusterQueues {
 		members := slices.DeleteFunc(slices.Clone(r.Queues), func(q QueueFigures) bool { return q.ClusterQueue != pool.Name || q.Jobs == 0 })
 		if len(members) > 0 {
-			all = append(all, queuePlots{pool.Name, "ClusterQueue", r.plotsOf(pool, old.ClusterQueues)})
+			all = append(all, queuePlots{pool.Name, r.Pool, r.plotsOf(pool, old.ClusterQueues)})
 		}
 		for _, member := range members {
 			if len(members) > 1 {
-				all = append(all, queuePlots{member.Name, "LocalQueue of " + pool.Name, r.plotsOf(member, old.Queues)})
+				all = append(all, queuePlots{member.Name, r.Queue + " of " + pool.Name, r.plotsOf(member, old.Queues)})
 			}
 		}
 	}

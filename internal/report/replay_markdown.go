@@ -14,6 +14,9 @@ func (r *Replay) Headline() []string {
 		how = "on quota alone, without pods"
 	}
 	sentences := []string{fmt.Sprintf("%d jobs were played %s, from %s to %s UTC.", r.Total.Jobs, how, r.From.UTC().Format(layout), r.To.UTC().Format(layout))}
+	if r.OldScheduler != "" {
+		sentences = append(sentences, fmt.Sprintf("%s (old) is compared with %s (new).", r.OldScheduler, r.Scheduler))
+	}
 	var effects []string
 	for _, effect := range []struct {
 		Effect
@@ -33,8 +36,8 @@ func (r *Replay) Headline() []string {
 		effects = []string{"On this trace, no queue's mean wait or mean time to finish changes by more than 1% or 5 seconds."}
 	}
 	if r.Old != nil && !r.QuotaOnly && (r.Total.waitsForNodes() || r.Old.Total.waitsForNodes()) {
-		effects = append(effects, "Some jobs have waited for nodes. Kubernetes' scheduler chooses among equally good nodes at random, "+
-			"so part of each difference can be chance. Play the comparison again to see how much, or leave the nodes out with --quota-only.")
+		effects = append(effects, "Some jobs have waited for nodes. A scheduler chooses among equally good nodes at random, "+
+			"so part of each difference can be chance. Play the comparison again to see how much.")
 	}
 	return append(sentences, effects...)
 }

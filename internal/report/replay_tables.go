@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -60,7 +61,7 @@ func (f *Figures) withTotal() []QueueFigures {
 
 func (r *Replay) waitsTable() table {
 	t := table{Title: "Waits", Headings: []string{
-		"LocalQueue", "Jobs", "Never started", "Mean wait", "For quota", "For nodes", "Median", "95%", "Longest", "Preemptions", "GPU hours lost",
+		r.Queue, "Jobs", "Never started", "Mean wait", "For quota", "For nodes", "Median", "95%", "Longest", "Preemptions", "GPU hours lost",
 	}}
 	for _, q := range r.withTotal() {
 		t.Rows = append(t.Rows, []string{
@@ -72,7 +73,7 @@ func (r *Replay) waitsTable() table {
 }
 
 func (r *Replay) useTable() table {
-	t := table{Title: "Use of quota", Headings: []string{"ClusterQueue", "Flavor", "Resource", "Quota", "Mean use", "Peak", "Most borrowed", "Borrowed × hours"}}
+	t := table{Title: "Use of quota", Headings: []string{r.Pool, "Flavor", "Resource", "Quota", "Mean use", "Peak", "Most borrowed", "Borrowed × hours"}}
 	for _, q := range r.ClusterQueues {
 		for _, use := range q.Use {
 			text := func(amount float64) string { return amountText(use.Resource, amount) }
@@ -80,7 +81,7 @@ func (r *Replay) useTable() table {
 			if use.Quota > 0 {
 				mean += fmt.Sprintf(" (%.0f%%)", 100*use.Mean/use.Quota)
 			}
-			t.Rows = append(t.Rows, []string{q.Name, use.Flavor, use.Resource, text(use.Quota), mean, text(use.Peak), text(use.PeakBorrowed), text(use.BorrowedHours)})
+			t.Rows = append(t.Rows, []string{q.Name, cmp.Or(use.Flavor, "-"), use.Resource, text(use.Quota), mean, text(use.Peak), text(use.PeakBorrowed), text(use.BorrowedHours)})
 		}
 	}
 	return t
@@ -89,7 +90,7 @@ func (r *Replay) useTable() table {
 // recordedTable uses the old configuration if there is one, since that is the one on which the trace was recorded.
 func (r *Replay) recordedTable() table {
 	figures, t := &r.Figures, table{Title: "The replay beside the real starts", Headings: []string{
-		"LocalQueue", "Jobs with a real start", "Real mean wait", "Replayed", "Real 95%", "Replayed", "Median difference", "95% difference",
+		r.Queue, "Jobs with a real start", "Real mean wait", "Replayed", "Real 95%", "Replayed", "Median difference", "95% difference",
 	}}
 	if r.Old != nil {
 		figures, t.Title = r.Old, "The replay of the old configuration beside the real starts"
@@ -106,7 +107,7 @@ func (r *Replay) recordedTable() table {
 
 func (r *Replay) stuckTable() table {
 	const maxReasons = 5
-	t := table{Title: "Jobs that are left", Headings: []string{"LocalQueue", "Jobs", "Such as", "Why"}}
+	t := table{Title: "Jobs that are left", Headings: []string{r.Queue, "Jobs", "Such as", "Why"}}
 	for _, q := range r.Queues {
 		for _, stuck := range q.Stuck[:min(len(q.Stuck), maxReasons)] {
 			count := fmt.Sprintf("%d never started", stuck.Jobs)
@@ -124,7 +125,7 @@ func (r *Replay) stuckTable() table {
 
 func (r *Replay) changesTable() table {
 	t := table{Title: "Who gains and who loses", Headings: []string{
-		"LocalQueue", "Effect", "Jobs", "Start sooner", "Start later", "Mean wait", "95%", "Mean time to finish", "Never finish", "Preemptions", "GPU hours lost",
+		r.Queue, "Effect", "Jobs", "Start sooner", "Start later", "Mean wait", "95%", "Mean time to finish", "Never finish", "Preemptions", "GPU hours lost",
 	}}
 	for _, c := range r.Changes {
 		change := func(text func(ChangedSide) string) string {

@@ -13,16 +13,14 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	kueue "github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/actions"
-	"github.com/seatrial-k8s/seatrial/internal/scheduler/mcad"
-	"github.com/seatrial-k8s/seatrial/internal/scheduler/yunikorn"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
-
-var explorable = map[string]*explore.Stack{"kueue": &kueue.Stack, "mcad": &mcad.Stack, "yunikorn": &yunikorn.Stack}
 
 const (
 	defaultExploreBudget = 5 * time.Minute
@@ -33,8 +31,13 @@ const (
 // prepareExploration checks the options of the explorer, and gives the profile the nodes that it needs.
 func prepareExploration(s *Setup) error {
 	name := s.Options.Explore
-	if explorable[name] == nil {
-		return fmt.Errorf("cannot explore %s: the explorer has actions and properties for %s", name, strings.Join(slices.Sorted(maps.Keys(explorable)), ", "))
+	explorable := lists.Map(lists.Filter(s.Components.Components, scheduler.CanExplore), func(c *component.Component) string { return c.Name })
+	if !slices.Contains(explorable, name) {
+		return fmt.Errorf("cannot explore %s: the explorer has actions and properties for %s; for your own, give scheduler.queue.create in its component.yaml",
+			name, strings.Join(slices.Sorted(slices.Values(explorable)), ", "))
+	}
+	if s.Fakes[name] == nil && !s.real.has(name) {
+		return fmt.Errorf("cannot explore %s in simulation, because it has no fake; add --real=%[1]s", name)
 	}
 	s.Profile.Simulation.Nodes = []profile.NodeGroup{{Count: exploreNodes}}
 	return checkAreUsed(s, []string{name}, "the explorer of "+name+" does not use")
@@ -45,13 +48,17 @@ type exploration struct{ *execution }
 
 func (e exploration) run(ctx context.Context) error {
 	name := e.Options.Explore
+	stack, err := scheduler.ForExplorer(e.Components.Named(name)[0], e.Profile)
+	if err != nil {
+		return err
+	}
 	opened, closeOpened, err := e.open(ctx, e.clusters.target)
 	if err != nil {
 		return err
 	}
 	defer closeOpened()
-	explorer := &explore.Explorer{Stack: explorable[name], NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
-	if !opened.Info().IsSimulation() {
+	explorer := &explore.Explorer{Stack: stack, NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
+	if !opened.Info().IsSimulation() && e.Fakes[name] != nil {
 		if isFake(opened, name) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
 		}
@@ -83,7 +90,7 @@ func (e exploration) run(ctx context.Context) error {
 }
 
 func (e exploration) open(ctx context.Context, target cluster.Target) (_ cluster.Cluster, closeIt func(), _ error) {
-	opened, err := target.Open(ctx, []string{e.Options.Explore})
+	opened, err := target.Open(ctx, append([]string{e.Options.Explore}, e.Components.Named(e.Options.Explore)[0].Needs...))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -129,6 +136,10 @@ func (e exploration) saveFinding(finding explore.Finding, after time.Duration) e
 	} else {
 		result, again := *finding.Confirmed, e.Options.unfiltered()
 		again.Scenarios = []string{dir}
+		if !filepath.IsLocal(dir) {
+			// The user's own component is found above the finding only if that is in the working directory.
+			again.Scenarios = append(again.Scenarios, e.Options.Scenarios...)
+		}
 		result.Reason += fmt.Sprintf("\nfound:    after %s, and shrunk to %d steps\nscenario: %s\nrepeat:   %s", after, len(spec.Setup)+len(spec.Steps), dir, again.command())
 		e.add(result)
 		e.host.Fail(result.Name + ": " + result.Reason)

@@ -3,9 +3,11 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/catalog"
+	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -60,30 +62,42 @@ func mayUseEnvironment(runs []scenario.Run, settings profile.Profile, key string
 	return !ofProfile
 }
 
-// StartKueue starts the local cluster of a check, with real Kueue and other components, on a changed copy of the profile.
-func (s *Setup) StartKueue(ctx context.Context, changed profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+// Starter returns a function that starts the local cluster of a check, with a real scheduler and other components, on a changed copy of the profile.
+func (s *Setup) Starter(scheduler string) check.Starter {
 	local := s.Local()
 	local.WritesInBulk = true
-	return s.startKueue(ctx, local, changed, others)
+	return s.starter(local, scheduler)
 }
 
-// StartKueueForReplay is like StartKueue, for a cluster on which months pass.
-func (s *Setup) StartKueueForReplay(ctx context.Context, changed profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+// StarterForReplay is like Starter, for a cluster on which months pass.
+func (s *Setup) StarterForReplay(scheduler string) check.Starter {
 	local := s.Local()
 	local.Lean = true
-	return s.startKueue(ctx, local, changed, others)
+	return s.starter(local, scheduler)
 }
 
-func (s *Setup) startKueue(ctx context.Context, local cluster.Local, changed profile.Profile, others []string) (_ *cluster.LocalCluster, err error) {
-	if local.Config, err = catalog.Resolve(s.unresolved, changed); err != nil {
-		return nil, err
+func (s *Setup) starter(template cluster.Local, scheduler string) check.Starter {
+	return func(ctx context.Context, changed profile.Profile, others ...string) (_ *cluster.LocalCluster, err error) {
+		local := template
+		if local.Config, err = catalog.Resolve(s.unresolved, changed); err != nil {
+			return nil, err
+		}
+		local.Run, local.KeepLog = s.Run, s.KeepLog
+		opened, err := local.Start(ctx, slices.Concat([]string{scheduler}, local.Components.Named(scheduler)[0].Needs, others))
+		if err == nil && isFake(opened, scheduler) {
+			return nil, errors.Join(fmt.Errorf("the program of %s cannot be built here; give it as --real=%[1]s=PATH", scheduler), opened.Close(ctx))
+		}
+		return opened, err
 	}
-	local.Run, local.KeepLog = s.Run, s.KeepLog
-	opened, err := local.Start(ctx, append([]string{"kueue"}, others...))
-	if err == nil && isFake(opened, "kueue") {
-		return nil, errors.Join(errors.New("Kueue's program cannot be built here; give it as --real=kueue=PATH"), opened.Close(ctx)) //nolint:staticcheck // It is a name.
-	}
-	return opened, err
+}
+
+// NamedReal returns the components that Options.Real names.
+func (s *Setup) NamedReal() []string { return s.real.names }
+
+// IsOwn reports whether a component is the user's, and replaces no built-in one.
+func (s *Setup) IsOwn(name string) bool {
+	builtIn, err := catalog.BuiltIn()
+	return err == nil && len(builtIn.Named(name)) == 0
 }
 
 func isFake(opened cluster.Cluster, name string) bool {

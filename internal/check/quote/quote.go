@@ -12,7 +12,6 @@ import (
 // The programs that are quoted.
 const (
 	APIServer     = "the API server"
-	Kueue         = "Kueue"
 	JobController = "the Job controller"
 	Scheduler     = "the scheduler"
 )
@@ -45,3 +44,8 @@ func Unschedulable(pod *kube.Object) string {
 
 // WithoutPodName removes a pod's generated name from a controller's message, so that the message is the same in every check.
 func WithoutPodName(message string) string { return podName.ReplaceAllString(message, "the pod ") }
+
+// IsPreempted reports whether a scheduler has evicted a pod to make room for another.
+func IsPreempted(pod *kube.Object) bool {
+	return kube.ConditionOf(pod, string(corev1.DisruptionTarget)).Reason == corev1.PodReasonPreemptionByScheduler
+}

@@ -13,19 +13,11 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
-	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 )
 
-// List lists a scope in the newest API version that the cluster serves. It returns nothing if the cluster does not have the kind.
+// List lists a scope in its API version, or in the newest older one that the cluster serves. It returns nothing if the cluster does not have the kind.
 func List(ctx context.Context, client *kube.Client, scope kube.Scope) ([]*kube.Object, error) {
-	versions := []string{scope.Kind.Version}
-	switch scope.Kind.GroupVersion().String() {
-	case kueue.Workload.GroupVersion().String():
-		versions = append(versions, "v1beta1", "v1alpha1")
-	case "resource.k8s.io/v1":
-		versions = append(versions, "v1beta2", "v1beta1")
-	}
-	for _, scope.Kind.Version = range versions {
+	for _, scope.Kind.Version = range []string{scope.Kind.Version, "v1beta2", "v1beta1", "v1alpha1"} {
 		if found, err := client.List(ctx, scope); !meta.IsNoMatchError(err) {
 			return found, err
 		}

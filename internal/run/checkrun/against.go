@@ -2,6 +2,7 @@ package checkrun
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
-	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
@@ -25,10 +26,12 @@ import (
 
 // baseline is the old side of a comparison, as --against gives it.
 type baseline struct {
-	// paths are the old files, and release is the old Kueue. One of them may be empty.
-	paths   []string
-	release string
-	input   check.Input
+	// paths are the old files, and release is the old release of the scheduler releaseOf. One of them may be empty.
+	paths              []string
+	release, releaseOf string
+	// chosen is set once the old side has been read.
+	chosen
+	input check.Input
 	// unread says why the old files cannot be read. This does not fail the check, because the new files may be the fix.
 	unread string
 	// gaps and assumptions are added to the fields of the same names in report.Change.
@@ -36,33 +39,44 @@ type baseline struct {
 }
 
 // parseAgainst parses the values of --against. It returns nil if there are none.
-func parseAgainst(values []string) (*baseline, error) {
-	if len(values) == 0 {
+func (c *checker) parseAgainst() (*baseline, error) {
+	if len(c.Against) == 0 {
 		return nil, nil
 	}
-	old := &baseline{}
-	for _, value := range values {
-		release, isRelease := strings.CutPrefix(value, "kueue@")
-		if !isRelease {
+	old, all := &baseline{}, c.schedulers()
+	for _, value := range c.Against {
+		name, release, hasVersion := strings.Cut(value, "@")
+		i := slices.IndexFunc(all, func(s chosen) bool { return s.component.Name == name })
+		if !hasVersion || i < 0 {
 			old.paths = append(old.paths, value)
 			continue
 		}
 		if old.release != "" {
-			return nil, errors.New("--against names two releases of Kueue; give the new one with --real")
+			return nil, errors.New("--against names two releases; give the new one with --real")
 		}
-		if err := check.CheckRelease(release); err != nil {
+		if err := all[i].CheckRelease(release); err != nil {
 			return nil, fmt.Errorf("--against=%s: %w", value, err)
 		}
-		old.release = release
+		old.release, old.releaseOf = release, name
 	}
 	return old, nil
 }
 
 // readBaseline reads the old files. Everything else, such as the nodes, is the same as in the new input.
 func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.Input) error {
+	if err := c.readOldFiles(ctx, old, input); err != nil {
+		return err
+	}
+	if old.release != "" && old.releaseOf != old.component.Name {
+		return fmt.Errorf("--against=%s@%s: the old configuration is for %s", old.releaseOf, old.release, old.component.Title())
+	}
+	return nil
+}
+
+func (c *checker) readOldFiles(ctx context.Context, old *baseline, input check.Input) error {
 	paths := c.Paths
-	old.input = input
-	if input.Nodes == nil && input.Pools == nil && len(old.paths) > 0 {
+	old.input, old.chosen = input, c.chosen
+	if !input.HasNodes() && len(old.paths) > 0 {
 		old.assumptions = append(old.assumptions, "No nodes were given, so each side was measured on nodes invented to suit it. "+
 			"The rows compare what the quotas allow, and cannot show that more quota or another node label does not fit your nodes. Give those with --nodes.")
 	}
@@ -95,11 +109,15 @@ func (c *checker) readBaseline(ctx context.Context, old *baseline, input check.I
 			c.hideSecrets(set.Documents)
 		}
 	}
+	hasOldQueues := func(s chosen) bool { return s.HasQueues(old.input.Documents) }
+	if all := append([]chosen{c.chosen}, c.schedulers()...); slices.ContainsFunc(all, hasOldQueues) {
+		old.chosen = lists.Find(all, hasOldQueues)
+	}
 	if input.Cluster == nil || old.unread != "" {
 		return ctx.Err()
 	}
-	// If the new files add to the cluster's queues, add the old files to those queues too, unless the old files have their own ClusterQueues.
-	return c.completeFromCluster(ctx, &old.input, c.liveQueues && len(paths) > 0 && !check.HasClusterQueue(old.input.Documents))
+	// If the new files add to the cluster's queues, add the old files to those queues too, unless the old files have their own quotas.
+	return c.completeFromCluster(ctx, old.chosen, &old.input, c.liveQueues && len(paths) > 0 && !old.HasQuotas(old.input.Documents))
 }
 
 // valuesFor returns the files of --values for the old side. A file in the new checkout is replaced by its version in the old one.
@@ -123,16 +141,20 @@ func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, se
 	if old.unread != "" {
 		return &report.Change{Gaps: []string{"The old configuration cannot be read, so nothing is compared: " + old.unread}}, nil
 	}
-	if old.release != "" {
-		settings = withKueue(settings, old.release)
+	if old.component != c.component {
+		gap := fmt.Sprintf("The old configuration is for %s, so nothing is compared. To compare two schedulers, use seatrial replay.", old.component.Title())
+		return &report.Change{Gaps: []string{gap}}, nil
 	}
-	before := check.Side{Documents: old.input.Documents, Result: check.Unmeasured(old.input.Documents, settings)}
+	if old.release != "" {
+		settings = withRelease(settings, old.releaseOf, old.release)
+	}
+	before := check.Side{Documents: old.input.Documents, Result: c.Unmeasured(old.input.Documents, settings)}
 	var err error
 	switch {
 	case ctx.Err() != nil:
-	case check.HasQueues(before.Documents):
+	case c.HasQueues(before.Documents):
 		progress.Say("measuring the old side")
-		before.Result, err = check.Measure(ctx, old.input, settings, c.setup.StartKueue)
+		before.Result, err = c.Measure(ctx, old.input, settings, c.setup.Starter(c.component.Name))
 	default:
 		old.assumptions = append(old.assumptions, "The old configuration has no queues, so every row is new.")
 	}
@@ -156,7 +178,7 @@ func (c *checker) compare(ctx context.Context, old *baseline, now check.Side, se
 func changedWithoutObjects(newPaths, oldPaths []string, documents []*yamlfile.Node) (changed []string) {
 	compared := sets.New[string]()
 	for _, document := range documents {
-		if kueueconfig.IsObject(document) || document.Get("kind").Text() == "Configuration" {
+		if manifests.IsCompared(document) {
 			compared.Insert(filepath.Clean(document.File))
 		}
 	}
@@ -179,12 +201,18 @@ func changedWithoutObjects(newPaths, oldPaths []string, documents []*yamlfile.No
 	return changed
 }
 
-// withKueue returns a copy of a profile that has another release of Kueue.
-func withKueue(settings profile.Profile, release string) profile.Profile {
-	kueue := settings.Components["kueue"]
-	kueue.Version, kueue.Binary, kueue.Source = release, "", ""
+// withRelease returns a copy of a profile that has another release of a component. If the profile describes that release, it is used whole.
+func withRelease(settings profile.Profile, name, version string) profile.Profile {
+	own := settings.Components[name]
+	own.Version, own.Binary, own.Source = version, "", ""
+	for _, known := range own.Releases {
+		if known.Version == version && known.Binary+known.Source == "" {
+			known.Image = cmp.Or(known.Image, own.Image)
+			own.Release = known
+		}
+	}
 	settings.Components = maps.Clone(settings.Components)
-	settings.Components["kueue"] = kueue
+	settings.Components[name] = own
 	return settings
 }
 

@@ -21,6 +21,8 @@ import (
 type Request struct {
 	// Paths are the files, folders, kustomizations and charts of the configuration. Without any, the queues come from the cluster.
 	Paths []string
+	// Scheduler, if set, names the component whose queues are read. Otherwise the queues show which it is.
+	Scheduler string
 	// NodesFile, if set, has the output of kubectl get nodes -o yaml.
 	NodesFile string
 	// Values are additional values files for Helm charts.
@@ -29,7 +31,7 @@ type Request struct {
 	Namespace string
 	// Variables are the variables that Flux would substitute, as NAME=VALUE.
 	Variables []string
-	// Against is the old side of a comparison: paths, kueue@VERSION, or both.
+	// Against is the old side of a comparison: paths, SCHEDULER@VERSION, or both.
 	Against []string
 	// Write, if set, is the folder in which the probes are kept as scenarios.
 	Write string
@@ -39,6 +41,8 @@ type Request struct {
 type checker struct {
 	Request
 	setup *run.Setup
+	// chosen is set once the input has been read.
+	chosen
 	// liveQueues is set if the queues come from the user's cluster.
 	liveQueues bool
 }
@@ -50,22 +54,16 @@ func Run(ctx context.Context, o run.Options, request Request, artifacts *run.Art
 	if c.setup, err = run.Configure(o); err != nil {
 		return result, err
 	}
-	old, err := parseAgainst(c.Against)
+	old, err := c.parseAgainst()
 	if err != nil {
 		return result, err
 	}
 	if err := artifacts.WriteFailure(errors.New("the check has not finished")); err != nil {
 		return result, err
 	}
-	input, err := c.readInput(ctx)
+	input, err := c.readBoth(ctx, old)
 	if err != nil {
 		return result, err
-	}
-	c.hideSecrets(input.Documents)
-	if old != nil {
-		if err := c.readBaseline(ctx, old, input); err != nil {
-			return result, err
-		}
 	}
 	measured, settings, err := c.measure(ctx, input)
 	// Continue after an interruption, because the result still has the rows that were measured.

@@ -1,7 +1,6 @@
 package checkrun
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/cluster"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
@@ -22,6 +20,22 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
+
+// readBoth reads the input, and then the old side unless that is nil.
+func (c *checker) readBoth(ctx context.Context, old *baseline) (check.Input, error) {
+	input, err := c.readInput(ctx)
+	if err != nil {
+		return input, err
+	}
+	c.hideSecrets(input.Documents)
+	if old != nil {
+		err = c.readBaseline(ctx, old, input)
+	}
+	if err != nil {
+		return input, err
+	}
+	return input, c.checkReal(old)
+}
 
 func (c *checker) readInput(ctx context.Context) (input check.Input, err error) {
 	paths, live := c.Paths, c.setup.Options.NamesCluster()
@@ -33,7 +47,7 @@ func (c *checker) readInput(ctx context.Context) (input check.Input, err error) 
 		return input, err
 	}
 	if len(c.Values) > 0 && !set.UsesValues {
-		return input, errors.New("--values: there is no Helm chart among the paths, and the values have no Configuration and no feature gates for Kueue's")
+		return input, errors.New("--values: there is no Helm chart among the paths, and the values configure no scheduler's own chart")
 	}
 	input.Documents, input.Notes, input.Warnings = set.Documents, set.Notes, set.Warnings
 	if c.setup.HasOwnNodes {
@@ -41,10 +55,16 @@ func (c *checker) readInput(ctx context.Context) (input check.Input, err error) 
 	}
 	input.Nodes, err = ReadNodes(c.NodesFile)
 	if err == nil && live {
+		input.Cluster, _, err = c.setup.Existing().Connect()
+	}
+	if err == nil {
+		c.chosen, err = c.choose(ctx, &input)
+	}
+	if err == nil && live {
 		err = c.readLive(ctx, &input, len(paths) == 0)
 	}
-	if err == nil && !check.HasQueues(input.Documents) {
-		err = fmt.Errorf("there is no ClusterQueue or LocalQueue in %s", cmp.Or(strings.Join(paths, ", "), "the cluster"))
+	if err == nil && !c.HasQueues(input.Documents) {
+		err = c.errNoQueues()
 		for _, warning := range input.Warnings {
 			err = errors.Join(err, errors.New(warning.String()))
 		}
@@ -120,22 +140,19 @@ func (c *checker) hideSecrets(documents []*yamlfile.Node) {
 	}
 }
 
-// readLive completes the input from the user's cluster. The queues come from there too if the files have no ClusterQueue.
+// readLive completes the input from the user's cluster. The queues come from there too if the files have no quotas.
 func (c *checker) readLive(ctx context.Context, input *check.Input, queuesToo bool) (err error) {
-	if input.Cluster, _, err = c.setup.Existing().Connect(); err != nil {
-		return err
-	}
 	if input.Nodes == nil {
 		if input.Nodes, err = check.ReadLiveNodes(ctx, input.Cluster); err != nil {
 			return err
 		}
 	}
-	c.liveQueues = queuesToo || !check.HasClusterQueue(input.Documents)
-	return c.completeFromCluster(ctx, input, c.liveQueues)
+	c.liveQueues = queuesToo || !c.HasQuotas(input.Documents)
+	return c.completeFromCluster(ctx, c.chosen, input, c.liveQueues)
 }
 
-func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, queuesToo bool) error {
-	live, err := check.ReadLive(ctx, input.Cluster, input.Documents, queuesToo, c.setup.Profile)
+func (c *checker) completeFromCluster(ctx context.Context, s chosen, input *check.Input, queuesToo bool) error {
+	live, err := s.ReadLive(ctx, input.Cluster, input.Documents, queuesToo, c.setup.Profile)
 	if err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
@@ -143,33 +160,30 @@ func (c *checker) completeFromCluster(ctx context.Context, input *check.Input, q
 	return nil
 }
 
-// measure measures the input. It uses the Kueue release of the user's cluster, unless that fails to start here or the user has chosen another.
+// measure measures the input. It uses the scheduler's release in the user's cluster, unless that fails to start here or the user has chosen another.
 // It also returns the profile that it used.
 func (c *checker) measure(ctx context.Context, input check.Input) (*check.Result, profile.Profile, error) {
-	if input.Live != nil && c.prefersRelease(input.Live.Release()) {
-		release := input.Live.Release()
-		settings, started := withKueue(c.setup.Profile, release), false
-		result, err := check.Measure(ctx, input, settings, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
-			opened, err := c.setup.StartKueue(ctx, settings, others...)
+	name := c.component.Name
+	start := c.setup.Starter(name)
+	if c.prefersReleaseOf(input.Live) {
+		settings, started := withRelease(c.setup.Profile, name, input.Live.Release), false
+		result, err := c.Measure(ctx, input, settings, func(ctx context.Context, settings profile.Profile, others ...string) (*cluster.LocalCluster, error) {
+			opened, err := start(ctx, settings, others...)
 			started = started || err == nil
 			return opened, err
 		})
 		if err == nil || started || ctx.Err() != nil {
 			return result, settings, err
 		}
-		progress.Say("the cluster's Kueue %s does not start here, so %s is used: %v", release, c.setup.Profile.Components["kueue"].Version, err)
+		progress.Say("the cluster's %s %s does not start here, so %s is used: %v", c.component.Title(), input.Live.Release, c.component.Profile.Version, err)
 	}
-	result, err := check.Measure(ctx, input, c.setup.Profile, c.setup.StartKueue)
+	result, err := c.Measure(ctx, input, c.setup.Profile, start)
 	return result, c.setup.Profile, err
 }
 
-// prefersRelease reports whether the cluster's release of Kueue replaces the profile's.
-func (c *checker) prefersRelease(release string) bool {
-	if check.CheckRelease(release) != nil {
-		return false
-	}
-	builtIn, err := catalog.BuiltIn()
-	usual := builtIn.DefaultProfile().Components["kueue"].Release
-	isChosen := c.setup.Profile.Components["kueue"].Release != usual || slices.Contains(c.setup.Options.Real, "kueue@"+usual.Version)
-	return err == nil && !isChosen && release != usual.Version
+// prefersReleaseOf reports whether the scheduler's release in the user's cluster replaces the profile's. live may be nil.
+func (c *checker) prefersReleaseOf(live *check.Live) bool {
+	usual, chosen := c.component.Version, c.component.Profile.Release
+	isChosen := chosen.Version != usual || chosen.Binary+chosen.Source != "" || slices.Contains(c.setup.Options.Real, c.component.Name+"@"+usual)
+	return live != nil && !isChosen && live.Release != usual && c.CheckRelease(live.Release) == nil
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/run/checkrun"
-	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/replayer"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/trace"
 )
@@ -41,7 +41,9 @@ type Request struct {
 // side is one configuration of a replay.
 type side struct {
 	staged    *check.Staged
-	scheduler *replayer.Kueue
+	scheduler replay.Scheduler
+	// component is the name of the scheduler's component.
+	component string
 	assigned  *replay.Assignment
 	cluster   report.Cluster
 	// result is nil until the side has been played, at least in part.
@@ -104,15 +106,18 @@ func (p *plan) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.notes, p.Playing.InventedNodes = slices.Concat(jobs.Notes, gaps), given[0].Input.Nodes == nil && given[0].Input.Pools == nil
+	p.notes, p.Playing.InventedNodes = slices.Concat(jobs.Notes, gaps), !given[0].Input.HasNodes()
 	var schedulers []replay.Scheduler
 	for i, each := range given {
-		staged, err := check.Stage(each.Input, each.Profile)
+		staged, err := scheduler.ForCheck(each.Component).Stage(each.Input, each.Profile)
 		if err != nil {
 			return ofSide(i, err)
 		}
-		scheduler := replayer.New(staged.Objects, staged.Profile(), p.Playing.QuotaOnly)
-		p.sides, schedulers = append(p.sides, &side{staged: staged, scheduler: scheduler}), append(schedulers, scheduler)
+		player, err := scheduler.ForReplay(each.Component, staged, p.Playing.QuotaOnly)
+		if err != nil {
+			return ofSide(i, err)
+		}
+		p.sides, schedulers = append(p.sides, &side{staged: staged, scheduler: player, component: each.Component.Name}), append(schedulers, player)
 	}
 	// An error may name a queue that only these notes explain.
 	p.sayNotes()
@@ -166,7 +171,7 @@ func (p *plan) play(ctx context.Context) error {
 			options.Label = []string{"new: ", "old: "}[i]
 		}
 		group.Go(func() error {
-			return ofSide(i, s.staged.Run(ctx, p.setup.StartKueueForReplay, !options.QuotaOnly, func(ctx context.Context, session *engine.Session, info report.Cluster) (err error) {
+			return ofSide(i, s.staged.Run(ctx, p.setup.StarterForReplay(s.component), !options.QuotaOnly, func(ctx context.Context, session *engine.Session, info report.Cluster) (err error) {
 				s.cluster = info
 				s.result, err = replay.Play(ctx, session, s.assigned, options)
 				return err
@@ -179,7 +184,7 @@ func (p *plan) play(ctx context.Context) error {
 // fillReport describes the result. signal is what has interrupted a replay that is not complete.
 func (p *plan) fillReport(r *report.Report, signal error, isComplete bool) {
 	now := p.sides[0]
-	played := &report.Replay{QuotaOnly: p.Playing.QuotaOnly, CheckpointSeconds: p.Playing.Checkpoint.Seconds(), Figures: now.result.Figures()}
+	played := &report.Replay{Words: now.scheduler.Words(), QuotaOnly: p.Playing.QuotaOnly, CheckpointSeconds: p.Playing.Checkpoint.Seconds(), Figures: now.result.Figures()}
 	r.Run, r.Replay, r.Notices, r.Clusters = p.setup.Run, played, p.allNotes(), []report.Cluster{now.cluster}
 	defer func() { r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds() }()
 	if !isComplete {
@@ -189,6 +194,9 @@ func (p *plan) fillReport(r *report.Report, signal error, isComplete bool) {
 		return
 	}
 	for _, old := range p.sides[1:] {
+		if old.component != now.component {
+			played.OldScheduler = old.scheduler.Words().Scheduler
+		}
 		old.cluster.Name += " of the old configuration"
 		played.Old, played.Changes, r.Clusters = new(old.result.Figures()), replay.Compare(old.result, now.result), append(r.Clusters, old.cluster)
 	}

@@ -14,6 +14,12 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 )
 
+// Name is the name of Kueue's component, and Title is its name in messages.
+const (
+	Name  = "kueue"
+	Title = "Kueue"
+)
+
 // Group is the API group of Kueue's objects.
 const Group = "kueue.x-k8s.io"
 

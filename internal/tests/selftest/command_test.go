@@ -149,7 +149,7 @@ func TestWrongInputExitsWithTwo(t *testing.T) {
 		"new good":                                 "good is not empty",
 		"check":                                    "name a file",
 		"check nowhere":                            "nowhere: no such file",
-		"check other":                              "there is no ClusterQueue or LocalQueue in other",
+		"check other":                              "there is no queue of Kueue or Volcano in other",
 		"check tab":                                "tab/queue.yaml:3: this line is indented with a tab",
 		"check queue.yaml --nodes queue.yaml":      "queue.yaml:1: want a Node",
 		"check queue.yaml --against kueue@latest":  "is not a release of Kueue",

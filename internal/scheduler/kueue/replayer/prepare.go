@@ -56,7 +56,7 @@ func (k *Kueue) freezeQueueStatus(ctx context.Context, session *engine.Session) 
 // stopCertificateUpdates keeps Kueue from writing its certificate into its CRDs again every ten hours, which takes the API server a second.
 // Kueue does not do so while the certificate's Secret is being deleted, and a finalizer keeps the Secret in that state.
 func (k *Kueue) stopCertificateUpdates(ctx context.Context, session *engine.Session) error {
-	secret := kube.NewObject(kube.Secret, k.profile.Components["kueue"].Namespace, "kueue-webhook-server-cert")
+	secret := kube.NewObject(kube.Secret, k.Profile.Components[kueue.Name].Namespace, "kueue-webhook-server-cert")
 	err := session.Patch(ctx, secret, map[string]any{"metadata": map[string]any{"finalizers": []any{"seatrial.test/replay"}}})
 	if err != nil {
 		return ctrlclient.IgnoreNotFound(err)

@@ -1,4 +1,4 @@
-// Package replayer describes Kueue to a replay: its queues, how a job is submitted, what a Workload's status means, and its timers.
+// Package replayer adds to Kueue's description what a replay needs beyond it: ClusterQueues and flavors, bare Workloads, and its timers.
 package replayer
 
 import (
@@ -9,28 +9,22 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/replay"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
 
 // Kueue implements replay.Scheduler for one configuration, and for one cluster.
 type Kueue struct {
-	profile   profile.Profile
-	quotaOnly bool
-	config    config
-	queues    []*replay.Queue
-	// objects has the configuration's objects by their kind and name.
-	objects       map[string]map[string]*kube.Object
+	*replay.Described
+	quotaOnly     bool
+	config        config
+	queues        []*replay.Queue
 	clusterQueues map[string]*kueue.Member[*kube.Object]
-	// taintKeys are the keys of the nodes' taints.
-	taintKeys sets.Set[string]
-	// createdClasses has the names of the WorkloadPriorityClasses that stand for the trace's numbers.
-	createdClasses map[string]bool
 }
 
 // config is the part of Kueue's Configuration that sets its timers.
@@ -40,38 +34,23 @@ type config struct {
 	AdmissionFairSharing *struct{ UsageSamplingInterval metav1.Duration }
 }
 
-// New describes a configuration. The profile has its nodes, and Kueue's release and settings.
-func New(objects []*kube.Object, settings profile.Profile, quotaOnly bool) *Kueue {
-	k := &Kueue{profile: settings, quotaOnly: quotaOnly, objects: map[string]map[string]*kube.Object{}, createdClasses: map[string]bool{}}
-	k.taintKeys = sets.New[string]()
-	for _, group := range settings.Simulation.Nodes {
-		for _, taint := range group.Taints {
-			k.taintKeys.Insert(taint.Key)
-		}
-	}
-	own := settings.Components["kueue"].Settings
+// New completes the description of a configuration.
+func New(described *replay.Described, quotaOnly bool) *Kueue {
+	k := &Kueue{Described: described, quotaOnly: quotaOnly}
+	own := k.Profile.Components[kueue.Name].Settings
 	gates, _ := own["featureGates"].(map[string]any)
 	given, _ := own["config"].(map[string]any)
 	data, _ := json.Marshal(profile.Merge(given, map[string]any{"featureGates": profile.Merge(gates, nil)}))
 	// Ignore the error, because Kueue refuses such a Configuration when it starts.
 	_ = json.Unmarshal(data, &k.config)
-	for _, object := range objects {
-		if k.objects[object.GetKind()] == nil {
-			k.objects[object.GetKind()] = map[string]*kube.Object{}
-		}
-		k.objects[object.GetKind()][object.GetName()] = object
-	}
-	k.clusterQueues = kueue.ReadTrees(slices.Collect(maps.Values(k.objects[kueue.ClusterQueue.Kind])), nil)
+	k.clusterQueues = kueue.ReadTrees(slices.Collect(maps.Values(k.Objects[kueue.ClusterQueue.Kind])), nil)
 	pools := map[string]*replay.Pool{}
-	for _, object := range objects {
-		if object.GetKind() != kueue.LocalQueue.Kind {
-			continue
-		}
-		name := kube.Field[string](object, "spec", "clusterQueue")
+	for _, queue := range described.Queues() {
+		name := kube.Field[string](queue.Object, "spec", "clusterQueue")
 		if pools[name] == nil {
 			pools[name] = k.newPool(name)
 		}
-		k.queues = append(k.queues, &replay.Queue{Namespace: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault), Name: object.GetName(), Pool: pools[name]})
+		k.queues = append(k.queues, &replay.Queue{Namespace: cmp.Or(queue.Namespace, metav1.NamespaceDefault), Name: queue.Name, Object: queue.Object, Pool: pools[name]})
 	}
 	slices.SortFunc(k.queues, func(a, b *replay.Queue) int { return cmp.Compare(a.String(), b.String()) })
 	return k
@@ -112,9 +91,16 @@ func (k *Kueue) skipsEqualWorkloads() bool {
 
 // isAtLeast returns false for a Kueue that the user has built, because its release is not known.
 func (k *Kueue) isAtLeast(oldest string) bool {
-	release := k.profile.Components["kueue"].Release
+	release := k.Profile.Components[kueue.Name].Release
 	parsed, err := version.ParseSemantic(release.Version)
 	return err == nil && release.Binary+release.Source == "" && parsed.AtLeast(version.MustParseSemantic(oldest))
+}
+
+// Words implements replay.Scheduler.
+func (k *Kueue) Words() report.Words {
+	words := k.Described.Words()
+	words.Pool = kueue.ClusterQueue.Kind
+	return words
 }
 
 // Queues returns the LocalQueues.
@@ -122,7 +108,7 @@ func (k *Kueue) Queues() []*replay.Queue { return k.queues }
 
 // PriorityClasses returns the names of the WorkloadPriorityClasses and the PriorityClasses.
 func (k *Kueue) PriorityClasses() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(k.objects[kueue.WorkloadPriorityClass.Kind])), slices.Sorted(maps.Keys(k.objects[podPriorityClass])))
+	return slices.Concat(slices.Sorted(maps.Keys(k.Objects[kueue.WorkloadPriorityClass.Kind])), k.Described.PriorityClasses())
 }
 
 // Timing returns the timers of Kueue's scheduler.

@@ -1,6 +1,7 @@
 package replayer
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
+	"github.com/seatrial-k8s/seatrial/internal/catalog"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/replay"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
@@ -24,23 +26,30 @@ func configuredWith(t *testing.T, version, settings string) *Kueue {
 		{Key: "amd.com/gpu", Effect: "NoSchedule"}, {Key: "spot", Value: "yes", Effect: "NoSchedule"}, {Key: "pool", Effect: "NoSchedule"}, {Key: "dedicated", Value: "ml", Effect: "NoSchedule"},
 	}}}
 	const kueue = "apiVersion: kueue.x-k8s.io/v1beta2, kind: "
-	return New(testkit.Objects(t,
+	builtIn, err := catalog.BuiltIn()
+	require.NoError(t, err)
+	described, err := replay.Describe(builtIn.Named("kueue")[0], testkit.Objects(t,
 		`{`+kueue+`ResourceFlavor, metadata: {name: spot}, spec: {tolerations: [{key: pool, operator: Exists}], nodeTaints: [{key: spot, value: "yes", effect: NoSchedule}]}}`,
 		`{`+kueue+`ClusterQueue, metadata: {name: c}, spec: {resourceGroups: [{flavors: [{name: spot, resources: [{name: amd.com/gpu, nominalQuota: 8}]}, {name: other}]}]}}`,
 		`{`+kueue+`LocalQueue, metadata: {name: q}, spec: {clusterQueue: c}}`,
 		`{`+kueue+`WorkloadPriorityClass, metadata: {name: high}, value: 100}`,
 		`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: usual}, value: 5, globalDefault: true}`,
-	), p, false)
+	), p)
+	require.NoError(t, err)
+	return New(described, false)
 }
 
 func TestAJobAsksForWhatItsQueueHas(t *testing.T) {
 	k := configuredWith(t, "v0.19.2", "{}")
 	queue := k.Queues()[0]
 	assert.Equal(t, "default/q", queue.String())
-	spec := k.template(queue, &trace.Shape{Pods: 1, Requests: capacity.Amounts{trace.GPU: 2, "AMD.com/GPU": 1}}).Spec
+	specOf := func(requests capacity.Amounts) corev1.PodSpec {
+		return k.Template(replay.Submission{Queue: queue, Shape: &trace.Shape{Pods: 1, Requests: requests}}, k.tolerations(queue.Pool)).Spec
+	}
+	spec := specOf(capacity.Amounts{trace.GPU: 2, "AMD.com/GPU": 1})
 	assert.Equal(t, capacity.Amounts{"amd.com/gpu": 3}, capacity.Of(spec.Containers[0].Resources.Requests))
 	assert.Equal(t, []corev1.Toleration{{Key: "spot", Value: "yes", Effect: "NoSchedule"}, {Key: "amd.com/gpu", Operator: "Exists"}}, spec.Tolerations)
-	assert.Len(t, k.template(queue, &trace.Shape{Pods: 1}).Spec.Tolerations, 1, "a pod without a GPU stays off the GPUs' nodes")
+	assert.Len(t, specOf(nil).Tolerations, 1, "a pod without a GPU stays off the GPUs' nodes")
 	require.Len(t, k.Notes(), 1)
 	assert.Contains(t, k.Notes()[0], "the taint dedicated=ml:NoSchedule")
 
@@ -48,8 +57,10 @@ func TestAJobAsksForWhatItsQueueHas(t *testing.T) {
 		value           int64
 		label, podClass string
 	}{"": {5, "", ""}, "-3": {-3, "seatrial-minus-3", ""}, "high": {100, "high", ""}, "usual": {5, "", "usual"}} {
-		job, err := k.job("j", queue, &trace.Shape{Pods: 1, Priority: priority})
+		objects, err := k.job(replay.Submission{Name: "j", Queue: queue, Shape: &trace.Shape{Pods: 1, Priority: priority}}, cmp.Or(want.label, priority))
 		require.NoError(t, err)
+		job := objects[0]
+		assert.Equal(t, "q", job.GetLabels()["kueue.x-k8s.io/queue-name"])
 		assert.Equal(t, want.value, k.priorityOf(priority))
 		assert.Equal(t, want.label, job.GetLabels()["kueue.x-k8s.io/priority-class"])
 		assert.Equal(t, want.podClass, kube.Field[string](job, "spec", "template", "spec", "priorityClassName"))
@@ -88,11 +99,13 @@ func TestStatus(t *testing.T) {
 		admitted + `]`: {Usage: usage, Timer: at},
 		admitted + `{type: PodsReady, status: "True"}]`:                  {Usage: usage},
 		admitted + `{type: Evicted, status: "True", reason: Preempted}]`: {Evicted: true, Preempted: true},
-		admitted + `{type: Finished, status: "True"}]`:                   {Finished: true},
+		admitted + `{type: Finished, status: "True"}]`:                   {},
 		pending + `insufficient unused quota}]`:                          {Reason: "insufficient unused quota"},
 		pending + `topology allows to fit only 1}]`:                      {Reason: "topology allows to fit only 1", WaitsForNodes: true},
 		pending + `m}, {type: Evicted, status: "True", reason: PodsReadyTimeout}], requeueState: {requeueAt: "2026-03-02T09:05:00Z"}`: {Reason: "m", BacksOff: true, Timer: at},
 	} {
-		assert.Equal(t, want, k.Status(&kube.Object{Object: testkit.Fields(t, "{status: {"+status+"}}")}), status)
+		got, err := k.Status(&kube.Object{Object: testkit.Fields(t, "{status: {"+status+"}}")}, replay.Submission{Queue: k.Queues()[0], Shape: &trace.Shape{}})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, status)
 	}
 }

@@ -21,39 +21,25 @@ const (
 	podsReadyTimeout = "PodsReadyTimeout"
 )
 
-// StatusKind returns the Workload.
-func (*Kueue) StatusKind() kube.Kind { return kueue.Workload }
-
-// Status reads a Workload.
-func (k *Kueue) Status(workload *kube.Object) (status replay.Status) {
-	eviction, reservation := kube.ConditionOf(workload, "Evicted"), kube.ConditionOf(workload, "QuotaReserved")
-	isEvicted := eviction.Status == metav1.ConditionTrue
-	switch {
-	case kube.IsTrue(workload, "Finished"):
-		return replay.Status{Finished: true, Reason: kube.ConditionOf(workload, "Finished").Message}
-	case kueue.IsAdmitted(workload) && !isEvicted:
+// Status adds to the description's reading of a Workload its flavors, and the timers of waitForPodsReady.
+func (k *Kueue) Status(workload *kube.Object, job replay.Submission) (replay.Status, error) {
+	status, err := k.Described.Status(workload, job)
+	// No pod runs before Kueue has admitted its Workload.
+	if status.Requested = nil; status.Usage != nil {
 		status = replay.Status{Usage: replay.Usage{}, Timer: k.podsReadyDeadline(workload)}
 		for fr, quantity := range kueue.Reserved(workload) {
 			status.Usage[replay.Resource{Flavor: fr.Flavor, Name: fr.Resource}] = kueue.Amount(fr.Resource, quantity)
 		}
-		return status
+		return status, err
 	}
-	status.Evicted, status.Preempted = isEvicted && reservation.Status == metav1.ConditionTrue, isEvicted && eviction.Reason == preempted
-	if reservation.Status == metav1.ConditionFalse {
-		status.Reason = reservation.Message
+	if kube.IsTrue(workload, "Finished") {
+		return replay.Status{Reason: status.Reason}, err
 	}
-	if isEvicted && eviction.Reason == "Deactivated" {
-		status.Reason = eviction.Message
-	}
+	eviction := kube.ConditionOf(workload, "Evicted")
 	status.Timer, _ = time.Parse(time.RFC3339, kube.Field[string](workload, "status", "requeueState", "requeueAt"))
-	status.BacksOff = isEvicted && eviction.Reason == podsReadyTimeout && (status.Evicted || !status.Timer.IsZero())
-	status.BlocksAll, status.WaitsForNodes = strings.Contains(status.Reason, "PodsReady condition"), onlyTopologyIsFull(status.Reason)
-	return status
-}
-
-// onlyTopologyIsFull reports whether a pending Workload has quota, and no room on the nodes.
-func onlyTopologyIsFull(reason string) bool {
-	return (strings.Contains(reason, "to fit") || strings.Contains(reason, "no topology domains")) && !strings.Contains(reason, "quota")
+	status.BacksOff = eviction.Status == metav1.ConditionTrue && eviction.Reason == podsReadyTimeout && (status.Evicted || !status.Timer.IsZero())
+	status.BlocksAll = strings.Contains(status.Reason, "PodsReady condition")
+	return status, err
 }
 
 // podsReadyDeadline returns when waitForPodsReady will evict an admitted Workload, or zero.
