@@ -15,10 +15,12 @@ TEST_TIMEOUT ?= 3h
 # Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
+VOLCANO = --config=testdata/profiles/volcano-v1.14.1.yaml
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-clocks test-check test-replay test-edges test-kcm test-explore test-real-all test-real-suite test-real-variants test-kind test-workloads bench bench-replay lint generate dist aws-purge
+	test-real test-clocks test-check test-replay test-volcano test-volcano-check test-edges test-kcm test-explore test-explore-described \
+	test-real-all test-real-suite test-real-variants test-kind test-workloads bench bench-replay lint generate dist aws-purge
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -78,6 +80,12 @@ test-check: ## Test seatrial check, with real Kueue. RUN selects tests.
 test-replay: ## Test seatrial replay and seatrial record, with real Kueue. RUN selects tests.
 	SEATRIAL_KUEUE=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=3 ./internal/tests/selftest -run 'TestReplay($(RUN))'
 
+test-volcano: ## Run Volcano's scenarios on the local cluster. RUN selects among them.
+	$(GOTESTSUM) -- ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/^volcano$$/$(RUN)' -args --real=volcano $(VOLCANO) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
+test-volcano-check: ## Test seatrial check and seatrial replay, with real Volcano. RUN selects tests.
+	SEATRIAL_VOLCANO=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestVolcano($(RUN))'
+
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks, and CLOCK a clock.
 	SEATRIAL_EDGES='$(EDGES)' SEATRIAL_EDGES_CLOCK='$(CLOCK)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster
 
@@ -88,10 +96,13 @@ test-explore: ## Explore real Kueue for one seeded round, and compare its fake
 	go test ./e2e -count=1 -timeout=1h -v -args --explore=kueue --real=kueue --seed=1 --budget=1ms \
 		--config=testdata/profiles/kueue-v0.19.2.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
+test-explore-described: ## Explore a scheduler that has only a description, with and without a defect
+	SEATRIAL_EXPLORE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheExplorerNeedsOnlyADescription
+
 test-real-all: test-real-suite test-real-variants ## Run all that needs real controllers and no pod that runs
 
 test-real-suite: ## Run all scenarios on the local cluster
-	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml $(VOLCANO) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ingress table under the strict rule, the defects and MCAD's edges
 	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^(kueue|ray)$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
@@ -108,7 +119,7 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 	$(MAKE) test-edges EDGES=mcad
 	$(MAKE) test-edges CLOCK=wall
 
-test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml)
+test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml) $(VOLCANO)
 test-kind: MCAD = $(and $(shell docker images --quiet mcad-controller:v1.40.0),$(shell docker images --quiet mcad-controller:v1.36.0),kind-mcad.yaml)
 test-kind: ## Run the scenarios on KinD (needs Docker)
 	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -parallel=3 -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)

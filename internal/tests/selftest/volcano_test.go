@@ -1,0 +1,156 @@
+package selftest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/report"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
+)
+
+func needsRealVolcano(t *testing.T) {
+	t.Helper()
+	if os.Getenv("SEATRIAL_VOLCANO") == "" {
+		t.Skip("builds Volcano; run make test-volcano-check")
+	}
+	t.Parallel()
+}
+
+const volcanoNodes = "--config=volcano-profile.yaml"
+
+// findingsOf returns the position and the ID of each problem and warning.
+func findingsOf(t *testing.T, dir string) []string {
+	t.Helper()
+	queues := readReport(t, dir).Queues
+	return lists.Map(append(queues.Problems, queues.Warnings...), func(f report.Finding) string { return strings.TrimSpace(f.At + " " + f.ID) })
+}
+
+func TestVolcanoCheckPrintsWhatTheManualShowsAndItsProbesRunAgain(t *testing.T) {
+	needsRealVolcano(t)
+	dir := withQueues(t)
+	out, err := program(t, dir, "check", "volcano", volcanoNodes, "--write=probes").Output()
+	require.NoError(t, err, string(out))
+	assert.Empty(t, findingsOf(t, dir))
+	manual, err := os.ReadFile("../../../docs/check-volcano.md")
+	require.NoError(t, err)
+	assert.Contains(t, string(manual), string(out))
+
+	exitsWith(t, 0, dir, "run", "probes", "--clusters=1")
+	assert.Equal(t, "7 passed, 0 failed, 0 known failures, 0 skipped", readReport(t, dir).Totals())
+}
+
+func TestVolcanoCheckNamesEachMistake(t *testing.T) {
+	needsRealVolcano(t)
+	const gang = "      - name: gang\n        enableReclaimable: false\n"
+	const job = `---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata: {name: %s}
+spec: {queue: %s, tasks: [{name: main, replicas: %d, template: {spec: {containers: [{name: main, image: a, resources: {limits: {nvidia.com/gpu: 4}}}]}}}]}
+`
+	for name, mistake := range map[string]struct {
+		file, old, changed string
+		code               int
+		takesBack          string
+		findings           []string
+		text               string
+	}{
+		"no reclaim": {"scheduler", ", reclaim", "", 0, "no no", []string{"scheduler.yaml:6 takes-back/reclaim"}, "the actions lack reclaim"},
+		"overcommit": {
+			"scheduler", "- name: binpack", "- name: overcommit", 0, "", []string{"scheduler.yaml:17 takes-back/overcommit"}, "the plugin overcommit keeps a large job",
+		},
+		"gang beside capacity": {
+			"scheduler", gang + "    - plugins:\n", "      - name: gang\n", 0, "no no", []string{"scheduler.yaml:10 takes-back/gang"}, "above minAvailable",
+		},
+		"conformance before capacity": {
+			"scheduler", "    - plugins:\n      - name: conformance\n", "      - name: conformance\n    - plugins:\n", 0, "yes yes",
+			[]string{"scheduler.yaml:12 loses-share"}, "can lose its pods",
+		},
+		"a full root": {
+			"scheduler", "- name: capacity\n", "- name: capacity\n        enableHierarchy: true\n", 0, "no no", []string{"scheduler.yaml:15 takes-back/enqueue"}, "as root is in a full cluster",
+		},
+		"a queue that keeps what it borrows": {
+			"queues", "reclaimable: true", "reclaimable: false", 0, "yes no", []string{"queues.yaml:5 takes-back/reclaimable/speech"}, "the Queue vision does not take its share back",
+		},
+		"deserved under proportion": {
+			"scheduler", "name: capacity", "name: proportion", 0, "yes yes", []string{"queues.yaml:7 ignored-quota/deserved"}, "8 nvidia.com/gpu (by weight",
+		},
+		"more deserved than there is": {
+			"queues", "gpu: 10", "gpu: 12", 1, "yes yes", []string{"queues.yaml:14 guarantee/vision/nvidia.com/gpu"}, "10 of 12 nvidia.com/gpu",
+		},
+		"a misspelled action":    {"scheduler", "reclaim\"", "reclam\"", 1, "", []string{"scheduler.yaml:6"}, "failed to find Action reclam"},
+		"a misspelled plugin":    {"scheduler", "binpack", "binpak", 1, "yes yes", []string{"scheduler.yaml:17 unknown-plugin/binpak"}, `did you mean "binpack"?`},
+		"a guarantee on its own": {"queues", "  deserved: {nvidia.com/gpu: 6}\n", "", 1, "", []string{"queues.yaml:6"}, "guarantee should less equal than deserved"},
+		"jobs that never run": {
+			"queues", "gpu: 10}\n", "gpu: 10}\n" + fmt.Sprintf(job, "fits", "speech", 3) + fmt.Sprintf(job, "large", "speech", 4) + fmt.Sprintf(job, "lost", "vison", 1), 1, "yes yes",
+			[]string{"queues.yaml:21 workload-never-runs/job/large", "queues.yaml:26 workload-never-runs/job/lost"}, "runs at once",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := withQueues(t)
+			edit(t, filepath.Join(dir, "volcano", mistake.file+".yaml"), mistake.old, mistake.changed)
+			out := exitsWith(t, mistake.code, dir, "check", "volcano", volcanoNodes)
+			assert.Equal(t, lists.Map(mistake.findings, func(f string) string { return "volcano/" + f }), findingsOf(t, dir), out)
+			assert.Contains(t, out, mistake.text)
+			if mistake.takesBack != "" {
+				assert.Equal(t, mistake.takesBack, strings.Join(lists.Map(readReport(t, dir).Queues.Rows, func(row report.QueueRow) string { return row.TakesBack }), " "))
+			}
+		})
+	}
+}
+
+func TestVolcanoCheckMeasuresWeightsAndATreeAndComparesThem(t *testing.T) {
+	needsRealVolcano(t)
+	queue := func(name, spec string) string {
+		return fmt.Sprintf("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}\n", name, spec)
+	}
+	config := func(plugin string) string {
+		return "custom:\n  scheduler_config_override: |\n    actions: allocate, reclaim\n    tiers: [{plugins: [{name: gang, enableReclaimable: false}, {name: predicates}, " + plugin + "]}]\n"
+	}
+	dir := testkit.WriteFiles(t, map[string]string{
+		"profile.yaml":    "simulation: {nodes: [{count: 2, allocatable: {cpu: 6, memory: 12Gi}}]}",
+		"old/values.yaml": config("{name: proportion}"),
+		"old/queues.yaml": queue("a", "weight: 3") + queue("b", "weight: 1") + queue("c", "weight: 4, capability: {cpu: 4}"),
+		"new/values.yaml": config("{name: capacity, enableHierarchy: true}"),
+		// The children come before their parent, which Volcano's webhook refuses.
+		"new/queues.yaml": queue("a", "parent: lab, deserved: {cpu: 5}") + queue("b", "parent: lab, deserved: {cpu: 1}") +
+			queue("lab", "deserved: {cpu: 6}, capability: {cpu: 7}") + queue("c", "deserved: {cpu: 4}, guarantee: {resource: {cpu: 2}}"),
+	})
+	out := exitsWith(t, 0, dir, "check", "new", "--config=profile.yaml", "--against=old")
+	assert.Equal(t, []string{
+		"a | yes | 5 cpu | 7 cpu | 5 cpu + first come | yes", "b | yes | 1 cpu | 7 cpu | 1 cpu + first come | yes", "c | yes | 4 cpu (2 cpu reserved) | 12 cpu | 4 cpu + first come | not lent",
+	}, tableOf(t, dir), out)
+	assert.Equal(t, []string{"6 cpu, 9Gi memory", "2 cpu, 3Gi memory", "4 cpu, 12Gi memory"},
+		lists.Map(readReport(t, dir).Change.Rows, func(row report.RowChange) string { return row.Old.AllWant }))
+	assert.Contains(t, out, "Volcano's configuration")
+}
+
+func TestVolcanoReplayIsSetBesideKueue(t *testing.T) {
+	needsRealVolcano(t)
+	files := map[string]string{
+		"jobs.csv": "name,namespace,queue,submitted,duration,pods,gpu\nlong,vision,main,0,3600,7,2\nowner,speech,main,600,600,1,4\nhuge,speech,main,9000,60,2,8\n",
+		"old.yaml": plainFlavor + teamQueues("vision", 10, "cohortName: all") + teamQueues("speech", 6, "cohortName: all"),
+	}
+	for _, name := range []string{"scheduler.yaml", "queues.yaml"} {
+		text, err := os.ReadFile(testdata(t, filepath.Join("queues", "volcano", name)))
+		require.NoError(t, err)
+		files["new.yaml"] += "---\n" + string(text)
+	}
+	got := replayOf(t, 0, files)
+	assert.InDelta(t, 3000, got.old["owner"].wait, slack, "this Kueue does not reclaim")
+	assert.InDelta(t, 0, got.jobs["owner"].wait, 2*slack)
+	assert.InDelta(t, 1200+3600, got.jobs["long"].finish, 4*slack, "it starts again once the owner's job has ended")
+	assert.Equal(t, []int{1, 1}, []int{got.Total.Evictions, got.Total.Preemptions})
+	assert.InDelta(t, 14*600/3600.0, got.Total.LostGPUHours, 0.05)
+	require.Len(t, got.Total.Stuck, 1)
+	assert.Contains(t, got.Total.Stuck[0].Reason, "it is not enqueued")
+	assert.Contains(t, got.out, "Kueue (old) is compared with Volcano (new).")
+}
