@@ -24,6 +24,7 @@ jobs:
           - {name: shard-3, target: test-real-suite, args: --shard=3/3}
           - {name: variants, target: test-real-variants, args: ""}
           - {name: clocks, target: test-clocks RUN=., args: ""}
+          - {name: volcano-check, target: test-volcano-check test-explore-described, args: ""}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6

@@ -32,7 +32,10 @@ func TestMakeRunsTheTestsThatItNames(t *testing.T) {
 		return found
 	}
 	targets, tests := read("Makefile", ".ci/run"), read("e2e/*_test.go", "internal/*/*_test.go", "internal/*/*/*_test.go")
-	for prefix, pattern := range map[string]string{"": `-run '?(Test\w+)`, "TestCheck": `test-check RUN='(.*)'`, `Benchmark\w*`: `-bench '(.*?)'`} {
+	for prefix, pattern := range map[string]string{
+		"": `-run '?(Test\w+)`, `Benchmark\w*`: `-bench '(.*?)'`,
+		"TestCheck": `test-check RUN='(.*)'`, "TestReplay": `test-replay RUN='(.*)'`, "TestVolcano": `test-volcano-check RUN='(.*)'`,
+	} {
 		for _, name := range find(pattern, targets) {
 			assert.True(t, regexp.MustCompile("func "+prefix+name).MatchString(tests), "%s selects no test", name)
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/check"
+	"github.com/seatrial-k8s/seatrial/internal/report"
 )
 
 const twoPools = "[{labels: {pool: cpu}, allocatable: {cpu: 64}}, {labels: {pool: gpu, card: h100}, allocatable: {cpu: 64, x.io/gpu: 8}}]"
