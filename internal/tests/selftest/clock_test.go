@@ -232,7 +232,9 @@ func TestBothClocksGiveTheSameVerdicts(t *testing.T) {
 	requireVirtualClock(t)
 	verdicts := func(choice string) map[string]report.Scenario {
 		dir := t.TempDir()
-		exitsWith(t, 0, dir, "run", "--run", pattern, "--clock", choice, "--config", testdata(t, "profiles/mcad-v1.40.0.yaml"), "--skip", "^yunikorn$")
+		// YuniKorn needs the user's own build, and Volcano's defect in policy-timeout is a race.
+		exitsWith(t, 0, dir, "run", "--run", pattern, "--clock", choice, "--skip", "^yunikorn$|^volcano$/^policy-timeout$",
+			"--config", testdata(t, "profiles/mcad-v1.40.0.yaml"), "--config", testdata(t, "profiles/volcano-v1.14.1.yaml"))
 		written := readReport(t, dir)
 		require.Equal(t, choice == "virtual", written.Clusters[0].VirtualClock)
 		return resultsByName(written)
