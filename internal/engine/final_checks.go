@@ -27,6 +27,9 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 	if err := s.Watch(ctx, s.watches.Scopes()...); err != nil {
 		return err
 	}
+	if err := s.checkKeptPolls(ctx); err != nil {
+		return err
+	}
 	if err := e.invariants.check(ctx); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,6 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine/own"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -153,6 +155,18 @@ func (c *components) checkStillStopped(ctx context.Context, timeout time.Duratio
 		}
 	}
 	return nil
+}
+
+// mayHaveStoppedServerOf reports whether a stopped controller may be the one that serves a polled scope.
+// A Metric's namespace names its controller. Any controller may serve an aggregated API, because components do not declare that.
+func (c *components) mayHaveStoppedServerOf(scope kube.Scope) bool {
+	owner, only, _ := strings.Cut(scope.Namespace, "/")
+	for name, state := range c.states {
+		if state.stopped.Len() > 0 && (scope.Kind != scenario.Metric || name == owner && (only == "" || state.stopped.Has(only))) {
+			return true
+		}
+	}
+	return false
 }
 
 // replaceLeader deletes the leader's pod, and waits until another pod leads and the controller has all its replicas again.

@@ -43,6 +43,18 @@ func (s *Session) refreshPolls(ctx context.Context) error {
 	})
 }
 
+// checkKeptPolls reads the sources of neverExists once more, and returns an error if one cannot be read. Its silence would otherwise count as a pass.
+func (s *Session) checkKeptPolls(ctx context.Context) error {
+	if !s.polls.Has() {
+		return nil
+	}
+	s.polls.Reactivate(func(scope kube.Scope) bool { return !s.components.mayHaveStoppedServerOf(scope) })
+	if err := s.refreshPolls(ctx); err != nil {
+		return fmt.Errorf("neverExists cannot be checked at the end of the scenario: %w", err)
+	}
+	return nil
+}
+
 // permanentError is an error of a read that would fail in the same way if it were repeated.
 type permanentError struct{ error }
 

@@ -55,6 +55,15 @@ func (p *Polls) Keep() {
 	}
 }
 
+// Reactivate makes the wanted sources of earlier steps count as those of the current step, so that Refresh returns their errors.
+func (p *Polls) Reactivate(wanted func(kube.Scope) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.sources {
+		s.isActive = s.isActive || wanted(s.scope)
+	}
+}
+
 // Has reports whether a kind is polled. Without a kind, it reports whether any is.
 func (p *Polls) Has(kinds ...kube.Kind) bool {
 	p.mu.Lock()

@@ -142,6 +142,14 @@ var standCases = map[string]standCase{
 	"a stopped controller has no metrics": {failure: "has no running pod", steps: `
 		{stop: stand/manager}
 		{expect: {METRIC, metadata: {name: stand_phase}}, count: 0}`},
+	"neverExists needs a last read": {failure: "neverExists cannot be checked", steps: `
+		{expect: {METRIC, controller: stand/manager, metadata: {name: stand_phase}, value: 7}, count: 0, neverExists: true}
+		{patch: {DEPLOYMENT, spec: {replicas: 0}}}
+		{expect: {MANAGERS}, count: 0}`},
+	"neverExists accepts a stopped controller": {steps: `
+		{expect: {METRIC, controller: stand/manager, metadata: {name: stand_phase}, value: 7}, count: 0, neverExists: true}
+		{stop: stand/manager}
+		{expect: {MANAGERS}, count: 0}`},
 	"a controller without metrics": {failure: "give the controller a metricsPort", steps: `
 		{expect: {METRIC, controller: stand/worker, metadata: {name: up}}}`},
 	"a JSON patch": {steps: `
