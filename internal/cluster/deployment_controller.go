@@ -122,19 +122,15 @@ func (d *deploymentController) Start(ctx context.Context, only string, settings 
 	}
 	return d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
 		d.setStopped(index, nil)
-		original, err := d.withEdits(index, original)
+		wanted, err := d.deploymentToStart(index, original, release, objects)
 		if err != nil {
 			return err
 		}
-		template, err := d.templateOf(index, original, release, objects)
-		if err != nil {
-			return err
-		}
-		if err := d.configure(ctx, index, template, settings); err != nil {
+		if err := d.configure(ctx, index, &wanted.Spec.Template, settings); err != nil {
 			return err
 		}
 		return d.change(ctx, index, func(deployment *appsv1.Deployment) {
-			deployment.Spec.Replicas, deployment.Spec.Template = original.Spec.Replicas, *template
+			deployment.Spec.Replicas, deployment.Spec.Template = wanted.Spec.Replicas, wanted.Spec.Template
 		})
 	})
 }

@@ -54,7 +54,7 @@ func (d *deploymentController) edit(index int, patch map[string]any) error {
 	return err
 }
 
-// withEdits returns a controller's original Deployment with the scenario's own changes.
+// withEdits returns a controller's Deployment with the scenario's own changes.
 func (d *deploymentController) withEdits(index int, original *appsv1.Deployment) (*appsv1.Deployment, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -56,6 +56,27 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 	return objects, install.Apply(ctx, d.client, d.component.Profile.Namespace, others)
 }
 
+// deploymentToStart returns a controller's Deployment in a release, with the scenario's own changes on top.
+// A release other than the current one keeps its image, because the step has asked for that program.
+func (d *deploymentController) deploymentToStart(index int, original *appsv1.Deployment, release string, objects []*kube.Object) (*appsv1.Deployment, error) {
+	template, err := d.templateOf(index, original, release, objects)
+	if err != nil {
+		return nil, err
+	}
+	released := original.DeepCopy()
+	released.Spec.Template = *template
+	edited, err := d.withEdits(index, released)
+	if err != nil || isCurrent(release) || d.installation.isOperand(index) {
+		return edited, err
+	}
+	main, containers := install.MainContainer(template), edited.Spec.Template.Spec.Containers
+	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == main.Name }); i >= 0 {
+		containers[i].Image = main.Image
+	}
+	metav1.SetMetaDataAnnotation(&edited.Spec.Template.ObjectMeta, install.ReleaseAnnotation, release)
+	return edited, nil
+}
+
 // templateOf returns a controller's pod template in a release. The objects are that release's manifests, if they are known.
 func (d *deploymentController) templateOf(index int, original *appsv1.Deployment, name string, objects []*kube.Object) (*corev1.PodTemplateSpec, error) {
 	template := original.Spec.Template.DeepCopy()

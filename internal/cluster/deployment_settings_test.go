@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/manifests"
+	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
 )
 
@@ -69,4 +72,31 @@ spec:
 	}
 	controller.client.Dynamic = dynamicfake.NewSimpleDynamicClient(apiruntime.NewScheme(), found[1])
 	assert.NoError(t, controller.requireItems(t.Context(), map[string][]any{"queues": {"c"}}), "a configuration that cannot be read skips nothing")
+}
+
+func TestAnEditOutlastsAChangeOfRelease(t *testing.T) {
+	c := testcomponent.Load(t, "name: mine\ncontrollers: [{deployment: manager}]\n", nil)
+	c.Profile.Releases = map[string]profile.Release{"old": {Image: "mine:old"}}
+	objects, err := manifests.Parse("manifest", []byte(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: manager}
+spec: {template: {spec: {containers: [{name: c, image: mine, args: [--old]}]}}}
+`))
+	require.NoError(t, err)
+	original := &appsv1.Deployment{}
+	original.Spec.Template.Spec.Containers = []corev1.Container{{Name: "c", Image: "mine:new", Args: []string{"--new"}}}
+	controller := &deploymentController{component: c, edits: map[int][][]byte{0: {
+		[]byte(`{"spec": {"template": {"spec": {"containers": [{"name": "c", "image": "patched", "workingDir": "/patched"}]}}}}`),
+	}}}
+	for release, want := range map[string]corev1.Container{
+		profile.CurrentRelease: {Name: "c", Image: "patched", Args: []string{"--new"}, WorkingDir: "/patched"},
+		"old":                  {Name: "c", Image: "mine:old", Args: []string{"--old"}, WorkingDir: "/patched"},
+	} {
+		t.Run(release, func(t *testing.T) {
+			got, err := controller.deploymentToStart(0, original, release, objects)
+			require.NoError(t, err)
+			assert.Equal(t, []corev1.Container{want}, got.Spec.Template.Spec.Containers)
+		})
+	}
 }
