@@ -189,7 +189,7 @@ func (e *execution) conclude(ctx context.Context) {
 		first := e.report.Scenarios[0]
 		e.fail(fmt.Errorf("all %d selected scenarios were skipped, so this run proves nothing; %s: %s", len(e.runs), first.Name, first.Reason))
 	}
-	if !e.Options.Watch && !e.host.Failed() && len(e.runs) > 0 {
+	if !e.Options.Watch && !e.host.Failed() && (len(e.runs) > 0 || e.Options.Explore != "") {
 		e.fail(e.checkCoverage())
 	}
 	for _, name := range e.Options.Faults {

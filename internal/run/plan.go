@@ -33,7 +33,10 @@ func NewPlan(o Options) (*Plan, error) {
 		return nil, err
 	}
 	if o.Explore != "" {
-		return &Plan{Setup: setup}, prepareExploration(setup)
+		if err = prepareExploration(setup); err == nil {
+			err = setup.checkInstrumented(setup.Vocabulary().WithIndirectNeeds([]string{o.Explore}))
+		}
+		return &Plan{Setup: setup}, err
 	}
 	return planScenarios(setup)
 }

@@ -330,6 +330,15 @@ func TestCrashingOneControllerWithCoverage(t *testing.T) {
 	assert.Contains(t, exitsWith(t, 2, dir, "run", "s", "--cover", "--simulate"), "--cover builds real controllers")
 }
 
+func TestExploringABinaryCannotBeInstrumented(t *testing.T) {
+	dir := testkit.WriteFiles(t, map[string]string{"program": "#!/bin/sh\n"})
+	for _, flag := range []string{"--race", "--cover"} {
+		t.Run(flag, func(t *testing.T) {
+			assert.Contains(t, exitsWith(t, 2, dir, "explore", "kueue", "--real=kueue="+filepath.Join(dir, "program"), flag), flag+" has no controller to build")
+		})
+	}
+}
+
 func TestProgramsThatAComponentCalls(t *testing.T) {
 	if err := isolate.Check(); err != nil {
 		t.Skip(err)
