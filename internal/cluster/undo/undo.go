@@ -57,24 +57,22 @@ func Change[T any](ctx context.Context, client *kube.Client, run string, target 
 		if after, err = kube.Untyped(object.GroupVersionKind(), typed); err != nil {
 			return nil, nil, err
 		}
-		return before, after, addRecord(before, after, run)
+		return before, after, addRecord(after, recordOf(before), before, after, run)
 	})
 }
 
 // Announce stores how to undo a change to a Node or a Deployment that the caller is about to make.
+// It adds to the record of the live object, because before may be older than the last announced change.
 func Announce(ctx context.Context, client *kube.Client, run string, before, after *kube.Object) error {
-	if err := Unrestored(before); err != nil && before.GetLabels()[ChangedByLabel] != run {
-		return err
-	}
 	before, after = content(before), content(after)
 	after.Object["status"] = before.Object["status"]
-	if err := addRecord(before, after, run); err != nil {
-		return err
-	}
-	_, err := client.Merge(ctx, before, map[string]any{"metadata": map[string]any{
-		"labels": map[string]any{ChangedByLabel: run}, "annotations": map[string]any{recordAnnotation: after.GetAnnotations()[recordAnnotation]},
-	}})
-	return err
+	return rewrite(ctx, client, before, func(live *kube.Object) (_, marked *kube.Object, _ error) {
+		if err := Unrestored(live); err != nil && live.GetLabels()[ChangedByLabel] != run {
+			return nil, nil, err
+		}
+		marked = live.DeepCopy()
+		return live, marked, addRecord(marked, recordOf(live), before, after, run)
+	})
 }
 
 // IsCopy reports whether an object's restore annotation was copied from another object. Such an object must not be restored.
@@ -98,10 +96,10 @@ func Unrestored(object *kube.Object) error {
 	return nil
 }
 
-// addRecord adds the run's label to the changed object, and an annotation with the record that undoes this change and any earlier ones.
-func addRecord(before, after *kube.Object, run string) error {
+// addRecord adds the run's label to target, and an annotation with the earlier record, extended to undo the change from before to after.
+func addRecord(target *kube.Object, earlier string, before, after *kube.Object, run string) error {
 	var r record
-	if err := json.Unmarshal([]byte(cmp.Or(recordOf(before), `{"patch":{}}`)), &r); err != nil {
+	if err := json.Unmarshal([]byte(cmp.Or(earlier, `{"patch":{}}`)), &r); err != nil {
 		return err
 	}
 	r.AddedTaints, r.RemovedTaints = mergeTaints(r, taintsOf(before), taintsOf(after))
@@ -116,8 +114,8 @@ func addRecord(before, after *kube.Object, run string) error {
 	if err != nil {
 		return err
 	}
-	kube.AddLabels(after, map[string]string{ChangedByLabel: run})
-	return unstructured.SetNestedField(after.Object, string(data), "metadata", "annotations", recordAnnotation)
+	kube.AddLabels(target, map[string]string{ChangedByLabel: run})
+	return unstructured.SetNestedField(target.Object, string(data), "metadata", "annotations", recordAnnotation)
 }
 
 // Restore undoes the effect of Change. It is not an error if the object is gone or unchanged.

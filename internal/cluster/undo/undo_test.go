@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -46,4 +47,26 @@ func TestRestoreUndoesOurChangesAndKeepsThoseOfOthers(t *testing.T) {
 	assert.Equal(t, map[string]string{"zone": "a", "theirs": "kept"}, restored.Labels)
 	assert.Empty(t, restored.Annotations)
 	assert.Equal(t, corev1.NodeSpec{Taints: []corev1.Taint{taint("theirs"), taint("old")}}, restored.Spec)
+}
+
+func TestAnnounceKeepsTheRecordThatAStaleObjectLacks(t *testing.T) {
+	found := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", Labels: map[string]string{"zone": "a", "rack": "a"}}}
+	client := &kube.Client{Dynamic: dynamicfake.NewSimpleDynamicClient(scheme.Scheme, found), Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)}
+	stale, err := client.Get(t.Context(), kube.Node, "", "n")
+	require.NoError(t, err)
+	nodes, err := client.ResourceOf(stale)
+	require.NoError(t, err)
+	for _, label := range []string{"zone", "rack"} {
+		after := stale.DeepCopy()
+		kube.AddLabels(after, map[string]string{label: "b"})
+		require.NoError(t, Announce(t.Context(), client, "run", stale, after))
+		_, err = nodes.Patch(t.Context(), "n", types.MergePatchType, []byte(`{"metadata": {"labels": {"`+label+`": "b"}}}`), metav1.PatchOptions{})
+		require.NoError(t, err)
+	}
+	require.ErrorContains(t, Announce(t.Context(), client, "other", stale, stale), "has not restored it")
+
+	require.NoError(t, Restore(t.Context(), client, stale))
+	restored, err := client.Get(t.Context(), kube.Node, "", "n")
+	require.NoError(t, err)
+	assert.Equal(t, found.Labels, restored.GetLabels())
 }

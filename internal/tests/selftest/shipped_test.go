@@ -107,6 +107,9 @@ var standCases = map[string]standCase{
 		{patch: {DEPLOYMENT, spec: {template: {spec: {containers: [{name: main, env: [{name: MORE, value: x}]}]}}}}}
 		{restart: stand/manager, with: {level: debug}}
 		{expect: {MANAGERS, spec: {containers: [{env: [{name: MORE}, {name: LEVEL, value: debug}]}]}}, count: 2}`},
+	"one step patches its Deployment twice": {steps: `
+		{patch: [{DEPLOYMENT, spec: {replicas: 2}}, {DEPLOYMENT, spec: {minReadySeconds: 1}}]}
+		{expect: {DEPLOYMENT, spec: {replicas: 2, minReadySeconds: 1}}}`},
 	"the record of its Deployment stays": {failure: "would replace all its annotations", steps: `
 		{patch: {DEPLOYMENT}, jsonPatch: [{op: add, path: /metadata/annotations, value: {a: b}}, {op: replace, path: /spec/replicas, value: 2}]}
 		{expect: {POOL}}`},
