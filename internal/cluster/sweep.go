@@ -155,9 +155,15 @@ func (s *sweeper) chooseRecords(secrets []*kube.Object) (records map[string][]*u
 		owner := lists.Find(s.Components.Components, func(c *component.Component) bool {
 			return (&deploymentController{config: s.Config, component: c}).owns(record.Original)
 		})
+		// The client ignores the namespace of a cluster-scoped object, so a false one could pass any such object off as a component's.
+		namespaced, err := s.client.Namespaced(record.Original.GroupVersionKind())
 		switch {
 		case origin.IsCopied(secret, "data") || secret.GetNamespace() != cmp.Or(record.Original.GetNamespace(), s.Profile.LeaseNamespace):
 			s.report(SweepKeeps, fmt.Sprintf("%s, which is a copy of a record of run %s", kube.Describe(secret), run))
+		case err != nil:
+			problems = errors.Join(problems, fmt.Errorf("the record in %s: %w", kube.Describe(secret), err))
+		case namespaced != (record.Original.GetNamespace() != ""):
+			s.report(SweepKeeps, fmt.Sprintf("%s, which no run wrote, because its namespace for a %s does not fit that kind", kube.Describe(secret), record.Original.GetKind()))
 		case owner == nil:
 			problems = errors.Join(problems, fmt.Errorf("run %s changed %s, which belongs to no known component; sweep with the components and the profile of that run",
 				run, kube.Describe(record.Original)))
