@@ -28,13 +28,16 @@ var sharedNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem,
 // unrestorable are the kinds that a scenario must not delete, because creating the object again would not undo that.
 var unrestorable = []kube.Kind{kube.Namespace, kube.CRD, kube.PersistentVolumeClaim, kube.PersistentVolume, kube.Job}
 
-// owns reports whether an object is the component's own. That includes its Deployments and their pods, all that is in a namespace of its own,
-// and the objects that its readiness checks get. If the run has installed it, it also includes its manifests, and the objects of its kinds that it has created.
+// owns reports whether an object is the component's own. That includes its Deployments and their pods, the objects of built-in kinds in a namespace
+// of its own, and the objects that its readiness checks get. If the run has installed it, it also includes all else in that namespace, its manifests,
+// and the objects of its kinds that it has created.
 func (d *deploymentController) owns(object *kube.Object) bool {
 	if kube.Labels(object)[kube.ScenarioLabel] != nil || kube.Labels(object)[undo.RecordLabel] != nil || kube.IsEvent(object) {
 		return false
 	}
-	if slices.ContainsFunc(d.component.Controllers, func(c component.Controller) bool { return isPartOf(object, c) }) {
+	// Users keep custom objects in the namespace of a preinstalled component, such as kcm's ClusterDeployments.
+	mayBeUsers := d.installation == nil && !isBuiltIn(object)
+	if !mayBeUsers && slices.ContainsFunc(d.component.Controllers, func(c component.Controller) bool { return isPartOf(object, c) }) {
 		return true
 	}
 	isSame := func(manifest *kube.Object) bool {
@@ -74,6 +77,8 @@ func (d *deploymentController) borrow(ctx context.Context, before, after *kube.O
 	switch {
 	case after == nil && slices.Contains(unrestorable, kind):
 		return fmt.Errorf("%s belongs to %s, and stays, because teardown could not undo its deletion", kube.Describe(before), d.component.Name)
+	case after == nil && d.installation == nil && len(before.GetFinalizers()) > 0:
+		return fmt.Errorf("%s stays, because it has the finalizer %s, and teardown could not undo what that cleans up", kube.Describe(before), before.GetFinalizers()[0])
 	case after == nil && kind == kube.Pod && metav1.GetControllerOf(before) != nil:
 		// Its controller replaces it, but its log would be lost.
 		if d.pods != nil {

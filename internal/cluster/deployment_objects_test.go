@@ -46,3 +46,29 @@ func TestASweepRestoresOnlyRecordsWhoseNamespaceFitsTheKind(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatAComponentOwnsInItsNamespace(t *testing.T) {
+	pool := kube.KindOf("example.com/v1", "Pool")
+	for name, tc := range map[string]struct {
+		object       *kube.Object
+		installation *installation
+		want         bool
+	}{
+		"a built-in kind":                        {object: kube.NewObject(kube.ConfigMap, "mine", "config"), want: true},
+		"a custom object":                        {object: kube.NewObject(pool, "mine", "theirs")},
+		"a custom object of a readiness check":   {object: kube.NewObject(pool, "mine", "default"), want: true},
+		"a custom object of a run's own cluster": {object: kube.NewObject(pool, "mine", "other"), installation: &installation{}, want: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			controller := &deploymentController{component: testcomponent.Load(t, componentWithNamespace, nil), installation: tc.installation}
+			assert.Equal(t, tc.want, controller.owns(tc.object))
+		})
+	}
+}
+
+func TestAnObjectWithFinalizersStaysOnAnExistingCluster(t *testing.T) {
+	controller := &deploymentController{component: testcomponent.Load(t, componentWithNamespace, nil)}
+	object := kube.NewObject(kube.ConfigMap, "mine", "config")
+	object.SetFinalizers([]string{"example.com/clean-up"})
+	assert.ErrorContains(t, controller.borrow(t.Context(), object, nil), "has the finalizer example.com/clean-up")
+}
