@@ -45,11 +45,13 @@ func (s *Session) close(ctx context.Context, keep bool) (kept bool, _ error) {
 			errs = append(errs, t.Finish(ctx), runLastFirst(ctx, s.afterRemoval))
 		}
 	}
+	// Restart the components with restartAfterUse only after the objects are gone, because these components remember deleted objects.
+	errs = append(errs, s.components.restore(ctx, t, true))
+	// Return the custom objects once all components run again, because a webhook may have to approve the change.
 	if lender, isLender := s.sandbox.(Lender); isLender {
 		errs = append(errs, t.Stage(ctx, lender.Return))
 	}
-	// Restart the components with restartAfterUse only after the objects are gone, because these components remember deleted objects.
-	errs = append(errs, s.components.restore(ctx, t, true), t.Stage(ctx, s.sandbox.Leave))
+	errs = append(errs, t.Stage(ctx, s.sandbox.Leave))
 	if s.options.OnLeave != nil {
 		s.options.OnLeave()
 	}
