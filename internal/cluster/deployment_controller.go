@@ -65,9 +65,14 @@ func deploymentOf(controller component.Controller) *kube.Object {
 
 // each calls work for the Deployment of one controller, or for all if only is empty. It passes the Deployment as it was before this run changed it.
 func (d *deploymentController) each(ctx context.Context, only string, work func(index int, original *appsv1.Deployment) error) error {
-	for _, index := range d.component.ControllersNamed(only) {
+	return d.eachOf(ctx, d.component.ControllersNamed(only), only == "", work)
+}
+
+// eachOf is like each, for the controllers with some indexes. With skipMissing, it skips an operand whose Deployment does not exist.
+func (d *deploymentController) eachOf(ctx context.Context, indexes []int, skipMissing bool, work func(index int, original *appsv1.Deployment) error) error {
+	for _, index := range indexes {
 		object, err := d.read(ctx, index)
-		if apierrors.IsNotFound(err) && only == "" && d.installation.isOperand(index) {
+		if apierrors.IsNotFound(err) && skipMissing && d.installation.isOperand(index) {
 			continue
 		}
 		if err != nil {

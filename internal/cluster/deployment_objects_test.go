@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
@@ -71,4 +72,11 @@ func TestAnObjectWithFinalizersStaysOnAnExistingCluster(t *testing.T) {
 	object := kube.NewObject(kube.ConfigMap, "mine", "config")
 	object.SetFinalizers([]string{"example.com/clean-up"})
 	assert.ErrorContains(t, controller.borrow(t.Context(), object, nil), "has the finalizer example.com/clean-up")
+}
+
+func TestAControllerThatWasNotStoppedNeedsNoDeployment(t *testing.T) {
+	controller := &deploymentController{component: testcomponent.Load(t, componentWithNamespace, nil), client: &kube.Client{
+		Dynamic: dynamicfake.NewSimpleDynamicClient(scheme.Scheme), Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme),
+	}}
+	assert.NoError(t, controller.WaitForStop(t.Context(), "manager"))
 }

@@ -108,11 +108,10 @@ func (d *deploymentController) WaitForStop(ctx context.Context, only string) err
 // waitForPods waits until the pods of the stopped controllers are gone. It returns engine.ErrScaledUp only after it has waited for all.
 func (d *deploymentController) waitForPods(ctx context.Context, only string) error {
 	var stopped []int
-	err := d.each(ctx, only, func(index int, original *appsv1.Deployment) error {
+	// An operand that did not exist when its component was stopped has no state, and may still have no Deployment to read.
+	indexes := lists.Filter(d.component.ControllersNamed(only), func(index int) bool { return d.stoppedState(index) != nil })
+	err := d.eachOf(ctx, indexes, only == "", func(index int, original *appsv1.Deployment) error {
 		state := d.stoppedState(index)
-		if state == nil {
-			return nil
-		}
 		if stopped = append(stopped, index); state.ended {
 			return nil
 		}
