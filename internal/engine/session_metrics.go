@@ -37,8 +37,13 @@ func (s *Session) pollMetric(pattern *kube.Object) (*match.Schema, error) {
 	if s.isFake(name) {
 		return nil, &hook.Unmodelled{Fake: name, What: "metrics", Real: name}
 	}
+	// The loader cannot check the controller of a pattern whose kind is an expression.
+	target := s.components.needed(name)
+	if target == nil || len(target.ControllersNamed(only)) == 0 {
+		return nil, fmt.Errorf("there is no controller %q; give controller as one of the components in needs, or as NAME/DEPLOYMENT", scope.Namespace)
+	}
 	s.polls.Add(scope, func(ctx context.Context) ([]*kube.Object, error) {
-		all, err := s.scrape(ctx, s.components.needed(name), only)
+		all, err := s.scrape(ctx, target, only)
 		// The cache remembers one series of each other metric, so that a misspelt name can be compared with the real ones.
 		others := map[string]*kube.Object{}
 		var wanted []*kube.Object

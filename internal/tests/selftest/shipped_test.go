@@ -153,6 +153,10 @@ var standCases = map[string]standCase{
 		{expect: {METRIC, controller: stand/manager, metadata: {name: stand_phase}, value: 7}, count: 0, neverExists: true}
 		{stop: stand/manager}
 		{expect: {MANAGERS}, count: 0}`},
+	"a computed Metric names no controller": {failure: `there is no controller ""`, steps: `
+		{expect: {apiVersion: seatrial.test/v1, kind: "${{ with.kind }}", metadata: {name: up}}, with: {kind: Metric}}`},
+	"a computed Metric names an unknown controller": {failure: `there is no controller "stand/manger"`, steps: `
+		{expect: {apiVersion: seatrial.test/v1, kind: "${{ with.kind }}", controller: stand/manger, metadata: {name: up}}, with: {kind: Metric}}`},
 	"a controller without metrics": {failure: "give the controller a metricsPort", steps: `
 		{expect: {METRIC, controller: stand/worker, metadata: {name: up}}}`},
 	"a JSON patch": {steps: `
