@@ -147,12 +147,12 @@ var standCases = map[string]standCase{
 		{expect: {METRIC, metadata: {name: stand_phase}}, count: 0}`},
 	"neverExists needs a last read": {failure: "neverExists cannot be checked", steps: `
 		{expect: {METRIC, controller: stand/manager, metadata: {name: stand_phase}, value: 7}, count: 0, neverExists: true}
+		{expect: {MANAGERS}}
 		{patch: {DEPLOYMENT, spec: {replicas: 0}}}
 		{expect: {MANAGERS}, count: 0}`},
 	"neverExists accepts a stopped controller": {steps: `
 		{expect: {METRIC, controller: stand/manager, metadata: {name: stand_phase}, value: 7}, count: 0, neverExists: true}
-		{stop: stand/manager}
-		{expect: {MANAGERS}, count: 0}`},
+		{stop: stand/manager}`},
 	"a computed Metric names no controller": {failure: `there is no controller ""`, steps: `
 		{expect: {apiVersion: seatrial.test/v1, kind: "${{ with.kind }}", metadata: {name: up}}, with: {kind: Metric}}`},
 	"a computed Metric names an unknown controller": {failure: `there is no controller "stand/manger"`, steps: `
