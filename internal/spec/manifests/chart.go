@@ -163,10 +163,11 @@ func (c *chart) locate(source string) Path {
 	return c.join(inside)
 }
 
-// mentionsQueues reports whether any file of a chart names the API group of Kueue or Volcano. Other charts cannot have queues.
+// mentionsQueues reports whether any file of a chart names Kueue's API group, or Volcano's with the kind Queue. Other charts cannot have queues.
+// Volcano's group alone says little, because many operators create its PodGroups.
 func mentionsQueues(folder Path) (found bool) {
 	_ = filepath.WalkDir(realPath(folder), func(name string, entry fs.DirEntry, err error) error {
-		found = found || err == nil && entry.Type().IsRegular() && (mentions(name, "kueue.x-k8s.io") || mentions(name, volcanoGroup))
+		found = found || err == nil && entry.Type().IsRegular() && (mentions(name, "kueue.x-k8s.io") || mentions(name, volcanoGroup) && mentions(name, "kind: queue"))
 		return nil
 	})
 	return found

@@ -121,10 +121,11 @@ func (s *Set) readPath(at Path) error {
 		return s.readFolder(at)
 	}
 	documents, err := s.parse(at)
-	if err != nil || s.takesAsValues(documents, at) {
+	if err != nil {
 		return err
 	}
-	if isTaken, err := s.takesAsVolcanoConfig(documents, at); isTaken || err != nil {
+	// The values of a parent chart can configure both schedulers.
+	if isTaken, err := s.takesAsVolcanoConfig(documents, at); s.takesAsValues(documents, at) || isTaken || err != nil {
 		return err
 	}
 	return s.add(documents, at)
@@ -190,7 +191,8 @@ func (s *Set) readLoose(file Path, inKustomization bool) error {
 		return err
 	}
 	if !inKustomization {
-		if isTaken, err := s.takesAsVolcanoConfig(documents, file); isTaken || err != nil {
+		// If it takes the file, that has no objects, but may have Kueue's values too.
+		if _, err := s.takesAsVolcanoConfig(documents, file); err != nil {
 			return err
 		}
 	}

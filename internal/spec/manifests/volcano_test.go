@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial-k8s/seatrial/internal/lists"
+	"github.com/seatrial-k8s/seatrial/internal/spec/kueueconfig"
 	"github.com/seatrial-k8s/seatrial/internal/spec/volcanoconfig"
 )
 
@@ -26,6 +27,13 @@ func TestVolcanosConfigurationHasItsOwnLines(t *testing.T) {
 		"loose values":    {files: map[string]string{"values.yaml": values}, want: "values.yaml:4"},
 		"a parent's":      {files: map[string]string{"values.yaml": "volcano:\n" + indent(values)}, want: "values.yaml:5"},
 		"values that win": {files: map[string]string{"values.yaml": values, ".prod.yaml": values}, values: []Path{{Shown: ".prod.yaml"}}, want: ".prod.yaml:4"},
+		"a HelmRelease's ConfigMap": {
+			files: map[string]string{
+				"r.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: v}\nspec: {chart: {spec: {chart: volcano}}, valuesFrom: [{kind: ConfigMap, name: m}]}",
+				"m.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: m}\ndata:\n  values.yaml: |\n" + indent(indent(values)),
+			},
+			want: "m.yaml:9",
+		},
 		"a HelmRelease": {
 			files: map[string]string{"r.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: v}\nspec:\n  chart: {spec: {chart: volcano}}\n  values:\n" + indent(indent(values))},
 			want:  "r.yaml:10",
@@ -53,4 +61,13 @@ func TestVolcanosConfigurationHasItsOwnLines(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOneFileOfValuesCanConfigureBothSchedulers(t *testing.T) {
+	set, err := readRepository(t, map[string]string{"values.yaml": "volcano: {custom: {scheduler_config_override: \"{actions: allocate, tiers: []}\"}}\n" + kueueValues}, Repository{})
+	require.NoError(t, err)
+	assert.Len(t, lists.Filter(set.Documents, volcanoconfig.Holds), 1)
+	config, err := kueueconfig.Find(set.Documents)
+	require.NoError(t, err)
+	assert.NotNil(t, config)
 }

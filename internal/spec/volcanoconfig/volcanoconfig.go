@@ -3,8 +3,9 @@ package volcanoconfig
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
@@ -17,11 +18,10 @@ func IsFileName(name string) bool {
 	return strings.HasPrefix(name, "volcano-scheduler") && strings.HasSuffix(name, ".conf")
 }
 
-var actionsLine, tiersLine = regexp.MustCompile(`(?m)^\s*actions:`), regexp.MustCompile(`(?m)^\s*tiers:`)
-
 // IsEntry reports whether an entry of a ConfigMap is the configuration. That of Volcano's agent scheduler has the same format.
 func IsEntry(key, text string) bool {
-	return IsFileName(key) || actionsLine.MatchString(text) && tiersLine.MatchString(text) && !strings.Contains(key, "agent")
+	var config struct{ Actions, Tiers any }
+	return IsFileName(key) || !strings.Contains(key, "agent") && yaml.Unmarshal([]byte(text), &config) == nil && config.Actions != nil && config.Tiers != nil
 }
 
 // Holds reports whether a document is a ConfigMap that has the configuration.
