@@ -79,6 +79,9 @@ func Assign(jobs []trace.Job, mapping Mapping, schedulers ...Scheduler) (assigne
 			delete(unused, key)
 			for _, a := range assigned {
 				a.places[from] = a.find(from, mapping[key])
+				if q := a.places[from].queue; len(notes) == 0 && key == "" && fold(from.queue) == defaultQueue && q != nil && q.Namespace == "" && q.Name != defaultQueue {
+					notes = append(notes, fmt.Sprintf("The jobs of %s go to the queue %s, and not to default. --map can change that.", from, q))
+				}
 			}
 			if !slices.ContainsFunc(assigned, func(a *Assignment) bool { return a.places[from].queue != nil }) {
 				errs = append(errs, job.At.Errorf("%s; %s", assigned[0].places[from].reason, assigned[0].advise(from, mapping[key])))
@@ -99,6 +102,8 @@ func Assign(jobs []trace.Job, mapping Mapping, schedulers ...Scheduler) (assigne
 func (m Mapping) keyFor(from origin) string {
 	return lists.Find([]string{fold(from.String()), fold(from.namespace), fold(from.queue), "*"}, func(key string) bool { return m[key] != "" })
 }
+
+const defaultQueue = "default"
 
 // matcher reports whether a name can mean a queue.
 type matcher func(q *Queue, name string) bool
@@ -128,7 +133,12 @@ func (a *Assignment) find(from origin, mapped string) place {
 // withoutNamespace returns the queue that NAMESPACE/QUEUE means among those that have no namespace, or nil. That is the one with the queue's name,
 // or else with the namespace's. So a trace from a scheduler with a queue in each team's namespace fits one with a queue for each team.
 func (a *Assignment) withoutNamespace(name string) *Queue {
-	for _, part := range slices.Backward(strings.Split(name, "/")) {
+	parts := strings.Split(name, "/")
+	// A team's only queue is often named default, and so is a scheduler's queue without limits. The namespace then says more.
+	if parts[len(parts)-1] != defaultQueue {
+		slices.Reverse(parts)
+	}
+	for _, part := range parts {
 		if found := lists.Find(a.scheduler.Queues(), func(q *Queue) bool { return q.Namespace == "" && q.Name == part }); found != nil {
 			return found
 		}

@@ -101,6 +101,9 @@ func (p *player) observe() ([]*job, error) {
 	for _, change := range append(lists.Filter(changes, isPod), slices.DeleteFunc(changes, isPod)...) {
 		j := p.jobOf(change.Object)
 		if j == nil {
+			if err := p.checkOwner(change.Object); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		if changed[j.index] == nil {

@@ -164,6 +164,17 @@ func (p *player) jobOf(object *kube.Object) *job {
 	return p.live[index]
 }
 
+// checkOwner returns an error if an object belongs to a live job only through another one. The job would otherwise seem never to start.
+func (p *player) checkOwner(object *kube.Object) error {
+	var index int
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		if _, err := fmt.Sscanf(owner.Name, objectPrefix+"%d-", &index); err == nil && p.live[index] != nil {
+			return fmt.Errorf("the %s is controlled by the %s %s, and a replay follows only what the objects in submit control directly", kube.Describe(object), owner.Kind, owner.Name)
+		}
+	}
+	return nil
+}
+
 // maxLead limits how far a creation timestamp can be ahead of the clock. Past that, the scheduler picks its own order for jobs of the same second.
 const maxLead = 10 * time.Minute
 

@@ -52,11 +52,13 @@ func jobIn(namespace, queue string) trace.Job {
 }
 
 func TestAssignToQueuesWithoutANamespace(t *testing.T) {
-	scheduler := withQueues("/vision/vision", "/night/night")
-	for want, job := range map[string]trace.Job{"night": jobIn("vision", "Night"), "vision": jobIn("vision", "main")} {
-		assigned, _, err := Assign([]trace.Job{job}, nil, scheduler)
+	scheduler := withQueues("/vision/vision", "/night/night", "/default/default")
+	for from, want := range map[string]string{"vision/Night": "night", "vision/main": "vision", "vision/default": "vision", "lab/default": "default"} {
+		namespace, queue, _ := strings.Cut(from, "/")
+		assigned, notes, err := Assign([]trace.Job{jobIn(namespace, queue)}, nil, scheduler)
 		require.NoError(t, err)
-		assert.Equal(t, want, assigned[0].newResult().queueName(0))
+		assert.Equal(t, want, assigned[0].newResult().queueName(0), from)
+		assert.Equal(t, from == "vision/default", len(notes) == 1, from)
 	}
 	_, _, err := Assign([]trace.Job{jobIn("lab", "main")}, nil, scheduler)
 	assert.ErrorContains(t, err, `the configuration has no queue "lab/main"`)
