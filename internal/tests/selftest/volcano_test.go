@@ -154,3 +154,21 @@ func TestVolcanoReplayIsSetBesideKueue(t *testing.T) {
 	assert.Contains(t, got.Total.Stuck[0].Reason, "it is not enqueued")
 	assert.Contains(t, got.out, "Kueue (old) is compared with Volcano (new).")
 }
+
+func TestVolcanoCheckTakesAnExportOfQueuesWithoutNodes(t *testing.T) {
+	needsRealVolcano(t)
+	dir := testkit.WriteFiles(t, map[string]string{"queues.yaml": `
+{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {capability: {cpu: 2}}}
+---
+{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: reserved}, spec: {deserved: {cpu: 8}, guarantee: {resource: {cpu: 8}}}}
+---
+{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: shut}, spec: {weight: 1}, status: {state: Closed}}
+---
+{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: late}, spec: {queue: shut}}
+`})
+	out := exitsWith(t, 1, dir, "check", "queues.yaml", "--write=probes")
+	queues := readReport(t, dir).Queues
+	assert.Equal(t, []string{"yes", "yes", "held"}, lists.Map(queues.Rows, func(row report.QueueRow) string { return row.Runs }), out)
+	assert.Equal(t, []string{"workload-never-runs/job/late"}, lists.Map(queues.Problems, func(f report.Finding) string { return f.ID }), out)
+	exitsWith(t, 0, dir, "run", "probes", "--clusters=1", "--run=default/borrowing")
+}

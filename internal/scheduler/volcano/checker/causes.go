@@ -34,17 +34,22 @@ func (m *measurement) explainReclaims(ctx context.Context) error {
 				continue
 			}
 			progress.Say("finding out why %s does not take its share of %s back", r.Name, name)
+			if result.verdict == inSmallJobs {
+				// Volcano chooses victims in a random order, so a gang gets a second try before anything is blamed.
+				if works, err := m.tryWithout(ctx, r, name, nil); err != nil {
+					return err
+				} else if works {
+					result.verdict = check.Yes
+					continue
+				}
+			}
 			causes, err := m.findCauses(ctx, r, name)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case len(causes) == 0 && result.verdict == inSmallJobs:
-				// No setting is in the way, so the gang has only not fitted where Volcano chose its victims.
-				result.verdict = check.Yes
-				continue
-			case len(causes) == 0:
-				m.Warnf(check.FindingID("takes-back", r.Name), r.source.Pos,
-					"the %s does not take its share of %s back while the others borrow it, and no change that was tried has helped%s", r.source, name, m.quote(result.refused))
+			}
+			if len(causes) == 0 {
+				m.WarnOnce(check.FindingID("takes-back", r.Name), r.source.Pos,
+					"the %s does not take its share of %s back as one gang while the others borrow it, and no change that was tried has helped%s", r.source, name, m.quote(result.refused))
 			}
 			explained[r] = true
 			for _, cause := range causes {

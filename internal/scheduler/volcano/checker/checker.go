@@ -76,7 +76,11 @@ func (v Volcano) read(input check.Input, settings profile.Profile) *measurement 
 	volcano.Link(m.rules.Queues)
 	for _, q := range m.rules.Queues {
 		if len(q.Children) == 0 {
-			m.rows = append(m.rows, newRow(q, m.sources[q]))
+			r := newRow(q, m.sources[q])
+			if m.rows = append(m.rows, r); r.isClosed {
+				// Applying a document removes its status, which the other side of a comparison needs too.
+				r.source.Node = r.source.Clone()
+			}
 		}
 	}
 	if m.Config == nil && settings.Components[v.Name].Settings["config"] == nil {
@@ -130,6 +134,9 @@ func (v Volcano) Stage(input check.Input, settings profile.Profile) (*check.Stag
 		return nil, errors.New("the shares of Volcano's queues are parts of what the nodes have, so a replay needs yours; give them with --nodes, --config or --kubeconfig")
 	}
 	m := v.read(input, settings)
+	for _, r := range lists.Filter(m.rows, func(r *row) bool { return r.isClosed }) {
+		m.Warnf(check.FindingID("held", r.Name), r.source.At("status.state"), "the %s is closed, and is played as if it were open", r.source)
+	}
 	staged, err := m.Stage(input.Live, func(ctx context.Context, session *engine.Session) error {
 		err := m.verifyConfig(ctx, session)
 		m.reportUnknownPlugins(m.Warnf)

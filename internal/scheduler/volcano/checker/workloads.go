@@ -73,7 +73,11 @@ func (m *measurement) checkQueueOf(d *check.Document) trial {
 }
 
 func (m *measurement) tryJob(ctx context.Context, d *check.Document) (trial, error) {
-	p := m.prober
+	p, queue := m.prober, d.Get("spec", "queue")
+	// Only a command can close a queue, so it is open in this cluster.
+	if slices.ContainsFunc(m.rows, func(r *row) bool { return r.isClosed && r.Name == cmp.Or(queue.Text(), volcano.Default) }) {
+		return trial{verdict: never, reason: "its Queue is closed", at: d.At("spec.queue")}, nil
+	}
 	job, err := manifests.Object(d.Node)
 	if err == nil {
 		job.SetNamespace(d.Namespace)

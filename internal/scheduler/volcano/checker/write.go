@@ -72,12 +72,28 @@ func (m *measurement) write(dir string, applied []*kube.Object) error {
 		if err != nil {
 			return err
 		}
-		spec.Steps = slices.Concat(m.expectOpen(applied), steps)
+		spec.Steps = slices.Concat(m.patchBuiltIn(), m.expectOpen(applied), steps)
 		if err := spec.Write(dir); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// patchBuiltIn sets the queues that Volcano creates itself, because a scenario cannot apply those.
+func (m *measurement) patchBuiltIn() (steps []scenario.StepSpec) {
+	for _, name := range []string{volcano.Root, volcano.Default} {
+		var spec map[string]any
+		if d := m.Documents.Find(volcano.QueueKind.Kind, name); d != nil {
+			d.DecodeSpec(&spec)
+		}
+		if len(spec) > 0 {
+			queue := kube.NewObject(volcano.QueueKind, "", name)
+			queue.Object["spec"] = spec
+			steps = append(steps, scenario.StepSpec{Patch: scenario.Objects{queue.Object}})
+		}
+	}
+	return steps
 }
 
 // expectOpen waits for the queues, because Volcano refuses a job until its queue is open.
