@@ -37,7 +37,7 @@ The nodes come from --nodes, --config or --kubeconfig. Without these flags, the 
 	a.addConfigurationFlags(command, &request)
 	command.Flags().StringVar(&request.Write, "write", "", "save the test workloads as scenarios in this new `folder`")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
-		a.useScheduler(&request.Scheduler)
+		a.useScheduler(&request)
 		if request.Write != "" {
 			if err := checkEmpty(a.Options.Path(request.Write)); err != nil {
 				return fmt.Errorf("--write: %w", err)
@@ -71,14 +71,14 @@ func (a *app) addConfigurationFlags(command *cobra.Command, request *checkrun.Re
 }
 
 // useScheduler loads the user's own scheduler if --scheduler names its folder, or if the component.yaml in the current folder describes one.
-func (a *app) useScheduler(scheduler *string) {
-	dir := cmp.Or(*scheduler, ".")
+func (a *app) useScheduler(request *checkrun.Request) {
+	dir := cmp.Or(request.Scheduler, ".")
 	if filepath.Base(dir) == component.FileName {
 		dir = filepath.Dir(dir)
 	}
 	data, _ := os.ReadFile(filepath.Join(dir, component.FileName))
-	if data != nil && (*scheduler != "" || describesScheduler.Match(data)) {
-		a.Options.Scenarios, *scheduler = []string{dir}, ""
+	if data != nil && (request.Scheduler != "" || describesScheduler.Match(data)) {
+		a.Options.Scenarios, request.IsSchedulerFolder = []string{dir}, request.Scheduler != ""
 	}
 }
 

@@ -59,7 +59,7 @@ The queues and the nodes are read as by seatrial check.`,
 		if flags.Changed("checkpoint") && request.Playing.Checkpoint <= 0 {
 			return errors.New("--checkpoint must be above zero")
 		}
-		a.useScheduler(&request.Queues.Scheduler)
+		a.useScheduler(&request.Queues)
 		if err := given.parseInto(&request); err != nil {
 			return err
 		}

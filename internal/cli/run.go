@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/frontend"
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/run"
+	"github.com/seatrial-k8s/seatrial/internal/run/checkrun"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -54,7 +55,7 @@ func (a *app) exploreCommand() *cobra.Command {
 	}
 	a.addSharedFlags(command, "budget", "seed", "simulate", "real", "clock", "race", "cover", "fault", "config", "set", "artifacts")
 	command.RunE = func(*cobra.Command, []string) error {
-		a.useScheduler(new(""))
+		a.useScheduler(&checkrun.Request{})
 		return a.run()
 	}
 	return command

@@ -94,12 +94,6 @@ func (s *Setup) starter(template cluster.Local, scheduler string) check.Starter 
 // NamedReal returns the components that Options.Real names.
 func (s *Setup) NamedReal() []string { return s.real.names }
 
-// IsOwn reports whether a component is the user's, and replaces no built-in one.
-func (s *Setup) IsOwn(name string) bool {
-	builtIn, err := catalog.BuiltIn()
-	return err == nil && len(builtIn.Named(name)) == 0
-}
-
 func isFake(opened cluster.Cluster, name string) bool {
 	return slices.ContainsFunc(opened.Info().Components, func(c report.Component) bool { return c.Name == name && c.Fake })
 }

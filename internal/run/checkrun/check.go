@@ -23,6 +23,8 @@ type Request struct {
 	Paths []string
 	// Scheduler, if set, names the component whose queues are read. Otherwise the queues show which it is.
 	Scheduler string
+	// IsSchedulerFolder is set if Scheduler is instead the folder of a component, which the options load.
+	IsSchedulerFolder bool
 	// NodesFile, if set, has the output of kubectl get nodes -o yaml.
 	NodesFile string
 	// Values are additional values files for Helm charts.

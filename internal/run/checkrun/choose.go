@@ -25,7 +25,7 @@ type chosen struct {
 // schedulers returns the components that describe a scheduler. The user's own come first, then those that --real names, and then the others by name.
 func (c *checker) schedulers() []chosen {
 	rank := func(s chosen) int {
-		return slices.Index([]bool{c.setup.IsOwn(s.component.Name), slices.Contains(c.setup.NamedReal(), s.component.Name), true}, true)
+		return slices.Index([]bool{s.component.IsOnDisk, slices.Contains(c.setup.NamedReal(), s.component.Name), true}, true)
 	}
 	described := lists.Filter(c.setup.Components.Components, func(each *component.Component) bool { return each.Scheduler != nil })
 	all := lists.Map(described, func(each *component.Component) chosen { return chosen{scheduler.ForCheck(each), each} })
@@ -39,6 +39,12 @@ func (c *checker) schedulers() []chosen {
 func (c *checker) choose(ctx context.Context, input *check.Input) (chosen, error) {
 	all := c.schedulers()
 	names := lists.Map(all, func(s chosen) string { return s.component.Name })
+	if c.IsSchedulerFolder {
+		if !all[0].component.IsOnDisk {
+			return chosen{}, fmt.Errorf("--scheduler=%s: no component there has the key scheduler", c.Request.Scheduler)
+		}
+		return all[0], nil
+	}
 	if c.Request.Scheduler != "" {
 		if i := slices.Index(names, c.Request.Scheduler); i >= 0 {
 			return all[i], nil

@@ -20,6 +20,8 @@ type Component struct {
 	Profile profile.Component
 	// FakeKinds are the kinds on which its fake acts. It is empty for a component without a fake.
 	FakeKinds []schema.GroupVersionKind
+	// IsOnDisk is set for a user's component. The built-in ones are embedded.
+	IsOnDisk bool
 
 	// Build says how the run builds its programs.
 	Build Build

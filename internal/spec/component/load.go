@@ -31,7 +31,7 @@ func load(root scenario.Root, folder string, document *yamlfile.Node) (*Componen
 	if err != nil {
 		return nil, err
 	}
-	c.dir = dir
+	c.dir, c.IsOnDisk = dir, root.Dir != ""
 	profile.ResolveComponentPaths(value, dir)
 	fields, _ := value.(map[string]any)
 	controllers, _ := fields["controllers"].([]any)

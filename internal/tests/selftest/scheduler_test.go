@@ -33,6 +33,7 @@ func TestReplayNeedsOnlyADescription(t *testing.T) {
 	dir := testkit.WriteFiles(t, files)
 	assert.Contains(t, exitsWith(t, 2, dir, "replay", "jobs.csv", "--queues=new.yaml"), "give the folder of its component.yaml with --scheduler")
 	assert.Contains(t, exitsWith(t, 2, dir, "replay", "jobs.csv", "--queues=new.yaml", own, "--quota-only"), "its jobs need pods")
+	assert.Contains(t, exitsWith(t, 2, dir, "replay", "jobs.csv", "--queues="+testdata(t, "queues/teams"), own), "there is no queue of turnstile")
 	assert.Contains(t, exitsWith(t, 2, dir, "check", "new.yaml", own), "a check needs the quota rules of turnstile")
 }
 
