@@ -44,7 +44,8 @@ type job struct {
 	// recentEvictions counts the evictions since countedFrom, which was the player's lastAdvance.
 	recentEvictions int
 	countedFrom     time.Duration
-	isQueued        bool
+	// isSeen is set once the scheduler has reported on it.
+	isQueued, isSeen bool
 }
 
 func (j *job) isAdmitted() bool { return j.status.Usage != nil }
@@ -199,7 +200,12 @@ func (p *player) interrupt(j *job, preempted bool) {
 // update brings a changed job up to date with the cluster at rest. It returns the write that the job needs next, or nil.
 func (p *player) update(j *job) func(context.Context) error {
 	defer p.file(j)
-	p.pace.jobChanged(p.now, !p.QuotaOnly)
+	if hasWaited := j.isQueued && j.isSeen; hasWaited && !j.isAdmitted() && !j.isBetweenStates() {
+		p.pace.waitingJobChanged(p.now, !p.QuotaOnly)
+	} else {
+		p.pace.jobChanged(p.now, !p.QuotaOnly)
+	}
+	j.isSeen = true
 	if j.status.Requested != nil && j.finished == never && p.runningPods(j) >= j.Pods {
 		j.isAhead = true
 		p.setStatus(j, Status{Usage: j.status.Requested})

@@ -31,12 +31,28 @@ type pace struct {
 	retries, batches []time.Duration
 	// lastChange is when a job last changed, and lastRoom is when a node last got room.
 	lastChange, lastRoom, lastReorder time.Duration
+	// lastEvent is the last change other than that of a job which goes on waiting. isRepeating is set once such changes no longer count.
+	lastEvent   time.Duration
+	isRepeating bool
 }
 
 // cyclesPerChange covers the attempt that a change sets off, and one that was already under way.
 const cyclesPerChange = 2
 
+// cyclesPerEvent is how many cycles a scheduler may need to take a job through its steps, such as enqueueing it and making room for it.
+const cyclesPerEvent = 5
+
 func (p *pace) jobChanged(now time.Duration, hasPods bool) {
+	p.lastEvent, p.isRepeating = now, false
+	p.waitingJobChanged(now, hasPods)
+}
+
+// waitingJobChanged is for a job that goes on waiting. A scheduler that tries nodes at random gives another reason after each attempt.
+// If each of those earned more attempts, the clock would never jump.
+func (p *pace) waitingJobChanged(now time.Duration, hasPods bool) {
+	if p.isRepeating = p.TriesNodesAtRandom && now-p.lastEvent > cyclesPerEvent*p.Cycle; p.isRepeating {
+		return
+	}
 	p.cycles, p.lastChange = p.cycles+cyclesPerChange, now
 	if hasPods {
 		p.batches = appendMoment(p.batches, now+batchPeriod+margin)
@@ -102,7 +118,7 @@ func (p *pace) next(now time.Duration, jobs needs) time.Duration {
 	if idle := now - p.lastChange; jobs.betweenStates && idle < longestBackOff {
 		next = earlier(next, now+max(batchPeriod+margin, idle/4))
 	}
-	if idle := now - p.lastChange; jobs.queuedForNodes && p.TriesNodesAtRandom && idle < longestBackOff {
+	if idle := now - p.lastChange; (jobs.queuedForNodes && p.TriesNodesAtRandom || p.isRepeating) && idle < longestBackOff {
 		next = earlier(next, now+max(p.Cycle, idle/2))
 	}
 	if idle := now - p.lastRoom; jobs.unschedulable && idle < podBackOff {

@@ -64,6 +64,18 @@ func TestAssignToQueuesWithoutANamespace(t *testing.T) {
 	assert.ErrorContains(t, err, `the configuration has no queue "lab/main"`)
 }
 
+func TestASchedulerThatRewritesItsReasonsDoesNotHoldTheClock(t *testing.T) {
+	p, stops := &pace{Timing: Timing{Cycle: time.Second, TriesNodesAtRandom: true}}, 0
+	p.jobChanged(0, true)
+	last := time.Duration(0)
+	for now := p.next(0, needs{attempts: 1}); now != never; now = p.next(now, needs{attempts: 1}) {
+		last, stops = now, stops+1
+		require.Less(t, stops, 50)
+		p.waitingJobChanged(now, true)
+	}
+	assert.Greater(t, last, longestBackOff, "a later attempt may still succeed")
+}
+
 func TestAssign(t *testing.T) {
 	scheduler := withQueues("lab/main/big", "lab/night/big", "vision/main/eyes", "night/batch/dark")
 	slurm := jobIn("vision", "gpu")
