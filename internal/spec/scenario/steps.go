@@ -172,10 +172,12 @@ func (l *loader) readObjects(step *Step, node *yamlfile.Node) (err error) {
 		if step.Write, subject, err = rejectedWrite(subject); err != nil {
 			return err
 		}
-		if step.Write == Delete {
+		switch step.Write {
+		case Delete:
 			verb = Delete
-		} else if step.Write == Patch {
+		case Patch:
 			verb = rejectedPatch
+		default:
 		}
 	default:
 	}

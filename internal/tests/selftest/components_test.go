@@ -72,15 +72,15 @@ spec:
 
 func TestAScenarioThatCostsMoneyStopsInTimeToCleanUp(t *testing.T) {
 	standIn := startStandIn(t)
-	// The hook's hour, plus ten stages of 3m20s each.
-	const reserve = time.Hour + 2000*time.Second
+	// The hook's hour, plus eleven stages of 3m20s each.
+	const reserve = time.Hour + 2200*time.Second
 	for name, tc := range map[string]struct {
 		left         time.Duration
 		length, want string
 	}{
 		"enough time":    {reserve + time.Hour, "10ms", ""},
-		"too little":     {time.Hour, "10ms", "set-up: a scenario that costs money needs the last 1h33m20s"},
-		"used up midway": {reserve + 3*time.Second, "1h", "a scenario that costs money needs the last 1h33m20s"},
+		"too little":     {time.Hour, "10ms", "set-up: a scenario that costs money needs the last 1h36m40s"},
+		"used up midway": {reserve + 3*time.Second, "1h", "a scenario that costs money needs the last 1h36m40s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), tc.left)

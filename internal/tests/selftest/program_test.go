@@ -101,7 +101,7 @@ func TestRefusedBeforeAnyClusterStarts(t *testing.T) {
 		"--scenarios=bad --lint":                 "bad/s/scenario.yaml:3:",
 		"--scenarios=param":                      `param/s/scenario.yaml:4: params.mnist.timout is not set; did you mean "timeout"?`,
 		"--config=known.yaml --lint":             `known.yaml:2: kueue/quota has no step "no such step"`,
-		"--explore=kuberay":                      "has actions and properties for kueue, mcad, yunikorn",
+		"--explore=kuberay":                      "has actions and properties for kueue, mcad, volcano, yunikorn",
 		"--explore=kueue --kind":                 "--explore runs only in simulation and on the local cluster",
 		"--explore=kueue --crash=kueue":          "--explore does not go with --crash",
 		"--explore=kueue --real=mcad":            "--real names mcad, which the explorer of kueue does not use",

@@ -141,7 +141,7 @@ var standCases = map[string]standCase{
 		{apply: {WIDGET, spec: {}}}
 		{hold: {METRIC, metadata: {name: stand_handled_total}, value: "${{ saved.before[0].value }}"}, for: 10s}`},
 	"a misspelt metric": {failure: `did you mean "stand_handled_total"?`, steps: `
-		{hold: {METRIC, metadata: {name: stand_handeld_total}}, count: 0, neverExists: true, for: 1s}`},
+		{hold: {METRIC, metadata: {name: stand_handled_totl}}, count: 0, neverExists: true, for: 1s}`},
 	"a stopped controller has no metrics": {failure: "has no running pod", steps: `
 		{stop: stand/manager}
 		{expect: {METRIC, metadata: {name: stand_phase}}, count: 0}`},
@@ -288,7 +288,10 @@ func TestTheObjectsOfAComponentOnAnExistingCluster(t *testing.T) {
 	kubeconfig := up(t, dir, "stand")
 	existing := cluster.Existing{Config: testconfig.Setup(t, dir).Config, Kubeconfig: kubeconfig}
 	s := standIn{&cluster.ControlPlane{Client: clientOf(t, kubeconfig)}, kubeconfig}
-	opened := open(t, existing)
+	opened, err := existing.Open(t.Context(), nil)
+	require.NoError(t, err)
+	// The cluster stops with the test's context, which ends before any cleanup runs.
+	defer func() { assert.NoError(t, opened.Close(t.Context())) }()
 
 	result := playStand(t, opened, existing.Config, changes+"\n{expect: {POOL}}")
 	assert.Equal(t, report.Skipped, result.Status)
@@ -302,7 +305,7 @@ func TestTheObjectsOfAComponentOnAnExistingCluster(t *testing.T) {
 	s.expireLease(t, run)
 	// Another user changes another field meanwhile, and that change must stay.
 	pool := kube.NewObject(kube.KindOf("example.com/v1", "Pool"), "", "default")
-	_, err := s.Client.Merge(t.Context(), pool, map[string]any{"spec": map[string]any{"owner": "admin"}})
+	_, err = s.Client.Merge(t.Context(), pool, map[string]any{"spec": map[string]any{"owner": "admin"}})
 	require.NoError(t, err)
 
 	existing.Run = "sweeper"
