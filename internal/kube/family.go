@@ -81,6 +81,15 @@ func IsOlder(a, b *Object) bool {
 	return created != "" && created < Field[string](b, "metadata", "creationTimestamp")
 }
 
+// OwnerOf returns an object's controller, or else its only owner. It returns nil if there is neither.
+// Some controllers do not mark themselves as such, as KAI does not on a PodGroup.
+func OwnerOf(object *Object) *metav1.OwnerReference {
+	if owners := object.GetOwnerReferences(); len(owners) == 1 {
+		return &owners[0]
+	}
+	return metav1.GetControllerOfNoCopy(object)
+}
+
 // IsOwnedByPod reports whether a pod is among an object's owners.
 func IsOwnedByPod(object *Object) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == Pod.Kind })

@@ -47,3 +47,20 @@ func TestWasProvisionedFor(t *testing.T) {
 		assert.Equal(t, tc.want, wasProvisionedFor(tc.volume, tc.object), name)
 	}
 }
+
+func TestOwnerOf(t *testing.T) {
+	a, b, controller := metav1.OwnerReference{UID: "a"}, metav1.OwnerReference{UID: "b"}, metav1.OwnerReference{UID: "c", Controller: new(true)}
+	for name, tc := range map[string]struct {
+		owners []metav1.OwnerReference
+		want   *metav1.OwnerReference
+	}{
+		"no owner":                  {},
+		"one that is no controller": {owners: []metav1.OwnerReference{a}, want: &a},
+		"two such owners":           {owners: []metav1.OwnerReference{a, b}},
+		"a controller among others": {owners: []metav1.OwnerReference{a, controller}, want: &controller},
+	} {
+		object := NewObject(Pod, "", "pod")
+		object.SetOwnerReferences(tc.owners)
+		assert.Equal(t, tc.want, OwnerOf(object), name)
+	}
+}

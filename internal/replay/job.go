@@ -75,7 +75,7 @@ func (p *player) track(index int, submitted Submission, created []*kube.Object) 
 	return j
 }
 
-// ownedBy returns the watched objects that a job's objects control, of some kinds or of all.
+// ownedBy returns the watched objects that a job's objects own, of some kinds or of all.
 func (p *player) ownedBy(j *job, kinds ...kube.Kind) []*kube.Object {
 	return lists.FlatMap(j.objects, func(object *kube.Object) []*kube.Object { return p.session.Objects().Dependents(object, kinds...) })
 }

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -154,7 +152,7 @@ const objectPrefix = "job-"
 // jobOf returns the live job to which an object belongs, or nil.
 func (p *player) jobOf(object *kube.Object) *job {
 	name := object.GetName()
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+	if owner := kube.OwnerOf(object); owner != nil {
 		name = owner.Name
 	}
 	index, err := strconv.Atoi(strings.TrimPrefix(name, objectPrefix))
@@ -167,9 +165,9 @@ func (p *player) jobOf(object *kube.Object) *job {
 // checkOwner returns an error if an object belongs to a live job only through another one. The job would otherwise seem never to start.
 func (p *player) checkOwner(object *kube.Object) error {
 	var index int
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+	if owner := kube.OwnerOf(object); owner != nil {
 		if _, err := fmt.Sscanf(owner.Name, objectPrefix+"%d-", &index); err == nil && p.live[index] != nil {
-			return fmt.Errorf("the %s is controlled by the %s %s, and a replay follows only what the objects in submit control directly", kube.Describe(object), owner.Kind, owner.Name)
+			return fmt.Errorf("the %s is owned by the %s %s, and a replay follows only what the objects in submit own directly", kube.Describe(object), owner.Kind, owner.Name)
 		}
 	}
 	return nil

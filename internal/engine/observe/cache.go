@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -52,7 +51,7 @@ type Cache struct {
 	mu      sync.RWMutex
 	entries map[kube.Kind]map[types.UID]*entry
 	named   map[kube.Scope]*entry
-	// dependents has the entries by the UID of their controller.
+	// dependents has the entries by the UID of their owner.
 	dependents       map[types.UID]sets.Set[*entry]
 	history          history
 	changes, relists int
@@ -62,7 +61,7 @@ type entry struct {
 	object *kube.Object
 	// owned says whether the object was the session's when it was last delivered.
 	owned        bool
-	controller   types.UID
+	owner        types.UID
 	firstVersion uint64
 }
 
@@ -148,8 +147,8 @@ func (c *Cache) store(change kube.Change) {
 	object := change.Object
 	kind, uid, name := object.GroupVersionKind(), object.GetUID(), kube.ScopeOf(object)
 	e := &entry{object: object, owned: c.Owns(object), firstVersion: kube.Version(object.GetResourceVersion())}
-	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
-		e.controller = controller.UID
+	if owner := kube.OwnerOf(object); owner != nil {
+		e.owner = owner.UID
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -166,8 +165,8 @@ func (c *Cache) store(change kube.Change) {
 		if c.named[name] == old {
 			delete(c.named, name)
 		}
-		if c.dependents[old.controller].Delete(old).Len() == 0 {
-			delete(c.dependents, old.controller)
+		if c.dependents[old.owner].Delete(old).Len() == 0 {
+			delete(c.dependents, old.owner)
 		}
 	}
 	if change.Deleted {
@@ -177,11 +176,11 @@ func (c *Cache) store(change kube.Change) {
 		c.entries[kind] = map[types.UID]*entry{}
 	}
 	c.entries[kind][uid], c.named[name] = e, e
-	if e.controller != "" {
-		if c.dependents[e.controller] == nil {
-			c.dependents[e.controller] = sets.New[*entry]()
+	if e.owner != "" {
+		if c.dependents[e.owner] == nil {
+			c.dependents[e.owner] = sets.New[*entry]()
 		}
-		c.dependents[e.controller].Insert(e)
+		c.dependents[e.owner].Insert(e)
 	}
 }
 

@@ -72,7 +72,7 @@ func (c *Cache) OldestFirst(kind kube.Kind) (objects []*kube.Object) {
 	return objects
 }
 
-// Dependents returns the objects that an owner controls, of some kinds or of all, in no order. The owner itself may be gone.
+// Dependents returns the objects whose kube.OwnerOf is an owner, of some kinds or of all, in no order. The owner itself may be gone.
 func (c *Cache) Dependents(owner *kube.Object, kinds ...kube.Kind) (objects []*kube.Object) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
@@ -19,7 +17,7 @@ import (
 type objectFact struct {
 	Fact
 	name string
-	// isOwned is set if name is that of the object's controller.
+	// isOwned is set if name is that of the object's owner.
 	isOwned bool
 }
 
@@ -61,7 +59,7 @@ func (r factReader) read(snapshot Snapshot) (state, error) {
 }
 
 func factOf(fact Fact, object *kube.Object) objectFact {
-	if owner := metav1.GetControllerOfNoCopy(object); fact.ByOwner && owner != nil {
+	if owner := kube.OwnerOf(object); fact.ByOwner && owner != nil {
 		return objectFact{fact, owner.Name, true}
 	}
 	return objectFact{Fact: fact, name: object.GetName()}

@@ -15,7 +15,7 @@ type Scheduler struct {
 	Title  string           `json:"title,omitempty" jsonschema_description:"Its name in messages. The default is the component's name."`
 	Queue  QueueFormat      `json:"queue" jsonschema_description:"The kind of the queues to which work is submitted."`
 	Submit []map[string]any `json:"submit" jsonschema_description:"The objects of one job, which read with.name, with.queue, with.pods and with.priorityClass. Seatrial merges its pod template into each field named template."`
-	Status StatusFormat     `json:"status" jsonschema_description:"The kind that has a job's status, and how to read it. Such an object is one of those in submit, or is controlled by one."`
+	Status StatusFormat     `json:"status" jsonschema_description:"The kind that has a job's status, and how to read it. Such an object is one of those in submit, or is owned by one."`
 	Cycle  profile.Duration `json:"cycle,omitempty" jsonschema_description:"How long it can take after a change to try all waiting work. The default is 1s."`
 }
 
