@@ -137,6 +137,8 @@ func (a *Assignment) withoutNamespace(name string) *Queue {
 	// A team's only queue is often named default, and so is a scheduler's queue without limits. The namespace then says more.
 	if parts[len(parts)-1] != defaultQueue {
 		slices.Reverse(parts)
+		// The namespace default says nothing about a team, so it must not send a misspelled queue's jobs there.
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == defaultQueue })
 	}
 	for _, part := range parts {
 		if found := lists.Find(a.scheduler.Queues(), func(q *Queue) bool { return q.Namespace == "" && q.Name == part }); found != nil {

@@ -60,8 +60,10 @@ func TestAssignToQueuesWithoutANamespace(t *testing.T) {
 		assert.Equal(t, want, assigned[0].newResult().queueName(0), from)
 		assert.Equal(t, from == "vision/default", len(notes) == 1, from)
 	}
-	_, _, err := Assign([]trace.Job{jobIn("lab", "main")}, nil, scheduler)
-	assert.ErrorContains(t, err, `the configuration has no queue "lab/main"`)
+	for _, namespace := range []string{"lab", "default"} {
+		_, _, err := Assign([]trace.Job{jobIn(namespace, "vison")}, nil, scheduler)
+		assert.ErrorContains(t, err, `the configuration has no queue "`+namespace+`/vison"`)
+	}
 }
 
 func TestASchedulerThatRewritesItsReasonsDoesNotHoldTheClock(t *testing.T) {
