@@ -161,8 +161,8 @@ func syntaxError(name string, data []byte, err error) error {
 	if n := slices.IndexFunc(lines, func(text string) bool { return strings.HasPrefix(text, "```") }); n >= 0 {
 		return fenceError(name, n+1)
 	}
-	// For a tab, the parser reports either its line or the line before.
-	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
+	// For a tab, the parser reports its line, the line before, or the first line of the text that holds it.
+	for n := max(line, 1); n <= len(lines) && (n <= line+1 || strings.Contains(parts[2], "tab character")); n++ {
 		if tabIndent.MatchString(lines[n-1]) {
 			return Pos{name, n}.Errorf("this line is indented with a tab; YAML takes only spaces")
 		}
