@@ -80,20 +80,11 @@ func Endpoints(ctx context.Context, client *kube.Client, controller component.Co
 	return endpoints, true, err
 }
 
-// Scrape returns all series of the endpoint. It uses HTTPS, or HTTP if the server speaks that. The token may be empty.
+// Scrape returns all series of the endpoint. The token may be empty.
 func (e Endpoint) Scrape(ctx context.Context, client *kube.Client, token string) ([]*kube.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
-	scraper := &http.Client{Transport: &http.Transport{
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return client.DialPod(ctx, e.Pod, e.Port) },
-		DisableKeepAlives: true,
-		// Controllers sign their own certificates. The API server vouches for the pod at the other end.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	}}
-	body, err := get(ctx, scraper, "https", token)
-	if errors.Is(err, http.ErrSchemeMismatch) {
-		body, err = get(ctx, scraper, "http", token)
-	}
+	body, err := read(ctx, func() (net.Conn, error) { return client.DialPod(ctx, e.Pod, e.Port) }, token)
 	var series []*kube.Object
 	if err == nil {
 		series, err = Parse(body, e.Pod.GetName())
@@ -102,6 +93,21 @@ func (e Endpoint) Scrape(ctx context.Context, client *kube.Client, token string)
 		return nil, fmt.Errorf("the metrics on port %d of %s: %w", e.Port, kube.Describe(e.Pod), err)
 	}
 	return series, nil
+}
+
+// read uses HTTPS, or HTTP if the server does not speak TLS. Such a server may answer the handshake with any text, or hang up.
+func read(ctx context.Context, dial func() (net.Conn, error), token string) ([]byte, error) {
+	scraper := &http.Client{Transport: &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return dial() },
+		DisableKeepAlives: true,
+		// Controllers sign their own certificates. The API server vouches for the pod at the other end.
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+	}}
+	body, err := get(ctx, scraper, "https", token)
+	if _, isText := errors.AsType[tls.RecordHeaderError](err); isText || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, io.EOF) {
+		return get(ctx, scraper, "http", token)
+	}
+	return body, err
 }
 
 func get(ctx context.Context, scraper *http.Client, scheme, token string) ([]byte, error) {

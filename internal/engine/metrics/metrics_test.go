@@ -1,7 +1,10 @@
 package metrics
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,4 +33,26 @@ share NaN
 
 	_, err = Parse([]byte("<html>not found</html>\n"), "pod")
 	assert.Error(t, err)
+}
+
+func TestReadFallsBackToHTTP(t *testing.T) {
+	for name, answer := range map[string]string{"Go": "HTTP/1.1 400 Bad Request\r\n\r\n", "Python": "<!DOCTYPE HTML>\n", "a server that hangs up": ""} {
+		t.Run(name, func(t *testing.T) {
+			body, err := read(t.Context(), func() (net.Conn, error) {
+				client, server := net.Pipe()
+				go func() {
+					defer server.Close()
+					request := make([]byte, 1<<16)
+					if _, _ = server.Read(request); bytes.HasPrefix(request, []byte("GET /metrics ")) {
+						_, _ = io.WriteString(server, "HTTP/1.0 200 OK\r\n\r\nup 1\n")
+					} else if answer != "" {
+						_, _ = io.WriteString(server, answer)
+					}
+				}()
+				return client, nil
+			}, "")
+			require.NoError(t, err)
+			assert.Equal(t, "up 1\n", string(body))
+		})
+	}
 }
