@@ -100,13 +100,15 @@ type Configuration struct {
 func (s Described) Read(input Input, settings profile.Profile) *Configuration {
 	c := &Configuration{Described: s, Findings: Findings{Warnings: slices.Clone(input.Warnings), Notes: slices.Clone(input.Notes)}, Profile: settings}
 	c.Profile.Simulation.Nodes = WithHostnames(slices.Concat(input.Nodes, input.Pools))
-	var values map[string]any
+	var texts []*yamlfile.Node
 	for _, d := range NewDocuments(input.Documents) {
-		text := s.ConfigIn(d)
-		if text == nil {
+		found := s.ConfigsIn(d)
+		if texts = append(texts, found...); len(found) == 0 {
 			c.Documents = append(c.Documents, d)
-			continue
 		}
+	}
+	var values map[string]any
+	for _, text := range texts {
 		// The values are read as leniently as the scheduler would. The node only supplies the lines.
 		parsed, err := install.ParseConfig([]byte(text.Text()))
 		node, nodeErr := text.Embedded()
@@ -144,16 +146,21 @@ func (s Described) configSetting() (name string, _ component.Controller) {
 	return "", component.Controller{}
 }
 
-// ConfigIn returns the text of the scheduler's configuration if a document is a ConfigMap that holds it, and otherwise nil.
-func (s Described) ConfigIn(d *Document) *yamlfile.Node {
-	if name, controller := s.configSetting(); name != "" && d.Kind == kube.ConfigMap {
-		for _, entry := range d.Get("data").Entries() {
-			if entry.Key == path.Base(controller.ConfigFile) || s.IsConfigEntry != nil && s.IsConfigEntry(entry.Key, entry.Value.Text()) {
-				return entry.Value
-			}
+// ConfigsIn returns the entries of a ConfigMap that may be the scheduler's configuration. If one has the usual name, the others are only copies or drafts.
+func (s Described) ConfigsIn(d *Document) (texts []*yamlfile.Node) {
+	name, controller := s.configSetting()
+	if name == "" || d.Kind != kube.ConfigMap {
+		return nil
+	}
+	for _, entry := range d.Get("data").Entries() {
+		if entry.Key == path.Base(controller.ConfigFile) {
+			return []*yamlfile.Node{entry.Value}
+		}
+		if s.IsConfigEntry != nil && s.IsConfigEntry(entry.Key, entry.Value.Text()) {
+			texts = append(texts, entry.Value)
 		}
 	}
-	return nil
+	return texts
 }
 
 // setConfig makes the team's file replace the one that the scheduler is shipped with. The profile's own settings take precedence.

@@ -41,7 +41,7 @@ func (s Described) ReadLive(ctx context.Context, client *kube.Client, files []*y
 	deployment, err := s.findDeployment(ctx, client, settings.Components[s.Name], &l.Findings)
 	if deployment != nil {
 		l.Installation = InstallationOf(deployment, install.MainContainer(&deployment.Spec.Template).Image)
-		if slices.ContainsFunc(own, func(d *Document) bool { return s.ConfigIn(d) != nil }) {
+		if slices.ContainsFunc(own, func(d *Document) bool { return len(s.ConfigsIn(d)) > 0 }) {
 			l.Notef("The files have a configuration of %s, so the cluster's was not used.", s.Title())
 		} else {
 			err = s.addLiveConfig(ctx, client, deployment, l)
@@ -99,7 +99,7 @@ func (s Described) addLiveConfig(ctx context.Context, client *kube.Client, d *ap
 		if err != nil {
 			return err
 		}
-		if s.ConfigIn(NewDocument(node)) != nil {
+		if len(s.ConfigsIn(NewDocument(node))) > 0 {
 			l.Documents = append(l.Documents, node)
 			return nil
 		}

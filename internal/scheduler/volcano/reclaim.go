@@ -111,7 +111,26 @@ func (r Rules) borrowerObstacles(q *Queue, name corev1.ResourceName) (obstacles 
 			ChangeSpec: map[string]any{"deserved": map[string]any{string(name): least.String()}}, RestoreSpec: map[string]any{"deserved": map[string]any{string(name): nil}},
 		})
 	}
+	if all := r.guaranteedUpToLimit(q, name); len(all) > 0 {
+		none, old := map[string]any{}, map[string]any{}
+		for _, other := range all {
+			none[string(other)], old[string(other)] = nil, capacity.QuantityText(other, q.Guarantee[other])
+		}
+		obstacles = append(obstacles, Obstacle{
+			ID: "guarantee/" + q.Name, Queue: q, Field: "spec.guarantee",
+			Cause: fmt.Sprintf("the Queue %s borrows it, and the plugin capacity takes no pod that would leave the queue below its guarantee of %s, "+
+				"which is all that it can have; lower that guarantee", q.Name, capacity.JoinNames(all, " or ")),
+			ChangeSpec: map[string]any{"guarantee": map[string]any{"resource": none}}, RestoreSpec: map[string]any{"guarantee": map[string]any{"resource": old}},
+		})
+	}
 	return obstacles
+}
+
+// guaranteedUpToLimit returns the resources, other than one, in which a queue can never be above its guarantee.
+func (r Rules) guaranteedUpToLimit(q *Queue, except corev1.ResourceName) []corev1.ResourceName {
+	return lists.Filter(capacity.Names(capacity.WithoutZeros(q.Guarantee)), func(name corev1.ResourceName) bool {
+		return name != except && r.Config.QuotaPlugin().Is(Capacity) && r.Limit(q, name) <= q.Guarantee[name]
+	})
 }
 
 // neverExceeds reports whether a queue is within what it deserves however much of a resource it has. Capacity compares only the resources that deserved names.

@@ -85,6 +85,9 @@ func TestObstacles(t *testing.T) {
 		"one tier":               {all, "{plugins: [{name: gang}, {name: capacity, enableHierarchy: true}]}", "", []string{"enqueue", "gang"}, nil},
 		"nothing starves":        {all, "{plugins: [{name: capacity, enableReclaimable: false}]}", "", []string{"no-gang", "capacity"}, nil},
 		"a borrower's own rules": {all, "{plugins: [{name: priority}, {name: capacity}]}", "reclaimable: false, deserved: {cpu: 1}", []string{"reclaimable/a", "deserved/a"}, nil},
+		"a guarantee at the limit": {
+			all, "{plugins: [{name: priority}, {name: capacity}]}", "guarantee: {resource: {cpu: 2}}, capability: {cpu: 2}", []string{"guarantee/a"}, nil,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rulesOf(t, test.actions, test.tiers, test.borrower)

@@ -187,7 +187,7 @@ func (s *Set) takesAsValues(documents []*yamlfile.Node, file Path) bool {
 // readLoose reads a file that was found in a folder.
 func (s *Set) readLoose(file Path, inKustomization bool) error {
 	documents, err := s.parse(file)
-	if err != nil && !inKustomization && mentionsAnObject(file) {
+	if err != nil && !inKustomization && (mentionsAnObject(file) || s.mentionsVolcanoConfig(file)) {
 		return err
 	}
 	if !inKustomization {

@@ -40,6 +40,12 @@ func (s *Set) takesAsVolcanoConfig(documents []*yamlfile.Node, file Path) (bool,
 	return true, nil
 }
 
+// mentionsVolcanoConfig reports whether a file that cannot be parsed was meant to hold the configuration. One that has its usual name is read as text instead.
+func (s *Set) mentionsVolcanoConfig(file Path) bool {
+	return s.repository != nil && !volcanoconfig.IsFileName(filepath.Base(file.OnDisk)) &&
+		(mentions(file.OnDisk, "scheduler_config_override") || mentions(file.OnDisk, "actions:") && mentions(file.OnDisk, "tiers:"))
+}
+
 // addVolcanoConfigs adds a ConfigMap for each configuration of Volcano that no chart has rendered. As in Helm, the given values
 // override those of a release, and these override its files.
 func (s *Set) addVolcanoConfigs(releases []helmrelease.Release, given *yamlfile.Node) {

@@ -71,3 +71,22 @@ func TestOneFileOfValuesCanConfigureBothSchedulers(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotNil(t, config)
 }
+
+func TestFilesWithoutAUsableConfigurationOfVolcano(t *testing.T) {
+	for name, c := range map[string]struct{ text, wantErr string }{
+		"an empty override":        {text: `custom: {scheduler_config_override: ""}`},
+		"a broken unrelated file":  {text: "a: [\n"},
+		"broken values":            {text: "custom:\n  scheduler_config_override: |\n    actions: allocate\n\tb: c\n", wantErr: "a.yaml:4"},
+		"a broken file of its own": {text: "actions: allocate\ntiers:\n\t- plugins: []\n", wantErr: "a.yaml:3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set, err := readRepository(t, map[string]string{"a.yaml": c.text, "q.yaml": "{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: q}}"}, Repository{})
+			if c.wantErr != "" {
+				assert.ErrorContains(t, err, c.wantErr)
+				return
+			}
+			require.NoError(t, err)
+			assert.Empty(t, lists.Filter(set.Documents, volcanoconfig.Holds))
+		})
+	}
+}

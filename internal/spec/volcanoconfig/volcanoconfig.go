@@ -37,7 +37,8 @@ func Holds(document *yamlfile.Node) bool {
 // InValues returns the configuration in the values of Volcano's chart, or of a chart that depends on it. It returns nil if they have none.
 func InValues(values *yamlfile.Node) *yamlfile.Node {
 	text := cmp.Or(values.Get("volcano"), values).Get("custom", "scheduler_config_override")
-	if text.IsNull() {
+	// The chart uses its own configuration in place of an empty one.
+	if text.IsNull() || text.IsQuoted() && text.Text() == "" {
 		return nil
 	}
 	return text

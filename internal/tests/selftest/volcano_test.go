@@ -79,6 +79,14 @@ spec: {queue: %s, tasks: [{name: main, replicas: %d, template: {spec: {container
 		"a queue that keeps what it borrows": {
 			"queues", "reclaimable: true", "reclaimable: false", 0, "yes no", []string{"queues.yaml:5 takes-back/reclaimable/speech"}, "the Queue vision does not take its share back",
 		},
+		"no plugin for quotas": {
+			"scheduler", "      - name: capacity\n", "", 0, "", []string{
+				"queues.yaml:7 ignored-quota/deserved", "queues.yaml:6 ignored-quota/guarantee", "queues.yaml:8 ignored-quota/capability",
+			}, "neither the plugin proportion nor capacity",
+		},
+		"an old copy beside the configuration": {
+			"scheduler", "data:\n  volcano", "data:\n  backup.conf: '{actions: allocate, tiers: []}'\n  volcano", 0, "yes yes", nil, "",
+		},
 		"deserved under proportion": {
 			"scheduler", "name: capacity", "name: proportion", 0, "yes yes", []string{"queues.yaml:7 ignored-quota/deserved"}, "8 nvidia.com/gpu (by weight",
 		},
@@ -88,6 +96,23 @@ spec: {queue: %s, tasks: [{name: main, replicas: %d, template: {spec: {container
 		"a misspelled action":    {"scheduler", "reclaim\"", "reclam\"", 1, "", []string{"scheduler.yaml:6"}, "failed to find Action reclam"},
 		"a misspelled plugin":    {"scheduler", "binpack", "binpak", 1, "yes yes", []string{"scheduler.yaml:17 unknown-plugin/binpak"}, `did you mean "binpack"?`},
 		"a guarantee on its own": {"queues", "  deserved: {nvidia.com/gpu: 6}\n", "", 1, "", []string{"queues.yaml:6"}, "guarantee should less equal than deserved"},
+		"other workloads in a missing queue": {
+			"queues", "gpu: 10}\n", `gpu: 10}
+---
+{apiVersion: rabbitmq.com/v1beta1, kind: Queue, metadata: {name: vison}}
+---
+{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {spec: {queue: vison}}}}
+---
+{apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: a}, spec: {runPolicy: {schedulingPolicy: {queue: vison}}}}
+---
+{apiVersion: ray.io/v1, kind: RayJob, metadata: {name: a, labels: {volcano.sh/queue-name: vison}}}
+---
+{apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, metadata: {name: a}, spec: {batchScheduler: volcano, batchSchedulerOptions: {queue: vison}}}
+`, 1, "yes yes", []string{
+				"queues.yaml:18 workload-never-runs/cronjob/a", "queues.yaml:20 workload-never-runs/pytorchjob/a",
+				"queues.yaml:22 workload-never-runs/rayjob/a", "queues.yaml:24 workload-never-runs/sparkapplication/a",
+			}, `did you mean "vision"?`,
+		},
 		"jobs that never run": {
 			"queues", "gpu: 10}\n", "gpu: 10}\n" + fmt.Sprintf(job, "fits", "speech", 3) + fmt.Sprintf(job, "large", "speech", 4) + fmt.Sprintf(job, "lost", "vison", 1), 1, "yes yes",
 			[]string{"queues.yaml:21 workload-never-runs/job/large", "queues.yaml:26 workload-never-runs/job/lost"}, "runs at once",
@@ -107,22 +132,67 @@ spec: {queue: %s, tasks: [{name: main, replicas: %d, template: {spec: {container
 	}
 }
 
+func TestVolcanoCheckOnOtherQuotasAndNodes(t *testing.T) {
+	needsRealVolcano(t)
+	const (
+		gpus      = "{count: 2, allocatable: {cpu: 16, memory: 64Gi, nvidia.com/gpu: 8}%s}"
+		oneTier   = "{name: gang, enableReclaimable: false}, {name: conformance}, {name: predicates}, {name: capacity}"
+		twoTiers  = "{name: gang}, {name: conformance}]}, {plugins: [{name: predicates}, {name: capacity}"
+		halfOfAll = "deserved: {nvidia.com/gpu: 8}"
+	)
+	for name, test := range map[string]struct {
+		spec, plugins, nodes, takesBack string
+		findings                        []string
+	}{
+		"a guarantee that is all it can have": {
+			spec: "guarantee: {resource: {cpu: 8}}, capability: {cpu: 8}, deserved: {cpu: 8, nvidia.com/gpu: 8}", plugins: oneTier, nodes: fmt.Sprintf(gpus, ""),
+			takesBack: "no", findings: []string{"takes-back/guarantee/b", "takes-back/guarantee/a"},
+		},
+		"a guarantee below that": {
+			spec: "guarantee: {resource: {cpu: 8}}, deserved: {cpu: 8, nvidia.com/gpu: 8}", plugins: oneTier, nodes: fmt.Sprintf(gpus, ""), takesBack: "yes",
+		},
+		"unsafe shares on nodes with room": {
+			spec: "deserved: {nvidia.com/gpu: 4}", plugins: twoTiers, nodes: fmt.Sprintf(gpus, ""), takesBack: "yes", findings: []string{"loses-share"},
+		},
+		"nodes with a role": {
+			spec: halfOfAll, plugins: oneTier, nodes: fmt.Sprintf(gpus, ", taints: [{key: node-role.kubernetes.io/gpu, effect: NoSchedule}]"), takesBack: "yes",
+		},
+		"cordoned nodes": {
+			spec: halfOfAll, plugins: oneTier, nodes: fmt.Sprintf(gpus, ", cordoned: true") + ", {allocatable: {cpu: 2, memory: 4Gi}}", findings: []string{"quota-not-measured/nvidia.com/gpu"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := testkit.WriteFiles(t, map[string]string{
+				"profile.yaml": "simulation: {nodes: [" + test.nodes + "]}", "q/volcano-scheduler.conf": "actions: enqueue, allocate, reclaim\ntiers: [{plugins: [" + test.plugins + "]}]\n",
+				"q/queues.yaml": volcanoQueue("a", test.spec) + volcanoQueue("b", test.spec),
+			})
+			out := exitsWith(t, 0, dir, "check", "q", "--config=profile.yaml")
+			queues := readReport(t, dir).Queues
+			assert.Equal(t, test.findings, lists.Map(queues.Warnings, func(f report.Finding) string { return f.ID }), out)
+			assert.Contains(t, queues.Rows[0].TakesBack, test.takesBack, out)
+			assert.Equal(t, test.takesBack == "", queues.Rows[0].TakesBack == "not lent" || queues.Rows[0].TakesBack == "-", out)
+		})
+	}
+}
+
+func volcanoQueue(name, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}\n", name, spec)
+}
+
 func TestVolcanoCheckMeasuresWeightsAndATreeAndComparesThem(t *testing.T) {
 	needsRealVolcano(t)
-	queue := func(name, spec string) string {
-		return fmt.Sprintf("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}\n", name, spec)
-	}
 	config := func(plugin string) string {
 		return "custom:\n  scheduler_config_override: |\n    actions: allocate, reclaim\n    tiers: [{plugins: [{name: gang, enableReclaimable: false}, {name: predicates}, " + plugin + "]}]\n"
 	}
 	dir := testkit.WriteFiles(t, map[string]string{
 		"profile.yaml":    "simulation: {nodes: [{count: 2, allocatable: {cpu: 6, memory: 12Gi}}]}",
 		"old/values.yaml": config("{name: proportion}"),
-		"old/queues.yaml": queue("a", "weight: 3") + queue("b", "weight: 1") + queue("c", "weight: 4, capability: {cpu: 4}"),
+		"old/queues.yaml": volcanoQueue("a", "weight: 3") + volcanoQueue("b", "weight: 1") + volcanoQueue("c", "weight: 4, capability: {cpu: 4}"),
 		"new/values.yaml": config("{name: capacity, enableHierarchy: true}"),
 		// The children come before their parent, which Volcano's webhook refuses.
-		"new/queues.yaml": queue("a", "parent: lab, deserved: {cpu: 5}") + queue("b", "parent: lab, deserved: {cpu: 1}") +
-			queue("lab", "deserved: {cpu: 6}, capability: {cpu: 7}") + queue("c", "deserved: {cpu: 4}, guarantee: {resource: {cpu: 2}}"),
+		"new/queues.yaml": volcanoQueue("a", "parent: lab, deserved: {cpu: 5}") + volcanoQueue("b", "parent: lab, deserved: {cpu: 1}") +
+			volcanoQueue("lab", "deserved: {cpu: 6}, capability: {cpu: 7}") + volcanoQueue("c", "deserved: {cpu: 4}, guarantee: {resource: {cpu: 2}}"),
 	})
 	out := exitsWith(t, 0, dir, "check", "new", "--config=profile.yaml", "--against=old")
 	assert.Equal(t, []string{

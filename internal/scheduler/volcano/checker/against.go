@@ -29,7 +29,7 @@ func (l dialect) Config() (string, *diff.Value) {
 	return name, v
 }
 
-func (l dialect) IsConfig(d *check.Document) bool { return l.ConfigIn(d) != nil }
+func (l dialect) IsConfig(d *check.Document) bool { return len(l.ConfigsIn(d)) > 0 }
 
 func (l dialect) Normalize(v *diff.Value, d *check.Document) {
 	if !l.IsQueue(d.Kind) {

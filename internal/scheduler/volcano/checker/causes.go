@@ -122,7 +122,8 @@ func (m *measurement) tryWithout(ctx context.Context, r *row, name corev1.Resour
 	if err != nil {
 		return false, err
 	}
-	return refused == nil, m.change(ctx, m.rules.Config, obstacles, func(o volcano.Obstacle) map[string]any { return o.RestoreSpec })
+	works = refused == nil && m.missing(l) == 0
+	return works, m.change(ctx, m.rules.Config, obstacles, func(o volcano.Obstacle) map[string]any { return o.RestoreSpec })
 }
 
 // change sets the scheduler's configuration, and patches the obstacles' queues.

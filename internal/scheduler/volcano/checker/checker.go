@@ -46,6 +46,8 @@ type measurement struct {
 	// resources are those that are measured.
 	resources     []corev1.ResourceName
 	inventedNodes bool
+	// onAllNodes also counts the nodes on which no probe can run.
+	onAllNodes capacity.Amounts
 	// configMap is the one that the scheduler mounts.
 	configMap *kube.Object
 	// unknownPlugins are those that Volcano has skipped.
@@ -87,6 +89,11 @@ func (v Volcano) read(input check.Input, settings profile.Profile) *measurement 
 		m.Notef("The files have no %s, so Volcano runs with the configuration that it is shipped with. Name your scheduler's ConfigMap too.", volcanoconfig.FileName)
 	}
 	return m
+}
+
+// queueNamed returns the document of one of Volcano's Queues, or nil. Other projects have a kind of that name too.
+func (m *measurement) queueNamed(name string) *check.Document {
+	return lists.Find(m.Documents, func(d *check.Document) bool { return m.IsQueue(d.Kind) && d.Name == name })
 }
 
 // Measure implements check.Scheduler.
@@ -142,7 +149,7 @@ func (v Volcano) Stage(input check.Input, settings profile.Profile) (*check.Stag
 		m.reportUnknownPlugins(m.Warnf)
 		return err
 	})
-	if err == nil && m.Documents.Find(volcano.QueueKind.Kind, volcano.Default) == nil {
+	if err == nil && m.queueNamed(volcano.Default) == nil {
 		staged.Objects = append(staged.Objects, kube.NewObject(volcano.QueueKind, "", volcano.Default))
 	}
 	return staged, err
@@ -176,13 +183,14 @@ func (m *measurement) startProber(ctx context.Context, session *engine.Session, 
 	}
 	// A Queue says nothing about tolerations, and its quota counts on all nodes. So the probes tolerate all but the taints of Kubernetes itself.
 	tolerations := slices.Clone(m.Profile.Tolerations)
-	m.rules.Total = capacity.Amounts{}
+	m.rules.Total, m.onAllNodes = capacity.Amounts{}, capacity.Amounts{}
 	for _, node := range nodes {
+		m.onAllNodes.Add(capacity.Of(node.Status.Allocatable), 1)
 		if capacity.Ready(node.Node) && !node.Spec.Unschedulable {
 			m.rules.Total.Add(capacity.Of(node.Status.Allocatable), 1)
 		}
 		for _, taint := range node.Spec.Taints {
-			if !strings.Contains(taint.Key, "kubernetes.io/") && !node.Status.Allocatable.Cpu().IsZero() && !capacity.Tolerates(tolerations, []corev1.Taint{taint}) {
+			if !isKubernetesTaint(taint.Key) && !node.Status.Allocatable.Cpu().IsZero() && !capacity.Tolerates(tolerations, []corev1.Taint{taint}) {
 				tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists})
 				m.Notef("The probes tolerate the taint %s. A team's own pods get those nodes only if they do too.", taint.Key)
 			}
@@ -200,6 +208,14 @@ func (m *measurement) startProber(ctx context.Context, session *engine.Session, 
 		Adapt: func(job *kube.Object) { delete(kube.Field[map[string]any](job, "spec"), "policies") },
 	}
 	return m.prober.Start(ctx)
+}
+
+// isKubernetesTaint reports whether Kubernetes sets a taint, for a node's state or for the control plane. Admins name other roles themselves.
+func isKubernetesTaint(key string) bool {
+	if role, isRole := strings.CutPrefix(key, "node-role.kubernetes.io/"); isRole {
+		return slices.Contains([]string{"control-plane", "controlplane", "master", "etcd"}, role)
+	}
+	return strings.Contains(key, "kubernetes.io/")
 }
 
 // onNodes returns what the nodes on which the probes can run have together.

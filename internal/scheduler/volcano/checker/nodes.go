@@ -22,9 +22,10 @@ func (m *measurement) inventNodes() []profile.NodeGroup {
 	total, count := capacity.Amounts{}, int64(usualCount)
 	for name := range capacity.Only(m.named(), capacity.IsRequestable) {
 		total[name] = neededBy(lists.Filter(m.rules.Queues, func(q *volcano.Queue) bool { return q.Parent == nil }), name)
-		// Nobody can borrow a guarantee, so a queue that is promised nothing needs room beyond them.
-		if slices.ContainsFunc(m.rows, func(r *row) bool { return r.Deserved[name] == 0 }) {
-			total[name] = max(total[name], lists.Sum(m.rules.Queues, func(q *volcano.Queue) int64 { return q.Guarantee[name] })*2)
+		// Nobody can borrow a guarantee, so a queue that borrows or is promised nothing needs room beyond them.
+		guaranteed := lists.Sum(m.rules.Queues, func(q *volcano.Queue) int64 { return q.Guarantee[name] })
+		if total[name] <= guaranteed || slices.ContainsFunc(m.rows, func(r *row) bool { return r.Deserved[name] == 0 }) {
+			total[name] = max(total[name], guaranteed*2)
 		}
 		for _, q := range m.rules.Queues {
 			total[name] = max(total[name], q.Capability[name])

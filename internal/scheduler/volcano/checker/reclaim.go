@@ -29,15 +29,15 @@ type reclaim struct {
 type loan struct {
 	owner *row
 	name  corev1.ResourceName
-	// borrowed are the others' probes beyond their shares.
-	borrowed []*probe.Probe
+	// borrowed are the others' probes beyond their shares. reserved are those that use the others' guarantees of other resources.
+	borrowed, reserved []*probe.Probe
 }
 
 // lend lets the others take all that they can while a queue is idle, and then lets the queue take what is still free of its share.
 func (m *measurement) lend(ctx context.Context, owner *row, name corev1.ResourceName) (*loan, error) {
 	p, l := m.prober, &loan{owner: owner, name: name}
 	if err := p.Remove(ctx, p.Live(func(each *probe.Probe) bool {
-		return each.Queue == owner.Name || p.WasEvicted(each) || m.loan != nil && slices.Contains(m.loan.borrowed, each)
+		return each.Queue == owner.Name || p.WasEvicted(each) || m.loan != nil && slices.Contains(slices.Concat(m.loan.borrowed, m.loan.reserved), each)
 	})...); err != nil {
 		return nil, err
 	}
@@ -45,9 +45,6 @@ func (m *measurement) lend(ctx context.Context, owner *row, name corev1.Resource
 	others := slices.DeleteFunc(m.runnable(), func(r *row) bool { return r == owner })
 	for _, r := range others {
 		if _, err := p.Take(ctx, r.Name, name, r.share[name]-p.Held(r.Name, name), nil); err != nil {
-			return nil, err
-		}
-		if err := m.useOtherGuarantees(ctx, r, name); err != nil {
 			return nil, err
 		}
 	}
@@ -62,17 +59,20 @@ func (m *measurement) lend(ctx context.Context, owner *row, name corev1.Resource
 			return nil, err
 		}
 		l.borrowed = append(l.borrowed, taken.Probes...)
+		if err := m.useOtherGuarantees(ctx, l, r, taken.Probes); err != nil {
+			return nil, err
+		}
 	}
 	_, err := p.Take(ctx, owner.Name, name, owner.share[name], nil)
 	return l, err
 }
 
-// useOtherGuarantees lets a queue use its guarantees of all resources but one, as its real jobs would.
-// Capacity takes nothing from a queue that is below its guarantee in any resource.
-func (m *measurement) useOtherGuarantees(ctx context.Context, r *row, except corev1.ResourceName) error {
+// useOtherGuarantees lets a queue use its guarantees of all resources but the one that is lent, as its real jobs would. Capacity takes no pod
+// without which a queue would be below its guarantee in any resource. So the borrowed probes come on top, as far as the queue's limit allows.
+func (m *measurement) useOtherGuarantees(ctx context.Context, l *loan, r *row, borrowed []*probe.Probe) error {
 	p := m.prober
 	for _, name := range m.resources {
-		if name == except || !m.rules.Config.QuotaPlugin().Is(volcano.Capacity) {
+		if name == l.name || r.Guarantee[name] == 0 || !m.rules.Config.QuotaPlugin().Is(volcano.Capacity) {
 			continue
 		}
 		// Each node keeps the little CPU and memory that the other probes ask for.
@@ -80,8 +80,9 @@ func (m *measurement) useOtherGuarantees(ctx context.Context, r *row, except cor
 		if capacity.IsBasic(name) {
 			room = lists.Map(room, func(free int64) int64 { return free - capacity.SmallAmount(name) })
 		}
-		for _, each := range p.Plan(r.Name, name, r.Guarantee[name]-p.Held(r.Name, name), room, false) {
-			each.Requests = capacity.Amounts{name: each.Requests[name]}
+		wanted := r.Guarantee[name] + lists.Sum(borrowed, func(each *probe.Probe) int64 { return each.Pods * each.Requests[name] })
+		for _, each := range p.Plan(r.Name, name, min(wanted, m.rules.Limit(r.Queue, name))-p.Held(r.Name, name), room, false) {
+			each.Requests, l.reserved = capacity.Amounts{name: each.Requests[name]}, append(l.reserved, each)
 			if _, err := p.Submit(ctx, each); err != nil {
 				return err
 			}

@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/check"
 	"github.com/seatrial-k8s/seatrial/internal/check/probe"
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/volcano"
 )
@@ -30,6 +32,10 @@ func (m *measurement) measureSafety(ctx context.Context, name corev1.ResourceNam
 	if err := p.Remove(ctx, p.Live(probe.In(claim.Queue))...); err != nil {
 		return err
 	}
+	filler, err := m.fillNode(ctx, name, claim.Hostnames[0])
+	if err != nil {
+		return err
+	}
 	for _, which := range []string{"its pods", "the pods that its jobs have above their minAvailable"} {
 		attempt := new(*claim)
 		_, err := p.Submit(ctx, attempt)
@@ -44,29 +50,41 @@ func (m *measurement) measureSafety(ctx context.Context, name corev1.ResourceNam
 			return err
 		}
 	}
-	return p.Remove(ctx, target)
+	return cmp.Or(p.RemoveObjects(ctx, filler...), p.Remove(ctx, target))
 }
 
-// planClaim returns a probe within its queue's share that can run only by evicting a pod of the target, once that queue's other probes are gone.
-// Both are nil if no two queues suit.
+// planClaim returns a small probe within its queue's share, which may run only on a node of the target. Both are nil if no two queues suit.
 func (m *measurement) planClaim(name corev1.ResourceName) (claim, target *probe.Probe) {
-	p := m.prober
 	for _, claimant := range m.runnable() {
-		room := p.Room(name, p.Live(probe.In(claimant.Name)))
 		for _, victim := range lists.Filter(m.runnable(), func(r *row) bool { return r != claimant && r.IsReclaimable }) {
-			for _, target := range p.Live(probe.In(victim.Name)) {
-				i := slices.IndexFunc(p.Nodes, func(node capacity.Node) bool { return slices.Contains(target.RanOn, probe.Hostname(node)) })
-				if i < 0 {
-					continue
-				}
-				// The pod may run only on that node, and needs a little more than is free there.
-				if size := room[i] + min(capacity.SmallAmount(name), target.Requests[name]); size <= claimant.share[name] {
-					return &probe.Probe{Queue: claimant.Name, Pods: 1, Requests: probe.Requests(name, size), Hostnames: []string{probe.Hostname(p.Nodes[i])}}, target
+			for _, target := range m.prober.Live(probe.In(victim.Name)) {
+				if size := min(capacity.SmallAmount(name), target.Requests[name]); size <= claimant.share[name] && len(target.RanOn) > 0 {
+					return &probe.Probe{Queue: claimant.Name, Pods: 1, Requests: probe.Requests(name, size), Hostnames: target.RanOn[:1]}, target
 				}
 			}
 		}
 	}
 	return nil, nil
+}
+
+// fillNode takes what is free of a resource on a node, so that a probe can run there only by evicting another. Its pod is in no queue, so Volcano leaves it alone.
+func (m *measurement) fillNode(ctx context.Context, name corev1.ResourceName, hostname string) ([]*kube.Object, error) {
+	p := m.prober
+	i := slices.IndexFunc(p.Nodes, func(node capacity.Node) bool { return probe.Hostname(node) == hostname })
+	free := p.Room(name, nil)[i]
+	if free == 0 {
+		return nil, nil
+	}
+	spec := p.Template(&probe.Probe{Requests: probe.Requests(name, free)}).Spec
+	spec.NodeName = p.Nodes[i].Name
+	pod, err := kube.Untyped(kube.Pod, &corev1.Pod{Spec: spec, ObjectMeta: metav1.ObjectMeta{Namespace: probe.Namespace, Name: "filler"}})
+	if err == nil {
+		pod, err = p.Session.Create(ctx, pod)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []*kube.Object{pod}, p.Session.Sleep(ctx, m.Scheduler.CycleTime())
 }
 
 func (m *measurement) warnAboutUnsafeShares(which string) {

@@ -28,7 +28,7 @@ func (m *measurement) checkSettings() {
 		m.checkCapability(q)
 	}
 	m.checkPlugins()
-	if m.Documents.Find(volcano.QueueKind.Kind, volcano.Default) == nil {
+	if m.queueNamed(volcano.Default) == nil {
 		m.Notef("Volcano also has the Queue default, which takes all work that names no queue, without any limit. It is not in the files, so it was left idle.")
 	}
 }
@@ -48,6 +48,9 @@ func (m *measurement) checkQuota(q *volcano.Queue, field string, name corev1.Res
 		m.WarnOnce(check.FindingID("quota-not-measured", string(name)), at, "the quotas for %s were not measured", name)
 	case !capacity.IsRequestable(name):
 		m.Failf(check.FindingID("not-a-resource", string(name)), at, "the %s of the %s names %q, which no pod can ask for%s", field, source, name, advice)
+	case onNodes[name] == 0 && amount > 0 && m.onAllNodes[name] > 0:
+		m.WarnOnce(check.FindingID("quota-not-measured", string(name)), at, "the quotas for %s were not measured, because each node that has it is cordoned, "+
+			"has a taint of Kubernetes, or is outside the profile's nodeSelector", name)
 	case onNodes[name] == 0 && amount > 0 && len(onNodes) > 0:
 		m.Failf(check.FindingID("not-on-nodes", string(name)), at, "the %s of the %s names %s, which no node has%s", field, source, name, advice)
 	}
@@ -69,8 +72,12 @@ func (m *measurement) checkIgnoredFields(q *volcano.Queue) {
 	if hasWeight && !plugin.Is(volcano.Proportion) {
 		warn("weight", "only the plugin proportion reads it; the plugin capacity goes by deserved")
 	}
+	const noPlugin = "the configuration has neither the plugin proportion nor capacity"
 	if len(q.Guarantee) > 0 && plugin == nil {
-		warn("guarantee", "the configuration has neither the plugin proportion nor capacity")
+		warn("guarantee", noPlugin)
+	}
+	if len(q.Capability) > 0 && plugin == nil {
+		warn("capability", noPlugin)
 	}
 	if q.Parent != nil && !config.IsHierarchical() {
 		warn("parent", "only the plugin capacity reads it, and only with enableHierarchy: true")
@@ -89,13 +96,12 @@ func (m *measurement) checkCapability(q *volcano.Queue) {
 	for _, name := range m.resources {
 		capability, isSet := q.Capability[name]
 		over := lists.Find(m.runnable(), func(r *row) bool { return slices.Contains(r.Lineage(), q) && r.borrowing[name] > capability })
-		if !isSet || over == nil {
+		// Without a plugin for quotas, checkIgnoredFields has said that no capability counts.
+		if !isSet || over == nil || m.rules.Config.QuotaPlugin() == nil {
 			continue
 		}
 		cause := ""
 		switch {
-		case m.rules.Config.QuotaPlugin() == nil:
-			cause = ", because the configuration has neither the plugin proportion nor capacity"
 		case over.Queue != q && !m.rules.Config.IsHierarchical():
 			cause = ", because only the plugin capacity with enableHierarchy: true applies it to the queues below"
 		case capability == 0:

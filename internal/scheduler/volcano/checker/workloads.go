@@ -47,7 +47,7 @@ func (m *measurement) tryWorkloads(ctx context.Context) error {
 			if result, err = m.tryJob(ctx, d); err != nil {
 				return err
 			}
-		case d.Kind.GroupKind() != volcano.PodGroup.GroupKind() && !d.Any(func(node *yamlfile.Node) bool { return node.Get("schedulerName").Text() == volcano.Name }):
+		case !isForVolcano(d):
 			continue
 		default:
 			result = cmp.Or(m.checkQueueOf(d), result)
@@ -57,15 +57,31 @@ func (m *measurement) tryWorkloads(ctx context.Context) error {
 	return nil
 }
 
+func isForVolcano(d *check.Document) bool {
+	namesVolcano := func(node *yamlfile.Node) bool { return node.Get("schedulerName").Text() == volcano.Name }
+	return d.Kind != kube.Namespace && (d.Kind.GroupKind() == volcano.PodGroup.GroupKind() || d.Any(namesVolcano) || len(queuesNamedIn(d)) > 0)
+}
+
+// queuesNamedIn returns the fields in which a workload names one of Volcano's queues.
+func queuesNamedIn(d *check.Document) []*yamlfile.Node {
+	names := []*yamlfile.Node{d.Get("spec", "runPolicy", "schedulingPolicy", "queue"), d.Get("metadata", "labels", "volcano.sh/queue-name")}
+	if strings.HasSuffix(d.Kind.Group, ".volcano.sh") {
+		names = append(names, d.Get("spec", "queue"), d.Get("spec", "jobTemplate", "spec", "queue"))
+	}
+	for node := range d.All() {
+		names = append(names, node.Get("annotations", volcano.Group+"/queue-name"))
+		if node.Get("batchScheduler").Text() == volcano.Name {
+			names = append(names, node.Get("batchSchedulerOptions", "queue"))
+		}
+	}
+	return lists.Filter(names, func(name *yamlfile.Node) bool { return name.Text() != "" })
+}
+
 // checkQueueOf returns the verdict never if a workload names a queue that does not exist, and otherwise no verdict.
 func (m *measurement) checkQueueOf(d *check.Document) trial {
-	known := append(m.Documents.NamesOf(volcano.QueueKind.Kind), volcano.Default)
-	for node := range d.All() {
-		name := node.Get("annotations", volcano.Group+"/queue-name")
-		if node == d.Node && d.Kind.Group == volcano.Group {
-			name = d.Get("spec", "queue")
-		}
-		if name.Text() != "" && !slices.Contains(known, name.Text()) {
+	known := append(lists.Map(m.rules.Queues, func(q *volcano.Queue) string { return q.Name }), volcano.Default)
+	for _, name := range queuesNamedIn(d) {
+		if !slices.Contains(known, name.Text()) {
 			return trial{verdict: never, reason: "there is no Queue " + name.Text() + check.Suggestion(name.Text(), known), at: name.Pos}
 		}
 	}

@@ -84,7 +84,7 @@ func (m *measurement) write(dir string, applied []*kube.Object) error {
 func (m *measurement) patchBuiltIn() (steps []scenario.StepSpec) {
 	for _, name := range []string{volcano.Root, volcano.Default} {
 		var spec map[string]any
-		if d := m.Documents.Find(volcano.QueueKind.Kind, name); d != nil {
+		if d := m.queueNamed(name); d != nil {
 			d.DecodeSpec(&spec)
 		}
 		if len(spec) > 0 {
