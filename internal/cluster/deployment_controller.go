@@ -165,12 +165,17 @@ func (d *deploymentController) WaitForStart(ctx context.Context, only string) er
 	return d.config.waitUntilReady(ctx, d.client, d.component)
 }
 
-// Restore undoes a scenario's changes to the component. It continues after an error, because the original Deployment must be restored in any case.
+// Restore undoes a scenario's changes to the component.
 func (d *deploymentController) Restore(ctx context.Context) error {
+	return d.restore(ctx, d.component.RestartAfterUse)
+}
+
+// restore implements Restore. It continues after an error, because the original Deployment must be restored in any case.
+func (d *deploymentController) restore(ctx context.Context, restart bool) error {
 	// The other objects come first, because the controllers may read them as they start.
-	restart, err := d.returnBuiltIn(ctx)
+	wereChanged, err := d.returnBuiltIn(ctx)
 	wasShipped, shippedErr := d.endShipped(ctx)
-	problems := []error{err, shippedErr, d.stopIfChanged(ctx, restart || wasShipped || d.component.RestartAfterUse)}
+	problems := []error{err, shippedErr, d.stopIfChanged(ctx, restart || wereChanged || wasShipped)}
 	for index := range d.component.Controllers {
 		d.setStopped(index, nil)
 	}

@@ -24,7 +24,7 @@ func (d *deploymentController) DeleteLeader(ctx context.Context, only string, ki
 		d.races.scan(d.unreadPodLogs(ctx))
 	}
 	err := d.each(ctx, only, func(_ int, deployment *appsv1.Deployment) error {
-		leader, err := d.waitForLeader(ctx, deployment, nil)
+		leader, held, err := d.waitForLeader(ctx, deployment, nil, nil)
 		if err == nil && kill {
 			err = d.killPod(ctx, leader)
 		}
@@ -32,7 +32,7 @@ func (d *deploymentController) DeleteLeader(ctx context.Context, only string, ki
 			return err
 		}
 		waitForNext = func(ctx context.Context) error {
-			if _, err := d.waitForLeader(ctx, deployment, leader); err != nil {
+			if _, _, err := d.waitForLeader(ctx, deployment, leader, held); err != nil {
 				return err
 			}
 			return d.waitUntilEnded(ctx, deployment, leader)
@@ -45,8 +45,8 @@ func (d *deploymentController) DeleteLeader(ctx context.Context, only string, ki
 	return waitForNext, err
 }
 
-// waitForLeader returns the pod of a Deployment that holds a Lease. It waits while that is the former leader, which may be nil.
-func (d *deploymentController) waitForLeader(ctx context.Context, deployment *appsv1.Deployment, former *kube.Object) (leader *kube.Object, _ error) {
+// waitForLeader returns a pod of a Deployment that holds Leases, and those Leases. If there is a former leader, it waits until another pod holds one of that one's.
+func (d *deploymentController) waitForLeader(ctx context.Context, deployment *appsv1.Deployment, former *kube.Object, formerLeases []*kube.Object) (leader *kube.Object, held []*kube.Object, _ error) {
 	var anonymous error
 	err := kube.Retry(ctx, func() error {
 		pods, err := d.livePods(ctx, deployment)
@@ -61,23 +61,28 @@ func (d *deploymentController) waitForLeader(ctx context.Context, deployment *ap
 		pods = slices.DeleteFunc(pods, func(pod *kube.Object) bool {
 			return pod.GetDeletionTimestamp() != nil || former != nil && pod.GetUID() == former.GetUID()
 		})
+		leases = slices.DeleteFunc(leases, func(lease *kube.Object) bool {
+			return former != nil && !slices.ContainsFunc(formerLeases, func(other *kube.Object) bool { return kube.KeyOf(other) == kube.KeyOf(lease) })
+		})
 		leader = lists.Find(pods, func(pod *kube.Object) bool {
-			return holdsLease(leases, install.HostnameOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.GetName()}}))
+			held = leasesOf(leases, install.HostnameOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.GetName()}}))
+			return len(held) > 0
 		})
 		inNamespace := lists.Filter(leases, func(lease *kube.Object) bool { return lease.GetNamespace() == deployment.Namespace })
-		if machine, _ := os.Hostname(); leader == nil && d.host != nil && holdsLease(inNamespace, machine) {
+		if machine, _ := os.Hostname(); leader == nil && d.host != nil && len(leasesOf(inNamespace, machine)) > 0 {
 			anonymous = hook.Skipf("needs to tell the replicas of %s apart, but a plain process without a private network has the machine's host name", d.component.Name)
 		} else if leader == nil {
 			return cmp.Or(err, fmt.Errorf("no Lease names a running pod of the Deployment %s as its holder; is leader election on?", deployment.Name))
 		}
 		return nil
 	})
-	return leader, cmp.Or(anonymous, err)
+	return leader, held, cmp.Or(anonymous, err)
 }
 
-// holdsLease reports whether a host holds one of the Leases. client-go's users append a random suffix to the host's name.
-func holdsLease(leases []*kube.Object, host string) bool {
-	return slices.ContainsFunc(leases, func(lease *kube.Object) bool {
-		return strings.HasPrefix(kube.Field[string](lease, "spec", "holderIdentity")+"_", host+"_")
+// leasesOf returns the Leases that a host has won. client-go's users append a random suffix to the host's name.
+// A Lease that is named after its holder only shows that this replica is alive.
+func leasesOf(leases []*kube.Object, host string) []*kube.Object {
+	return lists.Filter(leases, func(lease *kube.Object) bool {
+		return strings.HasPrefix(kube.Field[string](lease, "spec", "holderIdentity")+"_", host+"_") && !strings.Contains(lease.GetName(), host)
 	})
 }

@@ -59,20 +59,21 @@ func (d *deploymentController) owns(object *kube.Object) bool {
 
 // isPartOf reports whether an object is in a controller's own namespace, or is its Deployment or one of its pods.
 func isPartOf(object *kube.Object, controller component.Controller) bool {
-	switch {
-	case object.GetNamespace() != controller.Namespace:
-		return false
-	case !slices.Contains(sharedNamespaces, controller.Namespace):
-		return true
-	case object.GroupVersionKind() == kube.Pod:
-		return install.DeploymentNameOf(object) == controller.Deployment
+	return object.GetNamespace() == controller.Namespace && !slices.Contains(sharedNamespaces, controller.Namespace) || runs(object, controller)
+}
+
+// runs reports whether an object is a controller's Deployment, or one of its pods.
+func runs(object *kube.Object, controller component.Controller) bool {
+	if object.GroupVersionKind() == kube.Pod {
+		return object.GetNamespace() == controller.Namespace && install.DeploymentNameOf(object) == controller.Deployment
 	}
 	return kube.KeyOf(object) == kube.KeyOf(deploymentOf(controller))
 }
 
 // borrow records how to undo a scenario's change to one of the component's objects. after is nil for a deletion.
-func (d *deploymentController) borrow(ctx context.Context, before, after *kube.Object) error {
-	kind := before.GroupVersionKind()
+// The object's other owners get the same record, so that each restarts after the object is back.
+func (d *deploymentController) borrow(ctx context.Context, before, after *kube.Object, others ...*deploymentController) error {
+	kind, owners := before.GroupVersionKind(), append(others, d)
 	index := slices.IndexFunc(d.component.Controllers, func(c component.Controller) bool { return kube.KeyOf(deploymentOf(c)) == kube.KeyOf(before) })
 	switch {
 	case after == nil && slices.Contains(unrestorable, kind):
@@ -87,29 +88,67 @@ func (d *deploymentController) borrow(ctx context.Context, before, after *kube.O
 		return nil
 	case after != nil && index >= 0:
 		return d.addEdit(ctx, index, before, after)
-	case kind == kube.ConfigMap:
-		if err := d.checkIsMounted(ctx, before); err != nil {
+	case after == nil && d.installation == nil:
+		if err := d.checkDependents(ctx, before); err != nil {
 			return err
 		}
+	}
+	for _, owner := range owners {
+		if err := owner.checkIsMounted(ctx, before); err != nil {
+			return err
+		}
+	}
+	record, err := undo.NewRecord(before, d.config.Run, d.config.Profile.LeaseNamespace)
+	if err != nil {
+		return err
+	}
+	for _, owner := range owners {
+		record = owner.keepRecord(record)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	record := lists.Find(d.borrowed, func(r *undo.Record) bool { return kube.KeyOf(r.Original) == kube.KeyOf(before) })
-	if record == nil {
-		var err error
-		if record, err = undo.NewRecord(before, d.config.Run, d.config.Profile.LeaseNamespace); err != nil {
-			return err
-		}
-		d.borrowed = append(d.borrowed, record)
-	}
 	if err := record.Add(ctx, d.client, before, after); err != nil {
 		return fmt.Errorf("%s stays as it is, because its old value cannot be recorded: %w", kube.Describe(before), err)
 	}
 	return nil
 }
 
+// keepRecord adds a record to d.borrowed and returns it. If its object already has one, it returns that one instead.
+func (d *deploymentController) keepRecord(record *undo.Record) *undo.Record {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if earlier := lists.Find(d.borrowed, func(r *undo.Record) bool { return kube.KeyOf(r.Original) == kube.KeyOf(record.Original) }); earlier != nil {
+		return earlier
+	}
+	d.borrowed = append(d.borrowed, record)
+	return record
+}
+
+// checkDependents returns an error if the garbage collector would delete more with an object than Kubernetes makes again for a new one.
+func (d *deploymentController) checkDependents(ctx context.Context, object *kube.Object) error {
+	contents, err := d.client.PermittedInventory(ctx, object.GetNamespace())
+	if err != nil {
+		return err
+	}
+	if lost := lostWith(object, contents); lost != nil {
+		return fmt.Errorf("%s stays, because %s would be deleted with it, and teardown could not bring that back", kube.Describe(object), kube.Describe(lost))
+	}
+	return nil
+}
+
+// lostWith returns one of some objects that would not come back if an owner were deleted and created again, or nil.
+func lostWith(owner *kube.Object, objects []*kube.Object) *kube.Object {
+	family := kube.FamilyOf([]*kube.Object{owner}, objects, func(*kube.Object) bool { return false })
+	return lists.Find(slices.Concat(family.Members[1:], family.Adopted), func(dependent *kube.Object) bool {
+		return !slices.Contains([]string{"ReplicaSet", "Pod", "ControllerRevision", "EndpointSlice"}, dependent.GetKind()) && !kube.IsOwnedByPod(dependent)
+	})
+}
+
 // checkIsMounted returns an error if a controller mounts a copy of a ConfigMap in its place. A change to the original would then have no effect.
 func (d *deploymentController) checkIsMounted(ctx context.Context, configMap *kube.Object) error {
+	if configMap.GroupVersionKind() != kube.ConfigMap {
+		return nil
+	}
 	return d.each(ctx, "", func(index int, _ *appsv1.Deployment) error {
 		current, err := d.read(ctx, index)
 		if err != nil {
@@ -159,7 +198,7 @@ func (d *deploymentController) returnBuiltIn(ctx context.Context) (restart bool,
 	return len(records) > 0, restoreRecords(ctx, d.client, records, d.config.Profile.Timeouts.Teardown.Time()/4)
 }
 
-// returnCustom restores the objects of custom kinds, and waits until the component is ready.
+// returnCustom restores the objects of custom kinds. It then restarts the component, which may read them only as it starts.
 func (d *deploymentController) returnCustom(ctx context.Context) error {
 	records := d.takeBorrowed(false)
 	if len(records) == 0 {
@@ -168,7 +207,7 @@ func (d *deploymentController) returnCustom(ctx context.Context) error {
 	if err := restoreRecords(ctx, d.client, records, d.config.Profile.Timeouts.Teardown.Time()/2); err != nil {
 		return err
 	}
-	return d.WaitForStart(ctx, "")
+	return d.restore(ctx, true)
 }
 
 // restoreRecords restores objects, and tries again for a while, because a deletion may still be in progress or a webhook may still be starting.

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,8 +14,11 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/undo"
+	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testcomponent"
+	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
 )
 
 const componentWithNamespace = `
@@ -79,4 +84,37 @@ func TestAControllerThatWasNotStoppedNeedsNoDeployment(t *testing.T) {
 		Dynamic: dynamicfake.NewSimpleDynamicClient(scheme.Scheme), Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme),
 	}}
 	assert.NoError(t, controller.WaitForStop(t.Context(), "manager"))
+}
+
+func TestWhatIsLostWithADeletedObject(t *testing.T) {
+	owned := func(kind, uid, owner string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {uid: %s, name: %[2]s, ownerReferences: [{kind: %s, uid: %[3]s}]}}", kind, uid, owner)
+	}
+	for name, tc := range map[string]struct {
+		dependents []string
+		want       string
+	}{
+		"pods and their own objects": {dependents: []string{owned("ReplicaSet", "ReplicaSet", "Root"), owned("Pod", "Pod", "ReplicaSet"), owned("Lease", "lease", "Pod")}},
+		"a claim":                    {dependents: []string{owned("PersistentVolumeClaim", "data", "Root")}, want: "data"},
+		"a dependent's Secret":       {dependents: []string{owned("ReplicaSet", "ReplicaSet", "Root"), owned("Secret", "key", "ReplicaSet")}, want: "key"},
+		"another owner's Secret":     {dependents: []string{owned("Secret", "key", "Other")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := kube.NewObject(kube.Deployment, "mine", "root")
+			root.SetUID("Root")
+			assert.Equal(t, tc.want, cmp.Or(lostWith(root, testkit.Objects(t, tc.dependents...)), &kube.Object{}).GetName())
+		})
+	}
+}
+
+func TestComponentsThatShareANamespace(t *testing.T) {
+	c := &shared{controllers: map[string]engine.Controller{}}
+	for _, name := range []string{"a", "b"} {
+		c.controllers[name] = &deploymentController{component: testcomponent.Load(t, fmt.Sprintf("{name: %s, namespace: ops, controllers: [{deployment: %[1]s}]}", name), nil)}
+	}
+	for object, want := range map[*kube.Object][]string{
+		kube.NewObject(kube.ConfigMap, "ops", "config"): {"a", "b"}, kube.NewObject(kube.Deployment, "ops", "b"): {"b"}, kube.NewObject(kube.ConfigMap, "lab", "config"): nil,
+	} {
+		assert.Equal(t, want, lists.Map(c.ownersOf(object, []string{"a", "b"}), func(d *deploymentController) string { return d.component.Name }), kube.Describe(object))
+	}
 }

@@ -48,6 +48,7 @@ func (d *deploymentController) applyRelease(ctx context.Context, name string) ([
 	d.release = name
 	if d.host != nil {
 		d.host.SetMode(d.component.Name, func(mode *driver.Mode) { mode.Release = name })
+		d.host.ExpectJobs(objects)
 	}
 	others := slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return o.GroupVersionKind() == kube.Deployment })
 	if err := install.RemoveJobs(ctx, d.client, d.component.Profile.Namespace, others); err != nil {

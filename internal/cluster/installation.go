@@ -1,15 +1,12 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial-k8s/seatrial/internal/cluster/clock"
@@ -54,52 +51,6 @@ func (m *installation) render(ctx context.Context, release profile.Release) (obj
 	return slices.DeleteFunc(objects, isAPIService), apiServices, err
 }
 
-// isOperand reports whether the manifests lack the Deployment of the controller with this index, so that an operator must create it.
-// It is false for a nil installation, because the manifests are then not known.
-func (m *installation) isOperand(index int) bool {
-	if m == nil {
-		return false
-	}
-	_, err := install.DeploymentIn(m.current, m.component.Controllers[index])
-	return err != nil
-}
-
-// operands returns the controllers for which isOperand is true.
-func (m *installation) operands() (operands []component.Controller) {
-	for index, controller := range m.component.Controllers {
-		if m.isOperand(index) {
-			operands = append(operands, controller)
-		}
-	}
-	return operands
-}
-
-// waitForOperands waits for the Deployments that the operator creates as it starts.
-// One that does not appear soon is not an error, because the operator may create it only for an object of a scenario.
-func (m *installation) waitForOperands(ctx context.Context, client *kube.Client) error {
-	const patience = 10 * time.Second
-	appearing, cancel := clock.WithTimeout(ctx, patience)
-	defer cancel()
-	for _, operand := range m.operands() {
-		deployment := deploymentOf(operand)
-		_ = client.WaitFor(appearing, kube.ScopeOf(deployment), func(found []*kube.Object) (string, error) {
-			if len(found) == 0 {
-				return "it does not exist", nil
-			}
-			return "", nil
-		})
-		_, err := client.Get(ctx, kube.Deployment, operand.Namespace, operand.Deployment)
-		if apierrors.IsNotFound(err) {
-			progress.Say("warning: the manifests of %s have no Deployment %s, and no controller has created it yet; its program runs once one does", m.component.Name, operand.Deployment)
-			continue
-		}
-		if err = cmp.Or(err, install.WaitForRollout(ctx, client, deployment)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (m *installation) settings() map[string]any {
 	return m.component.InstallSettings(m.options.Neighbors)
 }
@@ -115,7 +66,7 @@ func (c Config) install(ctx context.Context, client *kube.Client, m *installatio
 		func() error { return install.Apply(ctx, client, namespace, m.current) },
 		func() error { return install.WaitForJobs(ctx, client, m.component, m.current) },
 		func() error { return install.WaitForRollouts(ctx, client, namespace, m.current) },
-		func() error { return m.waitForOperands(ctx, client) },
+		func() error { return m.waitForOperands(ctx, client, c.Run) },
 		func() error { return install.WaitForPolicies(ctx, client, m.current) },
 		func() error { return c.waitUntilReady(ctx, client, m.component) },
 	} {

@@ -4,21 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
+	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 )
 
 var _ engine.Lender = (*sharedSandbox)(nil)
 
-// ownerOf returns the real component among some that an object belongs to, or nil.
-func (c *shared) ownerOf(object *kube.Object, components []string) *deploymentController {
+// ownersOf returns the real components among some that an object belongs to. Those that share a namespace all own what is in it.
+// If the object is the Deployment or a pod of one of them, it is only that one's.
+func (c *shared) ownersOf(object *kube.Object, components []string) (owners []*deploymentController) {
 	for _, name := range components {
-		if controller, isReal := c.controllers[name].(*deploymentController); isReal && controller.owns(object) {
-			return controller
+		controller, isReal := c.controllers[name].(*deploymentController)
+		switch {
+		case !isReal || !controller.owns(object):
+		case slices.ContainsFunc(controller.component.Controllers, func(c component.Controller) bool { return runs(object, c) }):
+			return []*deploymentController{controller}
+		default:
+			owners = append(owners, controller)
 		}
 	}
-	return nil
+	return owners
 }
 
 func describeChange(object *kube.Object, owner *deploymentController) string {
@@ -40,8 +48,8 @@ func (c *shared) findDisruption(ctx context.Context, requirements engine.Require
 		}
 		objects, _ := c.client.List(ctx, scope)
 		for _, object := range objects {
-			if owner := c.ownerOf(object, requirements.Needs); owner != nil {
-				return describeChange(object, owner)
+			if owners := c.ownersOf(object, requirements.Needs); len(owners) > 0 {
+				return describeChange(object, owners[0])
 			}
 		}
 	}
@@ -49,17 +57,19 @@ func (c *shared) findDisruption(ctx context.Context, requirements engine.Require
 }
 
 func (s *sharedSandbox) Lends(ctx context.Context, object *kube.Object) (bool, error) {
-	owner := s.cluster.ownerOf(object, s.requirements.Needs)
-	if owner == nil {
+	owners := s.cluster.ownersOf(object, s.requirements.Needs)
+	if len(owners) == 0 {
 		return false, nil
 	}
-	return true, s.CheckDisruption(ctx, describeChange(object, owner))
+	return true, s.CheckDisruption(ctx, describeChange(object, owners[0]))
 }
 
 func (s *sharedSandbox) Borrow(ctx context.Context, before, after *kube.Object) error {
-	owner := s.cluster.ownerOf(before, s.requirements.Needs)
-	s.controllers[owner.component.Name].used.Store(true)
-	return owner.borrow(ctx, before, after)
+	owners := s.cluster.ownersOf(before, s.requirements.Needs)
+	for _, owner := range owners {
+		s.controllers[owner.component.Name].used.Store(true)
+	}
+	return owners[0].borrow(ctx, before, after, owners[1:]...)
 }
 
 func (s *sharedSandbox) Return(ctx context.Context) (err error) {

@@ -143,7 +143,13 @@ func (s *sharedSandbox) Leave(ctx context.Context) error {
 	s.cluster.mu.Lock()
 	delete(s.cluster.sandboxes, s)
 	s.cluster.mu.Unlock()
-	return errors.Join(s.cluster.checkRaces(ctx, s.requirements.Needs, s.entered), s.releaseTurn(ctx))
+	problems := []error{s.cluster.checkRaces(ctx, s.requirements.Needs, s.entered)}
+	for _, name := range s.requirements.Needs {
+		if controller, isReal := s.cluster.controllers[name].(*deploymentController); isReal {
+			problems = append(problems, controller.installation.checkOperands(ctx, s.cluster.client, s.cluster.config.Run))
+		}
+	}
+	return errors.Join(append(problems, s.releaseTurn(ctx))...)
 }
 
 // abandon restores the components and leaves, for a sandbox that no session has got.

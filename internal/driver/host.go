@@ -183,6 +183,15 @@ func (h *Host) waitsForJob(c *component.Component) bool {
 	return false
 }
 
+// ExpectJobs records that a component's jobs among some objects are about to run again. Its controllers may then wait for them as they did at first.
+func (h *Host) ExpectJobs(objects []*kube.Object) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, object := range objects {
+		h.succeeded.Delete(object.GetLabels()[kube.ControllerLabel])
+	}
+}
+
 func (h *Host) recordSuccess(r *podRunner) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -38,14 +39,22 @@ func (s *Session) foresee(ctx context.Context, client *kube.Client, object *kube
 	patch.DryRun = true
 	patched, err := sendPatch(ctx, client, object, patch)
 	if err == nil && patch.Subresource == scenario.Scale {
-		return afterScaling(object, patched)
+		return s.afterScaling(ctx, object, patched)
 	}
 	return patched, err
 }
 
 // afterScaling returns an object with the replicas of a Scale.
-func afterScaling(object, scale *kube.Object) (*kube.Object, error) {
-	return afterPatch(object, map[string]any{"spec": map[string]any{"replicas": kube.Field[int64](scale, "spec", "replicas")}})
+func (s *Session) afterScaling(ctx context.Context, object, scale *kube.Object) (_ *kube.Object, err error) {
+	// The exact field matters only if teardown must undo the change, and not every user may read CRDs.
+	path := []string{"spec", "replicas"}
+	if !s.tracker.Owns(object) {
+		if path, err = s.Client().ReplicasPath(ctx, object.GroupVersionKind()); err != nil {
+			return nil, err
+		}
+	}
+	scaled := object.DeepCopy()
+	return scaled, unstructured.SetNestedField(scaled.Object, kube.Field[int64](scale, "spec", "replicas"), path...)
 }
 
 // patch checks and sends a patch. patched is the result of foresee.

@@ -229,7 +229,7 @@ func (r *restRequest) update(ctx context.Context, current *kube.Object) (*http.R
 	}
 	after, err := kube.ReadObject(response)
 	if err == nil && r.Subresource == "scale" {
-		after, err = afterScaling(current, after)
+		after, err = s.afterScaling(ctx, current, after)
 	}
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/workqueue"
@@ -85,4 +86,10 @@ func NamespacesOf(objects []*Object) []string {
 func IsEvent(object *Object) bool {
 	kind := object.GroupVersionKind()
 	return kind.Kind == Event.Kind && (kind.Group == "" || kind.Group == "events.k8s.io")
+}
+
+// PermittedInventory is like Inventory for all labels. It skips the kinds that the user may not list, because few users may list all.
+func (c *Client) PermittedInventory(ctx context.Context, namespace string) ([]*Object, error) {
+	contents, err := c.Inventory(ctx, namespace, "")
+	return contents, errors.Join(slices.DeleteFunc(FailedLists(err), apierrors.IsForbidden)...)
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // The kinds that exist only as subresources of other objects.
@@ -84,6 +85,27 @@ func (c *Client) ScalableKinds() (kinds []Kind, _ error) {
 		}
 	}
 	return kinds, nil
+}
+
+// ReplicasPath returns the path of the field that the subresource scale writes. A CRD can choose any.
+func (c *Client) ReplicasPath(ctx context.Context, kind Kind) ([]string, error) {
+	path := ".spec.replicas"
+	if !scheme.Scheme.Recognizes(kind) {
+		mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err != nil {
+			return nil, err
+		}
+		crd, err := c.Get(ctx, CRD, "", mapping.Resource.GroupResource().String())
+		if err != nil {
+			return nil, err
+		}
+		for _, version := range Entries(crd, "spec", "versions") {
+			if Field[string](version, "name") == kind.Version {
+				path = Field[string](version, "subresources", "scale", "specReplicasPath")
+			}
+		}
+	}
+	return strings.Split(path, ".")[1:], nil
 }
 
 func kindsWith(served *metav1.APIResourceList, subresource string) (kinds []Kind) {

@@ -31,7 +31,7 @@ const (
 type object struct {
 	Metadata struct{ Name, Namespace, ResourceVersion string }
 	Spec     struct {
-		Replicas       int
+		Replicas, Size int
 		HolderIdentity string
 		RenewTime      time.Time
 	}
@@ -78,11 +78,15 @@ func keepWorker() {
 // manage gives each Widget the phase that the configuration had at the start, while this replica leads.
 func manage(ctx context.Context, host string) {
 	phase := read("/config/phase")
+	pool, _ := call("GET", "/apis/example.com/v1/pools/default", "")
+	log.Printf("the Pool had the size %d at the start", pool.Spec.Size)
 	var handled atomic.Int64
 	http.HandleFunc("/metrics", func(out http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(out, "stand_handled_total %d\nstand_phase{name=%q} 1\nstand_phase{name=\"other\"} 0.5\n", handled.Load(), phase)
 	})
 	go func() { log.Fatal(http.ListenAndServe(":8080", nil)) }()
+	// Each replica also has a Lease of its own, which does not make it the leader.
+	call("POST", leases, fmt.Sprintf(`{"metadata": {"name": "member-%s"}, "spec": {"holderIdentity": %[1]q}}`, host))
 	led := false
 	repeat(ctx, func() {
 		if leads := lead(host); !leads && led {

@@ -42,9 +42,14 @@ type Options struct {
 // Render returns the objects that install a release of a component, with the profile's image and settings.
 func Render(ctx context.Context, c *component.Component, release profile.Release, options Options) ([]*kube.Object, error) {
 	defer progress.Waitingf("reading the manifests of %s", c.Name)()
+	isUnderTest := release.IsSameAs(c.Profile.Release)
 	// A release that is only a program or an image has no version of its own.
 	release.Version = cmp.Or(release.Version, c.Profile.Version)
 	objects, err := render(ctx, c, release, options)
+	// Another release may lack a Job, as the one before a new migration does.
+	if err == nil && isUnderTest {
+		err = checkJobs(c, objects)
+	}
 	if err != nil {
 		return nil, c.Errorf("cannot install %s: %w", c.Name, err)
 	}
@@ -74,9 +79,6 @@ func render(ctx context.Context, c *component.Component, release profile.Release
 		}
 		objects = append(objects, generated...)
 		settings = profile.Merge(c.Defaults(), settings)
-	}
-	if err := checkJobs(c, objects); err != nil {
-		return nil, err
 	}
 	for index, controller := range c.Controllers {
 		if isLeftToOperator(c, index, objects) {
@@ -137,14 +139,19 @@ func isLeftToOperator(c *component.Component, index int, objects []*kube.Object)
 			return false
 		case slices.ContainsFunc(c.Controllers, func(other component.Controller) bool { return other.Deployment == name }):
 			hasOperator = true
-		case strings.HasSuffix(name, "-"+wanted):
-			return false
 		default:
 			unclaimed = append(unclaimed, name)
 		}
 	}
-	_, isTypo := match.Nearest(wanted, unclaimed)
-	return hasOperator && !isTypo
+	return hasOperator && Lookalike(wanted, unclaimed) == ""
+}
+
+// Lookalike returns the name that a Deployment's name was probably meant to be, or "". It differs by a typo, or by a prefix such as kustomize's.
+func Lookalike(wanted string, names []string) string {
+	if nearest, isTypo := match.Nearest(wanted, names); isTypo {
+		return nearest
+	}
+	return lists.Find(names, func(name string) bool { return strings.HasSuffix(name, "-"+wanted) })
 }
 
 // NotConfigurable returns the error for an attempt to configure a controller whose Deployment an operator creates.

@@ -2,11 +2,8 @@ package own
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/origin"
@@ -22,7 +19,7 @@ func (t *Tracker) CheckDelete(ctx context.Context, target *kube.Object, seen fun
 		others, err = origins.OfCRD(ctx, target)
 	case kube.Namespace:
 		var contents []*kube.Object
-		contents, err = readContents(ctx, t.client, target)
+		contents, err = t.client.PermittedInventory(ctx, target.GetName())
 		origins.Learn(ctx, slices.Concat(seen(), contents))
 		others = origins.InNamespace(ctx, target, contents)
 	}
@@ -30,10 +27,4 @@ func (t *Tracker) CheckDelete(ctx context.Context, target *kube.Object, seen fun
 		err = fmt.Errorf("it stays, because the scenario did not create %s, which would be deleted with it", origin.Describe(others))
 	}
 	return err
-}
-
-// readContents returns the objects in a namespace. It skips the kinds that the user may not list, because few users may list all.
-func readContents(ctx context.Context, client *kube.Client, namespace *kube.Object) ([]*kube.Object, error) {
-	contents, err := client.Inventory(ctx, namespace.GetName(), "")
-	return contents, errors.Join(slices.DeleteFunc(kube.FailedLists(err), apierrors.IsForbidden)...)
 }

@@ -39,7 +39,7 @@ func (t *Teardown) keepNamespacesInUse(ctx context.Context) (errs error) {
 		var inside []*kube.Object
 		namespace, err := t.read(ctx, manifest)
 		if err == nil {
-			inside, err = readContents(ctx, t.Client, namespace)
+			inside, err = t.Client.PermittedInventory(ctx, namespace.GetName())
 		} else {
 			namespace = manifest
 		}

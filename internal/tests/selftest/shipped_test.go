@@ -57,6 +57,7 @@ func standScenario(steps string) string {
 const standIsUntouched = `
 	{expect: [{CONFIG, data: {phase: Ready}}, {POOL, spec: {size: 1, closed: null}}, {DEPLOYMENT, spec: {replicas: 1, template: {spec: {containers: [{env: null}]}}}}], timeout: 1s}
 	{expect: {apiVersion: v1, kind: Secret, metadata: {namespace: stand, name: key}}}
+	{logs: {MANAGERS}, pattern: "had the size [01] at"}
 	{apply: {WIDGET, spec: {}}}
 	{expect: {WIDGET, status: {phase: Ready}}}`
 
@@ -97,6 +98,10 @@ var standCases = map[string]standCase{
 		{restart: stand/manager}
 		{apply: {WIDGET, spec: {}}}
 		{expect: {WIDGET, status: {phase: Other}}}`},
+	"it starts with a scaled object of its own": {steps: `
+		{patch: {POOL, spec: {replicas: 3}}, subresource: scale}
+		{restart: stand/manager}
+		{logs: {MANAGERS}, pattern: "had the size 3 at"}`},
 	"its objects are deleted": {steps: `
 		{patch: {POOL, spec: {size: 3, closed: true}}}
 		{delete: [{POOL}, {DEPLOYMENT}, {CONFIG}]}
@@ -338,6 +343,28 @@ func TestCrashingOneControllerWithCoverage(t *testing.T) {
 
 	assert.Contains(t, exitsWith(t, 2, dir, "run", "s", "--crash=stand/manger"), `stand has no controller "manger"; did you mean "manager"?`)
 	assert.Contains(t, exitsWith(t, 2, dir, "run", "s", "--cover", "--simulate"), "--cover builds real controllers")
+}
+
+func TestAMisspeltOperandFailsTheRun(t *testing.T) {
+	dir := copyStand(t, map[string]string{"s": "{expect: {WORKERS, status: {phase: Running}}}"})
+	edit(t, filepath.Join(dir, "component.yaml"), "deployment: worker", "deployment: wroker")
+	assert.Contains(t, exitsWith(t, 2, dir, "run", "s", "--clusters=1"), "did you mean the Deployment stand/worker, which is only simulated?")
+}
+
+func TestTheJobsOfAnotherRelease(t *testing.T) {
+	dir := copyStand(t, map[string]string{"s": `
+		{start: stand, with: {release: previous}}
+		{expect: {MANAGERS, spec: {volumes: [{name: config}, {secret: {secretName: old-key}}]}, status: {phase: Running}}}`})
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "old"), os.DirFS(standDir)))
+	require.NoError(t, os.Remove(filepath.Join(dir, "old", "component.yaml")))
+	// The old release's Job makes another Secret, and only the new release has the Job migrate.
+	edit(t, filepath.Join(dir, "old", "main.go"), `"name": "key"`, `"name": "old-key"`)
+	edit(t, filepath.Join(dir, "old", "main.go"), "12 * time.Second", "time.Second")
+	edit(t, filepath.Join(dir, "old", "install.yaml"), "secretName: key", "secretName: old-key")
+	edit(t, filepath.Join(dir, "component.yaml"), "jobs:\n", "releases: {previous: {source: old}}\njobs:\n  - {name: migrate, source: .}\n")
+	edit(t, filepath.Join(dir, "install.yaml"), "apiVersion: batch/v1\n", "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, "+
+		"spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: i, command: [/stand, init]}]}}}}\n---\napiVersion: batch/v1\n")
+	assert.Contains(t, exitsWith(t, 0, dir, "run", "s", "--clusters=1"), "1 passed")
 }
 
 func TestExploringABinaryCannotBeInstrumented(t *testing.T) {
