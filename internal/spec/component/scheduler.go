@@ -74,7 +74,7 @@ func (c *Component) checkScheduler() error {
 	}
 	self := expr.Vars{"self": nil}
 	_, jobErr := node.Get("submit").Value(nil, c.templateRules(expr.Vars{"with": Job{}.vars()}))
-	_, queueErr := queue.Get("create").Value(nil, c.templateRules(expr.Vars{"with": queueVars("", nil)}))
+	_, queueErr := queue.Get("create").Value(nil, c.templateRules(expr.Vars{"with": queueVars("", map[string]any{"cpu": nil})}))
 	problems := []error{jobErr, queueErr, c.checkValue(queue.Get("quota"), self), c.checkValue(status.Get("reason"), self)}
 	for _, key := range []string{"admitted", "evicted", "preempted", "waitsForNodes"} {
 		problems = append(problems, c.checkCondition(status.Get(key), self))
