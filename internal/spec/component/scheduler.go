@@ -23,7 +23,7 @@ type Scheduler struct {
 type QueueFormat struct {
 	API
 	Quota  string           `json:"quota,omitempty" jsonschema_description:"CEL over self, which gives the queue's own quota as a map of quantities."`
-	Create []map[string]any `json:"create,omitempty" jsonschema_description:"For the explorer: the objects of a queue named with.name, which can use the quantities in with.quota and no more."`
+	Create []map[string]any `json:"create,omitempty" jsonschema_description:"For the explorer: the objects of a queue named with.name, which can use with.quota and no more. That is a map with a quantity for cpu."`
 }
 
 // StatusFormat says how a scheduler reports on a job. A job that is not admitted is pending.

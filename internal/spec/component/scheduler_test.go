@@ -83,3 +83,16 @@ func TestQuotaOf(t *testing.T) {
 	_, err = c.QuotaOf(profile.Profile{}, testkit.Fields(t, "spec: {quota: {cpu: lots}}"))
 	assert.EqualError(t, err, "the quota lots for cpu is not a quantity")
 }
+
+func TestQueueObjectsReadTheQuota(t *testing.T) {
+	creating := func(value string) string {
+		return strings.Replace(described, "quota: self.spec.quota", `create: [{apiVersion: a/v1, kind: Queue, spec: {limit: "${{ `+value+` }}"}}]`, 1)
+	}
+	for value, want := range map[string]string{"with.quota": "{cpu: 30m}", "with.quota.cpu": "30m", "milli(with.quota.cpu)": "30"} {
+		objects, err := mustLoad(t, creating(value))[0].QueueObjects(profile.Profile{}, "q", map[string]any{"cpu": "30m"})
+		require.NoError(t, err, value)
+		assert.Equal(t, testkit.Objects(t, "{apiVersion: a/v1, kind: Queue, spec: {limit: "+want+"}}"), objects, value)
+	}
+	_, err := loadFiles(map[string]string{"component.yaml": creating("with.quota.cpus")})
+	assert.ErrorContains(t, err, "component.yaml:3: ")
+}
