@@ -37,9 +37,14 @@ func (l Local) chooseClock(programs []string, components []*component.Component)
 		return false, nil
 	}
 	err := clock.Check()
-	for _, program := range slices.Concat(programs, l.givenPrograms(components)) {
+	for _, program := range programs {
 		if err == nil {
 			err = clock.CheckProgram(program)
+		}
+	}
+	for _, c := range components {
+		if err == nil && l.isReal(c) {
+			err = checkGivenPrograms(c)
 		}
 	}
 	if err != nil && l.Clock == VirtualClock {
@@ -50,22 +55,23 @@ func (l Local) chooseClock(programs []string, components []*component.Component)
 	return err == nil, nil
 }
 
-// givenPrograms returns the programs that the user has built, for any release of the real components. Seatrial builds all others with Go.
-func (l Local) givenPrograms(components []*component.Component) (paths []string) {
-	for _, c := range components {
-		if !l.isReal(c) {
-			continue
-		}
-		for _, release := range append(slices.Collect(maps.Values(c.Profile.Releases)), c.Profile.Release) {
-			for index := range c.Executables() {
-				// A program that is missing is reported when it is needed.
-				if path, err := exec.LookPath(c.Program(index, release).Binary); err == nil {
-					paths = append(paths, path)
+// checkGivenPrograms returns an error if a program that the user has built, for any release, cannot join a virtual clock. Seatrial builds all others with Go.
+func checkGivenPrograms(c *component.Component) error {
+	for _, release := range append(slices.Collect(maps.Values(c.Profile.Releases)), c.Profile.Release) {
+		for index := range c.Executables() {
+			if c.RunsOwnCommand(index) {
+				return fmt.Errorf("the Job %s of %s runs its container's command, and not a Go program; "+
+					"for a virtual clock, take it out of jobs, and put what it creates into extraManifests", c.Jobs[index-len(c.Controllers)].Name, c.Name)
+			}
+			// A program that is missing is reported when it is needed.
+			if path, err := exec.LookPath(c.Program(index, release).Binary); err == nil {
+				if err := clock.CheckProgram(path); err != nil {
+					return err
 				}
 			}
 		}
 	}
-	return paths
+	return nil
 }
 
 // kubernetesPrograms returns the paths of the control plane's programs. controllers is empty if fakes stand in for those.

@@ -249,3 +249,15 @@ func TestBothClocksGiveTheSameVerdicts(t *testing.T) {
 	}
 	assert.Positive(t, compared)
 }
+
+func TestAJobThatCannotJoinTheClockIsNamed(t *testing.T) {
+	requireVirtualClock(t)
+	dir := testkit.WriteFiles(t, map[string]string{
+		"component.yaml":  "name: mine\ninstall: {manifests: [install.yaml]}\ncontrollers: [{deployment: mine, source: .}]\njobs: [{name: init}]\n",
+		"go.mod":          "module example.com/mine\n",
+		"main.go":         "package main\n\nfunc main() {}\n",
+		"install.yaml":    "{apiVersion: batch/v1, kind: Job, metadata: {name: init}, spec: {template: {spec: {containers: [{name: c, image: i, command: [ls]}]}}}}",
+		"s/scenario.yaml": "description: d\nneeds: [mine]\nsteps: [{expect: {apiVersion: v1, kind: Pod}}]\n",
+	})
+	assert.Contains(t, exitsWith(t, 2, dir, "run", "s", "--clock=virtual"), "cannot have a virtual clock: the Job init of mine runs its container's command")
+}
