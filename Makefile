@@ -19,7 +19,7 @@ VOLCANO = --config=testdata/profiles/volcano-v1.14.1.yaml
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-clocks test-check test-replay test-volcano test-volcano-check test-edges test-kcm test-explore test-explore-described \
+	test-real test-clocks test-check test-replay test-volcano test-volcano-check test-kai test-edges test-kcm test-explore test-explore-described \
 	test-real-all test-real-suite test-real-variants test-kind test-workloads bench bench-replay lint generate dist aws-purge
 
 help: ## List the targets
@@ -85,6 +85,9 @@ test-volcano: ## Run Volcano's scenarios on the local cluster. RUN selects among
 
 test-volcano-check: ## Test seatrial check and seatrial replay, with real Volcano. RUN selects tests.
 	SEATRIAL_VOLCANO=real $(GOTESTSUM) -- -count=1 -timeout=1h -parallel=2 ./internal/tests/selftest -run 'TestVolcano($(RUN))'
+
+test-kai: ## Run the scenarios of testdata/kai, a component whose operator creates its controllers
+	$(GOTESTSUM) -- $(SUITE) -args --scenarios=testdata/kai --real=kai --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-edges: ## Run the scenarios at the fakes' edges in simulation and on the local cluster, and compare. EDGES names the stacks, and CLOCK a clock.
 	SEATRIAL_EDGES='$(EDGES)' SEATRIAL_EDGES_CLOCK='$(CLOCK)' $(GOTESTSUM) -- -count=1 -timeout=1h ./internal/tests/selftest -run TestEdgesOnTheLocalCluster

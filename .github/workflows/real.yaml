@@ -25,6 +25,7 @@ jobs:
           - {name: variants, target: test-real-variants, args: ""}
           - {name: clocks, target: test-clocks RUN=., args: ""}
           - {name: volcano-check, target: test-volcano-check test-explore-described, args: ""}
+          - {name: kai, target: test-kai, args: ""}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6

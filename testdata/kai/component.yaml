@@ -24,7 +24,8 @@ scheduler:
   queue:
     apiVersion: scheduling.run.ai/v2
     kind: Queue
-    quota: "{'nvidia.com/gpu': self.spec.resources.gpu.quota}"
+    # A quota of -1 means no limit.
+    quota: "self.?spec.?resources.?gpu.?quota.orValue(0) < 0 ? {} : {'nvidia.com/gpu': self.?spec.?resources.?gpu.?quota.orValue(0)}"
     create:
       - apiVersion: scheduling.run.ai/v2
         kind: Queue

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -82,6 +83,21 @@ func TestQuotaOf(t *testing.T) {
 	assert.Equal(t, []int64{1500, 1024}, []int64{quota.Cpu().MilliValue(), quota.Memory().Value()})
 	_, err = c.QuotaOf(profile.Profile{}, testkit.Fields(t, "spec: {quota: {cpu: lots}}"))
 	assert.EqualError(t, err, "the quota lots for cpu is not a quantity")
+}
+
+func TestKAIHasNoQuotaWhereItsQueueIsUnlimited(t *testing.T) {
+	text, err := os.ReadFile("../../../testdata/kai/component.yaml")
+	require.NoError(t, err)
+	kai := mustLoad(t, string(text))[0]
+	for gpu, want := range map[string][]string{"{quota: 4}": {"4"}, "{quota: 0.5}": {"500m"}, "{}": {"0"}, "{quota: -1}": nil} {
+		quota, err := kai.QuotaOf(profile.Profile{}, testkit.Fields(t, "spec: {resources: {gpu: "+gpu+"}}"))
+		require.NoError(t, err, gpu)
+		var got []string
+		for _, amount := range quota {
+			got = append(got, amount.String())
+		}
+		assert.Equal(t, want, got, gpu)
+	}
 }
 
 func TestQueueObjectsReadTheQuota(t *testing.T) {
