@@ -101,7 +101,7 @@ spec: {queue: %s, tasks: [{name: main, replicas: %d, template: {spec: {container
 ---
 {apiVersion: rabbitmq.com/v1beta1, kind: Queue, metadata: {name: vison}}
 ---
-{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {spec: {queue: vison}}}}
+{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: a}, spec: {schedule: "@daily", jobTemplate: {spec: {queue: vison}}}}
 ---
 {apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: a}, spec: {runPolicy: {schedulingPolicy: {queue: vison}}}}
 ---
@@ -145,8 +145,8 @@ func TestVolcanoCheckOnOtherQuotasAndNodes(t *testing.T) {
 		findings                        []string
 	}{
 		"a guarantee that is all it can have": {
-			spec: "guarantee: {resource: {cpu: 8}}, capability: {cpu: 8}, deserved: {cpu: 8, nvidia.com/gpu: 8}", plugins: oneTier, nodes: fmt.Sprintf(gpus, ""),
-			takesBack: "no", findings: []string{"takes-back/guarantee/b", "takes-back/guarantee/a"},
+			spec:    "guarantee: {resource: {cpu: 8}}, capability: {cpu: 8, nvidia.com/gpu: 16}, deserved: {cpu: 8, nvidia.com/gpu: 8}",
+			plugins: oneTier, nodes: fmt.Sprintf(gpus, ""), takesBack: "no", findings: []string{"takes-back/guarantee/b", "takes-back/guarantee/a"},
 		},
 		"a guarantee below that": {
 			spec: "guarantee: {resource: {cpu: 8}}, deserved: {cpu: 8, nvidia.com/gpu: 8}", plugins: oneTier, nodes: fmt.Sprintf(gpus, ""), takesBack: "yes",
