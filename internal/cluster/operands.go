@@ -74,12 +74,12 @@ func (m *installation) checkOperands(ctx context.Context, client *kube.Client, r
 		return err
 	}
 	unclaimed := lists.Filter(all, func(deployment *kube.Object) bool {
-		isListed := slices.ContainsFunc(m.component.Controllers, func(c component.Controller) bool { return kube.KeyOf(deploymentOf(c)) == kube.KeyOf(deployment) })
+		isListed := slices.ContainsFunc(m.component.Controllers, func(c component.Controller) bool { return runs(deployment, c) })
 		labels := deployment.GetLabels()
 		return !isListed && labels[kube.ControllerLabel]+labels[kube.ScenarioLabel] == "" && !strings.Contains(deployment.GetNamespace(), run)
 	})
 	for _, operand := range m.operands() {
-		if slices.ContainsFunc(all, func(deployment *kube.Object) bool { return kube.KeyOf(deployment) == kube.KeyOf(deploymentOf(operand)) }) {
+		if slices.ContainsFunc(all, func(deployment *kube.Object) bool { return runs(deployment, operand) }) {
 			continue
 		}
 		if meant := lists.Find(unclaimed, func(deployment *kube.Object) bool {
