@@ -30,6 +30,7 @@ func (a *app) addSharedFlags(command *cobra.Command, names ...string) {
 	_ = command.MarkFlagDirname("artifacts")
 	_ = command.RegisterFlagCompletionFunc("real", completeComponents)
 	_ = command.RegisterFlagCompletionFunc("crash", completeComponents)
+	_ = command.RegisterFlagCompletionFunc("stale", completeComponents)
 }
 
 func (a *app) addNodesFlag(command *cobra.Command) {

@@ -32,7 +32,7 @@ They run on a local cluster with real controllers, unless --simulate, --kind or 
 	a.addSharedFlags(command, slices.Concat(
 		[]string{"simulate", "kind", "kubeconfig", "context", "real", "run-pods", "clock", "race", "cover", "config", "set"}, selectionFlags,
 		[]string{"watch", "pause", "keep", "update", "allow-disruptive", "fail-fast", "parallel", "clusters", "artifacts"},
-		[]string{"fault", "faults", "crash", "crash-at", "budget", "seed"},
+		[]string{"fault", "faults", "crash", "crash-at", "stale", "stale-at", "points", "budget", "seed"},
 	)...)
 	a.addNodesFlag(command)
 	command.RunE = func(_ *cobra.Command, dirs []string) error {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -31,6 +32,9 @@ func (c Config) admitFakes(requirements engine.Requirements, fakes []*component.
 			if err := refusePart(fake, tap.Deployment); err != nil {
 				return err
 			}
+		}
+		if view := requirements.Stale; view != nil && strings.HasPrefix(view.Name+"/", fake.Name+"/") {
+			return fmt.Errorf("%s is a fake here, and has no cache that could be stale; run the real one with --real", fake.Name)
 		}
 		asksForSettings := func(other *component.Component) bool { return other.Configures[fake.Name] != nil }
 		if c.Fakes[fake.Name] == nil {

@@ -29,9 +29,9 @@ type Local struct {
 	All bool
 	// Faults names the faults to enable in the components that remain fakes.
 	Faults []string
-	// Crashed, which may be empty, names the component that scenarios will crash.
-	Crashed string
-	Clock   ClockChoice
+	// Tapped, which may be empty, names the component that scenarios will crash, or whose view they will make stale.
+	Tapped string
+	Clock  ClockChoice
 	// WritesInBulk is set for work that makes many thousands of writes while little time passes.
 	WritesInBulk bool
 	// Lean is set for a cluster that only runs Jobs. It has no events and no garbage collector, and its nodes cannot fail.

@@ -301,7 +301,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	c.host = &driver.Host{
 		Client: c.Client, Workspace: c.workspace, Clock: c.clock, Profile: c.config.Profile, Hooks: c.config.Hooks,
 		Components: lists.Map(c.stack, func(m *installation) *component.Component { return m.component }),
-		Tapped:     c.target.Crashed, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
+		Tapped:     c.target.Tapped, RunsPods: c.target.RunPods, OnRefusal: c.refuse,
 		OnExit: func(exit *hook.ExitError) {
 			c.onExit(exit)
 			mu.Lock()
@@ -315,7 +315,7 @@ func (c *LocalCluster) startHost(life context.Context, failInstall func(error)) 
 	if c.target.Lean {
 		c.host.Env = append(goTuning("800MiB"), collectOnlyAtLimit)
 	}
-	c.setTap, c.podLog = c.host.SetTap, c.host.PodLog
+	c.intercept, c.podLog = c.host.Intercept, c.host.PodLog
 	none := resource.MustParse("0")
 	node := sim.NewNode(driver.NodeName, profile.NodeGroup{
 		Allocatable: corev1.ResourceList{corev1.ResourceCPU: none, corev1.ResourceMemory: none}, Cordoned: true,

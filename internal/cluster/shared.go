@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 	"github.com/seatrial-k8s/seatrial/internal/sim"
 )
 
@@ -37,8 +38,8 @@ type shared struct {
 	access func() ([]string, error)
 	// podLog returns what the program of a controller's pod has printed, and false for any other pod. It is nil where no program is a local process.
 	podLog func(pod *kube.Object) ([]byte, bool)
-	// setTap is nil where no program can be crashed.
-	setTap func(*crash.Tap)
+	// intercept is nil where no program's requests can be intercepted.
+	intercept func(*crash.Tap, *stale.View)
 	// fakeKubernetes is set if fakes replace the controller manager.
 	fakeKubernetes bool
 	// coreFakes are the fakes of Kubernetes that run here.
@@ -169,8 +170,10 @@ func (c *shared) Enter(ctx context.Context, requirements engine.Requirements) (e
 			return nil, errors.Join(fmt.Errorf("cannot run %s as it is shipped: %w", controller.component.Name, err), sandbox.abandon(ctx))
 		}
 	}
+	if requirements.Crash != nil || requirements.Stale != nil {
+		c.intercept(requirements.Crash, requirements.Stale)
+	}
 	if tap := requirements.Crash; tap != nil {
-		c.setTap(tap)
 		// Mark the controller as used, so that teardown waits until it has restarted.
 		sandbox.controllers[tap.Component].used.Store(true)
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/node"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -49,12 +50,13 @@ type Host struct {
 	RunsPods bool
 	// Env has variables for every program, as NAME=VALUE. They replace those of its container.
 	Env []string
-	// Tapped names the component, or the one controller as NAME/DEPLOYMENT, whose API requests go through a proxy, which reports its writes to the tap from SetTap. It may be empty.
+	// Tapped names the component, or the one controller as NAME/DEPLOYMENT, whose API requests go through a proxy. See Intercept. It may be empty.
 	Tapped string
 
 	// tapped is the API server address for the Tapped component, and direct is the address for all other components.
 	direct, tapped apiServer
 	tap            atomic.Pointer[crash.Tap]
+	view           atomic.Pointer[stale.View]
 
 	mu   sync.Mutex
 	pods map[types.UID]*podRunner

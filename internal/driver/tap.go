@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/driver/process"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 )
 
 // apiServer describes how a program connects to the API server.
@@ -36,7 +37,7 @@ func (h *Host) openAPIServer(ctx context.Context, config *rest.Config, name stri
 	return server, process.ServeUnix(ctx, server.socket, process.ForwardTo("tcp", server.address))
 }
 
-// openTappedServer starts a proxy of the API server on loopback, which reports each write to the current tap.
+// openTappedServer starts a proxy of the API server on loopback, which reports each write to the current tap, and each event to the current view.
 // It has no credentials of its own, so a program keeps the rights of its ServiceAccount.
 func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	upstream, err := url.Parse(h.Client.Config.Host)
@@ -49,7 +50,7 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	}
 	proxy := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) { request.SetURL(upstream) },
-		Transport: crash.Transport{Next: transport, Listener: func(*http.Request) (*crash.Tap, func()) {
+		Transport: crash.Transport{Next: stale.Transport{Next: transport, View: h.view.Load}, Listener: func(*http.Request) (*crash.Tap, func()) {
 			return h.tap.Load(), h.crashTapped
 		}},
 		// The events of a watch must be forwarded at once.
@@ -65,8 +66,11 @@ func (h *Host) openTappedServer(ctx context.Context) (apiServer, error) {
 	return h.openAPIServer(ctx, &rest.Config{Host: proxy.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, "tapped.sock")
 }
 
-// SetTap reports the writes of the Tapped component to this tap from now on.
-func (h *Host) SetTap(tap *crash.Tap) { h.tap.Store(tap) }
+// Intercept reports the writes of the Tapped component to a tap from now on, and the events of its watches to a view. Either may be nil.
+func (h *Host) Intercept(tap *crash.Tap, view *stale.View) {
+	h.tap.Store(tap)
+	h.view.Store(view)
+}
 
 // crashTapped sends SIGKILL to the Tapped component's programs. The programs are restarted immediately.
 func (h *Host) crashTapped() {

@@ -37,6 +37,9 @@ type execution struct {
 	skippedLogs bool
 	// mayLackPods is set if an apply step was skipped because its `when` depends on cluster.runsContainers.
 	mayLackPods bool
+	// met has the expect steps that have passed since the last step that acted. It and hasCaughtUp are used only with Options.Stale.
+	met         []expectedState
+	hasCaughtUp bool
 }
 
 func newExecution(c config, session *Session, vars expr.Vars, warn vacuity.Warn) *execution {
@@ -71,6 +74,9 @@ func (e *execution) prepare(ctx context.Context) error {
 		return err
 	}
 	if err := e.session.prepare(ctx); err != nil {
+		return err
+	}
+	if err := e.forgetExpiredWatches(ctx); err != nil {
 		return err
 	}
 	preview := newPreview(e.Run, e.vars)

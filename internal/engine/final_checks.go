@@ -12,7 +12,7 @@ func (e *execution) runFinalChecks(ctx context.Context) error {
 	s, timeouts := e.session, e.options.Profile.Timeouts
 	// steady is how long to watch for late changes at the end. It is not shortened in simulation, so that all targets give the same result.
 	steady := max(timeouts.Hold.Time(), s.sandbox.QuietPeriod())
-	if err := s.Settle(ctx); err != nil {
+	if err := e.settle(ctx); err != nil {
 		return err
 	}
 	if err := e.vacuity.AfterLastStep(ctx); err != nil {

@@ -5,6 +5,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 )
@@ -19,6 +20,8 @@ type Options struct {
 	Faults []string
 	// Crash, which may be nil, is notified of each write by one component. It can be used for only one scenario.
 	Crash *crash.Tap
+	// Stale, which may be nil, decides when one component gets the events of its watches. It too can be used for only one scenario.
+	Stale *stale.View
 	// Artifacts is the folder for evidence. Without one, none is saved.
 	Artifacts    string
 	Update, Keep bool

@@ -14,7 +14,7 @@ func (r *Run) Requirements() Requirements {
 	c, preview := r.config, newPreview(r.Run, r.initialVars(r.cluster.Info().RunsContainers))
 	requirements := Requirements{
 		Name: c.FullName(), ID: c.id, Namespace: c.namespace, Needs: c.Needs, Without: c.Without, Real: c.Real, VirtualClock: c.VirtualClock,
-		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash, Settings: c.NeedsSettings,
+		Releases: map[string][]string{}, Faults: c.options.Faults, Crash: c.options.Crash, Stale: c.options.Stale, Settings: c.NeedsSettings,
 	}
 	claims := newClaims(c.id, preview, r.cluster.Namespaced)
 	for _, step := range c.AllSteps() {
@@ -53,6 +53,9 @@ func (r *Run) Requirements() Requirements {
 	}
 	if tap := c.options.Crash; tap != nil {
 		requirements.Disruption = cmp.Or(requirements.Disruption, "crashes "+tap.Component)
+	}
+	if view := c.options.Stale; view != nil {
+		requirements.Disruption = cmp.Or(requirements.Disruption, "holds back events from "+view.Name)
 	}
 	for _, needed := range c.needs {
 		if needed.RestartAfterUse {

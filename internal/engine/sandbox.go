@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
@@ -59,6 +60,8 @@ type Requirements struct {
 	Faults []string
 	// Crash, which may be nil, must be notified of each write by its component. It decides when the component fails.
 	Crash *crash.Tap
+	// Stale, which may be nil, must be asked before its component gets an event.
+	Stale *stale.View
 	// Observer gets the changes of the synced scopes. Its OnWatchError also gets any other error that must end the session.
 	Observer kube.Observer
 }

@@ -49,9 +49,14 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 	// Let the controllers finish their work before a step acts. Skip this for expect and hold, because they observe that work as it happens.
 	observes := step.Verb == scenario.Expect || step.Verb == scenario.Hold
 	if !observes {
-		if err := e.session.Settle(ctx); err != nil {
-			return err
-		}
+		err = e.settle(ctx)
+		e.options.Crash.BeginStep(entry.Label)
+		e.options.Stale.BeginStep(ctx, entry.Label)
+	} else if step.Verb == scenario.Hold {
+		err = e.catchUp(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	if err := (lookups{e}).checkStep(ctx, step, vars); err != nil {
 		return err

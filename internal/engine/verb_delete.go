@@ -27,7 +27,7 @@ func runDelete(ctx context.Context, e *execution, step *scenario.Step, vars expr
 	}
 	remaining := func() []*kube.Object { return e.session.cache.Latest(targets...) }
 	describe := func() string { return "waiting for the removal of " + kube.ListNames(remaining()) }
-	if gone, err := e.session.Wait(ctx, timeout, describe, func() (bool, error) { return len(remaining()) == 0, nil }); gone || err != nil {
+	if gone, err := e.waitForController(ctx, timeout, describe, func() (bool, error) { return len(remaining()) == 0, nil }); gone || err != nil {
 		return err
 	}
 	left := remaining()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/engine/assertion"
 	"github.com/seatrial-k8s/seatrial/internal/hook"
@@ -39,21 +40,39 @@ func runExpect(ctx context.Context, e *execution, step *scenario.Step, vars expr
 			return err
 		}
 	}
-	x := &expectation{wanted: assertion.New(wanted), aborts: assertion.New(aborts)}
-	defer e.session.cache.Subscribe(x.load, x.update)()
-	describe := func() string { return x.failure(step.Title() + ":").Error() }
-	met, err := e.session.Wait(ctx, timeout, describe, func() (bool, error) { return x.confirm(ctx, e.session) })
+	goal := expectedState{step: step, spec: wanted, timeout: timeout}
+	selected, err := e.await(ctx, goal, aborts)
 	if err != nil {
 		return err
 	}
-	if !met {
-		return x.failure(e.session.timeoutMessage(timeout))
-	}
-	e.vacuity.AfterMet(step, wanted, x.selected)
+	e.vacuity.AfterMet(step, wanted, selected)
+	e.noteMet(goal)
 	if step.Save != "" {
-		e.setSaved(e.saved.With(step.Save, x.selected, wanted.Subjects.Self))
+		e.setSaved(e.saved.With(step.Save, selected, wanted.Subjects.Self))
 	}
 	return nil
+}
+
+// expectedState is what an expect step waits for.
+type expectedState struct {
+	step    *scenario.Step
+	spec    assertion.Spec
+	timeout time.Duration
+}
+
+// await waits for a state, and returns the objects that were selected at that moment.
+func (e *execution) await(ctx context.Context, goal expectedState, aborts assertion.Spec) ([]*kube.Object, error) {
+	x := &expectation{wanted: assertion.New(goal.spec), aborts: assertion.New(aborts)}
+	defer e.session.cache.Subscribe(x.load, x.update)()
+	describe := func() string { return x.failure(goal.step.Title() + ":").Error() }
+	met, err := e.waitForController(ctx, goal.timeout, describe, func() (bool, error) { return x.confirm(ctx, e.session) })
+	if err != nil {
+		return nil, err
+	}
+	if !met {
+		return nil, x.failure(e.session.timeoutMessage(goal.timeout))
+	}
+	return x.selected, nil
 }
 
 // specOfStep returns what an expect or a hold asserts with its objects, count, check and same.

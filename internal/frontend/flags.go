@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/run"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 )
 
 const defaultArtifacts = "artifacts"
@@ -54,9 +55,12 @@ func bindFlags(o *run.Options) *pflag.FlagSet {
 	boolean(&o.FaultMatrix, "faults", "check that each scenario fails under each fault in its catches list")
 	text(&o.Crash, "crash", "rerun each scenario once for each API write of this `component` or NAME/DEPLOYMENT, and crash it just after that write")
 	set.Var(parsed[crash.Point]{&o.CrashAt, crash.ParsePoint}, "crash-at", "with --crash, try only this crash `point`, copied from the output of a failure")
+	text(&o.Stale, "stale", "rerun each scenario for each event that this `component` or NAME/DEPLOYMENT watches, and hold back the events of that kind")
+	set.Var(parsed[stale.Point]{&o.StaleAt, stale.ParsePoint}, "stale-at", "with --stale, try only this `point`, copied from the output of a failure")
+	text(&o.Points, "points", "with --crash or --stale, try only the points that match this `regexp`")
 	text(&o.Explore, "explore", "test this `component` with random action sequences, and save failing ones as scenarios")
-	set.DurationVar(&o.Budget, "budget", o.Budget, "start no new crash test or random action sequence after this much `time`")
-	set.Uint64Var(&o.Seed, "seed", o.Seed, "the random seed for the order in which fakes act, for crash tests and for random action sequences")
+	set.DurationVar(&o.Budget, "budget", o.Budget, "start no new test of a search after this much `time`")
+	set.Uint64Var(&o.Seed, "seed", o.Seed, "the random seed for the order in which fakes act, and for the choices of a search")
 
 	boolean(&o.List, "list", "list the scenarios, and run nothing")
 	boolean(&o.Lint, "lint", "check scenarios, components and profiles, and run nothing")

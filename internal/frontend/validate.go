@@ -60,12 +60,14 @@ var conflicts = []struct {
 	flag   string
 	others []string
 }{
-	{"watch", []string{"update", "shard", "faults", "crash", "explore"}},
+	{"watch", []string{"update", "shard", "faults", "crash", "stale", "explore"}},
 	{"shard", []string{"update", "faults", "explore"}},
 	{"pause", []string{"faults", "explore"}},
 	{"run-pods", []string{"simulate", "fault", "faults", "explore"}},
 	{"crash", []string{"update", "faults", "sweep"}},
-	{"explore", []string{"update", "faults", "sweep", "crash", "scenarios", "list", "lint", "labels", "skip-labels"}},
+	{"stale", []string{"update", "faults", "sweep", "crash"}},
+	{"points", []string{"crash-at", "stale-at"}},
+	{"explore", []string{"update", "faults", "sweep", "crash", "stale", "scenarios", "list", "lint", "labels", "skip-labels"}},
 }
 
 // checkCombination refuses flags that contradict each other, and a flag that would have no effect without another.
@@ -84,7 +86,7 @@ func (in *Invocation) checkCombination() error {
 	}
 	targets := []string{first("simulate", "real", "run-pods", "fault", "faults", "seed"), first("kind"), first("kubeconfig", "context")}
 	targets = slices.DeleteFunc(targets, func(flag string) bool { return flag == "" })
-	search, onCluster := first("crash", "explore"), o.Kind || o.NamesCluster()
+	search, onCluster := first("crash", "stale", "explore"), o.Kind || o.NamesCluster()
 	simulates := !onCluster && first("real", "run-pods") == "" && (!in.dialect.PrefersLocalCluster || first("simulate", "fault", "faults") != "")
 	switch {
 	case len(targets) > 1 && !in.OnlyReadsCluster:
@@ -99,6 +101,12 @@ func (in *Invocation) checkCombination() error {
 		return errors.New("--faults switches on each fault by itself, on fakes; leave out --fault and --real")
 	case o.Crash == "" && first("crash-at") != "":
 		return errors.New("--crash-at needs --crash=COMPONENT")
+	case o.Stale == "" && first("stale-at") != "":
+		return errors.New("--stale-at needs --stale=COMPONENT")
+	case o.Points != "" && first("crash", "stale") == "":
+		return errors.New("--points needs --crash=COMPONENT or --stale=COMPONENT")
+	case o.Stale != "" && (simulates || onCluster):
+		return errors.New("--stale runs only with real controllers on the local cluster, because a fake has no cache that could be stale")
 	case search == "" && o.Budget > 0:
 		return errors.New("--budget needs a search, such as --crash=COMPONENT")
 	case o.Clock == cluster.VirtualClock && !in.OnlyReadsCluster && (onCluster || o.RunPods):

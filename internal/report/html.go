@@ -25,12 +25,13 @@ var replaySource string
 var filterScript string
 
 var htmlPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"chart":     chartOf,
-	"class":     func(status Status) string { return strings.Fields(string(status))[0] },
-	"clock":     clock,
-	"stacks":    stacksOf,
-	"firstLine": firstLine,
-	"script":    func() template.JS { return template.JS(filterScript) },
+	"chart":        chartOf,
+	"class":        func(status Status) string { return strings.Fields(string(status))[0] },
+	"clock":        clock,
+	"stacks":       stacksOf,
+	"pointResults": PointResults,
+	"firstLine":    firstLine,
+	"script":       func() template.JS { return template.JS(filterScript) },
 	// The page's Content Security Policy uses this hash to allow this script and no other.
 	"scriptHash": func() string {
 		sum := sha256.Sum256([]byte(filterScript))

@@ -92,7 +92,7 @@ func (r *Report) add(part Report) {
 	}
 	r.Run = strings.TrimPrefix(r.Run+", "+part.Run, ", ")
 	r.Seconds = max(r.Seconds, part.Seconds)
-	r.Scenarios = append(r.Scenarios, part.Scenarios...)
+	r.Scenarios, r.Points = append(r.Scenarios, part.Scenarios...), append(r.Points, part.Points...)
 	for _, c := range part.Clusters {
 		if !slices.ContainsFunc(r.Clusters, func(other Cluster) bool { return reflect.DeepEqual(c, other) }) {
 			r.Clusters = append(r.Clusters, c)

@@ -23,6 +23,8 @@ type Report struct {
 	Notices   []string   `json:"notices,omitempty" redact:"true"`
 	Clusters  []Cluster  `json:"clusters"`
 	Scenarios []Scenario `json:"scenarios"`
+	// Points are those of a search with --crash or --stale.
+	Points []Point `json:"points,omitempty"`
 	// Errors are failures outside any scenario.
 	Errors []string `json:"errors,omitempty" redact:"true"`
 	// Shard is nil unless the run was one part of its selection.

@@ -27,7 +27,7 @@ func (o Options) command() string {
 // unfiltered returns the options for one plain run of all scenarios, on the same target and with the same seed.
 func (o Options) unfiltered() Options {
 	o.Selection, o.Shard = Selection{Parent: o.Selection.Parent}, report.Shard{}
-	o.FaultMatrix, o.Explore, o.Budget, o.Watch = false, "", 0, false
+	o.FaultMatrix, o.Explore, o.Points, o.Budget, o.Watch = false, "", "", 0, false
 	return o
 }
 

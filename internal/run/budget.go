@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// budget is the time limit of --crash or --explore. It starts when the first cluster is ready, so builds do not count. A length of 0 means no limit.
+// budget is the time limit of a search. It starts when the first cluster is ready, so builds do not count. A length of 0 means no limit.
 type budget struct {
 	length time.Duration
 	began  atomic.Pointer[time.Time]

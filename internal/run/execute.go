@@ -56,7 +56,9 @@ func execute(ctx context.Context, plan *Plan, artifacts *Artifacts, host Host, c
 	case o.Explore != "":
 		e.fail(exploration{e}.run(ctx))
 	case o.Crash != "":
-		runCrashSearch(ctx, e)
+		searchPoints(ctx, e, crashes{e})
+	case o.Stale != "":
+		searchPoints(ctx, e, staleViews{e})
 	default:
 		e.forEachGroup(ctx, func(runs []scenario.Run) error { return clusters.run(ctx, e.tasksOf(ctx, runs)) })
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// trial is one scenario under one fault, or under none.
-type trial struct {
+// faultTrial is one scenario under one fault, or under none.
+type faultTrial struct {
 	fault, scenario string
 	// ok is set if the scenario failed an assertion under its fault, or passed without one.
 	ok     bool
@@ -32,7 +32,7 @@ func runFaultMatrix(ctx context.Context, e *execution) {
 			e.fail(e.artifacts.WriteFailure(errors.New("the fault matrix does not hold")))
 		}
 	}()
-	var trials []trial
+	var trials []faultTrial
 	e.forEachGroup(ctx, func(runs []scenario.Run) error {
 		var tasks []task
 		for _, s := range scenariosOf(runs) {
@@ -61,8 +61,8 @@ func runFaultMatrix(ctx context.Context, e *execution) {
 }
 
 // tryFault runs a scenario's cases under a fault, until one fails.
-func tryFault(ctx context.Context, e *execution, opened cluster.Cluster, cases []scenario.Run, fault string) trial {
-	outcome := trial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
+func tryFault(ctx context.Context, e *execution, opened cluster.Cluster, cases []scenario.Run, fault string) faultTrial {
+	outcome := faultTrial{fault: fault, scenario: cases[0].Name, ok: fault == "", detail: "it passes"}
 	options := e.engine
 	options.Artifacts, options.Profile.KnownFailures = "", nil
 	if fault != "" {
@@ -85,8 +85,8 @@ func tryFault(ctx context.Context, e *execution, opened cluster.Cluster, cases [
 	return outcome
 }
 
-func matrix(trials []trial) string {
-	slices.SortFunc(trials, func(a, b trial) int { return strings.Compare(a.fault+" "+a.scenario, b.fault+" "+b.scenario) })
+func matrix(trials []faultTrial) string {
+	slices.SortFunc(trials, func(a, b faultTrial) int { return strings.Compare(a.fault+" "+a.scenario, b.fault+" "+b.scenario) })
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "FAULT\tSCENARIO\tCAUGHT AT")
@@ -108,7 +108,7 @@ func matrix(trials []trial) string {
 }
 
 // checkTrials returns a problem for each claim that does not hold, each built-in scenario without a claim, and each fault that is not caught.
-func checkTrials(p *Plan, trials []trial) (problems []string) {
+func checkTrials(p *Plan, trials []faultTrial) (problems []string) {
 	claimed := map[string]bool{}
 	for _, t := range trials {
 		claimed[t.fault] = true

@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
 	"github.com/seatrial-k8s/seatrial/internal/search/crash"
+	"github.com/seatrial-k8s/seatrial/internal/search/stale"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
@@ -84,11 +85,17 @@ type Options struct {
 	Crash string
 	// CrashAt, if not zero, is the only crash point that Crash tries.
 	CrashAt crash.Point
+	// Stale is like Crash, but each scenario is rerun for each event that the component watches. That event and the next ones of its resource are held back.
+	Stale string
+	// StaleAt, if not zero, is the only point that Stale tries.
+	StaleAt stale.Point
+	// Points, if not empty, is a regular expression. Crash and Stale try only the points that match it.
+	Points string
 	// Explore names a component for the explorer, which then runs in place of the scenarios.
 	Explore string
-	// Budget is the time after which Crash and Explore start no new test. If it is 0, Crash has no limit and Explore has 5 minutes.
+	// Budget is the time after which Crash, Stale and Explore start no new test. If it is 0, Explore has 5 minutes, and the others have no limit.
 	Budget time.Duration
-	// Seed decides the order in which fakes act, and the random choices of Crash and Explore.
+	// Seed decides the order in which fakes act, and the random choices of Crash, Stale and Explore.
 	Seed uint64
 
 	// List lists the scenarios instead of running them.

@@ -53,8 +53,8 @@ func planScenarios(setup *Setup) (_ *Plan, err error) {
 		return nil, fmt.Errorf("the selection matches none of the %d scenarios; they are named like %s; %s",
 			len(p.loaded.runs), path.Join(o.Selection.Parent, p.loaded.runs[0].FullName()), o.ListAdvice())
 	}
-	if o.Crash != "" {
-		if p.runs, err = crashable(p.runs, o, p.Vocabulary()); err != nil {
+	if o.Crash != "" || o.Stale != "" {
+		if p.runs, err = searchable(p.runs, o, p.Vocabulary()); err != nil {
 			return nil, err
 		}
 	}

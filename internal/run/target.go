@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (s *Setup) Existing() cluster.Existing {
 func (s *Setup) Local(runs ...scenario.Run) cluster.Local {
 	o := s.Options
 	return cluster.Local{
-		Simulation: cluster.Simulation{Config: s.Config, Seed: o.Seed}, Real: s.real.names, All: s.real.all, Faults: o.Faults, Crashed: o.Crash,
+		Simulation: cluster.Simulation{Config: s.Config, Seed: o.Seed}, Real: s.real.names, All: s.real.all, Faults: o.Faults, Tapped: cmp.Or(o.Crash, o.Stale),
 		Clock: o.Clock, RunPods: o.RunPods, WantsEnvironment: func(key string) bool { return len(runs) == 0 || mayUseEnvironment(runs, s.Profile, key) },
 	}
 }

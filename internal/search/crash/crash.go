@@ -64,6 +64,9 @@ type Tap struct {
 
 	mu     sync.Mutex
 	writes []Point
+	// step is the label of the latest step that acts, and steps has that label for each write.
+	step   string
+	steps  map[Point]string
 	closed bool
 	// hit is the name of the object that was written at the Point.
 	hit *string
@@ -71,9 +74,27 @@ type Tap struct {
 
 // NewTap returns the tap of a component, or of one controller as NAME/DEPLOYMENT.
 func NewTap(name string, at Point) *Tap {
-	tap := &Tap{At: at}
+	tap := &Tap{At: at, steps: map[Point]string{}}
 	tap.Component, tap.Deployment, _ = strings.Cut(name, "/")
 	return tap
+}
+
+// BeginStep is called before each step that acts. A nil Tap does nothing.
+func (t *Tap) BeginStep(label string) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.step = label
+}
+
+// StepOf returns the label of the step that had acted last before a recorded point. It is empty before the first step.
+func (t *Tap) StepOf(point Point) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	point.LosesAnswer = false
+	return t.steps[point]
 }
 
 // Wrote records a successful write, and returns what must happen to the controller. A nil Tap records nothing.
@@ -92,7 +113,7 @@ func (t *Tap) Wrote(verb, resource, name string) Action {
 			write.Number++
 		}
 	}
-	t.writes = append(t.writes, write)
+	t.writes, t.steps[write] = append(t.writes, write), t.step
 	write.LosesAnswer = t.At.LosesAnswer
 	if write != t.At {
 		return Proceed

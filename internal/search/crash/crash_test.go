@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/seatrial-k8s/seatrial/internal/lists"
 )
 
 func TestParsePoint(t *testing.T) {
@@ -27,13 +29,13 @@ func TestParsePoint(t *testing.T) {
 func TestEachRecordedPointIsHitOnceInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		writes := rapid.SliceOfN(rapid.SampledFrom([]string{"jobs", "workloads", "workloads/status"}), 1, 20).Draw(t, "writes")
-		recorder := &Tap{}
+		recorder := NewTap("c", Point{})
 		for _, resource := range writes {
 			require.Equal(t, Proceed, recorder.Wrote("patch", resource, "a"))
 		}
 		require.Len(t, recorder.Points(), 2*len(writes))
 
-		tap := &Tap{At: rapid.SampledFrom(recorder.Points()).Draw(t, "point")}
+		tap := NewTap("c", rapid.SampledFrom(recorder.Points()).Draw(t, "point"))
 		actions := map[Action]int{}
 		for _, resource := range rapid.Permutation(writes).Draw(t, "order") {
 			actions[tap.Wrote("patch", resource, "a")]++
@@ -48,11 +50,20 @@ func TestEachRecordedPointIsHitOnceInAnyOrder(t *testing.T) {
 }
 
 func TestEventsAndTeardownHaveNoCrashPoints(t *testing.T) {
-	tap := &Tap{At: Point{Verb: "create", Resource: "pods", Number: 1}}
+	tap := NewTap("c", Point{Verb: "create", Resource: "pods", Number: 1})
 	tap.Wrote("create", "events", "e")
 	tap.Close()
 	assert.Equal(t, Proceed, tap.Wrote("create", "pods", "p"))
 	assert.Empty(t, tap.Points())
 	_, reached := tap.Hit()
 	assert.False(t, reached)
+}
+
+func TestAPointKnowsItsStep(t *testing.T) {
+	tap := NewTap("c", Point{})
+	for _, step := range []string{"S1", "2"} {
+		tap.BeginStep(step)
+		tap.Wrote("create", "pods", "p")
+	}
+	assert.Equal(t, []string{"S1", "S1", "2", "2"}, lists.Map(tap.Points(), tap.StepOf))
 }

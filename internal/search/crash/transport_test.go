@@ -34,7 +34,7 @@ func TestTransport(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			at, err := ParsePoint(tc.at)
 			require.NoError(t, err)
-			tap, killed := &Tap{Component: "c", At: at}, false
+			tap, killed := NewTap("c", at), false
 			transport := Transport{Next: http.DefaultTransport, Listener: func(*http.Request) (*Tap, func()) { return tap, func() { killed = true } }}
 			request, err := http.NewRequestWithContext(t.Context(), tc.method, server.URL+tc.path, nil)
 			require.NoError(t, err)
