@@ -45,7 +45,7 @@ type Local struct {
 
 func (l Local) isReal(c *component.Component) bool {
 	onlyManifests := len(c.Controllers) == 0 && l.Fakes[c.Name] == nil
-	return slices.Contains(l.Real, c.Name) || l.All && (c.CanRun(c.Profile.Release) || onlyManifests)
+	return onlyManifests || slices.Contains(l.Real, c.Name) || l.All && c.CanRun(c.Profile.Release)
 }
 
 func (l Local) serves(needs []string) bool { return l.All || overlap(l.WithCompanions(needs), l.Real) }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/seatrial-k8s/seatrial/internal/hook"
 	"github.com/seatrial-k8s/seatrial/internal/redact"
 	"github.com/seatrial-k8s/seatrial/internal/report"
@@ -115,6 +117,28 @@ func (r *Run) Advance(count int) {
 		}
 	}
 }
+
+// Try runs the next step, which must write. If the step finds no object, or the cluster refuses its write, Try returns why, and the run goes on.
+func (r *Run) Try() (refusal error) {
+	step := r.Steps[r.stepsDone]
+	r.stepsDone++
+	r.BetweenSteps(func(ctx context.Context, _ *Session) error {
+		err := r.execution.runStep(ctx, step, step.Title(), &report.Step{})
+		if failed, _ := errors.AsType[failedWrite](err); isAssertion(err) || apierrors.IsInvalid(failed.cause) || apierrors.IsForbidden(failed.cause) {
+			refusal = err
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", step.Title(), err)
+		}
+		return nil
+	})
+	return refusal
+}
+
+// LeaveOut passes the next step without running it.
+func (r *Run) LeaveOut() { r.stepsDone++ }
+
+// Step runs the next step.
+func (r *Run) Step() { r.Advance(r.stepsDone + 1) }
 
 // BetweenSteps lets the caller use the scenario's session. An error stops the run as a failed step would. It does nothing once the run has stopped.
 func (r *Run) BetweenSteps(work func(context.Context, *Session) error) {

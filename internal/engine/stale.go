@@ -81,6 +81,17 @@ func (e *execution) catchUp(ctx context.Context) error {
 	return e.session.Settle(ctx)
 }
 
+// catchUpForHold is catchUp before a hold. It first lets the cluster come to rest, because the event at the point may still be on its way.
+func (e *execution) catchUpForHold(ctx context.Context) error {
+	if e.options.Stale == nil {
+		return nil
+	}
+	if err := e.session.Settle(ctx); err != nil {
+		return err
+	}
+	return e.catchUp(ctx)
+}
+
 // settle lets the controllers finish their work. It is called before each step that acts, and after the last step.
 func (e *execution) settle(ctx context.Context) error {
 	if err := e.session.Settle(ctx); err != nil {

@@ -53,7 +53,7 @@ func (e *execution) runStep(ctx context.Context, step *scenario.Step, where stri
 		e.options.Crash.BeginStep(entry.Label)
 		e.options.Stale.BeginStep(ctx, entry.Label)
 	} else if step.Verb == scenario.Hold {
-		err = e.catchUp(ctx)
+		err = e.catchUpForHold(ctx)
 	}
 	if err != nil {
 		return err

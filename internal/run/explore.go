@@ -48,16 +48,19 @@ type exploration struct{ *execution }
 
 func (e exploration) run(ctx context.Context) error {
 	name := e.Options.Explore
-	stack, err := scheduler.ForExplorer(e.Components.Named(name)[0], e.Profile)
+	stacks, err := scheduler.ForExplorer(e.Components.Named(name)[0], e.Profile)
 	if err != nil {
 		return err
 	}
-	opened, closeOpened, err := e.open(ctx, e.clusters.target)
+	if _, isLocal := e.clusters.target.(cluster.Local); !isLocal {
+		stacks = lists.Filter(stacks, func(stack *explore.Stack) bool { return !stack.Real })
+	}
+	opened, closeOpened, err := e.open(ctx, e.clusters.target, lists.FlatMap(stacks, func(stack *explore.Stack) []string { return stack.Needs })...)
 	if err != nil {
 		return err
 	}
 	defer closeOpened()
-	explorer := &explore.Explorer{Stack: stack, NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
+	explorer := &explore.Explorer{Stacks: stacks, NewRun: e.runsOn(ctx, opened), Seed: e.Options.Seed}
 	if !opened.Info().IsSimulation() && e.Fakes[name] != nil {
 		if isFake(opened, name) {
 			return fmt.Errorf("%s would be a fake on the local cluster; give its program as --real=%[1]s=PATH, or explore it in simulation", name)
@@ -89,8 +92,8 @@ func (e exploration) run(ctx context.Context) error {
 	return err
 }
 
-func (e exploration) open(ctx context.Context, target cluster.Target) (_ cluster.Cluster, closeIt func(), _ error) {
-	opened, err := target.Open(ctx, append([]string{e.Options.Explore}, e.Components.Named(e.Options.Explore)[0].Needs...))
+func (e exploration) open(ctx context.Context, target cluster.Target, others ...string) (_ cluster.Cluster, closeIt func(), _ error) {
+	opened, err := target.Open(ctx, slices.Concat([]string{e.Options.Explore}, e.Components.Named(e.Options.Explore)[0].Needs, lists.Unique(others)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -154,8 +157,11 @@ func (e exploration) reportTotals(totals explore.Totals, comparedWithFake bool) 
 	name := e.Options.Explore
 	e.notice("%d histories with %d actions were checked, from the seed %d. That is %.1f histories a minute, without shrinking.",
 		totals.Histories, totals.Actions, e.Options.Seed, float64(totals.Histories)/totals.Playing.Minutes())
+	if totals.LeftOut > 0 {
+		e.notice("%d more actions were left out, because they were refused or found no object.", totals.LeftOut)
+	}
 	if comparedWithFake {
-		e.notice("The fake agreed on %d of them, and refused a part of %d.", totals.Agreed, totals.Refused)
+		e.notice("The fake agreed on %d histories, and refused a part of %d.", totals.Agreed, totals.Refused)
 	}
 	for _, finding := range slices.Sorted(maps.Keys(totals.Violations)) {
 		e.notice("%d ended with %s.", totals.Violations[finding], finding)

@@ -72,10 +72,10 @@ func TestAFaultThatNobodyClaimsAndAScenarioThatClaimsNothing(t *testing.T) {
 	p := &Plan{Setup: &Setup{}, loaded: loadedScenarios{builtIn: []*scenario.Scenario{idle, excused}, runs: runs}, runs: runs}
 	p.Components.Components = []*component.Component{{File: component.File{Name: "fake"}}}
 	p.Fakes = map[string]*sim.Model{"fake": {Name: "fake", Faults: []*sim.Fault{{Name: "caught"}, {Name: "free"}}}}
-	var trials []trial
+	var trials []faultTrial
 	for name := range p.Faults() {
 		if name != "fake/free" {
-			trials = append(trials, trial{fault: name, ok: true})
+			trials = append(trials, faultTrial{fault: name, ok: true})
 		}
 	}
 	assert.Equal(t, []string{"idle has neither a fault in catches nor a reason in catchesNothing", "no scenario catches fake/free"}, checkTrials(p, trials))

@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/actions"
 	kueuechecker "github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/checker"
+	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/features"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/replayer"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/mcad"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/volcano"
@@ -45,7 +46,11 @@ func ForReplay(c *component.Component, staged *check.Staged, quotaOnly bool) (re
 }
 
 // modelled has the explorer's actions and properties that know a scheduler's rules.
-var modelled = map[string]*explore.Stack{kueue.Name: &actions.Stack, "mcad": &mcad.Stack, "yunikorn": &yunikorn.Stack}
+var modelled = map[string][]*explore.Stack{
+	kueue.Name: {features.Installed, features.Configured, &actions.Stack, features.Installed, features.Configured},
+	"mcad":     {&mcad.Stack},
+	"yunikorn": {&yunikorn.Stack},
+}
 
 // CanExplore reports whether ForExplorer takes a component.
 func CanExplore(c *component.Component) bool {
@@ -53,9 +58,10 @@ func CanExplore(c *component.Component) bool {
 }
 
 // ForExplorer returns the actions and properties for a component.
-func ForExplorer(c *component.Component, settings profile.Profile) (*explore.Stack, error) {
-	if stack := modelled[c.Name]; stack != nil {
-		return stack, nil
+func ForExplorer(c *component.Component, settings profile.Profile) ([]*explore.Stack, error) {
+	if stacks := modelled[c.Name]; stacks != nil {
+		return stacks, nil
 	}
-	return explore.Describe(c, settings)
+	stack, err := explore.Describe(c, settings)
+	return []*explore.Stack{stack}, err
 }

@@ -27,7 +27,7 @@ var Stack = explore.Stack{
 	Quiet: 2 * time.Second, Grace: 10 * time.Second,
 	Generate: generate, Check: check,
 	Disruptions: func(random *rand.Rand) []explore.Action {
-		return []explore.Action{explore.RestartOf("mcad", restartTimeout)}[:explore.Pick(random, 0, 1, 1)]
+		return []explore.Action{explore.TimePasses(), explore.RestartOf("mcad", restartTimeout)}[:explore.Pick(random, 0, 2, 2)]
 	},
 	Kinds: []kube.Kind{wrapperKind, subtreeKind},
 	Facts: []explore.Fact{{Kind: wrapperKind, About: "admission", Value: "self.?status.?canrun.orValue(false)"}},

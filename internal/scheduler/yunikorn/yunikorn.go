@@ -27,7 +27,7 @@ var Stack = explore.Stack{
 }
 
 func disruptions(random *rand.Rand) []explore.Action {
-	restart := []explore.Action{explore.RestartOf("yunikorn", nil)}
+	restart := []explore.Action{explore.TimePasses(), explore.RestartOf("yunikorn", nil)}
 	return explore.Pick(random, nil, nil, restart, restart, restart, explore.NodeFailure())
 }
 

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"strings"
 	"time"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -19,6 +20,9 @@ func (l Lane) Name(name string) string { return l.ID() + "-" + name }
 
 // Namespace returns a scenario expression for the lane's namespace. Each namespaced object of an action must use it.
 func (l Lane) Namespace() string { return "${{ namespace }}" + l.suffix }
+
+// PlannedName returns the name that was given to Lane.Name, which must have no hyphen.
+func PlannedName(name string) string { return name[strings.LastIndex(name, "-")+1:] }
 
 // Map is a part of an Object.
 type Map = map[string]any

@@ -65,8 +65,10 @@ func Describe(c *component.Component, settings profile.Profile) (*Stack, error) 
 	return &Stack{
 		Component: c.Name, Lanes: 12, Length: 12, Quiet: 3 * cycle, Grace: 15 * cycle,
 		Generate: d.generate, Check: d.check, Kinds: kinds, Busy: []kube.Kind{kube.Pod},
-		Disruptions: func(*rand.Rand) []Action { return []Action{RestartOf(c.Name, nil)} },
-		Facts:       []Fact{{Kind: d.statusKind, About: "admission", Value: "(" + c.Scheduler.Status.Admitted + ")", ByOwner: true}},
+		Disruptions: func(*rand.Rand) []Action {
+			return []Action{RestartOf(c.Name, nil), TimePasses(), RestartOf(c.Name, nil)}
+		},
+		Facts: []Fact{{Kind: d.statusKind, About: "admission", Value: "(" + c.Scheduler.Status.Admitted + ")", ByOwner: true}},
 	}, nil
 }
 

@@ -14,9 +14,10 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/progress"
 )
 
-// Explorer runs one search for violations in a Stack.
+// Explorer looks for violations in one component.
 type Explorer struct {
-	Stack *Stack
+	// Stacks take turns, with one batch of histories each. A stack may be listed more than once.
+	Stacks []*Stack
 	// NewRun prepares runs on the controller that is explored. NewFakeRun, which may be nil, prepares them on its fake.
 	NewRun, NewFakeRun NewRun
 	Seed               uint64
@@ -27,11 +28,17 @@ type Explorer struct {
 	// OnFinding is called for each finding, even if it could not be reproduced. It is never called concurrently.
 	OnFinding func(Finding) error
 
-	tested, fake *player
-
 	mu        sync.Mutex
 	confirmed map[string]bool
 	totals    Totals
+}
+
+// search is the part of an exploration that belongs to one Stack.
+type search struct {
+	*Explorer
+	stack *Stack
+	// fake is nil if the histories are not played on a fake too.
+	tested, fake *player
 }
 
 // Totals count what a search has done.
@@ -44,26 +51,32 @@ type Totals struct {
 	// Agreed counts the histories in which the fake behaved like the real controller, up to the end or the first violation. Refused counts the histories that
 	// use something that the fake does not model.
 	Agreed, Refused int
+	// LeftOut counts the optional actions that the cluster did not accept. Actions does not include them.
+	LeftOut int
 }
 
 // Run plays at least one batch of histories, and continues until OutOfTime returns true.
 func (e *Explorer) Run(ctx context.Context) (Totals, error) {
-	facts, err := newFactReader(e.Stack.Facts)
-	if err != nil {
-		return Totals{}, err
-	}
 	e.confirmed, e.totals = map[string]bool{}, Totals{Violations: map[string]int{}}
-	e.tested = &player{stack: e.Stack, facts: facts, newRun: e.NewRun, isKnown: e.isKnown}
-	e.fake = &player{stack: e.Stack, facts: facts, newRun: e.NewFakeRun, isKnown: e.isKnown}
-	for batch := uint64(0); err == nil && (batch == 0 || !e.OutOfTime()); batch++ {
-		stack := *e.Stack
+	for batch := 0; batch == 0 || !e.OutOfTime(); batch++ {
+		stack := *e.Stacks[batch%len(e.Stacks)]
 		if batch == 0 && stack.Lanes > 1 {
 			// Start with short histories without disruptions. Their violations shrink much faster, because such runs can share the cluster.
 			stack.Length, stack.Disruptions = stack.Length*2/3, func(*rand.Rand) []Action { return nil }
 		}
-		err = e.runBatch(ctx, stack.generate(rand.New(rand.NewPCG(e.Seed, batch))))
+		facts, err := newFactReader(stack.Facts)
+		if err != nil {
+			return e.totals, err
+		}
+		s := &search{Explorer: e, stack: &stack, tested: &player{stack: &stack, facts: facts, newRun: e.NewRun, isKnown: e.isKnown}}
+		if e.NewFakeRun != nil && !stack.Real {
+			s.fake = &player{stack: &stack, facts: facts, newRun: e.NewFakeRun, isKnown: e.isKnown}
+		}
+		if err := s.runBatch(ctx, stack.generate(rand.New(rand.NewPCG(e.Seed, uint64(batch))))); err != nil {
+			return e.totals, err
+		}
 	}
-	return e.totals, err
+	return e.totals, nil
 }
 
 func (e *Explorer) isKnown(name string) bool {
@@ -72,7 +85,7 @@ func (e *Explorer) isKnown(name string) bool {
 	return e.confirmed[name] || slices.Contains(e.Known, name)
 }
 
-func (e *Explorer) runBatch(ctx context.Context, histories []history) error {
+func (e *search) runBatch(ctx context.Context, histories []history) error {
 	began := time.Now()
 	outcomes, err := e.compare(ctx, histories...)
 	if err != nil {
@@ -94,9 +107,9 @@ func (e *Explorer) runBatch(ctx context.Context, histories []history) error {
 
 // investigateAll investigates several violations in parallel, because most of the time is spent waiting. The cluster still runs histories with a restart one at
 // a time.
-func (e *Explorer) investigateAll(ctx context.Context, outcomes []outcome) error {
+func (e *search) investigateAll(ctx context.Context, outcomes []outcome) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(3, e.Stack.Lanes))
+	group.SetLimit(min(3, e.stack.Lanes))
 	for _, o := range outcomes {
 		group.Go(func() error {
 			progress.Say("shrinking %s, which showed after %d steps", o.name(), len(o.history))
@@ -113,8 +126,9 @@ func (e *Explorer) investigateAll(ctx context.Context, outcomes []outcome) error
 	return group.Wait()
 }
 
-func (e *Explorer) count(o outcome) {
+func (e *search) count(o outcome) {
 	e.totals.Histories++
+	e.totals.LeftOut += len(o.leftOut)
 	e.totals.Actions += len(o.history.actions())
 	if o.violation != nil {
 		e.totals.Violations[o.name()]++
@@ -122,15 +136,15 @@ func (e *Explorer) count(o outcome) {
 	switch {
 	case o.refused:
 		e.totals.Refused++
-	case e.NewFakeRun != nil && (o.violation == nil || o.violation.Property != Agreement):
+	case e.fake != nil && (o.violation == nil || o.violation.Property != Agreement):
 		e.totals.Agreed++
 	}
 }
 
 // compare plays histories, and then replays each on the fake, if there is one. If the two disagree, that replaces any later violation in the outcome.
-func (e *Explorer) compare(ctx context.Context, histories ...history) ([]outcome, error) {
+func (e *search) compare(ctx context.Context, histories ...history) ([]outcome, error) {
 	outcomes, err := e.tested.play(ctx, histories...)
-	if err != nil || e.NewFakeRun == nil {
+	if err != nil || e.fake == nil {
 		return outcomes, err
 	}
 	plays, ctx := errgroup.WithContext(ctx)

@@ -7,13 +7,14 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/spec/expr"
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// objectFact is one fact of one object. The object is in the history's namespace.
+// objectFact is one fact of one object. Its name is the one that the object has if its history runs alone.
 type objectFact struct {
 	Fact
 	name string
@@ -30,14 +31,15 @@ type factReader map[Fact]*expr.Expr
 func newFactReader(facts []Fact) (reader factReader, err error) {
 	reader = factReader{}
 	for _, fact := range facts {
-		if reader[fact], err = expr.Compile(fact.Value); err != nil {
+		if reader[fact], err = expr.Compile(fmt.Sprintf("%s ? dyn(%s) : null", cmp.Or(fact.Only, "true"), fact.Value)); err != nil {
 			return nil, err
 		}
 	}
 	return reader, nil
 }
 
-func (r factReader) read(snapshot Snapshot) (state, error) {
+// read returns the facts of the lane with this ID.
+func (r factReader) read(snapshot Snapshot, id string) (state, error) {
 	values := state{}
 	for _, object := range snapshot {
 		for fact, compiled := range r {
@@ -48,11 +50,16 @@ func (r factReader) read(snapshot Snapshot) (state, error) {
 			if err != nil {
 				return nil, fmt.Errorf("the %s of %s: %w", fact.About, object.GetName(), err)
 			}
+			if value == nil {
+				continue
+			}
 			text, err := json.Marshal(value)
 			if err != nil {
 				return nil, err
 			}
-			values[factOf(fact, object)] = string(text)
+			key := factOf(fact, object)
+			key.name = strings.Replace(key.name, id, Lane{}.ID(), 1)
+			values[key] = string(text)
 		}
 	}
 	return values, nil
@@ -79,7 +86,7 @@ func (f objectFact) String() string {
 	if f.isOwned {
 		return fmt.Sprintf("the %s of the %s of %s", f.About, f.Kind.Kind, f.name)
 	}
-	return fmt.Sprintf("the %s of the %s %s", f.About, f.Kind.Kind, f.name)
+	return fmt.Sprintf("the %s of the %s %s", f.About, f.Kind.Kind, strings.TrimPrefix(f.name, Lane{}.Name("")))
 }
 
 // pattern matches the object. If it is known by its owner, the pattern selects all objects of its kind, so a step needs a count of 1.
@@ -101,7 +108,7 @@ func changedByRestart(f objectFact) Violation {
 		before = fmt.Sprintf("saved.before.filter(o, o.metadata.?ownerReferences.orValue([]).exists(r, r.name == %q))[0]", f.name)
 	}
 	proof.Check = f.Value + " == " + selfVariable.ReplaceAllLiteralString(f.Value, before)
-	return Violation{Property: Restarts, Rule: "state-changes", save: save, Proof: proof}
+	return Violation{Property: Restarts, Rule: cmp.Or(f.Rule, "state-changes"), save: save, Proof: proof}
 }
 
 var selfVariable = regexp.MustCompile(`\bself\b`)

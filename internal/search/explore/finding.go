@@ -28,19 +28,17 @@ func (s *Stack) scenarioOfFinding(o outcome) scenario.Spec {
 	} else if violation.save != nil {
 		steps = append(steps, *violation.save)
 	}
-	return scenario.Spec{Name: s.Component + "/" + o.name(), File: scenario.File{
-		Description: fmt.Sprintf("After these steps, %s. The explorer found otherwise (%s).", violation.Proof.Name, violation.Property),
-		Needs:       []string{s.Component},
-		// A scenario cannot detect that the cluster is at rest, so pause for the longest time that the history needed to come to rest.
-		Pause: profile.Duration((o.slowest + s.Quiet + time.Second).Truncate(time.Second)),
-		Setup: o.history.setup().stepsIn(Lane{}), Steps: append(steps, violation.Proof),
-	}}
+	spec := s.emptyScenario(o.name(), fmt.Sprintf("After these steps, %s. The explorer found otherwise (%s).", violation.Proof.Name, violation.Property), []Lane{{}})
+	// A scenario cannot detect that the cluster is at rest, so pause for the longest time that the history needed to come to rest.
+	spec.Pause = profile.Duration((o.slowest + s.Quiet + time.Second).Truncate(time.Second))
+	spec.Setup, spec.Steps = append(spec.Setup, o.history.setup().stepsIn(Lane{})...), append(steps, violation.Proof)
+	return spec
 }
 
 // investigate reproduces a violation, shrinks its history, and confirms it as a scenario.
-func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) {
+func (e *search) investigate(ctx context.Context, o outcome) (Finding, error) {
 	againstFake := o.violation.Property == Agreement
-	s := &shrinker{best: o, lanes: e.Stack.Lanes, isLate: e.OutOfTime, play: e.tested.play}
+	s := &shrinker{best: o, lanes: e.stack.Lanes, isLate: e.OutOfTime, play: e.tested.play}
 	if againstFake {
 		s.play = e.compare
 	}
@@ -52,7 +50,7 @@ func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) 
 	if repeats {
 		err = s.shrink(ctx)
 	}
-	finding := Finding{Scenario: e.Stack.scenarioOfFinding(s.best)}
+	finding := Finding{Scenario: e.stack.scenarioOfFinding(s.best)}
 	if repeats && err == nil {
 		finding.Confirmed, err = e.confirm(ctx, finding.Scenario, *s.best.violation)
 	}
@@ -60,11 +58,11 @@ func (e *Explorer) investigate(ctx context.Context, o outcome) (Finding, error) 
 }
 
 // confirm runs a finding as an ordinary scenario. It returns nil unless the scenario fails at its proof.
-func (e *Explorer) confirm(ctx context.Context, finding scenario.Spec, violation Violation) (*report.Scenario, error) {
+func (e *search) confirm(ctx context.Context, finding scenario.Spec, violation Violation) (*report.Scenario, error) {
 	const attempts = 2
 	newRun := e.NewRun
 	if violation.Property == Agreement {
-		newRun = e.NewFakeRun
+		newRun = e.fake.newRun
 		for range attempts {
 			if result, _, err := playScenario(ctx, e.NewRun, finding, false); err != nil || result.Status != report.Passed {
 				return nil, err

@@ -24,6 +24,9 @@ func (s *Stack) generate(random *rand.Rand) []history {
 		places[i] = s.Length/4 + random.IntN(s.Length-s.Length/4)
 	}
 	slices.Sort(places)
+	if last := len(shared) - 1; last >= 0 && shared[last].Kind == Restart && slices.ContainsFunc(shared[:last], func(a Action) bool { return a.Kind == Restart }) {
+		places[last] = s.Length - 1
+	}
 
 	histories := make([]history, s.Lanes)
 	for lane := range histories {
@@ -101,30 +104,40 @@ func laneAt(index, count int) Lane {
 	return Lane{suffix: fmt.Sprintf("-%03d", index)}
 }
 
-// scenarioOf returns one scenario that plays all histories, and how many of its steps are done after each round.
-func (s *Stack) scenarioOf(histories []history, all []round) (spec scenario.Spec, ends []int) {
-	spec = scenario.Spec{Name: s.Component + "/history", File: scenario.File{Description: "Histories that the explorer generated.", Needs: []string{s.Component}}}
+// emptyScenario returns a scenario that has only what all histories in some lanes need.
+func (s *Stack) emptyScenario(name, description string, lanes []Lane) scenario.Spec {
+	spec := scenario.Spec{Name: s.Component + "/" + name, File: scenario.File{
+		Description: description, Needs: append([]string{s.Component}, s.Needs...), Real: s.Real,
+	}}
+	if s.Configure != nil {
+		spec.Setup = []Step{s.Configure(lanes)}
+	}
+	return spec
+}
+
+// scenarioOf returns one scenario that plays all histories. It has a step for each action of each round, except that the lanes share a shared action's step.
+func (s *Stack) scenarioOf(histories []history, all []round) scenario.Spec {
+	lanes := make([]Lane, len(histories))
+	for i := range lanes {
+		lanes[i] = laneAt(i, len(lanes))
+	}
+	spec := s.emptyScenario("history", "Histories that the explorer generated.", lanes)
 	for i, h := range histories {
-		lane := laneAt(i, len(histories))
 		if len(histories) > 1 {
-			spec.Setup = append(spec.Setup, Step{Name: "a lane begins", Apply: namespaceOf(lane)})
+			spec.Setup = append(spec.Setup, Step{Name: "a lane begins", Apply: namespaceOf(lanes[i])})
 		}
-		spec.Setup = append(spec.Setup, h.setup().stepsIn(lane)...)
+		spec.Setup = append(spec.Setup, h.setup().stepsIn(lanes[i])...)
 	}
 	for _, r := range all {
 		for i, action := range r {
-			if action != nil {
-				spec.Steps = append(spec.Steps, action.in(laneAt(i, len(histories))))
-				if action.shared {
-					break
-				}
+			if action != nil && (i == 0 || !action.shared) {
+				spec.Steps = append(spec.Steps, action.in(lanes[i]))
 			}
 		}
-		ends = append(ends, len(spec.Steps))
 	}
 	// A valid scenario must check something. The explorer does its own checks, and stops before this step.
 	spec.Steps = append(spec.Steps, Step{Name: "the end", Expect: namespaceOf(Lane{})})
-	return spec, ends
+	return spec
 }
 
 func namespaceOf(lane Lane) scenario.Objects {

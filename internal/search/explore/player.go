@@ -29,8 +29,7 @@ type player struct {
 // play runs histories in parallel, as one scenario. They must have the same shared actions.
 func (p *player) play(ctx context.Context, histories ...history) (outcomes []outcome, err error) {
 	all := rounds(histories)
-	spec, ends := p.stack.scenarioOf(histories, all)
-	run, err := p.newRun(spec, false)
+	run, err := p.newRun(p.stack.scenarioOf(histories, all), false)
 	if err != nil {
 		return nil, err
 	}
@@ -48,17 +47,41 @@ func (p *player) play(ctx context.Context, histories ...history) (outcomes []out
 		if run.Stopped() || !slices.ContainsFunc(all[i:], func(later round) bool { return len(acting(lanes, later)) > 0 }) {
 			break
 		}
-		active := acting(lanes, r)
-		for _, t := range active {
-			t.begin(r[slices.Index(lanes, t)])
-		}
-		run.Advance(ends[i])
-		p.waitForRest(run, active)
+		p.waitForRest(run, playRound(run, lanes, r))
 	}
 	if run.Stopped() {
 		err = recordStop(run, lanes)
 	}
 	return lists.Map(lanes, func(t *tracker) outcome { return t.outcome }), errors.Join(err, context.Cause(ctx))
+}
+
+// playRound runs the steps of a round, and returns the lanes that have acted.
+func playRound(run *engine.Run, lanes []*tracker, r round) (active []*tracker) {
+	if action := r[0]; action != nil && action.shared {
+		active = acting(lanes, r)
+		for _, t := range active {
+			t.begin(action)
+		}
+		run.Step()
+		return active
+	}
+	for i, t := range lanes {
+		switch action := r[i]; {
+		case action == nil:
+		case t.violation != nil:
+			run.LeaveOut()
+		case !action.IsOptional:
+			run.Step()
+			t.begin(action)
+			active = append(active, t)
+		case run.Try() != nil:
+			t.leaveOut(action)
+		default:
+			t.begin(action)
+			active = append(active, t)
+		}
+	}
+	return active
 }
 
 func (p *player) newTrackers(run *engine.Run, histories []history) (lanes []*tracker) {

@@ -12,9 +12,15 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-// Stack describes how to explore one component.
+// Stack describes one way to explore a component. A component can have several, which take turns.
 type Stack struct {
 	Component string
+	// Needs has the other components that its histories need.
+	Needs []string
+	// Real is set if no fake models its actions. It then runs only on the real controller.
+	Real bool
+	// Configure, which may be nil, returns the step that starts the component with the settings that the histories in these lanes need.
+	Configure func([]Lane) Step
 	// Lanes is how many histories can run in parallel without affecting each other.
 	Lanes int
 	// Quiet is how long all facts must stay unchanged for a history to be at rest.
@@ -27,6 +33,7 @@ type Stack struct {
 	// Generate returns the set-up of a history, and a function that returns its next action on each call.
 	Generate func(random *rand.Rand) (setup []Action, next func() Action)
 	// Disruptions returns actions that affect all lanes, such as a restart. The explorer inserts them into every history, in this order.
+	// If the last of several restarts is also the last disruption, it ends the history, so that a restart follows each action.
 	Disruptions func(random *rand.Rand) []Action
 
 	// Kinds are the kinds of objects that Check and Facts read.
@@ -34,6 +41,8 @@ type Stack struct {
 	Facts []Fact
 	// Busy is a subset of Kinds. Any change to such an object restarts the Quiet time, even if no fact changes.
 	Busy []kube.Kind
+	// HasTimers, which may be nil, reports whether the facts of a snapshot may still change as time passes. A restart is then not blamed for a change.
+	HasTimers func(Snapshot) bool
 	// Check returns the violations in the snapshot now. before is the snapshot from the last time that the history was at rest.
 	Check func(before, now Snapshot) ([]Violation, error)
 }
@@ -50,6 +59,9 @@ type Action struct {
 	// that use what that action makes.
 	Makes string
 	Uses  []string
+	// IsOptional is set for a write that the cluster may refuse, or that may find no object, depending on what the controller has done.
+	// The action is then left out of its history.
+	IsOptional bool
 
 	inSetup, shared bool
 }
@@ -66,6 +78,11 @@ const Restart = "restart"
 // RestartOf returns an action that kills and restarts a component. If timeout is nil, the profile's timeout applies.
 func RestartOf(component string, timeout *scenario.Duration) Action {
 	return Action{Kind: Restart, Name: component + " is killed and started", Step: Always(Step{Restart: component, Kill: true, Timeout: timeout})}
+}
+
+// TimePasses returns an action that only waits, for longer than the short timeouts and backoffs that histories set.
+func TimePasses() Action {
+	return Action{Kind: "wait", Name: "half a minute passes", Step: Always(Step{Hold: namespaceOf(Lane{}), For: scenario.DurationOf(30 * time.Second)})}
 }
 
 // NodeFailure returns the failure of a node and its recovery.
@@ -86,6 +103,10 @@ type Fact struct {
 	About string
 	// Value is a CEL expression in which self is the object. Its result must not contain the lane's ID.
 	Value string
+	// Only, if not empty, is a CEL condition. Other objects do not have the fact.
+	Only string
+	// Rule names the violation if a restart changes the fact. The default is state-changes.
+	Rule string
 	// Unique is set for a value that differs from run to run, such as a time. It is not compared with the fake's.
 	Unique bool
 	// ByOwner is set for a kind whose objects may have generated names. Such an object is known by the name of its controller, if it has one.
@@ -95,12 +116,19 @@ type Fact struct {
 // Snapshot is one history's objects at one moment.
 type Snapshot []*kube.Object
 
+// Of returns the objects of one kind.
+func (s Snapshot) Of(kind kube.Kind) []*kube.Object {
+	return lists.Filter(s, func(object *kube.Object) bool { return object.GroupVersionKind() == kind })
+}
+
+// Named returns one object, or nil.
+func (s Snapshot) Named(kind kube.Kind, name string) *kube.Object {
+	return lists.Find(s, func(object *kube.Object) bool { return object.GetName() == name && object.GroupVersionKind() == kind })
+}
+
 // All converts the objects of one kind.
 func All[T any](snapshot Snapshot, kind kube.Kind) (typed []*T, _ error) {
-	for _, object := range snapshot {
-		if object.GroupVersionKind() != kind {
-			continue
-		}
+	for _, object := range snapshot.Of(kind) {
 		converted, err := kube.Typed[T](object)
 		if err != nil {
 			return nil, err
@@ -127,6 +155,8 @@ type Violation struct {
 	Property Property
 	// Rule says what is wrong in a few hyphenated words, such as over-quota. It must not name an object.
 	Rule string
+	// HasWholeName is set if the Rule tells this defect from others. The last action is then no part of the finding's name.
+	HasWholeName bool
 	// Proof is a step that expects the correct state, written for the zero Lane. Its name states what should have been true.
 	Proof Step
 

@@ -25,6 +25,8 @@ type outcome struct {
 	slowest time.Duration
 	// refused is set if a fake did not model the rest of the history.
 	refused bool
+	// leftOut has the optional actions that the cluster did not accept. They are no longer in the history.
+	leftOut history
 }
 
 // name returns a name that is the same for outcomes that most likely show the same defect. It returns "" if there is no violation.
@@ -37,7 +39,7 @@ func (o outcome) name() string {
 
 func nameOf(violation Violation, last *Action) string {
 	// A stale count can show after any action, so the action is not part of the name.
-	if violation.Property == Accounting {
+	if violation.Property == Accounting || violation.HasWholeName {
 		return violation.Rule
 	}
 	return violation.Rule + "-after-" + last.Kind
@@ -83,6 +85,11 @@ func (t *tracker) begin(action *Action) {
 	t.now = nil
 }
 
+// leaveOut removes an action that had no effect.
+func (t *tracker) leaveOut(action *Action) {
+	t.history, t.leftOut = lists.Filter(t.history, func(other *Action) bool { return other != action }), append(t.leftOut, action)
+}
+
 // sample reads the lane's share of the scenario's objects, and decides whether the lane is at rest.
 func (t *tracker) sample(objects []*kube.Object, elapsed time.Duration) error {
 	own := lists.Filter(objects, func(object *kube.Object) bool { return t.owns(object) })
@@ -109,7 +116,7 @@ func (t *tracker) sample(objects []*kube.Object, elapsed time.Duration) error {
 
 // update reads the facts and the violations of a snapshot that has changed.
 func (t *tracker) update(now Snapshot, elapsed time.Duration) error {
-	values, err := t.facts.read(now)
+	values, err := t.facts.read(now, t.id)
 	if err != nil {
 		return err
 	}
@@ -149,7 +156,8 @@ func (t *tracker) graceFor(violation Violation) time.Duration {
 // end records the state once the lane is at rest. After a restart, it reports a violation if the state differs from the state before the restart.
 func (t *tracker) end() {
 	t.slowest = max(t.slowest, t.changedAt, t.busyAt)
-	if changes := t.stateBefore.differences(t.stateNow); t.last.Kind == Restart && len(changes) > 0 {
+	changes := t.stateBefore.differences(t.stateNow)
+	if t.last.Kind == Restart && len(changes) > 0 && (t.stack.HasTimers == nil || !t.stack.HasTimers(t.before)) {
 		t.fail(changedByRestart(changes[0]))
 	} else if !t.last.inSetup {
 		t.states = append(t.states, t.stateNow)

@@ -26,6 +26,9 @@ func Between(least, most int) *Number {
 	return &Number{map[string]any{"min": int64(least), "max": int64(most)}}
 }
 
+// AtLeast returns a value of the option Count that has no upper bound.
+func AtLeast(least int) *Number { return &Number{map[string]any{"min": int64(least)}} }
+
 // IsNone reports whether no object may match.
 func (c Count) IsNone() bool { return c.Given && c.Max == 0 }
 

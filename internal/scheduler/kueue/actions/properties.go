@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -204,11 +203,8 @@ func (w *world) checkStatuses() (violations []explore.Violation) {
 	return violations
 }
 
-// plannedName returns the name of a queue or a flavor without its lane's ID. Such a name has no hyphen.
-func plannedName(name string) string { return name[strings.LastIndex(name, "-")+1:] }
-
 // nameInProof returns the name that a cluster-scoped object has when its history runs alone.
-func nameInProof(name string) string { return explore.Lane{}.Name(plannedName(name)) }
+func nameInProof(name string) string { return explore.Lane{}.Name(explore.PlannedName(name)) }
 
 // corrections returns the right value of each wrong field of a status.
 func corrections(status queueStatus, workloads []*workload) explore.Map {
@@ -233,6 +229,6 @@ func wrongStatus(rule string, kind kube.Kind, name string, right explore.Map) []
 		return nil
 	}
 	return []explore.Violation{{Property: explore.Accounting, Rule: rule, Proof: explore.Expect(
-		fmt.Sprintf("the status of the %s %s is true to its objects", kind.Kind, plannedName(name)), explore.Named(kind, name).Set(right, "status"), "",
+		fmt.Sprintf("the status of the %s %s is true to its objects", kind.Kind, explore.PlannedName(name)), explore.Named(kind, name).Set(right, "status"), "",
 	)}}
 }

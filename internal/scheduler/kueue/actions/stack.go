@@ -27,7 +27,7 @@ var Stack = explore.Stack{
 }
 
 func disruptions(random *rand.Rand) []explore.Action {
-	actions := []explore.Action{explore.RestartOf("kueue", nil)}
+	actions := []explore.Action{explore.TimePasses(), explore.RestartOf("kueue", nil)}
 	// The simulation cannot fail a node, so the fake is not compared with the real Kueue after this disruption.
 	if random.IntN(6) == 0 {
 		actions = append(actions, explore.NodeFailure()...)
