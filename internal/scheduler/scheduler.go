@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue/replayer"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/mcad"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/volcano"
+	volcanoactions "github.com/seatrial-k8s/seatrial/internal/scheduler/volcano/actions"
 	volcanochecker "github.com/seatrial-k8s/seatrial/internal/scheduler/volcano/checker"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/yunikorn"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
@@ -47,9 +48,10 @@ func ForReplay(c *component.Component, staged *check.Staged, quotaOnly bool) (re
 
 // modelled has the explorer's actions and properties that know a scheduler's rules.
 var modelled = map[string][]*explore.Stack{
-	kueue.Name: {features.Installed, features.Configured, &actions.Stack, features.Installed, features.Configured},
-	"mcad":     {&mcad.Stack},
-	"yunikorn": {&yunikorn.Stack},
+	kueue.Name:   {features.Installed, features.Configured, &actions.Stack, features.Configured, features.Installed, features.Configured},
+	volcano.Name: {volcanoactions.Installed, volcanoactions.Evicting},
+	"mcad":       {&mcad.Stack},
+	"yunikorn":   {&yunikorn.Stack},
 }
 
 // CanExplore reports whether ForExplorer takes a component.

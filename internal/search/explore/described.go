@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/spec/component"
 	"github.com/seatrial-k8s/seatrial/internal/spec/profile"
-	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 	"github.com/seatrial-k8s/seatrial/internal/spec/yamlfile"
 )
 
@@ -21,7 +22,7 @@ import (
 const (
 	jobLabel   = "seatrial.test/job"
 	queueLabel = "seatrial.test/queue"
-	// podsLabel has the number of the job's pods, and roomLabel the number that its queue's quota holds.
+	// podsLabel has the number of the job's pods. roomLabel is on a queue, and has the number of pods that its quota holds.
 	podsLabel = "seatrial.test/pods"
 	roomLabel = "seatrial.test/room"
 	// endLabel is only on a job that ends by itself.
@@ -39,7 +40,7 @@ type described struct {
 	jobKind, statusKind kube.Kind
 }
 
-// Describe returns a stack that submits and deletes jobs in up to two queues, each limited to its quota, and restarts the scheduler.
+// Describe returns a stack that submits and deletes jobs in up to two queues, raises their quotas, deletes them, and restarts the scheduler.
 // Its properties need no model of the scheduler.
 func Describe(c *component.Component, settings profile.Profile) (*Stack, error) {
 	d := &described{component: c, profile: settings, statusKind: c.Scheduler.Status.GroupVersionKind()}
@@ -56,10 +57,7 @@ func Describe(c *component.Component, settings profile.Profile) (*Stack, error) 
 			}
 		})
 	}
-	kinds := []kube.Kind{kube.Pod, d.jobKind}
-	if d.statusKind != d.jobKind {
-		kinds = append(kinds, d.statusKind)
-	}
+	kinds := sets.New(kube.Pod, d.jobKind, d.statusKind, c.Scheduler.Queue.GroupVersionKind()).UnsortedList()
 	// A job takes a few cycles from its submission until its pods run. Kubernetes' Job controller also batches changes for a second.
 	cycle := max(c.Scheduler.CycleTime(), time.Second)
 	return &Stack{
@@ -94,7 +92,31 @@ func (d *described) generate(random *rand.Rand) (setup []Action, next func() Act
 		name, found := Take(random, &jobs)
 		return d.deleteJob(name), found
 	}
-	return lists.Map(queues, d.createQueue), func() Action { return Choose(random, Choice{Weight: 2, Make: submit}, Choice{Weight: 1, Make: remove}) }
+	// A quota only grows, because schedulers differ in what they do with the work above a lowered one. Jobs keep to the first quota, so that they still fit
+	// if shrinking removes the change.
+	grown, deleted := slices.Clone(queues), map[string]bool{}
+	changeQueue := func(change func(*plannedQueue) Action) func() (Action, bool) {
+		return func() (Action, bool) {
+			queue := &grown[random.IntN(len(grown))]
+			if deleted[queue.name] || submitted < 2 {
+				return Action{}, false
+			}
+			return change(queue), true
+		}
+	}
+	raise := changeQueue(func(queue *plannedQueue) Action {
+		queue.room += 1 + random.IntN(2)
+		action := d.createQueue(*queue)
+		action.Kind, action.Makes, action.Uses = "raise-quota", "", []string{action.Makes}
+		return action
+	})
+	removeQueue := changeQueue(func(queue *plannedQueue) Action {
+		deleted[queue.name] = true
+		return Optional("delete-queue", "the queue "+queue.name+" is deleted", Delete(Named(d.component.Scheduler.Queue.GroupVersionKind(), Lane{}.Name(queue.name)).In(Lane{})))
+	})
+	return lists.Map(queues, d.createQueue), func() Action {
+		return Choose(random, Choice{Weight: 16, Make: submit}, Choice{Weight: 8, Make: remove}, Choice{Weight: 4, Make: raise}, Choice{Weight: 1, Make: removeQueue})
+	}
 }
 
 func (d *described) createQueue(queue plannedQueue) Action {
@@ -104,6 +126,7 @@ func (d *described) createQueue(queue plannedQueue) Action {
 		for _, object := range objects {
 			// The namespace is dropped for a cluster-scoped kind.
 			object.SetNamespace(cmp.Or(object.GetNamespace(), lane.Namespace()))
+			kube.AddLabels(object, map[string]string{queueLabel: queue.name, roomLabel: strconv.Itoa(queue.room)})
 		}
 		return Apply(kube.Contents(objects)...)
 	}}
@@ -111,14 +134,15 @@ func (d *described) createQueue(queue plannedQueue) Action {
 
 func (d *described) submit(job Job, queue plannedQueue) Action {
 	name := fmt.Sprintf("%s goes to the queue %s", job, queue.name)
-	return Action{Kind: "submit", Makes: job.Name, Uses: []string{"queue " + queue.name}, Name: name, Step: func(lane Lane) Step {
+	// A scheduler may refuse a job for a deleted queue.
+	return Action{Kind: "submit", Makes: job.Name, Uses: []string{"queue " + queue.name}, IsOptional: true, Name: name, Step: func(lane Lane) Step {
 		objects, _ := d.jobObjects(lane, job, queue)
 		return Apply(kube.Contents(objects)...)
 	}}
 }
 
 func (d *described) jobObjects(lane Lane, job Job, queue plannedQueue) ([]*kube.Object, error) {
-	labels := map[string]string{jobLabel: job.Name, queueLabel: queue.name, podsLabel: strconv.Itoa(job.Pods), roomLabel: strconv.Itoa(queue.room)}
+	labels := map[string]string{jobLabel: job.Name, queueLabel: queue.name, podsLabel: strconv.Itoa(job.Pods)}
 	if job.End != Never {
 		labels[endLabel] = string(job.End)
 	}
@@ -137,8 +161,8 @@ func (d *described) jobObjects(lane Lane, job Job, queue plannedQueue) ([]*kube.
 }
 
 func (d *described) deleteJob(name string) Action {
-	return Action{Kind: "delete-job", Uses: []string{name}, Name: name + " is deleted", Step: func(lane Lane) Step {
+	return Action{Kind: "delete-job", Uses: []string{name}, IsOptional: true, Name: name + " is deleted", Step: func(lane Lane) Step {
 		objects, _ := d.jobObjects(lane, Job{Name: name}, plannedQueue{})
-		return Step{Delete: scenario.Objects(lists.Map(objects, func(object *kube.Object) any { return Named(object.GroupVersionKind(), name).In(lane) }))}
+		return Step{Delete: lists.Map(objects, func(object *kube.Object) any { return Named(object.GroupVersionKind(), name).In(lane) }), Wait: new(false)}
 	}}
 }

@@ -15,7 +15,7 @@ import (
 // seenJob is a submitted job in a snapshot.
 type seenJob struct {
 	name, queue string
-	// pods is how many it needs, and room is how many its queue's quota holds.
+	// pods is how many it needs, and room is how many its queue's quota holds. room is zero once the queue is deleted.
 	pods, room int
 	endsAtOnce bool
 	// status identifies the object that has its status. It is nil if there is none.
@@ -29,7 +29,11 @@ func (d *described) read(snapshot Snapshot) (jobs []*seenJob, orphans []*kube.Ob
 		if labels := object.GetLabels(); object.GroupVersionKind() == d.jobKind && labels[jobLabel] != "" {
 			job := &seenJob{name: labels[jobLabel], queue: labels[queueLabel], endsAtOnce: labels[endLabel] != ""}
 			job.pods, _ = strconv.Atoi(labels[podsLabel])
-			job.room, _ = strconv.Atoi(labels[roomLabel])
+			for _, queue := range snapshot.Of(d.component.Scheduler.Queue.GroupVersionKind()) {
+				if queue.GetLabels()[queueLabel] == job.queue && queue.GetDeletionTimestamp() == nil {
+					job.room, _ = strconv.Atoi(queue.GetLabels()[roomLabel])
+				}
+			}
 			jobs = append(jobs, job)
 		}
 	}
@@ -83,6 +87,8 @@ func (d *described) check(earlier, later Snapshot) (violations []Violation, _ er
 		job := pod.GetLabels()[jobLabel]
 		violations = append(violations, Violation{Property: Progress, Rule: "pods-outlive-job", Proof: expectRunning("no pod of "+job+" runs", jobLabel, job, 0, 0)})
 	}
+	// Schedulers differ in what they do with the jobs of a deleted queue.
+	jobs = lists.Filter(jobs, func(job *seenJob) bool { return job.room > 0 })
 	for _, job := range jobs {
 		violations = append(violations, d.checkJob(job, lists.Find(before, func(old *seenJob) bool { return old.name == job.name }))...)
 	}

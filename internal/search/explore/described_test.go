@@ -29,9 +29,10 @@ scheduler:
 
 	// Each job has two pods, and the queue has room for three.
 	job := func(name string, isAdmitted bool) string {
-		return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, spec: {suspend: %t}, metadata: {name: %s, labels: {%s: %[2]s, %[4]s: q, %s: "2", %s: "3"}}}`,
-			!isAdmitted, name, jobLabel, queueLabel, podsLabel, roomLabel)
+		return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, spec: {suspend: %t}, metadata: {name: %s, labels: {%s: %[2]s, %[4]s: q, %s: "2"}}}`,
+			!isAdmitted, name, jobLabel, queueLabel, podsLabel)
 	}
+	queue := fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {labels: {%s: q, %s: "3"}}}`, queueLabel, roomLabel)
 	pod := func(job, uid string) string {
 		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {uid: %s, labels: {%s: %s}}, status: {phase: Running}}", uid, jobLabel, job)
 	}
@@ -45,8 +46,12 @@ scheduler:
 		"running-job-disturbed":    {job("a", true), pod("a", "a1"), pod("a", "a3")},
 		"pods-outlive-job":         {pod("a", "a1")},
 	} {
-		violations, err := stack.Check(testkit.Objects(t, running...), testkit.Objects(t, later...))
+		violations, err := stack.Check(testkit.Objects(t, running...), testkit.Objects(t, append(later, queue)...))
 		require.NoError(t, err)
 		assert.ElementsMatch(t, lists.Filter([]string{rule}, func(rule string) bool { return rule != "" }), lists.Map(violations, func(v Violation) string { return v.Rule }))
 	}
+
+	violations, err := stack.Check(testkit.Objects(t, running...), testkit.Objects(t, job("a", false)))
+	require.NoError(t, err)
+	assert.Empty(t, violations, "a scheduler may stop the jobs of a deleted queue")
 }

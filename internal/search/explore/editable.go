@@ -53,10 +53,23 @@ type Field struct {
 	// Path has spaces between its keys.
 	Path   string
 	Values []any
-	// Usual is how many of the first Values a new object can have. The others come only from edits. Zero means one.
+	// Usual is how many of the first Values a new object can have. The others come only from edits.
 	Usual int
-	// IsImmutable is set if the field can only change by creating the object again. A new object can then have any value.
-	IsImmutable bool
+
+	isImmutable bool
+}
+
+// OneOf returns a field that starts with its first value.
+func OneOf(path string, values ...any) Field { return Field{Path: path, Values: values, Usual: 1} }
+
+// AnyOf returns a field that starts with any of its values.
+func AnyOf(path string, values ...any) Field {
+	return Field{Path: path, Values: values, Usual: len(values)}
+}
+
+// Immutable returns a field that starts with any of its values, and changes only if the object is created again.
+func Immutable(path string, values ...any) Field {
+	return Field{Path: path, Values: values, Usual: len(values), isImmutable: true}
 }
 
 // Editable is an object of the zero Lane that a history creates, edits, deletes and creates again.
@@ -98,11 +111,7 @@ func (e *Editable) Create(random *rand.Rand) Action {
 	manifest := e.Object.Clone()
 	e.current, e.isDeleted = nil, false
 	for _, field := range e.Fields {
-		choices := max(field.Usual, 1)
-		if field.IsImmutable {
-			choices = len(field.Values)
-		}
-		index := random.IntN(choices)
+		index := random.IntN(field.Usual)
 		if e.current = append(e.current, index); field.Values[index] != nil {
 			manifest.Set(field.Values[index], strings.Fields(field.Path)...)
 		}
@@ -117,7 +126,7 @@ func (e *Editable) Edit(random *rand.Rand) (Action, bool) {
 	}
 	i := random.IntN(len(e.Fields))
 	field := e.Fields[i]
-	if field.IsImmutable || len(field.Values) < 2 {
+	if field.isImmutable || len(field.Values) < 2 {
 		return Action{}, false
 	}
 	e.current[i] = (e.current[i] + 1 + random.IntN(len(field.Values)-1)) % len(field.Values)

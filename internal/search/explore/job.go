@@ -12,7 +12,7 @@ import (
 	"github.com/seatrial-k8s/seatrial/internal/spec/scenario"
 )
 
-const runsForAnnotation = "seatrial.test/runs-for"
+const runsForAnnotation, exitCodeAnnotation = "seatrial.test/runs-for", "seatrial.test/exit-code"
 
 // End is how a Job's pods end by themselves.
 type End string
@@ -23,6 +23,8 @@ const (
 	Succeeds End = "succeeds"
 	Fails    End = "fails"
 )
+
+func (e End) code() string { return map[End]string{Succeeds: "0", Fails: "1"}[e] }
 
 // DrawEnd returns a random End. It mostly returns Never, because a Job that ends holds no quota once the cluster is at rest.
 func DrawEnd(random *rand.Rand) End {
@@ -49,9 +51,8 @@ func (j Job) In(lane Lane) Object {
 	job := Named(kube.Job, j.Name).In(lane).Spec("parallelism", j.Pods).Spec("completions", j.Pods).Spec("backoffLimit", 0).
 		PodSpec("restartPolicy", "Never").PodSpec("terminationGracePeriodSeconds", 1).PodSpec("containers", []Map{container})
 	if j.End != Never {
-		code := map[End]string{Succeeds: "0", Fails: "1"}[j.End]
-		container["command"] = []string{"sh", "-c", "sleep 1; exit " + code}
-		job.PodAnnotation(runsForAnnotation, "1s").PodAnnotation("seatrial.test/exit-code", code)
+		container["command"] = []string{"sh", "-c", "sleep 1; exit " + j.End.code()}
+		job.PodAnnotation(runsForAnnotation, "1s").PodAnnotation(exitCodeAnnotation, j.End.code())
 	}
 	return job
 }
@@ -82,6 +83,19 @@ func DeleteJob(name string) Action {
 	return Action{Kind: "delete-job", Uses: []string{name}, Name: name + " is deleted", Step: func(lane Lane) Step {
 		return Step{Delete: scenario.Objects{Named(kube.Job, name).In(lane)}}
 	}}
+}
+
+// EndPods returns the action that lets some pods of the zero Lane end. A pod that does not run yet ends as soon as it does.
+func EndPods(which string, pods Object, end End) Action {
+	pods.Set(Map{runsForAnnotation: "0s", exitCodeAnnotation: end.code()}, "metadata", "annotations")
+	return Optional("end-pod", fmt.Sprint(which, " ", end), Patch(pods))
+}
+
+// DeleteOldestPod returns the action that deletes one of the pods of a piece of work in the zero Lane.
+func DeleteOldestPod(work string, pods Object) Action {
+	step := Delete(pods)
+	step.Limit = scenario.NumberOf(1)
+	return Optional("delete-pod", "the oldest pod of "+work+" is deleted", step)
 }
 
 // HasEnded reports whether a Job is complete or has failed.

@@ -30,10 +30,9 @@ func OwnNode(name, rack string) *Editable {
 		Object: Named(kube.Node, name).Label(poolLabel, Lane{}.ID()).Label(corev1.LabelHostname, name).
 			Status("conditions", []Map{{"type": "Ready", "status": "True", "reason": "KubeletReady"}}),
 		Fields: []Field{
-			{Path: "status allocatable", Values: sizes, Usual: 2},
-			{Path: "spec unschedulable", Values: []any{nil, true}},
-			{Path: "spec taints", Values: []any{[]Map{reserved}, []Map{reserved, {"key": "example.com/repair", "effect": "NoSchedule"}}}},
-			{Path: "metadata labels " + RackLabel, Values: []any{rack, "spare"}},
+			AnyOf("status allocatable", sizes...), OneOf("spec unschedulable", nil, true),
+			OneOf("spec taints", []Map{reserved}, []Map{reserved, {"key": "example.com/repair", "effect": "NoSchedule"}}),
+			OneOf("metadata labels "+RackLabel, rack, "spare"),
 		},
 	}
 }

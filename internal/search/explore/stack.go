@@ -164,6 +164,11 @@ type Violation struct {
 	save *Step
 }
 
+// Broken returns a single violation whose rule is its whole name.
+func Broken(property Property, rule string, proof Step) []Violation {
+	return []Violation{{Property: property, Rule: rule, HasWholeName: true, Proof: proof}}
+}
+
 // Pick returns one of the choices.
 func Pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 

@@ -24,7 +24,8 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 	facts, err := newFactReader(stack.Facts)
 	require.NoError(t, err)
 	for name, test := range map[string]struct {
-		action string
+		action    string
+		hasTimers bool
 		// at gives the fact's value, and whether the state is wrong, at each second from 1. The value was 0 before.
 		at      func(second int) (value int, wrong bool)
 		want    string
@@ -37,9 +38,11 @@ func TestWhenALaneIsAtRest(t *testing.T) {
 		"it is wrong while it changes":  {action: "act", at: func(s int) (int, bool) { return min(s, 7), s < 8 }, seconds: 9},
 		"it never stops changing":       {action: "act", at: func(s int) (int, bool) { return s % 2, false }, want: "never-at-rest-after-act", seconds: 24},
 		"a restart changes it":          {action: Restart, at: func(int) (int, bool) { return 1, false }, want: "state-changes-after-restart", seconds: 3},
+		"a timer changes it":            {action: Restart, hasTimers: true, at: func(int) (int, bool) { return 1, false }, seconds: 3},
 		"a restart changes nothing":     {action: Restart, at: func(int) (int, bool) { return 0, false }, seconds: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
+			stack.HasTimers = func(Snapshot) bool { return test.hasTimers }
 			action := &Action{Kind: test.action}
 			l := &tracker{
 				outcome: outcome{history: history{action}}, id: "id", namespace: "own", stateNow: state{{Fact: stack.Facts[0], name: "a"}: "0"},

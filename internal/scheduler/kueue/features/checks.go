@@ -18,9 +18,9 @@ func (g *generator) checkObjects() explore.Editables {
 		return explore.Editables{editable(check.Spec("controllerName", "example.com/check"))}
 	case g.has(provisioning):
 		config := editable(global(requestConfigKind, configName).Spec("retryStrategy", fields{"backoffLimitCount": 1, "backoffBaseSeconds": 10}),
-			oneOf("spec provisioningClassName", "one.example.com", "two.example.com"),
-			anyOf("spec parameters zone", "north", "south", nil), anyOf("spec parameters tier", "cheap", nil),
-			oneOf("spec managedResources", nil, []string{"cpu"}, []string{deviceResource}),
+			explore.OneOf("spec provisioningClassName", "one.example.com", "two.example.com"),
+			explore.AnyOf("spec parameters zone", "north", "south", nil), explore.AnyOf("spec parameters tier", "cheap", nil),
+			explore.OneOf("spec managedResources", nil, []string{"cpu"}, []string{deviceResource}),
 		)
 		check.Spec("controllerName", kueue.Group+"/provisioning-request").
 			Spec("parameters", fields{"apiGroup": kueue.Group, "kind": requestConfigKind.Kind, "name": lane.Name(configName)})

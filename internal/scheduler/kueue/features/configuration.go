@@ -39,20 +39,6 @@ func global(kind kube.Kind, name string) object { return explore.Named(kind, lan
 
 func local(kind kube.Kind, name string) object { return explore.Named(kind, name).In(lane) }
 
-// oneOf returns a field that starts with its first value.
-func oneOf(path string, values ...any) explore.Field {
-	return explore.Field{Path: path, Values: values}
-}
-
-// anyOf returns a field that starts with any of its values.
-func anyOf(path string, values ...any) explore.Field {
-	return explore.Field{Path: path, Values: values, Usual: len(values)}
-}
-
-func immutable(path string, values ...any) explore.Field {
-	return explore.Field{Path: path, Values: values, IsImmutable: true}
-}
-
 func editable(base object, fields ...explore.Field) *explore.Editable {
 	return &explore.Editable{Object: base, Fields: fields}
 }
@@ -70,17 +56,18 @@ func (g *generator) configuration(sharesFairly bool) (all explore.Editables) {
 	cohorts := []any{lane.Name("root"), nil}
 	if g.has(cohortTree) {
 		cohorts = []any{lane.Name("root"), lane.Name("branch"), nil}
-		quotas := anyOf("spec resourceGroups", nil, g.drawQuotas(flavors, false), g.drawQuotas(flavors, false))
+		quotas := explore.AnyOf("spec resourceGroups", nil, g.drawQuotas(flavors, false), g.drawQuotas(flavors, false))
 		all = append(all, editable(global(kueue.Cohort, "root"), quotas), editable(
-			global(kueue.Cohort, "branch"), oneOf("spec parentName", lane.Name("root"), nil), quotas, anyOf("spec fairSharing weight", "1", "3"),
+			global(kueue.Cohort, "branch"), explore.OneOf("spec parentName", lane.Name("root"), nil), quotas, explore.AnyOf("spec fairSharing weight", "1", "3"),
 		))
 	}
 	for _, name := range g.queues {
 		queue := g.clusterQueue(name, flavors, explore.Field{Path: "spec cohortName", Values: cohorts, Usual: len(cohorts) - 1})
 		if sharesFairly {
-			queue.Fields = append(queue.Fields, anyOf("spec fairSharing weight", "1", "2", "0"))
+			queue.Fields = append(queue.Fields, explore.AnyOf("spec fairSharing weight", "1", "2", "0"))
 		}
-		all = append(all, queue, g.localQueue(name, name))
+		// The ClusterQueue is listed twice, because it has the most fields.
+		all = append(all, queue, queue, g.localQueue(name, name))
 	}
 	// The order of admission depends on usage only if a ClusterQueue has several LocalQueues.
 	if g.has(admissionFairSharing) {
@@ -91,8 +78,8 @@ func (g *generator) configuration(sharesFairly bool) (all explore.Editables) {
 
 func plainFlavor(name string) *explore.Editable {
 	return editable(global(kueue.ResourceFlavor, name),
-		oneOf("spec nodeTaints", nil, []any{taint}), oneOf("spec tolerations", nil, []any{toleration}),
-		oneOf("spec nodeLabels", nil, fields{corev1.LabelOSStable: "linux"}),
+		explore.OneOf("spec nodeTaints", nil, []any{taint}), explore.OneOf("spec tolerations", nil, []any{toleration}),
+		explore.OneOf("spec nodeLabels", nil, fields{corev1.LabelOSStable: "linux"}),
 	)
 }
 
@@ -100,22 +87,22 @@ func (g *generator) topologyObjects() explore.Editables {
 	rack, host := fields{"nodeLabel": explore.RackLabel}, fields{"nodeLabel": corev1.LabelHostname}
 	all := explore.Editables{explore.OwnNode("n1", "one"), explore.OwnNode("n2", "one"), explore.OwnNode("n3", "two")}[g.random.IntN(2):]
 	return append(all,
-		editable(global(topologyKind, "racks"), oneOf("spec levels", []any{rack, host}, []any{host})),
+		editable(global(topologyKind, "racks"), explore.Immutable("spec levels", []any{rack, host}, []any{rack, host}, []any{host})),
 		editable(
 			global(kueue.ResourceFlavor, "x").Spec("topologyName", lane.Name("racks")).Spec("nodeLabels", explore.OwnNodes()).
 				Spec("tolerations", []any{explore.OwnNodesToleration()}),
-			oneOf("spec nodeTaints", nil, []any{taint}),
+			explore.OneOf("spec nodeTaints", nil, []any{taint}),
 		),
 	)
 }
 
 func (g *generator) priorities() explore.Editables {
 	all := explore.Editables{
-		editable(global(kueue.WorkloadPriorityClass, priorityNames[0]), oneOf("value", 10, 30)),
-		editable(global(kueue.WorkloadPriorityClass, priorityNames[1]), oneOf("value", 20, 0)),
+		editable(global(kueue.WorkloadPriorityClass, priorityNames[0]), explore.OneOf("value", 10, 30)),
+		editable(global(kueue.WorkloadPriorityClass, priorityNames[1]), explore.OneOf("value", 20, 0)),
 	}
 	if g.has(adjustedRequests) {
-		all = append(all, editable(global(priorityClassKind, podPriorityName).Set("Never", "preemptionPolicy"), immutable("value", 5, 25)))
+		all = append(all, editable(global(priorityClassKind, podPriorityName).Set("Never", "preemptionPolicy"), explore.Immutable("value", 5, 25)))
 	}
 	return all
 }
@@ -158,32 +145,32 @@ func amountOf(resource string, units int) string {
 }
 
 func (g *generator) clusterQueue(name string, flavors []string, cohort explore.Field) *explore.Editable {
-	quotas := anyOf("spec resourceGroups", g.drawQuotas(flavors, false), g.drawQuotas(flavors, true), g.drawQuotas(flavors[len(flavors)-1:], false))
+	quotas := explore.AnyOf("spec resourceGroups", g.drawQuotas(flavors, false), g.drawQuotas(flavors, true), g.drawQuotas(flavors[len(flavors)-1:], false))
 	// The quotas are listed three times, because admins edit them the most.
 	queue := editable(global(kueue.ClusterQueue, name).Spec("namespaceSelector", fields{}), cohort, quotas, quotas, quotas,
-		anyOf("spec preemption withinClusterQueue", "LowerPriority", "LowerPriority", "LowerOrNewerEqualPriority", "Never"),
-		anyOf("spec preemption reclaimWithinCohort", "Any", "Any", "LowerPriority", "Never"),
-		oneOf("spec preemption borrowWithinCohort policy", nil, "LowerPriority"),
-		anyOf("spec queueingStrategy", "BestEffortFIFO", "BestEffortFIFO", "StrictFIFO"),
-		anyOf("spec flavorFungibility whenCanPreempt", nil, "MayStopSearch"),
-		oneOf("spec stopPolicy", nil, "Hold", "None", "HoldAndDrain"),
+		explore.AnyOf("spec preemption withinClusterQueue", "LowerPriority", "LowerPriority", "LowerOrNewerEqualPriority", "Never"),
+		explore.AnyOf("spec preemption reclaimWithinCohort", "Any", "Any", "LowerPriority", "Never"),
+		explore.OneOf("spec preemption borrowWithinCohort policy", nil, "LowerPriority"),
+		explore.AnyOf("spec queueingStrategy", "BestEffortFIFO", "BestEffortFIFO", "StrictFIFO"),
+		explore.AnyOf("spec flavorFungibility whenCanPreempt", nil, "MayStopSearch"),
+		explore.OneOf("spec stopPolicy", nil, "Hold", "None", "HoldAndDrain"),
 	)
 	if g.has(namespaceSelector) {
-		queue.Fields = append(queue.Fields, anyOf("spec namespaceSelector matchLabels", nil, fields{teamLabel: "ours"}))
+		queue.Fields = append(queue.Fields, explore.AnyOf("spec namespaceSelector matchLabels", nil, fields{teamLabel: "ours"}))
 	}
 	if g.has(admissionChecks) || g.has(provisioning) {
-		queue.Fields = append(queue.Fields, oneOf("spec admissionChecksStrategy", fields{"admissionChecks": []fields{{"name": lane.Name(checkName)}}}, nil))
+		queue.Fields = append(queue.Fields, explore.OneOf("spec admissionChecksStrategy", fields{"admissionChecks": []fields{{"name": lane.Name(checkName)}}}, nil))
 	}
 	if g.has(admissionFairSharing) {
-		queue.Fields = append(queue.Fields, oneOf("spec admissionScope admissionMode", "UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"))
+		queue.Fields = append(queue.Fields, explore.OneOf("spec admissionScope admissionMode", "UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"))
 	}
 	return queue
 }
 
 func (g *generator) localQueue(name, clusterQueue string) *explore.Editable {
-	queue := editable(local(kueue.LocalQueue, name).Spec("clusterQueue", lane.Name(clusterQueue)), oneOf("spec stopPolicy", nil, "Hold", "None", "HoldAndDrain"))
+	queue := editable(local(kueue.LocalQueue, name).Spec("clusterQueue", lane.Name(clusterQueue)), explore.OneOf("spec stopPolicy", nil, "Hold", "None", "HoldAndDrain"))
 	if g.has(admissionFairSharing) {
-		queue.Fields = append(queue.Fields, anyOf("spec fairSharing weight", "1", "3", "0"))
+		queue.Fields = append(queue.Fields, explore.AnyOf("spec fairSharing weight", "1", "3", "0"))
 	}
 	return queue
 }
@@ -193,7 +180,7 @@ const teamLabel = "example.com/team"
 // namespaceObjects returns the namespace, and the objects that change what a pod in it requests.
 func (g *generator) namespaceObjects() (all explore.Editables) {
 	if g.has(namespaceSelector) {
-		namespace := editable(explore.Named(kube.Namespace, lane.Namespace()), oneOf("metadata labels "+teamLabel, nil, "ours", "theirs", "ours"))
+		namespace := editable(explore.Named(kube.Namespace, lane.Namespace()), explore.OneOf("metadata labels "+teamLabel, nil, "ours", "theirs", "ours"))
 		namespace.IsPermanent = true
 		// It is listed twice, because a queue with a selector admits nothing until an edit has added the label.
 		all = append(all, namespace, namespace)
@@ -203,8 +190,8 @@ func (g *generator) namespaceObjects() (all explore.Editables) {
 			return []fields{{"type": "Container", key: explore.CPU(millicores)}}
 		}
 		all = append(all,
-			editable(local(limitRangeKind, "range"), anyOf("spec limits", limit("defaultRequest", 10), limit("default", 20), limit("max", 20), limit("min", 10))),
-			editable(global(runtimeClassKind, runtimeName).Set("sandbox", "handler"), anyOf("overhead podFixed", explore.CPU(10), explore.CPU(5))),
+			editable(local(limitRangeKind, "range"), explore.AnyOf("spec limits", limit("defaultRequest", 10), limit("default", 20), limit("max", 20), limit("min", 10))),
+			editable(global(runtimeClassKind, runtimeName).Set("sandbox", "handler"), explore.AnyOf("overhead podFixed", explore.CPU(10), explore.CPU(5))),
 		)
 	}
 	return all
@@ -223,11 +210,11 @@ func (g *generator) deviceObjects() explore.Editables {
 	}
 	selectors := []fields{{"cel": fields{"expression": "device.driver == '" + driver + "'"}}}
 	return explore.Editables{
-		editable(global(deviceClassKind, deviceClassName).Spec("selectors", selectors), oneOf("metadata labels "+teamLabel, nil, "ours")),
+		editable(global(deviceClassKind, deviceClassName).Spec("selectors", selectors), explore.OneOf("metadata labels "+teamLabel, nil, "ours")),
 		editable(
 			global(sliceKind, "devices").Spec("driver", driver).Spec("allNodes", true).Spec("pool", fields{"name": "all", "generation": 1, "resourceSliceCount": 1}),
-			oneOf("spec devices", named("a", "b", "c", "d", "e", "f", "g", "h"), named("a", "b", "c")),
+			explore.OneOf("spec devices", named("a", "b", "c", "d", "e", "f", "g", "h"), named("a", "b", "c")),
 		),
-		editable(local(claimTemplateKind, claimName), immutable("spec spec devices requests", request(1), request(2))),
+		editable(local(claimTemplateKind, claimName), explore.Immutable("spec spec devices requests", request(1), request(2))),
 	}
 }

@@ -29,11 +29,11 @@ func (w *world) checkProgress(k work) []explore.Violation {
 	switch isJob := kind == plainJob || kind == elasticJob; {
 	case isJob && hasEnded && len(k.workloads) > 0:
 		proof := explore.ExpectCount("no unfinished Workload of "+k.name+" is left", 0, workloadsOf(k.name), "!condition(self, 'Finished')")
-		return broken(explore.Progress, "workload-outlives-"+string(kind), proof)
+		return explore.Broken(explore.Progress, "workload-outlives-"+string(kind), proof)
 	case slices.ContainsFunc(holders, func(wl *workload) bool { return wl.is("Evicted") }):
 		evicted := workloadsOf(k.name).Status("conditions", []fields{{"type": "Evicted", "status": "True"}})
 		proof := explore.ExpectCount("the evicted "+k.name+" gives its quota back", 0, evicted, "has(self.status.admission) && !condition(self, 'Finished')")
-		return broken(explore.Progress, "eviction-unfinished-of-"+string(kind), proof)
+		return explore.Broken(explore.Progress, "eviction-unfinished-of-"+string(kind), proof)
 	}
 	// The pods of a Workload that has lost a node wait for its replacement.
 	_, mayRun := chargeOf(lists.Filter(holders, func(wl *workload) bool { return wl.is("Admitted") && len(wl.Status.UnhealthyNodes) == 0 }))
@@ -41,12 +41,12 @@ func (w *world) checkProgress(k work) []explore.Violation {
 	ungated := lists.Filter(live, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) == 0 })
 	switch wanted := min(len(live), int(mayRun)); {
 	case mayRun > 0 && job != nil && kube.Field[bool](job, "spec", "suspend"):
-		return broken(explore.Progress, "admitted-but-suspended", explore.Expect(k.name+" runs, because it is admitted", local(kube.Job, k.name).Spec("suspend", false), ""))
+		return explore.Broken(explore.Progress, "admitted-but-suspended", explore.Expect(k.name+" runs, because it is admitted", local(kube.Job, k.name).Spec("suspend", false), ""))
 	case len(ungated) < wanted:
 		proof := explore.Expect(fmt.Sprintf("%d pods of %s have no gate, because they are admitted", wanted, k.name), podsOf(k.name).Spec("schedulingGates", nil),
 			"self.status.phase in ['Pending', 'Running']")
 		proof.Count = scenario.AtLeast(wanted)
-		return broken(explore.Progress, "admitted-but-gated-"+string(kind), proof)
+		return explore.Broken(explore.Progress, "admitted-but-gated-"+string(kind), proof)
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (w *world) checkWaiting(queue *kube.Object) []explore.Violation {
 			}
 			rule := map[bool]string{false: "waits-though-it-has-quota", true: "waits-though-it-has-nodes"}[hasTopology]
 			reserved := workloadsOf(wl.work()).Status("conditions", []fields{{"type": "QuotaReserved", "status": "True"}})
-			return broken(explore.Progress, rule, explore.ExpectCount(wl.work()+" gets quota, because there is room for it", 1, reserved, ""))
+			return explore.Broken(explore.Progress, rule, explore.ExpectCount(wl.work()+" gets quota, because there is room for it", 1, reserved, ""))
 		}
 	}
 	return nil
@@ -143,7 +143,7 @@ func (w *world) checkRequests() []explore.Violation {
 			current := anyIn(requestKind).Spec("provisioningClassName", class).Spec("parameters", fields{"zone": parameters["zone"], "tier": parameters["tier"]})
 			proof := explore.Expect("a waiting ProvisioningRequest follows its configuration", current, "")
 			proof.Count = scenario.AtLeast(len(lists.Filter(w.Of(requestKind), func(other *kube.Object) bool { return other.Object["status"] == nil })))
-			return broken(explore.Progress, "request-outdated", proof)
+			return explore.Broken(explore.Progress, "request-outdated", proof)
 		}
 	}
 	return nil

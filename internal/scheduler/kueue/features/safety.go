@@ -32,11 +32,6 @@ func check(earlier, later explore.Snapshot) (violations []explore.Violation, _ e
 	return slices.Concat(violations, now.checkRequests()), nil
 }
 
-// broken returns a violation whose rule is its whole name, because most actions can bring out each of these.
-func broken(property explore.Property, rule string, proof explore.Step) []explore.Violation {
-	return []explore.Violation{{Property: property, Rule: rule, HasWholeName: true, Proof: proof}}
-}
-
 func expectRunning(name, work string, count *scenario.Number) explore.Step {
 	step := explore.Expect(name, podsOf(work).Status("phase", string(corev1.PodRunning)), "!has(self.metadata.deletionTimestamp)")
 	step.Count = count
@@ -49,14 +44,14 @@ func (w *world) checkPods(k, old work) []explore.Violation {
 	charged, chargedPods := chargeOf(k.workloads)
 	if int64(len(running)) > chargedPods {
 		name := fmt.Sprintf("at most %d pods of %s run, because no more are charged", chargedPods, k.name)
-		return broken(explore.Safety, "uncharged-pods-of-"+kind, expectRunning(name, k.name, scenario.Between(0, int(chargedPods))))
+		return explore.Broken(explore.Safety, "uncharged-pods-of-"+kind, expectRunning(name, k.name, scenario.Between(0, int(chargedPods))))
 	}
 	isAdmitted := func(k work) bool {
 		return slices.ContainsFunc(k.workloads, func(wl *workload) bool { return wl.is("Admitted") })
 	}
 	if before := len(old.running()); len(running) > before && !isAdmitted(k) {
 		name := fmt.Sprintf("no more pods of %s start, because it is not admitted", k.name)
-		return broken(explore.Safety, "starts-unadmitted-"+kind, expectRunning(name, k.name, scenario.Between(0, before)))
+		return explore.Broken(explore.Safety, "starts-unadmitted-"+kind, expectRunning(name, k.name, scenario.Between(0, before)))
 	}
 	// A pod gets its defaults, overhead and claims when it is created. Kueue does not charge admitted work again if those have changed by then.
 	if len(old.workloads) > 0 && isAdmitted(old) && slices.ContainsFunc(k.workloads, (*workload).dependsOnOtherObjects) {
@@ -76,7 +71,7 @@ func (w *world) checkPods(k, old work) []explore.Violation {
 			"self.status.admission.podSetAssignments.exists(a, milli(a.?resourceUsage[?'%s'].orValue('0')) >= a.count * %d))", lacking, largest.MilliValue(),
 	))
 	proof.Count = scenario.NumberOf(len(k.workloads))
-	return broken(explore.Safety, "undercharged-"+causeOf(k.workloads[0], lacking), proof)
+	return explore.Broken(explore.Safety, "undercharged-"+causeOf(k.workloads[0], lacking), proof)
 }
 
 func (wl *workload) dependsOnOtherObjects() bool {
@@ -118,7 +113,7 @@ func (w *world) checkQuota(queue *kube.Object, before *world) []explore.Violatio
 		if most = max(most, usedBefore[key]); used[key] > most {
 			quantity := capacity.Quantity(key.Resource, most)
 			name := fmt.Sprintf("the queue %s holds at most %s of %s", explore.PlannedName(queue.GetName()), quantity.String(), key.Resource)
-			return broken(explore.Safety, "over-quota", expectReserved(name, queue, key, "<=", most))
+			return explore.Broken(explore.Safety, "over-quota", expectReserved(name, queue, key, "<=", most))
 		}
 	}
 	return nil
@@ -138,18 +133,18 @@ func (w *world) checkStatus(queue *kube.Object) []explore.Violation {
 	short, holders := explore.PlannedName(queue.GetName()), w.holdersIn(queue)
 	name := fmt.Sprintf("the status of the ClusterQueue %s is true to its Workloads", short)
 	if queue.GetDeletionTimestamp() != nil && len(holders) == 0 {
-		return broken(explore.Progress, "unused-queue-stays", explore.ExpectCount("the ClusterQueue "+short+" is gone", 0, global(kueue.ClusterQueue, short), ""))
+		return explore.Broken(explore.Progress, "unused-queue-stays", explore.ExpectCount("the ClusterQueue "+short+" is gone", 0, global(kueue.ClusterQueue, short), ""))
 	}
 	admitted := lists.Filter(holders, func(wl *workload) bool { return wl.is("Admitted") })
 	if count := func(field string) int { return int(kube.Field[int64](queue, "status", field)) }; count("reservingWorkloads") != len(holders) || count("admittedWorkloads") != len(admitted) {
 		right := global(kueue.ClusterQueue, short).Status("reservingWorkloads", len(holders)).Status("admittedWorkloads", len(admitted))
-		return broken(explore.Accounting, "queue-miscounts-workloads", explore.Expect(name, right, ""))
+		return explore.Broken(explore.Accounting, "queue-miscounts-workloads", explore.Expect(name, right, ""))
 	}
 	used, _ := chargeOf(holders)
 	reported := amountsOf(kube.Entries(queue, "status", "flavorsReservation"), "total")
 	for _, key := range reported.keys() {
 		if reported[key] != used[key] {
-			return broken(explore.Accounting, "queue-miscounts-usage", expectReserved(name, queue, key, "==", used[key]))
+			return explore.Broken(explore.Accounting, "queue-miscounts-usage", expectReserved(name, queue, key, "==", used[key]))
 		}
 	}
 	return nil

@@ -54,10 +54,11 @@ const (
 const deviceResource = "example.com/device"
 
 // Installed explores Kueue as it is installed.
-var Installed = stackWith(podGroups, nil)
+var Installed = stackWith(podGroups, 16, nil)
 
 // Configured explores Kueue with fair sharing, admission fair sharing and quota for devices.
-var Configured = stackWith(devices, func(lanes []explore.Lane) explore.Step {
+// It has eight lanes, because Kueue maps at most eight DeviceClasses to one resource.
+var Configured = stackWith(devices, 8, func(lanes []explore.Lane) explore.Step {
 	classes := lists.Map(lanes, func(lane explore.Lane) string { return lane.Name(deviceClassName) })
 	return explore.Step{Name: "Kueue starts with fair sharing and devices", Start: kueue.Name, With: explore.Map{"config": explore.Map{
 		"fairSharing":          explore.Map{"preemptionStrategies": []string{"LessThanOrEqualToFinalShare", "LessThanInitialShare"}},
@@ -67,12 +68,12 @@ var Configured = stackWith(devices, func(lanes []explore.Lane) explore.Step {
 })
 
 // stackWith returns a stack whose histories choose among the features up to last.
-func stackWith(last feature, configure func([]explore.Lane) explore.Step) *explore.Stack {
+func stackWith(last feature, lanes int, configure func([]explore.Lane) explore.Step) *explore.Stack {
 	const ofPlainJob = "self.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Job') && !('" + elasticAnnotation + "' in self.metadata.?annotations.orValue({}))"
 	const ready = "self.?status.?readyReplicas.orValue(0)"
 	restart := explore.RestartOf(kueue.Name, nil)
 	return &explore.Stack{
-		Component: kueue.Name, Needs: []string{"cluster-autoscaler"}, Real: true, Configure: configure, Lanes: 16, Length: 18,
+		Component: kueue.Name, Needs: []string{"cluster-autoscaler"}, Real: true, Configure: configure, Lanes: lanes, Length: 18,
 		// Kueue and the Job controller each batch changes for a second before they act.
 		Quiet: 2 * time.Second, Grace: 8 * time.Second,
 		Generate:    func(random *rand.Rand) ([]explore.Action, func() explore.Action) { return generate(random, last) },

@@ -52,7 +52,7 @@ func (g *generator) resize(w *plannedWork) (explore.Action, bool) {
 	return explore.Optional("resize", fmt.Sprintf("%s is scaled to %d", w.name, size), explore.Patch(w.owner().Spec(field, size))), true
 }
 
-// endPods lets one pod end, or all of an elastic Job's. A pod that does not run yet ends as soon as it does.
+// endPods lets one pod end, or all of an elastic Job's.
 func (g *generator) endPods(w *plannedWork) (explore.Action, bool) {
 	index, pods := g.random.IntN(max(w.pods, 1)), podsOf(w.name)
 	whose := fmt.Sprintf("pod %d of %s", index, w.name)
@@ -66,18 +66,11 @@ func (g *generator) endPods(w *plannedWork) (explore.Action, bool) {
 	default:
 		return explore.Action{}, false
 	}
-	end, code := explore.Succeeds, "0"
-	if g.random.IntN(4) == 0 {
-		end, code = explore.Fails, "1"
-	}
-	pods.Set(fields{"seatrial.test/runs-for": "0s", "seatrial.test/exit-code": code}, "metadata", "annotations")
-	return explore.Optional("end-pod", fmt.Sprint(whose, " ", end), explore.Patch(pods)), true
+	return explore.EndPods(whose, pods, explore.Pick(g.random, explore.Succeeds, explore.Succeeds, explore.Succeeds, explore.Fails)), true
 }
 
 func deletePod(w *plannedWork) (explore.Action, bool) {
-	step := explore.Delete(podsOf(w.name))
-	step.Limit = scenario.NumberOf(1)
-	return explore.Optional("delete-pod", "the oldest pod of "+w.name+" is deleted", step), w.kind != unqueued
+	return explore.DeleteOldestPod(w.name, podsOf(w.name)), w.kind != unqueued
 }
 
 // replacePod adds a pod to a group. Kueue lets it replace one that has failed or is gone, and otherwise deletes it.
