@@ -15,6 +15,7 @@ TEST_TIMEOUT ?= 3h
 # Built from its own go.mod, so that a module which imports Seatrial does not inherit it.
 GOTESTSUM = go run gotest.tools/gotestsum@v1.13.0 --junitfile $(ARTIFACTS)/junit-$@.xml
 SUITE = ./e2e -count=1 -timeout=$(TEST_TIMEOUT) -run 'TestScenarios/$(RUN)'
+KUEUE = --config=testdata/profiles/kueue-v0.19.2.yaml
 VOLCANO = --config=testdata/profiles/volcano-v1.14.1.yaml
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
@@ -66,7 +67,7 @@ test-race: ## Run the suite's tests and the simulation under the race detector
 
 test-real: RUN = ^(kueue|ray)$$
 test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and AppWrapper
-	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	$(GOTESTSUM) -- $(SUITE) -args --real=kueue --real=kuberay --real=appwrapper $(KUEUE) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 	SEATRIAL_CONTROLLERS='kueue kuberay appwrapper' $(LISTENERS)
 	SEATRIAL_KUEUE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestAFeatureFromAGitURLRunsOnRealKueue
 
@@ -95,9 +96,8 @@ test-edges: ## Run the scenarios at the fakes' edges in simulation and on the lo
 test-kcm: ## Validate the provisioning scenarios and fakes against kcm's CRDs. KCM is a version of its Go module, or the absolute path of a checkout.
 	SEATRIAL_KCM='$(or $(KCM),$(error KCM is empty))' $(GOTESTSUM) -- -count=1 ./internal/fakes/capi -run TestScenariosPassWithObjectsThatUpstreamAccepts
 
-test-explore: ## Explore real Kueue for one seeded round, and compare its fake
-	go test ./e2e -count=1 -timeout=1h -v -args --explore=kueue --real=kueue --seed=1 --budget=1ms \
-		--config=testdata/profiles/kueue-v0.19.2.yaml --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+test-explore: ## Explore real Kueue for a few seeded rounds, and compare its fake
+	go test ./e2e -count=1 -timeout=1h -v -args --explore=kueue --real=kueue --seed=1 --budget=5m $(KUEUE) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-explore-described: ## Explore a scheduler that has only a description, with and without a defect
 	SEATRIAL_EXPLORE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheExplorerNeedsOnlyADescription
@@ -105,7 +105,7 @@ test-explore-described: ## Explore a scheduler that has only a description, with
 test-real-all: test-real-suite test-real-variants ## Run all that needs real controllers and no pod that runs
 
 test-real-suite: ## Run all scenarios on the local cluster
-	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml $(VOLCANO) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml $(KUEUE) $(VOLCANO) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ingress table under the strict rule, the defects and MCAD's edges
 	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^(kueue|ray)$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
@@ -122,7 +122,7 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 	$(MAKE) test-edges EDGES=mcad
 	$(MAKE) test-edges CLOCK=wall
 
-test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml) $(VOLCANO)
+test-kind: PROFILES = $(addprefix --config=testdata/profiles/,kind.yaml $(MCAD) mcad-v1.40.0.yaml yunikorn-1.9.0.yaml) $(KUEUE) $(VOLCANO)
 test-kind: MCAD = $(and $(shell docker images --quiet mcad-controller:v1.40.0),$(shell docker images --quiet mcad-controller:v1.36.0),kind-mcad.yaml)
 test-kind: ## Run the scenarios on KinD (needs Docker)
 	$(GOTESTSUM) --format=standard-verbose -- $(SUITE) -parallel=3 -args --kind $(PROFILES) --artifacts=$(ARTIFACTS)/$@ $(ARGS)

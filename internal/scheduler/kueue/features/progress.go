@@ -137,7 +137,7 @@ func (w *world) checkRequests() []explore.Violation {
 	class, parameters := kube.Field[string](configs[0], "spec", "provisioningClassName"), kube.Field[map[string]any](configs[0], "spec", "parameters")
 	for _, request := range w.Of(requestKind) {
 		owner := lists.Find(w.workloads, func(wl *workload) bool { return metav1.IsControlledBy(request, wl) })
-		waits := owner != nil && owner.holdsQuota() && len(owner.Status.Checks) > 0 && owner.Status.Checks[0].State == "Pending"
+		waits := owner != nil && owner.holdsQuota() && owner.checkState() == "Pending"
 		isCurrent := kube.Field[string](request, "spec", "provisioningClassName") == class && maps.Equal(kube.Field[map[string]any](request, "spec", "parameters"), parameters)
 		if waits && !isCurrent && len(kube.Entries(request, "status", "conditions")) == 0 {
 			current := anyIn(requestKind).Spec("provisioningClassName", class).Spec("parameters", fields{"zone": parameters["zone"], "tier": parameters["tier"]})

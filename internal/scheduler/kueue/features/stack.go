@@ -70,7 +70,8 @@ var Configured = stackWith(devices, 8, func(lanes []explore.Lane) explore.Step {
 // stackWith returns a stack whose histories choose among the features up to last.
 func stackWith(last feature, lanes int, configure func([]explore.Lane) explore.Step) *explore.Stack {
 	const ofPlainJob = "self.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Job') && !('" + elasticAnnotation + "' in self.metadata.?annotations.orValue({}))"
-	const ready = "self.?status.?readyReplicas.orValue(0)"
+	const ready, pending = "self.?status.?readyReplicas.orValue(0)", "self.?status.?pendingWorkloads.orValue(0)"
+	const hasDevices = "self.spec.resourceGroups.exists(g, '" + deviceResource + "' in g.coveredResources)"
 	restart := explore.RestartOf(kueue.Name, nil)
 	return &explore.Stack{
 		Component: kueue.Name, Needs: []string{"cluster-autoscaler"}, Real: true, Configure: configure, Lanes: lanes, Length: 18,
@@ -94,7 +95,9 @@ func stackWith(last feature, lanes int, configure func([]explore.Lane) explore.S
 			{Kind: kueue.Workload, About: "Kueue priority", Value: "self.spec.?priority.orValue(0)", Only: ofPlainJob, ByOwner: true, Rule: "priority-changes"},
 			{Kind: kueue.ClusterQueue, About: "state", Value: "condition(self, 'Active')", Rule: "queue-state-changes"},
 			{Kind: kueue.LocalQueue, About: "state", Value: "condition(self, 'Active')", Rule: "queue-state-changes"},
-			{Kind: kueue.ClusterQueue, About: "waiting work", Value: "self.?status.?pendingWorkloads.orValue(0)", Rule: "pending-count-changes"},
+			{Kind: kueue.ClusterQueue, About: "waiting work", Value: pending, Only: "!" + hasDevices, Rule: "pending-count-changes"},
+			// Work with claims takes another way into its queue, so a defect there must not hide others.
+			{Kind: kueue.ClusterQueue, About: "waiting work", Value: pending, Only: hasDevices, Rule: "pending-count-with-devices-changes"},
 			{Kind: kueue.ClusterQueue, About: "weighted share", Value: "self.?status.?fairSharing.?weightedShare.orValue(0)", Rule: "share-changes"},
 		},
 	}

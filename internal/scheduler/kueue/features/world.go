@@ -96,6 +96,14 @@ func (wl *workload) condition(name string) metav1.Condition {
 
 func (wl *workload) is(name string) bool { return wl.condition(name).Status == metav1.ConditionTrue }
 
+// checkState returns the state of the Workload's only admission check, or "".
+func (wl *workload) checkState() string {
+	if len(wl.Status.Checks) == 0 {
+		return ""
+	}
+	return wl.Status.Checks[0].State
+}
+
 func (wl *workload) holdsQuota() bool { return wl.Status.Admission != nil && !wl.is("Finished") }
 
 // neededPods returns how many pods of a set have not finished for good.
@@ -234,6 +242,8 @@ func hasTimers(snapshot explore.Snapshot) bool {
 	// The same snapshot has been read before, without an error.
 	w, _ := read(snapshot)
 	return slices.ContainsFunc(w.pods, isStopping) || slices.ContainsFunc(w.workloads, func(wl *workload) bool {
-		return !wl.is("Finished") && (wl.Status.Requeue.At != nil || wl.Spec.MaxTime != nil && wl.holdsQuota())
+		// Kueue tries again and again to place a Workload whose check is ready, or that has lost a node.
+		needsNodes := len(wl.Status.UnhealthyNodes) > 0 || !wl.is("Admitted") && wl.checkState() == "Ready"
+		return !wl.is("Finished") && wl.Status.Requeue.At != nil || wl.holdsQuota() && (wl.Spec.MaxTime != nil || needsNodes)
 	})
 }

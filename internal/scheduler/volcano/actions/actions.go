@@ -150,9 +150,12 @@ func deletePod(work string) (explore.Action, bool) {
 	return explore.DeleteOldestPod(work, podsOf(work)), true
 }
 
+func groupOf(job string) explore.Object {
+	return explore.Any(volcano.PodGroup).In(lane).Set([]fields{{"name": job}}, "metadata", "ownerReferences")
+}
+
 func deleteGroup(work string) (explore.Action, bool) {
-	group := explore.Any(volcano.PodGroup).In(lane).Set([]fields{{"name": work}}, "metadata", "ownerReferences")
-	return explore.Optional("delete-podgroup", "the PodGroup of "+work+" is deleted", explore.Delete(group)), isJob(work)
+	return explore.Optional("delete-podgroup", "the PodGroup of "+work+" is deleted", explore.Delete(groupOf(work))), isJob(work)
 }
 
 // command returns an action that does what vcctl does.

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/capacity"
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -50,7 +51,17 @@ func check(earlier, later explore.Snapshot, evicts bool) (violations []explore.V
 		return nil, err
 	}
 	for _, job := range now.Of(volcano.Job) {
-		violations = append(violations, now.checkJob(job, before, evicts)...)
+		// A lost PodGroup breaks most other rules too, so it is reported alone.
+		if lost := now.checkGroup(job); lost != nil {
+			return lost, nil
+		}
+		for _, violation := range now.checkJob(job, before, evicts) {
+			// One defect breaks several rules once the queue is gone, and must not hide others.
+			if !now.hasQueue(job) {
+				violation.Rule = "job-stalls-without-queue"
+			}
+			violations = append(violations, violation)
+		}
 	}
 	for _, queue := range now.Of(volcano.QueueKind) {
 		violations = append(violations, now.checkQueue(queue, before)...)
@@ -67,6 +78,19 @@ func expectRunning(name, label, value string, count *scenario.Number) explore.St
 func phaseOf(job *kube.Object) string { return kube.Field[string](job, "status", "state", "phase") }
 
 func minimumOf(job *kube.Object) int { return int(kube.Field[int64](job, "spec", "minAvailable")) }
+
+// checkGroup checks that a running Job has a PodGroup, without which its pods are charged to no queue.
+func (w *world) checkGroup(job *kube.Object) []explore.Violation {
+	isOwn := func(group *kube.Object) bool { return metav1.IsControlledBy(group, job) }
+	if phaseOf(job) != "Running" || !w.hasQueue(job) || slices.ContainsFunc(w.Of(volcano.PodGroup), isOwn) {
+		return nil
+	}
+	return explore.Broken(explore.Progress, "job-without-podgroup", explore.ExpectCount(job.GetName()+" has a PodGroup", 1, groupOf(job.GetName()), ""))
+}
+
+func (w *world) hasQueue(job *kube.Object) bool {
+	return w.Named(volcano.QueueKind, kube.Field[string](job, "spec", "queue")) != nil
+}
 
 // checkJob checks that a Job's pods agree with its spec and its status.
 func (w *world) checkJob(job *kube.Object, before *world, evicts bool) []explore.Violation {

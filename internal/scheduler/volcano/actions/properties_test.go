@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/lists"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
 	"github.com/seatrial-k8s/seatrial/internal/tests/testkit"
@@ -17,7 +18,7 @@ import (
 
 // state is a Job of three pods that needs two, alone in the queue a on one node. The sizes are in pods.
 type state struct {
-	phase, queueState             string
+	phase, queueState, without    string
 	running, capability, nodeSize int
 	jobMiscount, queueMiscount    int
 }
@@ -32,12 +33,12 @@ func (s state) objects(t *testing.T) explore.Snapshot {
 	)
 	if s.phase != "" {
 		texts = append(texts,
-			fmt.Sprintf("{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: job-1}, spec: {minAvailable: 2, tasks: [{replicas: 3}]}, "+
+			fmt.Sprintf("{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: job-1}, spec: {queue: a, minAvailable: 2, tasks: [{replicas: 3}]}, "+
 				"status: {state: {phase: %s}, running: %d}}", s.phase, s.running+s.jobMiscount),
 			fmt.Sprintf("{%s, kind: PodGroup, metadata: {ownerReferences: [{name: job-1, controller: true}]}, spec: {queue: a}, status: {phase: %s}}", scheduling, s.phase),
 		)
 	}
-	return testkit.Objects(t, texts...)
+	return lists.Filter(testkit.Objects(t, texts...), func(object *kube.Object) bool { return object.GetKind() != s.without })
 }
 
 func TestProperties(t *testing.T) {
@@ -55,6 +56,8 @@ func TestProperties(t *testing.T) {
 		"its restart stalls":           {now: state{phase: "Restarting"}, want: "job-stays-restarting"},
 		"the Job miscounts":            {now: state{phase: "Running", running: 2, jobMiscount: 1}, want: "job-miscounts-pods"},
 		"the queue miscounts":          {now: state{queueMiscount: 1}, want: "queue-miscounts-usage"},
+		"its PodGroup is gone":         {now: state{phase: "Running", running: 2, queueMiscount: -2, without: "PodGroup"}, want: "job-without-podgroup"},
+		"its queue is gone":            {now: state{phase: "Running", running: 2, jobMiscount: 1, without: "Queue"}, want: "job-stalls-without-queue"},
 		"an empty queue is closing":    {now: state{queueState: "Closing"}, want: "empty-queue-stays-closing"},
 		"it waits, and just fits":      {now: state{phase: "Pending", capability: 2, nodeSize: 2}, want: "waits-though-it-fits"},
 		"it waits for quota":           {now: state{phase: "Pending", capability: 1}},
