@@ -20,7 +20,7 @@ VOLCANO = --config=testdata/profiles/volcano-v1.14.1.yaml
 LISTENERS = go test -count=1 -timeout=30m ./internal/tests/selftest -run TestTheBuiltInControllersAnswerNoOtherUser
 
 .PHONY: help run list lint-scenarios test test-unit test-sim faults test-shapes test-seeds test-race test-strict test-restricted \
-	test-real test-clocks test-check test-replay test-volcano test-volcano-check test-kai test-edges test-kcm test-explore test-explore-described \
+	test-real test-reported test-clocks test-check test-replay test-volcano test-volcano-check test-kai test-edges test-kcm test-explore test-explore-described \
 	test-real-all test-real-suite test-real-variants test-kind test-workloads bench bench-replay lint generate dist aws-purge
 
 help: ## List the targets
@@ -71,6 +71,10 @@ test-real: ## Run scenarios on the local cluster, with real Kueue, KubeRay and A
 	SEATRIAL_CONTROLLERS='kueue kuberay appwrapper' $(LISTENERS)
 	SEATRIAL_KUEUE=real go test -count=1 -timeout=30m ./internal/tests/selftest -run TestAFeatureFromAGitURLRunsOnRealKueue
 
+test-reported: RUN = ^kueue$$/^(fair-sharing-own-victims|provisioning-parameters|priority-restart|limit-range-limit-only|topology-finished-pods|elastic-preemption)$$
+test-reported: ## Run the scenarios of six bugs that Kueue's users have reported
+	$(GOTESTSUM) -- $(SUITE) -args --real=kueue $(KUEUE) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
+
 test-clocks: RUN = ^(kubernetes|kueue|ray)$$/^(quota|preemption|reclaim|restart|max-execution-time|pod-group|failed-job)$$
 test-clocks: ## Compare the verdicts of some scenarios on the virtual clock and the wall clock. RUN=. selects all.
 	SEATRIAL_CLOCKS='$(RUN)' $(GOTESTSUM) -- -count=1 -timeout=$(TEST_TIMEOUT) ./internal/tests/selftest -run TestBothClocksGiveTheSameVerdicts
@@ -108,7 +112,7 @@ test-real-suite: ## Run all scenarios on the local cluster
 	$(GOTESTSUM) -- $(SUITE) -args --real=all --config=testdata/profiles/mcad-v1.40.0.yaml $(KUEUE) $(VOLCANO) --artifacts=$(ARTIFACTS)/$@ $(ARGS)
 
 test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ingress table under the strict rule, the defects and MCAD's edges
-	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^(kueue|ray)$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml \
+	go test ./e2e -count=1 -timeout=1h -run 'TestScenarios/^(kueue|ray)$$' -args --real=all --config=testdata/profiles/kueue-v0.17.8.yaml --skip-labels=kueue=v0.19 \
 		--artifacts=$(ARTIFACTS)/$@-kueue-v0.17.8
 	go test ./e2e -count=1 -timeout=1h -run TestScenarios/ray/ingress -args --real=all --config=testdata/profiles/ray-strict.yaml \
 		--artifacts=$(ARTIFACTS)/$@-strict

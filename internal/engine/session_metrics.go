@@ -42,7 +42,7 @@ func (s *Session) pollMetric(pattern *kube.Object) (*match.Schema, error) {
 	if target == nil || len(target.ControllersNamed(only)) == 0 {
 		return nil, fmt.Errorf("there is no controller %q; give controller as one of the components in needs, or as NAME/DEPLOYMENT", scope.Namespace)
 	}
-	s.polls.Add(scope, func(ctx context.Context) ([]*kube.Object, error) {
+	err := s.polls.Add(scope, "", func(ctx context.Context) ([]*kube.Object, error) {
 		all, err := s.scrape(ctx, target, only)
 		// The cache remembers one series of each other metric, so that a misspelt name can be compared with the real ones.
 		others := map[string]*kube.Object{}
@@ -59,7 +59,7 @@ func (s *Session) pollMetric(pattern *kube.Object) (*match.Schema, error) {
 		s.cache.Remember(slices.Collect(maps.Values(others)))
 		return wanted, err
 	})
-	return metrics.Schema, nil
+	return metrics.Schema, err
 }
 
 // scrape returns all series of a component, or of only one of its controllers.

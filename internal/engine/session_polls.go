@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -108,9 +109,13 @@ func (s *Session) pollAggregated(ctx context.Context, pattern *kube.Object, reso
 	if scope.Name == "" && !resources[0].CanList {
 		return nil, errors.New("this kind cannot be listed, so the pattern needs metadata.name")
 	}
-	s.polls.Add(scope, func(ctx context.Context) ([]*kube.Object, error) {
+	query, err := takeQuery(pattern)
+	if err != nil {
+		return nil, err
+	}
+	err = s.polls.Add(scope, query.Encode(), func(ctx context.Context) ([]*kube.Object, error) {
 		for _, resource := range resources {
-			objects, err := s.Client().Read(ctx, resource, scope.Namespace, scope.Name)
+			objects, err := s.Client().Read(ctx, resource, scope.Namespace, scope.Name, query)
 			for _, object := range objects {
 				// The answer of a subresource may have no metadata.
 				object.SetName(cmp.Or(scope.Name, object.GetName()))
@@ -123,14 +128,31 @@ func (s *Session) pollAggregated(ctx context.Context, pattern *kube.Object, reso
 		}
 		return nil, nil
 	})
+	if err != nil {
+		return nil, err
+	}
 	// The API server publishes the schema of an aggregated API some time after it begins to serve it.
 	ctx, cancel := clock.WithTimeout(ctx, s.options.Profile.Timeouts.Step.Time())
 	defer cancel()
-	err := kube.Retry(ctx, func() (err error) {
+	err = kube.Retry(ctx, func() (err error) {
 		schema, err = s.Client().Schemas(ctx, scope.Kind)
 		return err
 	})
 	return schema, err
+}
+
+// takeQuery removes the field query from a pattern, and returns it as the parameters of a request.
+func takeQuery(pattern *kube.Object) (url.Values, error) {
+	fields, isMap := pattern.Object["query"].(map[string]any)
+	if !isMap && pattern.Object["query"] != nil {
+		return nil, errors.New("query must be a map, such as {limit: 2}")
+	}
+	delete(pattern.Object, "query")
+	query := url.Values{}
+	for key, value := range fields {
+		query.Set(key, fmt.Sprint(value))
+	}
+	return query, nil
 }
 
 // refuseAPIOfFake returns a hook.Unmodelled if a kind that the cluster lacks is in a subgroup of a fake's API group, as Kueue's visibility API is.

@@ -2,10 +2,12 @@ package kube
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,24 +51,29 @@ func (c *Client) Unwatchable(kind Kind) (found []Readable, _ error) {
 }
 
 // Read returns the object with a name, or all objects if the name is empty. A missing object is not an error.
-func (c *Client) Read(ctx context.Context, from Readable, namespace, name string) (objects []*Object, _ error) {
-	if !from.Namespaced {
-		namespace = ""
+func (c *Client) Read(ctx context.Context, from Readable, namespace, name string, query url.Values) (objects []*Object, _ error) {
+	// The dynamic client cannot send a query.
+	request := c.Discovery().RESTClient().Get().SetHeader("Accept", runtime.ContentTypeJSON).AbsPath("apis", from.Resource.Group, from.Resource.Version).
+		NamespaceIfScoped(namespace, from.Namespaced).Resource(from.Resource.Resource)
+	for key := range query {
+		request.Param(key, query.Get(key))
 	}
-	resource := c.Dynamic.Resource(from.Resource).Namespace(namespace)
 	if name != "" {
-		object, err := resource.Get(ctx, name, metav1.GetOptions{}, strings.Fields(from.Subresource)...)
+		data, err := request.Name(name).SubResource(strings.Fields(from.Subresource)...).Do(ctx).Raw()
 		if err != nil {
 			return nil, ctrlclient.IgnoreNotFound(err)
 		}
-		return []*Object{object}, nil
+		object := &Object{}
+		return []*Object{object}, object.UnmarshalJSON(data)
 	}
-	list, err := resource.List(ctx, metav1.ListOptions{})
+	data, err := request.Do(ctx).Raw()
 	if err != nil {
 		return nil, err
 	}
+	var list unstructured.UnstructuredList
+	err = list.UnmarshalJSON(data)
 	for i := range list.Items {
 		objects = append(objects, &list.Items[i])
 	}
-	return objects, nil
+	return objects, err
 }

@@ -48,7 +48,7 @@ func ForReplay(c *component.Component, staged *check.Staged, quotaOnly bool) (re
 
 // modelled has the explorer's actions and properties that know a scheduler's rules.
 var modelled = map[string][]*explore.Stack{
-	kueue.Name:   {features.Installed, features.Configured, &actions.Stack, features.Configured, features.Installed, features.Configured},
+	kueue.Name:   {&actions.Stack, features.Installed, features.Configured, features.Installed, features.Configured, features.Installed, features.Configured},
 	volcano.Name: {volcanoactions.Installed, volcanoactions.Evicting},
 	"mcad":       {&mcad.Stack},
 	"yunikorn":   {&yunikorn.Stack},

@@ -14,6 +14,11 @@ knownFailures:
     step: the Job waits while the pod stops
     message: "spec.suspend: want true"
     reason: A preempted pod outside a pod group gives up its quota before it has stopped.
+  - scenario: kueue/dra-restart/count
+    step: the queue still counts it
+    message: "status.pendingWorkloads: want 1, got 0"
+    reason: After a restart, a ClusterQueue can write its status before its waiting work with claims is queued again.
+    intermittent: true
   - scenario: kueue/dra-template-edit/replaced
     step: the waiting Job is charged by the new template
     message: 'want 2, got "1"'
@@ -64,6 +69,10 @@ knownFailures:
     step: the share shrinks with a larger pool
     message: "want 100, got 200"
     reason: A ClusterQueue's reported share is not updated when its Cohort changes.
+  - scenario: kueue/in-use-restart
+    step: it stays after the restart
+    reason: After a restart, a deleted flavor or check can lose its finalizer before the queues that name it are known.
+    intermittent: true
   - scenario: kueue/limit-range-limit-only/with-default-request
     step: the queue is charged the same
     message: 'want "35m", got "10m"'
@@ -140,3 +149,5 @@ knownFailures:
     reason: The nodes for an inner layer of slices are sorted before their slices are counted.
 knownFindings:
   kueue/local-queue-status: A LocalQueue does not count a Workload while Kueue tries it, and nothing corrects that.
+  kueue/queue-state-changes-after-restart: After a restart, a deleted flavor or check can lose its finalizer before the queues that name it are known.
+  kueue/pending-count-with-devices-changes-after-restart: After a restart, a ClusterQueue can write its status before its waiting work with claims is queued again.

@@ -29,3 +29,16 @@ knownFailures:
   - scenario: volcano/reclaim-settles
     step: the owner's Job gets its room
     reason: The victim's queue has the smaller share after the eviction, so it gets the room back, and is evicted again.
+  - scenario: volcano/lost-pod-group
+    step: the Job has a PodGroup again
+    reason: The Job controller ignores the deletion of a PodGroup, so the Job's pods count against no queue.
+  - scenario: volcano/lost-queue
+    step: the Job completes
+    reason: The Job controller no longer updates a Job whose queue is deleted.
+  - scenario: volcano/returning-node
+    step: the second Job's pod is not placed on the full node
+    reason: The scheduler forgets the pods of a node that is deleted and registers again.
+knownFindings:
+  volcano/job-without-podgroup: The Job controller ignores the deletion of a PodGroup.
+  volcano/job-stalls-without-queue: The Job controller no longer updates a Job whose queue is deleted.
+  volcano/node-overbooked: The scheduler forgets the pods of a node that is deleted and registers again.

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"sync"
@@ -26,6 +27,7 @@ type Read func(ctx context.Context) ([]*kube.Object, error)
 
 type source struct {
 	scope   kube.Scope
+	query   string
 	read    Read
 	objects []*kube.Object
 	// isActive is set until the end of the step that has added the source. isKept is set if it must be read in later steps too.
@@ -35,15 +37,20 @@ type source struct {
 // NewPolls returns polls that have no source yet.
 func NewPolls(cache *Cache) *Polls { return &Polls{cache: cache} }
 
-// Add makes Refresh read a scope, until EndStep is called.
-func (p *Polls) Add(scope kube.Scope, read Read) {
+// Add makes Refresh read a scope, until EndStep is called. It returns an error if that scope is already read with another query, because a pattern
+// could not tell the two results apart.
+func (p *Polls) Add(scope kube.Scope, query string, read Read) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := slices.IndexFunc(p.sources, func(s *source) bool { return s.scope == scope }); i >= 0 {
+		if p.sources[i].query != query {
+			return errors.New("this step, or an earlier one with neverExists, reads the same object with another query")
+		}
 		p.sources[i].isActive = true
-		return
+		return nil
 	}
-	p.sources = append(p.sources, &source{scope: scope, read: read, isActive: true})
+	p.sources = append(p.sources, &source{scope: scope, query: query, read: read, isActive: true})
+	return nil
 }
 
 // Keep makes the sources of the current step outlast it.

@@ -25,13 +25,14 @@ func TestAReadIsDeliveredAsOneMoment(t *testing.T) {
 	})
 	var names []string
 	var failure error
-	polls.Add(kube.Scope{Kind: kube.Pod}, func(context.Context) ([]*kube.Object, error) {
+	require.NoError(t, polls.Add(kube.Scope{Kind: kube.Pod}, "", func(context.Context) ([]*kube.Object, error) {
 		return lists.Map(names, func(name string) *kube.Object {
 			object := kube.NewObject(kube.Pod, "", name)
 			object.SetUID(types.UID(name))
 			return object
 		}), failure
-	})
+	}))
+	assert.ErrorContains(t, polls.Add(kube.Scope{Kind: kube.Pod}, "limit=1", nil), "another query")
 	for _, names = range [][]string{{"a", "b"}, {"a", "b"}, {"c", "d"}} {
 		require.NoError(t, polls.Refresh(t.Context(), once))
 	}

@@ -1,6 +1,8 @@
 package explore
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial-k8s/seatrial/internal/kube"
@@ -35,4 +37,12 @@ func OwnNode(name, rack string) *Editable {
 			OneOf("metadata labels "+RackLabel, rack, "spare"),
 		},
 	}
+}
+
+// HasOrphans reports whether a pod is on one of the lane's own nodes, and that node has been deleted. Kubernetes removes such a pod after about a minute.
+func HasOrphans(snapshot Snapshot) bool {
+	return slices.ContainsFunc(snapshot.Of(kube.Pod), func(pod *kube.Object) bool {
+		node := kube.Field[string](pod, "spec", "nodeName")
+		return node != "" && kube.Field[string](pod, "spec", "nodeSelector", poolLabel) != "" && snapshot.Named(kube.Node, node) == nil
+	})
 }

@@ -232,8 +232,8 @@ func TestBothClocksGiveTheSameVerdicts(t *testing.T) {
 	requireVirtualClock(t)
 	verdicts := func(choice string) map[string]report.Scenario {
 		dir := t.TempDir()
-		// YuniKorn needs the user's own build, and Volcano's defect in policy-timeout is a race.
-		exitsWith(t, 0, dir, "run", "--run", pattern, "--clock", choice, "--skip", "^yunikorn$|^volcano$/^policy-timeout$",
+		// YuniKorn needs the user's own build, and Volcano's defect in policy-timeout is a race. So are several of those that the labelled scenarios show in Kueue.
+		exitsWith(t, 0, dir, "run", "--run", pattern, "--clock", choice, "--skip", "^yunikorn$|^volcano$/^policy-timeout$", "--skip-labels", "kueue=v0.19",
 			"--config", testdata(t, "profiles/mcad-v1.40.0.yaml"), "--config", testdata(t, "profiles/volcano-v1.14.1.yaml"))
 		written := readReport(t, dir)
 		require.Equal(t, choice == "virtual", written.Clusters[0].VirtualClock)

@@ -36,7 +36,7 @@ func forEachStack(b *testing.B, measure func(b *testing.B, name, dir string, fla
 // BenchmarkScenariosOnBothClocks runs a stack's scenarios. The virtual clock runs only those that the wall clock has not skipped.
 func BenchmarkScenariosOnBothClocks(b *testing.B) {
 	forEachStack(b, func(b *testing.B, name, dir string, flags []string) {
-		args := append([]string{"run", "--run", "^" + name + "$"}, flags...)
+		args := append([]string{"run", "--run", "^" + name + "$", "--skip-labels", "kueue=v0.19"}, flags...)
 		// This builds the earlier release, which an upgrade starts.
 		_, _ = run(b, dir, append(args, "--run", "^"+name+"$/upgrade")...)
 		var virtual, wall time.Duration

@@ -237,11 +237,11 @@ func (u usage) keys() []kueue.FlavorResource {
 	})
 }
 
-// hasTimers reports whether a pod is stopping, or a Workload waits for a backoff or its maximum time.
+// hasTimers reports whether a pod is stopping or has lost its node, or a Workload waits for a backoff or its maximum time.
 func hasTimers(snapshot explore.Snapshot) bool {
 	// The same snapshot has been read before, without an error.
 	w, _ := read(snapshot)
-	return slices.ContainsFunc(w.pods, isStopping) || slices.ContainsFunc(w.workloads, func(wl *workload) bool {
+	return slices.ContainsFunc(w.pods, isStopping) || explore.HasOrphans(snapshot) || slices.ContainsFunc(w.workloads, func(wl *workload) bool {
 		// Kueue tries again and again to place a Workload whose check is ready, or that has lost a node.
 		needsNodes := len(wl.Status.UnhealthyNodes) > 0 || !wl.is("Admitted") && wl.checkState() == "Ready"
 		return !wl.is("Finished") && wl.Status.Requeue.At != nil || wl.holdsQuota() && (wl.Spec.MaxTime != nil || needsNodes)

@@ -50,8 +50,11 @@ func check(earlier, later explore.Snapshot, evicts bool) (violations []explore.V
 	if err != nil {
 		return nil, err
 	}
+	// An overbooked node and a lost PodGroup each break most other rules too, so they are reported alone.
+	if overbooked := now.checkNodes(before); overbooked != nil {
+		return overbooked, nil
+	}
 	for _, job := range now.Of(volcano.Job) {
-		// A lost PodGroup breaks most other rules too, so it is reported alone.
 		if lost := now.checkGroup(job); lost != nil {
 			return lost, nil
 		}
@@ -78,6 +81,18 @@ func expectRunning(name, label, value string, count *scenario.Number) explore.St
 func phaseOf(job *kube.Object) string { return kube.Field[string](job, "status", "state", "phase") }
 
 func minimumOf(job *kube.Object) int { return int(kube.Field[int64](job, "spec", "minAvailable")) }
+
+// checkNodes checks that no node has rejected a pod that was placed since the last rest. A node that returns smaller may reject those that it had.
+func (w *world) checkNodes(before *world) []explore.Violation {
+	for _, pod := range w.pods {
+		wasPlaced := slices.ContainsFunc(before.pods, func(old *corev1.Pod) bool { return old.UID == pod.UID && old.Spec.NodeName != "" })
+		if pod.Status.Reason == "OutOfcpu" && !wasPlaced {
+			proof := explore.ExpectCount("no pod is placed on a full node", 0, explore.Any(kube.Pod).Status("reason", "OutOfcpu"), "")
+			return explore.Broken(explore.Safety, "node-overbooked", proof)
+		}
+	}
+	return nil
+}
 
 // checkGroup checks that a running Job has a PodGroup, without which its pods are charged to no queue.
 func (w *world) checkGroup(job *kube.Object) []explore.Violation {

@@ -71,3 +71,12 @@ func TestProperties(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeRejectsNoNewPod(t *testing.T) {
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {uid: a}, spec: {nodeName: %q}, status: {reason: %q}}"
+	for nodeBefore, want := range map[string][]string{"": {"node-overbooked"}, "n1": nil} {
+		violations, err := Installed.Check(testkit.Objects(t, fmt.Sprintf(pod, nodeBefore, "")), testkit.Objects(t, fmt.Sprintf(pod, "n1", "OutOfcpu")))
+		require.NoError(t, err)
+		assert.Equal(t, want, lists.Map(violations, func(v explore.Violation) string { return v.Rule }))
+	}
+}

@@ -41,7 +41,8 @@ func stackWith(configure func([]explore.Lane) explore.Step) *explore.Stack {
 		Check: func(before, now explore.Snapshot) ([]explore.Violation, error) {
 			return check(before, now, configure != nil)
 		},
-		Kinds: []kube.Kind{volcano.QueueKind, volcano.PodGroup, volcano.Job, kube.Deployment, kube.Pod, kube.Node, priorityClassKind},
+		HasTimers: explore.HasOrphans,
+		Kinds:     []kube.Kind{volcano.QueueKind, volcano.PodGroup, volcano.Job, kube.Deployment, kube.Pod, kube.Node, priorityClassKind},
 		Facts: []explore.Fact{
 			{Kind: volcano.Job, About: "phase", Value: "self.?status.?state.?phase.orValue('')", Rule: "job-phase-changes"},
 			{Kind: volcano.Job, About: "number of running pods", Value: "self.?status.?running.orValue(0)", Rule: "running-pods-change"},
