@@ -177,6 +177,8 @@ func (p *controllerProcess) follow(ctx context.Context, cancel context.CancelFun
 	p.runner.ready.Store(nil)
 	switch r := p.runner; {
 	case p.signalled.Load():
+	case !r.isJob() && r.host.excusesExit(r, p.process.ExitCode()):
+		r.crashed.Store(true)
 	case !r.isJob():
 		r.reportExit(p.process.Exit())
 	case p.process.ExitCode() == 0:

@@ -80,3 +80,11 @@ func (h *Host) crashTapped() {
 		}
 	}
 }
+
+// panicCode is the exit code of a Go program that panics.
+const panicCode = 2
+
+// excusesExit reports whether a controller has exited because it got no answer to a write. Giving up and starting again is a valid way to handle that.
+func (h *Host) excusesExit(r *podRunner, code int) bool {
+	return h.isTapped(r) && code != panicCode && h.tap.Load().ExcuseExit()
+}

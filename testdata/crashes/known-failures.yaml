@@ -16,3 +16,12 @@ knownFailures:
     step: the members wait
     message: 'status.phase: want "Pending", got "Running"'
     reason: When YuniKorn gets no answer to the creation of a placeholder, it schedules the members one by one, in a Hard gang too.
+  - scenario: volcano-command/lost
+    step: the Job is aborted
+    reason: A command is deleted before it is carried out, so it is lost if the deletion gets no answer.
+  - scenario: volcano-command/interrupted
+    step: the Job is aborted
+    reason: An action is only in memory until the Job's pods are deleted, so a crash loses it.
+  - scenario: volcano-eviction
+    step: the preemptor runs
+    reason: A pod whose eviction was interrupted after its status was written is never evicted.

@@ -69,7 +69,8 @@ type Tap struct {
 	steps  map[Point]string
 	closed bool
 	// hit is the name of the object that was written at the Point.
-	hit *string
+	hit        *string
+	hasExcused bool
 }
 
 // NewTap returns the tap of a component, or of one controller as NAME/DEPLOYMENT.
@@ -123,6 +124,18 @@ func (t *Tap) Wrote(verb, resource, name string) Action {
 		return LoseAnswer
 	}
 	return Kill
+}
+
+// ExcuseExit returns true for the first exit of the controller after it has lost an answer. A nil Tap excuses none.
+func (t *Tap) ExcuseExit() bool {
+	if t == nil {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	excused := t.At.LosesAnswer && t.hit != nil && !t.hasExcused && !t.closed
+	t.hasExcused = t.hasExcused || excused
+	return excused
 }
 
 // Close ends the counting, so that the controller does not crash during teardown.

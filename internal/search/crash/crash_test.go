@@ -67,3 +67,13 @@ func TestAPointKnowsItsStep(t *testing.T) {
 	}
 	assert.Equal(t, []string{"S1", "S1", "2", "2"}, lists.Map(tap.Points(), tap.StepOf))
 }
+
+func TestOneExitIsExcusedAfterALostAnswer(t *testing.T) {
+	for _, losesAnswer := range []bool{true, false} {
+		tap := NewTap("c", Point{Verb: "create", Resource: "pods", Number: 1, LosesAnswer: losesAnswer})
+		assert.False(t, tap.ExcuseExit())
+		tap.Wrote("create", "pods", "p")
+		assert.Equal(t, losesAnswer, tap.ExcuseExit())
+		assert.False(t, tap.ExcuseExit())
+	}
+}
