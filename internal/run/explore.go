@@ -24,6 +24,8 @@ import (
 
 const (
 	defaultExploreBudget = 5 * time.Minute
+	// longestLook limits the first part of the budget, in which the explorer shrinks nothing.
+	longestLook = 4 * time.Minute
 	// exploreNodes is enough nodes for the pods of all sequences that the explorer runs in parallel, even while one node has failed.
 	exploreNodes = 4
 )
@@ -80,6 +82,7 @@ func (e exploration) run(ctx context.Context) error {
 	limit := &budget{length: cmp.Or(e.Options.Budget, defaultExploreBudget)}
 	limit.begin()
 	explorer.OutOfTime = limit.isSpent
+	explorer.OnlyLooks = func() bool { return limit.used() < min(limit.length/2, longestLook) }
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
 	totals, err := explorer.Run(ctx)
 	e.reportTotals(totals, explorer.NewFakeRun != nil)

@@ -53,6 +53,11 @@ knownFailures:
     message: "status.ready: want 5, got 4"
     reason: A pod that an elastic Job adds can keep its topology gate forever (kubernetes-sigs/kueue#15578).
     intermittent: true
+  - scenario: kueue/failover-usage
+    step: blue goes first, because the new leader knows the usage
+    message: "spec.suspend: want false"
+    reason: A new leader orders work without the usage that its predecessor sampled, until it has reconciled the LocalQueues.
+    intermittent: true
   - scenario: kueue/fair-sharing-leave-cohort/waiting-work
     step: the queue that stays gets the pool
     message: "spec.suspend: want false"
@@ -144,6 +149,10 @@ knownFailures:
     step: the other queue's Job gets the room
     message: "spec.suspend: want false"
     reason: Waiting work is not tried again when a queue outside its cohort frees room on a node.
+  - scenario: kueue/topology-shared-nodes
+    step: Kueue has tried the Job third
+    reason: After a restart, the scheduler can admit work before it knows the usage of every ClusterQueue.
+    intermittent: true
   - scenario: kueue/topology-slices
     step: the inner slices take the fewest nodes
     reason: The nodes for an inner layer of slices are sorted before their slices are counted.

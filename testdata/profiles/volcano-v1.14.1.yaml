@@ -41,7 +41,12 @@ knownFailures:
   - scenario: volcano/returning-node
     step: the second Job's pod is not placed on the full node
     reason: The scheduler forgets the pods of a node that is deleted and registers again.
+  - scenario: volcano/restart-loses-room
+    step: the first Job is Pending, and has no terminating pod
+    reason: A Job whose new PodGroup is not enqueued keeps its count of terminating pods, and so stays Restarting.
+    intermittent: true
 knownFindings:
+  volcano/job-stays-restarting: A Job whose new PodGroup is not enqueued keeps its count of terminating pods.
   volcano/job-without-podgroup: The Job controller ignores the deletion of a PodGroup.
   volcano/job-stalls-without-queue: The Job controller no longer updates a Job whose queue is deleted.
   volcano/node-overbooked: The scheduler forgets the pods of a node that is deleted and registers again.

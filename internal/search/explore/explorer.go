@@ -25,12 +25,17 @@ type Explorer struct {
 	Known []string
 	// OutOfTime reports whether the search has used up its time.
 	OutOfTime func() bool
+	// OnlyLooks reports whether the search is in its first part, in which it only collects violations. Shrinking can take minutes, so it must not keep
+	// the search from looking, and it is much faster for the shortest of several examples.
+	OnlyLooks func() bool
 	// OnFinding is called for each finding, even if it could not be reproduced. It is never called concurrently.
 	OnFinding func(Finding) error
 
 	mu        sync.Mutex
 	confirmed map[string]bool
-	totals    Totals
+	// waiting has the shortest example of each violation that is not yet investigated.
+	waiting map[string]example
+	totals  Totals
 }
 
 // search is the part of an exploration that belongs to one Stack.
@@ -39,6 +44,12 @@ type search struct {
 	stack *Stack
 	// fake is nil if the histories are not played on a fake too.
 	tested, fake *player
+}
+
+// example is a history that ends with a violation.
+type example struct {
+	outcome
+	search *search
 }
 
 // Totals count what a search has done.
@@ -57,7 +68,7 @@ type Totals struct {
 
 // Run plays at least one batch of histories, and continues until OutOfTime returns true.
 func (e *Explorer) Run(ctx context.Context) (Totals, error) {
-	e.confirmed, e.totals = map[string]bool{}, Totals{Violations: map[string]int{}}
+	e.confirmed, e.waiting, e.totals = map[string]bool{}, map[string]example{}, Totals{Violations: map[string]int{}}
 	for batch := 0; batch == 0 || !e.OutOfTime(); batch++ {
 		stack := *e.Stacks[batch%len(e.Stacks)]
 		if batch == 0 && stack.Lanes > 1 {
@@ -75,8 +86,13 @@ func (e *Explorer) Run(ctx context.Context) (Totals, error) {
 		if err := s.runBatch(ctx, stack.generate(rand.New(rand.NewPCG(e.Seed, uint64(batch))))); err != nil {
 			return e.totals, err
 		}
+		if !e.OnlyLooks() {
+			if err := e.investigateAll(ctx); err != nil {
+				return e.totals, err
+			}
+		}
 	}
-	return e.totals, nil
+	return e.totals, e.investigateAll(ctx)
 }
 
 func (e *Explorer) isKnown(name string) bool {
@@ -92,28 +108,29 @@ func (e *search) runBatch(ctx context.Context, histories []history) error {
 		return err
 	}
 	e.totals.Playing += time.Since(began)
-	shortest := map[string]outcome{}
 	for _, o := range outcomes {
 		e.count(o)
-		if other, seen := shortest[o.name()]; o.violation != nil && !e.isKnown(o.name()) && (!seen || len(o.history) < len(other.history)) {
-			shortest[o.name()] = o
+		if other, seen := e.waiting[o.name()]; o.violation != nil && !e.isKnown(o.name()) && (!seen || len(o.history) < len(other.history)) {
+			e.waiting[o.name()] = example{o, e}
 		}
 	}
 	progress.Say("%d histories have been checked", e.totals.Histories)
-	return e.investigateAll(ctx, slices.SortedFunc(maps.Values(shortest), func(a, b outcome) int {
-		return cmp.Or(len(a.history.shared())-len(b.history.shared()), len(a.history)-len(b.history), cmp.Compare(a.name(), b.name()))
-	}))
+	return nil
 }
 
-// investigateAll investigates several violations in parallel, because most of the time is spent waiting. The cluster still runs histories with a restart one at
-// a time.
-func (e *search) investigateAll(ctx context.Context, outcomes []outcome) error {
+// investigateAll investigates the waiting violations, the simplest first. It does several in parallel, because on the wall clock most of the time is spent
+// waiting. The cluster still runs histories with a restart one at a time.
+func (e *Explorer) investigateAll(ctx context.Context) error {
+	examples := slices.SortedFunc(maps.Values(e.waiting), func(a, b example) int {
+		return cmp.Or(len(a.history.shared())-len(b.history.shared()), len(a.history)-len(b.history), cmp.Compare(a.name(), b.name()))
+	})
+	clear(e.waiting)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(3, e.stack.Lanes))
-	for _, o := range outcomes {
+	group.SetLimit(min(3, e.Stacks[0].Lanes))
+	for _, o := range examples {
 		group.Go(func() error {
 			progress.Say("shrinking %s, which showed after %d steps", o.name(), len(o.history))
-			finding, err := e.investigate(ctx, o)
+			finding, err := o.search.investigate(ctx, o.outcome)
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/seatrial-k8s/seatrial/internal/lists"
@@ -47,8 +48,29 @@ func (s *shrinker) repeats(ctx context.Context, every bool) (bool, error) {
 	return false, nil
 }
 
+// workName matches the name of a piece of work, such as job-3.
+var workName = regexp.MustCompile(`\b[a-z]+-[0-9]+\b`)
+
+// guesses returns large sets of actions that a violation often does not need. One short run tries them all, which saves most of the work if one is right.
+func (s *shrinker) guesses() []history {
+	subject := workName.FindString(s.best.violation.Proof.Name)
+	earlier := lists.Filter(s.best.history[:len(s.best.history)-1], func(action *Action) bool { return !action.inSetup && !action.shared })
+	// The first set keeps only what is done to the violation's own work, and the second what is done to any work.
+	guesses := []history{
+		lists.Filter(earlier, func(action *Action) bool { return workName.FindString(action.Name) != subject }),
+		lists.Filter(earlier, func(action *Action) bool { return !workName.MatchString(action.Name) }),
+		earlier[:len(earlier)/2], earlier[len(earlier)/2:],
+	}
+	return lists.Filter(guesses[:min(len(guesses), s.lanes)], func(guess history) bool { return len(guess) > 1 })
+}
+
 // shrink removes actions until the violation needs each one that is left.
 func (s *shrinker) shrink(ctx context.Context) error {
+	if !s.isLate() {
+		if _, err := s.tryWithout(ctx, s.best.history, s.guesses()); err != nil {
+			return err
+		}
+	}
 	needed := map[*Action]bool{}
 	for !s.isLate() {
 		// Never remove the last action, because the violation appeared after it.

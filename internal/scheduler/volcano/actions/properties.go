@@ -54,6 +54,10 @@ func check(earlier, later explore.Snapshot, evicts bool) (violations []explore.V
 	if overbooked := now.checkNodes(before); overbooked != nil {
 		return overbooked, nil
 	}
+	// A pod on a deleted node cannot stop, and much waits for that.
+	if explore.HasOrphans(later) {
+		return nil, nil
+	}
 	for _, job := range now.Of(volcano.Job) {
 		if lost := now.checkGroup(job); lost != nil {
 			return lost, nil

@@ -25,7 +25,8 @@ type state struct {
 
 func (s state) objects(t *testing.T) explore.Snapshot {
 	const scheduling = "apiVersion: scheduling.volcano.sh/v1beta1"
-	pod := fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {labels: {%s: job-1, %s: a}}, spec: {nodeName: n1}, status: {phase: Running}}", workLabel, queueLabel)
+	pod := fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {labels: {%s: job-1, %s: a}}, spec: {nodeName: n1, nodeSelector: {example.com/pool: a}}, status: {phase: Running}}",
+		workLabel, queueLabel)
 	texts := append(slices.Repeat([]string{pod}, s.running),
 		fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: %d0m}, conditions: [{type: Ready, status: "True"}]}}`, cmp.Or(s.nodeSize, 9)),
 		fmt.Sprintf("{%s, kind: Queue, metadata: {name: a}, spec: {capability: {cpu: %d0m}}, status: {state: %s, allocated: {cpu: %d0m}}}",
@@ -53,6 +54,7 @@ func TestProperties(t *testing.T) {
 		"one pod of the gang starts":   {now: state{phase: "Running", running: 1}, want: "part-of-gang-starts"},
 		"one pod of the gang is left":  {before: state{phase: "Running", running: 2}, now: state{phase: "Running", running: 1}},
 		"it runs after an abort":       {now: state{phase: "Aborted", running: 1}, want: "ended-job-runs"},
+		"its node is gone":             {now: state{phase: "Aborting", running: 1, without: "Node"}},
 		"its restart stalls":           {now: state{phase: "Restarting"}, want: "job-stays-restarting"},
 		"the Job miscounts":            {now: state{phase: "Running", running: 2, jobMiscount: 1}, want: "job-miscounts-pods"},
 		"the queue miscounts":          {now: state{queueMiscount: 1}, want: "queue-miscounts-usage"},
