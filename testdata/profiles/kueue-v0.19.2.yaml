@@ -160,3 +160,4 @@ knownFindings:
   kueue/local-queue-status: A LocalQueue does not count a Workload while Kueue tries it, and nothing corrects that.
   kueue/queue-state-changes-after-restart: After a restart, a deleted flavor or check can lose its finalizer before the queues that name it are known.
   kueue/pending-count-with-devices-changes-after-restart: After a restart, a ClusterQueue can write its status before its waiting work with claims is queued again.
+  kueue/share-changes-after-restart: A ClusterQueue's reported share is not updated when another queue or its Cohort changes.

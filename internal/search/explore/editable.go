@@ -106,7 +106,7 @@ func (e *Editable) action(verb, words string, step Step) Action {
 	return Optional(verb+"-"+strings.ToLower(e.kind()), fmt.Sprintf("the %s %s %s", e.kind(), name, words), step)
 }
 
-// Create returns the action that creates the object, with random values.
+// Create returns the action that creates the object, with random values. It makes the name of the object's kind.
 func (e *Editable) Create(random *rand.Rand) Action {
 	manifest := e.Object.Clone()
 	e.current, e.isDeleted = nil, false
@@ -116,7 +116,9 @@ func (e *Editable) Create(random *rand.Rand) Action {
 			manifest.Set(field.Values[index], strings.Fields(field.Path)...)
 		}
 	}
-	return e.action("create", "is created", Apply(manifest))
+	create := e.action("create", "is created", Apply(manifest))
+	create.Makes = e.kind()
+	return create
 }
 
 // Edit returns an action that gives one field another value. It returns false if there is nothing to edit.
@@ -153,11 +155,11 @@ func (all Editables) CreateAll(random *rand.Rand) (setup []Action) {
 	return setup
 }
 
-// Choices returns the choices to edit an object, to delete one, and to create a deleted one again. Their weights add up to 36.
+// Choices returns the choices to edit an object, to delete one, and to create a deleted one again. Their weights add up to 44.
 // A deleted object soon comes back, because little can happen without it.
 func (all Editables) Choices(random *rand.Rand) []Choice {
 	return []Choice{
-		{Weight: 20, Make: func() (Action, bool) { return Pick(random, all...).Edit(random) }},
+		{Weight: 28, Make: func() (Action, bool) { return Pick(random, all...).Edit(random) }},
 		{Weight: 4, Make: func() (Action, bool) {
 			e := Pick(random, all...)
 			if e.isDeleted || e.IsPermanent {

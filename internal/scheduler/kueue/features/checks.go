@@ -1,6 +1,8 @@
 package features
 
 import (
+	"slices"
+
 	"github.com/seatrial-k8s/seatrial/internal/kube"
 	"github.com/seatrial-k8s/seatrial/internal/scheduler/kueue"
 	"github.com/seatrial-k8s/seatrial/internal/search/explore"
@@ -24,8 +26,8 @@ func (g *generator) checkObjects() explore.Editables {
 		)
 		check.Spec("controllerName", kueue.Group+"/provisioning-request").
 			Spec("parameters", fields{"apiGroup": kueue.Group, "kind": requestConfigKind.Kind, "name": lane.Name(configName)})
-		// The configuration is listed three times, because it has all the settings of this feature.
-		return explore.Editables{config, config, config, editable(check)}
+		// The configuration gets about half of the edits, because it has all the settings of this feature.
+		return append(slices.Repeat(explore.Editables{config}, 10), editable(check))
 	}
 	return nil
 }
@@ -40,7 +42,9 @@ func setCondition(pattern object, name string) explore.Step {
 }
 
 func activateCheck() explore.Action {
-	return explore.Optional("activate-check", "the AdmissionCheck is active", setCondition(global(kueue.AdmissionCheck, checkName), "Active"))
+	action := explore.Optional("activate-check", "the AdmissionCheck is active", setCondition(global(kueue.AdmissionCheck, checkName), "Active"))
+	action.Uses = []string{kueue.AdmissionCheck.Kind}
+	return action
 }
 
 func (g *generator) checkChoices() []explore.Choice {
@@ -59,7 +63,7 @@ func (g *generator) checkChoices() []explore.Choice {
 			}),
 		}
 	case g.has(provisioning):
-		return []explore.Choice{always(15, func() explore.Action {
+		return []explore.Choice{always(10, func() explore.Action {
 			name := explore.Pick(g.random, "Provisioned", "Provisioned", "Provisioned", "Failed", "BookingExpired", "CapacityRevoked")
 			return explore.Optional("answer-request", "each ProvisioningRequest is "+name, setCondition(anyIn(requestKind), name))
 		})}

@@ -94,7 +94,8 @@ func (g *generator) submit() explore.Action {
 	w.labels = fields{kueue.QueueLabel: queue}
 	words := fmt.Sprintf("%s goes to the queue %s", w.name, queue)
 	// Later work tends to have the higher priority, so that it preempts.
-	if priority := explore.Pick(g.random, "", priorityNames[0], priorityNames[min(g.submitted/2, 1)]); priority != "" {
+	usual := priorityNames[min(g.submitted/3, 1)]
+	if priority := explore.Pick(g.random, "", priorityNames[0], usual, usual); priority != "" {
 		w.labels[kueue.PriorityLabel], words = lane.Name(priority), words+" with the priority "+priority
 	}
 	w.template = g.drawTemplate(w)
