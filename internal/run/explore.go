@@ -81,7 +81,7 @@ func (e exploration) run(ctx context.Context) error {
 	}
 	limit := &budget{length: cmp.Or(e.Options.Budget, defaultExploreBudget)}
 	limit.begin()
-	explorer.OutOfTime = limit.isSpent
+	explorer.OutOfTime, explorer.ShrinkTime = limit.isSpent, limit.length/4
 	explorer.OnlyLooks = func() bool { return limit.used() < min(limit.length/2, longestLook) }
 	explorer.OnFinding = func(finding explore.Finding) error { return e.saveFinding(finding, limit.used()) }
 	totals, err := explorer.Run(ctx)

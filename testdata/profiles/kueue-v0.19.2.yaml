@@ -82,6 +82,10 @@ knownFailures:
     step: the queue is charged the same
     message: 'want "35m", got "10m"'
     reason: A container with only a limit is charged a LimitRange's default request (kubernetes-sigs/kueue#15020).
+  - scenario: kueue/local-queue-deleted
+    step: the ClusterQueue counts no waiting work
+    message: "status.pendingWorkloads: want 0, got 1"
+    reason: A ClusterQueue's status is not updated when one of its LocalQueues is deleted.
   - scenario: kueue/metrics-cohort-move
     step: the lab's quota and work count for its new parent only
     reason: The metrics of Cohorts do not follow a child that moves to another parent.
@@ -145,6 +149,9 @@ knownFailures:
   - scenario: kueue/topology-host-name
     step: the Job keeps its healthy node
     reason: A node whose name is not its host name is taken for deleted (kubernetes-sigs/kueue#14304).
+  - scenario: kueue/topology-replacement-after-finish
+    step: the other pod runs again, and is charged
+    reason: A node cannot be replaced once a pod has finished, and the attempt drops the Workload from the scheduler's cache.
   - scenario: kueue/topology-shared-nodes/one-flavor-no-cohort
     step: the other queue's Job gets the room
     message: "spec.suspend: want false"
@@ -161,3 +168,9 @@ knownFindings:
   kueue/queue-state-changes-after-restart: After a restart, a deleted flavor or check can lose its finalizer before the queues that name it are known.
   kueue/pending-count-with-devices-changes-after-restart: After a restart, a ClusterQueue can write its status before its waiting work with claims is queued again.
   kueue/share-changes-after-restart: A ClusterQueue's reported share is not updated when another queue or its Cohort changes.
+  kueue/pending-count-changes-after-restart: A ClusterQueue's status is not updated when one of its LocalQueues is deleted.
+  kueue/priority-changes-after-restart: A restart resets a Workload's priority to that of its class (kubernetes-sigs/kueue#14699).
+  kueue/request-outdated: A waiting request keeps a parameter that was removed from its configuration (kubernetes-sigs/kueue#14416).
+  kueue/undercharged-limit: A container with only a limit is charged a LimitRange's default request (kubernetes-sigs/kueue#15020).
+  kueue/uncharged-pods-of-elastic: An evicted elastic Job runs on without quota if a larger slice waits (kubernetes-sigs/kueue#15661).
+  kueue/queue-miscounts-workloads: A failed attempt to replace a node drops the Workload from the scheduler's cache.

@@ -28,6 +28,8 @@ type Explorer struct {
 	// OnlyLooks reports whether the search is in its first part, in which it only collects violations. Shrinking can take minutes, so it must not keep
 	// the search from looking, and it is much faster for the shortest of several examples.
 	OnlyLooks func() bool
+	// ShrinkTime limits the shrinking of one violation, so that a rare race does not use up the search's time.
+	ShrinkTime time.Duration
 	// OnFinding is called for each finding, even if it could not be reproduced. It is never called concurrently.
 	OnFinding func(Finding) error
 

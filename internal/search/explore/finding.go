@@ -38,7 +38,9 @@ func (s *Stack) scenarioOfFinding(o outcome) scenario.Spec {
 // investigate reproduces a violation, shrinks its history, and confirms it as a scenario.
 func (e *search) investigate(ctx context.Context, o outcome) (Finding, error) {
 	againstFake := o.violation.Property == Agreement
-	s := &shrinker{best: o, lanes: e.stack.Lanes, isLate: e.OutOfTime, play: e.tested.play}
+	began := time.Now()
+	isLate := func() bool { return e.OutOfTime() || time.Since(began) >= e.ShrinkTime }
+	s := &shrinker{best: o, lanes: e.stack.Lanes, isLate: isLate, play: e.tested.play}
 	if againstFake {
 		s.play = e.compare
 	}

@@ -14,7 +14,7 @@ type shrinker struct {
 	// play plays histories that have the same shared actions.
 	play  func(ctx context.Context, histories ...history) ([]outcome, error)
 	lanes int
-	// isLate reports whether the search has used up its time. Shrinking then stops with the best history so far.
+	// isLate reports whether the time for shrinking is over. It then stops with the best history so far.
 	isLate func() bool
 
 	best outcome
