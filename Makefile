@@ -122,7 +122,7 @@ test-real-variants: ## Run Kueue's and Ray's scenarios on Kueue v0.17.8, the ing
 		go test ./e2e -count=1 -run TestScenarios/mcad-dispatch/$${crash%=*} -args --real=mcad --crash=mcad --crash-at=$${crash#*=} \
 			--scenarios=testdata/crashes --config=testdata/crashes/known-failures.yaml --artifacts=$(ARTIFACTS)/$@-$${crash%=*} || exit; \
 	done
-	for crash in command/lost=delete:commands:1:lost command/interrupted=patch:pods:1 eviction=update:pods/status:1; do \
+	for crash in command/lost=delete:commands:1:lost command/interrupted=patch:pods:1 eviction=update:pods/status:1:lost; do \
 		go test ./e2e -count=1 -run TestScenarios/volcano-$${crash%=*} -args --real=volcano --crash=volcano --crash-at=$${crash#*=} \
 			--scenarios=testdata/crashes --config=testdata/crashes/known-failures.yaml --artifacts=$(ARTIFACTS)/$@-volcano-$${crash%=*} || exit; \
 	done

@@ -23,5 +23,5 @@ knownFailures:
     step: the Job is aborted
     reason: An action is only in memory until the Job's pods are deleted, so a crash loses it.
   - scenario: volcano-eviction
-    step: the preemptor runs
-    reason: A pod whose eviction was interrupted after its status was written is never evicted.
+    step: its victim has stopped
+    reason: A pod whose eviction was interrupted after its status was written is not evicted.

@@ -1,4 +1,4 @@
-# --crash=volcano --crash-at=update:pods/status:1
+# --crash=volcano --crash-at=update:pods/status:1:lost
 description: A Job of a higher priority preempts another in a full queue.
 needs: [volcano]
 setup:
@@ -18,3 +18,7 @@ steps:
   - {apply: ../volcano-job.yaml, with: {name: major, queue: "${{ id }}", priority: "${{ id }}"}}
   - name: the preemptor runs
     expect: {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: major}, status: {running: 1}}
+  - name: its victim has stopped
+    expect: {apiVersion: v1, kind: Pod, metadata: {labels: {volcano.sh/job-name: minor}}, status: {phase: Running}}
+    count: 0
+    timeout: 30s
