@@ -1,4 +1,4 @@
-# The scenarios in this folder show defects of the default releases. They are not built in, so that a run without a profile is green.
+# The scenarios in this folder show defects of the default releases. They are races, and repeat their steps to give each more chances.
 knownFailures:
   - scenario: local-queue-count
     step: each LocalQueue counts it too
@@ -9,6 +9,11 @@ knownFailures:
     step: they still wait
     message: "spec.suspend: want true, got false"
     reason: After a restart, the scheduler can see a terminating ClusterQueue before it is marked as such.
+    intermittent: true
+  - scenario: cohort-restart
+    step: they still wait
+    message: "spec.suspend: want true, got false"
+    reason: After a restart, the scheduler can admit work before it knows the usage of every ClusterQueue.
     intermittent: true
   - scenario: ray-worker-count
     step: the RayCluster counts it

@@ -113,7 +113,8 @@ func (w *world) checkQuota(queue *kube.Object, before *world) []explore.Violatio
 		if most = max(most, usedBefore[key]); used[key] > most {
 			quantity := capacity.Quantity(key.Resource, most)
 			name := fmt.Sprintf("the queue %s holds at most %s of %s", explore.PlannedName(queue.GetName()), quantity.String(), key.Resource)
-			return explore.Broken(explore.Safety, "over-quota", expectReserved(name, queue, key, "<=", most))
+			// The last action is part of this finding's name, because any defect of admission can end here.
+			return []explore.Violation{{Property: explore.Safety, Rule: "over-quota", Proof: expectReserved(name, queue, key, "<=", most)}}
 		}
 	}
 	return nil
