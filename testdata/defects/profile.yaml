@@ -13,7 +13,7 @@ knownFailures:
   - scenario: cohort-restart
     step: they still wait
     message: "spec.suspend: want true, got false"
-    reason: After a restart, the scheduler can admit work before it knows the usage of every ClusterQueue.
+    reason: After a restart, the scheduler can admit work before it knows every ClusterQueue and Cohort.
     intermittent: true
   - scenario: ray-worker-count
     step: the RayCluster counts it

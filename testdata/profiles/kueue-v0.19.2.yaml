@@ -174,4 +174,4 @@ knownFindings:
   kueue/undercharged-limit: A container with only a limit is charged a LimitRange's default request (kubernetes-sigs/kueue#15020).
   kueue/uncharged-pods-of-elastic: An evicted elastic Job runs on without quota if a larger slice waits (kubernetes-sigs/kueue#15661).
   kueue/queue-miscounts-workloads: A failed attempt to replace a node drops the Workload from the scheduler's cache.
-  kueue/over-quota-after-restart: After a restart, the scheduler can admit work before it knows the usage of every ClusterQueue.
+  kueue/over-quota-after-restart: After a restart, the scheduler can admit work before it knows every ClusterQueue and Cohort.

@@ -1,4 +1,4 @@
-description: After a restart, a queue does not borrow what another queue of its cohort already uses. Ten cohorts give the race ten chances.
+description: After a restart, a queue does not use the quota that it has lent within its tree. Ten trees give the race ten chances.
 needs: [kueue]
 real: true
 setup:
@@ -7,12 +7,12 @@ setup:
     apply:
       apiVersion: kueue.x-k8s.io/v1beta2
       kind: Cohort
-      metadata: {name: "${{ id }}-${{ index }}"}
-      spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: "${{ id }}", resources: [{name: cpu, nominalQuota: 10m}]}]}]}
-  - {apply: queue.yaml, repeat: 10, with: {name: late}}
-  - {apply: queue.yaml, repeat: 10, with: {name: running}}
+      metadata: {name: "${{ id }}-branch-${{ index }}"}
+      spec: {parentName: "${{ id }}-root-${{ index }}"}
+  - {apply: queue.yaml, repeat: 10, with: {name: late, cohort: root, cpu: 10m}}
+  - {apply: queue.yaml, repeat: 10, with: {name: running, cohort: branch, cpu: "0"}}
   - {apply: job.yaml, repeat: 10, with: {name: running}}
-  - {name: each cohort is full, expect: {apiVersion: batch/v1, kind: Job, status: {ready: 1}}, count: 10}
+  - {name: each tree is full, expect: {apiVersion: batch/v1, kind: Job, status: {ready: 1}}, count: 10}
 steps:
   - {apply: job.yaml, repeat: 10, with: {name: late}}
   - name: Kueue has tried the late Jobs
