@@ -74,6 +74,11 @@ knownFailures:
     step: the share shrinks with a larger pool
     message: "want 100, got 200"
     reason: A ClusterQueue's reported share is not updated when its Cohort changes.
+  - scenario: kueue/fair-sharing-weight-edit
+    step: Kueue restarts
+    message: admitted work never exceeds the cohort's quota
+    reason: After a restart, the scheduler can admit work before it knows the usage of every ClusterQueue.
+    intermittent: true
   - scenario: kueue/in-use-restart
     step: it stays after the restart
     reason: After a restart, a deleted flavor or check can lose its finalizer before the queues that name it are known.
