@@ -180,3 +180,4 @@ knownFindings:
   kueue/uncharged-pods-of-elastic: An evicted elastic Job runs on without quota if a larger slice waits (kubernetes-sigs/kueue#15661).
   kueue/queue-miscounts-workloads: A failed attempt to replace a node drops the Workload from the scheduler's cache.
   kueue/over-quota-after-restart: After a restart, the scheduler can admit work before it knows every ClusterQueue and Cohort.
+  kueue/admission-changes-after-restart: After a restart, the scheduler can see a terminating ClusterQueue before it is marked as such.
