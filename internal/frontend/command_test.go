@@ -17,7 +17,7 @@ import (
 )
 
 func TestAShellReadsACommandAsTheOptionsThatItCameFrom(t *testing.T) {
-	samples := []string{"true", "7", "1m30s", "1/2", "wall", "create:pods:1:lost", "a=b,c=d", `it's "$HOME" *`}
+	samples := []string{"true", "7", "1m30s", "1/2", "wall", "create:pods:1:lost", "2:create:pods:1:relist", "a=b,c=d", `it's "$HOME" *`}
 	dialect := Dialect{Begin: func(*run.Options) []string { return []string{"printf", `%s\n`, "program"} }}
 	testkit.Check(t, func(t *rapid.T) {
 		in, again := New(nil, "", dialect), New(nil, "", dialect)
