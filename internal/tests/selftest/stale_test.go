@@ -60,7 +60,7 @@ steps:
   - expect: {apiVersion: v1, kind: Secret}
   - {hold: *running, for: 1s}
 `})
-	out, dir, points := searchCopier(t, 1, hurried, "--run=hurried", "--points=create:secrets:1$")
+	out, dir, points := searchCopier(t, 2, hurried, "--run=hurried", "--points=create:secrets:1$")
 	assert.Equal(t, map[report.PointResult][]string{report.PointInconclusive: {"3:create:secrets:1"}}, points)
 	assert.Equal(t, []report.Status{report.Passed}, lists.Map(readReport(t, dir).Scenarios, func(s report.Scenario) report.Status { return s.Status }))
 	assert.Contains(t, out, "this run proves nothing")
