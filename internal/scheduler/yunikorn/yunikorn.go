@@ -2,7 +2,6 @@
 package yunikorn
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -53,7 +52,7 @@ type generator struct {
 func generate(random *rand.Rand) (setup []explore.Action, next func() explore.Action) {
 	g := &generator{random: random, room: 3 + random.IntN(4)}
 	limit := explore.Action{Kind: "set-quota", Makes: "quota", Name: fmt.Sprintf("the queue has room for %d pods", g.room), Step: func(lane explore.Lane) explore.Step {
-		quota := jsonText(explore.CPU(g.room * podSize))
+		quota := explore.JSON(explore.CPU(g.room * podSize))
 		return explore.Patch(explore.Named(kube.Namespace, lane.Namespace()).Set(quota, "metadata", "annotations", quotaAnnotation))
 	}}
 	return []explore.Action{limit}, func() explore.Action {
@@ -74,18 +73,12 @@ func (g *generator) submit() (explore.Action, bool) {
 		manifest := job.In(lane).PodSpec("schedulerName", "yunikorn").
 			PodLabel("yunikorn.apache.org/app-id", lane.Name(name)).PodLabel(jobLabel, name).PodLabel(roleLabel, "member")
 		if asGang {
-			manifest.PodAnnotation("yunikorn.apache.org/task-group-name", "all").PodAnnotation(gangAnnotation, jsonText([]explore.Map{{
+			manifest.PodAnnotation("yunikorn.apache.org/task-group-name", "all").PodAnnotation(gangAnnotation, explore.JSON([]explore.Map{{
 				"name": "all", "minMember": job.Pods, "minResource": explore.CPU(podSize), "labels": explore.Map{jobLabel: name, roleLabel: "placeholder"},
 			}}))
 		}
 		return explore.Apply(manifest)
 	}}, true
-}
-
-// jsonText encodes a value for an annotation. It ignores the error, because maps of strings and numbers always encode.
-func jsonText(value any) string {
-	text, _ := json.Marshal(value)
-	return string(text)
 }
 
 func (g *generator) deleteJob() (explore.Action, bool) {

@@ -26,16 +26,16 @@ func Optional(kind, name string, step Step) Action {
 func (l Lane) move(objects scenario.Objects) (moved scenario.Objects) {
 	names := strings.NewReplacer(Lane{}.ID(), l.ID(), Lane{}.Namespace(), l.Namespace())
 	for _, object := range objects {
-		moved = append(moved, Object(decode(names.Replace(encode(object)))))
+		moved = append(moved, Object(decode(names.Replace(JSON(object)))))
 	}
 	return moved
 }
 
 // Clone returns a deep copy.
-func (o Object) Clone() Object { return decode(encode(o)) }
+func (o Object) Clone() Object { return decode(JSON(o)) }
 
-// encode and decode ignore errors, because an action's objects hold only maps, lists, strings, numbers and booleans.
-func encode(object any) string {
+// JSON encodes a part of an object. It and decode ignore errors, because an action's objects hold only maps, lists, strings, numbers and booleans.
+func JSON(object any) string {
 	text, _ := json.Marshal(object)
 	return string(text)
 }

@@ -178,6 +178,16 @@ type Choice struct {
 	Make   func() (Action, bool)
 }
 
+// OnAny returns the choice to act on a random element of a list, as the list is at that moment. act returns false if it does not suit that element.
+func OnAny[T any](random *rand.Rand, list *[]T, weight int, act func(T) (Action, bool)) Choice {
+	return Choice{Weight: weight, Make: func() (Action, bool) {
+		if len(*list) == 0 {
+			return Action{}, false
+		}
+		return act(Pick(random, *list...))
+	}}
+}
+
 // Choose picks weighted choices at random until one is possible, and returns its action. At least one choice must always be possible.
 func Choose(random *rand.Rand, choices ...Choice) Action {
 	weighted := lists.FlatMap(choices, func(choice Choice) []Choice { return slices.Repeat([]Choice{choice}, choice.Weight) })

@@ -59,7 +59,7 @@ func (g *generator) checkChoices() []explore.Choice {
 				return answerCheck("all waiting work", anyIn(kueue.Workload), "Pending", "Ready")
 			}),
 			g.onWork(8, func(w *plannedWork) (explore.Action, bool) {
-				return answerCheck(w.name, w.workloads(), explore.Pick(g.random, "Pending", "Ready"), explore.Pick(g.random, "Retry", "Retry", "Rejected")), true
+				return answerCheck(w.name, workloadsOf(w.name), explore.Pick(g.random, "Pending", "Ready"), explore.Pick(g.random, "Retry", "Retry", "Rejected")), true
 			}),
 		}
 	case g.has(provisioning):

@@ -61,8 +61,6 @@ func (w *plannedWork) owner() object {
 
 func podsOf(work string) object { return anyIn(kube.Pod).Label(workLabel, work) }
 
-func (w *plannedWork) workloads() object { return workloadsOf(w.name) }
-
 func workloadsOf(work string) object {
 	return anyIn(kueue.Workload).Spec("podSets", []fields{{"template": fields{"spec": fields{"containers": []fields{{"name": work}}}}}})
 }

@@ -23,12 +23,7 @@ func (g *generator) workChoices() []explore.Choice {
 
 // onWork returns the choice to act on a random piece of work. The action returns false if it does not suit that work.
 func (g *generator) onWork(weight int, act func(*plannedWork) (explore.Action, bool)) explore.Choice {
-	return explore.Choice{Weight: weight, Make: func() (explore.Action, bool) {
-		if len(g.work) == 0 {
-			return explore.Action{}, false
-		}
-		return act(explore.Pick(g.random, g.work...))
-	}}
+	return explore.OnAny(g.random, &g.work, weight, act)
 }
 
 func (w *plannedWork) is(kinds ...workKind) bool { return slices.Contains(kinds, w.kind) }
@@ -103,7 +98,7 @@ func (g *generator) relabel(w *plannedWork) (explore.Action, bool) {
 
 // patchWorkloads returns an action that sets a field in the spec of the work's Workloads.
 func patchWorkloads(w *plannedWork, kind, field string, value any) (explore.Action, bool) {
-	step := explore.Patch(w.workloads())
+	step := explore.Patch(workloadsOf(w.name))
 	step.JSONPatch = []scenario.Operation{{"op": "add", "path": "/spec/" + field, "value": value}}
 	return explore.Optional(kind, fmt.Sprintf("the Workload of %s gets %s: %v", w.name, field, value), step), w.kind != unqueued
 }
@@ -117,7 +112,7 @@ func (g *generator) editWorkload(w *plannedWork) (explore.Action, bool) {
 }
 
 func deleteWorkload(w *plannedWork) (explore.Action, bool) {
-	return explore.Optional("delete-workload", "the Workload of "+w.name+" is deleted", explore.Delete(w.workloads())), w.kind != unqueued
+	return explore.Optional("delete-workload", "the Workload of "+w.name+" is deleted", explore.Delete(workloadsOf(w.name))), w.kind != unqueued
 }
 
 // limitTime gives a Job a deadline, or a maximum execution time. Kueue accepts the latter only while the Job waits.

@@ -112,12 +112,7 @@ func (g *generator) submit() explore.Action {
 
 // onWork returns the choice to act on a random Job or Deployment. The action returns false if it does not suit that work.
 func (g *generator) onWork(weight int, act func(work string) (explore.Action, bool)) explore.Choice {
-	return explore.Choice{Weight: weight, Make: func() (explore.Action, bool) {
-		if len(g.work) == 0 {
-			return explore.Action{}, false
-		}
-		return act(explore.Pick(g.random, g.work...))
-	}}
+	return explore.OnAny(g.random, &g.work, weight, act)
 }
 
 func (g *generator) deleteWork(work string) (explore.Action, bool) {
